@@ -1,0 +1,1 @@
+"""Documents that users read, write and store."""

@@ -1,0 +1,1 @@
+"""Batched geometry, smoothing and random streams on numpy arrays."""

@@ -1,0 +1,78 @@
+"""The array type, and small vector helpers that work on any leading shape."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+UP = np.array((0.0, 0.0, 1.0))
+
+
+def dot(a: Array, b: Array) -> Array:
+    result: Array = np.einsum("...i,...i->...", a, b)
+    return result
+
+
+def length(vectors: Array) -> Array:
+    result: Array = np.sqrt(dot(vectors, vectors))
+    return result
+
+
+def unit(vectors: Array) -> Array:
+    """The same directions at length one; a zero vector stays zero."""
+    result: Array = vectors / np.maximum(length(vectors), 1e-12)[..., None]
+    return result
+
+
+def flat(vectors: Array) -> Array:
+    """The part of each vector that lies along the ground."""
+    result: Array = vectors * np.array((1.0, 1.0, 0.0))
+    return result
+
+
+def bearing(vectors: Array) -> Array:
+    """Radians anticlockwise from +X, seen from above."""
+    result: Array = np.arctan2(vectors[..., 1], vectors[..., 0])
+    return result
+
+
+def along(bearings: Array) -> Array:
+    """The unit vector on the ground for each bearing."""
+    return np.stack([np.cos(bearings), np.sin(bearings), np.zeros_like(bearings)], axis=-1)
+
+
+def wrap(radians: Array) -> Array:
+    result: Array = (radians + np.pi) % (2 * np.pi) - np.pi
+    return result
+
+
+def degrees_between(a: Array, b: Array) -> Array:
+    result: Array = np.degrees(np.arccos(np.clip(dot(unit(a), unit(b)), -1, 1)))
+    return result
+
+
+def transform(matrices: Array, points: Array) -> Array:
+    """Points [..., 3] moved by matrices [..., 3 or 4, 4]; leading shapes broadcast."""
+    result: Array = np.einsum("...ij,...j->...i", matrices[..., :3, :3], points)
+    return result + matrices[..., :3, 3]
+
+
+def ramp(values: Array | float, start: float, end: float) -> Array:
+    """0 at `start`, 1 at `end`, and level beyond both. `end` may be the smaller."""
+    result: Array = np.clip((np.asarray(values) - start) / (end - start), 0.0, 1.0)
+    return result
+
+
+def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
+    """The stretches of true flags, joined across gaps of up to `bridge`."""
+    edges = np.flatnonzero(np.diff(np.r_[False, flags, False].astype(np.int8)))
+    found: list[range] = []
+    for start, stop in edges.reshape(-1, 2).tolist():
+        if found and start - found[-1].stop <= bridge:
+            start = found.pop().start
+        found.append(range(start, stop))
+    return [run for run in found if len(run) >= shortest]

@@ -1,0 +1,1 @@
+"""Frozen data types that the other layers pass to each other."""

@@ -1,0 +1,22 @@
+"""Faults that are the input's and not the program's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_LISTED = 12
+
+
+class UserError(Exception):
+    """Bad input. The message names the cause and the fix, one fault to a line."""
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or else lists some."""
+    by_lower = {choice.lower(): choice for choice in valid}
+    if nearest := get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[nearest[0]]}'?"
+    choices = sorted(by_lower.values())
+    more = ", ..." if len(choices) > MOST_LISTED else "."
+    return f"Choose from: {', '.join(choices[:MOST_LISTED])}{more}" if choices else ""
