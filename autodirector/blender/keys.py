@@ -1,0 +1,69 @@
+"""Finding and writing F-curves in bulk, with or without action slots (Blender 4.4 on)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import ArrayLike
+
+_LINEAR = 1  # foreach_set takes an enum by its number
+
+
+def new_curve(
+    owner: bpy.types.ID, data_path: str, index: int = 0, group: str = ""
+) -> bpy.types.FCurve:
+    """An empty F-curve that plays on `owner`, in place of any that the property had."""
+    animation: Any = owner.animation_data_create()
+    if animation.action is None:
+        animation.action = bpy.data.actions.new(f"{owner.name}Action")
+    channels = _channels(animation) or _new_channelbag(owner, animation)
+    if (old := channels.fcurves.find(data_path, index=index)) is not None:
+        channels.fcurves.remove(old)
+    curve: bpy.types.FCurve = channels.fcurves.new(data_path, index=index)
+    if group:
+        curve.group = channels.groups.get(group) or channels.groups.new(group)
+    return curve
+
+
+def curves_of(owner: bpy.types.ID) -> list[bpy.types.FCurve]:
+    """The F-curves that the owner's active action plays on it."""
+    animation = getattr(owner, "animation_data", None)
+    if animation is None or animation.action is None:
+        return []
+    channels = _channels(animation)
+    return [] if channels is None else list(channels.fcurves)
+
+
+def set_linear_keys(curve: bpy.types.FCurve, frames: ArrayLike, values: ArrayLike) -> None:
+    """Replace the curve's keys with one linear key for each frame and value."""
+    keys = np.column_stack([frames, values]).astype(np.float32)
+    points: Any = curve.keyframe_points
+    points.clear()
+    points.add(len(keys))
+    points.foreach_set("co", keys.ravel())
+    points.foreach_set("interpolation", np.full(len(keys), _LINEAR, dtype=np.int32))
+    curve.update()
+
+
+def _channels(animation: Any) -> Any:
+    """What holds the `fcurves` and `groups`: the slot's channelbag, or before 4.4 the action."""
+    if not hasattr(animation, "action_slot"):
+        return animation.action
+    if animation.action_slot is None:
+        return None
+    for layer in animation.action.layers:
+        for strip in layer.strips:
+            if (channelbag := strip.channelbag(animation.action_slot)) is not None:
+                return channelbag
+    return None
+
+
+def _new_channelbag(owner: bpy.types.ID, animation: Any) -> Any:
+    action = animation.action
+    if animation.action_slot is None:
+        animation.action_slot = action.slots.new(owner.id_type, owner.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(animation.action_slot, ensure=True)
