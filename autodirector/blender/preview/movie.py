@@ -1,0 +1,81 @@
+"""A playblast: the edit as a small H.264 MP4."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+
+from ...formats.outputs import all_or_nothing
+from ...model.errors import UserError
+from ...model.progress import Progress, Work
+from ..chatter import quiet
+from .edit import played_shots
+from .playhead import frames_to_step
+from .workbench import borrowed, picture_aspect, render_still, scratch_scene
+
+LONGEST_SIDE_PX = 960
+
+
+def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
+    """Square pixels, no larger than the scene's own picture, and even, as H.264 needs."""
+    aspect = picture_aspect(scene)
+    longest = min(LONGEST_SIDE_PX, max(scene.render.resolution_x, scene.render.resolution_y))
+    width, height = (longest, longest / aspect) if aspect >= 1 else (longest * aspect, longest)
+    return max(4, 2 * round(width / 2)), max(4, 2 * round(height / 2))
+
+
+def playblast(scene: bpy.types.Scene, path: Path) -> Work[None]:
+    """Write the frame range as an MP4 at the scene's frame rate, cutting with the markers."""
+    played_shots(scene)  # refuses a scene with no camera
+    if not bpy.app.build_options.codec_ffmpeg:
+        raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
+    size = movie_size(scene)
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
+        # Stills first: an animation render can neither report progress nor be cancelled.
+        stills = []
+        with borrowed(scene, size, antialiasing="FXAA"):
+            steps = frames_to_step(scene, frames)
+            for done, frame in enumerate(steps):
+                yield Progress("Rendering the playblast", 0.95 * done / len(steps))
+                scene.frame_set(frame)
+                if frame in frames:
+                    stills.append(Path(scratch, f"{done:07}.png"))
+                    render_still(scene, stills[-1])
+        yield Progress("Encoding the playblast", 0.95)
+        movie = Path(scratch, "movie.mp4")
+        _encode(stills, size, scene.render, movie)
+        shutil.copyfile(movie, drafts[path])
+
+
+def _encode(
+    stills: Sequence[Path], size: tuple[int, int], timing: bpy.types.RenderSettings, path: Path
+) -> None:
+    with scratch_scene() as scene:
+        editor: Any = scene.sequence_editor_create()
+        strips = editor.strips if hasattr(editor, "strips") else editor.sequences  # before 4.4
+        strip = strips.new_image("Stills", str(stills[0]), channel=1, frame_start=1)
+        for still in stills[1:]:
+            strip.elements.append(still.name)
+        editor.use_cache_raw = editor.use_cache_final = False
+        scene.frame_start, scene.frame_end = 1, len(stills)
+        render: Any = scene.render
+        render.use_sequencer = True
+        render.resolution_x, render.resolution_y = size
+        render.fps, render.fps_base = timing.fps, timing.fps_base
+        if hasattr(render.image_settings, "media_type"):  # 5.0 and later
+            render.image_settings.media_type = "VIDEO"
+        render.image_settings.file_format = "FFMPEG"
+        render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
+        render.ffmpeg.constant_rate_factor, render.ffmpeg.audio_codec = "HIGH", "NONE"
+        render.filepath, render.use_file_extension = str(path), False
+        try:
+            with quiet():
+                bpy.ops.render.render(animation=True, scene=scene.name)
+        except RuntimeError as error:
+            raise UserError(f"Blender cannot encode the movie: {str(error).strip()}") from error

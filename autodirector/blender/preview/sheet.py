@@ -1,0 +1,170 @@
+"""A contact sheet: one labelled tile for each shot."""
+
+from __future__ import annotations
+
+import math
+import struct
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ...formats.outputs import all_or_nothing
+from ...model.progress import Progress, Work
+from .edit import PlayedShot, played_shots
+from .lettering import Lettering, Line, lettering
+from .playhead import frames_to_step
+from .workbench import borrowed, picture_aspect, render_pixels
+
+PAGE, CARD = (17, 18, 21), (32, 34, 39)
+NAME, FACTS, CAPTION = (1.0, 0.62, 0.22), (0.36, 0.38, 0.42), (0.72, 0.73, 0.76)  # linear light
+NAME_SIZE, TEXT_SIZE = 20.0, 17.0
+LINE_PX, PADDING_PX, GAP_PX, STRIP_GAP_PX = 21, 10, 16, 2
+NARROWEST_TILE_PX = 300  # room for a label
+PICTURE_AREA_PX = (320 * 180, 640 * 360)  # least and most
+ALL_PICTURES_AREA_PX = 2400 * 1350
+SHEET_ASPECT = 1.4
+
+
+@dataclass(frozen=True)
+class Grid:
+    picture: tuple[int, int]  # width, height
+    pictures_per_tile: int
+    label_height: int
+    columns: int
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return max(self.strip_width, NARROWEST_TILE_PX), self.picture[1] + self.label_height
+
+    @property
+    def strip_width(self) -> int:
+        return (self.picture[0] + STRIP_GAP_PX) * self.pictures_per_tile - STRIP_GAP_PX
+
+    def size(self, shots: int) -> tuple[int, int]:
+        rows = math.ceil(shots / self.columns)
+        width, height = self.tile
+        return GAP_PX + self.columns * (width + GAP_PX), GAP_PX + rows * (height + GAP_PX)
+
+    def corner(self, shot: int) -> tuple[int, int]:
+        row, column = divmod(shot, self.columns)
+        width, height = self.tile
+        return GAP_PX + column * (width + GAP_PX), GAP_PX + row * (height + GAP_PX)
+
+    def picture_corner(self, shot: int, slot: int) -> tuple[int, int]:
+        x, y = self.corner(shot)
+        inset = (self.tile[0] - self.strip_width) // 2
+        return x + inset + slot * (self.picture[0] + STRIP_GAP_PX), y
+
+
+def lay_out(shots: int, aspect: float, *, strip: bool, captioned: bool) -> Grid:
+    """Pictures shrink as shots grow in number, down to a size that still reads."""
+    per_tile = 3 if strip else 1
+    area = float(np.clip(ALL_PICTURES_AREA_PX / (shots * per_tile), *PICTURE_AREA_PX))
+    width = max(4, round(math.sqrt(area * aspect)))
+    picture = width, max(4, round(width / aspect))
+    label_height = PADDING_PX * 2 + LINE_PX * (3 if captioned else 1)
+
+    def untidiness(grid: Grid) -> float:
+        across, down = grid.size(shots)
+        empty_tiles = -shots % grid.columns
+        return abs(math.log(across / down / SHEET_ASPECT)) + 2 * empty_tiles / shots
+
+    grids = (Grid(picture, per_tile, label_height, n) for n in range(1, shots + 1))
+    return min(grids, key=untidiness)
+
+
+def contact_sheet(
+    scene: bpy.types.Scene,
+    path: Path,
+    captions: Mapping[str, str] | None = None,
+    strip: bool = False,
+) -> Work[None]:
+    """Write a PNG of each shot's middle frame, or with `strip` its first, middle and last.
+
+    `captions` gives the words to print under a shot, by the name of its camera.
+    """
+    shots = played_shots(scene)
+    words = [(captions or {}).get(shot.camera.name, "") for shot in shots]
+    grid = lay_out(len(shots), picture_aspect(scene), strip=strip, captioned=any(words))
+    sheet = np.full((*grid.size(len(shots))[::-1], 3), PAGE, np.uint8)
+    places: dict[int, list[tuple[int, int]]] = {}
+    for index, shot in enumerate(shots):
+        _paste(sheet, grid.corner(index), np.full((*grid.tile[::-1], 3), CARD) / 255)
+        for slot, frame in enumerate(
+            (shot.start, shot.middle, shot.end) if strip else [shot.middle]
+        ):
+            places.setdefault(frame, []).append(grid.picture_corner(index, slot))
+
+    with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
+        by_middle = {shot.middle: shot for shot in shots}
+        lenses = []
+        with borrowed(scene, grid.picture, antialiasing="8"):
+            steps = frames_to_step(scene, list(places))
+            for done, frame in enumerate(steps):
+                yield Progress("Drawing the contact sheet", 0.8 * done / len(steps))
+                scene.frame_set(frame)
+                if frame in by_middle:
+                    lenses.append(_lens(by_middle[frame].camera))
+                if frame in places:
+                    picture = render_pixels(scene, Path(scratch))
+                    for corner in places[frame]:
+                        _paste(sheet, corner, picture)
+        with lettering(Path(scratch)) as letters:
+            for index, shot in enumerate(shots):
+                yield Progress("Labelling the contact sheet", 0.8 + 0.2 * index / len(shots))
+                x, y = grid.corner(index)
+                label = _label(letters, grid, shot, lenses[index], words[index])
+                _paste(sheet, (x, y + grid.picture[1]), label)
+        drafts[path].write_bytes(_png(sheet))
+
+
+def _lens(camera: bpy.types.Object) -> str:
+    data = camera.data
+    if not isinstance(data, bpy.types.Camera):
+        return ""
+    return "orthographic" if data.type == "ORTHO" else f"{data.lens:.0f} mm"
+
+
+def _label(
+    letters: Lettering, grid: Grid, shot: PlayedShot, lens: str, caption: str
+) -> NDArray[np.floating]:
+    width = grid.tile[0]
+    room = width - 2 * PADDING_PX
+    baseline = PADDING_PX + LINE_PX - 6
+    facts = f"{shot.start}\N{EN DASH}{shot.end}" + (f"  \N{MIDDLE DOT}  {lens}" if lens else "")
+    facts_width = letters.width(facts, TEXT_SIZE)
+    lines = [Line(facts, width - PADDING_PX - facts_width, baseline, TEXT_SIZE, FACTS)]
+    for name in letters.wrap(shot.camera.name, NAME_SIZE, room - facts_width - PADDING_PX, 1):
+        lines.append(Line(name, PADDING_PX, baseline, NAME_SIZE, NAME))
+    for row, text in enumerate(letters.wrap(caption, TEXT_SIZE, room, 2), 1):
+        lines.append(Line(text, PADDING_PX, baseline + 2 + row * LINE_PX, TEXT_SIZE, CAPTION))
+    ink = letters.draw(lines, width, grid.label_height)
+    return ink + (1 - ink) * np.array(CARD) / 255
+
+
+def _paste(sheet: NDArray[np.uint8], corner: tuple[int, int], part: NDArray[np.floating]) -> None:
+    (x, y), (height, width) = corner, part.shape[:2]
+    sheet[y : y + height, x : x + width] = np.rint(part * 255)
+
+
+def _png(pixels: NDArray[np.uint8]) -> bytes:
+    """Written here because a Blender image of a large sheet needs five times the memory."""
+
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data))
+
+    height, width, _ = pixels.shape
+    rows = np.diff(pixels, axis=1, prepend=np.uint8(0)).reshape(height, -1)
+    filtered = np.insert(rows, 0, 1, axis=1)  # filter 1: each pixel less the one to its left
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+        + chunk(b"IDAT", zlib.compress(filtered.tobytes()))
+        + chunk(b"IEND", b"")
+    )

@@ -1,0 +1,213 @@
+"""Borrow a scene for Workbench renders, and hand it back as it was."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ...model.errors import UserError
+from ..chatter import quiet
+
+SKY = (0.30, 0.43, 0.62)
+EXPOSURE = 0.7  # the studio lights are dim on surfaces that face away from the camera
+GLASS_ALPHA = 0.2
+UNSET_COLOUR = (0.8, 0.8, 0.8)
+
+
+def picture_aspect(scene: bpy.types.Scene) -> float:
+    """Width over height as the picture is shown, so with pixels made square."""
+    render = scene.render
+    width = render.resolution_x * render.pixel_aspect_x
+    return width / (render.resolution_y * render.pixel_aspect_y)
+
+
+def override(undo: ExitStack, owner: Any, **values: object) -> None:
+    """Set properties in order; `undo` puts them back in reverse."""
+    for name, value in values.items():
+        old = getattr(owner, name)
+        if isinstance(old, bpy.types.bpy_prop_array) or hasattr(old, "is_frozen"):
+            old = tuple(old)  # a view of the live value
+        if old != value:
+            undo.callback(setattr, owner, name, old)
+            setattr(owner, name, value)
+
+
+@contextmanager
+def scratch_scene() -> Iterator[bpy.types.Scene]:
+    """An empty scene that passes colours through unchanged."""
+    scene = bpy.data.scenes.new("AutoDirector preview")
+    with ExitStack() as undo:
+        undo.callback(bpy.data.scenes.remove, scene)
+        _forget_render_result(undo)
+        _write_plain_pictures(ExitStack(), scene)  # nothing to put back
+        yield scene
+
+
+@contextmanager
+def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -> Iterator[None]:
+    """Within the block the scene renders as a preview of this size, and the playhead is free."""
+    with ExitStack() as undo:
+        undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
+        undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        _forget_render_result(undo)
+        _write_plain_pictures(undo, scene)
+        override(undo, scene.render, resolution_x=size[0], resolution_y=size[1])
+        override(undo, scene.display, render_aa=antialiasing)
+        _light(undo, scene)
+        _match_the_render(undo, scene)
+        yield
+
+
+def render_still(scene: bpy.types.Scene, path: Path) -> None:
+    """Render the current frame to a PNG file."""
+    before = scene.render.filepath
+    scene.render.filepath = str(path)
+    try:
+        with quiet():
+            bpy.ops.render.render(write_still=True, scene=scene.name)
+    except RuntimeError as error:
+        raise UserError(f"Blender cannot render the preview: {str(error).strip()}") from error
+    finally:
+        scene.render.filepath = before
+
+
+def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
+    """Render the current frame to [row from the top, column, RGB], as shown on screen."""
+    path = folder / "still.png"
+    render_still(scene, path)
+    image = bpy.data.images.load(str(path))
+    try:
+        width, height = image.size
+        pixels = np.empty((height, width, 4), np.float32)
+        image.pixels.foreach_get(pixels.ravel())
+    finally:
+        bpy.data.images.remove(image)
+        path.unlink()
+    return pixels[::-1, :, :3]
+
+
+def _forget_render_result(undo: ExitStack) -> None:
+    def results() -> list[bpy.types.Image]:
+        return [image for image in bpy.data.images if image.type == "RENDER_RESULT"]
+
+    if not results():
+        undo.callback(lambda: bpy.data.batch_remove(results()))
+
+
+def _write_plain_pictures(undo: ExitStack, scene: bpy.types.Scene) -> None:
+    render, output = scene.render, scene.render.image_settings
+    override(
+        undo,
+        render,
+        engine="BLENDER_WORKBENCH",
+        resolution_percentage=100,
+        pixel_aspect_x=1.0,
+        pixel_aspect_y=1.0,
+        dither_intensity=0.0,
+        film_transparent=False,
+        use_border=False,
+        use_compositing=False,
+        use_sequencer=False,
+        use_freestyle=False,
+        use_multiview=False,
+        use_stamp=False,
+        use_render_cache=False,
+    )
+    # A change of format resets the settings that the new format cannot have.
+    for name in ("color_depth", "color_mode", "file_format"):
+        if value := getattr(output, name):
+            undo.callback(setattr, output, name, value)
+    if hasattr(output, "media_type"):  # 5.0 and later
+        override(undo, output, media_type="IMAGE")
+    override(undo, output, file_format="PNG", color_mode="RGB", color_depth="8", compression=15)
+    override(undo, output, color_management="FOLLOW_SCENE")
+    _show_colours_plainly(undo, scene)
+
+
+def _show_colours_plainly(undo: ExitStack, scene: bpy.types.Scene) -> None:
+    view = scene.view_settings
+    override(undo, view, exposure=0.0, gamma=1.0, use_curve_mapping=False, use_white_balance=False)
+    override(undo, view, look="None")
+    undo.callback(setattr, view, "view_transform", view.view_transform)
+    try:
+        override(undo, scene.display_settings, display_device="sRGB")
+        view.view_transform = "Standard"
+    except TypeError:
+        pass  # a studio's own colour configuration has other names: keep its view
+
+
+def _light(undo: ExitStack, scene: bpy.types.Scene) -> None:
+    override(undo, scene.view_settings, exposure=EXPOSURE)
+    shading = scene.display.shading
+    # Lights that turn with the camera reach faces and interiors. Shadows would only darken a room.
+    override(undo, shading, light="STUDIO")
+    override(
+        undo,
+        shading,
+        studio_light="Default",
+        use_world_space_lighting=False,
+        color_type="TEXTURE",
+        show_specular_highlight=True,
+        show_shadows=False,
+        show_xray=False,
+        show_backface_culling=False,
+        use_dof=False,
+        show_object_outline=True,
+        object_outline_color=(0.02, 0.02, 0.025),
+        show_cavity=True,
+        cavity_type="SCREEN",
+        curvature_ridge_factor=0.25,
+        curvature_valley_factor=0.7,
+    )
+    if scene.world is None:
+        world = bpy.data.worlds.new("AutoDirector preview")
+        undo.callback(bpy.data.worlds.remove, world)
+        scene.world = world
+    override(undo, scene.world, color=tuple(part / 2**EXPOSURE for part in SKY))
+
+
+def _match_the_render(undo: ExitStack, scene: bpy.types.Scene) -> None:
+    """Workbench reads no shaders or ray visibility: it would draw fog and light cards as walls."""
+    unseen = set()
+    for material in bpy.data.materials:
+        if (colour := _surface_colour(material)) is not None:
+            override(undo, material, diffuse_color=colour)
+            if colour[3] == 0:
+                unseen.add(material)
+    for obj in scene.objects:
+        if obj.type in {"MESH", "CURVE", "SURFACE", "META", "FONT"} and not obj.is_instancer:
+            materials = {slot.material for slot in obj.material_slots}
+            if not obj.visible_camera or (materials and materials <= unseen):
+                override(undo, obj, hide_render=True)
+
+
+def _surface_colour(material: bpy.types.Material) -> tuple[float, ...] | None:
+    """The RGBA that stands for the material's shader, or None to keep its viewport colour."""
+    tree: Any = material.node_tree
+    if tree is None or (bpy.app.version < (5, 0, 0) and not material.use_nodes):
+        return None
+    output = tree.get_output_node("ALL") or tree.get_output_node("CYCLES")
+    if output is None:
+        return None
+    *colour, alpha = material.diffuse_color
+    if not output.inputs["Surface"].links:
+        return (*colour, 0.0) if output.inputs["Volume"].links else None
+    shader = output.inputs["Surface"].links[0].from_node
+    if shader.type == "BSDF_TRANSPARENT":
+        return (*colour, 0.0)
+    plain = {s.name: getattr(s, "default_value", None) for s in shader.inputs if not s.is_linked}
+    if np.allclose(colour, UNSET_COLOUR):
+        colour = list(plain.get("Base Color", plain.get("Color", colour)))[:3]
+    alpha = plain.get("Alpha", alpha)
+    if (
+        shader.type in {"BSDF_GLASS", "BSDF_REFRACTION"}
+        or plain.get("Transmission Weight", 0) > 0.5
+    ):
+        alpha = min(alpha, GLASS_ALPHA)
+    return (*colour, alpha)
