@@ -1,0 +1,102 @@
+"""Turns the tables of a preset into a tree, and names every fault in them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..model.errors import suggestion
+from ..model.settings import read_number
+from ..model.trees import Check, Node
+
+COMPOSITES = ("selector", "sequence", "parallel")
+CHECK = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?\d*\.?\d+))?")
+OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+MOST_DEPTH, MOST_NODES = 40, 5000
+WAIT = Node("wait")
+
+
+@dataclass
+class TreeReader:
+    """`action_key` and `tree_key` are the domain's words for a leaf and for a named tree."""
+
+    action_key: str
+    tree_key: str
+    actions: Collection[str]
+    facts: Collection[str]
+    trees: Mapping[str, Any]
+    faults: list[str] = field(default_factory=list)
+    nodes: int = 0
+
+    def named(self, name: str, place: str, inside: tuple[str, ...] = (), depth: int = 0) -> Node:
+        if name not in self.trees:
+            hint = suggestion(name, self.trees)
+            return self._fault(place, f"unknown {self.tree_key} '{name}'. {hint}")
+        if name in inside:
+            return self._fault(place, f"{self.tree_key} '{name}' contains itself.")
+        place = f"{self.tree_key}.{name}"
+        child = self._node(self.trees[name], place, (*inside, name), depth + 1)
+        return Node("named", (child,), name=name)
+
+    def _fault(self, place: str, cause: str) -> Node:
+        if (fault := f"{place}: {cause}") not in self.faults:
+            self.faults.append(fault)
+        return WAIT
+
+    def _node(self, table: Any, place: str, inside: tuple[str, ...], depth: int) -> Node:
+        self.nodes += 1
+        if depth > MOST_DEPTH or self.nodes > MOST_NODES:
+            limits = f"{MOST_DEPTH} levels and {MOST_NODES} nodes"
+            return self._fault(f"{self.tree_key}.{inside[0]}", f"a tree may have {limits}.")
+        if not isinstance(table, Mapping):
+            return self._fault(place, f"a node is a table such as {{ wait = true }}: {table!r}.")
+        extras = {"timer": "do", "counter": "do", self.action_key: "weight"}
+        known = (*COMPOSITES, "loop", "condition", "assert", "wait", self.tree_key, *extras)
+        kinds = [key for key in table if key in known]
+        for key in table:
+            if key not in known and key not in [extras.get(kind) for kind in kinds]:
+                hint = suggestion(key, (*known, *extras.values()))
+                return self._fault(place, f"unexpected key '{key}'. {hint}")
+        if len(kinds) != 1:
+            return self._fault(place, f"a node needs exactly one of: {', '.join(known)}.")
+        kind, value = kinds[0], table[kinds[0]]
+        place = f"{place}.{kind}"
+
+        def child(table: Any, suffix: str = "") -> Node:
+            return self._node(table, place + suffix, inside, depth + 1)
+
+        try:
+            if kind in COMPOSITES:
+                if not isinstance(value, list) or not value:
+                    raise ValueError("must be a list of one or more nodes.")
+                return Node(kind, tuple(child(each, f"[{i}]") for i, each in enumerate(value, 1)))
+            if kind == "loop":
+                return Node(kind, (child(value),))
+            if kind in ("timer", "counter"):
+                if "do" not in table:
+                    raise ValueError("needs a node under 'do'.")
+                return Node(kind, (child(table["do"]),), amount=read_number(value, 0, 1e6))
+            if kind in ("condition", "assert"):
+                texts = value if isinstance(value, list) else [value]
+                return Node(kind, checks=tuple(self._check(str(text)) for text in texts))
+            if kind == self.tree_key:
+                return self.named(str(value), place, inside, depth)
+            if kind == self.action_key:
+                if str(value) not in self.actions:
+                    hint = suggestion(str(value), self.actions)
+                    raise ValueError(f"unknown {kind} '{value}'. {hint}")
+                return Node("action", name=value, amount=read_number(table.get("weight", 1), 0, 2))
+        except ValueError as fault:
+            return self._fault(place, str(fault))
+        return WAIT
+
+    def _check(self, text: str) -> Check:
+        if not (parts := CHECK.fullmatch(text.strip().lower())):
+            raise ValueError(f"cannot read '{text}'. Write 'moving', 'not moving' or 'cast >= 3'.")
+        negated, fact, comparison, number = parts.groups()
+        if fact not in self.facts:
+            raise ValueError(f"unknown fact '{fact}'. {suggestion(fact, self.facts)}")
+        comparison = comparison or "!="
+        return Check(fact, OPPOSITES[comparison] if negated else comparison, float(number or 0))

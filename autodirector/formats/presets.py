@@ -1,0 +1,131 @@
+"""Presets: TOML files of settings, interest, shots and idioms, each based on another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..behaviour.reading import TreeReader
+from ..model.errors import UserError, suggestion
+from ..model.events import KINDS
+from ..model.settings import read_choice, read_list, read_number, resolve
+from ..model.shots import ANGLES, CASTS, DIRECTIONS, MOVES, SIZES, Setup
+from ..model.style import FACTS, Style
+from .documents import check_header, read_toml
+
+VERSION = 1
+DEFAULT = "default"
+ROOT_IDIOM = "main"
+TABLES = ("settings", "interest", "shot", "idiom")
+KEYS = ("kind", "version", "description", "based_on", *TABLES)
+
+
+def built_in() -> dict[str, Path]:
+    """The presets that ship, by name, with the default first."""
+    package = Path(__file__).resolve().parent.parent
+    # Inside the package once installed, and beside it in a checkout.
+    folder = package / "presets" if (package / "presets").is_dir() else package.parent / "presets"
+    paths = sorted(folder.glob("*.toml"), key=lambda path: (path.stem != DEFAULT, path.stem))
+    return {path.stem: path for path in paths}
+
+
+def locate(preset: str | Path, beside: Path = Path()) -> Path:
+    """The file for a preset's name or path."""
+    text, shipped = str(preset).strip(), built_in()
+    if text.lower() in shipped:
+        return shipped[text.lower()]
+    path = beside / Path(text.replace("\\", "/")).expanduser()
+    if not path.suffix and len(Path(text).parts) < 2 and not path.is_file():
+        hint = suggestion(text, shipped)
+        raise UserError(f"Unknown preset '{text}'. {hint} Or give the path of a .toml file.")
+    return path
+
+
+def load(preset: str | Path = DEFAULT) -> Style:
+    path = locate(preset)
+    document = _merged(path, ())
+    faults: list[str] = []
+    interest = _read_table(
+        document["interest"], dict.fromkeys(KINDS, lambda v: read_number(v, 0, 10)), "interest", faults
+    )
+    setups = {
+        name: Setup(name, **_read_table(table, SHOT_READERS, f"shot.{name}", faults))
+        for name, table in document["shot"].items()
+    }
+    reader = TreeReader("shot", "idiom", setups, FACTS, document["idiom"], faults)
+    trees = {}
+    for name in {ROOT_IDIOM: None, **document["idiom"]}:  # an unused idiom is checked too
+        reader.nodes = 0
+        trees[name] = reader.named(name, "idiom")
+    faults = [f"{path}: {fault}" for fault in faults]
+    try:
+        resolve((str(path), document["settings"]))
+    except UserError as fault:
+        faults.insert(0, str(fault))
+    if faults:
+        raise UserError("\n".join(faults))
+    description = str(document.get("description", ""))
+    settings = document["settings"]
+    return Style(path.stem, str(path), description, settings, interest, setups, trees[ROOT_IDIOM])
+
+
+def _merged(path: Path, dependants: tuple[Path, ...]) -> dict[str, Any]:
+    """A preset laid over its base: shots key by key, and idioms whole."""
+    if path.resolve() in dependants:
+        raise UserError(f"{path}: is based on itself. Change a 'based_on'.")
+    document = read_toml(path)
+    check_header(document, "preset", VERSION, str(path))
+    faults = [
+        f"{path}: unknown key '{key}'. {suggestion(key, KEYS)} Settings go under [settings]."
+        for key in document
+        if key not in KEYS
+    ]
+    for table in TABLES:
+        if not isinstance(document.setdefault(table, {}), dict):
+            faults.append(f"{path}: '{table}' must be a table, written [{table}].")
+    if faults:
+        raise UserError("\n".join(faults))
+    if path == built_in()[DEFAULT]:
+        return document
+    base_path = locate(str(document.get("based_on", DEFAULT)), path.parent)
+    base = _merged(base_path, (*dependants, path.resolve()))
+    for name, shot in document["shot"].items():
+        if isinstance(shot, dict) and isinstance(base["shot"].get(name), dict):
+            document["shot"][name] = base["shot"][name] | shot
+    return document | {table: base[table] | document[table] for table in TABLES}
+
+
+def _read_table(
+    table: Any, readers: Mapping[str, Callable[[Any], Any]], place: str, faults: list[str]
+) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        faults.append(f"{place}: must be a table, written [{place}].")
+        return {}
+    values = {}
+    for key, value in table.items():
+        if key not in readers:
+            faults.append(f"{place}: unknown key '{key}'. {suggestion(key, readers)}")
+            continue
+        try:
+            values[key] = readers[key](value)
+        except ValueError as fault:
+            faults.append(f"{place}: '{key}' {fault}")
+    return values
+
+
+def _read_choices(value: Any, choices: tuple[str, ...]) -> tuple[str, ...]:
+    if not read_list(value):
+        raise ValueError(f"must list at least one of: {', '.join(choices)}.")
+    return tuple(read_choice(each, choices) for each in read_list(value))
+
+
+SHOT_READERS: dict[str, Callable[[Any], Any]] = {
+    "size": lambda value: read_choice(value, SIZES),
+    "cast": lambda value: read_choice(value, CASTS),
+    "angle": lambda value: read_choice(value, tuple(ANGLES)),
+    "directions": lambda value: _read_choices(value, tuple(DIRECTIONS)),
+    "moves": lambda value: _read_choices(value, MOVES),
+    "lens_mm": lambda value: read_number(value, 4, 2000),
+    "fstop": lambda value: read_number(value, 0.5, 64),
+}

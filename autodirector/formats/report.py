@@ -1,0 +1,59 @@
+"""A film as JSON: the report that the command line writes, and the plan kept on the scene."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from ..model.errors import UserError
+from ..model.shots import Film, Happening, Shot
+from .documents import check_header
+
+REPORT_VERSION = 1
+PLAN_VERSION = 1
+
+
+def _record(value: Shot | Happening) -> dict[str, Any]:
+    return {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
+
+
+def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "version": version,
+        "actors": film.actors,
+        "events": [_record(event) for event in film.events],
+        "shots": [_record(shot) for shot in film.shots],
+        "warnings": film.warnings,
+        "preset": film.preset,
+        "settings": film.settings,
+    }
+
+
+def write_report(film: Film) -> str:
+    document = _document(film, "report", REPORT_VERSION)
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def write_plan(film: Film, fingerprints: Mapping[str, str]) -> str:
+    """`fingerprints` holds what each camera was like when it was written, by its id."""
+    return json.dumps(_document(film, "film", PLAN_VERSION) | {"fingerprints": fingerprints})
+
+
+def read_plan(text: str, source: str) -> tuple[Film, dict[str, str]]:
+    try:
+        document = json.loads(text)
+        check_header(document, "film", PLAN_VERSION, source)
+        film = Film(
+            tuple(document["actors"]),
+            tuple(Happening(**e | {"objects": tuple(e["objects"])}) for e in document["events"]),
+            tuple(Shot(**s | {"subjects": tuple(s["subjects"])}) for s in document["shots"]),
+            tuple(document["warnings"]),
+            document["preset"],
+            document["settings"],
+        )
+        return film, dict(document["fingerprints"])
+    except (ValueError, TypeError, KeyError, AttributeError) as fault:
+        raise UserError(f"{source}: is damaged ({fault!r}). Delete that property.") from None

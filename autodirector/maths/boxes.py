@@ -1,0 +1,60 @@
+"""Oriented boxes: a pose [..., 3, 4] at the centre, and half-sizes [..., 3] along its axes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array, length
+
+
+def axis_scales(poses: Array) -> Array:
+    result: Array = np.maximum(length(np.swapaxes(poses[..., :3], -1, -2)), 1e-9)
+    return result
+
+
+def into_box(poses: Array, points: Array) -> Array:
+    """World points in each box's own space. The axes are taken to be square to each other."""
+    offsets = np.einsum("...ji,...j->...i", poses[..., :3], points - poses[..., 3])
+    result: Array = offsets / axis_scales(poses) ** 2
+    return result
+
+
+def crosses_box(starts: Array, ends: Array, halves: Array) -> Array:
+    """Whether each segment, given in its box's space, touches the box."""
+    step = ends - starts
+    step = np.where(np.abs(step) < 1e-12, 1e-12, step)
+    one, other = (-halves - starts) / step, (halves - starts) / step
+    enters = np.maximum(np.minimum(one, other).max(axis=-1), 0)
+    leaves = np.minimum(np.maximum(one, other).min(axis=-1), 1)
+    result: Array = enters <= leaves
+    return result
+
+
+def gap_to_box(poses: Array, halves: Array, points: Array) -> Array:
+    """The distance from each world point to its box; zero inside."""
+    outside = np.maximum(np.abs(into_box(poses, points)) - halves, 0)
+    return length(outside * axis_scales(poses))
+
+
+def fit_box(points: Array) -> tuple[Array, Array]:
+    """A tight box round the points, as a [4, 4] pose and half-sizes."""
+    _, principal = np.linalg.eigh(np.cov(points.T) if len(points) > 3 else np.eye(3))
+    options = (np.eye(3), principal)
+    # The points' own axes win unless the principal ones are clearly tighter.
+    volumes = [np.prod(np.ptp(points @ axes, axis=0) + 1e-6) for axes in options]
+    axes = options[int(volumes[1] < 0.8 * volumes[0])]
+    local = points @ axes
+    low, high = local.min(axis=0), local.max(axis=0)
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes, axes @ (low + high) / 2
+    return pose, (high - low) / 2
+
+
+def spread_out(points: Array, count: int) -> Array:
+    """Indices of up to `count` points that lie far apart, extremities first."""
+    chosen = [int(points[:, 2].argmax())]
+    gaps = length(points - points[chosen[0]])
+    while len(chosen) < count and gaps.max() > 0:
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, length(points - points[chosen[-1]]))
+    return np.array(chosen)

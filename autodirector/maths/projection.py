@@ -1,0 +1,40 @@
+"""Cameras with no roll. Yaw is the bearing of the view, and pitch its angle above the horizon."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array, bearing, flat, length
+
+
+def half_view(lens_mm: Array | float, sensor_mm: float, aspect: float) -> Array:
+    """[..., 2]: the tangents of half the width and half the height of the view.
+
+    The sensor spans the longer side of the picture, as in Blender's automatic fit.
+    """
+    shape = np.array((1, 1 / aspect) if aspect >= 1 else (aspect, 1))
+    result: Array = (sensor_mm / 2 / np.asarray(lens_mm, float))[..., None] * shape
+    return result
+
+
+def look_along(directions: Array) -> tuple[Array, Array]:
+    """The yaw and pitch of each direction."""
+    return bearing(directions), np.arctan2(directions[..., 2], length(flat(directions)))
+
+
+def view_axes(yaw: Array, pitch: Array) -> Array:
+    """[..., 3, 3]: the rows are right, up and forward."""
+    cy, sy, cp, sp = np.cos(yaw), np.sin(yaw), np.cos(pitch), np.sin(pitch)
+    entries = [sy, -cy, np.zeros_like(cy), -sp * cy, -sp * sy, cp, cp * cy, cp * sy, sp]
+    return np.stack(entries, axis=-1).reshape(*np.shape(yaw), 3, 3)
+
+
+def project(positions: Array, axes: Array, points: Array) -> tuple[Array, Array]:
+    """Points [..., K, 3] as tangents [..., K, 2] off each camera's axis, and their depths.
+
+    A point behind the camera comes out far off the screen.
+    """
+    local = (points - positions[..., None, :]) @ np.swapaxes(axes, -1, -2)
+    depths = local[..., 2]
+    tangents = local[..., :2] / np.maximum(depths, 1e-3)[..., None]
+    return np.where(depths[..., None] > 1e-3, tangents, np.copysign(1e3, tangents)), depths

@@ -1,0 +1,58 @@
+"""A scene as it was read: objects, their geometry and their motion, before any is an actor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from ..maths.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: Array  # [vertex, 3]
+    triangles: Array  # [triangle, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Bones:
+    """The bones that matter to a rig's look, in the rig's own space."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]  # -1 for a root
+    rest: Array  # [bone, 4, 4]
+    lengths: Array  # [bone]
+    poses: Array  # [frame, bone, 3, 4]
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """A sample of a deformed mesh on the first frame, in its object's space."""
+
+    vertices: Array  # [vertex, 3]
+    bones: Array  # [vertex]: the bone that moves it most, or -1 if that is not known
+
+
+@dataclass(eq=False)
+class Item:
+    """One object, in scene units. A skinned mesh counts as a child of its rig."""
+
+    name: str
+    parent: int  # an index into the scene's items, or -1
+    poses: Array  # [frame, 3, 4] in the world; one row if it cannot move
+    shapes: list[tuple[Mesh, Array]] = field(default_factory=list)  # each with a local [4, 4]
+    shown: Array | None = None  # [frame], if its visibility is animated
+    bones: Bones | None = None
+    skin: Skin | None = None
+    parent_bone: str = ""
+    bounds: Array | None = None  # [frame, 2, 3] in its own space, if it changes shape
+
+
+@dataclass(frozen=True, eq=False)
+class SceneSample:
+    frames: range
+    fps: Fraction
+    aspect: float  # picture width over height, pixel aspect included
+    units_per_metre: float  # as the scene's unit settings have it
+    items: list[Item]
+    warnings: tuple[str, ...]

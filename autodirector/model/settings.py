@@ -1,0 +1,178 @@
+"""Each setting is declared here once. Panel, presets, `--set` and the docs derive from it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from .errors import UserError, suggestion
+
+Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights"]
+PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
+FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+
+@dataclass(frozen=True)
+class Spec:
+    form: Form
+    label: str
+    help: str
+    low: float = 0
+    high: float = 1
+    choices: tuple[str, ...] = ()
+
+
+def setting(default: Any, *args: Any, **more: Any) -> Any:
+    return field(default_factory=lambda: default, metadata={"spec": Spec(*args, **more)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    pace: float = setting(
+        0.5, "number", "Pace", "How fast the film cuts: shots of about 9 s at 0, and 1.6 s at 1"
+    )
+    closeness: float = setting(
+        0.5, "number", "Closeness", "Lean toward wide shots at 0, and toward close ones at 1"
+    )
+    movement: float = setting(
+        0.5, "number", "Movement", "Keep cameras on a tripod at 0, and on the move at 1"
+    )
+    seed: int = setting(
+        1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, 2**31 - 1
+    )
+    handheld: float = setting(0.0, "number", "Handheld", "How much the camera wobbles")
+    min_shot_s: float = setting(
+        1.0, "number", "Shortest Shot", "No shot is shorter than this, in seconds", 0.2, 60
+    )
+    max_shot_s: float = setting(
+        10.0, "number", "Longest Shot", "No shot is longer than this, in seconds", 1, 120
+    )
+    depth_of_field: bool = setting(
+        True, "flag", "Depth of Field", "Focus on the subject, and let the rest go soft"
+    )
+    lenses_mm: tuple[float, ...] = setting(
+        PRIMES, "numbers", "Lenses", "The focal lengths to choose from", 4, 2000
+    )
+    sensor_mm: float = setting(
+        36.0, "number", "Sensor", "The sensor's longer side, in millimetres", 4, 100
+    )
+    clearance_m: float = setting(
+        0.2, "number", "Clearance", "The least room round a camera, in metres", 0.02, 10
+    )
+    handle_frames: int = setting(
+        8, "whole", "Handles", "Frames of camera animation past each end of a shot", 1, 240
+    )
+    own_markers: str = setting(
+        "keep",
+        "choice",
+        "Your Markers",
+        "Keep the shots of your own camera markers, or set them aside until Clear",
+        choices=("keep", "set_aside"),
+    )
+    subjects: tuple[str, ...] = setting(
+        (), "names", "Subjects", "Film only these objects; if empty, film all actors"
+    )
+    actors: tuple[str, ...] = setting(
+        (), "names", "Actors", "Objects to count as actors, besides those that are found"
+    )
+    ignore: tuple[str, ...] = setting(
+        (), "names", "Ignore", "Objects that are never a subject, though they still block the view"
+    )
+    see_through: tuple[str, ...] = setting(
+        (), "names", "See Through", "Objects that cameras may look through but not pass through"
+    )
+    weights: Mapping[str, float] = setting(
+        {}, "weights", "Weights", "How much each named actor matters; the rest count 1", 0, 100
+    )
+
+    @property
+    def typical_shot_s(self) -> float:
+        typical = 9.0 * math.pow(1.6 / 9.0, self.pace)
+        return min(max(typical, self.min_shot_s), self.max_shot_s)
+
+    def as_values(self) -> dict[str, Any]:
+        """As JSON has them."""
+        values = {key: getattr(self, key) for key in SPECS}
+        return {key: list(v) if isinstance(v, tuple) else v for key, v in values.items()}
+
+
+SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+
+
+def read_number(value: Any, low: float, high: float) -> float:
+    """A number in range, from a number or its text. Raises ValueError with what was wanted."""
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not low <= number <= high:
+        raise ValueError(f"must be a number from {low:.10g} to {high:.10g}, not {value!r}.")
+    return number
+
+
+def read_choice(value: Any, choices: tuple[str, ...]) -> str:
+    """One of the choices, in any letter case and with spaces or hyphens for underscores."""
+    word = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    if word not in choices:
+        raise ValueError(f"cannot be {value!r}. {suggestion(word, choices)}")
+    return word
+
+
+def read_list(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def read_value(spec: Spec, value: Any) -> Any:
+    if spec.form == "number":
+        return read_number(value, spec.low, spec.high)
+    if spec.form == "whole":
+        if (number := read_number(value, spec.low, spec.high)) % 1:
+            raise ValueError(f"must be a whole number, not {value!r}.")
+        return int(number)
+    if spec.form == "flag":
+        return FLAG_WORDS[read_choice(value, tuple(FLAG_WORDS))]
+    if spec.form == "choice":
+        return read_choice(value, spec.choices)
+    if spec.form == "numbers":
+        if not (numbers := {read_number(each, spec.low, spec.high) for each in read_list(value)}):
+            raise ValueError("must list at least one number.")
+        return tuple(sorted(numbers))
+    if spec.form == "names":
+        if not all(isinstance(name, str) for name in read_list(value)):
+            raise ValueError(f"must be a list of object names, not {value!r}.")
+        return tuple(read_list(value))
+    if not isinstance(value, Mapping):
+        raise ValueError("must give a weight for each name, as in weights.Anna=2.")
+    return {name: read_number(weight, spec.low, spec.high) for name, weight in value.items()}
+
+
+def resolve(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
+    """Merge (source, values) layers over the defaults, later ones winning. Names every fault."""
+    values: dict[str, Any] = {}
+    faults = []
+    for source, layer in layers:
+        for key, value in layer.items():
+            if key.startswith("weights."):
+                key, value = "weights", {key.removeprefix("weights."): value}
+            if key not in SPECS:
+                faults.append(f"{source}: unknown setting '{key}'. {suggestion(key, SPECS)}")
+                continue
+            try:
+                value = read_value(SPECS[key], value)
+            except ValueError as fault:
+                faults.append(f"{source}: '{key}' {fault}")
+                continue
+            values[key] = {**values.get(key, {}), **value} if key == "weights" else value
+    settings = Settings(**values)
+    if settings.min_shot_s > settings.max_shot_s:
+        faults.append(
+            f"'min_shot_s' ({settings.min_shot_s:g}) is above 'max_shot_s' "
+            f"({settings.max_shot_s:g}). Lower the one or raise the other."
+        )
+    if faults:
+        raise UserError("\n".join(faults))
+    return settings

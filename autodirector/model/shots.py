@@ -1,0 +1,118 @@
+"""What a shot asks for, the camera that gives it, and the plan of a whole film."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..maths.arrays import Array
+from ..maths.curves import Keys
+
+# From the widest to the closest, with the words that a crew would use.
+SIZE_LABELS = {
+    "extreme_long": "extreme long shot",
+    "long": "long shot",
+    "full": "full shot",
+    "medium_long": "medium long shot",
+    "medium": "medium shot",
+    "medium_close": "medium close-up",
+    "close": "close-up",
+    "extreme_close": "extreme close-up",
+}
+SIZES = tuple(SIZE_LABELS)
+# Degrees of the camera above the subject's eyes.
+ANGLES = {"eye": (-2.0, 4.0), "high": (18.0, 30.0), "low": (-20.0, -11.0)}
+# Degrees round from where the subject faces, to either side.
+DIRECTIONS = {
+    "front": (4.0, 22.0),
+    "three_quarter": (24.0, 55.0),
+    "profile": (68.0, 96.0),
+    "rear_quarter": (120.0, 155.0),
+    "back": (158.0, 176.0),
+    "any": (0.0, 180.0),
+}
+STILL_MOVES = ("hold", "pan", "tilt")
+MOVES = (*STILL_MOVES, "dolly", "track", "crane", "orbit")
+CASTS = ("subject", "pair", "over_shoulder", "group", "set")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A kind of shot. The solver chooses among the listed directions and moves."""
+
+    name: str
+    size: str = "full"
+    cast: str = "subject"
+    angle: str = "eye"
+    directions: tuple[str, ...] = ("three_quarter",)
+    moves: tuple[str, ...] = ("hold",)
+    lens_mm: float | None = None  # None: what suits the size
+    fstop: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPath:
+    """A solved camera, in metres, keyed on scene frames."""
+
+    location: Keys  # x, y, z
+    aim: Keys  # yaw, pitch
+    focus: Keys  # distance
+    lens_mm: float
+    fstop: float
+    shake: float  # radians of handheld wobble
+
+
+@dataclass(frozen=True)
+class Shot:
+    """Frames are scene frames, both ends included."""
+
+    start: int
+    end: int
+    subjects: tuple[str, ...]
+    size: str
+    reason: str
+    camera: str = ""
+    setup: str = ""
+    angle: str = "eye"
+    move: str = "hold"
+    lens_mm: float = 50.0
+    kept: bool = False  # the artist's own camera, or one that they edited
+    path: CameraPath | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def caption(self) -> str:
+        return f"{SIZE_LABELS[self.size].capitalize()}, {self.move}. {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
+class KeptCamera:
+    """A camera that the director must cut round, as it plays over its own frames."""
+
+    name: str
+    frames: range  # scene frames
+    poses: Array  # [frame, 3, 4], scene units
+    half_views: Array  # [frame, 2]
+    lens_mm: float
+    why: str
+
+
+@dataclass(frozen=True)
+class Happening:
+    """An event as it is reported: scene frames and object names."""
+
+    kind: str
+    start: int
+    end: int
+    objects: tuple[str, ...]
+    source: str
+    frame: int
+
+
+@dataclass(frozen=True)
+class Film:
+    actors: tuple[str, ...]
+    events: tuple[Happening, ...]
+    shots: tuple[Shot, ...]
+    warnings: tuple[str, ...]
+    preset: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)  # the values that were used

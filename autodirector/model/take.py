@@ -1,0 +1,104 @@
+"""The performance to be filmed: actors and set, in metres with Z up.
+
+Inside the director a frame is an index into `Take.frames`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, Protocol
+
+from ..maths.arrays import Array, transform
+
+Kind = Literal["figure", "creature", "vehicle", "prop"]
+
+
+class Surface(Protocol):
+    """Triangles that answer ray queries."""
+
+    def hits(self, starts: Array, ends: Array) -> Array:
+        """[ray]: the distance to the first hit on each segment, or infinity."""
+
+    def gaps(self, points: Array, reach: float) -> Array:
+        """[point]: the distance to the nearest triangle, or `reach` if none is nearer."""
+
+    def owner(self, start: Array, end: Array) -> str | None:
+        """The name of the first object on a segment, or else of the one nearest its start."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """A moving body as a few boxes, with a sample of its surface."""
+
+    poses: Array  # [frame, piece, 3, 4]
+    halves: Array  # [piece, 3]
+    surfaces: dict[int, Surface]  # the triangles of large pieces, which may be hollow
+    point_pieces: Array  # [point]
+    point_places: Array  # [point, 3], each in its piece's space
+
+    def points(self, frames: Array | slice) -> Array:
+        """[frame, point, 3]"""
+        return transform(self.poses[frames][:, self.point_pieces], self.point_places)
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    centre: Array  # [frame, 3]
+    base: Array  # [frame, 3]: where it joins the neck
+    radius: float
+    gaze: Array  # [frame]: the bearing of the face
+
+
+@dataclass(frozen=True, eq=False)
+class Limbs:
+    chest: Array  # [frame, 3]: between the shoulders
+    hands: Array  # [frame, 2, 3]
+    feet: Array  # [frame, 2, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Actor:
+    name: str
+    kind: Kind
+    weight: float  # 0: never the subject, though it blocks the view and may be involved
+    size: float  # a figure's standing height; for anything else, its longest side
+    hull: Hull
+    present: Array  # [frame]
+    low: Array  # [frame, 3]: posed bounds
+    high: Array  # [frame, 3]
+    core: Array  # [frame, 3]: the hips, or the middle of a rigid body
+    facing: Array  # [frame]: a bearing, unwrapped
+    head: Head | None = None
+    limbs: Limbs | None = None
+    hip_height: float = 0.0  # standing; figures only
+
+    @property
+    def is_prop(self) -> bool:
+        return self.kind == "prop"
+
+    @property
+    def eye(self) -> Array:
+        """[frame, 3]: the point that must be in sight for the actor to be seen."""
+        return self.head.centre if self.head else self.core
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    frames: range
+    fps: Fraction
+    aspect: float
+    units_per_metre: float
+    actors: tuple[Actor, ...]
+    opaque: Surface  # the still set, as it blocks the view
+    solid: Surface  # the still set with its glass, as it blocks the camera
+    reach: float  # the diagonal of all there is to see
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def rate(self) -> float:
+        return float(self.fps)
+
+    def count(self, seconds: float) -> int:
+        """That long in frames, and at least one."""
+        return max(1, round(seconds * self.rate))
