@@ -1,68 +1,66 @@
-"""Text as pixels. Before 4.5 `blf` draws only in a window, so text objects are rendered."""
+"""Text as pixels. Before 4.5 `blf` draws only in a window, so text strips are rendered."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import blf
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from .workbench import render_pixels, scratch_scene
+from .workbench import new_strips, render_pixels, scratch_scene
 
-ELLIPSIS = "…"
-MOST_CHARACTERS = 400  # more than any label has room for
+ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
+MOST_CHARACTERS = 160  # more than a line has room for
+INTERFACE_FONT, STRIP_FONT = "Inter.woff2", "DejaVuSansMono.woff2"
+# Only a strip's own monospaced font falls back on Blender's other fonts, so it takes the lines
+# that are not all Latin, Greek, Cyrillic and punctuation.
+BEYOND_INTERFACE_FONT = re.compile("[^\u0020-\u04ff\u1e00-\u1fff\u2010-\u2027]")
 
 
 @dataclass(frozen=True)
 class Line:
     text: str
-    x: float  # pixels from the left
-    baseline: float  # pixels from the top
-    size: float
-    colour: tuple[float, float, float]
+    left: float  # pixels
+    top: float
+    size: int
+    colour: tuple[int, int, int]
 
 
 class Lettering:
     def __init__(self, scene: bpy.types.Scene, folder: Path, undo: ExitStack) -> None:
-        self._scene, self._folder, self._undo = scene, folder, undo
-        self._texts: list[Any] = []
-        self._font = _interface_font()
-        self._camera = self._add(bpy.data.cameras.new("AutoDirector lettering"))
-        self._camera.data.type, self._camera.data.sensor_fit = "ORTHO", "HORIZONTAL"
-        scene.camera = self._camera
-        scene.display.render_aa = "16"
-        scene.display.shading.light, scene.display.shading.color_type = "FLAT", "OBJECT"
-        scene.display.shading.show_object_outline = False
+        self._scene, self._folder = scene, folder
+        self._strips = new_strips(scene)
+        fonts = Path(bpy.utils.system_resource("DATAFILES", path="fonts"))
+        self._font: bpy.types.VectorFont | None = None
+        self._interface_id = self._strip_id = max(0, blf.load(str(fonts / STRIP_FONT)))
+        if (fonts / INTERFACE_FONT).is_file():
+            self._interface_id = blf.load(str(fonts / INTERFACE_FONT))
+            self._font = bpy.data.fonts.load(str(fonts / INTERFACE_FONT))
+            undo.callback(bpy.data.fonts.remove, self._font)
 
-    def width(self, text: str, size: float) -> float:
-        obj = self._set(0, text, size)
-        mesh = obj.to_mesh()
-        points = np.empty(len(mesh.vertices) * 3 if mesh else 0, np.float32)
-        if mesh:
-            mesh.vertices.foreach_get("co", points)
-        obj.to_mesh_clear()
-        return float(points[::3].max(initial=0.0))
+    def width(self, text: str, size: int) -> float:
+        font_id = self._strip_id if BEYOND_INTERFACE_FONT.search(text) else self._interface_id
+        blf.size(font_id, size)
+        return float(blf.dimensions(font_id, text)[0])
 
-    def wrap(self, text: str, size: float, width: float, most_lines: int) -> list[str]:
+    def wrap(self, text: str, size: int, width: float, most_lines: int) -> list[str]:
         """Break at spaces where there are any, and end with an ellipsis if text is left over."""
-        rest = " ".join(text.split())[:MOST_CHARACTERS]
+        rest = " ".join(text.split())
         lines: list[str] = []
         while rest and len(lines) < most_lines:
-            if self.width(rest, size) <= width:
+            if len(rest) <= MOST_CHARACTERS and self.width(rest, size) <= width:
                 return [*lines, rest]
             ending = ELLIPSIS if len(lines) == most_lines - 1 else ""
-            fits, too_long = 1, len(rest)
-            while too_long - fits > 1:
-                middle = (fits + too_long) // 2
-                if self.width(rest[:middle] + ending, size) <= width:
-                    fits = middle
-                else:
-                    too_long = middle
+            fits = min(len(rest), MOST_CHARACTERS)
+            while fits > 1 and self.width(rest[:fits] + ending, size) > width:
+                fits -= 1
             if not ending and " " in rest[: fits + 1]:
                 fits = rest.rindex(" ", 0, fits + 1)
             lines.append(rest[:fits].rstrip() + ending)
@@ -71,42 +69,25 @@ class Lettering:
 
     def draw(self, lines: Sequence[Line], width: int, height: int) -> NDArray[np.float32]:
         """[row, column, RGB] of the lines on black."""
-        for obj in self._texts:
-            obj.data.body = ""
-        for index, line in enumerate(lines):
-            obj = self._set(index, line.text, line.size)
-            obj.location, obj.color = (line.x, -line.baseline, 0), (*line.colour, 1)
-        self._camera.location = (width / 2, -height / 2, 10)
-        self._camera.data.ortho_scale = width
-        # Drawn large and averaged on screen values, or light text on black looks bloated.
-        self._scene.render.resolution_x, self._scene.render.resolution_y = width * 2, height * 2
-        large = render_pixels(self._scene, self._folder)
-        return np.asarray(large.reshape(height, 2, width, 2, 3).mean(axis=(1, 3)), np.float32)
-
-    def _set(self, index: int, text: str, size: float) -> Any:
-        if index == len(self._texts):
-            self._texts.append(self._add(bpy.data.curves.new("AutoDirector lettering", "FONT")))
-        curve = self._texts[index].data
-        curve.font = self._font or curve.font
-        curve.body, curve.size, curve.resolution_u = text, size, 3
-        return self._texts[index]
-
-    def _add(self, data: Any) -> Any:
-        obj = bpy.data.objects.new(data.name, data)
-        self._scene.collection.objects.link(obj)
-        self._undo.callback(bpy.data.batch_remove, [obj, data])
-        return obj
+        for old in list(self._strips):
+            self._strips.remove(old)
+        span = {"length": 2} if bpy.app.version >= (5, 0, 0) else {"frame_end": 3}
+        for channel, line in enumerate(lines, 1):
+            strip: Any = self._strips.new_effect("Line", "TEXT", channel, frame_start=1, **span)
+            strip.text, strip.font_size, strip.blend_type = line.text, line.size, "ALPHA_OVER"
+            strip.font = None if BEYOND_INTERFACE_FONT.search(line.text) else self._font
+            strip.color = (*(part / 255 for part in line.colour), 1.0)
+            strip.location, strip.wrap_width = (line.left / width, 1 - line.top / height), 0.0
+            if hasattr(strip, "anchor_x"):  # 4.4 and later
+                strip.anchor_x, strip.anchor_y = "LEFT", "TOP"
+            else:
+                strip.align_x, strip.align_y = "LEFT", "TOP"
+        self._scene.render.resolution_x, self._scene.render.resolution_y = width, height
+        return render_pixels(self._scene, self._folder)
 
 
 @contextmanager
 def lettering(folder: Path) -> Iterator[Lettering]:
     """`folder` takes the scratch pictures."""
-    fonts = set(bpy.data.fonts)
-    with scratch_scene() as scene, ExitStack() as undo:
-        undo.callback(lambda: bpy.data.batch_remove(set(bpy.data.fonts) - fonts))
+    with ExitStack() as undo, scratch_scene() as scene:
         yield Lettering(scene, folder, undo)
-
-
-def _interface_font() -> bpy.types.VectorFont | None:
-    path = Path(bpy.utils.system_resource("DATAFILES", path="fonts"), "Inter.woff2")
-    return bpy.data.fonts.load(str(path)) if path.is_file() else None

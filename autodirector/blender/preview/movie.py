@@ -13,10 +13,9 @@ import bpy
 from ...formats.outputs import all_or_nothing
 from ...model.errors import UserError
 from ...model.progress import Progress, Work
-from ..chatter import quiet
 from .edit import played_shots
 from .playhead import frames_to_step
-from .workbench import borrowed, picture_aspect, render_still, scratch_scene
+from .workbench import borrowed, new_strips, picture_aspect, render_still, run_render, scratch_scene
 
 LONGEST_SIDE_PX = 960
 
@@ -29,8 +28,11 @@ def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
     return max(4, 2 * round(width / 2)), max(4, 2 * round(height / 2))
 
 
-def playblast(scene: bpy.types.Scene, path: Path) -> Work[None]:
-    """Write the frame range as an MP4 at the scene's frame rate, cutting with the markers."""
+def playblast(scene: bpy.types.Scene, path: Path, smooth: bool = False) -> Work[None]:
+    """Write the frame range as an MP4 at the scene's frame rate, cutting with the markers.
+
+    `smooth` anti-aliases the edges, which doubles the time on a machine with no graphics card.
+    """
     played_shots(scene)  # refuses a scene with no camera
     if not bpy.app.build_options.codec_ffmpeg:
         raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
@@ -39,7 +41,7 @@ def playblast(scene: bpy.types.Scene, path: Path) -> Work[None]:
     with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
         # Stills first: an animation render can neither report progress nor be cancelled.
         stills = []
-        with borrowed(scene, size, antialiasing="FXAA"):
+        with borrowed(scene, size, antialiasing="FXAA" if smooth else "OFF"):
             steps = frames_to_step(scene, frames)
             for done, frame in enumerate(steps):
                 yield Progress("Rendering the playblast", 0.95 * done / len(steps))
@@ -57,15 +59,11 @@ def _encode(
     stills: Sequence[Path], size: tuple[int, int], timing: bpy.types.RenderSettings, path: Path
 ) -> None:
     with scratch_scene() as scene:
-        editor: Any = scene.sequence_editor_create()
-        strips = editor.strips if hasattr(editor, "strips") else editor.sequences  # before 4.4
-        strip = strips.new_image("Stills", str(stills[0]), channel=1, frame_start=1)
+        strip = new_strips(scene).new_image("Stills", str(stills[0]), channel=1, frame_start=1)
         for still in stills[1:]:
             strip.elements.append(still.name)
-        editor.use_cache_raw = editor.use_cache_final = False
         scene.frame_start, scene.frame_end = 1, len(stills)
         render: Any = scene.render
-        render.use_sequencer = True
         render.resolution_x, render.resolution_y = size
         render.fps, render.fps_base = timing.fps, timing.fps_base
         if hasattr(render.image_settings, "media_type"):  # 5.0 and later
@@ -74,8 +72,4 @@ def _encode(
         render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
         render.ffmpeg.constant_rate_factor, render.ffmpeg.audio_codec = "HIGH", "NONE"
         render.filepath, render.use_file_extension = str(path), False
-        try:
-            with quiet():
-                bpy.ops.render.render(animation=True, scene=scene.name)
-        except RuntimeError as error:
-            raise UserError(f"Blender cannot encode the movie: {str(error).strip()}") from error
+        run_render(scene, animation=True)

@@ -22,10 +22,10 @@ from .playhead import frames_to_step
 from .workbench import borrowed, picture_aspect, render_pixels
 
 PAGE, CARD = (17, 18, 21), (32, 34, 39)
-NAME, FACTS, CAPTION = (1.0, 0.62, 0.22), (0.36, 0.38, 0.42), (0.72, 0.73, 0.76)  # linear light
-NAME_SIZE, TEXT_SIZE = 20.0, 17.0
+NAME, FACTS, CAPTION = (255, 196, 110), (150, 155, 165), (220, 222, 226)
+NAME_SIZE, TEXT_SIZE = 17, 15
 LINE_PX, PADDING_PX, GAP_PX, STRIP_GAP_PX = 21, 10, 16, 2
-NARROWEST_TILE_PX = 300  # room for a label
+NARROWEST_TILE_PX = 320  # room for a label
 PICTURE_AREA_PX = (320 * 180, 640 * 360)  # least and most
 ALL_PICTURES_AREA_PX = 2400 * 1350
 SHEET_ASPECT = 1.4
@@ -136,14 +136,14 @@ def _label(
 ) -> NDArray[np.floating]:
     width = grid.tile[0]
     room = width - 2 * PADDING_PX
-    baseline = PADDING_PX + LINE_PX - 6
+    top = PADDING_PX
     facts = f"{shot.start}\N{EN DASH}{shot.end}" + (f"  \N{MIDDLE DOT}  {lens}" if lens else "")
     facts_width = letters.width(facts, TEXT_SIZE)
-    lines = [Line(facts, width - PADDING_PX - facts_width, baseline, TEXT_SIZE, FACTS)]
+    lines = [Line(facts, width - PADDING_PX - facts_width, top + 2, TEXT_SIZE, FACTS)]
     for name in letters.wrap(shot.camera.name, NAME_SIZE, room - facts_width - PADDING_PX, 1):
-        lines.append(Line(name, PADDING_PX, baseline, NAME_SIZE, NAME))
+        lines.append(Line(name, PADDING_PX, top, NAME_SIZE, NAME))
     for row, text in enumerate(letters.wrap(caption, TEXT_SIZE, room, 2), 1):
-        lines.append(Line(text, PADDING_PX, baseline + 2 + row * LINE_PX, TEXT_SIZE, CAPTION))
+        lines.append(Line(text, PADDING_PX, top + 2 + row * LINE_PX, TEXT_SIZE, CAPTION))
     ink = letters.draw(lines, width, grid.label_height)
     return ink + (1 - ink) * np.array(CARD) / 255
 

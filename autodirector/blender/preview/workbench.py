@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ...model.errors import UserError
 from ..chatter import quiet
 
-SKY = (0.30, 0.43, 0.62)
-EXPOSURE = 0.7  # the studio lights are dim on surfaces that face away from the camera
+SKY = (0.28, 0.46, 0.75)
+EXPOSURE = 0.35  # as bright as a pale floor can be without burning out
 GLASS_ALPHA = 0.2
 UNSET_COLOUR = (0.8, 0.8, 0.8)
 
@@ -49,6 +49,14 @@ def scratch_scene() -> Iterator[bpy.types.Scene]:
         yield scene
 
 
+def new_strips(scene: bpy.types.Scene) -> Any:
+    """Make the scene render its sequencer, and return the collection of strips."""
+    editor: Any = scene.sequence_editor_create()
+    editor.use_cache_raw = editor.use_cache_final = False
+    scene.render.use_sequencer = True
+    return editor.strips if hasattr(editor, "strips") else editor.sequences  # before 4.4
+
+
 @contextmanager
 def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -> Iterator[None]:
     """Within the block the scene renders as a preview of this size, and the playhead is free."""
@@ -64,15 +72,21 @@ def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -
         yield
 
 
+def run_render(scene: bpy.types.Scene, *, animation: bool) -> None:
+    # The operator's own `scene` option would move that scene to the active scene's frame.
+    try:
+        with bpy.context.temp_override(scene=scene), quiet():
+            bpy.ops.render.render(animation=animation, write_still=not animation)
+    except RuntimeError as error:
+        raise UserError(f"Blender cannot render the preview: {str(error).strip()}") from error
+
+
 def render_still(scene: bpy.types.Scene, path: Path) -> None:
     """Render the current frame to a PNG file."""
     before = scene.render.filepath
     scene.render.filepath = str(path)
     try:
-        with quiet():
-            bpy.ops.render.render(write_still=True, scene=scene.name)
-    except RuntimeError as error:
-        raise UserError(f"Blender cannot render the preview: {str(error).strip()}") from error
+        run_render(scene, animation=False)
     finally:
         scene.render.filepath = before
 
@@ -125,7 +139,7 @@ def _write_plain_pictures(undo: ExitStack, scene: bpy.types.Scene) -> None:
             undo.callback(setattr, output, name, value)
     if hasattr(output, "media_type"):  # 5.0 and later
         override(undo, output, media_type="IMAGE")
-    override(undo, output, file_format="PNG", color_mode="RGB", color_depth="8", compression=15)
+    override(undo, output, file_format="PNG", color_mode="RGB", color_depth="8", compression=10)
     override(undo, output, color_management="FOLLOW_SCENE")
     _show_colours_plainly(undo, scene)
 
@@ -150,7 +164,7 @@ def _light(undo: ExitStack, scene: bpy.types.Scene) -> None:
     override(
         undo,
         shading,
-        studio_light="Default",
+        studio_light="outdoor.sl",
         use_world_space_lighting=False,
         color_type="TEXTURE",
         show_specular_highlight=True,
