@@ -1,0 +1,1 @@
+"""The built-in figure: its skeleton, body and motion, all generated and free of Blender."""
