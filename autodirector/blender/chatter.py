@@ -6,34 +6,43 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
 
-STDOUT = 1
+STDOUT, STDERR = 1, 2
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Discard standard output, C's included. Never yield progress inside the block."""
+def quiet(errors: bool = False) -> Iterator[None]:
+    """Discard standard output, C's included, and with `errors` standard error too.
+
+    Never yield progress inside the block: the caller's own output would be lost.
+    """
     _flush()
-    try:
-        saved = os.dup(STDOUT)
-    except OSError:  # started with no console
-        saved = None
-    if saved is None:
+    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, ExitStack() as undo:
+        for stream in (STDOUT, STDERR) if errors else (STDOUT,):
+            with suppress(OSError):  # started with no console
+                saved = os.dup(stream)
+                undo.callback(os.close, saved)
+                undo.callback(os.dup2, saved, stream)
+                os.dup2(nowhere.fileno(), stream)
+        undo.callback(_flush)
+        undo.enter_context(redirect_stdout(nowhere))
+        if errors:
+            undo.enter_context(redirect_stderr(nowhere))
         yield
-        return
-    try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), STDOUT)
-        yield
-    finally:
-        _flush()
-        os.dup2(saved, STDOUT)
-        os.close(saved)
+
+
+def complaint(error: Exception) -> str:
+    """The cause in an operator's error, which may hold a whole traceback."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    causes = [line for line in lines if line and not line.startswith("Location:")]
+    return causes[-1].removeprefix("Error: ").rstrip(".") if causes else "no reason given"
 
 
 def _flush() -> None:
-    with suppress(AttributeError, OSError, ValueError):
-        sys.stdout.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
     with suppress(OSError):
         ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

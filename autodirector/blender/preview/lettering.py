@@ -37,7 +37,7 @@ class Lettering:
     def __init__(self, scene: bpy.types.Scene, folder: Path, undo: ExitStack) -> None:
         self._scene, self._folder = scene, folder
         self._strips = new_strips(scene)
-        fonts = Path(bpy.utils.system_resource("DATAFILES", path="fonts"))
+        fonts = Path(bpy.utils.system_resource("DATAFILES", path="fonts"))  # type: ignore[attr-defined]
         self._font: bpy.types.VectorFont | None = None
         self._interface_id = self._strip_id = max(0, blf.load(str(fonts / STRIP_FONT)))
         if (fonts / INTERFACE_FONT).is_file():

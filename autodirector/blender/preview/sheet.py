@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -23,12 +24,14 @@ from .workbench import borrowed, picture_aspect, render_pixels
 
 PAGE, CARD = (17, 18, 21), (32, 34, 39)
 NAME, FACTS, CAPTION = (255, 196, 110), (150, 155, 165), (220, 222, 226)
-NAME_SIZE, TEXT_SIZE = 17, 15
-LINE_PX, PADDING_PX, GAP_PX, STRIP_GAP_PX = 21, 10, 16, 2
+NAME_SIZE, TEXT_SIZE = 18, 16
+LINE_PX, PADDING_PX, GAP_PX, STRIP_GAP_PX = 22, 10, 16, 2
 NARROWEST_TILE_PX = 320  # room for a label
 PICTURE_AREA_PX = (320 * 180, 640 * 360)  # least and most
 ALL_PICTURES_AREA_PX = 2400 * 1350
 SHEET_ASPECT = 1.4
+
+Picture: TypeAlias = NDArray[np.floating[Any]]  # [row from the top, column, RGB], 0 to 1
 
 
 @dataclass(frozen=True)
@@ -131,9 +134,7 @@ def _lens(camera: bpy.types.Object) -> str:
     return "orthographic" if data.type == "ORTHO" else f"{data.lens:.0f} mm"
 
 
-def _label(
-    letters: Lettering, grid: Grid, shot: PlayedShot, lens: str, caption: str
-) -> NDArray[np.floating]:
+def _label(letters: Lettering, grid: Grid, shot: PlayedShot, lens: str, caption: str) -> Picture:
     width = grid.tile[0]
     room = width - 2 * PADDING_PX
     top = PADDING_PX
@@ -145,10 +146,10 @@ def _label(
     for row, text in enumerate(letters.wrap(caption, TEXT_SIZE, room, 2), 1):
         lines.append(Line(text, PADDING_PX, top + 2 + row * LINE_PX, TEXT_SIZE, CAPTION))
     ink = letters.draw(lines, width, grid.label_height)
-    return ink + (1 - ink) * np.array(CARD) / 255
+    return np.asarray(ink + (1 - ink) * np.array(CARD) / 255)
 
 
-def _paste(sheet: NDArray[np.uint8], corner: tuple[int, int], part: NDArray[np.floating]) -> None:
+def _paste(sheet: NDArray[np.uint8], corner: tuple[int, int], part: Picture) -> None:
     (x, y), (height, width) = corner, part.shape[:2]
     sheet[y : y + height, x : x + width] = np.rint(part * 255)
 

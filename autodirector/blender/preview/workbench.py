@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.errors import UserError
-from ..chatter import quiet
+from ..chatter import complaint, quiet
 
 SKY = (0.28, 0.46, 0.75)
 EXPOSURE = 0.35  # as bright as a pale floor can be without burning out
@@ -60,6 +62,7 @@ def new_strips(scene: bpy.types.Scene) -> Any:
 @contextmanager
 def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -> Iterator[None]:
     """Within the block the scene renders as a preview of this size, and the playhead is free."""
+    _require_graphics()
     with ExitStack() as undo:
         undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
         undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
@@ -75,10 +78,10 @@ def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -
 def run_render(scene: bpy.types.Scene, *, animation: bool) -> None:
     # The operator's own `scene` option would move that scene to the active scene's frame.
     try:
-        with bpy.context.temp_override(scene=scene), quiet():
+        with bpy.context.temp_override(scene=scene), quiet(errors=True):
             bpy.ops.render.render(animation=animation, write_still=not animation)
     except RuntimeError as error:
-        raise UserError(f"Blender cannot render the preview: {str(error).strip()}") from error
+        raise UserError(f"Blender cannot render the preview: {complaint(error)}.") from error
 
 
 def render_still(scene: bpy.types.Scene, path: Path) -> None:
@@ -95,7 +98,7 @@ def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
     """Render the current frame to [row from the top, column, RGB], as shown on screen."""
     path = folder / "still.png"
     render_still(scene, path)
-    image = bpy.data.images.load(str(path))
+    image: Any = bpy.data.images.load(str(path))
     try:
         width, height = image.size
         pixels = np.empty((height, width, 4), np.float32)
@@ -104,6 +107,18 @@ def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
         bpy.data.images.remove(image)
         path.unlink()
     return pixels[::-1, :, :3]
+
+
+def _require_graphics() -> None:
+    """With no window Blender draws through EGL, and aborts if that is missing."""
+    if sys.platform == "linux" and bpy.app.background:
+        try:
+            ctypes.CDLL("libEGL.so.1")
+        except OSError as error:
+            raise UserError(
+                "A preview needs the system library libEGL. On Debian or Ubuntu: "
+                "sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri"
+            ) from error
 
 
 def _forget_render_result(undo: ExitStack) -> None:
@@ -145,7 +160,7 @@ def _write_plain_pictures(undo: ExitStack, scene: bpy.types.Scene) -> None:
 
 
 def _show_colours_plainly(undo: ExitStack, scene: bpy.types.Scene) -> None:
-    view = scene.view_settings
+    view: Any = scene.view_settings
     override(undo, view, exposure=0.0, gamma=1.0, use_curve_mapping=False, use_white_balance=False)
     override(undo, view, look="None")
     undo.callback(setattr, view, "view_transform", view.view_transform)
@@ -158,6 +173,7 @@ def _show_colours_plainly(undo: ExitStack, scene: bpy.types.Scene) -> None:
 
 def _light(undo: ExitStack, scene: bpy.types.Scene) -> None:
     override(undo, scene.view_settings, exposure=EXPOSURE)
+    assert scene.display is not None
     shading = scene.display.shading
     # Lights that turn with the camera reach faces and interiors. Shadows would only darken a room.
     override(undo, shading, light="STUDIO")
@@ -215,7 +231,7 @@ def _surface_colour(material: bpy.types.Material) -> tuple[float, ...] | None:
     shader = output.inputs["Surface"].links[0].from_node
     if shader.type == "BSDF_TRANSPARENT":
         return (*colour, 0.0)
-    plain = {s.name: getattr(s, "default_value", None) for s in shader.inputs if not s.is_linked}
+    plain = {s.name: s.default_value for s in shader.inputs if s.type != "SHADER" and not s.links}
     if np.allclose(colour, UNSET_COLOUR):
         colour = list(plain.get("Base Color", plain.get("Color", colour)))[:3]
     alpha = plain.get("Alpha", alpha)

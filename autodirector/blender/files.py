@@ -1,0 +1,100 @@
+"""Open and save scenes, for the commands. These replace whatever file Blender has open."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import bpy
+
+from ..formats.blend_file import saved_version
+from ..formats.outputs import all_or_nothing
+from ..model.errors import UserError
+from .chatter import complaint, quiet
+from .importing import IMPORTERS, import_scene
+
+
+def open_scene(path: Path) -> bpy.types.Scene:
+    """Open a .blend with its scripts off, or import another format into an empty scene."""
+    ending = path.suffix.lower()
+    try:
+        _check_readable(path)
+        if ending == ".blend":
+            _open_blend(path)
+        elif ending in IMPORTERS:
+            import_scene(path)
+        else:
+            raise UserError(
+                f"Cannot tell the format of '{path}' from its ending. "
+                f"Give a file that ends in {', '.join(['.blend', *IMPORTERS])}."
+            )
+    except OSError as error:
+        raise UserError(
+            f"Cannot read '{path}': {error.strerror or error}. Check the path and its permissions."
+        ) from error
+    assert bpy.context.scene is not None
+    return bpy.context.scene
+
+
+def missing_libraries() -> list[str]:
+    """The paths of linked files that are gone, or that no longer hold what was linked."""
+    broken = {library for library in bpy.data.libraries if library.is_missing}
+    if bpy.data.libraries:
+        broken |= {block.library for block in bpy.data.user_map() if block.is_missing}
+    return sorted(os.path.normpath(bpy.path.abspath(lib.filepath)) for lib in broken if lib)
+
+
+def save_scene(path: Path) -> None:
+    """Save a copy of the open file, with relative paths made true for the new place."""
+    source = Path(bpy.data.filepath) if bpy.data.filepath else None
+    # A new name also keeps Blender from leaving a .blend1 of the file that is replaced.
+    with all_or_nothing(source, path) as drafts:
+        try:
+            with quiet(errors=True):
+                bpy.ops.wm.save_as_mainfile(
+                    filepath=str(drafts[path]), copy=True, relative_remap=True
+                )
+        except RuntimeError as error:
+            raise UserError(
+                f"Cannot save '{path}': {complaint(error)}. Check that the disk has room."
+            ) from error
+
+
+def _check_readable(path: Path) -> None:
+    if not path.exists():
+        raise UserError(f"There is no file '{path}'. Check the path.")
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "not an ordinary file"
+        raise UserError(f"'{path}' is {kind}. Give the path of a scene file.")
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise UserError(f"'{path}' is empty. Copy or save it again.")
+
+
+def _open_blend(path: Path) -> None:
+    version = saved_version(path)
+    running = bpy.app.version[:2]
+    # No Blender reads files from beyond the next major version.
+    if version and version[0] > running[0] + 1:
+        raise _too_new(path, version)
+    before = bpy.data.as_pointer()
+    try:
+        with quiet(errors=True):
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=True, use_scripts=False)
+    except RuntimeError as error:
+        if bpy.data.as_pointer() != before and bpy.data.filepath:
+            return  # it opened, with errors about its contents
+        if version and version > running:
+            raise _too_new(path, version) from error
+        raise UserError(
+            f"Blender {bpy.app.version_string} cannot open '{path}': {complaint(error)}. The file "
+            "is damaged or from a newer version: save it again, or use a newer Blender."
+        ) from error
+
+
+def _too_new(path: Path, version: tuple[int, int]) -> UserError:
+    number = f"{version[0]}.{version[1]}"
+    return UserError(
+        f"'{path}' was saved by Blender {number}, which is too new for this Blender, "
+        f"{bpy.app.version_string}. Run AutoDirector with Blender {number} or later."
+    )

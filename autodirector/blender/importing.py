@@ -1,0 +1,112 @@
+"""Bring glTF, FBX, BVH and USD files into an empty scene, timed to their animation."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..model.errors import UserError
+from .chatter import complaint, quiet
+
+KEY_TOLERANCE_FRAMES = 0.01  # times in seconds land a little off whole frames
+
+
+@dataclass(frozen=True)
+class Importer:
+    format: str
+    operator: str
+    add_on: str | None = None
+    options: Mapping[str, object] = field(default_factory=dict)
+
+
+GLTF = Importer("glTF", "import_scene.gltf", "io_scene_gltf2", {"disable_bone_shape": True})
+FBX = Importer("FBX", "import_scene.fbx", "io_scene_fbx")
+TEXT_FBX = Importer("ASCII FBX", "wm.fbx_import")  # 4.5 and later
+BVH = Importer("BVH", "import_anim.bvh", "io_anim_bvh", {"use_fps_scale": True})
+USD = Importer("USD", "wm.usd_import", options={"set_frame_range": True})
+IMPORTERS = {".gltf": GLTF, ".glb": GLTF, ".fbx": FBX, ".bvh": BVH} | dict.fromkeys(
+    (".usd", ".usda", ".usdc", ".usdz"), USD
+)
+
+
+def import_scene(path: Path) -> None:
+    importer = IMPORTERS[path.suffix.lower()]
+    if importer is FBX and _is_text_fbx(path):
+        importer = TEXT_FBX
+    if importer is BVH and not _is_whole_bvh(path):
+        raise _unreadable(path, importer, "it has fewer frames than it says, or none")
+    with quiet(errors=True):
+        operator = _operator(importer, path)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        try:
+            outcome = operator(filepath=str(path.absolute()), **importer.options)
+        except RuntimeError as error:
+            raise _unreadable(path, importer, complaint(error)) from error
+    scene = bpy.context.scene
+    assert scene is not None
+    if "FINISHED" not in outcome or not scene.objects:
+        raise _unreadable(path, importer, "no objects were found in it")
+    if importer is not USD:  # whose motion is not in actions, and which sets the range itself
+        _fit_frame_range(scene)
+    scene.frame_set(scene.frame_start)
+
+
+def _operator(importer: Importer, path: Path) -> Any:
+    group, name = importer.operator.split(".")
+    operators = getattr(bpy.ops, group)
+    if name not in dir(operators) and importer.add_on:
+        importlib.import_module("addon_utils").enable(importer.add_on, default_set=False)
+    if name not in dir(operators):
+        raise UserError(
+            f"This build of Blender {bpy.app.version_string} has no {importer.format} importer, so "
+            f"it cannot read '{path}'. Use a current build from blender.org, or convert the file."
+        )
+    return getattr(operators, name)
+
+
+def _is_text_fbx(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
+
+
+def _is_whole_bvh(path: Path) -> bool:
+    """The importer takes a file that ends between two frames for a shorter clip."""
+    motion = re.search(rb"(?is)\bFrames:\s*(\d+)\s+Frame Time:\s*\S+(.*)", path.read_bytes())
+    if motion is None:
+        return False
+    return 0 < int(motion[1]) <= sum(1 for line in motion[2].splitlines() if line.strip())
+
+
+def _unreadable(path: Path, importer: Importer, cause: str) -> UserError:
+    return UserError(
+        f"Cannot import '{path}' as {importer.format}: {cause}. It may be cut off, or in another "
+        "format: copy or export it again."
+    )
+
+
+def _fit_frame_range(scene: bpy.types.Scene) -> None:
+    if frames := list(_animated_frames(scene)):
+        start = max(0, math.floor(min(frames) + KEY_TOLERANCE_FRAMES))
+        scene.frame_start = start
+        scene.frame_end = max(start, math.ceil(max(frames) - KEY_TOLERANCE_FRAMES))
+
+
+def _animated_frames(scene: bpy.types.Scene) -> Iterator[float]:
+    """The ends of what plays. Importers also keep a file's other clips, unassigned or muted."""
+    for obj in scene.objects:
+        for owner in (obj, obj.data, getattr(obj.data, "shape_keys", None)):
+            animation = getattr(owner, "animation_data", None)
+            if animation is None:
+                continue
+            if animation.action:
+                yield from animation.action.frame_range
+            for track in animation.nla_tracks:
+                for strip in () if track.mute else track.strips:
+                    yield from (strip.frame_start, strip.frame_end)

@@ -1,0 +1,81 @@
+"""What the bytes of a .blend say, before Blender is trusted with them."""
+
+from __future__ import annotations
+
+import gzip
+import importlib
+import os
+import re
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from ..model.errors import UserError
+
+GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+ZSTD_SEEK_TABLE_END = b"\xb1\xea\x92\x8f"  # the last thing that Blender writes when it compresses
+HEADER = re.compile(rb"BLENDER(?:[-_][vV](\d)(\d\d)|\d\d-\d\d[vV](\d\d)(\d\d))")  # to 4.5, from 5.0
+LAST_BLOCK = b"ENDB"
+EDGE_BYTES = 32  # holds the header, or the last block
+CHUNK_BYTES = 1 << 20
+
+
+def saved_version(path: Path) -> tuple[int, int] | None:
+    """The Blender version that saved a whole .blend; None if this Python cannot unpack it."""
+    with path.open("rb") as file:
+        head = file.read(EDGE_BYTES)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - EDGE_BYTES))
+        tail = file.read()
+        file.seek(0)
+        if head.startswith(GZIP):
+            try:
+                with gzip.open(file) as stream:
+                    head, tail = _edges(iter(lambda: stream.read(CHUNK_BYTES), b""))
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise _cut_off(path) from error
+        elif head.startswith(ZSTD):
+            edges = _zstd_edges(path, file, whole=tail.endswith(ZSTD_SEEK_TABLE_END))
+            if edges is None:
+                return None
+            head, tail = edges
+    header = HEADER.match(head)
+    if header is None and not b"BLENDER".startswith(head[:7]):
+        raise UserError(
+            f"'{path}' is not a .blend file. Check that it is the right file, has the right "
+            "ending, and is not a Git LFS pointer."
+        )
+    if header is None or LAST_BLOCK not in tail:
+        raise _cut_off(path)
+    major, minor = (int(part) for part in header.groups() if part)
+    return major, minor
+
+
+def _zstd_edges(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes] | None:
+    try:
+        zstandard = importlib.import_module("zstandard")  # Linux distributions may leave it out
+    except ImportError:
+        if whole:
+            return None
+        raise _cut_off(path) from None
+    try:
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        if whole:
+            return stream.read(EDGE_BYTES), LAST_BLOCK
+        return _edges(iter(lambda: stream.read(CHUNK_BYTES), b""))
+    except zstandard.ZstdError as error:
+        raise _cut_off(path) from error
+
+
+def _edges(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
+    head = tail = b""
+    for chunk in chunks:
+        head = head or chunk[:EDGE_BYTES]
+        tail = (tail + chunk)[-EDGE_BYTES:]
+    return head, tail
+
+
+def _cut_off(path: Path) -> UserError:
+    return UserError(
+        f"'{path}' is cut off or damaged. Copy or save it again, or use its .blend1 backup."
+    )
