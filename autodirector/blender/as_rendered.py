@@ -1,0 +1,97 @@
+"""Makes the viewport evaluate what a render would show, and puts every flag back afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+from .keys import curves_of
+
+SMOOTHING = {"SUBSURF", "MULTIRES"}  # slow, and they hardly change what blocks a view
+
+
+class Overrides(ExitStack):
+    """Temporary property values, undone in reverse on leaving."""
+
+    def set(self, owner: Any, name: str, value: Any) -> None:
+        if (before := getattr(owner, name)) != value:
+            setattr(owner, name, value)
+            self.callback(setattr, owner, name, before)
+
+
+def rendered_objects(layer: Any) -> set[bpy.types.Object]:
+    """The objects that a view layer's collection puts in the render at some time."""
+    if layer.exclude or layer.collection.hide_render:
+        return set()
+    own = set() if layer.indirect_only else set(filter(may_render, layer.collection.objects))
+    return own.union(*map(rendered_objects, layer.children))
+
+
+def rendered_members(collection: Any) -> set[bpy.types.Object]:
+    """The same for a collection that is instanced."""
+    shown = [child for child in collection.children if not child.hide_render]
+    return set(filter(may_render, collection.objects)).union(*map(rendered_members, shown))
+
+
+def may_render(obj: Any) -> bool:
+    return not obj.hide_render or bool(curves_on(obj, "hide_render"))
+
+
+def curves_on(obj: Any, data_path: str) -> list[Any]:
+    """The keys and drivers on one of an object's properties."""
+    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    return [curve for curve in (*curves_of(obj), *drivers) if curve.data_path == data_path]
+
+
+def blocks_view(obj: Any) -> bool:
+    """False for a light card that cameras do not see, and for a box of fog."""
+    materials = [slot.material for slot in obj.material_slots]
+    return bool(obj.visible_camera) and not (materials and all(map(_is_fog, materials)))
+
+
+def _is_fog(material: Any) -> bool:
+    tree = material and material.node_tree
+    output = tree and tree.get_output_node("ALL")
+    output = output or (tree and (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE")))
+    if not output:
+        return False
+    return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
+
+
+def reveal(overrides: Overrides, view_layer: Any, objects: set[Any]) -> None:
+    """Show these objects in the viewport, with their render modifiers."""
+    for layer in _layers(view_layer.layer_collection):
+        if layer != view_layer.layer_collection and objects & set(layer.collection.all_objects):
+            overrides.set(layer, "hide_viewport", False)
+            overrides.set(layer.collection, "hide_viewport", False)
+    for instanced in {obj.instance_collection for obj in objects if obj.instance_collection}:
+        for collection in (instanced, *instanced.children_recursive):
+            if collection == instanced or not collection.hide_render:
+                overrides.set(collection, "hide_viewport", False)
+    in_layer = set(view_layer.objects)
+    for obj in objects:
+        if curves := curves_on(obj, "hide_viewport"):
+            overrides.callback(setattr, obj, "hide_viewport", obj.hide_viewport)
+            for curve in curves:
+                overrides.set(curve, "mute", True)
+        overrides.set(obj, "hide_viewport", False)
+        if obj in in_layer and obj.hide_get(view_layer=view_layer):
+            obj.hide_set(False, view_layer=view_layer)
+            overrides.callback(obj.hide_set, True, view_layer=view_layer)
+        for modifier in obj.modifiers:
+            if modifier.type not in SMOOTHING:
+                overrides.set(modifier, "show_viewport", modifier.show_render)
+        for system in obj.particle_systems:
+            if system.settings.render_type in {"OBJECT", "COLLECTION"}:
+                overrides.set(system.settings, "display_method", "RENDER")
+                overrides.set(system.settings, "display_percentage", 100)
+
+
+def _layers(layer: Any) -> Iterator[Any]:
+    if not layer.exclude:
+        yield layer
+        for child in layer.children:
+            yield from _layers(child)

@@ -1,0 +1,34 @@
+"""Evaluated meshes and skin weights as arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..model.scene import Mesh, Skin
+
+SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
+
+
+def read_mesh(data: Any) -> Mesh:
+    vertices = np.empty((len(data.vertices), 3), np.float32)
+    data.vertices.foreach_get("co", vertices.ravel())
+    triangles = np.empty((len(data.loop_triangles), 3), np.int32)
+    data.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return Mesh(np.nan_to_num(vertices, nan=0, posinf=0, neginf=0), triangles)
+
+
+def read_skin(obj: Any, mesh: Mesh, bone_names: tuple[str, ...]) -> Skin:
+    """`obj` is the evaluated object, and `mesh` its geometry."""
+    numbers = {name: number for number, name in enumerate(bone_names)}
+    bone_of_group = {g.index: numbers[g.name] for g in obj.vertex_groups if g.name in numbers}
+    count = len(mesh.vertices)
+    sample = np.linspace(0, count - 1, min(count, SKIN_SAMPLES)).astype(int)
+    sample = np.union1d(sample, np.r_[mesh.vertices.argmin(axis=0), mesh.vertices.argmax(axis=0)])
+    vertices = obj.data.vertices
+    bones = []
+    for index in sample.tolist():
+        weights = [(g.weight, bone_of_group.get(g.group, -1)) for g in vertices[index].groups]
+        bones.append(max((pair for pair in weights if pair[1] >= 0), default=(0, -1))[1])
+    return Skin(mesh.vertices[sample], np.array(bones))

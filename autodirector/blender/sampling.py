@@ -1,0 +1,145 @@
+"""Steps through the scene once, and reads the evaluated motion of all that can move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..model.progress import Progress, Work
+from ..model.scene import SceneSample
+from ..model.shots import KeptCamera
+from .as_rendered import Overrides, rendered_members, rendered_objects, reveal
+from .survey import Source, list_sources, rig_of, take_geometry
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A camera to record while the scene plays."""
+
+    camera: Any
+    frames: range
+    why: str
+
+
+def frame_range(scene: Any) -> range:
+    return range(scene.frame_start, scene.frame_end + 1)
+
+
+def sample_scene(
+    scene: Any, view_layer: Any, watches: Sequence[Watch] = ()
+) -> Work[tuple[SceneSample, list[KeptCamera]]]:
+    frames, render = frame_range(scene), scene.render
+    aspect = render.resolution_x * render.pixel_aspect_x
+    aspect /= render.resolution_y * render.pixel_aspect_y
+    rendered = rendered_objects(view_layer.layer_collection)
+    # A rig is seldom in the render itself, and one that is hidden gives stale bones.
+    rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"}
+    sources = list_sources(rendered | rigs, len(frames))
+    kept = [_blank_record(watch) for watch in watches]
+    with Overrides() as overrides:
+        overrides.callback(setattr, scene, "camera", scene.camera)  # markers switch it
+        overrides.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
+        for obj in list(needed):
+            if obj.instance_collection:
+                needed |= rendered_members(obj.instance_collection)
+        reveal(overrides, view_layer, needed | {watch.camera for watch in watches})
+        for frame in range(_simulation_start(scene), frames.start):
+            scene.frame_set(frame)
+            yield Progress("Running up to the first frame", 0)
+        scene.frame_set(frames.start)
+        view_layer.update()
+        take_geometry(sources, rendered, view_layer.depsgraph)
+        for source in sources:
+            if _can_sit_out(source, rigs):
+                overrides.set(source.obj, "hide_viewport", True)
+        live = [source for source in sources if _changes(source)]
+        for index, frame in enumerate(frames):
+            yield Progress("Reading the animation", index / len(frames))
+            scene.frame_set(frame)
+            depsgraph = view_layer.depsgraph
+            for source in live:
+                _record(source, index, depsgraph)
+            for watch, record in zip(watches, kept, strict=True):
+                if frame in watch.frames:
+                    _record_camera(watch.camera, record, frame, aspect, depsgraph)
+    fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
+    units_per_metre = 1 / scene.unit_settings.scale_length
+    items = [source.item for source in sources]
+    return SceneSample(frames, fps, aspect, units_per_metre, items, _physics_warnings(scene)), kept
+
+
+def _changes(source: Source) -> bool:
+    item = source.item
+    return source.travels or any(each is not None for each in (item.bones, item.bounds, item.shown))
+
+
+def _can_sit_out(source: Source, rigs: set[Any]) -> bool:
+    """Deforming skin is most of a frame's cost, and the bones say where it goes."""
+    obj = source.obj
+    return (
+        source.item.skin is not None
+        and source.item.shown is None
+        and rig_of(obj) in rigs
+        and not (obj.children or obj.rigid_body)
+        and not any(m.type in {"COLLISION", "CLOTH", "SOFT_BODY"} for m in obj.modifiers)
+    )
+
+
+def _record(source: Source, index: int, depsgraph: Any) -> None:
+    item, obj = source.item, source.obj.evaluated_get(depsgraph)
+    if source.travels:
+        item.poses[index] = source.world(depsgraph)[:3]
+    if item.shown is not None:
+        item.shown[index] = not obj.hide_render
+    if item.bounds is not None:
+        corners = np.array(obj.bound_box)
+        item.bounds[index] = corners.min(axis=0), corners.max(axis=0)
+    if item.bones is not None:
+        columns = np.empty((len(obj.pose.bones), 4, 4), np.float32)
+        obj.pose.bones.foreach_get("matrix", columns.ravel())
+        item.bones.poses[index] = columns[source.bone_rows, :, :3].swapaxes(1, 2)
+
+
+def _blank_record(watch: Watch) -> KeptCamera:
+    count, camera = len(watch.frames), watch.camera
+    poses, half_views = np.zeros((count, 3, 4)), np.ones((count, 2))
+    return KeptCamera(camera.name, watch.frames, poses, half_views, camera.data.lens, watch.why)
+
+
+def _record_camera(
+    camera: Any, record: KeptCamera, frame: int, aspect: float, depsgraph: Any
+) -> None:
+    camera, row = camera.evaluated_get(depsgraph), frame - record.frames.start
+    record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
+    projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
+    record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
+
+
+def _rigid_body_cache(scene: Any) -> Any:
+    world = scene.rigidbody_world
+    simulated = world and world.enabled and world.collection and world.collection.all_objects
+    return world.point_cache if simulated else None
+
+
+def _simulation_start(scene: Any) -> int:
+    """Unbaked physics moves only when it is stepped from its own first frame."""
+    cache = _rigid_body_cache(scene)
+    return int(cache.frame_start if cache and not cache.is_baked else scene.frame_start)
+
+
+def _physics_warnings(scene: Any) -> tuple[str, ...]:
+    if not (cache := _rigid_body_cache(scene)):
+        return ()
+    warnings = []
+    if not cache.is_baked:
+        warnings.append("The rigid body simulation is unbaked. Bake it before rendering.")
+    if cache.frame_end < scene.frame_end:
+        warnings.append(
+            f"The rigid body cache ends at frame {cache.frame_end}, so the bodies freeze there."
+        )
+    return tuple(warnings)

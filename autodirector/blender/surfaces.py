@@ -1,0 +1,72 @@
+"""Ray queries on Blender's BVH tree, for geometry that holds still in its own space."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from mathutils.bvhtree import BVHTree
+
+from ..maths.arrays import Array, length, transform, unit
+from ..model.scene import Mesh
+
+TRIANGLE_BUDGET = 3_000_000
+COARSENESS = (64, 32, 16, 8, 4, 2)  # cells along a mesh's longest side
+
+
+class TreeSurface:
+    """A `Surface` over placed meshes, each given as (owner, mesh, [4, 4] matrix)."""
+
+    def __init__(self, placed: Sequence[tuple[str, Mesh, Array]]) -> None:
+        meshes = _within_budget(Counter(mesh for _, mesh, _ in placed))
+        vertices: list[list[float]] = []
+        triangles: list[list[int]] = []
+        self._ends = []
+        for _, mesh, matrix in placed:
+            triangles += (meshes[mesh].triangles + len(vertices)).tolist()
+            vertices += transform(matrix, meshes[mesh].vertices).tolist()
+            self._ends.append(len(triangles))
+        self._owners = [owner for owner, _, _ in placed]
+        self._tree = BVHTree.FromPolygons(vertices, triangles, all_triangles=True)
+
+    def hits(self, starts: Array, ends: Array) -> Array:
+        steps = ends - starts
+        rays = map(self._tree.ray_cast, starts.tolist(), unit(steps).tolist(), length(steps).tolist())
+        return np.array([np.inf if hit[3] is None else hit[3] for hit in rays])
+
+    def gaps(self, points: Array, reach: float) -> Array:
+        nearest = (self._tree.find_nearest(point, reach)[3] for point in points.tolist())
+        return np.array([reach if gap is None else gap for gap in nearest])
+
+    def owner(self, start: Array, end: Array) -> str | None:
+        step = end - start
+        triangle = self._tree.ray_cast(start.tolist(), unit(step).tolist(), float(length(step)))[2]
+        if triangle is None:
+            triangle = self._tree.find_nearest(start.tolist())[2]
+        if triangle is None:
+            return None
+        return self._owners[int(np.searchsorted(self._ends, triangle, "right"))]
+
+
+def _within_budget(uses: Counter[Mesh]) -> dict[Mesh, Mesh]:
+    """A forest of instances would not fit in memory, so its repeated meshes are made coarser."""
+    meshes = {mesh: mesh for mesh in uses}
+    for cells in COARSENESS:
+        loads = {mesh: len(meshes[mesh].triangles) * count for mesh, count in uses.items()}
+        if sum(loads.values()) <= TRIANGLE_BUDGET:
+            break
+        for mesh, load in loads.items():
+            if uses[mesh] > 8 and load > TRIANGLE_BUDGET / 100:
+                meshes[mesh] = _coarsen(mesh, cells)
+    return meshes
+
+
+def _coarsen(mesh: Mesh, cells: int) -> Mesh:
+    """Weld the vertices that share a cell of a grid."""
+    cell = max(float(np.ptp(mesh.vertices, axis=0).max()), 1e-9) / cells
+    _, kept, welded = np.unique(
+        np.round(mesh.vertices / cell), axis=0, return_index=True, return_inverse=True
+    )
+    triangles = np.unique(np.sort(welded.ravel()[mesh.triangles], axis=1), axis=0)
+    return Mesh(mesh.vertices[kept], triangles[(np.diff(triangles, axis=1) > 0).all(axis=1)])

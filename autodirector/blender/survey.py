@@ -1,0 +1,180 @@
+"""Lists a scene's objects as items, and takes their geometry from the first frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..model.scene import Bones, Item, Mesh
+from .as_rendered import blocks_view, curves_on, rendered_members
+from .meshes import read_mesh, read_skin
+
+SHAPE_CHANGERS = {"MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
+UNSEEN = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+
+
+@dataclass(eq=False)
+class Source:
+    """The object behind an item, and what has to be read from it on every frame."""
+
+    obj: Any
+    item: Item
+    instancer: Source | None  # set if it is a member of an instanced collection
+    travels: bool = False
+    bone_rows: Array | None = None  # its item's bones among all of the rig's
+
+    def world(self, depsgraph: Any) -> Array:
+        matrix = np.array(self.obj.evaluated_get(depsgraph).matrix_world)
+        if self.instancer is None:
+            return matrix
+        matrix[:3, 3] -= self.instancer.obj.instance_collection.instance_offset
+        result: Array = self.instancer.world(depsgraph) @ matrix
+        return result
+
+
+def may_move(obj: Any) -> bool:
+    animation = obj.animation_data
+    return bool(
+        (animation and (animation.action or animation.nla_tracks or animation.drivers))
+        or obj.constraints
+        or obj.rigid_body
+        or (obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE"))
+        or (obj.parent and may_move(obj.parent))
+    )
+
+
+def changes_shape(obj: Any) -> bool:
+    keys = getattr(obj.data, "shape_keys", None)
+    return bool(keys and keys.animation_data) or any(
+        modifier.type in SHAPE_CHANGERS for modifier in obj.modifiers
+    )
+
+
+def rig_of(obj: Any) -> Any:
+    """The armature that deforms a mesh, if any."""
+    if obj.parent and obj.parent_type == "ARMATURE":
+        return obj.parent
+    armatures = (m.object for m in obj.modifiers if m.type == "ARMATURE" and m.show_render)
+    return next(filter(None, armatures), None)
+
+
+def list_sources(objects: set[Any], frames: int) -> list[Source]:
+    """One for each object, its parents and its rig, and for what moves inside an instance."""
+    found: dict[tuple[Any, Any], int] = {}
+    sources: list[Source] = []
+
+    def add(obj: Any, instancer: int | None, pending: tuple[Any, ...] = ()) -> int:
+        if (obj, instancer) in found:
+            return found[obj, instancer]
+        # A rig may itself be the child of a mesh that it deforms.
+        above = next((o for o in (rig_of(obj), obj.parent) if o and o not in pending), None)
+        parent = add(above, instancer, (*pending, obj)) if above else instancer
+        item = Item(obj.name, -1 if parent is None else parent, np.zeros((1, 3, 4), np.float32))
+        source = Source(obj, item, None if instancer is None else sources[instancer])
+        found[obj, instancer] = len(sources)
+        sources.append(source)
+        item.parent_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
+        if curves_on(obj, "hide_render"):
+            item.shown = np.ones(frames, bool)
+        if obj.type == "ARMATURE":
+            source.bone_rows, item.bones = _bones(obj, frames)
+        if not rig_of(obj):
+            source.travels = may_move(obj) or bool(source.instancer and source.instancer.travels)
+            if obj.type == "MESH" and changes_shape(obj):
+                item.bounds = np.zeros((frames, 2, 3), np.float32)
+        if source.travels:
+            item.poses = np.zeros((frames, 3, 4), np.float32)
+        return found[obj, instancer]
+
+    for obj in _in_order(objects):
+        index = add(obj, None)
+        if obj.instance_type == "COLLECTION" and obj.instance_collection:
+            members = _in_order(rendered_members(obj.instance_collection))
+            if any(may_move(member) or rig_of(member) for member in members):
+                for member in members:
+                    add(member, index)
+    return sources
+
+
+def _in_order(objects: set[Any]) -> list[Any]:
+    return sorted((obj for obj in objects if obj.type not in UNSEEN), key=lambda o: o.name_full)
+
+
+def _bones(rig: Any, frames: int) -> tuple[Array, Bones]:
+    """Only the bones that carry something: a production rig has hundreds that do not."""
+    holders = {child.parent_bone for child in rig.children}
+    every = [pose.bone for pose in rig.pose.bones]
+    rows = [
+        row
+        for row, bone in enumerate(every)
+        if bone.use_deform or bone.name in holders or bone.name.lower() == "head"
+    ] or list(range(len(every)))
+    bones = [every[row] for row in rows]
+    numbers = {bone.name: number for number, bone in enumerate(bones)}
+    parents = [[numbers[b.name] for b in bone.parent_recursive if b.name in numbers] for bone in bones]
+    return np.array(rows, int), Bones(
+        tuple(numbers),
+        tuple(line[0] if line else -1 for line in parents),
+        np.array([bone.matrix_local for bone in bones]).reshape(-1, 4, 4),
+        np.array([bone.length for bone in bones]),
+        np.zeros((frames, len(bones), 3, 4), np.float32),
+    )
+
+
+def take_geometry(sources: list[Source], rendered: set[Any], depsgraph: Any) -> None:
+    """Give each item the meshes and instances that a camera would see of it."""
+    by_object = {(s.obj, s.instancer and s.instancer.obj): s for s in sources}
+    worlds = {source: source.world(depsgraph) for source in sources}
+    for source, world in worlds.items():
+        source.item.poses[0] = world[:3]
+    members = {
+        obj: _all_members(obj.instance_collection)
+        for obj in rendered
+        if obj.instance_type == "COLLECTION" and obj.instance_collection
+    }
+    meshes: dict[int, Mesh] = {}
+    blocking: dict[Any, bool] = {}
+    for instance in depsgraph.object_instances:
+        obj = instance.object
+        original = obj.original
+        owner = instance.parent.original if instance.is_instance else original
+        if obj.type != "MESH" or owner not in rendered or not owner.visible_camera:
+            continue
+        if owner in members and members[owner].get(original) is False:
+            continue
+        if not instance.is_instance and _only_emits(owner):
+            continue
+        if original not in blocking:
+            blocking[original] = blocks_view(original)
+        if not blocking[original] or (owner, None) not in by_object:
+            continue
+        if (key := obj.data.as_pointer()) not in meshes:
+            meshes[key] = read_mesh(obj.data)
+        if not len((mesh := meshes[key]).triangles):
+            continue
+        source = by_object.get((original, owner)) or by_object[owner, None]
+        matrix = np.array(instance.matrix_world)
+        itself = np.allclose(matrix, worlds[source], atol=1e-5)
+        local = np.eye(4) if itself else np.linalg.pinv(worlds[source]) @ matrix
+        source.item.shapes.append((mesh, local))
+        bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
+        if itself and bones and rig_of(source.obj) and source.item.skin is None:
+            source.item.skin = read_skin(obj, mesh, bones.names)
+
+
+def _all_members(collection: Any) -> dict[Any, bool]:
+    """Whether each member renders, through nested instances too."""
+    shown = rendered_members(collection)
+    members = {obj: obj in shown for obj in collection.all_objects}
+    for obj in shown:
+        if obj.instance_type == "COLLECTION" and obj.instance_collection:
+            members = _all_members(obj.instance_collection) | members
+    return members
+
+
+def _only_emits(obj: Any) -> bool:
+    emits = obj.instance_type in {"VERTS", "FACES"} or len(obj.particle_systems)
+    return bool(emits and not obj.show_instancer_for_render)

@@ -1,0 +1,1 @@
+"""Recognises events from motion alone."""

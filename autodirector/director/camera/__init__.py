@@ -1,0 +1,1 @@
+"""Places, aims, checks and keys one camera."""

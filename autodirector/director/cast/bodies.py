@@ -1,0 +1,107 @@
+"""Measures a puppet: what kind of actor it is, its posed bounds, its head and its facing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.arrays import UP, Array, bearing, dot, flat, length, unit
+from ...maths.boxes import axis_scales
+from ...maths.smoothing import rate, smooth
+from ...model.take import Actor, Head, Limbs
+from .anatomy import LIMB_ROLES, Anatomy, read_anatomy
+from .puppet import MakeSurface, Puppet
+
+
+def measure(name: str, puppet: Puppet, shown: Array, fps: float, make_surface: MakeSurface) -> Actor:
+    hull = puppet.hull(make_surface)
+    points = hull.points(slice(None))
+    low, high = points.min(axis=1), points.max(axis=1)
+    extents = (high - low).max(axis=1)
+    present = shown & (extents > 0.05 * extents.max())  # scaling to nothing is a way to hide
+    frame = puppet.at_rest()
+    centre, size = (low + high) / 2, max(float(np.ptp(frame.skin, axis=0).max()), 1e-3)
+    actor = Actor(name, "prop", 1.0, size, hull, present, low, high, centre, np.zeros(len(low)))
+    velocity = flat(rate(smooth(centre, 0.15 * fps, keep_slope=True), fps))
+    if anatomy := read_anatomy(frame):
+        return _as_character(actor, puppet, anatomy, velocity, fps)
+    return _as_rigid(actor, frame.forward, velocity)
+
+
+def _as_character(
+    actor: Actor, puppet: Puppet, anatomy: Anatomy, velocity: Array, fps: float
+) -> Actor:
+    parts, rest = anatomy.parts, anatomy.points
+
+    def path(role: str, part: str | None = None) -> Array:
+        return puppet.carry(parts[part or role], rest[role])
+
+    def forward(role: str) -> Array:
+        return flat(unit(puppet.carry(parts[role], rest[role] + anatomy.forward) - path(role)))
+
+    facing, gaze, limbs = forward("hips"), forward("head"), None
+    if anatomy.upright and all(role in parts for role in LIMB_ROLES):
+        left, right, *ends = (path(role) for role in LIMB_ROLES)
+        limbs = Limbs((left + right) / 2, np.stack(ends[:2], axis=1), np.stack(ends[2:], axis=1))
+        facing = 0.5 * facing + np.cross(unit(left - right), UP)
+    if not anatomy.forward_is_sure and _agreement(facing, velocity, actor.size) < -0.5:
+        facing, gaze = -facing, -gaze
+    skull = puppet.parts[parts["head"]]
+    grown = float(np.median(axis_scales(skull.world()[:, :3]) / axis_scales(skull.rest[:3])))
+    grown = grown if grown > 0.05 else 1.0
+    gaze = _bearings(gaze + 0.2 * facing, fps)
+    head = Head(path("face", "head"), path("head"), anatomy.head_radius * grown, gaze)
+    actor = replace(actor, facing=_bearings(facing, fps), head=head)
+    if not anatomy.upright:
+        return replace(actor, kind="creature")
+    return replace(
+        actor,
+        kind="figure",
+        size=anatomy.height,
+        core=path("hips"),
+        limbs=limbs,
+        hip_height=anatomy.hip_height,
+    )
+
+
+def _as_rigid(actor: Actor, convention: Array, velocity: Array) -> Actor:
+    """A pawn or a vehicle stays upright and goes the way it points. Anything else is a prop."""
+    piece = int(actor.hull.halves.prod(axis=1).argmax())
+    axes = unit(np.swapaxes(actor.hull.poses[:, piece, :, :3], 1, 2))  # [frame, axis, 3]
+    first = int(actor.present.argmax())
+    # Its own directions are those of the first frame, carried along.
+    turned = np.swapaxes(axes, 1, 2) @ axes[first]
+    upright = float(np.mean(turned[:, 2, 2] > 0.8)) > 0.75
+    speed = length(velocity)
+    travels = length(np.ptp(flat(actor.core), axis=0)) > actor.size
+    own_travel = np.einsum("fji,fj->i", turned, velocity)
+    ahead = unit(flat(own_travel))
+    steers = travels and _agreement(turned @ ahead, velocity, actor.size) > 0.7
+    ahead = ahead if steers else convention
+    facing = np.unwrap(bearing(turned @ ahead))
+    points = actor.hull.points(np.array([first]))[0]
+    long, wide, tall = (float(np.ptp(points @ axis)) for axis in (ahead, np.cross(ahead, UP), UP))
+    if upright and travels and tall > 1.8 * max(long, wide) and min(long, wide) > 0.1 * tall:
+        radius = tall / 14
+        centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
+        head = Head(centre, centre - turned[:, :, 2] * radius, radius, facing)
+        return replace(actor, kind="figure", size=tall, facing=facing, head=head, hip_height=tall / 2)
+    size = max(long, wide, tall, 1e-3)
+    if upright and steers and (long > 1.2 * wide or size > 0.9):
+        return replace(actor, kind="vehicle", size=size, facing=facing)
+    moving = np.flatnonzero(speed > 0.3 * size)
+    if len(moving):
+        facing = np.interp(np.arange(len(speed)), moving, np.unwrap(bearing(velocity[moving])))
+    return replace(actor, size=size, facing=facing)
+
+
+def _agreement(facing: Array, velocity: Array, size: float) -> float:
+    """1 if it always goes where it faces, -1 if it always backs, and 0 if it stays put."""
+    speed = length(velocity)
+    moving = speed > 0.2 * size
+    return float(dot(unit(facing), velocity)[moving].sum() / max(speed[moving].sum(), 1e-9))
+
+
+def _bearings(directions: Array, fps: float) -> Array:
+    return np.unwrap(bearing(smooth(directions, 0.12 * fps)))

@@ -1,0 +1,169 @@
+"""Decides which objects make up each actor. The rest is the set."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ...maths.arrays import Array, length, transform
+from ...maths.boxes import into_box
+from ...model.scene import Item
+
+LOOKS = 48  # frames at which shapes are compared
+CORNERS = np.array(list(product((0, 1), repeat=3)))
+
+
+@dataclass
+class Group:
+    root: int
+    members: list[int]  # the root first, parents before children
+
+
+def varies(table: Array | None) -> bool:
+    if table is None or not table.size:
+        return False
+    return bool(np.ptp(table, axis=0).max() > 1e-6 * max(float(np.abs(table).max()), 1e-6))
+
+
+class Family:
+    """The scene's items as a tree, with the rough shape and motion of each."""
+
+    def __init__(self, items: list[Item], frames: int) -> None:
+        self.items = items
+        self.children: dict[int, list[int]] = {index: [] for index in range(-1, len(items))}
+        for index, item in enumerate(items):
+            self.children[item.parent].append(index)
+        self.moves = [
+            varies(item.poses) or varies(item.bounds) or varies(item.bones and item.bones.poses)
+            for item in items
+        ]
+        self._looks = np.linspace(0, frames - 1, min(frames, LOOKS)).astype(int)
+        self._corners: dict[int, Array] = {}
+
+    def below(self, index: int, stop: frozenset[int] = frozenset()) -> list[int]:
+        """An item and its descendants, without those at and under `stop`."""
+        found = [index]
+        for member in found:
+            found += [child for child in self.children[member] if child not in stop]
+        return found
+
+    def solid(self, members: list[int]) -> list[int]:
+        return [member for member in members if self.items[member].shapes]
+
+    def poses(self, index: int) -> Array:
+        poses = self.items[index].poses
+        result: Array = poses[np.minimum(self._looks, len(poses) - 1)].astype(float)
+        return result
+
+    def corners(self, index: int) -> Array:
+        """[look, point, 3]: points that span an item, or a rig's joints."""
+        if index not in self._corners:
+            item = self.items[index]
+            if item.bones:
+                local = item.bones.poses[self._looks, :, :, 3]
+            else:
+                ends = [np.array([m.vertices.min(0), m.vertices.max(0)]) for m, _ in item.shapes]
+                boxes = zip(item.shapes, ends, strict=True)
+                local = np.concatenate([transform(m, e[CORNERS, (0, 1, 2)]) for (_, m), e in boxes])
+            self._corners[index] = transform(self.poses(index)[:, None], local)
+        return self._corners[index]
+
+    def bounds(self, members: list[int]) -> Array:
+        """[look, 2, 3]"""
+        items = self.items
+        parts = [m for m in members if items[m].bones or (items[m].shapes and not items[m].skin)]
+        points = np.concatenate([self.corners(part) for part in parts], axis=1)
+        return np.stack([points.min(axis=1), points.max(axis=1)], axis=1)
+
+    def size(self, members: list[int]) -> float:
+        return float(np.diff(self.bounds(members), axis=1).max(axis=2).min())
+
+
+def find_groups(family: Family, forced: frozenset[int]) -> list[Group]:
+    """Rigs with a body, and whatever else moves. `forced` items are actors in any case."""
+    rigs = [i for i, item in enumerate(family.items) if item.bones and item.bones.names]
+    stop = frozenset(rigs)
+    heads = forced.union(rig for rig in rigs if family.solid(family.below(rig, stop)))
+    if heads == forced:  # bare skeletons, as from a BVH file
+        heads = forced.union(rig for rig in rigs if family.moves[rig])
+    groups = []
+    waiting = list(family.children[-1])
+    for index in waiting:
+        own, whole = family.below(index, heads), family.below(index)
+        nested = [m for m in whole if m in heads and family.items[m].parent in own and m != index]
+        carries = bool(family.items[index].shapes) and family.moves[index]
+        if index in heads or (carries and nested) or (not nested and _is_one_body(family, own)):
+            groups.append(Group(index, own))
+            waiting += nested
+        else:
+            groups += [Group(index, [index])] if carries else []
+            waiting += family.children[index]
+    groups = _join_attached(family, groups, forced)
+    return sorted(groups, key=lambda group: group.root)
+
+
+def _is_one_body(family: Family, members: list[int]) -> bool:
+    """Whether something here moves, and its parts keep together like a car's or a puppet's."""
+    parts = family.solid(members)
+    movers = [part for part in parts if family.moves[part]]
+    if not movers or len(parts) == 1:
+        return bool(movers)
+    size, root = family.size(parts), family.poses(members[0])
+    scale = length(root[0, :, 0])
+    for part in movers:
+        places = into_box(root, family.corners(part).mean(axis=1)) * scale
+        if np.ptp(places, axis=0).max() > 0.9 * size:
+            return False
+    if family.moves[members[0]]:
+        return True
+    # Under a still root: a puppet on the spot, and not a door in a house or two puppets.
+    bounds = np.array([family.bounds([part])[0] for part in parts])
+    touching = _gaps(bounds[:, None], bounds[None]) < 0.08 * size
+    reached = touching[0]
+    while ((further := touching[reached].any(axis=0)) != reached).any():
+        reached = further
+    return bool(reached.all()) and size < 4 * family.size(movers)
+
+
+def _gaps(a: Array, b: Array) -> Array:
+    """The distance between bounds [..., 2, 3]."""
+    apart = np.maximum(a[..., 0, :] - b[..., 1, :], b[..., 0, :] - a[..., 1, :])
+    return length(np.maximum(apart, 0))
+
+
+def _join_attached(family: Family, groups: list[Group], forced: frozenset[int]) -> list[Group]:
+    """Parts held on by constraints or baked keys: they travel with a body and never leave it."""
+    if len(groups) < 2:
+        return groups
+    bounds = np.array([family.bounds(group.members) for group in groups])
+    sizes = np.diff(bounds, axis=2).max(axis=(2, 3)).min(axis=1)
+    centres = bounds.mean(axis=2)
+    travels = np.ptp(centres, axis=1).max(axis=1)
+    hosts: dict[int, int] = {}
+    order = np.argsort(-sizes, kind="stable").tolist()
+    for rank, guest in enumerate(order):
+        larger = np.array(order[:rank], int)
+        if groups[guest].root in forced or family.items[groups[guest].root].bones:
+            continue
+        held = _gaps(bounds[larger], bounds[guest]).max(axis=1) < 0.15 * sizes[larger]
+        for host in larger[held].tolist():
+            worn = family.items[groups[host].root].bones and sizes[guest] < 0.6 * sizes[host]
+            drift = np.ptp(length(centres[guest] - centres[host]))
+            if worn or (travels[host] > 3 * sizes[host] and drift < 0.4 * sizes[host]):
+                hosts[guest] = hosts.get(host, host)
+                groups[hosts[guest]].members += groups[guest].members
+                break
+    return [group for number, group in enumerate(groups) if number not in hosts]
+
+
+def top_of(family: Family, group: Group) -> int:
+    """The topmost object that holds no other actor or scenery, which gives the actor its name."""
+    top, members = group.root, set(group.members)
+    while (parent := family.items[top].parent) >= 0:
+        held = family.below(parent)
+        if any(m not in members and (family.items[m].shapes or family.items[m].bones) for m in held):
+            break
+        top = parent
+    return top

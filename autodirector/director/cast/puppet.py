@@ -1,0 +1,197 @@
+"""One actor's objects and bones as a single list of moving parts, each with some surface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...maths.arrays import Array, flat, length, transform, unit
+from ...maths.boxes import axis_scales, fit_box, spread_out
+from ...model.scene import Item, Mesh
+from ...model.take import Hull, Surface
+from .anatomy import Frame
+
+MakeSurface = Callable[[Sequence[tuple[str, Mesh, Array]]], Surface]
+
+MOST_PIECES = 18
+HULL_POINTS = 36
+PART_SAMPLES = 600
+HOLLOW_M = 1.5  # a rigid piece with two sides this long is tested by its triangles
+STICK = np.array([(x, y, z) for x in (-1, 1) for y in (0, 1) for z in (-1, 1)])
+
+
+def square(poses: Array) -> Array:
+    """[..., 3, 4] as [..., 4, 4]."""
+    bottom = np.broadcast_to((0.0, 0.0, 0.0, 1.0), (*poses.shape[:-2], 1, 4))
+    return np.concatenate([poses, bottom], axis=-2)
+
+
+@dataclass(eq=False)
+class Part:
+    name: str
+    parent: int
+    rest: Array  # [4, 4], in the world
+    world: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
+    points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
+    shapes: list[tuple[Mesh, Array]] = field(default_factory=list)
+    stretches: bool = False
+
+
+class Puppet:
+    def __init__(self, items: list[Item], members: list[int], frames: int, scale: float) -> None:
+        """`scale` turns scene units into metres."""
+        self.parts: list[Part] = []
+        self._frames, self._to_metres = frames, np.diag((scale, scale, scale, 1.0))
+        self._bones: dict[int, int] = {}  # where each rig's bones start among the parts
+        own: dict[int, int] = {}
+        for member in members:
+            item = items[member]
+            if item.skin is not None and item.parent in self._bones:
+                self._add_skin(item, items[item.parent], self._bones[item.parent])
+                own[member] = own[item.parent]
+                continue
+            parent = own.get(item.parent, -1)
+            bones = items[item.parent].bones if item.parent in self._bones else None
+            if bones and item.parent_bone in bones.names:
+                parent = self._bones[item.parent] + bones.names.index(item.parent_bone)
+            own[member] = len(self.parts)
+            self._add_item(item, parent)
+            if item.bones:
+                self._bones[member] = len(self.parts)
+                self._add_bones(item, own[member])
+        if not any(len(part.points) for part in self.parts):
+            self._add_sticks(items)
+
+    def _world(self, item: Item) -> Array:
+        poses = np.nan_to_num(item.poses.astype(float), nan=0, posinf=0, neginf=0)
+        return np.broadcast_to(self._to_metres @ square(poses), (self._frames, 4, 4))
+
+    def _add_item(self, item: Item, parent: int) -> None:
+        world = self._world(item)
+        full_size = np.abs(np.linalg.det(world[:, :3, :3]))
+        first = int((full_size > 0.5 * full_size.max()).argmax())  # it may grow from nothing
+        rest = world[first]
+        if parent >= 0 and self._bones:  # as it would sit on the rig at rest
+            above = self.parts[parent]
+            rest = above.rest @ np.linalg.pinv(above.world()[first]) @ rest
+        part = Part(item.name, parent, rest, lambda: world, shapes=item.shapes)
+        if item.shapes:
+            points = np.concatenate([transform(m, _sample(mesh)) for mesh, m in item.shapes])
+            part.points = points[:: len(points) // (8 * PART_SAMPLES) + 1]
+        if item.bounds is not None:
+            world, part.stretches = world @ _stretch(item.bounds.astype(float)), True
+        self.parts.append(part)
+
+    def _add_bones(self, rig: Item, holder: int) -> None:
+        assert rig.bones
+        first, above, poses = len(self.parts), self.parts[holder], rig.bones.poses
+
+        def world_of(bone: int) -> Callable[[], Array]:
+            return lambda: above.world() @ square(np.nan_to_num(poses[:, bone]))
+
+        for bone, (name, parent) in enumerate(zip(rig.bones.names, rig.bones.parents, strict=True)):
+            rest = above.rest @ rig.bones.rest[bone]
+            self.parts.append(Part(name, first + parent if parent >= 0 else holder, rest, world_of(bone)))
+
+    def _add_skin(self, item: Item, rig: Item, first: int) -> None:
+        assert item.skin is not None
+        assert rig.bones
+        if abs(np.linalg.det(rig.poses[0, :, :3].astype(float))) < 1e-24:
+            return
+        onto_rig = np.linalg.inv(square(rig.poses[0])) @ square(item.poses[0])
+        points, bones = transform(onto_rig, item.skin.vertices), item.skin.bones.copy()
+        posed = square(rig.bones.poses[0])
+        if (loose := bones < 0).any():
+            middles = posed[:, :3, 3] + posed[:, :3, 1] * rig.bones.lengths[:, None] / 2
+            bones[loose] = length(points[loose, None] - middles).argmin(axis=1)
+        for bone in np.unique(bones).tolist():
+            part = self.parts[first + bone]
+            local = transform(np.linalg.pinv(posed[bone]), points[bones == bone])
+            part.points = np.r_[part.points, local]
+
+    def _add_sticks(self, items: list[Item]) -> None:
+        """A bare skeleton is given thin limbs, and a bare empty a small box."""
+        for rig, first in self._bones.items():
+            bones = items[rig].bones
+            assert bones
+            girth = 0.025 * float(np.ptp(bones.rest[:, :3, 3], axis=0).max())
+            for bone, reach in enumerate(bones.lengths):
+                self.parts[first + bone].points = STICK * (girth, reach, girth)
+        if not self._bones:
+            self.parts[0].points = (STICK - (0, 0.5, 0)) * (0.25, 0.5, 0.25) / self._to_metres[0, 0]
+
+    def at_rest(self) -> Frame:
+        skins = [transform(part.rest, part.points) for part in self.parts]
+        owners = np.repeat(np.arange(len(skins)), [len(skin) for skin in skins])
+        axes = self.parts[0].rest[:3, :3].T
+        # Characters face -Y by convention, or +Z if their root still has a Y-up turn.
+        forward = -axes[1] if abs(unit(axes[1])[2]) < 0.7 else axes[2]
+        return Frame(
+            [part.name for part in self.parts],
+            [part.parent for part in self.parts],
+            np.array([part.rest[:3, 3] for part in self.parts]),
+            np.concatenate(skins),
+            owners,
+            unit(flat(forward)),
+        )
+
+    def carry(self, part: int, rest_point: Array) -> Array:
+        """[frame, 3]: where a point of the body at rest goes with one part."""
+        local = transform(np.linalg.pinv(self.parts[part].rest), rest_point)
+        return transform(self.parts[part].world(), local)
+
+    def hull(self, make_surface: MakeSurface) -> Hull:
+        poses, halves, surfaces, places = [], [], {}, []
+        for number, (part, points) in enumerate(self._pieces()):
+            # Fitted at true scale, so that the box stays square under a stretched object.
+            unscale = np.diag((*(1 / axis_scales(part.rest[:3])), 1.0))
+            box, half = fit_box(transform(np.linalg.inv(unscale), points))
+            onto_box = np.linalg.inv(unscale @ box)
+            poses.append((part.world() @ unscale @ box)[:, :3].astype(np.float32))
+            halves.append(half)
+            local = transform(onto_box, points)
+            places.append(local[spread_out(local, HULL_POINTS)])
+            if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
+                placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
+                surfaces[number] = make_surface(placed)
+        pieces = np.repeat(np.arange(len(places)), [len(each) for each in places])
+        table, points = np.stack(poses, axis=1), np.concatenate(places)
+        typical = int(np.argsort(axis_scales(table[:, 0])[:, 0])[len(table) // 2])
+        chosen = spread_out(transform(table[typical, pieces], points), HULL_POINTS)
+        return Hull(table, np.array(halves), surfaces, pieces[chosen], points[chosen])
+
+    def _pieces(self) -> list[tuple[Part, Array]]:
+        """The parts with surface, small ones such as fingers folded into their neighbours."""
+        parts = [part for part in self.parts if len(part.points)]
+        clouds = [transform(part.rest, part.points) for part in parts]
+        sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
+        centres = np.array([cloud.mean(axis=0) for cloud in clouds])
+        merged = np.zeros(len(parts), bool)
+        for _ in range(len(parts) - MOST_PIECES):
+            small = int(np.where(merged, np.inf, sizes).argmin())
+            merged[small] = True
+            host = int(np.where(merged, np.inf, length(centres - centres[small])).argmin())
+            clouds[host] = np.r_[clouds[host], clouds[small]]
+            sizes[host] = length(np.ptp(clouds[host], axis=0))
+        return [
+            (part, transform(np.linalg.pinv(part.rest), cloud))
+            for part, cloud, gone in zip(parts, clouds, merged, strict=True)
+            if not gone
+        ]
+
+
+def _sample(mesh: Mesh) -> Array:
+    vertices = mesh.vertices
+    extremes = np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]
+    return np.concatenate([vertices[:: len(vertices) // PART_SAMPLES + 1], vertices[extremes]])
+
+
+def _stretch(bounds: Array) -> Array:
+    """[frame, 4, 4]: what takes the first frame's bounds to each frame's."""
+    sides = np.maximum(bounds[:, 1] - bounds[:, 0], 1e-4)
+    matrices = np.tile(np.eye(4), (len(bounds), 1, 1))
+    matrices[:, (0, 1, 2), (0, 1, 2)] = sides / sides[0]
+    matrices[:, :3, 3] = bounds[:, 0] - bounds[0, 0] * sides / sides[0]
+    return matrices
