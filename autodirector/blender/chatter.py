@@ -6,7 +6,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 STDOUT, STDERR = 1, 2
@@ -19,7 +19,7 @@ def quiet(errors: bool = False) -> Iterator[None]:
     Never yield progress inside the block: the caller's own output would be lost.
     """
     _flush()
-    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, ExitStack() as undo:
+    with Path(os.devnull).open("wb") as nowhere, ExitStack() as undo:
         for stream in (STDOUT, STDERR) if errors else (STDOUT,):
             with suppress(OSError):  # started with no console
                 saved = os.dup(stream)
@@ -27,9 +27,6 @@ def quiet(errors: bool = False) -> Iterator[None]:
                 undo.callback(os.dup2, saved, stream)
                 os.dup2(nowhere.fileno(), stream)
         undo.callback(_flush)
-        undo.enter_context(redirect_stdout(nowhere))
-        if errors:
-            undo.enter_context(redirect_stderr(nowhere))
         yield
 
 

@@ -1,0 +1,68 @@
+"""The extension's zip and the wheel hold what they should, and agree."""
+
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pytest
+import real_blender
+from real_blender import CHECKOUT, EXTENSION
+
+from autodirector import __version__
+
+PRESETS = {f"presets/{path.name}" for path in (CHECKOUT / "presets").glob("*.toml")}
+MODULES = {
+    path.relative_to(CHECKOUT / "autodirector").as_posix()
+    for path in (CHECKOUT / "autodirector").rglob("*.py")
+}
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    return real_blender.build_zip(tmp_path_factory.mktemp("dist"))
+
+
+def test_the_manifest_the_project_and_the_package_agree():
+    manifest = tomllib.loads((CHECKOUT / "blender_manifest.toml").read_text())
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    assert manifest["version"] == project["version"] == __version__
+    assert manifest["id"] == project["name"]
+    assert manifest["license"] == [f"SPDX:{project['license']}"]
+
+
+def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
+    assert archive.name == f"autodirector-{__version__}.zip"
+    with zipfile.ZipFile(archive) as opened:
+        names = set(opened.namelist())
+    assert "presets/default.toml" in PRESETS
+    assert names >= {"blender_manifest.toml", "LICENSE", *MODULES, *PRESETS}
+    assert not [name for name in names if "__pycache__" in name or name.startswith("tests")]
+
+
+def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_path):
+    blender = real_blender.find(tmp_path)
+    blender.run("-c", "extension", "validate", archive)
+    blender.install_extension(archive)
+    blender.python(f"""
+        import addon_utils, importlib, pkgutil
+        assert addon_utils.check("{EXTENSION}") == (True, True)
+        package = importlib.import_module("{EXTENSION}")
+        for module in pkgutil.walk_packages(package.__path__, "{EXTENSION}."):
+            if not module.name.endswith("__main__"):
+                importlib.import_module(module.name)
+    """)
+
+
+def test_the_wheel_holds_the_presets_and_the_command(tmp_path):
+    # By way of the source archive, which proves that one whole too.
+    build = [sys.executable, "-m", "hatchling", "build", "--directory", tmp_path, "--target"]
+    subprocess.run([*build, "sdist"], cwd=CHECKOUT, check=True)
+    subprocess.run(["tar", "xf", *tmp_path.glob("*.tar.gz")], cwd=tmp_path, check=True)
+    subprocess.run([*build, "wheel"], cwd=tmp_path / f"autodirector-{__version__}", check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as opened:
+        assert set(opened.namelist()) >= {f"autodirector/{name}" for name in MODULES | PRESETS}
+        about = f"autodirector-{__version__}.dist-info"
+        assert b"autodirector = autodirector.cli:main" in opened.read(f"{about}/entry_points.txt")
+        assert b"Requires-Dist: bpy" in opened.read(f"{about}/METADATA")
