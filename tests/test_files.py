@@ -153,9 +153,13 @@ def linking(written, tmp_path):
     return shot, library
 
 
-def test_a_lost_library_is_listed(linking):
+@pytest.mark.parametrize("cut_off", [False, True])
+def test_a_lost_library_is_listed(linking, cut_off):
     shot, library = linking
-    library.unlink()
+    if cut_off:
+        library.write_bytes(library.read_bytes()[:5000])
+    else:
+        library.unlink()
     open_scene(shot)
     assert missing_libraries() == [str(library)]
 

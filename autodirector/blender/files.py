@@ -84,11 +84,12 @@ def _open_blend(path: Path) -> None:
     except RuntimeError as error:
         if bpy.data.as_pointer() != before and bpy.data.filepath:
             return  # it opened, with errors about its contents
-        if version and version > running:
+        if version and version > running and "newer" in str(error):
             raise _too_new(path, version) from error
+        cause = complaint(error).rpartition(str(path.absolute()))[2].lstrip("\"':, ")
         raise UserError(
-            f"Blender {bpy.app.version_string} cannot open '{path}': {complaint(error)}. The file "
-            "is damaged or from a newer version: save it again, or use a newer Blender."
+            f"Blender {bpy.app.version_string} cannot open '{path}': {cause}. It is cut off, "
+            "damaged or from a newer version: copy or save it again, or use a newer Blender."
         ) from error
 
 

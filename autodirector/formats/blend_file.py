@@ -55,9 +55,7 @@ def _zstd_edges(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes]
     try:
         zstandard = importlib.import_module("zstandard")  # Linux distributions may leave it out
     except ImportError:
-        if whole:
-            return None
-        raise _cut_off(path) from None
+        return None
     try:
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         if whole:
