@@ -46,7 +46,7 @@ def perform(
     A second performance replaces the first, from the same starting place.
     """
     scene = scene or rig.users_scene[0]
-    start = {"location": list(rig.location), "rotation_euler": list(rig.rotation_euler[:])}
+    start = {"location": list(rig.location[:]), "rotation_euler": list(rig.rotation_euler[:])}
     for curve in curves_of(rig):
         if curve.data_path in start:
             start[curve.data_path][curve.array_index] = curve.evaluate(scene.frame_start)

@@ -60,9 +60,9 @@ def _arm(look: Look) -> Surface:
     # Distance from the shoulder, and radius.
     sections: list[tuple[float, float, Skin, str]] = [
         (-0.08, 0.046, "Chest", "shirt"),
-        (-0.03, 0.055, _blend("Shoulder.L", upper, 0.3), "shirt"),
+        (-0.03, 0.058, _blend("Shoulder.L", upper, 0.3), "shirt"),
         (0.01, 0.058, _blend("Shoulder.L", upper, 0.75), "shirt"),
-        (0.07, 0.056, upper, "shirt"),
+        (0.08, 0.056, upper, "shirt"),
     ]
     if look.long_sleeves:
         sections += [
@@ -84,7 +84,7 @@ def _arm(look: Look) -> Surface:
     girth = 0.88 if look.slender else 1.0
     path = [(0.0, 0.0, -section[0]) for section in sections]
     # The sleeve curves over into the trunk, for a sloping shoulder with no seam to open.
-    path[:3] = (-0.08, 0, 0.06), (-0.03, 0, 0.018), (-0.004, 0, -0.018)
+    path[:3] = (-0.08, 0, 0.058), (-0.032, 0, 0.004), (-0.008, 0, -0.03)
     rings = cord(path, [girth * section[1] for section in sections], (0, 1, 0), 10)
     return loft(_splayed(rings, upper), [s[2] for s in sections], [s[3] for s in sections])
 

@@ -16,6 +16,7 @@ from .easing import ease, soften, through_keys
 from .routes import RATE_HZ, Route
 
 _FIRST_LIFT = -0.38  # the first foot lands at phase 0
+_TRAIL_M = 0.53
 _LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
 
 
@@ -102,13 +103,18 @@ def _plan(route: Route, clock: Array, phases: Array, landings: Array, side: str)
 
     # A foot lands where the body will pass over it; the first and last prints are the stance.
     speed = speed_at(landings)
-    passing = np.interp(landings + 0.39 * stance(speed), phases, clock)
+    passing = np.interp(landings + _mix(0.39, 0.33, _running(speed)) * stance(speed), phases, clock)
     passing = np.r_[0, passing[:-1], clock[-1]]
     root, yaws = route.at(passing)
     narrowing = np.interp(np.interp(passing, route.times, route.speed), (0.2, 1.2), (1, 0.68))
     aside = np.outer(narrowing, STANDING[Control[f"FOOT_{side}"]])
     prints = root + quaternions.rotate(quaternions.from_axis_angle(UP, yaws), aside)
     lifts = np.maximum(landings - 1 + stance(speed_at(landings - 0.5)), phases[0])
+    # As the pace changes the beat can come late, but no foot waits until it is out of reach.
+    for i, start in enumerate(np.searchsorted(route.times, passing[:-1])):
+        too_far = np.flatnonzero(length(route.root[start:] - root[i]) > _TRAIL_M)
+        if len(too_far):
+            lifts[i] = min(lifts[i], phases[start + too_far[0]])
     return _Steps(prints, yaws, lifts, landings, _running(speed_at(landings - 0.3)))
 
 
@@ -122,7 +128,7 @@ def _foot(steps: _Steps, phase: Array) -> tuple[Array, Array, Array]:
     footprint = steps.prints[swing] + ahead[:, None] * np.diff(steps.prints, axis=0)[swing]
     footprint[:, 2] += _mix(
         0.035 * np.sin(np.pi * t),
-        through_keys(t, (0, 0.12, 0.36, 0.8, 1), [[0], [0.08], [0.27], [0.1], [0]])[:, 0],
+        through_keys(t, (0, 0.12, 0.36, 0.8, 1), np.c_[[0, 0.08, 0.27, 0.1, 0]])[:, 0],
         running,
     )
     yaw = steps.yaws[swing] + ahead * np.diff(steps.yaws)[swing]

@@ -108,17 +108,17 @@ def _nose() -> Surface:
 def _mouth(look: Look) -> Surface:
     upper = [(-0.025, 1.552), (-0.011, 1.5485), (0.011, 1.5485), (0.025, 1.552)]
     lower = [(0.015, 1.543), (0, 1.54), (-0.015, 1.543)]
-    return _patch(upper + lower, 0.008 if look.beard else 0.002, "lips")
+    return _patch(upper + lower, 0.01 if look.beard else 0.002, "lips")
 
 
 def _beard() -> Surface:
-    degrees = np.array((-84, -60, -36, -18, 0, 18, 36, 60, 84, 180))
+    degrees = np.array((-84, -72, -54, -36, -18, 0, 18, 36, 54, 72, 84, 180))
     top = np.interp(np.abs(degrees), (0, 18, 36, 60, 84), (1.564, 1.563, 1.555, 1.572, 1.615))
     top[-1] = 1.53
     heights = np.array(
         [top + 0.002, top - 0.004, *(np.full(len(top), z) for z in (1.53, 1.503, 1.48))]
     )
-    out = np.array((-0.002, 0.005, 0.006, 0.008, 0.004))[:, None]
+    out = np.array((-0.002, 0.006, 0.008, 0.008, 0.004))[:, None]
     return loft(_on_skull(degrees, heights, out), "Head", "hair")
 
 

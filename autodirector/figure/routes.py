@@ -44,7 +44,7 @@ def journey(points: Array, speeds: Array, yaw: float) -> Route:
     """From rest to rest through `points` [n, 3], at up to `speeds` [n - 1] on each stretch."""
     path, stretch = _spline(points)
     strides = np.diff(path, axis=0)
-    distance = np.r_[0, np.cumsum(length(strides))]
+    distance = np.r_[0, np.cumsum(length(strides) + 1e-9)]  # a hairpin has a stride of zero
     heading = np.unwrap(yaw_of(strides))
     heading = np.r_[heading, heading[-1]]
     speed = _paced(distance, heading, speeds[stretch])
@@ -77,6 +77,7 @@ def _paced(distance: Array, heading: Array, wanted: Array) -> Array:
     limit[[0, -1]] = 0
     gain = 2 * np.interp(wanted.max(), (1.5, 3.5), (1.7, 4.0)) * distance
     speeding_up = np.minimum.accumulate(limit - gain) + gain
-    slowing_down = np.minimum.accumulate((limit + gain)[::-1])[::-1] - gain
+    loss = 2 * np.interp(wanted.max(), (1.5, 3.5), (1.7, 2.4)) * distance
+    slowing_down = np.minimum.accumulate((limit + loss)[::-1])[::-1] - loss
     result: Array = np.sqrt(np.maximum(np.minimum(speeding_up, slowing_down), 0))
     return result

@@ -55,8 +55,8 @@ def loft(rings: ArrayLike, skin: Skin | Sequence[Skin], slot: str | Sequence[str
 def oval(centre: ArrayLike, across: ArrayLike, deep: ArrayLike, points: int) -> Array:
     """A ring with the two given half-axes."""
     angles = 2 * np.pi * np.arange(points) / points
-    result: Array = np.outer(np.sin(angles), across) + np.outer(np.cos(angles), deep)
-    return result + np.asarray(centre)
+    result: Array = np.c_[np.sin(angles), np.cos(angles)] @ np.array([across, deep]) + centre
+    return result
 
 
 def cord(path: ArrayLike, radii: Sequence[float], across: ArrayLike, points: int) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -88,7 +89,7 @@ class Piece:
         count, around = points.shape[:2]
         rows = [[len(self.vertices) + r * around + i for i in range(around)] for r in range(count)]
         faces = [rows[0][::-1], rows[-1]]
-        for low, high in zip(rows, rows[1:], strict=False):
+        for low, high in pairwise(rows):
             faces += [[low[i - 1], low[i], high[i], high[i - 1]] for i in range(around)]
         self.vertices += points.reshape(-1, 3).tolist()
         self.faces += faces

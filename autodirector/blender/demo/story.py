@@ -39,7 +39,7 @@ _CARL = Look(
 )
 
 # Where each stands to talk. Carl's mark is within striking range of Ben's.
-_ANNAS_MARK, _BENS_MARK, _CARLS_MARK = (-0.65, 0.0), (0.65, 0.0), (0.08, 1.03)
+_ANNAS_MARK, _BENS_MARK, _CARLS_MARK = (-0.65, 0.0), (0.65, 0.0), (0.1, 1.0)
 _ARCH, _STALL = (-8.6, -0.4), (-2.2, 8.2)
 _ROUND_THE_FOUNTAIN = [
     (4.0, 1.1),
@@ -68,9 +68,9 @@ def stage_story(scene: bpy.types.Scene) -> None:
             Face((0.5, 0.6)),
             Until(HIT_S + 0.25),
             LookAt((1.3, -1.1, 0.4)),
-            Until(HIT_S + 1.3),
+            Until(HIT_S + 1.45),
             LookAt(None),
-            Run([(1.2, 0.95), *_ROUND_THE_FOUNTAIN]),
+            Run([(0.7, 0.9), *_ROUND_THE_FOUNTAIN]),
         ],
     )
     perform(
@@ -90,7 +90,7 @@ def stage_story(scene: bpy.types.Scene) -> None:
         carl,
         [
             Until(JOINED_S - 8.25),
-            Walk([(-1.3, 4.6), (-0.45, 2.05), _CARLS_MARK], speed=1.4),
+            Walk([(-1.3, 4.6), (-0.45, 2.0), _CARLS_MARK], speed=1.4),
             LookAt(_BENS_MARK),
             Until(JOINED_S + 0.25),
             Talk(3.0),
