@@ -144,7 +144,7 @@ def test_a_walk_ends_on_its_spot_and_a_turn_faces_its_point():
 
 
 def test_the_head_turns_to_look():
-    heads, turns = joints(acted([LookAt((2, -2)), Stand(2)]))
+    _, turns = joints(acted([LookAt((2, -2)), Stand(2)]))
     gaze = quaternions.rotate(turns[-1, INDEX["Head"]], FORWARD)
     assert degrees_between(gaze, np.array((1.0, -1.0, 0.0))) < 4
 

@@ -80,7 +80,8 @@ def _daylight(scene: bpy.types.Scene, stage: Stage) -> None:
     light.energy, light.color, light.angle = 2.8, (1.0, 0.94, 0.84), math.radians(2)
     sun = bpy.data.objects.new("Sun", light)
     sun.location = (0, 0, 15)
-    sun.rotation_euler = (math.radians(38), 0, math.radians(-25))
+    # From the south, across the conversation, so that it reaches both faces.
+    sun.rotation_euler = (math.radians(38), 0, math.radians(8))
     stage.collection.objects.link(sun)
 
     world: Any = bpy.data.worlds.new("Sky")

@@ -17,7 +17,7 @@ STRIKE_S = JOINED_S + 3.5
 HIT_S = STRIKE_S + STRIKE_LANDS_S
 
 _ANNA = Look(
-    skin="#f0c3a2",
+    skin="#eab693",
     hair="#8f3f1e",
     shirt="#e0483e",
     trousers="#2f4468",
@@ -26,7 +26,7 @@ _ANNA = Look(
     hair_style="ponytail",
     slender=True,
 )
-_BEN = Look(skin="#b07850", hair="#241b18", shirt="#2f8fd0", trousers="#c9b48a", lips="#74392f")
+_BEN = Look(skin="#b07850", hair="#241b18", shirt="#2f8fd0", trousers="#8a7350", lips="#74392f")
 _CARL = Look(
     hair="#54392a",
     shirt="#3f7d4e",
