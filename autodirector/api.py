@@ -1,0 +1,144 @@
+"""What scripts call. Each function reads, decides and writes; bad input raises `UserError`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .blender import preview as pictures
+from .blender.choices import read_choices
+from .blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
+from .blender.files import missing_libraries
+from .blender.sampling import sample_scene
+from .blender.surfaces import TreeSurface
+from .director.cast.casting import cast_take, check_names
+from .director.directing import direct_take
+from .formats import presets
+from .formats.outputs import all_or_nothing
+from .model.errors import UserError
+from .model.progress import Work, finish, stage
+from .model.settings import resolve
+from .model.shots import Film, Shot
+
+__all__ = [
+    "Film",
+    "Shot",
+    "UserError",
+    "clear",
+    "direct",
+    "directing",
+    "preview",
+    "previewing",
+    "stored_film",
+]
+
+PathName = str | PathLike[str]
+
+
+def direct(
+    scene: bpy.types.Scene | None = None, preset: PathName | None = None, **settings: Any
+) -> Film:
+    """Film a scene, in place of the last edit. `preset` is a name or a file.
+
+    Settings given here override those chosen in the sidebar, which override the preset's.
+    """
+    return finish(directing(scene, preset, settings))
+
+
+def directing(
+    scene: bpy.types.Scene | None = None,
+    preset: PathName | None = None,
+    settings: Mapping[str, Any] | None = None,
+    source: str = "Settings",
+) -> Work[Film]:
+    """`direct` in steps. Close it to cancel: nothing is written before the last step.
+
+    `source` says where the settings came from, for messages.
+    """
+    scene = _editable(scene)
+    choices = read_choices(scene)
+    style = presets.load(choices.preset_source if preset is None else str(preset))
+    chosen = resolve(
+        (style.source, style.settings),
+        (f"Scene '{scene.name}'", choices.as_settings(scene)),
+        (source, settings or {}),
+    )
+    missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
+    try:
+        check_names(chosen, _object_names(scene))
+        reading = sample_scene(scene, _render_layer(scene), cameras_to_keep(scene, chosen))
+        sample, kept = yield from stage(reading, 0, 0.25)
+        take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.25, 0.3)
+    except UserError as fault:
+        raise UserError("\n".join((str(fault), *missing))) from None
+    take = replace(take, warnings=(*missing, *take.warnings))
+    film = yield from stage(direct_take(take, style, chosen, kept), 0.3, 1)
+    return write_edit(scene, film, take, chosen)
+
+
+def clear(scene: bpy.types.Scene | None = None) -> int:
+    """Remove the cameras and markers that `direct` made. Returns the number of cameras."""
+    return clear_edit(_editable(scene))
+
+
+def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:
+    """The plan that the last `direct` left on the scene."""
+    return read_record(scene or bpy.context.scene).film
+
+
+def preview(
+    scene: bpy.types.Scene | None = None,
+    video: PathName | None = None,
+    sheet: PathName | None = None,
+    strip: bool = False,
+) -> None:
+    """Write an MP4 playblast, a PNG contact sheet, or both, of any edit.
+
+    With `strip`, the sheet shows the first, middle and last frame of each shot.
+    """
+    finish(previewing(scene, video, sheet, strip))
+
+
+def previewing(
+    scene: bpy.types.Scene | None = None,
+    video: PathName | None = None,
+    sheet: PathName | None = None,
+    strip: bool = False,
+) -> Work[None]:
+    """`preview` in steps."""
+    scene = scene or bpy.context.scene
+    assert scene
+    movie, picture = (None if path is None else Path(path) for path in (video, sheet))
+    film = stored_film(scene)
+    captions = {shot.camera: shot.caption for shot in film.shots} if film else {}
+    split = 0.1 if movie else 1
+    with all_or_nothing(None, movie, picture) as drafts:
+        if picture:
+            yield from stage(pictures.contact_sheet(scene, drafts[picture], captions, strip), 0, split)
+        if movie:
+            yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)
+
+
+def _editable(scene: bpy.types.Scene | None) -> bpy.types.Scene:
+    scene = scene or bpy.context.scene
+    assert scene
+    if scene.library:
+        raise UserError(f"Scene '{scene.name}' is linked from another file. Make it local first.")
+    return scene
+
+
+def _render_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
+    active = bpy.context.view_layer
+    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
+    return active if active and active in layers else layers[0]
+
+
+def _object_names(scene: bpy.types.Scene) -> set[str]:
+    instanced = [obj.instance_collection for obj in scene.objects if obj.instance_collection]
+    members = [obj for collection in instanced for obj in collection.all_objects]
+    return {obj.name for obj in (*scene.objects, *members)}

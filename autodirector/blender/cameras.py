@@ -1,0 +1,86 @@
+"""One ordinary camera for one shot, with few keys."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..maths.curves import Keys
+from ..model.settings import Settings
+from ..model.shots import CameraPath
+from ..model.take import Take
+from .keys import curves_of, new_curve
+
+WOBBLE_S = 0.8
+TRANSFORM = "Object Transforms"
+# What an artist may change on a camera, besides its keys.
+LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
+CLIP_PROPERTIES = ("clip_start", "clip_end")
+
+
+def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> Any:
+    units = take.units_per_metre
+    data: Any = bpy.data.cameras.new(name)
+    data.lens, data.sensor_width, data.display_size = path.lens_mm, settings.sensor_mm, 0.4 * units
+    # The near plane's corners stay within the clearance, however wide the lens.
+    corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
+    data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units
+    data.clip_end = max(100, 1.5 * take.reach + 10 * float(path.focus.values.max())) * units
+    # Renderers take the aperture to be in scene units, whatever the unit scale.
+    data.dof.use_dof, data.dof.aperture_fstop = settings.depth_of_field, path.fstop / units
+    data.dof.focus_distance = float(path.focus.values[0, 0]) * units
+    if np.ptp(path.focus.values):
+        _key(new_curve(data, "dof.focus_distance"), path.focus, 0, scale=units)
+
+    camera: Any = bpy.data.objects.new(name, data)
+    for axis in range(3):
+        _key(new_curve(camera, "location", axis, TRANSFORM), path.location, axis, scale=units)
+    tilt, roll, pan = (new_curve(camera, "rotation_euler", axis, TRANSFORM) for axis in range(3))
+    _key(tilt, path.aim, 1, offset=math.pi / 2)
+    _key(roll, Keys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0)
+    _key(pan, path.aim, 0, offset=-math.pi / 2)
+    for phase, curve in enumerate((tilt, pan) if path.shake else ()):
+        noise: Any = curve.modifiers.new("NOISE")
+        noise.scale, noise.strength = WOBBLE_S * take.rate, 2 * path.shake
+        noise.phase = (settings.seed * 7 + phase * 31) % 997 + 1
+    for curve in curves_of(camera):  # so that it stands in place before the next frame change
+        getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
+    return camera
+
+
+def _key(curve: Any, keys: Keys, channel: int, scale: float = 1, offset: float = 0) -> None:
+    values, slopes = keys.values[:, channel] * scale + offset, keys.slopes[:, channel] * scale
+    thirds = np.pad(np.diff(keys.frames), 1, "edge") / 3
+    points = curve.keyframe_points
+    points.add(len(values))
+    for point in points:
+        point.interpolation = "BEZIER"
+        point.handle_left_type = point.handle_right_type = "ALIGNED"
+    for name, reach in (("co", 0), ("handle_left", -thirds[:-1]), ("handle_right", thirds[1:])):
+        points.foreach_set(name, np.c_[keys.frames + reach, values + reach * slopes].ravel())
+    curve.update()
+
+
+def fingerprint(camera: Any) -> str:
+    """Changes when the artist edits the camera, and not when the playhead moves."""
+    data = camera.data
+    curves = [*curves_of(camera), *curves_of(data)]
+    keyed = {curve.data_path for curve in curves}
+    facts: list[Any] = [camera.name, bool(camera.parent), len(camera.children)]
+    facts += [len(camera.constraints), data.dof.use_dof, bool(data.dof.focus_object)]
+    facts += [getattr(data, name) for name in (*LENS_PROPERTIES, *CLIP_PROPERTIES)]
+    facts += [data.dof.aperture_fstop, "dof.focus_distance" in keyed or data.dof.focus_distance]
+    for owner in (camera, data):
+        animation = owner.animation_data
+        facts.append(len(animation.drivers) + len(animation.nla_tracks) if animation else 0)
+    for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
+        facts += [curve.data_path, curve.mute]
+        facts += [(each.type, getattr(each, "strength", 0), each.mute) for each in curve.modifiers]
+        for point in curve.keyframe_points:
+            facts += [point.interpolation, *point.co, *point.handle_left, *point.handle_right]
+    text = " ".join(f"{fact:.5g}" if isinstance(fact, float) else str(fact) for fact in facts)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

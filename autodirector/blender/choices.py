@@ -1,0 +1,72 @@
+"""What the user chose in the sidebar, kept on the scene as plain custom properties.
+
+So the command line reads them with no add-on registered. Roles point at objects, which
+survives renaming and works for linked objects too.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ..formats.documents import check_header
+from ..formats.presets import DEFAULT
+
+KEY = "autodirector_choices"
+VERSION = 1
+# Each role, and the setting that lists the objects which have it.
+ROLE_SETTINGS = {"actor": "actors", "ignore": "ignore", "see_through": "see_through"}
+
+
+@dataclass
+class Role:
+    role: str = "auto"
+    weight: float = 1.0
+
+
+@dataclass
+class Choices:
+    preset: str = DEFAULT  # a name, or a path that may start with //
+    values: dict[str, Any] = field(default_factory=dict)  # only what differs from the preset
+    roles: dict[Any, Role] = field(default_factory=dict)  # by object
+
+    @property
+    def preset_source(self) -> str:
+        return str(bpy.path.abspath(self.preset))
+
+    def as_settings(self, scene: Any) -> dict[str, Any]:
+        settings = dict(self.values)
+        for obj, role in self.roles.items():
+            if obj.name not in scene.objects:
+                continue
+            if key := ROLE_SETTINGS.get(role.role):
+                settings[key] = [*settings.get(key, ()), obj.name]
+            if role.weight != 1:
+                settings[f"weights.{obj.name}"] = role.weight
+        return settings
+
+
+def read_choices(scene: Any) -> Choices:
+    if (stored := scene.get(KEY)) is None:
+        return Choices()
+    check_header(stored, "choices", VERSION, f"Scene '{scene.name}', property '{KEY}'")
+    rows = [row for row in stored["roles"].values() if row.get("object")]
+    roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
+    return Choices(stored["preset"], json.loads(stored["values"]), roles)
+
+
+def write_choices(scene: Any, choices: Choices) -> None:
+    roles = [(obj, role) for obj, role in choices.roles.items() if role != Role()]
+    scene[KEY] = {
+        "kind": "choices",
+        "version": VERSION,
+        "preset": choices.preset,
+        "values": json.dumps(choices.values),
+        "roles": {
+            str(number): {"object": obj, "role": role.role, "weight": role.weight}
+            for number, (obj, role) in enumerate(roles)
+        },
+    }

@@ -1,0 +1,176 @@
+"""The edit in the scene: what the add-on owns, what it must leave, and writing and clearing it.
+
+The scene points at the cameras that were made for it. So a renamed camera is still known,
+and an artist's copy of one is theirs.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import count, pairwise
+from typing import Any
+
+import bpy
+
+from ..formats.report import read_plan, write_plan
+from ..model.settings import Settings
+from ..model.shots import Film
+from ..model.take import Take
+from .cameras import fingerprint, make_camera
+from .sampling import Watch, frame_range
+
+KEY = "autodirector_film"
+COLLECTION = "AutoDirector"
+
+
+@dataclass
+class Record:
+    film: Film | None = None
+    cameras: dict[Any, str] = field(default_factory=dict)  # with each one's state when written
+    collection: Any = None
+    previous_camera: Any = None
+    set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # marker name, frame, camera
+
+
+def read_record(scene: Any) -> Record:
+    if (stored := scene.get(KEY)) is None:
+        return Record(previous_camera=scene.camera)
+    film, states = read_plan(stored["plan"], f"Scene '{scene.name}', property '{KEY}'")
+    cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
+    aside = [(row["name"], row["frame"], row.get("camera")) for row in stored["set_aside"].values()]
+    return Record(film, cameras, stored.get("collection"), stored.get("previous_camera"), aside)
+
+
+def _store(scene: Any, record: Record) -> None:
+    assert record.film
+    scene[KEY] = {
+        "plan": write_plan(record.film, {str(i): s for i, s in enumerate(record.cameras.values())}),
+        "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
+        "collection": record.collection,
+        "previous_camera": record.previous_camera,
+        "set_aside": {
+            str(number): {"name": name, "frame": frame, "camera": camera}
+            for number, (name, frame, camera) in enumerate(record.set_aside)
+        },
+    }
+
+
+def _state(scene: Any, camera: Any) -> str:
+    frames = sorted(marker.frame for marker in scene.timeline_markers if marker.camera == camera)
+    return " ".join(map(str, (fingerprint(camera), *frames)))
+
+
+def _edited(scene: Any, record: Record) -> set[Any]:
+    """Our cameras that the artist has changed or recut. One that only lost its marker is not."""
+    present = set(scene.objects)
+    return {
+        camera
+        for camera, written in record.cameras.items()
+        if camera in present and _state(scene, camera) not in (written, written.split()[0])
+    }
+
+
+def cameras_to_keep(scene: Any, settings: Settings) -> list[Watch]:
+    """The artist's own shots and those they edited, each up to the next camera marker."""
+    record, frames = read_record(scene), frame_range(scene)
+    edited = _edited(scene, record)
+    playing: dict[int, Any] = {}
+    for marker in scene.timeline_markers:  # of two on a frame, the older plays
+        if marker.camera and marker.camera.type == "CAMERA" and not marker.camera.hide_render:
+            playing.setdefault(marker.frame, marker.camera)
+    watches = []
+    for start, stop in pairwise([*sorted(playing), frames.stop]):
+        camera, span = playing[start], range(max(start, frames.start), min(stop, frames.stop))
+        if span and camera in edited:
+            watches.append(Watch(camera, span, "Kept, as you edited it"))
+        elif span and camera not in record.cameras and settings.own_markers == "keep":
+            watches.append(Watch(camera, span, "Your own camera marker"))
+    return watches
+
+
+def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
+    """Replace the last edit. Returns the film with its cameras' names."""
+    record = read_record(scene)
+    _strike(scene, record, set(record.cameras) - _edited(scene, record))
+    if settings.own_markers == "set_aside":
+        for marker in scene.timeline_markers:
+            if marker.camera and marker.camera not in record.cameras:
+                record.set_aside.append((marker.name, marker.frame, marker.camera))
+                marker.camera = None
+    if record.collection is None:
+        record.collection = bpy.data.collections.new(COLLECTION)
+        scene.collection.children.link(record.collection)
+    for camera in record.cameras:
+        if scene not in camera.users_scene:
+            record.collection.objects.link(camera)
+    shots = []
+    for number, shot in enumerate(film.shots, 1):
+        if shot.path:
+            names = (f"sh{value:03}" for value in count(10 * number))
+            name = next(name for name in names if name not in bpy.data.objects)
+            camera = make_camera(name, shot.path, take, settings)
+            record.collection.objects.link(camera)
+            scene.timeline_markers.new(name, frame=shot.start).camera = camera
+            record.cameras[camera] = f"{fingerprint(camera)} {shot.start}"
+            shot = replace(shot, camera=name)
+        shots.append(shot)
+    record.film = replace(film, shots=tuple(shots))
+    _store(scene, record)
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
+    return record.film
+
+
+def clear_edit(scene: Any) -> int:
+    """Remove all that was made, and put back what was set aside. Returns the cameras removed."""
+    if KEY not in scene:
+        return 0
+    record = read_record(scene)
+    removed, was_ours = len(record.cameras), scene.camera is None or scene.camera in record.cameras
+    _strike(scene, record, set(record.cameras))
+    del scene[KEY]
+    if (collection := record.collection) and not collection.objects and not collection.children:
+        bpy.data.collections.remove(collection)
+    for name, frame, camera in record.set_aside:
+        unbound = [m for m in scene.timeline_markers if m.name == name and not m.camera]
+        if unbound:
+            min(unbound, key=lambda marker: abs(marker.frame - frame)).camera = camera
+    if was_ours:
+        scene.camera = record.previous_camera
+    return removed
+
+
+def _strike(scene: Any, record: Record, cameras: set[Any]) -> None:
+    """Take cameras and their markers out of this scene, and out of the file if no other has them."""
+    cuts = {(s.camera, s.start) for s in record.film.shots if not s.kept} if record.film else set()
+    for marker in list(scene.timeline_markers):
+        orphan = marker.camera is None and (marker.name, marker.frame) in cuts
+        if orphan or marker.camera in cameras:
+            scene.timeline_markers.remove(marker)
+    others = [other for other in bpy.data.scenes if other != scene]
+    if collection := record.collection:
+        shared = any(collection in other.collection.children_recursive for other in others)
+        if shared and collection.name in scene.collection.children:
+            scene.collection.children.unlink(collection)
+            for obj in set(collection.objects) - cameras - set(scene.objects):
+                scene.collection.objects.link(obj)
+        if shared or collection not in scene.collection.children_recursive:
+            record.collection = None
+    for camera in cameras:
+        del record.cameras[camera]
+        if not any(other in camera.users_scene for other in others):
+            _delete(camera)
+
+
+def _delete(camera: Any) -> None:
+    for child in camera.children:  # the artist's, so it stays where it is
+        world = child.matrix_world.copy()
+        child.parent = None
+        child.matrix_world = world
+    data = camera.data
+    actions = {owner.animation_data.action for owner in (camera, data) if owner.animation_data}
+    bpy.data.objects.remove(camera)
+    if not data.users:
+        bpy.data.cameras.remove(data)
+    for action in actions:
+        if action and not action.users:
+            bpy.data.actions.remove(action)

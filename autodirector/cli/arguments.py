@@ -1,0 +1,80 @@
+"""One parser for every way in."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from .. import __version__
+
+
+def parser(opened: bool = False) -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="autodirector", description="Films an animated Blender scene.", allow_abbrev=False
+    )
+    top.add_argument("--version", action="version", version=f"autodirector {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, reads: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        if reads:
+            sub.add_argument(
+                "scene",
+                type=Path,
+                metavar="IN",
+                nargs="?" if opened else None,
+                help="a .blend, or a glTF, FBX, BVH or USD file; never written to",
+            )
+        return sub
+
+    def add_out(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--out", type=_ending(".blend"), required=True, metavar="OUT.blend", help="the result"
+        )
+
+    def add_style(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--preset", metavar="NAME_OR_FILE", help="a shipped preset, or your own")
+        sub.add_argument("--seed", metavar="N", help="another seed gives another cut")
+        sub.add_argument(
+            "--set",
+            type=_assignment,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="override a setting, as in pace=0.8 or weights.Anna=2; may be repeated",
+        )
+        sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
+
+    demo = command("demo", "Build a sample scene, direct it, and preview it.", reads=False)
+    demo.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder")
+    add_style(demo)
+
+    direct = command("direct", "Film a scene with cameras, markers and cuts.")
+    add_out(direct)
+    direct.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
+    add_style(direct)
+
+    preview = command("preview", "Make a playblast or a contact sheet of an edit.")
+    preview.add_argument("--video", type=_ending(".mp4"), metavar="V.mp4", help="the playblast")
+    preview.add_argument("--sheet", type=_ending(".png"), metavar="S.png", help="the contact sheet")
+    preview.add_argument("--strip", action="store_true", help="three frames of each shot")
+
+    add_out(command("clear", "Remove the cameras and markers that AutoDirector made."))
+    return top
+
+
+def _ending(ending: str) -> Callable[[str], Path]:
+    def read(text: str) -> Path:
+        if not text.lower().endswith(ending):
+            raise argparse.ArgumentTypeError(f"'{text}' must end in {ending}")
+        return Path(text)
+
+    return read
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' must be KEY=VALUE, as in pace=0.8")
+    return key.strip(), value.strip()

@@ -1,0 +1,30 @@
+"""Runs every recogniser over the take."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from ...model.events import Event
+from ...model.progress import Progress, Work
+from ..sight import Sight
+from .impacts import blows, collisions
+from .motion import Motion
+from .relations import gestures, relate
+from .solo import falls, starts_and_stops, turns
+
+DOING = "Watching the action"
+
+
+def recognise(motions: list[Motion], sight: Sight) -> Work[list[Event]]:
+    events: list[Event] = []
+    for motion in motions:
+        yield Progress(DOING, 0.3 * motion.index / len(motions))
+        events += [*starts_and_stops(motion), *turns(motion), *falls(motion)]
+        events += blows(motion, motions)
+    pairs = list(combinations([motion for motion in motions if not motion.actor.is_prop], 2))
+    for number, pair in enumerate(pairs):
+        yield Progress(DOING, 0.3 + 0.6 * number / len(pairs))
+        events += relate(*pair)
+    events += gestures(motions, [event for event in events if event.kind == "face"])
+    events += collisions(motions, sight)
+    return sorted(events, key=lambda event: (event.start, event.kind, event.actors))

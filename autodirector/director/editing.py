@@ -1,0 +1,113 @@
+"""One search over the whole timeline for the cheapest run of shots (semi-Markov Viterbi)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths.arrays import Array, ramp
+from ..maths.smoothing import smooth
+from ..model.progress import Progress, Work
+from ..model.settings import Settings
+from .continuity import Continuity
+from .rushes import Rush
+from .situations import Situations
+
+RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
+OUT_OF_BOUNDS, LOCKED_OUT = 400.0, 1e5
+BEAM = 48  # the best shots to cut away from, at each beat
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The part of a rush that is used, from one beat up to another."""
+
+    rush: Rush
+    start: int
+    stop: int
+
+
+def search(
+    rushes: list[Rush], beats: Array, situations: Situations, settings: Settings
+) -> Work[list[Clip]]:
+    seconds = beats / situations.take.rate
+    firsts, lasts = np.array([(rush.first, rush.last) for rush in rushes]).T
+    offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a beat: a table row
+    kept = np.array([rush.kept is not None for rush in rushes])
+    locked = np.zeros(len(beats) - 1)
+    for first, last in zip(firsts[kept], lasts[kept], strict=True):
+        locked[first:last] = LOCKED_OUT
+    steps = np.diff(seconds)
+    running = np.concatenate(
+        [
+            np.r_[0, np.cumsum((r.costs + locked[r.first : r.last] * (not r.kept)) * steps[r.first : r.last])]
+            for r in rushes
+        ]
+    )
+    continuity = Continuity(rushes, situations)
+    typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
+    longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(kept.sum()) + 2
+    # The cheapest film up to a cut into each row, and up to a cut out of it.
+    entering = np.full(len(running), np.inf)
+    came_from, began = np.full(len(running), -1), np.zeros(len(running), int)
+    for beat in range(len(beats)):
+        if beat % 64 == 0:
+            yield Progress("Cutting", beat / len(beats))
+        ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~kept | (firsts == beat)))
+        if beat == 0:
+            entering[offsets[ins]] = 0
+            continue
+        outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~kept | (lasts == beat)))
+        starts = np.maximum(beat - np.arange(1, longest + 1), firsts[outs, None])
+        starts[kept[outs]] = firsts[outs[kept[outs]], None]
+        lengths = seconds[beat] - seconds[starts]
+        rhythm = RHYTHM * np.log(lengths / typical[(starts + beat) // 2]) ** 2
+        rhythm += OUT_OF_BOUNDS * ((lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6))
+        rows, out_rows = offsets[outs, None] + starts, offsets[outs] + beat
+        totals = entering[rows] - running[rows] + rhythm * ~kept[outs, None]
+        best = np.arange(len(outs)), totals.argmin(axis=1)
+        began[out_rows], leaving = starts[best], totals[best] + running[out_rows]
+        if beat == len(beats) - 1:
+            break
+        beam = np.argsort(leaving, kind="stable")[:BEAM]
+        in_rows = offsets[ins] + beat
+        cuts = leaving[beam, None] + continuity.costs(beat, outs[beam], out_rows[beam], ins, in_rows)
+        entering[in_rows] = cuts.min(axis=0) + cut_costs[beat]
+        came_from[in_rows] = outs[beam[cuts.argmin(axis=0)]]
+    clips, rush = [], int(outs[leaving.argmin()])
+    while beat > 0:
+        start = int(began[offsets[rush] + beat])
+        clips.append(Clip(rushes[rush], start, beat))
+        rush, beat = int(came_from[offsets[rush] + start]), start
+    return clips[::-1]
+
+
+def _typical_lengths(situations: Situations, settings: Settings) -> Array:
+    """[beat]: shots shorten when the action is fast, and lengthen when all is quiet."""
+    lead = situations.interest.argmax(axis=1)[:, None]
+    fast, moment, quiet = (
+        np.take_along_axis(situations.facts[fact], lead, axis=1)[:, 0]
+        for fact in ("fast", "moment", "quiet")
+    )
+    result: Array = settings.typical_shot_s * smooth(1 - 0.25 * (fast | moment) + 0.25 * quiet, 4)
+    return result
+
+
+def _cut_costs(situations: Situations) -> Array:
+    """[beat]: cut as someone starts to speak or move, and never across a key moment."""
+    tree, fps = situations.tree, situations.take.rate
+    seconds = situations.beats / fps
+    standing = situations.interest / np.maximum(situations.interest.max(axis=1, keepdims=True), 1e-6)
+    invited = np.zeros(len(seconds))
+    for actor, leaves in enumerate(tree.leaves):
+        for leaf in leaves:
+            event = leaf.event
+            if event.actors[0] == actor and event.kind in ("gesture", "start", "turn"):
+                cue = (event.start if event.kind == "gesture" else event.peak) / fps
+                invited = np.maximum(invited, ramp(np.abs(seconds - cue), 0.5, 0.1) * standing[:, actor])
+    costs = 0.4 * (1 - invited)
+    for leaf in tree.moments:
+        after = seconds - leaf.event.peak / fps
+        costs += 1.2 * leaf.score * np.minimum(ramp(after, -1.1, -0.5), ramp(after, 0.7, 0.35))
+    return costs

@@ -1,0 +1,51 @@
+"""Rushes: candidate cameras, each scored over a stretch of the timeline, for the edit to cut."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths.arrays import Array, dot, flat, ramp, unit
+from ..model.shots import KeptCamera, Setup
+from .action.motion import Motion
+from .camera.grip import Mounts
+
+UNSEEN, IN_GEOMETRY = 60.0, 150.0  # per second, against about 1 for a poor picture
+
+
+@dataclass(eq=False)
+class Rush:
+    """Arrays have a row for each beat from `first` to `last`."""
+
+    setup: Setup
+    cast: tuple[int, ...]  # empty only for a kept camera that shows no actor
+    first: int
+    positions: Array
+    sizes: Array  # the subject's extent over the frame's
+    drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
+    costs: Array  # one row fewer: per second, from each beat to the next
+    mount: Mounts | None = None
+    kept: KeptCamera | None = None
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.costs)
+
+    @property
+    def lens_mm(self) -> float:
+        if self.kept:
+            return self.kept.lens_mm
+        assert self.mount is not None
+        return float(self.mount.lenses_mm[0])
+
+
+def screen_drift(motion: Motion, frames: Array, rights: Array) -> Array:
+    way = unit(flat(motion.velocity[frames])) * ramp(motion.gait[frames], 0.08, 0.2)[:, None]
+    return dot(way, rights)
+
+
+def between_beats(costs: Array) -> Array:
+    """Costs at beats as costs between them. A fault at either end spoils the whole step."""
+    worse, mean = np.maximum(costs[..., :-1], costs[..., 1:]), (costs[..., :-1] + costs[..., 1:]) / 2
+    return np.where(worse >= UNSEEN, worse, mean)

@@ -1,0 +1,143 @@
+"""Turns a clip of a rush into a keyed camera, and checks what those keys show on every frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths.arrays import Array, length
+from ..maths.curves import fit_keys
+from ..maths.projection import half_view, project, view_axes
+from ..maths.smoothing import ease, smooth
+from ..model.shots import CameraPath, Shot
+from .action.motion import Motion
+from .camera.framing import Framing
+from .camera.operating import operate
+from .camera.sizes import FSTOP, size_seen
+from .rushes import Rush
+from .scouting import MOMENT_REACH_S, Scout
+
+WOBBLE = 0.035  # of half the frame's height, when fully handheld
+SEEN_SHARE = 0.68
+MOST_JOLT = 1.35  # frame widths per second squared
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """A finished shot, and its faults by frame."""
+
+    shot: Shot
+    unseen: Array
+    struck: Array  # the camera is in the set or an actor
+    jolted: Array
+    blocker: str
+
+
+def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
+    assert rush.mount is not None
+    take, settings, frames = scout.take, scout.settings, np.arange(start, stop)
+    framing = Framing(scout.motions, rush.setup, rush.cast, frames)
+    subject, move = framing.subject, str(rush.mount.moves[0])
+    clock = start + (stop - 1 - start) * ease(np.linspace(0, 1, len(frames)))
+    positions = rush.mount.positions(scout.routes[subject.index], frames, clock)[0]
+    view = half_view(rush.lens_mm, settings.sensor_mm, take.aspect)
+    first, handle = take.frames[start], settings.handle_frames
+    distance = float(np.median(length(framing.anchor - positions)))
+    location = fit_keys(first, positions, min(0.012 * distance * view.min(), 0.05), handle)
+    positions = location.at(frames - start + first)
+    wobble = WOBBLE * settings.handheld * float(np.arctan(view.min()))
+    angles = operate(framing.aim(positions, view), view, move, take.rate, wobble)
+    aim = fit_keys(first, angles, 0.008 * view.min(), handle)
+    angles = aim.at(frames - start + first)
+    axes = view_axes(*angles.T)
+    depths = np.maximum(project(positions, axes, subject.actor.eye[frames, None])[1], 0.05)
+    pulled = smooth(depths, 0.2 * take.rate, keep_slope=True)
+    focus = fit_keys(first, pulled, 0.03 * float(depths.min()), handle)
+    fstop = rush.setup.fstop or FSTOP[rush.setup.size]
+    path = CameraPath(location, aim, focus, rush.lens_mm, fstop, wobble)
+
+    of_set = rush.setup.cast == "set"
+    shot = Shot(
+        start=first,
+        end=take.frames[stop - 1],
+        subjects=() if of_set else tuple(take.actors[actor].name for actor in rush.cast),
+        size=rush.setup.size if of_set else size_in_frame(subject, frames, positions, axes, view),
+        reason="The set, with nobody in it" if of_set else _reason(scout, framing, start, stop),
+        setup=rush.setup.name,
+        angle=rush.setup.angle,
+        move=_move_made(move, positions, angles, view),
+        lens_mm=rush.lens_mm,
+        path=path,
+    )
+    unseen = np.zeros(len(frames), bool)
+    if not of_set:
+        unseen = ~seen(scout, subject, frames, positions, axes, view)
+        for leaf in scout.situations.tree.moments:
+            doer, near = leaf.event.actors[0], np.abs(frames - leaf.event.peak) < MOMENT_REACH_S * take.rate
+            if near.any() and doer != subject.index and scout.motions[doer] in framing.framed:
+                unseen[near] |= ~seen(scout, scout.motions[doer], frames[near], positions[near], axes[near], view)
+    struck = scout.sight.room(frames, positions, settings.clearance_m) < 0.8 * settings.clearance_m
+    struck[1:] |= np.isfinite(take.solid.hits(positions[:-1], positions[1:]))
+    blocker = ""
+    if (bad := unseen | struck).any():
+        row = int(np.flatnonzero(bad)[bad.sum() // 2])
+        target = positions[row] if struck[row] else subject.actor.eye[start + row]
+        blocker = scout.sight.blocker(start + row, positions[row], target, subject.index)
+    jolted = _jolts(framing, positions, axes, view) > MOST_JOLT
+    return Footage(shot, unseen, struck, jolted, blocker)
+
+
+def seen(scout: Scout, motion: Motion, frames: Array, positions: Array, axes: Array, view: Array) -> Array:
+    """[frame]: its head is in frame and in sight, and so is most of what the frame holds of it."""
+    actor = motion.actor
+    vital = [actor.head.centre, actor.head.base] if actor.head else [actor.core]
+    points = np.stack([each[frames] for each in vital], axis=1)
+    core, surface = actor.core[frames, None], actor.hull.points(frames)[:, :24]
+    points = np.concatenate([points, core + 0.96 * (surface - core)], axis=1)
+    tangents, _ = project(positions, axes, points)
+    inside = (np.abs(tangents) < 0.99 * view[..., None, :]).all(axis=2)
+    rows, columns = np.nonzero(inside)
+    clear = np.zeros(inside.shape, bool)
+    clear[rows, columns] = scout.sight.clear(frames[rows], positions[rows], points[rows, columns], (motion.index,))
+    mostly = clear.sum(axis=1) >= SEEN_SHARE * inside.sum(axis=1)
+    result: Array = clear[:, : len(vital)].all(axis=1) & mostly & actor.present[frames]
+    return result
+
+
+def _jolts(framing: Framing, positions: Array, axes: Array, view: Array) -> Array:
+    """[frame]: the picture's acceleration, on the horizon or at the subject."""
+    if len(positions) < 3:
+        return np.zeros(len(positions))
+    fps = framing.subject.take.rate
+    turning = np.diff(axes[:, 2], 2, axis=0)
+    distance = length(framing.subject.actor.core[framing.frames] - positions)[1:-1, None]
+    at_subject = turning + np.diff(positions, 2, axis=0) / np.maximum(distance, 0.1)
+    across = [length(np.einsum("fij,fj->fi", axes[1:-1, :2], each)) for each in (turning, at_subject)]
+    result: Array = np.pad(np.maximum(*across), 1, "edge") * fps**2 / (2 * view.max())
+    return result
+
+
+def size_in_frame(motion: Motion, frames: Array, positions: Array, axes: Array, view: Array) -> str:
+    actor = motion.actor
+    if actor.kind == "figure":
+        depths = project(positions, axes, actor.eye[frames, None])[1][:, 0]
+        shares = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
+    else:
+        tangents, _ = project(positions, axes, actor.hull.points(frames))
+        shares = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+    return size_seen(actor, float(np.median(shares)))
+
+
+def _reason(scout: Scout, framing: Framing, start: int, stop: int) -> str:
+    framed = tuple(motion.index for motion in framing.framed)
+    reason = scout.situations.tree.reason(framed, start, stop)
+    return f"{reason}, over the shoulder" if framing.over else reason
+
+
+def _move_made(move: str, positions: Array, angles: Array, view: Array) -> str:
+    """What the camera really does, which may be less than it was allowed."""
+    if np.ptp(positions, axis=0).any():
+        return move
+    pan, tilt = np.ptp(angles, axis=0) / view
+    return "hold" if pan + tilt == 0 else "pan" if pan >= tilt else "tilt"

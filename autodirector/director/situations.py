@@ -1,0 +1,134 @@
+"""Who is with whom at each possible cut, as the facts that idioms ask about."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths.arrays import Array, dot, flat, length, unit
+from ..model.events import Event
+from .action.motion import FAST
+from .event_tree import EventTree
+
+APPROACH_S = 3.0
+MOMENT_BEFORE_S, MOMENT_AFTER_S = 1.3, 0.8
+LINE_LINGERS_S = 2.0
+MOST_IN_GROUP = 5
+BYSTANDER_RANGE = 1.5  # body heights
+
+
+class Situations:
+    """Every table is [beat, actor]; `beats` holds the frame of each beat."""
+
+    def __init__(self, tree: EventTree, events: list[Event], beats: Array) -> None:
+        self.tree, self.take = tree, tree.take
+        self.beats = np.minimum(beats, len(self.take.frames) - 1)
+        motions, shape = tree.motions, (len(beats), len(tree.motions))
+        self.places = self._table([motion.place for motion in motions])
+        self.centres = self._table([(m.actor.low + m.actor.high) / 2 for m in motions])
+        self.interest = tree.interest[self.beats]
+        self.partner = np.full(shape, -1)
+        self.party = np.tile(np.arange(shape[1]), (shape[0], 1))
+        # Whom the 180-degree line runs to, and whether they are face to face.
+        self.across, self.engaged = np.full(shape, -1), np.zeros(shape, bool)
+        flags = ("approaching", "facing", "gesturing", "pursuit", "leading", "moment")
+        self.facts: dict[str, Array] = {flag: np.zeros(shape, bool) for flag in flags}
+        self._read_pairs(events)
+        self._add_bystanders()
+        self._read_moments()
+        self._read_motion()
+
+    def _table(self, columns: list[Array]) -> Array:
+        return np.stack([column[self.beats] for column in columns], axis=1)
+
+    def _during(self, start: float, end: float, before_s: float = 0, after_s: float = 0) -> Array:
+        fps = self.take.rate
+        result: Array = (self.beats >= start - before_s * fps) & (self.beats <= end + after_s * fps)
+        return result
+
+    def _read_pairs(self, events: list[Event]) -> None:
+        """Where an actor has several partners, the more telling kind wins, then the nearer."""
+        claim = np.full(self.partner.shape, -np.inf)
+        line_claim = claim.copy()
+        for event in events:
+            if event.kind not in ("meet", "follow", "face", "gesture"):
+                continue
+            a, b = event.actors
+            rank = ("meet", "follow", "face", "gesture").index(event.kind)
+            closeness = rank - np.tanh(length(self.places[:, a] - self.places[:, b]) / 50)
+            now = self._during(event.start, event.end, APPROACH_S * (event.kind == "meet"))
+            around = self._during(event.start, event.end, LINE_LINGERS_S, LINE_LINGERS_S)
+            for one, other in ((a, b), (b, a)):
+                wins = now & (closeness > claim[:, one])
+                claim[wins, one], self.partner[wins, one] = closeness[wins], other
+                if event.kind == "follow":
+                    self.facts["leading"][wins, one] = one == b
+                wins = around & (closeness + now > line_claim[:, one])
+                line_claim[wins, one], self.across[wins, one] = (closeness + now)[wins], other
+                self.engaged[wins, one] = event.kind != "follow"
+            if event.kind == "gesture":
+                self.facts["gesturing"][now, a] = True
+            elif event.kind == "meet":
+                self.facts["approaching"][np.ix_(now & (self.beats < event.peak), [a, b])] = True
+            else:
+                self.facts["facing" if event.kind == "face" else "pursuit"][np.ix_(now, [a, b])] = True
+                self._join(now, a, b)
+        # A pair who are still closing in are not yet in conversation.
+        apart = length(self.places - np.take_along_axis(self.places, self.partner[..., None], axis=1))
+        sizes = np.array([actor.size for actor in self.take.actors])
+        self.facts["facing"] &= ~(self.facts["approaching"] & (apart > 1.2 * sizes))
+
+    def _join(self, when: Array, a: int, b: int) -> None:
+        joins = when[:, None] & (self.party == self.party[:, b, None])
+        self.party = np.where(joins, self.party[:, a, None], self.party)
+
+    def _add_bystanders(self) -> None:
+        """Someone who stands close by and watches a conversation is part of it."""
+        talkers = np.flatnonzero(self.facts["facing"].any(axis=0)).tolist()
+        for motion in self.tree.motions:
+            if motion.actor.head is None:
+                continue
+            waits = (motion.gait < 0.2) & motion.actor.present & (motion.stature > 0.45)
+            for talker in talkers:
+                toward = self.places[:, talker] - self.places[:, motion.index]
+                watches = dot(unit(flat(toward)), motion.forward[self.beats]) > 0.3
+                near = length(toward) < BYSTANDER_RANGE * motion.actor.size
+                joins = near & watches & waits[self.beats] & self.facts["facing"][:, talker]
+                self._join(joins, talker, motion.index)
+
+    def _read_moments(self) -> None:
+        for leaf in sorted(self.tree.moments, key=lambda leaf: leaf.score):
+            event = leaf.event
+            now = self._during(event.start, event.end, MOMENT_BEFORE_S, MOMENT_AFTER_S)
+            if event.kind == "meet":  # the conversation's own idiom covers what follows
+                now &= self.beats <= event.end
+            for actor, other in zip(event.actors, event.actors[::-1], strict=True):
+                self.facts["moment"][now, actor] = True
+                if other != actor:
+                    self.partner[now, actor] = other
+
+    def _read_motion(self) -> None:
+        motions, facts = self.tree.motions, self.facts
+        seconds = self.beats[:, None] / self.take.rate + 0 * self.partner
+        facts["time"], facts["time_left"] = seconds, seconds[-1] - seconds
+        facts["present"] = self._table([motion.actor.present for motion in motions])
+        for kind in ("figure", "vehicle"):
+            facts[kind] = np.tile([m.actor.kind == kind for m in motions], (len(self.beats), 1))
+        facts["speed"] = self._table([motion.speed for motion in motions])
+        facts["moving"] = self._table([motion.moving for motion in motions])
+        facts["fast"] = self._table([motion.gait > FAST for motion in motions])
+        facts["has_partner"] = self.partner >= 0
+        facts["cast"] = np.array([np.bincount(row)[row] for row in self.party])
+        busy = self._table([motion.blur(motion.liveliness, 0.7) > 0.12 for motion in motions])
+        facts["idle"] = ~(busy | facts["moving"] | facts["has_partner"] | facts["moment"])
+        quiet = (facts["idle"] | (self.interest == 0)).all(axis=1)
+        facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)
+
+    def company(self, beat: int, actor: int) -> tuple[int, ...]:
+        """An actor and its party, or else those near enough to share a frame with it."""
+        gaps = length(self.places[beat] - self.places[beat, actor])
+        others = self.party[beat] == self.party[beat, actor]
+        if others.sum() < 2:
+            others = (gaps < 4 * self.take.actors[actor].size) & (self.interest[beat] > 0.15)
+        others[actor] = False
+        nearest = np.flatnonzero(others)[np.argsort(gaps[others], kind="stable")]
+        return (actor, *sorted(nearest[: MOST_IN_GROUP - 1].tolist()))
