@@ -16,7 +16,8 @@ def register() -> None:
     from . import cli, ui
 
     ui.register()
-    _commands.append(bpy.utils.register_cli_command("autodirector", cli.run_in_blender))
+    utils: Any = bpy.utils  # the stubs do not know that this returns a handle
+    _commands.append(utils.register_cli_command("autodirector", cli.run_in_blender))
 
 
 def unregister() -> None:

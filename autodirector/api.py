@@ -119,7 +119,9 @@ def previewing(
     split = 0.1 if movie else 1
     with all_or_nothing(None, movie, picture) as drafts:
         if picture:
-            yield from stage(pictures.contact_sheet(scene, drafts[picture], captions, strip), 0, split)
+            yield from stage(
+                pictures.contact_sheet(scene, drafts[picture], captions, strip), 0, split
+            )
         if movie:
             yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)
 

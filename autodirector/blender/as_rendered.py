@@ -52,6 +52,20 @@ def blocks_view(obj: Any) -> bool:
     return bool(obj.visible_camera) and not (materials and all(map(_is_fog, materials)))
 
 
+def is_transparent(obj: Any) -> bool:
+    """Whether every material has Alpha 0, as the FBX importer often leaves them."""
+    trees = [slot.material and slot.material.node_tree for slot in obj.material_slots]
+    return bool(trees) and all(
+        tree
+        and any(n.type == "BSDF_PRINCIPLED" and _is_zero(n.inputs["Alpha"]) for n in tree.nodes)
+        for tree in trees
+    )
+
+
+def _is_zero(socket: Any) -> bool:
+    return not socket.is_linked and socket.default_value == 0
+
+
 def _is_fog(material: Any) -> bool:
     tree = material and material.node_tree
     output = tree and tree.get_output_node("ALL")

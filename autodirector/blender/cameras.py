@@ -80,7 +80,8 @@ def fingerprint(camera: Any) -> str:
     for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
         facts += [curve.data_path, curve.mute]
         facts += [(each.type, getattr(each, "strength", 0), each.mute) for each in curve.modifiers]
-        for point in curve.keyframe_points:
+        points: Any = curve.keyframe_points
+        for point in points:
             facts += [point.interpolation, *point.co, *point.handle_left, *point.handle_right]
     text = " ".join(f"{fact:.5g}" if isinstance(fact, float) else str(fact) for fact in facts)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -29,7 +29,9 @@ class Record:
     cameras: dict[Any, str] = field(default_factory=dict)  # with each one's state when written
     collection: Any = None
     previous_camera: Any = None
-    set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # marker name, frame, camera
+    set_aside: list[tuple[str, int, Any]] = field(
+        default_factory=list
+    )  # marker name, frame, camera
 
 
 def read_record(scene: Any) -> Record:
@@ -140,7 +142,7 @@ def clear_edit(scene: Any) -> int:
 
 
 def _strike(scene: Any, record: Record, cameras: set[Any]) -> None:
-    """Take cameras and their markers out of this scene, and out of the file if no other has them."""
+    """Take cameras and their markers out of this scene, and the file if no other has them."""
     cuts = {(s.camera, s.start) for s in record.film.shots if not s.kept} if record.film else set()
     for marker in list(scene.timeline_markers):
         orphan = marker.camera is None and (marker.name, marker.frame) in cuts

@@ -12,7 +12,7 @@ import numpy as np
 from ..model.progress import Progress, Work
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
-from .as_rendered import Overrides, rendered_members, rendered_objects, reveal
+from .as_rendered import Overrides, is_transparent, rendered_members, rendered_objects, reveal
 from .survey import Source, list_sources, rig_of, take_geometry
 
 
@@ -70,7 +70,12 @@ def sample_scene(
     fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
-    return SceneSample(frames, fps, aspect, units_per_metre, items, _physics_warnings(scene)), kept
+    warnings = _physics_warnings(scene) + tuple(
+        f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
+        for source in sources
+        if source.item.skin is not None and is_transparent(source.obj)
+    )
+    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings), kept
 
 
 def _changes(source: Source) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from mathutils.bvhtree import BVHTree
@@ -28,11 +29,13 @@ class TreeSurface:
             vertices += transform(matrix, meshes[mesh].vertices).tolist()
             self._ends.append(len(triangles))
         self._owners = [owner for owner, _, _ in placed]
-        self._tree = BVHTree.FromPolygons(vertices, triangles, all_triangles=True)
+        self._tree: Any = BVHTree.FromPolygons(vertices, triangles, all_triangles=True)
 
     def hits(self, starts: Array, ends: Array) -> Array:
         steps = ends - starts
-        rays = map(self._tree.ray_cast, starts.tolist(), unit(steps).tolist(), length(steps).tolist())
+        rays = map(
+            self._tree.ray_cast, starts.tolist(), unit(steps).tolist(), length(steps).tolist()
+        )
         return np.array([np.inf if hit[3] is None else hit[3] for hit in rays])
 
     def gaps(self, points: Array, reach: float) -> Array:

@@ -114,7 +114,9 @@ def _bones(rig: Any, frames: int) -> tuple[Array, Bones]:
     ] or list(range(len(every)))
     bones = [every[row] for row in rows]
     numbers = {bone.name: number for number, bone in enumerate(bones)}
-    parents = [[numbers[b.name] for b in bone.parent_recursive if b.name in numbers] for bone in bones]
+    parents = [
+        [numbers[b.name] for b in bone.parent_recursive if b.name in numbers] for bone in bones
+    ]
     return np.array(rows, int), Bones(
         tuple(numbers),
         tuple(line[0] if line else -1 for line in parents),

@@ -84,8 +84,13 @@ def direct_take(
 
 def _beats(take: Take, kept: Sequence[KeptCamera]) -> Array:
     """The frames before which a cut may fall, and the frame after the last."""
-    ends = [end - take.frames.start for each in kept for end in (each.frames.start, each.frames.stop)]
-    return np.unique([*range(0, len(take.frames), take.count(BEAT_S)), len(take.frames), *ends])
+    ends = [
+        end - take.frames.start for each in kept for end in (each.frames.start, each.frames.stop)
+    ]
+    result: Array = np.unique(
+        [*range(0, len(take.frames), take.count(BEAT_S)), len(take.frames), *ends]
+    )
+    return result
 
 
 class _Recutter:
@@ -138,7 +143,9 @@ class _Recutter:
             for key in spell[min(3, len(spell) // 2) :: 6]:
                 yield Progress("Looking for a clear view", done)
                 interest = situations.interest[key]
-                actors = [a for a in np.argsort(-interest, kind="stable")[:2].tolist() if interest[a] > 0]
+                actors = [
+                    a for a in np.argsort(-interest, kind="stable")[:2].tolist() if interest[a] > 0
+                ]
                 wishes = [(setup, actor) for actor in actors for setup in LAST_RESORTS]
                 for setup, actor in wishes or [(EMPTY_SET, anyone)]:
                     offer = Offer(setup, (actor,), trouble, np.zeros(len(self.beats)))

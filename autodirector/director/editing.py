@@ -41,7 +41,12 @@ def search(
     steps = np.diff(seconds)
     running = np.concatenate(
         [
-            np.r_[0, np.cumsum((r.costs + locked[r.first : r.last] * (not r.kept)) * steps[r.first : r.last])]
+            np.r_[
+                0,
+                np.cumsum(
+                    (r.costs + locked[r.first : r.last] * (not r.kept)) * steps[r.first : r.last]
+                ),
+            ]
             for r in rushes
         ]
     )
@@ -63,7 +68,9 @@ def search(
         starts[kept[outs]] = firsts[outs[kept[outs]], None]
         lengths = seconds[beat] - seconds[starts]
         rhythm = RHYTHM * np.log(lengths / typical[(starts + beat) // 2]) ** 2
-        rhythm += OUT_OF_BOUNDS * ((lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6))
+        rhythm += OUT_OF_BOUNDS * (
+            (lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6)
+        )
         rows, out_rows = offsets[outs, None] + starts, offsets[outs] + beat
         totals = entering[rows] - running[rows] + rhythm * ~kept[outs, None]
         best = np.arange(len(outs)), totals.argmin(axis=1)
@@ -72,7 +79,9 @@ def search(
             break
         beam = np.argsort(leaving, kind="stable")[:BEAM]
         in_rows = offsets[ins] + beat
-        cuts = leaving[beam, None] + continuity.costs(beat, outs[beam], out_rows[beam], ins, in_rows)
+        cuts = leaving[beam, None] + continuity.costs(
+            beat, outs[beam], out_rows[beam], ins, in_rows
+        )
         entering[in_rows] = cuts.min(axis=0) + cut_costs[beat]
         came_from[in_rows] = outs[beam[cuts.argmin(axis=0)]]
     clips, rush = [], int(outs[leaving.argmin()])
@@ -98,14 +107,18 @@ def _cut_costs(situations: Situations) -> Array:
     """[beat]: cut as someone starts to speak or move, and never across a key moment."""
     tree, fps = situations.tree, situations.take.rate
     seconds = situations.beats / fps
-    standing = situations.interest / np.maximum(situations.interest.max(axis=1, keepdims=True), 1e-6)
+    standing = situations.interest / np.maximum(
+        situations.interest.max(axis=1, keepdims=True), 1e-6
+    )
     invited = np.zeros(len(seconds))
     for actor, leaves in enumerate(tree.leaves):
         for leaf in leaves:
             event = leaf.event
             if event.actors[0] == actor and event.kind in ("gesture", "start", "turn"):
                 cue = (event.start if event.kind == "gesture" else event.peak) / fps
-                invited = np.maximum(invited, ramp(np.abs(seconds - cue), 0.5, 0.1) * standing[:, actor])
+                invited = np.maximum(
+                    invited, ramp(np.abs(seconds - cue), 0.5, 0.1) * standing[:, actor]
+                )
     costs = 0.4 * (1 - invited)
     for leaf in tree.moments:
         after = seconds - leaf.event.peak / fps

@@ -30,12 +30,9 @@ class Leaf:
     def over(self, frames: Array, fps: float) -> Array:
         """How much it draws the eye on each frame."""
         event = self.event
-        if event.kind in LASTING:
-            before, after = event.start - 0.3 * fps, event.end + 0.3 * fps
-            rise, fall = ramp(frames, before, event.start), ramp(frames, after, event.end)
-        else:
-            before, after = event.start - BUILD_UP_S * fps, event.end + AFTERMATH_S * fps
-            rise, fall = ramp(frames, before, event.start), ramp(frames, after, event.end)
+        before, after = (0.3, 0.3) if event.kind in LASTING else (BUILD_UP_S, AFTERMATH_S)
+        rise = ramp(frames, event.start - before * fps, event.start)
+        fall = ramp(frames, event.end + after * fps, event.end)
         result: Array = self.score * np.minimum(rise, fall)
         return result
 
@@ -102,7 +99,10 @@ class EventTree:
         told = sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
         if told[0].kind == "gesture" and told[0].actors[0] not in subjects:
             return f"{motion.actor.name} listens to {self.names[told[0].actors[0]]}"
-        return ", then ".join(event.describe(self.names) for event in told)
+        if told[0].kind == "follow" and told[0].actors[0] != subjects[0]:
+            follower, leader = (self.names[actor] for actor in told[0].actors)
+            return f"{leader} {_doing(motion, start, stop)}, with {follower} behind"
+        return ", then ".join(dict.fromkeys(event.describe(self.names) for event in told))
 
 
 def _doing(motion: Motion, start: int, stop: int) -> str:

@@ -63,7 +63,9 @@ def _covered(situations: Situations) -> Array:
     interest = situations.interest[peopled[np.minimum(coming, len(peopled) - 1)]]
     ranks = np.argsort(np.argsort(-interest, axis=1, kind="stable"), axis=1)
     strong = interest > 0.25 * interest.max(axis=1, keepdims=True)
-    result: Array = ((ranks < MOST_COVERED) & strong) | (situations.facts["moment"] & (interest > 0))
+    result: Array = ((ranks < MOST_COVERED) & strong) | (
+        situations.facts["moment"] & (interest > 0)
+    )
     return result
 
 

@@ -22,16 +22,19 @@ def keep(scout: Scout, camera: KeptCamera, beats: Array) -> tuple[Rush, Shot]:
     axes = np.swapaxes(camera.poses[rows, :, :3], 1, 2) * np.array((1, 1, -1))[:, None]
     shares = np.array([seen(scout, m, frames, positions, axes, view).mean() for m in scout.motions])
     scores = (shares > 0.5) * shares * interest[frames].mean(axis=0)
-    cast = tuple(int(actor) for actor in np.argsort(-scores, kind="stable")[:2] if scores[actor] > 0)
+    cast = tuple(
+        int(actor) for actor in np.argsort(-scores, kind="stable")[:2] if scores[actor] > 0
+    )
     sizes, drifts, size = np.ones(len(rows)), np.zeros(len(rows)), "long"
     if cast:
         subject = scout.motions[cast[0]]
         tangents, _ = project(positions, axes, subject.actor.hull.points(frames))
         sizes = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
         drifts = screen_drift(subject, frames, axes[:, 0])
-        size = size_in_frame(subject, frames, positions, axes, view)
+        size = size_in_frame([subject], frames, positions, axes, view)
     setup = Setup(camera.name, size)
-    rush = Rush(setup, cast, first, positions, sizes, drifts, np.zeros(last - first), kept=camera)
+    sights, costs = axes[:, 2] / view.max(axis=1, keepdims=True), np.zeros(last - first)
+    rush = Rush(setup, cast, first, positions, sights, sizes, drifts, costs, kept=camera)
     travels, turns = np.ptp(camera.poses, axis=0)[:, 3].any(), np.ptp(camera.poses, axis=0).any()
     shot = Shot(
         start=camera.frames[0],

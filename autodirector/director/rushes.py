@@ -22,6 +22,7 @@ class Rush:
     cast: tuple[int, ...]  # empty only for a kept camera that shows no actor
     first: int
     positions: Array
+    sights: Array  # the direction of view, as long as the lens magnifies
     sizes: Array  # the subject's extent over the frame's
     drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
     costs: Array  # one row fewer: per second, from each beat to the next
@@ -47,5 +48,8 @@ def screen_drift(motion: Motion, frames: Array, rights: Array) -> Array:
 
 def between_beats(costs: Array) -> Array:
     """Costs at beats as costs between them. A fault at either end spoils the whole step."""
-    worse, mean = np.maximum(costs[..., :-1], costs[..., 1:]), (costs[..., :-1] + costs[..., 1:]) / 2
+    worse, mean = (
+        np.maximum(costs[..., :-1], costs[..., 1:]),
+        (costs[..., :-1] + costs[..., 1:]) / 2,
+    )
     return np.where(worse >= UNSEEN, worse, mean)

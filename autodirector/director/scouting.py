@@ -9,16 +9,24 @@ from ..maths.projection import half_view
 from ..maths.streams import stream
 from ..model.settings import Settings
 from ..model.shots import SIZES, STILL_MOVES
+from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.grip import Mounts, Route
-from .camera.picture import SEEN_SHARE, Views, composition_cost, operating_cost, staging_cost, visibility
+from .camera.picture import (
+    SEEN_SHARE,
+    Views,
+    composition_cost,
+    operating_cost,
+    staging_cost,
+    visibility,
+)
 from .camera.placing import draw_mounts, usual_lens
 from .idioms import Offer
 from .rushes import IN_GEOMETRY, UNSEEN, Rush, between_beats, screen_drift
 from .sight import Sight
 from .situations import Situations
 
-ATTENTION, IDIOM, MISSED_MOMENT = 1.7, 0.9, 7.0
+ATTENTION, IDIOM, MISSED_MOMENT = 1.7, 1.1, 7.0
 MOMENT_REACH_S = 0.4
 ROOMY_M = 0.45
 
@@ -40,7 +48,9 @@ class Scout:
         for spell in runs(offer.wanted):
             frames = self.situations.beats[spell.start : spell.stop]
             gone = np.r_[0, np.cumsum(length(np.diff(motion.place[frames], axis=0)))]
-            turned = np.r_[0, np.cumsum(np.abs(np.diff(motion.blur(motion.actor.facing[frames], 0.1))))]
+            turned = np.r_[
+                0, np.cumsum(np.abs(np.diff(motion.blur(motion.actor.facing[frames], 0.1))))
+            ]
             span = self.seconds[spell.stop - 1] - self.seconds[spell.start]
             change = gone[-1] / motion.actor.size + turned[-1]
             count = int(np.clip(change, span / self.reach_s, span / 1.8)) + 1
@@ -50,27 +60,41 @@ class Scout:
     def scout(self, offer: Offer, key: int, desperate: bool = False) -> list[Rush]:
         """When `desperate`, look harder, and return something even if all are blocked."""
         window = np.flatnonzero(np.abs(self.seconds - self.seconds[key]) <= self.reach_s)
-        window = np.arange(min(window[0], max(key - 1, 0)), min(max(window[-1], key + 1) + 1, len(self.seconds)))
+        window = np.arange(
+            min(window[0], max(key - 1, 0)), min(max(window[-1], key + 1) + 1, len(self.seconds))
+        )
         framing = Framing(self.motions, offer.setup, offer.cast, self.situations.beats[window])
         row = key - int(window[0])
         # The same draw all through the film, so that a still scene returns to its setups.
         names = [self.take.actors[actor].name for actor in offer.cast]
         purpose = (offer.setup.name, names, key if desperate else "")
         random = stream(self.settings.seed, *purpose)
+        # Each seed has a liking of its own for each kind of shot, which drifts as the film goes on.
+        scene_number = int(self.seconds[key] / (4 * self.settings.typical_shot_s))
+        liking = stream(self.settings.seed, "liking", offer.setup.name, scene_number).uniform(
+            0, 0.45
+        )
         rushes: list[Rush] = []
         for cramped in (True,) if desperate else (False, True):
             mounts = draw_mounts(framing, row, self.settings, self.drawn, random, cramped)
-            luck = random.uniform(0, 0.22, len(mounts))
+            luck = liking + random.uniform(0, 0.22, len(mounts))
             chosen, open_count = self._shortlist(framing, row, mounts, luck, desperate)
             if chosen:
                 rushes += self._rehearse(offer, framing, window, mounts[chosen], luck[chosen])
             if open_count >= self.drawn // 6:
                 break
-        near = np.abs(self.seconds[window[:-1]] - self.seconds[key]) <= self.settings.typical_shot_s / 2
+        near = (
+            np.abs(self.seconds[window[:-1]] - self.seconds[key])
+            <= self.settings.typical_shot_s / 2
+        )
         near[min(row, len(near) - 1)] = True
         scores = np.array([np.minimum(rush.costs[near], 6).mean() for rush in rushes])
         arms = np.array([rush.positions[row] - framing.anchor[row] for rush in rushes])
-        return [rushes[i] for i in self._varied(framing, row, scores, arms, self.kept)] if rushes else []
+        return (
+            [rushes[i] for i in self._varied(framing, row, scores, arms, self.kept)]
+            if rushes
+            else []
+        )
 
     def _views(self, framing: Framing, mounts: Mounts) -> Views:
         positions = mounts.positions(self.routes[framing.subject.index], framing.frames)
@@ -84,7 +108,11 @@ class Scout:
         moving = ~np.isin(mounts.moves, STILL_MOVES)
         closeness = SIZES.index(framing.setup.size) / 3.5 - 1
         result: Array = (
-            (3 if framing.setup.lens_mm else 0.5) * np.maximum(odd_lens - 0.15 * (not framing.setup.lens_mm), 0)
+            (3 if framing.setup.lens_mm else 0.5)
+            * np.maximum(odd_lens - 0.15 * (not framing.setup.lens_mm), 0)
+            + 0.5
+            * ramp(mounts.lenses_mm / settings.sensor_mm, 0.55, 0.35)
+            * (not framing.setup.lens_mm)
             + 1.6 * (0.5 - settings.movement) * moving
             - 1.5 * (settings.closeness - 0.5) * closeness
         )
@@ -107,12 +135,16 @@ class Scout:
         key = int(np.searchsorted(rows, row))
         room = self.sight.room(np.full(len(mounts), glance.frames[key]), places[:, key], ROOMY_M)
         usable = clear[:, key] & (room >= min(self.settings.clearance_m, ROOMY_M))
-        scores = np.minimum(costs + 3 * ~clear, 3.5).mean(axis=1) + self._taste(framing, mounts) + luck
+        scores = (
+            np.minimum(costs + 3 * ~clear, 3.5).mean(axis=1) + self._taste(framing, mounts) + luck
+        )
         scores = np.where(usable, scores, scores + 20 if desperate else np.inf)
         arms = places[:, key] - framing.anchor[row]
-        return self._varied(framing, row, scores, arms, self.finalists), int((scores < 1.6).sum())
+        return self._varied(framing, row, scores, arms, self.finalists), int((scores < 1.8).sum())
 
-    def _varied(self, framing: Framing, row: int, scores: Array, arms: Array, count: int) -> list[int]:
+    def _varied(
+        self, framing: Framing, row: int, scores: Array, arms: Array, count: int
+    ) -> list[int]:
         """The best, but unlike each other and from both sides, so that the edit has a choice."""
         frame = framing.frames[row]
         line = framing.subject.forward[frame]
@@ -123,7 +155,9 @@ class Scout:
         while len(chosen) < count and np.isfinite(scores.min()):
             chosen.append(best := int(scores.argmin()))
             scores[best] = np.inf
-            scores += 0.2 * ramp(degrees_between(arms, arms[best]), 20, 0) + 0.3 * (sides == sides[best])
+            scores += 0.2 * ramp(degrees_between(arms, arms[best]), 20, 0) + 0.3 * (
+                sides == sides[best]
+            )
         return chosen
 
     def _rehearse(
@@ -134,10 +168,12 @@ class Scout:
         costs += operating_cost(framing, views) + self._safety(framing, views.positions)
         hopeful = costs < 5
         shown: dict[int, Array] = {}
+        faces: dict[int, Array] = {}
         if offer.setup.cast != "set":
             for motion in framing.framed[:3]:
                 share = visibility(self.sight, framing, motion, views.positions, hopeful)
                 shown[motion.index] = share >= SEEN_SHARE
+                faces[motion.index] = self._face_value(framing, motion, views.positions)
                 if motion is framing.subject:
                     costs += UNSEEN * (share < SEEN_SHARE) + 2.0 * (1 - share)
                     hopeful = costs < 5
@@ -146,14 +182,33 @@ class Scout:
         rows = np.unique(np.linspace(0, len(frames) - 1, len(frames) // 5 + 2).astype(int))
         staging = staging_cost(self.sight, framing, views, rows)
         costs += np.array([np.interp(np.arange(len(frames)), rows, each) for each in staging])
-        costs += self._story(offer, window, shown)
+        costs += self._story(offer, window, shown, faces) + self._moments(
+            window, shown, views.aim.fill
+        )
         sizes = views.size_of(framing.subject, frames)
         drifts = screen_drift(framing.subject, frames, views.axes[..., 0, :])
         steps = between_beats(costs)
         return [
-            Rush(offer.setup, offer.cast, int(window[0]), views.positions[i], sizes[i], drifts[i], steps[i], mounts[[i]])
+            Rush(
+                offer.setup,
+                offer.cast,
+                int(window[0]),
+                views.positions[i],
+                views.axes[i, :, 2] / views.half_views[i].max(),
+                sizes[i],
+                drifts[i],
+                steps[i],
+                mounts[[i]],
+            )
             for i in range(len(mounts))
         ]
+
+    def _face_value(self, framing: Framing, motion: Motion, positions: Array) -> Array:
+        """Someone who is talking is worth little from behind."""
+        beats = np.searchsorted(self.situations.beats, framing.frames)
+        talking = self.situations.facts["gesturing"][beats, motion.index]
+        result: Array = 1 - 0.7 * talking * ramp(framing.off_facing(positions, motion), 85, 120)
+        return result
 
     def _safety(self, framing: Framing, positions: Array) -> Array:
         clearance = self.settings.clearance_m
@@ -162,28 +217,41 @@ class Scout:
         room = self.sight.room(frames, positions.reshape(-1, 3), reach).reshape(positions.shape[:2])
         struck = room < clearance
         moved = (positions[:, 1:] != positions[:, :-1]).any(axis=2)
-        through = np.isfinite(self.take.solid.hits(positions[:, :-1][moved], positions[:, 1:][moved]))
+        through = np.isfinite(
+            self.take.solid.hits(positions[:, :-1][moved], positions[:, 1:][moved])
+        )
         struck[:, 1:][moved] |= through
         result: Array = IN_GEOMETRY * struck + 0.3 * ramp(room, reach, clearance)
         return result
 
-    def _story(self, offer: Offer, window: Array, shown: dict[int, Array]) -> Array:
-        """Whether it is on the right actors, in the idiom's turn, and shows the key moments."""
+    def _story(
+        self, offer: Offer, window: Array, shown: dict[int, Array], faces: dict[int, Array]
+    ) -> Array:
+        """Whether it is on the right actors, and in the idiom's turn."""
         interest = self.situations.interest[window]
         best = interest.max(axis=1)
         cost = IDIOM * (1 - offer.weights[window])
         if shown:
-            framed = interest[:, list(shown)]
-            value = 0.5 * framed.mean(axis=1) + 0.25 * framed.max(axis=1) + 0.25 * framed[:, 0]
+            framed = interest[:, list(shown)] * np.stack(list(faces.values()), axis=2)
+            value = 0.5 * framed.mean(axis=2) + 0.25 * framed.max(axis=2) + 0.25 * framed[..., 0]
             cost = cost + ATTENTION * (1 - value / np.maximum(best, 1e-6))
         else:
             cost = cost + 2 * ATTENTION * (best > 0)
+        result: Array = cost
+        return result
+
+    def _moments(self, window: Array, shown: dict[int, Array], fill: Array) -> Array:
+        """A key moment must be seen, at a good size, and if possible with whom it happens to."""
+        cost = np.zeros(fill.shape)
         for leaf in self.situations.tree.moments:
             event = leaf.event
             near = np.abs(self.seconds[window] - event.peak / self.take.rate) <= MOMENT_REACH_S
             if near.any():
-                doer, *others = (shown.get(actor, np.zeros(len(window), bool)) for actor in event.actors)
-                missed = np.where(doer, 0.25 * ~others[0] if others else 0, 1)
+                doer, *others = (
+                    shown.get(actor, np.zeros(len(window), bool)) for actor in event.actors
+                )
+                lacking = 0.3 * ramp(fill, 0.75, 0.3) + (0.25 * ~others[0] if others else 0)
+                missed = np.where(doer, lacking, 1)
                 cost = cost + MISSED_MOMENT * leaf.score * near * missed
         result: Array = cost
         return result

@@ -10,7 +10,7 @@ from ..maths.arrays import Array, length
 from ..maths.curves import fit_keys
 from ..maths.projection import half_view, project, view_axes
 from ..maths.smoothing import ease, smooth
-from ..model.shots import CameraPath, Shot
+from ..model.shots import SIZES, CameraPath, Shot
 from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.operating import operate
@@ -19,7 +19,7 @@ from .rushes import Rush
 from .scouting import MOMENT_REACH_S, Scout
 
 WOBBLE = 0.035  # of half the frame's height, when fully handheld
-SEEN_SHARE = 0.68
+SEEN_SHARE = 0.74
 MOST_JOLT = 1.35  # frame widths per second squared
 
 
@@ -62,7 +62,9 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
         start=first,
         end=take.frames[stop - 1],
         subjects=() if of_set else tuple(take.actors[actor].name for actor in rush.cast),
-        size=rush.setup.size if of_set else size_in_frame(subject, frames, positions, axes, view),
+        size=rush.setup.size
+        if of_set
+        else size_in_frame(framing.framed, frames, positions, axes, view),
         reason="The set, with nobody in it" if of_set else _reason(scout, framing, start, stop),
         setup=rush.setup.name,
         angle=rush.setup.angle,
@@ -74,9 +76,14 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
     if not of_set:
         unseen = ~seen(scout, subject, frames, positions, axes, view)
         for leaf in scout.situations.tree.moments:
-            doer, near = leaf.event.actors[0], np.abs(frames - leaf.event.peak) < MOMENT_REACH_S * take.rate
+            doer, near = (
+                leaf.event.actors[0],
+                np.abs(frames - leaf.event.peak) < MOMENT_REACH_S * take.rate,
+            )
             if near.any() and doer != subject.index and scout.motions[doer] in framing.framed:
-                unseen[near] |= ~seen(scout, scout.motions[doer], frames[near], positions[near], axes[near], view)
+                unseen[near] |= ~seen(
+                    scout, scout.motions[doer], frames[near], positions[near], axes[near], view
+                )
     struck = scout.sight.room(frames, positions, settings.clearance_m) < 0.8 * settings.clearance_m
     struck[1:] |= np.isfinite(take.solid.hits(positions[:-1], positions[1:]))
     blocker = ""
@@ -88,7 +95,9 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
     return Footage(shot, unseen, struck, jolted, blocker)
 
 
-def seen(scout: Scout, motion: Motion, frames: Array, positions: Array, axes: Array, view: Array) -> Array:
+def seen(
+    scout: Scout, motion: Motion, frames: Array, positions: Array, axes: Array, view: Array
+) -> Array:
     """[frame]: its head is in frame and in sight, and so is most of what the frame holds of it."""
     actor = motion.actor
     vital = [actor.head.centre, actor.head.base] if actor.head else [actor.core]
@@ -99,7 +108,9 @@ def seen(scout: Scout, motion: Motion, frames: Array, positions: Array, axes: Ar
     inside = (np.abs(tangents) < 0.99 * view[..., None, :]).all(axis=2)
     rows, columns = np.nonzero(inside)
     clear = np.zeros(inside.shape, bool)
-    clear[rows, columns] = scout.sight.clear(frames[rows], positions[rows], points[rows, columns], (motion.index,))
+    clear[rows, columns] = scout.sight.clear(
+        frames[rows], positions[rows], points[rows, columns], (motion.index,)
+    )
     mostly = clear.sum(axis=1) >= SEEN_SHARE * inside.sum(axis=1)
     result: Array = clear[:, : len(vital)].all(axis=1) & mostly & actor.present[frames]
     return result
@@ -113,20 +124,27 @@ def _jolts(framing: Framing, positions: Array, axes: Array, view: Array) -> Arra
     turning = np.diff(axes[:, 2], 2, axis=0)
     distance = length(framing.subject.actor.core[framing.frames] - positions)[1:-1, None]
     at_subject = turning + np.diff(positions, 2, axis=0) / np.maximum(distance, 0.1)
-    across = [length(np.einsum("fij,fj->fi", axes[1:-1, :2], each)) for each in (turning, at_subject)]
+    across = [
+        length(np.einsum("fij,fj->fi", axes[1:-1, :2], each)) for each in (turning, at_subject)
+    ]
     result: Array = np.pad(np.maximum(*across), 1, "edge") * fps**2 / (2 * view.max())
     return result
 
 
-def size_in_frame(motion: Motion, frames: Array, positions: Array, axes: Array, view: Array) -> str:
-    actor = motion.actor
-    if actor.kind == "figure":
-        depths = project(positions, axes, actor.eye[frames, None])[1][:, 0]
-        shares = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
-    else:
-        tangents, _ = project(positions, axes, actor.hull.points(frames))
-        shares = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
-    return size_seen(actor, float(np.median(shares)))
+def size_in_frame(
+    motions: list[Motion], frames: Array, positions: Array, axes: Array, view: Array
+) -> str:
+    """A shot is named for whoever is largest in it."""
+    sizes = []
+    for actor in (motion.actor for motion in motions):
+        if actor.kind == "figure":
+            depths = project(positions, axes, actor.eye[frames, None])[1][:, 0]
+            shares = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
+        else:
+            tangents, _ = project(positions, axes, actor.hull.points(frames))
+            shares = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+        sizes.append(size_seen(actor, float(np.median(shares))))
+    return max(sizes, key=SIZES.index)
 
 
 def _reason(scout: Scout, framing: Framing, start: int, stop: int) -> str:

@@ -30,7 +30,9 @@ class Sight:
     def __init__(self, take: Take) -> None:
         self.take = take
         margins = np.array([BULGE * actor.size for actor in take.actors])
-        self.centres = np.stack([(a.low + a.high) / 2 for a in take.actors], axis=1)  # [frame, actor]
+        self.centres = np.stack(
+            [(a.low + a.high) / 2 for a in take.actors], axis=1
+        )  # [frame, actor]
         self.radii = np.stack([length(a.high - a.low) / 2 for a in take.actors], axis=1) + margins
         self.present = np.stack([actor.present for actor in take.actors], axis=1)
 
@@ -67,11 +69,15 @@ class Sight:
             crossed = crosses_box(first, last, hull.halves)
             for piece, surface in hull.surfaces.items():
                 near = crossed[:, piece]
-                crossed[near, piece] = np.isfinite(surface.hits(first[near, piece], last[near, piece]))
+                crossed[near, piece] = np.isfinite(
+                    surface.hits(first[near, piece], last[near, piece])
+                )
             found[rows[crossed.any(axis=1)]] = actor
         return found
 
-    def clear(self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()) -> Array:
+    def clear(
+        self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()
+    ) -> Array:
         """[segment]: whether one end can be seen from the other."""
         clear: Array = self.actors_between(frames, starts, ends, ignore) < 0
         # Short of the end, so that the floor does not hide a sole.

@@ -68,12 +68,16 @@ class Situations:
             if event.kind == "gesture":
                 self.facts["gesturing"][now, a] = True
             elif event.kind == "meet":
-                self.facts["approaching"][np.ix_(now & (self.beats < event.peak), [a, b])] = True
+                self.facts["approaching"][:, [a, b]] |= (now & (self.beats < event.peak))[:, None]
             else:
-                self.facts["facing" if event.kind == "face" else "pursuit"][np.ix_(now, [a, b])] = True
+                self.facts["facing" if event.kind == "face" else "pursuit"][:, [a, b]] |= now[
+                    :, None
+                ]
                 self._join(now, a, b)
         # A pair who are still closing in are not yet in conversation.
-        apart = length(self.places - np.take_along_axis(self.places, self.partner[..., None], axis=1))
+        apart = length(
+            self.places - np.take_along_axis(self.places, self.partner[..., None], axis=1)
+        )
         sizes = np.array([actor.size for actor in self.take.actors])
         self.facts["facing"] &= ~(self.facts["approaching"] & (apart > 1.2 * sizes))
 

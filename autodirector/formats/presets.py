@@ -33,6 +33,8 @@ def built_in() -> dict[str, Path]:
 def locate(preset: str | Path, beside: Path = Path()) -> Path:
     """The file for a preset's name or path."""
     text, shipped = str(preset).strip(), built_in()
+    if not text:
+        raise UserError(f"No preset file is chosen. Pick one, or use one of: {', '.join(shipped)}.")
     if text.lower() in shipped:
         return shipped[text.lower()]
     path = beside / Path(text.replace("\\", "/")).expanduser()
@@ -47,7 +49,10 @@ def load(preset: str | Path = DEFAULT) -> Style:
     document = _merged(path, ())
     faults: list[str] = []
     interest = _read_table(
-        document["interest"], dict.fromkeys(KINDS, lambda v: read_number(v, 0, 10)), "interest", faults
+        document["interest"],
+        dict.fromkeys(KINDS, lambda v: read_number(v, 0, 10)),
+        "interest",
+        faults,
     )
     setups = {
         name: Setup(name, **_read_table(table, SHOT_READERS, f"shot.{name}", faults))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import lru_cache
 from typing import Any
 
 from ..model.errors import UserError
@@ -42,7 +43,8 @@ def write_plan(film: Film, fingerprints: Mapping[str, str]) -> str:
     return json.dumps(_document(film, "film", PLAN_VERSION) | {"fingerprints": fingerprints})
 
 
-def read_plan(text: str, source: str) -> tuple[Film, dict[str, str]]:
+@lru_cache(maxsize=4)  # the sidebar asks on every redraw
+def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
     try:
         document = json.loads(text)
         check_header(document, "film", PLAN_VERSION, source)

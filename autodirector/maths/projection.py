@@ -26,7 +26,8 @@ def view_axes(yaw: Array, pitch: Array) -> Array:
     """[..., 3, 3]: the rows are right, up and forward."""
     cy, sy, cp, sp = np.cos(yaw), np.sin(yaw), np.cos(pitch), np.sin(pitch)
     entries = [sy, -cy, np.zeros_like(cy), -sp * cy, -sp * sy, cp, cp * cy, cp * sy, sp]
-    return np.stack(entries, axis=-1).reshape(*np.shape(yaw), 3, 3)
+    result: Array = np.stack(entries, axis=-1).reshape(*np.shape(yaw), 3, 3)
+    return result
 
 
 def project(positions: Array, axes: Array, points: Array) -> tuple[Array, Array]:

@@ -27,7 +27,8 @@ def smooth(values: Array, sigma: float, keep_slope: bool = False) -> Array:
         blurred = np.lib.stride_tricks.sliding_window_view(padded, len(weights), axis=0) @ weights
     else:
         blurred = np.stack([np.convolve(column, weights, "valid") for column in padded.T], axis=1)
-    return blurred.reshape(values.shape)
+    result: Array = blurred.reshape(values.shape)
+    return result
 
 
 def rate(values: Array, fps: float) -> Array:

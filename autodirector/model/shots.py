@@ -21,7 +21,7 @@ SIZE_LABELS = {
 }
 SIZES = tuple(SIZE_LABELS)
 # Degrees of the camera above the subject's eyes.
-ANGLES = {"eye": (-2.0, 4.0), "high": (18.0, 30.0), "low": (-20.0, -11.0)}
+ANGLES = {"eye": (-2.0, 4.0), "raised": (7.0, 13.0), "high": (18.0, 30.0), "low": (-20.0, -11.0)}
 # Degrees round from where the subject faces, to either side.
 DIRECTIONS = {
     "front": (4.0, 22.0),

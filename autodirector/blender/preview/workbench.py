@@ -234,7 +234,8 @@ def _surface_colour(material: bpy.types.Material) -> tuple[float, ...] | None:
     plain = {s.name: s.default_value for s in shader.inputs if s.type != "SHADER" and not s.links}
     if np.allclose(colour, UNSET_COLOUR):
         colour = list(plain.get("Base Color", plain.get("Color", colour)))[:3]
-    alpha = plain.get("Alpha", alpha)
+    # The FBX importer leaves many characters at Alpha 0, and they still have to be judged.
+    alpha = plain.get("Alpha") or alpha
     if (
         shader.type in {"BSDF_GLASS", "BSDF_REFRACTION"}
         or plain.get("Transmission Weight", 0) > 0.5

@@ -36,8 +36,11 @@ def blows(motion: Motion, motions: list[Motion]) -> Iterator[Event]:
         height = (ends[..., 2] - actor.low[:, 2, None]) / actor.size
         ahead = dot(unit(flat(offsets)), motion.forward[:, None])
         raised = (height > 0.5) & (height < 1) if kind == "strike" else (height > 0.3)
+        at_a_face = (ahead > 0.5) & (height > 0.68) & (motion.gait < 0.2)[:, None]
         upright = (motion.stature > 0.65) & (motion.gait < FAST) & actor.present
-        thrown = raised & (ahead > -0.3) & (thrust > 0.25) & (reach > 0.62) & (top_speed > LANDED_BLOW)
+        thrown = (
+            raised & (ahead > -0.3) & (thrust > 0.25) & (reach > 0.62) & (top_speed > LANDED_BLOW)
+        )
         extension = np.where(thrown & upright[:, None], reach + (kind == "kick") * 2 * height, 0)
         for peak in peaks(extension.max(axis=1), 0, take.count(0.45)):
             side = int(extension[peak].argmax())
@@ -49,8 +52,13 @@ def blows(motion: Motion, motions: list[Motion]) -> Iterator[Event]:
                 yield Event(kind, start, end, peak, (motion.index, target))
             elif kind == "kick":
                 yield Event(kind, start, end, peak, (motion.index,), 0.65)
-            elif force > SHADOW_BLOW and ahead[peak, side] > 0.5:
+            elif force > SHADOW_BLOW and at_a_face[peak, side] and _is_level(ends[frames, side]):
                 yield Event(kind, start, end, peak, (motion.index,), 0.25)
+
+
+def _is_level(path: Array) -> bool:
+    """A punch travels outward. An arm that is raised or dropped sweeps through the same place."""
+    return bool(np.ptp(path[:, 2]) < length(np.ptp(flat(path), axis=0)))
 
 
 def _target(motion: Motion, motions: list[Motion], frames: Array, path: Array) -> int | None:
@@ -133,7 +141,9 @@ def _crash(motion: Motion, frame: int, before: Array, after: Array) -> tuple[flo
     return force, Event("collision", frame, frame, frame, (motion.index,), float(ramp(force, 0, 1)))
 
 
-def _without_debris(found: list[tuple[float, Event]], motions: list[Motion], beat: int) -> list[Event]:
+def _without_debris(
+    found: list[tuple[float, Event]], motions: list[Motion], beat: int
+) -> list[Event]:
     """One crash is one event, however many pieces then knock against each other."""
     take, kept = motions[0].take, list[Event]()
     for _, event in sorted(found, key=lambda hit: (-round(hit[0], 1), hit[1].peak)):
@@ -146,5 +156,9 @@ def _without_debris(found: list[tuple[float, Event]], motions: list[Motion], bea
         )
         if not any(echoes):
             last = len(take.frames) - 1
-            kept.append(replace(event, start=max(event.peak - beat, 0), end=min(event.peak + 3 * beat, last)))
+            kept.append(
+                replace(
+                    event, start=max(event.peak - beat, 0), end=min(event.peak + 3 * beat, last)
+                )
+            )
     return kept

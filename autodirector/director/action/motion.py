@@ -49,7 +49,9 @@ class Motion:
         """The stretches in which it really goes somewhere."""
         found = runs(self.gait > MOVING, self.take.count(0.4), self.take.count(0.4))
         size = self.actor.size
-        return [r for r in found if length(np.ptp(self.place[r.start : r.stop], axis=0)) > 0.5 * size]
+        return [
+            r for r in found if length(np.ptp(self.place[r.start : r.stop], axis=0)) > 0.5 * size
+        ]
 
     @cached_property
     def moving(self) -> Array:

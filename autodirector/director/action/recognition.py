@@ -26,5 +26,13 @@ def recognise(motions: list[Motion], sight: Sight) -> Work[list[Event]]:
         yield Progress(DOING, 0.3 + 0.6 * number / len(pairs))
         events += relate(*pair)
     events += gestures(motions, [event for event in events if event.kind == "face"])
-    events += collisions(motions, sight)
+    landed = [event for event in events if event.kind in ("strike", "kick") and event.actors[1:]]
+    events += [hit for hit in collisions(motions, sight) if not _is_blow(hit, landed)]
     return sorted(events, key=lambda event: (event.start, event.kind, event.actors))
+
+
+def _is_blow(collision: Event, blows: list[Event]) -> bool:
+    return any(
+        set(blow.actors) == set(collision.actors) and blow.start <= collision.peak <= blow.end
+        for blow in blows
+    )

@@ -74,12 +74,16 @@ def _pursuits(follower: Motion, leader: Motion, gap: Array) -> Iterator[Event]:
         apart = length(shift(leader.place, -frames) - follower.place) / size
         off_trail = np.minimum(off_trail, np.where(same_way, apart, np.inf))
     toward = unit(leader.place - follower.place)
-    homing = (dot(toward, unit(follower.velocity)) > 0.9) & (dot(toward, unit(leader.velocity)) > 0.3)
+    homing = (dot(toward, unit(follower.velocity)) > 0.9) & (
+        dot(toward, unit(leader.velocity)) > 0.3
+    )
     behind = dot(toward, unit(follower.velocity) + unit(leader.velocity)) > 0
     chasing = follower.moving & leader.moving & (gap < FOLLOWING_RANGE) & behind
     for span in runs(chasing & ((off_trail < 1.1) | homing), take.count(1.5), take.count(2)):
         end = span.stop - 1
-        yield Event("follow", span.start, end, (span.start + end) // 2, (follower.index, leader.index))
+        yield Event(
+            "follow", span.start, end, (span.start + end) // 2, (follower.index, leader.index)
+        )
 
 
 def _overtakes(a: Motion, b: Motion, gap: Array, size: float) -> Iterator[Event]:
@@ -98,7 +102,9 @@ def _overtakes(a: Motion, b: Motion, gap: Array, size: float) -> Iterator[Event]
                 end = min(span.start + after, peak + take.count(1))
                 # People pass each other all the time; it is news when they are running.
                 racing = min(a.gait[peak], b.gait[peak]) > 0.55 or a.actor.kind == "vehicle"
-                yield Event("overtake", int(start), int(end), int(peak), order, 1 if racing else 0.4)
+                yield Event(
+                    "overtake", int(start), int(end), int(peak), order, 1 if racing else 0.4
+                )
 
 
 def gestures(motions: list[Motion], faces: list[Event]) -> Iterator[Event]:
@@ -125,6 +131,8 @@ def _effort(motion: Motion) -> Array:
     effort = motion.liveliness
     if limbs := motion.actor.limbs:
         heights = motion.in_body_space(limbs.hands, motion.actor.core)[..., 2].max(axis=1)
-        effort = effort + 0.6 * motion.blur(np.maximum(heights - np.percentile(heights, 10), 0), 0.2)
+        effort = effort + 0.6 * motion.blur(
+            np.maximum(heights - np.percentile(heights, 10), 0), 0.2
+        )
     result: Array = effort * (motion.blur(motion.gait, 0.2) < 0.1)
     return result

@@ -17,7 +17,9 @@ DOWN, UP = 0.42, 0.7  # of standing stature
 
 def _around(motion: Motion, kind: str, peak: int, seconds: float, strength: float = 1) -> Event:
     reach, last = motion.take.count(seconds), len(motion.gait) - 1
-    return Event(kind, max(peak - reach, 0), min(peak + reach, last), peak, (motion.index,), strength)
+    return Event(
+        kind, max(peak - reach, 0), min(peak + reach, last), peak, (motion.index,), strength
+    )
 
 
 def starts_and_stops(motion: Motion) -> Iterator[Event]:

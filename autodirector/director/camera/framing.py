@@ -129,7 +129,10 @@ class Framing:
         motion, frames = self.subject, self.frames
         if self.over:
             toward = unit(flat(self.over.place[frames] - motion.place[frames]))
-            return np.sign(dot(toward, right).mean(axis=-1, keepdims=True)) + 0 * right[..., 0]
+            result: Array = (
+                np.sign(dot(toward, right).mean(axis=-1, keepdims=True)) + 0 * right[..., 0]
+            )
+            return result
         actor = motion.actor
         going = ramp(motion.gait[frames], 0.05, 0.2)[:, None]
         looking = along(actor.head.gaze[frames]) if actor.head else motion.forward[frames]
@@ -171,9 +174,8 @@ class Framing:
             distance = front + np.maximum(distance - front, 0.01) * np.clip(fill, 0.7, 1.5)
         return distance
 
-    def off_facing(self, positions: Array) -> Array:
-        """[..., frame]: the degrees between the camera and where the subject faces."""
-        motion = self.subject
+    def off_facing(self, positions: Array, motion: Motion) -> Array:
+        """[..., frame]: the degrees between the camera and where an actor faces."""
         toward = flat(positions - motion.place[self.frames])
         cosine = dot(toward, motion.forward[self.frames]) / np.maximum(length(toward), 1e-9)
         result: Array = np.degrees(np.arccos(np.clip(cosine, -1, 1)))

@@ -29,7 +29,7 @@ class Route:
 
     @cached_property
     def _line(self) -> tuple[Array, Array, Array, Array]:
-        """The distance gone on each frame; and distances along the path, its points and its left."""
+        """The distance gone by each frame; marks along the path; its points; and their left."""
         motion, size = self.motion, self.motion.actor.size
         steps = length(flat(np.diff(motion.place, axis=0))) * motion.moving[1:] + 1e-7
         gone = np.r_[0, np.cumsum(steps)]
@@ -38,7 +38,10 @@ class Route:
         points = np.stack([np.interp(marks, gone, axis) for axis in motion.place.T], axis=1)
         # It carries straight on past both ends, for a camera that leads or trails.
         reach = min(6, len(points) - 1)
-        first, last = unit(flat(points[reach] - points[0])), unit(flat(points[-1] - points[-1 - reach]))
+        first, last = (
+            unit(flat(points[reach] - points[0])),
+            unit(flat(points[-1] - points[-1 - reach])),
+        )
         more = step * np.arange(1, 200)[:, None]
         points = np.r_[points[0] - more[::-1] * first, points[:-1], points[-2] + more * last]
         marks = step * (np.arange(len(points)) - len(more))
@@ -57,7 +60,9 @@ class Route:
         ground = at(points)
         # On stairs the camera keeps halfway between the subject's level and its own.
         ground[..., 2] = (ground[..., 2] + self.glide[frames, 2]) / 2
-        result: Array = ground + at(left) * offsets[:, 1, None, None] + UP * offsets[:, 2, None, None]
+        result: Array = (
+            ground + at(left) * offsets[:, 1, None, None] + UP * offsets[:, 2, None, None]
+        )
         return result
 
     def offsets(self, frame: int, positions: Array) -> Array:

@@ -22,7 +22,9 @@ def operate(aim: Aim, half_view: Array, move: str, fps: float, margin: float) ->
     ideal = smooth(aim.ideal, 0.3 * fps, keep_slope=True) / scale
     zones = np.array(DEAD_ZONES.get(move, MOVING_DEAD_ZONE))
     # A subject that fills the frame has no room to wander in it.
-    zones = np.minimum(zones, 0.1 + 0.32 * np.median(aim.spare, axis=0) * (1 + (move == "hold") / 3))
+    zones = np.minimum(
+        zones, 0.1 + 0.32 * np.median(aim.spare, axis=0) * (1 + (move == "hold") / 3)
+    )
     least, most = (aim.least + margin) / scale, (aim.most - margin) / scale
     middle = (least + most) / 2
     least, most = np.minimum(least, middle), np.maximum(most, middle)
@@ -53,7 +55,9 @@ def _follow(ideal: Array, zone: float, least: Array, most: Array, fps: float) ->
         out = (inside != path) | (was_out & (round_number > 14))
         targets = np.where(inside != path, inside, np.where(out, targets, zoned))
         hard = min(100 * 1.6**round_number, OUT_OF_FRAME)
-        pulls = np.where(out, hard, np.where(zoned != path, OUT_OF_ZONE, np.minimum(pulls, OUT_OF_ZONE) / 2))
+        pulls = np.where(
+            out, hard, np.where(zoned != path, OUT_OF_ZONE, np.minimum(pulls, OUT_OF_ZONE) / 2)
+        )
     return path
 
 

@@ -16,7 +16,10 @@ from ..sight import Sight
 from .framing import Aim, Framing
 
 SEEN_SHARE = 0.7
-GRID = np.array(list(product((-0.9, -0.6, -0.3, 0, 0.3, 0.6, 0.9), (-0.75, -0.25, 0.25, 0.75))))
+# Slanted, so that no two rays share a column and a pole cannot slip between them all.
+GRID = np.array(
+    [(0.28 * x + 0.14 * y, y) for x, y in product(range(-3, 4), (-0.75, -0.25, 0.25, 0.75))]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +56,12 @@ def composition_cost(framing: Framing, views: Views) -> Array:
     """[camera, beat]: all that can be judged without casting a ray."""
     aim, setup, actor = views.aim, framing.setup, framing.subject.actor
     misfit = np.log(np.maximum(aim.fill, 1e-3))
-    cost = 1.6 * np.maximum(-misfit - 0.15, 0) + 3.0 * np.clip(misfit - 0.1, 0, 3)
+    # Someone who passes a tripod is expected to grow and shrink.
+    on_tripod = (views.positions[:, :1] == views.positions[:, -1:]).all(axis=2)
+    leeway = 0.15 + 0.45 * (on_tripod & framing.subject.moving[framing.frames])
+    cost = 1.6 * np.maximum(-misfit - leeway, 0) + 3.0 * np.clip(misfit - 0.1, 0, 3)
     cost += 8 * (aim.least > aim.most).any(axis=2)  # they cannot all be held in the frame
-    off = framing.off_facing(views.positions)
+    off = framing.off_facing(views.positions, framing.subject)
     if not actor.is_prop:
         if not framing.over:
             ranges = np.array([DIRECTIONS[name] for name in setup.directions])
@@ -65,13 +71,14 @@ def composition_cost(framing: Framing, views: Views) -> Array:
     distance = length(actor.eye[framing.frames] - views.positions)
     cost += 1.5 * ramp(distance / actor.size, 0.6, 0.3)  # so near that the lens distorts
     cost += 1.0 * ramp(np.abs(views.angles[..., 1]), 0.55, 1.0)
-    share = actor.size / (2 * distance * views.half_views[..., 1])
-    cost += 3.0 * ramp(share / min(1, actor.size), 0.2, 0.1) * (setup.size != "extreme_long")
+    share = views.size_of(framing.subject, framing.frames) / min(1, actor.size)
+    cost += 4.0 * ramp(share, 0.13 if setup.size == "extreme_long" else 0.18, 0.085)  # a speck
     if framing.over:
         both = np.stack([framing.over.actor.eye[framing.frames], actor.eye[framing.frames]], axis=1)
         screen, depths = views.screen(both)
-        cost += 1.2 * ramp(np.abs(np.abs(screen[..., 0, 0]) - 0.7), 0.22, 0.5)
+        cost += 1.2 * ramp(np.abs(np.abs(screen[..., 0, 0]) - 0.72), 0.2, 0.5)
         cost += 1.2 * (depths[..., 0] > 0.85 * depths[..., 1])
+        cost += 1.2 * ramp(depths[..., 0] / np.maximum(depths[..., 1], 1e-3), 0.6, 0.35)  # it looms
     result: Array = cost
     return result
 
@@ -87,7 +94,8 @@ def operating_cost(framing: Framing, views: Views) -> Array:
 
     def jolt(values: Array) -> Array:
         result: Array = np.pad(length(np.diff(values, 2, axis=1)), ((0, 0), (1, 1)), "edge")
-        return result / step**2 * widths
+        result: Array = result / step**2 * widths
+        return result
 
     # The last beat may be short, which would pass for a jolt.
     jolts = np.maximum(jolt(views.angles), 0.7 * jolt(views.positions) / distance)
@@ -133,29 +141,47 @@ def staging_cost(sight: Sight, framing: Framing, views: Views, rows: Array) -> A
     looming = (standing * ramp(depths / nearest, 0.85, 0.35)).mean(axis=2)
     behind = (depths - nearest) / actor.size
     cost = 3.5 * np.maximum(looming - 0.04, 0)
+    cost += 2.5 * (standing * ramp(depths / nearest, 0.3, 0.1)).mean(axis=2)
+    cost += 3.0 * (~hit & (rays[..., 2] < -0.1)).mean(axis=2)  # the edge of the set
     cost += 0.5 * (standing * (behind > 0) * ramp(behind, 1.3, 0.3)).mean(axis=2)
     cost += 0.5 * ramp(standing.mean(axis=2), 0.4, 0)
-    ranges = np.ma.masked_array(np.log(np.maximum(depths, 1e-3)), ~standing)
-    cost += 0.3 * ramp(ranges.std(axis=2).filled(0), 0.4, 0.05)
+    planes = np.std(
+        np.log(np.maximum(depths, 1e-3)),
+        axis=2,
+        where=standing | ~standing.any(axis=2, keepdims=True),
+    )
+    cost += 0.3 * ramp(planes * standing.any(axis=2), 0.4, 0.05)
     on = np.broadcast_to(frames[:, None], depths.shape).ravel()
     ends = (origins + rays * 0.95 * nearest[..., None]).reshape(-1, 3)
     cast = [motion.index for motion in framing.framed]
     crowded = (sight.actors_between(on, starts, ends, cast) >= 0).reshape(depths.shape).mean(axis=2)
     cost += 3.0 * np.maximum(crowded - 0.3, 0) if framing.over else 5.0 * np.minimum(crowded, 0.3)
-    result: Array = cost + _clipped_heads(framing, views)[:, rows]
+    result: Array = cost + _other_heads(framing, views)[:, rows]
     return result
 
 
-def _clipped_heads(framing: Framing, views: Views) -> Array:
-    """Someone who is not in the shot should be clearly in the frame or clearly out."""
+def _other_heads(framing: Framing, views: Views) -> Array:
+    """Others should be clearly in the frame or clearly out, and not stacked on the subject."""
     take, frames = framing.subject.take, framing.frames
-    cast = [motion.actor for motion in (*framing.framed, framing.over) if motion]
-    others = [actor for actor in take.actors if actor.head and actor not in cast]
+    own = [motion.actor for motion in (framing.subject, framing.over) if motion]
+    others = [actor for actor in take.actors if actor.head and actor not in own]
     if not others:
         return np.zeros(views.positions.shape[:2])
     screen, depths = views.screen(np.stack([actor.eye[frames] for actor in others], axis=1))
     sizes = np.array([actor.size for actor in others])
     width = 0.15 * sizes / np.maximum(depths, 0.1) / views.half_views[..., :1]
     on_edge = (np.abs(np.abs(screen[..., 0]) - 1) < width) & (np.abs(screen[..., 1]) < 2)
-    result: Array = 0.6 * (on_edge * ramp(width, 0.05, 0.2)).max(axis=2)
+    heads, head_depths = views.screen(
+        np.stack([m.actor.eye[frames] for m in framing.framed], axis=1)
+    )
+    apart = np.abs(screen[..., None, 0] - heads[..., None, :, 0]) / width[..., None]
+    like_size = (
+        np.abs(
+            np.log(np.maximum(depths, 0.1)[..., None] / np.maximum(head_depths, 0.1)[..., None, :])
+        )
+        < 0.45
+    )
+    stacked = (ramp(apart, 1.6, 0.6) * like_size * (apart > 1e-6)).max(axis=3)
+    present = np.stack([actor.present[frames] for actor in others], axis=1)
+    result: Array = ((0.6 * on_edge * ramp(width, 0.05, 0.2) + 0.8 * stacked) * present).max(axis=2)
     return result

@@ -50,7 +50,9 @@ def draw_mounts(
     in_step = random.random(count) < 0.6
     if cramped:  # the subject's own path is the one place known to be free
         on_path = in_step & (moves == "track")
-        swing = np.where(on_path, np.round(swing / np.pi) * np.pi + random.normal(0, 0.04, count), swing)
+        swing = np.where(
+            on_path, np.round(swing / np.pi) * np.pi + random.normal(0, 0.04, count), swing
+        )
     bearings = actor.facing[frame] + sides * swing
     if len(framing.framed) == 2 and not subject.moving[frame]:
         # Two who stand together are seen from the line between them, wherever they look.
@@ -70,12 +72,13 @@ def draw_mounts(
             arms /= length(arms)[:, None]
             arms *= framing.distance_for(row, arms, views)[:, None]
             distance = length(flat(arms))
-        return arms
+        result: Array = arms
+        return result
 
     if framing.over:
         assert actor.head
         line = flat(framing.over.actor.eye[frame] - actor.eye[frame])
-        behind = length(line) + actor.size * random.uniform(0.4, 1.0, count)
+        behind = length(line) + actor.size * random.uniform(0.6, 1.4, count)
         bearings = np.full(count, bearing(line))
         wanted = wanted * behind / length(flat(fitted(wanted)))
     primes = np.array(settings.lenses_mm, float)
@@ -85,7 +88,7 @@ def draw_mounts(
     if framing.over:
         # Toric placement: the two heads a chosen angle apart on the screen.
         across = half_view(lenses, settings.sensor_mm, take.aspect)[:, 0]
-        apart = np.arctan(THIRD * across) + np.arctan(random.uniform(0.45, 0.8, count) * across)
+        apart = np.arctan(THIRD * across) + np.arctan(random.uniform(0.55, 0.88, count) * across)
         ratio = length(flat(fitted(lenses))) * np.sin(apart) / max(float(length(line)), 1e-6)
         bearings = bearings + sides * (np.arcsin(np.minimum(ratio, 0.95)) - apart)
     speeds = (0.5 + settings.movement) * np.where(random.random(count) < 0.75, 1, -1)
@@ -121,7 +124,9 @@ def _eye_level(framing: Framing, frame: int) -> float:
         floor = actor.low[frame, 2]
         if actor.kind == "figure":
             eye = actor.eye[frame, 2]
-            levels.append(eye if framing.tight else floor + max(0.8 * (eye - floor), 0.5 * actor.size))
+            levels.append(
+                eye if framing.tight else floor + max(0.8 * (eye - floor), 0.5 * actor.size)
+            )
         else:
             levels.append(floor + 0.65 * (actor.high[frame, 2] - floor))
     return float(np.mean(levels))

@@ -9,14 +9,14 @@ from ...model.take import Actor
 
 # The share of the frame's height above the crown, in sizes that cut the body.
 HEADROOM = {
-    "medium_long": 0.09,
-    "medium": 0.09,
-    "medium_close": 0.075,
-    "close": 0.045,
+    "medium_long": 0.1,
+    "medium": 0.1,
+    "medium_close": 0.09,
+    "close": 0.06,
     "extreme_close": -0.12,
 }
 # The share of the frame that the whole subject fills.
-FILL = dict(zip(SIZES, (0.16, 0.42, 0.76, 0.84, 0.92, 1.05, 1.25, 1.6), strict=True))
+FILL = dict(zip(SIZES, (0.19, 0.42, 0.76, 0.84, 0.92, 1.05, 1.25, 1.6), strict=True))
 LENS_MM = dict(zip(SIZES, (21, 27, 35, 40, 50, 65, 75, 100), strict=True))
 FSTOP = dict(zip(SIZES, (11, 8, 5.6, 4, 4, 2.8, 2.8, 2.8), strict=True))
 

@@ -100,13 +100,18 @@ def _by_name(frame: Frame) -> dict[str, int]:
     best: dict[str, tuple[int, bool, int]] = {}
     skinned = set(frame.owners.tolist())
     for part, name in enumerate(frame.names):
-        words = [w.lower() for w in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.split(":")[-1])]
+        words = [
+            w.lower() for w in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.split(":")[-1])
+        ]
         side = next((SIDES[word] for word in words if word in SIDES), None)
         stem = " " + " ".join(word for word in words if word not in SIDES and word not in NOISE)
         for role, endings in (PAIRED if side else CENTRAL).items():
             for rank, ending in enumerate(endings):
                 if stem.endswith(" " + ending) and not stem.endswith(("fore arm", "lower arm")):
-                    key, claim = f"{side} {role}" if side else role, (rank, part not in skinned, part)
+                    key, claim = (
+                        f"{side} {role}" if side else role,
+                        (rank, part not in skinned, part),
+                    )
                     best[key] = min(best.get(key, claim), claim)
     return {role: claim[2] for role, claim in best.items()}
 

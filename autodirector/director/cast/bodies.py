@@ -14,7 +14,9 @@ from .anatomy import LIMB_ROLES, Anatomy, read_anatomy
 from .puppet import MakeSurface, Puppet
 
 
-def measure(name: str, puppet: Puppet, shown: Array, fps: float, make_surface: MakeSurface) -> Actor:
+def measure(
+    name: str, puppet: Puppet, shown: Array, fps: float, make_surface: MakeSurface
+) -> Actor:
     hull = puppet.hull(make_surface)
     points = hull.points(slice(None))
     low, high = points.min(axis=1), points.max(axis=1)
@@ -86,7 +88,9 @@ def _as_rigid(actor: Actor, convention: Array, velocity: Array) -> Actor:
         radius = tall / 14
         centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
         head = Head(centre, centre - turned[:, :, 2] * radius, radius, facing)
-        return replace(actor, kind="figure", size=tall, facing=facing, head=head, hip_height=tall / 2)
+        return replace(
+            actor, kind="figure", size=tall, facing=facing, head=head, hip_height=tall / 2
+        )
     size = max(long, wide, tall, 1e-3)
     if upright and steers and (long > 1.2 * wide or size > 0.9):
         return replace(actor, kind="vehicle", size=size, facing=facing)

@@ -58,7 +58,9 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
     cast = _weigh(family, dict(zip(map(id, groups), actors, strict=True)), groups, settings)
     yield Progress("Reading the set", 0.8)
     in_cast = {member for group, _ in cast for member in group.members}
-    glass = {member for index in _named(family, settings.see_through) for member in family.below(index)}
+    glass = {
+        member for index in _named(family, settings.see_through) for member in family.below(index)
+    }
     to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
     scenery = [
         (index in glass, (item.name, mesh, to_metres @ square(item.poses[0]) @ matrix))
@@ -104,12 +106,12 @@ def _groups(family: Family, settings: Settings) -> list[Group]:
         holds_actor = any(group.root in family.below(index) for group in found)
         if not holds_actor and family.items[index].skin is None:
             forced.add(index)
-    if not forced and not any(family.moves[m] for group in found for m in group.members):
-        if not (settings.subjects or settings.actors):
-            raise UserError(
-                "Nothing that renders is animated in the frame range. Check the range, "
-                "or name the objects to film as subjects."
-            )
+    animated = any(family.moves[member] for group in found for member in group.members)
+    if not (animated or settings.subjects or settings.actors):
+        raise UserError(
+            "Nothing that renders is animated in the frame range. Check the range, "
+            "or name the objects to film as subjects."
+        )
     for index in forced:
         if not family.solid(family.below(index)) and not family.items[index].bones:
             name = family.items[index].name
@@ -155,7 +157,9 @@ def _weigh(
             continue
         left_out = key in ignored or (bool(settings.subjects) and key not in subjects)
         backdrop = key not in wanted and _is_backdrop(actor, actors.values())
-        cast.append((group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1))))
+        cast.append(
+            (group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1)))
+        )
     if not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
         raise UserError(
             "No actor is left to film: each is hidden in the render, ignored or weighted 0. "

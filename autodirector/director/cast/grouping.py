@@ -36,7 +36,9 @@ class Family:
         for index, item in enumerate(items):
             self.children[item.parent].append(index)
         self.moves = [
-            varies(item.poses) or varies(item.bounds) or varies(item.bones and item.bones.poses)
+            varies(item.poses)
+            or varies(item.bounds)
+            or bool(item.bones and varies(item.bones.poses))
             for item in items
         ]
         self._looks = np.linspace(0, frames - 1, min(frames, LOOKS)).astype(int)
@@ -163,7 +165,9 @@ def top_of(family: Family, group: Group) -> int:
     top, members = group.root, set(group.members)
     while (parent := family.items[top].parent) >= 0:
         held = family.below(parent)
-        if any(m not in members and (family.items[m].shapes or family.items[m].bones) for m in held):
+        if any(
+            m not in members and (family.items[m].shapes or family.items[m].bones) for m in held
+        ):
             break
         top = parent
     return top

@@ -93,7 +93,9 @@ class Puppet:
 
         for bone, (name, parent) in enumerate(zip(rig.bones.names, rig.bones.parents, strict=True)):
             rest = above.rest @ rig.bones.rest[bone]
-            self.parts.append(Part(name, first + parent if parent >= 0 else holder, rest, world_of(bone)))
+            self.parts.append(
+                Part(name, first + parent if parent >= 0 else holder, rest, world_of(bone))
+            )
 
     def _add_skin(self, item: Item, rig: Item, first: int) -> None:
         assert item.skin is not None

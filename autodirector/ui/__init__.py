@@ -1,0 +1,21 @@
+"""The sidebar: properties, operators and panels."""
+
+from __future__ import annotations
+
+import bpy
+
+from . import operators, panels, properties
+
+CLASSES = (properties.Sidebar, *operators.CLASSES, *panels.CLASSES)
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
+
+
+def unregister() -> None:
+    delattr(bpy.types.Scene, properties.NAME)
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

@@ -1,0 +1,170 @@
+"""The sidebar's properties. They store nothing themselves: each is a view of the scene's choices.
+
+A setting that the user has not touched shows the preset's value, and follows it.
+"""
+
+from __future__ import annotations
+
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..blender.choices import Choices, Role, read_choices, write_choices
+from ..formats import presets
+from ..model.errors import UserError
+from ..model.settings import SPECS, Settings, Spec, resolve
+
+NAME = "autodirector"
+OWN_FILE = "FILE"
+ROLES = {
+    "auto": ("Automatic", "An actor if it moves, and part of the set if not"),
+    "actor": ("Actor", "Film it even if it does not move"),
+    "ignore": ("Ignore", "Never the subject of a shot, though it still blocks the view"),
+    "see_through": ("See Through", "Cameras may look through it, but not pass through it"),
+}
+SHIPPED = presets.built_in()
+
+
+def sidebar(scene: Any) -> Any:
+    return getattr(scene, NAME)
+
+
+def shown_choices(scene: Any) -> Choices:
+    """For drawing, which must not fail. Direct reports what is wrong."""
+    try:
+        return read_choices(scene)
+    except UserError:
+        return Choices()
+
+
+@lru_cache(maxsize=16)
+def _preset_settings(source: str, modified: float) -> Settings:
+    try:
+        return resolve((source, presets.load(source).settings))
+    except UserError:
+        return Settings()
+
+
+def _value(scene: Any, key: str) -> Any:
+    choices = shown_choices(scene)
+    if key in choices.values:
+        return choices.values[key]
+    file = Path(choices.preset_source)
+    modified = file.stat().st_mtime if file.is_file() else 0
+    return getattr(_preset_settings(choices.preset_source, modified), key)
+
+
+def _setting_property(key: str, spec: Spec) -> Any:
+    def get(self: Any) -> Any:
+        value = _value(self.id_data, key)
+        return spec.choices.index(value) if spec.choices else value
+
+    def put(self: Any, value: Any) -> None:
+        choices = read_choices(self.id_data)
+        # Blender hands over single precision, which would turn 0.8 into 0.800000012.
+        value = round(value, 6) if spec.form == "number" else value
+        choices.values[key] = spec.choices[value] if spec.choices else value
+        write_choices(self.id_data, choices)
+
+    default = getattr(Settings(), key)
+    common: dict[str, Any] = {"name": spec.label, "description": spec.help, "get": get, "set": put}
+    common |= {"default": default, "options": set()}
+    if spec.form == "number":
+        subtype: Any = "FACTOR" if (spec.low, spec.high) == (0, 1) else "NONE"
+        return bpy.props.FloatProperty(min=spec.low, max=spec.high, subtype=subtype, **common)
+    if spec.form == "whole":
+        return bpy.props.IntProperty(min=int(spec.low), max=int(spec.high), **common)
+    if spec.form == "flag":
+        return bpy.props.BoolProperty(**common)
+    items = [(word, word.replace("_", " ").title(), "", i) for i, word in enumerate(spec.choices)]
+    return bpy.props.EnumProperty(items=items, **common)
+
+
+def _choose_preset(scene: Any, preset: str) -> None:
+    """A new preset takes over the sliders. The seed and the user's markers are not its affair."""
+    choices = read_choices(scene)
+    if preset != choices.preset:
+        choices.preset = preset
+        choices.values = {k: v for k, v in choices.values.items() if k in ("seed", "own_markers")}
+        write_choices(scene, choices)
+
+
+def _preset_number(self: Any) -> int:
+    names, preset = list(SHIPPED), shown_choices(self.id_data).preset
+    return names.index(preset) if preset in names else len(names)
+
+
+def _preset_file(self: Any) -> str:
+    preset = shown_choices(self.id_data).preset
+    return "" if preset in SHIPPED else preset
+
+
+def _preset_items() -> list[tuple[str, str, str, int]]:
+    rows = [
+        (name, name.title(), tomllib.loads(path.read_text("utf-8")).get("description", ""))
+        for name, path in SHIPPED.items()
+    ]
+    rows.append((OWN_FILE, "From File", "A preset of your own"))
+    return [(*row, number) for number, row in enumerate(rows)]
+
+
+def _role(self: Any) -> Role:
+    return shown_choices(self.id_data).roles.get(bpy.context.active_object, Role())
+
+
+def _set_role(self: Any, **changes: Any) -> None:
+    if obj := bpy.context.active_object:
+        choices = read_choices(self.id_data)
+        vars(choices.roles.setdefault(obj, Role())).update(changes)
+        write_choices(self.id_data, choices)
+
+
+class Sidebar(bpy.types.PropertyGroup):
+    pass
+
+
+Sidebar.__annotations__ = {
+    "preset": bpy.props.EnumProperty(
+        name="Preset",
+        description="The style of film",
+        items=_preset_items(),
+        options=set(),
+        get=_preset_number,
+        set=lambda self, number: _choose_preset(self.id_data, (*SHIPPED, "")[number]),
+    ),
+    "preset_file": bpy.props.StringProperty(
+        name="File",
+        description="A preset's .toml file",
+        subtype="FILE_PATH",
+        options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set(),
+        get=_preset_file,
+        set=lambda self, path: _choose_preset(self.id_data, path),
+    ),
+    "role": bpy.props.EnumProperty(
+        name="Role",
+        description="What the active object is to the director",
+        items=[(key, *text, number) for number, (key, text) in enumerate(ROLES.items())],
+        options=set(),
+        get=lambda self: list(ROLES).index(_role(self).role),
+        set=lambda self, number: _set_role(self, role=list(ROLES)[number]),
+    ),
+    "weight": bpy.props.FloatProperty(
+        name="Weight",
+        description="How much the active actor matters, against 1 for the others",
+        default=1,
+        min=SPECS["weights"].low,
+        max=SPECS["weights"].high,
+        soft_max=5,
+        options=set(),
+        get=lambda self: _role(self).weight,
+        set=lambda self, weight: _set_role(self, weight=round(weight, 6)),
+    ),
+    **{
+        key: _setting_property(key, spec)
+        for key, spec in SPECS.items()
+        if spec.form in ("number", "whole", "flag", "choice")
+    },
+}
