@@ -59,7 +59,8 @@ class Blender:
         if window:
             if not shutil.which("xvfb-run"):
                 unavailable("No xvfb-run: sudo apt-get install xvfb xauth")
-            screen = "-screen 0 {}x{}x24".format(*SCREEN)
+            # The screen is kept as a file, which a script can copy for a screenshot.
+            screen = "-screen 0 {}x{}x24 -fbdir {}".format(*SCREEN, self.folder)
             command = ["xvfb-run", "--auto-servernum", "--server-args", screen, *command]
         done = _run_to_the_end(command, self._environment())
         assert not check or done.returncode == 0, f"{done.returncode}\n{done.stdout}{done.stderr}"

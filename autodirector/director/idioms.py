@@ -23,6 +23,7 @@ class Offer:
     cast: tuple[int, ...]  # the subject first
     wanted: Array  # [beat]: where the tree asks for it
     weights: Array  # [beat]: how well it suits the idiom
+    idiom: str = ""
 
 
 def gather_offers(situations: Situations, style: Style, settings: Settings) -> list[Offer]:
@@ -41,17 +42,15 @@ def gather_offers(situations: Situations, style: Style, settings: Settings) -> l
                 if cast := _cast(style.setups[action.name], situations, beat, actor):
                     key = (action.within, action.name, cast)
                     asked.setdefault(key, np.zeros(beats))[beat] = action.weight
-    offers: dict[tuple[str, tuple[int, ...]], Offer] = {}
+    offers = []
     for (idiom, name, cast), weights in asked.items():
         setup = _leaned(style.setups[name], settings.closeness)
-        blank = Offer(setup, cast, np.zeros(beats, bool), np.zeros(beats))
-        offer = offers.setdefault((name, cast), blank)
-        offer.wanted[weights > 0] = True
+        wanted = weights > 0
         for spell in runs(active[idiom][:, cast[0]]):
             here = slice(spell.start, spell.stop)
             weights[here] = np.maximum(weights[here], OUT_OF_TURN * weights[here].max())
-        np.maximum(offer.weights, weights, out=offer.weights)
-    return list(offers.values())
+        offers.append(Offer(setup, cast, wanted, weights, idiom))
+    return offers
 
 
 def _covered(situations: Situations) -> Array:

@@ -27,6 +27,7 @@ class Rush:
     drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
     costs: Array  # one row fewer: per second, from each beat to the next
     mount: Mounts | None = None
+    idiom: str = ""
     kept: KeptCamera | None = None
 
     @property

@@ -199,6 +199,7 @@ class Scout:
                 drifts[i],
                 steps[i],
                 mounts[[i]],
+                offer.idiom,
             )
             for i in range(len(mounts))
         ]

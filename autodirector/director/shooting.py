@@ -66,6 +66,7 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
         if of_set
         else size_in_frame(framing.framed, frames, positions, axes, view),
         reason="The set, with nobody in it" if of_set else _reason(scout, framing, start, stop),
+        idiom=rush.idiom,
         setup=rush.setup.name,
         angle=rush.setup.angle,
         move=_move_made(move, positions, angles, view),

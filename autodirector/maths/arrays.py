@@ -57,8 +57,8 @@ def degrees_between(a: Array, b: Array) -> Array:
 
 def transform(matrices: Array, points: Array) -> Array:
     """Points [..., 3] moved by matrices [..., 3 or 4, 4]; leading shapes broadcast."""
-    result: Array = np.einsum("...ij,...j->...i", matrices[..., :3, :3], points)
-    result: Array = result + matrices[..., :3, 3]
+    turned = np.einsum("...ij,...j->...i", matrices[..., :3, :3], points)
+    result: Array = turned + matrices[..., :3, 3]
     return result
 
 

@@ -19,6 +19,11 @@ def smooth(values: Array, sigma: float, keep_slope: bool = False) -> Array:
     width = ((reach, reach), (0, 0))
     if keep_slope:
         padded = np.pad(columns, width, "reflect", reflect_type="odd")
+        # Mirrored about the trend and not the last sample, which may be the top of a step.
+        count = min(len(columns), int(1.5 * sigma) + 1)
+        trend = (2 * (2 * count - 1) - 6 * np.arange(count)) / (count * (count + 1))
+        padded[:reach] += 2 * (trend @ columns[:count] - columns[0])
+        padded[-reach:] += 2 * (trend @ columns[::-1][:count] - columns[-1])
     else:
         padded = np.pad(columns, width, "symmetric")
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)

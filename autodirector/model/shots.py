@@ -72,6 +72,7 @@ class Shot:
     size: str
     reason: str
     camera: str = ""
+    idiom: str = ""
     setup: str = ""
     angle: str = "eye"
     move: str = "hold"

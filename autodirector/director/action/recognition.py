@@ -27,8 +27,17 @@ def recognise(motions: list[Motion], sight: Sight) -> Work[list[Event]]:
         events += relate(*pair)
     events += gestures(motions, [event for event in events if event.kind == "face"])
     landed = [event for event in events if event.kind in ("strike", "kick") and event.actors[1:]]
+    events = [event for event in events if not _is_recoil(event, landed)]
     events += [hit for hit in collisions(motions, sight) if not _is_blow(hit, landed)]
     return sorted(events, key=lambda event: (event.start, event.kind, event.actors))
+
+
+def _is_recoil(event: Event, blows: list[Event]) -> bool:
+    """Arms fly out when a blow lands, and that is no blow in return."""
+    return event.kind in ("strike", "kick") and any(
+        blow.actors[1] == event.actors[0] and event.start <= blow.end and blow.peak < event.peak
+        for blow in blows
+    )
 
 
 def _is_blow(collision: Event, blows: list[Event]) -> bool:

@@ -129,10 +129,8 @@ class Framing:
         motion, frames = self.subject, self.frames
         if self.over:
             toward = unit(flat(self.over.place[frames] - motion.place[frames]))
-            result: Array = (
-                np.sign(dot(toward, right).mean(axis=-1, keepdims=True)) + 0 * right[..., 0]
-            )
-            return result
+            side = np.sign(dot(toward, right).mean(axis=-1, keepdims=True))
+            return np.broadcast_to(side, right.shape[:-1])
         actor = motion.actor
         going = ramp(motion.gait[frames], 0.05, 0.2)[:, None]
         looking = along(actor.head.gaze[frames]) if actor.head else motion.forward[frames]

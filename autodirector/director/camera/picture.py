@@ -93,8 +93,8 @@ def operating_cost(framing: Framing, views: Views) -> Array:
     turning = length(np.gradient(views.angles, axis=1)) / step * widths
 
     def jolt(values: Array) -> Array:
-        result: Array = np.pad(length(np.diff(values, 2, axis=1)), ((0, 0), (1, 1)), "edge")
-        result: Array = result / step**2 * widths
+        change = np.pad(length(np.diff(values, 2, axis=1)), ((0, 0), (1, 1)), "edge")
+        result: Array = change / step**2 * widths
         return result
 
     # The last beat may be short, which would pass for a jolt.

@@ -1,0 +1,44 @@
+"""The reference material beside the checkout: real assets, scenes built from them, and judges."""
+
+import json
+import subprocess
+import sys
+
+from real_blender import CHECKOUT, unavailable
+
+SCENES = CHECKOUT / "build" / "scenes"
+
+
+def shared():
+    folder = CHECKOUT.parent / "shared"
+    if not (folder / "reference").is_dir():
+        unavailable("The reference material is not in ../shared.")
+    return folder
+
+
+def run(script, *arguments):
+    command = [sys.executable, "-B", shared() / "reference" / script, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def scene(name):
+    """The .blend of a reference scene, built the first time that it is wanted."""
+    path = SCENES / f"{name}.blend"
+    sources = [shared() / "reference" / each for each in ("scenes.py", "stagecraft.py")]
+    built = path.with_suffix(".truth.json")
+    if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
+        done = run("scenes.py", SCENES, name)
+        assert done.returncode == 0, done.stderr
+    return path
+
+
+def truth(name):
+    return json.loads(scene(name).with_suffix(".truth.json").read_text())
+
+
+def command(*arguments):
+    """Run the command line in a fresh process, and insist that it succeeds."""
+    line = [sys.executable, "-m", "autodirector", *map(str, arguments)]
+    done = subprocess.run(line, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done

@@ -1,0 +1,103 @@
+import subprocess
+import sys
+
+import pytest
+from real_blender import CHECKOUT
+
+from autodirector.formats import presets
+from autodirector.model.errors import UserError
+from autodirector.model.settings import resolve
+
+HEADER = 'kind = "preset"\nversion = 1\n'
+
+
+def write(folder, text, name="mine.toml", encoding="utf-8"):
+    (folder / name).write_bytes(text.encode(encoding))
+    return folder / name
+
+
+def test_five_presets_ship_and_load():
+    names = list(presets.built_in())
+    assert names == ["default", "action", "dialogue", "documentary", "sports"]
+    assert all(presets.load(name.upper()).description for name in names)
+
+
+def test_a_preset_changes_only_what_it_lists(tmp_path):
+    write(tmp_path, HEADER + 'based_on = "action"\n[settings]\nseed = 9', "studio.toml")
+    mine = HEADER + 'based_on = "studio.toml"\n[shot.full]\nlens_mm = 40'
+    style, action = presets.load(write(tmp_path, mine)), presets.load("action")
+    assert style.settings == {**action.settings, "seed": 9}
+    assert (style.setups["full"].lens_mm, style.setups["full"].angle) == (40, "low")
+    assert style.tree == action.tree
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_read_the_same_as_people_save_them(tmp_path, encoding):
+    text = HEADER + '# café\n[shot.full]\nsize = "Medium Close"\nmoves = "Pan"\n'
+    setup = presets.load(write(tmp_path, text.replace("\n", "\r\n"), encoding=encoding)).setups
+    assert (setup["full"].size, setup["full"].moves) == ("medium_close", ("pan",))
+
+
+def test_every_fault_is_named_at_once(tmp_path):
+    text = """
+        [settings]
+        pase = 1
+        movement = 7
+        [interest]
+        strke = 2
+        [shot.full]
+        size = "huge"
+        [idiom.follow]
+        shot = "ful"
+    """
+    with pytest.raises(UserError) as fault:
+        presets.load(write(tmp_path, HEADER + text))
+    lines = str(fault.value).splitlines()
+    assert all("mine.toml" in line for line in lines)
+    assert len(lines) == 5
+    for words in ("'pace'", "0 to 1", "'strike'", "'huge'", "'full'"):
+        assert words in str(fault.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('kind = "preset"\nversion = 7', "version 7"),
+        ('kind = "crowd"\nversion = 1', 'kind = "preset"'),
+        (HEADER + "pace = 1", "under [settings]"),
+        (HEADER + "[settings]\npace = ", "not valid TOML"),
+        (HEADER + 'based_on = "mine.toml"', "based on itself"),
+        (HEADER + 'based_on = "acton"', "'action'"),
+        (HEADER + "shot = 3", "must be a table"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, text, words):
+    with pytest.raises(UserError) as fault:
+        presets.load(write(tmp_path, text))
+    assert words in str(fault.value)
+
+
+def test_later_layers_win_and_text_is_read():
+    settings = resolve(
+        ("preset", {"pace": 0.2, "weights": {"Anna": 2}, "seed": 4}),
+        ("flags", {"pace": "0.9", "weights.Ben.001": "3", "depth_of_field": "Off"}),
+        ("more", {"lenses_mm": "50, 25", "subjects": "Anna, Ben.001"}),
+    )
+    assert (settings.pace, settings.seed, settings.depth_of_field) == (0.9, 4, False)
+    assert settings.weights == {"Anna": 2, "Ben.001": 3}
+    assert (settings.lenses_mm, settings.subjects) == ((25, 50), ("Anna", "Ben.001"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [{"pace": "nan"}, {"pace": True}, {"seed": 1.5}, {"lenses_mm": []}, {"min_shot_s": 30}],
+)
+def test_a_bad_value_names_its_key(values):
+    with pytest.raises(UserError, match=next(iter(values))):
+        resolve(("flags", values))
+
+
+def test_the_reference_of_settings_is_up_to_date():
+    fresh = subprocess.check_output([sys.executable, CHECKOUT / "scripts/settings_page"], text=True)
+    stale = "run: scripts/settings_page > docs/settings.md"
+    assert (CHECKOUT / "docs/settings.md").read_text() == fresh, stale

@@ -1,0 +1,85 @@
+"""Runs inside Blender's window: plays a generator of steps on a timer, as a user would act."""
+
+import os
+import shutil
+import sys
+import traceback
+
+import bpy
+
+TAB = "AutoDirector"
+
+
+def play(steps):
+    """Each `yield` lets Blender draw and handle events. Blender exits with the outcome."""
+
+    def tick():
+        try:
+            next(steps)
+        except StopIteration:
+            code = 0
+        except BaseException:
+            traceback.print_exc()
+            code = 1
+        else:
+            return 0.1
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+
+    bpy.app.timers.register(tick, first_interval=0.5, persistent=True)
+
+
+def window():
+    return bpy.context.window_manager.windows[0]
+
+
+def viewport():
+    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+
+
+def sidebar():
+    return next(region for region in viewport().regions if region.type == "UI")
+
+
+def pause(ticks=3):
+    for _ in range(ticks):
+        yield
+
+
+def until(condition, ticks=3000):
+    for _ in range(ticks):
+        if condition():
+            return
+        yield
+    raise TimeoutError("the window never got there")
+
+
+def open_tab():
+    viewport().spaces.active.show_region_ui = True
+    yield from pause(8)
+    sidebar().active_panel_category = TAB
+    sidebar().tag_redraw()
+    yield from pause()
+
+
+def click(right, down):
+    """At a place in the sidebar, in pixels from its top left corner."""
+    place = {"x": sidebar().x + right, "y": sidebar().y + sidebar().height - down}
+    for kind, value in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
+        window().event_simulate(kind, value, **place)
+        yield
+
+
+def press(key, **modifiers):
+    place = {"x": viewport().x + 200, "y": viewport().y + 200}
+    window().event_simulate("MOUSEMOVE", "NOTHING", **place)
+    for value in ("PRESS", "RELEASE"):
+        window().event_simulate(key, value, **place, **modifiers)
+    yield from pause()
+
+
+def screenshot(folder, name):
+    """Copy the X server's screen, as Blender's own operator gives a black picture there."""
+    yield from pause(8)
+    shutil.copy(f"{folder}/Xvfb_screen0", f"{folder}/{name}.xwd")
