@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).resolve().parents[1] / "autodirector"
 LAYERS = [
     {"maths"},
     {"model"},
-    {"behaviour"},
+    {"behaviour", "motion"},
     {"director", "crowd", "story", "figure", "formats"},
     {"blender"},
     {"api"},

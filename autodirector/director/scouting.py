@@ -8,7 +8,7 @@ from ..maths.arrays import Array, degrees_between, dot, length, ramp, runs
 from ..maths.projection import half_view
 from ..maths.streams import stream
 from ..model.settings import Settings
-from ..model.shots import SIZES, STILL_MOVES
+from ..model.shots import STILL_MOVES
 from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.grip import Mounts, Route
@@ -102,11 +102,10 @@ class Scout:
         return Views.of(framing, positions, halves[:, None])
 
     def _taste(self, framing: Framing, mounts: Mounts) -> Array:
-        """[camera]: how far its lens, its move and its size are from what the user likes."""
+        """[camera]: how far its lens and its move are from what the user likes."""
         settings = self.settings
         odd_lens = np.abs(np.log(mounts.lenses_mm / usual_lens(framing, settings, mounts.moves)))
         moving = ~np.isin(mounts.moves, STILL_MOVES)
-        closeness = SIZES.index(framing.setup.size) / 3.5 - 1
         result: Array = (
             (3 if framing.setup.lens_mm else 0.5)
             * np.maximum(odd_lens - 0.15 * (not framing.setup.lens_mm), 0)
@@ -114,7 +113,6 @@ class Scout:
             * ramp(mounts.lenses_mm / settings.sensor_mm, 0.55, 0.35)
             * (not framing.setup.lens_mm)
             + 1.6 * (0.5 - settings.movement) * moving
-            - 1.5 * (settings.closeness - 0.5) * closeness
         )
         return result
 
@@ -186,6 +184,7 @@ class Scout:
             window, shown, views.aim.fill
         )
         sizes = views.size_of(framing.subject, frames)
+        costs -= 1.4 * (self.settings.closeness - 0.5) * np.log(np.clip(sizes, 0.25, 4))
         drifts = screen_drift(framing.subject, frames, views.axes[..., 0, :])
         steps = between_beats(costs)
         return [

@@ -36,6 +36,7 @@ class Hull:
     surfaces: dict[int, Surface]  # the triangles of large pieces, which may be hollow
     point_pieces: Array  # [point]
     point_places: Array  # [point, 3], each in its piece's space
+    clear: tuple[int, ...] = ()  # the pieces that cameras may look through
 
     def points(self, frames: Array | slice) -> Array:
         """[frame, point, 3]"""

@@ -25,7 +25,9 @@ class Route:
     @cached_property
     def glide(self) -> Array:
         """[frame, 3]"""
-        return smooth(self.motion.actor.core, GLIDE_S * self.fps, keep_slope=True)
+        core, sigma = self.motion.actor.core, GLIDE_S * self.fps
+        level = smooth(core[:, 2], sigma)  # the last half step is no trend to carry on
+        return np.column_stack([smooth(core[:, :2], sigma, keep_slope=True), level])
 
     @cached_property
     def _line(self) -> tuple[Array, Array, Array, Array]:

@@ -1,0 +1,46 @@
+"""Where a crowd's agents are and what they are doing: the one table behind every level of output.
+
+Lengths are metres.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..maths.arrays import Array
+
+# What a brain can ask of a body. Under "move" the speed picks the gait, down to standing still.
+ACTIONS = ("move", "cheer", "wave", "talk", "sit")
+
+
+class Floor(Protocol):
+    def under(self, points: Array) -> Array:
+        """[point]: the exact height of the ground at or near each point's own height."""
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """What steering has to know about one character, at its natural size."""
+
+    radius: float
+    height: float
+    walk_speed: float
+    run_speed: float  # the same as `walk_speed` if it has no faster clip
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """One group. An agent is a column, and is there on every frame."""
+
+    group: str
+    places: Array  # [frame, agent, 3], float32: the ground under it, eased over steps
+    headings: Array  # [frame, agent], float32: radians anticlockwise from +X, unwrapped
+    actions: Array  # [frame, agent], uint8: indices into `ACTIONS`
+    characters: Array  # [agent]: indices into the group's characters
+    scales: Array  # [agent]: about 1
+    tints: Array  # [agent]: from 0 to 1, to vary its colours
+    phases: Array  # [agent]: from 0 to 1, and unlike its neighbours', to keep them out of step
+
+    def __len__(self) -> int:
+        return len(self.characters)
