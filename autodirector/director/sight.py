@@ -67,6 +67,7 @@ class Sight:
             poses = hull.poses[frames[rows]]
             first, last = into_box(poses, starts[rows, None]), into_box(poses, ends[rows, None])
             crossed = crosses_box(first, last, hull.halves)
+            crossed[:, list(hull.clear)] = False
             for piece, surface in hull.surfaces.items():
                 near = crossed[:, piece]
                 crossed[near, piece] = np.isfinite(

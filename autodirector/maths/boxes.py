@@ -50,11 +50,17 @@ def fit_box(points: Array) -> tuple[Array, Array]:
     return pose, (high - low) / 2
 
 
+def first_largest(values: Array) -> int:
+    """`argmax`, but left and right of a mirrored body tie alike whatever the rounding errors."""
+    most = values.max()
+    return int((values >= most - 1e-6 * abs(most)).argmax())
+
+
 def spread_out(points: Array, count: int) -> Array:
     """Indices of up to `count` points that lie far apart, extremities first."""
-    chosen = [int(points[:, 2].argmax())]
+    chosen = [first_largest(points[:, 2])]
     gaps = length(points - points[chosen[0]])
     while len(chosen) < count and gaps.max() > 0:
-        chosen.append(int(gaps.argmax()))
+        chosen.append(first_largest(gaps))
         gaps = np.minimum(gaps, length(points - points[chosen[-1]]))
     return np.array(chosen)

@@ -17,11 +17,15 @@ from .puppet import MakeSurface, Puppet
 def measure(
     name: str, puppet: Puppet, shown: Array, fps: float, make_surface: MakeSurface
 ) -> Actor:
-    hull = puppet.hull(make_surface)
-    points = hull.points(slice(None))
-    low, high = points.min(axis=1), points.max(axis=1)
+    hull, low, high = puppet.hull(make_surface)
     extents = (high - low).max(axis=1)
     present = shown & (extents > 0.05 * extents.max())  # scaling to nothing is a way to hide
+    if present.any() and not present.all():
+        # While away it waits where it is seen next, so that appearing is not taken for a move.
+        seen = np.flatnonzero(present)
+        rows = seen[np.minimum(np.searchsorted(seen, np.arange(len(present))), len(seen) - 1)]
+        puppet.retime(rows)
+        hull, low, high = replace(hull, poses=hull.poses[rows]), low[rows], high[rows]
     frame = puppet.at_rest()
     centre, size = (low + high) / 2, max(float(np.ptp(frame.skin, axis=0).max()), 1e-3)
     actor = Actor(name, "prop", 1.0, size, hull, present, low, high, centre, np.zeros(len(low)))

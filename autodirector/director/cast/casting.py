@@ -15,6 +15,7 @@ from ...model.settings import Settings
 from ...model.take import Actor, Take
 from .bodies import measure
 from .grouping import Family, Group, find_groups, top_of
+from .passengers import passengers
 from .puppet import MakeSurface, Puppet, square
 
 PERSON_M = 1.75
@@ -36,12 +37,15 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
     family = Family(sample.items, len(sample.frames))
     groups = _groups(family, settings)
     warnings = list(sample.warnings)
+    glass = {
+        member for index in _named(family, settings.see_through) for member in family.below(index)
+    }
 
     def measured(units_per_metre: float) -> Work[list[Actor]]:
         actors = []
         for number, group in enumerate(groups):
             yield Progress("Finding the actors", 0.8 * number / len(groups))
-            puppet = Puppet(sample.items, group.members, len(sample.frames), 1 / units_per_metre)
+            puppet = Puppet(sample.items, group.members, family.frames, 1 / units_per_metre, glass)
             name, shown = sample.items[top_of(family, group)].name, _shown(sample, group)
             actors.append(measure(name, puppet, shown, float(sample.fps), make_surface))
         return actors
@@ -58,9 +62,6 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
     cast = _weigh(family, dict(zip(map(id, groups), actors, strict=True)), groups, settings)
     yield Progress("Reading the set", 0.8)
     in_cast = {member for group, _ in cast for member in group.members}
-    glass = {
-        member for index in _named(family, settings.see_through) for member in family.below(index)
-    }
     to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
     scenery = [
         (index in glass, (item.name, mesh, to_metres @ square(item.poses[0]) @ matrix))
@@ -88,8 +89,13 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
 
 
 def _named(family: Family, names: Iterable[str]) -> list[int]:
+    """An instanced object's plain name stands for all of its copies."""
     wanted = set(names)
-    return [index for index, item in enumerate(family.items) if item.name in wanted]
+    return [
+        index
+        for index, item in enumerate(family.items)
+        if item.name in wanted or item.name.rpartition("/")[2] in wanted
+    ]
 
 
 def _groups_of(family: Family, groups: list[Group], index: int) -> list[Group]:
@@ -100,23 +106,46 @@ def _groups_of(family: Family, groups: list[Group], index: int) -> list[Group]:
 
 
 def _groups(family: Family, settings: Settings) -> list[Group]:
-    found = find_groups(family, frozenset())
+    found, people = find_groups(family, frozenset()), set[int]()
+    while more := {index for group in found for index in passengers(family, group)} - people:
+        people |= more
+        found = find_groups(family, frozenset(people))
     forced = {i for i in _named(family, settings.subjects) if not _groups_of(family, found, i)}
     for index in _named(family, settings.actors):
         holds_actor = any(group.root in family.below(index) for group in found)
         if not holds_actor and family.items[index].skin is None:
             forced.add(index)
     animated = any(family.moves[member] for group in found for member in group.members)
-    if not (animated or settings.subjects or settings.actors):
+    lone_frame = family.frames == 1 and found  # where nothing can be seen to move
+    if not (animated or lone_frame or settings.subjects or settings.actors):
         raise UserError(
             "Nothing that renders is animated in the frame range. Check the range, "
             "or name the objects to film as subjects."
         )
-    for index in forced:
+    unseen = [name for name in settings.subjects if not _named(family, [name])]
+    for index in sorted(forced):
         if not family.solid(family.below(index)) and not family.items[index].bones:
-            name = family.items[index].name
-            raise UserError(f"'{name}' has nothing that renders, so it cannot be a subject.")
-    return find_groups(family, frozenset(forced)) if forced else found
+            unseen.append(family.items[index].name)
+    if unseen:
+        raise UserError(
+            "\n".join(
+                f"'{name}' has nothing that renders, so it cannot be filmed. "
+                "Name a mesh, a rig or the parent of one, and enable it in renders."
+                for name in unseen
+            )
+        )
+    groups = find_groups(family, frozenset(forced | people)) if forced else found
+    return groups + _coming_and_going(family, groups)
+
+
+def _coming_and_going(family: Family, groups: list[Group]) -> list[Group]:
+    """Scenery whose visibility is animated, and so cannot be part of the still set."""
+    taken = {member for group in groups for member in group.members}
+    return [
+        Group(index, [index])
+        for index, item in enumerate(family.items)
+        if index not in taken and item.shapes and item.shown is not None and not item.shown.all()
+    ]
 
 
 def _shown(sample: SceneSample, group: Group) -> Array:
@@ -153,10 +182,11 @@ def _weigh(
     for group in groups:
         key, actor = id(group), actors[id(group)]
         still = not any(family.moves[member] for member in group.members)
-        if key not in wanted and still and actor.head is None:
+        scenery = key not in wanted and still and actor.head is None
+        if scenery and actor.present.all():
             continue
         left_out = key in ignored or (bool(settings.subjects) and key not in subjects)
-        backdrop = key not in wanted and _is_backdrop(actor, actors.values())
+        backdrop = scenery or (key not in wanted and _is_backdrop(actor, actors.values()))
         cast.append(
             (group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1)))
         )

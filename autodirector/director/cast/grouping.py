@@ -31,7 +31,7 @@ class Family:
     """The scene's items as a tree, with the rough shape and motion of each."""
 
     def __init__(self, items: list[Item], frames: int) -> None:
-        self.items = items
+        self.items, self.frames = items, frames
         self.children: dict[int, list[int]] = {index: [] for index in range(-1, len(items))}
         for index, item in enumerate(items):
             self.children[item.parent].append(index)
@@ -96,7 +96,8 @@ def find_groups(family: Family, forced: frozenset[int]) -> list[Group]:
         own, whole = family.below(index, heads), family.below(index)
         nested = [m for m in whole if m in heads and family.items[m].parent in own and m != index]
         carries = bool(family.items[index].shapes) and family.moves[index]
-        if index in heads or (carries and nested) or (not nested and _is_one_body(family, own)):
+        whole_body = _is_carrier(family, own) if nested else _is_one_body(family, own)
+        if index in heads or (carries and nested) or whole_body:
             groups.append(Group(index, own))
             waiting += nested
         else:
@@ -106,18 +107,30 @@ def find_groups(family: Family, forced: frozenset[int]) -> list[Group]:
     return sorted(groups, key=lambda group: group.root)
 
 
+def _is_carrier(family: Family, members: list[int]) -> bool:
+    """Whether the root moves with all its parts fixed in place, as a cart's are."""
+    parts = family.solid(members)
+    return bool(parts and family.moves[members[0]]) and all(
+        _drift(family, members[0], part) <= family.size([part]) for part in parts
+    )
+
+
+def _drift(family: Family, root: int, part: int) -> float:
+    """How far a part moves about in a root's own space."""
+    poses = family.poses(root)
+    places = into_box(poses, family.corners(part).mean(axis=1)) * length(poses[0, :, 0])
+    return float(np.ptp(places, axis=0).max())
+
+
 def _is_one_body(family: Family, members: list[int]) -> bool:
     """Whether something here moves, and its parts keep together like a car's or a puppet's."""
     parts = family.solid(members)
     movers = [part for part in parts if family.moves[part]]
     if not movers or len(parts) == 1:
         return bool(movers)
-    size, root = family.size(parts), family.poses(members[0])
-    scale = length(root[0, :, 0])
-    for part in movers:
-        places = into_box(root, family.corners(part).mean(axis=1)) * scale
-        if np.ptp(places, axis=0).max() > 0.9 * size:
-            return False
+    size = family.size(parts)
+    if any(_drift(family, members[0], part) > 0.9 * size for part in movers):
+        return False
     if family.moves[members[0]]:
         return True
     # Under a still root: a puppet on the spot, and not a door in a house or two puppets.
@@ -162,12 +175,15 @@ def _join_attached(family: Family, groups: list[Group], forced: frozenset[int]) 
 
 def top_of(family: Family, group: Group) -> int:
     """The topmost object that holds no other actor or scenery, which gives the actor its name."""
-    top, members = group.root, set(group.members)
-    while (parent := family.items[top].parent) >= 0:
-        held = family.below(parent)
-        if any(
-            m not in members and (family.items[m].shapes or family.items[m].bones) for m in held
-        ):
-            break
+    top, members, items = group.root, set(group.members), family.items
+
+    def holds_others(index: int) -> bool:
+        held = family.below(index)
+        return any(m not in members and (items[m].shapes or items[m].bones) for m in held)
+
+    parts = [part for part in family.solid(group.members) if not items[part].skin]
+    if parts and holds_others(top) and not (items[top].shapes or items[top].bones):
+        top = max(parts, key=lambda part: family.size([part]))  # a vehicle, without its rider
+    while (parent := items[top].parent) >= 0 and not holds_others(parent):
         top = parent
     return top

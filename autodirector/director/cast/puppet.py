@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...maths.arrays import Array, flat, length, transform, unit
-from ...maths.boxes import axis_scales, fit_box, spread_out
+from ...maths.boxes import axis_scales, first_largest, fit_box, spread_out
 from ...model.scene import Item, Mesh
 from ...model.take import Hull, Surface
 from .anatomy import Frame
@@ -37,11 +37,19 @@ class Part:
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
     shapes: list[tuple[Mesh, Array]] = field(default_factory=list)
     stretches: bool = False
+    clear: bool = False  # cameras may look through it
 
 
 class Puppet:
-    def __init__(self, items: list[Item], members: list[int], frames: int, scale: float) -> None:
-        """`scale` turns scene units into metres."""
+    def __init__(
+        self,
+        items: list[Item],
+        members: list[int],
+        frames: int,
+        scale: float = 1,
+        glass: Collection[int] = (),
+    ) -> None:
+        """`scale` turns scene units into metres. `glass` lists the see-through items."""
         self.parts: list[Part] = []
         self._frames, self._to_metres = frames, np.diag((scale, scale, scale, 1.0))
         self._bones: dict[int, int] = {}  # where each rig's bones start among the parts
@@ -61,6 +69,8 @@ class Puppet:
             if item.bones:
                 self._bones[member] = len(self.parts)
                 self._add_bones(item, own[member])
+            for part in self.parts[own[member] :]:
+                part.clear = member in glass
         if not any(len(part.points) for part in self.parts):
             self._add_sticks(items)
 
@@ -139,14 +149,27 @@ class Puppet:
             unit(flat(forward)),
         )
 
+    def retime(self, rows: Array) -> None:
+        """On each frame, take the pose of the frame that `rows` gives."""
+
+        def retimed(world: Callable[[], Array]) -> Callable[[], Array]:
+            return lambda: world()[rows]
+
+        for part in self.parts:
+            part.world = retimed(part.world)
+
     def carry(self, part: int, rest_point: Array) -> Array:
         """[frame, 3]: where a point of the body at rest goes with one part."""
         local = transform(np.linalg.pinv(self.parts[part].rest), rest_point)
         return transform(self.parts[part].world(), local)
 
-    def hull(self, make_surface: MakeSurface) -> Hull:
+    def hull(self, make_surface: MakeSurface) -> tuple[Hull, Array, Array]:
+        """With the posed bounds [frame, 3], from many more points than the hull keeps."""
         poses, halves, surfaces, places = [], [], {}, []
-        for number, (part, points) in enumerate(self._pieces()):
+        low, high = np.full((self._frames, 3), np.inf), np.full((self._frames, 3), -np.inf)
+        kept = self._pieces()
+        clear = tuple(number for number, (part, _) in enumerate(kept) if part.clear)
+        for number, (part, points) in enumerate(kept):
             # Fitted at true scale, so that the box stays square under a stretched object.
             unscale = np.diag((*(1 / axis_scales(part.rest[:3])), 1.0))
             box, half = fit_box(transform(np.linalg.inv(unscale), points))
@@ -155,14 +178,17 @@ class Puppet:
             halves.append(half)
             local = transform(onto_box, points)
             places.append(local[spread_out(local, HULL_POINTS)])
+            posed = transform(poses[-1][:, None], places[-1])
+            low, high = np.minimum(low, posed.min(axis=1)), np.maximum(high, posed.max(axis=1))
             if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
                 placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
                 surfaces[number] = make_surface(placed)
         pieces = np.repeat(np.arange(len(places)), [len(each) for each in places])
         table, points = np.stack(poses, axis=1), np.concatenate(places)
-        typical = int(np.argsort(axis_scales(table[:, 0])[:, 0])[len(table) // 2])
+        typical = first_largest(axis_scales(table[:, 0])[:, 0].round(2))
         chosen = spread_out(transform(table[typical, pieces], points), HULL_POINTS)
-        return Hull(table, np.array(halves), surfaces, pieces[chosen], points[chosen])
+        hull = Hull(table, np.array(halves), surfaces, pieces[chosen], points[chosen], clear)
+        return hull, low, high
 
     def _pieces(self) -> list[tuple[Part, Array]]:
         """The parts with surface, small ones such as fingers folded into their neighbours."""
@@ -170,11 +196,12 @@ class Puppet:
         clouds = [transform(part.rest, part.points) for part in parts]
         sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
         centres = np.array([cloud.mean(axis=0) for cloud in clouds])
-        merged = np.zeros(len(parts), bool)
+        merged, clear = np.zeros(len(parts), bool), np.array([part.clear for part in parts])
         for _ in range(len(parts) - MOST_PIECES):
-            small = int(np.where(merged, np.inf, sizes).argmin())
+            small = first_largest(np.where(merged, -np.inf, -sizes))
             merged[small] = True
-            host = int(np.where(merged, np.inf, length(centres - centres[small])).argmin())
+            gaps = length(centres - centres[small]) + 1e6 * (clear != clear[small])
+            host = first_largest(np.where(merged, -np.inf, -gaps))
             clouds[host] = np.r_[clouds[host], clouds[small]]
             sizes[host] = length(np.ptp(clouds[host], axis=0))
         return [
