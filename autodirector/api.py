@@ -16,13 +16,14 @@ from .blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
 from .blender.files import missing_libraries
 from .blender.sampling import sample_scene
 from .blender.surfaces import TreeSurface
+from .blender.survey import known_names
 from .director.cast.casting import cast_take, check_names
 from .director.directing import direct_take
 from .formats import presets
 from .formats.outputs import all_or_nothing
 from .model.errors import UserError
 from .model.progress import Work, finish, stage
-from .model.settings import resolve
+from .model.settings import SPECS, resolve
 from .model.shots import Film, Shot
 
 __all__ = [
@@ -63,14 +64,15 @@ def directing(
     scene = _editable(scene)
     choices = read_choices(scene)
     style = presets.load(choices.preset_source if preset is None else str(preset))
+    names = known_names(scene.objects)
     chosen = resolve(
         (style.source, style.settings),
         (f"Scene '{scene.name}'", choices.as_settings(scene)),
-        (source, settings or {}),
+        (source, _with_whole_names(settings or {}, names)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
     try:
-        check_names(chosen, _object_names(scene))
+        check_names(chosen, names)
         reading = sample_scene(scene, _render_layer(scene), cameras_to_keep(scene, chosen))
         sample, kept = yield from stage(reading, 0, 0.25)
         take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.25, 0.3)
@@ -140,7 +142,10 @@ def _render_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
     return active if active and active in layers else layers[0]
 
 
-def _object_names(scene: bpy.types.Scene) -> set[str]:
-    instanced = [obj.instance_collection for obj in scene.objects if obj.instance_collection]
-    members = [obj for collection in instanced for obj in collection.all_objects]
-    return {obj.name for obj in (*scene.objects, *members)}
+def _with_whole_names(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    """Text is split at its commas, unless all of it is one object's name."""
+    listing = {key for key, spec in SPECS.items() if spec.form == "names"}
+    return {
+        key: [value] if key in listing and isinstance(value, str) and value in names else value
+        for key, value in settings.items()
+    }

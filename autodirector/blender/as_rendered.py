@@ -36,6 +36,22 @@ def rendered_members(collection: Any) -> set[bpy.types.Object]:
     return set(filter(may_render, collection.objects)).union(*map(rendered_members, shown))
 
 
+def instanced_by(obj: Any) -> set[bpy.types.Object]:
+    """The objects that render as part of a collection instance, one level down."""
+    instances = obj.instance_type == "COLLECTION" and obj.instance_collection
+    return rendered_members(obj.instance_collection) if instances else set()
+
+
+def with_instanced(objects: set[Any]) -> set[Any]:
+    """These objects and all that they instance, at any depth."""
+    found, fresh = set(objects), objects
+    while fresh:
+        instancers = {obj.instance_collection: obj for obj in fresh if obj.instance_collection}
+        fresh = set().union(*map(instanced_by, instancers.values())) - found
+        found |= fresh
+    return found
+
+
 def may_render(obj: Any) -> bool:
     return not obj.hide_render or bool(curves_on(obj, "hide_render"))
 
@@ -73,6 +89,20 @@ def _is_fog(material: Any) -> bool:
     if not output:
         return False
     return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
+
+
+def borrow(overrides: Overrides, scene: Any) -> None:
+    """Note what playing a scene and hiding its objects would disturb, and leave Edit Mode."""
+    active = bpy.context.view_layer and bpy.context.view_layer.objects.active
+    if active and active.mode == "EDIT":  # where rigs hold their rest pose, and meshes read empty
+        bpy.ops.object.mode_set(mode="OBJECT")
+        overrides.callback(bpy.ops.object.mode_set, mode="EDIT")
+    for layer in scene.view_layers:
+        for obj in layer.objects.selected:
+            overrides.callback(obj.select_set, True, view_layer=layer)
+        overrides.callback(layer.update)  # an object still marked hidden cannot be selected
+    overrides.callback(setattr, scene, "camera", scene.camera)  # markers switch it
+    overrides.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
 
 
 def reveal(overrides: Overrides, view_layer: Any, objects: set[Any]) -> None:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+import bpy
 import numpy as np
 
 from ..model.progress import Progress, Work
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
-from .as_rendered import Overrides, is_transparent, rendered_members, rendered_objects, reveal
+from .as_rendered import Overrides, borrow, is_transparent, rendered_objects, reveal, with_instanced
 from .survey import Source, list_sources, rig_of, take_geometry
 
 
@@ -41,13 +42,9 @@ def sample_scene(
     sources = list_sources(rendered | rigs, len(frames))
     kept = [_blank_record(watch) for watch in watches]
     with Overrides() as overrides:
-        overrides.callback(setattr, scene, "camera", scene.camera)  # markers switch it
-        overrides.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        borrow(overrides, scene)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
-        for obj in list(needed):
-            if obj.instance_collection:
-                needed |= rendered_members(obj.instance_collection)
-        reveal(overrides, view_layer, needed | {watch.camera for watch in watches})
+        reveal(overrides, view_layer, with_instanced(needed) | {watch.camera for watch in watches})
         for frame in range(_simulation_start(scene), frames.start):
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
@@ -70,7 +67,8 @@ def sample_scene(
     fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
-    warnings = _physics_warnings(scene) + tuple(
+    warnings = _physics_warnings(scene) + _driver_warnings(sources)
+    warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
         for source in sources
         if source.item.skin is not None and is_transparent(source.obj)
@@ -123,6 +121,21 @@ def _record_camera(
     record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
     projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
     record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
+
+
+def _driver_warnings(sources: list[Source]) -> tuple[str, ...]:
+    if not bpy.app.autoexec_fail:
+        return ()
+    return tuple(
+        f"'{obj.name}' has a Python driver and scripts are off, so its motion may be missing. "
+        "Bake it, or direct in Blender with scripts allowed (-y)."
+        for obj in dict.fromkeys(source.obj for source in sources)
+        if obj.animation_data
+        and any(
+            curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression
+            for curve in obj.animation_data.drivers
+        )
+    )
 
 
 def _rigid_body_cache(scene: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +11,10 @@ import numpy as np
 
 from ..maths.arrays import Array
 from ..model.scene import Bones, Item, Mesh
-from .as_rendered import blocks_view, curves_on, rendered_members
+from .as_rendered import blocks_view, curves_on, instanced_by, rendered_members, with_instanced
 from .meshes import read_mesh, read_skin
 
-SHAPE_CHANGERS = {"MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
+SHAPE_CHANGERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
 UNSEEN = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
 
@@ -25,6 +27,15 @@ class Source:
     instancer: Source | None  # set if it is a member of an instanced collection
     travels: bool = False
     bone_rows: Array | None = None  # its item's bones among all of the rig's
+
+    @property
+    def owner(self) -> Any:
+        """The scene's own object that puts it there."""
+        return self.instancer.owner if self.instancer else self.obj
+
+    @property
+    def path(self) -> str:
+        return f"{self.instancer.path}/{self.obj.name}" if self.instancer else str(self.obj.name)
 
     def world(self, depsgraph: Any) -> Array:
         matrix = np.array(self.obj.evaluated_get(depsgraph).matrix_world)
@@ -89,14 +100,40 @@ def list_sources(objects: set[Any], frames: int) -> list[Source]:
             item.poses = np.zeros((frames, 3, 4), np.float32)
         return found[obj, instancer]
 
-    for obj in _in_order(objects):
-        index = add(obj, None)
-        if obj.instance_type == "COLLECTION" and obj.instance_collection:
-            members = _in_order(rendered_members(obj.instance_collection))
-            if any(may_move(member) or rig_of(member) for member in members):
-                for member in members:
-                    add(member, index)
+    lively = _lively_collections(objects)
+    waiting: list[tuple[Any, int | None]] = [(obj, None) for obj in _in_order(objects)]
+    for obj, instancer in waiting:
+        index = add(obj, instancer)
+        if instancer is not None or obj.instance_collection in lively:
+            waiting += [(member, index) for member in _in_order(instanced_by(obj))]
+    uses = Counter(source.obj.name for source in sources)
+    for source in sources:
+        if uses[source.obj.name] > 1:
+            source.item.name = source.path
     return sources
+
+
+def known_names(objects: Iterable[Any]) -> set[str]:
+    """What settings may name: any object, and one copy of an instanced one as Instance/Object."""
+    everything = set(objects)
+    lively = _lively_collections(everything)
+    paths = [(obj, obj.name) for obj in everything if obj.instance_collection in lively]
+    for obj, path in paths:
+        paths += [(member, f"{path}/{member.name}") for member in instanced_by(obj)]
+    return {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
+
+
+def _lively_collections(objects: set[Any]) -> set[Any]:
+    """The instanced collections in which something may change."""
+    instancers = {obj.instance_collection: obj for obj in objects if obj.instance_collection}
+    return {
+        collection
+        for collection, obj in instancers.items()
+        if any(
+            may_move(member) or rig_of(member) or changes_shape(member)
+            for member in with_instanced(instanced_by(obj))
+        )
+    }
 
 
 def _in_order(objects: set[Any]) -> list[Any]:
@@ -128,7 +165,9 @@ def _bones(rig: Any, frames: int) -> tuple[Array, Bones]:
 
 def take_geometry(sources: list[Source], rendered: set[Any], depsgraph: Any) -> None:
     """Give each item the meshes and instances that a camera would see of it."""
-    by_object = {(s.obj, s.instancer and s.instancer.obj): s for s in sources}
+    copies: dict[tuple[Any, Any], list[Source]] = {}
+    for source in sources:
+        copies.setdefault((source.obj, source.owner), []).append(source)
     worlds = {source: source.world(depsgraph) for source in sources}
     for source, world in worlds.items():
         source.item.poses[0] = world[:3]
@@ -151,14 +190,19 @@ def take_geometry(sources: list[Source], rendered: set[Any], depsgraph: Any) -> 
             continue
         if original not in blocking:
             blocking[original] = blocks_view(original)
-        if not blocking[original] or (owner, None) not in by_object:
+        if not blocking[original] or (owner, owner) not in copies:
             continue
         if (key := obj.data.as_pointer()) not in meshes:
             meshes[key] = read_mesh(obj.data)
         if not len((mesh := meshes[key]).triangles):
             continue
-        source = by_object.get((original, owner)) or by_object[owner, None]
         matrix = np.array(instance.matrix_world)
+        source, *rivals = copies.get((original, owner)) or copies[owner, owner]
+        if rivals:  # nested instances of one object, which only their places tell apart
+            ranks = [
+                (np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in (source, *rivals)
+            ]
+            source = (source, *rivals)[ranks.index(min(ranks))]
         itself = np.allclose(matrix, worlds[source], atol=1e-5)
         local = np.eye(4) if itself else np.linalg.pinv(worlds[source]) @ matrix
         source.item.shapes.append((mesh, local))
