@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import re
 from typing import Any
 
 import bpy
@@ -20,6 +21,9 @@ TRANSFORM = "Object Transforms"
 # What an artist may change on a camera, besides its keys.
 LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
 CLIP_PROPERTIES = ("clip_start", "clip_end")
+FOCUS_PROPERTIES = ("use_dof", "aperture_fstop", "aperture_blades", "aperture_ratio")
+OFFSETS = ("delta_location", "delta_rotation_euler", "scale")
+MADE = "autodirector_made"  # on the data and actions, which outlive a deleted camera
 
 
 def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> Any:
@@ -35,6 +39,7 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units
     if np.ptp(path.focus.values):
         _key(new_curve(data, "dof.focus_distance"), path.focus, 0, scale=units)
+        data.animation_data.action.name = f"{name}Focus"
 
     camera: Any = bpy.data.objects.new(name, data)
     for axis in range(3):
@@ -47,9 +52,23 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
         noise: Any = curve.modifiers.new("NOISE")
         noise.scale, noise.strength = WOBBLE_S * take.rate, 2 * path.shake
         noise.phase = (settings.seed * 7 + phase * 31) % 997 + 1
+        if hasattr(noise, "use_legacy_noise"):  # the one kind that every version plays alike
+            noise.use_legacy_noise = True
     for curve in curves_of(camera):  # so that it stands in place before the next frame change
         getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
+    for owner in (camera, data):
+        if owner.animation_data:
+            owner.animation_data.action[MADE] = True
+    data[MADE] = True
     return camera
+
+
+def remove_leftovers() -> None:
+    """Remove the data and actions of our cameras that are gone."""
+    blocks: Any
+    for blocks in (bpy.data.cameras, bpy.data.actions):
+        for block in [block for block in blocks if MADE in block and not block.users]:
+            blocks.remove(block)
 
 
 def _key(curve: Any, keys: Keys, channel: int, scale: float = 1, offset: float = 0) -> None:
@@ -70,10 +89,13 @@ def fingerprint(camera: Any) -> str:
     data = camera.data
     curves = [*curves_of(camera), *curves_of(data)]
     keyed = {curve.data_path for curve in curves}
-    facts: list[Any] = [camera.name, bool(camera.parent), len(camera.children)]
-    facts += [len(camera.constraints), data.dof.use_dof, bool(data.dof.focus_object)]
+    name = re.sub(r"\.\d+$", "", camera.name)  # a full copy of the scene numbers its cameras
+    facts: list[Any] = [name, bool(camera.parent), len(camera.children), camera.rotation_mode]
+    facts += [len(camera.constraints), bool(data.dof.focus_object)]
+    facts += [value for name in OFFSETS for value in getattr(camera, name)]
+    facts += [getattr(data.dof, name) for name in FOCUS_PROPERTIES]
     facts += [getattr(data, name) for name in (*LENS_PROPERTIES, *CLIP_PROPERTIES)]
-    facts += [data.dof.aperture_fstop, "dof.focus_distance" in keyed or data.dof.focus_distance]
+    facts += ["dof.focus_distance" in keyed or data.dof.focus_distance]
     for owner in (camera, data):
         animation = owner.animation_data
         facts.append(len(animation.drivers) + len(animation.nla_tracks) if animation else 0)

@@ -14,6 +14,7 @@ import bpy
 
 from ..formats.documents import check_header
 from ..formats.presets import DEFAULT
+from ..model.errors import UserError
 
 KEY = "autodirector_choices"
 VERSION = 1
@@ -52,10 +53,14 @@ class Choices:
 def read_choices(scene: Any) -> Choices:
     if (stored := scene.get(KEY)) is None:
         return Choices()
-    check_header(stored, "choices", VERSION, f"Scene '{scene.name}', property '{KEY}'")
-    rows = [row for row in stored["roles"].values() if row.get("object")]
-    roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
-    return Choices(stored["preset"], json.loads(stored["values"]), roles)
+    source = f"Scene '{scene.name}', property '{KEY}'"
+    try:
+        check_header(stored, "choices", VERSION, source)
+        rows = [row for row in stored["roles"].values() if row.get("object")]
+        roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
+        return Choices(stored["preset"], dict(json.loads(stored["values"])), roles)
+    except (TypeError, KeyError, AttributeError, ValueError):
+        raise UserError(f"{source}: is damaged. Delete that property.") from None
 
 
 def write_choices(scene: Any, choices: Choices) -> None:

@@ -13,10 +13,11 @@ from typing import Any
 import bpy
 
 from ..formats.report import read_plan, write_plan
+from ..model.errors import UserError
 from ..model.settings import Settings
 from ..model.shots import Film
 from ..model.take import Take
-from .cameras import fingerprint, make_camera
+from .cameras import fingerprint, make_camera, remove_leftovers
 from .sampling import Watch, frame_range
 
 KEY = "autodirector_film"
@@ -29,17 +30,19 @@ class Record:
     cameras: dict[Any, str] = field(default_factory=dict)  # with each one's state when written
     collection: Any = None
     previous_camera: Any = None
-    set_aside: list[tuple[str, int, Any]] = field(
-        default_factory=list
-    )  # marker name, frame, camera
+    set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # name, frame, camera
 
 
 def read_record(scene: Any) -> Record:
     if (stored := scene.get(KEY)) is None:
         return Record(previous_camera=scene.camera)
-    film, states = read_plan(stored["plan"], f"Scene '{scene.name}', property '{KEY}'")
-    cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
-    aside = [(row["name"], row["frame"], row.get("camera")) for row in stored["set_aside"].values()]
+    source = f"Scene '{scene.name}', property '{KEY}'"
+    try:
+        film, states = read_plan(stored["plan"], source)
+        cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
+        aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
+    except (TypeError, KeyError, AttributeError):
+        raise UserError(f"{source}: is damaged. Delete that property.") from None
     return Record(film, cameras, stored.get("collection"), stored.get("previous_camera"), aside)
 
 
@@ -161,6 +164,7 @@ def _strike(scene: Any, record: Record, cameras: set[Any]) -> None:
         del record.cameras[camera]
         if not any(other in camera.users_scene for other in others):
             _delete(camera)
+    remove_leftovers()
 
 
 def _delete(camera: Any) -> None:

@@ -64,6 +64,8 @@ def search(
             entering[offsets[ins]] = 0
             continue
         outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~kept | (lasts == beat)))
+        if not len(outs):  # in the middle of a kept shot
+            continue
         starts = np.maximum(beat - np.arange(1, longest + 1), firsts[outs, None])
         starts[kept[outs]] = firsts[outs[kept[outs]], None]
         lengths = seconds[beat] - seconds[starts]
