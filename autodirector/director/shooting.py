@@ -139,7 +139,11 @@ def size_in_frame(
     sizes = []
     for actor in (motion.actor for motion in motions):
         if actor.kind == "figure":
-            depths = project(positions, axes, actor.eye[frames, None])[1][:, 0]
+            eyes = actor.eye[frames, None]
+            depths = project(positions, axes, eyes)[1][:, 0]
+            # A camera that looks down is farther from the middle of what it shows than the eyes.
+            drops = np.minimum(view[..., 1] * depths, actor.size / 2) - 0.07 * actor.size
+            depths = depths - axes[:, 2, 2] * np.maximum(drops, 0)
             shares = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
         else:
             tangents, _ = project(positions, axes, actor.hull.points(frames))
