@@ -1,10 +1,13 @@
 """Measures a film with Blender's own evaluation, projection and ray casts."""
 
+import re
 import subprocess
 import sys
 
 import bpy
 import numpy as np
+import pytest
+import real_blender
 from bpy_extras.object_utils import world_to_camera_view
 from real_blender import CHECKOUT
 
@@ -85,6 +88,15 @@ def camera_track(scene):
 def camera_state(scene):
     camera = scene.camera
     return [*np.ravel(camera.matrix_world), camera.data.lens, camera.data.dof.focus_distance]
+
+
+def blender_that_reads_our_files(folder):
+    blender = real_blender.find(folder)
+    if bpy.app.version >= (5, 0):
+        said = re.search(r"Blender (\d+)\.(\d+)", blender.run("--version").stdout)
+        if tuple(map(int, said.groups())) < (4, 5):
+            pytest.skip(f"{said[0]} cannot open the files that bpy {bpy.app.version_string} saves.")
+    return blender
 
 
 def command(*arguments, **options):

@@ -6,9 +6,8 @@ import os
 import bpy
 import numpy as np
 import pytest
-import real_blender
 import sets
-from measuring import camera_state, camera_track, command, play
+from measuring import blender_that_reads_our_files, camera_state, camera_track, command, play
 from real_blender import CHECKOUT
 
 from autodirector import api
@@ -44,7 +43,7 @@ def test_the_playhead_does_not_change_the_film(tmp_path):
 
 def test_the_film_plays_with_no_add_on(tmp_path):
     """C23: a handheld film in a factory-fresh Blender with scripts off, its frames shuffled."""
-    blender = real_blender.find(tmp_path)
+    blender = blender_that_reads_our_files(tmp_path)
     scene = sets.fresh(5)
     sets.walker()
     api.direct(scene, handheld=0.6, movement=1, pace=1)
@@ -72,7 +71,7 @@ with open({str(tmp_path / "seen.json")!r}, "w") as file:
 
 def test_the_installed_extension_works_with_no_window(tmp_path):
     """C24: a talk with nothing selected, filmed by the Direct button's operator and by -c."""
-    blender = real_blender.find(tmp_path)
+    blender = blender_that_reads_our_files(tmp_path)
     blender.install_extension()
     sets.conversation(5)
     source = sets.save(tmp_path / "talk.blend")
@@ -105,7 +104,7 @@ def test_the_installed_extension_works_with_no_window(tmp_path):
 )
 def test_a_failed_batch_says_so(fault, cause, tmp_path):
     """C25: a wrong subject, a misspelt preset, a lost library, a file in place of a folder."""
-    blender = real_blender.find(tmp_path)
+    blender = blender_that_reads_our_files(tmp_path)
     folder = tmp_path / "job"
     folder.mkdir()
     sets.fresh(3)

@@ -221,6 +221,7 @@ def test_a_driver_that_may_not_run_is_named(tmp_path):
 def test_a_generated_rigify_rig_is_one_figure():
     addon_utils = pytest.importorskip("addon_utils")
     scene = sets.fresh(3)
+    handlers = list(bpy.app.handlers.load_post)
     if not addon_utils.enable("rigify", default_set=True):
         pytest.skip("This Blender has no Rigify.")
     try:
@@ -229,6 +230,7 @@ def test_a_generated_rigify_rig_is_one_figure():
         bpy.ops.object.mode_set(mode="OBJECT")
     finally:
         addon_utils.disable("rigify", default_set=True)
+        bpy.app.handlers.load_post[:] = handlers  # in 5.2 it leaves one, which fails on every load
     rig, parts = scene.objects["rig"], []
     for bone in (bone for bone in rig.data.bones if bone.use_deform):
         size = np.abs(bone.tail_local - bone.head_local).clip(

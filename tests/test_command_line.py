@@ -5,10 +5,9 @@ import json
 import bpy
 import numpy as np
 import pytest
-import real_blender
 import reference
 import sets
-from measuring import assert_plays, camera_track, command
+from measuring import assert_plays, blender_that_reads_our_files, camera_track, command
 from real_blender import CHECKOUT
 
 from autodirector import api, cli
@@ -195,7 +194,7 @@ def test_preview_says_what_it_lacks(talk, tmp_path, capfd):
 
 
 def test_the_real_blender_gives_the_same_shots(tmp_path):
-    blender = real_blender.find(tmp_path)
+    blender = blender_that_reads_our_files(tmp_path)
     sets.conversation(8)
     sets.walker("Cleo", (3, 4), (3, -6))
     source = sets.save(tmp_path / "talk.blend")
