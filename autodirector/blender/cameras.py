@@ -29,7 +29,9 @@ MADE = "autodirector_made"  # on the data and actions, which outlive a deleted c
 def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> Any:
     units = take.units_per_metre
     data: Any = bpy.data.cameras.new(name)
-    data.lens, data.sensor_width, data.display_size = path.lens_mm, settings.sensor_mm, 0.4 * units
+    data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
+    # Small, as the other cameras show in the viewport when looking through this one.
+    data.display_size, data.passepartout_alpha = 5 / path.lens_mm * units, 0.9
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
     data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units

@@ -26,9 +26,14 @@ class Job:
     def done(self, result: Any) -> None:
         raise NotImplementedError
 
+    def _begin(self, context: Any) -> Work[Any]:
+        if context.mode.startswith("EDIT"):  # its undo steps hold only the object being edited
+            bpy.ops.object.mode_set(mode="OBJECT")
+        return self.work(context)
+
     def execute(self, context: Any) -> Any:
         try:
-            self.done(finish(self.work(context)))
+            self.done(finish(self._begin(context)))
         except UserError as fault:
             self.report({"ERROR"}, str(fault))
             return {"CANCELLED"}
@@ -39,7 +44,7 @@ class Job:
             return self.execute(context)
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._work = self.work(context)
+        self._work = self._begin(context)
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         self._show(context, Progress("Starting", 0))

@@ -72,6 +72,7 @@ def composition_cost(framing: Framing, views: Views) -> Array:
     cost += 1.5 * ramp(distance / actor.size, 0.6, 0.3)  # so near that the lens distorts
     cost += 1.0 * ramp(np.abs(views.angles[..., 1]), 0.55, 1.0)
     share = views.size_of(framing.subject, framing.frames) / min(1, actor.size)
+    cost += 1.0 * ramp(np.minimum(share, 1) * views.half_views[..., 1], 0.4, 0.7)  # it towers
     cost += 4.0 * ramp(share, 0.13 if setup.size == "extreme_long" else 0.18, 0.085)  # a speck
     if framing.over:
         both = np.stack([framing.over.actor.eye[framing.frames], actor.eye[framing.frames]], axis=1)
