@@ -1,44 +1,30 @@
-"""What scripts call. Each function reads, decides and writes; bad input raises `UserError`."""
+"""Directing a scene, and previewing the edit."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from .blender import preview as pictures
-from .blender.choices import read_choices
-from .blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
-from .blender.files import missing_libraries
-from .blender.sampling import sample_scene
-from .blender.surfaces import TreeSurface
-from .blender.survey import known_names
-from .director.cast.casting import cast_take, check_names
-from .director.directing import direct_take
-from .formats import presets
-from .formats.outputs import all_or_nothing
-from .model.errors import UserError
-from .model.progress import Work, finish, stage
-from .model.settings import SPECS, resolve
-from .model.shots import Film, Shot
-
-__all__ = [
-    "Film",
-    "Shot",
-    "UserError",
-    "clear",
-    "direct",
-    "directing",
-    "preview",
-    "previewing",
-    "stored_film",
-]
-
-PathName = str | PathLike[str]
+from ..blender import preview as pictures
+from ..blender.choices import read_choices
+from ..blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
+from ..blender.files import missing_libraries
+from ..blender.sampling import sample_scene
+from ..blender.surfaces import TreeSurface
+from ..blender.survey import known_names
+from ..director.cast.casting import cast_take, check_names
+from ..director.directing import direct_take
+from ..formats import presets
+from ..formats.outputs import all_or_nothing
+from ..model.errors import UserError
+from ..model.progress import Work, finish, stage
+from ..model.settings import SPECS, resolve
+from ..model.shots import Film
+from .scenes import PathName, editable
 
 
 def direct(
@@ -61,7 +47,7 @@ def directing(
 
     `source` says where the settings came from, for messages.
     """
-    scene = _editable(scene)
+    scene = editable(scene)
     choices = read_choices(scene)
     style = presets.load(choices.preset_source if preset is None else str(preset))
     names = known_names(scene.objects)
@@ -85,7 +71,7 @@ def directing(
 
 def clear(scene: bpy.types.Scene | None = None) -> int:
     """Remove the cameras and markers that `direct` made. Returns the number of cameras."""
-    return clear_edit(_editable(scene))
+    return clear_edit(editable(scene))
 
 
 def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:
@@ -126,14 +112,6 @@ def previewing(
             )
         if movie:
             yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)
-
-
-def _editable(scene: bpy.types.Scene | None) -> bpy.types.Scene:
-    scene = scene or bpy.context.scene
-    assert scene
-    if scene.library:
-        raise UserError(f"Scene '{scene.name}' is linked from another file. Make it local first.")
-    return scene
 
 
 def _render_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:

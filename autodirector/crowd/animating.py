@@ -1,0 +1,103 @@
+"""Gives one character's agents their motion, at the level of output that suits them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..maths.streams import stream
+from ..model.clips import LABELS, Clip, Skeleton
+from ..model.errors import UserError
+from ..model.poses import Poses
+from ..model.progress import Work, stage
+from ..model.tracks import ACTIONS, Build, Floor, Tracks
+from ..motion.edits import Transition
+from ..motion.graph import Graph
+from ..motion.repertoire import gather
+from .matching import SUITS, Matcher
+from .posing import own_poses, rig_poses, shared_poses
+
+MOST_RIGS = 6
+MOST_OWN_POSES = 700_000  # agents times frames
+GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
+USEFUL = [LABELS.index(label) for suits in SUITS.values() for label in suits if suits[label] < 1]
+
+
+def rehearse(
+    name: str,
+    skeleton: Skeleton,
+    clips: Sequence[Clip],
+    edits: Sequence[Transition],
+    cache: Path | None,
+) -> Work[Graph]:
+    """The graph of what a crowd has use for, out of a character's clips."""
+    named = {edit.source for edit in edits} | {edit.target for edit in edits}
+    useful = [c for c in clips if c.name in named or np.isin(c.labels, USEFUL).sum() > 0.3 * c.fps]
+    library, found, pinned = yield from gather(skeleton, useful or clips, edits, cache)
+    graph = Graph(library, found).pruned(pinned)
+    if not graph.core().any():
+        raise UserError(
+            f"The clips of '{name}' cannot be played on for ever: none loops or leads back to "
+            "another. Add a walk or an idle of a few seconds, or lift a ban."
+        )
+    return graph
+
+
+def build_of(graph: Graph) -> Build:
+    """A character's size, and the speeds that its own takes have."""
+    library, usable = graph.library, graph.core()
+    skeleton = library.skeleton
+    walking = usable & library.original & np.isin(library.labels, GAITS[:2])
+    running = usable & (library.labels == GAITS[2])
+    speeds = [float(np.median(library.speeds[some])) for some in (walking, running) if some.any()]
+    fastest = float(np.percentile(library.speeds[walking], 95)) * 1.25 if walking.any() else 0.0
+    walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
+    # An upright body is as wide as its shoulders, whatever its arms do at rest.
+    upright = len(skeleton.legs) == 2
+    radius = (
+        0.115 * skeleton.height
+        if upright
+        else 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
+    )
+    return Build(radius, skeleton.height, walk, run)
+
+
+def lacking(name: str, graph: Graph, tracks: Tracks, agents: Array) -> list[str]:
+    """Warnings for what the agents are asked to do and have no clip for."""
+    labels = {LABELS[label] for label in np.unique(graph.library.labels[graph.core()])}
+    asked = [
+        ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
+    ]
+    return [
+        f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the nearest thing. "
+        "Add one, or name one under 'labels'."
+        for action in asked
+        if action not in ("move", "talk", *labels)
+    ]
+
+
+def choose_level(level: str, tracks: Tracks) -> str:
+    if level != "auto":
+        return level
+    if len(tracks) <= MOST_RIGS:
+        return "rigs"
+    return "unique" if len(tracks) * len(tracks.places) <= MOST_OWN_POSES else "instanced"
+
+
+def animate(
+    graph: Graph, tracks: Tracks, agents: Array, level: str, floor: Floor, seed: int
+) -> Work[Poses]:
+    library = graph.library
+    likings = stream(seed, tracks.group, "clips").random(
+        (len(tracks), len(library.clips)), np.float32
+    )
+    matching = Matcher(graph).match(tracks, agents, likings[agents], retime=level != "instanced")
+    match = yield from stage(matching, 0, 0.3)
+    if level == "instanced":
+        return shared_poses(graph, match, agents)
+    if level == "rigs":
+        return (yield from stage(rig_poses(library, match, tracks, agents, floor), 0.3, 1))
+    return (yield from stage(own_poses(library, match, tracks, agents, floor), 0.3, 1))

@@ -1,0 +1,100 @@
+"""Puts bodies on tracks, at each level of output."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths.arrays import Array, dot
+from ..maths.smoothing import ease
+from ..model.clips import Clip
+from ..model.poses import OwnPoses, RigPoses, SharedPoses
+from ..model.progress import Progress, Work
+from ..model.tracks import Floor, Tracks
+from ..motion.feet import Bodies, lock_feet
+from ..motion.graph import Graph
+from ..motion.kinematics import pose
+from ..motion.library import Library, Playback
+from .matching import Match
+
+BATCH = 20_000  # poses at a time
+MOST_SHARED = 700  # each is a whole mesh in memory
+
+
+def _locked(
+    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+) -> Work[list[tuple[Bodies, Playback]]]:
+    """The bodies in batches, in a world shrunk by each one's scale."""
+    size, batches = max(1, BATCH // len(tracks.places)), []
+    for start in range(0, len(agents), size):
+        yield Progress("Planting the feet", start / len(agents))
+        columns = slice(start, start + size)
+        scales, whole = tracks.scales[agents[columns]], match.playback
+        playback = Playback(
+            whole.leaving[:, columns], whole.entering[:, columns], whole.share[:, columns]
+        )
+        root = tracks.places[:, agents[columns]] / scales[:, None]
+        yaw = tracks.headings[:, agents[columns]] + np.pi / 2
+
+        def ground(points: Array, bodies: Array, scales: Array = scales) -> Array:
+            result: Array = floor.under(points * scales[bodies, None]) / scales[bodies]
+            return result
+
+        bodies = Bodies(root, yaw, *library.poses(playback))
+        batches.append((lock_feet(library.skeleton, bodies, library.fps, ground), playback))
+    return batches
+
+
+def own_poses(
+    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+) -> Work[OwnPoses]:
+    shape = (len(tracks.places), len(agents), len(library.skeleton.names))
+    poses = OwnPoses(agents, np.empty((*shape, 3), np.float32), np.empty((*shape, 4), np.float32))
+    start = 0
+    for bodies, _ in (yield from _locked(library, match, tracks, agents, floor)):
+        yield Progress("Posing the bodies", 1)
+        columns = slice(start, start := start + bodies.yaw.shape[1])
+        posed = pose(library.skeleton, bodies.hips, bodies.rotations)
+        poses.positions[:, columns], poses.turns[:, columns] = posed
+    return poses
+
+
+def rig_poses(
+    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+) -> Work[RigPoses]:
+    clips: list[Clip] = []
+    for bodies, playback in (yield from _locked(library, match, tracks, agents, floor)):
+        for column in range(bodies.yaw.shape[1]):
+            agent = int(agents[len(clips)])
+            tables = (bodies.yaw, bodies.hips, bodies.rotations, bodies.contacts)
+            labels = library.labels[playback.leaving[:, column].astype(int)]
+            name, root = f"{tracks.group} {agent}", tracks.places[:, agent]
+            yaw, hips, rotations, contacts = (table[:, column] for table in tables)
+            clips.append(Clip(name, library.fps, root, yaw, hips, rotations, contacts, labels))
+    return RigPoses(agents, tuple(clips))
+
+
+def shared_poses(graph: Graph, match: Match, agents: Array) -> SharedPoses:
+    """The frames and blends most often shown. A rare one gives way to its nearest."""
+    library, whole = graph.library, match.playback
+    # A blend's pose is named by its transition and how far in it is.
+    longest = 2 * int(graph.transitions.halves.max(initial=1)) + 1
+    keys, fading = np.rint(whole.leaving).astype(np.int32), match.fades >= 0
+    spans = np.maximum(library.spans[library.clip_of[keys[fading]]], 1)
+    depth = keys[fading] - graph.starts[match.fades[fading]]
+    depth = np.minimum(np.where(depth < 0, depth + spans, depth), longest - 1)
+    keys[fading] = len(library) + match.fades[fading] * longest + depth
+    uses = np.bincount(keys.ravel())
+    used = np.flatnonzero(uses)
+    fades, depth = np.divmod(used[used >= len(library)] - len(library), longest)
+    plain = used[used < len(library)].astype(float)
+    playback = Playback(
+        np.r_[plain, library.later(graph.starts[fades], depth)].astype(float),
+        np.r_[plain, library.later(graph.entries[fades], depth)].astype(float),
+        np.r_[0 * plain, ease(depth / (2 * graph.transitions.halves[fades]))],
+    )
+    positions, turns = pose(library.skeleton, *library.poses(playback)[:2])
+    kept = np.sort(np.argsort(-uses[used], kind="stable")[:MOST_SHARED])
+    points = positions.reshape(len(used), -1).astype(float)
+    stand_ins = np.zeros(len(uses), np.int32)
+    stand_ins[used] = (dot(points[kept], points[kept]) - 2 * points @ points[kept].T).argmin(axis=1)
+    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[keys])

@@ -1,0 +1,169 @@
+"""Where one foot should be so that it stays put while planted. Tables are [frame, body]."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths import quaternions
+from ..maths.arrays import UP, Array, bearing, dot, flat, length, ramp, unit, wrap
+from ..maths.bsplines import spread
+from .library import turned
+
+# The height of the ground at points [point, 3] that belong to the given bodies.
+Ground = Callable[[Array, Array], Array]
+
+ACROSS = np.array((1.0, 0.0, 0.0), np.float32)
+# How far a planted foot may be from where the clip has it: in body heights, and in radians.
+MOST_DRIFT, MOST_TWIST = 0.11, 0.55
+STEP_S, STEP_LIFT = 0.34, 0.03
+STEEPEST = 0.6  # rise over run; a steeper footprint straddles a step
+SPREAD_S = 0.33
+
+
+@dataclass(frozen=True, eq=False)
+class Foot:
+    """In the world."""
+
+    ankle: Array  # [frame, body, 3]
+    turn: Array  # [frame, body, 4]
+    sole: Array  # [frame, body, 2, 3]: heel and ball, from the ankle
+    planted: Array
+
+
+class Stances:
+    """The unbroken runs of contact, over all bodies, as rows of one flat table."""
+
+    def __init__(self, planted: Array) -> None:
+        self.shape = planted.shape
+        self.bodies, self.frames = np.nonzero(planted.T)
+        begins = np.r_[True, (np.diff(self.frames) != 1) | (np.diff(self.bodies) != 0)]
+        begins = begins[: len(self.frames)]
+        self.firsts, self.of = np.flatnonzero(begins), np.cumsum(begins) - 1
+        self.lengths = np.diff(self.firsts, append=len(self.frames))
+
+    def take(self, table: Array) -> Array:
+        result: Array = table[self.frames, self.bodies]
+        return result
+
+    def put(self, rows: Array) -> Array:
+        table = np.zeros((*self.shape, *rows.shape[1:]), np.float32)
+        table[self.frames, self.bodies] = rows
+        return table
+
+    def undo(self, slips: Array) -> Array:
+        """What cancels these slips from each row to the next, kept as small as it can be."""
+        total = np.cumsum(np.r_[np.zeros((1, *slips.shape[1:])), slips], axis=0)
+        middle = (
+            np.maximum.reduceat(total, self.firsts) + np.minimum.reduceat(total, self.firsts)
+        ) / 2
+        result: Array = middle[self.of] - total
+        return result
+
+    def least(self, values: Array) -> Array:
+        """[stance]: the row with the smallest value."""
+        result: Array = np.lexsort((values, self.of))[self.firsts]
+        return result
+
+
+def plant(
+    foot: Foot, level: Array, ground: Ground | None, height: float, fps: float, side: int
+) -> Foot:
+    """`level` is the ground that the clip assumes. Legs of odd `side` take any extra step second."""
+    planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
+    for attempt in range(7):
+        if not planted.any():
+            return foot
+        stances = Stances(planted)
+        twist, slide = _hold_still(foot, stances, height)
+        strain = np.maximum(length(slide) / (MOST_DRIFT * height), np.abs(twist) / MOST_TWIST)
+        if attempt == 6 or not _take_steps(stances, strain, planted, lift, fps, side):
+            break
+    sole = turned(stances.take(foot.sole), twist[:, None])
+    ankle = stances.take(foot.ankle) + slide
+    slope, origin = _footprints(stances, ankle[:, None] + sole, stances.take(level), ground)
+    tilt = np.cross(UP, unit(UP - slope))
+    sole = quaternions.rotate(_from_vector(tilt)[:, None], sole)
+    points = ankle[:, None] + sole - origin[:, None]
+    slide[:, 2] = (dot(points, slope[:, None]) - points[..., 2]).max(axis=1)
+
+    coarsest = 2 ** max(1, round(np.log2(SPREAD_S * fps)))
+    change = spread(stances.put(np.c_[slide, tilt[:, :2], twist]), planted, coarsest)
+    spin = quaternions.from_axis_angle(UP, change[..., 5])
+    spin = quaternions.multiply(_from_vector(flat(change[..., 3:])), spin)
+    ankle, sole = foot.ankle + change[..., :3], quaternions.rotate(spin[:, :, None], foot.sole)
+    ankle[..., 2] += lift * STEP_LIFT * height
+    sunk = _sunk(ankle[:, :, None] + sole, level, ~planted, ground) * ~planted
+    ankle[..., 2] += np.maximum(
+        spread(sunk[..., None], planted | (sunk > 0), coarsest // 2)[..., 0], sunk
+    )
+    return Foot(ankle, quaternions.multiply(spin, foot.turn), sole, planted)
+
+
+def _from_vector(sines: Array) -> Array:
+    return quaternions.from_axis_angle(sines, np.arcsin(np.minimum(length(sines), 1)))
+
+
+def _hold_still(foot: Foot, stances: Stances, height: float) -> tuple[Array, Array]:
+    """The twist and slide that stop the foot, while it still rolls from heel to ball."""
+    bearings = bearing(quaternions.rotate(stances.take(foot.turn), ACROSS))
+    twist = stances.undo(wrap(np.diff(bearings)))
+    points = stances.take(foot.ankle)[:, None] + turned(stances.take(foot.sole), twist[:, None])
+    heel_up = points[:, 0, 2] - points[:, 1, 2]
+    on_ball = ramp((heel_up[1:] + heel_up[:-1]) / 2, -0.004 * height, 0.004 * height)[:, None]
+    moves = np.diff(points, axis=0)
+    return twist, stances.undo(flat(moves[:, 0] * (1 - on_ball) + moves[:, 1] * on_ball))
+
+
+def _take_steps(
+    stances: Stances, strain: Array, planted: Array, lift: Array, fps: float, side: int
+) -> bool:
+    """Where a long stance would pull the leg too far, lift the foot and put it down again."""
+    step, rest = max(2, round(STEP_S * fps)), max(1, round(0.08 * fps))
+    strained = (np.maximum.reduceat(strain, stances.firsts) > 1) & (stances.lengths > 2 * step)
+    arc = np.sin(np.pi * np.arange(1, step + 1) / (step + 1)) ** 2
+    # The strain passes through zero halfway through whatever causes it.
+    for stance, row in zip(np.flatnonzero(strained), stances.least(strain)[strained], strict=True):
+        first, body = stances.frames[stances.firsts[stance]], stances.bodies[row]
+        start = stances.frames[row] - (0 if side % 2 else step)
+        start = np.clip(start, first + rest, first + stances.lengths[stance] - step - rest)
+        planted[start : start + step, body], lift[start : start + step, body] = False, arc
+    return bool(strained.any())
+
+
+def _footprints(
+    stances: Stances, soles: Array, level: Array, ground: Ground | None
+) -> tuple[Array, Array]:
+    """For each row, the slope [3] of the ground under its stance, and a point on it."""
+    if ground is None:
+        return np.zeros((len(level), 3)), UP * level[:, None]
+    flattest = stances.least(np.abs(soles[:, 0, 2] - soles[:, 1, 2]))
+    heel, ball = (flat(soles[flattest, end]) + UP * level[flattest, None] for end in (0, 1))
+    along = ball - heel
+    across, run = np.cross(UP, along) / 3, np.maximum(length(along), 1e-3)
+    probes = np.stack([heel, ball, (heel + ball) / 2 + across, (heel + ball) / 2 - across])
+    heights = ground(probes.reshape(-1, 3), np.tile(stances.bodies[flattest], 4)).reshape(4, -1)
+    rise, bank = (heights[1] - heights[0]) / run, (heights[2] - heights[3]) / (run * 2 / 3)
+    even = np.abs(heights[:2].sum(axis=0) - heights[2:].sum(axis=0)) < 0.1 * run
+    even &= np.hypot(rise, bank) < STEEPEST
+    slope = (unit(along) * rise[:, None] + unit(across) * bank[:, None]) * even[:, None]
+    heel[:, 2] = np.where(even, heights[0], heights.max(axis=0))
+    return slope[stances.of], heel[stances.of]
+
+
+def _sunk(soles: Array, level: Array, swinging: Array, ground: Ground | None) -> Array:
+    """How far a swinging foot is under the ground."""
+    floors = np.repeat(level[..., None], 2, axis=2)
+    if ground is not None:
+        # Rays are slow, so they are cast only where the body is climbing or descending.
+        sloping = np.abs(level - level[np.maximum(np.arange(len(level)) - 6, 0)]) > 0.03
+        sloping |= (
+            np.abs(level - level[np.minimum(np.arange(len(level)) + 6, len(level) - 1)]) > 0.03
+        )
+        frames, bodies = np.nonzero(sloping & swinging)
+        points = flat(soles[frames, bodies]) + UP * level[frames, bodies, None, None]
+        floors[frames, bodies] = ground(points.reshape(-1, 3), np.repeat(bodies, 2)).reshape(-1, 2)
+    result: Array = np.maximum((floors - soles[..., 2]).max(axis=2), 0).astype(np.float32)
+    return result

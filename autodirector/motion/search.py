@@ -1,0 +1,202 @@
+"""A* through the motion graph, for a wanted run of actions or for a path on the ground."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..maths.smoothing import ease
+from ..model.clips import LABELS
+from ..model.progress import Progress, Work
+from .graph import Graph
+from .library import Library, Playback
+from .transitions import GOOD
+
+State = TypeVar("State")
+
+SWITCH = 0.3  # for any transition, so that a take which already holds the change is preferred
+# Costs for each second.
+PLAYED, SKIPPED, OVERRUN, DETOUR = 0.3, 1.0, 0.8, 2.5
+MOST_STATES = 400_000
+
+
+class Goal(Protocol, Generic[State]):
+    def starts(self) -> Iterator[tuple[int, State, float]]: ...
+
+    def play(self, state: State, frame: int) -> tuple[State, float]: ...
+
+    def allows(self, state: State, source: int, target: int) -> bool: ...
+
+    def key(self, state: State) -> Hashable: ...
+
+    def left(self, state: State) -> float:
+        """The least that the rest can cost."""
+
+    def ending(self, state: State) -> float | None:
+        """The cost of stopping here, or None if it is too soon."""
+
+
+@dataclass(frozen=True, eq=False)
+class Wish:
+    fits: Array  # [frame of the library]
+    frames: int
+    once: bool  # a take to be played through, and not kept going
+
+
+class Actions:
+    """Each wish in turn. The state is the wish, and how long it has been met."""
+
+    def __init__(self, library: Library, wishes: Sequence[Wish]) -> None:
+        self.library, self.wishes, self.second = library, wishes, 1 / library.fps
+        self.fits = [wish.fits.tolist() for wish in wishes]
+        links = np.isin(
+            library.activities, [LABELS.index(label) for label in ("idle", "walk", "run")]
+        )
+        self.detours = np.where(links, DETOUR, 6 * DETOUR).tolist()
+        self.to_come = np.cumsum([0, *(wish.frames for wish in wishes[:0:-1])])[::-1].tolist()
+
+    def starts(self) -> Iterator[tuple[int, tuple[int, int], float]]:
+        fits = self.wishes[0].fits
+        entered = fits & ~(np.roll(fits, 1) & (np.diff(self.library.clip_of, prepend=-1) == 0))
+        for frame in np.flatnonzero(entered).tolist():
+            yield frame, (0, 0), 0
+
+    def play(self, state: tuple[int, int], frame: int) -> tuple[tuple[int, int], float]:
+        wish, met = state
+        missing, fits = self.wishes[wish].frames - met, self.fits[wish][frame]
+        if fits and missing > 0:
+            return (wish, met + 1), PLAYED * self.second
+        if wish + 1 < len(self.wishes) and self.fits[wish + 1][frame] and missing <= 2 * met:
+            return (wish + 1, 1), (PLAYED + SKIPPED * missing) * self.second
+        return state, (OVERRUN if fits else self.detours[frame]) * self.second
+
+    def allows(self, state: tuple[int, int], source: int, target: int) -> bool:
+        wish, met = state
+        fits = self.fits[wish]
+        again = wish + 1 < len(self.wishes) and self.fits[wish + 1][target]
+        repeats = self.wishes[wish].once and fits[source] and fits[target]
+        return not repeats or (again and 2 * met > self.wishes[wish].frames)
+
+    def key(self, state: tuple[int, int]) -> Hashable:
+        return state
+
+    def left(self, state: tuple[int, int]) -> float:
+        wish, met = state
+        return float(PLAYED * self.second * (self.wishes[wish].frames - met + self.to_come[wish]))
+
+    def ending(self, state: tuple[int, int]) -> float | None:
+        wish, met = state
+        missing = self.wishes[wish].frames - met
+        done = wish + 1 == len(self.wishes) and missing <= (
+            2 * met if self.wishes[wish].once else 0
+        )
+        return SKIPPED * missing * self.second if done else None
+
+
+class Path:
+    """To the end of a path, on takes that turn as it turns. The state is the distance gone."""
+
+    def __init__(self, library: Library, fits: Array, curvatures: Array, spacing: float) -> None:
+        self.library, self.spacing, self.curvatures = library, spacing, curvatures.tolist()
+        self.length, self.second = spacing * (len(curvatures) - 1), 1 / library.fps
+        self.fits, self.speeds = fits.tolist(), library.speeds.tolist()
+        self.turns = (library.steps[:, 3] * library.fps).tolist()
+        self.usual = float(np.median(library.speeds[fits]))
+        self._first_frames = np.flatnonzero(fits)[:: library.count(0.5)].tolist()
+
+    def starts(self) -> Iterator[tuple[int, float, float]]:
+        for frame in self._first_frames:
+            yield frame, 0.0, 0
+
+    def play(self, state: float, frame: int) -> tuple[float, float]:
+        speed = self.speeds[frame]
+        bend = self.curvatures[min(int(state / self.spacing), len(self.curvatures) - 1)] * speed
+        cost = (bend - self.turns[frame]) ** 2 + 4 * (speed / self.usual - 1) ** 2
+        cost += PLAYED * speed / self.usual + DETOUR * (not self.fits[frame])
+        return state + speed * self.second, cost * self.second
+
+    def allows(self, state: float, source: int, target: int) -> bool:
+        return bool(self.fits[target])
+
+    def key(self, state: float) -> Hashable:
+        return int(state / (0.25 * self.usual))
+
+    def left(self, state: float) -> float:
+        return PLAYED * max(self.length - state, 0) / self.usual
+
+    def ending(self, state: float) -> float | None:
+        return 0 if state >= self.length else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Trail:
+    before: _Trail | None
+    frame: int
+    transition: int  # -1: that one frame plays
+
+
+def search(graph: Graph, goal: Goal[State]) -> Work[Playback | None]:
+    library, found = graph.library, graph.transitions
+    following = library.later(np.arange(len(library)), 1).astype(int).tolist()
+    tolls = (SWITCH + 0.3 * (found.distances / GOOD) ** 2).tolist()
+    sources, targets, ends = found.sources.tolist(), found.targets.tolist(), graph.ends.tolist()
+    heap: list[tuple[float, int, float, int, State, _Trail | None]] = []
+    order, seen = count(), set[tuple[int, Hashable]]()
+
+    def push(cost: float, frame: int, state: State, trail: _Trail | None) -> None:
+        if (last := goal.ending(state)) is not None:
+            heapq.heappush(heap, (cost + last, next(order), cost, -1, state, trail))
+        if frame >= 0 and (frame, goal.key(state)) not in seen:
+            heapq.heappush(heap, (cost + goal.left(state), next(order), cost, frame, state, trail))
+
+    for frame, state, cost in goal.starts():
+        push(cost, frame, state, None)
+    while heap and len(seen) < MOST_STATES:
+        _, _, cost, frame, state, trail = heapq.heappop(heap)
+        if frame < 0:
+            return _unwind(graph, trail)
+        if (key := (frame, goal.key(state))) in seen:
+            continue
+        seen.add(key)
+        if len(seen) % 2000 == 0:
+            yield Progress("Searching the motion graph", len(seen) / MOST_STATES)
+        after, price = goal.play(state, frame)
+        on = following[frame] if following[frame] != frame else -1
+        push(cost + price, on, after, _Trail(trail, frame, -1))
+        for row in graph.leaving(frame):
+            if goal.allows(state, sources[row], targets[row]):
+                after, price = state, tolls[row]
+                for shown in (frame, targets[row]):  # the source's half, then the target's
+                    for _ in range(found.halves[row]):
+                        after, more = goal.play(after, shown)
+                        price, shown = price + more, following[shown]
+                push(cost + price, ends[row], after, _Trail(trail, frame, row))
+    return None
+
+
+def fade(graph: Graph, row: int, before: int = 0, after: int = 0) -> Playback:
+    """One transition as it plays, with that many frames on each side."""
+    library, half = graph.library, int(graph.transitions.halves[row])
+    offsets = np.arange(-before, 2 * half + after)
+    leaving, entering = (
+        library.later(ends[[row]], offsets) for ends in (graph.starts, graph.entries)
+    )
+    return Playback(leaving.astype(float), entering.astype(float), ease(offsets / (2 * half)))
+
+
+def _unwind(graph: Graph, trail: _Trail | None) -> Playback:
+    parts = []
+    while trail:
+        one = np.array([float(trail.frame)])
+        parts.append(
+            Playback(one, one, 0 * one) if trail.transition < 0 else fade(graph, trail.transition)
+        )
+        trail = trail.before
+    tables = zip(*((part.leaving, part.entering, part.share) for part in parts[::-1]), strict=True)
+    return Playback(*map(np.concatenate, tables))
