@@ -1,0 +1,186 @@
+"""The crowd's record on the scene: what each group owns, reading it back, and removing it.
+
+The scene points at every datablock that was made for it. So a renamed one is still known, an
+artist's copy of one is theirs, and one that another scene also points at stays for that scene.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...formats.documents import check_header
+from ...model.errors import UserError
+from ...model.tracks import Tracks
+from .made import Made, read
+
+KEY = "autodirector_crowd"
+KIND, VERSION = "crowd record", 1
+NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
+
+
+def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
+    """The document that each group was written with."""
+    with _reading(scene):
+        return {name: json.loads(entry["document"]) for name, entry in _entries(scene).items()}
+
+
+def stored_frames(scene: Any, name: str) -> range:
+    with _reading(scene):
+        return range(*_entry(scene, name)["frames"])
+
+
+def stored_tracks(scene: Any, name: str) -> Tracks:
+    """In metres, on `stored_frames`."""
+    with _reading(scene):
+        entry = _entry(scene, name)
+        with np.load(io.BytesIO(entry["agents"])) as arrays:
+            others = {field: arrays[field] for field in NOT_IN_THE_TABLE}
+        frames, agents = others["actions"].shape
+        places, headings = np.zeros((1, 0, 3), np.float32), np.zeros((1, 0), np.float32)
+        if agents:
+            columns = entry["tracks"].data.attributes
+            places = read(columns["position"].data, "vector", 3).reshape(-1, agents, 3)
+            headings = read(columns["heading"].data, "value").reshape(-1, agents)
+        places /= entry["units_per_metre"]
+        if len(places) == 1:  # nobody moves
+            places, headings = places.repeat(frames, axis=0), headings.repeat(frames, axis=0)
+        return Tracks(name, places, headings, **others)
+
+
+def crowd_objects(scene: Any) -> set[bpy.types.Object]:
+    """Every object made for the scene's crowds, with the tables, which are in no collection."""
+    with _reading(scene):
+        blocks = (block for entry in _entries(scene).values() for block in _owned(entry))
+        return {block for block in blocks if isinstance(block, bpy.types.Object)}
+
+
+def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
+    """Remove these groups, or all. Returns how many there were."""
+    wanted = None if names is None else {names} if isinstance(names, str) else set(names)
+    found = [name for name in stored_groups(scene) if wanted is None or name in wanted]
+    for name in found:
+        collection = _strike(scene, _entry(scene, name))
+        if collection and not collection.objects and not collection.children:
+            bpy.data.collections.remove(collection)
+    if KEY in scene and not _entries(scene):
+        del scene[KEY]
+    return len(found)
+
+
+def describe(
+    tracks: Tracks, table: Any, frames: range, units_per_metre: float, document: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A group's entry, short of what it owns. Whatever can fail does so here, before the swap."""
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **{field: getattr(tracks, field) for field in NOT_IN_THE_TABLE})
+    return {
+        "name": tracks.group,
+        "document": json.dumps(dict(document)),
+        "frames": [frames.start, frames.stop],
+        "units_per_metre": float(units_per_metre),
+        "agents": packed.getvalue(),
+        "tracks": table,
+    }
+
+
+def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> None:
+    """Put a built group in the scene, in place of any of its name, and in that one's collection."""
+    if KEY not in scene:
+        scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
+    groups, collection = scene[KEY]["groups"], None
+    key = next(str(number) for number in count() if str(number) not in groups)
+    if (old := _entries(scene).get(entry["name"])) is not None:
+        key, collection = old.name, _strike(scene, old)
+    if collection is None:
+        collection = bpy.data.collections.new(f"Crowd {entry['name']}")
+        scene.collection.children.link(collection)
+    for obj in shown:
+        collection.objects.link(obj)
+    made.take_names()
+    owned = {str(number): block for number, block in enumerate(made.names)}
+    groups[key] = entry | {"collection": collection, "owned": owned}
+
+
+@contextmanager
+def _reading(scene: Any) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, KeyError, AttributeError, ValueError, EOFError, zipfile.BadZipFile):
+        raise UserError(f"{_source(scene)}: is damaged. Delete that property.") from None
+
+
+def _source(scene: Any) -> str:
+    return f"Scene '{scene.name}', property '{KEY}'"
+
+
+def _entries(scene: Any) -> dict[str, Any]:
+    if (record := scene.get(KEY)) is None:
+        return {}
+    check_header(record, KIND, VERSION, _source(scene))
+    return {entry["name"]: entry for _, entry in sorted(record["groups"].items(), key=_age)}
+
+
+def _age(item: tuple[str, Any]) -> int:
+    return int(item[0])
+
+
+def _entry(scene: Any, name: str) -> Any:
+    if (entry := _entries(scene).get(name)) is None:
+        raise UserError(f"Scene '{scene.name}' has no crowd group called '{name}'.")
+    return entry
+
+
+def _owned(entry: Any) -> set[Any]:
+    return {block for block in entry["owned"].values() if block is not None}
+
+
+def _strike(scene: Any, entry: Any) -> Any:
+    """Take a group out of this scene, and out of the file if nothing else uses it.
+
+    Returns its collection, if that is still this scene's alone.
+    """
+    with _reading(scene):
+        owned, collection = _owned(entry), entry.get("collection")
+    del scene[KEY]["groups"][entry.name]
+    others = [other for other in bpy.data.scenes if other != scene]
+    theirs = {child for other in others for child in other.collection.children_recursive}
+    ours = [c for c in (scene.collection, *scene.collection.children_recursive) if c not in theirs]
+    in_scene = owned & set(scene.objects)
+    for holder in ours:
+        for obj in owned & set(holder.objects):
+            holder.objects.unlink(obj)
+        if collection in theirs and collection in set(holder.children):
+            holder.children.unlink(collection)
+            for obj in set(collection.objects) - owned - set(scene.objects):
+                holder.objects.link(obj)
+            for child in set(collection.children) - set(scene.collection.children_recursive):
+                holder.children.link(child)
+    elsewhere = {obj for other in others for obj in other.objects}
+    if collection and collection not in theirs and collection not in ours:  # taken out by hand
+        in_scene |= owned & set(collection.objects)
+    _delete(owned, in_scene - elsewhere)
+    if collection and not collection.users and not collection.all_objects:
+        bpy.data.collections.remove(collection)
+        return None
+    return collection if collection in ours else None
+
+
+def _delete(owned: set[Any], leaving: set[Any]) -> None:
+    """Remove the objects that are leaving, and then all of ours that has lost its last user."""
+    for child in bpy.data.objects:
+        if child.parent in leaving and child not in owned:  # the artist's, so it stays where it is
+            world = child.matrix_world.copy()
+            child.parent = None
+            child.matrix_world = world
+    while unused := leaving | {block for block in owned if not block.users}:
+        owned, leaving = owned - unused, set()
+        bpy.data.batch_remove(unused)

@@ -1,0 +1,168 @@
+"""Writes one group: its table of tracks, and each character's bodies at their level."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...maths.arrays import Array
+from ...model.poses import OwnPoses, Poses, RigPoses, SharedPoses
+from ...model.tracks import Tracks
+from ..character import Character
+from . import store, trees
+from .joints import pack
+from .made import Made, set_attribute
+from .outfits import Tailor, outfits_of
+from .parts import Surface, read_surface, skeleton_bones
+from .rest_mesh import fill_mesh, for_skinning, welded
+from .trees import Bodies, Table
+
+# Workbench colours a mesh, not an instance, so each outfit that it shows is another library.
+LIBRARY_VERTICES = 2_000_000
+FEWEST_LIBRARIES = 3
+
+
+def write_group(
+    scene: Any,
+    tracks: Tracks,
+    bodies: Sequence[tuple[Character, Poses]],
+    units_per_metre: float,
+    document: Mapping[str, Any],
+    colour_variation: float,
+) -> None:
+    """Replace the group of that name. The tracks begin on the scene's first frame.
+
+    `colour_variation` runs from 0, the characters' own colours, to 1.
+    """
+    store.stored_groups(scene)  # refuses a record that is damaged or too new
+    frames = range(scene.frame_start, scene.frame_start + len(tracks.places))
+    made, shown = Made(), []
+    try:
+        table = _tracks_table(made, tracks, frames, units_per_metre)
+        entry = store.describe(tracks, table.obj, frames, units_per_metre, document)
+        tailor = Tailor(made, tracks.group, colour_variation)
+        group = _Group(made, tracks, frames, table, units_per_metre, tailor)
+        surfaces: dict[Character, Surface] = {}
+        for character, poses in bodies:
+            if len(poses.agents):
+                if character not in surfaces:
+                    surfaces[character] = welded(read_surface(character))
+                shown += group.add(character, surfaces[character], poses)
+    except BaseException:
+        made.discard()
+        raise
+    store.swap_in(scene, entry, made, shown)
+
+
+def _tracks_table(made: Made, tracks: Tracks, frames: range, units_per_metre: float) -> Table:
+    places, headings = tracks.places, tracks.headings
+    if all((each[-1] == each[0]).all() and (each == each[0]).all() for each in (places, headings)):
+        places, headings, frames = places[:1], headings[:1], frames[:1]
+    name = f"{tracks.group} tracks"
+    obj = made.table(name, places * np.float32(units_per_metre), heading=headings.ravel())
+    return Table(obj, frames, len(tracks))
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    made: Made
+    tracks: Tracks
+    frames: range
+    table: Table
+    units_per_metre: float
+    tailor: Tailor
+
+    def add(self, character: Character, surface: Surface, poses: Poses) -> list[Any]:
+        """Build one character's agents, and return the objects that belong in the scene."""
+        name = f"{self.tracks.group} {character.name}"
+        outfits = outfits_of(self.tracks.tints[poses.agents], self.tailor.count)
+        if isinstance(poses, RigPoses):
+            raise NotImplementedError
+        if isinstance(poses, SharedPoses):
+            return [self._shared(f"{name} mass", character, surface, poses, outfits)]
+        return [self._own(name, character, surface, poses, outfits)]
+
+    def _own(
+        self, name: str, character: Character, surface: Surface, poses: OwnPoses, outfits: Array
+    ) -> Any:
+        worn, outfits = np.unique(outfits, return_inverse=True)
+        materials = [self.tailor.outfit(character, surface, number) for number in worn.tolist()]
+        crowd = self._agents(name, poses.agents, outfits)
+        bodies = self._bodies(name, character, surface, poses.positions, poses.turns, materials)
+        trees.play_own(self.made, crowd, self.table, bodies)
+        return crowd
+
+    def _shared(
+        self, name: str, character: Character, surface: Surface, poses: SharedPoses, outfits: Array
+    ) -> Any:
+        affordable = LIBRARY_VERTICES // (len(poses.positions) * len(surface.vertices))
+        count = min(max(affordable, FEWEST_LIBRARIES), self.tailor.count)
+        materials = [
+            self.tailor.outfit(character, surface, number, by_instance=count < self.tailor.count)
+            for number in range(count)
+        ]
+        # The library holds only the pairs of a pose and an outfit that somebody shows.
+        pairs = poses.shown * np.int32(count) + (outfits % count).astype(np.int32)
+        used = np.zeros(len(poses.positions) * count, bool)
+        used[pairs] = True
+        pose, outfit = np.divmod(np.flatnonzero(used), count)
+        picks = np.zeros(-(-pairs.size // 3) * 3, np.float32)
+        picks[: pairs.size] = (np.cumsum(used) - 1).astype(np.float32)[pairs.ravel()]
+        shown = Table(self.made.table(f"{name} shown", picks), self.frames, len(poses.agents))
+        library = self.made.table(f"{name} library", np.zeros((len(pose), 3)), outfit=outfit)
+        positions, turns = poses.positions[None, pose], poses.turns[None, pose]
+        bodies = self._bodies(name, character, surface, positions, turns, materials)
+        trees.build_library(self.made, library, bodies)
+        crowd = self._agents(name, poses.agents, outfits)
+        trees.play_shared(self.made, crowd, self.table, library, shown)
+        return crowd
+
+    def _agents(self, name: str, agents: Array, outfits: Array) -> Any:
+        """A vertex for each agent. Its id is its column, which motion blur knows it by."""
+        return self.made.table(
+            name,
+            self.tracks.places[0, agents] * self.units_per_metre,
+            id=agents.astype(int),
+            size=self.tracks.scales[agents] * float(self.units_per_metre),
+            outfit=outfits,
+        )
+
+    def _bodies(
+        self,
+        name: str,
+        character: Character,
+        surface: Surface,
+        positions: Array,
+        turns: Array,
+        materials: list[list[Any]],
+    ) -> Bodies:
+        made, (movers, _) = self.made, skeleton_bones(character)
+        skinned = np.zeros(len(character.skeleton.names), bool)
+        skinned[movers[surface.weights.any(axis=0)]] = True
+        joints = pack(character.skeleton, positions, turns, skinned)
+        surface, attributes = for_skinning(surface, joints.of_bone[movers])
+        mesh = made.new(bpy.data.meshes, f"{name} at rest")
+        fill_mesh(mesh, surface, materials[0])
+        for attribute, values in attributes.items():
+            set_attribute(mesh, attribute, values)
+        joint_table = made.table(
+            f"{name} joints",
+            joints.offsets,
+            parent=joints.parents,
+            turn_column=joints.turn_columns,
+            place_column=joints.place_columns,
+            bind=joints.binds,
+        )
+        frames, members = positions.shape[:2]
+        return Bodies(
+            made.new(bpy.data.objects, f"{name} at rest", mesh),
+            np.unique(attributes["weights"]).tolist(),
+            joints,
+            joint_table,
+            Table(made.table(f"{name} poses", joints.table), self.frames[:frames], members),
+            materials,
+        )
