@@ -1,0 +1,196 @@
+"""Reads what a crowd needs of a scene: the objects that its recipe names, the set and the actors."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils.geometry import tessellate_polygon
+
+from ..director.cast.casting import cast_take
+from ..director.cast.grouping import Family, find_groups, varies
+from ..director.cast.puppet import square
+from ..maths.arrays import Array, length, transform
+from ..model.errors import UserError, suggestion
+from ..model.progress import Work, stage
+from ..model.recipe import Recipe
+from ..model.scene import Item, Mesh, SceneSample
+from ..model.settings import Settings
+from ..model.site import Obstacle, Place, Site
+from ..model.take import Actor
+from .as_rendered import Overrides, borrow, reveal
+from .meshes import read_mesh
+from .movers import as_movers
+from .sampling import sample_scene
+from .surfaces import TreeSurface
+
+SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+
+
+def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work[Site]:
+    """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd."""
+    named = _named_objects(scene, recipe)
+    layer = _render_layer(scene)
+    ignore = ignore - set(named.values())
+    with Overrides() as overrides:
+        borrow(overrides, scene)
+        for obj in ignore:
+            overrides.set(obj, "hide_render", True)
+            overrides.set(obj, "hide_viewport", True)
+        for obj in named.values():
+            if obj.type not in SHAPED:  # so that its motion is read
+                overrides.set(obj, "hide_render", False)
+        sample, _ = yield from stage(sample_scene(scene, layer), 0, 0.85)
+        reveal(overrides, layer, set(named.values()))
+        scene.frame_set(scene.frame_start)
+        layer.update()
+        outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
+    sample = _without(sample, {obj.name for obj in ignore})
+    family = Family(sample.items, len(sample.frames))
+    grounds = {name for group in recipe.groups for name in group.ground}
+    moving = {
+        member
+        for group in find_groups(family, frozenset())
+        if any(family.moves[each] for each in group.members)
+        for member in group.members
+    }
+    actors: tuple[Actor, ...] = ()
+    units, warnings = sample.units_per_metre, list(sample.warnings)
+    try:
+        take = yield from stage(cast_take(sample, Settings(), _no_surface), 0.85, 1)
+        actors, units, warnings = take.actors, take.units_per_metre, list(take.warnings)
+    except UserError:  # nothing is animated, which is no fault here
+        moving = set()
+    to_metres = np.diag((*[1 / units] * 3, 1.0))
+    indices = {item.name: index for index, item in enumerate(sample.items)}
+    owners: dict[int, str] = {}  # the ground that each item is part of
+    places = {}
+    for name, outline in outlines.items():
+        parts = [indices[name]] if name in indices else []
+        if parts and name in grounds:
+            parts = parts if len(outline.triangles) else family.below(parts[0])
+            owners |= dict.fromkeys(parts, name)
+            if moving.intersection(parts):
+                warnings.append(f"The ground '{name}' moves. Agents take it as it is at the start.")
+        places[name] = _place(outline, [sample.items[part] for part in parts], to_metres)
+    for actor in actors:
+        if actor.name in places:  # a rig's own origin may stay behind while it walks
+            places[actor.name] = replace(places[actor.name], centres=actor.core)
+    _check_shapes(recipe, places)
+    obstacles = tuple(
+        Obstacle(owners.get(index, item.name), mesh, to_metres @ square(item.poses[0]) @ matrix)
+        for index, item in enumerate(sample.items)
+        if index not in moving and np.isfinite(item.poses[0]).all()
+        if item.shown is None or item.shown.all()
+        for mesh, matrix in item.shapes
+    )
+    movers = tuple(m for actor in actors if actor.name not in grounds for m in as_movers(actor))
+    return Site(sample.frames, sample.fps, units, places, obstacles, movers, tuple(warnings))
+
+
+def _named_objects(scene: Any, recipe: Recipe) -> dict[str, Any]:
+    objects = {obj.name: obj for obj in scene.objects}
+    faults = [
+        f"{recipe.source}: group '{group.name}': '{key}' names '{name}', "
+        f"which is not in the scene. {suggestion(name, objects)}"
+        for group in recipe.groups
+        for key, name in group.objects()
+        if name not in objects
+    ]
+    if faults:
+        raise UserError("\n".join(faults))
+    return {name: objects[name] for group in recipe.groups for _, name in group.objects()}
+
+
+def _check_shapes(recipe: Recipe, places: dict[str, Place]) -> None:
+    faults = []
+    for group in recipe.groups:
+        for key, name in group.objects():
+            start = f"{recipe.source}: group '{group.name}': '{key}' names '{name}', which"
+            if key == "ground" and not len(places[name].triangles):
+                faults.append(f"{start} has no faces to stand on. Name a mesh.")
+            if key == "path" and length(np.diff(places[name].line, axis=0)).sum() < 0.1:
+                faults.append(f"{start} is no line to follow. Name a curve.")
+    if faults:
+        raise UserError("\n".join(faults))
+
+
+def _render_layer(scene: Any) -> Any:
+    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
+    return bpy.context.view_layer if bpy.context.view_layer in layers else layers[0]
+
+
+def _no_surface(_: object) -> TreeSurface:
+    """Casting wants surfaces for the camera's rays, which a crowd has no use for."""
+    return TreeSurface([])
+
+
+def _without(sample: SceneSample, names: set[str]) -> SceneSample:
+    """A rig is sampled even when it is hidden."""
+    items = [
+        Item(item.name, item.parent, item.poses[:1]) if item.name in names else item
+        for item in sample.items
+    ]
+    return replace(sample, items=items)
+
+
+def _outline(obj: Any, depsgraph: Any) -> Place:
+    """An object's own shape in scene units, whether it renders or not."""
+    evaluated = obj.evaluated_get(depsgraph)
+    # One in an excluded collection is not evaluated, and its matrix may be stale.
+    loose = not (evaluated.is_evaluated or obj.parent)
+    matrix = np.array(obj.matrix_basis if loose else evaluated.matrix_world)
+    place = Place(matrix[None, :3, 3])
+    if obj.type in SHAPED and (data := evaluated.to_mesh()):
+        place = replace(place, triangles=_triangles(read_mesh(data), matrix))
+        evaluated.to_mesh_clear()
+    if obj.type == "CURVE" and obj.data.splines:
+        line, closed = _centre_line(obj.data)
+        place = replace(place, line=transform(matrix, line), closed=closed)
+        if closed and len(line) > 2 and not len(place.triangles):
+            filled = np.array(tessellate_polygon([line.tolist()]), int).reshape(-1, 3)
+            place = replace(place, triangles=place.line[filled])
+    return place
+
+
+def _centre_line(curve: Any) -> tuple[Array, bool]:
+    """The longest spline, from a copy that has no thickness."""
+    bare = curve.copy()
+    holder = bpy.data.objects.new("Line", bare)
+    try:
+        bare.dimensions, bare.bevel_mode = "3D", "ROUND"
+        bare.bevel_depth = bare.extrude = bare.offset = 0
+        for spline in sorted(bare.splines, key=lambda each: each.calc_length())[:-1]:
+            bare.splines.remove(spline)
+        data = holder.to_mesh()
+        line = read_mesh(data).vertices if data else np.empty((0, 3))
+        return line.astype(float), bool(bare.splines[0].use_cyclic_u)
+    finally:
+        bpy.data.objects.remove(holder)
+        bpy.data.curves.remove(bare)
+
+
+def _triangles(mesh: Mesh, matrix: Array) -> Array:
+    mirrored = np.linalg.det(matrix[:3, :3]) < 0
+    return transform(matrix, mesh.vertices)[mesh.triangles[:, :: -1 if mirrored else 1]]
+
+
+def _place(outline: Place, items: list[Item], to_metres: Array) -> Place:
+    """In metres, with what the object instances, and with its motion."""
+    rendered = [
+        _triangles(mesh, square(item.poses[0]) @ matrix)
+        for item in items
+        for mesh, matrix in item.shapes
+    ]
+    drawn = rendered and not len(outline.line)
+    triangles = np.concatenate(rendered) if drawn else outline.triangles
+    centres = outline.centres
+    if len(triangles):
+        centres = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1)))[None] / 2
+    if items and varies(items[0].poses):
+        poses = square(np.nan_to_num(items[0].poses))
+        centres = transform(poses @ np.linalg.pinv(poses[0]), centres)
+    scale = to_metres[0, 0]
+    return Place(centres * scale, triangles * scale, outline.line * scale, outline.closed)

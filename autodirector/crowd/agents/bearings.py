@@ -1,0 +1,133 @@
+"""What a group knows of the site before it sets off: where it starts, and its routes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array, ramp
+from ...maths.raster import on_plane
+from ...model.brain import Brain
+from ...model.errors import UserError
+from ...model.recipe import Group
+from ...model.site import Place, Site
+from .grid import STEP_M, Grid
+from .paths import HALF_WIDTH_M, Path
+from .regions import grown, nodes_of, outside_solids
+from .routes import FAR, Route, distances, passable, route_to
+
+ROOM_EACH = 24  # times the comfort radius squared: about 2 m2 for a person
+LEAST_ROOM_EACH = 10
+SAFE_M = 16.0
+COARSE_M = 0.3
+
+
+class UnreachableError(UserError):
+    """There may yet be a way over more of the ground."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A region to spread into."""
+
+    inside: Array  # [node]
+    depth: float  # about how far it goes on from where it is entered
+    route: Route
+
+
+@dataclass(frozen=True, eq=False)
+class Bearings:
+    grid: Grid
+    start: Array  # nodes
+    targets: dict[str, Target]  # by the act that leads there
+    path: Path | None
+    to_path: Route | None
+
+
+def take_bearings(
+    site: Site, grid: Grid, group: Group, brain: Brain, core: float, comfort: float
+) -> Bearings:
+    acts = brain.acts
+    path = to_path = None
+    if group.path:
+        path = Path(grid, site.places[group.path], comfort)
+        if not len(path.nodes):
+            raise _unreachable(
+                group, "path", grid, "is off the ground, or blocked with no way round"
+            )
+        to_path = route_to(grid, np.unique(path.nodes), core)
+    start = _start(site, grid, group, to_path, comfort)
+    targets = {}
+    if to_path and "follow_path" in acts:
+        start = _connected(start, to_path, group, "path", grid)
+    if "go_to_goal" in acts and (group.goal or path):
+        key = "goal" if group.goal else "path"
+        nodes = path.nodes[-1:] if path else start
+        if group.goal and not len(nodes := nodes_of(grid, site.places[group.goal], core)):
+            raise _unreachable(group, key, grid, "is not over free ground")
+        if len(nodes) * grid.cell**2 < LEAST_ROOM_EACH * comfort**2 * group.count:
+            nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), core)
+        targets["go_to_goal"] = _target(grid, nodes, core)
+        start = _connected(start, targets["go_to_goal"].route, group, key, grid)
+    if "wander" in acts:
+        targets["wander"] = _target(grid, start, core)
+    if "flee" in acts and group.threat and not group.goal:
+        targets["flee"] = _refuge(grid, site.places[group.threat], start, core)
+    return Bearings(grid, start, targets, path, to_path)
+
+
+def _start(site: Site, grid: Grid, group: Group, to_path: Route | None, comfort: float) -> Array:
+    fit = 0.9 * comfort
+    if group.area:
+        place = site.places[group.area]
+        nodes = nodes_of(grid, Place(place.centres[:1], place.triangles), fit)
+        if not len(place.triangles):
+            nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), comfort)
+    else:
+        near = to_path.distances < HALF_WIDTH_M + comfort if to_path else True
+        nodes = np.flatnonzero((grid.clearance >= fit) & near)
+    if not len(nodes):
+        where = f"the area '{group.area}' is not over" if group.area else "there is no"
+        raise UserError(
+            f"Group '{group.name}': {where} free, level ground on '{', '.join(group.ground)}'. "
+            f"An agent needs {2 * fit:.2g} m: check the objects and the scene's unit scale."
+        )
+    return outside_solids(grid, nodes, fit)
+
+
+def _connected(start: Array, route: Route, group: Group, key: str, grid: Grid) -> Array:
+    """Nobody starts in a corner that is cut off."""
+    result: Array = start[route.distances[start] < FAR]
+    if not len(result):
+        origin = f"the area '{group.area}'" if group.area else "the ground"
+        raise _unreachable(group, key, grid, f"cannot be reached from {origin}")
+    return result
+
+
+def _unreachable(group: Group, key: str, grid: Grid, why: str) -> UnreachableError:
+    coarse = f" On so large a ground, a gap under {3 * grid.cell:.1f} m may count as shut."
+    return UnreachableError(
+        f"Group '{group.name}': the {key} '{getattr(group, key)}' {why}. Clear a way with no step "
+        f"over {STEP_M} m, and list every floor and stair on it under 'ground'."
+        + (coarse if grid.cell > COARSE_M else "")
+    )
+
+
+def _target(grid: Grid, nodes: Array, core: float, dread: Array | float = 0) -> Target:
+    inside = np.zeros(grid.nowhere + 1, bool)
+    inside[nodes] = True
+    points = grid.centres[nodes[:: len(nodes) // 5000 + 1]]
+    spreads = np.linalg.eigvalsh(np.cov(points.real, points.imag, bias=True))
+    depth = float(np.sqrt(12 * max(spreads[0], 0)))  # the short side, were it a rectangle
+    return Target(inside, depth, route_to(grid, nodes, core, dread))
+
+
+def _refuge(grid: Grid, threat: Place, start: Array, core: float) -> Target:
+    """The ground that is far from the threat's whole course, or the farthest that there is."""
+    gaps = np.full(grid.nowhere + 1, np.inf, np.float32)
+    for point in on_plane(threat.centres[:: len(threat.centres) // 60 + 1]).tolist():
+        gaps = np.minimum(gaps, np.abs(grid.centres - point))
+    reached = distances(grid, start, passable(grid, core)) < FAR
+    safe = min(SAFE_M, float(np.quantile(gaps[reached], 0.7)))
+    return _target(grid, np.flatnonzero(reached & (gaps >= safe)), core, 4 * ramp(gaps, 5, 0))

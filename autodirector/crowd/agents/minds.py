@@ -1,0 +1,228 @@
+"""Ticks a group's brain, and turns its acts into a way, a pace and a look for each agent."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...behaviour.ticking import Runner
+from ...maths.arrays import Array, ramp
+from ...maths.nearby import direction
+from ...maths.raster import on_plane
+from ...maths.streams import stream
+from ...model.brain import Brain
+from ...model.recipe import Group
+from ...model.site import Site
+from ...model.tracks import ACTIONS
+from .bearings import Bearings, Target
+from .bodies import Bodies
+from .paths import HALF_WIDTH_M
+from .placing import Discs
+from .routes import FAR
+from .spots import choose_spots
+
+ERRANDS = ("", "go_to_goal", "wander", "flee", "follow_path")
+NONE, GOAL, WANDER, FLEE, FOLLOW = range(len(ERRANDS))
+BRAKING = 0.9  # m/s2, towards a place
+THERE_M = 0.3
+GIVE_UP_S = 2.0
+MOST_DEPTH_M = 14.0
+MEANDER = 0.12  # radians
+
+
+class Minds:
+    def __init__(
+        self,
+        site: Site,
+        group: Group,
+        brain: Brain,
+        bearings: Bearings,
+        bodies: Bodies,
+        walk: Array,
+    ) -> None:
+        self.bearings, self.bodies, self._walk = bearings, bodies, walk
+        self._fps, self._has_goal = float(site.fps), bool(group.goal)
+        self._threat = site.places.get(group.threat)
+        self._face = site.places.get(group.face) or self._threat
+        count = len(bodies)
+        self._runner = Runner(brain.tree, count)
+        self._moods = stream(group.seed, group.name, "moods")
+        self._choices = stream(group.seed, group.name, "spots")
+        traits = stream(group.seed, group.name, "traits").random((count, 6)).T
+        self._temper, self._mood, self._mood_ends = traits[0], traits[1], 5 * traits[2]
+        self._quirk, self._sway = 2 * traits[3] - 1, traits[4]
+        self.nodes = bearings.grid.nodes(bodies.place, bodies.z)
+        self.actions = np.zeros(count, np.uint8)
+        self._errands, self._speeds = np.zeros(count, int), np.zeros(count, np.float32)
+        # Its place to stand, the errand that it is for, and whether it has got there.
+        self._spots = Discs(bodies.place.copy(), bodies.z.copy(), bodies.comfort)
+        self._spot_for, self._there = np.zeros(count, int), np.zeros(count, bool)
+        self._final_look = np.zeros(count, np.complex64)
+        self._searched = np.zeros(count)  # seconds in its region with no place
+        self._rows = bearings.path.nearest(bodies.place) if bearings.path else np.zeros(count, int)
+        self._joined = np.zeros(count, bool)
+        bodies.heading[:] = 2 * np.pi * traits[5]
+
+    def claims(self) -> Discs:
+        """Where its agents stand, or mean to."""
+        standing = (self._errands == NONE) | self._there
+        places = np.where(standing, self.bodies.place, self._spots.places)
+        discs = Discs(places, np.where(standing, self.bodies.z, self._spots.z), self._spots.radii)
+        return discs[standing | (self._spot_for != NONE)]
+
+    def think(self, seconds: float, lapse: float) -> None:
+        changed = self._mood_ends < seconds
+        self._mood[changed] = self._moods.random(changed.sum())
+        self._mood_ends[changed] = seconds + self._moods.uniform(2, 7, changed.sum())
+        errands, speeds = np.zeros_like(self._errands), self._walk.copy()
+        weights = np.ones(len(speeds))
+        self.actions[:] = 0
+        for act in self._runner.step(self._facts(seconds), lapse):
+            if act.name in ACTIONS:
+                self.actions[act.agents] = ACTIONS.index(act.name)
+                continue
+            if act.name == "run":
+                speeds[act.agents] = self.bodies.top_speed[act.agents]
+            elif act.name in self.bearings.targets or (
+                act.name == "follow_path" and self.bearings.path
+            ):
+                errands[act.agents] = ERRANDS.index(act.name)
+            weights[act.agents] *= act.weight
+        errands[weights == 0] = NONE
+        another = (errands != NONE) & (errands != self._spot_for)
+        afresh = another | (self._there & (errands == WANDER))
+        self._spot_for[afresh], self._there[afresh] = NONE, False
+        self._errands, self._speeds = errands, speeds * weights
+
+    def _facts(self, seconds: float) -> dict[str, Array]:
+        bodies, path, goal = (
+            self.bodies,
+            self.bearings.path,
+            self.bearings.targets.get("go_to_goal"),
+        )
+        ones = np.ones(len(bodies))
+        to_threat = FAR * ones
+        if self._threat:
+            to_threat = np.abs(
+                on_plane(self._threat.centre(int(seconds * self._fps))) - bodies.place
+            )
+        return {
+            "time": seconds * ones,
+            "temper": self._temper,
+            "mood": self._mood,
+            "moving": bodies.stood == 0,
+            "waiting": bodies.waiting,
+            "crowding": bodies.crowding,
+            "has_goal": self._has_goal * ones,
+            "goal_distance": goal.route.distances[self.nodes] if goal else FAR * ones,
+            "arrived": self._there & (self._spot_for == GOAL),
+            "strolled": self._there & (self._spot_for == WANDER),
+            "safe": self._there & (self._spot_for == FLEE),
+            "path_done": path.done(self._rows) & self._joined if path else 0 * ones,
+            "threat_distance": to_threat,
+        }
+
+    def seekers(self) -> list[tuple[int, Target, Array]]:
+        """For each errand, the agents that are in its region and have no place there yet."""
+        found = []
+        for name, target in self.bearings.targets.items():
+            errand = ERRANDS.index(name)
+            seeking = (self._errands == errand) & (self._spot_for == NONE)
+            seeking &= target.route.distances[self.nodes] < 1.0
+            if seeking.any():
+                found.append((errand, target, np.flatnonzero(seeking)))
+        return found
+
+    def find_spots(self, taken: Discs, lapse: float) -> None:
+        bodies, random = self.bodies, self._choices
+        for errand, target, agents in self.seekers():
+            depth = min(target.depth, MOST_DEPTH_M)
+            if errand == WANDER:
+                wanted = depth * random.uniform(0.3, 1, len(agents))
+            else:  # the first go far in, and leave the near side free
+                to_come = np.mean(self._spot_for != errand)
+                wanted = depth * (0.1 + 0.8 * to_come) * random.uniform(0.6, 1, len(agents))
+                wanted *= 0.6 if errand == FLEE else 1
+            found, spots = choose_spots(
+                self.bearings.grid, target.inside, bodies, agents, wanted, taken, random
+            )
+            self._spots.places[found], self._spots.z[found] = spots.places, spots.z
+            turns = np.exp(1j * random.uniform(-1.4, 1.4, len(found)) * (errand != WANDER))
+            self._final_look[found] = direction(spots.places - bodies.place[found]) * turns
+            self._searched[agents] += lapse
+            self._spot_for[found], self._searched[found] = errand, 0
+            full = agents[self._searched[agents] > GIVE_UP_S]
+            self._spot_for[full], self._there[full], self._searched[full] = errand, True, 0
+            self._final_look[full] = 0
+
+    def check_spots(self) -> None:
+        """Settle for less when held up, and think again when pushed out of sight of the place."""
+        bodies, grid = self.bodies, self.bearings.grid
+        going = (self._spot_for == self._errands) & (self._errands != NONE) & ~self._there
+        for name, target in self.bearings.targets.items():
+            stuck = (self._errands == ERRANDS.index(name)) & (bodies.waiting > GIVE_UP_S)
+            settled = stuck & going & target.inside[self.nodes]
+            self._there[settled], self._final_look[settled] = True, 0
+        agents = np.flatnonzero(going & ~self._there & (bodies.room < 2 * bodies.comfort))
+        offsets = self._spots.places[agents] - bodies.place[agents]
+        ends = bodies.place[agents] + direction(offsets) * np.minimum(np.abs(offsets), 1)
+        lost = grid.walk(bodies.place[agents], bodies.z[agents], ends) == grid.nowhere
+        self._spot_for[agents[lost]] = NONE
+
+    def wish(self, seconds: float) -> None:
+        bodies, errands = self.bodies, self._errands
+        ways, paces = np.exp(1j * bodies.heading), self._speeds * (errands != NONE)
+        for name, target in self.bearings.targets.items():
+            agents = np.flatnonzero((errands == ERRANDS.index(name)) & (self._spot_for == NONE))
+            onward = target.route.ways[self.nodes[agents]] * self._meander(seconds, agents)
+            ways[agents] = np.where(onward == 0, ways[agents], onward)
+            paces[agents[self._searched[agents] > 0.6]] *= 0.6
+        self._follow(ways)
+        offsets = self._spots.places - bodies.place
+        gaps, bound = np.abs(offsets), (self._spot_for == errands) & (errands != NONE)
+        self._there |= bound & (gaps < THERE_M)
+        bound &= ~self._there
+        ways[bound] = direction(offsets[bound])
+        # A stroller who is in the mood to go on does not slow down first.
+        passing = bound & (errands == WANDER) & (self._mood >= 0.6)
+        self._there |= passing & (gaps < 1.5)
+        stopping = bound & ~passing
+        paces[stopping] = np.minimum(paces, np.sqrt(2 * BRAKING * (gaps - 0.22).clip(0.05)))[
+            stopping
+        ]
+        paces[self._there & (errands != WANDER)] = 0
+        paces[self._there & (errands == WANDER) & (self._mood < 0.6)] = 0
+        looks = self._final_look
+        if self._face:
+            towards = on_plane(self._face.centre(int(seconds * self._fps))) - bodies.place
+            looks = direction(towards) * np.exp(0.2j * self._quirk)
+        bodies.way[:], bodies.pace[:] = ways, paces
+        bodies.look[:] = np.where((paces == 0) | (stopping & (gaps < 0.7)), looks, 0)
+
+    def _meander(self, seconds: float, agents: Array) -> Array:
+        """Nobody walks a ruled line, where there is room to stray."""
+        sway = self._sway[agents]
+        drift = np.sin(seconds * (0.25 + 0.3 * sway) + 40 * sway) + 0.5 * self._quirk[agents]
+        result: Array = np.exp(1j * MEANDER * drift * ramp(self.bodies.room[agents], 0.6, 1.4))
+        return result
+
+    def _follow(self, ways: Array) -> None:
+        bodies, path, to_path = self.bodies, self.bearings.path, self.bearings.to_path
+        if not (path and to_path and len(agents := np.flatnonzero(self._errands == FOLLOW))):
+            return
+        near = to_path.distances[self.nodes[agents]] < 2.5 * HALF_WIDTH_M
+        near &= (bodies.waiting[agents] < GIVE_UP_S) | (
+            bodies.room[agents] > bodies.comfort[agents]
+        )
+        near |= to_path.distances[self.nodes[agents]] < bodies.comfort[agents]
+        if len(joining := agents[near & ~self._joined[agents]]):
+            self._rows[joining] = path.nearest(bodies.place[joining])
+        self._joined[agents] = near
+        ways[agents[~near]] = to_path.ways[self.nodes[agents[~near]]]
+        agents = agents[near]
+        rows = self._rows[agents] = path.advance(self._rows[agents], bodies.place[agents])
+        aims = path.aims(rows, self._quirk[agents], bodies, agents)
+        ways[agents] = direction(aims - bodies.place[agents])
+
+    def unfinished(self) -> int:
+        """How many are still on their way to the goal."""
+        return int(((self._errands == GOAL) & (self._spot_for == NONE)).sum())

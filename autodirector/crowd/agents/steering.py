@@ -1,0 +1,161 @@
+"""Chooses each agent's velocity: swerve early, slow down behind others, and never touch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array, ramp
+from ...maths.nearby import direction, least, total
+from .bodies import TICK_S, Bodies
+
+SIGHT_M = 3.2
+HORIZON_S = 3.0
+KEEP_RIGHT_M = 0.06  # settles which way two people pass when they meet head on
+SWERVE_S = 0.3
+HEADWAY_S = 0.55
+SHUFFLE = 0.35  # m/s: the pace at which one edges past somebody
+PERSONAL_M = 0.35  # beyond comfort, over which the wish for more room fades
+CROWD_M = 2.0  # the radius of the half disc ahead in which people are counted
+# People to the square metre ahead, and the most speed that it leaves, as a share of a free walk.
+DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 4.5), (4.0, 1.2, 0.92, 0.76, 0.54, 0.32, 0.24)
+FREE_WALK = 1.34
+CONTACT_S = 0.4  # a gap is never closed in less
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Who sees whom. `i` is an agent, in rising order; `j` is any body."""
+
+    i: Array
+    j: Array
+    offsets: Array  # from i to j
+    gaps: Array  # between their centres
+    firm: Array  # j is an outsider
+
+    @classmethod
+    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> Pairs:
+        offsets = bodies.place.take(j) - bodies.place.take(i)
+        return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
+
+    def where(self, chosen: Array) -> Pairs:
+        rows = np.flatnonzero(chosen)
+        columns = (self.i, self.j, self.offsets, self.gaps, self.firm)
+        return Pairs(*(column.take(rows) for column in columns))
+
+
+def anticipate(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
+    """The change of velocity that clears each coming collision, by how soon it would come.
+
+    One sum is for other agents, who do their share, and one for outsiders, who do not.
+    """
+    intent = np.where(bodies.pace > 0, (bodies.velocity + bodies.way * bodies.pace) / 2, 0)
+    closing = intent.take(pairs.i) - bodies.velocity.take(pairs.j)
+    speed = np.abs(closing) + 1e-6
+    seen = pairs.offsets * closing.conj() * (1 / speed)
+    reach = bodies.comfort.take(pairs.i) + bodies.comfort.take(pairs.j) + 0.1
+    due = (seen.real > 0) & (np.abs(seen.imag) < reach) & (seen.real < reach + speed * HORIZON_S)
+    rows = np.flatnonzero(due & (speed > 0.1))
+    i, j, firm = pairs.i[rows], pairs.j[rows], pairs.firm[rows]
+    seen, reach, speed = seen[rows], reach[rows], speed[rows]
+    time = np.maximum(seen.real - np.sqrt(reach**2 - seen.imag**2), 0) / speed
+    need = (reach - np.abs(seen.imag)) / (time + 0.4) * ramp(time, HORIZON_S, HORIZON_S / 2)
+    sideways = np.where(seen.imag > -KEEP_RIGHT_M, -1j, 1j) * closing[rows] * (need / speed)
+    # In a queue there is nothing to gain by overtaking.
+    alike = ramp((bodies.way[i] * bodies.way[j].conj()).real, 0.3, 0.8) * (bodies.pace[j] > 0)
+    share = np.where(bodies.pace[j] > 0, 0.7, 1) * (1 - alike * ramp(bodies.crowding[i], 0.2, 1.2))
+    count = len(bodies)
+    return total(i, sideways * share * ~firm, count), total(i[firm], 1.6 * sideways[firm], count)
+
+
+def keep_apart(bodies: Bodies, close: Pairs) -> Array:
+    """A velocity away from those who are too near for comfort, and from walls."""
+    i, j = close.i, close.j
+    spare = close.gaps - bodies.comfort[i] - bodies.comfort[j]
+    towards = close.offsets * (1 / close.gaps)
+    in_view = 0.6 + 0.4 * (towards * bodies.way[i].conj()).real
+    push = 0.35 * np.maximum(1 - spare / PERSONAL_M, 0) ** 2 * in_view
+    from_walls = 0.5 * np.maximum(1 - (bodies.room - bodies.core) / 0.25, 0) ** 2
+    result: Array = bodies.away * from_walls - total(i, towards * push, len(bodies))
+    return result
+
+
+def measure_crowding(bodies: Bodies, pairs: Pairs) -> Array:
+    """People to the square metre in front, by a kernel that is 1 over a uniform crowd of 1."""
+    size = bodies.core.take(pairs.i) * (1 / 0.21)  # in its own terms, be it a fox or a giant
+    ahead = (pairs.offsets * bodies.way.take(pairs.i).conj()).real / pairs.gaps
+    weights = np.maximum(ahead, 0) * np.maximum(1 - (pairs.gaps / (CROWD_M * size)) ** 2, 0)
+    return total(pairs.i, weights, len(bodies)) * (2 / CROWD_M**2)
+
+
+def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
+    """From the headway to whoever is in its lane, and from the press of people ahead."""
+    i, j = close.i, close.j
+    seen = close.offsets * ways[i].conj()
+    width = bodies.core[i] + bodies.core[j]
+    aside = ramp(np.abs(seen.imag) / width, 0.7, 1.15)
+    limits = np.maximum(close.gaps - 1.2 * width, 0) / HEADWAY_S + 3 * aside**2
+    queued = ((ways[i] * bodies.way[j].conj()).real > -0.2) & (bodies.pace[j] > 0) & ~close.firm
+    # Of two who converge, the one that is further on goes first.
+    behind = (close.offsets * (bodies.way[i] + bodies.way[j]).conj()).real > 0
+    limits = np.where(queued & behind, limits, np.maximum(limits, SHUFFLE))
+    limits[(seen.real <= 0) | (queued & ~behind) | (aside == 1)] = np.inf
+    in_crowd = np.interp(bodies.crowding, DENSITIES, SHARES) * np.maximum(bodies.pace, FREE_WALK)
+    result: Array = np.minimum(least(i, limits, len(bodies), np.inf), in_crowd)
+    return result
+
+
+def without_contact(bodies: Bodies, touching: Pairs, velocity: Array, tightness: float) -> Array:
+    """The nearest velocities that close no gap too fast. Those held up for long squeeze by."""
+    i, j = touching.i, touching.j
+    core = bodies.core * (tightness - 0.15 * ramp(bodies.waiting, 2, 5))
+    towards = touching.offsets * (1 / touching.gaps)
+    allowed = np.maximum((touching.gaps - core[i] - core[j]) / CONTACT_S, -0.15 - touching.firm)
+    to_wall = np.maximum((bodies.room - core) / CONTACT_S, -0.15)
+    velocity = velocity.astype(np.complex64)
+    theirs = (bodies.velocity[j] * towards.conj()).real
+    # It answers for its own approach, and makes way only for those who will not.
+    allowed = allowed * np.where(touching.firm | (theirs >= 0), 1, 0.5)
+    allowed += np.where(touching.firm, theirs, np.maximum(theirs, 0))
+    for _ in range(4):
+        excess = np.maximum((velocity[i] * towards.conj()).real - allowed, 0)
+        count = np.maximum(total(i, (excess > 0) * 1.0, len(bodies)), 1)
+        velocity -= total(i, towards * excess, len(bodies)) / np.sqrt(count)
+        velocity += bodies.away * np.maximum(-(velocity * bodies.away.conj()).real - to_wall, 0)
+    return velocity
+
+
+def choose_velocity(
+    bodies: Bodies, pairs: Pairs, settle: bool = False
+) -> tuple[Array, Array, Pairs]:
+    """The velocity that each would like, how urgently, and the pairs that could touch.
+
+    With `settle` it has no memory, as on the first frame.
+    """
+    rate = 1 if settle else TICK_S / SWERVE_S
+    bodies.crowding += rate * (measure_crowding(bodies, pairs) - bodies.crowding)
+    spare = pairs.gaps - bodies.core.take(pairs.i) - bodies.core.take(pairs.j)
+    close = pairs.where(spare < 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1).take(pairs.i))
+    polite, dodge = anticipate(bodies, pairs)
+    bodies.swerve += rate * (polite + keep_apart(bodies, close) - bodies.swerve)
+    wanted = bodies.pace + bodies.swerve * bodies.way.conj()  # with its way along +X
+    angle = np.arctan2(wanted.imag, np.maximum(wanted.real, 0.5 * bodies.pace + 0.1))
+    ways = bodies.way * np.exp(1j * np.clip(angle, -1.2, 1.2))
+    speed = np.minimum(
+        np.clip(np.abs(wanted), 0.6 * bodies.pace, bodies.pace), speed_limit(bodies, close, ways)
+    )
+    if not settle:  # it turns before it strides out, and walks no way but about forward
+        turn = np.angle(ways * np.exp(-1j * bodies.heading))
+        speed = np.minimum(speed, SHUFFLE + speed * ramp(np.abs(turn), 1.9, 0.6))
+        ways = np.exp(1j * (bodies.heading + np.clip(turn, -1.1, 1.1)))
+    urgency = np.abs(dodge)
+    # Someone who is standing takes a clear step aside or none.
+    aside = direction(dodge) * np.maximum(urgency, 0.5) * (urgency > 0.12)
+    velocity = np.where(bodies.pace > 0, ways * speed + dodge, aside)
+    velocity = direction(velocity) * np.minimum(
+        np.abs(velocity), np.maximum(bodies.top_speed, bodies.pace)
+    )
+    velocity[(bodies.pace == 0) & (urgency <= 0.12)] = 0
+    touching = close.where(close.gaps < bodies.core[close.i] + bodies.core[close.j] + 0.7)
+    return without_contact(bodies, touching, velocity, 1.05), urgency, touching

@@ -1,0 +1,36 @@
+"""Writes a crowd's tracks as CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..model.tracks import Tracks
+
+HEADER = "frame,group,agent,x,y,z,heading\n"
+
+
+def write_tracks(
+    path: Path, tracks: Sequence[Tracks], frames: range, units_per_metre: float
+) -> None:
+    """Places in scene units, to a tenth of a millimetre; headings in degrees from -180 to 180."""
+    digits = max(0, round(4 - float(np.log10(units_per_metre))))
+    numbers = f"%.{digits}f," * 3 + "%.2f\n"
+    # One format for a whole frame of a group is several times faster than one for each row.
+    rows = [
+        [f",{_quoted(each.group).replace('%', '%%')},{n},{numbers}" for n in range(len(each))]
+        for each in tracks
+    ]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(HEADER)
+        for index, frame in enumerate(frames):
+            for each, forms in zip(tracks, rows, strict=True):
+                degrees = (np.degrees(each.headings[index].astype(float)) + 180) % 360 - 180
+                table = np.c_[each.places[index].astype(float) * units_per_metre, degrees]
+                file.write(str(frame).join(["", *forms]) % tuple(table.ravel().tolist()))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text

@@ -1,0 +1,52 @@
+"""The exact height of a mesh under many points at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array
+from .raster import Lattice, heights, normals, on_plane, planes, spread
+
+REACH_UP = 0.5  # a surface this far above a point is still its ground, as the next stair is
+LEAST_LEVEL = 0.2  # of a normal's Z; what is steeper is a wall
+BATCH = 50_000
+
+
+class Terrain:
+    def __init__(self, triangles: Array) -> None:
+        triangles = triangles[np.abs(normals(triangles)[:, 2]) > LEAST_LEVEL].astype(float)
+        self._planes = planes(triangles)
+        corners = triangles.reshape(-1, 3) if len(triangles) else np.zeros((1, 3))
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        bins = np.clip(16 * len(triangles), 65_536, 2_000_000)
+        cell = max(float(np.sqrt(np.prod((high - low)[:2] + 1) / bins)), 0.05)
+        self._lattice = Lattice.over(low, high, cell)
+        touched = [(np.empty(0, np.intp),) * 2, *self._lattice.touched(triangles)]
+        owners, cells = (np.concatenate(column) for column in zip(*touched, strict=True))
+        self._owners = owners[np.argsort(cells, kind="stable")]
+        self._counts = np.bincount(cells, minlength=len(self._lattice))
+        self._starts = np.cumsum(self._counts) - self._counts
+
+    def under(self, points: Array) -> Array:
+        """[point]: the top surface that is not far above it, or else the lowest one.
+
+        A point that is off the mesh keeps its own height.
+        """
+        rows = np.asarray(points).reshape(-1, 3)
+        found = np.empty(len(rows))
+        for start in range(0, len(rows), BATCH):
+            found[start : start + BATCH] = self._under(rows[start : start + BATCH].astype(float))
+        return found.reshape(np.shape(points)[:-1])
+
+    def _under(self, points: Array) -> Array:
+        flat = on_plane(points)
+        cells = self._lattice.cells(flat)
+        point, entry = spread(self._starts[cells], self._counts[cells])
+        z, over = heights(self._planes.take(self._owners[entry], axis=0), flat[point])
+        point, z = point[over], z[over]
+        found = points[:, 2].copy()
+        if len(point):
+            firsts = np.flatnonzero(np.diff(point, prepend=-1))
+            top = np.maximum.reduceat(np.where(z <= found[point] + REACH_UP, z, -np.inf), firsts)
+            found[point[firsts]] = np.maximum(top, np.minimum.reduceat(z, firsts))
+        return found

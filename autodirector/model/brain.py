@@ -1,0 +1,52 @@
+"""A brain: the behaviour tree that tells each agent of a group where to go and what to do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .trees import Node
+
+NEEDS = ("goal", "face", "path", "threat")
+FACTS = {
+    "time": "Seconds since the first frame",
+    "temper": "From 0 to 1, and fixed for each agent",
+    "mood": "From 0 to 1, drawn again every 2 to 7 seconds, at other times for each agent",
+    "moving": "It is not standing still",
+    "waiting": "Seconds for which it has wanted to walk and been held up",
+    "crowding": "People to the square metre in front of it, while it walks",
+    "has_goal": "Its group has a `goal`",
+    "goal_distance": "About how many metres it has to walk to the goal",
+    "arrived": "It has come to its place in the goal",
+    "strolled": "It has come to the place that `wander` chose",
+    "path_done": "It has come to the end of the `path`; never on a closed curve",
+    "threat_distance": "Metres to the `threat`",
+    "safe": "It has come to the place that `flee` chose",
+}
+ACTS = {
+    "go_to_goal": "Walk to the `goal`, or else to the end of the `path`, and take a place there",
+    "wander": "Walk to a free place in the `area` that is in sight",
+    "follow_path": "Walk along the `path`, keeping to a lane of its own",
+    "flee": "Get well away from wherever the `threat` goes",
+    "run": "In parallel with one of the above: at running speed",
+    "stand": "Stand still, turned to `face` or to the `threat`",
+    "cheer": "Stand and cheer",
+    "wave": "Stand and wave",
+    "talk": "Stand and talk",
+    "sit": "Sit where it is",
+}
+
+
+@dataclass(frozen=True)
+class Brain:
+    name: str
+    description: str
+    needs: tuple[str, ...]  # the keys of `NEEDS` that a group must give
+    tree: Node
+
+    @property
+    def acts(self) -> set[str]:
+        """All that it can ask for."""
+        nodes = [self.tree]
+        for node in nodes:
+            nodes += node.children
+        return {node.name for node in nodes if node.kind == "action"}

@@ -1,0 +1,68 @@
+"""The scene as a crowd knows it, in metres with Z up. A frame is an index into `Site.frames`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..maths.terrain import Terrain
+from .recipe import Group
+from .scene import Mesh
+from .tracks import Floor
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """An object that a recipe names. Its shape is that of the first frame."""
+
+    centres: Array  # [frame, 3]; one row if it does not move
+    triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # [triangle, corner, 3]
+    line: Array = field(default_factory=lambda: np.empty((0, 3)))  # [point, 3], for a curve
+    closed: bool = False
+
+    def centre(self, frame: int) -> Array:
+        result: Array = self.centres[min(frame, len(self.centres) - 1)]
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    name: str
+    mesh: Mesh
+    matrix: Array  # [4, 4]
+
+
+@dataclass(frozen=True, eq=False)
+class Mover:
+    """An animated actor, or a part of a long one, as an upright cylinder."""
+
+    name: str
+    bases: Array  # [frame, 3]
+    radius: float
+    height: float
+    present: Array  # [frame]
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    frames: range
+    fps: Fraction
+    units_per_metre: float
+    places: Mapping[str, Place]
+    obstacles: tuple[Obstacle, ...] = ()  # the still set, grounds included
+    movers: tuple[Mover, ...] = ()
+    warnings: tuple[str, ...] = ()
+    _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
+
+    def ground(self, group: Group) -> Array:
+        """[triangle, corner, 3]"""
+        return np.concatenate([self.places[name].triangles for name in sorted(group.ground)])
+
+    def floor(self, group: Group) -> Floor:
+        if (names := frozenset(group.ground)) not in self._floors:
+            self._floors[names] = Terrain(self.ground(group))
+        return self._floors[names]
