@@ -11,7 +11,7 @@ import bpy
 COLUMN, ROW, MARGIN = 210, 250, 140
 
 Socket = Any
-Inputs = Sequence[Any] | Mapping[str | int, Any]
+Inputs = Sequence[Any] | Mapping[str, Any]
 
 
 class Nodes:
@@ -93,7 +93,7 @@ class Nodes:
         self.feed(end, inputs)
 
     def lay_out(self, left: float = 0, top: float = 0) -> None:
-        """Sections run down the page. In each, a node stands just before the first that it feeds."""
+        """Sections run down the page. A node stands just before the first that it feeds."""
         feeds = defaultdict(list)
         for link in self.tree.links:
             feeds[link.from_node].append(link.to_node)

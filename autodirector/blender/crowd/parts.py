@@ -119,7 +119,8 @@ def _read_part(character: Character, source: Any, evaluated: Any, depsgraph: Any
     corners = read(mesh.loops, "vertex_index", dtype=np.int32)[order]
     normals = read(mesh.corner_normals, "vector", 3)[order] @ np.linalg.pinv(matrix[:3, :3])
     uvs = {layer.name: read(layer.uv, "vector", 2)[order] for layer in mesh.uv_layers}
-    uvs |= {DEFAULT: uvs[layer.name] for layer in mesh.uv_layers if layer.active_render}
+    if uvs:
+        uvs[DEFAULT] = uvs[max(mesh.uv_layers, key=lambda layer: layer.active_render).name]
     colours = {
         layer.name: read(layer.data, "color", 4)[corners if layer.domain == "POINT" else order]
         for layer in mesh.color_attributes

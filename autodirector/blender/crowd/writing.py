@@ -21,9 +21,10 @@ from .parts import Surface, read_surface, skeleton_bones
 from .rest_mesh import fill_mesh, for_skinning, welded
 from .trees import Bodies, Table
 
-# Workbench colours a mesh, not an instance, so each outfit that it shows is another library.
+# Workbench colours a mesh, not an instance, so each outfit that it shows multiplies the library.
 LIBRARY_VERTICES = 2_000_000
-FEWEST_LIBRARIES = 3
+LIBRARY_MESHES = 600  # each costs some 10 microseconds on every frame
+FEWEST_OUTFITS = 3
 
 
 def write_group(
@@ -99,8 +100,8 @@ class _Group:
     def _shared(
         self, name: str, character: Character, surface: Surface, poses: SharedPoses, outfits: Array
     ) -> Any:
-        affordable = LIBRARY_VERTICES // (len(poses.positions) * len(surface.vertices))
-        count = min(max(affordable, FEWEST_LIBRARIES), self.tailor.count)
+        meshes = min(LIBRARY_MESHES, LIBRARY_VERTICES // len(surface.vertices))
+        count = min(max(meshes // len(poses.positions), FEWEST_OUTFITS), self.tailor.count)
         materials = [
             self.tailor.outfit(character, surface, number, by_instance=count < self.tailor.count)
             for number in range(count)
