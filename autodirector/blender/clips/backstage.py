@@ -1,0 +1,148 @@
+"""A scene of our own for imports and sampling, and the clearing up afterwards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...formats.blend_file import saved_version
+from ...model.errors import UserError
+from .. import importing
+from ..chatter import complaint, quiet
+
+IMPORT_FPS = 30
+ENDINGS = (".gltf", ".glb", ".fbx", ".blend")
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    objects: list[Any]
+    actions: dict[str, Any]  # by the name that each has in its file
+    fps: float
+
+
+class Backstage:
+    def __init__(self) -> None:
+        self._owned: set[int] = set()
+        self._scene: Any = None
+        self._bench: Any = None
+
+    @property
+    def scene(self) -> Any:
+        """Holds whatever was imported or built."""
+        if self._scene is None:
+            self._scene = self._new_scene()
+        return self._scene
+
+    def owns(self, block: Any) -> bool:
+        return block.session_uid in self._owned
+
+    @contextmanager
+    def making(self) -> Iterator[list[Any]]:
+        """Run operators in our scene. The list is afterwards filled with the data that they made."""
+        scene, context = self.scene, _context()
+        before = {block.session_uid for block in _all_data()}
+        made: list[Any] = []
+        window = context.window
+        shown = (window.scene, window.view_layer) if window else None
+        try:
+            if window:  # importers and edit mode look past an override, at the window
+                window.scene = scene
+            with context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+                yield made
+        finally:
+            if shown:
+                window.scene, window.view_layer = shown
+            made += [block for block in _all_data() if block.session_uid not in before]
+            self._owned |= {block.session_uid for block in made}
+
+    @contextmanager
+    def copy_of(self, obj: Any) -> Iterator[tuple[Any, Any]]:
+        """A copy to play with, and a scene that holds nothing else and so evaluates quickly."""
+        if self._bench is None:
+            self._bench = self._new_scene()
+        copy = obj.copy()
+        try:
+            self._bench.collection.objects.link(copy)
+            copy.hide_viewport = False
+            yield copy, self._bench
+        finally:
+            bpy.data.objects.remove(copy)
+
+    def load(self, path: Path) -> Loaded:
+        taken = {action.name for action in bpy.data.actions}
+        with self.making() as made, quiet(errors=True):
+            render = self.scene.render
+            render.fps, render.fps_base = IMPORT_FPS, 1.0
+            fps = self._append(path) if path.suffix.lower() == ".blend" else self._import(path)
+        objects = [block for block in made if isinstance(block, bpy.types.Object)]
+        actions = {}
+        for action in (block for block in made if isinstance(block, bpy.types.Action)):
+            plain = re.sub(r"\.\d{3}$", "", action.name)
+            name = (plain if plain in taken else action.name).split("|")[-1]
+            actions[action.name if name in actions else name] = action
+            action.use_fake_user = False
+        return Loaded(objects, actions, fps)
+
+    def clear(self) -> None:
+        """Remove all that is ours, except what something of the user's has come to need."""
+        ours = {block for block in _all_data() if self.owns(block)}
+        scenes = {block for block in ours if isinstance(block, bpy.types.Scene)}
+        users = bpy.data.user_map(subset=list(ours)) if ours else {}
+        # Shape keys go with their mesh, which they also count as a user of.
+        while needed := {block for block in ours - scenes if users[block] - ours}:
+            ours -= needed
+        libraries = {block for block in ours if isinstance(block, bpy.types.Library)}
+        bpy.data.batch_remove([b for b in ours - libraries if not isinstance(b, bpy.types.Key)])
+        in_use = {block.library for block in _all_data()} if libraries else set()
+        bpy.data.batch_remove(list(libraries - in_use))
+        self._owned.clear()
+        self._scene = self._bench = None
+
+    def _new_scene(self) -> Any:
+        scene = bpy.data.scenes.new(".AutoDirector backstage")
+        self._owned.add(scene.session_uid)
+        return scene
+
+    def _import(self, path: Path) -> float:
+        importer = importing.IMPORTERS[path.suffix.lower()]
+        if importer is importing.FBX and importing._is_text_fbx(path):
+            importer = importing.TEXT_FBX
+        operator = importing._operator(importer, path)
+        try:
+            operator(filepath=str(path.absolute()), **importer.options)
+        except RuntimeError as error:
+            raise importing._unreadable(path, importer, complaint(error)) from error
+        return float(self.scene.render.fps / self.scene.render.fps_base)
+
+    def _append(self, path: Path) -> float:
+        if bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve():
+            raise UserError(f"'{path}' is the open file. Name the object or the action instead.")
+        saved_version(path)
+        libraries: Any = bpy.data.libraries
+        try:
+            with libraries.load(str(path.absolute())) as (inside, wanted):
+                wanted.objects, wanted.actions = inside.objects, inside.actions
+                wanted.scenes = inside.scenes[:1]  # for its frame rate
+        except OSError as error:
+            raise UserError(f"Cannot read '{path}': {complaint(error)}.") from error
+        for obj in filter(None, wanted.objects):
+            self.scene.collection.objects.link(obj)
+        render = next(filter(None, wanted.scenes), self.scene).render
+        return float(render.fps / render.fps_base)
+
+
+def _context() -> Any:
+    return bpy.context
+
+
+def _all_data() -> Iterator[Any]:
+    for kind in bpy.data.bl_rna.properties:
+        if kind.type == "COLLECTION" and kind.identifier != "all_ids":
+            yield from getattr(bpy.data, kind.identifier)

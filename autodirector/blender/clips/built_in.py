@@ -1,0 +1,81 @@
+"""The built-in figure as a character, and its generated clips as sources."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ...figure import clips, skeleton
+from ...figure.look import Look
+from ...maths.arrays import flat
+from ...model.clips import LABELS, Clip, Leg, Skeleton
+from ...motion.intake.ground import sole_paths
+from ...motion.intake.source import Source
+
+LOOKS = (
+    Look(),
+    Look("#c68a62", "#1f1714", "#c8553d", "#2f3440", hair_style="ponytail", slender=True),
+    Look("#8a5a3c", "#15110f", "#e3b23c", "#4d5b45", lips="#5e3028", beard=True),
+    Look("#f1c6a7", "#c9a15b", "#4f9d69", "#6b5846", hair_style="bob", slender=True),
+    Look("#dba57d", "#8d8a86", "#e6e1d6", "#2b4a6f", hair_style="quiff", long_sleeves=True),
+    Look(
+        *("#6f4630", "#1a1311", "#8661a8", "#c2b59b"),
+        lips="#542a24",
+        hair_style="bun",
+        slender=True,
+        long_sleeves=True,
+    ),
+)
+_ROLES = {
+    "Hips": "hips", "Spine": "spine", "Chest": "chest", "Neck": "neck", "Head": "head",
+    "Shoulder": "shoulder", "UpperArm": "upper_arm", "LowerArm": "forearm", "Hand": "hand",
+    "UpperLeg": "thigh", "LowerLeg": "shin", "Foot": "foot", "Toe": "toe",
+}
+_LABELS = {"listen": "idle", "sit_down": "sit", "seated": "sit", "stand_up": "sit"}
+TOUCHING_M = 0.004
+
+
+def _leg(side: str) -> Leg:
+    hip, knee, ankle, toe = (
+        skeleton.INDEX[f"{name}.{side}"] for name in ("UpperLeg", "LowerLeg", "Foot", "Toe")
+    )
+    footprint = flat(skeleton.REST[f"Foot.{side}"])
+    return Leg(hip, knee, ankle, toe, footprint + skeleton.HEEL, footprint + skeleton.BALL)
+
+
+SKELETON = Skeleton(
+    tuple(skeleton.INDEX),
+    skeleton.PARENTS,
+    np.array(list(skeleton.REST.values())),
+    (_leg("L"), _leg("R")),
+    skeleton.BONES[skeleton.INDEX["Head"]].tail[2],
+    {
+        _ROLES[part] + dot + side: bone
+        for name, bone in skeleton.INDEX.items()
+        for part, dot, side in [name.partition(".")]
+    },
+)
+
+
+@cache
+def library(fps: float) -> tuple[Source, ...]:
+    """Made exactly, so there is nothing to clean and nothing to guess."""
+    sources = []
+    for name, motion in clips.library(fps).items():
+        count = len(motion.root)
+        clip = Clip(
+            name,
+            fps,
+            motion.root,
+            motion.yaw,
+            motion.hips,
+            motion.rotations,
+            np.zeros((count, 2), bool),
+            np.full(count, LABELS.index(_LABELS.get(name, name)), np.int8),
+            name in clips.LOOPS,
+        )
+        contacts = sole_paths(SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
+        sources.append(Source(SKELETON, replace(clip, contacts=contacts)))
+    return tuple(sources)

@@ -1,0 +1,1 @@
+"""From raw motion on any rig to clean, labelled clips on a character's skeleton."""

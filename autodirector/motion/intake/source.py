@@ -1,0 +1,93 @@
+"""Works a recording into a clip on its own skeleton, once, whichever characters then play it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...maths import quaternions
+from ...maths.arrays import UP, transform
+from ...model.clips import Clip, Skeleton
+from ...model.errors import UserError
+from . import ground
+from .body import Body, size_of
+from .cleaning import without_lead_in, without_spikes
+from .labels import find_labels
+from .loops import looped
+from .posture import stood_up
+from .recording import Recording, Rig
+from .rooting import steadied, under_the_hips
+from .tables import local, resampled, seamlessly
+
+WORKING_FPS = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """At an adult's size, so that one set of thresholds serves every rig."""
+
+    skeleton: Skeleton
+    clip: Clip
+    in_place: bool = False  # its travel was inferred from the feet
+
+
+def take_in(rig: Rig, body: Body, recording: Recording) -> Source:
+    body = body.scaled(1 / size_of(body.skeleton))
+    skeleton, authored = body.skeleton, len(rig.skin) > 0
+    clip = _in_body_space(rig, body, recording)
+    clip = without_spikes(without_lead_in(skeleton, clip, captured=not authored))
+    if skeleton.roles and not authored:
+        skeleton, clip = stood_up(skeleton, clip)
+    clip = resampled(looped(skeleton, under_the_hips(skeleton, clip)), WORKING_FPS)
+    belt = np.zeros(3)
+    if skeleton.legs:
+        clip = ground.levelled(skeleton, clip, floor_is_known=authored)
+        belt = ground.belt_velocity(skeleton, clip)
+        clip = replace(clip, root=clip.root + np.outer(np.arange(len(clip)) / clip.fps, belt))
+    clip = steadied(skeleton, clip, authored)
+    return Source(skeleton, annotated(skeleton, clip), bool(belt.any()))
+
+
+def annotated(skeleton: Skeleton, clip: Clip) -> Clip:
+    """With its contacts and labels."""
+
+    def annotate(long: Clip) -> Clip:
+        if skeleton.legs:
+            long = replace(long, contacts=ground.find_contacts(skeleton, long))
+        return replace(long, labels=find_labels(skeleton, long))
+
+    return seamlessly(clip, annotate)
+
+
+def _in_body_space(rig: Rig, body: Body, recording: Recording) -> Clip:
+    pelvis = recording.positions[:, body.bones[0]]
+    turns = body.turns(recording.turns)
+    sound = np.isfinite(pelvis).all(axis=1) & np.isfinite(turns).all(axis=(1, 2))
+    if not sound.any():
+        raise UserError(f"The clip '{recording.name}' has no frame without invalid numbers.")
+    pelvis, turns = transform(body.to_body, pelvis[sound]), turns[sound]
+    if not sound.all():
+        at = np.interp(np.arange(len(sound)), np.flatnonzero(sound), np.arange(sound.sum()))
+        before, after, share = np.floor(at).astype(int), np.ceil(at).astype(int), (at % 1)[:, None]
+        pelvis = pelvis[before] + share * (pelvis[after] - pelvis[before])
+        turns = quaternions.slerp(turns[before], turns[after], share)
+    # The rest pose may lie along one axis and the motion stand along another.
+    ups = rig.ups @ body.axes.T
+    trunk = quaternions.rotate(turns[:, 0], UP).mean(axis=0)
+    if (ups @ trunk).max() > max(0.7, trunk[2]):
+        righting = quaternions.between(ups[(ups @ trunk).argmax()], UP)
+        pelvis, turns = quaternions.rotate(righting, pelvis), quaternions.multiply(righting, turns)
+    if len(pelvis) == 1:
+        pelvis, turns = np.repeat(pelvis, 2, axis=0), np.repeat(turns, 2, axis=0)
+    count, skeleton = len(pelvis), body.skeleton
+    return Clip(
+        recording.name,
+        recording.fps,
+        np.zeros((count, 3)),
+        np.zeros(count),
+        pelvis - skeleton.rest[0],
+        quaternions.continuous(local(skeleton, turns)),
+        np.zeros((count, len(skeleton.legs)), bool),
+        np.zeros(count, np.int8),
+    )
