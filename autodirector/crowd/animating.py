@@ -72,8 +72,8 @@ def lacking(name: str, graph: Graph, tracks: Tracks, agents: Array) -> list[str]
         ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
     ]
     return [
-        f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the nearest thing. "
-        "Add one, or name one under 'labels'."
+        f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the "
+        "nearest thing. Add one, or name one under 'labels'."
         for action in asked
         if action not in ("move", "talk", *labels)
     ]

@@ -157,4 +157,4 @@ class Matcher:
                 stretches.append(frames[0] + np.floor(phases * span).astype(int))
         options = np.stack(stretches, axis=1)
         costs = self._misfit(options, wanted, actions, likings) + self.brevity[options]
-        return options[np.arange(len(options)), costs.argmin(axis=1)].astype(float)
+        return np.asarray(options[np.arange(len(options)), costs.argmin(axis=1)], float)

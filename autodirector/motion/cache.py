@@ -33,7 +33,7 @@ def cached_transitions(library: Library, folder: Path | None) -> Work[Transition
         library.skeleton.rest,
         np.array(library.fps),
     ):
-        digest.update(np.ascontiguousarray(table))
+        digest.update(table.tobytes())
     path = folder / f"transitions-{digest.hexdigest()[:32]}.npz"
     unreadable = (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile)
     with suppress(*unreadable), np.load(path) as stored:

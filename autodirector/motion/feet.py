@@ -1,4 +1,4 @@
-"""Locks the feet of many bodies at once: plants them, lowers the hips to reach, and bends the legs."""
+"""Locks the feet of many bodies at once: plants them, lowers the hips, and bends the legs."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def _lower_body(skeleton: Skeleton) -> tuple[Skeleton, list[int]]:
 
 
 def lock_clip(skeleton: Skeleton, clip: Clip, ground: Ground | None = None) -> Clip:
-    """The same for one clip. A loop is locked on the middle of three laps, so that it still closes."""
+    """The same for one clip. A loop is locked as the middle of three laps, so it still closes."""
     span = len(clip) - 1
     rows = np.arange(3 * span + 1) % span if clip.loops and span else np.arange(len(clip))
     root, yaw = travelled(strides(clip)[rows]) if clip.loops else (clip.root, clip.yaw)

@@ -71,7 +71,7 @@ class Stances:
 def plant(
     foot: Foot, level: Array, ground: Ground | None, height: float, fps: float, side: int
 ) -> Foot:
-    """`level` is the ground that the clip assumes. Legs of odd `side` take any extra step second."""
+    """`level` is the ground that the clip assumes. An odd `side` takes any extra step second."""
     planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
     for attempt in range(7):
         if not planted.any():

@@ -40,7 +40,7 @@ class Graph:
         return last
 
     def pruned(self, protected: Array | None = None) -> Graph:
-        """Without label-breaking routes, dead ends and sinks, so that any walk can go on forever."""
+        """Without label-breaking routes, dead ends and sinks, so any walk can go on forever."""
         keeps = self._keeps_labels()
         graph = Graph(
             self.library, self.transitions[keeps if protected is None else keeps | protected]

@@ -25,7 +25,7 @@ def longest_reach(skeleton: Skeleton, leg: Leg, positions: Array) -> Array:
 def reach_for(
     skeleton: Skeleton, leg: Leg, positions: Array, turns: Array, target: Array, foot: Array
 ) -> tuple[Array, Array, Array]:
-    """The whole turns of thigh, shin and foot that bring the ankle as near its target as it goes."""
+    """The whole turns of thigh, shin and foot that bring the ankle nearest to its target."""
     hip, knee, ankle = (positions[..., bone, :] for bone in (leg.hip, leg.knee, leg.ankle))
     thigh, shin = length(knee - hip), length(ankle - knee)
     line, old_line = unit(target - hip), unit(ankle - hip)

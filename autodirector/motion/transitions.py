@@ -76,7 +76,8 @@ class Clouds:
 
     def squared_distances(self, rows: slice | Array) -> Array:
         """[row, frame], each after the best turn and slide along the ground."""
-        along, across = self.flat[rows] @ self.flat.T, self.flat[rows] @ self.square.T
+        along: Array = self.flat[rows] @ self.flat.T
+        across = self.flat[rows] @ self.square.T
         along *= along
         across *= across
         along += across
