@@ -1,10 +1,13 @@
 """Small crowds with made-up poses, and what Blender shows of them."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 from mathutils import Matrix, kdtree
 
 from autodirector.blender.character import Character
+from autodirector.blender.crowd import crowd_objects, write_group
 from autodirector.blender.figure import add_figure
 from autodirector.maths import quaternions
 from autodirector.maths.arrays import UP, along, transform
@@ -30,6 +33,18 @@ def character_of(rig, name=None, without=()):
 
 def figure(scene, name="Figure"):
     return character_of(add_figure(scene, name))
+
+
+def imported(path):
+    """A glTF character with all its bones, scaled to the height of a person."""
+    before = set(bpy.data.objects)
+    bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
+    rig = next(obj for obj in set(bpy.data.objects) - before if obj.type == "ARMATURE")
+    bpy.context.view_layer.update()
+    character, to_body = character_of(rig, path.stem), np.array(rig.matrix_world)
+    to_body[:3] *= 1.5 / np.ptp(transform(to_body, character.skeleton.rest), axis=0).max()
+    skeleton = replace(character.skeleton, rest=transform(to_body, character.skeleton.rest))
+    return replace(character, skeleton=skeleton, to_body=to_body)
 
 
 def walkers(group, count, frames=6, seed=0, gap=3.0):
@@ -155,3 +170,18 @@ def nearest_body(bodies, points):
 def datablocks():
     kinds = "objects meshes armatures actions materials images node_groups collections scenes"
     return {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds.split()}
+
+
+def save_a_mixed_crowd(path):
+    """Two agents at each level, and no source. Returns the bodies on each frame."""
+    scene = bpy.context.scene
+    character, tracks = figure(scene), walkers("Home", 6)
+    motion = swaying(character.skeleton, 6, 6, still=(3, 8))
+    bodies = [
+        (character, posed(level, character, tracks, *motion, (first, first + 3)))
+        for first, level in enumerate(LEVELS)
+    ]
+    write_group(scene, tracks, bodies, 1.0, {}, 0.7)
+    bpy.data.batch_remove([character.rig, *character.meshes])
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    return [shown_bodies(scene, frame, crowd_objects(scene)) for frame in range(1, 7)]

@@ -33,16 +33,21 @@ _WORDS = {
 _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 
 
-def kinds_of(names: Sequence[str], colours: Sequence[Array], clothed: bool) -> list[str]:
-    """What each of a character's materials covers: by the last telling word, or else by colour."""
+def kinds_of(
+    names: Sequence[str], colours: Sequence[Array], heights: Sequence[float], clothed: bool
+) -> list[str]:
+    """What each of a character's materials covers: by the last telling word, or else by its look.
+
+    `heights` is how far up the body each one reaches, from 0 to 1.
+    """
     named = [_named_kind(name) for name in names]
     kinds = []
-    for kind, colour in zip(named, colours, strict=True):
+    for kind, colour, height in zip(named, colours, heights, strict=True):
         hue, saturation, value = colorsys.rgb_to_hsv(*np.maximum(colour, 0) ** (1 / GAMMA))
         fleshy = not SKIN_HUES[1] < hue < SKIN_HUES[0] and 0.1 < saturation < 0.7 and value > 0.2
         if kind is None and (not clothed or (fleshy and "skin" not in named)):
             kind = "skin"
-        kinds.append(kind or ("sober" if value < 0.35 else "bright"))
+        kinds.append(kind or ("sober" if value < 0.3 or height < 0.7 else "bright"))
     return kinds
 
 
@@ -52,10 +57,10 @@ def _named_kind(name: str) -> str | None:
     return next(filter(None, kinds), None)
 
 
-def dyed(colour: Array, kind: str, slot: int, variation: float) -> Array:
-    """[outfit, 3]: a plain linear colour in each outfit."""
+def dyed(colour: Array, kind: str, rank: int, variation: float) -> Array:
+    """[outfit, 3]: a plain linear colour in each outfit. `rank` sets apart two of a kind."""
     if kind in ("bright", "sober"):
-        dyes = np.roll(BRIGHT if kind == "bright" else SOBER, -5 * slot, axis=0)
+        dyes = np.roll(BRIGHT if kind == "bright" else SOBER, -5 * rank, axis=0)
         share = np.sqrt(variation)
         result: Array = ((1 - share) * np.maximum(colour, 0) ** (1 / GAMMA) + share * dyes) ** GAMMA
         return result

@@ -6,6 +6,7 @@ materials and not an attribute. Every engine and exporter then shows the same co
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import bpy
@@ -32,6 +33,7 @@ class Tailor:
         self._made, self._group = made, group
         self._variation = min(max(variation, 0.0), 1.0)
         self._cut: dict[tuple[Any, ...], Any] = {}
+        self._kinds: dict[Character, list[str]] = {}
         self._copies: dict[Any, Any] = {}
         self._thumbnails: dict[Any, Array | None] = {}
         self.count = dyes.OUTFITS if self._variation else 1
@@ -41,20 +43,21 @@ class Tailor:
     ) -> list[Any]:
         """A material for each slot. `by_instance`, shaders take the outfit from the instance."""
         sources = surface.materials
-        names = [source.name.replace(character.name, "") if source else "" for source in sources]
-        colours = [_colour(source) for source in sources]
-        kinds = dyes.kinds_of(names, colours, clothed=bool(character.skeleton.roles))
+        names = [_plain_name(source, character) for source in sources]
+        if character not in self._kinds:
+            self._kinds[character] = _kinds(character, surface, names)
+        kinds = self._kinds[character]
         materials = []
         for slot, (source, kind) in enumerate(zip(sources, kinds, strict=True)):
             plain = kind == "fixed" or not self._variation
             key = (character, slot) if plain else (character, slot, number, by_instance)
             if key not in self._cut:
-                words = [self._group, character.name, names[slot].strip() or "material"]
+                words = [self._group, character.name, names[slot] or "material"]
                 words += [] if plain else ["mass"] * by_instance + [str(number + 1)]
                 material = self._cut[key] = self._copy(source, " ".join(words))
-                material.diffuse_color[:3] = colours[slot]
+                material.diffuse_color[:3] = _colour(source)
                 if not plain:
-                    self._dye(material, kind, slot, number, by_instance)
+                    self._dye(material, kind, kinds[:slot].count(kind), number, by_instance)
             materials.append(self._cut[key])
         return materials
 
@@ -84,8 +87,8 @@ class Tailor:
                         self._own_what_it_uses(self._copies[block])
                 setattr(node, field, self._copies[block])
 
-    def _dye(self, material: Any, kind: str, slot: int, number: int, by_instance: bool) -> None:
-        colours = dyes.dyed(np.array(material.diffuse_color[:3]), kind, slot, self._variation)
+    def _dye(self, material: Any, kind: str, rank: int, number: int, by_instance: bool) -> None:
+        colours = dyes.dyed(np.array(material.diffuse_color[:3]), kind, rank, self._variation)
         material.diffuse_color[:3] = colours[number]
         if (socket := _colour_socket(material)) is None:
             return
@@ -123,6 +126,20 @@ class Tailor:
             swatch.pixels.foreach_set(painted.astype(np.float32).ravel())
             swatch.pack()
         return self._cut[key]
+
+
+def _plain_name(material: Any, character: Character) -> str:
+    """Without the character's name, or the number that a second import gives it."""
+    name = material.name if material else ""
+    return re.sub(r"\.\d{3}$", "", name).removeprefix(f"{character.name} ")
+
+
+def _kinds(character: Character, surface: Surface, names: list[str]) -> list[str]:
+    heights = surface.vertices[surface.corners, 2] / max(surface.vertices[:, 2].max(), 1e-6)
+    slots = np.repeat(surface.slots, surface.sizes)
+    tops = [heights[slots == slot].max() for slot in range(len(names))]
+    colours = [_colour(material) for material in surface.materials]
+    return dyes.kinds_of(names, colours, tops, clothed=bool(character.skeleton.roles))
 
 
 def _thumbnail(image: Any) -> Array | None:

@@ -19,6 +19,7 @@ from .made import Made, set_attribute
 from .outfits import Tailor, outfits_of
 from .parts import Surface, read_surface, skeleton_bones
 from .rest_mesh import fill_mesh, for_skinning, welded
+from .rigs import Hero, add_rigs
 from .trees import Bodies, Table
 
 # Workbench colours a mesh, not an instance, so each outfit that it shows multiplies the library.
@@ -82,10 +83,25 @@ class _Group:
         name = f"{self.tracks.group} {character.name}"
         outfits = outfits_of(self.tracks.tints[poses.agents], self.tailor.count)
         if isinstance(poses, RigPoses):
-            raise NotImplementedError
+            return self._rigs(f"{name} rigged", character, surface, poses, outfits)
         if isinstance(poses, SharedPoses):
             return [self._shared(f"{name} mass", character, surface, poses, outfits)]
         return [self._own(name, character, surface, poses, outfits)]
+
+    def _rigs(
+        self, name: str, character: Character, surface: Surface, poses: RigPoses, outfits: Array
+    ) -> list[Any]:
+        heroes = [
+            Hero(
+                f"{self.tracks.group} agent {agent}",
+                clip,
+                float(self.tracks.scales[agent]),
+                self.tailor.outfit(character, surface, int(outfit)),
+            )
+            for agent, clip, outfit in zip(poses.agents, poses.clips, outfits, strict=True)
+        ]
+        first = self.frames.start
+        return add_rigs(self.made, name, character, surface, heroes, first, self.units_per_metre)
 
     def _own(
         self, name: str, character: Character, surface: Surface, poses: OwnPoses, outfits: Array
