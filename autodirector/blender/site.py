@@ -1,4 +1,4 @@
-"""Reads what a crowd needs of a scene: the objects that its recipe names, the set and the actors."""
+"""Reads what a crowd needs of a scene: the objects in its recipe, the set and the actors."""
 
 from __future__ import annotations
 

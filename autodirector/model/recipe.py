@@ -44,7 +44,7 @@ class Group:
 
     name: str = key("Crowd", "text", "Name", "What the group is called in the scene and the tracks")
     count: int = key(50, "whole", "Count", "How many agents to place", 0, MOST_AGENTS)
-    behaviour: str | Path = key(
+    behaviour: str | Path = key(  # noqa: RUF009
         "stand",
         "brain",
         "Behaviour",

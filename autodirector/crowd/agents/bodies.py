@@ -36,6 +36,7 @@ class Bodies:
     swerve: Array  # the velocity that it adds to avoid others
     crowding: Array  # people to the square metre ahead
     waiting: Array  # seconds that it has been held up
+    wedged: Array  # the same, when not waiting its turn but stuck
     stood: Array  # seconds that it has stood still; 0 while it moves
     walked: Array  # seconds since it stood
 

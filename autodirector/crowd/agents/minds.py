@@ -140,7 +140,7 @@ class Minds:
                 wanted = depth * random.uniform(0.3, 1, len(agents))
             else:  # the first go far in, and leave the near side free
                 to_come = np.mean(self._spot_for != errand)
-                wanted = depth * (0.1 + 0.8 * to_come) * random.uniform(0.6, 1, len(agents))
+                wanted = depth * (0.25 + 0.7 * to_come**0.5) * random.uniform(0.7, 1, len(agents))
                 wanted *= 0.6 if errand == FLEE else 1
             found, spots = choose_spots(
                 self.bearings.grid, target.inside, bodies, agents, wanted, taken, random
@@ -222,7 +222,3 @@ class Minds:
         rows = self._rows[agents] = path.advance(self._rows[agents], bodies.place[agents])
         aims = path.aims(rows, self._quirk[agents], bodies, agents)
         ways[agents] = direction(aims - bodies.place[agents])
-
-    def unfinished(self) -> int:
-        """How many are still on their way to the goal."""
-        return int(((self._errands == GOAL) & (self._spot_for == NONE)).sum())

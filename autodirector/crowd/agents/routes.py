@@ -12,7 +12,7 @@ from .grid import Grid
 
 FAR = 1e9  # the distance of what cannot be reached
 BERTH_M = 1.0  # routes keep this far from walls where it costs little
-WALL_COST = 0.35
+WALL_COST = 0.15
 
 
 @dataclass(frozen=True, eq=False)

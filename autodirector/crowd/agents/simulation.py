@@ -54,7 +54,7 @@ def simulate(
         crowd.advance(tick)
     nearest_ticks = np.round(np.arange(frames) / fps / TICK_S).astype(int)
     tracks, warnings = [], []
-    for each, rows, minds in zip(musters, crowd.rows, crowd.minds, strict=True):
+    for each, rows in zip(musters, crowd.rows, strict=True):
         yield Progress("Laying the tracks on the ground", 0.9 + 0.1 * len(tracks) / len(musters))
         group, flat = each.group, on_frames(places[:, rows], frames, fps)
         tracks.append(

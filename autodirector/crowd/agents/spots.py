@@ -9,8 +9,8 @@ from .bodies import Bodies
 from .grid import Grid
 from .placing import Discs
 
-TRIES = 20
-ROOMY_M = 1.0  # a gap between two people that is as good as any wider one
+TRIES = 28
+ROOMY_M = 0.8  # a gap between two people that is as good as any wider one
 
 
 def choose_spots(
@@ -27,7 +27,7 @@ def choose_spots(
     `inside` tells for each node whether it is in the region.
     """
     shape = (len(agents), TRIES)
-    reach = (wanted[:, None] + 1) * random.uniform(0.1, 1.3, shape)
+    reach = (wanted[:, None] + 1) * random.uniform(0.01, 1.6, shape) ** 0.6
     turns = random.normal(0, 1, shape) * np.linspace(0.3, 1.6, TRIES)
     starts = np.repeat(bodies.place[agents], TRIES)
     points = starts + (reach * np.exp(1j * (bodies.heading[agents, None] + turns))).ravel()
@@ -40,8 +40,8 @@ def choose_spots(
     near, _, gaps = spots[valid].gaps(taken, ROOMY_M)
     np.minimum.at(room, valid[near], gaps.astype(room.dtype))
     room = room.reshape(shape)
-    scores = 2.5 * np.sqrt(room.clip(0)) - np.abs(reach / (wanted[:, None] + 1) - 1)
-    scores = np.where(room > 0, scores - 0.45 * np.abs(turns), -np.inf)
+    scores = 2.5 * np.sqrt(room.clip(0)) - 2 * np.abs(reach / (wanted[:, None] + 1) - 1)
+    scores = np.where(room > 0, scores - 0.6 * np.abs(turns), -np.inf)
     found = np.isfinite(scores.max(axis=1))
     spots = spots[(np.arange(len(agents)) * TRIES + scores.argmax(axis=1))[found]]
     first = spots.apart(0.3)

@@ -14,14 +14,17 @@ SIGHT_M = 3.2
 HORIZON_S = 3.0
 KEEP_RIGHT_M = 0.06  # settles which way two people pass when they meet head on
 SWERVE_S = 0.3
-HEADWAY_S = 0.55
+HEADWAY_S = 0.55  # over which the gap to the one in front is made up
+QUEUE_GAP = 1.45  # that gap, centre to centre, in trunk widths
 SHUFFLE = 0.35  # m/s: the pace at which one edges past somebody
 PERSONAL_M = 0.35  # beyond comfort, over which the wish for more room fades
 CROWD_M = 2.0  # the radius of the half disc ahead in which people are counted
 # People to the square metre ahead, and the most speed that it leaves, as a share of a free walk.
-DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 4.5), (4.0, 1.2, 0.92, 0.76, 0.54, 0.32, 0.24)
+DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 3.6), (4.0, 1.2, 0.92, 0.78, 0.58, 0.3, 0.0)
 FREE_WALK = 1.34
-CONTACT_S = 0.4  # a gap is never closed in less
+TRUNK_M = 0.21  # the core radius for which these lengths hold
+SPREADING, LANES = 0.6, 1.8  # how much one veers from anybody ahead, and from oncomers
+CONTACT_S = 0.35  # a gap is never closed in less
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +79,27 @@ def keep_apart(bodies: Bodies, close: Pairs) -> Array:
     towards = close.offsets * (1 / close.gaps)
     in_view = 0.6 + 0.4 * (towards * bodies.way[i].conj()).real
     push = 0.35 * np.maximum(1 - spare / PERSONAL_M, 0) ** 2 * in_view
-    from_walls = 0.5 * np.maximum(1 - (bodies.room - bodies.core) / 0.25, 0) ** 2
+    from_walls = 0.25 * np.maximum(1 - (bodies.room - bodies.core) / 0.25, 0) ** 2
     result: Array = bodies.away * from_walls - total(i, towards * push, len(bodies))
     return result
 
 
-def measure_crowding(bodies: Bodies, pairs: Pairs) -> Array:
-    """People to the square metre in front, by a kernel that is 1 over a uniform crowd of 1."""
-    size = bodies.core.take(pairs.i) * (1 / 0.21)  # in its own terms, be it a fox or a giant
-    ahead = (pairs.offsets * bodies.way.take(pairs.i).conj()).real / pairs.gaps
-    weights = np.maximum(ahead, 0) * np.maximum(1 - (pairs.gaps / (CROWD_M * size)) ** 2, 0)
-    return total(pairs.i, weights, len(bodies)) * (2 / CROWD_M**2)
+def read_crowd(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
+    """People to the square metre in front, and a velocity to the side with fewer in the way.
+
+    Giving oncomers the wider berth is what sorts two streams into lanes.
+    """
+    i, count = pairs.i, len(bodies)
+    back = bodies.way.take(i).conj()
+    seen = pairs.offsets * back * (TRUNK_M / bodies.core).take(i)  # be it a fox or a giant
+    span = np.abs(seen) + 1e-6
+    ahead = np.maximum(seen.real / span, 0)
+    # Over a uniform crowd, this kernel sums to its density.
+    crowding = total(i, ahead * np.maximum(1 - (span / CROWD_M) ** 2, 0), count) * (2 / CROWD_M**2)
+    against = np.maximum(-((bodies.way * (bodies.pace > 0)).take(pairs.j) * back).real, 0)
+    side = np.clip(seen.imag + KEEP_RIGHT_M, -0.5, 0.5) * np.maximum(1 - np.abs(seen.imag) / 1.6, 0)
+    weights = ahead * np.maximum(1 - span / SIGHT_M, 0) * (SPREADING + LANES * against)
+    return crowding, -1j * bodies.way * np.clip(total(i, side * weights, count), -0.6, 0.6)
 
 
 def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
@@ -95,8 +108,9 @@ def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
     seen = close.offsets * ways[i].conj()
     width = bodies.core[i] + bodies.core[j]
     aside = ramp(np.abs(seen.imag) / width, 0.7, 1.15)
-    limits = np.maximum(close.gaps - 1.2 * width, 0) / HEADWAY_S + 3 * aside**2
-    queued = ((ways[i] * bodies.way[j].conj()).real > -0.2) & (bodies.pace[j] > 0) & ~close.firm
+    lead = np.maximum((bodies.velocity[j] * ways[i].conj()).real, 0)
+    limits = np.maximum((close.gaps - QUEUE_GAP * width) / HEADWAY_S + lead, 0) + 3 * aside**2
+    queued = ((ways[i] * bodies.way[j].conj()).real > 0.4) & (bodies.pace[j] > 0) & ~close.firm
     # Of two who converge, the one that is further on goes first.
     behind = (close.offsets * (bodies.way[i] + bodies.way[j]).conj()).real > 0
     limits = np.where(queued & behind, limits, np.maximum(limits, SHUFFLE))
@@ -107,9 +121,9 @@ def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
 
 
 def without_contact(bodies: Bodies, touching: Pairs, velocity: Array, tightness: float) -> Array:
-    """The nearest velocities that close no gap too fast. Those held up for long squeeze by."""
+    """The nearest velocities that close no gap too fast. Those wedged for long squeeze by."""
     i, j = touching.i, touching.j
-    core = bodies.core * (tightness - 0.15 * ramp(bodies.waiting, 2, 5))
+    core = bodies.core * (tightness - 0.15 * ramp(bodies.wedged, 1, 4))
     towards = touching.offsets * (1 / touching.gaps)
     allowed = np.maximum((touching.gaps - core[i] - core[j]) / CONTACT_S, -0.15 - touching.firm)
     to_wall = np.maximum((bodies.room - core) / CONTACT_S, -0.15)
@@ -134,11 +148,12 @@ def choose_velocity(
     With `settle` it has no memory, as on the first frame.
     """
     rate = 1 if settle else TICK_S / SWERVE_S
-    bodies.crowding += rate * (measure_crowding(bodies, pairs) - bodies.crowding)
+    crowding, drift = read_crowd(bodies, pairs)
+    bodies.crowding += rate * (crowding - bodies.crowding)
     spare = pairs.gaps - bodies.core.take(pairs.i) - bodies.core.take(pairs.j)
     close = pairs.where(spare < 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1).take(pairs.i))
     polite, dodge = anticipate(bodies, pairs)
-    bodies.swerve += rate * (polite + keep_apart(bodies, close) - bodies.swerve)
+    bodies.swerve += rate * (polite + drift + keep_apart(bodies, close) - bodies.swerve)
     wanted = bodies.pace + bodies.swerve * bodies.way.conj()  # with its way along +X
     angle = np.arctan2(wanted.imag, np.maximum(wanted.real, 0.5 * bodies.pace + 0.1))
     ways = bodies.way * np.exp(1j * np.clip(angle, -1.2, 1.2))
@@ -158,4 +173,7 @@ def choose_velocity(
     )
     velocity[(bodies.pace == 0) & (urgency <= 0.12)] = 0
     touching = close.where(close.gaps < bodies.core[close.i] + bodies.core[close.j] + 0.7)
-    return without_contact(bodies, touching, velocity, 1.05), urgency, touching
+    possible = without_contact(bodies, touching, velocity, 1.15)
+    wedged = (np.abs(velocity) > 0.3) & (np.abs(possible) < 0.27)
+    bodies.wedged[:] = np.clip(bodies.wedged + np.where(wedged, TICK_S, -TICK_S), 0, 4)
+    return possible, urgency, touching

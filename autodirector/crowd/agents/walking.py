@@ -10,12 +10,12 @@ from .bodies import TICK_S, Bodies
 from .steering import Pairs, choose_velocity, without_contact
 
 ACCELERATION, URGENT_ACCELERATION = 1.8, 3.5  # m/s2
-RELAXATION_S = 0.25
+RELAXATION_S = 0.2
 STOP_BELOW, START_ABOVE = 0.12, 0.27  # m/s
 LEAST_STAND_S = 1.1  # smoothing takes some from each end, and leaves over half a second
 LEAST_WALK_S = 0.7
 TURN_RATE = np.radians(125)
-TURN_S = 0.2
+TURN_S = 0.25
 LOOK_AGAIN = np.radians(40)  # someone who stands turns only for this much
 TURNED = np.radians(6)
 
@@ -70,7 +70,7 @@ def _facing(bodies: Bodies) -> Array:
     """The way it travels when it walks; the way it wants to go, or look, when it shuffles."""
     ahead = np.exp(1j * bodies.heading)
     rest = np.where(bodies.look != 0, bodies.look, np.where(bodies.pace > 0, bodies.way, ahead))
-    stride = ramp(np.abs(bodies.velocity), 0.2, 0.7)
+    stride = ramp(np.abs(bodies.velocity), 0.25, 0.85)
     travel = np.angle(np.where(stride > 0, bodies.velocity, ahead) * ahead.conj())
     result: Array = ahead * np.exp(
         1j * (stride * travel + (1 - stride) * np.angle(rest * ahead.conj()))
