@@ -9,6 +9,7 @@ import pytest
 import reference
 from crowds import LEVELS, gaps, nearest_body, on_track, shown_bodies
 
+from autodirector.blender.clips import Wardrobe
 from autodirector.blender.crowd import crowd_objects, stored_frames, stored_tracks, write_group
 from autodirector.blender.crowd.joints import pack
 from autodirector.blender.keys import curves_of
@@ -56,6 +57,17 @@ def test_real_characters_match_too(scene, file):
     for level in LEVELS:
         written = write(scene, character, level, count=2, frames=3)
         assert errors(scene, character, written, 2, 1).max() < MILLIMETRE, level
+
+
+@pytest.mark.parametrize("file", ["quaternius_woman_dress.blend", "quaternius_man_casual.fbx"])
+def test_skin_with_many_weights_on_bones_outside_the_skeleton(scene, file):
+    with Wardrobe(scene) as wardrobe:
+        character = wardrobe.character(reference.shared() / "data" / "characters" / file)
+        for obj in (character.rig, *character.meshes):
+            scene.collection.objects.link(obj)
+        for level in LEVELS:
+            written = write(scene, character, level, count=2, frames=3)
+            assert errors(scene, character, written, 2, 1).max() < MILLIMETRE, level
 
 
 def dressed_up(scene):

@@ -34,20 +34,22 @@ _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()
 
 
 def kinds_of(
-    names: Sequence[str], colours: Sequence[Array], heights: Sequence[float], clothed: bool
+    names: Sequence[str], colours: Sequence[Array], spans: Sequence[Array], clothed: bool
 ) -> list[str]:
     """What each of a character's materials covers: by the last telling word, or else by its look.
 
-    `heights` is how far up the body each one reaches, from 0 to 1.
+    `spans` holds each one's bottom and top, as shares of the body's height.
     """
     named = [_named_kind(name) for name in names]
     kinds = []
-    for kind, colour, height in zip(named, colours, heights, strict=True):
+    for kind, colour, (bottom, top) in zip(named, colours, spans, strict=True):
         hue, saturation, value = colorsys.rgb_to_hsv(*np.maximum(colour, 0) ** (1 / GAMMA))
         fleshy = not SKIN_HUES[1] < hue < SKIN_HUES[0] and 0.1 < saturation < 0.7 and value > 0.2
         if kind is None and (not clothed or (fleshy and "skin" not in named)):
             kind = "skin"
-        kinds.append(kind or ("sober" if value < 0.3 or height < 0.7 else "bright"))
+        elif kind is None and bottom > 0.8 and value < 0.4:
+            kind = "hair"
+        kinds.append(kind or ("sober" if value < 0.3 or top < 0.7 else "bright"))
     return kinds
 
 

@@ -137,9 +137,9 @@ def _plain_name(material: Any, character: Character) -> str:
 def _kinds(character: Character, surface: Surface, names: list[str]) -> list[str]:
     heights = surface.vertices[surface.corners, 2] / max(surface.vertices[:, 2].max(), 1e-6)
     slots = np.repeat(surface.slots, surface.sizes)
-    tops = [heights[slots == slot].max() for slot in range(len(names))]
+    spans = [np.percentile(heights[slots == slot], (0, 100)) for slot in range(len(names))]
     colours = [_colour(material) for material in surface.materials]
-    return dyes.kinds_of(names, colours, tops, clothed=bool(character.skeleton.roles))
+    return dyes.kinds_of(names, colours, spans, clothed=bool(character.skeleton.roles))
 
 
 def _thumbnail(image: Any) -> Array | None:

@@ -11,7 +11,7 @@ from ...maths.arrays import Array, dot
 from .made import read, set_attribute
 from .parts import DEFAULT, Surface
 
-MOST_WEIGHTS = 4
+MOST_WEIGHTS = 8  # four can leave a skirt 8 mm out, and only vertices with more pay for more
 WELD_M = 1e-5
 SAME_NORMAL = np.cos(np.radians(2))
 CLOSE_NORMAL = np.cos(np.radians(10))
