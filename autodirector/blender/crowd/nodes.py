@@ -99,14 +99,14 @@ class Nodes:
             feeds[link.from_node].append(link.to_node)
         for title, nodes in self._sections.items():
             frame = self.tree.nodes.new("NodeFrame")
-            frame.label = title
+            frame.label, frame.select = title, False
             from_end: dict[Any, int] = {}
             for node in reversed(nodes):
                 from_end[node] = 1 + max((from_end.get(n, -1) for n in feeds[node]), default=-1)
             last, filled = max(from_end.values()), defaultdict[int, int](int)
             for node in nodes:
                 column = last - from_end[node]
-                node.parent = frame
+                node.parent, node.select = frame, False
                 node.location = left + column * COLUMN, top - filled[column]
                 filled[column] += max(ROW, 110 + 24 * sum(s.enabled for s in node.inputs))
             top -= max(filled.values()) + MARGIN
