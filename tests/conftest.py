@@ -6,6 +6,7 @@ import pytest
 
 # Before bpy loads, so that no test reads or writes the user's own Blender settings.
 os.environ["BLENDER_USER_RESOURCES"] = tempfile.mkdtemp(prefix="autodirector-tests-")
+os.environ["XDG_CACHE_HOME"] = os.environ["BLENDER_USER_RESOURCES"]
 
 
 @pytest.fixture

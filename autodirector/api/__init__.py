@@ -2,16 +2,43 @@
 
 from ..model.errors import UserError
 from ..model.shots import Film, Shot
+from ..model.tracks import Crowd
+from ..motion.edits import Transition
+from .clips import (
+    ClipSet,
+    Joined,
+    join,
+    joining,
+    listing_transitions,
+    preview_transition,
+    previewing_transition,
+    transitions,
+)
+from .crowds import clear_crowd, populate, populating, stored_recipe
 from .filming import clear, direct, directing, preview, previewing, stored_film
 
 __all__ = [
+    "ClipSet",
+    "Crowd",
     "Film",
+    "Joined",
     "Shot",
+    "Transition",
     "UserError",
     "clear",
+    "clear_crowd",
     "direct",
     "directing",
+    "join",
+    "joining",
+    "listing_transitions",
+    "populate",
+    "populating",
     "preview",
+    "preview_transition",
     "previewing",
+    "previewing_transition",
     "stored_film",
+    "stored_recipe",
+    "transitions",
 ]

@@ -11,7 +11,9 @@ import bpy
 
 from ..blender import preview as pictures
 from ..blender.choices import read_choices
+from ..blender.crowd import crowd_objects
 from ..blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
+from ..blender.extras import read_extras
 from ..blender.files import missing_libraries
 from ..blender.sampling import sample_scene
 from ..blender.surfaces import TreeSurface
@@ -59,12 +61,16 @@ def directing(
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
     try:
         check_names(chosen, names)
-        reading = sample_scene(scene, _render_layer(scene), cameras_to_keep(scene, chosen))
+        reading = sample_scene(
+            scene, _render_layer(scene), cameras_to_keep(scene, chosen), crowd_objects(scene)
+        )
         sample, kept = yield from stage(reading, 0, 0.25)
         take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.25, 0.3)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
-    take = replace(take, warnings=(*missing, *take.warnings))
+    take = replace(
+        take, warnings=(*missing, *take.warnings), extras=read_extras(scene, take.frames)
+    )
     film = yield from stage(direct_take(take, style, chosen, kept), 0.3, 1)
     return write_edit(scene, film, take, chosen)
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from os import PathLike
+from pathlib import Path
 
 import bpy
 
-from ..model.errors import UserError
+from ..model.errors import UserError, suggestion
 
 PathName = str | PathLike[str]
 
@@ -17,3 +18,13 @@ def editable(scene: bpy.types.Scene | None) -> bpy.types.Scene:
     if scene.library:
         raise UserError(f"Scene '{scene.name}' is linked from another file. Make it local first.")
     return scene
+
+
+def character_source(scene: bpy.types.Scene, source: PathName) -> Path | bpy.types.Object:
+    """Text is an object's name if there is one, and else a file."""
+    if isinstance(source, str) and (obj := bpy.data.objects.get(source)):
+        return obj
+    if isinstance(source, str) and not Path(source).is_file():
+        rigs = [obj.name for obj in scene.objects if obj.type == "ARMATURE"]
+        raise UserError(f"There is no object or file called '{source}'. {suggestion(source, rigs)}")
+    return Path(source)

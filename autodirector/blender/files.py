@@ -99,3 +99,12 @@ def _too_new(path: Path, version: tuple[int, int]) -> UserError:
         f"'{path}' was saved by Blender {number}, which is too new for this Blender, "
         f"{bpy.app.version_string}. Run AutoDirector with Blender {number} or later."
     )
+
+
+def cache_folder() -> Path:
+    """For results that are slow to work out and safe to lose."""
+    package = __package__.rpartition(".")[0]
+    if package.startswith("bl_ext."):
+        return Path(bpy.utils.extension_path_user(package, path="cache"))
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    return Path(base).expanduser() / "autodirector"

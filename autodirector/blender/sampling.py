@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -31,18 +31,20 @@ def frame_range(scene: Any) -> range:
 
 
 def sample_scene(
-    scene: Any, view_layer: Any, watches: Sequence[Watch] = ()
+    scene: Any, view_layer: Any, watches: Sequence[Watch] = (), ignore: Set[Any] = frozenset()
 ) -> Work[tuple[SceneSample, list[KeptCamera]]]:
     frames, render = frame_range(scene), scene.render
     aspect = render.resolution_x * render.pixel_aspect_x
     aspect /= render.resolution_y * render.pixel_aspect_y
-    rendered = rendered_objects(view_layer.layer_collection)
+    rendered = rendered_objects(view_layer.layer_collection) - ignore
     # A rig is seldom in the render itself, and one that is hidden gives stale bones.
-    rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"}
+    rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
     sources = list_sources(rendered | rigs, len(frames))
     kept = [_blank_record(watch) for watch in watches]
     with Overrides() as overrides:
         borrow(overrides, scene)
+        for obj in ignore:
+            overrides.set(obj, "hide_viewport", True)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         reveal(overrides, view_layer, with_instanced(needed) | {watch.camera for watch in watches})
         for frame in range(_simulation_start(scene), frames.start):

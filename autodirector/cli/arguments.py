@@ -46,6 +46,31 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
         )
         sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
 
+    def add_clips(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument(
+            "--clips",
+            nargs="+",
+            default=[],
+            metavar="CLIP",
+            help="files, folders or actions; else the character's own",
+        )
+        for flag, metavar, about in (
+            ("--label", "CLIP=LABEL", "override a clip's label"),
+            ("--bone", "ROLE=BONE", "override the match of a bone"),
+        ):
+            sub.add_argument(
+                flag, type=_assignment, action="append", default=[], metavar=metavar, help=about
+            )
+        sub.add_argument(
+            "--transition",
+            type=_assignment,
+            nargs="+",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="move, lengthen or ban one, as in from=walk to=run frames=12; may be repeated",
+        )
+
     demo = command("demo", "Build a sample scene, direct it, and preview it.", reads=False)
     demo.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder")
     add_style(demo)
@@ -55,12 +80,38 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     direct.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
     add_style(direct)
 
+    crowd = command("crowd", "Fill a scene with the groups of a recipe.")
+    crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")
+    add_out(crowd)
+    crowd.add_argument("--groups", type=_names, metavar="A,B", help="make only these again")
+    crowd.add_argument("--tracks", type=Path, metavar="T.csv", help="each agent on each frame")
+    crowd.add_argument("--report", type=Path, metavar="R.json", help="the groups as made")
+
+    listing = command("transitions", "List the best transition between each two clips.")
+    listing.add_argument("--character", metavar="NAME_OR_FILE", help="else the built-in figure")
+    add_clips(listing)
+    listing.add_argument("--show", nargs=2, metavar=("FROM", "TO"), help="play one, in OUT.blend")
+    listing.add_argument("--out", type=_ending(".blend"), metavar="OUT.blend", help="for --show")
+
+    join = command("join", "Bake clips and actions as one action on a rig.")
+    join.add_argument("--character", required=True, metavar="NAME", help="a rig in the scene")
+    join.add_argument(
+        "--play",
+        type=_names,
+        required=True,
+        metavar="A,B:SECONDS",
+        help="clips or labels, in order",
+    )
+    join.add_argument("--path", metavar="CURVE", help="follow this curve in the one gait to play")
+    add_clips(join)
+    add_out(join)
+
     preview = command("preview", "Make a playblast or a contact sheet of an edit.")
     preview.add_argument("--video", type=_ending(".mp4"), metavar="V.mp4", help="the playblast")
     preview.add_argument("--sheet", type=_ending(".png"), metavar="S.png", help="the contact sheet")
     preview.add_argument("--strip", action="store_true", help="three frames of each shot")
 
-    add_out(command("clear", "Remove the cameras and markers that AutoDirector made."))
+    add_out(command("clear", "Remove the cameras, markers and crowds that AutoDirector made."))
     return top
 
 
@@ -71,6 +122,10 @@ def _ending(ending: str) -> Callable[[str], Path]:
         return Path(text)
 
     return read
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +16,8 @@ from ..blender.chatter import quiet
 from ..blender.demo import build_demo
 from ..blender.files import open_scene, save_scene
 from ..formats.outputs import all_or_nothing
-from ..formats.report import write_report
+from ..formats.report import write_crowd_report, write_report
+from ..formats.tracks import write_tracks
 from ..model.errors import UserError
 from ..model.progress import Progress, Work, finish
 from ..model.shots import Film
@@ -43,6 +46,49 @@ def direct(options: Namespace) -> None:
     _summarise(film, options.out, options.report)
 
 
+def crowd(options: Namespace) -> None:
+    outputs = (options.out, options.tracks, options.report)
+    with all_or_nothing(_source(options), *outputs) as drafts:
+        made = _watch(api.populating(_scene(options), options.recipe, options.groups))
+        save_scene(drafts[options.out])
+        with _writing():
+            if options.tracks:
+                write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
+            if options.report:
+                drafts[options.report].write_text(write_crowd_report(made), encoding="utf-8")
+    for tracks in made.groups:
+        print(f"{tracks.group}: {len(tracks)} agents, {made.levels.get(tracks.group, 'kept')}")
+    _warn(made.warnings)
+    _wrote(*outputs)
+
+
+def transitions(options: Namespace) -> None:
+    if bool(options.show) != bool(options.out):
+        raise UserError("--show FROM TO and --out OUT.blend go together.")
+    with all_or_nothing(_source(options), options.out) as drafts:
+        scene, clips = _scene(options), _clip_set(options)
+        if options.show:
+            frames = _watch(api.previewing_transition(scene, clips, *options.show))
+            save_scene(drafts[options.out])
+            print(f"It plays on frames {frames[0]}-{frames[-1]}.")
+            _wrote(options.out)
+            return
+    print("from\tto\tleave\tenter\tframes\tgap_cm")
+    for each in _watch(api.listing_transitions(scene, clips)):
+        numbers = (each.leave, each.enter, each.frames, f"{100 * each.gap:.1f}")
+        print(each.source, each.target, *(("banned",) if each.ban else numbers), sep="\t")
+
+
+def join(options: Namespace) -> None:
+    with all_or_nothing(_source(options), options.out) as drafts:
+        scene = _scene(options)
+        joined = _watch(api.joining(scene, _clip_set(options), options.play, options.path))
+        save_scene(drafts[options.out])
+    print(f"Baked '{joined.action}' on frames {joined.frames[0]}-{joined.frames[-1]}.")
+    _warn(joined.warnings)
+    _wrote(options.out)
+
+
 def preview(options: Namespace) -> None:
     if not (options.video or options.sheet):
         raise UserError("Nothing to make. Give --video V.mp4, --sheet S.png, or both.")
@@ -53,9 +99,10 @@ def preview(options: Namespace) -> None:
 
 def clear(options: Namespace) -> None:
     with all_or_nothing(_source(options), options.out) as drafts:
-        removed = api.clear(_scene(options))
+        scene = _scene(options)
+        cameras, groups = api.clear(scene), api.clear_crowd(scene)
         save_scene(drafts[options.out])
-    print(f"Removed {removed} cameras.")
+    print(f"Removed {cameras} cameras and {groups} crowd groups.")
     _wrote(options.out)
 
 
@@ -76,11 +123,24 @@ def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) ->
     film = _watch(api.directing(scene, options.preset, settings, "Command line"))
     save_scene(blend)
     if report:
-        try:
+        with _writing():
             report.write_text(write_report(film), encoding="utf-8")
-        except OSError as fault:
-            raise UserError(f"Cannot write the report: {fault.strerror}.") from None
     return film
+
+
+def _clip_set(options: Namespace) -> api.ClipSet:
+    edits = [dict(pairs) for pairs in options.transition]
+    return api.ClipSet(
+        options.character, options.clips, dict(options.bone), dict(options.label), edits
+    )
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as fault:
+        raise UserError(f"Cannot write an output: {fault.strerror}.") from None
 
 
 def _watch(work: Work[T]) -> T:
@@ -101,9 +161,13 @@ def _summarise(film: Film, *paths: Path | None) -> None:
     for shot in film.shots:
         frames = f"{shot.start}-{shot.end}"
         print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
-    for warning in film.warnings:
-        print(f"autodirector: warning: {warning}", file=sys.stderr)
+    _warn(film.warnings)
     _wrote(*paths)
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"autodirector: warning: {warning}", file=sys.stderr)
 
 
 def _wrote(*paths: Path | None) -> None:

@@ -44,6 +44,8 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
     view = half_view(rush.lens_mm, settings.sensor_mm, take.aspect)
     first, handle = take.frames[start], settings.handle_frames
     distance = float(np.median(length(framing.anchor - positions)))
+    if move == "track" and np.ptp(positions[:, 2]) < 0.03 * subject.actor.size:
+        positions[:, 2] = positions[:, 2].mean()  # level rails
     location = fit_keys(first, positions, min(0.012 * distance * view.min(), 0.05), handle)
     positions = location.at(frames - start + first)
     wobble = WOBBLE * settings.handheld * float(np.arctan(view.min()))

@@ -9,6 +9,7 @@ import numpy as np
 from ..maths.arrays import Array, dot, length, transform
 from ..maths.boxes import axis_scales, crosses_box, gap_to_box, into_box
 from ..model.take import Actor, Take
+from .extras import Throng
 
 BULGE = 0.15  # boxes reach past the posed bounds by up to this share of an actor's size
 
@@ -29,10 +30,9 @@ def gap_to_actor(actor: Actor, frames: Array, points: Array, reach: float = 1e3)
 class Sight:
     def __init__(self, take: Take) -> None:
         self.take = take
+        self.throng = Throng(take.extras) if take.extras else None
         margins = np.array([BULGE * actor.size for actor in take.actors])
-        self.centres = np.stack(
-            [(a.low + a.high) / 2 for a in take.actors], axis=1
-        )  # [frame, actor]
+        self.centres = np.stack([(a.low + a.high) / 2 for a in take.actors], axis=1)
         self.radii = np.stack([length(a.high - a.low) / 2 for a in take.actors], axis=1) + margins
         self.present = np.stack([actor.present for actor in take.actors], axis=1)
 
@@ -76,11 +76,16 @@ class Sight:
             found[rows[crossed.any(axis=1)]] = actor
         return found
 
+    def crowded(self, frames: Array, starts: Array, ends: Array, ignore: Collection[int]) -> Array:
+        """[segment]: whether it passes through an actor or one of a crowd."""
+        crowded: Array = self.actors_between(frames, starts, ends, ignore) >= 0
+        return crowded | self.throng.blocks(frames, starts, ends) if self.throng else crowded
+
     def clear(
         self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()
     ) -> Array:
         """[segment]: whether one end can be seen from the other."""
-        clear: Array = self.actors_between(frames, starts, ends, ignore) < 0
+        clear = ~self.crowded(frames, starts, ends, ignore)
         # Short of the end, so that the floor does not hide a sole.
         short = starts[clear] + 0.99 * (ends[clear] - starts[clear])
         clear[clear] = np.isinf(self.take.opaque.hits(starts[clear], short))
@@ -94,13 +99,15 @@ class Sight:
         for actor, rows in self._near(frames, points, points, reach, ()):
             near = gap_to_actor(self.take.actors[actor], frames[rows], points[rows], reach)
             gaps[rows] = np.minimum(gaps[rows], near)
-        return gaps
+        return np.minimum(gaps, self.throng.gaps(frames, points, reach)) if self.throng else gaps
 
     def blocker(self, frame: int, start: Array, end: Array, subject: int) -> str:
         """The name of what is in the way, for a warning."""
         actor = int(self.actors_between(np.array([frame]), start[None], end[None], (subject,))[0])
         if actor >= 0:
             return self.take.actors[actor].name
+        if self.throng and self.throng.blocks(np.array([frame]), start[None], end[None])[0]:
+            return "the crowd"
         return self.take.solid.owner(start, end) or "the set"
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..model.errors import UserError
 from ..model.shots import Film, Happening, Shot
+from ..model.tracks import Crowd
 from .documents import check_header
 
 REPORT_VERSION = 1
@@ -35,6 +36,25 @@ def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
 
 def write_report(film: Film) -> str:
     document = _document(film, "report", REPORT_VERSION)
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def write_crowd_report(crowd: Crowd) -> str:
+    groups = [
+        {
+            "name": tracks.group,
+            "count": crowd.asked.get(tracks.group, len(tracks)),
+            "placed": len(tracks),
+            "level": crowd.levels.get(tracks.group, "kept"),
+        }
+        for tracks in crowd.groups
+    ]
+    document = {
+        "kind": "report",
+        "version": REPORT_VERSION,
+        "groups": groups,
+        "warnings": crowd.warnings,
+    }
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 

@@ -85,6 +85,15 @@ class Actor:
 
 
 @dataclass(frozen=True, eq=False)
+class Extras:
+    """A crowd's agents, as upright cylinders."""
+
+    places: Array  # [frame, agent, 3]
+    radii: Array  # [agent]
+    heights: Array  # [agent]
+
+
+@dataclass(frozen=True, eq=False)
 class Take:
     frames: range
     fps: Fraction
@@ -95,6 +104,7 @@ class Take:
     solid: Surface  # the still set with its glass, as it blocks the camera
     reach: float  # the diagonal of all there is to see
     warnings: tuple[str, ...] = ()
+    extras: Extras | None = None
 
     @property
     def rate(self) -> float:

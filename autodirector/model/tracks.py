@@ -5,6 +5,7 @@ Lengths are metres.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -44,3 +45,15 @@ class Tracks:
 
     def __len__(self) -> int:
         return len(self.characters)
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """What populating a scene came to."""
+
+    groups: tuple[Tracks, ...]  # every group in the scene, kept ones too
+    frames: range
+    units_per_metre: float
+    asked: Mapping[str, int]  # the count of each group that was made
+    levels: Mapping[str, str]
+    warnings: tuple[str, ...]

@@ -155,7 +155,7 @@ def staging_cost(sight: Sight, framing: Framing, views: Views, rows: Array) -> A
     on = np.broadcast_to(frames[:, None], depths.shape).ravel()
     ends = (origins + rays * 0.95 * nearest[..., None]).reshape(-1, 3)
     cast = [motion.index for motion in framing.framed]
-    crowded = (sight.actors_between(on, starts, ends, cast) >= 0).reshape(depths.shape).mean(axis=2)
+    crowded = sight.crowded(on, starts, ends, cast).reshape(depths.shape).mean(axis=2)
     cost += 3.0 * np.maximum(crowded - 0.3, 0) if framing.over else 5.0 * np.minimum(crowded, 0.3)
     result: Array = cost + _other_heads(framing, views)[:, rows]
     return result
