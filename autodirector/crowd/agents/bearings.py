@@ -64,7 +64,7 @@ def take_bearings(
     if "go_to_goal" in acts and (group.goal or path):
         key = "goal" if group.goal else "path"
         nodes = path.nodes[-1:] if path else start
-        if group.goal and not len(nodes := nodes_of(grid, site.places[group.goal], core)):
+        if group.goal and not len(nodes := _goal(site, grid, group, start, core)):
             raise _unreachable(group, key, grid, "is not over free ground")
         if len(nodes) * grid.cell**2 < LEAST_ROOM_EACH * comfort**2 * group.count:
             nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), core)
@@ -81,7 +81,7 @@ def _start(site: Site, grid: Grid, group: Group, to_path: Route | None, comfort:
     fit = 0.9 * comfort
     if group.area:
         place = site.places[group.area]
-        nodes = nodes_of(grid, Place(place.centres[:1], place.triangles), fit)
+        nodes = nodes_of(grid, Place(place.centres[:1], place.triangles), grid.clearance >= fit)
         if not len(place.triangles):
             nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), comfort)
     else:
@@ -94,6 +94,16 @@ def _start(site: Site, grid: Grid, group: Group, to_path: Route | None, comfort:
             f"An agent needs {2 * fit:.2g} m: check the objects and the scene's unit scale."
         )
     return outside_solids(grid, nodes, fit)
+
+
+def _goal(site: Site, grid: Grid, group: Group, start: Array, core: float) -> Array:
+    """A goal that is itself solid is gathered round, and not entered."""
+    place = site.places[group.goal]
+    if any(each.name == group.goal for each in site.obstacles):
+        reached = distances(grid, start, passable(grid, core)) < FAR
+        if len(nodes := nodes_of(grid, place, reached)):
+            return nodes
+    return nodes_of(grid, place, grid.clearance >= core)
 
 
 def _connected(start: Array, route: Route, group: Group, key: str, grid: Grid) -> Array:

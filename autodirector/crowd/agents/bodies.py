@@ -11,7 +11,8 @@ from ...model.tracks import Build
 
 TICK_S = 1 / 12
 STOREY_M = 1.5  # two people this far apart in height do not meet
-COMPLEX = ("place", "velocity", "way", "look", "swerve", "away")
+MOMENTS = np.array([0.2, 0.4, 0.6, 0.85, 1.1, 1.4, 1.7, 2.1], np.float32)  # seconds looked ahead
+COMPLEX = ("place", "velocity", "way", "look", "swerve", "away", "claim", "retreat")
 
 
 @dataclass(eq=False)
@@ -31,12 +32,16 @@ class Bodies:
     look: Array  # the direction to turn to as it stops; 0 for any
     # What the grid says.
     room: Array  # the distance to a wall
+    room_ahead: Array  # the least of it over the next second, for a runner
     away: Array  # the direction from that wall
     # What steering remembers.
     swerve: Array  # the velocity that it adds to avoid others
     crowding: Array  # people to the square metre ahead
     waiting: Array  # seconds that it has been held up
     wedged: Array  # the same, when not waiting its turn but stuck
+    urgency: Array  # the speed that it has lately had to change by, to dodge an outsider
+    claim: Array  # the way that somebody wants to come through it, fading with time
+    retreat: Array  # the velocity with which it lets them
     stood: Array  # seconds that it has stood still; 0 while it moves
     walked: Array  # seconds since it stood
 
@@ -51,6 +56,27 @@ class Bodies:
     def part(self, rows: slice) -> Bodies:
         """A view: write into its arrays, and never replace them."""
         return Bodies(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Who sees whom. `i` is an agent, in rising order; `j` is any body."""
+
+    i: Array
+    j: Array
+    offsets: Array  # from i to j
+    gaps: Array  # between their centres
+    firm: Array  # j is an outsider
+
+    @classmethod
+    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> Pairs:
+        offsets = bodies.place.take(j) - bodies.place.take(i)
+        return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
+
+    def where(self, chosen: Array) -> Pairs:
+        rows = np.flatnonzero(chosen)
+        columns = (self.i, self.j, self.offsets, self.gaps, self.firm)
+        return Pairs(*(column.take(rows) for column in columns))
 
 
 def radii(build: Build) -> tuple[float, float]:

@@ -34,10 +34,12 @@ class Grid:
         for triangles in _in_batches(obstacles, lattice):
             self._block(triangles, TRIP_M, headroom, blocked, covered, walls)
         blocked[self.nowhere] = True
-        self._measure_room(blocked, walls)
         self.covered = covered  # under an upward face, as the inside of a solid is
+        beside = self._links()
         self._table[blocked[self._table]] = self.nowhere
-        self.links[blocked[self.links] | blocked[:, None]] = self.nowhere
+        self.links = self._links()  # again: the ground buried under a stair may have been nearest
+        self.links[blocked] = self.nowhere
+        self._measure_room(blocked, walls, beside)
 
     def _index(self, cells: Array, z: Array) -> None:
         self.nowhere = count = len(cells)
@@ -46,9 +48,14 @@ class Grid:
         storeys = np.arange(count) - np.searchsorted(cells, cells)
         self._table = np.full((storeys.max(initial=0) + 1, len(self.lattice)), count, np.int32)
         self._table[storeys, cells] = np.arange(count)
-        self.links = np.full((count + 1, 4), count, np.int32)
+        self._cells = cells
+
+    def _links(self) -> Array:
+        """[node, side]"""
+        links = np.full((self.nowhere + 1, 4), self.nowhere, np.int32)
         for side, shift in enumerate((1, -1, self.lattice.columns, -self.lattice.columns)):
-            self.links[:-1, side] = self._at(cells + shift, z, self._climb + 1e-3)
+            links[:-1, side] = self._at(self._cells + shift, self.z[:-1], self._climb + 1e-3)
+        return links
 
     def _at(self, cells: Array, z: Array, reach: float) -> Array:
         nodes = self._table[0].take(cells)
@@ -125,7 +132,7 @@ class Grid:
                 order = np.argsort(~over[hit][better], kind="stable")
                 walls[nodes[better][order]] = points[better][order]
 
-    def _measure_room(self, blocked: Array, walls: Array) -> None:
+    def _measure_room(self, blocked: Array, walls: Array, blockers: Array) -> None:
         """Hand the nearest point of a wall or ledge on from each node to its neighbours."""
         nearest = np.zeros(len(walls), complex)
         gaps = np.where(blocked, 0, OPEN_M)
@@ -138,8 +145,8 @@ class Grid:
             return result
 
         fresh = []
-        for side, beside in zip(SIDES, self.links.T, strict=True):
-            nodes = np.flatnonzero(~blocked & blocked[beside])
+        for side, link, beside in zip(SIDES, self.links.T, blockers.T, strict=True):
+            nodes = np.flatnonzero(~blocked & (link == self.nowhere))
             ledges = self.centres[nodes] + side * self.cell / 2
             fresh.append(
                 offer(nodes, np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]]))

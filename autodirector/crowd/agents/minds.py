@@ -222,3 +222,5 @@ class Minds:
         rows = self._rows[agents] = path.advance(self._rows[agents], bodies.place[agents])
         aims = path.aims(rows, self._quirk[agents], bodies, agents)
         ways[agents] = direction(aims - bodies.place[agents])
+        # On the inside of a corner the nearest point of the curve stops moving on.
+        self._rows[agents] += np.abs(aims - bodies.place[agents]) < 0.9

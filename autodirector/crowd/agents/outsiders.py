@@ -10,12 +10,11 @@ from ...maths.arrays import Array
 from ...maths.raster import on_plane
 from ...model.site import Site
 from ...model.tracks import Tracks
-from .bodies import Bodies
+from .bodies import MOMENTS, Bodies
 from .placing import Discs
 
 PERSON_M = 0.22  # the core radius of another group's agent, whose build is not known
 ELBOW_M = 0.1
-FORESIGHT_S = 0.4  # their future is known, so a start or a turn is seen coming
 TOP_SPEED = 40.0  # anything faster is a jump from one place to another
 ABSENT_Z = -1e6
 
@@ -55,12 +54,15 @@ class Outsiders:
     def at_end(self) -> Discs:
         return self.discs(self._last / self._fps)
 
-    def move(self, bodies: Bodies, seconds: float) -> None:
-        now, soon = self._at(seconds), self._at(seconds + FORESIGHT_S)
-        velocity = on_plane(soon - now) / FORESIGHT_S
+    def move(self, bodies: Bodies, seconds: float) -> Array:
+        """Put their bodies in place, and return where they are going: [outsider, moment]."""
+        now = self._at(seconds)
+        courses = np.stack([on_plane(self._at(seconds + t)) for t in MOMENTS.tolist()], axis=1)
+        velocity = (courses[:, 0] - on_plane(now)) / MOMENTS[0]
         bodies.place[:], bodies.z[:] = on_plane(now), now[:, 2]
         bodies.velocity[:] = np.where(np.abs(velocity) < TOP_SPEED, velocity, 0)
         bodies.core[:], bodies.comfort[:] = self.radii, self.radii + ELBOW_M
+        return courses
 
     def level_with(self, actors: Array, bases: Array, z: Array) -> Array:
         """Whether each actor, with its base at that height, is in the way of someone at `z`."""

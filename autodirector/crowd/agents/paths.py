@@ -10,6 +10,7 @@ from ...maths.raster import on_plane
 from ...model.site import Place
 from .bodies import Bodies
 from .grid import Grid
+from .regions import outside_solids
 from .routes import FAR, route_to
 
 SPACING_M = 0.25
@@ -26,7 +27,9 @@ class Path:
         marks = np.r_[0, np.cumsum(length(np.diff(line[:, :2], axis=0)))]
         even = np.arange(0, marks[-1] + 1e-9, SPACING_M)
         line = np.stack([np.interp(even, marks, column) for column in line.T], axis=1)
-        self.nodes = self._mended(grid.nodes_under(on_plane(line), line[:, 2]), radius)
+        nodes = grid.nodes_under(on_plane(line), line[:, 2])
+        clear = outside_solids(grid, nodes[grid.clearance[nodes] >= radius], radius)
+        self.nodes = self._mended(np.where(np.isin(nodes, clear), nodes, grid.nowhere), radius)
         self.points = grid.centres[self.nodes]
         rows = np.arange(len(self.nodes))
         self.ways = direction(self.points[self._row(rows + 3)] - self.points[self._row(rows - 3)])

@@ -42,9 +42,8 @@ def _points(place: Place) -> Array:
     return np.concatenate([place.centres[-1:], place.line, place.triangles.reshape(-1, 3)])
 
 
-def nodes_of(grid: Grid, place: Place, radius: float) -> Array:
-    """Where a body fits under a place's faces; or else on the nearest ground beside it."""
-    fits = grid.clearance >= radius
+def nodes_of(grid: Grid, place: Place, fits: Array) -> Array:
+    """Of the nodes that `fits` allows, those under a place's faces, or else the nearest to it."""
     triangles = place.triangles + (place.centres[-1] - place.centres[0])  # where it ends up
     lowest = np.full(len(grid.lattice), np.inf)
     table = planes(triangles)
@@ -57,15 +56,15 @@ def nodes_of(grid: Grid, place: Place, radius: float) -> Array:
         result: Array = nodes[fits[nodes]]
         return result
     points = place.centres[-1:] if not len(triangles) else triangles.reshape(-1, 3)
-    return nodes_beside(grid, points, triangles, radius)
+    return _beside(grid, points, triangles, fits)
 
 
-def nodes_beside(grid: Grid, points: Array, triangles: Array, radius: float) -> Array:
+def _beside(grid: Grid, points: Array, triangles: Array, fits: Array) -> Array:
     low, high = points.min(axis=0), points.max(axis=0)
     middle, half = on_plane((low + high) / 2), (high - low) / 2 + BESIDE_M + grid.cell
     offsets = grid.centres - middle
     near = (np.abs(offsets.real) < half[0]) & (np.abs(offsets.imag) < half[1])
-    nodes = np.flatnonzero(near & (grid.clearance >= radius))
+    nodes = np.flatnonzero(near & fits)
     nodes = nodes[grid.nodes_under(grid.centres[nodes], np.full(len(nodes), low[2])) == nodes]
     if not len(nodes):
         return nodes

@@ -7,22 +7,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...maths.arrays import Array
-from ...maths.nearby import pairs_within
 from ...model.brain import Brain
 from ...model.progress import Progress, Work, stage
 from ...model.recipe import Group
 from ...model.site import Site
 from ...model.tracks import Build, Tracks
 from . import walking
-from .bodies import STOREY_M, TICK_S, Bodies
+from .bodies import TICK_S, Bodies, Pairs
+from .grid import OPEN_M, Grid
 from .minds import Minds
 from .mustering import Muster, muster
+from .neighbours import neighbours
 from .outsiders import Outsiders
-from .steering import HORIZON_S, SIGHT_M, Pairs
 from .tracing import REACH, on_frames, on_ground
 
+RUNNING = 1.9  # m/s
 THINK_EVERY = 3  # ticks; neighbours are looked for as often
-MOST_SIGHT_M = 30.0
 
 
 def simulate(
@@ -91,12 +91,13 @@ class Crowd:
             part, group = self.bodies.part(rows), each.group
             walk = each.embody(part)
             self.minds.append(Minds(site, group, brains[group.name], each.bearings, part, walk))
+        self._courses: Array = np.empty((0, 0))
         self._near = (np.empty(0, np.intp), np.empty(0, np.intp))
 
     def prepare(self, tick: int) -> None:
         """Look round and decide."""
         seconds, lapse = tick * TICK_S, THINK_EVERY * TICK_S
-        self._outsiders.move(self.bodies.part(slice(self.agents, None)), seconds)
+        self._courses = self._outsiders.move(self.bodies.part(slice(self.agents, None)), seconds)
         for minds in self.minds:
             grid, part = minds.bearings.grid, minds.bodies
             part.room[:], part.away[:] = grid.room(part.place, minds.nodes), grid.away[minds.nodes]
@@ -108,14 +109,15 @@ class Crowd:
                 if minds.seekers():
                     minds.find_spots(sum((m.claims() for m in self.minds), self._reserved), lapse)
             minds.wish(seconds)
+            _look_ahead(minds.bearings.grid, minds.bodies)
         if tick % THINK_EVERY == 0:
-            self._near = self._neighbours()
+            self._near = neighbours(self.bodies, self._outsiders)
         if tick == 0:
-            walking.set_off(self.bodies, self._pairs(), self.agents)
+            walking.set_off(self.bodies, self._pairs(), self._courses)
 
     def advance(self, tick: int) -> None:
         if tick:  # the first tick is straight, so that it can be carried on backward
-            walking.step(self.bodies, self._pairs(), self.agents)
+            walking.step(self.bodies, self._pairs(), self._courses)
         for minds in self.minds:
             grid, part = minds.bearings.grid, minds.bodies
             ends = part.place + part.velocity * TICK_S
@@ -130,26 +132,12 @@ class Crowd:
     def _pairs(self) -> Pairs:
         return Pairs.between(self.bodies, *self._near, self.agents)
 
-    def _neighbours(self) -> tuple[Array, Array]:
-        """Those who stand at ease look only at outsiders, so a standing crowd costs little."""
-        bodies, agents = self.bodies, self.agents
-        first_other = agents + self._outsiders.actors
-        places, actors = bodies.place[:agents], slice(agents, first_other)
-        speeds = np.abs(bodies.velocity[actors])
-        reach = np.minimum(bodies.core[actors] + SIGHT_M + HORIZON_S * speeds, MOST_SIGHT_M)
-        actor, seer = pairs_within(bodies.place[actors], places, float(reach.max(initial=1)))
-        level = self._outsiders.level_with(actor, bodies.z[actors][actor], bodies.z[seer])
-        actor, seer = actor[level], seer[level]
-        alert = ((bodies.pace > 0) | (bodies.stood == 0))[:agents]
-        alert[seer] = True
-        walking_by = bodies.place[first_other:][bodies.velocity[first_other:] != 0]
-        sight = SIGHT_M * max(float(bodies.core[:agents].max(initial=0)) / 0.23, 0.5)
-        alert[np.flatnonzero(~alert)[pairs_within(places[~alert], walking_by, sight)[0]]] = True
-        people = np.r_[:agents, first_other : len(bodies)]
-        i, j = pairs_within(places[alert], bodies.place[people], sight)
-        i, j = np.flatnonzero(alert)[i], people[j]
-        kept = (i != j) & (np.abs(bodies.z[i] - bodies.z[j]) < STOREY_M)
-        i, j = i[kept], j[kept]
-        at = np.searchsorted(i, np.sort(seer))
-        order = np.argsort(seer, kind="stable")
-        return np.insert(i, at, seer[order]), np.insert(j, at, agents + actor[order])
+
+def _look_ahead(grid: Grid, bodies: Bodies) -> None:
+    bodies.room_ahead[:] = np.inf
+    if len(runners := np.flatnonzero(bodies.pace > RUNNING)):
+        strides = (bodies.way * bodies.pace)[runners] * np.linspace(0, 0.8, 5)[:, None]
+        points = (bodies.place[runners] + strides).ravel()
+        nodes = grid.nodes(points, np.tile(bodies.z[runners], len(strides)), reach=2)
+        room = grid.clearance[nodes].reshape(strides.shape).min(axis=0)
+        bodies.room_ahead[runners] = np.where(room < OPEN_M, room, np.inf)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...maths.arrays import Array, ramp
 from ...maths.nearby import direction, least, total
-from .bodies import TICK_S, Bodies
+from .bodies import TICK_S, Bodies, Pairs
+from .dodging import dodge
+from .giving_way import give_way
 
 SIGHT_M = 3.2
 HORIZON_S = 3.0
 KEEP_RIGHT_M = 0.06  # settles which way two people pass when they meet head on
 SWERVE_S = 0.3
 HEADWAY_S = 0.55  # over which the gap to the one in front is made up
-QUEUE_GAP = 1.45  # that gap, centre to centre, in trunk widths
+QUEUE_GAP = 1.17  # that gap, centre to centre, in trunk widths
 SHUFFLE = 0.35  # m/s: the pace at which one edges past somebody
 PERSONAL_M = 0.35  # beyond comfort, over which the wish for more room fades
 CROWD_M = 2.0  # the radius of the half disc ahead in which people are counted
@@ -24,35 +24,12 @@ DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 3.6), (4.0, 1.2, 0.92, 0.78, 
 FREE_WALK = 1.34
 TRUNK_M = 0.21  # the core radius for which these lengths hold
 SPREADING, LANES = 0.6, 1.8  # how much one veers from anybody ahead, and from oncomers
+BRAKING = 1.2  # m/s2
 CONTACT_S = 0.35  # a gap is never closed in less
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Who sees whom. `i` is an agent, in rising order; `j` is any body."""
-
-    i: Array
-    j: Array
-    offsets: Array  # from i to j
-    gaps: Array  # between their centres
-    firm: Array  # j is an outsider
-
-    @classmethod
-    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> Pairs:
-        offsets = bodies.place.take(j) - bodies.place.take(i)
-        return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
-
-    def where(self, chosen: Array) -> Pairs:
-        rows = np.flatnonzero(chosen)
-        columns = (self.i, self.j, self.offsets, self.gaps, self.firm)
-        return Pairs(*(column.take(rows) for column in columns))
-
-
-def anticipate(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
-    """The change of velocity that clears each coming collision, by how soon it would come.
-
-    One sum is for other agents, who do their share, and one for outsiders, who do not.
-    """
+def anticipate(bodies: Bodies, pairs: Pairs) -> Array:
+    """The change of velocity that clears each coming collision, by how soon it would come."""
     intent = np.where(bodies.pace > 0, (bodies.velocity + bodies.way * bodies.pace) / 2, 0)
     closing = intent.take(pairs.i) - bodies.velocity.take(pairs.j)
     speed = np.abs(closing) + 1e-6
@@ -60,7 +37,7 @@ def anticipate(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
     reach = bodies.comfort.take(pairs.i) + bodies.comfort.take(pairs.j) + 0.1
     due = (seen.real > 0) & (np.abs(seen.imag) < reach) & (seen.real < reach + speed * HORIZON_S)
     rows = np.flatnonzero(due & (speed > 0.1))
-    i, j, firm = pairs.i[rows], pairs.j[rows], pairs.firm[rows]
+    i, j = pairs.i[rows], pairs.j[rows]
     seen, reach, speed = seen[rows], reach[rows], speed[rows]
     time = np.maximum(seen.real - np.sqrt(reach**2 - seen.imag**2), 0) / speed
     need = (reach - np.abs(seen.imag)) / (time + 0.4) * ramp(time, HORIZON_S, HORIZON_S / 2)
@@ -68,8 +45,7 @@ def anticipate(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
     # In a queue there is nothing to gain by overtaking.
     alike = ramp((bodies.way[i] * bodies.way[j].conj()).real, 0.3, 0.8) * (bodies.pace[j] > 0)
     share = np.where(bodies.pace[j] > 0, 0.7, 1) * (1 - alike * ramp(bodies.crowding[i], 0.2, 1.2))
-    count = len(bodies)
-    return total(i, sideways * share * ~firm, count), total(i[firm], 1.6 * sideways[firm], count)
+    return total(i, sideways * share, len(bodies))
 
 
 def keep_apart(bodies: Bodies, close: Pairs) -> Array:
@@ -103,20 +79,23 @@ def read_crowd(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
 
 
 def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
-    """From the headway to whoever is in its lane, and from the press of people ahead."""
+    """From the headway to whoever is in its lane, the press of people ahead, and walls."""
     i, j = close.i, close.j
     seen = close.offsets * ways[i].conj()
     width = bodies.core[i] + bodies.core[j]
     aside = ramp(np.abs(seen.imag) / width, 0.7, 1.15)
     lead = np.maximum((bodies.velocity[j] * ways[i].conj()).real, 0)
-    limits = np.maximum((close.gaps - QUEUE_GAP * width) / HEADWAY_S + lead, 0) + 3 * aside**2
+    spare = close.gaps - QUEUE_GAP * width
+    braking = np.sqrt(2 * BRAKING * np.maximum(spare, 0))
+    limits = np.maximum(np.minimum(spare / HEADWAY_S, braking) + lead, 0) + 3 * aside**2
     queued = ((ways[i] * bodies.way[j].conj()).real > 0.4) & (bodies.pace[j] > 0) & ~close.firm
     # Of two who converge, the one that is further on goes first.
     behind = (close.offsets * (bodies.way[i] + bodies.way[j]).conj()).real > 0
     limits = np.where(queued & behind, limits, np.maximum(limits, SHUFFLE))
     limits[(seen.real <= 0) | (queued & ~behind) | (aside == 1)] = np.inf
     in_crowd = np.interp(bodies.crowding, DENSITIES, SHARES) * np.maximum(bodies.pace, FREE_WALK)
-    result: Array = np.minimum(least(i, limits, len(bodies), np.inf), in_crowd)
+    by_wall = 1.9 + 1.5 * bodies.room_ahead**2  # nobody sprints at a door
+    result: Array = np.minimum(least(i, limits, len(bodies), np.inf), np.minimum(in_crowd, by_wall))
     return result
 
 
@@ -129,21 +108,24 @@ def without_contact(bodies: Bodies, touching: Pairs, velocity: Array, tightness:
     to_wall = np.maximum((bodies.room - core) / CONTACT_S, -0.15)
     velocity = velocity.astype(np.complex64)
     theirs = (bodies.velocity[j] * towards.conj()).real
-    # It answers for its own approach, and makes way only for those who will not.
+    # It answers for its own approach, and makes way only for an outsider or one who dodges.
     allowed = allowed * np.where(touching.firm | (theirs >= 0), 1, 0.5)
-    allowed += np.where(touching.firm, theirs, np.maximum(theirs, 0))
+    pressing = touching.firm | (bodies.urgency[j] > bodies.urgency[i] + 0.15)
+    allowed += np.where(pressing, theirs, np.maximum(theirs, 0))
+    firmness = np.where(touching.firm, 1, 0.3)
     for _ in range(4):
         excess = np.maximum((velocity[i] * towards.conj()).real - allowed, 0)
-        count = np.maximum(total(i, (excess > 0) * 1.0, len(bodies)), 1)
-        velocity -= total(i, towards * excess, len(bodies)) / np.sqrt(count)
+        weights = (excess > 0) * firmness
+        shares = np.maximum(total(i, weights, len(bodies)), 0.3)
+        velocity -= total(i, towards * (excess * weights), len(bodies)) / shares
         velocity += bodies.away * np.maximum(-(velocity * bodies.away.conj()).real - to_wall, 0)
     return velocity
 
 
 def choose_velocity(
-    bodies: Bodies, pairs: Pairs, settle: bool = False
-) -> tuple[Array, Array, Pairs]:
-    """The velocity that each would like, how urgently, and the pairs that could touch.
+    bodies: Bodies, pairs: Pairs, courses: Array, settle: bool = False
+) -> tuple[Array, Pairs]:
+    """The velocity that each would like, and the pairs that could touch.
 
     With `settle` it has no memory, as on the first frame.
     """
@@ -152,7 +134,7 @@ def choose_velocity(
     bodies.crowding += rate * (crowding - bodies.crowding)
     spare = pairs.gaps - bodies.core.take(pairs.i) - bodies.core.take(pairs.j)
     close = pairs.where(spare < 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1).take(pairs.i))
-    polite, dodge = anticipate(bodies, pairs)
+    polite = anticipate(bodies, pairs)
     bodies.swerve += rate * (polite + drift + keep_apart(bodies, close) - bodies.swerve)
     wanted = bodies.pace + bodies.swerve * bodies.way.conj()  # with its way along +X
     angle = np.arctan2(wanted.imag, np.maximum(wanted.real, 0.5 * bodies.pace + 0.1))
@@ -164,16 +146,12 @@ def choose_velocity(
         turn = np.angle(ways * np.exp(-1j * bodies.heading))
         speed = np.minimum(speed, SHUFFLE + speed * ramp(np.abs(turn), 1.9, 0.6))
         ways = np.exp(1j * (bodies.heading + np.clip(turn, -1.1, 1.1)))
-    urgency = np.abs(dodge)
-    # Someone who is standing takes a clear step aside or none.
-    aside = direction(dodge) * np.maximum(urgency, 0.5) * (urgency > 0.12)
-    velocity = np.where(bodies.pace > 0, ways * speed + dodge, aside)
-    velocity = direction(velocity) * np.minimum(
-        np.abs(velocity), np.maximum(bodies.top_speed, bodies.pace)
-    )
-    velocity[(bodies.pace == 0) & (urgency <= 0.12)] = 0
-    touching = close.where(close.gaps < bodies.core[close.i] + bodies.core[close.j] + 0.7)
+    touching = close.where(close.gaps < bodies.core[close.i] + bodies.core[close.j] + 1)
+    velocity = give_way(bodies, touching, (ways * speed).astype(np.complex64))
+    velocity = dodge(bodies, pairs, velocity, courses)
     possible = without_contact(bodies, touching, velocity, 1.15)
-    wedged = (np.abs(velocity) > 0.3) & (np.abs(possible) < 0.27)
+    wedged = (np.abs(velocity) > 0.25) & (
+        np.abs(possible) < 0.8 * np.minimum(np.abs(velocity), 0.34)
+    )
     bodies.wedged[:] = np.clip(bodies.wedged + np.where(wedged, TICK_S, -TICK_S), 0, 4)
-    return possible, urgency, touching
+    return possible, touching

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...maths.arrays import Array, ramp, wrap
 from ...maths.nearby import direction
-from .bodies import TICK_S, Bodies
-from .steering import Pairs, choose_velocity, without_contact
+from .bodies import TICK_S, Bodies, Pairs
+from .steering import choose_velocity, without_contact
 
 ACCELERATION, URGENT_ACCELERATION = 1.8, 3.5  # m/s2
 RELAXATION_S = 0.2
 STOP_BELOW, START_ABOVE = 0.12, 0.27  # m/s
-LEAST_STAND_S = 1.1  # smoothing takes some from each end, and leaves over half a second
+LEAST_STAND_S = 0.99  # smoothing takes some from each end, and leaves over half a second
 LEAST_WALK_S = 0.7
 TURN_RATE = np.radians(125)
 TURN_S = 0.25
@@ -20,12 +20,13 @@ LOOK_AGAIN = np.radians(40)  # someone who stands turns only for this much
 TURNED = np.radians(6)
 
 
-def set_off(bodies: Bodies, pairs: Pairs, agents: int) -> None:
+def set_off(bodies: Bodies, pairs: Pairs, courses: Array) -> None:
     """Put agents in mid stride, or standing the right way round."""
+    agents = len(bodies) - len(courses)
     own = bodies.part(slice(agents))
     own.velocity[:] = own.way * own.pace
     for _ in range(4):
-        velocity = choose_velocity(bodies, pairs, settle=True)[0][:agents]
+        velocity = choose_velocity(bodies, pairs, courses, settle=True)[0][:agents]
         own.velocity[:] = (own.velocity + velocity) / 2
     own.velocity[(np.abs(own.velocity) < START_ABOVE) | (own.pace == 0)] = 0
     own.heading[:] = np.angle(_facing(own))
@@ -33,9 +34,10 @@ def set_off(bodies: Bodies, pairs: Pairs, agents: int) -> None:
     own.walked[:] = LEAST_WALK_S
 
 
-def step(bodies: Bodies, pairs: Pairs, agents: int) -> None:
+def step(bodies: Bodies, pairs: Pairs, courses: Array) -> None:
     """One tick of velocity and heading. All agents read, and then all change."""
-    chosen, urgency, touching = choose_velocity(bodies, pairs)
+    agents = len(bodies) - len(courses)
+    chosen, touching = choose_velocity(bodies, pairs, courses)
     speed, wanted = np.abs(bodies.velocity), np.abs(chosen)
     standing = bodies.stood > 0
     threshold = START_ABOVE - 0.12 * ramp(bodies.waiting, 3, 6)
@@ -45,7 +47,7 @@ def step(bodies: Bodies, pairs: Pairs, agents: int) -> None:
     )
     going = under_way | (rested & (wanted > threshold))
     change = np.where(going, (chosen - bodies.velocity) / RELAXATION_S, -bodies.velocity / TICK_S)
-    hurry = np.maximum(ramp(urgency, 0.6, 1.5), 0.35 * ramp(np.maximum(speed, wanted), 1.8, 3))
+    hurry = np.maximum(ramp(bodies.urgency, 0.9, 2), 0.35 * ramp(np.maximum(speed, wanted), 1.8, 3))
     most = np.where(going | (speed > 0.6), ACCELERATION, 1.1)
     most = most + (URGENT_ACCELERATION - ACCELERATION) * hurry
     velocity = bodies.velocity + direction(change) * np.minimum(np.abs(change), most) * TICK_S
