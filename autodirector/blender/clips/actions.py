@@ -53,6 +53,10 @@ def best_slot(action: Any, rig: Any) -> tuple[float, Any, Any]:
     return best[0][-1], best[1], best[2]
 
 
+def fits(action: Any, rig: Any) -> bool:
+    return best_slot(action, rig)[0] >= FITS
+
+
 def actions_played_by(rig: Any) -> list[Any]:
     return [user.action for user in _players(rig) if user.action]
 

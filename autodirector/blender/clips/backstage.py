@@ -45,7 +45,7 @@ class Backstage:
 
     @contextmanager
     def making(self) -> Iterator[list[Any]]:
-        """Run operators in our scene. The list is afterwards filled with the data that they made."""
+        """Run operators in our scene. Afterwards the list holds the data that they made."""
         scene, context = self.scene, _context()
         before = {block.session_uid for block in _all_data()}
         made: list[Any] = []

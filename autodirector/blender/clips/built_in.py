@@ -29,9 +29,19 @@ LOOKS = (
     ),
 )
 _ROLES = {
-    "Hips": "hips", "Spine": "spine", "Chest": "chest", "Neck": "neck", "Head": "head",
-    "Shoulder": "shoulder", "UpperArm": "upper_arm", "LowerArm": "forearm", "Hand": "hand",
-    "UpperLeg": "thigh", "LowerLeg": "shin", "Foot": "foot", "Toe": "toe",
+    "Hips": "hips",
+    "Spine": "spine",
+    "Chest": "chest",
+    "Neck": "neck",
+    "Head": "head",
+    "Shoulder": "shoulder",
+    "UpperArm": "upper_arm",
+    "LowerArm": "forearm",
+    "Hand": "hand",
+    "UpperLeg": "thigh",
+    "LowerLeg": "shin",
+    "Foot": "foot",
+    "Toe": "toe",
 }
 _LABELS = {"listen": "idle", "sit_down": "sit", "seated": "sit", "stand_up": "sit"}
 TOUCHING_M = 0.004

@@ -46,6 +46,7 @@ def free(rig: Any, bones: Set[str]) -> list[str]:
                 each.mute = True
     if animation.action is not None and animation.action.users == 1:
         animation.action.use_fake_user = True  # or it would be lost on saving
+        said.append(f"The action '{animation.action.name}' is kept, but no longer plays.")
     animation.use_tweak_mode = False
     animation.action_influence, animation.action_blend_type = 1.0, "REPLACE"
     if rig.data.pose_position != "POSE" and rig.data.library is None:

@@ -16,7 +16,7 @@ from ...model.errors import UserError
 from ...motion.intake.body import Body, read_body
 from ...motion.intake.recording import Rig
 from ...motion.intake.retargeting import for_another_skeleton
-from ...motion.intake.source import Source, take_in
+from ...motion.intake.source import Source, standing, take_in
 from ...motion.intake.tables import local
 from ...motion.names import without_prefix
 from . import actions
@@ -48,6 +48,10 @@ class Shelf:
         if (rig := main_armature(self._load(path).objects)) is None:
             raise UserError(f"'{path}' has no armature. Export it again with its skeleton.")
         return rig
+
+    def came_from(self, armature: Any, path: Path) -> bool:
+        loaded = self._files.get(path.resolve())
+        return loaded is not None and self._origins.get(armature) is loaded
 
     def rig(self, armature: Any) -> Rig:
         if armature not in self._rigs:
@@ -82,18 +86,14 @@ class Shelf:
             others = {a for rig in self._user_rigs() for a in actions.actions_played_by(rig)}
             others -= set(actions.actions_played_by(armature))
             found = {n: a for n, a in self.user_actions().items() if a not in others}
-        return {n: a for n, a in found.items() if actions.best_slot(a, armature)[0] >= actions.FITS}
+        return {n: a for n, a in found.items() if actions.fits(a, armature)}
 
     def user_actions(self) -> dict[str, Any]:
         return {a.name: a for a in bpy.data.actions if not self._backstage.owns(a)}
 
     def author_of(self, action: Any, wearer: Any) -> Any:
         """The rig to play an action on: one that plays it already, or else one that it fits."""
-        rigs = [
-            rig for rig in (wearer, *self._user_rigs())
-            if actions.best_slot(action, rig)[0] >= actions.FITS
-        ]  # fmt: skip
-        if rigs:
+        if rigs := [rig for rig in (wearer, *self._user_rigs()) if actions.fits(action, rig)]:
             return next((rig for rig in rigs if action in actions.actions_played_by(rig)), rigs[0])
         keyed = [n for _, curves in actions.channels(action) for n in actions.keyed_bones(curves)]
         if not keyed:
@@ -118,7 +118,8 @@ class Shelf:
     def first_pose(self, armature: Any, action: Any, body: Body) -> Array:
         """[bone, 4] on the body's skeleton."""
         turns = actions.record(armature, action, "", 24, self._backstage, first_only=True).turns
-        return local(body.skeleton, body.turns(turns))[0]  # type: ignore[no-any-return]
+        pose: Array = local(body.skeleton, body.turns(turns))[0]
+        return pose
 
     def _user_rigs(self) -> list[Any]:
         return [o for o in bpy.data.objects if o.type == "ARMATURE" and not self._backstage.owns(o)]
@@ -152,7 +153,7 @@ def _still(rig: Any) -> None:
 
 def _from_bvh(path: Path, bone_map: BoneMap) -> Source:
     rig, recording = read_bvh(_readable(path))
-    return take_in(rig, read_body(rig, bone_map), recording)
+    return take_in(*standing(rig, recording, bone_map))
 
 
 def _readable(path: Path) -> Path:

@@ -16,6 +16,7 @@ from ...model.errors import UserError, suggestion
 from ...model.progress import Progress, Work
 from ...motion.intake.retargeting import retarget
 from ...motion.intake.roles import check_roles, mapped
+from ...motion.intake.source import Source
 from ...motion.names import words
 from ..character import Character
 from ..figure import add_figure
@@ -102,7 +103,7 @@ class Wardrobe:
             for each in _files_in(Path(source), faults) if folder else [source]:
                 yield Progress(f"Reading {Path(each).name}", 0.2 * number / len(sources))
                 try:
-                    found = self._entries(each, character, bone_map)
+                    found = self._entries(each, character, fps, bone_map)
                 except UserError as error:
                     complaints.append(f"Skipped: {error}" if folder else str(error))
                 else:
@@ -129,33 +130,37 @@ class Wardrobe:
             raise UserError("\n".join(faults))
         return _relabelled(clips, labels or {}, warnings), warnings
 
-    def _entries(self, source: Path | str, character: Character, bone_map: BoneMap) -> list[Entry]:
-        """Text names an action in the file, or one of the character's own clips, or a file."""
-        shelf, rig = self._shelf, character.rig
+    def _entries(
+        self, source: Path | str, character: Character, fps: float, bone_map: BoneMap
+    ) -> list[Entry]:
+        """Text names an action in the file, one of the character's own clips, or a file."""
+        shelf, rig, own_map = self._shelf, character.rig, self._bone_maps.get(character)
         if isinstance(source, str):
-            named = shelf.own_actions(rig) | shelf.user_actions()
-            if source in named:
-                author = shelf.author_of(named[source], rig)
-                bone_map = self._bone_maps.get(character) if author == rig else bone_map
-                return [shelf.played(author, named[source], source, bone_map)]
+            own = shelf.own_actions(rig)
+            if action := own.get(source) or shelf.user_actions().get(source):
+                author = shelf.author_of(action, rig)
+                return [
+                    shelf.played(author, action, source, own_map if author == rig else bone_map)
+                ]
             if Path(source).suffix.lower() not in CLIP_ENDINGS and not Path(source).exists():
-                raise UserError(
-                    f"There is no action, file or folder called '{source}'. "
-                    f"{suggestion(source, named)}".strip()
-                )
-        return shelf.in_file(Path(source), bone_map or self._bone_maps.get(character))
+                generated = {entry.name: entry for entry in _generated(fps)}
+                if source in generated:
+                    return [generated[source]]
+                nearest = suggestion(source, [*own, *shelf.user_actions(), *generated])
+                raise UserError(f"There is no action, file or folder called '{source}'. {nearest}")
+        own_file = shelf.came_from(rig, Path(source))
+        return shelf.in_file(Path(source), own_map if own_file else bone_map)
 
     def _own(self, character: Character, fps: float, warnings: list[str]) -> list[Entry]:
-        if not any(character.rig == figure.rig for figure in self._figures):
-            bone_map = self._bone_maps.get(character)
-            if own := self._shelf.own_actions(character.rig):
-                return [self._shelf.played(character.rig, a, n, bone_map) for n, a in own.items()]
+        name, rig = character.name, character.rig
+        if not any(rig == figure.rig for figure in self._figures):
+            if own := self._shelf.own_actions(rig):
+                bone_map = self._bone_maps.get(character)
+                return [self._shelf.played(rig, a, n, bone_map) for n, a in own.items()]
             if not character.skeleton.roles:
-                raise UserError(f"'{character.name}' has no clips. Give it some made for its rig.")
-            warnings.append(
-                f"'{character.name}' has no clips of its own, so it has the built-in ones."
-            )
-        return [Entry(s.clip.name, lambda s=s: s) for s in built_in.library(fps)]  # type: ignore[misc]
+                raise UserError(f"'{name}' has no clips. Give it some that were made for its rig.")
+            warnings.append(f"'{name}' has no clips of its own, so it has the built-in ones.")
+        return _generated(fps)
 
     def _idle_pose(self, character: Character) -> Array | None:
         """From the most plainly named idle, as the others hold things."""
@@ -178,6 +183,13 @@ class Wardrobe:
             if role not in found
         ]:
             raise UserError("\n".join(faults))
+
+
+def _generated(fps: float) -> list[Entry]:
+    def entry(source: Source) -> Entry:
+        return Entry(source.clip.name, lambda: source)
+
+    return [entry(source) for source in built_in.library(fps)]
 
 
 def _likely_height(skeleton: Skeleton, metres: float, from_file: bool) -> float:

@@ -76,13 +76,20 @@ def read_body(rig: Rig, bone_map: Mapping[str, str] | None = None) -> Body:
     joints, skin = rig.joints @ axes.T, rig.skin @ axes.T
     toes = [roles.get(f"toe.{side}", -1) for side in SIDES] if roles else [-1] * len(legs)
     toes = [t if tree.parents.get(t) == leg[2] else -1 for t, leg in zip(toes, legs, strict=True)]
-    soles = np.array(
-        [
-            _sole(joints, leg, toe if toe in rig.owners or not len(skin) else -1, skin[own])
-            for leg, toe in zip(legs, toes, strict=True)
-            for own in [np.isin(rig.owners, tree.below(leg[2]))]
-        ]
-    ).reshape(-1, 2, 3)
+    soles = np.zeros((len(legs), 2, 3))
+    for number, leg in enumerate(legs):
+        foot = skin[np.isin(rig.owners, tree.below(leg[2]))]
+        if len(foot) < 3:
+            soles[number] = guessed_sole(joints, leg, toes[number])
+            continue
+        heel, ball = soles[number]
+        heel[:], ball[:] = _sole(foot)
+        # A foot rolls under the joint of its toes, if they bend and are only the front of it.
+        toe = toes[number]
+        if toe >= 0 and toe in rig.owners and joints[toe, 1] < (heel[1] + ball[1]) / 2:
+            ball[1] = max(ball[1], joints[toe, 1])
+        else:
+            toes[number] = -1
     points = skin if len(skin) else np.vstack([joints[bones], rig.tips[bones] @ axes.T])
     origin = joints[[leg[0] for leg in legs] or [pelvis]].mean(axis=0)
     origin[2] = (soles if legs else points)[..., 2].min()
@@ -113,16 +120,13 @@ def guessed_sole(joints: Array, leg: list[int], toe: int) -> Array:
     return result
 
 
-def _sole(joints: Array, leg: list[int], toe: int, skin: Array) -> Array:
-    if len(skin) < 3:
-        return guessed_sole(joints, leg, toe)
+def _sole(skin: Array) -> Array:
+    """[2, 3]: the back and the front of what touches the ground."""
     floor = skin[:, 2].min()
     under = skin[skin[:, 2] <= floor + 0.08 * np.ptp(skin[:, 1])]
     front, back = under[:, 1].min(), under[:, 1].max()
     if back - front < 0.5 * np.ptp(skin[:, 1]):  # a rounded or tilted sole
         front, back = np.interp((0.15, 0.85), (0, 1), (skin[:, 1].min(), skin[:, 1].max()))
-    if toe >= 0:  # the toes bend, so the foot rolls under their joint
-        front = np.clip(joints[toe, 1], front, (front + back) / 2)
     middle = (under[:, 0].min() + under[:, 0].max()) / 2
     return np.array([(middle, back, floor), (middle, front, floor)])
 
@@ -180,10 +184,8 @@ def _creature(rig: Rig, tree: Tree) -> tuple[Array, list[list[int]]]:
 
 def _trunk(rig: Rig, tree: Tree) -> int:
     """The first bone that forks or carries skin, under the root that holds the most."""
-    bone = max(tree.children(-1), key=lambda root: len(tree.below(root)))
-    while bone not in rig.owners and len(children := tree.children(bone)) == 1:
-        bone = children[0]
-    return bone
+    bones = tree.below(max(tree.children(-1), key=lambda root: len(tree.below(root))))
+    return next((b for b in bones if b in rig.owners or len(tree.children(b)) > 1), bones[0])
 
 
 def _rehang(rig: Rig, tree: Tree, pelvis: int, limbs: list[list[int]]) -> None:

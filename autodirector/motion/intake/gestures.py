@@ -11,7 +11,7 @@ from ...model.clips import Skeleton
 
 
 def gestures(skeleton: Skeleton, positions: Array, turns: Array, fps: float) -> dict[str, Array]:
-    """The frames of each gesture, of arms that are "hanging", and of arms that are "busy"."""
+    """The frames of each gesture, and of arms that are "hanging", "raised" or "busy"."""
     shoulders, elbows, hands = (
         [skeleton.roles[f"{part}.{side}"] for side in "LR"]
         for part in ("upper_arm", "forearm", "hand")
@@ -28,9 +28,10 @@ def gestures(skeleton: Skeleton, positions: Array, turns: Array, fps: float) -> 
     thrust = (rate(length(reach), fps) > 2.2) & (length(rate(reach, fps)) > 4.5)
     return {
         "hanging": hanging,
+        "raised": (rise > -0.2).any(axis=1),
         "busy": activity.max(axis=1) > 0.25,
-        "idle": hanging & (activity.max(axis=1) < 0.45),
-        "talk": ~hanging & ~raised.any(axis=1) & (np.abs(activity.max(axis=1) - 0.9) < 0.7),
+        "idle": hanging & (activity.max(axis=1) < 0.7),
+        "talk": ~hanging & ~raised.any(axis=1) & (np.abs(activity.max(axis=1) - 0.9) < 0.6),
         "wave": _waving(reach, raised & ~raised[:, ::-1], fps),
         "cheer": (rise > 0.3).all(axis=1),
         "strike": (thrust & (np.abs(reach[..., 2]) < 0.45) & (length(reach) > 0.7)).any(axis=1),

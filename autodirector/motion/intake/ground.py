@@ -10,14 +10,14 @@ from ...maths.arrays import UP, Array, flat, length, runs
 from ...maths.smoothing import rate, smooth
 from ...model.clips import Clip, Skeleton
 from ..kinematics import in_world, soles
-from .tables import repeated
+from .tables import pruned
 
-SLOWEST_GAIT_M_S = 0.2
 FLOOR_DOUBT_M = 0.08
 
 
 def sole_paths(skeleton: Skeleton, clip: Clip) -> Array:
     """[frame, leg, 2, 3]"""
+    skeleton, clip = pruned(skeleton, clip, ())
     return soles(skeleton, *in_world(skeleton, clip))
 
 
@@ -36,36 +36,6 @@ def levelled(skeleton: Skeleton, clip: Clip, floor_is_known: bool) -> Clip:
         if on_floor.any(axis=1).sum() > 0.1 * len(clip):
             floor = _trend(lowest, on_floor.any(axis=1), clip.fps)
     return replace(clip, hips=clip.hips - np.outer(floor, UP))
-
-
-def belt_velocity(skeleton: Skeleton, clip: Clip) -> Array:
-    """The velocity that a gait on the spot stands for; zero for any other clip."""
-    none = np.zeros(3)
-    seconds = (len(clip) - 1) / clip.fps
-    if seconds < 0.25:
-        return none
-    points = sole_paths(skeleton, repeated(clip, 2) if clip.loops else clip)
-    heights = points[..., 2]
-    velocities = flat(rate(points, clip.fps))
-    lowest = heights.min(axis=(1, 2), keepdims=True)
-    down = (heights < lowest + 0.005) & (heights < np.percentile(lowest, 10) + 0.03)
-    down &= heights < 0.1
-    if down.any(axis=(0, 2)).sum() < 2:
-        return none
-    velocity: Array = -np.median(velocities[down], axis=0)
-    speed = float(length(velocity))
-    if speed < SLOWEST_GAIT_M_S or length(clip.root[-1] - clip.root[0]) > 0.5 * speed * seconds:
-        return none
-    # Every foot must push the same way, and come back through the air.
-    pushes = -velocities @ velocity / speed**2
-    for leg in range(len(skeleton.legs)):
-        own = pushes[:, leg][down[:, leg]]
-        if (own.size and np.median(own) < 0.4) or pushes[:, leg].min() > -0.3:
-            return none
-    if (pushes[down] > 0.4).mean() < 0.65:
-        return none
-    across = np.abs(velocity) < 0.08 * speed  # meant to be straight
-    return np.where(across, 0.0, velocity)
 
 
 def find_contacts(skeleton: Skeleton, clip: Clip) -> Array:

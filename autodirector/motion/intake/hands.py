@@ -13,7 +13,8 @@ from .tree import Tree
 
 FINGERS = {
     **{name: name for name in ("thumb", "index", "middle", "ring", "pinky")},
-    "mid": "middle", "little": "pinky",
+    "mid": "middle",
+    "little": "pinky",
 }
 CURL_RADIANS = 0.35
 

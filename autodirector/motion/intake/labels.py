@@ -63,13 +63,17 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
     settled = clip.contacts.all(axis=1) & (height > 0.85) & (lean < 22)
     mark("idle", standing & settled & found["idle"], 0.3)
     for label in ("talk", "wave", "cheer"):
-        mark(label, standing & found[label] & (settled | (label != "talk")), 0.3)
+        talk = label == "talk"
+        mark(label, standing & found[label] & (settled | (not talk)), 2.0 if talk else 0.3)
     if hint := _hint(clip.name):
-        mark(hint, standing & (found["busy"] | (labels != LABELS.index("idle"))), 0.3)
+        mark(hint, standing & found["raised" if hint == "wave" else "busy"], 0.3)
 
     support = smooth(clip.contacts.sum(axis=1), 0.25 * fps)
-    running = (support < 0.92) & (speed > 1.4) | (speed > RUNNING_M_S) & (support < 1.03)
-    mark("walk", forwards & upright & (smooth(lean, 0.15 * fps) < 32), 0.25)
+    running = (support < 0.92) & (speed > 1.4) | (speed > RUNNING_M_S) & (support < 1.15)
+    if "walk" in clip.name.lower() and support.mean() > 0.65:  # a bouncy walk, or a slow jog
+        running &= speed > RUNNING_M_S
+    forwards &= _striding(forwards, ankles[:, 0, 1] - ankles[:, 1, 1]) & (hint != "strike")
+    mark("walk", forwards & upright & (smooth(lean, 0.15 * fps) < 32), 0.4)
     mark("run", forwards & upright & running, 0.25)
     turning = np.abs(rate(clip.yaw, fps)) > 0.5
     stepping = (labels == LABELS.index("walk")) | standing & found["hanging"]
@@ -84,12 +88,13 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
 
     # A seat is behind the feet; a crouch is over them.
     level = degrees_between(knees - hips, -UP).min(axis=1) > 55
-    behind = (hips - ankles)[..., 1].mean(axis=1) > 0.17
+    behind = (hips - ankles)[..., 1].min(axis=1) > 0.12
     seated = level & behind & (lean < 55) & (speed < 0.4) & (np.abs(rate(height, fps)) < 0.3)
     changing = np.abs(smooth(rate(height, fps), 0.1 * fps)) > 0.06
     mark("sit", _spread(seated, changing & ~forwards, 0.08 * fps))
     lying = (height < 0.45) & (lean > 60)
-    mark("fall", _spread(lying, changing | (height < 0.6), 0.08 * fps))
+    falling = (changing | (height < 0.6)) & ~(forwards & upright & (lean < 45))
+    mark("fall", _spread(lying, falling, 0.08 * fps))
     return labels
 
 
@@ -103,10 +108,20 @@ def _travelling(clip: Clip, speed: Array) -> Array:
     moving = np.zeros(len(clip), bool)
     for run in runs(speed > MOVING_M_S, round(0.3 * clip.fps)):
         covered = length(clip.root[run.stop - 1] - clip.root[run.start])
-        far = covered > 0.7 or speed[run.start : run.stop].sum() / clip.fps > 1.5
+        cut = run.start == 0 or run.stop == len(clip)  # and so perhaps longer than it looks
+        far = covered > (0.45 if cut else 0.7) or speed[run.start : run.stop].sum() / clip.fps > 1.5
         steps = clip.contacts[run.start : run.stop]
         moving[run.start : run.stop] = far and (steps.any() or not steps.size)
     return moving
+
+
+def _striding(forwards: Array, lead: Array) -> Array:
+    """Each foot comes past the other, as it does not in a lunge, a stagger or a shuffle."""
+    striding = np.zeros(len(lead), bool)
+    for run in runs(forwards):
+        part = lead[run.start : run.stop]
+        striding[run.start : run.stop] = min(part.max(), -part.min()) > 0.05
+    return striding
 
 
 def _jumps(clip: Clip, height: Array) -> Array:
@@ -118,7 +133,7 @@ def _jumps(clip: Clip, height: Array) -> Array:
         after = clip.contacts[run.stop : run.stop + near].any(axis=0)
         top = height[run.start : run.stop].max()
         hop = (before & after).any() or before.all() or after.all()
-        jumps[run.start : run.stop] = (hop and top > 1.0) or top > 1.3
+        jumps[run.start : run.stop] = top > 1 and (hop or len(run) > 0.5 * clip.fps)
     return jumps
 
 

@@ -15,7 +15,7 @@ from .body import size_of
 from .ground import sole_paths
 from .tables import seamlessly
 
-MOST_SHIFT_M = 0.15
+MOST_SHIFT_M = 0.25
 STRAIGHTEST = 0.997  # nearer to straight than this, a knee snaps
 
 
@@ -30,13 +30,11 @@ def with_fitting_stride(skeleton: Skeleton, clip: Clip) -> Clip:
     return replace(clip, root=clip.root[0] + (clip.root - clip.root[0]) * factor)
 
 
-def planted(skeleton: Skeleton, clip: Clip, bend_toes: bool) -> Clip:
+def planted(skeleton: Skeleton, clip: Clip) -> Clip:
     def plant(long: Clip) -> Clip:
-        if long.contacts.any():
-            long = _pinned(skeleton, _settled(skeleton, long))
-        return _with_bent_toes(skeleton, long) if bend_toes else long
+        return _with_bent_toes(skeleton, _pinned(skeleton, _settled(skeleton, long)))
 
-    return seamlessly(clip, plant)
+    return seamlessly(clip, plant) if clip.contacts.any() else clip
 
 
 def _slips(points: Array, size: float) -> Array:
@@ -118,7 +116,8 @@ def _reaching(
     hinge = unit(normal + 0.15 * sideways * np.where(dot(normal, sideways) < -0.2, -1, 1)[:, None])
     # Turning about the hinge, the shin's share along the thigh is fixed + x cos + y sin.
     fixed = dot(upper, hinge) * dot(lower, hinge)
-    x, y = dot(upper, lower) - fixed, dot(upper, np.cross(hinge, lower))
+    x: Array = dot(upper, lower) - fixed
+    y = dot(upper, np.cross(hinge, lower))
     wanted = (np.minimum(length(goal - hip), reach) ** 2 - a**2 - b**2) / 2 - fixed
     angle = np.arctan2(y, x) + np.arccos(np.clip(wanted / np.maximum(np.hypot(x, y), 1e-12), -1, 1))
     bend = quaternions.from_axis_angle(hinge, angle)
@@ -130,15 +129,17 @@ def _reaching(
 
 
 def _with_bent_toes(skeleton: Skeleton, clip: Clip) -> Clip:
-    """Captured toes are noise. These lie on the ground as the heel lifts."""
+    """Toes that would dig in as the heel lifts lie on the ground instead."""
     points = sole_paths(skeleton, clip)
     rotations = clip.rotations.copy()
     for index, leg in enumerate(skeleton.legs):
         if leg.toe >= 0:
             heel, ball = points[:, index, 0], points[:, index, 1]
             pitch = np.arcsin(np.clip(unit(heel - ball)[:, 2], -1, 1))
-            clear = np.arcsin(np.clip(ball[:, 2] / (0.6 * length(leg.heel - leg.ball)), 0, 1))
-            bend = np.clip(pitch - clear, 0, 1.1)
+            clear = np.arcsin(np.clip(ball[:, 2] / (0.8 * length(leg.heel - leg.ball)), 0, 1))
+            tip = quaternions.rotate(rotations[:, leg.toe], -np.eye(3)[1])
+            bend = np.clip(pitch - clear - np.arctan2(tip[:, 2], -tip[:, 1]), 0, 1.1)
             bend = np.maximum(bend, smooth(bend, 0.04 * clip.fps))
-            rotations[:, leg.toe] = quaternions.from_axis_angle(np.eye(3)[0], -bend)
+            lifted = quaternions.from_axis_angle(np.eye(3)[0], -bend)
+            rotations[:, leg.toe] = quaternions.multiply(lifted, rotations[:, leg.toe])
     return replace(clip, rotations=rotations)

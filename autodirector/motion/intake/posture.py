@@ -10,9 +10,10 @@ from ...maths import quaternions
 from ...maths.arrays import UP, Array, degrees_between, flat, length, unit
 from ...maths.smoothing import rate, smooth
 from ...model.clips import Clip, Skeleton
-from ..kinematics import in_world, pose
+from ..kinematics import pose
 from .body import guessed_sole
 from .tables import local
+from .tree import Tree
 
 MOST_FOOT_DEGREES = 35.0
 MOST_HEAD_DEGREES = 35.0
@@ -21,7 +22,7 @@ MOST_HEAD_DEGREES = 35.0
 def stood_up(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
     """The same motion. Markers sit differently on every actor, so the clip itself is the guide."""
     rest = skeleton.rest
-    positions, turns = in_world(skeleton, clip)
+    positions, turns = pose(skeleton, clip.hips, clip.rotations)
     changes: dict[int, Array] = {}  # from the new rest pose to the old
     for leg in skeleton.legs:
         splay = (rest[leg.ankle] - rest[leg.hip]) * (1, 0, 1)
@@ -43,10 +44,7 @@ def stood_up(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
         replace(leg, heel=heel, ball=ball)
         for leg, (heel, ball) in zip(skeleton.legs, flat(np.array(soles)), strict=True)
     )
-    rotations = local(
-        skeleton,
-        quaternions.multiply(pose(skeleton, clip.hips, clip.rotations)[1], np.array(whole)),
-    )
+    rotations = local(skeleton, quaternions.multiply(turns, np.array(whole)))
     return (
         replace(skeleton, rest=new - floor, legs=legs),
         replace(clip, hips=clip.hips + floor, rotations=rotations),
@@ -66,13 +64,15 @@ def _flat_foot(ankle: Array, turns: Array, expected: Array, fps: float) -> Array
 
 
 def _level_head(skeleton: Skeleton, positions: Array, turns: Array, fps: float) -> dict[int, Array]:
-    """People who stand or walk look about level, on the whole."""
-    head = skeleton.roles["head"]
+    """People who stand or walk hold the neck and head about level, on the whole."""
+    chest, head = skeleton.roles["chest"], skeleton.roles["head"]
     upright = degrees_between(positions[:, head] - positions[:, 0], UP) < 25
     if upright.sum() < 0.5 * fps:
         return {}
-    ups = quaternions.rotate(quaternions.inverse(turns[upright, head]), UP)
-    up = unit(np.median(ups, axis=0))
-    return (
-        {head: quaternions.between(UP, up)} if degrees_between(up, UP) < MOST_HEAD_DEGREES else {}
-    )
+    bones = Tree(dict(enumerate(skeleton.parents))).path(chest, head)
+    seen = quaternions.rotate(quaternions.inverse(turns[upright][:, bones]), UP)
+    return {
+        bone: quaternions.between(UP, up)
+        for bone, up in zip(bones, unit(np.median(seen, axis=0)), strict=True)
+        if degrees_between(up, UP) < MOST_HEAD_DEGREES
+    }

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...maths import quaternions
-from ...maths.arrays import UP, Array, length
+from ...maths.arrays import UP, Array, length, unit
 from ...model.clips import Clip, Skeleton
 from ...model.errors import MOST_LISTED, UserError
 from ..kinematics import pose
@@ -19,6 +19,9 @@ from .roles import ARM, LEG, SIDES
 from .source import Source
 from .tables import resampled
 from .tree import Tree
+
+FEET_APART = 0.015  # radians: a mesh has thicker shoes and calves than markers do
+SHOULDER_FOLLOWS = 0.17
 
 
 def retarget(source: Source, target: Skeleton, fps: float, relaxed: Array | None = None) -> Clip:
@@ -33,7 +36,7 @@ def retarget(source: Source, target: Skeleton, fps: float, relaxed: Array | None
         return clip
     if source.in_place or not same:
         clip = with_fitting_stride(target, clip)
-    return planted(target, clip, bend_toes=not same)
+    return planted(target, clip)
 
 
 def same_build(a: Skeleton, b: Skeleton) -> bool:
@@ -91,6 +94,8 @@ def _by_role(source: Skeleton, target: Skeleton, clip: Clip, relaxed: Array | No
                 wanted[ours[2]] = quaternions.multiply(turns[:, theirs[2]], align)
                 for their, our in finger_pairs(source, target, side):
                     wanted[our] = quaternions.multiply(turns[:, their], align)
+        _spread_leg(source, target, side, wanted)
+        _drop_shoulder(source, target, side, clip, wanted)
     whole = [wanted[0]]
     rotations[:, 0] = wanted[0]
     for bone, parent in enumerate(target.parents[1:], 1):
@@ -108,6 +113,36 @@ def _by_role(source: Skeleton, target: Skeleton, clip: Clip, relaxed: Array | No
     return replace(
         clip, root=clip.root * factor, hips=hips, rotations=quaternions.continuous(rotations)
     )
+
+
+def _spread_leg(source: Skeleton, target: Skeleton, side: str, wanted: dict[int, Array]) -> None:
+    """Under narrower hips the same angles would cross the feet."""
+    theirs, ours = (
+        abs(each.rest[each.roles[f"thigh.{side}"], 0]) / leg_length(each)
+        for each in (source, target)
+    )
+    angle = np.clip(theirs - ours + FEET_APART, 0, 0.08) * (1 if side == "L" else -1)
+    out = quaternions.from_axis_angle(quaternions.rotate(wanted[0], -np.eye(3)[1]), angle)
+    for bone in (target.roles[f"thigh.{side}"], target.roles[f"shin.{side}"]):
+        wanted[bone] = quaternions.multiply(out, wanted[bone])
+
+
+def _drop_shoulder(
+    source: Skeleton, target: Skeleton, side: str, clip: Clip, wanted: dict[int, Array]
+) -> None:
+    """A collarbone follows its arm a little. Left at rest, as in much capture, it shrugs."""
+    role = f"shoulder.{side}"
+    chest = wanted.get(target.roles["chest"])
+    if role not in target.roles or chest is None:
+        return
+    if role in source.roles and np.abs(clip.rotations[:, source.roles[role], 0]).min() < 0.9999:
+        return
+    arm, elbow = target.roles[f"upper_arm.{side}"], target.roles[f"forearm.{side}"]
+    at_rest = unit(target.rest[elbow] - target.rest[arm])
+    turn = quaternions.multiply(quaternions.inverse(chest), wanted[arm])
+    lift = SHOULDER_FOLLOWS * (quaternions.rotate(turn, at_rest)[:, 2] - at_rest[2])
+    lifted = quaternions.from_axis_angle((0, -1 if side == "L" else 1, 0), lift)
+    wanted[target.roles[role]] = quaternions.multiply(chest, lifted)
 
 
 def _trunk(source: Skeleton, target: Skeleton, turns: Array) -> dict[int, Array]:

@@ -89,7 +89,9 @@ def _by_name(rig: Rig, tree: Tree) -> dict[str, int]:
             for rank, stems in enumerate(ranks):
                 if stem in stems and (side is None) == (part == "head"):
                     role = f"{part}.{side}" if side else part
-                    claim = (rank, not rig.deforms[bone], len(tree.line(bone)), bone)
+                    # Of a split bone take the first half; of two hip joints, the outer.
+                    depth = len(tree.line(bone)) * (-1 if stem == "hip" else 1)
+                    claim = (rank, not rig.deforms[bone], depth, bone)
                     best[role] = min(best.get(role, claim), claim)
     return {role: claim[-1] for role, claim in best.items()}
 
@@ -115,7 +117,7 @@ def _by_shape(rig: Rig, tree: Tree, known: Mapping[str, int]) -> dict[str, int]:
     if not all((*leg_joints, *arm_joints)):
         return {}
     left = _leftwards(rig, tree, leg_joints, known)
-    roles = {}
+    roles: dict[str, int] = {}
     for parts, both in ((LEG, leg_joints), (ARM, arm_joints)):
         both.sort(key=lambda bones: -float(rig.joints[bones[0]] @ left))
         for side, bones in zip(SIDES, both, strict=True):

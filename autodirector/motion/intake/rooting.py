@@ -9,7 +9,7 @@ from ...maths.arrays import bearing, flat, length, ramp, wrap
 from ...maths.smoothing import rate, smooth
 from ...model.clips import Clip, Skeleton
 from ..kinematics import in_world
-from .tables import rerooted, seamlessly
+from .tables import pruned, rerooted, seamlessly
 
 STEADY_S = 0.25
 ON_THE_SPOT_M = 0.3
@@ -17,9 +17,10 @@ ON_THE_SPOT_M = 0.3
 
 def under_the_hips(skeleton: Skeleton, clip: Clip) -> Clip:
     """The root follows every sway."""
-    positions, turns = in_world(skeleton, clip)
-    middle = positions[:, [leg.hip for leg in skeleton.legs] or [0]].mean(axis=1)
-    trunk = [0, skeleton.roles.get("chest", 0)]
+    core, motion = pruned(skeleton, clip, ["chest"])
+    positions, turns = in_world(core, motion)
+    middle = positions[:, [leg.hip for leg in core.legs] or [0]].mean(axis=1)
+    trunk = [0, core.roles.get("chest", 0)]
     left = quaternions.rotate(turns[:, trunk], np.eye(3)[0]).sum(axis=1)
     # On its side, a body has no heading but the last one.
     clear = np.flatnonzero(length(flat(left)) > 0.6)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,14 +12,16 @@ from ...maths.arrays import UP, transform
 from ...model.clips import Clip, Skeleton
 from ...model.errors import UserError
 from . import ground
-from .body import Body, size_of
+from .body import Body, read_body, size_of
 from .cleaning import without_lead_in, without_spikes
 from .labels import find_labels
 from .loops import looped
 from .posture import stood_up
 from .recording import Recording, Rig
+from .roles import ROLES
 from .rooting import steadied, under_the_hips
-from .tables import local, resampled, seamlessly
+from .stride import set_moving
+from .tables import local, pruned, resampled, seamlessly
 
 WORKING_FPS = 60.0
 
@@ -32,6 +35,25 @@ class Source:
     in_place: bool = False  # its travel was inferred from the feet
 
 
+def standing(
+    rig: Rig, recording: Recording, bone_map: Mapping[str, str] | None
+) -> tuple[Rig, Body, Recording]:
+    """Some files rest with every bone along one axis. Their tallest frame serves instead."""
+    body = read_body(rig, bone_map)
+    if body.skeleton.roles:
+        return rig, body, recording
+    frame = np.nan_to_num(np.ptp(recording.positions @ rig.ups.T, axis=1)).max(axis=1).argmax()
+    joints, turns = recording.positions[frame], recording.turns[frame]
+    posed = replace(
+        rig, joints=joints, tips=joints + quaternions.rotate(turns, rig.tips - rig.joints)
+    )
+    upright = read_body(posed, bone_map)
+    if not upright.skeleton.roles:
+        return rig, body, recording
+    from_there = quaternions.multiply(recording.turns, quaternions.inverse(turns))
+    return posed, upright, replace(recording, turns=from_there)
+
+
 def take_in(rig: Rig, body: Body, recording: Recording) -> Source:
     body = body.scaled(1 / size_of(body.skeleton))
     skeleton, authored = body.skeleton, len(rig.skin) > 0
@@ -40,24 +62,18 @@ def take_in(rig: Rig, body: Body, recording: Recording) -> Source:
     if skeleton.roles and not authored:
         skeleton, clip = stood_up(skeleton, clip)
     clip = resampled(looped(skeleton, under_the_hips(skeleton, clip)), WORKING_FPS)
-    belt = np.zeros(3)
+    moving = None
     if skeleton.legs:
         clip = ground.levelled(skeleton, clip, floor_is_known=authored)
-        belt = ground.belt_velocity(skeleton, clip)
-        clip = replace(clip, root=clip.root + np.outer(np.arange(len(clip)) / clip.fps, belt))
-    clip = steadied(skeleton, clip, authored)
-    return Source(skeleton, annotated(skeleton, clip), bool(belt.any()))
-
-
-def annotated(skeleton: Skeleton, clip: Clip) -> Clip:
-    """With its contacts and labels."""
+        moving = set_moving(skeleton, clip)
 
     def annotate(long: Clip) -> Clip:
-        if skeleton.legs:
+        if skeleton.legs and not moving:
             long = replace(long, contacts=ground.find_contacts(skeleton, long))
-        return replace(long, labels=find_labels(skeleton, long))
+        return replace(long, labels=find_labels(*pruned(skeleton, long, ROLES)))
 
-    return seamlessly(clip, annotate)
+    clip = seamlessly(steadied(skeleton, moving or clip, authored), annotate)
+    return Source(skeleton, clip, in_place=moving is not None)
 
 
 def _in_body_space(rig: Rig, body: Body, recording: Recording) -> Clip:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...maths import quaternions
 from ...maths.arrays import UP, Array, runs, unit
 from ...maths.smoothing import smooth
 from ...model.clips import Clip, Skeleton
+from .tree import Tree
 
 _TABLES = ("root", "yaw", "hips", "rotations", "contacts", "labels")
 MARGIN_S = 1.5  # more than any filter reaches
@@ -29,6 +30,27 @@ def local(skeleton: Skeleton, turns: Array) -> Array:
 
 def frames_of(clip: Clip, frames: slice | Array) -> Clip:
     return replace(clip, **{name: getattr(clip, name)[frames].copy() for name in _TABLES})
+
+
+def pruned(skeleton: Skeleton, clip: Clip, roles: Iterable[str]) -> tuple[Skeleton, Clip]:
+    """Only the legs and the way to these roles, as each bone costs time to pose."""
+    wanted = {role: skeleton.roles[role] for role in roles if role in skeleton.roles}
+    tree = Tree(dict(enumerate(skeleton.parents)))
+    ends = [0, *wanted.values(), *(leg.ankle for leg in skeleton.legs)]
+    kept = sorted({bone for end in ends for bone in tree.line(end)})
+    at = {bone: place for place, bone in enumerate(kept)}
+    fewer = Skeleton(
+        tuple(skeleton.names[bone] for bone in kept),
+        tuple(at.get(skeleton.parents[bone], -1) for bone in kept),
+        skeleton.rest[kept],
+        tuple(
+            replace(leg, hip=at[leg.hip], knee=at[leg.knee], ankle=at[leg.ankle], toe=-1)
+            for leg in skeleton.legs
+        ),
+        skeleton.height,
+        {role: at[bone] for role, bone in wanted.items()},
+    )
+    return fewer, replace(clip, rotations=clip.rotations[:, kept])
 
 
 def rerooted(skeleton: Skeleton, clip: Clip, root: Array, yaw: Array) -> Clip:
@@ -102,8 +124,9 @@ def resampled(clip: Clip, fps: float) -> Clip:
     nearest = np.rint(at).astype(int)
     contacts = clip.contacts[nearest]
     for leg, planted in enumerate(clip.contacts.T):
-        for run in runs(planted):  # a sprinter's step can fall between two frames
-            contacts[np.abs(at - (run.start + run.stop - 1) / 2).argmin(), leg] = True
+        for down in (False, True):  # a quick step or stance can fall between two frames
+            for run in runs(planted == down, shortest=1 if down else 2):
+                contacts[np.abs(at - (run.start + run.stop - 1) / 2).argmin(), leg] = down
     result = Clip(
         clip.name,
         fps,
