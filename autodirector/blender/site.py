@@ -174,7 +174,8 @@ def _centre_line(curve: Any) -> tuple[Array, bool]:
 
 def _triangles(mesh: Mesh, matrix: Array) -> Array:
     mirrored = np.linalg.det(matrix[:3, :3]) < 0
-    return transform(matrix, mesh.vertices)[mesh.triangles[:, :: -1 if mirrored else 1]]
+    result: Array = transform(matrix, mesh.vertices)[mesh.triangles[:, :: -1 if mirrored else 1]]
+    return result
 
 
 def _place(outline: Place, items: list[Item], to_metres: Array) -> Place:

@@ -81,5 +81,5 @@ class Pairs:
 
 def radii(build: Build) -> tuple[float, float]:
     """Core and comfort. People turn their shoulders in a squeeze, so the core is the trunk."""
-    core = min(build.radius, max(0.12 * build.height, 0.7 * build.radius))
+    core = min(1.1 * build.radius, max(0.12 * build.height, 0.7 * build.radius))
     return core, max(1.35 * core, build.radius)

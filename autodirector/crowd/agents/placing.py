@@ -54,7 +54,8 @@ class Discs:
     def apart(self, spare: float) -> Array:
         """[disc]: whether it is clear of all that come before it."""
         i, j, _ = self.gaps(self, spare)
-        return np.bincount(i[j < i], minlength=len(self)) == 0
+        result: Array = np.bincount(i[j < i], minlength=len(self)) == 0
+        return result
 
 
 def scatter(

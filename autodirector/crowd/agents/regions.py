@@ -67,7 +67,7 @@ def _beside(grid: Grid, points: Array, triangles: Array, fits: Array) -> Array:
     nodes = np.flatnonzero(near & fits)
     nodes = nodes[grid.nodes_under(grid.centres[nodes], np.full(len(nodes), low[2])) == nodes]
     if not len(nodes):
-        return nodes
+        return np.empty(0, np.intp)
     gaps, centres = np.abs(offsets[nodes]), grid.centres[nodes]
     for triangle in triangles[:: len(triangles) // 200 + 1]:
         edges = nearest_on_edges(np.broadcast_to(triangle, (len(nodes), 3, 3)), centres)

@@ -53,7 +53,8 @@ def simulate(
             actions[tick, rows] = minds.actions * (minds.bodies.stood > 0)
         crowd.advance(tick)
     nearest_ticks = np.round(np.arange(frames) / fps / TICK_S).astype(int)
-    tracks, warnings = [], []
+    tracks: list[Tracks] = []
+    warnings = []
     for each, rows in zip(musters, crowd.rows, strict=True):
         yield Progress("Laying the tracks on the ground", 0.9 + 0.1 * len(tracks) / len(musters))
         group, flat = each.group, on_frames(places[:, rows], frames, fps)

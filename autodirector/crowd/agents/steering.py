@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array, ramp
-from ...maths.nearby import direction, least, total
+from ...maths.nearby import least, total
 from .bodies import TICK_S, Bodies, Pairs
 from .dodging import dodge
 from .giving_way import give_way
@@ -20,7 +20,7 @@ SHUFFLE = 0.35  # m/s: the pace at which one edges past somebody
 PERSONAL_M = 0.35  # beyond comfort, over which the wish for more room fades
 CROWD_M = 2.0  # the radius of the half disc ahead in which people are counted
 # People to the square metre ahead, and the most speed that it leaves, as a share of a free walk.
-DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 3.6), (4.0, 1.2, 0.92, 0.78, 0.58, 0.3, 0.0)
+DENSITIES, SHARES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 3.6), (4.0, 1.2, 0.9, 0.75, 0.54, 0.36, 0.05)
 FREE_WALK = 1.34
 TRUNK_M = 0.21  # the core radius for which these lengths hold
 SPREADING, LANES = 0.6, 1.8  # how much one veers from anybody ahead, and from oncomers

@@ -33,7 +33,7 @@ def on_frames(ticks: Array, frames: int, fps: float) -> Array:
 
 def on_ground(places: Array, rough: Array, floor: Floor) -> Array:
     """[frame, agent, 3] from places and rough heights [frame, agent]."""
-    points = np.stack([places.real, places.imag, rough], axis=-1)
+    points: Array = np.stack([places.real, places.imag, rough], axis=-1)
     moved = np.ones(places.shape, bool)
     moved[1:] = places[1:] != places[:-1]
     z = points[..., 2]
