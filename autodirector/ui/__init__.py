@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from . import operators, panels, properties
+from . import crowd, operators, panels, properties
 
 CLASSES = (properties.Sidebar, *operators.CLASSES, *panels.CLASSES)
 
@@ -13,9 +13,11 @@ def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
+    crowd.register()
 
 
 def unregister() -> None:
+    crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

@@ -1,7 +1,8 @@
-"""Runs long work behind an operator, a slice at a time, so that the window lives and Esc works."""
+"""Runs work behind an operator: long work a slice at a time, so that Esc can cancel it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any, ClassVar
 
@@ -14,11 +15,48 @@ SLICE_S = 0.1
 LOOKING_ROUND = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM"}
 
 
-class Job:
-    """A mix-in for operators, which supply `work` and `done`."""
+def allowed(operator: Any, context: Any, objection: str = "") -> bool:
+    """For `poll`. The disabled button's tooltip gives the reason."""
+    if Job.progress:
+        objection = "AutoDirector is at work"
+    elif context.scene.library:
+        objection = "The scene is linked from another file"
+    if objection:
+        operator.poll_message_set(objection)
+    return not objection
+
+
+class Button(bpy.types.Operator):
+    """The base of operators that finish at once, which supply `act`."""
+
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        """Why it cannot be pressed now, if there is a reason."""
+        return ""
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return allowed(cls, context, cls.objection(context))
+
+    def act(self, context: Any) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> Any:
+        try:
+            self.act(context)
+        except UserError as fault:
+            self.report({"ERROR"}, str(fault))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class Job(Button):
+    """The base of operators that take time, which supply `work` and `done`."""
 
     progress: ClassVar[Progress | None] = None  # of the job that is running, for the panel
-    report: Any
+    running: ClassVar[str] = ""  # its operator, so that only that one's panel shows the bar
 
     def work(self, context: Any) -> Work[Any]:
         raise NotImplementedError
@@ -31,13 +69,14 @@ class Job:
             bpy.ops.object.mode_set(mode="OBJECT")
         return self.work(context)
 
-    def execute(self, context: Any) -> Any:
-        try:
-            self.done(finish(self._begin(context)))
-        except UserError as fault:
-            self.report({"ERROR"}, str(fault))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+    def act(self, context: Any) -> None:
+        self.done(finish(self._begin(context)))
+
+    def tell(self, warnings: Sequence[str], success: str) -> None:
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+        if not warnings:
+            self.report({"INFO"}, success)
 
     def invoke(self, context: Any, event: Any) -> Any:
         if bpy.app.background or context.window is None:
@@ -83,7 +122,7 @@ class Job:
         self._work.close()
 
     def _show(self, context: Any, progress: Progress | None) -> None:
-        Job.progress = progress
+        Job.progress, Job.running = progress, type(self).bl_idname if progress else ""
         if context.workspace:
             text = progress and f"{progress.doing}: {progress.done:.0%}. Esc cancels."
             context.workspace.status_text_set(text)

@@ -26,6 +26,14 @@ def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
         icon = "NONE" if icon == "NONE" else "BLANK1"
 
 
+def progress_bar(layout: Any, *operators: str) -> bool:
+    """Draws the bar if one of these operators is at work, and says whether it did."""
+    if Job.progress is None or Job.running not in operators:
+        return False
+    layout.progress(factor=Job.progress.done, text=f"{Job.progress.doing} (Esc)")
+    return True
+
+
 class Tab(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
@@ -47,9 +55,7 @@ class AUTODIRECTOR_PT_direct(Tab):
             layout.prop(chosen, "preset_file")
         row = layout.row(align=True)
         row.scale_y = 1.5
-        if Job.progress:
-            row.progress(factor=Job.progress.done, text=f"{Job.progress.doing} (Esc)")
-        else:
+        if not progress_bar(row, "autodirector.direct"):
             split = row.split(factor=0.7, align=True)
             split.operator("autodirector.direct", icon="VIEW_CAMERA")
             split.operator("autodirector.clear")

@@ -1,0 +1,163 @@
+"""The buttons that add, remove and move the rows of a group's or a join's lists."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...blender.clips.sources import CLIP_ENDINGS
+from ...model.errors import UserError
+from ..jobs import Button
+from . import fields
+from .properties import OWNERS
+
+ADDING = {
+    "ground": "Add another mesh to walk on",
+    "characters": "Add the selected rigs as characters, or a row in which to pick one",
+    "clips": "Add a row in which to pick an action",
+    "labels": "Give a clip a label, in place of the one that is found from its motion",
+    "bone_map": "Say which bone is a part of the body, in place of the automatic match",
+    "steps": "Add something to play",
+}
+HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+
+
+def _hidden_choice(name: str, tooltip: str, words: Any) -> Any:
+    items = [(word, word.title(), "", number) for number, word in enumerate(words)]
+    return bpy.props.EnumProperty(name=name, description=tooltip, items=items, options=HIDDEN)
+
+
+class OnAList:
+    owner: _hidden_choice("Owner", "The active group, or the active rig's join", OWNERS)
+    key: _hidden_choice("List", "Which of its lists", ADDING)
+
+    def holder(self, context: Any) -> Any:
+        if not hasattr(holder := OWNERS[self.owner](context), self.key):
+            raise UserError(f"There is no active {self.owner} with a list of {self.key}.")
+        return holder
+
+
+class AUTODIRECTOR_OT_add_row(OnAList, Button):
+    """Add a row to the list"""
+
+    bl_idname = "autodirector.add_row"
+    bl_label = "Add"
+    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return ADDING[properties.key]
+
+    def act(self, context: Any) -> None:
+        holder = self.holder(context)
+        if self.key == "characters":
+            rigs = [obj.find_armature() or obj for obj in context.view_layer.objects.selected]
+            listed = {row.object for row in holder.characters}
+            new = [rig for rig in rigs if rig.type == "ARMATURE" and rig not in listed]
+            for rig in dict.fromkeys(new or [None]):
+                row = fields.append(holder, self.key)
+                row.kind, row.object = "object", rig
+        elif self.key == "clips":
+            fields.append(holder, self.key).kind = "action"
+        else:
+            fields.append(holder, self.key)
+
+
+class AUTODIRECTOR_OT_remove_row(OnAList, Button):
+    """Remove this row"""
+
+    bl_idname = "autodirector.remove_row"
+    bl_label = "Remove"
+    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
+
+    index: bpy.props.IntProperty(name="Row", description="Counted from 0", min=0, options=HIDDEN)
+
+    def act(self, context: Any) -> None:
+        holder = self.holder(context)
+        if self.index >= len(items := getattr(holder, self.key)):
+            raise UserError(f"The list has no row {self.index}.")
+        items.remove(self.index)
+        chosen = f"{self.key}_index"
+        setattr(holder, chosen, min(getattr(holder, chosen), len(items) - 1))
+
+
+class AUTODIRECTOR_OT_move_row(OnAList, Button):
+    """Move the active row up or down"""
+
+    bl_idname = "autodirector.move_row"
+    bl_label = "Move"
+    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
+
+    by: bpy.props.IntProperty(name="By", description="How many rows down", options=HIDDEN)
+
+    def act(self, context: Any) -> None:
+        holder = self.holder(context)
+        items, index = getattr(holder, self.key), getattr(holder, f"{self.key}_index")
+        if index < len(items) and 0 <= index + self.by < len(items):
+            items.move(index, index + self.by)
+            setattr(holder, f"{self.key}_index", index + self.by)
+
+
+class AUTODIRECTOR_OT_add_files(OnAList, Button):
+    """Add one file or several. For a whole folder of clips, open it and choose no file"""
+
+    bl_idname = "autodirector.add_files"
+    bl_label = "Add Files"
+    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
+
+    directory: bpy.props.StringProperty(
+        name="Folder", description="Where the files are", subtype="DIR_PATH", options=HIDDEN
+    )
+    files: bpy.props.CollectionProperty(
+        name="Files",
+        description="Their names",
+        type=bpy.types.OperatorFileListElement,
+        options=HIDDEN,
+    )
+    filter_glob: bpy.props.StringProperty(
+        description="The files to show",
+        default=";".join(f"*{ending}" for ending in CLIP_ENDINGS),
+        options=HIDDEN,
+    )
+    relative: bpy.props.BoolProperty(
+        name="Relative Path", description="Store paths relative to the .blend file", default=True
+    )
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        if not self.properties.is_property_set("relative"):
+            self.relative = context.preferences.filepaths.use_relative_paths
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def act(self, context: Any) -> None:
+        holder, names = self.holder(context), [file.name for file in self.files if file.name]
+        if self.key not in ("characters", "clips"):
+            raise UserError("Only characters and clips come from files.")
+        if not self.directory or (not names and self.key == "characters"):
+            raise UserError("Choose one file or more.")
+        for name in names or [""]:
+            path = str(Path(bpy.path.abspath(self.directory), name).absolute())
+            if self.relative and bpy.data.filepath:
+                with suppress(ValueError):  # it is on another drive
+                    path = bpy.path.relpath(path)
+            if all(row.path != path for row in getattr(holder, self.key)):
+                fields.append(holder, self.key).path = path
+
+
+def list_button(layout: Any, operator: str, holder: Any, key: str, **look: Any) -> Any:
+    button = layout.operator(f"autodirector.{operator}", **{"text": ""} | look)
+    button.owner, button.key = holder.OWNER, key
+    return button
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_add_row,
+    AUTODIRECTOR_OT_remove_row,
+    AUTODIRECTOR_OT_move_row,
+    AUTODIRECTOR_OT_add_files,
+)

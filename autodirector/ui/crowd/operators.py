@@ -1,0 +1,142 @@
+"""The buttons that add, make and remove groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ... import api
+from ...blender.crowd.store import KEY
+from ...model.progress import Work
+from ...model.recipe import KEYS, MOST_SEED, Group
+from ..jobs import Button, Job
+from . import fields, standing, tables
+from .naming import free_name
+from .properties import OWN_FILE, active_group, brain_of, setup
+
+NO_GROUP = "Add a group first"
+
+
+def unready(groups: Iterable[Any]) -> str:
+    """The first thing that one of these groups still needs."""
+    for group in groups:
+        brain = brain_of(group)
+        lacks = [k for k in (brain.needs if brain else ()) if not fields.picked_name(group, k)]
+        if not any(fields.picked_name(row, "object") for row in group.ground):
+            lacks.insert(0, "ground")
+        if lacks:
+            return f"Pick a {KEYS[lacks[0]].label.lower()} for '{group.name}'"
+        if group.behaviour == OWN_FILE and not group.behaviour_file:
+            return f"Choose a behaviour file for '{group.name}'"
+    return ""
+
+
+class AUTODIRECTOR_OT_add_group(Button):
+    """Add a group of agents, on the active group's ground or else the selected mesh"""
+
+    bl_idname = "autodirector.add_group"
+    bl_label = "Add Group"
+
+    def act(self, context: Any) -> None:
+        standing.adopt(context.scene)
+        crowd, last = setup(context.scene), active_group(context)
+        ground = last.ground[0].object if last and last.ground else None
+        obj = context.view_layer.objects.active
+        if not ground and obj and obj.type == "MESH" and obj.select_get():
+            ground = obj
+        group = tables.group_named(context.scene, free_name(Group().name, crowd.groups.keys()))
+        group.ground.add().object, group.seed = ground, crowd.seed
+        crowd.groups_index = len(crowd.groups) - 1
+
+
+class AUTODIRECTOR_OT_remove_group(Button):
+    """Remove the group from the list, and its agents from the scene"""
+
+    bl_idname = "autodirector.remove_group"
+    bl_label = "Remove Group"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if active_group(context) else "There is no group to remove"
+
+    def act(self, context: Any) -> None:
+        crowd, name = setup(context.scene), active_group(context).name
+        api.clear_crowd(context.scene, [name])
+        crowd.groups.remove(crowd.groups.find(name))
+        crowd.groups_index, crowd.warnings = min(crowd.groups_index, len(crowd.groups) - 1), ""
+
+
+class Populating(Job):
+    def done(self, result: api.Crowd) -> None:
+        placed = sum(len(tracks) for tracks in result.groups if tracks.group in result.asked)
+        self.tell(result.warnings, f"Placed {placed} agents in {', '.join(result.asked)}")
+
+
+def _note(scene: Any, crowd: api.Crowd) -> api.Crowd:
+    standing.note_made(scene, crowd.asked)
+    setup(scene).warnings = "\n".join(crowd.warnings)
+    return crowd
+
+
+class AUTODIRECTOR_OT_populate(Populating):
+    """Make the groups that are new or changed. If none is, make them all again"""
+
+    bl_idname = "autodirector.populate"
+    bl_label = "Populate"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        groups = setup(context.scene).groups
+        return unready(groups) if groups or standing.made_tables(context.scene) else NO_GROUP
+
+    def work(self, context: Any) -> Work[api.Crowd]:
+        scene = context.scene
+        standing.adopt(scene)
+        recipe = tables.document(scene, map(tables.table_of, setup(scene).groups))
+        return _note(scene, (yield from api.populating(scene, recipe)))
+
+
+class AUTODIRECTOR_OT_reseed_group(Populating):
+    """Make this group again with a new seed. The other groups stay as they are"""
+
+    bl_idname = "autodirector.reseed_group"
+    bl_label = "New Seed"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return unready([group]) if (group := active_group(context)) else NO_GROUP
+
+    def work(self, context: Any) -> Work[api.Crowd]:
+        scene = context.scene
+        standing.adopt(scene)
+        group = active_group(context)
+        seed = group.seed % MOST_SEED + 1
+        recipe = tables.document(scene, [tables.table_of(group) | {"seed": seed}])
+        crowd = yield from api.populating(scene, recipe, [group.name])
+        group.seed = seed  # only now, so that Esc changes nothing
+        return _note(scene, crowd)
+
+
+class AUTODIRECTOR_OT_clear_crowd(Button):
+    """Remove every group's agents from the scene. The groups stay in the list"""
+
+    bl_idname = "autodirector.clear_crowd"
+    bl_label = "Clear"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if KEY in context.scene else "This scene has no crowd"
+
+    def act(self, context: Any) -> None:
+        standing.adopt(context.scene)
+        self.report({"INFO"}, f"Removed the agents of {api.clear_crowd(context.scene)} groups")
+        setup(context.scene).warnings = ""
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_add_group,
+    AUTODIRECTOR_OT_remove_group,
+    AUTODIRECTOR_OT_populate,
+    AUTODIRECTOR_OT_reseed_group,
+    AUTODIRECTOR_OT_clear_crowd,
+)

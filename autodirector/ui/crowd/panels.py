@@ -1,0 +1,212 @@
+"""The Crowd panel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...model.brain import NEEDS
+from ...model.recipe import KEYS
+from ..panels import Tab, paragraph, progress_bar
+from . import clip_panels, fields, standing
+from .lists import list_button
+from .operators import unready
+from .properties import OWN_FILE, active_group, brain_of, setup
+
+WARNINGS_SHOWN = 5
+
+
+def draw_warnings(layout: Any, context: Any, warnings: str) -> None:
+    lines = warnings.splitlines()
+    for line in lines[:WARNINGS_SHOWN]:
+        paragraph(layout, context, line, "ERROR")
+    if len(lines) > WARNINGS_SHOWN:
+        paragraph(layout, context, f"{len(lines) - WARNINGS_SHOWN} more are in the Info editor.")
+
+
+def _first_places(group: Any) -> list[str]:
+    """What its behaviour needs; or if it needs nothing, what to look at."""
+    brain = brain_of(group)
+    return list(brain.needs or ["face"]) if brain else []
+
+
+def _other_places(group: Any) -> list[str]:
+    """What else its behaviour can use, and whatever is set, which must never be hidden."""
+    brain = brain_of(group)
+    acts = brain.acts if brain else set()
+    used = {"goal": "go_to_goal", "path": "follow_path", "threat": "flee", "face": "stand"}
+    return [
+        key
+        for key in NEEDS
+        if key not in _first_places(group)
+        if used.get(key) in acts or fields.picked_name(group, key)
+    ]
+
+
+def _draw_picker(layout: Any, holder: Any, key: str, label: str) -> Any:
+    row = layout.row(align=True)
+    row.prop(holder, key, text=label)
+    if getattr(holder, f"{key}_missing"):
+        lost = layout.row()
+        lost.alert = True
+        lost.prop(holder, f"{key}_missing")
+    return row
+
+
+class AUTODIRECTOR_UL_groups(bpy.types.UIList):
+    def draw_item(
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+        index: Any = 0,
+        flt_flag: Any = 0,
+    ) -> None:
+        state = "changed" if standing.is_changed(item) else str(item.count)
+        split = layout.split(factor=0.6)
+        split.prop(item, "name", text="", emboss=False, icon="COMMUNITY")
+        note = split.row()
+        note.alignment, note.active = "RIGHT", False
+        note.label(text=state if item.name in standing.made_tables(item.id_data) else "new")
+
+
+class AUTODIRECTOR_PT_crowd(Tab):
+    bl_label = "Crowd"
+
+    def draw(self, context: Any) -> None:
+        layout, crowd, group = self.form(), setup(context.scene), active_group(context)
+        standing.adopt_soon(context.scene)
+        if group is None:
+            row = layout.row(align=True)
+            row.operator("autodirector.add_group", icon="ADD")
+            row.operator("autodirector.load_recipe", text="", icon="FILEBROWSER")
+            return
+        row = layout.row()
+        row.template_list(
+            "AUTODIRECTOR_UL_groups", "", crowd, "groups", crowd, "groups_index", rows=3
+        )
+        side = row.column(align=True)
+        side.operator("autodirector.add_group", text="", icon="ADD")
+        side.operator("autodirector.remove_group", text="", icon="REMOVE")
+        side.separator()
+        side.operator("autodirector.load_recipe", text="", icon="FILEBROWSER")
+        side.operator("autodirector.save_recipe", text="", icon="FILE_TICK")
+        self.draw_group(layout.column(), group)
+        self.draw_buttons(layout)
+        if reason := unready(crowd.groups):
+            paragraph(layout, context, f"{reason}.", "INFO")
+        draw_warnings(layout, context, crowd.warnings)
+
+    def draw_group(self, layout: Any, group: Any) -> None:
+        layout.prop(group, "count")
+        layout.prop(group, "behaviour")
+        if group.behaviour == OWN_FILE:
+            layout.prop(group, "behaviour_file")
+        for index, ground in enumerate(group.ground):
+            row = _draw_picker(layout, ground, "object", " " if index else KEYS["ground"].label)
+            if index:
+                list_button(row, "remove_row", group, "ground", icon="REMOVE").index = index
+            else:
+                list_button(row, "add_row", group, "ground", icon="ADD")
+        if not group.ground:
+            list_button(layout, "add_row", group, "ground", text="Add Ground", icon="ADD")
+        for key in ("area", *_first_places(group)):
+            _draw_picker(layout, group, key, KEYS[key].label)
+
+    def draw_buttons(self, layout: Any) -> None:
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.scale_y = 1.5
+        if not progress_bar(row, "autodirector.populate", "autodirector.reseed_group"):
+            row.operator("autodirector.populate", icon="COMMUNITY")
+        row = column.row(align=True)
+        row.operator("autodirector.reseed_group", icon="FILE_REFRESH")
+        row.operator("autodirector.clear_crowd")
+
+
+class OfTheGroup(Tab):
+    bl_parent_id = "AUTODIRECTOR_PT_crowd"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return active_group(context) is not None
+
+
+class AUTODIRECTOR_PT_crowd_places(OfTheGroup):
+    bl_label = "More Places"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool((group := active_group(context)) and _other_places(group))
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form().column(), active_group(context)
+        for key in _other_places(group):
+            _draw_picker(layout, group, key, KEYS[key].label)
+
+
+class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
+    bl_label = "Characters and Clips"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        for key, usual in (("characters", "The built-in figure"), ("clips", "The character's own")):
+            layout.label(text=KEYS[key].label)
+            clip_panels.draw_sources(layout, context, group, key, usual)
+
+
+class AUTODIRECTOR_PT_crowd_variety(OfTheGroup):
+    bl_label = "Variety"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        layout.prop(group, "seed")
+        column = layout.column(align=True)
+        column.prop(group, "speed")
+        column.prop(group, "height")
+        column = layout.column(align=True)
+        for key, text in (("size", "Vary Size"), ("pace", "Pace"), ("colour", "Colour")):
+            column.prop(group, f"{key}_variation", text=text)
+
+
+class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
+    bl_label = "Output"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        layout.prop(group, "level")
+        row = layout.row()
+        row.active = group.level != "rigs"
+        row.prop(group, "heroes")
+
+
+class AUTODIRECTOR_PT_crowd_overrides(OfTheGroup):
+    bl_label = "Labels and Bone Map"
+
+    def draw(self, context: Any) -> None:
+        clip_panels.draw_overrides(self.form(), active_group(context))
+
+
+class AUTODIRECTOR_PT_crowd_transitions(OfTheGroup):
+    bl_label = "Transitions"
+
+    def draw(self, context: Any) -> None:
+        clip_panels.draw_transitions(self.form(), context, active_group(context))
+
+
+CLASSES = (
+    AUTODIRECTOR_UL_groups,
+    AUTODIRECTOR_PT_crowd,
+    AUTODIRECTOR_PT_crowd_places,
+    AUTODIRECTOR_PT_crowd_cast,
+    AUTODIRECTOR_PT_crowd_variety,
+    AUTODIRECTOR_PT_crowd_output,
+    AUTODIRECTOR_PT_crowd_overrides,
+    AUTODIRECTOR_PT_crowd_transitions,
+)

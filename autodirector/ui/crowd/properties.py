@@ -1,0 +1,150 @@
+"""What the two panels keep on the scene. A group's properties derive from the recipe's keys."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...formats import brains
+from ...model.brain import Brain
+from ...model.errors import UserError
+from ...model.recipe import KEYS, MOST_SEED, Group, Key
+from . import fields, rows
+from .naming import renamed
+
+NAME = "autodirector_crowd_setup"
+OWN_FILE = "FILE"
+CLIP_KEYS = ("clips", "labels", "bone_map", "transitions")
+ROW_TYPES = {
+    "ground": rows.CrowdGround,
+    "characters": rows.CrowdSource,
+    "clips": rows.CrowdSource,
+    "labels": rows.CrowdLabel,
+    "bone_map": rows.CrowdBone,
+    "transitions": rows.CrowdTransition,
+}
+LEVEL_TIPS = {
+    "auto": "Choose by the size of the group",
+    "instanced": "Shared poses: the lightest, for masses",
+    "unique": "Each agent has its own poses, with locked feet",
+    "rigs": "Each agent is a real rig with an action: the heaviest",
+}
+SOFT_MOST = {"count": 1000, "heroes": 20, "speed": 5, "height": 3}
+
+
+def setup(scene: Any) -> Any:
+    return getattr(scene, NAME)
+
+
+def active_group(context: Any) -> Any:
+    return fields.active(setup(context.scene), "groups")
+
+
+def active_rig(context: Any) -> Any:
+    obj = context.view_layer.objects.active
+    return obj if obj and obj.type == "ARMATURE" else None
+
+
+def active_join(context: Any) -> Any:
+    rig = active_rig(context)
+    return next((join for join in setup(context.scene).joins if rig and join.rig == rig), None)
+
+
+# Both a group and a join have clips, and share the lists and buttons for them.
+OWNERS = {"group": active_group, "join": active_join}
+
+
+def brain_of(group: Any) -> Brain | None:
+    """For drawing, which must not fail. Populate reports what is wrong."""
+    if group.behaviour != OWN_FILE:
+        return _brain(group.behaviour, 0)
+    file = Path(bpy.path.abspath(group.behaviour_file))
+    try:
+        return _brain(file, file.stat().st_mtime)
+    except (OSError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=32)
+def _brain(behaviour: str | Path, modified: float) -> Brain | None:
+    try:
+        return brains.load_brain(behaviour)
+    except UserError:
+        return None
+
+
+def _behaviours() -> list[tuple[str, str, str]]:
+    shipped = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in()]
+    return [*shipped, (OWN_FILE, "From File", "A brain of your own")]
+
+
+def _properties(key: str, spec: Key) -> dict[str, Any]:
+    default, about = getattr(Group(), key), (spec.label, spec.help.replace("Omitted", "If empty"))
+    if key in ROW_TYPES:
+        return fields.listing(key, *about, ROW_TYPES[key])
+    if spec.form == "object":
+        return fields.picked(key, *about, ["CURVE"] if key == "path" else [])
+    if spec.form == "brain":
+        return {
+            key: fields.choice(spec.label, "What the agents do", _behaviours(), default=default),
+            f"{key}_file": fields.path("File", "A brain's .toml file"),
+        }
+    if spec.form == "choice":
+        items = [(word, word.title(), LEVEL_TIPS.get(word, "")) for word in spec.choices]
+        return {key: fields.choice(spec.label, "How agents are made", items, default=default)}
+    if spec.form == "text":
+        return {key: fields.text(*about, update=renamed if key == "name" else None)}
+    about = spec.label, spec.help.partition(". Omitted")[0]
+    limits: dict[str, Any] = {
+        "min": spec.low,
+        "max": spec.high,
+        "soft_max": SOFT_MOST.get(key, spec.high),
+    }
+    if spec.form == "whole":
+        whole: dict[str, Any] = {name: int(limit) for name, limit in limits.items()}
+        return {key: fields.whole(*about, default=default, **whole)}
+    subtype = "FACTOR" if spec.high <= 1 else "NONE"
+    return {key: fields.number(*about, default=default, subtype=subtype, **limits)}
+
+
+def _derived(*keys: str) -> dict[str, Any]:
+    return {name: each for key in keys for name, each in _properties(key, KEYS[key]).items()}
+
+
+class CrowdGroup(bpy.types.PropertyGroup):
+    OWNER = "group"
+    __annotations__ = {
+        **_derived(*KEYS),
+        "known_as": fields.text("Known As", "The name that its agents have in the scene"),
+        "loaded": fields.text("Loaded", "The table that it was last filled from, as JSON"),
+        "made_as": fields.text("Made As", "The table that its agents were stored with, as JSON"),
+        "made_from": fields.text("Made From", "Its own table at that time, as JSON"),
+    }
+
+
+class CrowdJoin(bpy.types.PropertyGroup):
+    """It is on the scene and not on the rig, which may be an override of a linked one."""
+
+    OWNER = "join"
+    __annotations__ = {
+        **_derived(*CLIP_KEYS),
+        **fields.listing("steps", "Steps", "What to play, in order", rows.CrowdStep),
+        "rig": fields.pointer("Rig", "The armature to bake onto", bpy.types.Object),
+        "path": fields.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),
+        "warnings": fields.text("Warnings", "What the last Join had to say"),
+    }
+
+
+class CrowdSetup(bpy.types.PropertyGroup):
+    __annotations__ = {
+        **fields.listing("groups", "Groups", "The crowd's groups", CrowdGroup),
+        **fields.listing("joins", "Joins", "The clips to join on each rig", CrowdJoin),
+        "seed": fields.whole("Seed", "The seed of new groups", default=1, min=0, max=MOST_SEED),
+        "warnings": fields.text("Warnings", "What the last Populate had to say"),
+    }
+
+
+CLASSES = (CrowdGroup, CrowdJoin, CrowdSetup)

@@ -1,0 +1,126 @@
+"""Turns the panel's groups into a recipe's tables, and back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ... import api
+from ...formats import brains
+from ...formats.recipes import as_document
+from ...model.recipe import KEYS, Group, Recipe
+from . import fields, rows
+from .properties import CLIP_KEYS, OWN_FILE, setup
+
+
+def document(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    return as_document(Recipe((), setup(scene).seed)) | {"group": list(tables)}
+
+
+def table_of(group: Any) -> dict[str, Any]:
+    """Rows that are not filled in yet are left out."""
+    table = {key: _value(group, key) for key in KEYS}
+    for key, exact in json.loads(group.loaded or "{}").items():
+        # Properties are single precision. An untouched one must not count as a change.
+        if isinstance(exact, float) and np.float32(exact) == getattr(group, key, None):
+            table[key] = exact
+    return table
+
+
+def clip_set(owner: Any) -> api.ClipSet:
+    """A group's transitions are those of its first character."""
+    characters = [owner.rig.name] if owner.OWNER == "join" else _value(owner, "characters")
+    return api.ClipSet(next(iter(characters), None), **{k: _value(owner, k) for k in CLIP_KEYS})
+
+
+def _value(owner: Any, key: str) -> Any:
+    form, value = KEYS[key].form, getattr(owner, key)
+    if form == "number":
+        return float(str(np.float32(value)))  # the shortest decimal that fits
+    if form == "brain" and value == OWN_FILE:
+        return _absolute(getattr(owner, f"{key}_file"))
+    if form == "object":
+        return fields.picked_name(owner, key)
+    if form == "objects":
+        return [name for row in value if (name := fields.picked_name(row, "object"))]
+    if form == "sources":
+        return [source for row in value if (source := _source(row))]
+    if form == "pairs":
+        return {row.name: row.value for row in value if row.name and row.value}
+    if form == "tables":
+        edited = sorted((row for row in value if row.edit), key=lambda row: row.order)
+        return [rows.edit_of(row) for row in edited]
+    return value
+
+
+def _source(row: Any) -> str:
+    held = getattr(row, row.kind)
+    return _absolute(held) if row.kind == "path" else str(getattr(held, "name", held or ""))
+
+
+def _absolute(path: str) -> str:
+    return str(bpy.path.abspath(path.replace("\\", "/")))
+
+
+def group_named(scene: Any, name: str) -> Any:
+    """The panel's group of that name, added if there is none."""
+    groups = setup(scene).groups
+    if (group := groups.get(name)) is None:
+        group = groups.add()
+        group.known_as = name  # first, so that this is no renaming
+        group.name = name
+    return group
+
+
+def fill(group: Any, table: Mapping[str, Any]) -> None:
+    """From a table as `as_document` gives it. The files and objects in it need not exist."""
+    usual = Group()
+    for key in KEYS:
+        if key != "name":
+            _put(group, key, table.get(key, getattr(usual, key)))
+    if not group.ground:
+        group.ground.add()
+    group.loaded = json.dumps({k: v for k, v in table.items() if isinstance(v, float)})
+
+
+def _put(group: Any, key: str, value: Any) -> None:
+    form, held = KEYS[key].form, getattr(group, key)
+    if form in ("objects", "sources", "pairs", "tables"):
+        held.clear()
+    if form == "object":
+        fields.pick(group, key, value)
+    elif form == "objects":
+        for name in value:
+            fields.pick(held.add(), "object", name)
+    elif form == "sources":
+        for source in value:
+            _put_source(held.add(), source, "object" if key == "characters" else "action")
+    elif form == "pairs":
+        for pair in value.items():
+            row = held.add()
+            row.name, row.value = pair
+    elif form == "tables":
+        for order, edit in enumerate(value):
+            row = rows.add_transition(group, str(edit.get("from", "")), str(edit.get("to", "")))
+            row.edit, row.order = json.dumps(edit, default=str), order
+    elif form == "brain" and value not in brains.built_in():
+        setattr(group, key, OWN_FILE)
+        setattr(group, f"{key}_file", value)
+    else:
+        setattr(group, key, value)
+
+
+def _put_source(row: Any, source: str, kind: str) -> None:
+    blocks: Any = bpy.data.objects if kind == "object" else bpy.data.actions
+    if block := blocks.get(source):
+        row.kind = kind
+        setattr(row, kind, block)
+    elif PurePosixPath(source).is_absolute() or PureWindowsPath(source).is_absolute():
+        row.kind, row.path = "path", source
+    else:
+        row.kind, row.name = "name", source

@@ -1,0 +1,107 @@
+"""The Direct panel's properties, with no window."""
+
+import json
+
+import bpy
+import pytest
+import reference
+
+import autodirector
+from autodirector import api
+from autodirector.formats import presets
+from autodirector.model.settings import resolve
+from autodirector.ui.properties import sidebar
+
+PRESET = 'kind = "preset"\nversion = 1\n[settings]\npace = 0.125\n'
+
+
+@pytest.fixture(scope="module", autouse=True)
+def add_on():
+    autodirector.register()
+    yield
+    autodirector.unregister()
+
+
+@pytest.fixture
+def race(scene):
+    """Three boxes that move, far apart, and one that does not."""
+    scene.frame_end = 96
+    bpy.ops.mesh.primitive_plane_add(size=80)
+    for number, name in enumerate(("Hare", "Tortoise", "Fly", "Judge")):
+        bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 9 * number, 0.5))
+        obj = bpy.context.object
+        obj.name = name
+        for frame in (1, 96) if name != "Judge" else ():
+            obj.location.x = frame / 16
+            obj.keyframe_insert("location", frame=frame)
+    return scene
+
+
+def settings_of(preset):
+    return resolve((preset, presets.load(preset).settings))
+
+
+def choose(name, **values):
+    bpy.context.view_layer.objects.active = bpy.data.objects[name]
+    for key, value in values.items():
+        setattr(sidebar(bpy.context.scene), key, value)
+    return sidebar(bpy.context.scene)
+
+
+def test_sliders_follow_the_preset_until_touched(scene):
+    chosen = sidebar(scene)
+    for preset in ("action", "dialogue"):
+        chosen.preset = preset
+        assert chosen.pace == pytest.approx(settings_of(preset).pace)
+    chosen.pace, chosen.seed = 0.9, 5
+    assert chosen.pace == pytest.approx(0.9)
+    assert chosen.closeness == pytest.approx(settings_of("dialogue").closeness)
+    chosen.preset = "action"
+    assert (chosen.pace, chosen.seed) == (pytest.approx(settings_of("action").pace), 5)
+
+
+def test_a_preset_file_beside_the_blend(race, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "race.blend"))
+    chosen = sidebar(race)
+    chosen.preset = "FILE"
+    chosen.preset_file = "//mine.toml"
+    with pytest.raises(RuntimeError, match=r"mine\.toml"):
+        bpy.ops.autodirector.direct()
+    (tmp_path / "mine.toml").write_text(PRESET)
+    assert (chosen.preset, chosen.pace) == ("FILE", 0.125)
+    assert bpy.ops.autodirector.direct() == {"FINISHED"}
+
+
+def test_a_weight_reaches_the_director(race):
+    def frames_of(name):
+        return sum(s.end - s.start + 1 for s in api.direct(race).shots if s.subjects == (name,))
+
+    choose("Tortoise", weight=10)
+    choose("Hare", weight=0.1)
+    favoured = frames_of("Tortoise")
+    choose("Tortoise", weight=0.1)
+    choose("Hare", weight=10)
+    assert favoured > frames_of("Tortoise")
+
+
+def test_choices_survive_saving_and_renaming_and_need_no_add_on(race, tmp_path):
+    choose("Fly", role="ignore")
+    choose("Judge", role="actor")
+    choose("Tortoise", weight=4, preset="action", seed=3, pace=0.8)
+    bpy.data.objects["Fly"].name = "Gnat"
+    blend = tmp_path / "race.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend))
+    bpy.ops.wm.open_mainfile(filepath=str(blend))
+    assert (choose("Gnat").role, choose("Tortoise").weight) == ("ignore", 4)
+
+    bpy.ops.autodirector.direct()
+    film = api.stored_film()
+    assert sorted(film.actors) == ["Hare", "Judge", "Tortoise"]
+    report = tmp_path / "film.json"
+    reference.command("direct", blend, "--out", tmp_path / "film.blend", "--report", report)
+    shots = json.loads(report.read_text())["shots"]
+    assert [(s["start"], s["subjects"]) for s in shots] == [
+        (shot.start, list(shot.subjects)) for shot in film.shots
+    ]
+    bpy.ops.autodirector.clear()
+    assert not bpy.context.scene.timeline_markers
