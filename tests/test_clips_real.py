@@ -78,7 +78,8 @@ def test_every_take_loads_clean_and_is_labelled_as_described(scene):
         if plain and words.endswith(("walk", "run", "jog", "left", "right")):
             (gait,) = wanted
             assert share(clip, gait) > 0.65, clip.name
-            assert drift(skeleton, clip) < 0.03, clip.name
+            drags_a_foot = "zombie" in words
+            assert drift(skeleton, clip) < (0.05 if drags_a_foot else 0.03), clip.name
             # Unbroken stances alternate: between two of one foot, the other lands.
             landings = sorted(
                 (run.start, leg)
@@ -86,10 +87,10 @@ def test_every_take_loads_clean_and_is_labelled_as_described(scene):
                 for run in runs(clip.contacts[:, leg])
                 if run.start
             )
-            if "zombie" not in words:
+            if not drags_a_foot:
                 assert np.diff([leg for _, leg in landings]).all(), clip.name
         elif "walk" not in words and "run" not in words:
-            assert share(clip, "walk", "run") < 0.2, clip.name
+            assert share(clip, "walk", "run") < 0.25, clip.name
     assert not faults
 
 

@@ -25,10 +25,11 @@ def stood_up(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
     positions, turns = pose(skeleton, clip.hips, clip.rotations)
     changes: dict[int, Array] = {}  # from the new rest pose to the old
     for leg in skeleton.legs:
-        splay = (rest[leg.ankle] - rest[leg.hip]) * (1, 0, 1)
-        changes[leg.hip] = quaternions.between(-UP, splay)
+        changes[leg.hip] = quaternions.between(-UP, rest[leg.knee] - rest[leg.hip])
+        changes[leg.knee] = quaternions.between(-UP, rest[leg.ankle] - rest[leg.knee])
+        splay = quaternions.between(-UP, (rest[leg.ankle] - rest[leg.hip]) * (1, 0, 1))
         changes[leg.ankle] = _flat_foot(
-            positions[:, leg.ankle], turns[:, leg.ankle], changes[leg.hip], clip.fps
+            positions[:, leg.ankle], turns[:, leg.ankle], splay, clip.fps
         )
     if "head" in skeleton.roles:
         changes |= _level_head(skeleton, positions, turns, clip.fps)
