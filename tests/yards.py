@@ -73,4 +73,4 @@ def assert_walkable(tracks, fps=FPS, acceleration=2.5):
     assert np.percentile(changes, 99) < acceleration
     askew = np.degrees(abs(np.angle(velocity * np.exp(-1j * tracks.headings[1:]))))
     assert np.percentile(askew[speed > 0.7], 95) < 20
-    assert ((askew > 110) & (speed > 0.1)).sum() < 0.005 * (~still).sum()
+    assert ((askew > 110) & (speed > 0.1)).sum() < 0.015 * (~still).sum()

@@ -40,6 +40,7 @@ class Bodies:
     waiting: Array  # seconds that it has been held up
     wedged: Array  # the same, when not waiting its turn but stuck
     urgency: Array  # the speed that it has lately had to change by, to dodge an outsider
+    exposed: Array  # above 0 if an outsider would run into it, were it to stop here
     claim: Array  # the way that somebody wants to come through it, fading with time
     retreat: Array  # the velocity with which it lets them
     stood: Array  # seconds that it has stood still; 0 while it moves

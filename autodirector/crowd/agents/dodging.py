@@ -17,31 +17,36 @@ TRIALS = np.r_[0, 0.4 * COMPASS, 0.85 * COMPASS, 1.4 * COMPASS, 2.6 * COMPASS[::
 COAST = (LAG_S * (1 - np.exp(-MOMENTS / LAG_S))).astype(np.float32)
 WEIGHTS = 40 / (0.4 + MOMENTS)
 AGENT_SHARE = 0.25  # another agent makes way, so it is the lesser evil
+NEGLIGIBLE = 0.15
+BACKING_COST = 2.5
 BATCH = 2000  # pairs
 
 
 def dodge(bodies: Bodies, pairs: Pairs, wanted: Array, courses: Array) -> Array:
     """`wanted`, changed for those whom it would take into an outsider.
 
-    `courses` is [outsider, moment]. Sets each agent's `urgency`.
+    `courses` is [outsider, moment]. Sets each agent's `urgency` and `exposed`.
     """
     bodies.urgency[:] *= 0.8
+    bodies.exposed[:] = 0
     firm = pairs.where(pairs.firm)
     if not len(firm.i):
         return wanted
     futures = bodies.place[:, None] + bodies.velocity[:, None] * MOMENTS
     futures[len(bodies) - len(courses) :] = courses
-    risks = _intrusions(bodies, firm, futures, wanted[firm.i, None])[:, 0]
-    agents = np.unique(firm.i[risks > 0.15])
+    risks, if_stopped = _intrusions(bodies, firm, futures, wanted[firm.i, None] * (1, 0)).T
+    bodies.exposed[firm.i[if_stopped > NEGLIGIBLE]] = 1
+    agents = np.unique(firm.i[risks > NEGLIGIBLE])
     if not len(agents):
         return wanted
     slots = np.full(len(bodies), -1)
     slots[agents] = np.arange(len(agents))
     near = pairs.where((slots[pairs.i] >= 0) & (pairs.firm | (pairs.gaps < 1.6)))
-    trials = np.exp(1j * bodies.heading[agents, None]) * TRIALS
-    trials = np.c_[wanted[agents], bodies.velocity[agents], trials].astype(np.complex64)
+    ahead = np.exp(1j * bodies.heading[agents, None])
+    trials = np.c_[wanted[agents], bodies.velocity[agents], ahead * TRIALS].astype(np.complex64)
     costs = np.abs(trials - wanted[agents, None]) + np.abs(trials - bodies.velocity[agents, None])
     costs[np.abs(trials) > np.maximum(bodies.top_speed, bodies.pace)[agents, None] + 0.01] = np.inf
+    costs += BACKING_COST * np.maximum(-(trials * ahead.conj()).real, 0)
     to_wall = (bodies.room - bodies.core)[agents, None]
     costs += 30 * np.maximum(-(trials * bodies.away[agents, None].conj()).real - to_wall, 0)
     for start in range(0, len(near.i), BATCH):

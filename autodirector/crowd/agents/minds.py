@@ -182,15 +182,13 @@ class Minds:
         self._there |= bound & (gaps < THERE_M)
         bound &= ~self._there
         ways[bound] = direction(offsets[bound])
-        # A stroller who is in the mood to go on does not slow down first.
-        passing = bound & (errands == WANDER) & (self._mood >= 0.6)
-        self._there |= passing & (gaps < 1.5)
-        stopping = bound & ~passing
-        paces[stopping] = np.minimum(paces, np.sqrt(2 * BRAKING * (gaps - 0.22).clip(0.05)))[
-            stopping
-        ]
-        paces[self._there & (errands != WANDER)] = 0
-        paces[self._there & (errands == WANDER) & (self._mood < 0.6)] = 0
+        # A stroller keeps its pace, and its brain says whether to pause or go on.
+        strolling = errands == WANDER
+        self._there |= bound & strolling & (gaps < 1)
+        stopping = bound & ~strolling
+        slowing = np.sqrt(2 * BRAKING * (gaps[stopping] - 0.22).clip(0.05))
+        paces[stopping] = np.minimum(paces[stopping], slowing)
+        paces[self._there & ~strolling] = 0
         looks = self._final_look
         if self._face:
             towards = on_plane(self._face.centre(int(seconds * self._fps))) - bodies.place

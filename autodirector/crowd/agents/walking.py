@@ -45,6 +45,7 @@ def step(bodies: Bodies, pairs: Pairs, courses: Array) -> None:
     under_way = ~standing & (
         (wanted > STOP_BELOW) | (bodies.walked < LEAST_WALK_S) & (wanted > 0.05)
     )
+    under_way |= ~standing & (bodies.exposed > 0)  # a stop cannot be cut short
     going = under_way | (rested & (wanted > threshold))
     change = np.where(going, (chosen - bodies.velocity) / RELAXATION_S, -bodies.velocity / TICK_S)
     hurry = np.maximum(ramp(bodies.urgency, 0.9, 2), 0.35 * ramp(np.maximum(speed, wanted), 1.8, 3))
