@@ -12,6 +12,7 @@ from .lists import list_button
 from .transitions import has_preview
 
 ROOM_FOR_TIMINGS_PX = 400
+HINTS = {"labels": ("Clip", "Label"), "bone_map": ("Body part", "Bone")}
 
 
 class AUTODIRECTOR_UL_rows(bpy.types.UIList):
@@ -30,16 +31,20 @@ class AUTODIRECTOR_UL_rows(bpy.types.UIList):
         flt_flag: Any = 0,
     ) -> None:
         key, row = active_property.removesuffix("_index"), layout.row(align=True)
+        row.use_property_split = False
         if key == "steps":
-            row.label(text=f"{index + 1}.")
-            row.prop(item, "name", text="", placeholder="Clip or label")
-            row.prop(item, "seconds", text="s")
-        elif key in ("labels", "bone_map"):
-            for name in ("name", "value"):
-                row.prop(item, name, text="", placeholder=item.bl_rna.properties[name].name)
+            handle = row.row()  # somewhere to click, to make the row active
+            handle.ui_units_x = 0.9
+            handle.label(text=str(index + 1))
+            split = row.split(factor=0.62, align=True)
+            split.prop(item, "name", text="", placeholder="Clip or label")
+            split.prop(item, "seconds", text="")
+        elif key in HINTS:
+            for name, hint in zip(("name", "value"), HINTS[key], strict=True):
+                row.prop(item, name, text="", placeholder=hint)
         else:
             row.prop(item, item.kind, text="")
-        list_button(row, "remove_row", data, key, icon="X", emboss=False).index = index
+        list_button(row, "remove_row", data, key, icon="REMOVE", emboss=False).index = index
 
     def draw_filter(self, context: Any, layout: Any) -> None:
         """Sorting would hide the order, which matters here."""
@@ -56,7 +61,7 @@ def draw_list(layout: Any, holder: Any, key: str) -> None:
 
 def draw_sources(layout: Any, context: Any, holder: Any, key: str, otherwise: str) -> None:
     if not getattr(holder, key):
-        paragraph(layout, context, otherwise, "INFO")
+        paragraph(layout, context, f"Using {otherwise}", "INFO")
     draw_list(layout, holder, key)
     row = layout.row(align=True)
     list_button(row, "add_row", holder, key, text="Action" if key == "clips" else "Rig", icon="ADD")

@@ -89,7 +89,11 @@ class AUTODIRECTOR_PT_join(Tab):
         if join is None:
             layout.operator("autodirector.set_up_join", icon="ADD")
             return
-        clip_panels.draw_list(layout, join, "steps")
+        column = layout.column(align=True)
+        heading = column.split(factor=0.58)
+        heading.label(text="Play")
+        heading.label(text="Seconds")
+        clip_panels.draw_list(column, join, "steps")
         row = layout.row(align=True)
         list_button(row, "add_row", join, "steps", text="Add Step", icon="ADD")
         list_button(row, "move_row", join, "steps", icon="TRIA_UP").by = -1
@@ -115,7 +119,7 @@ class AUTODIRECTOR_PT_join_clips(OfTheJoin):
     bl_label = "Clips"
 
     def draw(self, context: Any) -> None:
-        usual = "The rig's own actions"
+        usual = "the rig's own actions"
         clip_panels.draw_sources(self.form(), context, active_join(context), "clips", usual)
 
 

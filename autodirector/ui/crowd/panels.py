@@ -156,7 +156,7 @@ class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
 
     def draw(self, context: Any) -> None:
         layout, group = self.form(), active_group(context)
-        for key, usual in (("characters", "The built-in figure"), ("clips", "The character's own")):
+        for key, usual in (("characters", "the built-in figure"), ("clips", "the character's own")):
             layout.label(text=KEYS[key].label)
             clip_panels.draw_sources(layout, context, group, key, usual)
 
