@@ -114,7 +114,7 @@ def previewing_transition(
                 f"There is no transition from '{source}' to '{target}': it is banned, or they are "
                 "too unlike. To force one, list it under 'transitions'."
             )
-        clip = performing.show(ready.library, ready.found, row)
+        clip = performing.show(ready.library, ready.found, row, ready.library.count(1.2))
         clip = _placed(clip, np.array(scene.cursor.location) / units, 0)
         places, headings = clip.root[:, None].astype(np.float32), clip.yaw[:, None] - np.pi / 2
         one, actions = np.zeros(1, int), np.zeros(headings.shape, np.uint8)

@@ -19,6 +19,7 @@ from ..blender.files import cache_folder
 from ..blender.site import read_site
 from ..crowd.agents.simulation import simulate
 from ..crowd.animating import animate, build_of, choose_level, lacking, rehearse
+from ..crowd.choosing import plainest
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
 from ..model.clips import Skeleton
@@ -152,6 +153,9 @@ class _Agency:
                     )
                     clips, said = yield from reading
                     self.warnings += said
+                    if not group.clips or any(Path(each).is_dir() for each in group.clips):
+                        named = {name for edit in edits for name in (edit.source, edit.target)}
+                        clips = plainest(character.skeleton, clips, {*named, *group.labels})
                     rehearsal = rehearse(
                         character.name, character.skeleton, clips, edits, cache_folder()
                     )

@@ -52,7 +52,7 @@ def save_scene(path: Path) -> None:
         try:
             with quiet(errors=True):
                 bpy.ops.wm.save_as_mainfile(
-                    filepath=str(drafts[path]), copy=True, relative_remap=True
+                    filepath=str(drafts[path]), copy=True, relative_remap=True, compress=True
                 )
         except RuntimeError as error:
             raise UserError(

@@ -38,27 +38,27 @@ IMPORTERS = {".gltf": GLTF, ".glb": GLTF, ".fbx": FBX, ".bvh": BVH} | dict.fromk
 
 def import_scene(path: Path) -> None:
     importer = IMPORTERS[path.suffix.lower()]
-    if importer is FBX and _is_text_fbx(path):
+    if importer is FBX and is_text_fbx(path):
         importer = TEXT_FBX
     if importer is BVH and not _is_whole_bvh(path):
-        raise _unreadable(path, importer, "it has fewer frames than it says, or none")
+        raise unreadable(path, importer, "it has fewer frames than it says, or none")
     with quiet(errors=True):
-        operator = _operator(importer, path)
+        operator = operator_of(importer, path)
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         try:
             outcome = operator(filepath=str(path.absolute()), **importer.options)
         except RuntimeError as error:
-            raise _unreadable(path, importer, complaint(error)) from error
+            raise unreadable(path, importer, complaint(error)) from error
     scene = bpy.context.scene
     assert scene is not None
     if "FINISHED" not in outcome or not scene.objects:
-        raise _unreadable(path, importer, "no objects were found in it")
+        raise unreadable(path, importer, "no objects were found in it")
     if importer is not USD:  # whose motion is not in actions, and which sets the range itself
         _fit_frame_range(scene)
     scene.frame_set(scene.frame_start)
 
 
-def _operator(importer: Importer, path: Path) -> Any:
+def operator_of(importer: Importer, path: Path) -> Any:
     group, name = importer.operator.split(".")
     operators = getattr(bpy.ops, group)
     if name not in dir(operators) and importer.add_on:
@@ -71,7 +71,7 @@ def _operator(importer: Importer, path: Path) -> Any:
     return getattr(operators, name)
 
 
-def _is_text_fbx(path: Path) -> bool:
+def is_text_fbx(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
 
@@ -84,7 +84,7 @@ def _is_whole_bvh(path: Path) -> bool:
     return 0 < int(motion[1]) <= sum(1 for line in motion[2].splitlines() if line.strip())
 
 
-def _unreadable(path: Path, importer: Importer, cause: str) -> UserError:
+def unreadable(path: Path, importer: Importer, cause: str) -> UserError:
     return UserError(
         f"Cannot import '{path}' as {importer.format}: {cause}. It may be cut off, or in another "
         "format: copy or export it again."

@@ -17,13 +17,13 @@ from ..model.tracks import ACTIONS, Build, Floor, Tracks
 from ..motion.edits import Transition
 from ..motion.graph import Graph
 from ..motion.repertoire import gather
-from .matching import SUITS, Matcher
+from .choosing import useful
+from .matching import Matcher
 from .posing import own_poses, rig_poses, shared_poses
 
 MOST_RIGS = 6
 MOST_OWN_POSES = 700_000  # agents times frames
 GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
-USEFUL = [LABELS.index(label) for suits in SUITS.values() for label in suits if suits[label] < 1]
 
 
 def rehearse(
@@ -34,9 +34,10 @@ def rehearse(
     cache: Path | None,
 ) -> Work[Graph]:
     """The graph of what a crowd has use for, out of a character's clips."""
-    named = {edit.source for edit in edits} | {edit.target for edit in edits}
-    useful = [c for c in clips if c.name in named or np.isin(c.labels, USEFUL).sum() > 0.3 * c.fps]
-    library, found, pinned = yield from gather(skeleton, useful or clips, edits, cache)
+    named = {name for edit in edits for name in (edit.source, edit.target)}
+    library, found, pinned = yield from gather(
+        skeleton, useful(skeleton, clips, named), edits, cache
+    )
     graph = Graph(library, found).pruned(pinned)
     if not graph.core().any():
         raise UserError(
@@ -52,7 +53,10 @@ def build_of(graph: Graph) -> Build:
     skeleton = library.skeleton
     walking = usable & library.original & np.isin(library.labels, GAITS[:2])
     running = usable & (library.labels == GAITS[2])
-    speeds = [float(np.median(library.speeds[some])) for some in (walking, running) if some.any()]
+    # Above the median, since slow takes last longer.
+    speeds = [
+        float(np.percentile(library.speeds[some], 70)) for some in (walking, running) if some.any()
+    ]
     fastest = float(np.percentile(library.speeds[walking], 95)) * 1.25 if walking.any() else 0.0
     walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
     # An upright body is as wide as its shoulders, whatever its arms do at rest.

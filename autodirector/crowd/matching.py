@@ -19,6 +19,8 @@ AHEAD_S = (0.3, 0.6, 0.95)
 SPEED_WEIGHT, TURN_WEIGHT = 9.0, 0.35
 SWITCH, TASTE = 0.12, 0.1  # the cost of any transition, and of an agent's least liked clip
 SLOWEST, FASTEST = 0.72, 1.35  # playback rates
+MIXED = 0.06  # a real take is preferred to a gait mixed from several
+LAST_CHANCE = 0.6
 WRONG = 4.0
 # For each action, the labels that will do, and how much worse each is than the best.
 SUITS = {
@@ -66,6 +68,7 @@ class Matcher:
             self.speeds + 0.1 * self.natural
         )
         self.misfits = MISFITS[:, library.labels[coming]].mean(axis=1) + 2 * crabbing**2
+        self.misfits += MIXED * ~library.original
         self.exits, self.usable = graph.exits(), graph.core()
         clips = library.clip_of
         self.last_exit = np.where(library.loops[clips], np.inf, graph.last_exits()[clips])
@@ -73,6 +76,13 @@ class Matcher:
         self.brevity = SWITCH / (0.5 + (self.last_exit - frames).clip(0) / library.fps)
         found = graph.transitions
         self.tolls = SWITCH + 0.2 * found.distances / GOOD + self.brevity[graph.ends]
+        # Past the last way back into the same activity, the agent would be forced into another.
+        same = library.activities[graph.starts] == library.activities[graph.ends]
+        same &= self.last_exit[graph.ends] - graph.ends > library.count(0.5)
+        last_chance = np.full(len(library.clips), -1)
+        np.maximum.at(last_chance, clips[graph.starts[same]], graph.starts[same])
+        late = (frames > last_chance[clips] - library.count(0.4)) & ~library.loops[clips]
+        self.lingering = self.brevity + LAST_CHANCE * late
 
     def _misfit(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
         """[agent, choice]"""
@@ -139,7 +149,7 @@ class Matcher:
         costs = self._misfit(self.graph.entries[choices], wanted, actions, likings)
         costs = np.where(choices >= 0, costs + self.tolls[choices], np.inf)
         staying = (
-            self._misfit(frames[:, None], wanted, actions, likings)[:, 0] + self.brevity[frames]
+            self._misfit(frames[:, None], wanted, actions, likings)[:, 0] + self.lingering[frames]
         )
         leave = (costs.min(axis=1) < staying) | (frames >= self.last_exit[frames])
         return np.where(leave, choices[np.arange(len(frames)), costs.argmin(axis=1)], -1)

@@ -17,6 +17,12 @@ def dot(a: Array, b: Array) -> Array:
     return result
 
 
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, which is several times slower on small tables."""
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
 def length(vectors: Array) -> Array:
     result: Array = np.sqrt(dot(vectors, vectors))
     return result

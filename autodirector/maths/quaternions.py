@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, dot, length, unit
+from .arrays import Array, cross, dot, length, unit
 
 IDENTITY = np.array((1.0, 0.0, 0.0, 0.0))
 
@@ -13,7 +13,7 @@ IDENTITY = np.array((1.0, 0.0, 0.0, 0.0))
 def multiply(a: Array, b: Array) -> Array:
     """The rotation `b` and then `a`."""
     w = a[..., 0] * b[..., 0] - dot(a[..., 1:], b[..., 1:])
-    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + np.cross(a[..., 1:], b[..., 1:])
+    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
     return _join(w, xyz)
 
 
@@ -23,8 +23,8 @@ def inverse(rotations: Array) -> Array:
 
 
 def rotate(rotations: Array, vectors: Array) -> Array:
-    twice = 2 * np.cross(rotations[..., 1:], vectors)
-    result: Array = vectors + rotations[..., :1] * twice + np.cross(rotations[..., 1:], twice)
+    twice = 2 * cross(rotations[..., 1:], vectors)
+    result: Array = vectors + rotations[..., :1] * twice + cross(rotations[..., 1:], twice)
     return result
 
 
@@ -73,9 +73,9 @@ def between(start: Array, end: Array) -> Array:
     """The smallest rotation that turns the direction `start` into the direction `end`."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     w = 1 + dot(start, end)
-    square_to_start = np.cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
+    square_to_start = cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
     opposite = (w < 1e-12)[..., None]
-    return unit(_join(w, np.where(opposite, square_to_start, np.cross(start, end))))
+    return unit(_join(w, np.where(opposite, square_to_start, cross(start, end))))
 
 
 def continuous(rotations: Array) -> Array:

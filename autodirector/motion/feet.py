@@ -39,7 +39,7 @@ def lock_feet(
     positions, turns = pose(lower, bodies.hips, bodies.rotations[:, :, bones])
     feet, level = soles(lower, positions, turns), bodies.root[..., 2]
     facing = quaternions.from_axis_angle(UP, bodies.yaw)
-    goals, crouch = [], np.zeros(level.shape)
+    goals, crouch, planted = [], np.zeros(level.shape), bodies.contacts.copy()
     for side, leg in enumerate(lower.legs):
         ankle = positions[:, :, leg.ankle]
         foot = Foot(
@@ -48,7 +48,9 @@ def lock_feet(
             turned(feet[:, :, side] - ankle[:, :, None], bodies.yaw[..., None]),
             bodies.contacts[..., side],
         )
-        foot = plant(foot, level, ground, skeleton.height, fps, side)
+        supported = np.delete(planted, side, axis=2).any(axis=2)
+        foot = plant(foot, level, ground, skeleton.height, fps, supported)
+        planted[..., side] = foot.planted
         target = turned(foot.ankle - bodies.root, -bodies.yaw)
         goals.append((target, quaternions.multiply(quaternions.inverse(facing), foot.turn), foot))
         arm, reach = positions[:, :, leg.hip] - target, longest_reach(lower, leg, positions)
@@ -75,7 +77,6 @@ def lock_feet(
             chain.append(leg.toe)
         for bone, parent, own in zip(chain, whole, whole[1:], strict=False):
             rotations[:, :, bones[bone]] = quaternions.multiply(quaternions.inverse(parent), own)
-    planted = np.stack([foot.planted for _, _, foot in goals], axis=2)
     hips = (bodies.hips + drop).astype(bodies.hips.dtype)
     return replace(bodies, hips=hips, rotations=rotations, contacts=planted)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..maths import quaternions
 from ..maths.arrays import UP, Array, bearing, dot, flat, length, ramp, unit, wrap
 from ..maths.bsplines import spread
+from ..maths.smoothing import shift
 from .library import turned
 
 # The height of the ground at points [point, 3] that belong to the given bodies.
@@ -18,6 +19,7 @@ Ground = Callable[[Array, Array], Array]
 ACROSS = np.array((1.0, 0.0, 0.0), np.float32)
 # How far a planted foot may be from where the clip has it: in body heights, and in radians.
 MOST_DRIFT, MOST_TWIST = 0.11, 0.55
+STANDING_S = 1.5  # a longer stance is looked at, and has less leeway
 STEP_S, STEP_LIFT = 0.34, 0.03
 STEEPEST = 0.6  # rise over run; a steeper footprint straddles a step
 SPREAD_S = 0.33
@@ -54,12 +56,17 @@ class Stances:
         return table
 
     def undo(self, slips: Array) -> Array:
-        """What cancels these slips from each row to the next, kept as small as it can be."""
+        """What cancels these slips from each row to the next, with its largest value least."""
         total = np.cumsum(np.r_[np.zeros((1, *slips.shape[1:])), slips], axis=0)
         middle = (
             np.maximum.reduceat(total, self.firsts) + np.minimum.reduceat(total, self.firsts)
         ) / 2
         result: Array = middle[self.of] - total
+        return result
+
+    def centred(self, values: Array) -> Array:
+        """The same, shifted to average nothing over each stance."""
+        result: Array = values - (np.add.reduceat(values, self.firsts).T / self.lengths).T[self.of]
         return result
 
     def least(self, values: Array) -> Array:
@@ -69,9 +76,9 @@ class Stances:
 
 
 def plant(
-    foot: Foot, level: Array, ground: Ground | None, height: float, fps: float, side: int
+    foot: Foot, level: Array, ground: Ground | None, height: float, fps: float, supported: Array
 ) -> Foot:
-    """`level` is the ground that the clip assumes. An odd `side` takes any extra step second."""
+    """`level` is the ground that the clip assumes. Where `supported`, another foot is down."""
     planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
     for attempt in range(7):
         if not planted.any():
@@ -79,8 +86,10 @@ def plant(
         stances = Stances(planted)
         twist, slide = _hold_still(foot, stances, height)
         strain = np.maximum(length(slide) / (MOST_DRIFT * height), np.abs(twist) / MOST_TWIST)
-        if attempt == 6 or not _take_steps(stances, strain, planted, lift, fps, side):
+        strain *= np.where(stances.lengths > STANDING_S * fps, 2.5, 1)[stances.of]
+        if attempt == 6 or not _take_steps(stances, strain, planted, lift, supported, fps):
             break
+    twist, slide = _hold_still(foot, stances, height, settled=True)
     sole = turned(stances.take(foot.sole), twist[:, None])
     ankle = stances.take(foot.ankle) + slide
     slope, origin = _footprints(stances, ankle[:, None] + sole, stances.take(level), ground)
@@ -106,31 +115,44 @@ def _from_vector(sines: Array) -> Array:
     return quaternions.from_axis_angle(sines, np.arcsin(np.minimum(length(sines), 1)))
 
 
-def _hold_still(foot: Foot, stances: Stances, height: float) -> tuple[Array, Array]:
-    """The twist and slide that stop the foot, while it still rolls from heel to ball."""
+def _hold_still(
+    foot: Foot, stances: Stances, height: float, settled: bool = False
+) -> tuple[Array, Array]:
+    """The twist and slide that stop the foot, while it still rolls from heel to ball.
+
+    When `settled`, the foot goes where it is best for most of the stance, and not for its worst.
+    """
     bearings = bearing(quaternions.rotate(stances.take(foot.turn), ACROSS))
     twist = stances.undo(wrap(np.diff(bearings)))
+    twist = stances.centred(twist) if settled else twist
     points = stances.take(foot.ankle)[:, None] + turned(stances.take(foot.sole), twist[:, None])
     heel_up = points[:, 0, 2] - points[:, 1, 2]
     on_ball = ramp((heel_up[1:] + heel_up[:-1]) / 2, -0.004 * height, 0.004 * height)[:, None]
     moves = np.diff(points, axis=0)
-    return twist, stances.undo(flat(moves[:, 0] * (1 - on_ball) + moves[:, 1] * on_ball))
+    slide = stances.undo(flat(moves[:, 0] * (1 - on_ball) + moves[:, 1] * on_ball))
+    return twist, stances.centred(slide) if settled else slide
 
 
 def _take_steps(
-    stances: Stances, strain: Array, planted: Array, lift: Array, fps: float, side: int
+    stances: Stances, strain: Array, planted: Array, lift: Array, supported: Array, fps: float
 ) -> bool:
     """Where a long stance would pull the leg too far, lift the foot and put it down again."""
     step, rest = max(2, round(STEP_S * fps)), max(1, round(0.08 * fps))
     strained = (np.maximum.reduceat(strain, stances.firsts) > 1) & (stances.lengths > 2 * step)
-    arc = np.sin(np.pi * np.arange(1, step + 1) / (step + 1)) ** 2
+    if not strained.any():
+        return False
+    unsupported = np.cumsum(~supported, axis=0)
+    free = stances.take(shift(unsupported, step) == shift(unsupported, -1))
+    into = np.arange(len(strain)) - stances.firsts[stances.of]
+    free &= (into >= rest) & (into <= stances.lengths[stances.of] - step - rest)
     # The strain passes through zero halfway through whatever causes it.
-    for stance, row in zip(np.flatnonzero(strained), stances.least(strain)[strained], strict=True):
-        first, body = stances.frames[stances.firsts[stance]], stances.bodies[row]
-        start = stances.frames[row] - (0 if side % 2 else step)
-        start = np.clip(start, first + rest, first + stances.lengths[stance] - step - rest)
-        planted[start : start + step, body], lift[start : start + step, body] = False, arc
-    return bool(strained.any())
+    late = stances.frames + step // 2 - stances.frames[stances.least(strain)][stances.of]
+    rows = stances.least(np.where(free, np.abs(late), np.inf))
+    rows = rows[strained & free[rows]]
+    frames, bodies = stances.frames[rows, None] + np.arange(step), stances.bodies[rows, None]
+    planted[frames, bodies] = False
+    lift[frames, bodies] = np.sin(np.pi * np.arange(1, step + 1) / (step + 1)) ** 2
+    return bool(len(rows))
 
 
 def _footprints(

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..maths import quaternions
 from ..maths.arrays import Array, dot, length, runs, unit
-from ..model.clips import LABELS, Clip
+from ..model.clips import LABELS, Clip, Skeleton
+from .kinematics import pose
 from .library import ACTIVITIES, strides, travelled
 
 PHASES = 32
@@ -135,8 +136,11 @@ def as_clip(name: str, stride: Stride, fps: float) -> Clip:
     return Clip(name, fps, root, yaw, looped(stride.hips), rotations, contacts, labels, loops=True)
 
 
-def _standing(clips: Sequence[Clip], walk: Stride) -> tuple[Stride, bool]:
-    """The most ordinary idle pose as a stride, and whether there was one. Else, a walk's mean."""
+def _standing(skeleton: Skeleton, clips: Sequence[Clip], walk: Stride) -> tuple[Stride, bool]:
+    """The most ordinary idle pose as a stride, and whether there was one.
+
+    If not, it is the walk's mean pose on legs at rest.
+    """
     tables = [
         (c.hips[still], c.rotations[still]) for c in clips if (still := c.labels == IDLE).any()
     ]
@@ -144,6 +148,13 @@ def _standing(clips: Sequence[Clip], walk: Stride) -> tuple[Stride, bool]:
         walk.hips.mean(axis=0),
         unit(quaternions.continuous(walk.rotations).mean(axis=0)),
     )
+    for leg in skeleton.legs if len(skeleton.legs) == 2 else ():
+        hips = np.array((0, 0, -0.002 * skeleton.height))
+        above = pose(skeleton, hips, rotations)[1][skeleton.parents[leg.hip]]
+        rotations[leg.hip], rotations[[leg.knee, leg.ankle]] = (
+            quaternions.inverse(above),
+            quaternions.IDENTITY,
+        )
     if tables:
         every_hips, every_rotation = (
             np.concatenate(column) for column in zip(*tables, strict=True)
@@ -155,7 +166,7 @@ def _standing(clips: Sequence[Clip], walk: Stride) -> tuple[Stride, bool]:
     return stand, bool(tables)
 
 
-def fill_gaits(clips: Sequence[Clip]) -> list[Clip]:
+def fill_gaits(skeleton: Skeleton, clips: Sequence[Clip]) -> list[Clip]:
     """Loops from a shuffle up to the fastest clip, straight and turning, and a stand if needed."""
     found, fps = [stride for clip in clips for stride in cut_strides(clip)], clips[0].fps
     if not found:
@@ -164,8 +175,10 @@ def fill_gaits(clips: Sequence[Clip]) -> list[Clip]:
     walks = sorted((s for s in found if s.label == slowest), key=lambda s: s.speed)
     straight = [stride for stride in walks if abs(stride.turn) < 0.2] or walks
     usual = straight[len(straight) // 2]
-    stand, has_idle = _standing(clips, usual)
-    made = [] if has_idle else [as_clip("stand", replace(stand, seconds=2.0), fps)]
+    stand, has_idle = _standing(skeleton, clips, usual)
+    sway = np.sin(np.linspace(0, 2 * np.pi, PHASES, endpoint=False))[:, None] * (0.008, 0, 0)
+    swaying = replace(stand, seconds=5.0, hips=stand.hips + sway * skeleton.height)
+    made = [] if has_idle else [as_clip("stand", swaying, fps)]
     looped = [(s.speed, s.turn) for clip in clips if clip.loops for s in cut_strides(clip)]
     top = max(stride.speed for stride in found)
     faster = SPEED_STEP ** np.arange(-1, 1 + np.log(top / usual.speed + 1e-9) / np.log(SPEED_STEP))

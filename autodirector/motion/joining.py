@@ -98,9 +98,9 @@ def follow(library: Library, found: Transitions, gait: str, path: Array) -> Work
     return lock_clip(library.skeleton, replace(clip, root=root, yaw=yaw))
 
 
-def show(library: Library, found: Transitions, row: int) -> Clip:
-    """One transition, with a second or so of each clip round it."""
-    graph, reach = Graph(library, found[[row]]), library.count(1.2)
+def show(library: Library, found: Transitions, row: int, reach: int) -> Clip:
+    """One transition, with up to `reach` frames of each clip round it."""
+    graph = Graph(library, found[[row]])
     source, target = library.clip_of[[graph.starts[0], graph.ends[0]]]
     before = (
         reach if library.loops[source] else min(reach, graph.starts[0] - library.firsts[source])

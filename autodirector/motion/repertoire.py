@@ -27,7 +27,7 @@ def gather(
 
     With `blends`, the library gains gaits between the clips' own.
     """
-    every, locked = [*clips, *(fill_gaits(clips) if blends else ())], []
+    every, locked = [*clips, *(fill_gaits(skeleton, clips) if blends else ())], []
     for number, clip in enumerate(every):
         yield Progress("Cleaning the clips", 0.4 * number / len(every))
         locked.append(lock_clip(skeleton, clip))

@@ -15,11 +15,12 @@ from .kinematics import pose
 from .library import Library, travelled, turned
 
 # Distances are the root mean square gap between two point clouds, in body heights.
-GOOD, BEARABLE = 0.05, 0.2
+GOOD, BEARABLE = 0.05, 0.45
 WINDOW_S = 0.17  # to each side, which makes the distance sensitive to velocity
-CLOUD_JOINTS = 14
+CLOUD_JOINTS, COMPONENTS = 14, 24
 BLOCK = 512
 CHOICE_S = 0.25  # within this long, only the best way into each other clip is kept
+RUNWAY_S = 2.5
 MOST_PER_ACTIVITY = 8
 SHORTEST_S, LONGEST_S, ABRUPT_S = 0.16, 0.6, 0.3
 STILL = 0.06  # body heights a second
@@ -70,7 +71,8 @@ class Clouds:
         weights /= weights.sum()
         points[..., :2] -= np.einsum("p,fpi->fi", weights, points[..., :2])[:, None]
         points[..., 2] -= points[..., 2].mean(axis=0)  # keeps single precision from cancelling
-        x, y, self.z = (np.sqrt(weights) * np.moveaxis(points, 2, 0)).astype(np.float32)
+        x, y, z = np.sqrt(weights) * np.moveaxis(points, 2, 0)
+        (x, y), (self.z,) = _principal(x, y), _principal(z)
         self.flat, self.square = np.c_[x, y], np.c_[y, -x]
         self.norms = dot(self.flat, self.flat) + dot(self.z, self.z)
 
@@ -87,6 +89,12 @@ class Clouds:
         along += self.norms[rows, None]
         along += self.norms
         return along
+
+
+def _principal(*tables: Array) -> list[Array]:
+    """Joints move together, so a few mixtures of the points carry all that matters."""
+    mixtures = np.linalg.eigh(sum(table.T @ table for table in tables))[1][:, -COMPONENTS:]
+    return [(table @ mixtures).astype(np.float32) for table in tables]
 
 
 def find_transitions(library: Library) -> Work[Transitions]:
@@ -151,9 +159,16 @@ def _thinned(library: Library, found: Transitions) -> Transitions:
         result: Array = sources // library.count(CHOICE_S) + library.clip_of[sources]
         return result
 
+    def worth(some: Transitions) -> Array:
+        """A way in just before a take ends leads nowhere, however close it is."""
+        left = library.later(some.targets, library.count(RUNWAY_S)) - some.targets
+        short = (1 - left / library.count(RUNWAY_S)) * ~library.loops[library.clip_of[some.targets]]
+        result: Array = some.distances + GOOD * short
+        return result
+
     into = library.clip_of[found.targets] * 64 + library.activities[found.targets]
-    found = found[_ranks(moments(found) * 64 * len(library.clips) + into, found.distances) == 0]
-    ranks = _ranks(moments(found) * 64 + library.activities[found.targets], found.distances)
+    found = found[_ranks(moments(found) * 64 * len(library.clips) + into, worth(found)) == 0]
+    ranks = _ranks(moments(found) * 64 + library.activities[found.targets], worth(found))
     good = (ranks < MOST_PER_ACTIVITY) & (found.distances < 1.6 * GOOD)
     return found[(ranks < 2) | good | ~library.original[found.targets]]
 

@@ -176,6 +176,8 @@ class Wardrobe:
         check_roles(bone_map)
         rig = self._shelf.rig(armature)
         found = mapped(rig, bone_map)
+        if not found:  # then the map is for the clips
+            return
         if faults := [
             f"The bone map's {role} is '{bone}', but '{name}' has no such bone. "
             f"{suggestion(bone, rig.names)}"

@@ -1,0 +1,59 @@
+"""How much feet slide and joints jerk, for automatic transitions and for a plain cross-fade."""
+
+from itertools import permutations
+
+import numpy as np
+
+from autodirector.model.clips import LABELS
+from autodirector.model.progress import finish
+from autodirector.motion.edits import blendable, closest
+from autodirector.motion.joining import show
+from autodirector.motion.kinematics import in_world, soles
+from autodirector.motion.library import Playback
+from autodirector.motion.repertoire import gather
+from autodirector.motion.transitions import Clouds
+
+FIXED_FRAMES, MARGIN = 10, 3
+GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
+
+
+def slide(skeleton, clip):
+    """[frame]: in m/s, the slowest point of whichever sole is on the ground; else 0."""
+    points = soles(skeleton, *in_world(skeleton, clip)).reshape(len(clip), -1, 3)
+    heights = points[..., 2] - clip.root[:, 2:]
+    speeds = np.linalg.norm(np.diff(points[..., :2], axis=0), axis=2) * clip.fps
+    down = np.maximum(heights[1:], heights[:-1]) < 0.03
+    return np.nan_to_num(np.where(down, speeds, np.inf).min(axis=1), posinf=0)
+
+
+def jerk(skeleton, clip):
+    """[frame]: the largest acceleration of any joint, in m/s2."""
+    changes = np.diff(in_world(skeleton, clip)[0], 2, axis=0)
+    return np.linalg.norm(changes, axis=2).max(axis=1) * clip.fps**2
+
+
+def cross_fade(library, source, target):
+    """The last frames of one clip fade evenly into the first of the next."""
+    offsets = np.arange(-MARGIN, FIXED_FRAMES + MARGIN + 1)
+    last = library.firsts[source] + library.spans[source]
+    leaving = library.later(np.array([last]), offsets - FIXED_FRAMES)
+    entering = library.later(library.firsts[[target]], offsets)
+    share = np.clip(offsets / FIXED_FRAMES, 0, 1)
+    return library.play("fade", Playback(leaving * 1.0, entering * 1.0, share))
+
+
+def against_cross_fade(skeleton, clips):
+    """Means over every ordered pair of walks and runs, round the blend.
+
+    Both start from the same cleaned clips, and both carry the root on without a jump.
+    """
+    gaits = [c for c in clips if np.isin(c.labels, GAITS).mean() > 0.95 and len(c) > c.fps]
+    library = finish(gather(skeleton, gaits, blends=False))[0]
+    clouds, figures = Clouds(library), []
+    for pair in permutations(range(len(gaits)), 2):
+        ends = [blendable(library, clip, FIXED_FRAMES // 2) for clip in pair]
+        ours = show(library, closest(library, clouds, *ends), 0, MARGIN)
+        both = cross_fade(library, *pair), ours
+        figures.append([[slide(skeleton, c).mean(), jerk(skeleton, c).max()] for c in both])
+    slides, jerks = np.mean(figures, axis=0).T
+    return {"foot slide, m/s": slides, "peak joint acceleration, m/s2": jerks}
