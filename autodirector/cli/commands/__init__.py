@@ -1,0 +1,6 @@
+"""One function for each command, named after it."""
+
+from .crowds import crowd, join, transitions
+from .filming import clear, demo, direct, preview
+
+__all__ = ["clear", "crowd", "demo", "direct", "join", "preview", "transitions"]

@@ -1,0 +1,63 @@
+"""The commands for crowds and their clips."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ... import api
+from ...blender.files import save_scene
+from ...formats.outputs import all_or_nothing
+from ...formats.report import write_crowd_report
+from ...formats.tracks import write_tracks
+from ...model.errors import UserError
+from .shell import scene_of, source_of, warn, watch, writing, wrote
+
+
+def crowd(options: Namespace) -> None:
+    outputs = (options.out, options.tracks, options.report)
+    with all_or_nothing(source_of(options), *outputs) as drafts:
+        made = watch(api.populating(scene_of(options), options.recipe, options.groups))
+        save_scene(drafts[options.out])
+        with writing():
+            if options.tracks:
+                write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
+            if options.report:
+                drafts[options.report].write_text(write_crowd_report(made), encoding="utf-8")
+    for tracks in made.groups:
+        print(f"{tracks.group}: {len(tracks)} agents, {made.levels.get(tracks.group, 'kept')}")
+    warn(made.warnings)
+    wrote(*outputs)
+
+
+def transitions(options: Namespace) -> None:
+    if bool(options.show) != bool(options.out):
+        raise UserError("--show FROM TO and --out OUT.blend go together.")
+    with all_or_nothing(source_of(options), options.out) as drafts:
+        scene, clips = scene_of(options), _clip_set(options)
+        if options.show:
+            frames = watch(api.previewing_transition(scene, clips, *options.show))
+            save_scene(drafts[options.out])
+            print(f"It plays on frames {frames[0]}-{frames[-1]}.")
+            wrote(options.out)
+            return
+    print("from\tto\tleave\tenter\tframes\tgap_cm")
+    for each in watch(api.listing_transitions(scene, clips)):
+        numbers = (each.leave, each.enter, each.frames, f"{100 * each.gap:.1f}")
+        print(each.source, each.target, *(("banned",) if each.ban else numbers), sep="\t")
+
+
+def join(options: Namespace) -> None:
+    with all_or_nothing(source_of(options), options.out) as drafts:
+        scene = scene_of(options)
+        joined = watch(api.joining(scene, _clip_set(options), options.play, options.path))
+        save_scene(drafts[options.out])
+    print(f"Baked '{joined.action}' on frames {joined.frames[0]}-{joined.frames[-1]}.")
+    warn(joined.warnings)
+    wrote(options.out)
+
+
+def _clip_set(options: Namespace) -> api.ClipSet:
+    edits = [dict(pairs) for pairs in options.transition]
+    return api.ClipSet(
+        options.character, options.clips, dict(options.bone), dict(options.label), edits
+    )
