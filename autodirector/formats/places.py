@@ -1,0 +1,173 @@
+"""A TOML or JSON document that knows the line of each of its keys, for messages."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+import tomllib
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..model.errors import UserError
+from .documents import MOST_BYTES
+
+KeyPath = tuple[str | int, ...]
+
+_TOKEN = re.compile(
+    r"""\#[^\n]*
+    | \"\"\"(?:\\.|[^\\])*?\"{3,5} | '''.*?'{3,5} | "(?:\\.|[^"\\])*" | '[^']*'
+    | [\[\]{}=,:.\n] | [^\s\[\]{}=,:."'\#]+""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    """With no `lines`, as for tables that a program made, a place is given by its keys."""
+
+    tables: Mapping[str, Any]
+    source: str
+    lines: Mapping[KeyPath, int] = field(default_factory=dict)
+
+    def where(self, *path: str | int) -> str:
+        """Such as "duel.toml:14": the key's line, or else that of the nearest table round it."""
+        if not self.lines and path:
+            keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+            return f"{self.source}, {keys.lstrip('.')}"
+        while path and path not in self.lines:
+            path = path[:-1]
+        return f"{self.source}:{self.lines[path]}" if path else self.source
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MOST_BYTES + 1)
+    except OSError as fault:
+        raise UserError(f"{path}: cannot be read ({fault.strerror}). Check the path.") from None
+    if len(raw) > MOST_BYTES:
+        raise UserError(f"{path}: larger than {MOST_BYTES} bytes. Is it the right file?")
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as fault:
+        line = raw.count(b"\n", 0, fault.start) + 1
+        raise UserError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+    return parse_document(text, str(path))
+
+
+def parse_document(text: str, source: str) -> Document:
+    """Text that opens with a brace, or whose source ends in .json, is JSON. The rest is TOML."""
+    if len(text) > MOST_BYTES:
+        raise UserError(f"{source}: larger than {MOST_BYTES} bytes. Is it the right file?")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    is_json = text.lstrip().startswith("{") or source.lower().endswith(".json")
+    try:
+        tables = json.loads(text) if is_json else tomllib.loads(text)
+        if not isinstance(tables, dict):
+            raise UserError(f"{source}: must be one JSON object, in braces.")
+        scanner = _Scanner(text, source)
+        if is_json:
+            scanner.value(())
+        else:
+            scanner.statements()
+    except json.JSONDecodeError as fault:
+        raise UserError(f"{source}:{fault.lineno}: not valid JSON. {fault.msg}.") from None
+    except tomllib.TOMLDecodeError as fault:
+        line = re.search(r"at line (\d+)", str(fault))
+        place = f"{source}:{line[1]}" if line else source
+        raise UserError(f"{place}: not valid TOML. {fault}.") from None
+    except RecursionError:
+        raise UserError(f"{source}: its tables are nested too deeply.") from None
+    except ValueError:
+        raise UserError(f"{source}: holds a number that is far too long.") from None
+    return Document(tables, source, scanner.lines)
+
+
+class _Scanner:
+    """Walks text that is known to be valid. A JSON object reads like a TOML inline table."""
+
+    def __init__(self, text: str, source: str) -> None:
+        breaks = [found.start() for found in re.finditer("\n", text)]
+        self.tokens = [
+            (found[0], bisect_right(breaks, found.start() - 1) + 1)
+            for found in _TOKEN.finditer(text + "\n")
+            if not found[0].startswith("#")
+        ]
+        self.at, self.source = 0, source
+        self.lines: dict[KeyPath, int] = {}
+
+    def statements(self) -> None:
+        table: KeyPath = ()
+        counts: dict[KeyPath, int] = {}  # of each array of tables, so far
+        while self._skip("\n"):
+            token, line = self.tokens[self.at]
+            if token != "[":
+                self._pair(table)
+                continue
+            listed = self.tokens[self.at + 1][0] == "["
+            self.at += 1 + listed
+            names, table = self._key(), ()
+            for depth, name in enumerate(names, 1):
+                table = (*table, name)
+                self.lines.setdefault(table, line)
+                if listed and depth == len(names):
+                    counts[table] = counts.get(table, 0) + 1
+                if table in counts:
+                    table = (*table, counts[table] - 1)
+            self.lines[table] = line
+            self.at += 1 + listed
+
+    def value(self, path: KeyPath) -> None:
+        self._skip("\n")
+        opening = self.tokens[self.at][0]
+        if opening not in ("[", "{"):
+            while self.tokens[self.at][0] not in (",", "]", "}", "\n"):
+                self.at += 1
+            return
+        self.at += 1
+        index = 0
+        while self._skip("\n", ",") and self.tokens[self.at][0] not in ("]", "}"):
+            if opening == "{":
+                self._pair(path)
+            else:
+                self.lines[(*path, index)] = self.tokens[self.at][1]
+                self.value((*path, index))
+                index += 1
+        self.at += 1
+
+    def _pair(self, table: KeyPath) -> None:
+        line, names = self.tokens[self.at][1], self._key()
+        if (*table, *names) in self.lines:  # JSON would keep the last without a word
+            raise UserError(f"{self.source}:{line}: '{names[-1]}' is given twice. Remove one.")
+        for name in names:
+            table = (*table, name)
+            self.lines.setdefault(table, line)
+        self.at += 1
+        self.value(table)
+
+    def _key(self) -> list[str]:
+        names = []
+        while self._skip("\n", ".") and (token := self.tokens[self.at][0]) not in ("=", ":", "]"):
+            names.append(_unquoted(token))
+            self.at += 1
+        return names
+
+    def _skip(self, *tokens: str) -> bool:
+        """Whether anything is left."""
+        while self.at < len(self.tokens) and self.tokens[self.at][0] in tokens:
+            self.at += 1
+        return self.at < len(self.tokens)
+
+
+def _unquoted(token: str) -> str:
+    if token[0] != '"' or "\\" not in token:
+        return token[1:-1] if token[0] in "\"'" else token
+    try:
+        return str(json.loads(token))
+    except ValueError:  # an escape that only TOML has
+        return str(tomllib.loads(f"key = {token}")["key"])
