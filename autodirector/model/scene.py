@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ..maths.arrays import Array
+from .marks import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +57,4 @@ class SceneSample:
     units_per_metre: float  # as the scene's unit settings have it
     items: list[Item]
     warnings: tuple[str, ...]
+    marks: tuple[Note, ...] = ()

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Literal, Protocol
 
 from ..maths.arrays import Array, transform
+from .marks import Mark
 
 Kind = Literal["figure", "creature", "vehicle", "prop"]
 
@@ -105,6 +106,7 @@ class Take:
     reach: float  # the diagonal of all there is to see
     warnings: tuple[str, ...] = ()
     extras: Extras | None = None
+    marks: tuple[Mark, ...] = ()
 
     @property
     def rate(self) -> float:

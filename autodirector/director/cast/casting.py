@@ -13,6 +13,7 @@ from ...model.progress import Progress, Work
 from ...model.scene import SceneSample
 from ...model.settings import Settings
 from ...model.take import Actor, Take
+from ..action.notes import cast_marks
 from .bodies import measure
 from .grouping import Family, Group, find_groups, top_of
 from .passengers import passengers
@@ -85,6 +86,7 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
         solid,
         reach,
         tuple(warnings),
+        marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
     )
 
 

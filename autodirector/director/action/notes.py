@@ -1,0 +1,117 @@
+"""Finds the actors that the artist's notes are about."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.arrays import Array, length
+from ...model.events import LASTING
+from ...model.marks import ANY_WORDS, Mark, Note, kinds_in, words_of
+from ...model.scene import SceneSample
+from ...model.take import Actor
+
+LONGEST_STATE_S = 4.0  # a marker has no end of its own
+PAIRED = frozenset({"meet", "face", "gesture", "follow", "overtake"})
+DONE_TO = frozenset({"launch", "pass"})  # the thing that flies comes first in these
+
+
+def cast_marks(
+    sample: SceneSample, cast: Sequence[tuple[Sequence[int], Actor]], units_per_metre: float
+) -> tuple[Mark, ...]:
+    """`cast` gives each actor with its members among the sample's items."""
+    if not sample.marks:
+        return ()
+    actors = [actor for _, actor in cast]
+    owners = {sample.items[m].name: row for row, (members, _) in enumerate(cast) for m in members}
+    owners |= {actor.name: row for row, actor in enumerate(actors)}
+    names = _spoken_names(owners, actors)
+    marks, markers = [], []
+    for note in sample.marks:
+        if not note.kind:
+            markers += _from_words(note, names, actors)
+            continue
+        found = [owners[name] for name in note.owners if name in owners]
+        if not found and note.place is not None:
+            found = _nearest(actors, np.array(note.place) / units_per_metre, note.peak)
+        marks += [
+            Mark(note.kind, note.start, note.end, note.peak, (a,), note.words) for a in found[:1]
+        ]
+    longest = round(LONGEST_STATE_S * sample.fps)
+    marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
+    whole = (_with_partner(mark, actors) for mark in marks)
+    return tuple(sorted(filter(None, whole), key=lambda mark: (mark.start, mark.kind, mark.actors)))
+
+
+def _spoken_names(owners: Mapping[str, int], actors: list[Actor]) -> dict[tuple[str, ...], int]:
+    """Its own name stands for an actor, and so does its rig's or its mesh's, if not a verb."""
+    parts = {tuple(words_of(name)): row for name, row in owners.items()}
+    names = {words: row for words, row in parts.items() if not kinds_in(list(words))}
+    names |= {tuple(words_of(actor.name)): row for row, actor in enumerate(actors)}
+    return {words: row for words, row in names.items() if words}
+
+
+def _from_words(
+    note: Note, names: Mapping[tuple[str, ...], int], actors: list[Actor]
+) -> list[Mark]:
+    words, named = words_of(note.words), dict[int, int]()  # actors, by the number of their word
+    for at in range(len(words)):
+        # The longest name wins, so that "Actor.001" is not taken for "Actor".
+        stop = next((n for n in range(len(words), at, -1) if tuple(words[at:n]) in names), None)
+        if stop:
+            named[at] = names[tuple(words[at:stop])]
+            words[at:stop] = [""] * (stop - at)
+    verbs, text = kinds_in(words), note.words.strip()
+    free = text.startswith(ANY_WORDS)
+    if not named or not (free or verbs):
+        return []
+    involved = list(dict.fromkeys(named.values()))
+    if free:
+        kind, text = "mark", text.removeprefix(ANY_WORDS).strip()
+    else:
+        at, kind = verbs[0]
+        if kind == "start" and verbs[1:]:  # "Anna starts talking"
+            at, kind = verbs[1]
+        if "by" in words[at + 1 : at + 3] and min(named) < at:  # "Ben is struck by Anna"
+            involved[:2] = involved[1::-1]
+        if kind in DONE_TO:
+            involved.sort(key=lambda row: not actors[row].is_prop)
+    return [Mark(kind, note.start, note.end, note.peak, tuple(involved), text)]
+
+
+def _with_end(mark: Mark, markers: list[Mark], longest: int, frames: int) -> Mark:
+    """A state lasts until its actor's next marker, and talk also until someone else's turn."""
+    if mark.kind not in LASTING:
+        return mark
+    stops = [
+        other.start
+        for other in markers
+        if other.start > mark.start
+        and (other.actors[0] == mark.actors[0] or other.kind == mark.kind == "talk")
+    ]
+    end = min(mark.start + longest, frames, *stops) - 1
+    return replace(mark, end=end, peak=(mark.start + end) // 2)
+
+
+def _with_partner(mark: Mark, actors: list[Actor]) -> Mark | None:
+    """Some things take exactly two. If only one is named, the other is the nearest."""
+    if mark.kind not in PAIRED and mark.kind != "talk":
+        return mark
+    pair, first = mark.actors[:2], mark.actors[0]
+    if len(pair) == 1 and mark.kind in PAIRED:
+        pair += tuple(_nearest(actors, actors[first].core[mark.peak], mark.peak, first))
+        if len(pair) == 1:
+            return None
+    return replace(mark, actors=pair)
+
+
+def _nearest(actors: list[Actor], place: Array, frame: int, but: int = -1) -> list[int]:
+    """The nearest character, or else the nearest actor of any kind, or none."""
+    ranks = [
+        (actor.head is None, float(length(actor.eye[frame] - place)), row)
+        for row, actor in enumerate(actors)
+        if row != but and actor.present[frame]
+    ]
+    return [row for _, _, row in sorted(ranks)[:1]]

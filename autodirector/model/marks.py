@@ -1,0 +1,93 @@
+"""Actions that the artist has marked. Frames are indices into the take, both ends included."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+OWN_MARKER = "◆ "  # starts the name of each marker that the add-on writes for an event
+ANY_WORDS = "!"  # starts the name of a marker that is a moment whatever it says
+
+# The wordings of each kind. A verb's first word may take any ending.
+VERBS = {
+    "start": ("start", "set off"),
+    "stop": ("stop", "halt"),
+    "turn": ("turn",),
+    "meet": ("meet", "met", "greet"),
+    "face": ("face",),
+    "gesture": ("gesture",),
+    "follow": ("follow", "chase"),
+    "overtake": ("overtake", "overtook", "overtaken"),
+    "collision": ("collision", "collide", "crash"),
+    "strike": ("strike", "struck", "punch", "hit", "slap"),
+    "kick": ("kick",),
+    "fall": ("fall", "fell", "fallen"),
+    "walk": ("walk",),
+    "run": ("run", "ran"),
+    "jump": ("jump", "leap", "leapt", "dive"),
+    "land": ("land",),
+    "wave": ("wave",),
+    "sit": ("sit", "sat"),
+    "stand": ("stand", "stood", "get up", "got up"),
+    "pick_up": ("pick up", "pickup", "pick"),
+    "launch": ("launch",),
+    "pass": ("pass",),
+    "enter": ("enter",),
+    "appear": ("appear",),
+    "vanish": ("vanish", "disappear"),
+    "near_miss": ("near miss",),
+    "talk": ("talk", "speak", "spoke", "spoken", "say", "said"),
+}
+
+
+@dataclass(frozen=True)
+class Note:
+    """A marker, a stretch of a keyed property or a spoken line, before there are actors."""
+
+    words: str
+    start: int
+    end: int
+    peak: int
+    kind: str = ""  # if empty, the kind and the actors are in the words
+    owners: tuple[str, ...] = ()  # items that may be part of the actor, the likeliest first
+    place: tuple[float, ...] | None = None  # in scene units; with no owner, the nearest has it
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: str
+    start: int
+    end: int
+    peak: int
+    actors: tuple[int, ...]  # the one who acts comes first
+    label: str = ""
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case, split at anything but a letter or digit, and where a capital follows."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+
+
+def _forms(wording: str) -> set[tuple[str, ...]]:
+    verb, *rest = wording.split()
+    stems = (verb, verb.removesuffix("e"), verb + verb[-1])
+    endings = {stem + ending for stem in stems for ending in ("ing", "ed")}
+    return {(form, *rest) for form in (verb, verb + "s", verb + "es", *endings)}
+
+
+FORMS = {form: kind for kind, verbs in VERBS.items() for verb in verbs for form in _forms(verb)}
+
+
+def kinds_in(words: list[str]) -> list[tuple[int, str]]:
+    """Each kind that is worded, and the number of its first word."""
+    found = (
+        (at, FORMS.get(tuple(words[at : at + 2])) or FORMS.get((word,)))
+        for at, word in enumerate(words)
+    )
+    return [(at, kind) for at, kind in found if kind]
+
+
+def kind_named(name: str) -> str | None:
+    """The kind that a property is named for: "is_talking" is one, and "walk_speed" is not."""
+    words = [word for word in words_of(name) if word not in ("is", "down")]
+    return FORMS.get(tuple(words)) or (FORMS.get(tuple(words[:-1])) if "up" in words[1:2] else None)
