@@ -46,7 +46,7 @@ def movement(film):
 
 def test_the_story_is_recognised_from_motion(films):
     film = films["default"]
-    assert [e.objects for e in events(film, "meet")][0] == ("Anna", "Ben")
+    assert events(film, "meet")[0].objects == ("Anna", "Ben")
     assert [e.objects for e in events(film, "strike") if e.objects[1:]] == [("Carl", "Ben")]
     assert [e.objects for e in events(film, "fall")] == [("Ben",)]
     assert [e.objects for e in events(film, "follow")] == [("Anna", "Carl")]
