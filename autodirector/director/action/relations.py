@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -59,7 +59,8 @@ def _encounters(a: Motion, b: Motion, gap: Array) -> Iterator[Event]:
         earlier = max(arrival - take.count(2), 0)
         if soon.min() < MEETING_RANGE and gap[earlier] > soon.min() + 0.4:
             walked = [length(m.place[arrival] - m.place[earlier]) for m in (a, b)]
-            order = (a.index, b.index) if walked[0] >= walked[1] else (b.index, a.index)
+            # Where both come a good part of the way, neither leads, and the cast's order stands.
+            order = (b.index, a.index) if walked[1] > 2 * walked[0] else (a.index, b.index)
             start, stop = max(arrival - take.count(0.4), 0), min(arrival + take.count(0.4), end)
             yield Event("meet", start, stop, arrival, order)
 
@@ -107,7 +108,7 @@ def _overtakes(a: Motion, b: Motion, gap: Array, size: float) -> Iterator[Event]
                 )
 
 
-def gestures(motions: list[Motion], faces: list[Event]) -> Iterator[Event]:
+def gestures(motions: Sequence[Motion], faces: list[Event]) -> Iterator[Event]:
     """In a conversation, the one whose hands are clearly the busiest is taken to be talking."""
     talkers = sorted({actor for face in faces for actor in face.actors})
     effort = {index: _effort(motions[index]) for index in talkers}
