@@ -80,7 +80,7 @@ class TreeReader:
                 return Node(kind, (child(table["do"]),), amount=read_number(value, 0, 1e6))
             if kind in ("condition", "assert"):
                 texts = value if isinstance(value, list) else [value]
-                return Node(kind, checks=tuple(self._check(str(text)) for text in texts))
+                return Node(kind, checks=tuple(read_check(str(text), self.facts) for text in texts))
             if kind == self.tree_key:
                 return self.named(str(value), place, inside, depth)
             if kind == self.action_key:
@@ -92,11 +92,12 @@ class TreeReader:
             return self._fault(place, str(fault))
         return WAIT
 
-    def _check(self, text: str) -> Check:
-        if not (parts := CHECK.fullmatch(text.strip().lower())):
-            raise ValueError(f"cannot read '{text}'. Write 'moving', 'not moving' or 'cast >= 3'.")
-        negated, fact, comparison, number = parts.groups()
-        if fact not in self.facts:
-            raise ValueError(f"unknown fact '{fact}'. {suggestion(fact, self.facts)}")
-        comparison = comparison or "!="
-        return Check(fact, OPPOSITES[comparison] if negated else comparison, float(number or 0))
+
+def read_check(text: str, facts: Collection[str], noun: str = "fact") -> Check:
+    if not (parts := CHECK.fullmatch(text.strip().lower())):
+        raise ValueError(f"cannot read '{text}'. Write 'moving', 'not moving' or 'speed >= 3'.")
+    negated, fact, comparison, number = parts.groups()
+    if fact not in facts:
+        raise ValueError(f"unknown {noun} '{fact}'. {suggestion(fact, facts)}")
+    comparison = comparison or "!="
+    return Check(fact, OPPOSITES[comparison] if negated else comparison, float(number or 0))

@@ -35,7 +35,7 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
     data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units
-    data.clip_end = max(100, 1.5 * take.reach + 10 * float(path.focus.values.max())) * units
+    data.clip_end = path.far * units
     # Renderers take the aperture to be in scene units, whatever the unit scale.
     data.dof.use_dof, data.dof.aperture_fstop = settings.depth_of_field, path.fstop / units
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units

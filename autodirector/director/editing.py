@@ -11,6 +11,7 @@ from ..maths.smoothing import smooth
 from ..model.progress import Progress, Work
 from ..model.settings import Settings
 from .continuity import Continuity
+from .event_tree import SPEECH
 from .rushes import Rush
 from .situations import Situations
 
@@ -29,8 +30,9 @@ class Clip:
 
 
 def search(
-    rushes: list[Rush], beats: Array, situations: Situations, settings: Settings
+    rushes: list[Rush], beats: Array, situations: Situations, settings: Settings, span: range
 ) -> Work[list[Clip]]:
+    """The best edit of the steps in `span`, each of which some rush must cover."""
     seconds = beats / situations.take.rate
     firsts, lasts = np.array([(rush.first, rush.last) for rush in rushes]).T
     offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a beat: a table row
@@ -56,12 +58,12 @@ def search(
     # The cheapest film up to a cut into each row, and up to a cut out of it.
     entering = np.full(len(running), np.inf)
     came_from, began = np.full(len(running), -1), np.zeros(len(running), int)
-    for beat in range(len(beats)):
+    for beat in range(span.start, span.stop + 1):
         if beat % 64 == 0:
             yield Progress("Cutting", beat / len(beats))
         ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~kept | (firsts == beat)))
-        if beat == 0:
-            entering[offsets[ins]] = 0
+        if beat == span.start:
+            entering[offsets[ins] + beat] = 0
             continue
         outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~kept | (lasts == beat)))
         if not len(outs):  # in the middle of a kept shot
@@ -77,7 +79,7 @@ def search(
         totals = entering[rows] - running[rows] + rhythm * ~kept[outs, None]
         best = np.arange(len(outs)), totals.argmin(axis=1)
         began[out_rows], leaving = starts[best], totals[best] + running[out_rows]
-        if beat == len(beats) - 1:
+        if beat == span.stop:
             break
         beam = np.argsort(leaving, kind="stable")[:BEAM]
         in_rows = offsets[ins] + beat
@@ -87,7 +89,7 @@ def search(
         entering[in_rows] = cuts.min(axis=0) + cut_costs[beat]
         came_from[in_rows] = outs[beam[cuts.argmin(axis=0)]]
     clips, rush = [], int(outs[leaving.argmin()])
-    while beat > 0:
+    while beat > span.start:
         start = int(began[offsets[rush] + beat])
         clips.append(Clip(rushes[rush], start, beat))
         rush, beat = int(came_from[offsets[rush] + start]), start
@@ -95,13 +97,17 @@ def search(
 
 
 def _typical_lengths(situations: Situations, settings: Settings) -> Array:
-    """[beat]: shots shorten when the action is fast, and lengthen when all is quiet."""
+    """[beat]: as the action's meaning has it, or else shorter when fast and longer when quiet."""
     lead = situations.interest.argmax(axis=1)[:, None]
     fast, moment, quiet = (
         np.take_along_axis(situations.facts[fact], lead, axis=1)[:, 0]
         for fact in ("fast", "moment", "quiet")
     )
-    result: Array = settings.typical_shot_s * smooth(1 - 0.25 * (fast | moment) + 0.25 * quiet, 4)
+    factors = 1 - 0.25 * (fast | moment) + 0.25 * quiet
+    meanings = np.take_along_axis(situations.meaning, lead, axis=1)[:, 0]
+    for name, meaning in situations.tree.style.meanings.items():
+        factors[meanings == name] = meaning.length
+    result: Array = settings.typical_shot_s * smooth(factors, 4)
     return result
 
 
@@ -116,8 +122,8 @@ def _cut_costs(situations: Situations) -> Array:
     for actor, leaves in enumerate(tree.leaves):
         for leaf in leaves:
             event = leaf.event
-            if event.actors[0] == actor and event.kind in ("gesture", "start", "turn"):
-                cue = (event.start if event.kind == "gesture" else event.peak) / fps
+            if event.actors[0] == actor and event.kind in (*SPEECH, "start", "turn"):
+                cue = (event.start if event.kind in SPEECH else event.peak) / fps
                 invited = np.maximum(
                     invited, ramp(np.abs(seconds - cue), 0.5, 0.1) * standing[:, actor]
                 )

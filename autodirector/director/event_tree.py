@@ -1,25 +1,29 @@
-"""The event tree: each actor, then each thing it does, then the actors involved in that.
+"""The event tree: each actor, then each thing it does or will do, then the actors involved.
 
 With the whole timeline known, every leaf is scored, and the edit chooses among them.
+Live, one path is walked at a time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..maths.arrays import Array, ramp
 from ..maths.streams import stream
-from ..model.events import LASTING, Event
-from .action.motion import FAST, Motion
+from ..model.events import Event
+from ..model.style import Style
+from .action.motion import Motion
+from .play import Play
 
 KEY_MOMENT = 1.5
 BUILD_UP_S, AFTERMATH_S = 1.5, 1.2
+SPEECH = ("gesture", "talk")
 # The share of an event's interest that goes to those it happens to.
-INVOLVED = {"face": 1.0, "follow": 1.3, "gesture": 0.1, "meet": 0.9}
+INVOLVED = {"face": 1.0, "follow": 1.3, "gesture": 0.1, "talk": 0.1, "meet": 0.9, "pass": 0.5}
 INVOLVED_OTHERWISE = 0.7
+FORESIGHT = 0.6  # a prediction's share of the interest of the real thing
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,9 @@ class Leaf:
     def over(self, frames: Array, fps: float) -> Array:
         """How much it draws the eye on each frame."""
         event = self.event
-        before, after = (0.3, 0.3) if event.kind in LASTING else (BUILD_UP_S, AFTERMATH_S)
-        rise = ramp(frames, event.start - before * fps, event.start)
+        before, after = (0.3, 0.3) if event.lasts or event.forecast else (BUILD_UP_S, AFTERMATH_S)
+        start = event.forecast.made + before * fps if event.forecast else event.start
+        rise = ramp(frames, start - before * fps, start)
         fall = ramp(frames, event.end + after * fps, event.end)
         result: Array = self.score * np.minimum(rise, fall)
         return result
@@ -39,21 +44,35 @@ class Leaf:
 
 class EventTree:
     def __init__(
-        self, motions: list[Motion], events: list[Event], weights: Mapping[str, float], seed: int
+        self,
+        motions: list[Motion],
+        events: list[Event],
+        style: Style,
+        seed: int,
+        live: bool = False,
     ) -> None:
-        self.motions, self.take = motions, motions[0].take
+        """When `live`, a prediction is all there is of the future, and counts in full."""
+        self.motions, self.take, self.events, self.style = motions, motions[0].take, events, style
         self.names = [motion.actor.name for motion in motions]
+        self.weights = {**style.interest, **{each.name: each.interest for each in style.patterns}}
+        self.play = Play(motions, events)
         self.leaves: list[list[Leaf]] = [[] for _ in motions]
         self.moments: list[Leaf] = []
         for event in events:
-            score = weights.get(event.kind, 0) * event.strength
+            score = self.score(event) * (FORESIGHT if event.forecast and not live else 1)
             for role, actor in enumerate(event.actors):
-                share = INVOLVED.get(event.kind, INVOLVED_OTHERWISE) if role else 1
-                self.leaves[actor].append(Leaf(event, score * share))
+                share = INVOLVED.get(event.kind, 1 if event.lasts else INVOLVED_OTHERWISE)
+                self.leaves[actor].append(Leaf(event, score * (share if role else 1)))
             weight = max(motions[actor].actor.weight for actor in event.actors)
-            if event.kind not in LASTING and score * min(weight, 1) >= KEY_MOMENT:
+            happens = not event.lasts and (live or not event.forecast)
+            if happens and score * min(weight, 1) >= KEY_MOMENT:
                 self.moments.append(Leaf(event, score * weight))
         self.interest = np.stack([self._interest(motion, seed) for motion in motions], axis=1)
+
+    def score(self, event: Event) -> float:
+        score = self.weights.get(event.kind, 0) * event.strength * self.play.relevance(event)
+        # What the artist took the trouble to mark is to be shown.
+        return max(score, 2.0) if event.source == "marked" and not event.lasts else score
 
     def _interest(self, motion: Motion, seed: int) -> Array:
         """[frame]: how much one actor deserves the camera."""
@@ -64,53 +83,17 @@ class EventTree:
             interest = 0.05 + 0.6 * pace
         else:
             interest = 0.25 + 0.5 * pace + 0.4 * np.minimum(motion.liveliness, 0.6)
-        # States add up by kind; of passing events, the strongest counts.
+        # States add up by kind; of patterns, and of passing events, the strongest counts.
         drawn: dict[str, Array] = {}
         for leaf in self.leaves[motion.index]:
-            kind = leaf.event.kind if leaf.event.kind in LASTING else ""
-            drawn[kind] = np.maximum(drawn.get(kind, 0), leaf.over(frames, fps))
-        interest = interest + sum(drawn.values())
+            event = leaf.event
+            if leaf.score:
+                kind = event.source if event.source == "recognised" else event.kind * event.lasts
+                drawn[kind] = np.maximum(drawn.get(kind, 0), leaf.over(frames, fps))
+        interest = interest + sum(drawn.values()) + self.play.interest[:, motion.index]
         if sum(not other.actor.is_prop for other in self.motions) > 3:
             # Among many who do much the same, each gets a turn.
             period, phase = stream(seed, "turn", actor.name).uniform((25, 0), (50, 1))
             interest *= 1 + 0.15 * np.sin(2 * np.pi * (frames / fps / period + phase))
         result: Array = interest * actor.weight * actor.present
         return result
-
-    def reason(self, subjects: tuple[int, ...], start: int, stop: int) -> str:
-        """The strongest path from these actors to a leaf within a shot, in words."""
-        frames, fps = np.arange(start, stop), self.take.rate
-        scores: dict[Event, float] = {}
-        for rank, subject in enumerate(subjects):
-            for leaf in self.leaves[subject]:
-                event = leaf.event
-                if event.kind in LASTING:
-                    score = float(leaf.over(frames, fps).mean())
-                else:
-                    score = leaf.score * (start <= event.peak < stop)
-                if event.kind == "gesture" and len(subjects) == 1 and event.actors[0] != subject:
-                    score *= 6  # a reaction shot
-                scores[event] = max(scores.get(event, 0), score * (0.8 if rank else 1))
-        ranked = sorted((e for e in scores if scores[e] > 0.2), key=lambda e: -scores[e])
-        motion = self.motions[subjects[0]]
-        if not ranked:
-            return f"{motion.actor.name} {_doing(motion, start, stop)}"
-        key = [leaf.event for leaf in self.moments]
-        told = sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
-        if told[0].kind == "gesture" and told[0].actors[0] not in subjects:
-            return f"{motion.actor.name} listens to {self.names[told[0].actors[0]]}"
-        if told[0].kind == "follow" and told[0].actors[0] != subjects[0]:
-            follower, leader = (self.names[actor] for actor in told[0].actors)
-            return f"{leader} {_doing(motion, start, stop)}, with {follower} behind"
-        return ", then ".join(dict.fromkeys(event.describe(self.names) for event in told))
-
-
-def _doing(motion: Motion, start: int, stop: int) -> str:
-    gait = float(np.median(motion.gait[start:stop]))
-    if motion.moving[start:stop].mean() < 0.5:
-        if motion.actor.kind == "figure" and np.median(motion.stature[start:stop]) < 0.4:
-            return "is down"
-        return "is busy" if np.median(motion.liveliness[start:stop]) > 0.15 else "is still"
-    if motion.actor.head:
-        return "runs" if gait > FAST else "walks"
-    return "drives" if motion.actor.kind == "vehicle" else "is on the move"

@@ -10,11 +10,12 @@ from ..behaviour.ticking import Runner
 from ..maths.arrays import Array, runs
 from ..model.settings import Settings
 from ..model.shots import SIZES, Setup
-from ..model.style import Style
 from .situations import Situations
 
 OUT_OF_TURN = 0.4  # what is left of a shot's weight while its idiom has moved on to another
-MOST_COVERED = 3  # actors for whom shots are worked out at any one time
+# Something involved that is this many times the subject's size, or this fast for its own,
+# takes a wider shot.
+LARGE, SWIFT = 2.5, 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +27,26 @@ class Offer:
     idiom: str = ""
 
 
-def gather_offers(situations: Situations, style: Style, settings: Settings) -> list[Offer]:
+def gather_offers(situations: Situations, filmed: Array, settings: Settings) -> list[Offer]:
+    """`filmed` [beat, actor] says whom a camera is on."""
     beats, actors = situations.interest.shape
+    style = situations.tree.style
     runner = Runner(style.tree, actors)
     tempo = Settings().typical_shot_s / settings.typical_shot_s
     steps = np.diff(situations.beats, append=situations.beats[-1]) / situations.take.rate * tempo
-    asked: dict[tuple[str, str, tuple[int, ...]], Array] = {}
+    asked: dict[tuple[str, Setup, tuple[int, ...]], Array] = {}
     active: dict[str, Array] = {}
-    covered = _covered(situations)
     for beat, step in enumerate(steps.tolist()):
         facts = {name: table[beat] for name, table in situations.facts.items()}
         for action in runner.step(facts, step):
             active.setdefault(action.within, np.zeros((beats, actors), bool))[beat] |= action.agents
-            for actor in np.flatnonzero(action.agents & covered[beat]).tolist():
-                if cast := _cast(style.setups[action.name], situations, beat, actor):
-                    key = (action.within, action.name, cast)
+            for actor in np.flatnonzero(action.agents & filmed[beat]).tolist():
+                setup = style.setups[action.name]
+                if cast := cast_for(setup, situations, beat, actor):
+                    key = (action.within, suited(setup, situations, beat, cast, settings), cast)
                     asked.setdefault(key, np.zeros(beats))[beat] = action.weight
     offers = []
-    for (idiom, name, cast), weights in asked.items():
-        setup = _leaned(style.setups[name], settings.closeness)
+    for (idiom, setup, cast), weights in asked.items():
         wanted = weights > 0
         for spell in runs(active[idiom][:, cast[0]]):
             here = slice(spell.start, spell.stop)
@@ -53,22 +55,7 @@ def gather_offers(situations: Situations, style: Style, settings: Settings) -> l
     return offers
 
 
-def _covered(situations: Situations) -> Array:
-    """[beat, actor]: the few who matter most. With nobody on screen, the next to appear."""
-    peopled = np.flatnonzero(situations.interest.any(axis=1))
-    if not len(peopled):
-        return np.zeros(situations.interest.shape, bool)
-    coming = np.searchsorted(peopled, np.arange(len(situations.interest)))
-    interest = situations.interest[peopled[np.minimum(coming, len(peopled) - 1)]]
-    ranks = np.argsort(np.argsort(-interest, axis=1, kind="stable"), axis=1)
-    strong = interest > 0.25 * interest.max(axis=1, keepdims=True)
-    result: Array = ((ranks < MOST_COVERED) & strong) | (
-        situations.facts["moment"] & (interest > 0)
-    )
-    return result
-
-
-def _cast(setup: Setup, situations: Situations, beat: int, actor: int) -> tuple[int, ...]:
+def cast_for(setup: Setup, situations: Situations, beat: int, actor: int) -> tuple[int, ...]:
     partner = int(situations.partner[beat, actor])
     if setup.cast == "group":
         return situations.company(beat, actor)
@@ -77,9 +64,28 @@ def _cast(setup: Setup, situations: Situations, beat: int, actor: int) -> tuple[
     return () if setup.cast == "over_shoulder" else (actor,)
 
 
-def _leaned(setup: Setup, closeness: float) -> Setup:
-    """Toward the ends of the closeness slider, every size goes a step or two that way."""
+def suited(
+    setup: Setup, situations: Situations, beat: int, cast: tuple[int, ...], settings: Settings
+) -> Setup:
+    """The setup as the closeness slider, the action's meaning and those involved have it."""
+    steps, facts, subject = int((settings.closeness - 0.5) * 4.4), situations.facts, cast[0]
+    motions, frame = situations.tree.motions, situations.beats[beat]
+    meaning = situations.tree.style.meanings.get(str(situations.meaning[beat, subject]))
+    if meaning and setup.cast != "set" and not facts["in_play"][beat, subject]:
+        # A wide shot is there to show the place, and a key moment must be seen whole.
+        if SIZES.index(setup.size) > SIZES.index("long") and not facts["moment"][beat, subject]:
+            steps += meaning.closer
+        if meaning.angle and setup.angle == "eye" and setup.cast == "subject":
+            setup = replace(setup, angle=meaning.angle)
+        if meaning.moves and setup.cast != "over_shoulder":
+            keeps_up = [
+                m for m in setup.moves if m in ("track", "pan") and facts["moving"][beat, subject]
+            ]
+            setup = replace(setup, moves=tuple(dict.fromkeys((*meaning.moves, *keeps_up))))
+    other = int(situations.partner[beat, subject])
+    if other >= 0 and (facts["moment"][beat, subject] or facts["expected"][beat, subject]):
+        large = motions[other].actor.size > LARGE * max(motions[subject].actor.size, 1)
+        steps -= int(other not in cast and (large or motions[other].gait[frame] > SWIFT))
     rank = SIZES.index(setup.size)
     closest = max(rank, SIZES.index("close" if setup.cast == "subject" else "medium_close"))
-    leaned = min(max(rank + int((closeness - 0.5) * 4.4), min(rank, 1)), closest)
-    return replace(setup, size=SIZES[leaned])
+    return replace(setup, size=SIZES[min(max(rank + steps, min(rank, 1)), closest)])

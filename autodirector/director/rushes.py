@@ -29,6 +29,7 @@ class Rush:
     mount: Mounts | None = None
     idiom: str = ""
     kept: KeptCamera | None = None
+    elsewhere: Array | float = 0.0  # the part of the costs that is for missing others' moments
 
     @property
     def last(self) -> int:

@@ -45,6 +45,9 @@ class Scout:
     def key_beats(self, offer: Offer) -> list[int]:
         """Where to set up afresh: whenever the subject has moved on, or turned away."""
         motion, keys = self.motions[offer.cast[0]], []
+        arrivals = self.situations.arrival[offer.wanted, offer.cast[0]]
+        if offer.setup.waits and (arrivals >= 0).any():
+            return [int(beat) for beat in np.unique(arrivals[arrivals >= 0])]
         for spell in runs(offer.wanted):
             frames = self.situations.beats[spell.start : spell.stop]
             gone = np.r_[0, np.cumsum(length(np.diff(motion.place[frames], axis=0)))]
@@ -180,13 +183,13 @@ class Scout:
         rows = np.unique(np.linspace(0, len(frames) - 1, len(frames) // 5 + 2).astype(int))
         staging = staging_cost(self.sight, framing, views, rows)
         costs += np.array([np.interp(np.arange(len(frames)), rows, each) for each in staging])
-        costs += self._story(offer, window, shown, faces) + self._moments(
-            window, shown, views.aim.fill
-        )
+        missed, elsewhere = self._moments(window, shown, views)
+        costs += self._story(offer, window, shown, faces) + missed
         sizes = views.size_of(framing.subject, frames)
         costs -= 1.4 * (self.settings.closeness - 0.5) * np.log(np.clip(sizes, 0.25, 4))
         drifts = screen_drift(framing.subject, frames, views.axes[..., 0, :])
         steps = between_beats(costs)
+        elsewhere = steps - between_beats(costs - elsewhere)
         return [
             Rush(
                 offer.setup,
@@ -199,6 +202,7 @@ class Scout:
                 steps[i],
                 mounts[[i]],
                 offer.idiom,
+                elsewhere=elsewhere[i],
             )
             for i in range(len(mounts))
         ]
@@ -240,9 +244,13 @@ class Scout:
         result: Array = cost
         return result
 
-    def _moments(self, window: Array, shown: dict[int, Array], fill: Array) -> Array:
-        """A key moment must be seen, at a good size, and if possible with whom it happens to."""
-        cost = np.zeros(fill.shape)
+    def _moments(self, window: Array, shown: dict[int, Array], views: Views) -> tuple[Array, Array]:
+        """A key moment must be seen, at a good size, and if possible with whom it happens to.
+
+        Returns the cost, and the part of it for moments of actors who are not in the shot.
+        """
+        fill = views.aim.fill
+        cost, elsewhere = np.zeros((2, *fill.shape))
         for leaf in self.situations.tree.moments:
             event = leaf.event
             near = np.abs(self.seconds[window] - event.peak / self.take.rate) <= MOMENT_REACH_S
@@ -251,7 +259,13 @@ class Scout:
                     shown.get(actor, np.zeros(len(window), bool)) for actor in event.actors
                 )
                 lacking = 0.3 * ramp(fill, 0.75, 0.3) + (0.25 * ~others[0] if others else 0)
+                if event.actors[0] in shown:
+                    motion = self.motions[event.actors[0]]
+                    size = views.size_of(motion, self.situations.beats[window])
+                    lacking = np.maximum(
+                        lacking, ramp(size / min(1, motion.actor.size), 0.12, 0.09)
+                    )
                 missed = np.where(doer, lacking, 1)
-                cost = cost + MISSED_MOMENT * leaf.score * near * missed
-        result: Array = cost
-        return result
+                cost += MISSED_MOMENT * leaf.score * near * missed
+                elsewhere += MISSED_MOMENT * leaf.score * near * (event.actors[0] not in shown)
+        return cost, elsewhere

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,13 +10,17 @@ from ..maths.arrays import Array, length
 from ..maths.curves import fit_keys
 from ..maths.projection import half_view, project, view_axes
 from ..maths.smoothing import ease, smooth
+from ..model.events import Event
 from ..model.shots import SIZES, CameraPath, Shot
+from ..model.take import Take
 from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.operating import operate
 from .camera.sizes import FSTOP, size_seen
+from .reasons import as_text, path_taken, reason
 from .rushes import Rush
 from .scouting import MOMENT_REACH_S, Scout
+from .situations import Situations
 
 WOBBLE = 0.035  # of half the frame's height, when fully handheld
 SEEN_SHARE = 0.74
@@ -57,7 +61,9 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
     pulled = smooth(depths, 0.2 * take.rate, keep_slope=True)
     focus = fit_keys(first, pulled, 0.03 * float(depths.min()), handle)
     fstop = rush.setup.fstop or FSTOP[rush.setup.size]
-    path = CameraPath(location, aim, focus, rush.lens_mm, fstop, wobble)
+    path = CameraPath(
+        location, aim, focus, rush.lens_mm, fstop, wobble, far(take, focus.values.max())
+    )
 
     of_set = rush.setup.cast == "set"
     shot = Shot(
@@ -67,7 +73,7 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
         size=rush.setup.size
         if of_set
         else size_in_frame(framing.framed, frames, positions, axes, view),
-        reason="The set, with nobody in it" if of_set else _reason(scout, framing, start, stop),
+        reason="",
         idiom=rush.idiom,
         setup=rush.setup.name,
         angle=rush.setup.angle,
@@ -75,6 +81,7 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
         lens_mm=rush.lens_mm,
         path=path,
     )
+    shot = explained(shot, scout.situations, framing, start, stop)
     unseen = np.zeros(len(frames), bool)
     if not of_set:
         unseen = ~seen(scout, subject, frames, positions, axes, view)
@@ -154,10 +161,31 @@ def size_in_frame(
     return max(sizes, key=SIZES.index)
 
 
-def _reason(scout: Scout, framing: Framing, start: int, stop: int) -> str:
-    framed = tuple(motion.index for motion in framing.framed)
-    reason = scout.situations.tree.reason(framed, start, stop)
-    return f"{reason}, over the shoulder" if framing.over else reason
+def far(take: Take, focus: float) -> float:
+    return max(100, 1.5 * take.reach + 10 * float(focus))
+
+
+def explained(
+    shot: Shot,
+    situations: Situations,
+    framing: Framing,
+    start: int,
+    stop: int,
+    told: list[Event] | None = None,
+) -> Shot:
+    """With its reason, meaning and tree. `told` is the path taken, if one was walked."""
+    if not shot.subjects:
+        return replace(shot, reason="The set, with nobody in it")
+    tree, framed = situations.tree, tuple(motion.index for motion in framing.framed)
+    told = path_taken(tree, framed, start, stop) if told is None else told
+    words = reason(tree, framed, told, start, stop)
+    middle = np.abs(situations.beats - (start + stop) / 2).argmin()
+    return replace(
+        shot,
+        reason=f"{words}, over the shoulder" if framing.over else words,
+        meaning=str(situations.meaning[middle, framed[0]]),
+        tree=as_text(tree, framed, told, start, stop),
+    )
 
 
 def _move_made(move: str, positions: Array, angles: Array, view: Array) -> str:

@@ -5,21 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from ..maths.arrays import Array, dot, flat, length, unit
-from ..model.events import Event
+from ..model.events import KINDS, Event
 from .action.motion import FAST
-from .event_tree import EventTree
+from .event_tree import SPEECH, EventTree
+from .piles import find_piles
 
+PAIRINGS = ("meet", "follow", "face", *SPEECH)  # from the least telling
 APPROACH_S = 3.0
 MOMENT_BEFORE_S, MOMENT_AFTER_S = 1.3, 0.8
 LINE_LINGERS_S = 2.0
 MOST_IN_GROUP = 5
+WORTH_WAITING = 0.9
 BYSTANDER_RANGE = 1.5  # body heights
 
 
 class Situations:
     """Every table is [beat, actor]; `beats` holds the frame of each beat."""
 
-    def __init__(self, tree: EventTree, events: list[Event], beats: Array) -> None:
+    def __init__(self, tree: EventTree, beats: Array) -> None:
         self.tree, self.take = tree, tree.take
         self.beats = np.minimum(beats, len(self.take.frames) - 1)
         motions, shape = tree.motions, (len(beats), len(tree.motions))
@@ -30,11 +33,17 @@ class Situations:
         self.party = np.tile(np.arange(shape[1]), (shape[0], 1))
         # Whom the 180-degree line runs to, and whether they are face to face.
         self.across, self.engaged = np.full(shape, -1), np.zeros(shape, bool)
-        flags = ("approaching", "facing", "gesturing", "pursuit", "leading", "moment")
+        flags = ("approaching", "facing", "gesturing", "following", "leading", "moment")
         self.facts: dict[str, Array] = {flag: np.zeros(shape, bool) for flag in flags}
-        self._read_pairs(events)
+        self.meaning = np.full(shape, "", object)
+        self.arrival = np.full(shape, -1)  # the beat at which it is predicted to land or hit
+        self.piles = find_piles(self.take)
+        self._read_pairs(tree.events)
         self._add_bystanders()
+        self._read_patterns()
+        self._read_forecasts()
         self._read_moments()
+        self._read_play()
         self._read_motion()
 
     def _table(self, columns: list[Array]) -> Array:
@@ -50,10 +59,14 @@ class Situations:
         claim = np.full(self.partner.shape, -np.inf)
         line_claim = claim.copy()
         for event in events:
-            if event.kind not in ("meet", "follow", "face", "gesture"):
+            if event.kind in SPEECH:
+                self.facts["gesturing"][self._during(event.start, event.end), event.actors[0]] = (
+                    True
+                )
+            if event.kind not in PAIRINGS or len(event.actors) != 2:
                 continue
             a, b = event.actors
-            rank = ("meet", "follow", "face", "gesture").index(event.kind)
+            rank = PAIRINGS.index(event.kind)
             closeness = rank - np.tanh(length(self.places[:, a] - self.places[:, b]) / 50)
             now = self._during(event.start, event.end, APPROACH_S * (event.kind == "meet"))
             around = self._during(event.start, event.end, LINE_LINGERS_S, LINE_LINGERS_S)
@@ -65,12 +78,10 @@ class Situations:
                 wins = around & (closeness + now > line_claim[:, one])
                 line_claim[wins, one], self.across[wins, one] = (closeness + now)[wins], other
                 self.engaged[wins, one] = event.kind != "follow"
-            if event.kind == "gesture":
-                self.facts["gesturing"][now, a] = True
-            elif event.kind == "meet":
+            if event.kind == "meet":
                 self.facts["approaching"][:, [a, b]] |= (now & (self.beats < event.peak))[:, None]
-            else:
-                self.facts["facing" if event.kind == "face" else "pursuit"][:, [a, b]] |= now[
+            elif event.kind not in SPEECH:
+                self.facts["facing" if event.kind == "face" else "following"][:, [a, b]] |= now[
                     :, None
                 ]
                 self._join(now, a, b)
@@ -99,13 +110,47 @@ class Situations:
                 joins = near & watches & waits[self.beats] & self.facts["facing"][:, talker]
                 self._join(joins, talker, motion.index)
 
+    def _read_patterns(self) -> None:
+        """Where several hold, the meaning is that of the one with most interest."""
+        style = self.tree.style
+        for name in (*style.meanings, *(pattern.name for pattern in style.patterns)):
+            self.facts[name] = np.zeros(self.partner.shape, bool)
+        for event in sorted(self.tree.events, key=self.tree.score):
+            if event.kind not in KINDS:
+                cells = np.ix_(self._during(event.start, event.end), event.actors)
+                self.facts[event.kind][cells] = True
+                if event.meaning:
+                    self.facts[event.meaning][cells] = True
+                    self.meaning[cells] = event.meaning
+                if event.actors[1:]:
+                    alone = self.partner[cells] < 0
+                    self.partner[cells] = np.where(alone, event.actors[::-1], self.partner[cells])
+
+    def _read_forecasts(self) -> None:
+        for event in self.tree.events:
+            if event.forecast and event.forecast.path and self.tree.score(event) >= WORTH_WAITING:
+                now = self._during(event.forecast.made, event.peak, 0, MOMENT_AFTER_S)
+                self.arrival[now, event.actors[0]] = np.abs(self.beats - event.peak).argmin()
+                if event.actors[1:]:
+                    self.partner[now, event.actors[0]] = event.actors[1]
+        self.facts["expected"] = self.arrival >= 0
+
+    def _read_play(self) -> None:
+        play = self.tree.play
+        self.facts["ball"], partner = play.is_ball[self.beats], play.partner[self.beats]
+        self.facts["in_play"] = self.facts["ball"] | (partner >= 0)
+        self.partner = np.where(self.facts["in_play"], partner, self.partner)
+        # One more column, for having no partner.
+        piled = np.isin(np.arange(len(self.take.actors) + 1), list(self.piles))
+        self.facts["piled"] = piled[:-1] | piled[self.partner]
+
     def _read_moments(self) -> None:
         for leaf in sorted(self.tree.moments, key=lambda leaf: leaf.score):
             event = leaf.event
             now = self._during(event.start, event.end, MOMENT_BEFORE_S, MOMENT_AFTER_S)
             if event.kind == "meet":  # the conversation's own idiom covers what follows
                 now &= self.beats <= event.end
-            for actor, other in zip(event.actors, event.actors[::-1], strict=True):
+            for actor, other in zip(event.actors[:2], event.actors[1::-1], strict=True):
                 self.facts["moment"][now, actor] = True
                 if other != actor:
                     self.partner[now, actor] = other
@@ -128,11 +173,14 @@ class Situations:
         facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)
 
     def company(self, beat: int, actor: int) -> tuple[int, ...]:
-        """An actor and its party, or else those near enough to share a frame with it."""
+        """An actor and its pile or its party, or else those near enough to share a frame with it."""
+        if pile := self.piles.get(actor) or self.piles.get(int(self.partner[beat, actor])):
+            return tuple(dict.fromkeys((actor, *pile)))
         gaps = length(self.places[beat] - self.places[beat, actor])
         others = self.party[beat] == self.party[beat, actor]
         if others.sum() < 2:
-            others = (gaps < 4 * self.take.actors[actor].size) & (self.interest[beat] > 0.15)
+            reach = 4 * max(self.take.actors[actor].size, self.facts["ball"][beat, actor])
+            others = (gaps < reach) & (self.interest[beat] > 0.15)
         others[actor] = False
         nearest = np.flatnonzero(others)[np.argsort(gaps[others], kind="stable")]
         return (actor, *sorted(nearest[: MOST_IN_GROUP - 1].tolist()))

@@ -1,23 +1,26 @@
-"""Presets: TOML files of settings, interest, shots and idioms, each based on another."""
+"""Presets: TOML files of settings, interest, shots, idioms and patterns, each based on another."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..behaviour.reading import TreeReader
 from ..model.errors import UserError, suggestion
 from ..model.events import KINDS
-from ..model.settings import read_choice, read_list, read_number, resolve
+from ..model.settings import FLAG_WORDS, read_choice, read_number, resolve
 from ..model.shots import ANGLES, CASTS, DIRECTIONS, MOVES, SIZES, Setup
-from ..model.style import FACTS, Style
+from ..model.style import DIRECTOR_FACTS, FACTS, ORDERS, Style
+from ..model.trees import Node
 from .documents import check_header, read_toml
+from .patterns import read_meanings, read_patterns
+from .tables import read_choices, read_table
 
 VERSION = 1
 DEFAULT = "default"
-ROOT_IDIOM = "main"
-TABLES = ("settings", "interest", "shot", "idiom")
+ROOT = "main"
+TABLES = ("settings", "interest", "shot", "idiom", "pattern", "meaning", "director")
 KEYS = ("kind", "version", "description", "based_on", *TABLES)
 
 
@@ -48,21 +51,23 @@ def load(preset: str | Path = DEFAULT) -> Style:
     path = locate(preset)
     document = _merged(path, ())
     faults: list[str] = []
-    interest = _read_table(
+    interest = read_table(
         document["interest"],
         dict.fromkeys(KINDS, lambda v: read_number(v, 0, 10)),
         "interest",
         faults,
     )
     setups = {
-        name: Setup(name, **_read_table(table, SHOT_READERS, f"shot.{name}", faults))
+        name: Setup(name, **read_table(table, SHOT_READERS, f"shot.{name}", faults))
         for name, table in document["shot"].items()
     }
-    reader = TreeReader("shot", "idiom", setups, FACTS, document["idiom"], faults)
-    trees = {}
-    for name in {ROOT_IDIOM: None, **document["idiom"]}:  # an unused idiom is checked too
-        reader.nodes = 0
-        trees[name] = reader.named(name, "idiom")
+    meanings = read_meanings(document["meaning"], faults)
+    patterns = read_patterns(document["pattern"], meanings, faults)
+    facts = [*FACTS, *document["meaning"], *document["pattern"]]
+    idioms = _main_tree(TreeReader("shot", "idiom", setups, facts, document["idiom"], faults))
+    director = _main_tree(
+        TreeReader("camera", "director", ORDERS, DIRECTOR_FACTS, document["director"], faults)
+    )
     faults = [f"{path}: {fault}" for fault in faults]
     try:
         resolve((str(path), document["settings"]))
@@ -71,12 +76,20 @@ def load(preset: str | Path = DEFAULT) -> Style:
     if faults:
         raise UserError("\n".join(faults))
     description = str(document.get("description", ""))
-    settings = document["settings"]
-    return Style(path.stem, str(path), description, settings, interest, setups, trees[ROOT_IDIOM])
+    about = (path.stem, str(path), description, document["settings"])
+    return Style(*about, interest, setups, idioms, director, patterns, meanings)
+
+
+def _main_tree(reader: TreeReader) -> Node:
+    trees = {}
+    for name in {ROOT: None, **reader.trees}:  # an unused one is checked too
+        reader.nodes = 0
+        trees[name] = reader.named(name, reader.tree_key)
+    return trees[ROOT]
 
 
 def _merged(path: Path, dependants: tuple[Path, ...]) -> dict[str, Any]:
-    """A preset laid over its base: shots key by key, and idioms whole."""
+    """A preset laid over its base: shots, patterns and meanings key by key, and trees whole."""
     if path.resolve() in dependants:
         raise UserError(f"{path}: is based on itself. Change a 'based_on'.")
     document = read_toml(path)
@@ -95,42 +108,20 @@ def _merged(path: Path, dependants: tuple[Path, ...]) -> dict[str, Any]:
         return document
     base_path = locate(str(document.get("based_on", DEFAULT)), path.parent)
     base = _merged(base_path, (*dependants, path.resolve()))
-    for name, shot in document["shot"].items():
-        if isinstance(shot, dict) and isinstance(base["shot"].get(name), dict):
-            document["shot"][name] = base["shot"][name] | shot
+    for table in ("shot", "pattern", "meaning"):
+        for name, keys in document[table].items():
+            if isinstance(keys, dict) and isinstance(base[table].get(name), dict):
+                document[table][name] = base[table][name] | keys
     return document | {table: base[table] | document[table] for table in TABLES}
-
-
-def _read_table(
-    table: Any, readers: Mapping[str, Callable[[Any], Any]], place: str, faults: list[str]
-) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        faults.append(f"{place}: must be a table, written [{place}].")
-        return {}
-    values = {}
-    for key, value in table.items():
-        if key not in readers:
-            faults.append(f"{place}: unknown key '{key}'. {suggestion(key, readers)}")
-            continue
-        try:
-            values[key] = readers[key](value)
-        except ValueError as fault:
-            faults.append(f"{place}: '{key}' {fault}")
-    return values
-
-
-def _read_choices(value: Any, choices: tuple[str, ...]) -> tuple[str, ...]:
-    if not read_list(value):
-        raise ValueError(f"must list at least one of: {', '.join(choices)}.")
-    return tuple(read_choice(each, choices) for each in read_list(value))
 
 
 SHOT_READERS: dict[str, Callable[[Any], Any]] = {
     "size": lambda value: read_choice(value, SIZES),
     "cast": lambda value: read_choice(value, CASTS),
     "angle": lambda value: read_choice(value, tuple(ANGLES)),
-    "directions": lambda value: _read_choices(value, tuple(DIRECTIONS)),
-    "moves": lambda value: _read_choices(value, MOVES),
+    "directions": lambda value: read_choices(value, tuple(DIRECTIONS)),
+    "moves": lambda value: read_choices(value, MOVES),
     "lens_mm": lambda value: read_number(value, 4, 2000),
     "fstop": lambda value: read_number(value, 0.5, 64),
+    "waits": lambda value: FLAG_WORDS[read_choice(value, tuple(FLAG_WORDS))],
 }

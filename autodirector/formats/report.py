@@ -6,19 +6,31 @@ import json
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ..model.errors import UserError
 from ..model.shots import Film, Happening, Shot
 from ..model.tracks import Crowd
 from .documents import check_header
 
+T = TypeVar("T")
 REPORT_VERSION = 1
 PLAN_VERSION = 1
 
 
 def _record(value: Shot | Happening) -> dict[str, Any]:
-    return {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
+    record = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
+    if isinstance(value, Happening):  # most have no meaning, and are no prediction
+        record = {key: each for key, each in record.items() if each not in (None, "", ())}
+    return record
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _each(kind: type[T], records: list[dict[str, Any]]) -> tuple[T, ...]:
+    return tuple(kind(**{key: _frozen(value) for key, value in each.items()}) for each in records)
 
 
 def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
@@ -28,6 +40,7 @@ def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
         "actors": film.actors,
         "events": [_record(event) for event in film.events],
         "shots": [_record(shot) for shot in film.shots],
+        "coverage": [_record(shot) for shot in film.coverage],
         "warnings": film.warnings,
         "preset": film.preset,
         "settings": film.settings,
@@ -70,11 +83,12 @@ def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
         check_header(document, "film", PLAN_VERSION, source)
         film = Film(
             tuple(document["actors"]),
-            tuple(Happening(**e | {"objects": tuple(e["objects"])}) for e in document["events"]),
-            tuple(Shot(**s | {"subjects": tuple(s["subjects"])}) for s in document["shots"]),
+            _each(Happening, document["events"]),
+            _each(Shot, document["shots"]),
             tuple(document["warnings"]),
             document["preset"],
             document["settings"],
+            _each(Shot, document["coverage"]),
         )
         return film, dict(document["fingerprints"])
     except (ValueError, TypeError, KeyError, AttributeError) as fault:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+Point = tuple[float, float, float]
 
 # Each kind, and how a reason words it: alone, and with another actor.
 PHRASES = {
@@ -36,8 +39,21 @@ PHRASES = {
     "mark": ("is marked", "is marked, with {}"),
 }
 KINDS = tuple(PHRASES)
+FORESEEN = {
+    "land": ("is about to land", "is about to land on {}"),
+    "collision": ("is about to crash", "is about to hit {}"),
+}
 # States. The rest happen at their peak.
 LASTING = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a prediction rests on. Places are those of the actor's middle, in metres."""
+
+    made: int  # the last frame that was known
+    probability: float
+    path: tuple[Point, ...] = ()  # from then to the event
 
 
 @dataclass(frozen=True)
@@ -49,8 +65,26 @@ class Event:
     actors: tuple[int, ...]  # the one who acts comes first
     strength: float = 1.0  # 0 to 1: how full an example of its kind this is
     source: str = "observed"
-    label: str = ""  # the zone that is entered, or the artist's own words for a mark
+    label: str = ""  # a zone, a piece of the set, a pattern's phrase or the artist's own words
+    meaning: str = ""  # of a recognised pattern
+    forecast: Forecast | None = None
 
-    def describe(self, names: list[str]) -> str:
+    @property
+    def lasts(self) -> bool:
+        return self.kind in LASTING or self.source == "recognised"
+
+    def describe(self, names: Sequence[str]) -> str:
         first, *others = (names[actor] for actor in self.actors)
-        return f"{first} {PHRASES[self.kind][bool(others)].format(', '.join(others))}"
+        other = others[0] if others else ""
+        if self.kind == "mark" and self.label:
+            return self.label
+        if self.kind not in PHRASES:
+            return f"{first} {self.label.replace('{}', other or 'someone')}"
+        if self.forecast:
+            other = other or self.label
+            return f"{first} {FORESEEN[self.kind][bool(other)].format(other)}"
+        if self.kind == "enter" and self.source == "observed":
+            return f"{first} enters {self.label}"
+        if self.kind == "pass" and others[1:]:
+            return f"{other} passes {first} to {others[1]}"
+        return f"{first} {PHRASES[self.kind][bool(others)].format(other)}"

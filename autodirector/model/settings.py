@@ -71,6 +71,33 @@ class Settings:
         "Keep the shots of your own camera markers, or set them aside until Clear",
         choices=("keep", "set_aside"),
     )
+    live: bool = setting(
+        False, "flag", "Live", "Film as a broadcast does, knowing only the past and the predictions"
+    )
+    live_walk: str = setting(
+        "weighted",
+        "choice",
+        "Live Choice",
+        "Pick each live take by how much it matters, or with equal chances as published",
+        choices=("weighted", "uniform"),
+    )
+    live_reset_s: float = setting(
+        1.5,
+        "number",
+        "Live Reset",
+        "How often a live director thinks again, in seconds",
+        0.25,
+        60,
+    )
+    cameras: int = setting(
+        3, "whole", "Cameras", "The most things going on at once that get a camera", 1, 12
+    )
+    keep_coverage: bool = setting(
+        False, "flag", "Keep Coverage", "Also keep what the other cameras shot, with no markers"
+    )
+    event_markers: bool = setting(
+        False, "flag", "Event Markers", "Put a timeline marker on each event that matters"
+    )
     subjects: tuple[str, ...] = setting(
         (), "names", "Subjects", "Film only these objects; if empty, film all actors"
     )
@@ -82,6 +109,9 @@ class Settings:
     )
     see_through: tuple[str, ...] = setting(
         (), "names", "See Through", "Objects that cameras may look through but not pass through"
+    )
+    zones: tuple[str, ...] = setting(
+        (), "names", "Zones", "Objects that it is an event to enter, besides goals and finish lines"
     )
     weights: Mapping[str, float] = setting(
         {}, "weights", "Weights", "How much each named actor matters; the rest count 1", 0, 100

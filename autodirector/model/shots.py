@@ -48,6 +48,7 @@ class Setup:
     moves: tuple[str, ...] = ("hold",)
     lens_mm: float | None = None  # None: what suits the size
     fstop: float | None = None
+    waits: bool = False  # it is set up where the subject is predicted to arrive
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,7 @@ class CameraPath:
     lens_mm: float
     fstop: float
     shake: float  # radians of handheld wobble
+    far: float  # how far it must see
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,9 @@ class Shot:
     move: str = "hold"
     lens_mm: float = 50.0
     kept: bool = False  # the artist's own camera, or one that they edited
+    unit: str = ""  # the letter of the camera crew that took it
+    meaning: str = ""
+    tree: tuple[str, ...] = ()  # the event tree as text, with the path taken marked
     path: CameraPath | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -107,6 +112,14 @@ class Happening:
     objects: tuple[str, ...]
     source: str
     frame: int
+    words: str = ""
+    interest: float = 0.0
+    meaning: str = ""
+    # Of a prediction. Places are in scene units.
+    foreseen: int | None = None
+    probability: float | None = None
+    place: tuple[float, ...] | None = None
+    path: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -117,3 +130,4 @@ class Film:
     warnings: tuple[str, ...]
     preset: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # the values that were used
+    coverage: tuple[Shot, ...] = ()  # what other cameras shot meanwhile

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .patterns import Meaning, Pattern
 from .shots import Setup
 from .trees import Node
 
@@ -25,10 +26,32 @@ FACTS = {
     "approaching": "It and its partner are about to meet",
     "facing": "It and its partner are face to face",
     "gesturing": "It is the one talking",
-    "pursuit": "It follows its partner, or is followed",
-    "leading": "It is ahead in a pursuit",
+    "following": "It follows its partner, or is followed",
+    "leading": "It is the one who is followed",
     "moment": "It is part of a key moment, now or within a second or so",
     "has_partner": "It has a partner in any of these",
+    "expected": "It is predicted to land or to hit something, soon",
+    "in_play": "It is a ball that players are moving, or it has that ball",
+    "ball": "It is that ball",
+    "piled": "It is one of a stack of props, or is hitting one",
+}
+# What the director's tree may ask about an actor, and what it may then do with the cameras.
+DIRECTOR_FACTS = {
+    "event": "It is doing something that deserves a camera",
+    "interest": "How much it deserves one, as a share of the most that anyone does",
+    "covered": "A camera is on it",
+    "leads": "That camera was sent for it, and not for another",
+    "together": "It is still near the one that the camera was sent for",
+    "nearby": "Another camera is on someone near enough to share a frame",
+    "spare": "A camera is free",
+    "outranks": "It matters clearly more than what some camera is on",
+}
+ORDERS = {
+    "keep": "The camera stays on it",
+    "share": "The nearest camera covers it too",
+    "add": "A camera is added for it",
+    "take_over": "The camera on the least of the events leaves that, and comes to it",
+    "drop": "No camera is on it. One with nobody left is put away",
 }
 
 
@@ -41,3 +64,6 @@ class Style:
     interest: Mapping[str, float]  # by kind of event
     setups: Mapping[str, Setup]
     tree: Node
+    director: Node
+    patterns: tuple[Pattern, ...]
+    meanings: Mapping[str, Meaning]

@@ -95,6 +95,15 @@ class Extras:
 
 
 @dataclass(frozen=True, eq=False)
+class Zone:
+    """A box with a name, which it is an event to enter."""
+
+    name: str
+    pose: Array  # [3, 4], at its middle
+    halves: Array  # [3]
+
+
+@dataclass(frozen=True, eq=False)
 class Take:
     frames: range
     fps: Fraction
@@ -107,6 +116,8 @@ class Take:
     warnings: tuple[str, ...] = ()
     extras: Extras | None = None
     marks: tuple[Mark, ...] = ()
+    zones: tuple[Zone, ...] = ()  # the artist's
+    fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
 
     @property
     def rate(self) -> float:

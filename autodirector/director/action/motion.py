@@ -70,6 +70,11 @@ class Motion:
         result: Array = (self.actor.eye[:, 2] - self.actor.low[:, 2]) / (0.92 * self.actor.size)
         return result
 
+    def near(self, other: Motion, frame: int, sizes: float) -> bool:
+        """Whether they are within that many of the other's sizes."""
+        gap = length(self.actor.core[frame] - other.actor.core[frame])
+        return bool(gap < sizes * other.actor.size)
+
     def in_body_space(self, points: Array, origin: Array) -> Array:
         """Points [frame, point, 3] as ahead, left and up of an origin, in body heights."""
         offsets = (points - origin[:, None]) / self.actor.size

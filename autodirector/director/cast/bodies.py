@@ -13,6 +13,8 @@ from ...model.take import Actor, Head, Limbs
 from .anatomy import LIMB_ROLES, Anatomy, read_anatomy
 from .puppet import MakeSurface, Puppet
 
+PAWN_M = (1.5, 2.1)  # an upright thing of this height is a person, even if it goes nowhere
+
 
 def measure(
     name: str, puppet: Puppet, shown: Array, fps: float, make_surface: MakeSurface
@@ -88,7 +90,8 @@ def _as_rigid(actor: Actor, convention: Array, velocity: Array) -> Actor:
     facing = np.unwrap(bearing(turned @ ahead))
     points = actor.hull.points(np.array([first]))[0]
     long, wide, tall = (float(np.ptp(points @ axis)) for axis in (ahead, np.cross(ahead, UP), UP))
-    if upright and travels and tall > 1.8 * max(long, wide) and min(long, wide) > 0.1 * tall:
+    stands_in = travels or PAWN_M[0] < tall < PAWN_M[1]
+    if upright and stands_in and tall > 1.8 * max(long, wide) and min(long, wide) > 0.1 * tall:
         radius = tall / 14
         centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
         head = Head(centre, centre - turned[:, :, 2] * radius, radius, facing)

@@ -10,9 +10,9 @@ import numpy as np
 from ...maths.arrays import Array, length, transform
 from ...model.errors import UserError, suggestion
 from ...model.progress import Progress, Work
-from ...model.scene import SceneSample
+from ...model.scene import Mesh, SceneSample
 from ...model.settings import Settings
-from ...model.take import Actor, Take
+from ...model.take import Actor, Take, Zone
 from ..action.notes import cast_marks
 from .bodies import measure
 from .grouping import Family, Group, find_groups, top_of
@@ -20,7 +20,7 @@ from .passengers import passengers
 from .puppet import MakeSurface, Puppet, square
 
 PERSON_M = 1.75
-NAMING_SETTINGS = ("subjects", "actors", "ignore", "see_through", "weights")
+NAMING_SETTINGS = ("subjects", "actors", "ignore", "see_through", "zones", "weights")
 
 
 def check_names(settings: Settings, known: Collection[str]) -> None:
@@ -76,6 +76,7 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
     for _, (_, mesh, matrix) in scenery[:: len(scenery) // 2000 + 1]:
         corners += list(transform(matrix, np.array([mesh.vertices.min(0), mesh.vertices.max(0)])))
     reach = float(length(np.ptp(corners, axis=0)))
+    fixtures = _fixtures([placed for _, placed in scenery], [actor for _, actor in cast])
     return Take(
         sample.frames,
         sample.fps,
@@ -86,8 +87,26 @@ def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface
         solid,
         reach,
         tuple(warnings),
+        fixtures=fixtures,
         marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
     )
+
+
+def _fixtures(scenery: list[tuple[str, Mesh, Array]], actors: list[Actor]) -> tuple[Zone, ...]:
+    """The box round each piece of the set that a prop comes near."""
+    props = [actor for actor in actors if actor.is_prop]
+    if not props:
+        return ()
+    ends = {mesh: (mesh.vertices.min(0), mesh.vertices.max(0)) for _, mesh, _ in scenery}
+    low = np.min([prop.low.min(axis=0) for prop in props], axis=0)
+    high = np.max([prop.high.max(axis=0) for prop in props], axis=0)
+    fixtures = []
+    for name, mesh, matrix in scenery:
+        middle, halves = transform(matrix, np.mean(ends[mesh], axis=0)), np.ptp(ends[mesh], 0) / 2
+        reach = np.abs(matrix[:3, :3]) @ halves
+        if ((middle + reach > low) & (middle - reach < high)).all():
+            fixtures.append(Zone(name, np.c_[matrix[:3, :3], middle], halves))
+    return tuple(fixtures)
 
 
 def _named(family: Family, names: Iterable[str]) -> list[int]:

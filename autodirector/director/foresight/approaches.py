@@ -1,0 +1,148 @@
+"""Collision courses: the closest approach of each two that are near, and the misses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...maths.arrays import UP, Array, dot, flat, length, ramp, unit
+from ...maths.nearby import pairs_within
+from ...model.events import Event, Forecast
+from ...model.take import Actor
+from ..action.motion import FAST, Motion
+from ..sight import corners_of, gap_to_actor
+from .ballistics import points
+
+HORIZON_S, LEAST_WARNING_S, LOOK_S, BASELINE_S = 2.0, 0.2, 0.125, 0.25
+CLOSING = 0.5  # natural speeds of the larger; anything slower is a meeting
+LIKELY = 0.5
+# How far off a straight course a body strays in a second, as a share of its size.
+STRAY = {"figure": 0.11, "creature": 0.15, "vehicle": 0.06, "prop": 0.1}
+TOUCHES = frozenset({"collision", "strike", "kick", "meet", "pick_up", "launch", "pass"})
+
+
+def collision_courses(motions: list[Motion]) -> Iterator[Event]:
+    """Each is told once, when it first becomes likely."""
+    take = motions[0].take
+    if len(motions) < 2:
+        return
+    actors, back, step = take.actors, take.count(BASELINE_S), take.count(LOOK_S)
+    cores = np.stack([actor.core for actor in actors], axis=1)
+    present = np.stack([actor.present for actor in actors], axis=1)
+    sizes = np.array([actor.size for actor in actors])
+    natural = np.array([motion.natural_speed for motion in motions])
+    last = len(take.frames) - 1
+    told: dict[tuple[int, int], int] = {}
+    for frame in range(back + (last - back) % step, last + 1, step):
+        here = present[frame] & present[frame - back]
+        velocities = (cores[frame] - cores[frame - back]) * take.rate / back
+        speeds = length(flat(velocities))
+        # What flies or falls is on an arc, and not on a line.
+        level = here & (np.abs(velocities[:, 2]) < 0.4 * speeds + 0.1 * natural)
+        if not len(hurried := np.flatnonzero(level & (speeds > FAST * natural))):
+            continue
+        others = np.flatnonzero(level)
+        middles = cores[frame] + velocities * HORIZON_S / 2
+        spots = middles[:, 0] + 1j * middles[:, 1]
+        reach = float(speeds[others].max() * HORIZON_S + sizes[others].max())
+        rows, columns = pairs_within(spots[hurried], spots[others], reach)
+        a, b = hurried[rows], others[columns]
+        offsets, closing = cores[frame, b] - cores[frame, a], flat(velocities[a] - velocities[b])
+        times = dot(offsets, closing) / np.maximum(dot(closing, closing), 1e-9)
+        misses = length(offsets - closing * times[:, None])
+        worth = (length(closing) > CLOSING * np.maximum(natural[a], natural[b])) & (times > 0)
+        worth &= (speeds[a] > speeds[b]) | ((speeds[a] == speeds[b]) & (a < b))
+        worth &= misses < sizes[a] + sizes[b]
+        for one, other in zip(a[worth].tolist(), b[worth].tolist(), strict=True):
+            pair = (min(one, other), max(one, other))
+            if frame > told.get(pair, -1):
+                event = _course(motions[one], motions[other], frame, velocities[[one, other]])
+                if event:
+                    told[pair] = event.peak + take.count(0.5)
+                    yield event
+
+
+def _outline(actor: Actor, frame: int) -> Array:
+    outline: Array = actor.hull.points(np.array([frame]))[0] - actor.core[frame]
+    return outline * (0.6, 0.6, 1) if actor.limbs else outline  # limbs give way
+
+
+def _course(a: Motion, b: Motion, frame: int, velocities: Array) -> Event | None:
+    take, start = a.take, a.actor.core[frame]
+    offset, closing = b.actor.core[frame] - start, flat(velocities[0] - velocities[1])
+    own, theirs = _outline(a.actor, frame), _outline(b.actor, frame) + offset
+    if own[:, 2].min() > theirs[:, 2].max() or own[:, 2].max() < theirs[:, 2].min():
+        return None
+    ahead = unit(closing)
+    seconds = float(((theirs @ ahead).min() - (own @ ahead).max()) / length(closing))
+    if not LEAST_WARNING_S <= seconds <= HORIZON_S:
+        return None
+    # They touch if the sideways error leaves the two outlines overlapping.
+    own, theirs = (each @ np.cross(UP, ahead) for each in (own, theirs))
+    strays = [STRAY[m.actor.kind] * m.actor.size * min(1, 0.2 + m.gait[frame]) for m in (a, b)]
+    spread = math.sqrt(2) * math.hypot(*strays) * seconds**1.5
+    limits = (theirs.min() - own.max(), theirs.max() - own.min())
+    probability = (math.erf(limits[1] / spread) - math.erf(limits[0] / spread)) / 2
+    probability *= 1 - 0.4 * seconds / HORIZON_S  # and if nobody brakes
+    end = start + flat(velocities[0]) * seconds
+    if probability < LIKELY or np.isfinite(take.solid.hits(start[None], end[None])[0]):
+        return None
+    peak, reach = frame + take.count(seconds), take.count(0.15)
+    forecast = Forecast(frame, probability, points(np.stack([start, end])))
+    actors = (a.index, b.index)
+    strength = probability * _gravity(a, b, float(length(closing)))
+    span = peak - reach, peak + reach, peak
+    return Event("collision", *span, actors, strength, "predicted", forecast=forecast)
+
+
+def _gravity(a: Motion, b: Motion, closing: float) -> float:
+    """Runners dodge each other all the time, and a small ball hurts nobody."""
+    small, large = sorted((a, b), key=lambda motion: motion.actor.size)
+    weight = 0.45 if a.actor.head and b.actor.head else 1.0
+    if small.actor.is_prop:
+        weight *= float(ramp(small.actor.size / large.actor.size, 0, 0.4))
+    return weight * float(ramp(closing / large.natural_speed, 0, 1))
+
+
+def near_misses(motions: list[Motion], foreseen: list[Event], events: list[Event]) -> list[Event]:
+    """A collision that was likely does not happen, though they come close, and fast."""
+    take, found = motions[0].take, list[Event]()
+    second, last = take.count(1), len(take.frames) - 1
+    for event in foreseen:
+        if event.kind != "collision" or len(event.actors) < 2 or event.peak >= last:
+            continue
+        assert event.forecast
+        a, b = (motions[actor] for actor in event.actors)
+        frames = np.arange(event.forecast.made, min(event.peak + second, last) + 1)
+        if any(
+            frames[0] <= other.peak <= frames[-1]
+            and (other.kind in TOUCHES or other.kind == "near_miss")
+            and (set(event.actors) <= set(other.actors) or _deflects(other, event))
+            for other in (*events, *found)
+        ):
+            continue
+        corners = corners_of(a.actor, frames)
+        on = np.repeat(frames, corners.shape[1])
+        gaps = gap_to_actor(b.actor, on, corners.reshape(-1, 3)).reshape(len(frames), -1).min(1)
+        peak = int(frames[length(a.actor.core[frames] - b.actor.core[frames]).argmin()])
+        size = max(a.actor.size, b.actor.size)
+        if peak < last and gaps.min() < 0.5 * size:
+            strength = _gravity(a, b, 1.3 * _closing(event, b)) * float(
+                ramp(gaps.min() / size, 1, 0)
+            )
+            span = max(peak - second // 3, 0), min(peak + second // 4, last), peak
+            found.append(Event("near_miss", *span, event.actors, strength))
+    return found
+
+
+def _deflects(other: Event, course: Event) -> bool:
+    return other.kind in TOUCHES and course.actors[0] in other.actors
+
+
+def _closing(course: Event, target: Motion) -> float:
+    assert course.forecast
+    made, path = course.forecast.made, np.array(course.forecast.path)
+    velocity = (path[-1] - path[0]) * target.take.rate / (course.peak - made)
+    return float(length(velocity - target.velocity[made]))

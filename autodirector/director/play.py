@@ -1,0 +1,60 @@
+"""A game: where there is a ball, the film is about the ball and whoever has it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths.arrays import Array, length, ramp
+from ..model.events import Event
+from .action.flight import holders
+from .action.motion import Motion
+
+BALL, HOLDER, SCORER = 1.6, 1.5, 3.2  # interest
+BEFORE_S, CELEBRATION_S = 6.0, 4.0
+OFF_THE_BALL = 0.25  # what is left of a race or a dodge away from the play
+INCIDENTAL = frozenset({"overtake", "near_miss", "follow", "start", "stop", "turn"})
+
+
+class Play:
+    """Tables are [frame, actor]."""
+
+    def __init__(self, motions: list[Motion], events: list[Event]) -> None:
+        self.motions, self.take = motions, motions[0].take
+        shape = (len(self.take.frames), len(motions))
+        self.interest, self.is_ball = np.zeros(shape), np.zeros(shape, bool)
+        self.partner = np.full(shape, -1)  # a ball's holder, and a holder's ball
+        kicks = [e for e in events if e.kind in ("launch", "pass") and e.actors[1:]]
+        goals = [e for e in events if e.kind == "enter"]
+        for ball in sorted({e.actors[0] for e in kicks}):
+            own = [kick for kick in kicks if kick.actors[0] == ball]
+            scored = [goal for goal in goals if goal.actors[0] == ball]
+            if scored or any(kick.kind == "pass" for kick in own):
+                self._follow(motions[ball], own, scored)
+        self.on: Array = self.is_ball.any(axis=1)
+
+    def _follow(self, ball: Motion, kicks: list[Event], goals: list[Event]) -> None:
+        frames, fps = np.arange(len(self.take.frames)), self.take.rate
+        holder = holders(ball, [motion for motion in self.motions if motion.actor.head])
+        alive = ball.moving | (holder >= 0)
+        alive &= (frames > kicks[0].peak - BEFORE_S * fps) & ball.actor.present
+        for goal in goals:
+            if shots := [kick for kick in kicks if kick.peak <= goal.peak]:
+                after = (frames - goal.peak) / fps
+                glory = np.minimum(ramp(after, 0.3, 0.9), ramp(after, CELEBRATION_S, 2.5))
+                self.interest[:, shots[-1].actors[1]] += SCORER * glory
+                holder[shots[-1].peak + 1 : goal.peak + self.take.count(CELEBRATION_S)] = -1
+                alive &= (after < 0.8) | (after > CELEBRATION_S)
+        self.is_ball[:, ball.index] = alive
+        self.interest[:, ball.index] += BALL * alive
+        held = np.flatnonzero(alive & (holder >= 0))
+        self.interest[held, holder[held]] += HOLDER
+        self.partner[held, holder[held]], self.partner[held, ball.index] = ball.index, holder[held]
+
+    def relevance(self, event: Event) -> float:
+        frame = min(max(event.peak, 0), len(self.on) - 1)
+        if not self.on[frame] or not (event.kind in INCIDENTAL or event.lasts or event.forecast):
+            return 1.0
+        actor = self.motions[event.actors[0]].actor
+        ball = self.motions[int(self.is_ball[frame].argmax())].actor
+        on_the_ball = length(ball.core[frame] - actor.core[frame]) < 1.5 * actor.size
+        return 0.6 if on_the_ball else OFF_THE_BALL

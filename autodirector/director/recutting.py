@@ -1,0 +1,105 @@
+"""Cuts, shoots what was chosen, and cuts again round the faults that show."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths.arrays import Array, runs
+from ..model.progress import Progress, Work, stage
+from ..model.shots import Setup
+from .editing import Clip, search
+from .idioms import Offer
+from .rushes import IN_GEOMETRY, UNSEEN, Rush
+from .scouting import Scout
+from .shooting import Footage, shoot
+
+MOST_RECUTS = 14
+JOLT = 12.0
+# For when nothing that the idioms offer can see the subject.
+LAST_RESORTS = (
+    Setup("any_full", "full", directions=("any",), moves=("pan", "track")),
+    Setup("any_medium", "medium", directions=("any",), moves=("pan", "track")),
+    Setup("any_close", "medium_close", directions=("any",), moves=("pan", "track")),
+    Setup("any_high", "long", angle="high", directions=("any",), moves=("pan", "track")),
+)
+EMPTY_SET = Setup("any_set", "extreme_long", "set", directions=("any",))
+
+
+class Recutter:
+    """Rushes are scored only at beats. This shoots the chosen ones in full, marks the faults
+    that show between beats, scouts again where all are bad, and cuts again."""
+
+    def __init__(self, scout: Scout, rushes: list[Rush], beats: Array, span: range) -> None:
+        self.scout, self.rushes, self.beats, self.span = scout, rushes, beats, span
+        self.shot: dict[Clip, Footage] = {}
+        self.rescued = ~np.isin(np.arange(len(beats) - 1), span)
+
+    def cut(self) -> Work[list[tuple[Clip, Footage | None]]]:
+        best = np.full(len(self.rescued), np.inf)
+        for rush in self.rushes:
+            np.minimum(best[rush.first : rush.last], rush.costs, out=best[rush.first : rush.last])
+        yield from self._rescue(best >= UNSEEN, 0)
+        cuts = []
+        for attempt in range(MOST_RECUTS):
+            done = 1 - 0.6**attempt
+            edit = search(
+                self.rushes, self.beats, self.scout.situations, self.scout.settings, self.span
+            )
+            clips = yield from stage(edit, done, done)
+            changed, trouble = False, np.zeros(len(self.rescued), bool)
+            for clip in clips:
+                if clip.rush.kept is None and clip not in self.shot:
+                    yield Progress("Operating the cameras", done)
+                    changed |= self._shoot(clip)
+                elif clip.rush.kept is None:  # chosen again, faults and all
+                    used = slice(clip.start - clip.rush.first, clip.stop - clip.rush.first)
+                    trouble[clip.start : clip.stop] = clip.rush.costs[used] >= JOLT
+            cuts.append([(clip, self.shot.get(clip)) for clip in clips])
+            changed |= yield from self._rescue(trouble, done)
+            if not changed:
+                break
+        return min(reversed(cuts), key=lambda cut: sum(harm_of(f).sum() for _, f in cut if f))
+
+    def _shoot(self, clip: Clip) -> bool:
+        """Whether the shot has faults, which are then charged to its rush."""
+        start, stop = int(self.beats[clip.start]), int(self.beats[clip.stop])
+        footage = self.shot[clip] = shoot(self.scout, clip.rush, start, stop)
+        harm = np.maximum.reduceat(harm_of(footage), self.beats[clip.start : clip.stop] - start)
+        costs = clip.rush.costs[clip.start - clip.rush.first : clip.stop - clip.rush.first]
+        np.maximum(costs, np.where(harm > 0, harm, -np.inf), out=costs)
+        return bool(harm.any())
+
+    def _rescue(self, trouble: Array, done: float) -> Work[bool]:
+        situations, fresh = self.scout.situations, trouble & ~self.rescued
+        anyone = int(np.argmax([a.weight * a.present.any() for a in self.scout.take.actors]))
+        for spell in runs(fresh):
+            self.rescued[spell.start : spell.stop] = True
+            for key in spell[min(3, len(spell) // 2) :: 6]:
+                yield Progress("Looking for a clear view", done)
+                interest = situations.interest[key]
+                actors = [
+                    a for a in np.argsort(-interest, kind="stable")[:2].tolist() if interest[a] > 0
+                ]
+                wishes = [(setup, actor) for actor in actors for setup in LAST_RESORTS]
+                for setup, actor in wishes or [(EMPTY_SET, anyone)]:
+                    offer = Offer(setup, (actor,), trouble, np.zeros(len(self.beats)))
+                    self.rushes += self.scout.scout(offer, key, desperate=True)
+        return bool(fresh.any())
+
+
+def harm_of(footage: Footage) -> Array:
+    result: Array = IN_GEOMETRY * footage.struck + UNSEEN * footage.unseen + JOLT * footage.jolted
+    return result
+
+
+def faults(footage: Footage) -> list[str]:
+    shot, warnings = footage.shot, []
+    subject = (*shot.subjects, "the set")[0]
+    for flags, trouble in (
+        (footage.struck, f"there is no room for a camera near '{subject}'"),
+        (footage.unseen & ~footage.struck, f"no camera has a clear view of '{subject}'"),
+    ):
+        for span in runs(flags, bridge=len(flags)):
+            frames = f"Frames {shot.start + span[0]}-{shot.start + span[-1]}"
+            warnings.append(f"{frames}: {trouble}; '{footage.blocker}' is in the way.")
+    return warnings
