@@ -17,7 +17,7 @@ from .routes import RATE_HZ, Route
 
 _FIRST_LIFT = -0.38  # the first foot lands at phase 0
 _TRAIL_M = 0.53
-_LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
+LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def strides_per_s(speed: Array | float) -> Array:
 
 
 def seconds_for(route: Route) -> float:
-    return float(route.times[-1]) + _LAST_STEP_S
+    return float(route.times[-1]) + LAST_STEP_S
 
 
 def step_along(route: Route, times: Array) -> Array:

@@ -1,0 +1,169 @@
+"""A written story: who and what is in it, where, and what happens when.
+
+Lengths are in metres, times in seconds and angles in degrees. Each field is the key of that name
+in a story file; docs/stories.md says what they mean.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Point = Sequence[float]  # x and y on the ground, or x, y and z
+Target = str | Point  # the name of a place, a block, an actor or a prop; or a point
+Facing = Target | float  # degrees about Z, where 0 faces -Y
+Time = float | str  # seconds, or a moment such as "punch.contact + 0.5"
+Value = bool | float | str | Point | Sequence[Target]
+Shape = Literal["box", "ball", "cylinder", "cone", "ramp", "stool", "table", "tree", "car"]
+ParameterType = Literal["actor", "place", "places", "facing", "clip", "number", "text", "flag"]
+
+
+@dataclass(frozen=True)
+class Written:
+    # Gives the file and line of this part, or of one of its keys. The reader sets it.
+    origin: Callable[..., str] | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+    def where(self, *keys: str | int) -> str:
+        return self.origin(*keys) if self.origin else "Story"
+
+
+@dataclass(frozen=True)
+class Animation(Written):
+    """The clip that a label stands for, and its named moments."""
+
+    source: str | None = None  # a file, an action, the character's own clip, or "figure:NAME"
+    take: str | None = None  # which clip, in a file of several
+    trim: Sequence[float] | None = None  # the seconds to play, from and to
+    indices: Mapping[str, float] = field(default_factory=dict)  # seconds into what is played
+    loop: bool | None = None
+    limb: str | None = None  # what touches the aim at the index "contact"
+    follows: str | None = None  # the clip that the actor must be waiting in
+    then: str | None = None  # the clip that the actor waits in afterwards
+
+    def over(self, label: Animation | None) -> Animation:
+        """With what it leaves unsaid taken from the label. Another source has its own indices."""
+        if label is None:
+            return self
+        recut = self.source is not None or self.take is not None
+        return replace(
+            self,
+            source=self.source or label.source,
+            take=self.take if recut else label.take,
+            trim=self.trim if recut else self.trim or label.trim,
+            indices=self.indices if recut else {**label.indices, **self.indices},
+            loop=label.loop if self.loop is None else self.loop,
+            limb=self.limb or (None if recut and label.limb != "hips" else label.limb),
+            follows=self.follows or label.follows,
+            then=self.then or label.then,
+        )
+
+
+@dataclass(frozen=True)
+class Role(Written):
+    character: str | None = None  # a file or an object; None for the built-in figure
+    look: Mapping[str, str | bool] = field(default_factory=dict)
+    height: float | None = None
+    bone_map: Mapping[str, str] = field(default_factory=dict)
+    clips: Mapping[str, Animation] = field(default_factory=dict)
+    at: Target | None = None
+    facing: Facing | None = None
+
+
+@dataclass(frozen=True)
+class Block(Written):
+    """A still piece of the set. `at` is under its middle."""
+
+    shape: Shape | None = None
+    size: float | Sequence[float] | None = None  # the longest side; or width, depth and height
+    colour: str | None = None
+    at: Target | None = None
+    facing: Facing | None = None
+
+
+@dataclass(frozen=True)
+class Prop(Block):
+    """A rigid thing that actions can move."""
+
+    model: str | None = None  # a file or an object, in place of a shape
+    front: Literal["-Y", "+Y", "-X", "+X"] | None = None  # of the model
+
+
+@dataclass(frozen=True)
+class Place(Written):
+    at: Point | None = None
+    object: str | None = None  # in the scene, in place of `at`
+    facing: Facing | None = None
+
+
+@dataclass(frozen=True)
+class StorySet(Written):
+    base: Literal["auto", "scene", "plain", "square"] = "auto"
+    file: str | None = None
+    colour: str | None = None  # of the plain stage's ground
+    blocks: Mapping[str, Block] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Action(Written):
+    """Something that happens in the story, or one step of a definition."""
+
+    do: str
+    arguments: Mapping[str, Value] = field(default_factory=dict)
+    name: str | None = None
+    start: Time | None = None
+    end: Time | None = None
+    duration: Time | None = None
+    after: str | None = None
+    sync: Mapping[str, Time] = field(default_factory=dict)  # one of its indices, and when it falls
+
+
+@dataclass(frozen=True)
+class Parameter(Written):
+    type: ParameterType
+    default: Value | None = None
+    optional: bool = False
+    choices: Sequence[str] = ()
+    range: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Definition(Written):
+    """A domain action: a template of steps, in which "$name" stands for a parameter."""
+
+    steps: Sequence[Action]
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    indices: Mapping[str, Time] = field(default_factory=dict)
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Story(Written):
+    actors: Mapping[str, Role] = field(default_factory=dict)
+    actions: Sequence[Action] = ()
+    props: Mapping[str, Prop] = field(default_factory=dict)
+    places: Mapping[str, Place] = field(default_factory=dict)
+    set: StorySet = field(default_factory=StorySet)
+    clips: Mapping[str, Animation] = field(default_factory=dict)
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    include: Sequence[str] = ()
+    title: str = ""
+    duration: float | None = None
+
+    def clips_of(self, actor: str) -> dict[str, Animation]:
+        """What each label means for one actor."""
+        own = self.actors[actor].clips
+        return {**self.clips, **{name: own[name].over(self.clips.get(name)) for name in own}}
+
+
+@dataclass(frozen=True)
+class ScheduledAction:
+    """When one of the story's actions came to play, in scene frames."""
+
+    do: str
+    name: str | None
+    roles: tuple[str, ...]  # the actors and props that it names
+    start: int
+    end: int  # the frame on which it is over, and the next can start
+    indices: Mapping[str, int]
+    where: str

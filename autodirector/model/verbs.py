@@ -1,0 +1,116 @@
+"""The steps that every action comes down to, and the limits of a story."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .story import Parameter
+
+LONGEST_S = 3600.0
+FURTHEST_M = 10_000.0
+MOST_ROLES, MOST_ACTIONS, MOST_STEPS = 200, 2000, 20_000
+TIMING_KEYS = ("do", "name", "start", "end", "duration", "after", "sync")
+LIMBS = ("hand.L", "hand.R", "foot.L", "foot.R", "hips")
+CONTACT = "contact"  # the index at which a clip's limb touches its aim
+FIGURE = "figure:"  # the start of a source that names a generated clip
+FILE_ENDINGS = (".blend", ".gltf", ".glb", ".fbx", ".bvh")
+
+_ACTOR = Parameter("actor")
+_PLACE = Parameter("place", optional=True)
+_FACING = Parameter("facing", optional=True)
+_EASING = Parameter("text", optional=True, choices=("smooth", "linear", "in", "out"))
+_IF_BUSY = Parameter("text", "wait", choices=("wait", "interrupt", "skip"))
+
+VERBS: Mapping[str, Mapping[str, Parameter]] = {
+    "animate": {
+        "actor": _ACTOR,
+        "clip": Parameter("clip"),
+        "layer": Parameter("text", "body", choices=("body", "upper")),
+        "speed": Parameter("number", 1.0, range=(0.1, 10)),
+        "in_place": Parameter("flag", False),
+        "aim": _PLACE,
+        "part": Parameter("text", "head", choices=("head", "chest", "arms")),
+        "if_busy": _IF_BUSY,
+    },
+    "translate": {
+        "actor": _ACTOR,
+        "to": Parameter("place"),
+        "via": Parameter("places", optional=True),
+        "gait": Parameter("clip", optional=True),
+        "speed": Parameter("number", optional=True, range=(0.1, 300)),
+        "arc": Parameter("number", optional=True, range=(0, 1000)),
+        "easing": _EASING,
+        "steer": Parameter("flag", True),
+        "facing": _FACING,
+        "distance": Parameter("number", optional=True, range=(0, 1000)),
+        "line_up": Parameter("text", optional=True),
+        "if_busy": _IF_BUSY,
+    },
+    "rotate": {
+        "actor": _ACTOR,
+        "to": _FACING,
+        "by": Parameter("number", optional=True, range=(-36_000, 36_000)),
+        "axis": Parameter("text", "yaw", choices=("yaw", "pitch", "roll")),
+        "easing": _EASING,
+        "if_busy": _IF_BUSY,
+    },
+    "create": {"actor": _ACTOR, "at": _PLACE, "facing": _FACING},
+    "destroy": {"actor": _ACTOR},
+    "carry": {
+        "actor": _ACTOR,
+        "prop": _ACTOR,
+        "limb": Parameter("text", "hand.R", choices=LIMBS[:2]),
+    },
+    "look": {"actor": _ACTOR, "to": Parameter("place")},
+    "mark": {"actor": _ACTOR, "property": Parameter("text")},
+    "wait": {},
+}
+
+NAME = r"[^\W\d]\w*"
+_MOMENT = re.compile(rf"\s*({NAME})(?:\.({NAME}))?\s*(?:([+-])\s*([+-]?(?:\d+\.?\d*|\.\d+)))?\s*")
+
+
+@dataclass(frozen=True)
+class Moment:
+    """So many seconds after an index of an action; with no name, after the start of it all."""
+
+    name: str | None
+    index: str | None
+    seconds: float
+
+
+def read_moment(time: float | str) -> Moment:
+    """Raises ValueError with what was wanted."""
+    try:
+        moment = Moment(None, None, float(time))
+    except ValueError:
+        if not (found := _MOMENT.fullmatch(str(time))):
+            raise ValueError(
+                f'must be seconds, or a moment such as "punch.contact + 0.5", not {time!r}.'
+            ) from None
+        sign = -1 if found[3] == "-" else 1
+        moment = Moment(found[1], found[2], sign * float(found[4] or 0))
+    if not (-LONGEST_S if moment.name else 0) <= moment.seconds <= LONGEST_S:
+        raise ValueError(f"must be from 0 to {LONGEST_S:g} seconds, not {time!r}.")
+    return moment
+
+
+def read_point(value: object) -> tuple[float, ...]:
+    """Raises ValueError with what was wanted."""
+    numbers = list(value) if isinstance(value, list | tuple) else []
+    if len(numbers) not in (2, 3) or not all(map(is_number, numbers)):
+        raise ValueError(f"must be a point, as [x, y] or [x, y, z], not {value!r}.")
+    if not all(abs(number) <= FURTHEST_M for number in numbers):
+        raise ValueError(f"must be within {FURTHEST_M:g} m of the origin, not {value!r}.")
+    return tuple(map(float, numbers))
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_file(source: str) -> bool:
+    """Otherwise it names something in Blender."""
+    return source.lower().endswith(FILE_ENDINGS)

@@ -1,0 +1,84 @@
+"""Bends a blow so that it lands on its target, whatever the two bodies' sizes and poses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..maths import quaternions
+from ..maths.arrays import Array, flat, length, unit
+from ..maths.smoothing import ease
+from ..model.clips import Clip, Leg
+from ..motion.intake.roles import ARM, LEG
+from ..motion.kinematics import pose
+from ..motion.legs import reach_for
+from ..motion.library import turned
+from .company import Player
+
+ON_S, OFF_S = 0.25, 0.35
+MOST_LEAN_M = 0.25
+MOST_MISS_M = 0.6  # a blow that is further off is thrown as it is
+
+
+@dataclass(frozen=True, eq=False)
+class Blow:
+    frame: int
+    limb: str
+    middle: Array  # [3]: of what it hits, on that frame
+    radius: float
+
+
+def miss(player: Player, clip: Clip, blow: Blow) -> Array:
+    """From the limb's tip to the near side of its target, in the root's space."""
+    rows = slice(blow.frame, blow.frame + 1)
+    positions, turns = pose(player.skeleton, clip.hips[rows], clip.rotations[rows])
+    middle = turned(blow.middle - clip.root[blow.frame], -clip.yaw[blow.frame])
+    towards = unit(flat(middle - positions[0, _chain(player, blow.limb)[0]]))
+    result: Array = middle - towards * blow.radius - player.tip(blow.limb, positions, turns)[0]
+    return result
+
+
+def leaning(player: Player, clip: Clip, blow: Blow) -> Clip:
+    """The hips make up most of the distance, so that the arm neither locks nor crumples."""
+    offset = miss(player, clip, blow)
+    if length(offset) > MOST_MISS_M * player.scale:
+        return clip
+    frames, share = _window(clip, blow, 1.4)
+    lean = np.clip(
+        offset * (0.4, 1.0, 0.0), -MOST_LEAN_M * player.scale, MOST_LEAN_M * player.scale
+    )
+    lean[2] = min(0.0, 0.4 * offset[2])
+    hips = clip.hips.copy()
+    hips[frames] += np.outer(share, lean)
+    return replace(clip, hips=hips)
+
+
+def reaching(player: Player, clip: Clip, blow: Blow) -> Clip:
+    skeleton, chain = player.skeleton, _chain(player, blow.limb)
+    offset = miss(player, clip, blow)
+    if length(offset) > MOST_MISS_M * player.scale:
+        return clip
+    frames, share = _window(clip, blow, 1.0)
+    positions, turns = pose(skeleton, clip.hips[frames], clip.rotations[frames])
+    target = positions[:, chain[2]] + np.outer(share, offset)
+    limb = Leg(chain[0], chain[1], chain[2], -1, np.zeros(3), np.zeros(3))
+    wholes = reach_for(skeleton, limb, positions, turns, target, turns[:, chain[2]])
+    rotations, change = clip.rotations.copy(), quaternions.IDENTITY
+    for bone, whole in zip(chain, wholes, strict=True):
+        # A twist bone between two joints has turned with the upper one.
+        parent = quaternions.multiply(change, turns[:, skeleton.parents[bone]])
+        rotations[frames, bone] = quaternions.multiply(quaternions.inverse(parent), whole)
+        change = quaternions.multiply(whole, quaternions.inverse(turns[:, bone]))
+    return replace(clip, rotations=quaternions.continuous(rotations))
+
+
+def _chain(player: Player, limb: str) -> list[int]:
+    parts = ARM if limb.startswith("hand") else LEG
+    return [player.skeleton.roles[f"{part}.{limb[-1]}"] for part in parts]
+
+
+def _window(clip: Clip, blow: Blow, stretch: float) -> tuple[Array, Array]:
+    on, off = (stretch * seconds * clip.fps for seconds in (ON_S, OFF_S))
+    frames = np.arange(max(0, int(blow.frame - on)), min(len(clip), int(blow.frame + off) + 1))
+    return frames, ease(1 - (blow.frame - frames) / on) * ease(1 - (frames - blow.frame) / off)

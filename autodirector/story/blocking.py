@@ -1,0 +1,213 @@
+"""Books each step on its actor's track, as the schedule comes to it."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths.arrays import Array, wrap
+from ..maths.smoothing import ease
+from ..model.story import Story
+from ..model.verbs import LONGEST_S
+from ..motion.library import strides, travelled, turned
+from .company import IDLE, Company
+from .plot import Plot
+from .scheduling import Slot
+from .steps import Step
+from .tracks import Move, Span, Spin, Stint
+from .travelling import NEAR_ENOUGH_RADIANS, travel
+
+FASTEST, SLOWEST = 2.0, 0.25  # the rates at which a clip is played to fit its time
+AXES = {"pitch": 0, "roll": 1, "yaw": 2}
+UNNOTICED_S = 0.1
+
+
+class Blocking(Plot):
+    def __init__(self, story: Story, company: Company, flowing: Set[Step]) -> None:
+        """`flowing` holds the journeys that run on into the next, as found last time."""
+        super().__init__(story, company)
+        self._flowed, self.flowing = flowing, set[Step]()
+        self._last_trips: dict[str, Step] = {}
+
+    def place(self, step: Step, first: int, last: int | None, limit: int | None) -> Slot:
+        if step.idle or first > LONGEST_S * self.company.fps:
+            return Slot(first, first)
+        channels = step.channels(step.actor in self.company.things)
+        if channels:
+            track = self.tracks[step.actor]
+            free, busy = max((track.busy.get(c, (0, step)) for c in channels), key=lambda b: b[0])
+            if step.arguments["if_busy"] == "skip" and (free > first or self._posture(step)):
+                return Slot(first, first)
+            if step.arguments["if_busy"] == "interrupt":
+                track.cut(first, channels)
+            elif free > first:
+                if free - first > UNNOTICED_S * self.company.fps and busy.action is not step.action:
+                    self.warn(
+                        step,
+                        f"'{step.action.do}' starts {self.seconds(free - first)} late, as "
+                        f"'{step.actor}' is still busy with '{busy.action.do}' ({busy.where}).",
+                    )
+                if last is not None and step.duration and (step.end is None or limit is None):
+                    last += free - first
+                first = free
+        slot: Slot = getattr(self, f"_{step.do}")(step, first, last, limit)
+        if slot.last > slot.first:
+            for channel in channels:
+                self.tracks[step.actor].busy[channel] = (slot.last, step)
+        return slot
+
+    def _posture(self, step: Step) -> str | None:
+        """The clip that its actor waits in, if it takes a certain clip to leave that."""
+        if player := self.company.players.get(step.actor):
+            waiting = self.tracks[step.actor].waiting_in
+            if any(clip.follows == waiting for clip in player.labels.values()):
+                return waiting
+        return None
+
+    def _check_posture(self, step: Step, frame: int, label: str | None) -> None:
+        labels = self.company.players[step.actor].labels
+        posture, needed = self._posture(step), labels[label].follows if label else None
+        if posture == needed or (label and label == posture):
+            return
+        start = f"{step.where}: '{step.actor}' cannot '{step.action.do}' at {self.seconds(frame)}"
+        if posture:
+            way = next(name for name, clip in labels.items() if clip.follows == posture)
+            self.faults.append(f"{start}, while {posture}. Put '{way}' before it.")
+        else:
+            self.faults.append(f"{start}: it is not {needed}. Remove this, or move it.")
+
+    def _animate(self, step: Step, first: int, last: int | None, limit: int | None) -> Slot:
+        given, track = step.arguments, self.tracks[step.actor]
+        player, label, rate = self.company.players[step.actor], given["clip"], given["speed"]
+        clip, meaning = player.clips[label], player.labels[label]
+        frames = max(1, round((len(clip) - 1) / rate))
+        if clip.loops:
+            end = first + frames if last is None else last
+            frames = max(1, min(end, end if limit is None else limit) - first)
+        elif last is not None:
+            rate = float(np.clip((len(clip) - 1) / max(last - first, 1), SLOWEST, FASTEST))
+            # An action with time to spare plays as it is, and then waits.
+            if step.end and step.end.index == "deadline":
+                rate = max(rate, given["speed"])
+            frames = max(1, round((len(clip) - 1) / rate))
+        moments = {name: round(player.moment(label, name) / rate) for name in meaning.indices}
+        stint = Stint(step, first, first + frames, label, rate, meaning.then or IDLE)
+        if given["layer"] == "upper":
+            track.gestures.append(stint)
+        else:
+            self._check_posture(step, first, label)
+            if label == self._posture(step):
+                stint = replace(stint, then=label)
+            sudden = given["if_busy"] == "interrupt" and 0 in moments.values()
+            track.stints.append(replace(stint, sudden=sudden))
+            if not given["in_place"] and player.travels(label):
+                track.moves.append(self._carried_by(stint, label))
+        return Slot(first, stint.last, {name: first + at for name, at in moments.items()})
+
+    def _carried_by(self, stint: Stint, label: str) -> Move:
+        """The clip's own travel, from where its actor is."""
+        clip = self.company.players[stint.step.actor].clips[label]
+        times = np.arange(stint.last - stint.first + 1) * stint.rate
+        rows = np.arange(int(times[-1]) + 2)
+        rows = rows % (len(clip) - 1) if clip.loops else rows[: len(clip)]
+        root, yaws = travelled(strides(clip)[rows])
+        x, y, _, turn = (np.interp(times, np.arange(len(rows)), c) for c in (*root.T, yaws))
+        start, yaw = self.tracks[stint.step.actor].at(stint.first)
+        line = start + turned(np.c_[x, y, 0 * x], np.array(yaw))
+        return Move(stint.first, self.company.floor.draped(line), yaw + turn)
+
+    def _translate(self, step: Step, first: int, last: int | None, _: int | None) -> Slot:
+        trip = travel(self, step, first, last, step in self._flowed)
+        if trip is None:
+            return Slot(first, max(first, last or 0))
+        if trip.joins:
+            self.flowing.add(self._last_trips[step.actor])
+        self._last_trips[step.actor] = step
+        if trip.gait:
+            self._on_foot(step, trip.first, trip.last, trip.shuffles)
+        return Slot(first, trip.last)
+
+    def _on_foot(self, step: Step, first: int, last: int, keeps_stance: bool) -> None:
+        self._check_posture(step, first, None)
+        track = self.tracks[step.actor]
+        then = track.waiting_in if keeps_stance and not self._posture(step) else IDLE
+        track.stints.append(Stint(step, first, last, None, then=then))
+
+    def _rotate(self, step: Step, first: int, last: int | None, _: int | None) -> Slot:
+        given, track, company = step.arguments, self.tracks[step.actor], self.company
+        start, yaw = track.at(first)
+        if "by" in given:
+            angle = float(np.radians(given["by"]))
+        else:
+            wanted = self.facing(start, given["to"], first, yaw + track.spun) - track.spun
+            angle = float(wrap(np.array(wanted - yaw)))
+        on_foot = "pose" in step.channels(step.actor in company.things)
+        if abs(angle) < (NEAR_ENOUGH_RADIANS / 2 if on_foot else 1e-6):
+            return Slot(first, max(first, last or 0))
+        natural = company.count(0.7 + 0.25 * abs(angle))
+        frames = natural if last is None else max(1, last - first)
+        begins = first
+        if on_foot:
+            begins += max(0, frames - 2 * natural)
+            frames = int(np.clip(frames, round(0.7 * natural), 2 * natural))
+        moving = frames - company.count(0.2) * on_foot
+        angles = angle * _eased(np.arange(frames + 1) / max(moving, 1), given.get("easing"))
+        if on_foot or "to" in given:
+            root = np.tile(start, (frames + 1, 1))
+            track.moves.append(Move(begins, root, yaw + angles, steps=on_foot))
+        else:
+            track.spins.append(Spin(begins, AXES[given["axis"]], angles))
+        if on_foot:
+            self._on_foot(step, begins, begins + frames, True)
+        return Slot(first, begins + frames)
+
+    def _create(self, step: Step, first: int, *_: int | None) -> Slot:
+        given, track = step.arguments, self.tracks[step.actor]
+        track.shown[first] = True
+        if "at" in given or "facing" in given:
+            start, yaw = track.at(first)
+            if "at" in given:
+                start, own = self.point(given["at"], first), self.yaw(given["at"], first)
+                yaw = yaw if own is None else own
+            if "facing" in given:
+                yaw = self.facing(start, given["facing"], first, yaw)
+            track.cut(first, ("path", "pose"))
+            track.stints[-1:] = [replace(stint, then=IDLE) for stint in track.stints[-1:]]
+            track.busy.clear()
+            track.moves.append(Move(first, start[None], np.array([yaw]), np.zeros(1), slides=True))
+        return Slot(first, first)
+
+    def _destroy(self, step: Step, first: int, *_: int | None) -> Slot:
+        self.tracks[step.actor].shown[first] = False
+        return Slot(first, first)
+
+    def _carry(self, step: Step, first: int, *_: int | None) -> Slot:
+        carries, limb = self.tracks[step.arguments["prop"]].carries, step.arguments["limb"]
+        if carries and (held := carries[-1]).last is None:
+            if (held.of, held.limb) == (step.actor, limb):
+                return Slot(first, first)
+            carries[-1] = replace(held, last=first)
+        carries.append(Span(first, None, step.actor, limb))
+        return Slot(first, first)
+
+    def _look(self, step: Step, first: int, last: int | None, limit: int | None) -> Slot:
+        last = limit if last is None else last
+        self.tracks[step.actor].looks.append(Span(first, last, step.arguments["to"]))
+        return Slot(first, max(first, last or 0))
+
+    def _mark(self, step: Step, first: int, last: int | None, limit: int | None) -> Slot:
+        last = limit if last is None else last
+        self.tracks[step.actor].marks.append(Span(first, last, step.arguments["property"]))
+        return Slot(first, max(first, last or 0))
+
+    def _wait(self, _: Step, first: int, last: int | None, __: int | None) -> Slot:
+        return Slot(first, first + self.company.count(1) if last is None else max(first, last))
+
+
+def _eased(shares: Array, easing: str | None) -> Array:
+    t = np.clip(shares, 0, 1)
+    curves = {"linear": t, "in": t * t, "out": t * (2 - t)}
+    result: Array = curves.get(easing or "", ease(t))
+    return result
