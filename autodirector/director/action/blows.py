@@ -14,7 +14,7 @@ from .body import Body
 from .motion import FAST
 
 # Limb speeds in units of the body's natural speed.
-BLOW, HARD_BLOW, LOW_KICK = 0.55, 0.7, 0.95
+BLOW, HARD_BLOW, LOW_KICK, FASTEST_FOOT = 0.55, 0.7, 0.95, 5.5
 WIND_UP_S = 0.3
 SHORTEST_ARM = 0.2  # of the body's height; a brief take may never show an arm straight
 SHADOW_PUNCH, SHADOW_KICK = 0.25, 0.65  # their strengths
@@ -97,8 +97,8 @@ def strikes(body: Body, everyone: list[Body]) -> Iterator[Event]:
         # At thin air it must look the part: from a bent arm, straight out before the face.
         path = body.hands[max(peak - take.count(0.5), 0) : peak + 1, side] / arms.length
         bent = length(path).min() < 0.8 * length(path[-1])
-        aimed = arms.ahead[peak, side] > 0.6 and -0.4 < level[peak, side] < 0.75
-        alone = arms.thrust[peak, 1 - side] < 0.6 * arms.thrust[peak, side]
+        aimed = arms.ahead[peak, side] > 0.6 and -0.4 < level[peak, side] < 0.9
+        alone = body.hands[peak, 1 - side, 0] < 0.8 * body.hands[peak, side, 0]
         after = arms.reach[peak : peak + take.count(0.6), side]
         snaps = hardness > HARD_BLOW or after.min() < 0.6 * after[0]
         planted = max(body.gait[peak], body.tread[peak]) < 0.25
@@ -118,7 +118,11 @@ def kicks(body: Body, everyone: list[Body]) -> Iterator[Event]:
     force = force / np.sqrt(min(legs.length / 0.45, 1))
     high = (lift > 0.5) & (legs.ahead > -0.3) & (force > BLOW) & (body.gait < FAST)[:, None]
     low = (lift > 0.3) & (legs.ahead > 0.5) & (force > LOW_KICK + 0.7 * body.gait[:, None])
-    held = np.minimum(lift, np.maximum(shift(lift, -1), shift(lift, 1))) > 0.25  # not a glitch
+    # Blending two clips can whip a leg right round for a frame.
+    lags = range(-take.count(0.085), take.count(0.085) + 1)
+    held = np.median([shift(lift, lag) for lag in lags], axis=0) > 0.5 * lift
+    held &= lift < 2 * np.maximum(shift(lift, -1), shift(lift, 1))
+    held &= force < FASTEST_FOOT
     for peak, side in legs.throws(np.where(out & held & (high | low), legs.reach + lift, 0)):
         # In a stride, the other leg has just done the same, or is about to.
         about = slice(max(peak - take.count(0.55), 0), peak + take.count(0.55))

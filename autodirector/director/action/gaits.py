@@ -11,8 +11,9 @@ from ...model.events import Event
 from .body import Body
 from .motion import FAST, MOVING
 
-JOGGING = 0.36  # from here to FAST, only the bounce tells a run from a walk
-ON_THE_SPOT = 0.15
+JOGGING, SPRINTING = 0.3, 0.72  # between these, only the bounce tells a run from a walk
+ON_THE_SPOT = 0.14
+TREAD_SHARE = 0.75  # of the true pace: part of the time, the lower foot is swinging through
 
 
 def gaits(body: Body) -> Iterator[Event]:
@@ -20,18 +21,20 @@ def gaits(body: Body) -> Iterator[Event]:
     if actor.kind not in ("figure", "creature"):
         return
     going, pace = (body.gait > MOVING) & actor.present, body.gait
+    upright = body.erect > 0.5 if actor.limbs else actor.present
     if actor.limbs:
         # Legs that keep still are carried. A cycle that plays on the spot is a gait all the same.
         swing = length(body.rate(body.feet[:, 0] - body.feet[:, 1])) * actor.size
         stepping = body.blur(swing, 0.3) > np.minimum(0.4 * body.speed, 0.1 * body.natural_speed)
         treading = _lasting(body.tread > ON_THE_SPOT, take.count(1)) & actor.present
-        going = ((going & stepping) | treading) & (body.hips > 0.6) & (body.erect > 0.5)
-        pace = np.where(body.gait > MOVING, pace, body.tread)
+        afoot = (body.hips > 0.6) & (upright | (pace > FAST))
+        going = ((going & stepping) | treading) & afoot
+        pace = np.where(body.gait > MOVING, pace, body.tread / TREAD_SHARE)
     running = pace > FAST
     if actor.limbs:
-        running |= (pace > JOGGING) & _bounces(body)
+        running = pace > np.interp(_bounce(body), (-0.4, 0, 0.4), (SPRINTING, FAST, JOGGING))
     running = _lasting(running & going, take.count(0.5), take.count(0.4))
-    for kind, flags in (("run", running), ("walk", going & ~running)):
+    for kind, flags in (("run", running), ("walk", going & ~running & upright)):
         for part in body.stretches:
             for span in runs(flags[part], take.count(0.3), take.count(0.5)):
                 start, end = part.start + span.start, part.start + span.stop - 1
@@ -49,13 +52,15 @@ def _lasting(flags: Array, shortest: int, bridge: int = 0) -> Array:
     return kept
 
 
-def _bounces(body: Body) -> Array:
-    """[frame]: a walker vaults over the standing leg, so is lowest with the feet apart.
+def _bounce(body: Body) -> Array:
+    """[frame]: from -1 for a walk to 1 for a run.
 
-    A runner sinks onto it, and is highest then.
+    A walker vaults over the standing leg, so is lowest with the feet apart. A runner sinks onto
+    it, and is highest then.
     """
     apart, height = np.ptp(body.feet[..., 0], axis=1), body.actor.core[:, 2]
-    apart, height = apart - body.blur(apart, 0.2), height - body.blur(height, 0.2)
+    apart = apart - body.blur(apart, 0.2)
+    height = (height - body.place[:, 2]) / body.actor.size
     spread = np.sqrt(body.blur(apart**2, 0.4) * body.blur(height**2, 0.4))
-    result: Array = body.blur(apart * height, 0.4) > 0.3 * spread + 1e-6
+    result: Array = body.blur(apart * height, 0.4) / (spread + 1e-5)
     return result

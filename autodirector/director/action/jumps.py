@@ -12,6 +12,7 @@ import numpy as np
 
 from ...maths.arrays import Array, ramp, runs
 from ...model.events import Event
+from ...model.take import Take
 from .body import Body
 from .motion import GRAVITY
 
@@ -31,13 +32,19 @@ def jumps(body: Body) -> Iterator[Event]:
     tall = actor.size if actor.kind == "figure" else max(tall, 0.1 * actor.size)
     for part in body.stretches:
         if actor.present[part.start] and part.stop - part.start > 3:
-            for flight in _flights(body, part, tall):
-                yield from _jump_and_landing(body, flight, part, tall)
+            flights = list(_flights(body, part, tall))
+            for row, flight in enumerate(flights):
+                beside = flights[max(row - 1, 0) : row] + flights[row + 1 : row + 2]
+                if not any(_are_strides(body, flight, other, tall) for other in beside):
+                    yield from _jump_and_landing(body, flight, part, tall)
 
 
-def _ground(sole: Array, reach: int) -> Array:
+def _ground(sole: Array, take: Take) -> Array:
     """The path with every bump planed off. Slopes and steps stay."""
     windows = np.lib.stride_tricks.sliding_window_view
+    brief, reach = take.count(0.3), take.count(WIDEST_ARC_S / 2)
+    # A toe or a shoulder that dips through the floor for a moment does not lower it.
+    sole = np.sort(windows(np.pad(sole, brief, "reflect"), 2 * brief + 1))[:, brief // 2]
     lowest = windows(np.pad(sole, 2 * reach, "edge"), 2 * reach + 1).min(axis=1)
     result: Array = windows(lowest, 2 * reach + 1).max(axis=1)
     return result
@@ -45,7 +52,7 @@ def _ground(sole: Array, reach: int) -> Array:
 
 def _flights(body: Body, part: slice, tall: float) -> Iterator[range]:
     take, sole = body.take, body.sole[part]
-    clearance = (sole - _ground(sole, take.count(WIDEST_ARC_S / 2))) / tall
+    clearance = (sole - _ground(sole, take)) / tall
     steep = np.abs(np.diff(sole)) * take.rate > CLIMBING * np.sqrt(GRAVITY * tall)
     # Steep on both sides of a frame: a jump up or down has one leg that is no part of a bump.
     aloft = (clearance > OFF_GROUND) | np.r_[False, steep[1:] & steep[:-1], False]
@@ -55,8 +62,36 @@ def _flights(body: Body, part: slice, tall: float) -> Iterator[range]:
         if np.ptp(around) > 1.5 * OFF_GROUND * tall:
             frames = np.array(span) + part.start
             free = body.sole[frames] - _floor(body, frames, tall) > OFF_GROUND * tall
-            for run in runs(free, take.count(0.1), take.count(0.12)):  # a hurdle is no landing
-                yield range(frames[run.start], frames[run.stop - 1] + 1)
+            for run in runs(free, take.count(0.1)):  # a hurdle is no landing
+                inside = frames[run.start : run.stop]
+                falling_free = ~_rebounds(body.actor.core[inside, 2], 0.06 * tall)
+                for arc in runs(falling_free, 0, take.count(0.12)):
+                    yield range(inside[arc.start], inside[arc.stop - 1] + 1)
+
+
+def _rebounds(height: Array, depth: float) -> Array:
+    """[frame]: the bottom of a dip, where something must have pushed it up again."""
+    rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+    bottoms = np.zeros(len(height), bool)
+    for dip in runs(rim - height > depth):
+        heights = height[dip.start : dip.stop]
+        bottoms[dip.start : dip.stop] = heights < heights.min() + depth / 3
+    return bottoms
+
+
+def _are_strides(body: Body, flight: range, other: range, tall: float) -> bool:
+    """Low bounds in a row, alike in height and led by each leg in turn, are a way of running."""
+    if max(flight.start - other.stop, other.start - flight.stop) > body.take.count(0.35):
+        return False
+    own, theirs = (
+        np.ptp(body.sole[max(f.start - 1, 0) : f.stop + 1]) / tall for f in (flight, other)
+    )
+    if theirs < 0.6 * own:
+        return False
+    if not body.actor.limbs:
+        return bool(own < 2 * LEAST_CLEARANCE[body.actor.kind])
+    leads = [np.diff(body.feet[f.start : f.stop, :, 0]).mean() for f in (flight, other)]
+    return bool(own < 0.3 and leads[0] * leads[1] < -(0.04**2))
 
 
 def _floor(body: Body, frames: Array, tall: float) -> Array:

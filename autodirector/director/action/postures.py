@@ -68,5 +68,6 @@ def _stoop(body: Body, down: range) -> Iterator[Event]:
     hand = actor.limbs.hands[here, :, 2].min(axis=1) - body.sole[here]
     peak = down.start + int(hand.argmin())
     planted = np.ptp(body.sole[here]) < 0.06 * actor.size and body.gait[peak] < 0.25
+    planted = planted and np.ptp(body.feet[here, 0, 0] - body.feet[here, 1, 0]) < 0.45
     if hand.min() < 0.33 * actor.hip_height and planted and body.erect[here].min() > -0.6:
         yield Event("pick_up", down.start, down.stop, peak, (body.index,), 0.7)

@@ -27,7 +27,7 @@ DOING = "Watching the action"
 EXPLAINS = {
     "jump": ("strike", "wave", "pick_up"),
     "land": ("pick_up", "collision"),
-    "fall": ("strike", "kick", "sit", "pick_up"),
+    "fall": ("strike", "kick", "sit", "pick_up", "walk"),
     "wave": ("strike",),
     "kick": ("strike",),
 }
