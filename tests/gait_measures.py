@@ -7,13 +7,16 @@ import numpy as np
 from autodirector.model.clips import LABELS
 from autodirector.model.progress import finish
 from autodirector.motion.edits import blendable, closest
+from autodirector.motion.graph import Graph
 from autodirector.motion.joining import show
 from autodirector.motion.kinematics import in_world, soles
 from autodirector.motion.library import Playback
 from autodirector.motion.repertoire import gather
+from autodirector.motion.search import fade
 from autodirector.motion.transitions import Clouds
 
 FIXED_FRAMES, MARGIN = 10, 3
+SLIDE, PEAK, ADDED = "foot slide, m/s", "peak joint acceleration, m/s2", "added by the blend, m/s2"
 GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
 
 
@@ -38,22 +41,28 @@ def cross_fade(library, source, target):
     last = library.firsts[source] + library.spans[source]
     leaving = library.later(np.array([last]), offsets - FIXED_FRAMES)
     entering = library.later(library.firsts[[target]], offsets)
-    share = np.clip(offsets / FIXED_FRAMES, 0, 1)
-    return library.play("fade", Playback(leaving * 1.0, entering * 1.0, share))
+    return Playback(leaving * 1.0, entering * 1.0, np.clip(offsets / FIXED_FRAMES, 0, 1))
 
 
 def against_cross_fade(skeleton, clips):
-    """Means over every ordered pair of walks and runs, round the blend.
+    """(cross-fade, automatic): means over every ordered pair of walks and runs, round the blend.
 
-    Both start from the same cleaned clips, and both carry the root on without a jump.
+    Both start from the same cleaned clips, and both carry the root on without a jump. What a blend
+    adds is how far its peak is above the higher peak of its two clips, on the frames that it plays.
     """
     gaits = [c for c in clips if np.isin(c.labels, GAITS).mean() > 0.95 and len(c) > c.fps]
     library = finish(gather(skeleton, gaits, blends=False))[0]
+    own_jerks = np.concatenate([np.pad(jerk(skeleton, clip), 1) for clip in library.clips])
+
+    def measured(clip, playback):
+        peak = jerk(skeleton, clip).max()
+        played = np.r_[playback.leaving[1:-1], playback.entering[1:-1]].astype(int)
+        return slide(skeleton, clip).mean(), peak, max(peak - own_jerks[played].max(), 0)
+
     clouds, figures = Clouds(library), []
     for pair in permutations(range(len(gaits)), 2):
         ends = [blendable(library, clip, FIXED_FRAMES // 2) for clip in pair]
-        ours = show(library, closest(library, clouds, *ends), 0, MARGIN)
-        both = cross_fade(library, *pair), ours
-        figures.append([[slide(skeleton, c).mean(), jerk(skeleton, c).max()] for c in both])
-    slides, jerks = np.mean(figures, axis=0).T
-    return {"foot slide, m/s": slides, "peak joint acceleration, m/s2": jerks}
+        best, fixed = closest(library, clouds, *ends), cross_fade(library, *pair)
+        ours = show(library, best, 0, MARGIN), fade(Graph(library, best), 0, MARGIN, MARGIN)
+        figures.append([measured(library.play("fade", fixed), fixed), measured(*ours)])
+    return dict(zip((SLIDE, PEAK, ADDED), np.mean(figures, axis=0).T, strict=True))

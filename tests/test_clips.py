@@ -130,7 +130,11 @@ def test_a_bone_map_overrides_and_its_faults_are_named(scene, wardrobe, walk):
     with pytest.raises(UserError, match=r"'thihg.L'.*Did you mean 'thigh.L'"):
         wardrobe.character(rig, {"thihg.L": "n1"})
     with pytest.raises(UserError, match="'Skull', but 'Ann' has no such bone"):
-        wardrobe.character(rig, {"head": "Skull"})
+        wardrobe.character(rig, {"head": "Skull", "hips": nameless("Hips")})
+    # A map that names none of the character's bones may be meant for the clips.
+    stray = {"head": "Skull"}
+    _, (warning,) = finish(wardrobe.clips([walk()], wardrobe.character(rig, stray), 24, stray))
+    assert "'Skull', but neither 'Ann' nor its clips have such a bone" in warning
 
     def misleading(name):
         return mixamo(name.translate(str.maketrans("LR", "RL")) if "Hand" in name else name)

@@ -141,3 +141,12 @@ def test_the_fox_plays_its_own_clips_and_refuses_a_persons(scene):
             load(wardrobe, [data("mocap/16_15*")], fox)
         with pytest.raises(UserError, match=r"'Walk' is for another skeleton.*b_Hip_01"):
             load(wardrobe, [data("characters/fox.glb")], wardrobe.character(None))
+
+
+def test_a_shaking_wrist_is_steadied(scene):
+    with Wardrobe(scene) as wardrobe:
+        figure = wardrobe.character(None)
+        file = data("mocap/07_01_walk.bvh")
+        (clip,) = load(wardrobe, [file], figure).values()
+    wrists = clip.rotations[:, [figure.skeleton.roles[f"hand.{side}"] for side in "LR"]]
+    assert np.degrees(2 * length(np.diff(wrists, 2, axis=0))).max() < 7

@@ -18,10 +18,11 @@ from ..blender.extras import standing_groups, tracks_over
 from ..blender.files import cache_folder
 from ..blender.site import read_site
 from ..crowd.agents.simulation import simulate
-from ..crowd.animating import animate, build_of, choose_level, lacking, rehearse
+from ..crowd.animating import animate, build_of, check_gait, choose_level, lacking, rehearse
 from ..crowd.choosing import plainest
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
+from ..model.brain import Brain
 from ..model.clips import Skeleton
 from ..model.errors import UserError, suggestion
 from ..model.poses import Poses
@@ -66,7 +67,7 @@ def populating(
     with Wardrobe(scene, site.units_per_metre) as wardrobe:
         agency, casts = _Agency(scene, wardrobe, site, whole.source), {}
         for number, group in enumerate(wanted.groups):
-            casting = agency.cast(group)
+            casting = agency.cast(group, brains[group.name])
             casts[group.name] = yield from stage(casting, *_share(number, len(names), 0.15, 0.35))
         builds = {name: [build_of(graph) for _, graph in cast] for name, cast in casts.items()}
         made, warnings = yield from stage(
@@ -140,7 +141,7 @@ class _Agency:
         self.graphs: dict[tuple[Skeleton, str], Graph] = {}
         self.warnings: list[str] = []
 
-    def cast(self, group: Group) -> Work[Cast]:
+    def cast(self, group: Group, brain: Brain) -> Work[Cast]:
         place = f"{self.source}: group '{group.name}'"
         edits = read_edits(group.transitions, place)
         cast = []
@@ -160,6 +161,7 @@ class _Agency:
                         character.name, character.skeleton, clips, edits, cache_folder()
                     )
                     self.graphs[key] = yield from rehearsal
+                check_gait(character.name, self.graphs[key], group, brain)
                 cast.append((character, self.graphs[key]))
         except UserError as fault:
             raise UserError(

@@ -22,6 +22,13 @@ class Overrides(ExitStack):
             self.callback(setattr, owner, name, before)
 
 
+def render_layer(scene: Any) -> Any:
+    """The active view layer if it is one that renders, and else the first that does."""
+    active = bpy.context.view_layer
+    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
+    return active if active and active in layers else layers[0]
+
+
 def rendered_objects(layer: Any) -> set[bpy.types.Object]:
     """The objects that a view layer's collection puts in the render at some time."""
     if layer.exclude or layer.collection.hide_render:

@@ -16,11 +16,11 @@ from ..maths.arrays import Array, length, transform
 from ..model.errors import UserError, suggestion
 from ..model.progress import Work, stage
 from ..model.recipe import Recipe
-from ..model.scene import Item, Mesh, SceneSample
+from ..model.scene import Item, Mesh
 from ..model.settings import Settings
 from ..model.site import Obstacle, Place, Site
 from ..model.take import Actor
-from .as_rendered import Overrides, borrow, reveal
+from .as_rendered import Overrides, borrow, render_layer, reveal
 from .meshes import read_mesh
 from .movers import as_movers
 from .sampling import sample_scene
@@ -32,22 +32,18 @@ SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work[Site]:
     """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd."""
     named = _named_objects(scene, recipe)
-    layer = _render_layer(scene)
-    ignore = ignore - set(named.values())
+    layer = render_layer(scene)
     with Overrides() as overrides:
         borrow(overrides, scene)
-        for obj in ignore:
-            overrides.set(obj, "hide_render", True)
-            overrides.set(obj, "hide_viewport", True)
         for obj in named.values():
             if obj.type not in SHAPED:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
-        sample, _ = yield from stage(sample_scene(scene, layer), 0, 0.85)
+        sampling = sample_scene(scene, layer, ignore=ignore - set(named.values()))
+        sample, _ = yield from stage(sampling, 0, 0.85)
         reveal(overrides, layer, set(named.values()))
         scene.frame_set(scene.frame_start)
         layer.update()
         outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
-    sample = _without(sample, {obj.name for obj in ignore})
     family = Family(sample.items, len(sample.frames))
     grounds = {name for group in recipe.groups for name in group.ground}
     moving = {
@@ -63,6 +59,8 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         actors, units, warnings = take.actors, take.units_per_metre, list(take.warnings)
     except UserError:  # nothing is animated, which is no fault here
         moving = set()
+    # Such a mesh is often the crowd's own character, and its copies are made opaque.
+    warnings = [warning for warning in warnings if "Alpha 0" not in warning]
     to_metres = np.diag((*[1 / units] * 3, 1.0))
     indices = {item.name: index for index, item in enumerate(sample.items)}
     owners: dict[int, str] = {}  # the ground that each item is part of
@@ -117,23 +115,9 @@ def _check_shapes(recipe: Recipe, places: dict[str, Place]) -> None:
         raise UserError("\n".join(faults))
 
 
-def _render_layer(scene: Any) -> Any:
-    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
-    return bpy.context.view_layer if bpy.context.view_layer in layers else layers[0]
-
-
 def _no_surface(_: object) -> TreeSurface:
     """Casting wants surfaces for the camera's rays, which a crowd has no use for."""
     return TreeSurface([])
-
-
-def _without(sample: SceneSample, names: set[str]) -> SceneSample:
-    """A rig is sampled even when it is hidden."""
-    items = [
-        Item(item.name, item.parent, item.poses[:1]) if item.name in names else item
-        for item in sample.items
-    ]
-    return replace(sample, items=items)
 
 
 def _outline(obj: Any, depsgraph: Any) -> Place:

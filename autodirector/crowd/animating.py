@@ -9,14 +9,17 @@ import numpy as np
 
 from ..maths.arrays import Array
 from ..maths.streams import stream
+from ..model.brain import Brain
 from ..model.clips import LABELS, Clip, Skeleton
 from ..model.errors import UserError
 from ..model.poses import Poses
 from ..model.progress import Work, stage
+from ..model.recipe import Group
 from ..model.tracks import ACTIONS, Build, Floor, Tracks
 from ..motion.edits import Transition
 from ..motion.graph import Graph
 from ..motion.repertoire import gather
+from .agents.minds import ERRANDS
 from .choosing import useful
 from .matching import Matcher
 from .posing import own_poses, rig_poses, shared_poses
@@ -67,6 +70,16 @@ def build_of(graph: Graph) -> Build:
         else 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
     )
     return Build(radius, skeleton.height, walk, run)
+
+
+def check_gait(name: str, graph: Graph, group: Group, brain: Brain) -> None:
+    """Refuse a walker that would glide along in its idle."""
+    swims = group.speed and not graph.library.skeleton.legs
+    if group.count and brain.acts & set(ERRANDS) and not (swims or build_of(graph).walk_speed):
+        raise UserError(
+            f"'{name}' has no walk or run that it can keep up, and '{brain.name}' needs one. "
+            "Add a clip, name one as a walk under 'labels', or choose a behaviour that stands."
+        )
 
 
 def lacking(name: str, graph: Graph, tracks: Tracks, agents: Array) -> list[str]:

@@ -22,6 +22,8 @@ MOST_DRIFT, MOST_TWIST = 0.11, 0.55
 STANDING_S = 1.5  # a longer stance is looked at, and has less leeway
 STEP_S, STEP_LIFT = 0.34, 0.03
 STEEPEST = 0.6  # rise over run; a steeper footprint straddles a step
+NUDGES = (0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6)  # lengths of the foot
+TOES = 0.35  # how far they reach past the ball, over the length from the heel to it
 SPREAD_S = 0.33
 
 
@@ -92,6 +94,9 @@ def plant(
     twist, slide = _hold_still(foot, stances, height, settled=True)
     sole = turned(stances.take(foot.sole), twist[:, None])
     ankle = stances.take(foot.ankle) + slide
+    if ground is not None:
+        nudge = _off_the_edge(stances, ankle[:, None] + sole, stances.take(level), ground)
+        ankle, slide = ankle + nudge, slide + nudge
     slope, origin = _footprints(stances, ankle[:, None] + sole, stances.take(level), ground)
     tilt = np.cross(UP, unit(UP - slope))
     sole = quaternions.rotate(_from_vector(tilt)[:, None], sole)
@@ -155,18 +160,40 @@ def _take_steps(
     return bool(len(rows))
 
 
+def _flattest(stances: Stances, soles: Array, level: Array) -> tuple[Array, Array, Array]:
+    """[stance]: whose it is, and its heel and ball where the sole is most nearly flat."""
+    rows = stances.least(np.abs(soles[:, 0, 2] - soles[:, 1, 2]))
+    heel, ball = (flat(soles[rows, end]) + UP * level[rows, None] for end in (0, 1))
+    return stances.bodies[rows], heel, ball
+
+
+def _off_the_edge(stances: Stances, soles: Array, level: Array, ground: Ground) -> Array:
+    """For each row, the least move along the foot that puts all of it on one tread of a stair."""
+    bodies, heel, ball = _flattest(stances, soles, level)
+    along, moves = ball - heel, np.zeros(heel.shape)
+    rows = np.arange(len(heel))
+    for share in NUDGES:
+        ends = heel[rows] + np.array((share - 0.05, share + 1.05))[:, None, None] * along[rows]
+        back, front = ground(ends.reshape(-1, 3), np.tile(bodies[rows], 2)).reshape(2, -1)
+        fits = np.abs(front - back) <= STEEPEST * length(along[rows])
+        moves[rows[fits]] = share * along[rows[fits]]
+        if not len(rows := rows[~fits]):
+            break
+    result: Array = moves[stances.of]
+    return result
+
+
 def _footprints(
     stances: Stances, soles: Array, level: Array, ground: Ground | None
 ) -> tuple[Array, Array]:
     """For each row, the slope [3] of the ground under its stance, and a point on it."""
     if ground is None:
         return np.zeros((len(level), 3)), UP * level[:, None]
-    flattest = stances.least(np.abs(soles[:, 0, 2] - soles[:, 1, 2]))
-    heel, ball = (flat(soles[flattest, end]) + UP * level[flattest, None] for end in (0, 1))
+    bodies, heel, ball = _flattest(stances, soles, level)
     along = ball - heel
     across, run = np.cross(UP, along) / 3, np.maximum(length(along), 1e-3)
     probes = np.stack([heel, ball, (heel + ball) / 2 + across, (heel + ball) / 2 - across])
-    heights = ground(probes.reshape(-1, 3), np.tile(stances.bodies[flattest], 4)).reshape(4, -1)
+    heights = ground(probes.reshape(-1, 3), np.tile(bodies, 4)).reshape(4, -1)
     rise, bank = (heights[1] - heights[0]) / run, (heights[2] - heights[3]) / (run * 2 / 3)
     even = np.abs(heights[:2].sum(axis=0) - heights[2:].sum(axis=0)) < 0.1 * run
     even &= np.hypot(rise, bank) < STEEPEST
@@ -185,7 +212,10 @@ def _sunk(soles: Array, level: Array, swinging: Array, ground: Ground | None) ->
             np.abs(level - level[np.minimum(np.arange(len(level)) + 6, len(level) - 1)]) > 0.03
         )
         frames, bodies = np.nonzero(sloping & swinging)
-        points = flat(soles[frames, bodies]) + UP * level[frames, bodies, None, None]
-        floors[frames, bodies] = ground(points.reshape(-1, 3), np.repeat(bodies, 2)).reshape(-1, 2)
+        ends = flat(soles[frames, bodies]) + UP * level[frames, bodies, None, None]
+        tips = ends[:, 1:] + TOES * np.diff(ends, axis=1)
+        points = np.concatenate([ends, tips], axis=1).reshape(-1, 3)
+        heel, ball, tip = ground(points, np.repeat(bodies, 3)).reshape(-1, 3).T
+        floors[frames, bodies] = np.c_[heel, np.maximum(ball, tip)]
     result: Array = np.maximum((floors - soles[..., 2]).max(axis=2), 0).astype(np.float32)
     return result

@@ -22,6 +22,7 @@ from .search import Actions, Path, Wish, fade, search
 from .transitions import SHORTEST_S, Clouds, Transitions
 
 ACTION_S = 2.0  # for an action with no length given
+EDGE_S = 0.12
 PATH_STEP_M = 0.05
 
 
@@ -75,6 +76,11 @@ def _bridges(library: Library, wishes: list[Wish], edits: Sequence[Transition]) 
         if len(sources) and len(targets) and tuple(library.names[c] for c in clips) not in decided:
             late, early = sources[-library.count(1) :], targets[: library.count(1)]
             bridges += closest(library, clouds, late, early)
+            # What is played once may be short, and a blend deep inside it would smother it.
+            if pair[0].once or pair[1].once:
+                late = sources[-library.count(EDGE_S) :] if pair[0].once else late
+                early = targets[: library.count(EDGE_S)] if pair[1].once else early
+                bridges += closest(library, clouds, late, early)
     return bridges
 
 

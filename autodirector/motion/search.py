@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -23,7 +24,11 @@ State = TypeVar("State")
 SWITCH = 0.3  # for any transition, so that a take which already holds the change is preferred
 # Costs for each second.
 PLAYED, SKIPPED, OVERRUN, DETOUR = 0.3, 1.0, 0.8, 2.5
+CUT = 4.0  # for each second left out of a take that is to be played through
+GUTTED = 40.0  # for the square of the share left out, as a short take has no seconds to spare
 MOST_STATES = 400_000
+# How many frames are tried for each step towards the goal; the next is for when that finds no way.
+BEAMS = (48, 400, MOST_STATES)
 
 
 class Goal(Protocol, Generic[State]):
@@ -34,6 +39,9 @@ class Goal(Protocol, Generic[State]):
     def allows(self, state: State, source: int, target: int) -> bool: ...
 
     def key(self, state: State) -> Hashable: ...
+
+    def is_midway(self, state: State) -> bool:
+        """Whether it only has to carry on, so that the cheapest few ways there will do."""
 
     def left(self, state: State) -> float:
         """The least that the rest can cost."""
@@ -73,18 +81,28 @@ class Actions:
         if fits and missing > 0:
             return (wish, met + 1), PLAYED * self.second
         if wish + 1 < len(self.wishes) and self.fits[wish + 1][frame] and missing <= 2 * met:
-            return (wish + 1, 1), (PLAYED + SKIPPED * missing) * self.second
+            return (wish + 1, 1), PLAYED * self.second + self._shortfall(state)
         return state, (OVERRUN if fits else self.detours[frame]) * self.second
+
+    def _shortfall(self, state: tuple[int, int]) -> float:
+        wish = self.wishes[state[0]]
+        missing = wish.frames - state[1]
+        if wish.once:
+            return CUT * missing * self.second + GUTTED * (missing / wish.frames) ** 2
+        return SKIPPED * missing * self.second
 
     def allows(self, state: tuple[int, int], source: int, target: int) -> bool:
         wish, met = state
         fits = self.fits[wish]
         again = wish + 1 < len(self.wishes) and self.fits[wish + 1][target]
-        repeats = self.wishes[wish].once and fits[source] and fits[target]
+        repeats = self.wishes[wish].once and (met > 0 or fits[source]) and fits[target]
         return not repeats or (again and 2 * met > self.wishes[wish].frames)
 
     def key(self, state: tuple[int, int]) -> Hashable:
         return state
+
+    def is_midway(self, state: tuple[int, int]) -> bool:
+        return state[1] < self.wishes[state[0]].frames
 
     def left(self, state: tuple[int, int]) -> float:
         wish, met = state
@@ -96,7 +114,7 @@ class Actions:
         done = wish + 1 == len(self.wishes) and missing <= (
             2 * met if self.wishes[wish].once else 0
         )
-        return SKIPPED * missing * self.second if done else None
+        return self._shortfall(state) if done else None
 
 
 class Path:
@@ -127,6 +145,9 @@ class Path:
     def key(self, state: float) -> Hashable:
         return int(state / (0.25 * self.usual))
 
+    def is_midway(self, state: float) -> bool:
+        return False
+
     def left(self, state: float) -> float:
         return PLAYED * max(self.length - state, 0) / self.usual
 
@@ -142,12 +163,22 @@ class _Trail:
 
 
 def search(graph: Graph, goal: Goal[State]) -> Work[Playback | None]:
+    for beam in BEAMS:
+        playback, narrowed = yield from _search(graph, goal, beam)
+        if playback or not narrowed:
+            break
+    return playback
+
+
+def _search(graph: Graph, goal: Goal[State], beam: int) -> Work[tuple[Playback | None, bool]]:
+    """Also returns whether a wider beam could do better."""
     library, found = graph.library, graph.transitions
     following = library.later(np.arange(len(library)), 1).astype(int).tolist()
     tolls = (SWITCH + 0.3 * (found.distances / GOOD) ** 2).tolist()
     sources, targets, ends = found.sources.tolist(), found.targets.tolist(), graph.ends.tolist()
     heap: list[tuple[float, int, float, int, State, _Trail | None]] = []
     order, seen = count(), set[tuple[int, Hashable]]()
+    tried, narrowed = Counter[Hashable](), False
 
     def push(cost: float, frame: int, state: State, trail: _Trail | None) -> None:
         if (last := goal.ending(state)) is not None:
@@ -160,8 +191,12 @@ def search(graph: Graph, goal: Goal[State]) -> Work[Playback | None]:
     while heap and len(seen) < MOST_STATES:
         _, _, cost, frame, state, trail = heapq.heappop(heap)
         if frame < 0:
-            return _unwind(graph, trail)
+            return _unwind(graph, trail), narrowed
         if (key := (frame, goal.key(state))) in seen:
+            continue
+        tried[key[1]] += goal.is_midway(state)
+        if tried[key[1]] > beam:
+            narrowed = True
             continue
         seen.add(key)
         if len(seen) % 2000 == 0:
@@ -177,7 +212,7 @@ def search(graph: Graph, goal: Goal[State]) -> Work[Playback | None]:
                         after, more = goal.play(after, shown)
                         price, shown = price + more, following[shown]
                 push(cost + price, ends[row], after, _Trail(trail, frame, row))
-    return None
+    return None, narrowed and not heap
 
 
 def fade(graph: Graph, row: int, before: int = 0, after: int = 0) -> Playback:

@@ -17,7 +17,7 @@ from ...model.progress import Progress, Work
 from ...motion.intake.retargeting import retarget
 from ...motion.intake.roles import check_roles, mapped
 from ...motion.intake.source import Source
-from ...motion.names import words
+from ...motion.names import without_prefix, words
 from ..character import Character
 from ..figure import add_figure
 from . import built_in
@@ -112,10 +112,12 @@ class Wardrobe:
             entries = [(entry, faults) for entry in self._own(character, fps, warnings)]
         relaxed = self._idle_pose(character)
         clips: dict[str, Clip] = {}
+        bones = set(character.skeleton.names)
         for number, (entry, complaints) in enumerate(dict(entries).items()):
             yield Progress(f"Fitting {entry.name}", 0.2 + 0.8 * number / len(entries))
             try:
                 read = entry.read()
+                bones.update(read.skeleton.names)
                 exact = read.skeleton is character.skeleton
                 clip = read.clip if exact else retarget(read, character.skeleton, fps, relaxed)
             except UserError as error:
@@ -128,6 +130,12 @@ class Wardrobe:
             faults = [f"None of the clips can be played by '{character.name}'.", *warnings]
         if faults:
             raise UserError("\n".join(faults))
+        warnings += [
+            f"The bone map's {role} is '{bone}', but neither '{character.name}' nor its clips have "
+            f"such a bone. {suggestion(bone, sorted(bones))}".strip()
+            for role, bone in (bone_map or {}).items()
+            if bone not in bones and bone not in map(without_prefix, bones)
+        ]
         return _relabelled(clips, labels or {}, warnings), warnings
 
     def _entries(

@@ -1,12 +1,15 @@
-"""Fingers: matched where both skeletons have them, and otherwise at ease."""
+"""Steady wrists, and fingers that are matched where both skeletons have them, or else at ease."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, length, unit
-from ...model.clips import Skeleton
+from ...maths.smoothing import smooth
+from ...model.clips import Clip, Skeleton
 from ..names import words
 from .roles import SIDES
 from .tree import Tree
@@ -17,6 +20,7 @@ FINGERS = {
     "little": "pinky",
 }
 CURL_RADIANS = 0.35
+WRIST_BLUR_S = 0.05
 
 
 def relaxed_hands(skeleton: Skeleton, idle: Array | None) -> Array:
@@ -36,6 +40,15 @@ def relaxed_hands(skeleton: Skeleton, idle: Array | None) -> Array:
             if finger != "thumb":
                 rotations[bones] = quaternions.from_axis_angle(axis, CURL_RADIANS)
     return rotations
+
+
+def with_steady_wrists(skeleton: Skeleton, clip: Clip) -> Clip:
+    """A hand's markers are close together, so its capture shakes, and long fingers show it."""
+    hands = [skeleton.roles[f"hand.{side}"] for side in SIDES]
+    rotations = clip.rotations.copy()
+    wrists = quaternions.continuous(rotations[:, hands])
+    rotations[:, hands] = unit(smooth(wrists, WRIST_BLUR_S * clip.fps, keep_slope=True))
+    return replace(clip, rotations=rotations)
 
 
 def finger_pairs(source: Skeleton, target: Skeleton, side: str) -> list[tuple[int, int]]:

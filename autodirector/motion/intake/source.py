@@ -14,6 +14,7 @@ from ...model.errors import UserError
 from . import ground
 from .body import Body, read_body, size_of
 from .cleaning import without_lead_in, without_spikes
+from .hands import with_steady_wrists
 from .labels import find_labels
 from .loops import looped
 from .posture import stood_up
@@ -61,6 +62,7 @@ def take_in(rig: Rig, body: Body, recording: Recording) -> Source:
     clip = without_spikes(without_lead_in(skeleton, clip, captured=not authored))
     if skeleton.roles and not authored:
         skeleton, clip = stood_up(skeleton, clip)
+        clip = with_steady_wrists(skeleton, clip)
     clip = resampled(looped(skeleton, under_the_hips(skeleton, clip)), WORKING_FPS)
     moving = None
     if skeleton.legs:
