@@ -2,6 +2,7 @@
 
 from ..model.errors import UserError
 from ..model.shots import Film, Shot
+from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
 from ..motion.edits import Transition
 from .clips import (
@@ -16,17 +17,22 @@ from .clips import (
 )
 from .crowds import clear_crowd, populate, populating, stored_recipe
 from .filming import clear, direct, directing, preview, previewing, stored_film
+from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 
 __all__ = [
     "ClipSet",
     "Crowd",
     "Film",
     "Joined",
+    "ScheduledAction",
     "Shot",
+    "StagedStory",
+    "Story",
     "Transition",
     "UserError",
     "clear",
     "clear_crowd",
+    "clear_story",
     "direct",
     "directing",
     "join",
@@ -38,7 +44,11 @@ __all__ = [
     "preview_transition",
     "previewing",
     "previewing_transition",
+    "read_story",
+    "stage_story",
+    "staging_story",
     "stored_film",
     "stored_recipe",
+    "stored_story",
     "transitions",
 ]

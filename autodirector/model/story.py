@@ -15,7 +15,20 @@ Target = str | Point  # the name of a place, a block, an actor or a prop; or a p
 Facing = Target | float  # degrees about Z, where 0 faces -Y
 Time = float | str  # seconds, or a moment such as "punch.contact + 0.5"
 Value = bool | float | str | Point | Sequence[Target]
-Shape = Literal["box", "ball", "cylinder", "cone", "ramp", "stool", "table", "tree", "car"]
+Shape = Literal[
+    "box",
+    "ball",
+    "cylinder",
+    "cone",
+    "ramp",
+    "stool",
+    "bench",
+    "table",
+    "tree",
+    "lamp",
+    "house",
+    "car",
+]
 ParameterType = Literal["actor", "place", "places", "facing", "clip", "number", "text", "flag"]
 
 
@@ -160,10 +173,33 @@ class Story(Written):
 class ScheduledAction:
     """When one of the story's actions came to play, in scene frames."""
 
+    id: str  # its name; or else what it does, and which one that is, as in "talk_2"
     do: str
-    name: str | None
     roles: tuple[str, ...]  # the actors and props that it names
     start: int
     end: int  # the frame on which it is over, and the next can start
     indices: Mapping[str, int]
     where: str
+
+
+@dataclass(frozen=True)
+class StagedStory:
+    title: str
+    frames: range
+    fps: float
+    roles: tuple[str, ...]  # actors and then props; each is the name of its topmost object
+    actions: tuple[ScheduledAction, ...]  # as they were written
+    places: Mapping[str, tuple[float, ...]]  # places and blocks: x, y and z in metres
+    warnings: tuple[str, ...]
+
+    @property
+    def moments(self) -> dict[str, int]:
+        """The frame of each "hit", "hit.start", "hit.end" and "hit.contact"."""
+        return {
+            f"{action.id}{suffix}": frame
+            for action in self.actions
+            for suffix, frame in (
+                *(("", action.start), (".start", action.start), (".end", action.end)),
+                *((f".{index}", at) for index, at in action.indices.items()),
+            )
+        }

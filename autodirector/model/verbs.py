@@ -14,6 +14,8 @@ MOST_ROLES, MOST_ACTIONS, MOST_STEPS = 200, 2000, 20_000
 TIMING_KEYS = ("do", "name", "start", "end", "duration", "after", "sync")
 LIMBS = ("hand.L", "hand.R", "foot.L", "foot.R", "hips")
 CONTACT = "contact"  # the index at which a clip's limb touches its aim
+PEAK = "peak"  # the index at which a move is at its highest
+TALKING = "talking"  # the keyed property that says who speaks
 FIGURE = "figure:"  # the start of a source that names a generated clip
 FILE_ENDINGS = (".blend", ".gltf", ".glb", ".fbx", ".bvh")
 

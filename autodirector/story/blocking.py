@@ -10,7 +10,7 @@ import numpy as np
 from ..maths.arrays import Array, wrap
 from ..maths.smoothing import ease
 from ..model.story import Story
-from ..model.verbs import LONGEST_S
+from ..model.verbs import LONGEST_S, PEAK
 from ..motion.library import strides, travelled, turned
 from .company import IDLE, Company
 from .plot import Plot
@@ -121,13 +121,14 @@ class Blocking(Plot):
     def _translate(self, step: Step, first: int, last: int | None, _: int | None) -> Slot:
         trip = travel(self, step, first, last, step in self._flowed)
         if trip is None:
-            return Slot(first, max(first, last or 0))
+            return Slot(first, max(first, last or 0), {PEAK: first})
         if trip.joins:
             self.flowing.add(self._last_trips[step.actor])
         self._last_trips[step.actor] = step
         if trip.gait:
             self._on_foot(step, trip.first, trip.last, trip.shuffles)
-        return Slot(first, trip.last)
+        heights = self.tracks[step.actor].path(np.arange(trip.first, trip.last + 1))[0][:, 2]
+        return Slot(first, trip.last, {PEAK: trip.first + int(heights.argmax())})
 
     def _on_foot(self, step: Step, first: int, last: int, keeps_stance: bool) -> None:
         self._check_posture(step, first, None)

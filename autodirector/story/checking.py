@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from ..model.errors import suggestion
+from ..model.errors import UserError, suggestion
 from ..model.story import Animation, Block, Definition, Place, Role, Story, Written
 from ..model.verbs import TIMING_KEYS, VERBS, is_file
 from .arguments import read_target
@@ -29,6 +30,17 @@ def check(story: Story, faults: list[str]) -> list[Step]:
     if not (story.actors or story.props or faults):
         faults.append(f"{story.where()}: has no actors or props. Add one, as in [actors.Anna].")
     return actions
+
+
+def refuse(faults: list[str]) -> None:
+    """Raises them, if there are any, once each and in the order of their lines."""
+
+    def place(fault: str) -> tuple[str, int]:
+        found = re.match(r"(.*?):(\d+): ", fault)
+        return (found[1], int(found[2])) if found else ("", 0)
+
+    if faults:
+        raise UserError("\n".join(sorted(dict.fromkeys(faults), key=place)))
 
 
 def _parts(story: Story) -> Iterator[tuple[str, str, Place | Block | Role]]:

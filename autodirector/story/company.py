@@ -101,6 +101,7 @@ class Company:
     find_way: WayFinder
     # Where the places, and the roles with no `at`, stand in the scene, and their yaws.
     found: Mapping[str, tuple[Array, float]] = field(default_factory=dict)
+    blocks: Mapping[str, Thing] = field(default_factory=dict)
 
     def count(self, seconds: float) -> int:
         return max(1, round(seconds * self.fps))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..model.errors import UserError, suggestion
 from ..model.story import Action, Parameter, Story, Time
-from ..model.verbs import CONTACT, MOST_STEPS, NAME, TIMING_KEYS, VERBS, read_moment
+from ..model.verbs import CONTACT, MOST_STEPS, NAME, PEAK, TIMING_KEYS, VERBS, read_moment
 from .arguments import read_argument
 from .steps import Cue, Step
 
@@ -242,7 +242,8 @@ class _Expander:
             owner = f"the clip '{label}' of '{step.actor}'"
             fix = f" Give it one: indices = {{ {index} = SECONDS }}."
         else:
-            known, owner, fix = list(step.indices), f"'{step.name or step.do}'", ""
+            known = [PEAK] if step.do == "translate" else list(step.indices)
+            owner, fix = f"'{step.name or step.do}'", ""
         if index not in known:
             hint = suggestion(index, [*known, "start", "end"])
             self._fault(where, f"{owner} has no index '{index}'. {hint}{fix}")

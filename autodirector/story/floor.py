@@ -38,6 +38,9 @@ class Floor:
         self._planes, self._upward = planes(triangles[level]), facing[level] > 0
         self._tops: dict[complex, float] = {}
 
+    def covers(self, x: float, y: float) -> bool:
+        return bool(heights(self._planes, np.full(len(self._planes), complex(x, y)))[1].any())
+
     def top(self, x: float, y: float) -> float:
         """The lowest surface there that has room above it: a block's top, but a room's floor."""
         if (point := complex(x, y)) not in self._tops:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from ..motion.feet import lock_clip
 from ..motion.kinematics import in_world
 from . import aiming, layers
 from .blocking import Blocking
+from .checking import refuse
 from .company import IDLE, Company
 from .performing import perform
 from .scheduling import Schedule
@@ -49,7 +51,8 @@ def needed_labels(story: Story, actions: list[Step], actor: str) -> list[str]:
     for step in (step for action in actions for step in action.leaves() if not step.idle):
         if step.actor == actor:
             labels += [step.arguments[key] for key in ("clip", "gait") if key in step.arguments]
-    return list(dict.fromkeys([*labels, *(known[label].then or IDLE for label in labels)]))
+    waits = (known[label].then or IDLE for label in labels)
+    return [label for label in dict.fromkeys([*labels, *waits]) if label in known]
 
 
 def stage_actions(story: Story, actions: list[Step], company: Company, first: int) -> Work[Staging]:
@@ -73,7 +76,7 @@ def stage_actions(story: Story, actions: list[Step], company: Company, first: in
         {name: track.present(frames) for name, track in plot.tracks.items()},
         marks,
         playing,
-        tuple(_scheduled(schedule, plot, action, first) for action in actions),
+        tuple(_scheduled(schedule, plot, *each, first) for each in _with_ids(actions)),
         tuple(dict.fromkeys(plot.warnings)),
     )
 
@@ -91,8 +94,7 @@ def _block(story: Story, actions: list[Step], company: Company) -> Work[tuple[Sc
         if (found := (schedule.measured_leads(), plot.flowing)) == (leads, flowing):
             break
         leads, flowing = found
-    if plot.faults:
-        raise UserError("\n".join(dict.fromkeys(plot.faults)))
+    refuse(plot.faults)
     return schedule, plot
 
 
@@ -112,12 +114,24 @@ def _frame_count(story: Story, schedule: Schedule, plot: Blocking) -> int:
     return last + (story.duration is None)
 
 
-def _scheduled(schedule: Schedule, plot: Blocking, action: Step, first: int) -> ScheduledAction:
+def _with_ids(actions: list[Step]) -> Iterator[tuple[Step, str]]:
+    counts, names = Counter[str](), {action.name for action in actions}
+    for action in actions:
+        counts[action.do] += 1
+        numbered = f"{action.do}_{counts[action.do]}"
+        while numbered in names:
+            numbered += "_"
+        yield action, action.name or numbered
+
+
+def _scheduled(
+    schedule: Schedule, plot: Blocking, action: Step, known_as: str, first: int
+) -> ScheduledAction:
     names = action.indices if action.steps else schedule.slots[action].indices
     roles = [value for value in action.arguments.values() if plot.is_role(value)]
     return ScheduledAction(
+        known_as,
         action.do,
-        action.name,
         tuple(dict.fromkeys(roles)),
         first + schedule.began(action),
         first + schedule.frame(action, "end"),

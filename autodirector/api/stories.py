@@ -1,0 +1,71 @@
+"""Staging a written story, and clearing it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import bpy
+
+from ..blender.staging.production import produce
+from ..blender.staging.record import read_record, strike
+from ..formats.places import Document, parse_document, read_document
+from ..formats.stories import library, load_story, merged
+from ..model.progress import Work, finish
+from ..model.story import StagedStory, Story
+from ..story.checking import check, refuse
+from ..story.steps import Step
+from .scenes import PathName, editable
+
+# A file; a Text block; TOML or JSON itself, if it has a line break or opens with a brace; the
+# same as tables; or a `Story`. Paths in any but a file are relative to the open .blend.
+StorySource: TypeAlias = PathName | bpy.types.Text | Mapping[str, Any] | Story
+
+
+def read_story(story: StorySource) -> Story:
+    """Read and check a story. Its characters and clips are opened only when it is staged."""
+    faults: list[str] = []
+    whole, _ = _checked(story, faults)
+    refuse(faults)
+    return whole
+
+
+def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStory:
+    """Build and animate a story from the scene's first frame, in place of the last one."""
+    return finish(staging_story(scene, story))
+
+
+def staging_story(scene: bpy.types.Scene | None, story: StorySource) -> Work[StagedStory]:
+    """`stage_story` in steps. Close it to cancel: nothing is written before the last step."""
+    faults: list[str] = []
+    return (yield from produce(editable(scene), *_checked(story, faults), faults))
+
+
+def clear_story(scene: bpy.types.Scene | None = None) -> bool:
+    """Remove what `stage_story` made, and put back what it changed. False if there was none."""
+    return strike(editable(scene))
+
+
+def stored_story(scene: bpy.types.Scene | None = None) -> StagedStory | None:
+    """What the last `stage_story` returned, as kept on the scene."""
+    return read_record(scene or bpy.context.scene).staged
+
+
+def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[Step]]:
+    folder = Path(bpy.path.abspath("//") or ".").absolute()
+    written: Document | Story
+    if isinstance(source, Story):
+        written = source
+    elif isinstance(source, Mapping):
+        written = Document(source, "Story")
+    elif isinstance(source, bpy.types.Text):
+        written = parse_document(source.as_string(), source.name)
+        if source.filepath:
+            folder = Path(bpy.path.abspath(source.filepath)).absolute().parent
+    elif isinstance(source, str) and (source.lstrip().startswith("{") or {*"\r\n"} & {*source}):
+        written = parse_document(source, "Story")
+    else:
+        written, folder = read_document(Path(source)), Path(source).absolute().parent
+    story = merged(library(), load_story(written, folder, faults))
+    return story, check(story, faults)

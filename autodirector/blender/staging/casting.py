@@ -1,0 +1,122 @@
+"""Finds what each role and place of a story stands for, and makes it ready backstage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...maths.arrays import Array, bearing, transform
+from ...model.errors import UserError, suggestion
+from ...model.progress import Progress, Work, stage
+from ...model.story import Prop, Role, Story
+from ...model.verbs import is_file
+from ...story.company import Player
+from ...story.staging import needed_labels
+from ...story.steps import Step
+from ..character import Character
+from ..clips import Wardrobe, built_in
+from ..clips.backstage import Backstage
+from ..clips.rigs import at_rest, meshes_of
+from ..figure import add_figure
+from .players import cast_player
+from .props import Made, modelled_prop, shaped_prop
+
+
+class Casting:
+    """Faults are gathered, so that one run names them all."""
+
+    def __init__(
+        self,
+        story: Story,
+        objects: Mapping[str, Any],
+        wardrobe: Wardrobe,
+        backstage: Backstage,
+        units: float,
+        faults: list[str],
+    ) -> None:
+        """`objects` are those that the story may name."""
+        self.story, self.objects, self.units, self.faults = story, objects, units, faults
+        self.wardrobe, self.backstage = wardrobe, backstage
+        self.characters: dict[str, Character] = {}
+        self.players: dict[str, Player] = {}
+        self.props: dict[str, Made] = {}
+        self.found: dict[str, tuple[Array, float]] = {}
+        self.doubled: set[Any] = set()  # the scene's objects for which a role stands in
+
+    def run(self, actions: list[Step], fps: float) -> Work[None]:
+        story = self.story
+        for name, place in story.places.items():
+            with self._about(place.where("object")):
+                if place.object:
+                    self.found[name] = _standing(at_rest(self._object(place.object)), self.units)
+        for name, prop in story.props.items():
+            yield Progress(f"Making {name}", 0)
+            with self._about(prop.where("model")):
+                self.props[name] = self._prop(name, prop)
+        for number, (name, role) in enumerate(story.actors.items()):
+            share = number / len(story.actors), (number + 1) / len(story.actors)
+            yield Progress(f"Casting {name}", share[0])
+            with self._about(role.where("character")):
+                self.characters[name] = self._character(name, role, number)
+            if character := self.characters.get(name):
+                labels, needed = story.clips_of(name), needed_labels(story, actions, name)
+                fitting = cast_player(
+                    name, role, labels, needed, character, self.wardrobe, fps, self.faults
+                )
+                self.players[name] = yield from stage(fitting, *share)
+
+    @contextmanager
+    def _about(self, where: str) -> Iterator[None]:
+        try:
+            yield
+        except UserError as fault:
+            self.faults += [f"{where}: {line}" for line in str(fault).splitlines()]
+
+    def _object(self, name: str) -> Any:
+        if name not in self.objects:
+            hint = suggestion(name, self.objects) or "Name an object, or a file with its ending."
+            raise UserError(f"there is no object called '{name}'. {hint}")
+        return self.objects[name]
+
+    def _character(self, name: str, role: Role, number: int) -> Character:
+        if role.character is None:
+            own: Any = role.look
+            look = replace(built_in.LOOKS[number % len(built_in.LOOKS)], **own)
+            with self.backstage.making():
+                rig = add_figure(self.backstage.scene, name, look)
+            if role.height:
+                return self.wardrobe.character(rig, None, role.height)
+            return Character(name, built_in.SKELETON, rig, meshes_of(rig), np.eye(4))
+        if is_file(role.character):
+            return self.wardrobe.character(Path(role.character), role.bone_map, role.height)
+        source = self._object(role.character)
+        character = self.wardrobe.character(source, role.bone_map, role.height)
+        self.doubled |= {source, character.rig, *character.meshes}
+        body = at_rest(character.rig) @ np.linalg.inv(character.to_body)
+        if source.instance_collection:
+            body = at_rest(source) @ body
+        self.found[name] = _standing(body, self.units)
+        return character
+
+    def _prop(self, name: str, prop: Prop) -> Made:
+        if prop.model is None:
+            return shaped_prop(name, prop, self.backstage, self.units)
+        if is_file(prop.model):
+            parts = self.backstage.load(Path(prop.model)).objects
+            return modelled_prop(name, prop, parts, None, self.backstage, self.units)
+        top = self._object(prop.model)
+        parts = [top, *top.children_recursive]
+        made = modelled_prop(name, prop, parts, top, self.backstage, self.units)
+        self.doubled.update(parts)
+        assert made.stood
+        self.found[name] = made.stood
+        return made
+
+
+def _standing(matrix: Array, units: float) -> tuple[Array, float]:
+    return transform(matrix, np.zeros(3)) / units, float(bearing(matrix[:3, 0]))

@@ -1,0 +1,68 @@
+"""Keys a staged story on its actors and props, while they are still backstage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...maths import quaternions
+from ...maths.arrays import Array
+from ...model.verbs import TALKING
+from ...story.staging import Staging
+from ..character import Character
+from ..clips import bake_clip
+from ..crowd.made import Made
+from ..crowd.outfits import Tailor
+from ..crowd.parts import read_surface
+from ..crowd.rigs import Hero, add_rigs
+from ..keys import new_curve, set_linear_keys
+
+
+def key_actor(
+    name: str, character: Character, is_figure: bool, staging: Staging, first: int, units: float
+) -> list[Any]:
+    """Its objects, the topmost first. Any character but the figure is played by a copy."""
+    clip = staging.clips[name]
+    if is_figure:
+        bake_clip(character, character.rig, clip, first, 1, units)
+        objects = [character.rig, *character.meshes]
+    else:
+        made, surface = Made(), read_surface(character)
+        hero = Hero(name, clip, 1.0, Tailor(made, name, 0).outfit(character, surface, 0))
+        objects = add_rigs(made, name, character, surface, [hero], first, units)
+    marks = {TALKING: np.zeros(staging.count), **staging.marks[name]}
+    _key_states(objects, marks, staging.present[name], first)
+    return objects
+
+
+def key_prop(name: str, objects: list[Any], staging: Staging, first: int, units: float) -> None:
+    middle, turn = staging.props[name]
+    objects[0].rotation_mode = "QUATERNION"
+    tables = {"location": middle * units, "rotation_quaternion": quaternions.continuous(turn)}
+    for path, table in tables.items():
+        setattr(objects[0], path, table[0])
+        for index, column in enumerate(table.T):
+            curve = new_curve(objects[0], path, index, "Object Transforms")
+            set_linear_keys(curve, first + np.arange(len(column)), column)
+    _key_states(objects, dict(staging.marks[name]), staging.present[name], first)
+
+
+def _key_states(objects: list[Any], marks: dict[str, Array], present: Array, first: int) -> None:
+    for key, values in marks.items():
+        objects[0][key] = float(values[0])
+        escaped = key.replace("\\", "\\\\").replace('"', '\\"')
+        _key_changes(objects[0], f'["{escaped}"]', values, first)
+    if not present.all():
+        # A hidden rig would give its skin stale bones.
+        for obj in (obj for obj in objects if obj.type not in ("ARMATURE", "EMPTY") or obj.parent):
+            for path in ("hide_render", "hide_viewport"):
+                _key_changes(obj, path, ~present, first)
+
+
+def _key_changes(obj: Any, path: str, values: Array, first: int) -> None:
+    rows = np.r_[0, np.flatnonzero(np.diff(values.astype(float))) + 1]
+    curve = new_curve(obj, path)
+    set_linear_keys(curve, first + rows, values[rows])
+    for point in curve.keyframe_points:
+        point.interpolation = "CONSTANT"

@@ -1,0 +1,138 @@
+"""Gives each actor the clips that the story asks of it, on its own skeleton."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from ...figure import repertoire
+from ...figure.skeleton import Motion
+from ...maths.arrays import Array
+from ...model.clips import LABELS, Clip, Skeleton
+from ...model.errors import UserError, suggestion
+from ...model.progress import Progress, Work
+from ...model.story import Animation, Role
+from ...model.verbs import FIGURE, is_file
+from ...motion.intake.body import leg_length
+from ...motion.intake.ground import sole_paths
+from ...motion.intake.retargeting import retarget
+from ...motion.intake.source import Source
+from ...motion.intake.tables import frames_of
+from ...motion.library import strides, travelled
+from ...motion.names import words
+from ...story.company import IDLE, Player
+from ..character import Character
+from ..clips import Wardrobe
+from ..clips.built_in import SKELETON, TOUCHING_M
+
+
+def cast_player(
+    name: str,
+    role: Role,
+    labels: Mapping[str, Animation],
+    needed: Sequence[str],
+    character: Character,
+    wardrobe: Wardrobe,
+    fps: float,
+    faults: list[str],
+) -> Work[Player]:
+    """It lacks each clip that a fault is added for."""
+    skeleton, clips, own = character.skeleton, dict[str, Clip](), set()
+    for label in needed:
+        yield Progress(f"Fitting {label} to {name}", len(clips) / len(needed))
+        meaning = labels[label]
+        if (source := meaning.source) is None:
+            continue
+        generated = source.lower().startswith(FIGURE)
+        where = role.where("character") if generated and not skeleton.roles else None
+        try:
+            if generated and skeleton.roles:
+                clip = _figure_clip(source[len(FIGURE) :].strip().lower(), skeleton, fps)
+            else:
+                asked = [] if generated else [Path(source) if is_file(source) else source]
+                found, _ = yield from wardrobe.clips(asked, character, fps, role.bone_map)
+                clip = _like(name, label, found) if generated else _take(meaning, found)
+                own.add(label)
+            clips[label] = _as_written(clip, meaning, check=not generated)
+        except UserError as fault:
+            place = where or meaning.where("source")
+            faults += [f"{place}: {line}" for line in str(fault).splitlines()]
+    stepper = partial(_steps, skeleton, fps) if skeleton.roles else None
+    return Player(skeleton, labels, clips, frozenset(own), stepper)
+
+
+def _figure_clip(name: str, skeleton: Skeleton, fps: float) -> Clip:
+    if name not in repertoire.NAMES:
+        raise UserError(f"the figure has no clip '{name}'. {suggestion(name, repertoire.NAMES)}")
+    return _fitted(_generated(name, fps), skeleton)
+
+
+@cache
+def _generated(name: str, fps: float) -> Clip:
+    return _as_clip(name, repertoire.motion(name, fps), name in repertoire.LOOPS)
+
+
+def _as_clip(name: str, motion: Motion, loops: bool) -> Clip:
+    count = len(motion.root)
+    label = LABELS.index(name if name in LABELS else "other")
+    tables = motion.root, motion.yaw, motion.hips, motion.rotations
+    clip = Clip(name, motion.fps, *tables, np.zeros((count, 2), bool), np.full(count, label), loops)
+    return replace(clip, contacts=sole_paths(SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M)
+
+
+def _fitted(clip: Clip, skeleton: Skeleton) -> Clip:
+    return clip if skeleton is SKELETON else retarget(Source(SKELETON, clip), skeleton, clip.fps)
+
+
+def _steps(skeleton: Skeleton, fps: float, root: Array, yaw: Array) -> Clip:
+    """Shorter legs take the steps that the figure would on a longer way."""
+    way = (root - root[0]) * leg_length(SKELETON) / leg_length(skeleton)
+    return _fitted(_as_clip("walk", repertoire.stepping(way, yaw, fps), False), skeleton)
+
+
+def _take(meaning: Animation, clips: list[Clip]) -> Clip:
+    takes = {clip.name.lower(): clip for clip in clips}
+    if meaning.take is None and len(clips) == 1:
+        return clips[0]
+    if (clip := takes.get((meaning.take or "").lower())) is None:
+        said = f"has no take '{meaning.take}'" if meaning.take else "needs a 'take'"
+        hint = suggestion(meaning.take or "", [each.name for each in clips])
+        raise UserError(f"'{meaning.source}' {said}. {hint}")
+    return clip
+
+
+def _like(actor: str, label: str, clips: list[Clip]) -> Clip:
+    """The figure's clips fit only humanoids, so another creature plays its nearest own."""
+    named = [clip for clip in clips if set(words(label)) <= set(words(clip.name))]
+    if not named and label == IDLE:
+        named = [clip for clip in clips if (clip.labels == LABELS.index(IDLE)).mean() > 0.5]
+        named = named or [min(clips, key=lambda clip: float(np.ptp(clip.root)))]
+    if not named:
+        raise UserError(
+            f"'{actor}' is not a humanoid, and has no clip for '{label}'. Name one, as in "
+            f'clips.{label} = "{clips[0].name}". {suggestion(label, [c.name for c in clips])}'
+        )
+    return min(named, key=lambda clip: len(clip.name))
+
+
+def _as_written(clip: Clip, meaning: Animation, check: bool) -> Clip:
+    """Trimmed, and starting from the origin."""
+    name, seconds = clip.name, (len(clip) - 1) / clip.fps
+    if meaning.trim:
+        first, last = (min(round(each * clip.fps), len(clip) - 1) for each in meaning.trim)
+        if last <= first:
+            raise UserError(f"'trim' leaves nothing of '{name}', which lasts {seconds:.2f} s.")
+        clip = replace(frames_of(clip, slice(first, last + 1)), loops=False)
+        seconds = (last - first) / clip.fps
+    for index, time in meaning.indices.items():
+        if check and time > seconds + 1 / clip.fps:
+            raise UserError(
+                f"the index '{index}' is at {time:g} s, and '{name}' plays for {seconds:.2f} s. "
+                "An index counts from the start of what is played."
+            )
+    root, yaw = travelled(strides(clip))
+    return replace(clip, root=root, yaw=yaw, loops=bool(meaning.loop))

@@ -1,0 +1,142 @@
+"""Stages a checked story: all is made backstage, and the scene changes only in the last step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...maths.arrays import Array
+from ...model.progress import Progress, Work, stage
+from ...model.story import StagedStory, Story
+from ...story.checking import refuse
+from ...story.company import Company
+from ...story.floor import Floor
+from ...story.marks import Marks
+from ...story.staging import stage_actions
+from ...story.steps import Step
+from ..as_rendered import Overrides
+from ..clips import Wardrobe
+from ..clips.backstage import Backstage
+from ..crowd import crowd_objects
+from .casting import Casting
+from .keying import key_actor, key_prop
+from .record import put_in, read_record
+from .sets import Found, dress_set, load_set
+from .ways import Ways
+
+
+def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) -> Work[StagedStory]:
+    """`faults` are those found so far. They are raised together with what casting finds."""
+    record, units = read_record(scene), 1 / scene.unit_settings.scale_length
+    first, fps = scene.frame_start, scene.render.fps / scene.render.fps_base
+    theirs, backstage = record.nameable(), Backstage()
+    older = {block.session_uid for block in bpy.data.user_map()}
+    with ExitStack() as borrowed:
+        wardrobe = borrowed.enter_context(Wardrobe(scene, units))
+        borrowed.callback(backstage.clear)
+        overrides = borrowed.enter_context(Overrides())
+        record.show_originals(overrides)
+        yield Progress("Building the set", 0)
+        scenery = load_set(story, backstage, units)
+        # The last staging's set may still hold a name, which the new one then has with a number.
+        objects = {_plain(obj.name): obj for obj in scenery.objects[::-1]} | theirs
+        casting = Casting(story, objects, wardrobe, backstage, units, faults)
+        yield from stage(casting.run(actions, fps), 0.05, 0.4)
+        refuse([*faults, *_clashes(story, theirs, casting.doubled)])
+
+        yield Progress("Reading the set", 0.4)
+        ignore = record.objects | casting.doubled | crowd_objects(scene)
+        points = _points(story, actions, casting.found)
+        dress_set(story, scenery, scene, ignore, backstage, casting.found, points, units)
+        things = {name: made.thing for name, made in casting.props.items()}
+        floor, ways = Floor(scenery.triangles), Ways(scenery.triangles)
+        company = Company(
+            fps, casting.players, things, floor, ways.find, casting.found, scenery.blocks
+        )
+        staging = yield from stage(stage_actions(story, actions, company, first), 0.45, 0.9)
+
+        roles: dict[str, list[Any]] = {}
+        for name, character in casting.characters.items():
+            yield Progress(f"Keying {name}", 0.9 + 0.1 * len(roles) / len(casting.characters))
+            is_figure = story.actors[name].character is None
+            with backstage.making():
+                roles[name] = key_actor(name, character, is_figure, staging, first, units)
+        with backstage.making():
+            for name, made in casting.props.items():
+                key_prop(name, made.objects, staging, first, units)
+                roles[name] = made.objects
+        marks = Marks(story, casting.found, floor.top)
+        staged = StagedStory(
+            story.title,
+            range(first, first + staging.count),
+            fps,
+            tuple(roles),
+            staging.actions,
+            {n: tuple(marks.point(n).tolist()) for n in (*story.places, *story.set.blocks)},
+            (*staging.warnings, *_left_in_view(scene, casting.doubled)),
+        )
+        settings = {"frame_end": staged.frames[-1]}
+        if scenery.world:
+            settings["world"] = scenery.world
+        overrides.close()
+        shown = [*scenery.objects, *(obj for made in roles.values() for obj in made)]
+        ours = {block for block in bpy.data.user_map() if block.session_uid not in older}
+        ours -= set(bpy.data.scenes)
+        put_in(scene, staged, shown, ours, casting.doubled, settings)
+    for obj in scenery.objects:
+        _take_if_free(obj, _plain(obj.name))
+    for name, made_objects in roles.items():
+        _name(name, made_objects)
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    return staged
+
+
+def _clashes(story: Story, theirs: dict[str, Any], doubled: set[Any]) -> Iterator[str]:
+    for name, role in {**story.actors, **story.props}.items():
+        if name in theirs and theirs[name] not in doubled and theirs[name].library is None:
+            key = "character" if name in story.actors else "model"
+            yield (
+                f"{role.where()}: the file already has an object called '{name}'. Rename one of "
+                f'them, or cast it with {key} = "{name}".'
+            )
+
+
+def _left_in_view(scene: Any, doubled: set[Any]) -> list[str]:
+    linked = [obj.name for obj in scene.objects if obj in doubled and obj.library]
+    return [f"'{name}' is linked, so it stays in view beside its role." for name in linked[:1]]
+
+
+def _points(story: Story, actions: list[Step], found: Found) -> Array:
+    """[point, 2]: every spot that the story names."""
+    marks = Marks(story, found, lambda x, y: 0.0)
+    points = [marks.point(name) for name in marks.parts]
+    for step in (step for action in actions for step in action.leaves()):
+        given = step.arguments
+        if step.do in ("translate", "create"):
+            spots = (given.get("to"), given.get("at"), *given.get("via", ()))
+            points += [marks.point(spot) for spot in spots if spot is not None]
+    return np.array(points)[:, :2]
+
+
+def _plain(name: str) -> str:
+    stem, _, number = name.rpartition(".")
+    return stem if len(number) == 3 and number.isdigit() else name
+
+
+def _take_if_free(block: Any, name: str) -> None:
+    if bpy.data.objects.get((name, None)) is None:
+        block.name = name
+
+
+def _name(name: str, objects: list[Any]) -> None:
+    """Shot plans know a role by the name of its topmost object."""
+    top = objects[0]
+    if (holder := bpy.data.objects.get((name, None))) not in (None, top):
+        holder.name = f"{name[:50]} (other)"
+    top.name = top.animation_data.action.name = name
+    for obj in objects[1:]:
+        _take_if_free(obj, _plain(obj.name))

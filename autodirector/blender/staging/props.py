@@ -1,0 +1,78 @@
+"""Makes each prop backstage, with its origin in its middle and its front towards -Y."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...maths.arrays import UP, Array, bearing, transform
+from ...model.errors import UserError
+from ...model.story import Prop
+from ...story.company import Thing
+from ..clips.backstage import Backstage
+from ..clips.rigs import at_rest
+from .geometry import triangles_of
+from .shapes import Paints, fitted, piece_of
+
+TURNS = {"-Y": 0.0, "+Y": math.pi, "-X": math.pi / 2, "+X": -math.pi / 2}
+SOLID = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+
+
+@dataclass(frozen=True, eq=False)
+class Made:
+    objects: list[Any]  # the topmost first
+    thing: Thing
+    stood: tuple[Array, float] | None = None  # the place and yaw of a model in the scene
+
+
+def shaped_prop(name: str, prop: Prop, backstage: Backstage, units: float) -> Made:
+    piece, size = piece_of(prop)
+    with backstage.making():
+        obj = Paints().object_of(name, piece, units, -size[2] / 2)
+    if prop.shape == "ball":
+        obj.data.shade_smooth()
+    return Made([obj], Thing(size, prop.shape == "car"))
+
+
+def modelled_prop(
+    name: str, prop: Prop, parts: Sequence[Any], top: Any, backstage: Backstage, units: float
+) -> Made:
+    """Still copies of `parts`. `top` is the object of the scene that holds them, if one does."""
+    yaw = float(bearing(at_rest(top)[:3, 0])) if top else 0.0
+    turn = TURNS[prop.front or "-Y"] - yaw
+    upright = Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(1 if top else units, 4)
+    solid = [part for part in parts if part.type in SOLID or part.is_instancer]
+    with backstage.making():
+        root = bpy.data.objects.new(name, None)
+        shown = [part for part in solid if not part.hide_render] or solid
+        copies = [_still_copy(part, upright) for part in shown]
+    for copy in copies:
+        backstage.scene.collection.objects.link(copy)
+    points = triangles_of(backstage.scene, set(copies)).reshape(-1, 3)
+    if not len(points):
+        raise UserError(f"'{prop.model}' has no faces to show. Name a model with a mesh.")
+    own = np.maximum(np.ptp(points, axis=0), 1e-6)
+    middle, size = points.min(axis=0) + own / 2, fitted(own / units, prop.size)
+    fit = Matrix.Diagonal((*(size * units / own), 1)) @ Matrix.Translation((-middle).tolist())
+    for copy in copies:
+        copy.parent, copy.matrix_parent_inverse = root, fit
+    base = transform(np.array(upright.inverted()), middle - UP * own[2] / 2) / units
+    return Made([root, *copies], Thing(size), (base, -turn) if top else None)
+
+
+def _still_copy(part: Any, placing: Matrix) -> Any:
+    copy = part.copy()
+    copy.animation_data_clear()
+    copy.constraints.clear()
+    for modifier in [each for each in copy.modifiers if each.type == "ARMATURE"]:
+        copy.modifiers.remove(modifier)
+    copy.parent, copy.parent_type = None, "OBJECT"
+    copy.matrix_basis = placing @ Matrix(at_rest(part).tolist())
+    copy.hide_render = copy.hide_viewport = copy.use_fake_user = False
+    return copy

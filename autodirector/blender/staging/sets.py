@@ -1,0 +1,98 @@
+"""Builds the story's set backstage, and reads it together with the scene's own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from ...maths.arrays import Array
+from ...model.story import Story
+from ...story.company import Thing
+from ...story.floor import Floor
+from ...story.marks import Marks
+from ..clips.backstage import Backstage
+from ..demo.square import build_square
+from . import plain
+from .geometry import is_still, shown_objects, triangles_of
+from .shapes import Paints, piece_of
+
+AROUND_M = 45.0  # how far from the story's marks the set is read
+Found = Mapping[str, tuple[Array, float]]
+
+
+@dataclass(eq=False)
+class Scenery:
+    objects: list[Any] = field(default_factory=list)  # to be put in the scene
+    world: Any = None
+    triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # in metres
+    blocks: dict[str, Thing] = field(default_factory=dict)
+
+
+def load_set(story: Story, backstage: Backstage, units: float) -> Scenery:
+    """What comes ready made, and may hold objects that places name."""
+    scenery = Scenery()
+    if story.set.file:
+        loaded = backstage.load(Path(story.set.file)).objects
+        scenery.objects += [obj for obj in loaded if obj.type != "CAMERA" or obj.children]
+    if story.set.base == "square":
+        before = set(backstage.scene.objects)
+        with backstage.making():
+            build_square(backstage.scene)
+        scenery.objects += [obj for obj in backstage.scene.objects if obj not in before]
+    for obj in scenery.objects:
+        if obj.parent is None and units != 1:
+            obj.matrix_basis = Matrix.Scale(units, 4) @ obj.matrix_basis
+    return scenery
+
+
+def dress_set(
+    story: Story,
+    scenery: Scenery,
+    scene: Any,
+    ignore: set[Any],
+    backstage: Backstage,
+    found: Found,
+    points: Array,
+    units: float,
+) -> None:
+    """Adds the ground, blocks and light. `points` [point, 2] are where the story plays."""
+    window = np.array([points.min(axis=0), points.max(axis=0)])
+    around = (window + np.array([[-AROUND_M], [AROUND_M]])) * units
+    theirs = shown_objects(scene) - ignore
+    own = triangles_of(scene, set(filter(is_still, theirs)), around) / units
+
+    def read() -> Floor:
+        ours = {obj for obj in scenery.objects if is_still(obj) and not obj.hide_render}
+        scenery.triangles = np.r_[own, triangles_of(backstage.scene, ours, around) / units]
+        return Floor(scenery.triangles)
+
+    floor, base, paints, made = read(), story.set.base, Paints(), []
+    floorless = np.mean([floor.covers(x, y) for x, y in points.tolist()]) < 0.5
+    bare = not any(obj.type == "MESH" or obj.is_instancer for obj in theirs)
+    with backstage.making():
+        if base == "plain" or (base == "auto" and floorless):
+            made.append(paints.object_of("Ground", plain.ground(window, story.set.colour), units))
+            if bare and not story.set.file:
+                made.append(paints.object_of("Hills", plain.hills(window), units))
+        marks = Marks(story, found, floor.top)
+        for name, block in story.set.blocks.items():
+            piece, size = piece_of(block)
+            made.append(obj := paints.object_of(name, piece, units))
+            obj.location, obj.rotation_euler.z = marks.point(name) * units, marks.yaw(name) or 0.0
+            scenery.blocks[name] = Thing(size)
+        lights = [obj for obj in (*theirs, *scenery.objects) if obj.type == "LIGHT"]
+        # A new file's one lamp and grey world are not a choice of lighting.
+        lit = any(obj.data.type == "SUN" for obj in lights) if bare else lights or scene.world
+        if base != "scene" and not lit:
+            made.append(plain.sun(units))
+        if base != "scene" and (bare or scene.world is None):
+            scenery.world = plain.sky()
+    for obj in made:
+        backstage.scene.collection.objects.link(obj)
+    scenery.objects += made
+    read()
