@@ -99,8 +99,8 @@ def strikes(body: Body, everyone: list[Body]) -> Iterator[Event]:
         bent = length(path).min() < 0.8 * length(path[-1])
         aimed = arms.ahead[peak, side] > 0.6 and -0.4 < level[peak, side] < 0.9
         alone = body.hands[peak, 1 - side, 0] < 0.8 * body.hands[peak, side, 0]
-        after = arms.reach[peak : peak + take.count(0.6), side]
-        snaps = hardness > HARD_BLOW or after.min() < 0.6 * after[0]
+        after = arms.reach[peak : peak + take.count(0.7), side]
+        snaps = hardness > HARD_BLOW or after[0] - after.min() > 0.6 * arms.thrust[peak, side]
         planted = max(body.gait[peak], body.tread[peak]) < 0.25
         if bent and aimed and alone and snaps and planted and arms.reach[peak, side] > 0.75:
             yield arms.event("strike", peak, None, SHADOW_PUNCH)

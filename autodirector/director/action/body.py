@@ -12,6 +12,7 @@ from .motion import Motion
 from .presence import stretches
 
 ANKLE = 0.065  # of a figure's height: no joint is higher than this when it rests on the ground
+USUAL_HIPS = 0.5
 
 
 class Body(Motion):
@@ -38,6 +39,11 @@ class Body(Motion):
     def velocity(self) -> Array:
         result: Array = self.rate(self.place) * self.actor.present[:, None]
         return result
+
+    @cached_property
+    def heading(self) -> Array:
+        """[frame, 3]: the way that it is going."""
+        return unit(self.velocity)
 
     @cached_property
     def sole(self) -> Array:
@@ -80,7 +86,9 @@ class Body(Motion):
         offsets = self.actor.limbs.feet - self.actor.core[:, None]
         lower = offsets[..., 2].argmin(axis=1)
         passing = flat(self.rate(offsets))[np.arange(len(lower)), lower]
-        result: Array = length(self.blur(passing, 0.25)) / self.natural_speed
+        # Legs swing as pendulums do, so short ones make the same gait at a lower speed.
+        legs = np.sqrt(min(self.actor.hip_height / (USUAL_HIPS * self.actor.size), 1))
+        result: Array = length(self.blur(passing, 0.25)) / (legs * self.natural_speed)
         return result
 
     def floor_below(self, points: Array, reach: float) -> Array:

@@ -11,8 +11,9 @@ from ...model.events import Event
 from .body import Body
 from .motion import FAST, MOVING
 
-JOGGING, SPRINTING = 0.3, 0.72  # between these, only the bounce tells a run from a walk
-ON_THE_SPOT = 0.14
+# People break into a run at a Froude number of a half. Near it, the bounce tells which it is.
+JOGGING, BREAKING, SPRINTING = 0.33, 0.52, 0.72
+ON_THE_SPOT = 0.13
 TREAD_SHARE = 0.75  # of the true pace: part of the time, the lower foot is swinging through
 
 
@@ -26,13 +27,13 @@ def gaits(body: Body) -> Iterator[Event]:
         # Legs that keep still are carried. A cycle that plays on the spot is a gait all the same.
         swing = length(body.rate(body.feet[:, 0] - body.feet[:, 1])) * actor.size
         stepping = body.blur(swing, 0.3) > np.minimum(0.4 * body.speed, 0.1 * body.natural_speed)
-        treading = _lasting(body.tread > ON_THE_SPOT, take.count(1)) & actor.present
+        treading = _treading(body) & actor.present
         afoot = (body.hips > 0.6) & (upright | (pace > FAST))
         going = ((going & stepping) | treading) & afoot
         pace = np.where(body.gait > MOVING, pace, body.tread / TREAD_SHARE)
     running = pace > FAST
     if actor.limbs:
-        running = pace > np.interp(_bounce(body), (-0.4, 0, 0.4), (SPRINTING, FAST, JOGGING))
+        running = pace > np.interp(_bounce(body), (-0.6, 0, 0.4), (SPRINTING, BREAKING, JOGGING))
     running = _lasting(running & going, take.count(0.5), take.count(0.4))
     for kind, flags in (("run", running), ("walk", going & ~running & upright)):
         for part in body.stretches:
@@ -43,6 +44,14 @@ def gaits(body: Body) -> Iterator[Event]:
                 gearing = kind == "walk" and by_a_run and len(span) < take.count(1)
                 if far > 0.25 * actor.size and not gearing:
                     yield Event(kind, start, end, (start + end) // 2, (body.index,))
+
+
+def _treading(body: Body) -> Array:
+    """[frame]: whether its feet keep passing under it, through the lull of each step."""
+    flags, take = np.zeros(len(body.tread), bool), body.take
+    for span in runs(body.tread > 0.8 * ON_THE_SPOT, take.count(0.4), take.count(1)):
+        flags[span.start : span.stop] = body.tread[span.start : span.stop].mean() > ON_THE_SPOT
+    return flags
 
 
 def _lasting(flags: Array, shortest: int, bridge: int = 0) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from ...maths.arrays import Array, dot, flat, length, ramp, unit
 from ...maths.smoothing import peaks, shift
 from ...model.events import Event
+from ...model.take import Take
 from ..sight import Sight, corners_of, gap_to_actor
 from .body import Body
 from .motion import Motion
@@ -38,11 +39,13 @@ def collisions(motions: Sequence[Body], sight: Sight) -> list[Event]:
             near = (apart < sight.radii[frame] + sight.radii[frame, a]) & sight.present[frame]
             others = [motions[b] for b in np.flatnonzero(near).tolist() if b != a]
             hits = [hit for other in others if (hit := _contact(motion, other, frames, before))]
-            if hit := max(hits, key=lambda hit: hit[0], default=None) or _crash(
-                motion, frame, before[frame, a], after[frame, a]
-            ):
-                found.append(hit)
-    return _without_debris(found, motions, beat)
+            if not hits and (hit := _crash(motion, frame, before[frame, a], after[frame, a])):
+                hits = [hit]
+            found += hits
+    # Of several that are hit at once, the one that is knocked hardest is named.
+    knocks = length(shift(after, 1) - shift(before, -1))
+    found.sort(key=lambda hit: -knocks[hit[1].peak, hit[1].actors[-1]])
+    return _without_echoes(found, motions, beat)
 
 
 def _contact(a: Motion, b: Motion, frames: Array, velocities: Array) -> tuple[float, Event] | None:
@@ -81,7 +84,7 @@ def _crash(motion: Motion, frame: int, before: Array, after: Array) -> tuple[flo
     return force, Event("collision", frame, frame, frame, (motion.index,), float(ramp(force, 0, 1)))
 
 
-def _without_debris(
+def _without_echoes(
     found: list[tuple[float, Event]], motions: Sequence[Motion], beat: int
 ) -> list[Event]:
     """One crash is one event, however many pieces then knock against each other."""
@@ -96,9 +99,14 @@ def _without_debris(
         )
         if not any(echoes):
             last = len(take.frames) - 1
-            kept.append(
-                replace(
-                    event, start=max(event.peak - beat, 0), end=min(event.peak + 3 * beat, last)
-                )
-            )
+            start, end = max(event.peak - beat, 0), min(event.peak + 3 * beat, last)
+            strength = event.strength * _heft(event, take)
+            kept.append(replace(event, start=start, end=end, strength=strength))
     return kept
+
+
+def _heft(event: Event, take: Take) -> float:
+    """Pebbles that click together among people matter less than they would by themselves."""
+    largest = max(take.actors[actor].size for actor in event.actors)
+    sizes = [actor.size for actor in take.actors if actor.weight > 0 and not actor.is_prop]
+    return float(np.clip(4 * largest / min(sizes, default=largest), 0.3, 1))

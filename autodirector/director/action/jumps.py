@@ -110,7 +110,8 @@ def _jump_and_landing(body: Body, flight: range, part: slice, tall: float) -> It
     start, end = flight.start - took_off, flight.stop - 1 + landed
     sole, core = body.sole[start : end + 1], body.actor.core[start : end + 1, 2]
     top, strength = int(core.argmax()), 0.0
-    if took_off and 0 < top < end - start:
+    # If the take ends in mid-air it may still be rising, and the bend of its path has to tell.
+    if took_off and top > 0 and (top < end - start or not landed):
         ground = np.linspace(sole[0], sole[-1] if landed else sole[0], len(sole))
         arc = float((core - np.linspace(core[0], core[-1], len(core))).max())
         pull = 8 * arc * (take.rate / (end - start)) ** 2 / GRAVITY

@@ -39,7 +39,9 @@ def comings_and_goings(take: Take, index: int) -> Iterator[Event]:
         last, first = before.stop - 1, after.start
         there: Array = actor.present[[last, first]]
         if there.all():
-            brief = min(last - before.start, after.stop - first - 1) < take.count(GLITCH_S) - 1
+            brief = min(last - before.start, after.stop - first - 1) < max(
+                take.count(GLITCH_S) - 1, 1
+            )
             if brief or length(actor.core[first] - actor.core[last]) < actor.size:
                 continue
         for kind, frame, seen in zip(("vanish", "appear"), (last, first), there, strict=True):

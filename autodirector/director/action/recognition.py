@@ -7,9 +7,11 @@ from itertools import combinations
 
 from ...model.events import LASTING, Event
 from ...model.progress import Progress, Work
+from ...model.take import Take
 from ..sight import Sight
 from .blows import kicks, strikes
 from .body import Body
+from .debris import without_debris
 from .gaits import gaits
 from .handling import handlings
 from .impacts import collisions
@@ -19,14 +21,14 @@ from .motion import Motion
 from .postures import postures
 from .presence import comings_and_goings
 from .relations import gestures, relate
-from .solo import falls, starts_and_stops, turns
+from .solo import STAYS_DOWN_S, falls, starts_and_stops, turns
 from .waves import waves
 
 DOING = "Watching the action"
 # What the same actor may seem to do in the course of each kind.
 EXPLAINS = {
-    "jump": ("strike", "wave", "pick_up"),
-    "land": ("pick_up", "collision"),
+    "jump": ("strike", "wave", "pick_up", "walk"),
+    "land": ("strike", "pick_up", "collision"),
     "fall": ("strike", "kick", "sit", "pick_up", "walk"),
     "wave": ("strike",),
     "kick": ("strike",),
@@ -48,7 +50,8 @@ def recognise(motions: list[Motion], sight: Sight) -> Work[list[Event]]:
     landed = [event for event in events if event.kind in ("strike", "kick") and event.actors[1:]]
     events = [event for event in events if not _is_recoil(event, landed)]
     events += [hit for hit in collisions(bodies, sight) if not _is_blow(hit, landed)]
-    events = _without_echoes([event for event in events if _is_seamless(event, bodies)])
+    events = _without_echoes([event for event in events if _is_seamless(event, bodies)], take)
+    events = without_debris(events, bodies)
     events += [event for body in bodies for event in comings_and_goings(take, body.index)]
     return sorted(with_marks(take, events), key=lambda e: (e.start, e.kind, e.actors))
 
@@ -71,9 +74,10 @@ def _is_seamless(event: Event, bodies: list[Body]) -> bool:
     return all(bodies[actor].unbroken(event.start, end) for actor in involved)
 
 
-def _without_echoes(events: list[Event]) -> list[Event]:
+def _without_echoes(events: list[Event], take: Take) -> list[Event]:
     """Drop what is only a part of a bigger action, or the same one seen without its object."""
     doings: dict[int, list[Event]] = {}
+    slack = take.count(0.6)
     for event in events:
         if event.kind in EXPLAINS or event.kind == "pick_up":
             doings.setdefault(event.actors[0], []).append(event)
@@ -84,7 +88,13 @@ def _without_echoes(events: list[Event]) -> list[Event]:
             fuller = other.actors[1:] and (not event.actors[1:] or other.peak < event.peak)
             same = event.actors[1:] in ((), other.actors[1:])
             return bool(event.kind in ("kick", "pick_up") and overlap and fuller and same)
+        if (event.kind, other.kind) == ("fall", "jump"):
+            # As the take ends, a dive has not yet had time to roll to its feet.
+            unproven = event.peak + take.count(STAYS_DOWN_S) > len(take.frames)
+            return unproven and other.start <= event.peak <= other.end + slack
         within = other.start <= event.peak <= other.end and not event.actors[1:]
+        if event.kind in LASTING:
+            within = within and other.start - slack <= event.start <= event.end <= other.end + slack
         return within and event.kind in EXPLAINS.get(other.kind, ())
 
     return [e for e in events if not any(echoes(e, o) for o in doings.get(e.actors[0], ()))]

@@ -7,26 +7,28 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...maths.arrays import Array, along, degrees_between, dot, flat, length, runs, unit
-from ...maths.smoothing import shift
 from ...model.events import Event
+from .body import Body
 from .motion import Motion
 
 # Distances are in body sizes.
-TALKING_RANGE, MEETING_RANGE, FOLLOWING_RANGE = 2.4, 1.15, 8.0
+TALKING_RANGE, MEETING_RANGE, FOLLOWING_RANGE, PASSING_RANGE = 2.4, 1.15, 8.0, 2.0
 FACING_DEG = 62
 
 
-def relate(a: Motion, b: Motion) -> Iterator[Event]:
+def relate(a: Body, b: Body) -> Iterator[Event]:
     size = (a.actor.size + b.actor.size) / 2
     offset = b.place - a.place
     gap = np.where(a.actor.present & b.actor.present, length(offset) / size, np.inf)
     if gap.min() > FOLLOWING_RANGE:
         return
-    if a.actor.head and b.actor.head:
+    if a.actor.head and b.actor.head and gap.min() < TALKING_RANGE:
         yield from _encounters(a, b, gap)
-    yield from _pursuits(a, b, gap)
-    yield from _pursuits(b, a, gap)
-    yield from _overtakes(a, b, gap, size)
+    if (a.moving & b.moving).any():
+        yield from _pursuits(a, b, gap)
+        yield from _pursuits(b, a, gap)
+        if gap.min() < PASSING_RANGE:
+            yield from _overtakes(a, b, gap, size)
 
 
 def _looks_at(a: Motion, b: Motion) -> Array:
@@ -65,39 +67,39 @@ def _encounters(a: Motion, b: Motion, gap: Array) -> Iterator[Event]:
             yield Event("meet", start, stop, arrival, order)
 
 
-def _pursuits(follower: Motion, leader: Motion, gap: Array) -> Iterator[Event]:
+def _pursuits(follower: Body, leader: Body, gap: Array) -> Iterator[Event]:
     """The follower keeps to the leader's trail, or comes up beside it."""
-    take, size = follower.take, leader.actor.size
-    off_trail = np.full(len(gap), np.inf)
-    for lag in np.arange(0, 5, 0.15):
-        frames = round(lag * take.rate)
-        same_way = dot(unit(shift(leader.velocity, -frames)), unit(follower.velocity)) > 0.7
-        apart = length(shift(leader.place, -frames) - follower.place) / size
-        off_trail = np.minimum(off_trail, np.where(same_way, apart, np.inf))
-    toward = unit(leader.place - follower.place)
-    homing = (dot(toward, unit(follower.velocity)) > 0.9) & (
-        dot(toward, unit(leader.velocity)) > 0.3
-    )
-    behind = dot(toward, unit(follower.velocity) + unit(leader.velocity)) > 0
-    chasing = follower.moving & leader.moving & (gap < FOLLOWING_RANGE) & behind
-    for span in runs(chasing & ((off_trail < 1.1) | homing), take.count(1.5), take.count(2)):
+    take, toward = follower.take, unit(leader.place - follower.place)
+    own, theirs = dot(toward, follower.heading), dot(toward, leader.heading)
+    chasing = follower.moving & leader.moving & (gap < FOLLOWING_RANGE) & (own + theirs > 0)
+    if not runs(chasing, take.count(1.5), take.count(2)):
+        return
+    frames = np.flatnonzero(chasing & ~((own > 0.9) & (theirs > 0.3)))  # not heading right for it
+    lags = np.round(np.arange(0, 5, 0.15) * take.rate).astype(int)
+    earlier = np.maximum(frames - lags[:, None], 0)
+    same_way = dot(leader.heading[earlier], follower.heading[frames]) > 0.7
+    close = length(leader.place[earlier] - follower.place[frames]) < 1.1 * leader.actor.size
+    chasing[frames] = (same_way & close).any(axis=0)
+    for span in runs(chasing, take.count(1.5), take.count(2)):
         end = span.stop - 1
         yield Event(
             "follow", span.start, end, (span.start + end) // 2, (follower.index, leader.index)
         )
 
 
-def _overtakes(a: Motion, b: Motion, gap: Array, size: float) -> Iterator[Event]:
-    take, way = a.take, unit(unit(a.velocity) + unit(b.velocity))
-    together = a.moving & b.moving & (dot(unit(a.velocity), unit(b.velocity)) > 0.85)
+def _overtakes(a: Body, b: Body, gap: Array, size: float) -> Iterator[Event]:
+    take, way = a.take, unit(a.heading + b.heading)
+    together = a.moving & b.moving & (dot(a.heading, b.heading) > 0.85)
     lead = dot(a.place - b.place, way) / size
     for span in runs(together, take.count(0.3), take.count(1.5)):
         leads = lead[span.start : span.stop]
-        decided = np.flatnonzero(np.abs(leads) > 0.4)
+        clear = np.abs(leads) > 0.4
+        clear[-1] |= span.stop == len(gap)  # as the take ends, a nose ahead is enough
+        decided = np.flatnonzero(clear)
         for change in np.flatnonzero(np.diff(np.sign(leads[decided]))).tolist():
             before, after = decided[change], decided[change + 1]
             peak = span.start + before + int(np.abs(leads[before : after + 1]).argmin())
-            if gap[peak] < 2:
+            if gap[peak] < PASSING_RANGE:
                 order = (a.index, b.index) if leads[after] > 0 else (b.index, a.index)
                 start = max(span.start + before, peak - take.count(1))
                 end = min(span.start + after, peak + take.count(1))

@@ -9,9 +9,10 @@ import numpy as np
 from ...maths.arrays import ramp, runs, unit
 from ...maths.smoothing import peaks, shift
 from ...model.events import Event
-from .motion import FAST, Motion
+from .motion import FAST, MOVING, Motion
 
 TURN_DEG = 55
+STAYS_DOWN_S = 0.7
 DOWN, UP = 0.42, 0.7  # of standing stature
 
 
@@ -28,7 +29,7 @@ def starts_and_stops(motion: Motion) -> Iterator[Event]:
     for journey in motion.journeys:
         if journey.start > edge:
             yield _around(motion, "start", journey.start, 0.3)
-        if journey.stop < frames - edge:
+        if journey.stop < frames - edge or _is_pulling_up(motion):
             yield _around(motion, "stop", journey.stop - 1, 0.3)
         gait, second = motion.gait[journey.start : journey.stop], motion.take.count(1)
         for dash in runs(gait > FAST, second, second):
@@ -36,12 +37,18 @@ def starts_and_stops(motion: Motion) -> Iterator[Event]:
                 yield _around(motion, "start", journey.start + dash.start, 0.3)
 
 
+def _is_pulling_up(motion: Motion) -> bool:
+    """The take ends as it is all but at rest, having lost most of its speed in a second."""
+    gait = motion.gait[-motion.take.count(1) :]
+    return bool(gait[-1] < min(1.2 * MOVING, 0.35 * gait.max()))
+
+
 def turns(motion: Motion) -> Iterator[Event]:
     if motion.actor.is_prop:
         return
     facing, reach = motion.blur(motion.actor.facing, 0.2), motion.take.count(0.8)
     turned = np.degrees(np.abs(shift(facing, reach) - shift(facing, -reach)))
-    sharpest = np.abs(shift(facing, 2) - shift(facing, -2)) * (turned > TURN_DEG)
+    sharpest = np.abs(shift(facing, 1) - shift(facing, -1)) * (turned > TURN_DEG)
     for peak in peaks(sharpest * (motion.stature > UP if motion.actor.head else 1), 0, 3 * reach):
         yield _around(motion, "turn", peak, 0.5, float(ramp(turned[peak], 0, 110)))
 
@@ -65,7 +72,7 @@ def falls(motion: Motion) -> Iterator[Event]:
         level = axes[:, :, 2] @ axes[0, :, 2]
         down, standing = level < 0.35, level > 0.85
     for spell in runs(down & actor.present, take.count(0.3)):
-        stays = len(spell) >= take.count(0.7) or spell.stop == len(down)
+        stays = len(spell) >= take.count(STAYS_DOWN_S) or spell.stop == len(down)
         before = np.flatnonzero(standing[: spell.start])
         if stays and len(before) and spell.start - before[-1] <= take.count(1.5):
             end = min(spell.start + take.count(0.25), len(down) - 1)
