@@ -12,9 +12,9 @@ from .skeleton import ARM_SPLAY, FORWARD, REST
 from .surface import Skin, Surface, both_sides, cord, join, loft, oval
 
 
-def body(look: Look) -> Surface:
-    """The whole figure in its rest pose."""
-    return join([_trunk(look), head(look), both_sides(_arm(look), _hand(), _leg(), _shoe())])
+def body(look: Look, fists: bool = False) -> Surface:
+    """The whole figure in its rest pose. It has the same vertices with its hands open or shut."""
+    return join([_trunk(look), head(look), both_sides(_arm(look), _hand(fists), _leg(), _shoe())])
 
 
 def _blend(a: str, b: str, share: float = 0.5) -> Skin:
@@ -89,8 +89,8 @@ def _arm(look: Look) -> Surface:
     return loft(_splayed(rings, upper), [s[2] for s in sections], [s[3] for s in sections])
 
 
-def _hand() -> Surface:
-    """Relaxed, with the palm to the thigh and the thumb forward."""
+def _hand(fist: bool) -> Surface:
+    """With the palm to the thigh and the thumb forward."""
     palm = [(0.01, 0.018, 0.022), (-0.04, 0.02, 0.042), (-0.09, 0.015, 0.045)]
     parts = [np.array([oval((0, 0, z), (x, 0, 0), (0, y, 0), 8) for z, x, y in palm])]
     for y, reach in ((-0.03, 0.074), (-0.01, 0.08), (0.01, 0.075), (0.029, 0.06)):
@@ -99,8 +99,16 @@ def _hand() -> Surface:
             (-0.004, 1.08 * y, -0.085 - reach / 2),
             (-0.024, 1.1 * y, -0.085 - reach),
         ]
-        parts.append(cord(path, (0.012, 0.0115, 0.009), (0, 1, 0), 5))
+        radii = (0.012, 0.0115, 0.009)
+        if fist:
+            path, radii = (
+                [(0, y, -0.08), (-0.034, y, -0.09), (-0.03, y, -0.045)],
+                (0.017, 0.019, 0.015),
+            )
+        parts.append(cord(path, radii, (0, 1, 0), 5))
     thumb = [(-0.004, -0.018, -0.018), (-0.014, -0.05, -0.055), (-0.022, -0.06, -0.095)]
+    if fist:
+        thumb[1:] = (-0.026, -0.044, -0.048), (-0.046, -0.026, -0.078)
     parts.append(cord(thumb, (0.017, 0.014, 0.01), (1, 0, 0), 5))
     return join([loft(_splayed(rings, "Hand.L"), "Hand.L", "skin") for rings in parts])
 

@@ -1,4 +1,4 @@
-"""Jumps, a throw, and getting up from the ground."""
+"""Jumps, a duck, a throw, and getting up from the ground."""
 
 from __future__ import annotations
 
@@ -82,6 +82,15 @@ def leap(times: Array) -> Array:
     reach |= foot("L", (0.08, -0.32, 0.03), -8) | foot("R", (-0.08, 0.25, 0.3), 60)
     reach |= arm("LR", (0.18, -0.22, -0.26), (0.6, 0.6, -0.7))
     return animate(times, [(0, push), (0.3, split), (0.42, split), (0.75, reach)])
+
+
+def duck(times: Array) -> Array:
+    """Down on the heels with the head covered. It is lowest from half a second to one."""
+    low = trunk((0, 0.2, -0.5), (34, 0, 0), (60, 0, 0), (62, 0, 0))
+    low |= arm("LR", (-0.07, -0.16, 0.33), (0.5, -1, -0.2), (0, 20, 0))
+    halfway = arm("LR", (0.05, -0.33, -0.08), (0.6, 0.2, -1))
+    keys: Keys = [(0.2, halfway), (0.45, low), (1.0, low), (1.35, halfway), (1.75, at_ease())]
+    return animate(times, keys)
 
 
 def throw(times: Array) -> Array:

@@ -1,7 +1,4 @@
-"""Blows, and ways to take them. Each leaves from the guard and comes back to it.
-
-The feet end as they stand at ease, so that any of these can follow any other act.
-"""
+"""Blows, and ways to take them. Each leaves from the guard, left foot first, and returns to it."""
 
 from __future__ import annotations
 
@@ -15,12 +12,16 @@ from .controls import Pose, animate, at_ease
 GUARD_LOOP_S = 2.0
 STAGGER_M, DOUBLE_OVER_M = 0.55, 0.3  # how far back each ends
 
+_STANCE = {"L": (0.125, -0.14, 0.0), "R": (-0.135, 0.17, 0.0)}
+_TOED = {"L": -12, "R": -18}  # degrees from standing
 _TUCKED = (0.25, 0.1, -1.0)
 _LEAD = arm("L", (-0.05, -0.31, 0.0), _TUCKED, (0, 0, 10))
 _REAR = arm("R", (-0.03, -0.22, 0.02), _TUCKED, (0, 0, 10))
 GUARD: Pose = {
     **at_ease(),
-    **trunk((0, 0.01, -0.055), (4, 0, -10), (8, 0, -16), (6, 0, -2)),
+    **trunk((0, 0.02, -0.05), (4, 0, -20), (9, 0, -20), (6, 0, -2)),
+    **foot("L", _STANCE["L"], turn=_TOED["L"]),
+    **foot("R", _STANCE["R"], turn=_TOED["R"]),
     **_LEAD,
     **_REAR,
 }
@@ -34,11 +35,11 @@ def _from_guard(times: Array, seconds: float, keys: Keys, back: float = 0.0) -> 
 
 def _step(side: str, start_s: float, end_s: float, start: float, end: float) -> Keys:
     """One foot, from one distance behind its mark to another."""
-    x = 0.1 if side == "L" else -0.1
+    (x, y, _), turn = _STANCE[side], _TOED[side]
     return [
-        (start_s, foot(side, (x, start, 0))),
-        ((start_s + end_s) / 2, {C[f"FOOT_{side}"]: (1.1 * x, (start + end) / 2, 0.055)}),
-        (end_s, foot(side, (x, end, 0))),
+        (start_s, foot(side, (x, y + start, 0), turn=turn)),
+        ((start_s + end_s) / 2, {C[f"FOOT_{side}"]: (1.1 * x, y + (start + end) / 2, 0.055)}),
+        (end_s, foot(side, (x, y + end, 0), turn=turn)),
     ]
 
 
@@ -61,8 +62,11 @@ def cross(times: Array) -> Array:
     through = thrust | trunk((0.025, -0.28, -0.09), (10, 0, 25), (15, 0, 42), (9, 0, 4))
     keys: Keys = [(0.3, coiled), (0.5, thrust), (0.6, through)]
     keys += [(0.85, {C.HIPS: (-0.02, -0.12, -0.07), **_REAR})]
-    keys += [*_step("L", 0.22, 0.46, 0, -0.42), *_step("L", 0.78, 1.06, -0.42, 0)]
-    keys += [(time, {C.ANKLE_R: (heel, 0, -7)}) for time, heel in ((0.33, 0), (0.58, 28), (0.9, 0))]
+    keys += [*_step("L", 0.22, 0.46, 0, -0.3), *_step("L", 0.78, 1.06, -0.3, 0)]
+    keys += [
+        (time, {C.ANKLE_R: (heel, 0, -7 + _TOED["R"])})
+        for time, heel in ((0.33, 0), (0.58, 36), (0.9, 0))
+    ]
     return _from_guard(times, 1.125, keys)
 
 
@@ -72,25 +76,25 @@ def jab(times: Array) -> Array:
     thrust |= arm("L", (0.21, -0.39, 0.26), (0.8, 0.1, -0.8), (0, 0, -70))
     keys: Keys = [(0.14, {C.HIPS: (-0.015, 0.01, -0.07), **_LEAD}), (1 / 3, thrust), (0.39, thrust)]
     keys += [(0.62, {C.HIPS: (-0.015, -0.1, -0.065), **_LEAD})]
-    keys += [*_step("L", 0.09, 0.31, 0, -0.34), *_step("L", 0.54, 0.79, -0.34, 0)]
+    keys += [*_step("L", 0.09, 0.31, 0, -0.26), *_step("L", 0.54, 0.79, -0.26, 0)]
     return _from_guard(times, 0.833, keys)
 
 
 def kick(times: Array) -> Array:
     """A front kick with the right foot. It lands at 0.5 s."""
-    thrust = trunk((0.07, -0.12, -0.04), (-26, 0, 12), (-14, 0, -6), (8, 0, 0))
+    thrust = trunk((0.08, -0.2, -0.04), (-26, 0, 12), (-14, 0, -6), (8, 0, 0))
     thrust |= arm("R", (0.14, -0.05, -0.4), (0.5, 1, -0.3))
     keys: Keys = [
-        (0.16, {C.HIPS: (0.06, 0.01, -0.07), C.CHEST: (10, 0, -16), **_REAR}),
+        (0.16, {C.HIPS: (0.06, -0.06, -0.07), C.CHEST: (10, 0, -16), **_REAR}),
         (0.5, thrust),
         (0.58, thrust),
-        (0.92, {C.HIPS: (0.06, 0, -0.06), C.PELVIS: (2, 0, -4), **_REAR}),
-        (0.14, foot("R", (-0.1, 0, 0))),
-        (0.35, foot("R", (-0.07, -0.27, 0.52), heel_up=15)),
-        (0.5, foot("R", (-0.01, -0.86, 0.98), heel_up=-65)),
-        (0.57, foot("R", (-0.01, -0.88, 0.98), heel_up=-65)),
+        (0.92, {C.HIPS: (0.06, -0.06, -0.06), C.PELVIS: (2, 0, -4), **_REAR}),
+        (0.14, foot("R", _STANCE["R"], turn=_TOED["R"])),
+        (0.35, foot("R", (-0.07, -0.35, 0.52), heel_up=15)),
+        (0.5, foot("R", (-0.01, -0.96, 0.98), heel_up=-65)),
+        (0.57, foot("R", (-0.01, -0.98, 0.98), heel_up=-65)),
         (0.76, foot("R", (-0.07, -0.27, 0.48), heel_up=10)),
-        (1.02, foot("R", (-0.1, 0, 0))),
+        (1.02, foot("R", _STANCE["R"], turn=_TOED["R"])),
     ]
     return _from_guard(times, 1.25, keys)
 

@@ -38,6 +38,7 @@ _ACTS: dict[str, tuple[Callable[[Array], Array], float, tuple[float, float]]] = 
     "get_up": (feats.get_up, 2.5, (feats.GET_UP_M, 1.5)),
     "jump": (feats.jump, 1.5, (0, 1)),
     "leap": (feats.leap, 0.75, (0, 1)),
+    "duck": (feats.duck, 1.75, (0, 1)),
     "throw": (feats.throw, 1.5, (0, 1)),
 }
 _FROM_THE_CROWD = (

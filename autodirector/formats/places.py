@@ -6,6 +6,7 @@ import codecs
 import json
 import re
 import tomllib
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ def parse_document(text: str, source: str) -> Document:
     if len(text) > MOST_BYTES:
         raise UserError(f"{source}: larger than {MOST_BYTES} bytes. Is it the right file?")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text)  # or two spellings of an accent would be two names
     is_json = text.lstrip().startswith("{") or source.lower().endswith(".json")
     try:
         tables = json.loads(text) if is_json else tomllib.loads(text)
@@ -76,16 +78,23 @@ def parse_document(text: str, source: str) -> Document:
         else:
             scanner.statements()
     except json.JSONDecodeError as fault:
-        raise UserError(f"{source}:{fault.lineno}: not valid JSON. {fault.msg}.") from None
+        hint = _backslash_hint(text, fault.lineno)
+        raise UserError(f"{source}:{fault.lineno}: not valid JSON. {fault.msg}.{hint}") from None
     except tomllib.TOMLDecodeError as fault:
         line = re.search(r"at line (\d+)", str(fault))
         place = f"{source}:{line[1]}" if line else source
-        raise UserError(f"{place}: not valid TOML. {fault}.") from None
+        hint = _backslash_hint(text, int(line[1])) if line else ""
+        raise UserError(f"{place}: not valid TOML. {fault}.{hint}") from None
     except RecursionError:
         raise UserError(f"{source}: its tables are nested too deeply.") from None
     except ValueError:
         raise UserError(f"{source}: holds a number that is far too long.") from None
     return Document(tables, source, scanner.lines)
+
+
+def _backslash_hint(text: str, line: int) -> str:
+    suspect = re.search(r'"[^"]*\\[^"\\]', text.split("\n")[line - 1])
+    return " In a path, write each \\ as / or as \\\\." if suspect else ""
 
 
 class _Scanner:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, replace
 from functools import cache, partial
@@ -31,6 +32,8 @@ from .story_forms import (
 VERSION = 1
 HEADER = ("kind", "version", "$schema")
 MOST_INCLUDES = 50
+# In double quotes, the backslash and letter of "cast\tom.glb" have been read as a tab.
+_SEPARATORS = str.maketrans({"\\": "/", "\b": "/b", "\t": "/t", "\n": "/n", "\f": "/f", "\r": "/r"})
 
 Where = Callable[..., str]
 T = TypeVar("T", bound=Written)
@@ -137,13 +140,20 @@ def _with_includes(
 
 
 def _path(folder: Path, name: str) -> Path:
-    return (folder / Path(name.replace("\\", "/").removeprefix("//")).expanduser()).resolve()
+    name = name.translate(_SEPARATORS).removeprefix("//")
+    try:
+        # A name may be on the disk with its accents spelled the other way.
+        spellings = (name, unicodedata.normalize("NFD", name))
+        paths = [(folder / Path(each).expanduser()).resolve() for each in spellings]
+    except (RuntimeError, OSError, ValueError):  # such as a ~ that names no user
+        return folder / name
+    return next(filter(_exists, paths), paths[0])
 
 
 def _exists(path: Path) -> bool:
     try:
         return path.is_file()
-    except OSError:  # such as a name that is too long
+    except (OSError, ValueError):  # such as a name that is too long
         return False
 
 

@@ -54,6 +54,12 @@ class Animation(Written):
     follows: str | None = None  # the clip that the actor must be waiting in
     then: str | None = None  # the clip that the actor waits in afterwards
 
+    @property
+    def generated(self) -> str:
+        """The name of the figure's clip, if that is the source."""
+        kind, _, name = (self.source or "").lower().partition(":")
+        return name.strip() if kind == "figure" else ""
+
     def over(self, label: Animation | None) -> Animation:
         """With what it leaves unsaid taken from the label. Another source has its own indices."""
         if label is None:

@@ -16,7 +16,6 @@ LIMBS = ("hand.L", "hand.R", "foot.L", "foot.R", "hips")
 CONTACT = "contact"  # the index at which a clip's limb touches its aim
 PEAK = "peak"  # the index at which a move is at its highest
 TALKING = "talking"  # the keyed property that says who speaks
-FIGURE = "figure:"  # the start of a source that names a generated clip
 FILE_ENDINGS = (".blend", ".gltf", ".glb", ".fbx", ".bvh")
 
 _ACTOR = Parameter("actor")
@@ -33,7 +32,7 @@ VERBS: Mapping[str, Mapping[str, Parameter]] = {
         "speed": Parameter("number", 1.0, range=(0.1, 10)),
         "in_place": Parameter("flag", False),
         "aim": _PLACE,
-        "part": Parameter("text", "head", choices=("head", "chest", "arms")),
+        "part": Parameter("text", "head", choices=("head", "chest", "belly", "arms")),
         "if_busy": _IF_BUSY,
     },
     "translate": {

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from ..model.errors import suggestion
-from ..model.settings import read_choice, read_number
+from ..model.settings import read_number
 from ..model.story import Parameter, Story
 from ..model.verbs import is_number, read_point
 
 
 def targets(story: Story) -> list[str]:
     return [*story.places, *story.set.blocks, *story.actors, *story.props]
+
+
+def spelled(word: str, choices: Sequence[str]) -> str:
+    """The choice that it is but for letter case, spaces or hyphens; or else the word itself."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"[\s-]", "_", text.strip().casefold())
+
+    alike = (choice for choice in choices if plain(choice) == plain(word))
+    return word if word in choices else next(alike, word)
 
 
 def read_argument(story: Story, parameter: Parameter, value: Any) -> Any:
@@ -28,13 +40,16 @@ def read_argument(story: Story, parameter: Parameter, value: Any) -> Any:
             return tuple(read_target(story, each) for each in (value if several else (value,)))
         case "clip":
             own = (label for role in story.actors.values() for label in role.clips)
-            return _named(value, [*story.clips, *own], "a clip")
+            labels = [*story.clips, *own]
+            return _named(spelled(str(value), labels), labels, "a clip")
         case "number":
             return read_number(value, *(parameter.range or (-1e9, 1e9)))
         case "flag" if not isinstance(value, bool):
             raise ValueError(f"must be true or false, not {value!r}.")
-        case "text" if parameter.choices and value not in parameter.choices:
-            return read_choice(value, tuple(parameter.choices))
+        case "text" if parameter.choices:
+            if (choice := spelled(str(value), parameter.choices)) not in parameter.choices:
+                raise ValueError(f"cannot be {value!r}. {suggestion(choice, parameter.choices)}")
+            return choice
         case "text" if not isinstance(value, str):
             raise ValueError(f"must be text in quotes, not {value!r}.")
     return value

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from ..model.errors import UserError, suggestion
 from ..model.story import Animation, Block, Definition, Place, Role, Story, Written
 from ..model.verbs import TIMING_KEYS, VERBS, is_file
-from .arguments import read_target
+from .arguments import read_target, spelled
 from .expanding import LONGEST_NAME, expand
 from .steps import Step
 
@@ -112,9 +112,10 @@ def _definition(story: Story, name: str, definition: Definition) -> Iterator[str
     for key, parameter in definition.parameters.items():
         if key in TIMING_KEYS:
             yield f"{parameter.where()}: every action has '{key}'. Rename this parameter."
+    known = [*story.definitions, *VERBS]
     for step in definition.steps:
-        if step.do not in VERBS and step.do not in story.definitions:
-            hint = suggestion(step.do, [*story.definitions, *VERBS])
+        if spelled(step.do, known) not in known:
+            hint = suggestion(step.do, known)
             yield f"{step.where('do')}: unknown action '{step.do}'. {hint}"
 
 

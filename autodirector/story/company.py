@@ -79,7 +79,8 @@ class Player:
             radius = max(0.05 * self.scale, (self.skeleton.height - float(rest[bone, 2])) / 2)
             middle = positions[:, bone] + quaternions.rotate(turns[:, bone], 0.7 * radius * UP)
             return middle, radius
-        return positions[:, roles.get("chest", 0)], PART_RADII_M["chest"] * self.scale
+        bone = roles.get("spine" if part == "belly" else "chest", 0)
+        return positions[:, bone], PART_RADII_M["chest"] * self.scale
 
     def travels(self, label: str) -> bool:
         clip = self.clips[label]

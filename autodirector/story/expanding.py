@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..model.errors import UserError, suggestion
 from ..model.story import Action, Parameter, Story, Time
 from ..model.verbs import CONTACT, MOST_STEPS, NAME, PEAK, TIMING_KEYS, VERBS, read_moment
-from .arguments import read_argument
+from .arguments import read_argument, spelled
 from .steps import Cue, Step
 
 DEEPEST = 20
@@ -38,6 +38,8 @@ class _Expander:
         self.story, self.faults, self.count = story, faults, 0
 
     def sequence(self, actions: Sequence[Action], parent: Step | None, scope: Scope) -> list[Step]:
+        known = [*VERBS, *self.story.definitions]
+        actions = [replace(action, do=spelled(action.do, known)) for action in actions]
         steps = [self._step(action, parent, scope) for action in actions]
         named: dict[str, Step] = {}
         for action, step in zip(actions, steps, strict=True):

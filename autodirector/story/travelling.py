@@ -9,9 +9,10 @@ import numpy as np
 
 from ..maths.arrays import UP, Array, flat, length, unit, wrap
 from ..maths.smoothing import smooth
+from ..model.story import Target
 from ..motion.kinematics import pose
 from ..motion.library import turned
-from .floor import Disc
+from .floor import STEP_M, Disc
 from .journeys import Journey, ahead, arched, flight_seconds, pace, rounded
 from .marks import yaw_of, yaw_to
 from .plot import Plot
@@ -24,10 +25,11 @@ MOST_GAIN = 6.0  # m/s², on foot
 TALKING_M = 1.2  # how far short of another actor a walk stops
 SHUFFLE_M = 0.8  # a shorter way is stepped without turning to it
 NEAR_ENOUGH_M, NEAR_ENOUGH_RADIANS = 0.04, 0.12
-LEAN_M = 0.1  # a striker who is no further off the mark leans instead
+LEAN_M, TWIST_RADIANS = 0.16, 0.3  # a striker who is no further off the mark leans instead
 GUARD_M = 0.27  # how far in front of its root a body blocks
 SHARPEST_JOIN = math.radians(100)
 DETOURS = 4
+TRUNK = 0.45  # the share of a tree's width that is taken up at the ground
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
     goal, facing = _destination(plot, step, start, yaw, first)
     gait, flies = given.get("gait"), "arc" in given
     gap = float(length(goal - start))
-    slack = LEAN_M if step.line_up and plot.is_role(given["to"]) else NEAR_ENOUGH_M
-    turns = facing is not None and abs(wrap(np.array(facing - yaw))) > NEAR_ENOUGH_RADIANS
+    slack, twist = NEAR_ENOUGH_M, NEAR_ENOUGH_RADIANS
+    if step.line_up and given["to"] in tuple(company.players):
+        slack, twist = LEAN_M * company.players[step.actor].scale, TWIST_RADIANS
+    turns = facing is not None and abs(wrap(np.array(facing - yaw))) > twist
     if gap < slack and not (turns or flies or "via" in given):
         return None
     shuffles = bool(gait) and gap < SHUFFLE_M and "via" not in given
@@ -69,6 +73,8 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
         flies=flies,
         wheelbase=0.62 * size if thing and steers else 0.0,
     )
+    if shuffles and step.line_up:  # a fighter darts in
+        journey = replace(journey, gain=MOST_GAIN)
     discs: list[Disc] = []
     spared = {given["to"]} if step.line_up and isinstance(given["to"], str) else set()
     while True:
@@ -141,14 +147,29 @@ def _destination(
         room = company.radius(step.actor) + company.radius(target) + 0.2
         short, facing = given.get("distance", max(room, TALKING_M)), towards
         facing = facing if "gait" in given else None
+    elif "gait" in given and (edge := _edge(plot, target, start)):
+        short, facing = given.get("distance", edge + company.radius(step.actor) + 0.2), towards
     elif "gait" in given:
         facing = plot.yaw(target, frame)
     if short:
+        goal[2] = goal[2] if plot.is_role(target) else start[2]
         last = plot.point(given["via"][-1], frame) if given.get("via") else start
         goal = goal - unit(flat(goal - last)) * short
     if "facing" in given:
         facing = plot.facing(goal, given["facing"], frame, towards)
     return goal, facing
+
+
+def _edge(plot: Plot, target: Target, start: Array) -> float:
+    """How far a block reaches towards `start`. One that can be walked on to has no edge."""
+    if not isinstance(target, str) or (block := plot.company.blocks.get(target)) is None:
+        return 0.0
+    shape = plot.story.set.blocks[target].shape
+    if shape == "ramp" or block.size[2] <= STEP_M:
+        return 0.0
+    way = turned(flat(start - plot.marks.point(target)), -np.array(plot.marks.yaw(target) or 0.0))
+    reach = float((block.size[:2] / 2 / np.maximum(np.abs(unit(way)[:2]), 1e-6)).min())
+    return reach * (TRUNK if shape == "tree" else 1)
 
 
 def _in_reach(

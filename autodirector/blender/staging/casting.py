@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...figure.look import Look
 from ...maths.arrays import Array, bearing, transform
 from ...model.errors import UserError, suggestion
 from ...model.progress import Progress, Work, stage
@@ -62,7 +63,7 @@ class Casting:
             share = number / len(story.actors), (number + 1) / len(story.actors)
             yield Progress(f"Casting {name}", share[0])
             with self._about(role.where("character")):
-                self.characters[name] = self._character(name, role, number)
+                self.characters[name] = self._character(name, role)
             if character := self.characters.get(name):
                 labels, needed = story.clips_of(name), needed_labels(story, actions, name)
                 fitting = cast_player(
@@ -83,12 +84,10 @@ class Casting:
             raise UserError(f"there is no object called '{name}'. {hint}")
         return self.objects[name]
 
-    def _character(self, name: str, role: Role, number: int) -> Character:
+    def _character(self, name: str, role: Role) -> Character:
         if role.character is None:
-            own: Any = role.look
-            look = replace(built_in.LOOKS[number % len(built_in.LOOKS)], **own)
             with self.backstage.making():
-                rig = add_figure(self.backstage.scene, name, look)
+                rig = add_figure(self.backstage.scene, name, look_of(self.story, name))
             if role.height:
                 return self.wardrobe.character(rig, None, role.height)
             return Character(name, built_in.SKELETON, rig, meshes_of(rig), np.eye(4))
@@ -116,6 +115,12 @@ class Casting:
         assert made.stood
         self.found[name] = made.stood
         return made
+
+
+def look_of(story: Story, name: str) -> Look:
+    """Each figure has a look of its own, unless the story says otherwise."""
+    own: Any = story.actors[name].look
+    return replace(built_in.LOOKS[list(story.actors).index(name) % len(built_in.LOOKS)], **own)
 
 
 def _standing(matrix: Array, units: float) -> tuple[Array, float]:

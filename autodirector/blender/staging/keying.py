@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...figure.body import body
+from ...figure.look import Look
+from ...figure.repertoire import FISTED
 from ...maths import quaternions
 from ...maths.arrays import Array
+from ...maths.smoothing import smooth
+from ...model.story import Story
 from ...model.verbs import TALKING
 from ...story.staging import Staging
 from ..character import Character
@@ -17,15 +22,21 @@ from ..crowd.outfits import Tailor
 from ..crowd.parts import read_surface
 from ..crowd.rigs import Hero, add_rigs
 from ..keys import new_curve, set_linear_keys
+from .casting import look_of
 
 
 def key_actor(
-    name: str, character: Character, is_figure: bool, staging: Staging, first: int, units: float
+    story: Story, name: str, character: Character, staging: Staging, first: int, units: float
 ) -> list[Any]:
     """Its objects, the topmost first. Any character but the figure is played by a copy."""
     clip = staging.clips[name]
-    if is_figure:
+    if story.actors[name].character is None:
         bake_clip(character, character.rig, clip, first, 1, units)
+        fisted = [label for label, each in story.clips_of(name).items() if each.generated in FISTED]
+        if (shut := np.isin(staging.playing[name], fisted)).any():
+            _key_fists(
+                character.meshes[0], look_of(story, name), smooth(shut, 0.08 * clip.fps), first
+            )
         objects = [character.rig, *character.meshes]
     else:
         made, surface = Made(), read_surface(character)
@@ -46,6 +57,15 @@ def key_prop(name: str, objects: list[Any], staging: Staging, first: int, units:
             curve = new_curve(objects[0], path, index, "Object Transforms")
             set_linear_keys(curve, first + np.arange(len(column)), column)
     _key_states(objects, dict(staging.marks[name]), staging.present[name], first)
+
+
+def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
+    """The figure has no bones in its fingers."""
+    skin.shape_key_add(name="Basis")
+    shape = skin.shape_key_add(name="Fists")
+    shape.data.foreach_set("co", body(look, fists=True).vertices.astype(np.float32).ravel())
+    curve = new_curve(skin.data.shape_keys, shape.path_from_id("value"))
+    set_linear_keys(curve, first + np.arange(len(shares)), shares)
 
 
 def _key_states(objects: list[Any], marks: dict[str, Array], present: Array, first: int) -> None:

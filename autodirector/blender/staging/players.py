@@ -11,14 +11,16 @@ import numpy as np
 
 from ...figure import repertoire
 from ...figure.skeleton import Motion
+from ...maths import quaternions
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.errors import UserError, suggestion
 from ...model.progress import Progress, Work
 from ...model.story import Animation, Role
-from ...model.verbs import FIGURE, is_file
+from ...model.verbs import is_file
 from ...motion.intake.body import leg_length
 from ...motion.intake.ground import sole_paths
+from ...motion.intake.hands import relaxed_hands
 from ...motion.intake.retargeting import retarget
 from ...motion.intake.source import Source
 from ...motion.intake.tables import frames_of
@@ -47,11 +49,11 @@ def cast_player(
         meaning = labels[label]
         if (source := meaning.source) is None:
             continue
-        generated = source.lower().startswith(FIGURE)
+        generated = meaning.generated
         where = role.where("character") if generated and not skeleton.roles else None
         try:
             if generated and skeleton.roles:
-                clip = _figure_clip(source[len(FIGURE) :].strip().lower(), skeleton, fps)
+                clip = _figure_clip(generated, skeleton, fps)
             else:
                 asked = [] if generated else [Path(source) if is_file(source) else source]
                 found, _ = yield from wardrobe.clips(asked, character, fps, role.bone_map)
@@ -68,7 +70,12 @@ def cast_player(
 def _figure_clip(name: str, skeleton: Skeleton, fps: float) -> Clip:
     if name not in repertoire.NAMES:
         raise UserError(f"the figure has no clip '{name}'. {suggestion(name, repertoire.NAMES)}")
-    return _fitted(_generated(name, fps), skeleton)
+    fingers = None
+    if name in repertoire.FISTED:  # four times as bent as at ease
+        fingers = relaxed_hands(skeleton, None)
+        for _ in range(2):
+            fingers = quaternions.multiply(fingers, fingers)
+    return _fitted(_generated(name, fps), skeleton, fingers)
 
 
 @cache
@@ -84,8 +91,10 @@ def _as_clip(name: str, motion: Motion, loops: bool) -> Clip:
     return replace(clip, contacts=sole_paths(SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M)
 
 
-def _fitted(clip: Clip, skeleton: Skeleton) -> Clip:
-    return clip if skeleton is SKELETON else retarget(Source(SKELETON, clip), skeleton, clip.fps)
+def _fitted(clip: Clip, skeleton: Skeleton, fingers: Array | None = None) -> Clip:
+    if skeleton is SKELETON:
+        return clip
+    return retarget(Source(SKELETON, clip), skeleton, clip.fps, fingers)
 
 
 def _steps(skeleton: Skeleton, fps: float, root: Array, yaw: Array) -> Clip:

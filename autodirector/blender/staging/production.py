@@ -62,9 +62,8 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         roles: dict[str, list[Any]] = {}
         for name, character in casting.characters.items():
             yield Progress(f"Keying {name}", 0.9 + 0.1 * len(roles) / len(casting.characters))
-            is_figure = story.actors[name].character is None
             with backstage.making():
-                roles[name] = key_actor(name, character, is_figure, staging, first, units)
+                roles[name] = key_actor(story, name, character, staging, first, units)
         with backstage.making():
             for name, made in casting.props.items():
                 key_prop(name, made.objects, staging, first, units)
