@@ -1,7 +1,7 @@
 """What scripts call. Each function reads, decides and writes; bad input raises `UserError`."""
 
 from ..model.errors import UserError
-from ..model.shots import Film, Shot
+from ..model.shots import Film, Happening, Shot
 from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
 from ..motion.edits import Transition
@@ -16,13 +16,24 @@ from .clips import (
     transitions,
 )
 from .crowds import clear_crowd, populate, populating, stored_recipe
-from .filming import clear, direct, directing, preview, previewing, stored_film
+from .filming import (
+    analyse,
+    analysing,
+    clear,
+    direct,
+    directing,
+    preview,
+    previewing,
+    stored_film,
+    timeline,
+)
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 
 __all__ = [
     "ClipSet",
     "Crowd",
     "Film",
+    "Happening",
     "Joined",
     "ScheduledAction",
     "Shot",
@@ -30,6 +41,8 @@ __all__ = [
     "Story",
     "Transition",
     "UserError",
+    "analyse",
+    "analysing",
     "clear",
     "clear_crowd",
     "clear_story",
@@ -50,5 +63,6 @@ __all__ = [
     "stored_film",
     "stored_recipe",
     "stored_story",
+    "timeline",
     "transitions",
 ]

@@ -1,31 +1,26 @@
-"""Directing a scene, and previewing the edit."""
+"""Analysing and directing a scene, and previewing the edit."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..blender import preview as pictures
-from ..blender.choices import read_choices
-from ..blender.crowd import crowd_objects
-from ..blender.edit import cameras_to_keep, clear_edit, read_record, write_edit
-from ..blender.extras import read_extras
-from ..blender.files import missing_libraries
-from ..blender.sampling import sample_scene
+from ..blender.edit import clear_edit, read_record, write_edit
+from ..blender.sampling import frame_range
 from ..blender.surfaces import TreeSurface
-from ..blender.survey import known_names
-from ..director.cast.casting import cast_take, check_names
 from ..director.directing import direct_take
-from ..formats import presets
+from ..director.live.broadcasting import broadcast
+from ..director.live.monitoring import Monitor
+from ..director.reading import as_film, read_take
 from ..formats.outputs import all_or_nothing
-from ..model.errors import UserError
+from ..formats.timeline import draw_timeline
 from ..model.progress import Work, finish, stage
-from ..model.settings import SPECS, resolve
 from ..model.shots import Film
+from .reading import read_scene
 from .scenes import PathName, editable
 
 
@@ -50,29 +45,43 @@ def directing(
     `source` says where the settings came from, for messages.
     """
     scene = editable(scene)
-    choices = read_choices(scene)
-    style = presets.load(choices.preset_source if preset is None else str(preset))
-    names = known_names(scene.objects)
-    chosen = resolve(
-        (style.source, style.settings),
-        (f"Scene '{scene.name}'", choices.as_settings(scene)),
-        (source, _with_whole_names(settings or {}, names)),
+    read = yield from stage(read_scene(scene, preset, settings, source), 0, 0.3)
+    style, chosen = read.style, read.settings
+    if chosen.live:
+        monitor = Monitor(read.sample, read.take, chosen, TreeSurface)
+        work = broadcast(monitor, style, chosen, read.kept)
+    else:
+        work = direct_take(read.take, style, chosen, read.kept)
+    film = yield from stage(work, 0.3, 1)
+    return write_edit(scene, film, read.take, chosen)
+
+
+def analyse(
+    scene: bpy.types.Scene | None = None, preset: PathName | None = None, **settings: Any
+) -> Film:
+    """The actors, events and predictions, as a film with no shots. It changes nothing."""
+    return finish(analysing(scene, preset, settings))
+
+
+def analysing(
+    scene: bpy.types.Scene | None = None,
+    preset: PathName | None = None,
+    settings: Mapping[str, Any] | None = None,
+    source: str = "Settings",
+) -> Work[Film]:
+    """`analyse` in steps."""
+    read = yield from stage(
+        read_scene(scene or bpy.context.scene, preset, settings, source), 0, 0.8
     )
-    missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
-    try:
-        check_names(chosen, names)
-        reading = sample_scene(
-            scene, _render_layer(scene), cameras_to_keep(scene, chosen), crowd_objects(scene)
-        )
-        sample, kept = yield from stage(reading, 0, 0.25)
-        take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.25, 0.3)
-    except UserError as fault:
-        raise UserError("\n".join((str(fault), *missing))) from None
-    take = replace(
-        take, warnings=(*missing, *take.warnings), extras=read_extras(scene, take.frames)
-    )
-    film = yield from stage(direct_take(take, style, chosen, kept), 0.3, 1)
-    return write_edit(scene, film, take, chosen)
+    tree, _ = yield from stage(read_take(read.take, read.style, read.settings.seed), 0.8, 1)
+    return as_film(tree, read.settings)
+
+
+def timeline(film: Film, scene: bpy.types.Scene | None = None) -> str:
+    """An SVG picture of the film's shots and events, over the scene's frames."""
+    scene = scene or bpy.context.scene
+    assert scene
+    return draw_timeline(film, frame_range(scene), scene.render.fps / scene.render.fps_base)
 
 
 def clear(scene: bpy.types.Scene | None = None) -> int:
@@ -118,18 +127,3 @@ def previewing(
             )
         if movie:
             yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)
-
-
-def _render_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
-    active = bpy.context.view_layer
-    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
-    return active if active and active in layers else layers[0]
-
-
-def _with_whole_names(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
-    """Text is split at its commas, unless all of it is one object's name."""
-    listing = {key for key, spec in SPECS.items() if spec.form == "names"}
-    return {
-        key: [value] if key in listing and isinstance(value, str) and value in names else value
-        for key, value in settings.items()
-    }

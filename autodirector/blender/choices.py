@@ -19,7 +19,12 @@ from ..model.errors import UserError
 KEY = "autodirector_choices"
 VERSION = 1
 # Each role, and the setting that lists the objects which have it.
-ROLE_SETTINGS = {"actor": "actors", "ignore": "ignore", "see_through": "see_through"}
+ROLE_SETTINGS = {
+    "actor": "actors",
+    "ignore": "ignore",
+    "see_through": "see_through",
+    "zone": "zones",
+}
 
 
 @dataclass

@@ -15,9 +15,10 @@ import bpy
 from ..formats.report import read_plan, write_plan
 from ..model.errors import UserError
 from ..model.settings import Settings
-from ..model.shots import Film
+from ..model.shots import Film, Shot
 from ..model.take import Take
 from .cameras import fingerprint, make_camera, remove_leftovers
+from .event_markers import add_event_markers, remove_event_markers
 from .sampling import Watch, frame_range
 
 KEY = "autodirector_film"
@@ -111,18 +112,33 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
     shots = []
     for number, shot in enumerate(film.shots, 1):
         if shot.path:
-            names = (f"sh{value:03}" for value in count(10 * number))
-            name = next(name for name in names if name not in bpy.data.objects)
-            camera = make_camera(name, shot.path, take, settings)
-            record.collection.objects.link(camera)
-            scene.timeline_markers.new(name, frame=shot.start).camera = camera
-            record.cameras[camera] = f"{fingerprint(camera)} {shot.start}"
-            shot = replace(shot, camera=name)
+            camera = _add_camera(record, "sh", number, shot, take, settings)
+            scene.timeline_markers.new(camera.name, frame=shot.start).camera = camera
+            record.cameras[camera] += f" {shot.start}"
+            shot = replace(shot, camera=camera.name)
         shots.append(shot)
-    record.film = replace(film, shots=tuple(shots))
+    coverage = [
+        replace(shot, camera=_add_camera(record, f"cov{shot.unit}", n, shot, take, settings).name)
+        for n, shot in enumerate(film.coverage, 1)
+    ]
+    record.film = replace(film, shots=tuple(shots), coverage=tuple(coverage))
+    if settings.event_markers:
+        add_event_markers(scene, film)
     _store(scene, record)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
     return record.film
+
+
+def _add_camera(
+    record: Record, prefix: str, number: int, shot: Shot, take: Take, settings: Settings
+) -> Any:
+    assert shot.path
+    names = (f"{prefix}{value:03}" for value in count(10 * number))
+    name = next(name for name in names if name not in bpy.data.objects)
+    camera = make_camera(name, shot.path, take, settings)
+    record.collection.objects.link(camera)
+    record.cameras[camera] = fingerprint(camera)
+    return camera
 
 
 def clear_edit(scene: Any) -> int:
@@ -151,6 +167,8 @@ def _strike(scene: Any, record: Record, cameras: set[Any]) -> None:
         orphan = marker.camera is None and (marker.name, marker.frame) in cuts
         if orphan or marker.camera in cameras:
             scene.timeline_markers.remove(marker)
+    if record.film and record.film.settings.get("event_markers"):
+        remove_event_markers(scene, record.film)
     others = [other for other in bpy.data.scenes if other != scene]
     if collection := record.collection:
         shared = any(collection in other.collection.children_recursive for other in others)

@@ -88,6 +88,7 @@ def list_sources(objects: set[Any], frames: int) -> list[Source]:
         found[obj, instancer] = len(sources)
         sources.append(source)
         item.parent_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
+        item.simulated = bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
         if curves_on(obj, "hide_render"):
             item.shown = np.ones(frames, bool)
         if obj.type == "ARMATURE":

@@ -78,7 +78,16 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     direct = command("direct", "Film a scene with cameras, markers and cuts.")
     add_out(direct)
     direct.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
+    direct.add_argument("--live", action="store_true", help="know only the past and predictions")
     add_style(direct)
+
+    analyse = command("analyse", "List the actors, events and predictions. It changes nothing.")
+    analyse.add_argument("--report", type=Path, metavar="R.json", help="all of them, in full")
+    add_style(analyse)
+    for sub in (direct, analyse):
+        sub.add_argument(
+            "--timeline", type=_ending(".svg"), metavar="T.svg", help="a picture of what happens"
+        )
 
     crowd = command("crowd", "Fill a scene with the groups of a recipe.")
     crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from ..maths.arrays import Array
@@ -47,6 +47,17 @@ class Item:
     skin: Skin | None = None
     parent_bone: str = ""
     bounds: Array | None = None  # [frame, 2, 3] in its own space, if it changes shape
+    simulated: bool = False  # an active rigid body, which may lie still until it is hit
+
+    def until(self, stop: int) -> Item:
+        """With only its first frames."""
+
+        def cut(table: Array | None) -> Array | None:
+            return None if table is None else table[:stop]
+
+        bones = self.bones and replace(self.bones, poses=self.bones.poses[:stop])
+        shown, bounds = cut(self.shown), cut(self.bounds)
+        return replace(self, poses=self.poses[:stop], shown=shown, bones=bones, bounds=bounds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,3 +69,12 @@ class SceneSample:
     items: list[Item]
     warnings: tuple[str, ...]
     marks: tuple[Note, ...] = ()
+
+    def until(self, stop: int) -> SceneSample:
+        items = [item.until(stop) for item in self.items]
+        marks = tuple(
+            replace(note, end=min(note.end, stop - 1), peak=min(note.peak, stop - 1))
+            for note in self.marks
+            if note.start < stop
+        )
+        return replace(self, frames=self.frames[:stop], items=items, marks=marks)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import bpy
 
-from . import crowd, operators, panels, properties
+from . import crowd, events, operators, overlay, panels, properties
 
-CLASSES = (properties.Sidebar, *operators.CLASSES, *panels.CLASSES)
+CLASSES = (properties.Sidebar, *operators.CLASSES, *panels.CLASSES, *events.CLASSES)
 
 
 def register() -> None:
@@ -14,9 +14,11 @@ def register() -> None:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
     crowd.register()
+    overlay.register()
 
 
 def unregister() -> None:
+    overlay.unregister()
     crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)
     for cls in reversed(CLASSES):

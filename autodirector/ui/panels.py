@@ -12,7 +12,7 @@ from ..model.shots import SIZE_LABELS
 from .jobs import Job
 from .properties import OWN_FILE, ROLES, shown_choices, sidebar
 
-SHOTS_LISTED = 12
+ROWS_LISTED = 12
 CHARACTER_PX = 6.3
 
 
@@ -32,6 +32,13 @@ def progress_bar(layout: Any, *operators: str) -> bool:
         return False
     layout.progress(factor=Job.progress.done, text=f"{Job.progress.doing} (Esc)")
     return True
+
+
+def round_playhead(context: Any, frames: list[int]) -> tuple[int, range]:
+    """The row that is playing, and the rows to show of a long list."""
+    current = max(sum(frame <= context.scene.frame_current for frame in frames) - 1, 0)
+    first = max(0, min(current - ROWS_LISTED // 2, len(frames) - ROWS_LISTED))
+    return current, range(len(frames))[first : first + ROWS_LISTED]
 
 
 class Tab(bpy.types.Panel):
@@ -94,7 +101,7 @@ class AUTODIRECTOR_PT_cast(Tab):
                 row.label(
                     text=ROLES[role.role][0] if role.weight == 1 else f"Weight {role.weight:g}"
                 )
-        if film := _film(context):
+        if film := film_of(context):
             paragraph(layout, context, f"Found: {textwrap.shorten(', '.join(film.actors), 300)}")
 
 
@@ -108,6 +115,7 @@ class AUTODIRECTOR_PT_cameras(Tab):
         for keys in (
             ("min_shot_s", "max_shot_s"),
             ("handle_frames", "own_markers"),
+            ("cameras", "keep_coverage"),
             ("sensor_mm", "clearance_m", "depth_of_field"),
         ):
             column = layout.column()
@@ -115,22 +123,36 @@ class AUTODIRECTOR_PT_cameras(Tab):
                 column.prop(chosen, key)
 
 
+class AUTODIRECTOR_PT_live(Tab):
+    bl_label = "Live"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw_header(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(sidebar(context.scene), "live", text="")
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        layout.active = chosen.live
+        layout.prop(chosen, "live_walk", text="Choice")
+        layout.prop(chosen, "live_reset_s", text="Reset")
+
+
 class AUTODIRECTOR_PT_shots(Tab):
     bl_label = "Shots"
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return _film(context) is not None
+        return film_of(context) is not None
 
     def draw(self, context: Any) -> None:
-        layout, film = self.form(), _film(context)
+        layout, film = self.form(), film_of(context)
         assert film
-        begun = sum(shot.start <= context.scene.frame_current for shot in film.shots)
-        current = max(begun - 1, 0)
-        # A long film shows the shots round the playhead.
-        first = max(0, min(current - SHOTS_LISTED // 2, len(film.shots) - SHOTS_LISTED))
+        current, listed = round_playhead(context, [shot.start for shot in film.shots])
         column = layout.column(align=True)
-        for number, shot in enumerate(film.shots[first : first + SHOTS_LISTED], first):
+        for number in listed:
+            shot = film.shots[number]
             row = column.split(factor=0.36, align=True)
             icon = "LOCKED" if shot.kept else "NONE"
             button = row.operator(
@@ -145,7 +167,22 @@ class AUTODIRECTOR_PT_shots(Tab):
             paragraph(layout, context, warning, "ERROR")
 
 
-def _film(context: Any) -> api.Film | None:
+class AUTODIRECTOR_PT_why(Tab):
+    bl_label = "Event Tree"
+    bl_parent_id = "AUTODIRECTOR_PT_shots"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, film = self.form(), film_of(context)
+        if film:
+            shot = film.shots[round_playhead(context, [shot.start for shot in film.shots])[0]]
+            column = layout.column(align=True)
+            column.scale_y = 0.85
+            for line in shot.tree or ("The director did not choose this shot.",):
+                column.label(text=line.replace("  ", "    "), translate=False)
+
+
+def film_of(context: Any) -> api.Film | None:
     try:
         return api.stored_film(context.scene)
     except api.UserError:
@@ -157,5 +194,7 @@ CLASSES = (
     AUTODIRECTOR_PT_style,
     AUTODIRECTOR_PT_cast,
     AUTODIRECTOR_PT_cameras,
+    AUTODIRECTOR_PT_live,
     AUTODIRECTOR_PT_shots,
+    AUTODIRECTOR_PT_why,
 )

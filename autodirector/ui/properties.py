@@ -1,4 +1,4 @@
-"""The sidebar's properties. They store nothing themselves: each is a view of the scene's choices.
+"""The sidebar's properties. Each that affects the film is a view of the scene's choices.
 
 A setting that the user has not touched shows the preset's value, and follows it.
 """
@@ -19,11 +19,13 @@ from ..model.settings import SPECS, Settings, Spec, resolve
 
 NAME = "autodirector"
 OWN_FILE = "FILE"
+OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage")
 ROLES = {
     "auto": ("Automatic", "An actor if it moves, and part of the set if not"),
     "actor": ("Actor", "Film it even if it does not move"),
     "ignore": ("Ignore", "Never the subject of a shot, though it still blocks the view"),
     "see_through": ("See Through", "Cameras may look through it, but not pass through it"),
+    "zone": ("Zone", "It is an event when an actor enters this object's box"),
 }
 SHIPPED = presets.built_in()
 
@@ -84,11 +86,11 @@ def _setting_property(key: str, spec: Spec) -> Any:
 
 
 def _choose_preset(scene: Any, preset: str) -> None:
-    """A new preset takes over the sliders. The seed and the user's markers are not its affair."""
+    """A new preset takes over the sliders. The seed, mode and markers are not its affair."""
     choices = read_choices(scene)
     if preset != choices.preset:
         choices.preset = preset
-        choices.values = {k: v for k, v in choices.values.items() if k in ("seed", "own_markers")}
+        choices.values = {k: v for k, v in choices.values.items() if k in OWN}
         write_choices(scene, choices)
 
 
@@ -142,6 +144,17 @@ Sidebar.__annotations__ = {
         options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set(),
         get=_preset_file,
         set=lambda self, path: _choose_preset(self.id_data, path),
+    ),
+    "show_paths": bpy.props.BoolProperty(
+        name="Predicted Paths",
+        description="Draw in the viewport where things are predicted to go from this frame",
+        default=True,
+        options=set(),
+    ),
+    "all_events": bpy.props.BoolProperty(
+        name="Minor Events",
+        description="List starts, stops, turns and the like too",
+        options=set(),
     ),
     "role": bpy.props.EnumProperty(
         name="Role",

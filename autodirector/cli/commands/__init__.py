@@ -1,6 +1,6 @@
 """One function for each command, named after it."""
 
 from .crowds import crowd, join, transitions
-from .filming import clear, demo, direct, preview
+from .filming import analyse, clear, demo, direct, preview
 
-__all__ = ["clear", "crowd", "demo", "direct", "join", "preview", "transitions"]
+__all__ = ["analyse", "clear", "crowd", "demo", "direct", "join", "preview", "transitions"]

@@ -17,7 +17,7 @@ from ...formats.outputs import all_or_nothing
 from ...formats.report import write_report
 from ...model.errors import UserError
 from ...model.shots import Film
-from .shell import scene_of, source_of, warn, watch, writing, wrote
+from .shell import scene_of, source_of, warn, watch, write_text, wrote
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
 
@@ -38,9 +38,30 @@ def demo(options: Namespace) -> None:
 
 
 def direct(options: Namespace) -> None:
-    with all_or_nothing(source_of(options), options.out, options.report) as drafts:
-        film = _direct(scene_of(options), options, drafts[options.out], drafts.get(options.report))
-    _summarise(film, options.out, options.report)
+    paths = options.out, options.report, options.timeline
+    with all_or_nothing(source_of(options), *paths) as drafts:
+        scene = scene_of(options)
+        film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
+        if options.timeline:
+            write_text(drafts[options.timeline], api.timeline(film, scene))
+    _summarise(film, *paths)
+
+
+def analyse(options: Namespace) -> None:
+    with all_or_nothing(source_of(options), options.report, options.timeline) as drafts:
+        scene = scene_of(options)
+        film = watch(api.analysing(scene, options.preset, _settings(options), "Command line"))
+        if options.report:
+            write_text(drafts[options.report], write_report(film))
+        if options.timeline:
+            write_text(drafts[options.timeline], api.timeline(film, scene))
+    print(f"Actors: {', '.join(film.actors)}")
+    for event in sorted((e for e in film.events if e.worth_telling), key=lambda e: e.cue):
+        chance = f" on {event.frame} ({event.probability:.0%})" if event.probability else ""
+        print(f"{event.cue:>7}  {event.source:<11}{event.words}{chance}")
+    warn(film.warnings)
+    if options.report or options.timeline:
+        wrote(options.report, options.timeline)
 
 
 def preview(options: Namespace) -> None:
@@ -60,15 +81,17 @@ def clear(options: Namespace) -> None:
     wrote(options.out)
 
 
+def _settings(options: Namespace) -> dict[str, Any]:
+    live = getattr(options, "live", False) or None
+    flags = {"seed": options.seed, "subjects": options.subjects, "live": live}
+    return dict(options.set) | {key: value for key, value in flags.items() if value is not None}
+
+
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
-    settings = dict(options.set)
-    flags = {"seed": options.seed, "subjects": options.subjects}
-    settings |= {key: value for key, value in flags.items() if value is not None}
-    film = watch(api.directing(scene, options.preset, settings, "Command line"))
+    film = watch(api.directing(scene, options.preset, _settings(options), "Command line"))
     save_scene(blend)
     if report:
-        with writing():
-            report.write_text(write_report(film), encoding="utf-8")
+        write_text(report, write_report(film))
     return film
 
 

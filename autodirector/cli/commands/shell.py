@@ -36,6 +36,11 @@ def writing() -> Iterator[None]:
         raise UserError(f"Cannot write an output: {fault.strerror}.") from None
 
 
+def write_text(path: Path, text: str) -> None:
+    with writing():
+        path.write_text(text, encoding="utf-8")
+
+
 def watch(work: Work[T]) -> T:
     """Run the work, with a progress line if someone is looking."""
     if not sys.stderr.isatty():

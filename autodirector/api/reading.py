@@ -1,0 +1,79 @@
+"""Reads a scene, and what the user chose for it, for the director."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..blender.as_rendered import render_layer
+from ..blender.choices import read_choices
+from ..blender.crowd import crowd_objects
+from ..blender.edit import cameras_to_keep
+from ..blender.extras import read_extras
+from ..blender.files import missing_libraries
+from ..blender.sampling import sample_scene
+from ..blender.surfaces import TreeSurface
+from ..blender.survey import known_names
+from ..blender.zones import read_zones
+from ..director.cast.casting import cast_take
+from ..director.cast.choosing import check_names
+from ..formats import presets
+from ..model.errors import UserError
+from ..model.progress import Work, stage
+from ..model.scene import SceneSample
+from ..model.settings import SPECS, Settings, resolve
+from ..model.shots import KeptCamera
+from ..model.style import Style
+from ..model.take import Take
+from .crowds import stored_recipe
+from .scenes import PathName
+
+
+@dataclass(frozen=True)
+class Reading:
+    style: Style
+    settings: Settings
+    sample: SceneSample
+    take: Take
+    kept: list[KeptCamera]
+
+
+def read_scene(
+    scene: Any, preset: PathName | None, settings: Mapping[str, Any] | None, source: str
+) -> Work[Reading]:
+    choices = read_choices(scene)
+    style = presets.load(choices.preset_source if preset is None else str(preset))
+    names = known_names(scene.objects)
+    chosen = resolve(
+        (style.source, style.settings),
+        (f"Scene '{scene.name}'", choices.as_settings(scene)),
+        (source, _with_whole_names(settings or {}, names)),
+    )
+    missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
+    try:
+        check_names(chosen, names)
+        watched, crowds = cameras_to_keep(scene, chosen), crowd_objects(scene)
+        sampling = sample_scene(scene, render_layer(scene), watched, crowds)
+        sample, kept = yield from stage(sampling, 0, 0.85)
+        take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.85, 1)
+    except UserError as fault:
+        raise UserError("\n".join((str(fault), *missing))) from None
+    groups = stored_recipe(scene)["group"]
+    for_crowds = {group.get(key) for group in groups for key in ("area", "goal")}
+    take = replace(
+        take,
+        warnings=(*missing, *take.warnings),
+        extras=read_extras(scene, take.frames),
+        zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
+    )
+    return Reading(style, chosen, sample, take, kept)
+
+
+def _with_whole_names(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    """Text is split at its commas, unless all of it is one object's name."""
+    listing = {key for key, spec in SPECS.items() if spec.form == "names"}
+    return {
+        key: [value] if key in listing and isinstance(value, str) and value in names else value
+        for key, value in settings.items()
+    }

@@ -1,0 +1,1 @@
+"""Filming as a broadcast does: from the past and the predictions, and never from the future."""

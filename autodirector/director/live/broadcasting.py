@@ -1,0 +1,240 @@
+"""The live director's loop: watch, think again at each reset, and cut when the take is over."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...behaviour.ticking import Action, Runner
+from ...maths.projection import view_axes
+from ...maths.streams import stream
+from ...model.progress import Progress, Work, stage
+from ...model.settings import Settings
+from ...model.shots import Film, KeptCamera, Shot
+from ...model.style import Style
+from ...model.take import Take
+from ..action.motion import Motion
+from ..camera.framing import Framing
+from ..directing import BEAT_S
+from ..event_tree import KEY_MOMENT, EventTree
+from ..kept_shots import keep
+from ..reading import as_film, find_events, read_take
+from ..recutting import faults
+from ..scouting import Scout
+from ..shooting import explained, review, seen
+from ..sight import Sight
+from ..situations import Situations
+from .glimpses import carried_on, foreseen, recent
+from .monitoring import Monitor
+from .operating import AHEAD_S, Operator
+from .setting_up import as_rush, best_rush, stand_by
+from .walking import Path, relevance, walk
+
+KEY_S = 0.125
+MEMORY_S, HORIZON_S = 10.0, 3.0
+BREAKING = 1.6  # times the relevance of what is on air, for which a take is cut short
+UNKNOWN_S = 1e6
+
+
+@dataclass
+class OnAir:
+    operator: Operator
+    start: int
+    due: int  # when its time is up
+    awaited: str  # the kind of the predicted event that it was set up for
+    told: Shot = field(repr=False)  # its reason, meaning and tree
+
+
+def broadcast(
+    monitor: Monitor, style: Style, settings: Settings, kept: Sequence[KeptCamera] = ()
+) -> Work[Film]:
+    """The report's events, and each shot's measured size and faults, come from hindsight."""
+    whole = monitor.whole
+    director = LiveDirector(monitor, style, settings)
+    taken = yield from stage(director.film(kept), 0, 0.9)
+    tree, sight = yield from stage(read_take(whole, style, settings.seed), 0.9, 1)
+    beats = np.arange(len(whole.frames) + 1)
+    shots, warnings = [], []
+    if kept:
+        scout = Scout(Situations(tree, beats), sight, settings)
+        shots += [keep(scout, camera, beats)[1] for camera in kept]
+    for on_air, stop in taken:
+        operator, frames = on_air.operator, np.arange(on_air.start, stop)
+        end = whole.frames[stop - 1]
+        shot = replace(on_air.told, end=end, path=operator.path())
+        if framing := operator.framing(tree.motions, frames):
+            footage = review(shot, framing, sight, settings, ())
+            shot = footage.shot
+            warnings += faults(footage)
+        else:  # it turned out to be a part of another actor, or of the set
+            shot = replace(shot, subjects=())
+        shots.append(shot)
+    film = as_film(tree, settings)
+    shots.sort(key=lambda shot: shot.start)
+    return replace(film, shots=tuple(shots), warnings=(*film.warnings, *warnings))
+
+
+class LiveDirector:
+    def __init__(self, monitor: Monitor, style: Style, settings: Settings) -> None:
+        self.monitor, self.style, self.settings = monitor, style, settings
+        self.count, self.weighted = monitor.whole.count, settings.live_walk == "weighted"
+        self.idioms: dict[str, Runner] = {}
+        self.on_air: OnAir | None = None
+        self.thought = 0  # the frame of the last reset
+
+    def film(self, kept: Sequence[KeptCamera]) -> Work[list[tuple[OnAir, int]]]:
+        """Each take, and the frame after its last."""
+        frames = self.monitor.whole.frames
+        theirs = {c.frames.start - frames.start: c.frames.stop - frames.start for c in kept}
+        taken, now = list[tuple[OnAir, int]](), 0
+        while now < len(frames):
+            if now in theirs:
+                now, self.on_air = theirs[now], None
+                continue
+            done = now / len(frames)
+            yield Progress("Filming live", done)
+            last = min([len(frames), *(start for start in theirs if start > now)])
+            step = min(self.count(KEY_S), last - now)
+            before = self.on_air
+            yield from stage(self._tick(now, step, last), done, done)
+            assert self.on_air
+            if self.on_air is before:
+                taken.pop()
+            taken.append((self.on_air, now := now + step))
+        return taken
+
+    def _tick(self, now: int, step: int, last: int) -> Work[None]:
+        on_air, settings = self.on_air, self.settings
+        resets = not on_air or now - self.thought >= self.count(settings.live_reset_s)
+        take = self.monitor.take
+        if resets or not take:
+            take = yield from self.monitor.look(now)
+        sight, framing = self._glance(take, now, step)
+        trouble = self._trouble(sight, framing) if on_air else "lost"
+        may_cut = not on_air or trouble == "struck" or framing is None
+        if on_air and not may_cut:
+            # The clock is the one thing that a live director knows in advance.
+            may_cut = min(now - on_air.start, last - now) >= self.count(settings.min_shot_s)
+        overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
+        if resets or (may_cut and (trouble or overdue)):
+            take = yield from self.monitor.look(now)
+            yield from self._think(take, now, may_cut, bool(trouble or overdue))
+            sight, framing = self._glance(take, now, step)
+        assert self.on_air
+        if not framing:
+            yield from self._think(take, now, True, True)
+            sight, framing = self._glance(take, now, step)
+        assert framing
+        self.on_air.operator.step(framing, sight, step)
+
+    def _glance(self, take: Take, now: int, step: int) -> tuple[Sight, Framing | None]:
+        """Enough of the past and the future to keep a camera on its subject."""
+        past = recent(take, now, 1.5)
+        future = foreseen(past, 2 * KEY_S + AHEAD_S + 2 / take.rate)
+        frames = len(past.frames) - 1 + step + np.array((0, self.count(AHEAD_S)))
+        framing = self.on_air.operator.framing(_motions(future), frames) if self.on_air else None
+        return Sight(future), framing
+
+    def _trouble(self, sight: Sight, framing: Framing | None) -> str:
+        assert self.on_air
+        operator = self.on_air.operator
+        if not framing:
+            return "lost"
+        frames = framing.frames[0] + np.array((0, 1))  # by the next key
+        soon = np.array((KEY_S, 1.5 * KEY_S))[:, None]
+        places = operator.body.value + soon * operator.body.speed
+        clearance = self.settings.clearance_m
+        if sight.room(frames, places, clearance).min() < 0.6 * clearance or np.isfinite(
+            sight.take.solid.hits(operator.body.value[None], places[1:])[0]
+        ):
+            return "struck"
+        if operator.rush.setup.cast == "set":
+            return "lost" * any(a.weight and a.present[-1] for a in sight.take.actors)
+        axes = view_axes(*(operator.head.value + soon * operator.head.speed).T)
+        if not seen(sight, framing.subject, frames, places, axes, operator.view).all():
+            return "lost"
+        fill = framing.aim(places, operator.view).fill[0]
+        return "outgrown" if fill < 0.45 or fill > 1.7 else ""
+
+    def _think(self, take: Take, now: int, may_cut: bool, must_cut: bool) -> Work[None]:
+        settings, past = self.settings, recent(take, now, MEMORY_S)
+        future, present = foreseen(past, HORIZON_S), len(past.frames) - 1
+        events = yield from find_events(_motions(past), Sight(past), self.style)
+        events = carried_on(events, past, future)
+        tree = EventTree(_motions(future), events, self.style, settings.seed, live=True)
+        beats = np.arange(present, len(future.frames), self.count(BEAT_S))
+        situations = Situations(tree, beats)
+        situations.facts["time"] = situations.facts["time"] + (now - present) / take.rate
+        situations.facts["time_left"] = 0 * situations.facts["time"] + UNKNOWN_S
+        cuts = may_cut and (must_cut or self._is_over(tree, now, present))
+        random = stream(settings.seed, "walk", now)
+        path = walk(tree, present, self.weighted, random) if cuts else None
+        if path:
+            stand_by(situations, path, present)
+        asked = self._run_idioms(situations, (now - self.thought) / take.rate, path)
+        self.thought = now
+        if not cuts:
+            return
+        # Each take draws cameras of its own.
+        luck = replace(settings, seed=int(random.integers(2**31)))
+        scout = Scout(situations, Sight(future), luck)
+        leaving = as_rush(self.on_air.operator, tree.motions, present) if self.on_air else None
+        rush = best_rush(scout, path, asked, leaving)
+        framing = Framing(tree.motions, rush.setup, rush.cast, beats)
+        names = () if rush.setup.cast == "set" else tuple(tree.names[a] for a in rush.cast)
+        first, setup = take.frames[now], rush.setup
+        shot = Shot(first, first, names, setup.size, "", idiom=rush.idiom, setup=setup.name)
+        assert rush.mount
+        shot = replace(shot, angle=setup.angle, lens_mm=rush.lens_mm, move=str(rush.mount.moves[0]))
+        action = path and path.action
+        told = [action] if action else []
+        shot = explained(shot, situations, framing, present, present + self.count(1), told)
+        meaning = self.style.meanings.get(shot.meaning)
+        seconds = settings.typical_shot_s * (meaning.length if meaning else 1)
+        due = now + self.count(seconds * random.uniform(0.75, 1.2))
+        awaited = action.kind if action and action.forecast else ""
+        self.on_air = OnAir(
+            Operator(rush, tree.motions, present, settings), now, due, awaited, shot
+        )
+
+    def _is_over(self, tree: EventTree, now: int, present: int) -> bool:
+        """Whether the take's time is up, or its reason has gone, or there is bigger news."""
+        assert self.on_air
+        on_air = self.on_air
+        cast = [tree.names.index(name) for name in on_air.operator.cast if name in tree.names]
+        events = [leaf.event for actor in cast for leaf in tree.leaves[actor]]
+        if on_air.awaited and not any(
+            event.kind == on_air.awaited and event.end >= present - self.count(1)
+            for event in events
+        ):
+            return True
+        if not self.weighted:
+            return now >= on_air.due
+        interest = relevance(tree, present)
+        if interest.max() > max(BREAKING * interest[cast].max(initial=0), KEY_MOMENT):
+            return True
+        return now >= on_air.due and not any(
+            leaf.event in events and -0.7 < (leaf.event.peak - present) / tree.take.rate < 1.5
+            for leaf in tree.moments
+        )
+
+    def _run_idioms(
+        self, situations: Situations, seconds: float, path: Path | None
+    ) -> list[Action]:
+        """Every actor's idiom keeps time, on air or not. Returns what the subject's asks for."""
+        tempo = Settings().typical_shot_s / self.settings.typical_shot_s
+        asked = []
+        for actor, name in enumerate(situations.tree.names):
+            if name not in self.idioms:
+                self.idioms[name] = Runner(self.style.tree, 1)
+            facts = {fact: table[0, actor, None] for fact, table in situations.facts.items()}
+            actions = self.idioms[name].step(facts, seconds * tempo)
+            if path and actor == path.subject:
+                asked = actions
+        return asked
+
+
+def _motions(take: Take) -> list[Motion]:
+    return [Motion(take, index) for index in range(len(take.actors))]

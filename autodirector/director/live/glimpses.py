@@ -1,0 +1,106 @@
+"""The last few seconds of a take, and the next few as they are predicted to go."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.arrays import Array, flat, length, unit
+from ...maths.smoothing import smooth
+from ...model.events import Event
+from ...model.take import Actor, Take
+from ..cast.bodies import STEADY_S, waiting_rows
+from ..foresight.ballistics import arc_of
+
+# How far back a velocity is measured: over a whole step for a body, which sways.
+BASELINE_S = {"figure": 0.45, "creature": 0.35, "vehicle": 0.15, "prop": 0.08}
+STIRRING = 0.2  # sizes a second, below which a body is going nowhere
+ONGOING_S = 0.5
+
+
+def recent(take: Take, now: int, seconds: float) -> Take:
+    """Up to and including the frame `now`."""
+    start = max(now - take.count(seconds), 0)
+    span = slice(start, now + 1)
+    marks = tuple(
+        replace(
+            mark,
+            start=max(mark.start - start, 0),
+            end=min(mark.end, now) - start,
+            peak=min(max(mark.peak, start), now) - start,
+        )
+        for mark in take.marks
+        if mark.start <= now and mark.end >= start
+    )
+    return replace(
+        take,
+        frames=take.frames[span],
+        actors=tuple(_settled(actor.during(span), take.rate) for actor in take.actors),
+        extras=take.extras and replace(take.extras, places=take.extras.places[span]),
+        marks=marks,
+    )
+
+
+def _settled(actor: Actor, fps: float) -> Actor:
+    """What casting does when it may look ahead, done within the frames that are known."""
+    if actor.present.any() and not actor.present.all():
+        actor = replace(actor.during(waiting_rows(actor.present)), present=actor.present)
+    if not actor.head:
+        return actor
+    facing, gaze = smooth(np.c_[actor.facing, actor.head.gaze], STEADY_S * fps).T
+    return replace(actor, facing=facing, head=replace(actor.head, gaze=gaze))
+
+
+def foreseen(past: Take, seconds: float) -> Take:
+    """Each actor holds its pose, and keeps its course or its arc until it meets the set."""
+    known, ahead = len(past.frames), past.count(seconds)
+    rows = np.minimum(np.arange(known + ahead), known - 1)
+    times = np.arange(1, ahead + 1) / past.rate
+    actors = tuple(
+        actor.during(rows, np.r_[np.zeros((known, 3)), _course(actor, past, times)])
+        for actor in past.actors
+    )
+    extras = past.extras
+    if extras:
+        places = extras.places
+        steps = (places[-1] - places[max(known - 2, 0)]) * np.arange(1, ahead + 1)[:, None, None]
+        extras = replace(extras, places=np.r_[places, places[-1] + steps.astype(places.dtype)])
+    frames = range(past.frames.start, past.frames.stop + ahead)
+    return replace(past, frames=frames, actors=actors, extras=extras)
+
+
+def _course(actor: Actor, past: Take, times: Array) -> Array:
+    """[time, 3], from where it is now."""
+    now = len(past.frames) - 1
+    back = min(past.count(BASELINE_S[actor.kind]), now)
+    here = actor.core[now]
+    velocity = (here - actor.core[now - back]) * past.rate / max(back, 1)
+    if not actor.present[now] or length(velocity) < STIRRING * actor.size:
+        return np.zeros((len(times), 3))
+    arc = None if actor.head else arc_of(actor, now, past)
+    if not arc and not actor.is_prop and abs(velocity[2]) > 0.6 * length(velocity):
+        velocity = flat(velocity)  # a jump, a fall or a crouch soon ends
+    course = arc.at(times) - here if arc else velocity * times[:, None]
+    path = np.r_[here[None], here + course][:: past.count(0.2)]
+    steps = np.diff(path, axis=0)
+    reach = 0.3 * actor.size
+    hits = past.solid.hits(path[:-1], path[1:] + reach * unit(steps))
+    if np.isfinite(hits).any():
+        row = int(np.isfinite(hits).argmax())
+        stop = int((row + max(hits[row] - reach, 0) / length(steps[row])) * past.count(0.2))
+        course[stop:] = course[stop - 1] if stop else 0
+    result: Array = course
+    return result
+
+
+def carried_on(events: Sequence[Event], past: Take, future: Take) -> list[Event]:
+    """A state that holds now is expected to go on holding."""
+    now, last = len(past.frames) - 1, len(future.frames) - 1
+    return [
+        replace(event, end=last)
+        if event.lasts and not event.forecast and now - event.end <= past.count(ONGOING_S)
+        else event
+        for event in events
+    ]

@@ -1,0 +1,97 @@
+"""Turns a path through the event tree into the best camera to cut to, on a predicted take."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...behaviour.ticking import Action
+from ...maths.arrays import Array
+from ...maths.projection import project, view_axes
+from ..action.motion import Motion
+from ..continuity import Continuity
+from ..event_tree import KEY_MOMENT
+from ..idioms import Offer, cast_for, suited
+from ..recutting import EMPTY_SET, LAST_RESORTS
+from ..rushes import UNSEEN, Rush, screen_drift
+from ..scouting import Scout
+from ..situations import Situations
+from .operating import Operator
+from .walking import Path
+
+TRUST_S = 1.5  # a prediction this far ahead counts 1/e as much as the present
+KEY_BEAT = 2
+
+
+def stand_by(situations: Situations, path: Path, now: int) -> None:
+    """Make the path's action the one that the idioms see."""
+    action, subject, facts = path.action, path.subject, situations.facts
+    if not action:
+        return
+    if path.involved >= 0 and not facts["in_play"][0, subject]:
+        motions = situations.tree.motions
+        if action.forecast or motions[path.involved].near(motions[subject], now, 12):
+            situations.partner[:, subject], facts["has_partner"][:, subject] = path.involved, True
+    if action.meaning:
+        situations.meaning[:, subject] = action.meaning
+    # What has just been done may well be done again, so it is framed whole.
+    facts["moment"][:, subject] |= not action.lasts and situations.tree.score(action) >= KEY_MOMENT
+
+
+def best_rush(scout: Scout, path: Path | None, asked: list[Action], on_air: Rush | None) -> Rush:
+    """`asked` are the shots that the subject's idiom has running."""
+    situations, style = scout.situations, scout.situations.tree.style
+    everywhere = np.ones(len(situations.beats))
+    rushes: list[Rush] = []
+
+    def scouted(offer: Offer, desperate: bool = False) -> list[Rush]:
+        arrival = int(situations.arrival[0, offer.cast[0]])
+        key = arrival if offer.setup.waits and arrival >= 0 else KEY_BEAT
+        return [rush for rush in scout.scout(offer, key, desperate) if rush.first == 0]
+
+    for action in asked if path else ():
+        assert path
+        setup = style.setups[action.name]
+        if cast := cast_for(setup, situations, 0, path.subject):
+            setup = suited(setup, situations, 0, cast, scout.settings)
+            rushes += scouted(
+                Offer(setup, cast, everywhere, action.weight * everywhere, action.within)
+            )
+    costs = _costs(scout, rushes, on_air)
+    if not rushes or costs.min() > UNSEEN / 8:
+        subject = path.subject if path else 0
+        for setup in LAST_RESORTS if path else (EMPTY_SET,):
+            rushes += scouted(Offer(setup, (subject,), everywhere, 0 * everywhere), desperate=True)
+        costs = _costs(scout, rushes, on_air)
+    return rushes[int(costs.argmin())]
+
+
+def _costs(scout: Scout, rushes: list[Rush], on_air: Rush | None) -> Array:
+    costs = np.zeros(len(rushes))
+    for number, rush in enumerate(rushes):
+        trust = np.exp(-(scout.seconds[: len(rush.costs)] - scout.seconds[0]) / TRUST_S)
+        # Trouble further off can be cut away from.
+        certain = scout.seconds[: len(rush.costs)] - scout.seconds[0] <= scout.settings.min_shot_s
+        costs[number] = (
+            np.where(certain, rush.costs, np.minimum(rush.costs, 8)) @ trust / trust.sum()
+        )
+    if on_air and rushes:
+        rows = np.cumsum([len(rush.sizes) for rush in (on_air, *rushes)])[:-1]
+        ins, out = np.arange(1, len(rushes) + 1), np.zeros(1, int)
+        cuts = Continuity([on_air, *rushes], scout.situations).costs(0, out, out, ins, rows)
+        costs += cuts[0] / 2
+    return costs
+
+
+def as_rush(operator: Operator, motions: list[Motion], now: int) -> Rush:
+    """The camera that is on air, as it stands now, for continuity."""
+    frames, position = np.array([now]), operator.body.value[None]
+    axes, view = view_axes(*operator.head.value[:, None]), operator.view
+    rush = replace(operator.rush, positions=position, sights=axes[:, 2] / view.max())
+    if not (framing := operator.framing(motions, frames)):
+        return replace(rush, cast=(), sizes=np.ones(1), drifts=np.zeros(1))
+    tangents, _ = project(position, axes, framing.subject.actor.hull.points(frames))
+    sizes = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+    drifts = screen_drift(framing.subject, frames, axes[:, 0])
+    return replace(rush, cast=framing.cast, sizes=sizes, drifts=drifts)
