@@ -14,6 +14,7 @@ from ..model.progress import Progress, Work
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
 from .as_rendered import Overrides, borrow, is_transparent, rendered_objects, reveal, with_instanced
+from .marks import MarkReader
 from .survey import Source, list_sources, rig_of, take_geometry
 
 
@@ -41,12 +42,14 @@ def sample_scene(
     rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
     sources = list_sources(rendered | rigs, len(frames))
     kept = [_blank_record(watch) for watch in watches]
+    marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames)
     with Overrides() as overrides:
         borrow(overrides, scene)
         for obj in ignore:
             overrides.set(obj, "hide_viewport", True)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
-        reveal(overrides, view_layer, with_instanced(needed) | {watch.camera for watch in watches})
+        watched = marks.watched | {watch.camera for watch in watches}
+        reveal(overrides, view_layer, with_instanced(needed) | watched)
         for frame in range(_simulation_start(scene), frames.start):
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
@@ -54,7 +57,7 @@ def sample_scene(
         view_layer.update()
         take_geometry(sources, rendered, view_layer.depsgraph)
         for source in sources:
-            if _can_sit_out(source, rigs):
+            if _can_sit_out(source, rigs) and source.obj not in watched:
                 overrides.set(source.obj, "hide_viewport", True)
         live = [source for source in sources if _changes(source)]
         for index, frame in enumerate(frames):
@@ -63,6 +66,7 @@ def sample_scene(
             depsgraph = view_layer.depsgraph
             for source in live:
                 _record(source, index, depsgraph)
+            marks.record(index, depsgraph)
             for watch, record in zip(watches, kept, strict=True):
                 if frame in watch.frames:
                     _record_camera(watch.camera, record, frame, aspect, depsgraph)
@@ -75,7 +79,7 @@ def sample_scene(
         for source in sources
         if source.item.skin is not None and is_transparent(source.obj)
     )
-    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings), kept
+    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.notes()), kept
 
 
 def _changes(source: Source) -> bool:

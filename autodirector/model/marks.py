@@ -50,7 +50,7 @@ class Note:
     peak: int
     kind: str = ""  # if empty, the kind and the actors are in the words
     owners: tuple[str, ...] = ()  # items that may be part of the actor, the likeliest first
-    place: tuple[float, ...] | None = None  # in scene units; with no owner, the nearest has it
+    place: tuple[float, ...] | None = None  # a sound's, in scene units
 
 
 @dataclass(frozen=True)

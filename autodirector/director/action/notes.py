@@ -14,6 +14,7 @@ from ...model.scene import SceneSample
 from ...model.take import Actor
 
 LONGEST_STATE_S = 4.0  # a marker has no end of its own
+EARSHOT = 1.2  # in body sizes, from a loose speaker to the head that it speaks for
 PAIRED = frozenset({"meet", "face", "gesture", "follow", "overtake"})
 DONE_TO = frozenset({"launch", "pass"})  # the thing that flies comes first in these
 
@@ -34,8 +35,8 @@ def cast_marks(
             markers += _from_words(note, names, actors)
             continue
         found = [owners[name] for name in note.owners if name in owners]
-        if not found and note.place is not None:
-            found = _nearest(actors, np.array(note.place) / units_per_metre, note.peak)
+        if note.place is not None:
+            found = _voiced(found, actors, np.array(note.place) / units_per_metre, note.peak)
         marks += [
             Mark(note.kind, note.start, note.end, note.peak, (a,), note.words) for a in found[:1]
         ]
@@ -43,6 +44,17 @@ def cast_marks(
     marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
     whole = (_with_partner(mark, actors) for mark in marks)
     return tuple(sorted(filter(None, whole), key=lambda mark: (mark.start, mark.kind, mark.actors)))
+
+
+def _voiced(owners: list[int], actors: list[Actor], place: Array, frame: int) -> list[int]:
+    """A sound is speech only on or by a character: music and engines are not."""
+    if owners:
+        return owners if actors[owners[0]].head else []
+    return [
+        row
+        for row in _nearest(actors, place, frame)
+        if actors[row].head and length(actors[row].eye[frame] - place) < EARSHOT * actors[row].size
+    ]
 
 
 def _spoken_names(owners: Mapping[str, int], actors: list[Actor]) -> dict[tuple[str, ...], int]:

@@ -1,0 +1,136 @@
+"""Reads the actions that the artist has marked: markers, keyed properties and speakers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..maths.arrays import Array, runs
+from ..model.events import LASTING
+from ..model.marks import OWN_MARKER, Note, kind_named
+from .keys import curves_of
+from .survey import Source, rig_of
+from .voices import spoken_lines
+
+ON = 0.5
+RIG_CONTROLS = frozenset({"follow", "face", "turn"})  # on a bone, these are a rigger's sliders
+ATTACHING = frozenset({"CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"})
+
+
+@dataclass(eq=False)
+class _Switch:
+    """A custom property that is named for an action."""
+
+    obj: Any
+    on_data: bool
+    path: str
+    name: str
+    kind: str
+    owners: tuple[str, ...]
+    values: Array  # [frame]
+    keyed: bool = False  # by the active action
+
+
+class MarkReader:
+    """Make one, `record` each frame while the scene plays, and then take its `notes`."""
+
+    def __init__(
+        self, scene: Any, objects: Set[Any], sources: Sequence[Source], frames: range
+    ) -> None:
+        self._frames = frames
+        self._markers = list(_markers(scene, frames))
+        self._switches: list[_Switch] = []
+        self._watched: list[_Switch] = []
+        self._lines: dict[int, list[tuple[Any, Note]]] = {}
+        self._spoken: list[Note] = []
+        named = [(source.obj, source.item.name) for source in sources]
+        others = sorted(objects - {obj for obj, _ in named}, key=lambda obj: obj.name_full)
+        stretched = scene.render.frame_map_old != scene.render.frame_map_new
+        for obj, name in (*named, *((obj, obj.name) for obj in others)):
+            for switch in _switches(obj, name, len(frames)):
+                self._switches.append(switch)
+                if not _read_keys(switch, frames) or stretched:
+                    self._watched.append(switch)
+            if obj.type == "SPEAKER":
+                for note in _lines(obj, scene, frames):
+                    self._lines.setdefault(note.peak, []).append((obj, note))
+
+    @property
+    def watched(self) -> set[Any]:
+        """The objects that have to be evaluated while the scene plays."""
+        speakers = {obj for lines in self._lines.values() for obj, _ in lines}
+        return speakers | {switch.obj for switch in self._watched}
+
+    def record(self, index: int, depsgraph: Any) -> None:
+        for switch in self._watched:
+            holder = switch.obj.data if switch.on_data else switch.obj
+            switch.values[index] = holder.evaluated_get(depsgraph).path_resolve(switch.path)
+        for speaker, note in self._lines.get(index, ()):
+            place = tuple(speaker.evaluated_get(depsgraph).matrix_world.translation)
+            self._spoken.append(replace(note, place=place))
+
+    def notes(self) -> tuple[Note, ...]:
+        switched = (note for switch in self._switches for note in _stretches(switch))
+        return (*self._markers, *switched, *self._spoken)
+
+
+def _markers(scene: Any, frames: range) -> Iterator[Note]:
+    for marker in scene.timeline_markers:
+        if not marker.camera and not marker.name.startswith(OWN_MARKER) and marker.frame in frames:
+            index = marker.frame - frames.start
+            yield Note(marker.name, index, index, index)
+
+
+def _owners(obj: Any, name: str) -> tuple[str, ...]:
+    """The object, and then what it is attached to, nearest first."""
+    chain = [obj]
+    for each in chain:
+        held = [c.target for c in each.constraints if c.type in ATTACHING and c.enabled]
+        chain += [o for o in (*held, rig_of(each), each.parent) if o and o not in chain]
+    return (name, *(each.name for each in chain[1:]))
+
+
+def _switches(obj: Any, item: str, frames: int) -> Iterator[_Switch]:
+    holders = [(obj, False, "")] if obj.animation_data else []
+    if holders and obj.pose:
+        holders += [(bone, False, bone.path_from_id()) for bone in obj.pose.bones if bone.keys()]
+    if getattr(obj.data, "animation_data", None):
+        holders.append((obj.data, True, ""))
+    for holder, on_data, prefix in holders:
+        for name, value in holder.items():
+            kind = kind_named(name) if isinstance(value, int | float) else None
+            if kind and not (prefix and kind in RIG_CONTROLS):
+                path = f'{prefix}["{bpy.utils.escape_identifier(name)}"]'
+                yield _Switch(obj, on_data, path, name, kind, _owners(obj, item), np.zeros(frames))
+
+
+def _read_keys(switch: _Switch, frames: range) -> bool:
+    """Read the property from its own curve, and say whether nothing else can change it."""
+    holder = switch.obj.data if switch.on_data else switch.obj
+    for curve in curves_of(holder):
+        if curve.data_path == switch.path and not curve.mute:
+            switch.keyed = True
+            switch.values[:] = [curve.evaluate(frame) for frame in frames]
+    animation = holder.animation_data
+    return not (animation.nla_tracks or animation.drivers.find(switch.path))
+
+
+def _stretches(switch: _Switch) -> Iterator[Note]:
+    on = switch.values >= ON
+    if on.all() and not (switch.keyed and switch.kind in LASTING):
+        return  # a setting, and not something that happens
+    for span in runs(on):
+        end, top = span.stop - 1, int(switch.values[span.start : span.stop].argmax())
+        peak = (span.start + end) // 2 if switch.kind in LASTING else span.start + top
+        yield Note(switch.name, span.start, end, peak, switch.kind, switch.owners)
+
+
+def _lines(speaker: Any, scene: Any, frames: range) -> Iterator[Note]:
+    for line in spoken_lines(speaker, scene.render.fps / scene.render.fps_base, frames):
+        start, end = line.start - frames.start, line.stop - 1 - frames.start
+        owners = _owners(speaker, speaker.name)
+        yield Note(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)

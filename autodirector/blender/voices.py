@@ -1,0 +1,83 @@
+"""When a speaker object can be heard."""
+
+from __future__ import annotations
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..maths.arrays import Array, runs
+from .keys import curves_of
+
+QUIET = 0.06  # of the sound's loud parts: about 24 dB down
+SILENCE = 1e-3
+BREATH_S, SHORTEST_S = 0.6, 0.15
+PROBES = 128
+EXTENSIBLE = 0xFFFE
+# By format and bits. Of a 24-bit sample, the top two bytes are enough.
+SAMPLE_TYPES = {(1, 8): "u1", (1, 16): "<i2", (1, 24): "<i2", (1, 32): "<i4", (3, 32): "<f4"}
+
+
+def spoken_lines(speaker: Any, fps: float, frames: range) -> list[range]:
+    """The stretches of scene frames. One file may hold all of a character's lines."""
+    data, animation = speaker.data, speaker.animation_data
+    tracks = [track for track in animation.nla_tracks if not track.mute] if animation else []
+    strips = [s for track in tracks for s in track.strips if s.type == "SOUND" and not s.mute]
+    strips = [strip for strip in strips if strip.frame_start < frames.stop]
+    if not strips or not data.sound or data.muted:
+        return []
+    longest = frames.stop - round(min(strip.frame_start for strip in strips))
+    loud = _loud_frames(data.sound, fps / data.pitch, longest)
+    heard = np.zeros(len(frames), bool)
+    for strip in strips:
+        # Blender plays the whole sound from a strip's start, however long the strip is.
+        own = np.arange(round(strip.frame_end - strip.frame_start)) if loud is None else loud
+        rows = own + round(strip.frame_start) - frames.start
+        heard[rows[(rows >= 0) & (rows < len(frames))]] = True
+    faders = [curve for curve in curves_of(data) if curve.data_path == "volume"]
+    heard &= np.array([faders[0].evaluate(f) for f in frames] if faders else data.volume) > SILENCE
+    lines = runs(heard, round(BREATH_S * fps), round(SHORTEST_S * fps))
+    return [frames[line.start : line.stop] for line in lines]
+
+
+def _loud_frames(sound: Any, fps: float, most: int) -> Array | None:
+    """Counted from the sound's start; None unless it is a WAV file that can be read."""
+    try:
+        if sound.packed_file:
+            content = sound.packed_file.data
+        else:
+            content = Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes()
+        samples, rate = _decode(content)
+    except (OSError, ValueError, struct.error):
+        return None
+    count = min(int(len(samples) * fps / rate), most)
+    # A level needs only a scattering of each frame's samples.
+    within = np.random.default_rng(0).random(PROBES)
+    rows = ((np.arange(count)[:, None] + within) * rate / fps).astype(int)
+    levels = samples[rows].astype(float).std(axis=1).max(axis=1)
+    levels /= 1 if samples.dtype.kind == "f" else 256**samples.itemsize / 2
+    return np.flatnonzero(levels > max(QUIET * levels.max(initial=0), SILENCE))
+
+
+def _decode(content: bytes) -> tuple[Array, int]:
+    """A view [sample, channel] of a WAV file, and its rate.
+
+    Not every Blender has the `aud` module, and `wave` refuses the formats that studios use.
+    """
+    view, at, chunks = memoryview(content), 12, {}
+    while content[8:12] == b"WAVE" and at + 8 <= len(content):
+        name, size = struct.unpack_from("<4sI", content, at)
+        chunks[name] = view[at + 8 : at + 8 + size]
+        at += 8 + size + size % 2
+    header, data = chunks.get(b"fmt ", view[:0]), chunks.get(b"data", view[:0])
+    form, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", header)
+    if form == EXTENSIBLE:
+        (form,) = struct.unpack_from("<H", header, 24)
+    if (form, bits) not in SAMPLE_TYPES or not channels or not rate:
+        raise ValueError("not plain samples")
+    kind, width = np.dtype(SAMPLE_TYPES[form, bits]), bits // 8
+    shape, strides = (len(data) // (channels * width), channels), (channels * width, width)
+    return np.ndarray(shape, kind, data, width - kind.itemsize, strides), rate
