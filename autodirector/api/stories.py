@@ -14,7 +14,7 @@ from ..formats.places import Document, parse_document, read_document
 from ..formats.stories import library, load_story, merged
 from ..model.progress import Work, finish
 from ..model.story import StagedStory, Story
-from ..story.checking import check, refuse
+from ..story.checking import as_understood, check, refuse
 from ..story.steps import Step
 from .scenes import PathName, editable
 
@@ -26,9 +26,9 @@ StorySource: TypeAlias = PathName | bpy.types.Text | Mapping[str, Any] | Story
 def read_story(story: StorySource) -> Story:
     """Read and check a story. Its characters and clips are opened only when it is staged."""
     faults: list[str] = []
-    whole, _ = _checked(story, faults)
+    checked = _checked(story, faults)
     refuse(faults)
-    return whole
+    return as_understood(*checked)
 
 
 def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStory:

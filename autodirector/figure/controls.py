@@ -41,6 +41,7 @@ STANDING[[Control.FOOT_L, Control.FOOT_R]] = (0.1, 0, 0), (-0.1, 0, 0)
 STANDING[[Control.ANKLE_L, Control.ANKLE_R]] = (0, 0, 7), (0, 0, -7)
 
 _LEG_M = float(REST["UpperLeg.L"][2] - REST["Foot.L"][2])
+_PUSH_OFF_BEND = np.radians(32)
 
 
 def standing(frames: int) -> Array:
@@ -86,6 +87,21 @@ def solve(poses: Array, root: Array, yaw: Array, fps: float) -> Motion:
         for bone in BONES
     ]
     return Motion(fps, root, yaw, hips, q.continuous(np.stack(local, axis=1)))
+
+
+def with_soft_knees(poses: Array) -> Array:
+    """A trailing foot leaves the ground a little early, or its knee would snap straight."""
+    poses, pelvis = poses.copy(), _turn(poses[:, Control.PELVIS])
+    hips = _within_reach(poses, pelvis)
+    for side in "LR":
+        reach = _hip_to_ankle(poses, side, hips, pelvis)
+        heel_up = ramp(poses[:, Control[f"ANKLE_{side}"], 0], 25, 45)
+        lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0, 0.02)
+        pushing = ramp(reach[:, 1], 0.1, 0.25) * np.maximum(heel_up, lifted)
+        longest = _LEG_M * np.cos(_PUSH_OFF_BEND / 2)
+        lowest = np.sqrt(np.maximum(longest**2 - dot(reach[:, :2], reach[:, :2]), 0))
+        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(-reach[:, 2] - lowest, 0, 0.12)
+    return poses
 
 
 def _turn(degrees: Array) -> Array:

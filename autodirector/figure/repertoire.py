@@ -10,7 +10,7 @@ import numpy as np
 from ..maths import quaternions
 from ..maths.arrays import UP, Array, flat
 from . import acts, clips, feats, fights, gait
-from .controls import Control, solve
+from .controls import Control, solve, with_soft_knees
 from .easing import ease
 from .routes import RATE_HZ, Route
 from .skeleton import Motion
@@ -88,4 +88,4 @@ def stepping(root: Array, yaw: Array, fps: float) -> Motion:
         poses[:, control] = quaternions.rotate(
             quaternions.from_axis_angle(UP, -yaw), prints - level
         )
-    return solve(poses, level, yaw, fps)
+    return solve(with_soft_knees(poses), level, yaw, fps)

@@ -10,14 +10,15 @@ from ..maths import quaternions
 from ..maths.arrays import Array, flat, length, unit
 from ..maths.smoothing import ease
 from ..model.clips import Clip, Leg
+from ..model.verbs import CONTACT
 from ..motion.intake.roles import ARM, LEG
-from ..motion.kinematics import pose
+from ..motion.kinematics import in_world, pose
 from ..motion.legs import reach_for
 from ..motion.library import turned
 from .company import Player
 
 ON_S, OFF_S = 0.25, 0.35
-MOST_LEAN_M = 0.25
+MOST_LEAN_M, MOST_RISE_M = 0.25, 0.05
 MOST_MISS_M = 0.6  # a blow that is further off is thrown as it is
 
 
@@ -34,7 +35,7 @@ def miss(player: Player, clip: Clip, blow: Blow) -> Array:
     rows = slice(blow.frame, blow.frame + 1)
     positions, turns = pose(player.skeleton, clip.hips[rows], clip.rotations[rows])
     middle = turned(blow.middle - clip.root[blow.frame], -clip.yaw[blow.frame])
-    towards = unit(flat(middle - positions[0, _chain(player, blow.limb)[0]]))
+    towards = unit(middle - positions[0, _chain(player, blow.limb)[0]])
     result: Array = middle - towards * blow.radius - player.tip(blow.limb, positions, turns)[0]
     return result
 
@@ -42,13 +43,13 @@ def miss(player: Player, clip: Clip, blow: Blow) -> Array:
 def leaning(player: Player, clip: Clip, blow: Blow) -> Clip:
     """The hips make up most of the distance, so that the arm neither locks nor crumples."""
     offset = miss(player, clip, blow)
-    if length(offset) > MOST_MISS_M * player.scale:
+    if length(flat(offset)) > MOST_MISS_M * player.scale:
         return clip
     frames, share = _window(clip, blow, 1.4)
     lean = np.clip(
         offset * (0.4, 1.0, 0.0), -MOST_LEAN_M * player.scale, MOST_LEAN_M * player.scale
     )
-    lean[2] = min(0.0, 0.4 * offset[2])
+    lean[2] = min(MOST_RISE_M * player.scale, 0.4 * offset[2])
     hips = clip.hips.copy()
     hips[frames] += np.outer(share, lean)
     return replace(clip, hips=hips)
@@ -57,7 +58,7 @@ def leaning(player: Player, clip: Clip, blow: Blow) -> Clip:
 def reaching(player: Player, clip: Clip, blow: Blow) -> Clip:
     skeleton, chain = player.skeleton, _chain(player, blow.limb)
     offset = miss(player, clip, blow)
-    if length(offset) > MOST_MISS_M * player.scale:
+    if length(flat(offset)) > MOST_MISS_M * player.scale:
         return clip
     frames, share = _window(clip, blow, 1.0)
     positions, turns = pose(skeleton, clip.hips[frames], clip.rotations[frames])
@@ -71,6 +72,18 @@ def reaching(player: Player, clip: Clip, blow: Blow) -> Clip:
         rotations[frames, bone] = quaternions.multiply(quaternions.inverse(parent), whole)
         change = quaternions.multiply(whole, quaternions.inverse(turns[:, bone]))
     return replace(clip, rotations=quaternions.continuous(rotations))
+
+
+def shortfall(player: Player, label: str, limb: str, height: float) -> float:
+    """How much less far forward the limb gets, for being aimed at that height."""
+    if not player.skeleton.roles:
+        return 0.0
+    positions, turns = in_world(player.skeleton, player.clips[label])
+    row = player.moment(label, CONTACT)
+    top = positions[row, _chain(player, limb)[0]]
+    span = player.tip(limb, positions, turns)[row] - top
+    forward = np.sqrt(max(float(span @ span - (height - top[2]) ** 2), 0.2 * float(span @ span)))
+    return max(0.0, float(length(flat(span)) - forward))
 
 
 def _chain(player: Player, limb: str) -> list[int]:

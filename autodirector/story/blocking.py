@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.arrays import Array, wrap
+from ..maths.arrays import Array, flat, length, wrap
 from ..maths.smoothing import ease
 from ..model.story import Story
 from ..model.verbs import LONGEST_S, PEAK
@@ -22,6 +22,7 @@ from .travelling import NEAR_ENOUGH_RADIANS, travel
 FASTEST, SLOWEST = 2.0, 0.25  # the rates at which a clip is played to fit its time
 AXES = {"pitch": 0, "roll": 1, "yaw": 2}
 UNNOTICED_S = 0.1
+HANDY_M = 1.6  # how far off a prop can be picked up
 
 
 class Blocking(Plot):
@@ -190,6 +191,9 @@ class Blocking(Plot):
             if (held.of, held.limb) == (step.actor, limb):
                 return Slot(first, first)
             carries[-1] = replace(held, last=first)
+        prop, here = step.arguments["prop"], self.tracks[step.actor].at(first)[0]
+        if first and (gap := float(length(flat(self.point(prop, first) - here)))) > HANDY_M:
+            self.warn(step, f"'{prop}' flies {gap:.1f} m to '{step.actor}'. Walk to it first.")
         carries.append(Span(first, None, step.actor, limb))
         return Slot(first, first)
 

@@ -6,9 +6,10 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ..model.errors import UserError, suggestion
-from ..model.story import Animation, Block, Definition, Place, Role, Story, Written
+from ..model.story import Action, Animation, Block, Definition, Place, Role, Story, Written
 from ..model.verbs import TIMING_KEYS, VERBS, is_file
 from .arguments import read_target, spelled
 from .expanding import LONGEST_NAME, expand
@@ -30,6 +31,16 @@ def check(story: Story, faults: list[str]) -> list[Step]:
     if not (story.actors or story.props or faults):
         faults.append(f"{story.where()}: has no actors or props. Add one, as in [actors.Anna].")
     return actions
+
+
+def as_understood(story: Story, actions: list[Step]) -> Story:
+    """With each action's choices spelled as they are defined."""
+
+    def understood(action: Action, step: Step) -> Action:
+        texts = {k: step.arguments[k] for k, v in action.arguments.items() if isinstance(v, str)}
+        return replace(action, do=step.do, arguments={**action.arguments, **texts})
+
+    return replace(story, actions=tuple(map(understood, story.actions, actions)))
 
 
 def refuse(faults: list[str]) -> None:

@@ -17,7 +17,7 @@ from .floor import Floor, WayFinder
 
 ADULT_M = 1.75
 KNUCKLES_M = 0.09  # past an adult's wrist
-PART_RADII_M = {"chest": 0.13, "arms": 0.04}
+PART_RADII_M = {"chest": 0.11, "belly": 0.08, "arms": 0.04}
 IDLE = "idle"
 
 # Steps along a root [frame, 3] and yaw [frame], from standing to standing.
@@ -35,6 +35,14 @@ class Player:
     @property
     def scale(self) -> float:
         return self.skeleton.height / ADULT_M
+
+    @property
+    def head_radius(self) -> float:
+        skeleton = self.skeleton
+        if "head" not in skeleton.roles:
+            return PART_RADII_M["chest"] * self.scale
+        neck = float(skeleton.rest[skeleton.roles["head"], 2])
+        return max(0.05 * self.scale, (skeleton.height - neck) / 2)
 
     def moment(self, label: str, index: str) -> int:
         clip = self.clips[label]
@@ -69,18 +77,24 @@ class Player:
 
     def part(self, part: str, positions: Array, turns: Array) -> tuple[Array, float]:
         """The middle [frame, 3] and radius of what can be hit or looked at."""
-        roles, rest = self.skeleton.roles, self.skeleton.rest
+        roles = self.skeleton.roles
         if part == "arms" and roles:
             bones = [roles[f"{name}.{side}"] for name in ("hand", "forearm") for side in "LR"]
             middle = np.average(positions[:, bones], axis=1, weights=(3, 3, 1, 1))
             return middle, PART_RADII_M[part] * self.scale
         if part == "head" and "head" in roles:
             bone = roles["head"]
-            radius = max(0.05 * self.scale, (self.skeleton.height - float(rest[bone, 2])) / 2)
+            radius = self.head_radius
             middle = positions[:, bone] + quaternions.rotate(turns[:, bone], 0.7 * radius * UP)
             return middle, radius
-        bone = roles.get("spine" if part == "belly" else "chest", 0)
-        return positions[:, bone], PART_RADII_M["chest"] * self.scale
+        middle = positions[:, 0]
+        if roles:  # rigs put their spine's bones anywhere, but not their hips and shoulders
+            low, high = (
+                positions[:, [roles[f"{name}.{side}"] for side in "LR"]].mean(axis=1)
+                for name in ("thigh", "upper_arm")
+            )
+            middle = low + (high - low) * (0.3 if part == "belly" else 0.7)
+        return middle, PART_RADII_M["belly" if part == "belly" else "chest"] * self.scale
 
     def travels(self, label: str) -> bool:
         clip = self.clips[label]

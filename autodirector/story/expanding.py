@@ -236,7 +236,8 @@ class _Expander:
         return Cue(other, index if known else "start", moment.seconds)
 
     def _has_index(self, step: Step, index: str, where: str) -> bool:
-        if step.idle or index in ("start", "end"):
+        definition = self.story.definitions.get(step.do)
+        if (step.idle and not definition) or index in ("start", "end"):
             return True
         if step.do == "animate":
             label = step.arguments["clip"]
@@ -244,7 +245,7 @@ class _Expander:
             owner = f"the clip '{label}' of '{step.actor}'"
             fix = f" Give it one: indices = {{ {index} = SECONDS }}."
         else:
-            known = [PEAK] if step.do == "translate" else list(step.indices)
+            known = list(definition.indices) if definition else [PEAK] * (step.do == "translate")
             owner, fix = f"'{step.name or step.do}'", ""
         if index not in known:
             hint = suggestion(index, [*known, "start", "end"])

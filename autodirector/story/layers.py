@@ -21,7 +21,7 @@ QUIET_ARM = 0.25  # radians: an arm that a gesture moves less is left to what it
 MOST_TURN, MOST_BOW = np.radians(75), np.radians(35)
 LOOK_SHARES = {"chest": 0.2, "neck": 0.3, "head": 0.5}
 ABOVE_SEAT_M = 0.11  # an adult's pelvis
-ACROSS = np.array((1.0, 0.0, 0.0))
+GIVE_M = 0.06
 
 
 def sampled(clip: Clip, times: Array) -> Clip:
@@ -132,6 +132,22 @@ def with_spins(track: Track, clip: Clip) -> Clip:
     rotations = clip.rotations.copy()
     rotations[:, 0] = quaternions.multiply(spun(track.spins, len(clip)), rotations[:, 0])
     return replace(clip, rotations=unit(rotations))
+
+
+def cushioned(track: Track, clip: Clip) -> Clip:
+    """The knees give at each take-off and landing, where the path itself has a corner."""
+    corners = np.zeros(len(clip))
+    for move in track.moves:
+        ends = move.first + np.cumsum([0, *(journey.frames for journey in move.chain)])
+        for journey, first, last in zip(move.chain, ends, ends[1:], strict=False):
+            corners[[frame for frame in (first, last) if frame < len(clip)]] += journey.flies
+    if not corners.any():
+        return clip
+    near = smooth(corners, 0.1 * clip.fps)
+    near = np.minimum(near * 0.25 * clip.fps, 1)
+    heights, hips = clip.root[:, 2] + clip.hips[:, 2], clip.hips.copy()
+    hips[:, 2] += near * (smooth(heights, 0.05 * clip.fps) - heights - GIVE_M)
+    return replace(clip, hips=hips)
 
 
 def on_seat(player: Player, clip: Clip, frames: range, landed: int, top: float) -> Clip:

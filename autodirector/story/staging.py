@@ -168,7 +168,8 @@ class _Rehearsal:
                 later = track.stints[track.stints.index(stint) + 1 :]
                 stop = next((s.last + 1 for s in later if s.then != stint.then), self.count)
                 clip = layers.on_seat(player, clip, range(stint.first, stop), frame, top)
-        return layers.with_spins(track, layers.with_gestures(player, track, clip))
+        clip = layers.with_gestures(player, track, layers.cushioned(track, clip))
+        return layers.with_spins(track, clip)
 
     def _look(self, name: str) -> Clip:
         track, clip = self.plot.tracks[name], self.clips[name]
@@ -200,9 +201,8 @@ class _Rehearsal:
         for step, blow in self._blows(name):
             clip = aiming.reaching(player, clip, blow)
             if (gap := float(length(aiming.miss(player, clip, blow)))) > NOTICED_M:
-                self.plot.warn(
-                    step, f"'{name}' misses by {gap:.2f} m. Keep the target still and in reach."
-                )
+                fix = "Keep the target still, or aim at a 'part' in reach."
+                self.plot.warn(step, f"'{name}' misses by {gap:.2f} m. {fix}")
         return clip
 
     def _contacts(self, name: str) -> Iterator[tuple[Stint, str, int]]:

@@ -12,6 +12,7 @@ from ..maths.smoothing import smooth
 from ..model.story import Target
 from ..motion.kinematics import pose
 from ..motion.library import turned
+from .aiming import shortfall
 from .floor import STEP_M, Disc
 from .journeys import Journey, ahead, arched, flight_seconds, pace, rounded
 from .marks import yaw_of, yaw_to
@@ -26,6 +27,7 @@ TALKING_M = 1.2  # how far short of another actor a walk stops
 SHUFFLE_M = 0.8  # a shorter way is stepped without turning to it
 NEAR_ENOUGH_M, NEAR_ENOUGH_RADIANS = 0.04, 0.12
 LEAN_M, TWIST_RADIANS = 0.16, 0.3  # a striker who is no further off the mark leans instead
+LUNGE_M, CROUCH_M = 0.35, 0.05
 GUARD_M = 0.27  # how far in front of its root a body blocks
 SHARPEST_JOIN = math.radians(100)
 DETOURS = 4
@@ -61,6 +63,7 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
     thing = company.things.get(step.actor)
     size = float(thing.size[1]) if thing else 1.0
     speed = given.get("speed", WALK_M_S if gait else GLIDE_M_S)
+    aloft = _aloft(plot, start, goal)
     journey = Journey(
         line=np.array([start, goal]),
         frames=1,
@@ -71,7 +74,7 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
         yaw=yaw,
         facing=None if facing is None else facing - track.spun,
         flies=flies,
-        wheelbase=0.62 * size if thing and steers else 0.0,
+        wheelbase=0.62 * size if thing and steers and not (flies or aloft) else 0.0,
     )
     if shuffles and step.line_up:  # a fighter darts in
         journey = replace(journey, gain=MOST_GAIN)
@@ -89,10 +92,12 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
         root, yaws, pitch = pace(chain, company.fps)
         own = root[-timed.frames - 1 :]
         clash = plot.clash(step.actor, begins, own, spared) if gait and not shuffles else None
-        if clash is None or len(discs) == DETOURS or clash[1] in discs:
+        if clash is None or len(discs) == DETOURS:
             break
         del plot.warnings[said:]
-        discs.append(clash[1])
+        # Rounding a corner, or being under way, can take the line back into the same disc.
+        again = sum((disc.x, disc.y) == (clash[1].x, clash[1].y) for disc in discs)
+        discs.append(replace(clash[1], radius=clash[1].radius + 0.3 * again))
     if clash:
         plot.warn(step, f"'{step.actor}' finds no way round '{clash[0]}'. Add a 'via'.")
     if len(chain) > 1:
@@ -103,6 +108,11 @@ def travel(plot: Plot, step: Step, first: int, last: int | None, flows: bool) ->
         root[1:-1, 2] = _eased_stairs(root[:, 2], chain, company.fps)[1:-1]
     track.moves.append(Move(end - len(root) + 1, root, yaws, pitch, chain, on_foot, not on_foot))
     return Trip(begins, end, timed.gait, shuffles, len(chain) > 1)
+
+
+def _aloft(plot: Plot, start: Array, end: Array) -> bool:
+    ends = np.array([start, end])
+    return bool(np.abs(plot.company.floor.under(ends) - ends[:, 2]).max() > 0.05)
 
 
 def _eased_stairs(z: Array, chain: tuple[Journey, ...], fps: float) -> Array:
@@ -187,11 +197,17 @@ def _in_reach(
         mark[2] = company.floor.top(*mark[:2].tolist())
         return mark, yaw
     skin = company.radius(target) if target in tuple(company.things) else 0.0
+    least = 0.0
     if isinstance(target, str) and (other := company.players.get(target)):
+        # Better a blow that falls short than two large heads in one place.
+        least = player.head_radius + other.head_radius + LUNGE_M * player.scale
         clip, part = other.clips["idle"], blow.arguments["part"]
-        skin = other.part(part, *pose(other.skeleton, clip.hips[:1], clip.rotations[:1]))[1]
-        skin += GUARD_M * other.scale * (part == "arms")
-    reach = float(length(contact)) + skin
+        middle, skin = other.part(part, *pose(other.skeleton, clip.hips[:1], clip.rotations[:1]))
+        if part == "arms":  # which are raised by then
+            skin += GUARD_M * other.scale
+        else:
+            skin -= shortfall(player, label, limb, float(middle[0, 2]) - CROUCH_M * other.scale)
+    reach = max(float(length(contact)) + skin, least)
     # It faces a little off the line, so that the limb, and not its nose, is on it.
     return goal - ahead(towards) * reach, towards - float(wrap(yaw_of(contact))) * (reach > 0.3)
 
@@ -228,9 +244,8 @@ def _line(
         share = min(1.0, float(length(corners[1] - corners[0])) / (3 * size))
         corners.insert(1, corners[0] + lead * share)
     line = rounded(np.array(corners), 0.35 if on_foot else 0.6 * size)
-    ends = np.array([waypoints[0], waypoints[-1]])
-    if not on_foot and np.abs(company.floor.under(ends) - ends[:, 2]).max() > 0.05:
-        return line  # through the air
+    if not on_foot and _aloft(plot, waypoints[0], waypoints[-1]):
+        return line
     draped = company.floor.draped(line)
     return draped if on_foot or abs(draped[-1, 2] - line[-1, 2]) < 0.05 else line
 

@@ -138,4 +138,4 @@ def _name(name: str, objects: list[Any]) -> None:
         holder.name = f"{name[:50]} (other)"
     top.name = top.animation_data.action.name = name
     for obj in objects[1:]:
-        _take_if_free(obj, _plain(obj.name))
+        _take_if_free(obj, f"{name[:58]} body" if top.pose else _plain(obj.name))

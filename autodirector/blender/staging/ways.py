@@ -17,7 +17,7 @@ BERTH_M = 0.45  # kept when cutting corners, since the line is rounded afterward
 MARGINS_M = (6.0, 30.0)  # how far aside a way may go, tried in turn
 FINEST_M, MOST_CELLS = 0.08, 120_000
 STEP_OUT_M = 0.7  # from a seat or a wall to where a body fits
-DISC_COST = 50.0
+WALL_COST, DISC_COST = 3.0, 50.0
 
 
 class Ways:
@@ -45,7 +45,8 @@ class Ways:
             if grid.nodes(on_plane(start[None]), start[2:], np.inf)[0] == grid.nowhere and (
                 grid.nowhere < len(lattice) / 4
             ):  # a scene with no floor is walked as if it had one
-                grid = Grid(lattice, np.r_[self._triangles, _level(low, high, start[2])], (), 1.6)
+                floored = np.r_[self._triangles, _level(low, high, start[2])]
+                grid = Grid(lattice, floored, (), HEADROOM_M)
             self._grids[key] = grid
         return self._grids[key]
 
@@ -68,7 +69,7 @@ def _way(grid: Grid, start: Array, end: Array, discs: Sequence[Disc]) -> Array |
         return None
     trail = np.array([first, last])
     if not _clear(grid, first, trail[1:], discs)[0]:
-        dread = np.zeros(len(grid.centres))
+        dread = WALL_COST * ramp(grid.clearance, BERTH_M + 0.1, RADIUS_M)
         for disc in discs:
             gaps = np.abs(grid.centres - complex(disc.x, disc.y))
             dread += DISC_COST * ramp(gaps, disc.radius + 0.1, disc.radius - 0.1)
