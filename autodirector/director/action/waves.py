@@ -64,7 +64,13 @@ def _is_wave(hands: Array, side: int) -> bool:
     ahead, across, up = np.abs(np.diff(hands[:, side], axis=0)).sum(axis=0)
     apart = length(hands[:, 0] - hands[:, 1])
     claps = apart.min() < 0.1 and hands[:, side, 2].mean() < 0.25
-    return bool(across > 0.8 * max(ahead, up) and not claps)
+    # A boxer's guard sways too, but one fist or the other goes out and back.
+    raised = hands[..., 2].mean(axis=0) > RAISED - 2 * SWING
+    thrust = np.ptp(hands[:, raised, 0], axis=0).max(initial=0)
+    sweep = np.ptp(hands[:, side, 1])
+    guards = raised.all() and sweep < 4 * SWING and hands[:, side, 2].mean() < 0.15
+    spars = guards or thrust > max(1.2 * sweep, 4 * SWING)
+    return bool(across > 0.8 * max(ahead, up) and not claps and not spars)
 
 
 def _greeted(body: Body, everyone: list[Body], frame: int) -> list[int]:
