@@ -104,4 +104,5 @@ def inventory():
         obj.name: (obj.hide_render, obj.hide_viewport, np.array(obj.matrix_basis).round(5).tolist())
         for obj in scene.objects
     }
-    return blocks, objects, scene.frame_end, scene.world, sorted(scene.keys())
+    settings = scene.frame_end, scene.world, scene.view_settings.view_transform
+    return blocks, objects, settings, sorted(scene.keys())

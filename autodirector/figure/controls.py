@@ -92,6 +92,10 @@ def solve(poses: Array, root: Array, yaw: Array, fps: float) -> Motion:
 def with_soft_knees(poses: Array) -> Array:
     """A trailing foot leaves the ground a little early, or its knee would snap straight."""
     poses, pelvis = poses.copy(), _turn(poses[:, Control.PELVIS])
+    for side in "LR":
+        behind = poses[:, Control[f"FOOT_{side}"], 1] - poses[:, Control.HIPS, 1]
+        pitch = poses[:, Control[f"ANKLE_{side}"], 0]
+        pitch += ramp(behind, 0.15, 0.45) * np.maximum(40 - pitch, 0)
     hips = _within_reach(poses, pelvis)
     for side in "LR":
         reach = _hip_to_ankle(poses, side, hips, pelvis)

@@ -91,8 +91,8 @@ def kick(times: Array) -> Array:
         (0.92, {C.HIPS: (0.06, -0.06, -0.06), C.PELVIS: (2, 0, -4), **_REAR}),
         (0.14, foot("R", _STANCE["R"], turn=_TOED["R"])),
         (0.35, foot("R", (-0.07, -0.35, 0.52), heel_up=15)),
-        (0.5, foot("R", (-0.01, -0.98, 0.84), heel_up=-65)),
-        (0.57, foot("R", (-0.01, -1.0, 0.84), heel_up=-65)),
+        (0.5, foot("R", (-0.01, -1.11, 0.8), heel_up=-65)),
+        (0.57, foot("R", (-0.01, -1.12, 0.8), heel_up=-65)),
         (0.76, foot("R", (-0.07, -0.27, 0.48), heel_up=10)),
         (1.02, foot("R", _STANCE["R"], turn=_TOED["R"])),
     ]

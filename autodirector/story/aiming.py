@@ -9,7 +9,7 @@ import numpy as np
 from ..maths import quaternions
 from ..maths.arrays import Array, flat, length, unit
 from ..maths.smoothing import ease
-from ..model.clips import Clip, Leg
+from ..model.clips import Clip, Leg, Skeleton
 from ..model.verbs import CONTACT
 from ..motion.intake.roles import ARM, LEG
 from ..motion.kinematics import in_world, pose
@@ -63,15 +63,26 @@ def reaching(player: Player, clip: Clip, blow: Blow) -> Clip:
     frames, share = _window(clip, blow, 1.0)
     positions, turns = pose(skeleton, clip.hips[frames], clip.rotations[frames])
     target = positions[:, chain[2]] + np.outer(share, offset)
+    rotations = clip.rotations.copy()
+    turn = turns[:, chain[2]]
+    rotations[frames] = bent(skeleton, clip.hips[frames], rotations[frames], chain, target, turn)
+    return replace(clip, rotations=quaternions.continuous(rotations))
+
+
+def bent(
+    skeleton: Skeleton, hips: Array, rotations: Array, chain: list[int], target: Array, turn: Array
+) -> Array:
+    """The rotations, with the end of a limb at `target` and turned by `turn`, in root space."""
+    positions, turns = pose(skeleton, hips, rotations)
     limb = Leg(chain[0], chain[1], chain[2], -1, np.zeros(3), np.zeros(3))
-    wholes = reach_for(skeleton, limb, positions, turns, target, turns[:, chain[2]])
-    rotations, change = clip.rotations.copy(), quaternions.IDENTITY
+    wholes = reach_for(skeleton, limb, positions, turns, target, turn)
+    rotations, change = rotations.copy(), quaternions.IDENTITY
     for bone, whole in zip(chain, wholes, strict=True):
         # A twist bone between two joints has turned with the upper one.
         parent = quaternions.multiply(change, turns[:, skeleton.parents[bone]])
-        rotations[frames, bone] = quaternions.multiply(quaternions.inverse(parent), whole)
+        rotations[:, bone] = quaternions.multiply(quaternions.inverse(parent), whole)
         change = quaternions.multiply(whole, quaternions.inverse(turns[:, bone]))
-    return replace(clip, rotations=quaternions.continuous(rotations))
+    return rotations
 
 
 def shortfall(player: Player, label: str, limb: str, height: float) -> float:

@@ -36,10 +36,13 @@ class Blocking(Plot):
         if step.idle or first > LONGEST_S * self.company.fps:
             return Slot(first, first)
         channels = step.channels(step.actor in self.company.things)
+        # A gesture that would give way to another, such as a listener's nod, holds up none.
+        gives_way = channels == ("upper",) and step.arguments["if_busy"] == "skip"
         if channels:
             track = self.tracks[step.actor]
             free, busy = max((track.busy.get(c, (0, step)) for c in channels), key=lambda b: b[0])
-            if step.arguments["if_busy"] == "skip" and (free > first or self._posture(step)):
+            held = self._posture(step) and not gives_way
+            if step.arguments["if_busy"] == "skip" and (free > first or held):
                 return Slot(first, first)
             if step.arguments["if_busy"] == "interrupt":
                 track.cut(first, channels)
@@ -54,7 +57,7 @@ class Blocking(Plot):
                     last += free - first
                 first = free
         slot: Slot = getattr(self, f"_{step.do}")(step, first, last, limit)
-        if slot.last > slot.first:
+        if slot.last > slot.first and not gives_way:
             for channel in channels:
                 self.tracks[step.actor].busy[channel] = (slot.last, step)
         return slot

@@ -12,6 +12,8 @@ from ..maths.arrays import UP, Array, dot, flat, length, ramp, unit, wrap
 from ..maths.smoothing import ease, smooth
 from ..model.clips import Clip, Skeleton
 from ..model.story import Target
+from ..motion.kinematics import pose
+from .aiming import bent
 from .company import IDLE, Player
 from .marks import yaw_of
 from .tracks import Spin, Track
@@ -61,6 +63,24 @@ def with_arms(skeleton: Skeleton, clip: Clip, other: Clip, shares: Array) -> Cli
             rotations[:, bones], other.rotations[:, bones], share[:, None]
         )
     return replace(clip, rotations=rotations)
+
+
+def in_stance(player: Player, steps: Clip, stance: Clip) -> Clip:
+    """The steps as they differ from standing, added to a stance such as a boxer's."""
+    skeleton, idle = player.skeleton, sampled(player.clips[IDLE], np.zeros(1))
+    change = quaternions.multiply(quaternions.inverse(idle.rotations), steps.rotations)
+    rotations = quaternions.multiply(stance.rotations, change)
+    hips: Array = stance.hips + steps.hips - idle.hips
+    posed = [pose(skeleton, each.hips, each.rotations) for each in (steps, stance, idle)]
+    for leg in skeleton.legs if skeleton.roles else ():  # added angles would scuff the ground
+        (foot, turn), (wide, toed), (plain, square) = (
+            (positions[:, leg.ankle], turns[:, leg.ankle]) for positions, turns in posed
+        )
+        turn = quaternions.multiply(quaternions.multiply(toed, quaternions.inverse(square)), turn)
+        chain = [leg.hip, leg.knee, leg.ankle]
+        rotations = bent(skeleton, hips, rotations, chain, foot + wide - plain, turn)
+    added = replace(steps, hips=hips, rotations=rotations)
+    return with_arms(skeleton, added, stance, np.ones((len(steps), 2)))
 
 
 def with_gestures(player: Player, track: Track, clip: Clip) -> Clip:

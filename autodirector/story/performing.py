@@ -14,7 +14,7 @@ from ..model.clips import Clip
 from ..motion.library import Library, Playback
 from ..motion.transitions import LONGEST_S, Transitions, with_lengths
 from .company import IDLE, Player
-from .layers import sampled, with_arms
+from .layers import in_stance, sampled
 from .tracks import Move, Stint, Track
 
 BRIEFEST_WAIT_S = 0.25  # a shorter one is not worth going to the idle for
@@ -58,7 +58,7 @@ def perform(name: str, player: Player, track: Track, count: int, fps: float) -> 
                 stepped[play] = _stepping(player, play, fps)
             clip = sampled(stepped[play], frames - play.first)
             if before and before.label is None and before.then != IDLE:
-                clip = _in_stance(player, clip, _waiting(player, before, frames + clock))
+                clip = in_stance(player, clip, _waiting(player, before, frames + clock))
             pieces.append(_Piece(range(start, stop), clip))
         else:
             clip = sampled(player.clips[str(play.label)], (frames - play.first) * play.rate)
@@ -76,15 +76,6 @@ def _waiting(player: Player, before: Stint | None, times: Array) -> Clip:
             return sampled(last, np.full(len(times), len(last) - 1))
         label = IDLE if IDLE in player.own else label
     return sampled(player.clips.get(label, player.clips[IDLE]), times)
-
-
-def _in_stance(player: Player, steps: Clip, stance: Clip) -> Clip:
-    """The steps as they differ from standing, added to a stance such as a boxer's."""
-    idle = player.clips[IDLE]
-    change = quaternions.multiply(quaternions.inverse(idle.rotations[0]), steps.rotations)
-    hips = stance.hips + steps.hips - idle.hips[0]
-    added = replace(steps, hips=hips, rotations=quaternions.multiply(stance.rotations, change))
-    return with_arms(player.skeleton, added, stance, np.ones((len(steps), 2)))
 
 
 def _stepping(player: Player, move: Move, fps: float) -> Clip:

@@ -117,7 +117,7 @@ def _take(meaning: Animation, clips: list[Clip]) -> Clip:
 def _like(actor: str, label: str, clips: list[Clip]) -> Clip:
     """The figure's clips fit only humanoids, so another creature plays its nearest own."""
     named = [clip for clip in clips if set(words(label)) <= set(words(clip.name))]
-    if not named and label == IDLE:
+    if not named and label in (IDLE, "listen"):
         named = [clip for clip in clips if (clip.labels == LABELS.index(IDLE)).mean() > 0.5]
         named = named or [min(clips, key=lambda clip: float(np.ptp(clip.root)))]
     if not named:

@@ -50,6 +50,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
 
         yield Progress("Reading the set", 0.4)
         ignore = record.objects | casting.doubled | crowd_objects(scene)
+        scenery.objects = [obj for obj in scenery.objects if obj not in casting.doubled]
         points = _points(story, actions, casting.found)
         dress_set(story, scenery, scene, ignore, backstage, casting.found, points, units)
         things = {name: made.thing for name, made in casting.props.items()}
@@ -78,9 +79,11 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
             {n: tuple(marks.point(n).tolist()) for n in (*story.places, *story.set.blocks)},
             (*staging.warnings, *_left_in_view(scene, casting.doubled)),
         )
-        settings = {"frame_end": staged.frames[-1]}
+        settings: dict[str, Any] = {"frame_end": staged.frames[-1]}
         if scenery.world:
             settings["world"] = scenery.world
+        if scenery.bare and scene.view_settings.view_transform == "AgX":  # it greys the palette
+            settings["view_settings.view_transform"] = "Standard"
         overrides.close()
         shown = [*scenery.objects, *(obj for made in roles.values() for obj in made)]
         ours = {block for block in bpy.data.user_map() if block.session_uid not in older}

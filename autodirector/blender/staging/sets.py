@@ -29,6 +29,7 @@ Found = Mapping[str, tuple[Array, float]]
 class Scenery:
     objects: list[Any] = field(default_factory=list)  # to be put in the scene
     world: Any = None
+    bare: bool = False  # the story supplies all that is seen
     triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # in metres
     blocks: dict[str, Thing] = field(default_factory=dict)
 
@@ -95,4 +96,5 @@ def dress_set(
     for obj in made:
         backstage.scene.collection.objects.link(obj)
     scenery.objects += made
+    scenery.bare = bare and base != "scene"
     read()
