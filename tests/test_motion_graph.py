@@ -16,6 +16,7 @@ from autodirector.motion.edits import Transition
 from autodirector.motion.gaits import between, cut_strides, fill_gaits
 from autodirector.motion.graph import Graph
 from autodirector.motion.joining import follow, join, read_wish
+from autodirector.motion.kinematics import in_world, soles
 from autodirector.motion.library import travelled
 from autodirector.motion.search import Actions, search
 
@@ -128,7 +129,15 @@ def test_one_walk_gives_a_stand_and_slower_loops_whose_feet_hold():
     for clip in slower:
         assert speed(clip) == pytest.approx(float(clip.name.split()[1]), rel=0.05)
         assert clip.loops and drift(SKELETON, clip) < 0.01
+        heights = soles(SKELETON, *in_world(SKELETON, clip))[..., 2].min(axis=2)
+        assert np.median(heights[~clip.contacts]) > 0.015
     assert not fill_gaits(SKELETON, [generated("idle")])
+
+
+def test_a_stand_is_added_unless_some_idle_has_its_hands_down():
+    for idle, added in ((take("idle", "idle"), False), (take("busy", "cheer", label="idle"), True)):
+        names = [clip.name for clip in fill_gaits(SKELETON, [generated("walk"), idle])]
+        assert ("stand" in names) == added
 
 
 def test_actions_are_joined_in_order_for_as_long_as_asked(repertoire):

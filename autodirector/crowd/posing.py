@@ -10,7 +10,7 @@ from ..model.clips import Clip
 from ..model.poses import OwnPoses, RigPoses, SharedPoses
 from ..model.progress import Progress, Work
 from ..model.tracks import Floor, Tracks
-from ..motion.feet import Bodies, lock_feet
+from ..motion.feet import CLEARANCE, Bodies, lock_feet
 from ..motion.graph import Graph
 from ..motion.kinematics import pose
 from ..motion.library import Library, Playback
@@ -40,7 +40,8 @@ def _locked(
             return result
 
         bodies = Bodies(root, yaw, *library.poses(playback))
-        batches.append((lock_feet(library.skeleton, bodies, library.fps, ground), playback))
+        locked = lock_feet(library.skeleton, bodies, library.fps, ground, CLEARANCE)
+        batches.append((locked, playback))
     return batches
 
 

@@ -16,6 +16,7 @@ from .legs import FORWARD, longest_reach, reach_for
 from .library import strides, travelled, turned
 
 MOST_CROUCH = 0.09  # body heights; a target that needs more is not reached
+CLEARANCE = 0.016  # body heights; mixed with a stand or retimed, a stride would scuff the ground
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,11 @@ class Bodies:
 
 
 def lock_feet(
-    skeleton: Skeleton, bodies: Bodies, fps: float, ground: Ground | None = None
+    skeleton: Skeleton,
+    bodies: Bodies,
+    fps: float,
+    ground: Ground | None = None,
+    clearance: float = 0.0,
 ) -> Bodies:
     """With no `ground`, the floor is level with each root."""
     if not skeleton.legs:
@@ -49,7 +54,7 @@ def lock_feet(
             bodies.contacts[..., side],
         )
         supported = np.delete(planted, side, axis=2).any(axis=2)
-        foot = plant(foot, level, ground, skeleton.height, fps, supported)
+        foot = plant(foot, level, ground, skeleton.height, fps, supported, clearance)
         planted[..., side] = foot.planted
         target = turned(foot.ankle - bodies.root, -bodies.yaw)
         goals.append((target, quaternions.multiply(quaternions.inverse(facing), foot.turn), foot))
@@ -107,13 +112,16 @@ def _lower_body(skeleton: Skeleton) -> tuple[Skeleton, list[int]]:
     ), bones
 
 
-def lock_clip(skeleton: Skeleton, clip: Clip, ground: Ground | None = None) -> Clip:
+def lock_clip(
+    skeleton: Skeleton, clip: Clip, ground: Ground | None = None, clearance: float = 0.0
+) -> Clip:
     """The same for one clip. A loop is locked as the middle of three laps, so it still closes."""
     span = len(clip) - 1
     rows = np.arange(3 * span + 1) % span if clip.loops and span else np.arange(len(clip))
     root, yaw = travelled(strides(clip)[rows]) if clip.loops else (clip.root, clip.yaw)
     tables = (root, yaw, clip.hips[rows], clip.rotations[rows], clip.contacts[rows])
-    locked = lock_feet(skeleton, Bodies(*(table[:, None] for table in tables)), clip.fps, ground)
+    bodies = Bodies(*(table[:, None] for table in tables))
+    locked = lock_feet(skeleton, bodies, clip.fps, ground, clearance)
     kept = span + np.arange(len(clip)) % span if clip.loops and span else rows
     return replace(
         clip,

@@ -78,9 +78,18 @@ class Stances:
 
 
 def plant(
-    foot: Foot, level: Array, ground: Ground | None, height: float, fps: float, supported: Array
+    foot: Foot,
+    level: Array,
+    ground: Ground | None,
+    height: float,
+    fps: float,
+    supported: Array,
+    clearance: float = 0.0,
 ) -> Foot:
-    """`level` is the ground that the clip assumes. Where `supported`, another foot is down."""
+    """`level` is the ground that the clip assumes. Where `supported`, another foot is down.
+
+    Halfway through a swing the sole is at least `clearance` body heights up.
+    """
     planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
     for attempt in range(7):
         if not planted.any():
@@ -109,11 +118,20 @@ def plant(
     spin = quaternions.multiply(_from_vector(flat(change[..., 3:])), spin)
     ankle, sole = foot.ankle + change[..., :3], quaternions.rotate(spin[:, :, None], foot.sole)
     ankle[..., 2] += lift * STEP_LIFT * height
-    sunk = _sunk(ankle[:, :, None] + sole, level, ~planted, ground) * ~planted
+    tilted = stances.put(length(slope)).max(axis=0) > 0.02
+    lowered = ankle - UP * (clearance * height * _aloft(planted))[..., None] if clearance else ankle
+    sunk = _sunk(lowered[:, :, None] + sole, level, ~planted, tilted, ground) * ~planted
     ankle[..., 2] += np.maximum(
         spread(sunk[..., None], planted | (sunk > 0), coarsest // 2)[..., 0], sunk
     )
     return Foot(ankle, quaternions.multiply(spin, foot.turn), sole, planted)
+
+
+def _aloft(planted: Array) -> Array:
+    """An arch over each swing, from 0 at its ends to 1."""
+    swings = Stances(~planted)
+    into = np.arange(len(swings.of)) - swings.firsts[swings.of] + 1
+    return swings.put(np.sin(np.pi * into / (swings.lengths[swings.of] + 1)) ** 0.5)
 
 
 def _from_vector(sines: Array) -> Array:
@@ -202,16 +220,18 @@ def _footprints(
     return slope[stances.of], heel[stances.of]
 
 
-def _sunk(soles: Array, level: Array, swinging: Array, ground: Ground | None) -> Array:
-    """How far a swinging foot is under the ground."""
+def _sunk(
+    soles: Array, level: Array, swinging: Array, tilted: Array, ground: Ground | None
+) -> Array:
+    """How far a swinging foot is under the ground. The `tilted` bodies tread on slopes."""
     floors = np.repeat(level[..., None], 2, axis=2)
     if ground is not None:
-        # Rays are slow, so they are cast only where the body is climbing or descending.
+        # Rays are slow, so they are cast only where the body is on a slope or on stairs.
         sloping = np.abs(level - level[np.maximum(np.arange(len(level)) - 6, 0)]) > 0.03
         sloping |= (
             np.abs(level - level[np.minimum(np.arange(len(level)) + 6, len(level) - 1)]) > 0.03
         )
-        frames, bodies = np.nonzero(sloping & swinging)
+        frames, bodies = np.nonzero((sloping | tilted) & swinging)
         ends = flat(soles[frames, bodies]) + UP * level[frames, bodies, None, None]
         tips = ends[:, 1:] + TOES * np.diff(ends, axis=1)
         points = np.concatenate([ends, tips], axis=1).reshape(-1, 3)

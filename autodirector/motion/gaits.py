@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import Array, dot, length, runs, unit
+from ..maths.arrays import UP, Array, dot, length, runs, unit
 from ..model.clips import LABELS, Clip, Skeleton
 from .kinematics import pose
 from .library import ACTIVITIES, strides, travelled
@@ -136,34 +136,42 @@ def as_clip(name: str, stride: Stride, fps: float) -> Clip:
     return Clip(name, fps, root, yaw, looped(stride.hips), rotations, contacts, labels, loops=True)
 
 
-def _standing(skeleton: Skeleton, clips: Sequence[Clip], walk: Stride) -> tuple[Stride, bool]:
-    """The most ordinary idle pose as a stride, and whether there was one.
-
-    If not, it is the walk's mean pose on legs at rest.
-    """
-    tables = [
-        (c.hips[still], c.rotations[still]) for c in clips if (still := c.labels == IDLE).any()
-    ]
-    hips, rotations = (
-        walk.hips.mean(axis=0),
-        unit(quaternions.continuous(walk.rotations).mean(axis=0)),
-    )
+def _standing(skeleton: Skeleton, clips: Sequence[Clip], walk: Stride) -> Stride:
+    """The most ordinary idle pose, or else the walk's mean pose, on legs at rest."""
+    hips = walk.hips.mean(axis=0)
+    rotations = unit(quaternions.continuous(walk.rotations).mean(axis=0))
+    if idles := [(c, frame) for c in clips for frame in np.flatnonzero(c.labels == IDLE)]:
+        clip, frame = max(idles, key=lambda at: (dot(at[0].rotations[at[1]], rotations) ** 2).sum())
+        hips, rotations = clip.hips[frame], clip.rotations[frame].copy()
+    # The idle likest a walk is the end of a stop, where the knees are still bent.
     for leg in skeleton.legs if len(skeleton.legs) == 2 else ():
         hips = np.array((0, 0, -0.002 * skeleton.height))
         above = pose(skeleton, hips, rotations)[1][skeleton.parents[leg.hip]]
-        rotations[leg.hip], rotations[[leg.knee, leg.ankle]] = (
-            quaternions.inverse(above),
-            quaternions.IDENTITY,
-        )
-    if tables:
-        every_hips, every_rotation = (
-            np.concatenate(column) for column in zip(*tables, strict=True)
-        )
-        likest = int((dot(every_rotation, rotations) ** 2).sum(axis=1).argmax())
-        hips, rotations = every_hips[likest], every_rotation[likest]
+        rotations[leg.hip] = quaternions.inverse(above)
+        rotations[[leg.knee, leg.ankle]] = quaternions.IDENTITY
     held = np.tile(hips, (PHASES, 1)), np.tile(rotations, (PHASES, 1, 1))
-    stand = Stride(1.1 * walk.seconds, 0 * walk.steps, *held, np.ones_like(walk.contacts), IDLE)
-    return stand, bool(tables)
+    return Stride(1.1 * walk.seconds, 0 * walk.steps, *held, np.ones_like(walk.contacts), IDLE)
+
+
+def _waiting(skeleton: Skeleton, stand: Stride) -> Stride:
+    """The stand as an idle: it shifts its weight and looks about."""
+    phase = np.linspace(0, 2 * np.pi, PHASES, endpoint=False)
+    hips = stand.hips + np.outer(np.sin(2 * phase), (0.008 * skeleton.height, 0, 0))
+    glance, rotations = np.tanh(2 * np.sin(phase + 1) + np.sin(3 * phase)), stand.rotations.copy()
+    for role, most in (("chest", 0.06), ("head", 0.25)):
+        if bone := skeleton.roles.get(role):
+            turn = quaternions.from_axis_angle(UP, most * glance)
+            rotations[:, bone] = quaternions.multiply(turn, rotations[:, bone])
+    return replace(stand, seconds=9.0, hips=hips, rotations=rotations)
+
+
+def _rests(skeleton: Skeleton, clip: Clip) -> bool:
+    """Whether it idles for a second or more with its hands down."""
+    still = clip.labels == IDLE
+    hands = [bone for role, bone in skeleton.roles.items() if role.startswith("hand")]
+    heights = pose(skeleton, clip.hips[still], clip.rotations[still])[0][..., 2]
+    down = (heights[:, hands] < heights[:, :1] + 0.08 * skeleton.height).all(axis=1)
+    return bool((still.all() and clip.loops) or down.sum() > max(clip.fps, 0.5 * len(down)))
 
 
 def fill_gaits(skeleton: Skeleton, clips: Sequence[Clip]) -> list[Clip]:
@@ -175,10 +183,8 @@ def fill_gaits(skeleton: Skeleton, clips: Sequence[Clip]) -> list[Clip]:
     walks = sorted((s for s in found if s.label == slowest), key=lambda s: s.speed)
     straight = [stride for stride in walks if abs(stride.turn) < 0.2] or walks
     usual = straight[len(straight) // 2]
-    stand, has_idle = _standing(skeleton, clips, usual)
-    sway = np.sin(np.linspace(0, 2 * np.pi, PHASES, endpoint=False))[:, None] * (0.008, 0, 0)
-    swaying = replace(stand, seconds=5.0, hips=stand.hips + sway * skeleton.height)
-    made = [] if has_idle else [as_clip("stand", swaying, fps)]
+    stand, rests = _standing(skeleton, clips, usual), any(_rests(skeleton, c) for c in clips)
+    made = [] if rests else [as_clip("stand", _waiting(skeleton, stand), fps)]
     looped = [(s.speed, s.turn) for clip in clips if clip.loops for s in cut_strides(clip)]
     top = max(stride.speed for stride in found)
     faster = SPEED_STEP ** np.arange(-1, 1 + np.log(top / usual.speed + 1e-9) / np.log(SPEED_STEP))

@@ -10,7 +10,7 @@ from ..model.clips import Clip, Skeleton
 from ..model.progress import Progress, Work, stage
 from .cache import cached_transitions
 from .edits import Transition, apply_edits
-from .feet import lock_clip
+from .feet import CLEARANCE, lock_clip
 from .gaits import fill_gaits
 from .library import Library
 from .transitions import Transitions
@@ -30,7 +30,7 @@ def gather(
     every, locked = [*clips, *(fill_gaits(skeleton, clips) if blends else ())], []
     for number, clip in enumerate(every):
         yield Progress("Cleaning the clips", 0.4 * number / len(every))
-        locked.append(lock_clip(skeleton, clip))
+        locked.append(lock_clip(skeleton, clip, clearance=CLEARANCE * (number >= len(clips))))
     library = Library(skeleton, locked, len(every) - len(clips))
     found = yield from stage(cached_transitions(library, cache), 0.4, 1)
     return library, *apply_edits(library, found, edits)
