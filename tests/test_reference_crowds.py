@@ -1,0 +1,13 @@
+"""The reference recipes, made with the defaults and measured by the outside judge."""
+
+import pytest
+import reference
+
+
+@pytest.mark.parametrize("name", ["plaza", "gate"])
+def test_the_judge_passes_the_defaults(name, tmp_path):
+    scene, crowd, tracks = reference.scene(name), tmp_path / "crowd.blend", tmp_path / "crowd.csv"
+    recipe, truth = scene.with_suffix(".toml"), scene.with_suffix(".truth.json")
+    reference.command("crowd", scene, "--recipe", recipe, "--out", crowd, "--tracks", tracks)
+    verdict = reference.run("judge_crowd.py", crowd, tracks, recipe, truth)
+    assert verdict.returncode == 0, verdict.stdout + verdict.stderr
