@@ -98,6 +98,29 @@ def travel(obj, to):
     return obj
 
 
+def move(obj, place_at):
+    """Key it on every frame, from its place at each time in seconds."""
+    scene = bpy.context.scene
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    places = [place_at((frame - frames[0]) / scene.render.fps) for frame in frames]
+    for axis in range(3):
+        key(obj, "location", dict(zip(frames, (p[axis] for p in places), strict=True)), axis)
+    return obj
+
+
+def thrown(name, start, velocity, at_s=1.0, gravity=9.81, floor=0.0, size=0.4):
+    """A box that waits, flies, and stays where it comes down on a level `floor`."""
+    rise, drop = velocity[2], start[2] - floor - size / 2
+    flight = (rise + (rise**2 + 2 * gravity * drop) ** 0.5) / gravity
+
+    def place_at(seconds):
+        t = min(max(seconds - at_s, 0), flight)
+        x, y, z = (a + b * t for a, b in zip(start, velocity, strict=True))
+        return x, y, z - gravity * t * t / 2
+
+    return move(box(name, start, (size,) * 3), place_at), flight
+
+
 def gather(name, objects, in_scene=True):
     """Move objects to a new collection."""
     collection = bpy.data.collections.new(name)

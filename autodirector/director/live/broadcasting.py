@@ -35,6 +35,7 @@ from .walking import Path, relevance, walk
 KEY_S = 0.125
 MEMORY_S, HORIZON_S = 10.0, 3.0
 BREAKING = 1.6  # times the relevance of what is on air, for which a take is cut short
+TIME_TO_SET_UP_S = 0.45  # for a shot that leads into what has just been predicted
 UNKNOWN_S = 1e6
 
 
@@ -117,6 +118,9 @@ class LiveDirector:
         if on_air and not may_cut:
             # The clock is the one thing that a live director knows in advance.
             may_cut = min(now - on_air.start, last - now) >= self.count(settings.min_shot_s)
+            if trouble == "outgrown":  # no emergency, but its time is up
+                on_air.due = min(on_air.due, on_air.start + self.count(2 * settings.min_shot_s))
+                trouble = ""
         overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
         if resets or (may_cut and (trouble or overdue)):
             take = yield from self.monitor.look(now)
@@ -160,8 +164,8 @@ class LiveDirector:
 
     def _think(self, take: Take, now: int, may_cut: bool, must_cut: bool) -> Work[None]:
         settings, past = self.settings, recent(take, now, MEMORY_S)
-        future, present = foreseen(past, HORIZON_S), len(past.frames) - 1
         events = yield from find_events(_motions(past), Sight(past), self.style)
+        future, present = foreseen(past, HORIZON_S, events), len(past.frames) - 1
         events = carried_on(events, past, future)
         tree = EventTree(_motions(future), events, self.style, settings.seed, live=True)
         beats = np.arange(present, len(future.frames), self.count(BEAT_S))
@@ -213,12 +217,14 @@ class LiveDirector:
         if not self.weighted:
             return now >= on_air.due
         interest = relevance(tree, present)
-        if interest.max() > max(BREAKING * interest[cast].max(initial=0), KEY_MOMENT):
+        shown = [a for a in cast if tree.motions[a].near(tree.motions[cast[0]], present, 3)]
+        if interest.max() > max(BREAKING * interest[shown].max(initial=0), KEY_MOMENT):
             return True
-        return now >= on_air.due and not any(
-            leaf.event in events and -0.7 < (leaf.event.peak - present) / tree.take.rate < 1.5
-            for leaf in tree.moments
-        )
+        own = [leaf.event for leaf in tree.moments if leaf.event in events]
+        waits = [(event.peak - present) / tree.take.rate for event in own]
+        if not on_air.awaited and any(wait > TIME_TO_SET_UP_S for wait in waits):
+            return True
+        return now >= on_air.due and not any(-0.7 < wait < 1.5 for wait in waits)
 
     def _run_idioms(
         self, situations: Situations, seconds: float, path: Path | None

@@ -53,14 +53,20 @@ def _settled(actor: Actor, fps: float) -> Actor:
     return replace(actor, facing=facing, head=replace(actor.head, gaze=gaze))
 
 
-def foreseen(past: Take, seconds: float) -> Take:
-    """Each actor holds its pose, and keeps its course or its arc until it meets the set."""
+def foreseen(past: Take, seconds: float, events: Sequence[Event] = ()) -> Take:
+    """Each actor holds its pose, and keeps its course or its arc until it meets something."""
     known, ahead = len(past.frames), past.count(seconds)
     rows = np.minimum(np.arange(known + ahead), known - 1)
     times = np.arange(1, ahead + 1) / past.rate
+    courses = [_course(actor, past, times) for actor in past.actors]
+    for event in events:
+        if event.forecast and event.kind == "collision" and known <= event.peak < known + ahead:
+            course = courses[event.actors[0]]
+            if past.actors[event.actors[0]].is_prop:
+                course[event.peak - known :] = course[event.peak - known]
     actors = tuple(
-        actor.during(rows, np.r_[np.zeros((known, 3)), _course(actor, past, times)])
-        for actor in past.actors
+        actor.during(rows, np.r_[np.zeros((known, 3)), course])
+        for actor, course in zip(past.actors, courses, strict=True)
     )
     extras = past.extras
     if extras:

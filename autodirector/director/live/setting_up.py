@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...behaviour.ticking import Action
-from ...maths.arrays import Array
+from ...maths.arrays import Array, length
 from ...maths.projection import project, view_axes
+from ...model.shots import SIZES, Setup
 from ..action.motion import Motion
 from ..continuity import Continuity
 from ..event_tree import KEY_MOMENT
@@ -54,7 +55,7 @@ def best_rush(scout: Scout, path: Path | None, asked: list[Action], on_air: Rush
         assert path
         setup = style.setups[action.name]
         if cast := cast_for(setup, situations, 0, path.subject):
-            setup = suited(setup, situations, 0, cast, scout.settings)
+            setup = _cautious(suited(setup, situations, 0, cast, scout.settings), scout, cast[0])
             rushes += scouted(
                 Offer(setup, cast, everywhere, action.weight * everywhere, action.within)
             )
@@ -65,6 +66,19 @@ def best_rush(scout: Scout, path: Path | None, asked: list[Action], on_air: Rush
             rushes += scouted(Offer(setup, (subject,), everywhere, 0 * everywhere), desperate=True)
         costs = _costs(scout, rushes, on_air)
     return rushes[int(costs.argmin())]
+
+
+def _cautious(setup: Setup, scout: Scout, subject: int) -> Setup:
+    """A prop may fly off any way, so it is shot wide, from a tripod. Busy people need room too."""
+    motion, rank = scout.motions[subject], SIZES.index(setup.size)
+    if motion.actor.is_prop:
+        moves = tuple(dict.fromkeys("pan" if move == "track" else move for move in setup.moves))
+        return replace(setup, moves=moves, size=SIZES[min(rank, 1 + (setup.cast == "group"))])
+    now = scout.situations.beats[0]
+    restless = length(np.ptp(motion.actor.eye[max(now - scout.take.count(3), 0) : now + 1, 2:], 0))
+    if restless > 0.08 * motion.actor.size:
+        return replace(setup, size=SIZES[min(rank, SIZES.index("medium_long"))])
+    return setup
 
 
 def _costs(scout: Scout, rushes: list[Rush], on_air: Rush | None) -> Array:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths.arrays import Array
+from ...maths.arrays import Array, length, ramp
 from ...model.events import Event
 from ..event_tree import EventTree, Leaf
 
 RECENT_S, SOON_S = 3.0, 0.75
-SHARPNESS = 5  # the power of relevance: one that matters twice as much is 32 times as likely
+OUT_OF_IT = 0.6  # of the best relevance. Twenty bystanders must not outvote one who matters
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,15 @@ class Path:
 
 
 def relevance(tree: EventTree, now: int) -> Array:
-    """[actor]"""
+    """[actor]: its interest, and a little more where there are others, as things happen there."""
+    actors = tree.take.actors
+    places, sizes = np.array([a.core[now] for a in actors]), np.array([a.size for a in actors])
+    near = length(places[:, None] - places) < 4 * sizes
+    company = np.minimum(
+        near @ np.array([a.present[now] and not a.is_prop for a in actors], int), 4
+    )
     result: Array = tree.interest[now : now + tree.take.count(SOON_S)].mean(axis=0)
+    result *= 1 + 0.08 * company
     return result
 
 
@@ -41,7 +48,9 @@ def walk(tree: EventTree, now: int, weighted: bool, random: np.random.Generator)
     """None when there is nobody to film."""
 
     def pick(weights: Array) -> int:
-        chances = (weights / weights.max()) ** SHARPNESS if weighted else (weights > 0) * 1.0
+        chances = (
+            ramp(weights / weights.max(), OUT_OF_IT, 1) ** 2 if weighted else 1.0 * (weights > 0)
+        )
         return int(random.choice(len(chances), p=chances / chances.sum()))
 
     interest = relevance(tree, now)
