@@ -124,6 +124,15 @@ def test_a_fault_in_the_schedule_keeps_the_last_staging(scene, actions, cause):
     assert inventory() == before
 
 
+@pytest.mark.parametrize("name", ["set.obj", "set.glb", "set.blend"])
+def test_a_set_file_that_cannot_be_read_is_named_with_its_key(scene, tmp_path, name):
+    (tmp_path / name).write_text("not a set")
+    before = inventory()
+    with pytest.raises(api.UserError, match=r"^Story, set\.file: "):
+        api.stage_story(scene, story(WALK, set={"file": tmp_path / name}))
+    assert inventory() == before
+
+
 def test_the_artists_additions_outlive_the_staging(scene):
     api.stage_story(scene, story(WALK))
     hat = cube("Hat", (0, 0, 2), (0.2, 0.2, 0.2))

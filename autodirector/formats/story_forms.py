@@ -101,6 +101,12 @@ def _text(value: Any) -> str:
     return value
 
 
+def _set_file(value: Any) -> str:
+    if not _text(value).lower().endswith((".blend", ".gltf", ".glb", ".fbx")):
+        raise ValueError(f"must end in .blend, .gltf, .glb or .fbx, not {value!r}.")
+    return str(value)
+
+
 def _flag(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"must be true or false, not {value!r}.")
@@ -160,7 +166,7 @@ KEYS: Mapping[type[parts.Written], Mapping[str, Form]] = {
     },
     parts.StorySet: {
         "base": _choice("auto", "scene", "plain", "square"),
-        "file": SOURCE,
+        "file": Plain(_set_file, TEXT.schema, is_path=True),
         "colour": COLOUR,
         "blocks": Named(Part(parts.Block)),
     },

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import Array, flat, length, unit
+from ..maths.arrays import UP, Array, flat, length, unit
 from ..maths.smoothing import ease
 from ..model.clips import Clip, Leg, Skeleton
 from ..model.verbs import CONTACT
@@ -46,10 +46,12 @@ def leaning(player: Player, clip: Clip, blow: Blow) -> Clip:
     if length(flat(offset)) > MOST_MISS_M * player.scale:
         return clip
     frames, share = _window(clip, blow, 1.4)
-    lean = np.clip(
-        offset * (0.4, 1.0, 0.0), -MOST_LEAN_M * player.scale, MOST_LEAN_M * player.scale
-    )
-    lean[2] = min(MOST_RISE_M * player.scale, 0.4 * offset[2])
+    positions, turns = pose(player.skeleton, clip.hips[[blow.frame]], clip.rotations[[blow.frame]])
+    span = player.tip(blow.limb, positions, turns)[0] - positions[0, _chain(player, blow.limb)[0]]
+    rise = min(MOST_RISE_M * player.scale, 0.4 * float(offset[2]))
+    nearer = _lost(span, float(span[2] + offset[2]) - rise) * unit(flat(span))
+    most = MOST_LEAN_M * player.scale
+    lean = np.clip(offset * (0.4, 1.0, 0.0) + nearer, -most, most) + UP * rise
     hips = clip.hips.copy()
     hips[frames] += np.outer(share, lean)
     return replace(clip, hips=hips)
@@ -93,8 +95,13 @@ def shortfall(player: Player, label: str, limb: str, height: float) -> float:
     row = player.moment(label, CONTACT)
     top = positions[row, _chain(player, limb)[0]]
     span = player.tip(limb, positions, turns)[row] - top
-    forward = np.sqrt(max(float(span @ span - (height - top[2]) ** 2), 0.2 * float(span @ span)))
-    return max(0.0, float(length(flat(span)) - forward))
+    return _lost(span, height - float(top[2]))
+
+
+def _lost(span: Array, rise: float) -> float:
+    """The reach along the ground that a limb gives up, to end that far above its top joint."""
+    squared = float(span @ span)
+    return max(0.0, float(length(flat(span))) - max(squared - rise**2, 0.2 * squared) ** 0.5)
 
 
 def _chain(player: Player, limb: str) -> list[int]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ..model.errors import UserError, suggestion
 from ..model.story import Action, Animation, Block, Definition, Place, Role, Story, Written
-from ..model.verbs import TIMING_KEYS, VERBS, is_file
+from ..model.verbs import TIMING_KEYS, VERBS
 from .arguments import read_target, spelled
 from .expanding import LONGEST_NAME, expand
 from .steps import Step
@@ -97,8 +97,6 @@ def _things(story: Story) -> Iterator[str]:
     for name, prop in story.props.items():
         if prop.shape and prop.model:
             yield _one_of(prop, name, "shape", "model")
-    if story.set.file and not is_file(story.set.file):
-        yield f"{story.set.where('file')}: 'file' must end in .blend, .gltf, .glb or .fbx."
 
 
 def _one_of(part: Written, name: str, key: str, other: str) -> str:

@@ -25,6 +25,7 @@ def is_still(obj: Any) -> bool:
 def triangles_of(scene: Any, objects: set[Any], window: Array | None = None) -> Array:
     """[triangle, corner, 3] on the first frame, in scene units. `window` is [low or high, 2]."""
     layer, found = render_layer(scene), [np.empty((0, 3, 3))]
+    layer.update()  # until then, a new scene's layer has no collections in Blender 5
     sources = list_sources(objects, 1)
     with Overrides() as overrides:
         borrow(overrides, scene)

@@ -41,7 +41,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         overrides = borrowed.enter_context(Overrides())
         record.show_originals(overrides)
         yield Progress("Building the set", 0)
-        scenery = load_set(story, backstage, units)
+        scenery = load_set(story, backstage, units, faults)
         # The last staging's set may still hold a name, which the new one then has with a number.
         objects = {_plain(obj.name): obj for obj in scenery.objects[::-1]} | theirs
         casting = Casting(story, objects, wardrobe, backstage, units, faults)

@@ -11,6 +11,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...maths.arrays import Array
+from ...model.errors import UserError
 from ...model.story import Story
 from ...story.company import Thing
 from ...story.floor import Floor
@@ -34,12 +35,15 @@ class Scenery:
     blocks: dict[str, Thing] = field(default_factory=dict)
 
 
-def load_set(story: Story, backstage: Backstage, units: float) -> Scenery:
+def load_set(story: Story, backstage: Backstage, units: float, faults: list[str]) -> Scenery:
     """What comes ready made, and may hold objects that places name."""
     scenery = Scenery()
     if story.set.file:
-        loaded = backstage.load(Path(story.set.file)).objects
-        scenery.objects += [obj for obj in loaded if obj.type != "CAMERA" or obj.children]
+        try:
+            loaded = backstage.load(Path(story.set.file)).objects
+            scenery.objects += [obj for obj in loaded if obj.type != "CAMERA" or obj.children]
+        except UserError as fault:
+            faults.append(f"{story.set.where('file')}: {fault}")
     if story.set.base == "square":
         before = set(backstage.scene.objects)
         with backstage.making():
@@ -88,13 +92,23 @@ def dress_set(
             scenery.blocks[name] = Thing(size)
         lights = [obj for obj in (*theirs, *scenery.objects) if obj.type == "LIGHT"]
         # A new file's one lamp and grey world are not a choice of lighting.
-        lit = any(obj.data.type == "SUN" for obj in lights) if bare else lights or scene.world
-        if base != "scene" and not lit:
+        new_file = bare and len(lights) < 2 and _is_grey(scene.world)
+        sunny = any(obj.data.type == "SUN" for obj in lights)
+        if base != "scene" and not sunny and (new_file or (not lights and _is_grey(scene.world))):
             made.append(plain.sun(units))
-        if base != "scene" and (bare or scene.world is None):
+        if base != "scene" and (new_file or scene.world is None):
             scenery.world = plain.sky()
     for obj in made:
         backstage.scene.collection.objects.link(obj)
     scenery.objects += made
-    scenery.bare = bare and base != "scene"
+    scenery.bare = new_file and base != "scene"
     read()
+
+
+def _is_grey(world: Any) -> bool:
+    """Or missing."""
+    nodes = world.node_tree.nodes if world and world.node_tree else ()
+    colours = [
+        node.inputs["Color"].default_value[:3] for node in nodes if node.type == "BACKGROUND"
+    ]
+    return len(nodes) <= 2 and all(np.ptp(colour) < 0.01 for colour in colours)
