@@ -73,6 +73,8 @@ def test_staging_again_replaces_and_clearing_leaves_nothing(scene):
     assert api.stage_story(scene, EXAMPLES / "duel.story.toml") == first
     assert sorted(scene.objects.keys()) == objects
     assert len(inventory()[0]) == count
+    assert scene.world
+    assert scene.view_settings.view_transform == "Standard"
     api.clear_story(scene)
     assert inventory() == empty
     assert api.stored_story(scene) is None

@@ -23,10 +23,13 @@ from ..clips import Wardrobe
 from ..clips.backstage import Backstage
 from ..crowd import crowd_objects
 from .casting import Casting
+from .geometry import shown_objects
 from .keying import key_actor, key_prop
 from .record import put_in, read_record
-from .sets import Found, dress_set, load_set
+from .sets import Found, dress_set, light_set, load_set
 from .ways import Ways
+
+VIEW = "view_settings.view_transform"
 
 
 def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) -> Work[StagedStory]:
@@ -49,10 +52,12 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         refuse([*faults, *_clashes(story, theirs, casting.doubled)])
 
         yield Progress("Reading the set", 0.4)
-        ignore = record.objects | casting.doubled | crowd_objects(scene)
+        in_view = shown_objects(scene) - record.objects - casting.doubled - crowd_objects(scene)
         scenery.objects = [obj for obj in scenery.objects if obj not in casting.doubled]
         points = _points(story, actions, casting.found)
-        dress_set(story, scenery, scene, ignore, backstage, casting.found, points, units)
+        dress_set(story, scenery, scene, in_view, backstage, casting.found, points, units)
+        if story.set.base != "scene":
+            light_set(scenery, in_view, record.setting(scene, "world"), backstage, units)
         things = {name: made.thing for name, made in casting.props.items()}
         floor, ways = Floor(scenery.triangles), Ways(scenery.triangles)
         company = Company(
@@ -82,8 +87,8 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         settings: dict[str, Any] = {"frame_end": staged.frames[-1]}
         if scenery.world:
             settings["world"] = scenery.world
-        if scenery.bare and scene.view_settings.view_transform == "AgX":  # it greys the palette
-            settings["view_settings.view_transform"] = "Standard"
+        if scenery.graded and record.setting(scene, VIEW) == "AgX":  # it greys the palette
+            settings[VIEW] = "Standard"
         overrides.close()
         shown = [*scenery.objects, *(obj for made in roles.values() for obj in made)]
         ours = {block for block in bpy.data.user_map() if block.session_uid not in older}

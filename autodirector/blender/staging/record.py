@@ -52,6 +52,12 @@ class Record:
         theirs = sorted(set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None)
         return {names.get(obj, obj.name): obj for obj in theirs if obj.users}
 
+    def setting(self, scene: Any, path: str) -> Any:
+        """What a property of the scene would be with no staging."""
+        now = scene.path_resolve(path)
+        was, ours = self.changed.get(path, (now, now))
+        return was if now == ours else now
+
     def show_originals(self, overrides: Overrides) -> None:
         for each in self.originals:
             for flag, value in zip(HIDING, each.hidden, strict=True):
@@ -118,9 +124,8 @@ def strike(scene: Any) -> bool:
     record = read_record(scene)
     if record.staged is None:
         return False
-    for path, (was, ours) in record.changed.items():
-        if scene.path_resolve(path) == ours:
-            _set(scene, path, was)
+    for path in record.changed:
+        _set(scene, path, record.setting(scene, path))
     del scene[KEY]
     others = [other for other in bpy.data.scenes if other != scene]
     shared = {child for other in others for child in other.collection.children_recursive}

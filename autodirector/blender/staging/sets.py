@@ -19,7 +19,7 @@ from ...story.marks import Marks
 from ..clips.backstage import Backstage
 from ..demo.square import build_square
 from . import plain
-from .geometry import is_still, shown_objects, triangles_of
+from .geometry import is_still, triangles_of
 from .shapes import Paints, piece_of
 
 AROUND_M = 45.0  # how far from the story's marks the set is read
@@ -30,7 +30,7 @@ Found = Mapping[str, tuple[Array, float]]
 class Scenery:
     objects: list[Any] = field(default_factory=list)  # to be put in the scene
     world: Any = None
-    bare: bool = False  # the story supplies all that is seen
+    graded: bool = False  # all the light is the story's, so it picks the view transform too
     triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # in metres
     blocks: dict[str, Thing] = field(default_factory=dict)
 
@@ -59,16 +59,15 @@ def dress_set(
     story: Story,
     scenery: Scenery,
     scene: Any,
-    ignore: set[Any],
+    theirs: set[Any],
     backstage: Backstage,
     found: Found,
     points: Array,
     units: float,
 ) -> None:
-    """Adds the ground, blocks and light. `points` [point, 2] are where the story plays."""
+    """Adds the ground and blocks. `points` [point, 2] are where the story plays."""
     window = np.array([points.min(axis=0), points.max(axis=0)])
     around = (window + np.array([[-AROUND_M], [AROUND_M]])) * units
-    theirs = shown_objects(scene) - ignore
     own = triangles_of(scene, set(filter(is_still, theirs)), around) / units
 
     def read() -> Floor:
@@ -78,11 +77,10 @@ def dress_set(
 
     floor, base, paints, made = read(), story.set.base, Paints(), []
     floorless = np.mean([floor.covers(x, y) for x, y in points.tolist()]) < 0.5
-    bare = not any(obj.type == "MESH" or obj.is_instancer for obj in theirs)
     with backstage.making():
         if base == "plain" or (base == "auto" and floorless):
             made.append(paints.object_of("Ground", plain.ground(window, story.set.colour), units))
-            if bare and not story.set.file:
+            if _is_bare(theirs) and not story.set.file:
                 made.append(paints.object_of("Hills", plain.hills(window), units))
         marks = Marks(story, found, floor.top)
         for name, block in story.set.blocks.items():
@@ -90,19 +88,29 @@ def dress_set(
             made.append(obj := paints.object_of(name, piece, units))
             obj.location, obj.rotation_euler.z = marks.point(name) * units, marks.yaw(name) or 0.0
             scenery.blocks[name] = Thing(size)
-        lights = [obj for obj in (*theirs, *scenery.objects) if obj.type == "LIGHT"]
-        # A new file's one lamp and grey world are not a choice of lighting.
-        new_file = bare and len(lights) < 2 and _is_grey(scene.world)
-        sunny = any(obj.data.type == "SUN" for obj in lights)
-        if base != "scene" and not sunny and (new_file or (not lights and _is_grey(scene.world))):
-            made.append(plain.sun(units))
-        if base != "scene" and (new_file or scene.world is None):
-            scenery.world = plain.sky()
     for obj in made:
         backstage.scene.collection.objects.link(obj)
     scenery.objects += made
-    scenery.bare = new_file and base != "scene"
     read()
+
+
+def light_set(
+    scenery: Scenery, theirs: set[Any], world: Any, backstage: Backstage, units: float
+) -> None:
+    """Adds a sun and a sky, unless the artist has lit the scene with `theirs` and `world`."""
+    lights = [obj for obj in (*theirs, *scenery.objects) if obj.type == "LIGHT"]
+    # A new file's one lamp and grey world are not a choice of lighting.
+    scenery.graded = _is_bare(theirs) and len(lights) < 2 and _is_grey(world)
+    unlit = scenery.graded or (not lights and _is_grey(world))
+    with backstage.making():
+        if unlit and not any(obj.data.type == "SUN" for obj in lights):
+            scenery.objects.append(plain.sun(units))
+        if scenery.graded or world is None:
+            scenery.world = plain.sky()
+
+
+def _is_bare(objects: set[Any]) -> bool:
+    return not any(obj.type == "MESH" or obj.is_instancer for obj in objects)
 
 
 def _is_grey(world: Any) -> bool:
