@@ -1,4 +1,4 @@
-"""Predictions: arcs, collision courses and sequences of states, and what the cameras do with them."""
+"""Predictions: arcs, collision courses and sequences of states, and their use in shots."""
 
 import math
 
@@ -51,7 +51,9 @@ def test_a_straight_climb_is_no_arc():
 def test_a_landing_is_predicted_against_the_real_set(fps, gravity):
     scene = sets.fresh(7, fps=fps)
     sets.box("Roof", (20, 0, 1.5), (30, 8, 3))
-    _, flight = sets.thrown("Ball", (0, 0, 0.2), (5, 0, 1.2 * gravity), gravity=gravity, floor=3)
+    _, flight = sets.thrown(
+        "Ball", (0, 0, 0.2), (5, 0, 3.9 * gravity**0.5), gravity=gravity, floor=3
+    )
     film = api.analyse(scene)
     (landing,) = told(film, "land")
     assert landing.words == "Ball is about to land on Roof"

@@ -16,7 +16,7 @@ SPLIT = 101  # the last frame that is the same whatever comes after
 def square(ending):
     """Every kind of actor. In the second ending, all of them do something else."""
     scene = sets.fresh(8)
-    anna = [Walk([(-0.5, 0)]), Talk(2.5), *([Talk(4)], [Strike((0.4, 0, 1.6))])[ending]]
+    anna = [Walk([(-0.5, 0)]), Talk(2.5), *([Talk(4)], [Strike()])[ending]]
     sets.person("Anna", anna, (-3, 0), (0, 0))
     sets.person("Ben", [Listen(5), *([Listen(3)], [Fall()])[ending]], (0.5, 0), (-1, 0))
     sets.person("Cleo", [Stand(5), *([Stand(3)], [Run([(30, 9)])])[ending]], (6, 5))

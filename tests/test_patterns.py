@@ -27,14 +27,15 @@ def standoff():
 
 def fight():
     sets.fresh(7)
-    sets.person("Anna", [Strike((0.5, 0, 1.6)), Stand(0.5)] * 4, (-0.45, 0), (1, 0))
+    sets.person("Anna", [Strike(), Stand(0.5)] * 4, (-0.45, 0), (1, 0))
     sets.person("Ben", [Stand(7)], (0.45, 0), (-1, 0))
 
 
 def pursuit():
-    sets.fresh(7)
+    scene = sets.fresh(7)
     sets.person("Anna", [Run([(30, 0)])], (-5, 0), (30, 0))
     sets.person("Ben", [Run([(35, 0)])], (0, 0), (35, 0))
+    scene.frame_start = 36  # setting off with someone behind is a flight
 
 
 def flight():
@@ -50,7 +51,7 @@ def stalking():
 
 
 def search():
-    sets.fresh(15)
+    sets.fresh(20)
     looks = [[Walk([(x, 0)]), Face((x, 5)), Face((x + 1, -5)), Face((x + 5, 0))] for x in (3, 6, 9)]
     sets.person("Anna", [cue for cues in looks for cue in cues], (0, 0), (3, 0))
 
@@ -108,8 +109,8 @@ def test_an_artist_adds_a_pattern_whose_meaning_shapes_the_shots(tmp_path):
         moves = ["orbit"]
         """
     )
-    sets.fresh(16)
-    sets.person("Anna", [Talk(16)])
+    sets.fresh(24)
+    sets.person("Anna", [Talk(24)])
     plain, film = api.direct(), api.direct(preset=own)
     assert {event.words for event in recognised(film)} == {"Anna holds forth"}
     meant = [shot for shot in film.shots if shot.meaning == "awe"]

@@ -53,7 +53,7 @@ def test_any_object_can_be_made_a_zone(add_on):
     bpy.context.view_layer.objects.active = pit
     sidebar(scene).role = "zone"
     assert entries(api.analyse(scene)) == expected
-    with pytest.raises(api.UserError, match="'Pitt'.*Pit"):
+    with pytest.raises(api.UserError, match=r"'Pitt'.*Pit"):
         api.analyse(scene, zones="Pitt")
 
 

@@ -16,7 +16,7 @@ SESSION = """
     import bpy
     from window_steps import *
 
-    DIRECT, CLEAR, THIRD_SHOT = (80, 76), (215, 76), (50, 384)
+    DIRECT, CLEAR, THIRD_SHOT = (80, 76), (215, 76), (50, 410)
 
     def cuts():
         markers = window().scene.timeline_markers

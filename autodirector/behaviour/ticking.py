@@ -35,7 +35,7 @@ class Action:
 @dataclass
 class Tick:
     facts: Mapping[str, Array]
-    seconds: float
+    seconds: Array | float
     actions: list[Action] = field(default_factory=list)
 
 
@@ -52,7 +52,7 @@ class Runner:
         self.finished = np.zeros((len(self.children), agents), bool)
         self.rule: Callable[[Tick, Array], Array] = getattr(self, f"_{node.kind}")
 
-    def step(self, facts: Mapping[str, Array], seconds: float) -> list[Action]:
+    def step(self, facts: Mapping[str, Array], seconds: Array | float) -> list[Action]:
         """Advance every agent, and return what they are doing. A finished tree starts again."""
         tick = Tick(facts, seconds)
         self.tick(tick, np.ones(len(self.running), bool))
@@ -142,7 +142,7 @@ class Runner:
 
     def _timer(self, tick: Tick, agents: Array) -> Array:
         in_time = agents & (self.memory < self.node.amount - 1e-9)
-        self.memory[in_time] += tick.seconds
+        self.memory += in_time * tick.seconds
         return np.where(in_time, self.children[0].tick(tick, in_time), SUCCESS)
 
     def _counter(self, tick: Tick, agents: Array) -> Array:

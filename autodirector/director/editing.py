@@ -71,7 +71,11 @@ def search(
         starts = np.maximum(beat - np.arange(1, longest + 1), firsts[outs, None])
         starts[kept[outs]] = firsts[outs[kept[outs]], None]
         lengths = seconds[beat] - seconds[starts]
-        rhythm = RHYTHM * np.log(lengths / typical[(starts + beat) // 2]) ** 2
+        usual = typical[(starts + beat) // 2]
+        # Each cut costs something, so a quickened rhythm has to be pressed harder.
+        rhythm = (
+            RHYTHM * np.maximum(settings.typical_shot_s / usual, 1) * np.log(lengths / usual) ** 2
+        )
         rhythm += OUT_OF_BOUNDS * (
             (lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6)
         )
@@ -103,10 +107,8 @@ def _typical_lengths(situations: Situations, settings: Settings) -> Array:
         np.take_along_axis(situations.facts[fact], lead, axis=1)[:, 0]
         for fact in ("fast", "moment", "quiet")
     )
-    factors = 1 - 0.25 * (fast | moment) + 0.25 * quiet
-    meanings = np.take_along_axis(situations.meaning, lead, axis=1)[:, 0]
-    for name, meaning in situations.tree.style.meanings.items():
-        factors[meanings == name] = meaning.length
+    meant = np.take_along_axis(situations.lengths, lead, axis=1)[:, 0]
+    factors = np.where(meant != 1, meant, 1 - 0.25 * (fast | moment) + 0.25 * quiet)
     result: Array = settings.typical_shot_s * smooth(factors, 4)
     return result
 

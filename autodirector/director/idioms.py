@@ -38,7 +38,7 @@ def gather_offers(situations: Situations, filmed: Array, settings: Settings) -> 
     active: dict[str, Array] = {}
     for beat, step in enumerate(steps.tolist()):
         facts = {name: table[beat] for name, table in situations.facts.items()}
-        for action in runner.step(facts, step):
+        for action in runner.step(facts, step / situations.lengths[beat]):
             active.setdefault(action.within, np.zeros((beats, actors), bool))[beat] |= action.agents
             for actor in np.flatnonzero(action.agents & filmed[beat]).tolist():
                 setup = style.setups[action.name]

@@ -20,7 +20,9 @@ def keep(scout: Scout, camera: KeptCamera, beats: Array) -> tuple[Rush, Shot]:
     frames, view = start + rows, camera.half_views[rows]
     positions = camera.poses[rows, :, 3] / take.units_per_metre
     axes = np.swapaxes(camera.poses[rows, :, :3], 1, 2) * np.array((1, 1, -1))[:, None]
-    shares = np.array([seen(scout, m, frames, positions, axes, view).mean() for m in scout.motions])
+    shares = np.array(
+        [seen(scout.sight, m, frames, positions, axes, view).mean() for m in scout.motions]
+    )
     scores = (shares > 0.5) * shares * interest[frames].mean(axis=0)
     cast = tuple(
         int(actor) for actor in np.argsort(-scores, kind="stable")[:2] if scores[actor] > 0

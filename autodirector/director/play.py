@@ -7,10 +7,11 @@ import numpy as np
 from ..maths.arrays import Array, length, ramp
 from ..model.events import Event
 from .action.flight import holders
-from .action.motion import Motion
+from .action.motion import FAST, Motion
 
 BALL, HOLDER, SCORER = 1.6, 1.5, 3.2  # interest
 BEFORE_S, CELEBRATION_S = 6.0, 4.0
+TEAMS = 6  # players, from which a ball that has not been passed yet is a game
 OFF_THE_BALL = 0.25  # what is left of a race or a dodge away from the play
 INCIDENTAL = frozenset({"overtake", "near_miss", "follow", "start", "stop", "turn"})
 
@@ -25,18 +26,36 @@ class Play:
         self.partner = np.full(shape, -1)  # a ball's holder, and a holder's ball
         kicks = [e for e in events if e.kind in ("launch", "pass") and e.actors[1:]]
         goals = [e for e in events if e.kind == "enter"]
-        for ball in sorted({e.actors[0] for e in kicks}):
-            own = [kick for kick in kicks if kick.actors[0] == ball]
-            scored = [goal for goal in goals if goal.actors[0] == ball]
-            if scored or any(kick.kind == "pass" for kick in own):
-                self._follow(motions[ball], own, scored)
+        self.players = [motion for motion in motions if motion.actor.head]
+        for ball in (motion for motion in motions if motion.actor.is_prop):
+            own = [kick for kick in kicks if kick.actors[0] == ball.index]
+            scored = [goal for goal in goals if goal.actors[0] == ball.index]
+            if own and (scored or any(kick.kind == "pass" for kick in own)):
+                self._follow(ball, own[0].peak - BEFORE_S * self.take.rate, own, scored)
+            elif len(self.players) >= TEAMS and self._is_at_their_feet(ball):
+                self._follow(ball, 0, own, scored)
         self.on: Array = self.is_ball.any(axis=1)
 
-    def _follow(self, ball: Motion, kicks: list[Event], goals: list[Event]) -> None:
+    def _is_at_their_feet(self, ball: Motion) -> bool:
+        """Whether it is small, and most of its travels are at the feet of running players."""
+        if ball.actor.size > 0.3 * self.players[0].actor.size or not ball.moving.any():
+            return False
+        frames = np.flatnonzero(ball.moving)[:: self.take.count(0.25)]
+        dribbled = np.zeros(len(frames), bool)
+        for player in self.players:
+            body, place = player.actor, ball.actor.core[frames]
+            low = place[:, 2] < body.low[frames, 2] + 0.25 * body.size
+            near = length(place - body.core[frames]) < 1.2 * body.size
+            dribbled |= low & near & (player.gait[frames] > 0.7 * FAST)
+        return bool(dribbled.mean() > 0.3)
+
+    def _follow(
+        self, ball: Motion, kick_off: float, kicks: list[Event], goals: list[Event]
+    ) -> None:
         frames, fps = np.arange(len(self.take.frames)), self.take.rate
-        holder = holders(ball, [motion for motion in self.motions if motion.actor.head])
+        holder = holders(ball, self.players)
         alive = ball.moving | (holder >= 0)
-        alive &= (frames > kicks[0].peak - BEFORE_S * fps) & ball.actor.present
+        alive &= (frames >= kick_off) & ball.actor.present
         for goal in goals:
             if shots := [kick for kick in kicks if kick.peak <= goal.peak]:
                 after = (frames - goal.peak) / fps

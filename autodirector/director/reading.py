@@ -19,6 +19,7 @@ from .action.zones import entries
 from .event_tree import EventTree
 from .foresight.approaches import collision_courses, near_misses
 from .foresight.ballistics import landings
+from .play import Play
 from .sight import Sight
 
 
@@ -33,10 +34,11 @@ def find_events(motions: list[Motion], sight: Sight, style: Style) -> Work[list[
         yield Progress("Looking ahead", 0.7 + 0.1 * motion.index / len(motions))
         foreseen += landings(motion)
     foreseen = [_discounted(event, events, motions) for event in foreseen]
-    foreseen = [event for event in foreseen if event.strength > 0]
+    foreseen = without_touches([event for event in foreseen if event.strength > 0], flown, motions)
     events += _unmarked(near_misses(motions, foreseen, events), events, sight.take)
     yield Progress(DOING, 0.85)
-    events += recognise_patterns(Histories(motions, events), style.patterns)
+    histories = Histories(motions, events, Play(motions, events).on)
+    events += recognise_patterns(histories, style.patterns)
     return sorted((*events, *foreseen), key=lambda event: (event.start, event.kind, event.actors))
 
 

@@ -15,6 +15,7 @@ from .shooting import Footage, shoot
 
 MOST_RECUTS = 14
 JOLT = 12.0
+BLINK_FRAMES = 2
 # For when nothing that the idioms offer can see the subject.
 LAST_RESORTS = (
     Setup("any_full", "full", directions=("any",), moves=("pan", "track")),
@@ -93,11 +94,14 @@ def harm_of(footage: Footage) -> Array:
 
 
 def faults(footage: Footage) -> list[str]:
-    shot, warnings = footage.shot, []
-    subject = (*shot.subjects, "the set")[0]
+    shot, subject, warnings = footage.shot, footage.missing, []
+    # A leg that passes in front of a ball is no fault to speak of.
+    unseen = footage.unseen.copy()
+    for blink in runs(unseen):
+        unseen[blink.start : blink.stop] = len(blink) >= min(BLINK_FRAMES + 1, len(unseen))
     for flags, trouble in (
         (footage.struck, f"there is no room for a camera near '{subject}'"),
-        (footage.unseen & ~footage.struck, f"no camera has a clear view of '{subject}'"),
+        (unseen & ~footage.struck, f"no camera has a clear view of '{subject}'"),
     ):
         for span in runs(flags, bridge=len(flags)):
             frames = f"Frames {shot.start + span[0]}-{shot.start + span[-1]}"

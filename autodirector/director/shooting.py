@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,15 +12,18 @@ from ..maths.curves import fit_keys
 from ..maths.projection import half_view, project, view_axes
 from ..maths.smoothing import ease, smooth
 from ..model.events import Event
+from ..model.settings import Settings
 from ..model.shots import SIZES, CameraPath, Shot
 from ..model.take import Take
 from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.operating import operate
 from .camera.sizes import FSTOP, size_seen
+from .event_tree import Leaf
 from .reasons import as_text, path_taken, reason
 from .rushes import Rush
 from .scouting import MOMENT_REACH_S, Scout
+from .sight import Sight
 from .situations import Situations
 
 WOBBLE = 0.035  # of half the frame's height, when fully handheld
@@ -35,6 +39,7 @@ class Footage:
     unseen: Array
     struck: Array  # the camera is in the set or an actor
     jolted: Array
+    missing: str  # whom it does not show
     blocker: str
 
 
@@ -65,48 +70,61 @@ def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
         location, aim, focus, rush.lens_mm, fstop, wobble, far(take, focus.values.max())
     )
 
-    of_set = rush.setup.cast == "set"
+    names = () if rush.setup.cast == "set" else tuple(take.actors[a].name for a in rush.cast)
     shot = Shot(
         start=first,
         end=take.frames[stop - 1],
-        subjects=() if of_set else tuple(take.actors[actor].name for actor in rush.cast),
-        size=rush.setup.size
-        if of_set
-        else size_in_frame(framing.framed, frames, positions, axes, view),
+        subjects=names,
+        size=rush.setup.size,
         reason="",
         idiom=rush.idiom,
         setup=rush.setup.name,
         angle=rush.setup.angle,
-        move=_move_made(move, positions, angles, view),
+        move=move,
         lens_mm=rush.lens_mm,
         path=path,
     )
     shot = explained(shot, scout.situations, framing, start, stop)
-    unseen = np.zeros(len(frames), bool)
-    if not of_set:
-        unseen = ~seen(scout, subject, frames, positions, axes, view)
-        for leaf in scout.situations.tree.moments:
-            doer, near = (
-                leaf.event.actors[0],
-                np.abs(frames - leaf.event.peak) < MOMENT_REACH_S * take.rate,
-            )
-            if near.any() and doer != subject.index and scout.motions[doer] in framing.framed:
-                unseen[near] |= ~seen(
-                    scout, scout.motions[doer], frames[near], positions[near], axes[near], view
-                )
-    struck = scout.sight.room(frames, positions, settings.clearance_m) < 0.8 * settings.clearance_m
+    return review(shot, framing, scout.sight, settings, scout.situations.tree.moments)
+
+
+def review(
+    shot: Shot, framing: Framing, sight: Sight, settings: Settings, moments: Sequence[Leaf]
+) -> Footage:
+    """What the shot's keys show on each of the framing's frames."""
+    assert shot.path
+    take, frames, subject = sight.take, framing.frames, framing.subject
+    positions = shot.path.location.at(frames + take.frames.start)
+    angles = shot.path.aim.at(frames + take.frames.start)
+    axes, view = view_axes(*angles.T), half_view(shot.lens_mm, settings.sensor_mm, take.aspect)
+    shot = replace(shot, move=_move_made(shot.move, positions, angles, view))
+    lost = np.full(len(frames), -1)
+    if shot.subjects:
+        shot = replace(shot, size=size_in_frame(framing.framed, frames, positions, axes, view))
+        others = {motion.index: motion for motion in framing.framed[1:]}
+        for event in (leaf.event for leaf in moments if leaf.event.actors[0] in others):
+            doer = others[event.actors[0]]
+            if len(
+                near := np.flatnonzero(np.abs(frames - event.peak) < MOMENT_REACH_S * take.rate)
+            ):
+                shown = seen(sight, doer, frames[near], positions[near], axes[near], view)
+                lost[near[~shown]] = doer.index
+        lost[~seen(sight, subject, frames, positions, axes, view)] = subject.index
+    struck = sight.room(frames, positions, settings.clearance_m) < 0.8 * settings.clearance_m
     struck[1:] |= np.isfinite(take.solid.hits(positions[:-1], positions[1:]))
-    blocker = ""
-    if (bad := unseen | struck).any():
+    missing, blocker = subject.index, ""
+    if (bad := (lost >= 0) | struck).any():
         row = int(np.flatnonzero(bad)[bad.sum() // 2])
-        target = positions[row] if struck[row] else subject.actor.eye[start + row]
-        blocker = scout.sight.blocker(start + row, positions[row], target, subject.index)
+        missing = missing if struck[row] else int(lost[row])
+        target = positions[row] if struck[row] else take.actors[missing].eye[frames[row]]
+        blocker = sight.blocker(int(frames[row]), positions[row], target, missing)
     jolted = _jolts(framing, positions, axes, view) > MOST_JOLT
-    return Footage(shot, unseen, struck, jolted, blocker)
+    name = take.actors[missing].name if shot.subjects else "the set"
+    return Footage(shot, lost >= 0, struck, jolted, name, blocker)
 
 
 def seen(
-    scout: Scout, motion: Motion, frames: Array, positions: Array, axes: Array, view: Array
+    sight: Sight, motion: Motion, frames: Array, positions: Array, axes: Array, view: Array
 ) -> Array:
     """[frame]: its head is in frame and in sight, and so is most of what the frame holds of it."""
     actor = motion.actor
@@ -118,7 +136,7 @@ def seen(
     inside = (np.abs(tangents) < 0.99 * view[..., None, :]).all(axis=2)
     rows, columns = np.nonzero(inside)
     clear = np.zeros(inside.shape, bool)
-    clear[rows, columns] = scout.sight.clear(
+    clear[rows, columns] = sight.clear(
         frames[rows], positions[rows], points[rows, columns], (motion.index,)
     )
     mostly = clear.sum(axis=1) >= SEEN_SHARE * inside.sum(axis=1)

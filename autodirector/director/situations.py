@@ -16,7 +16,12 @@ MOMENT_BEFORE_S, MOMENT_AFTER_S = 1.3, 0.8
 LINE_LINGERS_S = 2.0
 MOST_IN_GROUP = 5
 WORTH_WAITING = 0.9
+LONGEST_FLIGHT_S = 6.0
 BYSTANDER_RANGE = 1.5  # body heights
+
+
+def is_worth_waiting_for(event: Event, tree: EventTree) -> bool:
+    return bool(event.forecast and event.forecast.path and tree.score(event) >= WORTH_WAITING)
 
 
 class Situations:
@@ -36,11 +41,13 @@ class Situations:
         flags = ("approaching", "facing", "gesturing", "following", "leading", "moment")
         self.facts: dict[str, Array] = {flag: np.zeros(shape, bool) for flag in flags}
         self.meaning = np.full(shape, "", object)
+        self.lengths = np.ones(shape)  # of shots, as the meaning has them
         self.arrival = np.full(shape, -1)  # the beat at which it is predicted to land or hit
         self.piles = find_piles(self.take)
         self._read_pairs(tree.events)
         self._add_bystanders()
         self._read_patterns()
+        self._read_targets()
         self._read_forecasts()
         self._read_moments()
         self._read_play()
@@ -117,18 +124,30 @@ class Situations:
             self.facts[name] = np.zeros(self.partner.shape, bool)
         for event in sorted(self.tree.events, key=self.tree.score):
             if event.kind not in KINDS:
-                cells = np.ix_(self._during(event.start, event.end), event.actors)
+                cells = np.ix_(self._during(event.start, event.end), np.array(event.actors))
                 self.facts[event.kind][cells] = True
                 if event.meaning:
                     self.facts[event.meaning][cells] = True
                     self.meaning[cells] = event.meaning
+                    self.lengths[cells] = style.meanings[event.meaning].length
                 if event.actors[1:]:
                     alone = self.partner[cells] < 0
                     self.partner[cells] = np.where(alone, event.actors[::-1], self.partner[cells])
 
+    def _read_targets(self) -> None:
+        """Until it is thrown, a prop is shown with what it will hit."""
+        events, flight = self.tree.events, self.take.count(LONGEST_FLIGHT_S)
+        for launch in (event for event in events if event.kind == "launch"):
+            thrown = launch.actors[0]
+            for hit in events:
+                follows = hit.kind == "collision" and 0 < hit.peak - launch.peak < flight
+                if follows and hit.actors[0] == thrown and hit.actors[1:]:
+                    free = self._during(0, hit.peak) & (self.partner[:, thrown] < 0)
+                    self.partner[free, thrown] = hit.actors[1]
+
     def _read_forecasts(self) -> None:
         for event in self.tree.events:
-            if event.forecast and event.forecast.path and self.tree.score(event) >= WORTH_WAITING:
+            if event.forecast and is_worth_waiting_for(event, self.tree):
                 now = self._during(event.forecast.made, event.peak, 0, MOMENT_AFTER_S)
                 self.arrival[now, event.actors[0]] = np.abs(self.beats - event.peak).argmin()
                 if event.actors[1:]:
@@ -173,7 +192,7 @@ class Situations:
         facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)
 
     def company(self, beat: int, actor: int) -> tuple[int, ...]:
-        """An actor and its pile or its party, or else those near enough to share a frame with it."""
+        """An actor and its pile or its party, or else those near enough to share its frame."""
         if pile := self.piles.get(actor) or self.piles.get(int(self.partner[beat, actor])):
             return tuple(dict.fromkeys((actor, *pile)))
         gaps = length(self.places[beat] - self.places[beat, actor])

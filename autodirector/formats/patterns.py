@@ -49,7 +49,8 @@ def read_patterns(
             continue
         values = read_table(table, readers, f"pattern.{name}", faults)
         if "steps" in values:
-            patterns.append(Pattern(name, **{"phrase": f"shows {name.replace('_', ' ')}"} | values))
+            values.setdefault("phrase", f"shows {name.replace('_', ' ')}")
+            patterns.append(Pattern(name, **values))
         elif isinstance(table, dict) and "steps" not in table:
             faults.append(f"pattern.{name}: needs 'steps'.")
     return tuple(patterns)

@@ -17,6 +17,7 @@ OWN_STATES = {
     "down": "It is lying down",
     "lively": "Its hands are busy",
     "alone": "It is face to face with nobody, follows nobody and is not followed",
+    "playing": "A ball game is on",
     "vehicle": "It is a vehicle",
 }
 PAIR_STATES = {

@@ -12,6 +12,7 @@ from .errors import UserError, suggestion
 Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights"]
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+FLAG_WORDS |= {"1": True, "0": False}
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Settings:
         choices=("weighted", "uniform"),
     )
     live_reset_s: float = setting(
-        1.5,
+        0.5,
         "number",
         "Live Reset",
         "How often a live director thinks again, in seconds",

@@ -121,6 +121,21 @@ class Happening:
     place: tuple[float, ...] | None = None
     path: tuple[tuple[float, ...], ...] = ()
 
+    @property
+    def cue(self) -> int:
+        """The frame to go to: when it is foreseen, when it is recognised from, or its height."""
+        if self.foreseen is not None:
+            return self.foreseen
+        return self.start if self.source == "recognised" else self.frame
+
+    @property
+    def matters(self) -> bool:
+        return self.interest >= 1 or self.source in ("recognised", "marked")
+
+    @property
+    def worth_telling(self) -> bool:
+        return self.matters or self.interest >= 0.3
+
 
 @dataclass(frozen=True)
 class Film:

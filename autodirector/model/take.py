@@ -5,7 +5,7 @@ Inside the director a frame is an index into `Take.frames`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, Protocol
 
@@ -83,6 +83,32 @@ class Actor:
     def eye(self) -> Array:
         """[frame, 3]: the point that must be in sight for the actor to be seen."""
         return self.head.centre if self.head else self.core
+
+    def during(self, rows: Array | slice, shifts: Array | None = None) -> Actor:
+        """On these frames only, and moved on each by `shifts` [frame, 3]."""
+
+        def at(places: Array) -> Array:
+            if shifts is None:
+                return places[rows]
+            moved: Array = places[rows] + (shifts if places.ndim == 2 else shifts[:, None])
+            return moved
+
+        poses = self.hull.poses[rows]
+        if shifts is not None:
+            poses = poses.copy()
+            poses[..., 3] += shifts[:, None]
+        head, limbs = self.head, self.limbs
+        return replace(
+            self,
+            hull=replace(self.hull, poses=poses),
+            present=self.present[rows],
+            low=at(self.low),
+            high=at(self.high),
+            core=at(self.core),
+            facing=self.facing[rows],
+            head=head and Head(at(head.centre), at(head.base), head.radius, head.gaze[rows]),
+            limbs=limbs and Limbs(at(limbs.chest), at(limbs.hands), at(limbs.feet)),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from ...model.trees import Check
 from .states import Histories, States
 
 SLACK = 0.25  # a number this far past a limit, as a share of it, is not like it at all
+LIKELY = 0.75  # of its own chance, below which a prediction has failed too often to be made
 PRIOR_TRIALS = 4  # how many outcomes in the scene a pattern's own chance is worth
 
 
@@ -120,6 +121,8 @@ def _expectations(histories: Histories, pattern: Pattern, matches: Matches) -> I
             outcomes.append((tick + wait, bool(came.any())))
             made, reach = int(frames[tick]), histories.take.count(pattern.expect.seconds)
             forecast = Forecast(made, chance * float(similarity[tick - span.start]))
+            if forecast.probability < LIKELY * pattern.chance:
+                continue
             yield Event(
                 pattern.name,
                 made,

@@ -20,7 +20,9 @@ States = dict[str, Array]  # each [tick]; a flag runs from 0 to 1
 
 
 class Histories:
-    def __init__(self, motions: list[Motion], events: list[Event]) -> None:
+    def __init__(self, motions: list[Motion], events: list[Event], playing: Array) -> None:
+        """`playing` [frame] says when a ball game is on."""
+        self.playing = playing
         self.motions, self.take = motions, motions[0].take
         last, step = len(self.take.frames) - 1, self.take.count(TICK_S)
         self.frames = np.arange(last % step, last + 1, step)  # the present is always a tick
@@ -62,8 +64,9 @@ class Histories:
             "turning": ramp(np.degrees(turning), 12, 35),
             "crouching": ramp(stature, 0.9, 0.78) * ramp(stature, 0.35, 0.45),
             "down": ramp(stature, 0.45, 0.35),
-            "lively": ramp(motion.liveliness[self.frames], 0.08, 0.2),
+            "lively": ramp(_handiwork(motion)[self.frames], 0.08, 0.2),
             "alone": 1 - self._spans(("face", "follow"), 1, motion.index),
+            "playing": self.playing[self.frames],
             "vehicle": np.full(len(gait), float(actor.kind == "vehicle")),
         }
 
@@ -110,6 +113,16 @@ class Histories:
             "blows": blows,
             **{f"other_{state}": theirs[state] for state in ("still", "moving", "fast")},
         }
+
+
+def _handiwork(motion: Motion) -> Array:
+    """[frame]: its liveliness, less what comes of turning round."""
+    if not (limbs := motion.actor.limbs):
+        return motion.liveliness
+    hands = motion.blur(motion.in_body_space(limbs.hands, motion.actor.core), 0.04)
+    speeds = motion.blur(length(rate(hands, motion.take.rate)).max(axis=1), 0.3)
+    result: Array = np.minimum(speeds, motion.liveliness)
+    return result
 
 
 def _looks(motion: Motion, frames: Array, way: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from ...maths.arrays import Array, length, runs
 from ...maths.boxes import axis_scales, crosses_box, into_box
 from ...model.events import Event
+from ...model.marks import words_of
 from ...model.take import Zone
 from .motion import Motion
 
@@ -19,7 +20,10 @@ LATER_ARRIVAL = 0.55  # the strength of each entry soon after the first, as in a
 def entries(motions: list[Motion], flown: list[Event]) -> Iterator[Event]:
     take = motions[0].take
     for zone in take.zones:
-        found = sorted((f, m.index) for m in motions for f in _crossings(m, zone))
+        # Where a ball is in play, a keeper who steps into the goal has not scored.
+        for_balls = bool(flown) and "goal" in words_of(zone.name)
+        entrants = [motion for motion in motions if motion.actor.is_prop or not for_balls]
+        found = sorted((f, m.index) for m in entrants for f in _crossings(m, zone))
         for rank, (frame, actor) in enumerate(found):
             follows = rank and frame - found[rank - 1][0] < take.count(4)
             yield _entry(motions[actor], zone, frame, LATER_ARRIVAL if follows else 1)

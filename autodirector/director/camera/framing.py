@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths.arrays import UP, Array, along, dot, flat, length, ramp, unit
 from ...maths.projection import look_along, project, view_axes
-from ...model.shots import Setup
+from ...model.shots import SIZES, Setup
 from ..action.motion import Motion
 from .sizes import FILL, HEADROOM, cuts_body, drop_from_crown
 
@@ -80,6 +80,9 @@ class Framing:
             return Marks(np.stack([head, bottom], axis=1), radii)
         if actor.is_prop:  # a small, fast thing needs to be seen in its surroundings
             reach = max(0.6 * actor.size, 0.15 * float(np.percentile(motion.speed[frames], 80)))
+            if size in SIZES[:2]:  # and a wide shot of a ball has whole players in it
+                people = [other.size for other in motion.take.actors if other.kind == "figure"]
+                reach = max(reach, 0.6 * float(np.median(people or [0])))
             return Marks(actor.core[frames, None], np.full((1, 2), reach))
         points = actor.hull.points(frames)[:, :20]
         return Marks(points, np.zeros((points.shape[1], 2)))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import UP, Array, degrees_between, flat, length, unit
+from ...maths.boxes import first_largest
 
 SIDES = {"l": "left", "left": "left", "lf": "left", "r": "right", "right": "right", "rt": "right"}
 NOISE = {"def", "org", "jnt", "joint", "bone", "bind", "bn", "j", "c", "m", "mesh", "geo"}
@@ -84,7 +85,7 @@ def read_anatomy(frame: Frame) -> Anatomy | None:
     for side in ("left", "right"):
         if (hand := f"{side} hand") in parts and (own := frame.owners == parts[hand]).any():
             shoulder = points.get(f"{side} shoulder", points["face"])
-            points[hand] = frame.skin[own][length(frame.skin[own] - shoulder).argmax()]
+            points[hand] = frame.skin[own][first_largest(length(frame.skin[own] - shoulder))]
     sided = "left shoulder" in named and "right shoulder" in named
     if not upright:
         forward = unit(flat(spine))

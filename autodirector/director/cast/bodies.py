@@ -13,7 +13,8 @@ from ...model.take import Actor, Head, Limbs
 from .anatomy import LIMB_ROLES, Anatomy, read_anatomy
 from .puppet import MakeSurface, Puppet
 
-PAWN_M = (1.5, 2.1)  # an upright thing of this height is a person, even if it goes nowhere
+STEADY_S = 0.12
+PAWN_M = (1.5, 2.1)  # an upright thing of this height that stirs is a person, travel or not
 
 
 def measure(
@@ -21,20 +22,26 @@ def measure(
 ) -> Actor:
     hull, low, high = puppet.hull(make_surface)
     extents = (high - low).max(axis=1)
-    present = shown & (extents > 0.05 * extents.max())  # scaling to nothing is a way to hide
-    if present.any() and not present.all():
-        # While away it waits where it is seen next, so that appearing is not taken for a move.
-        seen = np.flatnonzero(present)
-        rows = seen[np.minimum(np.searchsorted(seen, np.arange(len(present))), len(seen) - 1)]
+    # Scaling to nothing is a way to hide.
+    present = shown & (extents > 0.05 * extents[puppet.past].max())
+    if present.any() and not present.all() and not puppet.live:
+        rows = waiting_rows(present)
         puppet.retime(rows)
         hull, low, high = replace(hull, poses=hull.poses[rows]), low[rows], high[rows]
     frame = puppet.at_rest()
     centre, size = (low + high) / 2, max(float(np.ptp(frame.skin, axis=0).max()), 1e-3)
     actor = Actor(name, "prop", 1.0, size, hull, present, low, high, centre, np.zeros(len(low)))
-    velocity = flat(rate(smooth(centre, 0.15 * fps, keep_slope=True), fps))
+    velocity = flat(rate(smooth(centre[puppet.past], 0.15 * fps, keep_slope=True), fps))
     if anatomy := read_anatomy(frame):
         return _as_character(actor, puppet, anatomy, velocity, fps)
-    return _as_rigid(actor, frame.forward, velocity)
+    return _as_rigid(actor, frame.forward, velocity, puppet, fps)
+
+
+def waiting_rows(present: Array) -> Array:
+    """While away it waits where it is seen next, so that appearing is not taken for a move."""
+    seen = np.flatnonzero(present)
+    rows: Array = seen[np.minimum(np.searchsorted(seen, np.arange(len(present))), len(seen) - 1)]
+    return rows
 
 
 def _as_character(
@@ -56,11 +63,14 @@ def _as_character(
     if not anatomy.forward_is_sure and _agreement(facing, velocity, actor.size) < -0.5:
         facing, gaze = -facing, -gaze
     skull = puppet.parts[parts["head"]]
-    grown = float(np.median(axis_scales(skull.world()[:, :3]) / axis_scales(skull.rest[:3])))
+    grown = float(
+        np.median(axis_scales(skull.world()[puppet.past, :3]) / axis_scales(skull.rest[:3]))
+    )
     grown = grown if grown > 0.05 else 1.0
-    gaze = _bearings(gaze + 0.2 * facing, fps)
+    steadying = 0 if puppet.live else STEADY_S * fps
+    gaze = _bearings(gaze + 0.2 * facing, steadying)
     head = Head(path("face", "head"), path("head"), anatomy.head_radius * grown, gaze)
-    actor = replace(actor, facing=_bearings(facing, fps), head=head)
+    actor = replace(actor, facing=_bearings(facing, steadying), head=head)
     if not anatomy.upright:
         return replace(actor, kind="creature")
     return replace(
@@ -73,24 +83,27 @@ def _as_character(
     )
 
 
-def _as_rigid(actor: Actor, convention: Array, velocity: Array) -> Actor:
+def _as_rigid(
+    actor: Actor, convention: Array, velocity: Array, puppet: Puppet, fps: float
+) -> Actor:
     """A pawn or a vehicle stays upright and goes the way it points. Anything else is a prop."""
     piece = int(actor.hull.halves.prod(axis=1).argmax())
     axes = unit(np.swapaxes(actor.hull.poses[:, piece, :, :3], 1, 2))  # [frame, axis, 3]
-    first = int(actor.present.argmax())
+    past = puppet.past
+    first = int(actor.present[past].argmax())
     # Its own directions are those of the first frame, carried along.
     turned = np.swapaxes(axes, 1, 2) @ axes[first]
-    upright = float(np.mean(turned[:, 2, 2] > 0.8)) > 0.75
-    speed = length(velocity)
-    travels = length(np.ptp(flat(actor.core), axis=0)) > actor.size
-    own_travel = np.einsum("fji,fj->i", turned, velocity)
+    upright = float(np.mean(turned[past, 2, 2] > 0.8)) > 0.75
+    travels = length(np.ptp(flat(actor.core[past]), axis=0)) > actor.size
+    own_travel = np.einsum("fji,fj->i", turned[past], velocity)
     ahead = unit(flat(own_travel))
     steers = travels and _agreement(turned @ ahead, velocity, actor.size) > 0.7
     ahead = ahead if steers else convention
     facing = np.unwrap(bearing(turned @ ahead))
     points = actor.hull.points(np.array([first]))[0]
     long, wide, tall = (float(np.ptp(points @ axis)) for axis in (ahead, np.cross(ahead, UP), UP))
-    stands_in = travels or PAWN_M[0] < tall < PAWN_M[1]
+    stirs = np.ptp(actor.hull.poses[past], axis=0).max() > 1e-3 or len(velocity) == 1
+    stands_in = travels or (stirs and PAWN_M[0] < tall < PAWN_M[1])
     if upright and stands_in and tall > 1.8 * max(long, wide) and min(long, wide) > 0.1 * tall:
         radius = tall / 14
         centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
@@ -99,11 +112,17 @@ def _as_rigid(actor: Actor, convention: Array, velocity: Array) -> Actor:
             actor, kind="figure", size=tall, facing=facing, head=head, hip_height=tall / 2
         )
     size = max(long, wide, tall, 1e-3)
-    if upright and steers and (long > 1.2 * wide or size > 0.9):
+    sinks = np.diff(actor.core[past, 2], 2) * fps**2 < -3
+    thrown = sinks.sum() > 0.4 * (length(velocity) > 0.3 * size).sum()
+    if upright and steers and not thrown and (long > 1.2 * wide or size > 0.9):
         return replace(actor, kind="vehicle", size=size, facing=facing)
-    moving = np.flatnonzero(speed > 0.3 * size)
-    if len(moving):
-        facing = np.interp(np.arange(len(speed)), moving, np.unwrap(bearing(velocity[moving])))
+    frames = np.arange(len(facing))
+    if puppet.live:  # the way that it last went
+        steps = flat(np.diff(actor.core, axis=0, prepend=actor.core[:1]))
+        last = np.maximum.accumulate(frames * (length(steps) * fps > 0.3 * size))
+        facing = np.unwrap(np.where(last, bearing(steps[last]), facing))
+    elif len(moving := np.flatnonzero(length(velocity) > 0.3 * size)):
+        facing = np.interp(frames, moving, np.unwrap(bearing(velocity[moving])))
     return replace(actor, size=size, facing=facing)
 
 
@@ -111,8 +130,10 @@ def _agreement(facing: Array, velocity: Array, size: float) -> float:
     """1 if it always goes where it faces, -1 if it always backs, and 0 if it stays put."""
     speed = length(velocity)
     moving = speed > 0.2 * size
-    return float(dot(unit(facing), velocity)[moving].sum() / max(speed[moving].sum(), 1e-9))
+    return float(
+        dot(unit(facing[: len(velocity)]), velocity)[moving].sum() / max(speed[moving].sum(), 1e-9)
+    )
 
 
-def _bearings(directions: Array, fps: float) -> Array:
-    return np.unwrap(bearing(smooth(directions, 0.12 * fps)))
+def _bearings(directions: Array, sigma: float) -> Array:
+    return np.unwrap(bearing(smooth(directions, sigma)))

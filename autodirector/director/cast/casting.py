@@ -1,9 +1,10 @@
-"""Builds the take: casts the actors, applies the user's choices, and sets the scale."""
+"""Builds the take: measures the actors, sets the scale, and reads the set."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,81 +16,95 @@ from ...model.settings import Settings
 from ...model.take import Actor, Take, Zone
 from ..action.notes import cast_marks
 from .bodies import measure
-from .grouping import Family, Group, find_groups, top_of
-from .passengers import passengers
+from .choosing import Cast, group_actors, named_items, weigh
+from .grouping import Family, Group, top_of
 from .puppet import MakeSurface, Puppet, square
 
 PERSON_M = 1.75
-NAMING_SETTINGS = ("subjects", "actors", "ignore", "see_through", "zones", "weights")
-
-
-def check_names(settings: Settings, known: Collection[str]) -> None:
-    faults = [
-        f"'{key}' names '{name}', which is not in the scene. {suggestion(name, known)}"
-        for key in NAMING_SETTINGS
-        for name in getattr(settings, key)
-        if name not in known
-    ]
-    if faults:
-        raise UserError("\n".join(faults))
 
 
 def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface) -> Work[Take]:
     family = Family(sample.items, len(sample.frames))
-    groups = _groups(family, settings)
-    warnings = list(sample.warnings)
-    glass = {
-        member for index in _named(family, settings.see_through) for member in family.below(index)
-    }
-
-    def measured(units_per_metre: float) -> Work[list[Actor]]:
-        actors = []
-        for number, group in enumerate(groups):
-            yield Progress("Finding the actors", 0.8 * number / len(groups))
-            puppet = Puppet(sample.items, group.members, family.frames, 1 / units_per_metre, glass)
-            name, shown = sample.items[top_of(family, group)].name, _shown(sample, group)
-            actors.append(measure(name, puppet, shown, float(sample.fps), make_surface))
-        return actors
-
-    units_per_metre = sample.units_per_metre
-    actors = yield from measured(units_per_metre)
+    groups = group_actors(family, settings)
+    _check_animated(family, groups, settings)
+    casting = Casting(sample, family, groups, settings, make_surface)
+    units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
+    actors = yield from casting.measured(units_per_metre)
     if (oversize := _oversize(actors)) != 1:
         units_per_metre *= oversize
-        actors = yield from measured(units_per_metre)
+        actors = yield from casting.measured(units_per_metre)
         warnings.append(
             f"By the scene's unit scale the actors are {oversize:.3g} times life size. "
             f"They are filmed as if a metre were {units_per_metre:.3g} units."
         )
-    cast = _weigh(family, dict(zip(map(id, groups), actors, strict=True)), groups, settings)
+    cast = weigh(family, groups, actors, settings)
+    if not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
+        raise UserError(
+            "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
+            "Check 'subjects', 'ignore' and 'weights'."
+        )
     yield Progress("Reading the set", 0.8)
-    in_cast = {member for group, _ in cast for member in group.members}
-    to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
-    scenery = [
-        (index in glass, (item.name, mesh, to_metres @ square(item.poses[0]) @ matrix))
-        for index, item in enumerate(sample.items)
-        if index not in in_cast and np.isfinite(item.poses[0]).all()
-        for mesh, matrix in item.shapes
-    ]
-    opaque = make_surface([placed for clear, placed in scenery if not clear])
-    solid = make_surface([placed for _, placed in scenery]) if glass else opaque
-    corners = [end for _, actor in cast for end in (actor.low.min(axis=0), actor.high.max(axis=0))]
-    for _, (_, mesh, matrix) in scenery[:: len(scenery) // 2000 + 1]:
-        corners += list(transform(matrix, np.array([mesh.vertices.min(0), mesh.vertices.max(0)])))
-    reach = float(length(np.ptp(corners, axis=0)))
-    fixtures = _fixtures([placed for _, placed in scenery], [actor for _, actor in cast])
-    return Take(
-        sample.frames,
-        sample.fps,
-        sample.aspect,
-        units_per_metre,
-        tuple(actor for _, actor in cast),
-        opaque,
-        solid,
-        reach,
-        tuple(warnings),
-        fixtures=fixtures,
-        marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
-    )
+    return replace(casting.on_set(cast, units_per_metre), warnings=tuple(warnings))
+
+
+@dataclass
+class Casting:
+    sample: SceneSample
+    family: Family
+    groups: list[Group]
+    settings: Settings
+    make_surface: MakeSurface
+    known: int | None = None  # live: the frames that have been seen
+
+    @cached_property
+    def glass(self) -> set[int]:
+        named = named_items(self.family, self.settings.see_through)
+        return {member for index in named for member in self.family.below(index)}
+
+    def measured(self, units_per_metre: float) -> Work[list[Actor]]:
+        sample, actors = self.sample, []
+        for number, group in enumerate(self.groups):
+            yield Progress("Finding the actors", 0.8 * number / len(self.groups))
+            frames, scale = len(sample.frames), 1 / units_per_metre
+            puppet = Puppet(sample.items, group.members, frames, scale, self.glass, self.known)
+            name, shown = sample.items[top_of(self.family, group)].name, _shown(sample, group)
+            actors.append(measure(name, puppet, shown, float(sample.fps), self.make_surface))
+        return actors
+
+    def on_set(self, cast: Cast, units_per_metre: float, last: Take | None = None) -> Take:
+        """`last` is a take with the same scenery, which need not be read again."""
+        sample, actors = self.sample, [actor for _, actor in cast]
+        in_cast = {member for group, _ in cast for member in group.members}
+        to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
+        pieces = [
+            (index in self.glass, (item.name, mesh, to_metres @ square(item.poses[0]) @ matrix))
+            for index, item in enumerate(sample.items)
+            if index not in in_cast and np.isfinite(item.poses[0]).all()
+            for mesh, matrix in item.shapes
+        ]
+        scenery = [placed for _, placed in pieces]
+        if last:
+            opaque, solid = last.opaque, last.solid
+        else:
+            opaque = self.make_surface([placed for clear, placed in pieces if not clear])
+            solid = self.make_surface(scenery) if self.glass else opaque
+        past = slice(self.known)
+        corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
+        for _, mesh, matrix in scenery[:: len(scenery) // 2000 + 1]:
+            ends = np.array([mesh.vertices.min(0), mesh.vertices.max(0)])
+            corners += list(transform(matrix, ends))
+        return Take(
+            sample.frames,
+            sample.fps,
+            sample.aspect,
+            units_per_metre,
+            tuple(actors),
+            opaque,
+            solid,
+            float(length(np.ptp(corners, axis=0))),
+            fixtures=_fixtures(scenery, actors),
+            marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
+        )
 
 
 def _fixtures(scenery: list[tuple[str, Mesh, Array]], actors: list[Actor]) -> tuple[Zone, ...]:
@@ -107,66 +122,6 @@ def _fixtures(scenery: list[tuple[str, Mesh, Array]], actors: list[Actor]) -> tu
         if ((middle + reach > low) & (middle - reach < high)).all():
             fixtures.append(Zone(name, np.c_[matrix[:3, :3], middle], halves))
     return tuple(fixtures)
-
-
-def _named(family: Family, names: Iterable[str]) -> list[int]:
-    """An instanced object's plain name stands for all of its copies."""
-    wanted = set(names)
-    return [
-        index
-        for index, item in enumerate(family.items)
-        if item.name in wanted or item.name.rpartition("/")[2] in wanted
-    ]
-
-
-def _groups_of(family: Family, groups: list[Group], index: int) -> list[Group]:
-    """The actor that an object is part of, or else all those that it holds."""
-    held = set(family.below(index))
-    inside = [group for group in groups if index in group.members]
-    return inside or [group for group in groups if group.root in held]
-
-
-def _groups(family: Family, settings: Settings) -> list[Group]:
-    found, people = find_groups(family, frozenset()), set[int]()
-    while more := {index for group in found for index in passengers(family, group)} - people:
-        people |= more
-        found = find_groups(family, frozenset(people))
-    forced = {i for i in _named(family, settings.subjects) if not _groups_of(family, found, i)}
-    for index in _named(family, settings.actors):
-        holds_actor = any(group.root in family.below(index) for group in found)
-        if not holds_actor and family.items[index].skin is None:
-            forced.add(index)
-    animated = any(family.moves[member] for group in found for member in group.members)
-    lone_frame = family.frames == 1 and found  # where nothing can be seen to move
-    if not (animated or lone_frame or settings.subjects or settings.actors):
-        raise UserError(
-            "Nothing that renders is animated in the frame range. Check the range, "
-            "or name the objects to film as subjects."
-        )
-    unseen = [name for name in settings.subjects if not _named(family, [name])]
-    for index in sorted(forced):
-        if not family.solid(family.below(index)) and not family.items[index].bones:
-            unseen.append(family.items[index].name)
-    if unseen:
-        raise UserError(
-            "\n".join(
-                f"'{name}' has nothing that renders, so it cannot be filmed. "
-                "Name a mesh, a rig or the parent of one, and enable it in renders."
-                for name in unseen
-            )
-        )
-    groups = find_groups(family, frozenset(forced | people)) if forced else found
-    return groups + _coming_and_going(family, groups)
-
-
-def _coming_and_going(family: Family, groups: list[Group]) -> list[Group]:
-    """Scenery whose visibility is animated, and so cannot be part of the still set."""
-    taken = {member for group in groups for member in group.members}
-    return [
-        Group(index, [index])
-        for index, item in enumerate(family.items)
-        if index not in taken and item.shapes and item.shown is not None and not item.shown.all()
-    ]
 
 
 def _shown(sample: SceneSample, group: Group) -> Array:
@@ -187,43 +142,11 @@ def _oversize(actors: list[Actor]) -> float:
     return wrong_unit if not heights or 1.2 < size / wrong_unit < 2.4 else size / PERSON_M
 
 
-def _weigh(
-    family: Family, actors: dict[int, Actor], groups: list[Group], settings: Settings
-) -> list[tuple[Group, Actor]]:
-    """Give each actor its weight, and send still rigs that are not people back to the set."""
-
-    def chosen(names: Iterable[str]) -> set[int]:
-        items = _named(family, names)
-        return {id(group) for index in items for group in _groups_of(family, groups, index)}
-
-    subjects, ignored = chosen(settings.subjects), chosen(settings.ignore)
-    wanted = subjects | chosen(settings.actors)
-    weights = {key: w for name, w in settings.weights.items() for key in chosen([name])}
-    cast = []
-    for group in groups:
-        key, actor = id(group), actors[id(group)]
-        still = not any(family.moves[member] for member in group.members)
-        scenery = key not in wanted and still and actor.head is None
-        if scenery and actor.present.all():
-            continue
-        left_out = key in ignored or (bool(settings.subjects) and key not in subjects)
-        backdrop = scenery or (key not in wanted and _is_backdrop(actor, actors.values()))
-        cast.append(
-            (group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1)))
-        )
-    if not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
+def _check_animated(family: Family, groups: list[Group], settings: Settings) -> None:
+    animated = any(family.moves[member] for group in groups for member in group.members)
+    lone_frame = family.frames == 1 and groups  # where nothing can be seen to move
+    if not (animated or lone_frame or settings.subjects or settings.actors):
         raise UserError(
-            "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
-            "Check 'subjects', 'ignore' and 'weights'."
+            "Nothing that renders is animated in the frame range. Check the range, "
+            "or name the objects to film as subjects."
         )
-    return cast
-
-
-def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:
-    """Moving scenery, such as a turning sky or the ship that people stand on."""
-    return actor.head is None and any(
-        actor.size > 5 * other.size
-        and not other.is_prop
-        and ((other.core > actor.low) & (other.core < actor.high))[:, :2].all(axis=1).mean() > 0.9
-        for other in everyone
-    )

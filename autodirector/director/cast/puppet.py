@@ -48,8 +48,13 @@ class Puppet:
         frames: int,
         scale: float = 1,
         glass: Collection[int] = (),
+        known: int | None = None,
     ) -> None:
-        """`scale` turns scene units into metres. `glass` lists the see-through items."""
+        """`scale` turns scene units into metres. `glass` lists the see-through items.
+
+        With `known`, its shape is judged on that many frames, and no frame depends on a later one.
+        """
+        self.live, self.past = known is not None, slice(known)
         self.parts: list[Part] = []
         self._frames, self._to_metres = frames, np.diag((scale, scale, scale, 1.0))
         self._bones: dict[int, int] = {}  # where each rig's bones start among the parts
@@ -80,7 +85,7 @@ class Puppet:
 
     def _add_item(self, item: Item, parent: int) -> None:
         world = self._world(item)
-        full_size = np.abs(np.linalg.det(world[:, :3, :3]))
+        full_size = np.abs(np.linalg.det(world[self.past, :3, :3]))
         first = int((full_size > 0.5 * full_size.max()).argmax())  # it may grow from nothing
         rest = world[first]
         if parent >= 0 and self._bones:  # as it would sit on the rig at rest
@@ -185,7 +190,7 @@ class Puppet:
                 surfaces[number] = make_surface(placed)
         pieces = np.repeat(np.arange(len(places)), [len(each) for each in places])
         table, points = np.stack(poses, axis=1), np.concatenate(places)
-        typical = first_largest(axis_scales(table[:, 0])[:, 0].round(2))
+        typical = first_largest(axis_scales(table[self.past, 0])[:, 0].round(2))
         chosen = spread_out(transform(table[typical, pieces], points), HULL_POINTS)
         hull = Hull(table, np.array(halves), surfaces, pieces[chosen], points[chosen], clear)
         return hull, low, high

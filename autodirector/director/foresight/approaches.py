@@ -11,20 +11,21 @@ from ...maths.arrays import UP, Array, dot, flat, length, ramp, unit
 from ...maths.nearby import pairs_within
 from ...model.events import Event, Forecast
 from ...model.take import Actor
-from ..action.motion import FAST, Motion
+from ..action.motion import FAST, GRAVITY, Motion
 from ..sight import corners_of, gap_to_actor
 from .ballistics import points
 
 HORIZON_S, LEAST_WARNING_S, LOOK_S, BASELINE_S = 2.0, 0.2, 0.125, 0.25
 CLOSING = 0.5  # natural speeds of the larger; anything slower is a meeting
 LIKELY = 0.5
+REVISED_S = 0.4
 # How far off a straight course a body strays in a second, as a share of its size.
 STRAY = {"figure": 0.11, "creature": 0.15, "vehicle": 0.06, "prop": 0.1}
 TOUCHES = frozenset({"collision", "strike", "kick", "meet", "pick_up", "launch", "pass"})
 
 
 def collision_courses(motions: list[Motion]) -> Iterator[Event]:
-    """Each is told once, when it first becomes likely."""
+    """Each is told when it first becomes likely, and again if its time changes."""
     take = motions[0].take
     if len(motions) < 2:
         return
@@ -41,6 +42,9 @@ def collision_courses(motions: list[Motion]) -> Iterator[Event]:
         speeds = length(flat(velocities))
         # What flies or falls is on an arc, and not on a line.
         level = here & (np.abs(velocities[:, 2]) < 0.4 * speeds + 0.1 * natural)
+        if frame >= 2 * back:  # the top of an arc is level too
+            rise = (cores[frame - back, :, 2] - cores[frame - 2 * back, :, 2]) * take.rate / back
+            level &= (rise - velocities[:, 2]) * take.rate / back < 0.5 * GRAVITY
         if not len(hurried := np.flatnonzero(level & (speeds > FAST * natural))):
             continue
         others = np.flatnonzero(level)
@@ -57,11 +61,10 @@ def collision_courses(motions: list[Motion]) -> Iterator[Event]:
         worth &= misses < sizes[a] + sizes[b]
         for one, other in zip(a[worth].tolist(), b[worth].tolist(), strict=True):
             pair = (min(one, other), max(one, other))
-            if frame > told.get(pair, -1):
-                event = _course(motions[one], motions[other], frame, velocities[[one, other]])
-                if event:
-                    told[pair] = event.peak + take.count(0.5)
-                    yield event
+            event = _course(motions[one], motions[other], frame, velocities[[one, other]])
+            if event and (pair not in told or abs(event.peak - told[pair]) > take.count(REVISED_S)):
+                told[pair] = event.peak
+                yield event
 
 
 def _outline(actor: Actor, frame: int) -> Array:

@@ -27,6 +27,11 @@ class Arc:
     gravity: float
     drag: float = 0.0  # the share of its speed that it loses in a unit of time
     scatter: float = 0.0  # of the places that it was fitted to
+    seen: float = 1.0  # the time that they span
+
+    def doubt(self, ahead: float) -> float:
+        """How far off it may be. The error of a fit grows with the square of the time ahead."""
+        return 0.02 * ahead + 8 * self.scatter * (ahead / self.seen) ** 2
 
     def at(self, times: Array) -> Array:
         """[time, 3]"""
@@ -43,7 +48,8 @@ def fit_arc(places: Array, fps: float) -> Arc | None:
     Animators pick their own gravity, and a physics engine adds drag, so both are measured.
     """
     times = (np.arange(len(places)) - len(places) + 1) / fps
-    terms = np.polynomial.polynomial.polyfit(times, places, 2)
+    powers = np.vander(times, 4, increasing=True)
+    terms = np.linalg.lstsq(powers[:, :3], places, rcond=None)[0]
     pull, middle = 2 * terms[2], terms[1] + terms[2] * times[0]
     level = flat(middle)
     drag = float(np.clip(-dot(pull, level) / max(float(dot(level, level)), 1.0), 0, 1))
@@ -51,31 +57,33 @@ def fit_arc(places: Array, fps: float) -> Arc | None:
     swerve = float(length(flat(pull + drag * middle)))
     if not 0.15 * GRAVITY < gravity < 5 * GRAVITY or swerve > 0.3 * gravity:
         return None
-    scatter = float(length(np.polynomial.polynomial.polyval(times, terms).T - places).max())
-    if scatter > 0.025 * gravity * times[0] ** 2 / 2:
+    scatter = float(length(powers[:, :3] @ terms - places).max())
+    # A pull that is still growing belongs to the throw, and not to the flight.
+    growth = 6 * np.linalg.lstsq(powers, places[:, 2], rcond=None)[0][3] * times[0]
+    if scatter > 0.025 * gravity * times[0] ** 2 / 2 or abs(growth) > (0.5 + drag) * gravity:
         return None
-    return Arc(terms[0], terms[1], gravity, drag, scatter)
+    return Arc(terms[0], terms[1], gravity, drag, scatter, -float(times[0]))
 
 
 def arc_of(actor: Actor, frame: int, take: Take) -> Arc | None:
-    """From as many frames up to this one as are all of one flight."""
+    """The surest of the arcs through a few, or many, frames up to this one."""
+    arcs = []
     for seconds in (LONGEST_FIT_S, 2 * SHORTEST_FIT_S, SHORTEST_FIT_S):
         first = frame - max(take.count(seconds), 3)
         if first >= 0 and actor.present[first : frame + 1].all():
-            if arc := fit_arc(actor.core[first : frame + 1], take.rate):
-                return arc
-    return None
+            arcs.append(fit_arc(actor.core[first : frame + 1], take.rate))
+    return min(filter(None, arcs), key=lambda arc: arc.doubt(1), default=None)
 
 
 def landings(motion: Motion) -> Iterator[Event]:
-    """One prediction for each flight, made as early as it can be, and more if it turns out wrong."""
+    """One prediction for each flight, made as early as can be, and more if it turns out wrong."""
     actor, take = motion.actor, motion.take
     if len(take.frames) < 4:
         return
     sinks = -np.diff(actor.core[:, 2], 2) * take.rate**2 > 0.15 * GRAVITY
     # A body's hips drop that fast in every stride, so it has to have left the ground too.
+    last: Event | None = None
     for spell in runs(sinks, shortest=max(take.count(SHORTEST_FIT_S), 3) - 1):
-        last: Event | None = None
         frames = range(spell.start + max(take.count(SHORTEST_FIT_S), 3), spell.stop + 2)
         if not frames or not _clear_of_ground(motion, frames[len(frames) // 2 :: len(frames)]):
             continue
@@ -120,9 +128,7 @@ def predict_landing(motion: Motion, frame: int) -> Event | None:
     if not LEAST_WARNING_S * take.rate <= step < len(path):
         return None
     seconds = step / take.rate
-    # The error of a fit grows with the square of the time ahead.
-    spread = 0.02 * seconds + arc.scatter * (seconds / SHORTEST_FIT_S) ** 2
-    probability = float(0.98 * ramp(spread / max(actor.size, 0.5), 2.0, 0))
+    probability = float(0.98 * ramp(arc.doubt(seconds) / max(actor.size, 0.5), 2.0, 0))
     peak, reach = frame + round(step), take.count(0.12)
     places = arc.at(np.linspace(0, seconds, PATH_POINTS))
     forecast = Forecast(frame, probability, points(places))

@@ -25,7 +25,7 @@ from ..recutting import faults
 from ..scouting import Scout
 from ..shooting import explained, review, seen
 from ..sight import Sight
-from ..situations import Situations
+from ..situations import Situations, is_worth_waiting_for
 from .glimpses import carried_on, foreseen, recent
 from .monitoring import Monitor
 from .operating import AHEAD_S, Operator
@@ -35,7 +35,7 @@ from .walking import Path, relevance, walk
 KEY_S = 0.125
 MEMORY_S, HORIZON_S = 10.0, 3.0
 BREAKING = 1.6  # times the relevance of what is on air, for which a take is cut short
-TIME_TO_SET_UP_S = 0.45  # for a shot that leads into what has just been predicted
+LEAD_IN_S = (0.45, 2.0)  # how long before a predicted event a camera may be set up for it
 UNKNOWN_S = 1e6
 
 
@@ -45,6 +45,7 @@ class OnAir:
     start: int
     due: int  # when its time is up
     awaited: str  # the kind of the predicted event that it was set up for
+    leads_in: bool  # it was set up with a predicted place in mind
     told: Shot = field(repr=False)  # its reason, meaning and tree
 
 
@@ -198,9 +199,10 @@ class LiveDirector:
         meaning = self.style.meanings.get(shot.meaning)
         seconds = settings.typical_shot_s * (meaning.length if meaning else 1)
         due = now + self.count(seconds * random.uniform(0.75, 1.2))
+        leads_in = 0 <= situations.arrival[0, rush.cast[0]] <= LEAD_IN_S[1] / BEAT_S
         awaited = action.kind if action and action.forecast else ""
         self.on_air = OnAir(
-            Operator(rush, tree.motions, present, settings), now, due, awaited, shot
+            Operator(rush, tree.motions, present, settings), now, due, awaited, leads_in, shot
         )
 
     def _is_over(self, tree: EventTree, now: int, present: int) -> bool:
@@ -221,10 +223,13 @@ class LiveDirector:
         if interest.max() > max(BREAKING * interest[shown].max(initial=0), KEY_MOMENT):
             return True
         own = [leaf.event for leaf in tree.moments if leaf.event in events]
+        own += [event for event in events if is_worth_waiting_for(event, tree)]
         waits = [(event.peak - present) / tree.take.rate for event in own]
-        if not on_air.awaited and any(wait > TIME_TO_SET_UP_S for wait in waits):
+        if not on_air.leads_in and any(LEAD_IN_S[0] < wait < LEAD_IN_S[1] for wait in waits):
             return True
-        return now >= on_air.due and not any(-0.7 < wait < 1.5 for wait in waits)
+        dull = interest.max() > BREAKING * interest[shown].max(initial=0)
+        due = on_air.start + self.count(self.settings.typical_shot_s / 2) if dull else on_air.due
+        return now >= min(due, on_air.due) and not any(-0.7 < wait < 1.5 for wait in waits)
 
     def _run_idioms(
         self, situations: Situations, seconds: float, path: Path | None
@@ -236,9 +241,9 @@ class LiveDirector:
             if name not in self.idioms:
                 self.idioms[name] = Runner(self.style.tree, 1)
             facts = {fact: table[0, actor, None] for fact, table in situations.facts.items()}
-            actions = self.idioms[name].step(facts, seconds * tempo)
+            actions = self.idioms[name].step(facts, seconds * tempo / situations.lengths[0, actor])
             if path and actor == path.subject:
-                asked = actions
+                asked = actions or self.idioms[name].step(facts, 0)  # an idiom has just ended
         return asked
 
 

@@ -34,7 +34,7 @@ class Monitor:
 
     def look(self, now: int) -> Work[Take]:
         """Cast again if what has been seen since the last time may change who is what."""
-        known = now + 1
+        known = min(max(now + 1, 2), len(self.sample.frames))  # it takes two to see what moves
         if self.take is None or known >= 2 * self._known or self._has_changed(known):
             yield from self._cast(known)
         assert self.take
@@ -49,7 +49,7 @@ class Monitor:
         pairs = list(zip(family.moves, self.sample.items, strict=True))
         family.moves = [moves or item.simulated for moves, item in pairs]
         groups = group_actors(family, self.settings)
-        if not any(family.moves):  # nothing yet, so watch whatever is rigged to move
+        if not groups:  # nothing yet, so watch whatever is rigged to move
             family.moves = [len(item.poses) > 1 or item.bounds is not None for _, item in pairs]
             groups = group_actors(family, self.settings)
         return family, groups

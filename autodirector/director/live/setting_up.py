@@ -84,9 +84,12 @@ def _cautious(setup: Setup, scout: Scout, subject: int) -> Setup:
 def _costs(scout: Scout, rushes: list[Rush], on_air: Rush | None) -> Array:
     costs = np.zeros(len(rushes))
     for number, rush in enumerate(rushes):
-        trust = np.exp(-(scout.seconds[: len(rush.costs)] - scout.seconds[0]) / TRUST_S)
+        ahead = scout.seconds[: len(rush.costs)] - scout.seconds[0]
+        arrival = scout.situations.arrival[0, rush.cast[0]]
+        counts_most = ahead[arrival] if 0 <= arrival < len(ahead) else 0
+        trust = np.exp(-np.abs(ahead - counts_most) / TRUST_S)
         # Trouble further off can be cut away from.
-        certain = scout.seconds[: len(rush.costs)] - scout.seconds[0] <= scout.settings.min_shot_s
+        certain = ahead <= max(scout.settings.min_shot_s, counts_most)
         costs[number] = (
             np.where(certain, rush.costs, np.minimum(rush.costs, 8)) @ trust / trust.sum()
         )
