@@ -25,7 +25,7 @@ from .trees import Bodies, Table
 # Workbench colours a mesh, not an instance, so each outfit that it shows multiplies the library.
 LIBRARY_VERTICES = 2_000_000
 LIBRARY_MESHES = 600  # each costs some 10 microseconds on every frame
-FEWEST_OUTFITS = 3
+FEWEST_OUTFITS, ENOUGH_LOOKS = 3, 6  # for each character, unless the group has that many in all
 
 
 def write_group(
@@ -117,10 +117,15 @@ class _Group:
         self, name: str, character: Character, surface: Surface, poses: SharedPoses, outfits: Array
     ) -> Any:
         meshes = min(LIBRARY_MESHES, LIBRARY_VERTICES // len(surface.vertices))
-        count = min(max(meshes // len(poses.positions), FEWEST_OUTFITS), self.tailor.count)
+        characters = len(np.unique(self.tracks.characters))
+        fewest = min(FEWEST_OUTFITS, -(-ENOUGH_LOOKS // characters))
+        count = min(max(meshes // len(poses.positions), fewest), self.tailor.count)
+        # With only some of the outfits, each character starts where the last left off.
+        some = count < self.tailor.count
+        first = some * count * int(self.tracks.characters[poses.agents[0]])
         materials = [
-            self.tailor.outfit(character, surface, number, by_instance=count < self.tailor.count)
-            for number in range(count)
+            self.tailor.outfit(character, surface, number % self.tailor.count, by_instance=some)
+            for number in range(first, first + count)
         ]
         # The library holds only the pairs of a pose and an outfit that somebody shows.
         pairs = poses.shown * np.int32(count) + (outfits % count).astype(np.int32)
