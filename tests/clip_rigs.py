@@ -129,6 +129,16 @@ def write_bvh(
     return path
 
 
+def export(scene, path, **options):
+    scene.frame_end = int(max(action.frame_range[1] for action in bpy.data.actions))
+    if path.suffix == ".fbx":
+        bpy.ops.export_scene.fbx(filepath=str(path), bake_anim_use_nla_strips=False, **options)
+    else:
+        bpy.ops.export_scene.gltf(filepath=str(path), **options)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
+
+
 def load(wardrobe, sources, character, fps=24.0, **options):
     clips, _ = finish(wardrobe.clips(sources, character, fps, **options))
     return {clip.name: clip for clip in clips}
