@@ -112,6 +112,11 @@ def test_the_manual_lists_every_brain_fact_and_act():
     assert all(spec.label and spec.help for spec in KEYS.values())
 
 
+def test_the_manual_lists_every_key():
+    page = (Path(__file__).parents[1] / "docs" / "crowds.md").read_text(encoding="utf-8")
+    assert [key for key in KEYS if f"| `{key}` |" not in page] == []
+
+
 def test_tracks_are_written_in_scene_units_and_degrees(tmp_path):
     name, unused = 'Fans, "100%"', np.zeros(2)
     places = np.arange(12, dtype=np.float32).reshape(2, 2, 3) / 8
