@@ -145,6 +145,15 @@ def test_a_prop_is_picked_up_by_the_hand_that_it_leaves_with(away, who):
     assert seen.when("pick_up") == approx([4] * len(who), abs=0.2)
 
 
+def test_one_who_stands_by_a_cup_picks_it_up():
+    bend(alone(), "UpperArm.R", through((0.5, 0), (1.5, 40), (2, 40), (3, 70)))
+    hands = watching.take().actors[0].limbs.hands
+    path = hands[:, np.ptp(hands[..., 2], axis=0).argmax()].copy()
+    path[:48] = path[48]
+    sets.move(sets.box("Cup", (0, 0, 0), (0.1,) * 3), lambda t: path[round(24 * t)])
+    assert Seen().who("pick_up") == [("Anna", "Cup")]
+
+
 @pytest.mark.parametrize("by", ["hide_render", "scale"])
 def test_appearing_and_vanishing(by):
     alone()

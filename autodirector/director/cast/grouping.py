@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import Array, length, transform
+from ...maths.arrays import Array, dot, length, transform, unit
 from ...maths.boxes import into_box
 from ...model.scene import Item
 
@@ -41,7 +41,7 @@ class Family:
             or bool(item.bones and varies(item.bones.poses))
             for item in items
         ]
-        self._looks = np.linspace(0, frames - 1, min(frames, LOOKS)).astype(int)
+        self.looks = np.linspace(0, frames - 1, min(frames, LOOKS)).astype(int)
         self._corners: dict[int, Array] = {}
 
     def below(self, index: int, stop: frozenset[int] = frozenset()) -> list[int]:
@@ -56,7 +56,7 @@ class Family:
 
     def poses(self, index: int) -> Array:
         poses = self.items[index].poses
-        result: Array = poses[np.minimum(self._looks, len(poses) - 1)].astype(float)
+        result: Array = poses[np.minimum(self.looks, len(poses) - 1)].astype(float)
         return result
 
     def corners(self, index: int) -> Array:
@@ -64,7 +64,7 @@ class Family:
         if index not in self._corners:
             item = self.items[index]
             if item.bones:
-                local = item.bones.poses[self._looks, :, :, 3]
+                local = item.bones.poses[self.looks, :, :, 3]
             else:
                 ends = [np.array([m.vertices.min(0), m.vertices.max(0)]) for m, _ in item.shapes]
                 boxes = zip(item.shapes, ends, strict=True)
@@ -164,6 +164,8 @@ def _join_attached(family: Family, groups: list[Group], forced: frozenset[int]) 
             continue
         held = _gaps(bounds[larger], bounds[guest]).max(axis=1) < 0.15 * sizes[larger]
         for host in larger[held].tolist():
+            if _is_set_down(family, groups[host].root, centres[guest], sizes[host]):
+                continue
             worn = family.items[groups[host].root].bones and sizes[guest] < 0.6 * sizes[host]
             drift = np.ptp(length(centres[guest] - centres[host]))
             if worn or (travels[host] > 3 * sizes[host] and drift < 0.4 * sizes[host]):
@@ -171,6 +173,19 @@ def _join_attached(family: Family, groups: list[Group], forced: frozenset[int]) 
                 groups[hosts[guest]].members += groups[guest].members
                 break
     return [group for number, group in enumerate(groups) if number not in hosts]
+
+
+def _is_set_down(family: Family, rig: int, path: Array, size: float) -> bool:
+    """Whether a thing lies still for a while, and no one bone accounts for where it goes."""
+    bones = family.items[rig].bones
+    if not bones or (length(np.diff(path, axis=0)) < 1e-4 * size).sum() < 2:
+        return False
+    poses = family.poses(rig)
+    joints = bones.poses[family.looks].astype(float)
+    offsets = into_box(poses, path)[:, None] - joints[..., 3]
+    in_bones = dot(unit(joints[..., :3].swapaxes(2, 3)), offsets[:, :, None])
+    slip = length(np.ptp(in_bones, axis=0)).min() * length(poses[0, :, 0])
+    return bool(slip > 0.25 * length(np.ptp(path, axis=0)) + 1e-3 * size)
 
 
 def top_of(family: Family, group: Group) -> int:
