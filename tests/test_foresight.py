@@ -10,7 +10,7 @@ from mathutils import Vector
 
 from autodirector import api
 from autodirector.director.foresight.ballistics import Arc, fit_arc
-from autodirector.figure.cues import Run, Walk
+from autodirector.figure.cues import Fall, Run, Stand, Walk
 
 
 def told(film, kind, source="predicted"):
@@ -108,6 +108,49 @@ def test_a_collision_that_does_not_happen_is_a_near_miss():
     assert set(miss.objects) == {"Red", "Blue"}
     assert abs(miss.frame - 97) <= 3
     assert told(film, "collision") and not told(film, "collision", "observed")
+
+
+def test_braking_is_allowed_for():
+    scene = sets.fresh(4)
+    # The gap of 9 m closes 1.5 s after the one in front brakes.
+    sets.move(sets.car("Front"), lambda t: (13 + 14 * t - 4 * np.clip(t - 1, 0, 1.5) ** 2, 0, 0))
+    sets.move(sets.car("Back"), lambda t: (14 * t - 9 * max(t - 2.5, 0), 0, 0))
+    first, *later = sorted(told(api.analyse(scene), "collision"), key=lambda e: e.foreseen)
+    assert first.foreseen < 61 - 12
+    assert all(abs(warning.frame - 61) <= 2 for warning in (first, *later))
+
+
+def test_only_the_first_thing_in_the_way_is_expected_to_be_hit():
+    scene = sets.fresh(2)
+    sets.travel(sets.car("Car", (-24, 0, 0)), (-4, 0, 0))
+    for name, x in (("Near", 0), ("Far", 3)):
+        sets.key(sets.box(name, (x, 0, 0.6), (1.2,) * 3), "rotation_euler", {1: 0, 48: 0.1}, 2)
+    assert {event.objects for event in told(api.analyse(scene), "collision")} == {("Car", "Near")}
+
+
+def test_a_thrown_ball_is_seen_to_land_and_not_to_fall():
+    scene = sets.fresh(4)
+    _, flight = sets.thrown("Ball", (0, 0, 1.5), (6, 0, 5))
+    film = api.analyse(scene)
+    (landing,) = told(film, "land", "observed")
+    assert abs(landing.frame - 25 - 24 * flight) <= 1.5
+    assert not told(film, "fall", "observed")
+
+
+def test_a_ball_that_fells_someone_was_no_pass():
+    scene = sets.fresh(5)
+    sets.person("Anna", [Stand(5)], (-0.5, 0), (9, 0))
+    sets.person("Ben", [Stand(2), Fall()], (10.2, 0), (0, 0))
+
+    def place_at(seconds):
+        out, back = np.clip(seconds - 1, 0, 1), np.clip(seconds - 2, 0, 0.5)
+        return 10 * out - 2 * back, 0, 1.3 + 4.9 * (out - out**2 - back**2)
+
+    sets.move(sets.box("Ball", (0, 0, 0), (0.2,) * 3), place_at)
+    film = api.analyse(scene)
+    assert not told(film, "pass", "observed")
+    for source in ("predicted", "observed"):
+        assert [event.objects for event in told(film, "collision", source)] == [("Ball", "Ben")]
 
 
 def test_cars_in_their_own_lanes_are_no_news():

@@ -1,4 +1,4 @@
-"""What happens to a ball, or anything else that is thrown, kicked or fired: launch and pass."""
+"""What happens to a ball, or anything else that is thrown, kicked or fired: launch, pass, land."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...maths.arrays import Array, dot, flat, length, ramp, unit
+from ...maths.arrays import UP, Array, dot, flat, length, ramp, unit
 from ...maths.smoothing import peaks, shift
 from ...model.events import Event
 from .motion import Motion
@@ -14,16 +14,19 @@ from .motion import Motion
 LEAST_GAIN, LEAST_GAIN_MPS = 1.0, 3.5  # of speed: in natural speeds, and where that is too little
 WITHIN_REACH = 0.6  # of a player's height
 LONGEST_PASS_S = 6.0
+REBOUND = 0.45  # of its speed: what comes off a player slower than this was not played
+SHORTEST_FLIGHT_S = 0.5
 
 
 def flights(motions: list[Motion], events: list[Event]) -> list[Event]:
-    """Launches and passes. `events` tell which props were only knocked over."""
+    """Launches, passes and landings. `events` tell which props were only knocked over."""
     players = [motion for motion in motions if motion.actor.head]
     found: list[Event] = []
     for motion in motions:
         if motion.actor.is_prop:
             launches = [e for e in _launches(motion, players) if not _is_debris(e, motions, events)]
-            found += [_as_pass(motion, each, launches, players) for each in launches]
+            told = [_as_pass(motion, each, launches, players, events) for each in launches]
+            found += [*told, *(end for each in told for end in _landing(motion, each, events))]
     return found
 
 
@@ -52,10 +55,10 @@ def _launches(ball: Motion, players: list[Motion]) -> Iterator[Event]:
     least = max(LEAST_GAIN * ball.natural_speed, LEAST_GAIN_MPS)
     for frame in peaks(gain * whole, least, take.count(0.35)):
         player = _within_reach(ball, players, frame)
-        bounces = length(after[frame]) < 1.15 * length(before[frame])
+        bounces = length(after[frame]) < (REBOUND if player else 1.15) * length(before[frame])
         later = min(frame + take.count(0.5), last)
         gone = length(actor.core[later] - actor.core[frame])
-        if (bounces and player is None) or gone < 0.2 * least * (later - frame) / take.rate:
+        if bounces or gone < 0.2 * least * (later - frame) / take.rate:
             continue
         if player and _stays_with(ball, player, frame):
             continue  # swung in a hand, or dribbled
@@ -95,7 +98,32 @@ def _is_debris(launch: Event, motions: list[Motion], events: list[Event]) -> boo
     )
 
 
-def _as_pass(ball: Motion, launch: Event, launches: list[Event], players: list[Motion]) -> Event:
+def _landing(ball: Motion, launch: Event, events: list[Event]) -> Iterator[Event]:
+    """The first time that it comes down, unless it has hit something on the way."""
+    take, beat = ball.take, ball.take.count(0.08)
+    first = launch.peak + take.count(SHORTEST_FLIGHT_S)
+    height = ball.actor.core[:, 2]
+    before = (height - shift(height, -beat)) * take.rate / beat
+    checked = (shift(before, beat) - before)[:-beat]
+    dropping = before < -0.6 * ball.natural_speed
+    ends = [f for f in peaks(checked, 0.6 * ball.natural_speed, beat) if f > launch.peak + beat]
+    if launch.kind != "launch" or not ends or ends[0] < first or not dropping[ends[0]]:
+        return
+    frame, place = ends[0], ball.actor.core[ends[0]]
+    below = place - UP * (ball.actor.size - before[frame] / take.rate)
+    if np.isfinite(take.solid.hits(place[None], below[None])[0]) and not any(
+        event.kind == "collision"
+        and ball.index in event.actors
+        and launch.end < event.peak <= frame + beat
+        for event in events
+    ):
+        end = min(frame + take.count(0.3), len(height) - 1)
+        yield Event("land", frame - beat, end, frame, (ball.index,))
+
+
+def _as_pass(
+    ball: Motion, launch: Event, launches: list[Event], players: list[Motion], events: list[Event]
+) -> Event:
     """A launch by one player is a pass if another plays the ball next, or brings it to heel."""
     if len(launch.actors) < 2:
         return launch
@@ -111,7 +139,14 @@ def _as_pass(ball: Motion, launch: Event, launches: list[Event], players: list[M
             touches.append((span.start + int(held.argmax()), player.index))
     if following and following.actors[1:] and following.peak < stop:
         touches.append((following.peak, following.actors[1]))
-    if not touches or (receiver := min(touches)[1]) == launch.actors[1]:
+    if not touches:
+        return launch
+    frame, receiver = min(touches)
+    felled = any(
+        (e.kind, e.actors[0]) == ("fall", receiver) and abs(e.start - frame) < take.count(1)
+        for e in events
+    )
+    if felled or receiver == launch.actors[1]:
         return launch
     actors = (*launch.actors, receiver)
     return Event("pass", launch.start, launch.end, launch.peak, actors, max(launch.strength, 0.8))

@@ -62,8 +62,13 @@ def falls(motion: Motion) -> Iterator[Event]:
     elif actor.is_prop:
         height = motion.place[:, 2]
         for drop in runs(motion.velocity[:, 2] < -0.3 * motion.natural_speed):
-            was_still = motion.gait[max(drop.start - take.count(1.2), 0)] < 0.1
-            if was_still and height[drop.start] - height[drop.stop - 1] > actor.size:
+            earlier = max(drop.start - take.count(1.2), 0)
+            thrown = height[earlier : drop.start + 1].max() - height[earlier] > actor.size
+            if (
+                motion.gait[earlier] < 0.1
+                and not thrown
+                and height[drop.start] - height[drop.stop - 1] > actor.size
+            ):
                 yield Event("fall", drop.start, drop.stop - 1, drop.stop - 1, (motion.index,), 0.35)
         return
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from .ballistics import points
 HORIZON_S, LEAST_WARNING_S, LOOK_S, BASELINE_S = 2.0, 0.2, 0.125, 0.25
 CLOSING = 0.5  # natural speeds of the larger; anything slower is a meeting
 LIKELY = 0.5
-REVISED_S = 0.4
+REVISED_S = 0.25
+BRAKING, JOLT = 0.15, 1.5  # of gravity: the least that is not noise, and more than wheels can do
 # How far off a straight course a body strays in a second, as a share of its size.
 STRAY = {"figure": 0.11, "creature": 0.15, "vehicle": 0.06, "prop": 0.1}
 TOUCHES = frozenset({"collision", "strike", "kick", "meet", "pick_up", "launch", "pass"})
@@ -34,17 +35,25 @@ def collision_courses(motions: list[Motion]) -> Iterator[Event]:
     present = np.stack([actor.present for actor in actors], axis=1)
     sizes = np.array([actor.size for actor in actors])
     natural = np.array([motion.natural_speed for motion in motions])
+    steady = np.array([not actor.limbs for actor in actors])  # legs brake in every stride
     last = len(take.frames) - 1
-    told: dict[tuple[int, int], int] = {}
+    told: dict[frozenset[int], int] = {}
     for frame in range(back + (last - back) % step, last + 1, step):
         here = present[frame] & present[frame - back]
         velocities = (cores[frame] - cores[frame - back]) * take.rate / back
-        speeds = length(flat(velocities))
+        speeds, braking = length(flat(velocities)), np.zeros(len(actors))
         # What flies or falls is on an arc, and not on a line.
         level = here & (np.abs(velocities[:, 2]) < 0.4 * speeds + 0.1 * natural)
-        if frame >= 2 * back:  # the top of an arc is level too
-            rise = (cores[frame - back, :, 2] - cores[frame - 2 * back, :, 2]) * take.rate / back
-            level &= (rise - velocities[:, 2]) * take.rate / back < 0.5 * GRAVITY
+        if frame >= 2 * back:
+            earlier = (cores[frame - back] - cores[frame - 2 * back]) * take.rate / back
+            pull = (velocities - earlier) * take.rate / back / GRAVITY
+            # The top of an arc is level too, and what has just been hit has no course yet.
+            level &= (pull[:, 2] > -0.5) & (length(flat(pull)) < JOLT)
+            slowing = (length(flat(earlier)) - speeds) * take.rate / back
+            braking = slowing * (steady & (slowing > BRAKING * GRAVITY))
+            # A velocity is measured over the last moments, so it is already out of date.
+            speeds = np.maximum(speeds - braking * back / take.rate / 2, 0)
+            velocities = unit(flat(velocities)) * speeds[:, None]
         if not len(hurried := np.flatnonzero(level & (speeds > FAST * natural))):
             continue
         others = np.flatnonzero(level)
@@ -59,12 +68,34 @@ def collision_courses(motions: list[Motion]) -> Iterator[Event]:
         worth = (length(closing) > CLOSING * np.maximum(natural[a], natural[b])) & (times > 0)
         worth &= (speeds[a] > speeds[b]) | ((speeds[a] == speeds[b]) & (a < b))
         worth &= misses < sizes[a] + sizes[b]
-        for one, other in zip(a[worth].tolist(), b[worth].tolist(), strict=True):
-            pair = (min(one, other), max(one, other))
-            event = _course(motions[one], motions[other], frame, velocities[[one, other]])
-            if event and (pair not in told or abs(event.peak - told[pair]) > take.count(REVISED_S)):
+        courses = (
+            _course(motions[two[0]], motions[two[1]], frame, velocities[two], braking[two])
+            for two in np.c_[a[worth], b[worth]]
+        )
+        for event in _soonest(filter(None, courses)):
+            pair = frozenset(event.actors)
+            if event.peak - frame < take.count(LEAST_WARNING_S):
+                continue
+            if pair not in told or abs(event.peak - told[pair]) > take.count(REVISED_S):
                 told[pair] = event.peak
                 yield event
+
+
+def _soonest(courses: Iterable[Event]) -> Iterable[Event]:
+    """Each mover's first collision, after which it will be on another course."""
+    first: dict[int, Event] = {}
+    for event in sorted(courses, key=lambda event: (event.peak, -event.strength)):
+        first.setdefault(event.actors[0], event)
+    return first.values()
+
+
+def _travels(velocities: Array, braking: Array, times: Array) -> Array:
+    """[actor, time, 3]: how far each gets, if it goes on braking until it stops."""
+    speeds, braking = length(flat(velocities))[:, None], braking[:, None]
+    rolling = np.minimum(times, speeds / np.maximum(braking, 1e-9))
+    distances = speeds * rolling - braking * rolling**2 / 2
+    result: Array = unit(flat(velocities))[:, None] * distances[..., None]
+    return result
 
 
 def _outline(actor: Actor, frame: int) -> Array:
@@ -72,24 +103,28 @@ def _outline(actor: Actor, frame: int) -> Array:
     return outline * (0.6, 0.6, 1) if actor.limbs else outline  # limbs give way
 
 
-def _course(a: Motion, b: Motion, frame: int, velocities: Array) -> Event | None:
+def _course(a: Motion, b: Motion, frame: int, velocities: Array, braking: Array) -> Event | None:
     take, start = a.take, a.actor.core[frame]
     offset, closing = b.actor.core[frame] - start, flat(velocities[0] - velocities[1])
     own, theirs = _outline(a.actor, frame), _outline(b.actor, frame) + offset
     if own[:, 2].min() > theirs[:, 2].max() or own[:, 2].max() < theirs[:, 2].min():
         return None
-    ahead = unit(closing)
-    seconds = float(((theirs @ ahead).min() - (own @ ahead).max()) / length(closing))
-    if not LEAST_WARNING_S <= seconds <= HORIZON_S:
+    ahead, times = unit(closing), np.linspace(0, HORIZON_S, 41)
+    travels = _travels(velocities, braking, times)
+    gained = np.maximum.accumulate((travels[0] - travels[1]) @ ahead)
+    gap = (theirs @ ahead).min() - (own @ ahead).max()
+    seconds = float(np.interp(gap, gained, times, right=np.inf))
+    if not 1 / take.rate <= seconds <= HORIZON_S:
         return None
+    gone = _travels(velocities, braking, np.array([seconds]))[:, 0]
     # They touch if the sideways error leaves the two outlines overlapping.
-    own, theirs = (each @ np.cross(UP, ahead) for each in (own, theirs))
+    own, theirs = (each @ np.cross(UP, ahead) for each in (own + gone[0], theirs + gone[1]))
     strays = [STRAY[m.actor.kind] * m.actor.size * min(1, 0.2 + m.gait[frame]) for m in (a, b)]
     spread = math.sqrt(2) * math.hypot(*strays) * seconds**1.5
     limits = (theirs.min() - own.max(), theirs.max() - own.min())
     probability = (math.erf(limits[1] / spread) - math.erf(limits[0] / spread)) / 2
-    probability *= 1 - 0.4 * seconds / HORIZON_S  # and if nobody brakes
-    end = start + flat(velocities[0]) * seconds
+    probability *= 1 - 0.4 * seconds / HORIZON_S  # and if nobody reacts
+    end = start + gone[0]
     if probability < LIKELY or np.isfinite(take.solid.hits(start[None], end[None])[0]):
         return None
     peak, reach = frame + take.count(seconds), take.count(0.15)
