@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ..blender import preview as pictures
+from ..blender.choices import read_choices
 from ..blender.edit import clear_edit, read_record, write_edit
 from ..blender.sampling import frame_range
 from ..blender.surfaces import TreeSurface
@@ -20,18 +21,24 @@ from ..formats.outputs import all_or_nothing
 from ..formats.timeline import draw_timeline
 from ..model.progress import Work, finish, stage
 from ..model.shots import Film
+from .plans import PlanSource
 from .reading import read_scene
 from .scenes import PathName, editable
 
 
 def direct(
-    scene: bpy.types.Scene | None = None, preset: PathName | None = None, **settings: Any
+    scene: bpy.types.Scene | None = None,
+    preset: PathName | None = None,
+    plan: PlanSource | None = None,
+    **settings: Any,
 ) -> Film:
     """Film a scene, in place of the last edit. `preset` is a name or a file.
 
+    The shots of `plan`, or else of the one chosen in the sidebar, are realised as written.
+
     Settings given here override those chosen in the sidebar, which override the preset's.
     """
-    return finish(directing(scene, preset, settings))
+    return finish(directing(scene, preset, settings, plan=plan))
 
 
 def directing(
@@ -39,19 +46,21 @@ def directing(
     preset: PathName | None = None,
     settings: Mapping[str, Any] | None = None,
     source: str = "Settings",
+    plan: PlanSource | None = None,
 ) -> Work[Film]:
     """`direct` in steps. Close it to cancel: nothing is written before the last step.
 
     `source` says where the settings came from, for messages.
     """
     scene = editable(scene)
-    read = yield from stage(read_scene(scene, preset, settings, source), 0, 0.3)
+    plan = read_choices(scene).source_of("plan") if plan is None else plan
+    read = yield from stage(read_scene(scene, preset, settings, source, plan), 0, 0.3)
     style, chosen = read.style, read.settings
     if chosen.live:
         monitor = Monitor(read.sample, read.take, chosen, TreeSurface)
         work = broadcast(monitor, style, chosen, read.kept)
     else:
-        work = direct_take(read.take, style, chosen, read.kept)
+        work = direct_take(read.take, style, chosen, read.kept, read.sheet)
     film = yield from stage(work, 0.3, 1)
     return write_edit(scene, film, read.take, chosen)
 

@@ -19,7 +19,8 @@ from ..blender.zones import read_zones
 from ..director.cast.casting import cast_take
 from ..director.cast.choosing import check_names
 from ..formats import presets
-from ..model.errors import UserError
+from ..model.errors import UserError, refuse, suggestion
+from ..model.plan import CallSheet
 from ..model.progress import Work, stage
 from ..model.scene import SceneSample
 from ..model.settings import SPECS, Settings, resolve
@@ -27,6 +28,7 @@ from ..model.shots import KeptCamera
 from ..model.style import Style
 from ..model.take import Take
 from .crowds import stored_recipe
+from .plans import PlanSource, call_sheet
 from .scenes import PathName
 
 
@@ -37,10 +39,15 @@ class Reading:
     sample: SceneSample
     take: Take
     kept: list[KeptCamera]
+    sheet: CallSheet | None
 
 
 def read_scene(
-    scene: Any, preset: PathName | None, settings: Mapping[str, Any] | None, source: str
+    scene: Any,
+    preset: PathName | None,
+    settings: Mapping[str, Any] | None,
+    source: str,
+    plan: PlanSource | None = None,
 ) -> Work[Reading]:
     choices = read_choices(scene)
     style = presets.load(choices.preset_source if preset is None else str(preset))
@@ -51,12 +58,16 @@ def read_scene(
         (source, _with_whole_names(settings or {}, names)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
+    sheet = None if plan is None else call_sheet(scene, plan)
+    if sheet and chosen.live:
+        raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     try:
         check_names(chosen, names)
         watched, crowds = cameras_to_keep(scene, chosen), crowd_objects(scene)
         sampling = sample_scene(scene, render_layer(scene), watched, crowds)
         sample, kept = yield from stage(sampling, 0, 0.85)
-        take = yield from stage(cast_take(sample, chosen, TreeSurface), 0.85, 1)
+        called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
+        take = yield from stage(cast_take(sample, chosen, TreeSurface, called), 0.85, 1)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
     groups = stored_recipe(scene)["group"]
@@ -67,7 +78,22 @@ def read_scene(
         extras=read_extras(scene, take.frames),
         zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
     )
-    return Reading(style, chosen, sample, take, kept)
+    return Reading(style, chosen, sample, take, kept, sheet and _for_take(sheet, take))
+
+
+def _for_take(sheet: CallSheet, take: Take) -> CallSheet:
+    cast = {name for actor in take.actors for name in (actor.name, *actor.parts)}
+    refuse(
+        [
+            f"{place}: '{name}' is not one actor that renders. "
+            f"{suggestion(name, [actor.name for actor in take.actors])}"
+            for place, name, is_actor in sheet.names()
+            if name not in cast and (is_actor or name not in sheet.places)
+        ]
+    )
+    units = take.units_per_metre
+    places = {name: tuple(x / units for x in point) for name, point in sheet.places.items()}
+    return replace(sheet, places=places)
 
 
 def _with_whole_names(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:

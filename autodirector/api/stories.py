@@ -12,9 +12,10 @@ from ..blender.staging.production import produce
 from ..blender.staging.record import read_record, strike
 from ..formats.places import Document, parse_document, read_document
 from ..formats.stories import library, load_story, merged
+from ..model.errors import refuse
 from ..model.progress import Work, finish
 from ..model.story import StagedStory, Story
-from ..story.checking import as_understood, check, refuse
+from ..story.checking import as_understood, check
 from ..story.steps import Step
 from .scenes import PathName, editable
 

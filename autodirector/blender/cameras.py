@@ -21,7 +21,13 @@ TRANSFORM = "Object Transforms"
 # What an artist may change on a camera, besides its keys.
 LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
 CLIP_PROPERTIES = ("clip_start", "clip_end")
-FOCUS_PROPERTIES = ("use_dof", "aperture_fstop", "aperture_blades", "aperture_ratio")
+FOCUS_PROPERTIES = (
+    "use_dof",
+    "focus_distance",
+    "aperture_fstop",
+    "aperture_blades",
+    "aperture_ratio",
+)
 OFFSETS = ("delta_location", "delta_rotation_euler", "scale")
 MADE = "autodirector_made"  # on the data and actions, which outlive a deleted camera
 
@@ -37,10 +43,18 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units
     data.clip_end = path.far * units
     # Renderers take the aperture to be in scene units, whatever the unit scale.
-    data.dof.use_dof, data.dof.aperture_fstop = settings.depth_of_field, path.fstop / units
+    data.dof.use_dof, data.dof.aperture_fstop = (
+        settings.depth_of_field or path.soft,
+        path.fstop / units,
+    )
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units
     if np.ptp(path.focus.values):
         _key(new_curve(data, "dof.focus_distance"), path.focus, 0, scale=units)
+    optics = (("lens", 1), ("dof.aperture_fstop", 1 / units))
+    for channel, (data_path, scale) in enumerate(optics):
+        if path.optics and np.ptp(path.optics.values[:, channel]):
+            _key(new_curve(data, data_path), path.optics, channel, scale=scale)
+    if data.animation_data:
         data.animation_data.action.name = f"{name}Focus"
 
     camera: Any = bpy.data.objects.new(name, data)
@@ -95,9 +109,8 @@ def fingerprint(camera: Any) -> str:
     facts: list[Any] = [name, bool(camera.parent), len(camera.children), camera.rotation_mode]
     facts += [len(camera.constraints), bool(data.dof.focus_object)]
     facts += [value for name in OFFSETS for value in getattr(camera, name)]
-    facts += [getattr(data.dof, name) for name in FOCUS_PROPERTIES]
-    facts += [getattr(data, name) for name in (*LENS_PROPERTIES, *CLIP_PROPERTIES)]
-    facts += ["dof.focus_distance" in keyed or data.dof.focus_distance]
+    facts += [f"dof.{name}" in keyed or getattr(data.dof, name) for name in FOCUS_PROPERTIES]
+    facts += [name in keyed or getattr(data, name) for name in (*LENS_PROPERTIES, *CLIP_PROPERTIES)]
     for owner in (camera, data):
         animation = owner.animation_data
         facts.append(len(animation.drivers) + len(animation.nla_tracks) if animation else 0)

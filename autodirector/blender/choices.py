@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -38,6 +39,12 @@ class Choices:
     preset: str = DEFAULT  # a name, or a path that may start with //
     values: dict[str, Any] = field(default_factory=dict)  # only what differs from the preset
     roles: dict[Any, Role] = field(default_factory=dict)  # by object
+    # The "story" and the "plan": each a Text block, or a path that may start with //
+    writings: dict[str, Any] = field(default_factory=dict)
+
+    def source_of(self, kind: str) -> Any:
+        source = self.writings.get(kind) or None
+        return Path(bpy.path.abspath(source)) if isinstance(source, str) else source
 
     @property
     def preset_source(self) -> str:
@@ -63,7 +70,9 @@ def read_choices(scene: Any) -> Choices:
         check_header(stored, "choices", VERSION, source)
         rows = [row for row in stored["roles"].values() if row.get("object")]
         roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
-        return Choices(stored["preset"], dict(json.loads(stored["values"])), roles)
+        return Choices(
+            stored["preset"], dict(json.loads(stored["values"])), roles, dict(stored["writings"])
+        )
     except (TypeError, KeyError, AttributeError, ValueError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
 
@@ -75,6 +84,7 @@ def write_choices(scene: Any, choices: Choices) -> None:
         "version": VERSION,
         "preset": choices.preset,
         "values": json.dumps(choices.values),
+        "writings": choices.writings,
         "roles": {
             str(number): {"object": obj, "role": role.role, "weight": role.weight}
             for number, (obj, role) in enumerate(roles)

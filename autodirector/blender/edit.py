@@ -7,7 +7,7 @@ and an artist's copy of one is theirs.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from typing import Any
 
 import bpy
@@ -121,7 +121,13 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
         replace(shot, camera=_add_camera(record, f"cov{shot.unit}", n, shot, take, settings).name)
         for n, shot in enumerate(film.coverage, 1)
     ]
-    record.film = replace(film, shots=tuple(shots), coverage=tuple(coverage))
+    replays = [
+        replace(shot, camera=_add_camera(record, "rep", n, shot, take, settings).name)
+        for n, shot in enumerate(film.replays, 1)
+    ]
+    record.film = replace(
+        film, shots=tuple(shots), coverage=tuple(coverage), replays=tuple(replays)
+    )
     if settings.event_markers:
         add_event_markers(scene, film)
     _store(scene, record)
@@ -133,8 +139,8 @@ def _add_camera(
     record: Record, prefix: str, number: int, shot: Shot, take: Take, settings: Settings
 ) -> Any:
     assert shot.path
-    names = (f"{prefix}{value:03}" for value in count(10 * number))
-    name = next(name for name in names if name not in bpy.data.objects)
+    names = chain([shot.camera], (f"{prefix}{value:03}" for value in count(10 * number)))
+    name = next(name for name in names if name and name not in bpy.data.objects)
     camera = make_camera(name, shot.path, take, settings)
     record.collection.objects.link(camera)
     record.cameras[camera] = fingerprint(camera)

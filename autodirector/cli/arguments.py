@@ -81,6 +81,25 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     direct.add_argument("--live", action="store_true", help="know only the past and predictions")
     add_style(direct)
 
+    stage = command("stage", "Animate a written story and film it.", reads=False)
+    stage.add_argument("scene", type=Path, metavar="IN", nargs="?", help="else an empty scene")
+    stage.add_argument("--story", type=Path, required=True, metavar="S.toml", help="or JSON")
+    add_out(stage)
+    stage.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
+    add_style(stage)
+    for sub in (direct, stage):
+        sub.add_argument(
+            "--plan",
+            type=Path,
+            metavar="PLAN.toml",
+            help="shots to realise; or JSON, or FireBolt XML",
+        )
+
+    export = command("export", "Write an edit for another program, or as a shot plan.")
+    export.add_argument(
+        "--to", type=Path, required=True, metavar="FILE", help=".toml, .json, .otio, .edl or .csv"
+    )
+
     analyse = command("analyse", "List the actors, events and predictions. It changes nothing.")
     analyse.add_argument("--report", type=Path, metavar="R.json", help="all of them, in full")
     add_style(analyse)
@@ -120,7 +139,9 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     preview.add_argument("--sheet", type=_ending(".png"), metavar="S.png", help="the contact sheet")
     preview.add_argument("--strip", action="store_true", help="three frames of each shot")
 
-    add_out(command("clear", "Remove the cameras, markers and crowds that AutoDirector made."))
+    add_out(
+        command("clear", "Remove the cameras, markers, crowds and story that AutoDirector made.")
+    )
     return top
 
 

@@ -37,6 +37,12 @@ class Continuity:
 
     def costs(self, beat: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array) -> Array:
         """[out, in], for rushes `outs` and `ins` at a beat."""
+        return self.judge(beat, outs, out_rows, ins, in_rows)[0]
+
+    def judge(
+        self, beat: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array
+    ) -> tuple[Array, Array, Array]:
+        """The costs, and which cuts jump, and which cross the line between two who are engaged."""
         here = self.situations
         a, b = self.subjects[outs, None], self.subjects[None, ins]
         known = (a >= 0) & (b >= 0)
@@ -59,6 +65,7 @@ class Continuity:
         )
         resize = np.where(same, resize, np.abs(np.log(scales[0] / scales[1])))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
+        jumps = (turn < 30) & (resize < np.log(1.4)) & same
         cost += 1.2 * (same | shared) * ramp(turn, 55, 20) * ramp(resize, 1.0, 0.4)
         cost += FORBIDDEN * (outs[:, None] == ins[None])
 
@@ -100,5 +107,5 @@ class Continuity:
             * (self.moves[outs, None] >= len(STILL_MOVES))
         )
         cost += 0.4 * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
-        result: Array = cost + 0.2 * same + 0.4 * same * (steps > 4) + 0.5 * ~related
-        return result
+        cost += 0.2 * same + 0.4 * same * (steps > 4) + 0.5 * ~related
+        return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.arrays import Array, runs
+from ..model.plan import CallSheet, Slate
 from ..model.progress import Progress, Work, stage
 from ..model.settings import Settings
 from ..model.shots import Film, KeptCamera, Shot
@@ -15,63 +16,102 @@ from ..model.style import Style
 from ..model.take import Take
 from .crew import Crew, letter
 from .editing import Clip, search
+from .event_tree import EventTree
 from .idioms import gather_offers
 from .kept_shots import keep
 from .reading import as_film, read_take
 from .recutting import Recutter, faults, harm_of
 from .rushes import Rush
 from .scouting import Scout
+from .screening import screen
 from .shooting import shoot
+from .sight import Sight
 from .situations import Situations
+from .written.demands import Props
+from .written.desk import as_shot, broken_cuts, sort_slates
+from .written.realising import Realiser, Reel
 
 BEAT_S = 0.25  # cuts fall on beats
 
 
 def direct_take(
-    take: Take, style: Style, settings: Settings, kept: Sequence[KeptCamera] = ()
+    take: Take,
+    style: Style,
+    settings: Settings,
+    kept: Sequence[KeptCamera] = (),
+    call_sheet: CallSheet | None = None,
 ) -> Work[Film]:
+    sheet = call_sheet or CallSheet()
     tree, sight = yield from stage(read_take(take, style, settings.seed), 0, 0.05)
-    beats = _beats(take, kept)
+    warnings = list(sheet.warnings)
+    written, inserts = sort_slates(sheet.slates, kept, take.frames.start, warnings)
+    beats = _beats(take, kept, written)
     scout = Scout(situations := Situations(tree, beats), sight, settings)
     crew = Crew(situations, style.director, settings)
     situations.interest = situations.interest * crew.turns()
-    kept_shots = dict(keep(scout, camera, beats) for camera in kept)
-    free = np.ones(len(beats), bool)
-    for rush in kept_shots:
-        free[rush.first + (rush.first > 0) : rush.last + (rush.last == len(beats) - 1)] = False
     offers = gather_offers(situations, crew.filmed(), settings)
+    realiser = Realiser(scout, Props(tree.motions, sheet.places), offers, beats)
+    kept_shots = dict(keep(scout, camera, beats) for camera in kept)
+    reels: dict[Rush, Reel] = {}
+    share = 0.7 * sum(len(slate.frames) for slate in written) / len(take.frames)
+    for number, slate in enumerate(written):
+        done = 0.05 + share * number / len(written)
+        reels |= {reel.rush: reel for reel in (yield from stage(realiser.takes(slate), done, done))}
+    rushes = [*kept_shots, *reels]
+    free = np.ones(len(beats), bool)
+    for rush in rushes:
+        free[rush.first + (rush.first > 0) : rush.last + (rush.last == len(beats) - 1)] = False
     jobs = [(offer, key) for offer in offers for key in scout.key_beats(offer) if free[key]]
-    rushes = list(kept_shots)
     for number, job in enumerate(jobs):
-        yield Progress("Trying cameras", 0.05 + 0.7 * number / len(jobs))
+        yield Progress("Trying cameras", 0.05 + share + (0.7 - share) * number / len(jobs))
         rushes += scout.scout(*job)
-    cut = yield from stage(Recutter(scout, rushes, beats, range(len(beats) - 1)).cut(), 0.75, 0.95)
+    cut = yield from stage(Recutter(scout, rushes, beats, range(len(beats) - 1)).cut(), 0.75, 0.9)
 
-    warnings = [warning for _, footage in cut if footage for warning in faults(footage)]
-    if not free.any():
+    shots = []
+    for clip, footage in cut:
+        if footage:
+            shots.append(replace(footage.shot, unit=letter(_unit(crew, clip))))
+            warnings += faults(footage)
+        elif reel := reels.get(clip.rush):
+            shots.append(as_shot(reel))
+            warnings += reel.warnings()
+        else:
+            shots.append(kept_shots[clip.rush])
+    warnings += broken_cuts([clip for clip, _ in cut], reels, situations)
+    if all(shot.kept for shot in shots):
         warnings.append(
             "Kept shots cover every frame, so nothing was directed. "
             "To film over your own markers, set 'own_markers' to set_aside."
         )
-    shots = tuple(
-        replace(footage.shot, unit=letter(_unit(crew, clip))) if footage else kept_shots[clip.rush]
-        for clip, footage in cut
-    )
     coverage: list[Shot] = []
     for unit in range(settings.cameras * settings.keep_coverage):
         on_air = [clip for clip, footage in cut if footage and _unit(crew, clip) == unit]
-        coverage += yield from stage(_coverage(scout, crew, unit, rushes, beats, on_air), 0.95, 1)
+        coverage += yield from stage(_coverage(scout, crew, unit, rushes, beats, on_air), 0.9, 0.95)
     film = as_film(tree, settings)
-    return replace(
-        film, shots=shots, warnings=(*film.warnings, *warnings), coverage=tuple(coverage)
+    film = replace(
+        film, shots=tuple(shots), warnings=(*film.warnings, *warnings), coverage=tuple(coverage)
     )
+    realised = {id(slate) for slate in (*written, *inserts)}
+    listed = [slate for slate in sheet.slates if id(slate) in realised]
+    return (yield from stage(screen(film, realiser, listed, inserts), 0.95, 1))
 
 
-def _beats(take: Take, kept: Sequence[KeptCamera]) -> Array:
+def replay(film: Film, tree: EventTree, sight: Sight, settings: Settings) -> Work[Film]:
+    """Add the replays and the highlights that the settings ask for to a film made live."""
+    if not (settings.replays or settings.highlights_s):
+        return film
+    situations = Situations(tree, beats := _beats(tree.take, (), ()))
+    offers = gather_offers(situations, situations.facts["moment"], settings)
+    realiser = Realiser(Scout(situations, sight, settings), Props(tree.motions, {}), offers, beats)
+    return (yield from screen(film, realiser))
+
+
+def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> Array:
     """The frames before which a cut may fall, and the frame after the last."""
     ends = [
         end - take.frames.start for each in kept for end in (each.frames.start, each.frames.stop)
     ]
+    ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
     result: Array = np.unique(
         [*range(0, len(take.frames), take.count(BEAT_S)), len(take.frames), *ends]
     )
@@ -91,7 +131,7 @@ def _coverage(
     mine, own = crew.units[:-1] == unit, []
     wanted = np.zeros(len(mine), bool)
     for rush in rushes:
-        if rush.mount and (on := mine[rush.first : rush.last, rush.cast[0]]).any():
+        if not rush.fixed and (on := mine[rush.first : rush.last, rush.cast[0]]).any():
             # The moments that it misses are other cameras' business.
             costs = rush.costs - rush.elsewhere + 20 * ~on
             own.append(replace(rush, costs=costs))

@@ -36,9 +36,9 @@ def search(
     seconds = beats / situations.take.rate
     firsts, lasts = np.array([(rush.first, rush.last) for rush in rushes]).T
     offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a beat: a table row
-    kept = np.array([rush.kept is not None for rush in rushes])
+    fixed = np.array([rush.fixed for rush in rushes])
     locked = np.zeros(len(beats) - 1)
-    for first, last in zip(firsts[kept], lasts[kept], strict=True):
+    for first, last in zip(firsts[fixed], lasts[fixed], strict=True):
         locked[first:last] = LOCKED_OUT
     steps = np.diff(seconds)
     running = np.concatenate(
@@ -46,7 +46,7 @@ def search(
             np.r_[
                 0,
                 np.cumsum(
-                    (r.costs + locked[r.first : r.last] * (not r.kept)) * steps[r.first : r.last]
+                    (r.costs + locked[r.first : r.last] * (not r.fixed)) * steps[r.first : r.last]
                 ),
             ]
             for r in rushes
@@ -54,22 +54,22 @@ def search(
     )
     continuity = Continuity(rushes, situations)
     typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
-    longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(kept.sum()) + 2
+    longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
     # The cheapest film up to a cut into each row, and up to a cut out of it.
     entering = np.full(len(running), np.inf)
     came_from, began = np.full(len(running), -1), np.zeros(len(running), int)
     for beat in range(span.start, span.stop + 1):
         if beat % 64 == 0:
             yield Progress("Cutting", beat / len(beats))
-        ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~kept | (firsts == beat)))
+        ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~fixed | (firsts == beat)))
         if beat == span.start:
             entering[offsets[ins] + beat] = 0
             continue
-        outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~kept | (lasts == beat)))
-        if not len(outs):  # in the middle of a kept shot
+        outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~fixed | (lasts == beat)))
+        if not len(outs):  # in the middle of a fixed shot
             continue
         starts = np.maximum(beat - np.arange(1, longest + 1), firsts[outs, None])
-        starts[kept[outs]] = firsts[outs[kept[outs]], None]
+        starts[fixed[outs]] = firsts[outs[fixed[outs]], None]
         lengths = seconds[beat] - seconds[starts]
         usual = typical[(starts + beat) // 2]
         # Each cut costs something, so a quickened rhythm has to be pressed harder.
@@ -80,7 +80,7 @@ def search(
             (lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6)
         )
         rows, out_rows = offsets[outs, None] + starts, offsets[outs] + beat
-        totals = entering[rows] - running[rows] + rhythm * ~kept[outs, None]
+        totals = entering[rows] - running[rows] + rhythm * ~fixed[outs, None]
         best = np.arange(len(outs)), totals.argmin(axis=1)
         began[out_rows], leaving = starts[best], totals[best] + running[out_rows]
         if beat == span.stop:

@@ -38,7 +38,8 @@ class Recutter:
     def cut(self) -> Work[list[tuple[Clip, Footage | None]]]:
         best = np.full(len(self.rescued), np.inf)
         for rush in self.rushes:
-            np.minimum(best[rush.first : rush.last], rush.costs, out=best[rush.first : rush.last])
+            costs = rush.costs * (not rush.fixed)
+            np.minimum(best[rush.first : rush.last], costs, out=best[rush.first : rush.last])
         yield from self._rescue(best >= UNSEEN, 0)
         cuts = []
         for attempt in range(MOST_RECUTS):
@@ -49,10 +50,10 @@ class Recutter:
             clips = yield from stage(edit, done, done)
             changed, trouble = False, np.zeros(len(self.rescued), bool)
             for clip in clips:
-                if clip.rush.kept is None and clip not in self.shot:
+                if not clip.rush.fixed and clip not in self.shot:
                     yield Progress("Operating the cameras", done)
                     changed |= self._shoot(clip)
-                elif clip.rush.kept is None:  # chosen again, faults and all
+                elif not clip.rush.fixed:  # chosen again, faults and all
                     used = slice(clip.start - clip.rush.first, clip.stop - clip.rush.first)
                     trouble[clip.start : clip.stop] = clip.rush.costs[used] >= JOLT
             cuts.append([(clip, self.shot.get(clip)) for clip in clips])

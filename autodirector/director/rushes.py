@@ -29,11 +29,17 @@ class Rush:
     mount: Mounts | None = None
     idiom: str = ""
     kept: KeptCamera | None = None
+    written: bool = False  # a take of a plan's shot
     elsewhere: Array | float = 0.0  # the part of the costs that is for missing others' moments
 
     @property
     def last(self) -> int:
         return self.first + len(self.costs)
+
+    @property
+    def fixed(self) -> bool:
+        """It is used whole, and in place of all that are not."""
+        return self.written or self.kept is not None
 
     @property
     def lens_mm(self) -> float:

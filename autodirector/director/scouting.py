@@ -94,7 +94,7 @@ class Scout:
         scores = np.array([np.minimum(rush.costs[near], 6).mean() for rush in rushes])
         arms = np.array([rush.positions[row] - framing.anchor[row] for rush in rushes])
         return (
-            [rushes[i] for i in self._varied(framing, row, scores, arms, self.kept)]
+            [rushes[i] for i in self.varied(framing, row, scores, arms, self.kept)]
             if rushes
             else []
         )
@@ -104,7 +104,7 @@ class Scout:
         halves = half_view(mounts.lenses_mm, self.settings.sensor_mm, self.take.aspect)
         return Views.of(framing, positions, halves[:, None])
 
-    def _taste(self, framing: Framing, mounts: Mounts) -> Array:
+    def taste(self, framing: Framing, mounts: Mounts) -> Array:
         """[camera]: how far its lens and its move are from what the user likes."""
         settings = self.settings
         odd_lens = np.abs(np.log(mounts.lenses_mm / usual_lens(framing, settings, mounts.moves)))
@@ -137,13 +137,13 @@ class Scout:
         room = self.sight.room(np.full(len(mounts), glance.frames[key]), places[:, key], ROOMY_M)
         usable = clear[:, key] & (room >= min(self.settings.clearance_m, ROOMY_M))
         scores = (
-            np.minimum(costs + 3 * ~clear, 3.5).mean(axis=1) + self._taste(framing, mounts) + luck
+            np.minimum(costs + 3 * ~clear, 3.5).mean(axis=1) + self.taste(framing, mounts) + luck
         )
         scores = np.where(usable, scores, scores + 20 if desperate else np.inf)
         arms = places[:, key] - framing.anchor[row]
-        return self._varied(framing, row, scores, arms, self.finalists), int((scores < 1.8).sum())
+        return self.varied(framing, row, scores, arms, self.finalists), int((scores < 1.8).sum())
 
-    def _varied(
+    def varied(
         self, framing: Framing, row: int, scores: Array, arms: Array, count: int
     ) -> list[int]:
         """The best, but unlike each other and from both sides, so that the edit has a choice."""
@@ -165,7 +165,7 @@ class Scout:
         self, offer: Offer, framing: Framing, window: Array, mounts: Mounts, luck: Array
     ) -> list[Rush]:
         views, frames = self._views(framing, mounts), framing.frames
-        costs = composition_cost(framing, views) + (self._taste(framing, mounts) + luck)[:, None]
+        costs = composition_cost(framing, views) + (self.taste(framing, mounts) + luck)[:, None]
         costs += operating_cost(framing, views) + self._safety(framing, views.positions)
         hopeful = costs < 5
         shown: dict[int, Array] = {}

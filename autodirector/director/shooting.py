@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..maths.arrays import Array, length
+from ..maths.arrays import Array, bearing, length, wrap
 from ..maths.curves import fit_keys
 from ..maths.projection import half_view, project, view_axes
 from ..maths.smoothing import ease, smooth
@@ -18,7 +18,7 @@ from ..model.take import Take
 from .action.motion import Motion
 from .camera.framing import Framing
 from .camera.operating import operate
-from .camera.sizes import FSTOP, size_seen
+from .camera.sizes import FSTOP, share_in_frame, size_seen
 from .event_tree import Leaf
 from .reasons import as_text, path_taken, reason
 from .rushes import Rush
@@ -43,10 +43,12 @@ class Footage:
     blocker: str
 
 
-def shoot(scout: Scout, rush: Rush, start: int, stop: int) -> Footage:
+def shoot(
+    scout: Scout, rush: Rush, start: int, stop: int, framing: Framing | None = None
+) -> Footage:
     assert rush.mount is not None
     take, settings, frames = scout.take, scout.settings, np.arange(start, stop)
-    framing = Framing(scout.motions, rush.setup, rush.cast, frames)
+    framing = framing or Framing(scout.motions, rush.setup, rush.cast, frames)
     subject, move = framing.subject, str(rush.mount.moves[0])
     clock = start + (stop - 1 - start) * ease(np.linspace(0, 1, len(frames)))
     positions = rush.mount.positions(scout.routes[subject.index], frames, clock)[0]
@@ -101,6 +103,12 @@ def review(
     lost = np.full(len(frames), -1)
     if shot.subjects:
         shot = replace(shot, size=size_in_frame(framing.framed, frames, positions, axes, view))
+        middle = len(frames) // 2
+        toward = positions[middle] - subject.actor.core[frames[middle]]
+        swing = wrap(bearing(toward) - subject.actor.facing[frames[middle]])
+        direction, angle = np.degrees([swing, -angles[middle, 1]]).round(1).tolist()
+        over = framing.over.actor.name if framing.over else ""
+        shot = replace(shot, over=over, direction_deg=direction, angle_deg=angle)
         others = {motion.index: motion for motion in framing.framed[1:]}
         for event in (leaf.event for leaf in moments if leaf.event.actors[0] in others):
             doer = others[event.actors[0]]
@@ -165,16 +173,7 @@ def size_in_frame(
     """A shot is named for whoever is largest in it."""
     sizes = []
     for actor in (motion.actor for motion in motions):
-        if actor.kind == "figure":
-            eyes = actor.eye[frames, None]
-            depths = project(positions, axes, eyes)[1][:, 0]
-            # A camera that looks down is farther from the middle of what it shows than the eyes.
-            drops = np.minimum(view[..., 1] * depths, actor.size / 2) - 0.07 * actor.size
-            depths = depths - axes[:, 2, 2] * np.maximum(drops, 0)
-            shares = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
-        else:
-            tangents, _ = project(positions, axes, actor.hull.points(frames))
-            shares = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+        shares = share_in_frame(actor, frames, positions, axes, view)
         sizes.append(size_seen(actor, float(np.median(shares))))
     return max(sizes, key=SIZES.index)
 
@@ -210,5 +209,5 @@ def _move_made(move: str, positions: Array, angles: Array, view: Array) -> str:
     """What the camera really does, which may be less than it was allowed."""
     if np.ptp(positions, axis=0).any():
         return move
-    pan, tilt = np.ptp(angles, axis=0) / view
+    pan, tilt = np.ptp(angles, axis=0).round(9) / view
     return "hold" if pan + tilt == 0 else "pan" if pan >= tilt else "tilt"

@@ -45,6 +45,10 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    return parse_document(read_text_file(path), str(path))
+
+
+def read_text_file(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MOST_BYTES + 1)
@@ -54,11 +58,10 @@ def read_document(path: Path) -> Document:
         raise UserError(f"{path}: larger than {MOST_BYTES} bytes. Is it the right file?")
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        return raw.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as fault:
         line = raw.count(b"\n", 0, fault.start) + 1
         raise UserError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
-    return parse_document(text, str(path))
 
 
 def parse_document(text: str, source: str) -> Document:

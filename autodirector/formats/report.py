@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from ..model.errors import UserError
-from ..model.shots import Film, Happening, Shot
+from ..model.shots import Film, Happening, Screening, Shot
 from ..model.tracks import Crowd
 from .documents import check_header
 
@@ -41,6 +41,11 @@ def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
         "events": [_record(event) for event in film.events],
         "shots": [_record(shot) for shot in film.shots],
         "coverage": [_record(shot) for shot in film.coverage],
+        "replays": [_record(shot) for shot in film.replays],
+        "screen": [
+            {"start": frames[0], "end": frames[-1], "camera": shot.camera, **vars(screening)}
+            for frames, shot, screening in film.screened()
+        ],
         "warnings": film.warnings,
         "preset": film.preset,
         "settings": film.settings,
@@ -89,6 +94,11 @@ def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
             document["preset"],
             document["settings"],
             _each(Shot, document["coverage"]),
+            _each(Shot, document["replays"]),
+            tuple(
+                Screening(*(each[field.name] for field in fields(Screening)))
+                for each in document["screen"]
+            ),
         )
         return film, dict(document["fingerprints"])
     except (ValueError, TypeError, KeyError, AttributeError) as fault:

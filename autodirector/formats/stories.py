@@ -14,6 +14,7 @@ from ..model.errors import UserError, suggestion
 from ..model.story import Action, Animation, Story, Written
 from ..model.verbs import MOST_ACTIONS, MOST_ROLES, is_file
 from .documents import check_header
+from .forms import Plain
 from .places import Document, read_document
 from .story_forms import (
     FIELDS,
@@ -25,7 +26,6 @@ from .story_forms import (
     Listed,
     Named,
     Part,
-    Plain,
     frozen,
 )
 

@@ -12,10 +12,11 @@ from typing import Any
 from ..model.story import Action, Parameter, Story
 from ..model.verbs import TIMING_KEYS, VERBS
 from . import story_forms as forms
+from .forms import TARGET, TIME, Plain
 from .stories import VERSION, library
 
 Schema = dict[str, Any]
-_SHARED = {"time": forms.TIME, "target": forms.TARGET, "facing": forms.FACING}
+_SHARED = {"time": TIME, "target": TARGET, "facing": forms.FACING}
 
 
 def story_schema() -> Schema:
@@ -61,7 +62,7 @@ def _table(keys: Mapping[str, forms.Form]) -> Schema:
 
 def _form(form: forms.Form) -> Schema:
     match form:
-        case forms.Plain():
+        case Plain():
             shared = [name for name, each in _SHARED.items() if each is form]
             return {"$ref": f"#/$defs/{shared[0]}"} if shared else dict(form.schema)
         case forms.Part(kind, bare):
@@ -88,7 +89,7 @@ def _arguments(do: str, parameters: Mapping[str, Parameter]) -> Schema:
 
 
 def _argument(parameter: Parameter) -> Schema:
-    target = _form(forms.TARGET)
+    target = _form(TARGET)
     if parameter.choices:
         return {"enum": list(parameter.choices)}
     if parameter.range:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -20,3 +21,14 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     choices = sorted(by_lower.values())
     more = ", ..." if len(choices) > MOST_LISTED else "."
     return f"Choose from: {', '.join(choices[:MOST_LISTED])}{more}" if choices else ""
+
+
+def refuse(faults: list[str]) -> None:
+    """Raises them, if there are any, once each and in the order of their lines."""
+
+    def place(fault: str) -> tuple[str, int]:
+        found = re.match(r"(.*?):(\d+): ", fault)
+        return (found[1], int(found[2])) if found else ("", 0)
+
+    if faults:
+        raise UserError("\n".join(sorted(dict.fromkeys(faults), key=place)))

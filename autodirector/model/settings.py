@@ -99,6 +99,20 @@ class Settings:
     event_markers: bool = setting(
         False, "flag", "Event Markers", "Put a timeline marker on each event that matters"
     )
+    replays: int = setting(
+        0, "whole", "Replays", "Show this many of the best moments again, from new angles", 0, 100
+    )
+    replay_speed: float = setting(
+        0.5, "number", "Replay Speed", "How fast an automatic replay plays", 0.05, 4
+    )
+    highlights_s: float = setting(
+        0.0,
+        "number",
+        "Highlights",
+        "Cut the best of it to this many seconds; 0 keeps all",
+        0,
+        36_000,
+    )
     subjects: tuple[str, ...] = setting(
         (), "names", "Subjects", "Film only these objects; if empty, film all actors"
     )

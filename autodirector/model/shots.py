@@ -62,6 +62,8 @@ class CameraPath:
     fstop: float
     shake: float  # radians of handheld wobble
     far: float  # how far it must see
+    optics: Keys | None = None  # lens and f-stop, if they change
+    soft: bool = False  # depth of field was asked for, whatever the setting
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,11 @@ class Shot:
     unit: str = ""  # the letter of the camera crew that took it
     meaning: str = ""
     tree: tuple[str, ...] = ()  # the event tree as text, with the path taken marked
+    over: str = ""  # whose shoulder it looks over
+    # On its middle frame: round from where the subject faces, to its left; and looking down.
+    direction_deg: float = 0.0
+    angle_deg: float = 0.0
+    written: str = ""  # the shot of a plan that it realises, as TOML
     path: CameraPath | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -138,6 +145,21 @@ class Happening:
 
 
 @dataclass(frozen=True)
+class Screening:
+    """A stretch of story time as one camera shows it, in an edit that is not the timeline's."""
+
+    shot: int  # an index into the film's shots, followed by its replays
+    story_start: int
+    story_end: int  # included
+    speed: float = 1.0
+
+    @property
+    def length(self) -> int:
+        """On the screen, in frames."""
+        return max(1, round((self.story_end - self.story_start + 1) / self.speed))
+
+
+@dataclass(frozen=True)
 class Film:
     actors: tuple[str, ...]
     events: tuple[Happening, ...]
@@ -146,3 +168,14 @@ class Film:
     preset: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # the values that were used
     coverage: tuple[Shot, ...] = ()  # what other cameras shot meanwhile
+    replays: tuple[Shot, ...] = ()  # they have cameras, but no markers
+    screen: tuple[Screening, ...] = ()  # empty if screen time is story time
+
+    def screened(self) -> list[tuple[range, Shot, Screening]]:
+        """Each screening with its shot, and its screen frames from the timeline's first frame."""
+        shots, found = (*self.shots, *self.replays), []
+        frame = shots[0].start if shots else 1
+        for each in self.screen:
+            found.append((range(frame, frame + each.length), shots[each.shot], each))
+            frame += each.length
+        return found

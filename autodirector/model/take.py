@@ -74,6 +74,7 @@ class Actor:
     head: Head | None = None
     limbs: Limbs | None = None
     hip_height: float = 0.0  # standing; figures only
+    parts: tuple[str, ...] = ()  # the names of its objects
 
     @property
     def is_prop(self) -> bool:

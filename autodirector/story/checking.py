@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from ..model.errors import UserError, suggestion
+from ..model.errors import suggestion
 from ..model.story import Action, Animation, Block, Definition, Place, Role, Story, Written
 from ..model.verbs import TIMING_KEYS, VERBS
 from .arguments import read_target, spelled
@@ -41,17 +40,6 @@ def as_understood(story: Story, actions: list[Step]) -> Story:
         return replace(action, do=step.do, arguments={**action.arguments, **texts})
 
     return replace(story, actions=tuple(map(understood, story.actions, actions)))
-
-
-def refuse(faults: list[str]) -> None:
-    """Raises them, if there are any, once each and in the order of their lines."""
-
-    def place(fault: str) -> tuple[str, int]:
-        found = re.match(r"(.*?):(\d+): ", fault)
-        return (found[1], int(found[2])) if found else ("", 0)
-
-    if faults:
-        raise UserError("\n".join(sorted(dict.fromkeys(faults), key=place)))
 
 
 def _parts(story: Story) -> Iterator[tuple[str, str, Place | Block | Role]]:

@@ -12,7 +12,7 @@ from ..maths import quaternions
 from ..maths.arrays import UP, Array, length
 from ..maths.smoothing import ease
 from ..model.clips import Clip
-from ..model.errors import UserError
+from ..model.errors import UserError, refuse
 from ..model.progress import Progress, Work, stage
 from ..model.story import ScheduledAction, Story, Target
 from ..model.verbs import CONTACT, LONGEST_S
@@ -20,7 +20,6 @@ from ..motion.feet import lock_clip
 from ..motion.kinematics import in_world
 from . import aiming, layers
 from .blocking import Blocking
-from .checking import refuse
 from .company import IDLE, Company
 from .performing import perform
 from .scheduling import Schedule

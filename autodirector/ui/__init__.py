@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import bpy
 
-from . import crowd, events, operators, overlay, panels, properties
+from . import crowd, events, operators, overlay, panels, properties, stories
 
-CLASSES = (properties.Sidebar, *operators.CLASSES, *panels.CLASSES, *events.CLASSES)
+CLASSES = (
+    properties.Sidebar,
+    *operators.CLASSES,
+    *panels.CLASSES,
+    *events.CLASSES,
+    *stories.CLASSES,
+)
 
 
 def register() -> None:

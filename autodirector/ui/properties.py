@@ -19,7 +19,7 @@ from ..model.settings import SPECS, Settings, Spec, resolve
 
 NAME = "autodirector"
 OWN_FILE = "FILE"
-OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage")
+OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage", "replays", "highlights_s")
 ROLES = {
     "auto": ("Automatic", "An actor if it moves, and part of the set if not"),
     "actor": ("Actor", "Film it even if it does not move"),
@@ -27,6 +27,7 @@ ROLES = {
     "see_through": ("See Through", "Cameras may look through it, but not pass through it"),
     "zone": ("Zone", "It is an event when an actor enters this object's box"),
 }
+RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 SHIPPED = presets.built_in()
 
 
@@ -124,6 +125,42 @@ def _set_role(self: Any, **changes: Any) -> None:
         write_choices(self.id_data, choices)
 
 
+def _writing(scene: Any, kind: str) -> Any:
+    return shown_choices(scene).writings.get(kind)
+
+
+def choose_writing(scene: Any, kind: str, source: Any) -> None:
+    choices = read_choices(scene)
+    choices.writings[kind] = source
+    write_choices(scene, choices)
+
+
+def _writing_properties(kind: str) -> dict[str, Any]:
+    """A story or a plan is a file or a Text block, and choosing the one drops the other."""
+
+    def file(self: Any) -> str:
+        source = _writing(self.id_data, kind)
+        return source if isinstance(source, str) else ""
+
+    return {
+        f"{kind}_file": bpy.props.StringProperty(
+            name="File",
+            description=f"A {kind} in a file",
+            subtype="FILE_PATH",
+            options=RELATIVE,
+            get=file,
+            set=lambda self, path: choose_writing(self.id_data, kind, path),
+        ),
+        f"{kind}_text": bpy.props.StringProperty(
+            name="Text",
+            description=f"A {kind} in a Text block of this file",
+            options=set(),
+            get=lambda self: getattr(_writing(self.id_data, kind), "name", ""),
+            set=lambda self, name: choose_writing(self.id_data, kind, bpy.data.texts.get(name, "")),
+        ),
+    }
+
+
 class Sidebar(bpy.types.PropertyGroup):
     pass
 
@@ -141,10 +178,12 @@ Sidebar.__annotations__ = {
         name="File",
         description="A preset's .toml file",
         subtype="FILE_PATH",
-        options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set(),
+        options=RELATIVE,
         get=_preset_file,
         set=lambda self, path: _choose_preset(self.id_data, path),
     ),
+    **_writing_properties("story"),
+    **_writing_properties("plan"),
     "show_paths": bpy.props.BoolProperty(
         name="Predicted Paths",
         description="Draw in the viewport where things are predicted to go from this frame",

@@ -10,9 +10,9 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import Array
+from ...model.errors import refuse
 from ...model.progress import Progress, Work, stage
 from ...model.story import StagedStory, Story
-from ...story.checking import refuse
 from ...story.company import Company
 from ...story.floor import Floor
 from ...story.marks import Marks

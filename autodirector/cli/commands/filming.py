@@ -26,10 +26,7 @@ def demo(options: Namespace) -> None:
     paths = [options.out / name for name in DEMO_FILES]
     with all_or_nothing(None, *paths) as drafts:
         blend, report, video, sheet = (drafts[path] for path in paths)
-        with quiet():
-            bpy.ops.wm.read_homefile(use_empty=True)
-        scene = bpy.context.scene
-        assert scene
+        scene = _empty_scene()
         build_demo(scene)
         watch(api.populating(scene, plan_townsfolk(scene)))
         film = _direct(scene, options, blend, report)
@@ -45,6 +42,35 @@ def direct(options: Namespace) -> None:
         if options.timeline:
             write_text(drafts[options.timeline], api.timeline(film, scene))
     _summarise(film, *paths)
+
+
+def stage(options: Namespace) -> None:
+    _read_writings(options)
+    source = options.scene or (Path(bpy.data.filepath) if bpy.data.filepath else None)
+    with all_or_nothing(source, options.out, options.report) as drafts:
+        scene = scene_of(options) if source else _empty_scene()
+        warn(watch(api.staging_story(scene, options.story)).warnings)
+        film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
+    _summarise(film, options.out, options.report)
+
+
+def _read_writings(options: Namespace) -> None:
+    """Name the faults of the story and of the plan together."""
+    faults = []
+    for read, path in ((api.read_story, options.story), (api.read_plan, options.plan)):
+        try:
+            if path:
+                read(path)
+        except UserError as fault:
+            faults.append(str(fault))
+    if len(faults) == 2:  # either alone is told more fully when it meets the scene
+        raise UserError("\n".join(faults))
+
+
+def _empty_scene() -> Any:
+    with quiet():
+        bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
 
 
 def analyse(options: Namespace) -> None:
@@ -75,9 +101,9 @@ def preview(options: Namespace) -> None:
 def clear(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.out) as drafts:
         scene = scene_of(options)
-        cameras, groups = api.clear(scene), api.clear_crowd(scene)
+        cameras, groups, story = api.clear(scene), api.clear_crowd(scene), api.clear_story(scene)
         save_scene(drafts[options.out])
-    print(f"Removed {cameras} cameras and {groups} crowd groups.")
+    print(f"Removed {cameras} cameras and {groups} crowd groups{', and the story' * story}.")
     wrote(options.out)
 
 
@@ -88,7 +114,8 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
-    film = watch(api.directing(scene, options.preset, _settings(options), "Command line"))
+    plan = getattr(options, "plan", None)
+    film = watch(api.directing(scene, options.preset, _settings(options), "Command line", plan))
     save_scene(blend)
     if report:
         write_text(report, write_report(film))
@@ -96,7 +123,7 @@ def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) ->
 
 
 def _summarise(film: Film, *paths: Path | None) -> None:
-    for shot in film.shots:
+    for shot in (*film.shots, *film.replays):
         frames = f"{shot.start}-{shot.end}"
         print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
     warn(film.warnings)

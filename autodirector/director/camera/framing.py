@@ -47,6 +47,13 @@ class Aim:
     spare: Array  # [..., frame, 2]: the free share of the frame, across and up
 
 
+def within_limits(ideal: Array, least: Array, most: Array) -> Array:
+    """The nearest aim that keeps in the frame all that must be, or else as much as can be."""
+    middle = (least + most) / 2
+    result: Array = np.clip(ideal, np.minimum(least, middle), np.maximum(most, middle))
+    return result
+
+
 class Framing:
     """The subjects of one setup, on some frames."""
 

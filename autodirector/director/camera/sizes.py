@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...maths.arrays import Array
+from ...maths.projection import project
 from ...model.shots import SIZES
 from ...model.take import Actor
 
@@ -46,7 +48,27 @@ def frame_height(actor: Actor, size: str) -> float:
     return actor.size / FILL[size]
 
 
+def wanted_share(actor: Actor, size: str) -> float:
+    return actor.size / frame_height(actor, size)
+
+
+def share_in_frame(
+    actor: Actor, frames: Array, positions: Array, axes: Array, view: Array
+) -> Array:
+    """[..., frame]: its size over the frame's. For a figure, as if it were standing."""
+    if actor.kind != "figure":
+        tangents, _ = project(positions, axes, actor.hull.points(frames))
+        result: Array = (np.ptp(tangents, axis=-2) / (2 * view)).max(axis=-1)
+        return result
+    depths = project(positions, axes, actor.eye[frames, None])[1][..., 0]
+    # A camera that looks down is farther from the middle of what it shows than the eyes.
+    drops = np.minimum(view[..., 1] * depths, actor.size / 2) - 0.07 * actor.size
+    depths = depths - axes[..., 2, 2] * np.maximum(drops, 0)
+    shares: Array = actor.size / (2 * view[..., 1] * np.maximum(depths, 1e-3))
+    return shares
+
+
 def size_seen(actor: Actor, share: float) -> str:
     """The name of the size at which the actor's own size spans that share of the frame."""
-    shares = np.array([actor.size / frame_height(actor, size) for size in SIZES])
+    shares = np.array([wanted_share(actor, size) for size in SIZES])
     return SIZES[int(np.abs(np.log(shares / max(share, 1e-6))).argmin())]

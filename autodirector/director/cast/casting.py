@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...maths.arrays import Array, length, transform
-from ...model.errors import UserError, suggestion
+from ...model.errors import UserError
 from ...model.progress import Progress, Work
 from ...model.scene import Mesh, SceneSample
 from ...model.settings import Settings
 from ...model.take import Actor, Take, Zone
 from ..action.notes import cast_marks
 from .bodies import measure
-from .choosing import Cast, group_actors, named_items, weigh
+from .choosing import Cast, group_actors, named_items, weigh, with_called
 from .grouping import Family, Group, top_of
 from .puppet import MakeSurface, Puppet, square
 
 PERSON_M = 1.75
 
 
-def cast_take(sample: SceneSample, settings: Settings, make_surface: MakeSurface) -> Work[Take]:
+def cast_take(
+    sample: SceneSample, settings: Settings, make_surface: MakeSurface, called: Collection[str] = ()
+) -> Work[Take]:
+    """`called` are objects that must be actors, or parts of actors, even if they are still."""
     family = Family(sample.items, len(sample.frames))
+    settings = with_called(family, settings, called)
     groups = group_actors(family, settings)
     _check_animated(family, groups, settings)
     casting = Casting(sample, family, groups, settings, make_surface)
@@ -68,7 +72,8 @@ class Casting:
             frames, scale = len(sample.frames), 1 / units_per_metre
             puppet = Puppet(sample.items, group.members, frames, scale, self.glass, self.known)
             name, shown = sample.items[top_of(self.family, group)].name, _shown(sample, group)
-            actors.append(measure(name, puppet, shown, float(sample.fps), self.make_surface))
+            actor = measure(name, puppet, shown, float(sample.fps), self.make_surface)
+            actors.append(replace(actor, parts=tuple(sample.items[m].name for m in group.members)))
         return actors
 
     def on_set(self, cast: Cast, units_per_metre: float, last: Take | None = None) -> Take:

@@ -44,6 +44,18 @@ def _groups_of(family: Family, groups: list[Group], index: int) -> list[Group]:
     return inside or [group for group in groups if group.root in held]
 
 
+def with_called(family: Family, settings: Settings, called: Collection[str]) -> Settings:
+    """Add to the settings' actors those of `called` that render and are part of no other."""
+    if not called:
+        return settings
+    groups, more = group_actors(family, settings), []
+    for name in dict.fromkeys(called):
+        for index in named_items(family, [name])[:1]:
+            inside = any(index in group.members and index != group.root for group in groups)
+            more += [name] * (not inside and bool(family.solid(family.below(index))))
+    return replace(settings, actors=(*settings.actors, *more))
+
+
 def group_actors(family: Family, settings: Settings) -> list[Group]:
     found, people = find_groups(family, frozenset()), set[int]()
     while more := {index for group in found for index in passengers(family, group)} - people:

@@ -17,8 +17,9 @@ from ...model.style import Style
 from ...model.take import Take
 from ..action.motion import Motion
 from ..camera.framing import Framing
-from ..directing import BEAT_S
+from ..directing import BEAT_S, replay
 from ..event_tree import KEY_MOMENT, EventTree
+from ..foresight.ballistics import arc_of
 from ..kept_shots import keep
 from ..reading import as_film, find_events, read_take
 from ..recutting import faults
@@ -35,7 +36,7 @@ from .walking import Path, relevance, walk
 KEY_S = 0.125
 MEMORY_S, HORIZON_S = 10.0, 3.0
 BREAKING = 1.6  # times the relevance of what is on air, for which a take is cut short
-LEAD_IN_S = (0.45, 2.0)  # how long before a predicted event a camera may be set up for it
+LEAD_IN_S = (0.3, 2.0)  # how long before a predicted event a camera may be set up for it
 UNKNOWN_S = 1e6
 
 
@@ -75,7 +76,8 @@ def broadcast(
         shots.append(shot)
     film = as_film(tree, settings)
     shots.sort(key=lambda shot: shot.start)
-    return replace(film, shots=tuple(shots), warnings=(*film.warnings, *warnings))
+    film = replace(film, shots=tuple(shots), warnings=(*film.warnings, *warnings))
+    return (yield from stage(replay(film, tree, sight, settings), 1, 1))
 
 
 class LiveDirector:
@@ -123,7 +125,7 @@ class LiveDirector:
                 on_air.due = min(on_air.due, on_air.start + self.count(2 * settings.min_shot_s))
                 trouble = ""
         overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
-        if resets or (may_cut and (trouble or overdue)):
+        if resets or (may_cut and (trouble or overdue or self._is_in_flight(take, now))):
             take = yield from self.monitor.look(now)
             yield from self._think(take, now, may_cut, bool(trouble or overdue))
             sight, framing = self._glance(take, now, step)
@@ -133,6 +135,14 @@ class LiveDirector:
             sight, framing = self._glance(take, now, step)
         assert framing
         self.on_air.operator.step(framing, sight, step)
+
+    def _is_in_flight(self, take: Take, now: int) -> bool:
+        """A throw is over too soon to wait for the next reset to find out where it will end."""
+        assert self.on_air
+        return not self.on_air.leads_in and any(
+            actor.is_prop and actor.name == self.on_air.operator.cast[0] and arc_of(actor, now, take)
+            for actor in take.actors
+        )
 
     def _glance(self, take: Take, now: int, step: int) -> tuple[Sight, Framing | None]:
         """Enough of the past and the future to keep a camera on its subject."""

@@ -1,0 +1,92 @@
+"""Reading and writing shot plans."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import bpy
+
+from ..blender.edit import read_record
+from ..blender.sampling import frame_range
+from ..blender.survey import known_names
+from ..director.written.scheduling import Clock, check_cast, schedule
+from ..formats.firebolt import read_camera_plan
+from ..formats.outputs import all_or_nothing
+from ..formats.places import Document, parse_document, read_text_file
+from ..formats.plan_writing import as_tables, plan_of, shot_as_toml, write_json, write_toml
+from ..formats.plans import load_plan
+from ..model.errors import UserError, refuse
+from ..model.plan import CallSheet, Plan
+from .scenes import PathName
+from .stories import stored_story
+
+# A file; a Text block; TOML, JSON or FireBolt's XML itself, if it has a line break or opens with
+# a bracket; the same as tables; or a `Plan`.
+PlanSource: TypeAlias = PathName | bpy.types.Text | Mapping[str, Any] | Plan
+
+
+def read_plan(plan: PlanSource) -> Plan:
+    """Read and check a plan. Its names and times are checked against a scene when it is used."""
+    faults: list[str] = []
+    read = load(plan, faults)
+    refuse(faults)
+    return read
+
+
+def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
+    """The last edit as a plan, which `direct` realises with the same cuts, subjects and sizes."""
+    scene = scene or bpy.context.scene
+    assert scene
+    if not (film := read_record(scene).film):
+        raise UserError(f"Scene '{scene.name}' has no edit to write as a plan. Direct it first.")
+    return plan_of(film)
+
+
+def plan_text(plan: Plan) -> str:
+    """As TOML."""
+    return write_toml(plan)
+
+
+def write_plan(plan: Plan, path: PathName) -> None:
+    """As JSON if the name ends in .json, and else as TOML."""
+    text = write_json(plan) if Path(path).suffix.lower() == ".json" else write_toml(plan)
+    with all_or_nothing(None, Path(path)) as drafts:
+        try:
+            drafts[Path(path)].write_text(text, encoding="utf-8")
+        except OSError as fault:
+            raise UserError(f"Cannot write '{path}': {fault.strerror}.") from None
+
+
+def load(source: PlanSource, faults: list[str]) -> Plan:
+    if isinstance(source, Plan | Mapping):
+        tables = as_tables(source) if isinstance(source, Plan) else source
+        return load_plan(Document(tables, "Plan"), faults)
+    if isinstance(source, bpy.types.Text):
+        text, name = source.as_string(), source.name
+    elif isinstance(source, str) and (source.lstrip()[:1] in "{<" or {*"\r\n"} & {*source}):
+        text, name = source, "Plan"
+    else:
+        text, name = read_text_file(Path(source)), str(source)
+    if text.lstrip("\ufeff \t\r\n").startswith("<"):
+        return load_plan(read_camera_plan(text, name, faults), faults)
+    return load_plan(parse_document(text, name), faults)
+
+
+def call_sheet(scene: Any, source: PlanSource) -> CallSheet:
+    """The plan as it applies to this scene. Its places are in scene units."""
+    faults, warnings = list[str](), list[str]()
+    plan, story = load(source, faults), stored_story(scene)
+    moments = {marker.name: marker.frame for marker in scene.timeline_markers if not marker.camera}
+    fps = scene.render.fps / scene.render.fps_base
+    clock = Clock(frame_range(scene), fps, moments | (story.moments if story else {}))
+    slates = schedule(plan, clock, faults, warnings)
+    places = {obj.name: obj.matrix_world.translation[:] for obj in scene.objects}
+    for name, point in story.places.items() if story else ():
+        places[name] = tuple(axis / scene.unit_settings.scale_length for axis in point)
+    check_cast(plan, known_names(scene.objects), places, faults)
+    refuse(faults)
+    slates = [replace(slate, written=shot_as_toml(slate.shot)) for slate in slates]
+    return CallSheet(tuple(slates), places, tuple(warnings))

@@ -1,0 +1,126 @@
+"""Works out the frames of each written shot, and checks the names in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from ...model.errors import suggestion
+from ...model.plan import UNREAD, Plan, PlannedShot, Slate, Time
+from ...model.verbs import read_moment
+
+
+class Clock:
+    """Times come out as indices into `frames`. `moments` are scene frames."""
+
+    def __init__(self, frames: range, fps: float, moments: Mapping[str, int]) -> None:
+        self.frames, self.fps, self.moments = frames, fps, moments
+
+    def at(self, time: Time) -> float:
+        """Raises ValueError with the cause."""
+        moment = read_moment(time)
+        name = ".".join(filter(None, (moment.name, moment.index)))
+        if name and name not in self.moments:
+            hint = suggestion(name, self.moments) or "Stage a story, or add a marker of that name."
+            raise ValueError(
+                f"names '{name}', which is no moment of the story and no marker. {hint}"
+            )
+        return (self.moments[name] - self.frames.start if name else 0) + moment.seconds * self.fps
+
+    def words(self, index: float) -> str:
+        return f"frame {self.frames.start + round(index)} ({index / self.fps:.4g} s)"
+
+
+def schedule(plan: Plan, clock: Clock, faults: list[str], warnings: list[str]) -> list[Slate]:
+    slates: list[Slate] = []
+    cursor: float | None = 0  # None after a fault, as the next shot's start is then unknown
+    for shot in plan.shots:
+        span = _span(shot, cursor, clock, faults)
+        if not shot.replay:
+            cursor = span and span[1]
+        if span and (spans := _fragments(shot, *span, clock, faults, warnings)):
+            kept = [
+                (fragment, frames)
+                for fragment, frames in zip(shot.fragments, spans, strict=True)
+                if frames
+            ]
+            slates.append(
+                Slate(replace(shot, fragments=tuple(f for f, _ in kept)), tuple(s for _, s in kept))
+            )
+    return slates
+
+
+def _span(
+    shot: PlannedShot, cursor: float | None, clock: Clock, faults: list[str]
+) -> tuple[float, float] | None:
+    if shot.frames:
+        return shot.frames[0] - clock.frames.start, shot.frames[1] + 1 - clock.frames.start
+    if shot.end == UNREAD:
+        return None
+    times: dict[str, float] = {}
+    said = {key: time for key in ("start", "end") if (time := getattr(shot, key)) is not None}
+    for key, time in said.items():
+        try:
+            times[key] = clock.at(time)
+        except ValueError as fault:
+            faults.append(f"{shot.place_of(key)}: '{key}' {fault}")
+    durations = [fragment.duration for fragment in shot.fragments]
+    if "end" not in said and None in durations:
+        faults.append(f"{shot.place_of('')}: the shot needs an 'end', a 'duration' or 'frames'.")
+        return None
+    if (start := times.get("start", cursor)) is None or len(times) < len(said):
+        return None
+    end = times.get("end", start + clock.fps * sum(filter(None, durations)))
+    if end <= start:
+        faults.append(
+            f"{shot.place_of('end')}: the shot ends at {clock.words(end)}, "
+            f"before it starts at {clock.words(start)}."
+        )
+        return None
+    return start, end
+
+
+def _fragments(
+    shot: PlannedShot,
+    start: float,
+    end: float,
+    clock: Clock,
+    faults: list[str],
+    warnings: list[str],
+) -> list[range]:
+    """Each one's frames within the scene, which for some may be none."""
+    where, count = shot.place_of(""), len(clock.frames)
+    given = [None if f.duration is None else f.duration * clock.fps for f in shot.fragments]
+    spare = end - start - sum(filter(None, given))
+    if spare < -0.5 or (None in given and spare <= 0):
+        faults.append(
+            f"{where}: its fragments last longer than the shot's {(end - start) / clock.fps:.4g} s."
+        )
+        return []
+    lengths = [spare / given.count(None) if length is None else length for length in given]
+    edges = [round(edge) for edge in (*accumulate(lengths[:-1], initial=start), end)]
+    scene = f"the scene's frames, {clock.frames[0]} to {clock.frames[-1]}"
+    if edges[0] == edges[-1]:
+        faults.append(f"{where}: the shot is shorter than a frame.")
+    elif edges[0] >= count or edges[-1] <= 0:
+        faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
+    else:
+        if edges[0] < 0 or edges[-1] > count:
+            warnings.append(f"{where}: the shot is cut short to fit {scene}.")
+        return [range(max(first, 0), min(stop, count)) for first, stop in pairwise(edges)]
+    return []
+
+
+def check_cast(
+    plan: Plan, objects: Collection[str], places: Collection[str], faults: list[str]
+) -> None:
+    for fragment in (fragment for shot in plan.shots for fragment in shot.fragments):
+        for key, name, is_actor in fragment.names():
+            known = objects if is_actor else {*objects, *places}
+            if name not in known:
+                what = "a place, and not an actor" if name in places else "not in the scene"
+                faults.append(
+                    f"{fragment.place_of(key)}: '{key}' names '{name}', which is {what}. "
+                    f"{suggestion(name, known)}"
+                )

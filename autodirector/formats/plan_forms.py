@@ -1,0 +1,131 @@
+"""The keys of a shot plan, each declared once: how it is read, and its JSON Schema.
+
+python -m autodirector.formats.plan_forms > schemas/plan.schema.json
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..model.plan import BEARINGS, TILTS, Axis
+from ..model.shots import MOVES, SIZES
+from ..model.verbs import FURTHEST_M, LONGEST_S, is_number
+from .forms import FLAG, POINT, TARGET, TEXT, TIME, Plain, choice, either, number, read_text
+
+VERSION = 1
+LAST_FRAME = 1_048_574
+MOST_SHOTS, MOST_FRAGMENTS, MOST_FRAMED = 10_000, 200, 12
+LONGEST_NAME = 56  # bytes, which leaves Blender room to number a copy
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    names = tuple(map(read_text, value if isinstance(value, list | tuple) else [value]))
+    if len(names) > MOST_FRAMED:
+        raise ValueError(f"must name {MOST_FRAMED} at most, not {len(names)}.")
+    return names
+
+
+def _frames(value: Any) -> tuple[int, int]:
+    pair = list(value) if isinstance(value, list | tuple) else []
+    if len(pair) != 2 or not all(
+        is_number(f) and f % 1 == 0 and abs(f) <= LAST_FRAME for f in pair
+    ):
+        raise ValueError(f"must be the first and last frame, as in [1, 96], not {value!r}.")
+    if pair[1] < pair[0]:
+        raise ValueError(f"ends before it starts: {value!r}.")
+    return int(pair[0]), int(pair[1])
+
+
+def _camera_name(value: Any) -> str:
+    if len(read_text(value).encode(errors="replace")) > LONGEST_NAME:
+        raise ValueError(f"must be {LONGEST_NAME} bytes at most, as it names a camera.")
+    return str(value)
+
+
+def _or(amount: Plain, other: Plain) -> Plain:
+    return either(is_number, amount, other)
+
+
+SIZE = choice(*SIZES)
+_DEGREES, _DISTANCE = number(-720, 720), number(0.01, FURTHEST_M)
+_HEIGHT = number(-FURTHEST_M, FURTHEST_M)
+_WHOLE = {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME}
+
+SHOT_KEYS: Mapping[str, Plain] = {
+    "name": Plain(_camera_name, TEXT.schema),
+    "note": TEXT,
+    "frames": Plain(_frames, {"type": "array", "items": _WHOLE, "minItems": 2, "maxItems": 2}),
+    "start": TIME,
+    "end": TIME,
+    "speed": number(0.02, 50),
+    "replay": FLAG,
+}
+FRAGMENT_KEYS: Mapping[str, Plain] = {
+    "duration": number(0.001, LONGEST_S),
+    "subjects": Plain(_names, {"anyOf": [TEXT.schema, {"type": "array", "items": TEXT.schema}]}),
+    "size": SIZE,
+    "over": TEXT,
+    "anchor": TARGET,
+    "height": _HEIGHT,
+    "heading": _DEGREES,
+    "angle": _or(number(-85, 85), choice(*TILTS)),
+    "angle_on": TEXT,
+    "direction": _or(_DEGREES, choice(*BEARINGS)),
+    "direction_of": TEXT,
+    "lens_mm": number(4, 2000),
+    "fstop": number(0.5, 64),
+    "handheld": number(0, 1),
+    "move": choice(*MOVES),
+}
+FRAMING_KEYS: Mapping[str, Plain] = {"actor": TEXT, "size": SIZE}
+FOCUS = _or(_DISTANCE, TARGET)
+_GOALS: Mapping[Axis, Plain] = {
+    "dolly": either(lambda value: isinstance(value, str), TEXT, POINT),
+    "crane": _or(_HEIGHT, TARGET),
+    "pan": _or(_DEGREES, TARGET),
+    "tilt": _or(number(-89, 89), TARGET),
+    "focus": FOCUS,
+}
+MOVEMENT_KEYS: Mapping[Axis, Mapping[str, Plain]] = {
+    axis: {"to": goal, "with": TEXT, **({"on": FOCUS} if axis == "focus" else {})}
+    for axis, goal in _GOALS.items()
+}
+
+
+def plan_schema() -> dict[str, Any]:
+    """What it cannot say, such as that a name is an actor's, only the reader checks."""
+
+    def table(keys: Mapping[str, Plain], **more: Any) -> dict[str, Any]:
+        properties = {key: form.schema for key, form in keys.items()} | more
+        return {"type": "object", "properties": properties, "additionalProperties": False}
+
+    def listed(each: Mapping[str, Any], most: int) -> dict[str, Any]:
+        return {"type": "array", "items": each, "maxItems": most}
+
+    moves: dict[str, Any] = {
+        axis: table(keys) | {"minProperties": 1, "not": {"required": ["to", "with"]}}
+        for axis, keys in MOVEMENT_KEYS.items()
+    }
+    moves["focus"] = {"anyOf": [moves["focus"], FOCUS.schema]}
+    framings = listed(table(FRAMING_KEYS) | {"required": list(FRAMING_KEYS)}, MOST_FRAMED)
+    fragment = table(FRAGMENT_KEYS, framings=framings, **moves)
+    shared = {key: {"$ref": f"#/$defs/fragment/properties/{key}"} for key in fragment["properties"]}
+    shot = table(SHOT_KEYS, fragment=listed({"$ref": "#/$defs/fragment"}, MOST_FRAGMENTS), **shared)
+    header = {
+        "$schema": {"type": "string"},
+        "kind": {"const": "plan"},
+        "version": {"const": VERSION},
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "AutoDirector shot plan",
+        **table({}, **header, shot=listed({"$ref": "#/$defs/shot"}, MOST_SHOTS)),
+        "required": ["kind", "version"],
+        "$defs": {"shot": shot, "fragment": fragment},
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(plan_schema(), indent=1))

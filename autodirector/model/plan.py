@@ -1,0 +1,145 @@
+"""A written shot plan. Whatever is None or empty is left to the director.
+
+Places are in metres, times in seconds of story time from the first frame, and angles in degrees.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Point = tuple[float, ...]
+Target = str | Point | float  # an actor, object or place; a point; or what the movement measures
+Time = float | str  # seconds, or a moment such as "hit.contact - 0.5"
+Axis = Literal["dolly", "crane", "pan", "tilt", "focus"]
+UNREAD = "?"  # stands for a time whose fault has been named already
+
+# How far the camera looks down. `eye` is no tilt but a height: that of the subject's eyes.
+TILTS = {"level": 0.0, "raised": 10.0, "high": 30.0, "low": -30.0, "eye": None}
+# Round from where the actor faces, to its left. Of two, the director picks the side.
+BEARINGS = {
+    "front": (0.0,),
+    "three_quarter": (40.0, -40.0),
+    "profile": (90.0, -90.0),
+    "left": (90.0,),
+    "right": (-90.0,),
+    "rear_quarter": (135.0, -135.0),
+    "back": (180.0,),
+}
+
+
+@dataclass(frozen=True)
+class Framed:
+    actor: str
+    size: str
+
+
+@dataclass(frozen=True)
+class Movement:
+    axis: Axis
+    directive: Literal["to", "with"]
+    target: Target
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """A part of a shot. The first sets the camera up, and each later one moves it on."""
+
+    duration: float | None = None  # None: its share of what the others leave
+    subjects: Sequence[str] = ()  # framed together, at `size`
+    size: str | None = None
+    framings: Sequence[Framed] = ()  # each at a size of its own
+    over: str | None = None
+    anchor: str | Point | None = None
+    height: float | None = None
+    heading: float | None = None
+    angle: str | float | None = None
+    angle_on: str | None = None
+    direction: str | float | None = None
+    direction_of: str | None = None
+    lens_mm: float | None = None
+    fstop: float | None = None
+    focus: Target | None = None
+    handheld: float | None = None
+    move: str | None = None  # in the director's words, in place of movements
+    movements: Sequence[Movement] = ()
+    # For messages: the place of each key, and of the fragment under "".
+    where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def place_of(self, key: str) -> str:
+        return self.where.get(key) or self.where.get("", "Plan")
+
+    @property
+    def cast(self) -> tuple[str, ...]:
+        """Whom it shows, the lead first."""
+        framed = (*self.subjects, *(each.actor for each in self.framings))
+        followed = [m.target for m in self.movements if m.directive == "with" and m.axis != "focus"]
+        hinted = [name for name in (self.direction_of, self.angle_on, *followed) if name]
+        return framed or tuple(map(str, hinted[:1]))
+
+    def movement(self, axis: Axis) -> Movement | None:
+        return next((each for each in self.movements if each.axis == axis), None)
+
+    def names(self) -> Iterator[tuple[str, str, bool]]:
+        """Each name in it: its key, the name, and whether it has to be an actor's."""
+        yield from (("subjects", name, True) for name in self.subjects)
+        yield from (("framings", each.actor, True) for each in self.framings)
+        for key in ("over", "angle_on", "direction_of", "anchor", "focus"):
+            if isinstance(name := getattr(self, key), str):
+                yield key, name, key not in ("anchor", "focus")
+        for each in self.movements:
+            if isinstance(each.target, str):
+                yield each.axis, each.target, each.directive == "with"
+
+
+@dataclass(frozen=True)
+class PlannedShot:
+    fragments: Sequence[Fragment] = (Fragment(),)
+    start: Time | None = None  # None: where the shot before it ends
+    end: Time | None = None  # None: after its fragments' durations
+    frames: tuple[int, int] | None = None  # in place of both: scene frames, both ends included
+    speed: float = 1.0
+    replay: bool = False  # it is shown as well as the timeline's shot of that time
+    name: str = ""  # for its camera
+    note: str = ""
+    where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def place_of(self, key: str) -> str:
+        return self.where.get(key) or self.where.get("", "Plan")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Its shots are in screen order."""
+
+    shots: Sequence[PlannedShot] = ()
+
+
+@dataclass(frozen=True)
+class Slate:
+    """A planned shot with its times worked out, as indices into the take."""
+
+    shot: PlannedShot
+    spans: tuple[range, ...]  # of each fragment
+    written: str = ""
+
+    @property
+    def frames(self) -> range:
+        return range(self.spans[0].start, self.spans[-1].stop)
+
+
+@dataclass(frozen=True)
+class CallSheet:
+    """A plan as it applies to one scene."""
+
+    slates: tuple[Slate, ...] = ()
+    places: Mapping[str, Point] = field(default_factory=dict)  # of the names that are no actor's
+    warnings: tuple[str, ...] = ()
+
+    def names(self) -> Iterator[tuple[str, str, bool]]:
+        """As `Fragment.names`, with each one's place in the plan for its key."""
+        for fragment in (each for slate in self.slates for each in slate.shot.fragments):
+            yield from (
+                (fragment.place_of(key), name, cast) for key, name, cast in fragment.names()
+            )
