@@ -23,11 +23,10 @@ from .filming import (
     clear,
     direct,
     directing,
-    preview,
-    previewing,
     stored_film,
     timeline,
 )
+from .handoff import preview, previewing
 from .plans import plan_text, read_plan, stored_plan, write_plan
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 

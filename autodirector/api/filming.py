@@ -1,14 +1,12 @@
-"""Analysing and directing a scene, and previewing the edit."""
+"""Analysing and directing a scene."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ..blender import preview as pictures
 from ..blender.choices import read_choices
 from ..blender.edit import clear_edit, read_record, write_edit
 from ..blender.sampling import frame_range
@@ -17,7 +15,6 @@ from ..director.directing import direct_take
 from ..director.live.broadcasting import broadcast
 from ..director.live.monitoring import Monitor
 from ..director.reading import as_film, read_take
-from ..formats.outputs import all_or_nothing
 from ..formats.timeline import draw_timeline
 from ..model.progress import Work, finish, stage
 from ..model.shots import Film
@@ -101,38 +98,3 @@ def clear(scene: bpy.types.Scene | None = None) -> int:
 def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:
     """The plan that the last `direct` left on the scene."""
     return read_record(scene or bpy.context.scene).film
-
-
-def preview(
-    scene: bpy.types.Scene | None = None,
-    video: PathName | None = None,
-    sheet: PathName | None = None,
-    strip: bool = False,
-) -> None:
-    """Write an MP4 playblast, a PNG contact sheet, or both, of any edit.
-
-    With `strip`, the sheet shows the first, middle and last frame of each shot.
-    """
-    finish(previewing(scene, video, sheet, strip))
-
-
-def previewing(
-    scene: bpy.types.Scene | None = None,
-    video: PathName | None = None,
-    sheet: PathName | None = None,
-    strip: bool = False,
-) -> Work[None]:
-    """`preview` in steps."""
-    scene = scene or bpy.context.scene
-    assert scene
-    movie, picture = (None if path is None else Path(path) for path in (video, sheet))
-    film = stored_film(scene)
-    captions = {shot.camera: shot.caption for shot in film.shots} if film else {}
-    split = 0.1 if movie else 1
-    with all_or_nothing(None, movie, picture) as drafts:
-        if picture:
-            yield from stage(
-                pictures.contact_sheet(scene, drafts[picture], captions, strip), 0, split
-            )
-        if movie:
-            yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)

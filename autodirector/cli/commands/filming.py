@@ -1,4 +1,4 @@
-"""The commands that direct a scene and look at the edit."""
+"""The commands that direct a scene."""
 
 from __future__ import annotations
 
@@ -88,14 +88,6 @@ def analyse(options: Namespace) -> None:
     warn(film.warnings)
     if options.report or options.timeline:
         wrote(options.report, options.timeline)
-
-
-def preview(options: Namespace) -> None:
-    if not (options.video or options.sheet):
-        raise UserError("Nothing to make. Give --video V.mp4, --sheet S.png, or both.")
-    source_of(options)
-    watch(api.previewing(scene_of(options), options.video, options.sheet, options.strip))
-    wrote(options.video, options.sheet)
 
 
 def clear(options: Namespace) -> None:
