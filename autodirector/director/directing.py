@@ -28,7 +28,7 @@ from .shooting import shoot
 from .sight import Sight
 from .situations import Situations
 from .written.demands import Props
-from .written.desk import as_shot, broken_cuts, sort_slates
+from .written.desk import as_shot, broken_cuts, sort_slates, without_flashes
 from .written.realising import Realiser, Reel
 
 BEAT_S = 0.25  # cuts fall on beats
@@ -45,6 +45,7 @@ def direct_take(
     tree, sight = yield from stage(read_take(take, style, settings.seed), 0, 0.05)
     warnings = list(sheet.warnings)
     written, inserts = sort_slates(sheet.slates, kept, take.frames.start, warnings)
+    written = without_flashes(written, kept, take, take.count(0.7 * settings.min_shot_s))
     beats = _beats(take, kept, written)
     scout = Scout(situations := Situations(tree, beats), sight, settings)
     crew = Crew(situations, style.director, settings)
@@ -91,8 +92,8 @@ def direct_take(
     film = replace(
         film, shots=tuple(shots), warnings=(*film.warnings, *warnings), coverage=tuple(coverage)
     )
-    realised = {id(slate) for slate in (*written, *inserts)}
-    listed = [slate for slate in sheet.slates if id(slate) in realised]
+    realised = {id(slate.shot): slate for slate in (*written, *inserts)}
+    listed = [realised[id(slate.shot)] for slate in sheet.slates if id(slate.shot) in realised]
     return (yield from stage(screen(film, realiser, listed, inserts), 0.95, 1))
 
 

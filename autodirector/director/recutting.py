@@ -106,5 +106,8 @@ def faults(footage: Footage) -> list[str]:
     ):
         for span in runs(flags, bridge=len(flags)):
             frames = f"Frames {shot.start + span[0]}-{shot.start + span[-1]}"
-            warnings.append(f"{frames}: {trouble}; '{footage.blocker}' is in the way.")
+            cause = (
+                f"'{footage.blocker}' is in the way" if footage.blocker else "it leaves the frame"
+            )
+            warnings.append(f"{frames}: {trouble}; {cause}.")
     return warnings

@@ -124,11 +124,27 @@ def review(
     if (bad := (lost >= 0) | struck).any():
         row = int(np.flatnonzero(bad)[bad.sum() // 2])
         missing = missing if struck[row] else int(lost[row])
-        target = positions[row] if struck[row] else take.actors[missing].eye[frames[row]]
-        blocker = sight.blocker(int(frames[row]), positions[row], target, missing)
+        frame, place = int(frames[row]), positions[row]
+        blocker = (
+            sight.blocker(frame, place, place, missing)
+            if struck[row]
+            else hindrance(sight, missing, frame, place)
+        )
     jolted = _jolts(framing, positions, axes, view) > MOST_JOLT
     name = take.actors[missing].name if shot.subjects else "the set"
     return Footage(shot, lost >= 0, struck, jolted, name, blocker)
+
+
+def hindrance(sight: Sight, subject: int, frame: int, place: Array) -> str:
+    """What hides an actor, or nothing if it is only out of the frame."""
+    actor = sight.take.actors[subject]
+    core, surface = actor.core[frame], actor.hull.points(np.array([frame]))[0, :24]
+    vital = [actor.head.centre[frame], actor.head.base[frame]] if actor.head else [core]
+    points = np.r_[vital, core + 0.96 * (surface - core)]
+    clear = sight.clear(
+        np.full(len(points), frame), np.tile(place, (len(points), 1)), points, (subject,)
+    )
+    return "" if clear.all() else sight.blocker(frame, place, points[clear.argmin()], subject)
 
 
 def seen(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...maths.arrays import Array, bearing, flat, length, wrap
-from ...maths.projection import view_axes
+from ...maths.projection import project, view_axes
 from ...model.plan import BEARINGS, TILTS, Fragment, Point, Target
 from ...model.shots import SIZE_LABELS, Setup
 from ..action.motion import Motion
@@ -17,9 +17,10 @@ from ..camera.sizes import share_in_frame, size_seen, wanted_share
 
 LOWEST_M = 0.25  # above the subject's feet; under that is the floor
 EYE_LEVEL_M = 1.6
+SHOULDER_WITHIN = (1.05, 1.2)  # of the frame, for the middle of that head
 # The miss that is one unit: of size as a logarithm, of angles in radians, and of places in metres.
 UNITS = {"size": 0.05, "direction": 0.035, "angle": 0.035, "heading": 0.035, "anchor": 0.02}
-UNITS |= {"height": 0.02, "fit": 0.01, "floor": 0.005}
+UNITS |= {"height": 0.02, "over": 0.1, "fit": 0.01, "floor": 0.005}
 
 
 class Props:
@@ -126,6 +127,10 @@ class Demands:
             misses["angle"] = -pitch - np.radians(tilt or 0)
         if fragment.heading is not None and fragment.anchor is None:
             misses["heading"] = wrap(yaw - np.radians(fragment.heading - 90))
+        if framing.over:
+            shoulder = framing.over.actor.eye[key]
+            screen = project(place, axes[:, row], shoulder[None])[0][:, 0] / views[:, 0]
+            misses["over"] = np.log(np.maximum(np.abs(screen) / SHOULDER_WITHIN, 1)).sum(axis=1)
         for axis, value in self.pinned().items():
             misses["height" if axis == 2 else f"anchor {axis}"] = place[:, axis] - value
         return misses
@@ -164,6 +169,8 @@ class Demands:
                 if (got := size_seen(actor, wanted_share(actor, size) * np.exp(miss))) != size:
                     key = "framings" if self.fragment.framings else "size"
                     found[key] = self.other_size(int(number), got)
+            elif kind == "over":
+                found |= {kind: "the shoulder is out of the frame"} if miss > 0.2 else {}
             elif abs(miss) > 1.5 * UNITS[kind]:
                 amount = f"{abs(np.degrees(miss)):.0f} degrees"
                 amount = f"{abs(miss):.2f} m" if kind in ("anchor", "height") else amount

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...model.plan import Slate
 from ...model.shots import KeptCamera, Shot
+from ...model.take import Take
 from ..continuity import Continuity
 from ..editing import Clip
 from ..rushes import Rush
@@ -39,6 +40,29 @@ def sort_slates(
         else:
             timeline.append(slate)
     return timeline, inserts
+
+
+def without_flashes(
+    timeline: list[Slate], kept: Sequence[KeptCamera], take: Take, least: int
+) -> list[Slate]:
+    """A gap too short for a shot of its own goes to the written shot before it, or else after."""
+    first = take.frames.start
+    taken = [slate.frames for slate in timeline]
+    taken += [range(each.frames.start - first, each.frames.stop - first) for each in kept]
+    ends = {slate.frames.stop for slate in timeline}
+    found = []
+    for slate in timeline:
+        spans, frames = list(slate.spans), slate.frames
+        before = max((each.stop for each in taken if each.stop <= frames.start), default=0)
+        after = min(
+            (each.start for each in taken if each.start >= frames.stop), default=len(take.frames)
+        )
+        if after - frames.stop < least:
+            spans[-1] = range(spans[-1].start, after)
+        if frames.start - before < least and before not in ends:
+            spans[0] = range(before, spans[0].stop)
+        found.append(replace(slate, spans=tuple(spans)))
+    return found
 
 
 def as_shot(reel: Reel) -> Shot:

@@ -16,7 +16,7 @@ from ..camera.framing import Framing, within_limits
 from ..camera.sizes import FSTOP
 from ..rushes import Rush
 from ..scouting import Scout
-from ..shooting import WOBBLE, Footage, explained, far, review, seen, shoot
+from ..shooting import WOBBLE, Footage, explained, far, hindrance, review, seen, shoot
 from .demands import Demands
 from .movements import SETTLE_S, Pose, Rig, joined
 from .readings import cast_of, demands_of
@@ -202,9 +202,7 @@ def _footage(
         ]
         if len(lost) and not footage.blocker:
             row = lost[len(lost) // 2]
-            blocker = scout.sight.blocker(
-                frames[row], poses.place[row], subject.actor.eye[frames[row]], subject.index
-            )
+            blocker = hindrance(scout.sight, subject.index, frames[row], poses.place[row])
             footage = replace(footage, missing=subject.actor.name, blocker=blocker)
         unseen[lost] = True
     cast = [motion.index for framing, _ in checks for motion in framing.framed]

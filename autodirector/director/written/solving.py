@@ -64,7 +64,7 @@ class Solver:
         mounts = replace(mounts, origins=origins, lenses_mm=lenses)
         names = self._measure(mounts)[0]
         slack = {
-            name: GIVE[name.split()[0]]
+            name: GIVE.get(name.split()[0], 0)
             * give
             * random.uniform(-1, 1, count)
             * (random.random(count) < 0.6)
