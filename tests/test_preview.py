@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import real_blender
 
+from autodirector.blender.playing import played_shots
 from autodirector.blender.preview import contact_sheet, playblast
-from autodirector.blender.preview.edit import played_shots
 from autodirector.blender.preview.lettering import Line, lettering
 from autodirector.blender.preview.movie import movie_size
 from autodirector.blender.preview.sheet import lay_out

@@ -7,9 +7,11 @@ from pathlib import Path
 import bpy
 
 from ..blender import preview as pictures
+from ..blender.edit import read_record
+from ..blender.playing import PlayedShot, screened_shots
+from ..blender.sequence import story_scene
 from ..formats.outputs import all_or_nothing
 from ..model.progress import Work, finish, stage
-from .filming import stored_film
 from .scenes import PathName
 
 
@@ -33,16 +35,20 @@ def previewing(
     strip: bool = False,
 ) -> Work[None]:
     """`preview` in steps."""
-    scene = scene or bpy.context.scene
+    scene = story_scene(scene or bpy.context.scene)
     assert scene
     movie, picture = (None if path is None else Path(path) for path in (video, sheet))
-    film = stored_film(scene)
-    captions = {shot.camera: shot.caption for shot in film.shots} if film else {}
+    shots = _shots(scene)
     split = 0.1 if movie else 1
     with all_or_nothing(None, movie, picture) as drafts:
         if picture:
             yield from stage(
-                pictures.contact_sheet(scene, drafts[picture], captions, strip), 0, split
+                pictures.contact_sheet(scene, drafts[picture], None, strip, shots), 0, split
             )
         if movie:
-            yield from stage(pictures.playblast(scene, drafts[movie]), split, 1)
+            yield from stage(pictures.playblast(scene, drafts[movie], shots), split, 1)
+
+
+def _shots(scene: bpy.types.Scene) -> list[PlayedShot]:
+    record = read_record(scene)
+    return screened_shots(scene, record.film, record.cameras)

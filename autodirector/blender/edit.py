@@ -20,6 +20,7 @@ from ..model.take import Take
 from .cameras import fingerprint, make_camera, remove_leftovers
 from .event_markers import add_event_markers, remove_event_markers
 from .sampling import Watch, frame_range
+from .sequence import follow_edit, remove_sequence
 
 KEY = "autodirector_film"
 COLLECTION = "AutoDirector"
@@ -130,6 +131,8 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
     )
     if settings.event_markers:
         add_event_markers(scene, film)
+    muted = follow_edit(scene, record.film, record.cameras)
+    record.film = replace(record.film, warnings=(*record.film.warnings, *muted))
     _store(scene, record)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
     return record.film
@@ -149,6 +152,7 @@ def _add_camera(
 
 def clear_edit(scene: Any) -> int:
     """Remove all that was made, and put back what was set aside. Returns the cameras removed."""
+    remove_sequence(scene)
     if KEY not in scene:
         return 0
     record = read_record(scene)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,11 +14,20 @@ import bpy
 from ...formats.outputs import all_or_nothing
 from ...model.errors import UserError
 from ...model.progress import Progress, Work
-from .edit import played_shots
-from .playhead import frames_to_step
-from .workbench import borrowed, new_strips, picture_aspect, render_still, run_render, scratch_scene
+from ..playing import PlayedShot, lens_mm, played_shots
+from .playhead import go_to, looking_through, times_to_step
+from .workbench import (
+    borrowed,
+    new_strips,
+    override,
+    picture_aspect,
+    render_still,
+    run_render,
+    scratch_scene,
+)
 
 LONGEST_SIDE_PX = 960
+BURN_IN_PX = 18  # in a movie of the largest size
 
 
 def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
@@ -28,31 +38,69 @@ def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
     return max(4, 2 * round(width / 2)), max(4, 2 * round(height / 2))
 
 
-def playblast(scene: bpy.types.Scene, path: Path, smooth: bool = False) -> Work[None]:
-    """Write the frame range as an MP4 at the scene's frame rate, cutting with the markers.
+def playblast(
+    scene: bpy.types.Scene,
+    path: Path,
+    shots: Sequence[PlayedShot] = (),
+    burn_ins: bool = True,
+    smooth: bool = False,
+) -> Work[None]:
+    """Write an MP4 of the shots, or else of the timeline, at the scene's frame rate.
 
     `smooth` anti-aliases the edges, which doubles the time on a machine with no graphics card.
     """
-    played_shots(scene)  # refuses a scene with no camera
+    shots = shots or played_shots(scene)
     if not bpy.app.build_options.codec_ffmpeg:
         raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
     size = movie_size(scene)
-    frames = range(scene.frame_start, scene.frame_end + 1)
     with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
-        # Stills first: an animation render can neither report progress nor be cancelled.
-        stills = []
-        with borrowed(scene, size, antialiasing="FXAA" if smooth else "OFF"):
-            steps = frames_to_step(scene, frames)
-            for done, frame in enumerate(steps):
+        # Stills first: an animation render can neither report progress nor be cancelled,
+        # and would not run a simulation in story order.
+        stills: list[Path] = []
+        wanted: dict[float, list[tuple[PlayedShot, Path]]] = {}
+        for shot in shots:
+            for time in shot.times:
+                stills.append(Path(scratch, f"{len(stills):07}.png"))
+                # As in the sequencer, nothing is shown from beyond the last frame.
+                wanted.setdefault(min(time, scene.frame_end), []).append((shot, stills[-1]))
+        with borrowed(scene, size, antialiasing="FXAA" if smooth else "OFF"), ExitStack() as undo:
+            if burn_ins:
+                _stamp_the_note(undo, scene.render, max(size))
+            steps = times_to_step(scene, wanted)
+            for done, (time, shown) in enumerate(steps):
                 yield Progress("Rendering the playblast", 0.95 * done / len(steps))
-                scene.frame_set(frame)
-                if frame in frames:
-                    stills.append(Path(scratch, f"{done:07}.png"))
-                    render_still(scene, stills[-1])
+                go_to(scene, time)
+                for shot, still in wanted[time] if shown else ():
+                    with looking_through(scene, shot.camera), ExitStack() as note:
+                        override(note, scene.render, stamp_note_text=burn_in(shot, time))
+                        render_still(scene, still)
         yield Progress("Encoding the playblast", 0.95)
         movie = Path(scratch, "movie.mp4")
         _encode(stills, size, scene.render, movie)
         shutil.copyfile(movie, drafts[path])
+
+
+def burn_in(shot: PlayedShot, time: float) -> str:
+    """The shot, the story frame and the lens. The scene must be at that time."""
+    lens = lens_mm(shot.camera)
+    frame = f"{time:.0f}" if shot.speed % 1 == 0 else f"{time:.1f}"
+    name = " ".join(shot.camera.name.split())
+    return "  ".join(
+        filter(None, (name, frame, f"{lens:.0f} mm" if lens else "", shot.timing.upper()))
+    )
+
+
+def _stamp_the_note(undo: ExitStack, render: Any, longest: int) -> None:
+    fields = [name for name in dir(render) if name.startswith("use_stamp_")]
+    override(undo, render, **{name: name == "use_stamp_note" for name in fields})
+    override(
+        undo,
+        render,
+        use_stamp=True,
+        stamp_font_size=max(8, round(BURN_IN_PX * longest / LONGEST_SIDE_PX)),
+        stamp_foreground=(1.0, 1.0, 1.0, 1.0),
+        stamp_background=(0.0, 0.0, 0.0, 0.75),
+    )
 
 
 def _encode(

@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import bpy
+
+from .workbench import override
 
 SIMULATING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 
 
-def frames_to_step(scene: bpy.types.Scene, wanted: Sequence[int]) -> Sequence[int]:
-    """The wanted frames in order, and every frame that a simulation needs on the way."""
+def times_to_step(scene: bpy.types.Scene, wanted: Collection[float]) -> list[tuple[float, bool]]:
+    """Each time to go to, and whether it is wanted or only on a simulation's way."""
     starts = list(_simulation_starts(scene))
     if not starts:
-        return sorted(set(wanted))
-    return range(min(*starts, *wanted), max(wanted) + 1)
+        return [(time, True) for time in sorted(wanted)]
+    whole = range(math.floor(min(*starts, *wanted)), math.ceil(max(wanted)) + 1)
+    # A time between frames is read from the cache, so it waits until that is filled.
+    between = [(time, True) for time in sorted(wanted) if time % 1]
+    return [*((frame, frame in wanted) for frame in whole), *between]
+
+
+def go_to(scene: bpy.types.Scene, time: float) -> None:
+    scene.frame_set(math.floor(time), subframe=time % 1)
+
+
+@contextmanager
+def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
+    """A render takes its camera from the markers, so for any other they are unbound meanwhile."""
+    with ExitStack() as undo:
+        if scene.camera != camera:
+            for marker in scene.timeline_markers:
+                override(undo, marker, camera=None)
+            override(undo, scene, camera=camera)
+        yield
 
 
 def _simulation_starts(scene: bpy.types.Scene) -> Iterator[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from ...formats.outputs import all_or_nothing
 from ...model.progress import Progress, Work
-from .edit import PlayedShot, played_shots
+from ..playing import PlayedShot, lens_mm, played_shots
 from .lettering import Lettering, Line, lettering
-from .playhead import frames_to_step
+from .playhead import go_to, looking_through, times_to_step
 from .workbench import borrowed, picture_aspect, render_pixels
 
 PAGE, CARD = (17, 18, 21), (32, 34, 39)
@@ -87,37 +87,39 @@ def contact_sheet(
     path: Path,
     captions: Mapping[str, str] | None = None,
     strip: bool = False,
+    shots: Sequence[PlayedShot] = (),
 ) -> Work[None]:
     """Write a PNG of each shot's middle frame, or with `strip` its first, middle and last.
 
-    `captions` gives the words to print under a shot, by the name of its camera.
+    `captions` gives the words to print under a shot, by the name of its camera, in place of the
+    director's. Without `shots` it shows the timeline.
     """
-    shots = played_shots(scene)
-    words = [(captions or {}).get(shot.camera.name, "") for shot in shots]
+    shots = shots or played_shots(scene)
+    words = [(captions or {}).get(shot.camera.name, caption_of(shot)) for shot in shots]
     grid = lay_out(len(shots), picture_aspect(scene), strip=strip, captioned=any(words))
     sheet = np.full((*grid.size(len(shots))[::-1], 3), PAGE, np.uint8)
-    places: dict[int, list[tuple[int, int]]] = {}
+    places: dict[float, list[tuple[int, int]]] = {}
     for index, shot in enumerate(shots):
         _paste(sheet, grid.corner(index), np.full((*grid.tile[::-1], 3), CARD) / 255)
         for slot, frame in enumerate(
             (shot.start, shot.middle, shot.end) if strip else [shot.middle]
         ):
-            places.setdefault(frame, []).append(grid.picture_corner(index, slot))
+            places.setdefault(frame, []).append((index, slot))
 
     with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
-        by_middle = {shot.middle: shot for shot in shots}
-        lenses = []
+        lenses = {}
         with borrowed(scene, grid.picture, antialiasing="8"):
-            steps = frames_to_step(scene, list(places))
-            for done, frame in enumerate(steps):
+            steps = times_to_step(scene, places)
+            for done, (time, shown) in enumerate(steps):
                 yield Progress("Drawing the contact sheet", 0.8 * done / len(steps))
-                scene.frame_set(frame)
-                if frame in by_middle:
-                    lenses.append(_lens(by_middle[frame].camera))
-                if frame in places:
-                    picture = render_pixels(scene, Path(scratch))
-                    for corner in places[frame]:
-                        _paste(sheet, corner, picture)
+                go_to(scene, time)
+                for index, slot in places[time] if shown else ():
+                    shot = shots[index]
+                    if time == shot.middle:
+                        lenses[index] = _lens(shot.camera)
+                    with looking_through(scene, shot.camera):
+                        picture = render_pixels(scene, Path(scratch))
+                    _paste(sheet, grid.picture_corner(index, slot), picture)
         with lettering(Path(scratch)) as letters:
             for index, shot in enumerate(shots):
                 yield Progress("Labelling the contact sheet", 0.8 + 0.2 * index / len(shots))
@@ -127,11 +129,13 @@ def contact_sheet(
         drafts[path].write_bytes(_png(sheet))
 
 
+def caption_of(shot: PlayedShot) -> str:
+    return shot.planned.caption if shot.planned else ""
+
+
 def _lens(camera: bpy.types.Object) -> str:
-    data = camera.data
-    if not isinstance(data, bpy.types.Camera):
-        return ""
-    return "orthographic" if data.type == "ORTHO" else f"{data.lens:.0f} mm"
+    lens = lens_mm(camera)
+    return f"{lens:.0f} mm" if lens else "orthographic" * (camera.type == "CAMERA")
 
 
 def _label(letters: Lettering, grid: Grid, shot: PlayedShot, lens: str, caption: str) -> Picture:
@@ -141,7 +145,8 @@ def _label(letters: Lettering, grid: Grid, shot: PlayedShot, lens: str, caption:
     facts = f"{shot.start}\N{EN DASH}{shot.end}" + (f"  \N{MIDDLE DOT}  {lens}" if lens else "")
     facts_width = letters.width(facts, TEXT_SIZE)
     lines = [Line(facts, width - PADDING_PX - facts_width, top + 2, TEXT_SIZE, FACTS)]
-    for name in letters.wrap(shot.camera.name, NAME_SIZE, room - facts_width - PADDING_PX, 1):
+    title = f"{shot.camera.name}  {shot.timing}"
+    for name in letters.wrap(title, NAME_SIZE, room - facts_width - PADDING_PX, 1):
         lines.append(Line(name, PADDING_PX, top, NAME_SIZE, NAME))
     for row, text in enumerate(letters.wrap(caption, TEXT_SIZE, room, 2), 1):
         lines.append(Line(text, PADDING_PX, top + 2 + row * LINE_PX, TEXT_SIZE, CAPTION))
