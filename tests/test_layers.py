@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ ONLY_IN_BLENDER = {
     *("bpy", "mathutils", "bmesh", "bpy_extras", "addon_utils"),
     *("blf", "gpu", "gpu_extras", "imbuf"),
 }
+MANIFEST = tomllib.loads((PACKAGE.parent / "blender_manifest.toml").read_text())
+BUNDLED = {Path(wheel).name.split("-")[0] for wheel in MANIFEST["wheels"]}
 
 
 def imports(module, source):
@@ -54,6 +57,9 @@ def faults(path, source):
         elif target in ONLY_IN_BLENDER:
             if HEIGHT[part] < HEIGHT["blender"]:
                 yield f"{where}: {part} must work without {target}"
+        elif target in BUNDLED:
+            if not source.splitlines()[line - 1].startswith(" "):
+                yield f"{where}: import {target} where it is used; a bare checkout lacks it"
         elif target != "numpy" and target not in sys.stdlib_module_names:
             yield f"{where}: Blender does not ship {target}"
 
@@ -79,6 +85,7 @@ def test_the_package_keeps_to_its_layers():
         ("ui/panel.py", "from autodirector import api"),
         ("ui/panel.py", "from ...maths import boxes"),
         ("blender/keys.py", "import scipy"),
+        ("formats/presets.py", "import tomlkit"),
         ("helpers.py", ""),
     ],
 )

@@ -29,6 +29,10 @@ def test_the_manifest_the_project_and_the_package_agree():
     assert manifest["version"] == project["version"] == __version__
     assert manifest["id"] == project["name"]
     assert manifest["license"] == [f"SPDX:{project['license']}"]
+    for wheel in manifest["wheels"]:
+        name, version, *_ = wheel.rpartition("/")[2].split("-")
+        assert f"{name}>={version}" in project["dependencies"]
+        assert f"{name}=={version}" in project["optional-dependencies"]["dev"]
 
 
 def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
@@ -37,6 +41,7 @@ def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
         names = set(opened.namelist())
     assert "presets/default.toml" in PRESETS
     assert names >= {"blender_manifest.toml", "LICENSE", *MODULES, *PRESETS}
+    assert [name for name in names if name.startswith("wheels/tomlkit-")]
     assert not [name for name in names if "__pycache__" in name or name.startswith("tests")]
 
 
@@ -66,3 +71,4 @@ def test_the_wheel_holds_the_presets_and_the_command(tmp_path):
         about = f"autodirector-{__version__}.dist-info"
         assert b"autodirector = autodirector.cli:main" in opened.read(f"{about}/entry_points.txt")
         assert b"Requires-Dist: bpy" in opened.read(f"{about}/METADATA")
+        assert b"Requires-Dist: tomlkit>=" in opened.read(f"{about}/METADATA")

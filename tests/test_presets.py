@@ -5,6 +5,7 @@ import pytest
 from real_blender import CHECKOUT
 
 from autodirector.formats import presets
+from autodirector.formats.preset_shelf import own_folder, shelf
 from autodirector.model.errors import UserError
 from autodirector.model.settings import resolve
 
@@ -38,6 +39,84 @@ def test_files_read_the_same_as_people_save_them(tmp_path, encoding):
     assert (setup["full"].size, setup["full"].moves) == ("medium_close", ("pan",))
 
 
+def test_keys_and_names_are_read_in_any_letter_case(tmp_path):
+    text = """
+        [Settings]
+        Min-Shot-S = 2
+        Weights = { "Old Tom" = 3 }
+        [Shot."Close Up"]
+        Size = "Extreme-Close"
+        [shot."Héros"]
+        [idiom.Follow]
+        Parallel = [{ Assert = "Moving" }, { Shot = "HE\u0301ROS" }]
+    """
+    style = presets.load(write(tmp_path, HEADER.title() + text))
+    assert (style.settings["min_shot_s"], style.settings["weights"]) == (2, {"Old Tom": 3})
+    assert style.setups["close_up"].size == "extreme_close"
+    assert "héros" in style.setups
+
+
+@pytest.mark.parametrize(
+    "base",
+    [r"'..\Bases\Théâtre.toml'", r'"..\bases\théâtre.TOML"', '"../Bases/The\u0301a\u0302tre"'],
+)
+def test_a_base_is_found_by_a_path_from_another_system(tmp_path, base):
+    for folder in ("Bases", "show"):
+        (tmp_path / folder).mkdir()
+    write(tmp_path, HEADER + "[settings]\nseed = 9", "Bases/Théâtre.toml")
+    mine = write(tmp_path, f"{HEADER}based_on = {base}", "show/mine.toml")
+    assert presets.load(mine).settings["seed"] == 9
+
+
+def test_a_word_takes_back_a_value_of_the_base(tmp_path):
+    text = """
+        based_on = "dialogue"
+        shot.eyes.fstop = "Auto"
+        meaning.violence = { angle = "none", moves = "none" }
+        pattern = { fight = false, search.enabled = false, tiring.expect = "none" }
+    """
+    style = presets.load(write(tmp_path, HEADER + text))
+    patterns = {pattern.name: pattern for pattern in style.patterns}
+    assert style.setups["eyes"].fstop is patterns["tiring"].expect is None
+    assert (style.meanings["violence"].angle, style.meanings["violence"].moves) == ("", ())
+    assert not {"fight", "search"} & set(patterns)
+
+
+def test_presets_are_found_by_name_and_never_hide_those_that_ship(tmp_path, monkeypatch):
+    monkeypatch.setenv("BLENDER_USER_RESOURCES", str(tmp_path))
+    monkeypatch.setenv("AUTODIRECTOR_PRESETS", str(tmp_path))
+    own_folder().mkdir(parents=True)
+    write(tmp_path, HEADER + 'based_on = "Action"\n[settings]\nseed = 9', "Studio.toml")
+    write(own_folder(), HEADER + 'based_on = "studio"', "Café noir.toml")
+    write(own_folder(), HEADER + "[settings]\nseed = 5", "Action.toml")
+    assert list(shelf())[5:] == ["Café noir", "Studio"]
+    assert presets.load("CAFÉ NOIR").settings == {**presets.load("action").settings, "seed": 9}
+    assert "seed" not in presets.load("action").settings
+    with pytest.raises(UserError, match="Did you mean 'Studio'"):
+        presets.load("studoi")
+
+
+def test_a_fault_names_the_file_and_the_line_that_it_comes_from(tmp_path):
+    base = write(tmp_path, HEADER + '[shot.full]\nsize = "huge"\nangle = "odd"', "base.toml")
+    text = """based_on = "base.toml"
+        [shot.full]
+        angle = "low"
+        [settings]
+        pase = 1
+        [idiom.follow]
+        loop = { sequence = [
+            { timer = 1, do = { shot = "full" } },
+            { timer = 1, do = { parallel = [
+                { shot = "ful" },
+            ] } },
+        ] }
+    """
+    with pytest.raises(UserError) as fault:
+        presets.load(mine := write(tmp_path, HEADER + text))
+    places = [line.partition(": ")[0] for line in str(fault.value).splitlines()]
+    assert places == [f"{base}:4", f"{mine}:7", f"{mine}:12"]
+
+
 def test_every_fault_is_named_at_once(tmp_path):
     text = """
         [settings]
@@ -69,6 +148,15 @@ def test_every_fault_is_named_at_once(tmp_path):
         (HEADER + 'based_on = "mine.toml"', "based on itself"),
         (HEADER + 'based_on = "acton"', "'action'"),
         (HEADER + "shot = 3", "must be a table"),
+        (HEADER + "[settings]\npace = 1\nPace = 0", ":5: 'pace' is given twice"),
+        (HEADER + "[settings]\nmin_shot_s = 30", ":4: 'min_shot_s' (30) is above"),
+        (HEADER + "[settings]\npace = 0,5", "with a point"),
+        (HEADER + "[settings]\nlive = True", "lower case"),
+        (HEADER + "[shot.héros]", "accents or spaces in quotes"),
+        (HEADER + "based_on = action", "in quotes"),
+        (HEADER + "based_on = \u201caction\u201d", "straight quotes"),
+        (HEADER + 'based_on = "C:\\presets\\a.toml"', "In a path"),
+        (HEADER + "based_on = 'C:\\presets\\a.toml'", ":3: 'based_on': The preset"),
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, words):

@@ -19,6 +19,8 @@ from ..model.errors import UserError
 
 KEY = "autodirector_choices"
 VERSION = 1
+# The seed, the mode and the markers are not a preset's affair.
+OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage", "replays", "highlights_s")
 # Each role, and the setting that lists the objects which have it.
 ROLE_SETTINGS = {
     "actor": "actors",
@@ -41,6 +43,12 @@ class Choices:
     roles: dict[Any, Role] = field(default_factory=dict)  # by object
     # The "story" and the "plan": each a Text block, or a path that may start with //
     writings: dict[str, Any] = field(default_factory=dict)
+    edits: dict[str, Any] = field(default_factory=dict)  # to the preset's other tables, unsaved
+
+    def choose(self, preset: str) -> None:
+        """It takes over the sliders, and unsaved changes go."""
+        self.preset, self.edits = preset, {}
+        self.values = {key: value for key, value in self.values.items() if key in OWN}
 
     def source_of(self, kind: str) -> Any:
         source = self.writings.get(kind) or None
@@ -70,8 +78,9 @@ def read_choices(scene: Any) -> Choices:
         check_header(stored, "choices", VERSION, source)
         rows = [row for row in stored["roles"].values() if row.get("object")]
         roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
+        values, edits = json.loads(stored["values"]), json.loads(stored.get("edits", "{}"))
         return Choices(
-            stored["preset"], dict(json.loads(stored["values"])), roles, dict(stored["writings"])
+            stored["preset"], dict(values), roles, dict(stored["writings"]), edits=dict(edits)
         )
     except (TypeError, KeyError, AttributeError, ValueError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
@@ -84,6 +93,7 @@ def write_choices(scene: Any, choices: Choices) -> None:
         "version": VERSION,
         "preset": choices.preset,
         "values": json.dumps(choices.values),
+        "edits": json.dumps(choices.edits),
         "writings": choices.writings,
         "roles": {
             str(number): {"object": obj, "role": role.role, "weight": role.weight}

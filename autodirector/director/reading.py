@@ -19,6 +19,7 @@ from .action.zones import entries
 from .event_tree import EventTree
 from .foresight.approaches import collision_courses, near_misses
 from .foresight.ballistics import landings
+from .foresight.walls import crash_courses
 from .play import Play
 from .sight import Sight
 
@@ -32,7 +33,7 @@ def find_events(motions: list[Motion], sight: Sight, style: Style) -> Work[list[
     foreseen = list(collision_courses(motions))
     for motion in motions:
         yield Progress("Looking ahead", 0.7 + 0.1 * motion.index / len(motions))
-        foreseen += landings(motion)
+        foreseen += (*landings(motion), *crash_courses(motion))
     foreseen = [_discounted(event, events, motions) for event in foreseen]
     foreseen = without_touches([event for event in foreseen if event.strength > 0], flown, motions)
     events += _unmarked(near_misses(motions, foreseen, events), events, sight.take)
@@ -79,7 +80,8 @@ def as_film(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
     take = tree.take
     names = tuple(actor.name for actor in take.actors if actor.weight > 0)
-    return Film(names, _happenings(tree), (), take.warnings, tree.style.name, settings.as_values())
+    film = Film(names, _happenings(tree), (), take.warnings, tree.style.name, settings.as_values())
+    return replace(film, preset_record=tree.style.record)
 
 
 def _happenings(tree: EventTree) -> tuple[Happening, ...]:

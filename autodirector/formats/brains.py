@@ -11,7 +11,8 @@ from ..model.errors import UserError, suggestion
 from ..model.recipe import Group
 from ..model.settings import read_choice, read_list
 from . import presets
-from .documents import check_header, read_toml
+from .documents import check_header
+from .places import read_document
 
 VERSION = 1
 ROOT_RULE = "main"
@@ -35,7 +36,7 @@ def load_brain(behaviour: str | Path) -> Brain:
     if path is None:
         hint = suggestion(str(behaviour), built_in())
         raise UserError(f"Unknown behaviour '{behaviour}'. {hint} Or give a .toml file's path.")
-    document = read_toml(path)
+    document = read_document(path).tables
     check_header(document, "brain", VERSION, str(path))
     faults = [
         f"unknown key '{key}'. {suggestion(key, KEYS)}" for key in document if key not in KEYS

@@ -1,37 +1,17 @@
-"""What all stored documents share: a kind, a version, and text as people really save it."""
+"""What all stored documents share: a kind, a version, and paths as people really write them."""
 
 from __future__ import annotations
 
-import codecs
-import tomllib
+import os
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError
 
-MOST_BYTES = 4_000_000
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
-    except OSError as fault:
-        raise UserError(f"{path}: cannot be read ({fault.strerror}). Check the path.") from None
-    if len(raw) > MOST_BYTES:
-        raise UserError(f"{path}: larger than {MOST_BYTES} bytes. Is it the right file?")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError as fault:
-        line = raw.count(b"\n", 0, fault.start) + 1
-        raise UserError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as fault:
-        raise UserError(f"{path}: not valid TOML. {fault}.") from None
-    except RecursionError:
-        raise UserError(f"{path}: its tables are nested too deeply.") from None
+# A backslash in double quotes is an escape to TOML, so "mocap\run.bvh" arrives damaged.
+ESCAPES = {ord(c): f"\\{letter}" for c, letter in zip("\b\t\n\f\r", "btnfr", strict=True)}
 
 
 def check_header(document: Mapping[str, Any], kind: str, newest: int, source: str) -> None:
@@ -47,3 +27,23 @@ def check_header(document: Mapping[str, Any], kind: str, newest: int, source: st
             f"{source}: this {kind} is version {version}, and this AutoDirector reads up to "
             f"version {newest}. Update AutoDirector."
         )
+
+
+def alike(name: str) -> str:
+    """The same for names that Windows or macOS would take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def find_file(written: str, folder: Path) -> Path | None:
+    """The file at a path that may have been written on another system, if it is there."""
+    text = written.translate(ESCAPES).strip().strip('"').replace("\\", "/")
+    try:
+        path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for a ~stranger)
+        found = Path()
+        for part in path.parts:
+            if not (found / part).exists():
+                (part,) = (each.name for each in found.iterdir() if alike(each.name) == alike(part))
+            found /= part
+        return found if found.is_file() else None
+    except (OSError, ValueError):
+        return None

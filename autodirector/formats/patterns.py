@@ -9,61 +9,69 @@ from typing import Any
 from ..behaviour.reading import read_check
 from ..model.events import KINDS
 from ..model.patterns import STATES, Meaning, Pattern, Step
-from ..model.settings import read_choice, read_number
+from ..model.settings import read_choice, read_list, read_number
 from ..model.shots import ANGLES, MOVES
 from ..model.style import FACTS
-from .tables import read_choices, read_table
+from .tables import Fault, Readers, read_choices, read_flag, read_table, unless
 
 MOST_STEPS = 16
+NONE = "none"
+MEANING_READERS: Readers = {
+    "length": lambda value: read_number(value, 0.2, 5),
+    "closer": lambda value: round(read_number(value, -4, 4)),
+    "angle": unless(NONE, "", lambda value: read_choice(value, tuple(ANGLES))),
+    "moves": unless(NONE, (), lambda value: read_choices(value, MOVES)),
+}
 
 
-def read_meanings(tables: Mapping[str, Any], faults: list[str]) -> dict[str, Meaning]:
-    readers = {
-        "length": lambda value: read_number(value, 0.2, 5),
-        "closer": lambda value: round(read_number(value, -4, 4)),
-        "angle": lambda value: read_choice(value, tuple(ANGLES)),
-        "moves": lambda value: read_choices(value, MOVES),
-    }
+def pattern_readers(meanings: tuple[str, ...]) -> Readers:
     return {
-        name: Meaning(**read_table(table, readers, f"meaning.{name}", faults))
+        "enabled": read_flag,
+        "steps": _read_steps,
+        "expect": unless(NONE, None, _read_step),
+        "phrase": str,
+        "meaning": unless(NONE, "", lambda value: read_choice(value, meanings)),
+        "interest": lambda value: read_number(value, 0, 10),
+        "similarity": lambda value: read_number(value, 0.1, 1),
+        "chance": lambda value: read_number(value, 0, 1),
+    }
+
+
+def read_meanings(tables: Mapping[str, Any], faults: list[Fault]) -> dict[str, Meaning]:
+    return {
+        name: Meaning(**read_table(table, MEANING_READERS, ("meaning", name), faults))
         for name, table in tables.items()
         if _is_free(name, "meaning", faults)
     }
 
 
 def read_patterns(
-    tables: Mapping[str, Any], meanings: Mapping[str, Meaning], faults: list[str]
+    tables: Mapping[str, Any], meanings: Mapping[str, Meaning], faults: list[Fault]
 ) -> tuple[Pattern, ...]:
-    readers = {
-        "steps": _read_steps,
-        "expect": _read_step,
-        "phrase": str,
-        "meaning": lambda value: read_choice(value, tuple(meanings)),
-        "interest": lambda value: read_number(value, 0, 10),
-        "similarity": lambda value: read_number(value, 0.1, 1),
-        "chance": lambda value: read_number(value, 0, 1),
-    }
     patterns = []
     for name, table in tables.items():
-        if table is False or not _is_free(name, "pattern", faults):  # false turns a base's off
+        if not _is_free(name, "pattern", faults):
             continue
-        values = read_table(table, readers, f"pattern.{name}", faults)
+        values = read_table(table, pattern_readers(tuple(meanings)), ("pattern", name), faults)
+        if not values.pop("enabled", True):
+            continue
         if "steps" in values:
             values.setdefault("phrase", f"shows {name.replace('_', ' ')}")
             patterns.append(Pattern(name, **values))
         elif isinstance(table, dict) and "steps" not in table:
-            faults.append(f"pattern.{name}: needs 'steps'.")
+            faults.append((("pattern", name), f"pattern.{name}: needs 'steps'."))
     return tuple(patterns)
 
 
-def _is_free(name: str, table: str, faults: list[str]) -> bool:
+def _is_free(name: str, table: str, faults: list[Fault]) -> bool:
     """Idioms can test for it by its name."""
-    if name in FACTS or name in KINDS:
-        faults.append(f"{table}.{name}: an action or a fact has that name. Choose another.")
-    elif not re.fullmatch(r"\w+", name) or name != name.lower():
-        faults.append(f"{table}.{name}: a name is lower-case letters, digits and underscores.")
+    if name in FACTS or name in KINDS or name == NONE:
+        cause = "an action or a fact has that name. Choose another."
+    elif not re.fullmatch(r"\w+", name):
+        cause = "a name is letters, digits and underscores."
     else:
         return True
+    faults.append(((table, name), f"{table}.{name}: {cause}"))
     return False
 
 
@@ -77,9 +85,8 @@ def _read_step(table: Any) -> Step:
     if not isinstance(table, dict) or not table.get("state") or set(table) - {"state", "seconds"}:
         example = '{ state = ["still", "distance < 3"], seconds = 2 }'
         raise ValueError(f"has {table!r}, where a step is like {example}.")
-    texts = table["state"] if isinstance(table["state"], list) else [table["state"]]
     try:
-        checks = tuple(read_check(str(text), STATES, "state") for text in texts)
+        checks = tuple(read_check(str(text), STATES, "state") for text in read_list(table["state"]))
     except ValueError as fault:
         raise ValueError(f"has a fault: {fault}") from None
     try:

@@ -1,4 +1,4 @@
-"""A TOML or JSON document that knows the line of each of its keys, for messages."""
+"""The one reader of TOML and JSON files. A document knows the line of each of its keys."""
 
 from __future__ import annotations
 
@@ -14,9 +14,20 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError
-from .documents import MOST_BYTES
 
 KeyPath = tuple[str | int, ...]
+MOST_BYTES = 4_000_000
+# What word processors, other programs and habit put in a line that then does not parse.
+SLIPS = {
+    r"[\u2018\u2019\u201c\u201d\u201e]": 'Use straight quotes ("), not curly ones.',
+    r"[\u00a0\u200b\u202f\ufeff]": "The line holds an invisible character. Type it again.",
+    r'"[^"]*\\[^"\\]': "In a path, write each \\ as / or as \\\\; or, in TOML, use single quotes.",
+    r"[=:]\s*-?\d+,\d+": "Write a decimal with a point, as in 0.5.",
+    r"[=:]\s*-?\.\d": "Write a 0 before the point, as in 0.5.",
+    r"[=:]\s*(True|TRUE|False|FALSE)\b": "Write true and false in lower case.",
+    r"^[^\"'=#]*([^\x00-\x7f]|\w \w)": "Put a name that has accents or spaces in quotes.",
+    r"=\s*(?!true|false)[^\W\d][^\"'=]*$": "Put text in quotes.",
+}
 
 _TOKEN = re.compile(
     r"""\#[^\n]*
@@ -33,6 +44,7 @@ class Document:
     tables: Mapping[str, Any]
     source: str
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
+    headers: Mapping[int, KeyPath] = field(default_factory=dict)  # of TOML's tables, by line
 
     def where(self, *path: str | int) -> str:
         """Such as "duel.toml:14": the key's line, or else that of the nearest table round it."""
@@ -81,23 +93,22 @@ def parse_document(text: str, source: str) -> Document:
         else:
             scanner.statements()
     except json.JSONDecodeError as fault:
-        hint = _backslash_hint(text, fault.lineno)
+        hint = _hint(text, fault.lineno)
         raise UserError(f"{source}:{fault.lineno}: not valid JSON. {fault.msg}.{hint}") from None
     except tomllib.TOMLDecodeError as fault:
-        line = re.search(r"at line (\d+)", str(fault))
-        place = f"{source}:{line[1]}" if line else source
-        hint = _backslash_hint(text, int(line[1])) if line else ""
-        raise UserError(f"{place}: not valid TOML. {fault}.{hint}") from None
+        found = re.search(r"at line (\d+)", str(fault))
+        line = int(found[1]) if found else text.rstrip().count("\n") + 1
+        raise UserError(f"{source}:{line}: not valid TOML. {fault}.{_hint(text, line)}") from None
     except RecursionError:
         raise UserError(f"{source}: its tables are nested too deeply.") from None
     except ValueError:
         raise UserError(f"{source}: holds a number that is far too long.") from None
-    return Document(tables, source, scanner.lines)
+    return Document(tables, source, scanner.lines, scanner.headers)
 
 
-def _backslash_hint(text: str, line: int) -> str:
-    suspect = re.search(r'"[^"]*\\[^"\\]', text.split("\n")[line - 1])
-    return " In a path, write each \\ as / or as \\\\." if suspect else ""
+def _hint(text: str, line: int) -> str:
+    words = text.split("\n")[line - 1][:1000]
+    return next((f" {hint}" for slip, hint in SLIPS.items() if re.search(slip, words)), "")
 
 
 class _Scanner:
@@ -112,6 +123,7 @@ class _Scanner:
         ]
         self.at, self.source = 0, source
         self.lines: dict[KeyPath, int] = {}
+        self.headers: dict[int, KeyPath] = {}
 
     def statements(self) -> None:
         table: KeyPath = ()
@@ -131,7 +143,7 @@ class _Scanner:
                     counts[table] = counts.get(table, 0) + 1
                 if table in counts:
                     table = (*table, counts[table] - 1)
-            self.lines[table] = line
+            self.lines[table], self.headers[line] = line, table
             self.at += 1 + listed
 
     def value(self, path: KeyPath) -> None:

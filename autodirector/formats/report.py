@@ -78,7 +78,8 @@ def write_crowd_report(crowd: Crowd) -> str:
 
 def write_plan(film: Film, fingerprints: Mapping[str, str]) -> str:
     """`fingerprints` holds what each camera was like when it was written, by its id."""
-    return json.dumps(_document(film, "film", PLAN_VERSION) | {"fingerprints": fingerprints})
+    more = {"fingerprints": fingerprints, "preset_record": film.preset_record}
+    return json.dumps(_document(film, "film", PLAN_VERSION) | more)
 
 
 @lru_cache(maxsize=4)  # the sidebar asks on every redraw
@@ -99,6 +100,7 @@ def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
                 Screening(*(each[field.name] for field in fields(Screening)))
                 for each in document["screen"]
             ),
+            preset_record=str(document.get("preset_record", "")),
         )
         return film, dict(document["fingerprints"])
     except (ValueError, TypeError, KeyError, AttributeError) as fault:

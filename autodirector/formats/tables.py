@@ -6,24 +6,31 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..model.errors import suggestion
-from ..model.settings import read_choice, read_list
+from ..model.settings import FLAG_WORDS, read_choice, read_list
+from .places import KeyPath
+
+Fault = tuple[KeyPath, str]
+Reader = Callable[[Any], Any]  # raises ValueError with what was wanted
+Readers = Mapping[str, Reader]
 
 
 def read_table(
-    table: Any, readers: Mapping[str, Callable[[Any], Any]], place: str, faults: list[str]
+    table: Any, readers: Readers, path: tuple[str, ...], faults: list[Fault]
 ) -> dict[str, Any]:
+    place = ".".join(path)
     if not isinstance(table, dict):
-        faults.append(f"{place}: must be a table, written [{place}].")
+        faults.append((path, f"{place}: must be a table, written [{place}]."))
         return {}
     values = {}
     for key, value in table.items():
         if key not in readers:
-            faults.append(f"{place}: unknown key '{key}'. {suggestion(key, readers)}")
+            hint = suggestion(key, readers)
+            faults.append(((*path, key), f"{place}: unknown key '{key}'. {hint}"))
             continue
         try:
             values[key] = readers[key](value)
         except ValueError as fault:
-            faults.append(f"{place}: '{key}' {fault}")
+            faults.append(((*path, key), f"{place}: '{key}' {fault}"))
     return values
 
 
@@ -31,3 +38,12 @@ def read_choices(value: Any, choices: tuple[str, ...]) -> tuple[str, ...]:
     if not read_list(value):
         raise ValueError(f"must list at least one of: {', '.join(choices)}.")
     return tuple(read_choice(each, choices) for each in read_list(value))
+
+
+def read_flag(value: Any) -> bool:
+    return FLAG_WORDS[read_choice(value, tuple(FLAG_WORDS))]
+
+
+def unless(word: str, meaning: Any, reader: Reader) -> Reader:
+    """TOML has no null, so a preset takes back its base's value with a word."""
+    return lambda value: meaning if str(value).strip().lower() == word else reader(value)

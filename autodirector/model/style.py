@@ -67,3 +67,4 @@ class Style:
     director: Node
     patterns: tuple[Pattern, ...]
     meanings: Mapping[str, Meaning]
+    record: str = ""  # the whole preset, merged with its bases, as JSON

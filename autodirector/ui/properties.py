@@ -5,21 +5,17 @@ A setting that the user has not touched shows the preset's value, and follows it
 
 from __future__ import annotations
 
-import tomllib
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..blender.choices import Choices, Role, read_choices, write_choices
-from ..formats import presets
 from ..model.errors import UserError
-from ..model.settings import SPECS, Settings, Spec, resolve
+from ..model.settings import SPECS, Settings, Spec
+from .preset_menu import OWN_FILE as OWN_FILE
+from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
 
 NAME = "autodirector"
-OWN_FILE = "FILE"
-OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage", "replays", "highlights_s")
 ROLES = {
     "auto": ("Automatic", "An actor if it moves, and part of the set if not"),
     "actor": ("Actor", "Film it even if it does not move"),
@@ -28,7 +24,6 @@ ROLES = {
     "zone": ("Zone", "It is an event when an actor enters this object's box"),
 }
 RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
-SHIPPED = presets.built_in()
 
 
 def sidebar(scene: Any) -> Any:
@@ -43,21 +38,11 @@ def shown_choices(scene: Any) -> Choices:
         return Choices()
 
 
-@lru_cache(maxsize=16)
-def _preset_settings(source: str, modified: float) -> Settings:
-    try:
-        return resolve((source, presets.load(source).settings))
-    except UserError:
-        return Settings()
-
-
 def _value(scene: Any, key: str) -> Any:
     choices = shown_choices(scene)
     if key in choices.values:
         return choices.values[key]
-    file = Path(choices.preset_source)
-    modified = file.stat().st_mtime if file.is_file() else 0
-    return getattr(_preset_settings(choices.preset_source, modified), key)
+    return getattr(shown_preset(scene, choices).settings, key)
 
 
 def _setting_property(key: str, spec: Spec) -> Any:
@@ -87,31 +72,14 @@ def _setting_property(key: str, spec: Spec) -> Any:
 
 
 def _choose_preset(scene: Any, preset: str) -> None:
-    """A new preset takes over the sliders. The seed, mode and markers are not its affair."""
     choices = read_choices(scene)
     if preset != choices.preset:
-        choices.preset = preset
-        choices.values = {k: v for k, v in choices.values.items() if k in OWN}
+        choices.choose(preset)
         write_choices(scene, choices)
 
 
-def _preset_number(self: Any) -> int:
-    names, preset = list(SHIPPED), shown_choices(self.id_data).preset
-    return names.index(preset) if preset in names else len(names)
-
-
-def _preset_file(self: Any) -> str:
-    preset = shown_choices(self.id_data).preset
-    return "" if preset in SHIPPED else preset
-
-
-def _preset_items() -> list[tuple[str, str, str, int]]:
-    rows = [
-        (name, name.title(), tomllib.loads(path.read_text("utf-8")).get("description", ""))
-        for name, path in SHIPPED.items()
-    ]
-    rows.append((OWN_FILE, "From File", "A preset of your own"))
-    return [(*row, number) for number, row in enumerate(rows)]
+def _menu(self: Any) -> tuple[Any, str]:
+    return self.id_data, shown_choices(self.id_data).preset
 
 
 def _role(self: Any) -> Role:
@@ -169,17 +137,17 @@ Sidebar.__annotations__ = {
     "preset": bpy.props.EnumProperty(
         name="Preset",
         description="The style of film",
-        items=_preset_items(),
+        items=lambda self, context: menu_items(*_menu(self)),
         options=set(),
-        get=_preset_number,
-        set=lambda self, number: _choose_preset(self.id_data, (*SHIPPED, "")[number]),
+        get=lambda self: menu_number(*_menu(self)),
+        set=lambda self, number: _choose_preset(self.id_data, menu_names(*_menu(self))[number]),
     ),
     "preset_file": bpy.props.StringProperty(
         name="File",
         description="A preset's .toml file",
         subtype="FILE_PATH",
         options=RELATIVE,
-        get=_preset_file,
+        get=lambda self: path_of(shown_choices(self.id_data).preset),
         set=lambda self, path: _choose_preset(self.id_data, path),
     ),
     **_writing_properties("story"),

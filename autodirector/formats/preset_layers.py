@@ -1,0 +1,161 @@
+"""A preset and those that it is based on, and how they are laid over one another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..model.errors import UserError, refuse, suggestion
+from .documents import check_header
+from .places import Document, KeyPath, parse_document, read_text_file
+from .preset_shelf import DEFAULT, built_in, locate
+
+VERSION = 1
+HEADER = {"kind": "preset", "version": VERSION}
+VALUES = ("settings", "interest")
+ENTRIES = ("shot", "pattern", "meaning")  # named tables, each laid over its base's key by key
+TREES = ("idiom", "director")  # named tables, each in place of its base's
+TABLES = (*VALUES, *ENTRIES, *TREES)
+KEYS = (*HEADER, "description", "based_on", *TABLES)
+LEAVES = ("shot", "camera", *TREES)  # the keys by which a tree names something
+MOST_DEPTH = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    document: Document  # with its keys folded
+    file: Path | None = None
+    text: str = ""
+
+    @property
+    def tables(self) -> Mapping[str, Any]:
+        return self.document.tables
+
+
+def fold(name: str) -> str:
+    """One spelling for "Close Up", "close-up" and "close_up"."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def fold_path(path: KeyPath) -> KeyPath:
+    """The names of objects, under `weights`, stay as they are."""
+    folded: list[str | int] = []
+    for key in path:
+        if isinstance(key, int) or folded == ["settings", "weights"]:
+            folded.append(key)
+        elif folded == ["settings"] and "." in key:
+            folded.append(f"{fold(key.partition('.')[0])}.{key.partition('.')[2]}")
+        else:
+            folded.append(fold(key))
+    return tuple(folded)
+
+
+def as_layer(document: Document, file: Path | None = None, text: str = "") -> Layer:
+    faults: list[str] = []
+    tables = _folded(document.tables, (), document, faults)
+    check_header(tables, "preset", VERSION, document.source)
+    lines = {fold_path(path): line for path, line in document.lines.items()}
+    document = Document(tables, document.source, lines)
+    for key, value in tables.items():
+        if key not in KEYS:
+            hint = f"{suggestion(key, KEYS)} Settings go under [settings]."
+            faults.append(f"{document.where(key)}: unknown key '{key}'. {hint}")
+        elif key in TABLES and not isinstance(value, dict):
+            faults.append(f"{document.where(key)}: '{key}' must be a table, written [{key}].")
+    refuse(faults)
+    for name, value in tables.get("pattern", {}).items():
+        if value is False:
+            tables["pattern"][name] = {"enabled": False}
+    return Layer(document, file, text)
+
+
+def _folded(value: Any, path: KeyPath, document: Document, faults: list[str]) -> Any:
+    if len(path) > MOST_DEPTH:
+        raise UserError(f"{document.where(*path)}: its tables are nested too deeply.")
+    if isinstance(value, list):
+        return [_folded(each, (*path, at), document, faults) for at, each in enumerate(value)]
+    if not isinstance(value, Mapping):
+        is_name = len(path) > 2 and fold_path(path)[0] in TREES and fold(str(path[-1])) in LEAVES
+        return fold(value) if is_name and isinstance(value, str) else value
+    table: dict[Any, Any] = {}
+    for written, each in value.items():
+        key, each = (
+            fold_path((*path, written))[-1],
+            _folded(each, (*path, written), document, faults),
+        )
+        earlier = table.get(key, {})
+        if isinstance(each, dict) and isinstance(earlier, dict) and not earlier.keys() & each:
+            each = earlier | each  # as of [Shot.one] and [shot.two]
+        elif key in table:
+            faults.append(f"{document.where(*path, written)}: '{key}' is given twice. Remove one.")
+        table[key] = each
+    return table
+
+
+def parse_layer(text: str, file: Path) -> Layer:
+    return as_layer(parse_document(text, str(file)), file, text)
+
+
+@lru_cache(maxsize=64)  # the sidebar asks on every redraw
+def _parsed(text: str, file: Path) -> Layer | str:
+    try:
+        return parse_layer(text, file)
+    except UserError as fault:
+        return str(fault)
+
+
+def read_layer(file: Path) -> Layer:
+    if isinstance(layer := _parsed(read_text_file(file), file), str):
+        raise UserError(layer)
+    return layer
+
+
+def with_bases(layer: Layer) -> tuple[Layer, ...]:
+    """From the default preset, on which all are based in the end, up to this one."""
+    layers, root = [layer], built_in()[DEFAULT]
+    while layer.file is None or layer.file.resolve() != root.resolve():
+        place = layer.document.where("based_on")
+        beside = layer.file.parent if layer.file else Path()
+        try:
+            file = locate(str(layer.tables.get("based_on") or DEFAULT), beside)
+        except UserError as fault:
+            raise type(fault)(f"{place}: 'based_on': {fault}") from None
+        if file.resolve() in [each.file.resolve() for each in layers if each.file]:
+            raise UserError(f"{place}: the preset is based on itself. Change a 'based_on'.")
+        layers.append(layer := read_layer(file))
+    return tuple(reversed(layers))
+
+
+def read_layers(preset: str | Path) -> tuple[Layer, ...]:
+    return with_bases(read_layer(locate(preset)))
+
+
+def merge(layers: Sequence[Layer]) -> dict[str, Any]:
+    """One preset that says all that the layers do."""
+    merged: dict[str, Any] = {table: {} for table in TABLES}
+    for layer in layers:
+        for table in TABLES:
+            for name, value in layer.tables.get(table, {}).items():
+                base = merged[table].get(name)
+                by_key = table in ENTRIES and isinstance(base, dict) and isinstance(value, dict)
+                merged[table][name] = base | value if by_key else value
+    return {**HEADER, "description": str(layers[-1].tables.get("description", "")), **merged}
+
+
+def author_of(layers: Sequence[Layer], path: KeyPath) -> Layer:
+    """The layer that has the last word on a key."""
+
+    def depth(layer: Layer) -> int:
+        holder: Any = layer.tables
+        keys = path[: 3 if path[0] in ENTRIES else 2]
+        for found, key in enumerate(keys):
+            if not isinstance(holder, Mapping) or key not in holder:
+                return found
+            holder = holder[key]
+        return len(keys)
+
+    return max(reversed(layers), key=depth)

@@ -1,0 +1,332 @@
+"""The editor's buttons."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.presets import changes, own_tree
+from ...blender.choices import read_choices, write_choices
+from ...formats import preset_shelf
+from ...formats.patterns import MOST_STEPS
+from ...formats.preset_layers import TREES, fold
+from ...formats.preset_text import cannot_write
+from ...model.errors import UserError
+from ..jobs import Button
+from ..preset_menu import Item, kept
+from ..properties import shown_choices
+from . import texts
+from .editing import change, forget, pick, picked, set_steps, shown, steps_of, value_at
+from .fields import title
+
+HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+UNREADABLE = "The preset cannot be read"
+
+
+def file_of(scene: Any) -> Path | None:
+    """The preset's file if it is the user's, even when it cannot be read."""
+    try:
+        file = preset_shelf.locate(shown_choices(scene).preset_source)
+    except UserError:
+        return None
+    return None if preset_shelf.is_shipped(file) else file
+
+
+def has_unsaved_text(scene: Any) -> bool:
+    return bool((text := texts.text_of(file_of(scene))) and text.is_dirty)
+
+
+def _not_yours(scene: Any) -> str:
+    return "" if file_of(scene) else "This preset is not a file of yours. Use Save As first"
+
+
+class Dialog(Button):
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self)
+
+
+class Browser(Button):
+    browsed = False
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        self.browsed = True
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class Browsing:
+    filepath: bpy.props.StringProperty(
+        name="File", description="The preset's .toml file", subtype="FILE_PATH"
+    )
+    filter_glob: bpy.props.StringProperty(
+        description="The files to show", default="*.toml", options=HIDDEN
+    )
+
+
+class AUTODIRECTOR_OT_save_preset(Button):
+    """Write the changes into the preset's file, and keep its comments"""
+
+    bl_idname = "autodirector.save_preset"
+    bl_label = "Save"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        changed = changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
+        return cannot_write() or _not_yours(context.scene) or ("" if changed else "Nothing changed")
+
+    def act(self, context: Any) -> None:
+        file = api.save_preset(context.scene, text=texts.unsaved_words(file_of(context.scene)))
+        texts.reload(file)
+        self.report({"INFO"}, f"Saved {file}")
+
+
+class AUTODIRECTOR_OT_save_preset_as(Dialog):
+    """Save the changes as a new preset of your own, which is based on this one"""
+
+    bl_idname = "autodirector.save_preset_as"
+    bl_label = "Save As"
+
+    name: bpy.props.StringProperty(
+        name="Name", description="For the Preset menu and for --preset", default="My Preset"
+    )
+    about: bpy.props.StringProperty(
+        name="Description", description="Its tooltip in the Preset menu", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return cannot_write() or ("" if shown(context.scene).chosen else UNREADABLE)
+
+    def act(self, context: Any) -> None:
+        name, words = (
+            preset_shelf.file_for(self.name).stem,
+            texts.unsaved_words(file_of(context.scene)),
+        )
+        self.report({"INFO"}, f"Saved {api.save_preset(context.scene, name, self.about, words)}")
+
+
+class AUTODIRECTOR_OT_revert_preset(Button):
+    """Drop the changes that are not saved"""
+
+    bl_idname = "autodirector.revert_preset"
+    bl_label = "Revert"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if changes(shown_choices(context.scene)) else "Nothing changed"
+
+    def act(self, context: Any) -> None:
+        choices = read_choices(context.scene)
+        choices.choose(choices.preset)
+        write_choices(context.scene, choices)
+
+
+class AUTODIRECTOR_OT_share_preset(Browsing, Browser):
+    """Write the preset, with its bases and your changes, as one file that needs no other"""
+
+    bl_idname = "autodirector.share_preset"
+    bl_label = "Share"
+    bl_options = set()  # noqa: RUF012
+
+    check_existing: bpy.props.BoolProperty(
+        name="Check Existing",
+        description="Replace a file only if that is confirmed in the file browser",
+        default=True,
+        options=HIDDEN,
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        unsaved = "Save the Text Editor's changes first" if has_unsaved_text(context.scene) else ""
+        return AUTODIRECTOR_OT_save_preset_as.objection(context) or unsaved
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if not self.filepath and (chosen := shown(context.scene).chosen):
+            name = f"my {chosen.name}" if chosen.name in preset_shelf.built_in() else chosen.name
+            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}.toml")
+        return super().invoke(context, event)
+
+    def check(self, context: Any) -> bool:
+        """The ending is added while the browser is open, so that it warns of the right file."""
+        typed = self.filepath
+        if bpy.path.basename(typed):
+            self.filepath = bpy.path.ensure_ext(typed, ".toml")
+        return bool(self.filepath != typed)
+
+    def act(self, context: Any) -> None:
+        file = Path(bpy.path.abspath(self.filepath)).absolute()
+        if self.check_existing and not self.browsed and file.is_file():
+            raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
+        self.report({"INFO"}, f"Wrote {api.share_preset(context.scene, file)}")
+
+
+class AUTODIRECTOR_OT_add_preset(Browsing, Browser):
+    """Copy a preset's file to your own presets, and choose it"""
+
+    bl_idname = "autodirector.add_preset"
+    bl_label = "Add"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        unsaved = changes(shown_choices(context.scene))
+        return cannot_write() or ("Save or revert your changes first" if unsaved else "")
+
+    def act(self, context: Any) -> None:
+        choices = read_choices(context.scene)
+        choices.choose(api.add_preset(bpy.path.abspath(self.filepath)))
+        write_choices(context.scene, choices)
+
+
+class AUTODIRECTOR_OT_open_presets(Button):
+    """Open the folder of your own presets, to rename or delete one, or for another editor"""
+
+    bl_idname = "autodirector.open_presets"
+    bl_label = "Open Folder"
+    bl_options = set()  # noqa: RUF012
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if preset_shelf.own_folder().is_dir() else "You have saved no preset yet"
+
+    def act(self, context: Any) -> None:
+        bpy.ops.wm.path_open(filepath=str(preset_shelf.own_folder()))
+
+
+class AUTODIRECTOR_OT_open_preset(Button):
+    """Open the preset's file in the Text Editor"""
+
+    bl_idname = "autodirector.open_preset"
+    bl_label = "Open in Text Editor"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return _not_yours(context.scene)
+
+    def act(self, context: Any) -> None:
+        if file := file_of(context.scene):
+            line = re.search(rf"{re.escape(file.name)}:(\d+):", shown(context.scene).fault)
+            texts.show(context, file, int(line[1]) if line else 1)
+
+
+def _trees(owner: Any, context: Any) -> tuple[Item, ...]:
+    tables = shown((context or bpy.context).scene).tables
+    rows = [
+        (f"{table}.{name}", title(name if table == "idiom" else f"{table}: {name}"), "")
+        for table in TREES
+        for name in tables[table]
+    ]
+    return kept(tuple((*row, at) for at, row in enumerate(rows)))
+
+
+class AUTODIRECTOR_OT_edit_tree(Button):
+    """Open a tree in the Text Editor. One of the base's is first copied into your preset"""
+
+    bl_idname = "autodirector.edit_tree"
+    bl_label = "Edit Tree"
+
+    tree: bpy.props.EnumProperty(
+        name="Tree", description="An idiom, or a tree of the director", items=_trees
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return _not_yours(context.scene) or AUTODIRECTOR_OT_share_preset.objection(context)
+
+    def act(self, context: Any) -> None:
+        file, line = own_tree(context.scene, *self.tree.split(".", 1))
+        texts.reload(file)
+        texts.show(context, file, line)
+
+
+class OnTable:
+    table: bpy.props.StringProperty(
+        description="shot, pattern or meaning", default="shot", options=HIDDEN
+    )
+
+
+class AUTODIRECTOR_OT_copy_entry(OnTable, Dialog):
+    """Add a copy of this one to the preset"""
+
+    bl_idname = "autodirector.copy_entry"
+    bl_label = "Add a Copy"
+
+    name: bpy.props.StringProperty(
+        name="Name", description="By which trees refer to it", options={"SKIP_SAVE"}
+    )
+
+    def act(self, context: Any) -> None:
+        scene, name = context.scene, fold(self.name)
+        if not re.fullmatch(r"\w+", name):
+            raise UserError("Give it a name of letters, digits and spaces.")
+        if value_at(scene, (self.table, name)) is not None:
+            raise UserError(f"There is a {self.table} called '{name}' already.")
+        change(scene, (self.table, name), value_at(scene, (self.table, picked(scene, self.table))))
+        pick(scene, self.table, name)
+        if self.table == "shot":
+            self.report({"INFO"}, f'To use it, put {{ shot = "{name}" }} in a tree')
+
+
+class AUTODIRECTOR_OT_revert_entry(OnTable, Button):
+    """Drop the unsaved changes to this one, or all of it if it is new"""
+
+    bl_idname = "autodirector.revert_entry"
+    bl_label = "Revert"
+
+    def act(self, context: Any) -> None:
+        forget(context.scene, self.table, picked(context.scene, self.table))
+
+
+class AUTODIRECTOR_OT_add_step(Button):
+    """Add a step to the end of the pattern"""
+
+    bl_idname = "autodirector.add_pattern_step"
+    bl_label = "Add Step"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        full = len(steps_of(context.scene)) >= MOST_STEPS
+        return f"A pattern has at most {MOST_STEPS} steps" if full else ""
+
+    def act(self, context: Any) -> None:
+        set_steps(context.scene, [*steps_of(context.scene), {"state": ["still"], "seconds": 1}])
+
+
+class AUTODIRECTOR_OT_remove_step(Button):
+    """Remove this step from the pattern"""
+
+    bl_idname = "autodirector.remove_pattern_step"
+    bl_label = "Remove Step"
+
+    number: bpy.props.IntProperty(description="The step, counted from 0", options=HIDDEN)
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if len(steps_of(context.scene)) > 1 else "A pattern needs one step"
+
+    def act(self, context: Any) -> None:
+        steps = steps_of(context.scene)
+        set_steps(context.scene, [step for at, step in enumerate(steps) if at != self.number])
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_save_preset,
+    AUTODIRECTOR_OT_save_preset_as,
+    AUTODIRECTOR_OT_revert_preset,
+    AUTODIRECTOR_OT_share_preset,
+    AUTODIRECTOR_OT_add_preset,
+    AUTODIRECTOR_OT_open_presets,
+    AUTODIRECTOR_OT_open_preset,
+    AUTODIRECTOR_OT_edit_tree,
+    AUTODIRECTOR_OT_copy_entry,
+    AUTODIRECTOR_OT_revert_entry,
+    AUTODIRECTOR_OT_add_step,
+    AUTODIRECTOR_OT_remove_step,
+)
