@@ -114,7 +114,10 @@ def _as_rigid(
     size = max(long, wide, tall, 1e-3)
     sinks = np.diff(actor.core[past, 2], 2) * fps**2 < -3
     thrown = sinks.sum() > 0.4 * (length(velocity) > 0.3 * size).sum()
-    if upright and steers and not thrown and (long > 1.2 * wide or size > 0.9):
+    # With no length to tell it by, only what keeps to the level is a vehicle: a ball climbs too.
+    way = np.abs(np.diff(actor.core[past], axis=0))
+    level = way[:, 2].sum() <= 0.15 * length(way).sum()
+    if upright and steers and not thrown and (long > 1.2 * wide or (size > 0.9 and level)):
         return replace(actor, kind="vehicle", size=size, facing=facing)
     frames = np.arange(len(facing))
     if puppet.live:  # the way that it last went

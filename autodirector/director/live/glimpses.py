@@ -17,7 +17,7 @@ from ..foresight.ballistics import arc_of
 # How far back a velocity is measured: over a whole step for a body, which sways.
 BASELINE_S = {"figure": 0.45, "creature": 0.35, "vehicle": 0.15, "prop": 0.08}
 STIRRING = 0.2  # sizes a second, below which a body is going nowhere
-ONGOING_S = 0.5
+ONGOING_S, TAKE_OFF_S = 0.5, 0.45
 
 
 def recent(take: Take, now: int, seconds: float) -> Take:
@@ -99,6 +99,18 @@ def _course(actor: Actor, past: Take, times: Array) -> Array:
         course[stop:] = course[stop - 1] if stop else 0
     result: Array = course
     return result
+
+
+def is_taking_off(past: Take, index: int, events: Sequence[Event]) -> bool:
+    """Whether a prop has only just been thrown, and there is no telling yet where it will end."""
+    actor, now = past.actors[index], len(past.frames) - 1
+    if not actor.is_prop or now <= (back := past.count(TAKE_OFF_S)):
+        return False
+    before, step = np.diff(actor.core, axis=0)[[now - 1 - back, -1]] * past.rate
+    climbs = step[2] > max(2 * abs(before[2]), 1.0)
+    return bool(climbs) and not any(
+        event.forecast and event.actors[0] == index and event.peak > now for event in events
+    )
 
 
 def carried_on(events: Sequence[Event], past: Take, future: Take) -> list[Event]:

@@ -22,6 +22,7 @@ AHEAD_S = 0.5  # how far an operator anticipates
 HEAD_STIFFNESS, BODY_STIFFNESS = 2.6, 1.6  # radians a second, critically damped
 # Frame widths a second squared: as a rule, and to save a subject who is leaving the frame.
 GENTLE, HURRIED = 1.0, 7.0
+WHIP = 18.0  # in place of HURRIED for a prop, which can be knocked off its course in one frame
 AT_REST = 0.012  # half frames a second
 
 
@@ -63,6 +64,7 @@ class Operator:
         self.rush, self.settings, self.move = rush, settings, str(rush.mount.moves[0])
         self.cast = [take.actors[actor].name for actor in rush.cast]
         self.view = half_view(rush.lens_mm, settings.sensor_mm, take.aspect)
+        self.hurried = WHIP if take.actors[rush.cast[0]].is_prop else HURRIED
         self.wobble = WOBBLE * settings.handheld * float(np.arctan(self.view.min()))
         self.route, self.start = Route(motions[rush.cast[0]]), take.frames[now]
         self.clock = now - self.start  # turns a scene frame into one of the route's
@@ -164,7 +166,7 @@ class Operator:
             low, high = (each[0] + share * (each[1] - each[0]) for each in (least, most))
             reached = coasting + head.speed * later + pull * (seconds + later) ** 2 / 2
             pull += 2 * (np.clip(reached, low, high) - reached) / (seconds + later) ** 2
-        pull *= min(1, HURRIED * widths / max(float(length(pull)), 1e-12))
+        pull *= min(1, self.hurried * widths / max(float(length(pull)), 1e-12))
         speed = head.speed + pull * seconds
         result: Array = speed * (following | (np.abs(speed) > AT_REST * scale))
         return result

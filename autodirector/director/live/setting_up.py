@@ -10,7 +10,7 @@ from ...behaviour.ticking import Action
 from ...maths.arrays import Array, length
 from ...maths.projection import project, view_axes
 from ...model.shots import SIZES, Setup
-from ..action.motion import Motion
+from ..action.motion import FAST, Motion
 from ..continuity import Continuity
 from ..event_tree import KEY_MOMENT
 from ..idioms import Offer, cast_for, suited
@@ -23,6 +23,8 @@ from .walking import Path
 
 TRUST_S = 1.5  # a prediction this far ahead counts 1/e as much as the present
 KEY_BEAT = 2
+GANTRY_LENS = 1.8  # sensor widths
+RASH = 4.0  # the cost of tracking, or going in close on, what is loose
 
 
 def stand_by(situations: Situations, path: Path, now: int) -> None:
@@ -68,15 +70,32 @@ def best_rush(scout: Scout, path: Path | None, asked: list[Action], on_air: Rush
     return rushes[int(costs.argmin())]
 
 
+def _is_loose(scout: Scout, subject: int) -> bool:
+    """Whether it may stop dead or fly off any way: a prop, or one who is about to hit something."""
+    situations, now = scout.situations, scout.situations.beats[0]
+    if scout.motions[subject].actor.is_prop or situations.arrival[0, subject] >= 0:
+        return True
+    return any(
+        leaf.event.forecast and leaf.event.kind == "collision" and leaf.event.end >= now
+        for leaf in situations.tree.leaves[subject]
+    )
+
+
 def _cautious(setup: Setup, scout: Scout, subject: int) -> Setup:
-    """A prop may fly off any way, so it is shot wide, from a tripod. Busy people need room too."""
+    """What is loose is shot wide, from a tripod. What is busy needs room too."""
     motion, rank = scout.motions[subject], SIZES.index(setup.size)
-    if motion.actor.is_prop:
+    if scout.situations.facts["in_play"][0, subject]:
+        # From high up and far off, a pass any way is a small pan, and nobody runs in front.
+        lens = setup.lens_mm or GANTRY_LENS * scout.settings.sensor_mm
+        return replace(setup, moves=("pan",), size=SIZES[min(rank, 1)], angle="high", lens_mm=lens)
+    if _is_loose(scout, subject):
         moves = tuple(dict.fromkeys("pan" if move == "track" else move for move in setup.moves))
-        return replace(setup, moves=moves, size=SIZES[min(rank, 1 + (setup.cast == "group"))])
+        whole = setup.cast == "group" or not motion.actor.is_prop
+        return replace(setup, moves=moves, size=SIZES[min(rank, 1 + whole)])
     now = scout.situations.beats[0]
     restless = length(np.ptp(motion.actor.eye[max(now - scout.take.count(3), 0) : now + 1, 2:], 0))
-    if restless > 0.08 * motion.actor.size:
+    swift = motion.actor.kind == "vehicle" and motion.gait[now] > FAST
+    if swift or restless > 0.08 * motion.actor.size:
         return replace(setup, size=SIZES[min(rank, SIZES.index("medium_long"))])
     return setup
 
@@ -93,6 +112,9 @@ def _costs(scout: Scout, rushes: list[Rush], on_air: Rush | None) -> Array:
         costs[number] = (
             np.where(certain, rush.costs, np.minimum(rush.costs, 8)) @ trust / trust.sum()
         )
+        if rush.mount and _is_loose(scout, rush.cast[0]):
+            tight = SIZES.index(rush.setup.size) > SIZES.index("full")
+            costs[number] += RASH * (int(rush.mount.moves[0] == "track") + tight)
     if on_air and rushes:
         rows = np.cumsum([len(rush.sizes) for rush in (on_air, *rushes)])[:-1]
         ins, out = np.arange(1, len(rushes) + 1), np.zeros(1, int)
