@@ -4,7 +4,6 @@ import math
 
 import bpy
 import numpy as np
-from filming import on_screen
 from mathutils import Vector
 
 from autodirector import api
@@ -53,11 +52,16 @@ def surface(name):
     """[point, 3]: the evaluated mesh of an actor."""
     root, graph = bpy.data.objects[name], bpy.context.evaluated_depsgraph_get()
     parts = [o.evaluated_get(graph) for o in (root, *root.children_recursive) if o.type == "MESH"]
-    return np.array(
-        [o.matrix_world @ v.co for o in parts for v in o.data.vertices[::3] + o.data.vertices[:8]]
-    )
+    return np.array([obj.matrix_world @ v.co for obj in parts for v in obj.data.vertices])
 
 
 def on_frame(name):
     """[point, 2]: it on the screen, from (0, 0) to (1, 1)."""
-    return np.array([on_screen(bpy.context.scene, Vector(point))[:2] for point in surface(name)])
+    scene, points = bpy.context.scene, surface(name)
+    size = {"x": scene.render.resolution_x, "y": scene.render.resolution_y}
+    lens = scene.camera.calc_matrix_camera(bpy.context.evaluated_depsgraph_get(), **size)
+    clip = (
+        np.c_[points, np.ones(len(points))]
+        @ np.array(lens @ scene.camera.matrix_world.inverted()).T
+    )
+    return (clip[:, :2] / clip[:, 3:] + 1) / 2

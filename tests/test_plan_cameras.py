@@ -30,6 +30,14 @@ def head(name):
     return joint(bpy.data.objects[name], "Head")
 
 
+def lowest_of(name, bone):
+    """Of the skin that the bone alone moves."""
+    (skin,) = (obj for obj in bpy.data.objects[name].children if obj.type == "MESH")
+    group = skin.vertex_groups[bone].index
+    own = [any(g.group == group and g.weight > 0.99 for g in v.groups) for v in skin.data.vertices]
+    return surface(name)[own, 2].min()
+
+
 def height_on_screen(name):
     return np.ptp(on_frame(name)[:, 1])
 
@@ -51,14 +59,15 @@ def test_sizes_that_cut_at_a_landmark(pair, size):
     assert (film.shots[0].size, film.warnings) == (size, ())
     at(MIDDLE)
     crown, neck = surface("Anna")[:, 2].max(), head("Anna")
-    hips, skull = joint(pair.objects["Anna"], "Hips").z, crown - neck.z
+    hips, chin = joint(pair.objects["Anna"], "Hips").z, lowest_of("Anna", "Head")
+    skull = crown - chin
     # The frame's lower edge, and the share of the frame above the crown.
     edge, headroom = {
         "medium_long": (hips / 2, 0.1),
-        "medium": (neck.z - 1.05 * (neck.z - hips), 0.1),
-        "medium_close": (neck.z - 0.56 * (neck.z - hips), 0.09),
-        "close": (neck.z - 0.55 * skull, 0.06),
-        "extreme_close": (neck.z - 0.08 * skull, -0.12),
+        "medium": (chin - 1.05 * (chin - hips), 0.1),
+        "medium_close": (chin - 0.56 * (chin - hips), 0.09),
+        "close": (chin - 0.55 * skull, 0.06),
+        "extreme_close": (chin - 0.08 * skull, -0.12),
     }[size]
     top, bottom = (on_screen(pair, Vector((neck.x, neck.y, z))).y for z in (crown, edge))
     assert top - bottom == pytest.approx(1 - headroom, rel=0.05)
@@ -116,7 +125,7 @@ def test_directions(direction, degrees):
     sets.person("Anna", [Stand(1)], (0, 0), (3, -3))
     assert not realise({"subjects": "Anna", "size": "medium", "direction": direction}).warnings
     at(MIDDLE)
-    left, right = (joint(scene.objects["Anna"], f"{side}Arm") for side in ("Left", "Right"))
+    left, right = (joint(scene.objects["Anna"], f"UpperArm.{side}") for side in "LR")
     faces = (left - right).cross(Vector((0, 0, 1))).xy
     toward = (place(MIDDLE) - joint(scene.objects["Anna"], "Hips")).xy
     assert min(apart(math.degrees(toward.angle_signed(faces)), each) for each in degrees) < 2
@@ -264,7 +273,7 @@ def test_focus_to(street):
 
 
 def test_focus_with(street):
-    moved(subjects="Ben", anchor=[-1, -7, 1.5], pan={"with": "Ben"}, focus={"with": "Anna"})
+    moved(subjects="Balloon", pan={"with": "Balloon"}, focus={"with": "Anna"})
     for frame in range(1, END + 1, 10):
         assert sharpness(frame, "Anna") == pytest.approx(1, rel=0.05)
 
@@ -273,7 +282,7 @@ def test_the_camera_does_not_jump_between_fragments(street):
     fragments = [
         FROM_THE_KERB | {"duration": 1, "dolly": {"with": "Anna"}},
         {"duration": 1, "lens_mm": 50, "fstop": 2, "crane": {"to": 2}},
-        {"subjects": "Anna", "size": "medium_long", "angle": "level"},
+        {"subjects": "Anna", "size": "full", "angle": "level"},
     ]
     film = realise({"fragment": fragments})
     assert (len(film.shots), film.warnings) == (1, ())
@@ -281,7 +290,8 @@ def test_the_camera_does_not_jump_between_fragments(street):
     rows = np.array(
         [[*place(f), heading(f) % 360 / 20, tilt(f) / 20, at(f).data.lens / 10] for f in frames]
     )
-    assert np.abs(np.diff(rows, 2, axis=0)).max() < 0.03
+    for join in (24, 48):  # neither in place nor in speed
+        assert np.abs(np.diff(rows[join - 3 : join + 3], 2, axis=0)).max() < 0.02
     assert (at(24).data.lens, at(END).data.lens) == pytest.approx((35, 50), abs=0.5)
     assert abs(tilt(END)) < 2
-    assert height_on_screen("Anna") == pytest.approx(1.23, rel=0.05)
+    assert height_on_screen("Anna") == pytest.approx(0.76, rel=0.05)

@@ -37,7 +37,8 @@ XML = """<?xml version="1.0" encoding="utf-16"?>
     </block>
     <block storyTime="1500">
       <shotFragments>
-        <shotFragment duration="1500" anchor="(8.4, -6.3)" height="2" pan="300" lens="27" shake="0.25">
+        <shotFragment duration="1500" anchor="(8.4, -6.3)" height="2" pan="300" lens="27"
+            shake="0.25">
           <movements>
             <movement type="pan" directive="to" subject="330"/>
             <movement type="Tilt" directive="To" subject="10"/>

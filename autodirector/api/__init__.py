@@ -1,11 +1,13 @@
 """What scripts call. Each function reads, decides and writes; bad input raises `UserError`."""
 
+from ..director.checking import Fault
 from ..model.errors import UserError
 from ..model.plan import Fragment, Framed, Movement, Plan, PlannedShot
 from ..model.shots import Film, Happening, Screening, Shot
 from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
 from ..motion.edits import Transition
+from .checking import Findings, check, checking, fix
 from .clips import (
     ClipSet,
     Joined,
@@ -26,14 +28,32 @@ from .filming import (
     stored_film,
     timeline,
 )
-from .handoff import preview, previewing
+from .handoff import cut_list, export, preview, previewing, sequence
 from .plans import plan_text, read_plan, stored_plan, write_plan
+from .presets import add_preset, list_presets, save_preset, share_preset
+from .recutting import (
+    change_shot,
+    changing_shot,
+    lock_shot,
+    merge_shots,
+    merging_shots,
+    reshoot,
+    reshooting,
+    shots,
+    split_shot,
+    splitting_shot,
+    step_take,
+    stepping_take,
+)
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
+from .versions import reframe, reframing
 
 __all__ = [
     "ClipSet",
     "Crowd",
+    "Fault",
     "Film",
+    "Findings",
     "Fragment",
     "Framed",
     "Happening",
@@ -48,16 +68,28 @@ __all__ = [
     "Story",
     "Transition",
     "UserError",
+    "add_preset",
     "analyse",
     "analysing",
+    "change_shot",
+    "changing_shot",
+    "check",
+    "checking",
     "clear",
     "clear_crowd",
     "clear_story",
+    "cut_list",
     "direct",
     "directing",
+    "export",
+    "fix",
     "join",
     "joining",
+    "list_presets",
     "listing_transitions",
+    "lock_shot",
+    "merge_shots",
+    "merging_shots",
     "plan_text",
     "populate",
     "populating",
@@ -67,8 +99,20 @@ __all__ = [
     "previewing_transition",
     "read_plan",
     "read_story",
+    "reframe",
+    "reframing",
+    "reshoot",
+    "reshooting",
+    "save_preset",
+    "sequence",
+    "share_preset",
+    "shots",
+    "split_shot",
+    "splitting_shot",
     "stage_story",
     "staging_story",
+    "step_take",
+    "stepping_take",
     "stored_film",
     "stored_plan",
     "stored_recipe",

@@ -11,6 +11,7 @@ from ..blender.choices import read_choices
 from ..blender.edit import clear_edit, read_record, write_edit
 from ..blender.sampling import frame_range
 from ..blender.surfaces import TreeSurface
+from ..blender.versions import clear_versions
 from ..director.directing import direct_take
 from ..director.live.broadcasting import broadcast
 from ..director.live.monitoring import Monitor
@@ -92,7 +93,7 @@ def timeline(film: Film, scene: bpy.types.Scene | None = None) -> str:
 
 def clear(scene: bpy.types.Scene | None = None) -> int:
     """Remove the cameras and markers that `direct` made. Returns the number of cameras."""
-    return clear_edit(editable(scene))
+    return clear_versions(scene := editable(scene)) + clear_edit(scene)
 
 
 def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.edit import read_record
+from ..blender.edit import is_as_made, read_record
 from ..blender.sampling import frame_range
+from ..blender.splicing import current_film
 from ..blender.survey import known_names
 from ..director.written.scheduling import Clock, check_cast, schedule
 from ..formats.firebolt import read_camera_plan
@@ -40,9 +41,14 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     """The last edit as a plan, which `direct` realises with the same cuts, subjects and sizes."""
     scene = scene or bpy.context.scene
     assert scene
-    if not (film := read_record(scene).film):
+    if not (record := read_record(scene)).film:
         raise UserError(f"Scene '{scene.name}' has no edit to write as a plan. Direct it first.")
-    return plan_of(film)
+    film = current_film(scene, record)
+    # A locked shot is still the director's work, and goes into the plan with the rest.
+    made = {camera.name for camera in record.cameras if is_as_made(record, camera)}
+    return plan_of(
+        replace(film, shots=tuple(replace(s, kept=s.camera not in made) for s in film.shots))
+    )
 
 
 def plan_text(plan: Plan) -> str:

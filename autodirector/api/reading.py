@@ -12,13 +12,13 @@ from ..blender.crowd import crowd_objects
 from ..blender.edit import cameras_to_keep
 from ..blender.extras import read_extras
 from ..blender.files import missing_libraries
-from ..blender.sampling import sample_scene
+from ..blender.music import read_music
+from ..blender.sampling import Watch, sample_scene
 from ..blender.surfaces import TreeSurface
 from ..blender.survey import known_names
-from ..blender.zones import read_zones
+from ..blender.zones import read_boxes, read_zones
 from ..director.cast.casting import cast_take
 from ..director.cast.choosing import check_names
-from ..formats import presets
 from ..model.errors import UserError, refuse, suggestion
 from ..model.plan import CallSheet
 from ..model.progress import Work, stage
@@ -29,6 +29,7 @@ from ..model.style import Style
 from ..model.take import Take
 from .crowds import stored_recipe
 from .plans import PlanSource, call_sheet
+from .presets import chosen_preset, is_recorded
 from .scenes import PathName
 
 
@@ -42,15 +43,27 @@ class Reading:
     sheet: CallSheet | None
 
 
+@dataclass(frozen=True)
+class Excerpt:
+    """Some frames to read in place of all, the cameras to cut round there, and who is an actor."""
+
+    frames: range
+    watches: list[Watch]
+    actors: tuple[str, ...]
+
+
 def read_scene(
     scene: Any,
     preset: PathName | None,
     settings: Mapping[str, Any] | None,
     source: str,
     plan: PlanSource | None = None,
+    excerpt: Excerpt | None = None,
 ) -> Work[Reading]:
     choices = read_choices(scene)
-    style = presets.load(choices.preset_source if preset is None else str(preset))
+    style = (found := chosen_preset(scene, choices, preset)).style()
+    if is_recorded(preset):  # the record has the sliders' values too, as they were overridden
+        choices = replace(choices, values={})
     names = known_names(scene.objects)
     chosen = resolve(
         (style.source, style.settings),
@@ -63,10 +76,12 @@ def read_scene(
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     try:
         check_names(chosen, names)
-        watched, crowds = cameras_to_keep(scene, chosen), crowd_objects(scene)
-        sampling = sample_scene(scene, render_layer(scene), watched, crowds)
+        watched = excerpt.watches if excerpt else cameras_to_keep(scene, chosen)
+        only = excerpt.frames if excerpt else None
+        sampling = sample_scene(scene, render_layer(scene), watched, crowd_objects(scene), only)
         sample, kept = yield from stage(sampling, 0, 0.85)
         called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
+        called += excerpt.actors if excerpt else ()  # though they may be at rest just now
         take = yield from stage(cast_take(sample, chosen, TreeSurface, called), 0.85, 1)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
@@ -74,9 +89,11 @@ def read_scene(
     for_crowds = {group.get(key) for group in groups for key in ("area", "goal")}
     take = replace(
         take,
-        warnings=(*missing, *take.warnings),
+        warnings=(*found.warnings, *missing, *take.warnings),
         extras=read_extras(scene, take.frames),
         zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
+        keep_out=read_boxes(scene, chosen.keep_out, take.units_per_metre),
+        music=read_music(scene, chosen.music, take.frames) if chosen.music else None,
     )
     return Reading(style, chosen, sample, take, kept, sheet and _for_take(sheet, take))
 

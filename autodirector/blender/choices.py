@@ -20,13 +20,23 @@ from ..model.errors import UserError
 KEY = "autodirector_choices"
 VERSION = 1
 # The seed, the mode and the markers are not a preset's affair.
-OWN = ("seed", "live", "own_markers", "event_markers", "keep_coverage", "replays", "highlights_s")
+OWN = (
+    "seed",
+    "live",
+    "own_markers",
+    "event_markers",
+    "keep_coverage",
+    "replays",
+    "highlights_s",
+    "music",
+)
 # Each role, and the setting that lists the objects which have it.
 ROLE_SETTINGS = {
     "actor": "actors",
     "ignore": "ignore",
     "see_through": "see_through",
     "zone": "zones",
+    "keep_out": "keep_out",
 }
 
 
@@ -34,6 +44,7 @@ ROLE_SETTINGS = {
 class Role:
     role: str = "auto"
     weight: float = 1.0
+    spells: tuple[tuple[int, int, float], ...] = ()  # first and last frames, and weight then
 
 
 @dataclass
@@ -67,6 +78,9 @@ class Choices:
                 settings[key] = [*settings.get(key, ()), obj.name]
             if role.weight != 1:
                 settings[f"weights.{obj.name}"] = role.weight
+            for first, last, weight in role.spells:
+                spell = f"{obj.name}@{first}-{last}*{weight:g}"
+                settings["matters"] = [*settings.get("matters", ()), spell]
         return settings
 
 
@@ -77,7 +91,12 @@ def read_choices(scene: Any) -> Choices:
     try:
         check_header(stored, "choices", VERSION, source)
         rows = [row for row in stored["roles"].values() if row.get("object")]
-        roles = {row["object"]: Role(row["role"], row["weight"]) for row in rows}
+        roles = {
+            row["object"]: Role(
+                row["role"], row["weight"], tuple(map(tuple, json.loads(row["spells"])))
+            )
+            for row in rows
+        }
         values, edits = json.loads(stored["values"]), json.loads(stored.get("edits", "{}"))
         return Choices(
             stored["preset"], dict(values), roles, dict(stored["writings"]), edits=dict(edits)
@@ -96,7 +115,12 @@ def write_choices(scene: Any, choices: Choices) -> None:
         "edits": json.dumps(choices.edits),
         "writings": choices.writings,
         "roles": {
-            str(number): {"object": obj, "role": role.role, "weight": role.weight}
+            str(number): {
+                "object": obj,
+                "role": role.role,
+                "weight": role.weight,
+                "spells": json.dumps(role.spells),
+            }
             for number, (obj, role) in enumerate(roles)
         },
     }

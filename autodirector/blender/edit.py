@@ -6,6 +6,7 @@ and an artist's copy of one is theirs.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, pairwise
 from typing import Any
@@ -19,11 +20,14 @@ from ..model.shots import Film, Shot
 from ..model.take import Take
 from .cameras import fingerprint, make_camera, remove_leftovers
 from .event_markers import add_event_markers, remove_event_markers
+from .playing import played_shots
 from .sampling import Watch, frame_range
 from .sequence import follow_edit, remove_sequence
 
 KEY = "autodirector_film"
 COLLECTION = "AutoDirector"
+# After a camera's state, either makes Direct keep it. Redoing a range keeps only the first.
+LOCKED, REDONE = "locked", "redone"
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Record:
     collection: Any = None
     previous_camera: Any = None
     set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # name, frame, camera
+    lent: list[tuple[int, Any]] = field(default_factory=list)  # our markers on the artist's cameras
 
 
 def read_record(scene: Any) -> Record:
@@ -43,18 +48,25 @@ def read_record(scene: Any) -> Record:
         film, states = read_plan(stored["plan"], source)
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
+        lent = [(row["frame"], row.get("camera")) for row in stored["lent"].values()]
     except (TypeError, KeyError, AttributeError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
-    return Record(film, cameras, stored.get("collection"), stored.get("previous_camera"), aside)
+    return Record(
+        film, cameras, stored.get("collection"), stored.get("previous_camera"), aside, lent
+    )
 
 
-def _store(scene: Any, record: Record) -> None:
+def store(scene: Any, record: Record) -> None:
     assert record.film
     scene[KEY] = {
         "plan": write_plan(record.film, {str(i): s for i, s in enumerate(record.cameras.values())}),
         "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
         "collection": record.collection,
         "previous_camera": record.previous_camera,
+        "lent": {
+            str(n): {"frame": frame, "camera": camera}
+            for n, (frame, camera) in enumerate(record.lent)
+        },
         "set_aside": {
             str(number): {"name": name, "frame": frame, "camera": camera}
             for number, (name, frame, camera) in enumerate(record.set_aside)
@@ -62,25 +74,25 @@ def _store(scene: Any, record: Record) -> None:
     }
 
 
-def _state(scene: Any, camera: Any) -> str:
+def state_of(scene: Any, camera: Any) -> str:
     frames = sorted(marker.frame for marker in scene.timeline_markers if marker.camera == camera)
     return " ".join(map(str, (fingerprint(camera), *frames)))
 
 
-def _edited(scene: Any, record: Record) -> set[Any]:
+def edited_cameras(scene: Any, record: Record) -> set[Any]:
     """Our cameras that the artist has changed or recut. One that only lost its marker is not."""
     present = set(scene.objects)
     return {
         camera
         for camera, written in record.cameras.items()
-        if camera in present and _state(scene, camera) not in (written, written.split()[0])
+        if camera in present and state_of(scene, camera) not in (written, written.split()[0])
     }
 
 
 def cameras_to_keep(scene: Any, settings: Settings) -> list[Watch]:
     """The artist's own shots and those they edited, each up to the next camera marker."""
     record, frames = read_record(scene), frame_range(scene)
-    edited = _edited(scene, record)
+    edited = edited_cameras(scene, record)
     playing: dict[int, Any] = {}
     for marker in scene.timeline_markers:  # of two on a frame, the older plays
         if marker.camera and marker.camera.type == "CAMERA" and not marker.camera.hide_render:
@@ -98,32 +110,29 @@ def cameras_to_keep(scene: Any, settings: Settings) -> list[Watch]:
 def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
     """Replace the last edit. Returns the film with its cameras' names."""
     record = read_record(scene)
-    _strike(scene, record, set(record.cameras) - _edited(scene, record))
+    untouched = _as_made(scene, record)
+    strike(scene, record, set(record.cameras) - edited_cameras(scene, record))
+    remove_event_markers(scene, record.film)
     if settings.own_markers == "set_aside":
-        for marker in scene.timeline_markers:
+        for marker in list(scene.timeline_markers):
             if marker.camera and marker.camera not in record.cameras:
-                record.set_aside.append((marker.name, marker.frame, marker.camera))
-                marker.camera = None
-    if record.collection is None:
-        record.collection = bpy.data.collections.new(COLLECTION)
-        scene.collection.children.link(record.collection)
-    for camera in record.cameras:
-        if scene not in camera.users_scene:
-            record.collection.objects.link(camera)
+                set_aside(scene, record, marker)
+    house(scene, record)
     shots = []
     for number, shot in enumerate(film.shots, 1):
         if shot.path:
-            camera = _add_camera(record, "sh", number, shot, take, settings)
-            scene.timeline_markers.new(camera.name, frame=shot.start).camera = camera
-            record.cameras[camera] += f" {shot.start}"
-            shot = replace(shot, camera=camera.name)
+            shot = add_shot(scene, record, number * settings.shot_step, shot, take, settings)
+        elif made := untouched.get(shot.camera):
+            shot = replace(made, start=shot.start, end=shot.end, camera=shot.camera, kept=True)
         shots.append(shot)
     coverage = [
-        replace(shot, camera=_add_camera(record, f"cov{shot.unit}", n, shot, take, settings).name)
+        replace(
+            shot, camera=add_camera(record, f"cov{shot.unit}###", 10 * n, shot, take, settings).name
+        )
         for n, shot in enumerate(film.coverage, 1)
     ]
     replays = [
-        replace(shot, camera=_add_camera(record, "rep", n, shot, take, settings).name)
+        replace(shot, camera=add_camera(record, "rep###", 10 * n, shot, take, settings).name)
         for n, shot in enumerate(film.replays, 1)
     ]
     record.film = replace(
@@ -133,16 +142,65 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
         add_event_markers(scene, film)
     muted = follow_edit(scene, record.film, record.cameras)
     record.film = replace(record.film, warnings=(*record.film.warnings, *muted))
-    _store(scene, record)
+    store(scene, record)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
     return record.film
 
 
-def _add_camera(
-    record: Record, prefix: str, number: int, shot: Shot, take: Take, settings: Settings
+def _as_made(scene: Any, record: Record) -> dict[str, Shot]:
+    """By camera: the shots that are only locked or recut, and are still as they were made."""
+    return {
+        played.camera.name: played.planned
+        for played in (played_shots(scene, record.film) if record.film and scene.camera else ())
+        if played.planned and is_as_made(record, played.camera)
+    }
+
+
+def is_as_made(record: Record, camera: Any) -> bool:
+    return camera in record.cameras and fingerprint(camera) == record.cameras[camera].split()[0]
+
+
+def set_aside(scene: Any, record: Record, marker: Any) -> None:
+    """Take a marker out of the edit: one of ours for good, and the artist's until Clear."""
+    if marker.camera in record.cameras or (marker.frame, marker.camera) in record.lent:
+        scene.timeline_markers.remove(marker)
+    else:
+        record.set_aside.append((marker.name, marker.frame, marker.camera))
+        marker.camera = None
+
+
+def house(scene: Any, record: Record) -> None:
+    """Make sure that there is a collection for the cameras, and that all are in the scene."""
+    if record.collection is None:
+        record.collection = bpy.data.collections.new(COLLECTION)
+        scene.collection.children.link(record.collection)
+    for camera in record.cameras:
+        if scene not in camera.users_scene:
+            record.collection.objects.link(camera)
+
+
+def add_shot(
+    scene: Any,
+    record: Record,
+    number: int,
+    shot: Shot,
+    take: Take,
+    settings: Settings,
+    pin: str = "",
+) -> Shot:
+    camera = add_camera(record, settings.shot_names, number, shot, take, settings)
+    scene.timeline_markers.new(camera.name, frame=shot.start).camera = camera
+    record.cameras[camera] += f" {shot.start} {pin}".rstrip()
+    return replace(shot, camera=camera.name, kept=bool(pin))
+
+
+def add_camera(
+    record: Record, pattern: str, number: int, shot: Shot, take: Take, settings: Settings
 ) -> Any:
     assert shot.path
-    names = chain([shot.camera], (f"{prefix}{value:03}" for value in count(10 * number)))
+    before, digits, after = re.split("(#+)(?!.*#)", pattern, maxsplit=1)
+    numbered = (f"{before}{value:0{len(digits)}}{after}" for value in count(number))
+    names = chain([shot.camera], numbered)
     name = next(name for name in names if name and name not in bpy.data.objects)
     camera = make_camera(name, shot.path, take, settings)
     record.collection.objects.link(camera)
@@ -157,10 +215,14 @@ def clear_edit(scene: Any) -> int:
         return 0
     record = read_record(scene)
     removed, was_ours = len(record.cameras), scene.camera is None or scene.camera in record.cameras
-    _strike(scene, record, set(record.cameras))
+    strike(scene, record, set(record.cameras))
+    remove_event_markers(scene, record.film)
     del scene[KEY]
     if (collection := record.collection) and not collection.objects and not collection.children:
         bpy.data.collections.remove(collection)
+    for marker in list(scene.timeline_markers):
+        if marker.camera and (marker.frame, marker.camera) in record.lent:
+            scene.timeline_markers.remove(marker)
     for name, frame, camera in record.set_aside:
         unbound = [m for m in scene.timeline_markers if m.name == name and not m.camera]
         if unbound:
@@ -170,15 +232,13 @@ def clear_edit(scene: Any) -> int:
     return removed
 
 
-def _strike(scene: Any, record: Record, cameras: set[Any]) -> None:
+def strike(scene: Any, record: Record, cameras: set[Any]) -> None:
     """Take cameras and their markers out of this scene, and the file if no other has them."""
     cuts = {(s.camera, s.start) for s in record.film.shots if not s.kept} if record.film else set()
     for marker in list(scene.timeline_markers):
         orphan = marker.camera is None and (marker.name, marker.frame) in cuts
         if orphan or marker.camera in cameras:
             scene.timeline_markers.remove(marker)
-    if record.film and record.film.settings.get("event_markers"):
-        remove_event_markers(scene, record.film)
     others = [other for other in bpy.data.scenes if other != scene]
     if collection := record.collection:
         shared = any(collection in other.collection.children_recursive for other in others)

@@ -23,8 +23,10 @@ def add_event_markers(scene: Any, film: Film) -> None:
         scene.timeline_markers.new(name, frame=frame).select = False
 
 
-def remove_event_markers(scene: Any, film: Film) -> None:
+def remove_event_markers(scene: Any, film: Film | None) -> None:
     """One that the artist has renamed or bound to a camera is theirs."""
+    if not film or not film.settings.get("event_markers"):
+        return
     names = {name for _, name in _wanted(film)}
     for marker in list(scene.timeline_markers):
         if marker.name in names and not marker.camera:

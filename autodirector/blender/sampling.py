@@ -32,9 +32,13 @@ def frame_range(scene: Any) -> range:
 
 
 def sample_scene(
-    scene: Any, view_layer: Any, watches: Sequence[Watch] = (), ignore: Set[Any] = frozenset()
+    scene: Any,
+    view_layer: Any,
+    watches: Sequence[Watch] = (),
+    ignore: Set[Any] = frozenset(),
+    only: range | None = None,
 ) -> Work[tuple[SceneSample, list[KeptCamera]]]:
-    frames, render = frame_range(scene), scene.render
+    frames, render = only or frame_range(scene), scene.render
     aspect = render.resolution_x * render.pixel_aspect_x
     aspect /= render.resolution_y * render.pixel_aspect_y
     rendered = rendered_objects(view_layer.layer_collection) - ignore
@@ -50,7 +54,7 @@ def sample_scene(
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
-        for frame in range(_simulation_start(scene), frames.start):
+        for frame in range(_simulation_start(scene, frames.start), frames.start):
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
         scene.frame_set(frames.start)
@@ -150,10 +154,10 @@ def _rigid_body_cache(scene: Any) -> Any:
     return world.point_cache if simulated else None
 
 
-def _simulation_start(scene: Any) -> int:
+def _simulation_start(scene: Any, first: int) -> int:
     """Unbaked physics moves only when it is stepped from its own first frame."""
     cache = _rigid_body_cache(scene)
-    return int(cache.frame_start if cache and not cache.is_baked else scene.frame_start)
+    return int(cache.frame_start if cache and not cache.is_baked else first)
 
 
 def _physics_warnings(scene: Any) -> tuple[str, ...]:

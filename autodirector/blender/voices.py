@@ -46,11 +46,7 @@ def spoken_lines(speaker: Any, fps: float, frames: range) -> list[range]:
 def _loud_frames(sound: Any, fps: float, most: int) -> Array | None:
     """Counted from the sound's start; None unless it is a WAV file that can be read."""
     try:
-        if sound.packed_file:
-            content = sound.packed_file.data
-        else:
-            content = Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes()
-        samples, rate = _decode(content)
+        samples, rate = wave_samples(sound)
     except (OSError, ValueError, struct.error):
         return None
     count = min(int(len(samples) * fps / rate), most)
@@ -60,6 +56,12 @@ def _loud_frames(sound: Any, fps: float, most: int) -> Array | None:
     levels = samples[rows].astype(float).std(axis=1).max(axis=1)
     levels /= 1 if samples.dtype.kind == "f" else 256**samples.itemsize / 2
     return np.flatnonzero(levels > max(QUIET * levels.max(initial=0), SILENCE))
+
+
+def wave_samples(sound: Any) -> tuple[Array, int]:
+    if sound.packed_file:
+        return _decode(sound.packed_file.data)
+    return _decode(Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes())
 
 
 def _decode(content: bytes) -> tuple[Array, int]:

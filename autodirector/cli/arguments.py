@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
+from ..formats.preset_shelf import RECORDED, shelf
 
 
 def parser(opened: bool = False) -> argparse.ArgumentParser:
@@ -34,7 +35,9 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
         )
 
     def add_style(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument("--preset", metavar="NAME_OR_FILE", help="a shipped preset, or your own")
+        names = ", ".join(shelf()).replace("%", "%%")
+        about = f"{names}; {RECORDED}, as IN was last directed; or a .toml file"
+        sub.add_argument("--preset", metavar="NAME_OR_FILE", help=about)
         sub.add_argument("--seed", metavar="N", help="another seed gives another cut")
         sub.add_argument(
             "--set",
@@ -97,8 +100,20 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
     export = command("export", "Write an edit for another program, or as a shot plan.")
     export.add_argument(
-        "--to", type=Path, required=True, metavar="FILE", help=".toml, .json, .otio, .edl or .csv"
+        "--to",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help=".otio, .edl or .csv; a plan as .toml or .json; .blend for the cut in the sequencer",
     )
+
+    redo = command("redo", "Direct some frames of an edit afresh, cutting round locked shots.")
+    redo.add_argument("--frames", type=int, nargs=2, required=True, metavar=("FIRST", "LAST"))
+    add_out(redo)
+
+    reframe = command("reframe", "Compose an edit anew for another screen, in a linked scene.")
+    reframe.add_argument("--aspect", default="9:16", metavar="W:H", help="9:16 if not given")
+    add_out(reframe)
 
     analyse = command("analyse", "List the actors, events and predictions. It changes nothing.")
     analyse.add_argument("--report", type=Path, metavar="R.json", help="all of them, in full")
@@ -134,10 +149,19 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     add_clips(join)
     add_out(join)
 
-    preview = command("preview", "Make a playblast or a contact sheet of an edit.")
+    preview = command("preview", "Make a playblast, a contact sheet or a floor plan of an edit.")
     preview.add_argument("--video", type=_ending(".mp4"), metavar="V.mp4", help="the playblast")
     preview.add_argument("--sheet", type=_ending(".png"), metavar="S.png", help="the contact sheet")
     preview.add_argument("--strip", action="store_true", help="three frames of each shot")
+    preview.add_argument(
+        "--floor-plan", type=_ending(".svg"), metavar="F.svg", help="cameras and actors from above"
+    )
+    preview.add_argument(
+        "--no-burn-ins", dest="burn_ins", action="store_false", help="a playblast with no text"
+    )
+
+    check = command("check", "List the faults of any edit. Exits with 1 if it has some.")
+    check.add_argument("--report", type=Path, metavar="R.json", help="the faults and their fixes")
 
     add_out(
         command("clear", "Remove the cameras, markers, crowds and story that AutoDirector made.")

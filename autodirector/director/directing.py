@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.arrays import Array, runs
-from ..model.plan import CallSheet, Slate
+from ..model.plan import CallSheet
 from ..model.progress import Progress, Work, stage
 from ..model.settings import Settings
 from ..model.shots import Film, KeptCamera, Shot
@@ -17,8 +17,8 @@ from ..model.take import Take
 from .crew import Crew, letter
 from .editing import Clip, search
 from .event_tree import EventTree
-from .idioms import gather_offers
 from .kept_shots import keep
+from .production import Production
 from .reading import as_film, read_take
 from .recutting import Recutter, faults, harm_of
 from .rushes import Rush
@@ -26,12 +26,8 @@ from .scouting import Scout
 from .screening import screen
 from .shooting import shoot
 from .sight import Sight
-from .situations import Situations
-from .written.demands import Props
 from .written.desk import as_shot, broken_cuts, sort_slates, without_flashes
-from .written.realising import Realiser, Reel
-
-BEAT_S = 0.25  # cuts fall on beats
+from .written.realising import Reel
 
 
 def direct_take(
@@ -46,12 +42,9 @@ def direct_take(
     warnings = list(sheet.warnings)
     written, inserts = sort_slates(sheet.slates, kept, take.frames.start, warnings)
     written = without_flashes(written, kept, take, take.count(0.7 * settings.min_shot_s))
-    beats = _beats(take, kept, written)
-    scout = Scout(situations := Situations(tree, beats), sight, settings)
-    crew = Crew(situations, style.director, settings)
-    situations.interest = situations.interest * crew.turns()
-    offers = gather_offers(situations, crew.filmed(), settings)
-    realiser = Realiser(scout, Props(tree.motions, sheet.places), offers, beats)
+    production = Production(tree, sight, settings, kept, written, sheet.places)
+    beats, scout, crew = production.beats, production.scout, production.crew
+    offers, realiser = production.offers, production.realiser
     kept_shots = dict(keep(scout, camera, beats) for camera in kept)
     reels: dict[Rush, Reel] = {}
     share = 0.7 * sum(len(slate.frames) for slate in written) / len(take.frames)
@@ -78,7 +71,7 @@ def direct_take(
             warnings += reel.warnings()
         else:
             shots.append(kept_shots[clip.rush])
-    warnings += broken_cuts([clip for clip, _ in cut], reels, situations)
+    warnings += broken_cuts([clip for clip, _ in cut], reels, scout.situations)
     if all(shot.kept for shot in shots):
         warnings.append(
             "Kept shots cover every frame, so nothing was directed. "
@@ -101,22 +94,7 @@ def replay(film: Film, tree: EventTree, sight: Sight, settings: Settings) -> Wor
     """Add the replays and the highlights that the settings ask for to a film made live."""
     if not (settings.replays or settings.highlights_s):
         return film
-    situations = Situations(tree, beats := _beats(tree.take, (), ()))
-    offers = gather_offers(situations, situations.facts["moment"], settings)
-    realiser = Realiser(Scout(situations, sight, settings), Props(tree.motions, {}), offers, beats)
-    return (yield from screen(film, realiser))
-
-
-def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> Array:
-    """The frames before which a cut may fall, and the frame after the last."""
-    ends = [
-        end - take.frames.start for each in kept for end in (each.frames.start, each.frames.stop)
-    ]
-    ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
-    result: Array = np.unique(
-        [*range(0, len(take.frames), take.count(BEAT_S)), len(take.frames), *ends]
-    )
-    return result
+    return (yield from screen(film, Production(tree, sight, settings).realiser))
 
 
 def _unit(crew: Crew, clip: Clip) -> int:

@@ -17,6 +17,7 @@ from .situations import Situations
 
 RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
 OUT_OF_BOUNDS, LOCKED_OUT = 400.0, 1e5
+OFF_BEAT = 20.0  # less than a jump cut
 BEAM = 48  # the best shots to cut away from, at each beat
 
 
@@ -133,4 +134,7 @@ def _cut_costs(situations: Situations) -> Array:
     for leaf in tree.moments:
         after = seconds - leaf.event.peak / fps
         costs += 1.2 * leaf.score * np.minimum(ramp(after, -1.1, -0.5), ramp(after, 0.7, 0.35))
+    if music := situations.take.music:
+        playing = (situations.beats >= music.frames.start) & (situations.beats < music.frames.stop)
+        costs += OFF_BEAT * playing * ~np.isin(situations.beats, music.beats)
     return costs

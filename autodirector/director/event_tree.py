@@ -63,7 +63,9 @@ class EventTree:
             for role, actor in enumerate(event.actors):
                 share = INVOLVED.get(event.kind, 1 if event.lasts else INVOLVED_OTHERWISE)
                 self.leaves[actor].append(Leaf(event, score * (share if role else 1)))
-            weight = max(motions[actor].actor.weight for actor in event.actors)
+            weight = max(
+                float(motions[actor].actor.weight_at(event.peak)) for actor in event.actors
+            )
             happens = not event.lasts and (live or not event.forecast)
             if happens and score * min(weight, 1) >= KEY_MOMENT:
                 self.moments.append(Leaf(event, score * weight))
@@ -95,5 +97,5 @@ class EventTree:
             # Among many who do much the same, each gets a turn.
             period, phase = stream(seed, "turn", actor.name).uniform((25, 0), (50, 1))
             interest *= 1 + 0.15 * np.sin(2 * np.pi * (frames / fps / period + phase))
-        result: Array = interest * actor.weight * actor.present
+        result: Array = interest * actor.weight_at(frames) * actor.present
         return result

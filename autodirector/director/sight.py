@@ -96,6 +96,8 @@ class Sight:
         # A camera on a tripod asks about the same place on every frame.
         fresh = np.r_[True, (np.diff(points, axis=0) != 0).any(axis=1)][: len(points)]
         gaps: Array = self.take.solid.gaps(points[fresh], reach)[np.cumsum(fresh) - 1]
+        for box in self.take.keep_out:
+            gaps = np.minimum(gaps, gap_to_box(box.pose, box.halves, points))
         for actor, rows in self._near(frames, points, points, reach, ()):
             near = gap_to_actor(self.take.actors[actor], frames[rows], points[rows], reach)
             gaps[rows] = np.minimum(gaps[rows], near)
@@ -106,6 +108,9 @@ class Sight:
         actor = int(self.actors_between(np.array([frame]), start[None], end[None], (subject,))[0])
         if actor >= 0:
             return self.take.actors[actor].name
+        for box in self.take.keep_out if (start == end).all() else ():
+            if gap_to_box(box.pose, box.halves, start) < 0.5:
+                return box.name
         if self.throng and self.throng.blocks(np.array([frame]), start[None], end[None])[0]:
             return "the crowd"
         return self.take.solid.owner(start, end) or "the set"

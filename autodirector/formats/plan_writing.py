@@ -94,20 +94,20 @@ def plan_of(film: Film) -> Plan:
         if not shot.kept and (
             shot.written or not (is_replay and film.settings.get("highlights_s"))
         ):
-            planned = _as_written(shot) if shot.written else _as_shot(shot)
+            planned = as_written(shot.written) if shot.written else as_filmed(shot)
             frames, speed = (shot.start, shot.end), speeds.get(number, planned.speed)
             timing: dict[str, Any] = {"start": None, "end": None, "frames": frames, "speed": speed}
             shots.append(replace(planned, **timing, replay=is_replay))
     return Plan(tuple(shots))
 
 
-def _as_written(shot: Shot) -> PlannedShot:
-    (planned,) = load_plan(Document(HEADER | tomllib.loads(shot.written), shot.camera), []).shots
+def as_written(text: str) -> PlannedShot:
+    (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
     *most, last = planned.fragments
     return replace(planned, fragments=(*most, replace(last, duration=None)))
 
 
-def _as_shot(shot: Shot) -> PlannedShot:
+def as_filmed(shot: Shot) -> PlannedShot:
     if not shot.subjects:
         return PlannedShot(note=shot.reason)
     fragment = Fragment(

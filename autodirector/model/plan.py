@@ -123,6 +123,7 @@ class Slate:
     shot: PlannedShot
     spans: tuple[range, ...]  # of each fragment
     written: str = ""
+    like: Fragment | None = None  # what the artist would sooner keep, though it is no demand
 
     @property
     def frames(self) -> range:

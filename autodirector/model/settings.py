@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from .errors import UserError, suggestion
 
-Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights"]
+Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights", "text", "spells"]
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 FLAG_WORDS |= {"1": True, "0": False}
@@ -64,6 +65,15 @@ class Settings:
     )
     handle_frames: int = setting(
         8, "whole", "Handles", "Frames of camera animation past each end of a shot", 1, 240
+    )
+    shot_names: str = setting(
+        "sh###", "text", "Shot Names", "What cameras are called, with a # for each digit"
+    )
+    shot_step: int = setting(
+        10, "whole", "Shot Step", "From one shot's number to the next", 1, 1000
+    )
+    music: str = setting(
+        "", "text", "Cut on Beats", "A sound strip in the scene's sequencer, on whose beats to cut"
     )
     own_markers: str = setting(
         "keep",
@@ -128,6 +138,15 @@ class Settings:
     zones: tuple[str, ...] = setting(
         (), "names", "Zones", "Objects that it is an event to enter, besides goals and finish lines"
     )
+    keep_out: tuple[str, ...] = setting(
+        (), "names", "No Cameras", "Objects in whose box no camera may go"
+    )
+    matters: tuple[str, ...] = setting(
+        (),
+        "spells",
+        "Matters",
+        "Who matters when: Anna@100-200 counts her 3 times, and *0.5 after it half",
+    )
     weights: Mapping[str, float] = setting(
         {}, "weights", "Weights", "How much each named actor matters; the rest count 1", 0, 100
     )
@@ -171,6 +190,14 @@ def read_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def read_spell(text: Any) -> tuple[str, int, int, float]:
+    """An actor, a first and a last frame, and a weight."""
+    found = re.fullmatch(r"(.+?)\s*@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*(.+))?", str(text))
+    if not found or int(found[3]) < int(found[2]):
+        raise ValueError(f"must read like Anna@100-200 or Anna@100-200*5, not {text!r}.")
+    return found[1], int(found[2]), int(found[3]), read_number(found[4] or 3, 0, 100)
+
+
 def read_value(spec: Spec, value: Any) -> Any:
     if spec.form == "number":
         return read_number(value, spec.low, spec.high)
@@ -186,6 +213,12 @@ def read_value(spec: Spec, value: Any) -> Any:
         if not (numbers := {read_number(each, spec.low, spec.high) for each in read_list(value)}):
             raise ValueError("must list at least one number.")
         return tuple(sorted(numbers))
+    if spec.form == "text":
+        if not isinstance(value, str) or "\0" in value:
+            raise ValueError(f"must be text, not {value!r}.")
+        return value
+    if spec.form == "spells":
+        return tuple(spell for spell in read_list(value) if read_spell(spell))
     if spec.form == "names":
         if not all(isinstance(name, str) for name in read_list(value)):
             raise ValueError(f"must be a list of object names, not {value!r}.")
@@ -217,6 +250,10 @@ def resolve(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
         faults.append(
             f"'min_shot_s' ({settings.min_shot_s:g}) is above 'max_shot_s' "
             f"({settings.max_shot_s:g}). Lower the one or raise the other."
+        )
+    if "#" not in settings.shot_names or len(settings.shot_names.encode(errors="replace")) > 48:
+        faults.append(
+            "'shot_names' must have a # for the number, as in sh###, and 48 bytes at most."
         )
     if faults:
         raise UserError("\n".join(faults))

@@ -90,6 +90,8 @@ class Shot:
     direction_deg: float = 0.0
     angle_deg: float = 0.0
     written: str = ""  # the shot of a plan that it realises, as TOML
+    take: int = 1  # which of its alternatives this is
+    first_take: str = ""  # as TOML, while a later one is in its place
     path: CameraPath | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -170,6 +172,7 @@ class Film:
     coverage: tuple[Shot, ...] = ()  # what other cameras shot meanwhile
     replays: tuple[Shot, ...] = ()  # they have cameras, but no markers
     screen: tuple[Screening, ...] = ()  # empty if screen time is story time
+    preset_record: str = field(default="", compare=False, repr=False)  # see `Style.record`
 
     def screened(self) -> list[tuple[range, Shot, Screening]]:
         """Each screening with its shot, and its screen frames from the timeline's first frame."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, Protocol
 
+import numpy as np
+
 from ..maths.arrays import Array, transform
 from .marks import Mark
 
@@ -75,6 +77,7 @@ class Actor:
     limbs: Limbs | None = None
     hip_height: float = 0.0  # standing; figures only
     parts: tuple[str, ...] = ()  # the names of its objects
+    stress: Array | None = None  # [frame]: a factor on its weight, if the artist has varied that
 
     @property
     def is_prop(self) -> bool:
@@ -84,6 +87,12 @@ class Actor:
     def eye(self) -> Array:
         """[frame, 3]: the point that must be in sight for the actor to be seen."""
         return self.head.centre if self.head else self.core
+
+    def weight_at(self, frames: Array | int) -> Array:
+        if self.stress is None:
+            return np.full(np.shape(frames), self.weight)
+        result: Array = self.weight * self.stress[np.clip(frames, 0, len(self.stress) - 1)]
+        return result
 
     def during(self, rows: Array | slice, shifts: Array | None = None) -> Actor:
         """On these frames only, and moved on each by `shifts` [frame, 3]."""
@@ -107,6 +116,7 @@ class Actor:
             high=at(self.high),
             core=at(self.core),
             facing=self.facing[rows],
+            stress=None if self.stress is None else self.stress[rows],
             head=head and Head(at(head.centre), at(head.base), head.radius, head.gaze[rows]),
             limbs=limbs and Limbs(at(limbs.chest), at(limbs.hands), at(limbs.feet)),
         )
@@ -130,6 +140,12 @@ class Zone:
     halves: Array  # [3]
 
 
+@dataclass(frozen=True)
+class Music:
+    frames: range  # while it plays
+    beats: tuple[int, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Take:
     frames: range
@@ -145,6 +161,8 @@ class Take:
     marks: tuple[Mark, ...] = ()
     zones: tuple[Zone, ...] = ()  # the artist's
     fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
+    keep_out: tuple[Zone, ...] = ()  # where no camera may be
+    music: Music | None = None  # to cut on
 
     @property
     def rate(self) -> float:

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
-from . import crowd, events, operators, overlay, panels, properties, stories
+from . import (
+    checking,
+    crowd,
+    events,
+    handoff,
+    operators,
+    overlay,
+    panels,
+    presets,
+    properties,
+    shot_tools,
+    shots,
+    stories,
+)
 
-CLASSES = (
+CLASSES: tuple[Any, ...] = (
     properties.Sidebar,
     *operators.CLASSES,
+    *shot_tools.CLASSES,
     *panels.CLASSES,
+    *shots.CLASSES,
     *events.CLASSES,
     *stories.CLASSES,
+    *checking.CLASSES,
+    *handoff.CLASSES,
 )
 
 
@@ -20,11 +39,13 @@ def register() -> None:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
     crowd.register()
+    presets.register()
     overlay.register()
 
 
 def unregister() -> None:
     overlay.unregister()
+    presets.unregister()
     crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)
     for cls in reversed(CLASSES):

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from .. import api
+from ..blender.choices import Role, read_choices, write_choices
 from ..blender.edit import KEY
 from ..model.progress import Work
 from .jobs import Button, Job
@@ -55,4 +56,58 @@ class AUTODIRECTOR_OT_go_to_shot(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (AUTODIRECTOR_OT_direct, AUTODIRECTOR_OT_clear, AUTODIRECTOR_OT_go_to_shot)
+class AUTODIRECTOR_OT_add_spell(Button):
+    """Give the active actor another weight for a range of frames"""
+
+    bl_idname = "autodirector.add_spell"
+    bl_label = "Matters When..."
+
+    first: bpy.props.IntProperty(name="First", description="The first frame")
+    last: bpy.props.IntProperty(name="Last", description="The last frame")
+    weight: bpy.props.FloatProperty(
+        name="Weight", description="Times its usual weight", default=3, min=0, max=100, soft_max=10
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if context.active_object else "Select an actor first"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        scene = context.scene
+        self.first, self.last = scene.frame_current, scene.frame_end
+        if scene.use_preview_range:
+            self.first, self.last = scene.frame_preview_start, scene.frame_preview_end
+        return context.window_manager.invoke_props_dialog(self)
+
+    def act(self, context: Any) -> None:
+        if self.last < self.first:
+            raise api.UserError(f"The last frame, {self.last}, is before the first, {self.first}.")
+        choices = read_choices(context.scene)
+        role = choices.roles.setdefault(context.active_object, Role())
+        role.spells += ((self.first, self.last, round(self.weight, 3)),)
+        write_choices(context.scene, choices)
+
+
+class AUTODIRECTOR_OT_remove_spell(Button):
+    """Give the actor its usual weight on these frames"""
+
+    bl_idname = "autodirector.remove_spell"
+    bl_label = "Remove"
+
+    name: bpy.props.StringProperty(name="Actor", description="The object")
+    number: bpy.props.IntProperty(name="Number", description="Which of its ranges, from 0")
+
+    def act(self, context: Any) -> None:
+        choices = read_choices(context.scene)
+        for role in (role for obj, role in choices.roles.items() if obj.name == self.name):
+            role.spells = role.spells[: self.number] + role.spells[self.number + 1 :]
+        write_choices(context.scene, choices)
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_add_spell,
+    AUTODIRECTOR_OT_remove_spell,
+    AUTODIRECTOR_OT_direct,
+    AUTODIRECTOR_OT_clear,
+    AUTODIRECTOR_OT_go_to_shot,
+)

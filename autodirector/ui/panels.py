@@ -8,7 +8,6 @@ from typing import Any
 import bpy
 
 from .. import api
-from ..model.shots import SIZE_LABELS
 from .jobs import Job
 from .properties import OWN_FILE, ROLES, shown_choices, sidebar
 
@@ -71,6 +70,7 @@ class AUTODIRECTOR_PT_direct(Tab):
 class AUTODIRECTOR_PT_style(Tab):
     bl_label = "Style"
     bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -91,6 +91,7 @@ class AUTODIRECTOR_PT_cast(Tab):
             layout.label(text=context.active_object.name, icon="OBJECT_DATA")
             layout.prop(chosen, "role")
             layout.prop(chosen, "weight")
+            layout.operator("autodirector.add_spell", icon="ADD")
         else:
             paragraph(layout, context, "Select an object to set its role and weight.")
         if roles := shown_choices(context.scene).roles:
@@ -101,6 +102,13 @@ class AUTODIRECTOR_PT_cast(Tab):
                 row.label(
                     text=ROLES[role.role][0] if role.weight == 1 else f"Weight {role.weight:g}"
                 )
+                for number, (first, last, weight) in enumerate(role.spells):
+                    row = column.row()
+                    row.label(text=f"    {first}-{last}: weight {weight:g}")
+                    drop = row.operator(
+                        "autodirector.remove_spell", text="", icon="X", emboss=False
+                    )
+                    drop.name, drop.number = obj.name, number
         if film := film_of(context):
             paragraph(layout, context, f"Found: {textwrap.shorten(', '.join(film.actors), 300)}")
 
@@ -116,11 +124,18 @@ class AUTODIRECTOR_PT_cameras(Tab):
             ("min_shot_s", "max_shot_s"),
             ("handle_frames", "own_markers"),
             ("cameras", "keep_coverage"),
-            ("sensor_mm", "clearance_m", "depth_of_field"),
+            ("lenses_mm", "sensor_mm", "clearance_m", "depth_of_field"),
+            ("shot_names", "shot_step"),
         ):
             column = layout.column()
             for key in keys:
                 column.prop(chosen, key)
+        if editor := context.scene.sequence_editor:
+            strips = "strips_all" if hasattr(editor, "strips_all") else "sequences_all"
+            layout.prop_search(chosen, "music", editor, strips, icon="SOUND")
+        else:
+            layout.prop(chosen, "music", icon="SOUND")
+        layout.operator("autodirector.reframe", text="Make 9:16 Version", icon="SCENE_DATA")
 
 
 class AUTODIRECTOR_PT_live(Tab):
@@ -139,49 +154,6 @@ class AUTODIRECTOR_PT_live(Tab):
         layout.prop(chosen, "live_reset_s", text="Reset")
 
 
-class AUTODIRECTOR_PT_shots(Tab):
-    bl_label = "Shots"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return film_of(context) is not None
-
-    def draw(self, context: Any) -> None:
-        layout, film = self.form(), film_of(context)
-        assert film
-        current, listed = round_playhead(context, [shot.start for shot in film.shots])
-        column = layout.column(align=True)
-        for number in listed:
-            shot = film.shots[number]
-            row = column.split(factor=0.36, align=True)
-            icon = "LOCKED" if shot.kept else "NONE"
-            button = row.operator(
-                "autodirector.go_to_shot", text=shot.camera, icon=icon, depress=number == current
-            )
-            button.frame = shot.start
-            row.label(text=" " + SIZE_LABELS[shot.size].capitalize())
-        shot, box = film.shots[current], layout.box()
-        box.label(text=f"{shot.start}-{shot.end}, {shot.lens_mm:g} mm, {shot.move}")
-        paragraph(box, context, shot.reason)
-        for warning in film.warnings:
-            paragraph(layout, context, warning, "ERROR")
-
-
-class AUTODIRECTOR_PT_why(Tab):
-    bl_label = "Event Tree"
-    bl_parent_id = "AUTODIRECTOR_PT_shots"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
-
-    def draw(self, context: Any) -> None:
-        layout, film = self.form(), film_of(context)
-        if film:
-            shot = film.shots[round_playhead(context, [shot.start for shot in film.shots])[0]]
-            column = layout.column(align=True)
-            column.scale_y = 0.85
-            for line in shot.tree or ("The director did not choose this shot.",):
-                column.label(text=line.replace("  ", "    "), translate=False)
-
-
 def film_of(context: Any) -> api.Film | None:
     try:
         return api.stored_film(context.scene)
@@ -195,6 +167,4 @@ CLASSES = (
     AUTODIRECTOR_PT_cast,
     AUTODIRECTOR_PT_cameras,
     AUTODIRECTOR_PT_live,
-    AUTODIRECTOR_PT_shots,
-    AUTODIRECTOR_PT_why,
 )

@@ -5,13 +5,14 @@ A setting that the user has not touched shows the preset's value, and follows it
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
 
 from ..blender.choices import Choices, Role, read_choices, write_choices
 from ..model.errors import UserError
-from ..model.settings import SPECS, Settings, Spec
+from ..model.settings import SPECS, Settings, Spec, read_value
 from .preset_menu import OWN_FILE as OWN_FILE
 from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
 
@@ -22,6 +23,7 @@ ROLES = {
     "ignore": ("Ignore", "Never the subject of a shot, though it still blocks the view"),
     "see_through": ("See Through", "Cameras may look through it, but not pass through it"),
     "zone": ("Zone", "It is an event when an actor enters this object's box"),
+    "keep_out": ("No Cameras", "No camera may go inside this object's box"),
 }
 RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
@@ -38,7 +40,7 @@ def shown_choices(scene: Any) -> Choices:
         return Choices()
 
 
-def _value(scene: Any, key: str) -> Any:
+def setting_of(scene: Any, key: str) -> Any:
     choices = shown_choices(scene)
     if key in choices.values:
         return choices.values[key]
@@ -47,7 +49,7 @@ def _value(scene: Any, key: str) -> Any:
 
 def _setting_property(key: str, spec: Spec) -> Any:
     def get(self: Any) -> Any:
-        value = _value(self.id_data, key)
+        value = setting_of(self.id_data, key)
         return spec.choices.index(value) if spec.choices else value
 
     def put(self: Any, value: Any) -> None:
@@ -65,10 +67,29 @@ def _setting_property(key: str, spec: Spec) -> Any:
         return bpy.props.FloatProperty(min=spec.low, max=spec.high, subtype=subtype, **common)
     if spec.form == "whole":
         return bpy.props.IntProperty(min=int(spec.low), max=int(spec.high), **common)
+    if spec.form == "text":
+        return bpy.props.StringProperty(**common)
+    if spec.form == "numbers":
+        return bpy.props.StringProperty(**common | _as_text(key, spec))
     if spec.form == "flag":
         return bpy.props.BoolProperty(**common)
     items = [(word, word.replace("_", " ").title(), "", i) for i, word in enumerate(spec.choices)]
     return bpy.props.EnumProperty(items=items, **common)
+
+
+def _as_text(key: str, spec: Spec) -> dict[str, Any]:
+    """A list of numbers, typed with commas. What is no such list is not taken."""
+
+    def get(self: Any) -> str:
+        return ", ".join(f"{number:g}" for number in setting_of(self.id_data, key))
+
+    def put(self: Any, text: str) -> None:
+        choices = read_choices(self.id_data)
+        with suppress(ValueError):
+            choices.values[key] = read_value(spec, text.replace(",", " ").split())
+            write_choices(self.id_data, choices)
+
+    return {"get": get, "set": put, "default": ""}
 
 
 def _choose_preset(scene: Any, preset: str) -> None:
@@ -185,6 +206,6 @@ Sidebar.__annotations__ = {
     **{
         key: _setting_property(key, spec)
         for key, spec in SPECS.items()
-        if spec.form in ("number", "whole", "flag", "choice")
+        if spec.form in ("number", "whole", "flag", "choice", "text", "numbers")
     },
 }

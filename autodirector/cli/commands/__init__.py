@@ -1,11 +1,12 @@
 """One function for each command, named after it."""
 
 from .crowds import crowd, join, transitions
-from .filming import analyse, clear, demo, direct, stage
-from .handoff import export, preview
+from .filming import analyse, clear, demo, direct, redo, reframe, stage
+from .handoff import check, export, preview
 
 __all__ = [
     "analyse",
+    "check",
     "clear",
     "crowd",
     "demo",
@@ -13,6 +14,8 @@ __all__ = [
     "export",
     "join",
     "preview",
+    "redo",
+    "reframe",
     "stage",
     "transitions",
 ]

@@ -73,6 +73,23 @@ def _empty_scene() -> Any:
     return bpy.context.scene
 
 
+def redo(options: Namespace) -> None:
+    with all_or_nothing(source_of(options), options.out) as drafts:
+        film = watch(api.reshooting(scene_of(options), tuple(options.frames), keep_locked=True))
+        save_scene(drafts[options.out])
+    _summarise(film, options.out)
+
+
+def reframe(options: Namespace) -> None:
+    with all_or_nothing(source_of(options), options.out) as drafts:
+        version = watch(api.reframing(scene_of(options), options.aspect))
+        save_scene(drafts[options.out])
+    film = api.stored_film(version)
+    assert film
+    print(f"In the scene '{version.name}':")
+    _summarise(film, options.out)
+
+
 def analyse(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.report, options.timeline) as drafts:
         scene = scene_of(options)

@@ -16,7 +16,7 @@ from ...model.settings import Settings
 from ...model.take import Actor, Take, Zone
 from ..action.notes import cast_marks
 from .bodies import measure
-from .choosing import Cast, group_actors, named_items, weigh, with_called
+from .choosing import Cast, group_actors, named_items, stressed, weigh, with_called
 from .grouping import Family, Group, top_of
 from .puppet import MakeSurface, Puppet, square
 
@@ -78,7 +78,7 @@ class Casting:
 
     def on_set(self, cast: Cast, units_per_metre: float, last: Take | None = None) -> Take:
         """`last` is a take with the same scenery, which need not be read again."""
-        sample, actors = self.sample, [actor for _, actor in cast]
+        sample, actors = self.sample, stressed(self.family, cast, self.settings, self.sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
         pieces = [

@@ -5,22 +5,27 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
+
+from ...maths.arrays import Array
 from ...model.errors import UserError, suggestion
-from ...model.settings import Settings
+from ...model.settings import Settings, read_spell
 from ...model.take import Actor
 from .grouping import Family, Group, find_groups
 from .passengers import passengers
 
-NAMING_SETTINGS = ("subjects", "actors", "ignore", "see_through", "zones", "weights")
+NAMING_SETTINGS = ("subjects", "actors", "ignore", "see_through", "zones", "keep_out", "weights")
 
 Cast = list[tuple[Group, Actor]]
 
 
 def check_names(settings: Settings, known: Collection[str]) -> None:
+    named = {key: getattr(settings, key) for key in NAMING_SETTINGS}
+    named["matters"] = [read_spell(spell)[0] for spell in settings.matters]
     faults = [
         f"'{key}' names '{name}', which is not in the scene. {suggestion(name, known)}"
-        for key in NAMING_SETTINGS
-        for name in getattr(settings, key)
+        for key, names in named.items()
+        for name in names
         if name not in known
     ]
     if faults:
@@ -115,6 +120,17 @@ def weigh(family: Family, groups: list[Group], actors: list[Actor], settings: Se
             (group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1)))
         )
     return cast
+
+
+def stressed(family: Family, cast: Cast, settings: Settings, frames: range) -> list[Actor]:
+    """The actors, with who matters when."""
+    groups, stresses = [group for group, _ in cast], dict[int, Array]()
+    for name, first, last, weight in map(read_spell, settings.matters):
+        during = (np.array(frames) >= first) & (np.array(frames) <= last)
+        for index in named_items(family, [name]):
+            for group in _groups_of(family, groups, index):
+                stresses.setdefault(id(group), np.ones(len(frames)))[during] = weight
+    return [replace(actor, stress=stresses.get(id(group))) for group, actor in cast]
 
 
 def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...behaviour.ticking import Action, Runner
+from ...maths.arrays import length
 from ...maths.projection import view_axes
 from ...maths.streams import stream
 from ...model.progress import Progress, Work, stage
@@ -17,17 +18,18 @@ from ...model.style import Style
 from ...model.take import Take
 from ..action.motion import Motion
 from ..camera.framing import Framing
-from ..directing import BEAT_S, replay
+from ..directing import replay
 from ..event_tree import KEY_MOMENT, EventTree
 from ..foresight.ballistics import arc_of
 from ..kept_shots import keep
+from ..production import BEAT_S
 from ..reading import as_film, find_events, read_take
 from ..recutting import faults
 from ..scouting import Scout
 from ..shooting import explained, review, seen
 from ..sight import Sight
 from ..situations import Situations, is_worth_waiting_for
-from .glimpses import carried_on, foreseen, recent
+from .glimpses import carried_on, foreseen, is_taking_off, recent
 from .monitoring import Monitor
 from .operating import AHEAD_S, Operator
 from .setting_up import as_rush, best_rush, stand_by
@@ -36,7 +38,8 @@ from .walking import Path, relevance, walk
 KEY_S = 0.125
 MEMORY_S, HORIZON_S = 10.0, 3.0
 BREAKING = 1.6  # times the relevance of what is on air, for which a take is cut short
-LEAD_IN_S = (0.3, 2.0)  # how long before a predicted event a camera may be set up for it
+LEAD_IN_S = (0.3, 1.4)  # how long before a predicted event a camera may be set up for it
+SPECK = 0.08  # of the frame; less, in proportion, for a subject under a metre
 UNKNOWN_S = 1e6
 
 
@@ -87,6 +90,7 @@ class LiveDirector:
         self.idioms: dict[str, Runner] = {}
         self.on_air: OnAir | None = None
         self.thought = 0  # the frame of the last reset
+        self.undecided = False  # a cut is put off until it is known where a throw is going
 
     def film(self, kept: Sequence[KeptCamera]) -> Work[list[tuple[OnAir, int]]]:
         """Each take, and the frame after its last."""
@@ -111,7 +115,9 @@ class LiveDirector:
 
     def _tick(self, now: int, step: int, last: int) -> Work[None]:
         on_air, settings = self.on_air, self.settings
-        resets = not on_air or now - self.thought >= self.count(settings.live_reset_s)
+        resets = (
+            not on_air or self.undecided or now - self.thought >= self.count(settings.live_reset_s)
+        )
         take = self.monitor.take
         if resets or not take:
             take = yield from self.monitor.look(now)
@@ -127,7 +133,8 @@ class LiveDirector:
         overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
         if resets or (may_cut and (trouble or overdue or self._is_in_flight(take, now))):
             take = yield from self.monitor.look(now)
-            yield from self._think(take, now, may_cut, bool(trouble or overdue))
+            may_wait = bool(framing) and trouble != "struck" and not overdue
+            yield from self._think(take, now, may_cut, bool(trouble or overdue), may_wait)
             sight, framing = self._glance(take, now, step)
         assert self.on_air
         if not framing:
@@ -140,7 +147,9 @@ class LiveDirector:
         """A throw is over too soon to wait for the next reset to find out where it will end."""
         assert self.on_air
         return not self.on_air.leads_in and any(
-            actor.is_prop and actor.name == self.on_air.operator.cast[0] and arc_of(actor, now, take)
+            actor.is_prop
+            and actor.name == self.on_air.operator.cast[0]
+            and arc_of(actor, now, take)
             for actor in take.actors
         )
 
@@ -170,10 +179,16 @@ class LiveDirector:
         axes = view_axes(*(operator.head.value + soon * operator.head.speed).T)
         if not seen(sight, framing.subject, frames, places, axes, operator.view).all():
             return "lost"
+        actor = framing.subject.actor
+        share = actor.size / length(actor.core[frames[0]] - places[0]) / (2 * operator.view.min())
+        if share < SPECK * min(1, actor.size) and not self.on_air.leads_in:
+            return "lost"
         fill = framing.aim(places, operator.view).fill[0]
         return "outgrown" if fill < 0.45 or fill > 1.7 else ""
 
-    def _think(self, take: Take, now: int, may_cut: bool, must_cut: bool) -> Work[None]:
+    def _think(
+        self, take: Take, now: int, may_cut: bool, must_cut: bool, may_wait: bool = False
+    ) -> Work[None]:
         settings, past = self.settings, recent(take, now, MEMORY_S)
         events = yield from find_events(_motions(past), Sight(past), self.style)
         future, present = foreseen(past, HORIZON_S, events), len(past.frames) - 1
@@ -186,6 +201,8 @@ class LiveDirector:
         cuts = may_cut and (must_cut or self._is_over(tree, now, present))
         random = stream(settings.seed, "walk", now)
         path = walk(tree, present, self.weighted, random) if cuts else None
+        self.undecided = bool(path and may_wait and is_taking_off(past, path.subject, events))
+        cuts = cuts and not self.undecided
         if path:
             stand_by(situations, path, present)
         asked = self._run_idioms(situations, (now - self.thought) / take.rate, path)
@@ -209,7 +226,8 @@ class LiveDirector:
         meaning = self.style.meanings.get(shot.meaning)
         seconds = settings.typical_shot_s * (meaning.length if meaning else 1)
         due = now + self.count(seconds * random.uniform(0.75, 1.2))
-        leads_in = 0 <= situations.arrival[0, rush.cast[0]] <= LEAD_IN_S[1] / BEAT_S
+        arrival = situations.arrival[0, rush.cast[0]]
+        leads_in = arrival >= 0 and (setup.waits or arrival <= LEAD_IN_S[1] / BEAT_S)
         awaited = action.kind if action and action.forecast else ""
         self.on_air = OnAir(
             Operator(rush, tree.motions, present, settings), now, due, awaited, leads_in, shot

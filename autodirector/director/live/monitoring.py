@@ -87,7 +87,9 @@ class Monitor:
         in_cast = {member for group, _ in cast for member in group.members}
         last = self.take if in_cast == set().union(*self._members) else None
         take = casting.on_set(cast, self.whole.units_per_metre, last)
-        self.take = replace(take, extras=self.whole.extras, zones=self.whole.zones)
+        self.take = replace(
+            take, extras=self.whole.extras, zones=self.whole.zones, keep_out=self.whole.keep_out
+        )
         self._known, self._members = known, [group.members for group, _ in cast]
         self._resting = [
             index

@@ -55,9 +55,10 @@ class Realiser:
     def __init__(self, scout: Scout, props: Props, offers: Sequence[Offer], beats: Array) -> None:
         self.scout, self.props, self.offers, self.beats = scout, props, offers, beats
 
-    def takes(self, slate: Slate) -> Work[list[Reel]]:
+    def takes(self, slate: Slate, may_give: bool = True) -> Work[list[Reel]]:
+        """If it `may_give`, and too few meet the plan, there are more that only come near."""
         reels: list[Reel] = []
-        for giving in (False, True):
+        for giving in (False, True)[: 1 + may_give]:
             for demands in readings(slate, self.props, self.scout.situations, self.offers):
                 yield Progress("Realising the plan", 0)
                 reels += self._try(slate, demands, giving)

@@ -1,0 +1,260 @@
+"""Working on an edit: lock, change, retake, split, merge and redo its shots.
+
+A shot is given by any frame in it. All that these make is kept by the next `direct`.
+"""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import bpy
+
+from ..blender import splicing
+from ..blender.cameras import fingerprint
+from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
+from ..blender.playing import PlayedShot
+from ..blender.sampling import Watch, frame_range
+from ..director.directing import direct_take
+from ..director.retaking import MOST_TAKES, look_of, retake
+from ..formats.plan_forms import FRAGMENT_KEYS
+from ..formats.plan_writing import as_filmed, as_written, shot_as_toml
+from ..maths.arrays import Array
+from ..model.errors import UserError, refuse, suggestion
+from ..model.plan import Fragment, Plan, PlannedShot
+from ..model.progress import Work, finish, stage
+from ..model.shots import Film, Shot
+from .reading import Excerpt, read_scene
+from .scenes import editable
+
+MARGIN_S = 3.0  # that is read to either side, to know what is going on
+PART = {"live": False, "replays": 0, "highlights_s": 0, "keep_coverage": False}
+# What a change makes it unwise to keep.
+UNSETTLES = {"subjects": ("direction", "over", "move", "lens_mm"), "size": ("lens_mm",)}
+
+
+def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
+    """As the markers cut them now, your own cameras included. `kept` says which are locked."""
+    scene = scene or bpy.context.scene
+    return splicing.current_film(scene, read_record(scene)).shots
+
+
+def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) -> None:
+    """Have `direct` keep a shot; or replace it, even if it has been edited."""
+    scene = editable(scene)
+    record, played = read_record(scene), _at(scene, frame)
+    splicing.pin(scene, record, played.camera, LOCKED * locked)
+    splicing.save(scene, record, splicing.current_film(scene, record))
+
+
+def change_shot(scene: bpy.types.Scene | None, frame: int, **changes: Any) -> Film:
+    """Solve a shot again with these keys of a plan, such as `size`, and the rest much as it was.
+
+    With no changes, it is fitted to the frames that it now has.
+    """
+    return finish(changing_shot(scene, frame, changes))
+
+
+def changing_shot(
+    scene: bpy.types.Scene | None, frame: int, changes: Mapping[str, Any], end: int | None = None
+) -> Work[Film]:
+    """`change_shot` in steps. With `end`, the shot runs on to that frame."""
+    scene = editable(scene)
+    shot, values = _shot_at(scene, frame), _read_changes(changes)
+    wished, like = _wishes(shot), as_filmed(shot).fragments[0]
+    first, *rest = wished.fragments
+    if values.keys() & {"subjects", "size"}:
+        first = replace(first, subjects=first.cast, framings=())
+    if "subjects" in values:
+        first = replace(first, over=None, direction_of=None, angle_on=None)
+    if "move" in values:
+        first, rest = replace(first, movements=(), duration=None), []
+    unsettled: dict[str, Any] = {key: None for each in values for key in UNSETTLES.get(each, ())}
+    if rest or first.movements:
+        unsettled["move"] = None
+    wished = replace(wished, fragments=(replace(first, **values), *rest))
+    frames = shot.start, shot.end if end is None else end
+    return (yield from _retake(scene, wished, frames, replace(like, **unsettled)))
+
+
+def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
+    """Put the next alternative in a shot's place, or with -1 the one before."""
+    return finish(stepping_take(scene, frame, step))
+
+
+def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Work[Film]:
+    """`step_take` in steps."""
+    scene = editable(scene)
+    shot = _shot_at(scene, frame)
+    number = (shot.take - 1 + step) % MOST_TAKES + 1
+    original = shot.first_take or shot_as_toml(replace(as_filmed(shot), frames=(0, 0)))
+    (like,), frames = as_written(original).fragments, (shot.start, shot.end)
+    wished = _wishes(shot)
+    if number == 1:
+        return (yield from _retake(scene, wished, frames, like))
+    first = replace(shot, size=like.size or shot.size)
+    if isinstance(like.direction, float) and isinstance(like.angle, float):
+        first = replace(first, direction_deg=like.direction, angle_deg=like.angle)
+    return (yield from _retake(scene, wished, frames, None, look_of(first), number, original))
+
+
+def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
+    """Cut on this frame to a new shot, which lasts to the end of the old one."""
+    return finish(splitting_shot(scene, frame))
+
+
+def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
+    """`split_shot` in steps."""
+    scene = editable(scene)
+    if (shot := _shot_at(scene, frame)).start == frame:
+        raise UserError(f"There is a cut on frame {frame} already. Go to a frame within the shot.")
+    return (yield from _retake(scene, PlannedShot(), (frame, shot.end), None, look_of(shot)))
+
+
+def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
+    """Run a shot on over the next one."""
+    return finish(merging_shots(scene, frame))
+
+
+def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
+    """`merge_shots` in steps."""
+    scene = editable(scene)
+    if (first := _at(scene, frame)).end == scene.frame_end:
+        raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
+    second = _at(scene, first.end + 1)
+    if is_as_made(read_record(scene), first.camera):
+        return (yield from changing_shot(scene, frame, {}, second.end))
+    return splicing.join(scene, first, second)
+
+
+def reshoot(
+    scene: bpy.types.Scene | None, frames: tuple[int, int], keep_locked: bool = False
+) -> Film:
+    """Direct these frames afresh, both ends included. Exactly one shot's frames stay one shot.
+
+    Your own marker there is set aside until `clear`, unless you `keep_locked`.
+    """
+    return finish(reshooting(scene, frames, keep_locked))
+
+
+def reshooting(
+    scene: bpy.types.Scene | None, frames: tuple[int, int], keep_locked: bool = False
+) -> Work[Film]:
+    """`reshoot` in steps."""
+    scene = editable(scene)
+    record = read_record(scene)
+    first, last = max(frames[0], scene.frame_start), min(frames[1], scene.frame_end)
+    played = splicing.playing(scene, record)
+    if last < first:
+        raise UserError(f"Frames {frames[0]}-{frames[1]} hold none of the scene's frames.")
+    if not played:
+        raise UserError(f"Scene '{scene.name}' has no edit yet. Direct it first.")
+    inside = [each for each in played if each.start <= last and first <= each.end]
+    pins = [splicing.pin_of(scene, record, each.camera) for each in inside]
+    locked = [
+        each
+        for each, pin in zip(inside, pins, strict=True)
+        if keep_locked and pin not in ("", REDONE)
+    ]
+    if locked == inside:
+        raise UserError(f"Every shot on frames {first}-{last} is locked. Unlock one first.")
+    # What is there now decides the luck, so that each press gives something new.
+    own = [each.camera for each in inside if each.camera.type == "CAMERA"]
+    seed = zlib.crc32(" ".join(map(fingerprint, own)).encode()) % 2**31
+    if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
+        unlike = look_of(inside[0].planned)
+        return (yield from _retake(scene, PlannedShot(), (first, last), None, unlike, seed=seed))
+    excerpt = _excerpt(scene, first, last, locked)
+    reading = read_scene(scene, None, PART | {"seed": seed}, "Settings", None, excerpt)
+    read = yield from stage(reading, 0, 0.4)
+    film = yield from stage(direct_take(read.take, read.style, read.settings, read.kept), 0.4, 1)
+    new = [shot for shot in film.shots if shot.path]
+    return splicing.splice(scene, new, read.take, read.settings, REDONE, film.warnings)
+
+
+def _at(scene: Any, frame: int) -> PlayedShot:
+    for each in splicing.playing(scene, read_record(scene)):
+        if each.start <= frame <= each.end:
+            return each
+    raise UserError(
+        f"There is no shot on frame {frame}. Direct the scene, and go to a frame in it."
+    )
+
+
+def _shot_at(scene: Any, frame: int) -> Shot:
+    return splicing.as_shot(_at(scene, frame), read_record(scene))
+
+
+def _read_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    values, faults = {}, []
+    known = {key: form for key, form in FRAGMENT_KEYS.items() if key != "duration"}
+    for key, value in changes.items():
+        if key not in known:
+            faults.append(f"A shot has no '{key}'. {suggestion(key, known)}")
+            continue
+        try:
+            values[key] = None if value is None else known[key].read(value)
+        except ValueError as fault:
+            faults.append(f"'{key}' {fault}")
+    refuse(faults)
+    return values
+
+
+def _wishes(shot: Shot) -> PlannedShot:
+    """What has been asked of it so far, and at least whom it shows."""
+    wished = as_written(shot.written) if shot.written else PlannedShot()
+    first, *rest = wished.fragments
+    if not first.cast and first.anchor is None:
+        first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
+    return PlannedShot((first, *rest))
+
+
+def _excerpt(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Excerpt:
+    record, whole = read_record(scene), frame_range(scene)
+    margin = round(MARGIN_S * scene.render.fps / scene.render.fps_base)
+    frames = range(max(first - margin, whole.start), min(last + 1 + margin, whole.stop))
+    watches = []
+    for each in splicing.playing(scene, record):
+        start, stop = max(each.start, frames.start), min(each.end + 1, frames.stop)
+        outside = range(start, min(stop, first)), range(max(start, last + 1), stop)
+        spans = [range(start, stop)] if each in locked else outside
+        watches += [Watch(each.camera, span, "") for span in spans if span]
+    return Excerpt(frames, watches, record.film.actors if record.film else ())
+
+
+def _retake(
+    scene: Any,
+    wished: PlannedShot,
+    frames: tuple[int, int],
+    like: Fragment | None,
+    unlike: Array | None = None,
+    number: int = 1,
+    first_take: str = "",
+    seed: int | None = None,
+) -> Work[Film]:
+    excerpt, name = _excerpt(scene, *frames, []), _at(scene, frames[0]).camera.name
+    plan = Plan((replace(wished, frames=frames),))
+    try:
+        settings = PART if seed is None else PART | {"seed": seed}
+        read = yield from stage(
+            read_scene(scene, None, settings, "Settings", plan, excerpt), 0, 0.6
+        )
+    except UserError as fault:
+        raise UserError(_about(name, str(fault))) from None
+    assert read.sheet
+    (slate,), shift = read.sheet.slates, scene.frame_start - excerpt.frames.start
+    spans = tuple(range(span.start + shift, span.stop + shift) for span in slate.spans)
+    sheet = replace(read.sheet, slates=(replace(slate, spans=spans, like=like),))
+    work = retake(read.take, read.style, read.settings, read.kept, sheet, number, unlike)
+    shot, warnings = yield from stage(work, 0.6, 1)
+    shot = replace(shot, take=number, first_take=first_take)
+    word, said = LOCKED if seed is None else REDONE, [_about(name, each) for each in warnings]
+    return splicing.splice(scene, [shot], read.take, read.settings, word, said)
+
+
+def _about(name: str, message: str) -> str:
+    """The plan is only the means, so a message names the shot and not a place in the plan."""
+    return re.sub(r"(?m)^Plan[^:]*:", lambda _: f"{name}:", message)

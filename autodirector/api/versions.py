@@ -1,0 +1,75 @@
+"""The same edit for another shape of screen, composed anew in a linked copy of the scene."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import bpy
+
+from ..blender import splicing
+from ..blender.edit import read_record
+from ..blender.versions import adopt, linked_copy, versions_of
+from ..formats.plan_writing import plan_of
+from ..model.errors import UserError
+from ..model.plan import Fragment, Plan, PlannedShot
+from ..model.progress import Work, finish
+from ..model.shots import Film, Shot
+from .filming import directing
+from .scenes import editable
+
+
+def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.types.Scene:
+    """Returns the scene that has the new version, with the same cuts and subjects."""
+    return finish(reframing(scene, aspect))
+
+
+def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Work[bpy.types.Scene]:
+    """`reframe` in steps."""
+    scene = editable(scene)
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*[:x]\s*(\d*\.?\d+)\s*", aspect)
+    across, up = (float(found[1]), float(found[2])) if found else (0, 0)
+    if not up or not 0.1 <= across / up <= 10:
+        raise UserError(f"The aspect must be a width and a height, as in 9:16, not '{aspect}'.")
+    if not (film := splicing.current_film(scene, read_record(scene))).actors:
+        raise UserError(f"Scene '{scene.name}' has no edit to compose anew. Direct it first.")
+    tag, render = f"{across:g}x{up:g}", scene.render
+    versions = versions_of(scene)
+    version: bpy.types.Scene = versions.get(tag) or linked_copy(scene, f"{scene.name} {tag}")
+    try:
+        short = min(render.resolution_x, render.resolution_y) / min(across, up)
+        version.render.resolution_x, version.render.resolution_y = (
+            2 * round(short * side / 2) for side in (across, up)
+        )
+        version.render.pixel_aspect_x = version.render.pixel_aspect_y = 1
+        version.frame_start, version.frame_end = scene.frame_start, scene.frame_end
+        yield from directing(
+            version, None, {"live": False, "replays": 0}, plan=_loosened(film, tag)
+        )
+    except BaseException:
+        if tag not in versions:
+            bpy.data.scenes.remove(version)
+        raise
+    adopt(scene, tag, version)
+    return version
+
+
+def _loosened(film: Film, tag: str) -> Plan:
+    """Whom each shot shows, and how near if that is one actor. The rest depends on the shape."""
+
+    def free(shot: Shot) -> Shot:
+        return replace(shot, kept=False, written="")
+
+    freed = replace(
+        film, shots=tuple(map(free, film.shots)), replays=tuple(map(free, film.replays))
+    )
+    names = {(s.start, s.end, False): s.camera for s in film.shots}
+    shots: list[PlannedShot] = []
+    for shot in plan_of(freed).shots:
+        (was,), name = shot.fragments, names.get((*(shot.frames or (0, 0)), shot.replay))
+        alone = len(was.subjects) == 1
+        fragment = Fragment(subjects=was.subjects, size=was.size if alone else None, over=was.over)
+        short = f"{name.encode()[:40].decode(errors='ignore')}_{tag}" if name else ""
+        taken = any(each.name == short for each in shots)
+        shots.append(replace(shot, fragments=(fragment,), name="" if taken else short))
+    return Plan(tuple(shots))

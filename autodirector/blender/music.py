@@ -1,0 +1,64 @@
+"""The beats of a sound strip, as frames."""
+
+from __future__ import annotations
+
+import struct
+from importlib import import_module
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..director.tempo import find_beats
+from ..maths.arrays import Array
+from ..model.errors import UserError, suggestion
+from ..model.take import Music
+from .sequence import strips_of
+from .voices import wave_samples
+
+RATE = 11_025
+
+
+def sound_strips(scene: Any) -> dict[str, Any]:
+    strips = strips_of(scene, nested=True)
+    return {strip.name: strip for strip in strips if strip.type == "SOUND" and strip.sound}
+
+
+def read_music(scene: Any, name: str, frames: range) -> Music:
+    """Its frames are indices into `frames`."""
+    if not (strip := sound_strips(scene).get(name)):
+        hint = suggestion(name, sound_strips(scene)) or "Add one in the Video Sequencer."
+        raise UserError(f"'music' names '{name}', which is no sound strip of this scene. {hint}")
+    samples, rate = _samples(strip.sound)
+    seconds = find_beats(samples, rate) + getattr(strip, "sound_offset", 0)
+    if not len(seconds):
+        raise UserError(f"'music' names '{name}', in which no beat can be heard.")
+    fps = scene.render.fps / scene.render.fps_base
+    beats = np.round(strip.frame_start - strip.animation_offset_start + seconds * fps).astype(int)
+    first, stop = (
+        max(strip.frame_final_start, frames.start),
+        min(strip.frame_final_end, frames.stop),
+    )
+    beats = beats[(beats >= first) & (beats < stop)] - frames.start
+    return Music(range(first - frames.start, stop - frames.start), tuple(beats.tolist()))
+
+
+def _samples(sound: Any) -> tuple[Array, float]:
+    try:
+        samples, rate = wave_samples(sound)
+        return samples.mean(axis=1, dtype=np.float32), rate
+    except OSError as fault:
+        raise UserError(
+            f"The sound '{sound.filepath}' cannot be read ({fault.strerror})."
+        ) from None
+    except (ValueError, struct.error):
+        pass
+    try:
+        aud = import_module("aud")
+        path = bpy.path.abspath(sound.filepath, library=sound.library)
+        source = aud.Sound(path)
+        return np.ravel(source.rechannel(1).resample(RATE).data()), RATE
+    except Exception:  # the module may be missing, and has an error type of its own
+        raise UserError(
+            f"This Blender cannot decode '{sound.filepath}'. Use a WAV file, or unpack this one."
+        ) from None

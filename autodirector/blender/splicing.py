@@ -1,0 +1,193 @@
+"""Changes a part of the edit that is in the scene, and leaves the rest as it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..model.errors import UserError
+from ..model.settings import Settings
+from ..model.shots import Film, Screening, Shot
+from ..model.take import Take
+from . import edit
+from .edit import LOCKED, REDONE, Record
+from .playing import PlayedShot, lens_mm, played_shots, screened_shots
+from .sequence import follow_edit
+
+OWN = "Your own camera marker"
+
+
+def playing(scene: Any, record: Record) -> list[PlayedShot]:
+    has_camera = scene.camera or any(marker.camera for marker in scene.timeline_markers)
+    return played_shots(scene, record.film) if has_camera else []
+
+
+def as_shot(played: PlayedShot, record: Record) -> Shot:
+    """What is known of it, on the frames that its marker gives it now."""
+    made = played.planned if played.camera in record.cameras else None
+    shot = made or played.planned or Shot(0, 0, (), "long", OWN, kept=True)
+    lens = lens_mm(played.camera) or shot.lens_mm
+    return replace(
+        shot, start=played.start, end=played.end, camera=played.camera.name, lens_mm=lens
+    )
+
+
+def pin_of(scene: Any, record: Record, camera: Any) -> str:
+    """Why Direct would keep it: `LOCKED`, `REDONE`, "edited", "own", or nothing."""
+    if camera not in record.cameras:
+        return "own"
+    written, state = record.cameras[camera], edit.state_of(scene, camera)
+    pins = {state: "", f"{state} {LOCKED}": LOCKED, f"{state} {REDONE}": REDONE}
+    return pins.get(written, "edited")
+
+
+def pin(scene: Any, record: Record, camera: Any, word: str) -> None:
+    if camera not in record.cameras:
+        raise UserError(
+            f"'{camera.name}' is your own camera, and always kept. Redo the shot to replace it."
+        )
+    if word and not edit.is_as_made(record, camera):
+        return  # it is kept already, and must not pass for the director's work
+    record.cameras[camera] = f"{edit.state_of(scene, camera)} {word}".rstrip()
+
+
+def overruns(played: PlayedShot, record: Record) -> bool:
+    """Whether a cut has been dragged past the keys of a camera that the director made."""
+    animation = played.camera.animation_data
+    if not (played.planned and edit.is_as_made(record, played.camera) and animation.action):
+        return False
+    first, last = animation.action.frame_range
+    return bool(played.start < first or played.end > last)
+
+
+def current_film(scene: Any, record: Record) -> Film:
+    """The stored film with its shots and its screen edit as the markers have them now."""
+    film, played = record.film or Film((), (), (), ()), playing(scene, record)
+    shots = tuple(
+        replace(as_shot(each, record), kept=bool(pin_of(scene, record, each.camera)))
+        for each in played
+    )
+    screened = screened_shots(scene, film, record.cameras) if film.screen and played else []
+    return replace(film, shots=shots, screen=_screen(screened, shots, film.replays))
+
+
+def _screen(
+    screened: Sequence[PlayedShot], shots: Sequence[Shot], replays: Sequence[Shot]
+) -> tuple[Screening, ...]:
+    screen = []
+    for each in screened:
+        if each.replay and each.planned:
+            number = len(shots) + list(replays).index(each.planned)
+            screen.append(Screening(number, each.start, each.end, each.speed))
+            continue
+        for number, shot in enumerate(shots):
+            if (first := max(each.start, shot.start)) <= (last := min(each.end, shot.end)):
+                screen.append(Screening(number, first, last, each.speed))
+    return tuple(screen)
+
+
+def save(scene: Any, record: Record, film: Film) -> Film:
+    muted = follow_edit(scene, film, record.cameras)
+    record.film = replace(film, warnings=(*film.warnings, *muted))
+    edit.store(scene, record)
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
+    return record.film
+
+
+def splice(
+    scene: Any,
+    new: Sequence[Shot],
+    take: Take,
+    settings: Settings,
+    word: str,
+    warnings: Sequence[str],
+) -> Film:
+    """Put these shots in place of whatever plays on their frames, each pinned with `word`."""
+    record = edit.read_record(scene)
+    before, played = current_film(scene, record), playing(scene, record)
+    screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
+    pins = {each.camera: pin_of(scene, record, each.camera) for each in played}
+    left = _what_is_left(played, new)
+    _move_markers(scene, record, new, left)
+    for camera in pins.keys() & {each.camera for each in left} & record.cameras.keys():
+        if pins[camera] != "edited":
+            trimmed = any(each.camera == camera and each not in played for each in left)
+            pin(scene, record, camera, pins[camera] or word * trimmed)
+    gone = (pins.keys() & record.cameras.keys()) - {m.camera for m in scene.timeline_markers}
+    names = {each.start: each.camera.name for each in played if each.camera in gone}
+    edit.strike(scene, record, gone)
+    edit.house(scene, record)
+
+    shots = [
+        replace(as_shot(each, record), kept=bool(pin_of(scene, record, each.camera)))
+        for each in left
+    ]
+    for shot in new:
+        earlier = [
+            each.camera for each in sorted(shots, key=lambda s: s.start) if each.start < shot.start
+        ]
+        digits = re.findall(r"\d+", earlier[-1]) if earlier else []
+        number = int(digits[-1] if digits else 0) + max(settings.shot_step // 2, 1)
+        named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
+        shots.append(edit.add_shot(scene, record, number, named, take, settings, word))
+    shots.sort(key=lambda shot: shot.start)
+    film = replace(
+        before,
+        actors=before.actors or tuple(actor.name for actor in take.actors if actor.weight > 0),
+        shots=tuple(shots),
+        screen=_screen(screened, shots, before.replays),
+        warnings=tuple(warnings),
+    )
+    return save(scene, record, film)
+
+
+def _what_is_left(played: Sequence[PlayedShot], new: Sequence[Shot]) -> list[PlayedShot]:
+    left = list(played)
+    for shot in new:
+        pieces = [
+            (
+                replace(each, end=min(each.end, shot.start - 1)),
+                replace(each, start=max(each.start, shot.end + 1)),
+            )
+            for each in left
+        ]
+        left = [piece for pair in pieces for piece in pair if piece.start <= piece.end]
+    return left
+
+
+def _move_markers(
+    scene: Any, record: Record, new: Sequence[Shot], left: Sequence[PlayedShot]
+) -> None:
+    """Free the new shots' frames, and give a marker to each piece of an old one that needs it."""
+    markers = scene.timeline_markers
+    for marker in [marker for marker in markers if marker.camera]:
+        if any(shot.start <= marker.frame <= shot.end for shot in new):
+            edit.set_aside(scene, record, marker)
+    for piece in left:
+        own = [marker.frame for marker in markers if marker.camera == piece.camera]
+        opens = piece.start == scene.frame_start and any(frame <= piece.end for frame in own)
+        if piece.start not in own and not opens:
+            name = piece.planned.camera if piece.planned else piece.camera.name
+            markers.new(name, frame=piece.start).camera = piece.camera
+            if piece.camera not in record.cameras:
+                record.lent.append((piece.start, piece.camera))
+
+
+def join(scene: Any, first: PlayedShot, second: PlayedShot) -> Film:
+    """Let a camera that is the artist's work run on over the next shot."""
+    record = edit.read_record(scene)
+    before = current_film(scene, record)
+    screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
+    _move_markers(scene, record, [as_shot(second, record)], ())
+    still_used = {marker.camera for marker in scene.timeline_markers}
+    edit.strike(scene, record, ({second.camera} & record.cameras.keys()) - still_used)
+    shots = tuple(
+        replace(shot, end=second.end) if shot.start == first.start else shot
+        for shot in before.shots
+        if shot.start != second.start
+    )
+    return save(
+        scene, record, replace(before, shots=shots, screen=_screen(screened, shots, before.replays))
+    )

@@ -1,0 +1,59 @@
+"""All that is set up before a camera is tried: where cuts may fall, the crew, and the offers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ..maths.arrays import Array
+from ..model.plan import Point, Slate
+from ..model.settings import Settings
+from ..model.shots import KeptCamera
+from ..model.take import Take
+from .crew import Crew
+from .event_tree import EventTree
+from .idioms import gather_offers
+from .scouting import Scout
+from .sight import Sight
+from .situations import Situations
+from .written.demands import Props
+from .written.realising import Realiser
+
+BEAT_S = 0.25  # cuts fall on beats
+
+
+class Production:
+    def __init__(
+        self,
+        tree: EventTree,
+        sight: Sight,
+        settings: Settings,
+        kept: Sequence[KeptCamera] = (),
+        written: Sequence[Slate] = (),
+        places: Mapping[str, Point] | None = None,
+    ) -> None:
+        self.beats = _beats(tree.take, kept, written)
+        situations = Situations(tree, self.beats)
+        self.scout = Scout(situations, sight, settings)
+        self.crew = Crew(situations, tree.style.director, settings)
+        situations.interest = situations.interest * self.crew.turns()
+        self.offers = gather_offers(situations, self.crew.filmed(), settings)
+        props = Props(tree.motions, places or {})
+        self.realiser = Realiser(self.scout, props, self.offers, self.beats)
+
+
+def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> Array:
+    """The frames before which a cut may fall, and the frame after the last."""
+    first, step = take.frames.start, take.count(BEAT_S)
+    grid = list(range(0, len(take.frames), step))
+    if take.music:  # its beats, and even steps between them
+        grid = [0]
+        for start, stop in pairwise(sorted({0, *take.music.beats, len(take.frames)})):
+            steps = max(round((stop - start) / step), 1)
+            grid += np.linspace(start, stop, steps + 1)[:-1].round().astype(int).tolist()
+    ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
+    ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
+    result: Array = np.unique([*grid, len(take.frames), *ends])
+    return result

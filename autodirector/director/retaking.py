@@ -1,0 +1,107 @@
+"""Shoots one shot again, between the neighbours that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+import numpy as np
+
+from ..maths.arrays import Array, ramp
+from ..model.plan import CallSheet, Fragment, Slate
+from ..model.progress import Work
+from ..model.settings import Settings
+from ..model.shots import SIZES, KeptCamera, Shot
+from ..model.style import Style
+from ..model.take import Take
+from .continuity import Continuity
+from .editing import Clip
+from .kept_shots import keep
+from .production import Production
+from .reading import read_take
+from .rushes import Rush
+from .written.desk import as_shot, broken_cuts
+from .written.realising import Reel
+
+GOOD_ENOUGH = 6.0  # a cost, below which no fault shows
+MOST_TAKES = 8
+
+
+def retake(
+    take: Take,
+    style: Style,
+    settings: Settings,
+    neighbours: Sequence[KeptCamera],
+    sheet: CallSheet,
+    number: int = 1,
+    unlike: Array | None = None,
+) -> Work[tuple[Shot, list[str]]]:
+    """The sheet's one shot. Take `number` differs from each before it, and from a camera whose
+    direction and size are `unlike`."""
+    (slate,) = sheet.slates
+    tree, sight = yield from read_take(take, style, settings.seed)
+    production = Production(tree, sight, settings, neighbours, [slate], sheet.places)
+    around = [keep(production.scout, camera, production.beats)[0] for camera in neighbours]
+    reels: list[Reel] = []
+    for way in _ways(slate, number > 1 or unlike is not None):
+        found = yield from production.realiser.takes(way, may_give=way.shot is slate.shot)
+        if way.like and way.shot is not slate.shot:
+            found = [reel for reel in found if not reel.unmet]
+        for reel in found:
+            reel.slate = slate
+            reel.rush.costs += _cuts(reel.rush, around, production) / 2
+        reels += found
+        if way.like and found and min(reel.cost for reel in found) < GOOD_ENOUGH:
+            break
+    reel = _nth(reels, number, unlike)
+    clips = sorted((Clip(r, r.first, r.last) for r in (*around, reel.rush)), key=lambda c: c.start)
+    cuts = broken_cuts(clips, {reel.rush: reel}, production.scout.situations)
+    return as_shot(reel), [*reel.warnings(), *cuts]
+
+
+def _ways(slate: Slate, varied: bool) -> list[Slate]:
+    """From the most like what the artist would keep, to the bare demands."""
+    first, *rest = slate.shot.fragments
+
+    def way(**more: object) -> Slate:
+        unsaid = {key: value for key, value in more.items() if getattr(first, key) is None}
+        fragments = (replace(first, **unsaid), *rest)  # type: ignore[arg-type]
+        return replace(slate, shot=replace(slate.shot, fragments=fragments))
+
+    if like := slate.like:
+        liked = {f.name: getattr(like, f.name) for f in fields(Fragment) if f.default is None}
+        return [way(**liked), way(size=like.size, over=like.over), slate]
+    sizes = (
+        ("long", "medium", "medium_close") if varied and not (first.size or first.framings) else ()
+    )
+    return [slate, *(way(size=size) for size in sizes)]
+
+
+def _cuts(rush: Rush, around: Sequence[Rush], production: Production) -> float:
+    cost, one, other = 0.0, np.array([0]), np.array([1])
+    for neighbour in around:
+        out, into = (neighbour, rush) if neighbour.last == rush.first else (rush, neighbour)
+        if out.last == into.first:
+            rows = one + len(out.sizes)
+            cut = Continuity([out, into], production.scout.situations)
+            cost += float(cut.costs(into.first, one, rows - 1, other, rows)[0, 0])
+    return cost
+
+
+def look_of(shot: Shot) -> Array:
+    """Its direction, angle and size, as `retake` compares them."""
+    return np.array([shot.direction_deg, shot.angle_deg, SIZES.index(shot.size)])
+
+
+def _nth(reels: list[Reel], number: int, unlike: Array | None) -> Reel:
+    costs = np.array([reel.cost for reel in reels])
+    looks = np.array([look_of(reel.footage.shot) for reel in reels])
+    best = 0
+    for _ in range(max(number - (unlike is not None), 1)):
+        if unlike is not None:
+            turned = np.abs((looks[:, 0] - unlike[0] + 180) % 360 - 180) + np.abs(
+                looks[:, 1] - unlike[1]
+            )
+            costs += GOOD_ENOUGH * ramp(turned + 15 * np.abs(looks[:, 2] - unlike[2]), 40, 10)
+        unlike = looks[best := int(costs.argmin())]
+    return reels[best]
