@@ -85,7 +85,9 @@ def populating(
             )
     said = dict.fromkeys((*site.warnings, *agency.warnings, *warnings))
     levels = {g.name: choose_level(g.level, t) for g, t in zip(wanted.groups, made, strict=True)}
-    asked = {group.name: group.count for group in wanted.groups}
+    asked = {
+        g.name: len(t) if g.fill else g.count for g, t in zip(wanted.groups, made, strict=True)
+    }
     return Crowd((*others, *made), site.frames, site.units_per_metre, asked, levels, tuple(said))
 
 
@@ -197,6 +199,7 @@ def _pose(
     bodies = []
     for number, (character, graph, level, agents) in enumerate(jobs):
         warnings += lacking(character.name, graph, tracks, agents)
-        posing = animate(graph, tracks, agents, level, site.floor(group), group.seed)
+        floor = None if group.seats else site.floor(group)  # toes may hang over the next row
+        posing = animate(graph, tracks, agents, level, floor, group)
         bodies.append((character, (yield from stage(posing, *_share(number, len(jobs), 0, 1)))))
     return bodies

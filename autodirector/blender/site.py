@@ -13,14 +13,17 @@ from ..director.cast.casting import cast_take
 from ..director.cast.grouping import Family, find_groups, varies
 from ..director.cast.puppet import square
 from ..maths.arrays import Array, length, transform
+from ..maths.nearby import direction
+from ..maths.raster import on_plane
 from ..model.errors import UserError, suggestion
 from ..model.progress import Work, stage
-from ..model.recipe import Recipe
+from ..model.recipe import Group, Recipe
 from ..model.scene import Item, Mesh
 from ..model.settings import Settings
-from ..model.site import Obstacle, Place, Site
+from ..model.site import Obstacle, Paint, Place, Site
 from ..model.take import Actor
 from .as_rendered import Overrides, borrow, render_layer, reveal
+from .layouts import paint_names, read_paint
 from .meshes import read_mesh
 from .movers import as_movers
 from .sampling import sample_scene
@@ -44,8 +47,10 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         scene.frame_set(scene.frame_start)
         layer.update()
         outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
+        paints = {g.name: _paints(recipe, g, named, layer.depsgraph) for g in recipe.groups}
     family = Family(sample.items, len(sample.frames))
     grounds = {name for group in recipe.groups for name in group.ground}
+    seats = {name for group in recipe.groups for name in group.seats}
     moving = {
         member
         for group in find_groups(family, frozenset())
@@ -72,6 +77,10 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
             owners |= dict.fromkeys(parts, name)
             if moving.intersection(parts):
                 warnings.append(f"The ground '{name}' moves. Agents take it as it is at the start.")
+        elif parts and name in seats:
+            # The child that a mesh instances does not render where it stands itself.
+            copied = named[name].instance_type in ("VERTS", "FACES")
+            parts = parts if copied else family.below(parts[0])
         places[name] = _place(outline, [sample.items[part] for part in parts], to_metres)
     for actor in actors:
         if actor.name in places:  # a rig's own origin may stay behind while it walks
@@ -85,7 +94,28 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         for mesh, matrix in item.shapes
     )
     movers = tuple(m for actor in actors if actor.name not in grounds for m in as_movers(actor))
-    return Site(sample.frames, sample.fps, units, places, obstacles, movers, tuple(warnings))
+    painted = {
+        name: tuple(replace(each, triangles=each.triangles / units) for each in found)
+        for name, found in paints.items()
+    }
+    said = tuple(warnings)
+    return Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted)
+
+
+def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:
+    """On the area, or else on the ground."""
+    if not group.density:
+        return []
+    for names in ([group.area] if group.area else [], group.ground):
+        found = [read_paint(named[name], group.density, depsgraph) for name in names]
+        if any(found):
+            return [paint for paint in found if paint]
+    known = [n for name in (group.area, *group.ground) if name for n in paint_names(named[name])]
+    raise UserError(
+        f"{recipe.source}: group '{group.name}': 'density' names '{group.density}', which is no "
+        f"vertex group, attribute or mapped image of the area or ground. "
+        f"{suggestion(group.density, known)}"
+    )
 
 
 def _named_objects(scene: Any, recipe: Recipe) -> dict[str, Any]:
@@ -109,7 +139,10 @@ def _check_shapes(recipe: Recipe, places: dict[str, Place]) -> None:
             start = f"{recipe.source}: group '{group.name}': '{key}' names '{name}', which"
             if key == "ground" and not len(places[name].triangles):
                 faults.append(f"{start} has no faces to stand on. Name a mesh.")
-            if key == "path" and length(np.diff(places[name].line, axis=0)).sum() < 0.1:
+            if key == "exclude" and not len(places[name].triangles):
+                faults.append(f"{start} covers no ground. Name a mesh or a closed curve.")
+            curved = key == "path" or (key == "area" and group.layout == "curve")
+            if curved and length(np.diff(places[name].line, axis=0)).sum() < 0.1:
                 faults.append(f"{start} is no line to follow. Name a curve.")
     if faults:
         raise UserError("\n".join(faults))
@@ -126,9 +159,15 @@ def _outline(obj: Any, depsgraph: Any) -> Place:
     # One in an excluded collection is not evaluated, and its matrix may be stale.
     loose = not (evaluated.is_evaluated or obj.parent)
     matrix = np.array(obj.matrix_basis if loose else evaluated.matrix_world)
-    place = Place(matrix[None, :3, 3])
+    marks = [child for child in obj.children_recursive if child.type == "EMPTY"]
+    points = np.array([mark.matrix_world.translation for mark in marks] or [matrix[:3, 3]])
+    front = complex(direction(-on_plane(matrix[:3, 1]))) or -1j
+    place = Place(matrix[None, :3, 3], points=points, front=front)
     if obj.type in SHAPED and (data := evaluated.to_mesh()):
-        place = replace(place, triangles=_triangles(read_mesh(data), matrix))
+        mesh = read_mesh(data)
+        place = replace(place, triangles=_triangles(mesh, matrix))
+        if not len(mesh.triangles):
+            place = replace(place, points=transform(matrix, mesh.vertices))
         evaluated.to_mesh_clear()
     if obj.type == "CURVE" and obj.data.splines:
         line, closed = _centre_line(obj.data)
@@ -178,4 +217,5 @@ def _place(outline: Place, items: list[Item], to_metres: Array) -> Place:
         poses = square(np.nan_to_num(items[0].poses))
         centres = transform(poses @ np.linalg.pinv(poses[0]), centres)
     scale = to_metres[0, 0]
-    return Place(centres * scale, triangles * scale, outline.line * scale, outline.closed)
+    line, points = outline.line * scale, outline.points * scale
+    return Place(centres * scale, triangles * scale, line, outline.closed, points, outline.front)

@@ -18,14 +18,17 @@ from ..model.recipe import Group
 from ..model.tracks import ACTIONS, Build, Floor, Tracks
 from ..motion.edits import Transition
 from ..motion.graph import Graph
+from ..motion.library import Library, Playback
 from ..motion.repertoire import gather
 from .agents.minds import ERRANDS
+from .caching import Reel, cached, loops_for
 from .choosing import useful
 from .matching import Matcher
-from .posing import own_poses, rig_poses, shared_poses
+from .posing import own_poses, reel_poses, rig_poses, shared_poses
 
 MOST_RIGS = 6
 MOST_OWN_POSES = 700_000  # agents times frames
+SIT = LABELS.index("sit")
 GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
 
 
@@ -69,7 +72,9 @@ def build_of(graph: Graph) -> Build:
         if upright
         else 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
     )
-    return Build(radius, skeleton.height, walk, run)
+    seated = loops_for(library, "sit")[0]
+    lap = float(library.hips[seated, 1].mean()) if (library.labels[seated] == SIT).all() else 0.3
+    return Build(radius, skeleton.height, walk, run, lap)
 
 
 def check_gait(name: str, graph: Graph, group: Group, brain: Brain) -> None:
@@ -84,7 +89,7 @@ def check_gait(name: str, graph: Graph, group: Group, brain: Brain) -> None:
 
 def lacking(name: str, graph: Graph, tracks: Tracks, agents: Array) -> list[str]:
     """Warnings for what the agents are asked to do and have no clip for."""
-    labels = {LABELS[label] for label in np.unique(graph.library.labels[graph.core()])}
+    labels = {LABELS[label] for label in np.unique(graph.library.labels)}
     asked = [
         ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
     ]
@@ -105,9 +110,14 @@ def choose_level(level: str, tracks: Tracks) -> str:
 
 
 def animate(
-    graph: Graph, tracks: Tracks, agents: Array, level: str, floor: Floor, seed: int
+    graph: Graph, tracks: Tracks, agents: Array, level: str, floor: Floor | None, group: Group
 ) -> Work[Poses]:
-    library = graph.library
+    library, seed = graph.library, group.seed
+    # Seen closely, one who stands is worth a search, which steps round as it turns.
+    exact = level == "instanced" or (tracks.actions == ACTIONS.index("sit")).any()
+    if group.seats or (exact and (tracks.places == tracks.places[0]).all()):
+        reel = cached(library, tracks, agents)
+        return (yield from perform(library, reel, tracks, agents, level, floor))
     likings = stream(seed, tracks.group, "clips").random(
         (len(tracks), len(library.clips)), np.float32
     )
@@ -115,6 +125,27 @@ def animate(
     match = yield from stage(matching, 0, 0.3)
     if level == "instanced":
         return shared_poses(graph, match, agents)
+    return (
+        yield from stage(_locked(library, match.playback, tracks, agents, level, floor), 0.3, 1)
+    )
+
+
+def perform(
+    library: Library, reel: Reel, tracks: Tracks, agents: Array, level: str, floor: Floor | None
+) -> Work[Poses]:
+    if level == "instanced":
+        return reel_poses(library, reel, agents)
+    return (yield from _locked(library, reel.playback(), tracks, agents, level, floor))
+
+
+def _locked(
+    library: Library,
+    played: Playback,
+    tracks: Tracks,
+    agents: Array,
+    level: str,
+    floor: Floor | None,
+) -> Work[Poses]:
     if level == "rigs":
-        return (yield from stage(rig_poses(library, match, tracks, agents, floor), 0.3, 1))
-    return (yield from stage(own_poses(library, match, tracks, agents, floor), 0.3, 1))
+        return (yield from rig_poses(library, played, tracks, agents, floor))
+    return (yield from own_poses(library, played, tracks, agents, floor))

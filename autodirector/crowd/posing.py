@@ -14,21 +14,24 @@ from ..motion.feet import CLEARANCE, Bodies, lock_feet
 from ..motion.graph import Graph
 from ..motion.kinematics import pose
 from ..motion.library import Library, Playback
+from .caching import Reel
 from .matching import Match
 
 BATCH = 20_000  # poses at a time
 MOST_SHARED = 700  # each is a whole mesh in memory
+MOST_CACHED = 320
+SAME_POSE = 1e-6  # the squared gaps of all joints, in body heights
 
 
 def _locked(
-    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+    library: Library, whole: Playback, tracks: Tracks, agents: Array, floor: Floor | None
 ) -> Work[list[tuple[Bodies, Playback]]]:
     """The bodies in batches, in a world shrunk by each one's scale."""
     size, batches = max(1, BATCH // len(tracks.places)), []
     for start in range(0, len(agents), size):
         yield Progress("Planting the feet", start / len(agents))
         columns = slice(start, start + size)
-        scales, whole = tracks.scales[agents[columns]], match.playback
+        scales = tracks.scales[agents[columns]]
         playback = Playback(
             whole.leaving[:, columns], whole.entering[:, columns], whole.share[:, columns]
         )
@@ -36,22 +39,23 @@ def _locked(
         yaw = tracks.headings[:, agents[columns]] + np.pi / 2
 
         def ground(points: Array, bodies: Array, scales: Array = scales) -> Array:
+            assert floor
             result: Array = floor.under(points * scales[bodies, None]) / scales[bodies]
             return result
 
         bodies = Bodies(root, yaw, *library.poses(playback))
-        locked = lock_feet(library.skeleton, bodies, library.fps, ground, CLEARANCE)
+        locked = lock_feet(library.skeleton, bodies, library.fps, floor and ground, CLEARANCE)
         batches.append((locked, playback))
     return batches
 
 
 def own_poses(
-    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+    library: Library, played: Playback, tracks: Tracks, agents: Array, floor: Floor | None
 ) -> Work[OwnPoses]:
     shape = (len(tracks.places), len(agents), len(library.skeleton.names))
     poses = OwnPoses(agents, np.empty((*shape, 3), np.float32), np.empty((*shape, 4), np.float32))
     start = 0
-    for bodies, _ in (yield from _locked(library, match, tracks, agents, floor)):
+    for bodies, _ in (yield from _locked(library, played, tracks, agents, floor)):
         yield Progress("Posing the bodies", 1)
         columns = slice(start, start := start + bodies.yaw.shape[1])
         posed = pose(library.skeleton, bodies.hips, bodies.rotations)
@@ -60,10 +64,10 @@ def own_poses(
 
 
 def rig_poses(
-    library: Library, match: Match, tracks: Tracks, agents: Array, floor: Floor
+    library: Library, played: Playback, tracks: Tracks, agents: Array, floor: Floor | None
 ) -> Work[RigPoses]:
     clips: list[Clip] = []
-    for bodies, playback in (yield from _locked(library, match, tracks, agents, floor)):
+    for bodies, playback in (yield from _locked(library, played, tracks, agents, floor)):
         for column in range(bodies.yaw.shape[1]):
             agent = int(agents[len(clips)])
             tables = (bodies.yaw, bodies.hips, bodies.rotations, bodies.contacts)
@@ -99,3 +103,22 @@ def shared_poses(graph: Graph, match: Match, agents: Array) -> SharedPoses:
     stand_ins = np.zeros(len(uses), np.int32)
     stand_ins[used] = (dot(points[kept], points[kept]) - 2 * points @ points[kept].T).argmin(axis=1)
     return SharedPoses(agents, positions[kept], turns[kept], stand_ins[keys])
+
+
+def reel_poses(library: Library, reel: Reel, agents: Array) -> SharedPoses:
+    """Fades are seldom shown but far from any loop, so poses are kept by need and not by use."""
+    uses = np.bincount(reel.rows.ravel())
+    used, moments = np.flatnonzero(uses), reel.moments
+    playback = Playback(moments.leaving[used], moments.entering[used], moments.share[used])
+    positions, turns = pose(library.skeleton, *library.poses(playback)[:2])
+    points = positions.reshape(len(used), -1).astype(float)
+    squares, weights = dot(points, points), np.sqrt(uses[used])
+    gaps, nearest = np.full(len(used), np.inf), np.zeros(len(used), np.int32)
+    kept: list[int] = []
+    while len(kept) < MOST_CACHED and gaps.max() > SAME_POSE * library.skeleton.height**2:
+        kept.append(int((gaps * weights).argmax()))
+        found = squares + squares[kept[-1]] - 2 * np.einsum("ij,j", points, points[kept[-1]])
+        nearest[found < gaps], gaps = len(kept) - 1, np.minimum(gaps, found)
+    stand_ins = np.zeros(len(uses), np.int32)
+    stand_ins[used] = nearest
+    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[reel.rows])

@@ -8,28 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError, suggestion
-from ..model.recipe import KEYS, Group, Key, Recipe
+from ..model.keys import Key
+from ..model.recipe import KEYS, Group, Recipe
 from ..model.settings import read_choice, read_number
 from . import brains
-from .documents import check_header, read_toml
+from .documents import ESCAPES, check_header
+from .places import read_document
+from .recipe_checks import clashes
 
 VERSION = 1
 TOP_KEYS = ("kind", "version", "description", "seed", "group")
 ENDINGS = (".bvh", ".fbx", ".glb", ".gltf", ".blend", ".usd", ".usda", ".usdc", ".usdz", ".toml")
 SPELLINGS = {"behavior": "behaviour", "color_variation": "colour_variation"}
-IMPLIED = {"threat": "flee", "path": "follow", "goal": "cross"}
-# A backslash in double quotes is an escape to TOML, so "mocap\run.bvh" arrives damaged.
-ESCAPES = {ord(c): f"\\{letter}" for c, letter in zip("\b\t\n\f\r", "btnfr", strict=True)}
+IMPLIED = {"seats": "sit", "threat": "flee", "path": "follow", "goal": "cross"}
 
 
 def read_recipe(path: Path) -> Recipe:
-    try:
-        document = read_toml(path)
-    except UserError as fault:
-        if not re.search(r"Unescaped '\\'|hex value|Unicode scalar", str(fault)):
-            raise
-        raise UserError(f"{fault} Write a Windows path in single quotes, or with /.") from None
-    return parse_recipe(document, path.absolute().parent, str(path))
+    return parse_recipe(read_document(path).tables, path.absolute().parent, str(path))
 
 
 def parse_recipe(document: Mapping[str, Any], folder: Path, source: str) -> Recipe:
@@ -107,6 +102,8 @@ def _read_group(
     if "ground" not in given:
         found.append("'ground' is missing. Name the mesh that the agents stand on.")
     values.setdefault("behaviour", next((b for k, b in IMPLIED.items() if k in given), "stand"))
+    if "seats" in given and not given & {"count", "fill"}:
+        values["fill"] = 1.0
     try:
         brain = brains.load_brain(values["behaviour"])
         found += [
@@ -114,6 +111,7 @@ def _read_group(
             for key in brain.needs
             if key not in given
         ]
+        found += clashes(Group(**values), brain)
     except UserError as fault:
         found += [f"'behaviour': {line}" for line in str(fault).splitlines()]
     faults += [f"group '{values['name']}': {fault}" for fault in found]

@@ -35,6 +35,8 @@ ACTS = {
     "sit": "Sit where it is",
 }
 
+IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run"})
+
 
 @dataclass(frozen=True)
 class Brain:
@@ -50,3 +52,7 @@ class Brain:
         for node in nodes:
             nodes += node.children
         return {node.name for node in nodes if node.kind == "action"}
+
+    @property
+    def travels(self) -> bool:
+        return bool(self.acts - IN_PLACE)

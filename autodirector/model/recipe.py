@@ -3,39 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-Form = Literal[
-    "text",
-    "number",
-    "whole",
-    "choice",
-    "brain",  # a built-in brain's name, or a file
-    "object",
-    "objects",
-    "sources",  # files and folders, or names in the .blend
-    "pairs",  # a table from text to text
-    "tables",
-]
+from .keys import Key, key, keys_of, objects_of
+
+LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
 LEVELS = ("auto", "instanced", "unique", "rigs")
 MOST_AGENTS = 1_000_000
 MOST_SEED = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class Key:
-    form: Form
-    label: str
-    help: str
-    low: float = 0
-    high: float = 1
-    choices: tuple[str, ...] = ()
-
-
-def key(default: Any, *args: Any, **more: Any) -> Any:
-    return field(default_factory=lambda: default, metadata={"key": Key(*args, **more)})
 
 
 @dataclass(frozen=True)
@@ -48,7 +25,7 @@ class Group:
         "stand",
         "brain",
         "Behaviour",
-        "cross, wander, follow, stand, cheer, flee or a brain's file. "
+        "A built-in brain, such as cross or cheer, or a brain's file. "
         "Omitted: flee a threat, follow a path, cross to a goal, or else stand",
     )
     ground: tuple[str, ...] = key(
@@ -63,6 +40,28 @@ class Group:
     face: str = key("", "object", "Face", "What agents turn to when they stand")
     path: str = key("", "object", "Path", "A curve to follow")
     threat: str = key("", "object", "Threat", "What to flee from")
+    layout: str = key("scatter", "choice", "Layout", "How agents are placed", choices=LAYOUTS)
+    spacing: float = key(
+        0.0, "number", "Spacing", "Metres between neighbours, or 0 to suit their size", 0, 100
+    )
+    columns: int = key(
+        0,
+        "whole",
+        "Abreast",
+        "How many stand in a rank or the inner ring, or 0 to choose",
+        0,
+        10**5,
+    )
+    density: str = key(
+        "", "text", "Density", "A vertex group, attribute or image, painted on the area or ground"
+    )
+    exclude: tuple[str, ...] = key(
+        (), "objects", "Exclude", "Zones that nobody starts in or enters"
+    )
+    seats: tuple[str, ...] = key(
+        (), "objects", "Seats", "Chairs or benches, or what instances them or is their parent"
+    )
+    fill: float = key(0.0, "number", "Fill", "The share of the seats to fill, or 0 to go by count")
     characters: tuple[str | Path, ...] = key(
         (), "sources", "Characters", "Files or objects. Omitted: the built-in figure"
     )
@@ -91,7 +90,7 @@ class Group:
         "auto",
         "choice",
         "Level",
-        "instanced poses for masses, unique poses with locked feet, or real rigs",
+        "Instanced poses for masses, unique poses with locked feet, or real rigs",
         choices=LEVELS,
     )
     heroes: int = key(0, "whole", "Heroes", "How many agents get real rigs", 0, MOST_AGENTS)
@@ -107,8 +106,7 @@ class Group:
 
     def objects(self) -> list[tuple[str, str]]:
         """(key, name) for each object that it names."""
-        named = [(k, getattr(self, k)) for k, spec in KEYS.items() if spec.form == "object"]
-        return [("ground", name) for name in self.ground] + [pair for pair in named if pair[1]]
+        return objects_of(self)
 
 
 @dataclass(frozen=True)
@@ -118,4 +116,4 @@ class Recipe:
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
 
 
-KEYS: dict[str, Key] = {each.name: each.metadata["key"] for each in fields(Group)}
+KEYS: dict[str, Key] = keys_of(Group)

@@ -23,10 +23,19 @@ class Place:
     triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # [triangle, corner, 3]
     line: Array = field(default_factory=lambda: np.empty((0, 3)))  # [point, 3], for a curve
     closed: bool = False
+    points: Array = field(default_factory=lambda: np.empty((0, 3)))  # if it has no faces
+    front: complex = -1j  # its own -Y, on the ground
 
     def centre(self, frame: int) -> Array:
         result: Array = self.centres[min(frame, len(self.centres) - 1)]
         return result
+
+
+@dataclass(frozen=True, eq=False)
+class Paint:
+    triangles: Array  # [triangle, corner, 3]
+    values: Array  # [triangle, corner, 1]; or 2, to look up in the image
+    image: Array | None = None  # [row, column]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +65,7 @@ class Site:
     obstacles: tuple[Obstacle, ...] = ()  # the still set, grounds included
     movers: tuple[Mover, ...] = ()
     warnings: tuple[str, ...] = ()
+    paints: Mapping[str, tuple[Paint, ...]] = field(default_factory=dict)  # by the group's name
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
 
     def ground(self, group: Group) -> Array:

@@ -28,6 +28,7 @@ class Build:
     height: float
     walk_speed: float
     run_speed: float  # the same as `walk_speed` if it has no faster clip
+    lap: float = 0.3  # from its feet back to its hips, when it sits
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ def take_bearings(
 
 def _start(site: Site, grid: Grid, group: Group, to_path: Route | None, comfort: float) -> Array:
     fit = 0.9 * comfort
-    if group.area:
+    if group.area and group.layout == "scatter":
         place = site.places[group.area]
         nodes = nodes_of(grid, Place(place.centres[:1], place.triangles), grid.clearance >= fit)
         if not len(place.triangles):

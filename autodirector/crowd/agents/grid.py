@@ -10,6 +10,7 @@ from ...maths.arrays import Array, transform
 from ...maths.nearby import direction
 from ...maths.raster import Lattice, heights, nearest_on_edges, normals, planes
 from ...model.site import Obstacle
+from .painting import covers
 
 STEP_M = 0.3  # the highest stair
 TRIP_M = 0.15  # what is lower, and not ground, is walked over
@@ -23,8 +24,14 @@ class Grid:
     """Node arrays have a last row for `nowhere`, which is what a failed look-up gives."""
 
     def __init__(
-        self, lattice: Lattice, ground: Array, obstacles: Sequence[Obstacle], headroom: float
+        self,
+        lattice: Lattice,
+        ground: Array,
+        obstacles: Sequence[Obstacle],
+        headroom: float,
+        zones: Sequence[Array] = (),
     ) -> None:
+        """`zones` are the triangles of places to keep out of."""
         self.lattice, self.cell = lattice, lattice.cell
         self._climb = max(STEP_M, self.cell)
         self._index(*_surfaces(lattice, ground, self._climb))
@@ -33,6 +40,9 @@ class Grid:
         self._block(ground, self._climb + 0.01, headroom, blocked, covered, walls)
         for triangles in _in_batches(obstacles, lattice):
             self._block(triangles, TRIP_M, headroom, blocked, covered, walls)
+        for zone in zones:
+            inside = covers(zone, np.c_[self.centres.real, self.centres.imag, self.z])
+            blocked[inside], walls[inside] = True, self.centres[inside]
         blocked[self.nowhere] = True
         self.covered = covered  # under an upward face, as the inside of a solid is
         beside = self._links()

@@ -62,6 +62,10 @@ class Minds:
         self._joined = np.zeros(count, bool)
         bodies.heading[:] = 2 * np.pi * traits[5]
 
+    def turn_to(self, facing: Array) -> None:
+        """As the layout has them, where it says."""
+        self.bodies.heading[facing != 0] = np.angle(facing[facing != 0])
+
     def claims(self) -> Discs:
         """Where its agents stand, or mean to."""
         standing = (self._errands == NONE) | self._there

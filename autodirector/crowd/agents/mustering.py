@@ -14,11 +14,12 @@ from ...model.errors import UserError
 from ...model.progress import Progress, Work
 from ...model.recipe import Group
 from ...model.site import Site
-from ...model.tracks import Build
+from ...model.tracks import Build, Tracks
 from .bearings import Bearings, UnreachableError, take_bearings
 from .bodies import Bodies, radii
 from .grid import Grid
-from .placing import Discs, scatter
+from .layouts import Layout, lay_out, take_seats
+from .placing import Discs
 from .regions import lay_grid
 from .variety import Neighbourhood, about_one
 
@@ -29,12 +30,20 @@ class Muster:
 
     group: Group
     builds: Sequence[Build]
-    bearings: Bearings
-    discs: Discs
+    bearings: Bearings | None  # those in seats need none
+    layout: Layout
     characters: Array
     scales: Array
     tints: Array
     phases: Array
+
+    @property
+    def discs(self) -> Discs:
+        return self.layout.discs
+
+    def tracks(self, places: Array, headings: Array, actions: Array) -> Tracks:
+        who = (self.characters, self.scales, self.tints, self.phases)
+        return Tracks(self.group.name, places, headings, actions, *who)
 
     def embody(self, bodies: Bodies) -> Array:
         """Fill in its agents' bodies, and return the speed at which each likes to walk."""
@@ -57,12 +66,12 @@ def muster(
     builds: Mapping[str, Sequence[Build]],
     taken: Discs,
 ) -> Work[list[Muster]]:
-    grids: dict[tuple[frozenset[str], bool], Grid] = {}
+    grids: dict[tuple[object, bool], Grid] = {}
 
     def bearings_of(group: Group, whole: bool) -> Bearings:
-        ground = frozenset(group.ground)
+        ground = _ground_of(group)
         if (ground, whole) not in grids:
-            sharing = [each for each in groups if frozenset(each.ground) == ground]
+            sharing = [each for each in groups if _ground_of(each) == ground]
             headroom = max(build.height for each in sharing for build in builds[each.name])
             grids[ground, whole] = lay_grid(site, sharing, headroom, whole)
         core, comfort = np.max([radii(build) for build in builds[group.name]], axis=0).tolist()
@@ -71,37 +80,45 @@ def muster(
     musters, faults = [], []
     for number, group in enumerate(groups):
         yield Progress("Finding routes", number / len(groups))
+        cast, bearings = builds[group.name], None
         try:
-            try:
-                bearings = bearings_of(group, whole=False)
-            except UnreachableError:
-                bearings = bearings_of(group, whole=True)
+            if group.seats:
+                layout = take_seats(site, group, cast, taken)
+            else:
+                try:
+                    bearings = bearings_of(group, whole=False)
+                except UnreachableError:
+                    bearings = bearings_of(group, whole=True)
+                yield Progress("Placing the agents", (number + 0.7) / len(groups))
+                layout = lay_out(site, group, cast, bearings, taken)
         except UserError as fault:
             faults.append(str(fault))
             continue
-        yield Progress("Placing the agents", (number + 0.7) / len(groups))
-        musters.append(_place(group, builds[group.name], bearings, taken))
+        musters.append(enlist(group, cast, bearings, layout))
         taken += musters[-1].discs
     if faults:
         raise UserError("\n".join(faults))
     return musters
 
 
-def _place(group: Group, builds: Sequence[Build], bearings: Bearings, taken: Discs) -> Muster:
+def _ground_of(group: Group) -> object:
+    return frozenset(group.ground), frozenset(group.exclude)
+
+
+def enlist(
+    group: Group, builds: Sequence[Build], bearings: Bearings | None, layout: Layout
+) -> Muster:
     def random(purpose: str) -> np.random.Generator:
         return stream(group.seed, group.name, purpose)
 
-    core, comfort = np.max([radii(build) for build in builds], axis=0).tolist()
-    radius = max(0.95 * comfort, core * (1 + group.size_variation))
-    discs = scatter(bearings.grid, bearings.start, group.count, radius, taken, random("places"))
-    around = Neighbourhood(discs.places)
+    around = Neighbourhood(layout.discs.places)
     return Muster(
         group,
         builds,
         bearings,
-        discs,
+        layout,
         around.kinds(random("characters"), len(builds)),
-        about_one(random("sizes"), len(discs), group.size_variation),
+        about_one(random("sizes"), len(layout.discs), group.size_variation),
         around.shares(random("tints")),
         around.shares(random("phases")),
     )

@@ -51,6 +51,21 @@ class Outsiders:
         """Where they are until an agent has had time to get out of the way."""
         return sum((self.discs(moment / 4) for moment in range(6)), Discs.none())
 
+    def swept(self) -> Discs:
+        """Wherever any of them comes, four times a second."""
+        found = [self.discs(0)]
+        last = found[0]
+        for seconds in np.arange(0.25, self._last / self._fps + 0.25, 0.25).tolist():
+            now = self.discs(seconds)
+            strides = np.abs(now.places - last.places).clip(0, TOP_SPEED / 4)
+            found.append(
+                Discs(now.places, now.z, now.radii + strides / 2)[(strides > 0) | (now.z != last.z)]
+            )
+            last = now
+        return Discs(
+            *(np.concatenate([getattr(d, n) for d in found]) for n in ("places", "z", "radii"))
+        )
+
     def at_end(self) -> Discs:
         return self.discs(self._last / self._fps)
 

@@ -59,22 +59,34 @@ class Discs:
 
 
 def scatter(
-    grid: Grid, nodes: Array, count: int, radius: float, taken: Discs, random: np.random.Generator
+    grid: Grid,
+    nodes: Array,
+    count: int,
+    radius: float,
+    taken: Discs,
+    random: np.random.Generator,
+    weights: Array | None = None,
 ) -> Discs:
     """Up to `count` places. The rounds are few and bounded by the area, so a full one ends soon."""
     placed = Discs.none()
     area = len(nodes) * grid.cell**2
-    spare = np.clip(0.6 * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MOST_SPARE_M)
+    chances = None if weights is None else weights / weights.sum()
+    spare = (
+        0.0
+        if weights is not None
+        else np.clip(0.6 * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MOST_SPARE_M)
+    )
     for looseness in LOOSENESS:
         if len(placed) == count or not len(nodes):
             break
         gap = float(spare * looseness)
         tries = int(min(area / (2 * radius + gap) ** 2, 8 * count)) + 8
-        chosen = random.choice(nodes, tries if len(placed) == 0 else 3 * tries)
+        chosen = random.choice(nodes, tries if len(placed) == 0 else 3 * tries, p=chances)
         jitter = random.uniform(-0.5, 0.5, (len(chosen), 2)) @ np.array([1, 1j]) * grid.cell
         darts = Discs(grid.centres[chosen] + jitter, grid.z[chosen], np.full(len(chosen), radius))
         free = grid.room(darts.places, chosen) >= 0.9 * radius + gap / 4
         free[darts.gaps(taken + placed, gap)[0]] = False
-        darts = darts[free][:tries]
+        # Too many at once would crowd each other out most where the paint is thickest.
+        darts = darts[free][: tries if weights is None else min(tries, count // 2 + 8)]
         placed += darts[darts.apart(gap)][: count - len(placed)]
     return placed

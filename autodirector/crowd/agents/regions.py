@@ -28,6 +28,8 @@ def lay_grid(site: Site, groups: Sequence[Group], headroom: float, whole: bool) 
         names = {name for g in groups for name in (g.area, g.goal, g.path) if name}
         points = np.concatenate([_points(site.places[name]) for name in names])
         margin = MARGIN_M + np.sqrt(sum(group.count for group in groups))
+        # A formation may be far larger than the place that it is drawn up on.
+        margin += max(_depth(group) for group in groups)
         low, high = np.clip([points.min(axis=0) - margin, points.max(axis=0) + margin], low, high)
     window = float(np.prod((high - low)[:2]))
     level = ground[np.abs(normals(ground)[:, 2]) >= LEAST_LEVEL]
@@ -35,7 +37,15 @@ def lay_grid(site: Site, groups: Sequence[Group], headroom: float, whole: bool) 
     budget = max(NODES, NODES_EACH * sum(group.count for group in groups))
     cell = float(np.sqrt(max(min(area, window), window / MOST_CELLS) / budget))
     obstacles = [each for each in site.obstacles if each.name not in groups[0].ground]
-    return Grid(Lattice.over(low, high, max(cell, FINEST_M)), ground, obstacles, headroom)
+    zones = [site.places[name].triangles for name in groups[0].exclude]
+    return Grid(Lattice.over(low, high, max(cell, FINEST_M)), ground, obstacles, headroom, zones)
+
+
+def _depth(group: Group) -> float:
+    if group.layout in ("scatter", "curve"):
+        return 0.0
+    abreast = group.columns or (group.count if group.layout == "ring" else group.count**0.5) or 1
+    return float(max(abreast, group.count / abreast) * (group.spacing or 1.2))
 
 
 def _points(place: Place) -> Array:

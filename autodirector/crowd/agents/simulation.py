@@ -19,6 +19,8 @@ from .minds import Minds
 from .mustering import Muster, muster
 from .neighbours import neighbours
 from .outsiders import Outsiders
+from .placing import Discs
+from .standing import stand
 from .tracing import REACH, on_frames, on_ground
 
 RUNNING = 1.9  # m/s
@@ -38,6 +40,36 @@ def simulate(
     """
     outsiders = Outsiders(site, others)
     musters = yield from stage(muster(site, groups, brains, builds, outsiders.at_start()), 0, 0.2)
+    # Whoever may have to step aside is steered.
+    busy = any(brain.travels for brain in brains.values())
+    passing = None if busy else outsiders.swept()
+    made: dict[str, Tracks] = {}
+    for each in musters:
+        if _stays_put(each, passing):
+            standing = stand(site, each, brains[each.group.name])
+            made[each.group.name] = yield from stage(standing, 0.2, 0.2 if busy else 1)
+    if steered := [each for each in musters if each.group.name not in made]:
+        outsiders = Outsiders(site, [*others, *made.values()])
+        for tracks in (yield from stage(steer(site, steered, brains, outsiders), 0.2, 1)):
+            made[tracks.group] = tracks
+    warnings = [
+        f"Group '{group.name}': placed {len(each.discs)} of {each.layout.asked}. There is no room "
+        f"for more on '{(*group.seats, group.area or group.path or group.ground[0])[0]}'."
+        for each, group in zip(musters, groups, strict=True)
+        if len(each.discs) < each.layout.asked
+    ]
+    return [made[group.name] for group in groups], warnings
+
+
+def _stays_put(muster: Muster, passing: Discs | None) -> bool:
+    if muster.bearings is None:
+        return True
+    return passing is not None and not len(muster.discs.gaps(passing, 0.3)[0])
+
+
+def steer(
+    site: Site, musters: list[Muster], brains: Mapping[str, Brain], outsiders: Outsiders
+) -> Work[list[Tracks]]:
     crowd = Crowd(site, musters, brains, outsiders)
     frames, fps = len(site.frames), float(site.fps)
     shape = (int((frames - 1) / fps / TICK_S) + REACH + 2, crowd.agents)
@@ -46,7 +78,7 @@ def simulate(
     own = crowd.bodies.part(slice(crowd.agents))
     for tick in range(shape[0]):
         if tick % THINK_EVERY == 0:
-            yield Progress("Steering the crowd", 0.2 + 0.7 * tick / shape[0])
+            yield Progress("Steering the crowd", 0.9 * tick / shape[0])
         crowd.prepare(tick)
         places[tick], z[tick], headings[tick] = own.place, own.z, own.heading
         for rows, minds in zip(crowd.rows, crowd.minds, strict=True):
@@ -54,28 +86,13 @@ def simulate(
         crowd.advance(tick)
     nearest_ticks = np.round(np.arange(frames) / fps / TICK_S).astype(int)
     tracks: list[Tracks] = []
-    warnings = []
     for each, rows in zip(musters, crowd.rows, strict=True):
         yield Progress("Laying the tracks on the ground", 0.9 + 0.1 * len(tracks) / len(musters))
-        group, flat = each.group, on_frames(places[:, rows], frames, fps)
-        tracks.append(
-            Tracks(
-                group.name,
-                on_ground(flat, z[nearest_ticks, rows], site.floor(group)),
-                on_frames(headings[:, rows], frames, fps),
-                actions[nearest_ticks, rows],
-                each.characters,
-                each.scales,
-                each.tints,
-                each.phases,
-            )
-        )
-        if len(each.discs) < group.count:
-            warnings.append(
-                f"Group '{group.name}': placed {len(each.discs)} of {group.count}. There is no "
-                f"room for more on '{group.area or group.path or group.ground[0]}'."
-            )
-    return tracks, warnings
+        flat = on_frames(places[:, rows], frames, fps)
+        points = on_ground(flat, z[nearest_ticks, rows], site.floor(each.group))
+        turns = on_frames(headings[:, rows], frames, fps)
+        tracks.append(each.tracks(points, turns, actions[nearest_ticks, rows]))
+    return tracks
 
 
 class Crowd:
@@ -91,7 +108,9 @@ class Crowd:
         for each, rows in zip(musters, self.rows, strict=True):
             part, group = self.bodies.part(rows), each.group
             walk = each.embody(part)
+            assert each.bearings
             self.minds.append(Minds(site, group, brains[group.name], each.bearings, part, walk))
+            self.minds[-1].turn_to(each.layout.facing)
         self._courses: Array = np.empty((0, 0))
         self._near = (np.empty(0, np.intp), np.empty(0, np.intp))
 

@@ -21,6 +21,8 @@ ADDING = {
     "labels": "Give a clip a label, in place of the one that is found from its motion",
     "bone_map": "Say which bone is a part of the body, in place of the automatic match",
     "steps": "Add something to play",
+    "exclude": "Add a zone that nobody starts in or enters",
+    "seats": "Add chairs or benches, or what instances them",
 }
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 

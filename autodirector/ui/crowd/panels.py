@@ -44,7 +44,7 @@ def _other_places(group: Any) -> list[str]:
     ]
 
 
-def _draw_picker(layout: Any, holder: Any, key: str, label: str) -> Any:
+def draw_picker(layout: Any, holder: Any, key: str, label: str) -> Any:
     row = layout.row(align=True)
     row.prop(holder, key, text=label)
     if getattr(holder, f"{key}_missing"):
@@ -108,7 +108,7 @@ class AUTODIRECTOR_PT_crowd(Tab):
         if group.behaviour == OWN_FILE:
             layout.prop(group, "behaviour_file")
         for index, ground in enumerate(group.ground):
-            row = _draw_picker(layout, ground, "object", " " if index else KEYS["ground"].label)
+            row = draw_picker(layout, ground, "object", " " if index else KEYS["ground"].label)
             if index:
                 list_button(row, "remove_row", group, "ground", icon="REMOVE").index = index
             else:
@@ -116,7 +116,7 @@ class AUTODIRECTOR_PT_crowd(Tab):
         if not group.ground:
             list_button(layout, "add_row", group, "ground", text="Add Ground", icon="ADD")
         for key in ("area", *_first_places(group)):
-            _draw_picker(layout, group, key, KEYS[key].label)
+            draw_picker(layout, group, key, KEYS[key].label)
 
     def draw_buttons(self, layout: Any) -> None:
         column = layout.column(align=True)
@@ -148,7 +148,27 @@ class AUTODIRECTOR_PT_crowd_places(OfTheGroup):
     def draw(self, context: Any) -> None:
         layout, group = self.form().column(), active_group(context)
         for key in _other_places(group):
-            _draw_picker(layout, group, key, KEYS[key].label)
+            draw_picker(layout, group, key, KEYS[key].label)
+
+
+def draw_objects(layout: Any, group: Any, key: str) -> None:
+    for index, each in enumerate(getattr(group, key)):
+        row = draw_picker(layout, each, "object", " " if index else KEYS[key].label)
+        list_button(row, "remove_row", group, key, icon="REMOVE").index = index
+    list_button(layout, "add_row", group, key, text=f"Add to {KEYS[key].label}", icon="ADD")
+
+
+class AUTODIRECTOR_PT_crowd_layout(OfTheGroup):
+    bl_label = "Layout"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form().column(), active_group(context)
+        for key in ("layout", "spacing", "columns", "density"):
+            layout.prop(group, key)
+        draw_objects(layout, group, "exclude")
+        draw_objects(layout, group, "seats")
+        if group.seats or group.fill:
+            layout.prop(group, "fill")
 
 
 class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
@@ -204,6 +224,7 @@ CLASSES = (
     AUTODIRECTOR_UL_groups,
     AUTODIRECTOR_PT_crowd,
     AUTODIRECTOR_PT_crowd_places,
+    AUTODIRECTOR_PT_crowd_layout,
     AUTODIRECTOR_PT_crowd_cast,
     AUTODIRECTOR_PT_crowd_variety,
     AUTODIRECTOR_PT_crowd_output,

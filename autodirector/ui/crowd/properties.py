@@ -8,10 +8,12 @@ from typing import Any
 
 import bpy
 
+from ...blender.layouts import paint_names
 from ...formats import brains
 from ...model.brain import Brain
 from ...model.errors import UserError
-from ...model.recipe import KEYS, MOST_SEED, Group, Key
+from ...model.keys import Key
+from ...model.recipe import KEYS, MOST_SEED, Group
 from . import fields, rows
 from .naming import renamed
 
@@ -20,19 +22,27 @@ OWN_FILE = "FILE"
 CLIP_KEYS = ("clips", "labels", "bone_map", "transitions")
 ROW_TYPES = {
     "ground": rows.CrowdGround,
+    "exclude": rows.CrowdObject,
+    "seats": rows.CrowdObject,
     "characters": rows.CrowdSource,
     "clips": rows.CrowdSource,
     "labels": rows.CrowdLabel,
     "bone_map": rows.CrowdBone,
     "transitions": rows.CrowdTransition,
 }
-LEVEL_TIPS = {
+TIPS = {
+    "scatter": "At random over the area, by the density if there is one",
+    "curve": "Along the curve that is the area",
+    "grid": "In ranks and files, on the middle of the area",
+    "staggered": "In ranks, each in the gaps of the one before",
+    "wedge": "In a triangle, point first",
+    "ring": "In circles, facing in",
     "auto": "Choose by the size of the group",
     "instanced": "Shared poses: the lightest, for masses",
     "unique": "Each agent has its own poses, with locked feet",
     "rigs": "Each agent is a real rig with an action: the heaviest",
 }
-SOFT_MOST = {"count": 1000, "heroes": 20, "speed": 5, "height": 3}
+SOFT_MOST = {"count": 1000, "heroes": 20, "speed": 5, "height": 3, "spacing": 5, "columns": 50}
 
 
 def setup(scene: Any) -> Any:
@@ -81,6 +91,11 @@ def _behaviours() -> list[tuple[str, str, str]]:
     return [*shipped, (OWN_FILE, "From File", "A brain of your own")]
 
 
+def _painted(group: Any) -> list[str]:
+    objects = (group.area, *(row.object for row in group.ground))
+    return [name for obj in objects if obj for name in paint_names(obj)]
+
+
 def _properties(key: str, spec: Key) -> dict[str, Any]:
     default, about = getattr(Group(), key), (spec.label, spec.help.replace("Omitted", "If empty"))
     if key in ROW_TYPES:
@@ -93,8 +108,10 @@ def _properties(key: str, spec: Key) -> dict[str, Any]:
             f"{key}_file": fields.path("File", "A brain's .toml file"),
         }
     if spec.form == "choice":
-        items = [(word, word.title(), LEVEL_TIPS.get(word, "")) for word in spec.choices]
-        return {key: fields.choice(spec.label, "How agents are made", items, default=default)}
+        items = [(word, word.title(), TIPS.get(word, "")) for word in spec.choices]
+        return {key: fields.choice(*about, items, default=default)}
+    if key == "density":
+        return {key: fields.word(*about, _painted)}
     if spec.form == "text":
         return {key: fields.text(*about, update=renamed if key == "name" else None)}
     about = spec.label, spec.help.partition(". Omitted")[0]

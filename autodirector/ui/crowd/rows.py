@@ -43,6 +43,10 @@ class CrowdGround(bpy.types.PropertyGroup):
     __annotations__ = fields.picked("object", KEYS["ground"].label, KEYS["ground"].help)
 
 
+class CrowdObject(bpy.types.PropertyGroup):
+    __annotations__ = fields.picked("object", "Object", "An object in the scene")
+
+
 class CrowdSource(bpy.types.PropertyGroup):
     """A character or a clip. `kind` is the property that holds it."""
 
@@ -149,4 +153,4 @@ def add_transition(owner: Any, source: str, target: str) -> Any:
     return row
 
 
-CLASSES = (CrowdGround, CrowdSource, CrowdLabel, CrowdBone, CrowdStep, CrowdTransition)
+CLASSES = (CrowdGround, CrowdObject, CrowdSource, CrowdLabel, CrowdBone, CrowdStep, CrowdTransition)

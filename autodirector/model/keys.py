@@ -1,0 +1,55 @@
+"""How a key of a crowd's recipe is declared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+Form = Literal[
+    "text",
+    "number",
+    "whole",
+    "flag",
+    "vector",  # [x, y] or [x, y, z]
+    "choice",
+    "brain",  # a built-in brain's name, or a file
+    "object",
+    "objects",
+    "sources",  # files and folders, or names in the .blend
+    "pairs",  # a table from text to text
+    "tables",
+    "rows",  # tables whose keys are declared too
+]
+
+
+@dataclass(frozen=True)
+class Key:
+    form: Form
+    label: str
+    help: str
+    low: float = 0
+    high: float = 1
+    choices: tuple[str, ...] = ()
+    row: Any = None  # the class of each row
+
+
+def key(default: Any, *args: Any, **more: Any) -> Any:
+    return field(default_factory=lambda: default, metadata={"key": Key(*args, **more)})
+
+
+def keys_of(kind: Any) -> dict[str, Key]:
+    return {each.name: each.metadata["key"] for each in fields(kind)}
+
+
+def objects_of(holder: Any) -> list[tuple[str, str]]:
+    """(key, name) for each object that it names, in its rows too."""
+    found: list[tuple[str, str]] = []
+    for name, spec in keys_of(holder).items():
+        value = getattr(holder, name)
+        if spec.form == "rows":
+            found += [(f"{name}.{k}", each) for row in value for k, each in objects_of(row)]
+        elif spec.form in ("object", "objects"):
+            found += [
+                (name, each) for each in ([value] if spec.form == "object" else value) if each
+            ]
+    return found
