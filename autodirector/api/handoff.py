@@ -1,18 +1,29 @@
-"""Looking at an edit, and handing it on."""
+"""Looking at an edit, and handing it on. Each takes a scene or its sequencer scene."""
 
 from __future__ import annotations
 
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 from ..blender import preview as pictures
-from ..blender.edit import read_record
-from ..blender.playing import PlayedShot, screened_shots
-from ..blender.sequence import story_scene
+from ..blender.keys import curves_of
+from ..blender.playing import PlayedShot, lens_mm
+from ..blender.sequence import build_sequence, screen_scene, story_scene
+from ..formats.cut_lists import WRITERS, Cut, CutList
+from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing
+from ..model.errors import UserError
 from ..model.progress import Work, finish, stage
-from .scenes import PathName
+from ..model.shots import SIZE_LABELS
+from .plans import stored_plan, write_plan
+from .scenes import PathName, editable
+from .viewing import on_screen, view_edit
+
+PLAN_ENDINGS = (".toml", ".json")
+EXPORT_ENDINGS = (*WRITERS, *PLAN_ENDINGS)
 
 
 def preview(
@@ -20,12 +31,14 @@ def preview(
     video: PathName | None = None,
     sheet: PathName | None = None,
     strip: bool = False,
+    floor_plan: PathName | None = None,
+    burn_ins: bool = True,
 ) -> None:
-    """Write an MP4 playblast, a PNG contact sheet, or both, of any edit.
+    """Write any of an MP4 playblast, a PNG contact sheet and an SVG floor plan, of any edit.
 
     With `strip`, the sheet shows the first, middle and last frame of each shot.
     """
-    finish(previewing(scene, video, sheet, strip))
+    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins))
 
 
 def previewing(
@@ -33,22 +46,85 @@ def previewing(
     video: PathName | None = None,
     sheet: PathName | None = None,
     strip: bool = False,
+    floor_plan: PathName | None = None,
+    burn_ins: bool = True,
 ) -> Work[None]:
     """`preview` in steps."""
-    scene = story_scene(scene or bpy.context.scene)
-    assert scene
-    movie, picture = (None if path is None else Path(path) for path in (video, sheet))
-    shots = _shots(scene)
-    split = 0.1 if movie else 1
-    with all_or_nothing(None, movie, picture) as drafts:
-        if picture:
-            yield from stage(
-                pictures.contact_sheet(scene, drafts[picture], None, strip, shots), 0, split
-            )
-        if movie:
-            yield from stage(pictures.playblast(scene, drafts[movie], shots), split, 1)
+    story = story_scene(scene or bpy.context.scene)
+    paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
+    shots = on_screen(story)
+    with all_or_nothing(None, *paths) as drafts:
+        plan, picture, movie = (path and drafts[path] for path in paths)
+        jobs = [
+            *([(1, _floor_plan(story, plan, shots))] if plan else ()),
+            *([(1, pictures.contact_sheet(story, picture, None, strip, shots))] if picture else ()),
+            *([(9, pictures.playblast(story, movie, shots, burn_ins))] if movie else ()),
+        ]
+        done, total = 0, sum(share for share, _ in jobs)
+        for share, job in jobs:
+            yield from stage(job, done / total, (done + share) / total)
+            done += share
 
 
-def _shots(scene: bpy.types.Scene) -> list[PlayedShot]:
-    record = read_record(scene)
-    return screened_shots(scene, record.film, record.cameras)
+def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
+    """Any edit as it plays now, in screen order."""
+    story = story_scene(scene or bpy.context.scene)
+    cuts, frame = [], story.frame_start
+    for shot in on_screen(story):
+        planned = shot.planned
+        about = (planned.size, planned.subjects, planned.reason) if planned else ("", (), "")
+        frames = frame, frame + shot.length - 1, shot.start, shot.end
+        cuts.append(Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(shot), *about))
+        frame += shot.length
+    fps = (story.render.fps / Fraction(story.render.fps_base)).limit_denominator(1001)
+    return CutList(story.name, fps, tuple(cuts))
+
+
+def export(scene: bpy.types.Scene | None, path: PathName) -> None:
+    """By ending: the cuts as .otio, .edl or .csv, or a shot plan as .toml or .json."""
+    target = Path(path)
+    if (ending := target.suffix.lower()) not in EXPORT_ENDINGS:
+        raise UserError(f"'{target}' must end in one of: {', '.join(EXPORT_ENDINGS)}.")
+    if ending in PLAN_ENDINGS:
+        write_plan(stored_plan(story_scene(scene or bpy.context.scene)), target)
+        return
+    text = WRITERS[ending](cut_list(scene))
+    with all_or_nothing(None, target) as drafts:
+        _write(drafts[target], text)
+
+
+def sequence(scene: bpy.types.Scene | None = None) -> tuple[bpy.types.Scene, tuple[str, ...]]:
+    """Build any edit as scene strips. Returns the sequencer scene, and any warnings."""
+    story = editable(story_scene(scene or bpy.context.scene))
+    warnings = build_sequence(story, on_screen(story), asked=True)
+    return screen_scene(story), warnings
+
+
+def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
+    seen = yield from view_edit(scene, shots)
+    if not seen.cameras:
+        raise UserError("The edit looks through no camera object, so there is nothing to draw.")
+    stations = [Station(camera, _facts(shot)) for shot, camera in seen.cameras]
+    _write(path, draw_floor_plan(seen.sample, seen.take, stations))
+
+
+def _facts(shot: PlayedShot) -> str:
+    lens, planned = _lens(shot), shot.planned
+    facts = [f"{shot.start}-{shot.end}", shot.timing.lower(), f"{lens:.0f} mm" if lens else ""]
+    facts += [SIZE_LABELS[planned.size], *planned.subjects[:2]] if planned else []
+    return ", ".join(filter(None, facts))
+
+
+def _lens(shot: PlayedShot) -> float | None:
+    """On its middle frame, wherever the playhead is."""
+    if (lens := lens_mm(shot.camera)) is None:
+        return None
+    zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]
+    return round(zooms[0].evaluate(shot.middle) if zooms else lens, 2)
+
+
+def _write(draft: Path, text: str) -> None:
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+    except OSError as fault:
+        raise UserError(f"Cannot write in '{draft.parent}': {fault.strerror}.") from None

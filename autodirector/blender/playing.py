@@ -89,7 +89,7 @@ def screened_shots(scene: Any, film: Film | None, cameras: Iterable[Any] = ()) -
             sources = [PlayedShot(camera, *whole, replay=True, planned=shot)]
         else:
             continue
-        for piece in _within(sources, start, stop, each.speed):
+        for piece in _within(sources, start, stop, float(each.speed)):
             if shots and replace(shots[-1], start=piece.start, end=piece.end) == piece:
                 runs_on = shots[-1].end + 1 == piece.start and piece.speed == 1
                 piece = replace(piece, start=shots.pop().start) if runs_on else piece

@@ -62,7 +62,7 @@ def build_sequence(scene: Any, shots: Sequence[PlayedShot], asked: bool = False)
     # Blender 5.2 files this cache by whole frames, and would repeat them in slow motion.
     screen.sequence_editor_create().use_cache_raw = False
     muted = _strike(screen)
-    theirs = sorted(_strips(screen), key=lambda strip: -strip.channel)
+    theirs = sorted(strips_of(screen), key=lambda strip: -strip.channel)
     if theirs and (lift := SPEED + 1 - theirs[-1].channel) > 0:
         for strip in theirs:
             strip.channel += lift
@@ -95,7 +95,7 @@ def remove_sequence(scene: Any) -> bool:
     return screen is not None
 
 
-def _strips(scene: Any, nested: bool = False) -> Any:
+def strips_of(scene: Any, nested: bool = False) -> Any:
     if not (editor := scene.sequence_editor):
         return ()
     name = "strips" if hasattr(editor, "strips") else "sequences"  # before 4.4
@@ -107,9 +107,9 @@ def _is_ours(strip: Any) -> bool:
 
 
 def _in_use(screen: Any) -> bool:
-    cut_in = (strip for other in bpy.data.scenes for strip in _strips(other, nested=True))
+    cut_in = (strip for other in bpy.data.scenes for strip in strips_of(other, nested=True))
     return (
-        not all(map(_is_ours, _strips(screen)))
+        not all(map(_is_ours, strips_of(screen)))
         or bool(screen.objects or screen.timeline_markers)
         or any(strip.type == "SCENE" and strip.scene == screen for strip in cut_in)
     )
@@ -125,7 +125,7 @@ def _parts(strip: Any) -> list[Any]:
 
 def _strike(screen: Any) -> list[str]:
     """Remove our strips. Returns the names of the artist's that had to be muted."""
-    strips = _strips(screen)
+    strips = strips_of(screen)
     # Blender deletes an effect with its input, so such an input becomes the artist's.
     built_on = [s for s in strips if not _is_ours(s) and any(map(_is_ours, _parts(s)))]
     for strip in built_on:
@@ -140,7 +140,7 @@ def _strike(screen: Any) -> list[str]:
 
 
 def _add(screen: Any, scene: Any, shot: PlayedShot, frame: int) -> None:
-    strips, name = _strips(screen), f"{shot.camera.name} {shot.timing}".strip()
+    strips, name = strips_of(screen), f"{shot.camera.name} {shot.timing}".strip()
     # A new strip is as long as its scene, so it is trimmed on a free channel and then moved.
     free = max((strip.channel for strip in strips), default=0) + 1
     strip = strips.new_scene(name, scene, max(free, SPEED), frame - shot.start + scene.frame_start)

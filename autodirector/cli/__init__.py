@@ -1,4 +1,4 @@
-"""The command line. Exit codes: 0 done, 1 an internal fault, 2 bad input."""
+"""The command line. Exit codes: 0 done, 1 an internal fault or a failed check, 2 bad input."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
     try:
         from . import commands  # loading Blender takes a second, which --help can do without
 
-        getattr(commands, options.command)(options)
+        return getattr(commands, options.command)(options) or 0
     except UserError as fault:
         for line in str(fault).splitlines():
             print(f"autodirector: error: {line}", file=sys.stderr)
@@ -37,7 +37,6 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
-    return 0
 
 
 def run_in_blender(arguments: Sequence[str]) -> int:

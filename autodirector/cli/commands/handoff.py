@@ -1,26 +1,57 @@
-"""The commands that hand an edit on."""
+"""The commands that look at an edit, check it, and hand it on."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 
 from ... import api
+from ...api.handoff import EXPORT_ENDINGS
+from ...blender.files import save_scene
 from ...formats.outputs import all_or_nothing
 from ...model.errors import UserError
-from .shell import scene_of, source_of, watch, wrote
+from .shell import scene_of, source_of, warn, watch, write_text, wrote
+
+FAULTS_FOUND = 1
 
 
 def export(options: Namespace) -> None:
-    if options.to.suffix.lower() not in (".toml", ".json"):
-        raise UserError(f"'{options.to}' must end in .toml or .json.")
+    endings = (*EXPORT_ENDINGS, ".blend")
+    if (ending := options.to.suffix.lower()) not in endings:
+        raise UserError(f"'{options.to}' must end in one of: {', '.join(endings)}.")
     with all_or_nothing(source_of(options), options.to) as drafts:
-        api.write_plan(api.stored_plan(scene_of(options)), drafts[options.to])
+        scene = scene_of(options)
+        if ending == ".blend":
+            screen, warnings = api.sequence(scene)
+            save_scene(drafts[options.to])
+            print(f"The cut is in the sequencer of the scene '{screen.name}'.")
+            warn(warnings)
+        else:
+            api.export(scene, drafts[options.to])
     wrote(options.to)
 
 
 def preview(options: Namespace) -> None:
-    if not (options.video or options.sheet):
-        raise UserError("Nothing to make. Give --video V.mp4, --sheet S.png, or both.")
-    source_of(options)
-    watch(api.previewing(scene_of(options), options.video, options.sheet, options.strip))
-    wrote(options.video, options.sheet)
+    paths = options.video, options.sheet, options.floor_plan
+    if not any(paths):
+        raise UserError(
+            "Nothing to make. Give --video V.mp4, --sheet S.png, --floor-plan F.svg, or several."
+        )
+    with all_or_nothing(source_of(options), *paths) as drafts:
+        video, sheet, plan = map(drafts.get, paths)
+        scene = scene_of(options)
+        watch(api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins))
+    wrote(*paths)
+
+
+def check(options: Namespace) -> int:
+    with all_or_nothing(source_of(options), options.report) as drafts:
+        found = watch(api.checking(scene_of(options)))
+        if options.report:
+            write_text(drafts[options.report], found.as_report())
+    for fault in found.faults:
+        print(f"{fault.frames:>11}  {fault.kind:<14}{fault.words} {fault.remedy}")
+    print(f"Shots checked: {found.shots}. Faults: {len(found.faults) or 'none'}.")
+    warn(found.warnings)
+    if options.report:
+        wrote(options.report)
+    return FAULTS_FOUND if found.faults else 0

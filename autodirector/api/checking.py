@@ -1,0 +1,151 @@
+"""Checking any edit, and mending what is found."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..blender import markers
+from ..blender.edit import Record, is_as_made, read_record
+from ..blender.playing import PlayedShot, played_shots
+from ..blender.sequence import build_sequence, screen_scene, story_scene
+from ..blender.surfaces import TreeSurface
+from ..director.checking import Fault, check_set, check_shots, flash
+from ..director.reading import read_take
+from ..director.viewpoints import Viewpoint
+from ..formats import presets
+from ..formats.report import REPORT_VERSION
+from ..model.errors import UserError
+from ..model.progress import Work, finish, stage
+from ..model.scene import SceneSample
+from ..model.shots import KeptCamera
+from .recutting import reshoot
+from .scenes import editable
+from .viewing import on_screen, view_edit
+
+
+@dataclass(frozen=True)
+class Findings:
+    faults: tuple[Fault, ...]  # by frame
+    shots: int
+    warnings: tuple[str, ...]  # what could not be checked
+
+    def as_report(self) -> str:
+        faults = [asdict(fault) for fault in self.faults]
+        report = {"kind": "report", "version": REPORT_VERSION, "faults": faults}
+        return json.dumps(report | {"warnings": self.warnings}, indent=1, ensure_ascii=False) + "\n"
+
+
+def check(scene: bpy.types.Scene | None = None) -> Findings:
+    """The faults of any edit, as its markers play it now. It changes nothing."""
+    return finish(checking(scene))
+
+
+def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
+    """`check` in steps."""
+    story = story_scene(scene or bpy.context.scene)
+    record, faults = read_record(story), [fault for fault, _ in _orphans(story)]
+    try:
+        timeline = played_shots(story, record.film)
+    except UserError as lack:
+        if not faults:
+            raise
+        return Findings(tuple(faults), 0, (str(lack),))
+    screened = on_screen(story)
+    shots = [*timeline, *(shot for shot in screened if shot.replay)]
+    odd = [s for s in shots if s.camera.type != "CAMERA" or s.camera.data.type != "PERSP"]
+    warnings = [f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in odd]
+    seen = yield from stage(view_edit(story, [shot for shot in shots if shot not in odd]), 0, 0.6)
+    points, settings = [_viewpoint(record, *pair) for pair in seen.cameras], seen.settings
+    fps = float(seen.sample.fps)
+    for shot in timeline if len(timeline) > 1 else ():
+        speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
+        faults += flash(
+            shot.camera.name, range(shot.start, shot.end + 1), 1 / fps / speed, settings
+        )
+    if seen.take:
+        style = presets.load(presets.DEFAULT)
+        tree, sight = yield from stage(read_take(seen.take, style, settings.seed), 0.6, 0.7)
+        faults += yield from stage(check_shots(points, tree, sight, settings), 0.7, 1)
+    else:
+        warnings.append("There are no actors, so no subjects and no continuity were checked.")
+        faults += check_set(points, _set(seen.sample), seen.sample.units_per_metre, fps, settings)
+    faults.sort(key=lambda fault: fault.start)
+    return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *seen.sample.warnings))
+
+
+def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
+    """Mend a fault that `check` found."""
+    story = editable(story_scene(scene or bpy.context.scene))
+    if not fault.fix:
+        raise UserError(f"That fault has no automatic fix. {fault.remedy}")
+    if not still_stands(story, fault):
+        raise UserError("The edit has changed since that fault was found. Check it again.")
+    if fault.fix == "reshoot":
+        reshoot(story, fault.fix_frames)
+        return
+    if fault.fix == "merge":
+        shots = played_shots(story)
+        markers.merge(story, shots, [shot.start for shot in shots].index(fault.start))
+    else:
+        story.timeline_markers.remove(next(m for each, m in _orphans(story) if each == fault))
+    story.frame_set(story.frame_current, subframe=story.frame_subframe)  # the markers pick a camera
+    if screen_scene(story) and story.camera:
+        build_sequence(story, on_screen(story))
+
+
+def still_stands(scene: Any, fault: Fault) -> bool:
+    """Whether its marker or its shot is still there. A camera that was moved is not noticed."""
+    if fault.kind == "orphan":
+        return any(each == fault for each, _ in _orphans(scene))
+    try:
+        shots = played_shots(scene) if fault.fix else on_screen(scene)
+    except UserError:
+        return False
+    spans = [(shot.start, shot.end) for shot in shots if shot.camera.name == fault.camera]
+    if fault.kind == "flash":
+        return len(shots) > 1 and (fault.start, fault.end) in spans
+    if fault.kind in ("jump_cut", "crossed_line"):
+        return any(start == fault.start for start, _ in spans)
+    return any(start <= fault.start and fault.end <= end for start, end in spans)
+
+
+def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:
+    record = read_record(scene)
+    set_aside = {name for name, *_ in record.set_aside}
+    for marker, why in markers.orphans(scene, record.film, set_aside):
+        span, words = (marker.frame, marker.frame), f"The marker '{marker.name}' {why}."
+        remedy = "Remove the marker."
+        yield Fault("orphan", *span, marker.name, words, remedy, "remove_marker", span), marker
+
+
+def _viewpoint(record: Record, shot: PlayedShot, camera: KeptCamera) -> Viewpoint:
+    data = shot.camera.data
+    # Whom an artist's shot is about was only ever a guess, and the camera may have moved since.
+    guessed = shot.planned and shot.planned.kept and not is_as_made(record, shot.camera)
+    planned = None if guessed else shot.planned
+    return Viewpoint(
+        camera,
+        planned.subjects if planned else (),
+        about_the_set=bool(planned and not planned.subjects),
+        shared=bool(planned and planned.written),
+        shift=(data.shift_x, data.shift_y),
+        clip_start=data.clip_start,
+        replay=shot.replay,
+    )
+
+
+def _set(sample: SceneSample) -> TreeSurface:
+    return TreeSurface(
+        [
+            (item.name, mesh, item.poses[0] @ matrix / sample.units_per_metre)
+            for item in sample.items
+            if np.isfinite(item.poses[0]).all()
+            for mesh, matrix in item.shapes
+        ]
+    )

@@ -1,0 +1,148 @@
+"""An edit for other programs: OpenTimelineIO, a CMX 3600 EDL, and CSV.
+
+Each camera is a source that runs in story time. Frame 0 is timecode 00:00:00:00, as in Blender.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, fields
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+from ..model.errors import UserError
+
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # how a cell that a spreadsheet would run begins
+NOT_A_LINE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+GENERATORS = {"BL", "BLK", "BLACK", "BARS", "AX", "SLUG"}  # reels with a meaning of their own
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Both ends are included. `start` and `end` are screen frames."""
+
+    camera: str
+    start: int
+    end: int
+    story_start: int
+    story_end: int
+    speed: float = 1.0
+    replay: bool = False
+    lens_mm: float | None = None
+    size: str = ""
+    subjects: tuple[str, ...] = ()
+    reason: str = ""
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start + 1
+
+
+@dataclass(frozen=True)
+class CutList:
+    title: str
+    fps: Fraction
+    cuts: tuple[Cut, ...]
+
+
+def write_csv(edit: CutList) -> str:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(["shot", *(field.name for field in fields(Cut))])
+    for number, cut in enumerate(edit.cuts, 1):
+        table.writerow([number, *map(_cell, asdict(cut).values())])
+    return "\ufeff" + text.getvalue()  # without the mark, Excel garbles accents
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple):
+        value = "; ".join(value)
+    if isinstance(value, str):
+        return "'" + value if FORMULA.match(value) else value
+    return int(value) if isinstance(value, bool) else value
+
+
+def write_otio(edit: CutList) -> str:
+    def time(frame: int) -> dict[str, Any]:
+        return {"OTIO_SCHEMA": "RationalTime.1", "rate": float(edit.fps), "value": float(frame)}
+
+    def item(schema: str, name: str, **rest: Any) -> dict[str, Any]:
+        return {"OTIO_SCHEMA": schema, "name": name, "metadata": {}, **rest}
+
+    def clip(cut: Cut) -> dict[str, Any]:
+        # A time warp does not change a clip's length, so the duration is the one on the screen.
+        span = {"start_time": time(cut.story_start), "duration": time(cut.length)}
+        warp = item("LinearTimeWarp.1", "", effect_name="LinearTimeWarp", time_scalar=cut.speed)
+        return item(
+            "Clip.1",
+            cut.camera,
+            metadata={"autodirector": asdict(cut)},
+            source_range={"OTIO_SCHEMA": "TimeRange.1", **span},
+            effects=[warp] * (cut.speed != 1),
+            media_reference=item("MissingReference.1", cut.camera),
+        )
+
+    track = item("Track.1", "Cameras", kind="Video", children=[clip(cut) for cut in edit.cuts])
+    timeline = item(
+        "Timeline.1",
+        edit.title,
+        global_start_time=time(edit.cuts[0].start),
+        tracks=item("Stack.1", "tracks", children=[track]),
+    )
+    return json.dumps(timeline, indent=1, ensure_ascii=False) + "\n"
+
+
+def write_edl(edit: CutList) -> str:
+    base = math.ceil(edit.fps - Fraction(1, 1000))  # timecode counts 23.976 as 24
+
+    def timecode(frame: int) -> str:
+        seconds, frames = divmod(frame, base)
+        if base > 100 or not 0 <= seconds < 24 * 3600:
+            raise UserError(
+                f"An EDL has no timecode for frame {frame} at {float(edit.fps):g} frames a second. "
+                "Export .otio or .csv."
+            )
+        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}"
+
+    reels = _reels(cut.camera for cut in edit.cuts)
+    lines = [f"TITLE: {_line(edit.title)}", "FCM: NON-DROP FRAME"]
+    for number, cut in enumerate(edit.cuts, 1):
+        reel = reels[cut.camera]
+        ends = (cut.story_start, cut.story_end + 1, cut.start, cut.end + 1)
+        lines += ["", f"{number:03}  {reel:<8} V     C        {' '.join(map(timecode, ends))}"]
+        if cut.speed != 1:
+            rate = cut.speed * float(edit.fps)
+            lines.append(f"M2   {reel:<8}       {rate:05.1f}{timecode(cut.story_start):>27}")
+        lines.append(f"* FROM CLIP NAME: {_line(cut.camera)}")
+        if cut.reason:
+            lines.append(f"* COMMENT: {_line(cut.reason)}")
+    return "\r\n".join([*lines, ""])
+
+
+def _line(text: str) -> str:
+    return NOT_A_LINE.sub(" ", text).strip()
+
+
+def _reels(cameras: Iterable[str]) -> dict[str, str]:
+    """A reel has eight plain characters at most. A camera whose name will not do is numbered."""
+    reels, used = {}, set(GENERATORS)
+    for camera in dict.fromkeys(cameras):
+        reel = camera.upper()
+        if reel in used or not re.fullmatch(r"[A-Z0-9_]{1,8}", reel):
+            reel = next(name for n in count(1) if (name := f"CAM{n:03}") not in used)
+        reels[camera] = reel
+        used.add(reel)
+    return reels
+
+
+WRITERS: dict[str, Callable[[CutList], str]] = {
+    ".otio": write_otio,
+    ".edl": write_edl,
+    ".csv": write_csv,
+}
