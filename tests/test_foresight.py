@@ -128,6 +128,16 @@ def test_only_the_first_thing_in_the_way_is_expected_to_be_hit():
     assert {event.objects for event in told(api.analyse(scene), "collision")} == {("Car", "Near")}
 
 
+@pytest.mark.parametrize(("lean", "words"), [(0, ["Car is about to hit Wall"]), (8, [])])
+def test_a_car_is_expected_to_hit_a_wall_but_not_a_ramp(lean, words):
+    scene = sets.fresh(3)
+    sets.sheet("Wall", (2, -9, 0), (2, 9, 0), (2 + lean, 9, 3), (2 + lean, -9, 3))
+    sets.move(sets.car("Car"), lambda t: (15 * min(t - 2, 0), 0, 0))
+    warnings = told(api.analyse(scene), "collision")
+    assert [warning.words for warning in warnings] == words
+    assert all(abs(each.frame - 49) <= 1 and each.foreseen < 49 - 18 for each in warnings)
+
+
 def test_a_thrown_ball_is_seen_to_land_and_not_to_fall():
     scene = sets.fresh(4)
     _, flight = sets.thrown("Ball", (0, 0, 1.5), (6, 0, 5))

@@ -146,3 +146,45 @@ def test_an_actor_who_appears_late_is_found():
     first, *_, last = api.direct(scene, live=True).shots
     assert (first.subjects, last.subjects) == ((), ("Car",))
     assert 48 <= first.end < 56
+
+
+def test_a_short_throw_is_led_into_from_a_tripod():
+    scene = sets.fresh(4)
+    sets.box("Wall", (14, 0, 3), (0.4, 12, 6))
+    ball = sets.box("Ball", (0, 0, 0.5), (1, 1, 1))
+
+    def place_at(seconds):
+        t = np.clip(seconds - 2, 0, 0.9)
+        return 14.7 * t, 0, 0.5 + 7 * t - 4.9 * t * t
+
+    sets.move(ball, place_at)
+    film, hit = api.direct(scene, live=True, live_reset_s=2), 49 + 22
+    shot = next(shot for shot in film.shots if shot.start <= hit <= shot.end)
+    assert 49 < shot.start < hit - 6
+    assert any("collision (predicted" in line for line in shot.tree)
+    assert shot.move != "track"
+
+
+def test_a_game_is_filmed_from_high_up_and_far_off():
+    scene = sets.fresh(8)
+    sets.person("Anna", [Stand(8)], (-6.4, 0), (0, 0))
+    sets.person("Ben", [Stand(8)], (6.4, 0), (0, 0))
+    ball = sets.box("Ball", (0, 0, 0), (0.22,) * 3)
+    sets.move(ball, lambda t: (np.interp(t % 4, (1, 2, 3, 4), (-6, 6, 6, -6)), 0, 0.11))
+    api.direct(scene, live=True, pace=0.9)
+    scene.frame_set(181)
+    offset = scene.camera.matrix_world.translation - ball.location
+    assert offset.length > 12 and offset.z > 4
+    x, y, _ = on_screen(scene, ball.location)
+    assert 0 < x < 1 and 0 < y < 1
+
+
+def test_a_runner_who_is_about_to_bump_into_someone_is_not_tracked():
+    scene = sets.fresh(6)
+    for name, way in (("Anna", (4.5, 0)), ("Ben", (0, 1.2))):
+        rig = sets.person(name, [Stand(6)], (0, 0), way)
+        sets.move(rig, lambda t, way=way: (*np.multiply(way, min(t - 4.1, -0.1)), 0))
+    films = [api.direct(scene, live=True, seed=seed) for seed in (1, 2, 3)]
+    warned = [shot for film in films for shot in film.shots if 80 < shot.start <= 97]
+    assert warned
+    assert all(shot.move != "track" and "medium" not in shot.size for shot in warned)
