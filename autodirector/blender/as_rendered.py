@@ -37,6 +37,13 @@ def rendered_objects(layer: Any) -> set[bpy.types.Object]:
     return own.union(*map(rendered_objects, layer.children))
 
 
+def background_of(scene: Any) -> set[bpy.types.Object]:
+    """What its Background Scene, and that one's in turn, put in the render."""
+    if not (behind := scene.background_set):
+        return set()
+    return rendered_objects(render_layer(behind).layer_collection) | background_of(behind)
+
+
 def rendered_members(collection: Any) -> set[bpy.types.Object]:
     """The same for a collection that is instanced."""
     shown = [child for child in collection.children if not child.hide_render]

@@ -13,8 +13,17 @@ import numpy as np
 from ..model.progress import Progress, Work
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
-from .as_rendered import Overrides, borrow, is_transparent, rendered_objects, reveal, with_instanced
+from .as_rendered import (
+    Overrides,
+    background_of,
+    borrow,
+    is_transparent,
+    rendered_objects,
+    reveal,
+    with_instanced,
+)
 from .marks import MarkReader
+from .physics import physics_warnings, simulation_start
 from .survey import Source, list_sources, rig_of, take_geometry
 
 
@@ -41,20 +50,23 @@ def sample_scene(
     frames, render = only or frame_range(scene), scene.render
     aspect = render.resolution_x * render.pixel_aspect_x
     aspect /= render.resolution_y * render.pixel_aspect_y
-    rendered = rendered_objects(view_layer.layer_collection) - ignore
+    rendered = (rendered_objects(view_layer.layer_collection) | background_of(scene)) - ignore
     # A rig is seldom in the render itself, and one that is hidden gives stale bones.
     rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
     sources = list_sources(rendered | rigs, len(frames))
+    objects = list(dict.fromkeys(source.obj for source in sources))
     kept = [_blank_record(watch) for watch in watches]
     marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames)
     with Overrides() as overrides:
         borrow(overrides, scene)
+        # Stretched time would slip against the keys and markers, which are stretched with it.
+        overrides.set(render, "frame_map_new", render.frame_map_old)
         for obj in ignore:
             overrides.set(obj, "hide_viewport", True)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
-        for frame in range(_simulation_start(scene, frames.start), frames.start):
+        for frame in range(simulation_start(scene, objects, frames.start), frames.start):
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
         scene.frame_set(frames.start)
@@ -77,7 +89,8 @@ def sample_scene(
     fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
-    warnings = _physics_warnings(scene) + _driver_warnings(sources)
+    warnings = physics_warnings(scene, objects) + _driver_warnings(sources)
+    warnings += _remapping_warnings(render)
     warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
         for source in sources
@@ -148,26 +161,10 @@ def _driver_warnings(sources: list[Source]) -> tuple[str, ...]:
     )
 
 
-def _rigid_body_cache(scene: Any) -> Any:
-    world = scene.rigidbody_world
-    simulated = world and world.enabled and world.collection and world.collection.all_objects
-    return world.point_cache if simulated else None
-
-
-def _simulation_start(scene: Any, first: int) -> int:
-    """Unbaked physics moves only when it is stepped from its own first frame."""
-    cache = _rigid_body_cache(scene)
-    return int(cache.frame_start if cache and not cache.is_baked else first)
-
-
-def _physics_warnings(scene: Any) -> tuple[str, ...]:
-    if not (cache := _rigid_body_cache(scene)):
+def _remapping_warnings(render: Any) -> tuple[str, ...]:
+    if render.frame_map_old == render.frame_map_new:
         return ()
-    warnings = []
-    if not cache.is_baked:
-        warnings.append("The rigid body simulation is unbaked. Bake it before rendering.")
-    if cache.frame_end < scene.frame_end:
-        warnings.append(
-            f"The rigid body cache ends at frame {cache.frame_end}, so the bodies freeze there."
-        )
-    return tuple(warnings)
+    return (
+        f"Time Stretching is {render.frame_map_old} to {render.frame_map_new}. Shots are in the "
+        "animation's own frames, and the render stretches cameras and cuts along with it.",
+    )

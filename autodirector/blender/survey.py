@@ -111,6 +111,10 @@ def list_sources(objects: set[Any], frames: int) -> list[Source]:
     for source in sources:
         if uses[source.obj.name] > 1:
             source.item.name = source.path
+    uses = Counter(source.item.name for source in sources)
+    for source in sources:
+        if uses[source.item.name] > 1 and not source.instancer:  # each library has its own names
+            source.item.name = source.obj.name_full
     return sources
 
 
@@ -121,7 +125,9 @@ def known_names(objects: Iterable[Any]) -> set[str]:
     paths = [(obj, obj.name) for obj in everything if obj.instance_collection in lively]
     for obj, path in paths:
         paths += [(member, f"{path}/{member.name}") for member in instanced_by(obj)]
-    return {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
+    names = {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
+    uses = Counter(obj.name for obj in everything)
+    return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
 
 
 def _lively_collections(objects: set[Any]) -> set[Any]:

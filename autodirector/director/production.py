@@ -18,6 +18,7 @@ from .idioms import gather_offers
 from .scouting import Scout
 from .sight import Sight
 from .situations import Situations
+from .teleports import teleports
 from .written.demands import Props
 from .written.realising import Realiser
 
@@ -55,5 +56,6 @@ def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> 
             grid += np.linspace(start, stop, steps + 1)[:-1].round().astype(int).tolist()
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
     ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
+    ends += [frame for actor in take.actors if actor.weight for frame in teleports(actor, take)]
     result: Array = np.unique([*grid, len(take.frames), *ends])
     return result

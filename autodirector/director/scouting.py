@@ -25,10 +25,12 @@ from .idioms import Offer
 from .rushes import IN_GEOMETRY, UNSEEN, Rush, between_beats, screen_drift
 from .sight import Sight
 from .situations import Situations
+from .teleports import Stays
 
 ATTENTION, IDIOM, MISSED_MOMENT = 1.7, 1.1, 7.0
 MOMENT_REACH_S = 0.4
 ROOMY_M = 0.45
+PAST_A_TELEPORT = 10.0
 
 
 class Scout:
@@ -36,6 +38,7 @@ class Scout:
         self.situations, self.sight, self.settings = situations, sight, settings
         self.take, self.motions = situations.take, situations.tree.motions
         self.routes = [Route(motion) for motion in self.motions]
+        self.stays = Stays(self.motions, self.routes)
         self.seconds = situations.beats / self.take.rate
         self.reach_s = min(max(1.2 * settings.typical_shot_s, 3), settings.max_shot_s)
         self.reach_s = max(self.reach_s, settings.min_shot_s)
@@ -48,7 +51,8 @@ class Scout:
         arrivals = self.situations.arrival[offer.wanted, offer.cast[0]]
         if offer.setup.waits and (arrivals >= 0).any():
             return [int(beat) for beat in np.unique(arrivals[arrivals >= 0])]
-        for spell in runs(offer.wanted):
+        stays = self.stays.number(offer.cast, self.situations.beats)
+        for spell in (run for n in np.unique(stays) for run in runs(offer.wanted & (stays == n))):
             frames = self.situations.beats[spell.start : spell.stop]
             gone = np.r_[0, np.cumsum(length(np.diff(motion.place[frames], axis=0)))]
             turned = np.r_[
@@ -66,7 +70,8 @@ class Scout:
         window = np.arange(
             min(window[0], max(key - 1, 0)), min(max(window[-1], key + 1) + 1, len(self.seconds))
         )
-        framing = Framing(self.motions, offer.setup, offer.cast, self.situations.beats[window])
+        motions = self.stays.as_at(offer.cast, int(self.situations.beats[key]))
+        framing = Framing(motions, offer.setup, offer.cast, self.situations.beats[window])
         row = key - int(window[0])
         # The same draw all through the film, so that a still scene returns to its setups.
         names = [self.take.actors[actor].name for actor in offer.cast]
@@ -99,8 +104,11 @@ class Scout:
             else []
         )
 
+    def route(self, framing: Framing, mounts: Mounts) -> Route:
+        return self.stays.route(framing.subject.index, int(mounts.key_frames[0]))
+
     def _views(self, framing: Framing, mounts: Mounts) -> Views:
-        positions = mounts.positions(self.routes[framing.subject.index], framing.frames)
+        positions = mounts.positions(self.route(framing, mounts), framing.frames)
         halves = half_view(mounts.lenses_mm, self.settings.sensor_mm, self.take.aspect)
         return Views.of(framing, positions, halves[:, None])
 
@@ -125,8 +133,9 @@ class Scout:
         """A first look, on a few beats: the best rows, and how many have a clear view at all."""
         steps = np.array((-8, -4, -2, 0, 2, 4, 8)) * max(1, round(self.settings.typical_shot_s / 4))
         rows = np.unique(np.clip(row + steps, 0, len(framing.frames) - 1))
-        glance = Framing(self.motions, framing.setup, framing.cast, framing.frames[rows])
-        places = mounts.positions(self.routes[framing.subject.index], glance.frames)
+        motions = self.stays.as_at(framing.cast, int(framing.frames[row]))
+        glance = Framing(motions, framing.setup, framing.cast, framing.frames[rows])
+        places = mounts.positions(self.route(framing, mounts), glance.frames)
         halves = half_view(mounts.lenses_mm, self.settings.sensor_mm, self.take.aspect)[:, None]
         costs = composition_cost(glance, Views.of(glance, places, halves, follow=False))
         frames = np.tile(glance.frames, len(mounts))
@@ -190,6 +199,8 @@ class Scout:
         drifts = screen_drift(framing.subject, frames, views.axes[..., 0, :])
         steps = between_beats(costs)
         elsewhere = steps - between_beats(costs - elsewhere)
+        stays = self.stays.number(offer.cast, np.r_[frames[:-1], mounts.key_frames[0]])
+        steps += PAST_A_TELEPORT * (stays[:-1] != stays[-1]) * (offer.setup.cast != "set")
         return [
             Rush(
                 offer.setup,

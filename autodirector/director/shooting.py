@@ -48,10 +48,15 @@ def shoot(
 ) -> Footage:
     assert rush.mount is not None
     take, settings, frames = scout.take, scout.settings, np.arange(start, stop)
-    framing = framing or Framing(scout.motions, rush.setup, rush.cast, frames)
+    real = framing or Framing(scout.motions, rush.setup, rush.cast, frames)
+    route = scout.routes[real.subject.index] if framing else scout.route(real, rush.mount)
+    if not framing and any(scout.stays.breaks[actor] for actor in rush.cast):
+        held = scout.stays.as_at(rush.cast, int(rush.mount.key_frames[0]))
+        framing = Framing(held, rush.setup, rush.cast, frames)
+    framing = framing or real
     subject, move = framing.subject, str(rush.mount.moves[0])
     clock = start + (stop - 1 - start) * ease(np.linspace(0, 1, len(frames)))
-    positions = rush.mount.positions(scout.routes[subject.index], frames, clock)[0]
+    positions = rush.mount.positions(route, frames, clock)[0]
     view = half_view(rush.lens_mm, settings.sensor_mm, take.aspect)
     first, handle = take.frames[start], settings.handle_frames
     distance = float(np.median(length(framing.anchor - positions)))
@@ -87,7 +92,7 @@ def shoot(
         path=path,
     )
     shot = explained(shot, scout.situations, framing, start, stop)
-    return review(shot, framing, scout.sight, settings, scout.situations.tree.moments)
+    return review(shot, real, scout.sight, settings, scout.situations.tree.moments)
 
 
 def review(

@@ -13,6 +13,7 @@ from ...model.events import Event
 from ...model.take import Actor, Take
 from ..cast.bodies import STEADY_S, waiting_rows
 from ..foresight.ballistics import arc_of
+from ..teleports import without_teleports
 
 # How far back a velocity is measured: over a whole step for a body, which sways.
 BASELINE_S = {"figure": 0.45, "creature": 0.35, "vehicle": 0.15, "prop": 0.08}
@@ -34,10 +35,11 @@ def recent(take: Take, now: int, seconds: float) -> Take:
         for mark in take.marks
         if mark.start <= now and mark.end >= start
     )
+    actors = (without_teleports(actor.during(span), take) for actor in take.actors)
     return replace(
         take,
         frames=take.frames[span],
-        actors=tuple(_settled(actor.during(span), take.rate) for actor in take.actors),
+        actors=tuple(_settled(actor, take.rate) for actor in actors),
         extras=take.extras and replace(take.extras, places=take.extras.places[span]),
         marks=marks,
     )
