@@ -71,6 +71,10 @@ def test_tables_from_a_program_are_placed_by_their_keys():
         ("a = 1\nb = \n", "x:2: not valid TOML"),
         ('{"a": 1,\n}', "x:[12]: not valid JSON"),
         ('{"a": 1,\n"a": 2}', "x:2: 'a' is given twice"),
+        ('{"a": [1,\n]}', "Remove the comma"),
+        ('{"a": 1\n// why\n}', "x:2: .* JSON has no comments"),
+        ("```toml\na = 1\n```", "x:1: .* backticks"),
+        ("\n", "x: is empty"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
 )

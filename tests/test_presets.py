@@ -50,7 +50,7 @@ def test_keys_and_names_are_read_in_any_letter_case(tmp_path):
         [idiom.Follow]
         Parallel = [{ Assert = "Moving" }, { Shot = "HE\u0301ROS" }]
     """
-    style = presets.load(write(tmp_path, HEADER.title() + text))
+    style = presets.load(write(tmp_path, 'Kind = "Preset"\nVersion = "1.0"' + text))
     assert (style.settings["min_shot_s"], style.settings["weights"]) == (2, {"Old Tom": 3})
     assert style.setups["close_up"].size == "extreme_close"
     assert "héros" in style.setups

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,8 +20,8 @@ def check_header(document: Mapping[str, Any], kind: str, newest: int, source: st
     if str(document.get("kind", "")).strip().lower() != kind:
         found = f"says kind = {document['kind']!r}" if "kind" in document else "has no kind"
         raise UserError(f'{source}: {found}. A {kind} starts with kind = "{kind}".')
-    version = document.get("version")
-    if isinstance(version, bool) or not isinstance(version, int) or version < 1:
+    whole = re.fullmatch(r"\s*(\d{1,9})(\.0+)?\s*", str(document.get("version")))
+    if not whole or (version := int(whole[1])) < 1:
         raise UserError(f"{source}: 'version' must be a whole number, as in version = {newest}.")
     if version > newest:
         raise UserError(

@@ -19,6 +19,8 @@ KeyPath = tuple[str | int, ...]
 MOST_BYTES = 4_000_000
 # What word processors, other programs and habit put in a line that then does not parse.
 SLIPS = {
+    r"^\s*```": "Remove the lines of backticks round the text.",
+    r"^\s*(//|/\*)": "JSON has no comments, and those of TOML start with #.",
     r"[\u2018\u2019\u201c\u201d\u201e]": 'Use straight quotes ("), not curly ones.',
     r"[\u00a0\u200b\u202f\ufeff]": "The line holds an invisible character. Type it again.",
     r'"[^"]*\\[^"\\]': "In a path, write each \\ as / or as \\\\; or, in TOML, use single quotes.",
@@ -82,6 +84,8 @@ def parse_document(text: str, source: str) -> Document:
         raise UserError(f"{source}: larger than {MOST_BYTES} bytes. Is it the right file?")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     text = unicodedata.normalize("NFC", text)  # or two spellings of an accent would be two names
+    if not text.strip():
+        raise UserError(f"{source}: is empty.")
     is_json = text.lstrip().startswith("{") or source.lower().endswith(".json")
     try:
         tables = json.loads(text) if is_json else tomllib.loads(text)
@@ -94,6 +98,8 @@ def parse_document(text: str, source: str) -> Document:
             scanner.statements()
     except json.JSONDecodeError as fault:
         hint = _hint(text, fault.lineno)
+        if any(at.start() <= fault.pos < at.end() for at in re.finditer(r",\s*[\]}]", text)):
+            hint = " Remove the comma after the last item."
         raise UserError(f"{source}:{fault.lineno}: not valid JSON. {fault.msg}.{hint}") from None
     except tomllib.TOMLDecodeError as fault:
         found = re.search(r"at line (\d+)", str(fault))
