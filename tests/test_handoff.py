@@ -12,6 +12,7 @@ import pytest
 import screens
 import sets
 
+import autodirector
 from autodirector import api, cli
 from autodirector.blender.preview.movie import burn_in
 from autodirector.formats.cut_lists import WRITERS, Cut, CutList
@@ -137,6 +138,23 @@ def test_a_hand_made_cut_is_built_in_the_sequencer_on_request(tmp_path):
     assert list(map(screens.tell, pictures)) == [("A", 11), ("A", 12), ("B", 13), ("B", 14)]
     api.clear(scene)
     assert list(bpy.data.scenes) == [scene]
+
+
+def test_the_buttons_work_with_no_window(tmp_path):
+    screens.clock()
+    autodirector.register()
+    try:
+        buttons = bpy.ops.autodirector
+        buttons.export_edit(filepath=str(tmp_path / "typed.csv"))
+        buttons.export_edit(filepath=str(tmp_path / "chosen.csv"), ending=".edl")
+        buttons.floor_plan(filepath=str(tmp_path / "plan"))
+        with pytest.raises(RuntimeError, match="Give the file a name"):
+            buttons.playblast(filepath=f"{tmp_path}/")
+        buttons.build_sequence()
+    finally:
+        autodirector.unregister()
+    assert {path.name for path in tmp_path.iterdir()} == {"typed.csv", "chosen.edl", "plan.svg"}
+    assert "Scene Edit" in bpy.data.scenes
 
 
 def test_burn_ins_can_be_turned_off(tmp_path):

@@ -87,7 +87,7 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
     if not still_stands(story, fault):
         raise UserError("The edit has changed since that fault was found. Check it again.")
     if fault.fix == "reshoot":
-        reshoot(story, fault.fix_frames)
+        reshoot(story, frames_to_redo(story, fault))
         return
     if fault.fix == "merge":
         shots = played_shots(story)
@@ -113,6 +113,16 @@ def still_stands(scene: Any, fault: Fault) -> bool:
     if fault.kind in ("jump_cut", "crossed_line"):
         return any(start == fault.start for start, _ in spans)
     return any(start <= fault.start and fault.end <= end for start, end in spans)
+
+
+def frames_to_redo(scene: Any, fault: Fault) -> tuple[int, int]:
+    """Its shot may have grown since, by another fix. No scrap of under a second is left of it."""
+    shot = next(shot for shot in played_shots(scene) if shot.start <= fault.start <= shot.end)
+    (first, last), second = fault.fix_frames, round(scene.render.fps / scene.render.fps_base)
+    return (
+        shot.start if first - shot.start < second else first,
+        shot.end if shot.end - last < second else last,
+    )
 
 
 def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:

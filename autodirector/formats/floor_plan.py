@@ -161,7 +161,7 @@ class _Plan:
             yield _dot(line[0], 3.5, CAMERA, CAMERA)
             if (key := (camera.name, *line[0].round(-1))) not in named:
                 named.add(key)
-                yield from self._label(line[0], camera.name, CAMERA)
+                yield from self._label(line[0], camera.name, CAMERA, math.cos(looks[0]) > 0)
 
     def _actors(self) -> Iterator[str]:
         people = any(not actor.is_prop for actor in self.actors)
@@ -181,17 +181,18 @@ class _Plan:
                 yield _path([np.array([line[row], line[row] + nose])], colour, 2)
             yield _dot(line[row], radius, colour, fill)
 
-    def _label(self, place: Array, words: str, colour: str) -> Iterator[str]:
+    def _label(self, place: Array, words: str, colour: str, left: bool = False) -> Iterator[str]:
         """Beside its place, or as near as the other labels allow."""
         width = LETTER_PX * len(words)
-        x = place[0] + 9 if place[0] + 9 + width < self.size[0] else place[0] - 9 - width
+        left = place[0] > 9 + width and (left or place[0] + 9 + width > self.size[0])
+        x = place[0] - 9 - width if left else place[0] + 9
         for step in range(24):
             y = place[1] - 7 + (step + 1) // 2 * (14 if step % 2 else -14)
             if not any(a < x + width and x < b and abs(y - c) < 13 for a, b, c in self.labels):
                 break
         self.labels.append((x, x + width, y))
         if step > 1:
-            yield _path([np.array([place, (x, y - 4)])], colour, 0.5)
+            yield _path([np.array([place, (x + width * left, y - 4)])], colour, 0.5)
         yield _text(x, y, words, colour)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from .. import api
-from ..api.checking import still_stands
+from ..api.checking import frames_to_redo, still_stands
 from ..blender.sequence import story_scene
 from ..director.checking import KINDS
 from ..model.errors import UserError
@@ -145,7 +145,7 @@ class AUTODIRECTOR_PT_check(Tab):
             ).number = number
             if fault.fix == "reshoot":
                 button = row.operator("autodirector.reshoot", text="Fix")
-                button.first, button.last = fault.fix_frames
+                button.first, button.last = frames_to_redo(context.scene, fault)
             else:
                 cell = row.row(align=True)
                 cell.enabled = bool(fault.fix)

@@ -72,7 +72,7 @@ def playblast(
                 go_to(scene, time)
                 for shot, still in wanted[time] if shown else ():
                     with looking_through(scene, shot.camera), ExitStack() as note:
-                        override(note, scene.render, stamp_note_text=burn_in(shot, time))
+                        override(note, scene.render, stamp_note_text=f" {burn_in(shot, time)} ")
                         render_still(scene, still)
         yield Progress("Encoding the playblast", 0.95)
         movie = Path(scratch, "movie.mp4")

@@ -1,0 +1,112 @@
+"""The Check panel and the Preview and Export panel, in the real Blender's window."""
+
+import json
+
+import pytest
+import real_blender
+import sets
+from test_checking import ANNA, aim, on_anna, on_ben
+
+SESSION = """
+    import json, sys
+    sys.path.insert(0, {tests!r})
+    import bpy
+    from window_steps import *
+
+    CHECK_PANEL, EXPORT_PANEL = (60, 14), (60, 40)
+    CHECK, FIRST_FAULT, FIRST_FIX, LAST_FIX = (100, 52), (80, 77), (218, 77), (218, 97)
+    SHEET = (100, 98)
+    seen = {{}}
+
+    def idle():
+        yield from pause()
+        yield from until(lambda: not window().modal_operators)
+        yield from pause()
+
+    def cuts():
+        markers = window().scene.timeline_markers
+        return sorted((marker.frame, marker.camera.name) for marker in markers if marker.camera)
+
+    def browser():
+        areas = [(w, a) for w in bpy.context.window_manager.windows for a in w.screen.areas]
+        return next(((w, a) for w, a in areas if a.type == "FILE_BROWSER"), None)
+
+    def session():
+        # Alone in the tab, so that the clicks land whatever is above them.
+        panels = [getattr(bpy.types, n) for n in dir(bpy.types) if n.startswith("AUTODIRECTOR_PT")]
+        for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
+            if panel.bl_label not in ("Check", "Preview and Export"):
+                bpy.utils.unregister_class(panel)
+        viewport().spaces.active.shading.type = "WIREFRAME"  # quick to draw in software
+        viewport().spaces.active.show_object_viewport_mesh = False
+        viewport().spaces.active.overlay.show_overlays = False
+        yield from open_tab()
+        yield from click(*EXPORT_PANEL)
+        yield from pause(8)
+        yield from click(*SHEET)
+        yield from until(browser, 50)
+        yield from pause(8)
+        with bpy.context.temp_override(window=browser()[0], area=browser()[1]):
+            bpy.ops.file.execute()
+        yield from idle()
+        yield from click(*CHECK_PANEL)
+        yield from pause(8)
+        yield from click(*CHECK)
+        yield from idle()
+        yield from click(*FIRST_FAULT)
+        yield from pause()
+        seen["frame"] = window().scene.frame_current
+        yield from click(*LAST_FIX)
+        yield from idle()
+        seen["merged"] = cuts()
+        yield from click(*FIRST_FIX)
+        yield from idle()
+        seen["reshot"] = cuts()
+        with bpy.context.temp_override(window=window(), area=viewport()):
+            bpy.ops.autodirector.playblast("INVOKE_DEFAULT", filepath="//cancelled.mp4")
+        yield from pause(1)
+        seen["working"] = bool(window().modal_operators)
+        yield from press("ESC")
+        yield from idle()
+        seen["engine"] = window().scene.render.engine
+        print("SEEN", json.dumps(seen))
+
+    play(session())
+"""
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("handoff")
+    blender = real_blender.find(folder)
+    render = sets.conversation(4).render
+    render.resolution_x, render.resolution_y = 160, 90
+    on_anna(), on_ben(side=1), aim("C", 92, (2.4, 2.5, 1.5), ANNA)
+    made, talk = str(sets.save(folder / "made.blend")), folder / "talk.blend"
+    blender.python(
+        f"import bpy; bpy.ops.wm.open_mainfile(filepath={made!r}, load_ui=False); "
+        f"bpy.ops.wm.save_as_mainfile(filepath={str(talk)!r})"
+    )
+    blender.install_extension()
+    source = SESSION.format(tests=str(real_blender.CHECKOUT / "tests"))
+    done = blender.python(source, blend=talk, window=True)
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return folder, json.loads(done.stdout.partition("SEEN ")[2].splitlines()[0])
+
+
+def test_a_click_jumps_to_a_fault_and_fix_mends_it(session):
+    _, seen = session
+    assert seen["frame"] == 49
+    assert seen["merged"] == [[1, "A"], [49, "B"]]
+    assert [(frame, name[:2]) for frame, name in seen["reshot"]] == [(1, "A"), (49, "sh")]
+
+
+def test_a_sheet_is_saved_through_the_file_browser(session):
+    assert (session[0] / "talk.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_esc_cancels_a_playblast_and_leaves_nothing(session):
+    folder, seen = session
+    assert seen["working"]
+    assert seen["engine"] != "BLENDER_WORKBENCH"
+    assert not list(folder.glob("*.mp4"))
