@@ -18,6 +18,7 @@ from .clips import (
     previewing_transition,
     transitions,
 )
+from .crowd_edits import agent_at, edit_agent, editing_agent
 from .crowds import clear_crowd, populate, populating, stored_recipe
 from .filming import (
     analyse,
@@ -69,6 +70,7 @@ __all__ = [
     "Transition",
     "UserError",
     "add_preset",
+    "agent_at",
     "analyse",
     "analysing",
     "change_shot",
@@ -81,6 +83,8 @@ __all__ = [
     "cut_list",
     "direct",
     "directing",
+    "edit_agent",
+    "editing_agent",
     "export",
     "fix",
     "join",

@@ -14,25 +14,22 @@ import numpy as np
 from ..blender import crowd as output
 from ..blender.character import Character
 from ..blender.clips import Wardrobe
+from ..blender.crowd.layers import check_unshared
 from ..blender.extras import standing_groups, tracks_over
-from ..blender.files import cache_folder
+from ..blender.sampling import frame_range
 from ..blender.site import read_site
 from ..crowd.agents.simulation import simulate
-from ..crowd.animating import animate, build_of, check_gait, choose_level, lacking, rehearse
-from ..crowd.choosing import plainest
+from ..crowd.animating import choose_level
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
-from ..model.brain import Brain
-from ..model.clips import Skeleton
 from ..model.errors import UserError, suggestion
 from ..model.poses import Poses
 from ..model.progress import Work, finish, stage
-from ..model.recipe import Group, Recipe
-from ..model.site import Site
+from ..model.recipe import LAYERS, Group, Recipe
 from ..model.tracks import Crowd, Tracks
-from ..motion.edits import read_edits
-from ..motion.graph import Graph
-from .scenes import PathName, character_source, editable
+from .crowd_casting import Agency, Troupe, share
+from .crowd_layers import lay, work_out
+from .scenes import PathName, editable
 
 
 def populate(
@@ -43,7 +40,8 @@ def populate(
     """Make the groups of a recipe, given as a file or as its tables.
 
     A group replaces the one of its name, and any other stays exactly as it is. With no `groups`
-    named, those are made that are new or changed; if none is, all are made again.
+    named, those are made that are new or changed; if none is, all are made again. A
+    group whose edits alone have changed is not made again: only those agents are.
     """
     return finish(populating(scene, recipe, groups))
 
@@ -52,43 +50,73 @@ def populating(
     scene: bpy.types.Scene | None,
     recipe: PathName | Mapping[str, Any],
     groups: Collection[str] | None = None,
+    again: bool = True,
 ) -> Work[Crowd]:
-    """`populate` in steps. Close it to cancel: nothing is written before the last step."""
+    """`populate` in steps. Close it to cancel: nothing is written before the last step.
+
+    Without `again`, a recipe that has not changed makes nothing.
+    """
     scene = editable(scene)
-    if isinstance(recipe, Mapping):
-        whole = parse_recipe(recipe, Path(bpy.path.abspath("//") or ".").absolute(), "Recipe")
-    else:
-        whole = read_recipe(Path(recipe))
-    wanted = replace(whole, groups=_to_make(scene, whole, groups))
+    whole = recipe_from(recipe)
+    fresh, edited = _to_make(scene, whole, groups, again)
+    for group in edited:
+        check_unshared(scene, group.name)
+    wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
     site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
-    names = [group.name for group in wanted.groups]
-    others = [tracks_over(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
+    # As they were made, so that no edit has a say in where a new agent goes.
+    others = [_as_made(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
     with Wardrobe(scene, site.units_per_metre) as wardrobe:
-        agency, casts = _Agency(scene, wardrobe, site, whole.source), {}
+        agency, troupes = Agency(scene, wardrobe, site, whole.source), {}
         for number, group in enumerate(wanted.groups):
             casting = agency.cast(group, brains[group.name])
-            casts[group.name] = yield from stage(casting, *_share(number, len(names), 0.15, 0.35))
-        builds = {name: [build_of(graph) for _, graph in cast] for name, cast in casts.items()}
-        made, warnings = yield from stage(
-            simulate(site, wanted.groups, brains, builds, others), 0.35, 0.55
-        )
-        bodies = []
-        for number, (group, tracks) in enumerate(zip(wanted.groups, made, strict=True)):
-            posing = _pose(group, tracks, casts[group.name], site, warnings)
-            bodies.append((yield from stage(posing, *_share(number, len(names), 0.55, 1))))
-        for group, tracks, posed in zip(wanted.groups, made, bodies, strict=True):
-            sizes = [(build.radius, build.height) for build in builds[group.name]]
-            document = {"recipe": _document(group), "sizes": sizes}
-            output.write_group(
-                scene, tracks, posed, site.units_per_metre, document, group.colour_variation
-            )
-    said = dict.fromkeys((*site.warnings, *agency.warnings, *warnings))
-    levels = {g.name: choose_level(g.level, t) for g, t in zip(wanted.groups, made, strict=True)}
-    asked = {
-        g.name: len(t) if g.fill else g.count for g, t in zip(wanted.groups, made, strict=True)
-    }
-    return Crowd((*others, *made), site.frames, site.units_per_metre, asked, levels, tuple(said))
+            troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))
+        builds = {name: troupe.builds for name, troupe in troupes.items()}
+        made, warnings = yield from stage(simulate(site, fresh, brains, builds, others), 0.35, 0.55)
+        tracks = {each.group: each for each in (*others, *made)}
+        bodies, layers = {}, {}
+        for number, name in enumerate(names):
+            posing = troupes[name].pose_all(tracks[name], warnings)
+            bodies[name] = yield from stage(posing, *share(number, len(names), 0.55, 0.95))
+        for name, troupe in troupes.items():
+            editing = work_out(agency, troupe, tracks[name], [*tracks.values()], name in names)
+            layers[name] = yield from stage(editing, 0.95, 1)
+        for name, troupe in troupes.items():
+            if name in names:
+                _write(scene, troupe, tracks[name], bodies.pop(name))
+            lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
+    for name, document in standing_groups(scene).items():
+        if document["recipe"]["group"][0].get("edits"):
+            tracks[name] = tracks_over(scene, name, site.frames)
+    said = tuple(dict.fromkeys((*site.warnings, *agency.warnings, *warnings)))
+    pairs = list(zip(fresh, made, strict=True))
+    levels = {group.name: choose_level(group.level, each) for group, each in pairs}
+    asked = {group.name: len(each) if group.fill else group.count for group, each in pairs}
+    return Crowd(tuple(tracks.values()), site.frames, site.units_per_metre, asked, levels, said)
+
+
+def recipe_from(recipe: PathName | Mapping[str, Any]) -> Recipe:
+    if isinstance(recipe, Mapping):
+        return parse_recipe(recipe, Path(bpy.path.abspath("//") or ".").absolute(), "Recipe")
+    return read_recipe(Path(recipe))
+
+
+def _write(
+    scene: Any, troupe: Troupe, tracks: Tracks, bodies: list[tuple[Character, Poses]]
+) -> None:
+    group, sizes = troupe.group, [(build.radius, build.height) for build in troupe.builds]
+    document = {"recipe": _document(group), "sizes": sizes}
+    units = troupe.site.units_per_metre
+    output.write_group(scene, tracks, bodies, units, document, group.colour_variation)
+
+
+def _as_made(scene: Any, name: str, frames: range) -> Tracks:
+    tracks, made_for = output.made_tracks(scene, name), output.stored_frames(scene, name)
+    if made_for == frames:
+        return tracks
+    rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
+    tables = (tracks.places[rows], tracks.headings[rows], tracks.actions[rows])
+    return replace(tracks, places=tables[0], headings=tables[1], actions=tables[2], tilts=None)
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:
@@ -103,15 +131,14 @@ def stored_recipe(scene: bpy.types.Scene | None = None) -> dict[str, Any]:
     return as_document(Recipe(())) | {"group": tables}
 
 
-def _share(number: int, count: int, start: float, end: float) -> tuple[float, float]:
-    return start + (end - start) * number / count, start + (end - start) * (number + 1) / count
-
-
 def _document(group: Group) -> Any:
     return json.loads(json.dumps(as_document(Recipe((group,)))))
 
 
-def _to_make(scene: Any, recipe: Recipe, names: Collection[str] | None) -> tuple[Group, ...]:
+def _to_make(
+    scene: Any, recipe: Recipe, names: Collection[str] | None, again: bool
+) -> tuple[list[Group], list[Group]]:
+    """The groups to make, and those that need only their layers changed."""
     known = [group.name for group in recipe.groups]
     if names is not None:
         if faults := [
@@ -120,86 +147,14 @@ def _to_make(scene: Any, recipe: Recipe, names: Collection[str] | None) -> tuple
             if n not in known
         ]:
             raise UserError("\n".join(faults))
-        return tuple(group for group in recipe.groups if group.name in names)
-    stored, frames = standing_groups(scene), range(scene.frame_start, scene.frame_end + 1)
-    changed = tuple(
-        group
-        for group in recipe.groups
-        if stored.get(group.name, {}).get("recipe") != _document(group)
-        or output.stored_frames(scene, group.name) != frames
-    )
-    return changed or recipe.groups
-
-
-Cast = list[tuple[Character, Graph]]
-
-
-class _Agency:
-    """Finds each group its characters and their motion, doing the same work only once."""
-
-    def __init__(self, scene: Any, wardrobe: Wardrobe, site: Site, source: str) -> None:
-        self.scene, self.wardrobe, self.fps, self.source = scene, wardrobe, float(site.fps), source
-        self.characters: dict[str, Character] = {}
-        self.graphs: dict[tuple[Skeleton, str], Graph] = {}
-        self.warnings: list[str] = []
-
-    def cast(self, group: Group, brain: Brain) -> Work[Cast]:
-        place = f"{self.source}: group '{group.name}'"
-        edits = read_edits(group.transitions, place)
-        cast = []
-        try:
-            for character in self._characters(group):
-                key = character.skeleton, repr((group.clips, group.bone_map, group.labels, edits))
-                if key not in self.graphs:
-                    reading = self.wardrobe.clips(
-                        group.clips, character, self.fps, group.bone_map, group.labels
-                    )
-                    clips, said = yield from reading
-                    self.warnings += said
-                    if not group.clips or any(Path(each).is_dir() for each in group.clips):
-                        named = {name for edit in edits for name in (edit.source, edit.target)}
-                        clips = plainest(character.skeleton, clips, {*named, *group.labels})
-                    rehearsal = rehearse(
-                        character.name, character.skeleton, clips, edits, cache_folder()
-                    )
-                    self.graphs[key] = yield from rehearsal
-                check_gait(character.name, self.graphs[key], group, brain)
-                cast.append((character, self.graphs[key]))
-        except UserError as fault:
-            raise UserError(
-                "\n".join(f"{place}: {line}" for line in str(fault).splitlines())
-            ) from None
-        return cast
-
-    def _characters(self, group: Group) -> list[Character]:
-        if not group.characters and not group.height:
-            return self.wardrobe.figures()
-        sources = [character_source(self.scene, each) for each in group.characters]
-        found = []
-        for source in sources or [figure.rig for figure in self.wardrobe.figures()]:
-            key = repr((source, group.bone_map, group.height))
-            if key not in self.characters:
-                self.characters[key] = self.wardrobe.character(
-                    source, group.bone_map, group.height or None
-                )
-            found.append(self.characters[key])
-        return found
-
-
-def _pose(
-    group: Group, tracks: Tracks, cast: Cast, site: Site, warnings: list[str]
-) -> Work[list[tuple[Character, Poses]]]:
-    heroes = np.arange(len(tracks)) < group.heroes
-    jobs = [
-        (character, graph, level, agents)
-        for number, (character, graph) in enumerate(cast)
-        for level, some in (("rigs", heroes), (choose_level(group.level, tracks), ~heroes))
-        if len(agents := np.flatnonzero(some & (tracks.characters == number)))
-    ]
-    bodies = []
-    for number, (character, graph, level, agents) in enumerate(jobs):
-        warnings += lacking(character.name, graph, tracks, agents)
-        floor = None if group.seats else site.floor(group)  # toes may hang over the next row
-        posing = animate(graph, tracks, agents, level, floor, group)
-        bodies.append((character, (yield from stage(posing, *_share(number, len(jobs), 0, 1)))))
-    return bodies
+        return [group for group in recipe.groups if group.name in names], []
+    stored = {table["name"]: table for table in stored_recipe(scene)["group"]}
+    fresh, edited = [], []
+    for group in recipe.groups:
+        old, new = stored.get(group.name, {}), _document(group)["group"][0]
+        changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
+        if changed - set(LAYERS) or output.stored_frames(scene, group.name) != frame_range(scene):
+            fresh.append(group)
+        elif changed:
+            edited.append(group)
+    return (fresh, edited) if fresh or edited or not again else (list(recipe.groups), [])

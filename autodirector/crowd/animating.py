@@ -110,18 +110,26 @@ def choose_level(level: str, tracks: Tracks) -> str:
 
 
 def animate(
-    graph: Graph, tracks: Tracks, agents: Array, level: str, floor: Floor | None, group: Group
+    graph: Graph,
+    tracks: Tracks,
+    agents: Array,
+    level: str,
+    floor: Floor | None,
+    group: Group,
+    lag: int = 0,
 ) -> Work[Poses]:
     library, seed = graph.library, group.seed
     # Seen closely, one who stands is worth a search, which steps round as it turns.
     exact = level == "instanced" or (tracks.actions == ACTIONS.index("sit")).any()
     if group.seats or (exact and (tracks.places == tracks.places[0]).all()):
-        reel = cached(library, tracks, agents)
+        reel = cached(library, tracks, agents, lag)
         return (yield from perform(library, reel, tracks, agents, level, floor))
     likings = stream(seed, tracks.group, "clips").random(
-        (len(tracks), len(library.clips)), np.float32
+        (tracks.numbers.max() + 1, len(library.clips)), np.float32
     )
-    matching = Matcher(graph).match(tracks, agents, likings[agents], retime=level != "instanced")
+    matching = Matcher(graph).match(
+        tracks, agents, likings[tracks.numbers[agents]], retime=level != "instanced"
+    )
     match = yield from stage(matching, 0, 0.3)
     if level == "instanced":
         return shared_poses(graph, match, agents)

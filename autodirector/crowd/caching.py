@@ -63,7 +63,7 @@ def loops_for(library: Library, action: str) -> list[Array]:
     return [frames for cost, frames in found[:MOST_TAKES] if cost < found[0][0] + 0.05]
 
 
-def cached(library: Library, tracks: Tracks, agents: Array) -> Reel:
+def cached(library: Library, tracks: Tracks, agents: Array, lag: int = 0) -> Reel:
     actions, phases = tracks.actions[:, agents], tracks.phases[agents]
     loops: list[Array] = []
     firsts, counts = np.zeros((2, len(ACTIONS)), np.int16)
@@ -72,10 +72,12 @@ def cached(library: Library, tracks: Tracks, agents: Array) -> Reel:
         firsts[action], counts[action] = len(loops), len(takes)
         loops += takes
     tastes = (phases * 997).astype(np.int16)
-    return play(library, loops, firsts[actions] + tastes % counts[actions], phases)
+    return play(library, loops, firsts[actions] + tastes % counts[actions], phases, lag)
 
 
-def play(library: Library, loops: Sequence[Array], wanted: Array, phases: Array) -> Reel:
+def play(
+    library: Library, loops: Sequence[Array], wanted: Array, phases: Array, lag: int = 0
+) -> Reel:
     """`wanted` [frame, agent] says which loop. Each is a round of moments of the library."""
     sizes = np.array([len(loop) for loop in loops])
     starts, cells = np.cumsum(sizes) - sizes, np.concatenate(loops).astype(float)
@@ -100,7 +102,7 @@ def play(library: Library, loops: Sequence[Array], wanted: Array, phases: Array)
         return fades[pair]
 
     rows = np.empty(wanted.shape, np.int32)
-    now = starts[wanted[0]] + (phases * sizes[wanted[0]]).astype(int)
+    now = starts[wanted[0]] + ((phases * sizes[wanted[0]]).astype(int) - lag) % sizes[wanted[0]]
     entries, playing = (phases * ENTRIES).astype(int), wanted[0].copy()
     for frame, loop in enumerate(wanted):
         due = np.flatnonzero((loop != playing) & (now < len(cells)))

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..model.brain import Brain
+from ..model.notes import Edit
 from ..model.recipe import Group
 
 
 def clashes(group: Group, brain: Brain) -> list[str]:
+    agents = [edit.agent for edit in group.edits]
     rules = (
+        (len(set(agents)) < len(agents), "'edits' has two rows for one agent. Join them."),
+        (
+            group.seats and any(edit.goal for edit in group.edits),
+            "an edit gives a 'goal' to one who is in a seat and cannot leave it. Use 'move'.",
+        ),
         (
             group.seats and brain.travels,
             f"those in 'seats' stay there, but '{brain.name}' travels. Choose sit, stand or cheer.",
@@ -24,3 +33,12 @@ def clashes(group: Group, brain: Brain) -> list[str]:
         ),
     )
     return [fault for broken, fault in rules if broken]
+
+
+def row_keys(row: object) -> tuple[str, ...]:
+    """The keys that a row must state, even at their defaults."""
+    return ("agent",) if isinstance(row, Edit) else ()
+
+
+def row_faults(row: object, given: Collection[str]) -> list[str]:
+    return [f"'{key}' is missing." for key in row_keys(row) if key not in given]

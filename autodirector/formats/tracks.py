@@ -20,7 +20,7 @@ def write_tracks(
     numbers = f"%.{digits}f," * 3 + "%.2f\n"
     # One format for a whole frame of a group is several times faster than one for each row.
     rows = [
-        [f",{_quoted(each.group).replace('%', '%%')},{n},{numbers}" for n in range(len(each))]
+        [f",{_quoted(each.group).replace('%', '%%')},{n},{numbers}" for n in each.numbers]
         for each in tracks
     ]
     with path.open("w", encoding="utf-8", newline="") as file:

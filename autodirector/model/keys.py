@@ -15,6 +15,7 @@ Form = Literal[
     "brain",  # a built-in brain's name, or a file
     "object",
     "objects",
+    "source",
     "sources",  # files and folders, or names in the .blend
     "pairs",  # a table from text to text
     "tables",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .keys import Key, key, keys_of, objects_of
+from .notes import Edit
 
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
 LEVELS = ("auto", "instanced", "unique", "rigs")
@@ -103,6 +104,7 @@ class Group:
     transitions: tuple[Mapping[str, Any], ...] = key(
         (), "tables", "Transitions", "Transitions to move, lengthen or ban"
     )
+    edits: tuple[Edit, ...] = key((), "rows", "Edits", "Changes to single agents", row=Edit)
 
     def objects(self) -> list[tuple[str, str]]:
         """(key, name) for each object that it names."""
@@ -116,4 +118,5 @@ class Recipe:
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
 
 
+LAYERS = ("edits",)  # keys that change a group without making it again
 KEYS: dict[str, Key] = keys_of(Group)

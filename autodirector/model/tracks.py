@@ -6,8 +6,10 @@ Lengths are metres.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
+
+import numpy as np
 
 from ..maths.arrays import Array
 
@@ -43,9 +45,24 @@ class Tracks:
     scales: Array  # [agent]: about 1
     tints: Array  # [agent]: from 0 to 1, to vary its colours
     phases: Array  # [agent]: from 0 to 1, and unlike its neighbours', to keep them out of step
+    ids: Array | None = None  # [agent]: their numbers, if some of the group are left out
+    tilts: Array | None = (
+        None  # [frame, agent, 2], in flight: radians nose down, and left side down
+    )
 
     def __len__(self) -> int:
         return len(self.characters)
+
+    @property
+    def numbers(self) -> Array:
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    def take(self, columns: Array) -> Tracks:
+        tables = (self.places, self.headings, self.actions)
+        traits = (self.characters, self.scales, self.tints, self.phases, self.numbers)
+        tilts = None if self.tilts is None else self.tilts[:, columns]
+        parts = [table[:, columns] for table in tables] + [trait[columns] for trait in traits]
+        return replace(Tracks(self.group, *parts), tilts=tilts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,13 +35,13 @@ def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
 
 def stored_frames(scene: Any, name: str) -> range:
     with _reading(scene):
-        return range(*_entry(scene, name)["frames"])
+        return range(*entry_of(scene, name)["frames"])
 
 
-def stored_tracks(scene: Any, name: str) -> Tracks:
-    """In metres, on `stored_frames`."""
+def made_tracks(scene: Any, name: str) -> Tracks:
+    """In metres, on `stored_frames`, and before any edit."""
     with _reading(scene):
-        entry = _entry(scene, name)
+        entry = entry_of(scene, name)
         with np.load(io.BytesIO(entry["agents"])) as arrays:
             others = {field: arrays[field] for field in NOT_IN_THE_TABLE}
         frames, agents = others["actions"].shape
@@ -53,22 +53,28 @@ def stored_tracks(scene: Any, name: str) -> Tracks:
         places /= entry["units_per_metre"]
         if len(places) == 1:  # nobody moves
             places, headings = places.repeat(frames, axis=0), headings.repeat(frames, axis=0)
-        return Tracks(name, places, headings, **others)
+        tilts = None
+        if agents and "tilt" in columns:
+            tilts = read(columns["tilt"].data, "vector", 3).reshape(-1, agents, 3)[..., :2]
+        return Tracks(name, places, headings, **others, tilts=tilts)
 
 
 def crowd_objects(scene: Any) -> set[bpy.types.Object]:
     """Every object made for the scene's crowds, with the tables, which are in no collection."""
     with _reading(scene):
-        blocks = (block for entry in _entries(scene).values() for block in _owned(entry))
+        blocks = (block for entry in _entries(scene).values() for block in owned_by(entry))
         return {block for block in blocks if isinstance(block, bpy.types.Object)}
 
 
 def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
     """Remove these groups, or all. Returns how many there were."""
     wanted = None if names is None else {names} if isinstance(names, str) else set(names)
-    found = [name for name in stored_groups(scene) if wanted is None or name in wanted]
-    for name in found:
-        collection = _strike(scene, _entry(scene, name))
+    documents = stored_groups(scene)
+    found = [name for name in documents if wanted is None or name in wanted]
+    layers = [name for name, each in documents.items() if each.get("layer_of") in found]
+    found = [name for name in found if name not in layers]
+    for name in (*layers, *found):
+        collection = _strike(scene, entry_of(scene, name))
         if collection and not collection.objects and not collection.children:
             bpy.data.collections.remove(collection)
     if KEY in scene and not _entries(scene):
@@ -100,6 +106,8 @@ def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> 
     key = next(str(number) for number in count() if str(number) not in groups)
     if (old := _entries(scene).get(entry["name"])) is not None:
         key, collection = old.name, _strike(scene, old)
+    if (under := json.loads(entry["document"]).get("layer_of")) is not None:
+        collection = entry_of(scene, under).get("collection") or scene.collection
     if collection is None:
         collection = bpy.data.collections.new(f"Crowd {entry['name']}")
         scene.collection.children.link(collection)
@@ -107,7 +115,7 @@ def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> 
         collection.objects.link(obj)
     made.take_names()
     owned = {str(number): block for number, block in enumerate(made.names)}
-    groups[key] = entry | {"collection": collection, "owned": owned}
+    groups[key] = entry | {"owned": owned} | ({"collection": collection} if under is None else {})
 
 
 @contextmanager
@@ -133,13 +141,13 @@ def _age(item: tuple[str, Any]) -> int:
     return int(item[0])
 
 
-def _entry(scene: Any, name: str) -> Any:
+def entry_of(scene: Any, name: str) -> Any:
     if (entry := _entries(scene).get(name)) is None:
         raise UserError(f"Scene '{scene.name}' has no crowd group called '{name}'.")
     return entry
 
 
-def _owned(entry: Any) -> set[Any]:
+def owned_by(entry: Any) -> set[Any]:
     return {block for block in entry["owned"].values() if block is not None}
 
 
@@ -149,7 +157,7 @@ def _strike(scene: Any, entry: Any) -> Any:
     Returns its collection, if that is still this scene's alone.
     """
     with _reading(scene):
-        owned, collection = _owned(entry), entry.get("collection")
+        owned, collection = owned_by(entry), entry.get("collection")
     del scene[KEY]["groups"][entry.name]
     others = [other for other in bpy.data.scenes if other != scene]
     theirs = {child for other in others for child in other.collection.children_recursive}

@@ -13,6 +13,7 @@ from typing import Any
 import bpy
 
 from .joints import Joints
+from .layers import HIDDEN
 from .made import Made
 from .nodes import Nodes, Socket
 
@@ -117,8 +118,10 @@ def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: So
     place = _between(nodes, "VECTOR", share, places)
     heading = _between(nodes, "FLOAT", share, headings)
     yaw = nodes.maths("ADD", heading, math.pi / 2, label="A body faces -Y")
+    hidden = nodes.attribute(HIDDEN, "BOOLEAN")
     inputs = {
         "Points": nodes.add("GeometryNodeSetPosition", (agents, None, place)),
+        "Selection": nodes.add("FunctionNodeBooleanMath", [hidden], operation="NOT"),
         "Instance": bodies,
         "Pick Instance": True,
         "Instance Index": pick or nodes.add("GeometryNodeInputIndex"),

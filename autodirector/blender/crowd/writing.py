@@ -15,6 +15,7 @@ from ...model.tracks import Tracks
 from ..character import Character
 from . import store, trees
 from .joints import pack
+from .layers import AGENT, HIDDEN
 from .made import Made, set_attribute
 from .outfits import Tailor, outfits_of
 from .parts import Surface, read_surface, skeleton_bones
@@ -65,7 +66,10 @@ def _tracks_table(made: Made, tracks: Tracks, frames: range, units_per_metre: fl
     if all((each[-1] == each[0]).all() and (each == each[0]).all() for each in (places, headings)):
         places, headings, frames = places[:1], headings[:1], frames[:1]
     name = f"{tracks.group} tracks"
-    obj = made.table(name, places * np.float32(units_per_metre), heading=headings.ravel())
+    columns = {"heading": headings.ravel()}
+    if tracks.tilts is not None:
+        columns["tilt"] = np.pad(tracks.tilts[: len(places)].reshape(-1, 2), ((0, 0), (0, 1)))
+    obj = made.table(name, places * np.float32(units_per_metre), **columns)
     return Table(obj, frames, len(tracks))
 
 
@@ -93,7 +97,7 @@ class _Group:
     ) -> list[Any]:
         heroes = [
             Hero(
-                f"{self.tracks.group} agent {agent}",
+                self.tracks.group + f" agent {agent}" * (self.tracks.ids is None),
                 clip,
                 float(self.tracks.scales[agent]),
                 self.tailor.outfit(character, surface, int(outfit)),
@@ -101,7 +105,10 @@ class _Group:
             for agent, clip, outfit in zip(poses.agents, poses.clips, outfits, strict=True)
         ]
         first = self.frames.start
-        return add_rigs(self.made, name, character, surface, heroes, first, self.units_per_metre)
+        objects = add_rigs(self.made, name, character, surface, heroes, first, self.units_per_metre)
+        for obj, agent in zip(objects, 2 * self.tracks.numbers[poses.agents].tolist(), strict=True):
+            obj[AGENT] = agent
+        return objects
 
     def _own(
         self, name: str, character: Character, surface: Surface, poses: OwnPoses, outfits: Array
@@ -151,6 +158,7 @@ class _Group:
             id=agents.astype(int),
             size=self.tracks.scales[agents] * float(self.units_per_metre),
             outfit=outfits,
+            **{HIDDEN: np.zeros(len(agents), bool)},
         )
 
     def _bodies(

@@ -38,10 +38,12 @@ def simulate(
 
     `others` are groups that exist already: they are avoided, and they do not yield.
     """
+    if not groups:
+        return [], []
     outsiders = Outsiders(site, others)
     musters = yield from stage(muster(site, groups, brains, builds, outsiders.at_start()), 0, 0.2)
     # Whoever may have to step aside is steered.
-    busy = any(brain.travels for brain in brains.values())
+    busy = any(brain.travels for brain in (brains[group.name] for group in groups))
     passing = None if busy else outsiders.swept()
     made: dict[str, Tracks] = {}
     for each in musters:
@@ -68,8 +70,13 @@ def _stays_put(muster: Muster, passing: Discs | None) -> bool:
 
 
 def steer(
-    site: Site, musters: list[Muster], brains: Mapping[str, Brain], outsiders: Outsiders
+    site: Site,
+    musters: list[Muster],
+    brains: Mapping[str, Brain],
+    outsiders: Outsiders,
+    under_way: tuple[Array, Array] | None = None,
 ) -> Work[list[Tracks]]:
+    """`under_way` holds velocities and headings to start with, in place of setting off."""
     crowd = Crowd(site, musters, brains, outsiders)
     frames, fps = len(site.frames), float(site.fps)
     shape = (int((frames - 1) / fps / TICK_S) + REACH + 2, crowd.agents)
@@ -80,6 +87,9 @@ def steer(
         if tick % THINK_EVERY == 0:
             yield Progress("Steering the crowd", 0.9 * tick / shape[0])
         crowd.prepare(tick)
+        if under_way and tick == 0:
+            own.velocity[:], own.heading[:] = under_way
+            own.stood[:] = (own.velocity == 0) * walking.LEAST_STAND_S
         places[tick], z[tick], headings[tick] = own.place, own.z, own.heading
         for rows, minds in zip(crowd.rows, crowd.minds, strict=True):
             actions[tick, rows] = minds.actions * (minds.bodies.stood > 0)

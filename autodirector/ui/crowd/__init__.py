@@ -5,9 +5,11 @@ from __future__ import annotations
 import bpy
 
 from . import (
+    agents,
     clip_panels,
     joining,
     lists,
+    note_panels,
     operators,
     panels,
     properties,
@@ -25,7 +27,9 @@ CLASSES = (
     *recipe_files.CLASSES,
     *transitions.CLASSES,
     *clip_panels.CLASSES,
+    *agents.CLASSES,
     *panels.CLASSES,
+    *note_panels.CLASSES,
     *joining.CLASSES,
 )
 

@@ -38,6 +38,16 @@ def number(name: str, tooltip: str, **more: Any) -> Any:
     return bpy.props.FloatProperty(name=name, description=tooltip, options=set(), **more)
 
 
+def flag(name: str, tooltip: str, **more: Any) -> Any:
+    return bpy.props.BoolProperty(name=name, description=tooltip, options=set(), **more)
+
+
+def vector(name: str, tooltip: str) -> Any:
+    return bpy.props.FloatVectorProperty(
+        name=name, description=tooltip, subtype="TRANSLATION", options=set()
+    )
+
+
 def choice(name: str, tooltip: str, items: Iterable[tuple[str, str, str]], **more: Any) -> Any:
     # Files store the number, so it comes from the name and survives any change to the list.
     numbered = [(*item, crc32(item[0].encode()) % 1_000_000) for item in items]

@@ -22,6 +22,7 @@ ADDING = {
     "bone_map": "Say which bone is a part of the body, in place of the automatic match",
     "steps": "Add something to play",
     "exclude": "Add a zone that nobody starts in or enters",
+    "edits": "Add an edit, for an agent whose number you know",
     "seats": "Add chairs or benches, or what instances them",
 }
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from ...api.clips import PREVIEW
-from ...blender.crowd import store
+from ...blender.crowd import layers, store
 from ...model.errors import UserError
 from ...model.recipe import Group
 
@@ -39,7 +39,11 @@ def renamed(group: Any, context: Any) -> None:
 
 
 def _rename_agents(scene: Any, old: str, new: str) -> None:
-    entry = next(each for each in scene[store.KEY]["groups"].values() if each["name"] == old)
+    for agent, (name, document) in layers.stored_layers(scene, old).items():
+        layer = store.entry_of(scene, name)
+        layer["name"] = layers.layer_name(new, agent)
+        layer["document"] = json.dumps(document | {"layer_of": new})
+    entry = store.entry_of(scene, old)
     document = json.loads(entry["document"])
     document["recipe"]["group"][0]["name"] = new
     entry["name"], entry["document"] = new, json.dumps(document)

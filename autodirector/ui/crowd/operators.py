@@ -69,11 +69,12 @@ class AUTODIRECTOR_OT_remove_group(Button):
 class Populating(Job):
     def done(self, result: api.Crowd) -> None:
         placed = sum(len(tracks) for tracks in result.groups if tracks.group in result.asked)
-        self.tell(result.warnings, f"Placed {placed} agents in {', '.join(result.asked)}")
+        made = f"Placed {placed} agents in {', '.join(result.asked)}"
+        self.tell(result.warnings, made if result.asked else "Changed only what was edited")
 
 
-def _note(scene: Any, crowd: api.Crowd) -> api.Crowd:
-    standing.note_made(scene, crowd.asked)
+def _note(scene: Any, crowd: api.Crowd, *names: str) -> api.Crowd:
+    standing.note_made(scene, names or setup(scene).groups.keys())
     setup(scene).warnings = "\n".join(crowd.warnings)
     return crowd
 
@@ -114,7 +115,7 @@ class AUTODIRECTOR_OT_reseed_group(Populating):
         recipe = tables.document(scene, [tables.table_of(group) | {"seed": seed}])
         crowd = yield from api.populating(scene, recipe, [group.name])
         group.seed = seed  # only now, so that Esc changes nothing
-        return _note(scene, crowd)
+        return _note(scene, crowd, group.name)
 
 
 class AUTODIRECTOR_OT_clear_crowd(Button):

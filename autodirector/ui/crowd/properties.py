@@ -8,11 +8,14 @@ from typing import Any
 
 import bpy
 
+from ...blender.clips.built_in import LOOKS
+from ...blender.crowd.layers import AGENT
 from ...blender.layouts import paint_names
 from ...formats import brains
 from ...model.brain import Brain
 from ...model.errors import UserError
-from ...model.keys import Key
+from ...model.keys import Key, keys_of
+from ...model.notes import Edit
 from ...model.recipe import KEYS, MOST_SEED, Group
 from . import fields, rows
 from .naming import renamed
@@ -96,10 +99,26 @@ def _painted(group: Any) -> list[str]:
     return [name for obj in objects if obj for name in paint_names(obj)]
 
 
-def _properties(key: str, spec: Key) -> dict[str, Any]:
-    default, about = getattr(Group(), key), (spec.label, spec.help.replace("Omitted", "If empty"))
+def _characters(row: Any) -> list[str]:
+    figures = (f"Figure {number + 1}" for number in range(len(LOOKS)))
+    return [
+        *figures,
+        *(obj.name for obj in row.id_data.objects if obj.type == "ARMATURE" and AGENT not in obj),
+    ]
+
+
+def _properties(key: str, spec: Key, kind: Any = Group) -> dict[str, Any]:
+    default, about = getattr(kind(), key), (spec.label, spec.help.replace("Omitted", "If empty"))
     if key in ROW_TYPES:
         return fields.listing(key, *about, ROW_TYPES[key])
+    if spec.form == "rows":
+        return fields.listing(key, *about, NOTE_TYPES[spec.row])
+    if spec.form == "flag":
+        return {key: fields.flag(*about, default=default)}
+    if spec.form == "vector":
+        return {key: fields.vector(*about)}
+    if spec.form == "source":
+        return {key: fields.word(*about, _characters)}
     if spec.form == "object":
         return fields.picked(key, *about, ["CURVE"] if key == "path" else [])
     if spec.form == "brain":
@@ -123,12 +142,26 @@ def _properties(key: str, spec: Key) -> dict[str, Any]:
     if spec.form == "whole":
         whole: dict[str, Any] = {name: int(limit) for name, limit in limits.items()}
         return {key: fields.whole(*about, default=default, **whole)}
-    subtype = "FACTOR" if spec.high <= 1 else "NONE"
+    subtype = "FACTOR" if (spec.low, spec.high <= 1) == (0, True) else "NONE"
     return {key: fields.number(*about, default=default, subtype=subtype, **limits)}
 
 
 def _derived(*keys: str) -> dict[str, Any]:
     return {name: each for key in keys for name, each in _properties(key, KEYS[key]).items()}
+
+
+def _of_a_row(kind: Any) -> dict[str, Any]:
+    made = (_properties(key, spec, kind) for key, spec in keys_of(kind).items())
+    loaded = fields.text("Loaded", "The table that it was last filled from, as JSON")
+    return {name: each for some in made for name, each in some.items()} | {"loaded": loaded}
+
+
+class CrowdEdit(bpy.types.PropertyGroup):
+    KIND = Edit
+    __annotations__ = _of_a_row(Edit)
+
+
+NOTE_TYPES = {Edit: CrowdEdit}
 
 
 class CrowdGroup(bpy.types.PropertyGroup):
@@ -164,4 +197,4 @@ class CrowdSetup(bpy.types.PropertyGroup):
     }
 
 
-CLASSES = (CrowdGroup, CrowdJoin, CrowdSetup)
+CLASSES = (*NOTE_TYPES.values(), CrowdGroup, CrowdJoin, CrowdSetup)

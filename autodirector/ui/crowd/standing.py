@@ -10,8 +10,9 @@ import bpy
 
 from ... import api
 from ..jobs import Job
+from .fields import active
 from .properties import setup
-from .tables import fill, group_named, table_of
+from .tables import fill, group_named, is_blank, row_table, table_of
 
 
 def made_tables(scene: Any) -> dict[str, dict[str, Any]]:
@@ -32,6 +33,16 @@ def note_made(scene: Any, names: Iterable[str]) -> None:
     for name in names:
         group = setup(scene).groups[name]
         group.made_as, group.made_from = json.dumps(made[name]), json.dumps(table_of(group))
+
+
+def note_edited(scene: Any, group: Any) -> None:
+    """Its active edit has been applied. Whatever else was waiting for Populate still is."""
+    before, row = json.loads(group.made_from or "{}"), active(group, "edits")
+    applied = {each["agent"]: each for each in before.get("edits", [])}
+    applied[row.agent] = row_table(row)
+    edits = [each for agent, each in applied.items() if agent != row.agent or not is_blank(row)]
+    group.made_as = json.dumps(made_tables(scene)[group.name])
+    group.made_from = json.dumps(before | {"edits": edits})
 
 
 def _news(scene: Any) -> dict[str, dict[str, Any]]:

@@ -12,7 +12,10 @@ import numpy as np
 
 from ... import api
 from ...formats import brains
+from ...formats.recipe_values import plain
 from ...formats.recipes import as_document
+from ...model.keys import Key, keys_of
+from ...model.notes import Edit
 from ...model.recipe import KEYS, Group, Recipe
 from . import fields, rows
 from .properties import CLIP_KEYS, OWN_FILE, setup
@@ -24,12 +27,39 @@ def document(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 def table_of(group: Any) -> dict[str, Any]:
     """Rows that are not filled in yet are left out."""
-    table = {key: _value(group, key) for key in KEYS}
-    for key, exact in json.loads(group.loaded or "{}").items():
+    return _table(group, KEYS)
+
+
+def row_table(row: Any) -> dict[str, Any]:
+    """An edit's or a cue's."""
+    return _table(row, keys_of(row.KIND))
+
+
+def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
+    table = {key: _value(owner, key) for key in keys}
+    for key, exact in json.loads(owner.loaded or "{}").items():
         # Properties are single precision. An untouched one must not count as a change.
-        if isinstance(exact, float) and np.float32(exact) == getattr(group, key, None):
+        if key in table and np.array_equal(np.float32(exact), np.float32(table[key])):
             table[key] = exact
     return table
+
+
+def _stated(row: Any) -> dict[str, Any]:
+    usual = {key: plain(value) for key, value in vars(row.KIND()).items()}
+    return {key: value for key, value in row_table(row).items() if value != usual[key]}
+
+
+def is_blank(row: Any) -> bool:
+    return row.KIND is Edit and not set(_stated(row)) - {"agent"}
+
+
+def summary(row: Any) -> str:
+    changes = [key for key in _stated(row) if key not in ("agent", "frame")]
+    return f"Agent {row.agent}: {', '.join(changes) or 'as made'}"
+
+
+def _specs(owner: Any) -> dict[str, Key]:
+    return keys_of(owner.KIND) if hasattr(owner, "KIND") else KEYS
 
 
 def clip_set(owner: Any) -> api.ClipSet:
@@ -39,7 +69,11 @@ def clip_set(owner: Any) -> api.ClipSet:
 
 
 def _value(owner: Any, key: str) -> Any:
-    form, value = KEYS[key].form, getattr(owner, key)
+    form, value = _specs(owner)[key].form, getattr(owner, key)
+    if form == "rows":
+        return [row_table(row) for row in value if not is_blank(row)]
+    if form == "vector":
+        return [float(str(np.float32(each))) for each in value]
     if form == "number":
         return float(str(np.float32(value)))  # the shortest decimal that fits
     if form == "brain" and value == OWN_FILE:
@@ -88,9 +122,16 @@ def fill(group: Any, table: Mapping[str, Any]) -> None:
     group.loaded = json.dumps({k: v for k, v in table.items() if isinstance(v, float)})
 
 
+def fill_row(row: Any, table: Mapping[str, Any]) -> None:
+    for key, usual in vars(row.KIND()).items():
+        _put(row, key, table.get(key, usual))
+    exact = {k: v for k, v in table.items() if _specs(row)[k].form in ("number", "vector")}
+    row.loaded = json.dumps(exact)
+
+
 def _put(group: Any, key: str, value: Any) -> None:
-    form, held = KEYS[key].form, getattr(group, key)
-    if form in ("objects", "sources", "pairs", "tables"):
+    form, held = _specs(group)[key].form, getattr(group, key)
+    if form in ("objects", "sources", "pairs", "tables", "rows"):
         held.clear()
     if form == "object":
         fields.pick(group, key, value)
@@ -100,6 +141,9 @@ def _put(group: Any, key: str, value: Any) -> None:
     elif form == "sources":
         for source in value:
             _put_source(held.add(), source, "object" if key == "characters" else "action")
+    elif form == "rows":
+        for table in value:
+            fill_row(held.add(), table)
     elif form == "pairs":
         for pair in value.items():
             row = held.add()

@@ -1,0 +1,131 @@
+"""Finds each group of a crowd its characters, and gives them their motion."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..blender.character import Character
+from ..blender.clips import Wardrobe
+from ..blender.files import cache_folder
+from ..crowd.animating import animate, build_of, check_gait, choose_level, lacking, rehearse
+from ..crowd.choosing import plainest
+from ..maths.arrays import Array
+from ..model.brain import Brain
+from ..model.clips import Skeleton
+from ..model.errors import UserError
+from ..model.poses import Poses
+from ..model.progress import Work, stage
+from ..model.recipe import Group
+from ..model.site import Site
+from ..model.tracks import Build, Floor, Tracks
+from ..motion.edits import read_edits
+from ..motion.graph import Graph
+from .scenes import character_source
+
+
+def share(number: int, count: int, start: float, end: float) -> tuple[float, float]:
+    return start + (end - start) * number / count, start + (end - start) * (number + 1) / count
+
+
+@dataclass(frozen=True, eq=False)
+class Troupe:
+    """A group, with its characters and what each can do."""
+
+    site: Site
+    group: Group
+    brain: Brain
+    characters: list[Character]
+    graphs: list[Graph]
+    builds: list[Build]
+
+    @property
+    def floor(self) -> Floor | None:
+        """None for those in seats, whose toes may hang over the next row."""
+        return None if self.group.seats else self.site.floor(self.group)
+
+    def pose(
+        self, member: int, tracks: Tracks, agents: Array, level: str, lag: int = 0
+    ) -> Work[Poses]:
+        """Those agents as one of the characters. `lag` is a delay that their tracks have had."""
+        graph, group = self.graphs[member], self.group
+        return (yield from animate(graph, tracks, agents, level, self.floor, group, lag))
+
+    def pose_all(self, tracks: Tracks, warnings: list[str]) -> Work[list[tuple[Character, Poses]]]:
+        levels = np.full(len(tracks), choose_level(self.group.level, tracks), object)
+        levels[: self.group.heroes] = "rigs"
+        jobs = [
+            (member, level, agents)
+            for member in range(len(self.characters))
+            for level in ("rigs", "unique", "instanced")
+            if len(agents := np.flatnonzero((levels == level) & (tracks.characters == member)))
+        ]
+        bodies = []
+        for number, (member, level, agents) in enumerate(jobs):
+            character = self.characters[member]
+            warnings += lacking(character.name, self.graphs[member], tracks, agents)
+            posing = self.pose(member, tracks, agents, level)
+            bodies.append((character, (yield from stage(posing, *share(number, len(jobs), 0, 1)))))
+        return bodies
+
+
+class Agency:
+    """Casts groups, doing the same work only once."""
+
+    def __init__(self, scene: Any, wardrobe: Wardrobe, site: Site, source: str) -> None:
+        self.scene, self.wardrobe, self.site, self.source = scene, wardrobe, site, source
+        self.characters: dict[str, Character] = {}
+        self.graphs: dict[tuple[Skeleton, str], Graph] = {}
+        self.builds: dict[Graph, Build] = {}
+        self.warnings: list[str] = []
+
+    def cast(self, group: Group, brain: Brain) -> Work[Troupe]:
+        place = f"{self.source}: group '{group.name}'"
+        read_edits(group.transitions, place)
+        graphs = []
+        try:
+            characters = self._characters(group)
+            for character in characters:
+                key = (
+                    character.skeleton,
+                    repr((group.clips, group.bone_map, group.labels, group.transitions)),
+                )
+                if key not in self.graphs:
+                    graph = self.graphs[key] = yield from self._rehearse(group, character)
+                    self.builds[graph] = build_of(graph)
+                graphs.append(self.graphs[key])
+                check_gait(character.name, graphs[-1], group, brain)
+        except UserError as fault:
+            raise UserError(
+                "\n".join(f"{place}: {line}" for line in str(fault).splitlines())
+            ) from None
+        return Troupe(self.site, group, brain, characters, graphs, [self.builds[g] for g in graphs])
+
+    def _rehearse(self, group: Group, character: Character) -> Work[Graph]:
+        edits, fps = read_edits(group.transitions, self.source), float(self.site.fps)
+        reading = self.wardrobe.clips(group.clips, character, fps, group.bone_map, group.labels)
+        clips, said = yield from reading
+        self.warnings += said
+        if not group.clips or any(Path(each).is_dir() for each in group.clips):
+            named = {name for edit in edits for name in (edit.source, edit.target)}
+            clips = plainest(character.skeleton, clips, {*named, *group.labels})
+        return (
+            yield from rehearse(character.name, character.skeleton, clips, edits, cache_folder())
+        )
+
+    def _characters(self, group: Group) -> list[Character]:
+        if not group.characters and not group.height:
+            return self.wardrobe.figures()
+        sources = [character_source(self.scene, each) for each in group.characters]
+        found = []
+        for source in sources or [figure.rig for figure in self.wardrobe.figures()]:
+            key = repr((source, group.bone_map, group.height))
+            if key not in self.characters:
+                self.characters[key] = self.wardrobe.character(
+                    source, group.bone_map, group.height or None
+                )
+            found.append(self.characters[key])
+        return found

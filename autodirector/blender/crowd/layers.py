@@ -1,0 +1,77 @@
+"""Edits as layers. The group stays as it was made; an edited agent is hidden in it, and shown by
+a small entry of its own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...model.errors import UserError
+from ...model.tracks import Tracks
+from . import store
+from .made import read, set_attribute
+
+AGENT = "autodirector_agent"  # on a rig and its body: the agent's number
+HIDDEN = "hidden"
+
+
+def layer_name(group: str, agent: int) -> str:
+    return f"{group} edited {agent}"
+
+
+def stored_layers(scene: Any, group: str) -> dict[int, tuple[str, dict[str, Any]]]:
+    """By agent: the name and document of each entry that lies over the group."""
+    return {
+        document["agent"]: (name, document)
+        for name, document in store.stored_groups(scene).items()
+        if document.get("layer_of") == group
+    }
+
+
+def edited_tracks(scene: Any, name: str) -> Tracks:
+    """As the scene shows them: in metres, on `stored_frames`, and without deleted agents."""
+    tracks = store.made_tracks(scene, name)
+    for agent, (layer, _) in stored_layers(scene, name).items():
+        own = store.made_tracks(scene, layer)
+        for field in ("places", "headings", "actions"):
+            getattr(tracks, field)[:, agent] = getattr(own, field)[:, 0]
+        tracks.characters[agent], tracks.tints[agent] = own.characters[0], own.tints[0]
+    if deleted := store.stored_groups(scene)[name].get("deleted"):
+        return tracks.take(np.delete(np.arange(len(tracks)), deleted))
+    return tracks
+
+
+def check_unshared(scene: Any, name: str) -> None:
+    table = store.entry_of(scene, name).get("tracks")
+    for other in bpy.data.scenes:
+        entries = other[store.KEY]["groups"].values() if store.KEY in other else ()
+        if other != scene and any(table == each.get("tracks") for each in entries):
+            raise UserError(
+                f"The group '{name}' is shared with the scene '{other.name}', where an edit would "
+                "show too. Populate it again without the edit first, to give this scene its own."
+            )
+
+
+def restate(scene: Any, name: str, changes: Mapping[str, Any], hidden: Collection[int]) -> None:
+    """Change the group's document, and show all of its agents but these."""
+    entry = store.entry_of(scene, name)
+    entry["document"] = json.dumps(json.loads(entry["document"]) | dict(changes))
+    before = set(entry.get(HIDDEN, ()))
+    entry[HIDDEN] = sorted(hidden)
+    for obj in store.owned_by(entry):
+        if not isinstance(obj, bpy.types.Object):
+            continue
+        data: Any = obj.data
+        if obj.get(AGENT) in set(hidden) - before:
+            for holder in obj.users_collection:
+                holder.objects.unlink(obj)
+        elif obj.get(AGENT) in before - set(hidden) and not obj.users_collection:
+            (entry.get("collection") or scene.collection).objects.link(obj)
+        elif obj.type == "MESH" and HIDDEN in data.attributes:
+            numbers = read(data.attributes["id"].data, "value", dtype=np.int32)
+            set_attribute(data, HIDDEN, np.isin(numbers, list(hidden)))
+            data.update()

@@ -1,0 +1,70 @@
+"""The panels for a group's edits and cues."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ...model.keys import keys_of
+from ..panels import progress_bar
+from . import fields, tables
+from .agents import CHANGES
+from .lists import list_button
+from .panels import OfTheGroup, draw_picker
+from .properties import active_group
+
+
+def draw_keys(layout: Any, row: Any, keys: Any) -> None:
+    for key in keys:
+        if (spec := keys_of(row.KIND)[key]).form == "object":
+            draw_picker(layout, row, key, spec.label)
+        else:
+            layout.prop(row, key)
+
+
+def draw_list(layout: Any, group: Any, key: str) -> Any:
+    """Returns the active row."""
+    row = layout.row()
+    row.template_list("AUTODIRECTOR_UL_notes", key, group, key, group, f"{key}_index", rows=2)
+    side = row.column(align=True)
+    list_button(side, "add_row", group, key, icon="ADD")
+    if getattr(group, key):
+        button = list_button(side, "remove_row", group, key, icon="REMOVE")
+        button.index = min(getattr(group, f"{key}_index"), len(getattr(group, key)) - 1)
+    return fields.active(group, key)
+
+
+class AUTODIRECTOR_UL_notes(bpy.types.UIList):
+    def draw_item(
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+        index: Any = 0,
+        flt_flag: Any = 0,
+    ) -> None:
+        layout.label(text=tables.summary(item))
+
+
+class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
+    bl_label = "Edit One Agent"
+
+    def draw(self, context: Any) -> None:
+        layout = self.form()
+        layout.operator("autodirector.pick_agent", icon="EYEDROPPER")
+        if (edit := draw_list(layout, active_group(context), "edits")) is None:
+            return
+        buttons = layout.grid_flow(columns=2, align=True, row_major=True)
+        for change, (label, _) in CHANGES.items():
+            buttons.operator("autodirector.edit_agent", text=label).change = change
+        draw_keys(layout.column(), edit, keys_of(edit.KIND))
+        if not progress_bar(layout, "autodirector.edit_agent"):
+            layout.operator("autodirector.edit_agent").change = "apply"
+
+
+CLASSES = (AUTODIRECTOR_UL_notes, AUTODIRECTOR_PT_crowd_edits)
