@@ -78,7 +78,7 @@ def analysing(
 ) -> Work[Film]:
     """`analyse` in steps."""
     read = yield from stage(
-        read_scene(scene or bpy.context.scene, preset, settings, source), 0, 0.8
+        read_scene(scene or bpy.context.scene, preset, settings, source, filming=False), 0, 0.8
     )
     tree, _ = yield from stage(read_take(read.take, read.style, read.settings.seed), 0.8, 1)
     return as_film(tree, read.settings)

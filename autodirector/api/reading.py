@@ -59,7 +59,9 @@ def read_scene(
     source: str,
     plan: PlanSource | None = None,
     excerpt: Excerpt | None = None,
+    filming: bool = True,
 ) -> Work[Reading]:
+    """If not for `filming`, there have to be actors, as a crowd has no events."""
     choices = read_choices(scene)
     style = (found := chosen_preset(scene, choices, preset)).style()
     if is_recorded(preset):  # the record has the sliders' values too, as they were overridden
@@ -82,7 +84,9 @@ def read_scene(
         sample, kept = yield from stage(sampling, 0, 0.85)
         called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
         called += excerpt.actors if excerpt else ()  # though they may be at rest just now
-        take = yield from stage(cast_take(sample, chosen, TreeSurface, called), 0.85, 1)
+        extras = read_extras(scene, sample.frames)
+        crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
+        take = yield from stage(cast_take(sample, chosen, TreeSurface, called, crowded), 0.85, 1)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
     groups = stored_recipe(scene)["group"]
@@ -90,7 +94,7 @@ def read_scene(
     take = replace(
         take,
         warnings=(*found.warnings, *missing, *take.warnings),
-        extras=read_extras(scene, take.frames),
+        extras=extras,
         zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
         keep_out=read_boxes(scene, chosen.keep_out, take.units_per_metre),
         music=read_music(scene, chosen.music, take.frames) if chosen.music else None,

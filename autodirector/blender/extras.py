@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..model.take import Extras
-from ..model.tracks import Tracks
+from ..model.take import SITTING, Extras
+from ..model.tracks import ACTIONS, Tracks
 from .crowd import stored_frames, stored_groups, stored_tracks
 
 ARMS = 1.45  # how far a moving body reaches, over its radius
@@ -36,12 +36,18 @@ def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
 
 
 def read_extras(scene: Any, frames: range) -> Extras | None:
-    places, sizes = [], []
+    groups, sizes = [], []
     for name, document in standing_groups(scene).items():
         if len(tracks := tracks_over(scene, name, frames)):
-            places.append(tracks.places)
+            groups.append(tracks)
             sizes.append(np.array(document["sizes"])[tracks.characters] * tracks.scales[:, None])
-    if not places:
+    if not groups:
         return None
-    radii, heights = np.concatenate(sizes).T.astype(np.float32)
-    return Extras(np.concatenate(places, axis=1), ARMS * radii, heights)
+    radii, heights = np.concatenate(sizes).T[:2].astype(np.float32)
+    places, headings, actions = (
+        np.concatenate([getattr(tracks, table) for tracks in groups], axis=1)
+        for table in ("places", "headings", "actions")
+    )
+    usual = heights * np.where((actions == ACTIONS.index("sit")).all(axis=0), SITTING, 1)
+    names = tuple((tracks.group, tracks.numbers) for tracks in groups)
+    return Extras(places, ARMS * radii, usual, heights, headings, actions, names)

@@ -17,9 +17,10 @@ from ..model.take import Take
 from .crew import Crew, letter
 from .editing import Clip, search
 from .event_tree import EventTree
+from .faces import read_with_crowd, without_stand_ins
 from .kept_shots import keep
 from .production import Production
-from .reading import as_film, read_take
+from .reading import as_film
 from .recutting import Recutter, faults, harm_of
 from .rushes import Rush
 from .scouting import Scout
@@ -38,7 +39,7 @@ def direct_take(
     call_sheet: CallSheet | None = None,
 ) -> Work[Film]:
     sheet = call_sheet or CallSheet()
-    tree, sight = yield from stage(read_take(take, style, settings.seed), 0, 0.05)
+    tree, sight = yield from stage(read_with_crowd(take, style, settings), 0, 0.05)
     warnings = list(sheet.warnings)
     written, inserts = sort_slates(sheet.slates, kept, take.frames.start, warnings)
     written = without_flashes(written, kept, take, take.count(0.7 * settings.min_shot_s))
@@ -81,6 +82,9 @@ def direct_take(
     for unit in range(settings.cameras * settings.keep_coverage):
         on_air = [clip for clip, footage in cut if footage and _unit(crew, clip) == unit]
         coverage += yield from stage(_coverage(scout, crew, unit, rushes, beats, on_air), 0.9, 0.95)
+    shots, coverage = (
+        [without_stand_ins(s, tree.take) for s in each] for each in (shots, coverage)
+    )
     film = as_film(tree, settings)
     film = replace(
         film, shots=tuple(shots), warnings=(*film.warnings, *warnings), coverage=tuple(coverage)

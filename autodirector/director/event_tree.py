@@ -69,6 +69,7 @@ class EventTree:
             happens = not event.lasts and (live or not event.forecast)
             if happens and score * min(weight, 1) >= KEY_MOMENT:
                 self.moments.append(Leaf(event, score * weight))
+        self.reacting = np.zeros((len(self.take.frames), len(motions)), bool)  # of a crowd's faces
         self.interest = np.stack([self._interest(motion, seed) for motion in motions], axis=1)
 
     def score(self, event: Event) -> float:

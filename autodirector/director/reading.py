@@ -79,7 +79,7 @@ def read_take(take: Take, style: Style, seed: int) -> Work[tuple[EventTree, Sigh
 def as_film(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
     take = tree.take
-    names = tuple(actor.name for actor in take.actors if actor.weight > 0)
+    names = tuple(actor.name for actor in take.actors if actor.weight > 0 and not actor.extra)
     film = Film(names, _happenings(tree), (), take.warnings, tree.style.name, settings.as_values())
     return replace(film, preset_record=tree.style.record)
 

@@ -41,6 +41,13 @@ def reason(
     tree: EventTree, subjects: tuple[int, ...], told: list[Event], start: int, stop: int
 ) -> str:
     motion = tree.motions[subjects[0]]
+    if motion.actor.extra == "mass":
+        return "The crowd"
+    if motion.actor.extra:
+        seen = [leaf.event for leaf in tree.moments if leaf.event.peak < stop]
+        if seen and tree.reacting[start:stop, motion.index].any():
+            return f"The crowd reacts as {max(seen, key=lambda e: e.peak).describe(tree.names)}"
+        return "With the crowd" if motion.moving[start:stop].mean() > 0.5 else "A face in the crowd"
     name, doing = motion.actor.name, _doing(tree, motion, start, stop)
     if not told:
         return f"{name} {doing}"

@@ -16,9 +16,9 @@ from ..model.style import Style
 from ..model.take import Take
 from .continuity import Continuity
 from .editing import Clip
+from .faces import read_with_crowd, without_stand_ins
 from .kept_shots import keep
 from .production import Production
-from .reading import read_take
 from .rushes import Rush
 from .written.desk import as_shot, broken_cuts
 from .written.realising import Reel
@@ -39,7 +39,7 @@ def retake(
     """The sheet's one shot. Take `number` differs from each before it, and from a camera whose
     direction and size are `unlike`."""
     (slate,) = sheet.slates
-    tree, sight = yield from read_take(take, style, settings.seed)
+    tree, sight = yield from read_with_crowd(take, style, settings)
     production = Production(tree, sight, settings, neighbours, [slate], sheet.places)
     around = [keep(production.scout, camera, production.beats)[0] for camera in neighbours]
     reels: list[Reel] = []
@@ -56,7 +56,7 @@ def retake(
     reel = _nth(reels, number, unlike)
     clips = sorted((Clip(r, r.first, r.last) for r in (*around, reel.rush)), key=lambda c: c.start)
     cuts = broken_cuts(clips, {reel.rush: reel}, production.scout.situations)
-    return as_shot(reel), [*reel.warnings(), *cuts]
+    return without_stand_ins(as_shot(reel), tree.take), [*reel.warnings(), *cuts]
 
 
 def _ways(slate: Slate, varied: bool) -> list[Slate]:

@@ -10,6 +10,7 @@ import numpy as np
 from ..model.plan import Fragment, PlannedShot, Slate
 from ..model.progress import Work
 from ..model.shots import Film, Screening, Shot
+from .faces import without_stand_ins
 from .highlights import best_of
 from .scouting import Scout
 from .written.desk import as_shot, overlap
@@ -46,7 +47,7 @@ def screen(
         seen_from = np.array([path.location.at(np.array([first + middle]))[0] for path in shown])
         reel = fresh_angle(reels, seen_from.reshape(-1, 3), middle, scout.motions)
         numbers[id(slate)] = len(film.shots) + len(replays)
-        replays.append(as_shot(reel))
+        replays.append(without_stand_ins(as_shot(reel), scout.take))
         warnings += reel.warnings()
     shots = (*film.shots, *replays)
 

@@ -34,7 +34,7 @@ class Sight:
         margins = np.array([BULGE * actor.size for actor in take.actors])
         self.centres = np.stack([(a.low + a.high) / 2 for a in take.actors], axis=1)
         self.radii = np.stack([length(a.high - a.low) / 2 for a in take.actors], axis=1) + margins
-        self.present = np.stack([actor.present for actor in take.actors], axis=1)
+        self.present = np.stack([a.present & (a.extra != "mass") for a in take.actors], axis=1)
 
     def _near(
         self, frames: Array, starts: Array, ends: Array, reach: float, ignore: Collection[int]

@@ -52,6 +52,7 @@ class Situations:
         self._read_moments()
         self._read_play()
         self._read_motion()
+        self._read_crowd()
 
     def _table(self, columns: list[Array]) -> Array:
         return np.stack([column[self.beats] for column in columns], axis=1)
@@ -190,6 +191,19 @@ class Situations:
         facts["idle"] = ~(busy | facts["moving"] | facts["has_partner"] | facts["moment"])
         quiet = (facts["idle"] | (self.interest == 0)).all(axis=1)
         facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)
+
+    def _read_crowd(self) -> None:
+        actors, facts = self.take.actors, self.facts
+        for fact, part in (("extra", "face"), ("mass", "mass")):
+            facts[fact] = np.tile([actor.extra == part for actor in actors], (len(self.beats), 1))
+        facts["reacting"] = self.tree.reacting[self.beats]
+        facts["in_crowd"] = np.zeros(self.partner.shape, bool)
+        if extras := self.take.extras:
+            step = max(len(extras.radii) // 5000, 1)
+            for beat in range(0, len(self.beats), 4):
+                gaps = length(extras.places[self.beats[beat], ::step] - self.places[beat, :, None])
+                near = gaps < 3 * np.array([actor.size for actor in actors])[:, None]
+                facts["in_crowd"][beat : beat + 4] = near.sum(axis=1) * step >= 6
 
     def company(self, beat: int, actor: int) -> tuple[int, ...]:
         """An actor and its pile or its party, or else those near enough to share its frame."""

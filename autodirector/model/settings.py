@@ -106,6 +106,9 @@ class Settings:
     keep_coverage: bool = setting(
         False, "flag", "Keep Coverage", "Also keep what the other cameras shot, with no markers"
     )
+    film_crowd: bool = setting(
+        True, "flag", "Film the Crowd", "Cut away from the actors to faces and reactions in a crowd"
+    )
     event_markers: bool = setting(
         False, "flag", "Event Markers", "Put a timeline marker on each event that matters"
     )

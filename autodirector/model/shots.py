@@ -85,6 +85,7 @@ class Shot:
     unit: str = ""  # the letter of the camera crew that took it
     meaning: str = ""
     tree: tuple[str, ...] = ()  # the event tree as text, with the path taken marked
+    agents: tuple[str, ...] = ()  # those of a crowd that it is about, as Group/number
     over: str = ""  # whose shoulder it looks over
     # On its middle frame: round from where the subject faces, to its left; and looking down.
     direction_deg: float = 0.0

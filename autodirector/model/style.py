@@ -33,6 +33,10 @@ FACTS = {
     "expected": "It is predicted to land or to hit something, soon",
     "in_play": "It is a ball that players are moving, or it has that ball",
     "ball": "It is that ball",
+    "extra": "It is one of a crowd, picked out for a shot",
+    "mass": "It is a crowd as a whole",
+    "reacting": "It is one of a crowd, just after a big moment",
+    "in_crowd": "There are at least six of a crowd within three of its heights",
     "piled": "It is one of a stack of props, or is hitting one",
 }
 # What the director's tree may ask about an actor, and what it may then do with the cameras.

@@ -14,6 +14,7 @@ import numpy as np
 from ..maths.arrays import Array, transform
 from .marks import Mark
 
+SITTING = 0.75  # of the standing height
 Kind = Literal["figure", "creature", "vehicle", "prop"]
 
 
@@ -78,6 +79,7 @@ class Actor:
     hip_height: float = 0.0  # standing; figures only
     parts: tuple[str, ...] = ()  # the names of its objects
     stress: Array | None = None  # [frame]: a factor on its weight, if the artist has varied that
+    extra: Literal["", "face", "mass"] = ""  # it stands in for one of a crowd, or for many
 
     @property
     def is_prop(self) -> bool:
@@ -128,7 +130,15 @@ class Extras:
 
     places: Array  # [frame, agent, 3]
     radii: Array  # [agent]
-    heights: Array  # [agent]
+    heights: Array  # [agent], as it mostly is
+    standing: Array  # [agent]: its full height
+    headings: Array  # [frame, agent]
+    actions: Array  # [frame, agent]
+    groups: tuple[tuple[str, Array], ...]  # each one's name, and its agents' numbers
+
+    def name_of(self, agent: int) -> str:
+        names = [f"{group}/{number}" for group, numbers in self.groups for number in numbers]
+        return names[agent]
 
 
 @dataclass(frozen=True, eq=False)

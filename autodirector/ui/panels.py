@@ -123,7 +123,7 @@ class AUTODIRECTOR_PT_cameras(Tab):
         for keys in (
             ("min_shot_s", "max_shot_s"),
             ("handle_frames", "own_markers"),
-            ("cameras", "keep_coverage"),
+            ("cameras", "keep_coverage", "film_crowd"),
             ("lenses_mm", "sensor_mm", "clearance_m", "depth_of_field"),
             ("shot_names", "shot_step"),
         ):

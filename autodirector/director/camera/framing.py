@@ -118,7 +118,11 @@ class Framing:
         share = (high - low) / (2 * half_view)
         spare = np.maximum(1 - share, 0)
         across = -self._lean(axes[..., 0, :]) * np.minimum(THIRD, 0.62 * spare[..., 0])
-        top = 0.35 + 0.6 * share[..., 1] if self.tight else share[..., 1] - 0.2 * spare[..., 1]
+        top = (
+            np.maximum(0.35 + 0.6 * share[..., 1], 2 * share[..., 1] - 1)
+            if self.tight
+            else share[..., 1] - 0.2 * spare[..., 1]
+        )
         screen = np.stack([across, np.minimum(top, 1 - 2 * self.headroom)], axis=-1)
         point = np.stack([(low[..., 0] + high[..., 0]) / 2, high[..., 1]], axis=-1)
         base = np.stack([yaw, pitch], axis=-1)

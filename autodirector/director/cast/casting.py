@@ -24,13 +24,21 @@ PERSON_M = 1.75
 
 
 def cast_take(
-    sample: SceneSample, settings: Settings, make_surface: MakeSurface, called: Collection[str] = ()
+    sample: SceneSample,
+    settings: Settings,
+    make_surface: MakeSurface,
+    called: Collection[str] = (),
+    crowded: bool = False,
 ) -> Work[Take]:
-    """`called` are objects that must be actors, or parts of actors, even if they are still."""
+    """`called` are objects that must be actors, or parts of actors, even if they are still.
+
+    A `crowded` scene has something to film even with no actors.
+    """
     family = Family(sample.items, len(sample.frames))
     settings = with_called(family, settings, called)
     groups = group_actors(family, settings)
-    _check_animated(family, groups, settings)
+    if not crowded:
+        _check_animated(family, groups, settings)
     casting = Casting(sample, family, groups, settings, make_surface)
     units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
     actors = yield from casting.measured(units_per_metre)
@@ -42,7 +50,7 @@ def cast_take(
             f"They are filmed as if a metre were {units_per_metre:.3g} units."
         )
     cast = weigh(family, groups, actors, settings)
-    if not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
+    if not crowded and not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
         raise UserError(
             "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
             "Check 'subjects', 'ignore' and 'weights'."
@@ -106,7 +114,7 @@ class Casting:
             tuple(actors),
             opaque,
             solid,
-            float(length(np.ptp(corners, axis=0))),
+            float(length(np.ptp(corners or [np.zeros(3)], axis=0))),
             fixtures=_fixtures(scenery, actors),
             marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
         )
