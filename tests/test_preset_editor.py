@@ -14,6 +14,7 @@ import autodirector
 from autodirector import api
 from autodirector.formats import presets
 from autodirector.formats.preset_shelf import own_folder
+from autodirector.model.shots import MOVES
 from autodirector.ui.presets.editing import shown
 from autodirector.ui.presets.fields import fields
 from autodirector.ui.properties import sidebar
@@ -83,9 +84,11 @@ def put(scene, **values):
 def tweak(scene):
     sidebar(scene).pace = 0.8
     put(scene, interest_turn=2, shot="hero", shot_size="close", shot_lens_mm=85)
-    put(scene, shot_moves={"dolly", "hold", "orbit"}, shot="wide", shot_waits=True)
+    put(scene, shot_moves=[move in ("dolly", "hold", "orbit") for move in MOVES])
+    put(scene, shot="wide", shot_waits=True)
     put(scene, pattern="fight", pattern_enabled=True, state_0="blows, distance < 2", seconds_0=2)
-    put(scene, meaning="violence", meaning_angle="none", meaning_moves=set(), meaning_closer=2)
+    put(scene, meaning="violence", meaning_angle="none", meaning_closer=2)
+    put(scene, meaning_moves=[False] * len(MOVES))
 
 
 def assert_tweaked(style):

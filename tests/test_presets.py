@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -189,3 +190,9 @@ def test_the_reference_of_settings_is_up_to_date():
     fresh = subprocess.check_output([sys.executable, CHECKOUT / "scripts/settings_page"], text=True)
     stale = "run: scripts/settings_page > docs/settings.md"
     assert (CHECKOUT / "docs/settings.md").read_text() == fresh, stale
+
+
+def test_the_examples_of_the_manual_load(tmp_path):
+    examples = re.findall(r"(?s)```toml\n(.*?)```", (CHECKOUT / "docs/presets.md").read_text())
+    style = presets.load(write(tmp_path, "\n".join(examples)))
+    assert "dread" in style.meanings

@@ -15,7 +15,7 @@ from ..blender.choices import Choices
 from ..blender.edit import KEY
 from ..formats.documents import alike
 from ..formats.preset_layers import Layer, merge, read_layer, read_layers
-from ..formats.preset_shelf import DEFAULT, RECORDED, built_in, shelf
+from ..formats.preset_shelf import DEFAULT, RECORDED, built_in, own_folder, shelf
 from ..model.errors import UserError
 from ..model.settings import Settings, resolve
 
@@ -33,7 +33,30 @@ class Shown:
     fault: str
 
 
+_last: dict[tuple[str, str], tuple[list[Any], Shown]] = {}
+
+
 def shown_preset(scene: Any, choices: Choices) -> Shown:
+    """Every property asks on every redraw, so the answer stands until one of its files changes."""
+    key = choices.preset_source, repr(choices.edits)
+    if key in _last and _last[key][0] == _stamps(_last[key][1]):
+        return _last[key][1]
+    _last.clear()
+    if (shown := _read(scene, choices)).chosen and shown.chosen.file:
+        _last[key] = _stamps(shown), shown
+    return shown
+
+
+def _stamps(shown: Shown) -> list[Any]:
+    files = [layer.file for layer in shown.chosen.saved if layer.file] if shown.chosen else []
+    stamps: list[Any] = [own_folder()]
+    with suppress(OSError):
+        for status in map(Path.stat, files):
+            stamps.append((status.st_mtime_ns, status.st_size, status.st_ino))
+    return stamps
+
+
+def _read(scene: Any, choices: Choices) -> Shown:
     try:
         chosen = chosen_preset(scene, choices)
     except UserError as fault:
@@ -41,7 +64,7 @@ def shown_preset(scene: Any, choices: Choices) -> Shown:
     return _checked(chosen)
 
 
-@lru_cache(maxsize=8)  # every property asks, on every redraw
+@lru_cache(maxsize=8)
 def _checked(chosen: Chosen) -> Shown:
     tables, settings = merge((*chosen.saved, chosen.edits)), Settings()
     try:

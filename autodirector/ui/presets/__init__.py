@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import bpy
 
-from . import fields, operators, panels
+from . import entries, fields, operators, panels
 
-CLASSES = (fields.PresetFields, *operators.CLASSES, *panels.CLASSES)
+CLASSES = (fields.PresetFields, *operators.CLASSES, *entries.CLASSES, *panels.CLASSES)
 
 
 def register() -> None:

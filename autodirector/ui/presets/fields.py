@@ -105,18 +105,19 @@ class Field:
         )
 
     def choices(self, names: Sequence[str]) -> dict[str, Any]:
-        def put(owner: Any, bits: int) -> None:
-            wanted = [name for at, name in enumerate(names) if bits >> at & 1]
+        """As flags, since the buttons of an enum need Shift to choose several."""
+
+        def put(owner: Any, flags: Sequence[bool]) -> None:
+            wanted = [name for name, flag in zip(names, flags, strict=True) if flag]
             # The order of a list is a preference, so it is kept.
             order = dict.fromkeys([*self.read(owner), *wanted])
             if wanted or self.unset:
                 self.write(owner, [name for name in order if name in wanted])
 
         return self.made(
-            bpy.props.EnumProperty,
-            items=[(name, title(name), "", 1 << at) for at, name in enumerate(names)],
-            options={"ENUM_FLAG"},
-            get=lambda me: sum(1 << names.index(name) for name in set(self.read(me))),
+            bpy.props.BoolVectorProperty,
+            size=len(names),
+            get=lambda me: list(map(self.read(me).__contains__, names)),
             set=put,
         )
 

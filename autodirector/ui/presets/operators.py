@@ -1,4 +1,4 @@
-"""The editor's buttons."""
+"""The buttons that save, share and open a preset."""
 
 from __future__ import annotations
 
@@ -12,15 +12,14 @@ from ... import api
 from ...api.presets import changes, own_tree
 from ...blender.choices import read_choices, write_choices
 from ...formats import preset_shelf
-from ...formats.patterns import MOST_STEPS
-from ...formats.preset_layers import TREES, fold
+from ...formats.preset_layers import TREES
 from ...formats.preset_text import cannot_write
 from ...model.errors import UserError
 from ..jobs import Button
 from ..preset_menu import Item, kept
 from ..properties import shown_choices
 from . import texts
-from .editing import change, forget, pick, picked, set_steps, shown, steps_of, value_at
+from .editing import shown
 from .fields import title
 
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
@@ -246,76 +245,6 @@ class AUTODIRECTOR_OT_edit_tree(Button):
         texts.show(context, file, line)
 
 
-class OnTable:
-    table: bpy.props.StringProperty(
-        description="shot, pattern or meaning", default="shot", options=HIDDEN
-    )
-
-
-class AUTODIRECTOR_OT_copy_entry(OnTable, Dialog):
-    """Add a copy of this one to the preset"""
-
-    bl_idname = "autodirector.copy_entry"
-    bl_label = "Add a Copy"
-
-    name: bpy.props.StringProperty(
-        name="Name", description="By which trees refer to it", options={"SKIP_SAVE"}
-    )
-
-    def act(self, context: Any) -> None:
-        scene, name = context.scene, fold(self.name)
-        if not re.fullmatch(r"\w+", name):
-            raise UserError("Give it a name of letters, digits and spaces.")
-        if value_at(scene, (self.table, name)) is not None:
-            raise UserError(f"There is a {self.table} called '{name}' already.")
-        change(scene, (self.table, name), value_at(scene, (self.table, picked(scene, self.table))))
-        pick(scene, self.table, name)
-        if self.table == "shot":
-            self.report({"INFO"}, f'To use it, put {{ shot = "{name}" }} in a tree')
-
-
-class AUTODIRECTOR_OT_revert_entry(OnTable, Button):
-    """Drop the unsaved changes to this one, or all of it if it is new"""
-
-    bl_idname = "autodirector.revert_entry"
-    bl_label = "Revert"
-
-    def act(self, context: Any) -> None:
-        forget(context.scene, self.table, picked(context.scene, self.table))
-
-
-class AUTODIRECTOR_OT_add_step(Button):
-    """Add a step to the end of the pattern"""
-
-    bl_idname = "autodirector.add_pattern_step"
-    bl_label = "Add Step"
-
-    @classmethod
-    def objection(cls, context: Any) -> str:
-        full = len(steps_of(context.scene)) >= MOST_STEPS
-        return f"A pattern has at most {MOST_STEPS} steps" if full else ""
-
-    def act(self, context: Any) -> None:
-        set_steps(context.scene, [*steps_of(context.scene), {"state": ["still"], "seconds": 1}])
-
-
-class AUTODIRECTOR_OT_remove_step(Button):
-    """Remove this step from the pattern"""
-
-    bl_idname = "autodirector.remove_pattern_step"
-    bl_label = "Remove Step"
-
-    number: bpy.props.IntProperty(description="The step, counted from 0", options=HIDDEN)
-
-    @classmethod
-    def objection(cls, context: Any) -> str:
-        return "" if len(steps_of(context.scene)) > 1 else "A pattern needs one step"
-
-    def act(self, context: Any) -> None:
-        steps = steps_of(context.scene)
-        set_steps(context.scene, [step for at, step in enumerate(steps) if at != self.number])
-
-
 CLASSES = (
     AUTODIRECTOR_OT_save_preset,
     AUTODIRECTOR_OT_save_preset_as,
@@ -325,8 +254,4 @@ CLASSES = (
     AUTODIRECTOR_OT_open_presets,
     AUTODIRECTOR_OT_open_preset,
     AUTODIRECTOR_OT_edit_tree,
-    AUTODIRECTOR_OT_copy_entry,
-    AUTODIRECTOR_OT_revert_entry,
-    AUTODIRECTOR_OT_add_step,
-    AUTODIRECTOR_OT_remove_step,
 )

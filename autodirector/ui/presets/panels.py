@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 from ...api.presets import changes
 from ...blender.choices import OWN
 from ...model.events import KINDS
 from ...model.settings import SPECS
+from ...model.shots import DIRECTIONS, MOVES
 from ..panels import Tab, paragraph
 from ..properties import shown_choices, sidebar
 from .editing import picked, shown, steps_of
@@ -74,14 +76,12 @@ class Part(Tab):
         return layout.column()
 
 
-def _toggles(layout: Any, context: Any, name: str, label: str) -> None:
-    """A row of buttons would need Shift to choose several."""
-    owner = fields(context.scene)
-    layout.label(text=label)
+def _toggles(layout: Any, owner: Any, name: str, names: Iterable[str]) -> None:
+    layout.label(text=owner.bl_rna.properties[name].name)
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
     grid.use_property_split = False
-    for item in owner.bl_rna.properties[name].enum_items:
-        grid.prop_enum(owner, name, item.identifier)
+    for index, each in enumerate(names):
+        grid.prop(owner, name, index=index, text=title(each), toggle=True)
 
 
 class AUTODIRECTOR_PT_preset_settings(Part):
@@ -110,8 +110,8 @@ class AUTODIRECTOR_PT_preset_shots(Part):
         column, owner = self.entry(context, "shot"), fields(context.scene)
         for key in ("size", "cast", "angle", "lens_mm", "fstop", "waits"):
             column.prop(owner, f"shot_{key}")
-        _toggles(column, context, "shot_directions", "Directions")
-        _toggles(column, context, "shot_moves", "Moves")
+        _toggles(column, owner, "shot_directions", DIRECTIONS)
+        _toggles(column, owner, "shot_moves", MOVES)
 
 
 class AUTODIRECTOR_PT_preset_patterns(Part):
@@ -146,7 +146,7 @@ class AUTODIRECTOR_PT_preset_meanings(Part):
         column, owner = self.entry(context, "meaning"), fields(context.scene)
         for key in ("length", "closer", "angle"):
             column.prop(owner, f"meaning_{key}")
-        _toggles(column, context, "meaning_moves", "Moves")
+        _toggles(column, owner, "meaning_moves", MOVES)
 
 
 class AUTODIRECTOR_PT_preset_trees(Part):
