@@ -90,7 +90,20 @@ def test_bad_recipes_are_refused(read, text, cause):
 
 
 def test_the_brains_that_ship_load():
-    assert set(built_in()) == {"cross", "wander", "follow", "stand", "cheer", "flee", "sit"}
+    assert set(built_in()) == {
+        "cross",
+        "wander",
+        "follow",
+        "stand",
+        "cheer",
+        "flee",
+        "sit",
+        "flock",
+        "school",
+        "herd",
+        "march",
+        "charge",
+    }
     assert all(load_brain(name).description for name in built_in())
 
 

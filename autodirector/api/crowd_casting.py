@@ -11,13 +11,23 @@ import numpy as np
 from ..blender.character import Character
 from ..blender.clips import Wardrobe
 from ..blender.files import cache_folder
-from ..crowd.animating import animate, build_of, check_gait, choose_level, lacking, rehearse
+from ..crowd.animating import (
+    animate,
+    build_of,
+    check_gait,
+    choose_level,
+    lacking,
+    perform,
+    rehearse,
+)
 from ..crowd.choosing import plainest
+from ..crowd.cycles import as_they_are, beating, build_aloft, in_step, tilted
+from ..figure.creatures import BIRD, FISH
 from ..maths.arrays import Array
 from ..model.brain import Brain
 from ..model.clips import Skeleton
 from ..model.errors import UserError
-from ..model.poses import Poses
+from ..model.poses import Poses, RigPoses
 from ..model.progress import Work, stage
 from ..model.recipe import Group
 from ..model.site import Site
@@ -44,15 +54,25 @@ class Troupe:
 
     @property
     def floor(self) -> Floor | None:
-        """None for those in seats, whose toes may hang over the next row."""
-        return None if self.group.seats else self.site.floor(self.group)
+        """None for those aloft, and those in seats, whose toes may hang over the next row."""
+        return None if self.group.seats or self.brain.aloft else self.site.floor(self.group)
 
     def pose(
         self, member: int, tracks: Tracks, agents: Array, level: str, lag: int = 0
     ) -> Work[Poses]:
         """Those agents as one of the characters. `lag` is a delay that their tracks have had."""
         graph, group = self.graphs[member], self.group
-        return (yield from animate(graph, tracks, agents, level, self.floor, group, lag))
+        library, reel = graph.library, None
+        if self.brain.aloft:
+            reel = beating(library, tracks, agents, lag)
+        elif "march" in self.brain.acts:
+            reel = in_step(library, tracks, agents, lag)
+        if reel is None:
+            return (yield from animate(graph, tracks, agents, level, self.floor, group, lag))
+        poses = yield from perform(library, reel, tracks, agents, level, self.floor)
+        if isinstance(poses, RigPoses) and tracks.tilts is not None:
+            return tilted(poses, library.skeleton, tracks.tilts)
+        return poses
 
     def pose_all(self, tracks: Tracks, warnings: list[str]) -> Work[list[tuple[Character, Poses]]]:
         levels = np.full(len(tracks), choose_level(self.group.level, tracks), object)
@@ -87,6 +107,8 @@ class Agency:
         read_edits(group.transitions, place)
         graphs = []
         try:
+            if brain.aloft:
+                return (yield from self._aloft(group, brain))
             characters = self._characters(group)
             for character in characters:
                 key = (
@@ -103,6 +125,21 @@ class Agency:
                 "\n".join(f"{place}: {line}" for line in str(fault).splitlines())
             ) from None
         return Troupe(self.site, group, brain, characters, graphs, [self.builds[g] for g in graphs])
+
+    def _aloft(self, group: Group, brain: Brain) -> Work[Troupe]:
+        flies, fps, graphs = "fly" in brain.acts, float(self.site.fps), []
+        if group.characters:
+            characters = self._characters(group)
+            for each in characters:
+                clips, said = yield from self.wardrobe.clips(group.clips, each, fps, group.bone_map)
+                self.warnings += said
+                graphs.append(as_they_are(each.skeleton, clips))
+        else:
+            creature = (BIRD if flies else FISH).sized(group.height)
+            characters = [self.wardrobe.creature(creature)]
+            graphs = [as_they_are(creature.skeleton, creature.clips(fps))]
+        builds = [build_aloft(each.skeleton, flies) for each in characters]
+        return Troupe(self.site, group, brain, characters, graphs, builds)
 
     def _rehearse(self, group: Group, character: Character) -> Work[Graph]:
         edits, fps = read_edits(group.transitions, self.source), float(self.site.fps)

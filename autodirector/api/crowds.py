@@ -18,8 +18,10 @@ from ..blender.crowd.layers import check_unshared
 from ..blender.extras import standing_groups, tracks_over
 from ..blender.sampling import frame_range
 from ..blender.site import read_site
+from ..crowd.agents.cueing import calls_of
 from ..crowd.agents.simulation import simulate
 from ..crowd.animating import choose_level
+from ..crowd.flocking import flock
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
 from ..model.errors import UserError, suggestion
@@ -28,6 +30,7 @@ from ..model.progress import Work, finish, stage
 from ..model.recipe import LAYERS, Group, Recipe
 from ..model.tracks import Crowd, Tracks
 from .crowd_casting import Agency, Troupe, share
+from .crowd_events import with_events
 from .crowd_layers import lay, work_out
 from .scenes import PathName, editable
 
@@ -64,6 +67,8 @@ def populating(
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
     site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
+    if any(cue.event for group in fresh for cue in group.cues):
+        site = yield from stage(with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
     others = [_as_made(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
     with Wardrobe(scene, site.units_per_metre) as wardrobe:
@@ -71,8 +76,7 @@ def populating(
         for number, group in enumerate(wanted.groups):
             casting = agency.cast(group, brains[group.name])
             troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))
-        builds = {name: troupe.builds for name, troupe in troupes.items()}
-        made, warnings = yield from stage(simulate(site, fresh, brains, builds, others), 0.35, 0.55)
+        made, warnings = yield from stage(_move([troupes[n] for n in names], others), 0.35, 0.55)
         tracks = {each.group: each for each in (*others, *made)}
         bodies, layers = {}, {}
         for number, name in enumerate(names):
@@ -93,6 +97,25 @@ def populating(
     levels = {group.name: choose_level(group.level, each) for group, each in pairs}
     asked = {group.name: len(each) if group.fill else group.count for group, each in pairs}
     return Crowd(tuple(tracks.values()), site.frames, site.units_per_metre, asked, levels, said)
+
+
+def _move(troupes: list[Troupe], others: list[Tracks]) -> Work[tuple[list[Tracks], list[str]]]:
+    made: dict[str, Tracks] = {}
+    warnings: list[str] = []
+    for each in troupes:
+        if each.brain.aloft:
+            warnings += calls_of(each.site, each.group)[1]
+            flying = flock(each.site, each.group, each.builds, "fly" in each.brain.acts)
+            made[each.group.name] = yield from flying
+    if rest := {each.group.name: each for each in troupes if each.group.name not in made}:
+        brains = {name: each.brain for name, each in rest.items()}
+        builds = {name: each.builds for name, each in rest.items()}
+        groups = [each.group for each in rest.values()]
+        walked, said = yield from simulate(
+            troupes[0].site, groups, brains, builds, [*others, *made.values()]
+        )
+        made, warnings = made | dict(zip(rest, walked, strict=True)), warnings + said
+    return [made[each.group.name] for each in troupes], warnings
 
 
 def recipe_from(recipe: PathName | Mapping[str, Any]) -> Recipe:
@@ -116,7 +139,8 @@ def _as_made(scene: Any, name: str, frames: range) -> Tracks:
         return tracks
     rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
     tables = (tracks.places[rows], tracks.headings[rows], tracks.actions[rows])
-    return replace(tracks, places=tables[0], headings=tables[1], actions=tables[2], tilts=None)
+    tilts = None if tracks.tilts is None else tracks.tilts[rows]
+    return replace(tracks, places=tables[0], headings=tables[1], actions=tables[2], tilts=tilts)
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:

@@ -99,7 +99,8 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         for name, found in paints.items()
     }
     said = tuple(warnings)
-    return Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted)
+    cast = {actor.name: Place(actor.core) for actor in actors}
+    return Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted, cast)
 
 
 def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:
@@ -139,7 +140,7 @@ def _check_shapes(recipe: Recipe, places: dict[str, Place]) -> None:
             start = f"{recipe.source}: group '{group.name}': '{key}' names '{name}', which"
             if key == "ground" and not len(places[name].triangles):
                 faults.append(f"{start} has no faces to stand on. Name a mesh.")
-            if key == "exclude" and not len(places[name].triangles):
+            if key in ("exclude", "cues.zone") and not len(places[name].triangles):
                 faults.append(f"{start} covers no ground. Name a mesh or a closed curve.")
             curved = key == "path" or (key == "area" and group.layout == "curve")
             if curved and length(np.diff(places[name].line, axis=0)).sum() < 0.1:

@@ -20,7 +20,6 @@ from ..motion.edits import Transition
 from ..motion.graph import Graph
 from ..motion.library import Library, Playback
 from ..motion.repertoire import gather
-from .agents.minds import ERRANDS
 from .caching import Reel, cached, loops_for
 from .choosing import useful
 from .matching import Matcher
@@ -80,9 +79,11 @@ def build_of(graph: Graph) -> Build:
 def check_gait(name: str, graph: Graph, group: Group, brain: Brain) -> None:
     """Refuse a walker that would glide along in its idle."""
     swims = group.speed and not graph.library.skeleton.legs
-    if group.count and brain.acts & set(ERRANDS) and not (swims or build_of(graph).walk_speed):
+    travels = brain.travels or any(cue.travels for cue in group.cues)
+    if group.count and travels and not (swims or build_of(graph).walk_speed):
+        asking = f"'{brain.name}'" if brain.travels else "a cue"
         raise UserError(
-            f"'{name}' has no walk or run that it can keep up, and '{brain.name}' needs one. "
+            f"'{name}' has no walk or run that it can keep up, and {asking} needs one. "
             "Add a clip, name one as a walk under 'labels', or choose a behaviour that stands."
         )
 
@@ -121,6 +122,7 @@ def animate(
     library, seed = graph.library, group.seed
     # Seen closely, one who stands is worth a search, which steps round as it turns.
     exact = level == "instanced" or (tracks.actions == ACTIONS.index("sit")).any()
+    exact |= any(cue.do == "stadium_wave" for cue in group.cues)
     if group.seats or (exact and (tracks.places == tracks.places[0]).all()):
         reel = cached(library, tracks, agents, lag)
         return (yield from perform(library, reel, tracks, agents, level, floor))

@@ -64,6 +64,11 @@ def loops_for(library: Library, action: str) -> list[Array]:
 
 
 def cached(library: Library, tracks: Tracks, agents: Array, lag: int = 0) -> Reel:
+    return play(library, *resting(library, tracks, agents), tracks.phases[agents], lag)
+
+
+def resting(library: Library, tracks: Tracks, agents: Array) -> tuple[list[Array], Array]:
+    """The loops that their actions call for, and which each plays [frame, agent]."""
     actions, phases = tracks.actions[:, agents], tracks.phases[agents]
     loops: list[Array] = []
     firsts, counts = np.zeros((2, len(ACTIONS)), np.int16)
@@ -72,7 +77,7 @@ def cached(library: Library, tracks: Tracks, agents: Array, lag: int = 0) -> Ree
         firsts[action], counts[action] = len(loops), len(takes)
         loops += takes
     tastes = (phases * 997).astype(np.int16)
-    return play(library, loops, firsts[actions] + tastes % counts[actions], phases, lag)
+    return loops, firsts[actions] + tastes % counts[actions]
 
 
 def play(

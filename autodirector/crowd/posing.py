@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..maths import quaternions
 from ..maths.arrays import Array, dot
 from ..maths.smoothing import ease
 from ..model.clips import Clip
@@ -111,7 +112,10 @@ def reel_poses(library: Library, reel: Reel, agents: Array) -> SharedPoses:
     used, moments = np.flatnonzero(uses), reel.moments
     playback = Playback(moments.leaving[used], moments.entering[used], moments.share[used])
     positions, turns = pose(library.skeleton, *library.poses(playback)[:2])
-    points = positions.reshape(len(used), -1).astype(float)
+    # No joint shows how a head or a wing tip is turned.
+    tips = [bone for bone in range(turns.shape[1]) if bone not in library.skeleton.parents]
+    axes = quaternions.to_matrix(turns[:, tips])[..., :2] * (0.05 * library.skeleton.height)
+    points = np.c_[positions.reshape(len(used), -1), axes.reshape(len(used), -1)].astype(float)
     squares, weights = dot(points, points), np.sqrt(uses[used])
     gaps, nearest = np.full(len(used), np.inf), np.zeros(len(used), np.int32)
     kept: list[int] = []

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..behaviour.reading import TreeReader
-from ..model.brain import ACTS, FACTS, NEEDS, Brain
+from ..model.brain import ACTS, FACTS, NEEDS, WHOLE, Brain
 from ..model.errors import UserError, suggestion
 from ..model.recipe import Group
 from ..model.settings import read_choice, read_list
@@ -56,6 +56,9 @@ def load_brain(behaviour: str | Path) -> Brain:
     for name in rules:  # an unused rule is checked too
         reader.nodes = 0
         trees[name] = reader.named(name, "rule")
+    brain = Brain("", "", (), trees[ROOT_RULE]) if not faults else None
+    if brain and len(brain.acts) > 1 and (whole := sorted(brain.acts & WHOLE)):
+        faults.append(f"'{whole[0]}' moves a whole group, so it must be the only act.")
     if faults:
         raise UserError("\n".join(f"{path}: {fault}" for fault in faults))
     return Brain(path.stem, str(document.get("description", "")), tuple(needs), trees[ROOT_RULE])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..model.brain import Brain
-from ..model.notes import Edit
+from ..model.notes import Cue, Edit
 from ..model.recipe import Group
 
 
@@ -20,6 +20,32 @@ def clashes(group: Group, brain: Brain) -> list[str]:
         (
             group.seats and brain.travels,
             f"those in 'seats' stay there, but '{brain.name}' travels. Choose sit, stand or cheer.",
+        ),
+        (
+            (group.seats or "march" in brain.acts) and any(cue.travels for cue in group.cues),
+            "those in seats or on the march keep their places, so no cue can scatter or send them.",
+        ),
+        (
+            "march" in brain.acts and not (group.path or group.goal),
+            "a march needs a 'path' or a 'goal'.",
+        ),
+        (
+            brain.aloft and any(cue.do != "scatter" for cue in group.cues),
+            "the only cue for a flock or a school is 'scatter'. To lead one, animate its 'goal'.",
+        ),
+        (
+            brain.aloft
+            and (
+                group.layout != "scatter"
+                or group.density
+                or group.exclude
+                or any(edit.goal for edit in group.edits)
+            ),
+            "a flock or a school takes no 'layout', 'density', 'exclude' or edited 'goal'.",
+        ),
+        (
+            not group.face and any(_aimless(cue) for cue in group.cues),
+            "a cue to look or scatter needs an 'at', an 'event' or a 'zone'.",
         ),
         (group.fill and not group.seats, "'fill' is a share of the 'seats', and there are none."),
         (group.seats and group.layout != "scatter", "give 'seats' or a 'layout', and not both."),
@@ -37,8 +63,23 @@ def clashes(group: Group, brain: Brain) -> list[str]:
 
 def row_keys(row: object) -> tuple[str, ...]:
     """The keys that a row must state, even at their defaults."""
+    if isinstance(row, Cue):
+        return ("do",) if row.event or row.zone else ("do", "frame")
     return ("agent",) if isinstance(row, Edit) else ()
 
 
 def row_faults(row: object, given: Collection[str]) -> list[str]:
-    return [f"'{key}' is missing." for key in row_keys(row) if key not in given]
+    faults = [
+        "needs a 'frame', an 'event' or a 'zone'." if key == "frame" else f"'{key}' is missing."
+        for key in row_keys(row)
+        if key not in given
+    ]
+    if isinstance(row, Cue) and row.do in ("go", "arrive") and not row.at:
+        faults.append("'at' is missing. Name the place to go to.")
+    if isinstance(row, Cue) and row.do in ("arrive", "stadium_wave") and row.zone and not row.by:
+        faults.append(f"'{row.do}' is for all at once, so it cannot wait for each to enter a zone.")
+    return faults
+
+
+def _aimless(cue: Cue) -> bool:
+    return cue.do in ("look", "scatter") and not (cue.at or cue.by or cue.event or cue.zone)

@@ -74,8 +74,7 @@ def _read_group(
 ) -> Group:
     values, given, found = read_table(table, KEYS, folder)
     values = {"name": f"Group {number}", "seed": seed} | values
-    if "ground" not in given:
-        found.append("'ground' is missing. Name the mesh that the agents stand on.")
+    aloft, read = False, len(found)
     values.setdefault("behaviour", next((b for k, b in IMPLIED.items() if k in given), "stand"))
     if "seats" in given and not given & {"count", "fill"}:
         values["fill"] = 1.0
@@ -86,8 +85,11 @@ def _read_group(
             for key in brain.needs
             if key not in given
         ]
+        aloft = brain.aloft
         found += clashes(Group(**values), brain)
     except UserError as fault:
         found += [f"'behaviour': {line}" for line in str(fault).splitlines()]
+    if "ground" not in given and not (aloft and given & {"area", "path", "goal"}):
+        found.insert(read, "'ground' is missing. Name the mesh that the agents stand on.")
     faults += [f"group '{values['name']}': {fault}" for fault in found]
     return Group(**values)

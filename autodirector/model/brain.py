@@ -33,8 +33,13 @@ ACTS = {
     "wave": "Stand and wave",
     "talk": "Stand and talk",
     "sit": "Sit where it is",
+    "herd": "Keep with the others and go their way. With no other errand, roam the `area` as one",
+    "march": "The whole group keeps rank and step, along the `path` or straight to the `goal`",
+    "fly": "The whole group is a flock in the air",
+    "swim": "The whole group is a school in the water",
 }
 
+WHOLE = frozenset({"march", "fly", "swim"})  # acts that are not up to each agent
 IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run"})
 
 
@@ -56,3 +61,7 @@ class Brain:
     @property
     def travels(self) -> bool:
         return bool(self.acts - IN_PLACE)
+
+    @property
+    def aloft(self) -> bool:
+        return bool(self.acts & {"fly", "swim"})

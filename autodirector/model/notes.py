@@ -8,6 +8,10 @@ from pathlib import Path
 from .keys import key
 
 FRAMES = (-1_048_574, 1_048_574)  # as far as Blender's go
+DOINGS = (
+    *("cheer", "wave", "talk", "sit", "stand", "look"),
+    *("stadium_wave", "scatter", "go", "arrive"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,29 @@ class Edit:
     goal: str = key("", "object", "Goal", "Send it here instead")
     frame: int = key(0, "whole", "From Frame", "When it sets off for that goal", *FRAMES)
     rig: bool = key(False, "flag", "Rig", "Make it a real rig with an action")
+
+
+@dataclass(frozen=True)
+class Cue:
+    """It comes on an event if one is named, or else in a zone, or else on its frame."""
+
+    do: str = key("cheer", "choice", "Do", "What the agents do", choices=DOINGS)
+    frame: int = key(1, "whole", "Frame", "When it comes, or when to have arrived by", *FRAMES)
+    event: str = key("", "text", "Event", "It comes at each event of this kind, as Analyse lists")
+    zone: str = key("", "object", "Zone", "It comes to each agent who enters, or to all if By does")
+    by: str = key("", "object", "By", "Who must enter the zone, or take part in the event")
+    at: str = key("", "object", "At", "What to look at, scatter from or go to. Omitted: the event")
+    seconds: float = key(
+        0.0, "number", "Seconds", "How long each keeps it up, or 0 for as usual", 0, 3600
+    )
+    radius: float = key(
+        0.0, "number", "Radius", "Metres that it reaches, or 0 for as usual", 0, 10_000
+    )
+    spread: float = key(
+        0.0, "number", "Spread", "How fast it travels in m/s, or 0 for as usual", 0, 1000
+    )
+    share: float = key(1.0, "number", "Share", "The share of the agents who obey")
+
+    @property
+    def travels(self) -> bool:
+        return self.do in ("scatter", "go", "arrive")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .keys import Key, key, keys_of, objects_of
-from .notes import Edit
+from .notes import Cue, Edit
 
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
 LEVELS = ("auto", "instanced", "unique", "rigs")
@@ -104,6 +104,7 @@ class Group:
     transitions: tuple[Mapping[str, Any], ...] = key(
         (), "tables", "Transitions", "Transitions to move, lengthen or ban"
     )
+    cues: tuple[Cue, ...] = key((), "rows", "Cues", "What to do when something happens", row=Cue)
     edits: tuple[Edit, ...] = key((), "rows", "Edits", "Changes to single agents", row=Edit)
 
     def objects(self) -> list[tuple[str, str]]:

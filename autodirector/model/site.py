@@ -57,6 +57,16 @@ class Mover:
 
 
 @dataclass(frozen=True, eq=False)
+class Sighting:
+    """An event that the director reads in the scene."""
+
+    words: tuple[str, ...]  # its kind, and then whatever else it is known by
+    frame: int
+    objects: tuple[str, ...]
+    place: Place  # of the one who acts
+
+
+@dataclass(frozen=True, eq=False)
 class Site:
     frames: range
     fps: Fraction
@@ -66,6 +76,8 @@ class Site:
     movers: tuple[Mover, ...] = ()
     warnings: tuple[str, ...] = ()
     paints: Mapping[str, tuple[Paint, ...]] = field(default_factory=dict)  # by the group's name
+    actors: Mapping[str, Place] = field(default_factory=dict)
+    events: tuple[Sighting, ...] = ()  # read only if a cue needs them
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
 
     def ground(self, group: Group) -> Array:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import bpy
 import numpy as np
 
+from ...figure.creatures import Creature
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.errors import UserError, suggestion
@@ -22,6 +23,7 @@ from ..character import Character
 from ..figure import add_figure
 from . import built_in
 from .backstage import Backstage
+from .creatures import add_creature
 from .rigs import armature_of, at_rest, meshes_of
 from .sources import CLIP_ENDINGS, BoneMap, Entry, Shelf
 
@@ -54,6 +56,10 @@ class Wardrobe:
                 rig = add_figure(self._backstage.scene, name, look)
             self._figures.append(Character(name, built_in.SKELETON, rig, meshes_of(rig), np.eye(4)))
         return self._figures[:count]
+
+    def creature(self, creature: Creature) -> Character:
+        with self._backstage.making():
+            return add_creature(self._backstage.scene, creature)
 
     def character(
         self,

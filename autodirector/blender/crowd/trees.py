@@ -118,6 +118,15 @@ def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: So
     place = _between(nodes, "VECTOR", share, places)
     heading = _between(nodes, "FLOAT", share, headings)
     yaw = nodes.maths("ADD", heading, math.pi / 2, label="A body faces -Y")
+    turn = nodes.add("FunctionNodeAxisAngleToRotation", ((0, 0, 1), yaw))
+    if "tilt" in tracks.obj.data.attributes:
+        tilt = _between(
+            nodes, "VECTOR", share, [nodes.sample(table, "tilt", VECTOR, row) for row in rows]
+        )
+        angles = nodes.node("ShaderNodeSeparateXYZ", [tilt], label="Pitch and bank").outputs
+        for axis, angle in (((1, 0, 0), angles[0]), ((0, 1, 0), angles[1])):
+            lean = nodes.add("FunctionNodeAxisAngleToRotation", (axis, angle))
+            turn = nodes.add("FunctionNodeRotateRotation", (turn, lean), rotation_space="LOCAL")
     hidden = nodes.attribute(HIDDEN, "BOOLEAN")
     inputs = {
         "Points": nodes.add("GeometryNodeSetPosition", (agents, None, place)),
@@ -125,7 +134,7 @@ def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: So
         "Instance": bodies,
         "Pick Instance": True,
         "Instance Index": pick or nodes.add("GeometryNodeInputIndex"),
-        "Rotation": nodes.add("FunctionNodeAxisAngleToRotation", ((0, 0, 1), yaw)),
+        "Rotation": turn,
         "Scale": nodes.attribute("size", "FLOAT"),
     }
     return nodes.add("GeometryNodeInstanceOnPoints", inputs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ...model.brain import Brain
 from ...model.errors import UserError
 from ...model.recipe import Group
 from ...model.site import Place, Site
+from .cueing import calls_of
 from .grid import STEP_M, Grid
 from .paths import HALF_WIDTH_M, Path
 from .regions import grown, nodes_of, outside_solids
@@ -70,6 +71,18 @@ def take_bearings(
             nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), core)
         targets["go_to_goal"] = _target(grid, nodes, core)
         start = _connected(start, targets["go_to_goal"].route, group, key, grid)
+    for number, call in enumerate(calls_of(site, group)[0]):
+        if call.origin and call.cue.do == "scatter":
+            targets[f"cue {number}"] = _refuge(grid, call.origin, start, core, call.radius + 1)
+        elif call.cue.travels:
+            sent = replace(group, goal=call.cue.at)
+            nodes = _goal(site, grid, sent, start, core)
+            if not len(nodes):
+                raise _unreachable(sent, "goal", grid, "of a cue is not over free ground")
+            if len(nodes) * grid.cell**2 < LEAST_ROOM_EACH * comfort**2 * group.count:
+                nodes = grown(grid, nodes, ROOM_EACH * comfort**2 * (group.count + 2), core)
+            targets[f"cue {number}"] = _target(grid, nodes, core)
+            start = _connected(start, targets[f"cue {number}"].route, sent, "goal", grid)
     if "wander" in acts:
         targets["wander"] = _target(grid, start, core)
     if "flee" in acts and group.threat and not group.goal:
@@ -133,11 +146,11 @@ def _target(grid: Grid, nodes: Array, core: float, dread: Array | float = 0) -> 
     return Target(inside, depth, route_to(grid, nodes, core, dread))
 
 
-def _refuge(grid: Grid, threat: Place, start: Array, core: float) -> Target:
+def _refuge(grid: Grid, threat: Place, start: Array, core: float, safe: float = SAFE_M) -> Target:
     """The ground that is far from the threat's whole course, or the farthest that there is."""
     gaps = np.full(grid.nowhere + 1, np.inf, np.float32)
     for point in on_plane(threat.centres[:: len(threat.centres) // 60 + 1]).tolist():
         gaps = np.minimum(gaps, np.abs(grid.centres - point))
     reached = distances(grid, start, passable(grid, core)) < FAR
-    safe = min(SAFE_M, float(np.quantile(gaps[reached], 0.7)))
+    safe = min(safe, float(np.quantile(gaps[reached], 0.7)))
     return _target(grid, np.flatnonzero(reached & (gaps >= safe)), core, 4 * ramp(gaps, 5, 0))

@@ -15,13 +15,15 @@ from ...model.site import Site
 from ...model.tracks import ACTIONS
 from .bearings import Bearings, Target
 from .bodies import Bodies
+from .cueing import Cueing
+from .herding import Herd
 from .paths import HALF_WIDTH_M
 from .placing import Discs
 from .routes import FAR
 from .spots import choose_spots
 
-ERRANDS = ("", "go_to_goal", "wander", "flee", "follow_path")
-NONE, GOAL, WANDER, FLEE, FOLLOW = range(len(ERRANDS))
+ERRANDS = ("", "go_to_goal", "wander", "flee", "follow_path", "herd")
+NONE, GOAL, WANDER, FLEE, FOLLOW, ROAM = range(len(ERRANDS))
 BRAKING = 0.9  # m/s2, towards a place
 THERE_M = 0.3
 GIVE_UP_S = 2.0
@@ -60,6 +62,12 @@ class Minds:
         self._searched = np.zeros(count)  # seconds in its region with no place
         self._rows = bearings.path.nearest(bodies.place) if bearings.path else np.zeros(count, int)
         self._joined = np.zeros(count, bool)
+        self._cueing, self._cued_look = Cueing(site, group, count), np.zeros(count, np.complex64)
+        self._errand_names = [*ERRANDS, *(f"cue {n}" for n in range(len(self._cueing.calls)))]
+        self._herd = Herd(
+            bearings.grid.centres[bearings.start], count, stream(group.seed, group.name, "herd")
+        )
+        self._herding = np.zeros(count, bool)
         bodies.heading[:] = 2 * np.pi * traits[5]
 
     def turn_to(self, facing: Array) -> None:
@@ -79,23 +87,43 @@ class Minds:
         self._mood_ends[changed] = seconds + self._moods.uniform(2, 7, changed.sum())
         errands, speeds = np.zeros_like(self._errands), self._walk.copy()
         weights = np.ones(len(speeds))
-        self.actions[:] = 0
+        self.actions[:], self._herding[:] = 0, False
         for act in self._runner.step(self._facts(seconds), lapse):
             if act.name in ACTIONS:
                 self.actions[act.agents] = ACTIONS.index(act.name)
                 continue
             if act.name == "run":
                 speeds[act.agents] = self.bodies.top_speed[act.agents]
+            elif act.name == "herd":
+                self._herding[act.agents] = True
             elif act.name in self.bearings.targets or (
                 act.name == "follow_path" and self.bearings.path
             ):
                 errands[act.agents] = ERRANDS.index(act.name)
             weights[act.agents] *= act.weight
+        errands[self._herding & (errands == NONE)] = ROAM
         errands[weights == 0] = NONE
+        speeds *= weights
+        if self._cueing.calls:
+            self._obey(seconds, errands, speeds)
         another = (errands != NONE) & (errands != self._spot_for)
         afresh = another | (self._there & (errands == WANDER))
         self._spot_for[afresh], self._there[afresh] = NONE, False
-        self._errands, self._speeds = errands, speeds * weights
+        self._errands, self._speeds = errands, speeds
+
+    def _obey(self, seconds: float, errands: Array, speeds: Array) -> None:
+        bodies, targets = self.bodies, self.bearings.targets
+        to_go = {
+            number: targets[name].route.distances[self.nodes]
+            for number, name in enumerate(self._errand_names[len(ERRANDS) :])
+            if name in targets
+        }
+        orders = self._cueing.orders(seconds, bodies.place, bodies.z, to_go, self._walk)
+        cued = orders.calls >= 0
+        errands[cued] = np.where(orders.speeds > 0, len(ERRANDS) + orders.calls, NONE)[cued]
+        speeds[cued] = np.minimum(orders.speeds, bodies.top_speed)[cued]
+        self.actions[cued], self._herding[cued] = orders.actions[cued], False
+        self._cued_look = orders.looks
 
     def _facts(self, seconds: float) -> dict[str, Array]:
         bodies, path, goal = (
@@ -129,7 +157,7 @@ class Minds:
         """For each errand, the agents that are in its region and have no place there yet."""
         found = []
         for name, target in self.bearings.targets.items():
-            errand = ERRANDS.index(name)
+            errand = self._errand_names.index(name)
             seeking = (self._errands == errand) & (self._spot_for == NONE)
             seeking &= target.route.distances[self.nodes] < 1.0
             if seeking.any():
@@ -145,7 +173,7 @@ class Minds:
             else:  # the first go far in, and leave the near side free
                 to_come = np.mean(self._spot_for != errand)
                 wanted = depth * (0.25 + 0.7 * to_come**0.5) * random.uniform(0.7, 1, len(agents))
-                wanted *= 0.6 if errand == FLEE else 1
+                wanted *= 0.6 if errand == FLEE else 0.3 if errand > ROAM else 1
             found, spots = choose_spots(
                 self.bearings.grid, target.inside, bodies, agents, wanted, taken, random
             )
@@ -163,7 +191,7 @@ class Minds:
         bodies, grid = self.bodies, self.bearings.grid
         going = (self._spot_for == self._errands) & (self._errands != NONE) & ~self._there
         for name, target in self.bearings.targets.items():
-            stuck = (self._errands == ERRANDS.index(name)) & (bodies.waiting > GIVE_UP_S)
+            stuck = (self._errands == self._errand_names.index(name)) & (bodies.waiting > GIVE_UP_S)
             settled = stuck & going & target.inside[self.nodes]
             self._there[settled], self._final_look[settled] = True, 0
         agents = np.flatnonzero(going & ~self._there & (bodies.room < 2 * bodies.comfort))
@@ -176,11 +204,14 @@ class Minds:
         bodies, errands = self.bodies, self._errands
         ways, paces = np.exp(1j * bodies.heading), self._speeds * (errands != NONE)
         for name, target in self.bearings.targets.items():
-            agents = np.flatnonzero((errands == ERRANDS.index(name)) & (self._spot_for == NONE))
+            agents = np.flatnonzero(
+                (errands == self._errand_names.index(name)) & (self._spot_for == NONE)
+            )
             onward = target.route.ways[self.nodes[agents]] * self._meander(seconds, agents)
             ways[agents] = np.where(onward == 0, ways[agents], onward)
             paces[agents[self._searched[agents] > 0.6]] *= 0.6
         self._follow(ways)
+        self._keep_together(seconds, ways, paces)
         offsets = self._spots.places - bodies.place
         gaps, bound = np.abs(offsets), (self._spot_for == errands) & (errands != NONE)
         self._there |= bound & (gaps < THERE_M)
@@ -193,12 +224,31 @@ class Minds:
         slowing = np.sqrt(2 * BRAKING * (gaps[stopping] - 0.22).clip(0.05))
         paces[stopping] = np.minimum(paces[stopping], slowing)
         paces[self._there & ~strolling] = 0
+        if len(cued := np.flatnonzero(errands > ROAM)):  # it turns on its heel before it bolts
+            turns = np.abs(np.angle(ways[cued] * np.exp(-1j * bodies.heading[cued])))
+            paces[cued] = np.minimum(paces[cued], 0.5 + paces[cued] * ramp(turns, 1.0, 0.3))
         looks = self._final_look
         if self._face:
             towards = on_plane(self._face.centre(int(seconds * self._fps))) - bodies.place
             looks = direction(towards) * np.exp(0.2j * self._quirk)
+        looks = np.where(self._cued_look != 0, self._cued_look, looks)
         bodies.way[:], bodies.pace[:] = ways, paces
         bodies.look[:] = np.where((paces == 0) | (stopping & (gaps < 0.7)), looks, 0)
+
+    def _keep_together(self, seconds: float, ways: Array, paces: Array) -> None:
+        bodies = self.bodies
+        if not len(agents := np.flatnonzero(self._herding & (self._spot_for == NONE))):
+            return
+        places, roaming = bodies.place[agents], self._errands[agents] == ROAM
+        own = np.where(roaming, self._herd.roam(seconds, places), ways[agents])
+        comfort = float(bodies.comfort.mean())
+        joint, hurry = self._herd.together(agents, places, bodies.velocity[agents], own, comfort)
+        # By a wall, the route knows better than the herd; with no route, the wall turns it.
+        tight = ramp(bodies.room[agents], 1.4, 0.6)
+        ways[agents] = direction(
+            joint + 2 * tight * np.where(roaming, bodies.away[agents] * 0.6, own)
+        )
+        paces[agents] *= hurry
 
     def _meander(self, seconds: float, agents: Array) -> Array:
         """Nobody walks a ruled line, where there is room to stray."""

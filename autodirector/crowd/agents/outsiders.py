@@ -23,6 +23,7 @@ class Outsiders:
     def __init__(self, site: Site, others: Sequence[Tracks]) -> None:
         self._fps, self._last = float(site.fps), len(site.frames) - 1
         self.actors = len(site.movers)
+        others = [each for each in others if each.tilts is None]  # nobody walks round a bird
         self._tables = [each.places for each in others]
         radii = [PERSON_M * each.scales for each in others]
         self._heights = np.array([mover.height for mover in site.movers])

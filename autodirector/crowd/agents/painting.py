@@ -35,13 +35,15 @@ def density_at(lattice: Lattice, points: Array, paints: Sequence[Paint]) -> Arra
     return result
 
 
-def covers(triangles: Array, points: Array) -> Array:
+def covers(triangles: Array, points: Array, below: float = 1.0) -> Array:
     """[point]: whether it is over or under a flat zone, or inside a solid one."""
     low, high = _heights(triangles)
     inside = np.zeros(len(points), bool)
     corners = triangles.reshape(-1, 3)[:, :2]
     near = (points[:, :2] >= corners.min(axis=0)) & (points[:, :2] <= corners.max(axis=0))
-    rows = np.flatnonzero(near.all(axis=1) & (points[:, 2] > low - 1) & (points[:, 2] < high))
+    rows = np.flatnonzero(
+        near.all(axis=1) & (points[:, 2] > low - below - 1e-3) & (points[:, 2] < high)
+    )
     flat = points[rows, 0] + 1j * points[rows, 1]
     for plane in planes(triangles) if len(rows) else ():
         inside[rows] |= heights(plane[None], flat)[1]

@@ -25,7 +25,12 @@ def lay_grid(site: Site, groups: Sequence[Group], headroom: float, whole: bool) 
     ground = site.ground(groups[0])
     low, high = ground.min(axis=(0, 1)), ground.max(axis=(0, 1))
     if not whole and all(group.area or group.path for group in groups):
-        names = {name for g in groups for name in (g.area, g.goal, g.path) if name}
+        names = {
+            name
+            for g in groups
+            for name in (g.area, g.goal, g.path, *(c.at for c in g.cues if c.travels))
+            if name
+        }
         points = np.concatenate([_points(site.places[name]) for name in names])
         margin = MARGIN_M + np.sqrt(sum(group.count for group in groups))
         # A formation may be far larger than the place that it is drawn up on.

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...maths.arrays import Array
+from ...maths.raster import on_plane
 from ...model.brain import Brain
 from ...model.progress import Progress, Work, stage
 from ...model.recipe import Group
@@ -14,7 +15,9 @@ from ...model.site import Site
 from ...model.tracks import Build, Tracks
 from . import walking
 from .bodies import TICK_S, Bodies, Pairs
+from .cueing import calls_of
 from .grid import OPEN_M, Grid
+from .marching import march
 from .minds import Minds
 from .mustering import Muster, muster
 from .neighbours import neighbours
@@ -42,25 +45,47 @@ def simulate(
         return [], []
     outsiders = Outsiders(site, others)
     musters = yield from stage(muster(site, groups, brains, builds, outsiders.at_start()), 0, 0.2)
-    # Whoever may have to step aside is steered.
-    busy = any(brain.travels for brain in (brains[group.name] for group in groups))
-    passing = None if busy else outsiders.swept()
     made: dict[str, Tracks] = {}
+    said = [warning for group in groups for warning in calls_of(site, group)[1]]
     for each in musters:
-        if _stays_put(each, passing):
+        if "march" in brains[each.group.name].acts:
+            made[each.group.name] = yield from stage(march(site, each, said), 0.2, 0.2)
+    # Whoever may have to step aside is steered.
+    busy = any(brains[g.name].travels or any(cue.travels for cue in g.cues) for g in groups)
+    passing = None if busy else outsiders.swept()
+    for each in musters:
+        if each.group.name not in made and _stays_put(each, passing):
             standing = stand(site, each, brains[each.group.name])
             made[each.group.name] = yield from stage(standing, 0.2, 0.2 if busy else 1)
     if steered := [each for each in musters if each.group.name not in made]:
         outsiders = Outsiders(site, [*others, *made.values()])
-        for tracks in (yield from stage(steer(site, steered, brains, outsiders), 0.2, 1)):
+        walked = yield from stage(steer(site, steered, brains, outsiders), 0.2, 1)
+        for each, tracks in zip(steered, walked, strict=True):
             made[tracks.group] = tracks
+            said += _late(site, each, tracks)
     warnings = [
         f"Group '{group.name}': placed {len(each.discs)} of {each.layout.asked}. There is no room "
         f"for more on '{(*group.seats, group.area or group.path or group.ground[0])[0]}'."
         for each, group in zip(musters, groups, strict=True)
         if len(each.discs) < each.layout.asked
     ]
-    return [made[group.name] for group in groups], warnings
+    return [made[group.name] for group in groups], warnings + said
+
+
+def _late(site: Site, muster: Muster, tracks: Tracks) -> list[str]:
+    assert muster.bearings
+    grid, targets, said = muster.bearings.grid, muster.bearings.targets, []
+    for number, call in enumerate(calls_of(site, muster.group)[0]):
+        if call.cue.do == "arrive":
+            frame = max(round(call.start * float(site.fps)), 0)
+            nodes = grid.nodes(on_plane(tracks.places[frame]), tracks.places[frame, :, 2])
+            there = int((targets[f"cue {number}"].route.distances[nodes] < 1).sum())
+            if there < int(len(tracks) * (1 if call.cue.share == 1 else 0.7 * call.cue.share)):
+                said.append(
+                    f"Group '{tracks.group}': only {there} of {len(tracks)} are at "
+                    f"'{call.cue.at}' by frame {site.frames[frame]}. Allow longer, or start nearer."
+                )
+    return said
 
 
 def _stays_put(muster: Muster, passing: Discs | None) -> bool:

@@ -12,6 +12,7 @@ from ...model.brain import FACTS, Brain
 from ...model.progress import Progress, Work
 from ...model.site import Site
 from ...model.tracks import ACTIONS, Tracks
+from .cueing import Cueing
 from .mustering import Muster
 from .routes import FAR
 from .walking import LOOK_AGAIN, TURN_RATE, TURN_S, TURNED
@@ -36,6 +37,7 @@ def stand(site: Site, muster: Muster, brain: Brain) -> Work[Tracks]:
     headings = np.empty((frames, count), np.float32)
     actions, doing = np.empty((frames, count), np.uint8), np.zeros(count, np.uint8)
     wanted, heading, turning, thought = home, home, np.zeros(count, bool), -1
+    cueing = Cueing(site, group, count)
     for frame in range(frames):
         seconds = frame / fps
         if thought < (thought := int(seconds / THINK_S)):
@@ -53,11 +55,21 @@ def stand(site: Site, muster: Muster, brain: Brain) -> Work[Tracks]:
             if face and (frame == 0 or len(face.centres) > 1):
                 wanted = np.angle(on_plane(face.centre(frame)) - discs.places) + quirks
         actions[frame], aim = doing, wanted
+        if cueing.calls:
+            orders = cueing.orders(seconds, discs.places, discs.z)
+            # One can look round without getting up.
+            looking = np.array([call.cue.do == "look" for call in cueing.calls] + [True])
+            actions[frame] = np.where(looking[orders.calls], doing, orders.actions)
+            aim = np.where(orders.looks != 0, np.angle(orders.looks), aim)
         if group.seats:
             aim = home + np.clip(wrap(aim - home), -SWIVEL, SWIVEL)
         heading, turning = (aim, turning) if frame == 0 else _turn(heading, aim, turning, fps)
         headings[frame] = heading
-    return muster.tracks(_places(site, muster, headings, "sit" in brain.acts), headings, actions)
+    return muster.tracks(
+        _places(site, muster, headings, bool((actions == ACTIONS.index("sit")).any())),
+        headings,
+        actions,
+    )
 
 
 def _turn(heading: Array, aim: Array, turning: Array, fps: float) -> tuple[Array, Array]:

@@ -23,6 +23,7 @@ ADDING = {
     "steps": "Add something to play",
     "exclude": "Add a zone that nobody starts in or enters",
     "edits": "Add an edit, for an agent whose number you know",
+    "cues": "Add a cue",
     "seats": "Add chairs or benches, or what instances them",
 }
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
@@ -65,6 +66,8 @@ class AUTODIRECTOR_OT_add_row(OnAList, Button):
                 row.kind, row.object = "object", rig
         elif self.key == "clips":
             fields.append(holder, self.key).kind = "action"
+        elif self.key == "cues":
+            fields.append(holder, self.key).frame = context.scene.frame_current
         else:
             fields.append(holder, self.key)
 

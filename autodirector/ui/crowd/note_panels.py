@@ -67,4 +67,14 @@ class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
             layout.operator("autodirector.edit_agent").change = "apply"
 
 
-CLASSES = (AUTODIRECTOR_UL_notes, AUTODIRECTOR_PT_crowd_edits)
+class AUTODIRECTOR_PT_crowd_cues(OfTheGroup):
+    bl_label = "Cues"
+
+    def draw(self, context: Any) -> None:
+        layout = self.form()
+        if (cue := draw_list(layout, active_group(context), "cues")) is not None:
+            unused = "frame" if cue.event or cue.zone else ""
+            draw_keys(layout.column(), cue, [key for key in keys_of(cue.KIND) if key != unused])
+
+
+CLASSES = (AUTODIRECTOR_UL_notes, AUTODIRECTOR_PT_crowd_cues, AUTODIRECTOR_PT_crowd_edits)

@@ -22,7 +22,8 @@ def unready(groups: Iterable[Any]) -> str:
     for group in groups:
         brain = brain_of(group)
         lacks = [k for k in (brain.needs if brain else ()) if not fields.picked_name(group, k)]
-        if not any(fields.picked_name(row, "object") for row in group.ground):
+        aloft = brain and brain.aloft and (group.area or group.path or group.goal)
+        if not aloft and not any(fields.picked_name(row, "object") for row in group.ground):
             lacks.insert(0, "ground")
         if lacks:
             return f"Pick a {KEYS[lacks[0]].label.lower()} for '{group.name}'"

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...model.brain import NEEDS
+from ...model.brain import NEEDS, WHOLE
 from ...model.recipe import KEYS
 from ..panels import Tab, paragraph, progress_bar
 from . import clip_panels, fields, standing
@@ -28,6 +28,8 @@ def draw_warnings(layout: Any, context: Any, warnings: str) -> None:
 def _first_places(group: Any) -> list[str]:
     """What its behaviour needs; or if it needs nothing, what to look at."""
     brain = brain_of(group)
+    if brain and brain.acts & WHOLE:
+        return ["path", "goal", *["threat"] * brain.aloft]
     return list(brain.needs or ["face"]) if brain else []
 
 

@@ -14,8 +14,9 @@ from ...blender.layouts import paint_names
 from ...formats import brains
 from ...model.brain import Brain
 from ...model.errors import UserError
+from ...model.events import KINDS
 from ...model.keys import Key, keys_of
-from ...model.notes import Edit
+from ...model.notes import Cue, Edit
 from ...model.recipe import KEYS, MOST_SEED, Group
 from . import fields, rows
 from .naming import renamed
@@ -34,7 +35,13 @@ ROW_TYPES = {
     "transitions": rows.CrowdTransition,
 }
 TIPS = {
-    "scatter": "At random over the area, by the density if there is one",
+    **{word: f"Stop and {word}" for word in ("cheer", "wave", "talk", "sit", "stand")},
+    "look": "Stop and turn to look",
+    "stadium_wave": "Rise with arms up, one after another round the stands",
+    "scatter": "Stop, look round and run, the nearest first",
+    "go": "Walk to a place",
+    "arrive": "Be at a place by the frame, setting off as late as will do",
+    "scattered": "At random over the area, by the density if there is one",
     "curve": "Along the curve that is the area",
     "grid": "In ranks and files, on the middle of the area",
     "staggered": "In ranks, each in the gaps of the one before",
@@ -127,8 +134,17 @@ def _properties(key: str, spec: Key, kind: Any = Group) -> dict[str, Any]:
             f"{key}_file": fields.path("File", "A brain's .toml file"),
         }
     if spec.form == "choice":
-        items = [(word, word.title(), TIPS.get(word, "")) for word in spec.choices]
+        items = [
+            (
+                word,
+                word.replace("_", " ").title(),
+                TIPS[f"{word}ed" if (key, word) == ("layout", "scatter") else word],
+            )
+            for word in spec.choices
+        ]
         return {key: fields.choice(*about, items, default=default)}
+    if key == "event":
+        return {key: fields.word(*about, lambda row: KINDS)}
     if key == "density":
         return {key: fields.word(*about, _painted)}
     if spec.form == "text":
@@ -161,7 +177,12 @@ class CrowdEdit(bpy.types.PropertyGroup):
     __annotations__ = _of_a_row(Edit)
 
 
-NOTE_TYPES = {Edit: CrowdEdit}
+class CrowdCue(bpy.types.PropertyGroup):
+    KIND = Cue
+    __annotations__ = _of_a_row(Cue)
+
+
+NOTE_TYPES = {Edit: CrowdEdit, Cue: CrowdCue}
 
 
 class CrowdGroup(bpy.types.PropertyGroup):

@@ -54,6 +54,9 @@ def is_blank(row: Any) -> bool:
 
 
 def summary(row: Any) -> str:
+    if row.KIND is not Edit:
+        when = row.event or fields.picked_name(row, "zone") or f"frame {row.frame}"
+        return f"{row.do.replace('_', ' ').capitalize()}: {when}"
     changes = [key for key in _stated(row) if key not in ("agent", "frame")]
     return f"Agent {row.agent}: {', '.join(changes) or 'as made'}"
 
