@@ -26,7 +26,10 @@ def render_layer(scene: Any) -> Any:
     """The active view layer if it is one that renders, and else the first that does."""
     active = bpy.context.view_layer
     layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
-    return active if active and active in layers else layers[0]
+    layer = active if active and active in layers else layers[0]
+    if layer.layer_collection is None:  # in 5.2, until a new scene is first evaluated
+        layer.update()
+    return layer
 
 
 def rendered_objects(layer: Any) -> set[bpy.types.Object]:
