@@ -9,13 +9,13 @@ from test_checking import ANNA, aim, on_anna, on_ben
 
 SESSION = """
     import json, sys
-    sys.path.insert(0, {tests!r})
-    import bpy
+    sys.path[:0] = {paths!r}
+    import autodirector, bpy
     from window_steps import *
 
     CHECK_PANEL, EXPORT_PANEL = (60, 14), (60, 40)
     CHECK, FIRST_FAULT, FIRST_FIX, LAST_FIX = (100, 52), (80, 77), (218, 77), (218, 97)
-    SHEET = (100, 98)
+    FLOOR_PLAN = (100, 118)
     seen = {{}}
 
     def idle():
@@ -37,13 +37,17 @@ SESSION = """
         for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
             if panel.bl_label not in ("Check", "Preview and Export"):
                 bpy.utils.unregister_class(panel)
+        for area in window().screen.areas:
+            if area.type in ("PROPERTIES", "OUTLINER"):
+                area.type = "INFO"
+        bpy.context.preferences.system.viewport_aa = "OFF"
         viewport().spaces.active.shading.type = "WIREFRAME"  # quick to draw in software
         viewport().spaces.active.show_object_viewport_mesh = False
         viewport().spaces.active.overlay.show_overlays = False
         yield from open_tab()
         yield from click(*EXPORT_PANEL)
         yield from pause(8)
-        yield from click(*SHEET)
+        yield from click(*FLOOR_PLAN)
         yield from until(browser, 50)
         yield from pause(8)
         with bpy.context.temp_override(window=browser()[0], area=browser()[1]):
@@ -71,6 +75,8 @@ SESSION = """
         seen["engine"] = window().scene.render.engine
         print("SEEN", json.dumps(seen))
 
+    bpy.ops.wm.open_mainfile(filepath={blend!r}, load_ui=False)
+    autodirector.register()
     play(session())
 """
 
@@ -82,14 +88,9 @@ def session(tmp_path_factory):
     render = sets.conversation(4).render
     render.resolution_x, render.resolution_y = 160, 90
     on_anna(), on_ben(side=1), aim("C", 92, (2.4, 2.5, 1.5), ANNA)
-    made, talk = str(sets.save(folder / "made.blend")), folder / "talk.blend"
-    blender.python(
-        f"import bpy; bpy.ops.wm.open_mainfile(filepath={made!r}, load_ui=False); "
-        f"bpy.ops.wm.save_as_mainfile(filepath={str(talk)!r})"
-    )
-    blender.install_extension()
-    source = SESSION.format(tests=str(real_blender.CHECKOUT / "tests"))
-    done = blender.python(source, blend=talk, window=True)
+    paths = [str(real_blender.CHECKOUT / part) for part in ("", "tests")]
+    source = SESSION.format(paths=paths, blend=str(sets.save(folder / "talk.blend")))
+    done = blender.python(source, window=True)
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
     return folder, json.loads(done.stdout.partition("SEEN ")[2].splitlines()[0])
 
@@ -101,8 +102,8 @@ def test_a_click_jumps_to_a_fault_and_fix_mends_it(session):
     assert [(frame, name[:2]) for frame, name in seen["reshot"]] == [(1, "A"), (49, "sh")]
 
 
-def test_a_sheet_is_saved_through_the_file_browser(session):
-    assert (session[0] / "talk.png").read_bytes().startswith(b"\x89PNG")
+def test_a_floor_plan_is_saved_through_the_file_browser(session):
+    assert ">Anna<" in (session[0] / "talk.svg").read_text(encoding="utf-8")
 
 
 def test_esc_cancels_a_playblast_and_leaves_nothing(session):

@@ -134,6 +134,16 @@ def test_the_next_direct_replaces_it_and_clear_removes_it(replayed):
     assert not bpy.data.cameras
 
 
+def test_a_shot_that_is_redone_is_redone_on_the_screen(replayed):
+    first = api.stored_film(replayed).shots[0]
+    length = screen_scene(replayed).frame_end
+    api.reshoot(replayed, (first.start, first.end))
+    shown = [s.scene_camera for s in new_strips(screen_scene(replayed)) if s.type == "SCENE"]
+    assert [camera.name for camera in shown] == [cut.camera for cut in api.cut_list().cuts]
+    assert sum(cut.replay for cut in api.cut_list().cuts) == 1
+    assert screen_scene(replayed).frame_end == length
+
+
 def test_the_artists_strips_are_never_lost(replayed):
     screen = screen_scene(replayed)
     ours = new_strips(screen)[0]
