@@ -26,7 +26,9 @@ def populate(scene, **group):
 def heads(scene, tracks, shot):
     """[agent, 3]: on the screen, in the middle of the shot."""
     scene.frame_set(frame := (shot.start + shot.end) // 2)
-    return np.array([on_screen(scene, Vector(p) + Vector((0, 0, 1.55))) for p in tracks.places[frame - 1]])
+    return np.array(
+        [on_screen(scene, Vector(p) + Vector((0, 0, 1.55))) for p in tracks.places[frame - 1]]
+    )
 
 
 def in_frame(points):

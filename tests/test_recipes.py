@@ -103,6 +103,7 @@ def test_the_brains_that_ship_load():
         "herd",
         "march",
         "charge",
+        "vignette",
     }
     assert all(load_brain(name).description for name in built_in())
 

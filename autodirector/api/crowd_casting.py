@@ -11,6 +11,8 @@ import numpy as np
 from ..blender.character import Character
 from ..blender.clips import Wardrobe
 from ..blender.files import cache_folder
+from ..crowd.agents.lenses import close_ups
+from ..crowd.agents.staging import in_time
 from ..crowd.animating import (
     animate,
     build_of,
@@ -18,10 +20,12 @@ from ..crowd.animating import (
     choose_level,
     lacking,
     perform,
+    radius_of,
     rehearse,
 )
 from ..crowd.choosing import plainest
 from ..crowd.cycles import as_they_are, beating, build_aloft, in_step, tilted
+from ..crowd.vignettes import rehearsed
 from ..figure.creatures import BIRD, FISH
 from ..maths.arrays import Array
 from ..model.brain import Brain
@@ -65,6 +69,8 @@ class Troupe:
         library, reel = graph.library, None
         if self.brain.aloft:
             reel = beating(library, tracks, agents, lag)
+        elif group.takes:
+            reel = in_time(self.site, group, library, tracks, agents, lag)
         elif "march" in self.brain.acts:
             reel = in_step(library, tracks, agents, lag)
         if reel is None:
@@ -76,6 +82,11 @@ class Troupe:
 
     def pose_all(self, tracks: Tracks, warnings: list[str]) -> Work[list[tuple[Character, Poses]]]:
         levels = np.full(len(tracks), choose_level(self.group.level, tracks), object)
+        if self.group.level == "auto" and "instanced" in levels[:1]:
+            heights = (
+                np.array([build.height for build in self.builds])[tracks.characters] * tracks.scales
+            )
+            levels[close_ups(self.site, self.group, tracks, heights, warnings)] = "unique"
         levels[: self.group.heroes] = "rigs"
         jobs = [
             (member, level, agents)
@@ -109,6 +120,8 @@ class Agency:
         try:
             if brain.aloft:
                 return (yield from self._aloft(group, brain))
+            if group.takes:
+                return (yield from self._players(group, brain))
             characters = self._characters(group)
             for character in characters:
                 key = (
@@ -139,6 +152,25 @@ class Agency:
             characters = [self.wardrobe.creature(creature)]
             graphs = [as_they_are(creature.skeleton, creature.clips(fps))]
         builds = [build_aloft(each.skeleton, flies) for each in characters]
+        return Troupe(self.site, group, brain, characters, graphs, builds)
+
+    def _players(self, group: Group, brain: Brain) -> Work[Troupe]:
+        characters, fps, casts = self._characters(group), float(self.site.fps), {}
+        for each in characters:
+            if each.skeleton not in casts:
+                takes, said = yield from self.wardrobe.clips(group.takes, each, fps, group.bone_map)
+                self.warnings += said
+                if len(takes) < 2 or min(map(len, takes)) < 4:
+                    raise UserError(
+                        "'takes' needs a clip for each part: two or more, all different."
+                    )
+                idle = None
+                if each.skeleton.roles and group.marks:
+                    (idle,), _ = yield from self.wardrobe.clips(["idle"], each, fps)
+                casts[each.skeleton] = (each.skeleton, takes, idle)
+        parts = dict(zip(casts, rehearsed([*casts.values()], not group.marks), strict=True))
+        graphs = [as_they_are(each.skeleton, parts[each.skeleton]) for each in characters]
+        builds = [Build(radius_of(c.skeleton), c.skeleton.height, 0, 0) for c in characters]
         return Troupe(self.site, group, brain, characters, graphs, builds)
 
     def _rehearse(self, group: Group, character: Character) -> Work[Graph]:

@@ -20,6 +20,7 @@ from ..blender.sampling import frame_range
 from ..blender.site import read_site
 from ..crowd.agents.cueing import calls_of
 from ..crowd.agents.simulation import simulate
+from ..crowd.agents.staging import stage_vignettes
 from ..crowd.animating import choose_level
 from ..crowd.flocking import flock
 from ..formats.brains import load_brains
@@ -95,7 +96,9 @@ def populating(
     said = tuple(dict.fromkeys((*site.warnings, *agency.warnings, *warnings)))
     pairs = list(zip(fresh, made, strict=True))
     levels = {group.name: choose_level(group.level, each) for group, each in pairs}
-    asked = {group.name: len(each) if group.fill else group.count for group, each in pairs}
+    asked = {
+        group.name: len(each) if group.fill or group.marks else group.count for group, each in pairs
+    }
     return Crowd(tuple(tracks.values()), site.frames, site.units_per_metre, asked, levels, said)
 
 
@@ -107,6 +110,12 @@ def _move(troupes: list[Troupe], others: list[Tracks]) -> Work[tuple[list[Tracks
             warnings += calls_of(each.site, each.group)[1]
             flying = flock(each.site, each.group, each.builds, "fly" in each.brain.acts)
             made[each.group.name] = yield from flying
+        elif each.group.takes:
+            library, taken = each.graphs[0].library, [*others, *made.values()]
+            staging = stage_vignettes(
+                each.site, each.group, each.brain, library, each.builds, taken, warnings
+            )
+            made[each.group.name] = yield from staging
     if rest := {each.group.name: each for each in troupes if each.group.name not in made}:
         brains = {name: each.brain for name, each in rest.items()}
         builds = {name: each.builds for name, each in rest.items()}

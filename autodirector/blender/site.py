@@ -20,13 +20,14 @@ from ..model.progress import Work, stage
 from ..model.recipe import Group, Recipe
 from ..model.scene import Item, Mesh
 from ..model.settings import Settings
-from ..model.site import Obstacle, Paint, Place, Site
+from ..model.site import Obstacle, Paint, Place, Site, View
 from ..model.take import Actor
 from .as_rendered import Overrides, borrow, render_layer, reveal
 from .layouts import paint_names, read_paint
 from .meshes import read_mesh
 from .movers import as_movers
-from .sampling import sample_scene
+from .playing import played_shots
+from .sampling import Watch, sample_scene
 from .surfaces import TreeSurface
 
 SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
@@ -35,14 +36,14 @@ SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work[Site]:
     """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd."""
     named = _named_objects(scene, recipe)
-    layer = render_layer(scene)
+    layer, watches = render_layer(scene), _watches(scene, recipe)
     with Overrides() as overrides:
         borrow(overrides, scene)
         for obj in named.values():
             if obj.type not in SHAPED:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
-        sampling = sample_scene(scene, layer, ignore=ignore - set(named.values()))
-        sample, _ = yield from stage(sampling, 0, 0.85)
+        sampling = sample_scene(scene, layer, watches, ignore - set(named.values()))
+        sample, cameras = yield from stage(sampling, 0, 0.85)
         reveal(overrides, layer, set(named.values()))
         scene.frame_set(scene.frame_start)
         layer.update()
@@ -100,7 +101,31 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
     }
     said = tuple(warnings)
     cast = {actor.name: Place(actor.core) for actor in actors}
-    return Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted, cast)
+    site = Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted, cast)
+    views = (
+        View(
+            camera.frames.start - sample.frames.start,
+            camera.poses / (1, 1, 1, units),
+            camera.half_views,
+            watch.camera.data.type == "PERSP",
+        )
+        for camera, watch in zip(cameras, watches, strict=True)
+    )
+    return replace(site, views=tuple(views))
+
+
+def _watches(scene: Any, recipe: Recipe) -> list[Watch]:
+    try:
+        shots = [shot for shot in played_shots(scene) if shot.camera.type == "CAMERA"]
+    except UserError:
+        shots = []
+    for group in recipe.groups:
+        if not shots and (group.clear_lens or group.hero):
+            raise UserError(
+                f"{recipe.source}: group '{group.name}': there is no camera to keep clear of. "
+                "Direct the scene first, or give it a camera."
+            )
+    return [Watch(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
 
 
 def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:

@@ -64,16 +64,16 @@ def build_of(graph: Graph) -> Build:
     ]
     fastest = float(np.percentile(library.speeds[walking], 95)) * 1.25 if walking.any() else 0.0
     walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
-    # An upright body is as wide as its shoulders, whatever its arms do at rest.
-    upright = len(skeleton.legs) == 2
-    radius = (
-        0.115 * skeleton.height
-        if upright
-        else 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
-    )
     seated = loops_for(library, "sit")[0]
     lap = float(library.hips[seated, 1].mean()) if (library.labels[seated] == SIT).all() else 0.3
-    return Build(radius, skeleton.height, walk, run, lap)
+    return Build(radius_of(skeleton), skeleton.height, walk, run, lap)
+
+
+def radius_of(skeleton: Skeleton) -> float:
+    """An upright body is as wide as its shoulders, whatever its arms do at rest."""
+    if len(skeleton.legs) == 2:
+        return 0.115 * skeleton.height
+    return 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
 
 
 def check_gait(name: str, graph: Graph, group: Group, brain: Brain) -> None:

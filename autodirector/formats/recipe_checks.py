@@ -47,6 +47,20 @@ def clashes(group: Group, brain: Brain) -> list[str]:
             not group.face and any(_aimless(cue) for cue in group.cues),
             "a cue to look or scatter needs an 'at', an 'event' or a 'zone'.",
         ),
+        (
+            bool(group.takes) != ("perform" in brain.acts),
+            "'takes' and the behaviour 'vignette' go together.",
+        ),
+        (group.marks and not group.takes, "'marks' are for vignettes, and there are no 'takes'."),
+        (
+            group.takes and (group.cues or group.seats or any(edit.goal for edit in group.edits)),
+            "a vignette keeps to its takes, so it can have no 'cues', 'seats' or edited 'goal'.",
+        ),
+        (
+            (group.clear_lens or group.hero)
+            and (brain.aloft or group.marks or "march" in brain.acts),
+            "flocks, marches and marked vignettes cannot make way for 'clear_lens' or a 'hero'.",
+        ),
         (group.fill and not group.seats, "'fill' is a share of the 'seats', and there are none."),
         (group.seats and group.layout != "scatter", "give 'seats' or a 'layout', and not both."),
         (

@@ -16,7 +16,7 @@ from .recipe_values import is_list_of, plain, read_table, read_value
 
 VERSION = 1
 TOP_KEYS = ("kind", "version", "description", "seed", "group")
-IMPLIED = {"seats": "sit", "threat": "flee", "path": "follow", "goal": "cross"}
+IMPLIED = {"takes": "vignette", "seats": "sit", "threat": "flee", "path": "follow", "goal": "cross"}
 
 
 def read_recipe(path: Path) -> Recipe:

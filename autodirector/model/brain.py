@@ -35,12 +35,13 @@ ACTS = {
     "sit": "Sit where it is",
     "herd": "Keep with the others and go their way. With no other errand, roam the `area` as one",
     "march": "The whole group keeps rank and step, along the `path` or straight to the `goal`",
+    "perform": "The whole group plays its `takes`, as vignettes",
     "fly": "The whole group is a flock in the air",
     "swim": "The whole group is a school in the water",
 }
 
-WHOLE = frozenset({"march", "fly", "swim"})  # acts that are not up to each agent
-IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run"})
+WHOLE = frozenset({"march", "fly", "swim", "perform"})  # acts that are not up to each agent
+IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run", "perform"})
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .keys import Key, key, keys_of, objects_of
-from .notes import Cue, Edit
+from .notes import FRAMES, Cue, Edit
 
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
 LEVELS = ("auto", "instanced", "unique", "rigs")
@@ -69,6 +69,15 @@ class Group:
     clips: tuple[str | Path, ...] = key(
         (), "sources", "Clips", "Files, folders or actions. Omitted: the character's own"
     )
+    takes: tuple[str | Path, ...] = key(
+        (), "sources", "Takes", "A clip for each part of a vignette, or the built-in fight or chat"
+    )
+    marks: tuple[str, ...] = key(
+        (), "objects", "Marks", "Objects on each of which a vignette plays"
+    )
+    start: int = key(
+        0, "whole", "Start", "The frame on which the takes begin, or 0 for the first", *FRAMES
+    )
     seed: int = key(
         1, "whole", "Seed", "Another seed gives another crowd. Omitted: the recipe's", 0, MOST_SEED
     )
@@ -95,6 +104,16 @@ class Group:
         choices=LEVELS,
     )
     heroes: int = key(0, "whole", "Heroes", "How many agents get real rigs", 0, MOST_AGENTS)
+    detail: float = key(
+        0.25,
+        "number",
+        "Detail",
+        "In an automatic mass, those who fill this share of a shot's height get unique poses, or 0",
+    )
+    clear_lens: float = key(
+        0.0, "number", "Clear of Lens", "Metres to keep from the camera of each shot, or 0", 0, 20
+    )
+    hero: str = key("", "object", "Hero", "Keep out of the line from the camera to this object")
     bone_map: Mapping[str, str] = key(
         {}, "pairs", "Bone Map", "Pairs of bone names, in place of the automatic match"
     )

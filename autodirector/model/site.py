@@ -67,6 +67,16 @@ class Sighting:
 
 
 @dataclass(frozen=True, eq=False)
+class View:
+    """One shot's camera, as the markers play it."""
+
+    start: int
+    poses: Array  # [frame, 3, 4]: it looks down its -Z
+    half_views: Array  # [frame, 2]: tangents
+    perspective: bool = True
+
+
+@dataclass(frozen=True, eq=False)
 class Site:
     frames: range
     fps: Fraction
@@ -78,6 +88,7 @@ class Site:
     paints: Mapping[str, tuple[Paint, ...]] = field(default_factory=dict)  # by the group's name
     actors: Mapping[str, Place] = field(default_factory=dict)
     events: tuple[Sighting, ...] = ()  # read only if a cue needs them
+    views: tuple[View, ...] = ()
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
 
     def ground(self, group: Group) -> Array:

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from ...figure import clips, skeleton
+from ...figure import clips, duets, skeleton
 from ...figure.look import Look
 from ...maths.arrays import flat
 from ...model.clips import LABELS, Clip, Leg, Skeleton
@@ -72,20 +72,29 @@ SKELETON = Skeleton(
 @cache
 def library(fps: float) -> tuple[Source, ...]:
     """Made exactly, so there is nothing to clean and nothing to guess."""
-    sources = []
-    for name, motion in clips.library(fps).items():
-        count = len(motion.root)
-        clip = Clip(
-            name,
-            fps,
-            motion.root,
-            motion.yaw,
-            motion.hips,
-            motion.rotations,
-            np.zeros((count, 2), bool),
-            np.full(count, LABELS.index(_LABELS.get(name, name)), np.int8),
-            name in clips.LOOPS,
-        )
-        contacts = sole_paths(SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
-        sources.append(Source(SKELETON, replace(clip, contacts=contacts)))
-    return tuple(sources)
+    return tuple(
+        _source(name, motion, fps, _LABELS.get(name, name), name in clips.LOOPS)
+        for name, motion in clips.library(fps).items()
+    )
+
+
+@cache
+def part_of(duet: str, part: int, fps: float) -> Source:
+    return _source(f"{duet} {part + 1}", duets.duet(duet, part, fps), fps, "other", True)
+
+
+def _source(name: str, motion: skeleton.Motion, fps: float, label: str, loops: bool) -> Source:
+    count = len(motion.root)
+    clip = Clip(
+        name,
+        fps,
+        motion.root,
+        motion.yaw,
+        motion.hips,
+        motion.rotations,
+        np.zeros((count, 2), bool),
+        np.full(count, LABELS.index(label), np.int8),
+        loops,
+    )
+    contacts = sole_paths(SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
+    return Source(SKELETON, replace(clip, contacts=contacts))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import bpy
 import numpy as np
 
 from ...figure.creatures import Creature
+from ...figure.duets import DUETS
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.errors import UserError, suggestion
@@ -160,7 +162,12 @@ class Wardrobe:
                 generated = {entry.name: entry for entry in _generated(fps)}
                 if source in generated:
                     return [generated[source]]
-                nearest = suggestion(source, [*own, *shelf.user_actions(), *generated])
+                if source in DUETS:
+                    return [
+                        Entry(f"{source} {n + 1}", partial(built_in.part_of, source, n, fps))
+                        for n in range(2)
+                    ]
+                nearest = suggestion(source, [*DUETS, *own, *shelf.user_actions(), *generated])
                 raise UserError(f"There is no action, file or folder called '{source}'. {nearest}")
         own_file = shelf.came_from(rig, Path(source))
         return shelf.in_file(Path(source), own_map if own_file else bone_map)

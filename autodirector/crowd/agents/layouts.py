@@ -70,7 +70,9 @@ def _shut_in(bearings: Bearings, nodes: Array) -> Array:
     return shut
 
 
-def take_seats(site: Site, group: Group, builds: Sequence[Build], taken: Discs) -> Layout:
+def take_seats(
+    site: Site, group: Group, builds: Sequence[Build], taken: Discs, shots: Discs
+) -> Layout:
     """One to a seat. A disc is the middle of the seat, at the height of the floor under it."""
     seats, facing = find_seats([site.places[name] for name in group.seats], group.spacing)
     if not len(seats):
@@ -89,6 +91,9 @@ def take_seats(site: Site, group: Group, builds: Sequence[Build], taken: Discs) 
         lattice = Lattice.over(low, high, max(0.1, float((high - low).max()) / 1000))
         weights = density_at(lattice, on_plane(seats), site.paints[group.name])
     allowed &= weights > 0.005
+    allowed[
+        Discs(on_plane(seats), seats[:, 2] - 0.45, np.full(len(seats), 0.3)).gaps(shots, 1e-3)[0]
+    ] = False
     asked = round(group.fill * allowed.sum()) if group.fill else group.count
     free = np.flatnonzero(allowed & unoccupied(seats, taken))
     lots = stream(group.seed, group.name, "seats").exponential(size=len(seats))

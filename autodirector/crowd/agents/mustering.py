@@ -19,6 +19,7 @@ from .bearings import Bearings, UnreachableError, take_bearings
 from .bodies import Bodies, radii
 from .grid import Grid
 from .layouts import Layout, lay_out, take_seats
+from .lenses import kept_clear
 from .placing import Discs
 from .regions import lay_grid
 from .variety import Neighbourhood, about_one
@@ -81,16 +82,18 @@ def muster(
     for number, group in enumerate(groups):
         yield Progress("Finding routes", number / len(groups))
         cast, bearings = builds[group.name], None
+        # Those who stand cannot get out of a shot's way in time, so they are never put there.
+        shots = Discs.none() if brains[group.name].travels else kept_clear(site, group)
         try:
             if group.seats:
-                layout = take_seats(site, group, cast, taken)
+                layout = take_seats(site, group, cast, taken, shots)
             else:
                 try:
                     bearings = bearings_of(group, whole=False)
                 except UnreachableError:
                     bearings = bearings_of(group, whole=True)
                 yield Progress("Placing the agents", (number + 0.7) / len(groups))
-                layout = lay_out(site, group, cast, bearings, taken)
+                layout = lay_out(site, group, cast, bearings, taken + shots)
         except UserError as fault:
             faults.append(str(fault))
             continue

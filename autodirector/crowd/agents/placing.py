@@ -9,7 +9,7 @@ import numpy as np
 from ...maths.arrays import Array
 from ...maths.nearby import pairs_within
 from .bodies import STOREY_M
-from .grid import Grid
+from .grid import OPEN_M, Grid
 
 LOOSENESS = (1, 1, 1, 0.6, 0.6, 0.3, 0.3, *[0] * 14)  # of the spare room, round by round
 MOST_SPARE_M = 0.6
@@ -84,7 +84,7 @@ def scatter(
         chosen = random.choice(nodes, tries if len(placed) == 0 else 3 * tries, p=chances)
         jitter = random.uniform(-0.5, 0.5, (len(chosen), 2)) @ np.array([1, 1j]) * grid.cell
         darts = Discs(grid.centres[chosen] + jitter, grid.z[chosen], np.full(len(chosen), radius))
-        free = grid.room(darts.places, chosen) >= 0.9 * radius + gap / 4
+        free = grid.room(darts.places, chosen) >= min(0.9 * radius + gap / 4, OPEN_M - 0.1)
         free[darts.gaps(taken + placed, gap)[0]] = False
         # Too many at once would crowd each other out most where the paint is thickest.
         darts = darts[free][: tries if weights is None else min(tries, count // 2 + 8)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from . import walking
 from .bodies import TICK_S, Bodies, Pairs
 from .cueing import calls_of
 from .grid import OPEN_M, Grid
+from .lenses import clearings
 from .marching import march
 from .minds import Minds
 from .mustering import Muster, muster
@@ -44,7 +46,9 @@ def simulate(
     if not groups:
         return [], []
     outsiders = Outsiders(site, others)
-    musters = yield from stage(muster(site, groups, brains, builds, outsiders.at_start()), 0, 0.2)
+    filmed = replace(site, movers=site.movers + clearings(site, groups))
+    taken = Outsiders(filmed, others).at_start()
+    musters = yield from stage(muster(site, groups, brains, builds, taken), 0, 0.2)
     made: dict[str, Tracks] = {}
     said = [warning for group in groups for warning in calls_of(site, group)[1]]
     for each in musters:
@@ -58,7 +62,7 @@ def simulate(
             standing = stand(site, each, brains[each.group.name])
             made[each.group.name] = yield from stage(standing, 0.2, 0.2 if busy else 1)
     if steered := [each for each in musters if each.group.name not in made]:
-        outsiders = Outsiders(site, [*others, *made.values()])
+        outsiders = Outsiders(filmed, [*others, *made.values()])
         walked = yield from stage(steer(site, steered, brains, outsiders), 0.2, 1)
         for each, tracks in zip(steered, walked, strict=True):
             made[tracks.group] = tracks

@@ -64,7 +64,8 @@ def draw_sources(layout: Any, context: Any, holder: Any, key: str, otherwise: st
         paragraph(layout, context, f"Using {otherwise}", "INFO")
     draw_list(layout, holder, key)
     row = layout.row(align=True)
-    list_button(row, "add_row", holder, key, text="Action" if key == "clips" else "Rig", icon="ADD")
+    text = "Rig" if key == "characters" else "Action"
+    list_button(row, "add_row", holder, key, text=text, icon="ADD")
     list_button(row, "add_files", holder, key, text="Files", icon="FILEBROWSER")
 
 

@@ -24,6 +24,8 @@ ADDING = {
     "exclude": "Add a zone that nobody starts in or enters",
     "edits": "Add an edit, for an agent whose number you know",
     "cues": "Add a cue",
+    "marks": "Add an object on which a vignette plays",
+    "takes": "Add a row in which to pick one part's action",
     "seats": "Add chairs or benches, or what instances them",
 }
 HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
@@ -51,9 +53,13 @@ class AUTODIRECTOR_OT_add_row(OnAList, Button):
     bl_label = "Add"
     bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
 
+    named: bpy.props.StringProperty(name="Name", description="A built-in take", options=HIDDEN)
+
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        return ADDING[properties.key]
+        return (
+            f"Use the built-in {properties.named}" if properties.named else ADDING[properties.key]
+        )
 
     def act(self, context: Any) -> None:
         holder = self.holder(context)
@@ -64,7 +70,11 @@ class AUTODIRECTOR_OT_add_row(OnAList, Button):
             for rig in dict.fromkeys(new or [None]):
                 row = fields.append(holder, self.key)
                 row.kind, row.object = "object", rig
-        elif self.key == "clips":
+        elif self.key == "takes" and self.named:
+            holder.takes.clear()
+            row = fields.append(holder, self.key)
+            row.kind, row.name = "name", self.named
+        elif self.key in ("clips", "takes"):
             fields.append(holder, self.key).kind = "action"
         elif self.key == "cues":
             fields.append(holder, self.key).frame = context.scene.frame_current
@@ -142,7 +152,7 @@ class AUTODIRECTOR_OT_add_files(OnAList, Button):
 
     def act(self, context: Any) -> None:
         holder, names = self.holder(context), [file.name for file in self.files if file.name]
-        if self.key not in ("characters", "clips"):
+        if self.key not in ("characters", "clips", "takes"):
             raise UserError("Only characters and clips come from files.")
         if not self.directory or (not names and self.key == "characters"):
             raise UserError("Choose one file or more.")

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ...figure.duets import DUETS
 from ...model.brain import NEEDS, WHOLE
 from ...model.recipe import KEYS
 from ..panels import Tab, paragraph, progress_bar
@@ -28,6 +29,8 @@ def draw_warnings(layout: Any, context: Any, warnings: str) -> None:
 def _first_places(group: Any) -> list[str]:
     """What its behaviour needs; or if it needs nothing, what to look at."""
     brain = brain_of(group)
+    if brain and "perform" in brain.acts:
+        return []
     if brain and brain.acts & WHOLE:
         return ["path", "goal", *["threat"] * brain.aloft]
     return list(brain.needs or ["face"]) if brain else []
@@ -173,6 +176,26 @@ class AUTODIRECTOR_PT_crowd_layout(OfTheGroup):
             layout.prop(group, "fill")
 
 
+class AUTODIRECTOR_PT_crowd_vignette(OfTheGroup):
+    bl_label = "Vignette"
+    bl_options = set()  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        group = active_group(context)
+        brain = group and brain_of(group)
+        return bool(group and (group.takes or group.marks or (brain and "perform" in brain.acts)))
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        clip_panels.draw_sources(layout, context, group, "takes", "no takes yet")
+        row = layout.row(align=True)
+        for name in DUETS:
+            list_button(row, "add_row", group, "takes", text=name.title(), icon="ADD").named = name
+        draw_objects(layout.column(), group, "marks")
+        layout.prop(group, "start")
+
+
 class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
     bl_label = "Characters and Clips"
 
@@ -206,6 +229,11 @@ class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
         row = layout.row()
         row.active = group.level != "rigs"
         row.prop(group, "heroes")
+        row = layout.row()
+        row.active = group.level == "auto"
+        row.prop(group, "detail")
+        layout.prop(group, "clear_lens")
+        draw_picker(layout, group, "hero", KEYS["hero"].label)
 
 
 class AUTODIRECTOR_PT_crowd_overrides(OfTheGroup):
@@ -226,6 +254,7 @@ CLASSES = (
     AUTODIRECTOR_UL_groups,
     AUTODIRECTOR_PT_crowd,
     AUTODIRECTOR_PT_crowd_places,
+    AUTODIRECTOR_PT_crowd_vignette,
     AUTODIRECTOR_PT_crowd_layout,
     AUTODIRECTOR_PT_crowd_cast,
     AUTODIRECTOR_PT_crowd_variety,

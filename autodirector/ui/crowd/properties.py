@@ -28,6 +28,8 @@ ROW_TYPES = {
     "ground": rows.CrowdGround,
     "exclude": rows.CrowdObject,
     "seats": rows.CrowdObject,
+    "marks": rows.CrowdObject,
+    "takes": rows.CrowdSource,
     "characters": rows.CrowdSource,
     "clips": rows.CrowdSource,
     "labels": rows.CrowdLabel,
@@ -52,7 +54,15 @@ TIPS = {
     "unique": "Each agent has its own poses, with locked feet",
     "rigs": "Each agent is a real rig with an action: the heaviest",
 }
-SOFT_MOST = {"count": 1000, "heroes": 20, "speed": 5, "height": 3, "spacing": 5, "columns": 50}
+SOFT_MOST = {
+    "count": 1000,
+    "heroes": 20,
+    "speed": 5,
+    "height": 3,
+    "spacing": 5,
+    "columns": 50,
+    "clear_lens": 4,
+}
 
 
 def setup(scene: Any) -> Any:
