@@ -16,15 +16,13 @@ SESSION = """
     from mathutils import Euler
     from window_steps import *
 
-    STYLE, EVENTS, ANALYSE, SECOND_EVENT = (60, 108), (60, 212), (100, 250), (35, 298)
+    EVENTS, ANALYSE, SECOND_EVENT = (60, 270), (100, 302), (35, 350)
 
     def session():
         view = viewport().spaces.active.region_3d
         view.view_location, view.view_distance = (8.5, 0, 2.5), 24
         view.view_rotation = Euler((1.3, 0, 0.15)).to_quaternion()
         yield from open_tab()
-        yield from click(*STYLE)
-        yield from pause(8)
         yield from click(*EVENTS)
         yield from pause(8)
         yield from screenshot({folder!r}, "before")

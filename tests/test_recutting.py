@@ -83,6 +83,13 @@ def test_a_change_solves_that_shot_alone_and_survives(edit, change):
         assert shot in again.shots
 
 
+def test_a_retake_is_in_the_films_own_style():
+    scene = sets.conversation(3)
+    api.direct(scene, preset="dialogue", sensor_mm=24)
+    shot = api.change_shot(scene, 1, size="medium").shots[0]
+    assert scene.objects[shot.camera].data.sensor_width == 24
+
+
 def test_changes_add_up(edit):
     frame = api.shots(edit)[2].start
     api.change_shot(edit, frame, lens_mm=27)

@@ -18,6 +18,8 @@ def test_the_judge_passes_the_default_preset(name, seed, tmp_path):
     reference.command("direct", scene, "--out", film, "--report", report, "--seed", seed)
     verdict = reference.run("judge_film.py", film, report, scene.with_suffix(".truth.json"))
     assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+    if seed == 1:
+        reference.command("check", film)  # which exits with 1 on a false alarm
     told = json.loads(report.read_text())
     assert sorted(told["actors"]) == sorted(reference.truth(name)["actors"])
 

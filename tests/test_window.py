@@ -15,15 +15,26 @@ SESSION = """
     sys.path.insert(0, {tests!r})
     import bpy
     from window_steps import *
+    from {extension} import api
 
-    DIRECT, CLEAR, THIRD_SHOT = (80, 76), (215, 76), (50, 410)
+    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (50, 343), (160, 522)
 
     def cuts():
         markers = window().scene.timeline_markers
         return sorted((marker.frame, marker.camera.name) for marker in markers)
 
     def busy():
-        return any("direct" in op.bl_idname for op in window().modal_operators)
+        return any("autodirector" in op.bl_idname.lower() for op in window().modal_operators)
+
+    def third():
+        shot = api.shots(window().scene)[2]
+        return shot.size, shot.kept, shot.lens_mm
+
+    def choose_full_shot():
+        yield from click(*SIZE)
+        yield from pause()
+        window().event_simulate("F", "PRESS", x=sidebar().x + SIZE[0], y=sidebar().y + 300)
+        yield from until(busy, 50)
 
     def session():
         seen = dict(objects=sorted(bpy.data.objects.keys()))
@@ -44,6 +55,19 @@ SESSION = """
         yield from click(*THIRD_SHOT)
         yield from screenshot({folder!r}, "directed")
         seen["jumped"] = window().scene.frame_current, window().scene.camera.name
+        sizes = [third()]
+        for esc in (True, False):
+            yield from choose_full_shot()
+            if esc:
+                yield from press("ESC")
+            yield from until(lambda: not busy())
+            yield from pause()
+            sizes.append(third())
+        yield from screenshot({folder!r}, "changed")
+        for again in (False, True, False):
+            yield from press("Z", ctrl=True, shift=again)
+            sizes.append(third())
+        seen["sizes"] = sizes
         yield from press("Z", ctrl=True)
         seen["undone"] = cuts(), sorted(bpy.data.objects.keys())
         yield from press("Z", ctrl=True, shift=True)
@@ -72,7 +96,11 @@ def session(tmp_path_factory):
     """
     blender.python(resave)
     blender.install_extension()
-    source = SESSION.format(tests=str(real_blender.CHECKOUT / "tests"), folder=str(folder))
+    source = SESSION.format(
+        tests=str(real_blender.CHECKOUT / "tests"),
+        folder=str(folder),
+        extension=real_blender.EXTENSION,
+    )
     done = blender.python(source, blend=folder / "square.blend", window=True)
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
     (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
@@ -99,6 +127,12 @@ def test_the_shot_list_jumps_to_a_shot(session):
 def test_directing_is_one_undo_step(session):
     assert session["undone"] == [[], session["objects"]]
     assert session["redone"] == session["directed"]
+
+
+def test_a_shot_is_changed_cancelled_undone_and_redone(session):
+    was, cancelled, changed, undone, redone, _ = session["sizes"]
+    assert was == cancelled == undone != changed == redone
+    assert changed[:2] == ["full", True]
 
 
 def test_clear_removes_the_edit(session):

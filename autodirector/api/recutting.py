@@ -9,12 +9,14 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import bpy
 
 from ..blender import splicing
 from ..blender.cameras import fingerprint
+from ..blender.choices import read_choices
 from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
 from ..blender.playing import PlayedShot
 from ..blender.sampling import Watch, frame_range
@@ -30,7 +32,7 @@ from ..model.shots import Film, Shot
 from .reading import Excerpt, read_scene
 from .scenes import editable
 
-MARGIN_S = 3.0  # that is read to either side, to know what is going on
+MARGIN_S = 1.5  # that is read to either side, to know what is going on
 PART = {"live": False, "replays": 0, "highlights_s": 0, "keep_coverage": False}
 # What a change makes it unwise to keep.
 UNSETTLES = {"subjects": ("direction", "over", "move", "lens_mm"), "size": ("lens_mm",)}
@@ -168,11 +170,21 @@ def reshooting(
         unlike = look_of(inside[0].planned)
         return (yield from _retake(scene, PlannedShot(), (first, last), None, unlike, seed=seed))
     excerpt = _excerpt(scene, first, last, locked)
-    reading = read_scene(scene, None, PART | {"seed": seed}, "Settings", None, excerpt)
+    reading = read_scene(scene, _preset(scene), PART | {"seed": seed}, "Settings", None, excerpt)
     read = yield from stage(reading, 0, 0.4)
     film = yield from stage(direct_take(read.take, read.style, read.settings, read.kept), 0.4, 1)
     new = [shot for shot in film.shots if shot.path]
     return splicing.splice(scene, new, read.take, read.settings, REDONE, film.warnings)
+
+
+def _preset(scene: Any) -> str | None:
+    """The sidebar's, unless the film was made with another, as from the command line."""
+    film, chosen = read_record(scene).film, PureWindowsPath(read_choices(scene).preset).stem
+    return (
+        "recorded"
+        if film and film.preset_record and film.preset.lower() != chosen.lower()
+        else None
+    )
 
 
 def _at(scene: Any, frame: int) -> PlayedShot:
@@ -240,7 +252,7 @@ def _retake(
     try:
         settings = PART if seed is None else PART | {"seed": seed}
         read = yield from stage(
-            read_scene(scene, None, settings, "Settings", plan, excerpt), 0, 0.6
+            read_scene(scene, _preset(scene), settings, "Settings", plan, excerpt), 0, 0.6
         )
     except UserError as fault:
         raise UserError(_about(name, str(fault))) from None

@@ -48,7 +48,7 @@ def read_record(scene: Any) -> Record:
         film, states = read_plan(stored["plan"], source)
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
-        lent = [(row["frame"], row.get("camera")) for row in stored["lent"].values()]
+        lent = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
     except (TypeError, KeyError, AttributeError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
     return Record(

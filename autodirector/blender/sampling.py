@@ -62,7 +62,7 @@ def sample_scene(
         # Stretched time would slip against the keys and markers, which are stretched with it.
         overrides.set(render, "frame_map_new", render.frame_map_old)
         for obj in ignore:
-            overrides.set(obj, "hide_viewport", True)
+            _sit_out(overrides, obj)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
@@ -74,7 +74,7 @@ def sample_scene(
         take_geometry(sources, rendered, view_layer.depsgraph)
         for source in sources:
             if _can_sit_out(source, rigs) and source.obj not in watched:
-                overrides.set(source.obj, "hide_viewport", True)
+                _sit_out(overrides, source.obj)
         live = [source for source in sources if _changes(source)]
         for index, frame in enumerate(frames):
             yield Progress("Reading the animation", index / len(frames))
@@ -102,6 +102,12 @@ def sample_scene(
 def _changes(source: Source) -> bool:
     item = source.item
     return source.travels or any(each is not None for each in (item.bones, item.bounds, item.shown))
+
+
+def _sit_out(overrides: Overrides, obj: Any) -> None:
+    overrides.set(obj, "hide_viewport", True)
+    for modifier in obj.modifiers:  # Blender may go on evaluating an object that has been hidden
+        overrides.set(modifier, "show_viewport", False)
 
 
 def _can_sit_out(source: Source, rigs: set[Any]) -> bool:

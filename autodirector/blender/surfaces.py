@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +11,14 @@ from typing import Any
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from ..maths.arrays import Array, length, transform, unit
+from ..maths.arrays import Array, length, unit
 from ..model.scene import Mesh
 
 TRIANGLE_BUDGET = 3_000_000
+WORTH_KEEPING = 100_000
 COARSENESS = (64, 32, 16, 8, 4, 2)  # cells along a mesh's longest side
+
+_last: dict[bytes, Any] = {}
 
 
 class TreeSurface:
@@ -21,15 +26,19 @@ class TreeSurface:
 
     def __init__(self, placed: Sequence[tuple[str, Mesh, Array]]) -> None:
         meshes = _within_budget(Counter(mesh for _, mesh, _ in placed))
-        vertices: list[list[float]] = []
-        triangles: list[list[int]] = []
-        self._ends = []
-        for _, mesh, matrix in placed:
-            triangles += (meshes[mesh].triangles + len(vertices)).tolist()
-            vertices += transform(matrix, meshes[mesh].vertices).tolist()
-            self._ends.append(len(triangles))
+        used = [meshes[mesh] for _, mesh, _ in placed]
+        firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in used)])
+        vertices = [
+            mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+            for mesh, (_, _, matrix) in zip(used, placed, strict=True)
+        ]
+        triangles = [mesh.triangles + first for mesh, first in zip(used, firsts, strict=False)]
+        self._ends = np.cumsum([len(each) for each in triangles])
         self._owners = [owner for owner, _, _ in placed]
-        self._tree: Any = BVHTree.FromPolygons(vertices, triangles, all_triangles=True)
+        self._tree = _tree(
+            np.concatenate([np.zeros((0, 3)), *vertices]),
+            np.concatenate([np.zeros((0, 3), int), *triangles]),
+        )
 
     def hits(self, starts: Array, ends: Array) -> Array:
         steps = ends - starts
@@ -50,6 +59,24 @@ class TreeSurface:
         if triangle is None:
             return None
         return self._owners[int(np.searchsorted(self._ends, triangle, "right"))]
+
+
+def _tree(vertices: Array, triangles: Array) -> Any:
+    """The last large tree is kept, since each retake of a shot reads the same set again."""
+    key = hashlib.sha1(vertices.tobytes() + triangles.tobytes(), usedforsecurity=False).digest()
+    if key in _last:
+        return _last[key]
+    collecting = gc.isenabled()
+    gc.disable()  # it would search the millions of new lists over and over
+    try:
+        tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+    finally:
+        if collecting:
+            gc.enable()
+    if len(triangles) > WORTH_KEEPING:
+        _last.clear()
+        _last[key] = tree
+    return tree
 
 
 def _within_budget(uses: Counter[Mesh]) -> dict[Mesh, Mesh]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import traceback
@@ -16,6 +17,9 @@ INTERRUPTED = 130
 
 def run(arguments: Sequence[str], opened: bool = False) -> int:
     """With `opened`, Blender already has a file open, and IN may be left out."""
+    for stream in (sys.stdout, sys.stderr):  # a pipe's encoding may lack a name's letters
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         options = parser(opened).parse_args(arguments)
     except SystemExit as stop:

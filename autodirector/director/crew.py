@@ -13,7 +13,7 @@ from .situations import Situations
 WORTH_A_CAMERA = 0.25  # of the most interest that anyone has
 NEARBY, STILL_TOGETHER = 3.5, 5.0  # body sizes; the gap between them keeps a camera from dithering
 CLEARLY_MORE = 1.3
-RIVALS, IN_TURN = 0.65, 1.35  # cameras this near the best take turns, at this much more interest
+RIVALS, IN_TURN = 0.65, 1.8  # cameras this near the best take turns, at this much more interest
 
 
 def letter(unit: int) -> str:

@@ -22,7 +22,7 @@ from .sight import Sight
 from .stand_ins import as_face, as_mass
 
 NEIGHBOURHOOD, AUDITIONS, MOST_FACES = 400, 40, 16
-CUTAWAY_S, REACTS_AFTER_S, WORTH_A_REACTION = 2.0, 0.9, 2.2
+OPENING_S, CUTAWAY_S, REACTS_AFTER_S, WORTH_A_REACTION = 3.0, 2.0, 0.9, 2.2
 AWAY_FROM_ACTORS = 0.15  # the most of a film with actors that goes to the crowd
 
 
@@ -45,7 +45,9 @@ def _with_crowd(take: Take, tree: EventTree | None, settings: Settings) -> tuple
     calls: dict[tuple[bool, int], Array] = {}
     for turn in _cutaways(tree, settings) if tree else _rounds(take, settings):
         middle = turn.frames[len(turn.frames) // 2]
-        near = _neighbourhood(extras, middle, _centre(extras, tree, middle, random))
+        near = _neighbourhood(
+            extras, middle, _centre(extras, None if turn.whole else tree, middle, random)
+        )
         faces = [agent for whole, agent in stand_ins if not whole]
         if turn.whole:
             key = next(
@@ -80,14 +82,16 @@ def without_stand_ins(shot: Shot, take: Take) -> Shot:
     agents = tuple(name for name in shot.subjects if name in extra)
     actors = tuple(name for name in shot.subjects if name not in extra)
     about_them = bool(agents) and shot.subjects[0] in extra and not shot.kept
+    if any(actor.extra == "mass" and actor.name in agents for actor in take.actors):
+        shot, agents = replace(shot, size="extreme_long"), ()
     return replace(shot, subjects=() if about_them else actors, agents=agents)
 
 
 def _cutaways(tree: EventTree, settings: Settings) -> list[Turn]:
-    """A reaction to each big moment, then a face now and again, while there is time for them."""
+    """The mass to open on, a reaction to each big moment, and a face now and again."""
     take, frames = tree.take, np.arange(len(tree.take.frames))
     long = take.count(max(CUTAWAY_S, settings.min_shot_s))
-    busy = frames < take.count(4)
+    busy = np.zeros(len(frames), bool)
     for leaf in tree.moments:
         busy |= (frames > leaf.event.peak - take.count(1.5)) & (
             frames < leaf.event.peak + take.count(REACTS_AFTER_S)
@@ -101,9 +105,13 @@ def _cutaways(tree: EventTree, settings: Settings) -> list[Turn]:
         for leaf in big
         for wait in (0, 1, 2)
     ]
+    opening = range(take.count(max(OPENING_S, settings.min_shot_s)))
     lulls = smooth(tree.interest.max(axis=1), long / 2)[long // 2 :: take.count(0.5)]
     wishes += [(int(row) * take.count(0.5), False) for row in np.argsort(lulls, kind="stable")]
     turns: list[Turn] = []
+    if len(opening) <= AWAY_FROM_ACTORS * len(frames) and not busy[: len(opening)].any():
+        turns.append(Turn(opening, whole=True))
+    busy[: 2 * len(opening)] = True
     for start, reacts in wishes:
         allowed = (len(turns) + 1) * long <= AWAY_FROM_ACTORS * len(frames) * (1.4 if reacts else 1)
         if allowed and start + long <= len(frames) and not busy[start : start + long].any():

@@ -44,8 +44,9 @@ def retake(
     around = [keep(production.scout, camera, production.beats)[0] for camera in neighbours]
     reels: list[Reel] = []
     for way in _ways(slate, number > 1 or unlike is not None):
-        found = yield from production.realiser.takes(way, may_give=way.shot is slate.shot)
-        if way.like and way.shot is not slate.shot:
+        bare = way.shot is slate.shot
+        found = yield from production.realiser.takes(way, bare, quick=not (bare or way.like))
+        if way.like and not bare:
             found = [reel for reel in found if not reel.unmet]
         for reel in found:
             reel.slate = slate

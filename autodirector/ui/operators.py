@@ -9,6 +9,7 @@ import bpy
 from .. import api
 from ..blender.choices import Role, read_choices, write_choices
 from ..blender.edit import KEY
+from ..blender.sequence import screen_scene
 from ..model.progress import Work
 from .jobs import Button, Job
 
@@ -34,7 +35,11 @@ class AUTODIRECTOR_OT_clear(Button):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        return "" if KEY in context.scene else "This scene has not been directed"
+        return (
+            ""
+            if KEY in context.scene or screen_scene(context.scene)
+            else "This scene has not been directed"
+        )
 
     def act(self, context: Any) -> None:
         self.report({"INFO"}, f"Removed {api.clear(context.scene)} cameras")

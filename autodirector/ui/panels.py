@@ -11,7 +11,7 @@ from .. import api
 from .jobs import Job
 from .properties import OWN_FILE, ROLES, shown_choices, sidebar
 
-ROWS_LISTED = 12
+ROWS_LISTED = 9
 CHARACTER_PX = 6.3
 
 

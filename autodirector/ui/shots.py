@@ -79,7 +79,6 @@ class AUTODIRECTOR_PT_shots(Tab):
     def _details(self, context: Any, record: Record, played: PlayedShot) -> None:
         shot, box = splicing.as_shot(played, record), self.form().box()
         pin = splicing.pin_of(context.scene, record, played.camera)
-        paragraph(box, context, f"{shot.start}-{shot.end}: {shot.reason}. {PINS[pin][1]}")
         if progress_bar(box, *RETAKING):
             return
         if splicing.overruns(played, record):
@@ -109,6 +108,7 @@ class AUTODIRECTOR_PT_shots(Tab):
         redo = row.operator("autodirector.reshoot", text="Redo")
         redo.first, redo.last = shot.start, shot.end
         row.operator("autodirector.redo_range")
+        paragraph(box, context, f"{shot.start}-{shot.end}: {shot.reason}. {PINS[pin][1]}")
 
 
 RETAKING = tuple(

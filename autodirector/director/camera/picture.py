@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import Array, length, ramp, unit
+from ...maths.arrays import UP, Array, length, ramp, unit
 from ...maths.projection import project, view_axes
 from ...maths.smoothing import smooth
 from ...model.shots import DIRECTIONS
@@ -157,8 +157,21 @@ def staging_cost(sight: Sight, framing: Framing, views: Views, rows: Array) -> A
     cast = [motion.index for motion in framing.framed]
     crowded = sight.crowded(on, starts, ends, cast).reshape(depths.shape).mean(axis=2)
     cost += 3.0 * np.maximum(crowded - 0.3, 0) if framing.over else 5.0 * np.minimum(crowded, 0.3)
-    result: Array = cost + _other_heads(framing, views)[:, rows]
+    result: Array = cost + _other_heads(framing, views)[:, rows] + _lonely(framing, views, rows)
     return result
+
+
+def _lonely(framing: Framing, views: Views, rows: Array) -> Array | float:
+    """Where there is a crowd, a wide shot or a face from it should have the crowd behind."""
+    extras, frames = framing.subject.take.extras, framing.frames[rows]
+    if not extras or (framing.tight and not framing.subject.actor.extra):
+        return 0.0
+    middle = frames[len(frames) // 2]
+    near = np.argsort(length(extras.places[middle] - framing.subject.actor.core[middle]))[:80]
+    heads = extras.places[frames[:, None], near] + UP * 0.8 * extras.heights[near, None]
+    tangents, _ = project(views.positions[:, rows], views.axes[:, rows], heads)
+    shown = (np.abs(tangents) < views.half_views[:, :, None]).all(axis=3).sum(axis=2)
+    return (1.6 if framing.subject.actor.extra else 0.7) * ramp(shown, min(10, len(near)), 0)
 
 
 def _other_heads(framing: Framing, views: Views) -> Array:

@@ -183,8 +183,8 @@ class Puppet:
             halves.append(half)
             local = transform(onto_box, points)
             places.append(local[spread_out(local, HULL_POINTS)])
-            posed = transform(poses[-1][:, None], places[-1])
-            low, high = np.minimum(low, posed.min(axis=1)), np.maximum(high, posed.max(axis=1))
+            posed = poses[-1] @ np.c_[places[-1], np.ones(len(places[-1]))].T
+            low, high = np.minimum(low, posed.min(axis=2)), np.maximum(high, posed.max(axis=2))
             if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
                 placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
                 surfaces[number] = make_surface(placed)

@@ -26,7 +26,7 @@ from .readings import is_scripted, readings
 from .solving import Candidates, Solver
 
 NONE = np.zeros(0)
-DRAWN, FINALISTS = 40, 7
+DRAWN, FINALISTS = 40, 6
 UNMET = 14.0  # per second: dearer than a crossed line, and cheaper than a hidden subject
 NEARLY = {"size": 0.25}  # the cost of each unit of miss; 0.6 for the rest
 
@@ -55,13 +55,18 @@ class Realiser:
     def __init__(self, scout: Scout, props: Props, offers: Sequence[Offer], beats: Array) -> None:
         self.scout, self.props, self.offers, self.beats = scout, props, offers, beats
 
-    def takes(self, slate: Slate, may_give: bool = True) -> Work[list[Reel]]:
-        """If it `may_give`, and too few meet the plan, there are more that only come near."""
+    def takes(self, slate: Slate, may_give: bool = True, quick: bool = False) -> Work[list[Reel]]:
+        """If it `may_give`, and too few meet the plan, there are more that only come near.
+
+        If `quick`, there are only a few, of the likeliest reading.
+        """
         reels: list[Reel] = []
         for giving in (False, True)[: 1 + may_give]:
-            for demands in readings(slate, self.props, self.scout.situations, self.offers):
+            for demands in readings(slate, self.props, self.scout.situations, self.offers)[
+                : 1 if quick else None
+            ]:
                 yield Progress("Realising the plan", 0)
-                reels += self._try(slate, demands, giving)
+                reels += self._try(slate, demands, giving, FINALISTS // (1 + quick))
             if sum(not reel.unmet and reel.cost < UNSEEN / 20 for reel in reels) >= 2:
                 break
         blocked = [
@@ -75,7 +80,7 @@ class Realiser:
             )
         return reels
 
-    def _try(self, slate: Slate, demands: Demands, giving: bool) -> list[Reel]:
+    def _try(self, slate: Slate, demands: Demands, giving: bool, finalists: int) -> list[Reel]:
         scout, span, scripted = self.scout, slate.spans[0], is_scripted(slate)
         spread = np.linspace(span.start, span.stop - 1, 7).astype(int)[1:-1]
         frames = np.unique([demands.key, *([] if scripted else spread)])
@@ -85,7 +90,7 @@ class Realiser:
         found = solver.candidates(DRAWN * (1 + giving), random, giving)
         luck = random.uniform(0, 0.3, len(found.mounts))
         reels = []
-        for row in self._shortlist(solver, found, luck):
+        for row in self._shortlist(solver, found, luck, finalists):
             mount = found.mounts[[row]]
             rush = Rush(demands.setup, demands.cast, 0, NONE, NONE, NONE, NONE, NONE, mount, "plan")
             footage, later = (perform if scripted else shoot_loosely)(scout, slate, demands, rush)
@@ -100,7 +105,9 @@ class Realiser:
             reels.append(reel)
         return reels
 
-    def _shortlist(self, solver: Solver, found: Candidates, luck: Array) -> list[int]:
+    def _shortlist(
+        self, solver: Solver, found: Candidates, luck: Array, finalists: int
+    ) -> list[int]:
         scout, framing, mounts = self.scout, solver.framing, found.mounts
         places = mounts.positions(solver.route, framing.frames)
         views = half_view(mounts.lenses_mm, scout.settings.sensor_mm, scout.take.aspect)[:, None]
@@ -120,7 +127,7 @@ class Realiser:
         # The nearest to the letter of the plan is always shot, to find what is in its way.
         chosen = [int(np.argmin(sum(map(_nearly, found.misses.items()), 1e-3 * scores)))]
         return list(
-            dict.fromkeys(chosen + scout.varied(framing, solver.row, scores, arms, FINALISTS))
+            dict.fromkeys(chosen + scout.varied(framing, solver.row, scores, arms, finalists))
         )
 
     def _as_filmed(self, slate: Slate, demands: Demands, footage: Footage, rush: Rush) -> Rush:
