@@ -135,10 +135,17 @@ def test_c22_parts_stay_together_and_rigs_follow_variants_not_heads():
     hat = sets.box("Hat", (0, 0.1, 0), (0.5, 0.2, 0.5), rig)
     hat.parent_type, hat.parent_bone = "BONE", "Head"
     rigs, vertices = len(bpy.data.armatures), len(coat.data.vertices)
-    populate(scene, count=5000, characters="Hatter", size_variation=0, behaviour="wander")
+    keys = {"count": 5000, "characters": "Hatter", "size_variation": 0}
+    populate(scene, **keys)
     assert len(bpy.data.armatures) == rigs and len(crowd_objects(scene)) < 12
     bodies = shown_bodies(scene, 7, crowd_objects(scene))
     assert len(bodies) == 5000 and {len(body) for body in bodies} == {2 * vertices + 8}
     for body in bodies[::250]:
         crown = np.sort(body[:, 2])[-9]
         assert 0.1 < body[:, 2].max() - crown < 0.3 and np.ptp(body[:, :2], axis=0).max() < 1.2
+    populate(scene, proxy=True, **keys)
+    boxes = shown_bodies(scene, 7, crowd_objects(scene))
+    assert len(boxes) == 5000 and len(boxes[0]) < len(bodies[0]) / 10
+    for body, proxy in zip(bodies[::250], boxes[::250], strict=True):
+        assert (proxy.min(axis=0) < body.min(axis=0) + 0.25).all()
+        assert proxy[:, 2].max() > body[:, 2].max() - 0.03  # the hat too

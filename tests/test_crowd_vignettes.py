@@ -43,7 +43,9 @@ def test_loops_are_scattered_apart_and_out_of_step(takes):
     frames = range(1, scene.frame_end + 1)
     body = np.array([shown_bodies(scene, f, crowd_objects(scene))[0][::20] for f in frames])
     assert 0.01 < abs(np.diff(body, axis=0)).max() < 0.45
-    assert abs(np.diff(body.mean(axis=1), axis=0)).max() < 0.08
+    assert (
+        abs(np.diff(body.mean(axis=1), 2, axis=0)).max() < 0.06
+    )  # a lunge builds up; a jump does not
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from .clips import (
     transitions,
 )
 from .crowd_edits import agent_at, edit_agent, editing_agent
+from .crowd_scale import estimate_crowd, export_crowd
 from .crowds import clear_crowd, populate, populating, stored_recipe
 from .filming import (
     analyse,
@@ -85,7 +86,9 @@ __all__ = [
     "directing",
     "edit_agent",
     "editing_agent",
+    "estimate_crowd",
     "export",
+    "export_crowd",
     "fix",
     "join",
     "joining",

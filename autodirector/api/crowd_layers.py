@@ -12,6 +12,8 @@ import numpy as np
 from ..blender import crowd as output
 from ..blender.character import Character
 from ..blender.crowd import layers
+from ..blender.crowd.proxies import show_proxies
+from ..blender.crowd.store import entry_of, owned_by
 from ..crowd.agents.redirecting import redirect
 from ..crowd.editing import altered
 from ..formats.brains import load_brain
@@ -100,6 +102,7 @@ def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: An
     stored = layers.stored_layers(scene, group.name)
     output.clear_groups(scene, [name for agent, (name, _) in stored.items() if agent not in shown])
     changes = {"recipe": recipe, "deleted": [edit.agent for edit in edits if edit.delete]}
+    show_proxies(owned_by(entry_of(scene, group.name)), group.proxy)
     layers.restate(scene, group.name, changes, [edit.agent for edit in edits])
 
 

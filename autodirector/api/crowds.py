@@ -22,6 +22,7 @@ from ..crowd.agents.cueing import calls_of
 from ..crowd.agents.simulation import simulate
 from ..crowd.agents.staging import stage_vignettes
 from ..crowd.animating import choose_level
+from ..crowd.estimating import check_cost, estimate
 from ..crowd.flocking import flock
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
@@ -67,6 +68,7 @@ def populating(
         check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
+    check_cost(whole, estimate(fresh, brains, len(frame_range(scene))))
     site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
     if any(cue.event for group in fresh for cue in group.cues):
         site = yield from stage(with_events(scene, site), 0.15, 0.15)
@@ -79,6 +81,10 @@ def populating(
             troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))
         made, warnings = yield from stage(_move([troupes[n] for n in names], others), 0.35, 0.55)
         tracks = {each.group: each for each in (*others, *made)}
+        counted = [
+            replace(group, count=len(tracks[group.name])) for group in fresh
+        ]  # seats, at last
+        check_cost(whole, estimate(counted, brains, len(site.frames)))
         bodies, layers = {}, {}
         for number, name in enumerate(names):
             posing = troupes[name].pose_all(tracks[name], warnings)

@@ -129,6 +129,8 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     crowd.add_argument("--groups", type=_names, metavar="A,B", help="make only these again")
     crowd.add_argument("--tracks", type=Path, metavar="T.csv", help="each agent on each frame")
     crowd.add_argument("--report", type=Path, metavar="R.json", help="the groups as made")
+    crowd.add_argument("--export", type=Path, metavar="FILE", help="the bodies, as .usdc or .abc")
+    crowd.add_argument("--estimate", action="store_true", help="only say what it would take")
 
     listing = command("transitions", "List the best transition between each two clips.")
     listing.add_argument("--character", metavar="NAME_OR_FILE", help="else the built-in figure")

@@ -103,11 +103,15 @@ def lacking(name: str, graph: Graph, tracks: Tracks, agents: Array) -> list[str]
 
 
 def choose_level(level: str, tracks: Tracks) -> str:
+    return level_for(level, len(tracks), len(tracks.places))
+
+
+def level_for(level: str, agents: int, frames: int) -> str:
     if level != "auto":
         return level
-    if len(tracks) <= MOST_RIGS:
+    if agents <= MOST_RIGS:
         return "rigs"
-    return "unique" if len(tracks) * len(tracks.places) <= MOST_OWN_POSES else "instanced"
+    return "unique" if agents * frames <= MOST_OWN_POSES else "instanced"
 
 
 def animate(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError, suggestion
-from ..model.recipe import KEYS, Group, Recipe
+from ..model.recipe import KEYS, LIMITS, Group, Recipe
 from . import brains
 from .documents import check_header
 from .places import read_document
@@ -15,7 +15,7 @@ from .recipe_checks import clashes
 from .recipe_values import is_list_of, plain, read_table, read_value
 
 VERSION = 1
-TOP_KEYS = ("kind", "version", "description", "seed", "group")
+TOP_KEYS = ("kind", "version", "description", "seed", "group", *LIMITS)
 IMPLIED = {"takes": "vignette", "seats": "sit", "threat": "flee", "path": "follow", "goal": "cross"}
 
 
@@ -38,6 +38,8 @@ def parse_recipe(document: Mapping[str, Any], folder: Path, source: str) -> Reci
         seed = read_value(KEYS["seed"], document.get("seed", seed), folder)
     except ValueError as fault:
         faults.append(f"'seed' {fault}")
+    limits, _, found = read_table({k: document.get(k) for k in LIMITS}, LIMITS, folder)
+    faults += found
     tables = document.get("group", [])
     tables = [tables] if isinstance(tables, Mapping) else tables
     if not (tables and is_list_of(tables, Mapping)):
@@ -52,7 +54,7 @@ def parse_recipe(document: Mapping[str, Any], folder: Path, source: str) -> Reci
     ]
     if faults:
         raise UserError("\n".join(f"{source}: {fault}" for fault in faults))
-    return Recipe(tuple(groups), seed, source)
+    return Recipe(tuple(groups), seed, source, **limits)
 
 
 def as_document(recipe: Recipe) -> dict[str, Any]:
@@ -66,7 +68,8 @@ def as_document(recipe: Recipe) -> dict[str, Any]:
         }
         for group in recipe.groups
     ]
-    return {"kind": "crowd", "version": VERSION, "seed": recipe.seed, "group": groups}
+    limits = {k: getattr(recipe, k) for k in LIMITS if getattr(recipe, k) != getattr(Recipe, k)}
+    return {"kind": "crowd", "version": VERSION, "seed": recipe.seed, **limits, "group": groups}
 
 
 def _read_group(

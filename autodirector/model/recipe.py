@@ -114,6 +114,9 @@ class Group:
         0.0, "number", "Clear of Lens", "Metres to keep from the camera of each shot, or 0", 0, 20
     )
     hero: str = key("", "object", "Hero", "Keep out of the line from the camera to this object")
+    proxy: bool = key(
+        False, "flag", "Proxy", "Show light, still boxes in the viewport. Renders do not change"
+    )
     bone_map: Mapping[str, str] = key(
         {}, "pairs", "Bone Map", "Pairs of bone names, in place of the automatic match"
     )
@@ -136,7 +139,17 @@ class Recipe:
     groups: tuple[Group, ...]
     seed: int = 1
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
+    limit_gb: float = 8.0
+    limit_minutes: float = 30.0
 
 
-LAYERS = ("edits",)  # keys that change a group without making it again
+LIMITS = {
+    "limit_gb": Key(
+        "number", "Most Memory", "Refuse a crowd that would take more gigabytes", 0, 1e5
+    ),
+    "limit_minutes": Key(
+        "number", "Most Time", "Refuse a crowd that would take more minutes", 0, 1e5
+    ),
+}
+LAYERS = ("edits", "proxy")  # keys that change a group without making it again
 KEYS: dict[str, Key] = keys_of(Group)

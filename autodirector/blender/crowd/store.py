@@ -24,6 +24,7 @@ from .made import Made, read
 
 KEY = "autodirector_crowd"
 KIND, VERSION = "crowd record", 1
+VERTICES = "autodirector_vertices"  # on an object of many agents: how many each has
 NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
 
 

@@ -16,6 +16,7 @@ from .joints import Joints
 from .layers import HIDDEN
 from .made import Made
 from .nodes import Nodes, Socket
+from .proxies import SWITCH
 
 VECTOR = "FLOAT_VECTOR"
 
@@ -39,13 +40,14 @@ class Bodies:
     joint_table: Any
     poses: Table
     outfits: Sequence[Sequence[Any]]  # [outfit, slot]: materials
+    proxy: Any
 
 
 def play_own(made: Made, crowd: Any, tracks: Table, bodies: Bodies) -> None:
     """`crowd` has a vertex for each agent, and each gets a body of its own."""
     nodes, agents = _begin(made, crowd)
     posed = _bodies(nodes, agents, bodies)
-    _finish(nodes, _stand(nodes, agents, tracks, posed, None))
+    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, posed, bodies.proxy), None))
 
 
 def build_library(made: Made, library: Any, bodies: Bodies) -> None:
@@ -54,7 +56,9 @@ def build_library(made: Made, library: Any, bodies: Bodies) -> None:
     _finish(nodes, _bodies(nodes, poses, bodies))
 
 
-def play_shared(made: Made, crowd: Any, tracks: Table, library: Any, shown: Table) -> None:
+def play_shared(
+    made: Made, crowd: Any, tracks: Table, library: Any, shown: Table, proxy: Any
+) -> None:
     """`shown` holds three picks from the library in each vertex."""
     nodes, agents = _begin(made, crowd)
     nodes.section(
@@ -68,7 +72,15 @@ def play_shared(made: Made, crowd: Any, tracks: Table, library: Any, shown: Tabl
     picks = nodes.node("ShaderNodeSeparateXYZ", [three]).outputs
     pick = nodes.pick("INT", nodes.whole("MODULO", cell, 3), list(picks))
     poses = nodes.geometry_of(library, "Pose library")
-    _finish(nodes, _stand(nodes, agents, tracks, poses, pick))
+    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, poses, proxy), pick))
+
+
+def _or_proxy(nodes: Nodes, bodies: Socket, proxy: Any) -> Socket:
+    nodes.section("Boxes in the viewport, if Proxy is ticked")
+    wanted = nodes.add("FunctionNodeInputBool", name=SWITCH, label=SWITCH, boolean=False)
+    shown = nodes.add("FunctionNodeBooleanMath", (wanted, nodes.add("GeometryNodeIsViewport")))
+    boxes = nodes.add("GeometryNodeGeometryToInstance", [nodes.geometry_of(proxy, "Boxes")])
+    return nodes.add("GeometryNodeSwitch", (shown, bodies, boxes), input_type="GEOMETRY")
 
 
 def _begin(made: Made, obj: Any) -> tuple[Nodes, Socket]:

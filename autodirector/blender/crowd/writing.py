@@ -19,6 +19,7 @@ from .layers import AGENT, HIDDEN
 from .made import Made, set_attribute
 from .outfits import Tailor, outfits_of
 from .parts import Surface, read_surface, skeleton_bones
+from .proxies import add_proxy
 from .rest_mesh import fill_mesh, for_skinning, welded
 from .rigs import Hero, add_rigs
 from .trees import Bodies, Table
@@ -89,8 +90,11 @@ class _Group:
         if isinstance(poses, RigPoses):
             return self._rigs(f"{name} rigged", character, surface, poses, outfits)
         if isinstance(poses, SharedPoses):
-            return [self._shared(f"{name} mass", character, surface, poses, outfits)]
-        return [self._own(name, character, surface, poses, outfits)]
+            crowd = self._shared(f"{name} mass", character, surface, poses, outfits)
+        else:
+            crowd = self._own(name, character, surface, poses, outfits)
+        crowd[store.VERTICES] = len(surface.vertices)
+        return [crowd]
 
     def _rigs(
         self, name: str, character: Character, surface: Surface, poses: RigPoses, outfits: Array
@@ -147,7 +151,7 @@ class _Group:
         bodies = self._bodies(name, character, surface, positions, turns, materials)
         trees.build_library(self.made, library, bodies)
         crowd = self._agents(name, poses.agents, outfits)
-        trees.play_shared(self.made, crowd, self.table, library, shown)
+        trees.play_shared(self.made, crowd, self.table, library, shown, bodies.proxy)
         return crowd
 
     def _agents(self, name: str, agents: Array, outfits: Array) -> Any:
@@ -174,6 +178,7 @@ class _Group:
         skinned = np.zeros(len(character.skeleton.names), bool)
         skinned[movers[surface.weights.any(axis=0)]] = True
         joints = pack(character.skeleton, positions, turns, skinned)
+        proxy = add_proxy(made, f"{name} proxy", character, surface, positions[0, 0], turns[0, 0])
         surface, attributes = for_skinning(surface, joints.of_bone[movers])
         mesh = made.new(bpy.data.meshes, f"{name} at rest")
         fill_mesh(mesh, surface, materials[0])
@@ -195,4 +200,5 @@ class _Group:
             joint_table,
             Table(made.table(f"{name} poses", joints.table), self.frames[:frames], members),
             materials,
+            proxy,
         )

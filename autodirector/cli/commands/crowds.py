@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ... import api
+from ...blender.crowd import exporting
 from ...blender.files import save_scene
 from ...formats.outputs import all_or_nothing
 from ...formats.report import write_crowd_report
@@ -14,10 +15,19 @@ from .shell import scene_of, source_of, warn, watch, writing, wrote
 
 
 def crowd(options: Namespace) -> None:
-    outputs = (options.out, options.tracks, options.report)
+    if options.estimate:
+        source_of(options)
+        print(api.estimate_crowd(scene_of(options), options.recipe))
+        return
+    if options.export:
+        exporting.check_format(options.export)
+    outputs = (options.out, options.tracks, options.report, options.export)
     with all_or_nothing(source_of(options), *outputs) as drafts:
-        made = watch(api.populating(scene_of(options), options.recipe, options.groups))
+        scene = scene_of(options)
+        made = watch(api.populating(scene, options.recipe, options.groups))
         save_scene(drafts[options.out])
+        if options.export:
+            exporting.export_crowd(scene, drafts[options.export].absolute())
         with writing():
             if options.tracks:
                 write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)

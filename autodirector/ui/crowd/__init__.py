@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import bpy
 
 from . import (
@@ -19,7 +21,7 @@ from . import (
     transitions,
 )
 
-CLASSES = (
+CLASSES: tuple[Any, ...] = (
     *rows.CLASSES,
     *properties.CLASSES,
     *lists.CLASSES,

@@ -6,9 +6,10 @@ from typing import Any
 
 import bpy
 
+from ...crowd.estimating import estimate
 from ...figure.duets import DUETS
 from ...model.brain import NEEDS, WHOLE
-from ...model.recipe import KEYS
+from ...model.recipe import KEYS, LIMITS, Group
 from ..panels import Tab, paragraph, progress_bar
 from . import clip_panels, fields, standing
 from .lists import list_button
@@ -234,6 +235,16 @@ class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
         row.prop(group, "detail")
         layout.prop(group, "clear_lens")
         draw_picker(layout, group, "hero", KEYS["hero"].label)
+        layout.prop(group, "proxy")
+        crowd, scene = setup(context.scene), context.scene
+        if brain := brain_of(group):
+            alone = Group(count=group.count, level=group.level, heroes=group.heroes)
+            cost = estimate([alone], {alone.name: brain}, scene.frame_end - scene.frame_start + 1)
+            paragraph(layout, context, str(cost), "TIME")
+        column = layout.column(align=True)
+        for key in LIMITS:
+            column.prop(crowd, key)
+        layout.operator("autodirector.export_crowd", icon="EXPORT")
 
 
 class AUTODIRECTOR_PT_crowd_overrides(OfTheGroup):

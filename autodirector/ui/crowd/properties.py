@@ -17,7 +17,7 @@ from ...model.errors import UserError
 from ...model.events import KINDS
 from ...model.keys import Key, keys_of
 from ...model.notes import Cue, Edit
-from ...model.recipe import KEYS, MOST_SEED, Group
+from ...model.recipe import KEYS, LIMITS, MOST_SEED, Group, Recipe
 from . import fields, rows
 from .naming import renamed
 
@@ -224,6 +224,12 @@ class CrowdSetup(bpy.types.PropertyGroup):
         **fields.listing("groups", "Groups", "The crowd's groups", CrowdGroup),
         **fields.listing("joins", "Joins", "The clips to join on each rig", CrowdJoin),
         "seed": fields.whole("Seed", "The seed of new groups", default=1, min=0, max=MOST_SEED),
+        **{
+            key: fields.number(
+                spec.label, spec.help, default=getattr(Recipe, key), min=0, max=spec.high
+            )
+            for key, spec in LIMITS.items()
+        },
         "warnings": fields.text("Warnings", "What the last Populate had to say"),
     }
 

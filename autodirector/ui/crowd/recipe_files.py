@@ -11,6 +11,7 @@ from typing import Any
 
 import bpy
 
+from ... import api
 from ...formats.outputs import all_or_nothing
 from ...formats.recipes import as_document, parse_recipe, read_recipe
 from ...model.errors import UserError
@@ -93,6 +94,7 @@ class AUTODIRECTOR_OT_load_recipe(Browsing, Button):
         for table in as_document(replace(recipe, seed=Recipe(()).seed))["group"]:
             tables.fill(tables.group_named(context.scene, table["name"]), table)
         crowd.seed, crowd.groups_index = recipe.seed, crowd.groups.find(recipe.groups[0].name)
+        crowd.limit_gb, crowd.limit_minutes = recipe.limit_gb, recipe.limit_minutes
         self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
 
 
@@ -137,4 +139,33 @@ class AUTODIRECTOR_OT_save_recipe(Browsing, Button):
         self.report({"INFO"}, f"Saved {file.name}")
 
 
-CLASSES = (AUTODIRECTOR_OT_load_recipe, AUTODIRECTOR_OT_save_recipe)
+class AUTODIRECTOR_OT_export_crowd(Button):
+    """Write the crowd as deforming meshes, to USD or Alembic. Blender's own export gets it wrong"""
+
+    bl_idname = "autodirector.export_crowd"
+    bl_label = "Export Crowd"
+    bl_options = set()  # noqa: RUF012
+
+    filepath: bpy.props.StringProperty(
+        name="File", description="A .usdc, .usda, .usd or .abc file", subtype="FILE_PATH"
+    )
+    check_existing: bpy.props.BoolProperty(
+        description="Warn in the file browser of a file that exists", default=True, options=HIDDEN
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        if not (bpy.app.build_options.usd or bpy.app.build_options.alembic):
+            return "This Blender was built without USD and Alembic"
+        return "" if standing.made_tables(context.scene) else "Populate the scene first"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.usdc")
+        return Browsing.browse(self, context)
+
+    def act(self, context: Any) -> None:
+        api.export_crowd(context.scene, bpy.path.abspath(self.filepath))
+        self.report({"INFO"}, f"Exported {bpy.path.basename(self.filepath)}")
+
+
+CLASSES = (AUTODIRECTOR_OT_export_crowd, AUTODIRECTOR_OT_load_recipe, AUTODIRECTOR_OT_save_recipe)

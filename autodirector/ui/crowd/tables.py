@@ -16,13 +16,14 @@ from ...formats.recipe_values import plain
 from ...formats.recipes import as_document
 from ...model.keys import Key, keys_of
 from ...model.notes import Edit
-from ...model.recipe import KEYS, Group, Recipe
+from ...model.recipe import KEYS, LIMITS, Group, Recipe
 from . import fields, rows
 from .properties import CLIP_KEYS, OWN_FILE, setup
 
 
 def document(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    return as_document(Recipe((), setup(scene).seed)) | {"group": list(tables)}
+    limits = {key: float(str(np.float32(getattr(setup(scene), key)))) for key in LIMITS}
+    return as_document(Recipe((), setup(scene).seed)) | limits | {"group": list(tables)}
 
 
 def table_of(group: Any) -> dict[str, Any]:
