@@ -7,16 +7,12 @@ import numpy as np
 import pytest
 import reference
 import sets
-from measuring import assert_plays, first_hit, hides_head, in_frame, joint, play, shot_at, surface
+from casts import assert_bounds, cast_of, degrees_off, kinds, take_of
+from measuring import assert_plays, hides_head, in_frame, joint, play, shot_at, surface
 
 from autodirector import api
 from autodirector.blender.files import open_scene
-from autodirector.blender.sampling import sample_scene
-from autodirector.blender.surfaces import TreeSurface
-from autodirector.director.cast.casting import cast_take
 from autodirector.figure.cues import Talk
-from autodirector.model.progress import finish
-from autodirector.model.settings import resolve
 
 CHARACTERS = {
     "cesium_man.glb": "Skeleton_neck_joint_2",
@@ -28,40 +24,6 @@ CHARACTERS = {
     "quaternius_woman_casual.gltf": "Head",
     "quaternius_woman_dress.blend": "Head",
 }
-
-
-def take_of(scene, **settings):
-    sample, _ = finish(sample_scene(scene, scene.view_layers[0]))
-    return finish(cast_take(sample, resolve(("Test", settings)), TreeSurface))
-
-
-def cast_of(scene, **settings):
-    return {actor.name: actor for actor in take_of(scene, **settings).actors if actor.weight > 0}
-
-
-def kinds(cast):
-    return {name: actor.kind for name, actor in cast.items()}
-
-
-def degrees_off(bearings, degrees):
-    return np.abs((np.degrees(bearings) - degrees + 180) % 360 - 180).max()
-
-
-def assert_bounds(scene, actor, objects, slack, units=1):
-    for frame in play(scene, 7):
-        points = np.concatenate([surface(obj) for obj in objects]) / units
-        index = frame - scene.frame_start
-        assert np.allclose(actor.low[index], points.min(axis=0), atol=slack), frame
-        assert np.allclose(actor.high[index], points.max(axis=0), atol=slack), frame
-
-
-def assert_blocks_as_in_blender(scene, take):
-    """Level rays all over the set stop where Blender's do, and some do stop."""
-    scene.frame_set(scene.frame_start)
-    spots = np.random.default_rng(1).uniform((-9, 3, 0.1), (9, 12, 2), (2, 400, 3))
-    theirs = [first_hit(scene, start, end) is not None for start, end in zip(*spots, strict=True)]
-    assert sum(theirs) > 10
-    assert np.isfinite(take.opaque.hits(*spots)).tolist() == theirs
 
 
 def test_rigs_are_found_with_head_bounds_and_facing():
@@ -219,19 +181,8 @@ def test_a_driver_that_may_not_run_is_named(tmp_path):
 
 
 def test_a_generated_rigify_rig_is_one_figure():
-    addon_utils = pytest.importorskip("addon_utils")
     scene = sets.fresh(3)
-    handlers = list(bpy.app.handlers.load_post)
-    if not addon_utils.enable("rigify", default_set=True):
-        pytest.skip("This Blender has no Rigify.")
-    try:
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-    finally:
-        addon_utils.disable("rigify", default_set=True)
-        bpy.app.handlers.load_post[:] = handlers  # in 5.2 it leaves one, which fails on every load
-    rig, parts = scene.objects["rig"], []
+    rig, parts = sets.rigify_human(), []
     for bone in (bone for bone in rig.data.bones if bone.use_deform):
         size = np.abs(bone.tail_local - bone.head_local).clip(
             0.18 if "spine" in bone.name else 0.08
@@ -252,19 +203,6 @@ def test_a_generated_rigify_rig_is_one_figure():
         )
         hands = [joint(rig, f"DEF-hand.{side}") for side in "LR"]
         assert np.allclose(cast["rig"].limbs.hands[frame - 1], hands, atol=0.15)
-
-
-def test_instanced_walls_block():
-    scene = sets.fresh(3)
-    sets.walker()
-    kit = sets.gather("Kit", [sets.box("Wall", (20, 0, 1), (3, 0.2, 2))], in_scene=False)
-    kit.instance_offset = (20, 0, 0)
-    sets.instance("Near", kit, (-4, 5, 0)).rotation_euler.z = 0.7
-    wing = sets.gather("Wing", [sets.instance("Inner", kit, (1, 0, 0))], in_scene=False)
-    sets.instance("Far", wing, (3, 8, 0)).scale = (1.5, 1, 0.8)
-    take = take_of(scene)
-    assert [actor.name for actor in take.actors] == ["Anna"]
-    assert_blocks_as_in_blender(scene, take)
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -293,51 +231,6 @@ def test_actors_in_copies_of_one_instanced_scene_have_names_of_their_own():
     assert len(names) == 4
     assert list(cast_of(scene, subjects=names[1])) == [names[1]]
     assert set(api.direct(scene, subjects=names[1]).actors) == {names[1]}
-
-
-def scatter_with_nodes(ground, trunk):
-    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    names = ("NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeInstanceOnPoints")
-    start, info, scatter, end = (tree.nodes.new(name) for name in (*names, "NodeGroupOutput"))
-    info.inputs["Object"].default_value = trunk
-    tree.links.new(start.outputs[0], scatter.inputs["Points"])
-    tree.links.new(info.outputs["Geometry"], scatter.inputs["Instance"])
-    tree.links.new(scatter.outputs[0], end.inputs[0])
-    ground.modifiers.new("Scatter", "NODES").node_group = tree
-    trunk.hide_render = trunk.hide_viewport = True
-
-
-def scatter_with_particles(ground, trunk):
-    settings = ground.modifiers.new("Scatter", "PARTICLE_SYSTEM").particle_system.settings
-    settings.type, settings.count, settings.particle_size = "HAIR", 12, 0.25
-    settings.render_type, settings.instance_object = "OBJECT", trunk
-
-
-def scatter_on_vertices(ground, trunk):
-    ground.instance_type, trunk.parent, trunk.location = "VERTS", ground, (0, 0, 0)
-
-
-@pytest.mark.parametrize("how", [scatter_with_nodes, scatter_with_particles, scatter_on_vertices])
-def test_scattered_instances_block(how):
-    scene = sets.fresh(3)
-    sets.walker()
-    ground = sets.sheet("Wood", (-5, 5, 0), (5, 5, 0), (5, 10, 0), (-5, 10, 0))
-    how(ground, sets.box("Trunk", (30, 30, 0), (1.5, 1.5, 4)))
-    take = take_of(scene)
-    assert [actor.name for actor in take.actors] == ["Anna"]
-    assert_blocks_as_in_blender(scene, take)
-
-
-def test_text_and_curves_block():
-    scene = sets.fresh(3)
-    sets.walker()
-    sign = sets.add("Sign", bpy.data.curves.new("Sign", "FONT"), (-6, 6, 0))
-    sign.data.size, sign.rotation_euler.x = 4, math.pi / 2
-    pipe = road()
-    pipe.location, pipe.data.bevel_depth = (2, 4, 1), 0.4
-    assert_blocks_as_in_blender(scene, take_of(scene))
 
 
 @pytest.mark.parametrize("parented", [True, False])
@@ -423,20 +316,6 @@ def test_an_actor_is_not_filmed_before_it_appears(by, alone):
     assert min(on_anna) > 60
     scene.frame_set(on_anna[-1])
     assert hides_head(scene, anna) is None
-
-
-@pytest.mark.parametrize("stands_at_first", [True, False])
-def test_a_wall_blocks_only_while_it_renders(stands_at_first):
-    scene = sets.fresh(4)
-    sets.person("Anna", [Talk(4)])
-    wall = sets.walls("Wall", sets.square(0.4), 2.1, roof=True)
-    sets.key(wall, "hide_render", {48: not stands_at_first, 49: stands_at_first})
-    film = api.direct(scene)
-    assert film.actors == ("Anna",)
-    assert film.warnings
-    for warning in film.warnings:
-        first, last = map(int, warning.split(":")[0].removeprefix("Frames ").split("-"))
-        assert last <= 48 if stands_at_first else first > 48
 
 
 def three_apart():

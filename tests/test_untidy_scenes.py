@@ -141,19 +141,8 @@ def test_one_of_two_teleports_away_and_the_other_vanishes():
 
 
 def test_a_rigify_human_is_filmed_from_pose_mode_and_from_edit_mode(request):
-    addon_utils = pytest.importorskip("addon_utils")
     scene = sets.fresh(3, start=1001, fps=30, fps_base=1.001)
-    handlers = list(bpy.app.handlers.load_post)
-    if not addon_utils.enable("rigify", default_set=True):
-        pytest.skip("This Blender has no Rigify.")
-    try:
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-    finally:
-        addon_utils.disable("rigify", default_set=True)
-        bpy.app.handlers.load_post[:] = handlers  # in 5.2 it leaves one, which fails on every load
-    rig, corners, bones = scene.objects["rig"], [], []
+    rig, corners, bones = sets.rigify_human(), [], []
     for bone in (bone for bone in rig.data.bones if bone.use_deform):
         least = 0.18 if "spine" in bone.name else min(bone.length, 0.08)
         half = np.abs(bone.tail_local - bone.head_local).clip(least) / 2

@@ -64,6 +64,7 @@ SESSION = """
             yield from pause()
             sizes.append(third())
         yield from screenshot({folder!r}, "changed")
+        seen["view"] = viewport().spaces.active.region_3d.view_perspective
         for again in (False, True, False):
             yield from press("Z", ctrl=True, shift=again)
             sizes.append(third())
@@ -133,6 +134,7 @@ def test_a_shot_is_changed_cancelled_undone_and_redone(session):
     was, cancelled, changed, undone, redone, _ = session["sizes"]
     assert was == cancelled == undone != changed == redone
     assert changed[:2] == ["full", True]
+    assert session["view"] == "CAMERA"
 
 
 def test_clear_removes_the_edit(session):

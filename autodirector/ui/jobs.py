@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any, ClassVar
 
@@ -26,6 +27,19 @@ def allowed(operator: Any, context: Any, objection: str = "") -> bool:
     return not objection
 
 
+@contextmanager
+def _staying_in_camera(context: Any) -> Iterator[None]:
+    """Blender leaves the camera's view when that camera is replaced."""
+    areas = context.screen.areas if context.screen else ()
+    views = [area.spaces.active.region_3d for area in areas if area.type == "VIEW_3D"]
+    looking = [view for view in views if view and view.view_perspective == "CAMERA"]
+    try:
+        yield
+    finally:
+        for view in looking if context.scene.camera else ():
+            view.view_perspective = "CAMERA"
+
+
 class Button(bpy.types.Operator):
     """The base of operators that finish at once, which supply `act`."""
 
@@ -45,7 +59,8 @@ class Button(bpy.types.Operator):
 
     def execute(self, context: Any) -> Any:
         try:
-            self.act(context)
+            with _staying_in_camera(context):
+                self.act(context)
         except UserError as fault:
             self.report({"ERROR"}, str(fault))
             return {"CANCELLED"}
@@ -99,9 +114,10 @@ class Job(Button):
             return {"PASS_THROUGH" if event.type in LOOKING_ROUND else "RUNNING_MODAL"}
         until = perf_counter() + SLICE_S
         try:
-            progress = next(self._work)
-            while perf_counter() < until:
+            with _staying_in_camera(context):
                 progress = next(self._work)
+                while perf_counter() < until:
+                    progress = next(self._work)
         except StopIteration as finished:
             self.cancel(context)
             self.done(finished.value)
