@@ -11,6 +11,7 @@ SESSION = """
     import bpy
     from window_steps import *
     from {extension} import api, ui
+    from {extension}.blender.crowd.layers import spot_of
 
     ADD_GROUP, POPULATE, NEW_SEED = (110, 45), (130, 263), (70, 288)
 
@@ -87,6 +88,18 @@ SESSION = """
         yield from press("Z", ctrl=True)
         seen["seed undone"] = state(), groups()[0].seed
 
+        # Pick the agent in the middle of the view, with the mouse.
+        view = viewport().spaces.active.region_3d
+        view.view_location = spot_of(window().scene, "Crowd", 2) + (0, 0, 1)
+        view.view_rotation, view.view_distance = (0.98, 0.2, 0, 0), 6
+        yield from redraw()
+        region = next(each for each in viewport().regions if each.type == "WINDOW")
+        with bpy.context.temp_override(window=window(), area=viewport(), region=sidebar()):
+            bpy.ops.autodirector.pick_agent("INVOKE_DEFAULT")
+        yield from click(region.x + region.width // 2 - sidebar().x, sidebar().height // 2)
+        yield from redraw()
+        seen["picked"] = [row.agent for row in groups()[0].edits]
+
         scripted = dict(name="Scripted", count=1, ground="Plane", clips=["idle", "walk"])
         api.populate(window().scene, dict(kind="crowd", version=1, group=[scripted]))
         yield from redraw()
@@ -100,11 +113,14 @@ SESSION = """
         ops.set_up_join()
         for key in ("ground", "characters", "clips", "labels", "bone_map"):
             ops.add_row(key=key)
+        for key in ("exclude", "seats", "takes", "marks", "cues", "edits"):
+            ops.add_row(key=key)
         groups()[1].transitions[0].frames = 8
         groups()[1].behaviour = "FILE"
         groups()[1].threat_missing = "Dragon"
         open_every_panel(seen.setdefault("drawn", dict()))
         yield from redraw()
+        yield from screenshot({folder!r}, "open")
         print("SEEN", json.dumps(seen))
 
     play(session())
@@ -144,6 +160,10 @@ def test_a_new_seed_is_one_undo_step(session):
 
 def test_a_scripts_group_appears_in_the_list(session):
     assert session["scripted"]["listed"] == ["Crowd", "Scripted"]
+
+
+def test_a_click_picks_an_agent(session):
+    assert session["picked"] == [2]
 
 
 def test_every_panel_draws(session):

@@ -67,6 +67,11 @@ def _layer(
     if edit.character in names:
         member = names.index(str(edit.character))
         agent = replace(agent, characters=np.array([member]))
+    elif edit.character and group.takes:
+        raise UserError(
+            f"Group '{group.name}': agent {edit.agent} is in a vignette, so it can be only one of "
+            f"the group's characters. {suggestion(str(edit.character), names)}"
+        )
     elif edit.character:
         try:
             troupe = yield from agency.cast(

@@ -27,6 +27,7 @@ from .posing import own_poses, reel_poses, rig_poses, shared_poses
 
 MOST_RIGS = 6
 MOST_OWN_POSES = 700_000  # agents times frames
+GROUP_POSES, SHARED_POSES = 1_500, (250, 700)
 SIT = LABELS.index("sit")
 GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
 
@@ -138,7 +139,7 @@ def animate(
     )
     match = yield from stage(matching, 0, 0.3)
     if level == "instanced":
-        return shared_poses(graph, match, agents)
+        return shared_poses(graph, match, agents, _most_poses(tracks))
     return (
         yield from stage(_locked(library, match.playback, tracks, agents, level, floor), 0.3, 1)
     )
@@ -148,8 +149,13 @@ def perform(
     library: Library, reel: Reel, tracks: Tracks, agents: Array, level: str, floor: Floor | None
 ) -> Work[Poses]:
     if level == "instanced":
-        return reel_poses(library, reel, agents)
+        return reel_poses(library, reel, agents, _most_poses(tracks))
     return (yield from _locked(library, reel.playback(), tracks, agents, level, floor))
+
+
+def _most_poses(tracks: Tracks) -> int:
+    """For each character. Every pose in a library costs a little on every frame."""
+    return int(np.clip(GROUP_POSES // len(np.unique(tracks.characters)), *SHARED_POSES))
 
 
 def _locked(

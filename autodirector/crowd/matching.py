@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths.arrays import Array, flat, length
+from ..maths.arrays import Array, dot, flat, length
 from ..maths.smoothing import ease, rate, smooth
 from ..model.clips import LABELS
 from ..model.progress import Progress, Work
@@ -86,9 +86,9 @@ class Matcher:
 
     def _misfit(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
         """[agent, choice]"""
-        gaps = self.features[frames] - wanted[:, None]
-        liking = np.take_along_axis(likings, self.library.clip_of[frames], axis=1)
-        result: Array = (gaps * gaps).sum(axis=2) + self.misfits[actions[:, None], frames] + liking
+        gaps = self.features.take(frames, axis=0) - wanted[:, None]
+        liking = likings[np.arange(len(frames))[:, None], self.library.clip_of.take(frames)]
+        result: Array = dot(gaps, gaps) + self.misfits[actions[:, None], frames] + liking
         return result
 
     def match(self, tracks: Tracks, agents: Array, likings: Array, retime: bool) -> Work[Match]:
@@ -137,6 +137,8 @@ class Matcher:
             for extra in range(2):
                 at = library.later(passed, extra).astype(int)
                 rows = np.flatnonzero((fade < 0) & (beyond >= extra) & (self.exits[at, 0] >= 0))
+                if not len(rows):
+                    continue
                 chosen = self._choose(at[rows], *wanted(frame, rows), likings[rows])
                 rows, chosen = rows[chosen >= 0], chosen[chosen >= 0]
                 fade[rows], faded[rows] = chosen, beyond[rows] - extra

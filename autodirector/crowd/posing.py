@@ -19,8 +19,6 @@ from .caching import Reel
 from .matching import Match
 
 BATCH = 20_000  # poses at a time
-MOST_SHARED = 700  # each is a whole mesh in memory
-MOST_CACHED = 320
 SAME_POSE = 1e-6  # the squared gaps of all joints, in body heights
 
 
@@ -79,8 +77,8 @@ def rig_poses(
     return RigPoses(agents, tuple(clips))
 
 
-def shared_poses(graph: Graph, match: Match, agents: Array) -> SharedPoses:
-    """The frames and blends most often shown. A rare one gives way to its nearest."""
+def shared_poses(graph: Graph, match: Match, agents: Array, most: int) -> SharedPoses:
+    """Up to `most` of the frames and blends that are shown."""
     library, whole = graph.library, match.playback
     # A blend's pose is named by its transition and how far in it is.
     longest = 2 * int(graph.transitions.halves.max(initial=1)) + 1
@@ -98,19 +96,24 @@ def shared_poses(graph: Graph, match: Match, agents: Array) -> SharedPoses:
         np.r_[plain, library.later(graph.entries[fades], depth)].astype(float),
         np.r_[0 * plain, ease(depth / (2 * graph.transitions.halves[fades]))],
     )
-    positions, turns = pose(library.skeleton, *library.poses(playback)[:2])
-    kept = np.sort(np.argsort(-uses[used], kind="stable")[:MOST_SHARED])
-    points = positions.reshape(len(used), -1).astype(float)
-    stand_ins = np.zeros(len(uses), np.int32)
-    stand_ins[used] = (dot(points[kept], points[kept]) - 2 * points @ points[kept].T).argmin(axis=1)
-    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[keys])
+    return _thinned(library, playback, uses, keys, agents, most)
 
 
-def reel_poses(library: Library, reel: Reel, agents: Array) -> SharedPoses:
-    """Fades are seldom shown but far from any loop, so poses are kept by need and not by use."""
+def reel_poses(library: Library, reel: Reel, agents: Array, most: int) -> SharedPoses:
     uses = np.bincount(reel.rows.ravel())
     used, moments = np.flatnonzero(uses), reel.moments
     playback = Playback(moments.leaving[used], moments.entering[used], moments.share[used])
+    return _thinned(library, playback, uses, reel.rows, agents, most)
+
+
+def _thinned(
+    library: Library, playback: Playback, uses: Array, keys: Array, agents: Array, most: int
+) -> SharedPoses:
+    """Of the poses in use, those that their nearest kept one would stand in for worst.
+
+    A fade is seldom shown but is far from any loop, so use alone would not keep it.
+    """
+    used = np.flatnonzero(uses)
     positions, turns = pose(library.skeleton, *library.poses(playback)[:2])
     # No joint shows how a head or a wing tip is turned.
     tips = [bone for bone in range(turns.shape[1]) if bone not in library.skeleton.parents]
@@ -119,10 +122,10 @@ def reel_poses(library: Library, reel: Reel, agents: Array) -> SharedPoses:
     squares, weights = dot(points, points), np.sqrt(uses[used])
     gaps, nearest = np.full(len(used), np.inf), np.zeros(len(used), np.int32)
     kept: list[int] = []
-    while len(kept) < MOST_CACHED and gaps.max() > SAME_POSE * library.skeleton.height**2:
+    while len(kept) < most and gaps.max() > SAME_POSE * library.skeleton.height**2:
         kept.append(int((gaps * weights).argmax()))
         found = squares + squares[kept[-1]] - 2 * np.einsum("ij,j", points, points[kept[-1]])
         nearest[found < gaps], gaps = len(kept) - 1, np.minimum(gaps, found)
     stand_ins = np.zeros(len(uses), np.int32)
     stand_ins[used] = nearest
-    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[reel.rows])
+    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[keys])

@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...maths.arrays import Array
 from ...model.errors import UserError
 from ...model.tracks import Tracks
 from . import store
@@ -43,6 +44,19 @@ def edited_tracks(scene: Any, name: str) -> Tracks:
     if deleted := store.stored_groups(scene)[name].get("deleted"):
         return tracks.take(np.delete(np.arange(len(tracks)), deleted))
     return tracks
+
+
+def spot_of(scene: Any, name: str, agent: int) -> Array | None:
+    """Where an agent is on the current frame, in scene units, without reading the whole table."""
+    layer = stored_layers(scene, name).get(agent)
+    entry, column = (
+        (store.entry_of(scene, layer[0]), 0) if layer else (store.entry_of(scene, name), agent)
+    )
+    if column >= (count := entry.get("count", 0)) or not entry.get("tracks"):
+        return None
+    vertices = entry["tracks"].data.vertices
+    row = min(max(scene.frame_current - entry["frames"][0], 0), len(vertices) // count - 1)
+    return np.array(vertices[row * count + column].co)
 
 
 def check_unshared(scene: Any, name: str) -> None:

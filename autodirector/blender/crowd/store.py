@@ -94,6 +94,7 @@ def describe(
         "document": json.dumps(dict(document)),
         "frames": [frames.start, frames.stop],
         "units_per_metre": float(units_per_metre),
+        "count": len(tracks),
         "agents": packed.getvalue(),
         "tracks": table,
     }

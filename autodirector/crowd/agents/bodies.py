@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -73,6 +74,17 @@ class Pairs:
     def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> Pairs:
         offsets = bodies.place.take(j) - bodies.place.take(i)
         return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
+
+    @cached_property
+    def _firsts(self) -> Array:
+        return np.flatnonzero(np.r_[True, self.i[1:] != self.i[:-1]][: len(self.i)])
+
+    def total(self, values: Array, count: int) -> Array:
+        """[body]: the sum over each one's pairs. In order, they need no scattered adding."""
+        sums = np.zeros(count, np.complex64 if np.iscomplexobj(values) else np.float32)
+        if len(self.i):
+            sums[self.i[self._firsts]] = np.add.reduceat(values, self._firsts)
+        return sums
 
     def where(self, chosen: Array) -> Pairs:
         rows = np.flatnonzero(chosen)

@@ -32,13 +32,14 @@ def anticipate(bodies: Bodies, pairs: Pairs) -> Array:
     """The change of velocity that clears each coming collision, by how soon it would come."""
     intent = np.where(bodies.pace > 0, (bodies.velocity + bodies.way * bodies.pace) / 2, 0)
     closing = intent.take(pairs.i) - bodies.velocity.take(pairs.j)
-    speed = np.abs(closing) + 1e-6
-    seen = pairs.offsets * closing.conj() * (1 / speed)
-    reach = bodies.comfort.take(pairs.i) + bodies.comfort.take(pairs.j) + 0.1
-    due = (seen.real > 0) & (np.abs(seen.imag) < reach) & (seen.real < reach + speed * HORIZON_S)
-    rows = np.flatnonzero(due & (speed > 0.1))
+    seen, speed = pairs.offsets * closing.conj(), np.abs(closing)
+    widest = 2 * bodies.comfort.max(initial=0) + 0.1  # a first sieve, with nothing to look up
+    rows = np.flatnonzero((seen.real > 0) & (np.abs(seen.imag) < widest * speed) & (speed > 0.1))
+    seen, speed = seen.take(rows) * (1 / speed.take(rows)), speed.take(rows)
+    reach = bodies.comfort.take(pairs.i.take(rows)) + bodies.comfort.take(pairs.j.take(rows)) + 0.1
+    due = (np.abs(seen.imag) < reach) & (seen.real < reach + speed * HORIZON_S)
+    rows, seen, reach, speed = rows[due], seen[due], reach[due], speed[due]
     i, j = pairs.i[rows], pairs.j[rows]
-    seen, reach, speed = seen[rows], reach[rows], speed[rows]
     time = np.maximum(seen.real - np.sqrt(reach**2 - seen.imag**2), 0) / speed
     need = (reach - np.abs(seen.imag)) / (time + 0.4) * ramp(time, HORIZON_S, HORIZON_S / 2)
     sideways = np.where(seen.imag > -KEEP_RIGHT_M, -1j, 1j) * closing[rows] * (need / speed)
@@ -56,7 +57,7 @@ def keep_apart(bodies: Bodies, close: Pairs) -> Array:
     in_view = 0.6 + 0.4 * (towards * bodies.way[i].conj()).real
     push = 0.35 * np.maximum(1 - spare / PERSONAL_M, 0) ** 2 * in_view
     from_walls = 0.25 * np.maximum(1 - (bodies.room - bodies.core) / 0.25, 0) ** 2
-    result: Array = bodies.away * from_walls - total(i, towards * push, len(bodies))
+    result: Array = bodies.away * from_walls - close.total(towards * push, len(bodies))
     return result
 
 
@@ -66,23 +67,29 @@ def read_crowd(bodies: Bodies, pairs: Pairs) -> tuple[Array, Array]:
     Giving oncomers the wider berth is what sorts two streams into lanes.
     """
     i, count = pairs.i, len(bodies)
-    back = bodies.way.take(i).conj()
-    seen = pairs.offsets * back * (TRUNK_M / bodies.core).take(i)  # be it a fox or a giant
-    span = np.abs(seen) + 1e-6
+    back, scale = (
+        bodies.way.conj().take(i),
+        (TRUNK_M / bodies.core).take(i),
+    )  # be it a fox or a giant
+    seen, span = pairs.offsets * back * scale, pairs.gaps * scale
     ahead = np.maximum(seen.real / span, 0)
     # Over a uniform crowd, this kernel sums to its density.
-    crowding = total(i, ahead * np.maximum(1 - (span / CROWD_M) ** 2, 0), count) * (2 / CROWD_M**2)
+    crowding = pairs.total(ahead * np.maximum(1 - (span / CROWD_M) ** 2, 0), count) * (
+        2 / CROWD_M**2
+    )
     against = np.maximum(-((bodies.way * (bodies.pace > 0)).take(pairs.j) * back).real, 0)
     side = np.clip(seen.imag + KEEP_RIGHT_M, -0.5, 0.5) * np.maximum(1 - np.abs(seen.imag) / 1.6, 0)
     weights = ahead * np.maximum(1 - span / SIGHT_M, 0) * (SPREADING + LANES * against)
-    return crowding, -1j * bodies.way * np.clip(total(i, side * weights, count), -0.6, 0.6)
+    return crowding, -1j * bodies.way * np.clip(pairs.total(side * weights, count), -0.6, 0.6)
 
 
 def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
     """From the headway to whoever is in its lane, the press of people ahead, and walls."""
+    seen = close.offsets * ways.conj().take(close.i)
+    width = bodies.core.take(close.i) + bodies.core.take(close.j)
+    in_lane = (seen.real > 0) & (np.abs(seen.imag) < 1.15 * width)
+    close, seen, width = close.where(in_lane), seen[in_lane], width[in_lane]
     i, j = close.i, close.j
-    seen = close.offsets * ways[i].conj()
-    width = bodies.core[i] + bodies.core[j]
     aside = ramp(np.abs(seen.imag) / width, 0.7, 1.15)
     lead = np.maximum((bodies.velocity[j] * ways[i].conj()).real, 0)
     spare = close.gaps - QUEUE_GAP * width
@@ -92,7 +99,7 @@ def speed_limit(bodies: Bodies, close: Pairs, ways: Array) -> Array:
     # Of two who converge, the one that is further on goes first.
     behind = (close.offsets * (bodies.way[i] + bodies.way[j]).conj()).real > 0
     limits = np.where(queued & behind, limits, np.maximum(limits, SHUFFLE))
-    limits[(seen.real <= 0) | (queued & ~behind) | (aside == 1)] = np.inf
+    limits[queued & ~behind] = np.inf
     in_crowd = np.interp(bodies.crowding, DENSITIES, SHARES) * np.maximum(bodies.pace, FREE_WALK)
     by_wall = 1.9 + 1.5 * bodies.room_ahead**2  # nobody sprints at a door
     result: Array = np.minimum(least(i, limits, len(bodies), np.inf), np.minimum(in_crowd, by_wall))
@@ -109,16 +116,23 @@ def without_contact(bodies: Bodies, touching: Pairs, velocity: Array, tightness:
     velocity = velocity.astype(np.complex64)
     theirs = (bodies.velocity[j] * towards.conj()).real
     # It answers for its own approach, and makes way only for an outsider or one who dodges.
-    allowed = allowed * np.where(touching.firm | (theirs >= 0), 1, 0.5)
+    allowed[~touching.firm & (theirs < 0)] *= 0.5
     pressing = touching.firm | (bodies.urgency[j] > bodies.urgency[i] + 0.15)
     allowed += np.where(pressing, theirs, np.maximum(theirs, 0))
-    firmness = np.where(touching.firm, 1, 0.3)
+    # Most are in no danger, and one who is changes only its own velocity.
+    at_risk = -(velocity * bodies.away.conj()).real > to_wall
+    at_risk[i[(velocity.take(i) * towards.conj()).real > allowed]] = True
+    agents, rows = np.flatnonzero(at_risk), np.flatnonzero(at_risk.take(i))
+    i, towards, allowed = np.searchsorted(agents, i[rows]), towards[rows], allowed[rows]
+    own, away, to_wall = velocity[agents], bodies.away[agents], to_wall[agents]
+    firmness = np.where(touching.firm[rows], 1, 0.3)
     for _ in range(4):
-        excess = np.maximum((velocity[i] * towards.conj()).real - allowed, 0)
+        excess = np.maximum((own[i] * towards.conj()).real - allowed, 0)
         weights = (excess > 0) * firmness
-        shares = np.maximum(total(i, weights, len(bodies)), 0.3)
-        velocity -= total(i, towards * (excess * weights), len(bodies)) / shares
-        velocity += bodies.away * np.maximum(-(velocity * bodies.away.conj()).real - to_wall, 0)
+        shares = np.maximum(total(i, weights, len(own)), 0.3)
+        own -= total(i, towards * (excess * weights), len(own)) / shares
+        own += away * np.maximum(-(own * away.conj()).real - to_wall, 0)
+    velocity[agents] = own
     return velocity
 
 
@@ -132,8 +146,8 @@ def choose_velocity(
     rate = 1 if settle else TICK_S / SWERVE_S
     crowding, drift = read_crowd(bodies, pairs)
     bodies.crowding += rate * (crowding - bodies.crowding)
-    spare = pairs.gaps - bodies.core.take(pairs.i) - bodies.core.take(pairs.j)
-    close = pairs.where(spare < 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1).take(pairs.i))
+    reach = bodies.core + 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1)
+    close = pairs.where(pairs.gaps < reach.take(pairs.i) + bodies.core.take(pairs.j))
     polite = anticipate(bodies, pairs)
     bodies.swerve += rate * (polite + drift + keep_apart(bodies, close) - bodies.swerve)
     wanted = bodies.pace + bodies.swerve * bodies.way.conj()  # with its way along +X

@@ -11,6 +11,7 @@ from . import (
     clip_panels,
     joining,
     lists,
+    marker,
     note_panels,
     operators,
     panels,
@@ -41,9 +42,11 @@ def register() -> None:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.CrowdSetup))
     bpy.app.handlers.load_post.append(standing.adopt_everywhere)
+    marker.register()
 
 
 def unregister() -> None:
+    marker.unregister()
     bpy.app.handlers.load_post.remove(standing.adopt_everywhere)
     if bpy.app.timers.is_registered(standing.adopt_everywhere):
         bpy.app.timers.unregister(standing.adopt_everywhere)

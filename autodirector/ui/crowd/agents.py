@@ -9,8 +9,7 @@ import numpy as np
 from bpy_extras import view3d_utils
 
 from ... import api
-from ...blender.crowd import stored_frames, stored_tracks
-from ...blender.crowd.store import entry_of
+from ...blender.crowd.layers import spot_of
 from ...model.progress import Work
 from ..jobs import LOOKING_ROUND, Button, Job
 from . import fields, standing, tables
@@ -40,15 +39,6 @@ def pick(scene: Any, name: str, agent: int) -> None:
         if tables.is_blank(group.edits[index]):
             group.edits.remove(index)
     fields.append(group, "edits").agent = agent
-
-
-def place_of(scene: Any, name: str, agent: int) -> Any:
-    """Where it is now, in scene units."""
-    tracks = stored_tracks(scene, name)
-    if agent not in tracks.numbers:
-        raise api.UserError(f"Agent {agent} is not in the shot.")
-    row = np.clip(scene.frame_current - stored_frames(scene, name).start, 0, len(tracks.places) - 1)
-    return tracks.places[row, tracks.numbers == agent][0] * entry_of(scene, name)["units_per_metre"]
 
 
 class AUTODIRECTOR_OT_pick_agent(Button):
@@ -131,7 +121,9 @@ class AUTODIRECTOR_OT_edit_agent(Job):
         if self.change == "move":
             made = standing.made_tables(scene)[group.name].get("edits", [])
             moved = next((each.get("move", 0) for each in made if each["agent"] == agent), 0)
-            shift = np.array(scene.cursor.location) - place_of(scene, group.name, agent) + moved
+            if (spot := spot_of(scene, group.name, agent)) is None:
+                raise api.UserError(f"'{group.name}' has no agent {agent}.")
+            shift = np.array(scene.cursor.location) - spot + moved
             keys["move"] = shift.round(3).tolist()
         elif self.change == "goal":
             if obj is None:
