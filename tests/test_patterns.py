@@ -6,7 +6,7 @@ import sets
 
 from autodirector import api
 from autodirector.director.action.patterns import match
-from autodirector.figure.cues import Face, Listen, Run, Stand, Strike, Talk, Walk
+from autodirector.figure.cues import Face, Fall, Listen, Run, Stand, Strike, Talk, Walk
 from autodirector.formats import presets
 from autodirector.model.patterns import Step
 from autodirector.model.shots import SIZES
@@ -69,6 +69,13 @@ def test_each_shipped_pattern_is_told_from_the_others(build):
     assert {event.kind for event in found} == {build.__name__}
     assert found[0].meaning in presets.load().meanings
     assert found[0].objects[0] == "Anna" or build in (conversation, standoff, fight)
+
+
+def test_nobody_stares_down_one_who_is_lying_on_the_ground():
+    sets.fresh(8)
+    sets.person("Anna", [Stand(8)], (-2, 0), (2, 0))
+    sets.person("Ben", [Fall()], (2, 0), (-2, 0))
+    assert "standoff" not in {event.kind for event in recognised(api.analyse())}
 
 
 def test_two_who_pass_in_the_street_are_up_to_nothing():

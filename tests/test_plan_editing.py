@@ -2,6 +2,8 @@
 
 import json
 import math
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -238,3 +240,24 @@ def test_the_panel_stages_a_text_block_and_edits_the_film_as_a_plan(scene, tmp_p
         assert "Anna" not in scene.objects
     finally:
         autodirector.unregister()
+
+
+def test_a_teleport_within_a_written_shot_is_told():
+    sets.fresh(2)
+    anna = sets.person("Anna", [Stand(2)])
+    anna.parent = sets.add("Beam")
+    sets.key(anna.parent, "location", {24: 0, 25: 10})
+    film = realise({"subjects": "Anna", "size": "full"})
+    assert any("teleports on frame 25" in warning for warning in film.warnings)
+
+
+def test_stage_names_the_faults_of_story_and_plan_together(tmp_path):
+    story, written, out = (tmp_path / name for name in ("story.toml", "plan.json", "out.blend"))
+    story.write_text('kind = "story"\nversion = 1\n[actors.Anna]\n[[action]]\ndo = "wlak_to"\n')
+    written.write_text(json.dumps(plan({"duration": 1, "subjects": "Ana", "size": "huge"})))
+    line = [sys.executable, "-m", "autodirector", "stage", "--story", story, "--plan", written]
+    done = subprocess.run(
+        [*line, "--out", out], cwd=CHECKOUT, capture_output=True, text=True, check=False
+    )
+    assert all(word in done.stderr for word in ("'wlak_to'", "'Ana'", "'huge'"))
+    assert done.returncode == 2 and not out.exists()

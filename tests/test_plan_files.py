@@ -249,3 +249,10 @@ def test_other_refusals():
             api.direct(scene, plan=source, **settings)
     with pytest.raises(api.UserError, match="Direct it first"):
         api.stored_plan(scene)
+
+
+def test_blanks_and_dashes_are_read_as_meant():
+    written = plan({"name": "", "note": None, "start": "hit \N{EN DASH} 1", "duration": 1})
+    jsonschema.validate(written, plan_schema())
+    (shot,) = api.read_plan(written).shots
+    assert (shot.name, shot.note, shot.start) == ("", "", "hit - 1")

@@ -8,7 +8,7 @@ import pytest
 import reference
 import sets
 from filming import joint, on_screen
-from plans import place, tilt
+from plans import place, plan, tilt
 
 import autodirector
 from autodirector import api
@@ -289,3 +289,73 @@ def test_the_redo_command(saved, tmp_path):
         [(shot.start, shot.end) for shot in api.shots(sets.reopen(tmp_path / "redone.blend"))]
     )
     assert {99, 100, 220, 221} < set(edges)
+
+
+def test_the_marker_of_a_deleted_camera_goes_and_a_note_like_it_stays(edit):
+    _, second, third, *_ = api.shots(edit)
+    api.lock_shot(edit, second.start)
+    edit.timeline_markers.new(third.camera, frame=third.start)
+    for shot in (second, third):
+        bpy.data.objects.remove(edit.objects[shot.camera])
+    api.lock_shot(edit, 1)
+    api.clear(edit)
+    assert markers(edit) == [(third.start, third.camera, None)]
+
+
+@pytest.fixture(scope="module")
+def saved_short(tmp_path_factory):
+    """With settings that the sidebar does not have, as from the command line."""
+    fragments = [{"duration": 1, "subjects": "Anna"}, {"duration": 1}]
+    shots = {"name": "hero", "fragment": fragments}, {"frames": [49, 72], "subjects": "Anna"}
+    api.direct(sets.conversation(3), plan=plan(*shots), sensor_mm=24, shot_names="v2_##_a1")
+    return sets.save(tmp_path_factory.mktemp("short") / "short.blend")
+
+
+@pytest.fixture
+def short(saved_short):
+    return sets.reopen(saved_short)
+
+
+def test_a_split_keeps_the_films_settings_and_can_be_written_as_a_plan(short):
+    api.split_shot(short, 60)
+    api.split_shot(short, 13)
+    shots = api.shots(short)
+    assert [shot.camera for shot in shots] == ["hero", "v2_05_a1", "v2_20_a1", "v2_25_a1"]
+    assert short.objects["v2_25_a1"].data.sensor_width == 24
+    written = api.stored_plan(short).shots
+    assert [each.duration for each in written[0].fragments] == [None]
+    (new,) = written[3].fragments
+    assert (new.subjects[0], new.size) == (shots[3].subjects[0], shots[3].size)
+
+
+def test_a_full_copy_of_the_scene_knows_its_actors(short):
+    bpy.ops.scene.new(type="FULL_COPY")
+    (copy,) = set(bpy.data.scenes) - {short}
+    assert api.change_shot(copy, 60, size="full").shots[1].subjects == ("Anna.001",)
+    assert api.stored_plan(copy).shots[0].fragments[0].subjects == ("Anna.001",)
+
+
+def test_a_renamed_actor_is_chosen_anew(short):
+    short.objects["Anna"].name = "Zoe"
+    with pytest.raises(api.UserError, match=r"'Anna'.*Choose the shot's subject anew"):
+        api.step_take(short, 60)
+    assert set(api.change_shot(short, 60, subjects="Zoe").actors) == {"Zoe", "Ben"}
+
+
+def test_replacing_an_edited_camera_is_told(short):
+    for shot in api.shots(short):
+        short.objects[shot.camera].data.lens = 99
+    (warning,) = api.merge_shots(short, 1).warnings
+    assert warning.startswith("'v2_20_a1' is replaced, and your changes")
+
+
+def test_a_marker_may_look_through_an_empty(short):
+    short.timeline_markers.new("look", frame=66).camera = sets.add("Empty", at=(0, -5, 1))
+    assert api.change_shot(short, 60, size="full").shots[-1].camera == "Empty"
+
+
+def test_a_version_has_the_films_style_and_what_was_added_since(short):
+    version = api.reframe(short)
+    sets.box("Crate", (0, 30, 0), (1, 1, 1))
+    assert api.reframe(short) == version and "Crate" in version.objects
+    assert version.objects["hero_9x16"].data.sensor_width == 24

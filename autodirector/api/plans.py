@@ -11,14 +11,15 @@ import bpy
 
 from ..blender.edit import is_as_made, read_record
 from ..blender.sampling import frame_range
-from ..blender.splicing import current_film
+from ..blender.splicing import current_film, present_names
 from ..blender.survey import known_names
 from ..director.written.scheduling import Clock, check_cast, schedule
 from ..formats.firebolt import read_camera_plan
 from ..formats.outputs import all_or_nothing
-from ..formats.places import Document, parse_document, read_text_file
-from ..formats.plan_writing import as_tables, plan_of, shot_as_toml, write_json, write_toml
+from ..formats.places import Document, parse_document, read_document, read_text_file
+from ..formats.plan_writing import as_tables, plan_of, recast, shot_as_toml, write_json, write_toml
 from ..formats.plans import load_plan
+from ..formats.stories import load_story
 from ..model.errors import UserError, refuse
 from ..model.plan import CallSheet, Plan
 from .scenes import PathName
@@ -46,9 +47,11 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     film = current_film(scene, record)
     # A locked shot is still the director's work, and goes into the plan with the rest.
     made = {camera.name for camera in record.cameras if is_as_made(record, camera)}
-    return plan_of(
-        replace(film, shots=tuple(replace(s, kept=s.camera not in made) for s in film.shots))
-    )
+    names = present_names(scene, film)
+    shots = tuple(replace(recast(s, names), kept=s.camera not in made) for s in film.shots)
+    replays = tuple(recast(shot, names) for shot in film.replays)
+    fps = scene.render.fps / scene.render.fps_base
+    return plan_of(replace(film, shots=shots, replays=replays), fps)
 
 
 def plan_text(plan: Plan) -> str:
@@ -79,6 +82,26 @@ def load(source: PlanSource, faults: list[str]) -> Plan:
     if text.lstrip("\ufeff \t\r\n").startswith("<"):
         return load_plan(read_camera_plan(text, name, faults), faults)
     return load_plan(parse_document(text, name), faults)
+
+
+def faults_unstaged(scene: Any, plan: PlanSource, story: PathName) -> list[str]:
+    """Those of a plan that can be told though its story could not be staged."""
+    faults: list[str] = []
+    try:
+        read = load(plan, faults)
+    except UserError as fault:
+        return [*faults, str(fault)]
+    try:
+        told = load_story(read_document(Path(story)), Path(story).absolute().parent, [])
+    except UserError:
+        return faults
+    if told.actors and not told.set.file:  # which would bring names of its own
+        names = known_names(scene.objects) | {*told.actors, *told.props, *told.set.blocks}
+        # The stock set has landmarks too, so any name may turn out to be a place.
+        fragments = [fragment for shot in read.shots for fragment in shot.fragments]
+        places = {name for each in fragments for _, name, cast in each.names() if not cast}
+        check_cast(read, names, places, faults)
+    return faults
 
 
 def call_sheet(scene: Any, source: PlanSource) -> CallSheet:

@@ -17,13 +17,14 @@ import bpy
 from ..blender import splicing
 from ..blender.cameras import fingerprint
 from ..blender.choices import read_choices
-from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
+from ..blender.edit import LOCKED, REDONE, is_as_made, read_record, sidebar_state
 from ..blender.playing import PlayedShot
 from ..blender.sampling import Watch, frame_range
 from ..director.directing import direct_take
 from ..director.retaking import MOST_TAKES, look_of, retake
 from ..formats.plan_forms import FRAGMENT_KEYS
-from ..formats.plan_writing import as_filmed, as_written, shot_as_toml
+from ..formats.plan_writing import as_filmed, as_written, recast, shot_as_toml
+from ..formats.preset_shelf import RECORDED
 from ..maths.arrays import Array
 from ..model.errors import UserError, refuse, suggestion
 from ..model.plan import Fragment, Plan, PlannedShot
@@ -66,7 +67,7 @@ def changing_shot(
     """`change_shot` in steps. With `end`, the shot runs on to that frame."""
     scene = editable(scene)
     shot, values = _shot_at(scene, frame), _read_changes(changes)
-    wished, like = _wishes(shot), as_filmed(shot).fragments[0]
+    wished, like = _wishes(scene, shot), as_filmed(shot).fragments[0]
     first, *rest = wished.fragments
     if values.keys() & {"subjects", "size"}:
         first = replace(first, subjects=first.cast, framings=())
@@ -94,7 +95,7 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     number = (shot.take - 1 + step) % MOST_TAKES + 1
     original = shot.first_take or shot_as_toml(replace(as_filmed(shot), frames=(0, 0)))
     (like,), frames = as_written(original).fragments, (shot.start, shot.end)
-    wished = _wishes(shot)
+    wished = _wishes(scene, shot)
     if number == 1:
         return (yield from _retake(scene, wished, frames, like))
     first = replace(shot, size=like.size or shot.size)
@@ -178,13 +179,12 @@ def reshooting(
 
 
 def _preset(scene: Any) -> str | None:
-    """The sidebar's, unless the film was made with another, as from the command line."""
-    film, chosen = read_record(scene).film, PureWindowsPath(read_choices(scene).preset).stem
-    return (
-        "recorded"
-        if film and film.preset_record and film.preset.lower() != chosen.lower()
-        else None
-    )
+    """The film's own, with what the command line added, until the sidebar's is adjusted."""
+    record, chosen = read_record(scene), PureWindowsPath(read_choices(scene).preset).stem
+    if not (film := record.film) or not film.preset_record:
+        return None
+    is_own = film.preset.lower() != chosen.lower() or record.sidebar == sidebar_state(scene)
+    return RECORDED if is_own else None
 
 
 def _at(scene: Any, frame: int) -> PlayedShot:
@@ -197,7 +197,10 @@ def _at(scene: Any, frame: int) -> PlayedShot:
 
 
 def _shot_at(scene: Any, frame: int) -> Shot:
-    return splicing.as_shot(_at(scene, frame), read_record(scene))
+    """With its actors under the names that they have now."""
+    record = read_record(scene)
+    shot = splicing.as_shot(_at(scene, frame), record)
+    return recast(shot, splicing.present_names(scene, record.film))
 
 
 def _read_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -215,9 +218,10 @@ def _read_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _wishes(shot: Shot) -> PlannedShot:
+def _wishes(scene: Any, shot: Shot) -> PlannedShot:
     """What has been asked of it so far, and at least whom it shows."""
-    wished = as_written(shot.written) if shot.written else PlannedShot()
+    seconds = (shot.end + 1 - shot.start) * scene.render.fps_base / scene.render.fps
+    wished = as_written(shot.written, seconds) if shot.written else PlannedShot()
     first, *rest = wished.fragments
     if not first.cast and first.anchor is None:
         first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
@@ -230,11 +234,13 @@ def _excerpt(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Exc
     frames = range(max(first - margin, whole.start), min(last + 1 + margin, whole.stop))
     watches = []
     for each in splicing.playing(scene, record):
+        if each.camera.type != "CAMERA":  # a marker can look through any object
+            continue
         start, stop = max(each.start, frames.start), min(each.end + 1, frames.stop)
         outside = range(start, min(stop, first)), range(max(start, last + 1), stop)
         spans = [range(start, stop)] if each in locked else outside
         watches += [Watch(each.camera, span, "") for span in spans if span]
-    return Excerpt(frames, watches, record.film.actors if record.film else ())
+    return Excerpt(frames, watches, tuple(splicing.present_names(scene, record.film).values()))
 
 
 def _retake(
@@ -248,6 +254,8 @@ def _retake(
     seed: int | None = None,
 ) -> Work[Film]:
     excerpt, name = _excerpt(scene, *frames, []), _at(scene, frames[0]).camera.name
+    if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
+        like = replace(like, over=None)
     plan = Plan((replace(wished, frames=frames),))
     try:
         settings = PART if seed is None else PART | {"seed": seed}
@@ -255,7 +263,10 @@ def _retake(
             read_scene(scene, _preset(scene), settings, "Settings", plan, excerpt), 0, 0.6
         )
     except UserError as fault:
-        raise UserError(_about(name, str(fault))) from None
+        message = _about(name, str(fault)).strip()
+        if "which is not in the scene" in message:
+            message += " Choose the shot's subject anew, or redo it."
+        raise UserError(message) from None
     assert read.sheet
     (slate,), shift = read.sheet.slates, scene.frame_start - excerpt.frames.start
     spans = tuple(range(span.start + shift, span.stop + shift) for span in slate.spans)

@@ -9,8 +9,10 @@ import bpy
 
 from ..blender import splicing
 from ..blender.edit import read_record
-from ..blender.versions import adopt, linked_copy, versions_of
-from ..formats.plan_writing import plan_of
+from ..blender.survey import known_names
+from ..blender.versions import adopt, catch_up, linked_copy, versions_of
+from ..formats.plan_writing import plan_of, recast
+from ..formats.preset_shelf import RECORDED
 from ..model.errors import UserError
 from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, finish
@@ -42,10 +44,11 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
             2 * round(short * side / 2) for side in (across, up)
         )
         version.render.pixel_aspect_x = version.render.pixel_aspect_y = 1
-        version.frame_start, version.frame_end = scene.frame_start, scene.frame_end
-        yield from directing(
-            version, None, {"live": False, "replays": 0}, plan=_loosened(film, tag)
-        )
+        catch_up(version, scene)
+        # Highlights are cut anew, with their replays. Any others are in the plan.
+        settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
+        plan = _loosened(scene, film, tag)
+        yield from directing(version, RECORDED if film.preset_record else None, settings, plan=plan)
     except BaseException:
         if tag not in versions:
             bpy.data.scenes.remove(version)
@@ -54,18 +57,21 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
     return version
 
 
-def _loosened(film: Film, tag: str) -> Plan:
+def _loosened(scene: bpy.types.Scene, film: Film, tag: str) -> Plan:
     """Whom each shot shows, and how near if that is one actor. The rest depends on the shape."""
+    present, known = splicing.present_names(scene, film), {"", *known_names(scene.objects)}
 
     def free(shot: Shot) -> Shot:
-        return replace(shot, kept=False, written="")
+        shot = replace(recast(shot, present), kept=False, written="")
+        # Where an actor has been renamed or removed since, the director chooses.
+        return shot if {*shot.subjects, shot.over} <= known else replace(shot, subjects=())
 
     freed = replace(
         film, shots=tuple(map(free, film.shots)), replays=tuple(map(free, film.replays))
     )
     names = {(s.start, s.end, False): s.camera for s in film.shots}
     shots: list[PlannedShot] = []
-    for shot in plan_of(freed).shots:
+    for shot in plan_of(freed, scene.render.fps / scene.render.fps_base).shots:
         (was,), name = shot.fragments, names.get((*(shot.frames or (0, 0)), shot.replay))
         alone = len(was.subjects) == 1
         fragment = Fragment(subjects=was.subjects, size=was.size if alone else None, over=was.over)

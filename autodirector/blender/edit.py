@@ -6,6 +6,7 @@ and an artist's copy of one is theirs.
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, pairwise
@@ -19,6 +20,7 @@ from ..model.settings import Settings
 from ..model.shots import Film, Shot
 from ..model.take import Take
 from .cameras import fingerprint, make_camera, remove_leftovers
+from .choices import read_choices
 from .event_markers import add_event_markers, remove_event_markers
 from .playing import played_shots
 from .sampling import Watch, frame_range
@@ -38,6 +40,9 @@ class Record:
     previous_camera: Any = None
     set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # name, frame, camera
     lent: list[tuple[int, Any]] = field(default_factory=list)  # our markers on the artist's cameras
+    # Our markers by name and frame, to know one again when its camera has been deleted.
+    cuts: set[tuple[str, int]] = field(default_factory=set)
+    sidebar: str = ""  # what was chosen there when the film was directed
 
 
 def read_record(scene: Any) -> Record:
@@ -49,16 +54,20 @@ def read_record(scene: Any) -> Record:
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
         lent = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
-    except (TypeError, KeyError, AttributeError):
+        cuts = {(name, frame) for name, frame in json.loads(stored.get("cuts", "[]"))}
+    except (TypeError, KeyError, AttributeError, ValueError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
-    return Record(
-        film, cameras, stored.get("collection"), stored.get("previous_camera"), aside, lent
-    )
+    collection, previous = stored.get("collection"), stored.get("previous_camera")
+    return Record(film, cameras, collection, previous, aside, lent, cuts, stored.get("sidebar", ""))
 
 
 def store(scene: Any, record: Record) -> None:
     assert record.film
+    bound = [marker for marker in scene.timeline_markers if marker.camera in record.cameras]
+    record.cuts = {(marker.name, marker.frame) for marker in (*bound, *_orphans(scene, record))}
     scene[KEY] = {
+        "cuts": json.dumps(sorted(record.cuts)),
+        "sidebar": record.sidebar,
         "plan": write_plan(record.film, {str(i): s for i, s in enumerate(record.cameras.values())}),
         "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
         "collection": record.collection,
@@ -72,6 +81,19 @@ def store(scene: Any, record: Record) -> None:
             for number, (name, frame, camera) in enumerate(record.set_aside)
         },
     }
+
+
+def _orphans(scene: Any, record: Record) -> list[Any]:
+    """Our markers that have lost their cameras. The artist may have a note just like one."""
+    markers = scene.timeline_markers
+    bound = {marker.name for marker in markers if marker.camera}
+    lost = {cut for cut in record.cuts if cut[0] not in bound}
+    return list({(m.name, m.frame): m for m in markers if (m.name, m.frame) in lost}.values())
+
+
+def sidebar_state(scene: Any) -> str:
+    choices = read_choices(scene)
+    return json.dumps([choices.preset, choices.as_settings(scene), choices.edits], sort_keys=True)
 
 
 def state_of(scene: Any, camera: Any) -> str:
@@ -118,7 +140,7 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
             if marker.camera and marker.camera not in record.cameras:
                 set_aside(scene, record, marker)
     house(scene, record)
-    shots = []
+    record.sidebar, shots = sidebar_state(scene), []
     for number, shot in enumerate(film.shots, 1):
         if shot.path:
             shot = add_shot(scene, record, number * settings.shot_step, shot, take, settings)
@@ -163,6 +185,7 @@ def is_as_made(record: Record, camera: Any) -> bool:
 def set_aside(scene: Any, record: Record, marker: Any) -> None:
     """Take a marker out of the edit: one of ours for good, and the artist's until Clear."""
     if marker.camera in record.cameras or (marker.frame, marker.camera) in record.lent:
+        record.cuts.discard((marker.name, marker.frame))
         scene.timeline_markers.remove(marker)
     else:
         record.set_aside.append((marker.name, marker.frame, marker.camera))
@@ -234,11 +257,10 @@ def clear_edit(scene: Any) -> int:
 
 def strike(scene: Any, record: Record, cameras: set[Any]) -> None:
     """Take cameras and their markers out of this scene, and the file if no other has them."""
-    cuts = {(s.camera, s.start) for s in record.film.shots if not s.kept} if record.film else set()
-    for marker in list(scene.timeline_markers):
-        orphan = marker.camera is None and (marker.name, marker.frame) in cuts
-        if orphan or marker.camera in cameras:
-            scene.timeline_markers.remove(marker)
+    bound = [marker for marker in scene.timeline_markers if marker.camera in cameras]
+    for marker in (*_orphans(scene, record), *bound):
+        scene.timeline_markers.remove(marker)
+    record.cuts &= {(m.name, m.frame) for m in scene.timeline_markers if m.camera}
     others = [other for other in bpy.data.scenes if other != scene]
     if collection := record.collection:
         shared = any(collection in other.collection.children_recursive for other in others)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..formats.plan_writing import recast
 from ..model.errors import UserError
 from ..model.settings import Settings
 from ..model.shots import Film, Screening, Shot
@@ -15,6 +16,7 @@ from . import edit
 from .edit import LOCKED, REDONE, Record
 from .playing import PlayedShot, lens_mm, played_shots, screened_shots
 from .sequence import follow_edit
+from .survey import known_names
 
 OWN = "Your own camera marker"
 
@@ -22,6 +24,20 @@ OWN = "Your own camera marker"
 def playing(scene: Any, record: Record) -> list[PlayedShot]:
     has_camera = scene.camera or any(marker.camera for marker in scene.timeline_markers)
     return played_shots(scene, record.film) if has_camera else []
+
+
+def present_names(scene: Any, film: Film | None) -> dict[str, str]:
+    """What each actor of the film that is still here is called: a full copy numbers them."""
+    names = film.actors if film else ()
+    if all(name in scene.objects for name in names):
+        return {name: name for name in names}
+    known, found = known_names(scene.objects), {}
+    for name in names:
+        stem = re.escape(re.sub(r"\.\d+$", "", name))
+        copies = [each for each in known - {*names} if re.fullmatch(rf"{stem}\.\d+", each)]
+        if name in known or len(copies) == 1:
+            found[name] = name if name in known else copies[0]
+    return found
 
 
 def as_shot(played: PlayedShot, record: Record) -> Shot:
@@ -117,6 +133,7 @@ def splice(
             pin(scene, record, camera, pins[camera] or word * trimmed)
     gone = (pins.keys() & record.cameras.keys()) - {m.camera for m in scene.timeline_markers}
     names = {each.start: each.camera.name for each in played if each.camera in gone}
+    warnings = (*warnings, *_handiwork_lost(record, gone))
     edit.strike(scene, record, gone)
     edit.house(scene, record)
 
@@ -125,22 +142,38 @@ def splice(
         for each in left
     ]
     for shot in new:
-        earlier = [
-            each.camera for each in sorted(shots, key=lambda s: s.start) if each.start < shot.start
-        ]
-        digits = re.findall(r"\d+", earlier[-1]) if earlier else []
-        number = int(digits[-1] if digits else 0) + max(settings.shot_step // 2, 1)
+        number = _number_before(shot, shots, settings.shot_names) + max(settings.shot_step // 2, 1)
         named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
         shots.append(edit.add_shot(scene, record, number, named, take, settings, word))
     shots.sort(key=lambda shot: shot.start)
+    filmed = [actor.name for actor in take.actors if actor.weight > 0]
+    present = present_names(scene, before)
     film = replace(
         before,
-        actors=before.actors or tuple(actor.name for actor in take.actors if actor.weight > 0),
-        shots=tuple(shots),
+        actors=tuple(dict.fromkeys((*present.values(), *filmed))),
+        shots=tuple(recast(shot, present) for shot in shots),
+        replays=tuple(recast(shot, present) for shot in before.replays),
         screen=_screen(screened, shots, before.replays),
         warnings=tuple(warnings),
     )
     return save(scene, record, film)
+
+
+def _number_before(shot: Shot, shots: Sequence[Shot], pattern: str) -> int:
+    """Of the last shot before it that is named by the pattern, as the artist's own need not be."""
+    prefix = re.escape(re.split("#+(?!.*#)", pattern, maxsplit=1)[0])
+    for each in sorted(shots, key=lambda each: -each.start):
+        if each.start < shot.start and (found := re.match(rf"{prefix}(\d+)", each.camera)):
+            return int(found[1])
+    return 0
+
+
+def _handiwork_lost(record: Record, cameras: set[Any]) -> list[str]:
+    return sorted(
+        f"'{camera.name}' is replaced, and your changes to that camera with it."
+        for camera in cameras
+        if not edit.is_as_made(record, camera)
+    )
 
 
 def _what_is_left(played: Sequence[PlayedShot], new: Sequence[Shot]) -> list[PlayedShot]:
@@ -182,12 +215,13 @@ def join(scene: Any, first: PlayedShot, second: PlayedShot) -> Film:
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
     _move_markers(scene, record, [as_shot(second, record)], ())
     still_used = {marker.camera for marker in scene.timeline_markers}
-    edit.strike(scene, record, ({second.camera} & record.cameras.keys()) - still_used)
+    gone = ({second.camera} & record.cameras.keys()) - still_used
+    warnings = tuple(_handiwork_lost(record, gone))
+    edit.strike(scene, record, gone)
     shots = tuple(
         replace(shot, end=second.end) if shot.start == first.start else shot
         for shot in before.shots
         if shot.start != second.start
     )
-    return save(
-        scene, record, replace(before, shots=shots, screen=_screen(screened, shots, before.replays))
-    )
+    screen = _screen(screened, shots, before.replays)
+    return save(scene, record, replace(before, shots=shots, screen=screen, warnings=warnings))

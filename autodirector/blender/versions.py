@@ -2,17 +2,39 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
 
-from .edit import clear_edit
+from ..model.shots import Film
+from .edit import clear_edit, read_record, store
 
 VERSIONS, SOURCE = "autodirector_versions", "autodirector_version_of"
 
 
 def adopt(scene: Any, tag: str, version: Any) -> None:
     scene[VERSIONS], version[SOURCE] = versions_of(scene) | {tag: version}, scene
+
+
+def catch_up(version: Any, scene: Any) -> None:
+    """Give it the scene's timing, what has been added to the scene, and the film's style."""
+    version.frame_start, version.frame_end = scene.frame_start, scene.frame_end
+    version.render.fps, version.render.fps_base = scene.render.fps, scene.render.fps_base
+    theirs, own = read_record(scene), read_record(version)
+    for child in set(scene.collection.children) - set(version.collection.children_recursive):
+        if child != theirs.collection:
+            version.collection.children.link(child)
+    for obj in set(scene.collection.objects) - set(version.objects) - theirs.cameras.keys():
+        version.collection.objects.link(obj)
+    if film := theirs.film:
+        own.film = replace(
+            own.film or Film((), (), (), ()),
+            preset=film.preset,
+            preset_record=film.preset_record,
+            settings=film.settings,
+        )
+        store(version, own)
 
 
 def clear_versions(scene: Any) -> int:

@@ -34,6 +34,11 @@ def best_of(
     replayed = np.array([each.shot >= timeline for each in order])[owner]
     worth = _worth(tree)[frames] * np.where(replayed, REPLAY, 1)
     used = _choose(worth, owner, replayed, wanted, take.rate, settings)
+    if spare := len(set(owner[replayed]) - set(owner[used])):
+        warnings.append(
+            f"The highlights have no room for {spare} of the replays. Raise 'highlights_s' "
+            "or 'replay_speed'."
+        )
     cut = []
     for number, each in enumerate(order):
         for run in runs(used & (owner == number)):

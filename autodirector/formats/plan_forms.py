@@ -38,27 +38,41 @@ def _frames(value: Any) -> tuple[int, int]:
     return int(pair[0]), int(pair[1])
 
 
+def _optional(value: Any) -> str:
+    """A program that writes plans may leave it blank or null."""
+    return (
+        "" if value is None or (isinstance(value, str) and not value.strip()) else read_text(value)
+    )
+
+
 def _camera_name(value: Any) -> str:
-    if len(read_text(value).encode(errors="replace")) > LONGEST_NAME:
+    if len((name := _optional(value)).encode(errors="replace")) > LONGEST_NAME:
         raise ValueError(f"must be {LONGEST_NAME} bytes at most, as it names a camera.")
-    return str(value)
+    return name
+
+
+def _time(value: Any) -> Any:
+    """A word processor turns a minus into a dash."""
+    return TIME.read(value.translate(_DASHES) if isinstance(value, str) else value)
 
 
 def _or(amount: Plain, other: Plain) -> Plain:
     return either(is_number, amount, other)
 
 
+_DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
+_WORDS = {"type": ["string", "null"]}
 SIZE = choice(*SIZES)
 _DEGREES, _DISTANCE = number(-720, 720), number(0.01, FURTHEST_M)
 _HEIGHT = number(-FURTHEST_M, FURTHEST_M)
 _WHOLE = {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME}
 
 SHOT_KEYS: Mapping[str, Plain] = {
-    "name": Plain(_camera_name, TEXT.schema),
-    "note": TEXT,
+    "name": Plain(_camera_name, _WORDS),
+    "note": Plain(_optional, _WORDS),
     "frames": Plain(_frames, {"type": "array", "items": _WHOLE, "minItems": 2, "maxItems": 2}),
-    "start": TIME,
-    "end": TIME,
+    "start": Plain(_time, TIME.schema),
+    "end": Plain(_time, TIME.schema),
     "speed": number(0.02, 50),
     "replay": FLAG,
 }

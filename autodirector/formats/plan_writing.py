@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -36,9 +37,9 @@ def _shot_table(shot: PlannedShot) -> dict[str, Any]:
 
 
 def _fragment_table(fragment: Fragment) -> dict[str, Any]:
-    values = {each.name: getattr(fragment, each.name) for each in fields(fragment) if each.compare}
-    values["framings"] = [dict(vars(each)) for each in fragment.framings]
-    table = {k: v for k, v in values.items() if v not in (None, (), []) and k != "movements"}
+    table = {key: value for key, value in _said(fragment).items() if key != "movements"}
+    if fragment.framings:
+        table["framings"] = [dict(vars(each)) for each in fragment.framings]
     if fragment.movement("focus") and "focus" in table:
         table["focus"] = {"on": table["focus"]}
     for movement in fragment.movements:
@@ -80,7 +81,7 @@ def _value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def plan_of(film: Film) -> Plan:
+def plan_of(film: Film, fps: float) -> Plan:
     """In screen order. The artist's own cameras are left out, as the director keeps them anyway."""
     everything = (*film.shots, *film.replays)
     whole = [s for s in film.screen if everything[s.shot].start == s.story_start]
@@ -88,23 +89,67 @@ def plan_of(film: Film) -> Plan:
     order = list(dict.fromkeys(screening.shot for screening in whole))
     if film.settings.get("highlights_s") or not order:  # which are cut anew from the whole edit
         order = list(range(len(everything)))
-    shots = []
+    shots, names = [], set()
     for number in order:
         shot, is_replay = everything[number], number >= len(film.shots)
         if not shot.kept and (
             shot.written or not (is_replay and film.settings.get("highlights_s"))
         ):
-            planned = as_written(shot.written) if shot.written else as_filmed(shot)
+            planned = _in_full(shot, fps)
+            name = "" if planned.name in names else planned.name  # its camera may play twice
+            names.add(name)
             frames, speed = (shot.start, shot.end), speeds.get(number, planned.speed)
             timing: dict[str, Any] = {"start": None, "end": None, "frames": frames, "speed": speed}
-            shots.append(replace(planned, **timing, replay=is_replay))
+            shots.append(replace(planned, **timing, replay=is_replay, name=name))
     return Plan(tuple(shots))
 
 
-def as_written(text: str) -> PlannedShot:
+def _in_full(shot: Shot, fps: float) -> PlannedShot:
+    """What was written, and what the director chose where that left it free."""
+    filmed = as_filmed(shot)
+    if not shot.written:
+        return filmed
+    written = as_written(shot.written, (shot.end + 1 - shot.start) / fps)
+    first, *rest = written.fragments
+    if rest or not _said(first).keys() <= _said(filmed.fragments[0]).keys():
+        return written
+    return replace(written, fragments=(replace(filmed.fragments[0], **_said(first)),))
+
+
+def _said(fragment: Fragment) -> dict[str, Any]:
+    values = {each.name: getattr(fragment, each.name) for each in fields(fragment) if each.compare}
+    return {key: value for key, value in values.items() if value not in (None, (), [])}
+
+
+def recast(shot: Shot, names: Mapping[str, str]) -> Shot:
+    """With these actors renamed, in what was written for it too."""
+    if not (changed := {old: new for old, new in names.items() if old != new}):
+        return shot
+
+    def rewritten(text: str) -> str:
+        for old, new in changed.items():
+            text = text.replace(_value(old), _value(new))
+        return text
+
+    return replace(
+        shot,
+        subjects=tuple(changed.get(name, name) for name in shot.subjects),
+        over=changed.get(shot.over, shot.over),
+        written=rewritten(shot.written),
+        first_take=rewritten(shot.first_take),
+    )
+
+
+def as_written(text: str, seconds: float = math.inf) -> PlannedShot:
+    """For a shot that lasts `seconds` now: fragments past its end go, and one takes up the rest."""
     (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
-    *most, last = planned.fragments
-    return replace(planned, fragments=(*most, replace(last, duration=None)))
+    fragments = list(planned.fragments)
+    while True:
+        if all(each.duration for each in fragments):
+            fragments[-1] = replace(fragments[-1], duration=None)
+        if len(fragments) == 1 or sum(each.duration or 0 for each in fragments) < seconds - 1e-6:
+            return replace(planned, fragments=tuple(fragments))
+        fragments.pop()
 
 
 def as_filmed(shot: Shot) -> PlannedShot:

@@ -32,6 +32,7 @@ PAIR_STATES = {
     "blows": "Either strikes or kicks at the other, or did a moment ago",
     "other_still": "The other stays where it is",
     "other_moving": "The other is travelling",
+    "other_down": "The other is lying down",
     "other_fast": "The other is running, or fast for its size",
 }
 STATES = OWN_STATES | PAIR_STATES

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from .. import api
+from ..blender.splicing import present_names
 from ..model.plan import TILTS
 from ..model.progress import Work
 from ..model.shots import MOVES, SIZE_LABELS
@@ -52,8 +53,12 @@ def _setter(key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]) -
 
 def _subjects(context: Any) -> dict[str, str]:
     film, played = film_of(context), current(context)[1]
-    names = film.actors if film else [obj.name for obj in context.selected_objects]
-    lead = played.planned.subjects[:1] if played and played.planned else ()
+    present = present_names(context.scene, film)
+    names = list(present.values())
+    if not film or len(names) < len(film.actors):  # one has been renamed, and can be selected
+        names += [obj.name for obj in context.selected_objects if obj.name not in names]
+    shown = played.planned.subjects[:1] if played and played.planned else ()
+    lead = [present[name] for name in shown if name in present]
     pairs = {f"{a}\n{b}": f"{a} and {b}" for a in lead for b in names[:12] if a != b}
     return {name: name for name in names} | pairs
 

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ... import api
+from ...api.plans import faults_unstaged
 from ...blender.chatter import quiet
 from ...blender.demo import build_demo
 from ...blender.demo.townsfolk import plan_townsfolk
@@ -45,26 +46,16 @@ def direct(options: Namespace) -> None:
 
 
 def stage(options: Namespace) -> None:
-    _read_writings(options)
     source = options.scene or (Path(bpy.data.filepath) if bpy.data.filepath else None)
     with all_or_nothing(source, options.out, options.report) as drafts:
         scene = scene_of(options) if source else _empty_scene()
-        warn(watch(api.staging_story(scene, options.story)).warnings)
+        try:
+            warn(watch(api.staging_story(scene, options.story)).warnings)
+        except UserError as fault:
+            more = faults_unstaged(scene, options.plan, options.story) if options.plan else []
+            raise UserError("\n".join((str(fault), *more))) from None
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
     _summarise(film, options.out, options.report)
-
-
-def _read_writings(options: Namespace) -> None:
-    """Name the faults of the story and of the plan together."""
-    faults = []
-    for read, path in ((api.read_story, options.story), (api.read_plan, options.plan)):
-        try:
-            if path:
-                read(path)
-        except UserError as fault:
-            faults.append(str(fault))
-    if len(faults) == 2:  # either alone is told more fully when it meets the scene
-        raise UserError("\n".join(faults))
 
 
 def _empty_scene() -> Any:

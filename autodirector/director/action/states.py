@@ -111,7 +111,7 @@ class Histories:
                 *(self._spans(("gesture", "talk"), TALK_LINGERS_S, each) for each in (actor, other))
             ),
             "blows": blows,
-            **{f"other_{state}": theirs[state] for state in ("still", "moving", "fast")},
+            **{f"other_{state}": theirs[state] for state in ("still", "moving", "fast", "down")},
         }
 
 

@@ -35,7 +35,8 @@ def sort_slates(
         elif camera := next((each for each in kept if overlap(frames, each.frames)), None):
             warnings.append(
                 f"{slate.shot.place_of('')}: the shot is left out, as '{camera.name}' is kept on "
-                f"frames {camera.frames[0]}-{camera.frames[-1]}. Remove its marker to free them."
+                f"frames {camera.frames[0]}-{camera.frames[-1]}. "
+                "Unlock that shot, or remove its marker."
             )
         else:
             timeline.append(slate)

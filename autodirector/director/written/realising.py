@@ -40,6 +40,7 @@ class Reel:
     rush: Rush
     unmet: dict[str, str] = field(default_factory=dict)  # by the place of the demand
     excuse: str = ""
+    teleports: list[tuple[str, int]] = field(default_factory=list)  # who, and on which scene frame
 
     @property
     def cost(self) -> float:
@@ -48,7 +49,11 @@ class Reel:
     def warnings(self) -> list[str]:
         where = self.slate.shot.place_of("")
         unmet = [f"{place}: {words}, as {self.excuse}." for place, words in self.unmet.items()]
-        return [*unmet, *(f"{where}: {fault}" for fault in faults(self.footage))]
+        leaps = [
+            f"'{name}' teleports on frame {frame}, within the shot. Cut there."
+            for name, frame in self.teleports
+        ]
+        return [*unmet, *(f"{where}: {fault}" for fault in (*leaps, *faults(self.footage)))]
 
 
 class Realiser:
@@ -73,12 +78,21 @@ class Realiser:
             reel.footage.blocker for reel in reels if reel.footage.blocker and not reel.unmet
         ]
         for reel in reels:
+            reel.teleports = self._teleports(slate, reel.footage.shot.subjects)
             reel.excuse = reel.excuse or (
                 f"'{blocked[0]}' is in the way"
                 if blocked
                 else "no camera meets all that the shot asks"
             )
         return reels
+
+    def _teleports(self, slate: Slate, subjects: Sequence[str]) -> list[tuple[str, int]]:
+        return [
+            (name, self.scout.take.frames[frame])
+            for name in subjects
+            for frame in self.scout.stays.breaks[self.props.actors[name].index]
+            if frame in slate.frames[1:]
+        ]
 
     def _try(self, slate: Slate, demands: Demands, giving: bool, finalists: int) -> list[Reel]:
         scout, span, scripted = self.scout, slate.spans[0], is_scripted(slate)
