@@ -183,6 +183,15 @@ def rigify_human():
     return bpy.context.scene.objects["rig"]
 
 
+def road():
+    curve = bpy.data.curves.new("Road", "CURVE")
+    curve.dimensions = "3D"
+    spline = curve.splines.new("POLY")
+    spline.points.add(2)
+    spline.points.foreach_set("co", (0, 0, 0, 1, 4, 0, 0, 1, 4, 9, 0, 1))
+    return add("Road", curve)
+
+
 def car(name, at=(0, 0, 0)):
     """It points along +X, and its wheels turn."""
     root = add(name, at=at)

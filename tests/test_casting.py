@@ -85,23 +85,14 @@ def by_nla(crate):
     animation.action = None
 
 
-def road():
-    curve = bpy.data.curves.new("Road", "CURVE")
-    curve.dimensions = "3D"
-    spline = curve.splines.new("POLY")
-    spline.points.add(2)
-    spline.points.foreach_set("co", (0, 0, 0, 1, 4, 0, 0, 1, 4, 9, 0, 1))
-    return sets.add("Road", curve)
-
-
 def by_path(crate):
-    path = crate.constraints.new("FOLLOW_PATH").target = road()
+    path = crate.constraints.new("FOLLOW_PATH").target = sets.road()
     path.data.use_path, path.hide_viewport = True, True
     sets.key(path.data, "eval_time", {1: 0, 72: 100})
 
 
 def by_curve_modifier(crate):
-    crate.modifiers.new("Bend", "CURVE").object = road()
+    crate.modifiers.new("Bend", "CURVE").object = sets.road()
     sets.travel(crate, (12, 0, 3))
 
 

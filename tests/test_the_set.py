@@ -64,7 +64,7 @@ def test_text_and_curves_block():
     sets.walker()
     sign = sets.add("Sign", bpy.data.curves.new("Sign", "FONT"), (-6, 6, 0))
     sign.data.size, sign.rotation_euler.x = 4, math.pi / 2
-    pipe = road()
+    pipe = sets.road()
     pipe.location, pipe.data.bevel_depth = (2, 4, 1), 0.4
     assert_blocks_as_in_blender(scene, take_of(scene))
 
