@@ -158,6 +158,7 @@ def test_highlights_have_the_length_asked_for_and_the_best_moments():
         for frame in moments(film):
             assert any(s.story_start + 6 <= frame <= s.story_end - 6 for s in film.screen)
         assert sum(each.speed != 1 for each in film.screen) == replays
+    assert "no room for 1 of the" in api.direct(scene, highlights_s=2, replays=1).warnings[0]
     assert "highlights are all of it" in api.direct(scene, highlights_s=60).warnings[0]
 
 

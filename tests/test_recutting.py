@@ -307,7 +307,8 @@ def saved_short(tmp_path_factory):
     """With settings that the sidebar does not have, as from the command line."""
     fragments = [{"duration": 1, "subjects": "Anna"}, {"duration": 1}]
     shots = {"name": "hero", "fragment": fragments}, {"frames": [49, 72], "subjects": "Anna"}
-    api.direct(sets.conversation(3), plan=plan(*shots), sensor_mm=24, shot_names="v2_##_a1")
+    settings = {"sensor_mm": 24, "shot_names": "v2_##_a1", "matters": "Anna@1-9*2"}
+    api.direct(sets.conversation(3), plan=plan(*shots), **settings)
     return sets.save(tmp_path_factory.mktemp("short") / "short.blend")
 
 
@@ -339,7 +340,9 @@ def test_a_renamed_actor_is_chosen_anew(short):
     short.objects["Anna"].name = "Zoe"
     with pytest.raises(api.UserError, match=r"'Anna'.*Choose the shot's subject anew"):
         api.step_take(short, 60)
-    assert set(api.change_shot(short, 60, subjects="Zoe").actors) == {"Zoe", "Ben"}
+    film = api.change_shot(short, 60, subjects="Zoe")
+    assert set(film.actors) == {"Zoe", "Ben"}
+    assert "settings name 'Anna', which is no longer" in film.warnings[0]
 
 
 def test_replacing_an_edited_camera_is_told(short):

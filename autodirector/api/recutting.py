@@ -20,6 +20,8 @@ from ..blender.choices import read_choices
 from ..blender.edit import LOCKED, REDONE, is_as_made, read_record, sidebar_state
 from ..blender.playing import PlayedShot
 from ..blender.sampling import Watch, frame_range
+from ..blender.survey import known_names
+from ..director.cast.choosing import NAMING_SETTINGS
 from ..director.directing import direct_take
 from ..director.retaking import MOST_TAKES, look_of, retake
 from ..formats.plan_forms import FRAGMENT_KEYS
@@ -29,6 +31,7 @@ from ..maths.arrays import Array
 from ..model.errors import UserError, refuse, suggestion
 from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, finish, stage
+from ..model.settings import read_spell
 from ..model.shots import Film, Shot
 from .reading import Excerpt, read_scene
 from .scenes import editable
@@ -170,21 +173,35 @@ def reshooting(
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
         unlike = look_of(inside[0].planned)
         return (yield from _retake(scene, PlannedShot(), (first, last), None, unlike, seed=seed))
-    excerpt = _excerpt(scene, first, last, locked)
-    reading = read_scene(scene, _preset(scene), PART | {"seed": seed}, "Settings", None, excerpt)
+    excerpt, (preset, said) = _excerpt(scene, first, last, locked), _preset(scene)
+    reading = read_scene(scene, preset, PART | {"seed": seed}, "Settings", None, excerpt)
     read = yield from stage(reading, 0, 0.4)
     film = yield from stage(direct_take(read.take, read.style, read.settings, read.kept), 0.4, 1)
     new = [shot for shot in film.shots if shot.path]
-    return splicing.splice(scene, new, read.take, read.settings, REDONE, film.warnings)
+    return splicing.splice(scene, new, read.take, read.settings, REDONE, [*said, *film.warnings])
 
 
-def _preset(scene: Any) -> str | None:
+def _preset(scene: Any) -> tuple[str | None, list[str]]:
     """The film's own, with what the command line added, until the sidebar's is adjusted."""
     record, chosen = read_record(scene), PureWindowsPath(read_choices(scene).preset).stem
-    if not (film := record.film) or not film.preset_record:
-        return None
-    is_own = film.preset.lower() != chosen.lower() or record.sidebar == sidebar_state(scene)
-    return RECORDED if is_own else None
+    if not (film := record.film) or (
+        film.preset.lower() == chosen.lower() and record.sidebar != sidebar_state(scene)
+    ):
+        return None, []
+    return recorded_preset(scene, film)
+
+
+def recorded_preset(scene: Any, film: Film) -> tuple[str | None, list[str]]:
+    """What stands for the film's settings; or None and a warning, if they no longer fit."""
+    named = [name for key in NAMING_SETTINGS for name in film.settings.get(key, ())]
+    named += [read_spell(spell)[0] for spell in film.settings.get("matters", ())]
+    gone = {name for name in named if name not in scene.objects}
+    if gone and (gone := gone - known_names(scene.objects)):
+        return None, [
+            f"The film's settings name '{min(gone)}', which is no longer in the scene, "
+            "so the sidebar's were used."
+        ]
+    return RECORDED if film.preset_record else None, []
 
 
 def _at(scene: Any, frame: int) -> PlayedShot:
@@ -256,15 +273,15 @@ def _retake(
     excerpt, name = _excerpt(scene, *frames, []), _at(scene, frames[0]).camera.name
     if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
         like = replace(like, over=None)
-    plan = Plan((replace(wished, frames=frames),))
+    plan, (preset, said) = Plan((replace(wished, frames=frames),)), _preset(scene)
     try:
         settings = PART if seed is None else PART | {"seed": seed}
         read = yield from stage(
-            read_scene(scene, _preset(scene), settings, "Settings", plan, excerpt), 0, 0.6
+            read_scene(scene, preset, settings, "Settings", plan, excerpt), 0, 0.6
         )
     except UserError as fault:
         message = _about(name, str(fault)).strip()
-        if "which is not in the scene" in message:
+        if any(actor not in scene.objects for actor in wished.fragments[0].cast):
             message += " Choose the shot's subject anew, or redo it."
         raise UserError(message) from None
     assert read.sheet
@@ -274,7 +291,8 @@ def _retake(
     work = retake(read.take, read.style, read.settings, read.kept, sheet, number, unlike)
     shot, warnings = yield from stage(work, 0.6, 1)
     shot = replace(shot, take=number, first_take=first_take)
-    word, said = LOCKED if seed is None else REDONE, [_about(name, each) for each in warnings]
+    word = LOCKED if seed is None else REDONE
+    said += [_about(name, each) for each in warnings]
     return splicing.splice(scene, [shot], read.take, read.settings, word, said)
 
 

@@ -8,16 +8,16 @@ from dataclasses import replace
 import bpy
 
 from ..blender import splicing
-from ..blender.edit import read_record
+from ..blender.edit import read_record, store
 from ..blender.survey import known_names
 from ..blender.versions import adopt, catch_up, linked_copy, versions_of
 from ..formats.plan_writing import plan_of, recast
-from ..formats.preset_shelf import RECORDED
 from ..model.errors import UserError
 from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, finish
 from ..model.shots import Film, Shot
 from .filming import directing
+from .recutting import recorded_preset
 from .scenes import editable
 
 
@@ -47,8 +47,11 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         catch_up(version, scene)
         # Highlights are cut anew, with their replays. Any others are in the plan.
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
-        plan = _loosened(scene, film, tag)
-        yield from directing(version, RECORDED if film.preset_record else None, settings, plan=plan)
+        preset, said = recorded_preset(scene, film)
+        made = yield from directing(version, preset, settings, plan=_loosened(scene, film, tag))
+        if said:
+            warned = replace(made, warnings=(*said, *made.warnings))
+            store(version, replace(read_record(version), film=warned))
     except BaseException:
         if tag not in versions:
             bpy.data.scenes.remove(version)

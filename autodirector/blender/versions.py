@@ -41,7 +41,7 @@ def clear_versions(scene: Any) -> int:
     """One that has objects of its own loses only its edit. Returns the cameras removed."""
     removed = 0
     for version in versions_of(scene).values():
-        removed += clear_edit(version)
+        removed += clear_versions(version) + clear_edit(version)
         del version[SOURCE]
         if set(version.objects) <= set(scene.objects):
             bpy.data.scenes.remove(version)
