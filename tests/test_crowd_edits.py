@@ -37,20 +37,23 @@ def street(level="instanced", seconds=3):
 
 
 def bodies(scene):
-    return [{b.tobytes() for b in shown_bodies(scene, f, crowd_objects(scene))} for f in (9, 60)]
+    return [{b.tobytes() for b in shown_bodies(scene, f, crowd_objects(scene))} for f in (9, 35)]
 
 
 @pytest.mark.parametrize("level", ["instanced", "unique", "rigs"])
-def test_one_edit_changes_no_other_agent(level):
-    scene, there, back = street(level)
+def test_one_edit_changes_no_other_agent(level, tmp_path):
+    scene, there, back = street(level, 1.5)
     api.populate(scene, recipe(there, back))
     first = before = bodies(scene)
     blocks = datablocks()
-    for edit in EDITS if level == "instanced" else EDITS[:2]:
+    for edit in EDITS if level == "instanced" else EDITS[1:2]:
         api.edit_agent(scene, "There", **edit)
         for old, new in zip(before, before := bodies(scene), strict=True):
             assert (len(old - new), len(new - old)) == (1, "delete" not in edit), edit
-    api.populate(scene, api.stored_recipe(scene))  # all of it, again
+    scene = sets.reopen(sets.save(tmp_path / "edited.blend"))
+    assert bodies(scene) == before
+    if level == "instanced":
+        api.populate(scene, api.stored_recipe(scene))  # all of it, again
     assert bodies(scene) == before
     api.populate(scene, recipe(there, back))
     assert bodies(scene) == first

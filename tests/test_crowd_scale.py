@@ -7,7 +7,7 @@ import sets
 from crowds import datablocks, gaps, shown_bodies
 from stands import populate, recipe, zone
 
-from autodirector import api
+from autodirector import api, cli
 from autodirector.blender.crowd import crowd_objects
 
 
@@ -101,3 +101,16 @@ def test_an_export_that_would_not_do_is_refused_with_the_way_to_get_one(tmp_path
     with pytest.raises(api.UserError, match="frames at a time"):
         api.export_crowd(scene, tmp_path / "crowd.abc")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_command_estimates_without_writing_and_exports(tmp_path, capsys):
+    sets.fresh(0.2)
+    source = sets.save(tmp_path / "in.blend")
+    toml, out = tmp_path / "r.toml", tmp_path / "out.blend"
+    toml.write_text('kind = "crowd"\nversion = 1\n[[group]]\nground = "Floor"\nbehaviour = "flock"')
+    line = ["crowd", str(source), "--recipe", str(toml), "--out", str(out)]
+    assert cli.run([*line, "--estimate"]) == 0 and not out.exists()
+    assert "50 agents: about" in capsys.readouterr().out
+    assert cli.run([*line, "--export", str(tmp_path / "birds.obj")]) == 2 and not out.exists()
+    assert cli.run([*line, "--export", str(tmp_path / "birds.abc")]) == 0
+    assert out.exists() and (tmp_path / "birds.abc").stat().st_size > 10_000

@@ -120,7 +120,6 @@ SESSION = """
         groups()[1].threat_missing = "Dragon"
         open_every_panel(seen.setdefault("drawn", dict()))
         yield from redraw()
-        yield from screenshot({folder!r}, "open")
         print("SEEN", json.dumps(seen))
 
     play(session())

@@ -11,10 +11,10 @@ from ..model.recipe import Group, Recipe
 from .animating import level_for
 
 # Microseconds and bytes for each agent and frame, fitted to scripts/benchmark_crowds.
-STILL, MOVING = (0.5, 30), (3.6, 85)
-LEVELS = {"instanced": (0, 0), "unique": (75, 2_500), "rigs": (250, 9_000)}
+STILL, MOVING = (0.2, 12), (2.4, 42)
+LEVELS = {"instanced": (0, 0), "unique": (60, 2_500), "rigs": (250, 9_000)}
 EACH_BYTES = {"instanced": 1_500, "unique": 200_000, "rigs": 500_000}  # whatever the frames
-FIXED_S, GROUP_S, FIXED_GB = 2.0, 1.5, 0.6
+FIXED_S, GROUP_S, FIXED_GB = 4.0, 2.5, 0.6
 
 
 @dataclass(frozen=True)

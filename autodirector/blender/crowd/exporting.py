@@ -33,6 +33,7 @@ def check_format(path: Path) -> None:
 
 def export_crowd(scene: Any, path: Path) -> None:
     layer = render_layer(scene)
+    layer.update()  # what has just been made is not in it yet
     shown = {obj for obj in store.crowd_objects(scene) if obj.name in layer.objects}
     if not (bodies := {obj for obj in shown if obj.type == "MESH" and not obj.hide_render}):
         raise UserError(f"Scene '{scene.name}' has no crowd to export. Populate it first.")
