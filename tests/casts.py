@@ -1,6 +1,8 @@
 """Helpers for tests of what is read from a scene."""
 
+import bpy
 import numpy as np
+import pytest
 from measuring import first_hit, play, surface
 
 from autodirector.blender.sampling import sample_scene
@@ -42,3 +44,18 @@ def assert_blocks_as_in_blender(scene, take):
     theirs = [first_hit(scene, start, end) is not None for start, end in zip(*spots, strict=True)]
     assert sum(theirs) > 10
     assert np.isfinite(take.opaque.hits(*spots)).tolist() == theirs
+
+
+def rigify_human():
+    addon_utils = pytest.importorskip("addon_utils")
+    handlers = list(bpy.app.handlers.load_post)
+    if not addon_utils.enable("rigify", default_set=True):
+        pytest.skip("This Blender has no Rigify.")
+    try:
+        bpy.ops.object.armature_basic_human_metarig_add()
+        bpy.ops.pose.rigify_generate()
+        bpy.ops.object.mode_set(mode="OBJECT")
+    finally:
+        addon_utils.disable("rigify", default_set=True)
+        bpy.app.handlers.load_post[:] = handlers  # in 5.2 it leaves one, which fails on every load
+    return bpy.context.scene.objects["rig"]

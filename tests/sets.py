@@ -1,7 +1,6 @@
 """Small scenes for tests, built from boxes and the built-in figure."""
 
 import bpy
-import pytest
 
 from autodirector.blender.figure import add_figure, perform
 from autodirector.blender.keys import new_curve, set_linear_keys
@@ -166,21 +165,6 @@ def puppet(name, helpful_names=True):
         label = f"{name} {role}" if helpful_names else f"Cube.{7 * number % 15:03}"
         parts[role], places[role] = box(label, at, size, parts.get(parent, root)), place
     return root, parts
-
-
-def rigify_human():
-    addon_utils = pytest.importorskip("addon_utils")
-    handlers = list(bpy.app.handlers.load_post)
-    if not addon_utils.enable("rigify", default_set=True):
-        pytest.skip("This Blender has no Rigify.")
-    try:
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-    finally:
-        addon_utils.disable("rigify", default_set=True)
-        bpy.app.handlers.load_post[:] = handlers  # in 5.2 it leaves one, which fails on every load
-    return bpy.context.scene.objects["rig"]
 
 
 def road():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference
 import sets
-from casts import assert_bounds, cast_of, degrees_off, kinds, take_of
+from casts import assert_bounds, cast_of, degrees_off, kinds, rigify_human, take_of
 from measuring import assert_plays, hides_head, in_frame, joint, play, shot_at, surface
 
 from autodirector import api
@@ -173,7 +173,7 @@ def test_a_driver_that_may_not_run_is_named(tmp_path):
 
 def test_a_generated_rigify_rig_is_one_figure():
     scene = sets.fresh(3)
-    rig, parts = sets.rigify_human(), []
+    rig, parts = rigify_human(), []
     for bone in (bone for bone in rig.data.bones if bone.use_deform):
         size = np.abs(bone.tail_local - bone.head_local).clip(
             0.18 if "spine" in bone.name else 0.08

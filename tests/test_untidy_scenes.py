@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import reference
 import sets
+from casts import rigify_human
 from measuring import (
     assert_plays,
     camera_track,
@@ -142,7 +143,7 @@ def test_one_of_two_teleports_away_and_the_other_vanishes():
 
 def test_a_rigify_human_is_filmed_from_pose_mode_and_from_edit_mode(request):
     scene = sets.fresh(3, start=1001, fps=30, fps_base=1.001)
-    rig, corners, bones = sets.rigify_human(), [], []
+    rig, corners, bones = rigify_human(), [], []
     for bone in (bone for bone in rig.data.bones if bone.use_deform):
         least = 0.18 if "spine" in bone.name else min(bone.length, 0.08)
         half = np.abs(bone.tail_local - bone.head_local).clip(least) / 2
