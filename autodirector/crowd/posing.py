@@ -43,7 +43,9 @@ def _locked(
             return result
 
         bodies = Bodies(root, yaw, *library.poses(playback))
-        locked = lock_feet(library.skeleton, bodies, library.fps, floor and ground, CLEARANCE)
+        locked = lock_feet(
+            library.skeleton, bodies, library.fps, ground if floor else None, CLEARANCE
+        )
         batches.append((locked, playback))
     return batches
 

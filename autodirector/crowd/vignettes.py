@@ -87,7 +87,7 @@ def _best_loop(skeleton: Skeleton, takes: Sequence[Clip]) -> tuple[int, int]:
     # Over the whole blend, which leads up to both.
     gaps = sum(np.roll(gaps, (lag, lag), axis=(0, 1)) for lag in range(blend + 1))
     action = np.r_[0, np.cumsum(length(np.diff(points, axis=0)))]
-    start, end = np.indices(gaps.shape)
+    start, end = np.indices((count, count))
     allowed = (start >= blend) & (end - start >= min(LEAST_LOOP_S * fps, count - 1 - blend))
     costs = (gaps + 0.1 * blend) / np.sqrt(np.abs(action[end] - action[start]) + 1e-6)
     best = int(np.where(allowed, costs, np.inf).argmin())

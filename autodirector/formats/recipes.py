@@ -75,8 +75,8 @@ def as_document(recipe: Recipe) -> dict[str, Any]:
 def _read_group(
     table: Mapping[str, Any], number: int, seed: int, folder: Path, faults: list[str]
 ) -> Group:
-    values, given, found = read_table(table, KEYS, folder)
-    values = {"name": f"Group {number}", "seed": seed} | values
+    stated, given, found = read_table(table, KEYS, folder)
+    values: dict[str, Any] = {"name": f"Group {number}", "seed": seed, **stated}
     aloft, read = False, len(found)
     values.setdefault("behaviour", next((b for k, b in IMPLIED.items() if k in given), "stand"))
     if "seats" in given and not given & {"count", "fill"}:

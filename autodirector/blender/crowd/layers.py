@@ -62,7 +62,7 @@ def spot_of(scene: Any, name: str, agent: int) -> Array | None:
 def check_unshared(scene: Any, name: str) -> None:
     table = store.entry_of(scene, name).get("tracks")
     for other in bpy.data.scenes:
-        entries = other[store.KEY]["groups"].values() if store.KEY in other else ()
+        entries = record["groups"].values() if (record := other.get(store.KEY)) else ()
         if other != scene and any(table == each.get("tracks") for each in entries):
             raise UserError(
                 f"The group '{name}' is shared with the scene '{other.name}', where an edit would "

@@ -20,7 +20,8 @@ def local_means(points: Array, values: Array, sight: float, random: np.random.Ge
     """
     cells = np.floor(points / sight + random.random(points.shape[1])).astype(np.int64)
     cells -= cells.min(axis=0)
-    cell = np.unique(np.ravel_multi_index(cells.T, cells.max(axis=0) + 1), return_inverse=True)[1]
+    numbers: Array = cells @ np.cumprod(np.r_[1, cells.max(axis=0)[:-1] + 1])
+    cell = np.unique(numbers, return_inverse=True)[1]
     sums = np.stack([np.bincount(cell, column) for column in values.T], axis=1)
     result: Array = (sums / np.bincount(cell)[:, None])[cell]
     return result

@@ -21,12 +21,12 @@ SAME_M, SAME_HEIGHT_M = 0.3, 0.7  # patches that are nearer than this belong to 
 def find_seats(places: Sequence[Place], spacing: float) -> tuple[Array, Array]:
     """The middle of each seat [seat, 3], and the way that it faces; 0 if it has no back."""
     triangles = np.concatenate([place.triangles for place in places])
-    marked = np.concatenate([place.points for place in places if not len(place.triangles)] or [[]])
+    marked = [place.points for place in places if not len(place.triangles)]
     normals = cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     areas = length(normals) / 2
     level = normals[:, 2] > LEVEL * 2 * areas
     pans = _pans(triangles[level], areas[level], spacing or WIDTH_M)
-    seats = np.r_[pans, marked.reshape(-1, 3)]
+    seats = np.concatenate([pans, *marked])
     i, j = pairs_within(on_plane(seats), on_plane(seats), SAME_M)
     twin = (j < i) & (np.abs(seats[i, 2] - seats[j, 2]) < SAME_HEIGHT_M)
     seats = np.delete(seats, i[twin], axis=0)
@@ -47,7 +47,7 @@ def _pans(triangles: Array, areas: Array, width: float) -> Array:
     patch = _patches(triangles)
     sizes = np.bincount(patch, areas)
     middles = np.stack([np.bincount(patch, areas * x) for x in triangles.mean(axis=1).T], axis=1)
-    middles /= sizes[:, None]
+    middles = middles / sizes[:, None]
     offsets = on_plane(triangles - middles[patch, None])
     # The second moment of a triangle, whose angle is twice that of the patch's long axis.
     moments = areas * ((offsets**2).sum(axis=1) + offsets.sum(axis=1) ** 2)
