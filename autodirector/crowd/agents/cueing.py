@@ -19,10 +19,10 @@ from .painting import covers
 
 USUAL_S = {"look": 4.0, "stadium_wave": 1.6, "scatter": np.inf, "go": np.inf, "arrive": np.inf}
 GESTURE_S = 5.0
-SPREAD = {"stadium_wave": 12.0, "scatter": 9.0, "look": 14.0}  # m/s; the rest are heard at once
+SPREAD = {"stadium_wave": 12.0, "scatter": 14.0, "look": 14.0}  # m/s; the rest are heard at once
 SCATTER_M = 15.0
 REACTION_S = (0.05, 0.5)
-STOP_S, STARE_S = 0.45, 1.3  # the stages before a run; the nearest cut them short
+STOP_S, STARE_S = 0.2, 1.15  # the stages before a run; the nearest cut them short
 APART_S = 3.0  # occurrences that are nearer than this count as one
 MOST_CALLS = 12  # of one cue
 SPARE_S = 2.5  # for the crush on the way, when there is a time to keep
@@ -189,7 +189,7 @@ class Cueing:
             self._slack[number] = (0 if cue.seconds else 0.4) * (wits * 37 % 1 - 0.5)
         onsets = call.start + delays + gaps / (cue.spread or SPREAD.get(cue.do, np.inf))
         self._onsets[number] = np.where((lots < cue.share) & (away < call.radius), onsets, np.inf)
-        self._haste[number] = (0.5 + away / 10).clip(0, 1) * (0.8 + 0.4 * (wits * 13 % 1))
+        self._haste[number] = (0.6 + away / 15).clip(0, 1) * (0.85 + 0.3 * (wits * 13 % 1))
 
 
 def _round_the_stands(offsets: Array) -> Array:

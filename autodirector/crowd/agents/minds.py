@@ -226,7 +226,7 @@ class Minds:
         paces[self._there & ~strolling] = 0
         if len(cued := np.flatnonzero(errands > ROAM)):  # it turns on its heel before it bolts
             turns = np.abs(np.angle(ways[cued] * np.exp(-1j * bodies.heading[cued])))
-            paces[cued] = np.minimum(paces[cued], 0.5 + paces[cued] * ramp(turns, 1.0, 0.3))
+            paces[cued] = np.minimum(paces[cued], 0.6 + paces[cued] * ramp(turns, 1.1, 0.4))
         looks = self._final_look
         if self._face:
             towards = on_plane(self._face.centre(int(seconds * self._fps))) - bodies.place
