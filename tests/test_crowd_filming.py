@@ -66,3 +66,13 @@ def test_the_edit_cuts_away_to_a_reaction_unless_told_not_to():
     assert scene.camera.location.y < tracks.places[0, int(reaction.agents[0].split("/")[1]), 1]
     assert film.actors == ("Anna",)
     assert all(shot.subjects for shot in api.direct(scene, film_crowd=False).shots)
+
+
+def test_a_flock_is_filmed_in_the_air():
+    scene = sets.fresh(8)
+    tracks = populate(scene, behaviour="flock", area=patch("Sky", 0, 0, 15))
+    for shot in api.direct(scene).shots:
+        scene.frame_set(frame := (shot.start + shot.end) // 2)
+        birds = np.array([on_screen(scene, Vector(place)) for place in tracks.places[frame - 1]])
+        assert in_frame(birds).any()
+        assert shot.agents or in_frame(birds).mean() > 0.5

@@ -32,6 +32,7 @@ def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
         places=tracks.places[rows],
         headings=tracks.headings[rows],
         actions=tracks.actions[rows],
+        tilts=None if tracks.tilts is None else tracks.tilts[rows],
     )
 
 
@@ -48,6 +49,6 @@ def read_extras(scene: Any, frames: range) -> Extras | None:
         np.concatenate([getattr(tracks, table) for tracks in groups], axis=1)
         for table in ("places", "headings", "actions")
     )
-    usual = heights * np.where((actions == ACTIONS.index("sit")).all(axis=0), SITTING, 1)
+    usual = heights * np.where((actions == ACTIONS.index("sit")).mean(axis=0) > 0.5, SITTING, 1)
     names = tuple((tracks.group, tracks.numbers) for tracks in groups)
     return Extras(places, ARMS * radii, usual, heights, headings, actions, names)

@@ -13,6 +13,7 @@ from ..maths.smoothing import smooth
 from ..model.take import SITTING, Actor, Head, Hull, Take
 from ..model.tracks import ACTIONS
 
+LAP = 0.22  # of its height: from the feet of one who sits, back to the hips
 UPRIGHT = 2.8  # height over radius, under which an agent is no person
 CORNERS = np.array(list(product((-1, 1), repeat=3)), float)
 
@@ -37,7 +38,7 @@ def as_face(take: Take, agent: int) -> Actor:
     radius, size = float(extras.radii[agent]), float(extras.standing[agent])
     sits = smooth(1.0 * (extras.actions[:, agent] == ACTIONS.index("sit")), 0.25 * take.rate)
     heights = size * (1 + (SITTING - 1) * sits)
-    crown = feet + UP * heights[:, None]
+    crown = feet + UP * heights[:, None] - along(facing) * LAP * size * sits[:, None]
     upright = size > UPRIGHT * radius
     halves = np.array(
         [(0.09 * size, 0.13 * size, 0.42 * size) if upright else (radius, 0.6 * radius, size / 2)]
