@@ -18,6 +18,11 @@ def scene():
     return bpy.context.scene
 
 
+def pytest_collection_modifyitems(items):
+    # The longest files go first, so that no process is left to finish one alone.
+    items.sort(key=lambda item: "reference" not in item.path.name)
+
+
 def pytest_sessionfinish(session, exitstatus):
     session.config.exit_status = int(exitstatus)
 

@@ -1,5 +1,6 @@
 """The reference material beside the checkout: real assets, scenes built from them, and judges."""
 
+import fcntl
 import json
 import subprocess
 import sys
@@ -26,9 +27,12 @@ def scene(name):
     path = SCENES / f"{name}.blend"
     sources = [shared() / "reference" / each for each in ("scenes.py", "stagecraft.py")]
     built = path.with_suffix(".truth.json")
-    if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
-        done = run("scenes.py", SCENES, name)
-        assert done.returncode == 0, done.stderr
+    SCENES.mkdir(parents=True, exist_ok=True)
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run side by side
+        if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
+            done = run("scenes.py", SCENES, name)
+            assert done.returncode == 0, done.stderr
     return path
 
 

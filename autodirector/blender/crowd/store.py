@@ -20,6 +20,7 @@ import numpy as np
 from ...formats.documents import check_header
 from ...model.errors import UserError
 from ...model.tracks import Tracks
+from ..removal import delete_owned
 from .made import Made, read
 
 KEY = "autodirector_crowd"
@@ -177,20 +178,8 @@ def _strike(scene: Any, entry: Any) -> Any:
     elsewhere = {obj for other in others for obj in other.objects}
     if collection and collection not in theirs and collection not in ours:  # taken out by hand
         in_scene |= owned & set(collection.objects)
-    _delete(owned, in_scene - elsewhere)
+    delete_owned(owned, in_scene - elsewhere)
     if collection and not collection.users and not collection.all_objects:
         bpy.data.collections.remove(collection)
         return None
     return collection if collection in ours else None
-
-
-def _delete(owned: set[Any], leaving: set[Any]) -> None:
-    """Remove the objects that are leaving, and then all of ours that has lost its last user."""
-    for child in bpy.data.objects:
-        if child.parent in leaving and child not in owned:  # the artist's, so it stays where it is
-            world = child.matrix_world.copy()
-            child.parent = None
-            child.matrix_world = world
-    while unused := leaving | {block for block in owned if not block.users}:
-        owned, leaving = owned - unused, set()
-        bpy.data.batch_remove(unused)

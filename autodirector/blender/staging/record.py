@@ -17,6 +17,7 @@ from ...formats.documents import check_header
 from ...model.errors import UserError
 from ...model.story import ScheduledAction, StagedStory
 from ..as_rendered import Overrides
+from ..removal import delete_owned
 
 KEY = "autodirector_story"
 KIND, VERSION = "story record", 1
@@ -137,7 +138,7 @@ def strike(scene: Any) -> bool:
             holder.children.unlink(child)
             _rehouse(child, holder, record.owned)
     elsewhere = {obj for other in others for obj in other.objects}
-    _delete(record.owned, record.objects - elsewhere)
+    delete_owned(record.owned, record.objects - elsewhere)
     kept = {each.obj for other in others for each in read_record(other).originals}
     for each in (each for each in record.originals if each.obj not in kept):
         each.obj.hide_render, each.obj.hide_viewport = each.hidden
@@ -152,17 +153,6 @@ def _rehouse(collection: Any, holder: Any, owned: set[Any]) -> None:
         holder.objects.link(obj)
     for child in set(collection.children) - owned - set(holder.children):
         holder.children.link(child)
-
-
-def _delete(owned: set[Any], leaving: set[Any]) -> None:
-    for child in bpy.data.objects:
-        if child.parent in leaving and child not in owned:  # the artist's, so it stays where it is
-            world = child.matrix_world.copy()
-            child.parent = None
-            child.matrix_world = world
-    while unused := leaving | {block for block in owned if not block.users}:
-        owned, leaving = owned - unused, set()
-        bpy.data.batch_remove(unused)
 
 
 def _used_by(tops: set[Any], blocks: set[Any]) -> set[Any]:
