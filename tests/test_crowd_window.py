@@ -13,7 +13,7 @@ SESSION = """
     from {extension} import api, ui
     from {extension}.blender.crowd.layers import spot_of
 
-    ADD_GROUP, POPULATE, NEW_SEED = (110, 45), (130, 263), (70, 288)
+    HEADER, ADD_GROUP, POPULATE, NEW_SEED = (60, 14), (110, 45), (130, 263), (70, 288)
 
     def groups():
         return window().scene.autodirector_crowd_setup.groups
@@ -63,6 +63,8 @@ SESSION = """
         bpy.ops.ed.undo_push(message="Ground")
         remove_other_panels()
         yield from open_tab()
+        yield from pause(8)
+        yield from click(*HEADER)
         yield from pause(8)
         yield from click(*ADD_GROUP)
         yield from until(groups, 50)

@@ -105,3 +105,35 @@ def test_choices_survive_saving_and_renaming_and_need_no_add_on(race, tmp_path):
     ]
     bpy.ops.autodirector.clear()
     assert not bpy.context.scene.timeline_markers
+
+
+def registered(kind):
+    found = [kind]
+    for cls in found:
+        found += cls.__subclasses__()
+    return [cls for cls in found if cls.__module__.startswith("autodirector") and cls.is_registered]
+
+
+def test_every_button_and_property_has_a_tooltip():
+    operators = bpy.ops.autodirector
+    types = [getattr(operators, name).get_rna_type() for name in dir(operators)]
+    assert len(types) > 30 and all(each.description for each in types)
+    types += [cls.bl_rna for cls in registered(bpy.types.PropertyGroup)]
+    bare = [
+        (each.identifier, prop.identifier)
+        for each in types
+        for prop in each.properties
+        if prop.is_runtime and not prop.description and not prop.is_hidden
+    ]
+    assert not bare
+
+
+def test_the_first_screen_is_a_preset_and_a_button():
+    panels = registered(bpy.types.Panel)
+    tops = [
+        panel
+        for panel in panels
+        if getattr(panel, "bl_parent_id", "") in ("", "AUTODIRECTOR_PT_direct")
+    ]
+    opened = {p.bl_label for p in tops if "DEFAULT_CLOSED" not in getattr(p, "bl_options", ())}
+    assert opened == {"Direct", "Shots"}  # and there are no shots at first

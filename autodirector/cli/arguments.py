@@ -108,7 +108,14 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     )
 
     redo = command("redo", "Direct some frames of an edit afresh, cutting round locked shots.")
-    redo.add_argument("--frames", type=int, nargs=2, required=True, metavar=("FIRST", "LAST"))
+    redo.add_argument(
+        "--frames",
+        type=int,
+        nargs=2,
+        required=True,
+        metavar=("FIRST", "LAST"),
+        help="both included",
+    )
     add_out(redo)
 
     reframe = command("reframe", "Compose an edit anew for another screen, in a linked scene.")

@@ -83,6 +83,7 @@ class AUTODIRECTOR_UL_groups(bpy.types.UIList):
 
 class AUTODIRECTOR_PT_crowd(Tab):
     bl_label = "Crowd"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, crowd, group = self.form(), setup(context.scene), active_group(context)
