@@ -126,21 +126,22 @@ def splice(
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
     pins = {each.camera: pin_of(scene, record, each.camera) for each in played}
     left = _what_is_left(played, new)
+    cuts = {(marker.camera, marker.frame) for marker in scene.timeline_markers}
     _move_markers(scene, record, new, left)
+    cuts ^= {(marker.camera, marker.frame) for marker in scene.timeline_markers}
+    touched = {camera for camera, _ in cuts} | {each.camera for each in left if each not in played}
     for camera in pins.keys() & {each.camera for each in left} & record.cameras.keys():
-        if pins[camera] != "edited":
+        if pins[camera] != "edited" and camera in touched:
             trimmed = any(each.camera == camera and each not in played for each in left)
-            pin(scene, record, camera, pins[camera] or word * trimmed)
+            pins[camera] = pins[camera] or word * trimmed
+            pin(scene, record, camera, pins[camera])
     gone = (pins.keys() & record.cameras.keys()) - {m.camera for m in scene.timeline_markers}
     names = {each.start: each.camera.name for each in played if each.camera in gone}
     warnings = (*warnings, *_handiwork_lost(record, gone))
     edit.strike(scene, record, gone)
     edit.house(scene, record)
 
-    shots = [
-        replace(as_shot(each, record), kept=bool(pin_of(scene, record, each.camera)))
-        for each in left
-    ]
+    shots = [replace(as_shot(each, record), kept=bool(pins[each.camera])) for each in left]
     for shot in new:
         number = _number_before(shot, shots, settings.shot_names) + max(settings.shot_step // 2, 1)
         named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
