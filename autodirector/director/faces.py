@@ -14,7 +14,7 @@ from ..model.settings import Settings
 from ..model.shots import Shot
 from ..model.style import Style
 from ..model.take import Actor, Extras, Take
-from .action.motion import Motion
+from .action.motion import motions_of
 from .event_tree import EventTree
 from .extras import Throng
 from .reading import read_take
@@ -191,7 +191,7 @@ def read_with_crowd(take: Take, style: Style, settings: Settings) -> Work[tuple[
             return tree, sight
     starring = any(actor.weight > 0 for actor in take.actors)
     take, calls = _with_crowd(take, tree if starring else None, settings)
-    motions = [Motion(take, index) for index in range(len(take.actors))]
+    motions = motions_of(take)
     tree = EventTree(motions, tree.events if tree else [], style, settings.seed)
     _give_turns(tree, calls)
     return tree, Sight(take)

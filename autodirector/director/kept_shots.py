@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..maths.arrays import Array
-from ..maths.projection import project
 from ..model.shots import KeptCamera, Setup, Shot
+from .camera.sizes import extent_in_frame
 from .rushes import Rush, screen_drift
 from .scouting import Scout
 from .shooting import seen, size_in_frame
@@ -30,8 +30,7 @@ def keep(scout: Scout, camera: KeptCamera, beats: Array) -> tuple[Rush, Shot]:
     sizes, drifts, size = np.ones(len(rows)), np.zeros(len(rows)), "long"
     if cast:
         subject = scout.motions[cast[0]]
-        tangents, _ = project(positions, axes, subject.actor.hull.points(frames))
-        sizes = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+        sizes = extent_in_frame(subject.actor, frames, positions, axes, view)
         drifts = screen_drift(subject, frames, axes[:, 0])
         size = size_in_frame([subject], frames, positions, axes, view)
     setup = Setup(camera.name, size)

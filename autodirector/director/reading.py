@@ -11,7 +11,7 @@ from ..model.shots import Film, Happening
 from ..model.style import Style
 from ..model.take import Take
 from .action.flight import flights, without_touches
-from .action.motion import Motion
+from .action.motion import Motion, motions_of
 from .action.patterns import recognise_patterns
 from .action.recognition import DOING, recognise
 from .action.states import Histories
@@ -71,7 +71,7 @@ def _discounted(foreseen: Event, events: list[Event], motions: list[Motion]) -> 
 
 
 def read_take(take: Take, style: Style, seed: int) -> Work[tuple[EventTree, Sight]]:
-    motions, sight = [Motion(take, index) for index in range(len(take.actors))], Sight(take)
+    motions, sight = motions_of(take), Sight(take)
     events = yield from find_events(motions, sight, style)
     return EventTree(motions, events, style, seed), sight
 

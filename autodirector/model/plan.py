@@ -78,6 +78,11 @@ class Fragment:
         hinted = [name for name in (self.direction_of, self.angle_on, *followed) if name]
         return framed or tuple(map(str, hinted[:1]))
 
+    @property
+    def is_locked_off(self) -> bool:
+        """It says where the camera is and where it points, and not whom it shows."""
+        return not self.cast and self.anchor is not None and self.heading is not None
+
     def movement(self, axis: Axis) -> Movement | None:
         return next((each for each in self.movements if each.axis == axis), None)
 

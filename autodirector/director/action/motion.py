@@ -91,3 +91,7 @@ class Motion:
         speeds = length(rate(own, self.take.rate)).max(axis=1)
         result: Array = self.blur(speeds, 0.3) * actor.present
         return result
+
+
+def motions_of(take: Take) -> list[Motion]:
+    return [Motion(take, index) for index in range(len(take.actors))]

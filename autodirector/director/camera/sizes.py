@@ -52,14 +52,21 @@ def wanted_share(actor: Actor, size: str) -> float:
     return actor.size / frame_height(actor, size)
 
 
+def extent_in_frame(
+    actor: Actor, frames: Array, positions: Array, axes: Array, view: Array
+) -> Array:
+    """[..., frame]: how much of the frame it spans as it is posed, across or up."""
+    tangents, _ = project(positions, axes, actor.hull.points(frames))
+    result: Array = (np.ptp(tangents, axis=-2) / (2 * view)).max(axis=-1)
+    return result
+
+
 def share_in_frame(
     actor: Actor, frames: Array, positions: Array, axes: Array, view: Array
 ) -> Array:
     """[..., frame]: its size over the frame's. For a figure, as if it were standing."""
     if actor.kind != "figure":
-        tangents, _ = project(positions, axes, actor.hull.points(frames))
-        result: Array = (np.ptp(tangents, axis=-2) / (2 * view)).max(axis=-1)
-        return result
+        return extent_in_frame(actor, frames, positions, axes, view)
     depths = project(positions, axes, actor.eye[frames, None])[1][..., 0]
     # A camera that looks down is farther from the middle of what it shows than the eyes.
     drops = np.minimum(view[..., 1] * depths, actor.size / 2) - 0.07 * actor.size

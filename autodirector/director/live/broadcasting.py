@@ -16,7 +16,7 @@ from ...model.settings import Settings
 from ...model.shots import Film, KeptCamera, Shot
 from ...model.style import Style
 from ...model.take import Take
-from ..action.motion import Motion
+from ..action.motion import motions_of
 from ..camera.framing import Framing
 from ..directing import replay
 from ..event_tree import KEY_MOMENT, EventTree
@@ -158,7 +158,7 @@ class LiveDirector:
         past = recent(take, now, 1.5)
         future = foreseen(past, 2 * KEY_S + AHEAD_S + 2 / take.rate)
         frames = len(past.frames) - 1 + step + np.array((0, self.count(AHEAD_S)))
-        framing = self.on_air.operator.framing(_motions(future), frames) if self.on_air else None
+        framing = self.on_air.operator.framing(motions_of(future), frames) if self.on_air else None
         return Sight(future), framing
 
     def _trouble(self, sight: Sight, framing: Framing | None) -> str:
@@ -190,10 +190,10 @@ class LiveDirector:
         self, take: Take, now: int, may_cut: bool, must_cut: bool, may_wait: bool = False
     ) -> Work[None]:
         settings, past = self.settings, recent(take, now, MEMORY_S)
-        events = yield from find_events(_motions(past), Sight(past), self.style)
+        events = yield from find_events(motions_of(past), Sight(past), self.style)
         future, present = foreseen(past, HORIZON_S, events), len(past.frames) - 1
         events = carried_on(events, past, future)
-        tree = EventTree(_motions(future), events, self.style, settings.seed, live=True)
+        tree = EventTree(motions_of(future), events, self.style, settings.seed, live=True)
         beats = np.arange(present, len(future.frames), self.count(BEAT_S))
         situations = Situations(tree, beats)
         situations.facts["time"] = situations.facts["time"] + (now - present) / take.rate
@@ -273,7 +273,3 @@ class LiveDirector:
             if path and actor == path.subject:
                 asked = actions or self.idioms[name].step(facts, 0)  # an idiom has just ended
         return asked
-
-
-def _motions(take: Take) -> list[Motion]:
-    return [Motion(take, index) for index in range(len(take.actors))]

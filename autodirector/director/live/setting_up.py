@@ -8,9 +8,10 @@ import numpy as np
 
 from ...behaviour.ticking import Action
 from ...maths.arrays import Array, length
-from ...maths.projection import project, view_axes
+from ...maths.projection import view_axes
 from ...model.shots import SIZES, Setup
 from ..action.motion import FAST, Motion
+from ..camera.sizes import extent_in_frame
 from ..continuity import Continuity
 from ..event_tree import KEY_MOMENT
 from ..idioms import Offer, cast_for, suited
@@ -130,7 +131,6 @@ def as_rush(operator: Operator, motions: list[Motion], now: int) -> Rush:
     rush = replace(operator.rush, positions=position, sights=axes[:, 2] / view.max())
     if not (framing := operator.framing(motions, frames)):
         return replace(rush, cast=(), sizes=np.ones(1), drifts=np.zeros(1))
-    tangents, _ = project(position, axes, framing.subject.actor.hull.points(frames))
-    sizes = (np.ptp(tangents, axis=1) / (2 * view)).max(axis=1)
+    sizes = extent_in_frame(framing.subject.actor, frames, position, axes, view)
     drifts = screen_drift(framing.subject, frames, axes[:, 0])
     return replace(rush, cast=framing.cast, sizes=sizes, drifts=drifts)

@@ -81,12 +81,6 @@ class Demands:
         framed = self.cast[:1] if self.setup.cast == "over_shoulder" else self.cast
         return [(framed, self.fragment.size)] if self.fragment.size else []
 
-    @property
-    def is_locked_off(self) -> bool:
-        """It says where the camera is and where it points, and not whom it shows."""
-        fragment = self.fragment
-        return not fragment.cast and fragment.anchor is not None and fragment.heading is not None
-
     def framing(self, frames: Array) -> Framing:
         if len(self.sizes) < 2:
             return Framing(self.props.motions, self.setup, self.cast, frames)
@@ -116,7 +110,7 @@ class Demands:
             wanted = np.radians(BEARINGS[direction] if isinstance(direction, str) else [direction])
             off = wrap((bearing(place - actor.core[key]) - actor.facing[key])[:, None] - wanted)
             misses["direction"] = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
-        if (angle := fragment.angle) is not None and not self.is_locked_off:
+        if (angle := fragment.angle) is not None and not self.fragment.is_locked_off:
             motion, tilt = (
                 self.about(fragment.angle_on),
                 TILTS[angle] if isinstance(angle, str) else angle,
@@ -145,7 +139,7 @@ class Demands:
             point = (point + ahead * motion.forward[self.key]).tolist()
         elif isinstance(anchor, str) and point[2] < self.floor + LOWEST_M:
             point = point[:2]  # a place on the ground
-        if self.is_locked_off:
+        if self.fragment.is_locked_off:
             point = [*point, self.floor + EYE_LEVEL_M][:3]
         return dict(enumerate(point)) | ({} if height is None else {2: height})
 

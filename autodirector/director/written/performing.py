@@ -59,7 +59,7 @@ def perform(scout: Scout, slate: Slate, demands: Demands, rush: Rush) -> tuple[F
     """The plan operates, fragment by fragment."""
     props, take = demands.props, scout.take
     rig, pose = Rig(props, scout.routes, scout.settings), _first_pose(scout, demands, rush)
-    following, focus = not demands.is_locked_off, None
+    following, focus = not demands.fragment.is_locked_off, None
     parts, missed = list[Pose](), Missed()
     checks: list[tuple[Framing, int]] = []  # who must be in sight, and from which of its frames
     for number, (fragment, span) in enumerate(zip(slate.shot.fragments, slate.spans, strict=True)):
@@ -103,7 +103,7 @@ def _first_pose(scout: Scout, demands: Demands, rush: Rush) -> Pose:
     angles = within_limits(aim.ideal, aim.least, aim.most)[0]
     if fragment.heading is not None:
         angles[0] = np.radians(fragment.heading - 90)
-    if demands.is_locked_off:
+    if demands.fragment.is_locked_off:
         tilt = TILTS[fragment.angle] if isinstance(fragment.angle, str) else fragment.angle
         angles[1] = -np.radians(tilt or 0)
     fstop = demands.setup.fstop or FSTOP[demands.setup.size]
@@ -206,9 +206,7 @@ def _footage(
             footage = replace(footage, missing=subject.actor.name, blocker=blocker)
         unseen[lost] = True
     cast = [motion.index for framing, _ in checks for motion in framing.framed]
-    if fragments[0].cast or not (
-        fragments[0].anchor is not None and fragments[0].heading is not None
-    ):
+    if not fragments[0].is_locked_off:
         cast = [*rush.cast, *cast]
     shot = replace(footage.shot, subjects=tuple(take.actors[a].name for a in dict.fromkeys(cast)))
     if cast:

@@ -52,7 +52,7 @@ def readings(
     from_the_start = is_scripted(slate) or fragment.anchor is not None
     key = span.start if from_the_start else span.start + len(span) // 2
     found = [demands_of(fragment, props, setup, cast, key) for setup, cast in dict.fromkeys(ways)]
-    return found[:1] if found[0].is_locked_off else found
+    return found[:1] if found[0].fragment.is_locked_off else found
 
 
 def cast_of(fragment: Fragment, props: Props) -> tuple[int, ...]:

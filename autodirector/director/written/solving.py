@@ -99,7 +99,7 @@ class Solver:
         angles = within_limits(aim.ideal, aim.least, aim.most)
         overflow = np.maximum(aim.least - aim.most + 0.04 * views, 0).sum(axis=2).mean(axis=1)
         sunk = self.demands.floor + LOWEST_M - mounts.origins[:, 2]
-        overflow *= not self.demands.is_locked_off
+        overflow *= not self.demands.fragment.is_locked_off
         if 2 in self.demands.pinned():
             sunk = sunk * 0 - 1
         return self.demands.misses(self.framing, positions, angles, views), overflow, sunk
