@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from autodirector.formats.places import Document, parse_document, read_document
+from autodirector.formats.documents import Document, parse_document, read_document
 from autodirector.model.errors import UserError
 
 TOML = '''kind = "plan"  # [not.a.table]

@@ -14,9 +14,9 @@ from ..blender.sampling import frame_range
 from ..blender.splicing import current_film, present_names
 from ..blender.survey import known_names
 from ..director.written.scheduling import Clock, check_cast, schedule
+from ..formats.documents import Document, parse_document, read_document, read_text_file
 from ..formats.firebolt import read_camera_plan
 from ..formats.outputs import all_or_nothing
-from ..formats.places import Document, parse_document, read_document, read_text_file
 from ..formats.plan_writing import as_tables, plan_of, recast, shot_as_toml, write_json, write_toml
 from ..formats.plans import load_plan
 from ..formats.stories import load_story

@@ -14,9 +14,8 @@ import bpy
 from ..blender.choices import OWN, Choices, read_choices, write_choices
 from ..blender.edit import read_record
 from ..formats import preset_shelf
-from ..formats.documents import alike
+from ..formats.documents import Document, alike
 from ..formats.outputs import all_or_nothing
-from ..formats.places import Document
 from ..formats.preset_layers import (
     HEADER,
     Layer,

@@ -10,7 +10,7 @@ import bpy
 
 from ..blender.staging.production import produce
 from ..blender.staging.record import read_record, strike
-from ..formats.places import Document, parse_document, read_document
+from ..formats.documents import Document, parse_document, read_document
 from ..formats.stories import library, load_story, merged
 from ..model.errors import refuse
 from ..model.progress import Work, finish

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..model.errors import suggestion
+from ..model.limits import MOST_TREE_LEVELS, MOST_TREE_NODES
 from ..model.settings import read_number
 from ..model.trees import Check, Node
 
 COMPOSITES = ("selector", "sequence", "parallel")
 CHECK = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?\d*\.?\d+))?")
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-MOST_DEPTH, MOST_NODES = 40, 5000
 WAIT = Node("wait")
 
 
@@ -47,8 +47,8 @@ class TreeReader:
 
     def _node(self, table: Any, place: str, inside: tuple[str, ...], depth: int) -> Node:
         self.nodes += 1
-        if depth > MOST_DEPTH or self.nodes > MOST_NODES:
-            limits = f"{MOST_DEPTH} levels and {MOST_NODES} nodes"
+        if depth > MOST_TREE_LEVELS or self.nodes > MOST_TREE_NODES:
+            limits = f"{MOST_TREE_LEVELS} levels and {MOST_TREE_NODES} nodes"
             return self._fault(f"{self.tree_key}.{inside[0]}", f"a tree may have {limits}.")
         if not isinstance(table, Mapping):
             return self._fault(place, f"a node is a table such as {{ wait = true }}: {table!r}.")

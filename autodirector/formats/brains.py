@@ -11,8 +11,7 @@ from ..model.errors import UserError, suggestion
 from ..model.recipe import Group
 from ..model.settings import read_choice, read_list
 from . import presets
-from .documents import check_header
-from .places import read_document
+from .documents import check_header, read_document
 
 VERSION = 1
 ROOT_RULE = "main"

@@ -13,7 +13,9 @@ from typing import Any
 from xml.parsers import expat
 
 from ..model.errors import UserError, suggestion
-from .places import Document, KeyPath
+from ..model.limits import MOST_NESTING
+from .documents import Document, too_deep
+from .places import KeyPath
 from .plan_writing import HEADER
 
 SIZES = {
@@ -45,7 +47,6 @@ ELEMENTS = {
     "movements": ("", "movement"),
     "movement": ("type directive subject", ""),
 }
-DEEPEST = 16
 
 
 @dataclass
@@ -66,8 +67,8 @@ def _parse(text: str, source: str) -> Element:
     def start(name: str, attributes: dict[str, str]) -> None:
         own = {key: value.strip() for key, value in attributes.items() if " " not in key}
         element = Element(name.rpartition(" ")[2], own, parser.CurrentLineNumber)
-        if len(open_elements) > DEEPEST:
-            raise UserError(f"{source}:{element.line}: its elements are nested too deeply.")
+        if len(open_elements) > MOST_NESTING:
+            raise too_deep(f"{source}:{element.line}", element.name)
         open_elements[-1].children.append(element)
         open_elements.append(element)
 

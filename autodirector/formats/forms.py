@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..model.errors import suggestion
+from ..model.limits import FURTHEST_M, LONGEST_S
 from ..model.settings import read_number
-from ..model.verbs import FURTHEST_M, LONGEST_S, read_moment, read_point
+from ..model.verbs import read_moment, read_point
 
 
 @dataclass(frozen=True)

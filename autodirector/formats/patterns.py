@@ -8,13 +8,14 @@ from typing import Any
 
 from ..behaviour.reading import read_check
 from ..model.events import KINDS
+from ..model.limits import MOST_PATTERN_STEPS, MOST_PATTERNS, too_many
 from ..model.patterns import STATES, Meaning, Pattern, Step
 from ..model.settings import read_choice, read_list, read_number
 from ..model.shots import ANGLES, MOVES
 from ..model.style import FACTS
 from .tables import Fault, Readers, read_choices, read_flag, read_table, unless
 
-MOST_STEPS = 16
+MOST_STEPS = MOST_PATTERN_STEPS
 NONE = "none"
 MEANING_READERS: Readers = {
     "length": lambda value: read_number(value, 0.2, 5),
@@ -48,6 +49,9 @@ def read_meanings(tables: Mapping[str, Any], faults: list[Fault]) -> dict[str, M
 def read_patterns(
     tables: Mapping[str, Any], meanings: Mapping[str, Meaning], faults: list[Fault]
 ) -> tuple[Pattern, ...]:
+    if len(tables) > MOST_PATTERNS:
+        faults.append((("pattern", [*tables][-1]), too_many("pattern", len(tables), MOST_PATTERNS)))
+        return ()
     patterns = []
     for name, table in tables.items():
         if not _is_free(name, "pattern", faults):

@@ -9,14 +9,20 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..model.limits import (
+    FURTHEST_M,
+    LAST_FRAME,
+    LONGEST_S,
+    MOST_FRAGMENTS,
+    MOST_FRAMED,
+    MOST_SHOTS,
+)
 from ..model.plan import BEARINGS, TILTS, Axis
 from ..model.shots import MOVES, SIZES
-from ..model.verbs import FURTHEST_M, LONGEST_S, is_number
+from ..model.verbs import is_number
 from .forms import FLAG, POINT, TARGET, TEXT, TIME, Plain, choice, either, number, read_text
 
 VERSION = 1
-LAST_FRAME = 1_048_574
-MOST_SHOTS, MOST_FRAGMENTS, MOST_FRAMED = 10_000, 200, 12
 LONGEST_NAME = 56  # bytes, which leaves Blender room to number a copy
 
 

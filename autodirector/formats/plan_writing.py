@@ -11,7 +11,7 @@ from typing import Any
 
 from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.shots import Film, Shot
-from .places import Document
+from .documents import Document
 from .plan_forms import SHOT_KEYS, VERSION
 from .plans import load_plan
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ..model.errors import suggestion
+from ..model.limits import MOST_FRAGMENTS, MOST_FRAMED, MOST_SHOTS, too_many
 from ..model.plan import UNREAD, Fragment, Framed, Movement, Plan, PlannedShot
 from . import plan_forms as forms
-from .documents import check_header
+from .documents import Document, check_header
 from .forms import Plain
-from .places import Document, KeyPath
+from .places import KeyPath
 
 _PARTS = ("framings", *forms.MOVEMENT_KEYS)
 _FRAGMENT = (*forms.FRAGMENT_KEYS, *_PARTS)
@@ -39,7 +40,7 @@ def load_plan(document: Document, faults: list[str]) -> Plan:
     check_header(document.tables, "plan", forms.VERSION, document.source)
     reader = _Reader(document, faults)
     reader.table((), document.tables, {}, ("$schema", "kind", "version", "shot"))
-    shots = reader.listed(("shot",), document.tables.get("shot", []), forms.MOST_SHOTS)
+    shots = reader.listed(("shot",), document.tables.get("shot", []), MOST_SHOTS)
     plan = Plan(tuple(reader.shot(path, table) for path, table in shots))
     named: set[str] = set()
     for shot in plan.shots:
@@ -65,7 +66,7 @@ class _Reader:
             heading = ".".join(key for key in path if isinstance(key, str))
             self.fault(path, f"'{path[-1]}' must be a list of tables, each under [[{heading}]].")
         elif len(value) > most:
-            self.fault(path, f"'{path[-1]}' has {len(value)} entries, and the limit is {most}.")
+            self.fault(path, too_many(str(path[-1]), len(value), most))
         else:
             return [((*path, number), table) for number, table in enumerate(value)]
         return []
@@ -101,7 +102,7 @@ class _Reader:
         own = self.fragment(path, {key: table[key] for key in table if key in _FRAGMENT})
         fragments = []
         for place, each in self.listed(
-            (*path, "fragment"), table.get("fragment", []), forms.MOST_FRAGMENTS
+            (*path, "fragment"), table.get("fragment", []), MOST_FRAGMENTS
         ):
             self.clashes(place, each)
             if "move" in each:
@@ -126,9 +127,7 @@ class _Reader:
     def fragment(self, path: KeyPath, table: Mapping[str, Any]) -> Fragment:
         values = self.table(path, table, forms.FRAGMENT_KEYS, _PARTS)
         framings, movements = [], []
-        for place, each in self.listed(
-            (*path, "framings"), table.get("framings", []), forms.MOST_FRAMED
-        ):
+        for place, each in self.listed((*path, "framings"), table.get("framings", []), MOST_FRAMED):
             read = self.table(place, each, forms.FRAMING_KEYS)
             if missing := [key for key in forms.FRAMING_KEYS if key not in each]:
                 self.fault(place, f"a framing needs its '{missing[0]}'.")

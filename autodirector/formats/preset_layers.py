@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError, refuse, suggestion
-from .documents import check_header
-from .places import Document, KeyPath, parse_document, read_text_file
+from ..model.limits import MOST_BASES
+from .documents import Document, check_header, parse_document, read_text_file
+from .places import KeyPath
 from .preset_shelf import DEFAULT, built_in, locate
 
 VERSION = 1
@@ -22,7 +23,6 @@ TREES = ("idiom", "director")  # named tables, each in place of its base's
 TABLES = (*VALUES, *ENTRIES, *TREES)
 KEYS = (*HEADER, "description", "based_on", *TABLES)
 LEAVES = ("shot", "camera", *TREES)  # the keys by which a tree names something
-MOST_DEPTH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,6 @@ def as_layer(document: Document, file: Path | None = None, text: str = "") -> La
 
 
 def _folded(value: Any, path: KeyPath, document: Document, faults: list[str]) -> Any:
-    if len(path) > MOST_DEPTH:
-        raise UserError(f"{document.where(*path)}: its tables are nested too deeply.")
     if isinstance(value, list):
         return [_folded(each, (*path, at), document, faults) for at, each in enumerate(value)]
     if not isinstance(value, Mapping):
@@ -126,6 +124,8 @@ def with_bases(layer: Layer) -> tuple[Layer, ...]:
             raise type(fault)(f"{place}: 'based_on': {fault}") from None
         if file.resolve() in [each.file.resolve() for each in layers if each.file]:
             raise UserError(f"{place}: the preset is based on itself. Change a 'based_on'.")
+        if len(layers) > MOST_BASES:
+            raise UserError(f"{place}: 'based_on' leads through more than {MOST_BASES} presets.")
         layers.append(layer := read_layer(file))
     return tuple(reversed(layers))
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError
-from .places import KeyPath, parse_document
+from .documents import parse_document
+from .places import KeyPath
 from .preset_layers import ENTRIES, TABLES, TREES, Layer, fold_path, merge, parse_layer
 
 Keys = tuple[str, ...]

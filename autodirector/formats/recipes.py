@@ -9,8 +9,7 @@ from typing import Any
 from ..model.errors import UserError, suggestion
 from ..model.recipe import KEYS, LIMITS, Group, Recipe
 from . import brains
-from .documents import check_header
-from .places import read_document
+from .documents import check_header, read_document
 from .recipe_checks import clashes
 from .recipe_values import is_list_of, plain, read_table, read_value
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.errors import UserError, suggestion
+from ..model.limits import MOST_ACTIONS, MOST_INCLUDES, MOST_ROLES
 from ..model.story import Action, Animation, Story, Written
-from ..model.verbs import MOST_ACTIONS, MOST_ROLES, is_file
-from .documents import check_header
+from ..model.verbs import is_file
+from .documents import Document, check_header, read_document
 from .forms import Plain
-from .places import Document, read_document
 from .story_forms import (
     FIELDS,
     KEYS,
@@ -31,7 +31,6 @@ from .story_forms import (
 
 VERSION = 1
 HEADER = ("kind", "version", "$schema")
-MOST_INCLUDES = 50
 # In double quotes, the backslash and letter of "cast\tom.glb" have been read as a tab.
 _SEPARATORS = str.maketrans({"\\": "/", "\b": "/b", "\t": "/t", "\n": "/n", "\f": "/f", "\r": "/r"})
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from ..model import story as parts
-from ..model.verbs import LIMBS, LONGEST_S, NAME, is_number
+from ..model.limits import LONGEST_S
+from ..model.verbs import LIMBS, NAME, is_number
 from .forms import (
     FLAG,
     POINT,

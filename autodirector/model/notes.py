@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .keys import key
+from .limits import LAST_FRAME, MOST_AGENTS
 
-FRAMES = (-1_048_574, 1_048_574)  # as far as Blender's go
+FRAMES = (-LAST_FRAME, LAST_FRAME)
 DOINGS = (
     *("cheer", "wave", "talk", "sit", "stand", "look"),
     *("stadium_wave", "scatter", "go", "arrive"),
@@ -18,7 +19,7 @@ DOINGS = (
 class Edit:
     """A layer over one agent. It is applied after the crowd is made, so it moves nobody else."""
 
-    agent: int = key(0, "whole", "Agent", "Its number, as in the tracks", 0, 1_000_000)
+    agent: int = key(0, "whole", "Agent", "Its number, as in the tracks", 0, MOST_AGENTS)
     delete: bool = key(False, "flag", "Delete", "Take it out of the shot")
     move: tuple[float, ...] = key(
         (0.0, 0.0, 0.0), "vector", "Move", "Shift its whole track, in scene units", -1e7, 1e7

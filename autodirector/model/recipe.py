@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from .keys import Key, key, keys_of, objects_of
+from .limits import MOST_AGENTS
+from .limits import MOST_SEED as MOST_SEED
 from .notes import FRAMES, Cue, Edit
 
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
 LEVELS = ("auto", "instanced", "unique", "rigs")
-MOST_AGENTS = 1_000_000
-MOST_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)

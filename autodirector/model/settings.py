@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from .errors import UserError, suggestion
+from .limits import MOST_SEED
 
 Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights", "text", "spells"]
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
@@ -42,7 +43,7 @@ class Settings:
         0.5, "number", "Movement", "Keep cameras on a tripod at 0, and on the move at 1"
     )
     seed: int = setting(
-        1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, 2**31 - 1
+        1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, MOST_SEED
     )
     handheld: float = setting(0.0, "number", "Handheld", "How much the camera wobbles")
     min_shot_s: float = setting(

@@ -1,4 +1,4 @@
-"""The steps that every action comes down to, and the limits of a story."""
+"""The steps that every action comes down to, and how moments and points are written."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from .limits import FURTHEST_M, LONGEST_S
 from .story import Parameter
 
-LONGEST_S = 3600.0
-FURTHEST_M = 10_000.0
-MOST_ROLES, MOST_ACTIONS, MOST_STEPS = 200, 2000, 20_000
 TIMING_KEYS = ("do", "name", "start", "end", "duration", "after", "sync")
 LIMBS = ("hand.L", "hand.R", "foot.L", "foot.R", "hips")
 CONTACT = "contact"  # the index at which a clip's limb touches its aim

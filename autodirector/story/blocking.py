@@ -9,8 +9,9 @@ import numpy as np
 
 from ..maths.arrays import Array, flat, length, wrap
 from ..maths.smoothing import ease
+from ..model.limits import LONGEST_S
 from ..model.story import Story
-from ..model.verbs import LONGEST_S, PEAK
+from ..model.verbs import PEAK
 from ..motion.library import strides, travelled, turned
 from .company import IDLE, Company
 from .plot import Plot

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..model.errors import UserError, suggestion
+from ..model.limits import MOST_DEFINITION_LEVELS, MOST_STEPS
 from ..model.story import Action, Parameter, Story, Time
-from ..model.verbs import CONTACT, MOST_STEPS, NAME, PEAK, TIMING_KEYS, VERBS, read_moment
+from ..model.verbs import CONTACT, NAME, PEAK, TIMING_KEYS, VERBS, read_moment
 from .arguments import read_argument, spelled
 from .steps import Cue, Step
 
-DEEPEST = 20
 LONGEST_NAME = 63  # bytes, in Blender
 
 
@@ -81,7 +81,7 @@ class _Expander:
         step.idle = any(k not in step.arguments and not p.optional for k, p in parameters.items())
         if definition is None:
             step.idle = step.idle or not self._is_sound(action, step, bound)
-        elif (chain := _chain(step)).count(step.do) > 1 or len(chain) > DEEPEST:
+        elif (chain := _chain(step)).count(step.do) > 1 or len(chain) > MOST_DEFINITION_LEVELS:
             cause = "uses itself" if chain.count(step.do) > 1 else "is nested too deeply"
             self._fault(action.where("do"), f"'{step.do}' {cause}: {' > '.join(chain)}.")
             step.idle = True

@@ -13,9 +13,10 @@ from ..maths.arrays import UP, Array, length
 from ..maths.smoothing import ease
 from ..model.clips import Clip
 from ..model.errors import UserError, refuse
+from ..model.limits import LONGEST_S, MOST_POSES
 from ..model.progress import Progress, Work, stage
 from ..model.story import ScheduledAction, Story, Target
-from ..model.verbs import CONTACT, LONGEST_S
+from ..model.verbs import CONTACT
 from ..motion.feet import lock_clip
 from ..motion.kinematics import in_world
 from . import aiming, layers
@@ -28,7 +29,6 @@ from .tracks import Stint
 
 PASSES = 6
 TAIL_S = 0.5  # after the last action
-MOST_POSES = 600_000  # frames times actors
 PICK_UP_S = 0.3
 NOTICED_M = 0.08
 
