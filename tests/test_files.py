@@ -193,7 +193,7 @@ def test_outputs_appear_together_at_the_end(tmp_path):
     report.write_text("old")
     with all_or_nothing(None, film, None, report) as drafts:
         for path, draft in drafts.items():
-            assert (draft.parent, draft.suffix) == (path.parent, path.suffix)
+            assert (draft.parent, draft.suffix) == (path.parent, ".part")
             draft.write_text("new")
         assert not film.exists()
         assert report.read_text() == "old"

@@ -28,4 +28,4 @@ def export_crowd(scene: bpy.types.Scene | None, path: PathName) -> None:
     file = Path(path).absolute()
     exporting.check_format(file)
     with all_or_nothing(None, file) as drafts:
-        exporting.export_crowd(editable(scene), drafts[file])
+        exporting.export_crowd(editable(scene), drafts[file], file.suffix)

@@ -14,11 +14,11 @@ from ..blender.playing import PlayedShot, lens_mm
 from ..blender.sequence import build_sequence, screen_scene, story_scene
 from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import all_or_nothing, write_text
 from ..model.errors import UserError
 from ..model.progress import Work, finish, stage
 from ..model.shots import SIZE_LABELS
-from .plans import stored_plan, write_plan
+from .plans import stored_plan, text_for
 from .scenes import PathName, editable
 from .viewing import on_screen, view_edit
 
@@ -85,12 +85,13 @@ def export(scene: bpy.types.Scene | None, path: PathName) -> None:
     target = Path(path)
     if (ending := target.suffix.lower()) not in EXPORT_ENDINGS:
         raise UserError(f"'{target}' must end in one of: {', '.join(EXPORT_ENDINGS)}.")
+    write_text(target, exported_text(scene, ending))
+
+
+def exported_text(scene: bpy.types.Scene | None, ending: str) -> str:
     if ending in PLAN_ENDINGS:
-        write_plan(stored_plan(story_scene(scene or bpy.context.scene)), target)
-        return
-    text = WRITERS[ending](cut_list(scene))
-    with all_or_nothing(None, target) as drafts:
-        _write(drafts[target], text)
+        return text_for(stored_plan(story_scene(scene or bpy.context.scene)), ending)
+    return WRITERS[ending](cut_list(scene))
 
 
 def sequence(scene: bpy.types.Scene | None = None) -> tuple[bpy.types.Scene, tuple[str, ...]]:
@@ -105,7 +106,7 @@ def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
     if not seen.cameras:
         raise UserError("The edit looks through no camera object, so there is nothing to draw.")
     stations = [Station(camera, _facts(shot)) for shot, camera in seen.cameras]
-    _write(path, draw_floor_plan(seen.sample, seen.take, stations))
+    write_text(path, draw_floor_plan(seen.sample, seen.take, stations))
 
 
 def _facts(shot: PlayedShot) -> str:
@@ -121,10 +122,3 @@ def _lens(shot: PlayedShot) -> float | None:
         return None
     zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]
     return round(zooms[0].evaluate(shot.middle) if zooms else lens, 2)
-
-
-def _write(draft: Path, text: str) -> None:
-    try:
-        draft.write_text(text, encoding="utf-8", newline="")
-    except OSError as fault:
-        raise UserError(f"Cannot write in '{draft.parent}': {fault.strerror}.") from None

@@ -16,7 +16,7 @@ from ..blender.survey import known_names
 from ..director.written.scheduling import Clock, check_cast, schedule
 from ..formats.documents import Document, parse_document, read_document, read_text_file
 from ..formats.firebolt import read_camera_plan
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import write_text
 from ..formats.plan_writing import as_tables, plan_of, recast, shot_as_toml, write_json, write_toml
 from ..formats.plans import load_plan
 from ..formats.stories import load_story
@@ -61,12 +61,11 @@ def plan_text(plan: Plan) -> str:
 
 def write_plan(plan: Plan, path: PathName) -> None:
     """As JSON if the name ends in .json, and else as TOML."""
-    text = write_json(plan) if Path(path).suffix.lower() == ".json" else write_toml(plan)
-    with all_or_nothing(None, Path(path)) as drafts:
-        try:
-            drafts[Path(path)].write_text(text, encoding="utf-8")
-        except OSError as fault:
-            raise UserError(f"Cannot write '{path}': {fault.strerror}.") from None
+    write_text(Path(path), text_for(plan, Path(path).suffix))
+
+
+def text_for(plan: Plan, ending: str) -> str:
+    return write_json(plan) if ending.lower() == ".json" else write_toml(plan)
 
 
 def load(source: PlanSource, faults: list[str]) -> Plan:

@@ -15,7 +15,7 @@ from ..blender.choices import OWN, Choices, read_choices, write_choices
 from ..blender.edit import read_record
 from ..formats import preset_shelf
 from ..formats.documents import Document, alike
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import write_text
 from ..formats.preset_layers import (
     HEADER,
     Layer,
@@ -214,5 +214,4 @@ def _write(written: PresetText, layers: Sequence[Layer], edits: Mapping[str, Any
     layer, unsaid = written.layer(), {"description": ""}
     if merge(with_bases(layer)) | unsaid != merge((*layers, edited)) | unsaid:
         raise UserError(f"{written.file}: cannot be changed in its present layout. Use Save As.")
-    with all_or_nothing(None, written.file) as drafts:
-        drafts[written.file].write_bytes(layer.text.encode())
+    write_text(written.file, layer.text)

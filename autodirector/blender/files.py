@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 
 from ..formats.blend_file import saved_version
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import all_or_nothing, cut_short
 from ..model.errors import UserError
 from .chatter import complaint, quiet
 from .importing import IMPORTERS, import_scene
@@ -58,6 +58,10 @@ def save_scene(path: Path) -> None:
             raise UserError(
                 f"Cannot save '{path}': {complaint(error)}. Check that the disk has room."
             ) from error
+        try:
+            saved_version(drafts[path])
+        except UserError:
+            raise cut_short(path) from None
 
 
 def _check_readable(path: Path) -> None:

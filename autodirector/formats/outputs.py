@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import errno
 import os
-import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..model.errors import UserError
+from .drafts import claim, uninterrupted
+
+DRAFT_ENDING = ".part"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_drafts: set[Path] = set()  # those of the blocks that are under way
 
 
 @contextmanager
@@ -17,24 +23,71 @@ def all_or_nothing(source: Path | None, *outputs: Path | None) -> Iterator[dict[
     """Give a draft path for each output, and move the drafts into place if the block succeeds.
 
     `source` is the input, which no output may replace. Outputs that are None are left out. A draft
-    has the folder and the ending of its output, so relative paths inside it stay true.
+    is in the folder of its output, so relative paths inside it stay true. It has not its ending,
+    so that nothing takes it for a result. An output that is itself a draft stands for itself.
     """
     wanted = [path for path in outputs if path is not None]
     _refuse_clashes(source, wanted)
     with ExitStack() as tidy:
-        drafts = {path: _draft(path, tidy) for path in wanted}
-        yield drafts
+        own = {path: _draft(path, tidy) for path in wanted if path not in _drafts}
+        try:
+            yield {path: own.get(path, path) for path in wanted}
+        except OSError as error:
+            raise _blamed(error, own) from None
+        except UserError as fault:
+            for path, draft in own.items():
+                fault.args = (str(fault).replace(str(draft), str(path)),)
+            raise
+        _publish(own)
+
+
+def write_text(path: Path, text: str) -> None:
+    """As UTF-8, with the line breaks that it has."""
+    write_bytes(path, text.encode(errors="replace"))
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Whole or not at all. The path may be a draft."""
+    with all_or_nothing(None, path) as drafts:
+        try:
+            drafts[path].write_bytes(content)
+        except OSError as error:
+            raise unwritable(path, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> UserError:
+    fix = "Make room on that disk" if error.errno in NO_ROOM else "Choose a folder you can write to"
+    return UserError(f"Cannot write '{path}': {error.strerror or error}. {fix}.")
+
+
+def cut_short(path: Path) -> UserError:
+    return UserError(f"Cannot write '{path}': it was cut short. Make room on that disk.")
+
+
+def _blamed(error: OSError, drafts: dict[Path, Path]) -> Exception:
+    """A failure to write is the user's to mend. A write, unlike an open, names no file."""
+    named = [p for p, draft in drafts.items() if str(draft) in (error.filename, error.filename2)]
+    if named or (drafts and error.errno in (*NO_ROOM, errno.EROFS)):
+        return unwritable(named[0] if named else Path(error.filename or [*drafts][-1]), error)
+    return error
+
+
+def _publish(drafts: dict[Path, Path]) -> None:
+    for path, draft in drafts.items():
+        if not draft.is_file():
+            raise UserError(f"Nothing was written for '{path}'. Check that the disk has room.")
+    try:
         for path, draft in drafts.items():
-            if not draft.is_file():
-                raise UserError(f"Nothing was written for '{path}'. Check that the disk has room.")
-        for path, draft in drafts.items():
-            place = _real(path)
-            try:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(place, draft)
-                draft.replace(place)
-            except OSError as error:
-                raise _unwritable(path, error) from error
+            # A network drive tells only now that it is full, and a power cut could empty the file.
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            with suppress(OSError):
+                shutil.copymode(_real(path), draft)
+        with uninterrupted():
+            for path, draft in drafts.items():
+                draft.replace(_real(path))
+    except OSError as error:
+        raise unwritable(path, error) from error
 
 
 def _real(path: Path) -> Path:
@@ -50,6 +103,8 @@ def _same(first: Path, second: Path) -> bool:
 
 def _refuse_clashes(source: Path | None, outputs: Sequence[Path]) -> None:
     for index, path in enumerate(outputs):
+        if "\0" in str(path):
+            raise UserError(f"{str(path)!r} cannot be a file's name. Give the output another.")
         if source is not None and _same(path, source):
             raise UserError(
                 f"The output '{path}' is the input file, which is never written to. "
@@ -64,8 +119,6 @@ def _refuse_clashes(source: Path | None, outputs: Sequence[Path]) -> None:
 def _draft(path: Path, tidy: ExitStack) -> Path:
     """Make the folder and prove that it takes a file, before any long work is done."""
     place = _real(path)
-    # Some of Blender's writers read '#' in a name as a frame number, so the name is not reused.
-    draft = place.parent / f".autodirector-{secrets.token_hex(6)}{path.suffix}"
     try:
         if path.is_dir():
             raise UserError(f"The output '{path}' is a folder. Give the name of a file in it.")
@@ -73,26 +126,12 @@ def _draft(path: Path, tidy: ExitStack) -> Path:
             raise UserError(f"The output '{path}' is not an ordinary file. Give a file's name.")
         if path.exists() and not os.access(path, os.W_OK):
             raise UserError(f"The output '{path}' is read-only. Give the output another name.")
-        for folder in reversed(place.parents):
-            if not folder.exists():
-                folder.mkdir(exist_ok=True)
-                tidy.callback(_remove_if_empty, folder)
+        # Some of Blender's writers read '#' in a name as a frame number, so the name is not reused.
+        stem = tidy.enter_context(claim(place.parent))
         with suppress(FileNotFoundError):
             place.stat()  # fails on a name that the file system cannot hold
-        draft.touch(exist_ok=False)
-        draft.unlink()
     except OSError as error:
-        raise _unwritable(path, error) from error
-    tidy.callback(draft.unlink, missing_ok=True)
+        raise unwritable(path, error) from error
+    _drafts.add(draft := stem.with_name(stem.name + DRAFT_ENDING))
+    tidy.callback(_drafts.discard, draft)
     return draft
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def _unwritable(path: Path, error: OSError) -> UserError:
-    return UserError(
-        f"Cannot write '{path}': {error.strerror or error}. Choose a folder that you can write to."
-    )

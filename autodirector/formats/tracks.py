@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..model.tracks import Tracks
+from .outputs import unwritable
 
 HEADER = "frame,group,agent,x,y,z,heading\n"
 
@@ -23,13 +24,16 @@ def write_tracks(
         [f",{_quoted(each.group).replace('%', '%%')},{n},{numbers}" for n in each.numbers]
         for each in tracks
     ]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(HEADER)
-        for index, frame in enumerate(frames):
-            for each, forms in zip(tracks, rows, strict=True):
-                degrees = (np.degrees(each.headings[index].astype(float)) + 180) % 360 - 180
-                table = np.c_[each.places[index].astype(float) * units_per_metre, degrees]
-                file.write(str(frame).join(["", *forms]) % tuple(table.ravel().tolist()))
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.write(HEADER)
+            for index, frame in enumerate(frames):
+                for each, forms in zip(tracks, rows, strict=True):
+                    degrees = (np.degrees(each.headings[index].astype(float)) + 180) % 360 - 180
+                    table = np.c_[each.places[index].astype(float) * units_per_metre, degrees]
+                    file.write(str(frame).join(["", *forms]) % tuple(table.ravel().tolist()))
+    except OSError as error:
+        raise unwritable(path, error) from error
 
 
 def _quoted(text: str) -> str:

@@ -22,6 +22,7 @@ MOST_PATTERNS, MOST_PATTERN_STEPS = 500, 16
 MOST_AGENTS = 1_000_000  # in a group
 MOST_GROUPS = 500
 MOST_ROWS = 10_000  # cues, edits or transitions of a group
+MOST_EXPORTED_POINTS = 100_000_000  # vertices times frames: several gigabytes
 
 # Stories and plans
 LONGEST_S = 3600.0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import zipfile
 from contextlib import suppress
 from dataclasses import asdict
@@ -35,16 +34,23 @@ def cached_transitions(library: Library, folder: Path | None) -> Work[Transition
     ):
         digest.update(table.tobytes())
     path = folder / f"transitions-{digest.hexdigest()[:32]}.npz"
-    unreadable = (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile)
-    with suppress(*unreadable), np.load(path) as stored:
-        return Transitions(**stored)
+    if (kept := _read(path)) is not None:
+        return kept
     found = yield from find_transitions(library)
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(draft, **asdict(found))
-        draft.replace(path)
+        # Written in place: a file that is cut off or mixed with another's fails its checksums.
+        np.savez(path, **asdict(found))
         by_age = sorted(folder.glob("transitions-*.npz"), key=lambda file: -file.stat().st_mtime)
         for old in by_age[MOST_FILES:]:
             old.unlink()
     return found
+
+
+def _read(path: Path) -> Transitions | None:
+    # Damage comes up from zipfile and numpy as many kinds of exception.
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        if archive.testzip() is None:
+            with np.load(path, allow_pickle=False) as stored:
+                return Transitions(**stored)
+    return None

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from .. import api
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import write_text
 from ..model.progress import Work
 from .jobs import Button, Job
 from .panels import Tab, film_of, paragraph, progress_bar, round_playhead
@@ -95,8 +95,7 @@ class AUTODIRECTOR_OT_save_timeline(Button):
             Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".svg")),
         )
         assert film
-        with all_or_nothing(None, path) as drafts:
-            drafts[path].write_text(api.timeline(film, context.scene), encoding="utf-8")
+        write_text(path, api.timeline(film, context.scene))
         self.report({"INFO"}, f"Saved {path.name}")
 
 

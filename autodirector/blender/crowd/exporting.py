@@ -5,19 +5,25 @@ Blender's exporters lose an instance's change of pose without a word, so all are
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ...formats.drafts import claim
+from ...formats.outputs import cut_short
+from ...formats.wholeness import is_whole_usd
 from ...model.errors import UserError
+from ...model.limits import MOST_EXPORTED_POINTS
 from ..as_rendered import Overrides, borrow, render_layer, reveal
-from ..chatter import quiet
+from ..chatter import complaint, quiet
 from . import store
 from .nodes import Nodes
 
 USD, ALEMBIC = (".usd", ".usda", ".usdc"), (".abc",)
-MOST_POINTS = 100_000_000  # vertices times frames: several gigabytes, with their normals
+ALEMBIC_BYTES_EACH = 200  # at most, for a vertex with its faces, normals and UVs
+SPARE_BYTES = 1_000_000
 
 
 def check_format(path: Path) -> None:
@@ -31,13 +37,16 @@ def check_format(path: Path) -> None:
         )
 
 
-def export_crowd(scene: Any, path: Path) -> None:
+def export_crowd(scene: Any, path: Path, ending: str) -> None:
+    """`path` is a draft, so the format goes by `ending`."""
     layer = render_layer(scene)
     layer.update()  # what has just been made is not in it yet
     shown = {obj for obj in store.crowd_objects(scene) if obj.name in layer.objects}
     if not (bodies := {obj for obj in shown if obj.type == "MESH" and not obj.hide_render}):
         raise UserError(f"Scene '{scene.name}' has no crowd to export. Populate it first.")
-    _check_size(scene, bodies)
+    points = _checked_size(scene, bodies)
+    if ending.lower() in ALEMBIC:
+        _check_room(path, points * ALEMBIC_BYTES_EACH)
     with Overrides() as overrides:
         borrow(overrides, scene)
         reveal(overrides, layer, shown)
@@ -53,42 +62,78 @@ def export_crowd(scene: Any, path: Path) -> None:
             overrides.callback(obj.modifiers.remove, modifier)
         context: Any = bpy.context
         with context.temp_override(scene=scene, view_layer=layer), quiet():
-            _write(scene, path)
+            try:
+                if ending.lower() in USD:
+                    _write_usd(path, ending.lower())
+                else:
+                    _write_alembic(scene, path)
+            except RuntimeError as error:
+                raise UserError(
+                    f"Cannot export the crowd to '{path}': {complaint(error)}."
+                ) from None
 
 
-def _write(scene: Any, path: Path) -> None:
+def _write_usd(path: Path, ending: str) -> None:
+    """In a folder of its own, since the exporter goes by the ending and writes textures too."""
     operators: Any = bpy.ops.wm
-    both = {"filepath": str(path), "evaluation_mode": "RENDER"}
-    try:
-        if path.suffix.lower() in USD:
+    with claim(path.parent) as folder:
+        folder.mkdir()
+        written = folder / f"unfinished{ending}"
+        with quiet(errors=True):
             operators.usd_export(
-                **both, selected_objects_only=True, export_animation=True, export_armatures=False
+                filepath=str(written),
+                evaluation_mode="RENDER",
+                selected_objects_only=True,
+                export_animation=True,
+                export_armatures=False,
+                convert_world_material=False,
             )
-        else:
-            frames = {"start": scene.frame_start, "end": scene.frame_end}
-            operators.alembic_export(
-                **both,
-                **frames,
-                selected=True,
-                flatten=True,
-                face_sets=True,
-                as_background_job=False,
-            )
-    except RuntimeError as error:
-        raise UserError(f"Cannot export the crowd: {error}") from None
+        if not is_whole_usd(written):
+            raise cut_short(path)
+        written.replace(path)
+        for texture in [each for each in folder.rglob("*") if each.is_file()]:
+            if not (place := path.parent / texture.relative_to(folder)).exists():
+                place.parent.mkdir(parents=True, exist_ok=True)
+                texture.replace(place)
 
 
-def _check_size(scene: Any, bodies: set[Any]) -> None:
+def _write_alembic(scene: Any, path: Path) -> None:
+    operators: Any = bpy.ops.wm
+    operators.alembic_export(
+        filepath=str(path),
+        evaluation_mode="RENDER",
+        start=scene.frame_start,
+        end=scene.frame_end,
+        selected=True,
+        flatten=True,
+        face_sets=True,
+        as_background_job=False,
+    )
+
+
+def _check_room(path: Path, size: int) -> None:
+    """Alembic takes Blender down with it when the disk fills."""
+    if (free := shutil.disk_usage(path.parent).free) < size + SPARE_BYTES:
+        raise UserError(
+            f"Cannot write '{path}': it may take {(size + SPARE_BYTES) / 1e6:,.0f} MB, and "
+            f"{free / 1e6:,.0f} MB are free. Make room on that disk."
+        )
+
+
+def _checked_size(scene: Any, bodies: set[Any]) -> int:
+    """Vertices times frames."""
     points = 0
     for obj in bodies:
         points += len(obj.data.vertices) * obj.get(store.VERTICES, 1)
     frames = scene.frame_end - scene.frame_start + 1
-    if points * frames > MOST_POINTS:
+    if points * frames > MOST_EXPORTED_POINTS:
+        fitting = max(MOST_EXPORTED_POINTS // points, 1)
         raise UserError(
             f"The crowd has {points:,} vertices on each of {frames} frames, and an export holds "
-            f"{MOST_POINTS:,} in all. Export {max(MOST_POINTS // points, 1)} frames at a time by "
+            f"{MOST_EXPORTED_POINTS:,} in all. Export {fitting} frames at a time by "
             "shortening the frame range, or use fewer agents; or hand on its tracks as CSV."
         )
+    return points * frames
 
 
 def _realiser() -> Any:

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
 
-from ...formats.outputs import all_or_nothing
+from ...formats.drafts import scratch_folder
+from ...formats.outputs import all_or_nothing, cut_short, unwritable
+from ...formats.wholeness import is_whole_mp4
 from ...model.errors import UserError
 from ...model.progress import Progress, Work
 from ..playing import PlayedShot, lens_mm, played_shots
@@ -53,14 +54,14 @@ def playblast(
     if not bpy.app.build_options.codec_ffmpeg:
         raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
     size = movie_size(scene)
-    with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
+    with all_or_nothing(None, path) as drafts, scratch_folder() as scratch:
         # Stills first: an animation render can neither report progress nor be cancelled,
         # and would not run a simulation in story order.
         stills: list[Path] = []
         wanted: dict[float, list[tuple[PlayedShot, Path]]] = {}
         for shot in shots:
             for time in shot.times:
-                stills.append(Path(scratch, f"{len(stills):07}.png"))
+                stills.append(scratch / f"{len(stills):07}.png")
                 # As in the sequencer, nothing is shown from beyond the last frame.
                 wanted.setdefault(min(time, scene.frame_end), []).append((shot, stills[-1]))
         with borrowed(scene, size, antialiasing="FXAA" if smooth else "OFF"), ExitStack() as undo:
@@ -75,9 +76,14 @@ def playblast(
                         override(note, scene.render, stamp_note_text=f" {burn_in(shot, time)} ")
                         render_still(scene, still)
         yield Progress("Encoding the playblast", 0.95)
-        movie = Path(scratch, "movie.mp4")
+        movie = scratch / "movie.part"
         _encode(stills, size, scene.render, movie)
-        shutil.copyfile(movie, drafts[path])
+        if not is_whole_mp4(movie):
+            raise cut_short(movie)
+        try:
+            shutil.copyfile(movie, drafts[path])
+        except OSError as error:
+            raise unwritable(path, error) from error
 
 
 def burn_in(shot: PlayedShot, time: float) -> str:

@@ -8,14 +8,14 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ...formats.outputs import all_or_nothing
+from ...formats.drafts import scratch_folder
+from ...formats.outputs import all_or_nothing, write_bytes
 from ...model.progress import Progress, Work
 from ..playing import PlayedShot, lens_mm, played_shots
 from .lettering import Lettering, Line, lettering
@@ -106,7 +106,7 @@ def contact_sheet(
         ):
             places.setdefault(frame, []).append((index, slot))
 
-    with all_or_nothing(None, path) as drafts, TemporaryDirectory() as scratch:
+    with all_or_nothing(None, path) as drafts, scratch_folder() as scratch:
         lenses = {}
         with borrowed(scene, grid.picture, antialiasing="8"):
             steps = times_to_step(scene, places)
@@ -118,15 +118,15 @@ def contact_sheet(
                     if time == shot.middle:
                         lenses[index] = _lens(shot.camera)
                     with looking_through(scene, shot.camera):
-                        picture = render_pixels(scene, Path(scratch))
+                        picture = render_pixels(scene, scratch)
                     _paste(sheet, grid.picture_corner(index, slot), picture)
-        with lettering(Path(scratch)) as letters:
+        with lettering(scratch) as letters:
             for index, shot in enumerate(shots):
                 yield Progress("Labelling the contact sheet", 0.8 + 0.2 * index / len(shots))
                 x, y = grid.corner(index)
                 label = _label(letters, grid, shot, lenses[index], words[index])
                 _paste(sheet, (x, y + grid.picture[1]), label)
-        drafts[path].write_bytes(_png(sheet))
+        write_bytes(drafts[path], _png(sheet))
 
 
 def caption_of(shot: PlayedShot) -> str:

@@ -13,6 +13,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from ...formats.outputs import cut_short
+from ...formats.wholeness import is_whole_png
 from ...model.errors import UserError
 from ..chatter import complaint, quiet
 
@@ -92,6 +94,8 @@ def render_still(scene: bpy.types.Scene, path: Path) -> None:
         run_render(scene, animation=False)
     finally:
         scene.render.filepath = before
+    if not is_whole_png(path):
+        raise cut_short(path)
 
 
 def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:

@@ -7,11 +7,11 @@ from argparse import Namespace
 from ... import api
 from ...blender.crowd import exporting
 from ...blender.files import save_scene
-from ...formats.outputs import all_or_nothing
+from ...formats.outputs import all_or_nothing, write_text
 from ...formats.report import write_crowd_report
 from ...formats.tracks import write_tracks
 from ...model.errors import UserError
-from .shell import scene_of, source_of, warn, watch, writing, wrote
+from .shell import scene_of, source_of, warn, watch, wrote
 
 
 def crowd(options: Namespace) -> None:
@@ -26,13 +26,12 @@ def crowd(options: Namespace) -> None:
         scene = scene_of(options)
         made = watch(api.populating(scene, options.recipe, options.groups))
         save_scene(drafts[options.out])
+        if options.tracks:
+            write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
+        if options.report:
+            write_text(drafts[options.report], write_crowd_report(made))
         if options.export:
-            exporting.export_crowd(scene, drafts[options.export].absolute())
-        with writing():
-            if options.tracks:
-                write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
-            if options.report:
-                drafts[options.report].write_text(write_crowd_report(made), encoding="utf-8")
+            exporting.export_crowd(scene, drafts[options.export], options.export.suffix)
     for tracks in made.groups:
         print(f"{tracks.group}: {len(tracks)} agents, {made.levels.get(tracks.group, 'kept')}")
     warn(made.warnings)

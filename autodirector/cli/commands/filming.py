@@ -14,11 +14,11 @@ from ...blender.chatter import quiet
 from ...blender.demo import build_demo
 from ...blender.demo.townsfolk import plan_townsfolk
 from ...blender.files import save_scene
-from ...formats.outputs import all_or_nothing
+from ...formats.outputs import all_or_nothing, write_text
 from ...formats.report import write_report
 from ...model.errors import UserError
 from ...model.shots import Film
-from .shell import scene_of, source_of, warn, watch, write_text, wrote
+from .shell import scene_of, source_of, warn, watch, wrote
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ... import api
-from ...api.handoff import EXPORT_ENDINGS
+from ...api.handoff import EXPORT_ENDINGS, exported_text
 from ...blender.files import save_scene
-from ...formats.outputs import all_or_nothing
+from ...formats.outputs import all_or_nothing, write_text
 from ...model.errors import UserError
-from .shell import scene_of, source_of, warn, watch, write_text, wrote
+from .shell import scene_of, source_of, warn, watch, wrote
 
 FAULTS_FOUND = 1
 
@@ -26,7 +26,7 @@ def export(options: Namespace) -> None:
             print(f"The cut is in the sequencer of the scene '{screen.name}'.")
             warn(warnings)
         else:
-            api.export(scene, drafts[options.to])
+            write_text(drafts[options.to], exported_text(scene, ending))
     wrote(options.to)
 
 

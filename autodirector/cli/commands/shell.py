@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,19 +25,6 @@ def source_of(options: Namespace) -> Path:
 
 def scene_of(options: Namespace) -> Any:
     return open_scene(options.scene) if options.scene else bpy.context.scene
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as fault:
-        raise UserError(f"Cannot write an output: {fault.strerror}.") from None
-
-
-def write_text(path: Path, text: str) -> None:
-    with writing():
-        path.write_text(text, encoding="utf-8")
 
 
 def watch(work: Work[T]) -> T:

@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...formats.outputs import all_or_nothing
+from ...formats.outputs import all_or_nothing, write_text
 from ...formats.recipes import as_document, parse_recipe, read_recipe
 from ...model.errors import UserError
 from ...model.recipe import KEYS, Recipe
@@ -135,7 +135,7 @@ class AUTODIRECTOR_OT_save_recipe(Browsing, Button):
         with all_or_nothing(None, file) as drafts:
             if self.check_existing and not self.browsed and file.exists():
                 raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
-            drafts[file].write_text(as_toml(recipe, file.parent), encoding="utf-8")
+            write_text(drafts[file], as_toml(recipe, file.parent))
         self.report({"INFO"}, f"Saved {file.name}")
 
 
