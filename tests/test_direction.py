@@ -131,15 +131,15 @@ def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):
     assert len(bpy.data.scenes) == 2
     assert (tall.render.resolution_x, tall.render.resolution_y) == (1080, 1920)
     version = api.stored_film(tall)
-    assert [(s.start, s.end, s.subjects) for s in version.shots] == [
-        (s.start, s.end, s.subjects) for s in film.shots
+    assert [(s.start, s.end, s.subjects, s.over) for s in version.shots] == [
+        (s.start, s.end, s.subjects[:1] if s.over else s.subjects, "") for s in film.shots
     ]
     assert [s.camera for s in version.shots] == [f"{s.camera}_9x16" for s in film.shots]
     assert ([place(shot.start) for shot in film.shots], set(scene.objects)) == before[:2]
     with bpy.context.temp_override(scene=tall):
         for shot in version.shots:
             tall.frame_set((shot.start + shot.end) // 2)
-            for name in shot.subjects[: 1 if shot.over else 2]:
+            for name in shot.subjects[:2]:
                 x, y, _ = on_screen(tall, joint(tall.objects[name], "Head"))
                 assert 0.05 < x < 0.95 and 0.3 < y < 0.95
     api.clear(scene)
@@ -155,3 +155,24 @@ def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):
     )
     with pytest.raises(api.UserError, match="as in 9:16"):
         api.reframe(scene, "tall")
+
+
+def test_only_a_tall_version_gives_up_the_shoulder():
+    scene = sets.conversation(2)
+    over = {"duration": 2, "subjects": ["Anna"], "over": "Ben"}
+    api.direct(scene, plan={"kind": "plan", "version": 1, "shot": [over]})
+    made = {each: api.shots(api.reframe(scene, each))[0] for each in ("9:16", "21:9")}
+    assert (made["9:16"].subjects, made["9:16"].over) == (("Anna",), "")
+    assert made["21:9"].over == "Ben"
+
+
+def test_the_warnings_of_a_version_name_its_cameras():
+    scene = sets.conversation(2)
+    shots = [
+        {"duration": 1, "subjects": ["Anna"], "size": size} for size in ("close", "extreme_long")
+    ]
+    api.direct(scene, plan={"kind": "plan", "version": 1, "shot": shots}, lenses_mm=[85])
+    sets.walls("Cell", sets.square(1.2), 2.2, roof=True)
+    warnings = api.stored_film(api.reframe(scene)).warnings
+    assert any(each.startswith("sh020_9x16: ") for each in warnings), warnings
+    assert not [each for each in warnings if "Plan" in each]

@@ -5,11 +5,14 @@ import json
 import bpy
 import pytest
 import reference
+import sets
 
 import autodirector
 from autodirector import api
 from autodirector.formats import presets
 from autodirector.model.settings import resolve
+from autodirector.ui.presets.fields import fields
+from autodirector.ui.presets_left import left_changes
 from autodirector.ui.properties import sidebar
 
 PRESET = 'kind = "preset"\nversion = 1\n[settings]\npace = 0.125\n'
@@ -105,6 +108,42 @@ def test_choices_survive_saving_and_renaming_and_need_no_add_on(race, tmp_path):
     ]
     bpy.ops.autodirector.clear()
     assert not bpy.context.scene.timeline_markers
+
+
+def test_the_version_button_needs_an_edit_and_makes_a_tall_scene(race):
+    assert not bpy.ops.autodirector.reframe.poll()
+    race.frame_end = 36
+    bpy.ops.autodirector.direct()
+    assert bpy.ops.autodirector.reframe() == {"FINISHED"}
+    tall = bpy.data.scenes["Scene 9x16"]
+    assert (tall.render.resolution_x, tall.render.resolution_y) == (1080, 1920)
+    assert [s.camera for s in api.shots(tall)] == [f"{s.camera}_9x16" for s in api.shots(race)]
+    with pytest.raises(RuntimeError, match="as in 9:16"):
+        bpy.ops.autodirector.reframe(aspect="tall")
+
+
+def test_unsaved_changes_wait_with_their_preset(scene, tmp_path):
+    chosen = sidebar(scene)
+    chosen.preset, chosen.pace, fields(scene).interest_jump = "dialogue", 0.875, 4.5
+    chosen.preset, chosen.seed = "action", 5
+    assert chosen.pace != 0.875 and fields(scene).interest_jump != 4.5
+    scene = sets.reopen(sets.save(tmp_path / "left.blend"))
+    assert list(left_changes(scene)) == ["dialogue"]
+    (chosen := sidebar(scene)).preset = "dialogue"
+    assert (chosen.pace, chosen.seed, fields(scene).interest_jump) == (0.875, 5, 4.5)
+    bpy.ops.autodirector.revert_preset()
+    chosen.preset = "action"
+    assert not left_changes(scene)
+
+
+def test_a_script_replaces_a_file_only_if_it_says_so(scene, tmp_path):
+    sets.own_camera("Mine", 1)
+    (file := tmp_path / "cuts.csv").write_text("mine")
+    with pytest.raises(RuntimeError, match="check_existing=False"):
+        bpy.ops.autodirector.export_edit(filepath=str(file))
+    assert file.read_text() == "mine"
+    bpy.ops.autodirector.export_edit(filepath=str(file), check_existing=False)
+    assert "Mine" in file.read_text(encoding="utf-8")
 
 
 def registered(kind):

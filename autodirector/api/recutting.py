@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -65,9 +65,15 @@ def change_shot(scene: bpy.types.Scene | None, frame: int, **changes: Any) -> Fi
 
 
 def changing_shot(
-    scene: bpy.types.Scene | None, frame: int, changes: Mapping[str, Any], end: int | None = None
+    scene: bpy.types.Scene | None, frame: int, changes: Mapping[str, Any]
 ) -> Work[Film]:
-    """`change_shot` in steps. With `end`, the shot runs on to that frame."""
+    """`change_shot` in steps."""
+    return _changing(scene, frame, changes)
+
+
+def _changing(
+    scene: Any, frame: int, changes: Mapping[str, Any], end: int | None = None
+) -> Work[Film]:
     scene = editable(scene)
     shot, values = _shot_at(scene, frame), _read_changes(changes)
     wished, like = _wishes(scene, shot), as_filmed(shot).fragments[0]
@@ -132,7 +138,7 @@ def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
     second = _at(scene, first.end + 1)
     if is_as_made(read_record(scene), first.camera):
-        return (yield from changing_shot(scene, frame, {}, second.end))
+        return (yield from _changing(scene, frame, {}, second.end))
     return splicing.join(scene, first, second)
 
 
@@ -280,7 +286,7 @@ def _retake(
             read_scene(scene, preset, settings, "Settings", plan, excerpt), 0, 0.6
         )
     except UserError as fault:
-        message = _about(name, str(fault)).strip()
+        message = about_shots(str(fault), [name]).strip()
         if any(actor not in scene.objects for actor in wished.fragments[0].cast):
             message += " Choose the shot's subject anew, or redo it."
         raise UserError(message) from None
@@ -292,10 +298,14 @@ def _retake(
     shot, warnings = yield from stage(work, 0.6, 1)
     shot = replace(shot, take=number, first_take=first_take)
     word = LOCKED if seed is None else REDONE
-    said += [_about(name, each) for each in warnings]
+    said += [about_shots(each, [name]) for each in warnings]
     return splicing.splice(scene, [shot], read.take, read.settings, word, said)
 
 
-def _about(name: str, message: str) -> str:
-    """The plan is only the means, so a message names the shot and not a place in the plan."""
-    return re.sub(r"(?m)^Plan[^:]*:", lambda _: f"{name}:", message)
+def about_shots(message: str, names: Sequence[str]) -> str:
+    """The plan is only the means, so a message names the shot and not its place in the plan."""
+
+    def name(place: re.Match[str]) -> str:
+        return f"{names[int(place[1] or 0)]}:"
+
+    return re.sub(r"(?m)^Plan(?:, shot\[(\d+)\])?[^:\n]*:", name, message)

@@ -17,12 +17,12 @@ from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, finish
 from ..model.shots import Film, Shot
 from .filming import directing
-from .recutting import recorded_preset
+from .recutting import about_shots, recorded_preset
 from .scenes import editable
 
 
 def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.types.Scene:
-    """Returns the scene that has the new version, with the same cuts and subjects."""
+    """Compose the same cuts for another screen, in a linked copy of the scene. Returns that."""
     return finish(reframing(scene, aspect))
 
 
@@ -48,10 +48,11 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         # Highlights are cut anew, with their replays. Any others are in the plan.
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
         preset, said = recorded_preset(scene, film)
-        made = yield from directing(version, preset, settings, plan=_loosened(scene, film, tag))
-        if said:
-            warned = replace(made, warnings=(*said, *made.warnings))
-            store(version, replace(read_record(version), film=warned))
+        plan = _loosened(scene, film, tag, tall=across < up)
+        names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
+        made = yield from directing(version, preset, settings, plan=plan)
+        said += [about_shots(warning, names) for warning in made.warnings]
+        store(version, replace(read_record(version), film=replace(made, warnings=tuple(said))))
     except BaseException:
         if tag not in versions:
             bpy.data.scenes.remove(version)
@@ -60,12 +61,15 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
     return version
 
 
-def _loosened(scene: bpy.types.Scene, film: Film, tag: str) -> Plan:
+def _loosened(scene: bpy.types.Scene, film: Film, tag: str, tall: bool) -> Plan:
     """Whom each shot shows, and how near if that is one actor. The rest depends on the shape."""
     present, known = splicing.present_names(scene, film), {"", *known_names(scene.objects)}
 
     def free(shot: Shot) -> Shot:
         shot = replace(recast(shot, present), kept=False, written="")
+        if tall and shot.over:  # there is no room for a shoulder beside the face
+            reason = shot.reason.removesuffix(", over the shoulder")
+            shot = replace(shot, subjects=shot.subjects[:1], over="", reason=reason)
         # Where an actor has been renamed or removed since, the director chooses.
         return shot if {*shot.subjects, shot.over} <= known else replace(shot, subjects=())
 

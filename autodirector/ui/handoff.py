@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 
@@ -11,10 +11,10 @@ from .. import api
 from ..api.handoff import EXPORT_ENDINGS, PLAN_ENDINGS
 from ..blender.edit import KEY
 from ..blender.sequence import screen_scene, story_scene
-from ..model.errors import UserError
 from ..model.progress import Progress, Work
 from .jobs import Button, Job
 from .panels import Tab, paragraph, progress_bar
+from .saving import Replacing
 
 FORMATS = [
     (".otio", "OpenTimelineIO", "The cuts and speeds, for an editing program", 0),
@@ -30,20 +30,13 @@ def no_edit(context: Any) -> str:
     return "" if has_one else "The scene has no camera. Direct it first, or add one"
 
 
-class Saving(Job):
+class Saving(Replacing, Job):
     """The base of jobs that ask for a file first, which supply `write`."""
 
     bl_options = set()  # noqa: RUF012
-    ENDING: ClassVar[str]
 
     filepath: bpy.props.StringProperty(
         name="File", description="The file to write", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
-    check_existing: bpy.props.BoolProperty(
-        name="Check Existing",
-        description="Warn before overwriting",
-        default=True,
-        options={"HIDDEN"},
     )
 
     @classmethod
@@ -53,20 +46,11 @@ class Saving(Job):
     def write(self, scene: Any, path: Path) -> Work[None]:
         raise NotImplementedError
 
-    def with_ending(self, path: str) -> str:
-        return str(bpy.path.ensure_ext(path, self.ENDING))
-
-    def check(self, context: Any) -> bool:
-        """Keeps the ending right in the file browser, so that its overwrite warning is true."""
-        typed: str = self.filepath
-        if bpy.path.basename(typed):
-            self.filepath = self.with_ending(typed)
-        return bool(self.filepath != typed)
-
     def invoke(self, context: Any, event: Any) -> Any:
         if self.filepath or bpy.app.background:
             return super().invoke(context, event)
         self.filepath = self.with_ending(Path(bpy.data.filepath).stem or "untitled")
+        self.browsed = True
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -76,9 +60,7 @@ class Saving(Job):
         return super().execute(context)
 
     def work(self, context: Any) -> Work[Path]:
-        if not bpy.path.basename(self.filepath):
-            raise UserError("Give the file a name.")
-        path = Path(self.with_ending(bpy.path.abspath(self.filepath)))
+        path = self.target()
         yield from self.write(context.scene, path)
         return path
 

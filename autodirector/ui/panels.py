@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import textwrap
+from contextlib import suppress
+from pathlib import PureWindowsPath
 from typing import Any
 
 import bpy
 
 from .. import api
+from ..blender.sequence import strips_of
 from .jobs import Job
+from .presets_left import left_changes
 from .properties import OWN_FILE, ROLES, shown_choices, sidebar
 
 ROWS_LISTED = 9
@@ -59,6 +63,9 @@ class AUTODIRECTOR_PT_direct(Tab):
         layout.prop(chosen, "preset")
         if chosen.preset == OWN_FILE:
             layout.prop(chosen, "preset_file")
+        with suppress(api.UserError):
+            if left := [PureWindowsPath(name).stem for name in left_changes(context.scene)]:
+                paragraph(layout, context, f"Unsaved changes wait in: {', '.join(left)}", "INFO")
         row = layout.row(align=True)
         row.scale_y = 1.5
         if not progress_bar(row, "autodirector.direct"):
@@ -131,7 +138,7 @@ class AUTODIRECTOR_PT_cameras(Tab):
             for key in keys:
                 column.prop(chosen, key)
         if editor := context.scene.sequence_editor:
-            strips = "strips_all" if hasattr(editor, "strips_all") else "sequences_all"
+            strips = strips_of(context.scene, nested=True).path_from_id().rpartition(".")[2]
             layout.prop_search(chosen, "music", editor, strips, icon="SOUND")
         else:
             layout.prop(chosen, "music", icon="SOUND")

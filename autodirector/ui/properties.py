@@ -15,6 +15,7 @@ from ..model.errors import UserError
 from ..model.settings import SPECS, Settings, Spec, read_value
 from .preset_menu import OWN_FILE as OWN_FILE
 from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
+from .presets_left import choose_preset
 
 NAME = "autodirector"
 ROLES = {
@@ -92,13 +93,6 @@ def _as_text(key: str, spec: Spec) -> dict[str, Any]:
     return {"get": get, "set": put, "default": ""}
 
 
-def _choose_preset(scene: Any, preset: str) -> None:
-    choices = read_choices(scene)
-    if preset != choices.preset:
-        choices.choose(preset)
-        write_choices(scene, choices)
-
-
 def _menu(self: Any) -> tuple[Any, str]:
     return self.id_data, shown_choices(self.id_data).preset
 
@@ -161,7 +155,7 @@ Sidebar.__annotations__ = {
         items=lambda self, context: menu_items(*_menu(self)),
         options=set(),
         get=lambda self: menu_number(*_menu(self)),
-        set=lambda self, number: _choose_preset(self.id_data, menu_names(*_menu(self))[number]),
+        set=lambda self, number: choose_preset(self.id_data, menu_names(*_menu(self))[number]),
     ),
     "preset_file": bpy.props.StringProperty(
         name="File",
@@ -169,7 +163,7 @@ Sidebar.__annotations__ = {
         subtype="FILE_PATH",
         options=RELATIVE,
         get=lambda self: path_of(shown_choices(self.id_data).preset),
-        set=lambda self, path: _choose_preset(self.id_data, path),
+        set=lambda self, path: choose_preset(self.id_data, path),
     ),
     **_writing_properties("story"),
     **_writing_properties("plan"),

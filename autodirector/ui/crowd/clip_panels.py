@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import bpy
-
 from ..panels import paragraph, progress_bar
 from . import fields, rows
+from .list_view import ListView
 from .lists import list_button
 from .transitions import has_preview
 
@@ -15,22 +14,11 @@ ROOM_FOR_TIMINGS_PX = 400
 HINTS = {"labels": ("Clip", "Label"), "bone_map": ("Body part", "Bone")}
 
 
-class AUTODIRECTOR_UL_rows(bpy.types.UIList):
+class AUTODIRECTOR_UL_rows(ListView):
     """Any list whose rows are edited in place."""
 
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
-        key, row = active_property.removesuffix("_index"), layout.row(align=True)
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        item, row = getattr(holder, key)[index], layout.row(align=True)
         row.use_property_split = False
         if key == "steps":
             handle = row.row()  # somewhere to click, to make the row active
@@ -44,7 +32,7 @@ class AUTODIRECTOR_UL_rows(bpy.types.UIList):
                 row.prop(item, name, text="", placeholder=hint)
         else:
             row.prop(item, item.kind, text="")
-        list_button(row, "remove_row", data, key, icon="REMOVE", emboss=False).index = index
+        list_button(row, "remove_row", holder, key, icon="REMOVE", emboss=False).index = index
 
     def draw_filter(self, context: Any, layout: Any) -> None:
         """Sorting would hide the order, which matters here."""
@@ -92,23 +80,12 @@ def _is_current(row: Any) -> bool:
     return bool(row.gap >= 0 and row.edit == row.found_with)
 
 
-class AUTODIRECTOR_UL_transitions(bpy.types.UIList):
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
-        row = layout.row(align=True)
+class AUTODIRECTOR_UL_transitions(ListView):
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        item, row = getattr(holder, key)[index], layout.row(align=True)
         row.active = not item.ban
         row.label(icon="CANCEL" if item.ban else "GREASEPENCIL" if item.edit else "BLANK1")
-        timings = [str(getattr(item, key) or "") for key in rows.TIMINGS]
+        timings = [str(getattr(item, name) or "") for name in rows.TIMINGS]
         gap = f"{100 * item.gap:.1f}" if _is_current(item) else "" if item.ban else "?"
         _columns(row, context, item.name, timings, gap)
 

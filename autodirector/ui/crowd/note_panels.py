@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import bpy
-
 from ...model.keys import keys_of
 from ..panels import progress_bar
 from . import fields, tables
 from .agents import CHANGES
+from .list_view import ListView
 from .lists import list_button
 from .panels import OfTheGroup, draw_picker
 from .properties import active_group
@@ -35,20 +34,9 @@ def draw_list(layout: Any, group: Any, key: str) -> Any:
     return fields.active(group, key)
 
 
-class AUTODIRECTOR_UL_notes(bpy.types.UIList):
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
-        layout.label(text=tables.summary(item))
+class AUTODIRECTOR_UL_notes(ListView):
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        layout.label(text=tables.summary(getattr(holder, key)[index]))
 
 
 class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import bpy
-
 from ...crowd.estimating import estimate
 from ...figure.duets import DUETS
 from ...model.brain import NEEDS, WHOLE
 from ...model.recipe import KEYS, LIMITS, Group
 from ..panels import Tab, paragraph, progress_bar
 from . import clip_panels, fields, standing
+from .list_view import ListView
 from .lists import list_button
 from .operators import unready
 from .properties import OWN_FILE, active_group, brain_of, setup
@@ -60,19 +59,9 @@ def draw_picker(layout: Any, holder: Any, key: str, label: str) -> Any:
     return row
 
 
-class AUTODIRECTOR_UL_groups(bpy.types.UIList):
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
+class AUTODIRECTOR_UL_groups(ListView):
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        item = holder.groups[index]
         state = "changed" if standing.is_changed(item) else str(item.count)
         split = layout.split(factor=0.6)
         split.prop(item, "name", text="", emboss=False, icon="COMMUNITY")

@@ -18,6 +18,7 @@ from ...model.errors import UserError
 from ..jobs import Button
 from ..preset_menu import Item, kept
 from ..properties import shown_choices
+from ..saving import Replacing
 from . import texts
 from .editing import shown
 from .fields import title
@@ -51,8 +52,6 @@ class Dialog(Button):
 
 
 class Browser(Button):
-    browsed = False
-
     def invoke(self, context: Any, event: Any) -> Any:
         if bpy.app.background:
             return self.execute(context)
@@ -128,19 +127,13 @@ class AUTODIRECTOR_OT_revert_preset(Button):
         write_choices(context.scene, choices)
 
 
-class AUTODIRECTOR_OT_share_preset(Browsing, Browser):
+class AUTODIRECTOR_OT_share_preset(Replacing, Browsing, Browser):
     """Write the preset, with its bases and your changes, as one file that needs no other"""
 
     bl_idname = "autodirector.share_preset"
     bl_label = "Share"
     bl_options = set()  # noqa: RUF012
-
-    check_existing: bpy.props.BoolProperty(
-        name="Check Existing",
-        description="Replace a file only if that is confirmed in the file browser",
-        default=True,
-        options=HIDDEN,
-    )
+    ENDING = ".toml"
 
     @classmethod
     def objection(cls, context: Any) -> str:
@@ -153,18 +146,8 @@ class AUTODIRECTOR_OT_share_preset(Browsing, Browser):
             self.filepath = str(Path(bpy.data.filepath).parent / f"{name}.toml")
         return super().invoke(context, event)
 
-    def check(self, context: Any) -> bool:
-        """The ending is added while the browser is open, so that it warns of the right file."""
-        typed = self.filepath
-        if bpy.path.basename(typed):
-            self.filepath = bpy.path.ensure_ext(typed, ".toml")
-        return bool(self.filepath != typed)
-
     def act(self, context: Any) -> None:
-        file = Path(bpy.path.abspath(self.filepath)).absolute()
-        if self.check_existing and not self.browsed and file.is_file():
-            raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
-        self.report({"INFO"}, f"Wrote {api.share_preset(context.scene, file)}")
+        self.report({"INFO"}, f"Wrote {api.share_preset(context.scene, self.target())}")
 
 
 class AUTODIRECTOR_OT_add_preset(Browsing, Browser):

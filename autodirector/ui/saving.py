@@ -1,0 +1,44 @@
+"""What the operators that write a file share."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+
+from ..model.errors import UserError
+
+
+class Replacing:
+    """For an operator with a `filepath`, which sets `browsed` when it opens the file browser."""
+
+    ENDING: ClassVar[str]
+    browsed = False
+
+    check_existing: bpy.props.BoolProperty(
+        name="Check Existing",
+        description="Replace a file only if that is confirmed in the file browser",
+        default=True,
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    def with_ending(self, path: str) -> str:
+        return str(bpy.path.ensure_ext(path, self.ENDING))
+
+    def check(self: Any, context: Any) -> bool:
+        """The ending is added while the browser is open, so that it warns of the right file."""
+        typed = self.filepath
+        if bpy.path.basename(typed):
+            self.filepath = self.with_ending(typed)
+        return bool(self.filepath != typed)
+
+    def target(self: Any) -> Path:
+        """The file to write, if it may be written."""
+        if not bpy.path.basename(self.filepath):
+            raise UserError("Give the file a name.")
+        file = Path(self.with_ending(bpy.path.abspath(self.filepath))).absolute()
+        if self.check_existing and not self.browsed and os.path.isfile(file):  # noqa: PTH113
+            raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
+        return file
