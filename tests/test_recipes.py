@@ -64,12 +64,26 @@ def test_every_fault_is_named_with_its_file_group_key_and_the_nearest_name(read)
             'behaviour = "cross"\n[[group]]\nname = "East"\nbehaviour = "wonder"\nlabels = 1'
         )
     lines = str(caught.value).splitlines()
-    wanted = ["mean 'count'", "'heroes' must be a whole", "mean 'rigs'", "mean 'run.bvh'"]
-    wanted += ["'area' must be text", "'goal' is missing", "'labels' must be a table"]
-    wanted += ["'ground' is missing", "mean 'wander'", "used 2 times"]
-    for line, part in zip(lines, wanted, strict=True):
-        assert "crowd.toml: group 'East': " in line
+    wanted = [(4, "'goal' is missing"), (7, "mean 'count'"), (8, "'heroes' must be a whole")]
+    wanted += [(9, "mean 'rigs'"), (10, "mean 'run.bvh'"), (11, "'area' must be text")]
+    wanted += [(13, "'ground' is missing"), (14, "used 2 times"), (15, "mean 'wander'")]
+    wanted += [(16, "'labels' must be a table")]
+    for line, (number, part) in zip(lines, wanted, strict=True):
+        assert f"crowd.toml:{number}: group 'East': " in line
         assert part in line
+
+
+def test_a_fault_in_a_row_has_the_rows_line(read):
+    with pytest.raises(UserError, match=r"(?s):9: .*row 1: .*mean 'cheer'.*:10: .*row 2: needs"):
+        read(HEAD + '[[group.cues]]\nframe = 1\ndo = "chear"\n[[group.cues]]\ndo = "wave"')
+
+
+def test_paths_written_on_windows_are_found_in_any_letter_case(read, tmp_path):
+    (tmp_path / "Mind.toml").write_text('kind = "brain"\nversion = 1\n[rule.main]\nact = "wave"')
+    text = HEAD + "clips = ['MoCap\\Run.BVH', 'MOCAP/']\nbehaviour = 'mind.TOML'"
+    (group,) = read(text).groups
+    assert group.clips == (tmp_path / "mocap/run.bvh", tmp_path / "mocap")
+    assert group.behaviour == tmp_path / "Mind.toml"
 
 
 @pytest.mark.parametrize(
@@ -115,7 +129,7 @@ def test_a_users_brain_is_found_beside_the_recipe_and_checked(read, tmp_path):
     (tmp_path / "mine.toml").write_text(brain % ("moving", "wave"))
     assert read(HEAD + 'behaviour = "mine.toml"').groups[0].behaviour == tmp_path / "mine.toml"
     (tmp_path / "mine.toml").write_text(brain % ("movng", "waev"))
-    with pytest.raises(UserError, match=r"(?s)mean 'moving'.*mean 'wave'"):
+    with pytest.raises(UserError, match=r"(?s):7: .*mine.toml:4: .*mean 'moving'.*mean 'wave'"):
         read(HEAD + 'behaviour = "mine.toml"')
 
 

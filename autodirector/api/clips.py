@@ -163,7 +163,7 @@ def joining(
         raise UserError("List what to play, as in walk:3,jump,idle. Along a path, name one gait.")
     line = None
     if path:
-        recipe = Recipe((Group(name="Join", path=path),), source="Join")
+        recipe = Recipe((Group(name="Join", path=path, where={"": "Join"}),), source="Join")
         line = (yield from stage(read_site(scene, recipe, set()), 0, 0)).places[path].line
     with Wardrobe(scene, units) as wardrobe:
         ready = yield from stage(_rehearse(scene, wardrobe, clips), 0, 0.7)

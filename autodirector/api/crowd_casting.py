@@ -106,16 +106,16 @@ class Troupe:
 class Agency:
     """Casts groups, doing the same work only once."""
 
-    def __init__(self, scene: Any, wardrobe: Wardrobe, site: Site, source: str) -> None:
-        self.scene, self.wardrobe, self.site, self.source = scene, wardrobe, site, source
+    def __init__(self, scene: Any, wardrobe: Wardrobe, site: Site) -> None:
+        self.scene, self.wardrobe, self.site = scene, wardrobe, site
         self.characters: dict[str, Character] = {}
         self.graphs: dict[tuple[Skeleton, str], Graph] = {}
         self.builds: dict[Graph, Build] = {}
         self.warnings: list[str] = []
 
     def cast(self, group: Group, brain: Brain) -> Work[Troupe]:
-        place = f"{self.source}: group '{group.name}'"
-        read_edits(group.transitions, place)
+        place = group.place_of()
+        read_edits(group.transitions, group.place_of("transitions"))
         graphs = []
         try:
             if brain.aloft:
@@ -174,7 +174,7 @@ class Agency:
         return Troupe(self.site, group, brain, characters, graphs, builds)
 
     def _rehearse(self, group: Group, character: Character) -> Work[Graph]:
-        edits, fps = read_edits(group.transitions, self.source), float(self.site.fps)
+        edits, fps = read_edits(group.transitions, group.place_of()), float(self.site.fps)
         reading = self.wardrobe.clips(group.clips, character, fps, group.bone_map, group.labels)
         clips, said = yield from reading
         self.warnings += said

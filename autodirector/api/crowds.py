@@ -27,6 +27,7 @@ from ..crowd.flocking import flock
 from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
 from ..model.errors import UserError, suggestion
+from ..model.limits import check_frames
 from ..model.poses import Poses
 from ..model.progress import Work, finish, stage
 from ..model.recipe import LAYERS, Group, Recipe
@@ -55,6 +56,7 @@ def populating(
     scene: bpy.types.Scene | None,
     recipe: PathName | Mapping[str, Any],
     groups: Collection[str] | None = None,
+    *,
     again: bool = True,
 ) -> Work[Crowd]:
     """`populate` in steps. Close it to cancel: nothing is written before the last step.
@@ -63,6 +65,7 @@ def populating(
     """
     scene = editable(scene)
     whole = recipe_from(recipe)
+    check_frames(frame_range(scene), scene.name)
     fresh, edited = _to_make(scene, whole, groups, again)
     for group in edited:
         check_unshared(scene, group.name)
@@ -75,7 +78,7 @@ def populating(
     # As they were made, so that no edit has a say in where a new agent goes.
     others = [_as_made(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
     with Wardrobe(scene, site.units_per_metre) as wardrobe:
-        agency, troupes = Agency(scene, wardrobe, site, whole.source), {}
+        agency, troupes = Agency(scene, wardrobe, site), {}
         for number, group in enumerate(wanted.groups):
             casting = agency.cast(group, brains[group.name])
             troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))

@@ -11,11 +11,13 @@ import bpy
 from ..blender import preview as pictures
 from ..blender.keys import curves_of
 from ..blender.playing import PlayedShot, lens_mm
+from ..blender.sampling import frame_range
 from ..blender.sequence import build_sequence, screen_scene, story_scene
 from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing, write_text
 from ..model.errors import UserError
+from ..model.limits import check_frames
 from ..model.progress import Work, finish, stage
 from ..model.shots import SIZE_LABELS
 from .plans import stored_plan, text_for
@@ -52,6 +54,7 @@ def previewing(
     """`preview` in steps."""
     story = story_scene(scene or bpy.context.scene)
     paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
+    check_frames(frame_range(story), story.name)
     shots = on_screen(story)
     with all_or_nothing(None, *paths) as drafts:
         plan, picture, movie = (path and drafts[path] for path in paths)

@@ -146,9 +146,9 @@ def save_preset(
     return written.file
 
 
-def share_preset(scene: bpy.types.Scene | None, to: PathName) -> Path:
+def share_preset(scene: bpy.types.Scene | None, path: PathName) -> Path:
     """Write the scene's preset, with its bases and the sidebar's changes, as one file."""
-    scene, file = scene or bpy.context.scene, Path(to)
+    scene, file = scene or bpy.context.scene, Path(path)
     choices = read_choices(scene)
     layers = _portable(chosen_preset(scene, choices))
     if file.exists() and any(each.file and file.samefile(each.file) for each in layers):
@@ -157,11 +157,11 @@ def share_preset(scene: bpy.types.Scene | None, to: PathName) -> Path:
     return file
 
 
-def add_preset(source: PathName) -> str:
+def add_preset(path: PathName) -> str:
     """Copy a preset's file to your own presets, with its bases written in. Returns its name."""
-    layers = read_layers(Path(source).absolute())
+    layers = read_layers(Path(path).absolute())
     file = _unused(preset_shelf.file_for(Path(layers[-1].document.source).stem))
-    alone = len(layers) <= 2 and file.suffix == Path(source).suffix
+    alone = len(layers) <= 2 and file.suffix == Path(path).suffix
     _write(PresetText(layers[-1].text, file) if alone else self_contained(layers, file), layers, {})
     return file.stem
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..behaviour.reading import TreeReader
+from ..behaviour.reading import WAIT, TreeReader
 from ..model.brain import ACTS, FACTS, NEEDS, WHOLE, Brain
-from ..model.errors import UserError, suggestion
+from ..model.errors import UserError, refuse, suggestion
 from ..model.recipe import Group
 from ..model.settings import read_choice, read_list
 from . import presets
 from .documents import check_header, read_document
+from .tables import Fault
 
 VERSION = 1
-ROOT_RULE = "main"
 KEYS = ("kind", "version", "description", "needs", "rule")
 
 
@@ -35,29 +35,28 @@ def load_brain(behaviour: str | Path) -> Brain:
     if path is None:
         hint = suggestion(str(behaviour), built_in())
         raise UserError(f"Unknown behaviour '{behaviour}'. {hint} Or give a .toml file's path.")
-    document = read_document(path).tables
-    check_header(document, "brain", VERSION, str(path))
-    faults = [
-        f"unknown key '{key}'. {suggestion(key, KEYS)}" for key in document if key not in KEYS
+    document = read_document(path)
+    tables = document.tables
+    check_header(tables, "brain", VERSION, str(path))
+    faults: list[Fault] = [
+        ((key,), f"unknown key '{key}'. {suggestion(key, KEYS)}")
+        for key in tables
+        if key not in KEYS
     ]
     needs = []
-    for need in read_list(document.get("needs", [])):
+    for need in read_list(tables.get("needs", [])):
         try:
             needs.append(read_choice(need, NEEDS))
         except ValueError as fault:
-            faults.append(f"'needs' {fault}")
-    rules = document.get("rule")
-    if not (isinstance(rules, dict) and ROOT_RULE in rules):
-        faults.append(f"needs a table headed [rule.{ROOT_RULE}].")
-        rules = {}
-    reader = TreeReader("act", "rule", ACTS, FACTS, rules, faults)
-    trees = {}
-    for name in rules:  # an unused rule is checked too
-        reader.nodes = 0
-        trees[name] = reader.named(name, "rule")
-    brain = Brain("", "", (), trees[ROOT_RULE]) if not faults else None
-    if brain and len(brain.acts) > 1 and (whole := sorted(brain.acts & WHOLE)):
-        faults.append(f"'{whole[0]}' moves a whole group, so it must be the only act.")
-    if faults:
-        raise UserError("\n".join(f"{path}: {fault}" for fault in faults))
-    return Brain(path.stem, str(document.get("description", "")), tuple(needs), trees[ROOT_RULE])
+            faults.append((("needs",), f"'needs' {fault}"))
+    rules = tables.get("rule")
+    if isinstance(rules, dict) and presets.ROOT in rules:
+        tree = presets.main_tree(TreeReader("act", "rule", ACTS, FACTS, rules), faults)
+    else:
+        tree = WAIT
+        faults.append((("rule",), f"needs a table headed [rule.{presets.ROOT}]."))
+    brain = Brain(path.stem, str(tables.get("description", "")), tuple(needs), tree)
+    if len(brain.acts) > 1 and (whole := sorted(brain.acts & WHOLE)):
+        faults.append((("rule",), f"'{whole[0]}' moves a whole group, so it must be the only act."))
+    refuse([f"{document.where(*keys)}: {cause}" for keys, cause in faults])
+    return brain

@@ -9,6 +9,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -159,14 +160,38 @@ def alike(name: str) -> str:
 
 def find_file(written: str, folder: Path) -> Path | None:
     """The file at a path that may have been written on another system, if it is there."""
-    text = written.translate(ESCAPES).strip().strip('"').replace("\\", "/")
+    found = find_path(written, folder)
+    return found if found and found.is_file() else None
+
+
+def find_path(written: str, folder: Path) -> Path | None:
+    """Likewise, but it may be a folder."""
+    found = Path()
     try:
-        path = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for a ~stranger)
-        found = Path()
-        for part in path.parts:
+        for part in as_path(written, folder).parts:
             if not (found / part).exists():
                 (part,) = (each.name for each in found.iterdir() if alike(each.name) == alike(part))
             found /= part
-        return found if found.is_file() else None
+        return found if found.exists() else None
     except (OSError, ValueError):
         return None
+
+
+def as_path(written: str, folder: Path) -> Path:
+    """Where it points, whether or not anything is there."""
+    text = with_slashes(written)
+    with suppress(ValueError):
+        text = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for a ~stranger)
+    return folder / text
+
+
+def with_slashes(written: str) -> str:
+    return written.translate(ESCAPES).strip().strip('"').replace("\\", "/")
+
+
+def names_beside(path: Path) -> list[str]:
+    """What may have been meant by a path at which there is nothing."""
+    try:
+        return [each.name for each in path.parent.iterdir() if each.suffix == path.suffix]
+    except (OSError, ValueError):
+        return []

@@ -54,8 +54,8 @@ def style_of(layers: Sequence[Layer], name: str = "", edits: Layer | None = None
     meanings = read_meanings(tables["meaning"], faults)
     patterns = read_patterns(tables["pattern"], meanings, faults)
     facts = [*FACTS, *tables["meaning"], *tables["pattern"]]
-    idioms = _main_tree(TreeReader("shot", "idiom", setups, facts, tables["idiom"]), faults)
-    director = _main_tree(
+    idioms = main_tree(TreeReader("shot", "idiom", setups, facts, tables["idiom"]), faults)
+    director = main_tree(
         TreeReader("camera", "director", ORDERS, DIRECTOR_FACTS, tables["director"]), faults
     )
     refuse([f"{_place(author_of(layers, path), path)}: {cause}" for path, cause in faults])
@@ -82,7 +82,8 @@ def _settings_faults(settings: dict[str, Any]) -> list[Fault]:
     return []
 
 
-def _main_tree(reader: TreeReader, faults: list[Fault]) -> Node:
+def main_tree(reader: TreeReader, faults: list[Fault]) -> Node:
+    """Brains have theirs read this way too."""
     trees = {}
     for name in {ROOT: None, **reader.trees}:  # an unused one is checked too
         reader.nodes = 0

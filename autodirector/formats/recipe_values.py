@@ -2,71 +2,79 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
+from ..model import settings
 from ..model.errors import suggestion
 from ..model.keys import Key, keys_of
-from ..model.settings import FLAG_WORDS, read_choice, read_number
+from ..model.limits import MOST_ROWS, too_many
+from ..model.settings import read_number
 from . import brains
-from .documents import ESCAPES
+from .documents import as_path, find_path, names_beside, with_slashes
 from .recipe_checks import row_faults, row_keys
+from .tables import Fault
 
 ENDINGS = (".bvh", ".fbx", ".glb", ".gltf", ".blend", ".usd", ".usda", ".usdc", ".usdz", ".toml")
 SPELLINGS = {"behavior": "behaviour", "color_variation": "colour_variation"}
 
 
+class RowFaults(ValueError):
+    """Its one argument is the list of them."""
+
+
+def key_named(written: Any) -> str:
+    key = re.sub(r"[\s-]+", "_", str(written).strip().lower())
+    return SPELLINGS.get(key, key)
+
+
 def read_table(
     table: Mapping[str, Any], keys: Mapping[str, Key], folder: Path
-) -> tuple[dict[str, Any], set[str], list[str]]:
+) -> tuple[dict[str, Any], set[str], list[Fault]]:
     """The values that could be read, the keys that were given, and the faults."""
-    values, given, found = {}, set(), []
+    values, given, found = {}, set(), list[Fault]()
     for written, value in table.items():
-        key = re.sub(r"[\s-]+", "_", str(written).strip().lower())
-        key = SPELLINGS.get(key, key)
+        key = key_named(written)
         if key not in keys:
-            found.append(f"unknown key '{written}'. {suggestion(key, keys)}")
+            found.append(((written,), f"unknown key '{written}'. {suggestion(key, keys)}"))
+        elif isinstance(value, list | tuple) and len(value) > MOST_ROWS:
+            found.append(((written,), too_many(key, len(value), MOST_ROWS)))
         elif value is not None and value != "" and value != []:
             if key in given:
-                found.append(f"'{key}' is given twice.")
+                found.append(((written,), f"'{key}' is given twice."))
             given.add(key)
             try:
                 values[key] = read_value(keys[key], value, folder)
+            except RowFaults as rows:
+                found += [((written, *path), f"'{key}' {cause}") for path, cause in rows.args[0]]
             except ValueError as fault:
-                found += [f"'{key}' {line}" for line in str(fault).splitlines()]
+                found += [((written,), f"'{key}' {line}") for line in str(fault).splitlines()]
     return values, given, found
 
 
 def _read_rows(kind: Any, tables: Any, folder: Path) -> tuple[Any, ...]:
-    rows, faults = [], []
-    for number, table in enumerate(tables, 1):
-        values, given, found = read_table(table, keys_of(kind), folder)
+    rows, faults, keys = [], [], keys_of(kind)
+    for index, table in enumerate(tables):
+        values, given, found = read_table(table, keys, folder)
         rows.append(kind(**values))
-        faults += [f"row {number}: {fault}" for fault in found or row_faults(rows[-1], given)]
+        found = found or [((), cause) for cause in row_faults(rows[-1], given)]
+        faults += [((index, *path), f"row {index + 1}: {cause}") for path, cause in found]
     if faults:
-        raise ValueError("\n".join(faults))
+        raise RowFaults(faults)
     return tuple(rows)
 
 
 def read_value(spec: Key, value: Any, folder: Path) -> Any:
-    if spec.form in ("number", "whole"):
-        number = read_number(value, spec.low, spec.high)
-        if spec.form == "whole" and number % 1:
-            raise ValueError(f"must be a whole number, not {value!r}.")
-        return int(number) if spec.form == "whole" else number
-    if spec.form == "choice":
-        return read_choice(value, spec.choices)
+    if spec.form in ("number", "whole", "flag", "choice"):
+        return settings.read_value(spec, value)
     if spec.form == "pairs":
         if not (isinstance(value, Mapping) and is_list_of(list(value.values()), str)):
             raise ValueError(f'must be a table such as {{ "name" = "other" }}, not {value!r}.')
         return dict(value)
-    if spec.form == "flag":
-        if (flag := FLAG_WORDS.get(str(value).lower())) is None:
-            raise ValueError(f"must be true or false, not {value!r}.")
-        return flag
     if spec.form == "vector":
         if not (isinstance(value, list | tuple) and len(value) in (2, 3)):
             raise ValueError(f"must be [x, y] or [x, y, z], not {value!r}.")
@@ -107,29 +115,23 @@ def _read_names(value: Any) -> list[str]:
 
 
 def _source(name: str, folder: Path) -> str | Path:
-    text = name.translate(ESCAPES).strip().replace("\\", "/")
-    path = folder / (Path(text).expanduser() if text.startswith("~/") else text)
+    text, path = with_slashes(name), as_path(name, folder)
     # An action may have a slash in its name, so a slash alone does not make a path.
-    looks_like = (
+    if (
         text.lower().endswith((*ENDINGS, "/"))
         or re.match(r"(\.{1,2}|~|[A-Za-z]:)?/", text)
-        or ("/" in text and _exists(path.parent))
-    )
-    return path if looks_like or _exists(path) else name
+        or ("/" in text and find_path(text.rpartition("/")[0], folder))
+    ):
+        return find_path(name, folder) or path
+    return path if text and _exists(path) else name
 
 
 def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
+    return os.path.exists(path)  # noqa: PTH110 (Path's raises for a name that is too long)
 
 
 def _not_found(path: Path) -> str:
-    try:
-        hint = suggestion(path.name, (each.name for each in path.parent.iterdir()))
-    except (OSError, ValueError):
-        hint = ""
+    hint = suggestion(path.name, names_beside(path))
     return f"names '{path}', which is not there. {hint or 'Paths are relative to the recipe.'}"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import unicodedata
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, replace
 from functools import cache, partial
@@ -14,7 +14,15 @@ from ..model.errors import UserError, suggestion
 from ..model.limits import MOST_ACTIONS, MOST_INCLUDES, MOST_ROLES
 from ..model.story import Action, Animation, Story, Written
 from ..model.verbs import is_file
-from .documents import Document, check_header, read_document
+from .documents import (
+    Document,
+    as_path,
+    check_header,
+    find_file,
+    names_beside,
+    read_document,
+    with_slashes,
+)
 from .forms import Plain
 from .story_forms import (
     FIELDS,
@@ -31,8 +39,6 @@ from .story_forms import (
 
 VERSION = 1
 HEADER = ("kind", "version", "$schema")
-# In double quotes, the backslash and letter of "cast\tom.glb" have been read as a tab.
-_SEPARATORS = str.maketrans({"\\": "/", "\b": "/b", "\t": "/t", "\n": "/n", "\f": "/f", "\r": "/r"})
 
 Where = Callable[..., str]
 T = TypeVar("T", bound=Written)
@@ -46,13 +52,13 @@ def load_story(source: Document | Story, folder: Path, faults: list[str]) -> Sto
         story = _read(source, "story", folder, faults)
     story = _with_includes(story, folder, (), [], faults)
     counts = (
-        (len(story.actors) + len(story.props), MOST_ROLES, "actors and props"),
-        (len(story.set.blocks) + len(story.places), MOST_ACTIONS, "blocks and places"),
-        (len(story.actions), MOST_ACTIONS, "actions"),
+        (len(story.actors) + len(story.props), MOST_ROLES, "'actors' and 'props'", "actors"),
+        (len(story.set.blocks) + len(story.places), MOST_ACTIONS, "'blocks' and 'places'", "set"),
+        (len(story.actions), MOST_ACTIONS, "entries under 'action'", "action"),
     )
-    for count, most, things in counts:
+    for count, most, things, key in counts:
         if count > most:
-            raise UserError(f"{story.where()}: has {count} {things}. The most is {most}.")
+            raise UserError(f"{story.where(key)}: has {count} {things}. The limit is {most}.")
     return story
 
 
@@ -115,17 +121,20 @@ def _read(document: Document, kind: str, folder: Path, faults: list[str]) -> Sto
 
 
 def _with_includes(
-    story: Story, folder: Path, within: tuple[Path, ...], seen: list[Path], faults: list[str]
+    story: Story, folder: Path, within: tuple[Path, ...], seen: list[str], faults: list[str]
 ) -> Story:
     models = Story()
     for number, name in enumerate(story.include):
         path, where = _path(folder, name), story.where("include", number)
-        seen.append(path)
-        if path in within or len(seen) > MOST_INCLUDES:
-            cause = "includes itself" if path in within else "is one include too many"
-            faults.append(f"{where}: '{name}' {cause}. Remove this line.")
-        elif not _exists(path):
-            faults.append(f"{where}: {_missing(path)}")
+        seen.append(name)
+        if path is None:
+            faults.append(f"{where}: {_missing(folder, name)}")
+        elif path in within:
+            faults.append(f"{where}: '{name}' includes itself. Remove this line.")
+        elif len(seen) > MOST_INCLUDES:
+            raise UserError(
+                f"{where}: '{name}' is one 'include' too many. The limit is {MOST_INCLUDES} in all."
+            )
         else:
             try:
                 model = _read(read_document(path), "model", path.parent, faults)
@@ -138,30 +147,15 @@ def _with_includes(
     return replace(merged(models, story), include=())
 
 
-def _path(folder: Path, name: str) -> Path:
-    name = name.translate(_SEPARATORS).removeprefix("//")
-    try:
-        # A name may be on the disk with its accents spelled the other way.
-        spellings = (name, unicodedata.normalize("NFD", name))
-        paths = [(folder / Path(each).expanduser()).resolve() for each in spellings]
-    except (RuntimeError, OSError, ValueError):  # such as a ~ that names no user
-        return folder / name
-    return next(filter(_exists, paths), paths[0])
+def _path(folder: Path, name: str) -> Path | None:
+    found = find_file(with_slashes(name).removeprefix("//"), folder)
+    return found and found.resolve()
 
 
-def _exists(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except (OSError, ValueError):  # such as a name that is too long
-        return False
-
-
-def _missing(path: Path) -> str:
-    try:
-        beside = [each.name for each in path.parent.glob(f"*{path.suffix}")]
-    except (OSError, ValueError):
-        beside = []
-    return f"there is no file '{path}'. {suggestion(path.name, beside) or 'Check the path.'}"
+def _missing(folder: Path, name: str) -> str:
+    path = as_path(with_slashes(name).removeprefix("//"), folder)
+    hint = suggestion(path.name, names_beside(path)) or "Check the path."
+    return f"there is no file '{os.path.normpath(path)}'. {hint}"
 
 
 class _Reader:
@@ -205,8 +199,8 @@ class _Reader:
         value = form.read(fspath(value) if isinstance(value, PathLike) else value)
         if not (form.is_path and is_file(value)):
             return value
-        if not _exists(path := _path(self.folder, value)):
-            raise ValueError(f"cannot be read: {_missing(path)}")
+        if (path := _path(self.folder, value)) is None:
+            raise ValueError(f"cannot be read: {_missing(self.folder, value)}")
         return str(path)
 
     def _keys(self, keys: Mapping[str, Form], table: Mapping[str, Any], where: Where) -> Any:

@@ -1,4 +1,4 @@
-"""How a key of a crowd's recipe is declared."""
+"""How a setting, or a key of a crowd's recipe, is declared."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ Form = Literal[
     "flag",
     "vector",  # [x, y] or [x, y, z]
     "choice",
+    "numbers",
+    "names",  # of objects, with commas between them or as a list
+    "weights",  # a table from names to numbers
+    "spells",  # as in Anna@100-200*5
     "brain",  # a built-in brain's name, or a file
     "object",
     "objects",
@@ -39,7 +43,7 @@ def key(default: Any, *args: Any, **more: Any) -> Any:
 
 
 def keys_of(kind: Any) -> dict[str, Key]:
-    return {each.name: each.metadata["key"] for each in fields(kind)}
+    return {each.name: each.metadata["key"] for each in fields(kind) if each.metadata}
 
 
 def objects_of(holder: Any) -> list[tuple[str, str]]:

@@ -128,6 +128,13 @@ class Group:
     )
     cues: tuple[Cue, ...] = key((), "rows", "Cues", "What to do when something happens", row=Cue)
     edits: tuple[Edit, ...] = key((), "rows", "Edits", "Changes to single agents", row=Edit)
+    # Such as "crowd.toml:7", for each key that was written, and under "" for the group
+    where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def place_of(self, key: str = "") -> str:
+        """How a fault in that key begins."""
+        place = self.where.get(key.partition(".")[0]) or self.where.get("", "Recipe")
+        return f"{place}: group '{self.name}'"
 
     def objects(self) -> list[tuple[str, str]]:
         """(key, name) for each object that it names."""

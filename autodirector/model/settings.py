@@ -5,95 +5,79 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 from .errors import UserError, suggestion
+from .keys import Key, key, keys_of
 from .limits import MOST_SEED
 
-Form = Literal["number", "whole", "flag", "choice", "numbers", "names", "weights", "text", "spells"]
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 FLAG_WORDS |= {"1": True, "0": False}
 
 
 @dataclass(frozen=True)
-class Spec:
-    form: Form
-    label: str
-    help: str
-    low: float = 0
-    high: float = 1
-    choices: tuple[str, ...] = ()
-
-
-def setting(default: Any, *args: Any, **more: Any) -> Any:
-    return field(default_factory=lambda: default, metadata={"spec": Spec(*args, **more)})
-
-
-@dataclass(frozen=True)
 class Settings:
-    pace: float = setting(
+    pace: float = key(
         0.5, "number", "Pace", "How fast the film cuts: shots of about 9 s at 0, and 1.6 s at 1"
     )
-    closeness: float = setting(
+    closeness: float = key(
         0.5, "number", "Closeness", "Lean toward wide shots at 0, and toward close ones at 1"
     )
-    movement: float = setting(
+    movement: float = key(
         0.5, "number", "Movement", "Keep cameras on a tripod at 0, and on the move at 1"
     )
-    seed: int = setting(
+    seed: int = key(
         1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, MOST_SEED
     )
-    handheld: float = setting(0.0, "number", "Handheld", "How much the camera wobbles")
-    min_shot_s: float = setting(
+    handheld: float = key(0.0, "number", "Handheld", "How much the camera wobbles")
+    min_shot_s: float = key(
         1.0, "number", "Shortest Shot", "No shot is shorter than this, in seconds", 0.2, 60
     )
-    max_shot_s: float = setting(
+    max_shot_s: float = key(
         10.0, "number", "Longest Shot", "No shot is longer than this, in seconds", 1, 120
     )
-    depth_of_field: bool = setting(
+    depth_of_field: bool = key(
         True, "flag", "Depth of Field", "Focus on the subject, and let the rest go soft"
     )
-    lenses_mm: tuple[float, ...] = setting(
+    lenses_mm: tuple[float, ...] = key(
         PRIMES, "numbers", "Lenses", "The focal lengths to choose from", 4, 2000
     )
-    sensor_mm: float = setting(
+    sensor_mm: float = key(
         36.0, "number", "Sensor", "The sensor's longer side, in millimetres", 4, 100
     )
-    clearance_m: float = setting(
+    clearance_m: float = key(
         0.2, "number", "Clearance", "The least room round a camera, in metres", 0.02, 10
     )
-    handle_frames: int = setting(
+    handle_frames: int = key(
         8, "whole", "Handles", "Frames of camera animation past each end of a shot", 1, 240
     )
-    shot_names: str = setting(
+    shot_names: str = key(
         "sh###", "text", "Shot Names", "What cameras are called, with a # for each digit"
     )
-    shot_step: int = setting(
-        10, "whole", "Shot Step", "From one shot's number to the next", 1, 1000
-    )
-    music: str = setting(
+    shot_step: int = key(10, "whole", "Shot Step", "From one shot's number to the next", 1, 1000)
+    music: str = key(
         "", "text", "Cut on Beats", "A sound strip in the scene's sequencer, on whose beats to cut"
     )
-    own_markers: str = setting(
+    own_markers: str = key(
         "keep",
         "choice",
         "Your Markers",
         "Keep the shots of your own camera markers, or set them aside until Clear",
         choices=("keep", "set_aside"),
     )
-    live: bool = setting(
+    live: bool = key(
         False, "flag", "Live", "Film as a broadcast does, knowing only the past and the predictions"
     )
-    live_walk: str = setting(
+    live_walk: str = key(
         "weighted",
         "choice",
         "Live Choice",
         "Pick each live take by how much it matters, or with equal chances as published",
         choices=("weighted", "uniform"),
     )
-    live_reset_s: float = setting(
+    live_reset_s: float = key(
         0.5,
         "number",
         "Live Reset",
@@ -101,25 +85,25 @@ class Settings:
         0.25,
         60,
     )
-    cameras: int = setting(
+    cameras: int = key(
         3, "whole", "Cameras", "The most things going on at once that get a camera", 1, 12
     )
-    keep_coverage: bool = setting(
+    keep_coverage: bool = key(
         False, "flag", "Keep Coverage", "Also keep what the other cameras shot, with no markers"
     )
-    film_crowd: bool = setting(
+    film_crowd: bool = key(
         True, "flag", "Film the Crowd", "Cut away from the actors to faces and reactions in a crowd"
     )
-    event_markers: bool = setting(
+    event_markers: bool = key(
         False, "flag", "Event Markers", "Put a timeline marker on each event that matters"
     )
-    replays: int = setting(
+    replays: int = key(
         0, "whole", "Replays", "Show this many of the best moments again, from new angles", 0, 100
     )
-    replay_speed: float = setting(
+    replay_speed: float = key(
         0.5, "number", "Replay Speed", "How fast an automatic replay plays", 0.05, 4
     )
-    highlights_s: float = setting(
+    highlights_s: float = key(
         0.0,
         "number",
         "Highlights",
@@ -127,31 +111,31 @@ class Settings:
         0,
         36_000,
     )
-    subjects: tuple[str, ...] = setting(
+    subjects: tuple[str, ...] = key(
         (), "names", "Subjects", "Film only these objects; if empty, film all actors"
     )
-    actors: tuple[str, ...] = setting(
+    actors: tuple[str, ...] = key(
         (), "names", "Actors", "Objects to count as actors, besides those that are found"
     )
-    ignore: tuple[str, ...] = setting(
+    ignore: tuple[str, ...] = key(
         (), "names", "Ignore", "Objects that are never a subject, though they still block the view"
     )
-    see_through: tuple[str, ...] = setting(
+    see_through: tuple[str, ...] = key(
         (), "names", "See Through", "Objects that cameras may look through but not pass through"
     )
-    zones: tuple[str, ...] = setting(
+    zones: tuple[str, ...] = key(
         (), "names", "Zones", "Objects that it is an event to enter, besides goals and finish lines"
     )
-    keep_out: tuple[str, ...] = setting(
+    keep_out: tuple[str, ...] = key(
         (), "names", "No Cameras", "Objects in whose box no camera may go"
     )
-    matters: tuple[str, ...] = setting(
+    matters: tuple[str, ...] = key(
         (),
         "spells",
         "Matters",
         "Who matters when: Anna@100-200 counts her 3 times, and *0.5 after it half",
     )
-    weights: Mapping[str, float] = setting(
+    weights: Mapping[str, float] = key(
         {}, "weights", "Weights", "How much each named actor matters; the rest count 1", 0, 100
     )
 
@@ -162,11 +146,12 @@ class Settings:
 
     def as_values(self) -> dict[str, Any]:
         """As JSON has them."""
-        values = {key: getattr(self, key) for key in SPECS}
-        return {key: list(v) if isinstance(v, tuple) else v for key, v in values.items()}
+        values = {name: getattr(self, name) for name in SPECS}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+SPECS = keys_of(Settings)
+Spec = Key
 
 
 def read_number(value: Any, low: float, high: float) -> float:
@@ -202,7 +187,7 @@ def read_spell(text: Any) -> tuple[str, int, int, float]:
     return found[1], int(found[2]), int(found[3]), read_number(found[4] or 3, 0, 100)
 
 
-def read_value(spec: Spec, value: Any) -> Any:
+def read_value(spec: Key, value: Any) -> Any:
     if spec.form == "number":
         return read_number(value, spec.low, spec.high)
     if spec.form == "whole":
@@ -237,18 +222,18 @@ def resolve(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
     values: dict[str, Any] = {}
     faults = []
     for source, layer in layers:
-        for key, value in layer.items():
-            if key.startswith("weights."):
-                key, value = "weights", {key.removeprefix("weights."): value}
-            if key not in SPECS:
-                faults.append(f"{source}: unknown setting '{key}'. {suggestion(key, SPECS)}")
+        for name, value in layer.items():
+            if name.startswith("weights."):
+                name, value = "weights", {name.removeprefix("weights."): value}
+            if name not in SPECS:
+                faults.append(f"{source}: unknown setting '{name}'. {suggestion(name, SPECS)}")
                 continue
             try:
-                value = read_value(SPECS[key], value)
+                value = read_value(SPECS[name], value)
             except ValueError as fault:
-                faults.append(f"{source}: '{key}' {fault}")
+                faults.append(f"{source}: '{name}' {fault}")
                 continue
-            values[key] = {**values.get(key, {}), **value} if key == "weights" else value
+            values[name] = {**values.get(name, {}), **value} if name == "weights" else value
     settings = Settings(**values)
     if settings.min_shot_s > settings.max_shot_s:
         faults.append(

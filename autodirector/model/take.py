@@ -13,6 +13,7 @@ import numpy as np
 
 from ..maths.arrays import Array, transform
 from .marks import Mark
+from .progress import Work
 
 SITTING = 0.75  # of the standing height
 Kind = Literal["figure", "creature", "vehicle", "prop"]
@@ -20,6 +21,9 @@ Kind = Literal["figure", "creature", "vehicle", "prop"]
 
 class Surface(Protocol):
     """Triangles that answer ray queries."""
+
+    def prepare(self) -> Work[None]:
+        """Do in steps the slow part that the first query would otherwise do at once."""
 
     def hits(self, starts: Array, ends: Array) -> Array:
         """[ray]: the distance to the first hit on each segment, or infinity."""

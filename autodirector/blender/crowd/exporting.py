@@ -133,7 +133,7 @@ def _checked_size(scene: Any, bodies: set[Any]) -> int:
             f"{MOST_EXPORTED_POINTS:,} in all. Export {fitting} frames at a time by "
             "shortening the frame range, or use fewer agents; or hand on its tracks as CSV."
         )
-    return points * frames
+    return int(points * frames)
 
 
 def _realiser() -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...maths.arrays import Array, transform
+from ...model.progress import finish
 from ..as_rendered import Overrides, borrow, render_layer, rendered_objects, reveal, with_instanced
 from ..survey import list_sources, may_move, rig_of, take_geometry
 
@@ -32,7 +33,7 @@ def triangles_of(scene: Any, objects: set[Any], window: Array | None = None) -> 
         reveal(overrides, layer, with_instanced(objects))
         scene.frame_set(scene.frame_start)
         layer.update()
-        take_geometry(sources, objects, layer.depsgraph)
+        finish(take_geometry(sources, objects, layer))
     for item in (source.item for source in sources):
         for mesh, local in item.shapes:
             matrix = item.poses[0] @ local

@@ -21,6 +21,7 @@ from ...model.shots import Film
 from .shell import scene_of, source_of, warn, watch, wrote
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
+SOURCE = "Command line"
 
 
 def demo(options: Namespace) -> None:
@@ -84,7 +85,7 @@ def reframe(options: Namespace) -> None:
 def analyse(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.report, options.timeline) as drafts:
         scene = scene_of(options)
-        film = watch(api.analysing(scene, options.preset, _settings(options), "Command line"))
+        film = watch(api.analysing(scene, options.preset, _settings(options), source=SOURCE))
         if options.report:
             write_text(drafts[options.report], write_report(film))
         if options.timeline:
@@ -115,7 +116,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
     plan = getattr(options, "plan", None)
-    film = watch(api.directing(scene, options.preset, _settings(options), "Command line", plan))
+    film = watch(api.directing(scene, options.preset, _settings(options), plan=plan, source=SOURCE))
     save_scene(blend)
     if report:
         write_text(report, write_report(film))
