@@ -10,7 +10,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..model.progress import Progress, Work
+from ..model.limits import check_frames
+from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
 from .as_rendered import (
@@ -24,6 +25,7 @@ from .as_rendered import (
 )
 from .marks import MarkReader
 from .physics import physics_warnings, simulation_start
+from .rehearsal import rehearsal_for
 from .survey import Source, list_sources, rig_of, take_geometry
 
 
@@ -48,6 +50,7 @@ def sample_scene(
     only: range | None = None,
 ) -> Work[tuple[SceneSample, list[KeptCamera]]]:
     frames, render = only or frame_range(scene), scene.render
+    check_frames(frames, scene.name)
     aspect = render.resolution_x * render.pixel_aspect_x
     aspect /= render.resolution_y * render.pixel_aspect_y
     rendered = (rendered_objects(view_layer.layer_collection) | background_of(scene)) - ignore
@@ -66,20 +69,30 @@ def sample_scene(
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
-        for frame in range(simulation_start(scene, objects, frames.start), frames.start):
+        for source in sources:
+            if rig_of(source.obj) or source.item.bounds is not None:
+                _coarsen(overrides, source.obj)
+        run_up = range(simulation_start(scene, objects, frames.start), frames.start)
+        check_frames(range(run_up.start, frames.stop), scene.name)
+        for frame in run_up:
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
         scene.frame_set(frames.start)
         view_layer.update()
-        take_geometry(sources, rendered, view_layer.depsgraph)
-        for source in sources:
-            if _can_sit_out(source, rigs) and source.obj not in watched:
-                _sit_out(overrides, source.obj)
+        yield from stage(take_geometry(sources, rendered, view_layer), 0, 0)
         live = [source for source in sources if _changes(source)]
+        yield Progress("Reading the animation", 0)
+        if room := rehearsal_for(scene, watched | {source.obj for source in live}, overrides):
+            playing, layer = room, room.view_layers[0]
+        else:
+            playing, layer = scene, view_layer
+            for source in sources:
+                if _can_sit_out(source, rigs) and source.obj not in watched:
+                    _sit_out(overrides, source.obj)
         for index, frame in enumerate(frames):
             yield Progress("Reading the animation", index / len(frames))
-            scene.frame_set(frame)
-            depsgraph = view_layer.depsgraph
+            playing.frame_set(frame)
+            depsgraph = layer.depsgraph
             for source in live:
                 _record(source, index, depsgraph)
             marks.record(index, depsgraph)
@@ -102,6 +115,13 @@ def sample_scene(
 def _changes(source: Source) -> bool:
     item = source.item
     return source.travels or any(each is not None for each in (item.bones, item.bounds, item.shown))
+
+
+def _coarsen(overrides: Overrides, obj: Any) -> None:
+    """One level of subdivision has nearly all of the final shape, at a fraction of the cost."""
+    for modifier in obj.modifiers:
+        if modifier.type == "SUBSURF":
+            overrides.set(modifier, "levels", min(modifier.levels, 1))
 
 
 def _sit_out(overrides: Overrides, obj: Any) -> None:

@@ -1,85 +1,173 @@
-"""Ray queries on Blender's BVH tree, for geometry that holds still in its own space."""
+"""Ray queries on Blender's BVH trees, for geometry that holds still in its own space."""
 
 from __future__ import annotations
 
-import gc
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from ..maths.arrays import Array, length, unit
+from ..model.progress import Progress, Work, finish
 from ..model.scene import Mesh
 
 TRIANGLE_BUDGET = 3_000_000
-WORTH_KEEPING = 100_000
+PATCH_TRIANGLES = 100_000  # Blender cannot pause while it builds a tree
 COARSENESS = (64, 32, 16, 8, 4, 2)  # cells along a mesh's longest side
+DOING = "Reading the set"
 
-_last: dict[bytes, Any] = {}
+Placed = tuple[str, Mesh, Array]  # an owner, a mesh, and a [4, 4] matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Some triangles that lie near each other."""
+
+    tree: Any
+    owners: Array  # [triangle]: an index into what was placed
+    low: Array
+    high: Array
+
+
+# The last large surface is kept, since each retake of a shot reads the same set again.
+_last: dict[bytes, list[Patch]] = {}
 
 
 class TreeSurface:
-    """A `Surface` over placed meshes, each given as (owner, mesh, [4, 4] matrix)."""
+    """A `Surface` over placed meshes."""
 
-    def __init__(self, placed: Sequence[tuple[str, Mesh, Array]]) -> None:
-        meshes = _within_budget(Counter(mesh for _, mesh, _ in placed))
-        used = [meshes[mesh] for _, mesh, _ in placed]
-        firsts = np.cumsum([0, *(len(mesh.vertices) for mesh in used)])
-        vertices = [
-            mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
-            for mesh, (_, _, matrix) in zip(used, placed, strict=True)
-        ]
-        triangles = [mesh.triangles + first for mesh, first in zip(used, firsts, strict=False)]
-        self._ends = np.cumsum([len(each) for each in triangles])
-        self._owners = [owner for owner, _, _ in placed]
-        self._tree = _tree(
-            np.concatenate([np.zeros((0, 3)), *vertices]),
-            np.concatenate([np.zeros((0, 3), int), *triangles]),
-        )
+    def __init__(self, placed: Sequence[Placed]) -> None:
+        self._placed = placed
+        self._patches: list[Patch] | None = None
+
+    def prepare(self) -> Work[None]:
+        if self._patches is None:
+            self._patches = yield from _patches_of(self._placed)
+
+    def _ready(self) -> list[Patch]:
+        if self._patches is None:
+            finish(self.prepare())
+        return self._patches or []
 
     def hits(self, starts: Array, ends: Array) -> Array:
-        steps = ends - starts
-        rays = map(
-            self._tree.ray_cast, starts.tolist(), unit(steps).tolist(), length(steps).tolist()
-        )
-        return np.array([np.inf if hit[3] is None else hit[3] for hit in rays])
+        ways, reaches = unit(ends - starts), length(ends - starts)
+        found = np.full(len(starts), np.inf)
+        for patch, enters in self._crossed(starts, ends, ways):
+            rows = np.flatnonzero(enters <= np.minimum(found, reaches))
+            rays = _rows(starts[rows]), _rows(ways[rows]), reaches[rows].tolist()
+            found[rows] = np.fmin(found[rows], _distances(map(patch.tree.ray_cast, *rays)))
+        return found
+
+    def _crossed(self, starts: Array, ends: Array, ways: Array) -> list[tuple[Patch, Array]]:
+        """Patches, nearest first, each with how far along each ray its box begins."""
+        patches = self._ready()
+        if len(patches) < 2 or not len(starts):
+            return [(patch, np.zeros(len(starts))) for patch in patches]
+        origins, both = starts.T.copy(), np.concatenate([starts, ends]).T.copy()
+        low, high = np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)
+        paces = 1 / np.where(np.abs(ways) < 1e-12, 1e-12, ways).T.copy()
+        crossed = []
+        for patch in patches:
+            if ((patch.low <= high) & (patch.high >= low)).all():
+                one, other = ((side[:, None] - origins) * paces for side in (patch.low, patch.high))
+                enters = np.maximum(np.minimum(one, other).max(axis=0), 0)
+                inside = enters <= np.maximum(one, other).min(axis=0)
+                crossed.append((patch, np.where(inside, enters, np.inf)))
+        return sorted(crossed, key=lambda each: np.minimum(each[1], 1e4).sum())
 
     def gaps(self, points: Array, reach: float) -> Array:
-        nearest = (self._tree.find_nearest(point, reach)[3] for point in points.tolist())
-        return np.array([reach if gap is None else gap for gap in nearest])
+        found = np.full(len(points), float(reach))
+        for patch in self._ready():
+            near = (points > patch.low - reach) & (points < patch.high + reach)
+            if len(rows := np.flatnonzero(near.all(axis=1))):
+                nearest = (patch.tree.find_nearest(point, reach) for point in _rows(points[rows]))
+                found[rows] = np.fmin(found[rows], _distances(nearest))
+        return found
 
     def owner(self, start: Array, end: Array) -> str | None:
-        step = end - start
-        triangle = self._tree.ray_cast(start.tolist(), unit(step).tolist(), float(length(step)))[2]
-        if triangle is None:
-            triangle = self._tree.find_nearest(start.tolist())[2]
-        if triangle is None:
+        origin, step, patches = start.tolist(), end - start, self._ready()
+        ray = origin, unit(step).tolist(), float(length(step))
+        answers = [patch.tree.ray_cast(*ray) for patch in patches]
+        if np.isnan(_distances(answers)).all():
+            answers = [patch.tree.find_nearest(origin) for patch in patches]
+        if np.isnan(distances := _distances(answers)).all():
             return None
-        return self._owners[int(np.searchsorted(self._ends, triangle, "right"))]
+        best = int(np.nanargmin(distances))
+        return self._placed[patches[best].owners[answers[best][2]]][0]
 
 
-def _tree(vertices: Array, triangles: Array) -> Any:
-    """The last large tree is kept, since each retake of a shot reads the same set again."""
-    key = hashlib.sha1(vertices.tobytes() + triangles.tobytes(), usedforsecurity=False).digest()
-    if key in _last:
+def _rows(table: Array) -> Iterator[tuple[float, ...]]:
+    """Without a list for each row, which would keep the garbage collector busy."""
+    return zip(*table.T.tolist(), strict=True)
+
+
+def _distances(answers: Iterable[Any]) -> Array:
+    """NaN where a tree found nothing."""
+    return np.array(list(map(itemgetter(3), answers)), float)
+
+
+def _patches_of(placed: Sequence[Placed]) -> Work[list[Patch]]:
+    if (key := (yield from _fingerprint(placed))) in _last:
         return _last[key]
-    collecting = gc.isenabled()
-    gc.disable()  # it would search the millions of new lists over and over
-    try:
-        tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
-    finally:
-        if collecting:
-            gc.enable()
-    if len(triangles) > WORTH_KEEPING:
+    vertices, triangles, owners = yield from _joined(placed)
+    patches, done = [], 0
+    waiting = [np.arange(len(triangles))] if len(triangles) else []
+    while waiting:
+        yield Progress(DOING, done / len(triangles))
+        if len(rows := waiting.pop()) > PATCH_TRIANGLES:
+            axis = np.ptp(vertices[triangles[rows[:: len(rows) // 5000], 0]], axis=0).argmax()
+            count = -(-len(rows) // PATCH_TRIANGLES)
+            share = len(rows) * (count // 2) // count
+            order = np.argpartition(vertices[triangles[rows, 0], axis], share)
+            waiting += rows[order[:share]], rows[order[share:]]
+            continue
+        used, corners = np.unique(triangles[rows], return_inverse=True)
+        points = vertices[used]
+        faces = list(_rows(corners.reshape(-1, 3)))
+        tree = BVHTree.FromPolygons(list(_rows(points)), faces, all_triangles=True)
+        slack = 1e-4 + 1e-6 * np.abs(points).max()  # the tree works in single precision
+        patches.append(Patch(tree, owners[rows], points.min(0) - slack, points.max(0) + slack))
+        done += len(rows)
+    if len(patches) > 1:
         _last.clear()
-        _last[key] = tree
-    return tree
+        _last[key] = patches
+    return patches
 
 
-def _within_budget(uses: Counter[Mesh]) -> dict[Mesh, Mesh]:
+def _fingerprint(placed: Sequence[Placed]) -> Work[bytes]:
+    whole, meshes = hashlib.sha1(usedforsecurity=False), dict[Mesh, bytes]()
+    for _, mesh, matrix in placed:
+        if mesh not in meshes:
+            yield Progress(DOING, 0)
+            shape = mesh.vertices.tobytes() + mesh.triangles.tobytes()
+            meshes[mesh] = hashlib.sha1(shape, usedforsecurity=False).digest()
+        whole.update(meshes[mesh] + matrix.tobytes())
+    return whole.digest()
+
+
+def _joined(placed: Sequence[Placed]) -> Work[tuple[Array, Array, Array]]:
+    """Vertices in the world, triangles, and which of the placed meshes each triangle is from."""
+    meshes = yield from _within_budget(Counter(mesh for _, mesh, _ in placed))
+    vertices, triangles = [np.zeros((0, 3), np.float32)], [np.zeros((0, 3), np.int32)]
+    counts, first = np.zeros(len(placed), int), 0
+    for number, (_, original, matrix) in enumerate(placed):
+        yield Progress(DOING, 0)
+        mesh = meshes[original]
+        points = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+        if np.abs(points).max(initial=0) < 1e30:  # and so not NaN, which would hide the others
+            vertices.append(points.astype(np.float32))
+            triangles.append(mesh.triangles + first)
+            counts[number], first = len(mesh.triangles), first + len(points)
+    owners = np.repeat(np.arange(len(placed), dtype=np.int32), counts)
+    return np.concatenate(vertices), np.concatenate(triangles), owners
+
+
+def _within_budget(uses: Counter[Mesh]) -> Work[dict[Mesh, Mesh]]:
     """A forest of instances would not fit in memory, so its repeated meshes are made coarser."""
     meshes = {mesh: mesh for mesh in uses}
     for cells in COARSENESS:
@@ -88,6 +176,7 @@ def _within_budget(uses: Counter[Mesh]) -> dict[Mesh, Mesh]:
             break
         for mesh, load in loads.items():
             if uses[mesh] > 8 and load > TRIANGLE_BUDGET / 100:
+                yield Progress(DOING, 0)
                 meshes[mesh] = _coarsen(mesh, cells)
     return meshes
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..maths.arrays import Array
+from ..model.progress import Progress, Work
 from ..model.scene import Bones, Item, Mesh
 from .as_rendered import blocks_view, curves_on, instanced_by, rendered_members, with_instanced
 from .meshes import read_mesh, read_skin
 
 SHAPE_CHANGERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
 UNSEEN = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+Piece = tuple[Any, Any, int, Any]  # an object, its owner, a key for its mesh, and its world matrix
 
 
 @dataclass(eq=False)
@@ -170,40 +173,25 @@ def _bones(rig: Any, frames: int) -> tuple[Array, Bones]:
     )
 
 
-def take_geometry(sources: list[Source], rendered: set[Any], depsgraph: Any) -> None:
+def take_geometry(sources: list[Source], rendered: set[Any], view_layer: Any) -> Work[None]:
     """Give each item the meshes and instances that a camera would see of it."""
     copies: dict[tuple[Any, Any], list[Source]] = {}
     for source in sources:
         copies.setdefault((source.obj, source.owner), []).append(source)
-    worlds = {source: source.world(depsgraph) for source in sources}
+    worlds = {source: source.world(view_layer.depsgraph) for source in sources}
     for source, world in worlds.items():
         source.item.poses[0] = world[:3]
-    members = {
-        obj: _all_members(obj.instance_collection)
-        for obj in rendered
-        if obj.instance_type == "COLLECTION" and obj.instance_collection
-    }
-    meshes: dict[int, Mesh] = {}
-    blocking: dict[Any, bool] = {}
-    for instance in depsgraph.object_instances:
-        obj = instance.object
-        original = obj.original
-        owner = instance.parent.original if instance.is_instance else original
-        if obj.type != "MESH" or owner not in rendered or not owner.visible_camera:
-            continue
-        if owner in members and members[owner].get(original) is False:
-            continue
-        if not instance.is_instance and _only_emits(owner):
-            continue
-        if original not in blocking:
-            blocking[original] = blocks_view(original)
-        if not blocking[original] or (owner, owner) not in copies:
-            continue
-        if (key := obj.data.as_pointer()) not in meshes:
-            meshes[key] = read_mesh(obj.data)
+    owners = {obj for obj in rendered if obj.visible_camera and (obj, obj) in copies}
+    pieces, meshes = _pieces(owners, view_layer.depsgraph)
+    inverses: dict[Source, Array] = {}
+    for number, (original, owner, key, placement) in enumerate(pieces):
+        if key not in meshes or number % 500 == 0:
+            yield Progress("Reading the shapes", number / len(pieces))
+        if key not in meshes:
+            meshes[key] = read_mesh(original.evaluated_get(view_layer.depsgraph).data)
         if not len((mesh := meshes[key]).triangles):
             continue
-        matrix = np.array(instance.matrix_world)
+        matrix = np.array(placement)
         source, *rivals = copies.get((original, owner)) or copies[owner, owner]
         if rivals:  # nested instances of one object, which only their places tell apart
             ranks = [
@@ -211,11 +199,42 @@ def take_geometry(sources: list[Source], rendered: set[Any], depsgraph: Any) -> 
             ]
             source = (source, *rivals)[ranks.index(min(ranks))]
         itself = np.allclose(matrix, worlds[source], atol=1e-5)
-        local = np.eye(4) if itself else np.linalg.pinv(worlds[source]) @ matrix
-        source.item.shapes.append((mesh, local))
+        if not itself and source not in inverses:
+            inverses[source] = np.linalg.pinv(np.nan_to_num(worlds[source], posinf=0, neginf=0))
+        source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
         bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
         if itself and bones and rig_of(source.obj) and source.item.skin is None:
+            obj = original.evaluated_get(view_layer.depsgraph)
             source.item.skin = read_skin(obj, mesh, bones.names)
+
+
+def _pieces(owners: set[Any], depsgraph: Any) -> tuple[list[Piece], dict[int, Mesh]]:
+    """What blocks a view, and the meshes that cannot be found again once this walk is over.
+
+    The walk cannot be paused, so it does as little as it can.
+    """
+    members = {
+        obj: _all_members(obj.instance_collection)
+        for obj in owners
+        if obj.instance_type == "COLLECTION" and obj.instance_collection
+    }
+    pieces: list[Piece] = []
+    meshes: dict[int, Mesh] = {}
+    blocking = cache(blocks_view)
+    for instance in depsgraph.object_instances:
+        obj, is_instance = instance.object, instance.is_instance
+        original = obj.original
+        owner = instance.parent.original if is_instance else original
+        if obj.type != "MESH" or owner not in owners:
+            continue
+        if owner in members and members[owner].get(original) is False:
+            continue
+        if (not is_instance and _only_emits(owner)) or not blocking(original):
+            continue
+        if (key := obj.data.as_pointer()) not in meshes and is_instance:
+            meshes[key] = read_mesh(obj.data)
+        pieces.append((original, owner, key, instance.matrix_world.copy()))
+    return pieces, meshes
 
 
 def _all_members(collection: Any) -> dict[Any, bool]:

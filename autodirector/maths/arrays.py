@@ -61,6 +61,15 @@ def degrees_between(a: Array, b: Array) -> Array:
     return result
 
 
+def extremes(values: Array, axis: int) -> tuple[Array, Array]:
+    """The least and the most along an axis. numpy is very slow at that over short inner axes."""
+    if values.size > values.shape[axis] ** 2:
+        table = np.moveaxis(values, axis, 0).copy()
+        return table.min(axis=0), table.max(axis=0)
+    table = np.moveaxis(values, axis, -1).copy()
+    return table.min(axis=-1), table.max(axis=-1)
+
+
 def transform(matrices: Array, points: Array) -> Array:
     """Points [..., 3] moved by matrices [..., 3 or 4, 4]; leading shapes broadcast."""
     turned = np.einsum("...ij,...j->...i", matrices[..., :3, :3], points)

@@ -35,7 +35,9 @@ def project(positions: Array, axes: Array, points: Array) -> tuple[Array, Array]
 
     A point behind the camera comes out far off the screen.
     """
-    local = (points - positions[..., None, :]) @ np.swapaxes(axes, -1, -2)
-    depths = local[..., 2]
-    tangents = local[..., :2] / np.maximum(depths, 1e-3)[..., None]
-    return np.where(depths[..., None] > 1e-3, tangents, np.copysign(1e3, tangents)), depths
+    local = axes @ (np.swapaxes(points, -1, -2) - positions[..., None])  # the long axis last
+    depths = local[..., 2:, :]
+    tangents = local[..., :2, :] / np.maximum(depths, 1e-3)
+    if not (ahead := depths > 1e-3).all():
+        tangents = np.where(ahead, tangents, np.copysign(1e3, tangents))
+    return np.swapaxes(tangents, -1, -2), depths[..., 0, :]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, along, dot, flat, length, ramp, unit
+from ...maths.arrays import UP, Array, along, dot, extremes, flat, length, ramp, unit
 from ...maths.projection import look_along, project, view_axes
 from ...model.shots import SIZES, Setup
 from ..action.motion import Motion
@@ -32,8 +32,10 @@ class Marks:
     def bounds(self, positions: Array, axes: Array) -> tuple[Array, Array]:
         """The lower left and upper right of them all, as tangents [..., frame, 2]."""
         tangents, depths = project(positions, axes, self.centres)
+        if not self.radii.any():
+            return extremes(tangents, -2)
         pads = self.radii / np.maximum(depths, 1e-3)[..., None]
-        return (tangents - pads).min(axis=-2), (tangents + pads).max(axis=-2)
+        return extremes(np.concatenate([tangents - pads, tangents + pads], axis=-2), -2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, length, ramp, unit
+from ...maths.arrays import UP, Array, extremes, length, ramp, unit
 from ...maths.projection import project, view_axes
 from ...maths.smoothing import smooth
 from ...model.shots import DIRECTIONS
@@ -48,7 +48,8 @@ class Views:
     def size_of(self, motion: Motion, frames: Array) -> Array:
         """The whole body's extent over the frame's, which is above 1 in a close shot."""
         screen, _ = self.screen(motion.actor.hull.points(frames)[:, :20])
-        result: Array = np.ptp(screen, axis=2).max(axis=2) / 2
+        low, high = extremes(screen, 2)
+        result: Array = (high - low).max(axis=2) / 2
         return result
 
 

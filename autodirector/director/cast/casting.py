@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...maths.arrays import Array, length, transform
+from ...maths.arrays import Array, dot, extremes, length, transform
 from ...model.errors import UserError
-from ...model.progress import Progress, Work
+from ...model.progress import Progress, Work, stage
 from ...model.scene import Mesh, SceneSample
 from ...model.settings import Settings
 from ...model.take import Actor, Take, Zone
@@ -55,8 +55,8 @@ def cast_take(
             "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
             "Check 'subjects', 'ignore' and 'weights'."
         )
-    yield Progress("Reading the set", 0.8)
-    return replace(casting.on_set(cast, units_per_metre), warnings=tuple(warnings))
+    take = yield from stage(casting.on_set(cast, units_per_metre), 0.8, 1)
+    return replace(take, warnings=tuple(warnings))
 
 
 @dataclass
@@ -76,15 +76,17 @@ class Casting:
     def measured(self, units_per_metre: float) -> Work[list[Actor]]:
         sample, actors = self.sample, []
         for number, group in enumerate(self.groups):
-            yield Progress("Finding the actors", 0.8 * number / len(self.groups))
+            yield Progress("Finding the actors", done := 0.8 * number / len(self.groups))
             frames, scale = len(sample.frames), 1 / units_per_metre
             puppet = Puppet(sample.items, group.members, frames, scale, self.glass, self.known)
             name, shown = sample.items[top_of(self.family, group)].name, _shown(sample, group)
             actor = measure(name, puppet, shown, float(sample.fps), self.make_surface)
+            for surface in actor.hull.surfaces.values():
+                yield from stage(surface.prepare(), done, done)
             actors.append(replace(actor, parts=tuple(sample.items[m].name for m in group.members)))
         return actors
 
-    def on_set(self, cast: Cast, units_per_metre: float, last: Take | None = None) -> Take:
+    def on_set(self, cast: Cast, units_per_metre: float, last: Take | None = None) -> Work[Take]:
         """`last` is a take with the same scenery, which need not be read again."""
         sample, actors = self.sample, stressed(self.family, cast, self.settings, self.sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
@@ -101,11 +103,16 @@ class Casting:
         else:
             opaque = self.make_surface([placed for clear, placed in pieces if not clear])
             solid = self.make_surface(scenery) if self.glass else opaque
+        for surface in (opaque, solid):
+            yield from surface.prepare()
         past = slice(self.known)
+        boxes = {}
+        for mesh in dict.fromkeys(mesh for _, mesh, _ in scenery):
+            yield Progress("Reading the set", 1)
+            boxes[mesh] = np.array(extremes(mesh.vertices, 0))
         corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
         for _, mesh, matrix in scenery[:: len(scenery) // 2000 + 1]:
-            ends = np.array([mesh.vertices.min(0), mesh.vertices.max(0)])
-            corners += list(transform(matrix, ends))
+            corners += list(transform(matrix, boxes[mesh]))
         return Take(
             sample.frames,
             sample.fps,
@@ -115,26 +122,27 @@ class Casting:
             opaque,
             solid,
             float(length(np.ptp(corners or [np.zeros(3)], axis=0))),
-            fixtures=_fixtures(scenery, actors),
+            fixtures=_fixtures(scenery, boxes, actors),
             marks=cast_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
         )
 
 
-def _fixtures(scenery: list[tuple[str, Mesh, Array]], actors: list[Actor]) -> tuple[Zone, ...]:
+def _fixtures(
+    scenery: list[tuple[str, Mesh, Array]], boxes: dict[Mesh, Array], actors: list[Actor]
+) -> tuple[Zone, ...]:
     """The box round each piece of the set that a prop comes near."""
     props = [actor for actor in actors if actor.is_prop]
-    if not props:
+    if not (props and scenery):
         return ()
-    ends = {mesh: (mesh.vertices.min(0), mesh.vertices.max(0)) for _, mesh, _ in scenery}
     low = np.min([prop.low.min(axis=0) for prop in props], axis=0)
     high = np.max([prop.high.max(axis=0) for prop in props], axis=0)
-    fixtures = []
-    for name, mesh, matrix in scenery:
-        middle, halves = transform(matrix, np.mean(ends[mesh], axis=0)), np.ptp(ends[mesh], 0) / 2
-        reach = np.abs(matrix[:3, :3]) @ halves
-        if ((middle + reach > low) & (middle - reach < high)).all():
-            fixtures.append(Zone(name, np.c_[matrix[:3, :3], middle], halves))
-    return tuple(fixtures)
+    matrices = np.array([matrix[:3] for _, _, matrix in scenery])
+    ends = np.array([boxes[mesh] for _, mesh, _ in scenery])
+    middles, halves = transform(matrices, ends.mean(axis=1)), np.ptp(ends, axis=1) / 2
+    reach = dot(np.abs(matrices[..., :3]), halves[:, None])
+    near = ((middles + reach > low) & (middles - reach < high)).all(axis=1)
+    poses = np.concatenate([matrices[..., :3], middles[..., None]], axis=2)
+    return tuple(Zone(scenery[row][0], poses[row], halves[row]) for row in np.flatnonzero(near))
 
 
 def _shown(sample: SceneSample, group: Group) -> Array:

@@ -183,8 +183,9 @@ class Puppet:
             halves.append(half)
             local = transform(onto_box, points)
             places.append(local[spread_out(local, HULL_POINTS)])
-            posed = poses[-1] @ np.c_[places[-1], np.ones(len(places[-1]))].T
-            low, high = np.minimum(low, posed.min(axis=2)), np.maximum(high, posed.max(axis=2))
+            posed = np.c_[places[-1], np.ones(len(places[-1]))] @ poses[-1].reshape(-1, 4).T
+            posed = posed.reshape(len(posed), -1, 3)
+            low, high = np.minimum(low, posed.min(axis=0)), np.maximum(high, posed.max(axis=0))
             if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
                 placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
                 surfaces[number] = make_surface(placed)

@@ -86,7 +86,7 @@ class Monitor:
             cast = [(groups[0], replace(measured[0], weight=0))]
         in_cast = {member for group, _ in cast for member in group.members}
         last = self.take if in_cast == set().union(*self._members) else None
-        take = casting.on_set(cast, self.whole.units_per_metre, last)
+        take = yield from casting.on_set(cast, self.whole.units_per_metre, last)
         self.take = replace(
             take, extras=self.whole.extras, zones=self.whole.zones, keep_out=self.whole.keep_out
         )

@@ -1,0 +1,63 @@
+"""A bare scene in which a few objects play their animation faster than in their own.
+
+Nothing else is evaluated there, there is one view layer, and Blender does not copy each animated
+value back to the original data as it does in the scene that is on screen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+SIMULATING = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
+
+
+def rehearsal_for(scene: Any, objects: Iterable[Any], tidy: ExitStack) -> Any | None:
+    """A scene that lasts until `tidy` closes, or None if they might move differently in it."""
+    handlers = bpy.app.handlers
+    if handlers.frame_change_pre or handlers.frame_change_post:
+        return None
+    with ExitStack() as made:
+        room: Any = bpy.data.scenes.new(".AutoDirector rehearsal")
+        made.callback(bpy.data.scenes.remove, room)
+        for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
+            setattr(room.render, name, getattr(scene.render, name))
+        room.frame_current = scene.frame_current
+        for obj in set(objects):
+            room.collection.objects.link(obj)
+        layer = room.view_layers[0]
+        layer.update()
+        # The graph also holds all that they depend on.
+        used = {block.original for block in layer.depsgraph.ids} - {room}
+        if any(map(_needs_its_scene, used)):
+            return None
+        tidy.push(made.pop_all())
+    return room
+
+
+def _needs_its_scene(block: Any) -> bool:
+    if isinstance(block, bpy.types.Scene):
+        return True
+    if isinstance(block, bpy.types.Object) and _is_simulated(block):
+        return True
+    animation = getattr(block, "animation_data", None)
+    return bool(animation) and any(_looks_round(curve.driver) for curve in animation.drivers)
+
+
+def _is_simulated(obj: Any) -> bool:
+    return bool(obj.rigid_body) or any(
+        modifier.type in SIMULATING or (modifier.type == "NODES" and len(modifier.bakes))
+        for modifier in obj.modifiers
+    )
+
+
+def _looks_round(driver: Any) -> bool:
+    """Python can read anything, and a context variable reads whichever scene is playing."""
+    scripted = driver.type == "SCRIPTED" and not driver.is_simple_expression
+    return scripted or any(
+        variable.type == "CONTEXT_PROP" or any(t.id_type == "SCENE" for t in variable.targets)
+        for variable in driver.variables
+    )
