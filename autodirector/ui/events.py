@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -13,6 +12,7 @@ from ..model.progress import Work
 from .jobs import Button, Job
 from .panels import Tab, film_of, paragraph, progress_bar, round_playhead
 from .properties import sidebar
+from .saving import Replacing
 
 ICONS = {
     "observed": "HIDE_OFF",
@@ -65,20 +65,15 @@ class AUTODIRECTOR_OT_go_to_event(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class AUTODIRECTOR_OT_save_timeline(Button):
+class AUTODIRECTOR_OT_save_timeline(Replacing, Button):
     """Save a picture of the shots and the events on one timeline"""
 
     bl_idname = "autodirector.save_timeline"
     bl_label = "Save Timeline"
     bl_options = set()  # noqa: RUF012
+    ENDING = ".svg"
 
     filepath: bpy.props.StringProperty(name="File", description="The picture", subtype="FILE_PATH")
-    check_existing: bpy.props.BoolProperty(
-        name="Check Existing",
-        description="Warn before overwriting",
-        default=True,
-        options={"HIDDEN"},
-    )
 
     @classmethod
     def objection(cls, context: Any) -> str:
@@ -86,14 +81,12 @@ class AUTODIRECTOR_OT_save_timeline(Button):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or "timeline.svg"
+        self.browsed = True
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def act(self, context: Any) -> None:
-        film, path = (
-            shown_film(context),
-            Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".svg")),
-        )
+        film, path = shown_film(context), self.target()
         assert film
         write_text(path, api.timeline(film, context.scene))
         self.report({"INFO"}, f"Saved {path.name}")

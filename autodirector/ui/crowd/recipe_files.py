@@ -12,11 +12,11 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...formats.outputs import all_or_nothing, write_text
+from ...formats.outputs import write_text
 from ...formats.recipes import as_document, parse_recipe, read_recipe
-from ...model.errors import UserError
 from ...model.recipe import KEYS, Recipe
 from ..jobs import Button
+from ..saving import Replacing
 from . import standing, tables
 from .lists import HIDDEN
 from .operators import AUTODIRECTOR_OT_populate
@@ -98,19 +98,13 @@ class AUTODIRECTOR_OT_load_recipe(Browsing, Button):
         self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
 
 
-class AUTODIRECTOR_OT_save_recipe(Browsing, Button):
+class AUTODIRECTOR_OT_save_recipe(Replacing, Browsing, Button):
     """Save the groups as a recipe, for another scene or for the command line"""
 
     bl_idname = "autodirector.save_recipe"
     bl_label = "Save Recipe"
     bl_options = set()  # noqa: RUF012
-
-    check_existing: bpy.props.BoolProperty(
-        name="Check Existing",
-        description="Replace a file only if that is confirmed in the file browser",
-        default=True,
-        options=HIDDEN,
-    )
+    ENDING = ".toml"
 
     @classmethod
     def objection(cls, context: Any) -> str:
@@ -120,26 +114,16 @@ class AUTODIRECTOR_OT_save_recipe(Browsing, Button):
         self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.toml")
         return self.browse(context)
 
-    def check(self, context: Any) -> bool:
-        """The ending is added while the browser is open, so that it warns of the right file."""
-        typed = self.filepath
-        if bpy.path.basename(typed):
-            self.filepath = bpy.path.ensure_ext(typed, ".toml")
-        return bool(self.filepath != typed)
-
     def act(self, context: Any) -> None:
-        scene, file = context.scene, self.file()
+        scene, file = context.scene, self.target()
         standing.adopt(scene)
         document = tables.document(scene, map(tables.table_of, setup(scene).groups))
         recipe = parse_recipe(document, Path(bpy.path.abspath("//")).absolute(), "Recipe")
-        with all_or_nothing(None, file) as drafts:
-            if self.check_existing and not self.browsed and file.exists():
-                raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
-            write_text(drafts[file], as_toml(recipe, file.parent))
+        write_text(file, as_toml(recipe, file.parent))
         self.report({"INFO"}, f"Saved {file.name}")
 
 
-class AUTODIRECTOR_OT_export_crowd(Button):
+class AUTODIRECTOR_OT_export_crowd(Replacing, Button):
     """Write the crowd as deforming meshes, to USD or Alembic. Blender's own export gets it wrong"""
 
     bl_idname = "autodirector.export_crowd"
@@ -149,9 +133,9 @@ class AUTODIRECTOR_OT_export_crowd(Button):
     filepath: bpy.props.StringProperty(
         name="File", description="A .usdc, .usda, .usd or .abc file", subtype="FILE_PATH"
     )
-    check_existing: bpy.props.BoolProperty(
-        description="Warn in the file browser of a file that exists", default=True, options=HIDDEN
-    )
+
+    def with_ending(self, path: str) -> str:
+        return path if Path(path).suffix else f"{path}.usdc"
 
     @classmethod
     def objection(cls, context: Any) -> str:
@@ -164,8 +148,8 @@ class AUTODIRECTOR_OT_export_crowd(Button):
         return Browsing.browse(self, context)
 
     def act(self, context: Any) -> None:
-        api.export_crowd(context.scene, bpy.path.abspath(self.filepath))
-        self.report({"INFO"}, f"Exported {bpy.path.basename(self.filepath)}")
+        api.export_crowd(context.scene, file := self.target())
+        self.report({"INFO"}, f"Exported {file.name}")
 
 
 CLASSES = (AUTODIRECTOR_OT_export_crowd, AUTODIRECTOR_OT_load_recipe, AUTODIRECTOR_OT_save_recipe)
