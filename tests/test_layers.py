@@ -13,10 +13,11 @@ LAYERS = [
     {"model"},
     {"behaviour", "motion"},
     {"director", "crowd", "story", "figure", "formats"},
+    {"pipeline"},
     {"blender"},
     {"api"},
     {"ui", "cli"},
-    {"__init__", "__main__"},
+    {"__init__", "__main__", "launch"},
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 ONLY_IN_BLENDER = {

@@ -7,6 +7,9 @@ from ..model.shots import Film, Happening, Screening, Shot
 from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
 from ..motion.edits import Transition
+from ..pipeline.farms import FarmFiles
+from ..pipeline.summary import Outcome, Summary
+from .batches import batch, batching, gather_batch
 from .checking import Findings, check, checking, fix
 from .clips import (
     ClipSet,
@@ -21,6 +24,7 @@ from .clips import (
 from .crowd_edits import agent_at, edit_agent, editing_agent
 from .crowd_scale import estimate_crowd, export_crowd
 from .crowds import clear_crowd, populate, populating, stored_recipe
+from .farms import farm_batch, farm_render
 from .filming import (
     analyse,
     analysing,
@@ -47,12 +51,14 @@ from .recutting import (
     step_take,
     stepping_take,
 )
+from .renders import Rendered, assemble, render, rendering
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 from .versions import reframe, reframing
 
 __all__ = [
     "ClipSet",
     "Crowd",
+    "FarmFiles",
     "Fault",
     "Film",
     "Findings",
@@ -61,19 +67,25 @@ __all__ = [
     "Happening",
     "Joined",
     "Movement",
+    "Outcome",
     "Plan",
     "PlannedShot",
+    "Rendered",
     "ScheduledAction",
     "Screening",
     "Shot",
     "StagedStory",
     "Story",
+    "Summary",
     "Transition",
     "UserError",
     "add_preset",
     "agent_at",
     "analyse",
     "analysing",
+    "assemble",
+    "batch",
+    "batching",
     "change_shot",
     "changing_shot",
     "check",
@@ -89,7 +101,10 @@ __all__ = [
     "estimate_crowd",
     "export",
     "export_crowd",
+    "farm_batch",
+    "farm_render",
     "fix",
+    "gather_batch",
     "join",
     "joining",
     "list_presets",
@@ -108,6 +123,8 @@ __all__ = [
     "read_story",
     "reframe",
     "reframing",
+    "render",
+    "rendering",
     "reshoot",
     "reshooting",
     "save_preset",

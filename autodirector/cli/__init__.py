@@ -6,13 +6,16 @@ import io
 import os
 import sys
 import traceback
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ..model.errors import UserError
+from ..pipeline.workers import WORK
 from .arguments import parser
 
 INTERRUPTED = 130
+RESUMING = ("batch", "render")
 
 
 def run(arguments: Sequence[str], opened: bool = False) -> int:
@@ -21,7 +24,7 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        options = parser(opened).parse_args(arguments)
+        options = _options(arguments, opened)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
@@ -33,7 +36,9 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
             print(f"autodirector: error: {line}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("autodirector: interrupted; nothing was written.", file=sys.stderr)
+        resumes = options.command in RESUMING
+        left = "run it again to go on from here" if resumes else "nothing was written"
+        print(f"autodirector: interrupted; {left}.", file=sys.stderr)
         return INTERRUPTED
     except Exception:
         traceback.print_exc()
@@ -41,6 +46,12 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
+
+
+def _options(arguments: Sequence[str], opened: bool) -> Namespace:
+    if len(arguments) == 2 and arguments[0] == WORK:  # a batch has started this as its worker
+        return Namespace(command="work", scratch=arguments[1])
+    return parser(opened).parse_args(arguments)
 
 
 def run_in_blender(arguments: Sequence[str]) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..formats.preset_shelf import RECORDED, shelf
+from .pipeline_arguments import add_batch, add_render
 
 
 def parser(opened: bool = False) -> argparse.ArgumentParser:
@@ -39,6 +40,10 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
         about = f"{names}; {RECORDED}, as IN was last directed; or a .toml file"
         sub.add_argument("--preset", metavar="NAME_OR_FILE", help=about)
         sub.add_argument("--seed", metavar="N", help="another seed gives another cut")
+        add_set(sub)
+        sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
+
+    def add_set(sub: argparse.ArgumentParser) -> None:
         sub.add_argument(
             "--set",
             type=_assignment,
@@ -47,7 +52,6 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
             metavar="KEY=VALUE",
             help="override a setting, as in pace=0.8 or weights.Anna=2; may be repeated",
         )
-        sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
 
     def add_clips(sub: argparse.ArgumentParser) -> None:
         sub.add_argument(
@@ -171,6 +175,12 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
     check = command("check", "List the faults of any edit. Exits with 1 if it has some.")
     check.add_argument("--report", type=Path, metavar="R.json", help="the faults and their fixes")
+
+    add_render(command("render", "Render an edit with the scene's own settings, to a movie."))
+
+    batch = command("batch", "Run many scenes, presets and seeds, side by side.", reads=False)
+    add_batch(batch, _names)
+    add_set(batch)
 
     add_out(
         command("clear", "Remove the cameras, markers, crowds and story that AutoDirector made.")

@@ -3,9 +3,11 @@
 from .crowds import crowd, join, transitions
 from .filming import analyse, clear, demo, direct, redo, reframe, stage
 from .handoff import check, export, preview
+from .pipeline import batch, render, work
 
 __all__ = [
     "analyse",
+    "batch",
     "check",
     "clear",
     "crowd",
@@ -16,6 +18,8 @@ __all__ = [
     "preview",
     "redo",
     "reframe",
+    "render",
     "stage",
     "transitions",
+    "work",
 ]

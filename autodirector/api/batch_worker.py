@@ -1,0 +1,139 @@
+"""What a batch's worker does with its one task."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import time
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import bpy
+
+from .. import __version__
+from ..blender.choices import read_choices
+from ..blender.files import open_scene, save_scene
+from ..blender.sequence import story_scene
+from ..formats.report import write_crowd_report, write_report
+from ..model.errors import UserError
+from ..model.progress import Progress, Work, finish
+from ..pipeline.results import CROWD_FILE, FILM_FILE
+from ..pipeline.sources import recipe_sources, stamps
+from ..pipeline.workers import ANSWER, ORDER, PROGRESS
+from .checking import checking
+from .crowds import populating
+from .filming import directing
+from .handoff import export, previewing
+from .presets import chosen_preset
+
+T = TypeVar("T")
+TELL_EVERY_S = 0.2
+
+
+def work_in(scratch: Path) -> None:
+    """Read the order in this folder, and leave the answer beside it."""
+    faulthandler.enable()  # so that the log of a crash says where it was
+    order = json.loads((scratch / ORDER).read_text(encoding="utf-8"))
+    print(f"AutoDirector {__version__} on Blender {bpy.app.version_string}: {order['name']}")
+    worker = _Worker(order, scratch / PROGRESS)
+    try:
+        worker.perform()
+    except UserError as fault:
+        print(fault)
+        worker.fail("input", str(fault))
+    except OSError as fault:
+        traceback.print_exc()
+        worker.fail("output", f"{fault}. Check the permissions and the disk's room.")
+    except Exception as fault:
+        traceback.print_exc()
+        worker.fail("internal", f"An internal fault: {fault!r}. The log has its traceback.")
+    (scratch / ANSWER).write_text(json.dumps(worker.answer), encoding="utf-8")
+
+
+class _Worker:
+    def __init__(self, order: Mapping[str, Any], progress: Path) -> None:
+        self.order, self.progress, self.folder = order, progress, Path(order["folder"])
+        self.answer: dict[str, Any] = {"warnings": []}
+        self.steps_done, self.doing, self.told, self.started = 0, "", 0.0, time.monotonic()
+
+    def perform(self) -> None:
+        source = Path(self.order["scene"])
+        self.tell(Progress("Opening the scene", 0))
+        scene = story_scene(open_scene(source))
+        self.answer["linked"] = stamps(self.linked(scene, source))
+        for step in self.order["steps"]:
+            getattr(self, step)(scene)
+            self.steps_done += 1
+
+    def fail(self, failure: str, error: str) -> None:
+        self.answer = {"failure": failure, "error": error, "warnings": self.answer["warnings"]}
+
+    def crowd(self, scene: Any) -> None:
+        made = self.watch(populating(scene, self.order["recipe"]))
+        self.save(CROWD_FILE, write_crowd_report(made))
+        self.note(made.warnings, agents=sum(map(len, made.groups)))
+
+    def direct(self, scene: Any) -> None:
+        preset, settings, plan = (self.order[key] for key in ("preset", "settings", "plan"))
+        film = self.watch(directing(scene, preset, settings, "Batch", plan and Path(plan)))
+        self.save(FILM_FILE, write_report(film))
+        self.note(film.warnings, shots=len(film.shots) + len(film.replays))
+
+    def check(self, scene: Any) -> None:
+        found = self.watch(checking(scene))
+        (self.folder / "check.json").write_text(found.as_report(), encoding="utf-8")
+        self.note(found.warnings, shots=found.shots, faults=list(map(asdict, found.faults)))
+
+    def preview(self, scene: Any) -> None:
+        paths = {kind: self.folder / name for kind, name in self.order["previews"].items()}
+        self.watch(previewing(scene, **paths))
+
+    def export(self, scene: Any) -> None:
+        self.tell(Progress("Exporting", 0))
+        for name in self.order["exports"]:
+            export(scene, self.folder / name)
+
+    def save(self, name: str, report: str) -> None:
+        self.tell(Progress("Saving", 1))
+        save_scene(self.folder / name)
+        (self.folder / "report.json").write_text(report, encoding="utf-8")
+
+    def note(self, warnings: tuple[str, ...], **facts: Any) -> None:
+        for warning in warnings:
+            if warning not in self.answer["warnings"]:
+                print(f"Warning: {warning}")
+                self.answer["warnings"].append(warning)
+        self.answer |= facts
+
+    def watch(self, work: Work[T]) -> T:
+        return finish(work, self.tell)
+
+    def tell(self, step: Progress) -> None:
+        now = time.monotonic()
+        if step.doing != self.doing:
+            print(f"{now - self.started:7.1f} s  {step.doing}", flush=True)
+        elif now - self.told < TELL_EVERY_S:
+            return
+        self.doing, self.told = step.doing, now
+        done = (self.steps_done + step.done) / len(self.order["steps"])
+        self.progress.write_text(f"{done:.3f} {step.doing}", "utf-8", errors="replace")
+
+    def linked(self, scene: Any, source: Path) -> Iterator[Path]:
+        """What the result depends on, beyond the files that the job names."""
+        data: Any = bpy.data
+        for block in (*data.libraries, *data.images, *data.sounds, *data.cache_files):
+            if block.filepath and not getattr(block, "packed_file", None):
+                yield Path(bpy.path.abspath(block.filepath, library=block.library))
+        if source.suffix.lower() == ".gltf":
+            yield source.with_suffix(".bin")
+        if "crowd" in self.order["steps"]:
+            yield from (p for p in recipe_sources(Path(self.order["recipe"])) if not p.is_dir())
+        if "direct" in self.order["steps"]:
+            choices = read_choices(scene)
+            if self.order["preset"] is None:
+                yield from (each.file for each in chosen_preset(scene, choices).saved if each.file)
+            if self.order["plan"] is None and isinstance(plan := choices.source_of("plan"), Path):
+                yield plan

@@ -1,0 +1,135 @@
+"""Running many scenes, each in a Blender process of its own. The open scene is left alone."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..blender.importing import IMPORTERS
+from ..formats.drafts import claim
+from ..formats.outputs import all_or_nothing
+from ..model.errors import UserError, suggestion
+from ..model.progress import Work, finish
+from ..pipeline.page import draw_page
+from ..pipeline.running import Crew, Run
+from ..pipeline.scenes import find_scenes
+from ..pipeline.summary import Outcome, Summary
+from ..pipeline.tasks import PAGE, SUMMARY, Task, list_tasks
+from ..pipeline.workers import cores, program
+from .scenes import PathName
+
+ENDINGS = (".blend", *IMPORTERS)
+USUAL_WORKERS, MOST_WORKERS = 4, 256
+
+
+def batch(
+    source: PathName,
+    out: PathName,
+    *,
+    workers: int | None = None,
+    blender: PathName | None = None,
+    again: bool = False,
+    **options: Any,
+) -> Summary:
+    """Run a folder, a scene or a job file, and write a summary and a page in `out`.
+
+    `options` are a job's keys, and override the job's own. A scene that fails raises nothing: see
+    the summary. Results that are current are kept, unless `again`.
+    """
+    return finish(batching(source, out, workers=workers, blender=blender, again=again, **options))
+
+
+def batching(
+    source: PathName,
+    out: PathName,
+    *,
+    workers: int | None = None,
+    blender: PathName | None = None,
+    again: bool = False,
+    task: str | None = None,
+    each: Callable[[Outcome, int], None] | None = None,
+    **options: Any,
+) -> Work[Summary]:
+    """`batch` in steps. Close it to stop the workers; finished tasks stay.
+
+    `each` is called as each task ends, with its outcome and the number of tasks. With `task`, only
+    the one of that name is run, after its crowd if that is not there, and no summary is written.
+    """
+    tasks = tasks_of(source, options, strict=task is None)
+    if task is not None:
+        tasks, workers = _with_its_crowd(task, tasks), 1
+    crew = _crew(workers, blender, len(tasks))
+    run = Run(tasks, folder := output_folder(out))
+    if each:
+        run.each = lambda outcome: each(outcome, len(tasks))
+    # On a farm, a crowd that has failed is not tried again by each of its films.
+    outcomes = yield from run.work(crew, again, retry_crowds=task is None or len(tasks) == 1)
+    summary = Summary(tuple(outcomes), folder)
+    return summary if task is not None else _written(summary)
+
+
+def gather_batch(source: PathName, out: PathName, **options: Any) -> Summary:
+    """Write the summary and the page for the results that are there, and run nothing."""
+    run = Run(tasks_of(source, options, strict=False), folder := output_folder(out))
+    return _written(Summary(tuple(run.gather()), folder))
+
+
+def tasks_of(source: PathName, options: Mapping[str, Any], strict: bool = True) -> list[Task]:
+    return list_tasks(find_scenes(Path(source), ENDINGS, options, strict))
+
+
+def output_folder(out: PathName) -> Path:
+    """Made, and proved to take files."""
+    folder = Path(os.path.realpath(out))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with claim(folder):
+            return folder
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in '{out}': {error.strerror}. Choose a folder that you can write to."
+        ) from None
+
+
+def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
+    with all_or_nothing(None, *(folder / name for name in texts)) as drafts:
+        for name, text in texts.items():
+            try:
+                drafts[folder / name].write_bytes(text.encode(errors="surrogateescape"))
+            except OSError as error:
+                raise UserError(f"Cannot write '{folder / name}': {error.strerror}.") from None
+
+
+def executable(blender: PathName | None) -> str | None:
+    """The Blender that is asked for, or else this one. The wheel has none."""
+    if blender is None:
+        return str(bpy.app.binary_path) or None
+    if not (found := shutil.which(blender)):
+        raise UserError(f"'{blender}' is not a program. Give the path of Blender's executable.")
+    return str(Path(found).absolute())
+
+
+def _crew(workers: int | None, blender: PathName | None, tasks: int) -> Crew:
+    if workers is None:
+        workers = min(cores(), USUAL_WORKERS)
+    if not isinstance(workers, int) or not 1 <= workers <= MOST_WORKERS:
+        raise UserError(f"'workers' must be from 1 to {MOST_WORKERS}, not {workers!r}.")
+    threads = max(1, cores() // min(workers, tasks))
+    return Crew(program(executable(blender), threads), workers, threads)
+
+
+def _with_its_crowd(name: str, tasks: list[Task]) -> list[Task]:
+    named = {task.name: task for task in tasks}
+    if not (task := named.get(name)):
+        raise UserError(f"The batch has no task '{name}'. {suggestion(name, named)}")
+    return [task.crowd, task] if task.crowd else [task]
+
+
+def _written(summary: Summary) -> Summary:
+    write_texts(summary.folder, {SUMMARY: summary.as_json(), PAGE: draw_page(summary)})
+    return summary

@@ -1,0 +1,147 @@
+"""Renders the frames of a finished edit one at a time, with the scene's own engine and settings."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..formats.drafts import scratch_folder
+from ..formats.outputs import all_or_nothing
+from ..model.errors import UserError
+from ..model.progress import Progress, Work
+from .chatter import complaint, quiet
+from .playing import PlayedShot, played_shots
+from .preview.playhead import go_to, looking_through, times_to_step
+from .preview.workbench import _forget_render_result, _require_graphics, override
+from .sequence import _is_ours, screen_scene, strips_of
+
+
+@dataclass(frozen=True)
+class Reel:
+    """An edit, by its frames on the screen."""
+
+    story: Any
+    shots: Sequence[PlayedShot]  # in screen order
+
+    @property
+    def is_timeline(self) -> bool:
+        """Whether the markers alone play it."""
+        return [replace(shot, planned=None) for shot in self.shots] == played_shots(self.story)
+
+    @property
+    def scene(self) -> Any:
+        """What is rendered. Only the sequencer can lay the artist's own pictures over the cut."""
+        screen = screen_scene(self.story)
+        theirs = [s for s in strips_of(screen) if not _is_ours(s)] if screen else []
+        return screen if any(s.type != "SOUND" and not s.mute for s in theirs) else self.story
+
+    @property
+    def spans(self) -> list[range]:
+        """Of each shot."""
+        spans, frame = [], self.story.frame_start
+        for shot in self.shots:
+            spans.append(range(frame, frame := frame + shot.length))
+        return spans
+
+    @property
+    def frames(self) -> range:
+        scene = self.scene
+        stop = self.spans[-1].stop if scene == self.story else scene.frame_end + 1
+        return range(scene.frame_start, stop, scene.frame_step)
+
+    def file_names(self) -> dict[int, str]:
+        render = self.scene.render
+        ending = ".png" if render.is_movie_format else render.file_extension
+        return {frame: f"{frame:04}{ending}" for frame in self.frames}
+
+    def views(self) -> dict[int, tuple[float, Any]]:
+        """The time and the camera of each frame. With no camera, it is left to the scene."""
+        if self.scene != self.story or self.is_timeline:
+            return {frame: (frame, None) for frame in self.frames}
+        return {
+            frame: (min(time, self.story.frame_end), shot.camera)
+            for shot, span in zip(self.shots, self.spans, strict=True)
+            for frame, time in zip(span, shot.times, strict=True)
+        }
+
+
+def check_renderable(reel: Reel) -> None:
+    render = reel.scene.render
+    if render.use_multiview and render.image_settings.views_format == "INDIVIDUAL":
+        raise UserError(
+            f"Scene '{reel.scene.name}' writes a file for each view. In Output Properties, set "
+            "Views Format to Stereo 3D, or turn Stereoscopy off."
+        )
+
+
+def render_frames(reel: Reel, paths: dict[int, Path]) -> Work[None]:
+    """Each file appears whole. Simulations that are not baked are run from their start."""
+    if not paths:
+        return
+    scene, views = reel.scene, reel.views()
+    if reel.story.render.engine != "CYCLES":
+        _require_graphics()
+    wanted: dict[float, list[int]] = {}
+    for frame in paths:
+        wanted.setdefault(views[frame][0], []).append(frame)
+    with _borrowed(reel), scratch_folder() as scratch:
+        if scene == reel.story:
+            steps = times_to_step(scene, wanted)
+        else:  # the sequencer visits the story out of order, so its caches are filled first
+            for time, _ in times_to_step(reel.story, [reel.story.frame_end]):
+                yield Progress("Simulating", 0)
+                go_to(reel.story, time)
+            steps = [(time, True) for time in sorted(wanted)]
+        done = 0
+        for time, shown in steps:
+            go_to(scene, time)
+            if not shown:
+                yield Progress("Simulating", done / len(paths))
+            for frame in wanted[time] if shown else ():
+                yield Progress(f"Rendering frame {frame}", done / len(paths))
+                with ExitStack() as undo:
+                    if camera := views[frame][1]:
+                        undo.enter_context(looking_through(scene, camera))
+                    render_to(scene, paths[frame], scratch)
+                done += 1
+
+
+def render_to(scene: Any, path: Path, scratch: Path, animation: bool = False) -> None:
+    # By way of a plain name, since Blender reads # and { } in an output's path.
+    plain = scratch / f"render{path.suffix}"
+    with all_or_nothing(None, path) as drafts, ExitStack() as undo:
+        override(undo, scene.render, filepath=str(plain), use_file_extension=False)
+        try:
+            with bpy.context.temp_override(scene=scene), quiet():
+                bpy.ops.render.render(animation=animation, write_still=not animation)
+            shutil.move(plain, drafts[path], shutil.copyfile)
+        except RuntimeError as error:
+            raise UserError(f"Blender cannot render '{path}': {complaint(error)}.") from error
+        except OSError as error:
+            raise UserError(
+                f"Cannot write '{path}': {error.strerror}. Check that the disk has room."
+            ) from error
+
+
+@contextmanager
+def _borrowed(reel: Reel) -> Iterator[None]:
+    with ExitStack() as undo:
+        _forget_render_result(undo)
+        for scene in {reel.story, reel.scene}:
+            undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
+            undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        if reel.scene.render.is_movie_format:
+            output = reel.scene.render.image_settings
+            for name in ("color_depth", "color_mode", "file_format"):  # a new format resets them
+                if value := getattr(output, name):
+                    undo.callback(setattr, output, name, value)
+            if hasattr(output, "media_type"):  # 5.0 and later
+                override(undo, output, media_type="IMAGE")
+            override(undo, output, file_format="PNG")
+        yield

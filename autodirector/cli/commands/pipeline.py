@@ -1,0 +1,110 @@
+"""The commands for batches, final renders and farms."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import sys
+from argparse import Namespace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ... import api
+from ...api.batch_worker import work_in
+from ...api.renders import reel_of, render_warnings
+from ...formats.jobs import OPTIONS
+from ...model.errors import UserError
+from ...model.progress import Progress, finish
+from ...pipeline.summary import counted
+from ...pipeline.tasks import SUMMARY
+from .shell import scene_of, source_of, warn, watch, wrote
+
+FAILED = 1
+
+
+def batch(options: Namespace) -> int:
+    given = {key: value for key in OPTIONS if (value := getattr(options, key, None)) is not None}
+    given |= {"settings": dict(options.set)} if options.set else {}
+    _only_for_farm(options, "program")
+    for flag in ("workers", "blender", "again"):
+        if getattr(options, flag) and (options.farm or options.gather):
+            raise UserError(f"--{flag} does nothing with --farm or --gather. Leave it out.")
+    if options.farm:
+        _tell_of(api.farm_batch(options.source, options.out, program=options.program, **given))
+        return 0
+    if options.gather:
+        summary = api.gather_batch(options.source, options.out, **given)
+    else:
+        summary = _run(options, given)
+    for task in summary.worst_first:
+        if task.status != "passed":
+            print(f"\n{_line(task)}", *task.error.splitlines(), sep="\n    ")
+    if options.task is not None:
+        return 0  # or an engine would hold back the step that reports the failure
+    print(f"\n{summary.words}")
+    wrote(summary.page, summary.folder / SUMMARY)
+    return 0 if summary.passed else FAILED
+
+
+def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
+    numbers = count(1)
+
+    def status(text: str) -> None:
+        if sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r{text[:width]:<{width}}\r", end="", file=sys.stderr, flush=True)
+
+    def each(task: api.Outcome, total: int) -> None:
+        status("")
+        print(f"[{next(numbers):>{len(str(total))}}/{total}] {_line(task)}", flush=True)
+
+    def show(step: Progress) -> None:
+        status(f"{step.done:4.0%} {step.doing}")
+
+    how = {key: getattr(options, key) for key in ("workers", "blender", "again", "task")}
+    try:
+        return finish(api.batching(options.source, options.out, each=each, **how, **given), show)
+    finally:
+        status("")
+
+
+def _line(task: api.Outcome) -> str:
+    why = task.failure.replace("_", " ")
+    facts = ", ".join(filter(None, (why, task.facts, "up to date" * task.reused)))
+    return f"{task.status:<9}{task.name}  {facts}".rstrip()
+
+
+def render(options: Namespace) -> None:
+    _only_for_farm(options, "program", "chunk")
+    source_of(options)
+    scene = scene_of(options)
+    if options.farm:
+        files = api.farm_render(scene, options.out, chunk=options.chunk, program=options.program)
+        warn(render_warnings(reel_of(scene)))
+        _tell_of(files)
+        return
+    if options.assemble:
+        made = api.assemble(scene, options.out)
+    else:
+        made = watch(api.rendering(scene, options.out, options.frames and tuple(options.frames)))
+        print(f"Rendered {counted(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
+    warn(made.warnings)
+    if made.movie:
+        wrote(made.movie)
+
+
+def work(options: Namespace) -> None:
+    work_in(Path(options.scratch))
+
+
+def _only_for_farm(options: Namespace, *flags: str) -> None:
+    for flag in flags:
+        if getattr(options, flag) is not None and not options.farm:
+            raise UserError(f"--{flag} goes with --farm. Add the one or leave out the other.")
+
+
+def _tell_of(files: api.FarmFiles) -> None:
+    print(f"Wrote a job of {counted(files.tasks, 'task')}. Start it with one of:")
+    print(f"  openjd run {shlex.quote(str(files.template))}")
+    print(f"  sh {shlex.quote(str(files.submit))}")

@@ -1,0 +1,158 @@
+"""Work for a farm, as an Open Job Description template and as Slurm arrays."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..model.errors import UserError
+
+TEMPLATE, SUBMIT, LOGS = "template.json", "submit.sh", "logs"
+MARK = "Written by AutoDirector."
+MOST_IN_ARRAY = 1000  # Slurm's MaxArraySize is 1001 as it comes, and a template's list takes 1024
+LONGEST_VALUE = 1024  # of a template's parameter
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Tasks that may run side by side. Each adds its values to the farm's command."""
+
+    name: str
+    flag: str
+    values: Mapping[str, Sequence[str | int]]  # a row for each task; with none, there is one task
+
+    @property
+    def rows(self) -> list[tuple[str | int, ...]]:
+        return list(zip(*self.values.values(), strict=True))
+
+    def parts(self) -> list[Stage]:
+        if len(self.rows) <= MOST_IN_ARRAY:
+            return [self]
+        return [
+            Stage(
+                f"{self.name}{number}",
+                self.flag,
+                {key: row[start : start + MOST_IN_ARRAY] for key, row in self.values.items()},
+            )
+            for number, start in enumerate(range(0, len(self.rows), MOST_IN_ARRAY), 1)
+        ]
+
+
+@dataclass(frozen=True)
+class Farm:
+    """Each task runs: PROGRAM VERB SOURCE --out OUT FLAG VALUES. A stage waits for the last."""
+
+    name: str
+    program: Sequence[str]
+    verb: str
+    source: Path
+    out: Path
+    stages: Sequence[Stage]
+
+    @property
+    def job_name(self) -> str:
+        return re.sub(r"[^\w.-]+", "_", f"{self.verb}-{self.name}", flags=re.ASCII)[:60]
+
+
+@dataclass(frozen=True)
+class FarmFiles:
+    template: Path  # for `openjd run`, or any engine that takes Open Job Description
+    submit: Path  # a shell script that submits to Slurm
+    tasks: int
+
+
+def farm_files(farm: Farm, folder: Path) -> dict[str, str]:
+    """The text of each file, by its name in `folder`."""
+    stages = [stage.parts() for stage in farm.stages if stage.rows or not stage.values]
+    scripts = {_script_name(part): _script(farm, part) for parts in stages for part in parts}
+    return {TEMPLATE: _template(farm, stages), SUBMIT: _submit(farm, stages, folder), **scripts}
+
+
+def _template(farm: Farm, stages: list[list[Stage]]) -> str:
+    # A template has no escape for {{, but it never looks inside the value of a parameter.
+    words = {f"Program{at or ''}": word for at, word in enumerate(farm.program)}
+    texts = words | {"Source": str(farm.source), "Out": str(farm.out)}
+    if long := [text for text in texts.values() if len(text) > LONGEST_VALUE]:
+        raise UserError(f"'{long[0]}' is over a template's {LONGEST_VALUE} letters. Shorten it.")
+    program, *start = (f"{{{{Param.{name}}}}}" for name in words)
+    start += [farm.verb, "{{Param.Source}}", "--out", "{{Param.Out}}"]
+    steps = [
+        _step(part, before, program, start)
+        for before, parts in zip([[], *stages], stages, strict=False)
+        for part in parts
+    ]
+    template = {
+        "specificationVersion": "jobtemplate-2023-09",
+        "description": MARK,
+        "name": farm.job_name,
+        "parameterDefinitions": [
+            {"name": name, "type": "STRING", "default": text} for name, text in texts.items()
+        ],
+        "steps": steps,
+    }
+    return json.dumps(template, indent=1) + "\n"
+
+
+def _step(stage: Stage, before: list[Stage], program: str, start: list[str]) -> dict[str, Any]:
+    step: dict[str, Any] = {"name": stage.name}
+    if before:
+        step["dependencies"] = [{"dependsOn": each.name} for each in before]
+    if stage.values:
+        definitions = [
+            {"name": name, "type": "INT" if isinstance(row[0], int) else "STRING", "range": row}
+            for name, row in stage.values.items()
+        ]
+        paired = {"combination": f"({','.join(stage.values)})"} if len(definitions) > 1 else {}
+        step["parameterSpace"] = {"taskParameterDefinitions": definitions, **paired}
+    arguments = [*start, stage.flag, *(f"{{{{Task.Param.{name}}}}}" for name in stage.values)]
+    return step | {"script": {"actions": {"onRun": {"command": program, "args": arguments}}}}
+
+
+def _script_name(stage: Stage) -> str:
+    return f"{stage.name.lower()}.sbatch"
+
+
+def _script(farm: Farm, stage: Stage) -> str:
+    command = [*farm.program, farm.verb, str(farm.source), "--out", str(farm.out), stage.flag]
+    lines = ["#!/bin/sh", f"# {MARK}", f"#SBATCH --job-name={farm.job_name}-{stage.name.lower()}"]
+    if not stage.values:
+        lines += [f"#SBATCH --output={LOGS}/%x-%j.log", f"exec {shlex.join(command)}"]
+        return "\n".join(lines) + "\n"
+    lines += [
+        f"#SBATCH --output={LOGS}/%x-%A_%a.log",
+        f"#SBATCH --array=1-{len(stage.rows)}",
+        'case "$SLURM_ARRAY_TASK_ID" in',
+        *(f"{at}) set -- {shlex.join(map(str, row))} ;;" for at, row in enumerate(stage.rows, 1)),
+        '*) echo "There is no such task." >&2; exit 2 ;;',
+        "esac",
+        f'exec {shlex.join(command)} "$@"',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _submit(farm: Farm, stages: list[list[Stage]], folder: Path) -> str:
+    lines = [
+        "#!/bin/sh",
+        f"# {MARK} Arguments go to sbatch, as in: sh {SUBMIT} --partition=render",
+        "set -eu",
+        f"cd {shlex.quote(str(folder))}",
+        f"mkdir -p {LOGS}",
+        "before=",
+    ]
+    for parts in stages:
+        lines.append("ids=")
+        for part in parts:
+            # After any ending, so that the last job runs and says what is missing.
+            wait = '${before:+"--dependency=afterany$before"}'
+            lines += [
+                f'id=$(sbatch --parsable "$@" {wait} {_script_name(part)})',
+                f'echo "{part.name} ${{id%%;*}}"',
+                "ids=$ids:${id%%;*}",
+            ]
+        lines.append("before=$ids")
+    return "\n".join(lines) + "\n"

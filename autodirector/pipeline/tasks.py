@@ -1,0 +1,98 @@
+"""A batch's units of work: a scene's crowd, and a film for each of its presets and seeds."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..formats.documents import alike
+from ..formats.jobs import MOST_TASKS, Options
+from ..formats.preset_shelf import NOT_IN_A_NAME
+from ..model.errors import UserError
+
+CROWD, FILM = "crowd", "film"
+SUMMARY, PAGE, FARM = "summary.json", "index.html", "farm"
+TAKEN = (SUMMARY, PAGE, FARM, CROWD, FILM)
+LONGEST_NAME = 57  # letters, of up to four bytes each
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str  # of its folder among the results
+    file: Path
+    options: Options
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str  # its folder, as in alley/action-seed2
+    scene: Scene
+    steps: tuple[str, ...]
+    preset: str | None = None
+    seed: int | None = None
+    crowd: Task | None = None  # whose result it starts from
+
+    @property
+    def is_crowd(self) -> bool:
+        return self.steps == (CROWD,)
+
+
+def list_tasks(scenes: Sequence[Scene]) -> list[Task]:
+    tasks: list[Task] = []
+    for scene in scenes:
+        options, crowd = scene.options, None
+        if CROWD in options.steps and options.recipe:
+            tasks.append(crowd := Task(f"{scene.name}/{CROWD}", scene, (CROWD,)))
+        if steps := tuple(step for step in options.steps if step != CROWD):
+            tasks += [
+                Task(f"{scene.name}/{name}", scene, steps, preset, seed, crowd)
+                for name, preset, seed in _versions(options)
+            ]
+        if len(tasks) > MOST_TASKS:
+            raise UserError(
+                f"The scenes times 'presets' times 'seeds' are over the limit of {MOST_TASKS} "
+                "tasks. Split the job."
+            )
+    if not tasks:
+        raise UserError("There is nothing to do: the only step is 'crowd', and there is no recipe.")
+    return tasks
+
+
+def _versions(options: Options) -> list[tuple[str, str | None, int | None]]:
+    if "direct" not in options.steps:
+        return [(FILM, None, None)]
+    names = folder_names([Path(preset).stem for preset in options.presets], options.presets)
+    presets: list[tuple[str, str | None]] = list(zip(names, options.presets, strict=True))
+    return [
+        (name if seed is None else f"{name}-seed{seed}", preset, seed)
+        for name, preset in presets or [(FILM, None)]
+        for seed in options.seeds or (None,)
+    ]
+
+
+def folder_names(wanted: Sequence[str], identities: Sequence[str]) -> list[str]:
+    """Names that any system can hold and tell apart. Those that clash end in a checksum."""
+    names = [_plain(each) for each in wanted]
+    counts = Counter(map(alike, (*names, *TAKEN)))
+    return [
+        f"{name[: LONGEST_NAME - 9].replace('.', '_')}-{_checksum(identity)}"
+        if counts[alike(name)] > 1
+        or len(name) > LONGEST_NAME
+        or NOT_IN_A_NAME.search(name.partition(".")[0])
+        else name
+        for name, identity in zip(names, identities, strict=True)
+    ]
+
+
+def _plain(name: str) -> str:
+    name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name).replace("/", "-"))
+    return name.lstrip(".-").rstrip(".") or "scene"
+
+
+def _checksum(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='backslashreplace')):08x}"
