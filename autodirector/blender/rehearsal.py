@@ -44,7 +44,7 @@ def _needs_its_scene(block: Any) -> bool:
     if isinstance(block, bpy.types.Object) and _is_simulated(block):
         return True
     animation = getattr(block, "animation_data", None)
-    return bool(animation) and any(_looks_round(curve.driver) for curve in animation.drivers)
+    return animation is not None and any(_looks_round(curve.driver) for curve in animation.drivers)
 
 
 def _is_simulated(obj: Any) -> bool:

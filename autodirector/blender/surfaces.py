@@ -58,9 +58,10 @@ class TreeSurface:
         ways, reaches = unit(ends - starts), length(ends - starts)
         found = np.full(len(starts), np.inf)
         for patch, enters in self._crossed(starts, ends, ways):
-            rows = np.flatnonzero(enters <= np.minimum(found, reaches))
-            rays = _rows(starts[rows]), _rows(ways[rows]), reaches[rows].tolist()
-            found[rows] = np.fmin(found[rows], _distances(map(patch.tree.ray_cast, *rays)))
+            if len(rows := np.flatnonzero(enters <= reaches)):
+                rays = _rows(starts[rows]), _rows(ways[rows]), reaches[rows].tolist()
+                found[rows] = np.fmin(found[rows], _distances(map(patch.tree.ray_cast, *rays)))
+                reaches = np.minimum(reaches, found)
         return found
 
     def _crossed(self, starts: Array, ends: Array, ways: Array) -> list[tuple[Patch, Array]]:
@@ -98,10 +99,10 @@ class TreeSurface:
         if np.isnan(distances := _distances(answers)).all():
             return None
         best = int(np.nanargmin(distances))
-        return self._placed[patches[best].owners[answers[best][2]]][0]
+        return self._placed[int(patches[best].owners[answers[best][2]])][0]
 
 
-def _rows(table: Array) -> Iterator[tuple[float, ...]]:
+def _rows(table: Array) -> Iterator[Any]:
     """Without a list for each row, which would keep the garbage collector busy."""
     return zip(*table.T.tolist(), strict=True)
 

@@ -1,0 +1,6 @@
+"""Speed and memory, each as a ratio to a yardstick that is measured in the same run."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))  # for its sets and measures

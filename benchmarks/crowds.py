@@ -1,0 +1,110 @@
+"""Large crowds, against pyrvo's steering and a frame of `epic`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from .measuring import CHECKOUT, Figure, Run, apart, reference_scene, run, yardstick
+
+AGENTS, FRAMES, ROUNDS = 10_000, 240, 5
+
+
+def ten_thousand(folder: Path) -> Iterator[Figure]:
+    files = {"epic": reference_scene("epic")}
+    for name in ("field", "stadium"):
+        built, files[name] = _built(name, folder), folder / f"{name}.blend"
+        yield Figure(f"{name}: build, over orca", built.cpu_s, _orca(), "s", 4)
+        yield Figure(f"{name}: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
+        yield Figure(f"{name}: file, over 100 MB", files[name].stat().st_size / 1e6, 100, "MB", 1)
+    rounds = [[yardstick("frame", file).answer for file in files.values()] for _ in range(ROUNDS)]
+    best = {name: 1000 * min(times) for name, *times in zip(files, *rounds, strict=True)}
+    for name in ("field", "stadium"):
+        yield Figure(f"{name}: a frame, over epic's", best[name], best["epic"], "ms", 3)
+
+
+def steering(folder: Path) -> Iterator[Figure]:
+    yield Figure("steering 10,000, over orca", apart(_steer).answer, _orca(), "s", 1)
+
+
+def hundred_thousand(folder: Path) -> Iterator[Figure]:
+    scene, recipe, out = folder / "plain.blend", folder / "large.toml", folder / "large.blend"
+    field, small = reference_scene("field"), _built("field", folder)
+    apart(_enlarge, field, scene)
+    recipe.write_text(field.with_suffix(".toml").read_text().replace("5000", "50000"))
+    built = _build(scene, recipe, out)
+    sizes = (file.stat().st_size / 1e6 for file in (out, folder / "field.blend"))
+    yield Figure("100,000: build, over field's", built.cpu_s, small.cpu_s, "s", 12)
+    yield Figure("100,000: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
+    yield Figure("100,000: file, over field's", next(sizes), next(sizes), "MB")
+    rendered = apart(_render, out, CHECKOUT / "build/crowd_100000.png")
+    yield Figure("100,000: a Cycles frame, over the build", rendered.cpu_s, built.cpu_s, "s")
+    yield Figure("100,000: its peak memory, over 6 GB", rendered.peak_gb, 6, "GB")
+
+
+@cache
+def _orca() -> float:
+    """Less the cost of starting Blender, which the yardstick's own clock leaves out too."""
+    return yardstick("orca", AGENTS, FRAMES).cpu_s - yardstick("orca", AGENTS, 0).cpu_s
+
+
+@cache
+def _built(name: str, folder: Path) -> Run:
+    scene = reference_scene(name)
+    return _build(scene, scene.with_suffix(".toml"), folder / f"{name}.blend")
+
+
+def _build(scene: Path, recipe: Path, out: Path) -> Run:
+    done = run("-m", "autodirector", "crowd", scene, "--recipe", recipe, "--out", out)
+    if any(": placed " in line for line in done.said):  # a smaller crowd would flatter it
+        sys.exit("\n".join(done.said))
+    return done
+
+
+def _steer() -> float:
+    """Two streams as dense as the yardstick's, with brains, routes and 100 pillars."""
+    from yards import box, group, sheet, walk, yard
+
+    pillars = [box((x, x + 2), (y, y + 2)) for x in range(-65, 70, 14) for y in range(-65, 70, 14)]
+    sides = {"West": (-70, 0), "East": (0, 70), "FarWest": (-98, -75), "FarEast": (75, 98)}
+    zones = {name: sheet(xs, (-70, 70)) for name, xs in sides.items()}
+    site = yard(FRAMES / 24, pillars, Ground=sheet((-100, 100), (-100, 100)), **zones)
+    streams = [
+        group("cross", AGENTS // 2, name=start, area=start, goal=goal)
+        for start, goal in (("West", "FarEast"), ("East", "FarWest"))
+    ]
+    start = time.process_time()
+    tracks, _ = walk(site, *streams)
+    assert sum(map(len, tracks)) == AGENTS
+    return time.process_time() - start
+
+
+def _enlarge(field: str, out: str) -> None:
+    """The field with ten times the area."""
+    import bpy
+
+    bpy.ops.wm.open_mainfile(filepath=field)
+    for obj in bpy.context.scene.objects:
+        obj.scale.xy *= 10**0.5
+        obj.location.xy *= 10**0.5
+    bpy.ops.wm.save_as_mainfile(filepath=out)
+
+
+def _render(file: str, picture: str) -> None:
+    import bpy
+
+    bpy.ops.wm.open_mainfile(filepath=file)
+    scene = bpy.context.scene
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(scene.camera)
+    scene.camera.location, scene.camera.rotation_euler = (0, -200, 9), (1.4, 0, 0.3)
+    scene.camera.data.clip_end = 2000
+    scene.render.engine, scene.render.use_motion_blur = "CYCLES", True
+    scene.render.resolution_x, scene.render.resolution_y = 640, 360
+    scene.render.resolution_percentage, scene.render.filepath = 100, picture
+    scene.cycles.samples, scene.cycles.use_denoising = 4, False
+    scene.frame_set(FRAMES // 2)
+    bpy.ops.render.render(write_still=True)

@@ -1,0 +1,60 @@
+"""Directing the reference scene `epic`: whole, a shot at a time, and with heavy characters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from .measuring import Figure, apart, cpu_time, reference_scene, run, yardstick
+
+HEAVY_FRAMES, HEAVY_LEVELS = 1440, 2
+
+
+def epic(folder: Path) -> Iterator[Figure]:
+    scene = reference_scene("epic")
+    step = yardstick("step", scene).answer
+    whole = run("-m", "autodirector", "direct", scene, "--out", folder / "epic.blend")
+    yield Figure("epic: direct, over speed.py step", whole.clock_s, step, "s", 2)
+    yield Figure("epic: peak memory, over 2 GB", whole.peak_gb, 2, "GB", 1)
+
+
+def redo(folder: Path) -> Iterator[Figure]:
+    whole, *shots = apart(_redo, reference_scene("epic")).answer
+    yield Figure("epic: redo a shot, over direct (median)", median(shots), whole, "s", 0.05)
+    yield Figure("epic: redo a shot, over direct (slowest)", max(shots), whole, "s")
+
+
+def subdivided(folder: Path) -> Iterator[Figure]:
+    scene = reference_scene("epic")
+    plain, heavy = (apart(_read, scene, levels).answer for levels in (0, HEAVY_LEVELS))
+    yield Figure("subdivided: analyse, over plain characters", heavy[0], plain[0], "s", 1.5)
+    yield Figure("subdivided: one frame of playback, likewise", heavy[1], plain[1], "s")
+
+
+def _redo(file: str) -> list[float]:
+    import bpy
+
+    from autodirector import api
+
+    bpy.ops.wm.open_mainfile(filepath=file)
+    whole, shots = cpu_time(api.direct), api.shots()
+    spans = [(shot.start, shot.end) for shot in shots[len(shots) // 10 :: len(shots) // 5]]
+    return [whole, *(cpu_time(partial(api.reshoot, None, span)) for span in spans)]
+
+
+def _read(file: str, levels: int) -> tuple[float, float]:
+    import bpy
+
+    from autodirector import api
+
+    bpy.ops.wm.open_mainfile(filepath=file)
+    scene = bpy.context.scene
+    scene.frame_end = HEAVY_FRAMES
+    for obj in scene.objects:
+        if levels and obj.find_armature():
+            modifier = obj.modifiers.new("Subdivision", "SUBSURF")
+            modifier.levels = modifier.render_levels = levels
+    scene.frame_set(1)
+    return cpu_time(api.analyse), cpu_time(partial(scene.frame_set, 2))

@@ -1,0 +1,46 @@
+"""What ten times the frames, the actors or the triangles costs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from .measuring import Figure, apart, cpu_time, peak_gb
+
+# Long enough to be scouted as lightly as a long film is, which would otherwise flatter the ratio.
+BASE = {"seconds": 96, "actors": 4, "triangles": 200_000}
+
+
+def tenfold(folder: Path) -> Iterator[Figure]:
+    file = folder / "town.blend"
+
+    def measure(sizes: dict[str, int]) -> list[float]:
+        apart(build, file, sizes)
+        answer: list[float] = apart(_direct, file).answer
+        return answer
+
+    base = measure(BASE)
+    for size, name in zip(BASE, ("frames", "actors", "triangles"), strict=True):
+        large = measure(BASE | {size: 10 * BASE[size]})
+        yield Figure(f"10x the {name}: time", large[0], base[0], "s", 12)
+        yield Figure(f"10x the {name}: memory", large[1], base[1], "GB", 12)
+
+
+def build(file: str, sizes: dict[str, int]) -> None:
+    import bpy
+
+    from . import town
+
+    town.build(**sizes)
+    bpy.ops.wm.save_as_mainfile(filepath=file)
+
+
+def _direct(file: str) -> tuple[float, float]:
+    """Without what an empty Blender takes, which would flatter the ratio too."""
+    import bpy
+
+    from autodirector import api
+
+    idle = peak_gb()
+    bpy.ops.wm.open_mainfile(filepath=file)
+    return cpu_time(api.direct), peak_gb() - idle

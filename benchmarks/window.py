@@ -1,0 +1,72 @@
+"""The longest that each job keeps the window waiting: its longest step, after a full slice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from .measuring import CHECKOUT, Figure, apart, reference_scene
+
+MOST_S = 0.5
+
+
+def stalls(folder: Path) -> Iterator[Figure]:
+    for jobs, scene in ((_filming, "epic"), (_live, "match"), (_crowd, "field"), (_story, "")):
+        for job, seconds in apart(jobs, scene and reference_scene(scene), folder).answer.items():
+            what = f"window: {job} {scene}".strip()
+            yield Figure(f"{what}, over {MOST_S} s", seconds, MOST_S, "s", 1)
+
+
+def _stall(work: Any) -> float:
+    from autodirector.model.progress import finish
+    from autodirector.ui.jobs import SLICE_S
+
+    times = [perf_counter()]
+    finish(work, lambda _: times.append(perf_counter()))
+    times.append(perf_counter())
+    return SLICE_S + max(later - earlier for earlier, later in pairwise(times))
+
+
+def _opened(file: str) -> Any:
+    import bpy
+
+    from autodirector import api
+
+    if file:
+        bpy.ops.wm.open_mainfile(filepath=file)
+    else:
+        bpy.ops.wm.read_homefile(use_empty=True)
+    return api
+
+
+def _filming(file: str, folder: str) -> dict[str, float]:
+    api = _opened(file)
+    return {
+        "direct": _stall(api.directing()),
+        "next take": _stall(api.stepping_take(None, api.shots()[3].start)),
+        "check": _stall(api.checking()),
+    }
+
+
+def _live(file: str, folder: str) -> dict[str, float]:
+    return {"direct live": _stall(_opened(file).directing(settings={"live": True}))}
+
+
+def _crowd(file: str, folder: str) -> dict[str, float]:
+    api = _opened(file)
+    return {
+        "populate": _stall(api.populating(None, Path(file).with_suffix(".toml"))),
+        "direct": _stall(api.directing()),
+    }
+
+
+def _story(file: str, folder: str) -> dict[str, float]:
+    api, examples = _opened(file), CHECKOUT / "examples"
+    return {
+        "stage a story": _stall(api.staging_story(None, examples / "duel.story.toml")),
+        "realise its plan": _stall(api.directing(plan=examples / "duel.plan.toml")),
+        "contact sheet": _stall(api.previewing(sheet=Path(folder, "sheet.png"))),
+    }
