@@ -36,6 +36,7 @@ class Findings:
     warnings: tuple[str, ...]  # what could not be checked
 
     def as_report(self) -> str:
+        """As JSON, which `check --report` writes."""
         faults = [asdict(fault) for fault in self.faults]
         report = {"kind": "report", "version": REPORT_VERSION, "faults": faults}
         return json.dumps(report | {"warnings": self.warnings}, indent=1, ensure_ascii=False) + "\n"

@@ -50,7 +50,10 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         preset, said = recorded_preset(scene, film)
         plan = _loosened(scene, film, tag, tall=across < up)
         names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
-        made = yield from directing(version, preset, settings, plan=plan)
+        try:
+            made = yield from directing(version, preset, settings, plan=plan)
+        except UserError as fault:
+            raise UserError(about_shots(str(fault), names)) from None
         said += [about_shots(warning, names) for warning in made.warnings]
         store(version, replace(read_record(version), film=replace(made, warnings=tuple(said))))
     except BaseException:

@@ -8,7 +8,9 @@ from typing import Any
 import bpy
 
 from ..model.shots import Film
+from .crowd import store as crowd
 from .edit import clear_edit, read_record, store
+from .staging import record as story
 
 VERSIONS, SOURCE = "autodirector_versions", "autodirector_version_of"
 
@@ -19,6 +21,7 @@ def adopt(scene: Any, tag: str, version: Any) -> None:
 
 def catch_up(version: Any, scene: Any) -> None:
     """Give it the scene's timing, what has been added to the scene, and the film's style."""
+    _follow_cast(version, scene)
     version.frame_start, version.frame_end = scene.frame_start, scene.frame_end
     version.render.fps, version.render.fps_base = scene.render.fps, scene.render.fps_base
     theirs, own = read_record(scene), read_record(version)
@@ -35,6 +38,21 @@ def catch_up(version: Any, scene: Any) -> None:
             settings=film.settings,
         )
         store(version, own)
+
+
+def _follow_cast(version: Any, scene: Any) -> None:
+    """A story or a crowd that has been made again replaces the old one, or both would play."""
+    staged = story.read_record(scene)
+    if story.read_record(version).owned != staged.owned:
+        story.strike(version)
+        if "world" in staged.changed:
+            version.world = scene.world
+        if story.KEY in scene:
+            version[story.KEY] = scene[story.KEY]
+    if crowd.crowd_objects(version) != crowd.crowd_objects(scene):
+        crowd.clear_groups(version)
+        if crowd.KEY in scene:
+            version[crowd.KEY] = scene[crowd.KEY]
 
 
 def clear_versions(scene: Any) -> int:

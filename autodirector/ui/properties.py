@@ -12,7 +12,8 @@ import bpy
 
 from ..blender.choices import Choices, Role, read_choices, write_choices
 from ..model.errors import UserError
-from ..model.settings import SPECS, Settings, Spec, read_value
+from ..model.keys import Key
+from ..model.settings import SPECS, Settings, read_value
 from .preset_menu import OWN_FILE as OWN_FILE
 from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
 from .presets_left import choose_preset
@@ -48,7 +49,7 @@ def setting_of(scene: Any, key: str) -> Any:
     return getattr(shown_preset(scene, choices).settings, key)
 
 
-def _setting_property(key: str, spec: Spec) -> Any:
+def _setting_property(key: str, spec: Key) -> Any:
     def get(self: Any) -> Any:
         value = setting_of(self.id_data, key)
         return spec.choices.index(value) if spec.choices else value
@@ -78,7 +79,7 @@ def _setting_property(key: str, spec: Spec) -> Any:
     return bpy.props.EnumProperty(items=items, **common)
 
 
-def _as_text(key: str, spec: Spec) -> dict[str, Any]:
+def _as_text(key: str, spec: Key) -> dict[str, Any]:
     """A list of numbers, typed with commas. What is no such list is not taken."""
 
     def get(self: Any) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 import bpy
 
-from ...formats.patterns import MOST_STEPS
 from ...formats.preset_layers import fold
 from ...model.errors import UserError
+from ...model.limits import MOST_PATTERN_STEPS
 from ..jobs import Button
 from .editing import change, forget, pick, picked, set_steps, steps_of, value_at
 from .operators import HIDDEN, Dialog
@@ -61,8 +61,8 @@ class AUTODIRECTOR_OT_add_step(Button):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        full = len(steps_of(context.scene)) >= MOST_STEPS
-        return f"A pattern has at most {MOST_STEPS} steps" if full else ""
+        full = len(steps_of(context.scene)) >= MOST_PATTERN_STEPS
+        return f"A pattern has at most {MOST_PATTERN_STEPS} steps" if full else ""
 
     def act(self, context: Any) -> None:
         set_steps(context.scene, [*steps_of(context.scene), {"state": ["still"], "seconds": 1}])

@@ -8,11 +8,12 @@ from typing import Any
 
 import bpy
 
-from ...formats.patterns import MEANING_READERS, MOST_STEPS, NONE, pattern_readers
+from ...formats.patterns import MEANING_READERS, NONE, pattern_readers
 from ...formats.preset_layers import ENTRIES, fold
 from ...formats.presets import INTEREST_READERS, SHOT_READERS
 from ...formats.tables import Reader
 from ...model.events import KINDS
+from ...model.limits import MOST_PATTERN_STEPS
 from ...model.patterns import STATES, Meaning, Pattern
 from ...model.settings import read_list, read_number
 from ...model.shots import ANGLES, CASTS, DIRECTIONS, MOVES, SIZES, Setup
@@ -32,7 +33,7 @@ USUAL = {
     "meaning": vars(Meaning()),
     "pattern": vars(Pattern("", (), "")) | {"enabled": True},
 }
-EXPECTED = MOST_STEPS  # stands for a pattern's `expect` among the numbers of its steps
+EXPECTED = MOST_PATTERN_STEPS  # stands for a pattern's `expect` among the numbers of its steps
 
 
 def fields(scene: Any) -> Any:

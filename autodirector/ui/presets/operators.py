@@ -108,7 +108,8 @@ class AUTODIRECTOR_OT_save_preset_as(Dialog):
             preset_shelf.file_for(self.name).stem,
             texts.unsaved_words(file_of(context.scene)),
         )
-        self.report({"INFO"}, f"Saved {api.save_preset(context.scene, name, self.about, words)}")
+        file = api.save_preset(context.scene, name, self.about, text=words)
+        self.report({"INFO"}, f"Saved {file}")
 
 
 class AUTODIRECTOR_OT_revert_preset(Button):
