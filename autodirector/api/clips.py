@@ -164,7 +164,7 @@ def joining(
     line = None
     if path:
         recipe = Recipe((Group(name="Join", path=path, where={"": "Join"}),), source="Join")
-        line = (yield from stage(read_site(scene, recipe, set()), 0, 0)).places[path].line
+        line = (yield from stage(read_site(scene, recipe, set()), 0, 0)).checked().places[path].line
     with Wardrobe(scene, units) as wardrobe:
         ready = yield from stage(_rehearse(scene, wardrobe, clips), 0, 0.7)
         character, rig = ready.character, ready.character.rig

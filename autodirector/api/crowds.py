@@ -73,6 +73,7 @@ def populating(
     brains = load_brains(wanted.groups)
     check_cost(whole, estimate(fresh, brains, len(frame_range(scene))))
     site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
+    site = site.checked()
     if any(cue.event for group in fresh for cue in group.cues):
         site = yield from stage(with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.

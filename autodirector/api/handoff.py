@@ -17,7 +17,7 @@ from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing, write_text
 from ..model.errors import UserError
-from ..model.limits import check_frames
+from ..model.limits import check_frames, is_sound, unsound
 from ..model.progress import Work, finish, stage
 from ..model.shots import SIZE_LABELS
 from .plans import stored_plan, text_for
@@ -108,6 +108,9 @@ def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
     seen = yield from view_edit(scene, shots)
     if not seen.cameras:
         raise UserError("The edit looks through no camera object, so there is nothing to draw.")
+    for _, camera in seen.cameras:
+        if not is_sound(camera.poses, camera.half_views):
+            raise unsound(camera.name, "transform or lens")
     stations = [Station(camera, _facts(shot)) for shot, camera in seen.cameras]
     write_text(path, draw_floor_plan(seen.sample, seen.take, stations))
 
@@ -124,4 +127,5 @@ def _lens(shot: PlayedShot) -> float | None:
     if (lens := lens_mm(shot.camera)) is None:
         return None
     zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]
-    return round(zooms[0].evaluate(shot.middle) if zooms else lens, 2)
+    lens = zooms[0].evaluate(shot.middle) if zooms else lens
+    return round(lens, 2) if is_sound(lens) else None

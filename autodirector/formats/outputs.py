@@ -124,10 +124,10 @@ def _draft(path: Path, tidy: ExitStack) -> Path:
             raise UserError(f"The output '{path}' is a folder. Give the name of a file in it.")
         if path.exists() and not path.is_file():
             raise UserError(f"The output '{path}' is not an ordinary file. Give a file's name.")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise UserError(f"The output '{path}' is read-only. Give the output another name.")
         # Some of Blender's writers read '#' in a name as a frame number, so the name is not reused.
         stem = tidy.enter_context(claim(place.parent))
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UserError(f"The output '{path}' is read-only. Give the output another name.")
         with suppress(FileNotFoundError):
             place.stat()  # fails on a name that the file system cannot hold
     except OSError as error:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from .errors import UserError
 
 # Every written file
@@ -11,6 +15,7 @@ MOST_NESTING = 100  # tables and lists, or XML elements, inside one another
 # Scenes
 MOST_FRAMES = 200_000
 LAST_FRAME = 1_048_574  # as far as Blender's go, either side of 0
+FURTHEST_UNITS = 1e9  # a coordinate or a scale past this is as broken as one that is not a number
 MOST_SEED = 2**31 - 1
 
 # Presets and brains
@@ -37,6 +42,17 @@ MOST_SHOTS, MOST_FRAGMENTS, MOST_FRAMED = 10_000, 200, 12
 
 def too_many(key: str, count: int, most: int) -> str:
     return f"'{key}' has {count} entries, and the limit is {most}."
+
+
+def is_sound(*tables: Any) -> bool:
+    return all((np.abs(table) < FURTHEST_UNITS).all() for table in tables)
+
+
+def unsound(name: str, what: str = "transform") -> UserError:
+    return UserError(
+        f"'{name}' has a value in its {what} that is not a number, or is far too large. Mend it, "
+        "or the key or driver that sets it."
+    )
 
 
 def check_frames(frames: range, scene: str) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
 from ..maths.arrays import Array
 from ..maths.terrain import Terrain
+from .limits import is_sound, unsound
 from .recipe import Group
 from .scene import Mesh
 from .tracks import Floor
@@ -90,6 +91,13 @@ class Site:
     events: tuple[Sighting, ...] = ()  # read only if a cue needs them
     views: tuple[View, ...] = ()
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
+
+    def checked(self) -> Site:
+        """Refuses a place that is nowhere, and leaves out a mover that is."""
+        for name, place in self.places.items():
+            if not is_sound(place.centres, place.triangles, place.line, place.points):
+                raise unsound(name, "transform or shape")
+        return replace(self, movers=tuple(m for m in self.movers if is_sound(m.bases, m.radius)))
 
     def ground(self, group: Group) -> Array:
         """[triangle, corner, 3]"""

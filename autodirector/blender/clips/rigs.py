@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import Array, transform, unit
+from ...model.limits import is_sound, unsound
 from ...motion.intake.recording import Rig
 from .backstage import Backstage
 
@@ -52,6 +53,8 @@ def meshes_of(rig: Any) -> tuple[Any, ...]:
 def at_rest(obj: Any) -> Array:
     """Its world matrix with every bone at rest. A hidden object's own can be stale."""
     matrix = np.array(obj.matrix_basis)
+    if not is_sound(matrix, obj.matrix_parent_inverse):
+        raise unsound(obj.name)
     if obj.parent is None:
         return matrix
     matrix = np.array(obj.matrix_parent_inverse) @ matrix
@@ -73,6 +76,8 @@ def read_rig(rig: Any, meshes: Iterable[Any], backstage: Backstage) -> Rig:
     bones = rig.data.bones
     names = tuple(bone.name for bone in bones)
     index = {name: number for number, name in enumerate(names)}
+    if not is_sound([(bone.head_local, bone.tail_local) for bone in bones]):
+        raise unsound(rig.name, "bones")
     skins = [_skin(rig, mesh, index, backstage) for mesh in meshes]
     return Rig(
         names,
@@ -104,6 +109,8 @@ def _skin(rig: Any, obj: Any, index: dict[str, int], backstage: Backstage) -> tu
         vertices = copy.evaluated_get(layer.depsgraph).data.vertices
         points = np.empty((len(vertices), 3), np.float32)
         vertices.foreach_get("co", points.ravel())
+        if not is_sound(points):
+            raise unsound(obj.name, "mesh")
         placed = transform(relative_to(rig, obj), points)
         sample = np.arange(0, len(points), len(points) // MOST_POINTS + 1)
         if len(points):

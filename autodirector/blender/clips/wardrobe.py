@@ -81,8 +81,9 @@ class Wardrobe:
         if rig is None or not rig.data.bones:
             raise UserError(f"'{name}' has no armature, so it cannot play clips. Rig it first.")
         self._check_map(name, rig, bone_map)
+        if not (scale := float(np.cbrt(abs(np.linalg.det(at_rest(rig)))))):
+            raise UserError(f"'{name}' has no height. Check its scale.")
         body = self._shelf.body(rig, bone_map)
-        scale = float(np.cbrt(abs(np.linalg.det(at_rest(rig)))))
         tall = body.skeleton.height * scale / (1.0 if from_file else self._units_per_metre)
         if tall <= 0:
             raise UserError(f"'{name}' has no height. Check its scale.")

@@ -69,7 +69,7 @@ def export_crowd(scene: Any, path: Path, ending: str) -> None:
                     _write_alembic(scene, path)
             except RuntimeError as error:
                 raise UserError(
-                    f"Cannot export the crowd to '{path}': {complaint(error)}."
+                    f"Cannot write '{path}': {complaint(error)}. Check that the disk has room."
                 ) from None
 
 

@@ -13,6 +13,7 @@ from mathutils import Matrix
 
 from ...maths.arrays import UP, Array, bearing, transform
 from ...model.errors import UserError
+from ...model.limits import is_sound, unsound
 from ...model.story import Prop
 from ...story.company import Thing
 from ..clips.backstage import Backstage
@@ -48,6 +49,9 @@ def modelled_prop(
     turn = TURNS[prop.front or "-Y"] - yaw
     upright = Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(1 if top else units, 4)
     solid = [part for part in parts if part.type in SOLID or part.is_instancer]
+    for part in solid:
+        if part.type == "MESH" and not is_sound(_vertices(part.data)):
+            raise unsound(part.name, "mesh")
     with backstage.making():
         root = bpy.data.objects.new(name, None)
         shown = [part for part in solid if not part.hide_render] or solid
@@ -64,6 +68,12 @@ def modelled_prop(
         copy.parent, copy.matrix_parent_inverse = root, fit
     base = transform(np.array(upright.inverted()), middle - UP * own[2] / 2) / units
     return Made([root, *copies], Thing(size), (base, -turn) if top else None)
+
+
+def _vertices(mesh: Any) -> Array:
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.vertices.foreach_get("co", points.ravel())
+    return points
 
 
 def _still_copy(part: Any, placing: Matrix) -> Any:
