@@ -38,6 +38,7 @@ def keyed(name, value, *channels, data=False):
     def spoil(folder):
         owner = named(name).data if data else named(name)
         for path, index in channels:
+            owner.path_resolve(path)
             if old := [
                 c for c in curves_of(owner) if (c.data_path, c.array_index) == (path, index)
             ]:
@@ -99,7 +100,7 @@ def lost_library(folder):
     library.unlink()
 
 
-HEAD, HIPS = 'pose.bones["head"].', 'pose.bones["hips"].'
+HEAD, HIPS = 'pose.bones["Head"].', 'pose.bones["Hips"].'
 ODDITIES = {
     "nan key": keyed("Cart", NAN, ("rotation_euler", 2)),
     "inf key": keyed("Cart", INF, ("delta_location", 0)),

@@ -62,7 +62,7 @@ def _rehearse(scene: Any, wardrobe: Wardrobe, chosen: ClipSet) -> Work[_Rehearsa
     clips, warnings = yield from stage(reading, 0, 0.6)
     gathering = gather(character.skeleton, clips, edits, cache_folder(), blends=False)
     library, found, _ = yield from stage(gathering, 0.6, 1)
-    return _Rehearsal(character, library, found, edits, warnings)
+    return _Rehearsal(character, library, found, edits, [*wardrobe.warnings, *warnings])
 
 
 def _units(scene: Any) -> float:

@@ -103,7 +103,7 @@ def populating(
     for name, document in standing_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, site.frames)
-    said = tuple(dict.fromkeys((*site.warnings, *agency.warnings, *warnings)))
+    said = tuple(dict.fromkeys((*site.warnings, *wardrobe.warnings, *agency.warnings, *warnings)))
     pairs = list(zip(fresh, made, strict=True))
     levels = {group.name: choose_level(group.level, each) for group, each in pairs}
     asked = {

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
 
-from ..maths.arrays import Array, transform
+from ..maths.arrays import Array, length, transform
+from ..maths.boxes import axis_scales
 from .marks import Mark
 from .progress import Work
 
@@ -45,6 +47,12 @@ class Hull:
     point_pieces: Array  # [point]
     point_places: Array  # [point, 3], each in its piece's space
     clear: tuple[int, ...] = ()  # the pieces that cameras may look through
+
+    @cached_property
+    def balls(self) -> Array:
+        """[x, y, z and radius, frame, piece]: a ball round each piece, with room for shear."""
+        radii = 1.2 * length(axis_scales(self.poses) * self.halves)
+        return np.stack([*np.moveaxis(self.poses[..., 3], -1, 0), radii]).astype(np.float32)
 
     def points(self, frames: Array | slice) -> Array:
         """[frame, point, 3]"""

@@ -15,6 +15,7 @@ from ...formats.blend_file import saved_version
 from ...model.errors import UserError
 from .. import importing
 from ..chatter import complaint, quiet
+from .disarming import disarm
 
 IMPORT_FPS = 30
 ENDINGS = (".gltf", ".glb", ".fbx", ".blend")
@@ -29,6 +30,7 @@ class Loaded:
 
 class Backstage:
     def __init__(self) -> None:
+        self.warnings: list[str] = []
         self._owned: set[int] = set()
         self._scene: Any = None
         self._bench: Any = None
@@ -126,12 +128,19 @@ class Backstage:
             raise UserError(f"'{path}' is the open file. Name the object or the action instead.")
         saved_version(path)
         libraries: Any = bpy.data.libraries
+        before = {block.session_uid for block in _all_data()}
         try:
             with libraries.load(str(path.absolute())) as (inside, wanted):
                 wanted.objects, wanted.actions = inside.objects, inside.actions
                 wanted.scenes = inside.scenes[:1]  # for its frame rate
         except OSError as error:
             raise UserError(f"Cannot read '{path}': {complaint(error)}.") from error
+        if muted := disarm([block for block in _all_data() if block.session_uid not in before]):
+            self.warnings.append(
+                f"'{path.name}' has drivers that need Python, on {', '.join(muted[:3])}"
+                f"{' and more' * (len(muted) > 3)}. They are muted. If you trust the file, append "
+                "from it yourself and name the object."
+            )
         for obj in filter(None, wanted.objects):
             self.scene.collection.objects.link(obj)
         render = next(filter(None, wanted.scenes), self.scene).render

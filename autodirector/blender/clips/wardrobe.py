@@ -50,6 +50,11 @@ class Wardrobe:
     def __exit__(self, *_: object) -> None:
         self._backstage.clear()
 
+    @property
+    def warnings(self) -> list[str]:
+        """About the files that have been opened."""
+        return self._backstage.warnings
+
     def figures(self, count: int = len(built_in.LOOKS)) -> list[Character]:
         """The built-in looks, which share one skeleton."""
         for look in built_in.LOOKS[len(self._figures) : count]:

@@ -75,6 +75,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
                 key_prop(name, made.objects, staging, first, units)
                 roles[name] = made.objects
         marks = Marks(story, casting.found, floor.top)
+        opened = dict.fromkeys((*backstage.warnings, *wardrobe.warnings))
         staged = StagedStory(
             story.title,
             range(first, first + staging.count),
@@ -82,7 +83,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
             tuple(roles),
             staging.actions,
             {n: tuple(marks.point(n).tolist()) for n in (*story.places, *story.set.blocks)},
-            (*staging.warnings, *_left_in_view(scene, casting.doubled)),
+            (*opened, *staging.warnings, *_left_in_view(scene, casting.doubled)),
         )
         settings: dict[str, Any] = {"frame_end": staged.frames[-1]}
         if scenery.world:
@@ -135,7 +136,7 @@ def _plain(name: str) -> str:
 
 
 def _take_if_free(block: Any, name: str) -> None:
-    if bpy.data.objects.get((name, None)) is None:
+    if block.library is None and bpy.data.objects.get((name, None)) is None:
         block.name = name
 
 
