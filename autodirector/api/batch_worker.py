@@ -21,7 +21,7 @@ from ..formats.report import write_crowd_report, write_report
 from ..model.errors import UserError
 from ..model.progress import Progress, Work, finish
 from ..pipeline.results import CROWD_FILE, FILM_FILE
-from ..pipeline.sources import recipe_sources, stamps
+from ..pipeline.sources import stamps
 from ..pipeline.workers import ANSWER, ORDER, PROGRESS
 from .checking import checking
 from .crowds import populating
@@ -129,8 +129,6 @@ class _Worker:
                 yield Path(bpy.path.abspath(block.filepath, library=block.library))
         if source.suffix.lower() == ".gltf":
             yield source.with_suffix(".bin")
-        if "crowd" in self.order["steps"]:
-            yield from (p for p in recipe_sources(Path(self.order["recipe"])) if not p.is_dir())
         if "direct" in self.order["steps"]:
             choices = read_choices(scene)
             if self.order["preset"] is None:

@@ -12,7 +12,7 @@ import bpy
 
 from ..blender.importing import IMPORTERS
 from ..formats.drafts import claim
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import all_or_nothing, unwritable, write_bytes
 from ..model.errors import UserError, suggestion
 from ..model.progress import Work, finish
 from ..pipeline.page import draw_page
@@ -91,18 +91,14 @@ def output_folder(out: PathName) -> Path:
         with claim(folder):
             return folder
     except OSError as error:
-        raise UserError(
-            f"Cannot write in '{out}': {error.strerror}. Choose a folder that you can write to."
-        ) from None
+        raise unwritable(Path(out), error) from None
 
 
 def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
     with all_or_nothing(None, *(folder / name for name in texts)) as drafts:
         for name, text in texts.items():
-            try:
-                drafts[folder / name].write_bytes(text.encode(errors="surrogateescape"))
-            except OSError as error:
-                raise UserError(f"Cannot write '{folder / name}': {error.strerror}.") from None
+            # A script has to name a file by its very bytes, even those that are no text.
+            write_bytes(drafts[folder / name], text.encode(errors="surrogateescape"))
 
 
 def executable(blender: PathName | None) -> str | None:

@@ -79,9 +79,7 @@ def _is_heard(scene: Any) -> bool:
 
 def _lay_sound(reel: Reel, strips: Any, scratch: Path) -> None:
     story, screen = reel.story, screen_scene(reel.story)
-    if reel.scene == screen:
-        strips.new_sound("Sound", _mixed(screen, scratch / "screen.wav"), 2, screen.frame_start)
-        return
+    # A mixdown of the sequencer scene leaves out the sound of its scene strips.
     if _is_heard(story):
         mixed = _mixed(story, scratch / "story.wav")
         pieces = [] if reel.is_timeline else list(zip(reel.shots, reel.spans, strict=True))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,8 @@ from typing import Any
 import bpy
 
 from ..formats.drafts import scratch_folder
-from ..formats.outputs import all_or_nothing
+from ..formats.outputs import all_or_nothing, cut_short, unwritable
+from ..formats.wholeness import is_whole_mp4, is_whole_png
 from ..model.errors import UserError
 from ..model.progress import Progress, Work
 from .chatter import complaint, quiet
@@ -20,6 +22,9 @@ from .playing import PlayedShot, played_shots
 from .preview.playhead import go_to, looking_through, times_to_step
 from .preview.workbench import _forget_render_result, _require_graphics, override
 from .sequence import _is_ours, screen_scene, strips_of
+
+# Blender says nothing when a full disk cuts one of these short.
+WHOLE = {".png": is_whole_png, ".mp4": is_whole_mp4}
 
 
 @dataclass(frozen=True)
@@ -84,22 +89,22 @@ def render_frames(reel: Reel, paths: dict[int, Path]) -> Work[None]:
     """Each file appears whole. Simulations that are not baked are run from their start."""
     if not paths:
         return
-    scene, views = reel.scene, reel.views()
-    if reel.story.render.engine != "CYCLES":
+    scene, story, views = reel.scene, reel.story, reel.views()
+    if story.render.engine != "CYCLES":
         _require_graphics()
     wanted: dict[float, list[int]] = {}
     for frame in paths:
         wanted.setdefault(views[frame][0], []).append(frame)
     with _borrowed(reel), scratch_folder() as scratch:
-        if scene == reel.story:
-            steps = times_to_step(scene, wanted)
-        else:  # the sequencer visits the story out of order, so its caches are filled first
-            for time, _ in times_to_step(reel.story, [reel.story.frame_end]):
+        # The sequencer visits the story out of order, and an open shutter sees the next frames.
+        if scene != story or story.render.use_motion_blur:
+            last = max(wanted) if scene == story else story.frame_end
+            beyond = last + math.ceil(story.render.motion_blur_shutter)
+            for time, _ in times_to_step(story, [beyond]):
                 yield Progress("Simulating", 0)
-                go_to(reel.story, time)
-            steps = [(time, True) for time in sorted(wanted)]
+                go_to(story, time)
         done = 0
-        for time, shown in steps:
+        for time, shown in times_to_step(scene, wanted):
             go_to(scene, time)
             if not shown:
                 yield Progress("Simulating", done / len(paths))
@@ -120,13 +125,13 @@ def render_to(scene: Any, path: Path, scratch: Path, animation: bool = False) ->
         try:
             with bpy.context.temp_override(scene=scene), quiet():
                 bpy.ops.render.render(animation=animation, write_still=not animation)
+            if not WHOLE.get(path.suffix, Path.is_file)(plain):
+                raise cut_short(plain)
             shutil.move(plain, drafts[path], shutil.copyfile)
         except RuntimeError as error:
             raise UserError(f"Blender cannot render '{path}': {complaint(error)}.") from error
         except OSError as error:
-            raise UserError(
-                f"Cannot write '{path}': {error.strerror}. Check that the disk has room."
-            ) from error
+            raise unwritable(path, error) from error
 
 
 @contextmanager

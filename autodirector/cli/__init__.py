@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import signal
 import sys
 import traceback
 from argparse import Namespace
@@ -27,6 +28,8 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         options = _options(arguments, opened)
     except SystemExit as stop:
         return int(stop.code or 0)
+    if opened and options.command in RESUMING:  # Blender would keep Ctrl-C to itself
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         from . import commands  # loading Blender takes a second, which --help can do without
 

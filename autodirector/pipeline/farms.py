@@ -121,10 +121,8 @@ def _script(farm: Farm, stage: Stage) -> str:
     command = [*farm.program, farm.verb, str(farm.source), "--out", str(farm.out), stage.flag]
     lines = ["#!/bin/sh", f"# {MARK}", f"#SBATCH --job-name={farm.job_name}-{stage.name.lower()}"]
     if not stage.values:
-        lines += [f"#SBATCH --output={LOGS}/%x-%j.log", f"exec {shlex.join(command)}"]
-        return "\n".join(lines) + "\n"
+        return "\n".join((*lines, f"exec {shlex.join(command)}\n"))
     lines += [
-        f"#SBATCH --output={LOGS}/%x-%A_%a.log",
         f"#SBATCH --array=1-{len(stage.rows)}",
         'case "$SLURM_ARRAY_TASK_ID" in',
         *(f"{at}) set -- {shlex.join(map(str, row))} ;;" for at, row in enumerate(stage.rows, 1)),
@@ -136,6 +134,8 @@ def _script(farm: Farm, stage: Stage) -> str:
 
 
 def _submit(farm: Farm, stages: list[list[Stage]], folder: Path) -> str:
+    # Slurm reads each % in a log's whole path, and has no way to keep a backslash in it.
+    logs = str(folder / LOGS).replace("%", "%%")
     lines = [
         "#!/bin/sh",
         f"# {MARK} Arguments go to sbatch, as in: sh {SUBMIT} --partition=render",
@@ -149,8 +149,10 @@ def _submit(farm: Farm, stages: list[list[Stage]], folder: Path) -> str:
         for part in parts:
             # After any ending, so that the last job runs and says what is missing.
             wait = '${before:+"--dependency=afterany$before"}'
+            log = f"{logs}/{part.name.lower()}-{'%A_%a' if part.values else '%j'}.log"
+            output = shlex.quote("--output=" + ("/dev/null" if "\\" in log else log))
             lines += [
-                f'id=$(sbatch --parsable "$@" {wait} {_script_name(part)})',
+                f'id=$(sbatch --parsable {output} "$@" {wait} {_script_name(part)})',
                 f'echo "{part.name} ${{id%%;*}}"',
                 "ids=$ids:${id%%;*}",
             ]

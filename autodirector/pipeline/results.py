@@ -18,6 +18,7 @@ from .sources import Stamps, digest, stamp, stamps
 VERSION = 1
 RECORD, LOG = "result.json", "log.txt"
 CROWD_FILE, FILM_FILE = "crowd.blend", "film.blend"
+LOCKS = ".autodirector-locks"
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -48,9 +49,14 @@ def read_result(folder: Path) -> Result | None:
         return None
 
 
+def lock_of(folder: Path) -> Path:
+    return folder.parent.parent / LOCKS / folder.parent.name / folder.name
+
+
 def is_result(folder: Path) -> bool:
+    """Of any batch. One whose record is damaged is known by its lock."""
     try:
-        return read_result(folder) is not None
+        return stamp(lock_of(folder)) is not None or read_result(folder) is not None
     except UserError:
         return True
 

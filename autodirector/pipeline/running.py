@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.jobs import EXPORTS, PREVIEWS
+from ..formats.outputs import unwritable
 from ..model.progress import Progress, Work
 from .locks import trying_lock
-from .results import CROWD_FILE, Result, commit, current_result
+from .results import CROWD_FILE, Result, commit, current_result, lock_of
 from .sources import key_of
 from .summary import Outcome, check_ours, outcome_of, withdraw_summary
 from .tasks import Task
 from .workers import Worker, working
 
 POLL_S = 0.1
-LOCKS = ".autodirector-locks"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Run:
         folder = self.out / task.name
         try:
             with ExitStack() as tidy:
-                if not tidy.enter_context(trying_lock(self.out / LOCKS / task.name)):
+                if not tidy.enter_context(trying_lock(lock_of(folder))):
                     return False
                 key = self._key(task)
                 found = None if again else current_result(folder, key)
@@ -157,5 +157,4 @@ class Run:
 
 
 def _unwritten(folder: Path, error: OSError) -> Result:
-    cause = f"Cannot write '{folder}': {error.strerror or error}."
-    return Result(failure="output", error=f"{cause} Check its permissions and the disk's room.")
+    return Result(failure="output", error=str(unwritable(folder, error)))

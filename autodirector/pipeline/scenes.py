@@ -55,7 +55,9 @@ def find_scenes(
     refuse(faults)
     pairs = [(each, _options(each, job, overrides)) for each in found.values()]
     cast = {path for recipe in {how.recipe for _, how in pairs} for path in recipe_sources(recipe)}
-    pairs = [(each, how) for each, how in pairs if each.asked_for or not _among(each.file, cast)]
+    pairs = [
+        (each, how) for each, how in pairs if each.asked_for or each.file.resolve() not in cast
+    ]
     if not pairs:
         raise UserError(f"{source}: every scene file is a character or a clip of a recipe.")
     titles = [each.name or _title(each.file, job.folder) for each, _ in pairs]
@@ -116,12 +118,6 @@ def _excluded(title: str, patterns: Collection[str]) -> bool:
     names = [*path.parts, *(each.as_posix() for each in (path, *path.parents[:-1]))]
     plain = [alike(_with_slashes(each)).removeprefix("./").rstrip("/") for each in patterns]
     return any(fnmatchcase(alike(name), pattern) for name in names for pattern in plain)
-
-
-def _among(file: Path, sources: Collection[Path]) -> bool:
-    """A folder of clips may also hold the scene that uses them."""
-    real = Path(os.path.realpath(file))
-    return real in sources or (file.suffix.lower() != ".blend" and real.parent in sources)
 
 
 def _nothing_found(entry: Entry, job: Job, endings: Collection[str]) -> str:

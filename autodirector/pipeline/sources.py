@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import __version__
 from ..formats.preset_layers import merge, read_layers
+from ..formats.recipe_values import ENDINGS
 from ..formats.recipes import read_recipe
 from ..model.errors import UserError
 from .tasks import Task
@@ -61,7 +62,9 @@ def key_of(task: Task, crowd: str | None) -> str:
     facts: dict[str, Any] = {"version": __version__, "steps": task.steps}
     facts["scene"] = crowd or digest(task.scene.file)
     if task.is_crowd:
-        facts["recipe"] = digest(options.recipe)
+        facts["recipe"] = [
+            digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
+        ]
     if "direct" in task.steps:
         facts["direct"] = _preset(task.preset), task.seed, options.settings, digest(options.plan)
     if "preview" in task.steps:
@@ -79,16 +82,23 @@ def _preset(preset: str | None) -> Any:
         return preset
 
 
-def recipe_sources(recipe: Path | None) -> set[Path]:
-    """The files and folders that a recipe names, and the files in those folders."""
+def recipe_sources(recipe: Path | None) -> list[Path]:
+    """The brains, characters and clips that a recipe names, in files or in folders."""
+    if not recipe:
+        return []
     try:
-        groups = read_recipe(recipe).groups if recipe else ()
+        groups = read_recipe(recipe).groups
     except UserError:  # its own task will say so
-        return set()
+        return []
     named = {
         Path(os.path.realpath(each))
         for group in groups
         for each in (group.behaviour, *group.characters, *group.clips, *group.takes)
         if isinstance(each, Path)
     }
-    return named | {file for path in named if path.is_dir() for file in path.glob("*.*")}
+    for folder in [path for path in named if path.is_dir()]:
+        # Where clips lie round the recipe, the .blend files among them are its scenes and results.
+        is_home = Path(os.path.realpath(recipe)).is_relative_to(folder)
+        endings = {*ENDINGS} - {".toml", *([".blend"] if is_home else [])}
+        named |= {path for path in folder.rglob("*") if path.suffix.lower() in endings}
+    return sorted(named)

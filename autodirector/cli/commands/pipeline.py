@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import shutil
 import sys
+import time
 from argparse import Namespace
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ from ...pipeline.tasks import SUMMARY
 from .shell import scene_of, source_of, warn, watch, wrote
 
 FAILED = 1
+LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
 
 
 def batch(options: Namespace) -> int:
@@ -48,7 +50,7 @@ def batch(options: Namespace) -> int:
 
 
 def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
-    numbers = count(1)
+    numbers, logged = count(1), time.monotonic()
 
     def status(text: str) -> None:
         if sys.stderr.isatty():
@@ -60,7 +62,11 @@ def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
         print(f"[{next(numbers):>{len(str(total))}}/{total}] {_line(task)}", flush=True)
 
     def show(step: Progress) -> None:
-        status(f"{step.done:4.0%} {step.doing}")
+        nonlocal logged
+        status(text := f"{step.done:4.0%} {step.doing}")
+        if not sys.stderr.isatty() and time.monotonic() - logged > LOG_EVERY_S:
+            print(text, file=sys.stderr, flush=True)
+            logged = time.monotonic()
 
     how = {key: getattr(options, key) for key in ("workers", "blender", "again", "task")}
     try:
