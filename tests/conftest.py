@@ -1,12 +1,19 @@
 import os
+import shutil
 import sys
 import tempfile
 
 import pytest
 
 # Before bpy loads, so that no test reads or writes the user's own Blender settings.
-os.environ["BLENDER_USER_RESOURCES"] = tempfile.mkdtemp(prefix="autodirector-tests-")
-os.environ["XDG_CACHE_HOME"] = os.environ["BLENDER_USER_RESOURCES"]
+SCRATCH = tempfile.mkdtemp(prefix="autodirector-tests-")
+os.environ["BLENDER_USER_RESOURCES"] = os.environ["XDG_CACHE_HOME"] = SCRATCH
+# Before numpy loads. Tests run side by side, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Or each command that a test starts would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+WHEEL = "4.5" if sys.version_info < (3, 13) else "5.2"
 
 
 @pytest.fixture
@@ -18,9 +25,23 @@ def scene():
     return bpy.context.scene
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    about = "the suite is also run on the other wheel: leave out the tests that are marked for it"
+    parser.addoption("--share", action="store_true", help=about)
+
+
+def wheel_of(item):
+    if item.get_closest_marker("once"):
+        return "4.5"
+    return next((mark.args[0] for mark in item.iter_markers("wheel")), WHEEL)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("share"):
+        config.hook.pytest_deselected(items=[each for each in items if wheel_of(each) != WHEEL])
+        items[:] = [each for each in items if wheel_of(each) == WHEEL]
     # The longest files go first, so that no process is left to finish one alone.
-    items.sort(key=lambda item: "reference" not in item.path.name)
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 def pytest_sessionfinish(session, exitstatus):
@@ -29,6 +50,7 @@ def pytest_sessionfinish(session, exitstatus):
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure(config):
+    shutil.rmtree(SCRATCH, ignore_errors=True)
     # The bpy module can crash or hang in a normal exit.
     if "bpy" in sys.modules and hasattr(config, "exit_status"):
         sys.stdout.flush()

@@ -5,6 +5,7 @@ blender.install_extension()
 blender.python("import bpy; print(bpy.app.version)", window=True)
 """
 
+import fcntl
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -108,6 +110,8 @@ def _executable():
         version = re.search(r"Blender (\d+)\.(\d+)", said.stdout)
         if version and tuple(map(int, version.groups())) >= OLDEST:
             return on_path
+    with suppress(OSError), Path(f"{CHROOT}.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)  # scripts/install_blender may still be at work
     if (CHROOT / "usr/bin/blender").exists() and os.geteuid() == 0:
         return str(CHECKOUT / "scripts/blender")
     return None

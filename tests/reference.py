@@ -2,8 +2,10 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 from real_blender import CHECKOUT, unavailable
 
@@ -17,13 +19,22 @@ def shared():
     return folder
 
 
-def run(script, *arguments):
-    command = [sys.executable, "-B", shared() / "reference" / script, *map(str, arguments)]
+def _python_of_4_5():
+    if sys.version_info < (3, 13):
+        return sys.executable
+    usual = os.environ | {"AUTODIRECTOR_PYTHON": "3.11", "AUTODIRECTOR_VENV": ".venv"}
+    if Path(sys.prefix) == CHECKOUT / ".venv":
+        usual["AUTODIRECTOR_VENV"] = ".venv-4.5"
+    return subprocess.check_output([CHECKOUT / "scripts/setup"], env=usual, text=True).strip()
+
+
+def run(script, *arguments, python=sys.executable):
+    command = [python, "-B", shared() / "reference" / script, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def scene(name):
-    """The .blend of a reference scene, built the first time that it is wanted."""
+    """The .blend of a reference scene, built when first wanted, by 4.5, so that all can open it."""
     path = SCENES / f"{name}.blend"
     sources = [shared() / "reference" / each for each in ("scenes.py", "stagecraft.py")]
     built = path.with_suffix(".truth.json")
@@ -31,7 +42,7 @@ def scene(name):
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests run side by side
         if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
-            done = run("scenes.py", SCENES, name)
+            done = run("scenes.py", SCENES, name, python=_python_of_4_5())
             assert done.returncode == 0, done.stderr
     return path
 

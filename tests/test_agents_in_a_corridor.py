@@ -6,6 +6,7 @@ import pytest
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="PedPy 1.2 needs numpy 1")
+@pytest.mark.once
 def test_speed_against_density_is_that_of_real_walkers():
     import corridor
 

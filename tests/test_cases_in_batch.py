@@ -41,6 +41,7 @@ def test_the_playhead_does_not_change_the_film(tmp_path):
     assert all(result == results[0] for result in results)
 
 
+@pytest.mark.once
 def test_the_film_plays_with_no_add_on(tmp_path):
     """C23: a handheld film in a factory-fresh Blender with scripts off, its frames shuffled."""
     blender = blender_that_reads_our_files(tmp_path)
@@ -69,6 +70,7 @@ with open({str(tmp_path / "seen.json")!r}, "w") as file:
         assert np.allclose(seen[frame][1], state, atol=1e-4), frame
 
 
+@pytest.mark.once
 def test_the_installed_extension_works_with_no_window(tmp_path):
     """C24: a talk with nothing selected, filmed by the Direct button's operator and by -c."""
     blender = blender_that_reads_our_files(tmp_path)
@@ -102,6 +104,7 @@ def test_the_installed_extension_works_with_no_window(tmp_path):
     ("fault", "cause"),
     [("subject", "Did you mean 'Anna'"), ("key", "'paec'"), ("library", "cast.blend"), ("out", "")],
 )
+@pytest.mark.once
 def test_a_failed_batch_says_so(fault, cause, tmp_path):
     """C25: a wrong subject, a misspelt preset, a lost library, a file in place of a folder."""
     blender = blender_that_reads_our_files(tmp_path)

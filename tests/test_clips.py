@@ -5,6 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
+from casts import rigify_human
 from clip_rigs import (
     animate,
     baked_error,
@@ -90,13 +91,7 @@ def test_a_humanoid_is_found_whatever_its_bones_are_called(scene, wardrobe, walk
 
 
 def test_a_generated_rigify_rig_plays_through_its_deforming_bones(scene, walk):
-    bpy.ops.preferences.addon_enable(module="rigify")
-    try:
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-    finally:
-        bpy.ops.preferences.addon_disable(module="rigify")
-    rig = bpy.data.objects["rig"]
+    rig = rigify_human()
     with Wardrobe(scene) as wardrobe:
         character = wardrobe.character(rig)
         skeleton = character.skeleton

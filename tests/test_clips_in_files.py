@@ -104,6 +104,7 @@ def test_a_linked_character_is_read_and_a_copy_of_it_is_baked(scene, tmp_path, o
     assert baked_error(scene, character, copy, clip) < 0.001
 
 
+@pytest.mark.once
 def test_the_real_blender_loads_and_bakes_with_its_window_open(scene, tmp_path):
     take = frames_of(generated("walk", 120.0, laps=4), slice(0, 400))
     walk = write_bvh(tmp_path / "take.bvh", take)

@@ -193,6 +193,7 @@ def test_preview_says_what_it_lacks(talk, tmp_path, capfd):
     assert list(tmp_path.iterdir()) == [talk]
 
 
+@pytest.mark.once
 def test_the_real_blender_gives_the_same_shots(tmp_path):
     blender = blender_that_reads_our_files(tmp_path)
     sets.conversation(8)

@@ -5,6 +5,8 @@ import json
 import pytest
 import real_blender
 
+pytestmark = [pytest.mark.once, pytest.mark.slow]
+
 SESSION = """
     import json, sys
     sys.path.insert(0, {tests!r})

@@ -9,6 +9,8 @@ import sets
 
 from autodirector.figure.cues import Run, Stand, Wave
 
+pytestmark = [pytest.mark.once, pytest.mark.slow]
+
 SESSION = """
     import json, sys
     sys.path.insert(0, {tests!r})

@@ -7,6 +7,8 @@ import real_blender
 import sets
 from test_checking import ANNA, aim, on_anna, on_ben
 
+pytestmark = [pytest.mark.once, pytest.mark.slow]
+
 SESSION = """
     import json, sys
     sys.path[:0] = {paths!r}

@@ -10,6 +10,8 @@ from filming import joint, on_screen
 from autodirector import api
 from autodirector.figure.cues import Fall, Listen, Run, Stand, Strike, Talk, Walk
 
+pytestmark = pytest.mark.slow
+
 SPLIT = 101  # the last frame that is the same whatever comes after
 
 

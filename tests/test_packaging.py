@@ -45,6 +45,7 @@ def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
     assert not [name for name in names if "__pycache__" in name or name.startswith("tests")]
 
 
+@pytest.mark.once
 def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_path):
     blender = real_blender.find(tmp_path)
     blender.run("-c", "extension", "validate", archive)
@@ -59,6 +60,7 @@ def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_pa
     """)
 
 
+@pytest.mark.once
 def test_the_wheel_holds_the_presets_and_the_command(tmp_path):
     # By way of the source archive, which proves that one whole too.
     build = [sys.executable, "-m", "hatchling", "build", "--directory", tmp_path, "--target"]

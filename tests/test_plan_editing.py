@@ -20,6 +20,8 @@ from autodirector import api
 from autodirector.figure.cues import Fall, Stand, Strike, Talk, Walk
 from autodirector.ui.properties import sidebar
 
+pytestmark = pytest.mark.slow
+
 
 def spans(film):
     return [(shot.start, shot.end) for shot in film.shots]

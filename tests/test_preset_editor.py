@@ -240,6 +240,7 @@ def test_every_property_of_the_editor_has_a_tooltip(scene):
     assert all(each.description for each in ours)
 
 
+@pytest.mark.once
 def test_c27_a_tweak_survives_a_reinstall_and_gives_the_same_film_elsewhere(tmp_path):
     (tmp_path / "farm").mkdir()
     desk, farm = real_blender.find(tmp_path), real_blender.find(tmp_path / "farm")

@@ -272,6 +272,7 @@ def test_the_file_is_left_as_it_was(film, tmp_path, preview, ending, output):
 
 
 @pytest.mark.parametrize("window", [False, True])
+@pytest.mark.once
 def test_the_real_blender_makes_the_same_previews(film, tmp_path, window):
     if bpy.app.version >= (5, 0, 0):
         pytest.skip("The executable may be too old for this wheel's files.")

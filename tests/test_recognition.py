@@ -11,6 +11,8 @@ from autodirector.blender.demo import build_demo
 from autodirector.formats import presets
 from autodirector.model.shots import SIZES, STILL_MOVES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def films():

@@ -17,6 +17,8 @@ from autodirector.blender.edit import read_record
 from autodirector.blender.splicing import overruns, playing
 from autodirector.figure.cues import Walk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):

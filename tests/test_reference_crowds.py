@@ -3,6 +3,8 @@
 import pytest
 import reference
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["plaza", "gate"])
 def test_the_judge_passes_the_defaults(name, tmp_path):

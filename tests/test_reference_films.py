@@ -10,9 +10,17 @@ import pytest
 import reference
 import sets
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-@pytest.mark.parametrize("name", ["dialogue", "alley", "chase", "gym", "stunt", "match"])
+# Each scene is judged on both wheels, and each of its seeds on one.
+FILMS = [
+    pytest.param(name, seed, marks=pytest.mark.wheel("5.2" if seed == 1 + turn % 3 else "4.5"))
+    for turn, name in enumerate(("dialogue", "alley", "chase", "gym", "stunt", "match"))
+    for seed in (1, 2, 3)
+]
+
+
+@pytest.mark.parametrize(("name", "seed"), FILMS)
 def test_the_judge_passes_the_default_preset(name, seed, tmp_path):
     scene, film, report = reference.scene(name), tmp_path / "film.blend", tmp_path / "film.json"
     reference.command("direct", scene, "--out", film, "--report", report, "--seed", seed)

@@ -20,6 +20,8 @@ from autodirector.blender.preview.workbench import new_strips
 from autodirector.blender.sequence import build_sequence, screen_scene
 from autodirector.model.progress import finish
 
+pytestmark = pytest.mark.slow
+
 
 def shows(pictures, expected):
     cameras, times = zip(*map(screens.tell, pictures), strict=True)
@@ -60,6 +62,7 @@ def test_each_strip_shows_its_story_frames_through_its_camera_at_its_speed(tmp_p
     shows(screens.render(screen_scene(scene), tmp_path), expected)
 
 
+@pytest.mark.once
 def test_the_real_blender_builds_and_renders_the_same(tmp_path):
     source = f"""
         import json, sys

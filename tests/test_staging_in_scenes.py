@@ -188,6 +188,7 @@ def test_a_text_block_stages_and_the_saved_file_knows_its_story(scene, tmp_path)
     assert not bpy.data.objects
 
 
+@pytest.mark.once
 def test_a_real_blender_stages_a_story_and_plays_it_without_the_add_on(tmp_path):
     blender, saved = real_blender.find(tmp_path), tmp_path / "duel.blend"
     blender.python(f"""

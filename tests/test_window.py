@@ -10,6 +10,8 @@ import reference
 
 from autodirector.blender.demo import build_demo
 
+pytestmark = [pytest.mark.once, pytest.mark.slow]
+
 SESSION = """
     import json, sys
     sys.path.insert(0, {tests!r})
