@@ -36,12 +36,16 @@ def wheel_of(item):
     return next((mark.args[0] for mark in item.iter_markers("wheel")), WHEEL)
 
 
+def seconds_of(item):
+    return next((mark.kwargs.get("seconds", 60) for mark in item.iter_markers("slow")), 0)
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("share"):
         config.hook.pytest_deselected(items=[each for each in items if wheel_of(each) != WHEEL])
         items[:] = [each for each in items if wheel_of(each) == WHEEL]
     # The longest files go first, so that no process is left to finish one alone.
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+    items.sort(key=seconds_of, reverse=True)
 
 
 def pytest_sessionfinish(session, exitstatus):

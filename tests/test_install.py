@@ -17,7 +17,7 @@ from real_blender import CHECKOUT, unavailable
 
 from autodirector import __version__, api
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.slow(seconds=250)
 
 
 def run(*command, cwd):

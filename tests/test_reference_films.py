@@ -10,7 +10,7 @@ import pytest
 import reference
 import sets
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.slow(seconds=200)
 
 # Each scene is judged on both wheels, and each of its seeds on one.
 FILMS = [
