@@ -29,7 +29,9 @@ def cameras_on(scene, preset=None, **settings):
     read = finish(read_scene(scene, preset, settings, "Test"))
     tree, _ = finish(read_take(read.take, read.style, 1))
     situations = Situations(tree, np.arange(0, len(read.take.frames), 6))
-    return Crew(situations, read.style.director, read.settings).units[::4]
+    crew = Crew(situations, read.settings)
+    finish(crew.deploy(read.style.director))
+    return crew.units[::4]
 
 
 def test_a_camera_is_added_when_a_group_splits_and_dropped_afterwards():

@@ -43,8 +43,9 @@ def directing(
     scene: bpy.types.Scene | None = None,
     preset: PathName | None = None,
     settings: Mapping[str, Any] | None = None,
-    source: str = "Settings",
     plan: PlanSource | None = None,
+    *,
+    source: str = "Settings",
 ) -> Work[Film]:
     """`direct` in steps. Close it to cancel: nothing is written before the last step.
 
@@ -74,6 +75,7 @@ def analysing(
     scene: bpy.types.Scene | None = None,
     preset: PathName | None = None,
     settings: Mapping[str, Any] | None = None,
+    *,
     source: str = "Settings",
 ) -> Work[Film]:
     """`analyse` in steps."""
@@ -97,5 +99,5 @@ def clear(scene: bpy.types.Scene | None = None) -> int:
 
 
 def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:
-    """The plan that the last `direct` left on the scene."""
+    """The film that the last `direct` left on the scene, if any."""
     return read_record(scene or bpy.context.scene).film

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model.limits import FURTHEST_UNITS, is_sound
 from ..model.scene import Mesh, Skin
 
 SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
@@ -16,7 +17,11 @@ def read_mesh(data: Any) -> Mesh:
     data.vertices.foreach_get("co", vertices.ravel())
     triangles = np.empty((len(data.loop_triangles), 3), np.int32)
     data.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return Mesh(np.nan_to_num(vertices, nan=0, posinf=0, neginf=0), triangles)
+    if not is_sound(vertices):  # the others keep their numbers, which skin weights go by
+        sound = (np.abs(vertices) < FURTHEST_UNITS).all(axis=1)
+        vertices[~sound] = vertices[sound.argmax()] if sound.any() else 0
+        triangles = triangles[sound[triangles].all(axis=1)]
+    return Mesh(vertices, triangles)
 
 
 def read_skin(obj: Any, mesh: Mesh, bone_names: tuple[str, ...]) -> Skin:

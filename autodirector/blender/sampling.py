@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..director.mending import mend_cameras, mend_items
 from ..model.limits import check_frames
 from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
@@ -102,7 +103,8 @@ def sample_scene(
     fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
-    warnings = physics_warnings(scene, objects) + _driver_warnings(sources)
+    warnings = mend_items(items, frames) + mend_cameras(kept)
+    warnings += physics_warnings(scene, objects) + _driver_warnings(sources)
     warnings += _remapping_warnings(render)
     warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."

@@ -48,7 +48,7 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         scene.frame_set(scene.frame_start)
         layer.update()
         outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
-        paints = {g.name: _paints(recipe, g, named, layer.depsgraph) for g in recipe.groups}
+        paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
     family = Family(sample.items, len(sample.frames))
     grounds = {name for group in recipe.groups for name in group.ground}
     seats = {name for group in recipe.groups for name in group.seats}
@@ -122,13 +122,13 @@ def _watches(scene: Any, recipe: Recipe) -> list[Watch]:
     for group in recipe.groups:
         if not shots and (group.clear_lens or group.hero):
             raise UserError(
-                f"{recipe.source}: group '{group.name}': there is no camera to keep clear of. "
+                f"{group.place_of('clear_lens')}: there is no camera to keep clear of. "
                 "Direct the scene first, or give it a camera."
             )
     return [Watch(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
 
 
-def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:
+def _paints(group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:
     """On the area, or else on the ground."""
     if not group.density:
         return []
@@ -138,7 +138,7 @@ def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any)
             return [paint for paint in found if paint]
     known = [n for name in (group.area, *group.ground) if name for n in paint_names(named[name])]
     raise UserError(
-        f"{recipe.source}: group '{group.name}': 'density' names '{group.density}', which is no "
+        f"{group.place_of('density')}: 'density' names '{group.density}', which is no "
         f"vertex group, attribute or mapped image of the area or ground. "
         f"{suggestion(group.density, known)}"
     )
@@ -147,7 +147,7 @@ def _paints(recipe: Recipe, group: Group, named: dict[str, Any], depsgraph: Any)
 def _named_objects(scene: Any, recipe: Recipe) -> dict[str, Any]:
     objects = {obj.name: obj for obj in scene.objects}
     faults = [
-        f"{recipe.source}: group '{group.name}': '{key}' names '{name}', "
+        f"{group.place_of(key)}: '{key}' names '{name}', "
         f"which is not in the scene. {suggestion(name, objects)}"
         for group in recipe.groups
         for key, name in group.objects()
@@ -162,7 +162,7 @@ def _check_shapes(recipe: Recipe, places: dict[str, Place]) -> None:
     faults = []
     for group in recipe.groups:
         for key, name in group.objects():
-            start = f"{recipe.source}: group '{group.name}': '{key}' names '{name}', which"
+            start = f"{group.place_of(key)}: '{key}' names '{name}', which"
             if key == "ground" and not len(places[name].triangles):
                 faults.append(f"{start} has no faces to stand on. Name a mesh.")
             if key in ("exclude", "cues.zone") and not len(places[name].triangles):

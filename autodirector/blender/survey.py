@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..maths.arrays import Array
+from ..model.limits import is_sound
 from ..model.progress import Progress, Work
 from ..model.scene import Bones, Item, Mesh
 from .as_rendered import blocks_view, curves_on, instanced_by, rendered_members, with_instanced
@@ -189,18 +190,23 @@ def take_geometry(sources: list[Source], rendered: set[Any], view_layer: Any) ->
             yield Progress("Reading the shapes", number / len(pieces))
         if key not in meshes:
             meshes[key] = read_mesh(original.evaluated_get(view_layer.depsgraph).data)
-        if not len((mesh := meshes[key]).triangles):
+        mesh, matrix = meshes[key], np.array(placement)
+        if not len(mesh.triangles):
             continue
-        matrix = np.array(placement)
         source, *rivals = copies.get((original, owner)) or copies[owner, owner]
         if rivals:  # nested instances of one object, which only their places tell apart
             ranks = [
                 (np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in (source, *rivals)
             ]
             source = (source, *rivals)[ranks.index(min(ranks))]
-        itself = np.allclose(matrix, worlds[source], atol=1e-5)
+        # An unsound place cannot be divided by, and `mend_items` sees to it.
+        itself = not is_sound(worlds[source]) or bool(
+            (np.abs(matrix - worlds[source]) <= 1e-5 * (1 + np.abs(worlds[source]))).all()
+        )
+        if not (itself or is_sound(matrix)):
+            continue
         if not itself and source not in inverses:
-            inverses[source] = np.linalg.pinv(np.nan_to_num(worlds[source], posinf=0, neginf=0))
+            inverses[source] = np.linalg.pinv(worlds[source])
         source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
         bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
         if itself and bones and rig_of(source.obj) and source.item.skin is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..maths.arrays import Array, flat, length, ramp, unit
+from ..maths.arrays import Array, dot, flat, length, ramp, unit
 from ..model.shots import MOVES, SIZES, STILL_MOVES
 from .rushes import Rush
 from .situations import Situations
@@ -52,12 +52,12 @@ class Continuity:
         before, after = self.positions[out_rows, None], self.positions[None, in_rows]
 
         centre = here.centres[beat, a]
-        cosine = (unit(before - centre) * unit(after - centre)).sum(axis=2)
+        cosine = dot(unit(before - centre), toward := unit(after - centre))
         turn = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
         resize = np.abs(self.sizes[out_rows, None] - self.sizes[None, in_rows])
         # A cut to another subject jumps too, if the last one is still there and looks the same.
         sights = self.sights[out_rows, None], self.sights[None, in_rows]
-        off_axis = (unit(sights[1]) * unit(centre - after)).sum(axis=2)
+        off_axis = -dot(unit(sights[1]), toward)
         shared = known & (off_axis > np.cos(np.arctan(0.9 / length(sights[1]))))
         scales = (
             length(sights[0]) / length(before - centre),

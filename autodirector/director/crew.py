@@ -6,10 +6,12 @@ import numpy as np
 
 from ..behaviour.ticking import Runner
 from ..maths.arrays import Array, length
+from ..model.progress import Progress, Work
 from ..model.settings import Settings
 from ..model.trees import Node
 from .situations import Situations
 
+DOING = "Planning the coverage"
 WORTH_A_CAMERA = 0.25  # of the most interest that anyone has
 NEARBY, STILL_TOGETHER = 3.5, 5.0  # body sizes; the gap between them keeps a camera from dithering
 CLEARLY_MORE = 1.3
@@ -21,7 +23,7 @@ def letter(unit: int) -> str:
 
 
 class Crew:
-    def __init__(self, situations: Situations, tree: Node, settings: Settings) -> None:
+    def __init__(self, situations: Situations, settings: Settings) -> None:
         self.situations, self.settings = situations, settings
         self.interest = _or_next(situations.interest)
         beats, actors = self.interest.shape
@@ -29,9 +31,12 @@ class Crew:
         self.on = np.full(actors, -1)  # the camera on each actor, now
         self.leads = np.full(settings.cameras, -1)  # whom each camera was sent for
         self.units = np.empty((beats, actors), int)  # `on`, at each beat
-        runner = Runner(tree, actors)
+
+    def deploy(self, tree: Node) -> Work[None]:
+        situations, settings, runner = self.situations, self.settings, Runner(tree, len(self.on))
         steps = np.diff(situations.beats, append=situations.beats[-1]) / situations.take.rate
         for beat, step in enumerate(steps.tolist()):
+            yield Progress(DOING, beat / len(steps))
             # Each camera that is sent out changes what is nearby and spare for the rest.
             for attempt in range(settings.cameras + 1):
                 orders = runner.step(self._facts(beat), 0 if attempt else step)

@@ -19,7 +19,7 @@ from .editing import Clip, search
 from .event_tree import EventTree
 from .faces import read_with_crowd, without_stand_ins
 from .kept_shots import keep
-from .production import Production
+from .production import set_up
 from .reading import as_film
 from .recutting import Recutter, faults, harm_of
 from .rushes import Rush
@@ -39,11 +39,12 @@ def direct_take(
     call_sheet: CallSheet | None = None,
 ) -> Work[Film]:
     sheet = call_sheet or CallSheet()
-    tree, sight = yield from stage(read_with_crowd(take, style, settings), 0, 0.05)
+    tree, sight = yield from stage(read_with_crowd(take, style, settings), 0, 0.03)
     warnings = list(sheet.warnings)
     written, inserts = sort_slates(sheet.slates, kept, take.frames.start, warnings)
     written = without_flashes(written, kept, take, take.count(0.7 * settings.min_shot_s))
-    production = Production(tree, sight, settings, kept, written, sheet.places)
+    setting_up = set_up(tree, sight, settings, kept, written, sheet.places)
+    production = yield from stage(setting_up, 0.03, 0.05)
     beats, scout, crew = production.beats, production.scout, production.crew
     offers, realiser = production.offers, production.realiser
     kept_shots = dict(keep(scout, camera, beats) for camera in kept)
@@ -56,7 +57,10 @@ def direct_take(
     free = np.ones(len(beats), bool)
     for rush in rushes:
         free[rush.first + (rush.first > 0) : rush.last + (rush.last == len(beats) - 1)] = False
-    jobs = [(offer, key) for offer in offers for key in scout.key_beats(offer) if free[key]]
+    jobs = []
+    for offer in offers:
+        yield Progress("Trying cameras", 0.05 + share)
+        jobs += [(offer, key) for key in scout.key_beats(offer) if free[key]]
     for number, job in enumerate(jobs):
         yield Progress("Trying cameras", 0.05 + share + (0.7 - share) * number / len(jobs))
         rushes += scout.scout(*job)
@@ -98,7 +102,8 @@ def replay(film: Film, tree: EventTree, sight: Sight, settings: Settings) -> Wor
     """Add the replays and the highlights that the settings ask for to a film made live."""
     if not (settings.replays or settings.highlights_s):
         return film
-    return (yield from screen(film, Production(tree, sight, settings).realiser))
+    production = yield from stage(set_up(tree, sight, settings), 0, 0)
+    return (yield from screen(film, production.realiser))
 
 
 def _unit(crew: Crew, clip: Clip) -> int:

@@ -18,7 +18,7 @@ from .situations import Situations
 RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
 OUT_OF_BOUNDS, LOCKED_OUT = 400.0, 1e5
 OFF_BEAT = 20.0  # less than a jump cut
-BEAM = 48  # the best shots to cut away from, at each beat
+BEAM, IN_BEAM = 48, 320  # the best shots to cut away from and to cut to, at each beat
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,12 @@ def search(
     continuity = Continuity(rushes, situations)
     typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
     longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
+    shortest = max(int(settings.min_shot_s / steps.max()), 1)
     # The cheapest film up to a cut into each row, and up to a cut out of it.
     entering = np.full(len(running), np.inf)
     came_from, began = np.full(len(running), -1), np.zeros(len(running), int)
     for beat in range(span.start, span.stop + 1):
-        if beat % 64 == 0:
+        if beat % 8 == 0:
             yield Progress("Cutting", beat / len(beats))
         ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~fixed | (firsts == beat)))
         if beat == span.start:
@@ -87,6 +88,12 @@ def search(
         if beat == span.stop:
             break
         beam = np.argsort(leaving, kind="stable")[:BEAM]
+        if len(ins) > IN_BEAM:
+            ahead = np.minimum(lasts[ins], beat + shortest)
+            opening = running[offsets[ins] + ahead] - running[offsets[ins] + beat]
+            too_short = ahead < min(beat + shortest, span.stop)
+            ranks = opening / (seconds[ahead] - seconds[beat]) + OUT_OF_BOUNDS * too_short
+            ins = np.sort(ins[np.argsort(ranks - LOCKED_OUT * fixed[ins], kind="stable")[:IN_BEAM]])
         in_rows = offsets[ins] + beat
         cuts = leaving[beam, None] + continuity.costs(
             beat, outs[beam], out_rows[beam], ins, in_rows
@@ -127,13 +134,16 @@ def _cut_costs(situations: Situations) -> Array:
             event = leaf.event
             if event.actors[0] == actor and event.kind in (*SPEECH, "start", "turn"):
                 cue = (event.start if event.kind in SPEECH else event.peak) / fps
-                invited = np.maximum(
-                    invited, ramp(np.abs(seconds - cue), 0.5, 0.1) * standing[:, actor]
-                )
+                near = slice(*seconds.searchsorted((cue - 0.5, cue + 0.5)))
+                worth = ramp(np.abs(seconds[near] - cue), 0.5, 0.1) * standing[near, actor]
+                invited[near] = np.maximum(invited[near], worth)
     costs = 0.4 * (1 - invited)
     for leaf in tree.moments:
-        after = seconds - leaf.event.peak / fps
-        costs += 1.2 * leaf.score * np.minimum(ramp(after, -1.1, -0.5), ramp(after, 0.7, 0.35))
+        near = slice(*seconds.searchsorted(leaf.event.peak / fps + np.array((-1.1, 0.7))))
+        after = seconds[near] - leaf.event.peak / fps
+        costs[near] += (
+            1.2 * leaf.score * np.minimum(ramp(after, -1.1, -0.5), ramp(after, 0.7, 0.35))
+        )
     if music := situations.take.music:
         playing = (situations.beats >= music.frames.start) & (situations.beats < music.frames.stop)
         costs += OFF_BEAT * playing * ~np.isin(situations.beats, music.beats)

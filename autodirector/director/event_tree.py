@@ -6,6 +6,7 @@ Live, one path is walked at a time.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,12 @@ FORESIGHT = 0.6  # a prediction's share of the interest of the real thing
 class Leaf:
     event: Event
     score: float
+
+    def reach(self, fps: float) -> slice:
+        """It draws the eye on no frame outside these."""
+        event = self.event
+        first = min(event.start, event.forecast.made) if event.forecast else event.start
+        return slice(max(int(first - BUILD_UP_S * fps), 0), int(event.end + AFTERMATH_S * fps) + 1)
 
     def over(self, frames: Array, fps: float) -> Array:
         """How much it draws the eye on each frame."""
@@ -87,12 +94,13 @@ class EventTree:
         else:
             interest = 0.25 + 0.5 * pace + 0.4 * np.minimum(motion.liveliness, 0.6)
         # States add up by kind; of patterns, and of passing events, the strongest counts.
-        drawn: dict[str, Array] = {}
+        drawn = defaultdict[str, Array](lambda: np.zeros(len(frames)))
         for leaf in self.leaves[motion.index]:
             event = leaf.event
             if leaf.score:
                 kind = event.source if event.source == "recognised" else event.kind * event.lasts
-                drawn[kind] = np.maximum(drawn.get(kind, 0), leaf.over(frames, fps))
+                near = leaf.reach(fps)
+                drawn[kind][near] = np.maximum(drawn[kind][near], leaf.over(frames[near], fps))
         interest = interest + sum(drawn.values()) + self.play.interest[:, motion.index]
         if sum(not other.actor.is_prop for other in self.motions) > 3:
             # Among many who do much the same, each gets a turn.

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..behaviour.ticking import Runner
 from ..maths.arrays import Array, runs
+from ..model.progress import Progress, Work
 from ..model.settings import Settings
 from ..model.shots import SIZES, Setup
+from .crew import DOING
 from .situations import Situations
 
 OUT_OF_TURN = 0.4  # what is left of a shot's weight while its idiom has moved on to another
@@ -27,26 +30,29 @@ class Offer:
     idiom: str = ""
 
 
-def gather_offers(situations: Situations, filmed: Array, settings: Settings) -> list[Offer]:
+def gather_offers(situations: Situations, filmed: Array, settings: Settings) -> Work[list[Offer]]:
     """`filmed` [beat, actor] says whom a camera is on."""
     beats, actors = situations.interest.shape
     style = situations.tree.style
     runner = Runner(style.tree, actors)
     tempo = Settings().typical_shot_s / settings.typical_shot_s
     steps = np.diff(situations.beats, append=situations.beats[-1]) / situations.take.rate * tempo
-    asked: dict[tuple[str, Setup, tuple[int, ...]], Array] = {}
-    active: dict[str, Array] = {}
+    asked: dict[tuple[str, Setup, tuple[int, ...]], Array]
+    asked = defaultdict(lambda: np.zeros(beats))
+    active = defaultdict[str, Array](lambda: np.zeros((beats, actors), bool))
     for beat, step in enumerate(steps.tolist()):
+        yield Progress(DOING, beat / beats)
         facts = {name: table[beat] for name, table in situations.facts.items()}
         for action in runner.step(facts, step / situations.lengths[beat]):
-            active.setdefault(action.within, np.zeros((beats, actors), bool))[beat] |= action.agents
+            active[action.within][beat] |= action.agents
             for actor in np.flatnonzero(action.agents & filmed[beat]).tolist():
                 setup = style.setups[action.name]
                 if cast := cast_for(setup, situations, beat, actor):
                     key = (action.within, suited(setup, situations, beat, cast, settings), cast)
-                    asked.setdefault(key, np.zeros(beats))[beat] = action.weight
+                    asked[key][beat] = action.weight
     offers = []
     for (idiom, setup, cast), weights in asked.items():
+        yield Progress(DOING, 1)
         wanted = weights > 0
         for spell in runs(active[idiom][:, cast[0]]):
             here = slice(spell.start, spell.stop)

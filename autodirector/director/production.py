@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from ..maths.arrays import Array
 from ..model.plan import Point, Slate
+from ..model.progress import Progress, Work, stage
 from ..model.settings import Settings
 from ..model.shots import KeptCamera
 from ..model.take import Take
-from .crew import Crew
+from .crew import DOING, Crew
 from .event_tree import EventTree
-from .idioms import gather_offers
+from .idioms import Offer, gather_offers
 from .scouting import Scout
 from .sight import Sight
 from .situations import Situations
@@ -25,24 +27,32 @@ from .written.realising import Realiser
 BEAT_S = 0.25  # cuts fall on beats
 
 
+@dataclass(frozen=True, eq=False)
 class Production:
-    def __init__(
-        self,
-        tree: EventTree,
-        sight: Sight,
-        settings: Settings,
-        kept: Sequence[KeptCamera] = (),
-        written: Sequence[Slate] = (),
-        places: Mapping[str, Point] | None = None,
-    ) -> None:
-        self.beats = _beats(tree.take, kept, written)
-        situations = Situations(tree, self.beats)
-        self.scout = Scout(situations, sight, settings)
-        self.crew = Crew(situations, tree.style.director, settings)
-        situations.interest = situations.interest * self.crew.turns()
-        self.offers = gather_offers(situations, self.crew.filmed(), settings)
-        props = Props(tree.motions, places or {})
-        self.realiser = Realiser(self.scout, props, self.offers, self.beats)
+    beats: Array
+    scout: Scout
+    crew: Crew
+    offers: list[Offer]
+    realiser: Realiser
+
+
+def set_up(
+    tree: EventTree,
+    sight: Sight,
+    settings: Settings,
+    kept: Sequence[KeptCamera] = (),
+    written: Sequence[Slate] = (),
+    places: Mapping[str, Point] | None = None,
+) -> Work[Production]:
+    yield Progress(DOING, 0)
+    beats = _beats(tree.take, kept, written)
+    situations = Situations(tree, beats)
+    scout, crew = Scout(situations, sight, settings), Crew(situations, settings)
+    yield from stage(crew.deploy(tree.style.director), 0, 0.3)
+    situations.interest = situations.interest * crew.turns()
+    offers = yield from stage(gather_offers(situations, crew.filmed(), settings), 0.3, 1)
+    realiser = Realiser(scout, Props(tree.motions, places or {}), offers, beats)
+    return Production(beats, scout, crew, offers, realiser)
 
 
 def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> Array:

@@ -39,7 +39,7 @@ def find_events(motions: list[Motion], sight: Sight, style: Style) -> Work[list[
     events += _unmarked(near_misses(motions, foreseen, events), events, sight.take)
     yield Progress(DOING, 0.85)
     histories = Histories(motions, events, Play(motions, events).on)
-    events += recognise_patterns(histories, style.patterns)
+    events += yield from stage(recognise_patterns(histories, style.patterns), 0.85, 1)
     return sorted((*events, *foreseen), key=lambda event: (event.start, event.kind, event.actors))
 
 

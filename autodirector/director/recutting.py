@@ -77,13 +77,13 @@ class Recutter:
         for spell in runs(fresh):
             self.rescued[spell.start : spell.stop] = True
             for key in spell[min(3, len(spell) // 2) :: 6]:
-                yield Progress("Looking for a clear view", done)
                 interest = situations.interest[key]
                 actors = [
                     a for a in np.argsort(-interest, kind="stable")[:2].tolist() if interest[a] > 0
                 ]
                 wishes = [(setup, actor) for actor in actors for setup in LAST_RESORTS]
                 for setup, actor in wishes or [(EMPTY_SET, anyone)]:
+                    yield Progress("Looking for a clear view", done)
                     offer = Offer(setup, (actor,), trouble, np.zeros(len(self.beats)))
                     self.rushes += self.scout.scout(offer, key, desperate=True)
         return bool(fresh.any())

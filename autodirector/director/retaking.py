@@ -18,7 +18,7 @@ from .continuity import Continuity
 from .editing import Clip
 from .faces import read_with_crowd, without_stand_ins
 from .kept_shots import keep
-from .production import Production
+from .production import Production, set_up
 from .rushes import Rush
 from .written.desk import as_shot, broken_cuts
 from .written.realising import Reel
@@ -40,7 +40,7 @@ def retake(
     direction and size are `unlike`."""
     (slate,) = sheet.slates
     tree, sight = yield from read_with_crowd(take, style, settings)
-    production = Production(tree, sight, settings, neighbours, [slate], sheet.places)
+    production = yield from set_up(tree, sight, settings, neighbours, [slate], sheet.places)
     around = [keep(production.scout, camera, production.beats)[0] for camera in neighbours]
     reels: list[Reel] = []
     for way in _ways(slate, number > 1 or unlike is not None):

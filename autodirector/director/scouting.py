@@ -40,6 +40,7 @@ class Scout:
         self.routes = [Route(motion) for motion in self.motions]
         self.stays = Stays(self.motions, self.routes)
         self.seconds = situations.beats / self.take.rate
+        self.peaks_s = np.array([m.event.peak for m in situations.tree.moments]) / self.take.rate
         self.reach_s = min(max(1.2 * settings.typical_shot_s, 3), settings.max_shot_s)
         self.reach_s = max(self.reach_s, settings.min_shot_s)
         brief = self.seconds[-1] < 90
@@ -262,7 +263,9 @@ class Scout:
         """
         fill = views.aim.fill
         cost, elsewhere = np.zeros((2, *fill.shape))
-        for leaf in self.situations.tree.moments:
+        first, last = self.seconds[window[[0, -1]]] + (-2 * MOMENT_REACH_S, 2 * MOMENT_REACH_S)
+        for number in np.flatnonzero((self.peaks_s > first) & (self.peaks_s < last)):
+            leaf = self.situations.tree.moments[number]
             event = leaf.event
             near = np.abs(self.seconds[window] - event.peak / self.take.rate) <= MOMENT_REACH_S
             if near.any():

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from ..maths.arrays import Array, dot, length, transform
+from ..maths.arrays import Array, dot, extremes, length, ramp, transform
 from ..maths.boxes import axis_scales, crosses_box, gap_to_box, into_box
 from ..model.take import Actor, Take
 from .extras import Throng
 
+STRETCH = 16  # frames
 BULGE = 0.15  # boxes reach past the posed bounds by up to this share of an actor's size
 
 
@@ -34,6 +35,12 @@ class Sight:
         margins = np.array([BULGE * actor.size for actor in take.actors])
         self.centres = np.stack([(a.low + a.high) / 2 for a in take.actors], axis=1)
         self.radii = np.stack([length(a.high - a.low) / 2 for a in take.actors], axis=1) + margins
+        # [stretch, actor, 3]: the corners of the box that each stays in
+        firsts, radii = np.arange(0, len(self.centres), STRETCH), self.radii[..., None]
+        self.roams = (
+            np.minimum.reduceat(self.centres - radii, firsts),
+            np.maximum.reduceat(self.centres + radii, firsts),
+        )
         self.present = np.stack([a.present & (a.extra != "mass") for a in take.actors], axis=1)
 
     def _near(
@@ -42,20 +49,24 @@ class Sight:
         """Each actor that may be within reach of some segments, and which those are."""
         if not len(frames):
             return
-        span = slice(frames.min(), frames.max() + 1)
-        centres, radii = self.centres[span], self.radii[span].max(axis=0)[:, None] + reach
-        low = np.minimum(starts.min(axis=0), ends.min(axis=0))
-        high = np.maximum(starts.max(axis=0), ends.max(axis=0))
-        about = (centres.min(axis=0) - radii < high) & (centres.max(axis=0) + radii > low)
+        span = slice(frames.min() // STRETCH, frames.max() // STRETCH + 1)
+        least, most = (each[span] for each in self.roams)
+        low, high = extremes(np.concatenate([starts, ends]), 0)
+        about = (least.min(axis=0) - reach < high) & (most.max(axis=0) + reach > low)
+        if not (
+            actors := [a for a in np.flatnonzero(about.all(axis=1)).tolist() if a not in ignore]
+        ):
+            return
         steps = ends - starts
-        squares = np.maximum(dot(steps, steps), 1e-12)
-        for actor in np.flatnonzero(about.all(axis=1)).tolist():
-            if actor not in ignore:
-                offsets = self.centres[frames, actor] - starts
-                nearest = np.clip(dot(offsets, steps) / squares, 0, 1)[:, None] * steps
-                close = length(offsets - nearest) < self.radii[frames, actor] + reach
-                if len(rows := np.flatnonzero(close & self.present[frames, actor])):
-                    yield actor, rows
+        squares = np.maximum(dot(steps, steps), 1e-12)[:, None]
+        offsets = self.centres[frames[:, None], actors] - starts[:, None]
+        along = (offsets @ steps[..., None])[..., 0]
+        share = ramp(along / squares, 0, 1)
+        misses = dot(offsets, offsets) - share * (2 * along - share * squares)  # squared
+        cells = frames[:, None], actors
+        close = (misses < (self.radii[cells] + reach) ** 2) & self.present[cells]
+        for column in np.flatnonzero(close.any(axis=0)).tolist():
+            yield actors[column], np.flatnonzero(close[:, column])
 
     def actors_between(
         self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()
@@ -63,17 +74,24 @@ class Sight:
         """[segment]: an actor that each segment passes through, or -1."""
         found = np.full(len(frames), -1)
         for actor, rows in self._near(frames, starts, ends, 0, ignore):
-            hull = self.take.actors[actor].hull
-            poses = hull.poses[frames[rows]]
-            first, last = into_box(poses, starts[rows, None]), into_box(poses, ends[rows, None])
-            crossed = crosses_box(first, last, hull.halves)
-            crossed[:, list(hull.clear)] = False
+            hull, rows = self.take.actors[actor].hull, rows[found[rows] < 0]
+            # The ball round a piece is a much quicker test, and rules out most.
+            balls = hull.balls[:, frames[rows]]
+            start, step = starts[rows].T[..., None], (ends[rows] - starts[rows]).T[..., None]
+            offsets = balls[:3] - start
+            share = (offsets * step).sum(axis=0) / np.maximum((step**2).sum(axis=0), 1e-12)
+            close = ((offsets - ramp(share, 0, 1) * step) ** 2).sum(axis=0) <= balls[3] ** 2
+            close[:, list(hull.clear)] = False
+            among, pieces = np.nonzero(close)
+            if not len(rows := rows[among]):
+                continue
+            poses = hull.poses[frames[rows], pieces]
+            first, last = into_box(poses, np.stack([starts[rows], ends[rows]]))
+            crossed = crosses_box(first, last, hull.halves[pieces])
             for piece, surface in hull.surfaces.items():
-                near = crossed[:, piece]
-                crossed[near, piece] = np.isfinite(
-                    surface.hits(first[near, piece], last[near, piece])
-                )
-            found[rows[crossed.any(axis=1)]] = actor
+                near = crossed & (pieces == piece)
+                crossed[near] = np.isfinite(surface.hits(first[near], last[near]))
+            found[rows[crossed]] = actor
         return found
 
     def crowded(self, frames: Array, starts: Array, ends: Array, ignore: Collection[int]) -> Array:

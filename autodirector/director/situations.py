@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from ..maths.arrays import Array, dot, flat, length, unit
+from ..maths.arrays import Array, dot, flat, length
 from ..model.events import KINDS, Event
 from .action.motion import FAST
 from .event_tree import SPEECH, EventTree
@@ -58,40 +60,42 @@ class Situations:
         return np.stack([column[self.beats] for column in columns], axis=1)
 
     def _during(self, start: float, end: float, before_s: float = 0, after_s: float = 0) -> Array:
-        fps = self.take.rate
-        result: Array = (self.beats >= start - before_s * fps) & (self.beats <= end + after_s * fps)
-        return result
+        """The numbers of the beats."""
+        first = self.beats.searchsorted(math.ceil(start - before_s * self.take.rate))
+        stop = self.beats.searchsorted(math.floor(end + after_s * self.take.rate), "right")
+        return np.arange(first, stop)
 
     def _read_pairs(self, events: list[Event]) -> None:
         """Where an actor has several partners, the more telling kind wins, then the nearer."""
         claim = np.full(self.partner.shape, -np.inf)
         line_claim = claim.copy()
         for event in events:
+            now = self._during(event.start, event.end, APPROACH_S * (event.kind == "meet"))
             if event.kind in SPEECH:
-                self.facts["gesturing"][self._during(event.start, event.end), event.actors[0]] = (
-                    True
-                )
+                self.facts["gesturing"][now, event.actors[0]] = True
             if event.kind not in PAIRINGS or len(event.actors) != 2:
                 continue
             a, b = event.actors
             rank = PAIRINGS.index(event.kind)
-            closeness = rank - np.tanh(length(self.places[:, a] - self.places[:, b]) / 50)
-            now = self._during(event.start, event.end, APPROACH_S * (event.kind == "meet"))
             around = self._during(event.start, event.end, LINE_LINGERS_S, LINE_LINGERS_S)
+            closeness, line_closeness = (
+                rank - np.tanh(length(self.places[beats, a] - self.places[beats, b]) / 50)
+                for beats in (now, around)
+            )
+            line_closeness += (around >= now[0]) & (around <= now[-1]) if len(now) else 0
             for one, other in ((a, b), (b, a)):
-                wins = now & (closeness > claim[:, one])
-                claim[wins, one], self.partner[wins, one] = closeness[wins], other
+                wins = now[closer := closeness > claim[now, one]]
+                claim[wins, one], self.partner[wins, one] = closeness[closer], other
                 if event.kind == "follow":
                     self.facts["leading"][wins, one] = one == b
-                wins = around & (closeness + now > line_claim[:, one])
-                line_claim[wins, one], self.across[wins, one] = (closeness + now)[wins], other
+                wins = around[closer := line_closeness > line_claim[around, one]]
+                line_claim[wins, one], self.across[wins, one] = line_closeness[closer], other
                 self.engaged[wins, one] = event.kind != "follow"
             if event.kind == "meet":
-                self.facts["approaching"][:, [a, b]] |= (now & (self.beats < event.peak))[:, None]
+                self.facts["approaching"][now[self.beats[now] < event.peak, None], [a, b]] = True
             elif event.kind not in SPEECH:
-                self.facts["facing" if event.kind == "face" else "following"][:, [a, b]] |= now[
-                    :, None
-                ]
+                fact = "facing" if event.kind == "face" else "following"
+                self.facts[fact][now[:, None], [a, b]] = True
                 self._join(now, a, b)
         # A pair who are still closing in are not yet in conversation.
         apart = length(
@@ -101,8 +105,8 @@ class Situations:
         self.facts["facing"] &= ~(self.facts["approaching"] & (apart > 1.2 * sizes))
 
     def _join(self, when: Array, a: int, b: int) -> None:
-        joins = when[:, None] & (self.party == self.party[:, b, None])
-        self.party = np.where(joins, self.party[:, a, None], self.party)
+        party = self.party[when]
+        self.party[when] = np.where(party == party[:, b, None], party[:, a, None], party)
 
     def _add_bystanders(self) -> None:
         """Someone who stands close by and watches a conversation is part of it."""
@@ -111,12 +115,14 @@ class Situations:
             if motion.actor.head is None:
                 continue
             waits = (motion.gait < 0.2) & motion.actor.present & (motion.stature > 0.45)
-            for talker in talkers:
-                toward = self.places[:, talker] - self.places[:, motion.index]
-                watches = dot(unit(flat(toward)), motion.forward[self.beats]) > 0.3
-                near = length(toward) < BYSTANDER_RANGE * motion.actor.size
-                joins = near & watches & waits[self.beats] & self.facts["facing"][:, talker]
-                self._join(joins, talker, motion.index)
+            toward = self.places[:, talkers] - self.places[:, motion.index, None]
+            watches = dot(flat(toward), motion.forward[self.beats, None]) > 0.3 * length(
+                flat(toward)
+            )
+            near = length(toward) < BYSTANDER_RANGE * motion.actor.size
+            joins = near & watches & waits[self.beats, None] & self.facts["facing"][:, talkers]
+            for column in np.flatnonzero(joins.any(axis=0)):
+                self._join(joins[:, column], talkers[column], motion.index)
 
     def _read_patterns(self) -> None:
         """Where several hold, the meaning is that of the one with most interest."""
@@ -143,7 +149,7 @@ class Situations:
             for hit in events:
                 follows = hit.kind == "collision" and 0 < hit.peak - launch.peak < flight
                 if follows and hit.actors[0] == thrown and hit.actors[1:]:
-                    free = self._during(0, hit.peak) & (self.partner[:, thrown] < 0)
+                    free = (self.beats <= hit.peak) & (self.partner[:, thrown] < 0)
                     self.partner[free, thrown] = hit.actors[1]
 
     def _read_forecasts(self) -> None:
@@ -169,7 +175,7 @@ class Situations:
             event = leaf.event
             now = self._during(event.start, event.end, MOMENT_BEFORE_S, MOMENT_AFTER_S)
             if event.kind == "meet":  # the conversation's own idiom covers what follows
-                now &= self.beats <= event.end
+                now = now[self.beats[now] <= event.end]
             for actor, other in zip(event.actors[:2], event.actors[1::-1], strict=True):
                 self.facts["moment"][now, actor] = True
                 if other != actor:

@@ -63,11 +63,11 @@ def degrees_between(a: Array, b: Array) -> Array:
 
 def extremes(values: Array, axis: int) -> tuple[Array, Array]:
     """The least and the most along an axis. numpy is very slow at that over short inner axes."""
-    if values.size > values.shape[axis] ** 2:
-        table = np.moveaxis(values, axis, 0).copy()
-        return table.min(axis=0), table.max(axis=0)
-    table = np.moveaxis(values, axis, -1).copy()
-    return table.min(axis=-1), table.max(axis=-1)
+    axis %= values.ndim
+    others = [each for each in range(values.ndim) if each != axis]
+    short = values.size > values.shape[axis] ** 2
+    table = values.transpose((axis, *others) if short else (*others, axis)).copy()
+    return table.min(axis=0 if short else -1), table.max(axis=0 if short else -1)
 
 
 def transform(matrices: Array, points: Array) -> Array:
@@ -79,7 +79,7 @@ def transform(matrices: Array, points: Array) -> Array:
 
 def ramp(values: Array | float, start: float, end: float) -> Array:
     """0 at `start`, 1 at `end`, and level beyond both. `end` may be the smaller."""
-    result: Array = np.clip((np.asarray(values) - start) / (end - start), 0.0, 1.0)
+    result: Array = np.minimum(np.maximum((np.asarray(values) - start) / (end - start), 0.0), 1.0)
     return result
 
 

@@ -24,8 +24,9 @@ def crosses_box(starts: Array, ends: Array, halves: Array) -> Array:
     step = ends - starts
     step = np.where(np.abs(step) < 1e-12, 1e-12, step)
     one, other = (-halves - starts) / step, (halves - starts) / step
-    enters = np.maximum(np.minimum(one, other).max(axis=-1), 0)
-    leaves = np.minimum(np.maximum(one, other).min(axis=-1), 1)
+    near, far = np.minimum(one, other), np.maximum(one, other)
+    enters = np.maximum(np.maximum(near[..., 0], near[..., 1]), np.maximum(near[..., 2], 0))
+    leaves = np.minimum(np.minimum(far[..., 0], far[..., 1]), np.minimum(far[..., 2], 1))
     result: Array = enters <= leaves
     return result
 

@@ -52,7 +52,8 @@ class Hull:
     def balls(self) -> Array:
         """[x, y, z and radius, frame, piece]: a ball round each piece, with room for shear."""
         radii = 1.2 * length(axis_scales(self.poses) * self.halves)
-        return np.stack([*np.moveaxis(self.poses[..., 3], -1, 0), radii]).astype(np.float32)
+        balls: Array = np.stack([*np.moveaxis(self.poses[..., 3], -1, 0), radii])
+        return balls.astype(np.float32)
 
     def points(self, frames: Array | slice) -> Array:
         """[frame, point, 3]"""

@@ -9,7 +9,9 @@ import numpy as np
 from ...maths.arrays import Array, ramp, runs
 from ...model.events import Event, Forecast
 from ...model.patterns import Pattern, Step
+from ...model.progress import Progress, Work
 from ...model.trees import Check
+from .recognition import DOING
 from .states import Histories, States
 
 SLACK = 0.25  # a number this far past a limit, as a share of it, is not like it at all
@@ -55,12 +57,13 @@ def match(steps: Sequence[Step], states: States, tick_s: float) -> tuple[Array, 
     return best[1:], began[1:]
 
 
-def recognise_patterns(histories: Histories, patterns: Sequence[Pattern]) -> list[Event]:
+def recognise_patterns(histories: Histories, patterns: Sequence[Pattern]) -> Work[list[Event]]:
     found: dict[Pattern, list[tuple[range, Array, tuple[int, ...], States]]] = {}
     casts: list[tuple[int, ...]] = [(actor,) for actor in histories.actors]
     casts += histories.pairs() if any(pattern.paired for pattern in patterns) else []
-    for cast in casts:
-        states = histories.toward(*cast) if cast[1:] else histories.own[cast[0]]
+    for number, cast in enumerate(casts):
+        yield Progress(DOING, number / len(casts))
+        states = histories.toward(*cast) if cast[1:] else histories.own(cast[0])
         for pattern in patterns:
             if pattern.paired == bool(cast[1:]):
                 similarity, began = match(pattern.steps, states, histories.tick_s)
@@ -71,6 +74,7 @@ def recognise_patterns(histories: Histories, patterns: Sequence[Pattern]) -> lis
                     found.setdefault(pattern, []).append((span, similarity[run], cast, states))
     events: list[Event] = []
     for pattern, matches in found.items():
+        yield Progress(DOING, 1)
         matches.sort(key=lambda each: (each[0].start, -each[1].max(), each[2]))
         if pattern.expect:
             events += _expectations(histories, pattern, matches)
@@ -86,6 +90,7 @@ def _distinct(histories: Histories, pattern: Pattern, matches: Matches) -> Itera
     """A standoff of A with B is that of B with A, and an actor pursues one other at a time."""
     told: list[tuple[range, tuple[int, ...]]] = []
     for span, similarity, cast, _ in matches:
+        told = [each for each in told if each[0].stop > span.start]  # they come in order
         if any(
             (cast[0] == others[0] or set(cast) == set(others))
             and min(span.stop, other.stop) - max(span.start, other.start) > len(span) / 2

@@ -46,10 +46,12 @@ def recognise(motions: list[Motion], sight: Sight) -> Work[list[Event]]:
     for number, pair in enumerate(pairs):
         yield Progress(DOING, 0.3 + 0.6 * number / len(pairs))
         events += relate(*pair)
+    yield Progress(DOING, 0.9)
     events += gestures(bodies, [event for event in events if event.kind == "face"])
     landed = [event for event in events if event.kind in ("strike", "kick") and event.actors[1:]]
     events = [event for event in events if not _is_recoil(event, landed)]
     events += [hit for hit in collisions(bodies, sight) if not _is_blow(hit, landed)]
+    yield Progress(DOING, 0.95)
     events = _without_echoes([event for event in events if _is_seamless(event, bodies)], take)
     events = without_debris(events, bodies)
     events += [event for body in bodies for event in comings_and_goings(take, body.index)]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from ...maths.arrays import Array, along, dot, flat, length, ramp, unit
@@ -14,6 +12,8 @@ from .motion import FAST, GRAVITY, MOVING, Motion
 TICK_S = 0.25
 PERSON_M = 1.75
 FARTHEST = 12.0  # body sizes, beyond which two have nothing to do with each other
+MOST_PARTNERS = 12
+DEALINGS = ("face", "follow", "strike", "kick", "talk")
 TALK_LINGERS_S, BLOW_LINGERS_S = 3.0, 1.8
 
 States = dict[str, Array]  # each [tick]; a flag runs from 0 to 1
@@ -28,26 +28,28 @@ class Histories:
         self.frames = np.arange(last % step, last + 1, step)  # the present is always a tick
         self.tick_s = step / self.take.rate
         self.actors = [motion.index for motion in motions if not motion.actor.is_prop]
-        self.events: dict[str, list[Event]] = {}
+        self.events: dict[tuple[str, int], list[Event]] = {}  # by kind, and each one involved
         for event in events:
-            self.events.setdefault(event.kind, []).append(event)
+            for actor in event.actors:
+                self.events.setdefault((event.kind, actor), []).append(event)
+        self._owns: dict[int, States] = {}
 
-    @cached_property
-    def own(self) -> dict[int, States]:
-        return {actor: self._own(self.motions[actor]) for actor in self.actors}
+    def own(self, actor: int) -> States:
+        if actor not in self._owns:
+            self._owns[actor] = self._own(self.motions[actor])
+        return self._owns[actor]
 
     def _spans(self, kinds: tuple[str, ...], lingers_s: float, *actors: int) -> Array:
         """[tick]: whether an event of these kinds is on, among whose actors are all of these."""
         on = np.zeros(len(self.frames))
-        for event in (event for kind in kinds for event in self.events.get(kind, ())):
+        for event in (event for kind in kinds for event in self.events.get((kind, actors[0]), ())):
             if all(actor in event.actors for actor in actors):
                 on[self._during(event, lingers_s)] = 1
         return on
 
-    def _during(self, event: Event, lingers_s: float = 0) -> Array:
-        end = event.end + lingers_s * self.take.rate
-        result: Array = (self.frames >= event.start) & (self.frames <= end)
-        return result
+    def _during(self, event: Event, lingers_s: float = 0) -> slice:
+        end = int(event.end + lingers_s * self.take.rate)
+        return slice(*self.frames.searchsorted((event.start, end + 1)))
 
     def _own(self, motion: Motion) -> States:
         actor, gait = motion.actor, motion.gait[self.frames]
@@ -71,26 +73,32 @@ class Histories:
         }
 
     def pairs(self) -> list[tuple[int, int]]:
+        """Each actor with those it has dealings with, and the few that it is most often near."""
         if len(self.actors) < 2:
             return []
         places = np.stack([self.motions[actor].place[self.frames[::2]] for actor in self.actors])
-        return [
-            (a, self.actors[row])
-            for a, own in zip(self.actors, places, strict=True)
-            for row in np.flatnonzero(
-                length(places - own).min(axis=1) < FARTHEST * self.motions[a].actor.size
-            ).tolist()
-            if self.actors[row] != a
-        ]
+        pairs = []
+        for actor, own in zip(self.actors, places, strict=True):
+            gaps = length(places - own) / self.motions[actor].actor.size
+            closest = np.argsort(-np.exp(-gaps).sum(axis=1), kind="stable")[: MOST_PARTNERS + 1]
+            partners = {self.actors[row] for row in closest.tolist()}.union(
+                *(event.actors for kind in DEALINGS for event in self.events.get((kind, actor), ()))
+            )
+            pairs += [
+                (actor, other)
+                for other, gap in zip(self.actors, gaps.min(axis=1).tolist(), strict=True)
+                if gap < FARTHEST and other != actor and other in partners
+            ]
+        return pairs
 
     def toward(self, actor: int, other: int) -> States:
         a, b, frames = self.motions[actor], self.motions[other], self.frames
         offset = flat(b.place[frames] - a.place[frames])
         way, distance = unit(offset), length(offset) * 2 / (a.actor.size + b.actor.size)
-        own, theirs = self.own[actor], self.own[other]
+        own, theirs = self.own(actor), self.own(other)
         closing = dot(unit(a.velocity[frames]), way)
         following, followed = np.zeros((2, len(frames)))
-        for event in self.events.get("follow", ()):
+        for event in self.events.get(("follow", actor), ()):
             if set(event.actors) == {actor, other}:
                 (following if event.actors[0] == actor else followed)[self._during(event)] = 1
         facing = _looks(a, frames, way)

@@ -70,6 +70,8 @@ def read_anatomy(frame: Frame) -> Anatomy | None:
     up = unit(spine + legs) if upright and degrees_between(spine, UP) > 45 else UP
     floor = float((frame.skin @ up).min())
     crown = float((head_skin @ up).max())
+    if crown - floor < 1e-9:  # scaled flat
+        return None
     neck = min(float(points["head"] @ up), crown - 0.09 * (crown - floor))
     chin = max(float((head_skin @ up).min()), neck - 0.2 * (crown - neck))
     radius = (crown - min(chin, neck)) / 2

@@ -94,7 +94,7 @@ class Casting:
         pieces = [
             (index in self.glass, (item.name, mesh, to_metres @ square(item.poses[0]) @ matrix))
             for index, item in enumerate(sample.items)
-            if index not in in_cast and np.isfinite(item.poses[0]).all()
+            if index not in in_cast
             for mesh, matrix in item.shapes
         ]
         scenery = [placed for _, placed in pieces]

@@ -80,8 +80,7 @@ class Puppet:
             self._add_sticks(items)
 
     def _world(self, item: Item) -> Array:
-        poses = np.nan_to_num(item.poses.astype(float), nan=0, posinf=0, neginf=0)
-        return np.broadcast_to(self._to_metres @ square(poses), (self._frames, 4, 4))
+        return np.broadcast_to(self._to_metres @ square(item.poses), (self._frames, 4, 4))
 
     def _add_item(self, item: Item, parent: int) -> None:
         world = self._world(item)
@@ -104,7 +103,7 @@ class Puppet:
         first, above, poses = len(self.parts), self.parts[holder], rig.bones.poses
 
         def world_of(bone: int) -> Callable[[], Array]:
-            return lambda: above.world() @ square(np.nan_to_num(poses[:, bone]))
+            return lambda: above.world() @ square(poses[:, bone])
 
         for bone, (name, parent) in enumerate(zip(rig.bones.names, rig.bones.parents, strict=True)):
             rest = above.rest @ rig.bones.rest[bone]
