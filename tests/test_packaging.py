@@ -5,11 +5,13 @@ import sys
 import tomllib
 import zipfile
 
+import bpy
 import pytest
 import real_blender
+import sets
 from real_blender import CHECKOUT, EXTENSION
 
-from autodirector import __version__
+from autodirector import __version__, api
 
 PRESETS = {f"presets/{path.name}" for path in (CHECKOUT / "presets").glob("*.toml")}
 MODULES = {
@@ -58,6 +60,24 @@ def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_pa
             if not module.name.endswith("__main__"):
                 importlib.import_module(module.name)
     """)
+
+
+@pytest.mark.once
+def test_the_installed_command_makes_and_removes_scenes(archive, tmp_path):
+    """Under -c, with the file opened by Blender and by the command."""
+    blender = real_blender.find(tmp_path)
+    blender.install_extension(archive)
+    render = sets.conversation(2).render
+    render.resolution_x, render.resolution_y = 64, 36
+    talk = sets.save(tmp_path / "talk.blend")
+    film, both, cleared = (tmp_path / f"{name}.blend" for name in ("film", "both", "cleared"))
+    blender.run(talk, "-c", "autodirector", "direct", "--out", film)
+    blender.run("-c", "autodirector", "reframe", film, "--out", both)
+    blender.run(both, "-c", "autodirector", "preview", "--sheet", tmp_path / "sheet.png")
+    blender.run(both, "-c", "autodirector", "clear", "--out", cleared)
+    assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
+    assert api.shots(sets.reopen(both)) and len(bpy.data.scenes) == 2
+    assert not api.stored_film(sets.reopen(cleared)) and len(bpy.data.scenes) == 1
 
 
 @pytest.mark.once
