@@ -29,6 +29,7 @@ from ..formats.preset_layers import (
 from ..formats.preset_shelf import RECORDED, MissingPreset
 from ..formats.preset_text import BLANK, PresetText, self_contained
 from ..formats.presets import style_of
+from ..formats.records import reading
 from ..model.errors import UserError
 from ..model.settings import SPECS
 from ..model.style import Style
@@ -94,10 +95,8 @@ def is_recorded(preset: PathName | None) -> bool:
 
 @lru_cache(maxsize=16)  # the sidebar asks on every redraw
 def _layer(text: str, source: str) -> Layer:
-    try:
+    with reading(source, "Choose another preset"):
         return as_layer(Document(dict(json.loads(text)), source))
-    except (ValueError, TypeError):
-        raise UserError(f"{source}: is damaged. Choose another preset.") from None
 
 
 def changes(choices: Choices) -> dict[str, Any]:
@@ -115,6 +114,7 @@ def save_preset(
     scene: bpy.types.Scene | None = None,
     name: str = "",
     description: str = "",
+    *,
     text: str | None = None,
 ) -> Path:
     """Write the sidebar's changes into the scene's preset, and return its file.

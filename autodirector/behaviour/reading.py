@@ -13,7 +13,7 @@ from ..model.settings import read_number
 from ..model.trees import Check, Node
 
 COMPOSITES = ("selector", "sequence", "parallel")
-CHECK = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?\d*\.?\d+))?")
+CHECK = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?(?:\d*+\.)?\d++))?")
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 WAIT = Node("wait")
 

@@ -15,7 +15,8 @@ import bpy
 
 from ..formats.documents import check_header
 from ..formats.presets import DEFAULT
-from ..model.errors import UserError
+from ..formats.records import reading, typed
+from ..model.settings import read_list
 
 KEY = "autodirector_choices"
 VERSION = 1
@@ -75,12 +76,12 @@ class Choices:
             if obj.name not in scene.objects:
                 continue
             if key := ROLE_SETTINGS.get(role.role):
-                settings[key] = [*settings.get(key, ()), obj.name]
+                settings[key] = [*read_list(settings.get(key, ())), obj.name]
             if role.weight != 1:
                 settings[f"weights.{obj.name}"] = role.weight
             for first, last, weight in role.spells:
                 spell = f"{obj.name}@{first}-{last}*{weight:g}"
-                settings["matters"] = [*settings.get("matters", ()), spell]
+                settings["matters"] = [*read_list(settings.get("matters", ())), spell]
         return settings
 
 
@@ -88,21 +89,19 @@ def read_choices(scene: Any) -> Choices:
     if (stored := scene.get(KEY)) is None:
         return Choices()
     source = f"Scene '{scene.name}', property '{KEY}'"
-    try:
+    with reading(source):
         check_header(stored, "choices", VERSION, source)
-        rows = [row for row in stored["roles"].values() if row.get("object")]
         roles = {
-            row["object"]: Role(
-                row["role"], row["weight"], tuple(map(tuple, json.loads(row["spells"])))
+            row["object"]: typed(
+                Role,
+                {"role": row["role"], "weight": row["weight"], "spells": json.loads(row["spells"])},
             )
-            for row in rows
+            for row in stored["roles"].values()
+            if row.get("object")
         }
-        values, edits = json.loads(stored["values"]), json.loads(stored.get("edits", "{}"))
-        return Choices(
-            stored["preset"], dict(values), roles, dict(stored["writings"]), edits=dict(edits)
-        )
-    except (TypeError, KeyError, AttributeError, ValueError):
-        raise UserError(f"{source}: is damaged. Delete that property.") from None
+        values = typed(dict[str, Any], json.loads(stored["values"]))
+        edits = typed(dict[str, Any], json.loads(stored.get("edits", "{}")))
+        return Choices(typed(str, stored["preset"]), values, roles, dict(stored["writings"]), edits)
 
 
 def write_choices(scene: Any, choices: Choices) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,9 @@ from typing import Any
 
 import bpy
 
+from ..formats.bvh import is_whole_bvh
 from ..model.errors import UserError
+from ..model.limits import LAST_FRAME
 from .chatter import complaint, quiet
 
 KEY_TOLERANCE_FRAMES = 0.01  # times in seconds land a little off whole frames
@@ -40,7 +41,7 @@ def import_scene(path: Path) -> None:
     importer = IMPORTERS[path.suffix.lower()]
     if importer is FBX and is_text_fbx(path):
         importer = TEXT_FBX
-    if importer is BVH and not _is_whole_bvh(path):
+    if importer is BVH and not is_whole_bvh(path):
         raise unreadable(path, importer, "it has fewer frames than it says, or none")
     with quiet(errors=True):
         operator = operator_of(importer, path)
@@ -76,14 +77,6 @@ def is_text_fbx(path: Path) -> bool:
         return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
 
 
-def _is_whole_bvh(path: Path) -> bool:
-    """The importer takes a file that ends between two frames for a shorter clip."""
-    motion = re.search(rb"(?is)\bFrames:\s*(\d+)\s+Frame Time:\s*\S+(.*)", path.read_bytes())
-    if motion is None:
-        return False
-    return 0 < int(motion[1]) <= sum(1 for line in motion[2].splitlines() if line.strip())
-
-
 def unreadable(path: Path, importer: Importer, cause: str) -> UserError:
     return UserError(
         f"Cannot import '{path}' as {importer.format}: {cause}. It may be cut off, or in another "
@@ -92,7 +85,7 @@ def unreadable(path: Path, importer: Importer, cause: str) -> UserError:
 
 
 def _fit_frame_range(scene: bpy.types.Scene) -> None:
-    if frames := list(_animated_frames(scene)):
+    if frames := [frame for frame in _animated_frames(scene) if abs(frame) <= LAST_FRAME]:
         start = max(0, math.floor(min(frames) + KEY_TOLERANCE_FRAMES))
         scene.frame_start = start
         scene.frame_end = max(start, math.ceil(max(frames) - KEY_TOLERANCE_FRAMES))

@@ -11,6 +11,7 @@ import numpy as np
 from ..maths import quaternions
 from ..maths.arrays import Array
 from ..model.errors import UserError
+from ..model.limits import MOST_CLIP_BYTES, MOST_FRAMES, MOST_JOINTS, is_sound
 from ..motion.intake.recording import Recording, Rig
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
@@ -33,9 +34,7 @@ class _Joint:
 
 def read_bvh(path: Path) -> tuple[Rig, Recording]:
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if (motion := _MOTION.search(text)) is None:
-            raise ValueError("it has no MOTION section")
+        text, motion = _opened(path)
         joints = _hierarchy(text[: motion.start()])
         count, seconds = int(motion[1]), float(motion[2])
         width = sum(len(joint.channels) for joint in joints)
@@ -56,12 +55,36 @@ def read_bvh(path: Path) -> tuple[Rig, Recording]:
         return _rig(joints), Recording(path.stem, float(fps), *_played(joints, table))
 
 
+def is_whole_bvh(path: Path) -> bool:
+    """Blender's importer takes a file that ends between two frames for a shorter clip."""
+    try:
+        text, motion = _opened(path)
+    except ValueError:
+        return False
+    rows = sum(1 for line in text[motion.end() :].splitlines() if line.strip())
+    return 0 < int(motion[1]) <= rows
+
+
+def _opened(path: Path) -> tuple[str, re.Match[str]]:
+    """Its text, and the head of its motion."""
+    if path.stat().st_size > MOST_CLIP_BYTES:
+        raise UserError(f"'{path}' is larger than {MOST_CLIP_BYTES} bytes. Cut it into takes.")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if (motion := _MOTION.search(text)) is None:
+        raise ValueError("it has no MOTION section")
+    if int(motion[1]) > MOST_FRAMES:
+        raise UserError(f"'{path}': 'Frames' is {motion[1]}, and the limit is {MOST_FRAMES}.")
+    return text, motion
+
+
 def _hierarchy(text: str) -> list[_Joint]:
     joints: list[_Joint] = []
     inside: list[int | None] = []  # None is an end site
     for kind, name, x, y, z, channels, closing in _ITEM.findall(text):
         owner = next((joint for joint in reversed(inside) if joint is not None), -1)
         if kind.upper() in ("ROOT", "JOINT"):
+            if len(joints) == MOST_JOINTS:
+                raise ValueError(f"it has more of 'JOINT' than the limit of {MOST_JOINTS}")
             inside.append(len(joints))
             joints.append(_Joint(name.strip(), owner))
         elif owner < 0:
@@ -78,7 +101,7 @@ def _hierarchy(text: str) -> list[_Joint]:
             joints[owner].channels = channels.lower().split()
     if inside or not joints:
         raise ValueError("its hierarchy is incomplete")
-    if not np.isfinite([joint.offset for joint in joints]).all():
+    if not is_sound(*(j.offset for j in joints), *(j.tip for j in joints if j.tip is not None)):
         raise ValueError("an offset is not a number")
     return joints
 

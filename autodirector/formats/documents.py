@@ -16,6 +16,7 @@ from typing import Any
 
 from ..model.errors import UserError
 from ..model.limits import MOST_BYTES, MOST_NESTING
+from ..model.settings import NOT_TEXT
 from .places import KeyPath, deepest_line, scan
 
 # A backslash in double quotes is an escape to TOML, so "mocap\run.bvh" arrives damaged.
@@ -56,8 +57,14 @@ class Document:
             path, holder = pending.pop()
             if len(path) >= MOST_NESTING:
                 raise too_deep(self.where(*path[: None if self.lines else 1]), path[0])
-            pairs = holder.items() if isinstance(holder, Mapping) else enumerate(holder)
-            pending += [((*path, k), v) for k, v in pairs if isinstance(v, Mapping | list | tuple)]
+            for key, value in holder.items() if isinstance(holder, Mapping) else enumerate(holder):
+                if isinstance(value, Mapping | list | tuple):
+                    pending.append(((*path, key), value))
+                if NOT_TEXT.search(words := f"{key} {value}" if type(value) is str else str(key)):
+                    raise UserError(
+                        f"{self.where(*path)}: {words[:80]!a} holds a character that is not text. "
+                        "Type it again."
+                    )
 
     def where(self, *path: str | int) -> str:
         """Such as "duel.toml:14": the key's line, or else that of the nearest table round it."""

@@ -100,7 +100,7 @@ def read_camera_plan(text: str, source: str, faults: list[str]) -> Document:
 
 def _number(text: str) -> float:
     """As in "35mm" and "f/2.8" too."""
-    found = re.fullmatch(r"(?:f/?)?([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:mm)?", text, re.IGNORECASE)
+    found = re.fullmatch(r"(?:f/?)?([-+]?(?:\d++\.?\d*|\.\d+))\s*(?:mm)?", text, re.IGNORECASE)
     if not found:
         raise ValueError(f"must be a number, not '{text}'.")
     return float(found[1])
@@ -113,7 +113,7 @@ def _target(text: str, amount: Callable[[float], float] | None = None) -> Any:
         if len(parts) not in (2, 3):
             raise ValueError(f"must be (x,z) or (x,y,z), not '{text}'.")
         return [parts[0], parts[-1], *parts[1:-1]]
-    return amount(float(text)) if amount and re.fullmatch(r"[-+]?\d*\.?\d+", text) else text
+    return amount(float(text)) if amount and re.fullmatch(r"[-+]?(?:\d*+\.)?\d++", text) else text
 
 
 def _heading(degrees: float) -> float:

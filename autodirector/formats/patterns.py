@@ -15,7 +15,6 @@ from ..model.shots import ANGLES, MOVES
 from ..model.style import FACTS
 from .tables import Fault, Readers, read_choices, read_flag, read_table, unless
 
-MOST_STEPS = MOST_PATTERN_STEPS
 NONE = "none"
 MEANING_READERS: Readers = {
     "length": lambda value: read_number(value, 0.2, 5),
@@ -80,8 +79,8 @@ def _is_free(name: str, table: str, faults: list[Fault]) -> bool:
 
 
 def _read_steps(value: Any) -> tuple[Step, ...]:
-    if not isinstance(value, list) or not 0 < len(value) <= MOST_STEPS:
-        raise ValueError(f"must be a list of 1 to {MOST_STEPS} steps.")
+    if not isinstance(value, list) or not 0 < len(value) <= MOST_PATTERN_STEPS:
+        raise ValueError(f"must be a list of 1 to {MOST_PATTERN_STEPS} steps.")
     return tuple(_read_step(each) for each in value)
 
 

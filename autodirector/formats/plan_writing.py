@@ -14,6 +14,7 @@ from ..model.shots import Film, Shot
 from .documents import Document
 from .plan_forms import SHOT_KEYS, VERSION
 from .plans import load_plan
+from .records import reading
 
 HEADER = {"kind": "plan", "version": VERSION}
 PREAMBLE = """\
@@ -142,7 +143,8 @@ def recast(shot: Shot, names: Mapping[str, str]) -> Shot:
 
 def as_written(text: str, seconds: float = math.inf) -> PlannedShot:
     """For a shot that lasts `seconds` now: fragments past its end go, and one takes up the rest."""
-    (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
+    with reading("What the scene keeps of a written shot", "Direct the scene again"):
+        (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
     fragments = list(planned.fragments)
     while True:
         if all(each.duration for each in fragments):

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import MISSING, fields, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
-from ..model.errors import UserError
-from ..model.shots import Film, Happening, Screening, Shot
+from ..model.shots import SIZES, Film, Happening, Screening, Shot
 from ..model.tracks import Crowd
 from .documents import check_header
+from .records import insist, reading, typed
 
-T = TypeVar("T")
 REPORT_VERSION = 1
 PLAN_VERSION = 1
 
@@ -21,16 +20,11 @@ PLAN_VERSION = 1
 def _record(value: Shot | Happening) -> dict[str, Any]:
     record = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
     if isinstance(value, Happening):  # most have no meaning, and are no prediction
-        record = {key: each for key, each in record.items() if each not in (None, "", ())}
+        unsaid = {
+            each.name: each.default for each in fields(value) if each.default in (None, "", ())
+        }
+        record = {key: each for key, each in record.items() if each != unsaid.get(key, MISSING)}
     return record
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def _each(kind: type[T], records: list[dict[str, Any]]) -> tuple[T, ...]:
-    return tuple(kind(**{key: _frozen(value) for key, value in each.items()}) for each in records)
 
 
 def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
@@ -84,24 +78,17 @@ def write_plan(film: Film, fingerprints: Mapping[str, str]) -> str:
 
 @lru_cache(maxsize=4)  # the sidebar asks on every redraw
 def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
-    try:
+    with reading(source):
         document = json.loads(text)
         check_header(document, "film", PLAN_VERSION, source)
-        film = Film(
-            tuple(document["actors"]),
-            _each(Happening, document["events"]),
-            _each(Shot, document["shots"]),
-            tuple(document["warnings"]),
-            document["preset"],
-            document["settings"],
-            _each(Shot, document["coverage"]),
-            _each(Shot, document["replays"]),
-            tuple(
-                Screening(*(each[field.name] for field in fields(Screening)))
-                for each in document["screen"]
-            ),
-            preset_record=str(document.get("preset_record", "")),
-        )
-        return film, dict(document["fingerprints"])
-    except (ValueError, TypeError, KeyError, AttributeError) as fault:
-        raise UserError(f"{source}: is damaged ({fault!r}). Delete that property.") from None
+        parts = {each.name: document[each.name] for each in fields(Film) if each.compare}
+        parts["screen"] = [
+            {each.name: row[each.name] for each in fields(Screening)} for row in parts["screen"]
+        ]
+        film = replace(typed(Film, parts), preset_record=str(document.get("preset_record", "")))
+        shots = (*film.shots, *film.replays)
+        for shot in (*shots, *film.coverage):
+            insist(shot.start <= shot.end and shot.size in SIZES)
+        for each in film.screen:
+            insist(0 <= each.shot < len(shots) and each.speed > 0 and each.length < 2**31)
+        return film, typed(dict[str, str], document["fingerprints"])

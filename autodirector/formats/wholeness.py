@@ -6,12 +6,14 @@ import os
 import struct
 from pathlib import Path
 
+PNG_START = b"\x89PNG\r\n\x1a\n"
 PNG_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
 USDC_START = b"PXR-USDC"
 
 
 def is_whole_png(path: Path) -> bool:
-    return _edges(path)[1].endswith(PNG_END)
+    head, tail, _ = _edges(path)
+    return head.startswith(PNG_START) and tail.endswith(PNG_END)
 
 
 def is_whole_mp4(path: Path) -> bool:

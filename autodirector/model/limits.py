@@ -18,6 +18,10 @@ LAST_FRAME = 1_048_574  # as far as Blender's go, either side of 0
 FURTHEST_UNITS = 1e9  # a coordinate or a scale past this is as broken as one that is not a number
 MOST_SEED = 2**31 - 1
 
+# Clips in BVH files
+MOST_CLIP_BYTES = 500_000_000
+MOST_JOINTS = 2000
+
 # Presets and brains
 MOST_BASES = 50
 MOST_TREE_LEVELS, MOST_TREE_NODES = 40, 5000

@@ -13,6 +13,7 @@ from .keys import Key, key, keys_of
 from .limits import MOST_SEED
 
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 FLAG_WORDS |= {"1": True, "0": False}
 
@@ -151,7 +152,11 @@ class Settings:
 
 
 SPECS = keys_of(Settings)
-Spec = Key
+
+
+def is_text(value: Any) -> bool:
+    """That Blender can hold: with no null, and no half of a surrogate pair."""
+    return isinstance(value, str) and not NOT_TEXT.search(value)
 
 
 def read_number(value: Any, low: float, high: float) -> float:
@@ -181,8 +186,8 @@ def read_list(value: Any) -> list[Any]:
 
 def read_spell(text: Any) -> tuple[str, int, int, float]:
     """An actor, a first and a last frame, and a weight."""
-    found = re.fullmatch(r"(.+?)\s*@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*(.+))?", str(text))
-    if not found or int(found[3]) < int(found[2]):
+    found = re.fullmatch(r"(.*?\S)\s*@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*(.+))?", str(text))
+    if not (found and is_text(text)) or int(found[3]) < int(found[2]):
         raise ValueError(f"must read like Anna@100-200 or Anna@100-200*5, not {text!r}.")
     return found[1], int(found[2]), int(found[3]), read_number(found[4] or 3, 0, 100)
 
@@ -203,16 +208,16 @@ def read_value(spec: Key, value: Any) -> Any:
             raise ValueError("must list at least one number.")
         return tuple(sorted(numbers))
     if spec.form == "text":
-        if not isinstance(value, str) or "\0" in value:
+        if not is_text(value):
             raise ValueError(f"must be text, not {value!r}.")
         return value
     if spec.form == "spells":
         return tuple(spell for spell in read_list(value) if read_spell(spell))
     if spec.form == "names":
-        if not all(isinstance(name, str) for name in read_list(value)):
+        if not all(map(is_text, read_list(value))):
             raise ValueError(f"must be a list of object names, not {value!r}.")
         return tuple(read_list(value))
-    if not isinstance(value, Mapping):
+    if not (isinstance(value, Mapping) and all(map(is_text, value))):
         raise ValueError("must give a weight for each name, as in weights.Anna=2.")
     return {name: read_number(weight, spec.low, spec.high) for name, weight in value.items()}
 

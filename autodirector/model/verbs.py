@@ -68,7 +68,7 @@ VERBS: Mapping[str, Mapping[str, Parameter]] = {
 }
 
 NAME = r"[^\W\d]\w*"
-_MOMENT = re.compile(rf"\s*({NAME})(?:\.({NAME}))?\s*(?:([+-])\s*([+-]?(?:\d+\.?\d*|\.\d+)))?\s*")
+_MOMENT = re.compile(rf"\s*({NAME})(?:\.({NAME}))?\s*+(?:([+-])\s*([+-]?(?:\d++\.?\d*|\.\d+)))?\s*")
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ class _Expander:
         if definition is None:
             step.idle = step.idle or not self._is_sound(action, step, bound)
         elif (chain := _chain(step)).count(step.do) > 1 or len(chain) > MOST_DEFINITION_LEVELS:
-            cause = "uses itself" if chain.count(step.do) > 1 else "is nested too deeply"
+            deep = f"is nested too deeply, past the limit of {MOST_DEFINITION_LEVELS} levels"
+            cause = "uses itself" if chain.count(step.do) > 1 else deep
             self._fault(action.where("do"), f"'{step.do}' {cause}: {' > '.join(chain)}.")
             step.idle = True
         elif not step.idle:

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import io
 import json
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
@@ -18,6 +16,7 @@ import bpy
 import numpy as np
 
 from ...formats.documents import check_header
+from ...formats.records import insist, reading, typed
 from ...model.errors import UserError
 from ...model.tracks import Tracks
 from ..removal import delete_owned
@@ -31,18 +30,29 @@ NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
 
 def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
     """The document that each group was written with."""
-    with _reading(scene):
-        return {name: json.loads(entry["document"]) for name, entry in _entries(scene).items()}
+    with reading(_source(scene)):
+        return {name: _document(entry) for name, entry in _entries(scene).items()}
+
+
+def _document(entry: Any) -> dict[str, Any]:
+    document: dict[str, Any] = typed(dict[str, Any], json.loads(entry["document"]))
+    if "recipe" in document:
+        typed(str, document["recipe"]["group"][0]["name"])
+        insist(typed(tuple[tuple[float, float], ...], document["sizes"]))
+    if "layer_of" in document:
+        insist(typed(int, document["agent"]) >= 0)
+    typed(tuple[int, ...], document.get("deleted", []))
+    return document
 
 
 def stored_frames(scene: Any, name: str) -> range:
-    with _reading(scene):
+    with reading(_source(scene)):
         return range(*entry_of(scene, name)["frames"])
 
 
 def made_tracks(scene: Any, name: str) -> Tracks:
     """In metres, on `stored_frames`, and before any edit."""
-    with _reading(scene):
+    with reading(_source(scene)):
         entry = entry_of(scene, name)
         with np.load(io.BytesIO(entry["agents"])) as arrays:
             others = {field: arrays[field] for field in NOT_IN_THE_TABLE}
@@ -63,7 +73,7 @@ def made_tracks(scene: Any, name: str) -> Tracks:
 
 def crowd_objects(scene: Any) -> set[bpy.types.Object]:
     """Every object made for the scene's crowds, with the tables, which are in no collection."""
-    with _reading(scene):
+    with reading(_source(scene)):
         blocks = (block for entry in _entries(scene).values() for block in owned_by(entry))
         return {block for block in blocks if isinstance(block, bpy.types.Object)}
 
@@ -121,14 +131,6 @@ def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> 
     groups[key] = entry | {"owned": owned} | ({"collection": collection} if under is None else {})
 
 
-@contextmanager
-def _reading(scene: Any) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, KeyError, AttributeError, ValueError, EOFError, zipfile.BadZipFile):
-        raise UserError(f"{_source(scene)}: is damaged. Delete that property.") from None
-
-
 def _source(scene: Any) -> str:
     return f"Scene '{scene.name}', property '{KEY}'"
 
@@ -159,7 +161,7 @@ def _strike(scene: Any, entry: Any) -> Any:
 
     Returns its collection, if that is still this scene's alone.
     """
-    with _reading(scene):
+    with reading(_source(scene)):
         owned, collection = owned_by(entry), entry.get("collection")
     del scene[KEY]["groups"][entry.name]
     others = [other for other in bpy.data.scenes if other != scene]

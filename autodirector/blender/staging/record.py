@@ -14,8 +14,8 @@ from typing import Any
 import bpy
 
 from ...formats.documents import check_header
-from ...model.errors import UserError
-from ...model.story import ScheduledAction, StagedStory
+from ...formats.records import reading, typed
+from ...model.story import StagedStory
 from ..as_rendered import Overrides
 from ..removal import delete_owned
 
@@ -69,10 +69,10 @@ def read_record(scene: Any) -> Record:
     if (stored := scene.get(KEY)) is None:
         return Record()
     source = f"Scene '{scene.name}', property '{KEY}'"
-    try:
+    with reading(source):
         check_header(stored, KIND, VERSION, source)
         return Record(
-            _staged(json.loads(stored["staged"])),
+            typed(StagedStory, json.loads(stored["staged"])),
             {block for block in stored["owned"].values() if block is not None},
             [
                 Original(each["obj"], each["name"], tuple(map(bool, each["hidden"])))
@@ -81,8 +81,6 @@ def read_record(scene: Any) -> Record:
             ],
             {path: (each.get("was"), each.get("is")) for path, each in stored["changed"].items()},
         )
-    except (TypeError, KeyError, AttributeError, ValueError):
-        raise UserError(f"{source}: is damaged. Delete that property.") from None
 
 
 def put_in(
@@ -170,16 +168,3 @@ def _set(scene: Any, path: str, value: Any) -> None:
 
 def _numbered(values: Iterable[Any]) -> dict[str, Any]:
     return {str(number): value for number, value in enumerate(values)}
-
-
-def _staged(tables: dict[str, Any]) -> StagedStory:
-    actions = (ScheduledAction(**a | {"roles": tuple(a["roles"])}) for a in tables["actions"])
-    return StagedStory(
-        tables["title"],
-        range(*tables["frames"]),
-        tables["fps"],
-        tuple(tables["roles"]),
-        tuple(actions),
-        {name: tuple(point) for name, point in tables["places"].items()},
-        tuple(tables["warnings"]),
-    )

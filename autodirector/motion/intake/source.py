@@ -11,6 +11,7 @@ from ...maths import quaternions
 from ...maths.arrays import UP, transform
 from ...model.clips import Clip, Skeleton
 from ...model.errors import UserError
+from ...model.limits import FURTHEST_UNITS
 from . import ground
 from .body import Body, read_body, size_of
 from .cleaning import without_lead_in, without_spikes
@@ -81,7 +82,7 @@ def take_in(rig: Rig, body: Body, recording: Recording) -> Source:
 def _in_body_space(rig: Rig, body: Body, recording: Recording) -> Clip:
     pelvis = recording.positions[:, body.bones[0]]
     turns = body.turns(recording.turns)
-    sound = np.isfinite(pelvis).all(axis=1) & np.isfinite(turns).all(axis=(1, 2))
+    sound = (np.abs(pelvis) < FURTHEST_UNITS).all(axis=1) & np.isfinite(turns).all(axis=(1, 2))
     if not sound.any():
         raise UserError(f"The clip '{recording.name}' has no frame without invalid numbers.")
     pelvis, turns = transform(body.to_body, pelvis[sound]), turns[sound]
