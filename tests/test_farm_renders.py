@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+import real_blender
 import sets
 from pipelines import (
     ODD,
@@ -14,6 +15,7 @@ from pipelines import (
     heard_on,
     litter,
     pixels,
+    write,
 )
 from plans import plan
 
@@ -198,6 +200,16 @@ def test_a_render_is_taken_up_where_it_stopped(tmp_path, capfd):
     (out / "render.json").unlink()
     (out / "frames/0002.png").unlink()
     assert "Rendered 1 frame, and kept 7." in run()[1]
+
+
+@pytest.mark.once
+def test_as_a_command_of_the_real_blender(tmp_path):
+    add_tone(hand_cut(4, (1, 3)), tmp_path / "tone.wav", range(2, 4))
+    blend, package = sets.save(tmp_path / "cut.blend"), str(real_blender.CHECKOUT)
+    source = f"import sys; sys.path.append({package!r}); __import__('autodirector').register()"
+    command = ["-c", "autodirector", "render", "--out", tmp_path / "out"]
+    real_blender.find(tmp_path).run(blend, "-P", write(tmp_path / "add.py", source), *command)
+    assert heard_on(tmp_path / "out/film.mp4") == [2, 3]
 
 
 def test_a_farm_needs_a_saved_file_with_a_camera(tmp_path):

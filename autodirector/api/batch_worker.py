@@ -78,7 +78,9 @@ class _Worker:
 
     def direct(self, scene: Any) -> None:
         preset, settings, plan = (self.order[key] for key in ("preset", "settings", "plan"))
-        film = self.watch(directing(scene, preset, settings, "Batch", plan and Path(plan)))
+        film = self.watch(
+            directing(scene, preset, settings, plan=plan and Path(plan), source="Batch")
+        )
         self.save(FILM_FILE, write_report(film))
         self.note(film.warnings, shots=len(film.shots) + len(film.replays))
 

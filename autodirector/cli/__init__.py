@@ -58,7 +58,14 @@ def _options(arguments: Sequence[str], opened: bool) -> Namespace:
 
 
 def run_in_blender(arguments: Sequence[str]) -> int:
-    return run(arguments, opened=True)
+    import bpy
+
+    # After `blender FILE -c` the context has no window, and removing a scene then crashes 4.3.
+    windows = [window for manager in bpy.data.window_managers for window in manager.windows]
+    if bpy.context.window or not windows:
+        return run(arguments, opened=True)
+    with bpy.context.temp_override(window=windows[0]):
+        return run(arguments, opened=True)
 
 
 def main() -> NoReturn:

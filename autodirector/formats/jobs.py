@@ -190,7 +190,8 @@ class _Reader:
         self.checked: set[str] = set()
 
     def fault(self, path: KeyPath, cause: str) -> None:
-        self.faults.append(f"{self.document.where(*path)}: {cause}")
+        place = self.document.where(*path) if self.document.lines else self.document.source
+        self.faults.append(f"{place}: {cause}")
 
     def table(
         self,
