@@ -82,6 +82,13 @@ def test_a_batch_that_is_stopped_leaves_no_worker_and_no_scraps(shots, tmp_path,
     assert not litter(scratch)
 
 
+def test_a_program_that_will_not_start_is_in_the_log(shots, tmp_path):
+    (program := write(tmp_path / "blender", "not a program")).chmod(0o755)
+    summary = api.batch(shots, tmp_path / "out", blender=program)
+    assert [task.failure for task in summary.tasks] == ["crash", "crash"]
+    assert "Cannot start Blender" in (tmp_path / "out/a/film/log.txt").read_text()
+
+
 def test_two_runs_share_a_folder_and_do_each_task_once(shots, tmp_path):
     out, ended = tmp_path / "out", []
     runs = [

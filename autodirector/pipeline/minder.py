@@ -1,6 +1,6 @@
 """Runs one worker, and outlives the batch for just long enough to end it and clear up.
 
-python minder.py EXIT_FILE COUNT LITTER... COMMAND...
+python minder.py EXIT_FILE LOG COUNT LITTER... COMMAND...
 
 A line on standard input ends the worker. The end of that input, which comes however the batch
 ends, also removes the litter. A worker could not see to this: it may be stuck in Blender's code.
@@ -15,12 +15,21 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+CANNOT_START = 127
 
-def mind(exit_file: Path, litter: list[str], command: list[str]) -> None:
+
+def mind(exit_file: Path, log: Path, litter: list[str], command: list[str]) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # a farm's engine signals all of a job's processes
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: None)
-    worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    with log.open("a") as out:  # not kept open, or Windows would not let its folder be renamed
+        try:
+            worker = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, start_new_session=True
+            )
+        except OSError as error:
+            print(f"Cannot start Blender: {error}", file=out)
+            sys.exit(CANNOT_START)
 
     def report() -> None:
         with suppress(OSError):
@@ -43,5 +52,5 @@ def mind(exit_file: Path, litter: list[str], command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    end = 3 + int(sys.argv[2])
-    mind(Path(sys.argv[1]), sys.argv[3:end], sys.argv[end:])
+    end = 4 + int(sys.argv[3])
+    mind(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[4:end], sys.argv[end:])

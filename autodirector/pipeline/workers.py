@@ -113,18 +113,15 @@ def working(
         text = json.dumps({**order, "folder": draft}, default=str)
         (scratch / ORDER).write_text(text, encoding="utf-8")
         litter = [f"{path}{ending}" for path in (draft, scratch) for ending in ("", ".lock")]
-        minding = [sys.executable, "-I", "-S", str(MINDER), str(scratch / EXIT), str(len(litter))]
+        minding = [MINDER, scratch / EXIT, draft / LOG, len(litter), *litter]
         environment = dict.fromkeys(THREAD_LIMITS, str(threads)) | dict(os.environ)
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
-        with (draft / LOG).open("ab") as log:
-            minder = subprocess.Popen(
-                [*minding, *litter, *command, WORK, str(scratch)],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                env=environment,
-                start_new_session=True,
-            )
+        minder = subprocess.Popen(
+            [sys.executable, "-I", "-S", *map(str, (*minding, *command, WORK, scratch))],
+            stdin=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,
+        )
         tidy.callback(_dismiss, minder)
         yield Worker(draft, scratch, minder, time_limit_s, time.monotonic())
 
