@@ -65,8 +65,9 @@ def _crowd(file: str, folder: str) -> dict[str, float]:
 
 def _story(file: str, folder: str) -> dict[str, float]:
     api, examples = _opened(file), CHECKOUT / "examples"
-    return {
+    stalls = {
         "stage a story": _stall(api.staging_story(None, examples / "duel.story.toml")),
         "realise its plan": _stall(api.directing(plan=examples / "duel.plan.toml")),
-        "contact sheet": _stall(api.previewing(sheet=Path(folder, "sheet.png"))),
     }
+    api.preview(sheet=(sheet := Path(folder, "sheet.png")))  # a window has compiled its shaders
+    return stalls | {"contact sheet": _stall(api.previewing(sheet=sheet))}

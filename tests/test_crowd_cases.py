@@ -28,6 +28,19 @@ def zone(name, half, at=(0, 0)):
     return name
 
 
+def test_a_crowd_that_is_cancelled_while_it_is_built_leaves_the_old_one():
+    scene = sets.fresh(1)
+    home = {"name": "Home", "count": 9, "area": zone("Stand", 9), "level": "instanced"}
+    away = home | {"name": "Away", "level": "unique"}
+    api.populate(scene, recipe(home))
+    before, shown = set(bpy.data.user_map()), crowd_objects(scene)
+    for last, times in (("Building Home", 4), ("Building Away", 4), ("Placing the crowd", 1)):
+        work = api.populating(scene, recipe(home | {"seed": 2}, away))
+        assert all(any(step.doing == last for step in work) for _ in range(times))
+        work.close()
+        assert set(bpy.data.user_map()) == before and crowd_objects(scene) == shown
+
+
 def test_c6_a_new_seed_for_one_group_leaves_the_other_as_it_was():
     scene = sets.fresh(1)
     home = {"name": "Home", "count": 200, "area": zone("Stand", 9), "level": "instanced"}

@@ -153,8 +153,9 @@ def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):
             "reframe", sets.save(tmp_path / "a.blend"), "--aspect", "1:1", *out
         ).stdout
     )
-    with pytest.raises(api.UserError, match="as in 9:16"):
-        api.reframe(scene, "tall")
+    for aspect in ("tall", "9" * 5000):
+        with pytest.raises(api.UserError, match="as in 9:16"):
+            api.reframe(scene, aspect)
 
 
 def test_only_a_tall_version_gives_up_the_shoulder():

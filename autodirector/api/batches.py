@@ -14,6 +14,7 @@ from ..blender.importing import IMPORTERS
 from ..formats.drafts import claim
 from ..formats.outputs import all_or_nothing, unwritable, write_bytes
 from ..model.errors import UserError, suggestion
+from ..model.limits import MOST_WORKERS
 from ..model.progress import Work, finish
 from ..pipeline.page import draw_page
 from ..pipeline.running import Crew, Run
@@ -24,7 +25,7 @@ from ..pipeline.workers import cores, program
 from .scenes import PathName
 
 ENDINGS = (".blend", *IMPORTERS)
-USUAL_WORKERS, MOST_WORKERS = 4, 256
+USUAL_WORKERS = 4
 
 
 def batch(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import bpy
 import numpy as np
 
 from ..blender import crowd as output
-from ..blender.character import Character
 from ..blender.clips import Wardrobe
 from ..blender.crowd.layers import check_unshared
 from ..blender.extras import standing_groups, tracks_over
@@ -28,8 +28,7 @@ from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
 from ..model.errors import UserError, suggestion
 from ..model.limits import check_frames
-from ..model.poses import Poses
-from ..model.progress import Work, finish, stage
+from ..model.progress import Progress, Work, finish, stage
 from ..model.recipe import LAYERS, Group, Recipe
 from ..model.tracks import Crowd, Tracks
 from .crowd_casting import Agency, Troupe, share
@@ -78,27 +77,29 @@ def populating(
         site = yield from stage(with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
     others = [_as_made(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
-    with Wardrobe(scene, site.units_per_metre) as wardrobe:
+    with Wardrobe(scene, site.units_per_metre) as wardrobe, ExitStack() as tidy:
         agency, troupes = Agency(scene, wardrobe, site), {}
         for number, group in enumerate(wanted.groups):
             casting = agency.cast(group, brains[group.name])
             troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))
         made, warnings = yield from stage(_move([troupes[n] for n in names], others), 0.35, 0.55)
         tracks = {each.group: each for each in (*others, *made)}
-        counted = [
-            replace(group, count=len(tracks[group.name])) for group in fresh
-        ]  # seats, at last
+        # Only now is a group that fills seats counted.
+        counted = [replace(group, count=len(tracks[group.name])) for group in fresh]
         check_cost(whole, estimate(counted, brains, len(site.frames)))
-        bodies, layers = {}, {}
+        built: dict[str, output.Built] = {}
+        tidy.callback(_discard, built.values())  # any that have not gone into the scene
         for number, name in enumerate(names):
-            posing = troupes[name].pose_all(tracks[name], warnings)
-            bodies[name] = yield from stage(posing, *share(number, len(names), 0.55, 0.95))
+            building = _build(scene, troupes[name], tracks[name], warnings)
+            built[name] = yield from stage(building, *share(number, len(names), 0.55, 0.95))
+        layers = {}
         for name, troupe in troupes.items():
             editing = work_out(agency, troupe, tracks[name], [*tracks.values()], name in names)
             layers[name] = yield from stage(editing, 0.95, 1)
+        yield Progress("Placing the crowd", 1)
         for name, troupe in troupes.items():
             if name in names:
-                _write(scene, troupe, tracks[name], bodies.pop(name))
+                output.swap_in(scene, *built.pop(name))
             lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
     for name, document in standing_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
@@ -143,13 +144,18 @@ def recipe_from(recipe: PathName | Mapping[str, Any]) -> Recipe:
     return read_recipe(Path(recipe))
 
 
-def _write(
-    scene: Any, troupe: Troupe, tracks: Tracks, bodies: list[tuple[Character, Poses]]
-) -> None:
+def _build(scene: Any, troupe: Troupe, tracks: Tracks, warnings: list[str]) -> Work[output.Built]:
+    bodies = yield from stage(troupe.pose_all(tracks, warnings), 0, 0.9)
     group, sizes = troupe.group, [(build.radius, build.height) for build in troupe.builds]
     document = {"recipe": _document(group), "sizes": sizes}
     units = troupe.site.units_per_metre
-    output.write_group(scene, tracks, bodies, units, document, group.colour_variation)
+    building = output.build_group(scene, tracks, bodies, units, document, group.colour_variation)
+    return (yield from stage(building, 0.9, 1))
+
+
+def _discard(groups: Iterable[output.Built]) -> None:
+    for group in groups:
+        group.made.discard()
 
 
 def _as_made(scene: Any, name: str, frames: range) -> Tracks:

@@ -21,7 +21,7 @@ from ..director.cast.casting import cast_take
 from ..director.cast.choosing import check_names
 from ..model.errors import UserError, refuse, suggestion
 from ..model.plan import CallSheet
-from ..model.progress import Work, stage
+from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
 from ..model.settings import SPECS, Settings, resolve
 from ..model.shots import KeptCamera
@@ -84,6 +84,7 @@ def read_scene(
         sample, kept = yield from stage(sampling, 0, 0.85)
         called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
         called += excerpt.actors if excerpt else ()  # though they may be at rest just now
+        yield Progress("Finding the actors", 0.85)
         extras = read_extras(scene, sample.frames)
         crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
         take = yield from stage(cast_take(sample, chosen, TreeSurface, called, crowded), 0.85, 1)

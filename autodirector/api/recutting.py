@@ -5,39 +5,28 @@ A shot is given by any frame in it. All that these make is kept by the next `dir
 
 from __future__ import annotations
 
-import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PureWindowsPath
 from typing import Any
 
 import bpy
 
 from ..blender import splicing
 from ..blender.cameras import fingerprint
-from ..blender.choices import read_choices
-from ..blender.edit import LOCKED, REDONE, is_as_made, read_record, sidebar_state
-from ..blender.playing import PlayedShot
-from ..blender.sampling import Watch, frame_range
-from ..blender.survey import known_names
-from ..director.cast.choosing import NAMING_SETTINGS
+from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
 from ..director.directing import direct_take
-from ..director.retaking import MOST_TAKES, look_of, retake
+from ..director.retaking import MOST_TAKES, look_of
 from ..formats.plan_forms import FRAGMENT_KEYS
 from ..formats.plan_writing import as_filmed, as_written, recast, shot_as_toml
-from ..formats.preset_shelf import RECORDED
-from ..maths.arrays import Array
 from ..model.errors import UserError, refuse, suggestion
-from ..model.plan import Fragment, Plan, PlannedShot
+from ..model.plan import PlannedShot
 from ..model.progress import Work, finish, stage
-from ..model.settings import read_spell
 from ..model.shots import Film, Shot
-from .reading import Excerpt, read_scene
+from .reading import read_scene
+from .retakes import PART, excerpt_of, film_preset, played_at, retake_frames
 from .scenes import editable
 
-MARGIN_S = 1.5  # that is read to either side, to know what is going on
-PART = {"live": False, "replays": 0, "highlights_s": 0, "keep_coverage": False}
 # What a change makes it unwise to keep.
 UNSETTLES = {"subjects": ("direction", "over", "move", "lens_mm"), "size": ("lens_mm",)}
 
@@ -51,7 +40,7 @@ def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
 def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) -> None:
     """Have `direct` keep a shot; or replace it, even if it has been edited."""
     scene = editable(scene)
-    record, played = read_record(scene), _at(scene, frame)
+    record, played = read_record(scene), played_at(scene, frame)
     splicing.pin(scene, record, played.camera, LOCKED * locked)
     splicing.save(scene, record, splicing.current_film(scene, record))
 
@@ -89,7 +78,7 @@ def _changing(
         unsettled["move"] = None
     wished = replace(wished, fragments=(replace(first, **values), *rest))
     frames = shot.start, shot.end if end is None else end
-    return (yield from _retake(scene, wished, frames, replace(like, **unsettled)))
+    return (yield from retake_frames(scene, wished, frames, replace(like, **unsettled)))
 
 
 def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
@@ -106,11 +95,11 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     (like,), frames = as_written(original).fragments, (shot.start, shot.end)
     wished = _wishes(scene, shot)
     if number == 1:
-        return (yield from _retake(scene, wished, frames, like))
+        return (yield from retake_frames(scene, wished, frames, like))
     first = replace(shot, size=like.size or shot.size)
     if isinstance(like.direction, float) and isinstance(like.angle, float):
         first = replace(first, direction_deg=like.direction, angle_deg=like.angle)
-    return (yield from _retake(scene, wished, frames, None, look_of(first), number, original))
+    return (yield from retake_frames(scene, wished, frames, None, look_of(first), number, original))
 
 
 def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -123,7 +112,7 @@ def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     scene = editable(scene)
     if (shot := _shot_at(scene, frame)).start == frame:
         raise UserError(f"There is a cut on frame {frame} already. Go to a frame within the shot.")
-    return (yield from _retake(scene, PlannedShot(), (frame, shot.end), None, look_of(shot)))
+    return (yield from retake_frames(scene, PlannedShot(), (frame, shot.end), None, look_of(shot)))
 
 
 def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -134,9 +123,9 @@ def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
 def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     """`merge_shots` in steps."""
     scene = editable(scene)
-    if (first := _at(scene, frame)).end == scene.frame_end:
+    if (first := played_at(scene, frame)).end == scene.frame_end:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
-    second = _at(scene, first.end + 1)
+    second = played_at(scene, first.end + 1)
     if is_as_made(read_record(scene), first.camera):
         return (yield from _changing(scene, frame, {}, second.end))
     return splicing.join(scene, first, second)
@@ -178,8 +167,10 @@ def reshooting(
     seed = zlib.crc32(" ".join(map(fingerprint, own)).encode()) % 2**31
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
         unlike = look_of(inside[0].planned)
-        return (yield from _retake(scene, PlannedShot(), (first, last), None, unlike, seed=seed))
-    excerpt, (preset, said) = _excerpt(scene, first, last, locked), _preset(scene)
+        return (
+            yield from retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
+        )
+    excerpt, (preset, said) = excerpt_of(scene, first, last, locked), film_preset(scene)
     reading = read_scene(scene, preset, PART | {"seed": seed}, "Settings", None, excerpt)
     read = yield from stage(reading, 0, 0.4)
     film = yield from stage(direct_take(read.take, read.style, read.settings, read.kept), 0.4, 1)
@@ -187,42 +178,10 @@ def reshooting(
     return splicing.splice(scene, new, read.take, read.settings, REDONE, [*said, *film.warnings])
 
 
-def _preset(scene: Any) -> tuple[str | None, list[str]]:
-    """The film's own, with what the command line added, until the sidebar's is adjusted."""
-    record, chosen = read_record(scene), PureWindowsPath(read_choices(scene).preset).stem
-    if not (film := record.film) or (
-        film.preset.lower() == chosen.lower() and record.sidebar != sidebar_state(scene)
-    ):
-        return None, []
-    return recorded_preset(scene, film)
-
-
-def recorded_preset(scene: Any, film: Film) -> tuple[str | None, list[str]]:
-    """What stands for the film's settings; or None and a warning, if they no longer fit."""
-    named = [name for key in NAMING_SETTINGS for name in film.settings.get(key, ())]
-    named += [read_spell(spell)[0] for spell in film.settings.get("matters", ())]
-    gone = {name for name in named if name not in scene.objects}
-    if gone and (gone := gone - known_names(scene.objects)):
-        return None, [
-            f"The film's settings name '{min(gone)}', which is no longer in the scene, "
-            "so the sidebar's were used."
-        ]
-    return RECORDED if film.preset_record else None, []
-
-
-def _at(scene: Any, frame: int) -> PlayedShot:
-    for each in splicing.playing(scene, read_record(scene)):
-        if each.start <= frame <= each.end:
-            return each
-    raise UserError(
-        f"There is no shot on frame {frame}. Direct the scene, and go to a frame in it."
-    )
-
-
 def _shot_at(scene: Any, frame: int) -> Shot:
     """With its actors under the names that they have now."""
     record = read_record(scene)
-    shot = splicing.as_shot(_at(scene, frame), record)
+    shot = splicing.as_shot(played_at(scene, frame), record)
     return recast(shot, splicing.present_names(scene, record.film))
 
 
@@ -249,63 +208,3 @@ def _wishes(scene: Any, shot: Shot) -> PlannedShot:
     if not first.cast and first.anchor is None:
         first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
     return PlannedShot((first, *rest))
-
-
-def _excerpt(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Excerpt:
-    record, whole = read_record(scene), frame_range(scene)
-    margin = round(MARGIN_S * scene.render.fps / scene.render.fps_base)
-    frames = range(max(first - margin, whole.start), min(last + 1 + margin, whole.stop))
-    watches = []
-    for each in splicing.playing(scene, record):
-        if each.camera.type != "CAMERA":  # a marker can look through any object
-            continue
-        start, stop = max(each.start, frames.start), min(each.end + 1, frames.stop)
-        outside = range(start, min(stop, first)), range(max(start, last + 1), stop)
-        spans = [range(start, stop)] if each in locked else outside
-        watches += [Watch(each.camera, span, "") for span in spans if span]
-    return Excerpt(frames, watches, tuple(splicing.present_names(scene, record.film).values()))
-
-
-def _retake(
-    scene: Any,
-    wished: PlannedShot,
-    frames: tuple[int, int],
-    like: Fragment | None,
-    unlike: Array | None = None,
-    number: int = 1,
-    first_take: str = "",
-    seed: int | None = None,
-) -> Work[Film]:
-    excerpt, name = _excerpt(scene, *frames, []), _at(scene, frames[0]).camera.name
-    if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
-        like = replace(like, over=None)
-    plan, (preset, said) = Plan((replace(wished, frames=frames),)), _preset(scene)
-    try:
-        settings = PART if seed is None else PART | {"seed": seed}
-        read = yield from stage(
-            read_scene(scene, preset, settings, "Settings", plan, excerpt), 0, 0.6
-        )
-    except UserError as fault:
-        message = about_shots(str(fault), [name]).strip()
-        if any(actor not in scene.objects for actor in wished.fragments[0].cast):
-            message += " Choose the shot's subject anew, or redo it."
-        raise UserError(message) from None
-    assert read.sheet
-    (slate,), shift = read.sheet.slates, scene.frame_start - excerpt.frames.start
-    spans = tuple(range(span.start + shift, span.stop + shift) for span in slate.spans)
-    sheet = replace(read.sheet, slates=(replace(slate, spans=spans, like=like),))
-    work = retake(read.take, read.style, read.settings, read.kept, sheet, number, unlike)
-    shot, warnings = yield from stage(work, 0.6, 1)
-    shot = replace(shot, take=number, first_take=first_take)
-    word = LOCKED if seed is None else REDONE
-    said += [about_shots(each, [name]) for each in warnings]
-    return splicing.splice(scene, [shot], read.take, read.settings, word, said)
-
-
-def about_shots(message: str, names: Sequence[str]) -> str:
-    """The plan is only the means, so a message names the shot and not its place in the plan."""
-
-    def name(place: re.Match[str]) -> str:
-        return f"{names[int(place[1] or 0)]}:"
-
-    return re.sub(r"(?m)^Plan(?:, shot\[(\d+)\])?[^:\n]*:", name, message)

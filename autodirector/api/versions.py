@@ -17,7 +17,7 @@ from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, finish
 from ..model.shots import Film, Shot
 from .filming import directing
-from .recutting import about_shots, recorded_preset
+from .retakes import about_shots, recorded_preset
 from .scenes import editable
 
 
@@ -29,7 +29,7 @@ def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.t
 def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Work[bpy.types.Scene]:
     """`reframe` in steps."""
     scene = editable(scene)
-    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*[:x]\s*(\d*\.?\d+)\s*", aspect)
+    found = re.fullmatch(r"\s*((?:\d*+\.)?\d++)\s*[:x]\s*((?:\d*+\.)?\d++)\s*", aspect)
     across, up = (float(found[1]), float(found[2])) if found else (0, 0)
     if not up or not 0.1 <= across / up <= 10:
         raise UserError(f"The aspect must be a width and a height, as in 9:16, not '{aspect}'.")

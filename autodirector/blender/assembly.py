@@ -14,7 +14,7 @@ from ..model.errors import UserError
 from .chatter import complaint, quiet
 from .preview.workbench import new_strips, override, scratch_scene
 from .rendering import Reel, render_to
-from .sequence import _copy, _is_ours, screen_scene, strips_of
+from .sequence import copy_settings, is_ours, screen_scene, strips_of
 
 LINEAR_ENDINGS = (".exr", ".hdr")  # which are saved without the view transform
 
@@ -38,7 +38,7 @@ def assemble_movie(reel: Reel, stills: Sequence[Path], path: Path) -> tuple[str,
         _fit(scene, strip, source.render)
         if held[0].suffix in LINEAR_ENDINGS:
             for group in ("display_settings", "view_settings"):
-                _copy(getattr(scene, group), getattr(source, group))
+                copy_settings(getattr(scene, group), getattr(source, group))
         heard = _is_heard(reel.story) or _is_heard(screen_scene(reel.story))
         if has_sound := heard and bpy.app.build_options.audaspace:
             _lay_sound(reel, strips, scratch)
@@ -71,7 +71,7 @@ def _fit(scene: Any, strip: Any, source: Any) -> None:
 def _is_heard(scene: Any) -> bool:
     if not scene:
         return False
-    strips = [s for s in strips_of(scene, nested=True) if not (s.mute or _is_ours(s))]
+    strips = [s for s in strips_of(scene, nested=True) if not (s.mute or is_ours(s))]
     speakers = [obj.data for obj in scene.objects if obj.type == "SPEAKER"]
     sounding = any(speaker.sound and not speaker.muted for speaker in speakers)
     return sounding or any(strip.type in ("SOUND", "SCENE") for strip in strips)
@@ -98,7 +98,7 @@ def _lay_sound(reel: Reel, strips: Any, scratch: Path) -> None:
                 piece.channel = 2
     if _is_heard(screen):
         with ExitStack() as undo:
-            for strip in filter(_is_ours, strips_of(screen)):
+            for strip in filter(is_ours, strips_of(screen)):
                 override(undo, strip, mute=True)
             strips.new_sound("Edit", _mixed(screen, scratch / "screen.wav"), 3, screen.frame_start)
 

@@ -20,8 +20,8 @@ from ..model.progress import Progress, Work
 from .chatter import complaint, quiet
 from .playing import PlayedShot, played_shots
 from .preview.playhead import go_to, looking_through, times_to_step
-from .preview.workbench import _forget_render_result, _require_graphics, override
-from .sequence import _is_ours, screen_scene, strips_of
+from .preview.workbench import forget_render_result, override, require_graphics
+from .sequence import is_ours, screen_scene, strips_of
 
 # Blender says nothing when a full disk cuts one of these short.
 WHOLE = {".png": is_whole_png, ".mp4": is_whole_mp4}
@@ -43,7 +43,7 @@ class Reel:
     def scene(self) -> Any:
         """What is rendered. Only the sequencer can lay the artist's own pictures over the cut."""
         screen = screen_scene(self.story)
-        theirs = [s for s in strips_of(screen) if not _is_ours(s)] if screen else []
+        theirs = [s for s in strips_of(screen) if not is_ours(s)] if screen else []
         return screen if any(s.type != "SOUND" and not s.mute for s in theirs) else self.story
 
     @property
@@ -91,7 +91,7 @@ def render_frames(reel: Reel, paths: dict[int, Path]) -> Work[None]:
         return
     scene, story, views = reel.scene, reel.story, reel.views()
     if story.render.engine != "CYCLES":
-        _require_graphics()
+        require_graphics()
     wanted: dict[float, list[int]] = {}
     for frame in paths:
         wanted.setdefault(views[frame][0], []).append(frame)
@@ -137,7 +137,7 @@ def render_to(scene: Any, path: Path, scratch: Path, animation: bool = False) ->
 @contextmanager
 def _borrowed(reel: Reel) -> Iterator[None]:
     with ExitStack() as undo:
-        _forget_render_result(undo)
+        forget_render_result(undo)
         for scene in {reel.story, reel.scene}:
             undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
             undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)

@@ -65,8 +65,6 @@ def sample_scene(
         borrow(overrides, scene)
         # Stretched time would slip against the keys and markers, which are stretched with it.
         overrides.set(render, "frame_map_new", render.frame_map_old)
-        for obj in ignore:
-            _sit_out(overrides, obj)
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
@@ -75,6 +73,8 @@ def sample_scene(
                 _coarsen(overrides, source.obj)
         run_up = range(simulation_start(scene, objects, frames.start), frames.start)
         check_frames(range(run_up.start, frames.stop), scene.name)
+        for obj in ignore if run_up else ():  # only if need be: a crowd is slow to come back
+            _sit_out(overrides, obj)
         for frame in run_up:
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
@@ -87,9 +87,9 @@ def sample_scene(
             playing, layer = room, room.view_layers[0]
         else:
             playing, layer = scene, view_layer
-            for source in sources:
-                if _can_sit_out(source, rigs) and source.obj not in watched:
-                    _sit_out(overrides, source.obj)
+            skins = {source.obj for source in sources if _can_sit_out(source, rigs)} - watched
+            for obj in skins.union(ignore):
+                _sit_out(overrides, obj)
         for index, frame in enumerate(frames):
             yield Progress("Reading the animation", index / len(frames))
             playing.frame_set(frame)

@@ -102,14 +102,14 @@ def strips_of(scene: Any, nested: bool = False) -> Any:
     return getattr(editor, name + "_all" * nested)
 
 
-def _is_ours(strip: Any) -> bool:
+def is_ours(strip: Any) -> bool:
     return bool(strip.get(MADE) == strip.name)
 
 
 def _in_use(screen: Any) -> bool:
     cut_in = (strip for other in bpy.data.scenes for strip in strips_of(other, nested=True))
     return (
-        not all(map(_is_ours, strips_of(screen)))
+        not all(map(is_ours, strips_of(screen)))
         or bool(screen.objects or screen.timeline_markers)
         or any(strip.type == "SCENE" and strip.scene == screen for strip in cut_in)
     )
@@ -127,13 +127,13 @@ def _strike(screen: Any) -> list[str]:
     """Remove our strips. Returns the names of the artist's that had to be muted."""
     strips = strips_of(screen)
     # Blender deletes an effect with its input, so such an input becomes the artist's.
-    built_on = [s for s in strips if not _is_ours(s) and any(map(_is_ours, _parts(s)))]
+    built_on = [s for s in strips if not is_ours(s) and any(map(is_ours, _parts(s)))]
     for strip in built_on:
         strip.mute = True
-        for part in filter(_is_ours, _parts(strip)):
+        for part in filter(is_ours, _parts(strip)):
             del part[MADE]
             part.mute = True
-    ours = sorted(filter(_is_ours, strips), key=lambda strip: strip.type != "SPEED")
+    ours = sorted(filter(is_ours, strips), key=lambda strip: strip.type != "SPEED")
     for strip in ours:
         strips.remove(strip)
     return [strip.name for strip in built_on]
@@ -169,13 +169,13 @@ def _take_settings(screen: Any, scene: Any) -> None:
     # Beside the timeline's own renders, and never over them.
     screen.render.filepath = re.sub(r"([^/\\]*)$", r"edit_\1", scene.render.filepath, count=1)
     for group in ("display_settings", "view_settings", "sequencer_colorspace_settings"):
-        _copy(getattr(screen, group), getattr(scene, group))
-    _copy(screen.render.image_settings, scene.render.image_settings)
+        copy_settings(getattr(screen, group), getattr(scene, group))
+    copy_settings(screen.render.image_settings, scene.render.image_settings)
     if scene.render.is_movie_format:
-        _copy(screen.render.ffmpeg, scene.render.ffmpeg)
+        copy_settings(screen.render.ffmpeg, scene.render.ffmpeg)
 
 
-def _copy(target: Any, source: Any) -> None:
+def copy_settings(target: Any, source: Any) -> None:
     for prop in sorted(source.bl_rna.properties, key=lambda prop: _rank(prop.identifier)):
         name, value = prop.identifier, getattr(source, prop.identifier)
         if name == "curve_mapping" and value and source.use_curve_mapping:
@@ -183,7 +183,7 @@ def _copy(target: Any, source: Any) -> None:
             _copy_curves(target.curve_mapping, value)
         elif name.endswith("_settings"):
             if source.color_management == "OVERRIDE":  # the output's own colour settings
-                _copy(getattr(target, name), value)
+                copy_settings(getattr(target, name), value)
         elif not prop.is_readonly and name != "white_balance_whitepoint":  # derived, and lossy
             with suppress(TypeError):  # a choice that this format does not have
                 if getattr(target, name) != value:
@@ -195,7 +195,7 @@ def _rank(name: str) -> int:
 
 
 def _copy_curves(target: Any, source: Any) -> None:
-    _copy(target, source)
+    copy_settings(target, source)
     for ours, theirs in zip(target.curves, source.curves, strict=True):
         while len(ours.points) > 2:
             ours.points.remove(ours.points[1])

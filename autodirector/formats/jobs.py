@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError, suggestion
-from ..model.limits import MOST_SEED, too_many
+from ..model.limits import MOST_PRESETS, MOST_SEED, MOST_SEEDS, MOST_TASKS, too_many
 from ..model.settings import SPECS, read_list, read_number, read_value
 from . import presets
 from .documents import Document, check_header, find_file
@@ -31,7 +31,6 @@ EXPORTS = {
     **{ending: f"film.{ending}" for ending in ("otio", "edl", "csv")},
     "plan": "film.plan.toml",
 }
-MOST_SEEDS, MOST_PRESETS, MOST_TASKS = 1000, 100, 20_000
 LONGEST_LIMIT_S = 30 * 24 * 3600
 NONE = "none"  # takes back a default
 

@@ -43,6 +43,10 @@ MOST_DEFINITION_LEVELS = 20
 MOST_POSES = 600_000  # frames times actors
 MOST_SHOTS, MOST_FRAGMENTS, MOST_FRAMED = 10_000, 200, 12
 
+# Batches
+MOST_SEEDS, MOST_PRESETS, MOST_TASKS = 1000, 100, 20_000
+MOST_WORKERS = 256
+
 
 def too_many(key: str, count: int, most: int) -> str:
     return f"'{key}' has {count} entries, and the limit is {most}."

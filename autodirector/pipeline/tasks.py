@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..formats.documents import alike
-from ..formats.jobs import MOST_TASKS, Options
+from ..formats.jobs import Options
 from ..formats.preset_shelf import NOT_IN_A_NAME
 from ..model.errors import UserError
+from ..model.limits import MOST_TASKS
 
 CROWD, FILM = "crowd", "film"
 SUMMARY, PAGE, FARM = "summary.json", "index.html", "farm"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...maths.arrays import Array
 from ...model.poses import OwnPoses, Poses, RigPoses, SharedPoses
+from ...model.progress import Progress, Work, finish
 from ...model.tracks import Tracks
 from ..character import Character
 from . import store, trees
@@ -30,6 +31,47 @@ LIBRARY_MESHES = 600  # each costs some 10 microseconds on every frame
 FEWEST_OUTFITS, ENOUGH_LOOKS = 3, 6  # for each character, unless the group has that many in all
 
 
+class Built(NamedTuple):
+    entry: dict[str, Any]
+    made: Made
+    shown: list[Any]
+
+
+def build_group(
+    scene: Any,
+    tracks: Tracks,
+    bodies: Sequence[tuple[Character, Poses]],
+    units_per_metre: float,
+    document: Mapping[str, Any],
+    colour_variation: float,
+) -> Work[Built]:
+    """Make a group's data, outside the scene. The tracks begin on the scene's first frame.
+
+    `colour_variation` runs from 0, the characters' own colours, to 1.
+    """
+    store.stored_groups(scene)  # refuses a record that is damaged or too new
+    frames = range(scene.frame_start, scene.frame_start + len(tracks.places))
+    made, shown, doing = Made(), [], f"Building {tracks.group}"
+    try:
+        yield Progress(doing, 0)
+        table = _tracks_table(made, tracks, frames, units_per_metre)
+        yield Progress(doing, 0)
+        entry = store.describe(tracks, table.obj, frames, units_per_metre, document)
+        tailor = Tailor(made, tracks.group, colour_variation)
+        group = _Group(made, tracks, frames, table, units_per_metre, tailor)
+        surfaces: dict[Character, Surface] = {}
+        for number, (character, poses) in enumerate(bodies):
+            if len(poses.agents):
+                yield Progress(doing, number / len(bodies))
+                if character not in surfaces:
+                    surfaces[character] = welded(read_surface(character))
+                shown += group.add(character, surfaces[character], poses)
+    except BaseException:
+        made.discard()
+        raise
+    return Built(entry, made, shown)
+
+
 def write_group(
     scene: Any,
     tracks: Tracks,
@@ -38,28 +80,9 @@ def write_group(
     document: Mapping[str, Any],
     colour_variation: float,
 ) -> None:
-    """Replace the group of that name. The tracks begin on the scene's first frame.
-
-    `colour_variation` runs from 0, the characters' own colours, to 1.
-    """
-    store.stored_groups(scene)  # refuses a record that is damaged or too new
-    frames = range(scene.frame_start, scene.frame_start + len(tracks.places))
-    made, shown = Made(), []
-    try:
-        table = _tracks_table(made, tracks, frames, units_per_metre)
-        entry = store.describe(tracks, table.obj, frames, units_per_metre, document)
-        tailor = Tailor(made, tracks.group, colour_variation)
-        group = _Group(made, tracks, frames, table, units_per_metre, tailor)
-        surfaces: dict[Character, Surface] = {}
-        for character, poses in bodies:
-            if len(poses.agents):
-                if character not in surfaces:
-                    surfaces[character] = welded(read_surface(character))
-                shown += group.add(character, surfaces[character], poses)
-    except BaseException:
-        made.discard()
-        raise
-    store.swap_in(scene, entry, made, shown)
+    """Build a group, and put it in place of the one of its name."""
+    building = build_group(scene, tracks, bodies, units_per_metre, document, colour_variation)
+    store.swap_in(scene, *finish(building))
 
 
 def _tracks_table(made: Made, tracks: Tracks, frames: range, units_per_metre: float) -> Table:

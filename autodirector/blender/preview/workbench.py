@@ -48,7 +48,7 @@ def scratch_scene() -> Iterator[bpy.types.Scene]:
     scene = bpy.data.scenes.new("AutoDirector preview")
     with ExitStack() as undo:
         undo.callback(bpy.data.scenes.remove, scene)
-        _forget_render_result(undo)
+        forget_render_result(undo)
         _write_plain_pictures(ExitStack(), scene)  # nothing to put back
         yield scene
 
@@ -64,11 +64,11 @@ def new_strips(scene: bpy.types.Scene) -> Any:
 @contextmanager
 def borrowed(scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str) -> Iterator[None]:
     """Within the block the scene renders as a preview of this size, and the playhead is free."""
-    _require_graphics()
+    require_graphics()
     with ExitStack() as undo:
         undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
         undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-        _forget_render_result(undo)
+        forget_render_result(undo)
         _write_plain_pictures(undo, scene)
         override(undo, scene.render, resolution_x=size[0], resolution_y=size[1])
         override(undo, scene.display, render_aa=antialiasing)
@@ -113,7 +113,7 @@ def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
     return pixels[::-1, :, :3]
 
 
-def _require_graphics() -> None:
+def require_graphics() -> None:
     """With no window Blender draws through EGL, and aborts if that is missing."""
     if sys.platform == "linux" and bpy.app.background:
         try:
@@ -125,7 +125,7 @@ def _require_graphics() -> None:
             ) from error
 
 
-def _forget_render_result(undo: ExitStack) -> None:
+def forget_render_result(undo: ExitStack) -> None:
     def results() -> list[bpy.types.Image]:
         return [image for image in bpy.data.images if image.type == "RENDER_RESULT"]
 
