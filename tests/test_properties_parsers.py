@@ -36,11 +36,10 @@ from autodirector.formats.documents import Document, find_file, parse_document
 from autodirector.formats.plan_writing import as_tables, write_json, write_toml
 from autodirector.formats.preset_layers import as_layer, merge, with_bases
 from autodirector.formats.preset_text import PresetText
-from autodirector.formats.recipes import as_document, parse_recipe, read_recipe
+from autodirector.formats.recipes import as_document, as_toml, parse_recipe, read_recipe
 from autodirector.maths import quaternions
 from autodirector.model.settings import SPECS, read_spell, resolve
 from autodirector.model.verbs import read_moment
-from autodirector.ui.crowd.recipe_files import as_toml
 
 PLANS, STORIES = (sorted(CHECKOUT.glob(f"examples/*.{kind}.toml")) for kind in ("plan", "story"))
 PRESETS, BRAINS = [*presets.built_in().values()], [*brains.built_in().values()]

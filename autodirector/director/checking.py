@@ -14,7 +14,7 @@ from ..model.progress import Progress, Work
 from ..model.settings import Settings
 from ..model.shots import Setup
 from ..model.take import Surface
-from .continuity import Continuity
+from .continuity import judge_cut
 from .event_tree import EventTree
 from .rushes import Rush
 from .sight import Sight, gap_to_actor
@@ -206,15 +206,14 @@ def _at_cut(
         rush = Rush(Setup(""), cast, beat, look.positions[row], sights, sizes, none, none[:0])
         rush.kept = look.point.camera
         rushes.append(rush)
-    out, into = np.array([0]), np.array([1])
-    _, jumps, crosses = Continuity(rushes, situations).judge(beat, out, out, into, into)
+    _, jumps, crosses = judge_cut(rushes[0], rushes[1], beat, situations)
     finder, cut = _Finder(after.point, take.rate, settings), range(1)
     words = f"The cut from '{before.point.camera.name}' to '{after.point.camera.name}'"
     first, second = (take.actors[look.cast[0]].name for look in (before, after))
-    if jumps[0, 0] and not _seamless(*rushes):
+    if jumps and not _seamless(*rushes):
         words += f" shows '{first}' from much the same angle, at much the same size."
         yield finder.fault("jump_cut", cut, words, "Go 30 degrees round, or change the size")
-    elif crosses[0, 0]:
+    elif crosses:
         if first == second:
             second = take.actors[situations.across[beat, before.cast[0]]].name
         words += f" crosses the line between '{first}' and '{second}'."

@@ -109,3 +109,12 @@ class Continuity:
         cost += 0.4 * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
         cost += 0.2 * same + 0.4 * same * (steps > 4) + 0.5 * ~related
         return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)
+
+
+def judge_cut(out: Rush, into: Rush, beat: int, situations: Situations) -> tuple[float, bool, bool]:
+    """The cost of one cut, whether it jumps, and whether it crosses the line."""
+    outs, ins = np.array([0]), np.array([1])
+    rows = np.array([[beat - out.first], [len(out.sizes) + beat - into.first]])
+    pair = Continuity([out, into], situations)
+    cost, jumps, crosses = pair.judge(beat, outs, rows[0], ins, rows[1])
+    return cost.item(), jumps.item(), crosses.item()

@@ -14,7 +14,7 @@ from ..model.settings import Settings
 from ..model.shots import SIZES, KeptCamera, Shot
 from ..model.style import Style
 from ..model.take import Take
-from .continuity import Continuity
+from .continuity import judge_cut
 from .editing import Clip
 from .faces import read_with_crowd, without_stand_ins
 from .kept_shots import keep
@@ -79,13 +79,11 @@ def _ways(slate: Slate, varied: bool) -> list[Slate]:
 
 
 def _cuts(rush: Rush, around: Sequence[Rush], production: Production) -> float:
-    cost, one, other = 0.0, np.array([0]), np.array([1])
+    cost = 0.0
     for neighbour in around:
         out, into = (neighbour, rush) if neighbour.last == rush.first else (rush, neighbour)
         if out.last == into.first:
-            rows = one + len(out.sizes)
-            cut = Continuity([out, into], production.scout.situations)
-            cost += float(cut.costs(into.first, one, rows - 1, other, rows)[0, 0])
+            cost += judge_cut(out, into, into.first, production.scout.situations)[0]
     return cost
 
 

@@ -19,7 +19,6 @@ SEAT_HEIGHT_M = 0.45
 SEAT_BEHIND_M = 0.42
 STRIKE_S = 1.2
 STRIKE_LANDS_S = 0.5
-STRIKE_RANGE_M = 1.14  # between the two figures' roots
 FALL_S = 1.8
 
 Keys = list[tuple[float, Pose]]

@@ -73,7 +73,7 @@ class Sit(Timed):
 
 @dataclass(frozen=True)
 class Strike:
-    """Hit whoever stands `acts.STRIKE_RANGE_M` ahead, `acts.STRIKE_LANDS_S` into the cue."""
+    """Hit whoever stands 1.14 m ahead, `acts.STRIKE_LANDS_S` into the cue."""
 
 
 @dataclass(frozen=True)

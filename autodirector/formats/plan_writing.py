@@ -15,6 +15,7 @@ from .documents import Document
 from .plan_forms import SHOT_KEYS, VERSION
 from .plans import load_plan
 from .records import reading
+from .toml_text import as_value
 
 HEADER = {"kind": "plan", "version": VERSION}
 PREAMBLE = """\
@@ -66,20 +67,9 @@ def _lines(table: Mapping[str, Any]) -> str:
     return "".join(
         _lines({f"{key}.{inner}": each for inner, each in value.items()})
         if isinstance(value, Mapping)
-        else f"{key} = {_value(value)}\n"
+        else f"{key} = {as_value(value)}\n"
         for key, value in table.items()
     )
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{key} = {_value(each)}" for key, each in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_value, value)) + "]"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    # JSON's escapes are TOML's too, but JSON lets the delete character through.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def plan_of(film: Film, fps: float) -> Plan:
@@ -129,7 +119,7 @@ def recast(shot: Shot, names: Mapping[str, str]) -> Shot:
 
     def rewritten(text: str) -> str:
         for old, new in changed.items():
-            text = text.replace(_value(old), _value(new))
+            text = text.replace(as_value(old), as_value(new))
         return text
 
     return replace(

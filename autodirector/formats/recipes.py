@@ -16,6 +16,7 @@ from .places import KeyPath
 from .recipe_checks import clashes
 from .recipe_values import is_list_of, key_named, plain, read_table
 from .tables import Fault
+from .toml_text import as_pair
 
 VERSION = 1
 TOP_KEYS = ("kind", "version", "description", "seed", "group", *LIMITS)
@@ -113,3 +114,22 @@ def _read_group(
     if "ground" not in given and not (aloft and given & {"area", "path", "goal"}):
         lacks.insert(0, "'ground' is missing. Name the mesh that the agents stand on.")
     return Group(**values), [*found, *(((), cause) for cause in lacks)]
+
+
+def as_toml(recipe: Recipe, folder: Path) -> str:
+    """Paths under `folder` are written relative to it, so that the two can move together."""
+    document = as_document(recipe)
+    groups = document.pop("group")
+    lines = [as_pair(*pair) for pair in document.items()]
+    for table in groups:
+        lines += ["", "[[group]]"]
+        for key, value in table.items():
+            if KEYS[key].form == "sources":
+                value = [_relative(each, folder) for each in value]
+            lines.append(as_pair(key, _relative(value, folder) if key == "behaviour" else value))
+    return "\n".join(lines) + "\n"
+
+
+def _relative(source: str, folder: Path) -> str:
+    path = Path(source)
+    return f"./{path.relative_to(folder).as_posix()}" if path.is_relative_to(folder) else source

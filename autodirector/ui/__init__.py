@@ -9,6 +9,7 @@ import bpy
 from . import (
     checking,
     crowd,
+    drawing,
     events,
     handoff,
     operators,
@@ -40,11 +41,11 @@ def register() -> None:
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
     crowd.register()
     presets.register()
-    overlay.register()
+    drawing.show(overlay.paths)
 
 
 def unregister() -> None:
-    overlay.unregister()
+    drawing.hide(overlay.paths)
     presets.unregister()
     crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)

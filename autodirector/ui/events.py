@@ -12,7 +12,7 @@ from ..model.progress import Work
 from .jobs import Button, Job
 from .panels import Tab, film_of, paragraph, progress_bar, round_playhead
 from .properties import sidebar
-from .saving import Replacing
+from .saving import Replacing, browse
 
 ICONS = {
     "observed": "HIDE_OFF",
@@ -81,9 +81,7 @@ class AUTODIRECTOR_OT_save_timeline(Replacing, Button):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or "timeline.svg"
-        self.browsed = True
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return browse(self, context)
 
     def act(self, context: Any) -> None:
         film, path = shown_film(context), self.target()

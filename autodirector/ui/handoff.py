@@ -14,7 +14,7 @@ from ..blender.sequence import screen_scene, story_scene
 from ..model.progress import Progress, Work
 from .jobs import Button, Job
 from .panels import Tab, paragraph, progress_bar
-from .saving import Replacing
+from .saving import Replacing, browse
 
 FORMATS = [
     (".otio", "OpenTimelineIO", "The cuts and speeds, for an editing program", 0),
@@ -50,9 +50,7 @@ class Saving(Replacing, Job):
         if self.filepath or bpy.app.background:
             return super().invoke(context, event)
         self.filepath = self.with_ending(Path(bpy.data.filepath).stem or "untitled")
-        self.browsed = True
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return browse(self, context)
 
     def execute(self, context: Any) -> Any:
         if self.options.is_invoke and context.window and not bpy.app.background:

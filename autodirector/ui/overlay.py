@@ -1,19 +1,19 @@
-"""Draws predicted paths in the viewport. Nothing is added to the scene."""
+"""Draws predicted paths in the viewport."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..maths.arrays import Array, length
 from ..model.shots import Film
+from .drawing import Lines
 from .events import shown_film
 from .properties import sidebar
 
 COLOUR = (0.2, 0.75, 1.0)
-_handlers: list[Any] = []
 
 
 def predicted_lines(film: Film, frame: int) -> list[tuple[Array, float]]:
@@ -34,29 +34,7 @@ def predicted_lines(film: Film, frame: int) -> list[tuple[Array, float]]:
     return lines
 
 
-def _draw() -> None:
-    import gpu  # not to be had in the background
-    from gpu_extras.batch import batch_for_shader
-
-    context: Any = bpy.context
-    if not (context.space_data.overlay.show_overlays and sidebar(context.scene).show_paths):
-        return
-    film = shown_film(context)
-    for segments, probability in predicted_lines(film, context.scene.frame_current) if film else ():
-        shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-        shader.uniform_float("viewportSize", (context.region.width, context.region.height))
-        shader.uniform_float("lineWidth", 3 * context.preferences.system.ui_scale)
-        shader.uniform_float("color", (*COLOUR, 0.3 + 0.7 * probability))
-        gpu.state.blend_set("ALPHA")
-        batch_for_shader(shader, "LINES", {"pos": segments.reshape(-1, 3).tolist()}).draw(shader)
-        gpu.state.blend_set("NONE")
-
-
-def register() -> None:
-    if not bpy.app.background:
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
-
-
-def unregister() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+def paths(context: Any) -> Iterator[Lines]:
+    if sidebar(context.scene).show_paths and (film := shown_film(context)):
+        for segments, probability in predicted_lines(film, context.scene.frame_current):
+            yield segments, (*COLOUR, 0.3 + 0.7 * probability)

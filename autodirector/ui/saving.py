@@ -1,4 +1,4 @@
-"""What the operators that write a file share."""
+"""What the operators that choose a file, or write one, share."""
 
 from __future__ import annotations
 
@@ -11,8 +11,17 @@ import bpy
 from ..model.errors import UserError
 
 
+def browse(operator: Any, context: Any) -> Any:
+    """For `invoke`: open the file browser, if there is a window."""
+    if bpy.app.background:
+        return operator.execute(context)
+    operator.browsed = True
+    context.window_manager.fileselect_add(operator)
+    return {"RUNNING_MODAL"}
+
+
 class Replacing:
-    """For an operator with a `filepath`, which sets `browsed` when it opens the file browser."""
+    """For an operator with a `filepath`, which opens the file browser with `browse`."""
 
     ENDING: ClassVar[str]
     browsed = False

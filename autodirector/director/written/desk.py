@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
-
 from ...model.plan import Slate
 from ...model.shots import KeptCamera, Shot
 from ...model.take import Take
-from ..continuity import Continuity
+from ..continuity import judge_cut
 from ..editing import Clip
 from ..rushes import Rush
 from ..situations import Situations
@@ -80,20 +78,13 @@ def broken_cuts(
     warnings = []
     for before, after in pairwise(clips):
         if reel := reels.get(after.rush) or reels.get(before.rush):
-            out, into = before.rush, after.rush
-            rows = np.array(
-                [[after.start - out.first], [len(out.sizes) + after.start - into.first]]
-            )
-            pair = Continuity([out, into], situations)
-            _, jumps, crosses = pair.judge(
-                after.start, np.array([0]), rows[0], np.array([1]), rows[1]
-            )
-            way = "into" if reel.rush is into else "out of"
+            _, jumps, crosses = judge_cut(before.rush, after.rush, after.start, situations)
+            way = "into" if reel.rush is after.rush else "out of"
             cut = f"{reel.slate.shot.place_of('')}: the cut {way} this shot"
-            if crosses.any():
+            if crosses:
                 warnings.append(
                     f"{cut} crosses the 180-degree line, as the plan leaves no other way."
                 )
-            if jumps.any():
+            if jumps:
                 warnings.append(f"{cut} jumps: the two are too alike in size and direction.")
     return warnings

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from .. import drawing
 from . import (
     agents,
     clip_panels,
@@ -42,11 +43,11 @@ def register() -> None:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.CrowdSetup))
     bpy.app.handlers.load_post.append(standing.adopt_everywhere)
-    marker.register()
+    drawing.show(marker.ring)
 
 
 def unregister() -> None:
-    marker.unregister()
+    drawing.hide(marker.ring)
     bpy.app.handlers.load_post.remove(standing.adopt_everywhere)
     if bpy.app.timers.is_registered(standing.adopt_everywhere):
         bpy.app.timers.unregister(standing.adopt_everywhere)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,49 +10,14 @@ import bpy
 
 from ... import api
 from ...formats.outputs import write_text
-from ...formats.recipes import as_document, parse_recipe, read_recipe
-from ...model.recipe import KEYS, Recipe
+from ...formats.recipes import as_document, as_toml, parse_recipe, read_recipe
+from ...model.recipe import Recipe
 from ..jobs import Button
-from ..saving import Replacing
+from ..saving import Replacing, browse
 from . import standing, tables
 from .lists import HIDDEN
 from .operators import AUTODIRECTOR_OT_populate
 from .properties import setup
-
-
-def as_toml(recipe: Recipe, folder: Path) -> str:
-    """Paths under `folder` are written relative to it, so that the two can move together."""
-    document = as_document(recipe)
-    groups = document.pop("group")
-    lines = [_pair(*pair) for pair in document.items()]
-    for table in groups:
-        lines += ["", "[[group]]"]
-        for key, value in table.items():
-            if KEYS[key].form == "sources":
-                value = [_relative(each, folder) for each in value]
-            lines.append(_pair(key, _relative(value, folder) if key == "behaviour" else value))
-    return "\n".join(lines) + "\n"
-
-
-def _relative(source: str, folder: Path) -> str:
-    path = Path(source)
-    return f"./{path.relative_to(folder).as_posix()}" if path.is_relative_to(folder) else source
-
-
-def _pair(key: str, value: Any) -> str:
-    return f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _toml(key)} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(_pair(*pair) for pair in value.items()) + " }"
-    if isinstance(value, list):
-        items = [_toml(each) for each in value]
-        if len(line := ", ".join(items)) < 80:
-            return f"[{line}]"
-        return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
-    # JSON writes text, numbers and flags as TOML does, but for this one control character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 class Browsing:
@@ -65,17 +27,9 @@ class Browsing:
     filter_glob: bpy.props.StringProperty(
         description="The files to show", default="*.toml", options=HIDDEN
     )
-    browsed = False
 
     def file(self) -> Path:
         return Path(bpy.path.abspath(self.filepath)).absolute()
-
-    def browse(self: Any, context: Any) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        self.browsed = True
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
 
 class AUTODIRECTOR_OT_load_recipe(Browsing, Button):
@@ -85,7 +39,7 @@ class AUTODIRECTOR_OT_load_recipe(Browsing, Button):
     bl_label = "Load Recipe"
 
     def invoke(self, context: Any, event: Any) -> Any:
-        return self.browse(context)
+        return browse(self, context)
 
     def act(self, context: Any) -> None:
         recipe, crowd = read_recipe(self.file()), setup(context.scene)
@@ -112,7 +66,7 @@ class AUTODIRECTOR_OT_save_recipe(Replacing, Browsing, Button):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.toml")
-        return self.browse(context)
+        return browse(self, context)
 
     def act(self, context: Any) -> None:
         scene, file = context.scene, self.target()
@@ -145,7 +99,7 @@ class AUTODIRECTOR_OT_export_crowd(Replacing, Button):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.usdc")
-        return Browsing.browse(self, context)
+        return browse(self, context)
 
     def act(self, context: Any) -> None:
         api.export_crowd(context.scene, file := self.target())

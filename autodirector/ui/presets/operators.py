@@ -18,7 +18,7 @@ from ...model.errors import UserError
 from ..jobs import Button
 from ..preset_menu import Item, kept
 from ..properties import shown_choices
-from ..saving import Replacing
+from ..saving import Replacing, browse
 from . import texts
 from .editing import shown
 from .fields import title
@@ -53,11 +53,7 @@ class Dialog(Button):
 
 class Browser(Button):
     def invoke(self, context: Any, event: Any) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        self.browsed = True
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return browse(self, context)
 
 
 class Browsing:
