@@ -29,8 +29,7 @@ def redo(folder: Path) -> Iterator[Figure]:
 def subdivided(folder: Path) -> Iterator[Figure]:
     scene = reference_scene("epic")
     plain, heavy = (apart(_read, scene, levels).answer for levels in (0, HEAVY_LEVELS))
-    yield Figure("subdivided: analyse, over plain characters", heavy[0], plain[0], "s", 1.5)
-    yield Figure("subdivided: one frame of playback, likewise", heavy[1], plain[1], "s")
+    yield Figure("subdivided: analyse, over plain characters", heavy, plain, "s", 1.5)
 
 
 def _redo(file: str) -> list[float]:
@@ -44,7 +43,7 @@ def _redo(file: str) -> list[float]:
     return [whole, *(cpu_time(partial(api.reshoot, None, span)) for span in spans)]
 
 
-def _read(file: str, levels: int) -> tuple[float, float]:
+def _read(file: str, levels: int) -> float:
     import bpy
 
     from autodirector import api
@@ -57,4 +56,4 @@ def _read(file: str, levels: int) -> tuple[float, float]:
             modifier = obj.modifiers.new("Subdivision", "SUBSURF")
             modifier.levels = modifier.render_levels = levels
     scene.frame_set(1)
-    return cpu_time(api.analyse), cpu_time(partial(scene.frame_set, 2))
+    return cpu_time(api.analyse)

@@ -15,6 +15,7 @@ from autodirector import api
 from autodirector.blender.choices import ROLE_SETTINGS, Choices, Role, read_choices, write_choices
 from autodirector.blender.extras import read_extras
 from autodirector.formats.report import read_plan, write_plan, write_report
+from autodirector.model.progress import finish
 from autodirector.model.settings import resolve
 from autodirector.model.shots import SIZES, Film, Happening, Screening, Shot
 
@@ -76,7 +77,7 @@ def use_choices(scene):
 
 
 def use_crowd(scene):
-    return api.stored_recipe(scene), read_extras(scene, range(1, 3))
+    return api.stored_recipe(scene), finish(read_extras(scene, range(1, 3)))
 
 
 RECORDS = {

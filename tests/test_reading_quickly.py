@@ -103,3 +103,19 @@ def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch):
     assert in_patches[0] == pytest.approx(hits)
     assert in_patches[1] == pytest.approx(gaps)
     assert in_patches[2] == owners
+
+
+def test_subdivision_is_left_off_a_fine_cage_but_rounds_a_rough_one():
+    scene = fresh(1)
+    for name, make in (("Fine", "uv_sphere"), ("Rough", "cube")):
+        getattr(bpy.ops.mesh, f"primitive_{make}_add")()
+        obj = bpy.context.object
+        obj.name = name
+        obj.modifiers.new("Hook", "HOOK")
+        obj.modifiers.new("Smooth", "SUBSURF").levels = 3
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Smooth", "SUBSURF").levels = 3
+    items, _ = read(scene)
+    counts = [len(items[name].shapes[0][0].vertices) for name in ("Fine", "Rough", "Cube")]
+    assert counts == [482, 26, 386]
+    assert scene.objects["Fine"].modifiers["Smooth"].levels == 3

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..blender import crowd as output
 from ..blender.clips import Wardrobe
@@ -159,13 +158,7 @@ def _discard(groups: Iterable[output.Built]) -> None:
 
 
 def _as_made(scene: Any, name: str, frames: range) -> Tracks:
-    tracks, made_for = output.made_tracks(scene, name), output.stored_frames(scene, name)
-    if made_for == frames:
-        return tracks
-    rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
-    tables = (tracks.places[rows], tracks.headings[rows], tracks.actions[rows])
-    tilts = None if tracks.tilts is None else tracks.tilts[rows]
-    return replace(tracks, places=tables[0], headings=tables[1], actions=tables[2], tilts=tilts)
+    return output.made_tracks(scene, name).over(frames, output.stored_frames(scene, name))
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:

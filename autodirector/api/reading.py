@@ -85,7 +85,7 @@ def read_scene(
         called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
         called += excerpt.actors if excerpt else ()  # though they may be at rest just now
         yield Progress("Finding the actors", 0.85)
-        extras = read_extras(scene, sample.frames)
+        extras = yield from stage(read_extras(scene, sample.frames), 0.85, 0.85)
         crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
         take = yield from stage(cast_take(sample, chosen, TreeSurface, called, crowded), 0.85, 1)
     except UserError as fault:

@@ -49,7 +49,8 @@ def view_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[Viewing]:
     take: Take | None
     try:
         cast = yield from stage(cast_take(sample, settings, TreeSurface, sorted(called)), 0.85, 1)
-        take = replace(cast, extras=read_extras(scene, cast.frames))
+        extras = yield from stage(read_extras(scene, cast.frames), 1, 1)
+        take = replace(cast, extras=extras)
     except UserError:  # a flight through an empty set is an edit too
         take = None
     return Viewing(settings, sample, take, list(zip(shots, cameras, strict=True)))

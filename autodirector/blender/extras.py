@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..model.progress import Progress, Work
 from ..model.take import SITTING, Extras
 from ..model.tracks import ACTIONS, Tracks
 from .crowd import stored_frames, stored_groups, stored_tracks
@@ -22,28 +22,19 @@ def standing_groups(scene: Any) -> dict[str, dict[str, Any]]:
 
 
 def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
-    """A group on these frames. Outside those it was made for, it holds still."""
-    tracks, made_for = stored_tracks(scene, name), stored_frames(scene, name)
-    if made_for == frames:
-        return tracks
-    rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
-    return replace(
-        tracks,
-        places=tracks.places[rows],
-        headings=tracks.headings[rows],
-        actions=tracks.actions[rows],
-        tilts=None if tracks.tilts is None else tracks.tilts[rows],
-    )
+    return stored_tracks(scene, name).over(frames, stored_frames(scene, name))
 
 
-def read_extras(scene: Any, frames: range) -> Extras | None:
+def read_extras(scene: Any, frames: range) -> Work[Extras | None]:
     groups, sizes = [], []
     for name, document in standing_groups(scene).items():
+        yield Progress("Reading the crowd", 0)
         if len(tracks := tracks_over(scene, name, frames)):
             groups.append(tracks)
             sizes.append(np.array(document["sizes"])[tracks.characters] * tracks.scales[:, None])
     if not groups:
         return None
+    yield Progress("Reading the crowd", 1)
     radii, heights = np.concatenate(sizes).T[:2].astype(np.float32)
     places, headings, actions = (
         np.concatenate([getattr(tracks, table) for tracks in groups], axis=1)

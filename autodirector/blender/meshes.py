@@ -14,9 +14,14 @@ SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
 
 def read_mesh(data: Any) -> Mesh:
     vertices = np.empty((len(data.vertices), 3), np.float32)
-    data.vertices.foreach_get("co", vertices.ravel())
     triangles = np.empty((len(data.loop_triangles), 3), np.int32)
-    data.loop_triangles.foreach_get("vertices", triangles.ravel())
+    if len(vertices):
+        data.attributes["position"].data.foreach_get("vector", vertices.ravel())
+    if len(triangles):  # by way of the corners, which Blender hands over as whole arrays
+        corners = np.empty(len(data.loops), np.int32)
+        data.attributes[".corner_vert"].data.foreach_get("value", corners)
+        data.loop_triangles.foreach_get("loops", triangles.ravel())
+        triangles = corners[triangles]
     if not is_sound(vertices):  # the others keep their numbers, which skin weights go by
         sound = (np.abs(vertices) < FURTHEST_UNITS).all(axis=1)
         vertices[~sound] = vertices[sound.argmax()] if sound.any() else 0

@@ -29,6 +29,8 @@ from .physics import physics_warnings, simulation_start
 from .rehearsal import rehearsal_for
 from .survey import Source, list_sources, rig_of, take_geometry
 
+FINE_CAGE_FACES = 500
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -120,9 +122,12 @@ def _changes(source: Source) -> bool:
 
 
 def _coarsen(overrides: Overrides, obj: Any) -> None:
-    """One level of subdivision has nearly all of the final shape, at a fraction of the cost."""
+    """A fine cage has nearly all of the final shape, and so has a rough one subdivided once."""
+    fine = obj.type == "MESH" and len(obj.data.polygons) >= FINE_CAGE_FACES
     for modifier in obj.modifiers:
         if modifier.type == "SUBSURF":
+            overrides.set(modifier, "levels", min(modifier.levels, 0 if fine else 1))
+        elif modifier.type == "MULTIRES":  # a sculpt can stray far from its cage
             overrides.set(modifier, "levels", min(modifier.levels, 1))
 
 

@@ -237,7 +237,9 @@ def _pieces(owners: set[Any], depsgraph: Any) -> tuple[list[Piece], dict[int, Me
             continue
         if (not is_instance and _only_emits(owner)) or not blocking(original):
             continue
-        if (key := obj.data.as_pointer()) not in meshes and is_instance:
+        # Asking for the data is what makes Blender subdivide it, so that waits if it can.
+        waits = not is_instance and len(original.modifiers)
+        if (key := (original if waits else obj.data).as_pointer()) not in meshes and is_instance:
             meshes[key] = read_mesh(obj.data)
         pieces.append((original, owner, key, instance.matrix_world.copy()))
     return pieces, meshes

@@ -60,8 +60,10 @@ def first_largest(values: Array) -> int:
 def spread_out(points: Array, count: int) -> Array:
     """Indices of up to `count` points that lie far apart, extremities first."""
     chosen = [first_largest(points[:, 2])]
-    gaps = length(points - points[chosen[0]])
-    while len(chosen) < count and gaps.max() > 0:
-        chosen.append(first_largest(gaps))
-        gaps = np.minimum(gaps, length(points - points[chosen[-1]]))
+    axes, gaps = np.ascontiguousarray(points.T), np.full(len(points), np.inf)
+    while len(chosen) < count:
+        np.minimum(gaps, np.sqrt(np.square(axes - axes[:, chosen[-1], None]).sum(axis=0)), out=gaps)
+        if not gaps[furthest := first_largest(gaps)] > 0:
+            break
+        chosen.append(furthest)
     return np.array(chosen)

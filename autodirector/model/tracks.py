@@ -64,6 +64,19 @@ class Tracks:
         parts = [table[:, columns] for table in tables] + [trait[columns] for trait in traits]
         return replace(Tracks(self.group, *parts), tilts=tilts)
 
+    def over(self, frames: range, made_for: range) -> Tracks:
+        """On other frames. Outside those that it was made for, it holds still."""
+        if frames == made_for:
+            return self
+        rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
+        return replace(
+            self,
+            places=self.places[rows],
+            headings=self.headings[rows],
+            actions=self.actions[rows],
+            tilts=None if self.tilts is None else self.tilts[rows],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Crowd:

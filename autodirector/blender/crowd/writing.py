@@ -27,7 +27,7 @@ from .trees import Bodies, Table
 
 # Workbench colours a mesh, not an instance, so each outfit that it shows multiplies the library.
 LIBRARY_VERTICES = 2_000_000
-LIBRARY_MESHES = 600  # each costs some 10 microseconds on every frame
+LIBRARY_MESHES, GROUP_MESHES = 600, 2400  # each costs some 10 microseconds on every frame
 FEWEST_OUTFITS, ENOUGH_LOOKS = 3, 6  # for each character, unless the group has that many in all
 
 
@@ -150,8 +150,8 @@ class _Group:
     def _shared(
         self, name: str, character: Character, surface: Surface, poses: SharedPoses, outfits: Array
     ) -> Any:
-        meshes = min(LIBRARY_MESHES, LIBRARY_VERTICES // len(surface.vertices))
-        characters = len(np.unique(self.tracks.characters))
+        characters, vertices = len(np.unique(self.tracks.characters)), len(surface.vertices)
+        meshes = min(LIBRARY_MESHES, GROUP_MESHES // characters, LIBRARY_VERTICES // vertices)
         fewest = min(FEWEST_OUTFITS, -(-ENOUGH_LOOKS // characters))
         count = min(max(meshes // len(poses.positions), fewest), self.tailor.count)
         # With only some of the outfits, each character starts where the last left off.
