@@ -32,7 +32,7 @@ from ..model.brain import Brain
 from ..model.clips import Skeleton
 from ..model.errors import UserError
 from ..model.poses import Poses, RigPoses
-from ..model.progress import Work, stage
+from ..model.progress import Progress, Work, stage
 from ..model.recipe import Group
 from ..model.site import Site
 from ..model.tracks import Build, Floor, Tracks
@@ -124,6 +124,7 @@ class Agency:
                 return (yield from self._players(group, brain))
             characters = self._characters(group)
             for character in characters:
+                yield Progress("Casting the crowd", 0)
                 key = (
                     character.skeleton,
                     repr((group.clips, group.bone_map, group.labels, group.transitions)),

@@ -80,8 +80,10 @@ def sample_scene(
         for frame in run_up:
             scene.frame_set(frame)
             yield Progress("Running up to the first frame", 0)
+        yield Progress("Reading the shapes", 0)
         scene.frame_set(frames.start)
         view_layer.update()
+        yield Progress("Reading the shapes", 0)
         yield from stage(take_geometry(sources, rendered, view_layer), 0, 0)
         live = [source for source in sources if _changes(source)]
         yield Progress("Reading the animation", 0)

@@ -69,18 +69,19 @@ def muster(
 ) -> Work[list[Muster]]:
     grids: dict[tuple[object, bool], Grid] = {}
 
-    def bearings_of(group: Group, whole: bool) -> Bearings:
+    def bearings_of(group: Group, whole: bool, done: float) -> Work[Bearings]:
         ground = _ground_of(group)
         if (ground, whole) not in grids:
             sharing = [each for each in groups if _ground_of(each) == ground]
             headroom = max(build.height for each in sharing for build in builds[each.name])
             grids[ground, whole] = lay_grid(site, sharing, headroom, whole)
+            yield Progress("Finding routes", done)
         core, comfort = np.max([radii(build) for build in builds[group.name]], axis=0).tolist()
         return take_bearings(site, grids[ground, whole], group, brains[group.name], core, comfort)
 
     musters, faults = [], []
     for number, group in enumerate(groups):
-        yield Progress("Finding routes", number / len(groups))
+        yield Progress("Finding routes", done := number / len(groups))
         cast, bearings = builds[group.name], None
         # Those who stand cannot get out of a shot's way in time, so they are never put there.
         shots = Discs.none() if brains[group.name].travels else kept_clear(site, group)
@@ -89,9 +90,9 @@ def muster(
                 layout = take_seats(site, group, cast, taken, shots)
             else:
                 try:
-                    bearings = bearings_of(group, whole=False)
+                    bearings = yield from bearings_of(group, False, done)
                 except UnreachableError:
-                    bearings = bearings_of(group, whole=True)
+                    bearings = yield from bearings_of(group, True, done)
                 yield Progress("Placing the agents", (number + 0.7) / len(groups))
                 layout = lay_out(site, group, cast, bearings, taken + shots)
         except UserError as fault:
