@@ -56,11 +56,14 @@ def _live(file: str, folder: str) -> dict[str, float]:
 
 
 def _crowd(file: str, folder: str) -> dict[str, float]:
+    import bpy
+
     api = _opened(file)
-    return {
-        "populate": _stall(api.populating(None, Path(file).with_suffix(".toml"))),
-        "direct": _stall(api.directing()),
-    }
+    stalls = {"populate": _stall(api.populating(None, Path(file).with_suffix(".toml")))}
+    start = perf_counter()
+    bpy.context.view_layer.update()  # as the next redraw does: Blender skins the shared poses
+    stalls["first frame of"] = perf_counter() - start
+    return stalls | {"direct": _stall(api.directing())}
 
 
 def _story(file: str, folder: str) -> dict[str, float]:

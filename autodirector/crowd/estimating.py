@@ -10,7 +10,7 @@ from ..model.errors import UserError
 from ..model.recipe import Group, Recipe
 from .animating import level_for
 
-# Microseconds and bytes for each agent and frame, fitted to scripts/benchmark_crowds.
+# Microseconds and bytes for each agent and frame, fitted to the crowds of scripts/benchmark.
 STILL, MOVING = (0.2, 12), (2.4, 42)
 LEVELS = {"instanced": (0, 0), "unique": (60, 2_500), "rigs": (250, 9_000)}
 EACH_BYTES = {"instanced": 1_500, "unique": 200_000, "rigs": 500_000}  # whatever the frames
