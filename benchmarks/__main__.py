@@ -16,6 +16,7 @@ PARTS: dict[str, Part] = {
     "subdivided": directing.subdivided,
     "scaling": scaling.tenfold,
     "window": window.stalls,
+    "hundreds": crowds.hundreds,
     "crowds": crowds.ten_thousand,
     "steering": crowds.steering,
     "multitude": crowds.hundred_thousand,

@@ -1,4 +1,4 @@
-"""Large crowds, against pyrvo's steering and a frame of `epic`."""
+"""Crowds, against pyrvo's steering and a frame of `epic`."""
 
 from __future__ import annotations
 
@@ -24,6 +24,17 @@ def ten_thousand(folder: Path) -> Iterator[Figure]:
     best = {name: 1000 * min(times) for name, *times in zip(files, *rounds, strict=True)}
     for name in ("field", "stadium"):
         yield Figure(f"{name}: a frame, over epic's", best[name], best["epic"], "ms", 3)
+
+
+def hundreds(folder: Path) -> Iterator[Figure]:
+    """Crowds in which each agent has poses of its own."""
+    epic = 1000 * yardstick("frame", reference_scene("epic")).answer
+    for name in ("plaza", "gate"):
+        built, file = _built(name, folder), folder / f"{name}.blend"
+        yield Figure(f"{name}: build, over orca", built.cpu_s, _orca(), "s")
+        yield Figure(f"{name}: file, over 100 MB", file.stat().st_size / 1e6, 100, "MB")
+        frame = 1000 * yardstick("frame", file).answer
+        yield Figure(f"{name}: a frame, over epic's", frame, epic, "ms")
 
 
 def steering(folder: Path) -> Iterator[Figure]:

@@ -10,6 +10,11 @@ SCRATCH = tempfile.mkdtemp(prefix="autodirector-tests-")
 os.environ["BLENDER_USER_RESOURCES"] = os.environ["XDG_CACHE_HOME"] = SCRATCH
 # Before numpy loads. Tests run side by side, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# So do Blender's. Where there is a process for every core, each keeps to one, with all it starts.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    if int(os.environ["PYTEST_XDIST_WORKER_COUNT"]) >= len(cores):
+        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 # Or each command that a test starts would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False

@@ -1,4 +1,4 @@
-"""A wheel and a git URL each install outside the checkout, and make the whole demo there."""
+"""A wheel and a git URL each install outside the checkout, and run the demo there."""
 
 import json
 import os
@@ -51,13 +51,13 @@ def new_environment(home):
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("source", "video"),  # with no graphics card, the playblast takes minutes
     [
-        pytest.param(wheel, marks=pytest.mark.wheel("4.5")),
-        pytest.param(git_url, marks=pytest.mark.wheel("5.2")),
+        pytest.param(wheel, False, marks=pytest.mark.wheel("4.5")),
+        pytest.param(git_url, True, marks=pytest.mark.wheel("5.2")),
     ],
 )
-def test_it_installs_elsewhere_and_runs_the_demo(source, tmp_path):
+def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     programs, out = new_environment(tmp_path / "environment"), tmp_path / "my demo"
     python = programs / "python"
     run(python, "-m", "pip", "install", source(tmp_path), cwd=tmp_path)
@@ -65,18 +65,20 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, tmp_path):
     assert Path(run(python, "-c", where, cwd=tmp_path).stdout.strip()).is_relative_to(tmp_path)
     assert __version__ in run(programs / "autodirector", "--version", cwd=tmp_path).stdout
 
-    done = run(programs / "autodirector", "demo", "--out", out.name, cwd=tmp_path)
+    flags = [] if video else ["--no-video"]
+    done = run(programs / "autodirector", "demo", "--out", out.name, *flags, cwd=tmp_path)
     assert "warning" not in done.stderr and "Traceback" not in done.stderr, done.stderr
     assert {path.name for path in out.iterdir()} == {
         "film.blend",
-        "film.mp4",
         "report.json",
         "sheet.png",
+        *["film.mp4"] * video,
     }
     report = json.loads((out / "report.json").read_text(encoding="utf-8"))
     assert sorted(report["actors"]) == ["Anna", "Ben", "Carl"] and len(report["shots"]) > 5
     scene = sets.reopen(out / "film.blend")
     assert_plays(scene, api.stored_film(scene))
     assert api.stored_recipe(scene)["group"]
-    assert bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration == scene.frame_end
     assert screens.read(out / "sheet.png").std() > 0.1
+    if video:
+        assert bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration == scene.frame_end

@@ -8,6 +8,7 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
+import bpy
 import numpy as np
 import pytest
 import tomlkit
@@ -181,12 +182,18 @@ def test_moments_and_spells_read_back(name, first, length, amount):
     assert read_spell("{}@{}-{}*{!r}".format(*spell)) == spell
 
 
+@pytest.fixture(scope="module")
+def empty():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
+
+
 @seeded(40)
 @given(randoms)
-def test_mangled_aspects(random):
+def test_mangled_aspects(empty, random):
     aspect = mangled("9:16", random, [*"0123456789 .:x-e", *(odd[:400] for odd in ODD_TEXT)])
     with pytest.raises(api.UserError, match=r"aspect must be|has no edit"):
-        api.reframe(None, aspect)
+        api.reframe(empty, aspect)
 
 
 @seeded(60)

@@ -74,7 +74,7 @@ def test_a_cancelled_reading_leaves_no_scene_and_no_changed_modifier():
     work = sample_scene(scene, bpy.context.view_layer)
     while next(work).done < 0.5:
         pass
-    assert (len(bpy.data.scenes), smooth.levels) == (2, 1)
+    assert (len(bpy.data.scenes), smooth.levels) == (2, 0)
     work.close()
     assert (list(bpy.data.scenes), smooth.levels) == ([scene], 2)
 

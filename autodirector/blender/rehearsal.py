@@ -24,7 +24,8 @@ def rehearsal_for(scene: Any, objects: Iterable[Any], tidy: ExitStack) -> Any | 
         room: Any = bpy.data.scenes.new(".AutoDirector rehearsal")
         made.callback(bpy.data.scenes.remove, room)
         for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
-            setattr(room.render, name, getattr(scene.render, name))
+            if (value := getattr(scene.render, name)) != getattr(room.render, name):
+                setattr(room.render, name, value)  # Simplify tags every object in the file
         room.frame_current = scene.frame_current
         for obj in set(objects):
             room.collection.objects.link(obj)

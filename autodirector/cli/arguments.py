@@ -80,6 +80,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
     demo = command("demo", "Build a sample scene, direct it, and preview it.", reads=False)
     demo.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder")
+    demo.add_argument("--no-video", action="store_true", help="skip the playblast, the slow part")
     add_style(demo)
 
     direct = command("direct", "Film a scene with cameras, markers and cuts.")

@@ -25,14 +25,14 @@ SOURCE = "Command line"
 
 
 def demo(options: Namespace) -> None:
-    paths = [options.out / name for name in DEMO_FILES]
+    blend, report, video, sheet = (options.out / name for name in DEMO_FILES)
+    paths = blend, report, None if options.no_video else video, sheet
     with all_or_nothing(None, *paths) as drafts:
-        blend, report, video, sheet = (drafts[path] for path in paths)
         scene = _empty_scene()
         build_demo(scene)
         watch(api.populating(scene, plan_townsfolk(scene)))
-        film = _direct(scene, options, blend, report)
-        watch(api.previewing(scene, video, sheet))
+        film = _direct(scene, options, drafts[blend], drafts[report])
+        watch(api.previewing(scene, drafts.get(video), drafts[sheet]))
     _summarise(film, *paths)
 
 
