@@ -40,7 +40,10 @@ def judge(monkeypatch):
     return importlib.import_module("judge_crowd")
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(n, marks=pytest.mark.wheel("4.5" if n == 1 else "5.2")) for n in (1, 2, 3)],
+)
 @pytest.mark.parametrize("name", ["plaza", "gate"])
 def test_the_judges_route_figures(judge, name, seed, tmp_path):
     path, truth = reference.scene(name), reference.truth(name)

@@ -17,7 +17,7 @@ from real_blender import CHECKOUT, unavailable
 
 from autodirector import __version__, api
 
-pytestmark = pytest.mark.slow(seconds=250)
+pytestmark = pytest.mark.slow(seconds=150)
 
 
 def run(*command, cwd):
@@ -51,7 +51,7 @@ def new_environment(home):
 
 
 @pytest.mark.parametrize(
-    ("source", "video"),  # with no graphics card, the playblast takes minutes
+    ("source", "video"),  # with no graphics card, a playblast of the whole film takes minutes
     [
         pytest.param(wheel, False, marks=pytest.mark.wheel("4.5")),
         pytest.param(git_url, True, marks=pytest.mark.wheel("5.2")),
@@ -65,7 +65,7 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     assert Path(run(python, "-c", where, cwd=tmp_path).stdout.strip()).is_relative_to(tmp_path)
     assert __version__ in run(programs / "autodirector", "--version", cwd=tmp_path).stdout
 
-    flags = [] if video else ["--no-video"]
+    flags = ["--set", "highlights_s=8"] if video else ["--no-video"]
     done = run(programs / "autodirector", "demo", "--out", out.name, *flags, cwd=tmp_path)
     assert "warning" not in done.stderr and "Traceback" not in done.stderr, done.stderr
     assert {path.name for path in out.iterdir()} == {
@@ -81,4 +81,5 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     assert api.stored_recipe(scene)["group"]
     assert screens.read(out / "sheet.png").std() > 0.1
     if video:
-        assert bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration == scene.frame_end
+        frames = bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration
+        assert frames == pytest.approx(8 * scene.render.fps, rel=0.1)

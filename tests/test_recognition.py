@@ -11,7 +11,8 @@ from autodirector.blender.demo import build_demo
 from autodirector.formats import presets
 from autodirector.model.shots import SIZES, STILL_MOVES
 
-pytestmark = pytest.mark.slow
+# The demo in every style. The install test directs it on the other wheel.
+pytestmark = [pytest.mark.wheel("5.2"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

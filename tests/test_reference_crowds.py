@@ -6,7 +6,13 @@ import reference
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["plaza", "gate"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("plaza", marks=pytest.mark.wheel("4.5")),
+        pytest.param("gate", marks=pytest.mark.wheel("5.2")),
+    ],
+)
 def test_the_judge_passes_the_defaults(name, tmp_path):
     scene, crowd, tracks = reference.scene(name), tmp_path / "crowd.blend", tmp_path / "crowd.csv"
     recipe, truth = scene.with_suffix(".toml"), scene.with_suffix(".truth.json")
