@@ -12,6 +12,8 @@ from plans import place
 
 import autodirector
 from autodirector import api
+from autodirector.blender.music import read_music
+from autodirector.blender.strips import trim
 from autodirector.director.tempo import find_beats
 from autodirector.ui.properties import sidebar
 
@@ -120,6 +122,16 @@ def test_cuts_fall_on_the_beats_of_a_strip(tmp_path):
     cuts = np.array([shot.start for shot in api.direct(scene, music="Song", pace=0.7).shots[1:]])
     assert len(cuts) >= 4
     assert np.abs(cuts[:, None] - (94 + 24 * beats)).min(axis=1).max() < 1
+
+    song = strips["Song"]
+    if bpy.app.version >= (5, 1):
+        song.content_trim_start, song.content_start = 7, 94  # here, a trim moves the strip's start
+    else:
+        song.animation_offset_start = 7
+    trim(song, range(150, 300))
+    heard = 101 + np.array(read_music(scene, "Song", range(101, 461)).beats)
+    due = 87 + 24 * beats
+    assert np.abs(heard - due[(due >= 150) & (due < 300)]).max() < 1
 
 
 def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):

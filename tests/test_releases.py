@@ -23,7 +23,8 @@ from autodirector import api, cli
 from autodirector.blender.cameras import fingerprint
 from autodirector.blender.choices import Role, read_choices
 from autodirector.blender.edit import is_as_made, read_record
-from autodirector.blender.sequence import screen_scene, strips_of
+from autodirector.blender.sequence import screen_scene
+from autodirector.blender.strips import strips_of
 from autodirector.formats import brains, jobs, presets, recipes
 from autodirector.formats.documents import read_document
 from autodirector.formats.report import write_report

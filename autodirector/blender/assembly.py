@@ -14,7 +14,8 @@ from ..model.errors import UserError
 from .chatter import complaint, quiet
 from .preview.workbench import new_strips, override, scratch_scene
 from .rendering import Reel, render_to
-from .sequence import copy_settings, is_ours, screen_scene, strips_of
+from .sequence import copy_settings, is_ours, screen_scene
+from .strips import strips_of, trim
 
 LINEAR_ENDINGS = (".exr", ".hdr")  # which are saved without the view transform
 
@@ -90,11 +91,7 @@ def _lay_sound(reel: Reel, strips: Any, scratch: Path) -> None:
                 piece = strips.new_sound(
                     "Story", mixed, 4, span[0] - shot.start + story.frame_start
                 )
-                ends = ("left_handle", "right_handle")
-                if not hasattr(piece, ends[0]):  # before 5.1
-                    ends = ("frame_final_start", "frame_final_end")
-                setattr(piece, ends[0], span.start)
-                setattr(piece, ends[1], span.stop)
+                trim(piece, span)
                 piece.channel = 2
     if _is_heard(screen):
         with ExitStack() as undo:

@@ -13,7 +13,7 @@ from ..director.tempo import find_beats
 from ..maths.arrays import Array
 from ..model.errors import UserError, suggestion
 from ..model.take import Music
-from .sequence import strips_of
+from .strips import frames_of, source_start, strips_of
 from .voices import wave_samples
 
 RATE = 11_025
@@ -34,11 +34,9 @@ def read_music(scene: Any, name: str, frames: range) -> Music:
     if not len(seconds):
         raise UserError(f"'music' names '{name}', in which no beat can be heard.")
     fps = scene.render.fps / scene.render.fps_base
-    beats = np.round(strip.frame_start - strip.animation_offset_start + seconds * fps).astype(int)
-    first, stop = (
-        max(strip.frame_final_start, frames.start),
-        min(strip.frame_final_end, frames.stop),
-    )
+    beats = np.round(source_start(strip) + seconds * fps).astype(int)
+    heard = frames_of(strip)
+    first, stop = max(heard.start, frames.start), min(heard.stop, frames.stop)
     beats = beats[(beats >= first) & (beats < stop)] - frames.start
     return Music(range(first - frames.start, stop - frames.start), tuple(beats.tolist()))
 

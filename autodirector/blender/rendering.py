@@ -21,7 +21,8 @@ from .chatter import complaint, quiet
 from .playing import PlayedShot, played_shots
 from .preview.playhead import go_to, looking_through, times_to_step
 from .preview.workbench import forget_render_result, override, require_graphics
-from .sequence import is_ours, screen_scene, strips_of
+from .sequence import is_ours, screen_scene
+from .strips import strips_of
 
 # Blender says nothing when a full disk cuts one of these short.
 WHOLE = {".png": is_whole_png, ".mp4": is_whole_mp4}

@@ -14,6 +14,7 @@ import bpy
 
 from ..model.shots import Film
 from .playing import PlayedShot, screened_shots
+from .strips import strips_of, trim
 
 SCREEN, STORY = "autodirector_screen", "autodirector_screen_of"
 ASKED = "autodirector_asked"  # it was built on request, so every Direct builds it again
@@ -95,13 +96,6 @@ def remove_sequence(scene: Any) -> bool:
     return screen is not None
 
 
-def strips_of(scene: Any, nested: bool = False) -> Any:
-    if not (editor := scene.sequence_editor):
-        return ()
-    name = "strips" if hasattr(editor, "strips") else "sequences"  # before 4.4
-    return getattr(editor, name + "_all" * nested)
-
-
 def is_ours(strip: Any) -> bool:
     return bool(strip.get(MADE) == strip.name)
 
@@ -144,11 +138,7 @@ def _add(screen: Any, scene: Any, shot: PlayedShot, frame: int) -> None:
     # A new strip is as long as its scene, so it is trimmed on a free channel and then moved.
     free = max((strip.channel for strip in strips), default=0) + 1
     strip = strips.new_scene(name, scene, max(free, SPEED), frame - shot.start + scene.frame_start)
-    ends = ("left_handle", "right_handle")
-    if not hasattr(strip, ends[0]):
-        ends = ("frame_final_start", "frame_final_end")
-    setattr(strip, ends[0], frame)
-    setattr(strip, ends[1], frame + shot.length)
+    trim(strip, range(frame, frame + shot.length))
     strip.channel, strip.scene_input, strip.scene_camera = PICTURE, "CAMERA", shot.camera
     strip.color_tag = "COLOR_02" if shot.replay else "NONE"
     strip.select, strip[MADE] = False, strip.name

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from .. import api
-from ..blender.sequence import strips_of
+from ..blender.strips import strips_of
 from .jobs import Job
 from .presets_left import left_changes
 from .properties import OWN_FILE, ROLES, shown_choices, sidebar
