@@ -154,9 +154,13 @@ def test_split_and_merge(edit):
     assert (start, end, name) in [each[:3] for each in cameras(edit)] and is_tidy(edit)
 
 
-def test_a_hand_edited_camera_is_merged_as_it_is(edit):
+@pytest.mark.parametrize("locks", [(), (True,), (False, True)], ids=str)
+def test_a_hand_edited_camera_is_merged_as_it_is(edit, locks, tmp_path):
     first, second, *_ = api.shots(edit)
     edit.objects[first.camera].data.lens = 99
+    for locked in locks:
+        api.lock_shot(edit, 1, locked)
+    edit = sets.reopen(sets.save(tmp_path / "locked.blend"))
     api.merge_shots(edit, 1)
     merged = api.shots(edit)[0]
     assert (merged.end, merged.lens_mm, merged.kept) == (second.end, 99, True) and is_tidy(edit)
@@ -308,7 +312,8 @@ def test_the_marker_of_a_deleted_camera_goes_and_a_note_like_it_stays(edit):
 def saved_short(tmp_path_factory):
     """With settings that the sidebar does not have, as from the command line."""
     fragments = [{"duration": 1, "subjects": "Anna"}, {"duration": 1}]
-    shots = {"name": "hero", "fragment": fragments}, {"frames": [49, 72], "subjects": "Anna"}
+    hero = {"name": "hero", "note": "She knows", "fragment": fragments}
+    shots = hero, {"frames": [49, 72], "subjects": "Anna"}
     settings = {"sensor_mm": 24, "shot_names": "v2_##_a1", "matters": "Anna@1-9*2"}
     api.direct(sets.conversation(3), plan=plan(*shots), **settings)
     return sets.save(tmp_path_factory.mktemp("short") / "short.blend")
@@ -329,6 +334,20 @@ def test_a_split_keeps_the_films_settings_and_can_be_written_as_a_plan(short):
     assert [each.duration for each in written[0].fragments] == [None]
     (new,) = written[3].fragments
     assert (new.subjects[0], new.size) == (shots[3].subjects[0], shots[3].size)
+
+
+def test_a_retake_keeps_its_name_and_its_note_until_it_shows_someone_else(short):
+    api.change_shot(short, 1, size="full")
+    api.step_take(short, 1)
+    written = api.stored_plan(short).shots[0]
+    assert (written.name, written.note) == ("hero", "She knows")
+    short.objects["hero"].name = "Ben's turn"
+    shot = api.change_shot(short, 1, subjects="Ben").shots[0]
+    assert shot.camera == api.stored_plan(short).shots[0].name == "Ben's turn"
+    assert shot.reason != "She knows"
+    short.objects["Ben's turn"].name = too_long_for_a_plan = "x" * 60
+    api.change_shot(short, 1, size="medium")
+    assert api.step_take(short, 1).shots[0].camera == too_long_for_a_plan
 
 
 def test_a_full_copy_of_the_scene_knows_its_actors(short):

@@ -17,7 +17,7 @@ from ..blender.cameras import fingerprint
 from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
 from ..director.directing import direct_take
 from ..director.retaking import MOST_TAKES, look_of
-from ..formats.plan_forms import FRAGMENT_KEYS
+from ..formats.plan_forms import FRAGMENT_KEYS, LONGEST_NAME
 from ..formats.plan_writing import as_filmed, as_written, recast, shot_as_toml
 from ..model.errors import UserError, refuse, suggestion
 from ..model.plan import PlannedShot
@@ -71,6 +71,7 @@ def _changing(
         first = replace(first, subjects=first.cast, framings=())
     if "subjects" in values:
         first = replace(first, over=None, direction_of=None, angle_on=None)
+        wished = replace(wished, note="")  # it said why someone else was shown
     if "move" in values:
         first, rest = replace(first, movements=(), duration=None), []
     unsettled: dict[str, Any] = {key: None for each in values for key in UNSETTLES.get(each, ())}
@@ -207,4 +208,5 @@ def _wishes(scene: Any, shot: Shot) -> PlannedShot:
     first, *rest = wished.fragments
     if not first.cast and first.anchor is None:
         first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
-    return PlannedShot((first, *rest))
+    named = wished.name and len(shot.camera.encode()) <= LONGEST_NAME  # it may have been renamed
+    return PlannedShot((first, *rest), name=shot.camera if named else "", note=wished.note)

@@ -43,6 +43,8 @@ class Record:
     # Our markers by name and frame, to know one again when its camera has been deleted.
     cuts: set[tuple[str, int]] = field(default_factory=set)
     sidebar: str = ""  # what was chosen there when the film was directed
+    # Fingerprints of edited cameras that were unlocked: free to replace, yet the artist's work.
+    handiwork: set[str] = field(default_factory=set)
 
 
 def read_record(scene: Any) -> Record:
@@ -55,19 +57,23 @@ def read_record(scene: Any) -> Record:
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
         lent = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
         cuts = {(name, frame) for name, frame in json.loads(stored.get("cuts", "[]"))}
+        handiwork = set(json.loads(stored.get("handiwork", "[]")))
     except (TypeError, KeyError, AttributeError, ValueError):
         raise UserError(f"{source}: is damaged. Delete that property.") from None
     collection, previous = stored.get("collection"), stored.get("previous_camera")
-    return Record(film, cameras, collection, previous, aside, lent, cuts, stored.get("sidebar", ""))
+    sidebar = stored.get("sidebar", "")
+    return Record(film, cameras, collection, previous, aside, lent, cuts, sidebar, handiwork)
 
 
 def store(scene: Any, record: Record) -> None:
     assert record.film
     bound = [marker for marker in scene.timeline_markers if marker.camera in record.cameras]
     record.cuts = {(marker.name, marker.frame) for marker in (*bound, *_orphans(scene, record))}
+    record.handiwork &= {state.split()[0] for state in record.cameras.values()}
     scene[KEY] = {
         "cuts": json.dumps(sorted(record.cuts)),
         "sidebar": record.sidebar,
+        "handiwork": json.dumps(sorted(record.handiwork)),
         "plan": write_plan(record.film, {str(i): s for i, s in enumerate(record.cameras.values())}),
         "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
         "collection": record.collection,
@@ -179,7 +185,10 @@ def _as_made(scene: Any, record: Record) -> dict[str, Shot]:
 
 
 def is_as_made(record: Record, camera: Any) -> bool:
-    return camera in record.cameras and fingerprint(camera) == record.cameras[camera].split()[0]
+    if camera not in record.cameras:
+        return False
+    written = record.cameras[camera].split()[0]
+    return fingerprint(camera) == written and written not in record.handiwork
 
 
 def set_aside(scene: Any, record: Record, marker: Any) -> None:

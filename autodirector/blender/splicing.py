@@ -13,6 +13,7 @@ from ..model.settings import Settings
 from ..model.shots import Film, Screening, Shot
 from ..model.take import Take
 from . import edit
+from .cameras import fingerprint
 from .edit import LOCKED, REDONE, Record
 from .playing import PlayedShot, lens_mm, played_shots, screened_shots
 from .sequence import follow_edit
@@ -64,8 +65,8 @@ def pin(scene: Any, record: Record, camera: Any, word: str) -> None:
         raise UserError(
             f"'{camera.name}' is your own camera, and always kept. Redo the shot to replace it."
         )
-    if word and not edit.is_as_made(record, camera):
-        return  # it is kept already, and must not pass for the director's work
+    if not edit.is_as_made(record, camera):
+        record.handiwork.add(fingerprint(camera))
     record.cameras[camera] = f"{edit.state_of(scene, camera)} {word}".rstrip()
 
 
