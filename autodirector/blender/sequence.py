@@ -14,7 +14,7 @@ import bpy
 
 from ..model.shots import Film
 from .playing import PlayedShot, screened_shots
-from .strips import strips_of, trim
+from .strips import strips_in, strips_of, trim
 
 SCREEN, STORY = "autodirector_screen", "autodirector_screen_of"
 ASKED = "autodirector_asked"  # it was built on request, so every Direct builds it again
@@ -113,7 +113,7 @@ def _parts(strip: Any) -> list[Any]:
     """All that a strip is made from: an effect's inputs, and a meta strip's contents."""
     parts = [part for name in ("input_1", "input_2") if (part := getattr(strip, name, None))]
     if strip.type == "META":
-        parts += strip.strips if hasattr(strip, "strips") else strip.sequences
+        parts += strips_in(strip)
     return [*parts, *(inner for part in parts for inner in _parts(part))]
 
 

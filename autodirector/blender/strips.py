@@ -6,10 +6,13 @@ from typing import Any
 
 
 def strips_of(scene: Any, nested: bool = False) -> Any:
-    if not (editor := scene.sequence_editor):
-        return ()
-    name = "strips" if hasattr(editor, "strips") else "sequences"  # before 4.4
-    return getattr(editor, name + "_all" * nested)
+    return strips_in(editor, nested) if (editor := scene.sequence_editor) else ()
+
+
+def strips_in(holder: Any, nested: bool = False) -> Any:
+    """Of a sequence editor or a meta strip."""
+    name = "strips" if hasattr(holder, "strips") else "sequences"  # before 4.4
+    return getattr(holder, name + "_all" * nested)
 
 
 def frames_of(strip: Any) -> range:

@@ -17,6 +17,7 @@ from ...formats.outputs import cut_short
 from ...formats.wholeness import is_whole_png
 from ...model.errors import UserError
 from ..chatter import complaint, quiet
+from ..strips import strips_of
 
 SKY = (0.28, 0.46, 0.75)
 EXPOSURE = 0.35  # as bright as a pale floor can be without burning out
@@ -58,7 +59,7 @@ def new_strips(scene: bpy.types.Scene) -> Any:
     editor: Any = scene.sequence_editor_create()
     editor.use_cache_raw = editor.use_cache_final = False
     scene.render.use_sequencer = True
-    return editor.strips if hasattr(editor, "strips") else editor.sequences  # before 4.4
+    return strips_of(scene)
 
 
 @contextmanager
