@@ -14,13 +14,13 @@ from .chatter import complaint, quiet
 from .importing import IMPORTERS, import_scene
 
 
-def open_scene(path: Path) -> bpy.types.Scene:
-    """Open a .blend with its scripts off, or import another format into an empty scene."""
+def open_scene(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
+    """Open a .blend, or import another format into an empty scene."""
     ending = path.suffix.lower()
     try:
         _check_readable(path)
         if ending == ".blend":
-            _open_blend(path)
+            _open_blend(path, run_scripts)
         elif ending in IMPORTERS:
             import_scene(path)
         else:
@@ -75,7 +75,7 @@ def _check_readable(path: Path) -> None:
             raise UserError(f"'{path}' is empty. Copy or save it again.")
 
 
-def _open_blend(path: Path) -> None:
+def _open_blend(path: Path, run_scripts: bool) -> None:
     version = saved_version(path)
     running = bpy.app.version[:2]
     # No Blender reads files from beyond the next major version.
@@ -84,7 +84,9 @@ def _open_blend(path: Path) -> None:
     before = bpy.data.as_pointer()
     try:
         with quiet(errors=True):
-            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=True, use_scripts=False)
+            bpy.ops.wm.open_mainfile(
+                filepath=str(path.absolute()), load_ui=True, use_scripts=run_scripts
+            )
     except RuntimeError as error:
         if bpy.data.as_pointer() != before and bpy.data.filepath:
             return  # it opened, with errors about its contents
