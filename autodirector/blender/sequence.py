@@ -61,7 +61,9 @@ def build_sequence(scene: Any, shots: Sequence[PlayedShot], asked: bool = False)
         screen[ASKED] = True
     _take_settings(screen, scene)
     # Blender 5.2 files this cache by whole frames, and would repeat them in slow motion.
-    screen.sequence_editor_create().use_cache_raw = False
+    # 5.0 and 5.1 clear the cache of the context's scene, and crash if that has no sequence editor.
+    with bpy.context.temp_override(scene=screen):
+        screen.sequence_editor_create().use_cache_raw = False
     muted = _strike(screen)
     theirs = sorted(strips_of(screen), key=lambda strip: -strip.channel)
     if theirs and (lift := SPEED + 1 - theirs[-1].channel) > 0:
