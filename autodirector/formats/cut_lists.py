@@ -5,10 +5,7 @@ Each camera is a source that runs in story time. Frame 0 is timecode 00:00:00:00
 
 from __future__ import annotations
 
-import csv
-import io
 import json
-import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, fields
@@ -17,10 +14,16 @@ from itertools import count
 from typing import Any
 
 from ..model.errors import UserError
+from ..model.frame_rate import NTSC
+from .csv_text import csv_row
 
-FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # how a cell that a spreadsheet would run begins
 NOT_A_LINE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 GENERATORS = {"BL", "BLK", "BLACK", "BARS", "AX", "SLUG"}  # reels with a meaning of their own
+TIMECODE_RATES = {*map(Fraction, (24, 25, 30, 48, 50, 60)), *(n * NTSC for n in (24, 30, 48, 60))}
+# What the columns of CMX 3600 hold
+MOST_EVENTS = 999
+MOST_M2_FPS = 999.9
+LONGEST_TITLE = 70
 
 
 @dataclass(frozen=True)
@@ -52,19 +55,15 @@ class CutList:
 
 
 def write_csv(edit: CutList) -> str:
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(["shot", *(field.name for field in fields(Cut))])
-    for number, cut in enumerate(edit.cuts, 1):
-        table.writerow([number, *map(_cell, asdict(cut).values())])
-    return "\ufeff" + text.getvalue()  # without the mark, Excel garbles accents
+    rows: list[list[Any]] = [["shot", *(field.name for field in fields(Cut))]]
+    rows += [[number, *map(_cell, asdict(cut).values())] for number, cut in enumerate(edit.cuts, 1)]
+    # Without the byte-order mark, Excel garbles accents.
+    return "\ufeff" + "".join(f"{csv_row(row)}\r\n" for row in rows)
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, tuple):
-        value = "; ".join(value)
-    if isinstance(value, str):
-        return "'" + value if FORMULA.match(value) else value
+        return "; ".join(value)
     return int(value) if isinstance(value, bool) else value
 
 
@@ -99,30 +98,37 @@ def write_otio(edit: CutList) -> str:
 
 
 def write_edl(edit: CutList) -> str:
-    base = math.ceil(edit.fps - Fraction(1, 1000))  # timecode counts 23.976 as 24
+    if edit.fps not in TIMECODE_RATES:
+        rates = ", ".join(f"{float(rate):.5g}" for rate in sorted(TIMECODE_RATES))
+        raise _not_in_edl(f"timecode at {float(edit.fps):g} frames a second, only at {rates}")
+    if len(edit.cuts) > MOST_EVENTS:
+        raise _not_in_edl(f"room for {len(edit.cuts)} shots, only for {MOST_EVENTS} events")
+    base = round(edit.fps)  # timecode counts 23.976 as 24
 
     def timecode(frame: int) -> str:
         seconds, frames = divmod(frame, base)
-        if base > 100 or not 0 <= seconds < 24 * 3600:
-            raise UserError(
-                f"An EDL has no timecode for frame {frame} at {float(edit.fps):g} frames a second. "
-                "Export .otio or .csv."
-            )
+        if not 0 <= seconds < 24 * 3600:
+            raise _not_in_edl(f"timecode for frame {frame}, only from 0 to 24 hours")
         return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}"
 
     reels = _reels(cut.camera for cut in edit.cuts)
-    lines = [f"TITLE: {_line(edit.title)}", "FCM: NON-DROP FRAME"]
+    lines = [f"TITLE: {_line(edit.title)[:LONGEST_TITLE]}", "FCM: NON-DROP FRAME"]
     for number, cut in enumerate(edit.cuts, 1):
         reel = reels[cut.camera]
         ends = (cut.story_start, cut.story_end + 1, cut.start, cut.end + 1)
         lines += ["", f"{number:03}  {reel:<8} V     C        {' '.join(map(timecode, ends))}"]
         if cut.speed != 1:
-            rate = cut.speed * float(edit.fps)
+            if (rate := cut.speed * float(edit.fps)) > MOST_M2_FPS:
+                raise _not_in_edl(f"speed as high as that of '{cut.camera}', {cut.speed:g} times")
             lines.append(f"M2   {reel:<8}       {rate:05.1f}{timecode(cut.story_start):>27}")
         lines.append(f"* FROM CLIP NAME: {_line(cut.camera)}")
         if cut.reason:
             lines.append(f"* COMMENT: {_line(cut.reason)}")
     return "\r\n".join([*lines, ""])
+
+
+def _not_in_edl(what: str) -> UserError:
+    return UserError(f"An EDL has no {what}. Export .otio or .csv, which can hold this edit.")
 
 
 def _line(text: str) -> str:

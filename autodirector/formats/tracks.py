@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..model.tracks import Tracks
+from .csv_text import csv_row
 from .outputs import unwritable
 
 HEADER = "frame,group,agent,x,y,z,heading\n"
@@ -20,9 +21,10 @@ def write_tracks(
     digits = max(0, round(4 - float(np.log10(units_per_metre))))
     numbers = f"%.{digits}f," * 3 + "%.2f\n"
     # One format for a whole frame of a group is several times faster than one for each row.
+    groups = [csv_row([each.group]).replace("%", "%%") for each in tracks]
     rows = [
-        [f",{_quoted(each.group).replace('%', '%%')},{n},{numbers}" for n in each.numbers]
-        for each in tracks
+        [f",{group},{n},{numbers}" for n in each.numbers]
+        for each, group in zip(tracks, groups, strict=True)
     ]
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
@@ -34,7 +36,3 @@ def write_tracks(
                     file.write(str(frame).join(["", *forms]) % tuple(table.ravel().tolist()))
     except OSError as error:
         raise unwritable(path, error) from error
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text
