@@ -19,11 +19,13 @@ from ..blender.survey import known_names
 from ..blender.zones import read_boxes, read_zones
 from ..director.cast.casting import cast_take
 from ..director.cast.choosing import check_names
+from ..formats.plan_writing import shot_as_toml
 from ..model.errors import UserError, refuse, suggestion
+from ..model.names import Names
 from ..model.plan import CallSheet
 from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
-from ..model.settings import SPECS, Settings, resolve
+from ..model.settings import Settings, in_scene, resolve
 from ..model.shots import KeptCamera
 from ..model.style import Style
 from ..model.take import Take
@@ -67,13 +69,14 @@ def read_scene(
     if is_recorded(preset):  # the record has the sliders' values too, as they were overridden
         choices = replace(choices, values={})
     names = known_names(scene.objects)
+    spelled = Names(names)
     chosen = resolve(
-        (style.source, style.settings),
-        (f"Scene '{scene.name}'", choices.as_settings(scene)),
-        (source, _with_whole_names(settings or {}, names)),
+        (style.source, in_scene(style.settings, spelled)),
+        (f"Scene '{scene.name}'", in_scene(choices.as_settings(scene), spelled)),
+        (source, in_scene(settings or {}, spelled)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
-    sheet = None if plan is None else call_sheet(scene, plan)
+    sheet = None if plan is None else _with_scene_names(call_sheet(scene, plan), names)
     if sheet and chosen.live:
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     try:
@@ -118,10 +121,10 @@ def _for_take(sheet: CallSheet, take: Take) -> CallSheet:
     return replace(sheet, places=places)
 
 
-def _with_whole_names(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
-    """Text is split at its commas, unless all of it is one object's name."""
-    listing = {key for key, spec in SPECS.items() if spec.form == "names"}
-    return {
-        key: [value] if key in listing and isinstance(value, str) and value in names else value
-        for key, value in settings.items()
-    }
+def _with_scene_names(sheet: CallSheet, objects: set[str]) -> CallSheet:
+    """With each name in the plan spelled as the scene has it."""
+    find, slates = Names({*objects, *sheet.places}).find, []
+    for slate in sheet.slates:
+        shot = replace(slate.shot, fragments=tuple(f.renamed(find) for f in slate.shot.fragments))
+        slates.append(replace(slate, shot=shot, written=shot_as_toml(shot)))
+    return replace(sheet, slates=tuple(slates))

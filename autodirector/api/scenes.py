@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 
 from ..model.errors import UserError, suggestion
+from ..model.names import Names
 
 PathName = str | PathLike[str]
 
@@ -22,7 +23,8 @@ def editable(scene: bpy.types.Scene | None) -> bpy.types.Scene:
 
 def character_source(scene: bpy.types.Scene, source: PathName) -> Path | bpy.types.Object:
     """Text is an object's name if there is one, and else a file."""
-    if isinstance(source, str) and (obj := bpy.data.objects.get(source)):
+    find = Names(bpy.data.objects.keys()).find
+    if isinstance(source, str) and (obj := bpy.data.objects.get(find(source))):
         return obj
     if isinstance(source, str) and not Path(source).is_file():
         rigs = [obj.name for obj in scene.objects if obj.type == "ARMATURE"]

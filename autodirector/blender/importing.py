@@ -11,10 +11,11 @@ from typing import Any
 
 import bpy
 
-from ..formats.bvh import is_whole_bvh
+from ..formats.bvh import bvh_fault
 from ..model.errors import UserError
 from ..model.limits import LAST_FRAME
 from .chatter import complaint, quiet
+from .opacity import restore_opacity
 
 KEY_TOLERANCE_FRAMES = 0.01  # times in seconds land a little off whole frames
 
@@ -38,28 +39,40 @@ IMPORTERS = {".gltf": GLTF, ".glb": GLTF, ".fbx": FBX, ".bvh": BVH} | dict.fromk
 
 
 def import_scene(path: Path) -> None:
-    importer = IMPORTERS[path.suffix.lower()]
-    if importer is FBX and is_text_fbx(path):
-        importer = TEXT_FBX
-    if importer is BVH and not is_whole_bvh(path):
-        raise unreadable(path, importer, "it has fewer frames than it says, or none")
+    importer = _importer_for(path)
+    if importer is BVH and (fault := bvh_fault(path)):
+        raise unreadable(path, importer, fault)
     with quiet(errors=True):
-        operator = operator_of(importer, path)
+        _operator_of(importer, path)  # refuses before the open file is closed
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-        try:
-            outcome = operator(filepath=str(path.absolute()), **importer.options)
-        except RuntimeError as error:
-            raise unreadable(path, importer, complaint(error)) from error
+        finished = import_file(path)
     scene = bpy.context.scene
     assert scene is not None
-    if "FINISHED" not in outcome or not scene.objects:
+    if not finished or not scene.objects:
         raise unreadable(path, importer, "no objects were found in it")
     if importer is not USD:  # whose motion is not in actions, and which sets the range itself
         _fit_frame_range(scene)
     scene.frame_set(scene.frame_start)
 
 
-def operator_of(importer: Importer, path: Path) -> Any:
+def import_file(path: Path) -> bool:
+    """Add a file's contents to the context's scene. Returns whether the importer finished."""
+    importer, before = _importer_for(path), set(bpy.data.objects)
+    try:
+        outcome = _operator_of(importer, path)(filepath=str(path.absolute()), **importer.options)
+    except RuntimeError as error:
+        raise unreadable(path, importer, complaint(error)) from error
+    if importer in (FBX, TEXT_FBX):
+        restore_opacity(set(bpy.data.objects) - before)
+    return "FINISHED" in outcome
+
+
+def _importer_for(path: Path) -> Importer:
+    importer = IMPORTERS[path.suffix.lower()]
+    return TEXT_FBX if importer is FBX and _is_text_fbx(path) else importer
+
+
+def _operator_of(importer: Importer, path: Path) -> Any:
     group, name = importer.operator.split(".")
     operators = getattr(bpy.ops, group)
     if name not in dir(operators) and importer.add_on:
@@ -72,7 +85,7 @@ def operator_of(importer: Importer, path: Path) -> Any:
     return getattr(operators, name)
 
 
-def is_text_fbx(path: Path) -> bool:
+def _is_text_fbx(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..director.tempo import find_beats
 from ..maths.arrays import Array
 from ..model.errors import UserError, suggestion
+from ..model.names import Names
 from ..model.take import Music
 from .strips import frames_of, source_start, strips_of
 from .voices import wave_samples
@@ -26,8 +27,9 @@ def sound_strips(scene: Any) -> dict[str, Any]:
 
 def read_music(scene: Any, name: str, frames: range) -> Music:
     """Its frames are indices into `frames`."""
-    if not (strip := sound_strips(scene).get(name)):
-        hint = suggestion(name, sound_strips(scene)) or "Add one in the Video Sequencer."
+    strips = sound_strips(scene)
+    if not (strip := strips.get(Names(strips).find(name))):
+        hint = suggestion(name, strips) or "Add one in the Video Sequencer."
         raise UserError(f"'music' names '{name}', which is no sound strip of this scene. {hint}")
     samples, rate = _samples(strip.sound)
     seconds = find_beats(samples, rate) + getattr(strip, "sound_offset", 0)

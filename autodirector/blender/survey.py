@@ -114,7 +114,7 @@ def list_sources(objects: set[Any], frames: int) -> list[Source]:
     uses = Counter(source.obj.name for source in sources)
     for source in sources:
         if uses[source.obj.name] > 1:
-            source.item.name = source.path
+            source.item.name, source.item.plain_name = source.path, source.obj.name
     uses = Counter(source.item.name for source in sources)
     for source in sources:
         if uses[source.item.name] > 1 and not source.instancer:  # each library has its own names

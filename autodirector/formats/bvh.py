@@ -1,4 +1,8 @@
-"""Reads BVH motion capture, far faster than Blender's importer and without touching the file."""
+"""Reads BVH motion capture, far faster than Blender's importer and without touching the file.
+
+As in that importer, each line of motion is a frame, whatever `Frames:` says, and only the columns
+of position and rotation channels are read.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +18,17 @@ from ..model.errors import UserError
 from ..model.limits import MOST_CLIP_BYTES, MOST_FRAMES, MOST_JOINTS, is_sound
 from ..motion.intake.recording import Recording, Rig
 
-_MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
+_MOTION = re.compile(
+    r"\bMOTION\s+(?:Frames\s*:\s*(-?\d+)\s+)?Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE
+)
 _ITEM = re.compile(
     r"\b(ROOT|JOINT|End\s+Site)\b([^{]*)\{|\bOFFSET\s+(\S+)\s+(\S+)\s+([^\s}]+)"
-    r"|\bCHANNELS\s+\d+((?:\s+[XYZ](?:position|rotation))*)|(\})",
+    r"|\bCHANNELS\s+\d+((?:\s+(?!(?:JOINT|End|OFFSET)\b)[^\s{}]+)*)|(\})",
     re.IGNORECASE,
 )
+_POSITIONS = ("xposition", "yposition", "zposition")
+_ROTATIONS = ("xrotation", "yrotation", "zrotation")
+_CUT_OFF = "it has fewer frames than it says, or none"
 _UPS = np.array([(0.0, 1.0, 0.0), (0.0, 0.0, 1.0)])
 
 
@@ -34,16 +43,7 @@ class _Joint:
 
 def read_bvh(path: Path) -> tuple[Rig, Recording]:
     try:
-        text, motion = _opened(path)
-        joints = _hierarchy(text[: motion.start()])
-        count, seconds = int(motion[1]), float(motion[2])
-        width = sum(len(joint.channels) for joint in joints)
-        numbers = text[motion.end() :].split()
-        if not count or not width or len(numbers) < count * width:
-            raise ValueError("it has fewer frames than it says, or none")
-        if not 1e-4 < seconds <= 1:
-            raise ValueError(f"its frame time is {motion[2]} seconds")
-        table = np.array(numbers[: count * width], float).reshape(count, width)
+        joints, table, seconds = _parse(path)
     except ValueError as error:
         raise UserError(
             f"Cannot read '{path}' as BVH: {error}. It may be cut off, or in another format: "
@@ -55,38 +55,62 @@ def read_bvh(path: Path) -> tuple[Rig, Recording]:
         return _rig(joints), Recording(path.stem, float(fps), *_played(joints, table))
 
 
-def is_whole_bvh(path: Path) -> bool:
-    """Blender's importer takes a file that ends between two frames for a shorter clip."""
+def bvh_fault(path: Path) -> str | None:
+    """Why the file cannot be read, which Blender's importer does not say; or None."""
     try:
-        text, motion = _opened(path)
-    except ValueError:
-        return False
-    rows = sum(1 for line in text[motion.end() :].splitlines() if line.strip())
-    return 0 < int(motion[1]) <= rows
+        _parse(path)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
-def _opened(path: Path) -> tuple[str, re.Match[str]]:
-    """Its text, and the head of its motion."""
+def _parse(path: Path) -> tuple[list[_Joint], Array, float]:
+    """The joints, [frame, position or rotation channel], and the seconds of a frame."""
     if path.stat().st_size > MOST_CLIP_BYTES:
         raise UserError(f"'{path}' is larger than {MOST_CLIP_BYTES} bytes. Cut it into takes.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if (motion := _MOTION.search(text)) is None:
-        raise ValueError("it has no MOTION section")
-    if int(motion[1]) > MOST_FRAMES:
-        raise UserError(f"'{path}': 'Frames' is {motion[1]}, and the limit is {MOST_FRAMES}.")
-    return text, motion
+        raise ValueError("it has no MOTION section with a Frame Time")
+    stated, seconds = int(motion[1] or 0), float(motion[2])
+    lines = [line for line in text[motion.end() :].split("\n") if line.strip()]
+    if (count := len(lines) or stated) > MOST_FRAMES:
+        raise UserError(f"'{path}': 'Frames' is {count}, and the limit is {MOST_FRAMES}.")
+    joints = _hierarchy(text[: motion.start()])
+    if not 1e-4 < seconds <= 1:
+        raise ValueError(f"its frame time is {motion[2]} seconds")
+    return joints, _table(lines, [c for joint in joints for c in joint.channels], stated), seconds
+
+
+def _table(lines: list[str], channels: list[str], stated: int) -> Array:
+    columns = [at for at, channel in enumerate(channels) if channel in _POSITIONS + _ROTATIONS]
+    if not columns:
+        raise ValueError("it has no position or rotation channels")
+    widths = np.array([len(line.split()) for line in lines])
+    if len(short := np.flatnonzero(widths <= columns[-1])):
+        if widths.sum() == stated * len(channels):  # long frames were wrapped over several lines
+            return np.array(" ".join(lines).split(), float).reshape(stated, -1)[:, columns]
+        if (first := short[0]) < len(lines) - 1:
+            raise ValueError(f"frame {first + 1} has {widths[first]} of its {len(channels)} values")
+        if first < stated:
+            raise ValueError(_CUT_OFF)
+        lines = lines[:first]  # a scrap after the last frame, such as an end-of-file mark
+    if not lines:
+        raise ValueError(_CUT_OFF)
+    return np.loadtxt(lines, usecols=columns, comments=None, ndmin=2)
 
 
 def _hierarchy(text: str) -> list[_Joint]:
     joints: list[_Joint] = []
     inside: list[int | None] = []  # None is an end site
+    names: set[str] = set()
     for kind, name, x, y, z, channels, closing in _ITEM.findall(text):
         owner = next((joint for joint in reversed(inside) if joint is not None), -1)
         if kind.upper() in ("ROOT", "JOINT"):
             if len(joints) == MOST_JOINTS:
                 raise ValueError(f"it has more of 'JOINT' than the limit of {MOST_JOINTS}")
             inside.append(len(joints))
-            joints.append(_Joint(name.strip(), owner))
+            joints.append(_Joint(_bone_name(name, names), owner))
+            names.add(joints[-1].name)
         elif owner < 0:
             raise ValueError("its braces do not match")
         elif kind:
@@ -106,6 +130,13 @@ def _hierarchy(text: str) -> list[_Joint]:
     return joints
 
 
+def _bone_name(written: str, taken: set[str]) -> str:
+    """As Blender's importer names it, so that one bone map fits the file and its import."""
+    stem = "_".join(written.split())
+    names = (f"{stem}.{number:03}" if number else stem for number in range(len(taken) + 1))
+    return next(name for name in names if name not in taken)
+
+
 def _rig(joints: list[_Joint]) -> Rig:
     rest = np.zeros((len(joints), 3))
     for index, joint in enumerate(joints):
@@ -120,15 +151,17 @@ def _played(joints: list[_Joint], table: Array) -> tuple[Array, Array]:
     positions: list[Array] = []
     turns: list[Array] = []
     for joint in joints:
-        offset = np.tile(joint.offset, (len(table), 1))
+        # Position channels replace the whole offset, even on an axis that has none.
+        placed = any(channel in _POSITIONS for channel in joint.channels)
+        offset = np.tile(np.zeros(3) if placed else joint.offset, (len(table), 1))
         turn = np.tile(quaternions.IDENTITY, (len(table), 1))
         if joint.parent >= 0:
             turn = turns[joint.parent]
         for channel in joint.channels:
-            axis = "xyz".index(channel[0])
-            if channel.endswith("position"):
-                offset[:, axis] = next(columns)
-            else:
+            if channel in _POSITIONS:
+                offset[:, _POSITIONS.index(channel)] = next(columns)
+            elif channel in _ROTATIONS:
+                axis = _ROTATIONS.index(channel)
                 step = quaternions.from_axis_angle(np.eye(3)[axis], np.radians(next(columns)))
                 turn = quaternions.multiply(turn, step)
         if joint.parent >= 0:

@@ -7,15 +7,15 @@ import json
 import os
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..model.errors import UserError
 from ..model.limits import MOST_BYTES, MOST_NESTING
+from ..model.names import composed
 from ..model.settings import NOT_TEXT
 from .places import KeyPath, deepest_line, scan
 
@@ -34,6 +34,10 @@ SLIPS = {
     r"^[^\"'=#]*([^\x00-\x7f]|\w \w)": "Put a name that has accents or spaces in quotes.",
     r"=\s*(?!true|false)[^\W\d][^\"'=]*$": "Put text in quotes.",
 }
+# What is under these keys names Blender's data, where two encodings of an accent are two names.
+AS_WRITTEN = {"shot", "group", "settings"}
+AS_WRITTEN |= {"character", "object", "model", "source", "take", "bone_map"}
+BARE_AS_WRITTEN = {"actors", "clips"}  # a story's actors.Anna = "Rig" names a character
 # tomllib takes minutes over a key such as a.a.a with many thousands of parts.
 _LONG_KEY = re.compile(
     r"""(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
@@ -103,7 +107,6 @@ def parse_document(text: str, source: str) -> Document:
     if len(text) > MOST_BYTES:
         raise _too_large(source)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = unicodedata.normalize("NFC", text)  # or two spellings of an accent would be two names
     if not text.strip():
         raise UserError(f"{source}: is empty.")
     is_json = text.lstrip().startswith("{") or source.lower().endswith(".json")
@@ -129,7 +132,39 @@ def parse_document(text: str, source: str) -> Document:
         raise too_deep(f"{source}:{line}", key) from None
     except ValueError:
         raise UserError(f"{source}: holds a number that is far too long.") from None
-    return Document(tables, source, lines, headers)
+    document = Document(tables, source, lines, headers)
+    return document if composed(text) == text else _with_one_spelling(document)
+
+
+def _with_one_spelling(document: Document) -> Document:
+    """Composes the accents of a document's own names, so that each matches wherever it is used.
+
+    A name that an object has too, as an actor may have its character's, is spelled as the object's.
+    """
+    of_objects: set[str] = set()
+
+    def spelling(text: str) -> str:
+        return text if text in of_objects else composed(text)
+
+    def respelled(value: Any, path: KeyPath) -> Any:
+        as_written = any(str(key).lower() in AS_WRITTEN for key in path)
+        if isinstance(value, str) and (as_written or BARE_AS_WRITTEN.intersection(path[-2:-1])):
+            of_objects.add(value)
+        if isinstance(value, list):
+            return [respelled(each, (*path, at)) for at, each in enumerate(value)]
+        if not isinstance(value, dict):
+            return spelling(value) if isinstance(value, str) else value
+        # Two keys that differ in nothing else are meant to be two.
+        if as_written or len(set(map(composed, value))) < len(value):
+            of_objects.update(value)
+        return {spelling(key): respelled(each, (*path, key)) for key, each in value.items()}
+
+    respelled(document.tables, ())  # finds the objects' names, which may come after their uses
+    lines = {
+        tuple(spelling(key) if isinstance(key, str) else key for key in path): line
+        for path, line in document.lines.items()
+    }
+    return replace(document, tables=respelled(document.tables, ()), lines=lines)
 
 
 def _too_large(source: str) -> UserError:
@@ -162,7 +197,7 @@ def check_header(document: Mapping[str, Any], kind: str, newest: int, source: st
 
 def alike(name: str) -> str:
     """The same for names that Windows or macOS would take for one."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return composed(name).casefold()
 
 
 def find_file(written: str, folder: Path) -> Path | None:

@@ -25,6 +25,10 @@ SIZES = {
     "Full": "full",
     "Long": "long",
     "ExtremeLong": "extreme_long",
+    "ExtremeLongLong": "extreme_long",
+    # These name a subject, and leave its size open.
+    "Angle": "",
+    "None": "",
 }
 ANGLES = {"High": "high", "Medium": "level", "Low": "low"}
 HEADINGS = {"Toward": "front", "Away": "back", "Left": "left", "Right": "right"}
@@ -32,12 +36,12 @@ AXES = {word: word.lower() for word in ("Dolly", "Crane", "Pan", "Tilt", "Focus"
 DIRECTIVES = {"To": "to", "With": "with"}
 # Each element's attributes, and the elements that it may hold.
 ELEMENTS = {
-    "cameraPlan": ("", "blocks"),
+    "cameraPlan": ("name Version version", "blocks"),
     "blocks": ("", "block"),
     "block": ("storyTime", "shotFragments"),
     "shotFragments": ("", "shotFragment"),
     "shotFragment": (
-        "duration anchor height pan lens f-stop focus shake",
+        "duration startTime endTime anchor height pan lens f-stop focus shake",
         "framings angle direction movements",
     ),
     "framings": ("", "framing"),
@@ -47,6 +51,8 @@ ELEMENTS = {
     "movements": ("", "movement"),
     "movement": ("type directive subject", ""),
 }
+_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+_BARE_POINT = re.compile(rf"\s*{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)+")
 
 
 @dataclass
@@ -65,7 +71,7 @@ def _parse(text: str, source: str) -> Element:
     parser, open_elements = expat.ParserCreate("utf-8", " "), [Element("", {}, 1)]
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        own = {key: value.strip() for key, value in attributes.items() if " " not in key}
+        own = {key: value for key, value in attributes.items() if " " not in key}
         element = Element(name.rpartition(" ")[2], own, parser.CurrentLineNumber)
         if len(open_elements) > MOST_NESTING:
             raise too_deep(f"{source}:{element.line}", element.name)
@@ -100,7 +106,7 @@ def read_camera_plan(text: str, source: str, faults: list[str]) -> Document:
 
 def _number(text: str) -> float:
     """As in "35mm" and "f/2.8" too."""
-    found = re.fullmatch(r"(?:f/?)?([-+]?(?:\d++\.?\d*|\.\d+))\s*(?:mm)?", text, re.IGNORECASE)
+    found = re.fullmatch(rf"(?:f/?)?({_NUMBER})\s*(?:mm)?", text.strip(), re.IGNORECASE)
     if not found:
         raise ValueError(f"must be a number, not '{text}'.")
     return float(found[1])
@@ -108,12 +114,17 @@ def _number(text: str) -> float:
 
 def _target(text: str, amount: Callable[[float], float] | None = None) -> Any:
     """A position, a name, or where it may be one, a number."""
-    if text.startswith("("):
-        parts = [_number(part.strip()) for part in text.strip("()").split(",")]
+    inner = text.strip().removeprefix("(").removesuffix(")")
+    if _BARE_POINT.fullmatch(inner) or re.fullmatch(r"\s*\([-+\d\s.,;]*\)?\s*", text):
+        parts = [_number(part) for part in inner.split(",")]
         if len(parts) not in (2, 3):
-            raise ValueError(f"must be (x,z) or (x,y,z), not '{text}'.")
+            raise ValueError(f"must be x,z or x,y,z, not '{text}'.")
         return [parts[0], parts[-1], *parts[1:-1]]
-    return amount(float(text)) if amount and re.fullmatch(r"[-+]?(?:\d*+\.)?\d++", text) else text
+    return amount(float(text)) if amount and re.fullmatch(_NUMBER, text.strip()) else text
+
+
+def _seconds(milliseconds: str) -> float:
+    return _number(milliseconds) / 1000
 
 
 def _heading(degrees: float) -> float:
@@ -124,7 +135,7 @@ def _heading(degrees: float) -> float:
 def _word(words: Mapping[str, str]) -> Callable[[str], str]:
     def read(text: str) -> str:
         for theirs, ours in words.items():
-            if theirs.lower() == text.lower():
+            if theirs.lower() == text.strip().lower():
                 return ours
         raise ValueError(f"cannot be '{text}'. {suggestion(text, words)}")
 
@@ -138,7 +149,6 @@ _AMOUNTS: dict[str, Callable[[float], float]] = {
     "focus": float,
 }
 _ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
-    "duration": ("duration", lambda text: _number(text) / 1000),
     "anchor": ("anchor", _target),
     "height": ("height", _number),
     "pan": ("heading", lambda text: _heading(_number(text))),
@@ -170,7 +180,7 @@ class _Reader:
     def value(
         self, element: Element, key: str, read: Callable[[str], Any], needed: bool = True
     ) -> Any:
-        if text := element.attributes.get(key):
+        if (text := element.attributes.get(key, "")).strip():
             try:
                 return read(text)
             except ValueError as fault:
@@ -181,28 +191,45 @@ class _Reader:
 
     def block(self, block: Element, path: KeyPath) -> dict[str, Any]:
         self.lines[path] = block.line
-        start = self.value(block, "storyTime", lambda text: _number(text) / 1000, needed=False)
+        start = self.value(block, "storyTime", _seconds, needed=False)
+        if start is None:
+            first = next(block.below("shotFragments", "shotFragment"))
+            start = self.value(first, "startTime", _seconds, needed=False)
         fragments = [
             self.fragment(fragment, (*path, "fragment", number))
             for number, fragment in enumerate(block.below("shotFragments", "shotFragment"))
         ]
         return _said({"start": start, "fragment": fragments})
 
+    def duration(self, fragment: Element) -> Any:
+        """FireBolt's earlier files give a fragment's two ends."""
+        if "duration" in fragment.attributes or "endTime" not in fragment.attributes:
+            return self.value(fragment, "duration", _seconds)
+        start, end = (self.value(fragment, key, _number) for key in ("startTime", "endTime"))
+        return None if None in (start, end) else (end - start) / 1000
+
+    def framings(self, fragment: Element, path: KeyPath) -> dict[str, Any]:
+        """One with no size takes the widest of the others, or else is only a subject."""
+        framed = []
+        for each in fragment.below("framings", "framing"):
+            self.lines[*path, "framings"] = self.lines[*path, "subjects"] = each.line
+            size = self.value(each, "framingType", _word(SIZES), needed=False)
+            if actor := self.value(each, "framingTarget", str, needed=bool(size)):
+                framed.append((actor, size))
+        if not (sizes := [size for _, size in framed if size]):
+            return {"subjects": [actor for actor, _ in framed]}
+        widest = max(sizes, key=list(SIZES.values()).index)
+        return {"framings": [{"actor": actor, "size": size or widest} for actor, size in framed]}
+
     def fragment(self, element: Element, path: KeyPath) -> dict[str, Any]:
         self.lines[path] = element.line
         table = {
-            ours: self.value(element, theirs, read, needed=theirs == "duration")
+            ours: self.value(element, theirs, read, needed=False)
             for theirs, (ours, read) in _ATTRIBUTES.items()
         }
         focus = self.value(element, "focus", lambda text: _target(text, float), needed=False)
-        table["focus"], table["framings"] = _said({"on": focus}), []
-        for each in element.below("framings", "framing"):
-            self.lines[*path, "framings"] = each.line
-            actor, size = (
-                self.value(each, "framingTarget", str),
-                self.value(each, "framingType", _word(SIZES)),
-            )
-            table["framings"] += [{"actor": actor, "size": size or "full"}] if actor else []
+        table |= {"duration": self.duration(element), "focus": _said({"on": focus})}
+        table |= self.framings(element, path)
         for key, about, attribute, words in (
             ("angle", "angle_on", "angleSetting", ANGLES),
             ("direction", "direction_of", "heading", HEADINGS),

@@ -17,7 +17,7 @@ from ..model.limits import (
     MOST_FRAMED,
     MOST_SHOTS,
 )
-from ..model.plan import BEARINGS, TILTS, Axis
+from ..model.plan import BEARINGS, DASHES, TILTS, Axis
 from ..model.shots import MOVES, SIZES
 from ..model.verbs import is_number
 from .forms import FLAG, POINT, TARGET, TEXT, TIME, Plain, choice, either, number, read_text
@@ -58,15 +58,19 @@ def _camera_name(value: Any) -> str:
 
 
 def _time(value: Any) -> Any:
-    """A word processor turns a minus into a dash."""
-    return TIME.read(value.translate(_DASHES) if isinstance(value, str) else value)
+    """Text with a letter in it may be a marker's name, which only the scene can tell."""
+    try:
+        return TIME.read(value.translate(DASHES) if isinstance(value, str) else value)
+    except ValueError:
+        if isinstance(value, str) and any(map(str.isalpha, value)):
+            return read_text(value)
+        raise
 
 
 def _or(amount: Plain, other: Plain) -> Plain:
     return either(is_number, amount, other)
 
 
-_DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
 _WORDS = {"type": ["string", "null"]}
 SIZE = choice(*SIZES)
 _DEGREES, _DISTANCE = number(-720, 720), number(0.01, FURTHEST_M)

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..model.errors import UserError, refuse, suggestion
 from ..model.limits import MOST_BASES
+from ..model.names import composed
 from .documents import Document, check_header, parse_document, read_text_file
 from .places import KeyPath
 from .preset_shelf import DEFAULT, built_in, locate
@@ -38,7 +39,7 @@ class Layer:
 
 def fold(name: str) -> str:
     """One spelling for "Close Up", "close-up" and "close_up"."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+    return re.sub(r"[\s-]+", "_", composed(name).strip().lower())
 
 
 def fold_path(path: KeyPath) -> KeyPath:

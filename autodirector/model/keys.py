@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 Form = Literal[
@@ -58,3 +59,17 @@ def objects_of(holder: Any) -> list[tuple[str, str]]:
                 (name, each) for each in ([value] if spec.form == "object" else value) if each
             ]
     return found
+
+
+def with_objects_renamed(holder: Any, rename: Callable[[str], str]) -> Any:
+    """A copy, with each name that `objects_of` lists passed through `rename`."""
+    changes: dict[str, Any] = {}
+    for name, spec in keys_of(holder).items():
+        value = getattr(holder, name)
+        if spec.form == "rows":
+            changes[name] = tuple(with_objects_renamed(row, rename) for row in value)
+        elif spec.form == "objects":
+            changes[name] = tuple(map(rename, value))
+        elif spec.form == "object" and value:
+            changes[name] = rename(value)
+    return replace(holder, **changes)

@@ -5,14 +5,17 @@ Places are in metres, times in seconds of story time from the first frame, and a
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 Point = tuple[float, ...]
 Target = str | Point | float  # an actor, object or place; a point; or what the movement measures
 Time = float | str  # seconds, or a moment such as "hit.contact - 0.5"
 Axis = Literal["dolly", "crane", "pan", "tilt", "focus"]
+NAMING_KEYS = ("over", "angle_on", "direction_of", "anchor", "focus")  # each may hold one name
+# A word processor turns the minus in a time into a dash.
+DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
 UNREAD = "?"  # stands for a time whose fault has been named already
 
 # How far the camera looks down. `eye` is no tilt but a height: that of the subject's eyes.
@@ -90,12 +93,26 @@ class Fragment:
         """Each name in it: its key, the name, and whether it has to be an actor's."""
         yield from (("subjects", name, True) for name in self.subjects)
         yield from (("framings", each.actor, True) for each in self.framings)
-        for key in ("over", "angle_on", "direction_of", "anchor", "focus"):
+        for key in NAMING_KEYS:
             if isinstance(name := getattr(self, key), str):
                 yield key, name, key not in ("anchor", "focus")
         for each in self.movements:
             if isinstance(each.target, str):
                 yield each.axis, each.target, each.directive == "with"
+
+    def renamed(self, rename: Callable[[str], str]) -> Fragment:
+        """With each of its `names` passed through `rename`."""
+
+        def named(value: Any) -> Any:
+            return rename(value) if isinstance(value, str) else value
+
+        return replace(
+            self,
+            subjects=tuple(map(rename, self.subjects)),
+            framings=tuple(replace(each, actor=rename(each.actor)) for each in self.framings),
+            movements=tuple(replace(each, target=named(each.target)) for each in self.movements),
+            **{key: named(getattr(self, key)) for key in NAMING_KEYS},
+        )
 
 
 @dataclass(frozen=True)

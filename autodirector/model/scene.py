@@ -48,6 +48,7 @@ class Item:
     parent_bone: str = ""
     bounds: Array | None = None  # [frame, 2, 3] in its own space, if it changes shape
     simulated: bool = False  # an active rigid body, which may lie still until it is hit
+    plain_name: str = ""  # its object's, if `name` is a path such as Instance/Object
 
     def until(self, stop: int) -> Item:
         """With only its first frames."""

@@ -11,9 +11,12 @@ from typing import Any
 from .errors import UserError, suggestion
 from .keys import Key, key, keys_of
 from .limits import MOST_SEED
+from .names import Names
 
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+SPELL = re.compile(r"(.+)@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*([^@]+))?", re.DOTALL)
+SPELL_END = re.compile(r"(@\s*-?\d+\s*-\s*-?\d+\s*(?:\*[^,@]*)?),[,\s]*")
 FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 FLAG_WORDS |= {"1": True, "0": False}
 
@@ -186,10 +189,44 @@ def read_list(value: Any) -> list[Any]:
 
 def read_spell(text: Any) -> tuple[str, int, int, float]:
     """An actor, a first and a last frame, and a weight."""
-    found = re.fullmatch(r"(.*?\S)\s*@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*(.+))?", str(text))
+    found = SPELL.fullmatch(str(text))
     if not (found and is_text(text)) or int(found[3]) < int(found[2]):
         raise ValueError(f"must read like Anna@100-200 or Anna@100-200*5, not {text!r}.")
     return found[1], int(found[2]), int(found[3]), read_number(found[4] or 3, 0, 100)
+
+
+def _read_spells(value: Any) -> list[Any]:
+    """Text is split only at a comma that follows a range of frames: any other is in a name."""
+    if not isinstance(value, str):
+        return read_list(value)
+    parts = [*SPELL_END.split(value), ""]
+    spells = (name + frames for name, frames in zip(parts[::2], parts[1::2], strict=True))
+    return [spell.rstrip() for spell in spells if spell.strip(", ")]
+
+
+def in_scene(layer: Mapping[str, Any], names: Names) -> dict[str, Any]:
+    """A layer of settings, with each object's name as the scene has it. Leaves faults in place."""
+
+    def name(written: Any) -> Any:
+        return names.find(written) if isinstance(written, str) else written
+
+    def spell(written: Any) -> Any:
+        found = SPELL.fullmatch(written) if isinstance(written, str) else None
+        return name(found[1]) + written[found.end(1) :] if found else written
+
+    values = {}
+    for setting, value in layer.items():
+        form = SPECS[setting].form if setting in SPECS else None
+        if setting.startswith("weights."):
+            setting = f"weights.{name(setting.removeprefix('weights.'))}"
+        elif form == "weights" and isinstance(value, Mapping):
+            value = {name(each): weight for each, weight in value.items()}
+        elif form == "names":
+            value = names.split(value) if isinstance(value, str) else [*map(name, read_list(value))]
+        elif form == "spells":
+            value = [*map(spell, _read_spells(value))]
+        values[setting] = value
+    return values
 
 
 def read_value(spec: Key, value: Any) -> Any:
@@ -212,7 +249,7 @@ def read_value(spec: Key, value: Any) -> Any:
             raise ValueError(f"must be text, not {value!r}.")
         return value
     if spec.form == "spells":
-        return tuple(spell for spell in read_list(value) if read_spell(spell))
+        return tuple(spell for spell in _read_spells(value) if read_spell(spell))
     if spec.form == "names":
         if not all(map(is_text, read_list(value))):
             raise ValueError(f"must be a list of object names, not {value!r}.")

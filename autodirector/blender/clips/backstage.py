@@ -113,14 +113,7 @@ class Backstage:
         return scene
 
     def _import(self, path: Path) -> float:
-        importer = importing.IMPORTERS[path.suffix.lower()]
-        if importer is importing.FBX and importing.is_text_fbx(path):
-            importer = importing.TEXT_FBX
-        operator = importing.operator_of(importer, path)
-        try:
-            operator(filepath=str(path.absolute()), **importer.options)
-        except RuntimeError as error:
-            raise importing.unreadable(path, importer, complaint(error)) from error
+        importing.import_file(path)
         return float(self.scene.render.fps / self.scene.render.fps_base)
 
     def _append(self, path: Path) -> float:

@@ -16,11 +16,12 @@ from ...figure.duets import DUETS
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.errors import UserError, suggestion
+from ...model.names import Names
 from ...model.progress import Progress, Work
 from ...motion.intake.retargeting import retarget
-from ...motion.intake.roles import check_roles, mapped
+from ...motion.intake.roles import bones_named, check_roles, mapped
 from ...motion.intake.source import Source
-from ...motion.names import without_prefix, words
+from ...motion.names import words
 from ..character import Character
 from ..figure import add_figure
 from . import built_in
@@ -148,7 +149,7 @@ class Wardrobe:
             f"The bone map's {role} is '{bone}', but neither '{character.name}' nor its clips have "
             f"such a bone. {suggestion(bone, sorted(bones))}".strip()
             for role, bone in (bone_map or {}).items()
-            if bone not in bones and bone not in map(without_prefix, bones)
+            if role not in bones_named(list(bones), bone_map)
         ]
         return _relabelled(clips, labels or {}, warnings), warnings
 
@@ -159,7 +160,8 @@ class Wardrobe:
         shelf, rig, own_map = self._shelf, character.rig, self._bone_maps.get(character)
         if isinstance(source, str):
             own = shelf.own_actions(rig)
-            if action := own.get(source) or shelf.user_actions().get(source):
+            actions = shelf.user_actions() | own
+            if action := actions.get(Names(actions).find(source)):
                 author = shelf.author_of(action, rig)
                 return [
                     shelf.played(author, action, source, own_map if author == rig else bone_map)
@@ -250,8 +252,8 @@ def _relabelled(
         if label not in LABELS
     ]:
         raise UserError("\n".join(faults))
-    for name, label in labels.items():
-        if name in clips:
+    for written, label in labels.items():
+        if (name := Names(clips).find(written)) in clips:
             given = np.full_like(clips[name].labels, LABELS.index(label))
             clips[name] = replace(clips[name], labels=given)
         else:

@@ -14,6 +14,7 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ..character import Character
+from ..opacity import has_lost_opacity, make_opaque
 from . import dyes
 from .made import Made
 from .nodes import Nodes, Socket
@@ -56,6 +57,9 @@ class Tailor:
                 words += [] if plain else ["mass"] * by_instance + [str(number + 1)]
                 material = self._cut[key] = self._copy(source, " ".join(words))
                 material.diffuse_color[:3] = _colour(source)
+                # The user may have imported it from FBX. Nobody means skin to be invisible.
+                if kind == "skin" or has_lost_opacity(sources):
+                    make_opaque(material)
                 if not plain:
                     self._dye(material, kind, kinds[:slot].count(kind), number, by_instance)
             materials.append(self._cut[key])
@@ -67,11 +71,6 @@ class Tailor:
         material = self._made.copy(source, name)
         if material.node_tree:
             self._own_what_it_uses(material.node_tree)
-            for node in material.node_tree.nodes:
-                alpha = node.inputs["Alpha"] if node.type == "BSDF_PRINCIPLED" else None
-                if alpha and not alpha.is_linked and alpha.default_value == 0:
-                    alpha.default_value = 1  # the FBX importer's doing
-        material.diffuse_color[3] = material.diffuse_color[3] or 1
         return material
 
     def _own_what_it_uses(self, tree: Any) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from ...figure.look import Look
 from ...maths.arrays import Array, bearing, transform
 from ...model.errors import UserError, suggestion
+from ...model.names import Names
 from ...model.progress import Progress, Work, stage
 from ...model.story import Prop, Role, Story
 from ...model.verbs import is_file
@@ -79,7 +80,7 @@ class Casting:
             self.faults += [f"{where}: {line}" for line in str(fault).splitlines()]
 
     def _object(self, name: str) -> Any:
-        if name not in self.objects:
+        if (name := Names(self.objects).find(name)) not in self.objects:
             hint = suggestion(name, self.objects) or "Name an object, or a file with its ending."
             raise UserError(f"there is no object called '{name}'. {hint}")
         return self.objects[name]

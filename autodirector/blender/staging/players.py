@@ -15,6 +15,7 @@ from ...maths import quaternions
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.errors import UserError, suggestion
+from ...model.names import Names
 from ...model.progress import Progress, Work
 from ...model.story import Animation, Role
 from ...model.verbs import is_file
@@ -107,7 +108,7 @@ def _take(meaning: Animation, clips: list[Clip]) -> Clip:
     takes = {clip.name.lower(): clip for clip in clips}
     if meaning.take is None and len(clips) == 1:
         return clips[0]
-    if (clip := takes.get((meaning.take or "").lower())) is None:
+    if (clip := takes.get(Names(takes).find((meaning.take or "").lower()))) is None:
         said = f"has no take '{meaning.take}'" if meaning.take else "needs a 'take'"
         hint = suggestion(meaning.take or "", [each.name for each in clips])
         raise UserError(f"'{meaning.source}' {said}. {hint}")

@@ -38,7 +38,7 @@ def named_items(family: Family, names: Iterable[str]) -> list[int]:
     return [
         index
         for index, item in enumerate(family.items)
-        if item.name in wanted or item.name.rpartition("/")[2] in wanted
+        if item.name in wanted or (item.plain_name and item.plain_name in wanted)
     ]
 
 

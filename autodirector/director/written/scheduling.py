@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from ...model.errors import suggestion
-from ...model.plan import UNREAD, Plan, PlannedShot, Slate, Time
+from ...model.names import Names, composed
+from ...model.plan import DASHES, UNREAD, Plan, PlannedShot, Slate, Time
 from ...model.verbs import read_moment
+
+_OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\s*", re.DOTALL)
 
 
 class Clock:
@@ -16,17 +20,29 @@ class Clock:
 
     def __init__(self, frames: range, fps: float, moments: Mapping[str, int]) -> None:
         self.frames, self.fps, self.moments = frames, fps, moments
+        self._names = Names(moments)
 
     def at(self, time: Time) -> float:
         """Raises ValueError with the cause."""
-        moment = read_moment(time)
-        name = ".".join(filter(None, (moment.name, moment.index)))
+        name, seconds = self._named(time)
         if name and name not in self.moments:
             hint = suggestion(name, self.moments) or "Stage a story, or add a marker of that name."
             raise ValueError(
                 f"names '{name}', which is no moment of the story and no marker. {hint}"
             )
-        return (self.moments[name] - self.frames.start if name else 0) + moment.seconds * self.fps
+        return (self.moments[name] - self.frames.start if name else 0) + seconds * self.fps
+
+    def _named(self, time: Time) -> tuple[str, float]:
+        """A moment's name, if any, and the seconds after it. A marker's name may be any text."""
+        if isinstance(time, str):
+            if time in self._names:
+                return self._names.find(time), 0
+            if (found := _OFFSET.fullmatch(time)) and found[1] in self._names:
+                offset = read_moment(f"moment {found[2].translate(DASHES)}")
+                return self._names.find(found[1]), offset.seconds
+            time = composed(time).translate(DASHES)
+        moment = read_moment(time)
+        return self._names.find(".".join(filter(None, (moment.name, moment.index)))), moment.seconds
 
     def words(self, index: float) -> str:
         return f"frame {self.frames.start + round(index)} ({index / self.fps:.4g} s)"
@@ -102,8 +118,9 @@ def _fragments(
     edges = [round(edge) for edge in (*accumulate(lengths[:-1], initial=start), end)]
     scene = f"the scene's frames, {clock.frames[0]} to {clock.frames[-1]}"
     if edges[0] == edges[-1]:
-        faults.append(f"{where}: the shot is shorter than a frame.")
-    elif edges[0] >= count or edges[-1] <= 0:
+        warnings.append(f"{where}: the shot is shorter than a frame, so it gets one.")
+        edges[-1] += 1
+    if edges[0] >= count or edges[-1] <= 0:
         faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
     else:
         if edges[0] < 0 or edges[-1] > count:
@@ -115,10 +132,11 @@ def _fragments(
 def check_cast(
     plan: Plan, objects: Collection[str], places: Collection[str], faults: list[str]
 ) -> None:
+    find = Names({*objects, *places}).find
     for fragment in (fragment for shot in plan.shots for fragment in shot.fragments):
-        for key, name, is_actor in fragment.names():
-            known = objects if is_actor else {*objects, *places}
-            if name not in known:
+        for key, name, is_actor in fragment.renamed(find).names():
+            if name not in objects and (is_actor or name not in places):
+                known = objects if is_actor else {*objects, *places}
                 what = "a place, and not an actor" if name in places else "not in the scene"
                 faults.append(
                     f"{fragment.place_of(key)}: '{key}' names '{name}', which is {what}. "

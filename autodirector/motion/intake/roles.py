@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...maths.arrays import Array, degrees_between, length, unit
 from ...model.errors import UserError, suggestion
+from ...model.names import Names
 from ..names import without_prefix, words
 from .limbs import longest_chain, mirrored_pairs, three_joints, with_loose_foot
 from .recording import Rig
@@ -48,9 +49,20 @@ def check_roles(bone_map: Mapping[str, str] | None) -> None:
 
 def mapped(rig: Rig, bone_map: Mapping[str, str] | None) -> dict[str, int]:
     """The entries of a bone map, from role to bone name, that name bones of this rig."""
-    bones = {without_prefix(name): bone for bone, name in enumerate(rig.names)}
-    bones |= {name: bone for bone, name in enumerate(rig.names)}
-    return {role: bones[name] for role, name in (bone_map or {}).items() if name in bones}
+    return bones_named(rig.names, bone_map)
+
+
+def bones_named(names: Sequence[str], bone_map: Mapping[str, str] | None) -> dict[str, int]:
+    """Each role's index among these bones, if the map gives it one of them."""
+    bones = {without_prefix(name): bone for bone, name in enumerate(names)}
+    bones |= {name: bone for bone, name in enumerate(names)}
+    find = Names(bones).find
+    return {
+        role: bones[name]
+        for role, written in (bone_map or {}).items()
+        for name in (find("_".join(written.split())), find(written))  # BVH's spaces become _
+        if name in bones
+    }
 
 
 def find_roles(rig: Rig, tree: Tree, given: Mapping[str, int]) -> dict[str, int]:
