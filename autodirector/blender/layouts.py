@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..maths.arrays import Array, transform
+from ..model.names import Names
 from ..model.site import Paint
 from .meshes import read_mesh
 
@@ -28,6 +29,7 @@ def read_paint(obj: Any, name: str, depsgraph: Any) -> Paint | None:
     """A vertex group, an attribute or an image on its UV map, in scene units."""
     if obj.type != "MESH":
         return None
+    name = Names(paint_names(obj)).find(name)
     evaluated = obj.evaluated_get(depsgraph)
     data = evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
     try:

@@ -67,6 +67,11 @@ def _time(value: Any) -> Any:
         raise
 
 
+def _is_degrees(value: Any) -> bool:
+    """A number may be in quotes, as no word for an angle has a digit."""
+    return is_number(value) or (isinstance(value, str) and any(map(str.isdigit, value)))
+
+
 def _or(amount: Plain, other: Plain) -> Plain:
     return either(is_number, amount, other)
 
@@ -94,9 +99,9 @@ FRAGMENT_KEYS: Mapping[str, Plain] = {
     "anchor": TARGET,
     "height": _HEIGHT,
     "heading": _DEGREES,
-    "angle": _or(number(-85, 85), choice(*TILTS)),
+    "angle": either(_is_degrees, number(-85, 85), choice(*TILTS)),
     "angle_on": TEXT,
-    "direction": _or(_DEGREES, choice(*BEARINGS)),
+    "direction": either(_is_degrees, _DEGREES, choice(*BEARINGS)),
     "direction_of": TEXT,
     "lens_mm": number(4, 2000),
     "fstop": number(0.5, 64),

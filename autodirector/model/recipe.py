@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .keys import Key, key, keys_of, objects_of
+from .keys import Key, key, keys_of, objects_of, with_objects_renamed
 from .limits import MOST_AGENTS
 from .limits import MOST_SEED as MOST_SEED
+from .names import Names
 from .notes import FRAMES, Cue, Edit
 
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
@@ -148,6 +149,16 @@ class Recipe:
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
     limit_gb: float = 8.0
     limit_minutes: float = 30.0
+
+    def in_scene(self, objects: Iterable[str], groups: Iterable[str]) -> Recipe:
+        """With its names spelled as the scene's objects and standing groups have them."""
+        find_object = Names(objects).find
+        find_group = Names(set(groups) - {group.name for group in self.groups}).find
+        spelled = (
+            with_objects_renamed(replace(group, name=find_group(group.name)), find_object)
+            for group in self.groups
+        )
+        return replace(self, groups=tuple(spelled))
 
 
 LIMITS = {
