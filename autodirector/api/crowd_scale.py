@@ -14,6 +14,7 @@ from ..crowd.estimating import Estimate, estimate
 from ..formats.brains import load_brains
 from ..formats.outputs import all_or_nothing
 from .crowds import recipe_from
+from .inputs import check_outputs
 from .scenes import PathName, editable
 
 
@@ -27,5 +28,6 @@ def export_crowd(scene: bpy.types.Scene | None, path: PathName) -> None:
     """Write the scene's crowds as deforming meshes, to USD or Alembic by the file's ending."""
     file = Path(path).absolute()
     exporting.check_format(file)
+    check_outputs(file)
     with all_or_nothing(None, file) as drafts:
         exporting.export_crowd(editable(scene), drafts[file], file.suffix)

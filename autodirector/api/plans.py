@@ -22,6 +22,7 @@ from ..formats.plans import load_plan
 from ..formats.stories import load_story
 from ..model.errors import UserError, refuse
 from ..model.plan import CallSheet, Plan
+from .inputs import check_outputs
 from .scenes import PathName
 from .stories import stored_story
 
@@ -61,6 +62,7 @@ def plan_text(plan: Plan) -> str:
 
 def write_plan(plan: Plan, path: PathName) -> None:
     """As JSON if the name ends in .json, and else as TOML."""
+    check_outputs(Path(path))
     write_text(Path(path), text_for(plan, Path(path).suffix))
 
 

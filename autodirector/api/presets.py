@@ -33,6 +33,7 @@ from ..formats.records import reading
 from ..model.errors import UserError
 from ..model.settings import SPECS
 from ..model.style import Style
+from .inputs import check_outputs
 from .scenes import PathName, editable
 
 UNSAVED = "Unsaved changes"
@@ -153,6 +154,7 @@ def share_preset(scene: bpy.types.Scene | None, path: PathName) -> Path:
     layers = _portable(chosen_preset(scene, choices))
     if file.exists() and any(each.file and file.samefile(each.file) for each in layers):
         raise UserError(f"'{file}' is part of the preset that is being shared. Give another name.")
+    check_outputs(file)
     _write(self_contained(layers, file), layers, changes(choices))
     return file
 

@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-
-import bpy
 
 from ..formats.documents import check_header
 from ..formats.presets import DEFAULT
 from ..formats.records import reading, typed
 from ..model.settings import read_list
+from .paths import absolute
 
 KEY = "autodirector_choices"
 VERSION = 1
@@ -64,11 +62,11 @@ class Choices:
 
     def source_of(self, kind: str) -> Any:
         source = self.writings.get(kind) or None
-        return Path(bpy.path.abspath(source)) if isinstance(source, str) else source
+        return absolute(source) if isinstance(source, str) else source
 
     @property
     def preset_source(self) -> str:
-        return str(bpy.path.abspath(self.preset))
+        return str(absolute(self.preset)) if self.preset.startswith("//") else self.preset
 
     def as_settings(self, scene: Any) -> dict[str, Any]:
         settings = dict(self.values)

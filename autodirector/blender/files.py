@@ -8,10 +8,20 @@ from pathlib import Path
 import bpy
 
 from ..formats.blend_file import saved_version
-from ..formats.outputs import all_or_nothing, cut_short
+from ..formats.outputs import (
+    all_or_nothing,
+    copy_bakes,
+    cut_short,
+    output_of,
+    protect,
+    refuse_needed,
+)
 from ..model.errors import UserError
+from .bakes import point_cache_copies
 from .chatter import complaint, quiet
+from .dependencies import scene_files
 from .importing import IMPORTERS, import_scene
+from .relocation import relocated
 
 
 def open_scene(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
@@ -45,23 +55,31 @@ def missing_libraries() -> list[str]:
 
 
 def save_scene(path: Path) -> None:
-    """Save a copy of the open file, with relative paths made true for the new place."""
+    """Save a copy of the open file, with its relative paths and bakes true for the new place."""
     source = Path(bpy.data.filepath) if bpy.data.filepath else None
     # A new name also keeps Blender from leaving a .blend1 of the file that is replaced.
     with all_or_nothing(source, path) as drafts:
+        draft, needed = drafts[path], scene_files()
+        blend = output_of(draft)
+        # If it is a link to a file, it may be opened by either name.
+        bakes = point_cache_copies(blend.parent.resolve() / blend.name)
+        bakes |= point_cache_copies(blend.resolve())
+        protect(needed)
+        refuse_needed(bakes, needed)
         try:
-            with quiet(errors=True):
+            with relocated(blend) as folder, quiet(errors=True):
                 bpy.ops.wm.save_as_mainfile(
-                    filepath=str(drafts[path]), copy=True, relative_remap=True, compress=True
+                    filepath=str(folder / draft.name), copy=True, relative_remap=True, compress=True
                 )
         except RuntimeError as error:
             raise UserError(
                 f"Cannot save '{path}': {complaint(error)}. Check that the disk has room."
             ) from error
         try:
-            saved_version(drafts[path])
+            saved_version(draft)
         except UserError:
             raise cut_short(path) from None
+        copy_bakes(draft, bakes)
 
 
 def _check_readable(path: Path) -> None:

@@ -8,6 +8,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -49,6 +50,20 @@ def saved_version(path: Path) -> tuple[int, int] | None:
         raise _cut_off(path)
     major, minor = (int(part) for part in header.groups() if part)
     return major, minor
+
+
+def holds_name(path: Path, name: str) -> bool:
+    """Whether a .blend that was saved compressed has this name in it, as for a custom property."""
+    wanted, before = name.encode() + b"\0", b""
+    with suppress(ImportError):
+        zstandard = importlib.import_module("zstandard")
+        with suppress(OSError, zstandard.ZstdError), path.open("rb") as file:
+            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            while chunk := stream.read(CHUNK_BYTES):
+                if wanted in before + chunk:
+                    return True
+                before = chunk[-len(wanted) :]
+    return False
 
 
 def _zstd_edges(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes] | None:

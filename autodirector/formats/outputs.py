@@ -1,21 +1,32 @@
-"""Outputs appear whole and together, or not at all."""
+"""Outputs appear whole and together, or not at all, and never in place of an input."""
 
 from __future__ import annotations
 
 import errno
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..model.errors import UserError
 from .drafts import claim, uninterrupted
+from .publishing import Move, publish
 
 DRAFT_ENDING = ".part"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-_drafts: set[Path] = set()  # those of the blocks that are under way
+
+@dataclass
+class _Output:
+    path: Path
+    tidy: ExitStack  # closed when the block that drafts it ends
+    bakes: list[Move] = field(default_factory=list)
+    refusal: UserError | None = None  # which stands even if a reader only warns of it
+
+
+_drafts: dict[Path, _Output] = {}  # those of the blocks that are under way
 
 
 @contextmanager
@@ -39,6 +50,60 @@ def all_or_nothing(source: Path | None, *outputs: Path | None) -> Iterator[dict[
                 fault.args = (str(fault).replace(str(draft), str(path)),)
             raise
         _publish(own)
+
+
+def pending_outputs() -> list[Path]:
+    """Those of the `all_or_nothing` blocks that are under way."""
+    return [output.path for output in _drafts.values()]
+
+
+def output_of(draft: Path) -> Path:
+    return _drafts[draft].path
+
+
+def protect(inputs: Iterable[Path]) -> None:
+    """Refuse any pending output that is one of these files."""
+    try:
+        refuse_needed(pending_outputs(), inputs)
+    except UserError as fault:
+        for output in _drafts.values():
+            output.refusal = fault
+        raise
+
+
+def refuse_needed(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse any output that is one of the inputs, by its own name or through a link."""
+    if wanted := {_identity(path): path for path in outputs}:
+        for file in inputs:
+            if path := wanted.get(_identity(file)):
+                alias = "" if file.absolute() == path.absolute() else f" as '{file}'"
+                raise UserError(
+                    f"The output '{path}' would replace an input: the scene or this run reads "
+                    f"that file{alias}. Give the output another name."
+                )
+
+
+def copy_bakes(draft: Path, copies: Mapping[Path, Path | None]) -> None:
+    """Copy files to these places when the draft is published. None removes what is there."""
+    output, stems = _drafts[draft], dict[Path, Path]()
+    refuse_needed(pending_outputs(), copies)
+    for number, (place, original) in enumerate(copies.items()):
+        try:
+            if place.parent not in stems:
+                # In the folder if it is there, since it may be a link to another disk.
+                home = place.parent if place.parent.is_dir() else place.parent.parent
+                stems[place.parent] = output.tidy.enter_context(claim(_real(home)))
+            copy = Path(f"{stems[place.parent]}.{number}{DRAFT_ENDING}")
+            if original:
+                shutil.copyfile(original, copy)
+                _flush(copy)
+        except OSError as error:
+            raise unwritable(place, error) from error
+        output.bakes.append(Move(original and copy, place, _backup(copy), is_bake=True))
+
+
+def same_file(first: Path, second: Path) -> bool:
+    return _identity(first) == _identity(second)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -74,20 +139,31 @@ def _blamed(error: OSError, drafts: dict[Path, Path]) -> Exception:
 
 def _publish(drafts: dict[Path, Path]) -> None:
     for path, draft in drafts.items():
+        if refusal := _drafts[draft].refusal:
+            raise refusal
         if not draft.is_file():
             raise UserError(f"Nothing was written for '{path}'. Check that the disk has room.")
     try:
         for path, draft in drafts.items():
-            # A network drive tells only now that it is full, and a power cut could empty the file.
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+            _flush(draft)
             with suppress(OSError):
                 shutil.copymode(_real(path), draft)
-        with uninterrupted():
-            for path, draft in drafts.items():
-                draft.replace(_real(path))
     except OSError as error:
         raise unwritable(path, error) from error
+    moves = [move for draft in drafts.values() for move in _drafts[draft].bakes]
+    moves += [Move(draft, _real(path), _backup(draft)) for path, draft in drafts.items()]
+    with uninterrupted():
+        publish(moves)
+
+
+def _flush(draft: Path) -> None:
+    """A network drive tells only now that it is full, and a power cut could empty the file."""
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _backup(draft: Path) -> Path:
+    return draft.with_suffix(f".old{DRAFT_ENDING}")
 
 
 def _real(path: Path) -> Path:
@@ -95,22 +171,25 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _same(first: Path, second: Path) -> bool:
-    with suppress(OSError):
-        return first.samefile(second)
-    return _real(first) == _real(second)
+def _identity(path: Path) -> object:
+    """Equal for two names of one file, whether or not it is there yet."""
+    with suppress(OSError, ValueError):
+        path = _real(path)
+        if (status := path.stat()).st_ino:  # some network drives number no files
+            return status.st_dev, status.st_ino
+    return path
 
 
 def _refuse_clashes(source: Path | None, outputs: Sequence[Path]) -> None:
     for index, path in enumerate(outputs):
         if "\0" in str(path):
             raise UserError(f"{str(path)!r} cannot be a file's name. Give the output another.")
-        if source is not None and _same(path, source):
+        if source is not None and same_file(path, source):
             raise UserError(
                 f"The output '{path}' is the input file, which is never written to. "
                 "Give the output another name."
             )
-        if any(_same(path, other) for other in outputs[:index]):
+        if any(same_file(path, other) for other in outputs[:index]):
             raise UserError(f"Two outputs would be written to '{path}'. Give each its own name.")
         if any(_real(path) in _real(other).parents for other in outputs):
             raise UserError(f"The output '{path}' is also the folder of another. Rename one.")
@@ -132,6 +211,7 @@ def _draft(path: Path, tidy: ExitStack) -> Path:
             place.stat()  # fails on a name that the file system cannot hold
     except OSError as error:
         raise unwritable(path, error) from error
-    _drafts.add(draft := stem.with_name(stem.name + DRAFT_ENDING))
-    tidy.callback(_drafts.discard, draft)
+    draft = stem.with_name(stem.name + DRAFT_ENDING)
+    _drafts[draft] = _Output(path, tidy)
+    tidy.callback(_drafts.pop, draft)
     return draft

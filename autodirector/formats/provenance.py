@@ -43,8 +43,8 @@ def refuse_foreign(paths: Iterable[Path], made: Mapping[str, str | None]) -> Non
 def with_digests(report: str, name: str, made: Mapping[str, str | None]) -> str:
     """A JSON report, to be saved as `name`, with the digests of other files and of itself."""
     document = json.loads(report) | {FILES_KEY: {**made, name: BLANK_DIGEST}}
-    text = json.dumps(document, indent=1) + "\n"
-    return text.replace(BLANK_DIGEST, hashlib.sha256(text.encode()).hexdigest())
+    text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    return text.replace(BLANK_DIGEST, hashlib.sha256(text.encode(errors="replace")).hexdigest())
 
 
 def digests_in(report: Path) -> dict[str, str | None]:

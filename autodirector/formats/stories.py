@@ -44,13 +44,20 @@ Where = Callable[..., str]
 T = TypeVar("T", bound=Written)
 
 
-def load_story(source: Document | Story, folder: Path, faults: list[str]) -> Story:
-    """What is sound of the story, with its includes merged in and its paths made whole."""
+def load_story(
+    source: Document | Story, folder: Path, faults: list[str], files: list[Path] | None = None
+) -> Story:
+    """What is sound of the story, with its includes merged in and its paths made whole.
+
+    Every file that it or its includes name is added to `files`.
+    """
+    files = [] if files is None else files
     if isinstance(source, Story):
-        story = _Reader(folder, faults).story(source, source.origin or Document({}, "Story").where)
+        where = source.origin or Document({}, "Story").where
+        story = _Reader(folder, faults, files).story(source, where)
     else:
-        story = _read(source, "story", folder, faults)
-    story = _with_includes(story, folder, (), [], faults)
+        story = _read(source, "story", folder, faults, files)
+    story = _with_includes(story, folder, (), [], faults, files)
     counts = (
         (len(story.actors) + len(story.props), MOST_ROLES, "'actors' and 'props'", "actors"),
         (len(story.set.blocks) + len(story.places), MOST_ACTIONS, "'blocks' and 'places'", "set"),
@@ -72,7 +79,7 @@ def library() -> Story:
     model = Story()
     for path in sorted((folder / "story").glob("*.toml")):
         document = replace(read_document(path), source=f"presets/story/{path.name}")
-        model = merged(model, _read(document, "model", path.parent, faults))
+        model = merged(model, _read(document, "model", path.parent, faults, []))
     if faults:
         raise UserError("\n".join(faults))
     return model
@@ -110,18 +117,25 @@ def _given(part: Written) -> dict[str, Any]:
     return given
 
 
-def _read(document: Document, kind: str, folder: Path, faults: list[str]) -> Story:
+def _read(
+    document: Document, kind: str, folder: Path, faults: list[str], files: list[Path]
+) -> Story:
     check_header(document.tables, kind, VERSION, document.source)
     tables = {key: value for key, value in document.tables.items() if key not in HEADER}
     for key in [key for key in tables if kind == "model" and key not in MODEL_KEYS]:
         hint = "Put it in the story." if key in KEYS[Story] else suggestion(key, MODEL_KEYS)
         faults.append(f"{document.where(key)}: a model has no key '{key}'. {hint}")
         del tables[key]
-    return _Reader(folder, faults).story(tables, document.where)
+    return _Reader(folder, faults, files).story(tables, document.where)
 
 
 def _with_includes(
-    story: Story, folder: Path, within: tuple[Path, ...], seen: list[str], faults: list[str]
+    story: Story,
+    folder: Path,
+    within: tuple[Path, ...],
+    seen: list[str],
+    faults: list[str],
+    files: list[Path],
 ) -> Story:
     models = Story()
     for number, name in enumerate(story.include):
@@ -136,13 +150,14 @@ def _with_includes(
                 f"{where}: '{name}' is one 'include' too many. The limit is {MOST_INCLUDES} in all."
             )
         else:
+            files.append(path)
             try:
-                model = _read(read_document(path), "model", path.parent, faults)
+                model = _read(read_document(path), "model", path.parent, faults, files)
             except UserError as fault:
                 faults.append(str(fault))
                 continue
             models = merged(
-                models, _with_includes(model, path.parent, (*within, path), seen, faults)
+                models, _with_includes(model, path.parent, (*within, path), seen, faults, files)
             )
     return replace(merged(models, story), include=())
 
@@ -161,8 +176,8 @@ def _missing(folder: Path, name: str) -> str:
 class _Reader:
     """Takes tables, or the dataclasses themselves, so that a program's story is checked too."""
 
-    def __init__(self, folder: Path, faults: list[str]) -> None:
-        self.folder, self.faults = folder, faults
+    def __init__(self, folder: Path, faults: list[str], files: list[Path]) -> None:
+        self.folder, self.faults, self.files = folder, faults, files
 
     def story(self, source: Mapping[str, Any] | Story, where: Where) -> Story:
         story: Story = self._value(Part(Story), source, "story", where)
@@ -201,6 +216,7 @@ class _Reader:
             return value
         if (path := _path(self.folder, value)) is None:
             raise ValueError(f"cannot be read: {_missing(self.folder, value)}")
+        self.files.append(path)
         return str(path)
 
     def _keys(self, keys: Mapping[str, Form], table: Mapping[str, Any], where: Where) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import bpy
 
+from ..api.inputs import check_outputs
 from ..model.errors import UserError
 
 
@@ -48,6 +49,7 @@ class Replacing:
         if not bpy.path.basename(self.filepath):
             raise UserError("Give the file a name.")
         file = Path(self.with_ending(bpy.path.abspath(self.filepath))).absolute()
+        check_outputs(file)
         if self.check_existing and not self.browsed and os.path.isfile(file):  # noqa: PTH113
             raise UserError(f"'{file}' exists. To replace it, pass check_existing=False.")
         return file

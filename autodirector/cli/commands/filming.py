@@ -13,12 +13,14 @@ from ...api.plans import faults_unstaged
 from ...blender.chatter import quiet
 from ...blender.demo import build_demo
 from ...blender.demo.townsfolk import plan_townsfolk
+from ...blender.dependencies import scene_files
 from ...blender.files import save_scene
-from ...formats.outputs import all_or_nothing, write_text
+from ...formats.outputs import all_or_nothing, protect, write_text
+from ...formats.provenance import digests_in, file_digest, refuse_foreign, with_digests
 from ...formats.report import write_report
 from ...model.errors import UserError
 from ...model.shots import Film
-from .shell import scene_of, source_of, warn, watch, wrote
+from .shell import named_inputs, scene_of, source_of, warn, watch, wrote
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
 SOURCE = "Command line"
@@ -28,11 +30,15 @@ def demo(options: Namespace) -> None:
     blend, report, video, sheet = (options.out / name for name in DEMO_FILES)
     paths = blend, report, None if options.no_video else video, sheet
     with all_or_nothing(None, *paths) as drafts:
-        scene = _empty_scene()
+        refuse_foreign(drafts, made := digests_in(report))
+        scene = _empty_scene(options)
         build_demo(scene)
         watch(api.populating(scene, plan_townsfolk(scene)))
-        film = _direct(scene, options, drafts[blend], drafts[report])
+        film = _direct(scene, options, drafts[blend], None)
         watch(api.previewing(scene, drafts.get(video), drafts[sheet]))
+        refuse_foreign(drafts, made)  # one may have been saved meanwhile
+        made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
+        write_text(drafts[report], with_digests(write_report(film), report.name, made))
     _summarise(film, *paths)
 
 
@@ -49,17 +55,19 @@ def direct(options: Namespace) -> None:
 def stage(options: Namespace) -> None:
     source = options.scene or (Path(bpy.data.filepath) if bpy.data.filepath else None)
     with all_or_nothing(source, options.out, options.report) as drafts:
-        scene = scene_of(options) if source else _empty_scene()
+        scene = scene_of(options) if source else _empty_scene(options)
         try:
             warn(watch(api.staging_story(scene, options.story)).warnings)
         except UserError as fault:
             more = faults_unstaged(scene, options.plan, options.story) if options.plan else []
             raise UserError("\n".join((str(fault), *more))) from None
+        protect(scene_files())  # those that the set and the characters brought
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
     _summarise(film, options.out, options.report)
 
 
-def _empty_scene() -> Any:
+def _empty_scene(options: Namespace) -> Any:
+    protect(named_inputs(options))
     with quiet():
         bpy.ops.wm.read_homefile(use_empty=True)
     return bpy.context.scene

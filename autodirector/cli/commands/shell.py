@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import bpy
 
+from ...api.inputs import files_in_use, usd_layers, with_contents
 from ...blender.files import open_scene
+from ...formats.inputs import preset_files, recipe_files, story_files, with_gltf_parts
+from ...formats.outputs import protect
 from ...model.errors import UserError
 from ...model.progress import Progress, Work, finish
 
@@ -24,7 +27,26 @@ def source_of(options: Namespace) -> Path:
 
 
 def scene_of(options: Namespace) -> Any:
-    return open_scene(options.scene) if options.scene else bpy.context.scene
+    """Open the scene, and refuse any pending output that it or the command's other files need."""
+    protect(named_inputs(options))
+    scene = open_scene(options.scene) if options.scene else bpy.context.scene
+    protect(files_in_use())
+    protect(usd_layers(options.scene))
+    return scene
+
+
+def named_inputs(options: Namespace) -> Iterator[Path]:
+    """The files on the command line that are read, and those that they lead to."""
+    given, sources = vars(options), list[Path]()
+    yield from with_gltf_parts(given[key] for key in ("scene", "plan") if given.get(key))
+    if preset := given.get("preset"):
+        yield from preset_files(preset)
+    if story := given.get("story"):
+        sources += story_files(story, story.absolute().parent)
+    if recipe := given.get("recipe"):
+        sources += recipe_files(recipe)
+    sources += map(Path, filter(None, (given.get("character"), *given.get("clips", ()))))
+    yield from with_contents(sources)
 
 
 def watch(work: Work[T]) -> T:

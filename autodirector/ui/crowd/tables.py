@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from ... import api
+from ...blender.paths import absolute
 from ...formats import brains
 from ...formats.recipe_values import plain
 from ...formats.recipes import as_document
@@ -102,7 +103,8 @@ def _source(row: Any) -> str:
 
 
 def _absolute(path: str) -> str:
-    return str(bpy.path.abspath(path.replace("\\", "/")))
+    path = path.replace("\\", "/")
+    return absolute(path).as_posix() if path.startswith("//") else path
 
 
 def group_named(scene: Any, name: str) -> Any:
