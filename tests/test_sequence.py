@@ -154,9 +154,8 @@ def test_the_artists_strips_are_never_lost(replayed):
     add_effect(screen, "GLOW", 4, ours)
     theirs = {"Text", "Glow", ours.name}
     film = api.direct(replayed, replays=1)
-    assert any("'Glow'" in warning for warning in film.warnings)
     playing = [s for s in new_strips(screen) if not s.mute]
-    assert max(playing, key=lambda strip: strip.channel).name == "Text"
+    assert [s.name for s in playing if s.channel > 2] == ["Text", "Glow"]
     assert [s.channel for s in playing if s.type == "SCENE"] == [1] * len(film.screen)
     api.clear(replayed)
     assert {name for name, *_ in strips(screen)} == theirs

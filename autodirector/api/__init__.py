@@ -52,6 +52,7 @@ from .recutting import (
     stepping_take,
 )
 from .renders import Rendered, assemble, render, rendering
+from .staleness import finding_out_of_date, out_of_date, update, updating
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 from .versions import reframe, reframing
 
@@ -103,6 +104,7 @@ __all__ = [
     "export_crowd",
     "farm_batch",
     "farm_render",
+    "finding_out_of_date",
     "fix",
     "gather_batch",
     "join",
@@ -112,6 +114,7 @@ __all__ = [
     "lock_shot",
     "merge_shots",
     "merging_shots",
+    "out_of_date",
     "plan_text",
     "populate",
     "populating",
@@ -143,5 +146,7 @@ __all__ = [
     "stored_story",
     "timeline",
     "transitions",
+    "update",
+    "updating",
     "write_plan",
 ]

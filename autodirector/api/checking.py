@@ -12,8 +12,10 @@ import numpy as np
 
 from ..blender import markers
 from ..blender.edit import Record, is_as_made, read_record
+from ..blender.extras import standing_groups
 from ..blender.playing import PlayedShot, played_shots
-from ..blender.sequence import build_sequence, screen_scene, story_scene
+from ..blender.sequence import story_scene
+from ..blender.sequence_refresh import refresh_sequence
 from ..blender.surfaces import TreeSurface
 from ..director.checking import Fault, check_set, check_shots, flash
 from ..director.reading import read_take
@@ -24,8 +26,10 @@ from ..model.errors import UserError
 from ..model.progress import Work, finish, stage
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
+from .crowds import populate, stored_recipe
 from .recutting import reshoot
 from .scenes import editable
+from .staleness import finding_out_of_date, unfilmed_frames
 from .viewing import on_screen, view_edit
 
 
@@ -51,6 +55,7 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     """`check` in steps."""
     story = story_scene(scene or bpy.context.scene)
     record, faults = read_record(story), [fault for fault, _ in _orphans(story)]
+    faults += yield from stage(finding_out_of_date(story), 0, 0)
     try:
         timeline = played_shots(story, record.film)
     except UserError as lack:
@@ -90,20 +95,26 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
     if fault.fix == "reshoot":
         reshoot(story, frames_to_redo(story, fault))
         return
+    if fault.fix == "populate":
+        populate(story, stored_recipe(story), [fault.camera])
+        return
     if fault.fix == "merge":
         shots = played_shots(story)
         markers.merge(story, shots, [shot.start for shot in shots].index(fault.start))
     else:
         story.timeline_markers.remove(next(m for each, m in _orphans(story) if each == fault))
     story.frame_set(story.frame_current, subframe=story.frame_subframe)  # the markers pick a camera
-    if screen_scene(story) and story.camera:
-        build_sequence(story, on_screen(story))
+    refresh_sequence(story)
 
 
 def still_stands(scene: Any, fault: Fault) -> bool:
     """Whether its marker or its shot is still there. A camera that was moved is not noticed."""
     if fault.kind == "orphan":
         return any(each == fault for each, _ in _orphans(scene))
+    if fault.kind == "stale_crowd":
+        return fault.camera in standing_groups(scene)
+    if fault.kind == "stale_film":
+        return fault in unfilmed_frames(scene)
     try:
         shots = played_shots(scene) if fault.fix else on_screen(scene)
     except UserError:

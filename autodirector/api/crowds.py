@@ -14,6 +14,7 @@ import bpy
 from ..blender import crowd as output
 from ..blender.clips import Wardrobe
 from ..blender.crowd.layers import check_unshared
+from ..blender.crowd_inputs import stale_groups, store_inputs
 from ..blender.extras import standing_groups, tracks_over
 from ..blender.sampling import frame_range
 from ..blender.site import read_site
@@ -44,7 +45,7 @@ def populate(
     """Make the groups of a recipe, given as a file or as its tables.
 
     A group replaces the one of its name, and any other stays exactly as it is. With no `groups`
-    named, those are made that are new or changed; if none is, all are made again. A
+    named, those are made that are new, changed or out of date; if none is, all are made again. A
     group whose edits alone have changed is not made again: only those agents are.
     """
     return finish(populating(scene, recipe, groups))
@@ -64,7 +65,7 @@ def populating(
     scene = editable(scene)
     whole = recipe_from(recipe)
     check_frames(frame_range(scene), scene.name)
-    fresh, edited = _to_make(scene, whole, groups, again)
+    fresh, edited = yield from _to_make(scene, whole, groups, again)
     for group in edited:
         check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
@@ -99,6 +100,7 @@ def populating(
         for name, troupe in troupes.items():
             if name in names:
                 output.swap_in(scene, *built.pop(name))
+                store_inputs(scene, troupe.group, site)
             lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
     for name, document in standing_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
@@ -179,7 +181,7 @@ def _document(group: Group) -> Any:
 
 def _to_make(
     scene: Any, recipe: Recipe, names: Collection[str] | None, again: bool
-) -> tuple[list[Group], list[Group]]:
+) -> Work[tuple[list[Group], list[Group]]]:
     """The groups to make, and those that need only their layers changed."""
     known = [group.name for group in recipe.groups]
     if names is not None:
@@ -199,4 +201,11 @@ def _to_make(
             fresh.append(group)
         elif changed:
             edited.append(group)
-    return (fresh, edited) if fresh or edited or not again else (list(recipe.groups), [])
+    if not again:
+        return fresh, edited
+    if not (fresh or edited):
+        return list(recipe.groups), []
+    rest = [group.name for group in recipe.groups if group not in fresh]
+    stale = yield from stage(stale_groups(scene, rest), 0, 0)
+    fresh = [group for group in recipe.groups if group in fresh or group.name in stale]
+    return fresh, [group for group in edited if group not in fresh]

@@ -13,6 +13,7 @@ from ..blender.keys import curves_of
 from ..blender.playing import PlayedShot, lens_mm
 from ..blender.sampling import frame_range
 from ..blender.sequence import build_sequence, screen_scene, story_scene
+from ..blender.sequence_refresh import refresh_sequence
 from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing, write_text
@@ -55,6 +56,7 @@ def previewing(
     story = story_scene(scene or bpy.context.scene)
     paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
     check_frames(frame_range(story), story.name)
+    refresh_sequence(story)
     shots = on_screen(story)
     with all_or_nothing(None, *paths) as drafts:
         plan, picture, movie = (path and drafts[path] for path in paths)
@@ -92,6 +94,7 @@ def export(scene: bpy.types.Scene | None, path: PathName) -> None:
 
 
 def exported_text(scene: bpy.types.Scene | None, ending: str) -> str:
+    refresh_sequence(scene or bpy.context.scene)
     if ending in PLAN_ENDINGS:
         return text_for(stored_plan(story_scene(scene or bpy.context.scene)), ending)
     return WRITERS[ending](cut_list(scene))

@@ -33,19 +33,25 @@ from .surfaces import TreeSurface
 SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 
 
-def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work[Site]:
-    """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd."""
+def read_site(
+    scene: Any, recipe: Recipe, ignore: set[bpy.types.Object], frames: range | None = None
+) -> Work[Site]:
+    """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd.
+
+    What is parented to them is ignored too. With `frames`, those are read, and no cameras.
+    """
     named = _named_objects(scene, recipe)
-    layer, watches = render_layer(scene), _watches(scene, recipe)
+    layer, watches = render_layer(scene), [] if frames else _watches(scene, recipe)
+    ignore = ignore | {obj for obj in scene.objects if _descends_from(obj, ignore)}
     with Overrides() as overrides:
         borrow(overrides, scene)
         for obj in named.values():
             if obj.type not in SHAPED:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
-        sampling = sample_scene(scene, layer, watches, ignore - set(named.values()))
+        sampling = sample_scene(scene, layer, watches, ignore - set(named.values()), frames)
         sample, cameras = yield from stage(sampling, 0, 0.85)
         reveal(overrides, layer, set(named.values()))
-        scene.frame_set(scene.frame_start)
+        scene.frame_set(frames.start if frames else scene.frame_start)
         layer.update()
         outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
         paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
@@ -112,6 +118,10 @@ def read_site(scene: Any, recipe: Recipe, ignore: set[bpy.types.Object]) -> Work
         for camera, watch in zip(cameras, watches, strict=True)
     )
     return replace(site, views=tuple(views))
+
+
+def _descends_from(obj: Any, ancestors: set[Any]) -> bool:
+    return bool(obj.parent) and (obj.parent in ancestors or _descends_from(obj.parent, ancestors))
 
 
 def _watches(scene: Any, recipe: Recipe) -> list[Watch]:

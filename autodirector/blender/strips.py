@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import bpy
+
 
 def strips_of(scene: Any, nested: bool = False) -> Any:
     return strips_in(editor, nested) if (editor := scene.sequence_editor) else ()
@@ -32,6 +34,32 @@ def source_start(strip: Any) -> float:
     if hasattr(strip, "content_trim_start"):
         return float(strip.content_start - strip.content_trim_start)
     return float(strip.frame_start - strip.animation_offset_start)  # before 5.1
+
+
+def shift(strip: Any, frames: int) -> None:
+    """Move it in time. Blender changes its channel if it lands on another strip."""
+    name = "content_start" if hasattr(strip, "content_start") else "frame_start"  # before 5.1
+    setattr(strip, name, getattr(strip, name) + frames)
+
+
+def reload_length(strip: Any) -> None:
+    """A scene strip keeps the length that its scene had, until a hold offset is set."""
+    name = "content_trim_end" if hasattr(strip, "content_trim_end") else "animation_offset_end"
+    setattr(strip, name, getattr(strip, name))
+
+
+def inputs_of(strip: Any) -> list[Any]:
+    """The strips that an effect or a transition is built on."""
+    return [each for name in ("input_1", "input_2") if (each := getattr(strip, name, None))]
+
+
+def add_speed(strips: Any, name: str, source: Any, channel: int) -> Any:
+    frames = frames_of(source)
+    inputs = {"input1" if bpy.app.version >= (4, 5, 0) else "seq1": source}
+    span = {"length": len(frames)} if bpy.app.version >= (5, 0, 0) else {}
+    speed = strips.new_effect(name, "SPEED", channel, frames.start, **inputs, **span)
+    speed.speed_control, speed.select = "MULTIPLY", False
+    return speed
 
 
 def _handles(strip: Any) -> tuple[str, str]:

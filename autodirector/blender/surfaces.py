@@ -90,6 +90,17 @@ class TreeSurface:
                 found[rows] = np.fmin(found[rows], _distances(nearest))
         return found
 
+    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
+        """`gaps`, and the index of the nearest placed mesh, or -1 if none is within reach."""
+        gaps, owners = np.full(len(points), float(reach)), np.full(len(points), -1)
+        for patch in self._ready():
+            near = (points > patch.low - reach) & (points < patch.high + reach)
+            for row in np.flatnonzero(near.all(axis=1)).tolist():
+                *_, triangle, gap = patch.tree.find_nearest(points[row].tolist(), gaps[row])
+                if gap is not None:
+                    gaps[row], owners[row] = gap, patch.owners[triangle]
+        return gaps, owners
+
     def owner(self, start: Array, end: Array) -> str | None:
         origin, step, patches = start.tolist(), end - start, self._ready()
         ray = origin, unit(step).tolist(), float(length(step))

@@ -29,6 +29,8 @@ KINDS = {
     "crossed_line": "Crossed line",
     "flash": "Flash shot",
     "orphan": "Orphan marker",
+    "stale_crowd": "Crowd out of date",
+    "stale_film": "Film out of date",
 }
 GLIMPSE_S = 0.3  # a subject may be lost for less than this
 FLASH_S = 0.7  # and the same share of a 'min_shot_s' that is under a second
@@ -43,10 +45,10 @@ class Fault:
     kind: str  # one of KINDS
     start: int
     end: int
-    camera: str  # of an orphan, the marker's name
+    camera: str  # of an orphan, the marker's name; of a crowd, the group's
     words: str
     remedy: str
-    fix: str  # "reshoot", "merge", "remove_marker", or "" if it is left to the artist
+    fix: str  # "reshoot", "merge", "remove_marker", "populate", or "" if there is none
     fix_frames: tuple[int, int]
 
     @property

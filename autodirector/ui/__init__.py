@@ -17,8 +17,10 @@ from . import (
     panels,
     presets,
     properties,
+    sequence_handlers,
     shot_tools,
     shots,
+    staleness,
     stories,
 )
 
@@ -31,6 +33,7 @@ CLASSES: tuple[Any, ...] = (
     *events.CLASSES,
     *stories.CLASSES,
     *checking.CLASSES,
+    *staleness.CLASSES,
     *handoff.CLASSES,
 )
 
@@ -41,11 +44,13 @@ def register() -> None:
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
     crowd.register()
     presets.register()
+    sequence_handlers.register()
     drawing.show(overlay.paths)
 
 
 def unregister() -> None:
     drawing.hide(overlay.paths)
+    sequence_handlers.unregister()
     presets.unregister()
     crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)

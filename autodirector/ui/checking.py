@@ -8,6 +8,8 @@ import bpy
 
 from .. import api
 from ..api.checking import frames_to_redo, still_stands
+from ..blender.crowd.store import entry_of
+from ..blender.extras import standing_groups
 from ..blender.sequence import story_scene
 from ..director.checking import KINDS
 from ..model.errors import UserError
@@ -15,18 +17,26 @@ from ..model.progress import Work
 from .jobs import Button, Job
 from .panels import Tab, paragraph, progress_bar, round_playhead
 
-# By scene: the last check, and the id that each camera had then. It is never saved.
-_checks: dict[int, tuple[api.Findings, dict[str, int]]] = {}
+# By scene: the last check, and the id that each camera and group had then. It is never saved.
+_checks: dict[int, tuple[api.Findings, dict[str, int], dict[str, int]]] = {}
 
 
 def _cameras(scene: Any) -> dict[str, int]:
     return {obj.name: obj.session_uid for obj in scene.objects if obj.type == "CAMERA"}
 
 
+def _groups(scene: Any) -> dict[str, int]:
+    """A group that is made again gets a new table of tracks."""
+    tables = {name: entry_of(scene, name).get("tracks") for name in standing_groups(scene)}
+    return {name: table.session_uid for name, table in tables.items() if table}
+
+
 def _is_open(scene: Any, number: int) -> bool:
     """A camera that was shot again has its old name, and a new id. Undo reopens a fault."""
-    found, cameras = _checks[scene.session_uid]
+    found, cameras, groups = _checks[scene.session_uid]
     fault = found.faults[number]
+    if fault.kind == "stale_crowd":
+        return _groups(scene).get(fault.camera) == groups.get(fault.camera)
     camera = scene.objects.get(fault.camera)
     replaced = fault.kind != "orphan" and camera and camera.session_uid != cameras.get(camera.name)
     return not replaced and still_stands(scene, fault)
@@ -54,7 +64,7 @@ class AUTODIRECTOR_OT_check(Job):
 
     def work(self, context: Any) -> Work[api.Findings]:
         found = yield from api.checking(scene := context.scene)
-        _checks[scene.session_uid] = found, _cameras(scene)
+        _checks[scene.session_uid] = found, _cameras(scene), _groups(scene)
         return found
 
     def done(self, result: api.Findings) -> None:
@@ -117,7 +127,7 @@ class AUTODIRECTOR_PT_check(Tab):
             layout.operator("autodirector.check", icon="CHECKMARK")
         if scene.session_uid not in _checks:
             return
-        found, _ = _checks[scene.session_uid]
+        found, *_ = _checks[scene.session_uid]
         try:
             numbers = [number for number in range(len(found.faults)) if _is_open(scene, number)]
         except UserError as damage:
@@ -146,6 +156,8 @@ class AUTODIRECTOR_PT_check(Tab):
             if fault.fix == "reshoot":
                 button = row.operator("autodirector.reshoot", text="Fix")
                 button.first, button.last = frames_to_redo(context.scene, fault)
+            elif fault.fix == "populate":
+                row.operator("autodirector.update", text="Fix")
             else:
                 cell = row.row(align=True)
                 cell.enabled = bool(fault.fix)

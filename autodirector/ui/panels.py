@@ -10,6 +10,8 @@ from typing import Any
 import bpy
 
 from .. import api
+from ..api.staleness import plainly_out_of_date
+from ..blender.extras import standing_groups
 from ..blender.strips import strips_of
 from .jobs import Job
 from .presets_left import left_changes
@@ -35,6 +37,20 @@ def progress_bar(layout: Any, *operators: str) -> bool:
         return False
     layout.progress(factor=Job.progress.done, text=f"{Job.progress.doing} (Esc)")
     return True
+
+
+def draw_update(layout: Any, context: Any) -> None:
+    """The Update button, under whatever is known to be out of date without reading the set."""
+    if progress_bar(layout, "autodirector.update") or Job.progress:
+        return
+    with suppress(api.UserError):
+        if faults := plainly_out_of_date(context.scene):
+            layout = layout.box()
+        for fault in faults:
+            paragraph(layout, context, fault.words, "ERROR")
+        if faults or standing_groups(context.scene):
+            text = "Update" if faults else "Update Crowd to Scene"
+            layout.operator("autodirector.update", text=text, icon="FILE_REFRESH")
 
 
 def round_playhead(context: Any, frames: list[int]) -> tuple[int, range]:
@@ -72,6 +88,7 @@ class AUTODIRECTOR_PT_direct(Tab):
             split = row.split(factor=0.7, align=True)
             split.operator("autodirector.direct", icon="VIEW_CAMERA")
             split.operator("autodirector.clear")
+        draw_update(layout, context)
 
 
 class AUTODIRECTOR_PT_style(Tab):
