@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -28,6 +29,7 @@ from pipelines import (
 from real_blender import unavailable
 
 from autodirector import api, cli
+from autodirector.model.limits import MOST_FRAMES, MOST_TASKS
 from autodirector.pipeline.farms import Farm, Stage, farm_files
 
 pytestmark = pytest.mark.once
@@ -139,6 +141,36 @@ def test_a_job_too_long_for_one_array_is_split(tmp_path):
     told = openjd("summary", template, "--output", "json", cwd=tmp_path)
     assert json.loads(told.stdout)["total_tasks"] == 2501
     assert len(json.loads(files["template.json"])["steps"][-1]["dependencies"]) == 3
+
+
+def test_the_largest_job_fits_a_default_slurm_and_runs_every_task(tmp_path):
+    names = [f"task {number}" for number in range(MOST_TASKS)]
+    halves = [Stage(name, "--task", {"Task": names[at::2]}) for at, name in enumerate("AB")]
+    failing = ["sh", "-c", 'echo "$6"; [ "$6" != "task 0" ]', "sh"]
+    farm = Farm("big", failing, "batch", Path("a"), Path("b"), [*halves, Stage("End", "-", {})])
+    files = farm_files(farm, tmp_path)
+    arrays = {name: re.search(r"--array=1-(\d+)", text) for name, text in files.items()}
+    sizes = {name: int(found[1]) for name, found in arrays.items() if found}
+    assert max(sizes.values()) < 1001 and sum(sizes.values()) + 1 < 10_000
+    assert re.findall(r"'(task \d+)'", "".join(files[name] for name in sizes)) == [
+        *names[::2],
+        *names[1::2],
+    ]
+    script = write(tmp_path / "a1.sbatch", files["a1.sbatch"])
+    environment = os.environ | {"SLURM_ARRAY_TASK_ID": "1"}
+    done = subprocess.run(["sh", script], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()) == (1, names[:8:2])
+
+
+def test_slurm_accepts_a_render_of_the_most_frames(tmp_path, cluster):
+    frames = list(range(MOST_FRAMES))
+    stages = [Stage("Shots", "--frames", {"First": frames, "Last": frames}), Stage("End", "-", {})]
+    farm = Farm("big", ["true"], "render", Path("a"), Path("b"), stages)
+    for name, text in farm_files(farm, tmp_path).items():
+        write(tmp_path / name, text)
+    submitted = cluster.run("sh", tmp_path / "submit.sh", "--hold").splitlines()
+    cluster.run("scancel", *(line.split()[1] for line in submitted))
+    assert submitted[-1].startswith("End ")
 
 
 def test_files_of_the_users_own_are_not_replaced(tmp_path):

@@ -6,7 +6,7 @@ import faulthandler
 import json
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,13 +15,16 @@ import bpy
 
 from .. import __version__
 from ..blender.choices import read_choices
+from ..blender.dependencies import scene_files
+from ..blender.drivers import driver_warnings
 from ..blender.files import open_scene, save_scene
 from ..blender.sequence import story_scene
+from ..formats.inputs import with_gltf_parts
 from ..formats.report import write_crowd_report, write_report
 from ..model.errors import UserError
 from ..model.progress import Progress, Work, finish
-from ..pipeline.results import CROWD_FILE, FILM_FILE
-from ..pipeline.sources import stamps
+from ..pipeline.results import CROWD_FILE, FILM_FILE, holds_input
+from ..pipeline.sources import signatures
 from ..pipeline.workers import ANSWER, ORDER, PROGRESS
 from .checking import checking
 from .crowds import populating
@@ -56,20 +59,30 @@ def work_in(scratch: Path) -> None:
 class _Worker:
     def __init__(self, order: Mapping[str, Any], progress: Path) -> None:
         self.order, self.progress, self.folder = order, progress, Path(order["folder"])
-        self.answer: dict[str, Any] = {"warnings": []}
+        self.answer: dict[str, Any] = {"warnings": [], "linked": {}}
         self.steps_done, self.doing, self.told, self.started = 0, "", 0.0, time.monotonic()
 
     def perform(self) -> None:
         source = Path(self.order["scene"])
         self.tell(Progress("Opening the scene", 0))
-        scene = story_scene(open_scene(source))
-        self.answer["linked"] = stamps(self.linked(scene, source))
+        scene = story_scene(open_scene(source, run_scripts=self.order["trust"]))
+        self.note_inputs(self.linked(scene, source))
+        self.note(driver_warnings(scene))
         for step in self.order["steps"]:
             getattr(self, step)(scene)
             self.steps_done += 1
+        self.note_inputs(scene_files())  # a crowd's characters bring their textures
+
+    def note_inputs(self, paths: Iterable[Path]) -> None:
+        inputs = list(paths)
+        known = self.answer["linked"]
+        self.answer["linked"] = signatures(inputs, Path(self.order["home"])) | known
+        if cause := holds_input(Path(self.order["result"]), inputs):
+            raise UserError(cause)
 
     def fail(self, failure: str, error: str) -> None:
-        self.answer = {"failure": failure, "error": error, "warnings": self.answer["warnings"]}
+        kept = {key: self.answer[key] for key in ("warnings", "linked")}
+        self.answer = {"failure": failure, "error": error, **kept}
 
     def crowd(self, scene: Any) -> None:
         made = self.watch(populating(scene, self.order["recipe"]))
@@ -125,12 +138,8 @@ class _Worker:
 
     def linked(self, scene: Any, source: Path) -> Iterator[Path]:
         """What the result depends on, beyond the files that the job names."""
-        data: Any = bpy.data
-        for block in (*data.libraries, *data.images, *data.sounds, *data.cache_files):
-            if block.filepath and not getattr(block, "packed_file", None):
-                yield Path(bpy.path.abspath(block.filepath, library=block.library))
-        if source.suffix.lower() == ".gltf":
-            yield source.with_suffix(".bin")
+        yield from scene_files()
+        yield from list(with_gltf_parts([source]))[1:]  # which its importer packs
         if "direct" in self.order["steps"]:
             choices = read_choices(scene)
             if self.order["preset"] is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ from ..model.errors import UserError, suggestion
 from ..model.limits import MOST_WORKERS
 from ..model.progress import Work, finish
 from ..pipeline.page import draw_page
+from ..pipeline.results import holds_input
 from ..pipeline.running import Crew, Run
 from ..pipeline.scenes import find_scenes
+from ..pipeline.sources import named_inputs
 from ..pipeline.summary import Outcome, Summary
 from ..pipeline.tasks import PAGE, SUMMARY, Task, list_tasks
 from ..pipeline.workers import cores, program
@@ -35,14 +37,18 @@ def batch(
     workers: int | None = None,
     blender: PathName | None = None,
     again: bool = False,
+    trust: bool = False,
     **options: Any,
 ) -> Summary:
     """Run a folder, a scene or a job file, and write a summary and a page in `out`.
 
     `options` are a job's keys, and override the job's own. A scene that fails raises nothing: see
-    the summary. Results that are current are kept, unless `again`.
+    the summary. Results that are current are kept, unless `again`. With `trust`, the scenes run
+    their scripts and Python drivers.
     """
-    return finish(batching(source, out, workers=workers, blender=blender, again=again, **options))
+    return finish(
+        batching(source, out, workers=workers, blender=blender, again=again, trust=trust, **options)
+    )
 
 
 def batching(
@@ -54,6 +60,7 @@ def batching(
     again: bool = False,
     task: str | None = None,
     each: Callable[[Outcome, int], None] | None = None,
+    trust: bool = False,
     **options: Any,
 ) -> Work[Summary]:
     """`batch` in steps. Close it to stop the workers; finished tasks stay.
@@ -61,9 +68,10 @@ def batching(
     `each` is called as each task ends, with its outcome and the number of tasks. With `task`, only
     the one of that name is run, after its crowd if that is not there, and no summary is written.
     """
-    tasks = tasks_of(source, options, strict=task is None)
+    tasks = tasks_of(source, options, strict=task is None, trust=trust)
     if task is not None:
         tasks, workers = _with_its_crowd(task, tasks), 1
+    refuse_inputs_in_results(tasks, out)
     crew = _crew(workers, blender, len(tasks))
     run = Run(tasks, folder := output_folder(out))
     if each:
@@ -74,14 +82,28 @@ def batching(
     return summary if task is not None else _written(summary)
 
 
-def gather_batch(source: PathName, out: PathName, **options: Any) -> Summary:
+def gather_batch(
+    source: PathName, out: PathName, *, trust: bool = False, **options: Any
+) -> Summary:
     """Write the summary and the page for the results that are there, and run nothing."""
-    run = Run(tasks_of(source, options, strict=False), folder := output_folder(out))
+    run = Run(tasks_of(source, options, strict=False, trust=trust), folder := output_folder(out))
     return _written(Summary(tuple(run.gather()), folder))
 
 
-def tasks_of(source: PathName, options: Mapping[str, Any], strict: bool = True) -> list[Task]:
-    return list_tasks(find_scenes(Path(source), ENDINGS, options, strict))
+def tasks_of(
+    source: PathName, options: Mapping[str, Any], strict: bool = True, trust: bool = False
+) -> list[Task]:
+    return list_tasks(find_scenes(Path(source), ENDINGS, options, strict), trust)
+
+
+def refuse_inputs_in_results(tasks: Sequence[Task], out: PathName) -> None:
+    """A task's folder is replaced whole, so none may hold a file that the job names."""
+    root = Path(os.path.realpath(out))
+    folders = {root / task.name for task in tasks}
+    for path in named_inputs(tasks):
+        for folder in folders.intersection(Path(os.path.realpath(path)).parents):
+            if cause := holds_input(folder, [path]):
+                raise UserError(cause)
 
 
 def output_folder(out: PathName) -> Path:

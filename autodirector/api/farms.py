@@ -10,27 +10,38 @@ from typing import Any
 
 import bpy
 
+from ..blender.drivers import runs_scripts
 from ..formats.jobs import write_job
+from ..formats.outputs import refuse_needed
 from ..model.errors import UserError
 from ..pipeline import workers
 from ..pipeline.farms import MARK, SUBMIT, TEMPLATE, Farm, FarmFiles, Stage, farm_files
 from ..pipeline.summary import check_ours
 from ..pipeline.tasks import FARM
-from .batches import executable, output_folder, tasks_of, write_texts
-from .renders import frame_paths, reel_of
+from .batches import executable, output_folder, refuse_inputs_in_results, tasks_of, write_texts
+from .render_folders import RenderFolder
+from .renders import reel_of, refuse_dead_drivers
 from .scenes import PathName
 
-JOB = "job.json"
+JOB, TRUST = "job.json", "--trust"
 
 
 def farm_batch(
-    source: PathName, out: PathName, *, program: Sequence[str] | None = None, **options: Any
+    source: PathName,
+    out: PathName,
+    *,
+    program: Sequence[str] | None = None,
+    trust: bool = False,
+    **options: Any,
 ) -> FarmFiles:
     """A task for each crowd and each film, and a last one that writes the summary and the page.
 
     `program` is the words that start AutoDirector on the farm, if not as it was started here.
+    With `trust`, the tasks let the scenes run their scripts and Python drivers.
     """
     tasks = tasks_of(source, options)
+    refuse_inputs_in_results(tasks, out)
+    refuse_needed([Path(out, FARM, JOB)], [Path(source)])
     check_ours(folder := output_folder(out))
     stages = [
         Stage("Crowds", "--task", {"Task": [task.name for task in tasks if task.is_crowd]}),
@@ -40,7 +51,15 @@ def farm_batch(
     job = write_job(
         {task.scene.name: (task.scene.file, task.scene.options) for task in tasks}, MARK
     )
-    farm = Farm(folder.name, _program(program), "batch", folder / FARM / JOB, folder, stages)
+    farm = Farm(
+        folder.name,
+        _program(program),
+        "batch",
+        folder / FARM / JOB,
+        folder,
+        stages,
+        [TRUST] * trust,
+    )
     return _write(farm, {JOB: job})
 
 
@@ -53,7 +72,7 @@ def farm_render(
 ) -> FarmFiles:
     """A task for each shot, and a last one that assembles the movie. They read the saved file.
 
-    A shot of more than `chunk` frames is split.
+    A shot of more than `chunk` frames is split. The tasks trust the file if this Blender does.
     """
     if not bpy.data.filepath:
         raise UserError("A farm renders a saved file. Save the scene as a .blend first.")
@@ -65,15 +84,19 @@ def farm_render(
             f"A farm renders the scene that the file opens on. Switch to '{reel.story.name}', "
             "and save the file."
         )
-    frames = list(frame_paths(reel, out))
+    refuse_dead_drivers(reel)
+    folder = RenderFolder(reel, out, as_saved=True)
+    folder.check(folder.frames.values(), movie=True)
+    frames = list(folder.frames)
     cuts = [frames[0], *(span.start for span in reel.spans[1:]), frames[-1] + 1]
     shots = [[frame for frame in frames if start <= frame < stop] for start, stop in pairwise(cuts)]
     size = chunk or len(frames)
     pieces = [shot[at : at + size] for shot in shots for at in range(0, len(shot), size)]
     ends = {"First": [piece[0] for piece in pieces], "Last": [piece[-1] for piece in pieces]}
     stages = [Stage("Shots", "--frames", ends), Stage("Assemble", "--assemble", {})]
-    folder = Path(os.path.realpath(out))
-    return _write(Farm(source.stem, _program(program), "render", source, folder, stages), {})
+    options = [TRUST] * runs_scripts(reel.scene)
+    farm = Farm(source.stem, _program(program), "render", source, folder.path, stages, options)
+    return _write(farm, {})
 
 
 def _program(program: Sequence[str] | None) -> list[str]:

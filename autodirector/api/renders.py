@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ..blender.assembly import assemble_movie
+from ..blender.drivers import driver_warnings, has_blocked_texts
 from ..blender.files import missing_libraries
 from ..blender.physics import physics_warnings
 from ..blender.rendering import Reel, check_renderable, render_frames
 from ..blender.sequence import story_scene
-from ..formats.documents import check_header, read_document
+from ..blender.sequence_refresh import refresh_sequence
 from ..model.errors import UserError
 from ..model.progress import Progress, Work, finish
-from ..pipeline.sources import digest, fingerprint, stamp
-from .batches import output_folder, write_texts
+from .batches import output_folder
+from .render_folders import FRAMES, RenderFolder, is_there
+from .render_folders import VERSION as VERSION
 from .scenes import PathName
+from .staleness import out_of_date, plainly_out_of_date
 from .viewing import on_screen
 
-VERSION = 1
-RECORD, FRAMES, MOVIE = "render.json", "frames", "film.mp4"
 MOST_GAPS_LISTED = 8
 
 
@@ -49,86 +49,78 @@ def rendering(
     scene: bpy.types.Scene | None, out: PathName, frames: tuple[int, int] | None = None
 ) -> Work[Rendered]:
     """`render` in steps. Close it to cancel; finished frames stay."""
-    reel = reel_of(scene)
+    return (yield from render_in(RenderFolder(reel_of(scene), out), frames))
+
+
+def assemble(scene: bpy.types.Scene | None, out: PathName) -> Rendered:
+    """Join the frames in `out` into a movie, whoever rendered them, and render none."""
+    return assemble_in(RenderFolder(reel_of(scene), out))
+
+
+def render_in(
+    folder: RenderFolder,
+    frames: tuple[int, int] | None,
+    warn: Callable[[tuple[str, ...]], None] = lambda _: None,
+) -> Work[Rendered]:
+    """`warn` is given the warnings that are known before the first frame."""
+    reel = folder.reel
     whole = reel.frames
     if frames and not whole.start <= frames[0] <= frames[1] < whole.stop:
         raise UserError(
             f"Frames {frames[0]} to {frames[1]} are not within the edit's, "
             f"{whole.start} to {whole.stop - 1}. Give a first and a last frame of it."
         )
-    paths = frame_paths(reel, out)
-    paths = {n: path for n, path in paths.items() if not frames or frames[0] <= n <= frames[1]}
-    lacking = {frame: path for frame, path in paths.items() if not _is_there(path)}
-    yield from render_frames(reel, lacking)
-    movie, warnings = None, render_warnings(reel)
+    paths = {n: p for n, p in folder.frames.items() if not frames or frames[0] <= n <= frames[1]}
+    refuse_dead_drivers(reel)
+    folder.check(paths.values(), movie=not frames)
+    folder.claim()
+    lacking = {frame: path for frame, path in paths.items() if not is_there(path)}
+    warn(warnings := render_warnings(reel, thorough=not frames))
+    yield from render_frames(reel, lacking, folder.vouch)
+    movie = None
     if not frames:
         yield Progress("Assembling the movie", 1)
-        joined = assemble(scene, out)
-        movie, warnings = joined.movie, warnings + joined.warnings
+        movie, warnings = folder.movie, warnings + _write_movie(folder)
     return Rendered(tuple(paths.values()), len(lacking), movie, warnings)
 
 
-def assemble(scene: bpy.types.Scene | None, out: PathName) -> Rendered:
-    """Join the frames in `out` into a movie, and render none."""
-    reel = reel_of(scene)
-    paths = frame_paths(reel, out)
-    if lacking := [frame for frame, path in paths.items() if not _is_there(path)]:
+def assemble_in(folder: RenderFolder) -> Rendered:
+    paths = folder.frames
+    folder.check(paths.values(), movie=True, adopting=True)
+    if lacking := [frame for frame, path in paths.items() if not is_there(path)]:
         raise UserError(
-            f"'{Path(out, FRAMES)}' lacks {len(lacking)} of {len(paths)} frames: "
-            f"{_runs(lacking, reel.frames.step)}. Render them first."
+            f"'{Path(folder.out, FRAMES)}' lacks {len(lacking)} of {len(paths)} frames: "
+            f"{_runs(lacking, folder.reel.frames.step)}. Render them first."
         )
-    stills = tuple(paths.values())
-    movie = stills[0].parent.with_name(MOVIE)
-    return Rendered(stills, 0, movie, assemble_movie(reel, stills, movie))
+    output_folder(folder.out)
+    return Rendered(tuple(paths.values()), 0, folder.movie, _write_movie(folder))
+
+
+def _write_movie(folder: RenderFolder) -> tuple[str, ...]:
+    kept, stills = folder.keep_doubtful_movie(), tuple(folder.frames.values())
+    return kept + assemble_movie(folder.reel, stills, folder.movie, folder.vouch)
+
+
+def refuse_dead_drivers(reel: Reel) -> None:
+    for message in driver_warnings(reel.scene):
+        raise UserError(message)
 
 
 def reel_of(scene: bpy.types.Scene | None) -> Reel:
     story = story_scene(scene or bpy.context.scene)
-    check_renderable(reel := Reel(story, on_screen(story)))
+    warnings = refresh_sequence(story)
+    check_renderable(reel := Reel(story, on_screen(story), warnings))
     return reel
 
 
-def render_warnings(reel: Reel) -> tuple[str, ...]:
+def render_warnings(reel: Reel, thorough: bool = True) -> tuple[str, ...]:
+    """Being `thorough` steps through the whole scene, which is too much for each task of a farm."""
+    stale = out_of_date(reel.story) if thorough else plainly_out_of_date(reel.story)
     warnings = [f"The linked file '{path}' is missing." for path in missing_libraries()]
-    if bpy.app.autoexec_fail:
-        warnings.append(
-            "The file has scripts or Python drivers, and they are off. Bake what they move."
-        )
-    return (*warnings, *physics_warnings(reel.story, reel.story.objects))
-
-
-def frame_paths(reel: Reel, out: PathName) -> dict[int, Path]:
-    """Where each frame goes. A folder that holds frames of another edit is refused."""
-    folder = output_folder(out)
-    output_folder(folder / FRAMES)
-    key = _key(reel)
-    found: Any = None
-    if (folder / RECORD).exists():
-        document = read_document(folder / RECORD)
-        check_header(document.tables, "render", VERSION, document.source)
-        found = document.tables.get("key")
-    if found != key:
-        if found and any((folder / FRAMES).glob("[!.]*")):
-            raise UserError(
-                f"'{out}' holds frames of another scene, or of this one before it changed. Choose "
-                f"another folder; or delete '{RECORD}' there, and the frames that are out of date."
-            )
-        record = {"kind": "render", "version": VERSION, "key": key}
-        write_texts(folder, {RECORD: json.dumps(record, indent=1) + "\n"})
-    return {frame: folder / FRAMES / name for frame, name in reel.file_names().items()}
-
-
-def _key(reel: Reel) -> str:
-    """Of what has not been saved, only the cut and the picture's size are noticed."""
-    files = [bpy.data.filepath, *(bpy.path.abspath(each.filepath) for each in bpy.data.libraries)]
-    cuts = [(shot.camera.name, shot.start, shot.end, shot.speed) for shot in reel.shots]
-    render = reel.scene.render
-    size = render.resolution_x, render.resolution_y, render.resolution_percentage
-    return fingerprint([[digest(Path(file)) for file in files], reel.scene.name, cuts, size])
-
-
-def _is_there(path: Path) -> bool:
-    return bool((stamp(path) or [0])[0])
+    if has_blocked_texts():
+        warnings.append("The file has scripts, and they are off. If you trust it, add --trust.")
+    warnings += (f"{fault.words} {fault.remedy}" for fault in stale)
+    return (*reel.warnings, *warnings, *physics_warnings(reel.story, reel.story.objects))
 
 
 def _runs(frames: list[int], step: int) -> str:

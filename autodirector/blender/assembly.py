@@ -13,14 +13,14 @@ from ..formats.drafts import scratch_folder
 from ..model.errors import UserError
 from .chatter import complaint, quiet
 from .preview.workbench import new_strips, override, scratch_scene
-from .rendering import Reel, render_to
+from .rendering import Reel, Vouch, render_to
 from .sequence import copy_settings, is_ours, screen_scene
 from .strips import strips_of, trim
 
 LINEAR_ENDINGS = (".exr", ".hdr")  # which are saved without the view transform
 
 
-def assemble_movie(reel: Reel, stills: Sequence[Path], path: Path) -> tuple[str, ...]:
+def assemble_movie(reel: Reel, stills: Sequence[Path], path: Path, vouch: Vouch) -> tuple[str, ...]:
     """An H.264 MP4. With a frame step, each still is held. Returns warnings."""
     if not bpy.app.build_options.codec_ffmpeg:
         raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
@@ -50,7 +50,7 @@ def assemble_movie(reel: Reel, stills: Sequence[Path], path: Path) -> tuple[str,
         movie.format, movie.codec, movie.constant_rate_factor = "MPEG4", "H264", "PERC_LOSSLESS"
         movie.audio_codec = "AAC" if has_sound else "NONE"
         movie.audio_channels = source.render.ffmpeg.audio_channels
-        render_to(scene, path, scratch, animation=True)
+        render_to(scene, path, scratch, vouch, animation=True)
     silent = "This Blender was built without sound, so the movie is silent."
     return (silent,) if heard and not has_sound else ()
 

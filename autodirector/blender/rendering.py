@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..formats.wholeness import is_whole_mp4, is_whole_png
 from ..model.errors import UserError
 from ..model.progress import Progress, Work
 from .chatter import complaint, quiet
+from .data_digest import data_digest
 from .playing import PlayedShot, played_shots
 from .preview.playhead import go_to, looking_through, times_to_step
 from .preview.workbench import forget_render_result, override, require_graphics
@@ -26,6 +27,8 @@ from .strips import strips_of
 
 # Blender says nothing when a full disk cuts one of these short.
 WHOLE = {".png": is_whole_png, ".mp4": is_whole_mp4}
+# Is told the name and the content of a file that is about to appear.
+Vouch = Callable[[str, Path], None]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Reel:
 
     story: Any
     shots: Sequence[PlayedShot]  # in screen order
+    warnings: tuple[str, ...] = ()  # from bringing its strips up to date
 
     @property
     def is_timeline(self) -> bool:
@@ -86,13 +90,25 @@ def check_renderable(reel: Reel) -> None:
         )
 
 
-def render_frames(reel: Reel, paths: dict[int, Path]) -> Work[None]:
+def reel_digest(reel: Reel) -> str:
+    """A digest of the scenes' data, saved or not, wherever their playheads are."""
+    scenes = list(dict.fromkeys((reel.story, reel.scene)))
+    with _borrowed(reel):
+        for scene in scenes:
+            go_to(scene, scene.frame_start)
+        return data_digest(scenes)
+
+
+def render_frames(reel: Reel, paths: dict[int, Path], vouch: Vouch) -> Work[None]:
     """Each file appears whole. Simulations that are not baked are run from their start."""
     if not paths:
         return
     scene, story, views = reel.scene, reel.story, reel.views()
     if story.render.engine != "CYCLES":
         require_graphics()
+    for image in bpy.data.images:  # or Blender would draw what the file held when it was loaded
+        if image.has_data and image.filepath and not (image.is_dirty or image.packed_file):
+            image.buffers_free()
     wanted: dict[float, list[int]] = {}
     for frame in paths:
         wanted.setdefault(views[frame][0], []).append(frame)
@@ -114,11 +130,11 @@ def render_frames(reel: Reel, paths: dict[int, Path]) -> Work[None]:
                 with ExitStack() as undo:
                     if camera := views[frame][1]:
                         undo.enter_context(looking_through(scene, camera))
-                    render_to(scene, paths[frame], scratch)
+                    render_to(scene, paths[frame], scratch, vouch)
                 done += 1
 
 
-def render_to(scene: Any, path: Path, scratch: Path, animation: bool = False) -> None:
+def render_to(scene: Any, path: Path, scratch: Path, vouch: Vouch, animation: bool = False) -> None:
     # By way of a plain name, since Blender reads # and { } in an output's path.
     plain = scratch / f"render{path.suffix}"
     with all_or_nothing(None, path) as drafts, ExitStack() as undo:
@@ -128,6 +144,7 @@ def render_to(scene: Any, path: Path, scratch: Path, animation: bool = False) ->
                 bpy.ops.render.render(animation=animation, write_still=not animation)
             if not WHOLE.get(path.suffix, Path.is_file)(plain):
                 raise cut_short(plain)
+            vouch(path.name, plain)
             shutil.move(plain, drafts[path], shutil.copyfile)
         except RuntimeError as error:
             raise UserError(f"Blender cannot render '{path}': {complaint(error)}.") from error

@@ -27,6 +27,7 @@ def add_batch(sub: argparse.ArgumentParser, names: Callable[[str], list[str]]) -
     add("--workers", type=int, metavar="N", help="Blender processes; else one a core, up to 4")
     add("--blender", metavar="EXECUTABLE", help="for the workers; else the Blender that is running")
     add("--again", action="store_true", help="redo even the results that are up to date")
+    add_trust(sub)
     mode = sub.add_mutually_exclusive_group()
     mode.add_argument("--task", metavar="NAME", help="run only this one, and write no summary")
     mode.add_argument("--gather", action="store_true", help="write only the summary and the page")
@@ -44,6 +45,12 @@ def add_render(sub: argparse.ArgumentParser) -> None:
     mode.add_argument("--assemble", action="store_true", help="only join the frames into the movie")
     _add_farm(sub, mode)
     sub.add_argument("--chunk", type=int, metavar="N", help="the most frames in a farm's task")
+    add_trust(sub)
+
+
+def add_trust(sub: argparse.ArgumentParser) -> None:
+    about = "let a .blend run its scripts and Python drivers, which can do anything that you can"
+    sub.add_argument("--trust", action="store_true", help=about)
 
 
 def _add_farm(sub: argparse.ArgumentParser, mode: argparse._MutuallyExclusiveGroup) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,9 @@ from ..model.errors import UserError
 TEMPLATE, SUBMIT, LOGS = "template.json", "submit.sh", "logs"
 MARK = "Written by AutoDirector."
 MOST_IN_ARRAY = 1000  # Slurm's MaxArraySize is 1001 as it comes, and a template's list takes 1024
+# Slurm holds 10,000 jobs as it comes (MaxJobCount), and each element of an array is one. A batch's
+# two stages stay well under that.
+MOST_JOBS_IN_STAGE = 3000
 LONGEST_VALUE = 1024  # of a template's parameter
 
 
@@ -30,22 +34,23 @@ class Stage:
     def rows(self) -> list[tuple[str | int, ...]]:
         return list(zip(*self.values.values(), strict=True))
 
-    def parts(self) -> list[Stage]:
-        if len(self.rows) <= MOST_IN_ARRAY:
+    def parts(self, size: int) -> list[Stage]:
+        """The stage in pieces of at most `size` tasks."""
+        if len(self.rows) <= size:
             return [self]
         return [
             Stage(
                 f"{self.name}{number}",
                 self.flag,
-                {key: row[start : start + MOST_IN_ARRAY] for key, row in self.values.items()},
+                {key: row[start : start + size] for key, row in self.values.items()},
             )
-            for number, start in enumerate(range(0, len(self.rows), MOST_IN_ARRAY), 1)
+            for number, start in enumerate(range(0, len(self.rows), size), 1)
         ]
 
 
 @dataclass(frozen=True)
 class Farm:
-    """Each task runs: PROGRAM VERB SOURCE --out OUT FLAG VALUES. A stage waits for the last."""
+    """Each task runs: PROGRAM VERB SOURCE --out OUT OPTIONS FLAG VALUES. Stages run in order."""
 
     name: str
     program: Sequence[str]
@@ -53,6 +58,7 @@ class Farm:
     source: Path
     out: Path
     stages: Sequence[Stage]
+    options: Sequence[str] = ()
 
     @property
     def job_name(self) -> str:
@@ -68,9 +74,14 @@ class FarmFiles:
 
 def farm_files(farm: Farm, folder: Path) -> dict[str, str]:
     """The text of each file, by its name in `folder`."""
-    stages = [stage.parts() for stage in farm.stages if stage.rows or not stage.values]
-    scripts = {_script_name(part): _script(farm, part) for parts in stages for part in parts}
-    return {TEMPLATE: _template(farm, stages), SUBMIT: _submit(farm, stages, folder), **scripts}
+    steps, arrays, scripts = [], [], dict[str, str]()
+    for stage in farm.stages:
+        if stage.rows or not stage.values:
+            per_job = max(1, math.ceil(len(stage.rows) / MOST_JOBS_IN_STAGE))
+            steps.append(stage.parts(MOST_IN_ARRAY))
+            arrays.append(stage.parts(MOST_IN_ARRAY * per_job))
+            scripts |= {_script_name(part): _script(farm, part, per_job) for part in arrays[-1]}
+    return {TEMPLATE: _template(farm, steps), SUBMIT: _submit(farm, arrays, folder), **scripts}
 
 
 def _template(farm: Farm, stages: list[list[Stage]]) -> str:
@@ -80,7 +91,7 @@ def _template(farm: Farm, stages: list[list[Stage]]) -> str:
     if long := [text for text in texts.values() if len(text) > LONGEST_VALUE]:
         raise UserError(f"'{long[0]}' is over a template's {LONGEST_VALUE} letters. Shorten it.")
     program, *start = (f"{{{{Param.{name}}}}}" for name in words)
-    start += [farm.verb, "{{Param.Source}}", "--out", "{{Param.Out}}"]
+    start += [farm.verb, "{{Param.Source}}", "--out", "{{Param.Out}}", *farm.options]
     steps = [
         _step(part, before, program, start)
         for before, parts in zip([[], *stages], stages, strict=False)
@@ -117,18 +128,24 @@ def _script_name(stage: Stage) -> str:
     return f"{stage.name.lower()}.sbatch"
 
 
-def _script(farm: Farm, stage: Stage) -> str:
-    command = [*farm.program, farm.verb, str(farm.source), "--out", str(farm.out), stage.flag]
+def _script(farm: Farm, stage: Stage, per_job: int) -> str:
+    """An array whose elements each run `per_job` tasks in turn, and fail if any of them did."""
+    command = [*farm.program, farm.verb, str(farm.source), "--out", str(farm.out)]
+    command += [*farm.options, stage.flag]
     lines = ["#!/bin/sh", f"# {MARK}", f"#SBATCH --job-name={farm.job_name}-{stage.name.lower()}"]
     if not stage.values:
         return "\n".join((*lines, f"exec {shlex.join(command)}\n"))
+    calls = [f"task {shlex.join(map(str, row))}" for row in stage.rows]
+    jobs = ["; ".join(calls[at : at + per_job]) for at in range(0, len(calls), per_job)]
     lines += [
-        f"#SBATCH --array=1-{len(stage.rows)}",
+        f"#SBATCH --array=1-{len(jobs)}",
+        "code=0",
+        f'task() {{ {shlex.join(command)} "$@" || code=$?; }}',
         'case "$SLURM_ARRAY_TASK_ID" in',
-        *(f"{at}) set -- {shlex.join(map(str, row))} ;;" for at, row in enumerate(stage.rows, 1)),
+        *(f"{at}) {job} ;;" for at, job in enumerate(jobs, 1)),
         '*) echo "There is no such task." >&2; exit 2 ;;',
         "esac",
-        f'exec {shlex.join(command)} "$@"',
+        'exit "$code"',
     ]
     return "\n".join(lines) + "\n"
 

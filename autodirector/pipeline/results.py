@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import count
@@ -13,7 +15,7 @@ from typing import Any
 from ..formats.documents import check_header
 from ..formats.drafts import claim, uninterrupted
 from ..model.errors import UserError
-from .sources import Stamps, digest, stamp, stamps
+from .sources import Signatures, changed_files, digest, stamp
 
 VERSION = 1
 RECORD, LOG = "result.json", "log.txt"
@@ -32,7 +34,7 @@ class Result:
     agents: int | None = None
     faults: list[dict[str, Any]] | None = None  # None if it was not checked
     warnings: list[str] = field(default_factory=list)
-    linked: Stamps = field(default_factory=dict)  # the other files that were read
+    linked: Signatures = field(default_factory=dict)  # the other files that were read
     files: dict[str, str | None] = field(default_factory=dict)  # a digest of each, by name
 
 
@@ -61,13 +63,29 @@ def is_result(folder: Path) -> bool:
         return True
 
 
-def current_result(folder: Path, key: str) -> Result | None:
-    """The one that is there, good or failed, unless it is stale or has lost a file."""
+def current_result(folder: Path, key: str, home: Path) -> Result | None:
+    """The one that is there, good or failed, unless it is stale or has lost a file.
+
+    `home` is the folder of its scene.
+    """
     result = read_result(folder)
-    if not result or result.key != key or stamps(map(Path, result.linked)) != result.linked:
+    if not result or result.key != key or changed_files(result.linked, home):
         return None
     sizes = [(stamp(folder / name) or [0])[0] for name in result.files if name != LOG]
     return result if all(sizes) else None
+
+
+def holds_input(folder: Path, inputs: Iterable[Path]) -> str:
+    """Why the folder must not be replaced by a result, if one of these files is in it."""
+    if stamp(folder) is not None:
+        real = os.path.realpath(folder)
+        for path in inputs:
+            if Path(os.path.realpath(path)).is_relative_to(real):
+                return (
+                    f"The batch reads '{path}', and a result would take the place of '{folder}'. "
+                    "Move that file, or choose another folder for the results."
+                )
+    return ""
 
 
 def commit(draft: Path, folder: Path, result: Result) -> Result:

@@ -13,8 +13,8 @@ from ..formats.jobs import EXPORTS, PREVIEWS
 from ..formats.outputs import unwritable
 from ..model.progress import Progress, Work
 from .locks import trying_lock
-from .results import CROWD_FILE, Result, commit, current_result, lock_of
-from .sources import key_of
+from .results import CROWD_FILE, Result, commit, current_result, holds_input, lock_of
+from .sources import key_of, located
 from .summary import Outcome, check_ours, outcome_of, withdraw_summary
 from .tasks import Task
 from .workers import Worker, working
@@ -50,7 +50,7 @@ class Run:
         """Take the results as they are, and start nothing."""
         for task in self.tasks:
             if not self._settled_by_crowd(task):
-                self._settle(task, current_result(self.out / task.name, self._key(task)))
+                self._settle(task, current_result(self.out / task.name, self._key(task), task.home))
         return [self.outcomes[task.name] for task in self.tasks]
 
     def work(
@@ -88,7 +88,7 @@ class Run:
                 if not tidy.enter_context(trying_lock(lock_of(folder))):
                     return False
                 key = self._key(task)
-                found = None if again else current_result(folder, key)
+                found = None if again else current_result(folder, key, task.home)
                 if found and not (found.failure and retry):
                     self._settle(task, found, reused=True)
                     return True
@@ -110,7 +110,12 @@ class Run:
             try:
                 running.worker.stop()
                 error = result.error.replace(str(draft), str(folder))
-                result = commit(draft, folder, replace(result, key=running.key, error=error))
+                result = replace(result, key=running.key, error=error)
+                needed = (located(name, running.task.home) for name in result.linked)
+                if cause := holds_input(folder, needed):
+                    result = Result(failure="output", error=cause)
+                else:
+                    result = commit(draft, folder, result)
             except OSError as fault:
                 result = _unwritten(folder, fault)
         self._settle(running.task, result)
@@ -139,6 +144,9 @@ class Run:
         return {
             "name": task.name,
             "scene": self.out / task.crowd.name / CROWD_FILE if task.crowd else task.scene.file,
+            "home": task.home,
+            "result": self.out / task.name,
+            "trust": task.trust,
             "steps": task.steps,
             "recipe": options.recipe,
             "preset": task.preset,

@@ -37,21 +37,27 @@ class Task:
     preset: str | None = None
     seed: int | None = None
     crowd: Task | None = None  # whose result it starts from
+    trust: bool = False  # whether the scene may run its scripts
+
+    @property
+    def home(self) -> Path:
+        """The files that the scene reads are recorded relative to this."""
+        return self.scene.file.parent
 
     @property
     def is_crowd(self) -> bool:
         return self.steps == (CROWD,)
 
 
-def list_tasks(scenes: Sequence[Scene]) -> list[Task]:
+def list_tasks(scenes: Sequence[Scene], trust: bool = False) -> list[Task]:
     tasks: list[Task] = []
     for scene in scenes:
         options, crowd = scene.options, None
         if CROWD in options.steps and options.recipe:
-            tasks.append(crowd := Task(f"{scene.name}/{CROWD}", scene, (CROWD,)))
+            tasks.append(crowd := Task(f"{scene.name}/{CROWD}", scene, (CROWD,), trust=trust))
         if steps := tuple(step for step in options.steps if step != CROWD):
             tasks += [
-                Task(f"{scene.name}/{name}", scene, steps, preset, seed, crowd)
+                Task(f"{scene.name}/{name}", scene, steps, preset, seed, crowd, trust)
                 for name, preset, seed in _versions(options)
             ]
         if len(tasks) > MOST_TASKS:

@@ -13,13 +13,16 @@ from typing import Any
 
 from ... import api
 from ...api.batch_worker import work_in
-from ...api.renders import reel_of, render_warnings
+from ...api.render_folders import RenderFolder
+from ...api.renders import assemble_in, reel_of, render_in, render_warnings
+from ...blender.drivers import is_trusted
+from ...blender.files import open_scene
 from ...formats.jobs import OPTIONS
 from ...model.errors import UserError
 from ...model.progress import Progress, finish
 from ...pipeline.summary import counted
 from ...pipeline.tasks import SUMMARY
-from .shell import scene_of, source_of, warn, watch, wrote
+from .shell import source_of, warn, watch, wrote
 
 FAILED = 1
 LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
@@ -28,6 +31,7 @@ LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
 def batch(options: Namespace) -> int:
     given = {key: value for key in OPTIONS if (value := getattr(options, key, None)) is not None}
     given |= {"settings": dict(options.set)} if options.set else {}
+    given["trust"] = options.trust
     _only_for_farm(options, "program")
     for flag in ("workers", "blender", "again"):
         if getattr(options, flag) and (options.farm or options.gather):
@@ -83,19 +87,28 @@ def _line(task: api.Outcome) -> str:
 
 def render(options: Namespace) -> None:
     _only_for_farm(options, "program", "chunk")
-    source_of(options)
-    scene = scene_of(options)
+    source = source_of(options)
+    # Blender decides on trust as it opens a file, so one that it has blocked is opened again.
+    opens = bool(options.scene) or (options.trust and not is_trusted())
+    scene = open_scene(source, run_scripts=options.trust) if opens else None
     if options.farm:
         files = api.farm_render(scene, options.out, chunk=options.chunk, program=options.program)
         warn(render_warnings(reel_of(scene)))
         _tell_of(files)
         return
+    folder = RenderFolder(reel_of(scene), options.out, as_saved=opens)
+    said: list[str] = []
+
+    def warn_once(warnings: tuple[str, ...]) -> None:
+        warn(warning for warning in warnings if warning not in said)
+        said.extend(warnings)
+
     if options.assemble:
-        made = api.assemble(scene, options.out)
+        made = assemble_in(folder)
     else:
-        made = watch(api.rendering(scene, options.out, options.frames and tuple(options.frames)))
+        made = watch(render_in(folder, options.frames and tuple(options.frames), warn_once))
         print(f"Rendered {counted(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
-    warn(made.warnings)
+    warn_once(made.warnings)
     if made.movie:
         wrote(made.movie)
 
