@@ -37,6 +37,14 @@ def test_it_is_directed_and_previewed(name, tmp_path):
     assert is_whole_png(sheet) and is_whole_mp4(video)
 
 
+def test_one_in_a_movie_format_that_blender_dropped_is_rendered(tmp_path):
+    scene = sets.reopen(authored("titles"))
+    scene.frame_end, scene.render.resolution_percentage = scene.frame_start + 1, 10
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
+    assert is_whole_png(api.render(scene, tmp_path, (scene.frame_end,) * 2).frames[0])
+    assert is_whole_mp4(api.render(scene, tmp_path).movie)
+
+
 def test_a_batch_takes_one(tmp_path):
     flags = ["--presets", "action", "--seeds", "1", "--previews", "sheet"]
     assert run("batch", authored("robotarm"), "--out", tmp_path, *flags) == 0

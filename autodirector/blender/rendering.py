@@ -65,9 +65,14 @@ class Reel:
         stop = self.spans[-1].stop if scene == self.story else scene.frame_end + 1
         return range(scene.frame_start, stop, scene.frame_step)
 
-    def file_names(self) -> dict[int, str]:
+    @property
+    def has_image_format(self) -> bool:
+        """An old file may have a movie format that Blender has dropped, which reads as ""."""
         render = self.scene.render
-        ending = ".png" if render.is_movie_format else render.file_extension
+        return not render.is_movie_format and bool(render.image_settings.file_format)
+
+    def file_names(self) -> dict[int, str]:
+        ending = self.scene.render.file_extension if self.has_image_format else ".png"
         return {frame: f"{frame:04}{ending}" for frame in self.frames}
 
     def views(self) -> dict[int, tuple[float, Any]]:
@@ -159,12 +164,12 @@ def _borrowed(reel: Reel) -> Iterator[None]:
         for scene in {reel.story, reel.scene}:
             undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
             undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-        if reel.scene.render.is_movie_format:
+        if not reel.has_image_format:
             output = reel.scene.render.image_settings
             for name in ("color_depth", "color_mode", "file_format"):  # a new format resets them
                 if value := getattr(output, name):
                     undo.callback(setattr, output, name, value)
             if hasattr(output, "media_type"):  # 5.0 and later
                 override(undo, output, media_type="IMAGE")
-            override(undo, output, file_format="PNG")
+            output.file_format = "PNG"
         yield
