@@ -47,6 +47,13 @@ def effect(screen, kind, channel, *inputs, frames=range(1, 2)):
     return strips_of(screen).new_effect(kind.title(), kind, channel, frames.start, **options)
 
 
+def add_modifier(strip, kind="COLOR_BALANCE"):
+    """Blender 5.0 and 5.1 crash unless the strip's scene is the one in the sequencer."""
+    if bpy.app.version >= (5, 0, 0):
+        bpy.context.workspace.sequencer_scene = strip.id_data
+    return strip.modifiers.new(kind, kind)
+
+
 def fade(strip, keys):
     for frame, value in keys.items():
         strip.blend_alpha = value
@@ -144,7 +151,7 @@ def test_a_dissolve_a_meta_and_credits_follow_the_cut(clock):
 
 def test_an_edited_strip_is_set_aside_while_its_shot_is_gone(clock):
     scene, screen, _, b = clock
-    b.modifiers.new("Grade", "COLOR_BALANCE")
+    add_modifier(b)
     glow = effect(screen, "GLOW", 2, b)
     scene.frame_end = 15
     warnings = " ".join(refresh_sequence(scene))
@@ -228,7 +235,7 @@ def test_strips_of_the_first_release_keep_their_edits():
     screen = screen_scene(scene)
     assert not has_own_picture(screen) and not removal_warnings(scene)
     first = pictures(screen)[0]
-    first.modifiers.new("Grade", "COLOR_BALANCE")
+    add_modifier(first)
     first.name, screen.view_settings.exposure = "Opening", 1
     screen.frame_end = end = screen.frame_end + 10
     shot = api.shots(scene)[0]
@@ -257,7 +264,7 @@ def random_edit(luck, strip):
         part = luck.choice(["", "", "transform", "crop", "modifier"])
         if part == "modifier":
             kind = luck.choice(["COLOR_BALANCE", "BRIGHT_CONTRAST", "WHITE_BALANCE", "TONEMAP"])
-            part = f'modifiers["{strip.modifiers.new(kind, kind).name}"]'
+            part = f'modifiers["{add_modifier(strip, kind).name}"]'
         owner = strip.path_resolve(part) if part else strip
         prop = luck.choice(
             [

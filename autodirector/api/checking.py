@@ -11,8 +11,8 @@ import bpy
 import numpy as np
 
 from ..blender import markers
-from ..blender.edit import Record, is_as_made, read_record
 from ..blender.extras import standing_groups
+from ..blender.film_record import Record, is_as_made, read_record
 from ..blender.playing import PlayedShot, played_shots
 from ..blender.sequence import story_scene
 from ..blender.sequence_refresh import refresh_sequence

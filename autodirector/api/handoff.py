@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing, write_text
 from ..model.errors import UserError
+from ..model.frame_rate import exact_rate
 from ..model.limits import check_frames, is_sound, unsound
 from ..model.progress import Work, finish, stage
 from ..model.shots import SIZE_LABELS
@@ -81,7 +81,7 @@ def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
         frames = frame, frame + shot.length - 1, shot.start, shot.end
         cuts.append(Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(shot), *about))
         frame += shot.length
-    fps = (story.render.fps / Fraction(story.render.fps_base)).limit_denominator(1001)
+    fps = exact_rate(story.render.fps, story.render.fps_base)
     return CutList(story.name, fps, tuple(cuts))
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ..blender.crowd_inputs import changed_settings, stale_groups
-from ..blender.edit import read_record
 from ..blender.extras import standing_groups
+from ..blender.film_record import read_record
 from ..blender.playing import played_shots
 from ..blender.sampling import frame_range
 from ..blender.sequence import story_scene

@@ -9,8 +9,8 @@ from typing import Any
 from ..blender.as_rendered import render_layer
 from ..blender.choices import read_choices
 from ..blender.crowd import crowd_objects
-from ..blender.edit import read_record
 from ..blender.extras import read_extras
+from ..blender.film_record import read_record
 from ..blender.playing import PlayedShot, screened_shots
 from ..blender.sampling import Watch, sample_scene
 from ..blender.surfaces import TreeSurface

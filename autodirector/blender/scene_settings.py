@@ -25,8 +25,7 @@ def follow_settings(screen: Any, scene: Any, written: Mapping[str, str] | None) 
     It is empty for a scene that 0.1.0 made. There, any difference but in size and rate is kept.
     """
     wanted, now = _settings(scene), _settings(screen)
-    # Beside the timeline's own renders, and never over them.
-    wanted["render.filepath"] = re.sub(r"([^/\\]*)$", r"edit_\1", scene.render.filepath, count=1)
+    wanted["render.filepath"] = beside(scene.render.filepath, "edit")
     text, wanted_text = as_text(now), as_text(wanted)
     if written is None:
         written = text
@@ -37,6 +36,11 @@ def follow_settings(screen: Any, scene: Any, written: Mapping[str, str] | None) 
         _write(screen, scene, wanted | {path: now[path] for path in own}, own)
         text = as_text(_settings(screen))
     return {**written, **{path: each for path, each in text.items() if path not in own}}
+
+
+def beside(path: str, tag: str) -> str:
+    """An output path in the same folder whose file names start with the tag, so none collide."""
+    return re.sub(r"[^/\\]*$", lambda name: f"{tag}_{name[0]}", path, count=1)
 
 
 def own_settings(screen: Any, written: Mapping[str, str]) -> set[str]:

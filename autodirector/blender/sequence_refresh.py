@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..model.errors import UserError
-from .edit import read_record
+from .film_record import read_record
 from .playing import screened_shots
 from .sequence import build_sequence, screen_scene, story_scene
 

@@ -164,6 +164,8 @@ def _differences(strip: Any, written: Snapshot, channel: int) -> set[str]:
     now, fresh = snapshot(strip, skip=("input_1",)), _fresh_strips()[strip.type] | written
     if strip.type == "SPEED" and abs(now["speed_factor"] - fresh["speed_factor"]) < NUDGE / 10:
         now["speed_factor"] = fresh["speed_factor"]  # Blender stores single precision
+    if max(now["strobe"], fresh["strobe"]) <= 1:  # off, which is 0 before 5.3 and 1 since
+        now["strobe"] = fresh["strobe"]
     paths = {path for path in changed_paths(fresh, now) if not NOT_COMPARED.fullmatch(path)}
     named, placed = strip.name == strip[MADE], strip.channel == channel
     return paths | {word for word, same in (("name", named), ("channel", placed)) if not same}

@@ -8,6 +8,7 @@ import bpy
 
 from .. import api
 from ..api.checking import frames_to_redo, still_stands
+from ..blender.cameras import fingerprint
 from ..blender.crowd.store import entry_of
 from ..blender.extras import standing_groups
 from ..blender.sequence import story_scene
@@ -18,11 +19,15 @@ from .jobs import Button, Job
 from .panels import Tab, paragraph, progress_bar, round_playhead
 
 # By scene: the last check, and the id that each camera and group had then. It is never saved.
-_checks: dict[int, tuple[api.Findings, dict[str, int], dict[str, int]]] = {}
+_checks: dict[int, tuple[api.Findings, dict[str, tuple[int, str]], dict[str, int]]] = {}
 
 
-def _cameras(scene: Any) -> dict[str, int]:
-    return {obj.name: obj.session_uid for obj in scene.objects if obj.type == "CAMERA"}
+def _identity(camera: Any) -> tuple[int, str]:
+    return camera.session_uid, fingerprint(camera) if camera.type == "CAMERA" else ""
+
+
+def _cameras(scene: Any) -> dict[str, tuple[int, str]]:
+    return {obj.name: _identity(obj) for obj in scene.objects if obj.type == "CAMERA"}
 
 
 def _groups(scene: Any) -> dict[str, int]:
@@ -32,13 +37,13 @@ def _groups(scene: Any) -> dict[str, int]:
 
 
 def _is_open(scene: Any, number: int) -> bool:
-    """A camera that was shot again has its old name, and a new id. Undo reopens a fault."""
+    """A camera that was shot again has its old name, and new keys. Undo reopens a fault."""
     found, cameras, groups = _checks[scene.session_uid]
     fault = found.faults[number]
     if fault.kind == "stale_crowd":
         return _groups(scene).get(fault.camera) == groups.get(fault.camera)
     camera = scene.objects.get(fault.camera)
-    replaced = fault.kind != "orphan" and camera and camera.session_uid != cameras.get(camera.name)
+    replaced = fault.kind != "orphan" and camera and _identity(camera) != cameras.get(camera.name)
     return not replaced and still_stands(scene, fault)
 
 
