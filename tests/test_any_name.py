@@ -6,7 +6,7 @@ import json
 import pytest
 import sets
 
-from autodirector import api
+from autodirector import api, cli
 from autodirector.blender.choices import Choices, Role, write_choices
 from autodirector.blender.figure import add_figure
 from autodirector.formats.tracks import write_tracks
@@ -96,3 +96,25 @@ def test_a_groups_name_is_no_formula_in_its_tracks(tmp_path):
     write_tracks(tmp_path / "t.csv", crowd.groups, crowd.frames, 1)
     with (tmp_path / "t.csv").open(newline="") as file:
         assert {row["group"] for row in csv.DictReader(file)} == {"'=SUM(1,2) 5%"}
+
+
+@pytest.mark.parametrize(("named", "written"), [(NFC, NFD), (NFD, NFC), (NFD, NFD)])
+def test_a_recipe_finds_its_objects_and_groups(tmp_path, named, written):
+    scene, recipe = sets.fresh(0.2), tmp_path / "crowd.toml"
+    scene.objects["Floor"].name = named
+    for name in (named, written):
+        group = f'name = "{name}, 2"\ncount = 1\nground = "{written}"\nclips = ["idle"]'
+        recipe.write_text(f'kind = "crowd"\nversion = 1\n[[group]]\n{group}', "utf-8")
+        crowd = api.populate(scene, recipe, f"{written}, 2")
+        assert [tracks.group for tracks in crowd.groups] == [f"{named}, 2"]
+
+
+def test_names_on_the_command_line(tmp_path):
+    balls("a=b, c", " Ben", "Ben")
+    source, out = sets.save(tmp_path / "shot.blend"), tmp_path / "film.blend"
+    given = ["weights.a=b, c=2", "matters=a=b, c@1-5,Ben@2-6", "subjects= Ben,a=b, c"]
+    assert cli.run(["direct", str(source), "--out", str(out), *(f"--set={s}" for s in given)]) == 0
+    scene = sets.reopen(out)
+    read = api.stored_film(scene).settings
+    assert (read["weights"], read["subjects"]) == ({"a=b, c": 2}, [" Ben", "a=b, c"])
+    assert read["matters"] == ["a=b, c@1-5", "Ben@2-6"]

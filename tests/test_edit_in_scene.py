@@ -9,7 +9,7 @@ import sets
 from measuring import assert_plays, camera_track, hides_head, play
 
 from autodirector import api
-from autodirector.blender.edit import KEY
+from autodirector.blender.film_record import KEY
 from autodirector.blender.keys import curves_of
 
 BLOCKS = ("objects", "cameras", "actions", "collections", "meshes", "armatures", "scenes")

@@ -5,8 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import sets
 from test_handoff import clips_of
 
+from autodirector import api
 from autodirector.formats.cut_lists import TIMECODE_RATES, Cut, CutList, write_edl
 from autodirector.model.errors import UserError
 from autodirector.model.frame_rate import exact_rate
@@ -62,3 +64,10 @@ def test_an_edl_reads_back_at_every_rate_that_it_takes(tmp_path, fps, shots):
 def test_what_an_edl_cannot_hold_is_refused(how, cause):
     with pytest.raises(UserError, match=rf"{cause}.*Export \.otio"):
         write_edl(edit(**how))
+
+
+@pytest.mark.parametrize(("fps", "base", "rate"), RATES[:7])
+def test_a_scenes_cut_list_has_the_exact_rate(fps, base, rate):
+    scene = sets.fresh(1, fps=fps, fps_base=base)
+    sets.own_camera("A", 1)
+    assert api.cut_list(scene).fps == Fraction(rate)

@@ -131,6 +131,11 @@ def test_a_library_of_the_storys_set_is_refused(project, capsys):
     assert "would replace an input" in capsys.readouterr().err and contents(project) == before
 
 
+def test_a_library_of_a_character_is_refused(project, capsys):
+    line = "transitions shot.blend --character stage.blend --show a b --out far.blend"
+    assert cli.run(line.split()) == 2 and "would replace an input" in capsys.readouterr().err
+
+
 def test_a_layer_of_a_usd_input_is_refused(project, capsys):
     (project / "top.usda").write_text("#usda 1.0\n(subLayers = [@layer.usda@])\n")
     (project / "layer.usda").write_text('#usda 1.0\ndef Cube "Cube" {}\n')
@@ -152,6 +157,8 @@ def test_calls_and_operators_refuse_what_the_scene_needs(project):
     plan = api.Plan(())
     for call in (
         lambda: api.write_plan(plan, "chosen.toml"),
+        lambda: api.export(None, "chosen.toml"),
+        lambda: api.preview(sheet="wood.png"),
         lambda: api.share_preset(None, "chosen.toml"),
         lambda: api.export_crowd(None, "cache.abc"),
     ):

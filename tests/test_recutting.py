@@ -13,7 +13,7 @@ from plans import place, plan, tilt
 import autodirector
 from autodirector import api
 from autodirector.blender.cameras import fingerprint
-from autodirector.blender.edit import read_record
+from autodirector.blender.film_record import read_record
 from autodirector.blender.splicing import overruns, playing
 from autodirector.figure.cues import Walk
 
@@ -366,11 +366,11 @@ def test_a_renamed_actor_is_chosen_anew(short):
     assert "settings name 'Anna', which is no longer" in film.warnings[0]
 
 
-def test_replacing_an_edited_camera_is_told(short):
+def test_an_edited_camera_that_is_merged_away_is_kept_aside(short):
     for shot in api.shots(short):
         short.objects[shot.camera].data.lens = 99
     (warning,) = api.merge_shots(short, 1).warnings
-    assert warning.startswith("'v2_20_a1' is replaced, and your changes")
+    assert "'v2_20_a1 (kept)'" in warning and bpy.data.objects["v2_20_a1 (kept)"].data.lens == 99
 
 
 def test_a_marker_may_look_through_an_empty(short):

@@ -22,7 +22,7 @@ from real_blender import CHECKOUT
 from autodirector import api, cli
 from autodirector.blender.cameras import fingerprint
 from autodirector.blender.choices import Role, read_choices
-from autodirector.blender.edit import is_as_made, read_record
+from autodirector.blender.film_record import is_as_made, read_record
 from autodirector.blender.sequence import screen_scene
 from autodirector.blender.strips import strips_of
 from autodirector.formats import brains, jobs, presets, recipes

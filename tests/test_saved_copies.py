@@ -16,7 +16,6 @@ from autodirector.blender.dependencies import scene_files
 from autodirector.blender.files import open_scene, save_scene
 from autodirector.blender.paths import absolute, cache_paths, media_paths
 from autodirector.formats.outputs import all_or_nothing
-from autodirector.ui import save_as
 from autodirector.ui.crowd.properties import setup
 
 LAST = 6
@@ -229,13 +228,9 @@ def test_a_path_that_climbs_out_of_a_linked_folder_holds(linked_folders):
 @pytest.mark.parametrize("copy", [False, True])
 def test_save_as_remaps_the_sidebars_paths(linked_folders, copy):
     wanted = targets()[:5]
-    save_as.register()
-    try:
-        save(linked_folders / "work/other.blend", copy=copy)
-        assert targets()[:5] == wanted
-        save_scene(linked_folders / "third.blend")
-    finally:
-        save_as.unregister()
+    save(linked_folders / "work/other.blend", copy=copy)
+    assert targets()[:5] == wanted
+    save_scene(linked_folders / "third.blend")
     for name in ("work/other.blend", "third.blend"):
         open_scene(linked_folders / name)
         assert targets()[:5] == wanted

@@ -11,7 +11,7 @@ import screens
 import sets
 
 from autodirector import api
-from autodirector.blender.edit import read_record
+from autodirector.blender.film_record import read_record
 from autodirector.blender.playing import played_shots, screened_shots
 from autodirector.blender.preview import contact_sheet, playblast
 from autodirector.blender.preview.movie import burn_in

@@ -13,7 +13,7 @@ from ..blender import crowd as output
 from ..blender.character import Character
 from ..blender.crowd import layers
 from ..blender.crowd.proxies import show_proxies
-from ..blender.crowd.store import entry_of, owned_by
+from ..blender.crowd.store import entry_of, owned_by, retire
 from ..crowd.agents.redirecting import redirect
 from ..crowd.editing import altered
 from ..formats.brains import load_brain
@@ -95,20 +95,23 @@ def _layer(
     return Layer(edit, agent, (troupe.characters[member], poses))
 
 
-def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: Any) -> None:
-    group, edits = troupe.group, in_force(troupe, tracks)
+def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: Any) -> list[str]:
+    """Returns warnings."""
+    group, edits, warnings = troupe.group, in_force(troupe, tracks), []
     for layer in new:
         agent = layer.edit.agent
         own = replace(layer.tracks, group=layers.layer_name(group.name, agent))
         document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
         units = troupe.site.units_per_metre
-        output.write_group(scene, own, [layer.body], units, document, group.colour_variation)
+        variation = group.colour_variation
+        warnings += output.write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}
-    stored = layers.stored_layers(scene, group.name)
-    output.clear_groups(scene, [name for agent, (name, _) in stored.items() if agent not in shown])
+    for agent, (name, _) in layers.stored_layers(scene, group.name).items():
+        warnings += [] if agent in shown else retire(scene, name)
     changes = {"recipe": recipe, "deleted": [edit.agent for edit in edits if edit.delete]}
     show_proxies(owned_by(entry_of(scene, group.name)), group.proxy)
     layers.restate(scene, group.name, changes, [edit.agent for edit in edits])
+    return warnings
 
 
 def _table(edit: Edit) -> Any:

@@ -28,6 +28,7 @@ from ..formats.brains import load_brains
 from ..formats.recipes import as_document, parse_recipe, read_recipe
 from ..model.errors import UserError, suggestion
 from ..model.limits import check_frames
+from ..model.names import Names
 from ..model.progress import Progress, Work, finish, stage
 from ..model.recipe import LAYERS, Group, Recipe
 from ..model.tracks import Crowd, Tracks
@@ -63,7 +64,10 @@ def populating(
     Without `again`, a recipe that has not changed makes nothing.
     """
     scene = editable(scene)
-    whole = recipe_from(recipe)
+    whole = recipe_from(recipe).in_scene(scene.objects.keys(), standing_groups(scene))
+    if groups is not None:
+        known = Names(group.name for group in whole.groups)
+        groups = known.split(groups) if isinstance(groups, str) else [*map(known.find, groups)]
     check_frames(frame_range(scene), scene.name)
     fresh, edited = yield from _to_make(scene, whole, groups, again)
     for group in edited:
@@ -99,9 +103,9 @@ def populating(
         yield Progress("Placing the crowd", 1)
         for name, troupe in troupes.items():
             if name in names:
-                output.swap_in(scene, *built.pop(name))
+                warnings += output.swap_in(scene, *built.pop(name))
                 store_inputs(scene, troupe.group, site)
-            lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
+            warnings += lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
     for name, document in standing_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, site.frames)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import bpy
 
 from ..blender.choices import read_choices
-from ..blender.edit import clear_edit, read_record, write_edit
+from ..blender.edit import clear_edit, write_edit
+from ..blender.film_record import read_record
 from ..blender.sampling import frame_range
 from ..blender.surfaces import TreeSurface
 from ..blender.versions import clear_versions
@@ -22,6 +24,7 @@ from ..model.shots import Film
 from .plans import PlanSource
 from .reading import read_scene
 from .scenes import PathName, editable
+from .staleness import crowd_warnings
 
 
 def direct(
@@ -61,6 +64,8 @@ def directing(
     else:
         work = direct_take(read.take, style, chosen, read.kept, read.sheet)
     film = yield from stage(work, 0.3, 1)
+    stale = yield from stage(crowd_warnings(scene), 1, 1)
+    film = replace(film, warnings=(*film.warnings, *stale))
     return write_edit(scene, film, read.take, chosen)
 
 

@@ -21,6 +21,7 @@ from ..model.frame_rate import exact_rate
 from ..model.limits import check_frames, is_sound, unsound
 from ..model.progress import Work, finish, stage
 from ..model.shots import SIZE_LABELS
+from .inputs import check_outputs
 from .plans import stored_plan, text_for
 from .scenes import PathName, editable
 from .viewing import on_screen, view_edit
@@ -55,6 +56,7 @@ def previewing(
     """`preview` in steps."""
     story = story_scene(scene or bpy.context.scene)
     paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
+    check_outputs(*paths)
     check_frames(frame_range(story), story.name)
     refresh_sequence(story)
     shots = on_screen(story)
@@ -90,6 +92,7 @@ def export(scene: bpy.types.Scene | None, path: PathName) -> None:
     target = Path(path)
     if (ending := target.suffix.lower()) not in EXPORT_ENDINGS:
         raise UserError(f"'{target}' must end in one of: {', '.join(EXPORT_ENDINGS)}.")
+    check_outputs(target)
     write_text(target, exported_text(scene, ending))
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.edit import is_as_made, read_record
+from ..blender.film_record import is_as_made, read_record
 from ..blender.sampling import frame_range
 from ..blender.splicing import current_film, present_names
 from ..blender.survey import known_names

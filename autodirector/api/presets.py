@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 
 from ..blender.choices import OWN, Choices, read_choices, write_choices
-from ..blender.edit import read_record
+from ..blender.film_record import read_record
 from ..formats import preset_shelf
 from ..formats.documents import Document, alike
 from ..formats.outputs import write_text

@@ -14,7 +14,8 @@ import bpy
 
 from ..blender import splicing
 from ..blender.cameras import fingerprint
-from ..blender.edit import LOCKED, REDONE, is_as_made, read_record
+from ..blender.edit import save
+from ..blender.film_record import LOCKED, REDONE, is_as_made, read_record
 from ..director.directing import direct_take
 from ..director.retaking import MOST_TAKES, look_of
 from ..formats.plan_forms import FRAGMENT_KEYS, LONGEST_NAME
@@ -42,7 +43,7 @@ def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) ->
     scene = editable(scene)
     record, played = read_record(scene), played_at(scene, frame)
     splicing.pin(scene, record, played.camera, LOCKED * locked)
-    splicing.save(scene, record, splicing.current_film(scene, record))
+    save(scene, record, splicing.current_film(scene, record))
 
 
 def change_shot(scene: bpy.types.Scene | None, frame: int, **changes: Any) -> Film:

@@ -10,7 +10,8 @@ from typing import Any
 
 from ..blender import splicing
 from ..blender.choices import read_choices
-from ..blender.edit import LOCKED, REDONE, read_record, sidebar_state
+from ..blender.edit import sidebar_state
+from ..blender.film_record import LOCKED, REDONE, read_record
 from ..blender.playing import PlayedShot
 from ..blender.sampling import Watch, frame_range
 from ..blender.survey import known_names
@@ -19,6 +20,7 @@ from ..director.retaking import retake
 from ..formats.preset_shelf import RECORDED
 from ..maths.arrays import Array
 from ..model.errors import UserError
+from ..model.names import Names
 from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.progress import Work, stage
 from ..model.settings import read_spell
@@ -95,7 +97,7 @@ def recorded_preset(scene: Any, film: Film) -> tuple[str | None, list[str]]:
     named = [name for key in NAMING_SETTINGS for name in film.settings.get(key, ())]
     named += [read_spell(spell)[0] for spell in film.settings.get("matters", ())]
     gone = {name for name in named if name not in scene.objects}
-    if gone and (gone := gone - known_names(scene.objects)):
+    if gone and (gone := Names(known_names(scene.objects)).missing(gone)):
         return None, [
             f"The film's settings name '{min(gone)}', which is no longer in the scene, "
             "so the sidebar's were used."

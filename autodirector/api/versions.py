@@ -8,9 +8,10 @@ from dataclasses import replace
 import bpy
 
 from ..blender import splicing
-from ..blender.edit import read_record, store
+from ..blender.film_record import read_record, store
+from ..blender.sharing import versions_of
 from ..blender.survey import known_names
-from ..blender.versions import adopt, catch_up, linked_copy, versions_of
+from ..blender.versions import Screen, adopt, catch_up, linked_copy, remove_version
 from ..formats.plan_writing import plan_of, recast
 from ..model.errors import UserError
 from ..model.plan import Fragment, Plan, PlannedShot
@@ -36,15 +37,12 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
     if not (film := splicing.current_film(scene, read_record(scene))).actors:
         raise UserError(f"Scene '{scene.name}' has no edit to compose anew. Direct it first.")
     tag, render = f"{across:g}x{up:g}", scene.render
+    short = min(render.resolution_x, render.resolution_y) / min(across, up)
+    screen = Screen(tag, 2 * round(short * across / 2), 2 * round(short * up / 2))
     versions = versions_of(scene)
-    version: bpy.types.Scene = versions.get(tag) or linked_copy(scene, f"{scene.name} {tag}")
+    version: bpy.types.Scene = versions.get(tag) or linked_copy(scene, screen)
     try:
-        short = min(render.resolution_x, render.resolution_y) / min(across, up)
-        version.render.resolution_x, version.render.resolution_y = (
-            2 * round(short * side / 2) for side in (across, up)
-        )
-        version.render.pixel_aspect_x = version.render.pixel_aspect_y = 1
-        catch_up(version, scene)
+        behind = catch_up(version, scene, screen)
         # Highlights are cut anew, with their replays. Any others are in the plan.
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
         preset, said = recorded_preset(scene, film)
@@ -54,11 +52,11 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
             made = yield from directing(version, preset, settings, plan=plan)
         except UserError as fault:
             raise UserError(about_shots(str(fault), names)) from None
-        said += [about_shots(warning, names) for warning in made.warnings]
+        said += [*behind, *(about_shots(warning, names) for warning in made.warnings)]
         store(version, replace(read_record(version), film=replace(made, warnings=tuple(said))))
     except BaseException:
         if tag not in versions:
-            bpy.data.scenes.remove(version)
+            remove_version(version)
         raise
     adopt(scene, tag, version)
     return version

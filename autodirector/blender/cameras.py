@@ -18,7 +18,7 @@ from .keys import curves_of, new_curve
 
 WOBBLE_S = 0.8
 TRANSFORM = "Object Transforms"
-# What an artist may change on a camera, besides its keys.
+# What frames the picture, besides the keys.
 LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
 CLIP_PROPERTIES = ("clip_start", "clip_end")
 FOCUS_PROPERTIES = (
@@ -29,6 +29,13 @@ FOCUS_PROPERTIES = (
     "aperture_ratio",
 )
 OFFSETS = ("delta_location", "delta_rotation_euler", "scale")
+# As paths of a snapshot, with those that only tie the parts together.
+FINGERPRINTED = (
+    *(*LENS_PROPERTIES, *CLIP_PROPERTIES, *OFFSETS, *(f"dof.{name}" for name in FOCUS_PROPERTIES)),
+    *("location", "rotation_euler", "data", "animation_data.action"),
+)
+GIZMO_MM = 5  # over the lens: small, as other cameras show when looking through this one
+PASSEPARTOUT = 0.9
 MADE = "autodirector_made"  # on the data and actions, which outlive a deleted camera
 
 
@@ -36,8 +43,7 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     units = take.units_per_metre
     data: Any = bpy.data.cameras.new(name)
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
-    # Small, as the other cameras show in the viewport when looking through this one.
-    data.display_size, data.passepartout_alpha = 5 / path.lens_mm * units, 0.9
+    data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
     data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units
@@ -54,8 +60,7 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     for channel, (data_path, scale) in enumerate(optics):
         if path.optics and np.ptp(path.optics.values[:, channel]):
             _key(new_curve(data, data_path), path.optics, channel, scale=scale)
-    if data.animation_data:
-        data.animation_data.action.name = f"{name}Focus"
+    data.animation_data_create()
 
     camera: Any = bpy.data.objects.new(name, data)
     for axis in range(3):
@@ -73,7 +78,7 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     for curve in curves_of(camera):  # so that it stands in place before the next frame change
         getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
     for owner in (camera, data):
-        if owner.animation_data:
+        if owner.animation_data.action:
             owner.animation_data.action[MADE] = True
     data[MADE] = True
     return camera
@@ -101,7 +106,7 @@ def _key(curve: Any, keys: Keys, channel: int, scale: float = 1, offset: float =
 
 
 def fingerprint(camera: Any) -> str:
-    """Changes when the artist edits the camera, and not when the playhead moves."""
+    """A hash of what frames the picture. Records hold it, so it must never change."""
     data = camera.data
     curves = [*curves_of(camera), *curves_of(data)]
     keyed = {curve.data_path for curve in curves}

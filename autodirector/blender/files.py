@@ -22,6 +22,7 @@ from .chatter import complaint, quiet
 from .dependencies import scene_files
 from .importing import IMPORTERS, import_scene
 from .relocation import relocated
+from .sequence_refresh import refresh_sequences
 
 
 def open_scene(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
@@ -54,8 +55,9 @@ def missing_libraries() -> list[str]:
     return sorted(os.path.normpath(bpy.path.abspath(lib.filepath)) for lib in broken if lib)
 
 
-def save_scene(path: Path) -> None:
-    """Save a copy of the open file, with its relative paths and bakes true for the new place."""
+def save_scene(path: Path) -> tuple[str, ...]:
+    """Save a copy of the open file, with its strips, paths and bakes true. Returns warnings."""
+    warnings = refresh_sequences()
     source = Path(bpy.data.filepath) if bpy.data.filepath else None
     # A new name also keeps Blender from leaving a .blend1 of the file that is replaced.
     with all_or_nothing(source, path) as drafts:
@@ -80,6 +82,7 @@ def save_scene(path: Path) -> None:
         except UserError:
             raise cut_short(path) from None
         copy_bakes(draft, bakes)
+    return warnings
 
 
 def _check_readable(path: Path) -> None:

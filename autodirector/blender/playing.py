@@ -76,7 +76,7 @@ def screened_shots(scene: Any, film: Film | None, cameras: Iterable[Any] = ()) -
     # Where a marker has been dragged, the screen edit cuts at its new place.
     moved = {shot.planned.start: shot.start for shot in reversed(played) if shot.planned}
     moved[film.shots[-1].end + 1] = scene.frame_end + 1
-    replays = _replay_cameras(scene, film, cameras)
+    replays = replay_cameras(scene, film, cameras)
     shots: list[PlayedShot] = []
     for _, shot, each in film.screened():
         start, stop = each.story_start, each.story_end + 1
@@ -121,7 +121,7 @@ def _planned(scene: Any, played: PlayedShot, film: Film) -> Shot | None:
     return None
 
 
-def _replay_cameras(scene: Any, film: Film, cameras: Iterable[Any]) -> dict[str, Any]:
+def replay_cameras(scene: Any, film: Film, cameras: Iterable[Any]) -> dict[str, Any]:
     """By the names that they were given. One that has been deleted is left out."""
     marked = {marker.camera for marker in scene.timeline_markers}
     here = [camera for camera in cameras if scene in camera.users_scene]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..director.mending import mend_cameras, mend_items
+from ..model.frame_rate import exact_rate
 from ..model.limits import check_frames
 from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
@@ -104,7 +104,7 @@ def sample_scene(
             for watch, record in zip(watches, kept, strict=True):
                 if frame in watch.frames:
                     _record_camera(watch.camera, record, frame, aspect, depsgraph)
-    fps = (render.fps / Fraction(render.fps_base)).limit_denominator(1001)
+    fps = exact_rate(render.fps, render.fps_base)
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
     warnings = mend_items(items, frames) + mend_cameras(kept)

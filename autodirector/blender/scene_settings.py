@@ -31,6 +31,8 @@ def follow_settings(screen: Any, scene: Any, written: Mapping[str, str] | None) 
         written = text
     elif not written:
         written = wanted_text | {f"render.{n}": text[f"render.{n}"] for n in SIZE_AND_RATE}
+        if re.search(r"(^|[/\\])edit_[^/\\]*$", screen.render.filepath):  # as 0.1.0 named it
+            written = written | {"render.filepath": text["render.filepath"]}
     own = {p for p in text if text[p] not in (written.get(p), wanted_text.get(p))}
     if any(text.get(path) != wanted_text[path] for path in wanted.keys() - own):
         _write(screen, scene, wanted | {path: now[path] for path in own}, own)

@@ -12,11 +12,11 @@ from ..model.errors import UserError
 from ..model.settings import Settings
 from ..model.shots import Film, Screening, Shot
 from ..model.take import Take
-from . import edit
+from .camera_swap import CameraSwap
 from .cameras import fingerprint
-from .edit import LOCKED, REDONE, Record
+from .edit import save, set_aside
+from .film_record import LOCKED, REDONE, Record, is_as_made, read_record, state_of
 from .playing import PlayedShot, lens_mm, played_shots, screened_shots
-from .sequence import follow_edit
 from .survey import known_names
 
 OWN = "Your own camera marker"
@@ -55,7 +55,7 @@ def pin_of(scene: Any, record: Record, camera: Any) -> str:
     """Why Direct would keep it: `LOCKED`, `REDONE`, "edited", "own", or nothing."""
     if camera not in record.cameras:
         return "own"
-    written, state = record.cameras[camera], edit.state_of(scene, camera)
+    written, state = record.cameras[camera], state_of(scene, record, camera)
     pins = {state: "", f"{state} {LOCKED}": LOCKED, f"{state} {REDONE}": REDONE}
     return pins.get(written, "edited")
 
@@ -65,15 +65,15 @@ def pin(scene: Any, record: Record, camera: Any, word: str) -> None:
         raise UserError(
             f"'{camera.name}' is your own camera, and always kept. Redo the shot to replace it."
         )
-    if not edit.is_as_made(record, camera):
+    if not is_as_made(record, camera):
         record.handiwork.add(fingerprint(camera))
-    record.cameras[camera] = f"{edit.state_of(scene, camera)} {word}".rstrip()
+    record.cameras[camera] = f"{state_of(scene, record, camera)} {word}".rstrip()
 
 
 def overruns(played: PlayedShot, record: Record) -> bool:
     """Whether a cut has been dragged past the keys of a camera that the director made."""
     animation = played.camera.animation_data
-    if not (played.planned and edit.is_as_made(record, played.camera) and animation.action):
+    if not (played.planned and is_as_made(record, played.camera) and animation.action):
         return False
     first, last = animation.action.frame_range
     return bool(played.start < first or played.end > last)
@@ -105,14 +105,6 @@ def _screen(
     return tuple(screen)
 
 
-def save(scene: Any, record: Record, film: Film) -> Film:
-    muted = follow_edit(scene, film, record.cameras)
-    record.film = replace(film, warnings=(*film.warnings, *muted))
-    edit.store(scene, record)
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
-    return record.film
-
-
 def splice(
     scene: Any,
     new: Sequence[Shot],
@@ -122,7 +114,7 @@ def splice(
     warnings: Sequence[str],
 ) -> Film:
     """Put these shots in place of whatever plays on their frames, each pinned with `word`."""
-    record = edit.read_record(scene)
+    record = read_record(scene)
     before, played = current_film(scene, record), playing(scene, record)
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
     pins = {each.camera: pin_of(scene, record, each.camera) for each in played}
@@ -138,15 +130,14 @@ def splice(
             pin(scene, record, camera, pins[camera])
     gone = (pins.keys() & record.cameras.keys()) - {m.camera for m in scene.timeline_markers}
     names = {each.start: each.camera.name for each in played if each.camera in gone}
-    warnings = (*warnings, *_handiwork_lost(record, gone))
-    edit.strike(scene, record, gone)
-    edit.house(scene, record)
+    swap = CameraSwap(scene, record, gone)
 
     shots = [replace(as_shot(each, record), kept=bool(pins[each.camera])) for each in left]
     for shot in new:
         number = _number_before(shot, shots, settings.shot_names) + max(settings.shot_step // 2, 1)
         named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
-        shots.append(edit.add_shot(scene, record, number, named, take, settings, word))
+        shots.append(swap.add(settings.shot_names, number, named, take, settings, pin=word))
+    warnings = (*warnings, *swap.commit())
     shots.sort(key=lambda shot: shot.start)
     filmed = [actor.name for actor in take.actors if actor.weight > 0]
     present = present_names(scene, before)
@@ -170,14 +161,6 @@ def _number_before(shot: Shot, shots: Sequence[Shot], pattern: str) -> int:
     return 0
 
 
-def _handiwork_lost(record: Record, cameras: set[Any]) -> list[str]:
-    return sorted(
-        f"'{camera.name}' is replaced, and your changes to that camera with it."
-        for camera in cameras
-        if not edit.is_as_made(record, camera)
-    )
-
-
 def _what_is_left(played: Sequence[PlayedShot], new: Sequence[Shot]) -> list[PlayedShot]:
     left = list(played)
     for shot in new:
@@ -199,7 +182,7 @@ def _move_markers(
     markers = scene.timeline_markers
     for marker in [marker for marker in markers if marker.camera]:
         if any(shot.start <= marker.frame <= shot.end for shot in new):
-            edit.set_aside(scene, record, marker)
+            set_aside(scene, record, marker)
     for piece in left:
         own = [marker.frame for marker in markers if marker.camera == piece.camera]
         opens = piece.start == scene.frame_start and any(frame <= piece.end for frame in own)
@@ -212,14 +195,13 @@ def _move_markers(
 
 def join(scene: Any, first: PlayedShot, second: PlayedShot) -> Film:
     """Let a camera that is the artist's work run on over the next shot."""
-    record = edit.read_record(scene)
+    record = read_record(scene)
     before = current_film(scene, record)
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
     _move_markers(scene, record, [as_shot(second, record)], ())
     still_used = {marker.camera for marker in scene.timeline_markers}
     gone = ({second.camera} & record.cameras.keys()) - still_used
-    warnings = tuple(_handiwork_lost(record, gone))
-    edit.strike(scene, record, gone)
+    warnings = tuple(CameraSwap(scene, record, gone).commit())
     shots = tuple(
         replace(shot, end=second.end) if shot.start == first.start else shot
         for shot in before.shots

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..formats.preset_shelf import RECORDED, shelf
+from ..model.settings import SPECS
 from .pipeline_arguments import add_batch, add_render
 
 
@@ -138,7 +139,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     crowd = command("crowd", "Fill a scene with the groups of a recipe.")
     crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")
     add_out(crowd)
-    crowd.add_argument("--groups", type=_names, metavar="A,B", help="make only these again")
+    crowd.add_argument("--groups", metavar="A,B", help="make only these again")
     crowd.add_argument("--tracks", type=Path, metavar="T.csv", help="each agent on each frame")
     crowd.add_argument("--report", type=Path, metavar="R.json", help="the groups as made")
     crowd.add_argument("--export", type=Path, metavar="FILE", help="the bodies, as .usdc or .abc")
@@ -203,7 +204,11 @@ def _names(text: str) -> list[str]:
 
 
 def _assignment(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
+    # An object's name may hold an equals sign, and a weight cannot.
+    split = text.rpartition if text.startswith("weights.") else text.partition
+    key, equals, value = split("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' must be KEY=VALUE, as in pace=0.8")
-    return key.strip(), value.strip()
+    # Spaces at the ends of a name are part of it. They are dropped later if no object has them.
+    is_named = key.strip() in SPECS and SPECS[key.strip()].form in ("names", "spells")
+    return key if key.startswith("weights.") else key.strip(), value if is_named else value.strip()

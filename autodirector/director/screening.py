@@ -71,6 +71,33 @@ def screen(
     )
 
 
+def with_kept_replays(film: Film, kept: Sequence[tuple[Shot, float]]) -> Film:
+    """Put in replays whose cameras the artist edited, at their speeds, in place of their like."""
+    if not kept:
+        return film
+    timeline, replays = len(film.shots), list(film.replays)
+    order = list(film.screen) or [Screening(n, s.start, s.end) for n, s in enumerate(film.shots)]
+    for shot, speed in kept:
+        shared = {
+            number: min(shot.end, each.end) - max(shot.start, each.start) + 1
+            for number, each in enumerate(replays)
+            if not each.kept
+        }
+        if shared and shared[like := max(shared, key=shared.__getitem__)] > 0:
+            replays[like] = shot
+            order = [
+                replace(each, story_start=shot.start, story_end=shot.end)
+                if each.shot == timeline + like
+                else each
+                for each in order
+            ]
+        elif shot.start <= film.shots[-1].end and film.shots[0].start <= shot.end:
+            replay = Screening(timeline + len(replays), shot.start, shot.end, speed)
+            replays.append(shot)
+            order.insert(_after(order, replay, timeline, 0) or len(order), replay)
+    return replace(film, replays=tuple(replays), screen=tuple(order) if replays else film.screen)
+
+
 def _running_order(listed: list[Screening], timeline: list[Screening]) -> list[Screening]:
     """The plan's shots as it lists them, with the director's own wherever they belong."""
     order = [each for each in listed if each.shot < len(timeline)]

@@ -40,6 +40,10 @@ class Names:
             alike = [name for name in alike if same(name) == same(written)] or alike
         return alike[0] if len(alike) == 1 else written
 
+    def missing(self, written: Iterable[str]) -> set[str]:
+        """Those of `written` that match no name."""
+        return {name for name in written if name not in self}
+
     def split(self, text: str) -> list[str]:
         """The names in a list with commas. A comma that is part of a known name does not split."""
         parts = text.split(",")

@@ -17,6 +17,7 @@ from . import (
     panels,
     presets,
     properties,
+    save_as,
     sequence_handlers,
     shot_tools,
     shots,
@@ -44,6 +45,7 @@ def register() -> None:
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.Sidebar))
     crowd.register()
     presets.register()
+    save_as.register()
     sequence_handlers.register()
     drawing.show(overlay.paths)
 
@@ -51,6 +53,7 @@ def register() -> None:
 def unregister() -> None:
     drawing.hide(overlay.paths)
     sequence_handlers.unregister()
+    save_as.unregister()
     presets.unregister()
     crowd.unregister()
     delattr(bpy.types.Scene, properties.NAME)

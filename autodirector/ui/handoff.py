@@ -9,7 +9,7 @@ import bpy
 
 from .. import api
 from ..api.handoff import EXPORT_ENDINGS, PLAN_ENDINGS
-from ..blender.edit import KEY
+from ..blender.film_record import KEY
 from ..blender.sequence import screen_scene, story_scene
 from ..model.progress import Progress, Work
 from .jobs import Button, Job

@@ -8,9 +8,12 @@ import bpy
 
 from .. import api
 from ..blender.choices import Role, read_choices, write_choices
-from ..blender.edit import KEY
-from ..blender.sequence import screen_scene
+from ..blender.edit import edited_in_film
+from ..blender.film_record import KEY
+from ..blender.sequence import removal_warnings, screen_scene
+from ..blender.sharing import versions_of
 from ..model.progress import Work
+from .confirming import Removing
 from .jobs import Button, Job
 
 
@@ -27,8 +30,8 @@ class AUTODIRECTOR_OT_direct(Job):
         self.tell(result.warnings, f"Directed {len(result.shots)} shots")
 
 
-class AUTODIRECTOR_OT_clear(Button):
-    """Remove the cameras and markers that Direct made, edited ones too"""
+class AUTODIRECTOR_OT_clear(Removing):
+    """Remove the cameras and markers that Direct made. It asks first if you have edited any"""
 
     bl_idname = "autodirector.clear"
     bl_label = "Clear"
@@ -41,7 +44,13 @@ class AUTODIRECTOR_OT_clear(Button):
             else "This scene has not been directed"
         )
 
+    def edited(self, context: Any) -> list[str]:
+        scenes = (context.scene, *versions_of(context.scene).values())
+        return [name for scene in scenes for name in edited_in_film(scene)]
+
     def act(self, context: Any) -> None:
+        for warning in removal_warnings(context.scene):
+            self.report({"WARNING"}, warning)
         self.report({"INFO"}, f"Removed {api.clear(context.scene)} cameras")
 
 

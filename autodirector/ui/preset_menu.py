@@ -12,7 +12,7 @@ from typing import Any
 
 from ..api.presets import Chosen, chosen_preset, is_recorded
 from ..blender.choices import Choices
-from ..blender.edit import KEY
+from ..blender.film_record import KEY
 from ..formats.documents import alike
 from ..formats.preset_layers import Layer, merge, read_layer, read_layers
 from ..formats.preset_shelf import DEFAULT, RECORDED, built_in, own_folder, shelf

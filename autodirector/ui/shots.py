@@ -8,7 +8,7 @@ import bpy
 
 from .. import api
 from ..blender import splicing
-from ..blender.edit import Record, read_record
+from ..blender.film_record import Record, read_record
 from ..blender.playing import PlayedShot
 from ..director.retaking import MOST_TAKES
 from ..model.shots import SIZE_LABELS
@@ -34,6 +34,25 @@ def edit_of(context: Any) -> tuple[Record, list[PlayedShot]]:
     return record, splicing.playing(scene, record) if has_cuts else []
 
 
+_pins: dict[tuple[Any, ...], str] = {}
+
+
+def shown_pin(scene: Any, record: Record, camera: Any) -> str:
+    """Looking for edits is too slow for every redraw, so it waits for a change to the file."""
+    if _forget_pins not in (handlers := bpy.app.handlers.depsgraph_update_post):
+        _forget_pins()  # opening a file drops the handler
+        handlers.append(_forget_pins)
+    cuts = [(m.name, m.frame) for m in scene.timeline_markers if m.camera == camera]
+    key = (scene.session_uid, camera.session_uid, camera.name, record.cameras.get(camera), *cuts)
+    if key not in _pins:
+        _pins[key] = splicing.pin_of(scene, record, camera)
+    return _pins[key]
+
+
+def _forget_pins(*_: Any) -> None:
+    _pins.clear()
+
+
 def current(context: Any) -> tuple[Record, PlayedShot | None]:
     record, played = edit_of(context)
     frame = context.scene.frame_current
@@ -52,6 +71,11 @@ class AUTODIRECTOR_PT_shots(Tab):
     def poll(cls, context: Any) -> bool:
         return bool(edit_of(context)[1])
 
+    @classmethod
+    def unregister(cls) -> None:
+        if _forget_pins in bpy.app.handlers.depsgraph_update_post:
+            bpy.app.handlers.depsgraph_update_post.remove(_forget_pins)
+
     def draw(self, context: Any) -> None:
         layout, (record, played) = self.form(), edit_of(context)
         playing, listed = round_playhead(context, [each.start for each in played])
@@ -69,7 +93,7 @@ class AUTODIRECTOR_PT_shots(Tab):
             split.label(
                 text=" " + (SIZE_LABELS[shot.size].capitalize() if each.planned else "Your camera")
             )
-            pin = splicing.pin_of(context.scene, record, each.camera)
+            pin = shown_pin(context.scene, record, each.camera)
             lock = row.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
             lock.frame, lock.locked = each.start, not pin
         self._details(context, record, played[playing])
@@ -78,7 +102,7 @@ class AUTODIRECTOR_PT_shots(Tab):
 
     def _details(self, context: Any, record: Record, played: PlayedShot) -> None:
         shot, box = splicing.as_shot(played, record), self.form().box()
-        pin = splicing.pin_of(context.scene, record, played.camera)
+        pin = shown_pin(context.scene, record, played.camera)
         if progress_bar(box, *RETAKING):
             return
         if splicing.overruns(played, record):

@@ -8,7 +8,9 @@ import bpy
 
 from .. import api
 from ..blender.choices import read_choices
+from ..blender.staging.record import edited_in_story
 from ..model.progress import Work
+from .confirming import Removing
 from .jobs import Button, Job
 from .panels import Tab, film_of, paragraph, progress_bar
 from .properties import choose_writing, shown_choices, sidebar
@@ -39,7 +41,7 @@ class AUTODIRECTOR_OT_stage(Job):
         self.tell(result.warnings, f"Staged {len(result.actions)} actions. Now press Direct")
 
 
-class AUTODIRECTOR_OT_clear_story(Button):
+class AUTODIRECTOR_OT_clear_story(Removing):
     """Remove what Stage made, and put back what it changed"""
 
     bl_idname = "autodirector.clear_story"
@@ -48,6 +50,9 @@ class AUTODIRECTOR_OT_clear_story(Button):
     @classmethod
     def objection(cls, context: Any) -> str:
         return "" if _staged(context) else "No story has been staged in this scene"
+
+    def edited(self, context: Any) -> list[str]:
+        return edited_in_story(context.scene)
 
     def act(self, context: Any) -> None:
         api.clear_story(context.scene)

@@ -12,9 +12,11 @@ from typing import Any
 import bpy
 
 from ...formats.blend_file import saved_version
+from ...formats.outputs import protect, same_file
 from ...model.errors import UserError
 from .. import importing
 from ..chatter import complaint, quiet
+from ..paths import absolute
 from .disarming import disarm
 
 IMPORT_FPS = 30
@@ -83,6 +85,8 @@ class Backstage:
             render = self.scene.render
             render.fps, render.fps_base = IMPORT_FPS, 1.0
             fps = self._append(path) if path.suffix.lower() == ".blend" else self._import(path)
+        linked = (absolute(each.filepath) for each in made if isinstance(each, bpy.types.Library))
+        protect(file for file in linked if not same_file(file, path))
         objects = [block for block in made if isinstance(block, bpy.types.Object)]
         actions = {}
         for action in (block for block in made if isinstance(block, bpy.types.Action)):

@@ -13,11 +13,12 @@ import numpy as np
 from ...maths.arrays import Array
 from ...model.errors import UserError
 from ...model.tracks import Tracks
+from ..sharing import changing_record, scenes_sharing
 from . import store
 from .made import read, set_attribute
+from .store import HIDDEN
 
 AGENT = "autodirector_agent"  # on a rig and its body: the agent's number
-HIDDEN = "hidden"
 
 
 def layer_name(group: str, agent: int) -> str:
@@ -61,9 +62,9 @@ def spot_of(scene: Any, name: str, agent: int) -> Array | None:
 
 def check_unshared(scene: Any, name: str) -> None:
     table = store.entry_of(scene, name).get("tracks")
-    for other in bpy.data.scenes:
+    for other in set(bpy.data.scenes) - set(scenes_sharing(scene, store.KEY)):
         entries = record["groups"].values() if (record := other.get(store.KEY)) else ()
-        if other != scene and any(table == each.get("tracks") for each in entries):
+        if any(table == each.get("tracks") for each in entries):
             raise UserError(
                 f"The group '{name}' is shared with the scene '{other.name}', where an edit would "
                 "show too. Populate it again without the edit first, to give this scene its own."
@@ -73,9 +74,10 @@ def check_unshared(scene: Any, name: str) -> None:
 def restate(scene: Any, name: str, changes: Mapping[str, Any], hidden: Collection[int]) -> None:
     """Change the group's document, and show all of its agents but these."""
     entry = store.entry_of(scene, name)
-    entry["document"] = json.dumps(json.loads(entry["document"]) | dict(changes))
     before = set(entry.get(HIDDEN, ()))
-    entry[HIDDEN] = sorted(hidden)
+    with changing_record(scene, store.KEY):
+        entry["document"] = json.dumps(json.loads(entry["document"]) | dict(changes))
+        entry[HIDDEN] = sorted(hidden)
     for obj in store.owned_by(entry):
         if not isinstance(obj, bpy.types.Object):
             continue

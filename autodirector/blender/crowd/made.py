@@ -58,11 +58,6 @@ class Made:
             mesh.attributes.remove(selection)
         return self.new(bpy.data.objects, name, mesh)
 
-    def take_names(self) -> None:
-        for block, name in self.names.items():
-            if block.name != name:
-                block.name = name
-
     def discard(self) -> None:
         bpy.data.batch_remove(list(self.names))
 

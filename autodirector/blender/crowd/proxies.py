@@ -13,8 +13,8 @@ from ...maths.arrays import Array
 from ..character import Character
 from .made import Made
 from .parts import Surface, skeleton_bones
+from .store import PROXY_SWITCH
 
-SWITCH = "Proxy"  # the name of the node that turns it on
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 FACES = np.array(
     ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
@@ -39,6 +39,6 @@ def add_proxy(
 
 def show_proxies(owned: set[Any], shown: bool) -> None:
     for tree in owned:
-        node: Any = isinstance(tree, bpy.types.NodeTree) and tree.nodes.get(SWITCH)
+        node: Any = isinstance(tree, bpy.types.NodeTree) and tree.nodes.get(PROXY_SWITCH)
         if node and node.boolean != shown:
             node.boolean = shown

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import count
 from typing import Any
 
@@ -19,12 +19,19 @@ from ...formats.documents import check_header
 from ...formats.records import insist, reading, typed
 from ...model.errors import UserError
 from ...model.tracks import Tracks
+from ..baselines import Baselines, as_record, edited_names, from_record, take_baselines
+from ..kept_aside import where_kept
+from ..merge import merge
 from ..removal import delete_owned
+from ..sharing import changing_record, collections_elsewhere
 from .made import Made, read
 
 KEY = "autodirector_crowd"
 KIND, VERSION = "crowd record", 1
 VERTICES = "autodirector_vertices"  # on an object of many agents: how many each has
+HIDDEN, PROXY_SWITCH = "hidden", "Proxy"  # an attribute of the agents, and a node's name
+# The add-on itself changes these after a group is made, so they are no edits.
+REWRITTEN = (f'attributes["{HIDDEN}"]', f'nodes["{PROXY_SWITCH}"].boolean')
 NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
 
 
@@ -85,13 +92,29 @@ def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
     found = [name for name in documents if wanted is None or name in wanted]
     layers = [name for name, each in documents.items() if each.get("layer_of") in found]
     found = [name for name in found if name not in layers]
-    for name in (*layers, *found):
-        collection = _strike(scene, entry_of(scene, name))
-        if collection and not collection.objects and not collection.children:
-            bpy.data.collections.remove(collection)
-    if KEY in scene and not _entries(scene):
-        del scene[KEY]
+    with changing_record(scene, KEY) as scenes:
+        for name in (*layers, *found):
+            collection = _strike(scenes, entry_of(scene, name))
+            if collection and not collection.objects and not collection.children:
+                bpy.data.collections.remove(collection)
+        if KEY in scene and not _entries(scene):
+            del scene[KEY]
     return len(found)
+
+
+def retire(scene: Any, name: str) -> list[str]:
+    """Remove a layer that is no longer needed, keeping its edits aside. Returns warnings."""
+    with changing_record(scene, KEY) as scenes:
+        kept = merge(scenes, _baselines(scene, name), {}, skip=REWRITTEN).kept
+        _strike(scenes, entry_of(scene, name), set(kept))
+    return where_kept(kept)
+
+
+def edited_in_crowd(scene: Any, group: str | None = None) -> list[str]:
+    """The names of what was made for a group, or for any, and holds the artist's work."""
+    documents = stored_groups(scene).items()
+    names = [name for name, each in documents if group in (None, name, each.get("layer_of"))]
+    return [each for name in names for each in edited_names(_baselines(scene, name), REWRITTEN)]
 
 
 def describe(
@@ -111,24 +134,38 @@ def describe(
     }
 
 
-def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> None:
-    """Put a built group in the scene, in place of any of its name, and in that one's collection."""
-    if KEY not in scene:
-        scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
-    groups, collection = scene[KEY]["groups"], None
-    key = next(str(number) for number in count() if str(number) not in groups)
-    if (old := _entries(scene).get(entry["name"])) is not None:
-        key, collection = old.name, _strike(scene, old)
-    if (under := json.loads(entry["document"]).get("layer_of")) is not None:
-        collection = entry_of(scene, under).get("collection") or scene.collection
-    if collection is None:
-        collection = bpy.data.collections.new(f"Crowd {entry['name']}")
-        scene.collection.children.link(collection)
-    for obj in shown:
-        collection.objects.link(obj)
-    made.take_names()
-    owned = {str(number): block for number, block in enumerate(made.names)}
-    groups[key] = entry | {"owned": owned} | ({"collection": collection} if under is None else {})
+def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> list[str]:
+    """Put a built group in the scene, updating any of its name. Returns warnings."""
+    name, new = entry["name"], take_baselines(made.names, REWRITTEN)
+    with changing_record(scene, KEY) as scenes:
+        if KEY not in scene:
+            scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
+        groups, collection = scene[KEY]["groups"], None
+        key = next(str(number) for number in count() if str(number) not in groups)
+        is_new = name not in _entries(scene)
+        before = {} if is_new else _baselines(scene, name)
+        merged = merge(scenes, before, new, [entry["tracks"], *shown], REWRITTEN)
+        table, *shown = merged.followed
+        if not is_new:
+            key = (old := entry_of(scene, name)).name
+            collection = _strike(scenes, old, {*merged.baselines, *merged.kept})
+        if (under := json.loads(entry["document"]).get("layer_of")) is not None:
+            collection = entry_of(scene, under).get("collection") or scene.collection
+        if collection is None:
+            collection = bpy.data.collections.new(f"Crowd {name}")
+            scene.collection.children.link(collection)
+        in_scene = set(scene.objects)
+        for obj in shown:
+            if obj not in in_scene:
+                collection.objects.link(obj)
+        entry = entry | as_record(merged.take_names()) | {"tracks": table}
+        groups[key] = entry | ({"collection": collection} if under is None else {})
+    return where_kept(merged.kept)
+
+
+def _baselines(scene: Any, name: str) -> Baselines:
+    with reading(_source(scene)):
+        return from_record(entry_of(scene, name))
 
 
 def _source(scene: Any) -> str:
@@ -156,16 +193,19 @@ def owned_by(entry: Any) -> set[Any]:
     return {block for block in entry["owned"].values() if block is not None}
 
 
-def _strike(scene: Any, entry: Any) -> Any:
-    """Take a group out of this scene, and out of the file if nothing else uses it.
+def _strike(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()) -> Any:
+    """Take a group out of these scenes, and out of the file if nothing else uses it.
 
-    Returns its collection, if that is still this scene's alone.
+    Returns its collection, if that is still theirs alone.
     """
+    scene = scenes[0]
     with reading(_source(scene)):
-        owned, collection = owned_by(entry), entry.get("collection")
+        owned, collection = owned_by(entry) - staying, entry.get("collection")
     del scene[KEY]["groups"][entry.name]
-    others = [other for other in bpy.data.scenes if other != scene]
-    theirs = {child for other in others for child in other.collection.children_recursive}
+    for version in scenes[1:]:  # or its record would count as a user
+        version.pop(KEY, None)
+    others = [other for other in bpy.data.scenes if other not in scenes]
+    theirs = collections_elsewhere(scenes)
     ours = [c for c in (scene.collection, *scene.collection.children_recursive) if c not in theirs]
     in_scene = owned & set(scene.objects)
     for holder in ours:

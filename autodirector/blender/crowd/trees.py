@@ -13,10 +13,9 @@ from typing import Any
 import bpy
 
 from .joints import Joints
-from .layers import HIDDEN
 from .made import Made
 from .nodes import Nodes, Socket
-from .proxies import SWITCH
+from .store import HIDDEN, PROXY_SWITCH
 
 VECTOR = "FLOAT_VECTOR"
 
@@ -77,7 +76,9 @@ def play_shared(
 
 def _or_proxy(nodes: Nodes, bodies: Socket, proxy: Any) -> Socket:
     nodes.section("Boxes in the viewport, if Proxy is ticked")
-    wanted = nodes.add("FunctionNodeInputBool", name=SWITCH, label=SWITCH, boolean=False)
+    wanted = nodes.add(
+        "FunctionNodeInputBool", name=PROXY_SWITCH, label=PROXY_SWITCH, boolean=False
+    )
     shown = nodes.add("FunctionNodeBooleanMath", (wanted, nodes.add("GeometryNodeIsViewport")))
     boxes = nodes.add("GeometryNodeGeometryToInstance", [nodes.geometry_of(proxy, "Boxes")])
     return nodes.add("GeometryNodeSwitch", (shown, bodies, boxes), input_type="GEOMETRY")

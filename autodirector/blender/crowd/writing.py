@@ -16,7 +16,7 @@ from ...model.tracks import Tracks
 from ..character import Character
 from . import store, trees
 from .joints import pack
-from .layers import AGENT, HIDDEN
+from .layers import AGENT
 from .made import Made, set_attribute
 from .outfits import Tailor, outfits_of
 from .parts import Surface, read_surface, skeleton_bones
@@ -79,10 +79,10 @@ def write_group(
     units_per_metre: float,
     document: Mapping[str, Any],
     colour_variation: float,
-) -> None:
-    """Build a group, and put it in place of the one of its name."""
+) -> list[str]:
+    """Build a group, and put it in place of the one of its name. Returns warnings."""
     building = build_group(scene, tracks, bodies, units_per_metre, document, colour_variation)
-    store.swap_in(scene, *finish(building))
+    return store.swap_in(scene, *finish(building))
 
 
 def _tracks_table(made: Made, tracks: Tracks, frames: range, units_per_metre: float) -> Table:
@@ -185,7 +185,7 @@ class _Group:
             id=agents.astype(int),
             size=self.tracks.scales[agents] * float(self.units_per_metre),
             outfit=outfits,
-            **{HIDDEN: np.zeros(len(agents), bool)},
+            **{store.HIDDEN: np.zeros(len(agents), bool)},
         )
 
     def _bodies(

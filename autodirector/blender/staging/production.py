@@ -19,6 +19,7 @@ from ...story.marks import Marks
 from ...story.staging import stage_actions
 from ...story.steps import Step
 from ..as_rendered import Overrides
+from ..baselines import plain_name
 from ..clips import Wardrobe
 from ..clips.backstage import Backstage
 from ..crowd import crowd_objects
@@ -46,7 +47,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         yield Progress("Building the set", 0)
         scenery = load_set(story, backstage, units, faults)
         # The last staging's set may still hold a name, which the new one then has with a number.
-        objects = {_plain(obj.name): obj for obj in scenery.objects[::-1]} | theirs
+        objects = {plain_name(obj.name): obj for obj in scenery.objects[::-1]} | theirs
         casting = Casting(story, objects, wardrobe, backstage, units, faults)
         yield from stage(casting.run(actions, fps), 0.05, 0.4)
         refuse([*faults, *_clashes(story, theirs, casting.doubled)])
@@ -91,14 +92,11 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         if scenery.graded and record.setting(scene, VIEW) == "AgX":  # it greys the palette
             settings[VIEW] = "Standard"
         overrides.close()
-        shown = [*scenery.objects, *(obj for made in roles.values() for obj in made)]
+        names = {obj: name for role in roles.items() for obj, name in _names(*role)}
+        names |= {obj: plain_name(obj.name) for obj in scenery.objects}
         ours = {block for block in bpy.data.user_map() if block.session_uid not in older}
         ours -= set(bpy.data.scenes)
-        put_in(scene, staged, shown, ours, casting.doubled, settings)
-    for obj in scenery.objects:
-        _take_if_free(obj, _plain(obj.name))
-    for name, made_objects in roles.items():
-        _name(name, made_objects)
+        staged = put_in(scene, staged, names, ours, casting.doubled, settings)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return staged
 
@@ -130,21 +128,10 @@ def _points(story: Story, actions: list[Step], found: Found) -> Array:
     return np.array(points)[:, :2]
 
 
-def _plain(name: str) -> str:
-    stem, _, number = name.rpartition(".")
-    return stem if len(number) == 3 and number.isdigit() else name
-
-
-def _take_if_free(block: Any, name: str) -> None:
-    if block.library is None and bpy.data.objects.get((name, None)) is None:
-        block.name = name
-
-
-def _name(name: str, objects: list[Any]) -> None:
+def _names(role: str, objects: list[Any]) -> Iterator[tuple[Any, str]]:
     """Shot plans know a role by the name of its topmost object."""
-    top = objects[0]
-    if (holder := bpy.data.objects.get((name, None))) not in (None, top):
-        holder.name = f"{name[:50]} (other)"
-    top.name = top.animation_data.action.name = name
-    for obj in objects[1:]:
-        _take_if_free(obj, f"{name[:58]} body" if top.pose else _plain(obj.name))
+    top, *parts = objects
+    top.animation_data.action.name = role
+    yield top, role
+    for obj in parts:
+        yield obj, f"{role[:58]} body" if top.pose else plain_name(obj.name)

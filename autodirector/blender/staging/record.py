@@ -7,8 +7,8 @@ artist's copy of one is theirs.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -17,7 +17,19 @@ from ...formats.documents import check_header
 from ...formats.records import reading, typed
 from ...model.story import StagedStory
 from ..as_rendered import Overrides
+from ..baselines import (
+    DISPLACED,
+    Baselines,
+    as_record,
+    edited_names,
+    from_record,
+    plain_name,
+    take_baselines,
+)
+from ..kept_aside import where_kept
+from ..merge import merge
 from ..removal import delete_owned
+from ..sharing import changing_record, collections_elsewhere
 
 KEY = "autodirector_story"
 KIND, VERSION = "story record", 1
@@ -68,8 +80,7 @@ class Record:
 def read_record(scene: Any) -> Record:
     if (stored := scene.get(KEY)) is None:
         return Record()
-    source = f"Scene '{scene.name}', property '{KEY}'"
-    with reading(source):
+    with reading(source := _source(scene)):
         check_header(stored, KIND, VERSION, source)
         return Record(
             typed(StagedStory, json.loads(stored["staged"])),
@@ -86,50 +97,109 @@ def read_record(scene: Any) -> Record:
 def put_in(
     scene: Any,
     staged: StagedStory,
-    objects: Iterable[Any],
+    names: Mapping[Any, str],
     ours: set[Any],
     doubled: set[Any],
     settings: Mapping[str, Any],
-) -> None:
-    """Replace the last staging. `ours` are the datablocks that were made, in use or not."""
-    strike(scene)
-    collection = bpy.data.collections.new(COLLECTION)
-    scene.collection.children.link(collection)
-    for obj in objects:
-        collection.objects.link(obj)
-    originals = []
-    for obj in (obj for obj in doubled - ours if obj.library is None):
-        hidden = [getattr(obj, flag) for flag in HIDING]
-        originals.append({"obj": obj, "name": obj.name, "hidden": hidden})
-        obj.hide_render = obj.hide_viewport = True
-        if obj.name in staged.roles:
-            obj.name = obj.name.encode()[: 63 - len(ASIDE)].decode(errors="ignore") + ASIDE
-    changed = {}
-    for path, value in settings.items():
-        changed[path] = {"was": scene.path_resolve(path), "is": value}
-        _set(scene, path, value)
-    scene[KEY] = {
-        "kind": KIND,
-        "version": VERSION,
-        "staged": json.dumps(asdict(staged), default=lambda frames: [frames.start, frames.stop]),
-        "owned": _numbered(_used_by({collection, *ours.intersection(settings.values())}, ours)),
-        "originals": _numbered(originals),
-        "changed": changed,
-    }
+) -> StagedStory:
+    """Update the last staging, keeping the artist's edits. Returns `staged` with any warnings.
+
+    `names` are of the objects to show. `ours` are the datablocks that were made, in use or not.
+    """
+    used = _used_by({*names, *ours.intersection(settings.values())}, ours)
+    others = sorted(used - names.keys(), key=lambda block: block.session_uid)
+    new = take_baselines({**names, **{block: plain_name(block.name) for block in others}})
+    with changing_record(scene, KEY) as scenes:
+        before, old = read_record(scene), _baselines(scene)
+        reset = [path for path in before.changed if _was_reset(scene, before, path)]
+        unmerged, doubled = used - new.keys(), doubled - ours
+        merged = merge(scenes, old, new, [*settings.values(), *names])
+        values, shown = merged.followed[: len(settings)], merged.followed[len(settings) :]
+        record = read_record(scene)  # it now points at the successors
+        collection = _own_collection(scenes, record.owned)
+        record.owned -= {collection, *merged.baselines, *merged.kept, *unmerged}
+        _remove(scenes, record)
+        if collection is None:
+            scene.collection.children.link(collection := bpy.data.collections.new(COLLECTION))
+        in_scene = set(scene.objects)
+        for obj in shown:
+            if obj not in in_scene:
+                collection.objects.link(obj)
+        originals = [_stand_aside(obj, staged) for obj in doubled if obj.library is None]
+        for obj, baseline in merged.baselines.items():
+            holder = bpy.data.objects.get((baseline.name, None))
+            is_role = isinstance(obj, bpy.types.Object) and baseline.name in staged.roles
+            if is_role and holder and holder not in merged.baselines:  # plans know it by name
+                holder.name = baseline.name[:50] + DISPLACED
+        changed = {}
+        for path, value in zip(settings, values, strict=True):
+            changed[path] = {"was": scene.path_resolve(path), "is": value}
+            if path not in reset or record.changed[path][1] != value:
+                for each in scenes:
+                    _set(each, path, value)
+        staged = replace(staged, warnings=(*staged.warnings, *where_kept(merged.kept)))
+        scene[KEY] = {
+            "kind": KIND,
+            "version": VERSION,
+            "staged": json.dumps(asdict(staged), default=lambda span: [span.start, span.stop]),
+            **as_record(merged.take_names(), (collection, *unmerged)),
+            "originals": {str(number): each for number, each in enumerate(originals)},
+            "changed": changed,
+        }
+    return staged
 
 
 def strike(scene: Any) -> bool:
     """Take the staging out of the scene, and out of the file if nothing else uses it."""
-    record = read_record(scene)
-    if record.staged is None:
+    if (record := read_record(scene)).staged is None:
         return False
-    for path in record.changed:
-        _set(scene, path, record.setting(scene, path))
-    del scene[KEY]
-    others = [other for other in bpy.data.scenes if other != scene]
-    shared = {child for other in others for child in other.collection.children_recursive}
-    holders = [scene.collection, *scene.collection.children_recursive]
-    for holder in (holder for holder in holders if holder not in shared):
+    with changing_record(scene, KEY) as scenes:
+        _remove(scenes, record)
+    return True
+
+
+def edited_in_story(scene: Any) -> list[str]:
+    """The names of what was staged and holds the artist's work."""
+    return edited_names(_baselines(scene))
+
+
+def _baselines(scene: Any) -> Baselines:
+    with reading(_source(scene)):
+        return from_record(scene[KEY]) if KEY in scene else {}
+
+
+def _source(scene: Any) -> str:
+    return f"Scene '{scene.name}', property '{KEY}'"
+
+
+def _was_reset(scene: Any, record: Record, path: str) -> bool:
+    """Whether the artist has changed a property of the scene that the staging set."""
+    return bool(scene.path_resolve(path) != record.changed[path][1])
+
+
+def _own_collection(scenes: list[Any], owned: set[Any]) -> Any:
+    """The staging's collection, if it is in these scenes and no other."""
+    mine = owned & set(scenes[0].collection.children_recursive)
+    return next(iter(mine - collections_elsewhere(scenes)), None)
+
+
+def _stand_aside(obj: Any, staged: StagedStory) -> dict[str, Any]:
+    original = {"obj": obj, "name": obj.name, "hidden": [getattr(obj, flag) for flag in HIDING]}
+    obj.hide_render = obj.hide_viewport = True
+    if obj.name in staged.roles:
+        obj.name = obj.name.encode()[: 63 - len(ASIDE)].decode(errors="ignore") + ASIDE
+    return original
+
+
+def _remove(scenes: list[Any], record: Record) -> None:
+    """Remove the record and what it owns, and put back what the staging changed."""
+    for scene in scenes:
+        for path in record.changed:
+            _set(scene, path, record.setting(scene, path))
+        scene.pop(KEY, None)
+    others = [other for other in bpy.data.scenes if other not in scenes]
+    holders = {h for each in scenes for h in (each.collection, *each.collection.children_recursive)}
+    for holder in holders - collections_elsewhere(scenes):
         for obj in record.objects & set(holder.objects):
             holder.objects.unlink(obj)
         for child in record.owned & set(holder.children):
@@ -142,7 +212,6 @@ def strike(scene: Any) -> bool:
         each.obj.hide_render, each.obj.hide_viewport = each.hidden
         if each.obj.name.endswith(ASIDE):
             each.obj.name = each.name
-    return True
 
 
 def _rehouse(collection: Any, holder: Any, owned: set[Any]) -> None:
@@ -164,7 +233,3 @@ def _used_by(tops: set[Any], blocks: set[Any]) -> set[Any]:
 def _set(scene: Any, path: str, value: Any) -> None:
     owner, _, name = path.rpartition(".")
     setattr(scene.path_resolve(owner) if owner else scene, name, value)
-
-
-def _numbered(values: Iterable[Any]) -> dict[str, Any]:
-    return {str(number): value for number, value in enumerate(values)}

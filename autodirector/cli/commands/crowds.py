@@ -25,7 +25,7 @@ def crowd(options: Namespace) -> None:
     with all_or_nothing(source_of(options), *outputs) as drafts:
         scene = scene_of(options)
         made = watch(api.populating(scene, options.recipe, options.groups))
-        save_scene(drafts[options.out])
+        warn(save_scene(drafts[options.out]))
         if options.tracks:
             write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
         if options.report:
@@ -45,7 +45,7 @@ def transitions(options: Namespace) -> None:
         scene, clips = scene_of(options), _clip_set(options)
         if options.show:
             frames = watch(api.previewing_transition(scene, clips, *options.show))
-            save_scene(drafts[options.out])
+            warn(save_scene(drafts[options.out]))
             print(f"It plays on frames {frames[0]}-{frames[-1]}.")
             wrote(options.out)
             return
@@ -59,7 +59,7 @@ def join(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.out) as drafts:
         scene = scene_of(options)
         joined = watch(api.joining(scene, _clip_set(options), options.play, options.path))
-        save_scene(drafts[options.out])
+        warn(save_scene(drafts[options.out]))
     print(f"Baked '{joined.action}' on frames {joined.frames[0]}-{joined.frames[-1]}.")
     warn(joined.warnings)
     wrote(options.out)

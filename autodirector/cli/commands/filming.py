@@ -15,6 +15,7 @@ from ...blender.demo import build_demo
 from ...blender.demo.townsfolk import plan_townsfolk
 from ...blender.dependencies import scene_files
 from ...blender.files import save_scene
+from ...blender.sequence import removal_warnings
 from ...formats.outputs import all_or_nothing, protect, write_text
 from ...formats.provenance import digests_in, file_digest, refuse_foreign, with_digests
 from ...formats.report import write_report
@@ -76,14 +77,14 @@ def _empty_scene(options: Namespace) -> Any:
 def redo(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.out) as drafts:
         film = watch(api.reshooting(scene_of(options), tuple(options.frames), keep_locked=True))
-        save_scene(drafts[options.out])
+        warn(save_scene(drafts[options.out]))
     _summarise(film, options.out)
 
 
 def reframe(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.out) as drafts:
         version = watch(api.reframing(scene_of(options), options.aspect))
-        save_scene(drafts[options.out])
+        warn(save_scene(drafts[options.out]))
     film = api.stored_film(version)
     assert film
     print(f"In the scene '{version.name}':")
@@ -110,8 +111,9 @@ def analyse(options: Namespace) -> None:
 def clear(options: Namespace) -> None:
     with all_or_nothing(source_of(options), options.out) as drafts:
         scene = scene_of(options)
+        warn(removal_warnings(scene))
         cameras, groups, story = api.clear(scene), api.clear_crowd(scene), api.clear_story(scene)
-        save_scene(drafts[options.out])
+        warn(save_scene(drafts[options.out]))
     print(f"Removed {cameras} cameras and {groups} crowd groups{', and the story' * story}.")
     wrote(options.out)
 
@@ -125,7 +127,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
     plan = getattr(options, "plan", None)
     film = watch(api.directing(scene, options.preset, _settings(options), plan=plan, source=SOURCE))
-    save_scene(blend)
+    warn(save_scene(blend))
     if report:
         write_text(report, write_report(film))
     return film

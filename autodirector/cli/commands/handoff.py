@@ -22,7 +22,7 @@ def export(options: Namespace) -> None:
         scene = scene_of(options)
         if ending == ".blend":
             screen, warnings = api.sequence(scene)
-            save_scene(drafts[options.to])
+            warn(save_scene(drafts[options.to]))
             print(f"The cut is in the sequencer of the scene '{screen.name}'.")
             warn(warnings)
         else:

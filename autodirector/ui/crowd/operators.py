@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import api
-from ...blender.crowd.store import KEY
+from ...blender.crowd.store import KEY, edited_in_crowd
 from ...model.progress import Work
 from ...model.recipe import KEYS, MOST_SEED, Group
+from ..confirming import Removing
 from ..jobs import Button, Job
 from . import fields, standing, tables
 from .naming import free_name
@@ -50,7 +51,7 @@ class AUTODIRECTOR_OT_add_group(Button):
         crowd.groups_index = len(crowd.groups) - 1
 
 
-class AUTODIRECTOR_OT_remove_group(Button):
+class AUTODIRECTOR_OT_remove_group(Removing):
     """Remove the group from the list, and its agents from the scene"""
 
     bl_idname = "autodirector.remove_group"
@@ -59,6 +60,9 @@ class AUTODIRECTOR_OT_remove_group(Button):
     @classmethod
     def objection(cls, context: Any) -> str:
         return "" if active_group(context) else "There is no group to remove"
+
+    def edited(self, context: Any) -> list[str]:
+        return edited_in_crowd(context.scene, active_group(context).name)
 
     def act(self, context: Any) -> None:
         crowd, name = setup(context.scene), active_group(context).name
@@ -119,7 +123,7 @@ class AUTODIRECTOR_OT_reseed_group(Populating):
         return _note(scene, crowd, group.name)
 
 
-class AUTODIRECTOR_OT_clear_crowd(Button):
+class AUTODIRECTOR_OT_clear_crowd(Removing):
     """Remove every group's agents from the scene. The groups stay in the list"""
 
     bl_idname = "autodirector.clear_crowd"
@@ -128,6 +132,9 @@ class AUTODIRECTOR_OT_clear_crowd(Button):
     @classmethod
     def objection(cls, context: Any) -> str:
         return "" if KEY in context.scene else "This scene has no crowd"
+
+    def edited(self, context: Any) -> list[str]:
+        return edited_in_crowd(context.scene)
 
     def act(self, context: Any) -> None:
         standing.adopt(context.scene)
