@@ -6,7 +6,6 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..director.mending import mend_cameras, mend_items
@@ -24,6 +23,7 @@ from .as_rendered import (
     reveal,
     with_instanced,
 )
+from .drivers import driver_warnings
 from .marks import MarkReader
 from .physics import physics_warnings, simulation_start
 from .rehearsal import rehearsal_for
@@ -108,7 +108,7 @@ def sample_scene(
     units_per_metre = 1 / scene.unit_settings.scale_length
     items = [source.item for source in sources]
     warnings = mend_items(items, frames) + mend_cameras(kept)
-    warnings += physics_warnings(scene, objects) + _driver_warnings(sources)
+    warnings += physics_warnings(scene, objects) + driver_warnings(scene)
     warnings += _remapping_warnings(render)
     warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
@@ -179,21 +179,6 @@ def _record_camera(
     record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
     projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
     record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
-
-
-def _driver_warnings(sources: list[Source]) -> tuple[str, ...]:
-    if not bpy.app.autoexec_fail:
-        return ()
-    return tuple(
-        f"'{obj.name}' has a Python driver and scripts are off, so its motion may be missing. "
-        "Bake it, or direct in Blender with scripts allowed (-y)."
-        for obj in dict.fromkeys(source.obj for source in sources)
-        if obj.animation_data
-        and any(
-            curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression
-            for curve in obj.animation_data.drivers
-        )
-    )
 
 
 def _remapping_warnings(render: Any) -> tuple[str, ...]:

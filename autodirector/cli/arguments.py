@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import __version__
 from ..formats.preset_shelf import RECORDED, shelf
 from ..model.settings import SPECS
-from .pipeline_arguments import add_batch, add_render
+from .pipeline_arguments import add_batch, add_render, add_trust
 
 
 def parser(opened: bool = False) -> argparse.ArgumentParser:
@@ -29,6 +29,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
                 nargs="?" if opened else None,
                 help="a .blend, or a glTF, FBX, BVH or USD file; never written to",
             )
+            add_trust(sub)
         return sub
 
     def add_out(sub: argparse.ArgumentParser) -> None:
@@ -92,6 +93,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
     stage = command("stage", "Animate a written story and film it.", reads=False)
     stage.add_argument("scene", type=Path, metavar="IN", nargs="?", help="else an empty scene")
+    add_trust(stage)
     stage.add_argument("--story", type=Path, required=True, metavar="S.toml", help="or JSON")
     add_out(stage)
     stage.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")

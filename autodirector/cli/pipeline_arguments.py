@@ -45,7 +45,6 @@ def add_render(sub: argparse.ArgumentParser) -> None:
     mode.add_argument("--assemble", action="store_true", help="only join the frames into the movie")
     _add_farm(sub, mode)
     sub.add_argument("--chunk", type=int, metavar="N", help="the most frames in a farm's task")
-    add_trust(sub)
 
 
 def add_trust(sub: argparse.ArgumentParser) -> None:

@@ -57,7 +57,9 @@ def scratch_scene() -> Iterator[bpy.types.Scene]:
 def new_strips(scene: bpy.types.Scene) -> Any:
     """Make the scene render its sequencer, and return the collection of strips."""
     editor: Any = scene.sequence_editor_create()
-    editor.use_cache_raw = editor.use_cache_final = False
+    # 5.0 and 5.1 clear the cache of the context's scene, and crash if that has no sequence editor.
+    with bpy.context.temp_override(scene=scene):
+        editor.use_cache_raw = editor.use_cache_final = False
     scene.render.use_sequencer = True
     return strips_of(scene)
 
@@ -159,7 +161,9 @@ def _write_plain_pictures(undo: ExitStack, scene: bpy.types.Scene) -> None:
             undo.callback(setattr, output, name, value)
     if hasattr(output, "media_type"):  # 5.0 and later
         override(undo, output, media_type="IMAGE")
-    override(undo, output, file_format="PNG", color_mode="RGB", color_depth="8", compression=10)
+    # Not by `override`: a movie format that Blender has dropped reads as "", which cannot be set.
+    output.file_format, output.color_mode, output.color_depth = "PNG", "RGB", "8"
+    override(undo, output, compression=10)
     override(undo, output, color_management="FOLLOW_SCENE")
     _show_colours_plainly(undo, scene)
 

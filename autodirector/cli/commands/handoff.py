@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from ... import api
 from ...api.handoff import EXPORT_ENDINGS, exported_text
+from ...blender.drivers import driver_warnings
 from ...blender.files import save_scene
 from ...formats.outputs import all_or_nothing, write_text
 from ...model.errors import UserError
@@ -20,6 +21,7 @@ def export(options: Namespace) -> None:
         raise UserError(f"'{options.to}' must end in one of: {', '.join(endings)}.")
     with all_or_nothing(source_of(options), options.to) as drafts:
         scene = scene_of(options)
+        warn(driver_warnings(scene))
         if ending == ".blend":
             screen, warnings = api.sequence(scene)
             warn(save_scene(drafts[options.to]))
@@ -39,6 +41,7 @@ def preview(options: Namespace) -> None:
     with all_or_nothing(source_of(options), *paths) as drafts:
         video, sheet, plan = map(drafts.get, paths)
         scene = scene_of(options)
+        warn(driver_warnings(scene))
         watch(api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins))
     wrote(*paths)
 

@@ -15,14 +15,12 @@ from ... import api
 from ...api.batch_worker import work_in
 from ...api.render_folders import RenderFolder
 from ...api.renders import assemble_in, reel_of, render_in, render_warnings
-from ...blender.drivers import is_trusted
-from ...blender.files import open_scene
 from ...formats.jobs import OPTIONS
 from ...model.errors import UserError
 from ...model.progress import Progress, finish
 from ...pipeline.summary import counted
 from ...pipeline.tasks import SUMMARY
-from .shell import source_of, warn, watch, wrote
+from .shell import scene_of, source_of, warn, watch, wrote
 
 FAILED = 1
 LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
@@ -87,16 +85,14 @@ def _line(task: api.Outcome) -> str:
 
 def render(options: Namespace) -> None:
     _only_for_farm(options, "program", "chunk")
-    source = source_of(options)
-    # Blender decides on trust as it opens a file, so one that it has blocked is opened again.
-    opens = bool(options.scene) or (options.trust and not is_trusted())
-    scene = open_scene(source, run_scripts=options.trust) if opens else None
+    source_of(options)
+    scene = scene_of(options)
     if options.farm:
         files = api.farm_render(scene, options.out, chunk=options.chunk, program=options.program)
         warn(render_warnings(reel_of(scene)))
         _tell_of(files)
         return
-    folder = RenderFolder(reel_of(scene), options.out, as_saved=opens)
+    folder = RenderFolder(reel_of(scene), options.out, as_saved=bool(options.scene))
     said: list[str] = []
 
     def warn_once(warnings: tuple[str, ...]) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import bpy
 
 from ...api.inputs import files_in_use, usd_layers, with_contents
+from ...blender.drivers import is_trusted
 from ...blender.files import open_scene
 from ...formats.inputs import preset_files, recipe_files, story_files, with_gltf_parts
 from ...formats.outputs import protect
@@ -29,7 +30,10 @@ def source_of(options: Namespace) -> Path:
 def scene_of(options: Namespace) -> Any:
     """Open the scene, and refuse any pending output that it or the command's other files need."""
     protect(named_inputs(options))
-    scene = open_scene(options.scene) if options.scene else bpy.context.scene
+    # Blender decides on trust as it opens a file, so one that it has blocked is opened again.
+    if options.scene or (options.trust and not is_trusted()):
+        open_scene(source_of(options), run_scripts=options.trust)
+    scene = bpy.context.scene
     protect(files_in_use())
     protect(usd_layers(options.scene))
     return scene
