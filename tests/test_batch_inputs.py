@@ -54,3 +54,14 @@ def test_a_farms_job_does_not_replace_the_job_that_it_is_made_from(tmp_path):
     api.farm_batch(sets.save(tmp_path / "shot.blend"), tmp_path / "out")
     with pytest.raises(api.UserError, match="would replace an input"):
         api.farm_batch(tmp_path / "out/farm/job.json", tmp_path / "out", seeds=2)
+
+
+def test_a_farm_script_that_was_tuned_by_hand_is_not_replaced(tmp_path):
+    sets.fresh(1), sets.walker()
+    scene = sets.save(tmp_path / "shot.blend")
+    for _ in range(2):
+        submit = api.farm_batch(scene, tmp_path / "night").submit
+    submit.write_text(tuned := submit.read_text() + "# on our own partition\n")
+    with pytest.raises(api.UserError, match="has been changed since"):
+        api.farm_batch(scene, tmp_path / "night")
+    assert submit.read_text() == tuned

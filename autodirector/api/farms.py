@@ -13,6 +13,7 @@ import bpy
 from ..blender.drivers import runs_scripts
 from ..formats.jobs import write_job
 from ..formats.outputs import refuse_needed
+from ..formats.provenance import digests_in, file_digest, refuse_foreign, with_digests
 from ..model.errors import UserError
 from ..pipeline import workers
 from ..pipeline.farms import MARK, SUBMIT, TEMPLATE, Farm, FarmFiles, Stage, farm_files
@@ -23,7 +24,7 @@ from .render_folders import RenderFolder
 from .renders import reel_of, refuse_dead_drivers
 from .scenes import PathName
 
-JOB, TRUST = "job.json", "--trust"
+JOB, DIGESTS, TRUST = "job.json", ".digests.json", "--trust"
 
 
 def farm_batch(
@@ -111,6 +112,10 @@ def _write(farm: Farm, more: Mapping[str, str]) -> FarmFiles:
     folder = farm.out / FARM
     texts = {**farm_files(farm, folder), **more}
     check_ours(folder, dict.fromkeys(texts, MARK))
+    if made := digests_in(folder / DIGESTS):  # people tune these files for their own farm
+        refuse_foreign((folder / name for name in texts), made)
     write_texts(folder, texts)
+    digests = {name: file_digest(folder / name) for name in texts}
+    write_texts(folder, {DIGESTS: with_digests("{}", DIGESTS, digests)})
     tasks = sum(len(stage.rows) if stage.values else 1 for stage in farm.stages)
     return FarmFiles(folder / TEMPLATE, folder / SUBMIT, tasks)

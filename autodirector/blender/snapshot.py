@@ -48,6 +48,7 @@ READ_ELSEWHERE = {
     "ShapeKey": "points",
     "Scene": "objects keying_sets_all",
     "ViewLayer": "objects",
+    "LayerCollection": "collection",
 }
 POINT_TYPES = {"Keyframe", "ShapeKeyPoint", "ShapeKeyBezierPoint", "ShapeKeyCurvePoint"}
 POINT_TYPES |= {"BezierSplinePoint", "SplinePoint", "LatticePoint", "FCurveSample"}
