@@ -190,9 +190,12 @@ def _hand_over(
     for user in dependents({user for block in staying for user in users[block]}) - shared:
         blocks = {p: v for p, v in snapshot(user).items() if isinstance(v, bpy.types.ID)}
         assign(user, {path: staying[block] for path, block in blocks.items() if block in staying})
-    losers = []
-    for pair in (pair for pair in pairs if pair.old not in shared):
-        winner = successors[pair.new]
-        losers.append(loser := pair.new if winner == pair.old else pair.old)
-        loser.user_remap(winner)
-    bpy.data.batch_remove(losers)
+    winners = {
+        pair.new if successors[pair.new] == pair.old else pair.old: successors[pair.new]
+        for pair in pairs
+        if pair.old not in shared
+    }
+    for loser, its_users in bpy.data.user_map(subset=list(winners)).items() if winners else ():
+        if any(user not in winners for user in its_users):  # remapping scans the whole file
+            loser.user_remap(winners[loser])
+    bpy.data.batch_remove(list(winners))

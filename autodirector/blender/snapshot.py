@@ -44,7 +44,7 @@ READ_ELSEWHERE = {
     "Armature": "edit_bones collections_all",
     "Bone": "children",
     "PropertyGroup": "name",
-    "PoseBone": "child parent",
+    "PoseBone": "bone child parent",
     "ShapeKey": "points",
     "Scene": "objects keying_sets_all",
     "ViewLayer": "objects",
@@ -56,6 +56,7 @@ TOPOLOGY = (".edge_verts", ".corner_vert")  # the other hidden attributes are se
 WEIGHT_PROBES = 64  # vertices that are asked whether a mesh has weights, which are slow to read
 NUMBER_TYPES = {"FLOAT": np.float32, "INT": np.int32, "ENUM": np.int32, "BOOLEAN": np.bool_}
 ANIMATED = "<animated>"
+_PLAIN = {bool, int, float, str, type(None)}
 _SLOT = re.compile(r"material(s|_slots)\[(\d+)\]")
 _LAST_STEP = re.compile(r'(.*?)(?:\.?(\w+)|\["((?:[^"\\]|\\.)*)"\])', re.DOTALL)
 
@@ -154,7 +155,7 @@ def as_text(values: Snapshot, labels: Mapping[Any, str] | None = None) -> dict[s
             return repr(sorted(value))
         return value.text if isinstance(value, Fixed) else repr(value)
 
-    return {path: text(value) for path, value in values.items()}
+    return {path: repr(v) if type(v) in _PLAIN else text(v) for path, v in values.items()}
 
 
 def changed_paths(
@@ -179,6 +180,7 @@ def action_curves(action: Any) -> list[Any]:
 
 
 _PROPERTIES: dict[type, list[tuple[str, str]]] = {}
+_NUMBERS: dict[type, list[tuple[str, int, Any]]] = {}
 
 
 def _properties(struct: Any) -> list[tuple[str, str]]:
@@ -300,12 +302,14 @@ def _bulk_values(block: Any) -> Iterator[tuple[str, Any]]:
 
 def _columns(points: Any) -> list[Any]:
     """An array for each number that can be set on the items of a long collection."""
-    props = points[0].bl_rna.properties
-    return [
-        _column(points, name, getattr(props[name], "array_length", 0) or 1, NUMBER_TYPES[kind])
-        for name, _ in _properties(points[0])
-        if (kind := props[name].type) in NUMBER_TYPES and name != "color_srgb"
-    ]
+    if (kind := type(points[0])) not in _NUMBERS:
+        props = (points[0].bl_rna.properties[name] for name, _ in _properties(points[0]))
+        _NUMBERS[kind] = [
+            (prop.identifier, getattr(prop, "array_length", 0) or 1, NUMBER_TYPES[prop.type])
+            for prop in props
+            if prop.type in NUMBER_TYPES and prop.identifier != "color_srgb"
+        ]
+    return [_column(points, *number) for number in _NUMBERS[kind]]
 
 
 def _column(points: Any, name: str, width: int, dtype: Any = np.float32) -> Any:
