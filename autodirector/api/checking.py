@@ -17,6 +17,7 @@ from ..blender.playing import PlayedShot, played_shots
 from ..blender.sequence import story_scene
 from ..blender.sequence_refresh import refresh_sequence
 from ..blender.surfaces import TreeSurface
+from ..blender.timing import stretch_of
 from ..director.checking import Fault, check_set, check_shots, flash
 from ..director.reading import read_take
 from ..director.viewpoints import Viewpoint
@@ -141,7 +142,8 @@ def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:
     record = read_record(scene)
     set_aside = {name for name, *_ in record.set_aside}
     for marker, why in markers.orphans(scene, record.film, set_aside):
-        span, words = (marker.frame, marker.frame), f"The marker '{marker.name}' {why}."
+        frame = stretch_of(scene).frame(marker.frame)
+        span, words = (frame, frame), f"The marker '{marker.name}' {why}."
         remedy = "Remove the marker."
         yield Fault("orphan", *span, marker.name, words, remedy, "remove_marker", span), marker
 

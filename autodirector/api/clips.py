@@ -15,6 +15,7 @@ from ..blender.clips import Wardrobe, bake_clip
 from ..blender.crowd import write_group
 from ..blender.files import cache_folder
 from ..blender.site import read_site
+from ..blender.timing import animation_range, stretch_of
 from ..maths.arrays import Array, bearing, transform
 from ..model.clips import Clip
 from ..model.errors import UserError, suggestion
@@ -129,7 +130,7 @@ def previewing_transition(
             one + 0.0,
         )
         write_group(scene, tracks, [(ready.character, RigPoses(one, (clip,)))], units, {}, 0)
-    return range(scene.frame_start, scene.frame_start + len(clip))
+    return _played_on(scene, clip)
 
 
 @dataclass(frozen=True)
@@ -179,10 +180,16 @@ def joining(
             clip = _placed(clip, *_standing_place(scene, character, units))
         if before := rig.animation_data and rig.animation_data.action:
             before.use_fake_user = before.use_fake_user or before.users == 1
-        action = bake_clip(character, rig, clip, scene.frame_start, 1, units, ready.warnings)
-    return Joined(
-        action.name, range(scene.frame_start, scene.frame_start + len(clip)), tuple(ready.warnings)
-    )
+        action = bake_clip(
+            character, rig, clip, animation_range(scene).start, 1, units, ready.warnings
+        )
+    return Joined(action.name, _played_on(scene, clip), tuple(ready.warnings))
+
+
+def _played_on(scene: Any, clip: Clip) -> range:
+    """The scene frames of a clip that starts with the scene."""
+    last = stretch_of(scene).frame(animation_range(scene).start + len(clip) - 1)
+    return range(scene.frame_start, max(last, scene.frame_start) + 1)
 
 
 def _standing_place(scene: Any, character: Character, units: float) -> tuple[Array, float]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..blender.crowd import stored_frames, stored_groups, stored_tracks
 from ..blender.crowd.store import entry_of
-from ..blender.sampling import frame_range
+from ..blender.timing import animation_range, stretch_of
 from ..crowd.editing import first_hit
 from ..model.errors import UserError, suggestion
 from ..model.progress import Work, finish
@@ -29,7 +29,10 @@ def agent_at(
     assert scene
     for name, document in stored_groups(scene).items():
         if "recipe" in document and len(tracks := stored_tracks(scene, name)):
-            row = scene.frame_current - stored_frames(scene, name).start
+            row = (
+                round(stretch_of(scene).time(scene.frame_current))
+                - stored_frames(scene, name).start
+            )
             radii, heights = np.array(document["sizes"])[tracks.characters].T * tracks.scales
             start = np.array(origin) / entry_of(scene, name)["units_per_metre"]
             places = tracks.places[np.clip(row, 0, len(tracks.places) - 1)]
@@ -52,7 +55,7 @@ def editing_agent(
     tables = {table["name"]: table for table in recipe["group"]}
     if group not in tables:
         raise UserError(f"The scene has no crowd group '{group}'. {suggestion(group, tables)}")
-    if stored_frames(scene, group) != frame_range(scene):
+    if stored_frames(scene, group) != animation_range(scene):
         raise UserError(f"The frame range has changed since '{group}' was made. Populate first.")
     edits = {edit["agent"]: edit for edit in tables[group].get("edits", [])}
     edits[agent] = {"agent": agent} | edits.get(agent, {}) | keys

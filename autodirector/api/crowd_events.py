@@ -18,7 +18,7 @@ def with_events(scene: Any, site: Site) -> Work[Site]:
     seen = [
         Sighting(
             (event.kind, event.meaning.lower(), event.words.lower()),
-            event.frame - site.frames.start,
+            site.row(event.frame),
             event.objects,
             site.actors[known[0]],
         )

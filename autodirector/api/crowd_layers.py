@@ -83,15 +83,16 @@ def _layer(
                 f"{fault}\nThe edit of agent {edit.agent} asks for it. {hint}"
             ) from None
         member = 0
-    agent = altered(agent, edit, float(site.fps), site.units_per_metre, troupe.floor)
+    stretched = replace(edit, delay=round(site.stretch.time(edit.delay)))
+    agent = altered(agent, stretched, float(site.fps), site.units_per_metre, troupe.floor)
     if edit.goal:
-        brain, start = load_brain("cross"), edit.frame - site.frames.start
+        brain, start = load_brain("cross"), site.row(edit.frame)
         cast = (edit.character,) if edit.character and edit.character not in names else None
         sent = replace(group, goal=edit.goal, characters=cast or group.characters)
         troupe = yield from agency.cast(sent, brain)
         agent = yield from redirect(site, sent, brain, troupe.builds[member], agent, start, others)
     level = "rigs" if edit.rig or edit.agent < group.heroes or group.level == "rigs" else "unique"
-    poses = yield from troupe.pose(member, agent, np.arange(1), level, edit.delay)
+    poses = yield from troupe.pose(member, agent, np.arange(1), level, stretched.delay)
     return Layer(edit, agent, (troupe.characters[member], poses))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ..blender.crowd import exporting
-from ..blender.sampling import frame_range
+from ..blender.timing import animation_range
 from ..crowd.estimating import Estimate, estimate
 from ..formats.brains import load_brains
 from ..formats.outputs import all_or_nothing
@@ -21,7 +21,7 @@ from .scenes import PathName, editable
 def estimate_crowd(scene: bpy.types.Scene | None, recipe: PathName | Mapping[str, Any]) -> Estimate:
     """The time and memory that `populate` would take for all of a recipe. It changes nothing."""
     groups = recipe_from(recipe).groups
-    return estimate(groups, load_brains(groups), len(frame_range(scene or bpy.context.scene)))
+    return estimate(groups, load_brains(groups), len(animation_range(scene or bpy.context.scene)))
 
 
 def export_crowd(scene: bpy.types.Scene | None, path: PathName) -> None:

@@ -18,6 +18,7 @@ from ..blender.crowd_inputs import stale_groups, store_inputs
 from ..blender.extras import standing_groups, tracks_over
 from ..blender.sampling import frame_range
 from ..blender.site import read_site
+from ..blender.timing import animation_range
 from ..crowd.agents.cueing import calls_of
 from ..crowd.agents.simulation import simulate
 from ..crowd.agents.staging import stage_vignettes
@@ -68,13 +69,15 @@ def populating(
     if groups is not None:
         known = Names(group.name for group in whole.groups)
         groups = known.split(groups) if isinstance(groups, str) else [*map(known.find, groups)]
-    check_frames(frame_range(scene), scene.name)
+    frames = frame_range(scene)
+    check_frames(frames, scene.name)
+    check_frames(animation_range(scene), scene.name)
     fresh, edited = yield from _to_make(scene, whole, groups, again)
     for group in edited:
         check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
-    check_cost(whole, estimate(fresh, brains, len(frame_range(scene))))
+    check_cost(whole, estimate(fresh, brains, len(animation_range(scene))))
     site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
     site = site.checked()
     if any(cue.event for group in fresh for cue in group.cues):
@@ -106,16 +109,17 @@ def populating(
                 warnings += output.swap_in(scene, *built.pop(name))
                 store_inputs(scene, troupe.group, site)
             warnings += lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
+    tracks = {n: each.played(frames, site.frames, site.stretch.speed) for n, each in tracks.items()}
     for name, document in standing_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
-            tracks[name] = tracks_over(scene, name, site.frames)
+            tracks[name] = tracks_over(scene, name, frames)
     said = tuple(dict.fromkeys((*site.warnings, *wardrobe.warnings, *agency.warnings, *warnings)))
     pairs = list(zip(fresh, made, strict=True))
     levels = {group.name: choose_level(group.level, each) for group, each in pairs}
     asked = {
         group.name: len(each) if group.fill or group.marks else group.count for group, each in pairs
     }
-    return Crowd(tuple(tracks.values()), site.frames, site.units_per_metre, asked, levels, said)
+    return Crowd(tuple(tracks.values()), frames, site.units_per_metre, asked, levels, said)
 
 
 def _move(troupes: list[Troupe], others: list[Tracks]) -> Work[tuple[list[Tracks], list[str]]]:
@@ -201,7 +205,9 @@ def _to_make(
     for group in recipe.groups:
         old, new = stored.get(group.name, {}), _document(group)["group"][0]
         changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
-        if changed - set(LAYERS) or output.stored_frames(scene, group.name) != frame_range(scene):
+        if changed - set(LAYERS) or output.stored_frames(scene, group.name) != animation_range(
+            scene
+        ):
             fresh.append(group)
         elif changed:
             edited.append(group)

@@ -13,6 +13,7 @@ from ..blender.playing import PlayedShot, lens_mm
 from ..blender.sampling import frame_range
 from ..blender.sequence import build_sequence, screen_scene, story_scene
 from ..blender.sequence_refresh import refresh_sequence
+from ..blender.timing import stretch_of
 from ..formats.cut_lists import WRITERS, Cut, CutList
 from ..formats.floor_plan import Station, draw_floor_plan
 from ..formats.outputs import all_or_nothing, write_text
@@ -81,7 +82,9 @@ def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
         planned = shot.planned
         about = (planned.size, planned.subjects, planned.reason) if planned else ("", (), "")
         frames = frame, frame + shot.length - 1, shot.start, shot.end
-        cuts.append(Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(shot), *about))
+        cuts.append(
+            Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(story, shot), *about)
+        )
         frame += shot.length
     fps = exact_rate(story.render.fps, story.render.fps_base)
     return CutList(story.name, fps, tuple(cuts))
@@ -117,21 +120,21 @@ def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
     for _, camera in seen.cameras:
         if not is_sound(camera.poses, camera.half_views):
             raise unsound(camera.name, "transform or lens")
-    stations = [Station(camera, _facts(shot)) for shot, camera in seen.cameras]
+    stations = [Station(camera, _facts(scene, shot)) for shot, camera in seen.cameras]
     write_text(path, draw_floor_plan(seen.sample, seen.take, stations))
 
 
-def _facts(shot: PlayedShot) -> str:
-    lens, planned = _lens(shot), shot.planned
+def _facts(scene: Any, shot: PlayedShot) -> str:
+    lens, planned = _lens(scene, shot), shot.planned
     facts = [f"{shot.start}-{shot.end}", shot.timing.lower(), f"{lens:.0f} mm" if lens else ""]
     facts += [SIZE_LABELS[planned.size], *planned.subjects[:2]] if planned else []
     return ", ".join(filter(None, facts))
 
 
-def _lens(shot: PlayedShot) -> float | None:
+def _lens(scene: Any, shot: PlayedShot) -> float | None:
     """On its middle frame, wherever the playhead is."""
     if (lens := lens_mm(shot.camera)) is None:
         return None
     zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]
-    lens = zooms[0].evaluate(shot.middle) if zooms else lens
+    lens = zooms[0].evaluate(stretch_of(scene).time(shot.middle)) if zooms else lens
     return round(lens, 2) if is_sound(lens) else None

@@ -13,6 +13,7 @@ from ..blender.film_record import is_as_made, read_record
 from ..blender.sampling import frame_range
 from ..blender.splicing import current_film, present_names
 from ..blender.survey import known_names
+from ..blender.timing import stretch_of
 from ..director.written.scheduling import Clock, check_cast, schedule
 from ..formats.documents import Document, parse_document, read_document, read_text_file
 from ..formats.firebolt import read_camera_plan
@@ -109,9 +110,10 @@ def call_sheet(scene: Any, source: PlanSource) -> CallSheet:
     """The plan as it applies to this scene. Its places are in scene units."""
     faults, warnings = list[str](), list[str]()
     plan, story = load(source, faults), stored_story(scene)
-    moments = {marker.name: marker.frame for marker in scene.timeline_markers if not marker.camera}
+    stretch = stretch_of(scene)
+    moments = {m.name: stretch.frame(m.frame) for m in scene.timeline_markers if not m.camera}
     fps = scene.render.fps / scene.render.fps_base
-    clock = Clock(frame_range(scene), fps, moments | (story.moments if story else {}))
+    clock = Clock(frame_range(scene), fps, moments | (story.moments if story else {}), stretch)
     slates = schedule(plan, clock, faults, warnings)
     places = {obj.name: obj.matrix_world.translation[:] for obj in scene.objects}
     for name, point in story.places.items() if story else ():

@@ -16,6 +16,7 @@ from ..blender.music import read_music
 from ..blender.sampling import Watch, sample_scene
 from ..blender.surfaces import TreeSurface
 from ..blender.survey import known_names
+from ..blender.timing import stretch_of
 from ..blender.zones import read_boxes, read_zones
 from ..director.cast.casting import cast_take
 from ..director.cast.choosing import check_names
@@ -99,6 +100,7 @@ def read_scene(
         take,
         warnings=(*found.warnings, *missing, *take.warnings),
         extras=extras,
+        stretch=stretch_of(scene),
         zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
         keep_out=read_boxes(scene, chosen.keep_out, take.units_per_metre),
         music=read_music(scene, chosen.music, take.frames) if chosen.music else None,

@@ -16,6 +16,7 @@ from ..blender import splicing
 from ..blender.cameras import fingerprint
 from ..blender.edit import save
 from ..blender.film_record import LOCKED, REDONE, is_as_made, read_record
+from ..blender.timing import stretch_of
 from ..director.directing import direct_take
 from ..director.retaking import MOST_TAKES, look_of
 from ..formats.plan_forms import FRAGMENT_KEYS, LONGEST_NAME
@@ -25,7 +26,7 @@ from ..model.plan import PlannedShot
 from ..model.progress import Work, finish, stage
 from ..model.shots import Film, Shot
 from .reading import read_scene
-from .retakes import PART, excerpt_of, film_preset, played_at, retake_frames
+from .retakes import PART, between_cuts, excerpt_of, film_preset, played_at, retake_frames
 from .scenes import editable
 
 # What a change makes it unwise to keep.
@@ -114,7 +115,14 @@ def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     scene = editable(scene)
     if (shot := _shot_at(scene, frame)).start == frame:
         raise UserError(f"There is a cut on frame {frame} already. Go to a frame within the shot.")
-    return (yield from retake_frames(scene, PlannedShot(), (frame, shot.end), None, look_of(shot)))
+    stretch = stretch_of(scene)
+    cuts = stretch.previous_cut(frame), stretch.next_cut(frame)
+    if (cut := next((each for each in cuts if shot.start < each <= shot.end), None)) is None:
+        raise UserError(
+            f"'{shot.camera}' is too short to split: with this Time Stretching, no marker can cut "
+            f"within frames {shot.start}-{shot.end}."
+        )
+    return (yield from retake_frames(scene, PlannedShot(), (cut, shot.end), None, look_of(shot)))
 
 
 def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -155,6 +163,8 @@ def reshooting(
         raise UserError(f"Frames {frames[0]}-{frames[1]} hold none of the scene's frames.")
     if not played:
         raise UserError(f"Scene '{scene.name}' has no edit yet. Direct it first.")
+    widened = between_cuts(scene, first, last)
+    first, last = widened[0], widened[-1]
     inside = [each for each in played if each.start <= last and first <= each.end]
     pins = [splicing.pin_of(scene, record, each.camera) for each in inside]
     locked = [

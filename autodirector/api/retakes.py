@@ -15,6 +15,7 @@ from ..blender.film_record import LOCKED, REDONE, read_record
 from ..blender.playing import PlayedShot
 from ..blender.sampling import Watch, frame_range
 from ..blender.survey import known_names
+from ..blender.timing import stretch_of
 from ..director.cast.choosing import NAMING_SETTINGS
 from ..director.retaking import retake
 from ..formats.preset_shelf import RECORDED
@@ -67,10 +68,17 @@ def retake_frames(
     return splicing.splice(scene, [shot], read.take, read.settings, word, said)
 
 
+def between_cuts(scene: Any, first: int, last: int) -> range:
+    """These frames within the scene's, widened to where markers can cut in slowed time."""
+    stretch, whole = stretch_of(scene), frame_range(scene)
+    start, stop = stretch.previous_cut(first), stretch.next_cut(last + 1)
+    return range(max(start, whole.start), min(stop, whole.stop))
+
+
 def excerpt_of(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Excerpt:
-    record, whole = read_record(scene), frame_range(scene)
+    record = read_record(scene)
     margin = round(MARGIN_S * scene.render.fps / scene.render.fps_base)
-    frames = range(max(first - margin, whole.start), min(last + 1 + margin, whole.stop))
+    frames = between_cuts(scene, first - margin, last + margin)
     watches = []
     for each in splicing.playing(scene, record):
         if each.camera.type != "CAMERA":  # a marker can look through any object

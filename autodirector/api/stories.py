@@ -10,11 +10,13 @@ import bpy
 
 from ..blender.staging.production import produce
 from ..blender.staging.record import read_record, strike
+from ..blender.timing import stretch_of
 from ..formats.documents import Document, parse_document, read_document
 from ..formats.stories import library, load_story, merged
 from ..model.errors import refuse
 from ..model.progress import Work, finish
 from ..model.story import StagedStory, Story
+from ..model.time_stretch import story_as_played
 from ..story.checking import as_understood, check
 from ..story.steps import Step
 from .scenes import PathName, editable
@@ -40,7 +42,8 @@ def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStor
 def staging_story(scene: bpy.types.Scene | None, story: StorySource) -> Work[StagedStory]:
     """`stage_story` in steps. Close it to cancel: nothing is written before the last step."""
     faults: list[str] = []
-    return (yield from produce(editable(scene), *_checked(story, faults), faults))
+    staged = yield from produce(scene := editable(scene), *_checked(story, faults), faults)
+    return story_as_played(staged, stretch_of(scene), scene.frame_start)
 
 
 def clear_story(scene: bpy.types.Scene | None = None) -> bool:
@@ -50,7 +53,10 @@ def clear_story(scene: bpy.types.Scene | None = None) -> bool:
 
 def stored_story(scene: bpy.types.Scene | None = None) -> StagedStory | None:
     """What the last `stage_story` returned, as kept on the scene."""
-    return read_record(scene or bpy.context.scene).staged
+    scene = scene or bpy.context.scene
+    assert scene
+    staged = read_record(scene).staged
+    return staged and story_as_played(staged, stretch_of(scene), scene.frame_start)
 
 
 def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[Step]]:

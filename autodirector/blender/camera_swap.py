@@ -74,7 +74,7 @@ class CameraSwap:
         name = next(filter(self._is_free, chain([shot.camera], numbered)))
         camera = make_camera(name, shot.path, take, settings)
         name = name if name in self.spare else camera.name  # Blender shortens a long one
-        self.made[name] = _Made(camera, shot.start if marked else None, pin)
+        self.made[name] = _Made(camera, take.stretch.marker(shot.start) if marked else None, pin)
         return replace(shot, camera=name, kept=bool(pin))
 
     def commit(self) -> list[str]:

@@ -40,7 +40,7 @@ MADE = "autodirector_made"  # on the data and actions, which outlive a deleted c
 
 
 def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> Any:
-    units = take.units_per_metre
+    units, speed = take.units_per_metre, take.stretch.speed
     data: Any = bpy.data.cameras.new(name)
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
     data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT
@@ -55,23 +55,25 @@ def make_camera(name: str, path: CameraPath, take: Take, settings: Settings) -> 
     )
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units
     if np.ptp(path.focus.values):
-        _key(new_curve(data, "dof.focus_distance"), path.focus, 0, scale=units)
+        _key(new_curve(data, "dof.focus_distance"), path.focus, 0, speed, scale=units)
     optics = (("lens", 1), ("dof.aperture_fstop", 1 / units))
     for channel, (data_path, scale) in enumerate(optics):
         if path.optics and np.ptp(path.optics.values[:, channel]):
-            _key(new_curve(data, data_path), path.optics, channel, scale=scale)
+            _key(new_curve(data, data_path), path.optics, channel, speed, scale=scale)
     data.animation_data_create()
 
     camera: Any = bpy.data.objects.new(name, data)
     for axis in range(3):
-        _key(new_curve(camera, "location", axis, TRANSFORM), path.location, axis, scale=units)
+        _key(
+            new_curve(camera, "location", axis, TRANSFORM), path.location, axis, speed, scale=units
+        )
     tilt, roll, pan = (new_curve(camera, "rotation_euler", axis, TRANSFORM) for axis in range(3))
-    _key(tilt, path.aim, 1, offset=math.pi / 2)
-    _key(roll, Keys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0)
-    _key(pan, path.aim, 0, offset=-math.pi / 2)
+    _key(tilt, path.aim, 1, speed, offset=math.pi / 2)
+    _key(roll, Keys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0, speed)
+    _key(pan, path.aim, 0, speed, offset=-math.pi / 2)
     for phase, curve in enumerate((tilt, pan) if path.shake else ()):
         noise: Any = curve.modifiers.new("NOISE")
-        noise.scale, noise.strength = WOBBLE_S * take.rate, 2 * path.shake
+        noise.scale, noise.strength = WOBBLE_S * take.rate * speed, 2 * path.shake
         noise.phase = (settings.seed * 7 + phase * 31) % 997 + 1
         if hasattr(noise, "use_legacy_noise"):  # the one kind that every version plays alike
             noise.use_legacy_noise = True
@@ -92,7 +94,10 @@ def remove_leftovers() -> None:
             blocks.remove(block)
 
 
-def _key(curve: Any, keys: Keys, channel: int, scale: float = 1, offset: float = 0) -> None:
+def _key(
+    curve: Any, keys: Keys, channel: int, speed: float, scale: float = 1, offset: float = 0
+) -> None:
+    """`keys` are on scene frames, which `speed` turns into animation time."""
     values, slopes = keys.values[:, channel] * scale + offset, keys.slopes[:, channel] * scale
     thirds = np.pad(np.diff(keys.frames), 1, "edge") / 3
     points = curve.keyframe_points
@@ -101,7 +106,8 @@ def _key(curve: Any, keys: Keys, channel: int, scale: float = 1, offset: float =
         point.interpolation = "BEZIER"
         point.handle_left_type = point.handle_right_type = "ALIGNED"
     for name, reach in (("co", 0), ("handle_left", -thirds[:-1]), ("handle_right", thirds[1:])):
-        points.foreach_set(name, np.c_[keys.frames + reach, values + reach * slopes].ravel())
+        times = (keys.frames + reach) * speed
+        points.foreach_set(name, np.c_[times, values + reach * slopes].ravel())
     curve.update()
 
 

@@ -33,6 +33,7 @@ from .extras import standing_groups
 from .sampling import frame_range
 from .site import read_site
 from .surfaces import Placed, TreeSurface
+from .timing import stretch_of
 
 INPUTS, DISTANCES = "inputs", "distances"  # keys of a group's entry; 0.1.0 stored neither
 PROBE_HEIGHT, PROBE_REACH = 0.58, 0.52  # of an agent's height: from its ankles to over its head
@@ -84,7 +85,10 @@ def store_inputs(scene: Any, group: Group, site: Site) -> None:
 def changed_settings(scene: Any, name: str) -> list[str]:
     """How the frame range, frame rate and units differ from the group's. Cheap enough to draw."""
     made, now, causes = stored_frames(scene, name), frame_range(scene), []
-    if now.start < made.start or now.stop > made.stop:
+    stretch = stretch_of(scene)
+    # To hold still for a part of one animation frame is not to freeze.
+    if stretch.time(now[0]) <= made[0] - 1 or stretch.time(now[-1]) >= made[-1] + 1:
+        made = stretch.scene_frames(made)
         causes.append(
             f"it was made for frames {made.start}-{made.stop - 1}, and the scene now has "
             f"{now.start}-{now.stop - 1}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -26,9 +27,11 @@ from .film_record import (
     read_record,
     store,
 )
+from .physics import bake_skipped
 from .playing import played_shots, replay_cameras
 from .sampling import Watch, frame_range
 from .sequence import follow_edit, remove_sequence
+from .timing import stretch_of
 
 
 def sidebar_state(scene: Any) -> str:
@@ -44,9 +47,15 @@ def cameras_to_keep(scene: Any, settings: Settings) -> list[Watch]:
     for marker in scene.timeline_markers:  # of two on a frame, the older plays
         if marker.camera and marker.camera.type == "CAMERA" and not marker.camera.hide_render:
             playing.setdefault(marker.frame, marker.camera)
-    watches = []
-    for start, stop in pairwise([*sorted(playing), frames.stop]):
-        camera, span = playing[start], range(max(start, frames.start), min(stop, frames.stop))
+    stretch, watches = stretch_of(scene), []
+    starts = [stretch.frame(marker) for marker in sorted(playing)]
+    # In slowed time the scene may open between two animation frames, just before its first marker.
+    if playing and min(playing) <= math.ceil(stretch.time(frames.start)):
+        starts[0] = frames.start
+    for marker, (start, stop) in zip(
+        sorted(playing), pairwise([*starts, frames.stop]), strict=True
+    ):
+        camera, span = playing[marker], range(max(start, frames.start), min(stop, frames.stop))
         if span and camera in edited:
             watches.append(Watch(camera, span, "Kept, as you edited it"))
         elif span and camera not in record.cameras and settings.own_markers == "keep":
@@ -80,7 +89,7 @@ def write_edit(scene: Any, film: Film, take: Take, settings: Settings) -> Film:
         swap.add("rep###", 10 * n, shot, take, settings, marked=False) if shot.path else shot
         for n, shot in enumerate(film.replays, 1)
     ]
-    warnings = (*film.warnings, *swap.commit())
+    warnings = bake_skipped(scene, (*film.warnings, *swap.commit()))
     if settings.event_markers:
         add_event_markers(scene, film)
     film = replace(film, shots=tuple(shots), coverage=tuple(coverage), replays=tuple(replays))

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model.marks import OWN_MARKER
 from ..model.shots import Film
+from .timing import stretch_of
 
 LONGEST_NAME = 63  # bytes
 
@@ -19,8 +20,9 @@ def _wanted(film: Film) -> set[tuple[int, str]]:
 
 
 def add_event_markers(scene: Any, film: Film) -> None:
+    stretch = stretch_of(scene)
     for frame, name in sorted(_wanted(film)):
-        scene.timeline_markers.new(name, frame=frame).select = False
+        scene.timeline_markers.new(name, frame=stretch.marker(frame)).select = False
 
 
 def remove_event_markers(scene: Any, film: Film | None) -> None:

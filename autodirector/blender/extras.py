@@ -10,6 +10,7 @@ from ..model.progress import Progress, Work
 from ..model.take import SITTING, Extras
 from ..model.tracks import ACTIONS, Tracks
 from .crowd import stored_frames, stored_groups, stored_tracks
+from .timing import stretch_of
 
 ARMS = 1.45  # how far a moving body reaches, over its radius
 
@@ -22,7 +23,9 @@ def standing_groups(scene: Any) -> dict[str, dict[str, Any]]:
 
 
 def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
-    return stored_tracks(scene, name).over(frames, stored_frames(scene, name))
+    """On these scene frames."""
+    made_for = stored_frames(scene, name)
+    return stored_tracks(scene, name).played(frames, made_for, stretch_of(scene).speed)
 
 
 def read_extras(scene: Any, frames: range) -> Work[Extras | None]:

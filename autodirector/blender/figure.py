@@ -17,6 +17,7 @@ from ..figure.routes import yaw_of
 from ..figure.skeleton import BONES, FORWARD, Motion
 from ..maths.arrays import UP, Array
 from .keys import curves_of, new_curve, set_linear_keys
+from .timing import animation_range
 
 
 def add_figure(
@@ -40,25 +41,26 @@ def add_figure(
 def perform(
     rig: bpy.types.Object, cues: Sequence[Cue], scene: bpy.types.Scene | None = None
 ) -> list[range]:
-    """Bake the cues from the scene's first frame, and give the frames of each.
+    """Bake the cues from the scene's first frame, and give the animation frames of each.
 
     The figure then waits until the scene's last frame, so set the range and the frame rate first.
     A second performance replaces the first, from the same starting place.
     """
     scene = scene or rig.users_scene[0]
+    frames = animation_range(scene)
     start = {"location": list(rig.location[:]), "rotation_euler": list(rig.rotation_euler[:])}
     for curve in curves_of(rig):
         if curve.data_path in start:
-            start[curve.data_path][curve.array_index] = curve.evaluate(scene.frame_start)
+            start[curve.data_path][curve.array_index] = curve.evaluate(frames.start)
     performance = act_out(
         cues,
         root=np.array(start["location"]),
         yaw=start["rotation_euler"][2],
         fps=scene.render.fps / scene.render.fps_base,
-        min_frames=scene.frame_end - scene.frame_start + 1,
+        min_frames=len(frames),
         seed=zlib.crc32(rig.name.encode()),
     )
-    first = scene.frame_start
+    first = frames.start
     bake(rig, performance.motion, first)
     return [range(first + span.start, first + span.stop) for span in performance.spans]
 

@@ -1,6 +1,7 @@
 """The film's record on the scene: the cameras that were made, and which the artist has edited.
 
 The scene points at its cameras. So a renamed one is still known, and an artist's copy is theirs.
+The film is read in scene frames as they are now. Markers' frames are in animation time.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,11 +18,13 @@ import bpy
 from ..formats.records import reading
 from ..formats.report import read_plan, write_plan
 from ..model.shots import Film
+from ..model.time_stretch import TimeStretch, retime_film
 from .baselines import Baseline, pack, unpack
 from .baselines_0_1_0 import camera_baselines
 from .camera_edits import OBJECT, changed_values, parts_of
 from .cameras import fingerprint
 from .sharing import dependents
+from .timing import stretch_of
 
 KEY = "autodirector_film"
 # After a camera's state, either makes Direct keep it. Redoing a range keeps only the first.
@@ -43,6 +46,7 @@ class Record:
     handiwork: set[str] = field(default_factory=set)
     baselines: dict[Any, dict[str, Baseline]] = field(default_factory=dict)  # by camera and part
     unbound: dict[int, Any] = field(default_factory=dict)  # renamed markers, awaiting new cameras
+    stretch: TimeStretch = field(default_factory=TimeStretch)  # the scene's, which `film` is under
 
     @cached_property
     def users(self) -> dict[Any, set[Any]]:
@@ -54,11 +58,14 @@ class Record:
 
 
 def read_record(scene: Any) -> Record:
+    stretch = stretch_of(scene)
     if (stored := scene.get(KEY)) is None:
-        return Record(previous_camera=scene.camera)
+        return Record(previous_camera=scene.camera, stretch=stretch)
     source = f"Scene '{scene.name}', property '{KEY}'"
     with reading(source):
         film, states = read_plan(stored["plan"], source)
+        # Without it, the frames are the animation's own, as 0.1.0's always were.
+        film = retime_film(film, TimeStretch(*stored.get("time_stretch", ())), stretch)
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
         lent = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
@@ -71,7 +78,18 @@ def read_record(scene: Any) -> Record:
     collection, previous = stored.get("collection"), stored.get("previous_camera")
     sidebar = stored.get("sidebar", "")
     return Record(
-        film, cameras, collection, previous, aside, lent, cuts, sidebar, handiwork, baselines
+        film,
+        cameras,
+        collection,
+        previous,
+        aside,
+        lent,
+        cuts,
+        sidebar,
+        handiwork,
+        baselines,
+        {},
+        stretch,
     )
 
 
@@ -85,6 +103,7 @@ def store(scene: Any, record: Record) -> None:
     scene[KEY] = {
         "cuts": json.dumps(sorted(record.cuts)),
         "sidebar": record.sidebar,
+        "time_stretch": astuple(record.stretch),
         "handiwork": json.dumps(sorted(record.handiwork)),
         "plan": write_plan(record.film, {str(i): s for i, s in enumerate(record.cameras.values())}),
         "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..model.shots import Film
 from .playing import PlayedShot
+from .timing import stretch_of
 
 
 def orphans(scene: Any, film: Film | None, set_aside: set[str]) -> Iterator[tuple[Any, str]]:
@@ -29,9 +30,13 @@ def orphans(scene: Any, film: Film | None, set_aside: set[str]) -> Iterator[tupl
 def merge(scene: Any, shots: list[PlayedShot], number: int) -> None:
     """Give a shot's frames to the one before it, or the first shot's to the second."""
     shot, markers = shots[number], scene.timeline_markers
+    stretch = stretch_of(scene)
     # A marker on an earlier frame cuts outside the range too, so it stays.
-    for marker in [m for m in markers if m.camera and shot.start <= m.frame <= shot.end]:
+    for marker in [
+        m for m in markers if m.camera and m.frame in stretch.markers(shot.start, shot.end)
+    ]:
         markers.remove(marker)
     if number == 0:
         cut = shots[1].start, shots[1].camera
-        next(m for m in markers if (m.frame, m.camera) == cut).frame = shot.start
+        marker = next(m for m in markers if (stretch.frame(m.frame), m.camera) == cut)
+        marker.frame = stretch.marker(shot.start)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from ..maths.arrays import Array, runs
 from ..model.events import LASTING
 from ..model.marks import OWN_MARKER, Note, kind_named
+from ..model.time_stretch import TimeStretch
 from .keys import curves_of
 from .survey import Source, rig_of
 from .voices import spoken_lines
@@ -39,24 +40,28 @@ class MarkReader:
     """Make one, `record` each frame while the scene plays, and then take its `notes`."""
 
     def __init__(
-        self, scene: Any, objects: Set[Any], sources: Sequence[Source], frames: range
+        self,
+        scene: Any,
+        objects: Set[Any],
+        sources: Sequence[Source],
+        frames: range,
+        stretch: TimeStretch,
     ) -> None:
         self._frames = frames
-        self._markers = list(_markers(scene, frames))
+        self._markers = list(_markers(scene, frames, stretch))
         self._switches: list[_Switch] = []
         self._watched: list[_Switch] = []
         self._lines: dict[int, list[tuple[Any, Note]]] = {}
         self._spoken: list[Note] = []
         named = [(source.obj, source.item.name) for source in sources]
         others = sorted(objects - {obj for obj, _ in named}, key=lambda obj: obj.name_full)
-        stretched = scene.render.frame_map_old != scene.render.frame_map_new
         for obj, name in (*named, *((obj, obj.name) for obj in others)):
             for switch in _switches(obj, name, len(frames)):
                 self._switches.append(switch)
-                if not _read_keys(switch, frames) or stretched:
+                if not _read_keys(switch, map(stretch.time, frames)):
                     self._watched.append(switch)
             if obj.type == "SPEAKER":
-                for note in _lines(obj, scene, frames):
+                for note in _lines(obj, scene, frames, stretch):
                     self._lines.setdefault(note.peak, []).append((obj, note))
 
     @property
@@ -78,10 +83,11 @@ class MarkReader:
         return (*self._markers, *switched, *self._spoken)
 
 
-def _markers(scene: Any, frames: range) -> Iterator[Note]:
+def _markers(scene: Any, frames: range, stretch: TimeStretch) -> Iterator[Note]:
     for marker in scene.timeline_markers:
-        if not marker.camera and not marker.name.startswith(OWN_MARKER) and marker.frame in frames:
-            index = marker.frame - frames.start
+        frame = stretch.frame(marker.frame)
+        if not marker.camera and not marker.name.startswith(OWN_MARKER) and frame in frames:
+            index = frame - frames.start
             yield Note(marker.name, index, index, index)
 
 
@@ -108,13 +114,13 @@ def _switches(obj: Any, item: str, frames: int) -> Iterator[_Switch]:
                 yield _Switch(obj, on_data, path, name, kind, _owners(obj, item), np.zeros(frames))
 
 
-def _read_keys(switch: _Switch, frames: range) -> bool:
+def _read_keys(switch: _Switch, times: Iterable[float]) -> bool:
     """Read the property from its own curve, and say whether nothing else can change it."""
     holder = switch.obj.data if switch.on_data else switch.obj
     for curve in curves_of(holder):
         if curve.data_path == switch.path and not curve.mute:
             switch.keyed = True
-            switch.values[:] = [curve.evaluate(frame) for frame in frames]
+            switch.values[:] = [curve.evaluate(time) for time in times]
     animation = holder.animation_data
     return not (animation.nla_tracks or animation.drivers.find(switch.path))
 
@@ -129,8 +135,8 @@ def _stretches(switch: _Switch) -> Iterator[Note]:
         yield Note(switch.name, span.start, end, peak, switch.kind, switch.owners)
 
 
-def _lines(speaker: Any, scene: Any, frames: range) -> Iterator[Note]:
-    for line in spoken_lines(speaker, scene.render.fps / scene.render.fps_base, frames):
+def _lines(speaker: Any, scene: Any, frames: range, stretch: TimeStretch) -> Iterator[Note]:
+    for line in spoken_lines(speaker, scene.render.fps / scene.render.fps_base, frames, stretch):
         start, end = line.start - frames.start, line.stop - 1 - frames.start
         owners = _owners(speaker, speaker.name)
         yield Note(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)

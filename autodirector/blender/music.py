@@ -15,6 +15,7 @@ from ..model.errors import UserError, suggestion
 from ..model.names import Names
 from ..model.take import Music
 from .strips import frames_of, source_start, strips_of
+from .timing import stretch_of
 from .voices import wave_samples
 
 RATE = 11_025
@@ -26,7 +27,7 @@ def sound_strips(scene: Any) -> dict[str, Any]:
 
 
 def read_music(scene: Any, name: str, frames: range) -> Music:
-    """Its frames are indices into `frames`."""
+    """Its frames are indices into `frames`, and each beat is on the nearest that can take a cut."""
     strips = sound_strips(scene)
     if not (strip := strips.get(Names(strips).find(name))):
         hint = suggestion(name, strips) or "Add one in the Video Sequencer."
@@ -37,6 +38,9 @@ def read_music(scene: Any, name: str, frames: range) -> Music:
         raise UserError(f"'music' names '{name}', in which no beat can be heard.")
     fps = scene.render.fps / scene.render.fps_base
     beats = np.round(source_start(strip) + seconds * fps).astype(int)
+    stretch = stretch_of(scene)
+    cuts = [(stretch.previous_cut(beat), stretch.next_cut(beat)) for beat in beats.tolist()]
+    beats = np.array([a if b - a <= c - b else c for b, (a, c) in zip(beats, cuts, strict=True)])
     heard = frames_of(strip)
     first, stop = max(heard.start, frames.start), min(heard.stop, frames.stop)
     beats = beats[(beats >= first) & (beats < stop)] - frames.start

@@ -5,6 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import bpy
+
+from ..model.time_stretch import TimeStretch
+from .chatter import quiet
+from .timing import animation_range, stretch_of
+
+UNBAKED = "The {} simulation is unbaked. Bake it before rendering."
+
 
 def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
     """Each with its name in a warning, if its motion is followed and not only its first shape."""
@@ -19,17 +27,49 @@ def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
                 yield modifier.point_cache, ""
 
 
-def simulation_start(scene: Any, objects: Iterable[Any], first: int) -> int:
-    unbaked = (cache for cache, _ in _caches(scene, objects) if not cache.is_baked)
-    return min([first, *(cache.frame_start for cache in unbaked)])
+def frames_to_simulate(
+    scene: Any, objects: Iterable[Any], frames: range, stretch: TimeStretch
+) -> range:
+    """The animation frames to step through before these scene frames can be read."""
+    starts = [cache.frame_start for cache, _ in _caches(scene, objects) if not cache.is_baked]
+    times = stretch.animation_frames(frames)
+    # Stretched frames skip a solver's steps or fall between them, so they are read from its cache.
+    stop = times.stop if starts and stretch.speed != 1 else times.start
+    return range(min([times.start, *starts]), stop)
+
+
+def reset_rigid_cache(scene: Any) -> None:
+    """Under Time Stretching, a file can open one step into an unbaked cache, which corrupts it."""
+    world = scene.rigidbody_world
+    if world and not world.point_cache.is_baked and stretch_of(scene).speed != 1:
+        world.point_cache.frame_step = world.point_cache.frame_step  # marks it outdated
+
+
+def bake_skipped(scene: Any, warnings: Iterable[str]) -> tuple[str, ...]:
+    """Bake what would freeze, as Time Stretching skips its steps. Returns `warnings`, updated."""
+    stretch, said = stretch_of(scene), list(warnings)
+    if stretch.new % stretch.old == 0:  # every whole animation frame is played
+        return tuple(said)
+    reset_rigid_cache(scene)
+    for cache, name in _caches(scene, scene.objects):
+        if name and not (cache.is_baked or cache.use_disk_cache or cache.id_data.library):
+            context: Any = bpy.context
+            with context.temp_override(scene=scene, point_cache=cache), quiet():
+                bpy.ops.ptcache.bake(bake=True)
+            said = [each for each in said if each != UNBAKED.format(name)]
+            said.append(
+                f"The {name} simulation has been baked, since unbaked it freezes under this Time "
+                "Stretching. Delete the bake before you change the simulation."
+            )
+    return tuple(said)
 
 
 def physics_warnings(scene: Any, objects: Iterable[Any]) -> tuple[str, ...]:
     warnings = []
     for cache, name in _caches(scene, objects):
         if name and not cache.is_baked:
-            warnings.append(f"The {name} simulation is unbaked. Bake it before rendering.")
-        if name and cache.frame_end < scene.frame_end:
+            warnings.append(UNBAKED.format(name))
+        if name and cache.frame_end < animation_range(scene)[-1]:
             warnings.append(
                 f"The {name} cache ends at frame {cache.frame_end}, so the motion freezes there."
             )

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..model.errors import UserError
 from ..model.shots import Film, Screening, Shot
+from .timing import stretch_of
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,13 @@ def played_shots(scene: Any, film: Film | None = None) -> list[PlayedShot]:
             )
         return [PlayedShot(scene.camera, first, last)]
     # The earliest marker also holds for the frames before it.
-    opening = max((frame for frame in cuts if frame <= first), default=min(cuts))
+    stretch = stretch_of(scene)
+    opening = max((marker for marker in cuts if marker <= stretch.marker(first)), default=min(cuts))
     starts = [(first, cuts[opening])]
-    for frame in sorted(cuts):
-        if first < frame <= last and cuts[frame] != starts[-1][1]:
-            starts.append((frame, cuts[frame]))
+    # In quickened time, several markers may fall to one scene frame, and the last of them plays.
+    for frame, camera in {stretch.frame(marker): cuts[marker] for marker in sorted(cuts)}.items():
+        if first < frame <= last and camera != starts[-1][1]:
+            starts.append((frame, camera))
     ends = [frame - 1 for frame, _ in starts[1:]] + [last]
     shots = [PlayedShot(cam, start, end) for (start, cam), end in zip(starts, ends, strict=True)]
     return [replace(shot, planned=_planned(scene, shot, film)) for shot in shots] if film else shots

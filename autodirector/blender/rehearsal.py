@@ -12,6 +12,7 @@ from typing import Any
 
 import bpy
 
+TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")
 SIMULATING = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
 
 
@@ -23,7 +24,7 @@ def rehearsal_for(scene: Any, objects: Iterable[Any], tidy: ExitStack) -> Any | 
     with ExitStack() as made:
         room: Any = bpy.data.scenes.new(".AutoDirector rehearsal")
         made.callback(bpy.data.scenes.remove, room)
-        for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
+        for name in (*TIMING, "use_simplify", "simplify_subdivision"):
             if (value := getattr(scene.render, name)) != getattr(room.render, name):
                 setattr(room.render, name, value)  # Simplify tags every object in the file
         room.frame_current = scene.frame_current

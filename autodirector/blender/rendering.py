@@ -20,7 +20,7 @@ from ..model.progress import Progress, Work
 from .chatter import complaint, quiet
 from .data_digest import data_digest
 from .playing import PlayedShot, played_shots
-from .preview.playhead import go_to, looking_through, times_to_step
+from .preview.playhead import fill_caches, go_to, looking_through, times_to_step
 from .preview.workbench import forget_render_result, override, require_graphics
 from .sequence import is_ours, screen_scene
 from .strips import strips_of
@@ -119,9 +119,10 @@ def render_frames(reel: Reel, paths: dict[int, Path], vouch: Vouch) -> Work[None
         wanted.setdefault(views[frame][0], []).append(frame)
     with _borrowed(reel), scratch_folder() as scratch:
         # The sequencer visits the story out of order, and an open shutter sees the next frames.
+        last = max(wanted) if scene == story else story.frame_end
+        beyond = last + math.ceil(story.render.motion_blur_shutter)
+        yield from fill_caches(story, beyond)
         if scene != story or story.render.use_motion_blur:
-            last = max(wanted) if scene == story else story.frame_end
-            beyond = last + math.ceil(story.render.motion_blur_shutter)
             for time, _ in times_to_step(story, [beyond]):
                 yield Progress("Simulating", 0)
                 go_to(story, time)

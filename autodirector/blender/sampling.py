@@ -14,6 +14,7 @@ from ..model.limits import check_frames
 from ..model.progress import Progress, Work, stage
 from ..model.scene import SceneSample
 from ..model.shots import KeptCamera
+from ..model.time_stretch import TimeStretch
 from .as_rendered import (
     Overrides,
     background_of,
@@ -25,9 +26,10 @@ from .as_rendered import (
 )
 from .drivers import driver_warnings
 from .marks import MarkReader
-from .physics import physics_warnings, simulation_start
+from .physics import frames_to_simulate, physics_warnings, reset_rigid_cache
 from .rehearsal import rehearsal_for
 from .survey import Source, list_sources, rig_of, take_geometry
+from .timing import stretch_of, unstretched
 
 FINE_CAGE_FACES = 500
 
@@ -51,8 +53,11 @@ def sample_scene(
     watches: Sequence[Watch] = (),
     ignore: Set[Any] = frozenset(),
     only: range | None = None,
+    animation_time: bool = False,
 ) -> Work[tuple[SceneSample, list[KeptCamera]]]:
+    """With `animation_time`, `only` and the watches count animation frames, not scene frames."""
     frames, render = only or frame_range(scene), scene.render
+    stretch = TimeStretch() if animation_time else stretch_of(scene)
     check_frames(frames, scene.name)
     aspect = render.resolution_x * render.pixel_aspect_x
     aspect /= render.resolution_y * render.pixel_aspect_y
@@ -62,24 +67,26 @@ def sample_scene(
     sources = list_sources(rendered | rigs, len(frames))
     objects = list(dict.fromkeys(source.obj for source in sources))
     kept = [_blank_record(watch) for watch in watches]
-    marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames)
+    marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames, stretch)
     with Overrides() as overrides:
         borrow(overrides, scene)
-        # Stretched time would slip against the keys and markers, which are stretched with it.
-        overrides.set(render, "frame_map_new", render.frame_map_old)
+        reset_rigid_cache(scene)
+        if animation_time:
+            overrides.enter_context(unstretched(scene))
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
         reveal(overrides, view_layer, with_instanced(needed) | watched)
         for source in sources:
             if rig_of(source.obj) or source.item.bounds is not None:
                 _coarsen(overrides, source.obj)
-        run_up = range(simulation_start(scene, objects, frames.start), frames.start)
-        check_frames(range(run_up.start, frames.stop), scene.name)
+        run_up = frames_to_simulate(scene, objects, frames, stretch)
+        check_frames(range(run_up.start, max(run_up.stop, frames.stop)), scene.name)
         for obj in ignore if run_up else ():  # only if need be: a crowd is slow to come back
             _sit_out(overrides, obj)
-        for frame in run_up:
-            scene.frame_set(frame)
-            yield Progress("Running up to the first frame", 0)
+        with unstretched(scene):
+            for frame in run_up:
+                scene.frame_set(frame)
+                yield Progress("Running up to the first frame", 0)
         yield Progress("Reading the shapes", 0)
         scene.frame_set(frames.start)
         view_layer.update()
@@ -109,7 +116,6 @@ def sample_scene(
     items = [source.item for source in sources]
     warnings = mend_items(items, frames) + mend_cameras(kept)
     warnings += physics_warnings(scene, objects) + driver_warnings(scene)
-    warnings += _remapping_warnings(render)
     warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
         for source in sources
@@ -179,12 +185,3 @@ def _record_camera(
     record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
     projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
     record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
-
-
-def _remapping_warnings(render: Any) -> tuple[str, ...]:
-    if render.frame_map_old == render.frame_map_new:
-        return ()
-    return (
-        f"Time Stretching is {render.frame_map_old} to {render.frame_map_new}. Shots are in the "
-        "animation's own frames, and the render stretches cameras and cuts along with it.",
-    )

@@ -29,6 +29,7 @@ from .movers import as_movers
 from .playing import played_shots
 from .sampling import Watch, sample_scene
 from .surfaces import TreeSurface
+from .timing import animation_range, stretch_of, unstretched
 
 SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 
@@ -38,20 +39,24 @@ def read_site(
 ) -> Work[Site]:
     """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd.
 
-    What is parented to them is ignored too. With `frames`, those are read, and no cameras.
+    What is parented to them is ignored too. With `frames`, those animation frames are read, and
+    no cameras.
     """
     named = _named_objects(scene, recipe)
     layer, watches = render_layer(scene), [] if frames else _watches(scene, recipe)
+    frames, stretch = frames or animation_range(scene), stretch_of(scene)
     ignore = ignore | {obj for obj in scene.objects if _descends_from(obj, ignore)}
     with Overrides() as overrides:
         borrow(overrides, scene)
         for obj in named.values():
             if obj.type not in SHAPED:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
-        sampling = sample_scene(scene, layer, watches, ignore - set(named.values()), frames)
+        ignore -= set(named.values())
+        sampling = sample_scene(scene, layer, watches, ignore, frames, animation_time=True)
         sample, cameras = yield from stage(sampling, 0, 0.85)
         reveal(overrides, layer, set(named.values()))
-        scene.frame_set(frames.start if frames else scene.frame_start)
+        overrides.enter_context(unstretched(scene))
+        scene.frame_set(frames.start)
         layer.update()
         outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
         paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
@@ -117,7 +122,7 @@ def read_site(
         )
         for camera, watch in zip(cameras, watches, strict=True)
     )
-    return replace(site, views=tuple(views))
+    return replace(site, views=tuple(views), stretch=stretch)
 
 
 def _descends_from(obj: Any, ancestors: set[Any]) -> bool:
@@ -135,7 +140,11 @@ def _watches(scene: Any, recipe: Recipe) -> list[Watch]:
                 f"{group.place_of('clear_lens')}: there is no camera to keep clear of. "
                 "Direct the scene first, or give it a camera."
             )
-    return [Watch(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
+    stretch, watches = stretch_of(scene), []
+    for shot in shots:
+        frames = stretch.animation_frames(range(shot.start, shot.end + 1))
+        watches.append(Watch(shot.camera, frames, ""))
+    return watches
 
 
 def _paints(group: Group, named: dict[str, Any], depsgraph: Any) -> list[Paint]:

@@ -16,8 +16,10 @@ from .camera_swap import CameraSwap
 from .cameras import fingerprint
 from .edit import save, set_aside
 from .film_record import LOCKED, REDONE, Record, is_as_made, read_record, state_of
+from .physics import bake_skipped
 from .playing import PlayedShot, lens_mm, played_shots, screened_shots
 from .survey import known_names
+from .timing import stretch_of
 
 OWN = "Your own camera marker"
 
@@ -75,7 +77,7 @@ def overruns(played: PlayedShot, record: Record) -> bool:
     animation = played.camera.animation_data
     if not (played.planned and is_as_made(record, played.camera) and animation.action):
         return False
-    first, last = animation.action.frame_range
+    first, last = (round(time / record.stretch.speed) for time in animation.action.frame_range)
     return bool(played.start < first or played.end > last)
 
 
@@ -137,7 +139,7 @@ def splice(
         number = _number_before(shot, shots, settings.shot_names) + max(settings.shot_step // 2, 1)
         named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
         shots.append(swap.add(settings.shot_names, number, named, take, settings, pin=word))
-    warnings = (*warnings, *swap.commit())
+    warnings = bake_skipped(scene, (*warnings, *swap.commit()))
     shots.sort(key=lambda shot: shot.start)
     filmed = [actor.name for actor in take.actors if actor.weight > 0]
     present = present_names(scene, before)
@@ -179,18 +181,19 @@ def _move_markers(
     scene: Any, record: Record, new: Sequence[Shot], left: Sequence[PlayedShot]
 ) -> None:
     """Free the new shots' frames, and give a marker to each piece of an old one that needs it."""
-    markers = scene.timeline_markers
+    markers, stretch = scene.timeline_markers, stretch_of(scene)
     for marker in [marker for marker in markers if marker.camera]:
-        if any(shot.start <= marker.frame <= shot.end for shot in new):
+        if any(marker.frame in stretch.markers(shot.start, shot.end) for shot in new):
             set_aside(scene, record, marker)
     for piece in left:
-        own = [marker.frame for marker in markers if marker.camera == piece.camera]
+        own = [stretch.frame(marker.frame) for marker in markers if marker.camera == piece.camera]
         opens = piece.start == scene.frame_start and any(frame <= piece.end for frame in own)
         if piece.start not in own and not opens:
             name = piece.planned.camera if piece.planned else piece.camera.name
-            markers.new(name, frame=piece.start).camera = piece.camera
+            marker = markers.new(name, frame=stretch.marker(piece.start))
+            marker.camera = piece.camera
             if piece.camera not in record.cameras:
-                record.lent.append((piece.start, piece.camera))
+                record.lent.append((marker.frame, piece.camera))
 
 
 def join(scene: Any, first: PlayedShot, second: PlayedShot) -> Film:

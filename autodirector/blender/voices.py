@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ..maths.arrays import Array, runs
+from ..model.time_stretch import TimeStretch
 from .keys import curves_of
 
 QUIET = 0.06  # of the sound's loud parts: about 24 dB down
@@ -21,7 +22,7 @@ EXTENSIBLE = 0xFFFE
 SAMPLE_TYPES = {(1, 8): "u1", (1, 16): "<i2", (1, 24): "<i2", (1, 32): "<i4", (3, 32): "<f4"}
 
 
-def spoken_lines(speaker: Any, fps: float, frames: range) -> list[range]:
+def spoken_lines(speaker: Any, fps: float, frames: range, stretch: TimeStretch) -> list[range]:
     """The stretches of scene frames. One file may hold all of a character's lines."""
     data, animation = speaker.data, speaker.animation_data
     tracks = [track for track in animation.nla_tracks if not track.mute] if animation else []
@@ -38,7 +39,9 @@ def spoken_lines(speaker: Any, fps: float, frames: range) -> list[range]:
         rows = own + round(strip.frame_start) - frames.start
         heard[rows[(rows >= 0) & (rows < len(frames))]] = True
     faders = [curve for curve in curves_of(data) if curve.data_path == "volume"]
-    heard &= np.array([faders[0].evaluate(f) for f in frames] if faders else data.volume) > SILENCE
+    # Time Stretching moves the volume's keys, but not the sound.
+    volumes = [faders[0].evaluate(stretch.time(f)) for f in frames] if faders else data.volume
+    heard &= np.array(volumes) > SILENCE
     lines = runs(heard, round(BREATH_S * fps), round(SHORTEST_S * fps))
     return [frames[line.start : line.stop] for line in lines]
 

@@ -67,5 +67,5 @@ def _beats(take: Take, kept: Sequence[KeptCamera], written: Sequence[Slate]) -> 
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
     ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
     ends += [frame for actor in take.actors if actor.weight for frame in teleports(actor, take)]
-    result: Array = np.unique([*grid, len(take.frames), *ends])
+    result: Array = np.unique([*map(take.next_cut, (*grid, len(take.frames), *ends))])
     return result

@@ -13,6 +13,7 @@ from ..maths.terrain import Terrain
 from .limits import is_sound, unsound
 from .recipe import Group
 from .scene import Mesh
+from .time_stretch import TimeStretch
 from .tracks import Floor
 
 
@@ -79,7 +80,7 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    frames: range
+    frames: range  # animation frames, since a crowd is stretched like any other animation
     fps: Fraction
     units_per_metre: float
     places: Mapping[str, Place]
@@ -90,7 +91,12 @@ class Site:
     actors: Mapping[str, Place] = field(default_factory=dict)
     events: tuple[Sighting, ...] = ()  # read only if a cue needs them
     views: tuple[View, ...] = ()
+    stretch: TimeStretch = field(default_factory=TimeStretch)
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
+
+    def row(self, frame: int) -> int:
+        """The index into `frames` that a scene frame plays."""
+        return self.stretch.marker(frame) - self.frames.start
 
     def checked(self) -> Site:
         """Refuses a place that is nowhere, and leaves out a mover that is."""

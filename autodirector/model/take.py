@@ -5,7 +5,7 @@ Inside the director a frame is an index into `Take.frames`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, Protocol
@@ -16,6 +16,7 @@ from ..maths.arrays import Array, length, transform
 from ..maths.boxes import axis_scales
 from .marks import Mark
 from .progress import Work
+from .time_stretch import TimeStretch
 
 SITTING = 0.75  # of the standing height
 Kind = Literal["figure", "creature", "vehicle", "prop"]
@@ -186,6 +187,7 @@ class Take:
     fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
     keep_out: tuple[Zone, ...] = ()  # where no camera may be
     music: Music | None = None  # to cut on
+    stretch: TimeStretch = field(default_factory=TimeStretch)
 
     @property
     def rate(self) -> float:
@@ -194,3 +196,8 @@ class Take:
     def count(self, seconds: float) -> int:
         """That long in frames, and at least one."""
         return max(1, round(seconds * self.rate))
+
+    def next_cut(self, frame: int) -> int:
+        """The first frame from this one on which a shot can start, or else the end."""
+        first = self.frames.start
+        return frame and min(self.stretch.next_cut(first + frame) - first, len(self.frames))

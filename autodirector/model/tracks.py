@@ -77,6 +77,26 @@ class Tracks:
             tilts=None if self.tilts is None else self.tilts[rows],
         )
 
+    def played(self, frames: range, made_for: range, speed: float) -> Tracks:
+        """On scene frames, each of which plays `speed` of the animation frames it was made for."""
+        if speed == 1:
+            return self.over(frames, made_for)
+        rows = np.clip(np.array(frames) * speed - made_for.start, 0, len(made_for) - 1)
+        before, after = np.floor(rows).astype(int), np.ceil(rows).astype(int)
+
+        def blended(table: Array) -> Array:
+            shares = (rows - before).astype(table.dtype).reshape(-1, *[1] * (table.ndim - 1))
+            result: Array = table[before] + shares * (table[after] - table[before])
+            return result
+
+        return replace(
+            self,
+            places=blended(self.places),
+            headings=blended(self.headings),
+            actions=self.actions[rows.round().astype(int)],
+            tilts=None if self.tilts is None else blended(self.tilts),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Crowd:

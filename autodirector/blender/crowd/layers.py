@@ -14,6 +14,7 @@ from ...maths.arrays import Array
 from ...model.errors import UserError
 from ...model.tracks import Tracks
 from ..sharing import changing_record, scenes_sharing
+from ..timing import stretch_of
 from . import store
 from .made import read, set_attribute
 from .store import HIDDEN
@@ -56,7 +57,8 @@ def spot_of(scene: Any, name: str, agent: int) -> Array | None:
     if column >= (count := entry.get("count", 0)) or not entry.get("tracks"):
         return None
     vertices = entry["tracks"].data.vertices
-    row = min(max(scene.frame_current - entry["frames"][0], 0), len(vertices) // count - 1)
+    now = round(stretch_of(scene).time(scene.frame_current))
+    row = min(max(now - entry["frames"][0], 0), len(vertices) // count - 1)
     return np.array(vertices[row * count + column].co)
 
 

@@ -14,6 +14,7 @@ from ...model.poses import OwnPoses, Poses, RigPoses, SharedPoses
 from ...model.progress import Progress, Work, finish
 from ...model.tracks import Tracks
 from ..character import Character
+from ..timing import animation_range
 from . import store, trees
 from .joints import pack
 from .layers import AGENT
@@ -45,12 +46,13 @@ def build_group(
     document: Mapping[str, Any],
     colour_variation: float,
 ) -> Work[Built]:
-    """Make a group's data, outside the scene. The tracks begin on the scene's first frame.
+    """Make a group's data, outside the scene. The tracks begin with its animation range.
 
     `colour_variation` runs from 0, the characters' own colours, to 1.
     """
     store.stored_groups(scene)  # refuses a record that is damaged or too new
-    frames = range(scene.frame_start, scene.frame_start + len(tracks.places))
+    first = animation_range(scene).start
+    frames = range(first, first + len(tracks.places))
     made, shown, doing = Made(), [], f"Building {tracks.group}"
     try:
         yield Progress(doing, 0)

@@ -16,7 +16,7 @@ from ...formats.wholeness import is_whole_mp4
 from ...model.errors import UserError
 from ...model.progress import Progress, Work
 from ..playing import PlayedShot, lens_mm, played_shots
-from .playhead import go_to, looking_through, times_to_step
+from .playhead import fill_caches, go_to, looking_through, times_to_step
 from .workbench import (
     borrowed,
     new_strips,
@@ -67,6 +67,7 @@ def playblast(
         with borrowed(scene, size, antialiasing="FXAA" if smooth else "OFF"), ExitStack() as undo:
             if burn_ins:
                 _stamp_the_note(undo, scene.render, max(size))
+            yield from fill_caches(scene, max(wanted))
             steps = times_to_step(scene, wanted)
             for done, (time, shown) in enumerate(steps):
                 yield Progress("Rendering the playblast", 0.95 * done / len(steps))

@@ -9,6 +9,9 @@ from typing import Any
 
 import bpy
 
+from ...model.progress import Progress, Work
+from ..physics import reset_rigid_cache
+from ..timing import stretch_of, unstretched
 from .workbench import override
 
 SIMULATING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
@@ -16,13 +19,25 @@ SIMULATING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 
 def times_to_step(scene: bpy.types.Scene, wanted: Collection[float]) -> list[tuple[float, bool]]:
     """Each time to go to, and whether it is wanted or only on a simulation's way."""
-    starts = list(_simulation_starts(scene))
+    starts = [*_cache_starts(scene), *[scene.frame_start] * _has_simulation_zone(scene)]
     if not starts:
         return [(time, True) for time in sorted(wanted)]
+    starts = [stretch_of(scene).frame(start) for start in starts]
     whole = range(math.floor(min(*starts, *wanted)), math.ceil(max(wanted)) + 1)
     # A time between frames is read from the cache, so it waits until that is filled.
     between = [(time, True) for time in sorted(wanted) if time % 1]
     return [*((frame, frame in wanted) for frame in whole), *between]
+
+
+def fill_caches(scene: bpy.types.Scene, last: float) -> Work[None]:
+    """Stretched frames skip a solver's steps or fall between them, so take each step first."""
+    stretch, starts = stretch_of(scene), list(_cache_starts(scene))
+    if starts and stretch.speed != 1:
+        reset_rigid_cache(scene)
+        with unstretched(scene):
+            for frame in range(min(starts), math.ceil(stretch.time(last)) + 1):
+                yield Progress("Simulating", 0)
+                scene.frame_set(frame)
 
 
 def go_to(scene: bpy.types.Scene, time: float) -> None:
@@ -40,7 +55,7 @@ def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
         yield
 
 
-def _simulation_starts(scene: bpy.types.Scene) -> Iterator[int]:
+def _cache_starts(scene: bpy.types.Scene) -> Iterator[int]:
     world = scene.rigidbody_world
     if world and world.enabled and not world.point_cache.is_baked:
         yield world.point_cache.frame_start
@@ -51,7 +66,13 @@ def _simulation_starts(scene: bpy.types.Scene) -> Iterator[int]:
                 cache = getattr(owner, "point_cache", None)
                 if cache is None or not cache.is_baked:
                     yield cache.frame_start if cache else scene.frame_start
-            elif isinstance(modifier, bpy.types.NodesModifier) and any(
-                bake.node and bake.node.type == "SIMULATION_OUTPUT" for bake in modifier.bakes
-            ):
-                yield scene.frame_start
+
+
+def _has_simulation_zone(scene: bpy.types.Scene) -> bool:
+    return any(
+        bake.node and bake.node.type == "SIMULATION_OUTPUT"
+        for obj in scene.objects
+        for modifier in obj.modifiers
+        if isinstance(modifier, bpy.types.NodesModifier)
+        for bake in modifier.bakes
+    )

@@ -19,7 +19,7 @@ from ...formats.outputs import all_or_nothing, write_bytes
 from ...model.progress import Progress, Work
 from ..playing import PlayedShot, lens_mm, played_shots
 from .lettering import Lettering, Line, lettering
-from .playhead import go_to, looking_through, times_to_step
+from .playhead import fill_caches, go_to, looking_through, times_to_step
 from .workbench import borrowed, picture_aspect, render_pixels
 
 PAGE, CARD = (17, 18, 21), (32, 34, 39)
@@ -109,6 +109,7 @@ def contact_sheet(
     with all_or_nothing(None, path) as drafts, scratch_folder() as scratch:
         lenses = {}
         with borrowed(scene, grid.picture, antialiasing="8"):
+            yield from fill_caches(scene, max(places))
             steps = times_to_step(scene, places)
             for done, (time, shown) in enumerate(steps):
                 yield Progress("Drawing the contact sheet", 0.8 * done / len(steps))

@@ -23,6 +23,7 @@ from ..baselines import plain_name
 from ..clips import Wardrobe
 from ..clips.backstage import Backstage
 from ..crowd import crowd_objects
+from ..timing import animation_range, stretch_of
 from .casting import Casting
 from .geometry import shown_objects
 from .keying import key_actor, key_prop
@@ -34,9 +35,12 @@ VIEW = "view_settings.view_transform"
 
 
 def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) -> Work[StagedStory]:
-    """`faults` are those found so far. They are raised together with what casting finds."""
+    """`faults` are those found so far. They are raised together with what casting finds.
+
+    The result, like the record, is in animation frames.
+    """
     record, units = read_record(scene), 1 / scene.unit_settings.scale_length
-    first, fps = scene.frame_start, scene.render.fps / scene.render.fps_base
+    first, fps = animation_range(scene).start, scene.render.fps / scene.render.fps_base
     theirs, backstage = record.nameable(), Backstage()
     older = {block.session_uid for block in bpy.data.user_map()}
     with ExitStack() as borrowed:
@@ -86,7 +90,7 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
             {n: tuple(marks.point(n).tolist()) for n in (*story.places, *story.set.blocks)},
             (*opened, *staging.warnings, *_left_in_view(scene, casting.doubled)),
         )
-        settings: dict[str, Any] = {"frame_end": staged.frames[-1]}
+        settings: dict[str, Any] = {"frame_end": stretch_of(scene).frame(staged.frames[-1])}
         if scenery.world:
             settings["world"] = scenery.world
         if scenery.graded and record.setting(scene, VIEW) == "AgX":  # it greys the palette
@@ -97,6 +101,10 @@ def produce(scene: Any, story: Story, actions: list[Step], faults: list[str]) ->
         ours = {block for block in bpy.data.user_map() if block.session_uid not in older}
         ours -= set(bpy.data.scenes)
         staged = put_in(scene, staged, names, ours, casting.doubled, settings)
+    for obj in sorted(read_record(scene).objects, key=lambda obj: obj.name):
+        # What it was copied from has held its name until now.
+        if obj.session_uid not in older and plain_name(obj.name) not in bpy.data.objects:
+            obj.name = plain_name(obj.name)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return staged
 

@@ -93,7 +93,7 @@ def _occurrences(site: Site, cue: Cue) -> list[tuple[int, Place | None]]:
         inside = covers(zone.triangles, mover - moved + moved[0], below=0)
         entries = np.flatnonzero(inside & ~np.r_[False, inside[:-1]])
         return [(int(np.ceil(frame)), by) for frame in frames[entries]]
-    return [(cue.frame - site.frames.start, by)] if cue.frame < site.frames.stop else []
+    return [(site.row(cue.frame), by)] if site.row(cue.frame) < len(site.frames) else []
 
 
 def _why(site: Site, cue: Cue) -> str:

@@ -83,7 +83,7 @@ def stage_vignettes(
 
 
 def _start(site: Site, group: Group) -> int:
-    return group.start - site.frames.start if group.start else 0
+    return site.row(group.start) if group.start else 0
 
 
 def in_time(

@@ -67,9 +67,13 @@ def broadcast(
         scout = Scout(Situations(tree, beats), sight, settings)
         shots += [keep(scout, camera, beats)[1] for camera in kept]
     for on_air, stop in taken:
-        operator, frames = on_air.operator, np.arange(on_air.start, stop)
-        end = whole.frames[stop - 1]
-        shot = replace(on_air.told, end=end, path=operator.path())
+        # In slowed time, a cut that could not be put off waits for a frame that a marker can have.
+        start, stop = whole.next_cut(on_air.start), whole.next_cut(stop)
+        if start == stop:
+            continue
+        operator, frames = on_air.operator, np.arange(start, stop)
+        first, end = whole.frames[start], whole.frames[stop - 1]
+        shot = replace(on_air.told, start=first, end=end, path=operator.path())
         if framing := operator.framing(tree.motions, frames):
             footage = review(shot, framing, sight, settings, ())
             shot = footage.shot
@@ -105,6 +109,7 @@ class LiveDirector:
             yield Progress("Filming live", done)
             last = min([len(frames), *(start for start in theirs if start > now)])
             step = min(self.count(KEY_S), last - now)
+            step = next((n for n in range(step, 0, -1) if self._can_cut(now + n)), step)
             before = self.on_air
             yield from stage(self._tick(now, step, last), done, done)
             assert self.on_air
@@ -113,11 +118,13 @@ class LiveDirector:
             taken.append((self.on_air, now := now + step))
         return taken
 
+    def _can_cut(self, frame: int) -> bool:
+        return self.monitor.whole.next_cut(frame) == frame
+
     def _tick(self, now: int, step: int, last: int) -> Work[None]:
-        on_air, settings = self.on_air, self.settings
-        resets = (
-            not on_air or self.undecided or now - self.thought >= self.count(settings.live_reset_s)
-        )
+        on_air, settings, can_cut = self.on_air, self.settings, self._can_cut(now)
+        is_due = self.undecided or now - self.thought >= self.count(settings.live_reset_s)
+        resets = not on_air or (is_due and can_cut)
         take = self.monitor.take
         if resets or not take:
             take = yield from self.monitor.look(now)
@@ -127,6 +134,7 @@ class LiveDirector:
         if on_air and not may_cut:
             # The clock is the one thing that a live director knows in advance.
             may_cut = min(now - on_air.start, last - now) >= self.count(settings.min_shot_s)
+            may_cut = may_cut and can_cut
             if trouble == "outgrown":  # no emergency, but its time is up
                 on_air.due = min(on_air.due, on_air.start + self.count(2 * settings.min_shot_s))
                 trouble = ""

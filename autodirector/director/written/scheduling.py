@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from ...model.errors import suggestion
 from ...model.names import Names, composed
 from ...model.plan import DASHES, UNREAD, Plan, PlannedShot, Slate, Time
+from ...model.time_stretch import TimeStretch
 from ...model.verbs import read_moment
 
 _OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\s*", re.DOTALL)
@@ -18,8 +19,10 @@ _OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\
 class Clock:
     """Times come out as indices into `frames`. `moments` are scene frames."""
 
-    def __init__(self, frames: range, fps: float, moments: Mapping[str, int]) -> None:
-        self.frames, self.fps, self.moments = frames, fps, moments
+    def __init__(
+        self, frames: range, fps: float, moments: Mapping[str, int], stretch: TimeStretch
+    ) -> None:
+        self.frames, self.fps, self.moments, self._stretch = frames, fps, moments, stretch
         self._names = Names(moments)
 
     def at(self, time: Time) -> float:
@@ -43,6 +46,13 @@ class Clock:
             time = composed(time).translate(DASHES)
         moment = read_moment(time)
         return self._names.find(".".join(filter(None, (moment.name, moment.index)))), moment.seconds
+
+    def next_cut(self, index: int) -> int:
+        """The first index from this one on which a shot can start."""
+        first, count = self.frames.start, len(self.frames)
+        if not 0 < index < count:
+            return index
+        return min(self._stretch.next_cut(first + index) - first, count)
 
     def words(self, index: float) -> str:
         return f"frame {self.frames.start + round(index)} ({index / self.fps:.4g} s)"
@@ -120,6 +130,8 @@ def _fragments(
     if edges[0] == edges[-1]:
         warnings.append(f"{where}: the shot is shorter than a frame, so it gets one.")
         edges[-1] += 1
+    if not shot.replay and edges[0] < count:
+        edges = _on_cuts(shot, edges, clock, warnings)
     if edges[0] >= count or edges[-1] <= 0:
         faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
     else:
@@ -127,6 +139,23 @@ def _fragments(
             warnings.append(f"{where}: the shot is cut short to fit {scene}.")
         return [range(max(first, 0), min(stop, count)) for first, stop in pairwise(edges)]
     return []
+
+
+def _on_cuts(shot: PlannedShot, edges: list[int], clock: Clock, warnings: list[str]) -> list[int]:
+    """With both ends on frames where a marker can cut, which in slowed time not all are."""
+    start, stop = clock.next_cut(edges[0]), clock.next_cut(edges[-1])
+    if (start, stop) == (edges[0], edges[-1]):
+        return edges
+    if start == len(clock.frames):  # no cut can fall this late
+        start = max(i for i in range(edges[0]) if clock.next_cut(i) == i)
+    stop = max(stop, clock.next_cut(start + 1))
+    if shot.frames:
+        first = clock.frames.start
+        warnings.append(
+            f"{shot.place_of('')}: the shot is on frames {first + start}-{first + stop - 1}, "
+            "since with this Time Stretching a marker cannot cut on every frame."
+        )
+    return [start, *(min(max(edge, start), stop) for edge in edges[1:-1]), stop]
 
 
 def check_cast(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...blender.timing import animation_range
 from ...crowd.estimating import estimate
 from ...figure.duets import DUETS
 from ...model.brain import NEEDS, WHOLE
@@ -229,7 +230,7 @@ class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
         crowd, scene = setup(context.scene), context.scene
         if brain := brain_of(group):
             alone = Group(count=group.count, level=group.level, heroes=group.heroes)
-            cost = estimate([alone], {alone.name: brain}, scene.frame_end - scene.frame_start + 1)
+            cost = estimate([alone], {alone.name: brain}, len(animation_range(scene)))
             paragraph(layout, context, str(cost), "TIME")
         column = layout.column(align=True)
         for key in LIMITS:

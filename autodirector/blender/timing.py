@@ -1,0 +1,27 @@
+"""A scene's frame range and Time Stretching."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..model.time_stretch import TimeStretch
+from .as_rendered import Overrides
+
+
+def stretch_of(scene: Any) -> TimeStretch:
+    return TimeStretch(scene.render.frame_map_old, scene.render.frame_map_new)
+
+
+def animation_range(scene: Any) -> range:
+    """The animation frames that the scene's frame range plays."""
+    return stretch_of(scene).animation_frames(range(scene.frame_start, scene.frame_end + 1))
+
+
+@contextmanager
+def unstretched(scene: Any) -> Iterator[None]:
+    """Within the block, scene frames are animation frames. Simulations keep their caches."""
+    with Overrides() as overrides:
+        overrides.set(scene.render, "frame_map_new", scene.render.frame_map_old)
+        yield
