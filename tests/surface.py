@@ -44,7 +44,12 @@ FILES = (
 RECORDS = (
     ("choices", choices.VERSION, choices.KEY, "The sidebar's preset, settings, roles, story, plan"),
     (presets_left.KIND, presets_left.VERSION, presets_left.KEY, "Changes to presets that you left"),
-    ("film", report.PLAN_VERSION, film_record.KEY, "The last film, its preset, cameras and markers"),
+    (
+        "film",
+        report.PLAN_VERSION,
+        film_record.KEY,
+        "The last film, its preset, cameras and markers",
+    ),
     (record.KIND, record.VERSION, record.KEY, "The last staging, and what it changed"),
     (store.KIND, store.VERSION, store.KEY, "Each group's recipe and tracks, and what it owns"),
 )

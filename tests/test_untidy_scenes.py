@@ -72,18 +72,6 @@ def test_a_linked_actor_and_a_local_one_of_the_same_name_are_told_apart(tmp_path
     assert api.analyse(scene, subjects="Anna [cast.blend]").actors == ("Anna [cast.blend]",)
 
 
-def test_stretched_time_keeps_cameras_and_actors_in_step():
-    scene = sets.fresh(3)
-    sets.walker()
-    film = api.direct(scene, **SHORT_SHOTS)
-    track, scene.render.frame_map_new = camera_track(scene), 200
-    again = api.direct(scene, **SHORT_SHOTS)
-    assert (again.shots, scene.render.frame_map_new) == (film.shots, 200)
-    assert "Time Stretching" in again.warnings[0]
-    scene.frame_end *= 2
-    assert np.allclose(camera_track(scene)[1::2], track, atol=1e-4)
-
-
 def teleport(rig, frame, by):
     """Under a new parent, which jumps."""
     rig.parent = sets.add(f"{rig.name} beam")

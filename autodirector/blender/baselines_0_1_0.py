@@ -19,9 +19,7 @@ from .snapshot import action_curves, as_text, changed_paths, snapshot
 
 UNKNOWN = "<unknown>"
 # The plain values that it wrote from a story or a recipe. The rest can only be the artist's.
-WRITTEN = re.compile(
-    r".*(location|rotation_\w+|scale|parent\w*|color|energy|hide_viewport|\])"
-)
+WRITTEN = re.compile(r".*(location|rotation_\w+|scale|parent\w*|color|energy|hide_viewport|\])")
 NOISE_PHASES, NOISE_PHASE_STEP = 997, 31
 ROUNDING = 1e-4  # by which the same keys may differ between two machines
 
