@@ -7,10 +7,10 @@ from typing import Any
 
 import bpy
 import numpy as np
+from cues import Face, Listen, Talk, Walk
 from sets import add, box, fresh, mesh, person
 
-from autodirector.blender.keys import curves_of
-from autodirector.figure.cues import Face, Listen, Talk, Walk
+from autodirector.blender.fcurves import curves_of
 
 ROUND_S, PITCH_M = 24, 12.0
 

@@ -23,10 +23,10 @@ def search(folder: Path) -> Iterator[Figure]:
 def _load(clips: str, fps: float) -> tuple[Any, Any]:
     import bpy
 
-    from autodirector.blender.clips import Wardrobe
-    from autodirector.model.progress import finish
+    from autodirector.blender.assets.characters import CharacterLoader
+    from autodirector.core.progress import finish
 
-    with Wardrobe(bpy.context.scene) as wardrobe:
+    with CharacterLoader(bpy.context.scene) as wardrobe:
         figure = wardrobe.character(None)
         return figure.skeleton, finish(wardrobe.clips([Path(clips)], figure, fps))[0]
 
@@ -34,9 +34,9 @@ def _load(clips: str, fps: float) -> tuple[Any, Any]:
 def _measure(captures: str, cache: str) -> list[tuple[str, float, float, str]]:
     from gait_measures import against_cross_fade
 
-    from autodirector.model.progress import finish
-    from autodirector.motion.cache import cached_transitions
-    from autodirector.motion.library import Library
+    from autodirector.animation.motion_graph.cache import cached_transitions
+    from autodirector.animation.motion_graph.library import ClipLibrary
+    from autodirector.core.progress import finish
 
     rows = []
     for fps in (120, 24):
@@ -44,7 +44,7 @@ def _measure(captures: str, cache: str) -> list[tuple[str, float, float, str]]:
         for name, (fixed, found) in against_cross_fade(skeleton, clips).items():
             rows.append((f"{fps} fps: {name}, over a fade's", float(found), float(fixed), ""))
     # The same takes at a higher rate make a library of the wanted size.
-    library = Library(*_load(captures, 24 * FRAMES / sum(map(len, clips))))
+    library = ClipLibrary(*_load(captures, 24 * FRAMES / sum(map(len, clips))))
     table = np.random.default_rng(1).random((len(library), 200), np.float32)
     product = cpu_time(lambda: [table[i : i + 500] @ table.T for i in range(0, len(table), 500)])
     first, again = (

@@ -10,19 +10,19 @@ from typing import Any
 
 from .measuring import CHECKOUT, Figure, apart, reference_scene
 
-MOST_S = 0.5
+MAX_S = 0.5
 
 
 def stalls(folder: Path) -> Iterator[Figure]:
     for jobs, scene in ((_filming, "epic"), (_live, "match"), (_crowd, "field"), (_story, "")):
         for job, seconds in apart(jobs, scene and reference_scene(scene), folder).answer.items():
             what = f"window: {job} {scene}".strip()
-            yield Figure(f"{what}, over {MOST_S} s", seconds, MOST_S, "s", 1)
+            yield Figure(f"{what}, over {MAX_S} s", seconds, MAX_S, "s", 1)
 
 
 def _stall(work: Any) -> float:
-    from autodirector.model.progress import finish
-    from autodirector.ui.jobs import SLICE_S
+    from autodirector.core.progress import finish
+    from autodirector.ui.base_operators import SLICE_S
 
     times = [perf_counter()]
     finish(work, lambda _: times.append(perf_counter()))

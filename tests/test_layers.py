@@ -1,8 +1,10 @@
-"""Each part of the package imports only from the layers below it."""
+"""Each package imports only from the layers below it, and nothing imports itself in a cycle."""
 
 import ast
+import graphlib
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,11 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "autodirector"
 LAYERS = [
     {"maths"},
+    {"core"},
     {"model"},
-    {"behaviour", "motion"},
-    {"director", "crowd", "story", "figure", "formats"},
-    {"pipeline"},
+    {"animation", "navigation", "spatial"},
+    {"director", "crowd", "story", "procedural", "formats"},
+    {"batch"},
     {"blender"},
     {"api"},
     {"ui", "cli"},
@@ -65,20 +68,69 @@ def faults(path, source):
             yield f"{where}: Blender does not ship {target}"
 
 
+def cycles(sources):
+    """In each folder, a cycle among its modules and subfolders, each subfolder taken as a whole."""
+    modules = {Path(path).with_suffix("").parts: source for path, source in sources.items()}
+    folders = {module[:depth] for module in modules for depth in range(len(module))}
+    graphs = defaultdict(lambda: defaultdict(set))
+    for module, source in modules.items():
+        for _, relative, target in imports(module, source):
+            target = tuple(target)
+            if not relative or target in folders:
+                target += ("__init__",) * relative
+            elif target not in modules:  # a name in a module, or in a folder's __init__
+                target = (*target[:-1], "__init__") if target[:-1] in folders else target[:-1]
+            if relative and target in modules and target not in (module, ("__init__",)):
+                depth = next(n for n, part in enumerate(module) if part != target[n])
+                graphs[module[:depth]][module[depth]].add(target[depth])
+    for folder, graph in graphs.items():
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as error:
+            yield f"{'/'.join(folder)}: {' imports '.join(reversed(error.args[1]))}"
+
+
+def sources():
+    paths = sorted(PACKAGE.rglob("*.py"))
+    return {path.relative_to(PACKAGE): path.read_text(encoding="utf-8") for path in paths}
+
+
 def test_the_package_keeps_to_its_layers():
-    found = [
-        fault
-        for path in sorted(PACKAGE.rglob("*.py"))
-        for fault in faults(path.relative_to(PACKAGE), path.read_text(encoding="utf-8"))
-    ]
+    found = [fault for path, source in sources().items() for fault in faults(path, source)]
     assert not found, "\n".join(found)
+
+
+def test_there_is_no_import_cycle():
+    found = list(cycles(sources()))
+    assert not found, "\n".join(found)
+
+
+def test_each_class_has_a_name_of_its_own():
+    homes = defaultdict(list)
+    for path, source in sources().items():
+        for node in ast.parse(source).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
+
+
+@pytest.mark.parametrize(
+    ("files", "count"),
+    [
+        ({"api/a.py": "from .b import x", "api/b.py": "def late():\n    from . import a"}, 1),
+        ({"d/x/a.py": "from ..y.b import f", "d/y/b.py": "", "d/y/c.py": "from ..x import a"}, 1),
+        ({"d/x/a.py": "from ..y.b import f", "d/y/b.py": "", "d/y/c.py": "from .b import f"}, 0),
+    ],
+)
+def test_the_check_notices_cycles(files, count):
+    assert len(list(cycles(files))) == count
 
 
 @pytest.mark.parametrize(
     ("path", "source"),
     [
-        ("model/take.py", "from ..director import edit"),
-        ("director/cast/__init__.py", "from ... import api"),
+        ("model/shots.py", "from ..director import edit"),
+        ("director/actors/__init__.py", "from ... import api"),
         ("director/edit.py", "from ..formats.presets import load"),
         ("api.py", "def late():\n    from . import ui"),
         ("formats/report.py", "import bpy.types"),

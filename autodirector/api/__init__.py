@@ -1,16 +1,17 @@
 """What scripts call. Each function reads, decides and writes; bad input raises `UserError`."""
 
-from ..director.checking import Fault
-from ..model.errors import UserError
+from ..animation.motion_graph.transition_edits import Transition
+from ..batch.farm_jobs import FarmFiles
+from ..batch.summary import Outcome, Summary
+from ..core.errors import UserError
+from ..director.edit.check import Fault
 from ..model.plan import Fragment, Framed, Movement, Plan, PlannedShot
 from ..model.shots import Film, Happening, Screening, Shot
 from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
-from ..motion.edits import Transition
-from ..pipeline.farms import FarmFiles
-from ..pipeline.summary import Outcome, Summary
+from .analysis import analyse, analysing
 from .batches import batch, batching, gather_batch
-from .checking import Findings, check, checking, fix
+from .checks import Findings, check, checking, fix
 from .clips import (
     ClipSet,
     Joined,
@@ -22,22 +23,15 @@ from .clips import (
     transitions,
 )
 from .crowd_edits import agent_at, edit_agent, editing_agent
-from .crowd_scale import estimate_crowd, export_crowd
-from .crowds import clear_crowd, populate, populating, stored_recipe
+from .crowd_recipe import stored_recipe
+from .crowds import clear_crowd, estimate_crowd, export_crowd, populate, populating
+from .exports import cut_list, export, preview, previewing, sequence
 from .farms import farm_batch, farm_render
-from .filming import (
-    analyse,
-    analysing,
-    clear,
-    direct,
-    directing,
-    stored_film,
-    timeline,
-)
-from .handoff import cut_list, export, preview, previewing, sequence
+from .films import clear, direct, directing, stored_film, timeline
 from .plans import plan_text, read_plan, stored_plan, write_plan
 from .presets import add_preset, list_presets, save_preset, share_preset
-from .recutting import (
+from .renders import Rendered, assemble, render, rendering
+from .shot_edits import (
     change_shot,
     changing_shot,
     lock_shot,
@@ -51,9 +45,8 @@ from .recutting import (
     step_take,
     stepping_take,
 )
-from .renders import Rendered, assemble, render, rendering
-from .staleness import finding_out_of_date, out_of_date, update, updating
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
+from .updates import finding_out_of_date, out_of_date, update, updating
 from .versions import reframe, reframing
 
 __all__ = [

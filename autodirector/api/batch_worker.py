@@ -14,22 +14,22 @@ from typing import Any, TypeVar
 import bpy
 
 from .. import __version__
-from ..blender.choices import read_choices
-from ..blender.dependencies import scene_files
-from ..blender.drivers import driver_warnings
-from ..blender.files import open_scene, save_scene
-from ..blender.sequence import story_scene
-from ..formats.inputs import with_gltf_parts
+from ..batch.dependencies import signatures
+from ..batch.results import CROWD_FILE, FILM_FILE, holds_input
+from ..batch.workers import ANSWER, ORDER, PROGRESS
+from ..blender.files.dependencies import scene_files
+from ..blender.files.open_save import open_scene, save_scene
+from ..blender.read.drivers import driver_warnings
+from ..blender.records.choices import read_choices
+from ..blender.write.sequencer.scene import source_scene_of
+from ..core.errors import UserError
+from ..core.progress import Progress, Work, finish
+from ..formats.dependencies import with_gltf_parts
 from ..formats.report import write_crowd_report, write_report
-from ..model.errors import UserError
-from ..model.progress import Progress, Work, finish
-from ..pipeline.results import CROWD_FILE, FILM_FILE, holds_input
-from ..pipeline.sources import signatures
-from ..pipeline.workers import ANSWER, ORDER, PROGRESS
-from .checking import checking
+from .checks import checking
 from .crowds import populating
-from .filming import directing
-from .handoff import export, previewing
+from .exports import export, previewing
+from .films import directing
 from .presets import chosen_preset
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class _Worker:
     def perform(self) -> None:
         source = Path(self.order["scene"])
         self.tell(Progress("Opening the scene", 0))
-        scene = story_scene(open_scene(source, run_scripts=self.order["trust"]))
+        scene = source_scene_of(open_scene(source, run_scripts=self.order["trust"]))
         self.note_inputs(self.linked(scene, source))
         self.note(driver_warnings(scene))
         for step in self.order["steps"]:

@@ -10,21 +10,21 @@ from typing import Any
 
 import bpy
 
-from ..blender.importing import IMPORTERS
-from ..formats.drafts import claim
-from ..formats.outputs import all_or_nothing, unwritable, write_bytes
-from ..model.errors import UserError, suggestion
-from ..model.limits import MOST_WORKERS
-from ..model.progress import Work, finish
-from ..pipeline.page import draw_page
-from ..pipeline.results import holds_input
-from ..pipeline.running import Crew, Run
-from ..pipeline.scenes import find_scenes
-from ..pipeline.sources import named_inputs
-from ..pipeline.summary import Outcome, Summary
-from ..pipeline.tasks import PAGE, SUMMARY, Task, list_tasks
-from ..pipeline.workers import cores, program
-from .scenes import PathName
+from ..batch.dependencies import named_inputs
+from ..batch.html_page import draw_page
+from ..batch.results import holds_input
+from ..batch.scene_search import find_scenes
+from ..batch.scheduler import Scheduler, WorkerPool
+from ..batch.summary import Outcome, Summary
+from ..batch.tasks import PAGE, SUMMARY, Task, list_tasks
+from ..batch.workers import cores, program
+from ..blender.assets.importers import IMPORTERS
+from ..core.atomic_write import atomic_outputs, write_bytes, write_error
+from ..core.errors import UserError, suggestion
+from ..core.limits import MAX_WORKERS
+from ..core.progress import Work, finish
+from ..core.temp_files import temp_path
+from .arguments import PathName
 
 ENDINGS = (".blend", *IMPORTERS)
 USUAL_WORKERS = 4
@@ -73,7 +73,7 @@ def batching(
         tasks, workers = _with_its_crowd(task, tasks), 1
     refuse_inputs_in_results(tasks, out)
     crew = _crew(workers, blender, len(tasks))
-    run = Run(tasks, folder := output_folder(out))
+    run = Scheduler(tasks, folder := output_folder(out))
     if each:
         run.each = lambda outcome: each(outcome, len(tasks))
     # On a farm, a crowd that has failed is not tried again by each of its films.
@@ -86,7 +86,9 @@ def gather_batch(
     source: PathName, out: PathName, *, trust: bool = False, **options: Any
 ) -> Summary:
     """Write the summary and the page for the results that are there, and run nothing."""
-    run = Run(tasks_of(source, options, strict=False, trust=trust), folder := output_folder(out))
+    run = Scheduler(
+        tasks_of(source, options, strict=False, trust=trust), folder := output_folder(out)
+    )
     return _written(Summary(tuple(run.gather()), folder))
 
 
@@ -111,14 +113,14 @@ def output_folder(out: PathName) -> Path:
     folder = Path(os.path.realpath(out))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with claim(folder):
+        with temp_path(folder):
             return folder
     except OSError as error:
-        raise unwritable(Path(out), error) from None
+        raise write_error(Path(out), error) from None
 
 
 def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
-    with all_or_nothing(None, *(folder / name for name in texts)) as drafts:
+    with atomic_outputs(None, *(folder / name for name in texts)) as drafts:
         for name, text in texts.items():
             # A script has to name a file by its very bytes, even those that are no text.
             write_bytes(drafts[folder / name], text.encode(errors="surrogateescape"))
@@ -133,13 +135,13 @@ def executable(blender: PathName | None) -> str | None:
     return str(Path(found).absolute())
 
 
-def _crew(workers: int | None, blender: PathName | None, tasks: int) -> Crew:
+def _crew(workers: int | None, blender: PathName | None, tasks: int) -> WorkerPool:
     if workers is None:
         workers = min(cores(), USUAL_WORKERS)
-    if not isinstance(workers, int) or not 1 <= workers <= MOST_WORKERS:
-        raise UserError(f"'workers' must be from 1 to {MOST_WORKERS}, not {workers!r}.")
+    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
+        raise UserError(f"'workers' must be from 1 to {MAX_WORKERS}, not {workers!r}.")
     threads = max(1, cores() // min(workers, tasks))
-    return Crew(program(executable(blender), threads), workers, threads)
+    return WorkerPool(program(executable(blender), threads), workers, threads)
 
 
 def _with_its_crowd(name: str, tasks: list[Task]) -> list[Task]:

@@ -10,25 +10,31 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.character import Character
-from ..blender.clips import Wardrobe, bake_clip
-from ..blender.crowd import write_group
-from ..blender.files import cache_folder
-from ..blender.site import read_site
-from ..blender.timing import animation_range, stretch_of
-from ..maths.arrays import Array, bearing, transform
+from ..animation.motion_graph import join as performing
+from ..animation.motion_graph.build import build_clip_library
+from ..animation.motion_graph.library import ClipLibrary
+from ..animation.motion_graph.transition_edits import (
+    Transition,
+    best_rows,
+    describe_transition,
+    read_transition_edits,
+)
+from ..animation.motion_graph.transitions import Transitions
+from ..blender.assets.bake import bake_clip
+from ..blender.assets.character import Character
+from ..blender.assets.characters import CharacterLoader
+from ..blender.crowd.build import write_group
+from ..blender.crowd.site import read_site
+from ..blender.paths import cache_folder
+from ..blender.timing import animation_range, time_stretch_of
+from ..core.errors import UserError, suggestion
+from ..core.progress import Work, finish, scale_progress
+from ..maths.arrays import Array, bearing, rotate_z, transform
 from ..model.clips import Clip
-from ..model.errors import UserError, suggestion
-from ..model.poses import RigPoses
-from ..model.progress import Work, finish, stage
-from ..model.recipe import Group, Recipe
+from ..model.crowd_poses import RigPoses
+from ..model.recipe import AgentGroup, Recipe
 from ..model.tracks import Tracks
-from ..motion import joining as performing
-from ..motion.edits import Transition, best_rows, describe, read_edits
-from ..motion.library import Library, turned
-from ..motion.repertoire import gather
-from ..motion.transitions import Transitions
-from .scenes import PathName, character_source, editable
+from .arguments import PathName, character_source, editable_scene
 
 PREVIEW = "Transition Preview"
 
@@ -47,22 +53,22 @@ class ClipSet:
 @dataclass(frozen=True, eq=False)
 class _Rehearsal:
     character: Character
-    library: Library
+    library: ClipLibrary
     found: Transitions
     edits: list[Transition]
     warnings: list[str]
 
 
-def _rehearse(scene: Any, wardrobe: Wardrobe, chosen: ClipSet) -> Work[_Rehearsal]:
-    edits = read_edits(chosen.transitions, "Clips")
+def _rehearse(scene: Any, wardrobe: CharacterLoader, chosen: ClipSet) -> Work[_Rehearsal]:
+    edits = read_transition_edits(chosen.transitions, "Clips")
     source = None if chosen.character is None else character_source(scene, chosen.character)
     character = wardrobe.character(source, chosen.bone_map)
     sources = [each if isinstance(each, str) else Path(each) for each in chosen.clips]
     fps = scene.render.fps / scene.render.fps_base
     reading = wardrobe.clips(sources, character, fps, chosen.bone_map, chosen.labels)
-    clips, warnings = yield from stage(reading, 0, 0.6)
-    gathering = gather(character.skeleton, clips, edits, cache_folder(), blends=False)
-    library, found, _ = yield from stage(gathering, 0.6, 1)
+    clips, warnings = yield from scale_progress(reading, 0, 0.6)
+    gathering = build_clip_library(character.skeleton, clips, edits, cache_folder(), blends=False)
+    library, found, _ = yield from scale_progress(gathering, 0.6, 1)
     return _Rehearsal(character, library, found, edits, [*wardrobe.warnings, *warnings])
 
 
@@ -79,10 +85,10 @@ def listing_transitions(scene: bpy.types.Scene | None, clips: ClipSet) -> Work[l
     """`transitions` in steps."""
     scene = scene or bpy.context.scene
     assert scene
-    with Wardrobe(scene, _units(scene)) as wardrobe:
+    with CharacterLoader(scene, _units(scene)) as wardrobe:
         ready = yield from _rehearse(scene, wardrobe, clips)
     rows = best_rows(ready.library, ready.found).values()
-    listed = [describe(ready.library, ready.found, row) for row in rows]
+    listed = [describe_transition(ready.library, ready.found, row) for row in rows]
     listed += [edit for edit in ready.edits if edit.ban]
     return sorted(listed, key=lambda each: (each.source, each.target))
 
@@ -101,9 +107,9 @@ def previewing_transition(
     scene: bpy.types.Scene | None, clips: ClipSet, source: str, target: str
 ) -> Work[range]:
     """`preview_transition` in steps."""
-    scene = editable(scene)
+    scene = editable_scene(scene)
     units = _units(scene)
-    with Wardrobe(scene, units) as wardrobe:
+    with CharacterLoader(scene, units) as wardrobe:
         ready = yield from _rehearse(scene, wardrobe, clips)
         for name in (source, target):
             if name not in ready.library.names:
@@ -115,7 +121,7 @@ def previewing_transition(
                 f"There is no transition from '{source}' to '{target}': it is banned, or they are "
                 "too unlike. To force one, list it under 'transitions'."
             )
-        clip = performing.show(ready.library, ready.found, row, ready.library.count(1.2))
+        clip = performing.transition_clip(ready.library, ready.found, row, ready.library.count(1.2))
         clip = _placed(clip, np.array(scene.cursor.location) / units, 0)
         places, headings = clip.root[:, None].astype(np.float32), clip.yaw[:, None] - np.pi / 2
         one, actions = np.zeros(1, int), np.zeros(headings.shape, np.uint8)
@@ -156,7 +162,7 @@ def joining(
     scene: bpy.types.Scene | None, clips: ClipSet, play: Sequence[str], path: str | None = None
 ) -> Work[Joined]:
     """`join` in steps."""
-    scene = editable(scene)
+    scene = editable_scene(scene)
     units = _units(scene)
     if clips.character is None or isinstance(character_source(scene, clips.character), Path):
         raise UserError("Joining bakes onto a rig in the scene. Name one as the character.")
@@ -164,18 +170,23 @@ def joining(
         raise UserError("List what to play, as in walk:3,jump,idle. Along a path, name one gait.")
     line = None
     if path:
-        recipe = Recipe((Group(name="Join", path=path, where={"": "Join"}),), source="Join")
-        line = (yield from stage(read_site(scene, recipe, set()), 0, 0)).checked().places[path].line
-    with Wardrobe(scene, units) as wardrobe:
-        ready = yield from stage(_rehearse(scene, wardrobe, clips), 0, 0.7)
+        recipe = Recipe((AgentGroup(name="Join", path=path, where={"": "Join"}),), source="Join")
+        line = (
+            (yield from scale_progress(read_site(scene, recipe, set()), 0, 0))
+            .checked()
+            .places[path]
+            .line
+        )
+    with CharacterLoader(scene, units) as wardrobe:
+        ready = yield from scale_progress(_rehearse(scene, wardrobe, clips), 0, 0.7)
         character, rig = ready.character, ready.character.rig
         if line is not None:
-            clip = yield from stage(
-                performing.follow(ready.library, ready.found, play[0], line), 0.7, 1
+            clip = yield from scale_progress(
+                performing.join_along_path(ready.library, ready.found, play[0], line), 0.7, 1
             )
         else:
-            clip = yield from stage(
-                performing.join(ready.library, ready.found, ready.edits, play), 0.7, 1
+            clip = yield from scale_progress(
+                performing.join_clips(ready.library, ready.found, ready.edits, play), 0.7, 1
             )
             clip = _placed(clip, *_standing_place(scene, character, units))
         if before := rig.animation_data and rig.animation_data.action:
@@ -188,7 +199,7 @@ def joining(
 
 def _played_on(scene: Any, clip: Clip) -> range:
     """The scene frames of a clip that starts with the scene."""
-    last = stretch_of(scene).frame(animation_range(scene).start + len(clip) - 1)
+    last = time_stretch_of(scene).frame(animation_range(scene).start + len(clip) - 1)
     return range(scene.frame_start, max(last, scene.frame_start) + 1)
 
 
@@ -202,4 +213,4 @@ def _standing_place(scene: Any, character: Character, units: float) -> tuple[Arr
 
 
 def _placed(clip: Clip, place: Array, yaw: float) -> Clip:
-    return replace(clip, root=place + turned(clip.root, np.array(yaw)), yaw=clip.yaw + yaw)
+    return replace(clip, root=place + rotate_z(clip.root, np.array(yaw)), yaw=clip.yaw + yaw)

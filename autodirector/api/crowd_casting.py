@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..blender.character import Character
-from ..blender.clips import Wardrobe
-from ..blender.files import cache_folder
-from ..crowd.agents.lenses import close_ups
-from ..crowd.agents.staging import in_time
-from ..crowd.animating import (
+from ..animation.motion_graph.graph import MotionGraph
+from ..animation.motion_graph.transition_edits import read_transition_edits
+from ..blender.assets.character import Character
+from ..blender.assets.characters import CharacterLoader
+from ..blender.paths import cache_folder
+from ..core.errors import UserError
+from ..core.progress import Progress, Work, scale_progress
+from ..crowd.animation.clip_selection import plainest
+from ..crowd.animation.levels import (
     animate,
     build_of,
     check_gait,
@@ -23,22 +26,18 @@ from ..crowd.animating import (
     radius_of,
     rehearse,
 )
-from ..crowd.choosing import plainest
-from ..crowd.cycles import as_they_are, beating, build_aloft, in_step, tilted
-from ..crowd.vignettes import rehearsed
-from ..figure.creatures import BIRD, FISH
+from ..crowd.animation.loops import as_they_are, beating, build_aloft, in_step, tilted
+from ..crowd.animation.vignettes import in_time, rehearsed
+from ..crowd.spawn.camera_clearance import close_ups
 from ..maths.arrays import Array
 from ..model.brain import Brain
 from ..model.clips import Skeleton
-from ..model.errors import UserError
-from ..model.poses import Poses, RigPoses
-from ..model.progress import Progress, Work, stage
-from ..model.recipe import Group
+from ..model.crowd_poses import Poses, RigPoses
+from ..model.recipe import AgentGroup
 from ..model.site import Site
-from ..model.tracks import Build, Floor, Tracks
-from ..motion.edits import read_edits
-from ..motion.graph import Graph
-from .scenes import character_source
+from ..model.tracks import BodySpec, GroundHeight, Tracks
+from ..procedural.creatures import BIRD, FISH
+from .arguments import character_source
 
 
 def share(number: int, count: int, start: float, end: float) -> tuple[float, float]:
@@ -50,14 +49,14 @@ class Troupe:
     """A group, with its characters and what each can do."""
 
     site: Site
-    group: Group
+    group: AgentGroup
     brain: Brain
     characters: list[Character]
-    graphs: list[Graph]
-    builds: list[Build]
+    graphs: list[MotionGraph]
+    builds: list[BodySpec]
 
     @property
-    def floor(self) -> Floor | None:
+    def floor(self) -> GroundHeight | None:
         """None for those aloft, and those in seats, whose toes may hang over the next row."""
         return None if self.group.seats or self.brain.aloft else self.site.floor(self.group)
 
@@ -99,23 +98,25 @@ class Troupe:
             character = self.characters[member]
             warnings += lacking(character.name, self.graphs[member], tracks, agents)
             posing = self.pose(member, tracks, agents, level)
-            bodies.append((character, (yield from stage(posing, *share(number, len(jobs), 0, 1)))))
+            bodies.append(
+                (character, (yield from scale_progress(posing, *share(number, len(jobs), 0, 1))))
+            )
         return bodies
 
 
 class Agency:
     """Casts groups, doing the same work only once."""
 
-    def __init__(self, scene: Any, wardrobe: Wardrobe, site: Site) -> None:
+    def __init__(self, scene: Any, wardrobe: CharacterLoader, site: Site) -> None:
         self.scene, self.wardrobe, self.site = scene, wardrobe, site
         self.characters: dict[str, Character] = {}
-        self.graphs: dict[tuple[Skeleton, str], Graph] = {}
-        self.builds: dict[Graph, Build] = {}
+        self.graphs: dict[tuple[Skeleton, str], MotionGraph] = {}
+        self.builds: dict[MotionGraph, BodySpec] = {}
         self.warnings: list[str] = []
 
-    def cast(self, group: Group, brain: Brain) -> Work[Troupe]:
+    def cast(self, group: AgentGroup, brain: Brain) -> Work[Troupe]:
         place = group.place_of()
-        read_edits(group.transitions, group.place_of("transitions"))
+        read_transition_edits(group.transitions, group.place_of("transitions"))
         graphs = []
         try:
             if brain.aloft:
@@ -140,7 +141,7 @@ class Agency:
             ) from None
         return Troupe(self.site, group, brain, characters, graphs, [self.builds[g] for g in graphs])
 
-    def _aloft(self, group: Group, brain: Brain) -> Work[Troupe]:
+    def _aloft(self, group: AgentGroup, brain: Brain) -> Work[Troupe]:
         flies, fps, graphs = "fly" in brain.acts, float(self.site.fps), []
         if group.characters:
             characters = self._characters(group)
@@ -155,7 +156,7 @@ class Agency:
         builds = [build_aloft(each.skeleton, flies) for each in characters]
         return Troupe(self.site, group, brain, characters, graphs, builds)
 
-    def _players(self, group: Group, brain: Brain) -> Work[Troupe]:
+    def _players(self, group: AgentGroup, brain: Brain) -> Work[Troupe]:
         characters, fps, casts = self._characters(group), float(self.site.fps), {}
         for each in characters:
             if each.skeleton not in casts:
@@ -171,11 +172,14 @@ class Agency:
                 casts[each.skeleton] = (each.skeleton, takes, idle)
         parts = dict(zip(casts, rehearsed([*casts.values()], not group.marks), strict=True))
         graphs = [as_they_are(each.skeleton, parts[each.skeleton]) for each in characters]
-        builds = [Build(radius_of(c.skeleton), c.skeleton.height, 0, 0) for c in characters]
+        builds = [BodySpec(radius_of(c.skeleton), c.skeleton.height, 0, 0) for c in characters]
         return Troupe(self.site, group, brain, characters, graphs, builds)
 
-    def _rehearse(self, group: Group, character: Character) -> Work[Graph]:
-        edits, fps = read_edits(group.transitions, group.place_of()), float(self.site.fps)
+    def _rehearse(self, group: AgentGroup, character: Character) -> Work[MotionGraph]:
+        edits, fps = (
+            read_transition_edits(group.transitions, group.place_of()),
+            float(self.site.fps),
+        )
         reading = self.wardrobe.clips(group.clips, character, fps, group.bone_map, group.labels)
         clips, said = yield from reading
         self.warnings += said
@@ -186,7 +190,7 @@ class Agency:
             yield from rehearse(character.name, character.skeleton, clips, edits, cache_folder())
         )
 
-    def _characters(self, group: Group) -> list[Character]:
+    def _characters(self, group: AgentGroup) -> list[Character]:
         if not group.characters and not group.height:
             return self.wardrobe.figures()
         sources = [character_source(self.scene, each) for each in group.characters]

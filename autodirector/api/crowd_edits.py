@@ -8,15 +8,16 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..blender.crowd import stored_frames, stored_groups, stored_tracks
-from ..blender.crowd.store import entry_of
-from ..blender.timing import animation_range, stretch_of
-from ..crowd.editing import first_hit
-from ..model.errors import UserError, suggestion
-from ..model.progress import Work, finish
+from ..blender.crowd.layers import stored_tracks
+from ..blender.crowd.store import entry_of, stored_frames, stored_groups
+from ..blender.timing import animation_range, time_stretch_of
+from ..core.errors import UserError, suggestion
+from ..core.progress import Work, finish
+from ..crowd.sim.agent_edits import first_hit
 from ..model.tracks import Crowd
-from .crowds import populating, stored_recipe
-from .scenes import editable
+from .arguments import editable_scene
+from .crowd_recipe import stored_recipe
+from .crowds import populating
 
 REACH = 1.5  # of a body's radius, with its arms
 
@@ -30,7 +31,7 @@ def agent_at(
     for name, document in stored_groups(scene).items():
         if "recipe" in document and len(tracks := stored_tracks(scene, name)):
             row = (
-                round(stretch_of(scene).time(scene.frame_current))
+                round(time_stretch_of(scene).time(scene.frame_current))
                 - stored_frames(scene, name).start
             )
             radii, heights = np.array(document["sizes"])[tracks.characters].T * tracks.scales
@@ -50,7 +51,7 @@ def editing_agent(
     scene: bpy.types.Scene | None, group: str, agent: int, **keys: Any
 ) -> Work[Crowd]:
     """`edit_agent` in steps."""
-    scene = editable(scene)
+    scene = editable_scene(scene)
     recipe = stored_recipe(scene)
     tables = {table["name"]: table for table in recipe["group"]}
     if group not in tables:

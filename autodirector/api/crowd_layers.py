@@ -9,34 +9,35 @@ from typing import Any
 
 import numpy as np
 
-from ..blender import crowd as output
-from ..blender.character import Character
+from ..blender.assets.character import Character
 from ..blender.crowd import layers
-from ..blender.crowd.proxies import show_proxies
+from ..blender.crowd.build import write_group
+from ..blender.crowd.meshes import show_proxies
 from ..blender.crowd.store import entry_of, owned_by, retire
-from ..crowd.agents.redirecting import redirect
-from ..crowd.editing import altered
+from ..core.errors import UserError, suggestion
+from ..core.progress import Work
+from ..crowd.sim.agent_edits import altered, redirect
 from ..formats.brains import load_brain
-from ..formats.recipe_values import plain
-from ..model.errors import UserError, suggestion
-from ..model.notes import Edit
-from ..model.poses import Poses
-from ..model.progress import Work
+from ..formats.recipes import to_plain_data
+from ..model.crowd_poses import Poses
+from ..model.recipe import AgentEdit
 from ..model.tracks import Tracks
 from .crowd_casting import Agency, Troupe
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    edit: Edit
+    edit: AgentEdit
     tracks: Tracks
     body: tuple[Character, Poses]
 
 
-def in_force(troupe: Troupe, tracks: Tracks) -> list[Edit]:
+def in_force(troupe: Troupe, tracks: Tracks) -> list[AgentEdit]:
     """Without those that change nothing, or whose agent is not there."""
     edits = troupe.group.edits
-    return [e for e in edits if e.agent < len(tracks) and e != Edit(agent=e.agent, frame=e.frame)]
+    return [
+        e for e in edits if e.agent < len(tracks) and e != AgentEdit(agent=e.agent, frame=e.frame)
+    ]
 
 
 def work_out(
@@ -60,7 +61,7 @@ def work_out(
 
 
 def _layer(
-    agency: Agency, troupe: Troupe, tracks: Tracks, edit: Edit, others: list[Tracks]
+    agency: Agency, troupe: Troupe, tracks: Tracks, edit: AgentEdit, others: list[Tracks]
 ) -> Work[Layer]:
     site, group, agent = troupe.site, troupe.group, tracks.take(np.array([edit.agent]))
     member, names = int(agent.characters[0]), [each.name for each in troupe.characters]
@@ -105,7 +106,7 @@ def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: An
         document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
         units = troupe.site.units_per_metre
         variation = group.colour_variation
-        warnings += output.write_group(scene, own, [layer.body], units, document, variation)
+        warnings += write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}
     for agent, (name, _) in layers.stored_layers(scene, group.name).items():
         warnings += [] if agent in shown else retire(scene, name)
@@ -115,5 +116,5 @@ def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: An
     return warnings
 
 
-def _table(edit: Edit) -> Any:
-    return json.loads(json.dumps(plain(edit)))
+def _table(edit: AgentEdit) -> Any:
+    return json.loads(json.dumps(to_plain_data(edit)))

@@ -1,4 +1,9 @@
-"""Filling a scene with a crowd, and clearing it."""
+"""Filling a scene with a crowd, and clearing it.
+
+The events that the director reads in a scene, for a crowd to take its cues from.
+
+What a crowd will cost, and handing one on to another program.
+"""
 
 from __future__ import annotations
 
@@ -11,32 +16,36 @@ from typing import Any
 
 import bpy
 
-from ..blender import crowd as output
-from ..blender.clips import Wardrobe
+from ..blender.assets.characters import CharacterLoader
+from ..blender.crowd import export
+from ..blender.crowd.agents import populated_groups, tracks_over
+from ..blender.crowd.build import Built, build_group
 from ..blender.crowd.layers import check_unshared
-from ..blender.crowd_inputs import stale_groups, store_inputs
-from ..blender.extras import standing_groups, tracks_over
-from ..blender.sampling import frame_range
-from ..blender.site import read_site
-from ..blender.timing import animation_range
-from ..crowd.agents.cueing import calls_of
-from ..crowd.agents.simulation import simulate
-from ..crowd.agents.staging import stage_vignettes
-from ..crowd.animating import choose_level
-from ..crowd.estimating import check_cost, estimate
-from ..crowd.flocking import flock
+from ..blender.crowd.site import read_site
+from ..blender.crowd.staleness import stale_groups, store_inputs
+from ..blender.crowd.store import clear_groups, crowd_objects, made_tracks, stored_frames, swap_in
+from ..blender.timing import animation_range, frame_range
+from ..core.atomic_write import atomic_outputs
+from ..core.errors import UserError, suggestion
+from ..core.limits import check_frame_count
+from ..core.names import NameMatcher
+from ..core.progress import Progress, Work, finish, scale_progress
+from ..crowd.animation.levels import choose_level
+from ..crowd.animation.vignettes import stage_vignettes
+from ..crowd.cues import calls_of
+from ..crowd.estimate import Estimate, check_cost, estimate
+from ..crowd.sim.flocks import flock
+from ..crowd.sim.simulation import simulate
 from ..formats.brains import load_brains
-from ..formats.recipes import as_document, parse_recipe, read_recipe
-from ..model.errors import UserError, suggestion
-from ..model.limits import check_frames
-from ..model.names import Names
-from ..model.progress import Progress, Work, finish, stage
-from ..model.recipe import LAYERS, Group, Recipe
+from ..formats.recipes import recipe_to_tables
+from ..model.recipe import LAYER_KEYS, AgentGroup, Recipe
+from ..model.site import Site, SiteEvent
 from ..model.tracks import Crowd, Tracks
+from .arguments import PathName, editable_scene
 from .crowd_casting import Agency, Troupe, share
-from .crowd_events import with_events
 from .crowd_layers import lay, work_out
-from .scenes import PathName, editable
+from .crowd_recipe import recipe_from, stored_recipe
+from .input_files import check_outputs
 
 
 def populate(
@@ -64,53 +73,59 @@ def populating(
 
     Without `again`, a recipe that has not changed makes nothing.
     """
-    scene = editable(scene)
-    whole = recipe_from(recipe).in_scene(scene.objects.keys(), standing_groups(scene))
+    scene = editable_scene(scene)
+    whole = recipe_from(recipe).in_scene(scene.objects.keys(), populated_groups(scene))
     if groups is not None:
-        known = Names(group.name for group in whole.groups)
+        known = NameMatcher(group.name for group in whole.groups)
         groups = known.split(groups) if isinstance(groups, str) else [*map(known.find, groups)]
     frames = frame_range(scene)
-    check_frames(frames, scene.name)
-    check_frames(animation_range(scene), scene.name)
+    check_frame_count(frames, scene.name)
+    check_frame_count(animation_range(scene), scene.name)
     fresh, edited = yield from _to_make(scene, whole, groups, again)
     for group in edited:
         check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
     check_cost(whole, estimate(fresh, brains, len(animation_range(scene))))
-    site = yield from stage(read_site(scene, wanted, output.crowd_objects(scene)), 0, 0.15)
+    site = yield from scale_progress(read_site(scene, wanted, crowd_objects(scene)), 0, 0.15)
     site = site.checked()
     if any(cue.event for group in fresh for cue in group.cues):
-        site = yield from stage(with_events(scene, site), 0.15, 0.15)
+        site = yield from scale_progress(with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
-    others = [_as_made(scene, n, site.frames) for n in standing_groups(scene) if n not in names]
-    with Wardrobe(scene, site.units_per_metre) as wardrobe, ExitStack() as tidy:
+    others = [_as_made(scene, n, site.frames) for n in populated_groups(scene) if n not in names]
+    with CharacterLoader(scene, site.units_per_metre) as wardrobe, ExitStack() as tidy:
         agency, troupes = Agency(scene, wardrobe, site), {}
         for number, group in enumerate(wanted.groups):
             casting = agency.cast(group, brains[group.name])
-            troupes[group.name] = yield from stage(casting, *share(number, len(brains), 0.15, 0.35))
-        made, warnings = yield from stage(_move([troupes[n] for n in names], others), 0.35, 0.55)
+            troupes[group.name] = yield from scale_progress(
+                casting, *share(number, len(brains), 0.15, 0.35)
+            )
+        made, warnings = yield from scale_progress(
+            _move([troupes[n] for n in names], others), 0.35, 0.55
+        )
         tracks = {each.group: each for each in (*others, *made)}
         # Only now is a group that fills seats counted.
         counted = [replace(group, count=len(tracks[group.name])) for group in fresh]
         check_cost(whole, estimate(counted, brains, len(site.frames)))
-        built: dict[str, output.Built] = {}
+        built: dict[str, Built] = {}
         tidy.callback(_discard, built.values())  # any that have not gone into the scene
         for number, name in enumerate(names):
             building = _build(scene, troupes[name], tracks[name], warnings)
-            built[name] = yield from stage(building, *share(number, len(names), 0.55, 0.95))
+            built[name] = yield from scale_progress(
+                building, *share(number, len(names), 0.55, 0.95)
+            )
         layers = {}
         for name, troupe in troupes.items():
             editing = work_out(agency, troupe, tracks[name], [*tracks.values()], name in names)
-            layers[name] = yield from stage(editing, 0.95, 1)
+            layers[name] = yield from scale_progress(editing, 0.95, 1)
         yield Progress("Placing the crowd", 1)
         for name, troupe in troupes.items():
             if name in names:
-                warnings += output.swap_in(scene, *built.pop(name))
+                warnings += swap_in(scene, *built.pop(name))
                 store_inputs(scene, troupe.group, site)
             warnings += lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
     tracks = {n: each.played(frames, site.frames, site.stretch.speed) for n, each in tracks.items()}
-    for name, document in standing_groups(scene).items():
+    for name, document in populated_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, frames)
     said = tuple(dict.fromkeys((*site.warnings, *wardrobe.warnings, *agency.warnings, *warnings)))
@@ -147,49 +162,36 @@ def _move(troupes: list[Troupe], others: list[Tracks]) -> Work[tuple[list[Tracks
     return [made[each.group.name] for each in troupes], warnings
 
 
-def recipe_from(recipe: PathName | Mapping[str, Any]) -> Recipe:
-    if isinstance(recipe, Mapping):
-        return parse_recipe(recipe, Path(bpy.path.abspath("//") or ".").absolute(), "Recipe")
-    return read_recipe(Path(recipe))
-
-
-def _build(scene: Any, troupe: Troupe, tracks: Tracks, warnings: list[str]) -> Work[output.Built]:
-    bodies = yield from stage(troupe.pose_all(tracks, warnings), 0, 0.9)
+def _build(scene: Any, troupe: Troupe, tracks: Tracks, warnings: list[str]) -> Work[Built]:
+    bodies = yield from scale_progress(troupe.pose_all(tracks, warnings), 0, 0.9)
     group, sizes = troupe.group, [(build.radius, build.height) for build in troupe.builds]
     document = {"recipe": _document(group), "sizes": sizes}
     units = troupe.site.units_per_metre
-    building = output.build_group(scene, tracks, bodies, units, document, group.colour_variation)
-    return (yield from stage(building, 0.9, 1))
+    building = build_group(scene, tracks, bodies, units, document, group.colour_variation)
+    return (yield from scale_progress(building, 0.9, 1))
 
 
-def _discard(groups: Iterable[output.Built]) -> None:
+def _discard(groups: Iterable[Built]) -> None:
     for group in groups:
         group.made.discard()
 
 
 def _as_made(scene: Any, name: str, frames: range) -> Tracks:
-    return output.made_tracks(scene, name).over(frames, output.stored_frames(scene, name))
+    return made_tracks(scene, name).over(frames, stored_frames(scene, name))
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:
     """Remove these groups, or all. Returns how many there were."""
-    return output.clear_groups(editable(scene), groups)
+    return clear_groups(editable_scene(scene), groups)
 
 
-def stored_recipe(scene: bpy.types.Scene | None = None) -> dict[str, Any]:
-    """The recipe of the groups that are in the scene, as `populate` takes it."""
-    documents = standing_groups(scene or bpy.context.scene).values()
-    tables = [table for document in documents for table in document["recipe"]["group"]]
-    return as_document(Recipe(())) | {"group": tables}
-
-
-def _document(group: Group) -> Any:
-    return json.loads(json.dumps(as_document(Recipe((group,)))))
+def _document(group: AgentGroup) -> Any:
+    return json.loads(json.dumps(recipe_to_tables(Recipe((group,)))))
 
 
 def _to_make(
     scene: Any, recipe: Recipe, names: Collection[str] | None, again: bool
-) -> Work[tuple[list[Group], list[Group]]]:
+) -> Work[tuple[list[AgentGroup], list[AgentGroup]]]:
     """The groups to make, and those that need only their layers changed."""
     known = [group.name for group in recipe.groups]
     if names is not None:
@@ -205,9 +207,7 @@ def _to_make(
     for group in recipe.groups:
         old, new = stored.get(group.name, {}), _document(group)["group"][0]
         changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
-        if changed - set(LAYERS) or output.stored_frames(scene, group.name) != animation_range(
-            scene
-        ):
+        if changed - set(LAYER_KEYS) or stored_frames(scene, group.name) != animation_range(scene):
             fresh.append(group)
         elif changed:
             edited.append(group)
@@ -216,6 +216,41 @@ def _to_make(
     if not (fresh or edited):
         return list(recipe.groups), []
     rest = [group.name for group in recipe.groups if group not in fresh]
-    stale = yield from stage(stale_groups(scene, rest), 0, 0)
+    stale = yield from scale_progress(stale_groups(scene, rest), 0, 0)
     fresh = [group for group in recipe.groups if group in fresh or group.name in stale]
     return fresh, [group for group in edited if group not in fresh]
+
+
+def with_events(scene: Any, site: Site) -> Work[Site]:
+    from .analysis import analysing  # not at the top, since the director reads crowds in turn
+
+    if not site.actors:
+        return site
+    film = yield from analysing(scene)
+    seen = [
+        SiteEvent(
+            (event.kind, event.meaning.lower(), event.words.lower()),
+            site.row(event.frame),
+            event.objects,
+            site.actors[known[0]],
+        )
+        for event in film.events
+        if event.source != "predicted"
+        if (known := [name for name in event.objects if name in site.actors])
+    ]
+    return replace(site, events=tuple(sorted(seen, key=lambda event: event.frame)))
+
+
+def estimate_crowd(scene: bpy.types.Scene | None, recipe: PathName | Mapping[str, Any]) -> Estimate:
+    """The time and memory that `populate` would take for all of a recipe. It changes nothing."""
+    groups = recipe_from(recipe).groups
+    return estimate(groups, load_brains(groups), len(animation_range(scene or bpy.context.scene)))
+
+
+def export_crowd(scene: bpy.types.Scene | None, path: PathName) -> None:
+    """Write the scene's crowds as deforming meshes, to USD or Alembic by the file's ending."""
+    file = Path(path).absolute()
+    export.check_format(file)
+    check_outputs(file)
+    with atomic_outputs(None, file) as drafts:
+        export.export_crowd(editable_scene(scene), drafts[file], file.suffix)

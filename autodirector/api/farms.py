@@ -10,19 +10,19 @@ from typing import Any
 
 import bpy
 
-from ..blender.drivers import runs_scripts
+from ..batch import workers
+from ..batch.farm_jobs import MARK, SUBMIT, TEMPLATE, FarmFiles, FarmJob, FarmStage, farm_files
+from ..batch.summary import check_ours
+from ..batch.tasks import FARM
+from ..blender.read.drivers import runs_scripts
+from ..core.atomic_write import refuse_overwriting
+from ..core.errors import UserError
+from ..core.file_digests import digests_in, file_digest, refuse_foreign, with_digests
 from ..formats.jobs import write_job
-from ..formats.outputs import refuse_needed
-from ..formats.provenance import digests_in, file_digest, refuse_foreign, with_digests
-from ..model.errors import UserError
-from ..pipeline import workers
-from ..pipeline.farms import MARK, SUBMIT, TEMPLATE, Farm, FarmFiles, Stage, farm_files
-from ..pipeline.summary import check_ours
-from ..pipeline.tasks import FARM
+from .arguments import PathName
 from .batches import executable, output_folder, refuse_inputs_in_results, tasks_of, write_texts
 from .render_folders import RenderFolder
 from .renders import reel_of, refuse_dead_drivers
-from .scenes import PathName
 
 JOB, DIGESTS, TRUST = "job.json", ".digests.json", "--trust"
 
@@ -42,17 +42,17 @@ def farm_batch(
     """
     tasks = tasks_of(source, options)
     refuse_inputs_in_results(tasks, out)
-    refuse_needed([Path(out, FARM, JOB)], [Path(source)])
+    refuse_overwriting([Path(out, FARM, JOB)], [Path(source)])
     check_ours(folder := output_folder(out))
     stages = [
-        Stage("Crowds", "--task", {"Task": [task.name for task in tasks if task.is_crowd]}),
-        Stage("Films", "--task", {"Task": [task.name for task in tasks if not task.is_crowd]}),
-        Stage("Gather", "--gather", {}),
+        FarmStage("Crowds", "--task", {"Task": [task.name for task in tasks if task.is_crowd]}),
+        FarmStage("Films", "--task", {"Task": [task.name for task in tasks if not task.is_crowd]}),
+        FarmStage("Gather", "--gather", {}),
     ]
     job = write_job(
         {task.scene.name: (task.scene.file, task.scene.options) for task in tasks}, MARK
     )
-    farm = Farm(
+    farm = FarmJob(
         folder.name,
         _program(program),
         "batch",
@@ -94,9 +94,9 @@ def farm_render(
     size = chunk or len(frames)
     pieces = [shot[at : at + size] for shot in shots for at in range(0, len(shot), size)]
     ends = {"First": [piece[0] for piece in pieces], "Last": [piece[-1] for piece in pieces]}
-    stages = [Stage("Shots", "--frames", ends), Stage("Assemble", "--assemble", {})]
+    stages = [FarmStage("Shots", "--frames", ends), FarmStage("Assemble", "--assemble", {})]
     options = [TRUST] * runs_scripts(reel.scene)
-    farm = Farm(source.stem, _program(program), "render", source, folder.path, stages, options)
+    farm = FarmJob(source.stem, _program(program), "render", source, folder.path, stages, options)
     return _write(farm, {})
 
 
@@ -108,7 +108,7 @@ def _program(program: Sequence[str] | None) -> list[str]:
     return [os.fspath(word) for word in program]
 
 
-def _write(farm: Farm, more: Mapping[str, str]) -> FarmFiles:
+def _write(farm: FarmJob, more: Mapping[str, str]) -> FarmFiles:
     folder = farm.out / FARM
     texts = {**farm_files(farm, folder), **more}
     check_ours(folder, dict.fromkeys(texts, MARK))

@@ -9,22 +9,28 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.film_record import is_as_made, read_record
-from ..blender.sampling import frame_range
-from ..blender.splicing import current_film, present_names
-from ..blender.survey import known_names
-from ..blender.timing import stretch_of
-from ..director.written.scheduling import Clock, check_cast, schedule
+from ..blender.read.current_film import current_actor_names, read_current_film
+from ..blender.read.objects import known_names
+from ..blender.records.film import has_solved_framing, read_film_record
+from ..blender.timing import frame_range, time_stretch_of
+from ..core.atomic_write import write_text
+from ..core.errors import UserError, raise_faults
+from ..director.shots.plan.schedule import PlanClock, check_plan_names, schedule_plan
 from ..formats.documents import Document, parse_document, read_document, read_text_file
-from ..formats.firebolt import read_camera_plan
-from ..formats.outputs import write_text
-from ..formats.plan_writing import as_tables, plan_of, recast, shot_as_toml, write_json, write_toml
-from ..formats.plans import load_plan
-from ..formats.stories import load_story
-from ..model.errors import UserError, refuse
-from ..model.plan import CallSheet, Plan
-from .inputs import check_outputs
-from .scenes import PathName
+from ..formats.plans.firebolt import read_camera_plan
+from ..formats.plans.reader import load_plan
+from ..formats.plans.writer import (
+    film_to_plan,
+    plan_to_json,
+    plan_to_tables,
+    plan_to_toml,
+    rename_actors,
+    shot_to_toml,
+)
+from ..formats.stories.reader import load_story
+from ..model.plan import Plan, TimedPlan
+from .arguments import PathName
+from .input_files import check_outputs
 from .stories import stored_story
 
 # A file; a Text block; TOML, JSON or FireBolt's XML itself, if it has a line break or opens with
@@ -36,7 +42,7 @@ def read_plan(plan: PlanSource) -> Plan:
     """Read and check a plan. Its names and times are checked against a scene when it is used."""
     faults: list[str] = []
     read = load(plan, faults)
-    refuse(faults)
+    raise_faults(faults)
     return read
 
 
@@ -44,21 +50,21 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     """The last edit as a plan, which `direct` realises with the same cuts, subjects and sizes."""
     scene = scene or bpy.context.scene
     assert scene
-    if not (record := read_record(scene)).film:
+    if not (record := read_film_record(scene)).film:
         raise UserError(f"Scene '{scene.name}' has no edit to write as a plan. Direct it first.")
-    film = current_film(scene, record)
+    film = read_current_film(scene, record)
     # A locked shot is still the director's work, and goes into the plan with the rest.
-    made = {camera.name for camera in record.cameras if is_as_made(record, camera)}
-    names = present_names(scene, film)
-    shots = tuple(replace(recast(s, names), kept=s.camera not in made) for s in film.shots)
-    replays = tuple(recast(shot, names) for shot in film.replays)
+    made = {camera.name for camera in record.cameras if has_solved_framing(record, camera)}
+    names = current_actor_names(scene, film)
+    shots = tuple(replace(rename_actors(s, names), kept=s.camera not in made) for s in film.shots)
+    replays = tuple(rename_actors(shot, names) for shot in film.replays)
     fps = scene.render.fps / scene.render.fps_base
-    return plan_of(replace(film, shots=shots, replays=replays), fps)
+    return film_to_plan(replace(film, shots=shots, replays=replays), fps)
 
 
 def plan_text(plan: Plan) -> str:
     """As TOML."""
-    return write_toml(plan)
+    return plan_to_toml(plan)
 
 
 def write_plan(plan: Plan, path: PathName) -> None:
@@ -68,12 +74,12 @@ def write_plan(plan: Plan, path: PathName) -> None:
 
 
 def text_for(plan: Plan, ending: str) -> str:
-    return write_json(plan) if ending.lower() == ".json" else write_toml(plan)
+    return plan_to_json(plan) if ending.lower() == ".json" else plan_to_toml(plan)
 
 
 def load(source: PlanSource, faults: list[str]) -> Plan:
     if isinstance(source, Plan | Mapping):
-        tables = as_tables(source) if isinstance(source, Plan) else source
+        tables = plan_to_tables(source) if isinstance(source, Plan) else source
         return load_plan(Document(tables, "Plan"), faults)
     if isinstance(source, bpy.types.Text):
         text, name = source.as_string(), source.name
@@ -102,23 +108,23 @@ def faults_unstaged(scene: Any, plan: PlanSource, story: PathName) -> list[str]:
         # The stock set has landmarks too, so any name may turn out to be a place.
         fragments = [fragment for shot in read.shots for fragment in shot.fragments]
         places = {name for each in fragments for _, name, cast in each.names() if not cast}
-        check_cast(read, names, places, faults)
+        check_plan_names(read, names, places, faults)
     return faults
 
 
-def call_sheet(scene: Any, source: PlanSource) -> CallSheet:
+def call_sheet(scene: Any, source: PlanSource) -> TimedPlan:
     """The plan as it applies to this scene. Its places are in scene units."""
     faults, warnings = list[str](), list[str]()
     plan, story = load(source, faults), stored_story(scene)
-    stretch = stretch_of(scene)
+    stretch = time_stretch_of(scene)
     moments = {m.name: stretch.frame(m.frame) for m in scene.timeline_markers if not m.camera}
     fps = scene.render.fps / scene.render.fps_base
-    clock = Clock(frame_range(scene), fps, moments | (story.moments if story else {}), stretch)
-    slates = schedule(plan, clock, faults, warnings)
+    clock = PlanClock(frame_range(scene), fps, moments | (story.moments if story else {}), stretch)
+    timed_shots = schedule_plan(plan, clock, faults, warnings)
     places = {obj.name: obj.matrix_world.translation[:] for obj in scene.objects}
     for name, point in story.places.items() if story else ():
         places[name] = tuple(axis / scene.unit_settings.scale_length for axis in point)
-    check_cast(plan, known_names(scene.objects), places, faults)
-    refuse(faults)
-    slates = [replace(slate, written=shot_as_toml(slate.shot)) for slate in slates]
-    return CallSheet(tuple(slates), places, tuple(warnings))
+    check_plan_names(plan, known_names(scene.objects), places, faults)
+    raise_faults(faults)
+    timed_shots = [replace(slate, written=shot_to_toml(slate.shot)) for slate in timed_shots]
+    return TimedPlan(tuple(timed_shots), places, tuple(warnings))

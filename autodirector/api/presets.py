@@ -11,30 +11,30 @@ from typing import Any
 
 import bpy
 
-from ..blender.choices import OWN, Choices, read_choices, write_choices
-from ..blender.film_record import read_record
-from ..formats import preset_shelf
-from ..formats.documents import Document, alike
-from ..formats.outputs import write_text
-from ..formats.preset_layers import (
+from ..blender.records.choices import NON_PRESET_SETTINGS, Choices, read_choices, write_choices
+from ..blender.records.film import read_film_record
+from ..core.atomic_write import write_text
+from ..core.errors import UserError
+from ..formats.documents import Document, fold_file_name
+from ..formats.presets import library
+from ..formats.presets.layers import (
     HEADER,
-    Layer,
+    PresetLayer,
     as_layer,
-    merge,
+    merge_layers,
     parse_layer,
     read_layer,
     read_layers,
     with_bases,
 )
-from ..formats.preset_shelf import RECORDED, MissingPreset
-from ..formats.preset_text import BLANK, PresetText, self_contained
-from ..formats.presets import style_of
-from ..formats.records import reading
-from ..model.errors import UserError
-from ..model.settings import SPECS
+from ..formats.presets.library import RECORDED, MissingPreset
+from ..formats.presets.reader import build_style
+from ..formats.presets.text_editing import BLANK_PRESET, PresetText, inline_bases
+from ..formats.records import catch_damage
+from ..model.settings import SETTING_FIELDS
 from ..model.style import Style
-from .inputs import check_outputs
-from .scenes import PathName, editable
+from .arguments import PathName, editable_scene
+from .input_files import check_outputs
 
 UNSAVED = "Unsaved changes"
 AS_RECORDED = "The recorded preset"
@@ -45,8 +45,8 @@ class Chosen:
     """A scene's preset, not yet checked."""
 
     name: str
-    saved: tuple[Layer, ...]  # from the default up
-    edits: Layer
+    saved: tuple[PresetLayer, ...]  # from the default up
+    edits: PresetLayer
     warnings: tuple[str, ...] = ()
 
     @property
@@ -56,10 +56,10 @@ class Chosen:
     @property
     def own_file(self) -> Path | None:
         """The file, if it may be changed."""
-        return None if not self.file or preset_shelf.is_shipped(self.file) else self.file
+        return None if not self.file or library.is_shipped(self.file) else self.file
 
     def style(self) -> Style:
-        return style_of(self.saved, self.name, self.edits)
+        return build_style(self.saved, self.name, self.edits)
 
 
 def chosen_preset(scene: Any, choices: Choices, preset: PathName | None = None) -> Chosen:
@@ -73,9 +73,9 @@ def chosen_preset(scene: Any, choices: Choices, preset: PathName | None = None) 
         missing = ""
     except MissingPreset as fault:
         missing = str(fault)
-    film = read_record(scene).film
-    name = alike(wanted.strip().replace("\\", "/").rpartition("/")[2])
-    if missing and not (film and alike(film.preset) in (name, name.rpartition(".")[0])):
+    film = read_film_record(scene).film
+    name = fold_file_name(wanted.strip().replace("\\", "/").rpartition("/")[2])
+    if missing and not (film and fold_file_name(film.preset) in (name, name.rpartition(".")[0])):
         raise UserError(missing)
     if not (film and film.preset_record):
         raise UserError(missing or "This scene has no record of a preset. Choose another.")
@@ -95,20 +95,22 @@ def is_recorded(preset: PathName | None) -> bool:
 
 
 @lru_cache(maxsize=16)  # the sidebar asks on every redraw
-def _layer(text: str, source: str) -> Layer:
-    with reading(source, "Choose another preset"):
+def _layer(text: str, source: str) -> PresetLayer:
+    with catch_damage(source, "Choose another preset"):
         return as_layer(Document(dict(json.loads(text)), source))
 
 
 def changes(choices: Choices) -> dict[str, Any]:
     """What Save would write, as a preset's tables."""
-    settings = {key: value for key, value in choices.values.items() if key not in OWN}
+    settings = {
+        key: value for key, value in choices.values.items() if key not in NON_PRESET_SETTINGS
+    }
     return choices.edits | ({"settings": settings} if settings else {})
 
 
 def list_presets() -> dict[str, Path]:
     """Every preset that has a name: those that ship, your own, and your studio's."""
-    return preset_shelf.shelf()
+    return library.named_presets()
 
 
 def save_preset(
@@ -123,16 +125,16 @@ def save_preset(
     With a `name`, they make a new preset of your own, based on that one, and the scene takes it.
     `text` stands for what the preset's file holds, when an editor has a later version.
     """
-    scene = editable(scene)
+    scene = editable_scene(scene)
     choices = read_choices(scene)
     chosen = _with_text(scene, choices, text)
     if name:
-        file = _unused(preset_shelf.file_for(name))
+        file = _unused(library.user_preset_file(name))
         if chosen.file is None or text is not None:
-            written, bases = self_contained(_portable(chosen), file), _portable(chosen)
+            written, bases = inline_bases(_portable(chosen), file), _portable(chosen)
         else:
-            written, bases = PresetText(BLANK, file), chosen.saved
-            base = preset_shelf.name_of(chosen.file) or chosen.file.absolute().as_posix()
+            written, bases = PresetText(BLANK_PRESET, file), chosen.saved
+            base = library.preset_name(chosen.file) or chosen.file.absolute().as_posix()
             written.set(("based_on",), base)
         description = description or f"Based on {chosen.name}"
     elif own := chosen.own_file:
@@ -155,16 +157,16 @@ def share_preset(scene: bpy.types.Scene | None, path: PathName) -> Path:
     if file.exists() and any(each.file and file.samefile(each.file) for each in layers):
         raise UserError(f"'{file}' is part of the preset that is being shared. Give another name.")
     check_outputs(file)
-    _write(self_contained(layers, file), layers, changes(choices))
+    _write(inline_bases(layers, file), layers, changes(choices))
     return file
 
 
 def add_preset(path: PathName) -> str:
     """Copy a preset's file to your own presets, with its bases written in. Returns its name."""
     layers = read_layers(Path(path).absolute())
-    file = _unused(preset_shelf.file_for(Path(layers[-1].document.source).stem))
+    file = _unused(library.user_preset_file(Path(layers[-1].document.source).stem))
     alone = len(layers) <= 2 and file.suffix == Path(path).suffix
-    _write(PresetText(layers[-1].text, file) if alone else self_contained(layers, file), layers, {})
+    _write(PresetText(layers[-1].text, file) if alone else inline_bases(layers, file), layers, {})
     return file.stem
 
 
@@ -173,7 +175,7 @@ def own_tree(scene: Any, table: str, name: str) -> tuple[Path, int]:
     chosen, path = chosen_preset(scene, read_choices(scene)), (table, name)
     if not (file := chosen.own_file):
         raise UserError(f"The preset '{chosen.name}' is not a file of yours. Save it as one first.")
-    if name not in merge(chosen.saved)[table]:
+    if name not in merge_layers(chosen.saved)[table]:
         raise UserError(f"The preset '{chosen.name}' has no {table} called '{name}'.")
     if path not in chosen.saved[-1].document.lines:
         written = PresetText(chosen.saved[-1].text, file)
@@ -186,34 +188,36 @@ def own_tree(scene: Any, table: str, name: str) -> tuple[Path, int]:
 def _with_text(scene: Any, choices: Choices, text: str | None) -> Chosen:
     if text is None:
         return chosen_preset(scene, choices)
-    file = preset_shelf.locate(choices.preset_source)
+    file = library.locate_preset(choices.preset_source)
     return Chosen(file.stem, with_bases(parse_layer(text, file)), _layer(json.dumps(HEADER), ""))
 
 
-def _portable(chosen: Chosen) -> tuple[Layer, ...]:
+def _portable(chosen: Chosen) -> tuple[PresetLayer, ...]:
     """A record loses the settings that name this scene's objects, or are not a preset's affair."""
     *bases, top = chosen.saved
     if top.file:
         return chosen.saved
-    general = {key for key, spec in SPECS.items() if spec.form not in ("names", "weights")}
-    settings = {k: v for k, v in top.tables["settings"].items() if k in general - {*OWN}}
+    general = {key for key, spec in SETTING_FIELDS.items() if spec.form not in ("names", "weights")}
+    settings = {
+        k: v for k, v in top.tables["settings"].items() if k in general - {*NON_PRESET_SETTINGS}
+    }
     return (*bases, _layer(json.dumps({**top.tables, "settings": settings}), AS_RECORDED))
 
 
 def _unused(file: Path) -> Path:
-    if alike(file.stem) in map(alike, list_presets()):
+    if fold_file_name(file.stem) in map(fold_file_name, list_presets()):
         raise UserError(f"There is a preset called '{file.stem}' already. Choose another name.")
     return file
 
 
-def _write(written: PresetText, layers: Sequence[Layer], edits: Mapping[str, Any]) -> None:
+def _write(written: PresetText, layers: Sequence[PresetLayer], edits: Mapping[str, Any]) -> None:
     """Nothing is written unless it reads back as these layers, with these edits."""
-    if preset_shelf.is_shipped(written.file):
+    if library.is_shipped(written.file):
         raise UserError(f"'{written.file}' is in AutoDirector's folder, which an update replaces.")
     edited = _layer(json.dumps(HEADER | dict(edits)), UNSAVED)
-    style_of(layers, edits=edited)
+    build_style(layers, edits=edited)
     written.update(edited.tables)
     layer, unsaid = written.layer(), {"description": ""}
-    if merge(with_bases(layer)) | unsaid != merge((*layers, edited)) | unsaid:
+    if merge_layers(with_bases(layer)) | unsaid != merge_layers((*layers, edited)) | unsaid:
         raise UserError(f"{written.file}: cannot be changed in its present layout. Use Save As.")
     write_text(written.file, layer.text)

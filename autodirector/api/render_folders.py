@@ -16,28 +16,28 @@ from typing import Any
 
 import bpy
 
-from ..blender.dependencies import scene_files
-from ..blender.drivers import has_blocked_texts, python_drivers
-from ..blender.rendering import Reel, reel_digest
+from ..batch.dependencies import changed_files, digest, fingerprint, signatures, stamp
+from ..blender.files.dependencies import scene_files
+from ..blender.read.drivers import has_blocked_texts, python_drivers
+from ..blender.render.frames import RenderableEdit, edit_digest
+from ..core.atomic_write import refuse_overwriting, write_error
+from ..core.errors import UserError
+from ..core.file_digests import file_digest, refuse_foreign
 from ..formats.documents import check_header, read_document
-from ..formats.outputs import refuse_needed, unwritable
-from ..formats.provenance import file_digest, refuse_foreign
-from ..formats.wholeness import is_whole_mp4
-from ..model.errors import UserError
-from ..pipeline.sources import changed_files, digest, fingerprint, signatures, stamp
+from ..formats.truncation import is_complete_mp4
+from .arguments import PathName
 from .batches import output_folder, write_texts
-from .scenes import PathName
 
 VERSION = 2
 RECORD, FRAMES, MOVIE, CHECKSUMS = "render.json", "frames", "film.mp4", "checksums"
 MAYBE_OURS = "maybe"  # in place of the name in a checksum: see `_upgrade`
-MOST_FILES_NAMED = 3
+MAX_FILES_NAMED = 3
 
 
 class RenderFolder:
     """`as_saved` promises that the scene is as it was opened, which spares comparing its data."""
 
-    def __init__(self, reel: Reel, out: PathName, as_saved: bool = False) -> None:
+    def __init__(self, reel: RenderableEdit, out: PathName, as_saved: bool = False) -> None:
         self.reel, self.out, self.path = reel, out, Path(os.path.realpath(out))
         self.as_saved = as_saved and bool(bpy.data.filepath)
         self.home = Path(bpy.data.filepath).parent if bpy.data.filepath else self.path
@@ -50,7 +50,7 @@ class RenderFolder:
 
         With `adopting`, nothing will be rendered, and frames from elsewhere are welcome.
         """
-        refuse_needed([*(() if adopting else frames), *[self.movie] * movie], scene_files())
+        refuse_overwriting([*(() if adopting else frames), *[self.movie] * movie], scene_files())
         # Listed before the record is read, since another task writes its record and then frames.
         has_frames = any((self.path / FRAMES).glob("[!.]*"))
         record = self._read_record()
@@ -95,7 +95,7 @@ class RenderFolder:
             checksum.parent.mkdir(exist_ok=True)
             checksum.open("ab").close()
         except OSError as error:
-            raise unwritable(checksum, error) from None
+            raise write_error(checksum, error) from None
 
     def keep_doubtful_movie(self) -> tuple[str, ...]:
         """Rename a movie that may or may not be ours. Returns warnings."""
@@ -107,7 +107,7 @@ class RenderFolder:
         try:
             self.movie.rename(kept)
         except OSError as error:
-            raise unwritable(kept, error) from None
+            raise write_error(kept, error) from None
         return (f"The movie that was there may not be AutoDirector's, so it is kept as '{kept}'.",)
 
     def _checksum(self, name: str, made: str | None) -> Path:
@@ -170,7 +170,7 @@ class RenderFolder:
 
     def _may_be_an_old_movie(self) -> bool:
         whole = all(map(is_there, self.frames.values()))
-        return whole and self.movie.is_file() and is_whole_mp4(self.movie)
+        return whole and self.movie.is_file() and is_complete_mp4(self.movie)
 
     def _upgrade(self) -> None:
         """A record of version 1 stands for all its frames, and says nothing of the movie."""
@@ -188,7 +188,7 @@ class RenderFolder:
 
     @cached_property
     def _data_digest(self) -> str:
-        return reel_digest(self.reel)
+        return edit_digest(self.reel)
 
 
 def is_there(path: Path) -> bool:
@@ -201,7 +201,7 @@ def _libraries() -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    more = len(names) - MOST_FILES_NAMED
-    return ", ".join(f"'{name}'" for name in names[:MOST_FILES_NAMED]) + f" and {more} more" * (
+    more = len(names) - MAX_FILES_NAMED
+    return ", ".join(f"'{name}'" for name in names[:MAX_FILES_NAMED]) + f" and {more} more" * (
         more > 0
     )

@@ -8,23 +8,21 @@ from pathlib import Path
 
 import bpy
 
-from ..blender.assembly import assemble_movie
-from ..blender.drivers import driver_warnings, has_blocked_texts
-from ..blender.files import missing_libraries
+from ..blender.files.dependencies import missing_libraries
 from ..blender.physics import physics_warnings
-from ..blender.rendering import Reel, check_renderable, render_frames
-from ..blender.sequence import story_scene
-from ..blender.sequence_refresh import refresh_sequence
-from ..model.errors import UserError
-from ..model.progress import Progress, Work, finish
+from ..blender.read.drivers import driver_warnings, has_blocked_texts
+from ..blender.render.frames import RenderableEdit, check_renderable, render_frames
+from ..blender.render.movie import assemble_movie
+from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
+from ..core.errors import UserError
+from ..core.progress import Progress, Work, finish
+from .arguments import PathName
 from .batches import output_folder
+from .edit_input import on_screen
 from .render_folders import FRAMES, RenderFolder, is_there
-from .render_folders import VERSION as VERSION
-from .scenes import PathName
-from .staleness import out_of_date, plainly_out_of_date
-from .viewing import on_screen
+from .updates import out_of_date, plainly_out_of_date
 
-MOST_GAPS_LISTED = 8
+MAX_GAPS_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -101,19 +99,19 @@ def _write_movie(folder: RenderFolder) -> tuple[str, ...]:
     return kept + assemble_movie(folder.reel, stills, folder.movie, folder.vouch)
 
 
-def refuse_dead_drivers(reel: Reel) -> None:
+def refuse_dead_drivers(reel: RenderableEdit) -> None:
     for message in driver_warnings(reel.scene):
         raise UserError(message)
 
 
-def reel_of(scene: bpy.types.Scene | None) -> Reel:
-    story = story_scene(scene or bpy.context.scene)
+def reel_of(scene: bpy.types.Scene | None) -> RenderableEdit:
+    story = source_scene_of(scene or bpy.context.scene)
     warnings = refresh_sequence(story)
-    check_renderable(reel := Reel(story, on_screen(story), warnings))
+    check_renderable(reel := RenderableEdit(story, on_screen(story), warnings))
     return reel
 
 
-def render_warnings(reel: Reel, thorough: bool = True) -> tuple[str, ...]:
+def render_warnings(reel: RenderableEdit, thorough: bool = True) -> tuple[str, ...]:
     """Being `thorough` steps through the whole scene, which is too much for each task of a farm."""
     stale = out_of_date(reel.story) if thorough else plainly_out_of_date(reel.story)
     warnings = [f"The linked file '{path}' is missing." for path in missing_libraries()]
@@ -128,4 +126,4 @@ def _runs(frames: list[int], step: int) -> str:
     firsts = [frame for frame in frames if frame - step not in lacking]
     lasts = [frame for frame in frames if frame + step not in lacking]
     runs = [f"{a}-{b}" if a != b else f"{a}" for a, b in zip(firsts, lasts, strict=True)]
-    return ", ".join(runs[:MOST_GAPS_LISTED]) + ", ..." * (len(runs) > MOST_GAPS_LISTED)
+    return ", ".join(runs[:MAX_GAPS_LISTED]) + ", ..." * (len(runs) > MAX_GAPS_LISTED)

@@ -8,18 +8,18 @@ from typing import Any, TypeAlias
 
 import bpy
 
-from ..blender.staging.production import produce
-from ..blender.staging.record import read_record, strike
-from ..blender.timing import stretch_of
+from ..blender.story.build import build_story
+from ..blender.story.record import read_story_record, remove_story
+from ..blender.timing import time_stretch_of
+from ..core.errors import raise_faults
+from ..core.progress import Work, finish
 from ..formats.documents import Document, parse_document, read_document
-from ..formats.stories import library, load_story, merged
-from ..model.errors import refuse
-from ..model.progress import Work, finish
+from ..formats.stories.reader import load_story, merge_stories, story_library
 from ..model.story import StagedStory, Story
-from ..model.time_stretch import story_as_played
-from ..story.checking import as_understood, check
-from ..story.steps import Step
-from .scenes import PathName, editable
+from ..model.time_stretch import retime_story
+from ..story.expand.steps import StoryStep
+from ..story.expand.validation import normalise_spelling, validate_story
+from .arguments import PathName, editable_scene
 
 # A file; a Text block; TOML or JSON itself, if it has a line break or opens with a brace; the
 # same as tables; or a `Story`. Paths in any but a file are relative to the open .blend.
@@ -30,8 +30,8 @@ def read_story(story: StorySource) -> Story:
     """Read and check a story. Its characters and clips are opened only when it is staged."""
     faults: list[str] = []
     checked = _checked(story, faults)
-    refuse(faults)
-    return as_understood(*checked)
+    raise_faults(faults)
+    return normalise_spelling(*checked)
 
 
 def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStory:
@@ -42,24 +42,26 @@ def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStor
 def staging_story(scene: bpy.types.Scene | None, story: StorySource) -> Work[StagedStory]:
     """`stage_story` in steps. Close it to cancel: nothing is written before the last step."""
     faults: list[str] = []
-    staged = yield from produce(scene := editable(scene), *_checked(story, faults), faults)
-    return story_as_played(staged, stretch_of(scene), scene.frame_start)
+    staged = yield from build_story(
+        scene := editable_scene(scene), *_checked(story, faults), faults
+    )
+    return retime_story(staged, time_stretch_of(scene), scene.frame_start)
 
 
 def clear_story(scene: bpy.types.Scene | None = None) -> bool:
     """Remove what `stage_story` made, and put back what it changed. False if there was none."""
-    return strike(editable(scene))
+    return remove_story(editable_scene(scene))
 
 
 def stored_story(scene: bpy.types.Scene | None = None) -> StagedStory | None:
     """What the last `stage_story` returned, as kept on the scene."""
     scene = scene or bpy.context.scene
     assert scene
-    staged = read_record(scene).staged
-    return staged and story_as_played(staged, stretch_of(scene), scene.frame_start)
+    staged = read_story_record(scene).staged
+    return staged and retime_story(staged, time_stretch_of(scene), scene.frame_start)
 
 
-def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[Step]]:
+def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[StoryStep]]:
     folder = Path(bpy.path.abspath("//") or ".").absolute()
     written: Document | Story
     if isinstance(source, Story):
@@ -74,5 +76,5 @@ def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[Step]]
         written = parse_document(source, "Story")
     else:
         written, folder = read_document(Path(source)), Path(source).absolute().parent
-    story = merged(library(), load_story(written, folder, faults))
-    return story, check(story, faults)
+    story = merge_stories(story_library(), load_story(written, folder, faults))
+    return story, validate_story(story, faults)

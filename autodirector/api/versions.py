@@ -7,19 +7,25 @@ from dataclasses import replace
 
 import bpy
 
-from ..blender import splicing
-from ..blender.film_record import read_record, store
-from ..blender.sharing import versions_of
-from ..blender.survey import known_names
-from ..blender.versions import Screen, adopt, catch_up, linked_copy, remove_version
-from ..formats.plan_writing import plan_of, recast
-from ..model.errors import UserError
+from ..blender.read.current_film import current_actor_names, read_current_film
+from ..blender.read.objects import known_names
+from ..blender.records.film import read_film_record, store_film_record
+from ..blender.records.ownership import versions_of
+from ..blender.write.versions import (
+    ScreenFormat,
+    new_version,
+    register_version,
+    remove_version,
+    update_version,
+)
+from ..core.errors import UserError
+from ..core.progress import Work, finish
+from ..formats.plans.writer import film_to_plan, rename_actors
 from ..model.plan import Fragment, Plan, PlannedShot
-from ..model.progress import Work, finish
 from ..model.shots import Film, Shot
-from .filming import directing
+from .arguments import editable_scene
+from .films import directing
 from .retakes import about_shots, recorded_preset
-from .scenes import editable
 
 
 def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.types.Scene:
@@ -29,20 +35,20 @@ def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.t
 
 def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Work[bpy.types.Scene]:
     """`reframe` in steps."""
-    scene = editable(scene)
+    scene = editable_scene(scene)
     found = re.fullmatch(r"\s*((?:\d*+\.)?\d++)\s*[:x]\s*((?:\d*+\.)?\d++)\s*", aspect)
     across, up = (float(found[1]), float(found[2])) if found else (0, 0)
     if not up or not 0.1 <= across / up <= 10:
         raise UserError(f"The aspect must be a width and a height, as in 9:16, not '{aspect}'.")
-    if not (film := splicing.current_film(scene, read_record(scene))).actors:
+    if not (film := read_current_film(scene, read_film_record(scene))).actors:
         raise UserError(f"Scene '{scene.name}' has no edit to compose anew. Direct it first.")
     tag, render = f"{across:g}x{up:g}", scene.render
     short = min(render.resolution_x, render.resolution_y) / min(across, up)
-    screen = Screen(tag, 2 * round(short * across / 2), 2 * round(short * up / 2))
+    screen = ScreenFormat(tag, 2 * round(short * across / 2), 2 * round(short * up / 2))
     versions = versions_of(scene)
-    version: bpy.types.Scene = versions.get(tag) or linked_copy(scene, screen)
+    version: bpy.types.Scene = versions.get(tag) or new_version(scene, screen)
     try:
-        behind = catch_up(version, scene, screen)
+        behind = update_version(version, scene, screen)
         # Highlights are cut anew, with their replays. Any others are in the plan.
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
         preset, said = recorded_preset(scene, film)
@@ -53,21 +59,23 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         except UserError as fault:
             raise UserError(about_shots(str(fault), names)) from None
         said += [*behind, *(about_shots(warning, names) for warning in made.warnings)]
-        store(version, replace(read_record(version), film=replace(made, warnings=tuple(said))))
+        store_film_record(
+            version, replace(read_film_record(version), film=replace(made, warnings=tuple(said)))
+        )
     except BaseException:
         if tag not in versions:
             remove_version(version)
         raise
-    adopt(scene, tag, version)
+    register_version(scene, tag, version)
     return version
 
 
 def _loosened(scene: bpy.types.Scene, film: Film, tag: str, tall: bool) -> Plan:
     """Whom each shot shows, and how near if that is one actor. The rest depends on the shape."""
-    present, known = splicing.present_names(scene, film), {"", *known_names(scene.objects)}
+    present, known = current_actor_names(scene, film), {"", *known_names(scene.objects)}
 
     def free(shot: Shot) -> Shot:
-        shot = replace(recast(shot, present), kept=False, written="")
+        shot = replace(rename_actors(shot, present), kept=False, written="")
         if tall and shot.over:  # there is no room for a shoulder beside the face
             reason = shot.reason.removesuffix(", over the shoulder")
             shot = replace(shot, subjects=shot.subjects[:1], over="", reason=reason)
@@ -79,7 +87,7 @@ def _loosened(scene: bpy.types.Scene, film: Film, tag: str, tall: bool) -> Plan:
     )
     names = {(s.start, s.end, False): s.camera for s in film.shots}
     shots: list[PlannedShot] = []
-    for shot in plan_of(freed, scene.render.fps / scene.render.fps_base).shots:
+    for shot in film_to_plan(freed, scene.render.fps / scene.render.fps_base).shots:
         (was,), name = shot.fragments, names.get((*(shot.frames or (0, 0)), shot.replay))
         alone = len(was.subjects) == 1
         fragment = Fragment(subjects=was.subjects, size=was.size if alone else None, over=was.over)

@@ -9,18 +9,18 @@ from typing import Any
 
 import bpy
 
-from .strips import strips_of
+from .compat import strips_of
 
 Property = tuple[Any, str]  # the owner, and the property's name
 
 
-def absolute(path: str, library: Any = None) -> Path:
+def absolute_path(path: str, library: Any = None) -> Path:
     """As Blender reads it: `..` undoes the folder before it, even if that is a symbolic link."""
     return Path(os.path.normpath(bpy.path.abspath(path, library=library)))
 
 
-def target_of(owner: Any, name: str) -> Path:
-    return absolute(getattr(owner, name), owner.id_data.library)
+def resolved_path(owner: Any, name: str) -> Path:
+    return absolute_path(getattr(owner, name), owner.id_data.library)
 
 
 def modifiers_of_type(*types: str) -> Iterator[Any]:
@@ -67,3 +67,12 @@ def cache_paths() -> Iterator[Property]:
         for socket in (socket for node in tree.nodes for socket in node.inputs):
             if socket.bl_idname == "NodeSocketStringFilePath":
                 yield socket, "default_value"
+
+
+def cache_folder() -> Path:
+    """For results that are slow to work out and safe to lose."""
+    package = __package__.rpartition(".")[0]
+    if package.startswith("bl_ext."):
+        return Path(bpy.utils.extension_path_user(package, path="cache"))
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    return Path(base).expanduser() / "autodirector"

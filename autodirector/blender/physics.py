@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ..model.time_stretch import TimeStretch
-from .chatter import quiet
-from .timing import animation_range, stretch_of
+from .silence_output import silence_output
+from .timing import animation_range, time_stretch_of
 
 UNBAKED = "The {} simulation is unbaked. Bake it before rendering."
 
@@ -41,20 +41,20 @@ def frames_to_simulate(
 def reset_rigid_cache(scene: Any) -> None:
     """Under Time Stretching, a file can open one step into an unbaked cache, which corrupts it."""
     world = scene.rigidbody_world
-    if world and not world.point_cache.is_baked and stretch_of(scene).speed != 1:
+    if world and not world.point_cache.is_baked and time_stretch_of(scene).speed != 1:
         world.point_cache.frame_step = world.point_cache.frame_step  # marks it outdated
 
 
-def bake_skipped(scene: Any, warnings: Iterable[str]) -> tuple[str, ...]:
+def bake_stretched_simulations(scene: Any, warnings: Iterable[str]) -> tuple[str, ...]:
     """Bake what would freeze, as Time Stretching skips its steps. Returns `warnings`, updated."""
-    stretch, said = stretch_of(scene), list(warnings)
+    stretch, said = time_stretch_of(scene), list(warnings)
     if stretch.new % stretch.old == 0:  # every whole animation frame is played
         return tuple(said)
     reset_rigid_cache(scene)
     for cache, name in _caches(scene, scene.objects):
         if name and not (cache.is_baked or cache.use_disk_cache or cache.id_data.library):
             context: Any = bpy.context
-            with context.temp_override(scene=scene, point_cache=cache), quiet():
+            with context.temp_override(scene=scene, point_cache=cache), silence_output():
                 bpy.ops.ptcache.bake(bake=True)
             said = [each for each in said if each != UNBAKED.format(name)]
             said.append(

@@ -62,7 +62,7 @@ _LAST_STEP = re.compile(r'(.*?)(?:\.?(\w+)|\["((?:[^"\\]|\\.)*)"\])', re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Fixed:
+class ReadOnlyValue:
     """A value that can be compared but not assigned: a struct's type, or a checksum of arrays."""
 
     text: str
@@ -79,10 +79,10 @@ def snapshot(root: Any, skip: Collection[str] = (), mask: bool = True) -> Snapsh
 
     def visit(path: str, value: Any) -> None:
         if value in seen:
-            found[path] = Fixed(seen[value])
+            found[path] = ReadOnlyValue(seen[value])
         elif value.id_data == value or value.id_data in seen or value.id_data == root.id_data:
             if not isinstance(value, bpy.types.PropertyGroup) or path.endswith("]"):
-                found[path] = Fixed(value.bl_rna.identifier)
+                found[path] = ReadOnlyValue(value.bl_rna.identifier)
             seen[value] = path
             queue.append((path, value))
 
@@ -109,7 +109,7 @@ def snapshot(root: Any, skip: Collection[str] = (), mask: bool = True) -> Snapsh
             elif kind == "blocks":
                 found |= {f"{path}[{number}]": block for number, block in enumerate(value)}
             elif len(value) and value[0].bl_rna.identifier in POINT_TYPES:
-                found[path] = Fixed(_checksum(_columns(value)))
+                found[path] = ReadOnlyValue(_checksum(_columns(value)))
             else:
                 for step, item in _items(value):
                     visit(path + step, item)
@@ -153,7 +153,7 @@ def as_text(values: Snapshot, labels: Mapping[Any, str] | None = None) -> dict[s
             return f"{{{' '.join(f'{key!r} {text(value[key])}' for key in sorted(value))}}}"
         if isinstance(value, frozenset):
             return repr(sorted(value))
-        return value.text if isinstance(value, Fixed) else repr(value)
+        return value.text if isinstance(value, ReadOnlyValue) else repr(value)
 
     return {path: repr(v) if type(v) in _PLAIN else text(v) for path, v in values.items()}
 
@@ -276,28 +276,37 @@ def _bulk_values(block: Any) -> Iterator[tuple[str, Any]]:
         link: Any
         for link in block.links:
             ends = (link.from_node.name, link.from_socket.name, link.to_node.name)
-            yield f"links{_step(' '.join((*ends, link.to_socket.name)))}", Fixed(f"{link.is_muted}")
+            yield (
+                f"links{_step(' '.join((*ends, link.to_socket.name)))}",
+                ReadOnlyValue(f"{link.is_muted}"),
+            )
     elif isinstance(block, bpy.types.Object):  # the other slots only show the mesh's materials
         for slot in (slot for slot in block.material_slots if slot.link == "OBJECT"):
             yield f"material_slots[{slot.slot_index}]", slot.material
     elif isinstance(block, bpy.types.Image):
-        yield "pixels", Fixed(f"{block.is_dirty} {block.packed_file and block.packed_file.size}")
+        yield (
+            "pixels",
+            ReadOnlyValue(f"{block.is_dirty} {block.packed_file and block.packed_file.size}"),
+        )
     elif isinstance(block, bpy.types.Armature):
         rest = _column(block.bones, "matrix_local", 16), _column(block.bones, "length", 1)
-        yield "rest_pose", Fixed(_checksum(rest))
+        yield "rest_pose", ReadOnlyValue(_checksum(rest))
     elif isinstance(block, bpy.types.Mesh):
-        yield "faces", Fixed(_checksum([_column(block.polygons, "loop_start", 1, np.int32)]))
+        yield (
+            "faces",
+            ReadOnlyValue(_checksum([_column(block.polygons, "loop_start", 1, np.int32)])),
+        )
         attribute: Any
         for attribute in block.attributes:
             if attribute.name in TOPOLOGY or not attribute.name.startswith("."):
                 columns = _columns(attribute.data) if len(attribute.data) else []
                 if any(column.any() for column in columns):  # Blender adds and drops empty ones
-                    yield f"attributes{_step(attribute.name)}", Fixed(_checksum(columns))
+                    yield f"attributes{_step(attribute.name)}", ReadOnlyValue(_checksum(columns))
         vertices = block.vertices
         probes = range(0, len(vertices), len(vertices) // WEIGHT_PROBES + 1)
         if any(vertices[row].groups for row in probes):
             weights = [(v.index, each.group, each.weight) for v in vertices for each in v.groups]
-            yield "weights", Fixed(_checksum([np.array(weights, np.float32)]))
+            yield "weights", ReadOnlyValue(_checksum([np.array(weights, np.float32)]))
 
 
 def _columns(points: Any) -> list[Any]:
@@ -381,7 +390,7 @@ def _assign(root: Any, path: str, value: Any) -> None:
         _assign_material(root, slot[1] != "s", int(slot[2]), value)
         return
     owner, name, key = _resolve(root, path)
-    if isinstance(value, Fixed):
+    if isinstance(value, ReadOnlyValue):
         raise TypeError(path)
     if value == ANIMATED:
         return

@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..model.time_stretch import TimeStretch
-from .as_rendered import Overrides
+from .overrides import Overrides
 
 
-def stretch_of(scene: Any) -> TimeStretch:
+def time_stretch_of(scene: Any) -> TimeStretch:
     return TimeStretch(scene.render.frame_map_old, scene.render.frame_map_new)
 
 
 def animation_range(scene: Any) -> range:
     """The animation frames that the scene's frame range plays."""
-    return stretch_of(scene).animation_frames(range(scene.frame_start, scene.frame_end + 1))
+    return time_stretch_of(scene).animation_frames(range(scene.frame_start, scene.frame_end + 1))
 
 
 @contextmanager
@@ -25,3 +25,7 @@ def unstretched(scene: Any) -> Iterator[None]:
     with Overrides() as overrides:
         overrides.set(scene.render, "frame_map_new", scene.render.frame_map_old)
         yield
+
+
+def frame_range(scene: Any) -> range:
+    return range(scene.frame_start, scene.frame_end + 1)

@@ -11,8 +11,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..model.errors import UserError
-from ..pipeline.workers import WORK
+from ..batch.workers import WORK
+from ..core.errors import UserError
 from .arguments import parser
 
 INTERRUPTED = 130

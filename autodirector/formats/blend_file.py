@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from ..model.errors import UserError
+from ..core.errors import UserError
 
 GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 ZSTD_SEEK_TABLE_END = b"\xb1\xea\x92\x8f"  # the last thing that Blender writes when it compresses
@@ -52,7 +52,7 @@ def saved_version(path: Path) -> tuple[int, int] | None:
     return major, minor
 
 
-def holds_name(path: Path, name: str) -> bool:
+def contains_name(path: Path, name: str) -> bool:
     """Whether a .blend that was saved compressed has this name in it, as for a custom property."""
     wanted, before = name.encode() + b"\0", b""
     with suppress(ImportError):

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..animation.rig.raw import RawMotion, RawRig
+from ..core.errors import UserError
+from ..core.limits import MAX_CLIP_BYTES, MAX_FRAMES, MAX_JOINTS, within_coordinate_limit
 from ..maths import quaternions
 from ..maths.arrays import Array
-from ..model.errors import UserError
-from ..model.limits import MOST_CLIP_BYTES, MOST_FRAMES, MOST_JOINTS, is_sound
-from ..motion.intake.recording import Recording, Rig
 
 _MOTION = re.compile(
     r"\bMOTION\s+(?:Frames\s*:\s*(-?\d+)\s+)?Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE
@@ -41,7 +41,7 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
-def read_bvh(path: Path) -> tuple[Rig, Recording]:
+def read_bvh(path: Path) -> tuple[RawRig, RawMotion]:
     try:
         joints, table, seconds = _parse(path)
     except ValueError as error:
@@ -52,7 +52,7 @@ def read_bvh(path: Path) -> tuple[Rig, Recording]:
     # Files round the frame time to a few digits.
     fps = round(1 / seconds) if abs(round(1 / seconds) * seconds - 1) < 5e-4 else 1 / seconds
     with np.errstate(invalid="ignore"):
-        return _rig(joints), Recording(path.stem, float(fps), *_played(joints, table))
+        return _rig(joints), RawMotion(path.stem, float(fps), *_played(joints, table))
 
 
 def bvh_fault(path: Path) -> str | None:
@@ -66,15 +66,15 @@ def bvh_fault(path: Path) -> str | None:
 
 def _parse(path: Path) -> tuple[list[_Joint], Array, float]:
     """The joints, [frame, position or rotation channel], and the seconds of a frame."""
-    if path.stat().st_size > MOST_CLIP_BYTES:
-        raise UserError(f"'{path}' is larger than {MOST_CLIP_BYTES} bytes. Cut it into takes.")
+    if path.stat().st_size > MAX_CLIP_BYTES:
+        raise UserError(f"'{path}' is larger than {MAX_CLIP_BYTES} bytes. Cut it into takes.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if (motion := _MOTION.search(text)) is None:
         raise ValueError("it has no MOTION section with a Frame Time")
     stated, seconds = int(motion[1] or 0), float(motion[2])
     lines = [line for line in text[motion.end() :].split("\n") if line.strip()]
-    if (count := len(lines) or stated) > MOST_FRAMES:
-        raise UserError(f"'{path}': 'Frames' is {count}, and the limit is {MOST_FRAMES}.")
+    if (count := len(lines) or stated) > MAX_FRAMES:
+        raise UserError(f"'{path}': 'Frames' is {count}, and the limit is {MAX_FRAMES}.")
     joints = _hierarchy(text[: motion.start()])
     if not 1e-4 < seconds <= 1:
         raise ValueError(f"its frame time is {motion[2]} seconds")
@@ -106,8 +106,8 @@ def _hierarchy(text: str) -> list[_Joint]:
     for kind, name, x, y, z, channels, closing in _ITEM.findall(text):
         owner = next((joint for joint in reversed(inside) if joint is not None), -1)
         if kind.upper() in ("ROOT", "JOINT"):
-            if len(joints) == MOST_JOINTS:
-                raise ValueError(f"it has more of 'JOINT' than the limit of {MOST_JOINTS}")
+            if len(joints) == MAX_JOINTS:
+                raise ValueError(f"it has more of 'JOINT' than the limit of {MAX_JOINTS}")
             inside.append(len(joints))
             joints.append(_Joint(_bone_name(name, names), owner))
             names.add(joints[-1].name)
@@ -125,7 +125,9 @@ def _hierarchy(text: str) -> list[_Joint]:
             joints[owner].channels = channels.lower().split()
     if inside or not joints:
         raise ValueError("its hierarchy is incomplete")
-    if not is_sound(*(j.offset for j in joints), *(j.tip for j in joints if j.tip is not None)):
+    if not within_coordinate_limit(
+        *(j.offset for j in joints), *(j.tip for j in joints if j.tip is not None)
+    ):
         raise ValueError("an offset is not a number")
     return joints
 
@@ -137,13 +139,13 @@ def _bone_name(written: str, taken: set[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _rig(joints: list[_Joint]) -> Rig:
+def _rig(joints: list[_Joint]) -> RawRig:
     rest = np.zeros((len(joints), 3))
     for index, joint in enumerate(joints):
         rest[index] = joint.offset + (rest[joint.parent] if joint.parent >= 0 else 0)
     tips = rest + np.array([np.zeros(3) if j.tip is None else j.tip for j in joints])
     names, parents = tuple(j.name for j in joints), tuple(j.parent for j in joints)
-    return Rig(names, parents, rest, tips, np.ones(len(joints), bool), _UPS)
+    return RawRig(names, parents, rest, tips, np.ones(len(joints), bool), _UPS)
 
 
 def _played(joints: list[_Joint], table: Array) -> tuple[Array, Array]:

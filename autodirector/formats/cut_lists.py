@@ -13,7 +13,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
-from ..model.errors import UserError
+from ..core.errors import UserError
 from ..model.frame_rate import NTSC
 from .csv_text import csv_row
 
@@ -21,8 +21,8 @@ NOT_A_LINE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 GENERATORS = {"BL", "BLK", "BLACK", "BARS", "AX", "SLUG"}  # reels with a meaning of their own
 TIMECODE_RATES = {*map(Fraction, (24, 25, 30, 48, 50, 60)), *(n * NTSC for n in (24, 30, 48, 60))}
 # What the columns of CMX 3600 hold
-MOST_EVENTS = 999
-MOST_M2_FPS = 999.9
+MAX_EVENTS = 999
+MAX_M2_FPS = 999.9
 LONGEST_TITLE = 70
 
 
@@ -101,8 +101,8 @@ def write_edl(edit: CutList) -> str:
     if edit.fps not in TIMECODE_RATES:
         rates = ", ".join(f"{float(rate):.5g}" for rate in sorted(TIMECODE_RATES))
         raise _not_in_edl(f"timecode at {float(edit.fps):g} frames a second, only at {rates}")
-    if len(edit.cuts) > MOST_EVENTS:
-        raise _not_in_edl(f"room for {len(edit.cuts)} shots, only for {MOST_EVENTS} events")
+    if len(edit.cuts) > MAX_EVENTS:
+        raise _not_in_edl(f"room for {len(edit.cuts)} shots, only for {MAX_EVENTS} events")
     base = round(edit.fps)  # timecode counts 23.976 as 24
 
     def timecode(frame: int) -> str:
@@ -118,7 +118,7 @@ def write_edl(edit: CutList) -> str:
         ends = (cut.story_start, cut.story_end + 1, cut.start, cut.end + 1)
         lines += ["", f"{number:03}  {reel:<8} V     C        {' '.join(map(timecode, ends))}"]
         if cut.speed != 1:
-            if (rate := cut.speed * float(edit.fps)) > MOST_M2_FPS:
+            if (rate := cut.speed * float(edit.fps)) > MAX_M2_FPS:
                 raise _not_in_edl(f"speed as high as that of '{cut.camera}', {cut.speed:g} times")
             lines.append(f"M2   {reel:<8}       {rate:05.1f}{timecode(cut.story_start):>27}")
         lines.append(f"* FROM CLIP NAME: {_line(cut.camera)}")

@@ -13,11 +13,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import UserError
-from ..model.limits import MOST_BYTES, MOST_NESTING
-from ..model.names import composed
+from ..core.errors import UserError
+from ..core.limits import MAX_BYTES, MAX_NESTING
+from ..core.names import to_nfc
 from ..model.settings import NOT_TEXT
-from .places import KeyPath, deepest_line, scan
+from .source_lines import KeyPath, deepest_line, scan
 
 # A backslash in double quotes is an escape to TOML, so "mocap\run.bvh" arrives damaged.
 ESCAPES = {ord(c): f"\\{letter}" for c, letter in zip("\b\t\n\f\r", "btnfr", strict=True)}
@@ -41,7 +41,7 @@ BARE_AS_WRITTEN = {"actors", "clips"}  # a story's actors.Anna = "Rig" names a c
 # tomllib takes minutes over a key such as a.a.a with many thousands of parts.
 _LONG_KEY = re.compile(
     r"""(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
-    f"{{{MOST_NESTING}}}",
+    f"{{{MAX_NESTING}}}",
     re.MULTILINE,
 )
 
@@ -59,7 +59,7 @@ class Document:
         pending: list[tuple[KeyPath, Any]] = [((), self.tables)]
         while pending:
             path, holder = pending.pop()
-            if len(path) >= MOST_NESTING:
+            if len(path) >= MAX_NESTING:
                 raise too_deep(self.where(*path[: None if self.lines else 1]), path[0])
             for key, value in holder.items() if isinstance(holder, Mapping) else enumerate(holder):
                 if isinstance(value, Mapping | list | tuple):
@@ -87,12 +87,12 @@ def read_document(path: Path) -> Document:
 def read_text_file(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
+            raw = file.read(MAX_BYTES + 1)
     except OSError as fault:
         raise UserError(f"{path}: cannot be read ({fault.strerror}). Check the path.") from None
     except ValueError:
         raise UserError(f"{str(path)!r} cannot be a file's name. Check the path.") from None
-    if len(raw) > MOST_BYTES:
+    if len(raw) > MAX_BYTES:
         raise _too_large(str(path))
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
@@ -104,7 +104,7 @@ def read_text_file(path: Path) -> str:
 
 def parse_document(text: str, source: str) -> Document:
     """Text that opens with a brace, or whose source ends in .json, is JSON. The rest is TOML."""
-    if len(text) > MOST_BYTES:
+    if len(text) > MAX_BYTES:
         raise _too_large(source)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
@@ -128,12 +128,12 @@ def parse_document(text: str, source: str) -> Document:
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
         raise UserError(f"{source}:{line}: not valid TOML. {fault}.{_hint(text, line)}") from None
     except RecursionError:
-        line, key = deepest_line(text, MOST_NESTING)
+        line, key = deepest_line(text, MAX_NESTING)
         raise too_deep(f"{source}:{line}", key) from None
     except ValueError:
         raise UserError(f"{source}: holds a number that is far too long.") from None
     document = Document(tables, source, lines, headers)
-    return document if composed(text) == text else _with_one_spelling(document)
+    return document if to_nfc(text) == text else _with_one_spelling(document)
 
 
 def _with_one_spelling(document: Document) -> Document:
@@ -144,7 +144,7 @@ def _with_one_spelling(document: Document) -> Document:
     of_objects: set[str] = set()
 
     def spelling(text: str) -> str:
-        return text if text in of_objects else composed(text)
+        return text if text in of_objects else to_nfc(text)
 
     def respelled(value: Any, path: KeyPath) -> Any:
         as_written = any(str(key).lower() in AS_WRITTEN for key in path)
@@ -155,7 +155,7 @@ def _with_one_spelling(document: Document) -> Document:
         if not isinstance(value, dict):
             return spelling(value) if isinstance(value, str) else value
         # Two keys that differ in nothing else are meant to be two.
-        if as_written or len(set(map(composed, value))) < len(value):
+        if as_written or len(set(map(to_nfc, value))) < len(value):
             of_objects.update(value)
         return {spelling(key): respelled(each, (*path, key)) for key, each in value.items()}
 
@@ -168,11 +168,11 @@ def _with_one_spelling(document: Document) -> Document:
 
 
 def _too_large(source: str) -> UserError:
-    return UserError(f"{source}: larger than {MOST_BYTES} bytes. Is it the right file?")
+    return UserError(f"{source}: larger than {MAX_BYTES} bytes. Is it the right file?")
 
 
 def too_deep(place: str, key: str | int) -> UserError:
-    return UserError(f"{place}: '{key}' is nested too deeply. The limit is {MOST_NESTING} levels.")
+    return UserError(f"{place}: '{key}' is nested too deeply. The limit is {MAX_NESTING} levels.")
 
 
 def _hint(text: str, line: int) -> str:
@@ -195,9 +195,9 @@ def check_header(document: Mapping[str, Any], kind: str, newest: int, source: st
         )
 
 
-def alike(name: str) -> str:
+def fold_file_name(name: str) -> str:
     """The same for names that Windows or macOS would take for one."""
-    return composed(name).casefold()
+    return to_nfc(name).casefold()
 
 
 def find_file(written: str, folder: Path) -> Path | None:
@@ -212,7 +212,11 @@ def find_path(written: str, folder: Path) -> Path | None:
     try:
         for part in as_path(written, folder).parts:
             if not (found / part).exists():
-                (part,) = (each.name for each in found.iterdir() if alike(each.name) == alike(part))
+                (part,) = (
+                    each.name
+                    for each in found.iterdir()
+                    if fold_file_name(each.name) == fold_file_name(part)
+                )
             found /= part
         return found if found.exists() else None
     except (OSError, ValueError):

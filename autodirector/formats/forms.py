@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.errors import suggestion
-from ..model.limits import FURTHEST_M, LONGEST_S
-from ..model.settings import read_number
-from ..model.verbs import read_moment, read_point
+from ..core.errors import suggestion
+from ..core.limits import MAX_POSITION_M, MAX_STORY_S
+from ..core.schema import read_number
+from ..model.story_verbs import read_moment, read_point
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _flag(value: Any) -> bool:
 
 def read_time(value: Any) -> float | str:
     if not isinstance(value, str):
-        return read_number(value, 0, LONGEST_S)
+        return read_number(value, 0, MAX_STORY_S)
     if "$" in value:  # read once the parameter is known
         return value
     return value if (moment := read_moment(value)).name else moment.seconds
@@ -87,8 +87,8 @@ def read_time(value: Any) -> float | str:
 
 TEXT = Plain(read_text, {"type": "string", "minLength": 1})
 FLAG = Plain(_flag, {"type": "boolean"})
-SECONDS = number(0, LONGEST_S)
+SECONDS = number(0, MAX_STORY_S)
 TIME = Plain(read_time, {"anyOf": [SECONDS.schema, TEXT.schema]})
-_AXIS = number(-FURTHEST_M, FURTHEST_M).schema
+_AXIS = number(-MAX_POSITION_M, MAX_POSITION_M).schema
 POINT = Plain(read_point, {"type": "array", "items": _AXIS, "minItems": 2, "maxItems": 3})
 TARGET = either(lambda value: isinstance(value, str), TEXT, POINT)

@@ -13,15 +13,16 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import UserError, suggestion
-from ..model.limits import MOST_PRESETS, MOST_SEED, MOST_SEEDS, MOST_TASKS, too_many
-from ..model.settings import SPECS, read_list, read_number, read_value
-from . import presets
+from ..core.errors import UserError, suggestion
+from ..core.limits import MAX_PRESETS, MAX_SEED, MAX_SEEDS, MAX_TASKS, too_many_entries
+from ..core.names import fold_key
+from ..core.schema import read_list, read_number
+from ..model.settings import SETTING_FIELDS, read_value
 from .documents import Document, check_header, find_file
 from .forms import TEXT, Plain, number, read_text
-from .places import KeyPath
-from .preset_layers import fold
-from .preset_shelf import RECORDED, built_in, locate
+from .presets import reader as presets
+from .presets.library import RECORDED, built_in, locate_preset
+from .source_lines import KeyPath
 from .tables import read_choices
 
 VERSION = 1
@@ -36,7 +37,7 @@ NONE = "none"  # takes back a default
 
 
 @dataclass(frozen=True)
-class Options:
+class JobOptions:
     """What is done with one scene."""
 
     presets: tuple[str, ...] = ()  # built-in names and absolute paths; none is the scene's own
@@ -52,7 +53,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Entry:
+class JobEntry:
     """A [[scene]] table."""
 
     file: str  # a path, a folder or a pattern
@@ -62,10 +63,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     folder: Path
     defaults: Mapping[str, Any]
-    entries: tuple[Entry, ...]
+    entries: tuple[JobEntry, ...]
     exclude: tuple[str, ...] = ()
 
 
@@ -79,11 +80,11 @@ def _seeds(value: Any) -> tuple[int, ...]:
     seeds: list[int] = []
     for each in read_list(value):
         span = re.fullmatch(r"\s*(\d+)\s*[-\N{EN DASH}]\s*(\d+)\s*", str(each))
-        first, last = (_whole(end, MOST_SEED) for end in (span.groups() if span else (each, each)))
+        first, last = (_whole(end, MAX_SEED) for end in (span.groups() if span else (each, each)))
         if last < first:
             raise ValueError(f"ends before it starts: {each!r}.")
-        if len(seeds) + last - first >= MOST_SEEDS:
-            raise ValueError(f"has more than the limit of {MOST_SEEDS}.")
+        if len(seeds) + last - first >= MAX_SEEDS:
+            raise ValueError(f"has more than the limit of {MAX_SEEDS}.")
         seeds += range(first, last + 1)
     return tuple(dict.fromkeys(seeds))
 
@@ -116,7 +117,7 @@ def _or_none(form: Plain) -> Plain:
 _TEXTS = Plain(_texts, _list_of(TEXT.schema))
 _PATH = Plain(lambda value: _texts([value])[0], TEXT.schema, is_path=True)
 _COUNT = {"type": "integer", "minimum": 0}
-OPTIONS = {
+OPTION_FIELDS = {
     "presets": _TEXTS,
     "seeds": Plain(_seeds, _list_of({"anyOf": [_COUNT, TEXT.schema]})),
     "steps": _some_of(STEPS),
@@ -128,8 +129,8 @@ OPTIONS = {
     "time_limit_s": _or_none(number(1, LONGEST_LIMIT_S)),
     "max_faults": _or_none(Plain(lambda value: _whole(value, 10**6), _COUNT)),
 }
-SCENE_KEYS = {"file": _PATH, "name": TEXT, **OPTIONS}
-TOP_KEYS = {"description": Plain(str, {"type": "string"}), "exclude": _TEXTS, **OPTIONS}
+SCENE_FIELDS = {"file": _PATH, "name": TEXT, **OPTION_FIELDS}
+JOB_FIELDS = {"description": Plain(str, {"type": "string"}), "exclude": _TEXTS, **OPTION_FIELDS}
 HEADER = {
     "$schema": {"type": "string"},
     "kind": {"const": "job"},
@@ -137,42 +138,42 @@ HEADER = {
 }
 
 
-def load_job(document: Document, folder: Path, faults: list[str], strict: bool = True) -> Job:
+def load_job(document: Document, folder: Path, faults: list[str], strict: bool = True) -> BatchJob:
     """Unless `strict`, a file that is missing or faulty is left for its own task to find."""
-    tables = {fold(key): (key, value) for key, value in document.tables.items()}
+    tables = {fold_key(key): (key, value) for key, value in document.tables.items()}
     check_header({key: v for key, (_, v) in tables.items()}, "job", VERSION, document.source)
     reader = _Reader(document, folder, faults, strict)
-    top = reader.table((), document.tables, TOP_KEYS, (*HEADER, "scene"))
+    top = reader.table((), document.tables, JOB_FIELDS, (*HEADER, "scene"))
     written, scenes = tables.get("scene", ("scene", []))
     if not isinstance(scenes, list) or not all(isinstance(each, Mapping) for each in scenes):
         reader.fault((written,), "'scene' must be a list of tables, each under [[scene]].")
         scenes = []
     elif not scenes:
         reader.fault((), 'names no scenes. Add a [[scene]] with file = "shots/*.blend".')
-    elif len(scenes) > MOST_TASKS:
-        reader.fault((written,), too_many("scene", len(scenes), MOST_TASKS))
+    elif len(scenes) > MAX_TASKS:
+        reader.fault((written,), too_many_entries("scene", len(scenes), MAX_TASKS))
         scenes = []
     entries = []
     for at, table in enumerate(scenes):
-        values = reader.table((written, at), table, SCENE_KEYS)
-        if "file" not in map(fold, table):
+        values = reader.table((written, at), table, SCENE_FIELDS)
+        if "file" not in map(fold_key, table):
             reader.fault((written, at), "'file' is missing. Name a scene, a folder or a pattern.")
         elif file := values.pop("file", ""):
             place = document.where(written, at, "file")
-            entries.append(Entry(file, values.pop("name", ""), values, place))
-    defaults = {key: value for key, value in top.items() if key in OPTIONS}
-    return Job(folder, defaults, tuple(entries), top.get("exclude", ()))
+            entries.append(JobEntry(file, values.pop("name", ""), values, place))
+    defaults = {key: value for key, value in top.items() if key in OPTION_FIELDS}
+    return BatchJob(folder, defaults, tuple(entries), top.get("exclude", ()))
 
 
 def load_options(given: Mapping[str, Any], faults: list[str]) -> dict[str, Any]:
     """A job's keys, from a program. Paths are relative to the current folder."""
-    return _Reader(Document(given, "Options"), Path.cwd(), faults).table((), given, OPTIONS)
+    return _Reader(Document(given, "Options"), Path.cwd(), faults).table((), given, OPTION_FIELDS)
 
 
-def write_job(scenes: Mapping[str, tuple[Path, Options]], description: str) -> str:
+def write_job(scenes: Mapping[str, tuple[Path, JobOptions]], description: str) -> str:
     """JSON that names each scene and says all about it, so that it needs no folder read."""
 
-    def table(options: Options) -> dict[str, Any]:
+    def table(options: JobOptions) -> dict[str, Any]:
         values = {each.name: getattr(options, each.name) for each in fields(options)}
         return {key: NONE if value is None else value for key, value in values.items()}
 
@@ -201,7 +202,7 @@ class _Reader:
     ) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for written, value in table.items():
-            key, at = fold(written), (*path, written)
+            key, at = fold_key(written), (*path, written)
             if key in values:
                 self.fault(at, f"'{key}' is given twice. Remove one.")
             elif key in forms:
@@ -211,9 +212,9 @@ class _Reader:
                     self.fault(at, f"'{key}' {fault}")
             elif key not in others:
                 hint = suggestion(key, (*forms, *others))
-                if key in SPECS and key != "seed":
+                if key in SETTING_FIELDS and key != "seed":
                     hint = f"It is a setting: write settings.{key}."
-                elif key in TOP_KEYS:
+                elif key in JOB_FIELDS:
                     hint = "Move it above the first [[scene]]."
                 self.fault(at, f"unknown key '{written}'. {hint}")
         return values
@@ -223,8 +224,8 @@ class _Reader:
         if key == "settings":
             return self.settings(path, value)
         if key == "presets":
-            if len(value) > MOST_PRESETS:
-                raise ValueError(f"has more than the limit of {MOST_PRESETS}.")
+            if len(value) > MAX_PRESETS:
+                raise ValueError(f"has more than the limit of {MAX_PRESETS}.")
             return tuple(dict.fromkeys(self.preset(path, name) for name in value))
         if key in ("recipe", "plan") and value:
             exact = self.folder / value
@@ -238,10 +239,10 @@ class _Reader:
         if (word := name.strip().lower()) in (*built_in(), RECORDED):
             return word
         try:
-            name = str(locate(name, self.folder).absolute())
+            name = str(locate_preset(name, self.folder).absolute())
             if self.strict and name not in self.checked:
                 self.checked.add(name)
-                presets.load(name)
+                presets.load_preset(name)
         except UserError as fault:
             for line in str(fault).splitlines() if self.strict else ():
                 self.fault(path, f"'presets': {line}")
@@ -254,12 +255,12 @@ class _Reader:
         values: dict[str, Any] = {}
         for written, value in table.items():
             first, dot, name = str(written).partition(".")
-            if (key := fold(first)) not in SPECS or (dot and key != "weights"):
-                hint = suggestion(key, SPECS)
+            if (key := fold_key(first)) not in SETTING_FIELDS or (dot and key != "weights"):
+                hint = suggestion(key, SETTING_FIELDS)
                 self.fault((*path, written), f"unknown setting '{written}'. {hint}")
                 continue
             try:
-                read = read_value(SPECS[key], {name: value} if dot else value)
+                read = read_value(SETTING_FIELDS[key], {name: value} if dot else value)
             except ValueError as fault:
                 self.fault((*path, written), f"'{key}' {fault}")
                 continue
@@ -272,17 +273,17 @@ class _Reader:
 
 def job_schema() -> dict[str, Any]:
     def table(forms: Mapping[str, Plain], required: list[str], **more: Any) -> dict[str, Any]:
-        shared = {key: {"$ref": f"#/$defs/{key}"} for key in OPTIONS}
+        shared = {key: {"$ref": f"#/$defs/{key}"} for key in OPTION_FIELDS}
         properties = more | {key: shared.get(key, form.schema) for key, form in forms.items()}
         closed = {"additionalProperties": False, "required": required}
         return {"type": "object", "properties": properties, **closed}
 
-    scenes = {"type": "array", "items": table(SCENE_KEYS, ["file"]), "minItems": 1}
+    scenes = {"type": "array", "items": table(SCENE_FIELDS, ["file"]), "minItems": 1}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "AutoDirector job",
-        **table(TOP_KEYS, ["kind", "version", "scene"], **HEADER, scene=scenes),
-        "$defs": {key: form.schema for key, form in OPTIONS.items()},
+        **table(JOB_FIELDS, ["kind", "version", "scene"], **HEADER, scene=scenes),
+        "$defs": {key: form.schema for key, form in OPTION_FIELDS.items()},
     }
 
 

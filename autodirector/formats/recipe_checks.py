@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..model.brain import Brain
-from ..model.notes import Cue, Edit
-from ..model.recipe import Group
+from ..model.recipe import AgentEdit, AgentGroup, GroupCue
 
 
-def clashes(group: Group, brain: Brain) -> list[str]:
+def clashes(group: AgentGroup, brain: Brain) -> list[str]:
     agents = [edit.agent for edit in group.edits]
     rules = (
         (len(set(agents)) < len(agents), "'edits' has two rows for one agent. Join them."),
@@ -77,9 +76,9 @@ def clashes(group: Group, brain: Brain) -> list[str]:
 
 def row_keys(row: object) -> tuple[str, ...]:
     """The keys that a row must state, even at their defaults."""
-    if isinstance(row, Cue):
+    if isinstance(row, GroupCue):
         return ("do",) if row.event or row.zone else ("do", "frame")
-    return ("agent",) if isinstance(row, Edit) else ()
+    return ("agent",) if isinstance(row, AgentEdit) else ()
 
 
 def row_faults(row: object, given: Collection[str]) -> list[str]:
@@ -88,12 +87,17 @@ def row_faults(row: object, given: Collection[str]) -> list[str]:
         for key in row_keys(row)
         if key not in given
     ]
-    if isinstance(row, Cue) and row.do in ("go", "arrive") and not row.at:
+    if isinstance(row, GroupCue) and row.do in ("go", "arrive") and not row.at:
         faults.append("'at' is missing. Name the place to go to.")
-    if isinstance(row, Cue) and row.do in ("arrive", "stadium_wave") and row.zone and not row.by:
+    if (
+        isinstance(row, GroupCue)
+        and row.do in ("arrive", "stadium_wave")
+        and row.zone
+        and not row.by
+    ):
         faults.append(f"'{row.do}' is for all at once, so it cannot wait for each to enter a zone.")
     return faults
 
 
-def _aimless(cue: Cue) -> bool:
+def _aimless(cue: GroupCue) -> bool:
     return cue.do in ("look", "scatter") and not (cue.at or cue.by or cue.event or cue.zone)

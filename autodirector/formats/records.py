@@ -12,7 +12,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from ..model.errors import UserError
+from ..core.errors import UserError
 
 DAMAGE = (
     *(TypeError, LookupError, AttributeError, ValueError, ArithmeticError, RecursionError),
@@ -21,19 +21,19 @@ DAMAGE = (
 
 
 @contextmanager
-def reading(source: str, fix: str = "Delete that property") -> Iterator[None]:
+def catch_damage(source: str, fix: str = "Delete that property") -> Iterator[None]:
     try:
         yield
     except DAMAGE:
         raise UserError(f"{source}: is damaged. {fix}.") from None
 
 
-def typed(kind: Any, value: Any) -> Any:
+def from_json(kind: Any, value: Any) -> Any:
     """JSON's value as that type, dataclasses included. Raises one of `DAMAGE` if it is none."""
     return _reader(kind)(value)
 
 
-def insist(holds: object) -> None:
+def require_valid(holds: object) -> None:
     if not holds:
         raise ValueError("a stored value is out of range")
 
@@ -44,15 +44,17 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if kind is Any:
         return lambda value: value
     if kind is range:
-        return lambda value: range(*typed(tuple[int, int], value))
+        return lambda value: range(*from_json(tuple[int, int], value))
     if origin is UnionType:  # with None
-        return lambda value: None if value is None else typed(parts[0], value)
+        return lambda value: None if value is None else from_json(parts[0], value)
     if origin is tuple and parts[-1] is ...:
         return lambda value: tuple(map(_reader(parts[0]), _plain(list, value)))
     if origin is tuple:
-        return lambda value: tuple(typed(*p) for p in zip(parts, _plain(list, value), strict=True))
+        return lambda value: tuple(
+            from_json(*p) for p in zip(parts, _plain(list, value), strict=True)
+        )
     if origin in (dict, Mapping):
-        return lambda value: {key: typed(parts[1], each) for key, each in value.items()}
+        return lambda value: {key: from_json(parts[1], each) for key, each in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
         own = {each.name: _reader(hints[each.name]) for each in fields(kind) if each.compare}
@@ -61,9 +63,9 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
 
 
 def _plain(kind: type, value: Any) -> Any:
-    insist(type(value) in ((int, float) if kind is float else (kind,)))
+    require_valid(type(value) in ((int, float) if kind is float else (kind,)))
     if kind in (int, float):
-        insist(math.isfinite(value) and (kind is float or abs(value) < 2**31))
+        require_valid(math.isfinite(value) and (kind is float or abs(value) < 2**31))
     elif kind is str:
         value.encode()  # which Blender must be able to do
     return value

@@ -11,10 +11,10 @@ from typing import Any
 from ..model.shots import SIZES, Film, Happening, Screening, Shot
 from ..model.tracks import Crowd
 from .documents import check_header
-from .records import insist, reading, typed
+from .records import catch_damage, from_json, require_valid
 
 REPORT_VERSION = 1
-PLAN_VERSION = 1
+FILM_RECORD_VERSION = 1
 
 
 def _record(value: Shot | Happening) -> dict[str, Any]:
@@ -70,25 +70,25 @@ def write_crowd_report(crowd: Crowd) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 
-def write_plan(film: Film, fingerprints: Mapping[str, str]) -> str:
+def write_film_record(film: Film, fingerprints: Mapping[str, str]) -> str:
     """`fingerprints` holds what each camera was like when it was written, by its id."""
     more = {"fingerprints": fingerprints, "preset_record": film.preset_record}
-    return json.dumps(_document(film, "film", PLAN_VERSION) | more)
+    return json.dumps(_document(film, "film", FILM_RECORD_VERSION) | more)
 
 
 @lru_cache(maxsize=4)  # the sidebar asks on every redraw
-def read_plan(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
-    with reading(source):
+def parse_film_record(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
+    with catch_damage(source):
         document = json.loads(text)
-        check_header(document, "film", PLAN_VERSION, source)
+        check_header(document, "film", FILM_RECORD_VERSION, source)
         parts = {each.name: document[each.name] for each in fields(Film) if each.compare}
         parts["screen"] = [
             {each.name: row[each.name] for each in fields(Screening)} for row in parts["screen"]
         ]
-        film = replace(typed(Film, parts), preset_record=str(document.get("preset_record", "")))
+        film = replace(from_json(Film, parts), preset_record=str(document.get("preset_record", "")))
         shots = (*film.shots, *film.replays)
         for shot in (*shots, *film.coverage):
-            insist(shot.start <= shot.end and shot.size in SIZES)
+            require_valid(shot.start <= shot.end and shot.size in SIZES)
         for each in film.screen:
-            insist(0 <= each.shot < len(shots) and each.speed > 0 and each.length < 2**31)
-        return film, typed(dict[str, str], document["fingerprints"])
+            require_valid(0 <= each.shot < len(shots) and each.speed > 0 and each.length < 2**31)
+        return film, from_json(dict[str, str], document["fingerprints"])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..model.errors import suggestion
-from ..model.settings import FLAG_WORDS, read_choice, read_list
-from .places import KeyPath
+from ..core.errors import suggestion
+from ..core.schema import FLAG_WORDS, read_choice, read_list
+from .source_lines import KeyPath
 
 Fault = tuple[KeyPath, str]
 Reader = Callable[[Any], Any]  # raises ValueError with what was wanted

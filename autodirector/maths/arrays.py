@@ -46,12 +46,12 @@ def bearing(vectors: Array) -> Array:
     return result
 
 
-def along(bearings: Array) -> Array:
+def from_bearing(bearings: Array) -> Array:
     """The unit vector on the ground for each bearing."""
     return np.stack([np.cos(bearings), np.sin(bearings), np.zeros_like(bearings)], axis=-1)
 
 
-def wrap(radians: Array) -> Array:
+def wrap_angle(radians: Array) -> Array:
     result: Array = (radians + np.pi) % (2 * np.pi) - np.pi
     return result
 
@@ -61,7 +61,7 @@ def degrees_between(a: Array, b: Array) -> Array:
     return result
 
 
-def extremes(values: Array, axis: int) -> tuple[Array, Array]:
+def min_max(values: Array, axis: int) -> tuple[Array, Array]:
     """The least and the most along an axis. numpy is very slow at that over short inner axes."""
     axis %= values.ndim
     others = [each for each in range(values.ndim) if each != axis]
@@ -92,3 +92,10 @@ def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
             start = found.pop().start
         found.append(range(start, stop))
     return [run for run in found if len(run) >= shortest]
+
+
+def rotate_z(vectors: Array, yaw: Array) -> Array:
+    """Vectors [..., 3] turned about Z."""
+    cosine, sine = np.cos(yaw), np.sin(yaw)
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.stack(np.broadcast_arrays(cosine * x - sine * y, sine * x + cosine * y, z), axis=-1)

@@ -12,14 +12,14 @@ def axis_scales(poses: Array) -> Array:
     return result
 
 
-def into_box(poses: Array, points: Array) -> Array:
+def to_box_space(poses: Array, points: Array) -> Array:
     """World points in each box's own space. The axes are taken to be square to each other."""
     offsets = np.einsum("...ji,...j->...i", poses[..., :3], points - poses[..., 3])
     result: Array = offsets / axis_scales(poses) ** 2
     return result
 
 
-def crosses_box(starts: Array, ends: Array, halves: Array) -> Array:
+def segment_hits_box(starts: Array, ends: Array, halves: Array) -> Array:
     """Whether each segment, given in its box's space, touches the box."""
     step = ends - starts
     step = np.where(np.abs(step) < 1e-12, 1e-12, step)
@@ -31,9 +31,9 @@ def crosses_box(starts: Array, ends: Array, halves: Array) -> Array:
     return result
 
 
-def gap_to_box(poses: Array, halves: Array, points: Array) -> Array:
+def distance_to_box(poses: Array, halves: Array, points: Array) -> Array:
     """The distance from each world point to its box; zero inside."""
-    outside = np.maximum(np.abs(into_box(poses, points)) - halves, 0)
+    outside = np.maximum(np.abs(to_box_space(poses, points)) - halves, 0)
     return length(outside * axis_scales(poses))
 
 
@@ -51,19 +51,19 @@ def fit_box(points: Array) -> tuple[Array, Array]:
     return pose, (high - low) / 2
 
 
-def first_largest(values: Array) -> int:
+def stable_argmax(values: Array) -> int:
     """`argmax`, but left and right of a mirrored body tie alike whatever the rounding errors."""
     most = values.max()
     return int((values >= most - 1e-6 * abs(most)).argmax())
 
 
-def spread_out(points: Array, count: int) -> Array:
+def farthest_points(points: Array, count: int) -> Array:
     """Indices of up to `count` points that lie far apart, extremities first."""
-    chosen = [first_largest(points[:, 2])]
+    chosen = [stable_argmax(points[:, 2])]
     axes, gaps = np.ascontiguousarray(points.T), np.full(len(points), np.inf)
     while len(chosen) < count:
         np.minimum(gaps, np.sqrt(np.square(axes - axes[:, chosen[-1], None]).sum(axis=0)), out=gaps)
-        if not gaps[furthest := first_largest(gaps)] > 0:
+        if not gaps[furthest := stable_argmax(gaps)] > 0:
             break
         chosen.append(furthest)
     return np.array(chosen)

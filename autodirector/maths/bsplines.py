@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Array
 
 
-def spread(values: Array, known: Array, coarsest: int) -> Array:
+def fit_multilevel(values: Array, known: Array, coarsest: int) -> Array:
     """A smooth curve through `values` [frame, ..., channel] wherever `known` [frame, ...] is set.
 
     Each level has knots twice as close as the last, and fits what that one left over. So a lone

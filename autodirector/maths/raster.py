@@ -45,37 +45,37 @@ class Lattice:
 
     def touched(self, triangles: Array) -> Iterator[tuple[Array, Array]]:
         """Batches of (triangle, cell), for each cell inside the rim that a triangle touches."""
-        corners = (on_plane(triangles) - self.corner) / self.cell
+        corners = (to_complex(triangles) - self.corner) / self.cell
         first, count = _span(corners.imag.min(axis=1), corners.imag.max(axis=1), self.rows)
         _, widths = _span(corners.real.min(axis=1), corners.real.max(axis=1), self.columns)
         count[widths == 0] = 0
         for batch in _batches(count):
-            owner, row = spread(first[batch], count[batch])
+            owner, row = expand_ranges(first[batch], count[batch])
             owner += batch.start
             start, width = _span(*_extent_in_row(corners[owner], row), self.columns)
             for part in _batches(width):
-                strip, column = spread(start[part], width[part])
+                strip, column = expand_ranges(start[part], width[part])
                 yield owner[part][strip], row[part][strip] * self.columns + column
 
 
-def on_plane(points: Array) -> Array:
+def to_complex(points: Array) -> Array:
     result: Array = points[..., 0] + 1j * points[..., 1]
     return result
 
 
-def spread(starts: Array, counts: Array) -> tuple[Array, Array]:
+def expand_ranges(starts: Array, counts: Array) -> tuple[Array, Array]:
     """For ranges given by start and count: which range each member is of, and the member."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
 
 
-def normals(triangles: Array) -> Array:
+def triangle_normals(triangles: Array) -> Array:
     return unit(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
 
 
-def planes(triangles: Array) -> Array:
+def triangle_planes(triangles: Array) -> Array:
     """[triangle, 9]: what `heights` needs. An upright triangle has no point over it."""
-    a, b, c = on_plane(triangles).T
+    a, b, c = to_complex(triangles).T
     twice_area = ((b - a).conj() * (c - a)).imag
     twice_area = np.where(np.abs(twice_area) < 1e-12, np.nan, twice_area)
     u, v = -1j * (c - a), 1j * (b - a)
@@ -84,7 +84,7 @@ def planes(triangles: Array) -> Array:
     return np.stack([a.real, a.imag, *shares, z[0], z[1] - z[0], z[2] - z[0]], axis=1)
 
 
-def heights(rows: Array, points: Array) -> tuple[Array, Array]:
+def plane_heights(rows: Array, points: Array) -> tuple[Array, Array]:
     """For rows of `planes`: the height at each point, and whether it is over the triangle."""
     x, y = points.real - rows[:, 0], points.imag - rows[:, 1]
     u, v = x * rows[:, 2] + y * rows[:, 3], x * rows[:, 4] + y * rows[:, 5]
@@ -93,7 +93,7 @@ def heights(rows: Array, points: Array) -> tuple[Array, Array]:
 
 
 def nearest_on_edges(triangles: Array, points: Array) -> Array:
-    starts = on_plane(triangles)
+    starts = to_complex(triangles)
     sides = np.roll(starts, -1, axis=1) - starts
     shares = ((points[:, None] - starts) * sides.conj()).real / (np.abs(sides) ** 2 + 1e-18)
     feet = starts + np.clip(shares, 0, 1) * sides

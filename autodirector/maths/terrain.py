@@ -5,17 +5,24 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import Array
-from .raster import Lattice, heights, normals, on_plane, planes, spread
+from .raster import (
+    Lattice,
+    expand_ranges,
+    plane_heights,
+    to_complex,
+    triangle_normals,
+    triangle_planes,
+)
 
-REACH_UP = 0.5  # a surface this far above a point is still its ground, as the next stair is
+STEP_UP_M = 0.5  # a surface this far above a point is still its ground, as the next stair is
 LEAST_LEVEL = 0.2  # of a normal's Z; what is steeper is a wall
 BATCH = 50_000
 
 
 class Terrain:
     def __init__(self, triangles: Array) -> None:
-        triangles = triangles[np.abs(normals(triangles)[:, 2]) > LEAST_LEVEL].astype(float)
-        self._planes = planes(triangles)
+        triangles = triangles[np.abs(triangle_normals(triangles)[:, 2]) > LEAST_LEVEL].astype(float)
+        self._planes = triangle_planes(triangles)
         corners = triangles.reshape(-1, 3) if len(triangles) else np.zeros((1, 3))
         low, high = corners.min(axis=0), corners.max(axis=0)
         bins = np.clip(16 * len(triangles), 65_536, 2_000_000)
@@ -39,14 +46,14 @@ class Terrain:
         return found.reshape(np.shape(points)[:-1])
 
     def _under(self, points: Array) -> Array:
-        flat = on_plane(points)
+        flat = to_complex(points)
         cells = self._lattice.cells(flat)
-        point, entry = spread(self._starts[cells], self._counts[cells])
-        z, over = heights(self._planes.take(self._owners[entry], axis=0), flat[point])
+        point, entry = expand_ranges(self._starts[cells], self._counts[cells])
+        z, over = plane_heights(self._planes.take(self._owners[entry], axis=0), flat[point])
         point, z = point[over], z[over]
         found = points[:, 2].copy()
         if len(point):
             firsts = np.flatnonzero(np.diff(point, prepend=-1))
-            top = np.maximum.reduceat(np.where(z <= found[point] + REACH_UP, z, -np.inf), firsts)
+            top = np.maximum.reduceat(np.where(z <= found[point] + STEP_UP_M, z, -np.inf), firsts)
             found[point[firsts]] = np.maximum(top, np.minimum.reduceat(z, firsts))
         return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .trees import Node
+from ..core.behaviour_tree import BehaviourNode
 
 NEEDS = ("goal", "face", "path", "threat")
 FACTS = {
@@ -40,7 +40,7 @@ ACTS = {
     "swim": "The whole group is a school in the water",
 }
 
-WHOLE = frozenset({"march", "fly", "swim", "perform"})  # acts that are not up to each agent
+GROUP_ACTS = frozenset({"march", "fly", "swim", "perform"})  # acts that are not up to each agent
 IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run", "perform"})
 
 
@@ -49,7 +49,7 @@ class Brain:
     name: str
     description: str
     needs: tuple[str, ...]  # the keys of `NEEDS` that a group must give
-    tree: Node
+    tree: BehaviourNode
 
     @property
     def acts(self) -> set[str]:

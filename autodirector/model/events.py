@@ -44,7 +44,7 @@ FORESEEN = {
     "collision": ("is about to crash", "is about to hit {}"),
 }
 # States. The rest happen at their peak.
-LASTING = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
+LASTING_KINDS = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Event:
 
     @property
     def lasts(self) -> bool:
-        return self.kind in LASTING or self.source == "recognised"
+        return self.kind in LASTING_KINDS or self.source == "recognised"
 
     def describe(self, names: Sequence[str]) -> str:
         first, *others = (names[actor] for actor in self.actors)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-OWN_MARKER = "◆ "  # starts the name of each marker that the add-on writes for an event
-ANY_WORDS = "!"  # starts the name of a marker that is a moment whatever it says
+OWN_MARKER_PREFIX = "◆ "  # starts the name of each marker that the add-on writes for an event
+FREE_TEXT_PREFIX = "!"  # starts the name of a marker that is a moment whatever it says
 
 # The wordings of each kind. A verb's first word may take any ending.
 VERBS = {
@@ -41,7 +41,7 @@ VERBS = {
 
 
 @dataclass(frozen=True)
-class Note:
+class RawMark:
     """A marker, a stretch of a keyed property or a spoken line, before there are actors."""
 
     words: str
@@ -54,7 +54,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Mark:
+class ActionMark:
     kind: str
     start: int
     end: int
@@ -63,7 +63,7 @@ class Mark:
     label: str = ""
 
 
-def words_of(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """In lower case, split at anything but a letter or digit, and where a capital follows."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
@@ -78,7 +78,7 @@ def _forms(wording: str) -> set[tuple[str, ...]]:
 FORMS = {form: kind for kind, verbs in VERBS.items() for verb in verbs for form in _forms(verb)}
 
 
-def kinds_in(words: list[str]) -> list[tuple[int, str]]:
+def find_event_kinds(words: list[str]) -> list[tuple[int, str]]:
     """Each kind that is worded, and the number of its first word."""
     found = (
         (at, FORMS.get(tuple(words[at : at + 2])) or FORMS.get((word,)))
@@ -87,7 +87,7 @@ def kinds_in(words: list[str]) -> list[tuple[int, str]]:
     return [(at, kind) for at, kind in found if kind]
 
 
-def kind_named(name: str) -> str | None:
+def event_kind_of_property(name: str) -> str | None:
     """The kind that a property is named for: "is_talking" is one, and "walk_speed" is not."""
-    words = [word for word in words_of(name) if word not in ("is", "down")]
+    words = [word for word in split_words(name) if word not in ("is", "down")]
     return FORMS.get(tuple(words)) or (FORMS.get(tuple(words[:-1])) if "up" in words[1:2] else None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .trees import Check
+from ..core.behaviour_tree import Condition
 
 # Speeds and distances are for a person, and scale with the size of anything else.
 OWN_STATES = {
@@ -39,21 +39,21 @@ STATES = OWN_STATES | PAIR_STATES
 
 
 @dataclass(frozen=True)
-class Step:
-    checks: tuple[Check, ...]
+class PatternStep:
+    checks: tuple[Condition, ...]
     seconds: float = 1.0  # a history matches from half as long to twice as long
 
 
 @dataclass(frozen=True)
 class Pattern:
     name: str
-    steps: tuple[Step, ...]
+    steps: tuple[PatternStep, ...]
     phrase: str  # follows the actor's name, with {} for the other's
     meaning: str = ""
     interest: float = 0.3
     similarity: float = 0.75  # how like the steps a history must be
     # A pattern with something to expect is a prediction: that state comes next, in its seconds.
-    expect: Step | None = None
+    expect: PatternStep | None = None
     chance: float = 0.7
 
     @property

@@ -16,12 +16,12 @@ Axis = Literal["dolly", "crane", "pan", "tilt", "focus"]
 NAMING_KEYS = ("over", "angle_on", "direction_of", "anchor", "focus")  # each may hold one name
 # A word processor turns the minus in a time into a dash.
 DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
-UNREAD = "?"  # stands for a time whose fault has been named already
+INVALID_TIME = "?"  # stands for a time whose fault has been named already
 
 # How far the camera looks down. `eye` is no tilt but a height: that of the subject's eyes.
-TILTS = {"level": 0.0, "raised": 10.0, "high": 30.0, "low": -30.0, "eye": None}
+TILTS_DEG = {"level": 0.0, "raised": 10.0, "high": 30.0, "low": -30.0, "eye": None}
 # Round from where the actor faces, to its left. Of two, the director picks the side.
-BEARINGS = {
+BEARINGS_DEG = {
     "front": (0.0,),
     "three_quarter": (40.0, -40.0),
     "profile": (90.0, -90.0),
@@ -139,7 +139,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Slate:
+class TimedShot:
     """A planned shot with its times worked out, as indices into the take."""
 
     shot: PlannedShot
@@ -153,16 +153,16 @@ class Slate:
 
 
 @dataclass(frozen=True)
-class CallSheet:
+class TimedPlan:
     """A plan as it applies to one scene."""
 
-    slates: tuple[Slate, ...] = ()
+    timed_shots: tuple[TimedShot, ...] = ()
     places: Mapping[str, Point] = field(default_factory=dict)  # of the names that are no actor's
     warnings: tuple[str, ...] = ()
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
         """As `Fragment.names`, with each one's place in the plan for its key."""
-        for fragment in (each for slate in self.slates for each in slate.shot.fragments):
+        for fragment in (each for slate in self.timed_shots for each in slate.shot.fragments):
             yield from (
                 (fragment.place_of(key), name, cast) for key, name, cast in fragment.names()
             )

@@ -8,16 +8,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import UserError, suggestion
-from .keys import Key, key, keys_of
-from .limits import MOST_SEED
-from .names import Names
+from ..core.errors import UserError, suggestion
+from ..core.limits import MAX_SEED
+from ..core.names import NameMatcher
+from ..core.schema import FLAG_WORDS, Field, fields_of, key, read_choice, read_list, read_number
 
 PRIMES = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 SPELL = re.compile(r"(.+)@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*([^@]+))?", re.DOTALL)
 SPELL_END = re.compile(r"(@\s*-?\d+\s*-\s*-?\d+\s*(?:\*[^,@]*)?),[,\s]*")
-FLAG_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 FLAG_WORDS |= {"1": True, "0": False}
 
 
@@ -33,7 +32,7 @@ class Settings:
         0.5, "number", "Movement", "Keep cameras on a tripod at 0, and on the move at 1"
     )
     seed: int = key(
-        1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, MOST_SEED
+        1, "whole", "Seed", "Another seed gives another cut of the same scene", 0, MAX_SEED
     )
     handheld: float = key(0.0, "number", "Handheld", "How much the camera wobbles")
     min_shot_s: float = key(
@@ -150,11 +149,11 @@ class Settings:
 
     def as_values(self) -> dict[str, Any]:
         """As JSON has them."""
-        values = {name: getattr(self, name) for name in SPECS}
+        values = {name: getattr(self, name) for name in SETTING_FIELDS}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-SPECS = keys_of(Settings)
+SETTING_FIELDS = fields_of(Settings)
 
 
 def is_text(value: Any) -> bool:
@@ -162,32 +161,7 @@ def is_text(value: Any) -> bool:
     return isinstance(value, str) and not NOT_TEXT.search(value)
 
 
-def read_number(value: Any, low: float, high: float) -> float:
-    """A number in range, from a number or its text. Raises ValueError with what was wanted."""
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not low <= number <= high:
-        raise ValueError(f"must be a number from {low:.10g} to {high:.10g}, not {value!r}.")
-    return number
-
-
-def read_choice(value: Any, choices: tuple[str, ...]) -> str:
-    """One of the choices, in any letter case and with spaces or hyphens for underscores."""
-    word = str(value).strip().lower().replace("-", "_").replace(" ", "_")
-    if word not in choices:
-        raise ValueError(f"cannot be {value!r}. {suggestion(word, choices)}")
-    return word
-
-
-def read_list(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def read_spell(text: Any) -> tuple[str, int, int, float]:
+def read_timed_weight(text: Any) -> tuple[str, int, int, float]:
     """An actor, a first and a last frame, and a weight."""
     found = SPELL.fullmatch(str(text))
     if not (found and is_text(text)) or int(found[3]) < int(found[2]):
@@ -204,7 +178,7 @@ def _read_spells(value: Any) -> list[Any]:
     return [spell.rstrip() for spell in spells if spell.strip(", ")]
 
 
-def in_scene(layer: Mapping[str, Any], names: Names) -> dict[str, Any]:
+def match_object_names(layer: Mapping[str, Any], names: NameMatcher) -> dict[str, Any]:
     """A layer of settings, with each object's name as the scene has it. Leaves faults in place."""
 
     def name(written: Any) -> Any:
@@ -216,7 +190,7 @@ def in_scene(layer: Mapping[str, Any], names: Names) -> dict[str, Any]:
 
     values = {}
     for setting, value in layer.items():
-        form = SPECS[setting].form if setting in SPECS else None
+        form = SETTING_FIELDS[setting].form if setting in SETTING_FIELDS else None
         if setting.startswith("weights."):
             setting = f"weights.{name(setting.removeprefix('weights.'))}"
         elif form == "weights" and isinstance(value, Mapping):
@@ -229,7 +203,7 @@ def in_scene(layer: Mapping[str, Any], names: Names) -> dict[str, Any]:
     return values
 
 
-def read_value(spec: Key, value: Any) -> Any:
+def read_value(spec: Field, value: Any) -> Any:
     if spec.form == "number":
         return read_number(value, spec.low, spec.high)
     if spec.form == "whole":
@@ -249,7 +223,7 @@ def read_value(spec: Key, value: Any) -> Any:
             raise ValueError(f"must be text, not {value!r}.")
         return value
     if spec.form == "spells":
-        return tuple(spell for spell in _read_spells(value) if read_spell(spell))
+        return tuple(spell for spell in _read_spells(value) if read_timed_weight(spell))
     if spec.form == "names":
         if not all(map(is_text, read_list(value))):
             raise ValueError(f"must be a list of object names, not {value!r}.")
@@ -259,7 +233,7 @@ def read_value(spec: Key, value: Any) -> Any:
     return {name: read_number(weight, spec.low, spec.high) for name, weight in value.items()}
 
 
-def resolve(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
+def resolve_settings(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
     """Merge (source, values) layers over the defaults, later ones winning. Names every fault."""
     values: dict[str, Any] = {}
     faults = []
@@ -267,11 +241,13 @@ def resolve(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
         for name, value in layer.items():
             if name.startswith("weights."):
                 name, value = "weights", {name.removeprefix("weights."): value}
-            if name not in SPECS:
-                faults.append(f"{source}: unknown setting '{name}'. {suggestion(name, SPECS)}")
+            if name not in SETTING_FIELDS:
+                faults.append(
+                    f"{source}: unknown setting '{name}'. {suggestion(name, SETTING_FIELDS)}"
+                )
                 continue
             try:
-                value = read_value(SPECS[name], value)
+                value = read_value(SETTING_FIELDS[name], value)
             except ValueError as fault:
                 faults.append(f"{source}: '{name}' {fault}")
                 continue

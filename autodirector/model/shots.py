@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..maths.arrays import Array
-from ..maths.curves import Keys
+from ..maths.keyframes import BezierKeys
 
 # From the widest to the closest, with the words that a crew would use.
 SIZE_LABELS = {
@@ -55,14 +55,14 @@ class Setup:
 class CameraPath:
     """A solved camera, in metres, keyed on scene frames."""
 
-    location: Keys  # x, y, z
-    aim: Keys  # yaw, pitch
-    focus: Keys  # distance
+    location: BezierKeys  # x, y, z
+    aim: BezierKeys  # yaw, pitch
+    focus: BezierKeys  # distance
     lens_mm: float
     fstop: float
     shake: float  # radians of handheld wobble
     far: float  # how far it must see
-    optics: Keys | None = None  # lens and f-stop, if they change
+    optics: BezierKeys | None = None  # lens and f-stop, if they change
     soft: bool = False  # depth of field was asked for, whatever the setting
 
 

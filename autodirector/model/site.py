@@ -8,17 +8,17 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..core.limits import coordinate_error, within_coordinate_limit
 from ..maths.arrays import Array
 from ..maths.terrain import Terrain
-from .limits import is_sound, unsound
-from .recipe import Group
-from .scene import Mesh
+from .geometry import TriangleMesh
+from .recipe import AgentGroup
 from .time_stretch import TimeStretch
-from .tracks import Floor
+from .tracks import GroundHeight
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class SitePlace:
     """An object that a recipe names. Its shape is that of the first frame."""
 
     centres: Array  # [frame, 3]; one row if it does not move
@@ -34,7 +34,7 @@ class Place:
 
 
 @dataclass(frozen=True, eq=False)
-class Paint:
+class DensityPaint:
     triangles: Array  # [triangle, corner, 3]
     values: Array  # [triangle, corner, 1]; or 2, to look up in the image
     image: Array | None = None  # [row, column]
@@ -43,12 +43,12 @@ class Paint:
 @dataclass(frozen=True, eq=False)
 class Obstacle:
     name: str
-    mesh: Mesh
+    mesh: TriangleMesh
     matrix: Array  # [4, 4]
 
 
 @dataclass(frozen=True, eq=False)
-class Mover:
+class ActorCylinder:
     """An animated actor, or a part of a long one, as an upright cylinder."""
 
     name: str
@@ -59,17 +59,17 @@ class Mover:
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class SiteEvent:
     """An event that the director reads in the scene."""
 
     words: tuple[str, ...]  # its kind, and then whatever else it is known by
     frame: int
     objects: tuple[str, ...]
-    place: Place  # of the one who acts
+    place: SitePlace  # of the one who acts
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class SiteCamera:
     """One shot's camera, as the markers play it."""
 
     start: int
@@ -83,14 +83,16 @@ class Site:
     frames: range  # animation frames, since a crowd is stretched like any other animation
     fps: Fraction
     units_per_metre: float
-    places: Mapping[str, Place]
+    places: Mapping[str, SitePlace]
     obstacles: tuple[Obstacle, ...] = ()  # the still set, grounds included
-    movers: tuple[Mover, ...] = ()
+    movers: tuple[ActorCylinder, ...] = ()
     warnings: tuple[str, ...] = ()
-    paints: Mapping[str, tuple[Paint, ...]] = field(default_factory=dict)  # by the group's name
-    actors: Mapping[str, Place] = field(default_factory=dict)
-    events: tuple[Sighting, ...] = ()  # read only if a cue needs them
-    views: tuple[View, ...] = ()
+    paints: Mapping[str, tuple[DensityPaint, ...]] = field(
+        default_factory=dict
+    )  # by the group's name
+    actors: Mapping[str, SitePlace] = field(default_factory=dict)
+    events: tuple[SiteEvent, ...] = ()  # read only if a cue needs them
+    views: tuple[SiteCamera, ...] = ()
     stretch: TimeStretch = field(default_factory=TimeStretch)
     _floors: dict[frozenset[str], Terrain] = field(default_factory=dict, init=False, repr=False)
 
@@ -101,15 +103,19 @@ class Site:
     def checked(self) -> Site:
         """Refuses a place that is nowhere, and leaves out a mover that is."""
         for name, place in self.places.items():
-            if not is_sound(place.centres, place.triangles, place.line, place.points):
-                raise unsound(name, "transform or shape")
-        return replace(self, movers=tuple(m for m in self.movers if is_sound(m.bases, m.radius)))
+            if not within_coordinate_limit(
+                place.centres, place.triangles, place.line, place.points
+            ):
+                raise coordinate_error(name, "transform or shape")
+        return replace(
+            self, movers=tuple(m for m in self.movers if within_coordinate_limit(m.bases, m.radius))
+        )
 
-    def ground(self, group: Group) -> Array:
+    def ground(self, group: AgentGroup) -> Array:
         """[triangle, corner, 3]"""
         return np.concatenate([self.places[name].triangles for name in sorted(group.ground)])
 
-    def floor(self, group: Group) -> Floor:
+    def floor(self, group: AgentGroup) -> GroundHeight:
         if (names := frozenset(group.ground)) not in self._floors:
             self._floors[names] = Terrain(self.ground(group))
         return self._floors[names]

@@ -33,7 +33,7 @@ ParameterType = Literal["actor", "place", "places", "facing", "clip", "number", 
 
 
 @dataclass(frozen=True)
-class Written:
+class StoryPart:
     # Gives the file and line of this part, or of one of its keys. The reader sets it.
     origin: Callable[..., str] | None = field(default=None, compare=False, repr=False, kw_only=True)
 
@@ -42,7 +42,7 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Animation(Written):
+class StoryClip(StoryPart):
     """The clip that a label stands for, and its named moments."""
 
     source: str | None = None  # a file, an action, the character's own clip, or "figure:NAME"
@@ -60,7 +60,7 @@ class Animation(Written):
         kind, _, name = (self.source or "").lower().partition(":")
         return name.strip() if kind == "figure" else ""
 
-    def over(self, label: Animation | None) -> Animation:
+    def over(self, label: StoryClip | None) -> StoryClip:
         """With what it leaves unsaid taken from the label. Another source has its own indices."""
         if label is None:
             return self
@@ -79,18 +79,18 @@ class Animation(Written):
 
 
 @dataclass(frozen=True)
-class Role(Written):
+class StoryActor(StoryPart):
     character: str | None = None  # a file or an object; None for the built-in figure
     look: Mapping[str, str | bool] = field(default_factory=dict)
     height: float | None = None
     bone_map: Mapping[str, str] = field(default_factory=dict)
-    clips: Mapping[str, Animation] = field(default_factory=dict)
+    clips: Mapping[str, StoryClip] = field(default_factory=dict)
     at: Target | None = None
     facing: Facing | None = None
 
 
 @dataclass(frozen=True)
-class Block(Written):
+class StoryBlock(StoryPart):
     """A still piece of the set. `at` is under its middle."""
 
     shape: Shape | None = None
@@ -101,7 +101,7 @@ class Block(Written):
 
 
 @dataclass(frozen=True)
-class Prop(Block):
+class StoryProp(StoryBlock):
     """A rigid thing that actions can move."""
 
     model: str | None = None  # a file or an object, in place of a shape
@@ -109,22 +109,22 @@ class Prop(Block):
 
 
 @dataclass(frozen=True)
-class Place(Written):
+class StoryPlace(StoryPart):
     at: Point | None = None
     object: str | None = None  # in the scene, in place of `at`
     facing: Facing | None = None
 
 
 @dataclass(frozen=True)
-class StorySet(Written):
+class StorySet(StoryPart):
     base: Literal["auto", "scene", "plain", "square"] = "auto"
     file: str | None = None
     colour: str | None = None  # of the plain stage's ground
-    blocks: Mapping[str, Block] = field(default_factory=dict)
+    blocks: Mapping[str, StoryBlock] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Action(Written):
+class StoryAction(StoryPart):
     """Something that happens in the story, or one step of a definition."""
 
     do: str
@@ -138,7 +138,7 @@ class Action(Written):
 
 
 @dataclass(frozen=True)
-class Parameter(Written):
+class ActionParameter(StoryPart):
     type: ParameterType
     default: Value | None = None
     optional: bool = False
@@ -147,29 +147,29 @@ class Parameter(Written):
 
 
 @dataclass(frozen=True)
-class Definition(Written):
+class ActionDefinition(StoryPart):
     """A domain action: a template of steps, in which "$name" stands for a parameter."""
 
-    steps: Sequence[Action]
-    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    steps: Sequence[StoryAction]
+    parameters: Mapping[str, ActionParameter] = field(default_factory=dict)
     indices: Mapping[str, Time] = field(default_factory=dict)
     description: str = ""
 
 
 @dataclass(frozen=True)
-class Story(Written):
-    actors: Mapping[str, Role] = field(default_factory=dict)
-    actions: Sequence[Action] = ()
-    props: Mapping[str, Prop] = field(default_factory=dict)
-    places: Mapping[str, Place] = field(default_factory=dict)
+class Story(StoryPart):
+    actors: Mapping[str, StoryActor] = field(default_factory=dict)
+    actions: Sequence[StoryAction] = ()
+    props: Mapping[str, StoryProp] = field(default_factory=dict)
+    places: Mapping[str, StoryPlace] = field(default_factory=dict)
     set: StorySet = field(default_factory=StorySet)
-    clips: Mapping[str, Animation] = field(default_factory=dict)
-    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    clips: Mapping[str, StoryClip] = field(default_factory=dict)
+    definitions: Mapping[str, ActionDefinition] = field(default_factory=dict)
     include: Sequence[str] = ()
     title: str = ""
     duration: float | None = None
 
-    def clips_of(self, actor: str) -> dict[str, Animation]:
+    def clips_of(self, actor: str) -> dict[str, StoryClip]:
         """What each label means for one actor."""
         own = self.actors[actor].clips
         return {**self.clips, **{name: own[name].over(self.clips.get(name)) for name in own}}

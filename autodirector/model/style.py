@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.behaviour_tree import BehaviourNode
 from .patterns import Meaning, Pattern
 from .shots import Setup
-from .trees import Node
 
 # What an idiom's conditions may ask about the actor that it is filming.
 FACTS = {
@@ -67,8 +67,8 @@ class Style:
     settings: Mapping[str, Any]
     interest: Mapping[str, float]  # by kind of event
     setups: Mapping[str, Setup]
-    tree: Node
-    director: Node
+    tree: BehaviourNode
+    director: BehaviourNode
     patterns: tuple[Pattern, ...]
     meanings: Mapping[str, Meaning]
     record: str = ""  # the whole preset, merged with its bases, as JSON

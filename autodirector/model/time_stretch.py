@@ -105,7 +105,7 @@ def retime_film(film: Film, before: TimeStretch, now: TimeStretch) -> Film:
     )
 
 
-def story_as_played(staged: StagedStory, stretch: TimeStretch, first: int) -> StagedStory:
+def retime_story(staged: StagedStory, stretch: TimeStretch, first: int) -> StagedStory:
     """From animation frames to scene frames. `first` is the scene's first frame."""
     if stretch.speed == 1:
         return staged

@@ -17,13 +17,13 @@ from ..maths.arrays import Array
 ACTIONS = ("move", "cheer", "wave", "talk", "sit")
 
 
-class Floor(Protocol):
+class GroundHeight(Protocol):
     def under(self, points: Array) -> Array:
         """[point]: the exact height of the ground at or near each point's own height."""
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class BodySpec:
     """What steering has to know about one character, at its natural size."""
 
     radius: float

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..maths.arrays import UP, Array, flat, length
-from ..maths.raster import heights, normals, planes
-from ..maths.terrain import REACH_UP, Terrain
+from ..maths.raster import plane_heights, triangle_normals, triangle_planes
+from ..maths.terrain import STEP_UP_M, Terrain
 
 STEP_M = 0.3  # the highest stair; a seat is higher
 HEADROOM_M = 1.2
@@ -18,7 +18,7 @@ STRETCH_M = 0.2
 
 
 @dataclass(frozen=True)
-class Disc:
+class ObstacleDisc:
     """Someone or something to go round."""
 
     x: float
@@ -27,24 +27,24 @@ class Disc:
 
 
 # The corners [point, 3] of a way from one point to another, or None if there is no way.
-WayFinder = Callable[[Array, Array, Sequence[Disc]], Array | None]
+RouteFinder = Callable[[Array, Array, Sequence[ObstacleDisc]], Array | None]
 
 
-class Floor:
+class SetFloor:
     def __init__(self, triangles: Array) -> None:
         self._terrain = Terrain(triangles)
-        facing = normals(triangles)[:, 2]
+        facing = triangle_normals(triangles)[:, 2]
         level = np.abs(facing) > 0.2
-        self._planes, self._upward = planes(triangles[level]), facing[level] > 0
+        self._planes, self._upward = triangle_planes(triangles[level]), facing[level] > 0
         self._tops: dict[complex, float] = {}
 
     def covers(self, x: float, y: float) -> bool:
-        return bool(heights(self._planes, np.full(len(self._planes), complex(x, y)))[1].any())
+        return bool(plane_heights(self._planes, np.full(len(self._planes), complex(x, y)))[1].any())
 
     def top(self, x: float, y: float) -> float:
         """The lowest surface there that has room above it: a block's top, but a room's floor."""
         if (point := complex(x, y)) not in self._tops:
-            z, over = heights(self._planes, np.full(len(self._planes), point))
+            z, over = plane_heights(self._planes, np.full(len(self._planes), point))
             z, upward = z[over], self._upward[over]
             self._tops[point] = float(z.max()) if len(z) else 0.0
             for level in np.sort(z[upward]).tolist():
@@ -57,7 +57,7 @@ class Floor:
 
     def under(self, points: Array) -> Array:
         """The height of the ground within a step above each point, or anywhere below it."""
-        lowered = points + UP * (STEP_M - REACH_UP)
+        lowered = points + UP * (STEP_M - STEP_UP_M)
         z = self._terrain.under(lowered)
         off = (z == lowered[..., 2]) | (z > points[..., 2] + STEP_M + 1e-6)
         return np.where(off, points[..., 2], z)

@@ -8,24 +8,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..animation.foot_lock import lock_clip
+from ..animation.kinematics import world_pose
+from ..core.errors import UserError, raise_faults
+from ..core.limits import MAX_POSES, MAX_STORY_S
+from ..core.progress import Progress, Work, scale_progress
 from ..maths import quaternions
 from ..maths.arrays import UP, Array, length
-from ..maths.smoothing import ease
+from ..maths.filters import smoothstep
 from ..model.clips import Clip
-from ..model.errors import UserError, refuse
-from ..model.limits import LONGEST_S, MOST_POSES
-from ..model.progress import Progress, Work, stage
 from ..model.story import ScheduledAction, Story, Target
-from ..model.verbs import CONTACT
-from ..motion.feet import lock_clip
-from ..motion.kinematics import in_world
-from . import aiming, layers
-from .blocking import Blocking
-from .company import IDLE, Company
-from .performing import perform
-from .scheduling import Schedule
-from .steps import Step
-from .tracks import Stint
+from ..model.story_verbs import CONTACT
+from . import contact_ik
+from .block.schedule import StepSchedule
+from .block.timeline import ClipStrip
+from .block.verbs import VerbBlocker
+from .cast import IDLE, StoryCast
+from .expand.steps import StoryStep
+from .perform import pose_layers
+from .perform.sequencing import sequence_clips
 
 PASSES = 6
 TAIL_S = 0.5  # after the last action
@@ -34,7 +35,7 @@ NOTICED_M = 0.08
 
 
 @dataclass(frozen=True, eq=False)
-class Staging:
+class StoryMotion:
     count: int  # of frames
     clips: Mapping[str, Clip]  # for each actor
     props: Mapping[str, tuple[Array, Array]]  # each one's middle [frame, 3] and turn [frame, 4]
@@ -45,7 +46,7 @@ class Staging:
     warnings: tuple[str, ...]
 
 
-def needed_labels(story: Story, actions: list[Step], actor: str) -> list[str]:
+def needed_labels(story: Story, actions: list[StoryStep], actor: str) -> list[str]:
     labels, known = [IDLE], story.clips_of(actor)
     for step in (step for action in actions for step in action.leaves() if not step.idle):
         if step.actor == actor:
@@ -54,12 +55,14 @@ def needed_labels(story: Story, actions: list[Step], actor: str) -> list[str]:
     return [label for label in dict.fromkeys([*labels, *waits]) if label in known]
 
 
-def stage_actions(story: Story, actions: list[Step], company: Company, first: int) -> Work[Staging]:
+def stage_actions(
+    story: Story, actions: list[StoryStep], company: StoryCast, first: int
+) -> Work[StoryMotion]:
     """`first` is the scene's frame at the story's start."""
-    schedule, plot = yield from stage(_block(story, actions, company), 0, 0.4)
+    schedule, plot = yield from scale_progress(_block(story, actions, company), 0, 0.4)
     count = _frame_count(story, schedule, plot)
     frames = np.arange(count)
-    clips = yield from stage(_Rehearsal(plot, schedule, count).run(), 0.4, 1)
+    clips = yield from scale_progress(_Rehearsal(plot, schedule, count).run(), 0.4, 1)
     marks: dict[str, dict[str, Array]] = {name: {} for name in plot.tracks}
     playing = {name: np.full(count, IDLE, object) for name in clips}
     for name, track in plot.tracks.items():
@@ -68,7 +71,7 @@ def stage_actions(story: Story, actions: list[Step], company: Company, first: in
         for stint in track.stints:
             playing[name][stint.first :] = stint.then
             playing[name][stint.first : stint.last] = stint.label or stint.then
-    return Staging(
+    return StoryMotion(
         count,
         clips,
         {name: _prop_motion(plot, name, clips, count) for name in company.things},
@@ -80,12 +83,17 @@ def stage_actions(story: Story, actions: list[Step], company: Company, first: in
     )
 
 
-def _block(story: Story, actions: list[Step], company: Company) -> Work[tuple[Schedule, Blocking]]:
+def _block(
+    story: Story, actions: list[StoryStep], company: StoryCast
+) -> Work[tuple[StepSchedule, VerbBlocker]]:
     """Again until it holds, as some steps must know of later ones to be timed."""
-    leads: dict[Step, int] = {}
-    flowing: set[Step] = set()
+    leads: dict[StoryStep, int] = {}
+    flowing: set[StoryStep] = set()
     for number in range(PASSES):
-        schedule, plot = Schedule(actions, company.fps, leads), Blocking(story, company, flowing)
+        schedule, plot = (
+            StepSchedule(actions, company.fps, leads),
+            VerbBlocker(story, company, flowing),
+        )
         for done in schedule.fill(plot):
             yield Progress("Blocking the story", 1 - (1 - done / 2) / 2**number)
         if any(step not in schedule.slots for action in actions for step in action.leaves()):
@@ -93,11 +101,11 @@ def _block(story: Story, actions: list[Step], company: Company) -> Work[tuple[Sc
         if (found := (schedule.measured_leads(), plot.flowing)) == (leads, flowing):
             break
         leads, flowing = found
-    refuse(plot.faults)
+    raise_faults(plot.faults)
     return schedule, plot
 
 
-def _frame_count(story: Story, schedule: Schedule, plot: Blocking) -> int:
+def _frame_count(story: Story, schedule: StepSchedule, plot: VerbBlocker) -> int:
     company = plot.company
     ends = {action: schedule.frame(action, "end") for action in schedule.actions}
     last = max(ends.values(), default=company.count(1)) + company.count(TAIL_S)
@@ -105,15 +113,15 @@ def _frame_count(story: Story, schedule: Schedule, plot: Blocking) -> int:
         last = company.count(story.duration)
         for action in (action for action, end in ends.items() if end > last):
             plot.warn(action, f"'{action.do}' is not over when the story ends. Raise 'duration'.")
-    if last > (LONGEST_S + TAIL_S) * company.fps or last * len(company.players) > MOST_POSES:
+    if last > (MAX_STORY_S + TAIL_S) * company.fps or last * len(company.players) > MAX_POSES:
         raise UserError(
             f"{story.where()}: {plot.seconds(last)} with {len(company.players)} actors is too much "
-            f"to stage: the most is {LONGEST_S:g} s, and {MOST_POSES} poses. Split the story."
+            f"to stage: the most is {MAX_STORY_S:g} s, and {MAX_POSES} poses. Split the story."
         )
     return last + (story.duration is None)
 
 
-def _with_ids(actions: list[Step]) -> Iterator[tuple[Step, str]]:
+def _with_ids(actions: list[StoryStep]) -> Iterator[tuple[StoryStep, str]]:
     counts, names = Counter[str](), {action.name for action in actions}
     for action in actions:
         counts[action.do] += 1
@@ -124,7 +132,7 @@ def _with_ids(actions: list[Step]) -> Iterator[tuple[Step, str]]:
 
 
 def _scheduled(
-    schedule: Schedule, plot: Blocking, action: Step, known_as: str, first: int
+    schedule: StepSchedule, plot: VerbBlocker, action: StoryStep, known_as: str, first: int
 ) -> ScheduledAction:
     names = action.indices if action.steps else schedule.slots[action].indices
     roles = [value for value in action.arguments.values() if plot.is_role(value)]
@@ -142,7 +150,7 @@ def _scheduled(
 class _Rehearsal:
     """Each stage is done for all before the next, since one's pose is another's target."""
 
-    def __init__(self, plot: Blocking, schedule: Schedule, count: int) -> None:
+    def __init__(self, plot: VerbBlocker, schedule: StepSchedule, count: int) -> None:
         self.plot, self.schedule, self.count = plot, schedule, count
         self.players, self.clips = plot.company.players, dict[str, Clip]()
         self._parts: dict[tuple[str, str], tuple[Array, float]] = {}
@@ -160,15 +168,15 @@ class _Rehearsal:
 
     def _perform(self, name: str) -> Clip:
         player, track = self.players[name], self.plot.tracks[name]
-        clip = perform(name, player, track, self.count, self.plot.company.fps)
+        clip = sequence_clips(name, player, track, self.count, self.plot.company.fps)
         for stint, limb, frame in self._contacts(name):
             top = self._top(stint.step.arguments["aim"], frame)
             if limb == "hips" and top > clip.root[frame, 2] + 0.15:
                 later = track.stints[track.stints.index(stint) + 1 :]
                 stop = next((s.last + 1 for s in later if s.then != stint.then), self.count)
-                clip = layers.on_seat(player, clip, range(stint.first, stop), frame, top)
-        clip = layers.with_gestures(player, track, layers.cushioned(track, clip))
-        return layers.with_spins(track, clip)
+                clip = pose_layers.on_seat(player, clip, range(stint.first, stop), frame, top)
+        clip = pose_layers.with_gestures(player, track, pose_layers.with_landing_give(track, clip))
+        return pose_layers.with_spins(track, clip)
 
     def _look(self, name: str) -> Clip:
         track, clip = self.plot.tracks[name], self.clips[name]
@@ -182,12 +190,12 @@ class _Rehearsal:
                 points[:, 2] = eyes[:, 2]
             return points
 
-        return layers.with_looks(self.players[name], track, clip, eyes, sight_of)
+        return pose_layers.with_looks(self.players[name], track, clip, eyes, sight_of)
 
     def _lean(self, name: str) -> Clip:
         clip = self.clips[name]
         for _, blow in self._blows(name):
-            clip = aiming.leaning(self.players[name], clip, blow)
+            clip = contact_ik.lean_to_contact(self.players[name], clip, blow)
         return clip
 
     def _lock(self, name: str) -> Clip:
@@ -198,31 +206,31 @@ class _Rehearsal:
     def _reach(self, name: str) -> Clip:
         player, clip = self.players[name], self.clips[name]
         for step, blow in self._blows(name):
-            clip = aiming.reaching(player, clip, blow)
-            if (gap := float(length(aiming.miss(player, clip, blow)))) > NOTICED_M:
+            clip = contact_ik.reach_to_contact(player, clip, blow)
+            if (gap := float(length(contact_ik.contact_error(player, clip, blow)))) > NOTICED_M:
                 fix = "Keep the target still, or aim at a 'part' in reach."
                 self.plot.warn(step, f"'{name}' misses by {gap:.2f} m. {fix}")
         return clip
 
-    def _contacts(self, name: str) -> Iterator[tuple[Stint, str, int]]:
+    def _contacts(self, name: str) -> Iterator[tuple[ClipStrip, str, int]]:
         for stint in self.plot.tracks[name].stints:
             if stint.label and "aim" in stint.step.arguments:
                 frame = self.schedule.slots[stint.step].indices[CONTACT]
                 if frame <= min(stint.last, self.count - 1):
                     yield stint, self.players[name].limb(stint.label), frame
 
-    def _blows(self, name: str) -> Iterator[tuple[Step, aiming.Blow]]:
+    def _blows(self, name: str) -> Iterator[tuple[StoryStep, contact_ik.BlowTarget]]:
         for stint, limb, frame in self._contacts(name):
             if limb != "hips" and self.players[name].skeleton.roles:
                 given = stint.step.arguments
                 middle, radius = self._part(given["aim"], given["part"])
-                yield stint.step, aiming.Blow(frame, limb, middle[frame], radius)
+                yield stint.step, contact_ik.BlowTarget(frame, limb, middle[frame], radius)
 
     def _part(self, target: Target, part: str) -> tuple[Array, float]:
         """The middle [frame, 3] and radius of a part of an actor, or of anything else."""
         if isinstance(target, str) and (player := self.players.get(target)):
             if (target, part) not in self._parts:
-                posed = in_world(player.skeleton, self.clips[target])
+                posed = world_pose(player.skeleton, self.clips[target])
                 self._parts[target, part] = player.part(part, *posed)
             return self._parts[target, part]
         if isinstance(target, str) and (thing := self.plot.company.things.get(target)):
@@ -240,7 +248,7 @@ def _has_height(target: Target) -> bool:
 
 
 def _prop_motion(
-    plot: Blocking, name: str, clips: Mapping[str, Clip], count: int
+    plot: VerbBlocker, name: str, clips: Mapping[str, Clip], count: int
 ) -> tuple[Array, Array]:
     company, track, frames = plot.company, plot.tracks[name], np.arange(count)
     root, yaw, pitch = track.path(frames)
@@ -249,16 +257,16 @@ def _prop_motion(
     free, present = middle.copy(), track.present(frames)
     for carry in (carry for carry in track.carries if carry.first < count):
         player, clip = company.players[str(carry.of)], clips[str(carry.of)]
-        hand = player.tip(carry.limb, *in_world(player.skeleton, clip))
+        hand = player.tip(carry.limb, *world_pose(player.skeleton, clip))
         last = min(count - 1 if carry.last is None else carry.last, count - 1)
-        share = ease((frames - carry.first) / (PICK_UP_S * company.fps))
+        share = smoothstep((frames - carry.first) / (PICK_UP_S * company.fps))
         if carry.first == 0 or not present[carry.first - 1]:
             share = np.ones(count)
         held = slice(carry.first, last + 1)
         middle[held] += (hand - middle)[held] * share[held, None]
         # The throw was planned from a guess at the hand.
-        left = 1 - ease((frames[last + 1 :] - last) / (PICK_UP_S * company.fps))
+        left = 1 - smoothstep((frames[last + 1 :] - last) / (PICK_UP_S * company.fps))
         passed_on = any(other.first == last for other in track.carries if other is not carry)
         gap = middle[last] - free[last]
         middle[last + 1 :] = free[last + 1 :] + np.outer(np.maximum(left, passed_on), gap)
-    return middle, quaternions.multiply(turn, layers.spun(track.spins, count))
+    return middle, quaternions.multiply(turn, pose_layers.spin_rotations(track.spins, count))

@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from ..api.presets import Chosen, chosen_preset, is_recorded
-from ..blender.choices import Choices
-from ..blender.film_record import KEY
-from ..formats.documents import alike
-from ..formats.preset_layers import Layer, merge, read_layer, read_layers
-from ..formats.preset_shelf import DEFAULT, RECORDED, built_in, own_folder, shelf
-from ..model.errors import UserError
-from ..model.settings import Settings, resolve
+from ..blender.records.choices import Choices
+from ..blender.records.film import FILM_KEY
+from ..core.errors import UserError
+from ..formats.documents import fold_file_name
+from ..formats.presets.layers import PresetLayer, merge_layers, read_layer, read_layers
+from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
+from ..model.settings import Settings, resolve_settings
 
 OWN_FILE = "FILE"
-Item = tuple[str, str, str, int]
+EnumItem = tuple[str, str, str, int]
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownPreset:
     """Drawing must not fail, so a preset that cannot be read shows the default's values."""
 
     chosen: Chosen | None
@@ -33,10 +33,10 @@ class Shown:
     fault: str
 
 
-_last: dict[tuple[str, str], tuple[list[Any], Shown]] = {}
+_last: dict[tuple[str, str], tuple[list[Any], ShownPreset]] = {}
 
 
-def shown_preset(scene: Any, choices: Choices) -> Shown:
+def shown_preset(scene: Any, choices: Choices) -> ShownPreset:
     """Every property asks on every redraw, so the answer stands until one of its files changes."""
     key = choices.preset_source, repr(choices.edits)
     if key in _last and _last[key][0] == _stamps(_last[key][1]):
@@ -47,42 +47,42 @@ def shown_preset(scene: Any, choices: Choices) -> Shown:
     return shown
 
 
-def _stamps(shown: Shown) -> list[Any]:
+def _stamps(shown: ShownPreset) -> list[Any]:
     files = [layer.file for layer in shown.chosen.saved if layer.file] if shown.chosen else []
-    stamps: list[Any] = [own_folder()]
+    stamps: list[Any] = [user_preset_folder()]
     with suppress(OSError):
         for status in map(Path.stat, files):
             stamps.append((status.st_mtime_ns, status.st_size, status.st_ino))
     return stamps
 
 
-def _read(scene: Any, choices: Choices) -> Shown:
+def _read(scene: Any, choices: Choices) -> ShownPreset:
     try:
         chosen = chosen_preset(scene, choices)
     except UserError as fault:
-        return Shown(None, merge(read_layers(DEFAULT)), Settings(), str(fault))
+        return ShownPreset(None, merge_layers(read_layers(DEFAULT)), Settings(), str(fault))
     return _checked(chosen)
 
 
 @lru_cache(maxsize=8)
-def _checked(chosen: Chosen) -> Shown:
-    tables, settings = merge((*chosen.saved, chosen.edits)), Settings()
+def _checked(chosen: Chosen) -> ShownPreset:
+    tables, settings = merge_layers((*chosen.saved, chosen.edits)), Settings()
     try:
-        settings = resolve((chosen.name, tables["settings"]))
+        settings = resolve_settings((chosen.name, tables["settings"]))
         chosen.style()
     except UserError as fault:
-        return Shown(chosen, tables, settings, _without_folders(str(fault), chosen.saved))
-    return Shown(chosen, tables, settings, "")
+        return ShownPreset(chosen, tables, settings, _without_folders(str(fault), chosen.saved))
+    return ShownPreset(chosen, tables, settings, "")
 
 
-def _without_folders(message: str, layers: tuple[Layer, ...]) -> str:
+def _without_folders(message: str, layers: tuple[PresetLayer, ...]) -> str:
     for file in (layer.file for layer in layers if layer.file):
         message = message.replace(str(file), file.name)
     return message
 
 
 @cache
-def kept(items: tuple[Item, ...]) -> tuple[Item, ...]:
+def keep_alive(items: tuple[EnumItem, ...]) -> tuple[EnumItem, ...]:
     """Blender reads the texts of a changing menu after Python would have freed them."""
     return items
 
@@ -93,21 +93,21 @@ def _is_path(preset: str) -> bool:
 
 def menu_names(scene: Any, preset: str) -> list[str]:
     """In the menu's order. The last, which is empty, stands for a file."""
-    names = list(shelf())
-    if KEY in scene or is_recorded(preset):
+    names = list(named_presets())
+    if FILM_KEY in scene or is_recorded(preset):
         names.append(RECORDED)
-    if not _is_path(preset) and alike(preset) not in map(alike, names):
+    if not _is_path(preset) and fold_file_name(preset) not in map(fold_file_name, names):
         names.append(preset)
     return [*names, ""]
 
 
 def menu_number(scene: Any, preset: str) -> int:
-    names = [alike(name) for name in menu_names(scene, preset)]
-    return names.index("" if _is_path(preset) else alike(preset))
+    names = [fold_file_name(name) for name in menu_names(scene, preset)]
+    return names.index("" if _is_path(preset) else fold_file_name(preset))
 
 
-def menu_items(scene: Any, preset: str) -> tuple[Item, ...]:
-    files, rows = shelf(), []
+def menu_items(scene: Any, preset: str) -> tuple[EnumItem, ...]:
+    files, rows = named_presets(), []
     for name in menu_names(scene, preset):
         if name in files:
             rows.append((name, name.title() if name in built_in() else name, _about(files[name])))
@@ -117,7 +117,7 @@ def menu_items(scene: Any, preset: str) -> tuple[Item, ...]:
             rows.append((name, f"{name} (missing)", "This preset is not on this computer"))
         else:
             rows.append((OWN_FILE, "From File", "A preset in any folder"))
-    return kept(tuple((*row, number) for number, row in enumerate(rows)))
+    return keep_alive(tuple((*row, number) for number, row in enumerate(rows)))
 
 
 def path_of(preset: str) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import bpy
 
-from ..blender.paths import absolute
-from ..blender.relocation import Relocation
-from ..blender.stored_paths import remap_stored_paths
-from ..formats.outputs import DRAFT_ENDING
+from ..blender.files.relocation import Relocation, remap_stored_paths
+from ..blender.paths import absolute_path
+from ..core.atomic_write import DRAFT_ENDING
 
 _undo = ExitStack()
 
@@ -18,7 +17,7 @@ _undo = ExitStack()
 def _before(file: str) -> None:
     if not (file and bpy.data.filepath) or file.endswith(DRAFT_ENDING):  # `save_scene` does its own
         return
-    if absolute(file).parent != absolute(bpy.data.filepath).parent:
+    if absolute_path(file).parent != absolute_path(bpy.data.filepath).parent:
         remap_stored_paths(Relocation(Path(file)).remap, _undo)
 
 

@@ -1,5 +1,6 @@
 """Edits as layers. The group stays as it was made; an edited agent is hidden in it, and shown by
-a small entry of its own."""
+a small entry of its own.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +11,13 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.errors import UserError
 from ...maths.arrays import Array
-from ...model.errors import UserError
 from ...model.tracks import Tracks
-from ..sharing import changing_record, scenes_sharing
-from ..timing import stretch_of
+from ..records.ownership import changing_record, scenes_sharing
+from ..timing import time_stretch_of
 from . import store
-from .made import read, set_attribute
+from .datablocks import read, set_attribute
 from .store import HIDDEN
 
 AGENT = "autodirector_agent"  # on a rig and its body: the agent's number
@@ -35,7 +36,7 @@ def stored_layers(scene: Any, group: str) -> dict[int, tuple[str, dict[str, Any]
     }
 
 
-def edited_tracks(scene: Any, name: str) -> Tracks:
+def stored_tracks(scene: Any, name: str) -> Tracks:
     """As the scene shows them: in metres, on `stored_frames`, and without deleted agents."""
     tracks = store.made_tracks(scene, name)
     for agent, (layer, _) in stored_layers(scene, name).items():
@@ -48,7 +49,7 @@ def edited_tracks(scene: Any, name: str) -> Tracks:
     return tracks
 
 
-def spot_of(scene: Any, name: str, agent: int) -> Array | None:
+def agent_location(scene: Any, name: str, agent: int) -> Array | None:
     """Where an agent is on the current frame, in scene units, without reading the whole table."""
     layer = stored_layers(scene, name).get(agent)
     entry, column = (
@@ -57,7 +58,7 @@ def spot_of(scene: Any, name: str, agent: int) -> Array | None:
     if column >= (count := entry.get("count", 0)) or not entry.get("tracks"):
         return None
     vertices = entry["tracks"].data.vertices
-    now = round(stretch_of(scene).time(scene.frame_current))
+    now = round(time_stretch_of(scene).time(scene.frame_current))
     row = min(max(now - entry["frames"][0], 0), len(vertices) // count - 1)
     return np.array(vertices[row * count + column].co)
 

@@ -11,15 +11,15 @@ import numpy as np
 from mathutils import Matrix
 
 from ...model.clips import Clip
-from ..character import Character
-from ..clips import bake_clip
-from .made import Made, workshop
-from .parts import Surface, skeleton_bones
-from .rest_mesh import fill_mesh
+from ..assets.bake import bake_clip
+from ..assets.character import Character
+from .character_mesh import CharacterMesh, skeleton_bones
+from .datablocks import NewBlocks, workshop
+from .meshes import fill_mesh
 
 
 @dataclass(frozen=True, eq=False)
-class Hero:
+class RiggedAgent:
     name: str
     clip: Clip
     scale: float
@@ -27,11 +27,11 @@ class Hero:
 
 
 def add_rigs(
-    made: Made,
+    made: NewBlocks,
     name: str,
     character: Character,
-    surface: Surface,
-    heroes: Sequence[Hero],
+    surface: CharacterMesh,
+    heroes: Sequence[RiggedAgent],
     first_frame: int,
     units_per_metre: float,
 ) -> list[Any]:
@@ -68,7 +68,7 @@ def add_rigs(
     return rigs + bodies
 
 
-def _add_weights(body: Any, character: Character, surface: Surface) -> None:
+def _add_weights(body: Any, character: Character, surface: CharacterMesh) -> None:
     """Bones below the skeleton's keep their skin, so that a hero's fingers can still be posed."""
     movers, carried = skeleton_bones(character)
     weights: dict[str, Any] = {}

@@ -15,16 +15,21 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.errors import UserError
 from ...formats.documents import check_header
-from ...formats.records import insist, reading, typed
-from ...model.errors import UserError
+from ...formats.records import catch_damage, from_json, require_valid
 from ...model.tracks import Tracks
-from ..baselines import Baselines, as_record, edited_names, from_record, take_baselines
-from ..kept_aside import where_kept
-from ..merge import merge
-from ..removal import delete_owned
-from ..sharing import changing_record, collections_elsewhere
-from .made import Made, read
+from ..records.baselines import (
+    Baselines,
+    baselines_from_record,
+    baselines_to_record,
+    edited_names,
+    make_baselines,
+)
+from ..records.keep_aside import kept_aside_warnings
+from ..records.merge import merge_blocks
+from ..records.ownership import changing_record, collections_elsewhere, remove_owned
+from .datablocks import NewBlocks, read
 
 KEY = "autodirector_crowd"
 KIND, VERSION = "crowd record", 1
@@ -37,29 +42,29 @@ NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
 
 def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
     """The document that each group was written with."""
-    with reading(_source(scene)):
+    with catch_damage(_source(scene)):
         return {name: _document(entry) for name, entry in _entries(scene).items()}
 
 
 def _document(entry: Any) -> dict[str, Any]:
-    document: dict[str, Any] = typed(dict[str, Any], json.loads(entry["document"]))
+    document: dict[str, Any] = from_json(dict[str, Any], json.loads(entry["document"]))
     if "recipe" in document:
-        typed(str, document["recipe"]["group"][0]["name"])
-        insist(typed(tuple[tuple[float, float], ...], document["sizes"]))
+        from_json(str, document["recipe"]["group"][0]["name"])
+        require_valid(from_json(tuple[tuple[float, float], ...], document["sizes"]))
     if "layer_of" in document:
-        insist(typed(int, document["agent"]) >= 0)
-    typed(tuple[int, ...], document.get("deleted", []))
+        require_valid(from_json(int, document["agent"]) >= 0)
+    from_json(tuple[int, ...], document.get("deleted", []))
     return document
 
 
 def stored_frames(scene: Any, name: str) -> range:
-    with reading(_source(scene)):
+    with catch_damage(_source(scene)):
         return range(*entry_of(scene, name)["frames"])
 
 
 def made_tracks(scene: Any, name: str) -> Tracks:
     """In metres, on `stored_frames`, and before any edit."""
-    with reading(_source(scene)):
+    with catch_damage(_source(scene)):
         entry = entry_of(scene, name)
         with np.load(io.BytesIO(entry["agents"])) as arrays:
             others = {field: arrays[field] for field in NOT_IN_THE_TABLE}
@@ -80,7 +85,7 @@ def made_tracks(scene: Any, name: str) -> Tracks:
 
 def crowd_objects(scene: Any) -> set[bpy.types.Object]:
     """Every object made for the scene's crowds, with the tables, which are in no collection."""
-    with reading(_source(scene)):
+    with catch_damage(_source(scene)):
         blocks = (block for entry in _entries(scene).values() for block in owned_by(entry))
         return {block for block in blocks if isinstance(block, bpy.types.Object)}
 
@@ -105,9 +110,9 @@ def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
 def retire(scene: Any, name: str) -> list[str]:
     """Remove a layer that is no longer needed, keeping its edits aside. Returns warnings."""
     with changing_record(scene, KEY) as scenes:
-        kept = merge(scenes, _baselines(scene, name), {}, skip=REWRITTEN).kept
+        kept = merge_blocks(scenes, _baselines(scene, name), {}, skip=REWRITTEN).kept
         _strike(scenes, entry_of(scene, name), set(kept))
-    return where_kept(kept)
+    return kept_aside_warnings(kept)
 
 
 def edited_in_crowd(scene: Any, group: str | None = None) -> list[str]:
@@ -134,9 +139,9 @@ def describe(
     }
 
 
-def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> list[str]:
+def swap_in(scene: Any, entry: dict[str, Any], made: NewBlocks, shown: list[Any]) -> list[str]:
     """Put a built group in the scene, updating any of its name. Returns warnings."""
-    name, new = entry["name"], take_baselines(made.names, REWRITTEN)
+    name, new = entry["name"], make_baselines(made.names, REWRITTEN)
     with changing_record(scene, KEY) as scenes:
         if KEY not in scene:
             scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
@@ -144,7 +149,7 @@ def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> 
         key = next(str(number) for number in count() if str(number) not in groups)
         is_new = name not in _entries(scene)
         before = {} if is_new else _baselines(scene, name)
-        merged = merge(scenes, before, new, [entry["tracks"], *shown], REWRITTEN)
+        merged = merge_blocks(scenes, before, new, [entry["tracks"], *shown], REWRITTEN)
         table, *shown = merged.followed
         if not is_new:
             key = (old := entry_of(scene, name)).name
@@ -158,14 +163,14 @@ def swap_in(scene: Any, entry: dict[str, Any], made: Made, shown: list[Any]) -> 
         for obj in shown:
             if obj not in in_scene:
                 collection.objects.link(obj)
-        entry = entry | as_record(merged.take_names()) | {"tracks": table}
+        entry = entry | baselines_to_record(merged.apply_names()) | {"tracks": table}
         groups[key] = entry | ({"collection": collection} if under is None else {})
-    return where_kept(merged.kept)
+    return kept_aside_warnings(merged.kept)
 
 
 def _baselines(scene: Any, name: str) -> Baselines:
-    with reading(_source(scene)):
-        return from_record(entry_of(scene, name))
+    with catch_damage(_source(scene)):
+        return baselines_from_record(entry_of(scene, name))
 
 
 def _source(scene: Any) -> str:
@@ -199,7 +204,7 @@ def _strike(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()) -> A
     Returns its collection, if that is still theirs alone.
     """
     scene = scenes[0]
-    with reading(_source(scene)):
+    with catch_damage(_source(scene)):
         owned, collection = owned_by(entry) - staying, entry.get("collection")
     del scene[KEY]["groups"][entry.name]
     for version in scenes[1:]:  # or its record would count as a user
@@ -220,7 +225,7 @@ def _strike(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()) -> A
     elsewhere = {obj for other in others for obj in other.objects}
     if collection and collection not in theirs and collection not in ours:  # taken out by hand
         in_scene |= owned & set(collection.objects)
-    delete_owned(owned, in_scene - elsewhere)
+    remove_owned(owned, in_scene - elsewhere)
     if collection and not collection.users and not collection.all_objects:
         bpy.data.collections.remove(collection)
         return None

@@ -1,9 +1,9 @@
 """One function for each command, named after it."""
 
+from .batches import batch, render, work
 from .crowds import crowd, join, transitions
-from .filming import analyse, clear, demo, direct, redo, reframe, stage
-from .handoff import check, export, preview
-from .pipeline import batch, render, work
+from .exports import check, export, preview
+from .films import analyse, clear, demo, direct, redo, reframe, stage
 
 __all__ = [
     "analyse",

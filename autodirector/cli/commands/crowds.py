@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ... import api
-from ...blender.crowd import exporting
-from ...blender.files import save_scene
-from ...formats.outputs import all_or_nothing, write_text
+from ...blender.crowd import export
+from ...blender.files.open_save import save_scene
+from ...core.atomic_write import atomic_outputs, write_text
+from ...core.errors import UserError
 from ...formats.report import write_crowd_report
-from ...formats.tracks import write_tracks
-from ...model.errors import UserError
-from .shell import scene_of, source_of, warn, watch, wrote
+from ...formats.tracks_csv import write_tracks
+from .common import scene_of, source_of, warn, watch, wrote
 
 
 def crowd(options: Namespace) -> None:
@@ -20,9 +20,9 @@ def crowd(options: Namespace) -> None:
         print(api.estimate_crowd(scene_of(options), options.recipe))
         return
     if options.export:
-        exporting.check_format(options.export)
+        export.check_format(options.export)
     outputs = (options.out, options.tracks, options.report, options.export)
-    with all_or_nothing(source_of(options), *outputs) as drafts:
+    with atomic_outputs(source_of(options), *outputs) as drafts:
         scene = scene_of(options)
         made = watch(api.populating(scene, options.recipe, options.groups))
         warn(save_scene(drafts[options.out]))
@@ -31,7 +31,7 @@ def crowd(options: Namespace) -> None:
         if options.report:
             write_text(drafts[options.report], write_crowd_report(made))
         if options.export:
-            exporting.export_crowd(scene, drafts[options.export], options.export.suffix)
+            export.export_crowd(scene, drafts[options.export], options.export.suffix)
     for tracks in made.groups:
         print(f"{tracks.group}: {len(tracks)} agents, {made.levels.get(tracks.group, 'kept')}")
     warn(made.warnings)
@@ -41,7 +41,7 @@ def crowd(options: Namespace) -> None:
 def transitions(options: Namespace) -> None:
     if bool(options.show) != bool(options.out):
         raise UserError("--show FROM TO and --out OUT.blend go together.")
-    with all_or_nothing(source_of(options), options.out) as drafts:
+    with atomic_outputs(source_of(options), options.out) as drafts:
         scene, clips = scene_of(options), _clip_set(options)
         if options.show:
             frames = watch(api.previewing_transition(scene, clips, *options.show))
@@ -56,7 +56,7 @@ def transitions(options: Namespace) -> None:
 
 
 def join(options: Namespace) -> None:
-    with all_or_nothing(source_of(options), options.out) as drafts:
+    with atomic_outputs(source_of(options), options.out) as drafts:
         scene = scene_of(options)
         joined = watch(api.joining(scene, _clip_set(options), options.play, options.path))
         warn(save_scene(drafts[options.out]))

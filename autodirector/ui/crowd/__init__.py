@@ -6,35 +6,35 @@ from typing import Any
 
 import bpy
 
-from .. import drawing
+from .. import viewport_lines
 from . import (
-    agents,
-    clip_panels,
-    joining,
+    agent_edits,
+    agent_overlay,
+    clip_lists,
+    crowd_panel,
+    file_operators,
+    group_operators,
+    join_panel,
     lists,
-    marker,
     note_panels,
-    operators,
-    panels,
+    panel_sync,
     properties,
-    recipe_files,
     rows,
-    standing,
-    transitions,
+    transition_operators,
 )
 
 CLASSES: tuple[Any, ...] = (
     *rows.CLASSES,
     *properties.CLASSES,
     *lists.CLASSES,
-    *operators.CLASSES,
-    *recipe_files.CLASSES,
-    *transitions.CLASSES,
-    *clip_panels.CLASSES,
-    *agents.CLASSES,
-    *panels.CLASSES,
+    *group_operators.CLASSES,
+    *file_operators.CLASSES,
+    *transition_operators.CLASSES,
+    *clip_lists.CLASSES,
+    *agent_edits.CLASSES,
+    *crowd_panel.CLASSES,
     *note_panels.CLASSES,
-    *joining.CLASSES,
+    *join_panel.CLASSES,
 )
 
 
@@ -42,15 +42,15 @@ def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
     setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.CrowdSetup))
-    bpy.app.handlers.load_post.append(standing.adopt_everywhere)
-    drawing.show(marker.ring)
+    bpy.app.handlers.load_post.append(panel_sync.adopt_everywhere)
+    viewport_lines.show(agent_overlay.ring)
 
 
 def unregister() -> None:
-    drawing.hide(marker.ring)
-    bpy.app.handlers.load_post.remove(standing.adopt_everywhere)
-    if bpy.app.timers.is_registered(standing.adopt_everywhere):
-        bpy.app.timers.unregister(standing.adopt_everywhere)
+    viewport_lines.hide(agent_overlay.ring)
+    bpy.app.handlers.load_post.remove(panel_sync.adopt_everywhere)
+    if bpy.app.timers.is_registered(panel_sync.adopt_everywhere):
+        bpy.app.timers.unregister(panel_sync.adopt_everywhere)
     delattr(bpy.types.Scene, properties.NAME)
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)

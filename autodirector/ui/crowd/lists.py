@@ -1,4 +1,7 @@
-"""The buttons that add, remove and move the rows of a group's or a join's lists."""
+"""The base of the crowd's lists.
+
+The buttons that add, remove and move the rows of a group's or a join's lists.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +11,34 @@ from typing import Any
 
 import bpy
 
-from ...blender.clips.sources import CLIP_ENDINGS
-from ...model.errors import UserError
-from ..jobs import Button
-from . import fields
+from ...blender.assets.clip_sources import CLIP_ENDINGS
+from ...core.errors import UserError
+from ..base_operators import InstantOperator
+from . import props
 from .properties import OWNERS
+
+
+class ListView(bpy.types.UIList):
+    """Subclasses supply `draw_row`."""
+
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        """Draws that row of the collection `key` of `holder`."""
+        raise NotImplementedError
+
+    def draw_item(
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+        index: Any = 0,
+        flt_flag: Any = 0,
+    ) -> None:
+        self.draw_row(context, layout, data, active_property.removesuffix("_index"), index)
+
 
 ADDING = {
     "ground": "Add another mesh to walk on",
@@ -46,7 +72,7 @@ class OnAList:
         return holder
 
 
-class AUTODIRECTOR_OT_add_row(OnAList, Button):
+class AUTODIRECTOR_OT_add_row(OnAList, InstantOperator):
     """Add a row to the list"""
 
     bl_idname = "autodirector.add_row"
@@ -68,21 +94,21 @@ class AUTODIRECTOR_OT_add_row(OnAList, Button):
             listed = {row.object for row in holder.characters}
             new = [rig for rig in rigs if rig.type == "ARMATURE" and rig not in listed]
             for rig in dict.fromkeys(new or [None]):
-                row = fields.append(holder, self.key)
+                row = props.append(holder, self.key)
                 row.kind, row.object = "object", rig
         elif self.key == "takes" and self.named:
             holder.takes.clear()
-            row = fields.append(holder, self.key)
+            row = props.append(holder, self.key)
             row.kind, row.name = "name", self.named
         elif self.key in ("clips", "takes"):
-            fields.append(holder, self.key).kind = "action"
+            props.append(holder, self.key).kind = "action"
         elif self.key == "cues":
-            fields.append(holder, self.key).frame = context.scene.frame_current
+            props.append(holder, self.key).frame = context.scene.frame_current
         else:
-            fields.append(holder, self.key)
+            props.append(holder, self.key)
 
 
-class AUTODIRECTOR_OT_remove_row(OnAList, Button):
+class AUTODIRECTOR_OT_remove_row(OnAList, InstantOperator):
     """Remove this row"""
 
     bl_idname = "autodirector.remove_row"
@@ -100,7 +126,7 @@ class AUTODIRECTOR_OT_remove_row(OnAList, Button):
         setattr(holder, chosen, min(getattr(holder, chosen), len(items) - 1))
 
 
-class AUTODIRECTOR_OT_move_row(OnAList, Button):
+class AUTODIRECTOR_OT_move_row(OnAList, InstantOperator):
     """Move the active row up or down"""
 
     bl_idname = "autodirector.move_row"
@@ -117,7 +143,7 @@ class AUTODIRECTOR_OT_move_row(OnAList, Button):
             setattr(holder, f"{self.key}_index", index + self.by)
 
 
-class AUTODIRECTOR_OT_add_files(OnAList, Button):
+class AUTODIRECTOR_OT_add_files(OnAList, InstantOperator):
     """Add one file or several. For a whole folder of clips, open it and choose no file"""
 
     bl_idname = "autodirector.add_files"
@@ -162,7 +188,7 @@ class AUTODIRECTOR_OT_add_files(OnAList, Button):
                 with suppress(ValueError):  # it is on another drive
                     path = bpy.path.relpath(path)
             if all(row.path != path for row in getattr(holder, self.key)):
-                fields.append(holder, self.key).path = path
+                props.append(holder, self.key).path = path
 
 
 def list_button(layout: Any, operator: str, holder: Any, key: str, **look: Any) -> Any:

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...model.keys import keys_of
-from ..panels import progress_bar
-from . import fields, tables
-from .agents import CHANGES
-from .list_view import ListView
-from .lists import list_button
-from .panels import OfTheGroup, draw_picker
+from ...core.schema import fields_of
+from ..director.direct_panel import progress_bar
+from . import props, recipe_tables
+from .agent_edits import CHANGES
+from .crowd_panel import OfTheGroup, draw_picker
+from .lists import ListView, list_button
 from .properties import active_group
 
 
 def draw_keys(layout: Any, row: Any, keys: Any) -> None:
     for key in keys:
-        if (spec := keys_of(row.KIND)[key]).form == "object":
+        if (spec := fields_of(row.KIND)[key]).form == "object":
             draw_picker(layout, row, key, spec.label)
         else:
             layout.prop(row, key)
@@ -31,12 +30,12 @@ def draw_list(layout: Any, group: Any, key: str) -> Any:
     if getattr(group, key):
         button = list_button(side, "remove_row", group, key, icon="REMOVE")
         button.index = min(getattr(group, f"{key}_index"), len(getattr(group, key)) - 1)
-    return fields.active(group, key)
+    return props.active(group, key)
 
 
 class AUTODIRECTOR_UL_notes(ListView):
     def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
-        layout.label(text=tables.summary(getattr(holder, key)[index]))
+        layout.label(text=recipe_tables.row_summary(getattr(holder, key)[index]))
 
 
 class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
@@ -50,7 +49,7 @@ class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
         buttons = layout.grid_flow(columns=2, align=True, row_major=True)
         for change, (label, _) in CHANGES.items():
             buttons.operator("autodirector.edit_agent", text=label).change = change
-        draw_keys(layout.column(), edit, keys_of(edit.KIND))
+        draw_keys(layout.column(), edit, fields_of(edit.KIND))
         if not progress_bar(layout, "autodirector.edit_agent"):
             layout.operator("autodirector.edit_agent").change = "apply"
 
@@ -62,7 +61,7 @@ class AUTODIRECTOR_PT_crowd_cues(OfTheGroup):
         layout = self.form()
         if (cue := draw_list(layout, active_group(context), "cues")) is not None:
             unused = "frame" if cue.event or cue.zone else ""
-            draw_keys(layout.column(), cue, [key for key in keys_of(cue.KIND) if key != unused])
+            draw_keys(layout.column(), cue, [key for key in fields_of(cue.KIND) if key != unused])
 
 
 CLASSES = (AUTODIRECTOR_UL_notes, AUTODIRECTOR_PT_crowd_cues, AUTODIRECTOR_PT_crowd_edits)

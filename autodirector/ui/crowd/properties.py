@@ -8,18 +8,18 @@ from typing import Any
 
 import bpy
 
-from ...blender.clips.built_in import LOOKS
+from ...blender.crowd.density_paint import paint_names
 from ...blender.crowd.layers import AGENT
-from ...blender.layouts import paint_names
+from ...core.errors import UserError
+from ...core.limits import MAX_SEED
+from ...core.schema import Field, fields_of
 from ...formats import brains
 from ...model.brain import Brain
-from ...model.errors import UserError
 from ...model.events import KINDS
-from ...model.keys import Key, keys_of
-from ...model.notes import Cue, Edit
-from ...model.recipe import KEYS, LIMITS, MOST_SEED, Group, Recipe
-from . import fields, rows
-from .naming import renamed
+from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentEdit, AgentGroup, GroupCue, Recipe
+from ...procedural.figure.source_clips import LOOKS
+from . import props, rows
+from .group_names import on_group_renamed
 
 NAME = "autodirector_crowd_setup"
 OWN_FILE = "FILE"
@@ -70,7 +70,7 @@ def setup(scene: Any) -> Any:
 
 
 def active_group(context: Any) -> Any:
-    return fields.active(setup(context.scene), "groups")
+    return props.active(setup(context.scene), "groups")
 
 
 def active_rig(context: Any) -> Any:
@@ -107,7 +107,7 @@ def _brain(behaviour: str | Path, modified: float) -> Brain | None:
 
 
 def _behaviours() -> list[tuple[str, str, str]]:
-    shipped = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in()]
+    shipped = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in_brains()]
     return [*shipped, (OWN_FILE, "From File", "A brain of your own")]
 
 
@@ -124,24 +124,24 @@ def _characters(row: Any) -> list[str]:
     ]
 
 
-def _properties(key: str, spec: Key, kind: Any = Group) -> dict[str, Any]:
+def _properties(key: str, spec: Field, kind: Any = AgentGroup) -> dict[str, Any]:
     default, about = getattr(kind(), key), (spec.label, spec.help.replace("Omitted", "If empty"))
     if key in ROW_TYPES:
-        return fields.listing(key, *about, ROW_TYPES[key])
+        return props.listing(key, *about, ROW_TYPES[key])
     if spec.form == "rows":
-        return fields.listing(key, *about, NOTE_TYPES[spec.row])
+        return props.listing(key, *about, NOTE_TYPES[spec.row])
     if spec.form == "flag":
-        return {key: fields.flag(*about, default=default)}
+        return {key: props.flag(*about, default=default)}
     if spec.form == "vector":
-        return {key: fields.vector(*about)}
+        return {key: props.vector(*about)}
     if spec.form == "source":
-        return {key: fields.word(*about, _characters)}
+        return {key: props.word(*about, _characters)}
     if spec.form == "object":
-        return fields.picked(key, *about, ["CURVE"] if key == "path" else [])
+        return props.picked(key, *about, ["CURVE"] if key == "path" else [])
     if spec.form == "brain":
         return {
-            key: fields.choice(spec.label, "What the agents do", _behaviours(), default=default),
-            f"{key}_file": fields.path("File", "A brain's .toml file"),
+            key: props.choice(spec.label, "What the agents do", _behaviours(), default=default),
+            f"{key}_file": props.path("File", "A brain's .toml file"),
         }
     if spec.form == "choice":
         items = [
@@ -152,13 +152,13 @@ def _properties(key: str, spec: Key, kind: Any = Group) -> dict[str, Any]:
             )
             for word in spec.choices
         ]
-        return {key: fields.choice(*about, items, default=default)}
+        return {key: props.choice(*about, items, default=default)}
     if key == "event":
-        return {key: fields.word(*about, lambda row: KINDS)}
+        return {key: props.word(*about, lambda row: KINDS)}
     if key == "density":
-        return {key: fields.word(*about, _painted)}
+        return {key: props.word(*about, _painted)}
     if spec.form == "text":
-        return {key: fields.text(*about, update=renamed if key == "name" else None)}
+        return {key: props.text(*about, update=on_group_renamed if key == "name" else None)}
     about = spec.label, spec.help.partition(". Omitted")[0]
     limits: dict[str, Any] = {
         "min": spec.low,
@@ -167,42 +167,44 @@ def _properties(key: str, spec: Key, kind: Any = Group) -> dict[str, Any]:
     }
     if spec.form == "whole":
         whole: dict[str, Any] = {name: int(limit) for name, limit in limits.items()}
-        return {key: fields.whole(*about, default=default, **whole)}
+        return {key: props.whole(*about, default=default, **whole)}
     subtype = "FACTOR" if (spec.low, spec.high <= 1) == (0, True) else "NONE"
-    return {key: fields.number(*about, default=default, subtype=subtype, **limits)}
+    return {key: props.number(*about, default=default, subtype=subtype, **limits)}
 
 
 def _derived(*keys: str) -> dict[str, Any]:
-    return {name: each for key in keys for name, each in _properties(key, KEYS[key]).items()}
+    return {
+        name: each for key in keys for name, each in _properties(key, GROUP_FIELDS[key]).items()
+    }
 
 
 def _of_a_row(kind: Any) -> dict[str, Any]:
-    made = (_properties(key, spec, kind) for key, spec in keys_of(kind).items())
-    loaded = fields.text("Loaded", "The table that it was last filled from, as JSON")
+    made = (_properties(key, spec, kind) for key, spec in fields_of(kind).items())
+    loaded = props.text("Loaded", "The table that it was last filled from, as JSON")
     return {name: each for some in made for name, each in some.items()} | {"loaded": loaded}
 
 
 class CrowdEdit(bpy.types.PropertyGroup):
-    KIND = Edit
-    __annotations__ = _of_a_row(Edit)
+    KIND = AgentEdit
+    __annotations__ = _of_a_row(AgentEdit)
 
 
 class CrowdCue(bpy.types.PropertyGroup):
-    KIND = Cue
-    __annotations__ = _of_a_row(Cue)
+    KIND = GroupCue
+    __annotations__ = _of_a_row(GroupCue)
 
 
-NOTE_TYPES = {Edit: CrowdEdit, Cue: CrowdCue}
+NOTE_TYPES = {AgentEdit: CrowdEdit, GroupCue: CrowdCue}
 
 
 class CrowdGroup(bpy.types.PropertyGroup):
     OWNER = "group"
     __annotations__ = {
-        **_derived(*KEYS),
-        "known_as": fields.text("Known As", "The name that its agents have in the scene"),
-        "loaded": fields.text("Loaded", "The table that it was last filled from, as JSON"),
-        "made_as": fields.text("Made As", "The table that its agents were stored with, as JSON"),
-        "made_from": fields.text("Made From", "Its own table at that time, as JSON"),
+        **_derived(*GROUP_FIELDS),
+        "known_as": props.text("Known As", "The name that its agents have in the scene"),
+        "loaded": props.text("Loaded", "The table that it was last filled from, as JSON"),
+        "made_as": props.text("Made As", "The table that its agents were stored with, as JSON"),
+        "made_from": props.text("Made From", "Its own table at that time, as JSON"),
     }
 
 
@@ -212,25 +214,25 @@ class CrowdJoin(bpy.types.PropertyGroup):
     OWNER = "join"
     __annotations__ = {
         **_derived(*CLIP_KEYS),
-        **fields.listing("steps", "Steps", "What to play, in order", rows.CrowdStep),
-        "rig": fields.pointer("Rig", "The armature to bake onto", bpy.types.Object),
-        "path": fields.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),
-        "warnings": fields.text("Warnings", "What the last Join had to say"),
+        **props.listing("steps", "Steps", "What to play, in order", rows.CrowdStep),
+        "rig": props.pointer("Rig", "The armature to bake onto", bpy.types.Object),
+        "path": props.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),
+        "warnings": props.text("Warnings", "What the last Join had to say"),
     }
 
 
 class CrowdSetup(bpy.types.PropertyGroup):
     __annotations__ = {
-        **fields.listing("groups", "Groups", "The crowd's groups", CrowdGroup),
-        **fields.listing("joins", "Joins", "The clips to join on each rig", CrowdJoin),
-        "seed": fields.whole("Seed", "The seed of new groups", default=1, min=0, max=MOST_SEED),
+        **props.listing("groups", "Groups", "The crowd's groups", CrowdGroup),
+        **props.listing("joins", "Joins", "The clips to join on each rig", CrowdJoin),
+        "seed": props.whole("Seed", "The seed of new groups", default=1, min=0, max=MAX_SEED),
         **{
-            key: fields.number(
+            key: props.number(
                 spec.label, spec.help, default=getattr(Recipe, key), min=0, max=spec.high
             )
-            for key, spec in LIMITS.items()
+            for key, spec in BUDGET_FIELDS.items()
         },
-        "warnings": fields.text("Warnings", "What the last Populate had to say"),
+        "warnings": props.text("Warnings", "What the last Populate had to say"),
     }
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import bpy
 
+from ...animation.rig.humanoid import ROLES
+from ...core.schema import FLAG_WORDS
 from ...model.clips import LABELS
-from ...model.recipe import KEYS
-from ...model.settings import FLAG_WORDS
-from ...motion.intake.roles import ROLES
-from . import fields
+from ...model.recipe import GROUP_FIELDS
+from . import props
 
 TIMINGS = {
     "leave": "The middle of the blend, as a frame of the first clip",
@@ -40,18 +40,20 @@ def _bone_names(row: Any) -> list[str]:
 
 
 class CrowdGround(bpy.types.PropertyGroup):
-    __annotations__ = fields.picked("object", KEYS["ground"].label, KEYS["ground"].help)
+    __annotations__ = props.picked(
+        "object", GROUP_FIELDS["ground"].label, GROUP_FIELDS["ground"].help
+    )
 
 
 class CrowdObject(bpy.types.PropertyGroup):
-    __annotations__ = fields.picked("object", "Object", "An object in the scene")
+    __annotations__ = props.picked("object", "Object", "An object in the scene")
 
 
 class CrowdSource(bpy.types.PropertyGroup):
     """A character or a clip. `kind` is the property that holds it."""
 
     __annotations__ = {
-        "kind": fields.choice(
+        "kind": props.choice(
             "Kind",
             "Where it comes from",
             [
@@ -61,38 +63,38 @@ class CrowdSource(bpy.types.PropertyGroup):
                 ("name", "Name", "A built-in clip, or one in the character's file"),
             ],
         ),
-        "path": fields.path("File", "A file, or a folder of clips"),
-        "object": fields.pointer(
+        "path": props.path("File", "A file, or a folder of clips"),
+        "object": props.pointer(
             "Object",
             "An armature, or a mesh that one deforms",
             bpy.types.Object,
             poll=lambda self, obj: obj.type == "ARMATURE" or obj.find_armature() is not None,
         ),
-        "action": fields.pointer("Action", "An action to use as a clip", bpy.types.Action),
-        "name": fields.text("Name", "A built-in clip such as walk, or one in the character's file"),
+        "action": props.pointer("Action", "An action to use as a clip", bpy.types.Action),
+        "name": props.text("Name", "A built-in clip such as walk, or one in the character's file"),
     }
 
 
 class CrowdLabel(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": fields.word("Clip", "The clip to label. Find Transitions lists them", _clip_names),
-        "value": fields.word("Label", "What the whole clip is to count as", lambda row: LABELS),
+        "name": props.word("Clip", "The clip to label. Find Transitions lists them", _clip_names),
+        "value": props.word("Label", "What the whole clip is to count as", lambda row: LABELS),
     }
 
 
 class CrowdBone(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": fields.word("Part", "A part of the body", lambda row: ROLES),
-        "value": fields.word("Bone", "The name of the bone that is this part", _bone_names),
+        "name": props.word("Part", "A part of the body", lambda row: ROLES),
+        "value": props.word("Bone", "The name of the bone that is this part", _bone_names),
     }
 
 
 class CrowdStep(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": fields.word(
+        "name": props.word(
             "Play", "A clip's name, or a label such as walk", lambda r: (*_clip_names(r), *LABELS)
         ),
-        "seconds": fields.number(
+        "seconds": props.number(
             "Seconds", "How long to play it. 0 plays a clip once", min=0, max=3600, precision=1
         ),
     }
@@ -124,15 +126,15 @@ def _timing(key: str, tooltip: str) -> Any:
         _change(self, key, 2 if (key, value) == ("frames", 1) else value)
 
     tooltip += ". 0 leaves it to the search"
-    return fields.whole(key.title(), tooltip, min=0, max=1_000_000, get=get, set=put)
+    return props.whole(key.title(), tooltip, min=0, max=1_000_000, get=get, set=put)
 
 
 class CrowdTransition(bpy.types.PropertyGroup):
     __annotations__ = {
-        "source": fields.text("From", "The clip that it leaves"),
-        "target": fields.text("To", "The clip that it enters"),
+        "source": props.text("From", "The clip that it leaves"),
+        "target": props.text("To", "The clip that it enters"),
         **{key: _timing(key, tooltip) for key, tooltip in TIMINGS.items()},
-        **{f"found_{key}": fields.whole(key.title(), tip) for key, tip in TIMINGS.items()},
+        **{f"found_{key}": props.whole(key.title(), tip) for key, tip in TIMINGS.items()},
         "ban": bpy.props.BoolProperty(
             name="Ban",
             description="Never go straight from the first clip to the second",
@@ -140,10 +142,10 @@ class CrowdTransition(bpy.types.PropertyGroup):
             get=lambda self: FLAG_WORDS.get(str(edit_of(self).get("ban")).lower(), False),
             set=lambda self, ban: _change(self, "ban", ban),
         ),
-        "gap": fields.number("Gap", "How far apart the two poses are, in metres", default=-1),
-        "edit": fields.text("Edit", "Its table in the recipe, as JSON"),
-        "found_with": fields.text("Found With", "The edit that it had when it was last found"),
-        "order": fields.whole("Order", "Its place among the recipe's transitions"),
+        "gap": props.number("Gap", "How far apart the two poses are, in metres", default=-1),
+        "edit": props.text("Edit", "Its table in the recipe, as JSON"),
+        "found_with": props.text("Found With", "The edit that it had when it was last found"),
+        "order": props.whole("Order", "Its place among the recipe's transitions"),
     }
 
 

@@ -1,0 +1,103 @@
+"""The motion graph: the library's frames, joined by playing on and by transitions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths.arrays import Array
+from .library import ClipLibrary
+from .transitions import Transitions
+
+SUSTAIN_S = 0.6
+
+
+class MotionGraph:
+    """A transition leaves its source on the frame `starts`, and is wholly its target by `ends`."""
+
+    def __init__(self, library: ClipLibrary, transitions: Transitions) -> None:
+        starts = library.later(transitions.sources, -transitions.halves).astype(int)
+        order = np.argsort(starts, kind="stable")
+        self.library, self.transitions, self.starts = library, transitions[order], starts[order]
+        targets, halves = self.transitions.targets, self.transitions.halves
+        self.entries = library.later(targets, -halves).astype(int)
+        self.ends = library.later(targets, halves).astype(int)
+        self._rows = np.searchsorted(self.starts, np.arange(len(library) + 1))
+
+    def leaving(self, frame: int) -> range:
+        """The transitions that start on a frame."""
+        return range(self._rows[frame], self._rows[frame + 1])
+
+    def exits(self) -> Array:
+        """[frame, choice]: the same for all frames, padded with -1."""
+        counts = np.diff(self._rows)
+        choices = np.arange(max(counts.max(), 1))
+        return np.where(choices < counts[:, None], self._rows[:-1, None] + choices, -1)
+
+    def last_exits(self) -> Array:
+        """[clip]: the last frame on which each can be left; -1 if never."""
+        last = np.full(len(self.library.clips), -1)
+        np.maximum.at(last, self.library.clip_of[self.starts], self.starts)
+        return last
+
+    def pruned(self, protected: Array | None = None) -> MotionGraph:
+        """Without label-breaking routes, dead ends and sinks, so any walk can go on forever."""
+        keeps = self._keeps_labels()
+        graph = MotionGraph(
+            self.library, self.transitions[keeps if protected is None else keeps | protected]
+        )
+        core = graph.core()
+        return MotionGraph(self.library, graph.transitions[core[graph.starts] & core[graph.ends]])
+
+    def _keeps_labels(self) -> Array:
+        """No third activity shows during the blend, and the one entered can then be kept up."""
+        library, found = self.library, self.transitions
+        activities = library.activities
+        old, new = activities[found.sources], activities[found.targets]
+        clean = activities[self.ends] == new
+        for share in np.linspace(-1, 1, 5):
+            for frames in (found.sources, found.targets):
+                during = activities[
+                    library.later(frames, np.round(share * found.halves)).astype(int)
+                ]
+                clean &= (during == old) | (during == new)
+        frames = np.arange(len(library))
+        following = library.later(frames, 1).astype(int)
+        carries_on = (following != frames) & (activities[following] == activities)
+        lasts, within = np.ones(len(library), bool), clean & (old == new)
+        for _ in range(library.count(SUSTAIN_S)):
+            by_blend = np.zeros(len(library), bool)
+            by_blend[self.starts[within & lasts[self.ends]]] = True
+            lasts = (carries_on & lasts[following]) | by_blend
+        result: Array = clean & lasts[self.ends]
+        return result
+
+    def core(self) -> Array:
+        """[frame]: the largest set of frames that can all reach each other."""
+        library = self.library
+        best, seen = np.zeros(len(library), bool), np.zeros(len(library), bool)
+        for seed in np.r_[library.firsts[library.loops], np.unique(self.ends)].tolist():
+            if not seen[seed]:
+                mutual = self._reach(seed, 1) & self._reach(seed, -1)
+                seen |= mutual
+                if mutual.sum() > max(best.sum(), 1):
+                    best = mutual
+        return best
+
+    def _reach(self, seed: int, way: int) -> Array:
+        """[frame]: what the seed leads to, or with `way` -1, what leads to it.
+
+        A clip is a chain, so all that matters is how early it can be entered.
+        """
+        library = self.library
+        tails, heads = (self.starts, self.ends)[::way]
+        earliest = np.full(len(library.clips), np.inf)
+        frames, arrivals = way * np.arange(len(library)), np.array([seed])
+        while True:
+            clips, before = library.clip_of[arrivals], earliest.copy()
+            np.minimum.at(
+                earliest, clips, np.where(library.loops[clips], -np.inf, frames[arrivals])
+            )
+            reached: Array = frames >= earliest[library.clip_of]
+            if (earliest == before).all():
+                return reached
+            arrivals = heads[reached[tails]]

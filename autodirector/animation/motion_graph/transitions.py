@@ -1,0 +1,206 @@
+"""Finds where one clip can fade into another, and over how many frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ...core.progress import Progress, Work
+from ...maths import quaternions
+from ...maths.arrays import Array, dot, length, rotate_z
+from ...maths.boxes import farthest_points
+from ...model.clips import Skeleton
+from ..kinematics import forward_kinematics, integrate_steps
+from .library import ClipLibrary
+
+# Distances are the root mean square gap between two point clouds, in body heights.
+GOOD_DISTANCE, BEARABLE = 0.05, 0.45
+WINDOW_S = 0.17  # to each side, which makes the distance sensitive to velocity
+CLOUD_JOINTS, COMPONENTS = 14, 24
+BLOCK = 512
+CHOICE_S = 0.25  # within this long, only the best way into each other clip is kept
+RUNWAY_S = 2.5
+MAX_PER_ACTIVITY = 8
+MIN_BLEND_S, MAX_BLEND_S, ABRUPT_S = 0.16, 0.6, 0.3
+STILL = 0.06  # body heights a second
+# Wang and Bodenheimer's weights, from what viewers notice.
+HIP, KNEE, SHOULDER, ELBOW = 1.0, 0.0901, 0.7884, 0.0247
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """A row for each. The blend is centred on the two frames, which index the library."""
+
+    sources: Array
+    targets: Array
+    halves: Array  # half the blend's length, in frames
+    distances: Array
+
+    def __getitem__(self, rows: Array | list[int]) -> Transitions:
+        return Transitions(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __add__(self, other: Transitions) -> Transitions:
+        names = [each.name for each in fields(self)]
+        return Transitions(*(np.r_[getattr(self, name), getattr(other, name)] for name in names))
+
+
+class PointClouds:
+    """Kovar's point clouds: the joints over a short window round each frame."""
+
+    def __init__(self, library: ClipLibrary) -> None:
+        skeleton, frames = library.skeleton, np.arange(len(library))
+        joints = np.union1d(
+            farthest_points(skeleton.rest, CLOUD_JOINTS),
+            np.array([0, *(bone for leg in skeleton.legs for bone in (leg.knee, leg.ankle))]),
+        )
+        positions = forward_kinematics(skeleton, library.hips, library.rotations)[0][:, joints]
+        reach = library.count(WINDOW_S)
+        window = library.later(frames, np.arange(-reach, reach + 1)[:, None]).astype(int)
+        roots, yaws = integrate_steps(library.steps[window])
+        rows = np.unique(np.linspace(0, 2 * reach, 5).round().astype(int))
+        points = roots[rows, :, None] + rotate_z(positions[window[rows]], yaws[rows, :, None])
+        points[..., 2] -= roots[reach, :, None, 2]
+        points = points.swapaxes(0, 1).reshape(len(frames), -1, 3) / skeleton.height
+        # A sliding foot shows more than a swinging hand.
+        feet = np.isin(joints, [leg.ankle for leg in skeleton.legs])
+        weights = np.tile(np.where(feet, 4.0, 1.0), len(rows))
+        weights /= weights.sum()
+        points[..., :2] -= np.einsum("p,fpi->fi", weights, points[..., :2])[:, None]
+        points[..., 2] -= points[..., 2].mean(axis=0)  # keeps single precision from cancelling
+        x, y, z = np.sqrt(weights) * np.moveaxis(points, 2, 0)
+        (x, y), (self.z,) = _principal(x, y), _principal(z)
+        self.flat, self.square = np.c_[x, y], np.c_[y, -x]
+        self.norms = dot(self.flat, self.flat) + dot(self.z, self.z)
+
+    def squared_distances(self, rows: slice | Array) -> Array:
+        """[row, frame], each after the best turn and slide along the ground."""
+        along: Array = self.flat[rows] @ self.flat.T
+        across = self.flat[rows] @ self.square.T
+        along *= along
+        across *= across
+        along += across
+        np.sqrt(along, out=along)
+        along += self.z[rows] @ self.z.T
+        along *= -2
+        along += self.norms[rows, None]
+        along += self.norms
+        return along
+
+
+def _principal(*tables: Array) -> list[Array]:
+    """Joints move together, so a few mixtures of the points carry all that matters."""
+    mixtures = np.linalg.eigh(sum(table.T @ table for table in tables))[1][:, -COMPONENTS:]
+    return [(table @ mixtures).astype(np.float32) for table in tables]
+
+
+def find_transitions(library: ClipLibrary) -> Work[Transitions]:
+    clouds, frames = PointClouds(library), np.arange(len(library))
+    shortest = library.count(MIN_BLEND_S / 2)
+    usable = library.room(frames) >= shortest
+    usable[(library.firsts + library.spans)[library.loops]] = False  # a repeat of the first frame
+    # A stand or a cycle can be joined at any time, so there a minimum along the target will do.
+    cycles = library.loops[library.clip_of]
+    still = cycles | (library.speeds < STILL * library.skeleton.height)
+    before, after = (library.later(frames, step).astype(int) for step in (-1, 1))
+    found = []
+    for start in range(0, len(library), BLOCK):
+        yield Progress("Finding transitions", start / len(library))
+        rows = frames[start : start + BLOCK]
+        needed = np.unique(np.r_[rows, before[rows], after[rows]])
+        table = clouds.squared_distances(needed)
+        table[:, ~usable] = np.inf
+        table[~usable[needed]] = np.inf
+        low = table < BEARABLE**2
+        inner = (library.clip_of[1:] == library.clip_of[:-1]) & usable[1:] & usable[:-1]
+        low[:, 1:] &= (table[:, 1:] <= table[:, :-1]) | ~inner
+        low[:, :-1] &= (table[:, :-1] < table[:, 1:]) | ~inner
+        local, targets = np.nonzero(low)
+        sources, values = needed[local], table[local, targets]
+        keep = (sources >= start) & (sources < start + BLOCK)
+        sources, targets, values = sources[keep], targets[keep], values[keep]
+        keep = ~_is_same_moment(library, sources, targets)
+        for row_step in (before, after):
+            neighbours = np.searchsorted(needed, row_step[sources])
+            for columns in (before[targets], targets, after[targets]):
+                keep &= still[sources] | cycles[targets] | (values <= table[neighbours, columns])
+        distances = np.sqrt(np.maximum(values[keep], 0))
+        some = Transitions(sources[keep], targets[keep], np.zeros(keep.sum(), int), distances)
+        found.append(_thinned(library, some))
+    every = sum(found[1:], found[0])
+    return choose_blend_lengths(library, every)
+
+
+def _is_same_moment(library: ClipLibrary, sources: Array, targets: Array) -> Array:
+    clips = library.clip_of[sources]
+    near = np.abs(sources - targets) < library.count(0.5)
+    result: Array = (clips == library.clip_of[targets]) & (near | library.loops[clips])
+    return result
+
+
+def _ranks(groups: Array, values: Array) -> Array:
+    """Each row's place among those of its group, the smallest value first."""
+    order = np.lexsort((values, groups))
+    firsts = np.r_[True, np.diff(groups[order]) != 0][: len(order)]
+    places = np.arange(len(order))
+    ranks = np.empty(len(order), int)
+    ranks[order] = places - np.maximum.accumulate(np.where(firsts, places, 0))
+    return ranks
+
+
+def _thinned(library: ClipLibrary, found: Transitions) -> Transitions:
+    """The good ones, and however poor, the best ways on to each activity and blended gait."""
+
+    def moments(some: Transitions) -> Array:
+        sources = some.sources
+        result: Array = sources // library.count(CHOICE_S) + library.clip_of[sources]
+        return result
+
+    def worth(some: Transitions) -> Array:
+        """A way in just before a take ends leads nowhere, however close it is."""
+        left = library.later(some.targets, library.count(RUNWAY_S)) - some.targets
+        short = (1 - left / library.count(RUNWAY_S)) * ~library.loops[library.clip_of[some.targets]]
+        result: Array = some.distances + GOOD_DISTANCE * short
+        return result
+
+    into = library.clip_of[found.targets] * 64 + library.activities[found.targets]
+    found = found[_ranks(moments(found) * 64 * len(library.clips) + into, worth(found)) == 0]
+    ranks = _ranks(moments(found) * 64 + library.activities[found.targets], worth(found))
+    good = (ranks < MAX_PER_ACTIVITY) & (found.distances < 1.6 * GOOD_DISTANCE)
+    return found[(ranks < 2) | good | ~library.original[found.targets]]
+
+
+def joint_weights(skeleton: Skeleton) -> Array:
+    weights = np.zeros(len(skeleton.names))
+    for leg in skeleton.legs:
+        weights[leg.hip], weights[leg.knee] = HIP, KNEE
+    for role, bone in skeleton.roles.items():
+        if role.startswith("hand"):
+            elbow = skeleton.parents[bone]
+            weights[elbow], weights[skeleton.parents[elbow]] = ELBOW, SHOULDER
+    return weights if weights.any() else weights + 1
+
+
+def choose_blend_lengths(library: ClipLibrary, found: Transitions) -> Transitions:
+    """Choose each blend's length by the mean weighted geodesic distance over it.
+
+    That alone would always pick the shortest, so it is scaled up for abrupt blends.
+    """
+    weights = joint_weights(library.skeleton)
+    rotations, weights = library.rotations[:, weights > 0], weights[weights > 0]
+    longest = library.count(MAX_BLEND_S / 2)
+    gaps = np.empty((2 * longest + 1, len(found)))
+    for row, offset in enumerate(range(-longest, longest + 1)):
+        a, b = (library.later(ends, offset).astype(int) for ends in (found.sources, found.targets))
+        difference = quaternions.multiply(quaternions.inverse(rotations[b]), rotations[a])
+        angles = np.arctan2(length(difference[..., 1:]), np.abs(difference[..., 0]))
+        gaps[row] = angles**2 @ weights
+    halves = np.arange(library.count(MIN_BLEND_S / 2), longest + 1)
+    means = np.array([gaps[longest - half : longest + half + 1].mean(axis=0) for half in halves])
+    costs = (means + 1e-4) * (1 + (ABRUPT_S * library.fps / (2 * halves[:, None])) ** 2)
+    room = np.minimum(library.room(found.sources), library.room(found.targets))
+    costs[halves[:, None] > room] = np.inf
+    return Transitions(found.sources, found.targets, halves[costs.argmin(axis=0)], found.distances)

@@ -1,0 +1,183 @@
+"""Checking any edit, and mending what is found."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..blender.crowd.agents import populated_groups
+from ..blender.read.ray_caster import BVHRayCaster
+from ..blender.read.timeline import played_shots
+from ..blender.records.film import FilmRecord, has_solved_framing, read_film_record
+from ..blender.timing import time_stretch_of
+from ..blender.write import markers
+from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
+from ..core.errors import UserError
+from ..core.progress import Work, finish, scale_progress
+from ..director.edit.check import Fault, check_flash, check_set, check_shots
+from ..director.edit.shot_view import CheckedShot
+from ..director.events.analysis import analyse_scene
+from ..formats.presets import reader
+from ..formats.presets.library import DEFAULT
+from ..formats.report import REPORT_VERSION
+from ..model.played_shot import PlayedShot
+from ..model.scene_sample import SceneSample
+from ..model.shots import KeptCamera
+from .arguments import editable_scene
+from .crowd_recipe import stored_recipe
+from .crowds import populate
+from .edit_input import on_screen, view_edit
+from .shot_edits import reshoot
+from .updates import finding_out_of_date, unfilmed_frames
+
+
+@dataclass(frozen=True)
+class Findings:
+    faults: tuple[Fault, ...]  # by frame
+    shots: int
+    warnings: tuple[str, ...]  # what could not be checked
+
+    def as_report(self) -> str:
+        """As JSON, which `check --report` writes."""
+        faults = [asdict(fault) for fault in self.faults]
+        report = {"kind": "report", "version": REPORT_VERSION, "faults": faults}
+        return json.dumps(report | {"warnings": self.warnings}, indent=1, ensure_ascii=False) + "\n"
+
+
+def check(scene: bpy.types.Scene | None = None) -> Findings:
+    """The faults of any edit, as its markers play it now. It changes nothing."""
+    return finish(checking(scene))
+
+
+def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
+    """`check` in steps."""
+    story = source_scene_of(scene or bpy.context.scene)
+    record, faults = read_film_record(story), [fault for fault, _ in _orphans(story)]
+    faults += yield from scale_progress(finding_out_of_date(story), 0, 0)
+    try:
+        timeline = played_shots(story, record.film)
+    except UserError as lack:
+        if not faults:
+            raise
+        return Findings(tuple(faults), 0, (str(lack),))
+    screened = on_screen(story)
+    shots = [*timeline, *(shot for shot in screened if shot.replay)]
+    odd = [s for s in shots if s.camera.type != "CAMERA" or s.camera.data.type != "PERSP"]
+    warnings = [f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in odd]
+    seen = yield from scale_progress(
+        view_edit(story, [shot for shot in shots if shot not in odd]), 0, 0.6
+    )
+    points, settings = [_viewpoint(record, *pair) for pair in seen.cameras], seen.settings
+    fps = float(seen.sample.fps)
+    for shot in timeline if len(timeline) > 1 else ():
+        speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
+        faults += check_flash(
+            shot.camera.name, range(shot.start, shot.end + 1), 1 / fps / speed, settings
+        )
+    if seen.take:
+        style = reader.load_preset(DEFAULT)
+        tree, sight = yield from scale_progress(
+            analyse_scene(seen.take, style, settings.seed), 0.6, 0.7
+        )
+        faults += yield from scale_progress(check_shots(points, tree, sight, settings), 0.7, 1)
+    else:
+        warnings.append("There are no actors, so no subjects and no continuity were checked.")
+        faults += check_set(points, _set(seen.sample), seen.sample.units_per_metre, fps, settings)
+    faults.sort(key=lambda fault: fault.start)
+    return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *seen.sample.warnings))
+
+
+def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
+    """Mend a fault that `check` found."""
+    story = editable_scene(source_scene_of(scene or bpy.context.scene))
+    if not fault.fix:
+        raise UserError(f"That fault has no automatic fix. {fault.remedy}")
+    if not still_stands(story, fault):
+        raise UserError("The edit has changed since that fault was found. Check it again.")
+    if fault.fix == "reshoot":
+        reshoot(story, frames_to_redo(story, fault))
+        return
+    if fault.fix == "populate":
+        populate(story, stored_recipe(story), [fault.camera])
+        return
+    if fault.fix == "merge":
+        shots = played_shots(story)
+        markers.merge_into_neighbour(
+            story, shots, [shot.start for shot in shots].index(fault.start)
+        )
+    else:
+        story.timeline_markers.remove(next(m for each, m in _orphans(story) if each == fault))
+    story.frame_set(story.frame_current, subframe=story.frame_subframe)  # the markers pick a camera
+    refresh_sequence(story)
+
+
+def still_stands(scene: Any, fault: Fault) -> bool:
+    """Whether its marker or its shot is still there. A camera that was moved is not noticed."""
+    if fault.kind == "orphan":
+        return any(each == fault for each, _ in _orphans(scene))
+    if fault.kind == "stale_crowd":
+        return fault.camera in populated_groups(scene)
+    if fault.kind == "stale_film":
+        return fault in unfilmed_frames(scene)
+    try:
+        shots = played_shots(scene) if fault.fix else on_screen(scene)
+    except UserError:
+        return False
+    spans = [(shot.start, shot.end) for shot in shots if shot.camera.name == fault.camera]
+    if fault.kind == "flash":
+        return len(shots) > 1 and (fault.start, fault.end) in spans
+    if fault.kind in ("jump_cut", "crossed_line"):
+        return any(start == fault.start for start, _ in spans)
+    return any(start <= fault.start and fault.end <= end for start, end in spans)
+
+
+def frames_to_redo(scene: Any, fault: Fault) -> tuple[int, int]:
+    """Its shot may have grown since, by another fix. No scrap of under a second is left of it."""
+    shot = next(shot for shot in played_shots(scene) if shot.start <= fault.start <= shot.end)
+    (first, last), second = fault.fix_frames, round(scene.render.fps / scene.render.fps_base)
+    return (
+        shot.start if first - shot.start < second else first,
+        shot.end if shot.end - last < second else last,
+    )
+
+
+def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:
+    record = read_film_record(scene)
+    set_aside = {name for name, *_ in record.set_aside}
+    for marker, why in markers.inactive_markers(scene, record.film, set_aside):
+        frame = time_stretch_of(scene).frame(marker.frame)
+        span, words = (frame, frame), f"The marker '{marker.name}' {why}."
+        remedy = "Remove the marker."
+        yield Fault("orphan", *span, marker.name, words, remedy, "remove_marker", span), marker
+
+
+def _viewpoint(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> CheckedShot:
+    data = shot.camera.data
+    # Whom an artist's shot is about was only ever a guess, and the camera may have moved since.
+    guessed = shot.planned and shot.planned.kept and not has_solved_framing(record, shot.camera)
+    planned = None if guessed else shot.planned
+    return CheckedShot(
+        camera,
+        planned.subjects if planned else (),
+        about_the_set=bool(planned and not planned.subjects),
+        shared=bool(planned and planned.written),
+        shift=(data.shift_x, data.shift_y),
+        clip_start=data.clip_start,
+        replay=shot.replay,
+    )
+
+
+def _set(sample: SceneSample) -> BVHRayCaster:
+    return BVHRayCaster(
+        [
+            (item.name, mesh, item.poses[0] @ matrix / sample.units_per_metre)
+            for item in sample.items
+            if np.isfinite(item.poses[0]).all()
+            for mesh, matrix in item.shapes
+        ]
+    )

@@ -1,0 +1,134 @@
+"""Reads a scene, and what the user chose for it, for the director."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..blender.crowd.agents import read_crowd_agents
+from ..blender.crowd.store import crowd_objects
+from ..blender.files.dependencies import missing_libraries
+from ..blender.read.current_film import cameras_to_keep
+from ..blender.read.objects import known_names
+from ..blender.read.ray_caster import BVHRayCaster
+from ..blender.read.render_visibility import render_layer
+from ..blender.read.sampling import WatchedCamera, sample_scene
+from ..blender.read.sound import read_music
+from ..blender.read.zones import read_boxes, read_zones
+from ..blender.records.choices import read_choices
+from ..blender.timing import time_stretch_of
+from ..core.errors import UserError, raise_faults, suggestion
+from ..core.names import NameMatcher
+from ..core.progress import Progress, Work, scale_progress
+from ..director.actors.scene_builder import build_scene_model
+from ..director.actors.selection import check_object_names
+from ..formats.plans.writer import shot_to_toml
+from ..model.plan import TimedPlan
+from ..model.scene_model import SceneModel
+from ..model.scene_sample import SceneSample
+from ..model.settings import Settings, match_object_names, resolve_settings
+from ..model.shots import KeptCamera
+from ..model.style import Style
+from .arguments import PathName
+from .crowd_recipe import stored_recipe
+from .plans import PlanSource, call_sheet
+from .presets import chosen_preset, is_recorded
+
+
+@dataclass(frozen=True)
+class DirectorInput:
+    style: Style
+    settings: Settings
+    sample: SceneSample
+    take: SceneModel
+    kept: list[KeptCamera]
+    sheet: TimedPlan | None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some frames to read in place of all, the cameras to cut round there, and who is an actor."""
+
+    frames: range
+    watches: list[WatchedCamera]
+    actors: tuple[str, ...]
+
+
+def read_director_input(
+    scene: Any,
+    preset: PathName | None,
+    settings: Mapping[str, Any] | None,
+    source: str,
+    plan: PlanSource | None = None,
+    excerpt: Excerpt | None = None,
+    filming: bool = True,
+) -> Work[DirectorInput]:
+    """If not for `filming`, there have to be actors, as a crowd has no events."""
+    choices = read_choices(scene)
+    style = (found := chosen_preset(scene, choices, preset)).style()
+    if is_recorded(preset):  # the record has the sliders' values too, as they were overridden
+        choices = replace(choices, values={})
+    names = known_names(scene.objects)
+    spelled = NameMatcher(names)
+    chosen = resolve_settings(
+        (style.source, match_object_names(style.settings, spelled)),
+        (f"Scene '{scene.name}'", match_object_names(choices.as_settings(scene), spelled)),
+        (source, match_object_names(settings or {}, spelled)),
+    )
+    missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
+    sheet = None if plan is None else _with_scene_names(call_sheet(scene, plan), names)
+    if sheet and chosen.live:
+        raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
+    try:
+        check_object_names(chosen, names)
+        watched = excerpt.watches if excerpt else cameras_to_keep(scene, chosen)
+        only = excerpt.frames if excerpt else None
+        sampling = sample_scene(scene, render_layer(scene), watched, crowd_objects(scene), only)
+        sample, kept = yield from scale_progress(sampling, 0, 0.85)
+        called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
+        called += excerpt.actors if excerpt else ()  # though they may be at rest just now
+        yield Progress("Finding the actors", 0.85)
+        extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
+        crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
+        take = yield from scale_progress(
+            build_scene_model(sample, chosen, BVHRayCaster, called, crowded), 0.85, 1
+        )
+    except UserError as fault:
+        raise UserError("\n".join((str(fault), *missing))) from None
+    groups = stored_recipe(scene)["group"]
+    for_crowds = {group.get(key) for group in groups for key in ("area", "goal")}
+    take = replace(
+        take,
+        warnings=(*found.warnings, *missing, *take.warnings),
+        extras=extras,
+        stretch=time_stretch_of(scene),
+        zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
+        keep_out=read_boxes(scene, chosen.keep_out, take.units_per_metre),
+        music=read_music(scene, chosen.music, take.frames) if chosen.music else None,
+    )
+    return DirectorInput(style, chosen, sample, take, kept, sheet and _for_take(sheet, take))
+
+
+def _for_take(sheet: TimedPlan, take: SceneModel) -> TimedPlan:
+    cast = {name for actor in take.actors for name in (actor.name, *actor.parts)}
+    raise_faults(
+        [
+            f"{place}: '{name}' is not one actor that renders. "
+            f"{suggestion(name, [actor.name for actor in take.actors])}"
+            for place, name, is_actor in sheet.names()
+            if name not in cast and (is_actor or name not in sheet.places)
+        ]
+    )
+    units = take.units_per_metre
+    places = {name: tuple(x / units for x in point) for name, point in sheet.places.items()}
+    return replace(sheet, places=places)
+
+
+def _with_scene_names(sheet: TimedPlan, objects: set[str]) -> TimedPlan:
+    """With each name in the plan spelled as the scene has it."""
+    find, timed_shots = NameMatcher({*objects, *sheet.places}).find, []
+    for slate in sheet.timed_shots:
+        shot = replace(slate.shot, fragments=tuple(f.renamed(find) for f in slate.shot.fragments))
+        timed_shots.append(replace(slate, shot=shot, written=shot_to_toml(shot)))
+    return replace(sheet, timed_shots=tuple(timed_shots))

@@ -1,0 +1,72 @@
+"""Reads a scene together with the cameras of its edit, whoever made them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..blender.crowd.agents import read_crowd_agents
+from ..blender.crowd.store import crowd_objects
+from ..blender.read.objects import known_names
+from ..blender.read.ray_caster import BVHRayCaster
+from ..blender.read.render_visibility import render_layer
+from ..blender.read.sampling import WatchedCamera, sample_scene
+from ..blender.read.timeline import screened_shots
+from ..blender.records.choices import read_choices
+from ..blender.records.film import read_film_record
+from ..core.errors import UserError
+from ..core.progress import Work, scale_progress
+from ..director.actors.scene_builder import build_scene_model
+from ..model.played_shot import PlayedShot
+from ..model.scene_model import SceneModel
+from ..model.scene_sample import SceneSample
+from ..model.settings import SETTING_FIELDS, Settings, resolve_settings
+from ..model.shots import KeptCamera
+
+
+@dataclass(frozen=True)
+class Viewing:
+    settings: Settings
+    sample: SceneSample
+    take: SceneModel | None  # None if there are no actors
+    cameras: list[tuple[PlayedShot, KeptCamera]]  # without objects that only stand in for one
+
+
+def on_screen(scene: Any) -> list[PlayedShot]:
+    record = read_film_record(scene)
+    return screened_shots(scene, record.film, record.cameras)
+
+
+def view_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[Viewing]:
+    names = known_names(scene.objects)
+    settings = _settings(scene, names)
+    shots = [shot for shot in shots if shot.camera.type == "CAMERA"]
+    watches = [WatchedCamera(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
+    sampling = sample_scene(scene, render_layer(scene), watches, crowd_objects(scene))
+    sample, cameras = yield from scale_progress(sampling, 0, 0.85)
+    # A plan may have filmed something that never moves.
+    called = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
+    take: SceneModel | None
+    try:
+        cast = yield from scale_progress(
+            build_scene_model(sample, settings, BVHRayCaster, sorted(called)), 0.85, 1
+        )
+        extras = yield from scale_progress(read_crowd_agents(scene, cast.frames), 1, 1)
+        take = replace(cast, extras=extras)
+    except UserError:  # a flight through an empty set is an edit too
+        take = None
+    return Viewing(settings, sample, take, list(zip(shots, cameras, strict=True)))
+
+
+def _settings(scene: Any, names: set[str]) -> Settings:
+    """Those of the last Direct, less the objects that have gone, and with the roles set since."""
+    film = read_film_record(scene).film
+    values = {key: v for key, v in (film.settings if film else {}).items() if key in SETTING_FIELDS}
+    chosen = read_choices(scene).as_settings(scene)
+    for key in (key for key, spec in SETTING_FIELDS.items() if spec.form == "names"):
+        listed = dict.fromkeys((*values.get(key, ()), *chosen.get(key, ())))
+        values[key] = [name for name in listed if name in names]
+    weights = {**values.get("weights", {}), **chosen.get("weights", {})}
+    values["weights"] = {name: weight for name, weight in weights.items() if name in names}
+    return resolve_settings((f"Scene '{scene.name}'", (values if film else chosen | values)))

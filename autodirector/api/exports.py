@@ -1,0 +1,145 @@
+"""Looking at an edit, and handing it on. Each takes a scene or its sequencer scene."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..blender.fcurves import curves_of
+from ..blender.read.timeline import lens_mm
+from ..blender.render.contact_sheet import write_contact_sheet
+from ..blender.render.playblast import write_playblast
+from ..blender.timing import frame_range, time_stretch_of
+from ..blender.write.sequencer.scene import (
+    build_sequence,
+    refresh_sequence,
+    sequencer_scene_of,
+    source_scene_of,
+)
+from ..core.atomic_write import atomic_outputs, write_text
+from ..core.errors import UserError
+from ..core.limits import check_frame_count, coordinate_error, within_coordinate_limit
+from ..core.progress import Work, finish, scale_progress
+from ..formats.cut_lists import WRITERS, Cut, CutList
+from ..formats.svg.floor_plan import LabelledCamera, draw_floor_plan
+from ..model.frame_rate import exact_rate
+from ..model.played_shot import PlayedShot
+from ..model.shots import SIZE_LABELS
+from .arguments import PathName, editable_scene
+from .edit_input import on_screen, view_edit
+from .input_files import check_outputs
+from .plans import stored_plan, text_for
+
+PLAN_ENDINGS = (".toml", ".json")
+EXPORT_ENDINGS = (*WRITERS, *PLAN_ENDINGS)
+
+
+def preview(
+    scene: bpy.types.Scene | None = None,
+    video: PathName | None = None,
+    sheet: PathName | None = None,
+    strip: bool = False,
+    floor_plan: PathName | None = None,
+    burn_ins: bool = True,
+) -> None:
+    """Write any of an MP4 playblast, a PNG contact sheet and an SVG floor plan, of any edit.
+
+    With `strip`, the sheet shows the first, middle and last frame of each shot.
+    """
+    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins))
+
+
+def previewing(
+    scene: bpy.types.Scene | None = None,
+    video: PathName | None = None,
+    sheet: PathName | None = None,
+    strip: bool = False,
+    floor_plan: PathName | None = None,
+    burn_ins: bool = True,
+) -> Work[None]:
+    """`preview` in steps."""
+    story = source_scene_of(scene or bpy.context.scene)
+    paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
+    check_outputs(*paths)
+    check_frame_count(frame_range(story), story.name)
+    refresh_sequence(story)
+    shots = on_screen(story)
+    with atomic_outputs(None, *paths) as drafts:
+        plan, picture, movie = (path and drafts[path] for path in paths)
+        jobs = [
+            *([(1, _floor_plan(story, plan, shots))] if plan else ()),
+            *([(1, write_contact_sheet(story, picture, None, strip, shots))] if picture else ()),
+            *([(9, write_playblast(story, movie, shots, burn_ins))] if movie else ()),
+        ]
+        done, total = 0, sum(share for share, _ in jobs)
+        for share, job in jobs:
+            yield from scale_progress(job, done / total, (done + share) / total)
+            done += share
+
+
+def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
+    """Any edit as it plays now, in screen order."""
+    story = source_scene_of(scene or bpy.context.scene)
+    cuts, frame = [], story.frame_start
+    for shot in on_screen(story):
+        planned = shot.planned
+        about = (planned.size, planned.subjects, planned.reason) if planned else ("", (), "")
+        frames = frame, frame + shot.length - 1, shot.start, shot.end
+        cuts.append(
+            Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(story, shot), *about)
+        )
+        frame += shot.length
+    fps = exact_rate(story.render.fps, story.render.fps_base)
+    return CutList(story.name, fps, tuple(cuts))
+
+
+def export(scene: bpy.types.Scene | None, path: PathName) -> None:
+    """By ending: the cuts as .otio, .edl or .csv, or a shot plan as .toml or .json."""
+    target = Path(path)
+    if (ending := target.suffix.lower()) not in EXPORT_ENDINGS:
+        raise UserError(f"'{target}' must end in one of: {', '.join(EXPORT_ENDINGS)}.")
+    check_outputs(target)
+    write_text(target, exported_text(scene, ending))
+
+
+def exported_text(scene: bpy.types.Scene | None, ending: str) -> str:
+    refresh_sequence(scene or bpy.context.scene)
+    if ending in PLAN_ENDINGS:
+        return text_for(stored_plan(source_scene_of(scene or bpy.context.scene)), ending)
+    return WRITERS[ending](cut_list(scene))
+
+
+def sequence(scene: bpy.types.Scene | None = None) -> tuple[bpy.types.Scene, tuple[str, ...]]:
+    """Build any edit as scene strips. Returns the sequencer scene, and any warnings."""
+    story = editable_scene(source_scene_of(scene or bpy.context.scene))
+    warnings = build_sequence(story, on_screen(story), asked=True)
+    return sequencer_scene_of(story), warnings
+
+
+def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
+    seen = yield from view_edit(scene, shots)
+    if not seen.cameras:
+        raise UserError("The edit looks through no camera object, so there is nothing to draw.")
+    for _, camera in seen.cameras:
+        if not within_coordinate_limit(camera.poses, camera.half_views):
+            raise coordinate_error(camera.name, "transform or lens")
+    stations = [LabelledCamera(camera, _facts(scene, shot)) for shot, camera in seen.cameras]
+    write_text(path, draw_floor_plan(seen.sample, seen.take, stations))
+
+
+def _facts(scene: Any, shot: PlayedShot) -> str:
+    lens, planned = _lens(scene, shot), shot.planned
+    facts = [f"{shot.start}-{shot.end}", shot.timing.lower(), f"{lens:.0f} mm" if lens else ""]
+    facts += [SIZE_LABELS[planned.size], *planned.subjects[:2]] if planned else []
+    return ", ".join(filter(None, facts))
+
+
+def _lens(scene: Any, shot: PlayedShot) -> float | None:
+    """On its middle frame, wherever the playhead is."""
+    if (lens := lens_mm(shot.camera)) is None:
+        return None
+    zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]
+    lens = zooms[0].evaluate(time_stretch_of(scene).time(shot.middle)) if zooms else lens
+    return round(lens, 2) if within_coordinate_limit(lens) else None

@@ -1,0 +1,164 @@
+"""What a task's result depends on, so that a stale one can be told from a current one."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..core.errors import UserError
+from ..core.file_digests import file_digest
+from ..formats.dependencies import with_gltf_parts
+from ..formats.presets.layers import merge_layers, read_layers
+from ..formats.recipes import ASSET_ENDINGS, read_recipe
+from .tasks import Task
+
+# By relative path: a file's size, its two dates and its digest, or None if it is missing.
+Signatures = dict[str, list[Any] | None]
+
+
+def stamp(path: Path) -> list[int] | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def signatures(paths: Iterable[Path], home: Path) -> Signatures:
+    """Paths are kept relative to `home`, so that they hold for a copy of the project."""
+    return {
+        _relative(path, home): [*status, digest(path)] if (status := _status(path)) else None
+        for path in paths
+    }
+
+
+def changed_files(known: Signatures, home: Path, paths: Iterable[Path] | None = None) -> list[str]:
+    """The names of files whose content differs. Only those with a new size or date are read.
+
+    Given the `paths` that are read now, those that were added or dropped count too.
+    """
+    if paths is None:
+        return [name for name, was in known.items() if not _matches(located(name, home), was)]
+    now = {_relative(path, home): path for path in paths}
+    gone = [name for name in known if name not in now]
+    moved: dict[str, list[str]] = {}
+    for name in gone:  # a copy of the scene still finds these, by their absolute paths
+        moved.setdefault(Path(name).name, []).append(name)
+    changed = []
+    for name, path in now.items():
+        olds = [name] if name in known else moved.get(path.name, [])
+        if (old := next((each for each in olds if _matches(path, known[each])), None)) is None:
+            changed.append(name)
+        else:
+            olds.remove(old)
+    return changed + [name for names in moved.values() for name in names]
+
+
+def located(name: str, home: Path) -> Path:
+    return Path(os.path.normpath(home / name))
+
+
+def _relative(path: Path, home: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, home)).as_posix()
+    except ValueError:  # on another drive
+        return str(path)
+
+
+def _matches(path: Path, signature: Any) -> bool:
+    if not isinstance(signature, list) or not signature:
+        return _status(path) is None
+    return bool(_status(path) == signature[:-1] or digest(path) == signature[-1])
+
+
+def _status(path: Path) -> list[int] | None:
+    """With the date of the last change, which unlike that of modification cannot be set back."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def digest(path: Path | None) -> str | None:
+    """Of its content, or None if it cannot be read."""
+    return _digest(path, *status) if path and (status := _status(path)) else None
+
+
+@lru_cache(maxsize=4096)  # each of a scene's films asks
+def _digest(path: Path, *when: int) -> str | None:
+    return file_digest(path)
+
+
+def fingerprint(facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def task_key(task: Task, crowd: str | None) -> str:
+    """Changes with all that is known to matter before the scene is opened.
+
+    `crowd` is the digest of the file with the scene's crowd, if the task starts from one.
+    """
+    options = task.scene.options
+    facts: dict[str, Any] = {"version": __version__, "steps": task.steps}
+    facts["scene"] = crowd or digest(task.scene.file)
+    if task.trust:
+        facts["trust"] = True
+    if task.is_crowd:
+        facts["recipe"] = [
+            digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
+        ]
+    if "direct" in task.steps:
+        facts["direct"] = _preset(task.preset), task.seed, options.settings, digest(options.plan)
+    if "preview" in task.steps:
+        facts["previews"] = options.previews
+    if "export" in task.steps:
+        facts["exports"] = options.exports
+    return fingerprint(facts)
+
+
+def named_inputs(tasks: Sequence[Task]) -> list[Path]:
+    """The scenes, recipes, plans and preset files of these tasks, and what the recipes name."""
+    recipes = {task.scene.options.recipe for task in tasks}
+    files = {path for task in tasks for path in (task.scene.file, task.scene.options.plan)}
+    files |= {path for recipe in recipes for path in (recipe, *recipe_sources(recipe))}
+    files |= {
+        Path(task.preset) for task in tasks if task.preset and Path(task.preset).is_absolute()
+    }
+    return sorted(filter(None, files))
+
+
+def _preset(preset: str | None) -> Any:
+    """With those that it is based on."""
+    try:
+        return preset and merge_layers(read_layers(preset))
+    except UserError:
+        return preset
+
+
+def recipe_sources(recipe: Path | None) -> list[Path]:
+    """The brains, characters and clips that a recipe names, in files or in folders."""
+    if not recipe:
+        return []
+    try:
+        groups = read_recipe(recipe).groups
+    except UserError:  # its own task will say so
+        return []
+    named = {
+        Path(os.path.realpath(each))
+        for group in groups
+        for each in (group.behaviour, *group.characters, *group.clips, *group.takes)
+        if isinstance(each, Path)
+    }
+    for folder in [path for path in named if path.is_dir()]:
+        # Where clips lie round the recipe, the .blend files among them are its scenes and results.
+        is_home = Path(os.path.realpath(recipe)).is_relative_to(folder)
+        endings = {*ASSET_ENDINGS} - {".toml", *([".blend"] if is_home else [])}
+        named |= {path for path in folder.rglob("*") if path.suffix.lower() in endings}
+    return sorted(set(with_gltf_parts(named)))

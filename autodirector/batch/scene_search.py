@@ -1,0 +1,165 @@
+"""Finds the scenes of a folder or a job, and settles what is done with each."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import UserError, raise_faults
+from ..formats.documents import ESCAPES, find_file, fold_file_name, read_document, read_text_file
+from ..formats.jobs import BatchJob, JobEntry, JobOptions, load_job, load_options
+from .dependencies import recipe_sources
+from .results import is_result
+from .tasks import BatchScene, folder_names
+
+BESIDE = {"recipe": "crowd", "plan": "plan"}  # by the key, the kind of file
+
+
+@dataclass
+class _Found:
+    file: Path
+    name: str
+    layers: list[Mapping[str, Any]] = field(default_factory=list)
+    asked_for: bool = False  # by its own path, and not by a pattern or a folder
+
+
+def find_scenes(
+    source: Path,
+    endings: Collection[str],
+    given: Mapping[str, Any],
+    strict: bool = True,
+) -> list[BatchScene]:
+    """`given` overrides all that a job says. Unless `strict`, a scene's file may be missing."""
+    faults: list[str] = []
+    overrides = load_options(given, faults)
+    job = _job(source, endings, faults, strict)
+    found: dict[tuple[Path, str], _Found] = {}
+    for entry in job.entries:
+        files, asked_for = _files(entry, job, endings, strict)
+        if not files:
+            faults.append(_nothing_found(entry, job, endings))
+        elif entry.name and len(files) > 1:
+            faults.append(f"{entry.place}: 'name' is for one scene, and there are {len(files)}.")
+        for file in files:
+            key = Path(os.path.realpath(file.parent), file.name), entry.name
+            each = found.setdefault(key, _Found(file, entry.name))
+            each.layers.append(entry.values)
+            each.asked_for |= asked_for
+    raise_faults(faults)
+    pairs = [(each, _options(each, job, overrides)) for each in found.values()]
+    cast = {path for recipe in {how.recipe for _, how in pairs} for path in recipe_sources(recipe)}
+    pairs = [
+        (each, how) for each, how in pairs if each.asked_for or each.file.resolve() not in cast
+    ]
+    if not pairs:
+        raise UserError(f"{source}: every scene file is a character or a clip of a recipe.")
+    titles = [each.name or _title(each.file, job.folder) for each, _ in pairs]
+    names = folder_names(
+        [re.sub(r"(?i)\.blend$", "", title) for title in titles],
+        [f"{_title(each.file, job.folder)}\n{each.name}" for each, _ in pairs],
+    )
+    scenes = [
+        BatchScene(name, each.file, how) for name, (each, how) in zip(names, pairs, strict=True)
+    ]
+    raise_faults([f"{source}: {fault}" for scene in scenes for fault in _clashes(scene.options)])
+    return scenes
+
+
+def _job(source: Path, endings: Collection[str], faults: list[str], strict: bool) -> BatchJob:
+    place = Path(os.path.realpath(source.parent), source.name)
+    if os.path.isdir(source):  # noqa: PTH112 (Path's raises for a name that is too long)
+        return BatchJob(Path(os.path.realpath(source)), {}, (JobEntry(".", "", {}, str(source)),))
+    if source.suffix.lower() in endings:
+        return BatchJob(place.parent, {}, (JobEntry(source.name, "", {}, str(source)),))
+    return load_job(read_document(source), place.parent, faults, strict)
+
+
+def _files(
+    entry: JobEntry, job: BatchJob, endings: Collection[str], strict: bool
+) -> tuple[list[Path], bool]:
+    """And whether the entry is the path of one file."""
+    exact = job.folder / entry.file
+    if one := exact if os.path.isfile(exact) else find_file(entry.file, job.folder):  # noqa: PTH113
+        return [one], True
+    pattern = os.path.expanduser(_with_slashes(entry.file))  # noqa: PTH111
+    if os.path.isdir(job.folder / pattern):  # noqa: PTH112
+        pattern = glob.escape(pattern)
+    # Path.glob would take neither an absolute pattern nor a folder with brackets in its name.
+    matches = glob.glob(pattern, root_dir=job.folder, recursive=True)  # noqa: PTH207
+    files = [
+        file
+        for file in sorted({file for match in matches for file in _within(job.folder / match)})
+        if file.suffix.lower() in endings and not is_result(file.parent)
+        if not _excluded(_title(file, job.folder), job.exclude)
+    ]
+    return (files, False) if files or strict else ([exact], True)
+
+
+def _with_slashes(written: str) -> str:
+    return written.translate(ESCAPES).strip().replace("\\", "/")
+
+
+def _within(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(folder, name) for name in names if not name.startswith("."))
+
+
+def _excluded(title: str, patterns: Collection[str]) -> bool:
+    """A pattern may match the file or any folder on the way to it, by path or by name."""
+    path = Path(title)
+    names = [*path.parts, *(each.as_posix() for each in (path, *path.parents[:-1]))]
+    plain = [
+        fold_file_name(_with_slashes(each)).removeprefix("./").rstrip("/") for each in patterns
+    ]
+    return any(fnmatchcase(fold_file_name(name), pattern) for name in names for pattern in plain)
+
+
+def _nothing_found(entry: JobEntry, job: BatchJob, endings: Collection[str]) -> str:
+    where = "here" if entry.file == "." else f"at '{entry.file}' from '{job.folder}'"
+    return (
+        f"{entry.place}: there is no scene {where}. "
+        f"Check the path. A scene ends in {', '.join(endings)}."
+    )
+
+
+def _title(file: Path, folder: Path) -> str:
+    plain = Path(os.path.normpath(file))
+    return plain.relative_to(folder).as_posix() if plain.is_relative_to(folder) else plain.name
+
+
+def _options(found: _Found, job: BatchJob, overrides: Mapping[str, Any]) -> JobOptions:
+    beside = {key: path for key, kind in BESIDE.items() if (path := _beside(found.file, kind))}
+    # A default recipe or plan is for the scenes that have none beside them; "none" is for all.
+    beside = {key: path for key, path in beside.items() if job.defaults.get(key, path)}
+    options = JobOptions()
+    for layer in (job.defaults, beside, *found.layers, overrides):
+        settings = {**options.settings, **layer.get("settings", {})}
+        options = replace(options, **{**layer, "settings": settings})
+    return options
+
+
+def _beside(scene: Path, kind: str) -> Path | None:
+    for ending in (".toml", ".json"):
+        if os.path.isfile(path := scene.with_name(f"{scene.stem}.{kind}{ending}")):  # noqa: PTH113
+            return path
+    # Not parsed, so that one with a slip in it fails its scene and is not passed over.
+    with suppress(UserError):
+        text = read_text_file(path := scene.with_name(f"{scene.stem}.toml"))
+        if re.search(rf"""(?im)^\s*kind\s*=\s*\W?{kind}\b""", text):
+            return path
+    return None
+
+
+def _clashes(options: JobOptions) -> Iterator[str]:
+    if options.max_faults is not None and "check" not in options.steps:
+        yield "'max_faults' needs the step 'check'. Add the one or remove the other."

@@ -1,1 +1,0 @@
-"""Behaviour trees, ticked over many agents at once. Camera idioms are written in them."""

@@ -1,0 +1,158 @@
+"""A scene of our own for imports and sampling, and the clearing up afterwards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.atomic_write import protect_inputs, same_file
+from ...core.errors import UserError
+from ...formats.blend_file import saved_version
+from ..paths import absolute_path
+from ..silence_output import operator_error_cause, silence_output
+from . import importers
+from .disable_scripts import disable_scripts
+
+IMPORT_FPS = 30
+ENDINGS = (".gltf", ".glb", ".fbx", ".blend")
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    objects: list[Any]
+    actions: dict[str, Any]  # by the name that each has in its file
+    fps: float
+
+
+class AssetScene:
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._owned: set[int] = set()
+        self._scene: Any = None
+        self._bench: Any = None
+
+    @property
+    def scene(self) -> Any:
+        """Holds whatever was imported or built."""
+        if self._scene is None:
+            self._scene = self._new_scene()
+        return self._scene
+
+    def owns(self, block: Any) -> bool:
+        return block.session_uid in self._owned
+
+    @contextmanager
+    def making(self) -> Iterator[list[Any]]:
+        """Run operators in our scene. Afterwards the list holds the data that they made."""
+        scene, context = self.scene, _context()
+        before = {block.session_uid for block in _all_data()}
+        made: list[Any] = []
+        window = context.window
+        shown = (window.scene, window.view_layer) if window else None
+        try:
+            if window:  # importers and edit mode look past an override, at the window
+                window.scene = scene
+            with context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+                yield made
+        finally:
+            if shown:
+                window.scene, window.view_layer = shown
+            made += [block for block in _all_data() if block.session_uid not in before]
+            self._owned |= {block.session_uid for block in made}
+
+    @contextmanager
+    def copy_of(self, obj: Any) -> Iterator[tuple[Any, Any]]:
+        """A copy to play with, and a scene that holds nothing else and so evaluates quickly."""
+        if self._bench is None:
+            self._bench = self._new_scene()
+        copy = obj.copy()
+        try:
+            self._bench.collection.objects.link(copy)
+            copy.hide_viewport = False
+            yield copy, self._bench
+        finally:
+            bpy.data.objects.remove(copy)
+
+    def load(self, path: Path) -> Loaded:
+        taken = {action.name for action in bpy.data.actions}
+        with self.making() as made, silence_output(errors=True):
+            render = self.scene.render
+            render.fps, render.fps_base = IMPORT_FPS, 1.0
+            fps = self._append(path) if path.suffix.lower() == ".blend" else self._import(path)
+        linked = (
+            absolute_path(each.filepath) for each in made if isinstance(each, bpy.types.Library)
+        )
+        protect_inputs(file for file in linked if not same_file(file, path))
+        objects = [block for block in made if isinstance(block, bpy.types.Object)]
+        actions = {}
+        for action in (block for block in made if isinstance(block, bpy.types.Action)):
+            plain = re.sub(r"\.\d{3}$", "", action.name)
+            name = (plain if plain in taken else action.name).split("|")[-1]
+            actions[action.name if name in actions else name] = action
+            action.use_fake_user = False
+        return Loaded(objects, actions, fps)
+
+    def clear(self) -> None:
+        """Remove all that is ours, except what something of the user's has come to need."""
+        ours = {block for block in _all_data() if self.owns(block)}
+        scenes = {block for block in ours if isinstance(block, bpy.types.Scene)}
+        users = bpy.data.user_map(subset=list(ours)) if ours else {}
+        # Shape keys go with their mesh, which they also count as a user of.
+        while needed := {block for block in ours - scenes if users[block] - ours}:
+            ours -= needed
+        libraries = {block for block in ours if isinstance(block, bpy.types.Library)}
+        bpy.data.batch_remove([b for b in ours - libraries if not isinstance(b, bpy.types.Key)])
+        in_use = {block.library for block in _all_data()} if libraries else set()
+        bpy.data.batch_remove(list(libraries - in_use))
+        self._owned.clear()
+        self._scene = self._bench = None
+
+    def _new_scene(self) -> Any:
+        scene = bpy.data.scenes.new(".AutoDirector backstage")
+        self._owned.add(scene.session_uid)
+        return scene
+
+    def _import(self, path: Path) -> float:
+        importers.import_file(path)
+        return float(self.scene.render.fps / self.scene.render.fps_base)
+
+    def _append(self, path: Path) -> float:
+        if bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve():
+            raise UserError(f"'{path}' is the open file. Name the object or the action instead.")
+        saved_version(path)
+        libraries: Any = bpy.data.libraries
+        before = {block.session_uid for block in _all_data()}
+        try:
+            with libraries.load(str(path.absolute())) as (inside, wanted):
+                wanted.objects, wanted.actions = inside.objects, inside.actions
+                wanted.scenes = inside.scenes[:1]  # for its frame rate
+        except OSError as error:
+            raise UserError(f"Cannot read '{path}': {operator_error_cause(error)}.") from error
+        if muted := disable_scripts(
+            [block for block in _all_data() if block.session_uid not in before]
+        ):
+            self.warnings.append(
+                f"'{path.name}' has drivers that need Python, on {', '.join(muted[:3])}"
+                f"{' and more' * (len(muted) > 3)}. They are muted. If you trust the file, append "
+                "from it yourself and name the object."
+            )
+        for obj in filter(None, wanted.objects):
+            self.scene.collection.objects.link(obj)
+        render = next(filter(None, wanted.scenes), self.scene).render
+        return float(render.fps / render.fps_base)
+
+
+def _context() -> Any:
+    return bpy.context
+
+
+def _all_data() -> Iterator[Any]:
+    for kind in bpy.data.bl_rna.properties:
+        if kind.type == "COLLECTION" and kind.identifier != "all_ids":
+            yield from getattr(bpy.data, kind.identifier)

@@ -1,0 +1,51 @@
+"""The crowds in a scene, as a new crowd and the director need to know them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...core.progress import Progress, Work
+from ...model.scene_model import SITTING_HEIGHT_SHARE, CrowdExtras
+from ...model.tracks import ACTIONS, Tracks
+from ..timing import time_stretch_of
+from .layers import stored_tracks
+from .store import stored_frames, stored_groups
+
+ARMS = 1.45  # how far a moving body reaches, over its radius
+
+
+def populated_groups(scene: Any) -> dict[str, dict[str, Any]]:
+    """Each group's document, leaving out the preview of a transition."""
+    return {
+        name: document for name, document in stored_groups(scene).items() if "recipe" in document
+    }
+
+
+def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
+    """On these scene frames."""
+    made_for = stored_frames(scene, name)
+    return stored_tracks(scene, name).played(frames, made_for, time_stretch_of(scene).speed)
+
+
+def read_crowd_agents(scene: Any, frames: range) -> Work[CrowdExtras | None]:
+    groups, sizes = [], []
+    for name, document in populated_groups(scene).items():
+        yield Progress("Reading the crowd", 0)
+        if len(tracks := tracks_over(scene, name, frames)):
+            groups.append(tracks)
+            sizes.append(np.array(document["sizes"])[tracks.characters] * tracks.scales[:, None])
+    if not groups:
+        return None
+    yield Progress("Reading the crowd", 1)
+    radii, heights = np.concatenate(sizes).T[:2].astype(np.float32)
+    places, headings, actions = (
+        np.concatenate([getattr(tracks, table) for tracks in groups], axis=1)
+        for table in ("places", "headings", "actions")
+    )
+    usual = heights * np.where(
+        (actions == ACTIONS.index("sit")).mean(axis=0) > 0.5, SITTING_HEIGHT_SHARE, 1
+    )
+    names = tuple((tracks.group, tracks.numbers) for tracks in groups)
+    return CrowdExtras(places, ARMS * radii, usual, heights, headings, actions, names)

@@ -1,0 +1,237 @@
+"""The Geometry Nodes that play a crowd: read the tables, skin each body, and stand it in place.
+
+Every table is sampled raw. Maths on a value before Sample Index would run over the whole table.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...crowd.animation.joint_packing import Joints
+from .datablocks import NewBlocks
+from .node_builder import Nodes, Socket
+from .store import HIDDEN, PROXY_SWITCH
+
+VECTOR = "FLOAT_VECTOR"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An object with a row for each [frame, member]."""
+
+    obj: Any
+    frames: range
+    members: int
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    """What it takes to make one posed and dressed mesh for each member of `poses`."""
+
+    rest: Any
+    weight_counts: Sequence[int]  # how many weights its vertices have
+    joints: Joints
+    joint_table: Any
+    poses: Table
+    outfits: Sequence[Sequence[Any]]  # [outfit, slot]: materials
+    proxy: Any
+
+
+def play_own(made: NewBlocks, crowd: Any, tracks: Table, bodies: Bodies) -> None:
+    """`crowd` has a vertex for each agent, and each gets a body of its own."""
+    nodes, agents = _begin(made, crowd)
+    posed = _bodies(nodes, agents, bodies)
+    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, posed, bodies.proxy), None))
+
+
+def build_library(made: NewBlocks, library: Any, bodies: Bodies) -> None:
+    """`library` has a vertex for each pose. Nothing in it reads the time, so it is skinned once."""
+    nodes, poses = _begin(made, library)
+    _finish(nodes, _bodies(nodes, poses, bodies))
+
+
+def play_shared(
+    made: NewBlocks, crowd: Any, tracks: Table, library: Any, shown: Table, proxy: Any
+) -> None:
+    """`shown` holds three picks from the library in each vertex."""
+    nodes, agents = _begin(made, crowd)
+    nodes.section(
+        "The pose that each agent shows: the nearest frame's, so that it holds under blur"
+    )
+    frame = nodes.maths("FLOOR", nodes.maths("ADD", _clock(nodes, shown), 0.499))
+    index = nodes.add("GeometryNodeInputIndex")
+    cell = nodes.whole("MULTIPLY_ADD", frame, shown.members, index, label="Frame and agent")
+    row = nodes.whole("DIVIDE", cell, 3, label="Three to a row")
+    three = nodes.sample(nodes.geometry_of(shown.obj, "Poses shown"), "position", VECTOR, row)
+    picks = nodes.node("ShaderNodeSeparateXYZ", [three]).outputs
+    pick = nodes.pick("INT", nodes.whole("MODULO", cell, 3), list(picks))
+    poses = nodes.geometry_of(library, "Pose library")
+    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, poses, proxy), pick))
+
+
+def _or_proxy(nodes: Nodes, bodies: Socket, proxy: Any) -> Socket:
+    nodes.section("Boxes in the viewport, if Proxy is ticked")
+    wanted = nodes.add(
+        "FunctionNodeInputBool", name=PROXY_SWITCH, label=PROXY_SWITCH, boolean=False
+    )
+    shown = nodes.add("FunctionNodeBooleanMath", (wanted, nodes.add("GeometryNodeIsViewport")))
+    boxes = nodes.add("GeometryNodeGeometryToInstance", [nodes.geometry_of(proxy, "Boxes")])
+    return nodes.add("GeometryNodeSwitch", (shown, bodies, boxes), input_type="GEOMETRY")
+
+
+def _begin(made: NewBlocks, obj: Any) -> tuple[Nodes, Socket]:
+    tree = made.new(bpy.data.node_groups, made.names[obj], "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    nodes = Nodes(tree)
+    nodes.section("One vertex for each body")
+    obj.modifiers.new("Crowd", "NODES").node_group = tree
+    return nodes, nodes.add("NodeGroupInput")
+
+
+def _finish(nodes: Nodes, geometry: Socket) -> None:
+    nodes.node("NodeGroupOutput", [geometry])
+    nodes.lay_out()
+
+
+def _clock(nodes: Nodes, table: Table) -> Socket:
+    """Frames since the table's first, held at both ends."""
+    now = nodes.node("GeometryNodeInputSceneTime").outputs["Frame"]
+    since = nodes.maths("SUBTRACT", now, table.frames.start, label="Since the first frame")
+    return nodes.add("ShaderNodeClamp", (since, 0, len(table.frames) - 1), label="Hold the ends")
+
+
+def _rows(nodes: Nodes, table: Table, member: Socket) -> tuple[list[Socket], Socket]:
+    """A member's rows on the frames before and after now, and how far now is between them."""
+    if len(table.frames) == 1:
+        return [member], None
+    clock = _clock(nodes, table)
+    rows = [
+        nodes.whole("MULTIPLY_ADD", nodes.maths(side, clock), table.members, member, label=label)
+        for side, label in (("FLOOR", "Row before"), ("CEIL", "Row after"))
+    ]
+    return rows, nodes.maths("FRACT", clock)
+
+
+def _between(nodes: Nodes, kind: str, share: Socket, values: list[Socket]) -> Socket:
+    return values[0] if share is None else nodes.mix(kind, share, *values)
+
+
+def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: Socket) -> Socket:
+    nodes.section("Stand each body on its track")
+    table = nodes.geometry_of(tracks.obj, "Tracks")
+    rows, share = _rows(nodes, tracks, nodes.attribute("id", "INT"))
+    places = [nodes.sample(table, "position", VECTOR, row) for row in rows]
+    headings = [nodes.sample(table, "heading", "FLOAT", row) for row in rows]
+    place = _between(nodes, "VECTOR", share, places)
+    heading = _between(nodes, "FLOAT", share, headings)
+    yaw = nodes.maths("ADD", heading, math.pi / 2, label="A body faces -Y")
+    turn = nodes.add("FunctionNodeAxisAngleToRotation", ((0, 0, 1), yaw))
+    if "tilt" in tracks.obj.data.attributes:
+        tilt = _between(
+            nodes, "VECTOR", share, [nodes.sample(table, "tilt", VECTOR, row) for row in rows]
+        )
+        angles = nodes.node("ShaderNodeSeparateXYZ", [tilt], label="Pitch and bank").outputs
+        for axis, angle in (((1, 0, 0), angles[0]), ((0, 1, 0), angles[1])):
+            lean = nodes.add("FunctionNodeAxisAngleToRotation", (axis, angle))
+            turn = nodes.add("FunctionNodeRotateRotation", (turn, lean), rotation_space="LOCAL")
+    hidden = nodes.attribute(HIDDEN, "BOOLEAN")
+    inputs = {
+        "Points": nodes.add("GeometryNodeSetPosition", (agents, None, place)),
+        "Selection": nodes.add("FunctionNodeBooleanMath", [hidden], operation="NOT"),
+        "Instance": bodies,
+        "Pick Instance": True,
+        "Instance Index": pick or nodes.add("GeometryNodeInputIndex"),
+        "Rotation": turn,
+        "Scale": nodes.attribute("size", "FLOAT"),
+    }
+    return nodes.add("GeometryNodeInstanceOnPoints", inputs)
+
+
+def _joint_points(nodes: Nodes, bodies: Bodies) -> Socket:
+    """A point for each [member, joint], with the matrix that moves its skin."""
+    count, width = len(bodies.joints.parents), bodies.joints.table.shape[-2]
+    nodes.section("A point for each joint of each body")
+    points = nodes.add("GeometryNodePoints", [bodies.poses.members * count])
+    index = nodes.add("GeometryNodeInputIndex")
+    member = nodes.whole("DIVIDE", index, count, label="Body")
+    joint = nodes.whole("MODULO", index, count, label="Joint")
+    joint_table = nodes.geometry_of(bodies.joint_table, "Joints")
+    table = nodes.geometry_of(bodies.poses.obj, "Poses")
+    rows, share = _rows(nodes, bodies.poses, member)
+
+    def stored(column_name: str) -> list[Socket]:
+        column = nodes.sample(joint_table, column_name, "INT", joint)
+        cells = [nodes.whole("MULTIPLY_ADD", row, width, column) for row in rows]
+        return [nodes.sample(table, "position", VECTOR, cell) for cell in cells]
+
+    nodes.section("Each joint's turn, stored as an axis as long as its angle")
+    turns = [
+        nodes.add("FunctionNodeAxisAngleToRotation", (axis, nodes.vector("LENGTH", axis)))
+        for axis in stored("turn_column")
+    ]
+    points = nodes.store(points, "turn", "QUATERNION", _between(nodes, "ROTATION", share, turns))
+
+    nodes.section("Each joint's reach from its parent; with no parent, its stored place")
+    parent = nodes.sample(joint_table, "parent", "INT", joint)
+    free = nodes.maths("LESS_THAN", parent, 0, label="Has no parent")
+    above = nodes.whole("MULTIPLY_ADD", member, count, parent, label="Parent's point")
+    above = nodes.add("GeometryNodeSwitch", (free, above, -1), input_type="INT")
+    offset = nodes.sample(joint_table, "position", VECTOR, joint)
+    parent_turn = nodes.sample(points, "turn", "QUATERNION", above)
+    reach = nodes.add("FunctionNodeRotateVector", (offset, parent_turn))
+    place = _between(nodes, "VECTOR", share, stored("place_column"))
+    reach = nodes.add("GeometryNodeSwitch", (free, reach, place), input_type="VECTOR")
+    points = nodes.store(nodes.store(points, "reach", VECTOR, reach), "above", "INT", above)
+
+    nodes.section("Add the reaches up, from the pelvis outwards")
+    start, end = nodes.zone("GeometryNodeRepeat")
+    nodes.feed(start, {"Iterations": bodies.joints.depth + 1, "Geometry": points})
+    points = start.outputs["Geometry"]
+    base = nodes.sample(points, "position", VECTOR, nodes.attribute("above", "INT"))
+    moved = (points, None, base, nodes.attribute("reach", VECTOR))
+    nodes.close(end, [nodes.add("GeometryNodeSetPosition", moved)])
+    parts = (nodes.add("GeometryNodeInputPosition"), nodes.attribute("turn", "QUATERNION"))
+    posed = nodes.add("FunctionNodeCombineTransform", parts)
+    bind = nodes.sample(joint_table, "bind", "FLOAT4X4", joint)
+    matrix = nodes.add("FunctionNodeMatrixMultiply", (posed, bind))
+    return nodes.store(end.outputs[0], "matrix", "FLOAT4X4", matrix)
+
+
+def _bodies(nodes: Nodes, members: Socket, bodies: Bodies) -> Socket:
+    """An instance for each member. They share the rest mesh's faces, UVs and weights."""
+    points = _joint_points(nodes, bodies)
+    nodes.section("Skin each body. A vertex pays only for the weights that it has")
+    mesh = nodes.geometry_of(bodies.rest, "Rest mesh")
+    worn = nodes.attribute("outfit", "INT")
+    start, end = nodes.zone("GeometryNodeForeachGeometryElement")
+    end.input_items.new("INT", "Outfit")
+    nodes.feed(start, {"Geometry": members, "Outfit": worn})
+    first = nodes.whole("MULTIPLY", start.outputs["Index"], len(bodies.joints.parents))
+    rest, weights = nodes.add("GeometryNodeInputPosition"), nodes.attribute("weights", "INT")
+    total = None
+    for number in range(1, max(bodies.weight_counts) + 1):
+        point = nodes.whole("ADD", first, nodes.attribute(f"joint_{number}", "INT"))
+        matrix = nodes.sample(points, "matrix", "FLOAT4X4", point)
+        moved = nodes.add("FunctionNodeTransformPoint", (rest, matrix))
+        weight = nodes.attribute(f"weight_{number}", "FLOAT")
+        total = nodes.vector("MULTIPLY_ADD", moved, weight, total)
+        if number in bodies.weight_counts:
+            these = nodes.add(
+                "FunctionNodeCompare", (weights, number), data_type="INT", operation="EQUAL"
+            )
+            place = moved if number == 1 else total
+            mesh = nodes.add("GeometryNodeSetPosition", (mesh, these, place))
+
+    nodes.section("Dress it")
+    for choices in zip(*bodies.outfits, strict=True):
+        if len(set(choices)) > 1:
+            material = nodes.pick("MATERIAL", start.outputs["Outfit"], choices)
+            mesh = nodes.add("GeometryNodeReplaceMaterial", (mesh, choices[0], material))
+    nodes.close(end, {"Geometry": nodes.add("GeometryNodeGeometryToInstance", [mesh])})
+    return next(socket for socket in end.outputs if socket.identifier == "Generation_0")

@@ -1,0 +1,224 @@
+"""A group's own copies of its characters' materials, one set for each outfit.
+
+Workbench reads only a material's viewport colour or its active image, so an outfit is a set of
+materials and not an attribute. Every engine and exporter then shows the same colours.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...crowd import colour_variation
+from ...maths.arrays import Array
+from ..assets.character import Character
+from ..assets.fbx_alpha import has_lost_opacity, make_opaque
+from .character_mesh import CharacterMesh
+from .datablocks import NewBlocks
+from .node_builder import Nodes, Socket
+
+SWATCH_PIXELS = 256  # across the repainted copy of a texture that Workbench shows
+GREY = (0.8, 0.8, 0.8)
+
+
+def outfits_of(tints: Array, count: int) -> Array:
+    result: Array = np.clip((tints * count).astype(int), 0, count - 1)
+    return result
+
+
+class OutfitMaterials:
+    def __init__(self, made: NewBlocks, group: str, variation: float) -> None:
+        self._made, self._group = made, group
+        self._variation = min(max(variation, 0.0), 1.0)
+        self._cut: dict[tuple[Any, ...], Any] = {}
+        self._kinds: dict[Character, list[str]] = {}
+        self._copies: dict[Any, Any] = {}
+        self._thumbnails: dict[Any, Array | None] = {}
+        self.count = colour_variation.OUTFITS if self._variation else 1
+
+    def outfit(
+        self, character: Character, surface: CharacterMesh, number: int, by_instance: bool = False
+    ) -> list[Any]:
+        """A material for each slot. `by_instance`, shaders take the outfit from the instance."""
+        sources = surface.materials
+        names = [_plain_name(source, character) for source in sources]
+        if character not in self._kinds:
+            self._kinds[character] = _kinds(character, surface, names)
+        kinds = self._kinds[character]
+        materials = []
+        for slot, (source, kind) in enumerate(zip(sources, kinds, strict=True)):
+            plain = kind == "fixed" or not self._variation
+            key = (character, slot) if plain else (character, slot, number, by_instance)
+            if key not in self._cut:
+                words = [self._group, character.name, names[slot] or "material"]
+                words += [] if plain else ["mass"] * by_instance + [str(number + 1)]
+                material = self._cut[key] = self._copy(source, " ".join(words))
+                material.diffuse_color[:3] = _colour(source)
+                # The user may have imported it from FBX. Nobody means skin to be invisible.
+                if kind == "skin" or has_lost_opacity(sources):
+                    make_opaque(material)
+                if not plain:
+                    self._dye(material, kind, kinds[:slot].count(kind), number, by_instance)
+            materials.append(self._cut[key])
+        return materials
+
+    def _copy(self, source: Any, name: str) -> Any:
+        if source is None:
+            return self._made.new(bpy.data.materials, name)
+        material = self._made.copy(source, name)
+        if material.node_tree:
+            self._own_what_it_uses(material.node_tree)
+        return material
+
+    def _own_what_it_uses(self, tree: Any) -> None:
+        """An imported character's images and node groups leave the file with it."""
+        for node in tree.nodes:
+            for field in ("image", "node_tree"):
+                block = getattr(node, field, None)
+                if block is None or getattr(block, "is_dirty", False):  # a copy loses fresh paint
+                    continue
+                if block not in self._copies:
+                    self._copies[block] = self._made.copy(block, f"{self._group} {block.name}")
+                    if field == "node_tree":
+                        self._own_what_it_uses(self._copies[block])
+                setattr(node, field, self._copies[block])
+
+    def _dye(self, material: Any, kind: str, rank: int, number: int, by_instance: bool) -> None:
+        colours = colour_variation.dyed(
+            np.array(material.diffuse_color[:3]), kind, rank, self._variation
+        )
+        material.diffuse_color[:3] = colours[number]
+        if (socket := _colour_socket(material)) is None:
+            return
+        nodes = Nodes(material.node_tree)
+        left = min(node.location.x for node in nodes.tree.nodes)
+        bottom = min(node.location.y for node in nodes.tree.nodes)
+        nodes.section("Outfit")
+        if socket.is_linked:
+            turns, shades = (
+                f(kind, self._variation)
+                for f in (colour_variation.hue_turns, colour_variation.shades)
+            )
+            changes = np.c_[turns + 0.5, shades, shades]
+            change = _by_outfit(nodes, changes) if by_instance else changes[number]
+            image = _first_image(socket)
+            nodes.tree.links.new(_repaint(nodes, socket.links[0].from_socket, change), socket)
+            if swatch := image and self._swatch(image.image, number, turns[number], shades[number]):
+                mapping = [link.from_socket for link in image.inputs["Vector"].links]
+                shown = nodes.node("ShaderNodeTexImage", mapping, image=swatch, label="Workbench")
+                shown.interpolation, nodes.tree.nodes.active = image.interpolation, shown
+        else:
+            socket.default_value[:3] = colours[number]
+            if not by_instance:
+                return
+            nodes.tree.links.new(_by_outfit(nodes, colours), socket)
+        nodes.lay_out(left, bottom - 700)
+
+    def _swatch(self, image: Any, number: int, turn: float, shade: float) -> Any:
+        if image not in self._thumbnails:
+            self._thumbnails[image] = _thumbnail(image)
+        if (pixels := self._thumbnails[image]) is None:
+            return None
+        if (key := (image, turn, shade)) not in self._cut:
+            name = f"{self._made.names.get(image, image.name)} {number + 1}"
+            swatch = self._cut[key] = self._made.new(bpy.data.images, name, *pixels.shape[1::-1])
+            colours = np.clip(colour_variation.repainted(pixels[..., :3], turn, shade), 0, 1)
+            painted = np.dstack([colours ** (1 / colour_variation.GAMMA), pixels[..., 3]])
+            swatch.pixels.foreach_set(painted.astype(np.float32).ravel())
+            swatch.pack()
+        return self._cut[key]
+
+
+def _plain_name(material: Any, character: Character) -> str:
+    """Without the character's name, or the number that a second import gives it."""
+    name = material.name if material else ""
+    return re.sub(r"\.\d{3}$", "", name).removeprefix(f"{character.name} ")
+
+
+def _kinds(character: Character, surface: CharacterMesh, names: list[str]) -> list[str]:
+    heights = surface.vertices[surface.corners, 2] / max(surface.vertices[:, 2].max(), 1e-6)
+    slots = np.repeat(surface.slots, surface.sizes)
+    spans = [np.percentile(heights[slots == slot], (0, 100)) for slot in range(len(names))]
+    colours = [_colour(material) for material in surface.materials]
+    return colour_variation.kinds_of(names, colours, spans, clothed=bool(character.skeleton.roles))
+
+
+def _thumbnail(image: Any) -> Array | None:
+    """[row, column, 4], linear; or None if the image's file is missing."""
+    width, height = image.size
+    if not width or image.channels != 4:
+        return None
+    pixels = np.empty((height, width, 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    step = -(-max(width, height) // SWATCH_PIXELS)
+    small = pixels[min(step, height) // 2 :: step, min(step, width) // 2 :: step].copy()
+    if not image.is_float:
+        small[..., :3] **= colour_variation.GAMMA
+    return small
+
+
+def _upstream(socket: Any) -> list[Any]:
+    """The nodes that feed a socket, nearest first."""
+    found = [link.from_node for link in socket.links]
+    for node in found:
+        feeding = (link.from_node for each in node.inputs for link in each.links)
+        found += [other for other in dict.fromkeys(feeding) if other not in found]
+    return found
+
+
+def _colour_socket(material: Any) -> Any:
+    tree = material.node_tree
+    if tree is None or (bpy.app.version < (5, 0, 0) and not material.use_nodes):
+        return None
+    output = next(filter(None, map(tree.get_output_node, ("ALL", "CYCLES", "EEVEE"))), None)
+    shaders = _upstream(output.inputs["Surface"]) if output else []
+    sockets = (
+        node.inputs.get(name)
+        for name in ("Base Color", "Color")
+        for node in shaders
+        if node.type != "BSDF_TRANSPARENT" and node.outputs and node.outputs[0].type == "SHADER"
+    )
+    return next((socket for socket in sockets if socket and socket.type == "RGBA"), None)
+
+
+def _first_image(socket: Any) -> Any:
+    return next((n for n in _upstream(socket) if n.type == "TEX_IMAGE" and n.image), None)
+
+
+def _colour(material: Any) -> Array:
+    """The shader's plain colour, or else the viewport's."""
+    if material is None:
+        return np.array(GREY)
+    socket = _colour_socket(material)
+    plain = socket and not socket.is_linked
+    return np.array((socket.default_value if plain else material.diffuse_color)[:3])
+
+
+def _steps(nodes: Nodes, value: Socket, starts: Any, colours: Any) -> Socket:
+    node = nodes.node("ShaderNodeValToRGB", [value])
+    ramp = node.color_ramp
+    ramp.interpolation = "CONSTANT"
+    ramp.elements.remove(ramp.elements[1])
+    for start, colour in zip(starts, colours, strict=True):
+        (ramp.elements.new(start) if start else ramp.elements[0]).color = (*colour, 1)
+    return node.outputs[0]
+
+
+def _by_outfit(nodes: Nodes, values: Array) -> Socket:
+    worn = nodes.node("ShaderNodeAttribute", attribute_type="INSTANCER", attribute_name="outfit")
+    middle = nodes.maths("MULTIPLY_ADD", worn.outputs[2], 1 / len(values), 0.5 / len(values))
+    return _steps(nodes, middle, np.arange(len(values)) / len(values), values)
+
+
+def _repaint(nodes: Nodes, colour: Socket, change: Any) -> Socket:
+    """`change` is the hue, with 0.5 for none, and then the shade: as numbers or in a socket."""
+    if not isinstance(change, np.ndarray):
+        change = nodes.node("ShaderNodeSeparateColor", [change]).outputs
+    hue = nodes.add("ShaderNodeSeparateColor", [colour], mode="HSV")
+    pink, yellow = colour_variation.SKIN_HUES
+    cloth = nodes.maths("COMPARE", hue, (pink + yellow) / 2, (pink - yellow) / 2, label="Not skin")
+    turned = nodes.add("ShaderNodeHueSaturation", (change[0], 1, 1, cloth, colour))
+    return nodes.add("ShaderNodeHueSaturation", (0.5, 1, change[1], 1, turned))

@@ -1,0 +1,272 @@
+"""Reads what a crowd needs of a scene: the objects in its recipe, the set and the actors."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils.geometry import tessellate_polygon
+
+from ...core.errors import UserError, suggestion
+from ...core.progress import Work, scale_progress
+from ...crowd.sim.moving_obstacles import as_movers
+from ...director.actors.grouping import ObjectTree, find_moving_groups, varies
+from ...director.actors.parts import to_4x4
+from ...director.actors.scene_builder import build_scene_model
+from ...maths.arrays import Array, length, transform
+from ...maths.raster import to_complex
+from ...maths.spatial_hash import unit_2d
+from ...model.actor import Actor
+from ...model.geometry import TriangleMesh
+from ...model.recipe import AgentGroup, Recipe
+from ...model.scene_sample import SampledObject
+from ...model.settings import Settings
+from ...model.site import DensityPaint, Obstacle, Site, SiteCamera, SitePlace
+from ..overrides import Overrides
+from ..read.meshes import read_mesh
+from ..read.ray_caster import BVHRayCaster
+from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
+from ..read.sampling import WatchedCamera, sample_scene
+from ..read.timeline import played_shots
+from ..timing import animation_range, time_stretch_of, unstretched
+from .density_paint import paint_names, read_paint
+
+SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+
+
+def read_site(
+    scene: Any, recipe: Recipe, ignore: set[bpy.types.Object], frames: range | None = None
+) -> Work[Site]:
+    """`ignore` holds the objects that are neither set nor actors, such as an earlier crowd.
+
+    What is parented to them is ignored too. With `frames`, those animation frames are read, and
+    no cameras.
+    """
+    named = _named_objects(scene, recipe)
+    layer, watches = render_layer(scene), [] if frames else _watches(scene, recipe)
+    frames, stretch = frames or animation_range(scene), time_stretch_of(scene)
+    ignore = ignore | {obj for obj in scene.objects if _descends_from(obj, ignore)}
+    with Overrides() as overrides:
+        preserve_scene_state(overrides, scene)
+        for obj in named.values():
+            if obj.type not in SHAPED:  # so that its motion is read
+                overrides.set(obj, "hide_render", False)
+        ignore -= set(named.values())
+        sampling = sample_scene(scene, layer, watches, ignore, frames, animation_time=True)
+        sample, cameras = yield from scale_progress(sampling, 0, 0.85)
+        show_as_rendered(overrides, layer, set(named.values()))
+        overrides.enter_context(unstretched(scene))
+        scene.frame_set(frames.start)
+        layer.update()
+        outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
+        paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
+    family = ObjectTree(sample.items, len(sample.frames))
+    grounds = {name for group in recipe.groups for name in group.ground}
+    seats = {name for group in recipe.groups for name in group.seats}
+    moving = {
+        member
+        for group in find_moving_groups(family, frozenset())
+        if any(family.moves[each] for each in group.members)
+        for member in group.members
+    }
+    actors: tuple[Actor, ...] = ()
+    units, warnings = sample.units_per_metre, list(sample.warnings)
+    try:
+        take = yield from scale_progress(
+            build_scene_model(sample, Settings(), _no_surface), 0.85, 1
+        )
+        actors, units, warnings = take.actors, take.units_per_metre, list(take.warnings)
+    except UserError:  # nothing is animated, which is no fault here
+        moving = set()
+    # Such a mesh is often the crowd's own character, and its copies are made opaque.
+    warnings = [warning for warning in warnings if "Alpha 0" not in warning]
+    to_metres = np.diag((*[1 / units] * 3, 1.0))
+    indices = {item.name: index for index, item in enumerate(sample.items)}
+    owners: dict[int, str] = {}  # the ground that each item is part of
+    places = {}
+    for name, outline in outlines.items():
+        parts = [indices[name]] if name in indices else []
+        if parts and name in grounds:
+            parts = parts if len(outline.triangles) else family.below(parts[0])
+            owners |= dict.fromkeys(parts, name)
+            if moving.intersection(parts):
+                warnings.append(f"The ground '{name}' moves. Agents take it as it is at the start.")
+        elif parts and name in seats:
+            # The child that a mesh instances does not render where it stands itself.
+            copied = named[name].instance_type in ("VERTS", "FACES")
+            parts = parts if copied else family.below(parts[0])
+        places[name] = _place(outline, [sample.items[part] for part in parts], to_metres)
+    for actor in actors:
+        if actor.name in places:  # a rig's own origin may stay behind while it walks
+            places[actor.name] = replace(places[actor.name], centres=actor.core)
+    _check_shapes(recipe, places)
+    obstacles = tuple(
+        Obstacle(owners.get(index, item.name), mesh, to_metres @ to_4x4(item.poses[0]) @ matrix)
+        for index, item in enumerate(sample.items)
+        if index not in moving and np.isfinite(item.poses[0]).all()
+        if item.shown is None or item.shown.all()
+        for mesh, matrix in item.shapes
+    )
+    movers = tuple(m for actor in actors if actor.name not in grounds for m in as_movers(actor))
+    painted = {
+        name: tuple(replace(each, triangles=each.triangles / units) for each in found)
+        for name, found in paints.items()
+    }
+    said = tuple(warnings)
+    cast = {actor.name: SitePlace(actor.core) for actor in actors}
+    site = Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted, cast)
+    views = (
+        SiteCamera(
+            camera.frames.start - sample.frames.start,
+            camera.poses / (1, 1, 1, units),
+            camera.half_views,
+            watch.camera.data.type == "PERSP",
+        )
+        for camera, watch in zip(cameras, watches, strict=True)
+    )
+    return replace(site, views=tuple(views), stretch=stretch)
+
+
+def _descends_from(obj: Any, ancestors: set[Any]) -> bool:
+    return bool(obj.parent) and (obj.parent in ancestors or _descends_from(obj.parent, ancestors))
+
+
+def _watches(scene: Any, recipe: Recipe) -> list[WatchedCamera]:
+    try:
+        shots = [shot for shot in played_shots(scene) if shot.camera.type == "CAMERA"]
+    except UserError:
+        shots = []
+    for group in recipe.groups:
+        if not shots and (group.clear_lens or group.hero):
+            raise UserError(
+                f"{group.place_of('clear_lens')}: there is no camera to keep clear of. "
+                "Direct the scene first, or give it a camera."
+            )
+    stretch, watches = time_stretch_of(scene), []
+    for shot in shots:
+        frames = stretch.animation_frames(range(shot.start, shot.end + 1))
+        watches.append(WatchedCamera(shot.camera, frames, ""))
+    return watches
+
+
+def _paints(group: AgentGroup, named: dict[str, Any], depsgraph: Any) -> list[DensityPaint]:
+    """On the area, or else on the ground."""
+    if not group.density:
+        return []
+    for names in ([group.area] if group.area else [], group.ground):
+        found = [read_paint(named[name], group.density, depsgraph) for name in names]
+        if any(found):
+            return [paint for paint in found if paint]
+    known = [n for name in (group.area, *group.ground) if name for n in paint_names(named[name])]
+    raise UserError(
+        f"{group.place_of('density')}: 'density' names '{group.density}', which is no "
+        f"vertex group, attribute or mapped image of the area or ground. "
+        f"{suggestion(group.density, known)}"
+    )
+
+
+def _named_objects(scene: Any, recipe: Recipe) -> dict[str, Any]:
+    objects = {obj.name: obj for obj in scene.objects}
+    faults = [
+        f"{group.place_of(key)}: '{key}' names '{name}', "
+        f"which is not in the scene. {suggestion(name, objects)}"
+        for group in recipe.groups
+        for key, name in group.objects()
+        if name not in objects
+    ]
+    if faults:
+        raise UserError("\n".join(faults))
+    return {name: objects[name] for group in recipe.groups for _, name in group.objects()}
+
+
+def _check_shapes(recipe: Recipe, places: dict[str, SitePlace]) -> None:
+    faults = []
+    for group in recipe.groups:
+        for key, name in group.objects():
+            start = f"{group.place_of(key)}: '{key}' names '{name}', which"
+            if key == "ground" and not len(places[name].triangles):
+                faults.append(f"{start} has no faces to stand on. Name a mesh.")
+            if key in ("exclude", "cues.zone") and not len(places[name].triangles):
+                faults.append(f"{start} covers no ground. Name a mesh or a closed curve.")
+            curved = key == "path" or (key == "area" and group.layout == "curve")
+            if curved and length(np.diff(places[name].line, axis=0)).sum() < 0.1:
+                faults.append(f"{start} is no line to follow. Name a curve.")
+    if faults:
+        raise UserError("\n".join(faults))
+
+
+def _no_surface(_: object) -> BVHRayCaster:
+    """Casting wants surfaces for the camera's rays, which a crowd has no use for."""
+    return BVHRayCaster([])
+
+
+def _outline(obj: Any, depsgraph: Any) -> SitePlace:
+    """An object's own shape in scene units, whether it renders or not."""
+    evaluated = obj.evaluated_get(depsgraph)
+    # One in an excluded collection is not evaluated, and its matrix may be stale.
+    loose = not (evaluated.is_evaluated or obj.parent)
+    matrix = np.array(obj.matrix_basis if loose else evaluated.matrix_world)
+    marks = [child for child in obj.children_recursive if child.type == "EMPTY"]
+    points = np.array([mark.matrix_world.translation for mark in marks] or [matrix[:3, 3]])
+    front = complex(unit_2d(-to_complex(matrix[:3, 1]))) or -1j
+    place = SitePlace(matrix[None, :3, 3], points=points, front=front)
+    if obj.type in SHAPED and (data := evaluated.to_mesh()):
+        mesh = read_mesh(data)
+        place = replace(place, triangles=_triangles(mesh, matrix))
+        if not len(mesh.triangles):
+            place = replace(place, points=transform(matrix, mesh.vertices))
+        evaluated.to_mesh_clear()
+    if obj.type == "CURVE" and obj.data.splines:
+        line, closed = _centre_line(obj.data)
+        place = replace(place, line=transform(matrix, line), closed=closed)
+        if closed and len(line) > 2 and not len(place.triangles):
+            filled = np.array(tessellate_polygon([line.tolist()]), int).reshape(-1, 3)
+            place = replace(place, triangles=place.line[filled])
+    return place
+
+
+def _centre_line(curve: Any) -> tuple[Array, bool]:
+    """The longest spline, from a copy that has no thickness."""
+    bare = curve.copy()
+    holder = bpy.data.objects.new("Line", bare)
+    try:
+        bare.dimensions, bare.bevel_mode = "3D", "ROUND"
+        bare.bevel_depth = bare.extrude = bare.offset = 0
+        for spline in sorted(bare.splines, key=lambda each: each.calc_length())[:-1]:
+            bare.splines.remove(spline)
+        data = holder.to_mesh()
+        line = read_mesh(data).vertices if data else np.empty((0, 3))
+        return line.astype(float), bool(bare.splines[0].use_cyclic_u)
+    finally:
+        bpy.data.objects.remove(holder)
+        bpy.data.curves.remove(bare)
+
+
+def _triangles(mesh: TriangleMesh, matrix: Array) -> Array:
+    mirrored = np.linalg.det(matrix[:3, :3]) < 0
+    result: Array = transform(matrix, mesh.vertices)[mesh.triangles[:, :: -1 if mirrored else 1]]
+    return result
+
+
+def _place(outline: SitePlace, items: list[SampledObject], to_metres: Array) -> SitePlace:
+    """In metres, with what the object instances, and with its motion."""
+    rendered = [
+        _triangles(mesh, to_4x4(item.poses[0]) @ matrix)
+        for item in items
+        for mesh, matrix in item.shapes
+    ]
+    drawn = rendered and not len(outline.line)
+    triangles = np.concatenate(rendered) if drawn else outline.triangles
+    centres = outline.centres
+    if len(triangles):
+        centres = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1)))[None] / 2
+    if items and varies(items[0].poses):
+        poses = to_4x4(np.nan_to_num(items[0].poses))
+        centres = transform(poses @ np.linalg.pinv(poses[0]), centres)
+    scale = to_metres[0, 0]
+    line, points = outline.line * scale, outline.points * scale
+    return SitePlace(
+        centres * scale, triangles * scale, line, outline.closed, points, outline.front
+    )

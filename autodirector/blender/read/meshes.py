@@ -1,0 +1,47 @@
+"""Evaluated meshes and skin weights as arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...core.limits import MAX_COORDINATE, within_coordinate_limit
+from ...model.geometry import TriangleMesh
+from ...model.scene_sample import SampledSkin
+
+SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
+
+
+def read_mesh(data: Any) -> TriangleMesh:
+    vertices = np.empty((len(data.vertices), 3), np.float32)
+    triangles = np.empty((len(data.loop_triangles), 3), np.int32)
+    if len(vertices):
+        data.attributes["position"].data.foreach_get("vector", vertices.ravel())
+    if len(triangles):  # by way of the corners, which Blender hands over as whole arrays
+        corners = np.empty(len(data.loops), np.int32)
+        data.attributes[".corner_vert"].data.foreach_get("value", corners)
+        data.loop_triangles.foreach_get("loops", triangles.ravel())
+        triangles = corners[triangles]
+    if not within_coordinate_limit(
+        vertices
+    ):  # the others keep their numbers, which skin weights go by
+        sound = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)
+        vertices[~sound] = vertices[sound.argmax()] if sound.any() else 0
+        triangles = triangles[sound[triangles].all(axis=1)]
+    return TriangleMesh(vertices, triangles)
+
+
+def read_skin(obj: Any, mesh: TriangleMesh, bone_names: tuple[str, ...]) -> SampledSkin:
+    """`obj` is the evaluated object, and `mesh` its geometry."""
+    numbers = {name: number for number, name in enumerate(bone_names)}
+    bone_of_group = {g.index: numbers[g.name] for g in obj.vertex_groups if g.name in numbers}
+    count = len(mesh.vertices)
+    sample = np.linspace(0, count - 1, min(count, SKIN_SAMPLES)).astype(int)
+    sample = np.union1d(sample, np.r_[mesh.vertices.argmin(axis=0), mesh.vertices.argmax(axis=0)])
+    vertices = obj.data.vertices
+    bones = []
+    for index in sample.tolist():
+        weights = [(g.weight, bone_of_group.get(g.group, -1)) for g in vertices[index].groups]
+        bones.append(max((pair for pair in weights if pair[1] >= 0), default=(0, -1))[1])
+    return SampledSkin(mesh.vertices[sample], np.array(bones))

@@ -1,0 +1,269 @@
+"""Lists a scene's objects as items, and takes their geometry from the first frame."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...core.limits import within_coordinate_limit
+from ...core.progress import Progress, Work
+from ...maths.arrays import Array
+from ...model.geometry import TriangleMesh
+from ...model.scene_sample import SampledBones, SampledObject
+from .meshes import read_mesh, read_skin
+from .render_visibility import (
+    blocks_view,
+    curves_on,
+    instanced_by,
+    rendered_members,
+    with_instanced,
+)
+
+SHAPE_CHANGERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
+UNSEEN = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+Piece = tuple[Any, Any, int, Any]  # an object, its owner, a key for its mesh, and its world matrix
+
+
+@dataclass(eq=False)
+class ItemSource:
+    """The object behind an item, and what has to be read from it on every frame."""
+
+    obj: Any
+    item: SampledObject
+    instancer: ItemSource | None  # set if it is a member of an instanced collection
+    travels: bool = False
+    bone_rows: Array | None = None  # its item's bones among all of the rig's
+
+    @property
+    def owner(self) -> Any:
+        """The scene's own object that puts it there."""
+        return self.instancer.owner if self.instancer else self.obj
+
+    @property
+    def path(self) -> str:
+        return f"{self.instancer.path}/{self.obj.name}" if self.instancer else str(self.obj.name)
+
+    def world(self, depsgraph: Any) -> Array:
+        matrix = np.array(self.obj.evaluated_get(depsgraph).matrix_world)
+        if self.instancer is None:
+            return matrix
+        matrix[:3, 3] -= self.instancer.obj.instance_collection.instance_offset
+        result: Array = self.instancer.world(depsgraph) @ matrix
+        return result
+
+
+def may_move(obj: Any) -> bool:
+    animation = obj.animation_data
+    return bool(
+        (animation and (animation.action or animation.nla_tracks or animation.drivers))
+        or obj.constraints
+        or obj.rigid_body
+        or (obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE"))
+        or (obj.parent and may_move(obj.parent))
+    )
+
+
+def changes_shape(obj: Any) -> bool:
+    keys = getattr(obj.data, "shape_keys", None)
+    return bool(keys and keys.animation_data) or any(
+        modifier.type in SHAPE_CHANGERS for modifier in obj.modifiers
+    )
+
+
+def rig_of(obj: Any) -> Any:
+    """The armature that deforms a mesh, if any."""
+    if obj.parent and obj.parent_type == "ARMATURE":
+        return obj.parent
+    armatures = (m.object for m in obj.modifiers if m.type == "ARMATURE" and m.show_render)
+    return next(filter(None, armatures), None)
+
+
+def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
+    """One for each object, its parents and its rig, and for what moves inside an instance."""
+    found: dict[tuple[Any, Any], int] = {}
+    sources: list[ItemSource] = []
+
+    def add(obj: Any, instancer: int | None, pending: tuple[Any, ...] = ()) -> int:
+        if (obj, instancer) in found:
+            return found[obj, instancer]
+        # A rig may itself be the child of a mesh that it deforms.
+        above = next((o for o in (rig_of(obj), obj.parent) if o and o not in pending), None)
+        parent = add(above, instancer, (*pending, obj)) if above else instancer
+        item = SampledObject(
+            obj.name, -1 if parent is None else parent, np.zeros((1, 3, 4), np.float32)
+        )
+        source = ItemSource(obj, item, None if instancer is None else sources[instancer])
+        found[obj, instancer] = len(sources)
+        sources.append(source)
+        item.parent_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
+        item.simulated = bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+        if curves_on(obj, "hide_render"):
+            item.shown = np.ones(frames, bool)
+        if obj.type == "ARMATURE":
+            source.bone_rows, item.bones = _bones(obj, frames)
+        if not rig_of(obj):
+            source.travels = may_move(obj) or bool(source.instancer and source.instancer.travels)
+            if obj.type == "MESH" and changes_shape(obj):
+                item.bounds = np.zeros((frames, 2, 3), np.float32)
+        if source.travels:
+            item.poses = np.zeros((frames, 3, 4), np.float32)
+        return found[obj, instancer]
+
+    lively = _lively_collections(objects)
+    waiting: list[tuple[Any, int | None]] = [(obj, None) for obj in _in_order(objects)]
+    for obj, instancer in waiting:
+        index = add(obj, instancer)
+        if instancer is not None or obj.instance_collection in lively:
+            waiting += [(member, index) for member in _in_order(instanced_by(obj))]
+    uses = Counter(source.obj.name for source in sources)
+    for source in sources:
+        if uses[source.obj.name] > 1:
+            source.item.name, source.item.plain_name = source.path, source.obj.name
+    uses = Counter(source.item.name for source in sources)
+    for source in sources:
+        if uses[source.item.name] > 1 and not source.instancer:  # each library has its own names
+            source.item.name = source.obj.name_full
+    return sources
+
+
+def known_names(objects: Iterable[Any]) -> set[str]:
+    """What settings may name: any object, and one copy of an instanced one as Instance/Object."""
+    everything = set(objects)
+    lively = _lively_collections(everything)
+    paths = [(obj, obj.name) for obj in everything if obj.instance_collection in lively]
+    for obj, path in paths:
+        paths += [(member, f"{path}/{member.name}") for member in instanced_by(obj)]
+    names = {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
+    uses = Counter(obj.name for obj in everything)
+    return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
+
+
+def _lively_collections(objects: set[Any]) -> set[Any]:
+    """The instanced collections in which something may change."""
+    instancers = {obj.instance_collection: obj for obj in objects if obj.instance_collection}
+    return {
+        collection
+        for collection, obj in instancers.items()
+        if any(
+            may_move(member) or rig_of(member) or changes_shape(member)
+            for member in with_instanced(instanced_by(obj))
+        )
+    }
+
+
+def _in_order(objects: set[Any]) -> list[Any]:
+    return sorted((obj for obj in objects if obj.type not in UNSEEN), key=lambda o: o.name_full)
+
+
+def _bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
+    """Only the bones that carry something: a production rig has hundreds that do not."""
+    holders = {child.parent_bone for child in rig.children}
+    every = [pose.bone for pose in rig.pose.bones]
+    rows = [
+        row
+        for row, bone in enumerate(every)
+        if bone.use_deform or bone.name in holders or bone.name.lower() == "head"
+    ] or list(range(len(every)))
+    bones = [every[row] for row in rows]
+    numbers = {bone.name: number for number, bone in enumerate(bones)}
+    parents = [
+        [numbers[b.name] for b in bone.parent_recursive if b.name in numbers] for bone in bones
+    ]
+    return np.array(rows, int), SampledBones(
+        tuple(numbers),
+        tuple(line[0] if line else -1 for line in parents),
+        np.array([bone.matrix_local for bone in bones]).reshape(-1, 4, 4),
+        np.array([bone.length for bone in bones]),
+        np.zeros((frames, len(bones), 3, 4), np.float32),
+    )
+
+
+def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any) -> Work[None]:
+    """Give each item the meshes and instances that a camera would see of it."""
+    copies: dict[tuple[Any, Any], list[ItemSource]] = {}
+    for source in sources:
+        copies.setdefault((source.obj, source.owner), []).append(source)
+    worlds = {source: source.world(view_layer.depsgraph) for source in sources}
+    for source, world in worlds.items():
+        source.item.poses[0] = world[:3]
+    owners = {obj for obj in rendered if obj.visible_camera and (obj, obj) in copies}
+    pieces, meshes = _pieces(owners, view_layer.depsgraph)
+    inverses: dict[ItemSource, Array] = {}
+    for number, (original, owner, key, placement) in enumerate(pieces):
+        if key not in meshes or number % 500 == 0:
+            yield Progress("Reading the shapes", number / len(pieces))
+        if key not in meshes:
+            meshes[key] = read_mesh(original.evaluated_get(view_layer.depsgraph).data)
+        mesh, matrix = meshes[key], np.array(placement)
+        if not len(mesh.triangles):
+            continue
+        source, *rivals = copies.get((original, owner)) or copies[owner, owner]
+        if rivals:  # nested instances of one object, which only their places tell apart
+            ranks = [
+                (np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in (source, *rivals)
+            ]
+            source = (source, *rivals)[ranks.index(min(ranks))]
+        # An unsound place cannot be divided by, and `mend_items` sees to it.
+        itself = not within_coordinate_limit(worlds[source]) or bool(
+            (np.abs(matrix - worlds[source]) <= 1e-5 * (1 + np.abs(worlds[source]))).all()
+        )
+        if not (itself or within_coordinate_limit(matrix)):
+            continue
+        if not itself and source not in inverses:
+            inverses[source] = np.linalg.pinv(worlds[source])
+        source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
+        bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
+        if itself and bones and rig_of(source.obj) and source.item.skin is None:
+            obj = original.evaluated_get(view_layer.depsgraph)
+            source.item.skin = read_skin(obj, mesh, bones.names)
+
+
+def _pieces(owners: set[Any], depsgraph: Any) -> tuple[list[Piece], dict[int, TriangleMesh]]:
+    """What blocks a view, and the meshes that cannot be found again once this walk is over.
+
+    The walk cannot be paused, so it does as little as it can.
+    """
+    members = {
+        obj: _all_members(obj.instance_collection)
+        for obj in owners
+        if obj.instance_type == "COLLECTION" and obj.instance_collection
+    }
+    pieces: list[Piece] = []
+    meshes: dict[int, TriangleMesh] = {}
+    blocking = cache(blocks_view)
+    for instance in depsgraph.object_instances:
+        obj, is_instance = instance.object, instance.is_instance
+        original = obj.original
+        owner = instance.parent.original if is_instance else original
+        if obj.type != "MESH" or owner not in owners:
+            continue
+        if owner in members and members[owner].get(original) is False:
+            continue
+        if (not is_instance and _only_emits(owner)) or not blocking(original):
+            continue
+        # Asking for the data is what makes Blender subdivide it, so that waits if it can.
+        waits = not is_instance and len(original.modifiers)
+        if (key := (original if waits else obj.data).as_pointer()) not in meshes and is_instance:
+            meshes[key] = read_mesh(obj.data)
+        pieces.append((original, owner, key, instance.matrix_world.copy()))
+    return pieces, meshes
+
+
+def _all_members(collection: Any) -> dict[Any, bool]:
+    """Whether each member renders, through nested instances too."""
+    shown = rendered_members(collection)
+    members = {obj: obj in shown for obj in collection.all_objects}
+    for obj in shown:
+        if obj.instance_type == "COLLECTION" and obj.instance_collection:
+            members = _all_members(obj.instance_collection) | members
+    return members
+
+
+def _only_emits(obj: Any) -> bool:
+    emits = obj.instance_type in {"VERTS", "FACES"} or len(obj.particle_systems)
+    return bool(emits and not obj.show_instancer_for_render)

@@ -1,0 +1,149 @@
+"""Makes the viewport evaluate what a render would show, and puts every flag back afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ..fcurves import curves_of
+from ..overrides import Overrides
+
+SMOOTHING = {"SUBSURF", "MULTIRES"}  # slow, and they hardly change what blocks a view
+
+
+def render_layer(scene: Any) -> Any:
+    """The active view layer if it is one that renders, and else the first that does."""
+    active = bpy.context.view_layer
+    layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
+    layer = active if active and active in layers else layers[0]
+    if layer.layer_collection is None:  # in 5.2, until a new scene is first evaluated
+        layer.update()
+    return layer
+
+
+def rendered_objects(layer: Any) -> set[bpy.types.Object]:
+    """The objects that a view layer's collection puts in the render at some time."""
+    if layer.exclude or layer.collection.hide_render:
+        return set()
+    own = set() if layer.indirect_only else set(filter(may_render, layer.collection.objects))
+    return own.union(*map(rendered_objects, layer.children))
+
+
+def background_of(scene: Any) -> set[bpy.types.Object]:
+    """What its Background Scene, and that one's in turn, put in the render."""
+    if not (behind := scene.background_set):
+        return set()
+    return rendered_objects(render_layer(behind).layer_collection) | background_of(behind)
+
+
+def rendered_members(collection: Any) -> set[bpy.types.Object]:
+    """The same for a collection that is instanced."""
+    shown = [child for child in collection.children if not child.hide_render]
+    return set(filter(may_render, collection.objects)).union(*map(rendered_members, shown))
+
+
+def instanced_by(obj: Any) -> set[bpy.types.Object]:
+    """The objects that render as part of a collection instance, one level down."""
+    instances = obj.instance_type == "COLLECTION" and obj.instance_collection
+    return rendered_members(obj.instance_collection) if instances else set()
+
+
+def with_instanced(objects: set[Any]) -> set[Any]:
+    """These objects and all that they instance, at any depth."""
+    found, fresh = set(objects), objects
+    while fresh:
+        instancers = {obj.instance_collection: obj for obj in fresh if obj.instance_collection}
+        fresh = set().union(*map(instanced_by, instancers.values())) - found
+        found |= fresh
+    return found
+
+
+def may_render(obj: Any) -> bool:
+    return not obj.hide_render or bool(curves_on(obj, "hide_render"))
+
+
+def curves_on(obj: Any, data_path: str) -> list[Any]:
+    """The keys and drivers on one of an object's properties."""
+    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    return [curve for curve in (*curves_of(obj), *drivers) if curve.data_path == data_path]
+
+
+def blocks_view(obj: Any) -> bool:
+    """False for a light card that cameras do not see, and for a box of fog."""
+    materials = [slot.material for slot in obj.material_slots]
+    return bool(obj.visible_camera) and not (materials and all(map(_is_fog, materials)))
+
+
+def is_transparent(obj: Any) -> bool:
+    """Whether every material has Alpha 0, as the FBX importer often leaves them."""
+    trees = [slot.material and slot.material.node_tree for slot in obj.material_slots]
+    return bool(trees) and all(
+        tree
+        and any(n.type == "BSDF_PRINCIPLED" and _is_zero(n.inputs["Alpha"]) for n in tree.nodes)
+        for tree in trees
+    )
+
+
+def _is_zero(socket: Any) -> bool:
+    return not socket.is_linked and socket.default_value == 0
+
+
+def _is_fog(material: Any) -> bool:
+    tree = material and material.node_tree
+    output = tree and tree.get_output_node("ALL")
+    output = output or (tree and (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE")))
+    if not output:
+        return False
+    return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
+
+
+def preserve_scene_state(overrides: Overrides, scene: Any) -> None:
+    """Note what playing a scene and hiding its objects would disturb, and leave Edit Mode."""
+    active = bpy.context.view_layer and bpy.context.view_layer.objects.active
+    if active and active.mode == "EDIT":  # where rigs hold their rest pose, and meshes read empty
+        bpy.ops.object.mode_set(mode="OBJECT")
+        overrides.callback(bpy.ops.object.mode_set, mode="EDIT")
+    for layer in scene.view_layers:
+        for obj in layer.objects.selected:
+            overrides.callback(obj.select_set, True, view_layer=layer)
+        overrides.callback(layer.update)  # an object still marked hidden cannot be selected
+    overrides.callback(setattr, scene, "camera", scene.camera)  # markers switch it
+    overrides.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+
+
+def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -> None:
+    """Show these objects in the viewport, with their render modifiers."""
+    for layer in _layers(view_layer.layer_collection):
+        if layer != view_layer.layer_collection and objects & set(layer.collection.all_objects):
+            overrides.set(layer, "hide_viewport", False)
+            overrides.set(layer.collection, "hide_viewport", False)
+    for instanced in {obj.instance_collection for obj in objects if obj.instance_collection}:
+        for collection in (instanced, *instanced.children_recursive):
+            if collection == instanced or not collection.hide_render:
+                overrides.set(collection, "hide_viewport", False)
+    in_layer = set(view_layer.objects)
+    for obj in objects:
+        if curves := curves_on(obj, "hide_viewport"):
+            overrides.callback(setattr, obj, "hide_viewport", obj.hide_viewport)
+            for curve in curves:
+                overrides.set(curve, "mute", True)
+        overrides.set(obj, "hide_viewport", False)
+        if obj in in_layer and obj.hide_get(view_layer=view_layer):
+            obj.hide_set(False, view_layer=view_layer)
+            overrides.callback(obj.hide_set, True, view_layer=view_layer)
+        for modifier in obj.modifiers:
+            if modifier.type not in SMOOTHING:
+                overrides.set(modifier, "show_viewport", modifier.show_render)
+        for system in obj.particle_systems:
+            if system.settings.render_type in {"OBJECT", "COLLECTION"}:
+                overrides.set(system.settings, "display_method", "RENDER")
+                overrides.set(system.settings, "display_percentage", 100)
+
+
+def _layers(layer: Any) -> Iterator[Any]:
+    if not layer.exclude:
+        yield layer
+        for child in layer.children:
+            yield from _layers(child)

@@ -1,0 +1,183 @@
+"""Steps through the scene once, and reads the evaluated motion of all that can move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.limits import check_frame_count
+from ...core.progress import Progress, Work, scale_progress
+from ...director.actors.invalid_transforms import repair_camera_transforms, repair_object_transforms
+from ...model.frame_rate import exact_rate
+from ...model.scene_sample import SceneSample
+from ...model.shots import KeptCamera
+from ...model.time_stretch import TimeStretch
+from ..overrides import Overrides
+from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
+from ..timing import frame_range, time_stretch_of, unstretched
+from .drivers import driver_warnings
+from .fast_playback import rehearsal_for
+from .marks import MarkReader
+from .objects import ItemSource, list_item_sources, read_geometry, rig_of
+from .render_visibility import (
+    background_of,
+    is_transparent,
+    preserve_scene_state,
+    rendered_objects,
+    show_as_rendered,
+    with_instanced,
+)
+
+FINE_CAGE_FACES = 500
+
+
+@dataclass(frozen=True)
+class WatchedCamera:
+    """A camera to record while the scene plays."""
+
+    camera: Any
+    frames: range
+    why: str
+
+
+def sample_scene(
+    scene: Any,
+    view_layer: Any,
+    watches: Sequence[WatchedCamera] = (),
+    ignore: Set[Any] = frozenset(),
+    only: range | None = None,
+    animation_time: bool = False,
+) -> Work[tuple[SceneSample, list[KeptCamera]]]:
+    """With `animation_time`, `only` and the watches count animation frames, not scene frames."""
+    frames, render = only or frame_range(scene), scene.render
+    stretch = TimeStretch() if animation_time else time_stretch_of(scene)
+    check_frame_count(frames, scene.name)
+    aspect = render.resolution_x * render.pixel_aspect_x
+    aspect /= render.resolution_y * render.pixel_aspect_y
+    rendered = (rendered_objects(view_layer.layer_collection) | background_of(scene)) - ignore
+    # A rig is seldom in the render itself, and one that is hidden gives stale bones.
+    rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
+    sources = list_item_sources(rendered | rigs, len(frames))
+    objects = list(dict.fromkeys(source.obj for source in sources))
+    kept = [_blank_record(watch) for watch in watches]
+    marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames, stretch)
+    with Overrides() as overrides:
+        preserve_scene_state(overrides, scene)
+        reset_rigid_cache(scene)
+        if animation_time:
+            overrides.enter_context(unstretched(scene))
+        needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
+        watched = marks.watched | {watch.camera for watch in watches}
+        show_as_rendered(overrides, view_layer, with_instanced(needed) | watched)
+        for source in sources:
+            if rig_of(source.obj) or source.item.bounds is not None:
+                _coarsen(overrides, source.obj)
+        run_up = frames_to_simulate(scene, objects, frames, stretch)
+        check_frame_count(range(run_up.start, max(run_up.stop, frames.stop)), scene.name)
+        for obj in ignore if run_up else ():  # only if need be: a crowd is slow to come back
+            _sit_out(overrides, obj)
+        with unstretched(scene):
+            for frame in run_up:
+                scene.frame_set(frame)
+                yield Progress("Running up to the first frame", 0)
+        yield Progress("Reading the shapes", 0)
+        scene.frame_set(frames.start)
+        view_layer.update()
+        yield Progress("Reading the shapes", 0)
+        yield from scale_progress(read_geometry(sources, rendered, view_layer), 0, 0)
+        live = [source for source in sources if _changes(source)]
+        yield Progress("Reading the animation", 0)
+        if room := rehearsal_for(scene, watched | {source.obj for source in live}, overrides):
+            playing, layer = room, room.view_layers[0]
+        else:
+            playing, layer = scene, view_layer
+            skins = {source.obj for source in sources if _can_sit_out(source, rigs)} - watched
+            for obj in skins.union(ignore):
+                _sit_out(overrides, obj)
+        for index, frame in enumerate(frames):
+            yield Progress("Reading the animation", index / len(frames))
+            playing.frame_set(frame)
+            depsgraph = layer.depsgraph
+            for source in live:
+                _record(source, index, depsgraph)
+            marks.record(index, depsgraph)
+            for watch, record in zip(watches, kept, strict=True):
+                if frame in watch.frames:
+                    _record_camera(watch.camera, record, frame, aspect, depsgraph)
+    fps = exact_rate(render.fps, render.fps_base)
+    units_per_metre = 1 / scene.unit_settings.scale_length
+    items = [source.item for source in sources]
+    warnings = repair_object_transforms(items, frames) + repair_camera_transforms(kept)
+    warnings += physics_warnings(scene, objects) + driver_warnings(scene)
+    warnings += tuple(
+        f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
+        for source in sources
+        if source.item.skin is not None and is_transparent(source.obj)
+    )
+    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.notes()), kept
+
+
+def _changes(source: ItemSource) -> bool:
+    item = source.item
+    return source.travels or any(each is not None for each in (item.bones, item.bounds, item.shown))
+
+
+def _coarsen(overrides: Overrides, obj: Any) -> None:
+    """A fine cage has nearly all of the final shape, and so has a rough one subdivided once."""
+    fine = obj.type == "MESH" and len(obj.data.polygons) >= FINE_CAGE_FACES
+    for modifier in obj.modifiers:
+        if modifier.type == "SUBSURF":
+            overrides.set(modifier, "levels", min(modifier.levels, 0 if fine else 1))
+        elif modifier.type == "MULTIRES":  # a sculpt can stray far from its cage
+            overrides.set(modifier, "levels", min(modifier.levels, 1))
+
+
+def _sit_out(overrides: Overrides, obj: Any) -> None:
+    overrides.set(obj, "hide_viewport", True)
+    for modifier in obj.modifiers:  # Blender may go on evaluating an object that has been hidden
+        overrides.set(modifier, "show_viewport", False)
+
+
+def _can_sit_out(source: ItemSource, rigs: set[Any]) -> bool:
+    """Deforming skin is most of a frame's cost, and the bones say where it goes."""
+    obj = source.obj
+    return (
+        source.item.skin is not None
+        and source.item.shown is None
+        and rig_of(obj) in rigs
+        and not (obj.children or obj.rigid_body)
+        and not any(m.type in {"COLLISION", "CLOTH", "SOFT_BODY"} for m in obj.modifiers)
+    )
+
+
+def _record(source: ItemSource, index: int, depsgraph: Any) -> None:
+    item, obj = source.item, source.obj.evaluated_get(depsgraph)
+    if source.travels:
+        item.poses[index] = source.world(depsgraph)[:3]
+    if item.shown is not None:
+        item.shown[index] = not obj.hide_render
+    if item.bounds is not None:
+        corners = np.array(obj.bound_box)
+        item.bounds[index] = corners.min(axis=0), corners.max(axis=0)
+    if item.bones is not None:
+        columns = np.empty((len(obj.pose.bones), 4, 4), np.float32)
+        obj.pose.bones.foreach_get("matrix", columns.ravel())
+        item.bones.poses[index] = columns[source.bone_rows, :, :3].swapaxes(1, 2)
+
+
+def _blank_record(watch: WatchedCamera) -> KeptCamera:
+    count, camera = len(watch.frames), watch.camera
+    poses, half_views = np.zeros((count, 3, 4)), np.ones((count, 2))
+    return KeptCamera(camera.name, watch.frames, poses, half_views, camera.data.lens, watch.why)
+
+
+def _record_camera(
+    camera: Any, record: KeptCamera, frame: int, aspect: float, depsgraph: Any
+) -> None:
+    camera, row = camera.evaluated_get(depsgraph), frame - record.frames.start
+    record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
+    projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
+    record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]

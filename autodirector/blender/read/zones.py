@@ -1,0 +1,45 @@
+"""Boxes that mean something: zones that it is an event to enter, and places closed to cameras."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from ...model.marks import split_words
+from ...model.scene_model import Zone
+from .objects import may_move
+
+ZONE_WORDS = frozenset({"zone", "goal", "finish"})
+THINNEST_M = 0.01
+
+
+def read_zones(
+    scene: Any, named: Collection[str], passed_over: Collection[str], units_per_metre: float
+) -> tuple[Zone, ...]:
+    """`passed_over` are not zones for their names' sake, as a crowd's goal is not."""
+    found = {
+        obj.name
+        for obj in scene.objects
+        if ZONE_WORDS.intersection(split_words(obj.name)) and obj.name not in passed_over
+        # Riggers call their targets goals too.
+        if obj.type in ("MESH", "EMPTY") and not may_move(obj)
+    }
+    return read_boxes(scene, found.union(named), units_per_metre)
+
+
+def read_boxes(scene: Any, names: Collection[str], units_per_metre: float) -> tuple[Zone, ...]:
+    """The box round each of these objects, as it stands."""
+    boxes = []
+    for obj in (scene.objects[name] for name in sorted(names) if name in scene.objects):
+        corners = np.array(obj.bound_box)
+        if obj.type == "EMPTY":
+            corners = np.array([(-1, -1, -1), (1, 1, 1)]) * obj.empty_display_size
+        world = np.array(obj.matrix_world)[:3] / units_per_metre
+        scales = np.linalg.norm(world[:, :3], axis=0)
+        if np.isfinite(world).all() and scales.min() > 0:
+            middle = world @ (*(corners.min(axis=0) + corners.max(axis=0)) / 2, 1)
+            halves = np.maximum(np.ptp(corners, axis=0) / 2, THINNEST_M / scales)
+            boxes.append(Zone(obj.name, np.c_[world[:, :3], middle], halves))
+    return tuple(boxes)

@@ -1,0 +1,132 @@
+"""What the user chose in the sidebar, kept on the scene as plain custom properties.
+
+So the command line reads them with no add-on registered. Roles point at objects, which
+survives renaming and works for linked objects too.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.schema import read_list
+from ...formats.documents import check_header
+from ...formats.presets.library import DEFAULT
+from ...formats.records import catch_damage, from_json
+from ..paths import absolute_path
+
+KEY = "autodirector_choices"
+VERSION = 1
+# The seed, the mode and the markers are not a preset's affair.
+NON_PRESET_SETTINGS = (
+    "seed",
+    "live",
+    "own_markers",
+    "event_markers",
+    "keep_coverage",
+    "replays",
+    "highlights_s",
+    "music",
+)
+# Each role, and the setting that lists the objects which have it.
+ROLE_SETTINGS = {
+    "actor": "actors",
+    "ignore": "ignore",
+    "see_through": "see_through",
+    "zone": "zones",
+    "keep_out": "keep_out",
+}
+
+
+@dataclass
+class ObjectRole:
+    role: str = "auto"
+    weight: float = 1.0
+    spells: tuple[tuple[int, int, float], ...] = ()  # first and last frames, and weight then
+
+
+@dataclass
+class Choices:
+    preset: str = DEFAULT  # a name, or a path that may start with //
+    values: dict[str, Any] = field(default_factory=dict)  # only what differs from the preset
+    roles: dict[Any, ObjectRole] = field(default_factory=dict)  # by object
+    # The "story" and the "plan": each a Text block, or a path that may start with //
+    writings: dict[str, Any] = field(default_factory=dict)
+    edits: dict[str, Any] = field(default_factory=dict)  # to the preset's other tables, unsaved
+
+    def choose(self, preset: str) -> None:
+        """It takes over the sliders, and unsaved changes go."""
+        self.preset, self.edits = preset, {}
+        self.values = {
+            key: value for key, value in self.values.items() if key in NON_PRESET_SETTINGS
+        }
+
+    def source_of(self, kind: str) -> Any:
+        source = self.writings.get(kind) or None
+        return absolute_path(source) if isinstance(source, str) else source
+
+    @property
+    def preset_source(self) -> str:
+        return str(absolute_path(self.preset)) if self.preset.startswith("//") else self.preset
+
+    def as_settings(self, scene: Any) -> dict[str, Any]:
+        settings = dict(self.values)
+        for obj, role in self.roles.items():
+            if obj.name not in scene.objects:
+                continue
+            if key := ROLE_SETTINGS.get(role.role):
+                settings[key] = [*read_list(settings.get(key, ())), obj.name]
+            if role.weight != 1:
+                settings[f"weights.{obj.name}"] = role.weight
+            for first, last, weight in role.spells:
+                spell = f"{obj.name}@{first}-{last}*{weight:g}"
+                settings["matters"] = [*read_list(settings.get("matters", ())), spell]
+        return settings
+
+
+def read_choices(scene: Any) -> Choices:
+    if (stored := scene.get(KEY)) is None:
+        return Choices()
+    source = f"Scene '{scene.name}', property '{KEY}'"
+    with catch_damage(source):
+        check_header(stored, "choices", VERSION, source)
+        roles = {
+            row["object"]: from_json(
+                ObjectRole,
+                {"role": row["role"], "weight": row["weight"], "spells": json.loads(row["spells"])},
+            )
+            for row in stored["roles"].values()
+            if row.get("object")
+        }
+        values = from_json(dict[str, Any], json.loads(stored["values"]))
+        edits = from_json(dict[str, Any], json.loads(stored.get("edits", "{}")))
+        return Choices(
+            from_json(str, stored["preset"]), values, roles, dict(stored["writings"]), edits
+        )
+
+
+def write_choices(scene: Any, choices: Choices) -> None:
+    roles = [(obj, role) for obj, role in choices.roles.items() if role != ObjectRole()]
+    scene[KEY] = {
+        "kind": "choices",
+        "version": VERSION,
+        "preset": choices.preset,
+        "values": json.dumps(choices.values),
+        "edits": json.dumps(choices.edits),
+        "writings": choices.writings,
+        "roles": {
+            str(number): {
+                "object": obj,
+                "role": role.role,
+                "weight": role.weight,
+                "spells": json.dumps(role.spells),
+            }
+            for number, (obj, role) in enumerate(roles)
+        },
+    }
+
+
+def sidebar_state(scene: Any) -> str:
+    choices = read_choices(scene)
+    return json.dumps([choices.preset, choices.as_settings(scene), choices.edits], sort_keys=True)

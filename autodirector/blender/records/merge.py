@@ -1,0 +1,201 @@
+"""A three-way merge of newly generated data-blocks into those of the last run.
+
+The baseline tells our changes from the artist's. The old block stays wherever ours can be assigned
+to it. Otherwise the new one takes over its users and its edits. What would be lost is kept aside.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+
+from ..snapshot import ReadOnlyValue, Snapshot, as_text, assign, changed_paths, snapshot
+from .baselines import (
+    FOREIGN,
+    Baseline,
+    Baselines,
+    current_values,
+    edited_paths,
+    holds_work,
+    is_renamed,
+)
+from .baselines_0_1_0 import guess_values
+from .keep_aside import keep_aside
+from .ownership import dependents, used_elsewhere
+
+
+@dataclass
+class MergeResult:
+    """Each new block's successor is itself, or the old one that was updated in its place."""
+
+    followed: list[Any] = field(default_factory=list)  # the successors that were asked for
+    baselines: Baselines = field(default_factory=dict)  # by successor
+    renamed: dict[Any, str] = field(default_factory=dict)  # the artist's name for a successor
+    kept: list[Any] = field(default_factory=list)
+
+    def apply_names(self) -> Baselines:
+        """Name the successors, once the old blocks have gone. Returns the baselines to store."""
+        for block, baseline in self.baselines.items():
+            if block.name != (name := self.renamed.get(block, baseline.name)):
+                block.name = name
+        return {
+            block: baseline if block in self.renamed else replace(baseline, name=block.name)
+            for block, baseline in self.baselines.items()
+        }
+
+
+@dataclass
+class _Pair:
+    old: Any
+    new: Any
+    ours: set[str]  # paths that have to take the new value
+    theirs: set[str]  # paths that the artist changed
+
+
+def merge_blocks(
+    scenes: Collection[Any],
+    old: Baselines,
+    new: Baselines,
+    follow: Iterable[Any] = (),
+    skip: Collection[str] = (),
+    overrules: Callable[[Any, str], bool] = lambda block, path: False,
+    copy_aside: Callable[[list[Any]], list[Any]] | None = None,
+) -> MergeResult:
+    """`scenes` share the old blocks; what any other scene uses is not touched.
+
+    New blocks must be in no scene yet. Some are removed, so `follow` those that are still needed.
+    Old blocks with no successor are left to the caller, unless they are kept aside.
+
+    Where `overrules` says so, a path takes the new value even if only the artist changed it.
+    `copy_aside` is given the old blocks whose edits would be lost, and returns the copies.
+    """
+    scene, merged = next(iter(scenes)), MergeResult()
+    users = bpy.data.user_map() if old else {}
+    shared = used_elsewhere(scenes, set(old), users)
+    now, by_key = current_values(old, skip), {(each.family, each.key): b for b, each in old.items()}
+
+    def copy(blocks: list[Any]) -> None:
+        merged.kept += (
+            copy_aside(blocks)
+            if copy_aside
+            else [keep_aside(scene, block.copy(), block.name) for block in blocks]
+        )
+
+    pairs = [
+        _compare(was, old[was], now[was], block, baseline, overrules)
+        for block, baseline in new.items()
+        if (was := by_key.pop((baseline.family, baseline.key), None))
+    ]
+    renamed = {pair.new: pair.old.name for pair in pairs if is_renamed(pair.old, old[pair.old])}
+    own = {pair.old: found for pair in pairs if (found := _own_materials(pair, old))}
+    updates = {pair.new: _update_for(pair, now[pair.old], shared, skip) for pair in pairs}
+    lossy = [
+        pair.old
+        for pair in pairs
+        if (updates[pair.new] is None and not _carry(pair, skip)) or pair.ours & pair.theirs
+    ]
+    copy(lossy)
+    successors = {block: block for block in new}
+    for pair in pairs:
+        if (update := updates[pair.new]) is None:
+            continue
+        if not assign(pair.old, update, remove=pair.ours - update.keys()):
+            successors[pair.new] = pair.old
+        elif not _carry(pair, skip) and pair.old not in lossy:
+            copy([pair.old])
+    for block in by_key.values():
+        # Without a baseline, edited keys cannot be told from generated ones.
+        unsure = not old[block].values and isinstance(block, bpy.types.Action)
+        if block not in shared and (unsure or holds_work(block, old, now[block], users[block])):
+            merged.kept.append(keep_aside(scene, block, block.name))
+    merged.baselines = {successors[block]: baseline for block, baseline in new.items()}
+    merged.renamed = {successors[block]: name for block, name in renamed.items()}
+    merged.followed = [successors.get(block, block) for block in follow]
+    materials = {successors[pair.new]: own[pair.old] for pair in pairs if pair.old in own}
+    _hand_over(pairs, successors, shared, users)
+    for obj, slots in materials.items():  # its mesh, which held them, may be another now
+        worn = [slot.material for slot in obj.material_slots]
+        assign(obj, {f"material_slots[{n}]": m for n, m in slots.items() if m not in worn})
+    return merged
+
+
+def _compare(
+    old: Any,
+    baseline: Baseline,
+    now: Mapping[str, str],
+    new: Any,
+    wanted: Baseline,
+    overrules: Callable[[Any, str], bool],
+) -> _Pair:
+    differing = changed_paths(now, wanted.values)
+    if not baseline.values:
+        baseline = replace(wanted, values=guess_values(old, now, new, wanted.values))
+    theirs = edited_paths(old, baseline, now)
+    ours = changed_paths(baseline.values, wanted.values, baseline.blender == wanted.blender)
+    # The artist's own material or parent outranks whichever of ours would go there.
+    ours -= {path for path in theirs if FOREIGN in now.get(path, "")}
+    ours |= {path for path in differing if overrules(old, path)}
+    return _Pair(old, new, ours & differing, theirs & differing)
+
+
+def _own_materials(pair: _Pair, old: Baselines) -> dict[int, Any]:
+    """By slot: the materials that the artist gave an object."""
+    if not isinstance(pair.old, bpy.types.Object):
+        return {}
+    ours = {None, *(slot.material for slot in pair.new.material_slots)}
+    recorded = (old[each].values.values() for each in (pair.old, pair.old.data) if each in old)
+    ours |= {text for texts in recorded for text in texts if text.startswith(FOREIGN)}
+    slots = {slot.slot_index: slot.material for slot in pair.old.material_slots}
+    return {
+        number: material
+        for number, material in slots.items()
+        if not (material in old or material in ours or as_text({"": material})[""] in ours)
+    }
+
+
+def _update_for(
+    pair: _Pair, now: Mapping[str, str], shared: set[Any], skip: Collection[str]
+) -> Snapshot | None:
+    """The values that bring the old block up to date, or None if it has to be replaced."""
+    if pair.old in shared:
+        return None
+    values = snapshot(pair.new, skip, mask=False) if pair.ours else {}
+    for path in pair.ours:
+        can_be_set = path.startswith(('["', "material_slots[")) or (path in now and path in values)
+        if isinstance(values.get(path), ReadOnlyValue) or not can_be_set:
+            return None
+    return {path: value for path, value in values.items() if path in pair.ours}
+
+
+def _carry(pair: _Pair, skip: Collection[str]) -> bool:
+    """Give the new block the artist's edits. Says whether it could take them all."""
+    if not (paths := pair.theirs - pair.ours):
+        return True
+    values = {path: value for path, value in snapshot(pair.old, skip).items() if path in paths}
+    return not assign(pair.new, values, remove=paths - values.keys())
+
+
+def _hand_over(
+    pairs: list[_Pair],
+    successors: Mapping[Any, Any],
+    shared: set[Any],
+    users: Mapping[Any, set[Any]],
+) -> None:
+    """Point every user at the successors, and remove the blocks that they supersede."""
+    staying = {pair.old: pair.new for pair in pairs if pair.old in shared}
+    # Only this scene's users may be changed, so these go one by one.
+    for user in dependents({user for block in staying for user in users[block]}) - shared:
+        blocks = {p: v for p, v in snapshot(user).items() if isinstance(v, bpy.types.ID)}
+        assign(user, {path: staying[block] for path, block in blocks.items() if block in staying})
+    winners = {
+        pair.new if successors[pair.new] == pair.old else pair.old: successors[pair.new]
+        for pair in pairs
+        if pair.old not in shared
+    }
+    for loser, its_users in bpy.data.user_map(subset=list(winners)).items() if winners else ():
+        if any(user not in winners for user in its_users):  # remapping scans the whole file
+            loser.user_remap(winners[loser])
+    bpy.data.batch_remove(list(winners))

@@ -1,0 +1,106 @@
+"""Which scenes and data-blocks share what the add-on made.
+
+Removes what the add-on made, and nothing of the artist's.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from ..compat import drop_hidden_copies
+
+VERSIONS, SOURCE = "autodirector_versions", "autodirector_version_of"
+# They list or show a data-block, and are not built on it.
+HOLDERS = {"SCENE", "COLLECTION", "SCREEN", "WORKSPACE", "WINDOWMANAGER"}
+
+
+def versions_of(scene: Any) -> dict[str, Any]:
+    """Its linked copies for other screens. A copy of the scene lists them too, but owns none."""
+    stored = scene.get(VERSIONS, {})
+    return {tag: each for tag, each in stored.items() if each and each.get(SOURCE) == scene}
+
+
+def scenes_sharing(scene: Any, key: str) -> list[Any]:
+    """The scene, and those of its versions whose record under `key` owns the same data."""
+    owned, versions = _pointers(scene.get(key)), versions_of(scene).values()
+    return [scene, *(each for each in versions if owned and _pointers(each.get(key)) == owned)]
+
+
+def _pointers(value: Any) -> set[Any]:
+    if isinstance(value, bpy.types.ID):
+        return {value}
+    parts = value.values() if hasattr(value, "to_dict") else ()
+    return {block for part in parts for block in _pointers(part)}
+
+
+@contextmanager
+def changing_record(scene: Any, key: str) -> Iterator[list[Any]]:
+    """Gives `scenes_sharing`. Afterwards they have the new record, and any new collection."""
+    scenes, before = scenes_sharing(scene, key), set(scene.collection.children)
+    yield scenes
+    for version in scenes[1:]:
+        version.pop(key, None)
+        if key in scene:
+            version[key] = scene[key]
+        for child in set(scene.collection.children) - before - set(version.collection.children):
+            version.collection.children.link(child)
+
+
+def collections_elsewhere(scenes: Collection[Any]) -> set[Any]:
+    others = (other for other in bpy.data.scenes if other not in scenes)
+    return {child for other in others for child in other.collection.children_recursive}
+
+
+def dependents(users: Iterable[Any]) -> set[Any]:
+    """Those of a block's users that are built on it: by a parent, constraint, driver or node."""
+    return {user for user in users if user.id_type not in HOLDERS}
+
+
+def used_elsewhere(
+    scenes: Collection[Any], ours: set[Any], users: Mapping[Any, set[Any]]
+) -> set[Any]:
+    """The blocks that must not change: other scenes', and data of ours that the artist reuses."""
+    if not ours:
+        return set()
+    others = set(bpy.data.scenes) - set(scenes)
+    found = {obj for other in others for obj in other.objects}
+    here = {obj for scene in scenes for obj in scene.objects} - found
+    for block in ours - here:
+        reusers = {user for user in dependents(users[block]) - ours if _reuses(user, block)}
+        if reusers or users[block] & others:
+            found |= {block, *reusers}
+    if not found:
+        return found
+    uses = defaultdict(set)
+    for block, its_users in users.items():
+        for user in its_users:
+            uses[user].add(block)
+    fresh = found
+    while fresh := dependents({block for user in fresh for block in uses[user]}) - here - found:
+        found |= fresh
+    return found
+
+
+def _reuses(user: Any, block: Any) -> bool:
+    """As its own data, which a driver that reads a lens does not."""
+    if isinstance(user, bpy.types.Key) or isinstance(block, bpy.types.Object):
+        return False
+    return bool(block.id_type != "CAMERA" or getattr(user, "data", None) == block)
+
+
+def remove_owned(owned: set[Any], leaving: set[Any]) -> None:
+    """Remove the objects that are leaving, and then all of ours that has lost its last user."""
+    drop_hidden_copies()
+    for child in bpy.data.objects:
+        if child.parent in leaving and child not in owned:  # the artist's, so it stays where it is
+            world = child.matrix_world.copy()
+            child.parent = None
+            child.matrix_world = world
+    while unused := leaving | {block for block in owned if not block.users}:
+        owned, leaving = owned - unused, set()
+        bpy.data.batch_remove(unused)

@@ -1,0 +1,45 @@
+"""Blender prints from C for every frame and file, past `sys.stdout`."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+STDOUT, STDERR = 1, 2
+
+
+@contextmanager
+def silence_output(errors: bool = False) -> Iterator[None]:
+    """Discard standard output, C's included, and with `errors` standard error too.
+
+    Never yield progress inside the block: the caller's own output would be lost.
+    """
+    _flush()
+    with Path(os.devnull).open("wb") as nowhere, ExitStack() as undo:
+        for stream in (STDOUT, STDERR) if errors else (STDOUT,):
+            with suppress(OSError):  # started with no console
+                saved = os.dup(stream)
+                undo.callback(os.close, saved)
+                undo.callback(os.dup2, saved, stream)
+                os.dup2(nowhere.fileno(), stream)
+        undo.callback(_flush)
+        yield
+
+
+def operator_error_cause(error: Exception) -> str:
+    """The cause in an operator's error, which may hold a whole traceback."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    causes = [line for line in lines if line and not line.startswith("Location:")]
+    return causes[-1].removeprefix("Error: ").rstrip(".") if causes else "no reason given"
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    with suppress(OSError):
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)

@@ -1,0 +1,90 @@
+"""Keys a staged story on its actors and props, while they are still backstage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...maths import quaternions
+from ...maths.arrays import Array
+from ...maths.filters import smooth
+from ...model.story import Story
+from ...model.story_verbs import TALKING
+from ...procedural.figure.body import body_mesh
+from ...procedural.figure.look import Look
+from ...procedural.figure.repertoire import FISTED
+from ...story.staging import StoryMotion
+from ..assets.bake import bake_clip
+from ..assets.character import Character
+from ..crowd.character_mesh import read_character_mesh
+from ..crowd.datablocks import NewBlocks
+from ..crowd.materials import OutfitMaterials
+from ..crowd.rigs import RiggedAgent, add_rigs
+from ..fcurves import new_curve, set_linear_keys
+from .roles import look_of
+
+
+def key_actor(
+    story: Story, name: str, character: Character, staging: StoryMotion, first: int, units: float
+) -> list[Any]:
+    """Its objects, the topmost first. Any character but the figure is played by a copy."""
+    clip = staging.clips[name]
+    if story.actors[name].character is None:
+        bake_clip(character, character.rig, clip, first, 1, units)
+        fisted = [label for label, each in story.clips_of(name).items() if each.generated in FISTED]
+        if (shut := np.isin(staging.playing[name], fisted)).any():
+            _key_fists(
+                character.meshes[0], look_of(story, name), smooth(shut, 0.08 * clip.fps), first
+            )
+        objects = [character.rig, *character.meshes]
+    else:
+        made, surface = NewBlocks(), read_character_mesh(character)
+        hero = RiggedAgent(
+            name, clip, 1.0, OutfitMaterials(made, name, 0).outfit(character, surface, 0)
+        )
+        objects = add_rigs(made, name, character, surface, [hero], first, units)
+    marks = {TALKING: np.zeros(staging.count), **staging.marks[name]}
+    _key_states(objects, marks, staging.present[name], first)
+    return objects
+
+
+def key_prop(name: str, objects: list[Any], staging: StoryMotion, first: int, units: float) -> None:
+    middle, turn = staging.props[name]
+    objects[0].rotation_mode = "QUATERNION"
+    tables = {"location": middle * units, "rotation_quaternion": quaternions.continuous(turn)}
+    for path, table in tables.items():
+        setattr(objects[0], path, table[0])
+        for index, column in enumerate(table.T):
+            curve = new_curve(objects[0], path, index, "Object Transforms")
+            set_linear_keys(curve, first + np.arange(len(column)), column)
+    _key_states(objects, dict(staging.marks[name]), staging.present[name], first)
+
+
+def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
+    """The figure has no bones in its fingers."""
+    skin.shape_key_add(name="Basis")
+    shape = skin.shape_key_add(name="Fists")
+    shape.data.foreach_set("co", body_mesh(look, fists=True).vertices.astype(np.float32).ravel())
+    curve = new_curve(skin.data.shape_keys, shape.path_from_id("value"))
+    set_linear_keys(curve, first + np.arange(len(shares)), shares)
+
+
+def _key_states(objects: list[Any], marks: dict[str, Array], present: Array, first: int) -> None:
+    for key, values in marks.items():
+        objects[0][key] = float(values[0])
+        escaped = key.replace("\\", "\\\\").replace('"', '\\"')
+        _key_changes(objects[0], f'["{escaped}"]', values, first)
+    if not present.all():
+        # A hidden rig would give its skin stale bones.
+        for obj in (obj for obj in objects if obj.type not in ("ARMATURE", "EMPTY") or obj.parent):
+            for path in ("hide_render", "hide_viewport"):
+                _key_changes(obj, path, ~present, first)
+
+
+def _key_changes(obj: Any, path: str, values: Array, first: int) -> None:
+    rows = np.r_[0, np.flatnonzero(np.diff(values.astype(float))) + 1]
+    curve = new_curve(obj, path)
+    set_linear_keys(curve, first + rows, values[rows])
+    for point in curve.keyframe_points:
+        point.interpolation = "CONSTANT"

@@ -1,0 +1,88 @@
+"""Makes each prop backstage, with its origin in its middle and its front towards -Y."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.errors import UserError
+from ...core.limits import coordinate_error, within_coordinate_limit
+from ...maths.arrays import UP, Array, bearing, transform
+from ...model.story import StoryProp
+from ...story.cast import PropShape
+from ..assets.armatures import rest_matrix
+from ..assets.asset_scene import AssetScene
+from .shapes import Paints, fitted, piece_of
+from .static_geometry import triangles_of
+
+TURNS = {"-Y": 0.0, "+Y": math.pi, "-X": math.pi / 2, "+X": -math.pi / 2}
+SOLID = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltProp:
+    objects: list[Any]  # the topmost first
+    thing: PropShape
+    stood: tuple[Array, float] | None = None  # the place and yaw of a model in the scene
+
+
+def shaped_prop(name: str, prop: StoryProp, backstage: AssetScene, units: float) -> BuiltProp:
+    piece, size = piece_of(prop)
+    with backstage.making():
+        obj = Paints().object_of(name, piece, units, -size[2] / 2)
+    if prop.shape == "ball":
+        obj.data.shade_smooth()
+    return BuiltProp([obj], PropShape(size, prop.shape == "car"))
+
+
+def modelled_prop(
+    name: str, prop: StoryProp, parts: Sequence[Any], top: Any, backstage: AssetScene, units: float
+) -> BuiltProp:
+    """Still copies of `parts`. `top` is the object of the scene that holds them, if one does."""
+    yaw = float(bearing(rest_matrix(top)[:3, 0])) if top else 0.0
+    turn = TURNS[prop.front or "-Y"] - yaw
+    upright = Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(1 if top else units, 4)
+    solid = [part for part in parts if part.type in SOLID or part.is_instancer]
+    for part in solid:
+        if part.type == "MESH" and not within_coordinate_limit(_vertices(part.data)):
+            raise coordinate_error(part.name, "mesh")
+    with backstage.making():
+        root = bpy.data.objects.new(name, None)
+        shown = [part for part in solid if not part.hide_render] or solid
+        copies = [_still_copy(part, upright) for part in shown]
+    for copy in copies:
+        backstage.scene.collection.objects.link(copy)
+    points = triangles_of(backstage.scene, set(copies)).reshape(-1, 3)
+    if not len(points):
+        raise UserError(f"'{prop.model}' has no faces to show. Name a model with a mesh.")
+    own = np.maximum(np.ptp(points, axis=0), 1e-6)
+    middle, size = points.min(axis=0) + own / 2, fitted(own / units, prop.size)
+    fit = Matrix.Diagonal((*(size * units / own), 1)) @ Matrix.Translation((-middle).tolist())
+    for copy in copies:
+        copy.parent, copy.matrix_parent_inverse = root, fit
+    base = transform(np.array(upright.inverted()), middle - UP * own[2] / 2) / units
+    return BuiltProp([root, *copies], PropShape(size), (base, -turn) if top else None)
+
+
+def _vertices(mesh: Any) -> Array:
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.vertices.foreach_get("co", points.ravel())
+    return points
+
+
+def _still_copy(part: Any, placing: Matrix) -> Any:
+    copy = part.copy()
+    copy.animation_data_clear()
+    copy.constraints.clear()
+    for modifier in [each for each in copy.modifiers if each.type == "ARMATURE"]:
+        copy.modifiers.remove(modifier)
+    copy.parent, copy.parent_type = None, "OBJECT"
+    copy.matrix_basis = placing @ Matrix(rest_matrix(part).tolist())
+    copy.hide_render = copy.hide_viewport = copy.use_fake_user = False
+    return copy

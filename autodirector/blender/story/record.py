@@ -1,0 +1,234 @@
+"""The staging's record on the scene: what it owns, what it set aside, and how to undo both.
+
+The scene points at every datablock that was made for it, so a renamed one is still known and an
+artist's copy of one is theirs.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import bpy
+
+from ...formats.documents import check_header
+from ...formats.records import catch_damage, from_json
+from ...model.story import StagedStory
+from ..overrides import Overrides
+from ..records.baselines import (
+    DISPLACED_SUFFIX,
+    Baselines,
+    baselines_from_record,
+    baselines_to_record,
+    edited_names,
+    make_baselines,
+    without_copy_number,
+)
+from ..records.keep_aside import kept_aside_warnings
+from ..records.merge import merge_blocks
+from ..records.ownership import changing_record, collections_elsewhere, remove_owned
+
+KEY = "autodirector_story"
+KIND, VERSION = "story record", 1
+COLLECTION = "Story"
+ASIDE = " (original)"
+HIDING = ("hide_render", "hide_viewport")
+
+
+@dataclass(frozen=True)
+class HiddenOriginal:
+    """An object of the artist's for which a role stands in, as it was."""
+
+    obj: Any
+    name: str
+    hidden: tuple[bool, ...]
+
+
+@dataclass
+class StoryRecord:
+    staged: StagedStory | None = None
+    owned: set[Any] = field(default_factory=set)
+    originals: list[HiddenOriginal] = field(default_factory=list)
+    # By property of the scene: the artist's value, and ours. Theirs comes back if ours is still on.
+    changed: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    @property
+    def objects(self) -> set[Any]:
+        return {block for block in self.owned if isinstance(block, bpy.types.Object)}
+
+    def nameable(self) -> dict[str, Any]:
+        """The artist's objects, by the names that they would have with no staging."""
+        names = {each.obj: each.name for each in self.originals if each.obj.name.endswith(ASIDE)}
+        theirs = sorted(set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None)
+        return {names.get(obj, obj.name): obj for obj in theirs if obj.users}
+
+    def setting(self, scene: Any, path: str) -> Any:
+        """What a property of the scene would be with no staging."""
+        now = scene.path_resolve(path)
+        was, ours = self.changed.get(path, (now, now))
+        return was if now == ours else now
+
+    def show_originals(self, overrides: Overrides) -> None:
+        for each in self.originals:
+            for flag, value in zip(HIDING, each.hidden, strict=True):
+                overrides.set(each.obj, flag, value)
+
+
+def read_story_record(scene: Any) -> StoryRecord:
+    if (stored := scene.get(KEY)) is None:
+        return StoryRecord()
+    with catch_damage(source := _source(scene)):
+        check_header(stored, KIND, VERSION, source)
+        return StoryRecord(
+            from_json(StagedStory, json.loads(stored["staged"])),
+            {block for block in stored["owned"].values() if block is not None},
+            [
+                HiddenOriginal(each["obj"], each["name"], tuple(map(bool, each["hidden"])))
+                for each in stored["originals"].values()
+                if each.get("obj") is not None
+            ],
+            {path: (each.get("was"), each.get("is")) for path, each in stored["changed"].items()},
+        )
+
+
+def write_story(
+    scene: Any,
+    staged: StagedStory,
+    names: Mapping[Any, str],
+    ours: set[Any],
+    doubled: set[Any],
+    settings: Mapping[str, Any],
+) -> StagedStory:
+    """Update the last staging, keeping the artist's edits. Returns `staged` with any warnings.
+
+    `names` are of the objects to show. `ours` are the datablocks that were made, in use or not.
+    """
+    used = _used_by({*names, *ours.intersection(settings.values())}, ours)
+    others = sorted(used - names.keys(), key=lambda block: block.session_uid)
+    new = make_baselines({**names, **{block: without_copy_number(block.name) for block in others}})
+    with changing_record(scene, KEY) as scenes:
+        before, old = read_story_record(scene), _baselines(scene)
+        reset = [path for path in before.changed if _was_reset(scene, before, path)]
+        unmerged, doubled = used - new.keys(), doubled - ours
+        merged = merge_blocks(scenes, old, new, [*settings.values(), *names])
+        values, shown = merged.followed[: len(settings)], merged.followed[len(settings) :]
+        record = read_story_record(scene)  # it now points at the successors
+        collection = _own_collection(scenes, record.owned)
+        record.owned -= {collection, *merged.baselines, *merged.kept, *unmerged}
+        _remove(scenes, record)
+        if collection is None:
+            scene.collection.children.link(collection := bpy.data.collections.new(COLLECTION))
+        in_scene = set(scene.objects)
+        for obj in shown:
+            if obj not in in_scene:
+                collection.objects.link(obj)
+        originals = [_stand_aside(obj, staged) for obj in doubled if obj.library is None]
+        for obj, baseline in merged.baselines.items():
+            holder = bpy.data.objects.get((baseline.name, None))
+            is_role = isinstance(obj, bpy.types.Object) and baseline.name in staged.roles
+            if is_role and holder and holder not in merged.baselines:  # plans know it by name
+                holder.name = baseline.name[:50] + DISPLACED_SUFFIX
+        changed = {}
+        for path, value in zip(settings, values, strict=True):
+            changed[path] = {"was": scene.path_resolve(path), "is": value}
+            if path not in reset or record.changed[path][1] != value:
+                for each in scenes:
+                    _set(each, path, value)
+        staged = replace(staged, warnings=(*staged.warnings, *kept_aside_warnings(merged.kept)))
+        scene[KEY] = {
+            "kind": KIND,
+            "version": VERSION,
+            "staged": json.dumps(asdict(staged), default=lambda span: [span.start, span.stop]),
+            **baselines_to_record(merged.apply_names(), (collection, *unmerged)),
+            "originals": {str(number): each for number, each in enumerate(originals)},
+            "changed": changed,
+        }
+    return staged
+
+
+def remove_story(scene: Any) -> bool:
+    """Take the staging out of the scene, and out of the file if nothing else uses it."""
+    if (record := read_story_record(scene)).staged is None:
+        return False
+    with changing_record(scene, KEY) as scenes:
+        _remove(scenes, record)
+    return True
+
+
+def edited_in_story(scene: Any) -> list[str]:
+    """The names of what was staged and holds the artist's work."""
+    return edited_names(_baselines(scene))
+
+
+def _baselines(scene: Any) -> Baselines:
+    with catch_damage(_source(scene)):
+        return baselines_from_record(scene[KEY]) if KEY in scene else {}
+
+
+def _source(scene: Any) -> str:
+    return f"Scene '{scene.name}', property '{KEY}'"
+
+
+def _was_reset(scene: Any, record: StoryRecord, path: str) -> bool:
+    """Whether the artist has changed a property of the scene that the staging set."""
+    return bool(scene.path_resolve(path) != record.changed[path][1])
+
+
+def _own_collection(scenes: list[Any], owned: set[Any]) -> Any:
+    """The staging's collection, if it is in these scenes and no other."""
+    mine = owned & set(scenes[0].collection.children_recursive)
+    return next(iter(mine - collections_elsewhere(scenes)), None)
+
+
+def _stand_aside(obj: Any, staged: StagedStory) -> dict[str, Any]:
+    original = {"obj": obj, "name": obj.name, "hidden": [getattr(obj, flag) for flag in HIDING]}
+    obj.hide_render = obj.hide_viewport = True
+    if obj.name in staged.roles:
+        obj.name = obj.name.encode()[: 63 - len(ASIDE)].decode(errors="ignore") + ASIDE
+    return original
+
+
+def _remove(scenes: list[Any], record: StoryRecord) -> None:
+    """Remove the record and what it owns, and put back what the staging changed."""
+    for scene in scenes:
+        for path in record.changed:
+            _set(scene, path, record.setting(scene, path))
+        scene.pop(KEY, None)
+    others = [other for other in bpy.data.scenes if other not in scenes]
+    holders = {h for each in scenes for h in (each.collection, *each.collection.children_recursive)}
+    for holder in holders - collections_elsewhere(scenes):
+        for obj in record.objects & set(holder.objects):
+            holder.objects.unlink(obj)
+        for child in record.owned & set(holder.children):
+            holder.children.unlink(child)
+            _rehouse(child, holder, record.owned)
+    elsewhere = {obj for other in others for obj in other.objects}
+    remove_owned(record.owned, record.objects - elsewhere)
+    kept = {each.obj for other in others for each in read_story_record(other).originals}
+    for each in (each for each in record.originals if each.obj not in kept):
+        each.obj.hide_render, each.obj.hide_viewport = each.hidden
+        if each.obj.name.endswith(ASIDE):
+            each.obj.name = each.name
+
+
+def _rehouse(collection: Any, holder: Any, owned: set[Any]) -> None:
+    """What the artist put in our collection stays in the scene."""
+    for obj in set(collection.objects) - owned - set(holder.objects):
+        holder.objects.link(obj)
+    for child in set(collection.children) - owned - set(holder.children):
+        holder.children.link(child)
+
+
+def _used_by(tops: set[Any], blocks: set[Any]) -> set[Any]:
+    users, used = bpy.data.user_map(subset=list(blocks)), set(tops)
+    while more := {block for block in blocks - used if users[block] & used}:
+        used |= more
+    # Shape keys go with their mesh, and cannot be pointed at or removed.
+    return {block for block in used if not isinstance(block, bpy.types.Key)}
+
+
+def _set(scene: Any, path: str, value: Any) -> None:
+    owner, _, name = path.rpartition(".")
+    setattr(scene.path_resolve(owner) if owner else scene, name, value)

@@ -1,0 +1,61 @@
+"""The triangles of still objects, as they render."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...core.progress import finish
+from ...maths.arrays import Array, transform
+from ..overrides import Overrides
+from ..read.objects import list_item_sources, may_move, read_geometry, rig_of
+from ..read.render_visibility import (
+    preserve_scene_state,
+    render_layer,
+    rendered_objects,
+    show_as_rendered,
+    with_instanced,
+)
+
+
+def shown_objects(scene: Any) -> set[Any]:
+    return rendered_objects(render_layer(scene).layer_collection)
+
+
+def is_still(obj: Any) -> bool:
+    """A passive rigid body, as a floor often is, does not move for that."""
+    body = obj.rigid_body
+    passive = body and body.type == "PASSIVE" and not (obj.animation_data or obj.parent)
+    return bool(passive) or not (may_move(obj) or rig_of(obj))
+
+
+def triangles_of(scene: Any, objects: set[Any], window: Array | None = None) -> Array:
+    """[triangle, corner, 3] on the first frame, in scene units. `window` is [low or high, 2]."""
+    layer, found = render_layer(scene), [np.empty((0, 3, 3))]
+    layer.update()  # until then, a new scene's layer has no collections in Blender 5
+    sources = list_item_sources(objects, 1)
+    with Overrides() as overrides:
+        preserve_scene_state(overrides, scene)
+        show_as_rendered(overrides, layer, with_instanced(objects))
+        scene.frame_set(scene.frame_start)
+        layer.update()
+        finish(read_geometry(sources, objects, layer))
+    for item in (source.item for source in sources):
+        for mesh, local in item.shapes:
+            matrix = item.poses[0] @ local
+            vertices = transform(matrix, mesh.vertices)
+            if np.isfinite(vertices).all() and _within(vertices[None], window)[0]:
+                mirrored = np.linalg.det(matrix[:3, :3]) < 0
+                triangles = vertices[mesh.triangles[:, :: -1 if mirrored else 1]]
+                found.append(triangles[_within(triangles, window)])
+    return np.concatenate(found)
+
+
+def _within(shapes: Array, window: Array | None) -> Array:
+    """[shape]: whether the box round its points meets the window."""
+    if window is None:
+        return np.ones(len(shapes), bool)
+    low, high = shapes[..., :2].min(axis=1), shapes[..., :2].max(axis=1)
+    result: Array = ((low <= window[1]) & (high >= window[0])).all(axis=1)
+    return result

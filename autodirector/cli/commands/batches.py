@@ -1,0 +1,127 @@
+"""The commands for batches, final renders and farms."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import sys
+import time
+from argparse import Namespace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ... import api
+from ...api.batch_worker import work_in
+from ...api.render_folders import RenderFolder
+from ...api.renders import assemble_in, reel_of, render_in, render_warnings
+from ...batch.summary import counted
+from ...batch.tasks import SUMMARY
+from ...core.errors import UserError
+from ...core.progress import Progress, finish
+from ...formats.jobs import OPTION_FIELDS
+from .common import scene_of, source_of, warn, watch, wrote
+
+FAILED = 1
+LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
+
+
+def batch(options: Namespace) -> int:
+    given = {
+        key: value for key in OPTION_FIELDS if (value := getattr(options, key, None)) is not None
+    }
+    given |= {"settings": dict(options.set)} if options.set else {}
+    given["trust"] = options.trust
+    _only_for_farm(options, "program")
+    for flag in ("workers", "blender", "again"):
+        if getattr(options, flag) and (options.farm or options.gather):
+            raise UserError(f"--{flag} does nothing with --farm or --gather. Leave it out.")
+    if options.farm:
+        _tell_of(api.farm_batch(options.source, options.out, program=options.program, **given))
+        return 0
+    if options.gather:
+        summary = api.gather_batch(options.source, options.out, **given)
+    else:
+        summary = _run(options, given)
+    for task in summary.worst_first:
+        if task.status != "passed":
+            print(f"\n{_line(task)}", *task.error.splitlines(), sep="\n    ")
+    if options.task is not None:
+        return 0  # or an engine would hold back the step that reports the failure
+    print(f"\n{summary.words}")
+    wrote(summary.page, summary.folder / SUMMARY)
+    return 0 if summary.passed else FAILED
+
+
+def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
+    numbers, logged = count(1), time.monotonic()
+
+    def status(text: str) -> None:
+        if sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r{text[:width]:<{width}}\r", end="", file=sys.stderr, flush=True)
+
+    def each(task: api.Outcome, total: int) -> None:
+        status("")
+        print(f"[{next(numbers):>{len(str(total))}}/{total}] {_line(task)}", flush=True)
+
+    def show(step: Progress) -> None:
+        nonlocal logged
+        status(text := f"{step.done:4.0%} {step.doing}")
+        if not sys.stderr.isatty() and time.monotonic() - logged > LOG_EVERY_S:
+            print(text, file=sys.stderr, flush=True)
+            logged = time.monotonic()
+
+    how = {key: getattr(options, key) for key in ("workers", "blender", "again", "task")}
+    try:
+        return finish(api.batching(options.source, options.out, each=each, **how, **given), show)
+    finally:
+        status("")
+
+
+def _line(task: api.Outcome) -> str:
+    why = task.failure.replace("_", " ")
+    facts = ", ".join(filter(None, (why, task.facts, "up to date" * task.reused)))
+    return f"{task.status:<9}{task.name}  {facts}".rstrip()
+
+
+def render(options: Namespace) -> None:
+    _only_for_farm(options, "program", "chunk")
+    source_of(options)
+    scene = scene_of(options)
+    if options.farm:
+        files = api.farm_render(scene, options.out, chunk=options.chunk, program=options.program)
+        warn(render_warnings(reel_of(scene)))
+        _tell_of(files)
+        return
+    folder = RenderFolder(reel_of(scene), options.out, as_saved=bool(options.scene))
+    said: list[str] = []
+
+    def warn_once(warnings: tuple[str, ...]) -> None:
+        warn(warning for warning in warnings if warning not in said)
+        said.extend(warnings)
+
+    if options.assemble:
+        made = assemble_in(folder)
+    else:
+        made = watch(render_in(folder, options.frames and tuple(options.frames), warn_once))
+        print(f"Rendered {counted(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
+    warn_once(made.warnings)
+    if made.movie:
+        wrote(made.movie)
+
+
+def work(options: Namespace) -> None:
+    work_in(Path(options.scratch))
+
+
+def _only_for_farm(options: Namespace, *flags: str) -> None:
+    for flag in flags:
+        if getattr(options, flag) is not None and not options.farm:
+            raise UserError(f"--{flag} goes with --farm. Add the one or leave out the other.")
+
+
+def _tell_of(files: api.FarmFiles) -> None:
+    print(f"Wrote a job of {counted(files.tasks, 'task')}. Start it with one of:")
+    print(f"  openjd run {shlex.quote(str(files.template))}")
+    print(f"  sh {shlex.quote(str(files.submit))}")

@@ -1,0 +1,76 @@
+"""What the commands share: the scene, progress, and what they print."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import bpy
+
+from ...api.input_files import expand_sources, files_in_use, usd_layers
+from ...blender.files.open_save import open_scene
+from ...blender.read.drivers import is_trusted
+from ...core.atomic_write import protect_inputs
+from ...core.errors import UserError
+from ...core.progress import Progress, Work, finish
+from ...formats.dependencies import preset_files, recipe_files, story_files, with_gltf_parts
+
+T = TypeVar("T")
+
+
+def source_of(options: Namespace) -> Path:
+    if options.scene is None and not bpy.data.filepath:
+        raise UserError("No scene is open. Name a file, as in: direct shot.blend --out film.blend")
+    return Path(options.scene or bpy.data.filepath)
+
+
+def scene_of(options: Namespace) -> Any:
+    """Open the scene, and refuse any pending output that it or the command's other files need."""
+    protect_inputs(named_inputs(options))
+    # Blender decides on trust as it opens a file, so one that it has blocked is opened again.
+    if options.scene or (options.trust and not is_trusted()):
+        open_scene(source_of(options), run_scripts=options.trust)
+    scene = bpy.context.scene
+    protect_inputs(files_in_use())
+    protect_inputs(usd_layers(options.scene))
+    return scene
+
+
+def named_inputs(options: Namespace) -> Iterator[Path]:
+    """The files on the command line that are read, and those that they lead to."""
+    given, sources = vars(options), list[Path]()
+    yield from with_gltf_parts(given[key] for key in ("scene", "plan") if given.get(key))
+    if preset := given.get("preset"):
+        yield from preset_files(preset)
+    if story := given.get("story"):
+        sources += story_files(story, story.absolute().parent)
+    if recipe := given.get("recipe"):
+        sources += recipe_files(recipe)
+    sources += map(Path, filter(None, (given.get("character"), *given.get("clips", ()))))
+    yield from expand_sources(sources)
+
+
+def watch(work: Work[T]) -> T:
+    """Run the work, with a progress line if someone is looking."""
+    if not sys.stderr.isatty():
+        return finish(work)
+
+    def show(step: Progress) -> None:
+        print(f"\r{step.done:4.0%} {step.doing:<40}", end="", file=sys.stderr, flush=True)
+
+    try:
+        return finish(work, show)
+    finally:
+        print("\r" + " " * 46 + "\r", end="", file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"autodirector: warning: {warning}", file=sys.stderr)
+
+
+def wrote(*paths: Path | None) -> None:
+    print("Wrote " + ", ".join(str(path) for path in paths if path))

@@ -1,0 +1,140 @@
+"""The commands that direct a scene."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.plans import faults_unstaged
+from ...blender.files.dependencies import scene_files
+from ...blender.files.open_save import save_scene
+from ...blender.silence_output import silence_output
+from ...blender.write.sequencer.scene import removal_warnings
+from ...core.atomic_write import atomic_outputs, protect_inputs, write_text
+from ...core.errors import UserError
+from ...core.file_digests import digests_in, file_digest, refuse_foreign, with_digests
+from ...formats.report import write_report
+from ...model.shots import Film
+from ..demo_scene import build_demo, plan_townsfolk
+from .common import named_inputs, scene_of, source_of, warn, watch, wrote
+
+DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
+SOURCE = "Command line"
+
+
+def demo(options: Namespace) -> None:
+    blend, report, video, sheet = (options.out / name for name in DEMO_FILES)
+    paths = blend, report, None if options.no_video else video, sheet
+    with atomic_outputs(None, *paths) as drafts:
+        refuse_foreign(drafts, made := digests_in(report))
+        scene = _empty_scene(options)
+        build_demo(scene)
+        watch(api.populating(scene, plan_townsfolk(scene)))
+        film = _direct(scene, options, drafts[blend], None)
+        watch(api.previewing(scene, drafts.get(video), drafts[sheet]))
+        refuse_foreign(drafts, made)  # one may have been saved meanwhile
+        made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
+        write_text(drafts[report], with_digests(write_report(film), report.name, made))
+    _summarise(film, *paths)
+
+
+def direct(options: Namespace) -> None:
+    paths = options.out, options.report, options.timeline
+    with atomic_outputs(source_of(options), *paths) as drafts:
+        scene = scene_of(options)
+        film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
+        if options.timeline:
+            write_text(drafts[options.timeline], api.timeline(film, scene))
+    _summarise(film, *paths)
+
+
+def stage(options: Namespace) -> None:
+    source = options.scene or (Path(bpy.data.filepath) if bpy.data.filepath else None)
+    with atomic_outputs(source, options.out, options.report) as drafts:
+        scene = scene_of(options) if source else _empty_scene(options)
+        try:
+            warn(watch(api.staging_story(scene, options.story)).warnings)
+        except UserError as fault:
+            more = faults_unstaged(scene, options.plan, options.story) if options.plan else []
+            raise UserError("\n".join((str(fault), *more))) from None
+        protect_inputs(scene_files())  # those that the set and the characters brought
+        film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
+    _summarise(film, options.out, options.report)
+
+
+def _empty_scene(options: Namespace) -> Any:
+    protect_inputs(named_inputs(options))
+    with silence_output():
+        bpy.ops.wm.read_homefile(use_empty=True)
+    return bpy.context.scene
+
+
+def redo(options: Namespace) -> None:
+    with atomic_outputs(source_of(options), options.out) as drafts:
+        film = watch(api.reshooting(scene_of(options), tuple(options.frames), keep_locked=True))
+        warn(save_scene(drafts[options.out]))
+    _summarise(film, options.out)
+
+
+def reframe(options: Namespace) -> None:
+    with atomic_outputs(source_of(options), options.out) as drafts:
+        version = watch(api.reframing(scene_of(options), options.aspect))
+        warn(save_scene(drafts[options.out]))
+    film = api.stored_film(version)
+    assert film
+    print(f"In the scene '{version.name}':")
+    _summarise(film, options.out)
+
+
+def analyse(options: Namespace) -> None:
+    with atomic_outputs(source_of(options), options.report, options.timeline) as drafts:
+        scene = scene_of(options)
+        film = watch(api.analysing(scene, options.preset, _settings(options), source=SOURCE))
+        if options.report:
+            write_text(drafts[options.report], write_report(film))
+        if options.timeline:
+            write_text(drafts[options.timeline], api.timeline(film, scene))
+    print(f"Actors: {', '.join(film.actors)}")
+    for event in sorted((e for e in film.events if e.worth_telling), key=lambda e: e.cue):
+        chance = f" on {event.frame} ({event.probability:.0%})" if event.probability else ""
+        print(f"{event.cue:>7}  {event.source:<11}{event.words}{chance}")
+    warn(film.warnings)
+    if options.report or options.timeline:
+        wrote(options.report, options.timeline)
+
+
+def clear(options: Namespace) -> None:
+    with atomic_outputs(source_of(options), options.out) as drafts:
+        scene = scene_of(options)
+        warn(removal_warnings(scene))
+        cameras, groups, story = api.clear(scene), api.clear_crowd(scene), api.clear_story(scene)
+        warn(save_scene(drafts[options.out]))
+    print(f"Removed {cameras} cameras and {groups} crowd groups{', and the story' * story}.")
+    wrote(options.out)
+
+
+def _settings(options: Namespace) -> dict[str, Any]:
+    live = getattr(options, "live", False) or None
+    flags = {"seed": options.seed, "subjects": options.subjects, "live": live}
+    return dict(options.set) | {key: value for key, value in flags.items() if value is not None}
+
+
+def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
+    plan = getattr(options, "plan", None)
+    film = watch(api.directing(scene, options.preset, _settings(options), plan=plan, source=SOURCE))
+    warn(save_scene(blend))
+    if report:
+        write_text(report, write_report(film))
+    return film
+
+
+def _summarise(film: Film, *paths: Path | None) -> None:
+    for shot in (*film.shots, *film.replays):
+        frames = f"{shot.start}-{shot.end}"
+        print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
+    warn(film.warnings)
+    wrote(*paths)

@@ -1,0 +1,174 @@
+"""Behaviour trees as data. `autodirector.behaviour` reads and runs them.
+
+Runs a tree for an array of agents. Each node keeps one slot of state for each agent.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..maths.arrays import Array
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A fact compared with a number. A bare fact is `fact != 0`."""
+
+    fact: str
+    comparison: str = "!="
+    value: float = 0.0
+
+
+@dataclass(frozen=True)
+class BehaviourNode:
+    kind: str  # a composite, a decorator, "condition", "assert", "wait", "named" or "action"
+    children: tuple[BehaviourNode, ...] = ()
+    checks: tuple[Condition, ...] = ()  # all must hold
+    amount: float = 0.0  # a timer's seconds, a counter's runs, or an action's weight
+    name: str = ""  # of an action or a named tree
+
+
+FAILURE, RUNNING, SUCCESS = 0, 1, 2
+COMPARISONS: dict[str, Callable[[Array, float], Array]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RunningAction:
+    """A leaf that is running, and for whom."""
+
+    name: str
+    weight: float
+    within: str  # the nearest named tree above it
+    agents: Array  # [agent], bool
+
+
+@dataclass
+class Tick:
+    facts: Mapping[str, Array]
+    seconds: Array | float
+    actions: list[RunningAction] = field(default_factory=list)
+
+
+class TreeRunner:
+    """One node of a running tree."""
+
+    def __init__(self, node: BehaviourNode, agents: int, within: str = "") -> None:
+        self.node = node
+        self.within = node.name if node.kind == "named" else within
+        self.children = [TreeRunner(child, agents, self.within) for child in node.children]
+        # A sequence's step, a timer's seconds or a counter's runs.
+        self.memory = np.zeros(agents)
+        self.running = np.zeros(agents, bool)
+        self.finished = np.zeros((len(self.children), agents), bool)
+        self.rule: Callable[[Tick, Array], Array] = getattr(self, f"_{node.kind}")
+
+    def step(self, facts: Mapping[str, Array], seconds: Array | float) -> list[RunningAction]:
+        """Advance every agent, and return what they are doing. A finished tree starts again."""
+        tick = Tick(facts, seconds)
+        self.tick(tick, np.ones(len(self.running), bool))
+        return [action for action in tick.actions if action.agents.any()]
+
+    def tick(self, tick: Tick, agents: Array) -> Array:
+        """[agent]: the status, which means something only for the given agents."""
+        if not agents.any():
+            return np.full(len(agents), FAILURE)
+        first_action = len(tick.actions)
+        status = self.rule(tick, agents)
+        self.running |= agents
+        ended = agents & (status != RUNNING)
+        if ended.any():
+            self.halt(ended)
+            for action in tick.actions[first_action:]:
+                action.agents[ended] = False
+        return status
+
+    def halt(self, agents: Array) -> None:
+        agents = agents & self.running
+        if not agents.any():
+            return
+        self.running &= ~agents
+        self.finished[:, agents] = False
+        if self.node.kind != "counter":  # a counter counts over the whole film
+            self.memory[agents] = 0
+        for child in self.children:
+            child.halt(agents)
+
+    def _holds(self, tick: Tick) -> Array:
+        holds = np.ones(len(self.running), bool)
+        for check in self.node.checks:
+            holds &= COMPARISONS[check.comparison](tick.facts[check.fact], check.value)
+        return holds
+
+    def _condition(self, tick: Tick, agents: Array) -> Array:
+        return np.where(self._holds(tick), SUCCESS, FAILURE)
+
+    def _assert(self, tick: Tick, agents: Array) -> Array:
+        return np.where(self._holds(tick), RUNNING, FAILURE)
+
+    def _wait(self, tick: Tick, agents: Array) -> Array:
+        return np.full(len(agents), RUNNING)
+
+    def _action(self, tick: Tick, agents: Array) -> Array:
+        tick.actions.append(
+            RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
+        )
+        return self._wait(tick, agents)
+
+    def _named(self, tick: Tick, agents: Array) -> Array:
+        return self.children[0].tick(tick, agents)
+
+    def _selector(self, tick: Tick, agents: Array) -> Array:
+        """Every tick starts from the first child, so a better one takes over when it can."""
+        status = np.full(len(agents), FAILURE)
+        for child in self.children:
+            undecided = agents & (status == FAILURE)
+            child.halt(agents & ~undecided)
+            status = np.where(undecided, child.tick(tick, undecided), status)
+        return status
+
+    def _sequence(self, tick: Tick, agents: Array) -> Array:
+        status = np.full(len(agents), SUCCESS)
+        for index, child in enumerate(self.children):
+            here = agents & (self.memory == index)
+            status = np.where(here, child.tick(tick, here), status)
+            self.memory[here & (status == SUCCESS)] += 1
+        return status
+
+    def _parallel(self, tick: Tick, agents: Array) -> Array:
+        """Fails with any child, and succeeds when all but the asserts have."""
+        alive = agents.copy()
+        for child, finished in zip(self.children, self.finished, strict=True):
+            here = alive & ~finished
+            status = child.tick(tick, here)
+            finished |= here & (status == SUCCESS)
+            alive &= ~(here & (status == FAILURE))
+        tasks = [child.node.kind != "assert" for child in self.children]
+        done = self.finished[tasks].all(axis=0) & any(tasks)
+        return np.where(alive, np.where(done, SUCCESS, RUNNING), FAILURE)
+
+    def _loop(self, tick: Tick, agents: Array) -> Array:
+        status = self.children[0].tick(tick, agents)
+        again = agents & (status == SUCCESS)  # at once, so that no tick goes without an action
+        status = np.where(again, self.children[0].tick(tick, again), status)
+        return np.where(status == FAILURE, FAILURE, RUNNING)
+
+    def _timer(self, tick: Tick, agents: Array) -> Array:
+        in_time = agents & (self.memory < self.node.amount - 1e-9)
+        self.memory += in_time * tick.seconds
+        return np.where(in_time, self.children[0].tick(tick, in_time), SUCCESS)
+
+    def _counter(self, tick: Tick, agents: Array) -> Array:
+        allowed = agents & (self.running | (self.memory < self.node.amount))
+        self.memory[allowed & ~self.running] += 1
+        return np.where(allowed, self.children[0].tick(tick, allowed), FAILURE)

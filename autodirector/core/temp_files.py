@@ -1,0 +1,163 @@
+"""Unfinished files, which go even if the program is killed.
+
+A run claims a name in a folder, and holds a lock on it. SIGTERM removes all that starts with that
+name. After SIGKILL the system frees the lock, by which the next run knows the files for litter.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import secrets
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from .errors import UserError
+
+if sys.platform != "win32":
+    import fcntl
+
+LOCK = re.compile(r"\.autodirector-([0-9a-f]{8})-[0-9a-f]{12}\.lock")
+MACHINE = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
+# Some network drives do not show one machine's locks to another.
+FOREIGN_FOR_S = 7 * 24 * 3600
+ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+_claims: dict[Path, ExitStack] = {}  # by their locks
+
+
+@contextmanager
+def temp_path(folder: Path) -> Iterator[Path]:
+    """A path in the folder, which is made if need be. All that starts with it goes afterwards."""
+    stem = folder / f".autodirector-{MACHINE}-{secrets.token_hex(6)}"
+    lock = stem.with_name(f"{stem.name}.lock")
+    try:
+        with defer_signals():
+            tidy = _claims[lock] = ExitStack()
+            _make(folder, tidy)
+            tidy.callback(_remove, lock)
+            tidy.enter_context(_locked(lock))
+            tidy.callback(_remove_drafts, lock)
+        _sweep(folder)
+        yield stem
+    finally:
+        with defer_signals():
+            _claims.pop(lock, ExitStack()).close()
+
+
+@contextmanager
+def temp_folder() -> Iterator[Path]:
+    """A temporary folder that not even a kill leaves for good."""
+    with ExitStack() as tidy:
+        try:
+            folder = tidy.enter_context(temp_path(Path(tempfile.gettempdir())))
+            folder.mkdir(mode=0o700)
+        except OSError as error:
+            raise UserError(
+                f"Cannot make a temporary folder: {error.strerror}. Make room, or set TMPDIR."
+            ) from error
+        yield folder
+
+
+@contextmanager
+def defer_signals() -> Iterator[None]:
+    """Put off signals until the block ends. From then on, they clear up whatever is claimed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, *ENDING_SIGNALS)}
+    # None stands for a handler of Blender's own, which Python could not put back.
+    before = {n: each for n, each in before.items() if each not in (None, signal.SIG_IGN)}
+    for number in before:
+        signal.signal(number, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            if number in ENDING_SIGNALS and handler in (signal.SIG_DFL, _end):
+                handler = _end if _claims else signal.SIG_DFL
+            signal.signal(number, handler)
+        for number in caught:
+            signal.raise_signal(number)
+
+
+def _end(number: int, _: Any) -> None:
+    """An exception would not do, since Blender swallows one that comes up inside an operator."""
+    with defer_signals():
+        while _claims:
+            _claims.popitem()[1].close()
+    signal.raise_signal(number)
+    os._exit(128 + number)  # a container's first process is spared the signal
+
+
+def _make(folder: Path, tidy: ExitStack) -> None:
+    for each in (*reversed(folder.parents), folder):
+        if not each.exists():
+            each.mkdir(exist_ok=True)
+            tidy.callback(_attempt, each.rmdir)
+
+
+def _locked(lock: Path) -> IO[bytes]:
+    while True:
+        file = lock.open("wb")
+        if sys.platform != "win32":  # where a file that is open cannot be removed
+            with suppress(OSError):  # a drive with no locks, on which nothing is swept either
+                fcntl.flock(file, fcntl.LOCK_EX)
+        if lock.exists():  # or another run swept it away before it was locked
+            return file
+        file.close()
+
+
+def _sweep(folder: Path) -> None:
+    for lock in _starting_with(folder, ".autodirector-"):
+        if (named := LOCK.fullmatch(lock.name)) and lock not in _claims:
+            with suppress(OSError):
+                if named[1] == MACHINE or time.time() - lock.stat().st_mtime > FOREIGN_FOR_S:
+                    _remove_if_free(lock)
+
+
+def _remove_if_free(lock: Path) -> None:
+    if sys.platform == "win32":
+        lock.unlink()
+        _remove_drafts(lock)
+    else:
+        with lock.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _remove_drafts(lock)
+            lock.unlink()
+
+
+def _remove_drafts(lock: Path) -> None:
+    """With the files that Blender's writers put beside them."""
+    for path in _starting_with(lock.parent, lock.stem):
+        if path != lock:
+            _remove(path)
+
+
+def _starting_with(folder: Path, start: str) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [folder / entry.name for entry in entries if entry.name.startswith(start)]
+    except OSError:
+        return []
+
+
+def _remove(path: Path) -> None:
+    _attempt(path.unlink)
+    shutil.rmtree(path, ignore_errors=True)  # which follows no link
+
+
+def _attempt(removal: Callable[[], None]) -> None:
+    with suppress(OSError):
+        removal()

@@ -1,0 +1,172 @@
+"""Walks every agent through the motion graph, to the motion that best fits its track."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...animation.motion_graph.graph import MotionGraph
+from ...animation.motion_graph.library import Playback
+from ...animation.motion_graph.transitions import GOOD_DISTANCE
+from ...core.progress import Progress, Work
+from ...maths.arrays import Array, dot, flat, length
+from ...maths.filters import derivative, smooth, smoothstep
+from ...model.clips import LABELS
+from ...model.tracks import ACTIONS, Tracks
+
+AHEAD_S = (0.3, 0.6, 0.95)
+SPEED_WEIGHT, TURN_WEIGHT = 9.0, 0.35
+SWITCH, TASTE = 0.12, 0.1  # the cost of any transition, and of an agent's least liked clip
+SLOWEST, FASTEST = 0.72, 1.35  # playback rates
+MIXED = 0.06  # a real take is preferred to a gait mixed from several
+LAST_CHANCE = 0.6
+WRONG = 4.0
+# For each action, the labels that will do, and how much worse each is than the best.
+SUITS = {
+    "move": {"idle": 0, "walk": 0, "turn": 0, "run": 0, "talk": 0.4, "other": 1.0},
+    "cheer": {"cheer": 0, "wave": 0.6, "jump": 1.0, "talk": 1.5, "idle": 2.0},
+    "wave": {"wave": 0, "cheer": 0.8, "talk": 1.5, "idle": 2.0},
+    "talk": {"talk": 0, "idle": 1.0},
+    "sit": {"sit": 0, "idle": 2.5},
+}
+MISFITS = np.array([[SUITS[action].get(label, WRONG) for label in LABELS] for action in ACTIONS])
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """[frame, agent]"""
+
+    playback: Playback
+    fades: Array  # the transition under way, or -1
+
+
+def _features(speeds: Array, turns: Array, natural: float) -> Array:
+    """Speeds and turn rates [ahead, ...] as points [..., feature] whose squared gap is the cost."""
+    # By its root, a difference counts for more between a stand and a shuffle than between runs.
+    paces = np.sqrt(speeds / natural + 0.004) * np.sqrt(SPEED_WEIGHT * 2)
+    features = np.concatenate([paces, np.clip(turns, -1.5, 1.5) * np.sqrt(TURN_WEIGHT)])
+    result: Array = np.moveaxis(features / np.sqrt(len(AHEAD_S)), 0, -1).astype(np.float32)
+    return result
+
+
+class Matcher:
+    def __init__(self, graph: MotionGraph) -> None:
+        self.graph, self.library = graph, graph.library
+        library, frames = graph.library, np.arange(len(graph.library))
+        self.natural = float(np.sqrt(9.81 * library.skeleton.height))
+        self.ahead = np.array([library.count(seconds) for seconds in AHEAD_S])
+        around = library.later(frames, np.arange(-self.ahead[0], self.ahead[0] + 1)[:, None])
+        weights = np.hanning(len(around) + 2)[1:-1]
+        steps = np.average(library.steps[around.astype(int)], axis=0, weights=weights) * library.fps
+        self.speeds = np.hypot(steps[:, 0], steps[:, 1])
+        self.speeds[library.labels == LABELS.index("idle")] *= 0.3  # swaying goes nowhere
+        coming = library.later(frames, self.ahead[:, None]).astype(int)
+        self.features = _features(self.speeds[coming], steps[coming, 3], self.natural)
+        # The clip must go the way it faces, as the track does.
+        crabbing = np.hypot(steps[:, 0], np.maximum(steps[:, 1], 0)) / (
+            self.speeds + 0.1 * self.natural
+        )
+        self.misfits = MISFITS[:, library.labels[coming]].mean(axis=1) + 2 * crabbing**2
+        self.misfits += MIXED * ~library.original
+        self.exits, self.usable = graph.exits(), graph.core()
+        clips = library.clip_of
+        self.last_exit = np.where(library.loops[clips], np.inf, graph.last_exits()[clips])
+        # A take that is about to end will need another transition soon.
+        self.brevity = SWITCH / (0.5 + (self.last_exit - frames).clip(0) / library.fps)
+        found = graph.transitions
+        self.tolls = SWITCH + 0.2 * found.distances / GOOD_DISTANCE + self.brevity[graph.ends]
+        # Past the last way back into the same activity, the agent would be forced into another.
+        same = library.activities[graph.starts] == library.activities[graph.ends]
+        same &= self.last_exit[graph.ends] - graph.ends > library.count(0.5)
+        last_chance = np.full(len(library.clips), -1)
+        np.maximum.at(last_chance, clips[graph.starts[same]], graph.starts[same])
+        late = (frames > last_chance[clips] - library.count(0.4)) & ~library.loops[clips]
+        self.lingering = self.brevity + LAST_CHANCE * late
+
+    def _misfit(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
+        """[agent, choice]"""
+        gaps = self.features.take(frames, axis=0) - wanted[:, None]
+        liking = likings[np.arange(len(frames))[:, None], self.library.clip_of.take(frames)]
+        result: Array = dot(gaps, gaps) + self.misfits[actions[:, None], frames] + liking
+        return result
+
+    def match(self, tracks: Tracks, agents: Array, likings: Array, retime: bool) -> Work[Match]:
+        """`likings` [agent, clip] run from 0 to 1. Without `retime` clips play frame for frame."""
+        library, graph, fps = self.library, self.graph, self.library.fps
+        speeds = length(flat(derivative(tracks.places[:, agents], fps))) / tracks.scales[agents]
+        turns = smooth(derivative(tracks.headings[:, agents], fps), 0.15 * fps)
+        speeds = np.maximum(
+            speeds, 0.04 * self.natural * np.minimum(np.abs(turns), 1.5)
+        )  # step round
+        actions, likings, count = tracks.actions[:, agents], TASTE * likings, len(speeds)
+
+        def wanted(frame: int, rows: Array) -> tuple[Array, Array]:
+            coming = np.minimum(frame + self.ahead, count - 1)[:, None]
+            features = _features(speeds[coming, rows], turns[coming, rows], self.natural)
+            return features, actions[coming[1], rows]
+
+        everyone = np.arange(len(agents))
+        now = self._first_frames(*wanted(0, everyone), likings, tracks.phases[agents])
+        into, fade, faded = now.copy(), np.full(len(agents), -1), np.zeros(len(agents))
+        shape = (count, len(agents))
+        played = Playback(
+            np.empty(shape, np.float32), np.empty(shape, np.float32), np.zeros(shape, np.float32)
+        )
+        fades, halves = np.empty(shape, np.int32), np.r_[graph.transitions.halves, 1]
+        for frame in range(count):
+            if frame % 32 == 0:
+                yield Progress("Choosing the motion", frame / count)
+            share = smoothstep(faded / (2 * halves[fade])) * (fade >= 0)
+            played.leaving[frame], played.entering[frame], played.share[frame] = now, into, share
+            fades[frame] = fade
+            step = np.ones(len(agents))
+            if retime:  # half of a difference in speed goes into cadence, and half into stride
+                own = (
+                    self.speeds[now.astype(int)] * (1 - share)
+                    + self.speeds[into.astype(int)] * share
+                )
+                slack = 0.06 * self.natural
+                step = np.clip(np.sqrt((speeds[frame] + slack) / (own + slack)), SLOWEST, FASTEST)
+            # Each whole frame that is passed may offer transitions.
+            faded = faded + np.maximum(step, 1)
+            over = (fade >= 0) & (faded >= 2 * halves[fade])
+            since, fade = np.where(over, into, now), np.where(over, -1, fade)
+            now, into = library.later(since, step), library.later(into, step)
+            beyond, passed = step - (1 - since % 1), library.later(np.floor(since), 1)
+            for extra in range(2):
+                at = library.later(passed, extra).astype(int)
+                rows = np.flatnonzero((fade < 0) & (beyond >= extra) & (self.exits[at, 0] >= 0))
+                if not len(rows):
+                    continue
+                chosen = self._choose(at[rows], *wanted(frame, rows), likings[rows])
+                rows, chosen = rows[chosen >= 0], chosen[chosen >= 0]
+                fade[rows], faded[rows] = chosen, beyond[rows] - extra
+                into[rows] = library.later(graph.entries[chosen], faded[rows])
+        return Match(played, fades)
+
+    def _choose(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
+        """[agent]: the transition to take from this frame, or -1 to play on."""
+        choices = self.exits[frames]
+        costs = self._misfit(self.graph.entries[choices], wanted, actions, likings)
+        costs = np.where(choices >= 0, costs + self.tolls[choices], np.inf)
+        staying = (
+            self._misfit(frames[:, None], wanted, actions, likings)[:, 0] + self.lingering[frames]
+        )
+        leave = (costs.min(axis=1) < staying) | (frames >= self.last_exit[frames])
+        return np.where(leave, choices[np.arange(len(frames)), costs.argmin(axis=1)], -1)
+
+    def _first_frames(self, wanted: Array, actions: Array, likings: Array, phases: Array) -> Array:
+        """A fitting clip, entered at the agent's own phase."""
+        library = self.library
+        stretches = []
+        for clip in np.unique(library.clip_of[self.usable]).tolist():
+            frames = np.flatnonzero(
+                self.usable & (library.clip_of == clip) & (np.arange(len(library)) < self.last_exit)
+            )
+            if len(frames):
+                span = library.spans[clip] if library.loops[clip] else len(frames) - 1
+                stretches.append(frames[0] + np.floor(phases * span).astype(int))
+        options = np.stack(stretches, axis=1)
+        costs = self._misfit(options, wanted, actions, likings) + self.brevity[options]
+        return np.asarray(options[np.arange(len(options)), costs.argmin(axis=1)], float)

@@ -1,0 +1,242 @@
+"""Takes that were performed together: kept in time and in place, played once or looped.
+
+Places vignettes, on their marks or by the group's layout, and lays each part's track.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...animation.clip_editing import slice_clip
+from ...animation.kinematics import world_pose
+from ...animation.motion_graph.library import ClipLibrary, Playback
+from ...core.progress import Work
+from ...maths import quaternions
+from ...maths.arrays import Array, flat, length, runs, wrap_angle
+from ...maths.filters import smooth, smoothstep
+from ...maths.random_streams import random_stream
+from ...maths.raster import to_complex
+from ...model.brain import Brain
+from ...model.clips import Clip, Skeleton
+from ...model.recipe import AgentGroup
+from ...model.site import Site
+from ...model.tracks import BodySpec, Tracks
+from ..sim.moving_obstacles import Outsiders
+from ..sim.track_smoothing import on_ground
+from ..spawn.groups import muster
+from ..spawn.variation import about_one
+from .loops import Reel
+
+BLEND_S, LEAST_LOOP_S = 0.4, 1.5
+REST_S = 4.0  # of the idle, before and after a take that plays once
+CLASP_M, NEAR_M, HELD_S = 0.13, 0.4, 0.5  # between two wrists
+
+
+def rehearsed(
+    casts: Sequence[tuple[Skeleton, Sequence[Clip], Clip | None]], loop: bool
+) -> list[list[Clip]]:
+    """For each skeleton with its takes and its idle: a clip for each part, about the origin.
+
+    The first skeleton sets the paths and the loop for all, so that any of them can meet any other.
+    Without `loop`, each clip is an idle, the take, and the idle again, unless the takes loop.
+    """
+    first, takes, _ = casts[0]
+    count = min(len(take) for _, own, _ in casts for take in own)
+    takes = _clasped(first, [slice_clip(take, slice(count)) for take in takes])
+    whole = all(take.loops and len(take) == count for take in casts[0][1])
+    whole &= all(length(take.root[-1] - take.root[0]) < 0.01 for take in takes)
+    span = None if whole or not loop else _best_loop(first, takes)
+    roots = np.array([take.root for take in takes])
+    nearest = length(roots - roots.mean(axis=0)).sum(axis=0)
+    shown = range(*span) if span else range(count)
+    middle = flat(roots[:, shown.start + nearest[shown].argmin()].mean(axis=0))
+    found = []
+    for skeleton, own, idle in casts:
+        size, parts = skeleton.height / first.height, []
+        for take, lead in zip(own, takes, strict=True):
+            part = replace(
+                slice_clip(take, slice(count)),
+                root=(lead.root - middle) * size,
+                yaw=lead.yaw,
+                loops=whole,
+            )
+            parts.append(part if whole else _looped(part, *span) if span else _once(part, idle))
+        found.append(parts)
+    return found
+
+
+def _clasped(skeleton: Skeleton, takes: list[Clip]) -> list[Clip]:
+    """Other arms than the performers' would miss, so two whose hands meet are moved to meet."""
+    hands = [bone for role, bone in skeleton.roles.items() if role.startswith("hand")]
+    if len(takes) != 2 or not hands:
+        return takes
+    ours, theirs = (world_pose(skeleton, take)[0][:, hands] for take in takes)
+    offsets = (ours[:, :, None] - theirs[:, None]).reshape(len(ours), -1, 3)
+    size = skeleton.height / 1.75
+    offsets[(ours[..., 2] > 1.25 * size).repeat(len(hands), axis=1)] = np.inf  # a boxer's guard
+    held = [
+        (run, n)
+        for n in range(offsets.shape[1])
+        for run in runs(length(offsets[:, n]) < NEAR_M * size)
+    ]
+    run, pair = max(held, key=lambda each: len(each[0]), default=(range(0), 0))
+    if len(run) < HELD_S * takes[0].fps:
+        return takes
+    gap = flat(np.median(offsets[run, pair], axis=0))
+    between = flat(takes[0].root - takes[1].root)[run].mean(axis=0)
+    shift = gap - CLASP_M * size * between / max(float(length(between)), 1e-6)
+    return [takes[0], replace(takes[1], root=takes[1].root + shift)]
+
+
+def _best_loop(skeleton: Skeleton, takes: Sequence[Clip]) -> tuple[int, int]:
+    """The two frames on which all parts together are most alike, for the action between them."""
+    fps, count = takes[0].fps, len(takes[0])
+    blend = min(round(BLEND_S * fps), count // 3)
+    points = np.concatenate(
+        [world_pose(skeleton, take)[0].reshape(count, -1) for take in takes], axis=1
+    )
+    squares = (points**2).sum(axis=1)
+    gaps = np.maximum(squares[:, None] + squares - 2 * points @ points.T, 0)
+    # Over the whole blend, which leads up to both.
+    gaps = sum(np.roll(gaps, (lag, lag), axis=(0, 1)) for lag in range(blend + 1))
+    action = np.r_[0, np.cumsum(length(np.diff(points, axis=0)))]
+    start, end = np.indices((count, count))
+    allowed = (start >= blend) & (end - start >= min(LEAST_LOOP_S * fps, count - 1 - blend))
+    costs = (gaps + 0.1 * blend) / np.sqrt(np.abs(action[end] - action[start]) + 1e-6)
+    best = int(np.where(allowed, costs, np.inf).argmin())
+    return best // count, best % count
+
+
+def _mixed(old: Clip, new: Clip, shares: Array) -> Clip:
+    """Frame by frame."""
+    column, late = shares[:, None], shares > 0.5
+    return replace(
+        old,
+        root=old.root + (new.root - old.root) * column,
+        yaw=old.yaw + np.unwrap(wrap_angle(new.yaw - old.yaw)[::-1])[::-1] * shares,
+        hips=old.hips + (new.hips - old.hips) * column,
+        rotations=quaternions.slerp(old.rotations, new.rotations, column),
+        contacts=np.where(late[:, None], new.contacts, old.contacts),
+        labels=np.where(late, new.labels, old.labels),
+    )
+
+
+def _rows(clip: Clip, rows: Array) -> Clip:
+    rows = rows.clip(0, len(clip) - 1)
+    fields = ("root", "yaw", "hips", "rotations", "contacts", "labels")
+    return replace(clip, **{field: getattr(clip, field)[rows] for field in fields})
+
+
+def _looped(take: Clip, start: int, end: int) -> Clip:
+    rows, blend = np.arange(start, end + 1), max(min(round(BLEND_S * take.fps), start), 1)
+    lead_in = _rows(take, rows - (end - start))
+    return replace(
+        _mixed(_rows(take, rows), lead_in, smoothstep(1 + (rows - end) / blend)), loops=True
+    )
+
+
+def _once(take: Clip, idle: Clip | None) -> Clip:
+    rest, blend = round(REST_S * take.fps), BLEND_S * take.fps
+    rows = np.arange(-rest, len(take) + rest)
+    padded = _rows(take, rows)
+    outside = smoothstep(np.maximum(-rows, rows - len(take) + 1) / blend + 0.5)
+    eased = smooth(padded.root, blend / 3)
+    padded = replace(
+        padded, root=padded.root + (eased - padded.root) * smoothstep(4 * outside)[:, None]
+    )
+    if idle is None:
+        return padded
+    standing = _rows(idle, np.arange(len(rows)) % max(len(idle) - 1, 1))
+    return _mixed(padded, replace(standing, root=padded.root, yaw=padded.yaw), outside)
+
+
+def frames_played(part: Clip, phases: Array, frames: int, start: int) -> Array:
+    """[frame, agent]: counted on past the end of a loop. A take begins on the frame `start`."""
+    clock = np.arange(frames)[:, None] - start
+    if part.loops:
+        return np.asarray(clock + (phases * (len(part) - 1)).astype(int))
+    rest = round(REST_S * part.fps)
+    # Far from the take, the idle at either end plays forward and back.
+    swing = rest - round(BLEND_S * part.fps)
+    rows, last = clock + rest + 0 * phases.astype(int), len(part) - 1
+    early, late = (np.abs((x + swing) % (2 * swing) - swing) for x in (rows, rows - last))
+    return np.where(rows < 0, early, np.where(rows > last, last - late, rows))
+
+
+ELBOW = 0.3  # body heights round each part
+
+
+def stage_vignettes(
+    site: Site,
+    group: AgentGroup,
+    brain: Brain,
+    library: ClipLibrary,
+    builds: Sequence[BodySpec],
+    others: Sequence[Tracks],
+    warnings: list[str],
+) -> Work[Tracks]:
+    """`library` holds the first character's clip for each part. Agents take the parts in turn."""
+    parts, random = library.clips, random_stream(group.seed, group.name, "vignettes")
+    if group.marks:
+        points = np.array([site.places[name].centres[0] for name in group.marks])
+        centres, z = to_complex(points), points[:, 2]
+        turns = np.array([site.places[name].front * 1j for name in group.marks])
+        phases = random.random(len(z)) * parts[0].loops
+    else:
+        reach = (
+            max(np.abs(to_complex(part.root)).max() for part in parts) + ELBOW * builds[0].height
+        )
+        sites = replace(
+            group, count=group.count // len(parts), spacing=max(group.spacing, 2 * reach)
+        )
+        outsiders = Outsiders(site, others)
+        (found,) = yield from muster(
+            site, [sites], {group.name: brain}, {group.name: builds}, outsiders.swept()
+        )
+        centres, z, phases = found.discs.places, found.discs.z, found.phases
+        turns = np.exp(2j * np.pi * random.random(len(z)))
+        turns = np.where(found.layout.facing != 0, found.layout.facing * 1j, turns)
+        if len(z) * len(parts) < group.count:
+            warnings.append(
+                f"Group '{group.name}': placed {len(z) * len(parts)} of {group.count}. "
+                f"Each vignette takes {len(parts)}, and a circle {2 * reach:.1f} m across."
+            )
+    count, frames = len(z) * len(parts), len(site.frames)
+    sizes = about_one(random, len(z), group.size_variation)
+    flat, headings = np.empty((frames, count), np.complex64), np.empty((frames, count), np.float32)
+    for number, part in enumerate(parts):
+        played = frames_played(part, phases, frames, _start(site, group))
+        laps, rows = np.divmod(played, len(part) - part.loops)
+        flat[:, number :: len(parts)] = centres + to_complex(part.root)[rows] * turns * sizes
+        yaw = part.yaw[rows] + laps * (part.yaw[-1] - part.yaw[0])
+        headings[:, number :: len(parts)] = yaw + np.angle(turns) - np.pi / 2
+    rough = np.tile(z.repeat(len(parts)).astype(np.float32), (frames, 1))
+    # Dealt in turn, so that those who meet differ; and as tall as each other, so that they touch.
+    characters = (
+        np.arange(count) + random.integers(len(builds), size=len(z)).repeat(len(parts))
+    ) % len(builds)
+    scales = (
+        sizes.repeat(len(parts))
+        * np.array([builds[0].height / b.height for b in builds])[characters]
+    )
+    traits = (characters, scales, random.random(count, np.float32), phases.repeat(len(parts)))
+    places = on_ground(flat, rough, site.floor(group))
+    return Tracks(group.name, places, headings, np.zeros((frames, count), np.uint8), *traits)
+
+
+def _start(site: Site, group: AgentGroup) -> int:
+    return site.row(group.start) if group.start else 0
+
+
+def in_time(
+    site: Site, group: AgentGroup, library: ClipLibrary, tracks: Tracks, agents: Array, lag: int
+) -> Reel:
+    part, every = library.clips[0], np.arange(len(library), dtype=float)
+    played = frames_played(part, tracks.phases[agents], len(site.frames), _start(site, group) + lag)
+    rows = library.firsts[tracks.numbers[agents] % len(library.clips)] + played % (
+        len(part) - part.loops
+    )
+    return Reel(Playback(every, every, 0 * every), rows)

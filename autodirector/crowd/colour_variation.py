@@ -1,0 +1,97 @@
+"""How each outfit changes a colour. Cloth is dyed; skin, hair and fur only lighten or darken."""
+
+from __future__ import annotations
+
+import colorsys
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..maths.arrays import Array
+
+OUTFITS = 12
+GAMMA = 2.2
+# As sRGB. Neighbours differ, and so do the first few, which may be all that Workbench shows.
+_BRIGHT = "b5413a 3d6fa8 e0d8c4 4f7d52 d9a441 2c3038 7a5a94 3f9490 d0763a 8fb3d1 7d2f3f 8b8f94"
+_SOBER = "2b3548 8a7a5e 24252a 46607f 5a4636 6e7278 1f2a3a b3a88f 3c4634 33302e 5b7391 4a2c2e"
+BRIGHT, SOBER = (
+    np.array([list(bytes.fromhex(colour)) for colour in dyes.split()]) / 255
+    for dyes in (_BRIGHT, _SOBER)
+)
+SHADES = np.array((1.0, 0.45, 1.15, 0.75, 0.28, 1.05, 0.6, 0.9, 0.36, 1.2, 0.52, 0.82))
+HUE_TURNS = np.array((0, 5, 9, 2, 7, 11, 4, 8, 1, 6, 10, 3)) / OUTFITS
+SKIN_HUES = (0.94, 0.14)  # from pink, through red, to yellow
+
+_WORDS = {
+    "fixed": "eye eyeball iris pupil cornea whites teeth tooth tongue mouth eyelash lash",
+    "skin": "skin face head lip flesh hand",
+    "hair": "hair beard brow eyebrow moustache fur",
+    "sober": "trouser pant jean short leg legging shoe boot sock belt bottom joint",
+    "bright": "shirt top jacket coat dress skirt sweater hoodie cloth clothe hat cape",
+}
+_KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+
+
+def kinds_of(
+    names: Sequence[str], colours: Sequence[Array], spans: Sequence[Array], clothed: bool
+) -> list[str]:
+    """What each of a character's materials covers: by the last telling word, or else by its look.
+
+    `spans` holds each one's bottom and top, as shares of the body's height.
+    """
+    named = [_named_kind(name) for name in names]
+    kinds = []
+    for kind, colour, (bottom, top) in zip(named, colours, spans, strict=True):
+        hue, saturation, value = colorsys.rgb_to_hsv(*np.maximum(colour, 0) ** (1 / GAMMA))
+        fleshy = not SKIN_HUES[1] < hue < SKIN_HUES[0] and 0.1 < saturation < 0.7 and value > 0.2
+        if kind is None and (not clothed or (fleshy and "skin" not in named)):
+            kind = "skin"
+        elif kind is None and bottom > 0.8 and value < 0.4:
+            kind = "hair"
+        kinds.append(kind or ("sober" if value < 0.3 or top < 0.7 else "bright"))
+    return kinds
+
+
+def _named_kind(name: str) -> str | None:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    kinds = (_KINDS.get(word) or _KINDS.get(word.removesuffix("s")) for word in reversed(words))
+    return next(filter(None, kinds), None)
+
+
+def dyed(colour: Array, kind: str, rank: int, variation: float) -> Array:
+    """[outfit, 3]: a plain linear colour in each outfit. `rank` sets apart two of a kind."""
+    if kind in ("bright", "sober"):
+        dyes = np.roll(BRIGHT if kind == "bright" else SOBER, -5 * rank, axis=0)
+        share = np.sqrt(variation)
+        result: Array = ((1 - share) * np.maximum(colour, 0) ** (1 / GAMMA) + share * dyes) ** GAMMA
+        return result
+    return np.outer(np.minimum(shades(kind, variation), 1 / max(colour.max(), 1e-6)), colour)
+
+
+def shades(kind: str, variation: float) -> Array:
+    """[outfit]: how much lighter or darker. All of a body's skin changes together."""
+    strength = {"fixed": 0.0, "skin": 1.0, "hair": 1.5}.get(kind, 0.6)
+    result: Array = np.roll(SHADES, 5 if kind == "hair" else 0) ** (strength * variation)
+    return result
+
+
+def hue_turns(kind: str, variation: float) -> Array:
+    """[outfit]: how far round the wheel a texture's colours go, from -0.5 to 0.5."""
+    reach = np.sqrt(variation) if kind in ("bright", "sober") else 0.0
+    result: Array = ((HUE_TURNS + 0.5) % 1 - 0.5) * reach
+    return result
+
+
+def repainted(pixels: Array, turn: float, shade: float) -> Array:
+    """Linear pixels [..., 3] with every hue but skin's turned, as the shader does it."""
+    top, span = pixels.max(axis=-1, keepdims=True), np.ptp(pixels, axis=-1, keepdims=True)
+    red, green, blue = np.split(pixels / np.maximum(span, 1e-9), 3, axis=-1)
+    sixths = np.choose(
+        pixels.argmax(axis=-1)[..., None], [green - blue, 2 + blue - red, 4 + red - green]
+    )
+    hue = sixths / 6 % 1
+    hue = np.where((hue > SKIN_HUES[1]) & (hue < SKIN_HUES[0]), hue + turn, hue)
+    sector = (np.array((5, 3, 1)) + 6 * hue) % 6
+    result: Array = (top - span * np.clip(np.minimum(sector, 4 - sector), 0, 1)) * shade
+    return result

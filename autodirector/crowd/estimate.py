@@ -1,0 +1,52 @@
+"""What a crowd will cost to make, before any of it is made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..core.errors import UserError
+from ..model.brain import Brain
+from ..model.recipe import AgentGroup, Recipe
+from .animation.levels import level_for
+
+# Microseconds and bytes for each agent and frame, fitted to the crowds of scripts/benchmark.
+STILL, MOVING = (0.2, 12), (2.4, 42)
+LEVELS = {"instanced": (0, 0), "unique": (60, 2_500), "rigs": (250, 9_000)}
+EACH_BYTES = {"instanced": 1_500, "unique": 200_000, "rigs": 500_000}  # whatever the frames
+FIXED_S, GROUP_S, FIXED_GB = 4.0, 2.5, 0.6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For bodies like the built-in figure. Time is on one core."""
+
+    agents: int
+    seconds: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        time = f"{self.seconds:.0f} s" if self.seconds < 100 else f"{self.seconds / 60:.0f} minutes"
+        return f"{self.agents:,} agents: about {time} and {self.gigabytes:.1f} GB"
+
+
+def estimate(groups: Sequence[AgentGroup], brains: Mapping[str, Brain], frames: int) -> Estimate:
+    seconds, size = FIXED_S, 0.0
+    for group in groups:
+        moves = brains[group.name].travels or group.takes or any(c.travels for c in group.cues)
+        heroes, (micros, each) = min(group.heroes, group.count), MOVING if moves else STILL
+        level = level_for(group.level, group.count, frames)
+        seconds += GROUP_S
+        for count, kind in ((heroes, "rigs"), (group.count - heroes, level)):
+            seconds += count * frames * (micros + LEVELS[kind][0]) / 1e6
+            size += count * (frames * (each + LEVELS[kind][1]) + EACH_BYTES[kind])
+    return Estimate(sum(group.count for group in groups), seconds, FIXED_GB + size / 1e9)
+
+
+def check_cost(recipe: Recipe, cost: Estimate) -> None:
+    for key, amount in (("limit_gb", cost.gigabytes), ("limit_minutes", cost.seconds / 60)):
+        if amount > (limit := getattr(recipe, key)):
+            raise UserError(
+                f"{recipe.source}: {cost}, which is past {key} = {limit:g}. Use fewer agents or "
+                "frames, or the level 'instanced'; or raise that limit."
+            )

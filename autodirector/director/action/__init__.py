@@ -1,1 +1,0 @@
-"""Recognises events from motion alone."""

@@ -1,0 +1,179 @@
+"""Builds the take: measures the actors, sets the scale, and reads the set."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...core.errors import UserError
+from ...core.progress import Progress, Work, scale_progress
+from ...maths.arrays import Array, dot, length, min_max, transform
+from ...model.actor import Actor
+from ...model.geometry import MakeRayCaster, TriangleMesh
+from ...model.scene_model import SceneModel, Zone
+from ...model.scene_sample import SceneSample
+from ...model.settings import Settings
+from .grouping import ObjectGroup, ObjectTree, top_of
+from .mark_owners import assign_marks
+from .measurement import measure_actor
+from .parts import ActorParts, to_4x4
+from .selection import Cast, assign_weights, group_actors, named_items, stressed, with_called
+
+PERSON_M = 1.75
+
+
+def build_scene_model(
+    sample: SceneSample,
+    settings: Settings,
+    make_surface: MakeRayCaster,
+    called: Collection[str] = (),
+    crowded: bool = False,
+) -> Work[SceneModel]:
+    """`called` are objects that must be actors, or parts of actors, even if they are still.
+
+    A `crowded` scene has something to film even with no actors.
+    """
+    family = ObjectTree(sample.items, len(sample.frames))
+    settings = with_called(family, settings, called)
+    groups = group_actors(family, settings)
+    if not crowded:
+        _check_animated(family, groups, settings)
+    casting = SceneModelBuilder(sample, family, groups, settings, make_surface)
+    units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
+    actors = yield from casting.measured(units_per_metre)
+    if (oversize := _oversize(actors)) != 1:
+        units_per_metre *= oversize
+        actors = yield from casting.measured(units_per_metre)
+        warnings.append(
+            f"By the scene's unit scale the actors are {oversize:.3g} times life size. "
+            f"They are filmed as if a metre were {units_per_metre:.3g} units."
+        )
+    cast = assign_weights(family, groups, actors, settings)
+    if not crowded and not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
+        raise UserError(
+            "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
+            "Check 'subjects', 'ignore' and 'weights'."
+        )
+    take = yield from scale_progress(casting.build_with_set(cast, units_per_metre), 0.8, 1)
+    return replace(take, warnings=tuple(warnings))
+
+
+@dataclass
+class SceneModelBuilder:
+    sample: SceneSample
+    family: ObjectTree
+    groups: list[ObjectGroup]
+    settings: Settings
+    make_surface: MakeRayCaster
+    known: int | None = None  # live: the frames that have been seen
+
+    @cached_property
+    def glass(self) -> set[int]:
+        named = named_items(self.family, self.settings.see_through)
+        return {member for index in named for member in self.family.below(index)}
+
+    def measured(self, units_per_metre: float) -> Work[list[Actor]]:
+        sample, actors = self.sample, []
+        for number, group in enumerate(self.groups):
+            yield Progress("Finding the actors", done := 0.8 * number / len(self.groups))
+            frames, scale = len(sample.frames), 1 / units_per_metre
+            puppet = ActorParts(sample.items, group.members, frames, scale, self.glass, self.known)
+            name, shown = sample.items[top_of(self.family, group)].name, _shown(sample, group)
+            actor = measure_actor(name, puppet, shown, float(sample.fps), self.make_surface)
+            for surface in actor.hull.surfaces.values():
+                yield from scale_progress(surface.prepare(), done, done)
+            actors.append(replace(actor, parts=tuple(sample.items[m].name for m in group.members)))
+        return actors
+
+    def build_with_set(
+        self, cast: Cast, units_per_metre: float, last: SceneModel | None = None
+    ) -> Work[SceneModel]:
+        """`last` is a take with the same scenery, which need not be read again."""
+        sample, actors = self.sample, stressed(self.family, cast, self.settings, self.sample.frames)
+        in_cast = {member for group, _ in cast for member in group.members}
+        to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
+        pieces = [
+            (index in self.glass, (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix))
+            for index, item in enumerate(sample.items)
+            if index not in in_cast
+            for mesh, matrix in item.shapes
+        ]
+        scenery = [placed for _, placed in pieces]
+        if last:
+            opaque, solid = last.opaque, last.solid
+        else:
+            opaque = self.make_surface([placed for clear, placed in pieces if not clear])
+            solid = self.make_surface(scenery) if self.glass else opaque
+        for surface in (opaque, solid):
+            yield from surface.prepare()
+        past = slice(self.known)
+        boxes = {}
+        for mesh in dict.fromkeys(mesh for _, mesh, _ in scenery):
+            yield Progress("Reading the set", 1)
+            boxes[mesh] = np.array(min_max(mesh.vertices, 0))
+        corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
+        for _, mesh, matrix in scenery[:: len(scenery) // 2000 + 1]:
+            corners += list(transform(matrix, boxes[mesh]))
+        return SceneModel(
+            sample.frames,
+            sample.fps,
+            sample.aspect,
+            units_per_metre,
+            tuple(actors),
+            opaque,
+            solid,
+            float(length(np.ptp(corners or [np.zeros(3)], axis=0))),
+            fixtures=_fixtures(scenery, boxes, actors),
+            marks=assign_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
+        )
+
+
+def _fixtures(
+    scenery: list[tuple[str, TriangleMesh, Array]],
+    boxes: dict[TriangleMesh, Array],
+    actors: list[Actor],
+) -> tuple[Zone, ...]:
+    """The box round each piece of the set that a prop comes near."""
+    props = [actor for actor in actors if actor.is_prop]
+    if not (props and scenery):
+        return ()
+    low = np.min([prop.low.min(axis=0) for prop in props], axis=0)
+    high = np.max([prop.high.max(axis=0) for prop in props], axis=0)
+    matrices = np.array([matrix[:3] for _, _, matrix in scenery])
+    ends = np.array([boxes[mesh] for _, mesh, _ in scenery])
+    middles, halves = transform(matrices, ends.mean(axis=1)), np.ptp(ends, axis=1) / 2
+    reach = dot(np.abs(matrices[..., :3]), halves[:, None])
+    near = ((middles + reach > low) & (middles - reach < high)).all(axis=1)
+    poses = np.concatenate([matrices[..., :3], middles[..., None]], axis=2)
+    return tuple(Zone(scenery[row][0], poses[row], halves[row]) for row in np.flatnonzero(near))
+
+
+def _shown(sample: SceneSample, group: ObjectGroup) -> Array:
+    parts = [sample.items[member] for member in group.members if sample.items[member].shapes]
+    shown: Array = np.full(len(sample.frames), not parts)
+    for part in parts:
+        shown |= True if part.shown is None else part.shown
+    return shown
+
+
+def _oversize(actors: list[Actor]) -> float:
+    """How many times life size the scene is built: 1 unless that is far off."""
+    heights = [actor.size for actor in actors if actor.kind == "figure"]
+    size = float(np.median(heights or [actor.size for actor in actors] or [1]))
+    if (0.7 < size < 2.8) if heights else (0.03 < size < 60):
+        return 1.0
+    wrong_unit = 10.0 ** round(float(np.log10(size / PERSON_M)))
+    return wrong_unit if not heights or 1.2 < size / wrong_unit < 2.4 else size / PERSON_M
+
+
+def _check_animated(family: ObjectTree, groups: list[ObjectGroup], settings: Settings) -> None:
+    animated = any(family.moves[member] for group in groups for member in group.members)
+    lone_frame = family.frames == 1 and groups  # where nothing can be seen to move
+    if not (animated or lone_frame or settings.subjects or settings.actors):
+        raise UserError(
+            "Nothing that renders is animated in the frame range. Check the range, "
+            "or name the objects to film as subjects."
+        )

@@ -1,1 +1,0 @@
-"""From a sampled scene to a take: who the actors are, and what their bodies do."""

@@ -1,0 +1,93 @@
+"""Fills in what a written shot leaves unsaid, with the director's own ideas for that time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ....model.plan import Fragment, TimedShot
+from ....model.shots import Setup
+from ...events.situations import Situations
+from ..idioms import ShotOffer
+from .constraints import PlanTargets, ShotConstraints
+
+MAX_IDEAS = 3
+ANY_WAY = Setup(
+    "written",
+    "full",
+    directions=("front", "three_quarter", "profile"),
+    moves=("hold", "pan", "track"),
+)
+
+
+def is_scripted(slate: TimedShot) -> bool:
+    """Whether the plan moves the camera itself, from a set-up on the first frame."""
+    first, *more = slate.shot.fragments
+    moves = any(movement.axis != "focus" for movement in first.movements)
+    return bool(more or moves or first.heading is not None)
+
+
+def interpretations(
+    slate: TimedShot, props: PlanTargets, situations: Situations, offers: Sequence[ShotOffer]
+) -> list[ShotConstraints]:
+    """A few ways to take its first fragment."""
+    fragment, span = slate.shot.fragments[0], slate.spans[0]
+    named = cast_of(fragment, props)
+    first, last = np.searchsorted(situations.beats, (span.start, span.stop))
+    during = slice(min(first, len(situations.beats) - 1), last + 1)
+    interest = situations.interest[during].mean(axis=0)
+    ideas = [offer for offer in offers if offer.wanted[during].any() and offer.setup.cast != "set"]
+    if named and (fragment.size or fragment.framings or fragment.over):
+        ideas = []
+    elif named:
+        ideas = [
+            offer for offer in ideas if offer.cast == named and offer.setup.cast != "over_shoulder"
+        ]
+    ideas.sort(key=lambda offer: -offer.weights[during].mean() * interest[offer.cast[0]])
+    ways = [(offer.setup, offer.cast) for offer in ideas[:MAX_IDEAS]]
+    if named or not ways:
+        ways.append((ANY_WAY, named or (int(interest.argmax()),)))
+    from_the_start = is_scripted(slate) or fragment.anchor is not None
+    key = span.start if from_the_start else span.start + len(span) // 2
+    found = [
+        constraints_of(fragment, props, setup, cast, key) for setup, cast in dict.fromkeys(ways)
+    ]
+    return found[:1] if found[0].fragment.is_locked_off else found
+
+
+def cast_of(fragment: Fragment, props: PlanTargets) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(props.actors[name].index for name in fragment.cast))
+
+
+def constraints_of(
+    fragment: Fragment, props: PlanTargets, setup: Setup, cast: tuple[int, ...], key: int
+) -> ShotConstraints:
+    size = fragment.framings[0].size if fragment.framings else fragment.size or setup.size
+    kind = (
+        setup.cast
+        if setup.cast == "over_shoulder"
+        else ("subject", "pair", "group")[min(len(cast), 3) - 1]
+    )
+    if fragment.over:
+        kind, cast = "over_shoulder", (cast[0], props.actors[fragment.over].index)
+        size = size if fragment.size or fragment.framings else "medium_close"
+    elif fragment.framings:
+        kind = "subject"
+    moves = (fragment.move,) if fragment.move else setup.moves
+    if fragment.anchor is not None and not fragment.move:
+        moves = ("hold", "pan")
+    angle = fragment.angle if fragment.angle in ("raised", "high", "low") else setup.angle
+    setup = replace(
+        setup,
+        size=size,
+        cast=kind,
+        angle=str(angle),
+        directions=setup.directions if fragment.direction is None else ("any",),
+        moves=moves,
+        lens_mm=fragment.lens_mm or setup.lens_mm,
+        fstop=fragment.fstop or setup.fstop,
+        waits=False,
+    )
+    return ShotConstraints(fragment, props, setup, cast, key)

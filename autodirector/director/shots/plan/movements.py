@@ -1,0 +1,179 @@
+"""Plays a shot's fragments in turn, each from where the last one left the camera."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....maths.arrays import UP, Array, flat, length, unit, wrap_angle
+from ....maths.filters import smooth, smoothstep
+from ....maths.projection import half_view, project, view_axes, yaw_and_pitch
+from ....model.plan import Fragment, Movement, Target
+from ....model.settings import Settings
+from ...camera.aim import smooth_aim
+from ...camera.framing import Framing
+from ...camera.moves import SmoothedTrack
+from .constraints import PlanTargets
+
+SETTLE_S = 1.0  # for a zoom, or for taking up a new subject
+JOIN_S = 0.1  # the rounding of the joins between fragments
+FAR_FOCUS_M = 10.0
+STOPS_SHORT = 1.0  # of an actor that it dollies to, in that actor's sizes
+
+
+@dataclass
+class CameraState:
+    """Each has a row for each frame, or is one such row."""
+
+    place: Array
+    angles: Array  # yaw and pitch
+    optics: Array  # lens, f-stop and focus
+
+    def last(self) -> CameraState:
+        return CameraState(self.place[-1], self.angles[-1], self.optics[-1])
+
+
+class MovementPlayer:
+    def __init__(self, props: PlanTargets, routes: list[SmoothedTrack], settings: Settings) -> None:
+        self.props, self.routes, self.settings = props, routes, settings
+        self.take = props.motions[0].take
+
+    def play(
+        self,
+        fragment: Fragment,
+        frames: Array,
+        start: CameraState,
+        framing: Framing | None,
+        goal: CameraState | None,
+        focus: Target | None,
+    ) -> CameraState:
+        """`frames` begin with the one that `start` is on. `goal` is where to end up, as far as no
+        movement says otherwise, and `focus` what to keep sharp."""
+        progress = smoothstep(np.linspace(0, 1, len(frames)))[:, None]
+        settling = smoothstep(
+            np.arange(len(frames)) / max(min(self.take.count(SETTLE_S), len(frames) - 1), 1)
+        )
+        place = start.place + progress * ((goal or start).place - start.place)
+        if dolly := fragment.movement("dolly"):
+            place[:, :2] = (start.place + self._travel(dolly, frames, start.place, progress))[:, :2]
+        if crane := fragment.movement("crane"):
+            place[:, 2] = (start.place + self._travel(crane, frames, start.place, progress))[:, 2]
+        wanted = (fragment.lens_mm or (goal or start).optics[0], fragment.fstop or start.optics[1])
+        lens = start.optics[:2] + settling[:, None] * (wanted - start.optics[:2])
+        views = half_view(lens[:, 0], self.settings.sensor_mm, self.take.aspect)
+
+        angles = np.tile(start.angles, (len(frames), 1))
+        if framing:
+            aim = framing.aim(place, views)
+            move = "track" if np.ptp(place, axis=0).any() else "hold"
+            followed = smooth_aim(aim, views[-1], move, self.take.rate, 0)
+            off = wrap_angle(start.angles - followed[0])
+            # A camera that already has its subject well placed does not reframe for nothing.
+            reframes = (np.abs(off) > 0.25 * views[-1]) | (goal is not None)
+            angles = start.angles + followed - followed[0] - off * reframes * settling[:, None]
+        if fragment.heading is not None:
+            turn = wrap_angle(np.radians(fragment.heading - 90) - start.angles[0])
+            angles[:, 0] = start.angles[0] + turn * progress[:, 0]
+        for axis, movement in enumerate((fragment.movement("pan"), fragment.movement("tilt"))):
+            if movement:
+                angles[:, axis] = self._turn(
+                    movement, axis, frames, place, start, views[0], progress[:, 0], settling
+                )
+
+        held = float(start.optics[2] or FAR_FOCUS_M) if focus is None else focus
+        depth = self.focus(fragment, held, frames, place, angles)
+        if start.optics[2]:
+            depth += (start.optics[2] - depth[0]) * (1 - settling)
+        return CameraState(place, angles, np.c_[lens, np.maximum(depth, 0.05)])
+
+    def focus(
+        self, fragment: Fragment, held: Target, frames: Array, place: Array, angles: Array
+    ) -> Array:
+        """[frame]: its distance, which is that of `held` unless the fragment pulls it."""
+        depth = self._depths(held, frames, place, angles)
+        if pull := fragment.movement("focus"):
+            pulled = smoothstep(np.linspace(0, 1, len(frames))) if pull.directive == "to" else 1
+            depth += pulled * (self._depths(pull.target, frames, place, angles) - depth)
+        return depth
+
+    def _travel(self, movement: Movement, frames: Array, start: Array, progress: Array) -> Array:
+        target = movement.target
+        motion = self.props.actors.get(target) if isinstance(target, str) else None
+        if movement.directive == "with":
+            assert motion
+            path = (self.routes[motion.index].glide if movement.axis == "dolly" else motion.place)[
+                frames
+            ]
+            result: Array = path - path[0]
+            return result
+        if isinstance(target, float):
+            goal = UP * target
+        else:
+            goal = np.r_[self.props.point(target, int(frames[-1]), eye=True), start[2]][:3]
+        if motion and movement.axis == "dolly":
+            way = flat(goal - start)
+            goal = start + unit(way) * max(float(length(way)) - STOPS_SHORT * motion.actor.size, 0)
+        eased: Array = progress * (goal - start)
+        return eased
+
+    def _points(self, target: Target, frames: Array, place: Array) -> Array:
+        """[frame, 3]: an actor's eyes without the bob of its steps, or a fixed point."""
+        if isinstance(target, str) and (motion := self.props.actors.get(target)):
+            reach = self.take.count(1)
+            first = max(int(frames[0]) - reach, 0)
+            eyes = motion.actor.eye[first : int(frames[-1]) + reach]
+            result: Array = smooth(eyes, 0.2 * self.take.rate, keep_slope=True)[frames - first]
+            return result
+        point = self.props.point(target, 0)
+        return np.where(np.arange(3) < len(point), np.resize(point, 3), place)
+
+    def _turn(
+        self,
+        movement: Movement,
+        axis: int,
+        frames: Array,
+        place: Array,
+        start: CameraState,
+        view: Array,
+        progress: Array,
+        settling: Array,
+    ) -> Array:
+        now, target = float(start.angles[axis]), movement.target
+        if isinstance(target, float):
+            toward = np.full(len(frames), np.radians(target if axis else target - 90))
+        else:
+            toward = np.unwrap(yaw_and_pitch(self._points(target, frames, place) - place)[axis])
+        if movement.directive == "to":
+            result: Array = now + progress * wrap_angle(toward[-1] - now)
+            return result
+        # It keeps the actor where it is in the frame, having first brought it in if need be.
+        off = float(wrap_angle(now - toward[0]))
+        kept = off if abs(off) < 0.85 * np.arctan(view[axis]) else 0
+        following: Array = now + toward - toward[0] + (kept - off) * settling
+        return following
+
+    def _depths(self, target: Target, frames: Array, place: Array, angles: Array) -> Array:
+        if isinstance(target, float):
+            return np.full(len(frames), target)
+        points = self._points(target, frames, place)
+        depths = project(place, view_axes(*angles.T), points[:, None])[1][:, 0]
+        # What is not yet in front of the lens has no depth to speak of.
+        result: Array = np.maximum(depths, 0.5 * length(points - place))
+        return result
+
+
+def joined(parts: list[CameraState], fps: float) -> CameraState:
+    """Each part after the first begins on the last frame of the one before."""
+    tables = [
+        np.concatenate([getattr(part, name)[number > 0 :] for number, part in enumerate(parts)])
+        for name in ("place", "angles", "optics")
+    ]
+    joins = (
+        np.cumsum([len(part.place) - (number > 0) for number, part in enumerate(parts)])[:-1] - 1
+    )
+    if len(joins):
+        gaps = np.abs(np.arange(len(tables[0]))[:, None] - joins).min(axis=1) / (6 * JOIN_S * fps)
+        near = (1 - smoothstep(gaps))[:, None]
+        tables = [t + near * (smooth(t, JOIN_S * fps, keep_slope=True) - t) for t in tables]
+    return CameraState(*tables)

@@ -1,0 +1,179 @@
+"""Works out the frames of each written shot, and checks the names in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from ....core.errors import suggestion
+from ....core.names import NameMatcher, to_nfc
+from ....model.plan import DASHES, INVALID_TIME, Plan, PlannedShot, Time, TimedShot
+from ....model.story_verbs import read_moment
+from ....model.time_stretch import TimeStretch
+
+_OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\s*", re.DOTALL)
+
+
+class PlanClock:
+    """Times come out as indices into `frames`. `moments` are scene frames."""
+
+    def __init__(
+        self, frames: range, fps: float, moments: Mapping[str, int], stretch: TimeStretch
+    ) -> None:
+        self.frames, self.fps, self.moments, self._stretch = frames, fps, moments, stretch
+        self._names = NameMatcher(moments)
+
+    def at(self, time: Time) -> float:
+        """Raises ValueError with the cause."""
+        name, seconds = self._named(time)
+        if name and name not in self.moments:
+            hint = suggestion(name, self.moments) or "Stage a story, or add a marker of that name."
+            raise ValueError(
+                f"names '{name}', which is no moment of the story and no marker. {hint}"
+            )
+        return (self.moments[name] - self.frames.start if name else 0) + seconds * self.fps
+
+    def _named(self, time: Time) -> tuple[str, float]:
+        """A moment's name, if any, and the seconds after it. A marker's name may be any text."""
+        if isinstance(time, str):
+            if time in self._names:
+                return self._names.find(time), 0
+            if (found := _OFFSET.fullmatch(time)) and found[1] in self._names:
+                offset = read_moment(f"moment {found[2].translate(DASHES)}")
+                return self._names.find(found[1]), offset.seconds
+            time = to_nfc(time).translate(DASHES)
+        moment = read_moment(time)
+        return self._names.find(".".join(filter(None, (moment.name, moment.index)))), moment.seconds
+
+    def next_cut(self, index: int) -> int:
+        """The first index from this one on which a shot can start."""
+        first, count = self.frames.start, len(self.frames)
+        if not 0 < index < count:
+            return index
+        return min(self._stretch.next_cut(first + index) - first, count)
+
+    def words(self, index: float) -> str:
+        return f"frame {self.frames.start + round(index)} ({index / self.fps:.4g} s)"
+
+
+def schedule_plan(
+    plan: Plan, clock: PlanClock, faults: list[str], warnings: list[str]
+) -> list[TimedShot]:
+    timed_shots: list[TimedShot] = []
+    cursor: float | None = 0  # None after a fault, as the next shot's start is then unknown
+    for shot in plan.shots:
+        span = _span(shot, cursor, clock, faults)
+        if not shot.replay:
+            cursor = span and span[1]
+        if span and (spans := _fragments(shot, *span, clock, faults, warnings)):
+            kept = [
+                (fragment, frames)
+                for fragment, frames in zip(shot.fragments, spans, strict=True)
+                if frames
+            ]
+            timed_shots.append(
+                TimedShot(
+                    replace(shot, fragments=tuple(f for f, _ in kept)), tuple(s for _, s in kept)
+                )
+            )
+    return timed_shots
+
+
+def _span(
+    shot: PlannedShot, cursor: float | None, clock: PlanClock, faults: list[str]
+) -> tuple[float, float] | None:
+    if shot.frames:
+        return shot.frames[0] - clock.frames.start, shot.frames[1] + 1 - clock.frames.start
+    if shot.end == INVALID_TIME:
+        return None
+    times: dict[str, float] = {}
+    said = {key: time for key in ("start", "end") if (time := getattr(shot, key)) is not None}
+    for key, time in said.items():
+        try:
+            times[key] = clock.at(time)
+        except ValueError as fault:
+            faults.append(f"{shot.place_of(key)}: '{key}' {fault}")
+    durations = [fragment.duration for fragment in shot.fragments]
+    if "end" not in said and None in durations:
+        faults.append(f"{shot.place_of('')}: the shot needs an 'end', a 'duration' or 'frames'.")
+        return None
+    if (start := times.get("start", cursor)) is None or len(times) < len(said):
+        return None
+    end = times.get("end", start + clock.fps * sum(filter(None, durations)))
+    if end <= start:
+        faults.append(
+            f"{shot.place_of('end')}: the shot ends at {clock.words(end)}, "
+            f"before it starts at {clock.words(start)}."
+        )
+        return None
+    return start, end
+
+
+def _fragments(
+    shot: PlannedShot,
+    start: float,
+    end: float,
+    clock: PlanClock,
+    faults: list[str],
+    warnings: list[str],
+) -> list[range]:
+    """Each one's frames within the scene, which for some may be none."""
+    where, count = shot.place_of(""), len(clock.frames)
+    given = [None if f.duration is None else f.duration * clock.fps for f in shot.fragments]
+    spare = end - start - sum(filter(None, given))
+    if spare < -0.5 or (None in given and spare <= 0):
+        faults.append(
+            f"{where}: its fragments last longer than the shot's {(end - start) / clock.fps:.4g} s."
+        )
+        return []
+    lengths = [spare / given.count(None) if length is None else length for length in given]
+    edges = [round(edge) for edge in (*accumulate(lengths[:-1], initial=start), end)]
+    scene = f"the scene's frames, {clock.frames[0]} to {clock.frames[-1]}"
+    if edges[0] == edges[-1]:
+        warnings.append(f"{where}: the shot is shorter than a frame, so it gets one.")
+        edges[-1] += 1
+    if not shot.replay and edges[0] < count:
+        edges = _on_cuts(shot, edges, clock, warnings)
+    if edges[0] >= count or edges[-1] <= 0:
+        faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
+    else:
+        if edges[0] < 0 or edges[-1] > count:
+            warnings.append(f"{where}: the shot is cut short to fit {scene}.")
+        return [range(max(first, 0), min(stop, count)) for first, stop in pairwise(edges)]
+    return []
+
+
+def _on_cuts(
+    shot: PlannedShot, edges: list[int], clock: PlanClock, warnings: list[str]
+) -> list[int]:
+    """With both ends on frames where a marker can cut, which in slowed time not all are."""
+    start, stop = clock.next_cut(edges[0]), clock.next_cut(edges[-1])
+    if (start, stop) == (edges[0], edges[-1]):
+        return edges
+    if start == len(clock.frames):  # no cut can fall this late
+        start = max(i for i in range(edges[0]) if clock.next_cut(i) == i)
+    stop = max(stop, clock.next_cut(start + 1))
+    if shot.frames:
+        first = clock.frames.start
+        warnings.append(
+            f"{shot.place_of('')}: the shot is on frames {first + start}-{first + stop - 1}, "
+            "since with this Time Stretching a marker cannot cut on every frame."
+        )
+    return [start, *(min(max(edge, start), stop) for edge in edges[1:-1]), stop]
+
+
+def check_plan_names(
+    plan: Plan, objects: Collection[str], places: Collection[str], faults: list[str]
+) -> None:
+    find = NameMatcher({*objects, *places}).find
+    for fragment in (fragment for shot in plan.shots for fragment in shot.fragments):
+        for key, name, is_actor in fragment.renamed(find).names():
+            if name not in objects and (is_actor or name not in places):
+                known = objects if is_actor else {*objects, *places}
+                what = "a place, and not an actor" if name in places else "not in the scene"
+                faults.append(
+                    f"{fragment.place_of(key)}: '{key}' names '{name}', which is {what}. "
+                    f"{suggestion(name, known)}"
+                )

@@ -1,0 +1,104 @@
+"""Why a shot is on: the path taken through the event tree, in words and drawn as text."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...model.events import Event
+from ..actors.motion import FAST_GAIT, ActorMotion
+from ..events.event_tree import SPEECH_KINDS, EventTree, ScoredEvent
+
+TOLD = 0.2  # the least score that is worth a mention
+MAX_OBJECTS, MAX_ACTIONS = 3, 4
+TAKEN, PASSED_OVER = "\N{BLACK RIGHT-POINTING POINTER}", "\N{MIDDLE DOT}"
+
+
+def _within(tree: EventTree, leaf: ScoredEvent, start: int, stop: int) -> float:
+    event = leaf.event
+    if event.lasts or event.forecast:
+        first = event.forecast.made if event.forecast else event.start
+        if first > stop or event.end < start:
+            return 0.0
+        return float(leaf.over(np.arange(start, stop), tree.take.rate).mean())
+    return leaf.score * (start <= event.peak < stop)
+
+
+def main_events(tree: EventTree, subjects: tuple[int, ...], start: int, stop: int) -> list[Event]:
+    """The strongest leaf of these actors within a shot, or two if both are key moments."""
+    scores: dict[Event, float] = {}
+    for rank, subject in enumerate(subjects):
+        for leaf in tree.leaves[subject]:
+            event, score = leaf.event, _within(tree, leaf, start, stop)
+            if event.kind in SPEECH_KINDS and len(subjects) == 1 and event.actors[0] != subject:
+                score *= 6  # a reaction shot
+            scores[event] = max(scores.get(event, 0), score * (0.8 if rank else 1))
+    ranked = sorted((e for e in scores if scores[e] > TOLD), key=lambda e: -scores[e])
+    key = [leaf.event for leaf in tree.moments]
+    return sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
+
+
+def reason(
+    tree: EventTree, subjects: tuple[int, ...], told: list[Event], start: int, stop: int
+) -> str:
+    motion = tree.motions[subjects[0]]
+    if motion.actor.extra == "mass":
+        return "The crowd"
+    if motion.actor.extra:
+        seen = [leaf.event for leaf in tree.moments if leaf.event.peak < stop]
+        if seen and tree.reacting[start:stop, motion.index].any():
+            return f"The crowd reacts as {max(seen, key=lambda e: e.peak).describe(tree.names)}"
+        return "With the crowd" if motion.moving[start:stop].mean() > 0.5 else "A face in the crowd"
+    name, doing = motion.actor.name, _doing(tree, motion, start, stop)
+    if not told:
+        return f"{name} {doing}"
+    if told[0].kind in SPEECH_KINDS and told[0].actors[0] not in subjects:
+        return f"{name} listens to {tree.names[told[0].actors[0]]}"
+    if told[0].kind == "follow" and told[0].actors[1] == subjects[0]:
+        return f"{name} {doing}, with {tree.names[told[0].actors[0]]} behind"
+    return ", then ".join(dict.fromkeys(event.describe(tree.names) for event in told))
+
+
+def _doing(tree: EventTree, motion: ActorMotion, start: int, stop: int) -> str:
+    if motion.actor.head and (tree.play.partner[start:stop, motion.index] >= 0).mean() > 0.5:
+        return "has the ball"
+    if tree.play.is_ball[start:stop, motion.index].any():
+        return "is in play"
+    if motion.actor.head and tree.play.interest[start:stop, motion.index].mean() > 1:
+        return "has scored"
+    gait = float(np.median(motion.gait[start:stop]))
+    if motion.moving[start:stop].mean() < 0.5:
+        if motion.actor.kind == "figure" and np.median(motion.stature[start:stop]) < 0.4:
+            return "is down"
+        return "is busy" if np.median(motion.liveliness[start:stop]) > 0.15 else "is still"
+    if motion.actor.head:
+        return "runs" if gait > FAST_GAIT else "walks"
+    return "drives" if motion.actor.kind == "vehicle" else "is on the move"
+
+
+def tree_as_text(
+    tree: EventTree, subjects: tuple[int, ...], told: list[Event], start: int, stop: int
+) -> tuple[str, ...]:
+    """Objects, their actions and those involved, each with its score, a level to an indent."""
+    interest = tree.interest[start:stop].mean(axis=0)
+    ranked = [a for a in np.argsort(-interest, kind="stable").tolist() if interest[a] > 0]
+    lines = []
+    for actor in list(dict.fromkeys((*subjects[:1], *ranked)))[:MAX_OBJECTS]:
+        chosen = actor in subjects[:1]
+        lines.append(
+            f"{TAKEN if chosen else PASSED_OVER} {tree.names[actor]} {interest[actor]:.1f}"
+        )
+        scores = {leaf.event: _within(tree, leaf, start, stop) for leaf in tree.leaves[actor]}
+        events = sorted((e for e in scores if scores[e] > TOLD / 2), key=lambda e: -scores[e])
+        for event in list(dict.fromkeys((*(told if chosen else ()), *events)))[:MAX_ACTIONS]:
+            taken = chosen and event in told
+            notes = [event.source, event.meaning]
+            notes += [f"{event.forecast.probability:.0%}"] if event.forecast else []
+            about = f"{event.kind} ({', '.join(filter(None, notes))})"
+            score = scores.get(event, tree.score(event))
+            lines.append(f"  {TAKEN if taken else PASSED_OVER} {about} {score:.1f}")
+            frame = min(max(event.peak, start), stop - 1)
+            for motion in (tree.motions[each] for each in event.actors if taken):
+                mark = TAKEN if motion.index in subjects else PASSED_OVER
+                facts = f"{motion.actor.size:.1f} m, {motion.speed[frame]:.1f} m/s"
+                lines.append(f"    {mark} {motion.actor.name} ({facts})")
+    return tuple(lines)

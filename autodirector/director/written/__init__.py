@@ -1,1 +1,0 @@
-"""Realises written shots, with the scouting, operating and editing that the director uses."""

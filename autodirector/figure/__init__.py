@@ -1,1 +1,0 @@
-"""The built-in figure: its skeleton, body and motion, all generated and free of Blender."""

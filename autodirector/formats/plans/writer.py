@@ -1,0 +1,159 @@
+"""A shot plan as tables and as TOML, and an edit as a shot plan."""
+
+from __future__ import annotations
+
+import json
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from ...model.plan import Fragment, Plan, PlannedShot
+from ...model.shots import Film, Shot
+from ..documents import Document
+from ..records import catch_damage
+from ..toml_text import as_value
+from .fields import SHOT_KEYS, VERSION
+from .reader import load_plan
+
+HEADER = {"kind": "plan", "version": VERSION}
+PREAMBLE = """\
+# A shot plan. Change what you like, and realise it with: autodirector direct IN --plan FILE
+# Delete a line or a whole shot, and the director decides. Angles are in degrees: `direction` is
+# round from the subject's face to its left, and `angle` is how far the camera looks down.
+"""
+
+
+def plan_to_tables(plan: Plan) -> dict[str, Any]:
+    return HEADER | {"shot": [_shot_table(shot) for shot in plan.shots]}
+
+
+def _shot_table(shot: PlannedShot) -> dict[str, Any]:
+    blank = PlannedShot()
+    table = {
+        key: getattr(shot, key) for key in SHOT_KEYS if getattr(shot, key) != getattr(blank, key)
+    }
+    fragments = [_fragment_table(fragment) for fragment in shot.fragments]
+    return table | (fragments[0] if len(fragments) == 1 else {"fragment": fragments})
+
+
+def _fragment_table(fragment: Fragment) -> dict[str, Any]:
+    table = {key: value for key, value in _said(fragment).items() if key != "movements"}
+    if fragment.framings:
+        table["framings"] = [dict(vars(each)) for each in fragment.framings]
+    if fragment.movement("focus") and "focus" in table:
+        table["focus"] = {"on": table["focus"]}
+    for movement in fragment.movements:
+        table.setdefault(movement.axis, {})[movement.directive] = movement.target
+    return table
+
+
+def plan_to_json(plan: Plan) -> str:
+    return json.dumps(plan_to_tables(plan), indent=1, ensure_ascii=False) + "\n"
+
+
+def plan_to_toml(plan: Plan) -> str:
+    return "\n".join((PREAMBLE + _lines(HEADER), *map(shot_to_toml, plan.shots)))
+
+
+def shot_to_toml(shot: PlannedShot) -> str:
+    table = _shot_table(shot)
+    fragments = [f"\n[[shot.fragment]]\n{_lines(each)}" for each in table.pop("fragment", ())]
+    return f"[[shot]]\n{_lines(table)}{''.join(fragments)}"
+
+
+def _lines(table: Mapping[str, Any]) -> str:
+    return "".join(
+        _lines({f"{key}.{inner}": each for inner, each in value.items()})
+        if isinstance(value, Mapping)
+        else f"{key} = {as_value(value)}\n"
+        for key, value in table.items()
+    )
+
+
+def film_to_plan(film: Film, fps: float) -> Plan:
+    """In screen order. The artist's own cameras are left out, as the director keeps them anyway."""
+    everything = (*film.shots, *film.replays)
+    whole = [s for s in film.screen if everything[s.shot].start == s.story_start]
+    speeds = {screening.shot: screening.speed for screening in film.screen}
+    order = list(dict.fromkeys(screening.shot for screening in whole))
+    if film.settings.get("highlights_s") or not order:  # which are cut anew from the whole edit
+        order = list(range(len(everything)))
+    shots, names = [], set()
+    for number in order:
+        shot, is_replay = everything[number], number >= len(film.shots)
+        if not shot.kept and (
+            shot.written or not (is_replay and film.settings.get("highlights_s"))
+        ):
+            planned = _in_full(shot, fps)
+            name = "" if planned.name in names else planned.name  # its camera may play twice
+            names.add(name)
+            frames, speed = (shot.start, shot.end), speeds.get(number, planned.speed)
+            timing: dict[str, Any] = {"start": None, "end": None, "frames": frames, "speed": speed}
+            shots.append(replace(planned, **timing, replay=is_replay, name=name))
+    return Plan(tuple(shots))
+
+
+def _in_full(shot: Shot, fps: float) -> PlannedShot:
+    """What was written, and what the director chose where that left it free."""
+    filmed = describe_shot(shot)
+    if not shot.written:
+        return filmed
+    written = shot_from_toml(shot.written, (shot.end + 1 - shot.start) / fps)
+    first, *rest = written.fragments
+    if rest or not _said(first).keys() <= _said(filmed.fragments[0]).keys():
+        return written
+    return replace(written, fragments=(replace(filmed.fragments[0], **_said(first)),))
+
+
+def _said(fragment: Fragment) -> dict[str, Any]:
+    values = {each.name: getattr(fragment, each.name) for each in fields(fragment) if each.compare}
+    return {key: value for key, value in values.items() if value not in (None, (), [])}
+
+
+def rename_actors(shot: Shot, names: Mapping[str, str]) -> Shot:
+    """With these actors renamed, in what was written for it too."""
+    if not (changed := {old: new for old, new in names.items() if old != new}):
+        return shot
+
+    def rewritten(text: str) -> str:
+        for old, new in changed.items():
+            text = text.replace(as_value(old), as_value(new))
+        return text
+
+    return replace(
+        shot,
+        subjects=tuple(changed.get(name, name) for name in shot.subjects),
+        over=changed.get(shot.over, shot.over),
+        written=rewritten(shot.written),
+        first_take=rewritten(shot.first_take),
+    )
+
+
+def shot_from_toml(text: str, seconds: float = math.inf) -> PlannedShot:
+    """For a shot that lasts `seconds` now: fragments past its end go, and one takes up the rest."""
+    with catch_damage("What the scene keeps of a written shot", "Direct the scene again"):
+        (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
+    fragments = list(planned.fragments)
+    while True:
+        if all(each.duration for each in fragments):
+            fragments[-1] = replace(fragments[-1], duration=None)
+        if len(fragments) == 1 or sum(each.duration or 0 for each in fragments) < seconds - 1e-6:
+            return replace(planned, fragments=tuple(fragments))
+        fragments.pop()
+
+
+def describe_shot(shot: Shot) -> PlannedShot:
+    if not shot.subjects:
+        return PlannedShot(note=shot.reason)
+    fragment = Fragment(
+        subjects=shot.subjects[:1] if shot.over else shot.subjects,
+        size=shot.size,
+        over=shot.over or None,
+        direction=float(round(shot.direction_deg)),
+        angle=float(max(min(round(shot.angle_deg), 85), -85)),
+        lens_mm=shot.lens_mm,
+        move=shot.move,
+    )
+    return PlannedShot((fragment,), note=shot.reason)

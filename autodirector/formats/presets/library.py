@@ -1,0 +1,120 @@
+"""Where presets are kept: those that ship, the user's own, and a studio's."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ...core.errors import UserError, suggestion
+from ..documents import find_file, fold_file_name
+
+DEFAULT = "default"
+RECORDED = "recorded"  # stands for the values that the scene was last directed with
+RESERVED = (RECORDED, "file")  # the Preset menu has entries of these names
+STUDIO = "AUTODIRECTOR_PRESETS"
+PACKAGE = Path(__file__).resolve().parents[2]
+UNPORTABLE_FILE_NAME = re.compile(
+    r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d)$', re.I
+)
+LONGEST_NAME = 60
+
+
+class MissingPreset(UserError):
+    """A preset, or one that it is based on, is not on this computer."""
+
+
+@cache
+def built_in() -> Mapping[str, Path]:
+    """The presets that ship, by name, with the default first."""
+    # Inside the package once installed, and beside it in a checkout.
+    folder = PACKAGE / "presets" if (PACKAGE / "presets").is_dir() else PACKAGE.parent / "presets"
+    paths = sorted(folder.glob("*.toml"), key=lambda path: (path.stem != DEFAULT, path.stem))
+    return {path.stem: path for path in paths}
+
+
+def is_shipped(path: Path) -> bool:
+    """Whether it lies where an update would replace it."""
+    real = Path(os.path.realpath(path))
+    return any(map(real.is_relative_to, (PACKAGE, built_in()[DEFAULT].parent)))
+
+
+def user_preset_folder() -> Path:
+    """Not the extension's user folder, which goes with an uninstall and is for one Blender."""
+    if portable := os.environ.get("BLENDER_USER_RESOURCES"):
+        root = portable
+    elif sys.platform == "win32":
+        root = os.environ.get("APPDATA") or "~/AppData/Roaming"
+    elif sys.platform == "darwin":
+        root = "~/Library/Application Support"
+    else:
+        root = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    return _at_home(root) / "autodirector" / "presets"
+
+
+def _at_home(folder: str) -> Path:
+    return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (Path's raises with no home)
+
+
+def named_presets() -> dict[str, Path]:
+    """Every preset that has a name. Of two with one name, the earlier folder's counts."""
+    found = dict(built_in())
+    taken = {*found, *RESERVED}
+    studio = [_at_home(each) for each in os.environ.get(STUDIO, "").split(os.pathsep) if each]
+    for folder in (user_preset_folder(), *studio):
+        with suppress(OSError):
+            for path in sorted(folder.iterdir(), key=lambda path: fold_file_name(path.name)):
+                listed = path.suffix.lower() == ".toml" and not path.name.startswith(".")
+                if listed and fold_file_name(path.stem) not in taken:
+                    found[path.stem] = path
+                    taken.add(fold_file_name(path.stem))
+    return found
+
+
+def locate_preset(preset: str | Path, beside: Path = Path()) -> Path:
+    """The file for a preset's name or path."""
+    text = str(preset).strip()
+    if shipped := built_in().get(text.lower()):
+        return shipped
+    named = named_presets()
+    if not text:
+        raise UserError(f"No preset file is chosen. Pick one, or use one of: {', '.join(named)}.")
+    by_name = {fold_file_name(name): path for name, path in named.items()}
+    if fold_file_name(text) in by_name:
+        return by_name[fold_file_name(text)]
+    path = find_file(text, beside) or find_file(f"{text}.toml", beside)
+    if path := path or by_name.get(fold_file_name(text).removesuffix(".toml")):
+        return path
+    if re.search(r"[./\\]", text):
+        where = "" if beside == Path() else f" from '{beside}'"
+        raise MissingPreset(f"The preset '{text}' cannot be found{where}. Check the path.")
+    raise MissingPreset(
+        f"Unknown preset '{text}'. {suggestion(text, named)} Or give the path of a .toml file."
+    )
+
+
+def preset_name(path: Path) -> str | None:
+    """The name that leads to this file, if one does."""
+    real = os.path.realpath(path)
+    return next(
+        (name for name, each in named_presets().items() if os.path.realpath(each) == real), None
+    )
+
+
+def user_preset_file(name: str) -> Path:
+    """Where a preset of the user's own, of this name, is or would be."""
+    name = re.sub(r"(?i)\.toml$", "", name.strip()).strip()
+    if not name:
+        raise UserError("Give the preset a name.")
+    if fold_file_name(name) in (*built_in(), *RESERVED):
+        raise UserError(f"The name '{name}' belongs to AutoDirector. Choose another.")
+    if UNPORTABLE_FILE_NAME.search(name) or len(name) > LONGEST_NAME:
+        raise UserError(
+            f"'{name}' cannot be a file's name on every system. Use up to {LONGEST_NAME} "
+            "letters, digits, spaces and hyphens."
+        )
+    return find_file(f"{name}.toml", user_preset_folder()) or user_preset_folder() / f"{name}.toml"

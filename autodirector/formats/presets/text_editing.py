@@ -1,0 +1,245 @@
+"""Changes a preset's text, and keeps its comments and its layout.
+
+The text is cut into sections at its headers, so that a comment stays with the table below it.
+tomlkit makes the changes within a section.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import UserError
+from ..documents import parse_document
+from ..source_lines import KeyPath
+from .layers import ENTRIES, TABLES, TREES, PresetLayer, fold_path, merge_layers, parse_layer
+
+Keys = tuple[str, ...]
+BLANK_PRESET = 'kind = "preset"\nversion = 1\n'
+LONGEST_LINE = 80
+
+
+def why_saving_is_unavailable() -> str:
+    """Why not, if there is a reason. Blender with a bare checkout has no tomlkit."""
+    missing = find_spec("tomlkit") is None
+    return "Saving needs tomlkit. Install the extension's zip, which has it" if missing else ""
+
+
+def _tomlkit() -> Any:
+    if reason := why_saving_is_unavailable():
+        raise UserError(f"{reason}.")
+    import tomlkit
+
+    return tomlkit
+
+
+@dataclass
+class Section:
+    header: KeyPath
+    body: str  # from the comments just above the header, to the last value
+    tail: str = "\n"  # the comments and blank lines after that
+
+
+def _sections(text: str, source: str) -> list[Section]:
+    lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff").rstrip())
+    starts: dict[int, KeyPath] = {}
+    for line, header in parse_document(text, source).headers.items():
+        while line > 1 and lines[line - 2].lstrip().startswith("#"):
+            line -= 1
+        starts[line - 1] = fold_path(header)
+    sections = []
+    for start, stop in pairwise(sorted({0, *starts, len(lines)})):
+        end = stop
+        while end > start and lines[end - 1].strip()[:1] in ("", "#"):
+            end -= 1
+        body, tail = (
+            "".join(f"{x}\n" for x in part) for part in (lines[start:end], lines[end:stop])
+        )
+        sections.append(Section(starts.get(start, ()), body, tail))
+    return sections
+
+
+class PresetText:
+    def __init__(self, text: str, file: Path) -> None:
+        if text.lstrip().startswith("{"):
+            raise UserError(f"{file}: is JSON, and presets are saved as TOML. Use Save As.")
+        self.file, self.sections = file, _sections(text, str(file))
+        self.ending = "\r\n" if "\r\n" in text else "\n"
+
+    def layer(self) -> PresetLayer:
+        text = "".join(section.body + section.tail for section in self.sections).rstrip() + "\n"
+        return parse_layer(text.replace("\n", self.ending), self.file)
+
+    def set(self, path: Keys, value: Any, remark: str = "") -> None:
+        """`remark` is a comment for the end of a new line."""
+        section = self._section_for(path)
+        # A value that was written as tables of its own now goes on a line.
+        for other in [s for s in self.sections if s.header[: len(path)] == path]:
+            section.tail += "".join(re.findall(r"(?m)^\s*#.*\n", other.body + other.tail))
+            self.sections.remove(other)
+        parsed = _tomlkit().parse(section.body)
+        holder, depth = _descend(parsed, path[:-1])
+        for key in reversed(path[depth + 1 :]):
+            value = {key: value}
+        key = _spelling(holder, path[: depth + 1]) or path[depth]
+        if holder.get(key) is False and isinstance(value, Mapping):
+            value = {"enabled": False, **value}
+        _assign(holder, key, value)
+        if remark and depth == len(section.header):
+            holder.item(key).comment(remark)
+        section.body = parsed.as_string()
+
+    def remove(self, key: str) -> None:
+        """One of the keys at the top. A comment on its line stays."""
+        parsed = _tomlkit().parse(self.sections[0].body)
+        if written := _spelling(parsed, (key,)):
+            if comment := parsed.item(written).trivia.comment:
+                self.sections[0].tail = f"{comment}\n{self.sections[0].tail}"
+            del parsed[written]
+            self.sections[0].body = parsed.as_string()
+
+    def update(self, tables: Mapping[str, Any]) -> None:
+        for path, value in _leaves(tables):
+            self.set(path, value)
+
+    def adopt(self, base: PresetLayer, only: Keys = ()) -> None:
+        """Copy, with their comments, the base's values that this text has no word on."""
+        own = dict(_leaves(self.layer().tables))
+        theirs = _sections(base.text, base.document.source) if base.text else []
+        wanted: dict[Keys, dict[Keys, Any]] = {}
+        for path, value in _leaves(base.tables):
+            if path not in own and path[: len(only)] == only:
+                table = path[:2] if path[0] in (*ENTRIES, *TREES) else path[:1]
+                wanted.setdefault(table, {})[path] = value
+        for table, values in wanted.items():
+            found = [section for section in theirs if section.header[: len(table)] == table]
+            is_new = not any(path[: len(table)] == table for path in own)
+            if is_new and found and found[0].header == table and self._is_open(table):
+                for section in found:
+                    self._append(section)
+                continue
+            for path, value in values.items():
+                if isinstance(value, Mapping) and self._is_open(path):
+                    for key, each in value.items():
+                        self.set((*path, key), each)
+                else:
+                    self.set(path, value, _remark(found, path))
+
+    def _holder(self, table: Keys) -> Section | None:
+        """The section that defines a table, or an inline table round it, which none may add to."""
+        for section in self.sections:
+            if section.header == table:
+                return section
+        for section in self.sections:
+            if section.header == table[: len(section.header)]:
+                holder, depth = _descend(_tomlkit().parse(section.body), table)
+                is_inline = isinstance(holder, _tomlkit().items.InlineTable)
+                if depth == len(table) or is_inline or _spelling(holder, table[: depth + 1]):
+                    return section
+        return None
+
+    def _is_open(self, table: Keys) -> bool:
+        """Whether a header for this table may be added."""
+        return self._holder(table) is None
+
+    def _section_for(self, path: Keys) -> Section:
+        if holder := self._holder(path[:-1]):
+            return holder
+        header = ".".join(_tomlkit().key(key).as_string() for key in path[:-1])
+        return self._append(Section(path[:-1], f"[{header}]\n"))
+
+    def _append(self, section: Section) -> Section:
+        """After the last of its kind, if there is one."""
+        kin = [at for at, s in enumerate(self.sections) if s.header[:1] == section.header[:1]]
+        at = kin[-1] if kin else len(self.sections) - 1
+        before = self.sections[at]
+        tail, before.tail = before.tail if kin else "", "" if kin else before.tail
+        before.tail += "" if (before.body + before.tail).endswith("\n\n") else "\n"
+        self.sections.insert(at + 1, Section(section.header, section.body, tail))
+        return self.sections[at + 1]
+
+
+def inline_bases(layers: Sequence[PresetLayer], file: Path) -> PresetText:
+    """The last layer's text, with all that it takes from the others written into it."""
+    top = layers[-1]
+    keeps_text = bool(top.text) and not top.text.lstrip().startswith("{")
+    text = PresetText(top.text if keeps_text else BLANK_PRESET, file)
+    text.remove("based_on")
+    if not keeps_text:
+        text.set(("description",), merge_layers(layers)["description"])
+    for layer in reversed(layers):
+        text.adopt(layer)
+    return text
+
+
+def _leaves(tables: Mapping[str, Any]) -> Iterator[tuple[Keys, Any]]:
+    """Each value that is laid over its base's whole."""
+    for table in TABLES:
+        for name, value in tables.get(table, {}).items():
+            if table in ENTRIES and isinstance(value, Mapping) and value:
+                yield from (((table, name, key), each) for key, each in value.items())
+            else:
+                yield (table, name), value
+
+
+def _spelling(holder: Mapping[str, Any], path: Keys) -> str | None:
+    """The last key of a path, as the text has it."""
+    return next((key for key in holder if fold_path((*path[:-1], key)) == path), None)
+
+
+def _descend(parsed: Any, path: Keys) -> tuple[Any, int]:
+    """As far along a path as there are tables, and how far that is."""
+    for depth in range(len(path)):
+        key = _spelling(parsed, path[: depth + 1])
+        if key is None or not isinstance(parsed[key], Mapping):
+            return parsed, depth
+        parsed = parsed[key]
+    return parsed, len(path)
+
+
+def _remark(sections: Sequence[Section], path: Keys) -> str:
+    for section in sections:
+        if section.header == path[:-1]:
+            holder, _ = _descend(_tomlkit().parse(section.body), path[:-1])
+            if key := _spelling(holder, path):
+                return str(holder.item(key).trivia.comment).lstrip("# ")
+    return ""
+
+
+def _assign(holder: Any, key: Any, value: Any) -> None:
+    """Lists and tables are changed in place, as they may have comments inside."""
+    old = holder[key] if isinstance(holder, list) or key in holder else None
+    if old == value and isinstance(old, bool) == isinstance(value, bool):
+        return
+    if isinstance(old, list) and isinstance(value, list) and "\n" in holder[key].as_string():
+        for at, each in enumerate(value):
+            if at < len(old):
+                _assign(old, at, each)
+            else:
+                old.append(_item(each))
+        while len(old) > len(value):
+            old.pop()
+    else:
+        holder[key] = _item(value)
+
+
+def _item(value: Any) -> Any:
+    """Tables are inline, as in the presets that ship."""
+    text = _inline(value)
+    if isinstance(value, list) and len(text) > LONGEST_LINE:
+        text = "[\n" + "".join(f"  {_inline(each)},\n" for each in value) + "]"
+    return _tomlkit().value(text)
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{_tomlkit().key(k).as_string()} = {_inline(v)}" for k, v in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_inline, value))}]"
+    return str(_tomlkit().item(value).as_string())

@@ -1,0 +1,125 @@
+"""A picture of the shots and of each actor's events on one timeline, as SVG."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from xml.sax.saxutils import escape
+
+from ...model.shots import SIZE_LABELS, Film, Happening, Shot
+
+LEFT, RIGHT, LANE, LETTER = 130, 24, 20, 6.2  # pixels
+LEAST_WIDTH, MAX_WIDTH, PER_SECOND = 1100, 24_000, 44
+COLOURS = {
+    "observed": "#e8a33d",
+    "recognised": "#5bb98c",
+    "predicted": "#6aa9f0",
+    "marked": "#d98ae0",
+}
+INK, DIM, PAPER, ON_AIR = "#e8e8ea", "#8b8d94", "#1b1c20", "#3a3e4a"
+NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def draw_timeline(film: Film, frames: range, fps: float) -> str:
+    return _Sheet(film, frames, fps).drawn()
+
+
+def _plain(words: str) -> str:
+    return escape(NOT_XML.sub(" ", words))
+
+
+def _text(x: float, y: float, words: str, colour: str = INK, room: float = math.inf) -> str:
+    if len(words) * LETTER > room:
+        words = words[: max(int(room / LETTER) - 1, 0)] + "…" * (room > 2 * LETTER)
+    return f'<text x="{x:.1f}" y="{y:.1f}" fill="{colour}">{_plain(words)}</text>'
+
+
+def _box(x: float, y: float, width: float, height: float, colour: str, tip: str = "") -> str:
+    place = f'x="{x:.1f}" y="{y:.1f}" width="{max(width, 2):.1f}" height="{height}"'
+    return f'<rect {place} rx="2" fill="{colour}"><title>{_plain(tip)}</title></rect>'
+
+
+class _Sheet:
+    def __init__(self, film: Film, frames: range, fps: float) -> None:
+        self.film, self.frames, self.fps = film, frames, fps
+        self.span = min(max(len(frames) / fps * PER_SECOND, LEAST_WIDTH), MAX_WIDTH)
+        self.y = 56.0
+
+    def x(self, frame: float) -> float:
+        share = (frame - self.frames.start) / len(self.frames)
+        return LEFT + self.span * min(max(share, 0), 1)
+
+    def drawn(self) -> str:
+        film, parts = self.film, list[str]()
+        if film.shots:
+            parts += self._shots("Edit", film.shots)
+        for unit in sorted({shot.unit for shot in film.coverage}):
+            parts += self._shots(f"Unused, {unit}", [s for s in film.coverage if s.unit == unit])
+        for name in film.actors:
+            parts += self._actor(name)
+        width, height = LEFT + self.span + RIGHT + 120, self.y + 8
+        head = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+            'font-family="sans-serif" font-size="11">'
+        )
+        paper = f'<rect width="100%" height="100%" fill="{PAPER}"/>'
+        return "\n".join((head, paper, *self._ruler(), *parts, "</svg>\n"))
+
+    def _ruler(self) -> Iterator[str]:
+        for number, (word, colour) in enumerate((*COLOURS.items(), ("on screen", ON_AIR))):
+            yield _box(LEFT + 110 * number, 10, 10, 10, colour)
+            yield _text(LEFT + 110 * number + 15, 19, word, DIM)
+        least = 70 * len(self.frames) / self.span
+        steps = (m * 10**power for power in range(9) for m in (1, 2, 5))
+        step = next(step for step in steps if step >= least)
+        yield _text(10, 44, "Frame", DIM)
+        for frame in range(-(-self.frames.start // step) * step, self.frames.stop, step):
+            x = self.x(frame)
+            yield f'<path d="M{x:.1f} 36V{self.y:.0f}" stroke="#2a2c32"/>'
+            yield _text(x + 3, 44, str(frame), DIM)
+
+    def _shots(self, title: str, shots: list[Shot] | tuple[Shot, ...]) -> Iterator[str]:
+        yield _text(10, self.y + 26, title)
+        for shot in shots:
+            x, room = self.x(shot.start), self.x(shot.end + 1) - self.x(shot.start)
+            yield _box(x, self.y, room - 2, 44, ON_AIR, f"{shot.camera}: {shot.caption}")
+            lines = (shot.camera, SIZE_LABELS[shot.size], ", ".join(shot.subjects))
+            for number, line in enumerate(lines):
+                yield _text(
+                    x + 4, self.y + 13 * (number + 1), line, (INK, DIM)[number > 0], room - 8
+                )
+        self.y += 54
+
+    def _actor(self, name: str) -> Iterator[str]:
+        events = [e for e in self.film.events if e.objects[0] == name and e.worth_telling]
+        shots = [shot for shot in self.film.shots if name in shot.subjects]
+        if not events and not shots:
+            return
+        ends: list[float] = []  # of each lane
+        marks: list[str] = []
+        for event in sorted(events, key=lambda event: min(event.start, event.cue)):
+            start, label = self.x(min(event.start, event.cue)), _label(event)
+            lane = next((n for n, end in enumerate(ends) if end <= start), len(ends))
+            ends[lane : lane + 1] = [max(self.x(event.end + 1), start + LETTER * len(label)) + 6]
+            marks += self._event(event, start, self.y + LANE * lane, label)
+        height = LANE * max(len(ends), 1) + 4
+        yield _text(10, self.y + 14, name, room=LEFT - 14)
+        for shot in shots:
+            x = self.x(shot.start)
+            yield _box(x, self.y, self.x(shot.end + 1) - x - 2, height, ON_AIR, shot.camera)
+        yield from marks
+        self.y += height + 6
+
+    def _event(self, event: Happening, start: float, y: float, label: str) -> Iterator[str]:
+        colour, x = COLOURS[event.source], self.x(event.start)
+        if start < x:  # from when it was foreseen
+            line = f"M{start:.1f} {y + 17}H{x:.1f}"
+            yield f'<path d="{line}" stroke="{colour}" stroke-dasharray="3"/>'
+        yield _box(x, y + 15, self.x(event.end + 1) - x, 4, colour, f"{event.frame}: {event.words}")
+        yield _text(start, y + 12, label, colour)
+
+
+def _label(event: Happening) -> str:
+    chance = "" if event.probability is None else f" {event.probability:.0%}"
+    return event.kind.replace("_", " ") + chance

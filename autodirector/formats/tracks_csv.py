@@ -1,0 +1,38 @@
+"""Writes a crowd's tracks as CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..core.atomic_write import write_error
+from ..model.tracks import Tracks
+from .csv_text import csv_row
+
+HEADER = "frame,group,agent,x,y,z,heading\n"
+
+
+def write_tracks(
+    path: Path, tracks: Sequence[Tracks], frames: range, units_per_metre: float
+) -> None:
+    """Places in scene units, to a tenth of a millimetre; headings in degrees from -180 to 180."""
+    digits = max(0, round(4 - float(np.log10(units_per_metre))))
+    numbers = f"%.{digits}f," * 3 + "%.2f\n"
+    # One format for a whole frame of a group is several times faster than one for each row.
+    groups = [csv_row([each.group]).replace("%", "%%") for each in tracks]
+    rows = [
+        [f",{group},{n},{numbers}" for n in each.numbers]
+        for each, group in zip(tracks, groups, strict=True)
+    ]
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.write(HEADER)
+            for index, frame in enumerate(frames):
+                for each, forms in zip(tracks, rows, strict=True):
+                    degrees = (np.degrees(each.headings[index].astype(float)) + 180) % 360 - 180
+                    table = np.c_[each.places[index].astype(float) * units_per_metre, degrees]
+                    file.write(str(frame).join(["", *forms]) % tuple(table.ravel().tolist()))
+    except OSError as error:
+        raise write_error(path, error) from error

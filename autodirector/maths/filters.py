@@ -1,0 +1,69 @@
+"""Filters along the first axis of a table of frames."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array
+
+
+def smooth(values: Array, sigma: float, keep_slope: bool = False) -> Array:
+    """A Gaussian blur of `sigma` frames.
+
+    With `keep_slope`, motion carries on past both ends, so a walker does not seem to slow down.
+    """
+    reach = int(3 * sigma)
+    if reach < 1 or len(values) < 2:
+        return values.astype(float)
+    columns = values.reshape(len(values), -1).astype(float)
+    width = ((reach, reach), (0, 0))
+    if keep_slope:
+        padded = np.pad(columns, width, "reflect", reflect_type="odd")
+        # Mirrored about the trend and not the last sample, which may be the top of a step.
+        count = min(len(columns), int(1.5 * sigma) + 1)
+        trend = (2 * (2 * count - 1) - 6 * np.arange(count)) / (count * (count + 1))
+        padded[:reach] += 2 * (trend @ columns[:count] - columns[0])
+        padded[-reach:] += 2 * (trend @ columns[::-1][:count] - columns[-1])
+    else:
+        padded = np.pad(columns, width, "symmetric")
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    weights /= weights.sum()
+    if len(values) < columns.shape[1]:
+        blurred = np.lib.stride_tricks.sliding_window_view(padded, len(weights), axis=0) @ weights
+    else:
+        blurred = np.stack([np.convolve(column, weights, "valid") for column in padded.T], axis=1)
+    result: Array = blurred.reshape(values.shape)
+    return result
+
+
+def derivative(values: Array, fps: float) -> Array:
+    """Change per second."""
+    if len(values) < 2:
+        return np.zeros(values.shape)
+    result: Array = np.gradient(values, axis=0) * fps
+    return result
+
+
+def shift(values: Array, frames: int) -> Array:
+    """The values that many frames later (earlier, if negative), held at both ends."""
+    result: Array = values[np.clip(np.arange(len(values)) + frames, 0, len(values) - 1)]
+    return result
+
+
+def find_peaks(values: Array, above: float, apart: int) -> list[int]:
+    """The highest frames over a threshold, in order, each more than `apart` from the next."""
+    high = np.flatnonzero(values > above)
+    taken = np.zeros(len(values), bool)
+    found = []
+    for frame in high[np.argsort(-values[high], kind="stable")].tolist():
+        if not taken[frame]:
+            found.append(frame)
+            taken[max(frame - apart, 0) : frame + apart + 1] = True
+    return sorted(found)
+
+
+def smoothstep(progress: Array) -> Array:
+    """From 0 to 1, starting and ending at rest."""
+    t = np.clip(progress, 0, 1)
+    result: Array = t * t * (3 - 2 * t)
+    return result

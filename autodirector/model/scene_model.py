@@ -1,0 +1,82 @@
+"""The performance to be filmed: actors and set, in metres with Z up.
+
+Inside the director a frame is an index into `Take.frames`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from ..maths.arrays import Array
+from .actor import Actor
+from .geometry import RayCaster
+from .marks import ActionMark
+from .time_stretch import TimeStretch
+
+SITTING_HEIGHT_SHARE = 0.75  # of the standing height
+
+
+@dataclass(frozen=True, eq=False)
+class CrowdExtras:
+    """A crowd's agents, as upright cylinders."""
+
+    places: Array  # [frame, agent, 3]
+    radii: Array  # [agent]
+    heights: Array  # [agent], as it mostly is
+    standing: Array  # [agent]: its full height
+    headings: Array  # [frame, agent]
+    actions: Array  # [frame, agent]
+    groups: tuple[tuple[str, Array], ...]  # each one's name, and its agents' numbers
+
+    def name_of(self, agent: int) -> str:
+        names = [f"{group}/{number}" for group, numbers in self.groups for number in numbers]
+        return names[agent]
+
+
+@dataclass(frozen=True, eq=False)
+class Zone:
+    """A box with a name, which it is an event to enter."""
+
+    name: str
+    pose: Array  # [3, 4], at its middle
+    halves: Array  # [3]
+
+
+@dataclass(frozen=True)
+class Music:
+    frames: range  # while it plays
+    beats: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class SceneModel:
+    frames: range
+    fps: Fraction
+    aspect: float
+    units_per_metre: float
+    actors: tuple[Actor, ...]
+    opaque: RayCaster  # the still set, as it blocks the view
+    solid: RayCaster  # the still set with its glass, as it blocks the camera
+    reach: float  # the diagonal of all there is to see
+    warnings: tuple[str, ...] = ()
+    extras: CrowdExtras | None = None
+    marks: tuple[ActionMark, ...] = ()
+    zones: tuple[Zone, ...] = ()  # the artist's
+    fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
+    keep_out: tuple[Zone, ...] = ()  # where no camera may be
+    music: Music | None = None  # to cut on
+    stretch: TimeStretch = field(default_factory=TimeStretch)
+
+    @property
+    def rate(self) -> float:
+        return float(self.fps)
+
+    def count(self, seconds: float) -> int:
+        """That long in frames, and at least one."""
+        return max(1, round(seconds * self.rate))
+
+    def next_cut(self, frame: int) -> int:
+        """The first frame from this one on which a shot can start, or else the end."""
+        first = self.frames.start
+        return frame and min(self.stretch.next_cut(first + frame) - first, len(self.frames))

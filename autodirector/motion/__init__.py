@@ -1,1 +1,0 @@
-"""Clips on a skeleton: cleaning, retargeting, transitions, the motion graph and foot locks."""

@@ -1,0 +1,212 @@
+"""Where one can stand: a node for each cell and storey of the ground, linked to its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from ..maths.arrays import Array, transform
+from ..maths.raster import (
+    Lattice,
+    nearest_on_edges,
+    plane_heights,
+    triangle_normals,
+    triangle_planes,
+)
+from ..maths.spatial_hash import unit_2d
+from ..model.site import Obstacle
+from .masks import covers
+
+STEP_M = 0.3  # the highest stair
+TRIP_M = 0.15  # what is lower, and not ground, is walked over
+LEAST_LEVEL = 0.7  # of a normal's Z: slopes of up to 45 degrees
+OPEN_M = 1.5  # walls further off than this do not matter
+SIDES = np.array([1, -1, 1j, -1j])
+BATCH = 200_000  # triangles
+
+
+class NavGrid:
+    """Node arrays have a last row for `nowhere`, which is what a failed look-up gives."""
+
+    def __init__(
+        self,
+        lattice: Lattice,
+        ground: Array,
+        obstacles: Sequence[Obstacle],
+        headroom: float,
+        zones: Sequence[Array] = (),
+    ) -> None:
+        """`zones` are the triangles of places to keep out of."""
+        self.lattice, self.cell = lattice, lattice.cell
+        self._climb = max(STEP_M, self.cell)
+        self._index(*_surfaces(lattice, ground, self._climb))
+        blocked, covered = np.zeros((2, self.nowhere + 1), bool)
+        walls = np.full(self.nowhere + 1, np.inf, complex)
+        self._block(ground, self._climb + 0.01, headroom, blocked, covered, walls)
+        for triangles in _in_batches(obstacles, lattice):
+            self._block(triangles, TRIP_M, headroom, blocked, covered, walls)
+        for zone in zones:
+            inside = covers(zone, np.c_[self.centres.real, self.centres.imag, self.z])
+            blocked[inside], walls[inside] = True, self.centres[inside]
+        blocked[self.nowhere] = True
+        self.covered = covered  # under an upward face, as the inside of a solid is
+        beside = self._links()
+        self._table[blocked[self._table]] = self.nowhere
+        self.links = self._links()  # again: the ground buried under a stair may have been nearest
+        self.links[blocked] = self.nowhere
+        self._measure_room(blocked, walls, beside)
+
+    def _index(self, cells: Array, z: Array) -> None:
+        self.nowhere = count = len(cells)
+        self.centres = np.r_[self.lattice.centres(cells), 0].astype(np.complex64)
+        self.z = np.r_[z, 1e9].astype(np.float32)
+        storeys = np.arange(count) - np.searchsorted(cells, cells)
+        self._table = np.full((storeys.max(initial=0) + 1, len(self.lattice)), count, np.int32)
+        self._table[storeys, cells] = np.arange(count)
+        self._cells = cells
+
+    def _links(self) -> Array:
+        """[node, side]"""
+        links = np.full((self.nowhere + 1, 4), self.nowhere, np.int32)
+        for side, shift in enumerate((1, -1, self.lattice.columns, -self.lattice.columns)):
+            links[:-1, side] = self._at(self._cells + shift, self.z[:-1], self._climb + 1e-3)
+        return links
+
+    def _at(self, cells: Array, z: Array, reach: float) -> Array:
+        nodes = self._table[0].take(cells)
+        for storey in self._table[1:]:
+            other = storey.take(cells)
+            nodes = np.where(np.abs(self.z[other] - z) < np.abs(self.z[nodes] - z), other, nodes)
+        return np.where(np.abs(self.z[nodes] - z) <= reach, nodes, self.nowhere).astype(np.intp)
+
+    def nodes(self, points: Array, z: Array, reach: float = 1.0) -> Array:
+        """The node at each point that is nearest in height, if one is within `reach`."""
+        return self._at(self.lattice.cells(points), z, reach)
+
+    def nodes_under(self, points: Array, z: Array) -> Array:
+        """The top node at each point that is not far above `z`, or else the lowest."""
+        nodes = np.full(len(points), self.nowhere)
+        for other in self._table[:, self.lattice.cells(points)]:
+            nodes = np.where((nodes == self.nowhere) | (self.z[other] < z + 1), other, nodes)
+        return nodes
+
+    def room(self, points: Array, nodes: Array) -> Array:
+        """The distance from each point to the nearest wall or ledge."""
+        offsets = (points - self.centres[nodes]) * self.away[nodes].conj()
+        result: Array = self.clearance[nodes] + offsets.real
+        return result
+
+    def walk(self, starts: Array, z: Array, ends: Array, room: float = 0) -> Array:
+        """The node at the end of each straight line, or `nowhere` if the way is not clear."""
+        nodes = self.nodes(starts, z)
+        room_wanted = np.minimum(self.clearance[nodes] - 0.02, room)
+        stride = max(0.5 * self.cell, room)
+        counts = np.ceil(np.abs(ends - starts) / stride)
+        going = np.flatnonzero((nodes < self.nowhere) & (counts > 0))
+        step = 0
+        while len(going):
+            step += 1
+            points = starts[going] + (ends[going] - starts[going]) * (step / counts[going])
+            found = self.nodes(points, self.z[nodes[going]], self._climb + stride)
+            found[self.clearance[found] < room_wanted[going]] = self.nowhere
+            nodes[going] = found
+            going = going[(found < self.nowhere) & (counts[going] > step)]
+        return nodes
+
+    def _block(
+        self,
+        triangles: Array,
+        low: float,
+        high: float,
+        blocked: Array,
+        covered: Array,
+        walls: Array,
+    ) -> None:
+        """Mark the nodes that have a triangle between `low` and `high` above them."""
+        facing, table = triangle_normals(triangles)[:, 2], triangle_planes(triangles)
+        bottoms, tops = triangles[..., 2].min(axis=1), triangles[..., 2].max(axis=1)
+        slack = 0.71 * self.cell * np.sqrt(1 - facing.clip(-1, 1) ** 2) / (np.abs(facing) + 1e-9)
+        for owners, cells in self.lattice.touched(triangles):
+            for storey in self._table:
+                nodes = storey[cells]
+                above = tops[owners] > self.z[nodes] + low
+                nodes, owner = nodes[above], owners[above]
+                centres, floor = self.centres[nodes], self.z[nodes]
+                z, over = plane_heights(table[owner], centres)
+                covered[nodes[over & (facing[owner] > 0) & (z > floor + high)]] = True
+                hit = np.fmax(z - slack[owner], bottoms[owner]) < floor + high
+                hit &= np.fmin(z + slack[owner], tops[owner]) > floor + low
+                nodes, centres = nodes[hit], centres[hit]
+                blocked[nodes] = True
+                points = nearest_on_edges(triangles[owner[hit]], centres)
+                points = np.where(
+                    over[hit] | (np.abs(points - centres) > self.cell), centres, points
+                )
+                # An upright face tells where the wall is better than the lid over it does.
+                better = ~over[hit] | np.isinf(walls[nodes])
+                order = np.argsort(~over[hit][better], kind="stable")
+                walls[nodes[better][order]] = points[better][order]
+
+    def _measure_room(self, blocked: Array, walls: Array, blockers: Array) -> None:
+        """Hand the nearest point of a wall or ledge on from each node to its neighbours."""
+        nearest = np.zeros(len(walls), complex)
+        gaps = np.where(blocked, 0, OPEN_M)
+
+        def offer(nodes: Array, points: Array) -> Array:
+            gap = np.abs(points - self.centres[nodes])
+            better = gap < gaps[nodes] - 1e-4
+            gaps[nodes[better]], nearest[nodes[better]] = gap[better], points[better]
+            result: Array = nodes[better]
+            return result
+
+        fresh = []
+        for side, link, beside in zip(SIDES, self.links.T, blockers.T, strict=True):
+            nodes = np.flatnonzero(~blocked & (link == self.nowhere))
+            ledges = self.centres[nodes] + side * self.cell / 2
+            fresh.append(
+                offer(nodes, np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]]))
+            )
+        while len(front := np.unique(np.concatenate(fresh))):
+            fresh = [offer(beside, nearest[front]) for beside in self.links[front].T]
+        self.clearance = gaps.astype(np.float32)
+        near = ~blocked & (gaps < OPEN_M)
+        self.away = np.where(near, unit_2d(self.centres - nearest), 0).astype(np.complex64)
+
+
+def _surfaces(lattice: Lattice, ground: Array, climb: float) -> tuple[Array, Array]:
+    """The cell and height of each surface that is level enough, sorted by both."""
+    facing = triangle_normals(ground)[:, 2]
+    ground, facing = ground[np.abs(facing) >= LEAST_LEVEL], facing[np.abs(facing) >= LEAST_LEVEL]
+    table, found = triangle_planes(ground), []
+    for owners, touched in lattice.touched(ground):
+        height, over = plane_heights(table[owners], lattice.centres(touched))
+        found.append((touched[over], height[over], facing[owners[over]] > 0))
+    cells, z, upward = (np.concatenate(column) for column in zip(*found, strict=True))
+    order = np.lexsort((upward, z, cells))
+    cells, z, upward = cells[order], z[order], upward[order]
+    # Drop what is buried, and undersides. A lone downward face is a floor with flipped normals.
+    hidden = np.zeros(len(cells), bool)
+    hidden[:-1] = (np.diff(cells) == 0) & (
+        (np.diff(z) <= climb + 0.01) | (~upward[:-1] & upward[1:])
+    )
+    return cells[~hidden], z[~hidden]
+
+
+def _in_batches(obstacles: Iterable[Obstacle], lattice: Lattice) -> Iterator[Array]:
+    """The triangles of those that are over the lattice, so that a forest fits in memory."""
+    size = np.array([lattice.columns, lattice.rows]) * lattice.cell
+    middle = np.array([lattice.corner.real, lattice.corner.imag]) + size / 2
+    batch, count = [], 0
+    for obstacle in obstacles:
+        vertices = transform(obstacle.matrix, obstacle.mesh.vertices)
+        offsets = vertices[:, :2] - middle
+        if (offsets.min(axis=0) > size / 2).any() or (offsets.max(axis=0) < -size / 2).any():
+            continue
+        mirrored = np.linalg.det(obstacle.matrix[:3, :3]) < 0
+        batch.append(vertices[obstacle.mesh.triangles[:, :: -1 if mirrored else 1]])
+        if (count := count + len(batch[-1])) > BATCH:
+            yield np.concatenate(batch)
+            batch, count = [], 0
+    if batch:
+        yield np.concatenate(batch)

@@ -1,0 +1,199 @@
+"""The controls that the figure is animated with, and their solution into bone rotations.
+
+Poses are arrays of [frame, control, 3] in the root's space, in metres and degrees. They can be
+added and blended freely, and a foot whose control is still stays planted whatever the hips do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from ...maths import quaternions as q
+from ...maths.arrays import Array, dot, length, ramp, unit
+from .skeleton import ARM_SPLAY, BALL, BONES, FORWARD, HEEL, MIRROR, REST, FigureMotion, Point
+from .splines import through_keys
+
+
+class Control(IntEnum):
+    HIPS = 0  # offset from rest
+    # Bow forward, lean left, turn left. Each is against the root, not against the part below.
+    PELVIS = 1
+    CHEST = 2
+    HEAD = 3
+    # The arms move with the chest. X is outward on both sides, so one pose suits either arm.
+    HAND_L, HAND_R = 4, 5  # the wrist, from the shoulder
+    ELBOW_L, ELBOW_R = 6, 7  # the way that the elbow points
+    WRIST_L, WRIST_R = 8, 9  # tilt away from the thumb, bend to the palm, twist palm up
+    FOOT_L, FOOT_R = 10, 11  # the footprint
+    ANKLE_L, ANKLE_R = 12, 13  # heel up, unused, turn left
+
+
+Pose = Mapping[Control, Point]
+
+STANDING = np.zeros((len(Control), 3))
+STANDING[Control.HIPS] = (0, 0, -0.004)
+STANDING[[Control.HAND_L, Control.HAND_R]] = (0.065, -0.035, -0.516)
+STANDING[[Control.ELBOW_L, Control.ELBOW_R]] = (0.3, 1, -0.3)
+STANDING[[Control.FOOT_L, Control.FOOT_R]] = (0.1, 0, 0), (-0.1, 0, 0)
+STANDING[[Control.ANKLE_L, Control.ANKLE_R]] = (0, 0, 7), (0, 0, -7)
+
+_LEG_M = float(REST["UpperLeg.L"][2] - REST["Foot.L"][2])
+_PUSH_OFF_BEND = np.radians(32)
+
+
+def standing(frames: int) -> Array:
+    return np.tile(STANDING, (frames, 1, 1))
+
+
+def at_ease(*controls: Control) -> Pose:
+    """The standing pose, for the given controls or else for all."""
+    return {control: tuple(STANDING[control]) for control in controls or Control}
+
+
+def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
+    """Poses through timed keys. A control is at ease at time 0, unless it is keyed there."""
+    poses = standing(len(times))
+    for control in Control:
+        track = {0.0: STANDING[control]}
+        track |= {time: np.array(pose[control]) for time, pose in keys if control in pose}
+        if len(track) == 1:
+            poses[:, control] = track[0.0]
+        else:
+            knots = sorted(track)
+            poses[:, control] = through_keys(times, knots, [track[knot] for knot in knots])
+    return poses
+
+
+def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
+    pelvis, chest, head = (
+        _turn(poses[:, control]) for control in (Control.PELVIS, Control.CHEST, Control.HEAD)
+    )
+    turns = {
+        "Hips": pelvis,
+        "Spine": q.slerp(pelvis, chest, 0.5),
+        "Chest": chest,
+        "Neck": q.slerp(chest, head, 0.45),
+        "Head": head,
+    }
+    hips = _within_reach(poses, pelvis)
+    for side in "LR":
+        turns |= {name: q.multiply(chest, turn) for name, turn in _arm(poses, side).items()}
+        turns |= _leg(poses, side, hips, pelvis)
+    local = [
+        q.multiply(q.inverse(turns[bone.parent]), turns[bone.name]) if bone.parent else pelvis
+        for bone in BONES
+    ]
+    return FigureMotion(fps, root, yaw, hips, q.continuous(np.stack(local, axis=1)))
+
+
+def with_soft_knees(poses: Array) -> Array:
+    """A trailing foot leaves the ground a little early, or its knee would snap straight."""
+    poses, pelvis = poses.copy(), _turn(poses[:, Control.PELVIS])
+    for side in "LR":
+        behind = poses[:, Control[f"FOOT_{side}"], 1] - poses[:, Control.HIPS, 1]
+        pitch = poses[:, Control[f"ANKLE_{side}"], 0]
+        pitch += ramp(behind, 0.15, 0.45) * np.maximum(40 - pitch, 0)
+    hips = _within_reach(poses, pelvis)
+    for side in "LR":
+        reach = _hip_to_ankle(poses, side, hips, pelvis)
+        heel_up = ramp(poses[:, Control[f"ANKLE_{side}"], 0], 25, 45)
+        lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0, 0.02)
+        pushing = ramp(reach[:, 1], 0.1, 0.25) * np.maximum(heel_up, lifted)
+        longest = _LEG_M * np.cos(_PUSH_OFF_BEND / 2)
+        lowest = np.sqrt(np.maximum(longest**2 - dot(reach[:, :2], reach[:, :2]), 0))
+        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(-reach[:, 2] - lowest, 0, 0.12)
+    return poses
+
+
+def _turn(degrees: Array) -> Array:
+    return q.from_euler(np.radians(degrees))
+
+
+def _arm(poses: Array, side: str) -> dict[str, Array]:
+    """Turns against the chest. Both arms are solved as the left, and the right is mirrored."""
+    hand, elbow, wrist = (
+        poses[:, Control[f"{name}_{side}"]] for name in ("HAND", "ELBOW", "WRIST")
+    )
+    chain = ("UpperArm.L", "LowerArm.L", "Hand.L")
+    upper, lower = _two_bones(chain, hand, elbow, -FORWARD)
+    splay = q.from_axis_angle(FORWARD, ARM_SPLAY)
+
+    def past_the_elbow(degrees: Array) -> Array:
+        return q.multiply(lower, q.multiply(splay, q.multiply(_turn(degrees), q.inverse(splay))))
+
+    turns = {
+        "Shoulder": q.from_axis_angle(FORWARD, 0.35 * ramp(hand[:, 2], -0.15, 0.5)),
+        "UpperArm": upper,
+        # The forearm takes half of the twist, or the wrist would wring thin.
+        "LowerArm": past_the_elbow(wrist * (0, 0, 0.5)),
+        "Hand": past_the_elbow(wrist),
+    }
+    flip = np.ones(4) if side == "L" else np.r_[1, -MIRROR]
+    return {f"{name}.{side}": turn * flip for name, turn in turns.items()}
+
+
+def _ankle(poses: Array, side: str) -> Array:
+    """Where the ankle is, as the foot rolls over its heel or its ball."""
+    angles = poses[:, Control[f"ANKLE_{side}"]]
+    pivot = np.where(angles[:, :1] > 0, BALL + REST["Toe.L"] * (0, 0, 1), HEEL)
+    rolled = pivot + q.rotate(_turn(angles * (1, 0, 0)), REST["Foot.L"] * (0, 0, 1) - pivot)
+    result: Array = poses[:, Control[f"FOOT_{side}"]] + q.rotate(_turn(angles * (0, 0, 1)), rolled)
+    return result
+
+
+def _hip_to_ankle(poses: Array, side: str, hips: Array, pelvis: Array) -> Array:
+    socket = REST["Hips"] + hips + q.rotate(pelvis, REST[f"UpperLeg.{side}"] - REST["Hips"])
+    result: Array = _ankle(poses, side) - socket
+    return result
+
+
+def _within_reach(poses: Array, pelvis: Array) -> Array:
+    """The hips, lowered as far as it takes for the legs to reach their planted feet."""
+    hips = poses[:, Control.HIPS].copy()
+    for side in "LR":
+        reach = _hip_to_ankle(poses, side, hips, pelvis)
+        tallest = np.sqrt(np.maximum((0.998 * _LEG_M) ** 2 - dot(reach[:, :2], reach[:, :2]), 0))
+        airborne = 2 * poses[:, Control[f"FOOT_{side}"], 2]
+        hips[:, 2] -= np.maximum(-reach[:, 2] - tallest - airborne, 0)
+    return hips
+
+
+def _leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array]:
+    angles = poses[:, Control[f"ANKLE_{side}"]]
+    reach = _hip_to_ankle(poses, side, hips, pelvis)
+    across = q.rotate(q.slerp(pelvis, _turn(angles * (0, 0, 1)), 0.7), np.array((1.0, 0, 0)))
+    chain = (f"UpperLeg.{side}", f"LowerLeg.{side}", f"Foot.{side}")
+    upper, lower = _two_bones(chain, reach, np.cross(reach, across), FORWARD)
+    # The toes lie flat until the foot has left the ground.
+    toes = angles.copy()
+    lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0.0, 0.1)
+    toes[:, 0] *= np.where(angles[:, 0] > 0, lifted, 1.0)
+    return dict(
+        zip((*chain, f"Toe.{side}"), (upper, lower, _turn(angles), _turn(toes)), strict=True)
+    )
+
+
+def _two_bones(
+    chain: tuple[str, str, str], reach: Array, pole: Array, rest_pole: Array
+) -> tuple[Array, Array]:
+    """Turns of a limb, straight at rest, that span `reach` with the joint towards `pole`."""
+    top, joint, end = (REST[name] for name in chain)
+    upper, lower = length(joint - top), length(end - joint)
+    span = np.clip(length(reach), 0.1, upper + lower - 1e-6)[:, None]
+    line = unit(reach)
+    hinge = unit(np.cross(line, pole))
+    foot = (upper**2 - lower**2 + span**2) / (2 * span)
+    bend = line * foot + np.cross(hinge, line) * np.sqrt(upper**2 - foot**2)
+    from_rest = q.inverse(_frame(end - top, np.cross(end - top, rest_pole)))
+    return (
+        q.multiply(_frame(bend, hinge), from_rest),
+        q.multiply(_frame(line * span - bend, hinge), from_rest),
+    )
+
+
+def _frame(direction: Array, hinge: Array) -> Array:
+    x, y = unit(hinge), unit(direction)
+    return q.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1))

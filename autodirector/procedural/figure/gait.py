@@ -1,0 +1,195 @@
+"""Stepping along a route. Footprints are fixed on the ground first, and the body follows them.
+
+Phase counts strides: a foot lands at every half. Speed alone turns a walk into a run.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths import quaternions
+from ...maths.arrays import UP, Array, length, ramp
+from .control_rig import STANDING, Control, standing
+from .root_motion import RATE_HZ, RootMotion
+from .splines import ease, soften, through_keys
+
+_FIRST_LIFT = -0.38  # the first foot lands at phase 0
+_TRAIL_M = 0.53
+LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """One foot's footprints [n + 1], and the swings [n] from each to the next."""
+
+    prints: Array
+    yaws: Array
+    lifts: Array  # phases
+    landings: Array
+    running: Array
+
+
+def strides_per_s(speed: Array | float) -> Array:
+    result: Array = np.interp(
+        speed, (0, 1.0, 1.3, 2.0, 2.6, 6.0), (0.8, 0.86, 0.96, 1.2, 1.35, 1.6)
+    )
+    return result
+
+
+def seconds_for(route: RootMotion) -> float:
+    return float(route.times[-1]) + LAST_STEP_S
+
+
+def step_along(route: RootMotion, times: Array) -> Array:
+    """Poses that set out from standing and are standing again at `seconds_for(route)`."""
+    clock = np.r_[route.times, seconds_for(route)]
+    cadence = strides_per_s(np.r_[route.speed, 0.0])
+    phase = np.r_[0, np.cumsum(cadence[1:] * np.diff(clock))]
+    turned = route.yaw[min(RATE_HZ, len(route.yaw) - 1)] - route.yaw[0]
+    fewest = 2 if abs(turned) < np.radians(75) else 3
+    count = max(fewest, round(2 * (phase[-1] + _FIRST_LIFT)) + 1)
+    phase = _FIRST_LIFT + phase * ((count - 1) / 2 - _FIRST_LIFT) / phase[-1]
+    # The foot on the inside of the turn opens it, so that the legs do not cross.
+    poses = _stride(route, times, clock, phase, "LR" if turned >= 0 else "RL")
+    under_way = ease(times, 0, 0.3) * ease(times, clock[-1], clock[-1] - 0.3)
+    body = slice(Control.FOOT_L)
+    poses[:, body] += (1 - under_way)[:, None, None] * (STANDING[body] - poses[:, body])
+    return poses
+
+
+def cycle(speed: float, frames: int, fps: float) -> tuple[Array, Array]:
+    """Poses and root for one stride that takes `frames`, and the frame that closes the loop."""
+    stride_s = frames / fps
+    clock = np.linspace(0, 7 * stride_s, 7 * RATE_HZ + 1)
+    route = RootMotion(clock, np.outer(clock, (0, -speed, 0)), np.zeros_like(clock))
+    times = (3 - _FIRST_LIFT) * stride_s + np.arange(frames + 1) / fps
+    root, _ = route.at(times)
+    return _stride(route, times, clock, _FIRST_LIFT + clock / stride_s, "LR"), root - root[0]
+
+
+def _running(speed: Array) -> Array:
+    return ease(speed, 1.9, 2.7)
+
+
+def _mix(walk: Array | float, run: Array | float, running: Array) -> Array:
+    result: Array = walk + (run - walk) * running
+    return result
+
+
+def _stride(route: RootMotion, times: Array, clock: Array, phases: Array, order: str) -> Array:
+    phase = np.interp(times, clock, phases)
+    poses = _body(route, times, phase + (0.0 if order == "LR" else 0.5))
+    root, yaw = route.at(times)
+    to_root = quaternions.from_axis_angle(UP, -yaw)
+    for first, side in enumerate(order):
+        landings = np.arange(first, round(2 * phases[-1]) + 1, 2) / 2
+        footprint, foot_yaw, pitch = _foot(_plan(route, clock, phases, landings, side), phase)
+        poses[:, Control[f"FOOT_{side}"]] = quaternions.rotate(to_root, footprint - root)
+        poses[:, Control[f"ANKLE_{side}"], 0] = pitch
+        poses[:, Control[f"ANKLE_{side}"], 2] += np.degrees(foot_yaw - yaw)
+    return poses
+
+
+def _plan(route: RootMotion, clock: Array, phases: Array, landings: Array, side: str) -> _Steps:
+    def speed_at(phase: Array) -> Array:
+        result: Array = np.interp(np.interp(phase, phases, clock), route.times, route.speed)
+        return result
+
+    def stance(speed: Array) -> Array:
+        """The share of a stride spent on the ground."""
+        return _mix(0.62, 0.8 * strides_per_s(speed) / np.maximum(speed, 2.0), _running(speed))
+
+    # A foot lands where the body will pass over it; the first and last prints are the stance.
+    speed = speed_at(landings)
+    passing = np.interp(landings + _mix(0.39, 0.33, _running(speed)) * stance(speed), phases, clock)
+    passing = np.r_[0, passing[:-1], clock[-1]]
+    root, yaws = route.at(passing)
+    narrowing = np.interp(np.interp(passing, route.times, route.speed), (0.2, 1.2), (1, 0.68))
+    aside = np.outer(narrowing, STANDING[Control[f"FOOT_{side}"]])
+    prints = root + quaternions.rotate(quaternions.from_axis_angle(UP, yaws), aside)
+    lifts = np.maximum(landings - 1 + stance(speed_at(landings - 0.5)), phases[0])
+    # As the pace changes the beat can come late, but no foot waits until it is out of reach.
+    for i, start in enumerate(np.searchsorted(route.times, passing[:-1])):
+        too_far = np.flatnonzero(length(route.root[start:] - root[i]) > _TRAIL_M)
+        if len(too_far):
+            lifts[i] = min(lifts[i], phases[start + too_far[0]])
+    return _Steps(prints, yaws, lifts, landings, _running(speed_at(landings - 0.3)))
+
+
+def _foot(steps: _Steps, phase: Array) -> tuple[Array, Array, Array]:
+    """The footprint, yaw and heel-up angle of one foot at each phase."""
+    vigour = ramp(length(np.diff(steps.prints, axis=0)), 0.1, 1.3)
+    swing = np.clip(np.searchsorted(steps.lifts, phase) - 1, 0, None)
+    t = np.clip((phase - steps.lifts[swing]) / (steps.landings - steps.lifts)[swing], 0, 1)
+    running = steps.running[swing]
+    ahead = ease(t)
+    footprint = steps.prints[swing] + ahead[:, None] * np.diff(steps.prints, axis=0)[swing]
+    footprint[:, 2] += _mix(
+        0.035 * np.sin(np.pi * t),
+        through_keys(t, (0, 0.12, 0.36, 0.8, 1), np.c_[[0, 0.08, 0.27, 0.1, 0]])[:, 0],
+        running,
+    )
+    yaw = steps.yaws[swing] + ahead * np.diff(steps.yaws)[swing]
+
+    keys: list[tuple[float, float]] = []
+    flat_from = steps.lifts[0] - 0.1
+    for i, (lift, landing) in enumerate(zip(steps.lifts, steps.landings, strict=True)):
+        # From standing the foot is simply picked up, and into standing simply put down.
+        push = vigour[i] * (i > 0)
+        strike = vigour[i] * (i < len(vigour) - 1) * _mix(-18, -8, steps.running[i])
+        keys += [
+            (flat_from, 0),
+            (flat_from + 0.25 * (lift - flat_from), 0),
+            (lift, 48 * push),
+            (lift + 0.2 * (landing - lift), push * _mix(56, 85, steps.running[i])),
+            (landing, strike),
+        ]
+        flat_from = landing + _mix(0.11, 0.05, steps.running[i])
+    knots, pitches = np.array(keys).T
+    return footprint, yaw, through_keys(phase, knots, pitches[:, None])[:, 0]
+
+
+def _body(route: RootMotion, times: Array, phase: Array) -> Array:
+    """Everything above the feet. The left foot lands at whole phases."""
+
+    def sampled(series: Array) -> Array:
+        result: Array = np.interp(times, route.times, soften(series, 0.25 * RATE_HZ))
+        return result
+
+    def wave(peak: Array | float, per_stride: int = 1) -> Array:
+        result: Array = np.cos(2 * np.pi * per_stride * (phase - peak))
+        return result
+
+    speed = sampled(route.speed)
+    running, vigour = _running(speed), ramp(speed, 0.0, 1.4)
+    turning = sampled(np.gradient(route.yaw, route.times))
+    lean = _mix(2.5 * vigour, 10, running) + 2 * sampled(np.gradient(route.speed, route.times))
+    bank = 0.7 * np.degrees(np.arctan(speed * turning / 9.8))
+    left_leads, on_left = vigour * wave(-0.02), wave(_mix(0.28, 0.16, running))
+
+    poses = standing(len(times))
+    poses[:, Control.HIPS, 0] = _mix(0.02, 0.008, running) * on_left + 0.008 * bank
+    # A walker vaults over the planted leg; a runner sinks into it.
+    poses[:, Control.HIPS, 2] += _mix(
+        -0.006 + vigour**2 * (0.019 * wave(0.27, 2) - 0.019),
+        -0.045 - 0.035 * wave(0.15, 2),
+        running,
+    )
+    poses[:, Control.PELVIS] = np.c_[0.6 * lean, bank - 3 * vigour * wave(0.15), -6 * left_leads]
+    poses[:, Control.CHEST] = np.c_[
+        lean + vigour * wave(0.1, 2),
+        bank + vigour * on_left,
+        _mix(5, 13, running) * left_leads + 4 * turning,
+    ]
+    poses[:, Control.HEAD] = np.c_[0.3 * lean, 0.4 * bank, left_leads + 10 * turning]
+    for side, forward in (("L", -vigour * wave(0.02)), ("R", vigour * wave(0.02))):
+        shoulder = np.radians(_mix(17 * forward - 4, 38 * forward - 14, running))
+        elbow = np.radians(_mix(17 + vigour * 6 + 11 * forward, 90 + 14 * forward, running))
+        poses[:, Control[f"HAND_{side}"]] = np.c_[
+            _mix(0.065, 0.06 - 0.04 * forward, running),
+            -0.277 * np.sin(shoulder) - 0.249 * np.sin(shoulder + elbow),
+            -0.277 * np.cos(shoulder) - 0.249 * np.cos(shoulder + elbow),
+        ]
+    return poses

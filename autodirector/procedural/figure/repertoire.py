@@ -1,0 +1,91 @@
+"""All that the figure can play in a story, made on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ...maths import quaternions
+from ...maths.arrays import UP, Array, flat
+from . import athletics, clips, combat, gait, gestures
+from .control_rig import Control, solve, with_soft_knees
+from .root_motion import RATE_HZ, RootMotion
+from .skeleton import FigureMotion
+from .splines import ease
+
+
+def _middle_of(act: Callable[[Array, float], Array], start: float) -> Callable[[Array], Array]:
+    """A gesture that is kept up, with no raising or dropping of the arms."""
+    return lambda times: act(times + start, 100.0)
+
+
+# Each act, its seconds, and how far back it ends and by when.
+_ACTS: dict[str, tuple[Callable[[Array], Array], float, tuple[float, float]]] = {
+    "wave": (_middle_of(gestures.wave, 1.0), 1.0, (0, 1)),
+    "cheer": (_middle_of(gestures.cheer, 1.0), 3 / 1.8, (0, 1)),
+    "shove": (gestures.strike, gestures.STRIKE_S, (0, 1)),
+    "guard": (combat.guard, combat.GUARD_LOOP_S, (0, 1)),
+    "cross": (combat.cross, 1.125, (0, 1)),
+    "jab": (combat.jab, 0.833, (0, 1)),
+    "kick": (combat.kick, 1.25, (0, 1)),
+    "stagger": (combat.stagger, 1.25, (combat.STAGGER_M, 0.75)),
+    "double_over": (combat.double_over, 1.5, (combat.DOUBLE_OVER_M, 0.55)),
+    "block": (combat.block, 0.875, (0, 1)),
+    "dodge": (combat.dodge, 1.0, (0, 1)),
+    "lying": (athletics.lying, 4.0, (0, 1)),
+    "get_up": (athletics.get_up, 2.5, (athletics.GET_UP_M, 1.5)),
+    "jump": (athletics.jump, 1.5, (0, 1)),
+    "leap": (athletics.leap, 0.75, (0, 1)),
+    "duck": (athletics.duck, 1.75, (0, 1)),
+    "throw": (athletics.throw, 1.5, (0, 1)),
+}
+_FROM_THE_CROWD = (
+    "idle",
+    "listen",
+    "talk",
+    "sit_down",
+    "seated",
+    "stand_up",
+    "fall",
+    "walk",
+    "run",
+)
+NAMES = (*_FROM_THE_CROWD, *_ACTS)
+LOOPS = (*clips.LOOPS, "guard", "lying")
+FISTED = ("guard", "cross", "jab", "kick", "block", "dodge", "stagger", "double_over")
+
+
+@cache
+def _crowd_clips(fps: float) -> dict[str, FigureMotion]:
+    return clips.crowd_motions(fps)
+
+
+def motion(name: str, fps: float) -> FigureMotion:
+    if name not in _ACTS:
+        return _crowd_clips(fps)[name]
+    act, seconds, (back, by_s) = _ACTS[name]
+    times = np.linspace(0, seconds, round(seconds * fps) + 1)
+    poses, root = act(times), np.outer(ease(times, 0, by_s), (0, back, 0))
+    poses[:, [Control.HIPS, Control.FOOT_L, Control.FOOT_R]] -= root[:, None]
+    return solve(poses, root, np.zeros(len(times)), fps)
+
+
+def stepping(root: Array, yaw: Array, fps: float) -> FigureMotion:
+    """Steps along a root that is at rest for its last fifth of a second, as if on level ground."""
+    times, level = np.arange(len(root)) / fps, flat(root)
+    seconds = max(times[-1] - gait.LAST_STEP_S, 0.2)
+    clock = np.linspace(0, seconds, round(seconds * RATE_HZ) + 1)
+    route = RootMotion(clock, *RootMotion(times, level, yaw).at(clock))
+    poses = gait.step_along(route, times)
+    # The feet stay on their prints even if the root was not quite at rest by the route's end.
+    planned, facing = route.at(times)
+    for control in (Control.FOOT_L, Control.FOOT_R):
+        prints = planned + quaternions.rotate(
+            quaternions.from_axis_angle(UP, facing), poses[:, control]
+        )
+        poses[:, control] = quaternions.rotate(
+            quaternions.from_axis_angle(UP, -yaw), prints - level
+        )
+    return solve(with_soft_knees(poses), level, yaw, fps)

@@ -1,0 +1,68 @@
+"""Checks a value against a parameter, and names against the story."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.errors import suggestion
+from ...core.schema import is_number, read_number
+from ...model.story import ActionParameter, Story
+from ...model.story_verbs import read_point
+
+
+def targets(story: Story) -> list[str]:
+    return [*story.places, *story.set.blocks, *story.actors, *story.props]
+
+
+def match_choice(word: str, choices: Sequence[str]) -> str:
+    """The choice that it is but for letter case, spaces or hyphens; or else the word itself."""
+
+    def plain(text: str) -> str:
+        return re.sub(r"[\s-]", "_", text.strip().casefold())
+
+    alike = (choice for choice in choices if plain(choice) == plain(word))
+    return word if word in choices else next(alike, word)
+
+
+def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
+    """Raises ValueError with what was wanted."""
+    match parameter.type:
+        case "actor":
+            return _named(value, [*story.actors, *story.props], "an actor or a prop")
+        case "facing" if is_number(value):
+            return read_number(value, -360, 360)
+        case "place" | "facing":
+            return read_target(story, value)
+        case "places":
+            several = isinstance(value, tuple) and not any(map(is_number, value))
+            return tuple(read_target(story, each) for each in (value if several else (value,)))
+        case "clip":
+            own = (label for role in story.actors.values() for label in role.clips)
+            labels = [*story.clips, *own]
+            return _named(match_choice(str(value), labels), labels, "a clip")
+        case "number":
+            return read_number(value, *(parameter.range or (-1e9, 1e9)))
+        case "flag" if not isinstance(value, bool):
+            raise ValueError(f"must be true or false, not {value!r}.")
+        case "text" if parameter.choices:
+            if (choice := match_choice(str(value), parameter.choices)) not in parameter.choices:
+                raise ValueError(f"cannot be {value!r}. {suggestion(choice, parameter.choices)}")
+            return choice
+        case "text" if not isinstance(value, str):
+            raise ValueError(f"must be text in quotes, not {value!r}.")
+    return value
+
+
+def read_target(story: Story, value: Any) -> Any:
+    if isinstance(value, str):
+        return _named(value, targets(story), "a place, an actor or a prop")
+    return read_point(value)
+
+
+def _named(value: Any, names: list[str], thing: str) -> str:
+    if not isinstance(value, str) or value not in names:
+        hint = suggestion(str(value), names)
+        raise ValueError(f"names {value!r}, which is not {thing} of this story. {hint}".strip())
+    return value

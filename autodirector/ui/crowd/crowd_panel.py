@@ -1,0 +1,267 @@
+"""The Crowd panel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...blender.timing import animation_range
+from ...crowd.estimate import estimate
+from ...model.brain import GROUP_ACTS, NEEDS
+from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentGroup
+from ...procedural.figure.duets import DUETS
+from ..director.direct_panel import SidebarPanel, paragraph, progress_bar
+from . import clip_lists, panel_sync, props
+from .group_operators import unready
+from .lists import ListView, list_button
+from .properties import OWN_FILE, active_group, brain_of, setup
+
+WARNINGS_SHOWN = 5
+
+
+def draw_warnings(layout: Any, context: Any, warnings: str) -> None:
+    lines = warnings.splitlines()
+    for line in lines[:WARNINGS_SHOWN]:
+        paragraph(layout, context, line, "ERROR")
+    if len(lines) > WARNINGS_SHOWN:
+        paragraph(layout, context, f"{len(lines) - WARNINGS_SHOWN} more are in the Info editor.")
+
+
+def _first_places(group: Any) -> list[str]:
+    """What its behaviour needs; or if it needs nothing, what to look at."""
+    brain = brain_of(group)
+    if brain and "perform" in brain.acts:
+        return []
+    if brain and brain.acts & GROUP_ACTS:
+        return ["path", "goal", *["threat"] * brain.aloft]
+    return list(brain.needs or ["face"]) if brain else []
+
+
+def _other_places(group: Any) -> list[str]:
+    """What else its behaviour can use, and whatever is set, which must never be hidden."""
+    brain = brain_of(group)
+    acts = brain.acts if brain else set()
+    used = {"goal": "go_to_goal", "path": "follow_path", "threat": "flee", "face": "stand"}
+    return [
+        key
+        for key in NEEDS
+        if key not in _first_places(group)
+        if used.get(key) in acts or props.picked_name(group, key)
+    ]
+
+
+def draw_picker(layout: Any, holder: Any, key: str, label: str) -> Any:
+    row = layout.row(align=True)
+    row.prop(holder, key, text=label)
+    if getattr(holder, f"{key}_missing"):
+        lost = layout.row()
+        lost.alert = True
+        lost.prop(holder, f"{key}_missing")
+    return row
+
+
+class AUTODIRECTOR_UL_groups(ListView):
+    def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
+        item = holder.groups[index]
+        state = "changed" if panel_sync.is_changed(item) else str(item.count)
+        split = layout.split(factor=0.6)
+        split.prop(item, "name", text="", emboss=False, icon="COMMUNITY")
+        note = split.row()
+        note.alignment, note.active = "RIGHT", False
+        note.label(text=state if item.name in panel_sync.made_tables(item.id_data) else "new")
+
+
+class AUTODIRECTOR_PT_crowd(SidebarPanel):
+    bl_label = "Crowd"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, crowd, group = self.form(), setup(context.scene), active_group(context)
+        panel_sync.adopt_soon(context.scene)
+        if group is None:
+            row = layout.row(align=True)
+            row.operator("autodirector.add_group", icon="ADD")
+            row.operator("autodirector.load_recipe", text="", icon="FILEBROWSER")
+            return
+        row = layout.row()
+        row.template_list(
+            "AUTODIRECTOR_UL_groups", "", crowd, "groups", crowd, "groups_index", rows=3
+        )
+        side = row.column(align=True)
+        side.operator("autodirector.add_group", text="", icon="ADD")
+        side.operator("autodirector.remove_group", text="", icon="REMOVE")
+        side.separator()
+        side.operator("autodirector.load_recipe", text="", icon="FILEBROWSER")
+        side.operator("autodirector.save_recipe", text="", icon="FILE_TICK")
+        self.draw_group(layout.column(), group)
+        self.draw_buttons(layout)
+        if reason := unready(crowd.groups):
+            paragraph(layout, context, f"{reason}.", "INFO")
+        draw_warnings(layout, context, crowd.warnings)
+
+    def draw_group(self, layout: Any, group: Any) -> None:
+        layout.prop(group, "count")
+        layout.prop(group, "behaviour")
+        if group.behaviour == OWN_FILE:
+            layout.prop(group, "behaviour_file")
+        for index, ground in enumerate(group.ground):
+            row = draw_picker(
+                layout, ground, "object", " " if index else GROUP_FIELDS["ground"].label
+            )
+            if index:
+                list_button(row, "remove_row", group, "ground", icon="REMOVE").index = index
+            else:
+                list_button(row, "add_row", group, "ground", icon="ADD")
+        if not group.ground:
+            list_button(layout, "add_row", group, "ground", text="Add Ground", icon="ADD")
+        for key in ("area", *_first_places(group)):
+            draw_picker(layout, group, key, GROUP_FIELDS[key].label)
+
+    def draw_buttons(self, layout: Any) -> None:
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.scale_y = 1.5
+        if not progress_bar(row, "autodirector.populate", "autodirector.reseed_group"):
+            row.operator("autodirector.populate", icon="COMMUNITY")
+        row = column.row(align=True)
+        row.operator("autodirector.reseed_group", icon="FILE_REFRESH")
+        row.operator("autodirector.clear_crowd")
+
+
+class OfTheGroup(SidebarPanel):
+    bl_parent_id = "AUTODIRECTOR_PT_crowd"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return active_group(context) is not None
+
+
+class AUTODIRECTOR_PT_crowd_places(OfTheGroup):
+    bl_label = "More Places"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool((group := active_group(context)) and _other_places(group))
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form().column(), active_group(context)
+        for key in _other_places(group):
+            draw_picker(layout, group, key, GROUP_FIELDS[key].label)
+
+
+def draw_objects(layout: Any, group: Any, key: str) -> None:
+    for index, each in enumerate(getattr(group, key)):
+        row = draw_picker(layout, each, "object", " " if index else GROUP_FIELDS[key].label)
+        list_button(row, "remove_row", group, key, icon="REMOVE").index = index
+    list_button(layout, "add_row", group, key, text=f"Add to {GROUP_FIELDS[key].label}", icon="ADD")
+
+
+class AUTODIRECTOR_PT_crowd_layout(OfTheGroup):
+    bl_label = "Layout"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form().column(), active_group(context)
+        for key in ("layout", "spacing", "columns", "density"):
+            layout.prop(group, key)
+        draw_objects(layout, group, "exclude")
+        draw_objects(layout, group, "seats")
+        if group.seats or group.fill:
+            layout.prop(group, "fill")
+
+
+class AUTODIRECTOR_PT_crowd_vignette(OfTheGroup):
+    bl_label = "Vignette"
+    bl_options = set()  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        group = active_group(context)
+        brain = group and brain_of(group)
+        return bool(group and (group.takes or group.marks or (brain and "perform" in brain.acts)))
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        clip_lists.draw_sources(layout, context, group, "takes", "no takes yet")
+        row = layout.row(align=True)
+        for name in DUETS:
+            list_button(row, "add_row", group, "takes", text=name.title(), icon="ADD").named = name
+        draw_objects(layout.column(), group, "marks")
+        layout.prop(group, "start")
+
+
+class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
+    bl_label = "Characters and Clips"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        for key, usual in (("characters", "the built-in figure"), ("clips", "the character's own")):
+            layout.label(text=GROUP_FIELDS[key].label)
+            clip_lists.draw_sources(layout, context, group, key, usual)
+
+
+class AUTODIRECTOR_PT_crowd_variety(OfTheGroup):
+    bl_label = "Variety"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        layout.prop(group, "seed")
+        column = layout.column(align=True)
+        column.prop(group, "speed")
+        column.prop(group, "height")
+        column = layout.column(align=True)
+        for key, text in (("size", "Vary Size"), ("pace", "Pace"), ("colour", "Colour")):
+            column.prop(group, f"{key}_variation", text=text)
+
+
+class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
+    bl_label = "Output"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form(), active_group(context)
+        layout.prop(group, "level")
+        row = layout.row()
+        row.active = group.level != "rigs"
+        row.prop(group, "heroes")
+        row = layout.row()
+        row.active = group.level == "auto"
+        row.prop(group, "detail")
+        layout.prop(group, "clear_lens")
+        draw_picker(layout, group, "hero", GROUP_FIELDS["hero"].label)
+        layout.prop(group, "proxy")
+        crowd, scene = setup(context.scene), context.scene
+        if brain := brain_of(group):
+            alone = AgentGroup(count=group.count, level=group.level, heroes=group.heroes)
+            cost = estimate([alone], {alone.name: brain}, len(animation_range(scene)))
+            paragraph(layout, context, str(cost), "TIME")
+        column = layout.column(align=True)
+        for key in BUDGET_FIELDS:
+            column.prop(crowd, key)
+        layout.operator("autodirector.export_crowd", icon="EXPORT")
+
+
+class AUTODIRECTOR_PT_crowd_overrides(OfTheGroup):
+    bl_label = "Labels and Bone Map"
+
+    def draw(self, context: Any) -> None:
+        clip_lists.draw_overrides(self.form(), active_group(context))
+
+
+class AUTODIRECTOR_PT_crowd_transitions(OfTheGroup):
+    bl_label = "Transitions"
+
+    def draw(self, context: Any) -> None:
+        clip_lists.draw_transitions(self.form(), context, active_group(context))
+
+
+CLASSES = (
+    AUTODIRECTOR_UL_groups,
+    AUTODIRECTOR_PT_crowd,
+    AUTODIRECTOR_PT_crowd_places,
+    AUTODIRECTOR_PT_crowd_vignette,
+    AUTODIRECTOR_PT_crowd_layout,
+    AUTODIRECTOR_PT_crowd_cast,
+    AUTODIRECTOR_PT_crowd_variety,
+    AUTODIRECTOR_PT_crowd_output,
+    AUTODIRECTOR_PT_crowd_overrides,
+    AUTODIRECTOR_PT_crowd_transitions,
+)

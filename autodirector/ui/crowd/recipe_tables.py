@@ -1,0 +1,174 @@
+"""Turns the panel's groups into a recipe's tables, and back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ... import api
+from ...blender.paths import absolute_path
+from ...core.schema import Field, fields_of
+from ...formats import brains
+from ...formats.recipes import recipe_to_tables, to_plain_data
+from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentEdit, AgentGroup, Recipe
+from . import props, rows
+from .properties import CLIP_KEYS, OWN_FILE, setup
+
+
+def recipe_tables_of(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    limits = {key: float(str(np.float32(getattr(setup(scene), key)))) for key in BUDGET_FIELDS}
+    return recipe_to_tables(Recipe((), setup(scene).seed)) | limits | {"group": list(tables)}
+
+
+def group_table(group: Any) -> dict[str, Any]:
+    """Rows that are not filled in yet are left out."""
+    return _table(group, GROUP_FIELDS)
+
+
+def row_table(row: Any) -> dict[str, Any]:
+    """An edit's or a cue's."""
+    return _table(row, fields_of(row.KIND))
+
+
+def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
+    table = {key: _value(owner, key) for key in keys}
+    for key, exact in json.loads(owner.loaded or "{}").items():
+        # Properties are single precision. An untouched one must not count as a change.
+        if key in table and np.array_equal(np.float32(exact), np.float32(table[key])):
+            table[key] = exact
+    return table
+
+
+def _stated(row: Any) -> dict[str, Any]:
+    usual = {key: to_plain_data(value) for key, value in vars(row.KIND()).items()}
+    return {key: value for key, value in row_table(row).items() if value != usual[key]}
+
+
+def is_blank(row: Any) -> bool:
+    return row.KIND is AgentEdit and not set(_stated(row)) - {"agent"}
+
+
+def row_summary(row: Any) -> str:
+    if row.KIND is not AgentEdit:
+        when = row.event or props.picked_name(row, "zone") or f"frame {row.frame}"
+        return f"{row.do.replace('_', ' ').capitalize()}: {when}"
+    changes = [key for key in _stated(row) if key not in ("agent", "frame")]
+    return f"Agent {row.agent}: {', '.join(changes) or 'as made'}"
+
+
+def _specs(owner: Any) -> dict[str, Field]:
+    return fields_of(owner.KIND) if hasattr(owner, "KIND") else GROUP_FIELDS
+
+
+def clip_set(owner: Any) -> api.ClipSet:
+    """A group's transitions are those of its first character."""
+    characters = [owner.rig.name] if owner.OWNER == "join" else _value(owner, "characters")
+    return api.ClipSet(next(iter(characters), None), **{k: _value(owner, k) for k in CLIP_KEYS})
+
+
+def _value(owner: Any, key: str) -> Any:
+    form, value = _specs(owner)[key].form, getattr(owner, key)
+    if form == "rows":
+        return [row_table(row) for row in value if not is_blank(row)]
+    if form == "vector":
+        return [float(str(np.float32(each))) for each in value]
+    if form == "number":
+        return float(str(np.float32(value)))  # the shortest decimal that fits
+    if form == "brain" and value == OWN_FILE:
+        return _absolute(getattr(owner, f"{key}_file"))
+    if form == "object":
+        return props.picked_name(owner, key)
+    if form == "objects":
+        return [name for row in value if (name := props.picked_name(row, "object"))]
+    if form == "sources":
+        return [source for row in value if (source := _source(row))]
+    if form == "pairs":
+        return {row.name: row.value for row in value if row.name and row.value}
+    if form == "tables":
+        edited = sorted((row for row in value if row.edit), key=lambda row: row.order)
+        return [rows.edit_of(row) for row in edited]
+    return value
+
+
+def _source(row: Any) -> str:
+    held = getattr(row, row.kind)
+    return _absolute(held) if row.kind == "path" else str(getattr(held, "name", held or ""))
+
+
+def _absolute(path: str) -> str:
+    path = path.replace("\\", "/")
+    return absolute_path(path).as_posix() if path.startswith("//") else path
+
+
+def group_named(scene: Any, name: str) -> Any:
+    """The panel's group of that name, added if there is none."""
+    groups = setup(scene).groups
+    if (group := groups.get(name)) is None:
+        group = groups.add()
+        group.known_as = name  # first, so that this is no renaming
+        group.name = name
+    return group
+
+
+def fill_group(group: Any, table: Mapping[str, Any]) -> None:
+    """From a table as `as_document` gives it. The files and objects in it need not exist."""
+    usual = AgentGroup()
+    for key in GROUP_FIELDS:
+        if key != "name":
+            _put(group, key, table.get(key, getattr(usual, key)))
+    if not group.ground:
+        group.ground.add()
+    group.loaded = json.dumps({k: v for k, v in table.items() if isinstance(v, float)})
+
+
+def fill_row(row: Any, table: Mapping[str, Any]) -> None:
+    for key, usual in vars(row.KIND()).items():
+        _put(row, key, table.get(key, usual))
+    exact = {k: v for k, v in table.items() if _specs(row)[k].form in ("number", "vector")}
+    row.loaded = json.dumps(exact)
+
+
+def _put(group: Any, key: str, value: Any) -> None:
+    form, held = _specs(group)[key].form, getattr(group, key)
+    if form in ("objects", "sources", "pairs", "tables", "rows"):
+        held.clear()
+    if form == "object":
+        props.pick(group, key, value)
+    elif form == "objects":
+        for name in value:
+            props.pick(held.add(), "object", name)
+    elif form == "sources":
+        for source in value:
+            _put_source(held.add(), source, "object" if key == "characters" else "action")
+    elif form == "rows":
+        for table in value:
+            fill_row(held.add(), table)
+    elif form == "pairs":
+        for pair in value.items():
+            row = held.add()
+            row.name, row.value = pair
+    elif form == "tables":
+        for order, edit in enumerate(value):
+            row = rows.add_transition(group, str(edit.get("from", "")), str(edit.get("to", "")))
+            row.edit, row.order = json.dumps(edit, default=str), order
+    elif form == "brain" and value not in brains.built_in_brains():
+        setattr(group, key, OWN_FILE)
+        setattr(group, f"{key}_file", value)
+    else:
+        setattr(group, key, value)
+
+
+def _put_source(row: Any, source: str, kind: str) -> None:
+    blocks: Any = bpy.data.objects if kind == "object" else bpy.data.actions
+    if block := blocks.get(source):
+        row.kind = kind
+        setattr(row, kind, block)
+    elif PurePosixPath(source).is_absolute() or PureWindowsPath(source).is_absolute():
+        row.kind, row.path = "path", source
+    else:
+        row.kind, row.name = "name", source

@@ -1,0 +1,197 @@
+"""The AutoDirector tab in the 3D viewport's sidebar."""
+
+from __future__ import annotations
+
+import textwrap
+from contextlib import suppress
+from pathlib import PureWindowsPath
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.updates import plainly_out_of_date
+from ...blender.compat import strips_of
+from ...blender.crowd.agents import populated_groups
+from ..base_operators import ModalOperator
+from ..preset_menu import OWN_FILE
+from ..sidebar_properties import ROLES, shown_choices, sidebar
+from ..unsaved_presets import stashed_changes
+
+ROWS_LISTED = 9
+CHARACTER_PX = 6.3
+
+
+def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
+    """Labels do not wrap by themselves."""
+    room = context.region.width / context.preferences.system.ui_scale - 65 - 20 * (icon != "NONE")
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for line in textwrap.wrap(text, max(12, int(room / CHARACTER_PX))):
+        column.label(text=line, icon=icon)
+        icon = "NONE" if icon == "NONE" else "BLANK1"
+
+
+def progress_bar(layout: Any, *operators: str) -> bool:
+    """Draws the bar if one of these operators is at work, and says whether it did."""
+    if ModalOperator.progress is None or ModalOperator.running not in operators:
+        return False
+    layout.progress(
+        factor=ModalOperator.progress.done, text=f"{ModalOperator.progress.doing} (Esc)"
+    )
+    return True
+
+
+def draw_update(layout: Any, context: Any) -> None:
+    """The Update button, under whatever is known to be out of date without reading the set."""
+    if progress_bar(layout, "autodirector.update") or ModalOperator.progress:
+        return
+    with suppress(api.UserError):
+        if faults := plainly_out_of_date(context.scene):
+            layout = layout.box()
+        for fault in faults:
+            paragraph(layout, context, fault.words, "ERROR")
+        if faults or populated_groups(context.scene):
+            text = "Update" if faults else "Update Crowd to Scene"
+            layout.operator("autodirector.update", text=text, icon="FILE_REFRESH")
+
+
+def round_playhead(context: Any, frames: list[int]) -> tuple[int, range]:
+    """The row that is playing, and the rows to show of a long list."""
+    current = max(sum(frame <= context.scene.frame_current for frame in frames) - 1, 0)
+    first = max(0, min(current - ROWS_LISTED // 2, len(frames) - ROWS_LISTED))
+    return current, range(len(frames))[first : first + ROWS_LISTED]
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "AutoDirector"
+
+    def form(self) -> Any:
+        layout: Any = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        return layout
+
+
+class AUTODIRECTOR_PT_direct(SidebarPanel):
+    bl_label = "Direct"
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        layout.prop(chosen, "preset")
+        if chosen.preset == OWN_FILE:
+            layout.prop(chosen, "preset_file")
+        with suppress(api.UserError):
+            if left := [PureWindowsPath(name).stem for name in stashed_changes(context.scene)]:
+                paragraph(layout, context, f"Unsaved changes wait in: {', '.join(left)}", "INFO")
+        row = layout.row(align=True)
+        row.scale_y = 1.5
+        if not progress_bar(row, "autodirector.direct"):
+            split = row.split(factor=0.7, align=True)
+            split.operator("autodirector.direct", icon="VIEW_CAMERA")
+            split.operator("autodirector.clear")
+        draw_update(layout, context)
+
+
+class AUTODIRECTOR_PT_style(SidebarPanel):
+    bl_label = "Style"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        column = layout.column(align=True)
+        for key in ("pace", "closeness", "movement", "handheld"):
+            column.prop(chosen, key)
+        layout.prop(chosen, "seed")
+
+
+class AUTODIRECTOR_PT_cast(SidebarPanel):
+    bl_label = "Cast"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        if context.active_object:
+            layout.label(text=context.active_object.name, icon="OBJECT_DATA")
+            layout.prop(chosen, "role")
+            layout.prop(chosen, "weight")
+            layout.operator("autodirector.add_spell", icon="ADD")
+        else:
+            paragraph(layout, context, "Select an object to set its role and weight.")
+        if roles := shown_choices(context.scene).roles:
+            column = layout.box().column(align=True)
+            for obj, role in roles.items():
+                row = column.row()
+                row.label(text=obj.name)
+                row.label(
+                    text=ROLES[role.role][0] if role.weight == 1 else f"Weight {role.weight:g}"
+                )
+                for number, (first, last, weight) in enumerate(role.spells):
+                    row = column.row()
+                    row.label(text=f"    {first}-{last}: weight {weight:g}")
+                    drop = row.operator(
+                        "autodirector.remove_spell", text="", icon="X", emboss=False
+                    )
+                    drop.name, drop.number = obj.name, number
+        if film := film_of(context):
+            paragraph(layout, context, f"Found: {textwrap.shorten(', '.join(film.actors), 300)}")
+
+
+class AUTODIRECTOR_PT_cameras(SidebarPanel):
+    bl_label = "Cameras and Cuts"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        for keys in (
+            ("min_shot_s", "max_shot_s"),
+            ("handle_frames", "own_markers"),
+            ("cameras", "keep_coverage", "film_crowd"),
+            ("lenses_mm", "sensor_mm", "clearance_m", "depth_of_field"),
+            ("shot_names", "shot_step"),
+        ):
+            column = layout.column()
+            for key in keys:
+                column.prop(chosen, key)
+        if editor := context.scene.sequence_editor:
+            strips = strips_of(context.scene, nested=True).path_from_id().rpartition(".")[2]
+            layout.prop_search(chosen, "music", editor, strips, icon="SOUND")
+        else:
+            layout.prop(chosen, "music", icon="SOUND")
+        layout.operator("autodirector.reframe", text="Make 9:16 Version", icon="SCENE_DATA")
+
+
+class AUTODIRECTOR_PT_live(SidebarPanel):
+    bl_label = "Live"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw_header(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(sidebar(context.scene), "live", text="")
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        layout.active = chosen.live
+        layout.prop(chosen, "live_walk", text="Choice")
+        layout.prop(chosen, "live_reset_s", text="Reset")
+
+
+def film_of(context: Any) -> api.Film | None:
+    try:
+        return api.stored_film(context.scene)
+    except api.UserError:
+        return None
+
+
+CLASSES = (
+    AUTODIRECTOR_PT_direct,
+    AUTODIRECTOR_PT_style,
+    AUTODIRECTOR_PT_cast,
+    AUTODIRECTOR_PT_cameras,
+    AUTODIRECTOR_PT_live,
+)

@@ -1,0 +1,139 @@
+"""The Events panel: what the director sees in the scene, and where."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...core.atomic_write import write_text
+from ...core.progress import Work
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..sidebar_properties import sidebar
+from .direct_panel import SidebarPanel, film_of, paragraph, progress_bar, round_playhead
+
+ICONS = {
+    "observed": "HIDE_OFF",
+    "recognised": "LIGHT",
+    "predicted": "TRACKING_FORWARDS",
+    "marked": "MARKER_HLT",
+}
+# By scene: the last analysis, and the stored film that it is newer than. It is never saved.
+_analyses: dict[int, tuple[api.Film, api.Film | None]] = {}
+
+
+def shown_film(context: Any) -> api.Film | None:
+    stored = film_of(context)
+    analysis, older = _analyses.get(context.scene.session_uid, (stored, stored))
+    return analysis if older is stored or older == stored else stored
+
+
+class AUTODIRECTOR_OT_analyse(ModalOperator):
+    """List what happens in the scene, and what can be predicted, without changing it"""
+
+    bl_idname = "autodirector.analyse"
+    bl_label = "Analyse"
+    bl_options = set()  # noqa: RUF012
+
+    def work(self, context: Any) -> Work[api.Film]:
+        film = yield from api.analysing(scene := context.scene)
+        _analyses[scene.session_uid] = film, film_of(bpy.context)
+        return film
+
+    def done(self, result: api.Film) -> None:
+        self.tell(result.warnings, f"Found {len(result.events)} events")
+
+
+class AUTODIRECTOR_OT_go_to_event(bpy.types.Operator):
+    """Go to the event's frame"""
+
+    bl_idname = "autodirector.go_to_event"
+    bl_label = "Go to Event"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+
+    frame: bpy.props.IntProperty(name="Frame", description="The event's frame")
+    about: bpy.props.StringProperty(name="About", description="What the tooltip says")
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return str(properties.about)
+
+    def execute(self, context: Any) -> Any:
+        context.scene.frame_set(self.frame)
+        return {"FINISHED"}
+
+
+class AUTODIRECTOR_OT_save_timeline(SaveFileMixin, InstantOperator):
+    """Save a picture of the shots and the events on one timeline"""
+
+    bl_idname = "autodirector.save_timeline"
+    bl_label = "Save Timeline"
+    bl_options = set()  # noqa: RUF012
+    ENDING = ".svg"
+
+    filepath: bpy.props.StringProperty(name="File", description="The picture", subtype="FILE_PATH")
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if shown_film(context) else "Analyse or direct the scene first"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = self.filepath or "timeline.svg"
+        return browse(self, context)
+
+    def act(self, context: Any) -> None:
+        film, path = shown_film(context), self.target()
+        assert film
+        write_text(path, api.timeline(film, context.scene))
+        self.report({"INFO"}, f"Saved {path.name}")
+
+
+class AUTODIRECTOR_PT_events(SidebarPanel):
+    bl_label = "Events"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        row = layout.row(align=True)
+        if not progress_bar(row, "autodirector.analyse"):
+            row.operator("autodirector.analyse", icon="VIEWZOOM")
+            row.operator("autodirector.save_timeline", text="", icon="EXPORT")
+        if film := shown_film(context):
+            self._list(context, [e for e in film.events if chosen.all_events or e.matters])
+        layout.use_property_split = False
+        column = layout.column(align=True)
+        for key in ("all_events", "show_paths", "event_markers"):
+            column.prop(chosen, key)
+
+    def _list(self, context: Any, events: list[api.Happening]) -> None:
+        layout: Any = self.layout
+        if not events:
+            paragraph(layout, context, "Nothing stands out.")
+            return
+        events.sort(key=lambda event: event.cue)
+        current, listed = round_playhead(context, [event.cue for event in events])
+        column = layout.column(align=True)
+        for number in listed:
+            event, row = events[number], column.split(factor=0.24, align=True)
+            button = row.operator(
+                "autodirector.go_to_event", text=str(event.cue), depress=number == current
+            )
+            button.frame, button.about = event.cue, _about(event)
+            row.label(text=event.words, icon=ICONS[event.source], translate=False)
+        paragraph(layout.box(), context, _about(events[current]))
+
+
+def _about(event: api.Happening) -> str:
+    if event.probability is not None:
+        return f"{event.words}. Predicted for frame {event.frame}, at {event.probability:.0%}"
+    meaning = f", meaning {event.meaning}" * bool(event.meaning)
+    return f"{event.words}. {event.source.capitalize()} on {event.start}-{event.end}{meaning}"
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_analyse,
+    AUTODIRECTOR_OT_go_to_event,
+    AUTODIRECTOR_OT_save_timeline,
+    AUTODIRECTOR_PT_events,
+)

@@ -1,0 +1,182 @@
+"""The Preview and Export panel."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.exports import EXPORT_ENDINGS, PLAN_ENDINGS
+from ...blender.records.film import FILM_KEY
+from ...blender.write.sequencer.scene import sequencer_scene_of, source_scene_of
+from ...core.progress import Progress, Work
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from .direct_panel import SidebarPanel, paragraph, progress_bar
+
+FORMATS = [
+    (".otio", "OpenTimelineIO", "The cuts and speeds, for an editing program", 0),
+    (".edl", "CMX 3600 EDL", "The cuts and speeds, as an edit decision list", 1),
+    (".csv", "CSV", "Each shot's camera and frames, for a spreadsheet or a render farm", 2),
+    (".toml", "Shot Plan", "The director's edit as text, to change and direct from", 3),
+]
+
+
+def no_edit(context: Any) -> str:
+    scene = source_scene_of(context.scene)
+    has_one = scene.camera or any(marker.camera for marker in scene.timeline_markers)
+    return "" if has_one else "The scene has no camera. Direct it first, or add one"
+
+
+class Saving(SaveFileMixin, ModalOperator):
+    """The base of jobs that ask for a file first, which supply `write`."""
+
+    bl_options = set()  # noqa: RUF012
+
+    filepath: bpy.props.StringProperty(
+        name="File", description="The file to write", subtype="FILE_PATH", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return no_edit(context)
+
+    def write(self, scene: Any, path: Path) -> Work[None]:
+        raise NotImplementedError
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if self.filepath or bpy.app.background:
+            return super().invoke(context, event)
+        self.filepath = self.with_ending(Path(bpy.data.filepath).stem or "untitled")
+        return browse(self, context)
+
+    def execute(self, context: Any) -> Any:
+        if self.options.is_invoke and context.window and not bpy.app.background:
+            return super().invoke(context, None)  # back from the file browser
+        return super().execute(context)
+
+    def work(self, context: Any) -> Work[Path]:
+        path = self.target()
+        yield from self.write(context.scene, path)
+        return path
+
+    def done(self, result: Path) -> None:
+        self.report({"INFO"}, f"Saved {result.name}")
+
+
+class AUTODIRECTOR_OT_playblast(Saving):
+    """Save the edit as a quick MP4, with its replays and speeds"""
+
+    bl_idname = "autodirector.playblast"
+    bl_label = "Playblast"
+    ENDING = ".mp4"
+
+    burn_ins: bpy.props.BoolProperty(
+        name="Burn-ins", description="Print the shot, frame and lens on the picture", default=True
+    )
+
+    def write(self, scene: Any, path: Path) -> Work[None]:
+        return api.previewing(scene, video=path, burn_ins=self.burn_ins)
+
+
+class AUTODIRECTOR_OT_contact_sheet(Saving):
+    """Save a picture of every shot, with its size, lens and reason"""
+
+    bl_idname = "autodirector.contact_sheet"
+    bl_label = "Contact Sheet"
+    ENDING = ".png"
+
+    strip: bpy.props.BoolProperty(
+        name="Three Frames", description="Show the first, middle and last frame of each shot"
+    )
+
+    def write(self, scene: Any, path: Path) -> Work[None]:
+        return api.previewing(scene, sheet=path, strip=self.strip)
+
+
+class AUTODIRECTOR_OT_floor_plan(Saving):
+    """Save a drawing of the set, the cameras and the actors from above"""
+
+    bl_idname = "autodirector.floor_plan"
+    bl_label = "Floor Plan"
+    ENDING = ".svg"
+
+    def write(self, scene: Any, path: Path) -> Work[None]:
+        return api.previewing(scene, floor_plan=path)
+
+
+class AUTODIRECTOR_OT_export_edit(Saving):
+    """Save the edit for another program"""
+
+    bl_idname = "autodirector.export_edit"
+    bl_label = "Export"
+
+    ending: bpy.props.EnumProperty(name="Format", description="The kind of file", items=FORMATS)
+
+    def with_ending(self, path: str) -> str:
+        typed = Path(path).suffix.lower()
+        if typed == self.ending or {typed, self.ending} <= {*PLAN_ENDINGS}:
+            return path
+        if typed in EXPORT_ENDINGS and not self.properties.is_property_set("ending"):
+            return path
+        return path[: len(path) - len(typed) * (typed in EXPORT_ENDINGS)] + str(self.ending)
+
+    def write(self, scene: Any, path: Path) -> Work[None]:
+        yield Progress("Exporting", 0)
+        api.export(scene, path)
+
+
+class AUTODIRECTOR_OT_build_sequence(InstantOperator):
+    """Build the cut as scene strips, in a sequencer scene of its own"""
+
+    bl_idname = "autodirector.build_sequence"
+    bl_label = "Build in Sequencer"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return no_edit(context)
+
+    def act(self, context: Any) -> None:
+        screen, warnings = api.sequence(context.scene)
+        if hasattr(context.workspace, "sequencer_scene"):  # 5.0 and later
+            context.workspace.sequencer_scene = context.workspace.sequencer_scene or screen
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+        self.report({"INFO"}, f"The cut is in the scene '{screen.name}'")
+
+
+class AUTODIRECTOR_PT_handoff(SidebarPanel):
+    bl_label = "Preview and Export"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+    bl_order = 21
+
+    def draw(self, context: Any) -> None:
+        layout, story = self.form(), source_scene_of(context.scene)
+        column = layout.column(align=True)
+        for name, icon in (
+            ("playblast", "RENDER_ANIMATION"),
+            ("contact_sheet", "IMGDISPLAY"),
+            ("floor_plan", "VIEW_ORTHO"),
+        ):
+            if not progress_bar(column, f"autodirector.{name}"):
+                column.operator(f"autodirector.{name}", icon=icon)
+        column = layout.column(align=True)
+        for ending, label, *_ in FORMATS:
+            if ending not in PLAN_ENDINGS or FILM_KEY in story:
+                column.operator(
+                    "autodirector.export_edit", text=label, icon="EXPORT"
+                ).ending = ending
+        layout.operator("autodirector.build_sequence", icon="SEQUENCE")
+        if screen := sequencer_scene_of(story):
+            paragraph(layout, context, f"Render the scene '{screen.name}' for the final cut.")
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_playblast,
+    AUTODIRECTOR_OT_contact_sheet,
+    AUTODIRECTOR_OT_floor_plan,
+    AUTODIRECTOR_OT_export_edit,
+    AUTODIRECTOR_OT_build_sequence,
+    AUTODIRECTOR_PT_handoff,
+)

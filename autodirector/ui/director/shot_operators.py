@@ -1,0 +1,231 @@
+"""The buttons that work on one shot. Each makes one call into the API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...blender.read.current_film import current_actor_names
+from ...core.progress import Work
+from ...model.plan import TILTS_DEG
+from ...model.shots import MOVES, SIZE_LABELS
+from ..base_operators import InstantOperator, ModalOperator, allowed
+from ..sidebar_properties import setting_of
+from .direct_panel import film_of
+from .shots_panel import current, edit_of
+
+_items: dict[str, list[tuple[str, str, str]]] = {}  # Blender keeps no copy of a menu's text
+
+
+class OnShot(ModalOperator):
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if current(context)[1] else "There is no shot on this frame"
+
+    def done(self, result: api.Film) -> None:
+        self.tell(result.warnings, "Done. Direct will keep it")
+
+
+def _setter(key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]) -> type[OnShot]:
+    def items(self: Any, context: Any) -> list[tuple[str, str, str]]:
+        fresh = [(value, label, "") for value, label in choices(context or bpy.context).items()]
+        if fresh != _items.get(key):
+            _items[key] = fresh
+        return _items[key]
+
+    def work(self: Any, context: Any) -> Work[api.Film]:
+        value = self.value.split("\n") if key == "subject" else self.value
+        return api.changing_shot(context.scene, context.scene.frame_current, {plan_key: value})
+
+    value = bpy.props.EnumProperty(name=key.title(), description=f"The new {key}", items=items)
+    members = {
+        "bl_idname": f"autodirector.set_shot_{key}",
+        "bl_label": f"Change {key.title()}",
+        "bl_description": f"Solve this shot again with another {key}",
+        "__annotations__": {"value": value},
+        "work": work,
+    }
+    return type(f"AUTODIRECTOR_OT_set_shot_{key}", (OnShot,), members)
+
+
+def _subjects(context: Any) -> dict[str, str]:
+    film, played = film_of(context), current(context)[1]
+    present = current_actor_names(context.scene, film)
+    names = list(present.values())
+    if not film or len(names) < len(film.actors):  # one has been renamed, and can be selected
+        names += [obj.name for obj in context.selected_objects if obj.name not in names]
+    shown = played.planned.subjects[:1] if played and played.planned else ()
+    lead = [present[name] for name in shown if name in present]
+    pairs = {f"{a}\n{b}": f"{a} and {b}" for a in lead for b in names[:12] if a != b}
+    return {name: name for name in names} | pairs
+
+
+SETTERS = (
+    _setter("subject", "subjects", _subjects),
+    _setter("size", "size", lambda _: {k: v.capitalize() for k, v in SIZE_LABELS.items()}),
+    _setter("angle", "angle", lambda _: {word: word.capitalize() for word in TILTS_DEG}),
+    _setter(
+        "lens",
+        "lens_mm",
+        lambda c: {f"{mm:g}": f"{mm:g} mm" for mm in setting_of(c.scene, "lenses_mm")},
+    ),
+    _setter("move", "move", lambda _: {word: word.capitalize() for word in MOVES}),
+)
+
+
+class AUTODIRECTOR_OT_refit_shot(OnShot):
+    """The cut is past the camera's last key. Solve the shot again for the frames that it has now"""
+
+    bl_idname = "autodirector.refit_shot"
+    bl_label = "Fit to Its New Length"
+
+    def work(self, context: Any) -> Work[api.Film]:
+        return api.changing_shot(context.scene, context.scene.frame_current, {})
+
+
+class AUTODIRECTOR_OT_step_take(OnShot):
+    """Try another camera on the same subject"""
+
+    bl_idname = "autodirector.step_take"
+    bl_label = "Step Take"
+
+    step: bpy.props.IntProperty(
+        name="Step", description="1 for the next, -1 for the last", default=1
+    )
+
+    def work(self, context: Any) -> Work[api.Film]:
+        return api.stepping_take(context.scene, context.scene.frame_current, self.step)
+
+
+class AUTODIRECTOR_OT_split_shot(OnShot):
+    """Cut to a new shot on this frame"""
+
+    bl_idname = "autodirector.split_shot"
+    bl_label = "Split"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        played = current(context)[1]
+        within = played and played.start < context.scene.frame_current
+        return "" if within else "Go to a frame within a shot, after its first"
+
+    def work(self, context: Any) -> Work[api.Film]:
+        return api.splitting_shot(context.scene, context.scene.frame_current)
+
+
+class AUTODIRECTOR_OT_merge_shots(OnShot):
+    """Run this shot on over the next one"""
+
+    bl_idname = "autodirector.merge_shots"
+    bl_label = "Merge"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        played = current(context)[1]
+        return (
+            ""
+            if played and played.end < context.scene.frame_end
+            else "No shot comes after this frame"
+        )
+
+    def work(self, context: Any) -> Work[api.Film]:
+        return api.merging_shots(context.scene, context.scene.frame_current)
+
+
+class Frames:
+    first: bpy.props.IntProperty(name="First", description="The first frame to direct again")
+    last: bpy.props.IntProperty(name="Last", description="The last frame to direct again")
+
+
+class AUTODIRECTOR_OT_reshoot(Frames, ModalOperator):
+    """Direct these frames afresh, and leave the rest of the edit as it is"""
+
+    bl_idname = "autodirector.reshoot"
+    bl_label = "Redo"
+
+    keep_locked: bpy.props.BoolProperty(
+        name="Keep Locked", description="Cut round the locked shots", options={"SKIP_SAVE"}
+    )
+
+    def work(self, context: Any) -> Work[api.Film]:
+        return api.reshooting(context.scene, (self.first, self.last), self.keep_locked)
+
+    def done(self, result: api.Film) -> None:
+        self.tell(result.warnings, f"Directed frames {self.first}-{self.last} again")
+
+
+class AUTODIRECTOR_OT_redo_range(Frames, bpy.types.Operator):
+    """Direct a range of frames afresh, cutting round its locked shots"""
+
+    bl_idname = "autodirector.redo_range"
+    bl_label = "Redo Range..."
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return allowed(cls, context, "" if edit_of(context)[1] else "This scene has no edit yet")
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        scene, played = context.scene, current(context)[1]
+        self.first, self.last = played.start if played else scene.frame_start, scene.frame_end
+        if scene.use_preview_range:
+            self.first, self.last = scene.frame_preview_start, scene.frame_preview_end
+        return context.window_manager.invoke_props_dialog(self)
+
+    def execute(self, context: Any) -> Any:
+        operators: Any = bpy.ops
+        operators.autodirector.reshoot(
+            "INVOKE_DEFAULT", True, first=self.first, last=self.last, keep_locked=True
+        )
+        return {"FINISHED"}
+
+
+class AUTODIRECTOR_OT_lock_shot(InstantOperator):
+    """Have Direct keep this shot, or let it replace it"""
+
+    bl_idname = "autodirector.lock_shot"
+    bl_label = "Lock Shot"
+
+    frame: bpy.props.IntProperty(name="Frame", description="Any frame of the shot")
+    locked: bpy.props.BoolProperty(
+        name="Locked", description="Whether Direct keeps it", default=True
+    )
+
+    def act(self, context: Any) -> None:
+        api.lock_shot(context.scene, self.frame, self.locked)
+
+
+class AUTODIRECTOR_OT_reframe(ModalOperator):
+    """Compose the same cuts anew for another shape of screen, in a linked copy of this scene"""
+
+    bl_idname = "autodirector.reframe"
+    bl_label = "Make Version"
+
+    aspect: bpy.props.StringProperty(name="Aspect", description="Width and height", default="9:16")
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if film_of(context) else "This scene has not been directed"
+
+    def work(self, context: Any) -> Work[Any]:
+        return api.reframing(context.scene, self.aspect)
+
+    def done(self, result: Any) -> None:
+        film = api.stored_film(result)
+        self.tell(film.warnings if film else (), f"The version is in the scene '{result.name}'")
+
+
+CLASSES = (
+    *SETTERS,
+    AUTODIRECTOR_OT_refit_shot,
+    AUTODIRECTOR_OT_step_take,
+    AUTODIRECTOR_OT_split_shot,
+    AUTODIRECTOR_OT_merge_shots,
+    AUTODIRECTOR_OT_reshoot,
+    AUTODIRECTOR_OT_redo_range,
+    AUTODIRECTOR_OT_lock_shot,
+    AUTODIRECTOR_OT_reframe,
+)

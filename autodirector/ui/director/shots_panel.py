@@ -1,0 +1,161 @@
+"""The shot list, and the tools that work on the shot under the playhead."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...blender.read.current_film import as_shot, plays_past_keys, timeline_shots
+from ...blender.records.film import FilmRecord, pin_of, read_film_record
+from ...director.edit.retakes import MAX_TAKES
+from ...model.played_shot import PlayedShot
+from ...model.shots import SIZE_LABELS
+from .direct_panel import SidebarPanel, paragraph, progress_bar, round_playhead
+
+PINS = {
+    "": ("UNLOCKED", ""),
+    "locked": ("LOCKED", ""),
+    "redone": ("LOCKED", ""),
+    "edited": ("GREASEPENCIL", "Kept, as you edited it."),
+    "own": ("USER", ""),
+}
+
+
+def edit_of(context: Any) -> tuple[FilmRecord, list[PlayedShot]]:
+    """For drawing, which must not fail. A scene's one camera is no edit."""
+    scene = context.scene
+    try:
+        record = read_film_record(scene)
+    except api.UserError:
+        return FilmRecord(), []
+    has_cuts = any(marker.camera for marker in scene.timeline_markers)
+    return record, timeline_shots(scene, record) if has_cuts else []
+
+
+_pins: dict[tuple[Any, ...], str] = {}
+
+
+def shown_pin(scene: Any, record: FilmRecord, camera: Any) -> str:
+    """Looking for edits is too slow for every redraw, so it waits for a change to the file."""
+    if _forget_pins not in (handlers := bpy.app.handlers.depsgraph_update_post):
+        _forget_pins()  # opening a file drops the handler
+        handlers.append(_forget_pins)
+    cuts = [(m.name, m.frame) for m in scene.timeline_markers if m.camera == camera]
+    key = (scene.session_uid, camera.session_uid, camera.name, record.cameras.get(camera), *cuts)
+    if key not in _pins:
+        _pins[key] = pin_of(scene, record, camera)
+    return _pins[key]
+
+
+def _forget_pins(*_: Any) -> None:
+    _pins.clear()
+
+
+def current(context: Any) -> tuple[FilmRecord, PlayedShot | None]:
+    record, played = edit_of(context)
+    frame = context.scene.frame_current
+    return record, next((each for each in played if each.start <= frame <= each.end), None)
+
+
+def angle_word(shot: api.Shot) -> str:
+    down = shot.angle_deg
+    return "high" if down > 20 else "raised" if down > 8 else "low" if down < -6 else "eye"
+
+
+class AUTODIRECTOR_PT_shots(SidebarPanel):
+    bl_label = "Shots"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(edit_of(context)[1])
+
+    @classmethod
+    def unregister(cls) -> None:
+        if _forget_pins in bpy.app.handlers.depsgraph_update_post:
+            bpy.app.handlers.depsgraph_update_post.remove(_forget_pins)
+
+    def draw(self, context: Any) -> None:
+        layout, (record, played) = self.form(), edit_of(context)
+        playing, listed = round_playhead(context, [each.start for each in played])
+        column = layout.column(align=True)
+        for number in listed:
+            each, row = played[number], column.row(align=True)
+            split, shot = row.split(factor=0.42, align=True), as_shot(each, record)
+            button = split.operator(
+                "autodirector.go_to_shot",
+                text=shot.camera,
+                depress=number == playing,
+                translate=False,
+            )
+            button.frame = each.start
+            split.label(
+                text=" " + (SIZE_LABELS[shot.size].capitalize() if each.planned else "Your camera")
+            )
+            pin = shown_pin(context.scene, record, each.camera)
+            lock = row.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
+            lock.frame, lock.locked = each.start, not pin
+        self._details(context, record, played[playing])
+        for warning in record.film.warnings if record.film else ():
+            paragraph(layout, context, warning, "ERROR")
+
+    def _details(self, context: Any, record: FilmRecord, played: PlayedShot) -> None:
+        shot, box = as_shot(played, record), self.form().box()
+        pin = shown_pin(context.scene, record, played.camera)
+        if progress_bar(box, *RETAKING):
+            return
+        if plays_past_keys(played, record):
+            box.operator("autodirector.refit_shot", icon="ERROR")
+        column = box.column(align=True)
+        for key, label, text in (
+            ("subject", "Subject", ", ".join(shot.subjects) or "None"),
+            ("size", "Size", SIZE_LABELS[shot.size].capitalize()),
+            ("angle", "Angle", angle_word(shot).capitalize()),
+            ("lens", "Lens", f"{shot.lens_mm:.4g} mm"),
+            ("move", "Move", shot.move.capitalize()),
+        ):
+            split = column.split(factor=0.3, align=True)
+            split.label(text=label)
+            split.operator_menu_enum(
+                f"autodirector.set_shot_{key}", "value", text=text, translate=False
+            )
+        row = box.row(align=True)
+        row.operator("autodirector.step_take", text="", icon="TRIA_LEFT").step = -1
+        row.operator("autodirector.step_take", text=f"Take {shot.take} of {MAX_TAKES}").step = 1
+        row.operator("autodirector.step_take", text="", icon="TRIA_RIGHT").step = 1
+        column = box.column(align=True)
+        row = column.row(align=True)
+        row.operator("autodirector.split_shot")
+        row.operator("autodirector.merge_shots")
+        row = column.row(align=True)
+        redo = row.operator("autodirector.reshoot", text="Redo")
+        redo.first, redo.last = shot.start, shot.end
+        row.operator("autodirector.redo_range")
+        paragraph(box, context, f"{shot.start}-{shot.end}: {shot.reason}. {PINS[pin][1]}")
+
+
+RETAKING = tuple(
+    f"autodirector.{name}"
+    for name in (
+        *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
+        *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
+    )
+)
+
+
+class AUTODIRECTOR_PT_why(SidebarPanel):
+    bl_label = "Event Tree"
+    bl_parent_id = "AUTODIRECTOR_PT_shots"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    def draw(self, context: Any) -> None:
+        _, played = current(context)
+        tree = played.planned.tree if played and played.planned else ()
+        column = self.form().column(align=True)
+        column.scale_y = 0.85
+        for line in tree or ("The director did not choose this shot.",):
+            column.label(text=line.replace("  ", "    "), translate=False)
+
+
+CLASSES: tuple[type[bpy.types.Panel], ...] = (AUTODIRECTOR_PT_shots, AUTODIRECTOR_PT_why)

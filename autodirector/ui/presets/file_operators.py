@@ -1,0 +1,246 @@
+"""The buttons that save, share and open a preset."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ... import api
+from ...api.presets import changes, own_tree
+from ...blender.records.choices import read_choices, write_choices
+from ...core.errors import UserError
+from ...formats.presets import library
+from ...formats.presets.layers import TREES
+from ...formats.presets.text_editing import why_saving_is_unavailable
+from ..base_operators import InstantOperator, SaveFileMixin, browse
+from ..preset_menu import EnumItem, keep_alive
+from ..sidebar_properties import shown_choices
+from . import text_editor
+from .editor_state import edited_preset
+from .properties import title
+
+HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+UNREADABLE = "The preset cannot be read"
+
+
+def file_of(scene: Any) -> Path | None:
+    """The preset's file if it is the user's, even when it cannot be read."""
+    try:
+        file = library.locate_preset(shown_choices(scene).preset_source)
+    except UserError:
+        return None
+    return None if library.is_shipped(file) else file
+
+
+def has_unsaved_text(scene: Any) -> bool:
+    return bool((text := text_editor.text_of(file_of(scene))) and text.is_dirty)
+
+
+def _not_yours(scene: Any) -> str:
+    return "" if file_of(scene) else "This preset is not a file of yours. Use Save As first"
+
+
+class Dialog(InstantOperator):
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self)
+
+
+class Browser(InstantOperator):
+    def invoke(self, context: Any, event: Any) -> Any:
+        return browse(self, context)
+
+
+class Browsing:
+    filepath: bpy.props.StringProperty(
+        name="File", description="The preset's .toml file", subtype="FILE_PATH"
+    )
+    filter_glob: bpy.props.StringProperty(
+        description="The files to show", default="*.toml", options=HIDDEN
+    )
+
+
+class AUTODIRECTOR_OT_save_preset(InstantOperator):
+    """Write the changes into the preset's file, and keep its comments"""
+
+    bl_idname = "autodirector.save_preset"
+    bl_label = "Save"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        changed = changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
+        return (
+            why_saving_is_unavailable()
+            or _not_yours(context.scene)
+            or ("" if changed else "Nothing changed")
+        )
+
+    def act(self, context: Any) -> None:
+        file = api.save_preset(
+            context.scene, text=text_editor.unsaved_words(file_of(context.scene))
+        )
+        text_editor.reload(file)
+        self.report({"INFO"}, f"Saved {file}")
+
+
+class AUTODIRECTOR_OT_save_preset_as(Dialog):
+    """Save the changes as a new preset of your own, which is based on this one"""
+
+    bl_idname = "autodirector.save_preset_as"
+    bl_label = "Save As"
+
+    name: bpy.props.StringProperty(
+        name="Name", description="For the Preset menu and for --preset", default="My Preset"
+    )
+    about: bpy.props.StringProperty(
+        name="Description", description="Its tooltip in the Preset menu", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return why_saving_is_unavailable() or (
+            "" if edited_preset(context.scene).chosen else UNREADABLE
+        )
+
+    def act(self, context: Any) -> None:
+        name, words = (
+            library.user_preset_file(self.name).stem,
+            text_editor.unsaved_words(file_of(context.scene)),
+        )
+        file = api.save_preset(context.scene, name, self.about, text=words)
+        self.report({"INFO"}, f"Saved {file}")
+
+
+class AUTODIRECTOR_OT_revert_preset(InstantOperator):
+    """Drop the changes that are not saved"""
+
+    bl_idname = "autodirector.revert_preset"
+    bl_label = "Revert"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if changes(shown_choices(context.scene)) else "Nothing changed"
+
+    def act(self, context: Any) -> None:
+        choices = read_choices(context.scene)
+        choices.choose(choices.preset)
+        write_choices(context.scene, choices)
+
+
+class AUTODIRECTOR_OT_share_preset(SaveFileMixin, Browsing, Browser):
+    """Write the preset, with its bases and your changes, as one file that needs no other"""
+
+    bl_idname = "autodirector.share_preset"
+    bl_label = "Share"
+    bl_options = set()  # noqa: RUF012
+    ENDING = ".toml"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        unsaved = "Save the Text Editor's changes first" if has_unsaved_text(context.scene) else ""
+        return AUTODIRECTOR_OT_save_preset_as.objection(context) or unsaved
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if not self.filepath and (chosen := edited_preset(context.scene).chosen):
+            name = f"my {chosen.name}" if chosen.name in library.built_in() else chosen.name
+            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}.toml")
+        return super().invoke(context, event)
+
+    def act(self, context: Any) -> None:
+        self.report({"INFO"}, f"Wrote {api.share_preset(context.scene, self.target())}")
+
+
+class AUTODIRECTOR_OT_add_preset(Browsing, Browser):
+    """Copy a preset's file to your own presets, and choose it"""
+
+    bl_idname = "autodirector.add_preset"
+    bl_label = "Add"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        unsaved = changes(shown_choices(context.scene))
+        return why_saving_is_unavailable() or (
+            "Save or revert your changes first" if unsaved else ""
+        )
+
+    def act(self, context: Any) -> None:
+        choices = read_choices(context.scene)
+        choices.choose(api.add_preset(bpy.path.abspath(self.filepath)))
+        write_choices(context.scene, choices)
+
+
+class AUTODIRECTOR_OT_open_presets(InstantOperator):
+    """Open the folder of your own presets, to rename or delete one, or for another editor"""
+
+    bl_idname = "autodirector.open_presets"
+    bl_label = "Open Folder"
+    bl_options = set()  # noqa: RUF012
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if library.user_preset_folder().is_dir() else "You have saved no preset yet"
+
+    def act(self, context: Any) -> None:
+        bpy.ops.wm.path_open(filepath=str(library.user_preset_folder()))
+
+
+class AUTODIRECTOR_OT_open_preset(InstantOperator):
+    """Open the preset's file in the Text Editor"""
+
+    bl_idname = "autodirector.open_preset"
+    bl_label = "Open in Text Editor"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return _not_yours(context.scene)
+
+    def act(self, context: Any) -> None:
+        if file := file_of(context.scene):
+            line = re.search(rf"{re.escape(file.name)}:(\d+):", edited_preset(context.scene).fault)
+            text_editor.show(context, file, int(line[1]) if line else 1)
+
+
+def _trees(owner: Any, context: Any) -> tuple[EnumItem, ...]:
+    tables = edited_preset((context or bpy.context).scene).tables
+    rows = [
+        (f"{table}.{name}", title(name if table == "idiom" else f"{table}: {name}"), "")
+        for table in TREES
+        for name in tables[table]
+    ]
+    return keep_alive(tuple((*row, at) for at, row in enumerate(rows)))
+
+
+class AUTODIRECTOR_OT_edit_tree(InstantOperator):
+    """Open a tree in the Text Editor. One of the base's is first copied into your preset"""
+
+    bl_idname = "autodirector.edit_tree"
+    bl_label = "Edit Tree"
+
+    tree: bpy.props.EnumProperty(
+        name="Tree", description="An idiom, or a tree of the director", items=_trees
+    )
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return _not_yours(context.scene) or AUTODIRECTOR_OT_share_preset.objection(context)
+
+    def act(self, context: Any) -> None:
+        file, line = own_tree(context.scene, *self.tree.split(".", 1))
+        text_editor.reload(file)
+        text_editor.show(context, file, line)
+
+
+CLASSES = (
+    AUTODIRECTOR_OT_save_preset,
+    AUTODIRECTOR_OT_save_preset_as,
+    AUTODIRECTOR_OT_revert_preset,
+    AUTODIRECTOR_OT_share_preset,
+    AUTODIRECTOR_OT_add_preset,
+    AUTODIRECTOR_OT_open_presets,
+    AUTODIRECTOR_OT_open_preset,
+    AUTODIRECTOR_OT_edit_tree,
+)

@@ -1,0 +1,121 @@
+"""The short cuts in reading a scene give what the long way gives."""
+
+import bpy
+import numpy as np
+import pytest
+from sets import add, box, conversation, fresh, key, travel, walker
+
+from autodirector.blender.read import ray_caster
+from autodirector.blender.read.sampling import sample_scene
+from autodirector.core.progress import finish
+from autodirector.model.geometry import TriangleMesh
+
+
+def read(scene):
+    """The items by name, and the frames that the artist's own scene was put on."""
+    visited = set()
+    work = sample_scene(scene, bpy.context.view_layer)
+    sample, _ = finish(work, lambda _: visited.add(scene.frame_current))
+    return {item.name: item for item in sample.items}, visited
+
+
+def played(scene, obj):
+    places = []
+    for frame in range(scene.frame_start, scene.frame_end + 1):
+        scene.frame_set(frame)
+        places.append(obj.matrix_world.translation[:])
+    return np.array(places)
+
+
+def test_animation_is_read_without_playing_the_artists_scene():
+    scene = fresh(1)
+    anna, hidden = walker(), add("Guide")
+    travel(hidden, (3, 0, 1))
+    hidden.hide_viewport = hidden.hide_render = True
+    cart = box("Cart", (0, 0, 0), (1, 1, 1))
+    cart.constraints.new("COPY_LOCATION").target = hidden
+    cup = box("Cup", (0, 0, 0), (0.1, 0.1, 0.1), anna)
+    cup.parent_type, cup.parent_bone = "BONE", "Hand.L"
+    items, visited = read(scene)
+    assert visited == {1} and list(bpy.data.scenes) == [scene]
+    for obj in (anna, cart, cup):
+        assert np.ptp(expected := played(scene, obj), axis=0).max() > 0.1
+        assert items[obj.name].poses[..., 3] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("mover", ["frame of the scene", "context", "handler"])
+def test_what_depends_on_its_scene_is_played_there(mover, request):
+    scene, cart = fresh(1), box("Cart", (0, 0, 0), (1, 1, 1))
+    if mover == "handler":
+        key(cart, "location", {1: 0, 24: 0.5}, 1)
+
+        def push(*_):
+            cart.location.x = scene.frame_current
+
+        bpy.app.handlers.frame_change_pre.append(push)
+        request.addfinalizer(lambda: bpy.app.handlers.frame_change_pre.remove(push))
+    else:
+        driver = cart.driver_add("location", 0).driver
+        driver.type, variable = "SUM", driver.variables.new()
+        if mover == "context":
+            variable.type = "CONTEXT_PROP"
+        else:
+            variable.targets[0].id_type, variable.targets[0].id = "SCENE", scene
+        variable.targets[0].data_path = "frame_current"
+    items, visited = read(scene)
+    assert len(visited) > 20
+    assert items["Cart"].poses[:, 0, 3] == pytest.approx(np.arange(1, 25))
+
+
+def test_a_cancelled_reading_leaves_no_scene_and_no_changed_modifier():
+    scene = conversation(1)
+    smooth = scene.objects["Anna"].children[0].modifiers.new("Smooth", "SUBSURF")
+    smooth.levels = 2
+    work = sample_scene(scene, bpy.context.view_layer)
+    while next(work).done < 0.5:
+        pass
+    assert (len(bpy.data.scenes), smooth.levels) == (2, 0)
+    work.close()
+    assert (list(bpy.data.scenes), smooth.levels) == ([scene], 2)
+
+
+def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch):
+    random = np.random.default_rng(1)
+    placed = []
+    for number in range(12):
+        corners = random.uniform(-8, 8, (2000, 1, 3)) + random.normal(0, 0.2, (2000, 3, 3))
+        matrix = np.eye(4)
+        matrix[:2, 3] = 10 * np.array(divmod(number, 4))
+        mesh = TriangleMesh(corners.reshape(-1, 3), np.arange(6000).reshape(-1, 3))
+        placed.append((f"Bush {number}", mesh, matrix))
+    starts, ends = random.uniform((-10, -10, -10), (30, 40, 10), (2, 400, 3))
+    ends[:50, 1:] = starts[:50, 1:]  # along an axis
+
+    def answers():
+        surface = ray_caster.BVHRayCaster(placed)
+        owners = [surface.owner(start, end) for start, end in zip(starts, ends, strict=True)]
+        return surface.hits(starts, ends), surface.gaps(starts, 0.6), owners
+
+    hits, gaps, owners = answers()
+    assert 0.2 < np.isfinite(hits).mean() < 0.9 and 0.2 < (gaps < 0.6).mean() < 0.9
+    monkeypatch.setattr(ray_caster, "PATCH_TRIANGLES", 5000)
+    in_patches = answers()
+    assert in_patches[0] == pytest.approx(hits)
+    assert in_patches[1] == pytest.approx(gaps)
+    assert in_patches[2] == owners
+
+
+def test_subdivision_is_left_off_a_fine_cage_but_rounds_a_rough_one():
+    scene = fresh(1)
+    for name, make in (("Fine", "uv_sphere"), ("Rough", "cube")):
+        getattr(bpy.ops.mesh, f"primitive_{make}_add")()
+        obj = bpy.context.object
+        obj.name = name
+        obj.modifiers.new("Hook", "HOOK")
+        obj.modifiers.new("Smooth", "SUBSURF").levels = 3
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.context.object.modifiers.new("Smooth", "SUBSURF").levels = 3
+    items, _ = read(scene)
+    counts = [len(items[name].shapes[0][0].vertices) for name in ("Fine", "Rough", "Cube")]
+    assert counts == [482, 26, 386]
+    assert scene.objects["Fine"].modifiers["Smooth"].levels == 3

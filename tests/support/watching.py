@@ -1,0 +1,103 @@
+"""Helpers for tests of what is recognised: scenes in, events out."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import sets
+
+from autodirector.blender.read.ray_caster import BVHRayCaster
+from autodirector.blender.read.sampling import sample_scene
+from autodirector.core.progress import finish
+from autodirector.director.actors.motion import ActorMotion
+from autodirector.director.actors.scene_builder import build_scene_model
+from autodirector.director.events.detection import recognise
+from autodirector.model.settings import Settings
+from autodirector.spatial.occlusion import OcclusionQuery
+
+
+def sample():
+    scene = bpy.context.scene
+    return finish(sample_scene(scene, scene.view_layers[0]))[0]
+
+
+def take():
+    return finish(build_scene_model(sample(), Settings(), BVHRayCaster))
+
+
+def events_in(take):
+    motions = [ActorMotion(take, index) for index in range(len(take.actors))]
+    return finish(recognise(motions, OcclusionQuery(take)))
+
+
+class Seen:
+    """The events of a take, or of the open scene, in seconds and names."""
+
+    def __init__(self, of=None):
+        self.take = of or take()
+        self.events = events_in(self.take)
+        self.kinds = {event.kind for event in self.events}
+
+    def all(self, kind):
+        return [event for event in self.events if event.kind == kind]
+
+    def when(self, kind):
+        return [event.peak / self.take.rate for event in self.all(kind)]
+
+    def spans(self, kind):
+        return np.array([(e.start, e.end + 1) for e in self.all(kind)]) / self.take.rate
+
+    def who(self, kind):
+        return [tuple(self.take.actors[a].name for a in e.actors) for e in self.all(kind)]
+
+
+def window(take, start, stop):
+    """Part of a take, as if there were no more."""
+
+    def cut(holder, *names):
+        return holder and replace(holder, **{n: getattr(holder, n)[start:stop] for n in names})
+
+    actors = tuple(
+        replace(
+            cut(actor, "present", "low", "high", "core", "facing"),
+            hull=cut(actor.hull, "poses"),
+            head=cut(actor.head, "centre", "base", "gaze"),
+            limbs=cut(actor.limbs, "chest", "hands", "feet"),
+        )
+        for actor in take.actors
+    )
+    return replace(take, frames=take.frames[start:stop], actors=actors)
+
+
+def animate(owner, data_path, curve, index=0):
+    """Key every frame from a function of the time in seconds."""
+    scene = bpy.context.scene
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    times = (np.array(frames) - frames.start) / scene.render.fps
+    sets.key(owner, data_path, dict(zip(frames, curve(times), strict=True)), index)
+
+
+def through(*points):
+    """A curve of straight lines through (seconds, value)."""
+    return lambda times: np.interp(times, *zip(*points, strict=True))
+
+
+def leap(at, seconds):
+    """The height of a free flight."""
+    return lambda times: np.maximum(4.905 * (times - at) * (at + seconds - times), 0)
+
+
+def bend(rig, bone, degrees):
+    """Swing a bone of the built-in figure forward, by a curve."""
+    path = rig.pose.bones[bone].path_from_id("rotation_quaternion")
+    for index, part in enumerate((np.cos, np.sin, np.zeros_like, np.zeros_like)):
+        animate(rig, path, lambda times, part=part: part(np.radians(degrees(times)) / 2), index)
+
+
+def resize(factor):
+    """Scale the whole scene, and leave its units as they are."""
+    tops = [obj for obj in bpy.context.scene.objects if not obj.parent]
+    world = sets.add("World")
+    world.scale = (factor,) * 3
+    for obj in tops:
+        obj.parent = world

@@ -1,0 +1,149 @@
+"""The installed extension in the real Blender, worked with the mouse and the keyboard."""
+
+import json
+import subprocess
+
+import bpy
+import pytest
+import real_blender
+import reference
+from scripted_demo import build_scripted_demo
+
+pytestmark = [pytest.mark.once, pytest.mark.slow]
+
+SESSION = """
+    import json, sys
+    sys.path.insert(0, {tests!r})
+    import bpy
+    from window_steps import *
+    from {extension} import api
+
+    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (50, 343), (160, 522)
+
+    def cuts():
+        markers = window().scene.timeline_markers
+        return sorted((marker.frame, marker.camera.name) for marker in markers)
+
+    def busy():
+        return any("autodirector" in op.bl_idname.lower() for op in window().modal_operators)
+
+    def third():
+        shot = api.shots(window().scene)[2]
+        return shot.size, shot.kept, shot.lens_mm
+
+    def choose_full_shot():
+        yield from click(*SIZE)
+        yield from pause()
+        window().event_simulate("F", "PRESS", x=sidebar().x + SIZE[0], y=sidebar().y + 300)
+        yield from until(busy, 50)
+
+    def session():
+        seen = dict(objects=sorted(bpy.data.objects.keys()))
+        viewport().spaces.active.shading.color_type = "MATERIAL"
+        yield from open_tab()
+        yield from click(*DIRECT)
+        yield from until(busy, 50)
+        yield from screenshot({folder!r}, "working")
+        yield from press("ESC")
+        yield from until(lambda: not busy(), 50)
+        hidden = [obj.name for obj in bpy.data.objects if obj.hide_viewport]
+        seen["cancelled"] = cuts(), hidden, window().scene.frame_current
+
+        yield from click(*DIRECT)
+        yield from until(cuts)
+        yield from pause()
+        seen["directed"] = cuts()
+        yield from click(*THIRD_SHOT)
+        yield from screenshot({folder!r}, "directed")
+        seen["jumped"] = window().scene.frame_current, window().scene.camera.name
+        sizes = [third()]
+        for esc in (True, False):
+            yield from choose_full_shot()
+            if esc:
+                yield from press("ESC")
+            yield from until(lambda: not busy())
+            yield from pause()
+            sizes.append(third())
+        yield from screenshot({folder!r}, "changed")
+        seen["view"] = viewport().spaces.active.region_3d.view_perspective
+        for again in (False, True, False):
+            yield from press("Z", ctrl=True, shift=again)
+            sizes.append(third())
+        seen["sizes"] = sizes
+        yield from press("Z", ctrl=True)
+        seen["undone"] = cuts(), sorted(bpy.data.objects.keys())
+        yield from press("Z", ctrl=True, shift=True)
+        seen["redone"] = cuts()
+        yield from click(*CLEAR)
+        yield from pause()
+        seen["cleared"] = cuts(), sorted(bpy.data.objects.keys())
+        print("SEEN", json.dumps(seen))
+
+    play(session())
+"""
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("window")
+    blender = real_blender.find(folder)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    build_scripted_demo(bpy.context.scene)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "made.blend"), copy=True)
+    # The wheel's file has a newer Blender's windows, so let this one save it with its own.
+    resave = f"""
+        import bpy
+        bpy.ops.wm.open_mainfile(filepath={str(folder / "made.blend")!r}, load_ui=False)
+        bpy.ops.wm.save_as_mainfile(filepath={str(folder / "square.blend")!r})
+    """
+    blender.python(resave)
+    blender.install_extension()
+    source = SESSION.format(
+        tests=str(real_blender.CHECKOUT / "tests" / "support"),
+        folder=str(folder),
+        extension=real_blender.EXTENSION,
+    )
+    done = blender.python(source, blend=folder / "square.blend", window=True)
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
+    return json.loads(line.removeprefix("SEEN ")) | {"folder": folder}
+
+
+def test_esc_cancels_and_leaves_no_trace(session):
+    assert session["cancelled"] == [[], [], 1]
+
+
+def test_the_button_gives_the_same_cuts_as_the_command(session):
+    folder = session["folder"]
+    out = ("--out", folder / "film.blend", "--report", folder / "film.json")
+    reference.command("direct", folder / "square.blend", *out)
+    shots = json.loads((folder / "film.json").read_text())["shots"]
+    assert len(shots) > 5
+    assert session["directed"] == [[shot["start"], shot["camera"]] for shot in shots]
+
+
+def test_the_shot_list_jumps_to_a_shot(session):
+    assert session["jumped"] == session["directed"][2]
+
+
+def test_directing_is_one_undo_step(session):
+    assert session["undone"] == [[], session["objects"]]
+    assert session["redone"] == session["directed"]
+
+
+def test_a_shot_is_changed_cancelled_undone_and_redone(session):
+    was, cancelled, changed, undone, redone, _ = session["sizes"]
+    assert was == cancelled == undone != changed == redone
+    assert changed[:2] == ["full", True]
+    assert session["view"] == "CAMERA"
+
+
+def test_clear_removes_the_edit(session):
+    assert session["cleared"] == [[], session["objects"]]
+
+
+def test_the_window_shows_the_film(session):
+    picture = session["folder"] / "directed.png"
+    subprocess.run(["convert", picture.with_suffix(".xwd"), picture], check=True)
+    colours = subprocess.check_output(["identify", "-format", "%k", picture])
+    assert int(colours) > 2000
