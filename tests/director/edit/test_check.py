@@ -6,11 +6,9 @@ import bpy
 import pytest
 import reference
 import sets
-from mathutils import Vector
+from planted_cameras import ANNA, aim, on_anna, on_ben
 
 from autodirector import api, cli
-
-ANNA, BEN = (-0.6, 0, 1.35), (0.6, 0, 1.35)
 
 
 @pytest.fixture(scope="module")
@@ -22,21 +20,6 @@ def talk_file(tmp_path_factory):
 @pytest.fixture
 def talk(talk_file):
     return sets.reopen(talk_file)
-
-
-def aim(name, frame, place, target, lens=70):
-    camera = sets.own_camera(name, frame)
-    camera.location, camera.data.lens = place, lens
-    camera.rotation_euler = (Vector(target) - Vector(place)).to_track_quat("-Z", "Y").to_euler()
-    return camera
-
-
-def on_anna(name="A", frame=1):
-    return aim(name, frame, (2.4, -2.5, 1.5), ANNA)
-
-
-def on_ben(name="B", frame=49, side=-1):
-    return aim(name, frame, (-2.4, 2.5 * side, 1.5), BEN)
 
 
 def faults(scene):
