@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import bpy
 import numpy as np
-import opentimelineio as otio
 import pytest
 import screens
 import sets
+from exports import clips_of
 
 import autodirector
 from autodirector import api, cli
@@ -24,24 +24,6 @@ SVG = "{http://www.w3.org/2000/svg}"
 def rows_of(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def clips_of(path, fps):
-    """Name, screen start, length, story start and speed, as OpenTimelineIO reads them."""
-    options = {"rate": float(fps)} if path.suffix == ".edl" else {}
-    timeline = otio.adapters.read_from_file(str(path), **options)
-    (track,) = timeline.tracks
-    assert not [item for item in track if not isinstance(item, otio.schema.Clip)]
-    # The EDL reader puts the first record time on the track.
-    frame = -track.source_range.start_time.value if track.source_range else 0
-    frame = timeline.global_start_time.value if path.suffix == ".otio" else frame
-    clips = []
-    for clip in track:
-        span, speed = clip.source_range, clip.effects[0].time_scalar if clip.effects else 1
-        assert span.duration.rate == pytest.approx(float(fps))
-        clips.append((clip.name, frame, span.duration.value, span.start_time.value, speed))
-        frame += span.duration.value
-    return clips
 
 
 @pytest.mark.parametrize("ending", [".otio", ".edl"])

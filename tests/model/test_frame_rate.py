@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sets
-from test_handoff import clips_of
+from exports import clips_of
 
 from autodirector import api
 from autodirector.core.errors import UserError
