@@ -1,17 +1,62 @@
-"""Two-bone inverse kinematics for a leg, within what its joints allow."""
+"""Analytic two-bone inverse kinematics (IK), for legs and arms. Leading shapes broadcast.
+
+A limb is a chain of three bones, such as hip, knee and ankle. `turns` are global rotations.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..maths import quaternions
 from ..maths.arrays import Array, dot, length, unit
 from ..model.clips import Leg, Skeleton
+from .kinematics import forward_kinematics
 
 FORWARD = np.array((0.0, -1.0, 0.0), np.float32)
-MAX_EXTENSION = 0.992  # of the leg's length: a locked knee snaps
-MIN_EXTENSION = 0.28
+# The distance from hip to ankle, over the leg's length. A knee that locks straight snaps.
+MIN_EXTENSION, MAX_EXTENSION = 0.28, 0.992
 MAX_ANKLE_RAD = np.radians(50)  # beyond the animated pose
+MIN_SPAN_M = 0.1
+POLE_BIAS = 0.03  # thigh lengths forward, as a straight limb has no plane of its own
+
+
+def middle_joint(line: Array, pole: Array, span: Array, upper: Array, lower: Array) -> Array:
+    """[..., 3]: the knee, from the hip, by the law of cosines.
+
+    The ankle is `span` along the unit vector `line`, the knee points along the unit vector `pole`,
+    which is square to it, and the bones are `upper` and `lower` long.
+    """
+    along = (span**2 + upper**2 - lower**2) / (2 * np.maximum(span, 1e-6))
+    out = np.sqrt(np.maximum(upper**2 - along**2, 0))
+    result: Array = line * along[..., None] + pole * out[..., None]
+    return result
+
+
+def solve_from_rest(
+    rest: Array, reach: Array, pole: Array, rest_pole: Array
+) -> tuple[Array, Array]:
+    """The global rotations of the two bones of a limb whose joints `rest` [3, 3] are in a line.
+
+    Its end goes to `reach` from its top. Its middle joint points to `pole`, and at rest to
+    `rest_pole`.
+    """
+    top, middle, end = rest
+    upper, lower = length(middle - top), length(end - middle)
+    span, line = np.clip(length(reach), MIN_SPAN_M, upper + lower - 1e-6), unit(reach)
+    hinge = unit(np.cross(line, pole))
+    knee = middle_joint(line, np.cross(hinge, line), span, upper, lower)
+    from_rest = quaternions.inverse(_bone_frame(end - top, np.cross(end - top, rest_pole)))
+    return (
+        quaternions.multiply(_bone_frame(knee, hinge), from_rest),
+        quaternions.multiply(_bone_frame(line * span[..., None] - knee, hinge), from_rest),
+    )
+
+
+def _bone_frame(direction: Array, hinge: Array) -> Array:
+    x, y = unit(hinge), unit(direction)
+    return quaternions.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1))
 
 
 def longest_reach(skeleton: Skeleton, leg: Leg, positions: Array) -> Array:
@@ -25,22 +70,21 @@ def longest_reach(skeleton: Skeleton, leg: Leg, positions: Array) -> Array:
 def solve_limb(
     skeleton: Skeleton, leg: Leg, positions: Array, turns: Array, target: Array, foot: Array
 ) -> tuple[Array, Array, Array]:
-    """The whole turns of thigh, shin and foot that bring the ankle nearest to its target."""
+    """The global rotations of thigh, shin and foot that bring a posed ankle nearest to `target`.
+
+    The knee keeps pointing as it did. The foot turns to `foot`, as far as the ankle allows.
+    """
     hip, knee, ankle = (positions[..., bone, :] for bone in (leg.hip, leg.knee, leg.ankle))
     thigh, shin = length(knee - hip), length(ankle - knee)
     line, old_line = unit(target - hip), unit(ankle - hip)
     shortest = np.maximum(MIN_EXTENSION * (thigh + shin), 1.01 * np.abs(thigh - shin))
     shortest = np.minimum(shortest, length(ankle - hip))
     span = np.clip(length(target - hip), shortest, longest_reach(skeleton, leg, positions))
-    # The knee keeps pointing as it did; a straight one bends forward.
-    pole = (
-        knee - hip + 0.03 * thigh[..., None] * quaternions.rotate(turns[..., leg.hip, :], FORWARD)
-    )
+    ahead = quaternions.rotate(turns[..., leg.hip, :], FORWARD)
+    pole = knee - hip + POLE_BIAS * thigh[..., None] * ahead
     pole -= old_line * dot(pole, old_line)[..., None]
     swing = quaternions.between(old_line, line)
-    pole = unit(quaternions.rotate(swing, pole))
-    down = (span**2 + thigh**2 - shin**2) / (2 * np.maximum(span, 1e-6))
-    new_knee = line * down[..., None] + pole * np.sqrt(np.maximum(thigh**2 - down**2, 0))[..., None]
+    new_knee = middle_joint(line, unit(quaternions.rotate(swing, pole)), span, thigh, shin)
     upper = quaternions.multiply(
         quaternions.between(quaternions.rotate(swing, knee - hip), new_knee), swing
     )
@@ -53,3 +97,19 @@ def solve_limb(
     foot = quaternions.slerp(carried, foot, np.minimum(1, MAX_ANKLE_RAD / np.maximum(strain, 1e-6)))
     upper = quaternions.multiply(upper, turns[..., leg.hip, :])
     return upper, quaternions.multiply(lower, turns[..., leg.knee, :]), foot
+
+
+def place_limb(
+    skeleton: Skeleton, hips: Array, rotations: Array, chain: Sequence[int], at: Array, turn: Array
+) -> Array:
+    """Local rotations [frame, bone, 4] that give a limb's end a place and a turn in root space."""
+    positions, turns = forward_kinematics(skeleton, hips, rotations)
+    limb = Leg(chain[0], chain[1], chain[2], -1, np.zeros(3), np.zeros(3))
+    solved = solve_limb(skeleton, limb, positions, turns, at, turn)
+    rotations, change = rotations.copy(), quaternions.IDENTITY
+    for bone, own in zip(chain, solved, strict=True):
+        # A twist bone between two joints has turned with the upper one.
+        parent = quaternions.multiply(change, turns[:, skeleton.parents[bone]])
+        rotations[:, bone] = quaternions.multiply(quaternions.inverse(parent), own)
+        change = quaternions.multiply(own, quaternions.inverse(turns[:, bone]))
+    return rotations

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from clip_rigs import drift, generated
 from gait_measures import jerk
-from motions import SKELETON, take
+from motions import take
 
 from autodirector.animation.foot_lock import MAX_CROUCH, lock_clip
 from autodirector.animation.ik import MAX_ANKLE_RAD, MAX_EXTENSION, MIN_EXTENSION, solve_limb
@@ -14,9 +14,10 @@ from autodirector.animation.kinematics import forward_kinematics, sole_points, w
 from autodirector.maths import quaternions
 from autodirector.maths.arrays import UP, degrees_between, length, runs
 from autodirector.maths.bsplines import fit_multilevel
+from autodirector.procedural.figure.source_clips import FIGURE_SKELETON
 
-LEG = SKELETON.legs[0]
-HIP, KNEE, ANKLE = SKELETON.rest[[LEG.hip, LEG.knee, LEG.ankle]]
+LEG = FIGURE_SKELETON.legs[0]
+HIP, KNEE, ANKLE = FIGURE_SKELETON.rest[[LEG.hip, LEG.knee, LEG.ankle]]
 LEG_LENGTH = length(KNEE - HIP) + length(ANKLE - KNEE)
 
 
@@ -40,12 +41,12 @@ def test_close_corrections_are_met_with_no_kink_where_they_end():
 
 def reached(target, foot=quaternions.IDENTITY):
     """The knee, the ankle, and the turns of shin and foot, from a leg that is a little bent."""
-    rotations = np.tile(quaternions.IDENTITY, (len(SKELETON.names), 1))
+    rotations = np.tile(quaternions.IDENTITY, (len(FIGURE_SKELETON.names), 1))
     rotations[[LEG.hip, LEG.knee, LEG.ankle]] = quaternions.from_axis_angle(
         (1, 0, 0), np.array((-0.2, 0.4, -0.2))
     )
-    start = forward_kinematics(SKELETON, np.zeros(3), rotations)
-    thigh, shin, foot = solve_limb(SKELETON, LEG, *start, target, foot)
+    start = forward_kinematics(FIGURE_SKELETON, np.zeros(3), rotations)
+    thigh, shin, foot = solve_limb(FIGURE_SKELETON, LEG, *start, target, foot)
     knee = HIP + quaternions.rotate(thigh, KNEE - HIP)
     return knee, knee + quaternions.rotate(shin, ANKLE - KNEE), shin, foot
 
@@ -75,25 +76,25 @@ def test_the_knee_and_the_ankle_stop_at_their_limits():
 def test_feet_hold_under_a_root_at_the_wrong_speed(pace):
     walk = take("walk")
     sliding = replace(walk, root=walk.root * pace)
-    locked = lock_clip(SKELETON, sliding)
-    assert drift(SKELETON, sliding) > 0.1
-    assert drift(SKELETON, locked) < 0.01
-    assert jerk(SKELETON, locked).max() < 1.5 * jerk(SKELETON, walk).max()
+    locked = lock_clip(FIGURE_SKELETON, sliding)
+    assert drift(FIGURE_SKELETON, sliding) > 0.1
+    assert drift(FIGURE_SKELETON, locked) < 0.01
+    assert jerk(FIGURE_SKELETON, locked).max() < 1.5 * jerk(FIGURE_SKELETON, walk).max()
 
 
 def test_a_locked_loop_still_closes():
     walk = generated("walk")
-    locked = lock_clip(SKELETON, replace(walk, root=walk.root * 1.1))
+    locked = lock_clip(FIGURE_SKELETON, replace(walk, root=walk.root * 1.1))
     assert (locked.rotations[0] == locked.rotations[-1]).all()
-    assert drift(SKELETON, locked) < 0.01
+    assert drift(FIGURE_SKELETON, locked) < 0.01
 
 
 def test_a_stander_who_is_turned_round_takes_steps():
     idle = take("idle", "idle", frames=120)
-    locked = lock_clip(SKELETON, replace(idle, yaw=np.linspace(0, np.pi / 2, 120)))
+    locked = lock_clip(FIGURE_SKELETON, replace(idle, yaw=np.linspace(0, np.pi / 2, 120)))
     assert all(len(runs(~down)) >= 2 for down in locked.contacts.T)
     assert locked.contacts.any(axis=1).all()
-    assert drift(SKELETON, locked) < 0.01
+    assert drift(FIGURE_SKELETON, locked) < 0.01
 
 
 @pytest.mark.parametrize("rise", [0.2, -0.2])
@@ -105,18 +106,21 @@ def test_feet_stand_on_the_ground_under_them(rise, tread):
 
     walk = take("walk")
     locked = lock_clip(
-        SKELETON, replace(walk, root=walk.root - rise * walk.root[:, 1:2] * UP), ground
+        FIGURE_SKELETON, replace(walk, root=walk.root - rise * walk.root[:, 1:2] * UP), ground
     )
-    points = sole_points(SKELETON, *world_pose(SKELETON, locked))
+    points = sole_points(FIGURE_SKELETON, *world_pose(FIGURE_SKELETON, locked))
     heights = (points[..., 2] - ground(points)).min(axis=2)
     assert np.percentile(np.abs(heights[locked.contacts]), 90) < 0.01
     assert heights.min() > -0.02
-    assert drift(SKELETON, locked) < 0.03
+    assert drift(FIGURE_SKELETON, locked) < 0.03
 
 
 def test_a_foot_over_a_pit_does_not_drag_the_body_down():
     idle = take("idle", "idle")
-    locked = lock_clip(SKELETON, idle, lambda points, _: np.where(points[:, 0] > 0, -2.0, 0))
+    locked = lock_clip(FIGURE_SKELETON, idle, lambda points, _: np.where(points[:, 0] > 0, -2.0, 0))
     assert np.isfinite(locked.rotations).all()
-    assert (idle.hips - locked.hips)[:, 2].max() < MAX_CROUCH * SKELETON.height + 1e-4
-    assert np.abs(sole_points(SKELETON, *world_pose(SKELETON, locked))[:, 1, :, 2]).max() < 0.01
+    assert (idle.hips - locked.hips)[:, 2].max() < MAX_CROUCH * FIGURE_SKELETON.height + 1e-4
+    assert (
+        np.abs(sole_points(FIGURE_SKELETON, *world_pose(FIGURE_SKELETON, locked))[:, 1, :, 2]).max()
+        < 0.01
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from clip_rigs import drift, generated, speed
 from gait_measures import jerk
-from motions import SKELETON, doings, gathered, library_of, links, pairs, take
+from motions import doings, gathered, library_of, links, pairs, take
 
 from autodirector.animation.kinematics import integrate_steps, sole_points, world_pose
 from autodirector.animation.motion_graph.gait_blending import (
@@ -22,6 +22,7 @@ from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
 from autodirector.maths.arrays import length
 from autodirector.model.clips import LABELS
+from autodirector.procedural.figure.source_clips import FIGURE_SKELETON
 
 THERE_AND_BACK = ("walk", 5, "idle", 5), ("idle", 20, "walk", 5)
 
@@ -133,15 +134,17 @@ def test_one_walk_gives_a_stand_and_slower_loops_whose_feet_hold():
     assert shares[0] < 0.2 and np.diff([*shares, 1]).max() < 0.25
     for clip in slower:
         assert speed(clip) == pytest.approx(float(clip.name.split()[1]), rel=0.05)
-        assert clip.loops and drift(SKELETON, clip) < 0.01
-        heights = sole_points(SKELETON, *world_pose(SKELETON, clip))[..., 2].min(axis=2)
+        assert clip.loops and drift(FIGURE_SKELETON, clip) < 0.01
+        heights = sole_points(FIGURE_SKELETON, *world_pose(FIGURE_SKELETON, clip))[..., 2].min(
+            axis=2
+        )
         assert np.median(heights[~clip.contacts]) > 0.015
-    assert not fill_gaits(SKELETON, [generated("idle")])
+    assert not fill_gaits(FIGURE_SKELETON, [generated("idle")])
 
 
 def test_a_stand_is_added_unless_some_idle_has_its_hands_down():
     for idle, added in ((take("idle", "idle"), False), (take("busy", "cheer", label="idle"), True)):
-        names = [clip.name for clip in fill_gaits(SKELETON, [generated("walk"), idle])]
+        names = [clip.name for clip in fill_gaits(FIGURE_SKELETON, [generated("walk"), idle])]
         assert ("stand" in names) == added
 
 
@@ -152,9 +155,9 @@ def test_actions_are_joined_in_order_for_as_long_as_asked(repertoire):
     assert labels == ("idle", "walk", "run", "walk", "strike", "wave")
     assert seconds == pytest.approx((1, 3, 2, 0.5, 1.25, 2), abs=0.5)
     assert seconds[4] == pytest.approx(len(generated("strike")) / 24, abs=0.25)
-    assert drift(SKELETON, clip) < 0.03
-    fastest = max(jerk(SKELETON, each).max() for each in repertoire[0].clips)
-    assert jerk(SKELETON, clip).max() < 1.5 * fastest
+    assert drift(FIGURE_SKELETON, clip) < 0.03
+    fastest = max(jerk(FIGURE_SKELETON, each).max() for each in repertoire[0].clips)
+    assert jerk(FIGURE_SKELETON, clip).max() < 1.5 * fastest
 
 
 def test_a_ban_is_obeyed_by_going_round_or_is_named():
@@ -175,7 +178,7 @@ def test_c18_a_travelling_cycle_goes_on_from_where_it_ended():
     assert len(clip) == 301
     assert length(clip.root[-1] - clip.root[0]) == pytest.approx(14, abs=0.01)
     assert length(np.diff(clip.root, axis=0)) == pytest.approx(1.4 / 30, rel=0.01)
-    assert jerk(SKELETON, clip).max() < 1.2 * jerk(SKELETON, walk).max()
+    assert jerk(FIGURE_SKELETON, clip).max() < 1.2 * jerk(FIGURE_SKELETON, walk).max()
 
 
 def test_a_path_is_followed_from_end_to_end(repertoire):
@@ -184,6 +187,6 @@ def test_a_path_is_followed_from_end_to_end(repertoire):
     clip = finish(join_along_path(*repertoire, "walk", arc))
     assert length(clip.root[[0, -1]] - arc[[0, -1]]).max() < 0.1
     assert length(clip.root) == pytest.approx(3, abs=0.05)
-    assert drift(SKELETON, clip) < 0.03
+    assert drift(FIGURE_SKELETON, clip) < 0.03
     with pytest.raises(UserError, match="'idle' must travel"):
         finish(join_along_path(*repertoire, "idle", arc))

@@ -7,7 +7,7 @@ import pytest
 import reference
 from clip_rigs import generated, load
 from gait_measures import ADDED, PEAK, SLIDE, against_cross_fade, jerk
-from motions import SKELETON, gathered, library_of, links, pairs, take
+from motions import gathered, library_of, links, pairs, take
 
 from autodirector.animation.clip_editing import slice_clip
 from autodirector.animation.motion_graph.cache import cached_transitions
@@ -29,6 +29,7 @@ from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
 from autodirector.maths import quaternions
 from autodirector.maths.arrays import length, rotate_z
+from autodirector.procedural.figure.source_clips import FIGURE_SKELETON
 
 PERIOD = len(generated("walk")) - 1
 
@@ -79,7 +80,7 @@ def test_the_same_pose_going_the_other_way_is_far_off():
 
 def test_a_blend_is_long_while_the_clips_agree_and_short_where_they_part():
     parting = take("parting")
-    arm = SKELETON.roles["upper_arm.L"]
+    arm = FIGURE_SKELETON.roles["upper_arm.L"]
     angles = 0.3 * np.maximum(np.abs(np.arange(72) - 36) - 3, 0).clip(0, 5)
     lift = quaternions.from_axis_angle((1, 0, 0), angles)
     parting.rotations[:, arm] = quaternions.multiply(lift, parting.rotations[:, arm])
@@ -97,7 +98,10 @@ def test_a_blend_keeps_momentum_and_adds_no_jolt(gaits):
     walk, run = (library.speeds[library.firsts[library.names.index(n)]] for n in ("walk", "run"))
     assert (speeds[0], speeds[-1]) == pytest.approx((walk, run), rel=0.02)
     assert -1e-3 < np.diff(speeds).min() < np.diff(speeds).max() < (run - walk) / 3
-    assert jerk(SKELETON, clip).max() < 1.2 * jerk(SKELETON, generated("run", laps=2)).max()
+    assert (
+        jerk(FIGURE_SKELETON, clip).max()
+        < 1.2 * jerk(FIGURE_SKELETON, generated("run", laps=2)).max()
+    )
 
 
 def test_a_ban_takes_one_direction_of_one_pair(gaits):
