@@ -1,3 +1,8 @@
+"""An actor: the one description of a thing that is filmed, in metres with Z up.
+
+Ask it for what it has (`head`, `limbs`, `traits`), and not for its `kind`.
+"""
+
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
@@ -6,33 +11,69 @@ from typing import Literal
 
 import numpy as np
 
-from ..maths.arrays import Array, length, transform
+from ..maths.arrays import Array, length, transform, unit
 from ..maths.boxes import axis_scales
 from .geometry import RayCaster
 
 ActorKind = Literal["figure", "creature", "vehicle", "prop"]
+SPHERE_MARGIN = (
+    1.2  # a piece's bounding sphere is this much larger than its box, to allow for shear
+)
+
+
+@dataclass(frozen=True)
+class ActorTraits:
+    """What detectors, predictions and framing may assume about an actor."""
+
+    self_propelled: bool = True  # it acts; otherwise it is thrown, carried or knocked
+    has_front: bool = True  # `facing` is a side of it, and not only the way that it last went
+    upright: bool = False  # `size` is a standing height, and close shots cut through its body
+    walks: bool = False
+    drives: bool = False  # it holds a course
+    velocity_window_s: float = 0.08  # to measure a velocity over: a whole step, if it sways
+    drift_sizes: float = 0.1  # how far it strays from a straight course in a second
+    min_jump_heights: float = 0.0  # the lowest jump, where there are no limbs to tell one by
+
+
+TRAITS: dict[ActorKind, ActorTraits] = {
+    "figure": ActorTraits(
+        upright=True, walks=True, velocity_window_s=0.45, drift_sizes=0.11, min_jump_heights=0.09
+    ),
+    "creature": ActorTraits(
+        walks=True, velocity_window_s=0.35, drift_sizes=0.15, min_jump_heights=0.25
+    ),
+    "vehicle": ActorTraits(
+        drives=True, velocity_window_s=0.15, drift_sizes=0.06, min_jump_heights=0.15
+    ),
+    "prop": ActorTraits(self_propelled=False, has_front=False),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class BoxHull:
-    """A moving body as a few boxes, with a sample of its surface."""
+    """A moving body as a few oriented boxes (its pieces), with a sample of its surface."""
 
     poses: Array  # [frame, piece, 3, 4]
     halves: Array  # [piece, 3]
     surfaces: dict[int, RayCaster]  # the triangles of large pieces, which may be hollow
     point_pieces: Array  # [point]
     point_places: Array  # [point, 3], each in its piece's space
-    clear: tuple[int, ...] = ()  # the pieces that cameras may look through
+    see_through: tuple[int, ...] = ()  # the pieces that cameras may look through
 
     @cached_property
-    def balls(self) -> Array:
-        """[x, y, z and radius, frame, piece]: a ball round each piece, with room for shear."""
-        radii = 1.2 * length(axis_scales(self.poses) * self.halves)
-        balls: Array = np.stack([*np.moveaxis(self.poses[..., 3], -1, 0), radii])
-        return balls.astype(np.float32)
+    def spheres(self) -> Array:
+        """[x, y, z and radius, frame, piece]: the bounding sphere of each piece."""
+        radii = SPHERE_MARGIN * length(axis_scales(self.poses) * self.halves)
+        spheres: Array = np.stack([*np.moveaxis(self.poses[..., 3], -1, 0), radii])
+        return spheres.astype(np.float32)
+
+    def main_axes(self) -> Array:
+        """[frame, axis, 3]: the unit axes of its bulkiest piece."""
+        piece = int(self.halves.prod(axis=1).argmax())
+        return unit(np.swapaxes(self.poses[:, piece, :, :3], 1, 2))
 
     def points(self, frames: Array | slice) -> Array:
-        """[frame, point, 3]"""
+        """[frame, point, 3]: the sample of its surface, in the world."""
         return transform(self.poses[frames][:, self.point_pieces], self.point_places)
 
 
@@ -67,26 +108,38 @@ class Actor:
     limbs: Limbs | None = None
     hip_height: float = 0.0  # standing; figures only
     parts: tuple[str, ...] = ()  # the names of its objects
-    stress: Array | None = None  # [frame]: a factor on its weight, if the artist has varied that
-    extra: Literal["", "face", "mass"] = ""  # it stands in for one of a crowd, or for many
+    weight_factors: Array | None = None  # [frame]: if the artist has varied its weight
+    extra: Literal["", "face", "mass"] = ""  # a proxy for one of a crowd's agents, or for many
+
+    @property
+    def traits(self) -> ActorTraits:
+        return TRAITS[self.kind]
 
     @property
     def is_prop(self) -> bool:
-        return self.kind == "prop"
+        """Whether it only moves when something moves it."""
+        return not self.traits.self_propelled
 
     @property
     def eye(self) -> Array:
         """[frame, 3]: the point that must be in sight for the actor to be seen."""
         return self.head.centre if self.head else self.core
 
+    def outline(self, frame: int) -> Array:
+        """[point, 3]: its surface points on one frame, relative to its core."""
+        result: Array = self.hull.points(np.array([frame]))[0] - self.core[frame]
+        return result
+
     def weight_at(self, frames: Array | int) -> Array:
-        if self.stress is None:
+        if self.weight_factors is None:
             return np.full(np.shape(frames), self.weight)
-        result: Array = self.weight * self.stress[np.clip(frames, 0, len(self.stress) - 1)]
+        result: Array = (
+            self.weight * self.weight_factors[np.clip(frames, 0, len(self.weight_factors) - 1)]
+        )
         return result
 
     def during(self, rows: Array | slice, shifts: Array | None = None) -> Actor:
-        """On these frames only, and moved on each by `shifts` [frame, 3]."""
+        """The actor on these frames only, moved on each by `shifts` [frame, 3]."""
 
         def at(places: Array) -> Array:
             if shifts is None:
@@ -107,7 +160,7 @@ class Actor:
             high=at(self.high),
             core=at(self.core),
             facing=self.facing[rows],
-            stress=None if self.stress is None else self.stress[rows],
+            weight_factors=None if self.weight_factors is None else self.weight_factors[rows],
             head=head and Head(at(head.centre), at(head.base), head.radius, head.gaze[rows]),
             limbs=limbs and Limbs(at(limbs.chest), at(limbs.hands), at(limbs.feet)),
         )

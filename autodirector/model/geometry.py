@@ -1,21 +1,66 @@
+"""Triangle meshes, and the interface of the ray queries on them that `spatial/` implements."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ..core.progress import Work
 from ..maths.arrays import Array
 
 
+@dataclass(frozen=True, eq=False)
+class TriangleMesh:
+    vertices: Array  # [vertex, 3]
+    triangles: Array  # [triangle, 3]
+    materials: tuple[str, ...] = ()  # the name of the material in each slot
+    material_slots: Array | None = None  # [triangle]; None if all use the first
+
+
+PlacedMesh = tuple[str, TriangleMesh, Array]  # an object's name, its mesh, and a [4, 4] matrix
+
+
+@dataclass(frozen=True, eq=False)
+class RayHits:
+    """The first thing that each of some segments meets."""
+
+    distances: Array  # [ray]: from its start, or infinity
+    meshes: Array  # [ray]: an index into `placed`, or -1
+    triangles: Array  # [ray]: an index into that mesh's triangles, or -1
+    placed: Sequence[PlacedMesh]
+
+    @property
+    def blocked(self) -> Array:
+        """[ray]: whether it hit anything."""
+        result: Array = np.isfinite(self.distances)
+        return result
+
+    def object_name(self, ray: int) -> str | None:
+        return self.placed[self.meshes[ray]][0] if self.meshes[ray] >= 0 else None
+
+    def material_name(self, ray: int) -> str | None:
+        """None for a miss, and "" for a face that has no material."""
+        if self.meshes[ray] < 0:
+            return None
+        mesh = self.placed[self.meshes[ray]][1]
+        slot = 0 if mesh.material_slots is None else int(mesh.material_slots[self.triangles[ray]])
+        return mesh.materials[min(slot, len(mesh.materials) - 1)] if mesh.materials else ""
+
+
 class RayCaster(Protocol):
-    """Triangles that answer ray queries."""
+    """Ray and nearest-point queries on placed meshes that do not move."""
 
     def prepare(self) -> Work[None]:
-        """Do in steps the slow part that the first query would otherwise do at once."""
+        """Build the search trees in steps. Otherwise the first query builds them all at once."""
 
-    def hits(self, starts: Array, ends: Array) -> Array:
-        """[ray]: the distance to the first hit on each segment, or infinity."""
+    def cast(self, starts: Array, ends: Array) -> RayHits:
+        """The first hit on each segment from `starts` to `ends` [ray, 3]."""
+
+    def hits(self, starts: Array, ends: Array) -> Array:  # OLD
+        """`cast(starts, ends).distances`"""  # OLD
 
     def gaps(self, points: Array, reach: float) -> Array:
         """[point]: the distance to the nearest triangle, or `reach` if none is nearer."""
@@ -24,12 +69,4 @@ class RayCaster(Protocol):
         """The name of the first object on a segment, or else of the one nearest its start."""
 
 
-@dataclass(frozen=True, eq=False)
-class TriangleMesh:
-    vertices: Array  # [vertex, 3]
-    triangles: Array  # [triangle, 3]
-
-
-MakeRayCaster = Callable[[Sequence[tuple[str, TriangleMesh, Array]]], RayCaster]
-
-PlacedMesh = tuple[str, TriangleMesh, Array]  # an owner, a mesh, and a [4, 4] matrix
+MakeRayCaster = Callable[[Sequence[PlacedMesh]], RayCaster]

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Ray and occlusion queries: what a segment hits, and how far a point is from everything."""

@@ -1,6 +1,6 @@
-"""A crowd's agents as upright cylinders, which block the view and the camera.
+"""Line-of-sight and clearance tests against the set, the moving actors and a crowd.
 
-What stands between two points, and how much room there is round one: set and actors alike.
+Each query takes `frames` [row] and points [row, 3], so one call can span many frames.
 """
 
 from __future__ import annotations
@@ -14,62 +14,15 @@ from ..maths.boxes import axis_scales, distance_to_box, segment_hits_box, to_box
 from ..model.actor import Actor
 from ..model.scene_model import CrowdExtras, SceneModel
 
-BLOCK = 24  # frames whose bounds are kept together
-MAX_PAIRS = 400_000  # of a segment and an agent, at a time
-
-
-class CrowdOccluders:
-    def __init__(self, extras: CrowdExtras) -> None:
-        self.extras, starts = extras, np.arange(0, len(extras.places), BLOCK)
-        self.lows = np.minimum.reduceat(extras.places[..., :2], starts) - extras.radii[:, None]
-        self.highs = np.maximum.reduceat(extras.places[..., :2], starts) + extras.radii[:, None]
-
-    def _near(
-        self, frames: Array, starts: Array, ends: Array, reach: float
-    ) -> Iterator[tuple[Array, Array, Array]]:
-        """Some segments, the agents that may be near them, and those agents' places then."""
-        blocks = frames // BLOCK
-        for block in np.unique(blocks).tolist():
-            rows = np.flatnonzero(blocks == block)
-            points = np.r_[starts[rows, :2], ends[rows, :2]]
-            about = (self.lows[block] < points.max(axis=0) + reach) & (
-                self.highs[block] > points.min(axis=0) - reach
-            )
-            if len(agents := np.flatnonzero(about.all(axis=1))):
-                for some in np.array_split(rows, len(rows) * len(agents) // MAX_PAIRS + 1):
-                    yield some, agents, self.extras.places[frames[some, None], agents]
-
-    def blocks(self, frames: Array, starts: Array, ends: Array) -> Array:
-        """[segment]"""
-        blocked = np.zeros(len(frames), bool)
-        for rows, agents, places in self._near(frames, starts, ends, 0):
-            x, y, z = np.moveaxis(places - starts[rows, None].astype(np.float32), 2, 0)
-            dx, dy, dz = (ends[rows] - starts[rows]).T.astype(np.float32)[..., None]
-            along = np.clip((x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-9), 0, 1)
-            inside = (x - along * dx) ** 2 + (y - along * dy) ** 2 < self.extras.radii[agents] ** 2
-            above = along * dz - z
-            blocked[rows] = (inside & (above > 0) & (above < self.extras.heights[agents])).any(
-                axis=1
-            )
-        return blocked
-
-    def gaps(self, frames: Array, points: Array, reach: float) -> Array:
-        """[point]: the distance to the nearest agent, up to `reach`."""
-        gaps = np.full(len(frames), reach)
-        for rows, agents, places in self._near(frames, points, points, reach):
-            x, y, z = np.moveaxis(points[rows, None] - places, 2, 0)
-            beside = np.maximum(np.hypot(x, y) - self.extras.radii[agents], 0)
-            over = np.maximum(np.maximum(z - self.extras.heights[agents], -z), 0)
-            gaps[rows] = np.minimum(np.hypot(beside, over).min(axis=1), reach)
-        return gaps
-
-
-STRETCH = 16  # frames
-BULGE = 0.15  # boxes reach past the posed bounds by up to this share of an actor's size
+ACTOR_BLOCK_FRAMES, CROWD_BLOCK_FRAMES = 16, 24  # that share one bounding box in the broad phase
+MAX_PAIRS = 400_000  # of a segment and an agent, tested at a time
+HULL_MARGIN_SIZES = 0.15  # an actor's boxes reach past its posed bounds by up to this
+SIGHT_LINE_SHARE = 0.99  # the set is tested short of the end, so that a floor does not hide a sole
+KEEP_OUT_BLAME_M = 0.5  # a camera this near a keep-out zone is said to be blocked by it
 
 
 def distance_to_actor(actor: Actor, frames: Array, points: Array, reach: float = 1e3) -> Array:
-    """[point]: the distance from each point to the actor on that point's frame."""
+    """[point]: metres from each point to the actor's hull on that point's frame."""
     poses = actor.hull.poses[frames]
     gaps = distance_to_box(poses, actor.hull.halves, points[:, None])
     for piece, surface in actor.hull.surfaces.items():
@@ -81,42 +34,51 @@ def distance_to_actor(actor: Actor, frames: Array, points: Array, reach: float =
     return result
 
 
-class OcclusionQuery:
-    def __init__(self, take: SceneModel) -> None:
-        self.take = take
-        self.throng = CrowdOccluders(take.extras) if take.extras else None
-        margins = np.array([BULGE * actor.size for actor in take.actors])
-        self.centres = np.stack([(a.low + a.high) / 2 for a in take.actors], axis=1)
-        self.radii = np.stack([length(a.high - a.low) / 2 for a in take.actors], axis=1) + margins
-        # [stretch, actor, 3]: the corners of the box that each stays in
-        firsts, radii = np.arange(0, len(self.centres), STRETCH), self.radii[..., None]
-        self.roams = (
-            np.minimum.reduceat(self.centres - radii, firsts),
-            np.maximum.reduceat(self.centres + radii, firsts),
-        )
-        self.present = np.stack([a.present & (a.extra != "mass") for a in take.actors], axis=1)
+def distance_between_actors(one: Actor, other: Actor, frames: Array, reach: float = 1e3) -> Array:
+    """[frame]: metres from the nearest of one's surface points and box centres to the other."""
+    centres = transform(one.hull.poses[frames], np.zeros(3))
+    points = np.concatenate([one.hull.points(frames), centres], axis=1)
+    on = np.repeat(frames, points.shape[1])
+    gaps = distance_to_actor(other, on, points.reshape(-1, 3), reach)
+    result: Array = gaps.reshape(len(frames), -1).min(axis=1)
+    return result
 
-    def _near(
+
+class OcclusionQuery:
+    """Actors are culled by bounding boxes and spheres, then tested by their hulls."""
+
+    def __init__(self, world: SceneModel) -> None:
+        self.world, actors = world, world.actors
+        self.take = world  # OLD
+        self.crowd = CrowdOccluders(world.extras) if world.extras else None
+        # Each actor's bounding sphere: [frame, actor, 3] and [frame, actor].
+        margins = np.array([HULL_MARGIN_SIZES * actor.size for actor in actors])
+        self.centres = np.stack([(a.low + a.high) / 2 for a in actors], axis=1)
+        self.radii = np.stack([length(a.high - a.low) / 2 for a in actors], axis=1) + margins
+        self.present = np.stack([a.present & (a.extra != "mass") for a in actors], axis=1)
+        # The box that it stays in over each block of frames: [block, actor, 3].
+        firsts, radii = np.arange(0, len(self.centres), ACTOR_BLOCK_FRAMES), self.radii[..., None]
+        self._lows = np.minimum.reduceat(self.centres - radii, firsts)
+        self._highs = np.maximum.reduceat(self.centres + radii, firsts)
+
+    def _actors_near(
         self, frames: Array, starts: Array, ends: Array, reach: float, ignore: Collection[int]
     ) -> Iterator[tuple[int, Array]]:
-        """Each actor that may be within reach of some segments, and which those are."""
+        """Broad phase: each actor that may be within reach of some segments, and their rows."""
         if not len(frames):
             return
-        span = slice(frames.min() // STRETCH, frames.max() // STRETCH + 1)
-        least, most = (each[span] for each in self.roams)
+        span = slice(frames.min() // ACTOR_BLOCK_FRAMES, frames.max() // ACTOR_BLOCK_FRAMES + 1)
+        least, most = self._lows[span].min(axis=0), self._highs[span].max(axis=0)
         low, high = min_max(np.concatenate([starts, ends]), 0)
-        about = (least.min(axis=0) - reach < high) & (most.max(axis=0) + reach > low)
-        if not (
-            actors := [a for a in np.flatnonzero(about.all(axis=1)).tolist() if a not in ignore]
-        ):
+        overlaps = ((least - reach < high) & (most + reach > low)).all(axis=1)
+        if not (actors := [a for a in np.flatnonzero(overlaps).tolist() if a not in ignore]):
             return
-        steps = ends - starts
+        cells, steps = (frames[:, None], actors), ends - starts
         squares = np.maximum(dot(steps, steps), 1e-12)[:, None]
-        offsets = self.centres[frames[:, None], actors] - starts[:, None]
+        offsets = self.centres[cells] - starts[:, None]
         along = (offsets @ steps[..., None])[..., 0]
         share = ramp(along / squares, 0, 1)
         misses = dot(offsets, offsets) - share * (2 * along - share * squares)  # squared
-        cells = frames[:, None], actors
         close = (misses < (self.radii[cells] + reach) ** 2) & self.present[cells]
         for column in np.flatnonzero(close.any(axis=0)).tolist():
             yield actors[column], np.flatnonzero(close[:, column])
@@ -124,17 +86,17 @@ class OcclusionQuery:
     def actors_between(
         self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()
     ) -> Array:
-        """[segment]: an actor that each segment passes through, or -1."""
+        """[segment]: the index of an actor that each segment passes through, or -1."""
         found = np.full(len(frames), -1)
-        for actor, rows in self._near(frames, starts, ends, 0, ignore):
-            hull, rows = self.take.actors[actor].hull, rows[found[rows] < 0]
-            # The ball round a piece is a much quicker test, and rules out most.
-            balls = hull.balls[:, frames[rows]]
+        for actor, rows in self._actors_near(frames, starts, ends, 0, ignore):
+            hull, rows = self.world.actors[actor].hull, rows[found[rows] < 0]
+            # The sphere round a piece is a much quicker test, and rules out most.
+            spheres = hull.spheres[:, frames[rows]]
             start, step = starts[rows].T[..., None], (ends[rows] - starts[rows]).T[..., None]
-            offsets = balls[:3] - start
+            offsets = spheres[:3] - start
             share = (offsets * step).sum(axis=0) / np.maximum((step**2).sum(axis=0), 1e-12)
-            close = ((offsets - ramp(share, 0, 1) * step) ** 2).sum(axis=0) <= balls[3] ** 2
-            close[:, list(hull.clear)] = False
+            close = ((offsets - ramp(share, 0, 1) * step) ** 2).sum(axis=0) <= spheres[3] ** 2
+            close[:, list(hull.see_through)] = False
             among, pieces = np.nonzero(close)
             if not len(rows := rows[among]):
                 continue
@@ -143,51 +105,99 @@ class OcclusionQuery:
             crossed = segment_hits_box(first, last, hull.halves[pieces])
             for piece, surface in hull.surfaces.items():
                 near = crossed & (pieces == piece)
-                crossed[near] = np.isfinite(surface.hits(first[near], last[near]))
+                crossed[near] = surface.cast(first[near], last[near]).blocked
             found[rows[crossed]] = actor
         return found
 
-    def crowded(self, frames: Array, starts: Array, ends: Array, ignore: Collection[int]) -> Array:
-        """[segment]: whether it passes through an actor or one of a crowd."""
-        crowded: Array = self.actors_between(frames, starts, ends, ignore) >= 0
-        return crowded | self.throng.blocks(frames, starts, ends) if self.throng else crowded
+    def blocked_by_bodies(
+        self, frames: Array, starts: Array, ends: Array, ignore: Collection[int]
+    ) -> Array:
+        """[segment]: whether it passes through an actor or a crowd's agent."""
+        blocked: Array = self.actors_between(frames, starts, ends, ignore) >= 0
+        return blocked | self.crowd.blocks(frames, starts, ends) if self.crowd else blocked
 
-    def clear(
+    def line_of_sight(
         self, frames: Array, starts: Array, ends: Array, ignore: Collection[int] = ()
     ) -> Array:
-        """[segment]: whether one end can be seen from the other."""
-        clear = ~self.crowded(frames, starts, ends, ignore)
-        # Short of the end, so that the floor does not hide a sole.
-        short = starts[clear] + 0.99 * (ends[clear] - starts[clear])
-        clear[clear] = np.isinf(self.take.opaque.hits(starts[clear], short))
+        """[segment]: whether its end can be seen from its start."""
+        clear = ~self.blocked_by_bodies(frames, starts, ends, ignore)
+        short = starts[clear] + SIGHT_LINE_SHARE * (ends[clear] - starts[clear])
+        clear[clear] = ~self.world.opaque.cast(starts[clear], short).blocked
         return clear
 
-    def room(self, frames: Array, points: Array, reach: float) -> Array:
-        """[point]: the distance to the nearest thing that a camera could bump into."""
+    def clearance(self, frames: Array, points: Array, reach: float) -> Array:
+        """[point]: metres to the nearest thing that a camera could bump into, up to `reach`."""
         # A camera on a tripod asks about the same place on every frame.
-        fresh = np.r_[True, (np.diff(points, axis=0) != 0).any(axis=1)][: len(points)]
-        gaps: Array = self.take.solid.gaps(points[fresh], reach)[np.cumsum(fresh) - 1]
-        for box in self.take.keep_out:
+        moved = np.r_[True, (np.diff(points, axis=0) != 0).any(axis=1)][: len(points)]
+        gaps: Array = self.world.solid.gaps(points[moved], reach)[np.cumsum(moved) - 1]
+        for box in self.world.keep_out:
             gaps = np.minimum(gaps, distance_to_box(box.pose, box.halves, points))
-        for actor, rows in self._near(frames, points, points, reach, ()):
-            near = distance_to_actor(self.take.actors[actor], frames[rows], points[rows], reach)
+        for actor, rows in self._actors_near(frames, points, points, reach, ()):
+            near = distance_to_actor(self.world.actors[actor], frames[rows], points[rows], reach)
             gaps[rows] = np.minimum(gaps[rows], near)
-        return np.minimum(gaps, self.throng.gaps(frames, points, reach)) if self.throng else gaps
+        return np.minimum(gaps, self.crowd.gaps(frames, points, reach)) if self.crowd else gaps
 
     def blocker(self, frame: int, start: Array, end: Array, subject: int) -> str:
-        """The name of what is in the way, for a warning."""
-        actor = int(self.actors_between(np.array([frame]), start[None], end[None], (subject,))[0])
-        if actor >= 0:
-            return self.take.actors[actor].name
-        for box in self.take.keep_out if (start == end).all() else ():
-            if distance_to_box(box.pose, box.halves, start) < 0.5:
+        """The name of what blocks a segment, or is nearest a point, for a warning."""
+        segment = np.array([frame]), start[None], end[None]
+        if (actor := int(self.actors_between(*segment, (subject,))[0])) >= 0:
+            return self.world.actors[actor].name
+        for box in self.world.keep_out if (start == end).all() else ():
+            if distance_to_box(box.pose, box.halves, start) < KEEP_OUT_BLAME_M:
                 return box.name
-        if self.throng and self.throng.blocks(np.array([frame]), start[None], end[None])[0]:
+        if self.crowd and self.crowd.blocks(*segment)[0]:
             return "the crowd"
-        return self.take.solid.owner(start, end) or "the set"
+        return self.world.solid.owner(start, end) or "the set"
+
+    crowded, clear, room = blocked_by_bodies, line_of_sight, clearance  # OLD
 
 
-def contact_points(actor: Actor, frames: Array) -> Array:
-    """[frame, point, 3]: surface points, and the middles of its pieces."""
-    middles = transform(actor.hull.poses[frames], np.zeros(3))
-    return np.concatenate([actor.hull.points(frames), middles], axis=1)
+class CrowdOccluders:
+    """A crowd's agents as upright cylinders, which block the view and the camera."""
+
+    def __init__(self, extras: CrowdExtras) -> None:
+        self.extras, firsts = extras, np.arange(0, len(extras.places), CROWD_BLOCK_FRAMES)
+        self._lows = np.minimum.reduceat(extras.places[..., :2], firsts) - extras.radii[:, None]
+        self._highs = np.maximum.reduceat(extras.places[..., :2], firsts) + extras.radii[:, None]
+
+    def _agents_near(
+        self, frames: Array, starts: Array, ends: Array, reach: float
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """Broad phase: segments' rows, the agents near them, and their places [row, agent, 3]."""
+        blocks = frames // CROWD_BLOCK_FRAMES
+        for block in np.unique(blocks).tolist():
+            rows = np.flatnonzero(blocks == block)
+            points = np.r_[starts[rows, :2], ends[rows, :2]]
+            low, high = points.min(axis=0) - reach, points.max(axis=0) + reach
+            overlaps = (self._lows[block] < high) & (self._highs[block] > low)
+            if len(agents := np.flatnonzero(overlaps.all(axis=1))):
+                for some in np.array_split(rows, len(rows) * len(agents) // MAX_PAIRS + 1):
+                    yield some, agents, self.extras.places[frames[some, None], agents]
+
+    def blocks(self, frames: Array, starts: Array, ends: Array) -> Array:
+        """[segment]: whether it passes through an agent."""
+        blocked = np.zeros(len(frames), bool)
+        for rows, agents, places in self._agents_near(frames, starts, ends, 0):
+            x, y, z = np.moveaxis(places - starts[rows, None].astype(np.float32), 2, 0)
+            dx, dy, dz = (ends[rows] - starts[rows]).T.astype(np.float32)[..., None]
+            along = np.clip((x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-9), 0, 1)
+            inside = (x - along * dx) ** 2 + (y - along * dy) ** 2 < self.extras.radii[agents] ** 2
+            above = along * dz - z
+            inside &= (above > 0) & (above < self.extras.heights[agents])
+            blocked[rows] = inside.any(axis=1)
+        return blocked
+
+    def gaps(self, frames: Array, points: Array, reach: float) -> Array:
+        """[point]: metres to the nearest agent, up to `reach`."""
+        gaps = np.full(len(frames), reach)
+        for rows, agents, places in self._agents_near(frames, points, points, reach):
+            x, y, z = np.moveaxis(points[rows, None] - places, 2, 0)
+            beside = np.maximum(np.hypot(x, y) - self.extras.radii[agents], 0)
+            over = np.maximum(np.maximum(z - self.extras.heights[agents], -z), 0)
+            gaps[rows] = np.minimum(np.hypot(beside, over).min(axis=1), reach)
+        return gaps
+
+
+def contact_points(actor: Actor, frames: Array) -> Array:  # OLD
+    centres = transform(actor.hull.poses[frames], np.zeros(3))  # OLD
+    return np.concatenate([actor.hull.points(frames), centres], axis=1)  # OLD

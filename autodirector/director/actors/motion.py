@@ -23,6 +23,7 @@ MOVING_GAIT, FAST_GAIT = 0.09, 0.58
 class ActorMotion:
     def __init__(self, take: SceneModel, index: int) -> None:
         self.take, self.index = take, index
+        self.world = take
         self.actor: Actor = take.actors[index]
         # Bodies of different sizes move alike at speeds that go with the root of their size.
         self.natural_speed = float(np.sqrt(GRAVITY * self.actor.size))

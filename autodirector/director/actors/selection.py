@@ -140,7 +140,7 @@ def stressed(family: ObjectTree, cast: Cast, settings: Settings, frames: range) 
         for index in named_items(family, [name]):
             for group in _groups_of(family, groups, index):
                 stresses.setdefault(id(group), np.ones(len(frames)))[during] = weight
-    return [replace(actor, stress=stresses.get(id(group))) for group, actor in cast]
+    return [replace(actor, weight_factors=stresses.get(id(group))) for group, actor in cast]
 
 
 def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:

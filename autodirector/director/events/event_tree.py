@@ -60,6 +60,7 @@ class EventTree:
     ) -> None:
         """When `live`, a prediction is all there is of the future, and counts in full."""
         self.motions, self.take, self.events, self.style = motions, motions[0].take, events, style
+        self.world = self.take
         self.names = [motion.actor.name for motion in motions]
         self.weights = {**style.interest, **{each.name: each.interest for each in style.patterns}}
         self.play = BallGame(motions, events)

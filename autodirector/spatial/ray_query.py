@@ -1,0 +1,215 @@
+"""Ray and nearest-point queries on placed meshes, over any bounding volume hierarchy.
+
+The meshes are joined, then split at the median into patches, and each patch gets its own tree.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..core.progress import Progress, Work, finish
+from ..maths.arrays import Array, length, unit
+from ..model.geometry import PlacedMesh, RayHits, TriangleMesh
+
+TRIANGLE_BUDGET = 3_000_000  # above this, repeated meshes are simplified
+MIN_REPEATS_TO_SIMPLIFY = 9
+SIMPLIFY_CELLS = (64, 32, 16, 8, 4, 2)  # along a mesh's longest side, tried in turn
+PATCH_TRIANGLES = 100_000  # building a tree cannot be paused, so each must be quick
+ANY_DISTANCE = 1e18  # its square still fits in single precision
+PROGRESS_LABEL = "Reading the set"
+
+
+class TriangleTree(Protocol):
+    """A backend. Each query gives [row, 2]: a distance and a triangle's index, or two NaNs."""
+
+    def cast(self, starts: Array, directions: Array, lengths: Array) -> Array: ...
+
+    def nearest(self, points: Array, reach: float) -> Array: ...
+
+
+BuildTree = Callable[[Array, Array], TriangleTree]  # from vertices and triangles
+
+
+@dataclass(frozen=True, eq=False)
+class TrianglePatch:
+    """Some triangles that lie near each other, with their bounding box."""
+
+    tree: TriangleTree
+    sources: Array  # [triangle, 2]: the index of its placed mesh, and its index in that mesh
+    low: Array
+    high: Array
+
+
+# The last large set is kept, since each retake of a shot reads the same set again.
+_last_patches: dict[bytes, list[TrianglePatch]] = {}
+
+
+class PatchRayCaster:
+    """A `RayCaster` whose trees come from `build_tree`."""
+
+    def __init__(self, placed: Sequence[PlacedMesh], build_tree: BuildTree) -> None:
+        self._placed, self._build_tree = placed, build_tree
+        self._patches: list[TrianglePatch] | None = None
+
+    def prepare(self) -> Work[None]:
+        if self._patches is None:
+            self._patches = yield from _build_patches(self._placed, self._build_tree)
+
+    def _prepared(self) -> list[TrianglePatch]:
+        if self._patches is None:
+            finish(self.prepare())
+        return self._patches or []
+
+    def cast(self, starts: Array, ends: Array) -> RayHits:
+        directions, lengths = unit(ends - starts), length(ends - starts)
+        distances, sources = np.full(len(starts), np.inf), np.full((len(starts), 2), -1)
+        for patch, entries in self._patches_crossed(starts, ends, directions):
+            if len(rows := np.flatnonzero(entries <= lengths)):
+                found = patch.tree.cast(starts[rows], directions[rows], lengths[rows])
+                _keep_nearer(distances, sources, rows, found, patch)
+                lengths = np.minimum(lengths, distances)
+        return RayHits(distances, sources[:, 0], sources[:, 1], self._placed)
+
+    def hits(self, starts: Array, ends: Array) -> Array:  # OLD
+        return self.cast(starts, ends).distances  # OLD
+
+    def _patches_crossed(
+        self, starts: Array, ends: Array, directions: Array
+    ) -> list[tuple[TrianglePatch, Array]]:
+        """Patches, nearest first, each with how far along each ray its box begins (slab test)."""
+        patches = self._prepared()
+        if len(patches) < 2 or not len(starts):
+            return [(patch, np.zeros(len(starts))) for patch in patches]
+        origins, both = starts.T.copy(), np.concatenate([starts, ends]).T.copy()
+        low, high = np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)
+        inverse = 1 / np.where(np.abs(directions) < 1e-12, 1e-12, directions).T.copy()
+        crossed = []
+        for patch in patches:
+            if ((patch.low <= high) & (patch.high >= low)).all():
+                one, other = ((end[:, None] - origins) * inverse for end in (patch.low, patch.high))
+                entries = np.maximum(np.minimum(one, other).max(axis=0), 0)
+                inside = entries <= np.maximum(one, other).min(axis=0)
+                crossed.append((patch, np.where(inside, entries, np.inf)))
+        return sorted(crossed, key=lambda each: np.minimum(each[1], 1e4).sum())
+
+    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
+        """`gaps`, and the index of the nearest placed mesh, or -1 if none is within reach."""
+        gaps, sources = np.full(len(points), float(reach)), np.full((len(points), 2), -1)
+        for patch in self._prepared():
+            near = (points > patch.low - reach) & (points < patch.high + reach)
+            if len(rows := np.flatnonzero(near.all(axis=1))):
+                _keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach), patch)
+        return gaps, sources[:, 0]
+
+    def gaps(self, points: Array, reach: float) -> Array:
+        return self.nearest(points, reach)[0]
+
+    def owner(self, start: Array, end: Array) -> str | None:
+        mesh = self.cast(start[None], end[None]).meshes[0]
+        if mesh < 0:
+            mesh = self.nearest(start[None], ANY_DISTANCE)[1][0]
+        return self._placed[mesh][0] if mesh >= 0 else None
+
+
+def _keep_nearer(
+    distances: Array, sources: Array, rows: Array, found: Array, patch: TrianglePatch
+) -> None:
+    """Write one patch's answers for `rows` over the best so far, where they are nearer."""
+    nearer = found[:, 0] < distances[rows]
+    rows, found = rows[nearer], found[nearer]
+    distances[rows], sources[rows] = found[:, 0], patch.sources[found[:, 1].astype(int)]
+
+
+def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[list[TrianglePatch]]:
+    if (key := (yield from _fingerprint(placed))) in _last_patches:
+        return _last_patches[key]
+    vertices, triangles, sources = yield from _join_meshes(placed)
+    patches, done = [], 0
+    waiting = [np.arange(len(triangles))] if len(triangles) else []
+    while waiting:
+        yield Progress(PROGRESS_LABEL, done / len(triangles))
+        if len(rows := waiting.pop()) > PATCH_TRIANGLES:
+            axis = np.ptp(vertices[triangles[rows[:: len(rows) // 5000], 0]], axis=0).argmax()
+            count = -(-len(rows) // PATCH_TRIANGLES)
+            share = len(rows) * (count // 2) // count
+            order = np.argpartition(vertices[triangles[rows, 0], axis], share)
+            waiting += rows[order[:share]], rows[order[share:]]
+            continue
+        used, corners = np.unique(triangles[rows], return_inverse=True)
+        points = vertices[used]
+        slack = 1e-4 + 1e-6 * np.abs(points).max()  # trees work in single precision
+        low, high = points.min(0) - slack, points.max(0) + slack
+        patches.append(
+            TrianglePatch(build(points, corners.reshape(-1, 3)), sources[rows], low, high)
+        )
+        done += len(rows)
+    if len(patches) > 1:
+        _last_patches.clear()
+        _last_patches[key] = patches
+    return patches
+
+
+def _fingerprint(placed: Sequence[PlacedMesh]) -> Work[bytes]:
+    whole, meshes = hashlib.sha1(usedforsecurity=False), dict[TriangleMesh, bytes]()
+    for _, mesh, matrix in placed:
+        if mesh not in meshes:
+            yield Progress(PROGRESS_LABEL, 0)
+            shape = mesh.vertices.tobytes() + mesh.triangles.tobytes()
+            meshes[mesh] = hashlib.sha1(shape, usedforsecurity=False).digest()
+        whole.update(meshes[mesh] + matrix.tobytes())
+    return whole.digest()
+
+
+def _join_meshes(placed: Sequence[PlacedMesh]) -> Work[tuple[Array, Array, Array]]:
+    """Vertices in the world, triangles, and each triangle's source, as in `TrianglePatch`."""
+    meshes = yield from _fit_budget(Counter(mesh for _, mesh, _ in placed))
+    vertices, triangles = [np.zeros((0, 3), np.float32)], [np.zeros((0, 3), np.int32)]
+    counts, originals, first = np.zeros(len(placed), int), [np.zeros(0, np.int32)], 0
+    for number, (_, original, matrix) in enumerate(placed):
+        yield Progress(PROGRESS_LABEL, 0)
+        mesh, kept = meshes[original]
+        points = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+        if np.abs(points).max(initial=0) < 1e30:  # and so not NaN, which would hide the others
+            vertices.append(points.astype(np.float32))
+            triangles.append(mesh.triangles + first)
+            originals.append(kept)
+            counts[number], first = len(kept), first + len(points)
+    owners = np.repeat(np.arange(len(placed), dtype=np.int32), counts)
+    sources = np.stack([owners, np.concatenate(originals)], axis=1)
+    return np.concatenate(vertices), np.concatenate(triangles), sources
+
+
+def _fit_budget(
+    uses: Counter[TriangleMesh],
+) -> Work[dict[TriangleMesh, tuple[TriangleMesh, Array]]]:
+    """The mesh to use for each, and which of the original triangles its own stand for.
+
+    A forest of instances would not fit in memory, so its repeated meshes are simplified.
+    """
+    meshes = {mesh: (mesh, np.arange(len(mesh.triangles), dtype=np.int32)) for mesh in uses}
+    for cells in SIMPLIFY_CELLS:
+        loads = {mesh: len(meshes[mesh][1]) * count for mesh, count in uses.items()}
+        if sum(loads.values()) <= TRIANGLE_BUDGET:
+            break
+        for mesh, load in loads.items():
+            if uses[mesh] >= MIN_REPEATS_TO_SIMPLIFY and load > TRIANGLE_BUDGET / 100:
+                yield Progress(PROGRESS_LABEL, 0)
+                meshes[mesh] = _simplify(mesh, cells)
+    return meshes
+
+
+def _simplify(mesh: TriangleMesh, cells: int) -> tuple[TriangleMesh, Array]:
+    """Vertex clustering: weld the vertices that share a grid cell. Also the triangles kept."""
+    cell = max(float(np.ptp(mesh.vertices, axis=0).max()), 1e-9) / cells
+    _, used, welded = np.unique(
+        np.round(mesh.vertices / cell), axis=0, return_index=True, return_inverse=True
+    )
+    triangles, kept = np.unique(np.sort(welded.ravel()[mesh.triangles]), axis=0, return_index=True)
+    whole = (np.diff(triangles, axis=1) > 0).all(axis=1)
+    return TriangleMesh(mesh.vertices[used], triangles[whole]), kept[whole].astype(np.int32)
