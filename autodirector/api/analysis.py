@@ -33,6 +33,6 @@ def analysing(
         0.8,
     )
     tree, _ = yield from scale_progress(
-        analyse_scene(read.take, read.style, read.settings.seed), 0.8, 1
+        analyse_scene(read.world, read.style, read.settings.seed), 0.8, 1
     )
     return film_without_shots(tree, read.settings)

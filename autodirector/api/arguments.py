@@ -1,9 +1,10 @@
-"""What the calls share."""
+"""Resolves the arguments that many calls share."""
 
 from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -14,6 +15,7 @@ PathName = str | PathLike[str]
 
 
 def editable_scene(scene: bpy.types.Scene | None) -> bpy.types.Scene:
+    """The given scene or else the current one. A linked scene is refused."""
     scene = scene or bpy.context.scene
     assert scene
     if scene.library:
@@ -21,8 +23,12 @@ def editable_scene(scene: bpy.types.Scene | None) -> bpy.types.Scene:
     return scene
 
 
+def scene_fps(scene: Any) -> float:
+    return float(scene.render.fps / scene.render.fps_base)
+
+
 def character_source(scene: bpy.types.Scene, source: PathName) -> Path | bpy.types.Object:
-    """Text is an object's name if there is one, and else a file."""
+    """The object of this name if there is one, and else the file."""
     find = NameMatcher(bpy.data.objects.keys()).find
     if isinstance(source, str) and (obj := bpy.data.objects.get(find(source))):
         return obj

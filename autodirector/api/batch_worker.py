@@ -1,4 +1,4 @@
-"""What a batch's worker does with its one task."""
+"""The worker's side of a batch: opens one task's scene and runs its steps."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ import bpy
 
 from .. import __version__
 from ..batch.dependencies import signatures
-from ..batch.results import CROWD_FILE, FILM_FILE, holds_input
-from ..batch.workers import ANSWER, ORDER, PROGRESS
+from ..batch.results import CROWD_FILE, FILM_FILE, input_conflict
+from ..batch.workers import ANSWER_FILE, ORDER_FILE, PROGRESS_FILE
 from ..blender.files.dependencies import scene_files
 from ..blender.files.open_save import open_scene, save_scene
 from ..blender.read.drivers import driver_warnings
@@ -33,51 +33,53 @@ from .films import directing
 from .presets import chosen_preset
 
 T = TypeVar("T")
-TELL_EVERY_S = 0.2
+PROGRESS_INTERVAL_S = 0.2
 
 
-def work_in(scratch: Path) -> None:
-    """Read the order in this folder, and leave the answer beside it."""
+def run_task(scratch: Path) -> None:
+    """Read the order file in this folder, run it, and write the answer file beside it."""
     faulthandler.enable()  # so that the log of a crash says where it was
-    order = json.loads((scratch / ORDER).read_text(encoding="utf-8"))
+    order = json.loads((scratch / ORDER_FILE).read_text(encoding="utf-8"))
     print(f"AutoDirector {__version__} on Blender {bpy.app.version_string}: {order['name']}")
-    worker = _Worker(order, scratch / PROGRESS)
+    runner = _TaskRunner(order, scratch / PROGRESS_FILE)
     try:
-        worker.perform()
+        runner.run()
     except UserError as fault:
         print(fault)
-        worker.fail("input", str(fault))
+        runner.fail("input", str(fault))
     except OSError as fault:
         traceback.print_exc()
-        worker.fail("output", f"{fault}. Check the permissions and the disk's room.")
+        runner.fail("output", f"{fault}. Check the permissions and the disk's room.")
     except Exception as fault:
         traceback.print_exc()
-        worker.fail("internal", f"An internal fault: {fault!r}. The log has its traceback.")
-    (scratch / ANSWER).write_text(json.dumps(worker.answer), encoding="utf-8")
+        runner.fail("internal", f"An internal fault: {fault!r}. The log has its traceback.")
+    (scratch / ANSWER_FILE).write_text(json.dumps(runner.answer), encoding="utf-8")
 
 
-class _Worker:
+class _TaskRunner:
+    """Has one method for each step of a job: crowd, direct, check, preview and export."""
+
     def __init__(self, order: Mapping[str, Any], progress: Path) -> None:
         self.order, self.progress, self.folder = order, progress, Path(order["folder"])
         self.answer: dict[str, Any] = {"warnings": [], "linked": {}}
-        self.steps_done, self.doing, self.told, self.started = 0, "", 0.0, time.monotonic()
+        self.steps_done, self.doing, self.reported, self.started = 0, "", 0.0, time.monotonic()
 
-    def perform(self) -> None:
+    def run(self) -> None:
         source = Path(self.order["scene"])
-        self.tell(Progress("Opening the scene", 0))
+        self.report_progress(Progress("Opening the scene", 0))
         scene = source_scene_of(open_scene(source, run_scripts=self.order["trust"]))
-        self.note_inputs(self.linked(scene, source))
-        self.note(driver_warnings(scene))
+        self.record_inputs(self.dependencies(scene, source))
+        self.add_to_answer(driver_warnings(scene))
         for step in self.order["steps"]:
             getattr(self, step)(scene)
             self.steps_done += 1
-        self.note_inputs(scene_files())  # a crowd's characters bring their textures
+        self.record_inputs(scene_files())  # a crowd's characters bring their textures
 
-    def note_inputs(self, paths: Iterable[Path]) -> None:
+    def record_inputs(self, paths: Iterable[Path]) -> None:
         inputs = list(paths)
         known = self.answer["linked"]
         self.answer["linked"] = signatures(inputs, Path(self.order["home"])) | known
-        if cause := holds_input(Path(self.order["result"]), inputs):
+        if cause := input_conflict(Path(self.order["result"]), inputs):
             raise UserError(cause)
 
     def fail(self, failure: str, error: str) -> None:
@@ -87,7 +89,7 @@ class _Worker:
     def crowd(self, scene: Any) -> None:
         made = self.watch(populating(scene, self.order["recipe"]))
         self.save(CROWD_FILE, write_crowd_report(made))
-        self.note(made.warnings, agents=sum(map(len, made.groups)))
+        self.add_to_answer(made.warnings, agents=sum(map(len, made.groups)))
 
     def direct(self, scene: Any) -> None:
         preset, settings, plan = (self.order[key] for key in ("preset", "settings", "plan"))
@@ -95,28 +97,30 @@ class _Worker:
             directing(scene, preset, settings, plan=plan and Path(plan), source="Batch")
         )
         self.save(FILM_FILE, write_report(film))
-        self.note(film.warnings, shots=len(film.shots) + len(film.replays))
+        self.add_to_answer(film.warnings, shots=len(film.shots) + len(film.replays))
 
     def check(self, scene: Any) -> None:
         found = self.watch(checking(scene))
         (self.folder / "check.json").write_text(found.as_report(), encoding="utf-8")
-        self.note(found.warnings, shots=found.shots, faults=list(map(asdict, found.faults)))
+        self.add_to_answer(
+            found.warnings, shots=found.shots, faults=list(map(asdict, found.faults))
+        )
 
     def preview(self, scene: Any) -> None:
         paths = {kind: self.folder / name for kind, name in self.order["previews"].items()}
         self.watch(previewing(scene, **paths))
 
     def export(self, scene: Any) -> None:
-        self.tell(Progress("Exporting", 0))
+        self.report_progress(Progress("Exporting", 0))
         for name in self.order["exports"]:
             export(scene, self.folder / name)
 
     def save(self, name: str, report: str) -> None:
-        self.tell(Progress("Saving", 1))
+        self.report_progress(Progress("Saving", 1))
         save_scene(self.folder / name)
         (self.folder / "report.json").write_text(report, encoding="utf-8")
 
-    def note(self, warnings: tuple[str, ...], **facts: Any) -> None:
+    def add_to_answer(self, warnings: tuple[str, ...], **facts: Any) -> None:
         for warning in warnings:
             if warning not in self.answer["warnings"]:
                 print(f"Warning: {warning}")
@@ -124,19 +128,19 @@ class _Worker:
         self.answer |= facts
 
     def watch(self, work: Work[T]) -> T:
-        return finish(work, self.tell)
+        return finish(work, self.report_progress)
 
-    def tell(self, step: Progress) -> None:
+    def report_progress(self, step: Progress) -> None:
         now = time.monotonic()
         if step.doing != self.doing:
             print(f"{now - self.started:7.1f} s  {step.doing}", flush=True)
-        elif now - self.told < TELL_EVERY_S:
+        elif now - self.reported < PROGRESS_INTERVAL_S:
             return
-        self.doing, self.told = step.doing, now
+        self.doing, self.reported = step.doing, now
         done = (self.steps_done + step.done) / len(self.order["steps"])
         self.progress.write_text(f"{done:.3f} {step.doing}", "utf-8", errors="replace")
 
-    def linked(self, scene: Any, source: Path) -> Iterator[Path]:
+    def dependencies(self, scene: Any, source: Path) -> Iterator[Path]:
         """What the result depends on, beyond the files that the job names."""
         yield from scene_files()
         yield from list(with_gltf_parts([source]))[1:]  # which its importer packs

@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ..batch.dependencies import named_inputs
-from ..batch.html_page import draw_page
-from ..batch.results import holds_input
+from ..batch.results import refuse_inputs_in_results
 from ..batch.scene_search import find_scenes
-from ..batch.scheduler import Scheduler, WorkerPool
+from ..batch.scheduler import Scheduler, write_summary
 from ..batch.summary import Outcome, Summary
-from ..batch.tasks import PAGE, SUMMARY, Task, list_tasks
-from ..batch.workers import cores, program
+from ..batch.tasks import Task, list_tasks, task_with_crowd
+from ..batch.workers import worker_pool
 from ..blender.assets.importers import IMPORTERS
-from ..core.atomic_write import atomic_outputs, write_bytes, write_error
-from ..core.errors import UserError, suggestion
-from ..core.limits import MAX_WORKERS
+from ..core.atomic_write import make_output_folder
+from ..core.errors import UserError
 from ..core.progress import Work, finish
-from ..core.temp_files import temp_path
 from .arguments import PathName
 
-ENDINGS = (".blend", *IMPORTERS)
-USUAL_WORKERS = 4
+SCENE_ENDINGS = (".blend", *IMPORTERS)
 
 
 def batch(
@@ -68,89 +62,35 @@ def batching(
     `each` is called as each task ends, with its outcome and the number of tasks. With `task`, only
     the one of that name is run, after its crowd if that is not there, and no summary is written.
     """
-    tasks = tasks_of(source, options, strict=task is None, trust=trust)
+    tasks = find_tasks(source, options, strict=task is None, trust=trust)
     if task is not None:
-        tasks, workers = _with_its_crowd(task, tasks), 1
-    refuse_inputs_in_results(tasks, out)
-    crew = _crew(workers, blender, len(tasks))
-    run = Scheduler(tasks, folder := output_folder(out))
-    if each:
-        run.each = lambda outcome: each(outcome, len(tasks))
+        tasks, workers = task_with_crowd(task, tasks), 1
+    refuse_inputs_in_results(tasks, Path(out))
+    pool = worker_pool(workers, executable(blender), len(tasks))
+    scheduler = Scheduler(tasks, make_output_folder(out), each)
     # On a farm, a crowd that has failed is not tried again by each of its films.
-    outcomes = yield from run.work(crew, again, retry_crowds=task is None or len(tasks) == 1)
-    summary = Summary(tuple(outcomes), folder)
-    return summary if task is not None else _written(summary)
+    summary = yield from scheduler.run(pool, again, retry_crowds=task is None or len(tasks) == 1)
+    return summary if task is not None else write_summary(summary)
 
 
 def gather_batch(
     source: PathName, out: PathName, *, trust: bool = False, **options: Any
 ) -> Summary:
     """Write the summary and the page for the results that are there, and run nothing."""
-    run = Scheduler(
-        tasks_of(source, options, strict=False, trust=trust), folder := output_folder(out)
-    )
-    return _written(Summary(tuple(run.gather()), folder))
+    tasks = find_tasks(source, options, strict=False, trust=trust)
+    return write_summary(Scheduler(tasks, make_output_folder(out)).gather())
 
 
-def tasks_of(
+def find_tasks(
     source: PathName, options: Mapping[str, Any], strict: bool = True, trust: bool = False
 ) -> list[Task]:
-    return list_tasks(find_scenes(Path(source), ENDINGS, options, strict), trust)
-
-
-def refuse_inputs_in_results(tasks: Sequence[Task], out: PathName) -> None:
-    """A task's folder is replaced whole, so none may hold a file that the job names."""
-    root = Path(os.path.realpath(out))
-    folders = {root / task.name for task in tasks}
-    for path in named_inputs(tasks):
-        for folder in folders.intersection(Path(os.path.realpath(path)).parents):
-            if cause := holds_input(folder, [path]):
-                raise UserError(cause)
-
-
-def output_folder(out: PathName) -> Path:
-    """Made, and proved to take files."""
-    folder = Path(os.path.realpath(out))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with temp_path(folder):
-            return folder
-    except OSError as error:
-        raise write_error(Path(out), error) from None
-
-
-def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
-    with atomic_outputs(None, *(folder / name for name in texts)) as drafts:
-        for name, text in texts.items():
-            # A script has to name a file by its very bytes, even those that are no text.
-            write_bytes(drafts[folder / name], text.encode(errors="surrogateescape"))
+    return list_tasks(find_scenes(Path(source), SCENE_ENDINGS, options, strict), trust)
 
 
 def executable(blender: PathName | None) -> str | None:
-    """The Blender that is asked for, or else this one. The wheel has none."""
+    """The path of the given Blender, or of the running one. None on the bpy wheel."""
     if blender is None:
         return str(bpy.app.binary_path) or None
     if not (found := shutil.which(blender)):
         raise UserError(f"'{blender}' is not a program. Give the path of Blender's executable.")
     return str(Path(found).absolute())
-
-
-def _crew(workers: int | None, blender: PathName | None, tasks: int) -> WorkerPool:
-    if workers is None:
-        workers = min(cores(), USUAL_WORKERS)
-    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
-        raise UserError(f"'workers' must be from 1 to {MAX_WORKERS}, not {workers!r}.")
-    threads = max(1, cores() // min(workers, tasks))
-    return WorkerPool(program(executable(blender), threads), workers, threads)
-
-
-def _with_its_crowd(name: str, tasks: list[Task]) -> list[Task]:
-    named = {task.name: task for task in tasks}
-    if not (task := named.get(name)):
-        raise UserError(f"The batch has no task '{name}'. {suggestion(name, named)}")
-    return [task.crowd, task] if task.crowd else [task]
-
-
-def _written(summary: Summary) -> Summary:
-    write_texts(summary.folder, {SUMMARY: summary.as_json(), PAGE: draw_page(summary)})
-    return summary

@@ -1,4 +1,4 @@
-"""Checking any edit, and mending what is found."""
+"""Checks any edit for faults, and fixes them."""
 
 from __future__ import annotations
 
@@ -20,18 +20,19 @@ from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault, check_flash, check_set, check_shots
+from ..director.edit.fixes import has_faulty_shot, widen_fix
 from ..director.edit.shot_view import CheckedShot
 from ..director.events.analysis import analyse_scene
-from ..formats.presets import reader
 from ..formats.presets.library import DEFAULT
+from ..formats.presets.reader import load_preset
 from ..formats.report import REPORT_VERSION
 from ..model.played_shot import PlayedShot
 from ..model.scene_sample import SceneSample
 from ..model.shots import KeptCamera
-from .arguments import editable_scene
+from .arguments import editable_scene, scene_fps
 from .crowd_recipe import stored_recipe
 from .crowds import populate
-from .edit_input import on_screen, view_edit
+from .edit_input import read_edit, shots_on_screen
 from .shot_edits import reshoot
 from .updates import finding_out_of_date, unfilmed_frames
 
@@ -50,103 +51,101 @@ class Findings:
 
 
 def check(scene: bpy.types.Scene | None = None) -> Findings:
-    """The faults of any edit, as its markers play it now. It changes nothing."""
+    """List the faults of any edit, as its markers play it now. It changes nothing."""
     return finish(checking(scene))
 
 
 def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     """`check` in steps."""
-    story = source_scene_of(scene or bpy.context.scene)
-    record, faults = read_film_record(story), [fault for fault, _ in _orphans(story)]
-    faults += yield from scale_progress(finding_out_of_date(story), 0, 0)
+    source = source_scene_of(scene or bpy.context.scene)
+    record, faults = read_film_record(source), [fault for fault, _ in _orphan_markers(source)]
+    faults += yield from scale_progress(finding_out_of_date(source), 0, 0)
     try:
-        timeline = played_shots(story, record.film)
-    except UserError as lack:
+        timeline = played_shots(source, record.film)
+    except UserError as no_edit:
         if not faults:
             raise
-        return Findings(tuple(faults), 0, (str(lack),))
-    screened = on_screen(story)
+        return Findings(tuple(faults), 0, (str(no_edit),))
+    screened = shots_on_screen(source)
     shots = [*timeline, *(shot for shot in screened if shot.replay)]
-    odd = [s for s in shots if s.camera.type != "CAMERA" or s.camera.data.type != "PERSP"]
-    warnings = [f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in odd]
+    skipped = [s for s in shots if s.camera.type != "CAMERA" or s.camera.data.type != "PERSP"]
+    warnings = [
+        f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in skipped
+    ]
     seen = yield from scale_progress(
-        view_edit(story, [shot for shot in shots if shot not in odd]), 0, 0.6
+        read_edit(source, [shot for shot in shots if shot not in skipped]), 0, 0.6
     )
-    points, settings = [_viewpoint(record, *pair) for pair in seen.cameras], seen.settings
+    checked, settings = [_checked_shot(record, *pair) for pair in seen.cameras], seen.settings
     fps = float(seen.sample.fps)
     for shot in timeline if len(timeline) > 1 else ():
         speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
         faults += check_flash(
             shot.camera.name, range(shot.start, shot.end + 1), 1 / fps / speed, settings
         )
-    if seen.take:
-        style = reader.load_preset(DEFAULT)
+    if seen.world:
+        style = load_preset(DEFAULT)
         tree, sight = yield from scale_progress(
-            analyse_scene(seen.take, style, settings.seed), 0.6, 0.7
+            analyse_scene(seen.world, style, settings.seed), 0.6, 0.7
         )
-        faults += yield from scale_progress(check_shots(points, tree, sight, settings), 0.7, 1)
+        faults += yield from scale_progress(check_shots(checked, tree, sight, settings), 0.7, 1)
     else:
         warnings.append("There are no actors, so no subjects and no continuity were checked.")
-        faults += check_set(points, _set(seen.sample), seen.sample.units_per_metre, fps, settings)
+        faults += check_set(
+            checked, _static_ray_caster(seen.sample), seen.sample.units_per_metre, fps, settings
+        )
     faults.sort(key=lambda fault: fault.start)
     return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *seen.sample.warnings))
 
 
 def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
-    """Mend a fault that `check` found."""
-    story = editable_scene(source_scene_of(scene or bpy.context.scene))
+    """Fix a fault that `check` found."""
+    source = editable_scene(source_scene_of(scene or bpy.context.scene))
     if not fault.fix:
         raise UserError(f"That fault has no automatic fix. {fault.remedy}")
-    if not still_stands(story, fault):
+    if not is_unresolved(source, fault):
         raise UserError("The edit has changed since that fault was found. Check it again.")
     if fault.fix == "reshoot":
-        reshoot(story, frames_to_redo(story, fault))
+        reshoot(source, frames_to_redo(source, fault))
         return
     if fault.fix == "populate":
-        populate(story, stored_recipe(story), [fault.camera])
+        populate(source, stored_recipe(source), [fault.camera])
         return
     if fault.fix == "merge":
-        shots = played_shots(story)
+        shots = played_shots(source)
         markers.merge_into_neighbour(
-            story, shots, [shot.start for shot in shots].index(fault.start)
+            source, shots, [shot.start for shot in shots].index(fault.start)
         )
     else:
-        story.timeline_markers.remove(next(m for each, m in _orphans(story) if each == fault))
-    story.frame_set(story.frame_current, subframe=story.frame_subframe)  # the markers pick a camera
-    refresh_sequence(story)
+        source.timeline_markers.remove(
+            next(m for each, m in _orphan_markers(source) if each == fault)
+        )
+    source.frame_set(
+        source.frame_current, subframe=source.frame_subframe
+    )  # the markers pick a camera
+    refresh_sequence(source)
 
 
-def still_stands(scene: Any, fault: Fault) -> bool:
-    """Whether its marker or its shot is still there. A camera that was moved is not noticed."""
+def is_unresolved(scene: Any, fault: Fault) -> bool:
+    """Whether a fault's marker, group or shot is still there. A moved camera is not noticed."""
     if fault.kind == "orphan":
-        return any(each == fault for each, _ in _orphans(scene))
+        return any(each == fault for each, _ in _orphan_markers(scene))
     if fault.kind == "stale_crowd":
         return fault.camera in populated_groups(scene)
     if fault.kind == "stale_film":
         return fault in unfilmed_frames(scene)
     try:
-        shots = played_shots(scene) if fault.fix else on_screen(scene)
+        shots = played_shots(scene) if fault.fix else shots_on_screen(scene)
     except UserError:
         return False
-    spans = [(shot.start, shot.end) for shot in shots if shot.camera.name == fault.camera]
-    if fault.kind == "flash":
-        return len(shots) > 1 and (fault.start, fault.end) in spans
-    if fault.kind in ("jump_cut", "crossed_line"):
-        return any(start == fault.start for start, _ in spans)
-    return any(start <= fault.start and fault.end <= end for start, end in spans)
+    return has_faulty_shot(shots, fault)
 
 
 def frames_to_redo(scene: Any, fault: Fault) -> tuple[int, int]:
-    """Its shot may have grown since, by another fix. No scrap of under a second is left of it."""
-    shot = next(shot for shot in played_shots(scene) if shot.start <= fault.start <= shot.end)
-    (first, last), second = fault.fix_frames, round(scene.render.fps / scene.render.fps_base)
-    return (
-        shot.start if first - shot.start < second else first,
-        shot.end if shot.end - last < second else last,
-    )
+    """The frames that its fix directs again. Its shot may have grown since, by another fix."""
+    return widen_fix(played_shots(scene), fault, scene_fps(scene))
 
 
-def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:
+def _orphan_markers(scene: Any) -> Iterator[tuple[Fault, Any]]:
     record = read_film_record(scene)
     set_aside = {name for name, *_ in record.set_aside}
     for marker, why in markers.inactive_markers(scene, record.film, set_aside):
@@ -156,7 +155,7 @@ def _orphans(scene: Any) -> Iterator[tuple[Fault, Any]]:
         yield Fault("orphan", *span, marker.name, words, remedy, "remove_marker", span), marker
 
 
-def _viewpoint(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> CheckedShot:
+def _checked_shot(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> CheckedShot:
     data = shot.camera.data
     # Whom an artist's shot is about was only ever a guess, and the camera may have moved since.
     guessed = shot.planned and shot.planned.kept and not has_solved_framing(record, shot.camera)
@@ -172,7 +171,7 @@ def _viewpoint(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> Chec
     )
 
 
-def _set(sample: SceneSample) -> BVHRayCaster:
+def _static_ray_caster(sample: SceneSample) -> BVHRayCaster:
     return BVHRayCaster(
         [
             (item.name, mesh, item.poses[0] @ matrix / sample.units_per_metre)

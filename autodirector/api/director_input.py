@@ -1,4 +1,4 @@
-"""Reads a scene, and what the user chose for it, for the director."""
+"""Reads all that the director needs: preset, settings, plan, scene model and kept cameras."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from ..model.shots import KeptCamera
 from ..model.style import Style
 from .arguments import PathName
 from .crowd_recipe import stored_recipe
-from .plans import PlanSource, call_sheet
+from .plans import PlanSource, timed_plan_for
 from .presets import chosen_preset, is_recorded
 
 
@@ -41,14 +41,14 @@ class DirectorInput:
     style: Style
     settings: Settings
     sample: SceneSample
-    take: SceneModel
+    world: SceneModel
     kept: list[KeptCamera]
-    sheet: TimedPlan | None
+    plan: TimedPlan | None
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Some frames to read in place of all, the cameras to cut round there, and who is an actor."""
+    """A range to read in place of all frames, the cameras to keep there, and the known actors."""
 
     frames: range
     watches: list[WatchedCamera]
@@ -64,7 +64,11 @@ def read_director_input(
     excerpt: Excerpt | None = None,
     filming: bool = True,
 ) -> Work[DirectorInput]:
-    """If not for `filming`, there have to be actors, as a crowd has no events."""
+    """Resolve the settings, sample the scene and build its model.
+
+    `source` names the origin of `settings` in messages. A crowd with no actors is enough only for
+    `filming`, since it has no events.
+    """
     choices = read_choices(scene)
     style = (found := chosen_preset(scene, choices, preset)).style()
     if is_recorded(preset):  # the record has the sliders' values too, as they were overridden
@@ -77,8 +81,8 @@ def read_director_input(
         (source, match_object_names(settings or {}, spelled)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
-    sheet = None if plan is None else _with_scene_names(call_sheet(scene, plan), names)
-    if sheet and chosen.live:
+    timed_plan = None if plan is None else _with_scene_names(timed_plan_for(scene, plan), names)
+    if timed_plan and chosen.live:
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     try:
         check_object_names(chosen, names)
@@ -86,49 +90,54 @@ def read_director_input(
         only = excerpt.frames if excerpt else None
         sampling = sample_scene(scene, render_layer(scene), watched, crowd_objects(scene), only)
         sample, kept = yield from scale_progress(sampling, 0, 0.85)
-        called = [name for _, name, is_actor in sheet.names() if is_actor] if sheet else []
-        called += excerpt.actors if excerpt else ()  # though they may be at rest just now
+        required = (
+            [name for _, name, is_actor in timed_plan.names() if is_actor] if timed_plan else []
+        )
+        required += excerpt.actors if excerpt else ()  # though they may be at rest just now
         yield Progress("Finding the actors", 0.85)
         extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
         crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
-        take = yield from scale_progress(
-            build_scene_model(sample, chosen, BVHRayCaster, called, crowded), 0.85, 1
+        world = yield from scale_progress(
+            build_scene_model(sample, chosen, BVHRayCaster, required, crowded), 0.85, 1
         )
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
     groups = stored_recipe(scene)["group"]
     for_crowds = {group.get(key) for group in groups for key in ("area", "goal")}
-    take = replace(
-        take,
-        warnings=(*found.warnings, *missing, *take.warnings),
+    world = replace(
+        world,
+        warnings=(*found.warnings, *missing, *world.warnings),
         extras=extras,
         stretch=time_stretch_of(scene),
-        zones=read_zones(scene, chosen.zones, for_crowds, take.units_per_metre),
-        keep_out=read_boxes(scene, chosen.keep_out, take.units_per_metre),
-        music=read_music(scene, chosen.music, take.frames) if chosen.music else None,
+        zones=read_zones(scene, chosen.zones, for_crowds, world.units_per_metre),
+        keep_out=read_boxes(scene, chosen.keep_out, world.units_per_metre),
+        music=read_music(scene, chosen.music, world.frames) if chosen.music else None,
     )
-    return DirectorInput(style, chosen, sample, take, kept, sheet and _for_take(sheet, take))
+    return DirectorInput(
+        style, chosen, sample, world, kept, timed_plan and _fit_plan_to_world(timed_plan, world)
+    )
 
 
-def _for_take(sheet: TimedPlan, take: SceneModel) -> TimedPlan:
-    cast = {name for actor in take.actors for name in (actor.name, *actor.parts)}
+def _fit_plan_to_world(timed_plan: TimedPlan, world: SceneModel) -> TimedPlan:
+    """Check that the plan's names are actors or places, and convert its places to metres."""
+    actors = {name for actor in world.actors for name in (actor.name, *actor.parts)}
     raise_faults(
         [
             f"{place}: '{name}' is not one actor that renders. "
-            f"{suggestion(name, [actor.name for actor in take.actors])}"
-            for place, name, is_actor in sheet.names()
-            if name not in cast and (is_actor or name not in sheet.places)
+            f"{suggestion(name, [actor.name for actor in world.actors])}"
+            for place, name, is_actor in timed_plan.names()
+            if name not in actors and (is_actor or name not in timed_plan.places)
         ]
     )
-    units = take.units_per_metre
-    places = {name: tuple(x / units for x in point) for name, point in sheet.places.items()}
-    return replace(sheet, places=places)
+    units = world.units_per_metre
+    places = {name: tuple(x / units for x in point) for name, point in timed_plan.places.items()}
+    return replace(timed_plan, places=places)
 
 
-def _with_scene_names(sheet: TimedPlan, objects: set[str]) -> TimedPlan:
-    """With each name in the plan spelled as the scene has it."""
-    find, timed_shots = NameMatcher({*objects, *sheet.places}).find, []
-    for slate in sheet.timed_shots:
-        shot = replace(slate.shot, fragments=tuple(f.renamed(find) for f in slate.shot.fragments))
-        timed_shots.append(replace(slate, shot=shot, written=shot_to_toml(shot)))
-    return replace(sheet, timed_shots=tuple(timed_shots))
+def _with_scene_names(timed_plan: TimedPlan, objects: set[str]) -> TimedPlan:
+    """The plan with each name spelled as the scene has it."""
+    find, timed_shots = NameMatcher({*objects, *timed_plan.places}).find, []
+    for timed in timed_plan.timed_shots:
+        shot = replace(timed.shot, fragments=tuple(f.renamed(find) for f in timed.shot.fragments))
+        timed_shots.append(replace(timed, shot=shot, written=shot_to_toml(shot)))
+    return replace(timed_plan, timed_shots=tuple(timed_shots))

@@ -26,41 +26,43 @@ from ..model.shots import KeptCamera
 
 
 @dataclass(frozen=True)
-class Viewing:
+class EditInput:
     settings: Settings
     sample: SceneSample
-    take: SceneModel | None  # None if there are no actors
+    world: SceneModel | None  # None if there are no actors
     cameras: list[tuple[PlayedShot, KeptCamera]]  # without objects that only stand in for one
 
 
-def on_screen(scene: Any) -> list[PlayedShot]:
+def shots_on_screen(scene: Any) -> list[PlayedShot]:
+    """The edit's shots in screen order, replays included."""
     record = read_film_record(scene)
     return screened_shots(scene, record.film, record.cameras)
 
 
-def view_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[Viewing]:
+def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
+    """Sample the scene and these shots' cameras, for Check and the floor plan."""
     names = known_names(scene.objects)
-    settings = _settings(scene, names)
+    settings = _current_settings(scene, names)
     shots = [shot for shot in shots if shot.camera.type == "CAMERA"]
     watches = [WatchedCamera(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
     sampling = sample_scene(scene, render_layer(scene), watches, crowd_objects(scene))
     sample, cameras = yield from scale_progress(sampling, 0, 0.85)
     # A plan may have filmed something that never moves.
-    called = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
-    take: SceneModel | None
+    required = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
+    world: SceneModel | None
     try:
-        cast = yield from scale_progress(
-            build_scene_model(sample, settings, BVHRayCaster, sorted(called)), 0.85, 1
+        actors = yield from scale_progress(
+            build_scene_model(sample, settings, BVHRayCaster, sorted(required)), 0.85, 1
         )
-        extras = yield from scale_progress(read_crowd_agents(scene, cast.frames), 1, 1)
-        take = replace(cast, extras=extras)
+        extras = yield from scale_progress(read_crowd_agents(scene, actors.frames), 1, 1)
+        world = replace(actors, extras=extras)
     except UserError:  # a flight through an empty set is an edit too
-        take = None
-    return Viewing(settings, sample, take, list(zip(shots, cameras, strict=True)))
+        world = None
+    return EditInput(settings, sample, world, list(zip(shots, cameras, strict=True)))
 
 
-def _settings(scene: Any, names: set[str]) -> Settings:
-    """Those of the last Direct, less the objects that have gone, and with the roles set since."""
+def _current_settings(scene: Any, names: set[str]) -> Settings:
+    """The last Direct's settings, less deleted objects, and with the roles set since."""
     film = read_film_record(scene).film
     values = {key: v for key, v in (film.settings if film else {}).items() if key in SETTING_FIELDS}
     chosen = read_choices(scene).as_settings(scene)

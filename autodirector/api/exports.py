@@ -1,4 +1,4 @@
-"""Looking at an edit, and handing it on. Each takes a scene or its sequencer scene."""
+"""Previews and exports of an edit. Each call takes a scene or its sequencer scene."""
 
 from __future__ import annotations
 
@@ -28,12 +28,13 @@ from ..model.frame_rate import exact_rate
 from ..model.played_shot import PlayedShot
 from ..model.shots import SIZE_LABELS
 from .arguments import PathName, editable_scene
-from .edit_input import on_screen, view_edit
+from .edit_input import read_edit, shots_on_screen
 from .input_files import check_outputs
-from .plans import stored_plan, text_for
+from .plans import serialise_plan, stored_plan
 
 PLAN_ENDINGS = (".toml", ".json")
 EXPORT_ENDINGS = (*WRITERS, *PLAN_ENDINGS)
+PLAYBLAST_SHARE = 9  # of the progress bar, against 1 for each picture
 
 
 def preview(
@@ -60,18 +61,22 @@ def previewing(
     burn_ins: bool = True,
 ) -> Work[None]:
     """`preview` in steps."""
-    story = source_scene_of(scene or bpy.context.scene)
+    source = source_scene_of(scene or bpy.context.scene)
     paths = [None if path is None else Path(path) for path in (floor_plan, sheet, video)]
     check_outputs(*paths)
-    check_frame_count(frame_range(story), story.name)
-    refresh_sequence(story)
-    shots = on_screen(story)
+    check_frame_count(frame_range(source), source.name)
+    refresh_sequence(source)
+    shots = shots_on_screen(source)
     with atomic_outputs(None, *paths) as drafts:
         plan, picture, movie = (path and drafts[path] for path in paths)
         jobs = [
-            *([(1, _floor_plan(story, plan, shots))] if plan else ()),
-            *([(1, write_contact_sheet(story, picture, None, strip, shots))] if picture else ()),
-            *([(9, write_playblast(story, movie, shots, burn_ins))] if movie else ()),
+            *([(1, _write_floor_plan(source, plan, shots))] if plan else ()),
+            *([(1, write_contact_sheet(source, picture, None, strip, shots))] if picture else ()),
+            *(
+                [(PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins))]
+                if movie
+                else ()
+            ),
         ]
         done, total = 0, sum(share for share, _ in jobs)
         for share, job in jobs:
@@ -80,23 +85,30 @@ def previewing(
 
 
 def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
-    """Any edit as it plays now, in screen order."""
-    story = source_scene_of(scene or bpy.context.scene)
-    cuts, frame = [], story.frame_start
-    for shot in on_screen(story):
+    """The cuts of any edit as it plays now, in screen order."""
+    source = source_scene_of(scene or bpy.context.scene)
+    cuts, frame = [], source.frame_start
+    for shot in shots_on_screen(source):
         planned = shot.planned
         about = (planned.size, planned.subjects, planned.reason) if planned else ("", (), "")
         frames = frame, frame + shot.length - 1, shot.start, shot.end
         cuts.append(
-            Cut(shot.camera.name, *frames, shot.speed, shot.replay, _lens(story, shot), *about)
+            Cut(
+                shot.camera.name,
+                *frames,
+                shot.speed,
+                shot.replay,
+                _middle_lens_mm(source, shot),
+                *about,
+            )
         )
         frame += shot.length
-    fps = exact_rate(story.render.fps, story.render.fps_base)
-    return CutList(story.name, fps, tuple(cuts))
+    fps = exact_rate(source.render.fps, source.render.fps_base)
+    return CutList(source.name, fps, tuple(cuts))
 
 
 def export(scene: bpy.types.Scene | None, path: PathName) -> None:
-    """By ending: the cuts as .otio, .edl or .csv, or a shot plan as .toml or .json."""
+    """Write the cuts as .otio, .edl or .csv, or a shot plan as .toml or .json, by the ending."""
     target = Path(path)
     if (ending := target.suffix.lower()) not in EXPORT_ENDINGS:
         raise UserError(f"'{target}' must end in one of: {', '.join(EXPORT_ENDINGS)}.")
@@ -107,37 +119,39 @@ def export(scene: bpy.types.Scene | None, path: PathName) -> None:
 def exported_text(scene: bpy.types.Scene | None, ending: str) -> str:
     refresh_sequence(scene or bpy.context.scene)
     if ending in PLAN_ENDINGS:
-        return text_for(stored_plan(source_scene_of(scene or bpy.context.scene)), ending)
+        return serialise_plan(stored_plan(source_scene_of(scene or bpy.context.scene)), ending)
     return WRITERS[ending](cut_list(scene))
 
 
 def sequence(scene: bpy.types.Scene | None = None) -> tuple[bpy.types.Scene, tuple[str, ...]]:
     """Build any edit as scene strips. Returns the sequencer scene, and any warnings."""
-    story = editable_scene(source_scene_of(scene or bpy.context.scene))
-    warnings = build_sequence(story, on_screen(story), asked=True)
-    return sequencer_scene_of(story), warnings
+    source = editable_scene(source_scene_of(scene or bpy.context.scene))
+    warnings = build_sequence(source, shots_on_screen(source), asked=True)
+    return sequencer_scene_of(source), warnings
 
 
-def _floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
-    seen = yield from view_edit(scene, shots)
+def _write_floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
+    seen = yield from read_edit(scene, shots)
     if not seen.cameras:
         raise UserError("The edit looks through no camera object, so there is nothing to draw.")
     for _, camera in seen.cameras:
         if not within_coordinate_limit(camera.poses, camera.half_views):
             raise coordinate_error(camera.name, "transform or lens")
-    stations = [LabelledCamera(camera, _facts(scene, shot)) for shot, camera in seen.cameras]
-    write_text(path, draw_floor_plan(seen.sample, seen.take, stations))
+    cameras = [
+        LabelledCamera(camera, _camera_caption(scene, shot)) for shot, camera in seen.cameras
+    ]
+    write_text(path, draw_floor_plan(seen.sample, seen.world, cameras))
 
 
-def _facts(scene: Any, shot: PlayedShot) -> str:
-    lens, planned = _lens(scene, shot), shot.planned
+def _camera_caption(scene: Any, shot: PlayedShot) -> str:
+    lens, planned = _middle_lens_mm(scene, shot), shot.planned
     facts = [f"{shot.start}-{shot.end}", shot.timing.lower(), f"{lens:.0f} mm" if lens else ""]
     facts += [SIZE_LABELS[planned.size], *planned.subjects[:2]] if planned else []
     return ", ".join(filter(None, facts))
 
 
-def _lens(scene: Any, shot: PlayedShot) -> float | None:
-    """On its middle frame, wherever the playhead is."""
+def _middle_lens_mm(scene: Any, shot: PlayedShot) -> float | None:
+    """The focal length on the shot's middle frame, wherever the playhead is."""
     if (lens := lens_mm(shot.camera)) is None:
         return None
     zooms = [c for c in curves_of(shot.camera.data) if c.data_path == "lens" and not c.mute]

@@ -1,4 +1,4 @@
-"""Analysing and directing a scene."""
+"""Directs a scene, and reads or clears its film."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..director.live.monitor import SceneMonitor
 from ..director.offline import direct_offline
 from ..formats.svg.timeline import draw_timeline
 from ..model.shots import Film
-from .arguments import PathName, editable_scene
+from .arguments import PathName, editable_scene, scene_fps
 from .director_input import read_director_input
 from .plans import PlanSource
 from .updates import crowd_warnings
@@ -60,21 +60,21 @@ def directing(
     )
     style, chosen = read.style, read.settings
     if chosen.live:
-        monitor = SceneMonitor(read.sample, read.take, chosen, BVHRayCaster)
+        monitor = SceneMonitor(read.sample, read.world, chosen, BVHRayCaster)
         work = direct_live(monitor, style, chosen, read.kept)
     else:
-        work = direct_offline(read.take, style, chosen, read.kept, read.sheet)
+        work = direct_offline(read.world, style, chosen, read.kept, read.plan)
     film = yield from scale_progress(work, 0.3, 1)
     stale = yield from scale_progress(crowd_warnings(scene), 1, 1)
     film = replace(film, warnings=(*film.warnings, *stale))
-    return write_edit(scene, film, read.take, chosen)
+    return write_edit(scene, film, read.world, chosen)
 
 
 def timeline(film: Film, scene: bpy.types.Scene | None = None) -> str:
     """An SVG picture of the film's shots and events, over the scene's frames."""
     scene = scene or bpy.context.scene
     assert scene
-    return draw_timeline(film, frame_range(scene), scene.render.fps / scene.render.fps_base)
+    return draw_timeline(film, frame_range(scene), scene_fps(scene))
 
 
 def clear(scene: bpy.types.Scene | None = None) -> int:

@@ -29,7 +29,7 @@ RECIPE_FILE_LISTS = ("characters", "clips", "takes")
 
 
 def check_outputs(*outputs: Path | None) -> None:
-    """Refuse any that the open file needs."""
+    """Refuse any output that would replace a file that the open .blend needs."""
     refuse_overwriting([path for path in outputs if path], files_in_use())
 
 
@@ -75,14 +75,14 @@ def expand_sources(sources: Iterable[Path]) -> Iterator[Path]:
 
 
 def _is_clip(file: Path) -> bool:
-    """Not the crowd that an earlier run of the same command saved among its clips."""
+    """Whether a file is a clip. A crowd that the same command saved among its clips is not."""
     if file.suffix.lower() == ".blend" and any(same_file(file, p) for p in pending_outputs()):
         return not contains_name(file, store.KEY)
     return file.suffix.lower() in CLIP_ENDINGS
 
 
 def usd_layers(scene_file: Path | None) -> Iterator[Path]:
-    """Those that a USD file is composed of. Looked up only if an output could be one of them."""
+    """The layers of a USD file. They are looked up only if an output could be one of them."""
     at_risk = any(path.suffix.lower() in USD and path.exists() for path in pending_outputs())
     if at_risk and scene_file and scene_file.suffix.lower() in USD:
         getattr(bpy.utils, "expose_bundled_modules", lambda: None)()  # from 4.4, for the bpy module

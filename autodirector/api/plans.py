@@ -1,4 +1,4 @@
-"""Reading and writing shot plans."""
+"""Reads and writes shot plans."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from ..formats.plans.writer import (
 )
 from ..formats.stories.reader import load_story
 from ..model.plan import Plan, TimedPlan
-from .arguments import PathName
+from .arguments import PathName, scene_fps
 from .input_files import check_outputs
 from .stories import stored_story
 
@@ -41,7 +41,7 @@ PlanSource: TypeAlias = PathName | bpy.types.Text | Mapping[str, Any] | Plan
 def read_plan(plan: PlanSource) -> Plan:
     """Read and check a plan. Its names and times are checked against a scene when it is used."""
     faults: list[str] = []
-    read = load(plan, faults)
+    read = _load_source(plan, faults)
     raise_faults(faults)
     return read
 
@@ -58,26 +58,26 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     names = current_actor_names(scene, film)
     shots = tuple(replace(rename_actors(s, names), kept=s.camera not in made) for s in film.shots)
     replays = tuple(rename_actors(shot, names) for shot in film.replays)
-    fps = scene.render.fps / scene.render.fps_base
+    fps = scene_fps(scene)
     return film_to_plan(replace(film, shots=shots, replays=replays), fps)
 
 
 def plan_text(plan: Plan) -> str:
-    """As TOML."""
+    """The plan as TOML."""
     return plan_to_toml(plan)
 
 
 def write_plan(plan: Plan, path: PathName) -> None:
-    """As JSON if the name ends in .json, and else as TOML."""
+    """Write a plan as JSON if the name ends in .json, and else as TOML."""
     check_outputs(Path(path))
-    write_text(Path(path), text_for(plan, Path(path).suffix))
+    write_text(Path(path), serialise_plan(plan, Path(path).suffix))
 
 
-def text_for(plan: Plan, ending: str) -> str:
+def serialise_plan(plan: Plan, ending: str) -> str:
     return plan_to_json(plan) if ending.lower() == ".json" else plan_to_toml(plan)
 
 
-def load(source: PlanSource, faults: list[str]) -> Plan:
+def _load_source(source: PlanSource, faults: list[str]) -> Plan:
     if isinstance(source, Plan | Mapping):
         tables = plan_to_tables(source) if isinstance(source, Plan) else source
         return load_plan(Document(tables, "Plan"), faults)
@@ -92,19 +92,19 @@ def load(source: PlanSource, faults: list[str]) -> Plan:
     return load_plan(parse_document(text, name), faults)
 
 
-def faults_unstaged(scene: Any, plan: PlanSource, story: PathName) -> list[str]:
-    """Those of a plan that can be told though its story could not be staged."""
+def plan_faults_without_story(scene: Any, plan: PlanSource, story: PathName) -> list[str]:
+    """The faults of a plan that can be found although its story could not be staged."""
     faults: list[str] = []
     try:
-        read = load(plan, faults)
+        read = _load_source(plan, faults)
     except UserError as fault:
         return [*faults, str(fault)]
     try:
-        told = load_story(read_document(Path(story)), Path(story).absolute().parent, [])
+        parsed = load_story(read_document(Path(story)), Path(story).absolute().parent, [])
     except UserError:
         return faults
-    if told.actors and not told.set.file:  # which would bring names of its own
-        names = known_names(scene.objects) | {*told.actors, *told.props, *told.set.blocks}
+    if parsed.actors and not parsed.set.file:  # which would bring names of its own
+        names = known_names(scene.objects) | {*parsed.actors, *parsed.props, *parsed.set.blocks}
         # The stock set has landmarks too, so any name may turn out to be a place.
         fragments = [fragment for shot in read.shots for fragment in shot.fragments]
         places = {name for each in fragments for _, name, cast in each.names() if not cast}
@@ -112,13 +112,13 @@ def faults_unstaged(scene: Any, plan: PlanSource, story: PathName) -> list[str]:
     return faults
 
 
-def call_sheet(scene: Any, source: PlanSource) -> TimedPlan:
-    """The plan as it applies to this scene. Its places are in scene units."""
+def timed_plan_for(scene: Any, source: PlanSource) -> TimedPlan:
+    """Schedule a plan on this scene's frames and check its names. Places are in scene units."""
     faults, warnings = list[str](), list[str]()
-    plan, story = load(source, faults), stored_story(scene)
+    plan, story = _load_source(source, faults), stored_story(scene)
     stretch = time_stretch_of(scene)
     moments = {m.name: stretch.frame(m.frame) for m in scene.timeline_markers if not m.camera}
-    fps = scene.render.fps / scene.render.fps_base
+    fps = scene_fps(scene)
     clock = PlanClock(frame_range(scene), fps, moments | (story.moments if story else {}), stretch)
     timed_shots = schedule_plan(plan, clock, faults, warnings)
     places = {obj.name: obj.matrix_world.translation[:] for obj in scene.objects}
@@ -126,5 +126,5 @@ def call_sheet(scene: Any, source: PlanSource) -> TimedPlan:
         places[name] = tuple(axis / scene.unit_settings.scale_length for axis in point)
     check_plan_names(plan, known_names(scene.objects), places, faults)
     raise_faults(faults)
-    timed_shots = [replace(slate, written=shot_to_toml(slate.shot)) for slate in timed_shots]
+    timed_shots = [replace(timed, written=shot_to_toml(timed.shot)) for timed in timed_shots]
     return TimedPlan(tuple(timed_shots), places, tuple(warnings))

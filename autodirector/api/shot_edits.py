@@ -1,4 +1,4 @@
-"""Working on an edit: lock, change, retake, split, merge and redo its shots.
+"""Edits shots: lock, change, retake, split, merge and redo.
 
 A shot is given by any frame in it. All that these make is kept by the next `direct`.
 """
@@ -28,26 +28,30 @@ from ..blender.records.film import (
     read_film_record,
 )
 from ..blender.timing import time_stretch_of
-from ..blender.write import splice
 from ..blender.write.edit import store_edit
-from ..core.errors import UserError, raise_faults, suggestion
+from ..blender.write.splice import extend_shot, splice_shots
+from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.retakes import MAX_TAKES, framing_signature
 from ..director.offline import direct_offline
-from ..formats.plans.fields import FRAGMENT_FIELDS, MAX_CAMERA_NAME_BYTES
+from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
 from ..model.plan import PlannedShot
 from ..model.shots import Film, Shot
-from .arguments import editable_scene
+from .arguments import editable_scene, scene_fps
 from .director_input import read_director_input
-from .retakes import PART, between_cuts, excerpt_of, film_preset, played_at, retake_frames
-
-# What a change makes it unwise to keep.
-UNSETTLES = {"subjects": ("direction", "over", "move", "lens_mm"), "size": ("lens_mm",)}
+from .retakes import (
+    EXCERPT_SETTINGS,
+    excerpt_of,
+    film_preset,
+    played_at,
+    retake_frames,
+    widen_to_cut_points,
+)
 
 
 def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
-    """As the markers cut them now, your own cameras included. `kept` says which are locked."""
+    """The shots as the markers cut them now, your own included. `kept` says which are locked."""
     scene = scene or bpy.context.scene
     return read_current_film(scene, read_film_record(scene)).shots
 
@@ -72,29 +76,10 @@ def changing_shot(
     scene: bpy.types.Scene | None, frame: int, changes: Mapping[str, Any]
 ) -> Work[Film]:
     """`change_shot` in steps."""
-    return _changing(scene, frame, changes)
-
-
-def _changing(
-    scene: Any, frame: int, changes: Mapping[str, Any], end: int | None = None
-) -> Work[Film]:
     scene = editable_scene(scene)
-    shot, values = _shot_at(scene, frame), _read_changes(changes)
-    wished, like = _wishes(scene, shot), describe_shot(shot).fragments[0]
-    first, *rest = wished.fragments
-    if values.keys() & {"subjects", "size"}:
-        first = replace(first, subjects=first.cast, framings=())
-    if "subjects" in values:
-        first = replace(first, over=None, direction_of=None, angle_on=None)
-        wished = replace(wished, note="")  # it said why someone else was shown
-    if "move" in values:
-        first, rest = replace(first, movements=(), duration=None), []
-    unsettled: dict[str, Any] = {key: None for each in values for key in UNSETTLES.get(each, ())}
-    if rest or first.movements:
-        unsettled["move"] = None
-    wished = replace(wished, fragments=(replace(first, **values), *rest))
-    frames = shot.start, shot.end if end is None else end
-    return (yield from retake_frames(scene, wished, frames, replace(like, **unsettled)))
+    shot = _shot_at(scene, frame)
+    request, like = changed_request(shot, changes, scene_fps(scene))
+    return (yield from retake_frames(scene, request, (shot.start, shot.end), like))
 
 
 def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
@@ -109,17 +94,14 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     number = (shot.take - 1 + step) % MAX_TAKES + 1
     original = shot.first_take or shot_to_toml(replace(describe_shot(shot), frames=(0, 0)))
     (like,), frames = shot_from_toml(original).fragments, (shot.start, shot.end)
-    wished = _wishes(scene, shot)
+    request = shot_request(shot, scene_fps(scene))
     if number == 1:
-        return (yield from retake_frames(scene, wished, frames, like))
+        return (yield from retake_frames(scene, request, frames, like))
     first = replace(shot, size=like.size or shot.size)
     if isinstance(like.direction, float) and isinstance(like.angle, float):
         first = replace(first, direction_deg=like.direction, angle_deg=like.angle)
-    return (
-        yield from retake_frames(
-            scene, wished, frames, None, framing_signature(first), number, original
-        )
-    )
+    unlike = framing_signature(first)
+    return (yield from retake_frames(scene, request, frames, None, unlike, number, original))
 
 
 def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -139,15 +121,12 @@ def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
             f"'{shot.camera}' is too short to split: with this Time Stretching, no marker can cut "
             f"within frames {shot.start}-{shot.end}."
         )
-    return (
-        yield from retake_frames(
-            scene, PlannedShot(), (cut, shot.end), None, framing_signature(shot)
-        )
-    )
+    unlike = framing_signature(shot)
+    return (yield from retake_frames(scene, PlannedShot(), (cut, shot.end), None, unlike))
 
 
 def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
-    """Run a shot on over the next one."""
+    """Extend a shot over the next one."""
     return finish(merging_shots(scene, frame))
 
 
@@ -158,8 +137,9 @@ def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
     second = played_at(scene, first.end + 1)
     if has_solved_framing(read_film_record(scene), first.camera):
-        return (yield from _changing(scene, frame, {}, second.end))
-    return splice.extend_shot(scene, first, second)
+        request, like = changed_request(_shot_at(scene, frame), {}, scene_fps(scene))
+        return (yield from retake_frames(scene, request, (first.start, second.end), like))
+    return extend_shot(scene, first, second)
 
 
 def reshoot(
@@ -184,7 +164,7 @@ def reshooting(
         raise UserError(f"Frames {frames[0]}-{frames[1]} hold none of the scene's frames.")
     if not played:
         raise UserError(f"Scene '{scene.name}' has no edit yet. Direct it first.")
-    widened = between_cuts(scene, first, last)
+    widened = widen_to_cut_points(scene, first, last)
     first, last = widened[0], widened[-1]
     inside = [each for each in played if each.start <= last and first <= each.end]
     pins = [pin_of(scene, record, each.camera) for each in inside]
@@ -195,7 +175,7 @@ def reshooting(
     ]
     if locked == inside:
         raise UserError(f"Every shot on frames {first}-{last} is locked. Unlock one first.")
-    # What is there now decides the luck, so that each press gives something new.
+    # What is there now decides the seed, so that each press gives something new.
     own = [each.camera for each in inside if each.camera.type == "CAMERA"]
     seed = zlib.crc32(" ".join(map(camera_fingerprint, own)).encode()) % 2**31
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
@@ -203,48 +183,20 @@ def reshooting(
         return (
             yield from retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
         )
-    excerpt, (preset, said) = excerpt_of(scene, first, last, locked), film_preset(scene)
-    reading = read_director_input(scene, preset, PART | {"seed": seed}, "Settings", None, excerpt)
+    excerpt, (preset, notes) = excerpt_of(scene, first, last, locked), film_preset(scene)
+    reading = read_director_input(
+        scene, preset, EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
+    )
     read = yield from scale_progress(reading, 0, 0.4)
     film = yield from scale_progress(
-        direct_offline(read.take, read.style, read.settings, read.kept), 0.4, 1
+        direct_offline(read.world, read.style, read.settings, read.kept), 0.4, 1
     )
     new = [shot for shot in film.shots if shot.path]
-    return splice.splice_shots(
-        scene, new, read.take, read.settings, REDONE, [*said, *film.warnings]
-    )
+    return splice_shots(scene, new, read.world, read.settings, REDONE, [*notes, *film.warnings])
 
 
 def _shot_at(scene: Any, frame: int) -> Shot:
-    """With its actors under the names that they have now."""
+    """The shot on this frame, with its actors under their current names."""
     record = read_film_record(scene)
     shot = as_shot(played_at(scene, frame), record)
     return rename_actors(shot, current_actor_names(scene, record.film))
-
-
-def _read_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
-    values, faults = {}, []
-    known = {key: form for key, form in FRAGMENT_FIELDS.items() if key != "duration"}
-    for key, value in changes.items():
-        if key not in known:
-            faults.append(f"A shot has no '{key}'. {suggestion(key, known)}")
-            continue
-        try:
-            values[key] = None if value is None else known[key].read(value)
-        except ValueError as fault:
-            faults.append(f"'{key}' {fault}")
-    raise_faults(faults)
-    return values
-
-
-def _wishes(scene: Any, shot: Shot) -> PlannedShot:
-    """What has been asked of it so far, and at least whom it shows."""
-    seconds = (shot.end + 1 - shot.start) * scene.render.fps_base / scene.render.fps
-    wished = shot_from_toml(shot.written, seconds) if shot.written else PlannedShot()
-    first, *rest = wished.fragments
-    if not first.cast and first.anchor is None:
-        first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
-    named = (
-        wished.name and len(shot.camera.encode()) <= MAX_CAMERA_NAME_BYTES
-    )  # it may have been renamed
-    return PlannedShot((first, *rest), name=shot.camera if named else "", note=wished.note)

@@ -1,4 +1,4 @@
-"""Staging a written story, and clearing it."""
+"""Stages a written story, and reads or clears it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ StorySource: TypeAlias = PathName | bpy.types.Text | Mapping[str, Any] | Story
 def read_story(story: StorySource) -> Story:
     """Read and check a story. Its characters and clips are opened only when it is staged."""
     faults: list[str] = []
-    checked = _checked(story, faults)
+    checked = _load_and_validate(story, faults)
     raise_faults(faults)
     return normalise_spelling(*checked)
 
@@ -43,7 +43,7 @@ def staging_story(scene: bpy.types.Scene | None, story: StorySource) -> Work[Sta
     """`stage_story` in steps. Close it to cancel: nothing is written before the last step."""
     faults: list[str] = []
     staged = yield from build_story(
-        scene := editable_scene(scene), *_checked(story, faults), faults
+        scene := editable_scene(scene), *_load_and_validate(story, faults), faults
     )
     return retime_story(staged, time_stretch_of(scene), scene.frame_start)
 
@@ -61,7 +61,7 @@ def stored_story(scene: bpy.types.Scene | None = None) -> StagedStory | None:
     return staged and retime_story(staged, time_stretch_of(scene), scene.frame_start)
 
 
-def _checked(source: StorySource, faults: list[str]) -> tuple[Story, list[StoryStep]]:
+def _load_and_validate(source: StorySource, faults: list[str]) -> tuple[Story, list[StoryStep]]:
     folder = Path(bpy.path.abspath("//") or ".").absolute()
     written: Document | Story
     if isinstance(source, Story):

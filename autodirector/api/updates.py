@@ -1,8 +1,7 @@
-"""Finding the crowds and cameras that the scene has outgrown, and making them again."""
+"""Finds the crowd groups and shots that no longer match the scene, and makes them again."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -15,7 +14,8 @@ from ..blender.timing import frame_range
 from ..blender.write.sequencer.scene import source_scene_of
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault
-from .arguments import editable_scene
+from ..director.edit.fixes import stale_crowd_fault, unfilmed_faults
+from .arguments import editable_scene, scene_fps
 from .crowd_recipe import stored_recipe
 from .crowds import populating
 from .shot_edits import reshooting
@@ -31,8 +31,8 @@ def out_of_date(scene: bpy.types.Scene | None = None) -> tuple[Fault, ...]:
 
 def finding_out_of_date(scene: bpy.types.Scene | None = None) -> Work[tuple[Fault, ...]]:
     """`out_of_date` in steps."""
-    story = source_scene_of(scene or bpy.context.scene)
-    return (*(yield from _stale_crowds(story)), *unfilmed_frames(story))
+    source = source_scene_of(scene or bpy.context.scene)
+    return (*(yield from _stale_crowds(source)), *unfilmed_frames(source))
 
 
 def update(scene: bpy.types.Scene | None = None) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
@@ -44,63 +44,44 @@ def updating(
     scene: bpy.types.Scene | None = None,
 ) -> Work[tuple[tuple[Fault, ...], tuple[str, ...]]]:
     """`update` in steps. The crowd is written first, and then each new stretch of the film."""
-    story, warnings = editable_scene(source_scene_of(scene or bpy.context.scene)), list[str]()
-    faults = yield from scale_progress(finding_out_of_date(story), 0, 0.15)
+    source, warnings = editable_scene(source_scene_of(scene or bpy.context.scene)), list[str]()
+    faults = yield from scale_progress(finding_out_of_date(source), 0, 0.15)
     if groups := [fault.camera for fault in faults if fault.fix == "populate"]:
         crowd = yield from scale_progress(
-            populating(story, stored_recipe(story), groups), 0.15, 0.7
+            populating(source, stored_recipe(source), groups), 0.15, 0.7
         )
         warnings += crowd.warnings
     for fault in (fault for fault in faults if fault.fix == "reshoot"):
-        film = yield from scale_progress(reshooting(story, fault.fix_frames), 0.7, 1)
+        film = yield from scale_progress(reshooting(source, fault.fix_frames), 0.7, 1)
         warnings += film.warnings
     return faults, tuple(dict.fromkeys(warnings))
 
 
 def crowd_warnings(scene: Any) -> Work[tuple[str, ...]]:
-    """For Direct, which makes the film again but not the crowd."""
+    """A warning for each stale crowd group, since Direct does not make the crowd again."""
     return tuple(f"{fault.words} {fault.remedy}" for fault in (yield from _stale_crowds(scene)))
 
 
-def plainly_out_of_date(scene: Any) -> list[Fault]:
-    """What the frame range, frame rate and units alone tell. It is cheap enough to draw."""
+def out_of_date_by_settings(scene: Any) -> list[Fault]:
+    """The faults that frame range, frame rate and units alone show. Cheap enough for a redraw."""
     causes = {name: changed_settings(scene, name) for name in populated_groups(scene)}
-    crowds = [_crowd_fault(scene, name, found) for name, found in causes.items() if found]
+    crowds = [
+        stale_crowd_fault(name, found, frame_range(scene))
+        for name, found in causes.items()
+        if found
+    ]
     return crowds + unfilmed_frames(scene)
 
 
 def unfilmed_frames(scene: Any) -> list[Fault]:
-    """The frames before and after the directed film, if its cameras are left to play them."""
+    """Faults for the frames that were added to the scene's range since it was directed."""
     record, frames = read_film_record(scene), frame_range(scene)
     if not (record.film and record.film.shots and scene.camera):
         return []
-    first, last, faults = record.film.shots[0].start, record.film.shots[-1].end, []
-    shots = played_shots(scene)
-    for shot, span in (
-        (shots[0], (frames[0], min(first - 1, shots[0].end))),
-        (shots[-1], (max(last + 1, shots[-1].start), frames[-1])),
-    ):
-        if span[0] <= span[1] and shot.camera in record.cameras:
-            words = (
-                f"The film is out of date: it was directed for frames {first}-{last}, so "
-                f"'{shot.camera.name}' does not follow the action on {span[0]}-{span[1]}."
-            )
-            remedy = "Press Update, or direct again."
-            # A few new frames are too few for a shot, so the one beside them is shot with them.
-            short = span[1] - span[0] < scene.render.fps / scene.render.fps_base
-            redo = (shot.start, shot.end) if short else span
-            name = shot.camera.name
-            faults.append(Fault("stale_film", *span, name, words, remedy, "reshoot", redo))
-    return faults
+    shots, fps = played_shots(scene), scene_fps(scene)
+    return list(unfilmed_faults(record.film, shots, record.cameras, frames, fps))
 
 
 def _stale_crowds(scene: Any) -> Work[list[Fault]]:
     causes = yield from stale_groups(scene)
-    return [_crowd_fault(scene, name, found) for name, found in causes.items()]
-
-
-def _crowd_fault(scene: Any, name: str, causes: Sequence[str]) -> Fault:
-    span = frame_range(scene)[0], frame_range(scene)[-1]
-    words = f"The crowd group '{name}' is out of date: {'; '.join(causes)}."
-    remedy = "Press Update, or run `crowd` again."
-    return Fault("stale_crowd", *span, name, words, remedy, "populate", span)
+    return [stale_crowd_fault(name, found, frame_range(scene)) for name, found in causes.items()]

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Batches and farm jobs: tasks, the worker processes that run them, and their results."""

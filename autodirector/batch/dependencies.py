@@ -1,4 +1,4 @@
-"""What a task's result depends on, so that a stale one can be told from a current one."""
+"""Content digests of what a result depends on, to tell a stale result from a current one."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .tasks import Task
 Signatures = dict[str, list[Any] | None]
 
 
-def stamp(path: Path) -> list[int] | None:
+def size_and_mtime(path: Path) -> list[int] | None:
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -31,9 +31,11 @@ def stamp(path: Path) -> list[int] | None:
 
 
 def signatures(paths: Iterable[Path], home: Path) -> Signatures:
-    """Paths are kept relative to `home`, so that they hold for a copy of the project."""
+    """Size, dates and digest of each file, by its path from `home`, so that a project can move."""
     return {
-        _relative(path, home): [*status, digest(path)] if (status := _status(path)) else None
+        _relative(path, home): [*status, cached_digest(path)]
+        if (status := _stat_key(path))
+        else None
         for path in paths
     }
 
@@ -44,7 +46,9 @@ def changed_files(known: Signatures, home: Path, paths: Iterable[Path] | None = 
     Given the `paths` that are read now, those that were added or dropped count too.
     """
     if paths is None:
-        return [name for name, was in known.items() if not _matches(located(name, home), was)]
+        return [
+            name for name, was in known.items() if not _matches(resolve_relative(name, home), was)
+        ]
     now = {_relative(path, home): path for path in paths}
     gone = [name for name in known if name not in now]
     moved: dict[str, list[str]] = {}
@@ -60,7 +64,7 @@ def changed_files(known: Signatures, home: Path, paths: Iterable[Path] | None = 
     return changed + [name for names in moved.values() for name in names]
 
 
-def located(name: str, home: Path) -> Path:
+def resolve_relative(name: str, home: Path) -> Path:
     return Path(os.path.normpath(home / name))
 
 
@@ -73,12 +77,12 @@ def _relative(path: Path, home: Path) -> str:
 
 def _matches(path: Path, signature: Any) -> bool:
     if not isinstance(signature, list) or not signature:
-        return _status(path) is None
-    return bool(_status(path) == signature[:-1] or digest(path) == signature[-1])
+        return _stat_key(path) is None
+    return bool(_stat_key(path) == signature[:-1] or cached_digest(path) == signature[-1])
 
 
-def _status(path: Path) -> list[int] | None:
-    """With the date of the last change, which unlike that of modification cannot be set back."""
+def _stat_key(path: Path) -> list[int] | None:
+    """Size, mtime and ctime. Unlike mtime, ctime cannot be set back."""
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -86,41 +90,46 @@ def _status(path: Path) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def digest(path: Path | None) -> str | None:
-    """Of its content, or None if it cannot be read."""
-    return _digest(path, *status) if path and (status := _status(path)) else None
+def cached_digest(path: Path | None) -> str | None:
+    """The SHA-256 of a file's content, or None if it cannot be read."""
+    return _digest_at(path, *status) if path and (status := _stat_key(path)) else None
 
 
 @lru_cache(maxsize=4096)  # each of a scene's films asks
-def _digest(path: Path, *when: int) -> str | None:
+def _digest_at(path: Path, *when: int) -> str | None:
     return file_digest(path)
 
 
-def fingerprint(facts: Any) -> str:
+def json_digest(facts: Any) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def task_key(task: Task, crowd: str | None) -> str:
-    """Changes with all that is known to matter before the scene is opened.
+    """A digest of every input that is known before the scene is opened.
 
     `crowd` is the digest of the file with the scene's crowd, if the task starts from one.
     """
     options = task.scene.options
     facts: dict[str, Any] = {"version": __version__, "steps": task.steps}
-    facts["scene"] = crowd or digest(task.scene.file)
+    facts["scene"] = crowd or cached_digest(task.scene.file)
     if task.trust:
         facts["trust"] = True
     if task.is_crowd:
         facts["recipe"] = [
-            digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
+            cached_digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
         ]
     if "direct" in task.steps:
-        facts["direct"] = _preset(task.preset), task.seed, options.settings, digest(options.plan)
+        facts["direct"] = (
+            _merged_preset(task.preset),
+            task.seed,
+            options.settings,
+            cached_digest(options.plan),
+        )
     if "preview" in task.steps:
         facts["previews"] = options.previews
     if "export" in task.steps:
         facts["exports"] = options.exports
-    return fingerprint(facts)
+    return json_digest(facts)
 
 
 def named_inputs(tasks: Sequence[Task]) -> list[Path]:
@@ -134,8 +143,8 @@ def named_inputs(tasks: Sequence[Task]) -> list[Path]:
     return sorted(filter(None, files))
 
 
-def _preset(preset: str | None) -> Any:
-    """With those that it is based on."""
+def _merged_preset(preset: str | None) -> Any:
+    """A preset's tables merged with its bases', or its name if it cannot be read."""
     try:
         return preset and merge_layers(read_layers(preset))
     except UserError:

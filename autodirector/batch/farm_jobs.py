@@ -1,4 +1,4 @@
-"""Work for a farm, as an Open Job Description template and as Slurm arrays."""
+"""Writes a batch or a render as an Open Job Description template and as Slurm job arrays."""
 
 from __future__ import annotations
 
@@ -8,18 +8,27 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from ..core.atomic_write import make_output_folder, refuse_overwriting, write_texts
 from ..core.errors import UserError
+from ..core.file_digests import digests_in, file_digest, refuse_foreign, with_digests
+from ..formats.jobs import write_job
+from .results import refuse_inputs_in_results
+from .summary import refuse_foreign_headers
+from .tasks import FARM, Task
 
 TEMPLATE, SUBMIT, LOGS = "template.json", "submit.sh", "logs"
+JOB, DIGESTS, TRUST_FLAG = "job.json", ".digests.json", "--trust"
 MARK = "Written by AutoDirector."
 MAX_IN_ARRAY = 1000  # Slurm's MaxArraySize is 1001 as it comes, and a template's list takes 1024
 # Slurm holds 10,000 jobs as it comes (MaxJobCount), and each element of an array is one. A batch's
 # two stages stay well under that.
 MAX_JOBS_IN_STAGE = 3000
-LONGEST_VALUE = 1024  # of a template's parameter
+MAX_VALUE_LENGTH = 1024  # of a template's parameter
+MAX_JOB_NAME = 60
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class FarmJob:
 
     name: str
     program: Sequence[str]
-    verb: str
+    subcommand: str
     source: Path
     out: Path
     stages: Sequence[FarmStage]
@@ -62,7 +71,9 @@ class FarmJob:
 
     @property
     def job_name(self) -> str:
-        return re.sub(r"[^\w.-]+", "_", f"{self.verb}-{self.name}", flags=re.ASCII)[:60]
+        return re.sub(r"[^\w.-]+", "_", f"{self.subcommand}-{self.name}", flags=re.ASCII)[
+            :MAX_JOB_NAME
+        ]
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,46 @@ class FarmFiles:
     template: Path  # for `openjd run`, or any engine that takes Open Job Description
     submit: Path  # a shell script that submits to Slurm
     tasks: int
+
+
+def write_batch_job(
+    tasks: Sequence[Task], source: Path, out: Path, program: Sequence[str], trust: bool
+) -> FarmFiles:
+    """Write a batch as three stages, with a job file that fixes its scenes and options."""
+    refuse_inputs_in_results(tasks, out)
+    refuse_overwriting([out / FARM / JOB], [source])
+    refuse_foreign_headers(out := make_output_folder(out))
+    stages = [
+        FarmStage("Crowds", "--task", {"Task": [task.name for task in tasks if task.is_crowd]}),
+        FarmStage("Films", "--task", {"Task": [task.name for task in tasks if not task.is_crowd]}),
+        FarmStage("Gather", "--gather", {}),
+    ]
+    scenes = {task.scene.name: (task.scene.file, task.scene.options) for task in tasks}
+    farm = FarmJob(out.name, program, "batch", out / FARM / JOB, out, stages, [TRUST_FLAG] * trust)
+    return write_farm_job(farm, {JOB: write_job(scenes, MARK)})
+
+
+def render_stages(frames: list[int], cuts: list[int], chunk: int | None) -> list[FarmStage]:
+    """Split the frames at the cuts, then into tasks of at most `chunk`; and add the assembly."""
+    bounds, size = pairwise([frames[0], *cuts, frames[-1] + 1]), chunk or len(frames)
+    shots = [[frame for frame in frames if start <= frame < stop] for start, stop in bounds]
+    pieces = [shot[at : at + size] for shot in shots for at in range(0, len(shot), size)]
+    ends = {"First": [piece[0] for piece in pieces], "Last": [piece[-1] for piece in pieces]}
+    return [FarmStage("Shots", "--frames", ends), FarmStage("Assemble", "--assemble", {})]
+
+
+def write_farm_job(farm: FarmJob, extra_files: Mapping[str, str]) -> FarmFiles:
+    """Write the job's files in OUT/farm, unless one there is the user's or was edited."""
+    folder = farm.out / FARM
+    texts = {**farm_files(farm, folder), **extra_files}
+    refuse_foreign_headers(folder, dict.fromkeys(texts, MARK))
+    if made := digests_in(folder / DIGESTS):  # people tune these files for their own farm
+        refuse_foreign((folder / name for name in texts), made)
+    write_texts(folder, texts)
+    digests = {name: file_digest(folder / name) for name in texts}
+    write_texts(folder, {DIGESTS: with_digests("{}", DIGESTS, digests)})
+    tasks = sum(len(stage.rows) if stage.values else 1 for stage in farm.stages)
+    return FarmFiles(folder / TEMPLATE, folder / SUBMIT, tasks)
 
 
 def farm_files(farm: FarmJob, folder: Path) -> dict[str, str]:
@@ -80,20 +131,26 @@ def farm_files(farm: FarmJob, folder: Path) -> dict[str, str]:
             per_job = max(1, math.ceil(len(stage.rows) / MAX_JOBS_IN_STAGE))
             steps.append(stage.parts(MAX_IN_ARRAY))
             arrays.append(stage.parts(MAX_IN_ARRAY * per_job))
-            scripts |= {_script_name(part): _script(farm, part, per_job) for part in arrays[-1]}
-    return {TEMPLATE: _template(farm, steps), SUBMIT: _submit(farm, arrays, folder), **scripts}
+            scripts |= {
+                _script_name(part): _sbatch_script(farm, part, per_job) for part in arrays[-1]
+            }
+    return {
+        TEMPLATE: _openjd_template(farm, steps),
+        SUBMIT: _submit_script(farm, arrays, folder),
+        **scripts,
+    }
 
 
-def _template(farm: FarmJob, stages: list[list[FarmStage]]) -> str:
+def _openjd_template(farm: FarmJob, stages: list[list[FarmStage]]) -> str:
     # A template has no escape for {{, but it never looks inside the value of a parameter.
     words = {f"Program{at or ''}": word for at, word in enumerate(farm.program)}
     texts = words | {"Source": str(farm.source), "Out": str(farm.out)}
-    if long := [text for text in texts.values() if len(text) > LONGEST_VALUE]:
-        raise UserError(f"'{long[0]}' is over a template's {LONGEST_VALUE} letters. Shorten it.")
+    if long := [text for text in texts.values() if len(text) > MAX_VALUE_LENGTH]:
+        raise UserError(f"'{long[0]}' is over a template's {MAX_VALUE_LENGTH} letters. Shorten it.")
     program, *start = (f"{{{{Param.{name}}}}}" for name in words)
-    start += [farm.verb, "{{Param.Source}}", "--out", "{{Param.Out}}", *farm.options]
+    start += [farm.subcommand, "{{Param.Source}}", "--out", "{{Param.Out}}", *farm.options]
     steps = [
-        _step(part, before, program, start)
+        _openjd_step(part, before, program, start)
         for before, parts in zip([[], *stages], stages, strict=False)
         for part in parts
     ]
@@ -109,7 +166,7 @@ def _template(farm: FarmJob, stages: list[list[FarmStage]]) -> str:
     return json.dumps(template, indent=1) + "\n"
 
 
-def _step(
+def _openjd_step(
     stage: FarmStage, before: list[FarmStage], program: str, start: list[str]
 ) -> dict[str, Any]:
     step: dict[str, Any] = {"name": stage.name}
@@ -130,9 +187,9 @@ def _script_name(stage: FarmStage) -> str:
     return f"{stage.name.lower()}.sbatch"
 
 
-def _script(farm: FarmJob, stage: FarmStage, per_job: int) -> str:
+def _sbatch_script(farm: FarmJob, stage: FarmStage, per_job: int) -> str:
     """An array whose elements each run `per_job` tasks in turn, and fail if any of them did."""
-    command = [*farm.program, farm.verb, str(farm.source), "--out", str(farm.out)]
+    command = [*farm.program, farm.subcommand, str(farm.source), "--out", str(farm.out)]
     command += [*farm.options, stage.flag]
     lines = ["#!/bin/sh", f"# {MARK}", f"#SBATCH --job-name={farm.job_name}-{stage.name.lower()}"]
     if not stage.values:
@@ -152,7 +209,7 @@ def _script(farm: FarmJob, stage: FarmStage, per_job: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _submit(farm: FarmJob, stages: list[list[FarmStage]], folder: Path) -> str:
+def _submit_script(farm: FarmJob, stages: list[list[FarmStage]], folder: Path) -> str:
     # Slurm reads each % in a log's whole path, and has no way to keep a backslash in it.
     logs = str(folder / LOGS).replace("%", "%%")
     lines = [

@@ -1,4 +1,4 @@
-"""A batch as one web page, with no scripts, that links to its results by relative paths."""
+"""A batch's summary as one static web page, which links to the results by relative paths."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..formats.jobs import EXPORTS, PREVIEWS
 from .results import CROWD_FILE, FILM_FILE, LOG
-from .summary import MARKS, STATUSES, Outcome, Summary, counted, duration
+from .summary import STATUSES, Outcome, Summary, duration, pluralise
 from .tasks import PAGE, SUMMARY
 
 MAX_FAULTS_SHOWN = 6  # before the rest are folded away
@@ -61,7 +61,7 @@ summary { cursor: pointer; color: var(--dim) }
 def draw_page(summary: Summary) -> str:
     tasks, title = summary.worst_first, escape(summary.folder.name)
     verdict = "passed" if summary.passed else "failed"
-    scenes = counted(len({task.name.partition("/")[0] for task in tasks}), "scene")
+    scenes = pluralise(len({task.name.partition("/")[0] for task in tasks}), "scene")
     spent = duration(sum(task.seconds for task in tasks))
     tally = "".join(
         f'<span class="{status}"><b>{count}</b> {STATUSES[status]}</span>'
@@ -73,28 +73,28 @@ def draw_page(summary: Summary) -> str:
         for task in tasks
     )
     return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8">{MARKS[PAGE]}
+<html lang="en"><head><meta charset="utf-8">{HEADER_MARKS[PAGE]}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}: {verdict}</title><style>{STYLE}</style></head><body>
 <h1>{title} <span class="{verdict}">{verdict}</span></h1>
-<p class="dim">{scenes}, {counted(len(tasks), "task")}, {spent} of work.
+<p class="dim">{scenes}, {pluralise(len(tasks), "task")}, {spent} of work.
 <a href="{SUMMARY}">{SUMMARY}</a></p>
 <div class="tally">{tally}</div><nav>{squares}</nav>
-{"".join(map(_card, tasks))}</body></html>
+{"".join(map(_task_card, tasks))}</body></html>
 """
 
 
-def _card(task: Outcome) -> str:
+def _task_card(task: Outcome) -> str:
     files = {Path(path).name: quote(path) for path in task.files}
     links = "".join(f'<a href="{files[name]}">{LINKS[name]}</a>' for name in LINKS if name in files)
-    faults = [_fault(fault) for fault in task.faults or ()]
+    faults = [_fault_item(fault) for fault in task.faults or ()]
     parts = [
         f"<h2>{escape(task.name)}<span>{STATUSES[task.status]}</span></h2>",
         f'<p class="dim">{escape(task.scene)}</p><p>{task.facts}</p>',
         f"<pre>{escape(task.error)}</pre>" if task.error else "",
         f'<div class="links">{links}</div>' if links else "",
-        _listed(faults, "fault"),
-        _listed([f"<b>Warning</b> {escape(each)}" for each in task.warnings], "warning"),
+        _folded_list(faults, "fault"),
+        _folded_list([f"<b>Warning</b> {escape(each)}" for each in task.warnings], "warning"),
     ]
     picture = ""
     if sheet := files.get(PREVIEWS["sheet"]):
@@ -103,17 +103,17 @@ def _card(task: Outcome) -> str:
     return f"{opening}<div>{''.join(parts)}</div>{picture}</article>\n"
 
 
-def _fault(fault: Mapping[str, Any]) -> str:
+def _fault_item(fault: Mapping[str, Any]) -> str:
     frames = "\N{EN DASH}".join(dict.fromkeys(str(fault[end]) for end in ("start", "end")))
     words, remedy = escape(fault["words"]), escape(fault["remedy"])
     return f'<b>{escape(frames)}</b> {words} <span class="dim">{remedy}</span>'
 
 
-def _listed(items: list[str], noun: str) -> str:
+def _folded_list(items: list[str], noun: str) -> str:
     def bullets(some: list[str]) -> str:
         return f"<ul>{''.join(f'<li>{item}</li>' for item in some)}</ul>" if some else ""
 
     shown, rest = items[:MAX_FAULTS_SHOWN], items[MAX_FAULTS_SHOWN:]
-    more = counted(len(rest), f"more {noun}")
+    more = pluralise(len(rest), f"more {noun}")
     folded = f"<details><summary>{more}</summary>{bullets(rest)}</details>" if rest else ""
     return bullets(shown) + folded

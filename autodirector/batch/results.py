@@ -1,12 +1,14 @@
-"""A task's folder, which appears whole, with a record of what it was made from."""
+"""A task's result folder: its record, its lock, and replacing it atomically."""
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import count
 from pathlib import Path
@@ -15,13 +17,19 @@ from typing import Any
 from ..core.errors import UserError
 from ..core.temp_files import defer_signals, temp_path
 from ..formats.documents import check_header
-from .dependencies import Signatures, changed_files, digest, stamp
+from .dependencies import Signatures, cached_digest, changed_files, named_inputs, size_and_mtime
+from .tasks import Task
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
 
 VERSION = 1
 RECORD, LOG = "result.json", "log.txt"
 CROWD_FILE, FILM_FILE = "crowd.blend", "film.blend"
 LOCKS = ".autodirector-locks"
-LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+OS_METADATA_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class TaskResult:
 
 
 def read_result(folder: Path) -> TaskResult | None:
-    """None if there is none, or it is damaged. One from a later version is refused."""
+    """The folder's record, or None if it is absent or damaged. A later version's is refused."""
     try:
         document = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         if document["kind"] != "result":
@@ -51,33 +59,33 @@ def read_result(folder: Path) -> TaskResult | None:
         return None
 
 
-def lock_of(folder: Path) -> Path:
+def lock_path(folder: Path) -> Path:
     return folder.parent.parent / LOCKS / folder.parent.name / folder.name
 
 
 def is_result(folder: Path) -> bool:
-    """Of any batch. One whose record is damaged is known by its lock."""
+    """Whether any batch made the folder. One with a damaged record is known by its lock file."""
     try:
-        return stamp(lock_of(folder)) is not None or read_result(folder) is not None
+        return size_and_mtime(lock_path(folder)) is not None or read_result(folder) is not None
     except UserError:
         return True
 
 
 def current_result(folder: Path, key: str, home: Path) -> TaskResult | None:
-    """The one that is there, good or failed, unless it is stale or has lost a file.
+    """The folder's result, passed or failed, or None if it is stale or has lost a file.
 
     `home` is the folder of its scene.
     """
     result = read_result(folder)
     if not result or result.key != key or changed_files(result.linked, home):
         return None
-    sizes = [(stamp(folder / name) or [0])[0] for name in result.files if name != LOG]
+    sizes = [(size_and_mtime(folder / name) or [0])[0] for name in result.files if name != LOG]
     return result if all(sizes) else None
 
 
-def holds_input(folder: Path, inputs: Iterable[Path]) -> str:
-    """Why the folder must not be replaced by a result, if one of these files is in it."""
-    if stamp(folder) is not None:
+def input_conflict(folder: Path, inputs: Iterable[Path]) -> str:
+    """An error message if replacing the folder would remove one of the inputs, and else ""."""
+    if size_and_mtime(folder) is not None:
         real = os.path.realpath(folder)
         for path in inputs:
             if Path(os.path.realpath(path)).is_relative_to(real):
@@ -88,14 +96,16 @@ def holds_input(folder: Path, inputs: Iterable[Path]) -> str:
     return ""
 
 
-def commit(draft: Path, folder: Path, result: TaskResult) -> TaskResult:
-    """Put the draft in the folder's place. Of a failure, only the log is kept."""
+def commit_result(draft: Path, folder: Path, result: TaskResult) -> TaskResult:
+    """Rename the draft to the result folder. Of a failure, only the log is kept."""
     for path in list(draft.iterdir()):
         if path.name.startswith(".") or (result.failure and path.name != LOG):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-    result = replace(result, files={path.name: digest(path) for path in sorted(draft.iterdir())})
+    result = replace(
+        result, files={path.name: cached_digest(path) for path in sorted(draft.iterdir())}
+    )
     with temp_path(folder.parent) as old:
-        if folder.exists() and not _is_as_made(folder):
+        if folder.exists() and not _is_unmodified(folder):
             places = (folder.with_name(f"{folder.name}.kept{n}") for n in count(1))
             old = next(place for place in places if not place.exists())
             moved = f"The last result had been changed by hand, so it was kept as '{old.name}'."
@@ -109,11 +119,41 @@ def commit(draft: Path, folder: Path, result: TaskResult) -> TaskResult:
     return result
 
 
-def _is_as_made(folder: Path) -> bool:
+def _is_unmodified(folder: Path) -> bool:
     made = (read_result(folder) or TaskResult()).files
     return not folder.is_symlink() and all(
-        path.name in LITTER
+        path.name in OS_METADATA_FILES
         or (made and path.name == RECORD)
-        or made.get(path.name, "") == digest(path)
+        or made.get(path.name, "") == cached_digest(path)
         for path in folder.iterdir()
     )
+
+
+@contextmanager
+def try_lock(path: Path) -> Iterator[bool]:
+    """Try to lock a file, and yield whether that worked. The system frees it if the process dies.
+
+    The file stays, since another run may be about to lock it.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        try:
+            if sys.platform == "win32":
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            free = True
+        except OSError as error:
+            # On a drive with no locks, work may be done twice, but it still appears whole.
+            free = error.errno not in (errno.EAGAIN, errno.EACCES)
+        yield free
+
+
+def refuse_inputs_in_results(tasks: Sequence[Task], out: Path) -> None:
+    """Refuse a job that reads a file inside a task's folder, since that is replaced whole."""
+    root = Path(os.path.realpath(out))
+    folders = {root / task.name for task in tasks}
+    for path in named_inputs(tasks):
+        for folder in folders.intersection(Path(os.path.realpath(path)).parents):
+            if cause := input_conflict(folder, [path]):
+                raise UserError(cause)

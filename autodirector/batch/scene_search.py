@@ -1,4 +1,4 @@
-"""Finds the scenes of a folder or a job, and settles what is done with each."""
+"""Finds the scene files of a folder or a job file, and merges the options for each."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ from .dependencies import recipe_sources
 from .results import is_result
 from .tasks import BatchScene, folder_names
 
-BESIDE = {"recipe": "crowd", "plan": "plan"}  # by the key, the kind of file
+SIDECAR_KINDS = {"recipe": "crowd", "plan": "plan"}  # by the key, the kind of file
 
 
 @dataclass
-class _Found:
+class _FoundScene:
     file: Path
     name: str
     layers: list[Mapping[str, Any]] = field(default_factory=list)
-    asked_for: bool = False  # by its own path, and not by a pattern or a folder
+    named_directly: bool = False  # by its own path, and not by a pattern or a folder
 
 
 def find_scenes(
@@ -36,43 +36,52 @@ def find_scenes(
     given: Mapping[str, Any],
     strict: bool = True,
 ) -> list[BatchScene]:
-    """`given` overrides all that a job says. Unless `strict`, a scene's file may be missing."""
+    """The scenes. `given` overrides the job's options. Unless `strict`, files may be missing."""
     faults: list[str] = []
     overrides = load_options(given, faults)
-    job = _job(source, endings, faults, strict)
-    found: dict[tuple[Path, str], _Found] = {}
+    job = _read_job(source, endings, faults, strict)
+    found: dict[tuple[Path, str], _FoundScene] = {}
     for entry in job.entries:
-        files, asked_for = _files(entry, job, endings, strict)
+        files, named_directly = _entry_files(entry, job, endings, strict)
         if not files:
             faults.append(_nothing_found(entry, job, endings))
         elif entry.name and len(files) > 1:
             faults.append(f"{entry.place}: 'name' is for one scene, and there are {len(files)}.")
         for file in files:
             key = Path(os.path.realpath(file.parent), file.name), entry.name
-            each = found.setdefault(key, _Found(file, entry.name))
+            each = found.setdefault(key, _FoundScene(file, entry.name))
             each.layers.append(entry.values)
-            each.asked_for |= asked_for
+            each.named_directly |= named_directly
     raise_faults(faults)
-    pairs = [(each, _options(each, job, overrides)) for each in found.values()]
-    cast = {path for recipe in {how.recipe for _, how in pairs} for path in recipe_sources(recipe)}
+    pairs = [(each, _merged_options(each, job, overrides)) for each in found.values()]
+    assets = {
+        path
+        for recipe in {options.recipe for _, options in pairs}
+        for path in recipe_sources(recipe)
+    }
     pairs = [
-        (each, how) for each, how in pairs if each.asked_for or each.file.resolve() not in cast
+        (each, options)
+        for each, options in pairs
+        if each.named_directly or each.file.resolve() not in assets
     ]
     if not pairs:
         raise UserError(f"{source}: every scene file is a character or a clip of a recipe.")
-    titles = [each.name or _title(each.file, job.folder) for each, _ in pairs]
+    titles = [each.name or _relative_name(each.file, job.folder) for each, _ in pairs]
     names = folder_names(
         [re.sub(r"(?i)\.blend$", "", title) for title in titles],
-        [f"{_title(each.file, job.folder)}\n{each.name}" for each, _ in pairs],
+        [f"{_relative_name(each.file, job.folder)}\n{each.name}" for each, _ in pairs],
     )
     scenes = [
-        BatchScene(name, each.file, how) for name, (each, how) in zip(names, pairs, strict=True)
+        BatchScene(name, each.file, options)
+        for name, (each, options) in zip(names, pairs, strict=True)
     ]
-    raise_faults([f"{source}: {fault}" for scene in scenes for fault in _clashes(scene.options)])
+    raise_faults(
+        [f"{source}: {fault}" for scene in scenes for fault in _option_conflicts(scene.options)]
+    )
     return scenes
 
 
-def _job(source: Path, endings: Collection[str], faults: list[str], strict: bool) -> BatchJob:
+def _read_job(source: Path, endings: Collection[str], faults: list[str], strict: bool) -> BatchJob:
     place = Path(os.path.realpath(source.parent), source.name)
     if os.path.isdir(source):  # noqa: PTH112 (Path's raises for a name that is too long)
         return BatchJob(Path(os.path.realpath(source)), {}, (JobEntry(".", "", {}, str(source)),))
@@ -81,10 +90,10 @@ def _job(source: Path, endings: Collection[str], faults: list[str], strict: bool
     return load_job(read_document(source), place.parent, faults, strict)
 
 
-def _files(
+def _entry_files(
     entry: JobEntry, job: BatchJob, endings: Collection[str], strict: bool
 ) -> tuple[list[Path], bool]:
-    """And whether the entry is the path of one file."""
+    """The scene files that a job's entry matches, and whether it names one file directly."""
     exact = job.folder / entry.file
     if one := exact if os.path.isfile(exact) else find_file(entry.file, job.folder):  # noqa: PTH113
         return [one], True
@@ -95,9 +104,9 @@ def _files(
     matches = glob.glob(pattern, root_dir=job.folder, recursive=True)  # noqa: PTH207
     files = [
         file
-        for file in sorted({file for match in matches for file in _within(job.folder / match)})
+        for file in sorted({file for match in matches for file in _walk_files(job.folder / match)})
         if file.suffix.lower() in endings and not is_result(file.parent)
-        if not _excluded(_title(file, job.folder), job.exclude)
+        if not _excluded(_relative_name(file, job.folder), job.exclude)
     ]
     return (files, False) if files or strict else ([exact], True)
 
@@ -106,7 +115,7 @@ def _with_slashes(written: str) -> str:
     return written.translate(ESCAPES).strip().replace("\\", "/")
 
 
-def _within(path: Path) -> Iterator[Path]:
+def _walk_files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
     for folder, folders, names in os.walk(path):
@@ -115,7 +124,7 @@ def _within(path: Path) -> Iterator[Path]:
 
 
 def _excluded(title: str, patterns: Collection[str]) -> bool:
-    """A pattern may match the file or any folder on the way to it, by path or by name."""
+    """Whether a pattern matches the file or a folder above it, by path or by name."""
     path = Path(title)
     names = [*path.parts, *(each.as_posix() for each in (path, *path.parents[:-1]))]
     plain = [
@@ -132,27 +141,32 @@ def _nothing_found(entry: JobEntry, job: BatchJob, endings: Collection[str]) -> 
     )
 
 
-def _title(file: Path, folder: Path) -> str:
+def _relative_name(file: Path, folder: Path) -> str:
     plain = Path(os.path.normpath(file))
     return plain.relative_to(folder).as_posix() if plain.is_relative_to(folder) else plain.name
 
 
-def _options(found: _Found, job: BatchJob, overrides: Mapping[str, Any]) -> JobOptions:
-    beside = {key: path for key, kind in BESIDE.items() if (path := _beside(found.file, kind))}
+def _merged_options(found: _FoundScene, job: BatchJob, overrides: Mapping[str, Any]) -> JobOptions:
+    sidecars = {
+        key: path
+        for key, kind in SIDECAR_KINDS.items()
+        if (path := _sidecar_file(found.file, kind))
+    }
     # A default recipe or plan is for the scenes that have none beside them; "none" is for all.
-    beside = {key: path for key, path in beside.items() if job.defaults.get(key, path)}
+    sidecars = {key: path for key, path in sidecars.items() if job.defaults.get(key, path)}
     options = JobOptions()
-    for layer in (job.defaults, beside, *found.layers, overrides):
+    for layer in (job.defaults, sidecars, *found.layers, overrides):
         settings = {**options.settings, **layer.get("settings", {})}
         options = replace(options, **{**layer, "settings": settings})
     return options
 
 
-def _beside(scene: Path, kind: str) -> Path | None:
+def _sidecar_file(scene: Path, kind: str) -> Path | None:
+    """The recipe or plan that lies beside a scene and has its name."""
     for ending in (".toml", ".json"):
         if os.path.isfile(path := scene.with_name(f"{scene.stem}.{kind}{ending}")):  # noqa: PTH113
             return path
-    # Not parsed, so that one with a slip in it fails its scene and is not passed over.
+    # Not parsed, so that one with a syntax error fails its scene and is not ignored.
     with suppress(UserError):
         text = read_text_file(path := scene.with_name(f"{scene.stem}.toml"))
         if re.search(rf"""(?im)^\s*kind\s*=\s*\W?{kind}\b""", text):
@@ -160,6 +174,6 @@ def _beside(scene: Path, kind: str) -> Path | None:
     return None
 
 
-def _clashes(options: JobOptions) -> Iterator[str]:
+def _option_conflicts(options: JobOptions) -> Iterator[str]:
     if options.max_faults is not None and "check" not in options.steps:
         yield "'max_faults' needs the step 'check'. Add the one or remove the other."

@@ -1,4 +1,4 @@
-"""Runs a batch's tasks side by side, and passes over those whose results are current."""
+"""Runs a batch's tasks in parallel workers, and skips those whose results are current."""
 
 from __future__ import annotations
 
@@ -9,139 +9,150 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.atomic_write import write_error
+from ..core.atomic_write import write_error, write_texts
 from ..core.progress import Progress, Work
 from ..formats.jobs import EXPORTS, PREVIEWS
-from .dependencies import located, task_key
-from .locks import trying_lock
-from .results import CROWD_FILE, TaskResult, commit, current_result, holds_input, lock_of
-from .summary import Outcome, check_ours, outcome_of, withdraw_summary
-from .tasks import Task
-from .workers import Worker, working
+from .dependencies import resolve_relative, task_key
+from .html_page import draw_page
+from .results import (
+    CROWD_FILE,
+    TaskResult,
+    commit_result,
+    current_result,
+    input_conflict,
+    lock_path,
+    try_lock,
+)
+from .summary import Outcome, Summary, outcome_of, refuse_foreign_headers, remove_summary
+from .tasks import PAGE, SUMMARY, Task
+from .workers import Worker, WorkerPool, start_worker
 
 POLL_S = 0.1
 
 
 @dataclass(frozen=True)
-class WorkerPool:
-    command: Sequence[str]
-    workers: int
-    threads: int  # for each
-
-
-@dataclass(frozen=True)
-class _Running:
+class _RunningTask:
     task: Task
     key: str
     worker: Worker
-    tidy: ExitStack
+    cleanup: ExitStack
 
 
 class Scheduler:
-    def __init__(self, tasks: Sequence[Task], out: Path) -> None:
-        check_ours(out)
-        self.tasks, self.out = tasks, out
-        self.results: dict[str, TaskResult | None] = {}  # of the tasks that are settled
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        out: Path,
+        on_task_end: Callable[[Outcome, int], None] | None = None,
+    ) -> None:
+        refuse_foreign_headers(out)
+        self.tasks, self.out, self.on_task_end = tasks, out, on_task_end
+        self.results: dict[str, TaskResult | None] = {}  # of the tasks that have ended
         self.outcomes: dict[str, Outcome] = {}
-        self.running: list[_Running] = []
-        self.each: Callable[[Outcome], None] = lambda _: None
+        self.running: list[_RunningTask] = []
 
-    def gather(self) -> list[Outcome]:
-        """Take the results as they are, and start nothing."""
+    def gather(self) -> Summary:
+        """Summarise the results that exist, and start nothing."""
         for task in self.tasks:
-            if not self._settled_by_crowd(task):
-                self._settle(task, current_result(self.out / task.name, self._key(task), task.home))
-        return [self.outcomes[task.name] for task in self.tasks]
+            if not self._fail_if_crowd_failed(task):
+                self._record(task, current_result(self.out / task.name, self._key(task), task.home))
+        return Summary(tuple(self.outcomes[task.name] for task in self.tasks), self.out)
 
-    def work(
-        self, crew: WorkerPool, again: bool = False, retry_crowds: bool = True
-    ) -> Work[list[Outcome]]:
+    def run(
+        self, pool: WorkerPool, again: bool = False, retry_crowds: bool = True
+    ) -> Work[Summary]:
+        """Run every task that has no current result, or with `again` all of them."""
         # Crowds go first, so that no worker is left to wait for one at the end.
         waiting = sorted(self.tasks, key=lambda task: not task.is_crowd)
         try:
             while waiting or self.running:
-                settled = len(self.outcomes)
-                self.running = [each for each in self.running if not self._finish(each)]
+                ended = len(self.outcomes)
+                self.running = [each for each in self.running if not self._try_collect(each)]
                 for task in list(waiting):
-                    if len(self.running) >= crew.workers:
+                    if len(self.running) >= pool.workers:
                         break
                     retry = retry_crowds or not task.is_crowd
-                    if self._begin(task, crew, again and retry, retry):
+                    if self._try_start(task, pool, again and retry, retry):
                         waiting.remove(task)
                 yield self._progress()
-                if len(self.outcomes) == settled:
+                if len(self.outcomes) == ended:
                     time.sleep(POLL_S)
         finally:
             for each in self.running:
-                each.tidy.close()
-        return [self.outcomes[task.name] for task in self.tasks]
+                each.cleanup.close()
+        return Summary(tuple(self.outcomes[task.name] for task in self.tasks), self.out)
 
-    def _begin(self, task: Task, crew: WorkerPool, again: bool, retry: bool) -> bool:
-        """False if it has to wait, for its crowd or for another run that is at work on it."""
+    def _try_start(self, task: Task, pool: WorkerPool, again: bool, retry: bool) -> bool:
+        """Start or reuse a task. False if it must wait for its crowd, or for another run's lock."""
         if task.crowd and task.crowd.name not in self.results:
             return False
-        if self._settled_by_crowd(task):
+        if self._fail_if_crowd_failed(task):
             return True
         folder = self.out / task.name
         try:
-            with ExitStack() as tidy:
-                if not tidy.enter_context(trying_lock(lock_of(folder))):
+            with ExitStack() as cleanup:
+                if not cleanup.enter_context(try_lock(lock_path(folder))):
                     return False
                 key = self._key(task)
                 found = None if again else current_result(folder, key, task.home)
                 if found and not (found.failure and retry):
-                    self._settle(task, found, reused=True)
+                    self._record(task, found, reused=True)
                     return True
-                withdraw_summary(self.out)
+                remove_summary(self.out)
                 folder.parent.mkdir(exist_ok=True)
                 limit = task.scene.options.time_limit_s
-                job = working(crew.command, self._order(task), folder.parent, crew.threads, limit)
-                worker = tidy.enter_context(job)
-                self.running.append(_Running(task, key, worker, tidy.pop_all()))
+                job = start_worker(
+                    pool.command, self._order(task), folder.parent, pool.threads, limit
+                )
+                worker = cleanup.enter_context(job)
+                self.running.append(_RunningTask(task, key, worker, cleanup.pop_all()))
         except OSError as error:
-            self._settle(task, _unwritten(folder, error))
+            self._record(task, _output_failure(folder, error))
         return True
 
-    def _finish(self, running: _Running) -> bool:
+    def _try_collect(self, running: _RunningTask) -> bool:
+        """Commit a worker's result. False if it is still running."""
         if (result := running.worker.result()) is None:
             return False
         draft, folder = running.worker.draft, self.out / running.task.name
-        with running.tidy:
+        with running.cleanup:
             try:
                 running.worker.stop()
                 error = result.error.replace(str(draft), str(folder))
                 result = replace(result, key=running.key, error=error)
-                needed = (located(name, running.task.home) for name in result.linked)
-                if cause := holds_input(folder, needed):
+                needed = (resolve_relative(name, running.task.home) for name in result.linked)
+                if cause := input_conflict(folder, needed):
                     result = TaskResult(failure="output", error=cause)
                 else:
-                    result = commit(draft, folder, result)
+                    result = commit_result(draft, folder, result)
             except OSError as fault:
-                result = _unwritten(folder, fault)
-        self._settle(running.task, result)
+                result = _output_failure(folder, fault)
+        self._record(running.task, result)
         return True
 
-    def _settled_by_crowd(self, task: Task) -> bool:
+    def _fail_if_crowd_failed(self, task: Task) -> bool:
         if not task.crowd:
             return False
         crowd = self.results[task.crowd.name]
         if crowd and not crowd.failure:
             return False
-        self._settle(
+        self._record(
             task, crowd and TaskResult(failure="crowd", error="Its crowd could not be made.")
         )
         return True
 
-    def _settle(self, task: Task, result: TaskResult | None, reused: bool = False) -> None:
+    def _record(self, task: Task, result: TaskResult | None, reused: bool = False) -> None:
         self.results[task.name] = result
         self.outcomes[task.name] = outcome_of(task, result, reused)
-        self.each(self.outcomes[task.name])
+        if self.on_task_end:
+            self.on_task_end(self.outcomes[task.name], len(self.tasks))
 
     def _key(self, task: Task) -> str:
         crowd = task.crowd and self.results[task.crowd.name]
         return task_key(task, crowd.files.get(CROWD_FILE) if crowd else None)
 
     def _order(self, task: Task) -> dict[str, Any]:
+        """The instructions that the worker reads as JSON."""
         options = task.scene.options
         return {
             "name": task.name,
@@ -166,5 +177,10 @@ class Scheduler:
         return Progress(doing or idle, done / len(self.tasks))
 
 
-def _unwritten(folder: Path, error: OSError) -> TaskResult:
+def _output_failure(folder: Path, error: OSError) -> TaskResult:
     return TaskResult(failure="output", error=str(write_error(folder, error)))
+
+
+def write_summary(summary: Summary) -> Summary:
+    write_texts(summary.folder, {SUMMARY: summary.as_json(), PAGE: draw_page(summary)})
+    return summary

@@ -1,4 +1,4 @@
-"""How a batch went: for people in a few lines, and for programs as summary.json."""
+"""The outcome of a batch, as lines for people and as summary.json for programs."""
 
 from __future__ import annotations
 
@@ -22,8 +22,12 @@ STATUSES = {  # the worst first
     "missing": "not done",
     "passed": "passed",
 }
-# By which a file is known to be ours.
-MARKS = {SUMMARY: '"kind": "summary"', PAGE: '<meta name="generator" content="AutoDirector">'}
+HEADER_BYTES = 1000
+# By file name: the text in its first bytes that shows that we wrote it.
+HEADER_MARKS = {
+    SUMMARY: '"kind": "summary"',
+    PAGE: '<meta name="generator" content="AutoDirector">',
+}
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,10 @@ class Outcome:
     def facts(self) -> str:
         faults = None if self.faults is None else len(self.faults)
         numbers = ((self.agents, "agent"), (self.shots, "shot"), (faults, "fault"))
-        said = [counted(number, noun) for number, noun in numbers if number is not None]
+        said = [pluralise(number, noun) for number, noun in numbers if number is not None]
         if self.status == "rejected":
             said[-1] += f" (the limit is {self.max_faults})"
-        said += [counted(len(self.warnings), "warning")] if self.warnings else []
+        said += [pluralise(len(self.warnings), "warning")] if self.warnings else []
         return ", ".join(said + [duration(self.seconds)] * bool(self.seconds))
 
 
@@ -83,7 +87,7 @@ class Summary:
     @property
     def words(self) -> str:
         parts = [f"{count} {STATUSES[status]}" for status, count in self.counts.items() if count]
-        return f"{counted(len(self.tasks), 'task')}: {', '.join(reversed(parts))}."
+        return f"{pluralise(len(self.tasks), 'task')}: {', '.join(reversed(parts))}."
 
     def as_json(self) -> str:
         header = {"kind": "summary", "version": VERSION, "autodirector": __version__}
@@ -116,7 +120,7 @@ def outcome_of(task: Task, result: TaskResult | None, reused: bool = False) -> O
     )
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
@@ -126,17 +130,18 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def check_ours(folder: Path, marks: Mapping[str, str] = MARKS) -> None:
+def refuse_foreign_headers(folder: Path, marks: Mapping[str, str] = HEADER_MARKS) -> None:
+    """Refuse to replace a file whose first bytes lack our mark."""
     for name, mark in marks.items():
         with suppress(OSError), (folder / name).open("rb") as file:
-            if mark.encode() not in file.read(1000):
+            if mark.encode() not in file.read(HEADER_BYTES):
                 raise UserError(
                     f"'{folder / name}' was not written by AutoDirector, and would be replaced. "
                     "Move it, or choose another folder."
                 )
 
 
-def withdraw_summary(folder: Path) -> None:
-    """Once a result is being made again, the last summary must not pass for this run's."""
-    for name in MARKS:
+def remove_summary(folder: Path) -> None:
+    """Remove the last run's summary and page, so that they cannot pass for this run's."""
+    for name in HEADER_MARKS:
         (folder / name).unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import UserError
+from ..core.errors import UserError, suggestion
 from ..core.limits import MAX_TASKS
 from ..formats.documents import fold_file_name
 from ..formats.jobs import JobOptions
@@ -19,7 +19,8 @@ from ..formats.presets.library import UNPORTABLE_FILE_NAME
 CROWD, FILM = "crowd", "film"
 SUMMARY, PAGE, FARM = "summary.json", "index.html", "farm"
 RESERVED_NAMES = (SUMMARY, PAGE, FARM, CROWD, FILM)
-LONGEST_NAME = 57  # letters, of up to four bytes each
+MAX_FOLDER_NAME = 57  # letters, of up to four bytes each
+SUFFIX_LENGTH = 9  # a hyphen and a checksum
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def list_tasks(scenes: Sequence[BatchScene], trust: bool = False) -> list[Task]:
         if steps := tuple(step for step in options.steps if step != CROWD):
             tasks += [
                 Task(f"{scene.name}/{name}", scene, steps, preset, seed, crowd, trust)
-                for name, preset, seed in _versions(options)
+                for name, preset, seed in _film_variants(options)
             ]
         if len(tasks) > MAX_TASKS:
             raise UserError(
@@ -70,7 +71,8 @@ def list_tasks(scenes: Sequence[BatchScene], trust: bool = False) -> list[Task]:
     return tasks
 
 
-def _versions(options: JobOptions) -> list[tuple[str, str | None, int | None]]:
+def _film_variants(options: JobOptions) -> list[tuple[str, str | None, int | None]]:
+    """The folder name, preset and seed of each film of a scene."""
     if "direct" not in options.steps:
         return [(FILM, None, None)]
     names = folder_names([Path(preset).stem for preset in options.presets], options.presets)
@@ -83,23 +85,31 @@ def _versions(options: JobOptions) -> list[tuple[str, str | None, int | None]]:
 
 
 def folder_names(wanted: Sequence[str], identities: Sequence[str]) -> list[str]:
-    """Names that any system can hold and tell apart. Those that clash end in a checksum."""
-    names = [_plain(each) for each in wanted]
+    """Portable, distinct folder names. Those that clash or are too long end in a checksum."""
+    names = [_safe_name(each) for each in wanted]
     counts = Counter(map(fold_file_name, (*names, *RESERVED_NAMES)))
     return [
-        f"{name[: LONGEST_NAME - 9].replace('.', '_')}-{_checksum(identity)}"
+        f"{name[: MAX_FOLDER_NAME - SUFFIX_LENGTH].replace('.', '_')}-{_checksum(identity)}"
         if counts[fold_file_name(name)] > 1
-        or len(name) > LONGEST_NAME
+        or len(name) > MAX_FOLDER_NAME
         or UNPORTABLE_FILE_NAME.search(name.partition(".")[0])
         else name
         for name, identity in zip(names, identities, strict=True)
     ]
 
 
-def _plain(name: str) -> str:
+def _safe_name(name: str) -> str:
     name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name).replace("/", "-"))
     return name.lstrip(".-").rstrip(".") or "scene"
 
 
 def _checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode(errors='backslashreplace')):08x}"
+
+
+def task_with_crowd(name: str, tasks: list[Task]) -> list[Task]:
+    """The task of this name, after the crowd task that it starts from, if any."""
+    named = {task.name: task for task in tasks}
+    if not (task := named.get(name)):
+        raise UserError(f"The batch has no task '{name}'. {suggestion(name, named)}")
+    return [task.crowd, task] if task.crowd else [task]

@@ -1,9 +1,9 @@
-"""Runs one worker, and outlives the batch for just long enough to end it and clear up.
+"""Watchdog process: runs one worker, and kills it and removes its files when the batch ends.
 
-python minder.py EXIT_FILE LOG COUNT LITTER... COMMAND...
+python watchdog.py EXIT_FILE LOG COUNT TEMP_PATH... COMMAND...
 
 A line on standard input ends the worker. The end of that input, which comes however the batch
-ends, also removes the litter. A worker could not see to this: it may be stuck in Blender's code.
+ends, also removes the temporary paths. A worker cannot do this: it may be stuck in Blender's code.
 """
 
 import os
@@ -18,7 +18,7 @@ from pathlib import Path
 CANNOT_START = 127
 
 
-def mind(exit_file: Path, log: Path, litter: list[str], command: list[str]) -> None:
+def supervise(exit_file: Path, log: Path, temp_paths: list[str], command: list[str]) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # a farm's engine signals all of a job's processes
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: None)
@@ -45,7 +45,7 @@ def mind(exit_file: Path, log: Path, litter: list[str], command: list[str]) -> N
             os.killpg(worker.pid, signal.SIGKILL)
     reporter.join()
     sys.stdin.buffer.read()
-    for path in litter:
+    for path in temp_paths:
         shutil.rmtree(path, ignore_errors=True)
         with suppress(OSError):
             Path(path).unlink()
@@ -53,4 +53,4 @@ def mind(exit_file: Path, log: Path, litter: list[str], command: list[str]) -> N
 
 if __name__ == "__main__":
     end = 4 + int(sys.argv[3])
-    mind(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[4:end], sys.argv[end:])
+    supervise(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[4:end], sys.argv[end:])

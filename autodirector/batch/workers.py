@@ -1,4 +1,4 @@
-"""One task in a Blender process of its own, which may crash or hang without harm."""
+"""Runs one task in a Blender process of its own, so that a crash or a hang harms nothing else."""
 
 from __future__ import annotations
 
@@ -14,23 +14,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import UserError
+from ..core.limits import MAX_WORKERS
 from ..core.progress import Progress
 from ..core.temp_files import temp_folder, temp_path
 from .results import LOG, TaskResult
 
 LAUNCHER = Path(__file__).resolve().parents[1] / "launch.py"
-MINDER = Path(__file__).resolve().with_name("watchdog.py")
-WORK = "--work-in"  # in place of a command, before a worker's scratch folder
-ORDER, PROGRESS, ANSWER, EXIT = "order.json", "progress.txt", "answer.json", "exit.txt"
-DYING_S = 30  # a process that waits on a drive may outlast a kill
+WATCHDOG = Path(__file__).resolve().with_name("watchdog.py")
+WORKER_FLAG = "--work-in"  # in place of a command, before a worker's scratch folder
+ORDER_FILE, PROGRESS_FILE, ANSWER_FILE, EXIT_FILE = (
+    "order.json",
+    "progress.txt",
+    "answer.json",
+    "exit.txt",
+)
+KILL_TIMEOUT_S = 30  # a process that waits on a drive may outlast a kill
+EXIT_POLL_S = 0.02
+DEFAULT_MAX_WORKERS = 4
 THREAD_LIMITS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     "LP_NUM_THREADS",  # Mesa's, which draws previews where there is no graphics card
 )
 
 
-def program(blender: str | None, threads: int = 0) -> list[str]:
-    """What runs a command of this very copy of the package, in an executable or on the wheel."""
+def launch_command(blender: str | None, threads: int = 0) -> list[str]:
+    """The command that starts this copy of the package, in Blender or else on the bpy wheel."""
     if not blender:
         return [sys.executable, "-P", str(LAUNCHER)]
     limit = ["--threads", str(threads)] if threads else []
@@ -42,45 +51,64 @@ def cores() -> int:
     return len(allowed(0)) if allowed else os.cpu_count() or 1
 
 
+@dataclass(frozen=True)
+class WorkerPool:
+    command: Sequence[str]
+    workers: int
+    threads: int  # for each
+
+
+def worker_pool(workers: int | None, blender: str | None, tasks: int) -> WorkerPool:
+    """Check the number of workers, and share the cores among those that will have a task."""
+    if workers is None:
+        workers = min(cores(), DEFAULT_MAX_WORKERS)
+    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
+        raise UserError(f"'workers' must be from 1 to {MAX_WORKERS}, not {workers!r}.")
+    threads = max(1, cores() // min(workers, tasks))
+    return WorkerPool(launch_command(blender, threads), workers, threads)
+
+
 @dataclass
 class Worker:
     draft: Path  # becomes the task's folder
     scratch: Path
-    minder: subprocess.Popen[bytes]
+    watchdog: subprocess.Popen[bytes]
     time_limit_s: float | None
     started: float
 
     def progress(self) -> Progress:
         with suppress(OSError, ValueError):
-            done, doing = (self.scratch / PROGRESS).read_text(encoding="utf-8").split(" ", 1)
+            done, doing = (self.scratch / PROGRESS_FILE).read_text(encoding="utf-8").split(" ", 1)
             return Progress(doing, float(done))
         return Progress("Starting Blender", 0)
 
     def result(self) -> TaskResult | None:
-        """None while it is still at work, and within its time."""
+        """The task's result, or None while it is running and within its time limit."""
         seconds, code = time.monotonic() - self.started, self._exit_code()
         late = self.time_limit_s is not None and seconds > self.time_limit_s
         if code is None and not late:
             return None
         try:  # it may have got stuck or crashed only on its way out
-            result = TaskResult(**json.loads((self.scratch / ANSWER).read_text(encoding="utf-8")))
+            result = TaskResult(
+                **json.loads((self.scratch / ANSWER_FILE).read_text(encoding="utf-8"))
+            )
         except (OSError, ValueError):
             result = self._failure(code)
         return replace(result, seconds=round(seconds, 1))
 
     def stop(self) -> None:
-        """End it if it has not ended, and leave its draft."""
-        assert self.minder.stdin
+        """Kill the process if it is running, and keep its draft."""
+        assert self.watchdog.stdin
         with suppress(OSError):
-            os.write(self.minder.stdin.fileno(), b"\n")
-        given_up = time.monotonic() + DYING_S
+            os.write(self.watchdog.stdin.fileno(), b"\n")
+        given_up = time.monotonic() + KILL_TIMEOUT_S
         while self._exit_code() is None and time.monotonic() < given_up:
-            time.sleep(0.02)
+            time.sleep(EXIT_POLL_S)
 
     def _exit_code(self) -> int | None:
         with suppress(OSError, ValueError):
-            return int((self.scratch / EXIT).read_text())
-        return self.minder.poll()
+            return int((self.scratch / EXIT_FILE).read_text())
+        return self.watchdog.poll()
 
     def _failure(self, code: int | None) -> TaskResult:
         last = f"Its last step was: {self.progress().doing}."
@@ -98,34 +126,42 @@ class Worker:
 
 
 @contextmanager
-def working(
+def start_worker(
     command: Sequence[str],
     order: Mapping[str, Any],
     beside: Path,
     threads: int,
     time_limit_s: float | None,
 ) -> Iterator[Worker]:
-    """Afterwards the process is gone, and so is its draft unless that has been moved."""
-    with ExitStack() as tidy:
+    """Start a worker under a watchdog. On exit it is killed, and its draft removed if not moved."""
+    with ExitStack() as cleanup:
         # As deep as its folder will be, so that relative paths in a .blend stay true.
-        draft, scratch = tidy.enter_context(temp_path(beside)), tidy.enter_context(temp_folder())
+        draft, scratch = (
+            cleanup.enter_context(temp_path(beside)),
+            cleanup.enter_context(temp_folder()),
+        )
         draft.mkdir()
         text = json.dumps({**order, "folder": draft}, default=str)
-        (scratch / ORDER).write_text(text, encoding="utf-8")
-        litter = [f"{path}{ending}" for path in (draft, scratch) for ending in ("", ".lock")]
-        minding = [MINDER, scratch / EXIT, draft / LOG, len(litter), *litter]
+        (scratch / ORDER_FILE).write_text(text, encoding="utf-8")
+        temp_paths = [f"{path}{ending}" for path in (draft, scratch) for ending in ("", ".lock")]
+        watchdog_args = [WATCHDOG, scratch / EXIT_FILE, draft / LOG, len(temp_paths), *temp_paths]
         environment = dict.fromkeys(THREAD_LIMITS, str(threads)) | dict(os.environ)
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
-        minder = subprocess.Popen(
-            [sys.executable, "-I", "-S", *map(str, (*minding, *command, WORK, scratch))],
+        watchdog = subprocess.Popen(
+            [
+                sys.executable,
+                "-I",
+                "-S",
+                *map(str, (*watchdog_args, *command, WORKER_FLAG, scratch)),
+            ],
             stdin=subprocess.PIPE,
             env=environment,
             start_new_session=True,
         )
-        tidy.callback(_dismiss, minder)
-        yield Worker(draft, scratch, minder, time_limit_s, time.monotonic())
+        cleanup.callback(_end_watchdog, watchdog)
+        yield Worker(draft, scratch, watchdog, time_limit_s, time.monotonic())
 
 
-def _dismiss(minder: subprocess.Popen[bytes]) -> None:
+def _end_watchdog(watchdog: subprocess.Popen[bytes]) -> None:
     with suppress(subprocess.TimeoutExpired):
-        minder.communicate(timeout=DYING_S)  # which closes its input
+        watchdog.communicate(timeout=KILL_TIMEOUT_S)  # which closes its input

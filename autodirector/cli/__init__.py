@@ -11,12 +11,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ..batch.workers import WORK
+from ..batch.workers import WORKER_FLAG
 from ..core.errors import UserError
 from .arguments import parser
 
 INTERRUPTED = 130
-RESUMING = ("batch", "render")
+RESUMABLE_COMMANDS = ("batch", "render")
 
 
 def run(arguments: Sequence[str], opened: bool = False) -> int:
@@ -25,10 +25,10 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        options = _options(arguments, opened)
+        options = _parse(arguments, opened)
     except SystemExit as stop:
         return int(stop.code or 0)
-    if opened and options.command in RESUMING:  # Blender would keep Ctrl-C to itself
+    if opened and options.command in RESUMABLE_COMMANDS:  # Blender would keep Ctrl-C to itself
         signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         from . import commands  # loading Blender takes a second, which --help can do without
@@ -39,7 +39,7 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
             print(f"autodirector: error: {line}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        resumes = options.command in RESUMING
+        resumes = options.command in RESUMABLE_COMMANDS
         left = "run it again to go on from here" if resumes else "nothing was written"
         print(f"autodirector: interrupted; {left}.", file=sys.stderr)
         return INTERRUPTED
@@ -51,8 +51,10 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         sys.stderr.flush()
 
 
-def _options(arguments: Sequence[str], opened: bool) -> Namespace:
-    if len(arguments) == 2 and arguments[0] == WORK:  # a batch has started this as its worker
+def _parse(arguments: Sequence[str], opened: bool) -> Namespace:
+    if (
+        len(arguments) == 2 and arguments[0] == WORKER_FLAG
+    ):  # a batch has started this as its worker
         return Namespace(command="work", scratch=arguments[1])
     return parser(opened).parse_args(arguments)
 

@@ -1,7 +1,4 @@
-"""One parser for every way in.
-
-The flags of `batch` and `render`.
-"""
+"""The argparse parser, shared by the console script, `blender -c` and `blender -P`."""
 
 from __future__ import annotations
 
@@ -34,91 +31,34 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
                 nargs="?" if opened else None,
                 help="a .blend, or a glTF, FBX, BVH or USD file; never written to",
             )
-            add_trust(sub)
+            _add_trust(sub)
         return sub
-
-    def add_out(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument(
-            "--out", type=_ending(".blend"), required=True, metavar="OUT.blend", help="the result"
-        )
-
-    def add_style(sub: argparse.ArgumentParser) -> None:
-        names = ", ".join(named_presets()).replace("%", "%%")
-        about = f"{names}; {RECORDED}, as IN was last directed; or a .toml file"
-        sub.add_argument("--preset", metavar="NAME_OR_FILE", help=about)
-        sub.add_argument("--seed", metavar="N", help="another seed gives another cut")
-        add_set(sub)
-        sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
-
-    def add_set(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument(
-            "--set",
-            type=_assignment,
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="override a setting, as in pace=0.8 or weights.Anna=2; may be repeated",
-        )
-
-    def add_clips(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument(
-            "--clips",
-            nargs="+",
-            default=[],
-            metavar="CLIP",
-            help="files, folders or actions; else the character's own",
-        )
-        for flag, metavar, about in (
-            ("--label", "CLIP=LABEL", "override a clip's label"),
-            ("--bone", "ROLE=BONE", "override the match of a bone"),
-        ):
-            sub.add_argument(
-                flag, type=_assignment, action="append", default=[], metavar=metavar, help=about
-            )
-        sub.add_argument(
-            "--transition",
-            type=_assignment,
-            nargs="+",
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="move, lengthen or ban one, as in from=walk to=run frames=12; may be repeated",
-        )
 
     demo = command("demo", "Build a sample scene, direct it, and preview it.", reads=False)
     demo.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder")
     demo.add_argument("--no-video", action="store_true", help="skip the playblast, the slow part")
-    add_style(demo)
+    _add_style(demo)
 
     direct = command("direct", "Film a scene with cameras, markers and cuts.")
-    add_out(direct)
+    _add_out(direct)
     direct.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
     direct.add_argument("--live", action="store_true", help="know only the past and predictions")
-    add_style(direct)
+    _add_style(direct)
 
     stage = command("stage", "Animate a written story and film it.", reads=False)
     stage.add_argument("scene", type=Path, metavar="IN", nargs="?", help="else an empty scene")
-    add_trust(stage)
+    _add_trust(stage)
     stage.add_argument("--story", type=Path, required=True, metavar="S.toml", help="or JSON")
-    add_out(stage)
+    _add_out(stage)
     stage.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
-    add_style(stage)
+    _add_style(stage)
     for sub in (direct, stage):
-        sub.add_argument(
-            "--plan",
-            type=Path,
-            metavar="PLAN.toml",
-            help="shots to realise; or JSON, or FireBolt XML",
-        )
+        about = "shots to realise; or JSON, or FireBolt XML"
+        sub.add_argument("--plan", type=Path, metavar="PLAN.toml", help=about)
 
     export = command("export", "Write an edit for another program, or as a shot plan.")
-    export.add_argument(
-        "--to",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help=".otio, .edl or .csv; a plan as .toml or .json; .blend for the cut in the sequencer",
-    )
+    about = ".otio, .edl or .csv; a plan as .toml or .json; .blend for the cut in the sequencer"
+    export.add_argument("--to", type=Path, required=True, metavar="FILE", help=about)
 
     redo = command("redo", "Direct some frames of an edit afresh, cutting round locked shots.")
     redo.add_argument(
@@ -129,23 +69,22 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
         metavar=("FIRST", "LAST"),
         help="both included",
     )
-    add_out(redo)
+    _add_out(redo)
 
     reframe = command("reframe", "Compose an edit anew for another screen, in a linked scene.")
     reframe.add_argument("--aspect", default="9:16", metavar="W:H", help="9:16 if not given")
-    add_out(reframe)
+    _add_out(reframe)
 
     analyse = command("analyse", "List the actors, events and predictions. It changes nothing.")
     analyse.add_argument("--report", type=Path, metavar="R.json", help="all of them, in full")
-    add_style(analyse)
+    _add_style(analyse)
     for sub in (direct, analyse):
-        sub.add_argument(
-            "--timeline", type=_ending(".svg"), metavar="T.svg", help="a picture of what happens"
-        )
+        about = "a picture of what happens"
+        sub.add_argument("--timeline", type=_path_ending_in(".svg"), metavar="T.svg", help=about)
 
     crowd = command("crowd", "Fill a scene with the groups of a recipe.")
     crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")
-    add_out(crowd)
+    _add_out(crowd)
     crowd.add_argument("--groups", metavar="A,B", help="make only these again")
     crowd.add_argument("--tracks", type=Path, metavar="T.csv", help="each agent on each frame")
     crowd.add_argument("--report", type=Path, metavar="R.json", help="the groups as made")
@@ -154,50 +93,100 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
     listing = command("transitions", "List the best transition between each two clips.")
     listing.add_argument("--character", metavar="NAME_OR_FILE", help="else the built-in figure")
-    add_clips(listing)
+    _add_clips(listing)
     listing.add_argument("--show", nargs=2, metavar=("FROM", "TO"), help="play one, in OUT.blend")
-    listing.add_argument("--out", type=_ending(".blend"), metavar="OUT.blend", help="for --show")
+    listing.add_argument(
+        "--out", type=_path_ending_in(".blend"), metavar="OUT.blend", help="for --show"
+    )
 
     join = command("join", "Bake clips and actions as one action on a rig.")
     join.add_argument("--character", required=True, metavar="NAME", help="a rig in the scene")
-    join.add_argument(
-        "--play",
-        type=_names,
-        required=True,
-        metavar="A,B:SECONDS",
-        help="clips or labels, in order",
-    )
+    about = "clips or labels, in order"
+    join.add_argument("--play", type=_names, required=True, metavar="A,B:SECONDS", help=about)
     join.add_argument("--path", metavar="CURVE", help="follow this curve in the one gait to play")
-    add_clips(join)
-    add_out(join)
+    _add_clips(join)
+    _add_out(join)
 
     preview = command("preview", "Make a playblast, a contact sheet or a floor plan of an edit.")
-    preview.add_argument("--video", type=_ending(".mp4"), metavar="V.mp4", help="the playblast")
-    preview.add_argument("--sheet", type=_ending(".png"), metavar="S.png", help="the contact sheet")
+    preview.add_argument(
+        "--video", type=_path_ending_in(".mp4"), metavar="V.mp4", help="the playblast"
+    )
+    preview.add_argument(
+        "--sheet", type=_path_ending_in(".png"), metavar="S.png", help="the contact sheet"
+    )
     preview.add_argument("--strip", action="store_true", help="three frames of each shot")
-    preview.add_argument(
-        "--floor-plan", type=_ending(".svg"), metavar="F.svg", help="cameras and actors from above"
-    )
-    preview.add_argument(
-        "--no-burn-ins", dest="burn_ins", action="store_false", help="a playblast with no text"
-    )
+    about = "cameras and actors from above"
+    preview.add_argument("--floor-plan", type=_path_ending_in(".svg"), metavar="F.svg", help=about)
+    about = "a playblast with no text"
+    preview.add_argument("--no-burn-ins", dest="burn_ins", action="store_false", help=about)
 
     check = command("check", "List the faults of any edit. Exits with 1 if it has some.")
     check.add_argument("--report", type=Path, metavar="R.json", help="the faults and their fixes")
 
-    add_render(command("render", "Render an edit with the scene's own settings, to a movie."))
+    _add_render(command("render", "Render an edit with the scene's own settings, to a movie."))
 
     batch = command("batch", "Run many scenes, presets and seeds, side by side.", reads=False)
-    add_batch(batch, _names)
-    add_set(batch)
+    _add_batch(batch)
+    _add_set(batch)
 
-    add_out(
+    _add_out(
         command("clear", "Remove the cameras, markers, crowds and story that AutoDirector made.")
     )
     return top
 
 
-def _ending(ending: str) -> Callable[[str], Path]:
+def _add_out(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument(
+        "--out",
+        type=_path_ending_in(".blend"),
+        required=True,
+        metavar="OUT.blend",
+        help="the result",
+    )
+
+
+def _add_style(sub: argparse.ArgumentParser) -> None:
+    names = ", ".join(named_presets()).replace("%", "%%")
+    about = f"{names}; {RECORDED}, as IN was last directed; or a .toml file"
+    sub.add_argument("--preset", metavar="NAME_OR_FILE", help=about)
+    sub.add_argument("--seed", metavar="N", help="another seed gives another cut")
+    _add_set(sub)
+    sub.add_argument("--subjects", metavar="A,B", help="film only these objects")
+
+
+def _add_set(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a setting, as in pace=0.8 or weights.Anna=2; may be repeated",
+    )
+
+
+def _add_clips(sub: argparse.ArgumentParser) -> None:
+    about = "files, folders or actions; else the character's own"
+    sub.add_argument("--clips", nargs="+", default=[], metavar="CLIP", help=about)
+    for flag, metavar, about in (
+        ("--label", "CLIP=LABEL", "override a clip's label"),
+        ("--bone", "ROLE=BONE", "override the match of a bone"),
+    ):
+        sub.add_argument(
+            flag, type=_assignment, action="append", default=[], metavar=metavar, help=about
+        )
+    sub.add_argument(
+        "--transition",
+        type=_assignment,
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="move, lengthen or ban one, as in from=walk to=run frames=12; may be repeated",
+    )
+
+
+def _path_ending_in(ending: str) -> Callable[[str], Path]:
     def read(text: str) -> Path:
         if not text.lower().endswith(ending):
             raise argparse.ArgumentTypeError(f"'{text}' must end in {ending}")
@@ -217,18 +206,16 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' must be KEY=VALUE, as in pace=0.8")
     # Spaces at the ends of a name are part of it. They are dropped later if no object has them.
-    is_named = key.strip() in SETTING_FIELDS and SETTING_FIELDS[key.strip()].form in (
-        "names",
-        "spells",
-    )
+    field = SETTING_FIELDS.get(key.strip())
+    is_named = field and field.form in ("names", "spells")
     return key if key.startswith("weights.") else key.strip(), value if is_named else value.strip()
 
 
-def add_batch(sub: argparse.ArgumentParser, names: Callable[[str], list[str]]) -> None:
+def _add_batch(sub: argparse.ArgumentParser) -> None:
     add = sub.add_argument
     add("source", type=Path, metavar="FOLDER_OR_JOB", help="scenes at any depth, or a job file")
     add("--out", type=Path, required=True, metavar="DIR", help="for the results and the page")
-    add("--presets", type=names, metavar="A,B", help="names or files; else each scene's own")
+    add("--presets", type=_names, metavar="A,B", help="names or files; else each scene's own")
     add("--seeds", metavar="1,2,5-8", help="a film is made for each preset and seed")
     for flag, choices in (("--steps", STEPS), ("--previews", PREVIEWS), ("--exports", EXPORTS)):
         add(flag, metavar="A,B", help=f"some of: {', '.join(choices)}")
@@ -240,27 +227,25 @@ def add_batch(sub: argparse.ArgumentParser, names: Callable[[str], list[str]]) -
     add("--workers", type=int, metavar="N", help="Blender processes; else one a core, up to 4")
     add("--blender", metavar="EXECUTABLE", help="for the workers; else the Blender that is running")
     add("--again", action="store_true", help="redo even the results that are up to date")
-    add_trust(sub)
+    _add_trust(sub)
     mode = sub.add_mutually_exclusive_group()
     mode.add_argument("--task", metavar="NAME", help="run only this one, and write no summary")
     mode.add_argument("--gather", action="store_true", help="write only the summary and the page")
     _add_farm(sub, mode)
 
 
-def add_render(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="for frames/ and film.mp4"
-    )
+def _add_render(sub: argparse.ArgumentParser) -> None:
+    about = "for frames/ and film.mp4"
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR", help=about)
     mode = sub.add_mutually_exclusive_group()
-    mode.add_argument(
-        "--frames", type=int, nargs=2, metavar=("FIRST", "LAST"), help="only these, and no movie"
-    )
+    about = "only these, and no movie"
+    mode.add_argument("--frames", type=int, nargs=2, metavar=("FIRST", "LAST"), help=about)
     mode.add_argument("--assemble", action="store_true", help="only join the frames into the movie")
     _add_farm(sub, mode)
     sub.add_argument("--chunk", type=int, metavar="N", help="the most frames in a farm's task")
 
 
-def add_trust(sub: argparse.ArgumentParser) -> None:
+def _add_trust(sub: argparse.ArgumentParser) -> None:
     about = "let a .blend run its scripts and Python drivers, which can do anything that you can"
     sub.add_argument("--trust", action="store_true", help=about)
 
@@ -269,10 +254,10 @@ def _add_farm(sub: argparse.ArgumentParser, mode: argparse._MutuallyExclusiveGro
     about = "run nothing, and write an Open Job Description template and a Slurm array in DIR/farm"
     mode.add_argument("--farm", action="store_true", help=about)
     about = "what starts AutoDirector on the farm, as in 'blender -c autodirector'"
-    sub.add_argument("--program", type=_words, metavar="COMMAND", help=about)
+    sub.add_argument("--program", type=_shell_words, metavar="COMMAND", help=about)
 
 
-def _words(text: str) -> list[str]:
+def _shell_words(text: str) -> list[str]:
     try:
         return shlex.split(text.replace("\\", "/") if os.name == "nt" else text)
     except ValueError:

@@ -1,6 +1,6 @@
-"""Moves finished files into place: all of them, or none and the work is kept beside them.
+"""Atomic output: files are written as drafts, then renamed into place together or not at all.
 
-Outputs appear whole and together, or not at all, and never in place of an input.
+No output may replace an input of the same run.
 """
 
 from __future__ import annotations
@@ -18,105 +18,36 @@ from pathlib import Path
 from .errors import UserError
 from .temp_files import defer_signals, temp_path
 
+DRAFT_ENDING = ".part"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # On Windows, a virus scanner or a sync client holds a file for a moment, and a player for longer.
 RETRY_WAITS_S = (0.05, 0.1, 0.2, 0.4, 0.8)
-HELD = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
+FILE_IN_USE = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 
 
 @dataclass(frozen=True)
 class FileMove:
     draft: Path | None  # None removes what is at the place
-    place: Path
+    destination: Path
     backup: Path  # a hidden name, for what is at the place now
     is_bake: bool = False  # found by its folder's name, which follows that of the .blend
 
     def beside(self, tag: str) -> Path:
+        """The tagged name under which the file is kept if the moves are rolled back."""
         if self.is_bake:
-            return Path(f"{self.place.parent}.{tag}") / self.place.name
-        return self.place.with_name(f"{self.place.stem}.{tag}{self.place.suffix}")
-
-
-def publish(moves: Sequence[FileMove]) -> None:
-    done: list[FileMove] = []
-    for move in moves:
-        try:
-            if move is not moves[-1] and move.place.exists():
-                _duplicate(move.place, move.backup)
-            move.place.parent.mkdir(exist_ok=True)
-            _replace(move.draft, move.place)
-        except OSError as error:
-            hint = " Another program may have it open: close that." * (error.errno in HELD)
-            cause = f"Cannot replace '{move.place}': {error.strerror or error}.{hint}"
-            raise UserError("\n".join((cause, *_back_out(moves, done)))) from error
-        done.append(move)
-
-
-def _back_out(moves: Sequence[FileMove], done: Sequence[FileMove]) -> list[str]:
-    """Keep the new files under other names, and put the old ones back. Returns what to tell."""
-    placed, tag, lines = set(done), _free_tag(moves, "new"), []
-    for move in moves:
-        if move.draft:
-            kept = move.beside(tag)
-            try:
-                _duplicate(move.place if move in placed else move.draft, kept)
-                lines.append(f"The new work is kept in '{kept.parent if move.is_bake else kept}'.")
-            except OSError as error:
-                lines.append(f"The new '{move.place}' could not be kept: {error.strerror}.")
-    tag = _free_tag(done, "old")
-    for move in reversed(done):
-        try:
-            _replace(move.backup if move.backup.exists() else None, move.place)
-        except OSError:
-            lines.append(f"'{move.place}' is new, and could not be put back.")
-            with suppress(OSError):
-                _duplicate(move.backup, move.beside(tag))
-                lines.append(f"What it replaced is kept in '{move.beside(tag)}'.")
-        if move.is_bake:
-            with suppress(OSError):
-                move.place.parent.rmdir()  # if it held nothing else
-    return list(dict.fromkeys(lines))
-
-
-def _free_tag(moves: Sequence[FileMove], word: str) -> str:
-    tags = (word if number == 1 else f"{word}{number}" for number in count(1))
-    return next(tag for tag in tags if not any(os.path.lexists(m.beside(tag)) for m in moves))
-
-
-def _duplicate(file: Path, name: Path) -> None:
-    name.parent.mkdir(exist_ok=True)
-    try:
-        name.hardlink_to(file)
-    except OSError:  # FAT and some network drives have no hard links
-        shutil.copy2(file, name)
-
-
-def _replace(file: Path | None, place: Path) -> None:
-    for wait in (*RETRY_WAITS_S, None):
-        try:
-            if file:
-                file.replace(place)
-            else:
-                place.unlink(missing_ok=True)
-            return
-        except OSError as error:
-            if wait is None or not (isinstance(error, PermissionError) or error.errno in HELD):
-                raise
-            time.sleep(wait)
-
-
-DRAFT_ENDING = ".part"
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            return Path(f"{self.destination.parent}.{tag}") / self.destination.name
+        return self.destination.with_name(f"{self.destination.stem}.{tag}{self.destination.suffix}")
 
 
 @dataclass
-class _Output:
+class _PendingOutput:
     path: Path
-    tidy: ExitStack  # closed when the block that drafts it ends
+    cleanup: ExitStack  # closed when the block that drafts it ends
     bakes: list[FileMove] = field(default_factory=list)
     refusal: UserError | None = None  # which stands even if a reader only warns of it
 
 
-_drafts: dict[Path, _Output] = {}  # those of the blocks that are under way
+_drafts: dict[Path, _PendingOutput] = {}  # those of the blocks that are under way
 
 
 @contextmanager
@@ -129,12 +60,12 @@ def atomic_outputs(source: Path | None, *outputs: Path | None) -> Iterator[dict[
     """
     wanted = [path for path in outputs if path is not None]
     _refuse_clashes(source, wanted)
-    with ExitStack() as tidy:
-        own = {path: _draft(path, tidy) for path in wanted if path not in _drafts}
+    with ExitStack() as cleanup:
+        own = {path: _new_draft(path, cleanup) for path in wanted if path not in _drafts}
         try:
             yield {path: own.get(path, path) for path in wanted}
         except OSError as error:
-            raise _blamed(error, own) from None
+            raise _as_user_error(error, own) from None
         except UserError as fault:
             for path, draft in own.items():
                 fault.args = (str(fault).replace(str(draft), str(path)),)
@@ -143,7 +74,7 @@ def atomic_outputs(source: Path | None, *outputs: Path | None) -> Iterator[dict[
 
 
 def pending_outputs() -> list[Path]:
-    """Those of the `all_or_nothing` blocks that are under way."""
+    """The outputs of the `atomic_outputs` blocks that are under way."""
     return [output.path for output in _drafts.values()]
 
 
@@ -152,7 +83,7 @@ def output_of(draft: Path) -> Path:
 
 
 def protect_inputs(inputs: Iterable[Path]) -> None:
-    """Refuse any pending output that is one of these files."""
+    """Refuse any pending output that is one of these input files."""
     try:
         refuse_overwriting(pending_outputs(), inputs)
     except UserError as fault:
@@ -163,9 +94,9 @@ def protect_inputs(inputs: Iterable[Path]) -> None:
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse any output that is one of the inputs, by its own name or through a link."""
-    if wanted := {_identity(path): path for path in outputs}:
+    if wanted := {_file_identity(path): path for path in outputs}:
         for file in inputs:
-            if path := wanted.get(_identity(file)):
+            if path := wanted.get(_file_identity(file)):
                 alias = "" if file.absolute() == path.absolute() else f" as '{file}'"
                 raise UserError(
                     f"The output '{path}' would replace an input: the scene or this run reads "
@@ -175,34 +106,40 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 def copy_bakes(draft: Path, copies: Mapping[Path, Path | None]) -> None:
     """Copy files to these places when the draft is published. None removes what is there."""
-    output, stems = _drafts[draft], dict[Path, Path]()
+    output, temp_stems = _drafts[draft], dict[Path, Path]()
     refuse_overwriting(pending_outputs(), copies)
-    for number, (place, original) in enumerate(copies.items()):
+    for number, (destination, original) in enumerate(copies.items()):
         try:
-            if place.parent not in stems:
+            if destination.parent not in temp_stems:
                 # In the folder if it is there, since it may be a link to another disk.
-                home = place.parent if place.parent.is_dir() else place.parent.parent
-                stems[place.parent] = output.tidy.enter_context(temp_path(_real(home)))
-            copy = Path(f"{stems[place.parent]}.{number}{DRAFT_ENDING}")
+                home = (
+                    destination.parent if destination.parent.is_dir() else destination.parent.parent
+                )
+                temp_stems[destination.parent] = output.cleanup.enter_context(
+                    temp_path(_real_path(home))
+                )
+            copy = Path(f"{temp_stems[destination.parent]}.{number}{DRAFT_ENDING}")
             if original:
                 shutil.copyfile(original, copy)
-                _flush(copy)
+                _fsync(copy)
         except OSError as error:
-            raise write_error(place, error) from error
-        output.bakes.append(FileMove(original and copy, place, _backup(copy), is_bake=True))
+            raise write_error(destination, error) from error
+        output.bakes.append(
+            FileMove(original and copy, destination, _backup_path(copy), is_bake=True)
+        )
 
 
 def same_file(first: Path, second: Path) -> bool:
-    return _identity(first) == _identity(second)
+    return _file_identity(first) == _file_identity(second)
 
 
 def write_text(path: Path, text: str) -> None:
-    """As UTF-8, with the line breaks that it has."""
+    """Write UTF-8 atomically, with its line breaks unchanged."""
     write_bytes(path, text.encode(errors="replace"))
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Whole or not at all. The path may be a draft."""
+    """Write atomically. The path may itself be a draft."""
     with atomic_outputs(None, path) as drafts:
         try:
             drafts[path].write_bytes(content)
@@ -211,7 +148,9 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_error(path: Path, error: OSError) -> UserError:
-    fix = "Make room on that disk" if error.errno in NO_ROOM else "Choose a folder you can write to"
+    fix = (
+        "Make room on that disk" if error.errno in DISK_FULL else "Choose a folder you can write to"
+    )
     return UserError(f"Cannot write '{path}': {error.strerror or error}. {fix}.")
 
 
@@ -219,10 +158,10 @@ def truncation_error(path: Path) -> UserError:
     return UserError(f"Cannot write '{path}': it was cut short. Make room on that disk.")
 
 
-def _blamed(error: OSError, drafts: dict[Path, Path]) -> Exception:
-    """A failure to write is the user's to mend. A write, unlike an open, names no file."""
+def _as_user_error(error: OSError, drafts: dict[Path, Path]) -> Exception:
+    """Turn a failure to write a draft into a UserError. A write, unlike an open, names no file."""
     named = [p for p, draft in drafts.items() if str(draft) in (error.filename, error.filename2)]
-    if named or (drafts and error.errno in (*NO_ROOM, errno.EROFS)):
+    if named or (drafts and error.errno in (*DISK_FULL, errno.EROFS)):
         return write_error(named[0] if named else Path(error.filename or [*drafts][-1]), error)
     return error
 
@@ -235,36 +174,38 @@ def _publish(drafts: dict[Path, Path]) -> None:
             raise UserError(f"Nothing was written for '{path}'. Check that the disk has room.")
     try:
         for path, draft in drafts.items():
-            _flush(draft)
+            _fsync(draft)
             with suppress(OSError):
-                shutil.copymode(_real(path), draft)
+                shutil.copymode(_real_path(path), draft)
     except OSError as error:
         raise write_error(path, error) from error
     moves = [move for draft in drafts.values() for move in _drafts[draft].bakes]
-    moves += [FileMove(draft, _real(path), _backup(draft)) for path, draft in drafts.items()]
+    moves += [
+        FileMove(draft, _real_path(path), _backup_path(draft)) for path, draft in drafts.items()
+    ]
     with defer_signals():
-        publish(moves)
+        _move_all(moves)
 
 
-def _flush(draft: Path) -> None:
+def _fsync(draft: Path) -> None:
     """A network drive tells only now that it is full, and a power cut could empty the file."""
     with draft.open("r+b") as file:
         os.fsync(file.fileno())
 
 
-def _backup(draft: Path) -> Path:
+def _backup_path(draft: Path) -> Path:
     return draft.with_suffix(f".old{DRAFT_ENDING}")
 
 
-def _real(path: Path) -> Path:
+def _real_path(path: Path) -> Path:
     # Path.resolve raises on a loop of links in some versions of Python.
     return Path(os.path.realpath(path))
 
 
-def _identity(path: Path) -> object:
-    """Equal for two names of one file, whether or not it is there yet."""
+def _file_identity(path: Path) -> object:
+    """A key that is equal for two names of one file, whether or not it exists yet."""
     with suppress(OSError, ValueError):
-        path = _real(path)
+        path = _real_path(path)
         if (status := path.stat()).st_ino:  # some network drives number no files
             return status.st_dev, status.st_ino
     return path
@@ -281,27 +222,117 @@ def _refuse_clashes(source: Path | None, outputs: Sequence[Path]) -> None:
             )
         if any(same_file(path, other) for other in outputs[:index]):
             raise UserError(f"Two outputs would be written to '{path}'. Give each its own name.")
-        if any(_real(path) in _real(other).parents for other in outputs):
+        if any(_real_path(path) in _real_path(other).parents for other in outputs):
             raise UserError(f"The output '{path}' is also the folder of another. Rename one.")
 
 
-def _draft(path: Path, tidy: ExitStack) -> Path:
-    """Make the folder and prove that it takes a file, before any long work is done."""
-    place = _real(path)
+def _new_draft(path: Path, cleanup: ExitStack) -> Path:
+    """Register a draft path for an output, after checking that the output can be written."""
+    destination = _real_path(path)
     try:
         if path.is_dir():
             raise UserError(f"The output '{path}' is a folder. Give the name of a file in it.")
         if path.exists() and not path.is_file():
             raise UserError(f"The output '{path}' is not an ordinary file. Give a file's name.")
         # Some of Blender's writers read '#' in a name as a frame number, so the name is not reused.
-        stem = tidy.enter_context(temp_path(place.parent))
+        stem = cleanup.enter_context(temp_path(destination.parent))
         if path.exists() and not os.access(path, os.W_OK):
             raise UserError(f"The output '{path}' is read-only. Give the output another name.")
         with suppress(FileNotFoundError):
-            place.stat()  # fails on a name that the file system cannot hold
+            destination.stat()  # fails on a name that the file system cannot hold
     except OSError as error:
         raise write_error(path, error) from error
     draft = stem.with_name(stem.name + DRAFT_ENDING)
-    _drafts[draft] = _Output(path, tidy)
-    tidy.callback(_drafts.pop, draft)
+    _drafts[draft] = _PendingOutput(path, cleanup)
+    cleanup.callback(_drafts.pop, draft)
     return draft
+
+
+def make_output_folder(out: str | os.PathLike[str]) -> Path:
+    """Create the folder, check that it is writable, and return its real path."""
+    folder = Path(os.path.realpath(out))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with temp_path(folder):
+            return folder
+    except OSError as error:
+        raise write_error(Path(out), error) from None
+
+
+def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
+    """Write several files, given by name, in one atomic step."""
+    with atomic_outputs(None, *(folder / name for name in texts)) as drafts:
+        for name, text in texts.items():
+            # A script has to name a file by its very bytes, even those that are no text.
+            write_bytes(drafts[folder / name], text.encode(errors="surrogateescape"))
+
+
+def _move_all(moves: Sequence[FileMove]) -> None:
+    """Make every move, or roll back and raise."""
+    done: list[FileMove] = []
+    for move in moves:
+        try:
+            if move is not moves[-1] and move.destination.exists():
+                _duplicate(move.destination, move.backup)
+            move.destination.parent.mkdir(exist_ok=True)
+            _replace(move.draft, move.destination)
+        except OSError as error:
+            hint = " Another program may have it open: close that." * (error.errno in FILE_IN_USE)
+            cause = f"Cannot replace '{move.destination}': {error.strerror or error}.{hint}"
+            raise UserError("\n".join((cause, *_roll_back(moves, done)))) from error
+        done.append(move)
+
+
+def _roll_back(moves: Sequence[FileMove], done: Sequence[FileMove]) -> list[str]:
+    """Keep the new files under other names and restore the old ones. Returns lines to report."""
+    placed, tag, lines = set(done), _free_tag(moves, "new"), []
+    for move in moves:
+        if move.draft:
+            kept = move.beside(tag)
+            try:
+                _duplicate(move.destination if move in placed else move.draft, kept)
+                lines.append(f"The new work is kept in '{kept.parent if move.is_bake else kept}'.")
+            except OSError as error:
+                lines.append(f"The new '{move.destination}' could not be kept: {error.strerror}.")
+    tag = _free_tag(done, "old")
+    for move in reversed(done):
+        try:
+            _replace(move.backup if move.backup.exists() else None, move.destination)
+        except OSError:
+            lines.append(f"'{move.destination}' is new, and could not be put back.")
+            with suppress(OSError):
+                _duplicate(move.backup, move.beside(tag))
+                lines.append(f"What it replaced is kept in '{move.beside(tag)}'.")
+        if move.is_bake:
+            with suppress(OSError):
+                move.destination.parent.rmdir()  # if it held nothing else
+    return list(dict.fromkeys(lines))
+
+
+def _free_tag(moves: Sequence[FileMove], word: str) -> str:
+    tags = (word if number == 1 else f"{word}{number}" for number in count(1))
+    return next(tag for tag in tags if not any(os.path.lexists(m.beside(tag)) for m in moves))
+
+
+def _duplicate(file: Path, name: Path) -> None:
+    name.parent.mkdir(exist_ok=True)
+    try:
+        name.hardlink_to(file)
+    except OSError:  # FAT and some network drives have no hard links
+        shutil.copy2(file, name)
+
+
+def _replace(file: Path | None, destination: Path) -> None:
+    for wait in (*RETRY_WAITS_S, None):
+        try:
+            if file:
+                file.replace(destination)
+            else:
+                destination.unlink(missing_ok=True)
+            return
+        except OSError as error:
+            if wait is None or not (
+                isinstance(error, PermissionError) or error.errno in FILE_IN_USE
+            ):
+                raise
+            time.sleep(wait)

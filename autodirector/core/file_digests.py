@@ -1,4 +1,4 @@
-"""Tells the files that an earlier run made from the user's, where the user did not name the file.
+"""SHA-256 digests that tell the files of an earlier run from the user's.
 
 A command that picks its own file names records each file's digest, and next time replaces a file
 only if it still has that digest.

@@ -1,7 +1,8 @@
-"""Unfinished files, which go even if the program is killed.
+"""Temporary files that are removed even if the process is killed.
 
-A run claims a name in a folder, and holds a lock on it. SIGTERM removes all that starts with that
-name. After SIGKILL the system frees the lock, by which the next run knows the files for litter.
+A run takes a name in a folder and holds a lock file for it. SIGTERM removes all that starts with
+that name. After SIGKILL the system frees the lock, so the next run knows that the files are
+abandoned.
 """
 
 from __future__ import annotations
@@ -27,40 +28,40 @@ from .errors import UserError
 if sys.platform != "win32":
     import fcntl
 
-LOCK = re.compile(r"\.autodirector-([0-9a-f]{8})-[0-9a-f]{12}\.lock")
+LOCK_NAME = re.compile(r"\.autodirector-([0-9a-f]{8})-[0-9a-f]{12}\.lock")
 MACHINE = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
 # Some network drives do not show one machine's locks to another.
-FOREIGN_FOR_S = 7 * 24 * 3600
+FOREIGN_LOCK_EXPIRY_S = 7 * 24 * 3600
 ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
-_claims: dict[Path, ExitStack] = {}  # by their locks
+_held_locks: dict[Path, ExitStack] = {}  # by their locks
 
 
 @contextmanager
 def temp_path(folder: Path) -> Iterator[Path]:
-    """A path in the folder, which is made if need be. All that starts with it goes afterwards."""
+    """A unique path in the folder, made if need be. All that starts with it is removed on exit."""
     stem = folder / f".autodirector-{MACHINE}-{secrets.token_hex(6)}"
     lock = stem.with_name(f"{stem.name}.lock")
     try:
         with defer_signals():
-            tidy = _claims[lock] = ExitStack()
-            _make(folder, tidy)
-            tidy.callback(_remove, lock)
-            tidy.enter_context(_locked(lock))
-            tidy.callback(_remove_drafts, lock)
-        _sweep(folder)
+            cleanup = _held_locks[lock] = ExitStack()
+            _make_folders(folder, cleanup)
+            cleanup.callback(_remove, lock)
+            cleanup.enter_context(_open_locked(lock))
+            cleanup.callback(_remove_drafts, lock)
+        _remove_abandoned(folder)
         yield stem
     finally:
         with defer_signals():
-            _claims.pop(lock, ExitStack()).close()
+            _held_locks.pop(lock, ExitStack()).close()
 
 
 @contextmanager
 def temp_folder() -> Iterator[Path]:
-    """A temporary folder that not even a kill leaves for good."""
-    with ExitStack() as tidy:
+    """A private folder in the system's temporary one, cleaned up as `temp_path` is."""
+    with ExitStack() as cleanup:
         try:
-            folder = tidy.enter_context(temp_path(Path(tempfile.gettempdir())))
+            folder = cleanup.enter_context(temp_path(Path(tempfile.gettempdir())))
             folder.mkdir(mode=0o700)
         except OSError as error:
             raise UserError(
@@ -71,7 +72,7 @@ def temp_folder() -> Iterator[Path]:
 
 @contextmanager
 def defer_signals() -> Iterator[None]:
-    """Put off signals until the block ends. From then on, they clear up whatever is claimed."""
+    """Hold signals back until the block ends. After it, they first remove the temporary files."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -85,30 +86,30 @@ def defer_signals() -> Iterator[None]:
         yield
     finally:
         for number, handler in before.items():
-            if number in ENDING_SIGNALS and handler in (signal.SIG_DFL, _end):
-                handler = _end if _claims else signal.SIG_DFL
+            if number in ENDING_SIGNALS and handler in (signal.SIG_DFL, _clean_up_and_exit):
+                handler = _clean_up_and_exit if _held_locks else signal.SIG_DFL
             signal.signal(number, handler)
         for number in caught:
             signal.raise_signal(number)
 
 
-def _end(number: int, _: Any) -> None:
-    """An exception would not do, since Blender swallows one that comes up inside an operator."""
+def _clean_up_and_exit(number: int, _: Any) -> None:
+    """Signal handler. It cannot raise: Blender swallows an exception inside an operator."""
     with defer_signals():
-        while _claims:
-            _claims.popitem()[1].close()
+        while _held_locks:
+            _held_locks.popitem()[1].close()
     signal.raise_signal(number)
     os._exit(128 + number)  # a container's first process is spared the signal
 
 
-def _make(folder: Path, tidy: ExitStack) -> None:
+def _make_folders(folder: Path, cleanup: ExitStack) -> None:
     for each in (*reversed(folder.parents), folder):
         if not each.exists():
             each.mkdir(exist_ok=True)
-            tidy.callback(_attempt, each.rmdir)
+            cleanup.callback(_ignoring_errors, each.rmdir)
 
 
-def _locked(lock: Path) -> IO[bytes]:
+def _open_locked(lock: Path) -> IO[bytes]:
     while True:
         file = lock.open("wb")
         if sys.platform != "win32":  # where a file that is open cannot be removed
@@ -119,11 +120,14 @@ def _locked(lock: Path) -> IO[bytes]:
         file.close()
 
 
-def _sweep(folder: Path) -> None:
+def _remove_abandoned(folder: Path) -> None:
     for lock in _starting_with(folder, ".autodirector-"):
-        if (named := LOCK.fullmatch(lock.name)) and lock not in _claims:
+        if (named := LOCK_NAME.fullmatch(lock.name)) and lock not in _held_locks:
             with suppress(OSError):
-                if named[1] == MACHINE or time.time() - lock.stat().st_mtime > FOREIGN_FOR_S:
+                if (
+                    named[1] == MACHINE
+                    or time.time() - lock.stat().st_mtime > FOREIGN_LOCK_EXPIRY_S
+                ):
                     _remove_if_free(lock)
 
 
@@ -139,7 +143,7 @@ def _remove_if_free(lock: Path) -> None:
 
 
 def _remove_drafts(lock: Path) -> None:
-    """With the files that Blender's writers put beside them."""
+    """Remove the files of a lock, with those that Blender's writers put beside them."""
     for path in _starting_with(lock.parent, lock.stem):
         if path != lock:
             _remove(path)
@@ -154,10 +158,10 @@ def _starting_with(folder: Path, start: str) -> list[Path]:
 
 
 def _remove(path: Path) -> None:
-    _attempt(path.unlink)
+    _ignoring_errors(path.unlink)
     shutil.rmtree(path, ignore_errors=True)  # which follows no link
 
 
-def _attempt(removal: Callable[[], None]) -> None:
+def _ignoring_errors(removal: Callable[[], None]) -> None:
     with suppress(OSError):
         removal()

@@ -1,4 +1,4 @@
-"""Whether a file was written to its end. On a full disk, some of Blender's writers do not say."""
+"""Detects truncated PNG, MP4 and USD files. On a full disk, Blender's writers may not say."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ USDC_START = b"PXR-USDC"
 
 
 def is_complete_png(path: Path) -> bool:
-    head, tail, _ = _edges(path)
+    head, tail, _ = _head_tail_size(path)
     return head.startswith(PNG_START) and tail.endswith(PNG_END)
 
 
 def is_complete_mp4(path: Path) -> bool:
-    """Its boxes fill it exactly, and one of them is the index, which is written last."""
-    size, at, kinds = _edges(path)[2], 0, set()
+    """Whether its boxes fill it exactly and include the index, which is written last."""
+    size, at, kinds = _head_tail_size(path)[2], 0, set()
     while at + 8 <= size:
         with path.open("rb") as file:
             file.seek(at)
@@ -31,7 +31,7 @@ def is_complete_mp4(path: Path) -> bool:
 
 
 def is_complete_usd(path: Path) -> bool:
-    head, tail, size = _edges(path)
+    head, tail, size = _head_tail_size(path)
     if not head.startswith(USDC_START):
         return head.startswith(b"#usda") and tail.rstrip().endswith(b"\n}")
     contents = int.from_bytes(head[16:24], "little")  # the table that ends the file
@@ -43,8 +43,7 @@ def is_complete_usd(path: Path) -> bool:
     return sections > 0 and contents + 8 + 32 * sections <= size
 
 
-def _edges(path: Path) -> tuple[bytes, bytes, int]:
-    """Its first and last bytes, and its size."""
+def _head_tail_size(path: Path) -> tuple[bytes, bytes, int]:
     try:
         with path.open("rb") as file:
             head, size = file.read(32), file.seek(0, os.SEEK_END)

@@ -10,13 +10,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..api.presets import Chosen, chosen_preset, is_recorded
+from ..api.presets import chosen_preset, is_recorded
 from ..blender.records.choices import Choices
 from ..blender.records.film import FILM_KEY
 from ..core.errors import UserError
 from ..formats.documents import fold_file_name
 from ..formats.presets.layers import PresetLayer, merge_layers, read_layer, read_layers
 from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
+from ..formats.presets.scene_preset import ScenePreset
 from ..model.settings import Settings, resolve_settings
 
 OWN_FILE = "FILE"
@@ -27,7 +28,7 @@ EnumItem = tuple[str, str, str, int]
 class ShownPreset:
     """Drawing must not fail, so a preset that cannot be read shows the default's values."""
 
-    chosen: Chosen | None
+    chosen: ScenePreset | None
     tables: Mapping[str, Any]  # merged, with the unsaved changes
     settings: Settings
     fault: str
@@ -65,7 +66,7 @@ def _read(scene: Any, choices: Choices) -> ShownPreset:
 
 
 @lru_cache(maxsize=8)
-def _checked(chosen: Chosen) -> ShownPreset:
+def _checked(chosen: ScenePreset) -> ShownPreset:
     tables, settings = merge_layers((*chosen.saved, chosen.edits)), Settings()
     try:
         settings = resolve_settings((chosen.name, tables["settings"]))

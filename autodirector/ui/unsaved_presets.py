@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..api.presets import changes
+from ..api.presets import unsaved_changes
 from ..blender.records.choices import read_choices, write_choices
 from ..core.errors import UserError
 from ..formats.documents import check_header
@@ -30,7 +30,7 @@ def choose_preset(scene: Any, preset: str) -> None:
     choices, left = read_choices(scene), stashed_changes(scene)
     if preset == choices.preset:
         return
-    if unsaved := changes(choices):
+    if unsaved := unsaved_changes(choices):
         left[choices.preset] = unsaved
     choices.choose(preset)
     choices.edits = left.pop(preset, {})

@@ -157,7 +157,7 @@ def test_only_our_own_litter_is_swept_and_another_machines_only_when_it_is_old(t
     old = [f"{other}{'b' * 12}.{ending}" for ending in ("lock", "part", "part@")]
     for name in (*kept, *old):
         (tmp_path / name).touch()
-    os.utime(tmp_path / old[0], (0, time.time() - temp_files.FOREIGN_FOR_S - 60))
+    os.utime(tmp_path / old[0], (0, time.time() - temp_files.FOREIGN_LOCK_EXPIRY_S - 60))
     write_text(tmp_path / "out.txt", "")
     assert names(tmp_path) == sorted([*kept, "out.txt"])
 

@@ -133,11 +133,11 @@ def children(parent):
 
 
 def workers_of(parent=None):
-    """(minder, worker) for each task that this process, or one that it started, is running."""
+    """(watchdog, worker) for each task that this process, or one that it started, is running."""
     pairs = []
     for child in children(parent or os.getpid()):
         with suppress(OSError):
-            if b"minder.py" in Path(f"/proc/{child}/cmdline").read_bytes():
+            if b"watchdog.py" in Path(f"/proc/{child}/cmdline").read_bytes():
                 pairs += [(child, worker) for worker in children(child)]
     return pairs
 

@@ -12,15 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from ... import api
-from ...api.batch_worker import work_in
+from ...api.batch_worker import run_task
 from ...api.render_folders import RenderFolder
-from ...api.renders import assemble_in, reel_of, render_in, render_warnings
-from ...batch.summary import counted
+from ...api.renders import assemble_into, render_into, render_warnings, renderable_edit
 from ...batch.tasks import SUMMARY
 from ...core.errors import UserError
 from ...core.progress import Progress, finish
 from ...formats.jobs import OPTION_FIELDS
-from .common import scene_of, source_of, warn, watch, wrote
+from .common import input_path, open_input_scene, print_written, run_with_progress, warn
 
 FAILED = 1
 LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
@@ -37,23 +36,25 @@ def batch(options: Namespace) -> int:
         if getattr(options, flag) and (options.farm or options.gather):
             raise UserError(f"--{flag} does nothing with --farm or --gather. Leave it out.")
     if options.farm:
-        _tell_of(api.farm_batch(options.source, options.out, program=options.program, **given))
+        _print_farm_job(
+            api.farm_batch(options.source, options.out, program=options.program, **given)
+        )
         return 0
     if options.gather:
         summary = api.gather_batch(options.source, options.out, **given)
     else:
-        summary = _run(options, given)
+        summary = _run_batch(options, given)
     for task in summary.worst_first:
         if task.status != "passed":
-            print(f"\n{_line(task)}", *task.error.splitlines(), sep="\n    ")
+            print(f"\n{_task_line(task)}", *task.error.splitlines(), sep="\n    ")
     if options.task is not None:
         return 0  # or an engine would hold back the step that reports the failure
     print(f"\n{summary.words}")
-    wrote(summary.page, summary.folder / SUMMARY)
+    print_written(summary.page, summary.folder / SUMMARY)
     return 0 if summary.passed else FAILED
 
 
-def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
+def _run_batch(options: Namespace, given: dict[str, Any]) -> api.Summary:
     numbers, logged = count(1), time.monotonic()
 
     def status(text: str) -> None:
@@ -63,7 +64,7 @@ def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
 
     def each(task: api.Outcome, total: int) -> None:
         status("")
-        print(f"[{next(numbers):>{len(str(total))}}/{total}] {_line(task)}", flush=True)
+        print(f"[{next(numbers):>{len(str(total))}}/{total}] {_task_line(task)}", flush=True)
 
     def show(step: Progress) -> None:
         nonlocal logged
@@ -79,7 +80,7 @@ def _run(options: Namespace, given: dict[str, Any]) -> api.Summary:
         status("")
 
 
-def _line(task: api.Outcome) -> str:
+def _task_line(task: api.Outcome) -> str:
     why = task.failure.replace("_", " ")
     facts = ", ".join(filter(None, (why, task.facts, "up to date" * task.reused)))
     return f"{task.status:<9}{task.name}  {facts}".rstrip()
@@ -87,32 +88,34 @@ def _line(task: api.Outcome) -> str:
 
 def render(options: Namespace) -> None:
     _only_for_farm(options, "program", "chunk")
-    source_of(options)
-    scene = scene_of(options)
+    input_path(options)
+    scene = open_input_scene(options)
     if options.farm:
         files = api.farm_render(scene, options.out, chunk=options.chunk, program=options.program)
-        warn(render_warnings(reel_of(scene)))
-        _tell_of(files)
+        warn(render_warnings(renderable_edit(scene)))
+        _print_farm_job(files)
         return
-    folder = RenderFolder(reel_of(scene), options.out, as_saved=bool(options.scene))
-    said: list[str] = []
+    folder = RenderFolder(renderable_edit(scene), options.out, as_saved=bool(options.scene))
+    warned: list[str] = []
 
     def warn_once(warnings: tuple[str, ...]) -> None:
-        warn(warning for warning in warnings if warning not in said)
-        said.extend(warnings)
+        warn(warning for warning in warnings if warning not in warned)
+        warned.extend(warnings)
 
     if options.assemble:
-        made = assemble_in(folder)
+        made = assemble_into(folder)
     else:
-        made = watch(render_in(folder, options.frames and tuple(options.frames), warn_once))
-        print(f"Rendered {counted(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
+        made = run_with_progress(
+            render_into(folder, options.frames and tuple(options.frames), warn_once)
+        )
+        print(f"Rendered {pluralise(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
     warn_once(made.warnings)
     if made.movie:
-        wrote(made.movie)
+        print_written(made.movie)
 
 
 def work(options: Namespace) -> None:
-    work_in(Path(options.scratch))
+    run_task(Path(options.scratch))
 
 
 def _only_for_farm(options: Namespace, *flags: str) -> None:
@@ -121,7 +124,7 @@ def _only_for_farm(options: Namespace, *flags: str) -> None:
             raise UserError(f"--{flag} goes with --farm. Add the one or leave out the other.")
 
 
-def _tell_of(files: api.FarmFiles) -> None:
-    print(f"Wrote a job of {counted(files.tasks, 'task')}. Start it with one of:")
+def _print_farm_job(files: api.FarmFiles) -> None:
+    print(f"Wrote a job of {pluralise(files.tasks, 'task')}. Start it with one of:")
     print(f"  openjd run {shlex.quote(str(files.template))}")
     print(f"  sh {shlex.quote(str(files.submit))}")

@@ -1,4 +1,4 @@
-"""What the commands share: the scene, progress, and what they print."""
+"""What the commands share: opening the input scene, showing progress, and printing."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ from ...formats.dependencies import preset_files, recipe_files, story_files, wit
 T = TypeVar("T")
 
 
-def source_of(options: Namespace) -> Path:
+def input_path(options: Namespace) -> Path:
     if options.scene is None and not bpy.data.filepath:
         raise UserError("No scene is open. Name a file, as in: direct shot.blend --out film.blend")
     return Path(options.scene or bpy.data.filepath)
 
 
-def scene_of(options: Namespace) -> Any:
+def open_input_scene(options: Namespace) -> Any:
     """Open the scene, and refuse any pending output that it or the command's other files need."""
     protect_inputs(named_inputs(options))
     # Blender decides on trust as it opens a file, so one that it has blocked is opened again.
     if options.scene or (options.trust and not is_trusted()):
-        open_scene(source_of(options), run_scripts=options.trust)
+        open_scene(input_path(options), run_scripts=options.trust)
     scene = bpy.context.scene
     protect_inputs(files_in_use())
     protect_inputs(usd_layers(options.scene))
@@ -53,8 +53,8 @@ def named_inputs(options: Namespace) -> Iterator[Path]:
     yield from expand_sources(sources)
 
 
-def watch(work: Work[T]) -> T:
-    """Run the work, with a progress line if someone is looking."""
+def run_with_progress(work: Work[T]) -> T:
+    """Run the work, with a progress line if stderr is a terminal."""
     if not sys.stderr.isatty():
         return finish(work)
 
@@ -72,5 +72,5 @@ def warn(warnings: Iterable[str]) -> None:
         print(f"autodirector: warning: {warning}", file=sys.stderr)
 
 
-def wrote(*paths: Path | None) -> None:
+def print_written(*paths: Path | None) -> None:
     print("Wrote " + ", ".join(str(path) for path in paths if path))

@@ -11,20 +11,20 @@ from ...core.atomic_write import atomic_outputs, write_text
 from ...core.errors import UserError
 from ...formats.report import write_crowd_report
 from ...formats.tracks_csv import write_tracks
-from .common import scene_of, source_of, warn, watch, wrote
+from .common import input_path, open_input_scene, print_written, run_with_progress, warn
 
 
 def crowd(options: Namespace) -> None:
     if options.estimate:
-        source_of(options)
-        print(api.estimate_crowd(scene_of(options), options.recipe))
+        input_path(options)
+        print(api.estimate_crowd(open_input_scene(options), options.recipe))
         return
     if options.export:
         export.check_format(options.export)
     outputs = (options.out, options.tracks, options.report, options.export)
-    with atomic_outputs(source_of(options), *outputs) as drafts:
-        scene = scene_of(options)
-        made = watch(api.populating(scene, options.recipe, options.groups))
+    with atomic_outputs(input_path(options), *outputs) as drafts:
+        scene = open_input_scene(options)
+        made = run_with_progress(api.populating(scene, options.recipe, options.groups))
         warn(save_scene(drafts[options.out]))
         if options.tracks:
             write_tracks(drafts[options.tracks], made.groups, made.frames, made.units_per_metre)
@@ -35,34 +35,36 @@ def crowd(options: Namespace) -> None:
     for tracks in made.groups:
         print(f"{tracks.group}: {len(tracks)} agents, {made.levels.get(tracks.group, 'kept')}")
     warn(made.warnings)
-    wrote(*outputs)
+    print_written(*outputs)
 
 
 def transitions(options: Namespace) -> None:
     if bool(options.show) != bool(options.out):
         raise UserError("--show FROM TO and --out OUT.blend go together.")
-    with atomic_outputs(source_of(options), options.out) as drafts:
-        scene, clips = scene_of(options), _clip_set(options)
+    with atomic_outputs(input_path(options), options.out) as drafts:
+        scene, clips = open_input_scene(options), _clip_set(options)
         if options.show:
-            frames = watch(api.previewing_transition(scene, clips, *options.show))
+            frames = run_with_progress(api.previewing_transition(scene, clips, *options.show))
             warn(save_scene(drafts[options.out]))
             print(f"It plays on frames {frames[0]}-{frames[-1]}.")
-            wrote(options.out)
+            print_written(options.out)
             return
     print("from\tto\tleave\tenter\tframes\tgap_cm")
-    for each in watch(api.listing_transitions(scene, clips)):
+    for each in run_with_progress(api.listing_transitions(scene, clips)):
         numbers = (each.leave, each.enter, each.frames, f"{100 * each.gap:.1f}")
         print(each.source, each.target, *(("banned",) if each.ban else numbers), sep="\t")
 
 
 def join(options: Namespace) -> None:
-    with atomic_outputs(source_of(options), options.out) as drafts:
-        scene = scene_of(options)
-        joined = watch(api.joining(scene, _clip_set(options), options.play, options.path))
+    with atomic_outputs(input_path(options), options.out) as drafts:
+        scene = open_input_scene(options)
+        joined = run_with_progress(
+            api.joining(scene, _clip_set(options), options.play, options.path)
+        )
         warn(save_scene(drafts[options.out]))
     print(f"Baked '{joined.action}' on frames {joined.frames[0]}-{joined.frames[-1]}.")
     warn(joined.warnings)
-    wrote(options.out)
+    print_written(options.out)
 
 
 def _clip_set(options: Namespace) -> api.ClipSet:

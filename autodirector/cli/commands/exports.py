@@ -1,4 +1,4 @@
-"""The commands that look at an edit, check it, and hand it on."""
+"""The commands that preview, check and export an edit."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...blender.files.open_save import save_scene
 from ...blender.read.drivers import driver_warnings
 from ...core.atomic_write import atomic_outputs, write_text
 from ...core.errors import UserError
-from .common import scene_of, source_of, warn, watch, wrote
+from .common import input_path, open_input_scene, print_written, run_with_progress, warn
 
 FAULTS_FOUND = 1
 
@@ -19,8 +19,8 @@ def export(options: Namespace) -> None:
     endings = (*EXPORT_ENDINGS, ".blend")
     if (ending := options.to.suffix.lower()) not in endings:
         raise UserError(f"'{options.to}' must end in one of: {', '.join(endings)}.")
-    with atomic_outputs(source_of(options), options.to) as drafts:
-        scene = scene_of(options)
+    with atomic_outputs(input_path(options), options.to) as drafts:
+        scene = open_input_scene(options)
         warn(driver_warnings(scene))
         if ending == ".blend":
             screen, warnings = api.sequence(scene)
@@ -29,7 +29,7 @@ def export(options: Namespace) -> None:
             warn(warnings)
         else:
             write_text(drafts[options.to], exported_text(scene, ending))
-    wrote(options.to)
+    print_written(options.to)
 
 
 def preview(options: Namespace) -> None:
@@ -38,17 +38,19 @@ def preview(options: Namespace) -> None:
         raise UserError(
             "Nothing to make. Give --video V.mp4, --sheet S.png, --floor-plan F.svg, or several."
         )
-    with atomic_outputs(source_of(options), *paths) as drafts:
+    with atomic_outputs(input_path(options), *paths) as drafts:
         video, sheet, plan = map(drafts.get, paths)
-        scene = scene_of(options)
+        scene = open_input_scene(options)
         warn(driver_warnings(scene))
-        watch(api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins))
-    wrote(*paths)
+        run_with_progress(
+            api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins)
+        )
+    print_written(*paths)
 
 
 def check(options: Namespace) -> int:
-    with atomic_outputs(source_of(options), options.report) as drafts:
-        found = watch(api.checking(scene_of(options)))
+    with atomic_outputs(input_path(options), options.report) as drafts:
+        found = run_with_progress(api.checking(open_input_scene(options)))
         if options.report:
             write_text(drafts[options.report], found.as_report())
     for fault in found.faults:
@@ -56,5 +58,5 @@ def check(options: Namespace) -> int:
     print(f"Shots checked: {found.shots}. Faults: {len(found.faults) or 'none'}.")
     warn(found.warnings)
     if options.report:
-        wrote(options.report)
+        print_written(options.report)
     return FAULTS_FOUND if found.faults else 0

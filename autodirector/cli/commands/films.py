@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.plans import faults_unstaged
+from ...api.plans import plan_faults_without_story
 from ...blender.files.dependencies import scene_files
 from ...blender.files.open_save import save_scene
 from ...blender.silence_output import silence_output
@@ -20,10 +20,17 @@ from ...core.file_digests import digests_in, file_digest, refuse_foreign, with_d
 from ...formats.report import write_report
 from ...model.shots import Film
 from ..demo_scene import build_demo, plan_townsfolk
-from .common import named_inputs, scene_of, source_of, warn, watch, wrote
+from .common import (
+    input_path,
+    named_inputs,
+    open_input_scene,
+    print_written,
+    run_with_progress,
+    warn,
+)
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
-SOURCE = "Command line"
+SETTINGS_SOURCE = "Command line"
 
 
 def demo(options: Namespace) -> None:
@@ -33,37 +40,41 @@ def demo(options: Namespace) -> None:
         refuse_foreign(drafts, made := digests_in(report))
         scene = _empty_scene(options)
         build_demo(scene)
-        watch(api.populating(scene, plan_townsfolk(scene)))
+        run_with_progress(api.populating(scene, plan_townsfolk(scene)))
         film = _direct(scene, options, drafts[blend], None)
-        watch(api.previewing(scene, drafts.get(video), drafts[sheet]))
+        run_with_progress(api.previewing(scene, drafts.get(video), drafts[sheet]))
         refuse_foreign(drafts, made)  # one may have been saved meanwhile
         made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
         write_text(drafts[report], with_digests(write_report(film), report.name, made))
-    _summarise(film, *paths)
+    _print_shots(film, *paths)
 
 
 def direct(options: Namespace) -> None:
     paths = options.out, options.report, options.timeline
-    with atomic_outputs(source_of(options), *paths) as drafts:
-        scene = scene_of(options)
+    with atomic_outputs(input_path(options), *paths) as drafts:
+        scene = open_input_scene(options)
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
         if options.timeline:
             write_text(drafts[options.timeline], api.timeline(film, scene))
-    _summarise(film, *paths)
+    _print_shots(film, *paths)
 
 
 def stage(options: Namespace) -> None:
     source = options.scene or (Path(bpy.data.filepath) if bpy.data.filepath else None)
     with atomic_outputs(source, options.out, options.report) as drafts:
-        scene = scene_of(options) if source else _empty_scene(options)
+        scene = open_input_scene(options) if source else _empty_scene(options)
         try:
-            warn(watch(api.staging_story(scene, options.story)).warnings)
+            warn(run_with_progress(api.staging_story(scene, options.story)).warnings)
         except UserError as fault:
-            more = faults_unstaged(scene, options.plan, options.story) if options.plan else []
+            more = (
+                plan_faults_without_story(scene, options.plan, options.story)
+                if options.plan
+                else []
+            )
             raise UserError("\n".join((str(fault), *more))) from None
         protect_inputs(scene_files())  # those that the set and the characters brought
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
-    _summarise(film, options.out, options.report)
+    _print_shots(film, options.out, options.report)
 
 
 def _empty_scene(options: Namespace) -> Any:
@@ -74,26 +85,30 @@ def _empty_scene(options: Namespace) -> Any:
 
 
 def redo(options: Namespace) -> None:
-    with atomic_outputs(source_of(options), options.out) as drafts:
-        film = watch(api.reshooting(scene_of(options), tuple(options.frames), keep_locked=True))
+    with atomic_outputs(input_path(options), options.out) as drafts:
+        film = run_with_progress(
+            api.reshooting(open_input_scene(options), tuple(options.frames), keep_locked=True)
+        )
         warn(save_scene(drafts[options.out]))
-    _summarise(film, options.out)
+    _print_shots(film, options.out)
 
 
 def reframe(options: Namespace) -> None:
-    with atomic_outputs(source_of(options), options.out) as drafts:
-        version = watch(api.reframing(scene_of(options), options.aspect))
+    with atomic_outputs(input_path(options), options.out) as drafts:
+        version = run_with_progress(api.reframing(open_input_scene(options), options.aspect))
         warn(save_scene(drafts[options.out]))
     film = api.stored_film(version)
     assert film
     print(f"In the scene '{version.name}':")
-    _summarise(film, options.out)
+    _print_shots(film, options.out)
 
 
 def analyse(options: Namespace) -> None:
-    with atomic_outputs(source_of(options), options.report, options.timeline) as drafts:
-        scene = scene_of(options)
-        film = watch(api.analysing(scene, options.preset, _settings(options), source=SOURCE))
+    with atomic_outputs(input_path(options), options.report, options.timeline) as drafts:
+        scene = open_input_scene(options)
+        film = run_with_progress(
+            api.analysing(scene, options.preset, _settings(options), source=SETTINGS_SOURCE)
+        )
         if options.report:
             write_text(drafts[options.report], write_report(film))
         if options.timeline:
@@ -104,17 +119,17 @@ def analyse(options: Namespace) -> None:
         print(f"{event.cue:>7}  {event.source:<11}{event.words}{chance}")
     warn(film.warnings)
     if options.report or options.timeline:
-        wrote(options.report, options.timeline)
+        print_written(options.report, options.timeline)
 
 
 def clear(options: Namespace) -> None:
-    with atomic_outputs(source_of(options), options.out) as drafts:
-        scene = scene_of(options)
+    with atomic_outputs(input_path(options), options.out) as drafts:
+        scene = open_input_scene(options)
         warn(removal_warnings(scene))
         cameras, groups, story = api.clear(scene), api.clear_crowd(scene), api.clear_story(scene)
         warn(save_scene(drafts[options.out]))
     print(f"Removed {cameras} cameras and {groups} crowd groups{', and the story' * story}.")
-    wrote(options.out)
+    print_written(options.out)
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
@@ -125,16 +140,18 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
     plan = getattr(options, "plan", None)
-    film = watch(api.directing(scene, options.preset, _settings(options), plan=plan, source=SOURCE))
+    film = run_with_progress(
+        api.directing(scene, options.preset, _settings(options), plan=plan, source=SETTINGS_SOURCE)
+    )
     warn(save_scene(blend))
     if report:
         write_text(report, write_report(film))
     return film
 
 
-def _summarise(film: Film, *paths: Path | None) -> None:
+def _print_shots(film: Film, *paths: Path | None) -> None:
     for shot in (*film.shots, *film.replays):
         frames = f"{shot.start}-{shot.end}"
         print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
     warn(film.warnings)
-    wrote(*paths)
+    print_written(*paths)

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.checks import frames_to_redo, still_stands
+from ...api.checks import frames_to_redo, is_unresolved
 from ...blender.crowd.agents import populated_groups
 from ...blender.crowd.store import entry_of
 from ...blender.records.camera_edits import camera_fingerprint
@@ -44,7 +44,7 @@ def _is_open(scene: Any, number: int) -> bool:
         return _groups(scene).get(fault.camera) == groups.get(fault.camera)
     camera = scene.objects.get(fault.camera)
     replaced = fault.kind != "orphan" and camera and _identity(camera) != cameras.get(camera.name)
-    return not replaced and still_stands(scene, fault)
+    return not replaced and is_unresolved(scene, fault)
 
 
 def _fault(scene: Any, number: int) -> api.Fault | None:

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.updates import plainly_out_of_date
+from ...api.updates import out_of_date_by_settings
 from ...blender.compat import strips_of
 from ...blender.crowd.agents import populated_groups
 from ..base_operators import ModalOperator
@@ -47,7 +47,7 @@ def draw_update(layout: Any, context: Any) -> None:
     if progress_bar(layout, "autodirector.update") or ModalOperator.progress:
         return
     with suppress(api.UserError):
-        if faults := plainly_out_of_date(context.scene):
+        if faults := out_of_date_by_settings(context.scene):
             layout = layout.box()
         for fault in faults:
             paragraph(layout, context, fault.words, "ERROR")

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from ...api.presets import changes
+from ...api.presets import unsaved_changes
 from ...blender.records.choices import NON_PRESET_SETTINGS
 from ...model.events import KINDS
 from ...model.settings import SETTING_FIELDS
@@ -28,7 +28,7 @@ class AUTODIRECTOR_PT_preset(SidebarPanel):
     def draw_header_preset(self, context: Any) -> None:
         if edited_preset(context.scene).fault:
             self.form().label(text="", icon="ERROR")
-        elif changes(shown_choices(context.scene)) or has_unsaved_text(context.scene):
+        elif unsaved_changes(shown_choices(context.scene)) or has_unsaved_text(context.scene):
             self.form().label(text="Unsaved ")
 
     def draw(self, context: Any) -> None:
@@ -42,7 +42,7 @@ class AUTODIRECTOR_PT_preset(SidebarPanel):
                 paragraph(layout, context, warning, "INFO")
         for fault in preset.fault.splitlines()[:FAULTS_SHOWN]:
             paragraph(layout, context, fault, "ERROR")
-        if changed := changes(shown_choices(scene)):
+        if changed := unsaved_changes(shown_choices(scene)):
             names = ", ".join(
                 SETTING_FIELDS[name].label
                 if table == "settings" and name in SETTING_FIELDS

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.presets import changes, own_tree
+from ...api.presets import editable_tree, unsaved_changes
 from ...blender.records.choices import read_choices, write_choices
 from ...core.errors import UserError
 from ...formats.presets import library
@@ -72,7 +72,7 @@ class AUTODIRECTOR_OT_save_preset(InstantOperator):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        changed = changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
+        changed = unsaved_changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
         return (
             why_saving_is_unavailable()
             or _not_yours(context.scene)
@@ -123,7 +123,7 @@ class AUTODIRECTOR_OT_revert_preset(InstantOperator):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        return "" if changes(shown_choices(context.scene)) else "Nothing changed"
+        return "" if unsaved_changes(shown_choices(context.scene)) else "Nothing changed"
 
     def act(self, context: Any) -> None:
         choices = read_choices(context.scene)
@@ -162,7 +162,7 @@ class AUTODIRECTOR_OT_add_preset(Browsing, Browser):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        unsaved = changes(shown_choices(context.scene))
+        unsaved = unsaved_changes(shown_choices(context.scene))
         return why_saving_is_unavailable() or (
             "Save or revert your changes first" if unsaved else ""
         )
@@ -229,7 +229,7 @@ class AUTODIRECTOR_OT_edit_tree(InstantOperator):
         return _not_yours(context.scene) or AUTODIRECTOR_OT_share_preset.objection(context)
 
     def act(self, context: Any) -> None:
-        file, line = own_tree(context.scene, *self.tree.split(".", 1))
+        file, line = editable_tree(context.scene, *self.tree.split(".", 1))
         text_editor.reload(file)
         text_editor.show(context, file, line)
 
