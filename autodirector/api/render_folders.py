@@ -126,8 +126,8 @@ class RenderFolder:
         ]:
             raise UserError(
                 f"'{Path(self.out, FRAMES)}' holds frames that AutoDirector did not render, or "
-                f"that were changed since: {_first_names(foreign)}. Move them away or choose another "
-                "folder. To make the movie from them, use --assemble."
+                f"that were changed since: {_first_names(foreign)}. Move them away or choose "
+                "another folder. To make the movie from them, use --assemble."
             )
 
     def _read_record(self) -> Any:

@@ -71,9 +71,8 @@ class FarmJob:
 
     @property
     def job_name(self) -> str:
-        return re.sub(r"[^\w.-]+", "_", f"{self.subcommand}-{self.name}", flags=re.ASCII)[
-            :MAX_JOB_NAME
-        ]
+        name = re.sub(r"[^\w.-]+", "_", f"{self.subcommand}-{self.name}", flags=re.ASCII)
+        return name[:MAX_JOB_NAME]
 
 
 @dataclass(frozen=True)

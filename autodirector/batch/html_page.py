@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..formats.jobs import EXPORTS, PREVIEWS
 from .results import CROWD_FILE, FILM_FILE, LOG
-from .summary import STATUSES, Outcome, Summary, duration, pluralise
+from .summary import HEADER_MARKS, STATUSES, Outcome, Summary, duration, pluralise
 from .tasks import PAGE, SUMMARY
 
 MAX_FAULTS_SHOWN = 6  # before the rest are folded away

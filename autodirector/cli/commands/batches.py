@@ -15,6 +15,7 @@ from ... import api
 from ...api.batch_worker import run_task
 from ...api.render_folders import RenderFolder
 from ...api.renders import assemble_into, render_into, render_warnings, renderable_edit
+from ...batch.summary import pluralise
 from ...batch.tasks import SUMMARY
 from ...core.errors import UserError
 from ...core.progress import Progress, finish
