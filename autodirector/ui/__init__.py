@@ -2,59 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import bpy
-
-from . import crowd, handlers, presets, save_as, sidebar_properties, viewport_lines
-from .director import (
-    check_panel,
-    direct_operators,
-    direct_panel,
-    events_panel,
-    export_panel,
-    prediction_overlay,
-    shot_operators,
-    shots_panel,
-    update,
-)
+from . import crowd, director, handlers, presets, sidebar_properties, viewport_lines
+from .director import prediction_overlay
+from .registration import classes_in, register_classes, unregister_classes
 from .story import story_panel
 
-CLASSES: tuple[Any, ...] = (
-    sidebar_properties.Sidebar,
-    *direct_operators.CLASSES,
-    *shot_operators.CLASSES,
-    *direct_panel.CLASSES,
-    *shots_panel.CLASSES,
-    *events_panel.CLASSES,
-    *story_panel.CLASSES,
-    *check_panel.CLASSES,
-    *update.CLASSES,
-    *export_panel.CLASSES,
-)
+CLASSES = (sidebar_properties.Sidebar, *classes_in(director, story_panel))
 
 
 def register() -> None:
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
-    setattr(
-        bpy.types.Scene,
-        sidebar_properties.NAME,
-        bpy.props.PointerProperty(type=sidebar_properties.Sidebar),
-    )
+    register_classes(CLASSES, sidebar_properties.NAME, sidebar_properties.Sidebar)
     crowd.register()
     presets.register()
-    save_as.register()
     handlers.register()
-    viewport_lines.show(prediction_overlay.paths)
+    viewport_lines.show(prediction_overlay.predicted_paths)
 
 
 def unregister() -> None:
-    viewport_lines.hide(prediction_overlay.paths)
+    viewport_lines.hide(prediction_overlay.predicted_paths)
     handlers.unregister()
-    save_as.unregister()
     presets.unregister()
     crowd.unregister()
-    delattr(bpy.types.Scene, sidebar_properties.NAME)
-    for cls in reversed(CLASSES):
-        bpy.utils.unregister_class(cls)
+    unregister_classes(CLASSES, sidebar_properties.NAME)

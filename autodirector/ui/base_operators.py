@@ -1,9 +1,4 @@
-"""Runs work behind an operator: long work a slice at a time, so that Esc can cancel it.
-
-The base of buttons that remove what the add-on made.
-
-What the operators that choose a file, or write one, share.
-"""
+"""Base classes of operators: instant, modal with progress, confirming, and saving a file."""
 
 from __future__ import annotations
 
@@ -20,24 +15,27 @@ from ..api.input_files import check_outputs
 from ..core.errors import UserError
 from ..core.progress import Progress, Work, finish
 
-SLICE_S = 0.1
-LOOKING_ROUND = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM"}
+SLICE_S = 0.1  # of work between two redraws
+TIMER_S = 0.01
+MAX_NAMED = 4  # in the question before a removal
+HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+NAVIGATION_EVENTS = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM"}
 
 
-def allowed(operator: Any, context: Any, objection: str = "") -> bool:
-    """For `poll`. The disabled button's tooltip gives the reason."""
+def poll_with_reason(operator: Any, context: Any, disabled_reason: str = "") -> bool:
+    """For `poll`: whether the operator can run. If not, its tooltip gives the reason."""
     if ModalOperator.progress:
-        objection = "AutoDirector is at work"
+        disabled_reason = "AutoDirector is at work"
     elif context.scene.library:
-        objection = "The scene is linked from another file"
-    if objection:
-        operator.poll_message_set(objection)
-    return not objection
+        disabled_reason = "The scene is linked from another file"
+    if disabled_reason:
+        operator.poll_message_set(disabled_reason)
+    return not disabled_reason
 
 
 @contextmanager
-def _staying_in_camera(context: Any) -> Iterator[None]:
-    """Blender leaves the camera's view when that camera is replaced."""
+def _keep_camera_view(context: Any) -> Iterator[None]:
+    """Keep viewports in camera view, which Blender leaves when that camera is replaced."""
     areas = context.screen.areas if context.screen else ()
     views = [area.spaces.active.region_3d for area in areas if area.type == "VIEW_3D"]
     looking = [view for view in views if view and view.view_perspective == "CAMERA"]
@@ -54,20 +52,20 @@ class InstantOperator(bpy.types.Operator):
     bl_options = {"UNDO"}  # noqa: RUF012
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        """Why it cannot be pressed now, if there is a reason."""
+    def disabled_reason(cls, context: Any) -> str:
+        """Why the operator cannot run now, or ""."""
         return ""
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return allowed(cls, context, cls.objection(context))
+        return poll_with_reason(cls, context, cls.disabled_reason(context))
 
     def act(self, context: Any) -> None:
         raise NotImplementedError
 
     def execute(self, context: Any) -> Any:
         try:
-            with _staying_in_camera(context):
+            with _keep_camera_view(context):
                 self.act(context)
         except UserError as fault:
             self.report({"ERROR"}, str(fault))
@@ -76,7 +74,7 @@ class InstantOperator(bpy.types.Operator):
 
 
 class ModalOperator(InstantOperator):
-    """The base of operators that take time, which supply `work` and `done`."""
+    """The base of slow operators, which supply `work` and `done`. Esc cancels between slices."""
 
     progress: ClassVar[Progress | None] = None  # of the job that is running, for the panel
     running: ClassVar[str] = ""  # its operator, so that only that one's panel shows the bar
@@ -95,7 +93,7 @@ class ModalOperator(InstantOperator):
     def act(self, context: Any) -> None:
         self.done(finish(self._begin(context)))
 
-    def tell(self, warnings: Sequence[str], success: str) -> None:
+    def report_result(self, warnings: Sequence[str], success: str) -> None:
         for warning in warnings:
             self.report({"WARNING"}, warning)
         if not warnings:
@@ -107,7 +105,7 @@ class ModalOperator(InstantOperator):
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         self._work = self._begin(context)
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        self._timer = context.window_manager.event_timer_add(TIMER_S, window=context.window)
         context.window_manager.modal_handler_add(self)
         self._show(context, Progress("Starting", 0))
         return {"RUNNING_MODAL"}
@@ -119,10 +117,10 @@ class ModalOperator(InstantOperator):
             return {"CANCELLED"}
         if event.type != "TIMER":
             # The scene is borrowed while it is read, so nothing may edit or save it.
-            return {"PASS_THROUGH" if event.type in LOOKING_ROUND else "RUNNING_MODAL"}
+            return {"PASS_THROUGH" if event.type in NAVIGATION_EVENTS else "RUNNING_MODAL"}
         until = perf_counter() + SLICE_S
         try:
-            with _staying_in_camera(context):
+            with _keep_camera_view(context):
                 progress = next(self._work)
                 while perf_counter() < until:
                     progress = next(self._work)
@@ -146,10 +144,8 @@ class ModalOperator(InstantOperator):
         self._work.close()
 
     def _show(self, context: Any, progress: Progress | None) -> None:
-        ModalOperator.progress, ModalOperator.running = (
-            progress,
-            type(self).bl_idname if progress else "",
-        )
+        ModalOperator.progress = progress
+        ModalOperator.running = type(self).bl_idname if progress else ""
         if context.workspace:
             text = progress and f"{progress.doing}: {progress.done:.0%}. Esc cancels."
             context.workspace.status_text_set(text)
@@ -159,14 +155,18 @@ class ModalOperator(InstantOperator):
                     region.tag_redraw()
 
 
-MAX_NAMED = 4
+class DialogOperator(InstantOperator):
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self)
 
 
 class RemoveOperator(InstantOperator):
     """Asks first if any of the artist's work would go too. Subclasses supply `edited`."""
 
     def edited(self, context: Any) -> list[str]:
-        """The names of what would be removed and holds their work."""
+        """The names of the data that would be removed and that the artist has edited."""
         raise NotImplementedError
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -185,6 +185,13 @@ class RemoveOperator(InstantOperator):
             confirm_text="Remove",
             icon="WARNING",
         )
+
+
+def go_to_frame(context: Any, frame: int) -> None:
+    """Move the playhead, and look through the scene's camera."""
+    context.scene.frame_set(frame)
+    if context.space_data and context.space_data.type == "VIEW_3D":
+        context.space_data.region_3d.view_perspective = "CAMERA"
 
 
 def browse(operator: Any, context: Any) -> Any:
@@ -206,21 +213,21 @@ class SaveFileMixin:
         name="Check Existing",
         description="Replace a file only if that is confirmed in the file browser",
         default=True,
-        options={"HIDDEN", "SKIP_SAVE"},
+        options=HIDDEN,
     )
 
     def with_ending(self, path: str) -> str:
         return str(bpy.path.ensure_ext(path, self.ENDING))
 
     def check(self: Any, context: Any) -> bool:
-        """The ending is added while the browser is open, so that it warns of the right file."""
+        """Add the ending while the browser is open, so that it warns of the right file."""
         typed = self.filepath
         if bpy.path.basename(typed):
             self.filepath = self.with_ending(typed)
         return bool(self.filepath != typed)
 
     def target(self: Any) -> Path:
-        """The file to write, if it may be written."""
+        """The file to write. An input, or an existing file that was not confirmed, is refused."""
         if not bpy.path.basename(self.filepath):
             raise UserError("Give the file a name.")
         file = Path(self.with_ending(bpy.path.abspath(self.filepath))).absolute()

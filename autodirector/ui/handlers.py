@@ -1,66 +1,96 @@
-"""Keeps the sequencer scene up to date for Blender's own Save and Render Animation."""
+"""Application handlers: they refresh the sequencer scene, and remap our paths on Save As."""
 
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..blender.files.relocation import Relocation, remap_stored_paths
+from ..blender.paths import absolute_path
 from ..blender.write.sequencer.scene import refresh_sequence, refresh_sequences, source_scene_of
+from ..core.atomic_write import DRAFT_ENDING
 from ..core.errors import UserError
 from .base_operators import ModalOperator
 
-INTERVAL_S = 0.5
+POLL_INTERVAL_S = 0.5
 REPORT_PREFIX = "AutoDirector: "
 
+_undo_remap = ExitStack()
 
-def _say(warnings: tuple[str, ...]) -> None:
+
+def _print_warnings(warnings: tuple[str, ...]) -> None:
     for warning in warnings:
         print(REPORT_PREFIX + warning)
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def before_saving(*_: Any) -> None:
+def _refresh_before_save(*_: Any) -> None:
     with suppress(UserError):  # the panels and commands report a damaged record
-        _say(() if bpy.app.is_job_running("RENDER") else refresh_sequences())
+        _print_warnings(() if bpy.app.is_job_running("RENDER") else refresh_sequences())
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def before_rendering(scene: Any, *_: Any) -> None:
+def _refresh_before_render(scene: Any, *_: Any) -> None:
     """For scripts and the command line. The window renders in a thread, which may not write."""
     if threading.current_thread() is threading.main_thread() and source_scene_of(scene) != scene:
         with suppress(UserError):
             frames = scene.frame_start, scene.frame_end
-            _say(refresh_sequence(scene))
+            _print_warnings(refresh_sequence(scene))
             if frames != (scene.frame_start, scene.frame_end):
-                _say((f"'{scene.name}' has a new frame range. Start this render again.",))
+                _print_warnings(
+                    (f"'{scene.name}' has a new frame range. Start this render again.",)
+                )
 
 
-def while_shown() -> float:
-    """Dragging a marker calls no handler, so a window that shows the strips is polled."""
+def _refresh_while_shown() -> float:
+    """Timer. Dragging a marker calls no handler, so a window that shows the strips is polled."""
     if ModalOperator.progress or bpy.app.is_job_running("RENDER"):
-        return INTERVAL_S
+        return POLL_INTERVAL_S
     windows: list[Any] = [w for manager in bpy.data.window_managers for w in manager.windows]
     if not any(window.modal_operators or window.screen.is_animation_playing for window in windows):
         shown = {window.scene for window in windows}
         shown |= {getattr(window.workspace, "sequencer_scene", None) for window in windows}  # 5.0
         for scene in (scene for scene in shown if scene and source_scene_of(scene) != scene):
             with suppress(UserError):
-                _say(refresh_sequence(scene))
-    return INTERVAL_S
+                _print_warnings(refresh_sequence(scene))
+    return POLL_INTERVAL_S
+
+
+def _remap_paths(file: str) -> None:
+    """Remap the sidebar's relative paths for the new folder, as Blender does with its own."""
+    if not (file and bpy.data.filepath) or file.endswith(DRAFT_ENDING):  # `save_scene` does its own
+        return
+    if absolute_path(file).parent != absolute_path(bpy.data.filepath).parent:
+        remap_stored_paths(Relocation(Path(file)).remap, _undo_remap)
+
+
+def _restore_paths(file: str) -> None:
+    """Undo the remapping after Save Copy or a failed save, which leave the file where it was."""
+    if bpy.data.filepath == file:
+        _undo_remap.pop_all()
+    _undo_remap.close()
+
+
+HANDLERS = (
+    ("save_pre", _remap_paths),
+    ("save_pre", _refresh_before_save),
+    ("save_post", _restore_paths),
+    ("save_post_fail", _restore_paths),
+    ("render_init", _refresh_before_render),
+)
 
 
 def register() -> None:
-    bpy.app.handlers.save_pre.append(before_saving)
-    bpy.app.handlers.render_init.append(before_rendering)
+    for event, handler in HANDLERS:
+        getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
     if not bpy.app.background:
-        bpy.app.timers.register(while_shown, persistent=True)
+        bpy.app.timers.register(_refresh_while_shown, persistent=True)
 
 
 def unregister() -> None:
-    if bpy.app.timers.is_registered(while_shown):
-        bpy.app.timers.unregister(while_shown)
-    bpy.app.handlers.render_init.remove(before_rendering)
-    bpy.app.handlers.save_pre.remove(before_saving)
+    if bpy.app.timers.is_registered(_refresh_while_shown):
+        bpy.app.timers.unregister(_refresh_while_shown)
+    for event, handler in HANDLERS:
+        getattr(bpy.app.handlers, event).remove(handler)

@@ -26,7 +26,7 @@ EnumItem = tuple[str, str, str, int]
 
 @dataclass(frozen=True)
 class ShownPreset:
-    """Drawing must not fail, so a preset that cannot be read shows the default's values."""
+    """A preset as the sidebar shows it. One that cannot be read has the default's values."""
 
     chosen: ScenePreset | None
     tables: Mapping[str, Any]  # merged, with the unsaved changes
@@ -38,7 +38,7 @@ _last: dict[tuple[str, str], tuple[list[Any], ShownPreset]] = {}
 
 
 def shown_preset(scene: Any, choices: Choices) -> ShownPreset:
-    """Every property asks on every redraw, so the answer stands until one of its files changes."""
+    """The scene's preset, cached until one of its files changes, since every redraw asks."""
     key = choices.preset_source, repr(choices.edits)
     if key in _last and _last[key][0] == _stamps(_last[key][1]):
         return _last[key][1]
@@ -84,7 +84,7 @@ def _without_folders(message: str, layers: tuple[PresetLayer, ...]) -> str:
 
 @cache
 def keep_alive(items: tuple[EnumItem, ...]) -> tuple[EnumItem, ...]:
-    """Blender reads the texts of a changing menu after Python would have freed them."""
+    """Keep a dynamic enum's items, whose texts Blender reads after Python would have freed them."""
     return items
 
 
@@ -93,7 +93,7 @@ def _is_path(preset: str) -> bool:
 
 
 def menu_names(scene: Any, preset: str) -> list[str]:
-    """In the menu's order. The last, which is empty, stands for a file."""
+    """The presets' names in the menu's order. The last is empty, and stands for a file."""
     names = list(named_presets())
     if FILM_KEY in scene or is_recorded(preset):
         names.append(RECORDED)

@@ -1,4 +1,4 @@
-"""The unsaved changes of presets that the user has left, kept until each is chosen again."""
+"""Stashes a preset's unsaved changes when another is chosen, until it is chosen again."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ KIND, VERSION = "unsaved changes", 1
 
 
 def stashed_changes(scene: Any) -> dict[str, dict[str, Any]]:
-    """By preset, as its tables."""
+    """By preset's name: its unsaved changes, as a preset's tables."""
     if (stored := scene.get(KEY)) is None:
         return {}
     source = f"Scene '{scene.name}', property '{KEY}'"

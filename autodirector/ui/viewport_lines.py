@@ -9,6 +9,8 @@ import bpy
 
 from ..maths.arrays import Array
 
+LINE_WIDTH_PX = 3
+
 Lines = tuple[Array, Sequence[float]]  # [segment, 2, 3] in scene units, and a colour with alpha
 Painter = Callable[[Any], Iterable[Lines]]  # given the context
 _handlers: dict[Painter, Any] = {}
@@ -33,7 +35,7 @@ def _draw(painter: Painter) -> None:
     for segments, colour in painter(context) if context.space_data.overlay.show_overlays else ():
         shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
         shader.uniform_float("viewportSize", (context.region.width, context.region.height))
-        shader.uniform_float("lineWidth", 3 * context.preferences.system.ui_scale)
+        shader.uniform_float("lineWidth", LINE_WIDTH_PX * context.preferences.system.ui_scale)
         shader.uniform_float("color", colour)
         gpu.state.blend_set("ALPHA")
         batch_for_shader(shader, "LINES", {"pos": segments.reshape(-1, 3).tolist()}).draw(shader)

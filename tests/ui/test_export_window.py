@@ -5,7 +5,7 @@ import json
 import pytest
 import real_blender
 import sets
-from test_checking import ANNA, aim, on_anna, on_ben
+from planted_cameras import ANNA, aim, on_anna, on_ben
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 

@@ -2,55 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 
 from .. import viewport_lines
+from ..registration import classes_in, register_classes, unregister_classes
 from . import (
     agent_edits,
-    agent_overlay,
+    agent_panels,
     clip_lists,
     crowd_panel,
     file_operators,
     group_operators,
     join_panel,
     lists,
-    note_panels,
     panel_sync,
     properties,
     rows,
     transition_operators,
 )
 
-CLASSES: tuple[Any, ...] = (
-    *rows.CLASSES,
-    *properties.CLASSES,
-    *lists.CLASSES,
-    *group_operators.CLASSES,
-    *file_operators.CLASSES,
-    *transition_operators.CLASSES,
-    *clip_lists.CLASSES,
-    *agent_edits.CLASSES,
-    *crowd_panel.CLASSES,
-    *note_panels.CLASSES,
-    *join_panel.CLASSES,
+CLASSES = (
+    *classes_in(rows, properties, lists, group_operators, file_operators, transition_operators),
+    *classes_in(clip_lists, agent_edits, crowd_panel, agent_panels, join_panel),
 )
 
 
 def register() -> None:
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
-    setattr(bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.CrowdSetup))
-    bpy.app.handlers.load_post.append(panel_sync.adopt_everywhere)
-    viewport_lines.show(agent_overlay.ring)
+    register_classes(CLASSES, properties.NAME, properties.CrowdSetup)
+    bpy.app.handlers.load_post.append(panel_sync.sync_all_scenes)
+    viewport_lines.show(agent_edits.picked_agent_ring)
 
 
 def unregister() -> None:
-    viewport_lines.hide(agent_overlay.ring)
-    bpy.app.handlers.load_post.remove(panel_sync.adopt_everywhere)
-    if bpy.app.timers.is_registered(panel_sync.adopt_everywhere):
-        bpy.app.timers.unregister(panel_sync.adopt_everywhere)
-    delattr(bpy.types.Scene, properties.NAME)
-    for cls in reversed(CLASSES):
-        bpy.utils.unregister_class(cls)
+    viewport_lines.hide(agent_edits.picked_agent_ring)
+    bpy.app.handlers.load_post.remove(panel_sync.sync_all_scenes)
+    if bpy.app.timers.is_registered(panel_sync.sync_all_scenes):
+        bpy.app.timers.unregister(panel_sync.sync_all_scenes)
+    unregister_classes(CLASSES, properties.NAME)

@@ -1,7 +1,8 @@
-"""Picking an agent in the viewport, and the buttons that edit it."""
+"""Picks an agent in the viewport, rings it, and edits it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -10,12 +11,20 @@ from bpy_extras import view3d_utils
 
 from ... import api
 from ...blender.crowd.layers import agent_location
+from ...core.errors import UserError
 from ...core.progress import Work
-from ..base_operators import LOOKING_ROUND, InstantOperator, ModalOperator
+from ..base_operators import (
+    HIDDEN,
+    NAVIGATION_EVENTS,
+    InstantOperator,
+    ModalOperator,
+)
+from ..viewport_lines import Lines
 from . import panel_sync, props, recipe_tables
-from .lists import HIDDEN
 from .properties import active_group, setup
 
+RING_COLOUR = (1.0, 0.6, 0.1, 1.0)
+RING = 0.45 * np.exp(1j * np.linspace(0, 2 * np.pi, 25))  # metres
 CHANGES = {
     "delete": ("Delete", "Take this agent out of the shot"),
     "move": ("To Cursor", "Shift its track, so that on this frame it is at the 3D cursor"),
@@ -25,9 +34,9 @@ CHANGES = {
 }
 
 
-def pick(scene: Any, name: str, agent: int) -> None:
+def select_agent_row(scene: Any, name: str, agent: int) -> None:
     """Make the agent's row the active one. A new row changes nothing until it is filled in."""
-    panel_sync.adopt(scene)
+    panel_sync.sync_from_scene(scene)
     crowd = setup(scene)
     crowd.groups_index = crowd.groups.find(name)
     group = crowd.groups[name]
@@ -51,8 +60,8 @@ class AUTODIRECTOR_OT_pick_agent(InstantOperator):
     direction: bpy.props.FloatVectorProperty(description="The way that it goes", options=HIDDEN)
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return "" if panel_sync.made_tables(context.scene) else "Populate the scene first"
+    def disabled_reason(cls, context: Any) -> str:
+        return "" if panel_sync.populated_tables(context.scene) else "Populate the scene first"
 
     def invoke(self, context: Any, event: Any) -> Any:
         if bpy.app.background or not context.area or context.area.type != "VIEW_3D":
@@ -67,7 +76,7 @@ class AUTODIRECTOR_OT_pick_agent(InstantOperator):
             self.cancel(context)
             return {"CANCELLED"}
         if (event.type, event.value) != ("LEFTMOUSE", "PRESS"):
-            return {"PASS_THROUGH" if event.type in LOOKING_ROUND else "RUNNING_MODAL"}
+            return {"PASS_THROUGH" if event.type in NAVIGATION_EVENTS else "RUNNING_MODAL"}
         for region in context.area.regions:
             at = (event.mouse_x - region.x, event.mouse_y - region.y)
             if region.type == "WINDOW" and 0 <= at[0] < region.width and 0 <= at[1] < region.height:
@@ -84,7 +93,7 @@ class AUTODIRECTOR_OT_pick_agent(InstantOperator):
     def act(self, context: Any) -> None:
         if (found := api.agent_at(context.scene, self.origin[:], self.direction[:])) is None:
             raise api.UserError("There is no agent there.")
-        pick(context.scene, *found)
+        select_agent_row(context.scene, *found)
         self.report({"INFO"}, f"Picked agent {found[1]} of {found[0]}")
 
 
@@ -107,10 +116,10 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
         return CHANGES.get(properties.change, ("", "Apply the values above to this agent alone"))[1]
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         if not ((group := active_group(context)) and group.edits):
             return "Pick an agent first"
-        made = group.name in panel_sync.made_tables(context.scene)
+        made = group.name in panel_sync.populated_tables(context.scene)
         return "" if made else "Populate the scene first"
 
     def work(self, context: Any) -> Work[api.Crowd]:
@@ -119,11 +128,11 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
         keys = recipe_tables.row_table(row)
         agent, obj = keys.pop("agent"), context.view_layer.objects.active
         if self.change == "move":
-            made = panel_sync.made_tables(scene)[group.name].get("edits", [])
+            made = panel_sync.populated_tables(scene)[group.name].get("edits", [])
             moved = next((each.get("move", 0) for each in made if each["agent"] == agent), 0)
-            if (spot := agent_location(scene, group.name, agent)) is None:
+            if (location := agent_location(scene, group.name, agent)) is None:
                 raise api.UserError(f"'{group.name}' has no agent {agent}.")
-            shift = np.array(scene.cursor.location) - spot + moved
+            shift = np.array(scene.cursor.location) - location + moved
             keys["move"] = shift.round(3).tolist()
         elif self.change == "goal":
             if obj is None:
@@ -133,11 +142,22 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
             keys = {} if self.change == "reset" else keys | {self.change: True}
         crowd = yield from api.editing_agent(scene, group.name, agent, **keys)
         recipe_tables.fill_row(row, keys | {"agent": agent})
-        panel_sync.note_edited(scene, group)
+        panel_sync.mark_edit_applied(scene, group)
         return crowd
 
     def done(self, result: api.Crowd) -> None:
-        self.tell(result.warnings, "Edited one agent")
+        self.report_result(result.warnings, "Edited one agent")
 
 
-CLASSES = (AUTODIRECTOR_OT_pick_agent, AUTODIRECTOR_OT_edit_agent)
+def picked_agent_ring(context: Any) -> Iterator[Lines]:
+    scene, group = context.scene, active_group(context)
+    if not (group and group.edits):
+        return
+    try:
+        location = agent_location(scene, group.name, props.active(group, "edits").agent)
+    except UserError:  # it is not made yet
+        return
+    if location is not None:
+        offsets = np.c_[RING.real, RING.imag, np.full(len(RING), 0.02)]
+        points = location + offsets / scene.unit_settings.scale_length
+        yield np.stack([points[:-1], points[1:]], axis=1), RING_COLOUR

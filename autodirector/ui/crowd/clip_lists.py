@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..director.direct_panel import paragraph, progress_bar
+from ..widgets import (
+    paragraph,
+    progress_bar,
+)
 from . import props, rows
 from .lists import ListView, list_button
 from .transition_operators import has_preview
@@ -131,6 +134,3 @@ def _draw_transition(layout: Any, context: Any, owner: Any, row: Any) -> None:
         line.operator(
             f"autodirector.reset_{owner.OWNER}_transition", text="Reset", icon="LOOP_BACK"
         )
-
-
-CLASSES = (AUTODIRECTOR_UL_rows, AUTODIRECTOR_UL_transitions)

@@ -9,9 +9,13 @@ from ...crowd.estimate import estimate
 from ...model.brain import GROUP_ACTS, NEEDS
 from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentGroup
 from ...procedural.figure.duets import DUETS
-from ..director.direct_panel import SidebarPanel, paragraph, progress_bar
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+    progress_bar,
+)
 from . import clip_lists, panel_sync, props
-from .group_operators import unready
+from .group_operators import first_missing_input
 from .lists import ListView, list_button
 from .properties import OWN_FILE, active_group, brain_of, setup
 
@@ -26,8 +30,8 @@ def draw_warnings(layout: Any, context: Any, warnings: str) -> None:
         paragraph(layout, context, f"{len(lines) - WARNINGS_SHOWN} more are in the Info editor.")
 
 
-def _first_places(group: Any) -> list[str]:
-    """What its behaviour needs; or if it needs nothing, what to look at."""
+def _main_place_keys(group: Any) -> list[str]:
+    """The object fields that a group's behaviour needs; or "face", if it needs none."""
     brain = brain_of(group)
     if brain and "perform" in brain.acts:
         return []
@@ -36,15 +40,15 @@ def _first_places(group: Any) -> list[str]:
     return list(brain.needs or ["face"]) if brain else []
 
 
-def _other_places(group: Any) -> list[str]:
-    """What else its behaviour can use, and whatever is set, which must never be hidden."""
+def _extra_place_keys(group: Any) -> list[str]:
+    """The other object fields that its behaviour can use, and any that is set."""
     brain = brain_of(group)
     acts = brain.acts if brain else set()
     used = {"goal": "go_to_goal", "path": "follow_path", "threat": "flee", "face": "stand"}
     return [
         key
         for key in NEEDS
-        if key not in _first_places(group)
+        if key not in _main_place_keys(group)
         if used.get(key) in acts or props.picked_name(group, key)
     ]
 
@@ -67,16 +71,15 @@ class AUTODIRECTOR_UL_groups(ListView):
         split.prop(item, "name", text="", emboss=False, icon="COMMUNITY")
         note = split.row()
         note.alignment, note.active = "RIGHT", False
-        note.label(text=state if item.name in panel_sync.made_tables(item.id_data) else "new")
+        note.label(text=state if item.name in panel_sync.populated_tables(item.id_data) else "new")
 
 
-class AUTODIRECTOR_PT_crowd(SidebarPanel):
+class AUTODIRECTOR_PT_crowd(ClosedPanel):
     bl_label = "Crowd"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, crowd, group = self.form(), setup(context.scene), active_group(context)
-        panel_sync.adopt_soon(context.scene)
+        panel_sync.schedule_sync(context.scene)
         if group is None:
             row = layout.row(align=True)
             row.operator("autodirector.add_group", icon="ADD")
@@ -94,7 +97,7 @@ class AUTODIRECTOR_PT_crowd(SidebarPanel):
         side.operator("autodirector.save_recipe", text="", icon="FILE_TICK")
         self.draw_group(layout.column(), group)
         self.draw_buttons(layout)
-        if reason := unready(crowd.groups):
+        if reason := first_missing_input(crowd.groups):
             paragraph(layout, context, f"{reason}.", "INFO")
         draw_warnings(layout, context, crowd.warnings)
 
@@ -113,7 +116,7 @@ class AUTODIRECTOR_PT_crowd(SidebarPanel):
                 list_button(row, "add_row", group, "ground", icon="ADD")
         if not group.ground:
             list_button(layout, "add_row", group, "ground", text="Add Ground", icon="ADD")
-        for key in ("area", *_first_places(group)):
+        for key in ("area", *_main_place_keys(group)):
             draw_picker(layout, group, key, GROUP_FIELDS[key].label)
 
     def draw_buttons(self, layout: Any) -> None:
@@ -127,25 +130,24 @@ class AUTODIRECTOR_PT_crowd(SidebarPanel):
         row.operator("autodirector.clear_crowd")
 
 
-class OfTheGroup(SidebarPanel):
+class GroupSubpanel(ClosedPanel):
     bl_parent_id = "AUTODIRECTOR_PT_crowd"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: Any) -> bool:
         return active_group(context) is not None
 
 
-class AUTODIRECTOR_PT_crowd_places(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_places(GroupSubpanel):
     bl_label = "More Places"
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool((group := active_group(context)) and _other_places(group))
+        return bool((group := active_group(context)) and _extra_place_keys(group))
 
     def draw(self, context: Any) -> None:
         layout, group = self.form().column(), active_group(context)
-        for key in _other_places(group):
+        for key in _extra_place_keys(group):
             draw_picker(layout, group, key, GROUP_FIELDS[key].label)
 
 
@@ -156,20 +158,7 @@ def draw_objects(layout: Any, group: Any, key: str) -> None:
     list_button(layout, "add_row", group, key, text=f"Add to {GROUP_FIELDS[key].label}", icon="ADD")
 
 
-class AUTODIRECTOR_PT_crowd_layout(OfTheGroup):
-    bl_label = "Layout"
-
-    def draw(self, context: Any) -> None:
-        layout, group = self.form().column(), active_group(context)
-        for key in ("layout", "spacing", "columns", "density"):
-            layout.prop(group, key)
-        draw_objects(layout, group, "exclude")
-        draw_objects(layout, group, "seats")
-        if group.seats or group.fill:
-            layout.prop(group, "fill")
-
-
-class AUTODIRECTOR_PT_crowd_vignette(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_vignette(GroupSubpanel):
     bl_label = "Vignette"
     bl_options = set()  # noqa: RUF012
 
@@ -189,7 +178,20 @@ class AUTODIRECTOR_PT_crowd_vignette(OfTheGroup):
         layout.prop(group, "start")
 
 
-class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_layout(GroupSubpanel):
+    bl_label = "Layout"
+
+    def draw(self, context: Any) -> None:
+        layout, group = self.form().column(), active_group(context)
+        for key in ("layout", "spacing", "columns", "density"):
+            layout.prop(group, key)
+        draw_objects(layout, group, "exclude")
+        draw_objects(layout, group, "seats")
+        if group.seats or group.fill:
+            layout.prop(group, "fill")
+
+
+class AUTODIRECTOR_PT_crowd_cast(GroupSubpanel):
     bl_label = "Characters and Clips"
 
     def draw(self, context: Any) -> None:
@@ -199,7 +201,7 @@ class AUTODIRECTOR_PT_crowd_cast(OfTheGroup):
             clip_lists.draw_sources(layout, context, group, key, usual)
 
 
-class AUTODIRECTOR_PT_crowd_variety(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_variety(GroupSubpanel):
     bl_label = "Variety"
 
     def draw(self, context: Any) -> None:
@@ -213,7 +215,7 @@ class AUTODIRECTOR_PT_crowd_variety(OfTheGroup):
             column.prop(group, f"{key}_variation", text=text)
 
 
-class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_output(GroupSubpanel):
     bl_label = "Output"
 
     def draw(self, context: Any) -> None:
@@ -239,29 +241,15 @@ class AUTODIRECTOR_PT_crowd_output(OfTheGroup):
         layout.operator("autodirector.export_crowd", icon="EXPORT")
 
 
-class AUTODIRECTOR_PT_crowd_overrides(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_overrides(GroupSubpanel):
     bl_label = "Labels and Bone Map"
 
     def draw(self, context: Any) -> None:
         clip_lists.draw_overrides(self.form(), active_group(context))
 
 
-class AUTODIRECTOR_PT_crowd_transitions(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_transitions(GroupSubpanel):
     bl_label = "Transitions"
 
     def draw(self, context: Any) -> None:
         clip_lists.draw_transitions(self.form(), context, active_group(context))
-
-
-CLASSES = (
-    AUTODIRECTOR_UL_groups,
-    AUTODIRECTOR_PT_crowd,
-    AUTODIRECTOR_PT_crowd_places,
-    AUTODIRECTOR_PT_crowd_vignette,
-    AUTODIRECTOR_PT_crowd_layout,
-    AUTODIRECTOR_PT_crowd_cast,
-    AUTODIRECTOR_PT_crowd_variety,
-    AUTODIRECTOR_PT_crowd_output,
-    AUTODIRECTOR_PT_crowd_overrides,
-    AUTODIRECTOR_PT_crowd_transitions,
-)

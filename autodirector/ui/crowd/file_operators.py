@@ -12,14 +12,13 @@ from ... import api
 from ...core.atomic_write import write_text
 from ...formats.recipes import parse_recipe, read_recipe, recipe_to_tables, recipe_to_toml
 from ...model.recipe import Recipe
-from ..base_operators import InstantOperator, SaveFileMixin, browse
+from ..base_operators import HIDDEN, InstantOperator, SaveFileMixin, browse
 from . import panel_sync, recipe_tables
 from .group_operators import AUTODIRECTOR_OT_populate
-from .lists import HIDDEN
 from .properties import setup
 
 
-class Browsing:
+class RecipeFileMixin:
     filepath: bpy.props.StringProperty(
         name="File", description="The recipe's .toml file", subtype="FILE_PATH"
     )
@@ -31,7 +30,7 @@ class Browsing:
         return Path(bpy.path.abspath(self.filepath)).absolute()
 
 
-class AUTODIRECTOR_OT_load_recipe(Browsing, InstantOperator):
+class AUTODIRECTOR_OT_load_recipe(RecipeFileMixin, InstantOperator):
     """Add a recipe's groups to the list, in place of any that have the same names"""
 
     bl_idname = "autodirector.load_recipe"
@@ -42,7 +41,7 @@ class AUTODIRECTOR_OT_load_recipe(Browsing, InstantOperator):
 
     def act(self, context: Any) -> None:
         recipe, crowd = read_recipe(self.file()), setup(context.scene)
-        panel_sync.adopt(context.scene)
+        panel_sync.sync_from_scene(context.scene)
         # Against the usual seed, so that each table states its own.
         for table in recipe_to_tables(replace(recipe, seed=Recipe(()).seed))["group"]:
             recipe_tables.fill_group(recipe_tables.group_named(context.scene, table["name"]), table)
@@ -51,7 +50,7 @@ class AUTODIRECTOR_OT_load_recipe(Browsing, InstantOperator):
         self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
 
 
-class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, Browsing, InstantOperator):
+class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, RecipeFileMixin, InstantOperator):
     """Save the groups as a recipe, for another scene or for the command line"""
 
     bl_idname = "autodirector.save_recipe"
@@ -60,8 +59,8 @@ class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, Browsing, InstantOperator):
     ENDING = ".toml"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return AUTODIRECTOR_OT_populate.objection(context)
+    def disabled_reason(cls, context: Any) -> str:
+        return AUTODIRECTOR_OT_populate.disabled_reason(context)
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.toml")
@@ -69,7 +68,7 @@ class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, Browsing, InstantOperator):
 
     def act(self, context: Any) -> None:
         scene, file = context.scene, self.target()
-        panel_sync.adopt(scene)
+        panel_sync.sync_from_scene(scene)
         document = recipe_tables.recipe_tables_of(
             scene, map(recipe_tables.group_table, setup(scene).groups)
         )
@@ -93,10 +92,10 @@ class AUTODIRECTOR_OT_export_crowd(SaveFileMixin, InstantOperator):
         return path if Path(path).suffix else f"{path}.usdc"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         if not (bpy.app.build_options.usd or bpy.app.build_options.alembic):
             return "This Blender was built without USD and Alembic"
-        return "" if panel_sync.made_tables(context.scene) else "Populate the scene first"
+        return "" if panel_sync.populated_tables(context.scene) else "Populate the scene first"
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.usdc")
@@ -105,6 +104,3 @@ class AUTODIRECTOR_OT_export_crowd(SaveFileMixin, InstantOperator):
     def act(self, context: Any) -> None:
         api.export_crowd(context.scene, file := self.target())
         self.report({"INFO"}, f"Exported {file.name}")
-
-
-CLASSES = (AUTODIRECTOR_OT_export_crowd, AUTODIRECTOR_OT_load_recipe, AUTODIRECTOR_OT_save_recipe)

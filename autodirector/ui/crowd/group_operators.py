@@ -18,8 +18,8 @@ from .properties import OWN_FILE, active_group, brain_of, setup
 NO_GROUP = "Add a group first"
 
 
-def unready(groups: Iterable[Any]) -> str:
-    """The first thing that one of these groups still needs."""
+def first_missing_input(groups: Iterable[Any]) -> str:
+    """A message that asks for the first field that one of these groups lacks, or ""."""
     for group in groups:
         brain = brain_of(group)
         lacks = [k for k in (brain.needs if brain else ()) if not props.picked_name(group, k)]
@@ -40,7 +40,7 @@ class AUTODIRECTOR_OT_add_group(InstantOperator):
     bl_label = "Add Group"
 
     def act(self, context: Any) -> None:
-        panel_sync.adopt(context.scene)
+        panel_sync.sync_from_scene(context.scene)
         crowd, last = setup(context.scene), active_group(context)
         ground = last.ground[0].object if last and last.ground else None
         obj = context.view_layer.objects.active
@@ -60,7 +60,7 @@ class AUTODIRECTOR_OT_remove_group(RemoveOperator):
     bl_label = "Remove Group"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if active_group(context) else "There is no group to remove"
 
     def edited(self, context: Any) -> list[str]:
@@ -73,52 +73,58 @@ class AUTODIRECTOR_OT_remove_group(RemoveOperator):
         crowd.groups_index, crowd.warnings = min(crowd.groups_index, len(crowd.groups) - 1), ""
 
 
-class Populating(ModalOperator):
+class PopulateOperator(ModalOperator):
     def done(self, result: api.Crowd) -> None:
         placed = sum(len(tracks) for tracks in result.groups if tracks.group in result.asked)
         made = f"Placed {placed} agents in {', '.join(result.asked)}"
-        self.tell(result.warnings, made if result.asked else "Changed only what was edited")
+        self.report_result(
+            result.warnings, made if result.asked else "Changed only what was edited"
+        )
 
 
-def _note(scene: Any, crowd: api.Crowd, *names: str) -> api.Crowd:
-    panel_sync.note_made(scene, names or setup(scene).groups.keys())
+def _record_result(scene: Any, crowd: api.Crowd, *names: str) -> api.Crowd:
+    panel_sync.mark_populated(scene, names or setup(scene).groups.keys())
     setup(scene).warnings = "\n".join(crowd.warnings)
     return crowd
 
 
-class AUTODIRECTOR_OT_populate(Populating):
+class AUTODIRECTOR_OT_populate(PopulateOperator):
     """Make the groups that are new or changed. If none is, make them all again"""
 
     bl_idname = "autodirector.populate"
     bl_label = "Populate"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         groups = setup(context.scene).groups
-        return unready(groups) if groups or panel_sync.made_tables(context.scene) else NO_GROUP
+        return (
+            first_missing_input(groups)
+            if groups or panel_sync.populated_tables(context.scene)
+            else NO_GROUP
+        )
 
     def work(self, context: Any) -> Work[api.Crowd]:
         scene = context.scene
-        panel_sync.adopt(scene)
+        panel_sync.sync_from_scene(scene)
         recipe = recipe_tables.recipe_tables_of(
             scene, map(recipe_tables.group_table, setup(scene).groups)
         )
-        return _note(scene, (yield from api.populating(scene, recipe)))
+        return _record_result(scene, (yield from api.populating(scene, recipe)))
 
 
-class AUTODIRECTOR_OT_reseed_group(Populating):
+class AUTODIRECTOR_OT_reseed_group(PopulateOperator):
     """Make this group again with a new seed. The other groups stay as they are"""
 
     bl_idname = "autodirector.reseed_group"
     bl_label = "New Seed"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return unready([group]) if (group := active_group(context)) else NO_GROUP
+    def disabled_reason(cls, context: Any) -> str:
+        return first_missing_input([group]) if (group := active_group(context)) else NO_GROUP
 
     def work(self, context: Any) -> Work[api.Crowd]:
         scene = context.scene
-        panel_sync.adopt(scene)
+        panel_sync.sync_from_scene(scene)
         group = active_group(context)
         seed = group.seed % MAX_SEED + 1
         recipe = recipe_tables.recipe_tables_of(
@@ -126,7 +132,7 @@ class AUTODIRECTOR_OT_reseed_group(Populating):
         )
         crowd = yield from api.populating(scene, recipe, [group.name])
         group.seed = seed  # only now, so that Esc changes nothing
-        return _note(scene, crowd, group.name)
+        return _record_result(scene, crowd, group.name)
 
 
 class AUTODIRECTOR_OT_clear_crowd(RemoveOperator):
@@ -136,22 +142,13 @@ class AUTODIRECTOR_OT_clear_crowd(RemoveOperator):
     bl_label = "Clear"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if KEY in context.scene else "This scene has no crowd"
 
     def edited(self, context: Any) -> list[str]:
         return edited_in_crowd(context.scene)
 
     def act(self, context: Any) -> None:
-        panel_sync.adopt(context.scene)
+        panel_sync.sync_from_scene(context.scene)
         self.report({"INFO"}, f"Removed the agents of {api.clear_crowd(context.scene)} groups")
         setup(context.scene).warnings = ""
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_add_group,
-    AUTODIRECTOR_OT_remove_group,
-    AUTODIRECTOR_OT_populate,
-    AUTODIRECTOR_OT_reseed_group,
-    AUTODIRECTOR_OT_clear_crowd,
-)

@@ -7,20 +7,24 @@ from typing import Any
 from ... import api
 from ...core.progress import Work
 from ..base_operators import InstantOperator, ModalOperator
-from ..director.direct_panel import SidebarPanel, paragraph, progress_bar
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+    progress_bar,
+)
 from . import clip_lists
 from .crowd_panel import draw_warnings
 from .lists import list_button
 from .properties import active_join, active_rig, setup
 from .recipe_tables import clip_set
-from .transition_operators import NOBODY
+from .transition_operators import NO_OWNER
 
-SHORTEST_S = 0.1
+MIN_STEP_S = 0.1
 
 
-def _play(join: Any) -> list[str]:
+def _play_list(join: Any) -> list[str]:
     return [
-        f"{step.name}:{max(step.seconds, SHORTEST_S):g}" if step.seconds else step.name
+        f"{step.name}:{max(step.seconds, MIN_STEP_S):g}" if step.seconds else step.name
         for step in join.steps
         if step.name
     ]
@@ -33,7 +37,7 @@ class AUTODIRECTOR_OT_set_up_join(InstantOperator):
     bl_label = "Set Up"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         if active_rig(context) is None:
             return "Select an armature"
         return "This armature is set up already" if active_join(context) else ""
@@ -55,30 +59,29 @@ class AUTODIRECTOR_OT_join(ModalOperator):
     bl_label = "Join"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         if (join := active_join(context)) is None:
-            return NOBODY["join"]
+            return NO_OWNER["join"]
         if join.rig.library:
             return "The armature is linked. Make a library override of it"
-        if join.path and len(_play(join)) > 1:
+        if join.path and len(_play_list(join)) > 1:
             return "Along a path, list just one gait"
-        return "" if _play(join) else "Choose a clip or a label to play"
+        return "" if _play_list(join) else "Choose a clip or a label to play"
 
     def work(self, context: Any) -> Work[api.Joined]:
         join = active_join(context)
         path = join.path.name if join.path else None
-        joined = yield from api.joining(context.scene, clip_set(join), _play(join), path)
+        joined = yield from api.joining(context.scene, clip_set(join), _play_list(join), path)
         join.warnings = "\n".join(joined.warnings)
         return joined
 
     def done(self, result: api.Joined) -> None:
         frames = f"{result.frames[0]}-{result.frames[-1]}"
-        self.tell(result.warnings, f"Baked '{result.action}' on frames {frames}")
+        self.report_result(result.warnings, f"Baked '{result.action}' on frames {frames}")
 
 
-class AUTODIRECTOR_PT_join(SidebarPanel):
+class AUTODIRECTOR_PT_join(ClosedPanel):
     bl_label = "Join Clips"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, rig, join = self.form(), active_rig(context), active_join(context)
@@ -106,16 +109,15 @@ class AUTODIRECTOR_PT_join(SidebarPanel):
         draw_warnings(layout, context, join.warnings)
 
 
-class OfTheJoin(SidebarPanel):
+class JoinSubpanel(ClosedPanel):
     bl_parent_id = "AUTODIRECTOR_PT_join"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     @classmethod
     def poll(cls, context: Any) -> bool:
         return active_join(context) is not None
 
 
-class AUTODIRECTOR_PT_join_clips(OfTheJoin):
+class AUTODIRECTOR_PT_join_clips(JoinSubpanel):
     bl_label = "Clips"
 
     def draw(self, context: Any) -> None:
@@ -123,25 +125,15 @@ class AUTODIRECTOR_PT_join_clips(OfTheJoin):
         clip_lists.draw_sources(self.form(), context, active_join(context), "clips", usual)
 
 
-class AUTODIRECTOR_PT_join_overrides(OfTheJoin):
+class AUTODIRECTOR_PT_join_overrides(JoinSubpanel):
     bl_label = "Labels and Bone Map"
 
     def draw(self, context: Any) -> None:
         clip_lists.draw_overrides(self.form(), active_join(context))
 
 
-class AUTODIRECTOR_PT_join_transitions(OfTheJoin):
+class AUTODIRECTOR_PT_join_transitions(JoinSubpanel):
     bl_label = "Transitions"
 
     def draw(self, context: Any) -> None:
         clip_lists.draw_transitions(self.form(), context, active_join(context))
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_set_up_join,
-    AUTODIRECTOR_OT_join,
-    AUTODIRECTOR_PT_join,
-    AUTODIRECTOR_PT_join_clips,
-    AUTODIRECTOR_PT_join_overrides,
-    AUTODIRECTOR_PT_join_transitions,
-)

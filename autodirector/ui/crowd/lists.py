@@ -1,7 +1,4 @@
-"""The base of the crowd's lists.
-
-The buttons that add, remove and move the rows of a group's or a join's lists.
-"""
+"""The base UIList of a group's or a join's lists, and operators to add, remove and move rows."""
 
 from __future__ import annotations
 
@@ -13,7 +10,7 @@ import bpy
 
 from ...blender.assets.clip_sources import CLIP_ENDINGS
 from ...core.errors import UserError
-from ..base_operators import InstantOperator
+from ..base_operators import HIDDEN, InstantOperator
 from . import props
 from .properties import OWNERS
 
@@ -40,7 +37,7 @@ class ListView(bpy.types.UIList):
         self.draw_row(context, layout, data, active_property.removesuffix("_index"), index)
 
 
-ADDING = {
+ADD_TOOLTIPS = {
     "ground": "Add another mesh to walk on",
     "characters": "Add the selected rigs as characters, or a row in which to pick one",
     "clips": "Add a row in which to pick an action",
@@ -54,7 +51,6 @@ ADDING = {
     "takes": "Add a row in which to pick one part's action",
     "seats": "Add chairs or benches, or what instances them",
 }
-HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 
 
 def _hidden_choice(name: str, tooltip: str, words: Any) -> Any:
@@ -62,9 +58,9 @@ def _hidden_choice(name: str, tooltip: str, words: Any) -> Any:
     return bpy.props.EnumProperty(name=name, description=tooltip, items=items, options=HIDDEN)
 
 
-class OnAList:
+class ListOperatorMixin:
     owner: _hidden_choice("Owner", "The active group, or the active rig's join", OWNERS)
-    key: _hidden_choice("List", "Which of its lists", ADDING)
+    key: _hidden_choice("List", "Which of its lists", ADD_TOOLTIPS)
 
     def holder(self, context: Any) -> Any:
         if not hasattr(holder := OWNERS[self.owner](context), self.key):
@@ -72,7 +68,7 @@ class OnAList:
         return holder
 
 
-class AUTODIRECTOR_OT_add_row(OnAList, InstantOperator):
+class AUTODIRECTOR_OT_add_row(ListOperatorMixin, InstantOperator):
     """Add a row to the list"""
 
     bl_idname = "autodirector.add_row"
@@ -84,7 +80,9 @@ class AUTODIRECTOR_OT_add_row(OnAList, InstantOperator):
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
         return (
-            f"Use the built-in {properties.named}" if properties.named else ADDING[properties.key]
+            f"Use the built-in {properties.named}"
+            if properties.named
+            else ADD_TOOLTIPS[properties.key]
         )
 
     def act(self, context: Any) -> None:
@@ -108,7 +106,7 @@ class AUTODIRECTOR_OT_add_row(OnAList, InstantOperator):
             props.append(holder, self.key)
 
 
-class AUTODIRECTOR_OT_remove_row(OnAList, InstantOperator):
+class AUTODIRECTOR_OT_remove_row(ListOperatorMixin, InstantOperator):
     """Remove this row"""
 
     bl_idname = "autodirector.remove_row"
@@ -126,7 +124,7 @@ class AUTODIRECTOR_OT_remove_row(OnAList, InstantOperator):
         setattr(holder, chosen, min(getattr(holder, chosen), len(items) - 1))
 
 
-class AUTODIRECTOR_OT_move_row(OnAList, InstantOperator):
+class AUTODIRECTOR_OT_move_row(ListOperatorMixin, InstantOperator):
     """Move the active row up or down"""
 
     bl_idname = "autodirector.move_row"
@@ -143,7 +141,7 @@ class AUTODIRECTOR_OT_move_row(OnAList, InstantOperator):
             setattr(holder, f"{self.key}_index", index + self.by)
 
 
-class AUTODIRECTOR_OT_add_files(OnAList, InstantOperator):
+class AUTODIRECTOR_OT_add_files(ListOperatorMixin, InstantOperator):
     """Add one file or several. For a whole folder of clips, open it and choose no file"""
 
     bl_idname = "autodirector.add_files"
@@ -195,11 +193,3 @@ def list_button(layout: Any, operator: str, holder: Any, key: str, **look: Any) 
     button = layout.operator(f"autodirector.{operator}", **{"text": ""} | look)
     button.owner, button.key = holder.OWNER, key
     return button
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_add_row,
-    AUTODIRECTOR_OT_remove_row,
-    AUTODIRECTOR_OT_move_row,
-    AUTODIRECTOR_OT_add_files,
-)

@@ -19,7 +19,7 @@ from . import props, rows
 from .properties import OWNERS
 from .recipe_tables import clip_set
 
-NOBODY = {"group": "Add a group first", "join": "Select an armature, and press Set Up"}
+NO_OWNER = {"group": "Add a group first", "join": "Select an armature, and press Set Up"}
 
 
 def has_preview(scene: Any) -> bool:
@@ -29,8 +29,8 @@ def has_preview(scene: Any) -> bool:
         return False
 
 
-def _list(owner: Any, found: Sequence[api.Transition]) -> None:
-    """Edited rows stay, whatever was found."""
+def _fill_rows(owner: Any, found: Sequence[api.Transition]) -> None:
+    """Replace the owner's rows with the found transitions, and keep any that were edited."""
     chosen = getattr(props.active(owner, "transitions"), "name", "")
     by_pair = {(each.source, each.target): each for each in found}
     items = owner.transitions
@@ -49,38 +49,38 @@ def _list(owner: Any, found: Sequence[api.Transition]) -> None:
     owner.transitions_index = max(items.find(chosen), 0)
 
 
-def _no_row(kind: str, context: Any) -> str:
+def _no_row_reason(kind: str, context: Any) -> str:
     if (owner := OWNERS[kind](context)) is None:
-        return NOBODY[kind]
+        return NO_OWNER[kind]
     return "" if owner.transitions else "Find the transitions first"
 
 
-class Find(ModalOperator):
+class FindTransitionsOperator(ModalOperator):
     OWNER: ClassVar[str]
     bl_label = "Find Transitions"
     bl_description = "List the best way from each clip to each other. Your edits are kept"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return "" if OWNERS[cls.OWNER](context) else NOBODY[cls.OWNER]
+    def disabled_reason(cls, context: Any) -> str:
+        return "" if OWNERS[cls.OWNER](context) else NO_OWNER[cls.OWNER]
 
     def work(self, context: Any) -> Work[int]:
         owner = OWNERS[self.OWNER](context)
-        _list(owner, (yield from api.listing_transitions(context.scene, clip_set(owner))))
+        _fill_rows(owner, (yield from api.listing_transitions(context.scene, clip_set(owner))))
         return len(owner.transitions)
 
     def done(self, result: int) -> None:
         self.report({"INFO"}, f"Found {result} transitions")
 
 
-class Preview(ModalOperator):
+class PreviewTransitionOperator(ModalOperator):
     OWNER: ClassVar[str]
     bl_label = "Preview Transition"
     bl_description = "Play this transition on a copy of the character, at the 3D cursor"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        if reason := _no_row(cls.OWNER, context):
+    def disabled_reason(cls, context: Any) -> str:
+        if reason := _no_row_reason(cls.OWNER, context):
             return reason
         banned = props.active(OWNERS[cls.OWNER](context), "transitions").ban
         return "This transition is banned" if banned else ""
@@ -101,14 +101,14 @@ class Preview(ModalOperator):
             bpy.ops.screen.animation_play()
 
 
-class Reset(InstantOperator):
+class ResetTransitionOperator(InstantOperator):
     OWNER: ClassVar[str]
     bl_label = "Reset Transition"
     bl_description = "Forget your edits to this transition"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        if reason := _no_row(cls.OWNER, context):
+    def disabled_reason(cls, context: Any) -> str:
+        if reason := _no_row_reason(cls.OWNER, context):
             return reason
         edited = props.active(OWNERS[cls.OWNER](context), "transitions").edit
         return "" if edited else "This transition has not been edited"
@@ -117,27 +117,27 @@ class Reset(InstantOperator):
         props.active(OWNERS[self.OWNER](context), "transitions").edit = ""
 
 
-class AUTODIRECTOR_OT_find_group_transitions(Find):
+class AUTODIRECTOR_OT_find_group_transitions(FindTransitionsOperator):
     bl_idname, OWNER = "autodirector.find_group_transitions", "group"
 
 
-class AUTODIRECTOR_OT_find_join_transitions(Find):
+class AUTODIRECTOR_OT_find_join_transitions(FindTransitionsOperator):
     bl_idname, OWNER = "autodirector.find_join_transitions", "join"
 
 
-class AUTODIRECTOR_OT_preview_group_transition(Preview):
+class AUTODIRECTOR_OT_preview_group_transition(PreviewTransitionOperator):
     bl_idname, OWNER = "autodirector.preview_group_transition", "group"
 
 
-class AUTODIRECTOR_OT_preview_join_transition(Preview):
+class AUTODIRECTOR_OT_preview_join_transition(PreviewTransitionOperator):
     bl_idname, OWNER = "autodirector.preview_join_transition", "join"
 
 
-class AUTODIRECTOR_OT_reset_group_transition(Reset):
+class AUTODIRECTOR_OT_reset_group_transition(ResetTransitionOperator):
     bl_idname, OWNER = "autodirector.reset_group_transition", "group"
 
 
-class AUTODIRECTOR_OT_reset_join_transition(Reset):
+class AUTODIRECTOR_OT_reset_join_transition(ResetTransitionOperator):
     bl_idname, OWNER = "autodirector.reset_join_transition", "join"
 
 
@@ -148,19 +148,8 @@ class AUTODIRECTOR_OT_remove_preview(InstantOperator):
     bl_label = "Remove Preview"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if has_preview(context.scene) else "No transition is being previewed"
 
     def act(self, context: Any) -> None:
         api.clear_crowd(context.scene, [PREVIEW])
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_find_group_transitions,
-    AUTODIRECTOR_OT_find_join_transitions,
-    AUTODIRECTOR_OT_preview_group_transition,
-    AUTODIRECTOR_OT_preview_join_transition,
-    AUTODIRECTOR_OT_reset_group_transition,
-    AUTODIRECTOR_OT_reset_join_transition,
-    AUTODIRECTOR_OT_remove_preview,
-)

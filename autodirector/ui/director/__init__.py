@@ -1,1 +1,17 @@
-"""TODO: the job of this folder, in one line."""
+"""The Direct, Shots, Events, Check, and Preview and Export panels, with their operators."""
+
+from ..registration import classes_in
+from . import (
+    check_panel,
+    direct_operators,
+    direct_panel,
+    events_panel,
+    export_panel,
+    shot_operators,
+    shots_panel,
+)
+
+CLASSES = (
+    *classes_in(direct_operators, shot_operators),
+    *classes_in(direct_panel, shots_panel, events_panel, check_panel, export_panel),
+)

@@ -15,35 +15,42 @@ from ...blender.write.sequencer.scene import source_scene_of
 from ...core.errors import UserError
 from ...core.progress import Work
 from ...director.edit.check import FAULT_KINDS
-from ..base_operators import InstantOperator, ModalOperator
-from .direct_panel import SidebarPanel, paragraph, progress_bar, round_playhead
+from ..base_operators import InstantOperator, ModalOperator, go_to_frame
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+    progress_bar,
+    rows_near_playhead,
+)
 
 # By scene: the last check, and the id that each camera and group had then. It is never saved.
 _checks: dict[int, tuple[api.Findings, dict[str, tuple[int, str]], dict[str, int]]] = {}
 
 
-def _identity(camera: Any) -> tuple[int, str]:
+def _camera_identity(camera: Any) -> tuple[int, str]:
     return camera.session_uid, camera_fingerprint(camera) if camera.type == "CAMERA" else ""
 
 
 def _cameras(scene: Any) -> dict[str, tuple[int, str]]:
-    return {obj.name: _identity(obj) for obj in scene.objects if obj.type == "CAMERA"}
+    return {obj.name: _camera_identity(obj) for obj in scene.objects if obj.type == "CAMERA"}
 
 
 def _groups(scene: Any) -> dict[str, int]:
-    """A group that is made again gets a new table of tracks."""
+    """Each crowd group's id, which changes when the group is made again."""
     tables = {name: entry_of(scene, name).get("tracks") for name in populated_groups(scene)}
     return {name: table.session_uid for name, table in tables.items() if table}
 
 
-def _is_open(scene: Any, number: int) -> bool:
-    """A camera that was shot again has its old name, and new keys. Undo reopens a fault."""
+def _is_unfixed(scene: Any, number: int) -> bool:
+    """Whether a listed fault remains. A camera that was shot again has its name, but new keys."""
     found, cameras, groups = _checks[scene.session_uid]
     fault = found.faults[number]
     if fault.kind == "stale_crowd":
         return _groups(scene).get(fault.camera) == groups.get(fault.camera)
     camera = scene.objects.get(fault.camera)
-    replaced = fault.kind != "orphan" and camera and _identity(camera) != cameras.get(camera.name)
+    replaced = (
+        fault.kind != "orphan" and camera and _camera_identity(camera) != cameras.get(camera.name)
+    )
     return not replaced and is_unresolved(scene, fault)
 
 
@@ -60,7 +67,7 @@ class AUTODIRECTOR_OT_check(ModalOperator):
     bl_options = set()  # noqa: RUF012
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         scene = context.scene
         if source_scene_of(scene) != scene:
             return f"Switch to the scene '{source_scene_of(scene).name}', which this one shows"
@@ -73,7 +80,7 @@ class AUTODIRECTOR_OT_check(ModalOperator):
         return found
 
     def done(self, result: api.Findings) -> None:
-        self.tell(result.warnings, f"Faults found: {len(result.faults) or 'none'}")
+        self.report_result(result.warnings, f"Faults found: {len(result.faults) or 'none'}")
 
 
 class AUTODIRECTOR_OT_go_to_fault(bpy.types.Operator):
@@ -93,9 +100,7 @@ class AUTODIRECTOR_OT_go_to_fault(bpy.types.Operator):
     def execute(self, context: Any) -> Any:
         if not (fault := _fault(context.scene, self.number)):
             return {"CANCELLED"}
-        context.scene.frame_set(fault.start)
-        if context.space_data and context.space_data.type == "VIEW_3D":
-            context.space_data.region_3d.view_perspective = "CAMERA"
+        go_to_frame(context, fault.start)
         return {"FINISHED"}
 
 
@@ -121,9 +126,8 @@ class AUTODIRECTOR_OT_fix_fault(InstantOperator):
         api.fix(context.scene, fault)
 
 
-class AUTODIRECTOR_PT_check(SidebarPanel):
+class AUTODIRECTOR_PT_check(ClosedPanel):
     bl_label = "Check"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
     bl_order = 20
 
     def draw(self, context: Any) -> None:
@@ -134,12 +138,12 @@ class AUTODIRECTOR_PT_check(SidebarPanel):
             return
         found, *_ = _checks[scene.session_uid]
         try:
-            numbers = [number for number in range(len(found.faults)) if _is_open(scene, number)]
+            numbers = [number for number in range(len(found.faults)) if _is_unfixed(scene, number)]
         except UserError as damage:
             paragraph(layout, context, str(damage), "ERROR")
             return
         if numbers:
-            self._list(context, [(number, found.faults[number]) for number in numbers])
+            self._draw_list(context, [(number, found.faults[number]) for number in numbers])
         if len(numbers) < len(found.faults):
             paragraph(layout, context, "The edit has changed. Check it again.", "INFO")
         elif not numbers:
@@ -147,9 +151,9 @@ class AUTODIRECTOR_PT_check(SidebarPanel):
         for warning in found.warnings:
             paragraph(layout, context, warning, "ERROR")
 
-    def _list(self, context: Any, faults: list[tuple[int, api.Fault]]) -> None:
+    def _draw_list(self, context: Any, faults: list[tuple[int, api.Fault]]) -> None:
         layout: Any = self.layout
-        current, listed = round_playhead(context, [fault.start for _, fault in faults])
+        current, listed = rows_near_playhead(context, [fault.start for _, fault in faults])
         frame, column = faults[current][1].start, layout.column(align=True)
         for number, fault in (faults[row] for row in listed):
             row = column.split(factor=0.8, align=True)
@@ -169,11 +173,3 @@ class AUTODIRECTOR_PT_check(SidebarPanel):
                 cell.operator("autodirector.fix_fault").number = number
         for fault in (fault for _, fault in faults if fault.start == frame):
             paragraph(layout.box(), context, f"{fault.words} {fault.remedy}")
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_check,
-    AUTODIRECTOR_OT_go_to_fault,
-    AUTODIRECTOR_OT_fix_fault,
-    AUTODIRECTOR_PT_check,
-)

@@ -1,4 +1,4 @@
-"""The buttons. Each makes one call into the API."""
+"""The operators of the Direct panel and its subpanels."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from ...blender.records.film import FILM_KEY, edited_camera_names
 from ...blender.records.ownership import versions_of
 from ...blender.write.sequencer.scene import removal_warnings, sequencer_scene_of
 from ...core.progress import Work
-from ..base_operators import InstantOperator, ModalOperator, RemoveOperator
+from ..base_operators import InstantOperator, ModalOperator, RemoveOperator, go_to_frame
+from ..sidebar_properties import choose_document
+from .direct_panel import stored_film_or_none
 
 
 class AUTODIRECTOR_OT_direct(ModalOperator):
@@ -25,7 +27,7 @@ class AUTODIRECTOR_OT_direct(ModalOperator):
         return api.directing(context.scene)
 
     def done(self, result: api.Film) -> None:
-        self.tell(result.warnings, f"Directed {len(result.shots)} shots")
+        self.report_result(result.warnings, f"Directed {len(result.shots)} shots")
 
 
 class AUTODIRECTOR_OT_clear(RemoveOperator):
@@ -35,7 +37,7 @@ class AUTODIRECTOR_OT_clear(RemoveOperator):
     bl_label = "Clear"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return (
             ""
             if FILM_KEY in context.scene or sequencer_scene_of(context.scene)
@@ -62,9 +64,7 @@ class AUTODIRECTOR_OT_go_to_shot(bpy.types.Operator):
     frame: bpy.props.IntProperty(name="Frame", description="The shot's first frame")
 
     def execute(self, context: Any) -> Any:
-        context.scene.frame_set(self.frame)
-        if context.space_data and context.space_data.type == "VIEW_3D":
-            context.space_data.region_3d.view_perspective = "CAMERA"
+        go_to_frame(context, self.frame)
         return {"FINISHED"}
 
 
@@ -81,7 +81,7 @@ class AUTODIRECTOR_OT_add_spell(InstantOperator):
     )
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if context.active_object else "Select an actor first"
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -116,10 +116,40 @@ class AUTODIRECTOR_OT_remove_spell(InstantOperator):
         write_choices(context.scene, choices)
 
 
-CLASSES = (
-    AUTODIRECTOR_OT_add_spell,
-    AUTODIRECTOR_OT_remove_spell,
-    AUTODIRECTOR_OT_direct,
-    AUTODIRECTOR_OT_clear,
-    AUTODIRECTOR_OT_go_to_shot,
-)
+class AUTODIRECTOR_OT_write_plan(InstantOperator):
+    """Write the edit as a plan in a new Text block. Change it there, and press Direct"""
+
+    bl_idname = "autodirector.write_plan"
+    bl_label = "Edit as Plan"
+
+    @classmethod
+    def disabled_reason(cls, context: Any) -> str:
+        return "" if stored_film_or_none(context) else "This scene has not been directed"
+
+    def act(self, context: Any) -> None:
+        words = api.plan_text(api.stored_plan(context.scene))
+        text = bpy.data.texts.new("plan.toml")
+        text.from_string(words)
+        text.cursor_set(0)
+        choose_document(context.scene, "plan", text)
+        self.report({"INFO"}, f"Open '{text.name}' in the Text Editor")
+
+
+UpdateResult = tuple[tuple[api.Fault, ...], tuple[str, ...]]
+
+
+class AUTODIRECTOR_OT_update(ModalOperator):
+    """Make again the crowd groups that no longer suit the scene, and film any frames added since"""
+
+    bl_idname = "autodirector.update"
+    bl_label = "Update"
+
+    def work(self, context: Any) -> Work[UpdateResult]:
+        return api.updating(context.scene)
+
+    def done(self, result: UpdateResult) -> None:
+        faults, warnings = result
+        names = dict.fromkeys(f.camera if f.fix == "populate" else "the film" for f in faults)
+        self.report_result(
+            warnings, f"Updated {', '.join(names)}" if names else "Nothing is out of date"
+        )

@@ -1,4 +1,4 @@
-"""The AutoDirector tab in the 3D viewport's sidebar."""
+"""The Direct panel and its subpanels."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import textwrap
 from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any
-
-import bpy
 
 from ... import api
 from ...api.updates import out_of_date_by_settings
@@ -17,33 +15,17 @@ from ..base_operators import ModalOperator
 from ..preset_menu import OWN_FILE
 from ..sidebar_properties import ROLES, shown_choices, sidebar
 from ..unsaved_presets import stashed_changes
-
-ROWS_LISTED = 9
-CHARACTER_PX = 6.3
-
-
-def paragraph(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
-    """Labels do not wrap by themselves."""
-    room = context.region.width / context.preferences.system.ui_scale - 65 - 20 * (icon != "NONE")
-    column = layout.column(align=True)
-    column.scale_y = 0.85
-    for line in textwrap.wrap(text, max(12, int(room / CHARACTER_PX))):
-        column.label(text=line, icon=icon)
-        icon = "NONE" if icon == "NONE" else "BLANK1"
-
-
-def progress_bar(layout: Any, *operators: str) -> bool:
-    """Draws the bar if one of these operators is at work, and says whether it did."""
-    if ModalOperator.progress is None or ModalOperator.running not in operators:
-        return False
-    layout.progress(
-        factor=ModalOperator.progress.done, text=f"{ModalOperator.progress.doing} (Esc)"
-    )
-    return True
+from ..widgets import (
+    ClosedPanel,
+    SidebarPanel,
+    draw_document_picker,
+    paragraph,
+    progress_bar,
+)
 
 
 def draw_update(layout: Any, context: Any) -> None:
-    """The Update button, under whatever is known to be out of date without reading the set."""
+    """Draw the Update button, under what is known to be out of date without sampling the scene."""
     if progress_bar(layout, "autodirector.update") or ModalOperator.progress:
         return
     with suppress(api.UserError):
@@ -54,24 +36,6 @@ def draw_update(layout: Any, context: Any) -> None:
         if faults or populated_groups(context.scene):
             text = "Update" if faults else "Update Crowd to Scene"
             layout.operator("autodirector.update", text=text, icon="FILE_REFRESH")
-
-
-def round_playhead(context: Any, frames: list[int]) -> tuple[int, range]:
-    """The row that is playing, and the rows to show of a long list."""
-    current = max(sum(frame <= context.scene.frame_current for frame in frames) - 1, 0)
-    first = max(0, min(current - ROWS_LISTED // 2, len(frames) - ROWS_LISTED))
-    return current, range(len(frames))[first : first + ROWS_LISTED]
-
-
-class SidebarPanel(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "AutoDirector"
-
-    def form(self) -> Any:
-        layout: Any = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
-        return layout
 
 
 class AUTODIRECTOR_PT_direct(SidebarPanel):
@@ -94,10 +58,9 @@ class AUTODIRECTOR_PT_direct(SidebarPanel):
         draw_update(layout, context)
 
 
-class AUTODIRECTOR_PT_style(SidebarPanel):
+class AUTODIRECTOR_PT_style(ClosedPanel):
     bl_label = "Style"
     bl_parent_id = "AUTODIRECTOR_PT_direct"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -107,10 +70,9 @@ class AUTODIRECTOR_PT_style(SidebarPanel):
         layout.prop(chosen, "seed")
 
 
-class AUTODIRECTOR_PT_cast(SidebarPanel):
+class AUTODIRECTOR_PT_cast(ClosedPanel):
     bl_label = "Cast"
     bl_parent_id = "AUTODIRECTOR_PT_direct"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -136,14 +98,13 @@ class AUTODIRECTOR_PT_cast(SidebarPanel):
                         "autodirector.remove_spell", text="", icon="X", emboss=False
                     )
                     drop.name, drop.number = obj.name, number
-        if film := film_of(context):
+        if film := stored_film_or_none(context):
             paragraph(layout, context, f"Found: {textwrap.shorten(', '.join(film.actors), 300)}")
 
 
-class AUTODIRECTOR_PT_cameras(SidebarPanel):
+class AUTODIRECTOR_PT_cameras(ClosedPanel):
     bl_label = "Cameras and Cuts"
     bl_parent_id = "AUTODIRECTOR_PT_direct"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -165,10 +126,9 @@ class AUTODIRECTOR_PT_cameras(SidebarPanel):
         layout.operator("autodirector.reframe", text="Make 9:16 Version", icon="SCENE_DATA")
 
 
-class AUTODIRECTOR_PT_live(SidebarPanel):
+class AUTODIRECTOR_PT_live(ClosedPanel):
     bl_label = "Live"
     bl_parent_id = "AUTODIRECTOR_PT_direct"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw_header(self, context: Any) -> None:
         layout: Any = self.layout
@@ -181,17 +141,39 @@ class AUTODIRECTOR_PT_live(SidebarPanel):
         layout.prop(chosen, "live_reset_s", text="Reset")
 
 
-def film_of(context: Any) -> api.Film | None:
+def stored_film_or_none(context: Any) -> api.Film | None:
     try:
         return api.stored_film(context.scene)
     except api.UserError:
         return None
 
 
-CLASSES = (
-    AUTODIRECTOR_PT_direct,
-    AUTODIRECTOR_PT_style,
-    AUTODIRECTOR_PT_cast,
-    AUTODIRECTOR_PT_cameras,
-    AUTODIRECTOR_PT_live,
-)
+class AUTODIRECTOR_PT_plan(ClosedPanel):
+    bl_label = "Shot Plan"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+
+    def draw_header_preset(self, context: Any) -> None:
+        if shown_choices(context.scene).source_of("plan"):
+            self.form().label(text="In use ")
+
+    def draw(self, context: Any) -> None:
+        layout = self.form()
+        draw_document_picker(layout, context, "plan")
+        layout.operator("autodirector.write_plan", icon="TEXT")
+
+
+class AUTODIRECTOR_PT_replays(ClosedPanel):
+    bl_label = "Replays and Highlights"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.form(), sidebar(context.scene)
+        layout.prop(chosen, "replays")
+        row = layout.row()
+        row.active = chosen.replays > 0
+        row.prop(chosen, "replay_speed", text="Speed")
+        layout.prop(chosen, "highlights_s")
+        if (film := stored_film_or_none(context)) and film.screen:
+            paragraph(
+                layout, context, "This edit plays in a sequencer scene of its own.", "SEQUENCE"
+            )

@@ -9,9 +9,20 @@ import bpy
 from ... import api
 from ...core.atomic_write import write_text
 from ...core.progress import Work
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..base_operators import (
+    InstantOperator,
+    ModalOperator,
+    SaveFileMixin,
+    browse,
+)
 from ..sidebar_properties import sidebar
-from .direct_panel import SidebarPanel, film_of, paragraph, progress_bar, round_playhead
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+    progress_bar,
+    rows_near_playhead,
+)
+from .direct_panel import stored_film_or_none
 
 ICONS = {
     "observed": "HIDE_OFF",
@@ -24,7 +35,7 @@ _analyses: dict[int, tuple[api.Film, api.Film | None]] = {}
 
 
 def shown_film(context: Any) -> api.Film | None:
-    stored = film_of(context)
+    stored = stored_film_or_none(context)
     analysis, older = _analyses.get(context.scene.session_uid, (stored, stored))
     return analysis if older is stored or older == stored else stored
 
@@ -38,11 +49,11 @@ class AUTODIRECTOR_OT_analyse(ModalOperator):
 
     def work(self, context: Any) -> Work[api.Film]:
         film = yield from api.analysing(scene := context.scene)
-        _analyses[scene.session_uid] = film, film_of(bpy.context)
+        _analyses[scene.session_uid] = film, stored_film_or_none(bpy.context)
         return film
 
     def done(self, result: api.Film) -> None:
-        self.tell(result.warnings, f"Found {len(result.events)} events")
+        self.report_result(result.warnings, f"Found {len(result.events)} events")
 
 
 class AUTODIRECTOR_OT_go_to_event(bpy.types.Operator):
@@ -75,7 +86,7 @@ class AUTODIRECTOR_OT_save_timeline(SaveFileMixin, InstantOperator):
     filepath: bpy.props.StringProperty(name="File", description="The picture", subtype="FILE_PATH")
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if shown_film(context) else "Analyse or direct the scene first"
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -89,9 +100,8 @@ class AUTODIRECTOR_OT_save_timeline(SaveFileMixin, InstantOperator):
         self.report({"INFO"}, f"Saved {path.name}")
 
 
-class AUTODIRECTOR_PT_events(SidebarPanel):
+class AUTODIRECTOR_PT_events(ClosedPanel):
     bl_label = "Events"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -100,40 +110,32 @@ class AUTODIRECTOR_PT_events(SidebarPanel):
             row.operator("autodirector.analyse", icon="VIEWZOOM")
             row.operator("autodirector.save_timeline", text="", icon="EXPORT")
         if film := shown_film(context):
-            self._list(context, [e for e in film.events if chosen.all_events or e.matters])
+            self._draw_list(context, [e for e in film.events if chosen.all_events or e.matters])
         layout.use_property_split = False
         column = layout.column(align=True)
         for key in ("all_events", "show_paths", "event_markers"):
             column.prop(chosen, key)
 
-    def _list(self, context: Any, events: list[api.Happening]) -> None:
+    def _draw_list(self, context: Any, events: list[api.Happening]) -> None:
         layout: Any = self.layout
         if not events:
             paragraph(layout, context, "Nothing stands out.")
             return
         events.sort(key=lambda event: event.cue)
-        current, listed = round_playhead(context, [event.cue for event in events])
+        current, listed = rows_near_playhead(context, [event.cue for event in events])
         column = layout.column(align=True)
         for number in listed:
             event, row = events[number], column.split(factor=0.24, align=True)
             button = row.operator(
                 "autodirector.go_to_event", text=str(event.cue), depress=number == current
             )
-            button.frame, button.about = event.cue, _about(event)
+            button.frame, button.about = event.cue, _event_tooltip(event)
             row.label(text=event.words, icon=ICONS[event.source], translate=False)
-        paragraph(layout.box(), context, _about(events[current]))
+        paragraph(layout.box(), context, _event_tooltip(events[current]))
 
 
-def _about(event: api.Happening) -> str:
+def _event_tooltip(event: api.Happening) -> str:
     if event.probability is not None:
         return f"{event.words}. Predicted for frame {event.frame}, at {event.probability:.0%}"
     meaning = f", meaning {event.meaning}" * bool(event.meaning)
     return f"{event.words}. {event.source.capitalize()} on {event.start}-{event.end}{meaning}"
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_analyse,
-    AUTODIRECTOR_OT_go_to_event,
-    AUTODIRECTOR_OT_save_timeline,
-    AUTODIRECTOR_PT_events,
-)

@@ -12,8 +12,17 @@ from ...api.exports import EXPORT_ENDINGS, PLAN_ENDINGS
 from ...blender.records.film import FILM_KEY
 from ...blender.write.sequencer.scene import sequencer_scene_of, source_scene_of
 from ...core.progress import Progress, Work
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
-from .direct_panel import SidebarPanel, paragraph, progress_bar
+from ..base_operators import (
+    InstantOperator,
+    ModalOperator,
+    SaveFileMixin,
+    browse,
+)
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+    progress_bar,
+)
 
 FORMATS = [
     (".otio", "OpenTimelineIO", "The cuts and speeds, for an editing program", 0),
@@ -23,13 +32,13 @@ FORMATS = [
 ]
 
 
-def no_edit(context: Any) -> str:
+def _no_edit_reason(context: Any) -> str:
     scene = source_scene_of(context.scene)
     has_one = scene.camera or any(marker.camera for marker in scene.timeline_markers)
     return "" if has_one else "The scene has no camera. Direct it first, or add one"
 
 
-class Saving(SaveFileMixin, ModalOperator):
+class ExportOperator(SaveFileMixin, ModalOperator):
     """The base of jobs that ask for a file first, which supply `write`."""
 
     bl_options = set()  # noqa: RUF012
@@ -39,8 +48,8 @@ class Saving(SaveFileMixin, ModalOperator):
     )
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return no_edit(context)
+    def disabled_reason(cls, context: Any) -> str:
+        return _no_edit_reason(context)
 
     def write(self, scene: Any, path: Path) -> Work[None]:
         raise NotImplementedError
@@ -65,7 +74,7 @@ class Saving(SaveFileMixin, ModalOperator):
         self.report({"INFO"}, f"Saved {result.name}")
 
 
-class AUTODIRECTOR_OT_playblast(Saving):
+class AUTODIRECTOR_OT_playblast(ExportOperator):
     """Save the edit as a quick MP4, with its replays and speeds"""
 
     bl_idname = "autodirector.playblast"
@@ -80,7 +89,7 @@ class AUTODIRECTOR_OT_playblast(Saving):
         return api.previewing(scene, video=path, burn_ins=self.burn_ins)
 
 
-class AUTODIRECTOR_OT_contact_sheet(Saving):
+class AUTODIRECTOR_OT_contact_sheet(ExportOperator):
     """Save a picture of every shot, with its size, lens and reason"""
 
     bl_idname = "autodirector.contact_sheet"
@@ -95,7 +104,7 @@ class AUTODIRECTOR_OT_contact_sheet(Saving):
         return api.previewing(scene, sheet=path, strip=self.strip)
 
 
-class AUTODIRECTOR_OT_floor_plan(Saving):
+class AUTODIRECTOR_OT_floor_plan(ExportOperator):
     """Save a drawing of the set, the cameras and the actors from above"""
 
     bl_idname = "autodirector.floor_plan"
@@ -106,7 +115,7 @@ class AUTODIRECTOR_OT_floor_plan(Saving):
         return api.previewing(scene, floor_plan=path)
 
 
-class AUTODIRECTOR_OT_export_edit(Saving):
+class AUTODIRECTOR_OT_export_edit(ExportOperator):
     """Save the edit for another program"""
 
     bl_idname = "autodirector.export_edit"
@@ -134,8 +143,8 @@ class AUTODIRECTOR_OT_build_sequence(InstantOperator):
     bl_label = "Build in Sequencer"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return no_edit(context)
+    def disabled_reason(cls, context: Any) -> str:
+        return _no_edit_reason(context)
 
     def act(self, context: Any) -> None:
         screen, warnings = api.sequence(context.scene)
@@ -146,9 +155,8 @@ class AUTODIRECTOR_OT_build_sequence(InstantOperator):
         self.report({"INFO"}, f"The cut is in the scene '{screen.name}'")
 
 
-class AUTODIRECTOR_PT_handoff(SidebarPanel):
+class AUTODIRECTOR_PT_handoff(ClosedPanel):
     bl_label = "Preview and Export"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
     bl_order = 21
 
     def draw(self, context: Any) -> None:
@@ -170,13 +178,3 @@ class AUTODIRECTOR_PT_handoff(SidebarPanel):
         layout.operator("autodirector.build_sequence", icon="SEQUENCE")
         if screen := sequencer_scene_of(story):
             paragraph(layout, context, f"Render the scene '{screen.name}' for the final cut.")
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_playblast,
-    AUTODIRECTOR_OT_contact_sheet,
-    AUTODIRECTOR_OT_floor_plan,
-    AUTODIRECTOR_OT_export_edit,
-    AUTODIRECTOR_OT_build_sequence,
-    AUTODIRECTOR_PT_handoff,
-)

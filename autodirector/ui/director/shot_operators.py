@@ -1,4 +1,4 @@
-"""The buttons that work on one shot. Each makes one call into the API."""
+"""The operators that work on one shot. Each makes one call into the API."""
 
 from __future__ import annotations
 
@@ -12,24 +12,31 @@ from ...blender.read.current_film import current_actor_names
 from ...core.progress import Work
 from ...model.plan import TILTS_DEG
 from ...model.shots import MOVES, SIZE_LABELS
-from ..base_operators import InstantOperator, ModalOperator, allowed
+from ..base_operators import (
+    InstantOperator,
+    ModalOperator,
+    poll_with_reason,
+)
 from ..sidebar_properties import setting_of
-from .direct_panel import film_of
-from .shots_panel import current, edit_of
+from .direct_panel import stored_film_or_none
+from .shots_panel import shot_at_playhead, timeline_edit
 
+MAX_PAIRS_LISTED = 12
 _items: dict[str, list[tuple[str, str, str]]] = {}  # Blender keeps no copy of a menu's text
 
 
-class OnShot(ModalOperator):
+class ShotOperator(ModalOperator):
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return "" if current(context)[1] else "There is no shot on this frame"
+    def disabled_reason(cls, context: Any) -> str:
+        return "" if shot_at_playhead(context)[1] else "There is no shot on this frame"
 
     def done(self, result: api.Film) -> None:
-        self.tell(result.warnings, "Done. Direct will keep it")
+        self.report_result(result.warnings, "Done. Direct will keep it")
 
 
-def _setter(key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]) -> type[OnShot]:
+def _set_shot_operator(
+    key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]
+) -> type[ShotOperator]:
     def items(self: Any, context: Any) -> list[tuple[str, str, str]]:
         fresh = [(value, label, "") for value, label in choices(context or bpy.context).items()]
         if fresh != _items.get(key):
@@ -48,35 +55,37 @@ def _setter(key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]) -
         "__annotations__": {"value": value},
         "work": work,
     }
-    return type(f"AUTODIRECTOR_OT_set_shot_{key}", (OnShot,), members)
+    return type(f"AUTODIRECTOR_OT_set_shot_{key}", (ShotOperator,), members)
 
 
 def _subjects(context: Any) -> dict[str, str]:
-    film, played = film_of(context), current(context)[1]
+    film, played = stored_film_or_none(context), shot_at_playhead(context)[1]
     present = current_actor_names(context.scene, film)
     names = list(present.values())
     if not film or len(names) < len(film.actors):  # one has been renamed, and can be selected
         names += [obj.name for obj in context.selected_objects if obj.name not in names]
     shown = played.planned.subjects[:1] if played and played.planned else ()
     lead = [present[name] for name in shown if name in present]
-    pairs = {f"{a}\n{b}": f"{a} and {b}" for a in lead for b in names[:12] if a != b}
+    pairs = {f"{a}\n{b}": f"{a} and {b}" for a in lead for b in names[:MAX_PAIRS_LISTED] if a != b}
     return {name: name for name in names} | pairs
 
 
-SETTERS = (
-    _setter("subject", "subjects", _subjects),
-    _setter("size", "size", lambda _: {k: v.capitalize() for k, v in SIZE_LABELS.items()}),
-    _setter("angle", "angle", lambda _: {word: word.capitalize() for word in TILTS_DEG}),
-    _setter(
+CLASSES = (
+    _set_shot_operator("subject", "subjects", _subjects),
+    _set_shot_operator(
+        "size", "size", lambda _: {k: v.capitalize() for k, v in SIZE_LABELS.items()}
+    ),
+    _set_shot_operator("angle", "angle", lambda _: {word: word.capitalize() for word in TILTS_DEG}),
+    _set_shot_operator(
         "lens",
         "lens_mm",
         lambda c: {f"{mm:g}": f"{mm:g} mm" for mm in setting_of(c.scene, "lenses_mm")},
     ),
-    _setter("move", "move", lambda _: {word: word.capitalize() for word in MOVES}),
+    _set_shot_operator("move", "move", lambda _: {word: word.capitalize() for word in MOVES}),
 )
 
 
-class AUTODIRECTOR_OT_refit_shot(OnShot):
+class AUTODIRECTOR_OT_refit_shot(ShotOperator):
     """The cut is past the camera's last key. Solve the shot again for the frames that it has now"""
 
     bl_idname = "autodirector.refit_shot"
@@ -86,7 +95,7 @@ class AUTODIRECTOR_OT_refit_shot(OnShot):
         return api.changing_shot(context.scene, context.scene.frame_current, {})
 
 
-class AUTODIRECTOR_OT_step_take(OnShot):
+class AUTODIRECTOR_OT_step_take(ShotOperator):
     """Try another camera on the same subject"""
 
     bl_idname = "autodirector.step_take"
@@ -100,15 +109,15 @@ class AUTODIRECTOR_OT_step_take(OnShot):
         return api.stepping_take(context.scene, context.scene.frame_current, self.step)
 
 
-class AUTODIRECTOR_OT_split_shot(OnShot):
+class AUTODIRECTOR_OT_split_shot(ShotOperator):
     """Cut to a new shot on this frame"""
 
     bl_idname = "autodirector.split_shot"
     bl_label = "Split"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        played = current(context)[1]
+    def disabled_reason(cls, context: Any) -> str:
+        played = shot_at_playhead(context)[1]
         within = played and played.start < context.scene.frame_current
         return "" if within else "Go to a frame within a shot, after its first"
 
@@ -116,15 +125,15 @@ class AUTODIRECTOR_OT_split_shot(OnShot):
         return api.splitting_shot(context.scene, context.scene.frame_current)
 
 
-class AUTODIRECTOR_OT_merge_shots(OnShot):
+class AUTODIRECTOR_OT_merge_shots(ShotOperator):
     """Run this shot on over the next one"""
 
     bl_idname = "autodirector.merge_shots"
     bl_label = "Merge"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        played = current(context)[1]
+    def disabled_reason(cls, context: Any) -> str:
+        played = shot_at_playhead(context)[1]
         return (
             ""
             if played and played.end < context.scene.frame_end
@@ -135,12 +144,12 @@ class AUTODIRECTOR_OT_merge_shots(OnShot):
         return api.merging_shots(context.scene, context.scene.frame_current)
 
 
-class Frames:
+class FrameRangeMixin:
     first: bpy.props.IntProperty(name="First", description="The first frame to direct again")
     last: bpy.props.IntProperty(name="Last", description="The last frame to direct again")
 
 
-class AUTODIRECTOR_OT_reshoot(Frames, ModalOperator):
+class AUTODIRECTOR_OT_reshoot(FrameRangeMixin, ModalOperator):
     """Direct these frames afresh, and leave the rest of the edit as it is"""
 
     bl_idname = "autodirector.reshoot"
@@ -154,10 +163,10 @@ class AUTODIRECTOR_OT_reshoot(Frames, ModalOperator):
         return api.reshooting(context.scene, (self.first, self.last), self.keep_locked)
 
     def done(self, result: api.Film) -> None:
-        self.tell(result.warnings, f"Directed frames {self.first}-{self.last} again")
+        self.report_result(result.warnings, f"Directed frames {self.first}-{self.last} again")
 
 
-class AUTODIRECTOR_OT_redo_range(Frames, bpy.types.Operator):
+class AUTODIRECTOR_OT_redo_range(FrameRangeMixin, bpy.types.Operator):
     """Direct a range of frames afresh, cutting round its locked shots"""
 
     bl_idname = "autodirector.redo_range"
@@ -166,10 +175,12 @@ class AUTODIRECTOR_OT_redo_range(Frames, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return allowed(cls, context, "" if edit_of(context)[1] else "This scene has no edit yet")
+        return poll_with_reason(
+            cls, context, "" if timeline_edit(context)[1] else "This scene has no edit yet"
+        )
 
     def invoke(self, context: Any, event: Any) -> Any:
-        scene, played = context.scene, current(context)[1]
+        scene, played = context.scene, shot_at_playhead(context)[1]
         self.first, self.last = played.start if played else scene.frame_start, scene.frame_end
         if scene.use_preview_range:
             self.first, self.last = scene.frame_preview_start, scene.frame_preview_end
@@ -207,25 +218,14 @@ class AUTODIRECTOR_OT_reframe(ModalOperator):
     aspect: bpy.props.StringProperty(name="Aspect", description="Width and height", default="9:16")
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return "" if film_of(context) else "This scene has not been directed"
+    def disabled_reason(cls, context: Any) -> str:
+        return "" if stored_film_or_none(context) else "This scene has not been directed"
 
     def work(self, context: Any) -> Work[Any]:
         return api.reframing(context.scene, self.aspect)
 
     def done(self, result: Any) -> None:
         film = api.stored_film(result)
-        self.tell(film.warnings if film else (), f"The version is in the scene '{result.name}'")
-
-
-CLASSES = (
-    *SETTERS,
-    AUTODIRECTOR_OT_refit_shot,
-    AUTODIRECTOR_OT_step_take,
-    AUTODIRECTOR_OT_split_shot,
-    AUTODIRECTOR_OT_merge_shots,
-    AUTODIRECTOR_OT_reshoot,
-    AUTODIRECTOR_OT_redo_range,
-    AUTODIRECTOR_OT_lock_shot,
-    AUTODIRECTOR_OT_reframe,
-)
+        self.report_result(
+            film.warnings if film else (), f"The version is in the scene '{result.name}'"
+        )

@@ -12,8 +12,24 @@ from ...blender.records.film import FilmRecord, pin_of, read_film_record
 from ...director.edit.retakes import MAX_TAKES
 from ...model.played_shot import PlayedShot
 from ...model.shots import SIZE_LABELS
-from .direct_panel import SidebarPanel, paragraph, progress_bar, round_playhead
+from ..widgets import (
+    TEXT_SCALE_Y,
+    ClosedPanel,
+    SidebarPanel,
+    paragraph,
+    progress_bar,
+    rows_near_playhead,
+)
 
+HIGH_DEG, RAISED_DEG, LOW_DEG = 20, 8, -6  # of looking down, past which the panel says so
+RETAKE_OPERATORS = tuple(
+    f"autodirector.{name}"
+    for name in (
+        *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
+        *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
+    )
+)
+# By why a shot is kept: its icon, and a note.
 PINS = {
     "": ("UNLOCKED", ""),
     "locked": ("LOCKED", ""),
@@ -23,8 +39,8 @@ PINS = {
 }
 
 
-def edit_of(context: Any) -> tuple[FilmRecord, list[PlayedShot]]:
-    """For drawing, which must not fail. A scene's one camera is no edit."""
+def timeline_edit(context: Any) -> tuple[FilmRecord, list[PlayedShot]]:
+    """The film record and the shots that markers cut. It never raises, since it is for drawing."""
     scene = context.scene
     try:
         record = read_film_record(scene)
@@ -38,7 +54,7 @@ _pins: dict[tuple[Any, ...], str] = {}
 
 
 def shown_pin(scene: Any, record: FilmRecord, camera: Any) -> str:
-    """Looking for edits is too slow for every redraw, so it waits for a change to the file."""
+    """Why a camera is kept, cached until the depsgraph changes: finding edits is slow."""
     if _forget_pins not in (handlers := bpy.app.handlers.depsgraph_update_post):
         _forget_pins()  # opening a file drops the handler
         handlers.append(_forget_pins)
@@ -53,15 +69,17 @@ def _forget_pins(*_: Any) -> None:
     _pins.clear()
 
 
-def current(context: Any) -> tuple[FilmRecord, PlayedShot | None]:
-    record, played = edit_of(context)
+def shot_at_playhead(context: Any) -> tuple[FilmRecord, PlayedShot | None]:
+    record, played = timeline_edit(context)
     frame = context.scene.frame_current
     return record, next((each for each in played if each.start <= frame <= each.end), None)
 
 
 def angle_word(shot: api.Shot) -> str:
     down = shot.angle_deg
-    return "high" if down > 20 else "raised" if down > 8 else "low" if down < -6 else "eye"
+    if down > RAISED_DEG:
+        return "high" if down > HIGH_DEG else "raised"
+    return "low" if down < LOW_DEG else "eye"
 
 
 class AUTODIRECTOR_PT_shots(SidebarPanel):
@@ -69,7 +87,7 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(edit_of(context)[1])
+        return bool(timeline_edit(context)[1])
 
     @classmethod
     def unregister(cls) -> None:
@@ -77,8 +95,8 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
             bpy.app.handlers.depsgraph_update_post.remove(_forget_pins)
 
     def draw(self, context: Any) -> None:
-        layout, (record, played) = self.form(), edit_of(context)
-        playing, listed = round_playhead(context, [each.start for each in played])
+        layout, (record, played) = self.form(), timeline_edit(context)
+        playing, listed = rows_near_playhead(context, [each.start for each in played])
         column = layout.column(align=True)
         for number in listed:
             each, row = played[number], column.row(align=True)
@@ -96,14 +114,14 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
             pin = shown_pin(context.scene, record, each.camera)
             lock = row.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
             lock.frame, lock.locked = each.start, not pin
-        self._details(context, record, played[playing])
+        self._draw_details(context, record, played[playing])
         for warning in record.film.warnings if record.film else ():
             paragraph(layout, context, warning, "ERROR")
 
-    def _details(self, context: Any, record: FilmRecord, played: PlayedShot) -> None:
+    def _draw_details(self, context: Any, record: FilmRecord, played: PlayedShot) -> None:
         shot, box = as_shot(played, record), self.form().box()
         pin = shown_pin(context.scene, record, played.camera)
-        if progress_bar(box, *RETAKING):
+        if progress_bar(box, *RETAKE_OPERATORS):
             return
         if plays_past_keys(played, record):
             box.operator("autodirector.refit_shot", icon="ERROR")
@@ -135,27 +153,14 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         paragraph(box, context, f"{shot.start}-{shot.end}: {shot.reason}. {PINS[pin][1]}")
 
 
-RETAKING = tuple(
-    f"autodirector.{name}"
-    for name in (
-        *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
-        *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
-    )
-)
-
-
-class AUTODIRECTOR_PT_why(SidebarPanel):
+class AUTODIRECTOR_PT_why(ClosedPanel):
     bl_label = "Event Tree"
     bl_parent_id = "AUTODIRECTOR_PT_shots"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
-        _, played = current(context)
+        _, played = shot_at_playhead(context)
         tree = played.planned.tree if played and played.planned else ()
         column = self.form().column(align=True)
-        column.scale_y = 0.85
+        column.scale_y = TEXT_SCALE_Y
         for line in tree or ("The director did not choose this shot.",):
             column.label(text=line.replace("  ", "    "), translate=False)
-
-
-CLASSES: tuple[type[bpy.types.Panel], ...] = (AUTODIRECTOR_PT_shots, AUTODIRECTOR_PT_why)

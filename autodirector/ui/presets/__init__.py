@@ -2,27 +2,15 @@
 
 from __future__ import annotations
 
-import bpy
-
+from ..registration import classes_in, register_classes, unregister_classes
 from . import editor_panel, entry_operators, file_operators, properties
 
-CLASSES = (
-    properties.PresetFields,
-    *file_operators.CLASSES,
-    *entry_operators.CLASSES,
-    *editor_panel.CLASSES,
-)
+CLASSES = (properties.PresetFields, *classes_in(file_operators, entry_operators, editor_panel))
 
 
 def register() -> None:
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
-    setattr(
-        bpy.types.Scene, properties.NAME, bpy.props.PointerProperty(type=properties.PresetFields)
-    )
+    register_classes(CLASSES, properties.NAME, properties.PresetFields)
 
 
 def unregister() -> None:
-    delattr(bpy.types.Scene, properties.NAME)
-    for cls in reversed(CLASSES):
-        bpy.utils.unregister_class(cls)
+    unregister_classes(CLASSES, properties.NAME)

@@ -11,8 +11,11 @@ from ...blender.records.choices import NON_PRESET_SETTINGS
 from ...model.events import KINDS
 from ...model.settings import SETTING_FIELDS
 from ...model.shots import DIRECTIONS, MOVES
-from ..director.direct_panel import SidebarPanel, paragraph
 from ..sidebar_properties import shown_choices, sidebar
+from ..widgets import (
+    ClosedPanel,
+    paragraph,
+)
 from .editor_state import edited_preset, pattern_steps, selected_entry
 from .file_operators import has_unsaved_text
 from .properties import EXPECTED, fields, title
@@ -20,9 +23,8 @@ from .properties import EXPECTED, fields, title
 FAULTS_SHOWN = 3
 
 
-class AUTODIRECTOR_PT_preset(SidebarPanel):
+class AUTODIRECTOR_PT_preset(ClosedPanel):
     bl_label = "Preset Editor"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
     bl_order = 30
 
     def draw_header_preset(self, context: Any) -> None:
@@ -63,9 +65,8 @@ class AUTODIRECTOR_PT_preset(SidebarPanel):
         row.operator("autodirector.open_presets", text="", icon="FILE_FOLDER")
 
 
-class Part(SidebarPanel):
+class PresetSubpanel(ClosedPanel):
     bl_parent_id = "AUTODIRECTOR_PT_preset"
-    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def entry(self, context: Any, table: str) -> Any:
         """Draws the menu of a table's entries, and gives the layout for the one on show."""
@@ -86,7 +87,7 @@ def _toggles(layout: Any, owner: Any, name: str, names: Iterable[str]) -> None:
         grid.prop(owner, name, index=index, text=title(each), toggle=True)
 
 
-class AUTODIRECTOR_PT_preset_settings(Part):
+class AUTODIRECTOR_PT_preset_settings(PresetSubpanel):
     bl_label = "Settings"
 
     def draw(self, context: Any) -> None:
@@ -96,7 +97,7 @@ class AUTODIRECTOR_PT_preset_settings(Part):
                 column.prop(owner, key)
 
 
-class AUTODIRECTOR_PT_preset_interest(Part):
+class AUTODIRECTOR_PT_preset_interest(PresetSubpanel):
     bl_label = "Interest"
 
     def draw(self, context: Any) -> None:
@@ -105,7 +106,7 @@ class AUTODIRECTOR_PT_preset_interest(Part):
             column.prop(owner, f"interest_{kind}", slider=True)
 
 
-class AUTODIRECTOR_PT_preset_shots(Part):
+class AUTODIRECTOR_PT_preset_shots(PresetSubpanel):
     bl_label = "Kinds of Shot"
 
     def draw(self, context: Any) -> None:
@@ -116,7 +117,7 @@ class AUTODIRECTOR_PT_preset_shots(Part):
         _toggles(column, owner, "shot_moves", MOVES)
 
 
-class AUTODIRECTOR_PT_preset_patterns(Part):
+class AUTODIRECTOR_PT_preset_patterns(PresetSubpanel):
     bl_label = "Patterns"
 
     def draw(self, context: Any) -> None:
@@ -141,7 +142,7 @@ class AUTODIRECTOR_PT_preset_patterns(Part):
             column.prop(owner, "pattern_chance")
 
 
-class AUTODIRECTOR_PT_preset_meanings(Part):
+class AUTODIRECTOR_PT_preset_meanings(PresetSubpanel):
     bl_label = "Meanings"
 
     def draw(self, context: Any) -> None:
@@ -151,21 +152,10 @@ class AUTODIRECTOR_PT_preset_meanings(Part):
         _toggles(column, owner, "meaning_moves", MOVES)
 
 
-class AUTODIRECTOR_PT_preset_trees(Part):
+class AUTODIRECTOR_PT_preset_trees(PresetSubpanel):
     bl_label = "Trees"
 
     def draw(self, context: Any) -> None:
         column = self.form().column()
         column.operator_menu_enum("autodirector.edit_tree", "tree", icon="NODETREE")
         column.operator("autodirector.open_preset", icon="TEXT")
-
-
-CLASSES = (
-    AUTODIRECTOR_PT_preset,
-    AUTODIRECTOR_PT_preset_settings,
-    AUTODIRECTOR_PT_preset_interest,
-    AUTODIRECTOR_PT_preset_shots,
-    AUTODIRECTOR_PT_preset_patterns,
-    AUTODIRECTOR_PT_preset_meanings,
-    AUTODIRECTOR_PT_preset_trees,
-)

@@ -35,12 +35,12 @@ def _at(tables: Any, path: KeyPath) -> Any:
 
 
 def value_at(scene: Any, path: KeyPath) -> Any:
-    """As it is written, or None."""
+    """The value at this path of the merged preset, as it is written, or None."""
     return _at(edited_preset(scene).tables, path)
 
 
 def set_value(scene: Any, path: KeyPath, value: Any, default: Any = None) -> None:
-    """A value that is set back to what the preset has is no longer a change."""
+    """Store an unsaved change, or drop it if the value equals the saved preset's."""
     choices, chosen = read_choices(scene), edited_preset(scene).chosen
     holder = choices.edits
     for key in path[:-1]:
@@ -55,7 +55,7 @@ def set_value(scene: Any, path: KeyPath, value: Any, default: Any = None) -> Non
     write_choices(scene, choices)
 
 
-def forget(scene: Any, table: str, name: str) -> None:
+def revert_entry(scene: Any, table: str, name: str) -> None:
     choices = read_choices(scene)
     choices.edits.get(table, {}).pop(name, None)
     choices.edits = {key: each for key, each in choices.edits.items() if each}

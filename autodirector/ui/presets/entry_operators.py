@@ -10,26 +10,25 @@ import bpy
 from ...core.errors import UserError
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.names import fold_key
-from ..base_operators import InstantOperator
+from ..base_operators import HIDDEN, DialogOperator, InstantOperator
 from .editor_state import (
-    forget,
     pattern_steps,
+    revert_entry,
     select_entry,
     selected_entry,
     set_pattern_steps,
     set_value,
     value_at,
 )
-from .file_operators import HIDDEN, Dialog
 
 
-class OnTable:
+class EntryOperatorMixin:
     table: bpy.props.StringProperty(
         description="shot, pattern or meaning", default="shot", options=HIDDEN
     )
 
 
-class AUTODIRECTOR_OT_copy_entry(OnTable, Dialog):
+class AUTODIRECTOR_OT_copy_entry(EntryOperatorMixin, DialogOperator):
     """Add a copy of this one to the preset"""
 
     bl_idname = "autodirector.copy_entry"
@@ -55,14 +54,14 @@ class AUTODIRECTOR_OT_copy_entry(OnTable, Dialog):
             self.report({"INFO"}, f'To use it, put {{ shot = "{name}" }} in a tree')
 
 
-class AUTODIRECTOR_OT_revert_entry(OnTable, InstantOperator):
+class AUTODIRECTOR_OT_revert_entry(EntryOperatorMixin, InstantOperator):
     """Drop the unsaved changes to this one, or all of it if it is new"""
 
     bl_idname = "autodirector.revert_entry"
     bl_label = "Revert"
 
     def act(self, context: Any) -> None:
-        forget(context.scene, self.table, selected_entry(context.scene, self.table))
+        revert_entry(context.scene, self.table, selected_entry(context.scene, self.table))
 
 
 class AUTODIRECTOR_OT_add_step(InstantOperator):
@@ -72,7 +71,7 @@ class AUTODIRECTOR_OT_add_step(InstantOperator):
     bl_label = "Add Step"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         full = len(pattern_steps(context.scene)) >= MAX_PATTERN_STEPS
         return f"A pattern has at most {MAX_PATTERN_STEPS} steps" if full else ""
 
@@ -91,7 +90,7 @@ class AUTODIRECTOR_OT_remove_step(InstantOperator):
     number: bpy.props.IntProperty(description="The step, counted from 0", options=HIDDEN)
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if len(pattern_steps(context.scene)) > 1 else "A pattern needs one step"
 
     def act(self, context: Any) -> None:
@@ -99,11 +98,3 @@ class AUTODIRECTOR_OT_remove_step(InstantOperator):
         set_pattern_steps(
             context.scene, [step for at, step in enumerate(steps) if at != self.number]
         )
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_copy_entry,
-    AUTODIRECTOR_OT_revert_entry,
-    AUTODIRECTOR_OT_add_step,
-    AUTODIRECTOR_OT_remove_step,
-)

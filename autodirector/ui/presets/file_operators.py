@@ -15,18 +15,17 @@ from ...core.errors import UserError
 from ...formats.presets import library
 from ...formats.presets.layers import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
-from ..base_operators import InstantOperator, SaveFileMixin, browse
+from ..base_operators import HIDDEN, DialogOperator, InstantOperator, SaveFileMixin, browse
 from ..preset_menu import EnumItem, keep_alive
 from ..sidebar_properties import shown_choices
 from . import text_editor
 from .editor_state import edited_preset
 from .properties import title
 
-HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 UNREADABLE = "The preset cannot be read"
 
 
-def file_of(scene: Any) -> Path | None:
+def editable_file(scene: Any) -> Path | None:
     """The preset's file if it is the user's, even when it cannot be read."""
     try:
         file = library.locate_preset(shown_choices(scene).preset_source)
@@ -36,32 +35,23 @@ def file_of(scene: Any) -> Path | None:
 
 
 def has_unsaved_text(scene: Any) -> bool:
-    return bool((text := text_editor.text_of(file_of(scene))) and text.is_dirty)
+    return bool((text := text_editor.text_of(editable_file(scene))) and text.is_dirty)
 
 
-def _not_yours(scene: Any) -> str:
-    return "" if file_of(scene) else "This preset is not a file of yours. Use Save As first"
+def _read_only_reason(scene: Any) -> str:
+    return "" if editable_file(scene) else "This preset is not a file of yours. Use Save As first"
 
 
-class Dialog(InstantOperator):
-    def invoke(self, context: Any, event: Any) -> Any:
-        if bpy.app.background:
-            return self.execute(context)
-        return context.window_manager.invoke_props_dialog(self)
-
-
-class Browser(InstantOperator):
-    def invoke(self, context: Any, event: Any) -> Any:
-        return browse(self, context)
-
-
-class Browsing:
+class PresetFileMixin:
     filepath: bpy.props.StringProperty(
         name="File", description="The preset's .toml file", subtype="FILE_PATH"
     )
     filter_glob: bpy.props.StringProperty(
         description="The files to show", default="*.toml", options=HIDDEN
     )
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return browse(self, context)
 
 
 class AUTODIRECTOR_OT_save_preset(InstantOperator):
@@ -71,23 +61,23 @@ class AUTODIRECTOR_OT_save_preset(InstantOperator):
     bl_label = "Save"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         changed = unsaved_changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
         return (
             why_saving_is_unavailable()
-            or _not_yours(context.scene)
+            or _read_only_reason(context.scene)
             or ("" if changed else "Nothing changed")
         )
 
     def act(self, context: Any) -> None:
         file = api.save_preset(
-            context.scene, text=text_editor.unsaved_words(file_of(context.scene))
+            context.scene, text=text_editor.unsaved_text(editable_file(context.scene))
         )
         text_editor.reload(file)
         self.report({"INFO"}, f"Saved {file}")
 
 
-class AUTODIRECTOR_OT_save_preset_as(Dialog):
+class AUTODIRECTOR_OT_save_preset_as(DialogOperator):
     """Save the changes as a new preset of your own, which is based on this one"""
 
     bl_idname = "autodirector.save_preset_as"
@@ -101,7 +91,7 @@ class AUTODIRECTOR_OT_save_preset_as(Dialog):
     )
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return why_saving_is_unavailable() or (
             "" if edited_preset(context.scene).chosen else UNREADABLE
         )
@@ -109,7 +99,7 @@ class AUTODIRECTOR_OT_save_preset_as(Dialog):
     def act(self, context: Any) -> None:
         name, words = (
             library.user_preset_file(self.name).stem,
-            text_editor.unsaved_words(file_of(context.scene)),
+            text_editor.unsaved_text(editable_file(context.scene)),
         )
         file = api.save_preset(context.scene, name, self.about, text=words)
         self.report({"INFO"}, f"Saved {file}")
@@ -122,7 +112,7 @@ class AUTODIRECTOR_OT_revert_preset(InstantOperator):
     bl_label = "Revert"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if unsaved_changes(shown_choices(context.scene)) else "Nothing changed"
 
     def act(self, context: Any) -> None:
@@ -131,7 +121,7 @@ class AUTODIRECTOR_OT_revert_preset(InstantOperator):
         write_choices(context.scene, choices)
 
 
-class AUTODIRECTOR_OT_share_preset(SaveFileMixin, Browsing, Browser):
+class AUTODIRECTOR_OT_share_preset(SaveFileMixin, PresetFileMixin, InstantOperator):
     """Write the preset, with its bases and your changes, as one file that needs no other"""
 
     bl_idname = "autodirector.share_preset"
@@ -140,9 +130,9 @@ class AUTODIRECTOR_OT_share_preset(SaveFileMixin, Browsing, Browser):
     ENDING = ".toml"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         unsaved = "Save the Text Editor's changes first" if has_unsaved_text(context.scene) else ""
-        return AUTODIRECTOR_OT_save_preset_as.objection(context) or unsaved
+        return AUTODIRECTOR_OT_save_preset_as.disabled_reason(context) or unsaved
 
     def invoke(self, context: Any, event: Any) -> Any:
         if not self.filepath and (chosen := edited_preset(context.scene).chosen):
@@ -154,14 +144,14 @@ class AUTODIRECTOR_OT_share_preset(SaveFileMixin, Browsing, Browser):
         self.report({"INFO"}, f"Wrote {api.share_preset(context.scene, self.target())}")
 
 
-class AUTODIRECTOR_OT_add_preset(Browsing, Browser):
+class AUTODIRECTOR_OT_add_preset(PresetFileMixin, InstantOperator):
     """Copy a preset's file to your own presets, and choose it"""
 
     bl_idname = "autodirector.add_preset"
     bl_label = "Add"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         unsaved = unsaved_changes(shown_choices(context.scene))
         return why_saving_is_unavailable() or (
             "Save or revert your changes first" if unsaved else ""
@@ -181,7 +171,7 @@ class AUTODIRECTOR_OT_open_presets(InstantOperator):
     bl_options = set()  # noqa: RUF012
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def disabled_reason(cls, context: Any) -> str:
         return "" if library.user_preset_folder().is_dir() else "You have saved no preset yet"
 
     def act(self, context: Any) -> None:
@@ -195,11 +185,11 @@ class AUTODIRECTOR_OT_open_preset(InstantOperator):
     bl_label = "Open in Text Editor"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return _not_yours(context.scene)
+    def disabled_reason(cls, context: Any) -> str:
+        return _read_only_reason(context.scene)
 
     def act(self, context: Any) -> None:
-        if file := file_of(context.scene):
+        if file := editable_file(context.scene):
             line = re.search(rf"{re.escape(file.name)}:(\d+):", edited_preset(context.scene).fault)
             text_editor.show(context, file, int(line[1]) if line else 1)
 
@@ -225,22 +215,12 @@ class AUTODIRECTOR_OT_edit_tree(InstantOperator):
     )
 
     @classmethod
-    def objection(cls, context: Any) -> str:
-        return _not_yours(context.scene) or AUTODIRECTOR_OT_share_preset.objection(context)
+    def disabled_reason(cls, context: Any) -> str:
+        return _read_only_reason(context.scene) or AUTODIRECTOR_OT_share_preset.disabled_reason(
+            context
+        )
 
     def act(self, context: Any) -> None:
         file, line = editable_tree(context.scene, *self.tree.split(".", 1))
         text_editor.reload(file)
         text_editor.show(context, file, line)
-
-
-CLASSES = (
-    AUTODIRECTOR_OT_save_preset,
-    AUTODIRECTOR_OT_save_preset_as,
-    AUTODIRECTOR_OT_revert_preset,
-    AUTODIRECTOR_OT_share_preset,
-    AUTODIRECTOR_OT_add_preset,
-    AUTODIRECTOR_OT_open_presets,
-    AUTODIRECTOR_OT_open_preset,
-    AUTODIRECTOR_OT_edit_tree,
-)

@@ -1,4 +1,4 @@
-"""A preset's file in the Text Editor. The file counts, until Save writes the text into it."""
+"""Opens a preset's file in the Text Editor. Changes there count only once they are saved."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def text_of(file: Path | None) -> Any:
     return None
 
 
-def unsaved_words(file: Path | None) -> str | None:
+def unsaved_text(file: Path | None) -> str | None:
     if not (file and (text := text_of(file)) and text.is_dirty):
         return None
     if text.is_modified:
@@ -31,7 +31,7 @@ def unsaved_words(file: Path | None) -> str | None:
 
 
 def reload(file: Path) -> None:
-    """As a new block, since Blender's own operator crashes outside a Text Editor."""
+    """Reload the file as a new Text block: Blender's own operator crashes outside a Text Editor."""
     if old := text_of(file):
         new, name = bpy.data.texts.load(str(file)), old.name
         new.cursor_set(old.current_line_index)
@@ -41,7 +41,7 @@ def reload(file: Path) -> None:
 
 
 def show(context: Any, file: Path, line: int) -> Any:
-    """In a Text Editor that is on screen, or else in a new window."""
+    """Show a line of the file in a Text Editor that is on screen, or else in a new window."""
     if (text := text_of(file)) and text.is_modified and not text.is_dirty:
         reload(file)
     text = text_of(file) or bpy.data.texts.load(str(file))

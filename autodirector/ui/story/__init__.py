@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""The Story panel."""

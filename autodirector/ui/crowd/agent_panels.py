@@ -1,14 +1,16 @@
-"""The panels for a group's edits and cues."""
+"""The subpanels for a group's cues and its edits of single agents."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ...core.schema import fields_of
-from ..director.direct_panel import progress_bar
+from ..widgets import (
+    progress_bar,
+)
 from . import props, recipe_tables
 from .agent_edits import CHANGES
-from .crowd_panel import OfTheGroup, draw_picker
+from .crowd_panel import GroupSubpanel, draw_picker
 from .lists import ListView, list_button
 from .properties import active_group
 
@@ -22,7 +24,7 @@ def draw_keys(layout: Any, row: Any, keys: Any) -> None:
 
 
 def draw_list(layout: Any, group: Any, key: str) -> Any:
-    """Returns the active row."""
+    """Draw a group's list of cues or edits. Returns the active row."""
     row = layout.row()
     row.template_list("AUTODIRECTOR_UL_notes", key, group, key, group, f"{key}_index", rows=2)
     side = row.column(align=True)
@@ -38,7 +40,17 @@ class AUTODIRECTOR_UL_notes(ListView):
         layout.label(text=recipe_tables.row_summary(getattr(holder, key)[index]))
 
 
-class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
+class AUTODIRECTOR_PT_crowd_cues(GroupSubpanel):
+    bl_label = "Cues"
+
+    def draw(self, context: Any) -> None:
+        layout = self.form()
+        if (cue := draw_list(layout, active_group(context), "cues")) is not None:
+            unused = "frame" if cue.event or cue.zone else ""
+            draw_keys(layout.column(), cue, [key for key in fields_of(cue.KIND) if key != unused])
+
+
+class AUTODIRECTOR_PT_crowd_edits(GroupSubpanel):
     bl_label = "Edit One Agent"
 
     def draw(self, context: Any) -> None:
@@ -52,16 +64,3 @@ class AUTODIRECTOR_PT_crowd_edits(OfTheGroup):
         draw_keys(layout.column(), edit, fields_of(edit.KIND))
         if not progress_bar(layout, "autodirector.edit_agent"):
             layout.operator("autodirector.edit_agent").change = "apply"
-
-
-class AUTODIRECTOR_PT_crowd_cues(OfTheGroup):
-    bl_label = "Cues"
-
-    def draw(self, context: Any) -> None:
-        layout = self.form()
-        if (cue := draw_list(layout, active_group(context), "cues")) is not None:
-            unused = "frame" if cue.event or cue.zone else ""
-            draw_keys(layout.column(), cue, [key for key in fields_of(cue.KIND) if key != unused])
-
-
-CLASSES = (AUTODIRECTOR_UL_notes, AUTODIRECTOR_PT_crowd_cues, AUTODIRECTOR_PT_crowd_edits)
