@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Skeletal animation: rigs, kinematics, IK, foot locking, retargeting and the motion graph."""

@@ -1,4 +1,4 @@
-"""Cutting, repeating and resampling clips, and moving between their spaces."""
+"""Slicing, looping, resampling and placing clips."""
 
 from __future__ import annotations
 
@@ -8,54 +8,55 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import UP, Array, runs, unit
+from ..maths.arrays import Array, rotate_z, runs, unit
 from ..maths.filters import smooth
+from ..maths.quaternions import about_z
 from ..model.clips import Clip, Skeleton
 from .kinematics import sole_points, world_pose
 from .rig.bone_tree import BoneTree
 
 _TABLES = ("root", "yaw", "hips", "rotations", "contacts", "labels")
 MARGIN_S = 1.5  # more than any filter reaches
-
-
-def about_z(radians: Array | float) -> Array:
-    return quaternions.from_axis_angle(UP, radians)
-
-
-def to_local_rotations(skeleton: Skeleton, turns: Array) -> Array:
-    """Whole turns [frame, bone, 4], each made relative to its parent."""
-    rotations = quaternions.multiply(quaternions.inverse(turns[:, skeleton.parents, :]), turns)
-    rotations[:, 0] = turns[:, 0]
-    return rotations
+# Dividing the frame rate by more needs a low-pass filter, or jitter comes back as a wobble.
+ALIASING_RATIO, ANTI_ALIAS_SIGMA = 1.4, 0.35  # the sigma is in new frames
 
 
 def slice_clip(clip: Clip, frames: slice | Array) -> Clip:
     return replace(clip, **{name: getattr(clip, name)[frames].copy() for name in _TABLES})
 
 
-def pruned(skeleton: Skeleton, clip: Clip, roles: Iterable[str]) -> tuple[Skeleton, Clip]:
-    """Only the legs and the way to these roles, as each bone costs time to pose."""
-    wanted = {role: skeleton.roles[role] for role in roles if role in skeleton.roles}
-    tree = BoneTree(dict(enumerate(skeleton.parents)))
-    ends = [0, *wanted.values(), *(leg.ankle for leg in skeleton.legs)]
-    kept = sorted({bone for end in ends for bone in tree.line(end)})
-    at = {bone: place for place, bone in enumerate(kept)}
+def place_clip(clip: Clip, place: Array, yaw: float) -> Clip:
+    """The clip rotated about Z by `yaw` radians, and then moved by `place`."""
+    return replace(clip, root=place + rotate_z(clip.root, np.array(yaw)), yaw=clip.yaw + yaw)
+
+
+def sub_skeleton(skeleton: Skeleton, ends: Iterable[int]) -> tuple[Skeleton, list[int]]:
+    """Only the legs, the bones `ends`, and their ancestors; and those bones' old indices."""
+    tree, ankles = BoneTree.of(skeleton.parents), [leg.ankle for leg in skeleton.legs]
+    kept = sorted({bone for end in (0, *ends, *ankles) for bone in tree.ancestry(end)})
+    at = {bone: index for index, bone in enumerate(kept)}
     fewer = Skeleton(
         tuple(skeleton.names[bone] for bone in kept),
         tuple(at.get(skeleton.parents[bone], -1) for bone in kept),
         skeleton.rest[kept],
         tuple(
-            replace(leg, hip=at[leg.hip], knee=at[leg.knee], ankle=at[leg.ankle], toe=-1)
-            for leg in skeleton.legs
+            replace(g, hip=at[g.hip], knee=at[g.knee], ankle=at[g.ankle], toe=at.get(g.toe, -1))
+            for g in skeleton.legs
         ),
         skeleton.height,
-        {role: at[bone] for role, bone in wanted.items()},
+        {role: at[bone] for role, bone in skeleton.roles.items() if bone in at},
     )
+    return fewer, kept
+
+
+def prune_bones(skeleton: Skeleton, clip: Clip, roles: Iterable[str]) -> tuple[Skeleton, Clip]:
+    """A clip on the `sub_skeleton` of these roles, as each bone costs time to pose."""
+    fewer, kept = sub_skeleton(skeleton, [skeleton.roles.get(role, 0) for role in roles])
     return fewer, replace(clip, rotations=clip.rotations[:, kept])
 
 
-def rerooted(skeleton: Skeleton, clip: Clip, root: Array, yaw: Array) -> Clip:
-    """The same motion, described from another root."""
+def with_new_root(skeleton: Skeleton, clip: Clip, root: Array, yaw: Array) -> Clip:
+    """The same motion in the world, relative to another `root` [frame, 3] and `yaw` [frame]."""
     pelvis = clip.root + quaternions.rotate(about_z(clip.yaw), skeleton.rest[0] + clip.hips)
     rotations = clip.rotations.copy()
     rotations[:, 0] = quaternions.multiply(about_z(clip.yaw - yaw), rotations[:, 0])
@@ -64,7 +65,7 @@ def rerooted(skeleton: Skeleton, clip: Clip, root: Array, yaw: Array) -> Clip:
 
 
 def repeat_loop(clip: Clip, times: int) -> Clip:
-    """A loop played that often, each time from where the last ended."""
+    """A loop played `times` times, each lap starting where the last ended."""
     period = len(clip) - 1
     whole = slice_clip(clip, np.arange(period * times + 1) % period)
     turn = clip.yaw[-1] - clip.yaw[0]
@@ -80,8 +81,8 @@ def repeat_loop(clip: Clip, times: int) -> Clip:
     return replace(whole, loops=False)
 
 
-def seamlessly(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
-    """Apply a change that looks at neighbouring frames, so that a loop stays closed."""
+def filter_looped(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
+    """Apply a filter over frames. A loop is padded with more laps first, so it stays closed."""
     if not clip.loops:
         return change(clip)
     period = len(clip) - 1
@@ -94,11 +95,11 @@ def seamlessly(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
         root=clip.root[0] + quaternions.rotate(back, long.root - long.root[start]),
         yaw=long.yaw + clip.yaw[0] - long.yaw[start],
     )
-    return closed(slice_clip(change(long), slice(start, start + period + 1)))
+    return close_loop(slice_clip(change(long), slice(start, start + period + 1)))
 
 
-def closed(clip: Clip) -> Clip:
-    """A loop, with what its ends differ by spread over its length."""
+def close_loop(clip: Clip) -> Clip:
+    """The clip as a loop: the difference between its end poses is spread over its length."""
     share = np.linspace(0, 1, len(clip))
     gap = quaternions.multiply(quaternions.inverse(clip.rotations[-1]), clip.rotations[0])
     mend = quaternions.slerp(quaternions.IDENTITY, gap, share[:, None])
@@ -113,15 +114,15 @@ def closed(clip: Clip) -> Clip:
     )
 
 
-def resampled(clip: Clip, fps: float) -> Clip:
-    """As long as before, but a loop is stretched by up to half a frame so that it closes."""
+def resample_clip(clip: Clip, fps: float) -> Clip:
+    """The clip at another frame rate. A loop is stretched by up to half a frame, to close."""
     last, ratio = len(clip) - 1, clip.fps / fps
     if clip.loops:
         at = np.linspace(0, last, max(2, round(last / ratio)) + 1)
     else:
         at = np.minimum(np.arange(max(1, int(last / ratio + 0.25)) + 1) * ratio, last)
-    if ratio > 1.4:  # or jitter between the new frames would come back as a wobble
-        clip = seamlessly(clip, lambda long: _blurred(long, 0.35 * ratio))
+    if ratio > ALIASING_RATIO:
+        clip = filter_looped(clip, lambda long: _smooth_clip(long, ANTI_ALIAS_SIGMA * ratio))
     nearest = np.rint(at).astype(int)
     contacts = clip.contacts[nearest]
     for leg, planted in enumerate(clip.contacts.T):
@@ -131,20 +132,20 @@ def resampled(clip: Clip, fps: float) -> Clip:
     result = Clip(
         clip.name,
         fps,
-        _cubic(clip.root, at),
-        _cubic(clip.yaw, at),
-        _cubic(clip.hips, at),
-        unit(_cubic(quaternions.continuous(clip.rotations), at)),
+        _catmull_rom(clip.root, at),
+        _catmull_rom(clip.yaw, at),
+        _catmull_rom(clip.hips, at),
+        unit(_catmull_rom(quaternions.continuous(clip.rotations), at)),
         contacts,
         clip.labels[nearest],
     )
     if not clip.loops:
         return result
     contacts[0] |= contacts[-1]
-    return closed(result)
+    return close_loop(result)
 
 
-def _blurred(clip: Clip, sigma: float) -> Clip:
+def _smooth_clip(clip: Clip, sigma: float) -> Clip:
     root, yaw, hips, rotations = (
         smooth(table, sigma, keep_slope=True)
         for table in (clip.root, clip.yaw, clip.hips, quaternions.continuous(clip.rotations))
@@ -152,8 +153,8 @@ def _blurred(clip: Clip, sigma: float) -> Clip:
     return replace(clip, root=root, yaw=yaw, hips=hips, rotations=unit(rotations))
 
 
-def _cubic(values: Array, at: Array) -> Array:
-    """Catmull-Rom: straight lines between keys would show as kinks at a higher rate."""
+def _catmull_rom(values: Array, at: Array) -> Array:
+    """Values at fractional frames. Linear interpolation would show kinks at a higher rate."""
     width = [(1, 2)] + [(0, 0)] * (values.ndim - 1)
     padded = np.pad(values, width, "reflect", reflect_type="odd")
     whole = np.floor(at).astype(int)
@@ -166,6 +167,6 @@ def _cubic(values: Array, at: Array) -> Array:
 
 
 def sole_tracks(skeleton: Skeleton, clip: Clip) -> Array:
-    """[frame, leg, 2, 3]"""
-    skeleton, clip = pruned(skeleton, clip, ())
+    """[frame, leg, 2, 3]: the heel and ball of each foot, in world space."""
+    skeleton, clip = prune_bones(skeleton, clip, ())
     return sole_points(skeleton, *world_pose(skeleton, clip))

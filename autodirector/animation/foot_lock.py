@@ -1,4 +1,7 @@
-"""Locks the feet of many bodies at once: plants them, lowers the hips, and bends the legs."""
+"""Foot locking: removes foot sliding from many bodies at once (after Kovar's footskate cleanup).
+
+It plants each foot (see `footprints`), lowers the hips until the legs reach, and solves the legs.
+"""
 
 from __future__ import annotations
 
@@ -7,22 +10,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import UP, Array, flat, length, ramp, rotate_z
-from ..maths.filters import shift, smooth
-from ..model.clips import Clip, Leg, Skeleton
-from .footprints import Foot, Ground, plant
-from .ik import FORWARD, longest_reach, solve_limb
+from ..maths.arrays import UP, Array, ramp, rotate_z
+from ..maths.filters import dilate, smooth
+from ..model.clips import Clip, Skeleton
+from .clip_editing import sub_skeleton
+from .footprints import FootTrack, GroundQuery, plant_foot
+from .ik import FORWARD, hip_drop, longest_reach, solve_limb
 from .kinematics import forward_kinematics, integrate_steps, root_steps, sole_points
 
 MAX_CROUCH = 0.09  # body heights; a target that needs more is not reached
-SWING_CLEARANCE = (
-    0.016  # body heights; mixed with a stand or retimed, a stride would scuff the ground
-)
+SWING_CLEARANCE = 0.016  # body heights; or a blended or retimed stride scuffs the ground
+CROUCH_LEAD_S = 0.08  # the hips sink this early, and rise this late
+CROUCH_BLUR = 0.7  # of that time
+TOE_FREE, TOE_DOWN = 0.05, 0.005  # body heights: the toes bend as the ball sinks between these
+MAX_TOE_RAD = 1.2
 
 
 @dataclass(frozen=True, eq=False)
 class PoseBatch:
-    """A `Clip`'s tables with a second axis: [frame, body, ...]."""
+    """A `Clip`'s arrays for many bodies: [frame, body, ...]."""
 
     root: Array
     yaw: Array
@@ -35,88 +41,71 @@ def lock_feet(
     skeleton: Skeleton,
     bodies: PoseBatch,
     fps: float,
-    ground: Ground | None = None,
+    ground: GroundQuery | None = None,
     clearance: float = 0.0,
 ) -> PoseBatch:
-    """With no `ground`, the floor is level with each root."""
+    """The poses with each planted foot held still on the `ground`, or else level with its root.
+
+    In mid-swing, a sole is at least `clearance` body heights up.
+    """
     if not skeleton.legs:
         return bodies
-    lower, bones = _lower_body(skeleton)
+    lower, bones = sub_skeleton(skeleton, [leg.toe for leg in skeleton.legs if leg.toe >= 0])
     positions, turns = forward_kinematics(lower, bodies.hips, bodies.rotations[:, :, bones])
     feet, level = sole_points(lower, positions, turns), bodies.root[..., 2]
-    facing = quaternions.from_axis_angle(UP, bodies.yaw)
+    facing = quaternions.about_z(bodies.yaw)
     goals, crouch, planted = [], np.zeros(level.shape), bodies.contacts.copy()
     for side, leg in enumerate(lower.legs):
         ankle = positions[:, :, leg.ankle]
-        foot = Foot(
+        foot = FootTrack(
             bodies.root + rotate_z(ankle, bodies.yaw),
             quaternions.multiply(facing, turns[:, :, leg.ankle]),
             rotate_z(feet[:, :, side] - ankle[:, :, None], bodies.yaw[..., None]),
             bodies.contacts[..., side],
         )
         supported = np.delete(planted, side, axis=2).any(axis=2)
-        foot = plant(foot, level, ground, skeleton.height, fps, supported, clearance)
+        foot = plant_foot(foot, level, ground, skeleton.height, fps, supported, clearance)
         planted[..., side] = foot.planted
         target = rotate_z(foot.ankle - bodies.root, -bodies.yaw)
         goals.append((target, quaternions.multiply(quaternions.inverse(facing), foot.turn), foot))
-        arm, reach = positions[:, :, leg.hip] - target, longest_reach(lower, leg, positions)
-        highest = np.sqrt(np.maximum(reach**2 - length(flat(arm)) ** 2, 0))
-        crouch = np.maximum(crouch, (arm[..., 2] - highest) * foot.planted)
-    spread = max(1, round(0.08 * fps))
-    crouch = np.max([shift(crouch, lag) for lag in range(-spread, spread + 1)], axis=0)
-    drop = -UP * smooth(np.minimum(crouch, MAX_CROUCH * skeleton.height), 0.7 * spread)[..., None]
+        needed = hip_drop(positions[:, :, leg.hip], target, longest_reach(lower, leg, positions))
+        crouch = np.maximum(crouch, needed * foot.planted)
+    lead = max(1, round(CROUCH_LEAD_S * fps))
+    crouch = np.minimum(dilate(crouch, lead), MAX_CROUCH * skeleton.height)
+    drop = -UP * smooth(crouch, CROUCH_BLUR * lead)[..., None]
     positions = positions + drop[:, :, None]
 
     rotations = bodies.rotations.copy()
     for leg, (target, turn, foot) in zip(lower.legs, goals, strict=True):
-        whole = [
+        solved = [
             turns[:, :, lower.parents[leg.hip]],
             *solve_limb(lower, leg, positions, turns, target, turn),
         ]
-        chain = [leg.hip, leg.knee, leg.ankle]
+        chain = leg.chain
         if leg.toe >= 0:
-            toe = quaternions.multiply(whole[-1], rotations[:, :, bones[leg.toe]])
-            clearance = foot.ankle[..., 2] + foot.sole[:, :, 1, 2] - level
-            whole.append(
-                _toe_on_ground(toe, whole[-1], clearance * ~foot.planted / skeleton.height)
-            )
+            toe = quaternions.multiply(solved[-1], rotations[:, :, bones[leg.toe]])
+            ball = foot.ankle[..., 2] + foot.sole[:, :, 1, 2] - level
+            solved.append(_bend_toe(toe, solved[-1], ball * ~foot.planted / skeleton.height))
             chain.append(leg.toe)
-        for bone, parent, own in zip(chain, whole, whole[1:], strict=False):
+        for bone, parent, own in zip(chain, solved, solved[1:], strict=False):
             rotations[:, :, bones[bone]] = quaternions.multiply(quaternions.inverse(parent), own)
     hips = (bodies.hips + drop).astype(bodies.hips.dtype)
     return replace(bodies, hips=hips, rotations=rotations, contacts=planted)
 
 
-def _toe_on_ground(toe: Array, foot: Array, clearance: Array) -> Array:
-    """When the heel lifts, the toes bend and do not dig in."""
+def _bend_toe(toe: Array, foot: Array, ball_height: Array) -> Array:
+    """The toe's global rotation, bent up so that it does not dig in when the heel lifts."""
     ahead = quaternions.rotate(toe, FORWARD)
-    dip = np.maximum(np.arcsin(np.clip(-ahead[..., 2], -1, 1)), 0) * ramp(clearance, 0.05, 0.005)
+    dip = np.maximum(np.arcsin(np.clip(-ahead[..., 2], -1, 1)), 0)
+    dip = np.minimum(dip * ramp(ball_height, TOE_FREE, TOE_DOWN), MAX_TOE_RAD)
     hinge = quaternions.rotate(foot, np.array((-1.0, 0.0, 0.0)))
-    return quaternions.multiply(quaternions.from_axis_angle(hinge, np.minimum(dip, 1.2)), toe)
-
-
-def _lower_body(skeleton: Skeleton) -> tuple[Skeleton, list[int]]:
-    """Only the legs and what they hang from, and which of the skeleton's bones those are."""
-    wanted = {bone for leg in skeleton.legs for bone in (leg.ankle, leg.toe) if bone >= 0}
-    for bone in reversed(range(1, len(skeleton.names))):
-        if bone in wanted:
-            wanted.add(skeleton.parents[bone])
-    bones = sorted(wanted)
-    new = {old: number for number, old in enumerate(bones)} | {-1: -1}
-    legs = [
-        Leg(new[g.hip], new[g.knee], new[g.ankle], new[g.toe], g.heel, g.ball)
-        for g in skeleton.legs
-    ]
-    names, parents = [skeleton.names[b] for b in bones], [new[skeleton.parents[b]] for b in bones]
-    return Skeleton(
-        tuple(names), tuple(parents), skeleton.rest[bones], tuple(legs), skeleton.height
-    ), bones
+    return quaternions.multiply(quaternions.from_axis_angle(hinge, dip), toe)
 
 
 def lock_clip(
-    skeleton: Skeleton, clip: Clip, ground: Ground | None = None, clearance: float = 0.0
+    skeleton: Skeleton, clip: Clip, ground: GroundQuery | None = None, clearance: float = 0.0
 ) -> Clip:
-    """The same for one clip. A loop is locked as the middle of three laps, so it still closes."""
+    """`lock_feet` for one clip. A loop is locked as the middle of three laps, so it closes."""
     span = len(clip) - 1
     rows = np.arange(3 * span + 1) % span if clip.loops and span else np.arange(len(clip))
     root, yaw = integrate_steps(root_steps(clip)[rows]) if clip.loops else (clip.root, clip.yaw)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import Array, dot, length, unit
+from ..maths.arrays import Array, dot, flat, length, unit
 from ..model.clips import Leg, Skeleton
 from .kinematics import forward_kinematics
 
@@ -19,7 +19,9 @@ FORWARD = np.array((0.0, -1.0, 0.0), np.float32)
 MIN_EXTENSION, MAX_EXTENSION = 0.28, 0.992
 MAX_ANKLE_RAD = np.radians(50)  # beyond the animated pose
 MIN_SPAN_M = 0.1
-POLE_BIAS = 0.03  # thigh lengths forward, as a straight limb has no plane of its own
+# A straight limb has no plane of its own, so this much of the thigh's is mixed in.
+POLE_BIAS, HINGE_BIAS = 0.03, 0.15
+REVERSED_SINE = -0.2  # a knee that bends backwards by more is meant to, as a bird's is
 
 
 def middle_joint(line: Array, pole: Array, span: Array, upper: Array, lower: Array) -> Array:
@@ -93,7 +95,7 @@ def solve_limb(
     )
     lower = quaternions.multiply(bent, upper)
     carried = quaternions.multiply(lower, turns[..., leg.ankle, :])
-    strain = 2 * np.arccos(np.clip(np.abs(dot(carried, foot)), 0, 1))
+    strain = quaternions.angle_between(carried, foot)
     foot = quaternions.slerp(carried, foot, np.minimum(1, MAX_ANKLE_RAD / np.maximum(strain, 1e-6)))
     upper = quaternions.multiply(upper, turns[..., leg.hip, :])
     return upper, quaternions.multiply(lower, turns[..., leg.knee, :]), foot
@@ -113,3 +115,38 @@ def place_limb(
         rotations[:, bone] = quaternions.multiply(quaternions.inverse(parent), own)
         change = quaternions.multiply(own, quaternions.inverse(turns[:, bone]))
     return rotations
+
+
+def solve_hinge(
+    chain: Sequence[int], positions: Array, turns: Array, target: Array, reach: Array
+) -> tuple[Array, Array]:
+    """The global rotations of thigh and shin that bring the ankle to `target`, within `reach`.
+
+    Unlike `solve_limb`, this bends the knee about a hinge and has no joint limits.
+    """
+    hip, knee, ankle = (positions[:, bone] for bone in chain)
+    upper, lower = knee - hip, ankle - knee
+    sideways = quaternions.rotate(turns[:, chain[0]], np.eye(3)[0])
+    normal = np.cross(unit(upper), unit(lower))
+    way = np.where(dot(normal, sideways) < REVERSED_SINE, -1, 1)[:, None]
+    hinge = unit(normal + HINGE_BIAS * sideways * way)
+    # Turning about the hinge, the shin's share along the thigh is fixed + x cos + y sin.
+    fixed = dot(upper, hinge) * dot(lower, hinge)
+    x: Array = dot(upper, lower) - fixed
+    y = dot(upper, np.cross(hinge, lower))
+    span = np.minimum(length(target - hip), reach)
+    wanted = (span**2 - length(upper) ** 2 - length(lower) ** 2) / 2 - fixed
+    angle = np.arctan2(y, x) + np.arccos(np.clip(wanted / np.maximum(np.hypot(x, y), 1e-12), -1, 1))
+    bend = quaternions.from_axis_angle(hinge, angle)
+    swing = quaternions.between(upper + quaternions.rotate(bend, lower), target - hip)
+    return (
+        quaternions.multiply(swing, turns[:, chain[0]]),
+        quaternions.multiply(swing, quaternions.multiply(bend, turns[:, chain[1]])),
+    )
+
+
+def hip_drop(hip: Array, target: Array, reach: Array) -> Array:
+    """How far a hip must sink for a leg of length `reach` to get to `target`; negative if not."""
+    offset = hip - target
+    result: Array = offset[..., 2] - np.sqrt(np.maximum(reach**2 - length(flat(offset)) ** 2, 0))
+    return result

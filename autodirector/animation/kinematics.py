@@ -1,16 +1,19 @@
-"""Forward kinematics on tables with any leading shape."""
+"""Forward kinematics and root motion, on arrays with any leading shape.
+
+In this package, `rotations` are local to a bone's parent, and `turns` are global rotations.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import UP, Array, rotate_z
+from ..maths.arrays import Array, rotate_z, unit
 from ..model.clips import Clip, Skeleton
 
 
 def forward_kinematics(skeleton: Skeleton, hips: Array, rotations: Array) -> tuple[Array, Array]:
-    """Each joint's position [..., bone, 3] and whole turn [..., bone, 4], in the root's space."""
+    """Joint positions [..., bone, 3] and global rotations [..., bone, 4], in the root's space."""
     rest = skeleton.rest.astype(rotations.dtype)
     positions, turns = [rest[0] + hips], [rotations[..., 0, :]]
     for bone, parent in enumerate(skeleton.parents[1:], 1):
@@ -22,16 +25,32 @@ def forward_kinematics(skeleton: Skeleton, hips: Array, rotations: Array) -> tup
 
 
 def world_pose(skeleton: Skeleton, clip: Clip) -> tuple[Array, Array]:
-    """The same for a clip, carried along by its root."""
+    """`forward_kinematics` for a clip, in world space."""
     positions, turns = forward_kinematics(skeleton, clip.hips, clip.rotations)
-    facing = quaternions.from_axis_angle(UP, clip.yaw)[:, None]
-    return clip.root[:, None] + quaternions.rotate(facing, positions), quaternions.multiply(
-        facing, turns
-    )
+    facing = quaternions.about_z(clip.yaw)[:, None]
+    positions = clip.root[:, None] + quaternions.rotate(facing, positions)
+    return positions, quaternions.multiply(facing, turns)
+
+
+def to_local_rotations(skeleton: Skeleton, turns: Array) -> Array:
+    """Global rotations [frame, bone, 4], each made relative to its parent."""
+    rotations = quaternions.multiply(quaternions.inverse(turns[:, skeleton.parents, :]), turns)
+    rotations[:, 0] = turns[:, 0]
+    return rotations
+
+
+def skinning_matrices(skeleton: Skeleton, clip: Clip) -> Array:
+    """[frame, bone, 4, 4]: from each bone's rest pose to its pose, in the root's space."""
+    rotations = unit(clip.rotations.astype(float))
+    positions, turns = forward_kinematics(skeleton, clip.hips.astype(float), rotations)
+    matrices = np.tile(np.eye(4), (*positions.shape[:2], 1, 1))
+    matrices[..., :3, :3] = quaternions.to_matrix(turns)
+    matrices[..., :3, 3] = positions - quaternions.rotate(turns, skeleton.rest)
+    return matrices
 
 
 def sole_points(skeleton: Skeleton, positions: Array, turns: Array) -> Array:
-    """[..., leg, 2, 3]: each heel and ball."""
+    """[..., leg, 2, 3]: the heel and ball of each foot, in a pose."""
     ankles = [leg.ankle for leg in skeleton.legs]
     rest = np.array([(leg.heel, leg.ball) for leg in skeleton.legs]).reshape(-1, 2, 3)
     offsets = rest - skeleton.rest[ankles, None]
@@ -42,7 +61,7 @@ def sole_points(skeleton: Skeleton, positions: Array, turns: Array) -> Array:
 
 
 def root_steps(clip: Clip) -> Array:
-    """[frame, 4]: the root's move to the next frame, in its own space, and its turn."""
+    """[frame, 4]: the root's move to the next frame, in its own space, and its change of yaw."""
     steps = np.column_stack(
         [rotate_z(np.diff(clip.root, axis=0), -clip.yaw[:-1]), np.diff(clip.yaw)]
     )
@@ -52,7 +71,7 @@ def root_steps(clip: Clip) -> Array:
 
 
 def integrate_steps(steps: Array) -> tuple[Array, Array]:
-    """The root and yaw that such strides [frame, ..., 4] add up to, from the origin."""
+    """The root and yaw that `root_steps` [frame, ..., 4] add up to, from the origin."""
     yaw = np.cumsum(steps[..., 3], axis=0) - steps[..., 3]
     moves = rotate_z(steps[..., :3], yaw)
     return np.cumsum(moves, axis=0) - moves, yaw

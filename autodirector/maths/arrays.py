@@ -1,4 +1,4 @@
-"""The array type, and small vector helpers that work on any leading shape."""
+"""The array type, and vector helpers. Vectors are [..., 3], and leading shapes broadcast."""
 
 from __future__ import annotations
 
@@ -20,7 +20,14 @@ def dot(a: Array, b: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """As `np.cross`, which is several times slower on small tables."""
     ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
-    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+    return _vectors(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+
+
+def _vectors(x: Array, y: Array, z: Array) -> Array:
+    """A faster `np.stack(..., axis=-1)`, in which `y` and `z` broadcast to the shape of `x`."""
+    result = np.empty((*x.shape, 3), np.promote_types(x.dtype, z.dtype))
+    result[..., 0], result[..., 1], result[..., 2] = x, y, z
+    return result
 
 
 def length(vectors: Array) -> Array:
@@ -35,7 +42,7 @@ def unit(vectors: Array) -> Array:
 
 
 def flat(vectors: Array) -> Array:
-    """The part of each vector that lies along the ground."""
+    """The horizontal part of each vector: Z becomes zero."""
     result: Array = vectors * np.array((1.0, 1.0, 0.0))
     return result
 
@@ -52,6 +59,7 @@ def from_bearing(bearings: Array) -> Array:
 
 
 def wrap_angle(radians: Array) -> Array:
+    """The same angles, from -pi up to pi."""
     result: Array = (radians + np.pi) % (2 * np.pi) - np.pi
     return result
 
@@ -62,7 +70,7 @@ def degrees_between(a: Array, b: Array) -> Array:
 
 
 def min_max(values: Array, axis: int) -> tuple[Array, Array]:
-    """The least and the most along an axis. numpy is very slow at that over short inner axes."""
+    """The minimum and maximum along an axis. numpy's own are very slow over short inner axes."""
     axis %= values.ndim
     others = [each for each in range(values.ndim) if each != axis]
     short = values.size > values.shape[axis] ** 2
@@ -78,13 +86,13 @@ def transform(matrices: Array, points: Array) -> Array:
 
 
 def ramp(values: Array | float, start: float, end: float) -> Array:
-    """0 at `start`, 1 at `end`, and level beyond both. `end` may be the smaller."""
+    """Linear from 0 at `start` to 1 at `end`, and clamped beyond. `end` may be the smaller."""
     result: Array = np.minimum(np.maximum((np.asarray(values) - start) / (end - start), 0.0), 1.0)
     return result
 
 
 def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
-    """The stretches of true flags, joined across gaps of up to `bridge`."""
+    """The runs of at least `shortest` true flags, joined across gaps of up to `bridge`."""
     edges = np.flatnonzero(np.diff(np.r_[False, flags, False].astype(np.int8)))
     found: list[range] = []
     for start, stop in edges.reshape(-1, 2).tolist():
@@ -95,7 +103,7 @@ def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
 
 
 def rotate_z(vectors: Array, yaw: Array) -> Array:
-    """Vectors [..., 3] turned about Z."""
+    """Vectors [..., 3] rotated about Z by `yaw` [...] radians."""
     cosine, sine = np.cos(yaw), np.sin(yaw)
-    x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.stack(np.broadcast_arrays(cosine * x - sine * y, sine * x + cosine * y, z), axis=-1)
+    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    return _vectors(cosine * x - sine * y, sine * x + cosine * y, z)

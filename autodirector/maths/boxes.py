@@ -6,8 +6,11 @@ import numpy as np
 
 from .arrays import Array, length
 
+TIGHTER = 0.8  # principal axes replace the points' own only if the volume falls to this share
+
 
 def axis_scales(poses: Array) -> Array:
+    """[..., 3]: the length of each of a pose's axes."""
     result: Array = np.maximum(length(np.swapaxes(poses[..., :3], -1, -2)), 1e-9)
     return result
 
@@ -20,7 +23,7 @@ def to_box_space(poses: Array, points: Array) -> Array:
 
 
 def segment_hits_box(starts: Array, ends: Array, halves: Array) -> Array:
-    """Whether each segment, given in its box's space, touches the box."""
+    """Whether each segment, given in its box's space, touches the box (the slab test)."""
     step = ends - starts
     step = np.where(np.abs(step) < 1e-12, 1e-12, step)
     one, other = (-halves - starts) / step, (halves - starts) / step
@@ -38,12 +41,11 @@ def distance_to_box(poses: Array, halves: Array, points: Array) -> Array:
 
 
 def fit_box(points: Array) -> tuple[Array, Array]:
-    """A tight box round the points, as a [4, 4] pose and half-sizes."""
+    """A tight box round points [point, 3], by principal axes: a [4, 4] pose and half-sizes."""
     _, principal = np.linalg.eigh(np.cov(points.T) if len(points) > 3 else np.eye(3))
     options = (np.eye(3), principal)
-    # The points' own axes win unless the principal ones are clearly tighter.
     volumes = [np.prod(np.ptp(points @ axes, axis=0) + 1e-6) for axes in options]
-    axes = options[int(volumes[1] < 0.8 * volumes[0])]
+    axes = options[int(volumes[1] < TIGHTER * volumes[0])]
     local = points @ axes
     low, high = local.min(axis=0), local.max(axis=0)
     pose = np.eye(4)
@@ -58,7 +60,7 @@ def stable_argmax(values: Array) -> int:
 
 
 def farthest_points(points: Array, count: int) -> Array:
-    """Indices of up to `count` points that lie far apart, extremities first."""
+    """Indices of up to `count` points, by farthest point sampling from the highest."""
     chosen = [stable_argmax(points[:, 2])]
     axes, gaps = np.ascontiguousarray(points.T), np.full(len(points), np.inf)
     while len(chosen) < count:

@@ -18,18 +18,19 @@ def fit_multilevel(values: Array, known: Array, coarsest: int) -> Array:
     spacing = coarsest
     while spacing >= 2:
         for _ in range(2):
-            curve += _level((values - curve) * mask, mask, spacing)
+            curve += _fit_level((values - curve) * mask, mask, spacing)
         spacing //= 2
     return np.where(known[..., None], values, curve)
 
 
-def _level(residuals: Array, mask: Array, spacing: int) -> Array:
+def _fit_level(residuals: Array, mask: Array, spacing: int) -> Array:
+    """One cubic B-spline, with knots `spacing` frames apart, that approximates the residuals."""
     frames, cells = len(residuals), -(-len(residuals) // spacing)
     gaps = np.abs(np.arange(spacing)[:, None] / spacing - np.arange(-1, 3))
     basis = (np.maximum(2 - gaps, 0) ** 3 - 4 * np.maximum(1 - gaps, 0) ** 3) / 6  # [frame, knot]
     basis = basis.astype(residuals.dtype)
 
-    def gathered(table: Array, weights: Array) -> Array:
+    def sum_at_knots(table: Array, weights: Array) -> Array:
         padded = np.zeros((cells * spacing, *table.shape[1:]), table.dtype)
         padded[:frames] = table
         shares = weights.T @ padded.reshape(cells, spacing, -1)
@@ -38,8 +39,8 @@ def _level(residuals: Array, mask: Array, spacing: int) -> Array:
             knots[knot : knot + cells] += shares[:, knot]
         return knots.reshape(cells + 3, *table.shape[1:])
 
-    wishes = gathered(residuals, basis**3 / (basis**2).sum(axis=1, keepdims=True))
-    knots = (wishes / (gathered(mask, basis**2) + 1e-9)).reshape(cells + 3, -1)
+    weighted = sum_at_knots(residuals, basis**3 / (basis**2).sum(axis=1, keepdims=True))
+    knots = (weighted / (sum_at_knots(mask, basis**2) + 1e-9)).reshape(cells + 3, -1)
     spans = np.stack([knots[knot : knot + cells] for knot in range(4)], axis=1)
     result: Array = (basis @ spans).reshape(cells * spacing, *residuals.shape[1:])[:frames]
     return result

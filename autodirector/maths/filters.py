@@ -37,7 +37,7 @@ def smooth(values: Array, sigma: float, keep_slope: bool = False) -> Array:
 
 
 def derivative(values: Array, fps: float) -> Array:
-    """Change per second."""
+    """The change per second, by central differences."""
     if len(values) < 2:
         return np.zeros(values.shape)
     result: Array = np.gradient(values, axis=0) * fps
@@ -50,8 +50,14 @@ def shift(values: Array, frames: int) -> Array:
     return result
 
 
+def dilate(values: Array, reach: int) -> Array:
+    """The maximum within `reach` frames on either side."""
+    result: Array = np.max([shift(values, lag) for lag in range(-reach, reach + 1)], axis=0)
+    return result
+
+
 def find_peaks(values: Array, above: float, apart: int) -> list[int]:
-    """The highest frames over a threshold, in order, each more than `apart` from the next."""
+    """The frames of peaks over `above`, in order, more than `apart` from any higher peak."""
     high = np.flatnonzero(values > above)
     taken = np.zeros(len(values), bool)
     found = []
@@ -63,7 +69,7 @@ def find_peaks(values: Array, above: float, apart: int) -> list[int]:
 
 
 def smoothstep(progress: Array) -> Array:
-    """From 0 to 1, starting and ending at rest."""
+    """The cubic ease from 0 to 1, which starts and ends at rest. It is clamped outside."""
     t = np.clip(progress, 0, 1)
     result: Array = t * t * (3 - 2 * t)
     return result

@@ -1,4 +1,4 @@
-"""Few keys for a sampled curve, and the curve that those keys play."""
+"""Keyframe reduction: a few Bézier keys that reproduce a sampled curve."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class BezierKeys:
     slopes: Array  # [key, channel], change per frame
 
     def at(self, frames: Array) -> Array:
-        """[frame, channel], as Bézier keys with handles a third of each span long play it."""
+        """The values [frame, channel] that Blender plays, with handles a third of a span long."""
         last = len(self.frames) - 2
         left = np.clip(np.searchsorted(self.frames, frames, "right") - 1, 0, last)
         span = (self.frames[left + 1] - self.frames[left])[:, None]
@@ -31,7 +31,10 @@ class BezierKeys:
 
 
 def fit_keys(first_frame: int, values: Array, tolerance: float, handle: int) -> BezierKeys:
-    """Key a [frame, channel] table to within a tolerance, and run on `handle` frames each way."""
+    """Keys for `values` [frame, channel], added at the worst error until all is within tolerance.
+
+    The curve is extended in a straight line for `handle` frames at each end.
+    """
     slopes = derivative(values, 1)
     if np.ptp(values, axis=0).max() <= tolerance:
         values, slopes = np.broadcast_to(values.mean(axis=0), values.shape), 0 * slopes

@@ -1,4 +1,4 @@
-"""Cameras with no roll. Yaw is the bearing of the view, and pitch its angle above the horizon."""
+"""Pinhole cameras with no roll. Yaw is the view's bearing, and pitch its angle above level."""
 
 from __future__ import annotations
 

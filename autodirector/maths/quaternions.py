@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, cross, dot, length, unit
+from .arrays import UP, Array, cross, dot, length, unit
 
 IDENTITY = np.array((1.0, 0.0, 0.0, 0.0))
 
@@ -41,6 +41,16 @@ def slerp(a: Array, b: Array, share: ArrayLike) -> Array:
 def from_axis_angle(axes: ArrayLike, radians: ArrayLike) -> Array:
     half = np.asarray(radians) / 2
     return _join(np.cos(half), unit(np.asarray(axes, dtype=float)) * np.sin(half)[..., None])
+
+
+def about_z(radians: ArrayLike) -> Array:
+    return from_axis_angle(UP, radians)
+
+
+def angle_between(a: Array, b: Array) -> Array:
+    """The angle of the rotation from `a` to `b`, in radians from 0 to pi."""
+    result: Array = 2 * np.arccos(np.clip(np.abs(dot(a, b)), 0, 1))
+    return result
 
 
 def from_euler(radians: Array) -> Array:
@@ -85,4 +95,6 @@ def continuous(rotations: Array) -> Array:
 
 
 def _join(w: Array, xyz: Array) -> Array:
-    return np.concatenate([np.broadcast_to(w, xyz.shape[:-1])[..., None], xyz], axis=-1)
+    result = np.empty((*xyz.shape[:-1], 4), xyz.dtype)
+    result[..., 0], result[..., 1:] = w, xyz
+    return result

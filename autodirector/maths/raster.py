@@ -1,4 +1,4 @@
-"""Triangles [triangle, corner, 3] seen from above, on a grid of square cells."""
+"""Rasterises triangles [triangle, corner, 3], seen from above, onto a grid of square cells."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ EDGE = 1e-6  # a point this near an edge is on it, so that none falls between tw
 
 @dataclass(frozen=True)
 class Lattice:
-    """Cells are numbered row by row. A point on the ground is the complex number x + iy."""
+    """A 2D grid, with cells numbered row by row. A point is the complex number x + iy."""
 
     corner: complex
     cell: float
@@ -24,7 +24,7 @@ class Lattice:
 
     @classmethod
     def over(cls, low: Array, high: Array, cell: float) -> Lattice:
-        """With a rim of spare cells, in which all that lies further out is counted."""
+        """The grid that covers a box, plus a rim of spare cells for all that lies further out."""
         columns, rows = (np.ceil((high[:2] - low[:2]) / cell) + 4).astype(int).tolist()
         return cls(complex(low[0] - 2 * cell, low[1] - 2 * cell), cell, columns, rows)
 
@@ -32,6 +32,7 @@ class Lattice:
         return self.columns * self.rows
 
     def cells(self, points: Array) -> Array:
+        """The number of the cell that holds each point."""
         scaled = (points - self.corner) * (1 / self.cell)
         column = np.clip(scaled.real, 0, self.columns - 1).astype(np.intp)
         result: Array = np.clip(scaled.imag, 0, self.rows - 1).astype(np.intp) * self.columns
@@ -59,6 +60,7 @@ class Lattice:
 
 
 def to_complex(points: Array) -> Array:
+    """Points [..., 2 or 3] as x + iy."""
     result: Array = points[..., 0] + 1j * points[..., 1]
     return result
 
@@ -74,7 +76,7 @@ def triangle_normals(triangles: Array) -> Array:
 
 
 def triangle_planes(triangles: Array) -> Array:
-    """[triangle, 9]: what `heights` needs. An upright triangle has no point over it."""
+    """[triangle, 9]: barycentric coefficients for `plane_heights`; NaN for a vertical triangle."""
     a, b, c = to_complex(triangles).T
     twice_area = ((b - a).conj() * (c - a)).imag
     twice_area = np.where(np.abs(twice_area) < 1e-12, np.nan, twice_area)
@@ -85,7 +87,7 @@ def triangle_planes(triangles: Array) -> Array:
 
 
 def plane_heights(rows: Array, points: Array) -> tuple[Array, Array]:
-    """For rows of `planes`: the height at each point, and whether it is over the triangle."""
+    """For rows of `triangle_planes`: the height at each point, and whether it is inside."""
     x, y = points.real - rows[:, 0], points.imag - rows[:, 1]
     u, v = x * rows[:, 2] + y * rows[:, 3], x * rows[:, 4] + y * rows[:, 5]
     over = (u >= -EDGE) & (v >= -EDGE) & (u + v <= 1 + EDGE)
@@ -93,6 +95,7 @@ def plane_heights(rows: Array, points: Array) -> tuple[Array, Array]:
 
 
 def nearest_on_edges(triangles: Array, points: Array) -> Array:
+    """For each triangle and its point, the nearest point on its edges, in plan."""
     starts = to_complex(triangles)
     sides = np.roll(starts, -1, axis=1) - starts
     shares = ((points[:, None] - starts) * sides.conj()).real / (np.abs(sides) ** 2 + 1e-18)
@@ -102,12 +105,14 @@ def nearest_on_edges(triangles: Array, points: Array) -> Array:
 
 
 def _span(low: Array, high: Array, size: int) -> tuple[Array, Array]:
+    """The first cell and the number of cells from `low` to `high`, leaving out the rim."""
     first = np.floor(np.clip(low, 1, size)).astype(np.intp)
     last = np.floor(np.clip(high, 0, size - 2)).astype(np.intp)
     return first, np.maximum(last - first + 1, 0)
 
 
 def _extent_in_row(corners: Array, row: Array) -> tuple[Array, Array]:
+    """The least and greatest x of each triangle within its row of cells."""
     sides = np.roll(corners, -1, axis=1) - corners
     rise = np.where(np.abs(sides.imag) < 1e-12, 1e-12, sides.imag)
     enters, leaves = ((row[:, None] + edge - corners.imag) / rise for edge in (-EDGE, 1 + EDGE))
@@ -118,6 +123,7 @@ def _extent_in_row(corners: Array, row: Array) -> tuple[Array, Array]:
 
 
 def _batches(counts: Array) -> list[slice]:
+    """Slices whose counts each add up to about `BATCH`."""
     cuts = np.flatnonzero(np.diff(np.cumsum(counts) // BATCH)) + 1
     ends = [0, *cuts.tolist(), len(counts)]
     return [slice(*ends[n : n + 2]) for n in range(len(ends) - 1)]

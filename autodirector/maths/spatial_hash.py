@@ -1,4 +1,7 @@
-"""Finds the pairs of points that are near each other. A point is the complex number x + iy."""
+"""Neighbour search on a uniform grid, and sums over the pairs that it finds.
+
+A point is the complex number x + iy. An owner is the index of the first point of a pair.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from .raster import Lattice, expand_ranges
 
 
 def pairs_within(points: Array, others: Array, reach: float) -> tuple[Array, Array]:
-    """Indices into `points`, in rising order, and into `others`."""
+    """All pairs nearer than `reach`, as indices into `points` (rising) and into `others`."""
     if not (len(points) and len(others)):
         return np.empty(0, np.intp), np.empty(0, np.intp)
     low = np.array([others.real.min(), others.imag.min()], float) - 2 * reach
@@ -47,6 +50,6 @@ def min_by_owner(owners: Array, values: Array, count: int, otherwise: float) -> 
 
 
 def unit_2d(vectors: Array) -> Array:
-    """At length one; zero stays zero."""
+    """Complex vectors at length one; zero stays zero."""
     result: Array = vectors * (1 / np.maximum(np.abs(vectors), 1e-9))
     return result

@@ -15,18 +15,23 @@ from .raster import (
 )
 
 STEP_UP_M = 0.5  # a surface this far above a point is still its ground, as the next stair is
-LEAST_LEVEL = 0.2  # of a normal's Z; what is steeper is a wall
-BATCH = 50_000
+MIN_NORMAL_Z = 0.2  # what is steeper is a wall
+MIN_CELL_M = 0.05
+BATCH = 50_000  # points
 
 
 class Terrain:
+    """Triangles [triangle, corner, 3], binned on a 2D grid for height queries."""
+
     def __init__(self, triangles: Array) -> None:
-        triangles = triangles[np.abs(triangle_normals(triangles)[:, 2]) > LEAST_LEVEL].astype(float)
+        triangles = triangles[np.abs(triangle_normals(triangles)[:, 2]) > MIN_NORMAL_Z].astype(
+            float
+        )
         self._planes = triangle_planes(triangles)
         corners = triangles.reshape(-1, 3) if len(triangles) else np.zeros((1, 3))
         low, high = corners.min(axis=0), corners.max(axis=0)
         bins = np.clip(16 * len(triangles), 65_536, 2_000_000)
-        cell = max(float(np.sqrt(np.prod((high - low)[:2] + 1) / bins)), 0.05)
+        cell = max(float(np.sqrt(np.prod((high - low)[:2] + 1) / bins)), MIN_CELL_M)
         self._lattice = Lattice.over(low, high, cell)
         touched = [(np.empty(0, np.intp),) * 2, *self._lattice.touched(triangles)]
         owners, cells = (np.concatenate(column) for column in zip(*touched, strict=True))
@@ -35,7 +40,7 @@ class Terrain:
         self._starts = np.cumsum(self._counts) - self._counts
 
     def under(self, points: Array) -> Array:
-        """[point]: the top surface that is not far above it, or else the lowest one.
+        """The height at points [..., 3] of the top surface within a step up, else the lowest.
 
         A point that is off the mesh keeps its own height.
         """

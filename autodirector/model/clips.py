@@ -2,7 +2,8 @@
 
 Body space is in metres with Z up. At rest the body stands on the origin and faces -Y, with its left
 towards +X. Rotations are local to the parent but about body axes, so all are the identity at rest,
-and a bone takes a rest point `p` to `position + turn * (p - rest)`.
+and a bone takes a rest point `p` to `position + turn * (p - rest)`, where `turn` is its global
+rotation.
 """
 
 from __future__ import annotations
@@ -30,6 +31,10 @@ class Leg:
     heel: Array  # [3], at rest, on the ground: where the sole rolls at the back
     ball: Array  # [3]: where it rolls at the front
 
+    @property
+    def chain(self) -> list[int]:
+        return [self.hip, self.knee, self.ankle]
+
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
@@ -45,12 +50,12 @@ class Skeleton:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A take, or a whole performance. A loop's last frame repeats its first pose."""
+    """Skeletal motion, from one step to a whole performance. A loop ends on its first pose."""
 
     name: str
     fps: float
     root: Array  # [frame, 3]: the ground under the body, without the sway of each step
-    yaw: Array  # [frame]: radians about Z, unwrapped and as steady; at 0 it faces -Y
+    yaw: Array  # [frame]: radians about Z, unwrapped and smoothed like `root`; at 0 it faces -Y
     hips: Array  # [frame, 3]: the pelvis's offset from rest, in the root's space
     rotations: Array  # [frame, bone, 4]; the pelvis's is in the root's space
     contacts: Array  # [frame, leg]: some part of that sole is planted

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Turns raw motion into a clean clip on its own skeleton, with root motion, contacts and labels."""

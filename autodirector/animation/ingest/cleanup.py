@@ -1,7 +1,4 @@
-"""Removes what is not performance: T-poses at either end, and frames that jump.
-
-Whether a clip ends as it began.
-"""
+"""Cleans captured motion: trims T-poses, repairs spikes, smooths wrists and closes loops."""
 
 from __future__ import annotations
 
@@ -13,70 +10,83 @@ from ...maths import quaternions
 from ...maths.arrays import Array, dot, flat, length, unit
 from ...maths.filters import smooth
 from ...model.clips import Clip, Skeleton
-from ..clip_editing import about_z, closed, slice_clip
+from ..clip_editing import close_loop, slice_clip
 from ..kinematics import forward_kinematics, world_pose
+from ..rig.body_space import arm_joints
 from ..rig.humanoid import SIDES
 
+T_POSE_SPREAD, LOWERED_SPREAD, T_POSE_HELD_S = 0.9, 0.55, 0.15  # see `_arm_spread`
+# Within this long of the start, a snap out of a rest pose is this many times the usual joint speed,
+# plus this many m/s. One that is blended in trails off through the lower limit.
+LEAD_IN_S, SNAP, SNAP_TAIL = 0.1, (2, 1.5), (1.25, 0.1)
+SPIKE_RAD_S, MIN_SPIKE_RAD = 40.0, 0.45
+SPIKE_RETURN = 0.4  # a spike comes back to within this share of its size; a fast move does not
+TELEPORT_M_S, MAX_STEP_M = 25.0, 0.35  # off the median of the frames around
 WRIST_BLUR_S = 0.05
+MIN_LOOP_S = 0.25
+# The mean gap between a loop's end poses may be this, plus a share of one frame's motion.
+LOOP_GAP_M, LOOP_GAP_FRAMES, EXACT_LOOP_M = 0.012, 0.3, 0.002
+LOOP_DRIFT_M, LOOP_DRIFT_RAD = 0.05, 0.08  # less in a lap is an error, which would add up
 
-LEAD_IN_S = 0.1
-TELEPORT_M_S = 25.0
-SPIKE_RADIANS_S = 40.0
 
+def trim_t_poses(skeleton: Skeleton, clip: Clip, captured: bool) -> Clip:
+    """The clip without a T-pose, or the snap out of one, at its ends.
 
-def without_lead_in(skeleton: Skeleton, clip: Clip, captured: bool) -> Clip:
-    """An animator's clip may start with a snap, so it is cut only if it starts in a T-pose."""
+    An animator's clip may start with a snap, so it is cut only if it starts in a T-pose.
+    """
     positions, _ = world_pose(skeleton, clip)
     spread = _arm_spread(skeleton, positions)
     first, stop = 0, len(clip)
-    if captured or spread[0] > 0.9:
-        first = _after_jump(length(np.diff(positions, axis=0)).mean(axis=1) * clip.fps, clip.fps)
-    lowered = np.flatnonzero(spread[first:] < 0.55) + first
+    if captured or spread[0] > T_POSE_SPREAD:
+        first = _first_steady_frame(
+            length(np.diff(positions, axis=0)).mean(axis=1) * clip.fps, clip.fps
+        )
+    lowered = np.flatnonzero(spread[first:] < LOWERED_SPREAD) + first
     if len(lowered) > 0.5 * (stop - first):
-        held = max(1, round(0.15 * clip.fps))
-        if captured and spread[first : first + held].min() > 0.9:
+        held = max(1, round(T_POSE_HELD_S * clip.fps))
+        if captured and spread[first : first + held].min() > T_POSE_SPREAD:
             first = int(lowered[0])
-        if captured and spread[-held:].min() > 0.9:
+        if captured and spread[-held:].min() > T_POSE_SPREAD:
             stop = int(lowered[-1]) + 1
     return slice_clip(clip, slice(first, stop))
 
 
-def without_spikes(clip: Clip) -> Clip:
-    """The clip's root must still be at the origin, so that `hips` holds all travel."""
+def remove_spikes(clip: Clip) -> Clip:
+    """The clip with jumps of a bone or of the whole body interpolated over.
+
+    Its root must still be at the origin, so that `hips` holds all travel.
+    """
     if len(clip) < 7:
         return clip
     rotations = clip.rotations.copy()
-    apart = 2 * np.arccos(np.clip(np.abs(dot(rotations[1:], rotations[:-1])), 0, 1))
-    limit = max(SPIKE_RADIANS_S / clip.fps, 0.45)
+    apart = quaternions.angle_between(rotations[1:], rotations[:-1])
+    limit = max(SPIKE_RAD_S / clip.fps, MIN_SPIKE_RAD)
     for frame, bone in np.argwhere(apart > limit).tolist():
-        # A spike comes back within a few frames; a fast move does not.
         before = rotations[frame, bone]
         later = rotations[frame + 1 : frame + 2 + max(1, round(clip.fps / 24)), bone]
-        gaps = 2 * np.arccos(np.clip(np.abs(later @ before), 0, 1))
-        if gaps[0] > limit and (back := np.flatnonzero(gaps < 0.4 * gaps[0])).size:
+        gaps = quaternions.angle_between(later, before)
+        if gaps[0] > limit and (back := np.flatnonzero(gaps < SPIKE_RETURN * gaps[0])).size:
             share = np.arange(1, back[0] + 1) / (back[0] + 1)
             later[: back[0]] = quaternions.slerp(before, later[back[0]], share)
     steps = np.diff(clip.hips, axis=0)
-    usual = np.median(
-        np.lib.stride_tricks.sliding_window_view(np.pad(steps, ((3, 3), (0, 0)), "reflect"), 7, 0),
-        axis=-1,
-    )
-    jumps = length(steps - usual) > min(TELEPORT_M_S / clip.fps, 0.35)
+    padded = np.pad(steps, ((3, 3), (0, 0)), "reflect")
+    usual = np.median(np.lib.stride_tricks.sliding_window_view(padded, 7, 0), axis=-1)
+    jumps = length(steps - usual) > min(TELEPORT_M_S / clip.fps, MAX_STEP_M)
     steps[jumps] = usual[jumps]
     hips = clip.hips[0] + np.vstack([np.zeros(3), np.cumsum(steps, axis=0)])
     return replace(clip, hips=hips, rotations=rotations)
 
 
-def _after_jump(speeds: Array, fps: float) -> int:
+def _first_steady_frame(speeds: Array, fps: float) -> int:
     early = max(2, round(LEAD_IN_S * fps))
     if len(speeds) < early + 3:
         return 0
     usual = float(np.median(speeds[early : 3 * early]))
-    if not (speeds[:early] > 2 * usual + 1.5).any():
+    snap, tail = (times * usual + extra for times, extra in (SNAP, SNAP_TAIL))
+    if not (speeds[:early] > snap).any():
         return 0
-    last = int(np.flatnonzero(speeds[:early] > 2 * usual + 1.5)[-1])
-    # A pose that is blended in trails off.
-    while last + 1 < early and speeds[last + 1] > 1.25 * usual + 0.1:
+    last = int(np.flatnonzero(speeds[:early] > snap)[-1])
+    while last + 1 < early and speeds[last + 1] > tail:
         last += 1
     return last + 1
 
@@ -85,25 +95,16 @@ def _arm_spread(skeleton: Skeleton, positions: Array) -> Array:
     """[frame]: 1 with both arms straight out to the sides."""
     if not skeleton.roles:
         return np.zeros(len(positions))
-    shoulders, elbows, hands = (
-        [skeleton.roles[f"{part}.{side}"] for side in "LR"]
-        for part in ("upper_arm", "forearm", "hand")
-    )
-    rest = skeleton.rest
-    reach = length(rest[elbows] - rest[shoulders]) + length(rest[hands] - rest[elbows])
+    shoulders, hands, reach = arm_joints(skeleton)
     left = unit(flat(positions[:, shoulders[0]] - positions[:, shoulders[1]]))
     out = dot(positions[:, hands] - positions[:, shoulders], left[:, None]) * (1, -1) / reach
     result: Array = out.min(axis=1)
     return result
 
 
-CLOSE_M = 0.012  # over all joints
-SHORTEST_S = 0.25
-
-
-def looped(skeleton: Skeleton, clip: Clip) -> Clip:
-    """Closed exactly if it nearly closes, or stops one frame short of doing so."""
-    if len(clip) < 4 or (len(clip) - 1) / clip.fps < SHORTEST_S:
+def close_if_loop(skeleton: Skeleton, clip: Clip) -> Clip:
+    """The clip as an exact loop if it nearly closes, or stops one frame short of closing."""
+    if len(clip) < 4 or (len(clip) - 1) / clip.fps < MIN_LOOP_S:
         return clip
     ends = [0, 1, -2, -1]
     first, second, before, last = forward_kinematics(
@@ -112,31 +113,30 @@ def looped(skeleton: Skeleton, clip: Clip) -> Clip:
     gap = float(length(last - first).mean())
     step = (second - first + last - before) / 2
     short = float(length(last + step - first).mean())
-    if min(gap, short) > CLOSE_M + 0.3 * length(step).mean():
+    if min(gap, short) > LOOP_GAP_M + LOOP_GAP_FRAMES * length(step).mean():
         return clip
-    if short < 0.5 * gap and gap > 0.002:
+    if short < 0.5 * gap and gap > EXACT_LOOP_M:
         longer = slice_clip(clip, np.r_[0 : len(clip), 0])
         turn = clip.yaw[-1] - clip.yaw[0]
-        onward = quaternions.rotate(about_z(turn), clip.root[1] - clip.root[0])
+        onward = quaternions.rotate(quaternions.about_z(turn), clip.root[1] - clip.root[0])
         longer.root[-1] = clip.root[-1] + (clip.root[-1] - clip.root[-2] + onward) / 2
         longer.yaw[-1] = (
             clip.yaw[-1] + (clip.yaw[-1] - clip.yaw[-2] + clip.yaw[1] - clip.yaw[0]) / 2
         )
         clip = longer
-    # Left in, a slight mismatch would add up lap by lap.
     share = np.linspace(0, 1, len(clip))
     travel, turn = clip.root[-1] - clip.root[0], clip.yaw[-1] - clip.yaw[0]
-    return closed(
+    return close_loop(
         replace(
             clip,
-            root=clip.root - np.outer(share, travel) * (length(travel) < 0.05),
-            yaw=clip.yaw - share * turn * (abs(turn) < 0.08),
+            root=clip.root - np.outer(share, travel) * (length(travel) < LOOP_DRIFT_M),
+            yaw=clip.yaw - share * turn * (abs(turn) < LOOP_DRIFT_RAD),
         )
     )
 
 
 def smooth_wrists(skeleton: Skeleton, clip: Clip) -> Clip:
-    """A hand's markers are close together, so its capture shakes, and long fingers show it."""
+    """Low-pass filter the wrists. A hand's markers are close together, so its capture shakes."""
     hands = [skeleton.roles[f"hand.{side}"] for side in SIDES]
     rotations = clip.rotations.copy()
     wrists = quaternions.continuous(rotations[:, hands])

@@ -1,67 +1,45 @@
-"""What a humanoid's arms are doing, measured in arm lengths.
-
-What a body is doing on each frame, judged from its motion at an adult's size.
-"""
+"""Labels each frame of a clip (idle, walk, jump, ...) by rules on its motion at an adult's size."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
+from ...core.errors import UserError, suggestion
+from ...core.names import NameMatcher
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, degrees_between, length, runs
 from ...maths.filters import derivative, smooth
+from ...maths.quaternions import about_z
 from ...model.clips import LABELS, Clip, Skeleton
-from ..clip_editing import about_z
 from ..kinematics import forward_kinematics
 from ..rig.body_space import HIP_HEIGHT_M
 from ..rig.bone_names import name_words
+from .arm_gestures import find_gestures
 
-
-def gestures(skeleton: Skeleton, positions: Array, turns: Array, fps: float) -> dict[str, Array]:
-    """The frames of each gesture, and of arms that are "hanging", "raised" or "busy"."""
-    shoulders, elbows, hands = (
-        [skeleton.roles[f"{part}.{side}"] for side in "LR"]
-        for part in ("upper_arm", "forearm", "hand")
-    )
-    rest = skeleton.rest
-    arm = length(rest[elbows] - rest[shoulders]) + length(rest[hands] - rest[elbows])
-    reach = (positions[:, hands] - positions[:, shoulders]) / arm[:, None]
-    chest = quaternions.inverse(turns[:, skeleton.roles["chest"], None])
-    speed = length(derivative(quaternions.rotate(chest, reach), fps))
-    activity = smooth(speed, 0.3 * fps)
-    rise = smooth(reach[..., 2], 0.08 * fps)
-    hanging = (rise < -0.55).all(axis=1)
-    raised = rise > 0.05
-    thrust = (derivative(length(reach), fps) > 2.2) & (length(derivative(reach, fps)) > 4.5)
-    return {
-        "hanging": hanging,
-        "raised": (rise > -0.2).any(axis=1),
-        "busy": activity.max(axis=1) > 0.25,
-        "idle": hanging & (activity.max(axis=1) < 0.7),
-        "talk": ~hanging & ~raised.any(axis=1) & (np.abs(activity.max(axis=1) - 0.9) < 0.6),
-        "wave": _waving(reach, raised & ~raised[:, ::-1], fps),
-        "cheer": (rise > 0.3).all(axis=1),
-        "strike": (thrust & (np.abs(reach[..., 2]) < 0.45) & (length(reach) > 0.7)).any(axis=1),
-    }
-
-
-def _waving(reach: Array, raised: Array, fps: float) -> Array:
-    """One hand is up, and goes to and fro."""
-    waving = np.zeros(len(reach), bool)
-    for side in (0, 1):
-        swing = derivative(smooth(reach[:, side, 0], 0.03 * fps), fps)
-        for run in runs(raised[:, side], round(0.2 * fps)):
-            part = swing[run.start : run.stop]
-            if np.count_nonzero(np.diff(np.sign(part[np.abs(part) > 0.4]))) >= 2:
-                waving[run.start : run.stop] = True
-    return waving
-
-
-MOVING_M_S = 0.22
-RUNNING_M_S = 2.4
-CORNER_RADIANS = np.radians(50)
+MIN_CLIP_S = 0.2  # a shorter one is a pose
+GAP_S = 0.15  # a label carries on across a shorter gap
+MIN_LABEL_S = {"idle": 0.3, "walk": 0.4, "run": 0.25, "gallop": 0.3, "gesture": 0.3, "talk": 2.0}
+WIND_UP_S = 0.25  # before and after a strike or a jump
+# Posture is the hips' height, over that when standing, and the trunk's lean in degrees.
+UPRIGHT_HEIGHT, SETTLED_HEIGHT, FALLING_HEIGHT, LYING_HEIGHT = 0.72, 0.85, 0.6, 0.45
+SETTLED_DEG, WALK_DEG, STUMBLE_DEG, UPRIGHT_DEG, SEATED_DEG, LYING_DEG = 22, 32, 45, 50, 55, 60
+POSTURE_BLUR_S, RISE_BLUR_S, MIN_POSTURE_S = 0.15, 0.1, 0.08
+RISING_PER_S, SEATED_PER_S = 0.06, 0.3  # change of that height
+SEAT_THIGH_DEG, SEAT_BEHIND_M, SEATED_M_S = 55, 0.12, 0.4
+# Travel covers a distance (less if the clip's end cuts it off), or has a long enough track.
+MOVING_M_S, PAUSE_S, TRAVEL_M, CUT_TRAVEL_M, TRACK_M = 0.22, 0.3, 0.7, 0.45, 1.5
+FORWARD_COSINE, FEET_PASS_M = 0.7, 0.05
+# Support is the mean number of feet that are down. A run has less of it than a walk.
+JOG_M_S, JOG_SUPPORT, RUNNING_M_S, RUN_SUPPORT, WALK_SUPPORT = 1.4, 0.92, 2.4, 1.15, 0.65
+SUPPORT_BLUR_S, CREATURE_BLUR_S, GALLOP_SHARE = 0.25, 0.3, 0.4  # a gallop has this share down
+TURNING_RAD_S, MIN_CORNER_RAD, MAX_CORNER_RAD = 0.5, np.radians(50), 1.3 * np.pi
+KICK_M, KICK_M_S, KICKER_M_S = 0.6, 3, 1.2
+MIN_FLIGHT_S, LEAP_S, TAKE_OFF_S = 0.12, 0.5, 0.08
 # Motion alone cannot tell these apart in one who stands and moves the arms.
-HINTS = {
+NAME_HINTS = {
     "cheer": ("cheer", "clap", "applau", "victory", "celebrat"),
     "wave": ("wave", "waving", "hello", "greet"),
     "talk": ("talk", "speak", "chat"),
@@ -70,13 +48,14 @@ HINTS = {
 
 
 def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
+    """[frame]: indices into `LABELS`. A later rule overrides an earlier one."""
     fps = clip.fps
     labels = np.full(len(clip), LABELS.index("other"), np.int8)
-    if len(clip) < 0.2 * fps:  # a pose
+    if len(clip) < MIN_CLIP_S * fps:
         return labels
 
     def mark(label: str, frames: Array, shortest_s: float = 0.0) -> None:
-        for run in runs(frames, round(0.15 * fps), round(shortest_s * fps)):
+        for run in runs(frames, round(GAP_S * fps), round(shortest_s * fps)):
             labels[run.start : run.stop] = LABELS.index(label)
 
     positions, turns = forward_kinematics(skeleton, clip.hips, clip.rotations)
@@ -84,110 +63,133 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
     speed = length(velocity)
     airborne = ~clip.contacts.any(axis=1)
     moving = _travelling(clip, speed)
-    forwards = moving & (-velocity[:, 1] > 0.7 * speed)
+    forwards = moving & (-velocity[:, 1] > FORWARD_COSINE * speed)
     if not skeleton.roles:
-        mark("idle", ~moving & (clip.contacts.all(axis=1)), 0.3)
+        mark("idle", ~moving & clip.contacts.all(axis=1), MIN_LABEL_S["idle"])
         mark("walk", forwards)
-        stance = smooth(clip.contacts.mean(axis=1), 0.3 * fps) if skeleton.legs else 1.0
-        mark("run", forwards & (stance < 0.4) & (speed > RUNNING_M_S), 0.3)
+        down = smooth(clip.contacts.mean(axis=1), CREATURE_BLUR_S * fps) if skeleton.legs else 1.0
+        mark("run", forwards & (down < GALLOP_SHARE) & (speed > RUNNING_M_S), MIN_LABEL_S["gallop"])
         return labels
 
     hips, knees, ankles = (
-        positions[:, [getattr(leg, joint) for leg in skeleton.legs]]
-        for joint in ("hip", "knee", "ankle")
+        positions[:, row] for row in np.array([g.chain for g in skeleton.legs]).T
     )
     shoulders = positions[:, [skeleton.roles[f"upper_arm.{side}"] for side in "LR"]]
     height = hips[..., 2].mean(axis=1) / HIP_HEIGHT_M
     lean = degrees_between((shoulders - hips).mean(axis=1), UP)
-    upright = (smooth(height, 0.15 * fps) > 0.72) & (smooth(lean, 0.15 * fps) < 50)
+    steady_lean = smooth(lean, POSTURE_BLUR_S * fps)
+    upright = (smooth(height, POSTURE_BLUR_S * fps) > UPRIGHT_HEIGHT) & (steady_lean < UPRIGHT_DEG)
 
     standing = upright & ~moving
-    found = gestures(skeleton, positions, turns, fps)
-    settled = clip.contacts.all(axis=1) & (height > 0.85) & (lean < 22)
-    mark("idle", standing & settled & found["idle"], 0.3)
-    for label in ("talk", "wave", "cheer"):
-        talk = label == "talk"
-        mark(label, standing & found[label] & (settled | (not talk)), 2.0 if talk else 0.3)
-    if hint := _hint(clip.name):
-        mark(hint, standing & found["raised" if hint == "wave" else "busy"], 0.3)
+    arms = find_gestures(skeleton, positions, turns, fps)
+    settled = clip.contacts.all(axis=1) & (height > SETTLED_HEIGHT) & (lean < SETTLED_DEG)
+    for label in ("idle", "talk"):
+        mark(label, standing & settled & arms[label], MIN_LABEL_S[label])
+    for label in ("wave", "cheer"):
+        mark(label, standing & arms[label], MIN_LABEL_S["gesture"])
+    if hint := _label_in_name(clip.name):
+        mark(hint, standing & arms["raised" if hint == "wave" else "busy"], MIN_LABEL_S["gesture"])
 
-    support = smooth(clip.contacts.sum(axis=1), 0.25 * fps)
-    running = (support < 0.92) & (speed > 1.4) | (speed > RUNNING_M_S) & (support < 1.15)
-    if "walk" in clip.name.lower() and support.mean() > 0.65:  # a bouncy walk, or a slow jog
+    support = smooth(clip.contacts.sum(axis=1), SUPPORT_BLUR_S * fps)
+    running = (support < JOG_SUPPORT) & (speed > JOG_M_S)
+    running |= (support < RUN_SUPPORT) & (speed > RUNNING_M_S)
+    if "walk" in clip.name.lower() and support.mean() > WALK_SUPPORT:  # it may be a bouncy walk
         running &= speed > RUNNING_M_S
     forwards &= _striding(forwards, ankles[:, 0, 1] - ankles[:, 1, 1]) & (hint != "strike")
-    mark("walk", forwards & upright & (smooth(lean, 0.15 * fps) < 32), 0.4)
-    mark("run", forwards & upright & running, 0.25)
-    turning = np.abs(derivative(clip.yaw, fps)) > 0.5
-    stepping = (labels == LABELS.index("walk")) | standing & found["hanging"]
+    mark("walk", forwards & upright & (steady_lean < WALK_DEG), MIN_LABEL_S["walk"])
+    mark("run", forwards & upright & running, MIN_LABEL_S["run"])
+    turning = np.abs(derivative(clip.yaw, fps)) > TURNING_RAD_S
+    stepping = (labels == LABELS.index("walk")) | standing & arms["hanging"]
     for run in runs(turning & stepping):
-        if CORNER_RADIANS < abs(clip.yaw[run.stop - 1] - clip.yaw[run.start]) < 1.3 * np.pi:
+        if MIN_CORNER_RAD < abs(clip.yaw[run.stop - 1] - clip.yaw[run.start]) < MAX_CORNER_RAD:
             labels[run.start : run.stop] = LABELS.index("turn")
-    kicking = (ankles[..., 2].max(axis=1) > 0.6) & ~airborne & (speed < 1.2)
-    kicking &= length(derivative(ankles, fps)).max(axis=1) > 3
-    blows = found["strike"] & standing & (hint in (None, "strike")) | kicking & (height > 0.72)
-    mark("strike", _widened(blows, 0.25 * fps))
-    mark("jump", _widened(_jumps(clip, height), 0.25 * fps) & (hint != "cheer"))
+    kicking = (ankles[..., 2].max(axis=1) > KICK_M) & ~airborne & (speed < KICKER_M_S)
+    kicking &= (length(derivative(ankles, fps)).max(axis=1) > KICK_M_S) & (height > UPRIGHT_HEIGHT)
+    punching = arms["strike"] & standing & (hint in (None, "strike"))
+    mark("strike", _widen(punching | kicking, WIND_UP_S * fps))
+    mark("jump", _widen(_jumps(clip, height), WIND_UP_S * fps) & (hint != "cheer"))
 
     # A seat is behind the feet; a crouch is over them.
-    level = degrees_between(knees - hips, -UP).min(axis=1) > 55
-    behind = (hips - ankles)[..., 1].min(axis=1) > 0.12
-    seated = level & behind & (lean < 55) & (speed < 0.4) & (np.abs(derivative(height, fps)) < 0.3)
-    changing = np.abs(smooth(derivative(height, fps), 0.1 * fps)) > 0.06
-    mark("sit", _spread(seated, changing & ~forwards, 0.08 * fps))
-    lying = (height < 0.45) & (lean > 60)
-    falling = (changing | (height < 0.6)) & ~(forwards & upright & (lean < 45))
-    mark("fall", _spread(lying, falling, 0.08 * fps))
+    seated = (hips - ankles)[..., 1].min(axis=1) > SEAT_BEHIND_M
+    seated &= degrees_between(knees - hips, -UP).min(axis=1) > SEAT_THIGH_DEG
+    rise = derivative(height, fps)
+    seated &= (lean < SEATED_DEG) & (speed < SEATED_M_S) & (np.abs(rise) < SEATED_PER_S)
+    changing = np.abs(smooth(rise, RISE_BLUR_S * fps)) > RISING_PER_S
+    mark("sit", _hysteresis(seated, changing & ~forwards, MIN_POSTURE_S * fps))
+    lying = (height < LYING_HEIGHT) & (lean > LYING_DEG)
+    falling = (changing | (height < FALLING_HEIGHT)) & ~(forwards & upright & (lean < STUMBLE_DEG))
+    mark("fall", _hysteresis(lying, falling, MIN_POSTURE_S * fps))
     return labels
 
 
-def _hint(name: str) -> str | None:
-    said = name_words(name)
-    return next((k for k, starts in HINTS.items() if any(w.startswith(starts) for w in said)), None)
+def override_labels(
+    clips: dict[str, Clip], labels: Mapping[str, str], warnings: list[str]
+) -> list[Clip]:
+    """The clips, with the user's `labels`, by clip name, on all their frames."""
+    if faults := [
+        f"The clip '{name}' cannot be labelled '{label}'. {suggestion(label, LABELS)}"
+        for name, label in labels.items()
+        if label not in LABELS
+    ]:
+        raise UserError("\n".join(faults))
+    for written, label in labels.items():
+        if (name := NameMatcher(clips).find(written)) in clips:
+            given = np.full_like(clips[name].labels, LABELS.index(label))
+            clips[name] = replace(clips[name], labels=given)
+        else:
+            warnings.append(f"There is no clip '{name}' to label. {suggestion(name, clips)}")
+    return list(clips.values())
+
+
+def _label_in_name(name: str) -> str | None:
+    words = name_words(name)
+    fitting = (k for k, starts in NAME_HINTS.items() if any(w.startswith(starts) for w in words))
+    return next(fitting, None)
 
 
 def _travelling(clip: Clip, speed: Array) -> Array:
-    """Not merely swaying or shifting the feet."""
+    """[frame]: the body is going somewhere, and not merely swaying or shifting its feet."""
     moving = np.zeros(len(clip), bool)
-    for run in runs(speed > MOVING_M_S, round(0.3 * clip.fps)):
+    for run in runs(speed > MOVING_M_S, round(PAUSE_S * clip.fps)):
         covered = length(clip.root[run.stop - 1] - clip.root[run.start])
         cut = run.start == 0 or run.stop == len(clip)  # and so perhaps longer than it looks
-        far = covered > (0.45 if cut else 0.7) or speed[run.start : run.stop].sum() / clip.fps > 1.5
+        track = speed[run.start : run.stop].sum() / clip.fps
+        far = covered > (CUT_TRAVEL_M if cut else TRAVEL_M) or track > TRACK_M
         steps = clip.contacts[run.start : run.stop]
         moving[run.start : run.stop] = far and (steps.any() or not steps.size)
     return moving
 
 
 def _striding(forwards: Array, lead: Array) -> Array:
-    """Each foot comes past the other, as it does not in a lunge, a stagger or a shuffle."""
+    """[frame]: each foot comes past the other, as it does not in a lunge or a shuffle."""
     striding = np.zeros(len(lead), bool)
     for run in runs(forwards):
         part = lead[run.start : run.stop]
-        striding[run.start : run.stop] = min(part.max(), -part.min()) > 0.05
+        striding[run.start : run.stop] = min(part.max(), -part.min()) > FEET_PASS_M
     return striding
 
 
 def _jumps(clip: Clip, height: Array) -> Array:
-    """Flights that are not a runner's, which go from one foot to the other."""
+    """[frame]: in the air, but not in a runner's flight from one foot to the other."""
     jumps = np.zeros(len(clip), bool)
-    near = round(0.08 * clip.fps)
-    for run in runs(~clip.contacts.any(axis=1), shortest=round(0.12 * clip.fps)):
+    near = round(TAKE_OFF_S * clip.fps)
+    for run in runs(~clip.contacts.any(axis=1), shortest=round(MIN_FLIGHT_S * clip.fps)):
         before = clip.contacts[max(run.start - near, 0) : run.start].any(axis=0)
         after = clip.contacts[run.stop : run.stop + near].any(axis=0)
         top = height[run.start : run.stop].max()
         hop = (before & after).any() or before.all() or after.all()
-        jumps[run.start : run.stop] = top > 1 and (hop or len(run) > 0.5 * clip.fps)
+        jumps[run.start : run.stop] = top > 1 and (hop or len(run) > LEAP_S * clip.fps)
     return jumps
 
 
-def _widened(flags: Array, frames: float) -> Array:
+def _widen(flags: Array, frames: float) -> Array:
     reach = round(frames)
     result: Array = np.convolve(flags, np.ones(2 * reach + 1))[reach : reach + len(flags)] > 0
     return result
 
 
-def _spread(sure: Array, likely: Array, shortest: float) -> Array:
-    """Each sure stretch, with the likely frames that lead into it and out of it."""
+def _hysteresis(sure: Array, likely: Array, shortest: float) -> Array:
+    """[frame]: the runs of sure or likely frames that hold at least `shortest` sure ones."""
     result = np.zeros(len(sure), bool)
     for run in runs(sure | likely, bridge=round(shortest)):
         result[run.start : run.stop] = sure[run.start : run.stop].sum() >= shortest

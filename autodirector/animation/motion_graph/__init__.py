@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Finds transitions between clips, and searches them for longer motion (Kovar's motion graphs)."""

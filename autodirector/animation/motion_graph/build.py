@@ -1,4 +1,4 @@
-"""From clips to a motion graph, ready to be walked or searched."""
+"""Prepares clips for the motion graph: blends gaits, locks feet and finds transitions."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def build_clip_library(
     cache: Path | None = None,
     blends: bool = True,
 ) -> Work[tuple[ClipLibrary, Transitions, Array]]:
-    """The library with its feet locked, its transitions, and which of those the artist set.
+    """The library, its transitions, and a flag for each that is one of the user's `edits`.
 
     With `blends`, the library gains gaits between the clips' own.
     """

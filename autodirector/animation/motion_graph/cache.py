@@ -1,4 +1,4 @@
-"""Transitions kept on disk, under a hash of the motion that they were found in."""
+"""A disk cache of transitions, keyed by a hash of the motion and of the code that finds them."""
 
 from __future__ import annotations
 
@@ -20,19 +20,13 @@ MAX_FILES = 50
 
 
 def cached_transitions(library: ClipLibrary, folder: Path | None) -> Work[Transitions]:
-    """A cache that cannot be read or written only costs time."""
+    """`find_transitions`, through a cache in `folder`. A broken cache only costs time."""
     if folder is None or len(library) < SMALL:
         return (yield from find_transitions(library))
     digest = hashlib.sha256(Path(transitions.__file__).read_bytes())
-    tables = (library.rotations, library.hips, library.steps, library.labels, library.spans)
-    for table in (
-        *tables,
-        library.loops,
-        library.original,
-        library.skeleton.rest,
-        np.array(library.fps),
-    ):
-        digest.update(table.tobytes())
+    for name in ("rotations", "hips", "steps", "labels", "spans", "loops", "original", "fps"):
+        digest.update(np.asarray(getattr(library, name)).tobytes())
+    digest.update(library.skeleton.rest.tobytes())
     path = folder / f"transitions-{digest.hexdigest()[:32]}.npz"
     if (kept := _read(path)) is not None:
         return kept

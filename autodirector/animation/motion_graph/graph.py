@@ -1,4 +1,4 @@
-"""The motion graph: the library's frames, joined by playing on and by transitions."""
+"""The motion graph: the library's frames, linked by playing on and by transitions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ...maths.arrays import Array
 from .library import ClipLibrary
 from .transitions import Transitions
 
-SUSTAIN_S = 0.6
+SUSTAIN_S = 0.6  # an activity that is entered must be able to go on for this long
 
 
 class MotionGraph:
@@ -28,7 +28,7 @@ class MotionGraph:
         return range(self._rows[frame], self._rows[frame + 1])
 
     def exits(self) -> Array:
-        """[frame, choice]: the same for all frames, padded with -1."""
+        """[frame, choice]: the transitions that start on each frame, padded with -1."""
         counts = np.diff(self._rows)
         choices = np.arange(max(counts.max(), 1))
         return np.where(choices < counts[:, None], self._rows[:-1, None] + choices, -1)
@@ -40,7 +40,10 @@ class MotionGraph:
         return last
 
     def pruned(self, protected: Array | None = None) -> MotionGraph:
-        """Without label-breaking routes, dead ends and sinks, so any walk can go on forever."""
+        """Without dead ends, sinks and transitions that break labels, so any walk can go on.
+
+        The `protected` transitions may break labels.
+        """
         keeps = self._keeps_labels()
         graph = MotionGraph(
             self.library, self.transitions[keeps if protected is None else keeps | protected]
@@ -49,7 +52,7 @@ class MotionGraph:
         return MotionGraph(self.library, graph.transitions[core[graph.starts] & core[graph.ends]])
 
     def _keeps_labels(self) -> Array:
-        """No third activity shows during the blend, and the one entered can then be kept up."""
+        """[transition]: no third activity shows in the blend, and the new one can be kept up."""
         library, found = self.library, self.transitions
         activities = library.activities
         old, new = activities[found.sources], activities[found.targets]
@@ -72,18 +75,18 @@ class MotionGraph:
         return result
 
     def core(self) -> Array:
-        """[frame]: the largest set of frames that can all reach each other."""
+        """[frame]: whether it is in the largest strongly connected component."""
         library = self.library
         best, seen = np.zeros(len(library), bool), np.zeros(len(library), bool)
         for seed in np.r_[library.firsts[library.loops], np.unique(self.ends)].tolist():
             if not seen[seed]:
-                mutual = self._reach(seed, 1) & self._reach(seed, -1)
+                mutual = self._reachable(seed, 1) & self._reachable(seed, -1)
                 seen |= mutual
                 if mutual.sum() > max(best.sum(), 1):
                     best = mutual
         return best
 
-    def _reach(self, seed: int, way: int) -> Array:
+    def _reachable(self, seed: int, way: int) -> Array:
         """[frame]: what the seed leads to, or with `way` -1, what leads to it.
 
         A clip is a chain, so all that matters is how early it can be entered.

@@ -1,4 +1,4 @@
-"""Clips on one skeleton, laid end to end, so that one number names any moment of any of them."""
+"""Clips on one skeleton, concatenated so that one index names any frame of any of them."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ ACTIVITIES = np.array([LABELS.index("walk" if label == "turn" else label) for la
 
 @dataclass(frozen=True, eq=False)
 class Playback:
-    """What is playing on each frame: one moment of the library, fading into another."""
+    """For each frame of output, two fractional indices into the library, and their mix."""
 
     leaving: Array
     entering: Array
@@ -27,15 +27,15 @@ class Playback:
 
 class ClipLibrary:
     def __init__(self, skeleton: Skeleton, clips: Sequence[Clip], blends: int = 0) -> None:
-        """The last `blends` of the clips were mixed from the others."""
+        """The last `blends` of the clips are gaits that were blended from the others."""
         self.skeleton, self.clips, self.fps = skeleton, tuple(clips), clips[0].fps
         self.names = [clip.name for clip in clips]
         counts = np.array([len(clip) for clip in clips])
-        self.firsts = np.cumsum(counts) - counts
-        self.spans = counts - 1  # from each clip's first frame to its last
+        self.firsts = np.cumsum(counts) - counts  # [clip]
+        self.spans = counts - 1  # [clip]: frames from its first to its last
         self.loops = np.array([clip.loops and len(clip) > 2 for clip in clips])
-        self.clip_of = np.repeat(np.arange(len(clips)), counts)
-        self.original = self.clip_of < len(clips) - blends
+        self.clip_of = np.repeat(np.arange(len(clips)), counts)  # [frame], as are all that follow
+        self.original = self.clip_of < len(clips) - blends  # not a blended gait
         self.rotations = np.concatenate([quaternions.continuous(c.rotations) for c in clips])
         self.rotations = self.rotations.astype(np.float32)
         self.hips = np.concatenate([clip.hips for clip in clips]).astype(np.float32)
@@ -49,42 +49,45 @@ class ClipLibrary:
         return len(self.clip_of)
 
     def count(self, seconds: float) -> int:
+        """The number of frames in that time, and at least one."""
         return max(1, round(seconds * self.fps))
 
-    def later(self, moments: Array, frames: Array | float) -> Array:
-        """That many frames on, or back: round again in a loop, and else held at the clip's end."""
-        clips = self.clip_of[moments.astype(int)]
+    def later(self, indices: Array, frames: Array | float) -> Array:
+        """The indices that many frames on, or back: wrapped in a loop, and else clamped."""
+        clips = self.clip_of[indices.astype(int)]
         first, span = self.firsts[clips], self.spans[clips]
-        times = moments - first + frames
+        times = indices - first + frames
         times = np.where(self.loops[clips], times % np.maximum(span, 1), times)
         result: Array = first + np.clip(times, 0, span)
         return result
 
     def room(self, frames: Array) -> Array:
-        """How many frames there are on both sides of each, within its clip."""
+        """The number of frames from each to the nearer end of its clip. A loop has plenty."""
         clips = self.clip_of[frames]
         times = frames - self.firsts[clips]
         return np.where(self.loops[clips], 10_000, np.minimum(times, self.spans[clips] - times))
 
-    def _at(self, table: Array, moments: Array) -> Array:
-        before = moments.astype(int)
-        share = (moments - before).reshape(*moments.shape, *[1] * (table.ndim - 1))
+    def _interpolate(self, table: Array, indices: Array) -> Array:
+        before = indices.astype(int)
+        share = (indices - before).reshape(*indices.shape, *[1] * (table.ndim - 1))
         early, late = table[before], table[np.minimum(before + 1, len(table) - 1)]
         result: Array = early + (late - early) * share.astype(table.dtype)
         return result
 
     def mixed(self, table: Array, playback: Playback) -> Array:
-        """Any table with a row for each frame, as it plays."""
-        values, fading = self._at(table, playback.leaving), playback.share > 0
+        """Any array with a row for each of the library's frames, sampled and blended linearly."""
+        values, fading = self._interpolate(table, playback.leaving), playback.share > 0
         share = playback.share[fading].reshape(-1, *[1] * (table.ndim - 1))
-        values[fading] += (self._at(table, playback.entering[fading]) - values[fading]) * share
+        values[fading] += (
+            self._interpolate(table, playback.entering[fading]) - values[fading]
+        ) * share
         return values
 
     def poses(self, playback: Playback) -> tuple[Array, Array, Array]:
-        """The hips, rotations and contacts that play."""
-        rotations, fading = self._at(self.rotations, playback.leaving), playback.share > 0
+        """The blended hips, rotations and contacts."""
+        rotations, fading = self._interpolate(self.rotations, playback.leaving), playback.share > 0
         rotations /= np.sqrt(dot(rotations, rotations))[..., None]
-        entering = unit(self._at(self.rotations, playback.entering[fading]))
+        entering = unit(self._interpolate(self.rotations, playback.entering[fading]))
         rotations[fading] = quaternions.slerp(
             rotations[fading], entering, playback.share[fading, None]
         )
@@ -92,7 +95,7 @@ class ClipLibrary:
         return self.mixed(self.hips, playback), rotations, contacts
 
     def play(self, name: str, playback: Playback) -> Clip:
-        """One performance. The root's velocity is blended, not its place, which keeps momentum."""
+        """The playback as a clip. The root's velocity is blended, which keeps momentum."""
         hips, rotations, contacts = self.poses(playback)
         root, yaw = integrate_steps(self.mixed(self.steps, playback))
         frames = np.where(playback.share > 0.5, playback.entering, playback.leaving).astype(int)

@@ -1,4 +1,4 @@
-"""An artist's word on transitions: moving, lengthening and banning them."""
+"""The user's edits of transitions (moving, lengthening, banning), and listing them for the user."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ...core.errors import UserError, suggestion
 from ...core.schema import FLAG_WORDS, read_choice, read_number
 from ...maths.arrays import Array
 from .library import ClipLibrary
-from .transitions import MIN_BLEND_S, PointClouds, Transitions, choose_blend_lengths
+from .transitions import MIN_BLEND_S, MIN_JUMP_S, PointClouds, Transitions, choose_blend_lengths
 
 KEYS = ("from", "to", "leave", "enter", "frames", "ban")
 
@@ -58,7 +58,7 @@ def best_transition(
 ) -> Transitions:
     """The best transition between two sets of frames, however poor."""
     table = clouds.squared_distances(sources)[:, targets]
-    apart = np.abs(sources[:, None] - targets) >= library.count(0.5)
+    apart = np.abs(sources[:, None] - targets) >= library.count(MIN_JUMP_S)
     apart |= library.clip_of[sources, None] != library.clip_of[targets]
     row, column = np.unravel_index(
         np.where(apart | ~apart.any(), table, np.inf).argmin(), table.shape
@@ -69,7 +69,7 @@ def best_transition(
 
 
 def blendable_frames(library: ClipLibrary, clip: int, half: int) -> Array:
-    """The frames of a clip that can be the middle of such a blend."""
+    """The frames of a clip that can be the middle of a blend of `2 * half` frames."""
     frames = library.firsts[clip] + np.arange(library.spans[clip] + 1 - library.loops[clip])
     result: Array = frames[library.room(frames) >= half]
     return result
@@ -78,26 +78,18 @@ def blendable_frames(library: ClipLibrary, clip: int, half: int) -> Array:
 def apply_transition_edits(
     library: ClipLibrary, found: Transitions, edits: Sequence[Transition]
 ) -> tuple[Transitions, Array]:
-    """An edit stands for every transition between its two clips. Returns which rows are edits."""
+    """The transitions, where an edit replaces all between its clips; and which rows are edits."""
     clouds, pinned = PointClouds(library) if edits else None, found[[]]
     for edit in edits:
         assert clouds
-        for name in (edit.source, edit.target):
-            if name not in library.names:
-                hint = suggestion(name, library.names)
-                raise UserError(
-                    f"A transition names '{name}', which is not one of the clips. {hint}"
-                )
-        source, target = library.names.index(edit.source), library.names.index(edit.target)
-        same = (library.clip_of[found.sources] == source) & (
-            library.clip_of[found.targets] == target
-        )
-        found = found[~same]
+        source, target = (_clip_index(library, name) for name in (edit.source, edit.target))
+        leaves, enters = library.clip_of[found.sources], library.clip_of[found.targets]
+        found = found[(leaves != source) | (enters != target)]
         if not edit.ban:
             half = (edit.frames + 1) // 2 if edit.frames else library.count(MIN_BLEND_S / 2)
             ends = (
-                _allowed(library, source, edit.leave, half),
-                _allowed(library, target, edit.enter, half),
+                _allowed_frames(library, source, edit.leave, half),
+                _allowed_frames(library, target, edit.enter, half),
             )
             best = best_transition(library, clouds, *ends)
             best.halves[:] = half if edit.frames else best.halves
@@ -105,7 +97,14 @@ def apply_transition_edits(
     return found + pinned, np.arange(len(found) + len(pinned)) >= len(found)
 
 
-def _allowed(library: ClipLibrary, clip: int, frame: int | None, half: int) -> Array:
+def _clip_index(library: ClipLibrary, name: str) -> int:
+    if name not in library.names:
+        hint = suggestion(name, library.names)
+        raise UserError(f"A transition names '{name}', which is not one of the clips. {hint}")
+    return library.names.index(name)
+
+
+def _allowed_frames(library: ClipLibrary, clip: int, frame: int | None, half: int) -> Array:
     name, frames = library.names[clip], blendable_frames(library, clip, half)
     if not len(frames):
         raise UserError(
@@ -122,7 +121,7 @@ def _allowed(library: ClipLibrary, clip: int, frame: int | None, half: int) -> A
 
 
 def best_rows(library: ClipLibrary, found: Transitions) -> dict[tuple[str, str], int]:
-    """The best transition for each pair of clips."""
+    """The row of the closest transition for each pair of clips' names."""
     best: dict[tuple[str, str], int] = {}
     for row in np.argsort(found.distances, kind="stable").tolist():
         source, target = library.clip_of[[found.sources[row], found.targets[row]]]
@@ -137,3 +136,11 @@ def describe_transition(library: ClipLibrary, found: Transitions, row: int) -> T
     gap = float(found.distances[row]) * library.skeleton.height
     names = library.names[source], library.names[target]
     return Transition(*names, leave, enter, 2 * int(found.halves[row]), gap=gap)
+
+
+def list_transitions(
+    library: ClipLibrary, found: Transitions, edits: Sequence[Transition]
+) -> list[Transition]:
+    """The best transition for each pair of clips, and the bans, in order of names."""
+    best = [describe_transition(library, found, row) for row in best_rows(library, found).values()]
+    return sorted(best + [edit for edit in edits if edit.ban], key=lambda t: (t.source, t.target))

@@ -1,4 +1,4 @@
-"""Finds where one clip can fade into another, and over how many frames."""
+"""Finds transitions: where one clip can blend into another, and over how many frames."""
 
 from __future__ import annotations
 
@@ -10,27 +10,30 @@ from ...core.progress import Progress, Work
 from ...maths import quaternions
 from ...maths.arrays import Array, dot, length, rotate_z
 from ...maths.boxes import farthest_points
-from ...model.clips import Skeleton
+from ...model.clips import LABELS, Skeleton
 from ..kinematics import forward_kinematics, integrate_steps
 from .library import ClipLibrary
 
 # Distances are the root mean square gap between two point clouds, in body heights.
-GOOD_DISTANCE, BEARABLE = 0.05, 0.45
+GOOD_DISTANCE, MAX_DISTANCE = 0.05, 0.45
+FAIR_DISTANCE = 1.6 * GOOD_DISTANCE
 WINDOW_S = 0.17  # to each side, which makes the distance sensitive to velocity
-CLOUD_JOINTS, COMPONENTS = 14, 24
-BLOCK = 512
+CLOUD_JOINTS, CLOUD_FRAMES, COMPONENTS = 14, 5, 24
+FOOT_WEIGHT = 4.0  # a sliding foot shows more than a swinging hand
+MIN_JUMP_S = 0.5  # within one clip
+BLOCK_FRAMES = 512
 CHOICE_S = 0.25  # within this long, only the best way into each other clip is kept
-RUNWAY_S = 2.5
-MAX_PER_ACTIVITY = 8
+RUNWAY_S = 2.5  # a way into a clip with less than this left leads nowhere, however close it is
+MIN_PER_ACTIVITY, MAX_PER_ACTIVITY = 2, 8  # ways on that are kept: however poor, and if fair
 MIN_BLEND_S, MAX_BLEND_S, ABRUPT_S = 0.16, 0.6, 0.3
-STILL = 0.06  # body heights a second
+STILL_SPEED = 0.06  # body heights a second
 # Wang and Bodenheimer's weights, from what viewers notice.
 HIP, KNEE, SHOULDER, ELBOW = 1.0, 0.0901, 0.7884, 0.0247
 
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """A row for each. The blend is centred on the two frames, which index the library."""
+    """A row for each transition. Its blend is centred on a source and a target frame."""
 
     sources: Array
     targets: Array
@@ -49,7 +52,7 @@ class Transitions:
 
 
 class PointClouds:
-    """Kovar's point clouds: the joints over a short window round each frame."""
+    """Kovar's pose metric: each frame as a cloud of joints over a short window round it."""
 
     def __init__(self, library: ClipLibrary) -> None:
         skeleton, frames = library.skeleton, np.arange(len(library))
@@ -61,23 +64,22 @@ class PointClouds:
         reach = library.count(WINDOW_S)
         window = library.later(frames, np.arange(-reach, reach + 1)[:, None]).astype(int)
         roots, yaws = integrate_steps(library.steps[window])
-        rows = np.unique(np.linspace(0, 2 * reach, 5).round().astype(int))
+        rows = np.unique(np.linspace(0, 2 * reach, CLOUD_FRAMES).round().astype(int))
         points = roots[rows, :, None] + rotate_z(positions[window[rows]], yaws[rows, :, None])
         points[..., 2] -= roots[reach, :, None, 2]
         points = points.swapaxes(0, 1).reshape(len(frames), -1, 3) / skeleton.height
-        # A sliding foot shows more than a swinging hand.
         feet = np.isin(joints, [leg.ankle for leg in skeleton.legs])
-        weights = np.tile(np.where(feet, 4.0, 1.0), len(rows))
+        weights = np.tile(np.where(feet, FOOT_WEIGHT, 1.0), len(rows))
         weights /= weights.sum()
         points[..., :2] -= np.einsum("p,fpi->fi", weights, points[..., :2])[:, None]
         points[..., 2] -= points[..., 2].mean(axis=0)  # keeps single precision from cancelling
         x, y, z = np.sqrt(weights) * np.moveaxis(points, 2, 0)
-        (x, y), (self.z,) = _principal(x, y), _principal(z)
+        (x, y), (self.z,) = _principal_components(x, y), _principal_components(z)
         self.flat, self.square = np.c_[x, y], np.c_[y, -x]
         self.norms = dot(self.flat, self.flat) + dot(self.z, self.z)
 
     def squared_distances(self, rows: slice | Array) -> Array:
-        """[row, frame], each after the best turn and slide along the ground."""
+        """[row, frame], each after the best alignment by yaw and translation on the ground."""
         along: Array = self.flat[rows] @ self.flat.T
         across = self.flat[rows] @ self.square.T
         along *= along
@@ -91,52 +93,54 @@ class PointClouds:
         return along
 
 
-def _principal(*tables: Array) -> list[Array]:
-    """Joints move together, so a few mixtures of the points carry all that matters."""
+def _principal_components(*tables: Array) -> list[Array]:
+    """The tables [frame, point] reduced by one PCA. Joints move together, so little is lost."""
     mixtures = np.linalg.eigh(sum(table.T @ table for table in tables))[1][:, -COMPONENTS:]
     return [(table @ mixtures).astype(np.float32) for table in tables]
 
 
 def find_transitions(library: ClipLibrary) -> Work[Transitions]:
+    """The local minima of the distance between all pairs of frames, thinned out."""
     clouds, frames = PointClouds(library), np.arange(len(library))
     shortest = library.count(MIN_BLEND_S / 2)
     usable = library.room(frames) >= shortest
     usable[(library.firsts + library.spans)[library.loops]] = False  # a repeat of the first frame
     # A stand or a cycle can be joined at any time, so there a minimum along the target will do.
     cycles = library.loops[library.clip_of]
-    still = cycles | (library.speeds < STILL * library.skeleton.height)
+    still = cycles | (library.speeds < STILL_SPEED * library.skeleton.height)
     before, after = (library.later(frames, step).astype(int) for step in (-1, 1))
     found = []
-    for start in range(0, len(library), BLOCK):
+    for start in range(0, len(library), BLOCK_FRAMES):
         yield Progress("Finding transitions", start / len(library))
-        rows = frames[start : start + BLOCK]
+        rows = frames[start : start + BLOCK_FRAMES]
         needed = np.unique(np.r_[rows, before[rows], after[rows]])
         table = clouds.squared_distances(needed)
         table[:, ~usable] = np.inf
         table[~usable[needed]] = np.inf
-        low = table < BEARABLE**2
+        low = table < MAX_DISTANCE**2
         inner = (library.clip_of[1:] == library.clip_of[:-1]) & usable[1:] & usable[:-1]
         low[:, 1:] &= (table[:, 1:] <= table[:, :-1]) | ~inner
         low[:, :-1] &= (table[:, :-1] < table[:, 1:]) | ~inner
         local, targets = np.nonzero(low)
         sources, values = needed[local], table[local, targets]
-        keep = (sources >= start) & (sources < start + BLOCK)
+        keep = (sources >= start) & (sources < start + BLOCK_FRAMES)
         sources, targets, values = sources[keep], targets[keep], values[keep]
-        keep = ~_is_same_moment(library, sources, targets)
+        keep = ~_is_trivial(library, sources, targets)
         for row_step in (before, after):
             neighbours = np.searchsorted(needed, row_step[sources])
             for columns in (before[targets], targets, after[targets]):
                 keep &= still[sources] | cycles[targets] | (values <= table[neighbours, columns])
         distances = np.sqrt(np.maximum(values[keep], 0))
         some = Transitions(sources[keep], targets[keep], np.zeros(keep.sum(), int), distances)
-        found.append(_thinned(library, some))
+        found.append(_keep_best(library, some))
     every = sum(found[1:], found[0])
     return choose_blend_lengths(library, every)
 
 
-def _is_same_moment(library: ClipLibrary, sources: Array, targets: Array) -> Array:
+def _is_trivial(library: ClipLibrary, sources: Array, targets: Array) -> Array:
+    """Whether each stays within one loop, or jumps only a little way within one clip."""
     clips = library.clip_of[sources]
-    near = np.abs(sources - targets) < library.count(0.5)
+    near = np.abs(sources - targets) < library.count(MIN_JUMP_S)
     result: Array = (clips == library.clip_of[targets]) & (near | library.loops[clips])
     return result
 
@@ -151,29 +155,30 @@ def _ranks(groups: Array, values: Array) -> Array:
     return ranks
 
 
-def _thinned(library: ClipLibrary, found: Transitions) -> Transitions:
-    """The good ones, and however poor, the best ways on to each activity and blended gait."""
+def _keep_best(library: ClipLibrary, found: Transitions) -> Transitions:
+    """In each short window, the best ways on to each activity and to each blended gait."""
 
-    def moments(some: Transitions) -> Array:
+    def windows(some: Transitions) -> Array:
         sources = some.sources
         result: Array = sources // library.count(CHOICE_S) + library.clip_of[sources]
         return result
 
-    def worth(some: Transitions) -> Array:
-        """A way in just before a take ends leads nowhere, however close it is."""
+    def cost(some: Transitions) -> Array:
         left = library.later(some.targets, library.count(RUNWAY_S)) - some.targets
         short = (1 - left / library.count(RUNWAY_S)) * ~library.loops[library.clip_of[some.targets]]
         result: Array = some.distances + GOOD_DISTANCE * short
         return result
 
-    into = library.clip_of[found.targets] * 64 + library.activities[found.targets]
-    found = found[_ranks(moments(found) * 64 * len(library.clips) + into, worth(found)) == 0]
-    ranks = _ranks(moments(found) * 64 + library.activities[found.targets], worth(found))
-    good = (ranks < MAX_PER_ACTIVITY) & (found.distances < 1.6 * GOOD_DISTANCE)
-    return found[(ranks < 2) | good | ~library.original[found.targets]]
+    kinds = len(LABELS)
+    into = library.clip_of[found.targets] * kinds + library.activities[found.targets]
+    found = found[_ranks(windows(found) * kinds * len(library.clips) + into, cost(found)) == 0]
+    ranks = _ranks(windows(found) * kinds + library.activities[found.targets], cost(found))
+    good = (ranks < MAX_PER_ACTIVITY) & (found.distances < FAIR_DISTANCE)
+    return found[(ranks < MIN_PER_ACTIVITY) | good | ~library.original[found.targets]]
 
 
 def joint_weights(skeleton: Skeleton) -> Array:
+    """[bone]: how much a difference in each rotation shows. All alike if there are no limbs."""
     weights = np.zeros(len(skeleton.names))
     for leg in skeleton.legs:
         weights[leg.hip], weights[leg.knee] = HIP, KNEE

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Plays a clip on another skeleton."""

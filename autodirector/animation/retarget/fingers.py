@@ -1,6 +1,8 @@
-"""Steady wrists, and fingers that are matched where both skeletons have them, or else at ease."""
+"""Retargets fingers where both skeletons have them, and else gives them a relaxed pose."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -16,17 +18,29 @@ FINGERS = {
     "mid": "middle",
     "little": "pinky",
 }
-CURL_RADIANS = 0.35
+CURL_RAD = 0.35
+PALM_BONE_RATIO = 1.6  # a first bone that is this much longer than the next starts in the palm
+PLAIN_IDLE_WORDS = {"idle", "loop", "neutral", "unarmed"}
+
+
+def plainest_idle(names: Iterable[str]) -> str | None:
+    """The idle clip to take relaxed fingers from. Those with fancier names hold things."""
+    idles = {name: words for name in names if "idle" in (words := set(name_words(name)))}
+    return min(
+        idles,
+        key=lambda name: (len(idles[name] - PLAIN_IDLE_WORDS), "neutral" not in idles[name]),
+        default=None,
+    )
 
 
 def relaxed_hands(skeleton: Skeleton, idle: Array | None) -> Array:
     """[bone, 4]: the rest pose, but with the fingers of the `idle` pose, or else a little bent."""
     rotations = np.tile(quaternions.IDENTITY, (len(skeleton.names), 1))
-    tree = BoneTree(dict(enumerate(skeleton.parents)))
+    tree = BoneTree.of(skeleton.parents)
     for side, inwards in zip(SIDES, (-1, 1), strict=True):
         elbow, hand = (skeleton.roles[f"{part}.{side}"] for part in ("forearm", "hand"))
         if idle is not None:
-            bones = [bone for bone in tree.below(elbow)[1:] if bone != hand]
+            bones = [bone for bone in tree.subtree(elbow)[1:] if bone != hand]
             rotations[bones] = idle[bones]
             continue
         # At rest a palm faces the ground, or the thigh.
@@ -34,12 +48,12 @@ def relaxed_hands(skeleton: Skeleton, idle: Array | None) -> Array:
         axis = np.cross(along, np.array((inwards, 0, 0)) - UP)
         for finger, bones in _fingers(skeleton, side).items():
             if finger != "thumb":
-                rotations[bones] = quaternions.from_axis_angle(axis, CURL_RADIANS)
+                rotations[bones] = quaternions.from_axis_angle(axis, CURL_RAD)
     return rotations
 
 
 def finger_pairs(source: Skeleton, target: Skeleton, side: str) -> list[tuple[int, int]]:
-    """Body capture has a token finger or two, and only noise on them."""
+    """(source bone, target bone) for a hand. Empty for body capture's few, noisy fingers."""
     theirs, ours = _fingers(source, side), _fingers(target, side)
     if sum(len(bones) == 3 for bones in theirs.values()) < 3:
         return []
@@ -52,18 +66,16 @@ def finger_pairs(source: Skeleton, target: Skeleton, side: str) -> list[tuple[in
 
 
 def _fingers(skeleton: Skeleton, side: str) -> dict[str, list[int]]:
-    """The joints of each, from the knuckle out."""
+    """Up to three bones for each finger's name, from the knuckle out."""
     found: dict[str, list[int]] = {}
-    for bone in BoneTree(dict(enumerate(skeleton.parents))).below(skeleton.roles[f"hand.{side}"])[
-        1:
-    ]:
+    for bone in BoneTree.of(skeleton.parents).subtree(skeleton.roles[f"hand.{side}"])[1:]:
         if finger := next(
             (FINGERS[w] for w in name_words(skeleton.names[bone]) if w in FINGERS), None
         ):
             found.setdefault(finger, []).append(bone)
     for bones in found.values():
         lengths = length(np.diff(skeleton.rest[bones], axis=0))
-        if len(bones) > 3 and lengths[0] > 1.6 * lengths[1]:  # it starts in the palm
+        if len(bones) > 3 and lengths[0] > PALM_BONE_RATIO * lengths[1]:
             del bones[0]
         del bones[3:]
     return found

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Makes sense of an unknown rig: its body's bones, their humanoid roles, its axes and its soles."""

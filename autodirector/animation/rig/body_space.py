@@ -1,4 +1,4 @@
-"""A rig's skeleton in body space: upright, facing -Y, and standing on its soles."""
+"""Builds a rig's `Skeleton` in body space: upright, facing -Y, and standing on its soles."""
 
 from __future__ import annotations
 
@@ -15,13 +15,21 @@ from .humanoid import ARM, LEG, SIDES, find_roles, mapped_bones
 from .mirrored_limbs import mirrored_pairs
 from .raw import RawRig
 
-HIP_HEIGHT_M = 0.92  # of the body that thresholds in metres are meant for
-# As shares of the leg's length, for a foot that has no surface to measure.
-ANKLE_HEIGHT, HEEL_BEHIND, BALL_AHEAD = 0.09, 0.06, 0.15
+ADULT_M, HIP_HEIGHT_M = 1.75, 0.92  # of the body that thresholds in metres are meant for
+HUMAN_M, PLAUSIBLE_M = (1.4, 2.1), (0.2, 10.0)  # heights that are believed
+# Over the leg's length, for a foot that has no surface to measure.
+ANKLE_HEIGHT, HEEL_BEHIND, BALL_AHEAD, MIN_BALL_AHEAD = 0.09, 0.06, 0.15, 0.08
+# Over the foot's length: what counts as its underside, and where a rounded sole ends.
+SOLE_THICKNESS, ROUNDED_SOLE = 0.08, (0.15, 0.85)
+SNAP_UP_DEG, SNAP_LEFT_DEG = 20, 8  # a direction this near an axis is meant to be on it
+MIN_HEIGHT = 0.05  # of the body's longest side, for one that lies flat
+FOOT_LEVEL, HEAD_DEPTH = 0.2, 0.15  # of a creature's height: from its bottom, and from its top
 
 
 @dataclass(frozen=True, eq=False)
 class RigBody:
+    """A rig's skeleton, and how it maps to the rig."""
+
     skeleton: Skeleton
     to_body: Array  # [4, 4]: from the rig's space
     bones: Array  # [bone]: where the rig has each of the skeleton's
@@ -37,30 +45,48 @@ class RigBody:
         return unit(self.to_body[:3, :3])
 
     def turns(self, on_rig: Array) -> Array:
-        """The rig's turns [frame, bone, 4], for these bones and about body axes."""
+        """The rig's global rotations [frame, bone, 4], for the skeleton's bones, in body axes."""
         own = on_rig[:, self.bones]
         return np.concatenate([own[..., :1], own[..., 1:] @ self.axes.T], axis=-1)
 
 
 def leg_length(skeleton: Skeleton) -> float:
-    """From hip to ankle, stretched out."""
-    joints = skeleton.rest[[(leg.hip, leg.knee, leg.ankle) for leg in skeleton.legs], :]
+    """The mean length from hip to ankle, stretched out."""
+    joints = skeleton.rest[[leg.chain for leg in skeleton.legs], :]
     return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())
 
 
-def size_of(skeleton: Skeleton) -> float:
-    """How large its steps are beside an adult's."""
+def body_scale(skeleton: Skeleton) -> float:
+    """The body's size over an adult's: by its legs for a humanoid, and else by its height."""
     if not skeleton.roles:
-        return skeleton.height / 1.75
+        return skeleton.height / ADULT_M
     return (leg_length(skeleton) + float(skeleton.rest[skeleton.legs[0].ankle, 2])) / HIP_HEIGHT_M
 
 
+def likely_height(skeleton: Skeleton, metres: float, from_file: bool) -> float:
+    """A character's measured height, or a guess at it if its units are plainly wrong."""
+    least, most = HUMAN_M if from_file and skeleton.roles else PLAUSIBLE_M
+    if skeleton.roles:
+        return metres if least <= metres <= most else ADULT_M
+    while metres > most:  # made in centimetres or millimetres; but it may well be a mouse
+        metres /= 100 if metres < 100 * most / 2 else 1000
+    return metres
+
+
+def arm_joints(skeleton: Skeleton) -> tuple[list[int], list[int], Array]:
+    """A humanoid's shoulder joints, its wrists, and its arms' lengths; each left, then right."""
+    shoulders, elbows, wrists = ([skeleton.roles[f"{part}.{s}"] for s in SIDES] for part in ARM)
+    rest = skeleton.rest
+    lengths = length(rest[elbows] - rest[shoulders]) + length(rest[wrists] - rest[elbows])
+    return shoulders, wrists, lengths
+
+
 def read_body(rig: RawRig, bone_map: Mapping[str, str] | None = None) -> RigBody:
-    """At the rig's own scale."""
+    """Find a rig's body, axes, legs and soles, at the rig's own scale."""
     given = mapped_bones(rig, bone_map)
     tree = body_tree(rig, given.values())
     if not tree.parents:
-        tree = BoneTree(dict(enumerate(rig.parents)))
+        tree = BoneTree.of(rig.parents)
     roles = find_roles(rig, tree, given)
     if roles:
         axes = _humanoid_axes(rig, roles)
@@ -68,22 +94,22 @@ def read_body(rig: RawRig, bone_map: Mapping[str, str] | None = None) -> RigBody
         arms = [[roles[f"{part}.{side}"] for part in ARM] for side in SIDES]
         pelvis = roles["hips"]
     else:
-        axes, legs = _creature(rig, tree)
-        arms, pelvis = [], _trunk(rig, tree)
-    _rehang(rig, tree, pelvis, legs + arms)
-    bones = tree.below(pelvis)
+        axes, legs = _creature_axes_and_legs(rig, tree)
+        arms, pelvis = [], _creature_pelvis(rig, tree)
+    _reparent(rig, tree, pelvis, legs + arms)
+    bones = tree.subtree(pelvis)
     index = {bone: place for place, bone in enumerate(bones)}
     joints, skin = rig.joints @ axes.T, rig.skin @ axes.T
     toes = [roles.get(f"toe.{side}", -1) for side in SIDES] if roles else [-1] * len(legs)
     toes = [t if tree.parents.get(t) == leg[2] else -1 for t, leg in zip(toes, legs, strict=True)]
     soles = np.zeros((len(legs), 2, 3))
     for number, leg in enumerate(legs):
-        foot = skin[np.isin(rig.owners, tree.below(leg[2]))]
+        foot = skin[np.isin(rig.owners, tree.subtree(leg[2]))]
         if len(foot) < 3:
             soles[number] = guessed_sole(joints, leg, toes[number])
             continue
         heel, ball = soles[number]
-        heel[:], ball[:] = _sole(foot)
+        heel[:], ball[:] = _measured_sole(foot)
         # A foot rolls under the joint of its toes, if they bend and are only the front of it.
         toe = toes[number]
         if toe >= 0 and toe in rig.owners and joints[toe, 1] < (heel[1] + ball[1]) / 2:
@@ -101,7 +127,9 @@ def read_body(rig: RawRig, bone_map: Mapping[str, str] | None = None) -> RigBody
             Leg(index[hip], index[knee], index[ankle], index.get(toe, -1), *flat(sole - origin))
             for (hip, knee, ankle), toe, sole in zip(legs, toes, soles, strict=True)
         ),
-        max(float(points[:, 2].max() - origin[2]), 0.05 * float(np.ptp(points, axis=0).max())),
+        max(
+            float(points[:, 2].max() - origin[2]), MIN_HEIGHT * float(np.ptp(points, axis=0).max())
+        ),
         {role: index[bone] for role, bone in roles.items() if bone in index},
     )
     to_body = np.eye(4)
@@ -114,25 +142,25 @@ def guessed_sole(joints: Array, leg: list[int], toe: int) -> Array:
     reach = float(length(np.diff(joints[leg], axis=0)).sum())
     ankle = joints[leg[2]]
     ahead = ankle[1] - joints[toe, 1] if toe >= 0 else 0.0
-    ahead = ahead if ahead > 0.08 * reach else BALL_AHEAD * reach
+    ahead = ahead if ahead > MIN_BALL_AHEAD * reach else BALL_AHEAD * reach
     drop = ANKLE_HEIGHT * reach
     result: Array = ankle + np.array([(0, HEEL_BEHIND * reach, -drop), (0, -ahead, -drop)])
     return result
 
 
-def _sole(skin: Array) -> Array:
-    """[2, 3]: the back and the front of what touches the ground."""
+def _measured_sole(skin: Array) -> Array:
+    """[2, 3]: the back and the front of the underside of a foot's surface."""
     floor = skin[:, 2].min()
-    under = skin[skin[:, 2] <= floor + 0.08 * np.ptp(skin[:, 1])]
+    under = skin[skin[:, 2] <= floor + SOLE_THICKNESS * np.ptp(skin[:, 1])]
     front, back = under[:, 1].min(), under[:, 1].max()
     if back - front < 0.5 * np.ptp(skin[:, 1]):  # a rounded or tilted sole
-        front, back = np.interp((0.15, 0.85), (0, 1), (skin[:, 1].min(), skin[:, 1].max()))
+        front, back = np.interp(ROUNDED_SOLE, (0, 1), (skin[:, 1].min(), skin[:, 1].max()))
     middle = (under[:, 0].min() + under[:, 0].max()) / 2
     return np.array([(middle, back, floor), (middle, front, floor)])
 
 
-def _snapped(direction: Array, degrees: float) -> Array:
-    """The nearest axis, if it is that near."""
+def _snap_to_axis(direction: Array, degrees: float) -> Array:
+    """The nearest coordinate axis if it is within `degrees`, or else the direction itself."""
     direction = unit(direction)
     axis = np.abs(direction).argmax()
     if abs(direction[axis]) < np.cos(np.radians(degrees)):
@@ -141,8 +169,9 @@ def _snapped(direction: Array, degrees: float) -> Array:
     return result
 
 
-def _axes(left: Array, up: Array) -> Array:
-    left = _snapped(left - up * (left @ up), 8)
+def _body_axes(left: Array, up: Array) -> Array:
+    """[3, 3]: the rows are left, back and up."""
+    left = _snap_to_axis(left - up * (left @ up), SNAP_LEFT_DEG)
     back = unit(np.cross(up, left))
     return np.array([np.cross(back, up), back, up])
 
@@ -152,13 +181,13 @@ def _humanoid_axes(rig: RawRig, roles: Mapping[str, int]) -> Array:
         rig.joints[[roles[f"{part}.{side}"] for side in SIDES]]
         for part in ("thigh", "upper_arm", "foot")
     )
-    up = _snapped((arms - feet).mean(axis=0), 20)
-    return _axes(thighs[0] - thighs[1] + arms[0] - arms[1], up)
+    up = _snap_to_axis((arms - feet).mean(axis=0), SNAP_UP_DEG)
+    return _body_axes(thighs[0] - thighs[1] + arms[0] - arms[1], up)
 
 
-def _creature(rig: RawRig, tree: BoneTree) -> tuple[Array, list[list[int]]]:
-    """Its axes, and the limbs that reach the ground. The head is the higher end, or at -Y."""
-    up = _snapped(rig.ups[0], 20)
+def _creature_axes_and_legs(rig: RawRig, tree: BoneTree) -> tuple[Array, list[list[int]]]:
+    """For a non-humanoid. Legs reach the ground; the head is the higher end, or at -Y."""
+    up = _snap_to_axis(rig.ups[0], SNAP_UP_DEG)
     points = rig.skin if len(rig.skin) else rig.joints[list(tree.parents)]
     heights = rig.joints @ up - (points @ up).min()
     tall = float(np.ptp(points @ up))
@@ -167,13 +196,15 @@ def _creature(rig: RawRig, tree: BoneTree) -> tuple[Array, list[list[int]]]:
         for pair in mirrored_pairs(rig, tree)
     ]
     pairs = [
-        pair for pair in pairs if all(len(c) == 3 and heights[c[-1]] < 0.2 * tall for c in pair)
+        pair
+        for pair in pairs
+        if all(len(c) == 3 and heights[c[-1]] < FOOT_LEVEL * tall for c in pair)
     ]
     if not pairs:
-        return _axes(np.eye(3)[int(abs(up[0]) > 0.7)], up), []
-    axes = _axes(rig.joints[pairs[0][0][0]] - rig.joints[pairs[0][1][0]], up)
+        return _body_axes(np.eye(3)[int(abs(up[0]) > 0.7)], up), []
+    axes = _body_axes(rig.joints[pairs[0][0][0]] - rig.joints[pairs[0][1][0]], up)
     feet = rig.joints[[chain[-1] for pair in pairs for chain in pair]].mean(axis=0)
-    top = points[points @ up > (points @ up).max() - 0.15 * tall].mean(axis=0)
+    top = points[points @ up > (points @ up).max() - HEAD_DEPTH * tall].mean(axis=0)
     heads = [bone for bone in tree.parents if "head" in rig.names[bone].lower()]
     if ((rig.joints[heads[0]] if heads else top) - feet) @ axes[1] > 0:
         axes[:2] *= -1
@@ -182,21 +213,21 @@ def _creature(rig: RawRig, tree: BoneTree) -> tuple[Array, list[list[int]]]:
     return axes, [chain for pair in pairs for chain in pair]
 
 
-def _trunk(rig: RawRig, tree: BoneTree) -> int:
+def _creature_pelvis(rig: RawRig, tree: BoneTree) -> int:
     """The first bone that forks or carries skin, under the root that holds the most."""
-    bones = tree.below(max(tree.children(-1), key=lambda root: len(tree.below(root))))
+    bones = tree.subtree(max(tree.children(-1), key=lambda root: len(tree.subtree(root))))
     return next((b for b in bones if b in rig.owners or len(tree.children(b)) > 1), bones[0])
 
 
-def _rehang(rig: RawRig, tree: BoneTree, pelvis: int, limbs: list[list[int]]) -> None:
+def _reparent(rig: RawRig, tree: BoneTree, pelvis: int, limbs: list[list[int]]) -> None:
     """Make each limb a true chain, and bring under the pelvis all that carries skin."""
-    above = set(tree.line(pelvis)[1:])
+    above = set(tree.ancestry(pelvis)[1:])
     tree.parents[pelvis] = -1
     for limb in limbs:
         for parent, child in pairwise(limb):
-            if child not in tree.line(parent):
+            if child not in tree.ancestry(parent):
                 tree.parents[child] = parent
     for bone in dict.fromkeys([limb[0] for limb in limbs] + sorted(set(rig.owners.tolist()))):
-        if bone in tree.parents and bone not in above and pelvis not in tree.line(bone):
-            inside = tree.below(pelvis)
+        if bone in tree.parents and bone not in above and pelvis not in tree.ancestry(bone):
+            inside = tree.subtree(pelvis)
             tree.parents[bone] = inside[int(length(rig.joints[inside] - rig.joints[bone]).argmin())]

@@ -1,4 +1,4 @@
-"""Finds the humanoid in a rig: by the bone map, then by names, then by shape."""
+"""Assigns humanoid roles ("thigh.L") to a rig's bones: by bone map, then by name, then by shape."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...maths.arrays import Array, degrees_between, length, unit
-from .bone_names import name_words, without_prefix
+from .bone_names import match_part, side_of, without_prefix
 from .bone_tree import BoneTree
-from .mirrored_limbs import longest_chain, mirrored_pairs, three_joints, with_loose_foot
+from .mirrored_limbs import limb_joints, longest_chain, mirrored_pairs, with_detached_foot
 from .raw import RawRig
 
 LEG = ("thigh", "shin", "foot")
@@ -21,29 +21,31 @@ ROLES = (
     *("hips", "spine", "chest", "neck", "head"),
     *(f"{part}.{side}" for side in SIDES for part in ("shoulder", *ARM, *LEG, "toe")),
 )
-NEEDED = tuple(f"{part}.{side}" for side in SIDES for part in (*ARM, *LEG))
+LIMB_ROLES = tuple(f"{part}.{side}" for side in SIDES for part in (*ARM, *LEG))
 
-_SIDE_WORDS = {"l": "L", "left": "L", "lf": "L", "r": "R", "right": "R", "rt": "R"}
-_NOISE = {"def", "jnt", "joint", "bone", "bind", "bn", "b", "j", "bip", "cc", "base", "bend"}
-# Best first: a "shoulder" is the upper arm only where nothing else is.
-_NAMES = {
-    "thigh": (("thigh", "upleg", "upperleg", "legupper", "femur"), ("hip",)),
-    "shin": (("shin", "calf", "lowerleg", "leglower", "lowleg", "tibia"), ("leg",), ("knee",)),
-    "foot": (("foot", "ankle"),),
-    "toe": (("toe", "toes", "ball"),),
-    "upper_arm": (("upperarm", "uparm", "armupper", "shldr", "humerus"), ("arm",), ("shoulder",)),
-    "forearm": (("forearm", "lowerarm", "armlower", "lowarm"), ("elbow",)),
-    "hand": (("hand", "wrist", "palm"),),
-    "head": (("head", "skull"),),
-}
+MAX_TRUNK_BEND_DEG = 50  # between the legs and the trunk; a quadruped has more
+LEGS_AT_ROOT_SCORE = 0.2  # for the pair of limbs that hangs from where both pairs meet
 
 
-def check_roles(bone_map: Mapping[str, str] | None) -> None:
+def check_role_names(bone_map: Mapping[str, str] | None) -> None:
     if faults := [
         f"The bone map has an unknown role, '{role}'. {suggestion(role, ROLES)}"
         for role in bone_map or ()
         if role not in ROLES
     ]:
+        raise UserError("\n".join(faults))
+
+
+def check_bone_map(character: str, rig: RawRig, bone_map: Mapping[str, str] | None) -> None:
+    """Refuse a map that names only some bones of a rig. One that names none is for the clips."""
+    found = mapped_bones(rig, bone_map)
+    faults = [
+        f"The bone map's {role} is '{bone}', but '{character}' has no such bone. "
+        f"{suggestion(bone, rig.names)}"
+        for role, bone in (bone_map or {}).items()
+        if role not in found
+    ]
+    if found and faults:
         raise UserError("\n".join(faults))
 
 
@@ -66,69 +68,63 @@ def bones_named(names: Sequence[str], bone_map: Mapping[str, str] | None) -> dic
 
 
 def find_roles(rig: RawRig, tree: BoneTree, given: Mapping[str, int]) -> dict[str, int]:
-    """Empty unless the rig has two arms and two legs, and stands upright on the legs."""
-    named = _by_name(rig, tree)
+    """Each role's bone. Empty unless the rig has two arms and two legs, and stands upright."""
+    named = _roles_by_name(rig, tree)
     roles = named | dict(given)
     for limb in (LEG, ARM):
         keys = [f"{part}.{side}" for part in limb for side in SIDES]
         if not all(key in roles for key in keys):
-            shaped = _by_shape(rig, tree, roles)
+            shaped = _roles_by_shape(rig, tree, roles)
             roles |= {key: shaped[key] for key in keys if key in shaped and key not in given}
-    if len({roles[role] for role in NEEDED if role in roles}) < len(NEEDED):
+    if len({roles[role] for role in LIMB_ROLES if role in roles}) < len(LIMB_ROLES):
         return {}
-    hips, feet, shoulders = (_middle(rig, roles, part) for part in ("thigh", "foot", "upper_arm"))
-    if degrees_between(shoulders - hips, hips - feet) > 50:
+    hips, feet, shoulders = (_midpoint(rig, roles, part) for part in ("thigh", "foot", "upper_arm"))
+    if degrees_between(shoulders - hips, hips - feet) > MAX_TRUNK_BEND_DEG:
         return {}
     return _with_trunk(rig, tree, roles)
 
 
-def _middle(rig: RawRig, roles: Mapping[str, int], part: str) -> Array:
+def _midpoint(rig: RawRig, roles: Mapping[str, int], part: str) -> Array:
     result: Array = rig.joints[[roles[f"{part}.{side}"] for side in SIDES]].mean(axis=0)
     return result
 
 
-def _side(name: str) -> str | None:
-    return next((_SIDE_WORDS[word] for word in name_words(name) if word in _SIDE_WORDS), None)
-
-
-def _by_name(rig: RawRig, tree: BoneTree) -> dict[str, int]:
+def _roles_by_name(rig: RawRig, tree: BoneTree) -> dict[str, int]:
     best: dict[str, tuple[int, bool, int, int]] = {}
     for bone in tree.parents:
-        name = rig.names[bone]
-        stem = "".join(w for w in name_words(name) if w not in _SIDE_WORDS and w not in _NOISE)
-        side = _side(name)
-        for part, ranks in _NAMES.items():
-            for rank, stems in enumerate(ranks):
-                if stem in stems and (side is None) == (part == "head"):
-                    role = f"{part}.{side}" if side else part
-                    # Of a split bone take the first half; of two hip joints, the outer.
-                    depth = len(tree.line(bone)) * (-1 if stem == "hip" else 1)
-                    claim = (rank, not rig.deforms[bone], depth, bone)
-                    best[role] = min(best.get(role, claim), claim)
+        match = match_part(rig.names[bone])
+        if match and match.exact and match.part != "hips":  # those are where the limbs meet
+            role = f"{match.part}.{match.side}" if match.side else match.part
+            # Of a split bone take the first half; of two hip joints, the outer.
+            is_hip = match.part == "thigh" and match.tier > 0
+            depth = len(tree.ancestry(bone)) * (-1 if is_hip else 1)
+            claim = (match.tier, not rig.deforms[bone], depth, bone)
+            best[role] = min(best.get(role, claim), claim)
     return {role: claim[-1] for role, claim in best.items()}
 
 
-def _by_shape(rig: RawRig, tree: BoneTree, known: Mapping[str, int]) -> dict[str, int]:
+def _roles_by_shape(rig: RawRig, tree: BoneTree, known: Mapping[str, int]) -> dict[str, int]:
+    """The limbs' roles, from two pairs of mirrored chains. Those with `known` bones come first."""
     pairs = mirrored_pairs(rig, tree)
     hints = set(known.values())
     pairs = sorted(pairs, key=lambda pair: hints.isdisjoint(pair[0]))[:2]
     if len(pairs) < 2:
         return {}
-    top = tree.common(chain[0] for pair in pairs for chain in pair)
+    top = tree.common_ancestor(chain[0] for pair in pairs for chain in pair)
     starts = [rig.joints[[a[0], b[0]]].mean(axis=0) for a, b in pairs]
     # Legs point away from the other pair; arms point sideways, or towards it.
     away = [
         unit(rig.joints[[a[-1], b[-1]]].mean(axis=0) - start) @ unit(start - other)
-        + 0.2 * (tree.parents[a[0]] == top)
+        + LEGS_AT_ROOT_SCORE * (tree.parents[a[0]] == top)
         for (a, b), start, other in zip(pairs, starts, starts[::-1], strict=True)
     ]
     legs, arms = pairs if away[0] >= away[1] else pairs[::-1]
-    legs = (with_loose_foot(rig, tree, legs[0]), with_loose_foot(rig, tree, legs[1]))
-    leg_joints = [three_joints(rig, a, b) for a, b in (legs, legs[::-1])]
-    arm_joints = [three_joints(rig, a, b) for a, b in (arms, arms[::-1])]
+    legs = (with_detached_foot(rig, tree, legs[0]), with_detached_foot(rig, tree, legs[1]))
+    leg_joints = [limb_joints(rig, a, b) for a, b in (legs, legs[::-1])]
+    arm_joints = [limb_joints(rig, a, b) for a, b in (arms, arms[::-1])]
     if not all((*leg_joints, *arm_joints)):
         return {}
-    left = _leftwards(rig, tree, leg_joints, known)
+    left = _left_direction(rig, tree, leg_joints, known)
     roles: dict[str, int] = {}
     for parts, both in ((LEG, leg_joints), (ARM, arm_joints)):
         both.sort(key=lambda bones: -float(rig.joints[bones[0]] @ left))
@@ -137,12 +133,12 @@ def _by_shape(rig: RawRig, tree: BoneTree, known: Mapping[str, int]) -> dict[str
     return roles
 
 
-def _leftwards(
+def _left_direction(
     rig: RawRig, tree: BoneTree, legs: list[list[int]], known: Mapping[str, int]
 ) -> Array:
-    """By sides that are named; else the feet point forwards, and so do bent knees."""
+    """The rig's left: from sides in names, or else from the way the feet and knees point."""
     across = unit(rig.joints[legs[0][0]] - rig.joints[legs[1][0]])
-    sides = {bone: _side(rig.names[bone]) for bone in tree.parents}
+    sides = {bone: side_of(rig.names[bone]) for bone in tree.parents}
     sides |= {bone: role[-1] for role, bone in known.items() if "." in role}
     hip, knee, ankle = rig.joints[np.array(legs)].mean(axis=0)
     vote = sum(
@@ -151,7 +147,7 @@ def _leftwards(
         if side
     )
     if not vote:
-        feet = [bone for leg in legs for bone in tree.below(leg[2])]
+        feet = [bone for leg in legs for bone in tree.subtree(leg[2])]
         skin = rig.skin[np.isin(rig.owners, feet)]
         toes = (skin if len(skin) else rig.tips[feet]).mean(axis=0)
         vote = (toes - ankle + knee - (hip + ankle) / 2) @ np.cross(across, hip - ankle)
@@ -159,12 +155,13 @@ def _leftwards(
 
 
 def _with_trunk(rig: RawRig, tree: BoneTree, roles: dict[str, int]) -> dict[str, int]:
+    """The limbs' roles, plus hips, spine, chest, neck, head, shoulders and toes."""
     thighs, arms = ([roles[f"{part}.{side}"] for side in SIDES] for part in ("thigh", "upper_arm"))
-    hips = roles.setdefault("hips", tree.common(thighs + arms))
-    chest = roles.setdefault("chest", tree.common(arms))
+    hips = roles.setdefault("hips", tree.common_ancestor(thighs + arms))
+    chest = roles.setdefault("chest", tree.common_ancestor(arms))
     if hips < 0 or chest < 0:
         return {}
-    if "head" not in roles and (head := _head(rig, tree, roles)) is not None:
+    if "head" not in roles and (head := _find_head(rig, tree, roles)) is not None:
         roles["head"] = head
     chains = {"spine": tree.path(hips, chest)[:-1]}
     if "head" in roles:
@@ -177,13 +174,13 @@ def _with_trunk(rig: RawRig, tree: BoneTree, roles: dict[str, int]) -> dict[str,
     return {role: chain[0] for role, chain in chains.items() if chain} | roles
 
 
-def _head(rig: RawRig, tree: BoneTree, roles: Mapping[str, int]) -> int | None:
-    """On the way to the top: the bone that the face hangs from, or else the last with skin."""
+def _find_head(rig: RawRig, tree: BoneTree, roles: Mapping[str, int]) -> int | None:
+    """Between the chest and the top: the first bone that forks, or else the last with skin."""
     chest = roles["chest"]
-    up = _middle(rig, roles, "upper_arm") - _middle(rig, roles, "foot")
-    limbs = {bone for role in NEEDED for bone in tree.line(roles[role])}
+    up = _midpoint(rig, roles, "upper_arm") - _midpoint(rig, roles, "foot")
+    limbs = {bone for role in LIMB_ROLES for bone in tree.ancestry(roles[role])}
     free = [
-        bone for child in tree.children(chest) if child not in limbs for bone in tree.below(child)
+        bone for child in tree.children(chest) if child not in limbs for bone in tree.subtree(child)
     ]
     if not free:
         return None

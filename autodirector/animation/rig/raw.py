@@ -1,4 +1,4 @@
-"""Bones and motion as a file has them, in its own units and axes."""
+"""A rig and its motion as a file has them, in its own units and axes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class RawRig:
     deforms: Array  # [bone]: allowed to move a surface
     ups: Array  # [choice, 3]: where up may be, likeliest first
     skin: Array = field(default_factory=lambda: np.empty((0, 3)))  # [point, 3], at rest
-    owners: Array = field(default_factory=lambda: np.empty(0, int))  # [point]: a bone, or -1
+    owners: Array = field(default_factory=lambda: np.empty(0, int))  # [point]: its bone, or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,4 +26,4 @@ class RawMotion:
     name: str
     fps: float
     positions: Array  # [frame, bone, 3]
-    turns: Array  # [frame, bone, 4]: each bone's whole turn from rest
+    turns: Array  # [frame, bone, 4]: each bone's global rotation from rest

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Loads characters, clips and models from files or the scene, and bakes clips onto rigs."""

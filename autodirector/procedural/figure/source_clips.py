@@ -1,4 +1,4 @@
-"""The built-in figure as a character, and its generated clips as sources."""
+"""The built-in figure's looks, its `Skeleton`, and its generated motions as source clips."""
 
 from __future__ import annotations
 
@@ -28,26 +28,17 @@ LOOKS = (
         long_sleeves=True,
     ),
 )
-_ROLES = {
-    "Hips": "hips",
-    "Spine": "spine",
-    "Chest": "chest",
-    "Neck": "neck",
-    "Head": "head",
-    "Shoulder": "shoulder",
+_ROLES = {  # the others are their bones' names, in lower case
     "UpperArm": "upper_arm",
     "LowerArm": "forearm",
-    "Hand": "hand",
     "UpperLeg": "thigh",
     "LowerLeg": "shin",
-    "Foot": "foot",
-    "Toe": "toe",
 }
 _LABELS = {"listen": "idle", "sit_down": "sit", "seated": "sit", "stand_up": "sit"}
-TOUCHING_M = 0.004
+TOUCHING_M = 0.004  # a sole this low is on the ground
 
 
-def _leg(side: str) -> Leg:
+def _figure_leg(side: str) -> Leg:
     hip, knee, ankle, toe = (
         skeleton.INDEX[f"{name}.{side}"] for name in ("UpperLeg", "LowerLeg", "Foot", "Toe")
     )
@@ -59,10 +50,10 @@ FIGURE_SKELETON = Skeleton(
     tuple(skeleton.INDEX),
     skeleton.PARENTS,
     np.array(list(skeleton.REST.values())),
-    (_leg("L"), _leg("R")),
+    (_figure_leg("L"), _figure_leg("R")),
     skeleton.BONES[skeleton.INDEX["Head"]].tail[2],
     {
-        _ROLES[part] + dot + side: bone
+        _ROLES.get(part, part.lower()) + dot + side: bone
         for name, bone in skeleton.INDEX.items()
         for part, dot, side in [name.partition(".")]
     },
@@ -71,25 +62,25 @@ FIGURE_SKELETON = Skeleton(
 
 @cache
 def figure_clips(fps: float) -> tuple[SourceClip, ...]:
-    """Made exactly, so there is nothing to clean and nothing to guess."""
+    """The clips that crowds play by default. They are exact, and so skip `ingest_motion`."""
     return tuple(
-        _source(name, motion, fps, _LABELS.get(name, name), name in clips.LOOPS)
+        as_source_clip(name, motion, _LABELS.get(name, name), name in clips.LOOPS)
         for name, motion in clips.crowd_motions(fps).items()
     )
 
 
 @cache
 def duet_clip(duet: str, part: int, fps: float) -> SourceClip:
-    return _source(f"{duet} {part + 1}", duets.duet_motion(duet, part, fps), fps, "other", True)
+    """One of the two parts, 0 or 1, of a paired action such as a handshake."""
+    return as_source_clip(f"{duet} {part + 1}", duets.duet_motion(duet, part, fps), "other", True)
 
 
-def _source(
-    name: str, motion: skeleton.FigureMotion, fps: float, label: str, loops: bool
-) -> SourceClip:
+def as_source_clip(name: str, motion: skeleton.FigureMotion, label: str, loops: bool) -> SourceClip:
+    """A motion of the figure with one label throughout, and contacts from its soles' heights."""
     count = len(motion.root)
     clip = Clip(
         name,
-        fps,
+        motion.fps,
         motion.root,
         motion.yaw,
         motion.hips,
