@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Generated content, as arrays: the built-in figure, creatures and scenery."""

@@ -1,1 +1,1 @@
-"""Turns a written story into motion: expand its actions, schedule and block them, then perform."""
+"""Turns a written story into motion: expand, block, perform. `staging.py` runs the stages."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..animation.ik import solve_limb
+from ..animation.ik import place_limb
 from ..animation.kinematics import forward_kinematics, world_pose
 from ..animation.rig.humanoid import ARM, LEG
 from ..maths import quaternions
 from ..maths.arrays import UP, Array, flat, length, rotate_z, unit
 from ..maths.filters import smoothstep
-from ..model.clips import Clip, Leg, Skeleton
+from ..model.clips import Clip
 from ..model.story_verbs import CONTACT
 from .cast import Performer
 
@@ -72,22 +72,6 @@ def reach_to_contact(player: Performer, clip: Clip, blow: BlowTarget) -> Clip:
         skeleton, clip.hips[frames], rotations[frames], chain, target, turn
     )
     return replace(clip, rotations=quaternions.continuous(rotations))
-
-
-def place_limb(
-    skeleton: Skeleton, hips: Array, rotations: Array, chain: list[int], target: Array, turn: Array
-) -> Array:
-    """The rotations, with the end of a limb at `target` and turned by `turn`, in root space."""
-    positions, turns = forward_kinematics(skeleton, hips, rotations)
-    limb = Leg(chain[0], chain[1], chain[2], -1, np.zeros(3), np.zeros(3))
-    wholes = solve_limb(skeleton, limb, positions, turns, target, turn)
-    rotations, change = rotations.copy(), quaternions.IDENTITY
-    for bone, whole in zip(chain, wholes, strict=True):
-        # A twist bone between two joints has turned with the upper one.
-        parent = quaternions.multiply(change, turns[:, skeleton.parents[bone]])
-        rotations[:, bone] = quaternions.multiply(quaternions.inverse(parent), whole)
-        change = quaternions.multiply(whole, quaternions.inverse(turns[:, bone]))
-    return rotations
 
 
 def reach_lost_to_height(player: Performer, label: str, limb: str, height: float) -> float:

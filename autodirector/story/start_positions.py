@@ -6,19 +6,11 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..maths.arrays import Array, bearing, flat, length
+from ..maths.arrays import Array
+from ..maths.yaw import yaw_to
 from ..model.story import Facing, Story, StoryActor, StoryBlock, StoryPlace, Target
 
 APART_M = 1.5  # between roles that are given no place
-
-
-def yaw_of(directions: Array) -> Array:
-    """The yaw at which a body faces along each direction."""
-    return bearing(directions) + np.pi / 2
-
-
-def yaw_to(start: Array, end: Array, otherwise: float) -> float:
-    return float(yaw_of(end - start)) if length(flat(end - start)) > 1e-3 else otherwise
 
 
 class StartPositions:

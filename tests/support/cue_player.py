@@ -15,14 +15,18 @@ from cues import Cheer, Cue, Face, Fall, Listen, LookAt, Sit, Stand, Strike, Tal
 
 from autodirector.blender.fcurves import curves_of, new_curve, set_linear_keys
 from autodirector.blender.timing import animation_range
-from autodirector.maths.arrays import UP, Array, length, wrap_angle
-from autodirector.procedural.figure import gait, gestures, root_motion
+from autodirector.maths.arrays import UP, Array, length, unit, wrap_angle
+from autodirector.maths.yaw import yaw_of
+from autodirector.procedural.figure import gait, gestures
 from autodirector.procedural.figure.control_rig import Control, solve, standing
+from autodirector.procedural.figure.gait import RATE_HZ, RootMotion
 from autodirector.procedural.figure.skeleton import BONES, EYE_HEIGHT_M, FigureMotion
-from autodirector.procedural.figure.splines import ease, soften
+from autodirector.procedural.figure.splines import ease, hermite, soften
 
 _SHARPEST_START = np.radians(110)  # any more, and the figure turns before it sets off
 _HEAD_TURN_DEG = 70
+_SIDEWAYS_M_S2 = 4.0
+_SETTLE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -160,7 +164,7 @@ class _Stage:
             return
         if abs(angle := self._angle_to(points[1])) > _SHARPEST_START:
             self._turn(angle - math.copysign(_SHARPEST_START / 2, angle))
-        self._follow(root_motion.journey(np.array(points), np.array(speeds), self.yaw[-1]))
+        self._follow(_journey(np.array(points), np.array(speeds), self.yaw[-1]))
 
     def finish(self, min_frames: int) -> FigureMotion:
         self._hold(min_frames - len(self.poses))
@@ -172,13 +176,13 @@ class _Stage:
 
     def _angle_to(self, point: Array) -> float:
         offset = point[:2] - self.root[-1, :2]
-        return float(wrap_angle(root_motion.yaw_of(offset) - self.yaw[-1])) if offset.any() else 0.0
+        return float(wrap_angle(yaw_of(offset) - self.yaw[-1])) if offset.any() else 0.0
 
     def _turn(self, angle: float) -> None:
         if abs(angle) > np.radians(3):
-            self._follow(root_motion.turn(self.root[-1], self.yaw[-1], angle))
+            self._follow(_turn_on_the_spot(self.root[-1], self.yaw[-1], angle))
 
-    def _follow(self, route: root_motion.RootMotion) -> None:
+    def _follow(self, route: RootMotion) -> None:
         times = np.arange(1, math.ceil(gait.seconds_for(route) * self.fps) + 1) / self.fps
         self._add(gait.step_along(route, times), *route.at(times))
 
@@ -204,7 +208,7 @@ class _Stage:
                 continue
             eyes = self.root[start:] + np.array((0, 0, EYE_HEIGHT_M))
             sight = np.array((*look.point, eyes[0, 2])[:3]) - eyes
-            aside = np.degrees(wrap_angle(root_motion.yaw_of(sight) - self.yaw[start:]))
+            aside = np.degrees(wrap_angle(yaw_of(sight) - self.yaw[start:]))
             # Give up on what is behind, or the head would whip from one shoulder to the other.
             in_view = ease(np.abs(aside), 160, 110)
             down = np.degrees(np.arctan2(-sight[:, 2], length(sight[:, :2])))
@@ -215,3 +219,52 @@ class _Stage:
             offsets[:, Control.HEAD, axis] = soften(angle, 0.3 * self.fps)
             offsets[:, Control.CHEST, axis] = 0.22 * soften(angle, 0.5 * self.fps)
         return offsets
+
+
+def _turn_on_the_spot(root: Array, yaw: float, by: float) -> RootMotion:
+    seconds = 0.55 + 0.25 * abs(by)
+    times = np.linspace(0, seconds, round(seconds * RATE_HZ))
+    return RootMotion(times, np.tile(root, (len(times), 1)), yaw + by * ease(times, 0, seconds))
+
+
+def _journey(points: Array, speeds: Array, yaw: float) -> RootMotion:
+    """From rest to rest through `points` [n, 3], at up to `speeds` [n - 1] on each stretch."""
+    path, stretch = _spline(points)
+    strides = np.diff(path, axis=0)
+    distance = np.r_[0, np.cumsum(length(strides) + 1e-9)]  # a hairpin has a stride of zero
+    heading = np.unwrap(yaw_of(strides))
+    heading = np.r_[heading, heading[-1]]
+    speed = _paced(distance, heading, speeds[stretch])
+    arrival = _SETTLE_S + np.r_[0, np.cumsum(2 * np.diff(distance) / (speed[1:] + speed[:-1]))]
+    times = np.arange(0, arrival[-1] + _SETTLE_S, 1 / RATE_HZ)
+    covered = soften(np.interp(times, arrival, distance), _SETTLE_S * RATE_HZ)
+    facing = soften(np.interp(covered, distance, heading), 0.35 * RATE_HZ)
+    # The figure swings on to the path during its first steps.
+    off_path = float(wrap_angle(yaw - facing[0]))
+    facing += off_path * (1 - ease(times, 0, min(0.8, times[-1])))
+    root = np.stack([np.interp(covered, distance, axis) for axis in path.T], axis=-1)
+    return RootMotion(times, root, facing + yaw - facing[0])
+
+
+def _spline(points: Array) -> tuple[Array, Array]:
+    """A smooth path through the points, and the stretch that each of its samples is on."""
+    chords = np.diff(points, axis=0)
+    knots = np.r_[0, np.cumsum(length(chords))]
+    ways = unit(chords)
+    slopes = np.concatenate([ways[:1], (ways[1:] + ways[:-1]) / 2, ways[-1:]])
+    at = np.linspace(0, knots[-1], max(8, round(knots[-1] / 0.02)))
+    return hermite(at, knots, points, slopes), np.clip(np.searchsorted(knots, at) - 1, 0, None)
+
+
+def _paced(distance: Array, heading: Array, wanted: Array) -> Array:
+    """The speed at each distance: as wanted, but slower round corners and near both ends."""
+    curvature = np.abs(np.gradient(heading, distance)) + 1e-9
+    cornering = np.minimum(np.sqrt(_SIDEWAYS_M_S2 / curvature), 2.5 / curvature)
+    limit = np.minimum(wanted, np.maximum(cornering, 0.15)) ** 2
+    limit[[0, -1]] = 0
+    gain = 2 * np.interp(wanted.max(), (1.5, 3.5), (1.7, 4.0)) * distance
+    speeding_up = np.minimum.accumulate(limit - gain) + gain
+    loss = 2 * np.interp(wanted.max(), (1.5, 3.5), (1.7, 2.4)) * distance
+    slowing_down = np.minimum.accumulate((limit + loss)[::-1])[::-1] - loss
+    result: Array = np.sqrt(np.maximum(np.minimum(speeding_up, slowing_down), 0))
+    return result

@@ -1,4 +1,7 @@
-"""Anna meets Ben and they talk. Carl joins them, knocks Ben down and runs; Anna gives chase."""
+"""The demo's story played from cues, so that nothing but motion tells what happens in it.
+
+Anna meets Ben and they talk. Carl joins them, knocks Ben down and runs; Anna gives chase.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from cue_player import perform
 from cues import Face, Fall, Listen, LookAt, Run, Strike, Talk, Until, Walk, Wave
 
 from autodirector.blender.assets.figure import add_figure
-from autodirector.blender.story.town_square import build_square
+from autodirector.blender.story.scenery import add_town_square, new_sky
 from autodirector.procedural.figure.gestures import STRIKE_LANDS_S
 from autodirector.procedural.figure.look import Look
 
@@ -60,7 +63,9 @@ def build_scripted_demo(scene: bpy.types.Scene) -> None:
     scene.render.fps, scene.render.fps_base = 24, 1.0
     scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
     scene.frame_start, scene.frame_end = 1, LENGTH_S * 24
-    build_square(scene)
+    scene.collection.children.link(square := bpy.data.collections.new("Town square"))
+    add_town_square(square)
+    scene.world, scene.view_settings.view_transform = new_sky(), "Standard"
     _perform_story(scene)
     scene.frame_set(scene.frame_start)
 

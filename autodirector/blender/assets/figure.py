@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import UP
+from ...maths.yaw import yaw_of
 from ...procedural.figure.body import body_mesh
 from ...procedural.figure.look import SLOTS, Look
-from ...procedural.figure.root_motion import yaw_of
 from ...procedural.figure.skeleton import BONES, FORWARD
 
 

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Stages a story in Blender: loads its roles and set, keys them, and records what it made."""

@@ -15,10 +15,11 @@ from ...core.errors import UserError
 from ...core.limits import coordinate_error, within_coordinate_limit
 from ...maths.arrays import UP, Array, bearing, transform
 from ...model.story import StoryProp
+from ...procedural.scenery.shapes import resolve_size, shape_mesh
 from ...story.cast import PropShape
 from ..assets.armatures import rest_matrix
 from ..assets.asset_scene import AssetScene
-from .shapes import Paints, fitted, piece_of
+from .scenery import SceneryObjects
 from .static_geometry import triangles_of
 
 TURNS = {"-Y": 0.0, "+Y": math.pi, "-X": math.pi / 2, "+X": -math.pi / 2}
@@ -33,9 +34,9 @@ class BuiltProp:
 
 
 def shaped_prop(name: str, prop: StoryProp, backstage: AssetScene, units: float) -> BuiltProp:
-    piece, size = piece_of(prop)
+    mesh, size = shape_mesh(prop)
     with backstage.making():
-        obj = Paints().object_of(name, piece, units, -size[2] / 2)
+        obj = SceneryObjects(units).new(name, mesh, -size[2] / 2)
     if prop.shape == "ball":
         obj.data.shade_smooth()
     return BuiltProp([obj], PropShape(size, prop.shape == "car"))
@@ -62,7 +63,7 @@ def modelled_prop(
     if not len(points):
         raise UserError(f"'{prop.model}' has no faces to show. Name a model with a mesh.")
     own = np.maximum(np.ptp(points, axis=0), 1e-6)
-    middle, size = points.min(axis=0) + own / 2, fitted(own / units, prop.size)
+    middle, size = points.min(axis=0) + own / 2, resolve_size(own / units, prop.size)
     fit = Matrix.Diagonal((*(size * units / own), 1)) @ Matrix.Translation((-middle).tolist())
     for copy in copies:
         copy.parent, copy.matrix_parent_inverse = root, fit

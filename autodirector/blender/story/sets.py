@@ -13,14 +13,14 @@ from mathutils import Matrix
 from ...core.errors import UserError
 from ...maths.arrays import Array
 from ...model.story import Story
+from ...procedural.scenery import landscape
+from ...procedural.scenery.shapes import shape_mesh
 from ...story.cast import PropShape
 from ...story.floor import SetFloor
 from ...story.start_positions import StartPositions
 from ..assets.asset_scene import AssetScene
-from . import landscape
-from .shapes import Paints, piece_of
+from .scenery import SceneryObjects, add_town_square, new_sky, new_sun
 from .static_geometry import is_still, triangles_of
-from .town_square import build_square
 
 AROUND_M = 45.0  # how far from the story's marks the set is read
 Found = Mapping[str, tuple[Array, float]]
@@ -45,10 +45,8 @@ def load_set(story: Story, backstage: AssetScene, units: float, faults: list[str
         except UserError as fault:
             faults.append(f"{story.set.where('file')}: {fault}")
     if story.set.base == "square":
-        before = set(backstage.scene.objects)
         with backstage.making():
-            build_square(backstage.scene)
-        scenery.objects += [obj for obj in backstage.scene.objects if obj not in before]
+            scenery.objects += add_town_square(backstage.scene.collection)
     for obj in scenery.objects:
         if obj.parent is None and units != 1:
             obj.matrix_basis = Matrix.Scale(units, 4) @ obj.matrix_basis
@@ -75,19 +73,17 @@ def dress_set(
         scenery.triangles = np.r_[own, triangles_of(backstage.scene, ours, around) / units]
         return SetFloor(scenery.triangles)
 
-    floor, base, paints, made = read(), story.set.base, Paints(), []
+    floor, base, maker, made = read(), story.set.base, SceneryObjects(units), []
     floorless = np.mean([floor.covers(x, y) for x, y in points.tolist()]) < 0.5
     with backstage.making():
         if base == "plain" or (base == "auto" and floorless):
-            made.append(
-                paints.object_of("Ground", landscape.ground(window, story.set.colour), units)
-            )
+            made.append(maker.new("Ground", landscape.ground(window, story.set.colour)))
             if _is_bare(theirs) and not story.set.file:
-                made.append(paints.object_of("Hills", landscape.hills(window), units))
+                made.append(maker.new("Hills", landscape.hills(window)))
         marks = StartPositions(story, found, floor.top)
         for name, block in story.set.blocks.items():
-            piece, size = piece_of(block)
-            made.append(obj := paints.object_of(name, piece, units))
+            mesh, size = shape_mesh(block)
+            made.append(obj := maker.new(name, mesh))
             obj.location, obj.rotation_euler.z = marks.point(name) * units, marks.yaw(name) or 0.0
             scenery.blocks[name] = PropShape(size)
     for obj in made:
@@ -106,9 +102,9 @@ def light_set(
     unlit = scenery.graded or (not lights and _is_grey(world))
     with backstage.making():
         if unlit and not any(obj.data.type == "SUN" for obj in lights):
-            scenery.objects.append(landscape.sun(units))
+            scenery.objects.append(new_sun(units))
         if scenery.graded or world is None:
-            scenery.world = landscape.sky()
+            scenery.world = new_sky()
 
 
 def _is_bare(objects: set[Any]) -> bool:

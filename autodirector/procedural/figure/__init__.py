@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""The built-in human figure: its skeleton, mesh, control rig and motions."""

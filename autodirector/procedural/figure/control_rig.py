@@ -11,8 +11,9 @@ from enum import IntEnum
 
 import numpy as np
 
+from ...animation.ik import solve_from_rest
 from ...maths import quaternions as q
-from ...maths.arrays import Array, dot, length, ramp, unit
+from ...maths.arrays import Array, dot, ramp
 from .skeleton import ARM_SPLAY, BALL, BONES, FORWARD, HEEL, MIRROR, REST, FigureMotion, Point
 from .splines import through_keys
 
@@ -117,8 +118,8 @@ def _arm(poses: Array, side: str) -> dict[str, Array]:
     hand, elbow, wrist = (
         poses[:, Control[f"{name}_{side}"]] for name in ("HAND", "ELBOW", "WRIST")
     )
-    chain = ("UpperArm.L", "LowerArm.L", "Hand.L")
-    upper, lower = _two_bones(chain, hand, elbow, -FORWARD)
+    rest = np.array([REST[name] for name in ("UpperArm.L", "LowerArm.L", "Hand.L")])
+    upper, lower = solve_from_rest(rest, hand, elbow, -FORWARD)
     splay = q.from_axis_angle(FORWARD, ARM_SPLAY)
 
     def past_the_elbow(degrees: Array) -> Array:
@@ -166,7 +167,8 @@ def _leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array
     reach = _hip_to_ankle(poses, side, hips, pelvis)
     across = q.rotate(q.slerp(pelvis, _turn(angles * (0, 0, 1)), 0.7), np.array((1.0, 0, 0)))
     chain = (f"UpperLeg.{side}", f"LowerLeg.{side}", f"Foot.{side}")
-    upper, lower = _two_bones(chain, reach, np.cross(reach, across), FORWARD)
+    rest = np.array([REST[name] for name in chain])
+    upper, lower = solve_from_rest(rest, reach, np.cross(reach, across), FORWARD)
     # The toes lie flat until the foot has left the ground.
     toes = angles.copy()
     lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0.0, 0.1)
@@ -174,26 +176,3 @@ def _leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array
     return dict(
         zip((*chain, f"Toe.{side}"), (upper, lower, _turn(angles), _turn(toes)), strict=True)
     )
-
-
-def _two_bones(
-    chain: tuple[str, str, str], reach: Array, pole: Array, rest_pole: Array
-) -> tuple[Array, Array]:
-    """Turns of a limb, straight at rest, that span `reach` with the joint towards `pole`."""
-    top, joint, end = (REST[name] for name in chain)
-    upper, lower = length(joint - top), length(end - joint)
-    span = np.clip(length(reach), 0.1, upper + lower - 1e-6)[:, None]
-    line = unit(reach)
-    hinge = unit(np.cross(line, pole))
-    foot = (upper**2 - lower**2 + span**2) / (2 * span)
-    bend = line * foot + np.cross(hinge, line) * np.sqrt(upper**2 - foot**2)
-    from_rest = q.inverse(_frame(end - top, np.cross(end - top, rest_pole)))
-    return (
-        q.multiply(_frame(bend, hinge), from_rest),
-        q.multiply(_frame(line * span - bend, hinge), from_rest),
-    )
-
-
-def _frame(direction: Array, hinge: Array) -> Array:
-    x, y = unit(hinge), unit(direction)
-    return q.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1))

@@ -12,12 +12,27 @@ import numpy as np
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, length, ramp
 from .control_rig import STANDING, Control, standing
-from .root_motion import RATE_HZ, RootMotion
 from .splines import ease, soften, through_keys
 
+RATE_HZ = 120  # root motion is sampled finely, so that steps do not depend on the frame rate
 _FIRST_LIFT = -0.38  # the first foot lands at phase 0
 _TRAIL_M = 0.53
 LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
+
+
+@dataclass(frozen=True)
+class RootMotion:
+    times: Array  # [sample] seconds from 0
+    root: Array  # [sample, 3]
+    yaw: Array  # [sample] radians, unwrapped
+
+    def at(self, times: Array) -> tuple[Array, Array]:
+        root = np.stack([np.interp(times, self.times, axis) for axis in self.root.T], axis=-1)
+        return root, np.interp(times, self.times, self.yaw)
+
+    @property
+    def speed(self) -> Array:
+        return length(np.gradient(self.root, self.times, axis=0))
 
 
 @dataclass(frozen=True)

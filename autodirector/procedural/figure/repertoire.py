@@ -11,7 +11,7 @@ from ...maths import quaternions
 from ...maths.arrays import UP, Array, flat
 from . import athletics, clips, combat, gait, gestures
 from .control_rig import Control, solve, with_soft_knees
-from .root_motion import RATE_HZ, RootMotion
+from .gait import RATE_HZ, RootMotion
 from .skeleton import FigureMotion
 from .splines import ease
 

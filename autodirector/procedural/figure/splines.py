@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...maths.arrays import Array, ramp
+from ...maths.filters import smoothstep
 
 
 def ease(values: Array | float, start: float = 0.0, end: float = 1.0) -> Array:
     """0 at `start` and 1 at `end`, leaving and arriving gently."""
-    t = ramp(values, start, end)
-    result: Array = t * t * (3 - 2 * t)
-    return result
+    return smoothstep(ramp(values, start, end))
 
 
 def hermite(at: Array, knots: Array, values: Array, slopes: Array) -> Array:

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Schedules the steps and blocks them: who is where, playing which clip, on which frames."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array, flat, length
+from ...maths.yaw import yaw_to
 from ...model.story import Facing, Story, Target
 from ..cast import StoryCast
 from ..expand.steps import StoryStep
 from ..floor import ObstacleDisc
-from ..start_positions import StartPositions, yaw_to
+from ..start_positions import StartPositions
 from .timeline import RoleTimeline
 
 LOW_M = 0.3  # a prop that is lower is stepped over

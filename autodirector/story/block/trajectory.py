@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...maths.arrays import Array, flat, length, ramp, unit, wrap_angle
+from ...maths.arrays import Array, flat, length, ramp, wrap_angle
 from ...maths.filters import smooth, smoothstep
-from ..start_positions import yaw_of
+from ...maths.yaw import yaw_of
 
 GRAVITY = 9.81
 SPACING_M = 0.05
@@ -184,7 +184,3 @@ def _turned(
         span = min(pauses[-1, 1] + 0.6, end) if last.steers else end
         yaw += wrap_angle(last.facing - yaw[-1]) * smoothstep(1 - (end - times) / span)
     return yaw
-
-
-def forward_of(yaw: float) -> Array:
-    return unit(np.array((math.sin(yaw), -math.cos(yaw), 0.0)))

@@ -10,18 +10,17 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics
 from ...maths.arrays import UP, Array, flat, length, rotate_z, unit, wrap_angle
 from ...maths.filters import smooth
+from ...maths.yaw import forward_of, yaw_of, yaw_to
 from ...model.story import Target
 from ..contact_ik import reach_lost_to_height
 from ..expand.steps import StoryStep
 from ..floor import STEP_M, ObstacleDisc
-from ..start_positions import yaw_of, yaw_to
 from .state import BlockingState
 from .timeline import RootMove, TargetSpan
 from .trajectory import (
     RouteSection,
     ballistic_arc,
     flight_seconds,
-    forward_of,
     round_corners,
     sample_trajectory,
 )

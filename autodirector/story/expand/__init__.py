@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Validates a story, and expands its actions into trees of built-in steps."""

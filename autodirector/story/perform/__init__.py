@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Turns an actor's timeline into poses: clips joined end to end, with layers on top."""

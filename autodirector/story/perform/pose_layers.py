@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...animation.ik import place_limb
 from ...animation.kinematics import forward_kinematics
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, dot, flat, length, ramp, unit, wrap_angle
 from ...maths.filters import smooth, smoothstep
+from ...maths.yaw import yaw_of
 from ...model.clips import Clip, Skeleton
 from ...model.story import Target
 from ..block.timeline import RoleTimeline, Spin
 from ..cast import IDLE, Performer
-from ..contact_ik import place_limb
-from ..start_positions import yaw_of
 
 FADE_S = 0.4
 QUIET_ARM = 0.25  # radians: an arm that a gesture moves less is left to what it was doing

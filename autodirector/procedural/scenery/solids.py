@@ -1,17 +1,13 @@
-"""Simple solids in the set's palette, gathered into one object for each piece of scenery."""
+"""A mesh builder for scenery: boxes, extrusions, lathes and balls, in a shared palette."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-import bpy
 import numpy as np
 from numpy.typing import ArrayLike
-
-from ..assets.figure import plain_material
 
 PALETTE = {
     "ochre": "#f0c068",
@@ -43,34 +39,11 @@ PALETTE = {
     "orange": "#f29433",
 }
 
-Span = tuple[float, float]
-
-
-class Stage:
-    """The collection that the scenery goes in, and the materials that it shares."""
-
-    def __init__(self, scene: bpy.types.Scene, name: str) -> None:
-        self.collection = bpy.data.collections.new(name)
-        scene.collection.children.link(self.collection)
-        self.materials = {key: plain_material(key.title(), value) for key, value in PALETTE.items()}
-
-    def place(
-        self, name: str, piece: SceneryMesh, at: tuple[float, float] = (0, 0), degrees: float = 0
-    ) -> None:
-        mesh = bpy.data.meshes.new(name)
-        mesh.from_pydata(piece.vertices, [], piece.faces)
-        used = list(dict.fromkeys(piece.colours))
-        for colour in used:
-            mesh.materials.append(self.materials[colour])
-        mesh.polygons.foreach_set("material_index", [used.index(c) for c in piece.colours])
-        placed = bpy.data.objects.new(name, mesh)
-        placed.location = (*at, 0)
-        placed.rotation_euler.z = math.radians(degrees)
-        self.collection.objects.link(placed)
+Pair = tuple[float, float]  # an interval on one axis, or a point in a plane
 
 
 class SceneryMesh:
-    """Scenery in the making. Its front is towards -Y."""
+    """Vertices in metres, faces, and each face's colour: #rrggbb or a key of `PALETTE`."""
 
     def __init__(self) -> None:
         self.vertices: list[Any] = []
@@ -83,8 +56,8 @@ class SceneryMesh:
         self.faces.append(list(range(start, len(self.vertices))))
         self.colours.append(colour)
 
-    def solid(self, colour: str, rings: ArrayLike) -> None:
-        """A capped tube through rings, each anticlockwise as seen from the next."""
+    def loft(self, colour: str, rings: ArrayLike) -> None:
+        """A capped tube through `rings` [ring, point, 3], each anticlockwise from the next."""
         points = np.asarray(rings, dtype=float)
         count, around = points.shape[:2]
         rows = [[len(self.vertices) + r * around + i for i in range(around)] for r in range(count)]
@@ -95,30 +68,30 @@ class SceneryMesh:
         self.faces += faces
         self.colours += [colour] * len(faces)
 
-    def box(self, colour: str, x: Span, y: Span, z: Span) -> None:
+    def box(self, colour: str, x: Pair, y: Pair, z: Pair) -> None:
         plan = [(x[0], y[0]), (x[1], y[0]), (x[1], y[1]), (x[0], y[1])]
-        self.solid(colour, [[(*corner, height) for corner in plan] for height in z])
+        self.loft(colour, [[(*corner, height) for corner in plan] for height in z])
 
-    def front(self, colour: str, outline: Sequence[Span], y: Span) -> None:
-        """An outline of (x, z), anticlockwise from the front, given depth."""
-        self.solid(colour, [[(x, depth, z) for x, z in outline] for depth in y[::-1]])
+    def extrude_y(self, colour: str, outline: Sequence[Pair], y: Pair) -> None:
+        """A prism from an outline of (x, z) that is anticlockwise as seen from -Y."""
+        self.loft(colour, [[(x, depth, z) for x, z in outline] for depth in y[::-1]])
 
-    def side(self, colour: str, outline: Sequence[Span], x: Span) -> None:
-        """An outline of (y, z), anticlockwise from +X, given width."""
-        self.solid(colour, [[(across, y, z) for y, z in outline] for across in x])
+    def extrude_x(self, colour: str, outline: Sequence[Pair], x: Pair) -> None:
+        """A prism from an outline of (y, z) that is anticlockwise as seen from +X."""
+        self.loft(colour, [[(across, y, z) for y, z in outline] for across in x])
 
     def lathe(
-        self, colour: str, profile: Sequence[Span], sides: int = 8, at: ArrayLike = (0, 0, 0)
+        self, colour: str, profile: Sequence[Pair], sides: int = 8, at: ArrayLike = (0, 0, 0)
     ) -> None:
-        """A profile of (radius, height), turned about the vertical through `at`."""
+        """A surface of revolution: a profile of (radius, height) about the vertical at `at`."""
         angles = 2 * np.pi * (np.arange(sides) + 0.5) / sides
         rings = [np.c_[r * np.cos(angles), r * np.sin(angles), [z] * sides] for r, z in profile]
-        self.solid(colour, np.add(rings, at))
+        self.loft(colour, np.add(rings, at))
 
     def ball(self, colour: str, at: ArrayLike, radius: float, sides: int = 7) -> None:
         shape = [(0.35, -0.9), (0.85, -0.5), (1.0, 0.05), (0.78, 0.6), (0.3, 0.92)]
         self.lathe(colour, [(radius * r, radius * z) for r, z in shape], sides, at)
 
 
-def about(middle: float, width: float) -> Span:
+def centred(middle: float, width: float) -> Pair:
     return middle - width / 2, middle + width / 2

@@ -1,0 +1,1 @@
+"""Low-poly scenery from simple solids: props, buildings, ground and the town square."""
