@@ -1,4 +1,4 @@
-"""The built-in bird and fish: bones, a faceted skin and looping clips. Each faces -Y."""
+"""The built-in bird and fish: skeleton, faceted mesh and looping clips. Each faces -Y."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Creature:
     size: float = 1.0
 
     def sized(self, height: float) -> Creature:
-        """As it is, if the height is 0."""
+        """A copy scaled to `height` metres. A height of 0 leaves it unchanged."""
         size = height / self.skeleton.height or 1
         skeleton = replace(
             self.skeleton, rest=self.skeleton.rest * size, height=self.skeleton.height * size

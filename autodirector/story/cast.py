@@ -1,4 +1,4 @@
-"""The actors and props as cast: their sizes, and the motion that each has."""
+"""The loaded actors and props as plain data: skeletons, clips and sizes."""
 
 from __future__ import annotations
 
@@ -7,29 +7,36 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..animation.kinematics import world_pose
+from ..animation.kinematics import forward_kinematics, world_pose
 from ..maths import quaternions
 from ..maths.arrays import UP, Array, length, unit
 from ..model.clips import Clip, Skeleton
 from ..model.story import StoryClip
 from ..model.story_verbs import CONTACT, LIMBS
-from .floor import RouteFinder, SetFloor
+from .floor import SetFloor
+from .routing import SetRouter
+from .start_positions import Placements
 
-ADULT_M = 1.75
-KNUCKLES_M = 0.09  # past an adult's wrist
+ADULT_M = 1.75  # the lengths below are an adult's, and scale with height
+KNUCKLES_M = 0.09  # past the wrist
+BODY_RADIUS_M, MIN_HEAD_RADIUS_M = 0.27, 0.05
 PART_RADII_M = {"chest": 0.11, "belly": 0.08, "arms": 0.04}
+TRUNK_SHARES = {"belly": 0.3, "chest": 0.7}  # of the way from the hips up to the shoulders
+MIN_TRAVEL = 0.005  # metres or radians: a clip that moves its root less plays in place
 IDLE = "idle"
 
-# Steps along a root [frame, 3] and yaw [frame], from standing to standing.
+# Generates a walk along a root [frame, 3] and yaw [frame], from standing to standing.
 Stepper = Callable[[Array, Array], Clip]
 
 
 @dataclass(frozen=True, eq=False)
 class Performer:
+    """An actor's skeleton, with the clips that the story needs fitted to it."""
+
     skeleton: Skeleton
-    labels: Mapping[str, StoryClip]
+    labels: Mapping[str, StoryClip]  # what the story says of each label
     clips: Mapping[str, Clip]  # by label: those that the story needs
-    own: frozenset[str]  # the labels whose clips are not the figure's
+    own: frozenset[str]  # the labels whose clips come from the character or a file
     stepper: Stepper | None  # for a humanoid
 
     @property
@@ -42,27 +49,32 @@ class Performer:
         if "head" not in skeleton.roles:
             return PART_RADII_M["chest"] * self.scale
         neck = float(skeleton.rest[skeleton.roles["head"], 2])
-        return max(0.05 * self.scale, (skeleton.height - neck) / 2)
+        return max(MIN_HEAD_RADIUS_M * self.scale, (skeleton.height - neck) / 2)
 
     def moment(self, label: str, index: str) -> int:
+        """The clip's frame at one of its named indices."""
         clip = self.clips[label]
         return min(round(self.labels[label].indices[index] * clip.fps), len(clip) - 1)
 
+    def pose(self, clip: Clip, row: int) -> tuple[Array, Array]:
+        """Joint positions [1, bone, 3] and rotations [1, bone, 4] on one frame, in root space."""
+        return forward_kinematics(self.skeleton, clip.hips[[row]], clip.rotations[[row]])
+
     def limb(self, label: str) -> str:
-        """What makes the contact: as written, or else whatever is furthest forward."""
+        """The limb that makes a clip's contact: as written, or else the furthest forward."""
         if limb := self.labels[label].limb:
             return limb
         limbs = LIMBS[:4] if self.skeleton.roles else ("hips",)
         return min(limbs, key=lambda limb: float(self.contact(label, limb)[1]))
 
     def contact(self, label: str, limb: str) -> Array:
-        """Where the limb is at the clip's contact, from where the clip starts."""
+        """[3]: the limb's tip on the clip's contact frame, relative to the clip's start."""
         positions, turns = world_pose(self.skeleton, self.clips[label])
         result: Array = self.tip(limb, positions, turns)[self.moment(label, CONTACT)]
         return result
 
     def tip(self, limb: str, positions: Array, turns: Array) -> Array:
-        """[frame, 3]: the knuckles, the ball of the foot or the pelvis."""
+        """[frame, 3]: where a limb touches things: the knuckles, ball of the foot or pelvis."""
         skeleton = self.skeleton
         if limb not in skeleton.roles or limb == "hips":
             return positions[:, 0]
@@ -76,29 +88,30 @@ class Performer:
         return result
 
     def part(self, part: str, positions: Array, turns: Array) -> tuple[Array, float]:
-        """The middle [frame, 3] and radius of what can be hit or looked at."""
+        """The centre [frame, 3] and radius of a body part that can be hit or looked at."""
         roles = self.skeleton.roles
         if part == "arms" and roles:
             bones = [roles[f"{name}.{side}"] for name in ("hand", "forearm") for side in "LR"]
-            middle = np.average(positions[:, bones], axis=1, weights=(3, 3, 1, 1))
-            return middle, PART_RADII_M[part] * self.scale
+            centre = np.average(positions[:, bones], axis=1, weights=(3, 3, 1, 1))
+            return centre, PART_RADII_M[part] * self.scale
         if part == "head" and "head" in roles:
             bone = roles["head"]
             radius = self.head_radius
-            middle = positions[:, bone] + quaternions.rotate(turns[:, bone], 0.7 * radius * UP)
-            return middle, radius
-        middle = positions[:, 0]
+            centre = positions[:, bone] + quaternions.rotate(turns[:, bone], 0.7 * radius * UP)
+            return centre, radius
+        centre, part = positions[:, 0], "belly" if part == "belly" else "chest"
         if roles:  # rigs put their spine's bones anywhere, but not their hips and shoulders
             low, high = (
                 positions[:, [roles[f"{name}.{side}"] for side in "LR"]].mean(axis=1)
                 for name in ("thigh", "upper_arm")
             )
-            middle = low + (high - low) * (0.3 if part == "belly" else 0.7)
-        return middle, PART_RADII_M["belly" if part == "belly" else "chest"] * self.scale
+            centre = low + (high - low) * TRUNK_SHARES[part]
+        return centre, PART_RADII_M[part] * self.scale
 
     def travels(self, label: str) -> bool:
+        """Whether the clip has root motion."""
         clip = self.clips[label]
-        return bool(length(clip.root).max() > 0.005 or np.ptp(clip.yaw) > 0.005)
+        return bool(length(clip.root).max() > MIN_TRAVEL or np.ptp(clip.yaw) > MIN_TRAVEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,19 +122,22 @@ class PropShape:
 
 @dataclass(frozen=True, eq=False)
 class StoryCast:
+    """What blocking needs to know of the scene: who is in it, and the set that they walk on."""
+
     fps: float
-    players: Mapping[str, Performer]
-    things: Mapping[str, PropShape]
+    performers: Mapping[str, Performer]
+    props: Mapping[str, PropShape]
     floor: SetFloor
-    find_way: RouteFinder
-    # Where the places, and the roles with no `at`, stand in the scene, and their yaws.
-    found: Mapping[str, tuple[Array, float]] = field(default_factory=dict)
+    router: SetRouter
+    placements: Placements = field(default_factory=dict)
     blocks: Mapping[str, PropShape] = field(default_factory=dict)
 
-    def count(self, seconds: float) -> int:
+    def frames_in(self, seconds: float) -> int:
+        """The number of frames in that time, and at least one."""
         return max(1, round(seconds * self.fps))
 
     def radius(self, name: str) -> float:
-        if name in self.things:
-            return float(length(self.things[name].size[:2])) / 2
-        return 0.27 * self.players[name].scale
+        """The metres round a role's root that others keep clear of."""
+        if name in self.props:
+            return float(length(self.props[name].size[:2])) / 2
+        return BODY_RADIUS_M * self.performers[name].scale

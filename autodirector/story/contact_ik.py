@@ -1,4 +1,4 @@
-"""Bends a blow so that it lands on its target, whatever the two bodies' sizes and poses."""
+"""Corrects a blow with IK so that it touches its target, whatever the bodies' sizes and poses."""
 
 from __future__ import annotations
 
@@ -16,54 +16,59 @@ from ..model.clips import Clip
 from ..model.story_verbs import CONTACT
 from .cast import Performer
 
-ON_S, OFF_S = 0.25, 0.35
+BLEND_IN_S, BLEND_OUT_S = 0.25, 0.35  # of the IK, before and after the contact
+LEAN_STRETCH = 1.4  # the hips blend in and out over this much longer
+# Lengths are for an adult, and scale with the performer.
 MAX_LEAN_M, MAX_RISE_M = 0.25, 0.05
-MAX_MISS_M = 0.6  # a blow that is further off is thrown as it is
+MAX_MISS_M = 0.6  # a blow that is further off is played uncorrected
+HIPS_SHARE = 0.4  # of a sideways or vertical error; the hips take all of a forward one
+MIN_LEVEL_SHARE = 0.2  # of a limb's squared length, however steeply it is aimed
 
 
 @dataclass(frozen=True, eq=False)
 class BlowTarget:
     frame: int
     limb: str
-    middle: Array  # [3]: of what it hits, on that frame
+    centre: Array  # [3]: the centre of the sphere to hit, in the world
     radius: float
 
 
-def contact_error(player: Performer, clip: Clip, blow: BlowTarget) -> Array:
-    """From the limb's tip to the near side of its target, in the root's space."""
-    rows = slice(blow.frame, blow.frame + 1)
-    positions, turns = forward_kinematics(player.skeleton, clip.hips[rows], clip.rotations[rows])
-    middle = rotate_z(blow.middle - clip.root[blow.frame], -clip.yaw[blow.frame])
-    towards = unit(middle - positions[0, _chain(player, blow.limb)[0]])
-    result: Array = middle - towards * blow.radius - player.tip(blow.limb, positions, turns)[0]
+def contact_error(performer: Performer, clip: Clip, blow: BlowTarget) -> Array:
+    """[3] metres in root space, from the limb's tip to the near side of its target."""
+    positions, turns = performer.pose(clip, blow.frame)
+    centre = rotate_z(blow.centre - clip.root[blow.frame], -clip.yaw[blow.frame])
+    towards = unit(centre - positions[0, _limb_bones(performer, blow.limb)[0]])
+    result: Array = centre - towards * blow.radius - performer.tip(blow.limb, positions, turns)[0]
     return result
 
 
-def lean_to_contact(player: Performer, clip: Clip, blow: BlowTarget) -> Clip:
-    """The hips make up most of the distance, so that the arm neither locks nor crumples."""
-    offset = contact_error(player, clip, blow)
-    if length(flat(offset)) > MAX_MISS_M * player.scale:
+def lean_to_contact(performer: Performer, clip: Clip, blow: BlowTarget) -> Clip:
+    """Shift the hips to close most of the gap, so that the limb neither locks nor folds up."""
+    offset = contact_error(performer, clip, blow)
+    if length(flat(offset)) > MAX_MISS_M * performer.scale:
         return clip
-    frames, share = _window(clip, blow, 1.4)
-    positions, turns = forward_kinematics(
-        player.skeleton, clip.hips[[blow.frame]], clip.rotations[[blow.frame]]
+    frames, share = _blend_window(clip, blow, LEAN_STRETCH)
+    positions, turns = performer.pose(clip, blow.frame)
+    span = (
+        performer.tip(blow.limb, positions, turns)[0]
+        - positions[0, _limb_bones(performer, blow.limb)[0]]
     )
-    span = player.tip(blow.limb, positions, turns)[0] - positions[0, _chain(player, blow.limb)[0]]
-    rise = min(MAX_RISE_M * player.scale, 0.4 * float(offset[2]))
-    nearer = _lost(span, float(span[2] + offset[2]) - rise) * unit(flat(span))
-    most = MAX_LEAN_M * player.scale
-    lean = np.clip(offset * (0.4, 1.0, 0.0) + nearer, -most, most) + UP * rise
+    rise = min(MAX_RISE_M * performer.scale, HIPS_SHARE * float(offset[2]))
+    nearer = _reach_lost(span, float(span[2] + offset[2]) - rise) * unit(flat(span))
+    limit = MAX_LEAN_M * performer.scale
+    lean = np.clip(offset * (HIPS_SHARE, 1.0, 0.0) + nearer, -limit, limit) + UP * rise
     hips = clip.hips.copy()
     hips[frames] += np.outer(share, lean)
     return replace(clip, hips=hips)
 
 
-def reach_to_contact(player: Performer, clip: Clip, blow: BlowTarget) -> Clip:
-    skeleton, chain = player.skeleton, _chain(player, blow.limb)
-    offset = contact_error(player, clip, blow)
-    if length(flat(offset)) > MAX_MISS_M * player.scale:
+def reach_to_contact(performer: Performer, clip: Clip, blow: BlowTarget) -> Clip:
+    """Close the rest of the gap with two-bone IK, blended in round the contact frame."""
+    skeleton, chain = performer.skeleton, _limb_bones(performer, blow.limb)
+    offset = contact_error(performer, clip, blow)
+    if length(flat(offset)) > MAX_MISS_M * performer.scale:
         return clip
-    frames, share = _window(clip, blow, 1.0)
+    frames, share = _blend_window(clip, blow, 1.0)
     positions, turns = forward_kinematics(skeleton, clip.hips[frames], clip.rotations[frames])
     target = positions[:, chain[2]] + np.outer(share, offset)
     rotations = clip.rotations.copy()
@@ -74,31 +79,32 @@ def reach_to_contact(player: Performer, clip: Clip, blow: BlowTarget) -> Clip:
     return replace(clip, rotations=quaternions.continuous(rotations))
 
 
-def reach_lost_to_height(player: Performer, label: str, limb: str, height: float) -> float:
-    """How much less far forward the limb gets, for being aimed at that height."""
-    if not player.skeleton.roles:
+def reach_lost_to_height(performer: Performer, label: str, limb: str, height: float) -> float:
+    """Metres of forward reach that a clip's blow loses by being aimed at `height`."""
+    if not performer.skeleton.roles:
         return 0.0
-    positions, turns = world_pose(player.skeleton, player.clips[label])
-    row = player.moment(label, CONTACT)
-    top = positions[row, _chain(player, limb)[0]]
-    span = player.tip(limb, positions, turns)[row] - top
-    return _lost(span, height - float(top[2]))
+    positions, turns = world_pose(performer.skeleton, performer.clips[label])
+    row = performer.moment(label, CONTACT)
+    top = positions[row, _limb_bones(performer, limb)[0]]
+    span = performer.tip(limb, positions, turns)[row] - top
+    return _reach_lost(span, height - float(top[2]))
 
 
-def _lost(span: Array, rise: float) -> float:
-    """The reach along the ground that a limb gives up, to end that far above its top joint."""
+def _reach_lost(span: Array, rise: float) -> float:
+    """Horizontal metres that a limb `span` [3] loses by ending `rise` above its top joint."""
     squared = float(span @ span)
-    return max(0.0, float(length(flat(span))) - max(squared - rise**2, 0.2 * squared) ** 0.5)
+    level = max(squared - rise**2, MIN_LEVEL_SHARE * squared) ** 0.5
+    return max(0.0, float(length(flat(span))) - level)
 
 
-def _chain(player: Performer, limb: str) -> list[int]:
+def _limb_bones(performer: Performer, limb: str) -> list[int]:
     parts = ARM if limb.startswith("hand") else LEG
-    return [player.skeleton.roles[f"{part}.{limb[-1]}"] for part in parts]
+    return [performer.skeleton.roles[f"{part}.{limb[-1]}"] for part in parts]
 
 
-def _window(clip: Clip, blow: BlowTarget, stretch: float) -> tuple[Array, Array]:
-    on, off = (stretch * seconds * clip.fps for seconds in (ON_S, OFF_S))
+def _blend_window(clip: Clip, blow: BlowTarget, stretch: float) -> tuple[Array, Array]:
+    """The frames round the contact, and the correction's weight on each."""
+    on, off = (stretch * seconds * clip.fps for seconds in (BLEND_IN_S, BLEND_OUT_S))
     frames = np.arange(max(0, int(blow.frame - on)), min(len(clip), int(blow.frame + off) + 1))
-    return frames, smoothstep(1 - (blow.frame - frames) / on) * smoothstep(
-        1 - (frames - blow.frame) / off
-    )
+    late = frames - blow.frame
+    return frames, smoothstep(1 + late / on) * smoothstep(1 - late / off)

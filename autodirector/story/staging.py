@@ -1,4 +1,4 @@
-"""From a story's steps to everyone's motion on every frame."""
+"""Runs the stages that turn expanded steps into every role's motion: block, then perform."""
 
 from __future__ import annotations
 
@@ -28,14 +28,17 @@ from .expand.steps import StoryStep
 from .perform import pose_layers
 from .perform.sequencing import sequence_clips
 
-PASSES = 6
+MAX_PASSES = 6
 TAIL_S = 0.5  # after the last action
-PICK_UP_S = 0.3
-NOTICED_M = 0.08
+PICK_UP_S = 0.3  # for a prop to reach the hand, or to leave it for its own route
+MISS_WARNING_M = 0.08
+MIN_SEAT_M = 0.15  # on anything lower, the sitting clip plays as it is
 
 
 @dataclass(frozen=True, eq=False)
 class StoryMotion:
+    """Everything that is to be keyed, with frames counted from 0."""
+
     count: int  # of frames
     clips: Mapping[str, Clip]  # for each actor
     props: Mapping[str, tuple[Array, Array]]  # each one's middle [frame, 3] and turn [frame, 4]
@@ -47,8 +50,9 @@ class StoryMotion:
 
 
 def needed_labels(story: Story, actions: list[StoryStep], actor: str) -> list[str]:
+    """The clip labels that an actor plays or waits in, so that only those are loaded."""
     labels, known = [IDLE], story.clips_of(actor)
-    for step in (step for action in actions for step in action.leaves() if not step.idle):
+    for step in (step for action in actions for step in action.leaves() if not step.skipped):
         if step.actor == actor:
             labels += [step.arguments[key] for key in ("clip", "gait") if key in step.arguments]
     waits = (known[label].then or IDLE for label in labels)
@@ -56,72 +60,73 @@ def needed_labels(story: Story, actions: list[StoryStep], actor: str) -> list[st
 
 
 def stage_actions(
-    story: Story, actions: list[StoryStep], company: StoryCast, first: int
+    story: Story, actions: list[StoryStep], cast: StoryCast, first: int
 ) -> Work[StoryMotion]:
-    """`first` is the scene's frame at the story's start."""
-    schedule, plot = yield from scale_progress(_block(story, actions, company), 0, 0.4)
-    count = _frame_count(story, schedule, plot)
+    """Block and animate the actions. `first` is the scene's frame at the story's start."""
+    schedule, state = yield from scale_progress(_block_until_stable(story, actions, cast), 0, 0.4)
+    count = _frame_count(story, schedule, state)
     frames = np.arange(count)
-    clips = yield from scale_progress(_Rehearsal(plot, schedule, count).run(), 0.4, 1)
-    marks: dict[str, dict[str, Array]] = {name: {} for name in plot.tracks}
+    clips = yield from scale_progress(_PosePipeline(state, schedule, count).run(), 0.4, 1)
+    marks: dict[str, dict[str, Array]] = {name: {} for name in state.timelines}
     playing = {name: np.full(count, IDLE, object) for name in clips}
-    for name, track in plot.tracks.items():
-        for span in track.marks:
+    for name, timeline in state.timelines.items():
+        for span in timeline.marks:
             marks[name].setdefault(str(span.of), np.zeros(count))[span.first : span.last] = 1
-        for stint in track.stints:
-            playing[name][stint.first :] = stint.then
-            playing[name][stint.first : stint.last] = stint.label or stint.then
+        for strip in timeline.strips:
+            playing[name][strip.first :] = strip.then
+            playing[name][strip.first : strip.last] = strip.label or strip.then
     return StoryMotion(
         count,
         clips,
-        {name: _prop_motion(plot, name, clips, count) for name in company.things},
-        {name: track.present(frames) for name, track in plot.tracks.items()},
+        {name: _prop_motion(state, name, clips, count) for name in cast.props},
+        {name: timeline.present(frames) for name, timeline in state.timelines.items()},
         marks,
         playing,
-        tuple(_scheduled(schedule, plot, *each, first) for each in _with_ids(actions)),
-        tuple(dict.fromkeys(plot.warnings)),
+        tuple(_scheduled(schedule, state, *each, first) for each in _with_ids(actions)),
+        tuple(dict.fromkeys(state.warnings)),
     )
 
 
-def _block(
-    story: Story, actions: list[StoryStep], company: StoryCast
+def _block_until_stable(
+    story: Story, actions: list[StoryStep], cast: StoryCast
 ) -> Work[tuple[StepSchedule, VerbBlocker]]:
-    """Again until it holds, as some steps must know of later ones to be timed."""
+    """Schedule and block to a fixed point, since `sync` and joined moves depend on later steps."""
     leads: dict[StoryStep, int] = {}
-    flowing: set[StoryStep] = set()
-    for number in range(PASSES):
-        schedule, plot = (
-            StepSchedule(actions, company.fps, leads),
-            VerbBlocker(story, company, flowing),
+    continuing: set[StoryStep] = set()
+    for number in range(MAX_PASSES):
+        schedule, state = (
+            StepSchedule(actions, cast.fps, leads),
+            VerbBlocker(story, cast, continuing),
         )
-        for done in schedule.fill(plot):
+        for done in schedule.fill(state):
             yield Progress("Blocking the story", 1 - (1 - done / 2) / 2**number)
         if any(step not in schedule.slots for action in actions for step in action.leaves()):
             break
-        if (found := (schedule.measured_leads(), plot.flowing)) == (leads, flowing):
+        if (measured := (schedule.measured_leads(), state.continuing)) == (leads, continuing):
             break
-        leads, flowing = found
-    raise_faults(plot.faults)
-    return schedule, plot
+        leads, continuing = measured
+    raise_faults(state.faults)
+    return schedule, state
 
 
-def _frame_count(story: Story, schedule: StepSchedule, plot: VerbBlocker) -> int:
-    company = plot.company
+def _frame_count(story: Story, schedule: StepSchedule, state: VerbBlocker) -> int:
+    cast = state.cast
     ends = {action: schedule.frame(action, "end") for action in schedule.actions}
-    last = max(ends.values(), default=company.count(1)) + company.count(TAIL_S)
+    last = max(ends.values(), default=cast.frames_in(1)) + cast.frames_in(TAIL_S)
     if story.duration is not None:
-        last = company.count(story.duration)
+        last = cast.frames_in(story.duration)
         for action in (action for action, end in ends.items() if end > last):
-            plot.warn(action, f"'{action.do}' is not over when the story ends. Raise 'duration'.")
-    if last > (MAX_STORY_S + TAIL_S) * company.fps or last * len(company.players) > MAX_POSES:
+            state.warn(action, f"'{action.do}' is not over when the story ends. Raise 'duration'.")
+    if last > (MAX_STORY_S + TAIL_S) * cast.fps or last * len(cast.performers) > MAX_POSES:
         raise UserError(
-            f"{story.where()}: {plot.seconds(last)} with {len(company.players)} actors is too much "
+            f"{story.where()}: {state.seconds(last)} with {len(cast.performers)} actors is too much "
             f"to stage: the most is {MAX_STORY_S:g} s, and {MAX_POSES} poses. Split the story."
         )
     return last + (story.duration is None)
 
 
 def _with_ids(actions: list[StoryStep]) -> Iterator[tuple[StoryStep, str]]:
+    """Each action with its name, or else an id such as "talk_2"."""
     counts, names = Counter[str](), {action.name for action in actions}
     for action in actions:
         counts[action.do] += 1
@@ -132,12 +137,12 @@ def _with_ids(actions: list[StoryStep]) -> Iterator[tuple[StoryStep, str]]:
 
 
 def _scheduled(
-    schedule: StepSchedule, plot: VerbBlocker, action: StoryStep, known_as: str, first: int
+    schedule: StepSchedule, state: VerbBlocker, action: StoryStep, action_id: str, first: int
 ) -> ScheduledAction:
     names = action.indices if action.steps else schedule.slots[action].indices
-    roles = [value for value in action.arguments.values() if plot.is_role(value)]
+    roles = [value for value in action.arguments.values() if state.is_role(value)]
     return ScheduledAction(
-        known_as,
+        action_id,
         action.do,
         tuple(dict.fromkeys(roles)),
         first + schedule.began(action),
@@ -147,100 +152,105 @@ def _scheduled(
     )
 
 
-class _Rehearsal:
-    """Each stage is done for all before the next, since one's pose is another's target."""
+class _PosePipeline:
+    """Poses the actors. Each stage runs on all of them before the next: they aim at each other."""
 
-    def __init__(self, plot: VerbBlocker, schedule: StepSchedule, count: int) -> None:
-        self.plot, self.schedule, self.count = plot, schedule, count
-        self.players, self.clips = plot.company.players, dict[str, Clip]()
+    def __init__(self, state: VerbBlocker, schedule: StepSchedule, count: int) -> None:
+        self.state, self.schedule, self.count = state, schedule, count
+        self.performers, self.clips = state.cast.performers, dict[str, Clip]()
         self._parts: dict[tuple[str, str], tuple[Array, float]] = {}
 
     def run(self) -> Work[dict[str, Clip]]:
-        stages = (self._perform, self._look, self._lean, self._lock, self._reach)
+        stages = (self._base_pose, self._look, self._lean, self._lock_feet, self._reach)
         for number, work in enumerate(stages):
             self._parts.clear()
-            for row, name in enumerate(self.players):
+            for row, name in enumerate(self.performers):
                 yield Progress(
-                    f"Animating {name}", (number + row / len(self.players)) / len(stages)
+                    f"Animating {name}", (number + row / len(self.performers)) / len(stages)
                 )
                 self.clips[name] = work(name)
         return self.clips
 
-    def _perform(self, name: str) -> Clip:
-        player, track = self.players[name], self.plot.tracks[name]
-        clip = sequence_clips(name, player, track, self.count, self.plot.company.fps)
-        for stint, limb, frame in self._contacts(name):
-            top = self._top(stint.step.arguments["aim"], frame)
-            if limb == "hips" and top > clip.root[frame, 2] + 0.15:
-                later = track.stints[track.stints.index(stint) + 1 :]
-                stop = next((s.last + 1 for s in later if s.then != stint.then), self.count)
-                clip = pose_layers.on_seat(player, clip, range(stint.first, stop), frame, top)
-        clip = pose_layers.with_gestures(player, track, pose_layers.with_landing_give(track, clip))
-        return pose_layers.with_spins(track, clip)
+    def _base_pose(self, name: str) -> Clip:
+        performer, timeline = self.performers[name], self.state.timelines[name]
+        clip = sequence_clips(name, performer, timeline, self.count, self.state.cast.fps)
+        for strip, limb, frame in self._contacts(name):
+            top = self._seat_height(strip.step.arguments["aim"], frame)
+            if limb == "hips" and top > clip.root[frame, 2] + MIN_SEAT_M:
+                later = timeline.strips[timeline.strips.index(strip) + 1 :]
+                stop = next((s.last + 1 for s in later if s.then != strip.then), self.count)
+                clip = pose_layers.on_seat(performer, clip, range(strip.first, stop), frame, top)
+        clip = pose_layers.with_gestures(
+            performer, timeline, pose_layers.with_landing_give(timeline, clip)
+        )
+        return pose_layers.with_spins(timeline, clip)
 
     def _look(self, name: str) -> Clip:
-        track, clip = self.plot.tracks[name], self.clips[name]
-        if not track.looks:
+        timeline, clip = self.state.timelines[name], self.clips[name]
+        if not timeline.looks:
             return clip
         eyes = self._part(name, "head")[0]
 
-        def sight_of(target: Target) -> Array:
+        def target_of(target: Target) -> Array:
             points = self._part(target, "head")[0].copy()
-            if not self.plot.is_role(target) and not _has_height(target):
+            if not self.state.is_role(target) and not _has_height(target):
                 points[:, 2] = eyes[:, 2]
             return points
 
-        return pose_layers.with_looks(self.players[name], track, clip, eyes, sight_of)
+        return pose_layers.with_looks(self.performers[name], timeline, clip, eyes, target_of)
 
     def _lean(self, name: str) -> Clip:
         clip = self.clips[name]
         for _, blow in self._blows(name):
-            clip = contact_ik.lean_to_contact(self.players[name], clip, blow)
+            clip = contact_ik.lean_to_contact(self.performers[name], clip, blow)
         return clip
 
-    def _lock(self, name: str) -> Clip:
-        floor = self.plot.company.floor
-        skeleton = self.players[name].skeleton
+    def _lock_feet(self, name: str) -> Clip:
+        floor = self.state.cast.floor
+        skeleton = self.performers[name].skeleton
         return lock_clip(skeleton, self.clips[name], lambda points, _: floor.under(points))
 
     def _reach(self, name: str) -> Clip:
-        player, clip = self.players[name], self.clips[name]
+        performer, clip = self.performers[name], self.clips[name]
         for step, blow in self._blows(name):
-            clip = contact_ik.reach_to_contact(player, clip, blow)
-            if (gap := float(length(contact_ik.contact_error(player, clip, blow)))) > NOTICED_M:
+            clip = contact_ik.reach_to_contact(performer, clip, blow)
+            if (
+                gap := float(length(contact_ik.contact_error(performer, clip, blow)))
+            ) > MISS_WARNING_M:
                 fix = "Keep the target still, or aim at a 'part' in reach."
-                self.plot.warn(step, f"'{name}' misses by {gap:.2f} m. {fix}")
+                self.state.warn(step, f"'{name}' misses by {gap:.2f} m. {fix}")
         return clip
 
     def _contacts(self, name: str) -> Iterator[tuple[ClipStrip, str, int]]:
-        for stint in self.plot.tracks[name].stints:
-            if stint.label and "aim" in stint.step.arguments:
-                frame = self.schedule.slots[stint.step].indices[CONTACT]
-                if frame <= min(stint.last, self.count - 1):
-                    yield stint, self.players[name].limb(stint.label), frame
+        """The strip, limb and contact frame of each clip that has an `aim`."""
+        for strip in self.state.timelines[name].strips:
+            if strip.label and "aim" in strip.step.arguments:
+                frame = self.schedule.slots[strip.step].indices[CONTACT]
+                if frame <= min(strip.last, self.count - 1):
+                    yield strip, self.performers[name].limb(strip.label), frame
 
     def _blows(self, name: str) -> Iterator[tuple[StoryStep, contact_ik.BlowTarget]]:
-        for stint, limb, frame in self._contacts(name):
-            if limb != "hips" and self.players[name].skeleton.roles:
-                given = stint.step.arguments
-                middle, radius = self._part(given["aim"], given["part"])
-                yield stint.step, contact_ik.BlowTarget(frame, limb, middle[frame], radius)
+        for strip, limb, frame in self._contacts(name):
+            if limb != "hips" and self.performers[name].skeleton.roles:
+                args = strip.step.arguments
+                centre, radius = self._part(args["aim"], args["part"])
+                yield strip.step, contact_ik.BlowTarget(frame, limb, centre[frame], radius)
 
     def _part(self, target: Target, part: str) -> tuple[Array, float]:
         """The middle [frame, 3] and radius of a part of an actor, or of anything else."""
-        if isinstance(target, str) and (player := self.players.get(target)):
+        if isinstance(target, str) and (performer := self.performers.get(target)):
             if (target, part) not in self._parts:
-                posed = world_pose(player.skeleton, self.clips[target])
-                self._parts[target, part] = player.part(part, *posed)
+                posed = world_pose(performer.skeleton, self.clips[target])
+                self._parts[target, part] = performer.part(part, *posed)
             return self._parts[target, part]
-        if isinstance(target, str) and (thing := self.plot.company.things.get(target)):
-            middle = _prop_motion(self.plot, target, self.clips, self.count)[0]
-            return middle, float(thing.size[:2].min()) / 2
-        return np.tile(self.plot.marks.point(target), (self.count, 1)), 0.0
+        if isinstance(target, str) and (shape := self.state.cast.props.get(target)):
+            centre = _prop_motion(self.state, target, self.clips, self.count)[0]
+            return centre, float(shape.size[:2].min()) / 2
+        return np.tile(self.state.starts.point(target), (self.count, 1)), 0.0
 
-    def _top(self, seat: Target, frame: int) -> float:
-        thing = self.plot.company.things.get(seat) if isinstance(seat, str) else None
-        return float(self.plot.point(seat, frame)[2] + (thing.size[2] if thing else 0))
+    def _seat_height(self, seat: Target, frame: int) -> float:
+        shape = self.state.cast.props.get(seat) if isinstance(seat, str) else None
+        return float(self.state.point(seat, frame)[2] + (shape.size[2] if shape else 0))
 
 
 def _has_height(target: Target) -> bool:
@@ -248,25 +258,26 @@ def _has_height(target: Target) -> bool:
 
 
 def _prop_motion(
-    plot: VerbBlocker, name: str, clips: Mapping[str, Clip], count: int
+    state: VerbBlocker, name: str, clips: Mapping[str, Clip], count: int
 ) -> tuple[Array, Array]:
-    company, track, frames = plot.company, plot.tracks[name], np.arange(count)
-    root, yaw, pitch = track.path(frames)
+    """A prop's centre [frame, 3] and rotation [frame, 4], following a hand while carried."""
+    cast, timeline, frames = state.cast, state.timelines[name], np.arange(count)
+    root, yaw, pitch = timeline.track(frames)
     turn = quaternions.from_euler(np.c_[pitch, 0 * pitch, yaw])
-    middle = root + quaternions.rotate(turn, UP * company.things[name].size[2] / 2)
-    free, present = middle.copy(), track.present(frames)
-    for carry in (carry for carry in track.carries if carry.first < count):
-        player, clip = company.players[str(carry.of)], clips[str(carry.of)]
-        hand = player.tip(carry.limb, *world_pose(player.skeleton, clip))
+    centre = root + quaternions.rotate(turn, UP * cast.props[name].size[2] / 2)
+    free, present = centre.copy(), timeline.present(frames)
+    for carry in (carry for carry in timeline.carries if carry.first < count):
+        performer, clip = cast.performers[str(carry.of)], clips[str(carry.of)]
+        hand = performer.tip(carry.limb, *world_pose(performer.skeleton, clip))
         last = min(count - 1 if carry.last is None else carry.last, count - 1)
-        share = smoothstep((frames - carry.first) / (PICK_UP_S * company.fps))
+        share = smoothstep((frames - carry.first) / (PICK_UP_S * cast.fps))
         if carry.first == 0 or not present[carry.first - 1]:
             share = np.ones(count)
         held = slice(carry.first, last + 1)
-        middle[held] += (hand - middle)[held] * share[held, None]
-        # The throw was planned from a guess at the hand.
-        left = 1 - smoothstep((frames[last + 1 :] - last) / (PICK_UP_S * company.fps))
-        passed_on = any(other.first == last for other in track.carries if other is not carry)
-        gap = middle[last] - free[last]
-        middle[last + 1 :] = free[last + 1 :] + np.outer(np.maximum(left, passed_on), gap)
-    return middle, quaternions.multiply(turn, pose_layers.spin_rotations(track.spins, count))
+        centre[held] += (hand - centre)[held] * share[held, None]
+        # The flight was planned from an estimate of the hand's position: fade out the error.
+        left = 1 - smoothstep((frames[last + 1 :] - last) / (PICK_UP_S * cast.fps))
+        passed_on = any(other.first == last for other in timeline.carries if other is not carry)
+        gap = centre[last] - free[last]
+        centre[last + 1 :] = free[last + 1 :] + np.outer(np.maximum(left, passed_on), gap)
+    return centre, quaternions.multiply(turn, pose_layers.spin_rotations(timeline.spins, count))

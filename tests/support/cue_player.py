@@ -1,4 +1,4 @@
-"""Turns a list of cues into one continuous motion."""
+"""Animates the built-in figure from a list of cues: quick, exact motion for test scenes."""
 
 from __future__ import annotations
 

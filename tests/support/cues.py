@@ -1,4 +1,4 @@
-"""What a figure can be told to do. Each cue starts when the one before it ends."""
+"""Cues for `cue_player`: what a test's figure can do. Each starts when the one before ends."""
 
 from __future__ import annotations
 
@@ -68,12 +68,12 @@ class Cheer(Timed):
 
 
 class Sit(Timed):
-    """Sit down on a seat `acts.SEAT_BEHIND_M` behind, stay for `seconds`, and stand up."""
+    """Sit down on a seat `gestures.SEAT_BEHIND_M` behind, stay for `seconds`, and stand up."""
 
 
 @dataclass(frozen=True)
 class Strike:
-    """Hit whoever stands 1.14 m ahead, `acts.STRIKE_LANDS_S` into the cue."""
+    """Hit whoever stands 1.14 m ahead, `gestures.STRIKE_LANDS_S` into the cue."""
 
 
 @dataclass(frozen=True)

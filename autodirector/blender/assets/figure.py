@@ -1,4 +1,4 @@
-"""Puts the built-in figure in a scene, as an ordinary rig with a skinned mesh and an action."""
+"""Adds the built-in figure to a scene as an ordinary rig and skinned mesh; plain materials."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def add_figure(
 
 
 def plain_material(name: str, colour: str, roughness: float = 0.8) -> bpy.types.Material:
-    """One sRGB colour, written as #rrggbb, that shows in every render engine."""
+    """A material of one sRGB colour, written as #rrggbb, that shows in every render engine."""
     material: Any = bpy.data.materials.new(name)
     material.diffuse_color = linear_colour(colour)
     material.roughness = roughness

@@ -1,4 +1,4 @@
-"""Keys a staged story on its actors and props, while they are still backstage."""
+"""Writes a story's motion as keyframes on its actors and props, in the temporary scene."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...model.story import Story
 from ...model.story_verbs import TALKING
 from ...procedural.figure.body import body_mesh
 from ...procedural.figure.look import Look
-from ...procedural.figure.repertoire import FISTED
+from ...procedural.figure.story_clips import FISTED
 from ...story.staging import StoryMotion
 from ..assets.bake import bake_clip
 from ..assets.character import Character
@@ -24,45 +24,50 @@ from ..crowd.rigs import RiggedAgent, add_rigs
 from ..fcurves import new_curve, set_linear_keys
 from .roles import look_of
 
+FIST_BLUR_S = 0.08
+
 
 def key_actor(
-    story: Story, name: str, character: Character, staging: StoryMotion, first: int, units: float
+    story: Story, name: str, character: Character, motion: StoryMotion, first: int, units: float
 ) -> list[Any]:
-    """Its objects, the topmost first. Any character but the figure is played by a copy."""
-    clip = staging.clips[name]
+    """Key an actor, and return its objects, topmost first. Only the figure is not copied."""
+    clip = motion.clips[name]
     if story.actors[name].character is None:
         bake_clip(character, character.rig, clip, first, 1, units)
         fisted = [label for label, each in story.clips_of(name).items() if each.generated in FISTED]
-        if (shut := np.isin(staging.playing[name], fisted)).any():
+        if (closed := np.isin(motion.playing[name], fisted)).any():
             _key_fists(
-                character.meshes[0], look_of(story, name), smooth(shut, 0.08 * clip.fps), first
+                character.meshes[0],
+                look_of(story, name),
+                smooth(closed, FIST_BLUR_S * clip.fps),
+                first,
             )
         objects = [character.rig, *character.meshes]
     else:
-        made, surface = NewBlocks(), read_character_mesh(character)
-        hero = RiggedAgent(
-            name, clip, 1.0, OutfitMaterials(made, name, 0).outfit(character, surface, 0)
+        blocks, mesh = NewBlocks(), read_character_mesh(character)
+        agent = RiggedAgent(
+            name, clip, 1.0, OutfitMaterials(blocks, name, 0).outfit(character, mesh, 0)
         )
-        objects = add_rigs(made, name, character, surface, [hero], first, units)
-    marks = {TALKING: np.zeros(staging.count), **staging.marks[name]}
-    _key_states(objects, marks, staging.present[name], first)
+        objects = add_rigs(blocks, name, character, mesh, [agent], first, units)
+    marks = {TALKING: np.zeros(motion.count), **motion.marks[name]}
+    _key_properties(objects, marks, motion.present[name], first)
     return objects
 
 
-def key_prop(name: str, objects: list[Any], staging: StoryMotion, first: int, units: float) -> None:
-    middle, turn = staging.props[name]
+def key_prop(name: str, objects: list[Any], motion: StoryMotion, first: int, units: float) -> None:
+    centre, turn = motion.props[name]
     objects[0].rotation_mode = "QUATERNION"
-    tables = {"location": middle * units, "rotation_quaternion": quaternions.continuous(turn)}
+    tables = {"location": centre * units, "rotation_quaternion": quaternions.continuous(turn)}
     for path, table in tables.items():
         setattr(objects[0], path, table[0])
         for index, column in enumerate(table.T):
             curve = new_curve(objects[0], path, index, "Object Transforms")
             set_linear_keys(curve, first + np.arange(len(column)), column)
-    _key_states(objects, dict(staging.marks[name]), staging.present[name], first)
+    _key_properties(objects, dict(motion.marks[name]), motion.present[name], first)
 
 
 def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
-    """The figure has no bones in its fingers."""
+    """Key a shape key for closed hands, since the figure has no finger bones."""
     skin.shape_key_add(name="Basis")
     shape = skin.shape_key_add(name="Fists")
     shape.data.foreach_set("co", body_mesh(look, fists=True).vertices.astype(np.float32).ravel())
@@ -70,19 +75,23 @@ def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
     set_linear_keys(curve, first + np.arange(len(shares)), shares)
 
 
-def _key_states(objects: list[Any], marks: dict[str, Array], present: Array, first: int) -> None:
+def _key_properties(
+    objects: list[Any], marks: dict[str, Array], present: Array, first: int
+) -> None:
+    """Key the custom properties of `mark` steps, and visibility."""
     for key, values in marks.items():
         objects[0][key] = float(values[0])
         escaped = key.replace("\\", "\\\\").replace('"', '\\"')
-        _key_changes(objects[0], f'["{escaped}"]', values, first)
+        _key_constant(objects[0], f'["{escaped}"]', values, first)
     if not present.all():
         # A hidden rig would give its skin stale bones.
         for obj in (obj for obj in objects if obj.type not in ("ARMATURE", "EMPTY") or obj.parent):
             for path in ("hide_render", "hide_viewport"):
-                _key_changes(obj, path, ~present, first)
+                _key_constant(obj, path, ~present, first)
 
 
-def _key_changes(obj: Any, path: str, values: Array, first: int) -> None:
+def _key_constant(obj: Any, path: str, values: Array, first: int) -> None:
+    """Key `values` [frame] only where they change, with constant interpolation."""
     rows = np.r_[0, np.flatnonzero(np.diff(values.astype(float))) + 1]
     curve = new_curve(obj, path)
     set_linear_keys(curve, first + rows, values[rows])

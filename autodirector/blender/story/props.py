@@ -1,4 +1,4 @@
-"""Makes each prop backstage, with its origin in its middle and its front towards -Y."""
+"""Builds a story's props, each with its origin at its centre and its front towards -Y."""
 
 from __future__ import annotations
 
@@ -20,54 +20,54 @@ from ...story.cast import PropShape
 from ..assets.armatures import rest_matrix
 from ..assets.asset_scene import AssetScene
 from .scenery import SceneryObjects
-from .static_geometry import triangles_of
+from .static_geometry import world_triangles
 
-TURNS = {"-Y": 0.0, "+Y": math.pi, "-X": math.pi / 2, "+X": -math.pi / 2}
-SOLID = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+YAW_BY_FRONT = {"-Y": 0.0, "+Y": math.pi, "-X": math.pi / 2, "+X": -math.pi / 2}
+SOLID_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 
 
 @dataclass(frozen=True, eq=False)
 class BuiltProp:
     objects: list[Any]  # the topmost first
-    thing: PropShape
-    stood: tuple[Array, float] | None = None  # the place and yaw of a model in the scene
+    shape: PropShape
+    placement: tuple[Array, float] | None = None  # the place and yaw of a model in the scene
 
 
-def shaped_prop(name: str, prop: StoryProp, backstage: AssetScene, units: float) -> BuiltProp:
+def prop_from_shape(name: str, prop: StoryProp, assets: AssetScene, units: float) -> BuiltProp:
     mesh, size = shape_mesh(prop)
-    with backstage.making():
+    with assets.making():
         obj = SceneryObjects(units).new(name, mesh, -size[2] / 2)
     if prop.shape == "ball":
         obj.data.shade_smooth()
     return BuiltProp([obj], PropShape(size, prop.shape == "car"))
 
 
-def modelled_prop(
-    name: str, prop: StoryProp, parts: Sequence[Any], top: Any, backstage: AssetScene, units: float
+def prop_from_model(
+    name: str, prop: StoryProp, parts: Sequence[Any], top: Any, assets: AssetScene, units: float
 ) -> BuiltProp:
-    """Still copies of `parts`. `top` is the object of the scene that holds them, if one does."""
+    """Static copies of `parts` under an empty. `top` is their parent, if they are in the scene."""
     yaw = float(bearing(rest_matrix(top)[:3, 0])) if top else 0.0
-    turn = TURNS[prop.front or "-Y"] - yaw
+    turn = YAW_BY_FRONT[prop.front or "-Y"] - yaw
     upright = Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(1 if top else units, 4)
-    solid = [part for part in parts if part.type in SOLID or part.is_instancer]
+    solid = [part for part in parts if part.type in SOLID_TYPES or part.is_instancer]
     for part in solid:
         if part.type == "MESH" and not within_coordinate_limit(_vertices(part.data)):
             raise coordinate_error(part.name, "mesh")
-    with backstage.making():
+    with assets.making():
         root = bpy.data.objects.new(name, None)
         shown = [part for part in solid if not part.hide_render] or solid
-        copies = [_still_copy(part, upright) for part in shown]
+        copies = [_static_copy(part, upright) for part in shown]
     for copy in copies:
-        backstage.scene.collection.objects.link(copy)
-    points = triangles_of(backstage.scene, set(copies)).reshape(-1, 3)
+        assets.scene.collection.objects.link(copy)
+    points = world_triangles(assets.scene, set(copies)).reshape(-1, 3)
     if not len(points):
         raise UserError(f"'{prop.model}' has no faces to show. Name a model with a mesh.")
     own = np.maximum(np.ptp(points, axis=0), 1e-6)
-    middle, size = points.min(axis=0) + own / 2, resolve_size(own / units, prop.size)
-    fit = Matrix.Diagonal((*(size * units / own), 1)) @ Matrix.Translation((-middle).tolist())
+    centre, size = points.min(axis=0) + own / 2, resolve_size(own / units, prop.size)
+    fit = Matrix.Diagonal((*(size * units / own), 1)) @ Matrix.Translation((-centre).tolist())
     for copy in copies:
         copy.parent, copy.matrix_parent_inverse = root, fit
-    base = transform(np.array(upright.inverted()), middle - UP * own[2] / 2) / units
+    base = transform(np.array(upright.inverted()), centre - UP * own[2] / 2) / units
     return BuiltProp([root, *copies], PropShape(size), (base, -turn) if top else None)
 
 
@@ -77,7 +77,7 @@ def _vertices(mesh: Any) -> Array:
     return points
 
 
-def _still_copy(part: Any, placing: Matrix) -> Any:
+def _static_copy(part: Any, placing: Matrix) -> Any:
     copy = part.copy()
     copy.animation_data_clear()
     copy.constraints.clear()

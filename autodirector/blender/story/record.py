@@ -1,7 +1,7 @@
-"""The staging's record on the scene: what it owns, what it set aside, and how to undo both.
+"""Writes a staged story into the scene, with a record by which it is updated or removed.
 
-The scene points at every datablock that was made for it, so a renamed one is still known and an
-artist's copy of one is theirs.
+The scene points at every datablock that was made for it, so a renamed one is still known, and a
+user's copy of one is theirs.
 """
 
 from __future__ import annotations
@@ -33,13 +33,13 @@ from ..records.ownership import changing_record, collections_elsewhere, remove_o
 KEY = "autodirector_story"
 KIND, VERSION = "story record", 1
 COLLECTION = "Story"
-ASIDE = " (original)"
-HIDING = ("hide_render", "hide_viewport")
+ORIGINAL_SUFFIX = " (original)"
+HIDE_FLAGS = ("hide_render", "hide_viewport")
 
 
 @dataclass(frozen=True)
 class HiddenOriginal:
-    """An object of the artist's for which a role stands in, as it was."""
+    """A user's object that a role stands in for, with the name and hide flags that it had."""
 
     obj: Any
     name: str
@@ -58,21 +58,27 @@ class StoryRecord:
     def objects(self) -> set[Any]:
         return {block for block in self.owned if isinstance(block, bpy.types.Object)}
 
-    def nameable(self) -> dict[str, Any]:
-        """The artist's objects, by the names that they would have with no staging."""
-        names = {each.obj: each.name for each in self.originals if each.obj.name.endswith(ASIDE)}
-        theirs = sorted(set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None)
-        return {names.get(obj, obj.name): obj for obj in theirs if obj.users}
+    def user_objects(self) -> dict[str, Any]:
+        """The user's objects, by the names that they would have if nothing were staged."""
+        names = {
+            each.obj: each.name
+            for each in self.originals
+            if each.obj.name.endswith(ORIGINAL_SUFFIX)
+        }
+        user_objects = sorted(
+            set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None
+        )
+        return {names.get(obj, obj.name): obj for obj in user_objects if obj.users}
 
     def setting(self, scene: Any, path: str) -> Any:
-        """What a property of the scene would be with no staging."""
+        """The value that a property of the scene would have if nothing were staged."""
         now = scene.path_resolve(path)
         was, ours = self.changed.get(path, (now, now))
         return was if now == ours else now
 
     def show_originals(self, overrides: Overrides) -> None:
         for each in self.originals:
-            for flag, value in zip(HIDING, each.hidden, strict=True):
+            for flag, value in zip(HIDE_FLAGS, each.hidden, strict=True):
                 overrides.set(each.obj, flag, value)
 
 
@@ -98,7 +104,7 @@ def write_story(
     staged: StagedStory,
     names: Mapping[Any, str],
     ours: set[Any],
-    doubled: set[Any],
+    replaced: set[Any],
     settings: Mapping[str, Any],
 ) -> StagedStory:
     """Update the last staging, keeping the artist's edits. Returns `staged` with any warnings.
@@ -110,12 +116,12 @@ def write_story(
     new = make_baselines({**names, **{block: without_copy_number(block.name) for block in others}})
     with changing_record(scene, KEY) as scenes:
         before, old = read_story_record(scene), _baselines(scene)
-        reset = [path for path in before.changed if _was_reset(scene, before, path)]
-        unmerged, doubled = used - new.keys(), doubled - ours
+        reset = [path for path in before.changed if _user_changed(scene, before, path)]
+        unmerged, replaced = used - new.keys(), replaced - ours
         merged = merge_blocks(scenes, old, new, [*settings.values(), *names])
         values, shown = merged.followed[: len(settings)], merged.followed[len(settings) :]
         record = read_story_record(scene)  # it now points at the successors
-        collection = _own_collection(scenes, record.owned)
+        collection = _story_collection(scenes, record.owned)
         record.owned -= {collection, *merged.baselines, *merged.kept, *unmerged}
         _remove(scenes, record)
         if collection is None:
@@ -124,7 +130,7 @@ def write_story(
         for obj in shown:
             if obj not in in_scene:
                 collection.objects.link(obj)
-        originals = [_stand_aside(obj, staged) for obj in doubled if obj.library is None]
+        originals = [_hide_original(obj, staged) for obj in replaced if obj.library is None]
         for obj, baseline in merged.baselines.items():
             holder = bpy.data.objects.get((baseline.name, None))
             is_role = isinstance(obj, bpy.types.Object) and baseline.name in staged.roles
@@ -135,7 +141,7 @@ def write_story(
             changed[path] = {"was": scene.path_resolve(path), "is": value}
             if path not in reset or record.changed[path][1] != value:
                 for each in scenes:
-                    _set(each, path, value)
+                    _set_property(each, path, value)
         staged = replace(staged, warnings=(*staged.warnings, *kept_aside_warnings(merged.kept)))
         scene[KEY] = {
             "kind": KIND,
@@ -158,7 +164,7 @@ def remove_story(scene: Any) -> bool:
 
 
 def edited_in_story(scene: Any) -> list[str]:
-    """The names of what was staged and holds the artist's work."""
+    """The names of the staged datablocks that the user has edited."""
     return edited_names(_baselines(scene))
 
 
@@ -171,22 +177,24 @@ def _source(scene: Any) -> str:
     return f"Scene '{scene.name}', property '{KEY}'"
 
 
-def _was_reset(scene: Any, record: StoryRecord, path: str) -> bool:
+def _user_changed(scene: Any, record: StoryRecord, path: str) -> bool:
     """Whether the artist has changed a property of the scene that the staging set."""
     return bool(scene.path_resolve(path) != record.changed[path][1])
 
 
-def _own_collection(scenes: list[Any], owned: set[Any]) -> Any:
+def _story_collection(scenes: list[Any], owned: set[Any]) -> Any:
     """The staging's collection, if it is in these scenes and no other."""
     mine = owned & set(scenes[0].collection.children_recursive)
     return next(iter(mine - collections_elsewhere(scenes)), None)
 
 
-def _stand_aside(obj: Any, staged: StagedStory) -> dict[str, Any]:
-    original = {"obj": obj, "name": obj.name, "hidden": [getattr(obj, flag) for flag in HIDING]}
+def _hide_original(obj: Any, staged: StagedStory) -> dict[str, Any]:
+    original = {"obj": obj, "name": obj.name, "hidden": [getattr(obj, flag) for flag in HIDE_FLAGS]}
     obj.hide_render = obj.hide_viewport = True
     if obj.name in staged.roles:
-        obj.name = obj.name.encode()[: 63 - len(ASIDE)].decode(errors="ignore") + ASIDE
+        obj.name = (
+            obj.name.encode()[: 63 - len(ORIGINAL_SUFFIX)].decode(errors="ignore") + ORIGINAL_SUFFIX
+        )
     return original
 
 
@@ -194,7 +202,7 @@ def _remove(scenes: list[Any], record: StoryRecord) -> None:
     """Remove the record and what it owns, and put back what the staging changed."""
     for scene in scenes:
         for path in record.changed:
-            _set(scene, path, record.setting(scene, path))
+            _set_property(scene, path, record.setting(scene, path))
         scene.pop(KEY, None)
     others = [other for other in bpy.data.scenes if other not in scenes]
     holders = {h for each in scenes for h in (each.collection, *each.collection.children_recursive)}
@@ -203,18 +211,18 @@ def _remove(scenes: list[Any], record: StoryRecord) -> None:
             holder.objects.unlink(obj)
         for child in record.owned & set(holder.children):
             holder.children.unlink(child)
-            _rehouse(child, holder, record.owned)
+            _move_user_contents(child, holder, record.owned)
     elsewhere = {obj for other in others for obj in other.objects}
     remove_owned(record.owned, record.objects - elsewhere)
     kept = {each.obj for other in others for each in read_story_record(other).originals}
     for each in (each for each in record.originals if each.obj not in kept):
         each.obj.hide_render, each.obj.hide_viewport = each.hidden
-        if each.obj.name.endswith(ASIDE):
+        if each.obj.name.endswith(ORIGINAL_SUFFIX):
             each.obj.name = each.name
 
 
-def _rehouse(collection: Any, holder: Any, owned: set[Any]) -> None:
-    """What the artist put in our collection stays in the scene."""
+def _move_user_contents(collection: Any, holder: Any, owned: set[Any]) -> None:
+    """Move what the user put in the story's collection to its parent, so that it stays."""
     for obj in set(collection.objects) - owned - set(holder.objects):
         holder.objects.link(obj)
     for child in set(collection.children) - owned - set(holder.children):
@@ -222,6 +230,7 @@ def _rehouse(collection: Any, holder: Any, owned: set[Any]) -> None:
 
 
 def _used_by(tops: set[Any], blocks: set[Any]) -> set[Any]:
+    """`tops`, and those of `blocks` that they use, directly or not."""
     users, used = bpy.data.user_map(subset=list(blocks)), set(tops)
     while more := {block for block in blocks - used if users[block] & used}:
         used |= more
@@ -229,6 +238,6 @@ def _used_by(tops: set[Any], blocks: set[Any]) -> set[Any]:
     return {block for block in used if not isinstance(block, bpy.types.Key)}
 
 
-def _set(scene: Any, path: str, value: Any) -> None:
+def _set_property(scene: Any, path: str, value: Any) -> None:
     owner, _, name = path.rpartition(".")
     setattr(scene.path_resolve(owner) if owner else scene, name, value)

@@ -1,4 +1,4 @@
-"""Finds what each role and place of a story stands for, and makes it ready backstage."""
+"""Loads or builds each of a story's actors and props, and finds its places in the scene."""
 
 from __future__ import annotations
 
@@ -26,57 +26,57 @@ from ..assets.asset_scene import AssetScene
 from ..assets.character import Character
 from ..assets.characters import CharacterLoader
 from ..assets.figure import add_figure
-from .props import BuiltProp, modelled_prop, shaped_prop
+from .props import BuiltProp, prop_from_model, prop_from_shape
 from .role_clips import load_performer
 
 
 class RoleLoader:
-    """Faults are gathered, so that one run names them all."""
+    """`run` fills the attributes, and collects faults so that one run reports them all."""
 
     def __init__(
         self,
         story: Story,
         objects: Mapping[str, Any],
-        wardrobe: CharacterLoader,
-        backstage: AssetScene,
+        loader: CharacterLoader,
+        assets: AssetScene,
         units: float,
         faults: list[str],
     ) -> None:
         """`objects` are those that the story may name."""
         self.story, self.objects, self.units, self.faults = story, objects, units, faults
-        self.wardrobe, self.backstage = wardrobe, backstage
+        self.loader, self.assets = loader, assets
         self.characters: dict[str, Character] = {}
-        self.players: dict[str, Performer] = {}
+        self.performers: dict[str, Performer] = {}
         self.props: dict[str, BuiltProp] = {}
-        self.found: dict[str, tuple[Array, float]] = {}
-        self.doubled: set[Any] = set()  # the scene's objects for which a role stands in
+        self.placements: dict[str, tuple[Array, float]] = {}
+        self.replaced: set[Any] = set()  # the user's objects that a role stands in for
 
     def run(self, actions: list[StoryStep], fps: float) -> Work[None]:
         story = self.story
         for name, place in story.places.items():
-            with self._about(place.where("object")):
+            with self._collect_faults(place.where("object")):
                 if place.object:
-                    self.found[name] = _standing(
+                    self.placements[name] = _placement(
                         rest_matrix(self._object(place.object)), self.units
                     )
         for name, prop in story.props.items():
             yield Progress(f"Making {name}", 0)
-            with self._about(prop.where("model")):
+            with self._collect_faults(prop.where("model")):
                 self.props[name] = self._prop(name, prop)
         for number, (name, role) in enumerate(story.actors.items()):
             share = number / len(story.actors), (number + 1) / len(story.actors)
             yield Progress(f"Casting {name}", share[0])
-            with self._about(role.where("character")):
+            with self._collect_faults(role.where("character")):
                 self.characters[name] = self._character(name, role)
             if character := self.characters.get(name):
                 labels, needed = story.clips_of(name), needed_labels(story, actions, name)
                 fitting = load_performer(
-                    name, role, labels, needed, character, self.wardrobe, fps, self.faults
+                    name, role, labels, needed, character, self.loader, fps, self.faults
                 )
-                self.players[name] = yield from scale_progress(fitting, *share)
+                self.performers[name] = yield from scale_progress(fitting, *share)
 
     @contextmanager
-    def _about(self, where: str) -> Iterator[None]:
+    def _collect_faults(self, where: str) -> Iterator[None]:
         try:
             yield
         except UserError as fault:
@@ -90,44 +90,45 @@ class RoleLoader:
 
     def _character(self, name: str, role: StoryActor) -> Character:
         if role.character is None:
-            with self.backstage.making():
-                rig = add_figure(self.backstage.scene, name, look_of(self.story, name))
+            with self.assets.making():
+                rig = add_figure(self.assets.scene, name, look_of(self.story, name))
             if role.height:
-                return self.wardrobe.character(rig, None, role.height)
+                return self.loader.character(rig, None, role.height)
             return Character(name, source_clips.FIGURE_SKELETON, rig, meshes_of(rig), np.eye(4))
         if is_file(role.character):
-            return self.wardrobe.character(Path(role.character), role.bone_map, role.height)
+            return self.loader.character(Path(role.character), role.bone_map, role.height)
         source = self._object(role.character)
-        character = self.wardrobe.character(source, role.bone_map, role.height)
-        self.doubled |= {source, character.rig, *character.meshes}
+        character = self.loader.character(source, role.bone_map, role.height)
+        self.replaced |= {source, character.rig, *character.meshes}
         body = rest_matrix(character.rig) @ np.linalg.inv(character.to_body)
         if source.instance_collection:
             body = rest_matrix(source) @ body
-        self.found[name] = _standing(body, self.units)
+        self.placements[name] = _placement(body, self.units)
         return character
 
     def _prop(self, name: str, prop: StoryProp) -> BuiltProp:
         if prop.model is None:
-            return shaped_prop(name, prop, self.backstage, self.units)
+            return prop_from_shape(name, prop, self.assets, self.units)
         if is_file(prop.model):
-            parts = self.backstage.load(Path(prop.model)).objects
-            return modelled_prop(name, prop, parts, None, self.backstage, self.units)
+            parts = self.assets.load(Path(prop.model)).objects
+            return prop_from_model(name, prop, parts, None, self.assets, self.units)
         top = self._object(prop.model)
         parts = [top, *top.children_recursive]
-        made = modelled_prop(name, prop, parts, top, self.backstage, self.units)
-        self.doubled.update(parts)
-        assert made.stood
-        self.found[name] = made.stood
-        return made
+        built = prop_from_model(name, prop, parts, top, self.assets, self.units)
+        self.replaced.update(parts)
+        assert built.placement
+        self.placements[name] = built.placement
+        return built
 
 
 def look_of(story: Story, name: str) -> Look:
-    """Each figure has a look of its own, unless the story says otherwise."""
+    """A figure's look: the stock look for its place in the cast, with the story's changes."""
     own: Any = story.actors[name].look
     return replace(
         source_clips.LOOKS[list(story.actors).index(name) % len(source_clips.LOOKS)], **own
     )
 
 
-def _standing(matrix: Array, units: float) -> tuple[Array, float]:
+def _placement(matrix: Array, units: float) -> tuple[Array, float]:
+    """The position in metres and the yaw of a world matrix."""
     return transform(matrix, np.zeros(3)) / units, float(bearing(matrix[:3, 0]))

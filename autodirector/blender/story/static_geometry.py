@@ -1,4 +1,4 @@
-"""The triangles of still objects, as they render."""
+"""Reads the triangles of objects that do not move, as they render."""
 
 from __future__ import annotations
 
@@ -23,15 +23,15 @@ def shown_objects(scene: Any) -> set[Any]:
     return rendered_objects(render_layer(scene).layer_collection)
 
 
-def is_still(obj: Any) -> bool:
-    """A passive rigid body, as a floor often is, does not move for that."""
+def is_static(obj: Any) -> bool:
+    """Whether an object never moves. A passive rigid body, as a floor often is, counts."""
     body = obj.rigid_body
     passive = body and body.type == "PASSIVE" and not (obj.animation_data or obj.parent)
     return bool(passive) or not (may_move(obj) or rig_of(obj))
 
 
-def triangles_of(scene: Any, objects: set[Any], window: Array | None = None) -> Array:
-    """[triangle, corner, 3] on the first frame, in scene units. `window` is [low or high, 2]."""
+def world_triangles(scene: Any, objects: set[Any], bounds: Array | None = None) -> Array:
+    """[triangle, corner, 3] on the first frame, in scene units. `bounds` is [low or high, 2]."""
     layer, found = render_layer(scene), [np.empty((0, 3, 3))]
     layer.update()  # until then, a new scene's layer has no collections in Blender 5
     sources = list_item_sources(objects, 1)
@@ -45,17 +45,17 @@ def triangles_of(scene: Any, objects: set[Any], window: Array | None = None) -> 
         for mesh, local in item.shapes:
             matrix = item.poses[0] @ local
             vertices = transform(matrix, mesh.vertices)
-            if np.isfinite(vertices).all() and _within(vertices[None], window)[0]:
+            if np.isfinite(vertices).all() and _overlaps(vertices[None], bounds)[0]:
                 mirrored = np.linalg.det(matrix[:3, :3]) < 0
                 triangles = vertices[mesh.triangles[:, :: -1 if mirrored else 1]]
-                found.append(triangles[_within(triangles, window)])
+                found.append(triangles[_overlaps(triangles, bounds)])
     return np.concatenate(found)
 
 
-def _within(shapes: Array, window: Array | None) -> Array:
-    """[shape]: whether the box round its points meets the window."""
-    if window is None:
+def _overlaps(shapes: Array, bounds: Array | None) -> Array:
+    """[shape]: whether the bounding box of its points overlaps `bounds` in plan."""
+    if bounds is None:
         return np.ones(len(shapes), bool)
     low, high = shapes[..., :2].min(axis=1), shapes[..., :2].max(axis=1)
-    result: Array = ((low <= window[1]) & (high >= window[0])).all(axis=1)
+    result: Array = ((low <= bounds[1]) & (high >= bounds[0])).all(axis=1)
     return result

@@ -1,4 +1,4 @@
-"""Jumps, a duck, a throw, and getting up from the ground."""
+"""Keyframed jumps, a duck, a throw, and getting up. Each gives control poses at `times`."""
 
 from __future__ import annotations
 

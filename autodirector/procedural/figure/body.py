@@ -1,4 +1,4 @@
-"""The figure's mesh from the neck down, and the whole of it put together."""
+"""The figure's skinned mesh: trunk, limbs, hands and shoes, joined with the head."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _trunk(look: Look) -> LoftedMesh:
 
 
 def _splayed(points: Array, joint: str) -> Array:
-    """Points modelled on an arm that hangs straight down from `joint`, moved to the rest pose."""
+    """Points modelled on an arm that hangs straight down from `joint`, rotated to the A-pose."""
     splay = quaternions.from_axis_angle(FORWARD, ARM_SPLAY)
     result: Array = REST[joint] + quaternions.rotate(splay, points)
     return result
@@ -92,7 +92,7 @@ def _arm(look: Look) -> LoftedMesh:
 
 
 def _hand(fist: bool) -> LoftedMesh:
-    """With the palm to the thigh and the thumb forward."""
+    """The left hand, with its palm to the thigh and its thumb forward."""
     palm = [(0.01, 0.018, 0.022), (-0.04, 0.02, 0.042), (-0.09, 0.015, 0.045)]
     parts = [np.array([oval((0, 0, z), (x, 0, 0), (0, y, 0), 8) for z, x, y in palm])]
     for y, reach in ((-0.03, 0.074), (-0.01, 0.08), (0.01, 0.075), (0.029, 0.06)):

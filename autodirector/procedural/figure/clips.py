@@ -1,4 +1,4 @@
-"""The figure's motions one by one, each starting at the origin and facing -Y."""
+"""The figure's motions that crowds play. Each starts at the origin, facing -Y."""
 
 from __future__ import annotations
 

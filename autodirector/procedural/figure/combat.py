@@ -1,4 +1,4 @@
-"""Blows, and ways to take them. Each leaves from the guard, left foot first, and returns to it."""
+"""Keyframed blows and reactions. Each gives control poses that start and end in the guard."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _from_guard(times: Array, seconds: float, keys: Keys, back: float = 0.0) -> 
 
 
 def _step(side: str, start_s: float, end_s: float, start: float, end: float) -> Keys:
-    """One foot, from one distance behind its mark to another."""
+    """Keys for a step of one foot, from `start` to `end` metres behind its place in the guard."""
     (x, y, _), turn = _STANCE[side], _TOED[side]
     return [
         (start_s, foot(side, (x, y + start, 0), turn=turn)),

@@ -1,4 +1,4 @@
-"""The controls that the figure is animated with, and their solution into bone rotations.
+"""The figure's control rig: IK targets and angles, and their solution into bone rotations.
 
 Poses are arrays of [frame, control, 3] in the root's space, in metres and degrees. They can be
 added and blended freely, and a foot whose control is still stays planted whatever the hips do.
@@ -42,7 +42,9 @@ STANDING[[Control.FOOT_L, Control.FOOT_R]] = (0.1, 0, 0), (-0.1, 0, 0)
 STANDING[[Control.ANKLE_L, Control.ANKLE_R]] = (0, 0, 7), (0, 0, -7)
 
 _LEG_M = float(REST["UpperLeg.L"][2] - REST["Foot.L"][2])
-_PUSH_OFF_BEND = np.radians(32)
+_PUSH_OFF_BEND_RAD = np.radians(32)  # the least, in a knee that pushes off
+_MAX_EXTENSION = 0.998  # of the leg's length
+_MAX_FOOT_LIFT_M = 0.12
 
 
 def standing(frames: int) -> Array:
@@ -55,7 +57,7 @@ def at_ease(*controls: Control) -> Pose:
 
 
 def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
-    """Poses through timed keys. A control is at ease at time 0, unless it is keyed there."""
+    """Interpolate (seconds, pose) keys. A control that has no key at 0 starts from standing."""
     poses = standing(len(times))
     for control in Control:
         track = {0.0: STANDING[control]}
@@ -69,8 +71,10 @@ def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
 
 
 def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
+    """Bone rotations from control poses, with the root [frame, 3] and yaw [frame] passed through."""
     pelvis, chest, head = (
-        _turn(poses[:, control]) for control in (Control.PELVIS, Control.CHEST, Control.HEAD)
+        _from_degrees(poses[:, control])
+        for control in (Control.PELVIS, Control.CHEST, Control.HEAD)
     )
     turns = {
         "Hips": pelvis,
@@ -79,10 +83,10 @@ def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
         "Neck": q.slerp(chest, head, 0.45),
         "Head": head,
     }
-    hips = _within_reach(poses, pelvis)
+    hips = _reachable_hips(poses, pelvis)
     for side in "LR":
-        turns |= {name: q.multiply(chest, turn) for name, turn in _arm(poses, side).items()}
-        turns |= _leg(poses, side, hips, pelvis)
+        turns |= {name: q.multiply(chest, turn) for name, turn in _solve_arm(poses, side).items()}
+        turns |= _solve_leg(poses, side, hips, pelvis)
     local = [
         q.multiply(q.inverse(turns[bone.parent]), turns[bone.name]) if bone.parent else pelvis
         for bone in BONES
@@ -91,30 +95,32 @@ def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
 
 
 def with_soft_knees(poses: Array) -> Array:
-    """A trailing foot leaves the ground a little early, or its knee would snap straight."""
-    poses, pelvis = poses.copy(), _turn(poses[:, Control.PELVIS])
+    """Lift a trailing foot a little early, so that its knee does not snap straight."""
+    poses, pelvis = poses.copy(), _from_degrees(poses[:, Control.PELVIS])
     for side in "LR":
         behind = poses[:, Control[f"FOOT_{side}"], 1] - poses[:, Control.HIPS, 1]
         pitch = poses[:, Control[f"ANKLE_{side}"], 0]
         pitch += ramp(behind, 0.15, 0.45) * np.maximum(40 - pitch, 0)
-    hips = _within_reach(poses, pelvis)
+    hips = _reachable_hips(poses, pelvis)
     for side in "LR":
         reach = _hip_to_ankle(poses, side, hips, pelvis)
         heel_up = ramp(poses[:, Control[f"ANKLE_{side}"], 0], 25, 45)
         lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0, 0.02)
         pushing = ramp(reach[:, 1], 0.1, 0.25) * np.maximum(heel_up, lifted)
-        longest = _LEG_M * np.cos(_PUSH_OFF_BEND / 2)
+        longest = _LEG_M * np.cos(_PUSH_OFF_BEND_RAD / 2)
         lowest = np.sqrt(np.maximum(longest**2 - dot(reach[:, :2], reach[:, :2]), 0))
-        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(-reach[:, 2] - lowest, 0, 0.12)
+        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(
+            -reach[:, 2] - lowest, 0, _MAX_FOOT_LIFT_M
+        )
     return poses
 
 
-def _turn(degrees: Array) -> Array:
+def _from_degrees(degrees: Array) -> Array:
     return q.from_euler(np.radians(degrees))
 
 
-def _arm(poses: Array, side: str) -> dict[str, Array]:
-    """Turns against the chest. Both arms are solved as the left, and the right is mirrored."""
+def _solve_arm(poses: Array, side: str) -> dict[str, Array]:
+    """Rotations relative to the chest. Both arms are solved as the left, and the right mirrored."""
     hand, elbow, wrist = (
         poses[:, Control[f"{name}_{side}"]] for name in ("HAND", "ELBOW", "WRIST")
     )
@@ -123,12 +129,14 @@ def _arm(poses: Array, side: str) -> dict[str, Array]:
     splay = q.from_axis_angle(FORWARD, ARM_SPLAY)
 
     def past_the_elbow(degrees: Array) -> Array:
-        return q.multiply(lower, q.multiply(splay, q.multiply(_turn(degrees), q.inverse(splay))))
+        return q.multiply(
+            lower, q.multiply(splay, q.multiply(_from_degrees(degrees), q.inverse(splay)))
+        )
 
     turns = {
         "Shoulder": q.from_axis_angle(FORWARD, 0.35 * ramp(hand[:, 2], -0.15, 0.5)),
         "UpperArm": upper,
-        # The forearm takes half of the twist, or the wrist would wring thin.
+        # The forearm takes half of the twist, or the skin would collapse at the wrist.
         "LowerArm": past_the_elbow(wrist * (0, 0, 0.5)),
         "Hand": past_the_elbow(wrist),
     }
@@ -136,36 +144,43 @@ def _arm(poses: Array, side: str) -> dict[str, Array]:
     return {f"{name}.{side}": turn * flip for name, turn in turns.items()}
 
 
-def _ankle(poses: Array, side: str) -> Array:
+def _ankle_position(poses: Array, side: str) -> Array:
     """Where the ankle is, as the foot rolls over its heel or its ball."""
     angles = poses[:, Control[f"ANKLE_{side}"]]
     pivot = np.where(angles[:, :1] > 0, BALL + REST["Toe.L"] * (0, 0, 1), HEEL)
-    rolled = pivot + q.rotate(_turn(angles * (1, 0, 0)), REST["Foot.L"] * (0, 0, 1) - pivot)
-    result: Array = poses[:, Control[f"FOOT_{side}"]] + q.rotate(_turn(angles * (0, 0, 1)), rolled)
+    rolled = pivot + q.rotate(_from_degrees(angles * (1, 0, 0)), REST["Foot.L"] * (0, 0, 1) - pivot)
+    result: Array = poses[:, Control[f"FOOT_{side}"]] + q.rotate(
+        _from_degrees(angles * (0, 0, 1)), rolled
+    )
     return result
 
 
 def _hip_to_ankle(poses: Array, side: str, hips: Array, pelvis: Array) -> Array:
     socket = REST["Hips"] + hips + q.rotate(pelvis, REST[f"UpperLeg.{side}"] - REST["Hips"])
-    result: Array = _ankle(poses, side) - socket
+    result: Array = _ankle_position(poses, side) - socket
     return result
 
 
-def _within_reach(poses: Array, pelvis: Array) -> Array:
+def _reachable_hips(poses: Array, pelvis: Array) -> Array:
     """The hips, lowered as far as it takes for the legs to reach their planted feet."""
     hips = poses[:, Control.HIPS].copy()
     for side in "LR":
         reach = _hip_to_ankle(poses, side, hips, pelvis)
-        tallest = np.sqrt(np.maximum((0.998 * _LEG_M) ** 2 - dot(reach[:, :2], reach[:, :2]), 0))
+        tallest = np.sqrt(
+            np.maximum((_MAX_EXTENSION * _LEG_M) ** 2 - dot(reach[:, :2], reach[:, :2]), 0)
+        )
         airborne = 2 * poses[:, Control[f"FOOT_{side}"], 2]
         hips[:, 2] -= np.maximum(-reach[:, 2] - tallest - airborne, 0)
     return hips
 
 
-def _leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array]:
+def _solve_leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array]:
+    """Rotations of thigh, shin, foot and toe, in the root's space."""
     angles = poses[:, Control[f"ANKLE_{side}"]]
     reach = _hip_to_ankle(poses, side, hips, pelvis)
-    across = q.rotate(q.slerp(pelvis, _turn(angles * (0, 0, 1)), 0.7), np.array((1.0, 0, 0)))
+    across = q.rotate(
+        q.slerp(pelvis, _from_degrees(angles * (0, 0, 1)), 0.7), np.array((1.0, 0, 0))
+    )
     chain = (f"UpperLeg.{side}", f"LowerLeg.{side}", f"Foot.{side}")
     rest = np.array([REST[name] for name in chain])
     upper, lower = solve_from_rest(rest, reach, np.cross(reach, across), FORWARD)
@@ -174,5 +189,9 @@ def _leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str, Array
     lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0.0, 0.1)
     toes[:, 0] *= np.where(angles[:, 0] > 0, lifted, 1.0)
     return dict(
-        zip((*chain, f"Toe.{side}"), (upper, lower, _turn(angles), _turn(toes)), strict=True)
+        zip(
+            (*chain, f"Toe.{side}"),
+            (upper, lower, _from_degrees(angles), _from_degrees(toes)),
+            strict=True,
+        )
     )

@@ -1,13 +1,13 @@
-"""Built-in takes for two, who face each other along Y. Each loops."""
+"""Built-in looping motions for two figures who face each other along Y."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from .repertoire import motion
 from .skeleton import FigureMotion
+from .story_clips import story_motion
 
-# How far apart they stand, and what each does, beat by beat. The longer of a beat sets its length.
+# How far apart they stand, in metres, and pairs of motions. The longer of a pair sets its length.
 DUETS = {
     "fight": (
         1.08,
@@ -21,15 +21,16 @@ DUETS = {
 
 
 def duet_motion(name: str, part: int, fps: float) -> FigureMotion:
-    apart, beats = DUETS[name]
+    """The motion of partner 0 or 1, with each move stretched to match the other's."""
+    apart, pairs = DUETS[name]
     moves = []
-    for beat in beats:
-        lengths = [len(motion(move, fps).root) - 1 for move in beat]
+    for pair in pairs:
+        lengths = [len(story_motion(move, fps).root) - 1 for move in pair]
         wanted, own = max(lengths), lengths[part]
-        moves.append(motion(beat[part], fps if own == wanted else fps * wanted / own))
+        moves.append(story_motion(pair[part], fps if own == wanted else fps * wanted / own))
         while len(moves[-1].root) - 1 != wanted:  # rounding
             own += 0.1 * np.sign(len(moves[-1].root) - 1 - wanted)
-            moves[-1] = motion(beat[part], fps * wanted / own)
+            moves[-1] = story_motion(pair[part], fps * wanted / own)
     hips = np.concatenate([*(move.hips[:-1] for move in moves), moves[0].hips[:1]])
     turns = np.concatenate([*(move.rotations[:-1] for move in moves), moves[0].rotations[:1]])
     root = np.tile((0, apart * (0.5 - part), 0), (len(hips), 1))

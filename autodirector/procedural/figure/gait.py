@@ -1,4 +1,4 @@
-"""Stepping along a route. Footprints are fixed on the ground first, and the body follows them.
+"""Procedural walking and running: footsteps are planned first, and the body follows them.
 
 Phase counts strides: a foot lands at every half. Speed alone turns a walk into a run.
 """
@@ -16,12 +16,19 @@ from .splines import ease, soften, through_keys
 
 RATE_HZ = 120  # root motion is sampled finely, so that steps do not depend on the frame rate
 _FIRST_LIFT = -0.38  # the first foot lands at phase 0
-_TRAIL_M = 0.53
+_MAX_TRAIL_M = 0.53  # a planted foot lifts once the root is this far past it
+_THREE_STEP_TURN_RAD = np.radians(75)
+_FADE_S = 0.3  # from and to standing
+_RUN_FROM_M_S = (1.9, 2.7)  # a walk blends into a run between these
+_CADENCE = (0, 1.0, 1.3, 2.0, 2.6, 6.0), (0.8, 0.86, 0.96, 1.2, 1.35, 1.6)  # m/s, strides a second
+_WALK_DUTY_FACTOR, _RUN_STANCE_M = 0.62, 0.8
 LAST_STEP_S = 0.2  # the trailing foot comes down after the body has stopped
 
 
 @dataclass(frozen=True)
 class RootMotion:
+    """The root's position and yaw through time, at `RATE_HZ`."""
+
     times: Array  # [sample] seconds from 0
     root: Array  # [sample, 3]
     yaw: Array  # [sample] radians, unwrapped
@@ -36,39 +43,37 @@ class RootMotion:
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _Footsteps:
     """One foot's footprints [n + 1], and the swings [n] from each to the next."""
 
     prints: Array
     yaws: Array
     lifts: Array  # phases
     landings: Array
-    running: Array
+    running: Array  # 0 for a walk, to 1 for a run
 
 
 def strides_per_s(speed: Array | float) -> Array:
-    result: Array = np.interp(
-        speed, (0, 1.0, 1.3, 2.0, 2.6, 6.0), (0.8, 0.86, 0.96, 1.2, 1.35, 1.6)
-    )
+    result: Array = np.interp(speed, *_CADENCE)
     return result
 
 
-def seconds_for(route: RootMotion) -> float:
-    return float(route.times[-1]) + LAST_STEP_S
+def seconds_for(motion: RootMotion) -> float:
+    return float(motion.times[-1]) + LAST_STEP_S
 
 
-def step_along(route: RootMotion, times: Array) -> Array:
-    """Poses that set out from standing and are standing again at `seconds_for(route)`."""
-    clock = np.r_[route.times, seconds_for(route)]
-    cadence = strides_per_s(np.r_[route.speed, 0.0])
+def step_along(motion: RootMotion, times: Array) -> Array:
+    """Control poses at `times`, for a walk that starts and ends standing."""
+    clock = np.r_[motion.times, seconds_for(motion)]
+    cadence = strides_per_s(np.r_[motion.speed, 0.0])
     phase = np.r_[0, np.cumsum(cadence[1:] * np.diff(clock))]
-    turned = route.yaw[min(RATE_HZ, len(route.yaw) - 1)] - route.yaw[0]
-    fewest = 2 if abs(turned) < np.radians(75) else 3
+    turned = motion.yaw[min(RATE_HZ, len(motion.yaw) - 1)] - motion.yaw[0]
+    fewest = 2 if abs(turned) < _THREE_STEP_TURN_RAD else 3
     count = max(fewest, round(2 * (phase[-1] + _FIRST_LIFT)) + 1)
     phase = _FIRST_LIFT + phase * ((count - 1) / 2 - _FIRST_LIFT) / phase[-1]
     # The foot on the inside of the turn opens it, so that the legs do not cross.
-    poses = _stride(route, times, clock, phase, "LR" if turned >= 0 else "RL")
-    under_way = ease(times, 0, 0.3) * ease(times, clock[-1], clock[-1] - 0.3)
+    poses = _gait_poses(motion, times, clock, phase, "LR" if turned >= 0 else "RL")
+    under_way = ease(times, 0, _FADE_S) * ease(times, clock[-1], clock[-1] - _FADE_S)
     body = slice(Control.FOOT_L)
     poses[:, body] += (1 - under_way)[:, None, None] * (STANDING[body] - poses[:, body])
     return poses
@@ -78,14 +83,14 @@ def cycle(speed: float, frames: int, fps: float) -> tuple[Array, Array]:
     """Poses and root for one stride that takes `frames`, and the frame that closes the loop."""
     stride_s = frames / fps
     clock = np.linspace(0, 7 * stride_s, 7 * RATE_HZ + 1)
-    route = RootMotion(clock, np.outer(clock, (0, -speed, 0)), np.zeros_like(clock))
+    motion = RootMotion(clock, np.outer(clock, (0, -speed, 0)), np.zeros_like(clock))
     times = (3 - _FIRST_LIFT) * stride_s + np.arange(frames + 1) / fps
-    root, _ = route.at(times)
-    return _stride(route, times, clock, _FIRST_LIFT + clock / stride_s, "LR"), root - root[0]
+    root, _ = motion.at(times)
+    return _gait_poses(motion, times, clock, _FIRST_LIFT + clock / stride_s, "LR"), root - root[0]
 
 
-def _running(speed: Array) -> Array:
-    return ease(speed, 1.9, 2.7)
+def _run_share(speed: Array) -> Array:
+    return ease(speed, *_RUN_FROM_M_S)
 
 
 def _mix(walk: Array | float, run: Array | float, running: Array) -> Array:
@@ -93,47 +98,57 @@ def _mix(walk: Array | float, run: Array | float, running: Array) -> Array:
     return result
 
 
-def _stride(route: RootMotion, times: Array, clock: Array, phases: Array, order: str) -> Array:
+def _gait_poses(motion: RootMotion, times: Array, clock: Array, phases: Array, order: str) -> Array:
+    """Control poses at `times`. `phases` gives the phase at `clock`; `order` is "LR" or "RL"."""
     phase = np.interp(times, clock, phases)
-    poses = _body(route, times, phase + (0.0 if order == "LR" else 0.5))
-    root, yaw = route.at(times)
+    poses = _upper_body(motion, times, phase + (0.0 if order == "LR" else 0.5))
+    root, yaw = motion.at(times)
     to_root = quaternions.from_axis_angle(UP, -yaw)
     for first, side in enumerate(order):
         landings = np.arange(first, round(2 * phases[-1]) + 1, 2) / 2
-        footprint, foot_yaw, pitch = _foot(_plan(route, clock, phases, landings, side), phase)
+        footprint, foot_yaw, pitch = _swing_foot(
+            _plan_footsteps(motion, clock, phases, landings, side), phase
+        )
         poses[:, Control[f"FOOT_{side}"]] = quaternions.rotate(to_root, footprint - root)
         poses[:, Control[f"ANKLE_{side}"], 0] = pitch
         poses[:, Control[f"ANKLE_{side}"], 2] += np.degrees(foot_yaw - yaw)
     return poses
 
 
-def _plan(route: RootMotion, clock: Array, phases: Array, landings: Array, side: str) -> _Steps:
+def _plan_footsteps(
+    motion: RootMotion, clock: Array, phases: Array, landings: Array, side: str
+) -> _Footsteps:
+    """One foot's footprints and lift-offs, for the phases at which it lands."""
+
     def speed_at(phase: Array) -> Array:
-        result: Array = np.interp(np.interp(phase, phases, clock), route.times, route.speed)
+        result: Array = np.interp(np.interp(phase, phases, clock), motion.times, motion.speed)
         return result
 
     def stance(speed: Array) -> Array:
         """The share of a stride spent on the ground."""
-        return _mix(0.62, 0.8 * strides_per_s(speed) / np.maximum(speed, 2.0), _running(speed))
+        running = _RUN_STANCE_M * strides_per_s(speed) / np.maximum(speed, 2.0)
+        return _mix(_WALK_DUTY_FACTOR, running, _run_share(speed))
 
     # A foot lands where the body will pass over it; the first and last prints are the stance.
     speed = speed_at(landings)
-    passing = np.interp(landings + _mix(0.39, 0.33, _running(speed)) * stance(speed), phases, clock)
+    passing = np.interp(
+        landings + _mix(0.39, 0.33, _run_share(speed)) * stance(speed), phases, clock
+    )
     passing = np.r_[0, passing[:-1], clock[-1]]
-    root, yaws = route.at(passing)
-    narrowing = np.interp(np.interp(passing, route.times, route.speed), (0.2, 1.2), (1, 0.68))
+    root, yaws = motion.at(passing)
+    narrowing = np.interp(np.interp(passing, motion.times, motion.speed), (0.2, 1.2), (1, 0.68))
     aside = np.outer(narrowing, STANDING[Control[f"FOOT_{side}"]])
     prints = root + quaternions.rotate(quaternions.from_axis_angle(UP, yaws), aside)
     lifts = np.maximum(landings - 1 + stance(speed_at(landings - 0.5)), phases[0])
-    # As the pace changes the beat can come late, but no foot waits until it is out of reach.
-    for i, start in enumerate(np.searchsorted(route.times, passing[:-1])):
-        too_far = np.flatnonzero(length(route.root[start:] - root[i]) > _TRAIL_M)
+    # As the pace changes a lift can come late, but never so late that the foot is out of reach.
+    for i, start in enumerate(np.searchsorted(motion.times, passing[:-1])):
+        too_far = np.flatnonzero(length(motion.root[start:] - root[i]) > _MAX_TRAIL_M)
         if len(too_far):
             lifts[i] = min(lifts[i], phases[start + too_far[0]])
-    return _Steps(prints, yaws, lifts, landings, _running(speed_at(landings - 0.3)))
+    return _Footsteps(prints, yaws, lifts, landings, _run_share(speed_at(landings - 0.3)))
 
 
-def _foot(steps: _Steps, phase: Array) -> tuple[Array, Array, Array]:
+def _swing_foot(steps: _Footsteps, phase: Array) -> tuple[Array, Array, Array]:
     """The footprint, yaw and heel-up angle of one foot at each phase."""
     vigour = ramp(length(np.diff(steps.prints, axis=0)), 0.1, 1.3)
     swing = np.clip(np.searchsorted(steps.lifts, phase) - 1, 0, None)
@@ -166,21 +181,21 @@ def _foot(steps: _Steps, phase: Array) -> tuple[Array, Array, Array]:
     return footprint, yaw, through_keys(phase, knots, pitches[:, None])[:, 0]
 
 
-def _body(route: RootMotion, times: Array, phase: Array) -> Array:
+def _upper_body(motion: RootMotion, times: Array, phase: Array) -> Array:
     """Everything above the feet. The left foot lands at whole phases."""
 
     def sampled(series: Array) -> Array:
-        result: Array = np.interp(times, route.times, soften(series, 0.25 * RATE_HZ))
+        result: Array = np.interp(times, motion.times, soften(series, 0.25 * RATE_HZ))
         return result
 
     def wave(peak: Array | float, per_stride: int = 1) -> Array:
         result: Array = np.cos(2 * np.pi * per_stride * (phase - peak))
         return result
 
-    speed = sampled(route.speed)
-    running, vigour = _running(speed), ramp(speed, 0.0, 1.4)
-    turning = sampled(np.gradient(route.yaw, route.times))
-    lean = _mix(2.5 * vigour, 10, running) + 2 * sampled(np.gradient(route.speed, route.times))
+    speed = sampled(motion.speed)
+    running, vigour = _run_share(speed), ramp(speed, 0.0, 1.4)
+    turning = sampled(np.gradient(motion.yaw, motion.times))
+    lean = _mix(2.5 * vigour, 10, running) + 2 * sampled(np.gradient(motion.speed, motion.times))
     bank = 0.7 * np.degrees(np.arctan(speed * turning / 9.8))
     left_leads, on_left = vigour * wave(-0.02), wave(_mix(0.28, 0.16, running))
 

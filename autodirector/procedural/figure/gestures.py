@@ -1,6 +1,7 @@
-"""What the figure does on the spot, as poses at given times.
+"""Keyframed motions on the spot: idling, talking, waving, sitting, a shove and a fall.
 
-Every act but the fall leaves from standing and comes back to it, so any can follow any other.
+Each gives control poses at `times` in seconds. All but the fall start and end standing, so any can
+follow any other.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ Keys = list[tuple[float, Pose]]
 
 
 def arm(sides: str, hand: Point, elbow: Point, wrist: Point = (0, 0, 0)) -> dict[C, Point]:
+    """The controls of the arms in `sides`: "L", "R" or "LR"."""
     parts = {"HAND": hand, "ELBOW": elbow, "WRIST": wrist}
     return {C[f"{name}_{side}"]: value for side in sides for name, value in parts.items()}
 
@@ -38,7 +40,7 @@ def foot(side: str, footprint: Point, heel_up: float = 0, turn: float = 0) -> di
     return {C[f"FOOT_{side}"]: footprint, ankle: (heel_up, 0, STANDING[ankle, 2] + turn)}
 
 
-def _held(times: Array, seconds: float, poses: Array, fade_s: float = 0.45) -> Array:
+def _faded_in_and_out(times: Array, seconds: float, poses: Array, fade_s: float = 0.45) -> Array:
     """The poses, blended in from standing and out again."""
     fade_s = min(fade_s, seconds / 2)
     weight = ease(times, 0, fade_s) * ease(times, seconds, seconds - fade_s)
@@ -47,7 +49,7 @@ def _held(times: Array, seconds: float, poses: Array, fade_s: float = 0.45) -> A
 
 
 def breathing(times: Array) -> Array:
-    """Offsets that keep any pose alive: breath, a shift of weight and a drifting head."""
+    """Additive idle motion: breath, a shift of weight and a drifting head. It loops."""
     slow, drift, breath = (np.sin(2 * np.pi * n * times / BREATH_LOOP_S) for n in (1, 3, 2))
     offsets = np.zeros((len(times), len(C), 3))
     offsets[:, C.HIPS, 0] = 0.014 * slow
@@ -62,11 +64,11 @@ def listen(times: Array, seconds: float) -> Array:
     """Weight on one leg and head on one side, with a nod now and then. The hands stay quiet."""
     poses = animate(times, [(0, trunk((-0.025, 0, -0.006), (0, 2.5, 0), (0, 0, 0), (1, 4, 0)))])
     poses[:, C.HEAD, 0] += 5 * np.sin(np.pi * np.clip((times % 2.2 - 1.0) / 0.6, 0, 1)) ** 2
-    return _held(times, seconds, poses, fade_s=0.8)
+    return _faded_in_and_out(times, seconds, poses, fade_s=0.8)
 
 
 def talk(times: Array, seconds: float, seed: int = 0) -> Array:
-    """A run of gestures, each stressed with a beat of the hands and the head."""
+    """A series of hand gestures, each stressed by a dip of the hands and head."""
     out, down = (0.5, 0.6, -0.8), (0.3, 0.5, -1.0)
     ready = arm("LR", (0.02, -0.25, -0.33), out, (0, 0, 15))
     gestures = [
@@ -84,10 +86,10 @@ def talk(times: Array, seconds: float, seed: int = 0) -> Array:
         gesture = gestures[(seed + i) % len(gestures)]
         bias = 40 * (gesture[C.HAND_L][2] - gesture[C.HAND_R][2])
         tilt, turn = random.uniform(-5, 5, 2)
-        beat = {hand: tuple(np.add(gesture[hand], (0, -0.02, -0.08))) for hand in _HANDS}
+        stress = {hand: tuple(np.add(gesture[hand], (0, -0.02, -0.08))) for hand in _HANDS}
         keys += [
             ((i + 0.65) * span, gesture | {C.CHEST: (-1, 0, -bias), C.HEAD: (-4, tilt, turn)}),
-            ((i + 1.0) * span, beat | {C.CHEST: (3.5, 0, -bias), C.HEAD: (5, tilt, turn / 2)}),
+            ((i + 1.0) * span, stress | {C.CHEST: (3.5, 0, -bias), C.HEAD: (5, tilt, turn / 2)}),
         ]
     return animate(times, keys)
 

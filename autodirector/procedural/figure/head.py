@@ -1,4 +1,4 @@
-"""The figure's head: skull, face and hair."""
+"""The mesh of the figure's head: skull, face and hair."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Skinned surfaces, lofted through rings of points."""
+"""Builds skinned meshes by lofting through rings of points."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .skeleton import BONES, INDEX, MIRROR
 
 Skin = str | Mapping[str, float]  # one bone, or several with their weights
 
-_TWIN = [
+_MIRRORED_BONE = [
     INDEX[bone.name[:-1] + {"L": "R", "R": "L"}[bone.name[-1]]] if "." in bone.name else index
     for index, bone in enumerate(BONES)
 ]
@@ -53,14 +53,14 @@ def loft(rings: ArrayLike, skin: Skin | Sequence[Skin], slot: str | Sequence[str
 
 
 def oval(centre: ArrayLike, across: ArrayLike, deep: ArrayLike, points: int) -> Array:
-    """A ring with the two given half-axes."""
+    """[point, 3]: an ellipse with the two given half-axes."""
     angles = 2 * np.pi * np.arange(points) / points
     result: Array = np.c_[np.sin(angles), np.cos(angles)] @ np.array([across, deep]) + centre
     return result
 
 
 def cord(path: ArrayLike, radii: Sequence[float], across: ArrayLike, points: int) -> Array:
-    """Round rings along a path that stays square to the direction `across`."""
+    """Circular rings [ring, point, 3] along a path that stays perpendicular to `across`."""
     centres, side = np.asarray(path, dtype=float), np.asarray(across, dtype=float)
     deep = unit(np.cross(np.gradient(centres, axis=0), side))
     return np.array(
@@ -83,15 +83,18 @@ def join(parts: Sequence[LoftedMesh]) -> LoftedMesh:
 
 
 def both_sides(*parts: LoftedMesh) -> LoftedMesh:
-    """The parts of the left side, with their twins on the right."""
+    """The parts of the left side, joined with their mirror images."""
     left = join(parts)
     faces = [face[::-1] for face in left.faces]
     return join(
-        [left, LoftedMesh(left.vertices * MIRROR, left.weights[:, _TWIN], faces, left.slots)]
+        [
+            left,
+            LoftedMesh(left.vertices * MIRROR, left.weights[:, _MIRRORED_BONE], faces, left.slots),
+        ]
     )
 
 
 def _volume(vertices: Array, faces: list[tuple[int, ...]]) -> float:
-    """Negative if the surface is inside out."""
+    """The signed volume, which is negative if the mesh is inside out."""
     fans = [(face[0], face[i], face[i + 1]) for face in faces for i in range(1, len(face) - 1)]
     return float(np.linalg.det(vertices[np.array(fans)]).sum() / 6)

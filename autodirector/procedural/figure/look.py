@@ -1,4 +1,4 @@
-"""What sets one figure apart from another."""
+"""A figure's appearance: colours, hair and build."""
 
 from __future__ import annotations
 

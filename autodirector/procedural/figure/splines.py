@@ -1,4 +1,4 @@
-"""Curves for animating: eases, and splines through keys."""
+"""Interpolation for hand-made animation: easing, Hermite splines and smoothing."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from ...maths.filters import smoothstep
 
 
 def ease(values: Array | float, start: float = 0.0, end: float = 1.0) -> Array:
-    """0 at `start` and 1 at `end`, leaving and arriving gently."""
+    """Smoothstep from 0 at `start` to 1 at `end`."""
     return smoothstep(ramp(values, start, end))
 
 
 def hermite(at: Array, knots: Array, values: Array, slopes: Array) -> Array:
-    """The cubic spline through `values` [knot, n], held level beyond its ends."""
+    """The cubic Hermite spline through `values` [knot, n], constant beyond its ends."""
     i = np.clip(np.searchsorted(knots, at) - 1, 0, len(knots) - 2)
     span = (knots[i + 1] - knots[i])[:, None]
     t = np.clip((at - knots[i])[:, None] / span, 0, 1)
@@ -25,7 +25,7 @@ def hermite(at: Array, knots: Array, values: Array, slopes: Array) -> Array:
 
 
 def through_keys(at: Array, knots: ArrayLike, values: ArrayLike) -> Array:
-    """A spline through `values` [knot, n] that starts and ends at rest and never overshoots."""
+    """A monotone cubic (Fritsch-Butland) through `values` [knot, n], at rest at both ends."""
     times, keys = np.asarray(knots, dtype=float), np.asarray(values, dtype=float)
     rates = np.diff(keys, axis=0) / np.diff(times)[:, None]
     before, after = rates[:-1], rates[1:]
@@ -35,7 +35,7 @@ def through_keys(at: Array, knots: ArrayLike, values: ArrayLike) -> Array:
 
 
 def soften(values: Array, samples: float) -> Array:
-    """A series blurred over about `samples` to each side."""
+    """A series blurred by a Hann window that reaches about `samples` to each side."""
     reach = max(1, round(samples))
     window = np.hanning(2 * reach + 3)[1:-1]
     return np.convolve(np.pad(values, reach, mode="edge"), window / window.sum(), mode="valid")

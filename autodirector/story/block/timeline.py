@@ -1,4 +1,4 @@
-"""What has been booked for one actor or prop: where it goes, and what it does."""
+"""The timeline of one actor or prop: its root motion, clips, gestures, looks and visibility."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from .trajectory import RouteSection
 class RootMove:
     first: int
     root: Array  # [frame, 3]
-    yaw: Array
+    yaw: Array  # [frame]
     pitch: Array | None = None
-    chain: tuple[RouteSection, ...] = ()
-    steps: bool = False  # on foot
-    slides: bool = False  # not by its own doing, so its feet are not planted
+    sections: tuple[RouteSection, ...] = ()
+    steps: bool = False  # whether it is on foot
+    slides: bool = False  # moved with no gait, so its feet are not planted
 
     @property
     def last(self) -> int:
@@ -30,27 +30,29 @@ class RootMove:
 
 @dataclass(frozen=True, eq=False)
 class ClipStrip:
-    """A stretch of one clip, or with no label, of steps along the track."""
+    """A clip played over a range of frames. With no label it is steps along the root motion."""
 
     step: StoryStep
     first: int
     last: int
     label: str | None
     rate: float = 1.0  # the clip's frames to each of the scene's
-    then: str = IDLE
-    sudden: bool = False  # it is not seen coming
+    then: str = IDLE  # the label to wait in afterwards
+    sudden: bool = False  # a reaction, which starts with no blend in
 
 
 @dataclass(frozen=True, eq=False)
 class Spin:
+    """A rotation about one of the body's own axes, added to its root motion."""
+
     first: int
     axis: int
-    angles: Array  # [frame]
+    angles: Array  # [frame] radians
 
 
 @dataclass(frozen=True)
 class TargetSpan:
-    """A look at a target, a mark of a property, or a carry by an actor."""
+    """Frames in which a role looks at a target, has a property set, or is carried by an actor."""
 
     first: int
     last: int | None  # None: until the next, or for a carry until the prop is moved
@@ -63,21 +65,21 @@ class RoleTimeline:
     start: Array
     start_yaw: float
     moves: list[RootMove] = field(default_factory=list)
-    stints: list[ClipStrip] = field(default_factory=list)
+    strips: list[ClipStrip] = field(default_factory=list)
     gestures: list[ClipStrip] = field(default_factory=list)
     spins: list[Spin] = field(default_factory=list)
     looks: list[TargetSpan] = field(default_factory=list)
     marks: list[TargetSpan] = field(default_factory=list)
     carries: list[TargetSpan] = field(default_factory=list)
-    shown: dict[int, bool] = field(default_factory=dict)
+    shown: dict[int, bool] = field(default_factory=dict)  # the frames where visibility changes
     busy: dict[str, tuple[int, StoryStep]] = field(default_factory=dict)  # until when, by channel
 
     @property
     def waiting_in(self) -> str:
-        return self.stints[-1].then if self.stints else IDLE
+        return self.strips[-1].then if self.strips else IDLE
 
     @property
-    def spun(self) -> float:
+    def spin_yaw(self) -> float:
         """The yaw that spins have added."""
         return sum(float(spin.angles[-1]) for spin in self.spins if spin.axis == 2)
 
@@ -89,8 +91,8 @@ class RoleTimeline:
                 return move.root[row], float(move.yaw[row])
         return self.start, self.start_yaw
 
-    def path(self, frames: Array) -> tuple[Array, Array, Array]:
-        """The root, yaw and pitch on each of some rising frames."""
+    def track(self, frames: Array) -> tuple[Array, Array, Array]:
+        """The root [frame, 3], yaw and pitch on the given frames, which are in rising order."""
         root = np.tile(self.start, (len(frames), 1))
         yaw, pitch = np.full(len(frames), self.start_yaw), np.zeros(len(frames))
         starts = np.searchsorted(frames, [move.first for move in self.moves]).tolist()
@@ -103,7 +105,7 @@ class RoleTimeline:
         return root, yaw, pitch
 
     def present(self, frames: Array) -> Array:
-        """What is created before it is ever destroyed is not there at first."""
+        """[frame]: whether it is shown. If its first change is `create`, it starts hidden."""
         changes = sorted(self.shown.items())
         present = np.full(len(frames), not (changes and changes[0][1]))
         for frame, shown in changes:
@@ -111,22 +113,22 @@ class RoleTimeline:
         return present
 
     def cut(self, frame: int, channels: tuple[str, ...]) -> None:
-        """Give up whatever is booked from this frame on."""
+        """Drop what is booked on those channels from this frame on."""
         if "path" in channels:
-            self.moves = [_until(move, frame) for move in self.moves if move.first < frame]
+            self.moves = [_cut_move(move, frame) for move in self.moves if move.first < frame]
         if "pose" in channels:
-            self.stints = _cut(self.stints, frame)
+            self.strips = _cut_strips(self.strips, frame)
         if "upper" in channels or "pose" in channels:
-            self.gestures = _cut(self.gestures, frame)
+            self.gestures = _cut_strips(self.gestures, frame)
 
 
-def _until(move: RootMove, frame: int) -> RootMove:
+def _cut_move(move: RootMove, frame: int) -> RootMove:
     if move.last <= frame:
         return move
     rows = slice(frame - move.first + 1)
     pitch = None if move.pitch is None else move.pitch[rows]
-    return replace(move, root=move.root[rows], yaw=move.yaw[rows], pitch=pitch, chain=())
+    return replace(move, root=move.root[rows], yaw=move.yaw[rows], pitch=pitch, sections=())
 
 
-def _cut(stints: list[ClipStrip], frame: int) -> list[ClipStrip]:
-    return [replace(each, last=min(each.last, frame)) for each in stints if each.first < frame]
+def _cut_strips(strips: list[ClipStrip], frame: int) -> list[ClipStrip]:
+    return [replace(each, last=min(each.last, frame)) for each in strips if each.first < frame]

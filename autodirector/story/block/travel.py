@@ -1,4 +1,4 @@
-"""Blocks a `translate` step: where it ends, by which way, and how long it takes."""
+"""Blocks a `translate` step: its destination, its route, and how many frames it takes."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
 from ...maths.arrays import UP, Array, flat, length, rotate_z, unit, wrap_angle
 from ...maths.filters import smooth
 from ...maths.yaw import forward_of, yaw_of, yaw_to
 from ...model.story import Target
+from ..cast import IDLE
 from ..contact_ik import reach_lost_to_height
 from ..expand.steps import StoryStep
-from ..floor import STEP_M, ObstacleDisc
+from ..floor import STEP_M
+from ..routing import ObstacleDisc
 from .state import BlockingState
 from .timeline import RootMove, TargetSpan
 from .trajectory import (
@@ -25,18 +26,32 @@ from .trajectory import (
     sample_trajectory,
 )
 
-WALK_M_S, JOG_M_S, SPRINT_M_S, STROLL_M_S = 1.3, 2.2, 7.0, 0.6
-GLIDE_M_S = 2.0
-MAX_GAIN = 6.0  # m/s², on foot
+# Speeds and accelerations
+STROLL_M_S, WALK_M_S, JOG_M_S, SPRINT_M_S = 0.6, 1.3, 2.2, 7.0
+GLIDE_M_S, GLIDE_M_S2 = 2.0, 2.0  # with no gait: the default speed, and the least acceleration
+ACCELERATION_BY_SPEED = (1.5, 3.5), (1.7, 3.5)  # on foot: m/s, and the m/s² at each
+MAX_M_S2 = 6.0  # on foot
+HURRY_STEP, HURRY_SHARE = 1.2, 0.8  # acceleration rises by this, until a sprint takes this share
+TWO_STEPS_S, TWO_QUICK_STEPS_S = 0.75, 0.6  # the shortest walk, and the same when hurried
+RUN_WARNING_M = 2.0  # a shorter walk becomes a run without a warning
+# Arriving
 TALKING_M = 1.2  # how far short of another actor a walk stops
-SHUFFLE_M = 0.8  # a shorter way is stepped without turning to it
-NEAR_ENOUGH_M, NEAR_ENOUGH_RADIANS = 0.04, 0.12
-LEAN_M, TWIST_RADIANS = 0.16, 0.3  # a striker who is no further off the mark leans instead
-LUNGE_M, CROUCH_M = 0.35, 0.05
+MARGIN_M = 0.2  # left between a walker and what it walks up to
+SHUFFLE_M = 0.8  # a shorter distance is stepped without turning
+NEAR_ENOUGH_M, NEAR_ENOUGH_RAD = 0.04, 0.12
+TRUNK_SHARE = 0.45  # of a tree's width, at the ground
+# Lining up for a blow
+LEAN_M, TWIST_RAD = 0.16, 0.3  # a striker who is no further off leans, and takes no step
+LUNGE_M, CROUCH_M = 0.35, 0.05  # how far the striker's head advances, and the target's drops
 GUARD_M = 0.27  # how far in front of its root a body blocks
-SHARPEST_JOIN = math.radians(100)
-DETOURS = 4
-TRUNK = 0.45  # the share of a tree's width that is taken up at the ground
+MIN_AIMED_REACH_M = 0.3
+# The route
+MAX_JOIN_RAD = math.radians(100)  # at a sharper corner it stops; into a leap, at a third of this
+MAX_DETOURS, DETOUR_GROWTH_M = 4, 0.3
+CORNER_M, CORNER_LENGTHS = 0.35, 0.6  # the rounding on foot, and else in the prop's lengths
+WHEELBASE_SHARE = 0.62  # of a prop's length
+GROUNDED_M = 0.05
+STAIR_BLUR_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,264 +60,275 @@ class BookedTravel:
     last: int
     gait: str | None
     shuffles: bool = False
-    joins: bool = False  # the journey before it, with no stop
+    joins: bool = False  # whether it follows the move before it with no stop
 
 
 def block_translate(
-    plot: BlockingState, step: StoryStep, first: int, last: int | None, flows: bool
+    state: BlockingState, step: StoryStep, first: int, last: int | None, continues: bool
 ) -> BookedTravel | None:
-    """Books the move. `flows` says that another follows with no stop. None if it is there."""
-    company, track, given = plot.company, plot.tracks[step.actor], step.arguments
-    start, yaw = _let_go(plot, step, first)
-    goal, facing = _destination(plot, step, start, yaw, first)
-    gait, flies = given.get("gait"), "arc" in given
+    """Add the move to its role's timeline, detouring round others. None if it is already there.
+
+    `continues` says that another move follows with no stop.
+    """
+    cast, timeline, args = state.cast, state.timelines[step.actor], step.arguments
+    start, yaw = _release_at_start(state, step, first)
+    goal, facing = _destination(state, step, start, yaw, first)
+    gait, flies = args.get("gait"), "arc" in args
     gap = float(length(goal - start))
-    slack, twist = NEAR_ENOUGH_M, NEAR_ENOUGH_RADIANS
-    if step.line_up and given["to"] in tuple(company.players):
-        slack, twist = LEAN_M * company.players[step.actor].scale, TWIST_RADIANS
+    slack, twist = NEAR_ENOUGH_M, NEAR_ENOUGH_RAD
+    if step.line_up and args["to"] in tuple(cast.performers):
+        slack, twist = LEAN_M * cast.performers[step.actor].scale, TWIST_RAD
     turns = facing is not None and abs(wrap_angle(np.array(facing - yaw))) > twist
-    if gap < slack and not (turns or flies or "via" in given):
+    if gap < slack and not (turns or flies or "via" in args):
         return None
-    shuffles = bool(gait) and gap < SHUFFLE_M and "via" not in given
-    steers = given["steer"] and not shuffles
-    waypoints = [start, *(plot.point(each, first) for each in given.get("via", ())), goal]
-    before = _chain_before(plot, step, first, waypoints[1] - start) if steers else ()
-    thing = company.things.get(step.actor)
-    size = float(thing.size[1]) if thing else 1.0
-    speed = given.get("speed", WALK_M_S if gait else GLIDE_M_S)
-    aloft = _aloft(plot, start, goal)
-    journey = RouteSection(
+    shuffles = bool(gait) and gap < SHUFFLE_M and "via" not in args
+    steers = args["steer"] and not shuffles
+    waypoints = [start, *(state.point(each, first) for each in args.get("via", ())), goal]
+    before = _sections_to_join(state, step, first, waypoints[1] - start) if steers else ()
+    shape = cast.props.get(step.actor)
+    size = float(shape.size[1]) if shape else 1.0
+    speed = args.get("speed", WALK_M_S if gait else GLIDE_M_S)
+    accel = float(np.interp(speed, *ACCELERATION_BY_SPEED)) if gait else max(GLIDE_M_S2, speed / 2)
+    airborne = _is_airborne(state, start, goal)
+    section = RouteSection(
         line=np.array([start, goal]),
         frames=1,
         gait=gait,
-        easing=given.get("easing", "linear" if flies else "smooth"),
-        gain=float(np.interp(speed, (1.5, 3.5), (1.7, 3.5))) if gait else max(2.0, speed / 2),
+        easing=args.get("easing", "linear" if flies else "smooth"),
+        accel=MAX_M_S2 if shuffles and step.line_up else accel,  # a fighter steps in quickly
         steers=steers,
         yaw=yaw,
-        facing=None if facing is None else facing - track.spun,
+        facing=None if facing is None else facing - timeline.spin_yaw,
         flies=flies,
-        wheelbase=0.62 * size if thing and steers and not (flies or aloft) else 0.0,
+        wheelbase=WHEELBASE_SHARE * size if shape and steers and not (flies or airborne) else 0.0,
     )
-    if shuffles and step.line_up:  # a fighter darts in
-        journey = replace(journey, gain=MAX_GAIN)
     discs: list[ObstacleDisc] = []
-    spared = {given["to"]} if step.line_up and isinstance(given["to"], str) else set()
+    ignored = {args["to"]} if step.line_up and isinstance(args["to"], str) else set()
     while True:
-        said = len(plot.warnings)
+        warned = len(state.warnings)
         if flies:
-            line = ballistic_arc(start, goal, given["arc"])
+            line = ballistic_arc(start, goal, args["arc"])
         else:
-            rolls = bool(before) or bool(thing and thing.on_wheels and steers)
-            line = _line(
-                plot, step, waypoints, discs, forward_of(yaw) * size if rolls else None, size
-            )
-        timed, begins = _timed(plot, step, replace(journey, line=line), first, last, before, flows)
-        chain = (*before, timed) if begins == first else (timed,)
-        root, yaws, pitch = sample_trajectory(chain, company.fps)
+            rolls = bool(before) or bool(shape and shape.on_wheels and steers)
+            lead = forward_of(yaw) * size if rolls else None
+            line = _plan_line(state, step, waypoints, discs, lead, size)
+        timed, begins = _fit_to_time(
+            state, step, replace(section, line=line), first, last, before, continues
+        )
+        sections = (*before, timed) if begins == first else (timed,)
+        root, yaws, pitch = sample_trajectory(sections, cast.fps)
         own = root[-timed.frames - 1 :]
-        clash = plot.clash(step.actor, begins, own, spared) if gait and not shuffles else None
-        if clash is None or len(discs) == DETOURS:
+        collision = (
+            state.first_collision(step.actor, begins, own, ignored)
+            if gait and not shuffles
+            else None
+        )
+        if collision is None or len(discs) == MAX_DETOURS:
             break
-        del plot.warnings[said:]
+        del state.warnings[warned:]
         # Rounding a corner, or being under way, can take the line back into the same disc.
-        again = sum((disc.x, disc.y) == (clash[1].x, clash[1].y) for disc in discs)
-        discs.append(replace(clash[1], radius=clash[1].radius + 0.3 * again))
-    if clash:
-        plot.warn(step, f"'{step.actor}' finds no way round '{clash[0]}'. Add a 'via'.")
-    if len(chain) > 1:
-        track.moves.pop()
-    on_foot = any(each.gait for each in chain)
+        again = sum((disc.x, disc.y) == (collision[1].x, collision[1].y) for disc in discs)
+        discs.append(replace(collision[1], radius=collision[1].radius + DETOUR_GROWTH_M * again))
+    if collision:
+        state.warn(step, f"'{step.actor}' finds no way round '{collision[0]}'. Add a 'via'.")
+    if len(sections) > 1:
+        timeline.moves.pop()
+    on_foot = any(each.gait for each in sections)
     end = begins + timed.frames
     if on_foot:
-        root[1:-1, 2] = _eased_stairs(root[:, 2], chain, company.fps)[1:-1]
-    track.moves.append(
-        RootMove(end - len(root) + 1, root, yaws, pitch, chain, on_foot, not on_foot)
+        root[1:-1, 2] = _smooth_stairs(root[:, 2], sections, cast.fps)[1:-1]
+    timeline.moves.append(
+        RootMove(end - len(root) + 1, root, yaws, pitch, sections, on_foot, not on_foot)
     )
-    return BookedTravel(begins, end, timed.gait, shuffles, len(chain) > 1)
+    return BookedTravel(begins, end, timed.gait, shuffles, len(sections) > 1)
 
 
-def _aloft(plot: BlockingState, start: Array, end: Array) -> bool:
+def _is_airborne(state: BlockingState, start: Array, end: Array) -> bool:
+    """Whether either end is off the ground."""
     ends = np.array([start, end])
-    return bool(np.abs(plot.company.floor.under(ends) - ends[:, 2]).max() > 0.05)
+    return bool(np.abs(state.cast.floor.under(ends) - ends[:, 2]).max() > GROUNDED_M)
 
 
-def _eased_stairs(z: Array, chain: tuple[RouteSection, ...], fps: float) -> Array:
-    flying = np.r_[False, np.repeat([j.flies for j in chain], [j.frames for j in chain])]
-    grounded = 1 - np.minimum(1, 3 * smooth(flying, 0.1 * fps))
-    result: Array = z + grounded * (smooth(z, 0.1 * fps) - z)
+def _smooth_stairs(z: Array, sections: tuple[RouteSection, ...], fps: float) -> Array:
+    """Root heights [frame] with each stair blurred into a slope, except near a flight."""
+    flying = np.r_[False, np.repeat([j.flies for j in sections], [j.frames for j in sections])]
+    grounded = 1 - np.minimum(1, 3 * smooth(flying, STAIR_BLUR_S * fps))
+    result: Array = z + grounded * (smooth(z, STAIR_BLUR_S * fps) - z)
     return result
 
 
-def _let_go(plot: BlockingState, step: StoryStep, frame: int) -> tuple[Array, float]:
-    """Where it sets off from. A prop that is being carried leaves the hand."""
-    track = plot.tracks[step.actor]
-    start, yaw = track.at(frame)
-    if track.carries and (carry := track.carries[-1]).last is None:
-        track.carries[-1] = TargetSpan(carry.first, frame, carry.of, carry.limb)
-        holder, player = plot.tracks[str(carry.of)], plot.company.players[str(carry.of)]
+def _release_at_start(state: BlockingState, step: StoryStep, frame: int) -> tuple[Array, float]:
+    """The position and yaw that the move starts from. A carried prop leaves the hand there."""
+    timeline = state.timelines[step.actor]
+    start, yaw = timeline.at(frame)
+    if timeline.carries and (carry := timeline.carries[-1]).last is None:
+        timeline.carries[-1] = TargetSpan(carry.first, frame, carry.of, carry.limb)
+        holder, performer = state.timelines[str(carry.of)], state.cast.performers[str(carry.of)]
         root, yaw = holder.at(frame)
-        stint = next((s for s in reversed(holder.stints) if s.first <= frame <= s.last), None)
-        clip = player.clips[stint.label if stint and stint.label else "idle"]
-        row = min(round((frame - stint.first) * stint.rate) if stint else 0, len(clip) - 1)
-        rows = slice(row, row + 1)
-        hand = player.tip(
-            carry.limb, *forward_kinematics(player.skeleton, clip.hips[rows], clip.rotations[rows])
-        )
-        half = plot.company.things[step.actor].size[2] / 2
+        strip = next((s for s in reversed(holder.strips) if s.first <= frame <= s.last), None)
+        clip = performer.clips[strip.label if strip and strip.label else IDLE]
+        row = min(round((frame - strip.first) * strip.rate) if strip else 0, len(clip) - 1)
+        hand = performer.tip(carry.limb, *performer.pose(clip, row))
+        half = state.cast.props[step.actor].size[2] / 2
         start = root + rotate_z(hand[0], np.array(yaw)) - UP * half
     return start, yaw
 
 
 def _destination(
-    plot: BlockingState, step: StoryStep, start: Array, yaw: float, frame: int
+    state: BlockingState, step: StoryStep, start: Array, yaw: float, frame: int
 ) -> tuple[Array, float | None]:
-    company, given = plot.company, step.arguments
-    target = given["to"]
-    goal = plot.point(target, frame)
-    if plot.is_role(target):  # who may have gone on by the time that we are there
-        later = length(goal - start) / given.get("speed", WALK_M_S)
-        goal = plot.point(target, frame + int(later * company.fps) * (step.line_up is None))
+    """The position [3] to stop at, and the yaw to end with, if there is one."""
+    cast, args = state.cast, step.arguments
+    target = args["to"]
+    goal = state.point(target, frame)
+    if state.is_role(target):  # the target may have moved by the time of arrival
+        later = length(goal - start) / args.get("speed", WALK_M_S)
+        goal = state.point(target, frame + int(later * cast.fps) * (step.line_up is None))
     towards = yaw_to(start, goal, yaw)
     if step.line_up:
-        return _in_reach(plot, step, step.line_up, goal, towards, frame)
-    facing, short = None, given.get("distance", 0.0)
-    if plot.is_role(target) and "arc" not in given:
-        room = company.radius(step.actor) + company.radius(target) + 0.2
-        short, facing = given.get("distance", max(room, TALKING_M)), towards
-        facing = facing if "gait" in given else None
-    elif "gait" in given and (edge := _edge(plot, target, start)):
-        short, facing = given.get("distance", edge + company.radius(step.actor) + 0.2), towards
-    elif "gait" in given:
-        facing = plot.yaw(target, frame)
+        return _line_up(state, step, step.line_up, goal, towards, frame)
+    facing, short = None, args.get("distance", 0.0)
+    if state.is_role(target) and "arc" not in args:
+        room = cast.radius(step.actor) + cast.radius(target) + MARGIN_M
+        short, facing = args.get("distance", max(room, TALKING_M)), towards
+        facing = facing if "gait" in args else None
+    elif "gait" in args and (edge := _block_extent(state, target, start)):
+        short, facing = args.get("distance", edge + cast.radius(step.actor) + MARGIN_M), towards
+    elif "gait" in args:
+        facing = state.yaw(target, frame)
     if short:
-        goal[2] = goal[2] if plot.is_role(target) else start[2]
-        last = plot.point(given["via"][-1], frame) if given.get("via") else start
+        goal[2] = goal[2] if state.is_role(target) else start[2]
+        last = state.point(args["via"][-1], frame) if args.get("via") else start
         goal = goal - unit(flat(goal - last)) * short
-    if "facing" in given:
-        facing = plot.facing(goal, given["facing"], frame, towards)
+    if "facing" in args:
+        facing = state.facing(goal, args["facing"], frame, towards)
     return goal, facing
 
 
-def _edge(plot: BlockingState, target: Target, start: Array) -> float:
-    """How far a block reaches towards `start`. One that can be walked on to has no edge."""
-    if not isinstance(target, str) or (block := plot.company.blocks.get(target)) is None:
+def _block_extent(state: BlockingState, target: Target, start: Array) -> float:
+    """Metres from a block's centre to its side towards `start`; 0 if it can be walked on."""
+    if not isinstance(target, str) or (block := state.cast.blocks.get(target)) is None:
         return 0.0
-    shape = plot.story.set.blocks[target].shape
-    if shape == "ramp" or block.size[2] <= STEP_M:
+    kind = state.story.set.blocks[target].shape
+    if kind == "ramp" or block.size[2] <= STEP_M:
         return 0.0
-    way = rotate_z(flat(start - plot.marks.point(target)), -np.array(plot.marks.yaw(target) or 0.0))
-    reach = float((block.size[:2] / 2 / np.maximum(np.abs(unit(way)[:2]), 1e-6)).min())
-    return reach * (TRUNK if shape == "tree" else 1)
-
-
-def _in_reach(
-    plot: BlockingState, step: StoryStep, blow: StoryStep, goal: Array, towards: float, frame: int
-) -> tuple[Array, float]:
-    """The place and yaw from which that step's limb makes its contact with the target."""
-    company, target, label = plot.company, step.arguments["to"], blow.arguments["clip"]
-    player = company.players[blow.actor]
-    limb = player.limb(label)
-    contact = flat(player.contact(label, limb))
-    if limb == "hips":
-        seat = plot.yaw(target, frame)
-        yaw = towards + math.pi if seat is None else seat
-        mark = goal - rotate_z(contact, np.array(yaw))
-        mark[2] = company.floor.top(*mark[:2].tolist())
-        return mark, yaw
-    skin = company.radius(target) if target in tuple(company.things) else 0.0
-    least = 0.0
-    if isinstance(target, str) and (other := company.players.get(target)):
-        # Better a blow that falls short than two large heads in one place.
-        least = player.head_radius + other.head_radius + LUNGE_M * player.scale
-        clip, part = other.clips["idle"], blow.arguments["part"]
-        middle, skin = other.part(
-            part, *forward_kinematics(other.skeleton, clip.hips[:1], clip.rotations[:1])
-        )
-        if part == "arms":  # which are raised by then
-            skin += GUARD_M * other.scale
-        else:
-            skin -= reach_lost_to_height(
-                player, label, limb, float(middle[0, 2]) - CROUCH_M * other.scale
-            )
-    reach = max(float(length(contact)) + skin, least)
-    # It faces a little off the line, so that the limb, and not its nose, is on it.
-    return goal - forward_of(towards) * reach, towards - float(wrap_angle(yaw_of(contact))) * (
-        reach > 0.3
+    local = rotate_z(
+        flat(start - state.starts.point(target)), -np.array(state.starts.yaw(target) or 0.0)
     )
+    reach = float((block.size[:2] / 2 / np.maximum(np.abs(unit(local)[:2]), 1e-6)).min())
+    return reach * (TRUNK_SHARE if kind == "tree" else 1)
 
 
-def _chain_before(
-    plot: BlockingState, step: StoryStep, first: int, way: Array
+def _line_up(
+    state: BlockingState, step: StoryStep, blow: StoryStep, goal: Array, towards: float, frame: int
+) -> tuple[Array, float]:
+    """The position and yaw from which the limb of the step `blow` reaches the target."""
+    cast, target, label = state.cast, step.arguments["to"], blow.arguments["clip"]
+    performer = cast.performers[blow.actor]
+    limb = performer.limb(label)
+    contact = flat(performer.contact(label, limb))
+    if limb == "hips":
+        seat = state.yaw(target, frame)
+        yaw = towards + math.pi if seat is None else seat
+        stand = goal - rotate_z(contact, np.array(yaw))
+        stand[2] = cast.floor.top(*stand[:2].tolist())
+        return stand, yaw
+    depth = cast.radius(target) if target in tuple(cast.props) else 0.0
+    min_reach = 0.0
+    if isinstance(target, str) and (other := cast.performers.get(target)):
+        # Better a blow that falls short than two large heads in one place.
+        min_reach = performer.head_radius + other.head_radius + LUNGE_M * performer.scale
+        clip, part = other.clips[IDLE], blow.arguments["part"]
+        centre, depth = other.part(part, *other.pose(clip, 0))
+        if part == "arms":  # which are raised by then
+            depth += GUARD_M * other.scale
+        else:
+            depth -= reach_lost_to_height(
+                performer, label, limb, float(centre[0, 2]) - CROUCH_M * other.scale
+            )
+    reach = max(float(length(contact)) + depth, min_reach)
+    # It faces a little off the line to the target, so that the limb is on that line.
+    offset = float(wrap_angle(yaw_of(contact))) * (reach > MIN_AIMED_REACH_M)
+    return goal - forward_of(towards) * reach, towards - offset
+
+
+def _sections_to_join(
+    state: BlockingState, step: StoryStep, first: int, direction: Array
 ) -> tuple[RouteSection, ...]:
-    moves = plot.tracks[step.actor].moves
-    if not (moves and moves[-1].last == first and (chain := moves[-1].chain)):
+    """The sections of the last move, if this one follows it with no stop; else none."""
+    moves = state.timelines[step.actor].moves
+    if not (moves and moves[-1].last == first and (sections := moves[-1].sections)):
         return ()
-    if not chain[-1].steers or chain[-1].facing is not None:
+    if not sections[-1].steers or sections[-1].facing is not None:
         return ()
-    bend = abs(wrap_angle(yaw_of(way) - chain[-1].headings[-1]))
-    return chain if bend < SHARPEST_JOIN / (3 if "arc" in step.arguments else 1) else ()
+    bend = abs(wrap_angle(yaw_of(direction) - sections[-1].headings[-1]))
+    return sections if bend < MAX_JOIN_RAD / (3 if "arc" in step.arguments else 1) else ()
 
 
-def _line(
-    plot: BlockingState,
+def _plan_line(
+    state: BlockingState,
     step: StoryStep,
     waypoints: list[Array],
     discs: list[ObstacleDisc],
     lead: Array | None,
     size: float,
 ) -> Array:
-    """`lead` is the way that it must set off, as it is under way or on wheels."""
-    company, on_foot = plot.company, "gait" in step.arguments
+    """The route [point, 3] through the waypoints, with rounded corners, laid on the ground.
+
+    `lead` is the direction in which it must set off, because it is moving already or has wheels.
+    """
+    cast, on_foot = state.cast, "gait" in step.arguments
     corners = [waypoints[0]]
     for point in waypoints[1:]:
-        way = None
+        route = None
         if on_foot and length(point - corners[-1]) >= SHUFFLE_M:
-            way = company.find_way(corners[-1], point, discs)
-            if way is None and not discs:
-                plot.warn(step, f"'{step.actor}' finds no way there, and goes straight through.")
-        corners += [point] if way is None else list(way[1:])
+            route = cast.router.find(corners[-1], point, discs)
+            if route is None and not discs:
+                state.warn(step, f"'{step.actor}' finds no way there, and goes straight through.")
+        corners += [point] if route is None else list(route[1:])
     if lead is not None and unit(lead) @ unit(flat(corners[1] - corners[0])) < 0.999:
         share = min(1.0, float(length(corners[1] - corners[0])) / (3 * size))
         corners.insert(1, corners[0] + lead * share)
-    line = round_corners(np.array(corners), 0.35 if on_foot else 0.6 * size)
-    if not on_foot and _aloft(plot, waypoints[0], waypoints[-1]):
+    line = round_corners(np.array(corners), CORNER_M if on_foot else CORNER_LENGTHS * size)
+    if not on_foot and _is_airborne(state, waypoints[0], waypoints[-1]):
         return line
-    draped = company.floor.draped(line)
-    return draped if on_foot or abs(draped[-1, 2] - line[-1, 2]) < 0.05 else line
+    draped = cast.floor.draped(line)
+    return draped if on_foot or abs(draped[-1, 2] - line[-1, 2]) < GROUNDED_M else line
 
 
-def _timed(
-    plot: BlockingState,
+def _fit_to_time(
+    state: BlockingState,
     step: StoryStep,
-    journey: RouteSection,
+    section: RouteSection,
     first: int,
     last: int | None,
     before: tuple[RouteSection, ...],
-    flows: bool,
+    continues: bool,
 ) -> tuple[RouteSection, int]:
-    """With its length in frames, and the frame on which it sets off."""
-    company, given, stops = plot.company, step.arguments, (not before, not flows)
-    speed = given.get("speed", WALK_M_S if journey.gait else GLIDE_M_S)
-    seconds = journey.seconds_at(speed, journey.gain, stops)
-    if journey.flies and given["arc"] and "speed" not in given:
-        seconds = flight_seconds(given["arc"])
-    if journey.gait and all(stops):
-        seconds = max(seconds, 0.75)  # two steps
-    frames = company.count(seconds) if last is None else max(1, last - first)
-    if journey.gait is None or last is None:
-        return replace(journey, frames=frames), first
-    size = max(1.0, company.players[step.actor].scale)
-    fastest = max(journey.seconds_at(SPRINT_M_S * size, MAX_GAIN, stops), 0.6 * all(stops))
-    slowest = company.count(max(seconds, journey.seconds_at(STROLL_M_S, journey.gain, stops)))
-    if frames > slowest:  # it waits, and does not creep
-        return replace(journey, frames=company.count(seconds)), last - company.count(seconds)
-    frames, gait, gain = max(frames, company.count(fastest)), journey.gait, journey.gain
-    while (
-        gain < MAX_GAIN and journey.seconds_at(SPRINT_M_S, gain, stops) > 0.8 * frames / company.fps
-    ):
-        gain *= 1.2
-    if gait == "walk" and frames < company.count(journey.seconds_at(JOG_M_S * size, gain, stops)):
-        gait = "run" if "run" in company.players[step.actor].clips else gait
-        if journey.distance > 2:
-            plot.warn(step, f"'{step.actor}' has to run, to go {journey.distance:.1f} m in time.")
-    return replace(journey, frames=frames, gait=gait, gain=gain), first
+    """The section with its frame count and gait, and the frame on which it starts."""
+    cast, args, stops = state.cast, step.arguments, (not before, not continues)
+    speed = args.get("speed", WALK_M_S if section.gait else GLIDE_M_S)
+    seconds = section.seconds_at(speed, section.accel, stops)
+    if section.flies and args["arc"] and "speed" not in args:
+        seconds = flight_seconds(args["arc"])
+    if section.gait and all(stops):
+        seconds = max(seconds, TWO_STEPS_S)
+    frames = cast.frames_in(seconds) if last is None else max(1, last - first)
+    if section.gait is None or last is None:
+        return replace(section, frames=frames), first
+    size = max(1.0, cast.performers[step.actor].scale)
+    fastest = max(
+        section.seconds_at(SPRINT_M_S * size, MAX_M_S2, stops), TWO_QUICK_STEPS_S * all(stops)
+    )
+    slowest = cast.frames_in(max(seconds, section.seconds_at(STROLL_M_S, section.accel, stops)))
+    if frames > slowest:  # with too much time it sets off later, and does not creep
+        return replace(section, frames=cast.frames_in(seconds)), last - cast.frames_in(seconds)
+    frames, gait, accel = max(frames, cast.frames_in(fastest)), section.gait, section.accel
+    spare_s = HURRY_SHARE * frames / cast.fps
+    while accel < MAX_M_S2 and section.seconds_at(SPRINT_M_S, accel, stops) > spare_s:
+        accel *= HURRY_STEP
+    if gait == "walk" and frames < cast.frames_in(section.seconds_at(JOG_M_S * size, accel, stops)):
+        gait = "run" if "run" in cast.performers[step.actor].clips else gait
+        if section.distance > RUN_WARNING_M:
+            state.warn(step, f"'{step.actor}' has to run, to go {section.distance:.1f} m in time.")
+    return replace(section, frames=frames, gait=gait, accel=accel), first

@@ -1,4 +1,4 @@
-"""Books each step on its actor's track, as the schedule comes to it."""
+"""Carries out each built-in step (verb) by adding clips and moves to its role's timeline."""
 
 from __future__ import annotations
 
@@ -18,37 +18,48 @@ from ..expand.steps import StoryStep
 from .schedule import StepFrames
 from .state import BlockingState
 from .timeline import ClipStrip, RootMove, Spin, TargetSpan
-from .travel import NEAR_ENOUGH_RADIANS, block_translate
+from .trajectory import LAST_STEP_S
+from .travel import NEAR_ENOUGH_RAD, block_translate
 
-FASTEST, SLOWEST = 2.0, 0.25  # the rates at which a clip is played to fit its time
+MIN_RATE, MAX_RATE = 0.25, 2.0  # of playback, to fit a clip to its time
 AXES = {"pitch": 0, "roll": 1, "yaw": 2}
-UNNOTICED_S = 0.1
-HANDY_M = 1.6  # how far off a prop can be picked up
+LATE_WARNING_S = 0.1
+PICK_UP_M = 1.6  # a prop that is further off comes with a warning
+TURN_S, TURN_S_PER_RAD = 0.7, 0.25  # the natural time for a turn on the spot
+MIN_TURN_SHARE, MAX_TURN_SHARE = 0.7, 2  # of that time, on foot
 
 
 class VerbBlocker(BlockingState):
-    def __init__(self, story: Story, company: StoryCast, flowing: Set[StoryStep]) -> None:
-        """`flowing` holds the journeys that run on into the next, as found last time."""
-        super().__init__(story, company)
-        self._flowed, self.flowing = flowing, set[StoryStep]()
-        self._last_trips: dict[str, StoryStep] = {}
+    """`place` calls the method that is named for the step's verb, such as `_animate`."""
+
+    def __init__(self, story: Story, cast: StoryCast, continuing: Set[StoryStep]) -> None:
+        """`continuing` holds the moves that the last pass found to run into the next."""
+        super().__init__(story, cast)
+        self._continued, self.continuing = continuing, set[StoryStep]()
+        self._last_travel: dict[str, StoryStep] = {}
 
     def place(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
-        if step.idle or first > MAX_STORY_S * self.company.fps:
+        """Book a step from `first`, after waiting, skipping or interrupting if it is busy.
+
+        `last` is the end that was written for the step, and `limit` that of the action round it.
+        """
+        if step.skipped or first > MAX_STORY_S * self.cast.fps:
             return StepFrames(first, first)
-        channels = step.channels(step.actor in self.company.things)
-        # A gesture that would give way to another, such as a listener's nod, holds up none.
+        channels = step.channels(step.actor in self.cast.props)
+        # A gesture that is skipped when busy, such as a listener's nod, delays no other.
         gives_way = channels == ("upper",) and step.arguments["if_busy"] == "skip"
         if channels:
-            track = self.tracks[step.actor]
-            free, busy = max((track.busy.get(c, (0, step)) for c in channels), key=lambda b: b[0])
+            timeline = self.timelines[step.actor]
+            free, busy = max(
+                (timeline.busy.get(c, (0, step)) for c in channels), key=lambda b: b[0]
+            )
             held = self._posture(step) and not gives_way
             if step.arguments["if_busy"] == "skip" and (free > first or held):
                 return StepFrames(first, first)
             if step.arguments["if_busy"] == "interrupt":
-                track.cut(first, channels)
+                timeline.cut(first, channels)
             elif free > first:
-                if free - first > UNNOTICED_S * self.company.fps and busy.action is not step.action:
+                if free - first > LATE_WARNING_S * self.cast.fps and busy.action is not step.action:
                     self.warn(
                         step,
                         f"'{step.action.do}' starts {self.seconds(free - first)} late, as "
@@ -57,173 +68,178 @@ class VerbBlocker(BlockingState):
                 if last is not None and step.duration and (step.end is None or limit is None):
                     last += free - first
                 first = free
-        slot: StepFrames = getattr(self, f"_{step.do}")(step, first, last, limit)
-        if slot.last > slot.first and not gives_way:
+        booked: StepFrames = getattr(self, f"_{step.do}")(step, first, last, limit)
+        if booked.last > booked.first and not gives_way:
             for channel in channels:
-                self.tracks[step.actor].busy[channel] = (slot.last, step)
-        return slot
+                self.timelines[step.actor].busy[channel] = (booked.last, step)
+        return booked
 
     def _posture(self, step: StoryStep) -> str | None:
-        """The clip that its actor waits in, if it takes a certain clip to leave that."""
-        if player := self.company.players.get(step.actor):
-            waiting = self.tracks[step.actor].waiting_in
-            if any(clip.follows == waiting for clip in player.labels.values()):
+        """The clip that the actor waits in, if only a certain clip leaves it, as with "seated"."""
+        if performer := self.cast.performers.get(step.actor):
+            waiting = self.timelines[step.actor].waiting_in
+            if any(clip.follows == waiting for clip in performer.labels.values()):
                 return waiting
         return None
 
     def _check_posture(self, step: StoryStep, frame: int, label: str | None) -> None:
-        labels = self.company.players[step.actor].labels
+        """Add a fault if the clip, or with None a walk, cannot start from the actor's posture."""
+        labels = self.cast.performers[step.actor].labels
         posture, needed = self._posture(step), labels[label].follows if label else None
         if posture == needed or (label and label == posture):
             return
         start = f"{step.where}: '{step.actor}' cannot '{step.action.do}' at {self.seconds(frame)}"
         if posture:
-            way = next(name for name, clip in labels.items() if clip.follows == posture)
-            self.faults.append(f"{start}, while {posture}. Put '{way}' before it.")
+            exit_clip = next(name for name, clip in labels.items() if clip.follows == posture)
+            self.faults.append(f"{start}, while {posture}. Put '{exit_clip}' before it.")
         else:
             self.faults.append(f"{start}: it is not {needed}. Remove this, or move it.")
 
     def _animate(
         self, step: StoryStep, first: int, last: int | None, limit: int | None
     ) -> StepFrames:
-        given, track = step.arguments, self.tracks[step.actor]
-        player, label, rate = self.company.players[step.actor], given["clip"], given["speed"]
-        clip, meaning = player.clips[label], player.labels[label]
+        args, timeline = step.arguments, self.timelines[step.actor]
+        performer, label, rate = self.cast.performers[step.actor], args["clip"], args["speed"]
+        clip, written = performer.clips[label], performer.labels[label]
         frames = max(1, round((len(clip) - 1) / rate))
         if clip.loops:
             end = first + frames if last is None else last
             frames = max(1, min(end, end if limit is None else limit) - first)
         elif last is not None:
-            rate = float(np.clip((len(clip) - 1) / max(last - first, 1), SLOWEST, FASTEST))
+            rate = float(np.clip((len(clip) - 1) / max(last - first, 1), MIN_RATE, MAX_RATE))
             # An action with time to spare plays as it is, and then waits.
             if step.end and step.end.index == "deadline":
-                rate = max(rate, given["speed"])
+                rate = max(rate, args["speed"])
             frames = max(1, round((len(clip) - 1) / rate))
-        moments = {name: round(player.moment(label, name) / rate) for name in meaning.indices}
-        stint = ClipStrip(step, first, first + frames, label, rate, meaning.then or IDLE)
-        if given["layer"] == "upper":
-            track.gestures.append(stint)
+        moments = {name: round(performer.moment(label, name) / rate) for name in written.indices}
+        strip = ClipStrip(step, first, first + frames, label, rate, written.then or IDLE)
+        if args["layer"] == "upper":
+            timeline.gestures.append(strip)
         else:
             self._check_posture(step, first, label)
             if label == self._posture(step):
-                stint = replace(stint, then=label)
-            sudden = given["if_busy"] == "interrupt" and 0 in moments.values()
-            track.stints.append(replace(stint, sudden=sudden))
-            if not given["in_place"] and player.travels(label):
-                track.moves.append(self._carried_by(stint, label))
-        return StepFrames(first, stint.last, {name: first + at for name, at in moments.items()})
+                strip = replace(strip, then=label)
+            sudden = args["if_busy"] == "interrupt" and 0 in moments.values()
+            timeline.strips.append(replace(strip, sudden=sudden))
+            if not args["in_place"] and performer.travels(label):
+                timeline.moves.append(self._root_motion(strip, label))
+        return StepFrames(first, strip.last, {name: first + at for name, at in moments.items()})
 
-    def _carried_by(self, stint: ClipStrip, label: str) -> RootMove:
-        """The clip's own travel, from where its actor is."""
-        clip = self.company.players[stint.step.actor].clips[label]
-        times = np.arange(stint.last - stint.first + 1) * stint.rate
+    def _root_motion(self, strip: ClipStrip, label: str) -> RootMove:
+        """The clip's root motion, moved to where its actor stands."""
+        clip = self.cast.performers[strip.step.actor].clips[label]
+        times = np.arange(strip.last - strip.first + 1) * strip.rate
         rows = np.arange(int(times[-1]) + 2)
         rows = rows % (len(clip) - 1) if clip.loops else rows[: len(clip)]
         root, yaws = integrate_steps(root_steps(clip)[rows])
         x, y, _, turn = (np.interp(times, np.arange(len(rows)), c) for c in (*root.T, yaws))
-        start, yaw = self.tracks[stint.step.actor].at(stint.first)
+        start, yaw = self.timelines[strip.step.actor].at(strip.first)
         line = start + rotate_z(np.c_[x, y, 0 * x], np.array(yaw))
-        return RootMove(stint.first, self.company.floor.draped(line), yaw + turn)
+        return RootMove(strip.first, self.cast.floor.draped(line), yaw + turn)
 
     def _translate(
         self, step: StoryStep, first: int, last: int | None, _: int | None
     ) -> StepFrames:
-        trip = block_translate(self, step, first, last, step in self._flowed)
-        if trip is None:
+        travel = block_translate(self, step, first, last, step in self._continued)
+        if travel is None:
             return StepFrames(first, max(first, last or 0), {PEAK: first})
-        if trip.joins:
-            self.flowing.add(self._last_trips[step.actor])
-        self._last_trips[step.actor] = step
-        if trip.gait:
-            self._on_foot(step, trip.first, trip.last, trip.shuffles)
-        heights = self.tracks[step.actor].path(np.arange(trip.first, trip.last + 1))[0][:, 2]
-        return StepFrames(first, trip.last, {PEAK: trip.first + int(heights.argmax())})
+        if travel.joins:
+            self.continuing.add(self._last_travel[step.actor])
+        self._last_travel[step.actor] = step
+        if travel.gait:
+            self._add_steps(step, travel.first, travel.last, travel.shuffles)
+        heights = self.timelines[step.actor].track(np.arange(travel.first, travel.last + 1))[0][
+            :, 2
+        ]
+        return StepFrames(first, travel.last, {PEAK: travel.first + int(heights.argmax())})
 
-    def _on_foot(self, step: StoryStep, first: int, last: int, keeps_stance: bool) -> None:
+    def _add_steps(self, step: StoryStep, first: int, last: int, keeps_stance: bool) -> None:
         self._check_posture(step, first, None)
-        track = self.tracks[step.actor]
-        then = track.waiting_in if keeps_stance and not self._posture(step) else IDLE
-        track.stints.append(ClipStrip(step, first, last, None, then=then))
+        timeline = self.timelines[step.actor]
+        then = timeline.waiting_in if keeps_stance and not self._posture(step) else IDLE
+        timeline.strips.append(ClipStrip(step, first, last, None, then=then))
 
     def _rotate(self, step: StoryStep, first: int, last: int | None, _: int | None) -> StepFrames:
-        given, track, company = step.arguments, self.tracks[step.actor], self.company
-        start, yaw = track.at(first)
-        if "by" in given:
-            angle = float(np.radians(given["by"]))
+        args, timeline, cast = step.arguments, self.timelines[step.actor], self.cast
+        start, yaw = timeline.at(first)
+        if "by" in args:
+            angle = float(np.radians(args["by"]))
         else:
-            wanted = self.facing(start, given["to"], first, yaw + track.spun) - track.spun
+            wanted = (
+                self.facing(start, args["to"], first, yaw + timeline.spin_yaw) - timeline.spin_yaw
+            )
             angle = float(wrap_angle(np.array(wanted - yaw)))
-        on_foot = "pose" in step.channels(step.actor in company.things)
-        if abs(angle) < (NEAR_ENOUGH_RADIANS / 2 if on_foot else 1e-6):
+        on_foot = "pose" in step.channels(step.actor in cast.props)
+        if abs(angle) < (NEAR_ENOUGH_RAD / 2 if on_foot else 1e-6):
             return StepFrames(first, max(first, last or 0))
-        natural = company.count(0.7 + 0.25 * abs(angle))
+        natural = cast.frames_in(TURN_S + TURN_S_PER_RAD * abs(angle))
         frames = natural if last is None else max(1, last - first)
         begins = first
         if on_foot:
-            begins += max(0, frames - 2 * natural)
-            frames = int(np.clip(frames, round(0.7 * natural), 2 * natural))
-        moving = frames - company.count(0.2) * on_foot
-        angles = angle * _eased(np.arange(frames + 1) / max(moving, 1), given.get("easing"))
-        if on_foot or "to" in given:
+            begins += max(0, frames - MAX_TURN_SHARE * natural)
+            frames = int(np.clip(frames, round(MIN_TURN_SHARE * natural), MAX_TURN_SHARE * natural))
+        moving = frames - cast.frames_in(LAST_STEP_S) * on_foot
+        angles = angle * _ease(np.arange(frames + 1) / max(moving, 1), args.get("easing"))
+        if on_foot or "to" in args:
             root = np.tile(start, (frames + 1, 1))
-            track.moves.append(RootMove(begins, root, yaw + angles, steps=on_foot))
+            timeline.moves.append(RootMove(begins, root, yaw + angles, steps=on_foot))
         else:
-            track.spins.append(Spin(begins, AXES[given["axis"]], angles))
+            timeline.spins.append(Spin(begins, AXES[args["axis"]], angles))
         if on_foot:
-            self._on_foot(step, begins, begins + frames, True)
+            self._add_steps(step, begins, begins + frames, True)
         return StepFrames(first, begins + frames)
 
     def _create(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
-        given, track = step.arguments, self.tracks[step.actor]
-        track.shown[first] = True
-        if "at" in given or "facing" in given:
-            start, yaw = track.at(first)
-            if "at" in given:
-                start, own = self.point(given["at"], first), self.yaw(given["at"], first)
+        args, timeline = step.arguments, self.timelines[step.actor]
+        timeline.shown[first] = True
+        if "at" in args or "facing" in args:
+            start, yaw = timeline.at(first)
+            if "at" in args:
+                start, own = self.point(args["at"], first), self.yaw(args["at"], first)
                 yaw = yaw if own is None else own
-            if "facing" in given:
-                yaw = self.facing(start, given["facing"], first, yaw)
-            track.cut(first, ("path", "pose"))
-            track.stints[-1:] = [replace(stint, then=IDLE) for stint in track.stints[-1:]]
-            track.busy.clear()
-            track.moves.append(
+            if "facing" in args:
+                yaw = self.facing(start, args["facing"], first, yaw)
+            timeline.cut(first, ("path", "pose"))
+            timeline.strips[-1:] = [replace(strip, then=IDLE) for strip in timeline.strips[-1:]]
+            timeline.busy.clear()
+            timeline.moves.append(
                 RootMove(first, start[None], np.array([yaw]), np.zeros(1), slides=True)
             )
         return StepFrames(first, first)
 
     def _destroy(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
-        self.tracks[step.actor].shown[first] = False
+        self.timelines[step.actor].shown[first] = False
         return StepFrames(first, first)
 
     def _carry(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
-        carries, limb = self.tracks[step.arguments["prop"]].carries, step.arguments["limb"]
+        carries, limb = self.timelines[step.arguments["prop"]].carries, step.arguments["limb"]
         if carries and (held := carries[-1]).last is None:
             if (held.of, held.limb) == (step.actor, limb):
                 return StepFrames(first, first)
             carries[-1] = replace(held, last=first)
-        prop, here = step.arguments["prop"], self.tracks[step.actor].at(first)[0]
-        if first and (gap := float(length(flat(self.point(prop, first) - here)))) > HANDY_M:
+        prop, here = step.arguments["prop"], self.timelines[step.actor].at(first)[0]
+        if first and (gap := float(length(flat(self.point(prop, first) - here)))) > PICK_UP_M:
             self.warn(step, f"'{prop}' flies {gap:.1f} m to '{step.actor}'. Walk to it first.")
         carries.append(TargetSpan(first, None, step.actor, limb))
         return StepFrames(first, first)
 
     def _look(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
         last = limit if last is None else last
-        self.tracks[step.actor].looks.append(TargetSpan(first, last, step.arguments["to"]))
+        self.timelines[step.actor].looks.append(TargetSpan(first, last, step.arguments["to"]))
         return StepFrames(first, max(first, last or 0))
 
     def _mark(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
         last = limit if last is None else last
-        self.tracks[step.actor].marks.append(TargetSpan(first, last, step.arguments["property"]))
+        self.timelines[step.actor].marks.append(TargetSpan(first, last, step.arguments["property"]))
         return StepFrames(first, max(first, last or 0))
 
     def _wait(self, _: StoryStep, first: int, last: int | None, __: int | None) -> StepFrames:
         return StepFrames(
-            first, first + self.company.count(1) if last is None else max(first, last)
+            first, first + self.cast.frames_in(1) if last is None else max(first, last)
         )
 
 
-def _eased(shares: Array, easing: str | None) -> Array:
+def _ease(shares: Array, easing: str | None) -> Array:
     t = np.clip(shares, 0, 1)
     curves = {"linear": t, "in": t * t, "out": t * (2 - t)}
     result: Array = curves.get(easing or "", smoothstep(t))

@@ -1,4 +1,4 @@
-"""Checks a value against a parameter, and names against the story."""
+"""Type-checks an action's arguments, and the names in them against the story."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ...model.story import ActionParameter, Story
 from ...model.story_verbs import read_point
 
 
-def targets(story: Story) -> list[str]:
+def _target_names(story: Story) -> list[str]:
     return [*story.places, *story.set.blocks, *story.actors, *story.props]
 
 
 def match_choice(word: str, choices: Sequence[str]) -> str:
-    """The choice that it is but for letter case, spaces or hyphens; or else the word itself."""
+    """The choice that equals `word` but for case, spaces or hyphens; or else `word`."""
 
     def plain(text: str) -> str:
         return re.sub(r"[\s-]", "_", text.strip().casefold())
@@ -27,10 +27,10 @@ def match_choice(word: str, choices: Sequence[str]) -> str:
 
 
 def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
-    """Raises ValueError with what was wanted."""
+    """The value as the parameter's type. Raises ValueError with what was expected."""
     match parameter.type:
         case "actor":
-            return _named(value, [*story.actors, *story.props], "an actor or a prop")
+            return _read_name(value, [*story.actors, *story.props], "an actor or a prop")
         case "facing" if is_number(value):
             return read_number(value, -360, 360)
         case "place" | "facing":
@@ -41,7 +41,7 @@ def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
         case "clip":
             own = (label for role in story.actors.values() for label in role.clips)
             labels = [*story.clips, *own]
-            return _named(match_choice(str(value), labels), labels, "a clip")
+            return _read_name(match_choice(str(value), labels), labels, "a clip")
         case "number":
             return read_number(value, *(parameter.range or (-1e9, 1e9)))
         case "flag" if not isinstance(value, bool):
@@ -57,11 +57,11 @@ def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
 
 def read_target(story: Story, value: Any) -> Any:
     if isinstance(value, str):
-        return _named(value, targets(story), "a place, an actor or a prop")
+        return _read_name(value, _target_names(story), "a place, an actor or a prop")
     return read_point(value)
 
 
-def _named(value: Any, names: list[str], thing: str) -> str:
+def _read_name(value: Any, names: list[str], thing: str) -> str:
     if not isinstance(value, str) or value not in names:
         hint = suggestion(str(value), names)
         raise ValueError(f"names {value!r}, which is not {thing} of this story. {hint}".strip())

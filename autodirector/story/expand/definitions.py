@@ -1,4 +1,4 @@
-"""Fills in each action's definition, down to verbs, and finds what is wrong on the way."""
+"""Macro expansion of actions: binds parameters, resolves times, and collects faults."""
 
 from __future__ import annotations
 
@@ -14,22 +14,23 @@ from ...model.story_verbs import CONTACT, NAME, PEAK, TIMING_KEYS, VERBS, read_m
 from .arguments import match_choice, read_argument
 from .steps import StoryStep, TimeRef
 
-LONGEST_NAME = 63  # bytes, in Blender
+MAX_NAME_BYTES = 63  # Blender's limit
 
 
 @dataclass(frozen=True)
-class _Bound:
-    """An argument, and where it was first written. None is one that is left out, or unsound."""
+class _Argument:
+    """A value, and where it was first written. The value is None if it is missing or invalid."""
 
     value: Any
     where: str
     key: str
 
 
-Scope = Mapping[str, _Bound]
+Scope = Mapping[str, _Argument]
 
 
 def expand_actions(story: Story, faults: list[str]) -> list[StoryStep]:
+    """A tree of steps for each of the story's actions. What is wrong is added to `faults`."""
     return _Expander(story, faults).sequence(story.actions, None, {})
 
 
@@ -40,6 +41,7 @@ class _Expander:
     def sequence(
         self, actions: Sequence[StoryAction], parent: StoryStep | None, scope: Scope
     ) -> list[StoryStep]:
+        """Expand sibling actions, which can refer to each other's times by name."""
         known = [*VERBS, *self.story.definitions]
         actions = [replace(action, do=match_choice(action.do, known)) for action in actions]
         steps = [self._step(action, parent, scope) for action in actions]
@@ -50,16 +52,16 @@ class _Expander:
             elif action.name:
                 named[action.name] = step
         for number, (action, step) in enumerate(zip(actions, steps, strict=True)):
-            around = named | ({"previous": steps[number - 1]} if number else {})
-            self._time(action, step, around, scope)
+            siblings = named | ({"previous": steps[number - 1]} if number else {})
+            self._resolve_times(action, step, siblings, scope)
             if step.do == "translate" and "line_up" in step.arguments:
-                self._line_up(action, step, named)
+                self._resolve_line_up(action, step, named)
         if parent:
             definition = self.story.definitions[parent.do]
             for index, time in definition.indices.items():
                 where = definition.where("indices", index)
-                cue = self._cue(time, index, where, parent, named, scope)
-                parent.indices[index] = cue or TimeRef(parent, "start")
+                ref = self._time_ref(time, index, where, parent, named, scope)
+                parent.indices[index] = ref or TimeRef(parent, "start")
         return steps
 
     def _fault(self, where: str, cause: str) -> None:
@@ -74,73 +76,78 @@ class _Expander:
         if definition is None and action.do not in VERBS:
             hint = suggestion(action.do, [*self.story.definitions, *VERBS])
             self._fault(action.where("do"), f"unknown action '{action.do}'. {hint}")
-            step.idle = True
+            step.skipped = True
             return step
         before = len(self.faults)
         parameters = definition.parameters if definition else VERBS[action.do]
         bound = self._bind(action, parameters, scope)
         step.arguments = {key: each.value for key, each in bound.items() if each.value is not None}
-        step.idle = any(k not in step.arguments and not p.optional for k, p in parameters.items())
+        step.skipped = any(
+            k not in step.arguments and not p.optional for k, p in parameters.items()
+        )
         if definition is None:
-            step.idle = step.idle or not self._is_sound(action, step, bound)
-        elif (chain := _chain(step)).count(step.do) > 1 or len(chain) > MAX_DEFINITION_LEVELS:
+            step.skipped = step.skipped or not self._check_verb(action, step, bound)
+        elif (chain := _ancestry(step)).count(step.do) > 1 or len(chain) > MAX_DEFINITION_LEVELS:
             deep = f"is nested too deeply, past the limit of {MAX_DEFINITION_LEVELS} levels"
             cause = "uses itself" if chain.count(step.do) > 1 else deep
             self._fault(action.where("do"), f"'{step.do}' {cause}: {' > '.join(chain)}.")
-            step.idle = True
-        elif not step.idle:
+            step.skipped = True
+        elif not step.skipped:
             step.steps = self.sequence(definition.steps, step, bound)
-            step.idle = not step.steps
-        step.idle = step.idle or (not step.steps and len(self.faults) > before)
+            step.skipped = not step.steps
+        step.skipped = step.skipped or (not step.steps and len(self.faults) > before)
         return step
 
     def _bind(
         self, action: StoryAction, parameters: Mapping[str, ActionParameter], scope: Scope
     ) -> Scope:
-        meant = ""
+        """An argument for each parameter: substituted, given its default, and type-checked."""
+        hints = ""
         for key in action.arguments:
             if key not in parameters:
-                meant += (hint := suggestion(key, [*parameters, *TIMING_KEYS]))
+                hints += (hint := suggestion(key, [*parameters, *TIMING_KEYS]))
                 self._fault(action.where(key), f"'{action.do}' has no argument '{key}'. {hint}")
         bound = {}
         for key, parameter in parameters.items():
-            given = _Bound(action.arguments.get(key), action.where(key), key)
+            given = _Argument(action.arguments.get(key), action.where(key), key)
             if given.value is None and parameter.default is None and not parameter.optional:
-                if f"'{key}'?" not in meant:
+                if f"'{key}'?" not in hints:
                     self._fault(action.where(), f"'{action.do}' needs the argument '{key}'.")
             else:
-                given = self._filled(given, scope)
+                given = self._substitute(given, scope)
             if given.value is None and parameter.default is not None:
-                given = _Bound(parameter.default, given.where, key)
+                given = _Argument(parameter.default, given.where, key)
             try:
                 if given.value is not None:
                     value = read_argument(self.story, parameter, given.value)
-                    given = _Bound(value, given.where, given.key)
+                    given = _Argument(value, given.where, given.key)
             except ValueError as fault:
                 self._fault(given.where, f"'{given.key}' {fault}")
-                given = _Bound(None, given.where, given.key)
+                given = _Argument(None, given.where, given.key)
             bound[key] = given
         return bound
 
-    def _filled(self, given: _Bound, scope: Scope) -> _Bound:
-        """With each "$name" replaced by that parameter's value."""
+    def _substitute(self, given: _Argument, scope: Scope) -> _Argument:
+        """The argument with each "$name" replaced by that parameter's value."""
         value = given.value
         if isinstance(value, tuple):
-            items = [self._filled(_Bound(v, given.where, given.key), scope).value for v in value]
+            items = [
+                self._substitute(_Argument(v, given.where, given.key), scope).value for v in value
+            ]
             kept = tuple(item for item in items if item is not None)
-            return _Bound(kept if kept or not items else None, given.where, given.key)
+            return _Argument(kept if kept or not items else None, given.where, given.key)
         if not (isinstance(value, str) and value.startswith("$")):
             return given
         if value[1:] not in scope:
             hint = suggestion(value, [f"${name}" for name in scope])
             self._fault(given.where, f"'{value}' is not a parameter here. {hint}")
-        return scope.get(value[1:], _Bound(None, given.where, given.key))
+        return scope.get(value[1:], _Argument(None, given.where, given.key))
 
-    def _is_sound(self, action: StoryAction, step: StoryStep, bound: Scope) -> bool:
-        """What a verb asks beyond the types of its arguments."""
+    def _check_verb(self, action: StoryAction, step: StoryStep, bound: Scope) -> bool:
+        """Check a verb's rules beyond the types of its arguments. False if it cannot run."""
         given, story = step.arguments, self.story
-        bodily = step.do in ("animate", "look", "carry") or "gait" in given
-        if bodily and step.actor not in story.actors:
+        needs_body = step.do in ("animate", "look", "carry") or "gait" in given
+        if needs_body and step.actor not in story.actors:
             cause = f"'{step.actor}' is a prop, and '{step.action.do}' takes an actor."
             self._fault(bound["actor"].where, f"{cause} {suggestion(step.actor, story.actors)}")
             return False
@@ -152,7 +159,7 @@ class _Expander:
         if step.do == "carry" and given["prop"] not in story.props:
             hint = suggestion(given["prop"], story.props)
             self._fault(bound["prop"].where, f"only a prop can be carried. {hint}")
-        if step.do == "mark" and not 0 < len(given["property"].encode()) <= LONGEST_NAME:
+        if step.do == "mark" and not 0 < len(given["property"].encode()) <= MAX_NAME_BYTES:
             self._fault(bound["property"].where, "'property' must have 1 to 63 letters.")
         for key in ("to", "aim"):
             if key in given and given[key] == step.actor:
@@ -165,38 +172,40 @@ class _Expander:
             return False
         return True
 
-    def _line_up(
+    def _resolve_line_up(
         self, action: StoryAction, step: StoryStep, named: Mapping[str, StoryStep]
     ) -> None:
         clips = [name for name, other in named.items() if other.do == "animate"]
         if (name := step.arguments["line_up"]) not in clips:
             cause = f"'line_up' must name an 'animate' step, not '{name}'."
             self._fault(action.where("line_up"), f"{cause} {suggestion(name, clips)}")
-        elif not (step.idle or named[name].idle) and self._has_index(
+        elif not (step.skipped or named[name].skipped) and self._has_index(
             named[name], CONTACT, step.where
         ):
             step.line_up = named[name]
 
-    def _time(
-        self, action: StoryAction, step: StoryStep, around: Mapping[str, StoryStep], scope: Scope
+    def _resolve_times(
+        self, action: StoryAction, step: StoryStep, siblings: Mapping[str, StoryStep], scope: Scope
     ) -> None:
-        def cue(key: str, time: Time | None, index: str = "start") -> TimeRef | None:
+        """Set the step's start, sync, end and duration from what the action says."""
+
+        def ref(key: str, time: Time | None, index: str = "start") -> TimeRef | None:
             where = action.where(key)
-            return self._cue(time, key, where, step.parent, around, scope, index)
+            return self._time_ref(time, key, where, step.parent, siblings, scope, index)
 
         starts = [key for key in ("start", "after") if getattr(action, key) is not None]
         if len(starts := starts + ["sync"] * len(action.sync)) > 1:
-            said = " and ".join(f"'{key}'" for key in starts)
-            self._fault(action.where(starts[-1]), f"{said} each say when it starts. Keep one.")
-        start = cue("start", action.start) or cue("after", action.after, "end")
+            keys = " and ".join(f"'{key}'" for key in starts)
+            self._fault(action.where(starts[-1]), f"{keys} each say when it starts. Keep one.")
+        start = ref("start", action.start) or ref("after", action.after, "end")
         for index, time in action.sync.items():
             where = step.where if step.parent else action.where("sync")
-            if (start := cue("sync", time)) and self._has_index(step, index, where):
+            if (start := ref("sync", time)) and self._has_index(step, index, where):
                 step.sync = index
-        before = around.get("previous")
+        before = siblings.get("previous")
         step.start = start or (TimeRef(before, "end") if before else TimeRef(step.parent, "start"))
-        step.end = cue("end", action.end, "end")
-        if duration := cue("duration", action.duration):
+        step.end = ref("end", action.end, "end")
+        if duration := ref("duration", action.duration):
             if duration.step is not step.parent or duration.seconds <= 0:
                 self._fault(action.where("duration"), "'duration' must be seconds, above 0.")
             elif step.end and step.end.index != "deadline":
@@ -210,20 +219,21 @@ class _Expander:
             self._fault(action.where("end"), f"{cause} Make 'end' later.")
             step.end = None
 
-    def _cue(
+    def _time_ref(
         self,
         time: Time | None,
         key: str,
         where: str,
         parent: StoryStep | None,
-        around: Mapping[str, StoryStep],
+        siblings: Mapping[str, StoryStep],
         scope: Scope,
         index: str = "start",
     ) -> TimeRef | None:
+        """Parse a time such as "hit.contact + 0.5". None if it is absent or has a fault."""
         if time is None:
             return None
         for name in re.findall(rf"\${NAME}", str(time)):
-            if (value := self._filled(_Bound(name, where, key), scope).value) is None:
+            if (value := self._substitute(_Argument(name, where, key), scope).value) is None:
                 return None
             text = f"{value:f}" if isinstance(value, float) else str(value)
             time = str(time).replace(name, text, 1)
@@ -236,8 +246,8 @@ class _Expander:
             return TimeRef(parent, "start", moment.seconds)
         if (moment.name, moment.index, key) == ("end", None, "end") and parent:
             return TimeRef(parent, "deadline", moment.seconds)
-        if (other := around.get(moment.name)) is None:
-            hint = suggestion(moment.name, around) or "Give an action that name."
+        if (other := siblings.get(moment.name)) is None:
+            hint = suggestion(moment.name, siblings) or "Give an action that name."
             self._fault(where, f"'{key}' names '{moment.name}', and no action has it. {hint}")
             return None
         index = moment.index or index
@@ -245,8 +255,9 @@ class _Expander:
         return TimeRef(other, index if known else "start", moment.seconds)
 
     def _has_index(self, step: StoryStep, index: str, where: str) -> bool:
+        """Whether the step has that index. If not, a fault is added."""
         definition = self.story.definitions.get(step.do)
-        if (step.idle and not definition) or index in ("start", "end"):
+        if (step.skipped and not definition) or index in ("start", "end"):
             return True
         if step.do == "animate":
             label = step.arguments["clip"]
@@ -262,5 +273,5 @@ class _Expander:
         return index in known
 
 
-def _chain(step: StoryStep) -> list[str]:
-    return [*(_chain(step.parent) if step.parent else ()), step.do]
+def _ancestry(step: StoryStep) -> list[str]:
+    return [*(_ancestry(step.parent) if step.parent else ()), step.do]

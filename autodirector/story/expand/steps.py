@@ -1,4 +1,4 @@
-"""An action with its arguments and times read: a verb, or a definition with its steps."""
+"""The tree of steps that a story's actions expand to, with their arguments and times resolved."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class TimeRef:
-    """So many seconds after an index of a step, or with no step, after the story's start."""
+    """A time: `seconds` after an index of a step, or with no step, after the story's start."""
 
     step: StoryStep | None
     index: str  # "deadline" is the end that was asked for, if one was
@@ -18,6 +18,8 @@ class TimeRef:
 
 @dataclass(eq=False)
 class StoryStep:
+    """A built-in step (a verb), which is a leaf, or a defined action with its own `steps`."""
+
     do: str
     name: str | None
     where: str  # the line of the story's own action
@@ -29,11 +31,12 @@ class StoryStep:
     sync: str = "start"  # the index that falls on `start`
     end: TimeRef | None = None
     duration: float | None = None
-    line_up: StoryStep | None = None
-    idle: bool = False  # it lacks an optional argument, or has a fault, and so does nothing
+    line_up: StoryStep | None = None  # the blow that a `translate` gets in reach for
+    skipped: bool = False  # it lacks an optional argument, or has a fault, and so does nothing
 
     @property
     def action(self) -> StoryStep:
+        """The action in the story file that this step came from."""
         return self.parent.action if self.parent else self
 
     @property
@@ -47,17 +50,17 @@ class StoryStep:
             yield from step.leaves()
 
     def channels(self, is_prop: bool) -> tuple[str, ...]:
-        """What of its actor it takes up. Steps that share a channel cannot overlap."""
-        given = self.arguments
-        if self.idle or self.steps:
+        """The parts of its role that it occupies. Steps that share one cannot overlap."""
+        args = self.arguments
+        if self.skipped or self.steps:
             return ()
         if self.do == "animate":
-            whole = ("pose",) if given["in_place"] else ("pose", "path")
-            return ("upper",) if given["layer"] == "upper" else whole
+            whole = ("pose",) if args["in_place"] else ("pose", "path")
+            return ("upper",) if args["layer"] == "upper" else whole
         if self.do == "translate":
-            return ("pose", "path") if "gait" in given else ("path",)
-        if self.do == "rotate" and "by" in given and (is_prop or given["axis"] != "yaw"):
-            return (given["axis"],)
+            return ("pose", "path") if "gait" in args else ("path",)
+        if self.do == "rotate" and "by" in args and (is_prop or args["axis"] != "yaw"):
+            return (args["axis"],)
         if self.do == "rotate":
             return ("path",) if is_prop else ("pose", "path")
         return ()

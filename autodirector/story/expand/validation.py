@@ -1,4 +1,4 @@
-"""Every fault of a story that can be seen without Blender."""
+"""Finds every fault in a story that can be found without Blender."""
 
 from __future__ import annotations
 
@@ -20,38 +20,38 @@ from ...model.story import (
 )
 from ...model.story_verbs import TIMING_KEYS, VERBS
 from .arguments import match_choice, read_target
-from .definitions import LONGEST_NAME, expand_actions
+from .definitions import MAX_NAME_BYTES, expand_actions
 from .steps import StoryStep
 
 
 def validate_story(story: Story, faults: list[str]) -> list[StoryStep]:
-    """The story's actions as steps. They are fit to schedule only if no fault is added."""
-    faults += _names(story)
-    faults += _things(story)
-    faults += _clips(story.clips, story.clips)
+    """Expand the story's actions, adding to `faults`. Schedule them only if there are none."""
+    faults += _name_faults(story)
+    faults += _placement_faults(story)
+    faults += _clip_faults(story.clips, story.clips)
     for actor, role in story.actors.items():
         clips = story.clips_of(actor)
-        faults += _clips({label: clips[label] for label in role.clips}, clips)
+        faults += _clip_faults({label: clips[label] for label in role.clips}, clips)
     for name, definition in story.definitions.items():
-        faults += _definition(story, name, definition)
+        faults += _definition_faults(story, name, definition)
     actions = expand_actions(story, faults)
-    faults += _overlaps(story, actions)
+    faults += _overlap_faults(story, actions)
     if not (story.actors or story.props or faults):
         faults.append(f"{story.where()}: has no actors or props. Add one, as in [actors.Anna].")
     return actions
 
 
 def normalise_spelling(story: Story, actions: list[StoryStep]) -> Story:
-    """With each action's choices spelled as they are defined."""
+    """The story with each action's name and choices spelled as they are defined."""
 
-    def understood(action: StoryAction, step: StoryStep) -> StoryAction:
+    def normalised(action: StoryAction, step: StoryStep) -> StoryAction:
         texts = {k: step.arguments[k] for k, v in action.arguments.items() if isinstance(v, str)}
         return replace(action, do=step.do, arguments={**action.arguments, **texts})
 
-    return replace(story, actions=tuple(map(understood, story.actions, actions)))
+    return replace(story, actions=tuple(map(normalised, story.actions, actions)))
 
 
-def _parts(story: Story) -> Iterator[tuple[str, str, StoryPlace | StoryBlock | StoryActor]]:
+def _named_parts(story: Story) -> Iterator[tuple[str, str, StoryPlace | StoryBlock | StoryActor]]:
     tables: Mapping[str, Mapping[str, StoryPlace | StoryBlock | StoryActor]] = {
         "a place": story.places,
         "a block": story.set.blocks,
@@ -63,19 +63,19 @@ def _parts(story: Story) -> Iterator[tuple[str, str, StoryPlace | StoryBlock | S
             yield kind, name, part
 
 
-def _names(story: Story) -> Iterator[str]:
+def _name_faults(story: Story) -> Iterator[str]:
     kinds: dict[str, str] = {}
-    for kind, name, part in _parts(story):
+    for kind, name, part in _named_parts(story):
         if name in kinds:
             yield f"{part.where()}: '{name}' is both {kinds[name]} and {kind}. Rename one."
         size = len(name.encode(errors="replace"))
-        if not 0 < size <= LONGEST_NAME or name[0] == "$" or not name.isprintable():
+        if not 0 < size <= MAX_NAME_BYTES or name[0] == "$" or not name.isprintable():
             yield f"{part.where()}: {name!r} must have 1 to 63 letters, and not start with $."
         kinds[name] = kind
 
 
-def _things(story: Story) -> Iterator[str]:
-    parts = {name: part for _, name, part in _parts(story)}
+def _placement_faults(story: Story) -> Iterator[str]:
+    parts = {name: part for _, name, part in _named_parts(story)}
     for name, part in parts.items():
         for key in ("at", "facing"):
             if isinstance(value := getattr(part, key), str):
@@ -90,17 +90,17 @@ def _things(story: Story) -> Iterator[str]:
             yield f"{part.where('at')}: '{name}' is placed by itself: {' at '.join([*chain, at])}."
     for name, place in story.places.items():
         if place.at is not None and place.object is not None:
-            yield _one_of(place, name, "at", "object")
+            yield _both_given(place, name, "at", "object")
     for name, prop in story.props.items():
         if prop.shape and prop.model:
-            yield _one_of(prop, name, "shape", "model")
+            yield _both_given(prop, name, "shape", "model")
 
 
-def _one_of(part: StoryPart, name: str, key: str, other: str) -> str:
+def _both_given(part: StoryPart, name: str, key: str, other: str) -> str:
     return f"{part.where(other)}: '{name}' has both '{key}' and '{other}'. Keep one."
 
 
-def _clips(clips: Mapping[str, StoryClip], known: Mapping[str, StoryClip]) -> Iterator[str]:
+def _clip_faults(clips: Mapping[str, StoryClip], known: Mapping[str, StoryClip]) -> Iterator[str]:
     for label, clip in clips.items():
         if clip.source is None:
             hint = suggestion(label, known.keys() - {label})
@@ -111,8 +111,8 @@ def _clips(clips: Mapping[str, StoryClip], known: Mapping[str, StoryClip]) -> It
                 yield f"{clip.where(key)}: '{key}' names '{other}', which is not a clip. {hint}"
 
 
-def _definition(story: Story, name: str, definition: ActionDefinition) -> Iterator[str]:
-    """Its arguments are checked where it is used."""
+def _definition_faults(story: Story, name: str, definition: ActionDefinition) -> Iterator[str]:
+    """Faults in a definition's names. Its steps' arguments are checked where it is used."""
     if name in VERBS:
         yield f"{definition.where()}: '{name}' is a built-in step. Give this another name."
     for key, parameter in definition.parameters.items():
@@ -125,18 +125,18 @@ def _definition(story: Story, name: str, definition: ActionDefinition) -> Iterat
             yield f"{step.where('do')}: unknown action '{step.do}'. {hint}"
 
 
-def _overlaps(story: Story, actions: list[StoryStep]) -> Iterator[str]:
-    """Where the times as written clash. One that only runs long makes the next wait."""
+def _overlap_faults(story: Story, actions: list[StoryStep]) -> Iterator[str]:
+    """Faults where written times overlap on one channel. An overrun only delays the next step."""
     booked = defaultdict[tuple[str, str], list[tuple[float, float, StoryStep]]](list)
     end: float | None = None
     for number, action in enumerate(actions):
-        cue = action.start
-        follows = number and cue.step is actions[number - 1] and cue.index == "end"
-        base = end if follows else None if cue.step else 0.0
+        ref = action.start
+        follows = number and ref.step is actions[number - 1] and ref.index == "end"
+        base = end if follows else None if ref.step else 0.0
         if base is None or action.sync != "start":
             end = None
             continue
-        start = base + cue.seconds
+        start = base + ref.seconds
         end = start + action.duration if action.duration else None
         if action.end and action.end.step is None:
             end = action.end.seconds

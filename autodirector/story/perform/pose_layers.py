@@ -1,4 +1,4 @@
-"""What plays over an actor's performance: gestures, looks, spins and the height of a seat."""
+"""Animation layers over an actor's base clip: stances, gestures, looks, spins and seats."""
 
 from __future__ import annotations
 
@@ -18,16 +18,25 @@ from ...model.story import Target
 from ..block.timeline import RoleTimeline, Spin
 from ..cast import IDLE, Performer
 
-FADE_S = 0.4
-QUIET_ARM = 0.25  # radians: an arm that a gesture moves less is left to what it was doing
-MAX_TURN, MAX_BOW = np.radians(75), np.radians(35)
+# Gestures
+FADE_S, FADE_OUT_STRETCH = 0.4, 1.3
+MIN_ARM_RAD = 0.25  # an arm that a gesture moves less keeps the pose underneath
+LONG_LOOP_S, LOOP_SKIP_S = 5, 1.6
+# Looking
+MAX_TURN_RAD, MAX_BOW_RAD = np.radians(75), np.radians(35)
 LOOK_SHARES = {"chest": 0.2, "neck": 0.3, "head": 0.5}
+BEHIND_RAD = (2.8, 1.9)  # a look fades in between these angles from straight ahead
+UPRIGHT_M = (0.3, 0.9)  # and between these heights of an adult's eyes
+LOOK_BLUR_S = 0.16
+# Landing
+GIVE_M, GIVE_S, GIVE_BLUR_S, HEIGHT_BLUR_S = 0.06, 0.25, 0.1, 0.05
+# Sitting
 ABOVE_SEAT_M = 0.11  # an adult's pelvis
-GIVE_M = 0.06
+SEAT_LIFT_M, MIN_SEAT_DROP_M = (-0.2, 0.3), 0.05
 
 
 def sample_poses(clip: Clip, times: Array) -> Clip:
-    """Its poses at any frames: round again in a loop, and else held at its ends."""
+    """Poses at fractional frames, with no root motion. A loop wraps; other clips hold their ends."""
     span = len(clip) - 1
     times = times % max(span, 1) if clip.loops else np.clip(times, 0, span)
     early = times.astype(int)
@@ -45,7 +54,7 @@ def sample_poses(clip: Clip, times: Array) -> Clip:
     )
 
 
-def _arm(skeleton: Skeleton, side: str) -> list[int]:
+def _arm_bones(skeleton: Skeleton, side: str) -> list[int]:
     roles = skeleton.roles
     bones = [roles.get(f"shoulder.{side}", roles[f"upper_arm.{side}"])]
     for bone, parent in enumerate(skeleton.parents):
@@ -54,20 +63,20 @@ def _arm(skeleton: Skeleton, side: str) -> list[int]:
     return bones
 
 
-def with_arms(skeleton: Skeleton, clip: Clip, other: Clip, shares: Array) -> Clip:
-    """`shares` is [frame, side]."""
+def blend_arms(skeleton: Skeleton, clip: Clip, other: Clip, shares: Array) -> Clip:
+    """The clip with each arm blended towards that of `other`, by `shares` [frame, side]."""
     rotations = clip.rotations.copy()
     for side, share in zip("LR" if skeleton.roles else "", shares.T, strict=False):
-        bones = _arm(skeleton, side)
+        bones = _arm_bones(skeleton, side)
         rotations[:, bones] = quaternions.slerp(
             rotations[:, bones], other.rotations[:, bones], share[:, None]
         )
     return replace(clip, rotations=rotations)
 
 
-def in_stance(player: Performer, steps: Clip, stance: Clip) -> Clip:
-    """The steps as they differ from standing, added to a stance such as a boxer's."""
-    skeleton, idle = player.skeleton, sample_poses(player.clips[IDLE], np.zeros(1))
+def add_to_stance(performer: Performer, steps: Clip, stance: Clip) -> Clip:
+    """Additive blend: the steps' difference from idle, on a stance such as a boxer's guard."""
+    skeleton, idle = performer.skeleton, sample_poses(performer.clips[IDLE], np.zeros(1))
     change = quaternions.multiply(quaternions.inverse(idle.rotations), steps.rotations)
     rotations = quaternions.multiply(stance.rotations, change)
     hips: Array = stance.hips + steps.hips - idle.hips
@@ -75,41 +84,49 @@ def in_stance(player: Performer, steps: Clip, stance: Clip) -> Clip:
         forward_kinematics(skeleton, each.hips, each.rotations) for each in (steps, stance, idle)
     ]
     for leg in skeleton.legs if skeleton.roles else ():  # added angles would scuff the ground
-        (foot, turn), (wide, toed), (plain, square) = (
+        (foot, turn), (stance_foot, stance_turn), (idle_foot, idle_turn) = (
             (positions[:, leg.ankle], turns[:, leg.ankle]) for positions, turns in posed
         )
-        turn = quaternions.multiply(quaternions.multiply(toed, quaternions.inverse(square)), turn)
+        turn = quaternions.multiply(
+            quaternions.multiply(stance_turn, quaternions.inverse(idle_turn)), turn
+        )
         chain = [leg.hip, leg.knee, leg.ankle]
-        rotations = place_limb(skeleton, hips, rotations, chain, foot + wide - plain, turn)
+        rotations = place_limb(
+            skeleton, hips, rotations, chain, foot + stance_foot - idle_foot, turn
+        )
     added = replace(steps, hips=hips, rotations=rotations)
-    return with_arms(skeleton, added, stance, np.ones((len(steps), 2)))
+    return blend_arms(skeleton, added, stance, np.ones((len(steps), 2)))
 
 
-def with_gestures(player: Performer, track: RoleTimeline, clip: Clip) -> Clip:
-    """A gesture takes over the arms that it uses, and adds its sway to the spine and head."""
-    skeleton, rotations = player.skeleton, clip.rotations.copy()
+def with_gestures(performer: Performer, timeline: RoleTimeline, clip: Clip) -> Clip:
+    """Each gesture overrides the arms that it moves, and is additive on the spine and head."""
+    skeleton, rotations = performer.skeleton, clip.rotations.copy()
     if not skeleton.roles:
         return clip
     trunk = [skeleton.roles.get("head", skeleton.roles["chest"])]
     while skeleton.parents[trunk[-1]] > 0:
         trunk.append(skeleton.parents[trunk[-1]])
-    rest = player.clips[IDLE].rotations[0]
-    for number, stint in enumerate(track.gestures):
-        source = player.clips[str(stint.label)]
+    rest = performer.clips[IDLE].rotations[0]
+    for number, strip in enumerate(timeline.gestures):
+        source = performer.clips[str(strip.label)]
         fade = FADE_S * clip.fps
-        frames = np.arange(stint.first, min(stint.last + round(fade / 2), len(clip)))
+        frames = np.arange(strip.first, min(strip.last + round(fade / 2), len(clip)))
         if not len(frames):
             continue
-        # A long loop is taken up somewhere new each time, or every speech would look the same.
-        skip = number * 1.6 * clip.fps * (source.loops and len(source) > 5 * clip.fps)
-        played = sample_poses(source, (frames - stint.first) * stint.rate + skip)
-        share = smoothstep((frames - stint.first) / fade) * smoothstep(
-            (stint.last + fade / 2 - frames) / fade / 1.3
+        # A long loop starts at a new offset each time, or every speech would look the same.
+        skip = (
+            number
+            * LOOP_SKIP_S
+            * clip.fps
+            * (source.loops and len(source) > LONG_LOOP_S * clip.fps)
         )
+        played = sample_poses(source, (frames - strip.first) * strip.rate + skip)
+        share = smoothstep((frames - strip.first) / fade)
+        share *= smoothstep((strip.last + fade / 2 - frames) / fade / FADE_OUT_STRETCH)
         moved = 2 * np.arccos(np.minimum(np.abs(dot(source.rotations, rest)).min(axis=0), 1))
-        used = [moved[_arm(skeleton, side)[:3]].max() > QUIET_ARM for side in "LR"]
+        used = [moved[_arm_bones(skeleton, side)[:3]].max() > MIN_ARM_RAD for side in "LR"]
         under = replace(played, rotations=rotations[frames])
-        rotations[frames] = with_arms(skeleton, under, played, np.outer(share, used)).rotations
+        rotations[frames] = blend_arms(skeleton, under, played, np.outer(share, used)).rotations
         sway = quaternions.multiply(played.rotations[:, trunk], quaternions.inverse(rest[trunk]))
         sway = quaternions.slerp(0 * sway + quaternions.IDENTITY, sway, share[:, None])
         rows = frames[:, None], trunk
@@ -118,35 +135,35 @@ def with_gestures(player: Performer, track: RoleTimeline, clip: Clip) -> Clip:
 
 
 def with_looks(
-    player: Performer,
-    track: RoleTimeline,
+    performer: Performer,
+    timeline: RoleTimeline,
     clip: Clip,
     eyes: Array,
-    sight_of: Callable[[Target], Array],
+    target_of: Callable[[Target], Array],
 ) -> Clip:
-    """`eyes` and `sight_of` give a point for every frame."""
+    """Turn the chest, neck and head to each look's target. Positions are [frame, 3]."""
     bow, turn = np.zeros((2, len(clip)))
-    for look in sorted(track.looks, key=lambda look: look.first):
+    for look in sorted(timeline.looks, key=lambda look: look.first):
         frames = slice(look.first, look.last)
-        sight = (sight_of(look.of) - eyes)[frames]
+        sight = (target_of(look.of) - eyes)[frames]
         aside = wrap_angle(yaw_of(sight) - clip.yaw[frames])
-        # It gives up on what is behind, or the head would whip from one shoulder to the other.
-        seen = smoothstep(ramp(np.abs(aside), 2.8, 1.9))
+        # Targets behind are ignored, or the head would whip from one shoulder to the other.
+        seen = smoothstep(ramp(np.abs(aside), *BEHIND_RAD))
         down = np.arctan2(-sight[:, 2], length(flat(sight)))
-        turn[frames] = seen * np.clip(aside, -MAX_TURN, MAX_TURN)
-        bow[frames] = seen * np.clip(down, -MAX_BOW, MAX_BOW)
-    upright = ramp(eyes[:, 2] - clip.root[:, 2], 0.3 * player.scale, 0.9 * player.scale)
-    bow, turn = (smooth(angle * upright, 0.16 * clip.fps) for angle in (bow, turn))
+        turn[frames] = seen * np.clip(aside, -MAX_TURN_RAD, MAX_TURN_RAD)
+        bow[frames] = seen * np.clip(down, -MAX_BOW_RAD, MAX_BOW_RAD)
+    upright = ramp(eyes[:, 2] - clip.root[:, 2], *(m * performer.scale for m in UPRIGHT_M))
+    bow, turn = (smooth(angle * upright, LOOK_BLUR_S * clip.fps) for angle in (bow, turn))
     rotations = clip.rotations.copy()
     for role, share in LOOK_SHARES.items():
-        if (bone := player.skeleton.roles.get(role)) is not None:
+        if (bone := performer.skeleton.roles.get(role)) is not None:
             offset = quaternions.from_euler(share * np.c_[bow, 0 * bow, turn])
             rotations[:, bone] = quaternions.multiply(offset, rotations[:, bone])
     return replace(clip, rotations=rotations)
 
 
 def spin_rotations(spins: Sequence[Spin], count: int) -> Array:
-    """[frame, 4]: about the body's own axes."""
+    """[frame, 4]: the sum of the spins, as a rotation about the body's own axes."""
     angles = np.zeros((count, 3))
     for spin in spins:
         rows = np.clip(np.arange(count) - spin.first, 0, len(spin.angles) - 1)
@@ -154,34 +171,37 @@ def spin_rotations(spins: Sequence[Spin], count: int) -> Array:
     return quaternions.from_euler(angles)
 
 
-def with_spins(track: RoleTimeline, clip: Clip) -> Clip:
+def with_spins(timeline: RoleTimeline, clip: Clip) -> Clip:
     rotations = clip.rotations.copy()
-    rotations[:, 0] = quaternions.multiply(spin_rotations(track.spins, len(clip)), rotations[:, 0])
+    rotations[:, 0] = quaternions.multiply(
+        spin_rotations(timeline.spins, len(clip)), rotations[:, 0]
+    )
     return replace(clip, rotations=unit(rotations))
 
 
-def with_landing_give(track: RoleTimeline, clip: Clip) -> Clip:
-    """The knees give at each take-off and landing, where the path itself has a corner."""
+def with_landing_give(timeline: RoleTimeline, clip: Clip) -> Clip:
+    """Dip the hips at each take-off and landing, to round the corner in the root's height."""
     corners = np.zeros(len(clip))
-    for move in track.moves:
-        ends = move.first + np.cumsum([0, *(journey.frames for journey in move.chain)])
-        for journey, first, last in zip(move.chain, ends, ends[1:], strict=False):
-            corners[[frame for frame in (first, last) if frame < len(clip)]] += journey.flies
+    for move in timeline.moves:
+        ends = move.first + np.cumsum([0, *(section.frames for section in move.sections)])
+        for section, first, last in zip(move.sections, ends, ends[1:], strict=False):
+            corners[[frame for frame in (first, last) if frame < len(clip)]] += section.flies
     if not corners.any():
         return clip
-    near = smooth(corners, 0.1 * clip.fps)
-    near = np.minimum(near * 0.25 * clip.fps, 1)
+    near = smooth(corners, GIVE_BLUR_S * clip.fps)
+    near = np.minimum(near * GIVE_S * clip.fps, 1)
     heights, hips = clip.root[:, 2] + clip.hips[:, 2], clip.hips.copy()
-    hips[:, 2] += near * (smooth(heights, 0.05 * clip.fps) - heights - GIVE_M)
+    hips[:, 2] += near * (smooth(heights, HEIGHT_BLUR_S * clip.fps) - heights - GIVE_M)
     return replace(clip, hips=hips)
 
 
-def on_seat(player: Performer, clip: Clip, frames: range, landed: int, top: float) -> Clip:
-    """The pelvis comes down on the seat's top, however high that is, and stays for `frames`."""
+def on_seat(performer: Performer, clip: Clip, frames: range, landed: int, top: float) -> Clip:
+    """Shift the hips over `frames`, so that on frame `landed` they rest at height `top`."""
     rows = slice(frames.start, frames.stop)
     drop = clip.hips[frames.start, 2] - clip.hips[rows, 2]
-    seated = clip.root[landed, 2] + player.skeleton.rest[0, 2] + clip.hips[landed, 2]
-    lift = np.clip(top + ABOVE_SEAT_M * player.scale - seated, -0.2, 0.3)
+    seated = clip.root[landed, 2] + performer.skeleton.rest[0, 2] + clip.hips[landed, 2]
+    lift = np.clip(top + ABOVE_SEAT_M * performer.scale - seated, *SEAT_LIFT_M)
     hips = clip.hips.copy()
-    hips[rows] += np.outer(ramp(drop, 0, max(drop[landed - frames.start], 0.05)), lift * UP)
+    full_drop = max(drop[landed - frames.start], MIN_SEAT_DROP_M)
+    hips[rows] += np.outer(ramp(drop, 0, full_drop), lift * UP)
     return replace(clip, hips=hips)

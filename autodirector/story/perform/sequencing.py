@@ -1,4 +1,4 @@
-"""Joins an actor's clips, steps and waits into one performance along its track."""
+"""Joins an actor's clips, walks and waits into one clip, with transitions between them."""
 
 from __future__ import annotations
 
@@ -15,15 +15,21 @@ from ...maths.filters import smooth, smoothstep
 from ...model.clips import Clip
 from ..block.timeline import ClipStrip, RoleTimeline, RootMove
 from ..cast import IDLE, Performer
-from .pose_layers import in_stance, sample_poses
+from .pose_layers import add_to_stance, sample_poses
 
-BRIEFEST_WAIT_S = 0.25  # a shorter one is not worth going to the idle for
-INTRUSION_S = 0.13  # how far a blend from or to a wait reaches into the action
-JOLT_S = 0.3
+MIN_WAIT_S = 0.25  # in a shorter gap the last clip plays on
+BLEND_OVERLAP_S = 0.13  # how far a blend from or to a wait reaches into the action
+INERTIALISE_S = 0.3
+# Walking with a character's own clips
+TURN_RADIUS_SHARE = 0.1  # of its height: how far the feet travel for each radian turned
+FULL_GAIT_HEIGHTS_S = 0.3  # below this speed the gait fades to idle
+SPEED_BLUR_S, GAIT_BLEND_S = 0.08, 0.12
+MIN_STRIDE_M = 0.05
+CONTACT_SHARE = 0.3  # in a blend, the second clip's foot contacts count from here
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
+class _Segment:
     frames: range
     clip: Clip  # with a margin at each end
     waits: bool = False
@@ -31,121 +37,127 @@ class _Piece:
 
 
 def sequence_clips(
-    name: str, player: Performer, track: RoleTimeline, count: int, fps: float
+    name: str, performer: Performer, timeline: RoleTimeline, count: int, fps: float
 ) -> Clip:
-    """Its feet are not locked yet."""
+    """The base animation along the timeline's root motion, for `count` frames. No foot is locked."""
     margin = round(MAX_BLEND_S * fps) + 2
-    root, yaw, _ = track.path(np.arange(count))
-    plays: list[RootMove | ClipStrip] = [move for move in track.moves if move.steps]
-    plays += [stint for stint in track.stints if stint.label]
+    root, yaw, _ = timeline.track(np.arange(count))
+    plays: list[RootMove | ClipStrip] = [move for move in timeline.moves if move.steps]
+    plays += [strip for strip in timeline.strips if strip.label]
     owners = np.full(count, -1)
     for number, play in enumerate(plays):
         owners[play.first : play.last + (play.last == count - 1)] = number
     for gap in runs(owners < 0):
-        if gap.start and len(gap) < BRIEFEST_WAIT_S * fps:
+        if gap.start and len(gap) < MIN_WAIT_S * fps:
             owners[gap.start : gap.stop] = owners[gap.start - 1]
     starts = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist()]
-    # So that no two actors breathe in unison.
+    # An offset into the idle, so that no two actors breathe in unison.
     clock = zlib.crc32(name.encode()) % 97 * 0.37 * fps
     stepped: dict[RootMove, Clip] = {}
-    pieces: list[_Piece] = []
+    segments: list[_Segment] = []
     for start, stop in zip(starts, [*starts[1:], count], strict=True):
         frames = np.arange(start - margin, stop + margin)
-        before = next((stint for stint in reversed(track.stints) if stint.first <= start), None)
+        before = next((strip for strip in reversed(timeline.strips) if strip.first <= start), None)
         if owners[start] < 0:
-            clip = _waiting(player, before, frames + clock)
-            pieces.append(_Piece(range(start, stop), clip, waits=True))
+            clip = _waiting_poses(performer, before, frames + clock)
+            segments.append(_Segment(range(start, stop), clip, waits=True))
         elif isinstance(play := plays[owners[start]], RootMove):
             if play not in stepped:
-                stepped[play] = _stepping(player, play, fps)
+                stepped[play] = _walking_poses(performer, play, fps)
             clip = sample_poses(stepped[play], frames - play.first)
             if before and before.label is None and before.then != IDLE:
-                clip = in_stance(player, clip, _waiting(player, before, frames + clock))
-            pieces.append(_Piece(range(start, stop), clip))
+                clip = add_to_stance(
+                    performer, clip, _waiting_poses(performer, before, frames + clock)
+                )
+            segments.append(_Segment(range(start, stop), clip))
         else:
-            clip = sample_poses(player.clips[str(play.label)], (frames - play.first) * play.rate)
-            pieces.append(_Piece(range(start, stop), clip, sudden=play.sudden))
-    clip = replace(_joined(player, pieces, margin), name=name, root=root, yaw=yaw)
-    return replace(clip, contacts=clip.contacts & _grounded(track, count)[:, None])
+            clip = sample_poses(performer.clips[str(play.label)], (frames - play.first) * play.rate)
+            segments.append(_Segment(range(start, stop), clip, sudden=play.sudden))
+    clip = replace(_crossfade(performer, segments, margin), name=name, root=root, yaw=yaw)
+    return replace(clip, contacts=clip.contacts & _grounded(timeline, count)[:, None])
 
 
-def _waiting(player: Performer, before: ClipStrip | None, times: Array) -> Clip:
+def _waiting_poses(performer: Performer, before: ClipStrip | None, times: Array) -> Clip:
+    """The poses in which an actor waits after a strip: idle, guard, seated or lying."""
     label = before.then if before else IDLE
-    # The figure's way of lying or sitting would not follow from another's way of getting there.
-    if before and before.label in player.own and label not in player.own and label != IDLE:
-        if any(clip.follows == label for clip in player.labels.values()):
-            last = player.clips[before.label]
+    # The figure's lying or seated pose would not match the end of a character's own clip.
+    if before and before.label in performer.own and label not in performer.own and label != IDLE:
+        if any(clip.follows == label for clip in performer.labels.values()):
+            last = performer.clips[before.label]
             return sample_poses(last, np.full(len(times), len(last) - 1))
-        label = IDLE if IDLE in player.own else label
-    return sample_poses(player.clips.get(label, player.clips[IDLE]), times)
+        label = IDLE if IDLE in performer.own else label
+    return sample_poses(performer.clips.get(label, performer.clips[IDLE]), times)
 
 
-def _stepping(player: Performer, move: RootMove, fps: float) -> Clip:
-    """With the actor's own gaits if it has them, and else with steps made for this very route."""
-    gaits = [journey.gait if journey.steers else None for journey in move.chain]
-    if player.stepper and not player.own.intersection(gaits):
-        return player.stepper(move.root, move.yaw)
+def _walking_poses(performer: Performer, move: RootMove, fps: float) -> Clip:
+    """Poses for a move on foot: generated steps, or the actor's own gaits, phased by distance."""
+    gaits = [section.gait if section.steers else None for section in move.sections]
+    if performer.stepper and not performer.own.intersection(gaits):
+        return performer.stepper(move.root, move.yaw)
     usual = next(filter(None, gaits), "walk")
-    idle = sample_poses(player.clips[IDLE], np.arange(len(move.root)))
-    if usual not in player.clips:
+    idle = sample_poses(performer.clips[IDLE], np.arange(len(move.root)))
+    if usual not in performer.clips:
         return idle
     labels = np.full(len(move.root), usual, object)
-    if move.chain:
-        labels[1:] = np.repeat([g or usual for g in gaits], [j.frames for j in move.chain])
+    if move.sections:
+        labels[1:] = np.repeat([g or usual for g in gaits], [j.frames for j in move.sections])
     moved = np.r_[0, length(flat(np.diff(move.root, axis=0)))]
-    moved += np.r_[0, np.abs(np.diff(move.yaw))] * 0.1 * player.skeleton.height
-    speed = smooth(moved, 0.08 * fps)
+    moved += np.r_[0, np.abs(np.diff(move.yaw))] * TURN_RADIUS_SHARE * performer.skeleton.height
+    speed = smooth(moved, SPEED_BLUR_S * fps)
     shares, lengths = {}, {}
     for label in dict.fromkeys(labels.tolist()):
-        clip = player.clips[label]
-        shares[label] = smooth(labels == label, 0.12 * fps)
-        lengths[label] = max(float(length(clip.root[-1] - clip.root[0])), 0.05)
+        clip = performer.clips[label]
+        shares[label] = smooth(labels == label, GAIT_BLEND_S * fps)
+        lengths[label] = max(float(length(clip.root[-1] - clip.root[0])), MIN_STRIDE_M)
     cycle = sum(shares[label] * lengths[label] for label in shares)
     phase = np.cumsum(moved / cycle)
     mixed, total = idle, np.zeros(len(phase))
     for label, share in shares.items():
-        clip = player.clips[label]
+        clip = performer.clips[label]
         footfalls = [run.start for run in runs(clip.contacts[:, :1].any(axis=1)) if run.start]
         played = sample_poses(
             replace(clip, loops=True), phase * (len(clip) - 1) + sum(footfalls[:1])
         )
         total = total + share
-        mixed = _mix(mixed, played, share / np.maximum(total, 1e-9))
-    return _mix(idle, mixed, smoothstep(speed * fps / (0.3 * player.skeleton.height)))
+        mixed = _blend(mixed, played, share / np.maximum(total, 1e-9))
+    return _blend(
+        idle, mixed, smoothstep(speed * fps / (FULL_GAIT_HEIGHTS_S * performer.skeleton.height))
+    )
 
 
-def _mix(a: Clip, b: Clip, share: Array) -> Clip:
+def _blend(a: Clip, b: Clip, share: Array) -> Clip:
     return replace(
         a,
         hips=a.hips + (b.hips - a.hips) * share[:, None],
         rotations=quaternions.slerp(a.rotations, b.rotations, share[:, None]),
-        contacts=np.where(share[:, None] > 0.3, b.contacts, a.contacts),
+        contacts=np.where(share[:, None] > CONTACT_SHARE, b.contacts, a.contacts),
     )
 
 
-def _joined(player: Performer, pieces: list[_Piece], margin: int) -> Clip:
-    fps = pieces[0].clip.fps
-    for number, piece in enumerate(pieces[1:], 1):
-        if piece.sudden:
-            pieces[number] = _jolted(pieces[number - 1], piece, margin)
-    library = ClipLibrary(player.skeleton, [piece.clip for piece in pieces])
-    offsets = library.firsts + margin - [piece.frames.start for piece in pieces]
-    frames = np.arange(pieces[-1].frames.stop)
-    leaving = frames + np.repeat(offsets, [len(piece.frames) for piece in pieces])
+def _crossfade(performer: Performer, segments: list[_Segment], margin: int) -> Clip:
+    """Join the segments, with the motion graph's blend length at each boundary."""
+    fps = segments[0].clip.fps
+    for number, segment in enumerate(segments[1:], 1):
+        if segment.sudden:
+            segments[number] = _inertialise(segments[number - 1], segment, margin)
+    library = ClipLibrary(performer.skeleton, [segment.clip for segment in segments])
+    offsets = library.firsts + margin - [segment.frames.start for segment in segments]
+    frames = np.arange(segments[-1].frames.stop)
+    leaving = frames + np.repeat(offsets, [len(segment.frames) for segment in segments])
     entering, share = leaving.copy(), np.zeros(len(frames))
-    cuts = np.array([piece.frames.start for piece in pieces[1:]], int)
+    cuts = np.array([segment.frames.start for segment in segments[1:]], int)
     nothing = np.zeros(len(cuts), int)
     found = Transitions(cuts + offsets[:-1], cuts + offsets[1:], nothing, nothing)
     halves = choose_blend_lengths(library, found).halves if len(cuts) else nothing
     for number, (cut, half) in enumerate(zip(cuts.tolist(), halves.tolist(), strict=True)):
-        before, after = pieces[number : number + 2]
+        before, after = segments[number : number + 2]
         if after.sudden:
             continue
-        near = min(half, round(INTRUSION_S * fps))
+        near = min(half, round(BLEND_OVERLAP_S * fps))
         early = 2 * half - near if before.waits else near if after.waits else half
         early, late = (
-            min(wanted, len(piece.frames) // 2)
-            for wanted, piece in ((early, before), (2 * half - early, after))
+            min(wanted, len(segment.frames) // 2)
+            for wanted, segment in ((early, before), (2 * half - early, after))
         )
         window = frames[cut - early : cut + late]
         leaving[window], entering[window] = window + offsets[number], window + offsets[number + 1]
@@ -155,26 +167,30 @@ def _joined(player: Performer, pieces: list[_Piece], margin: int) -> Clip:
     return replace(played, hips=played.hips.astype(float), rotations=rotations)
 
 
-def _jolted(before: _Piece, piece: _Piece, margin: int) -> _Piece:
-    """It starts from the pose that it breaks into, so a blow is neither foreseen nor softened."""
-    old, new = before.clip, piece.clip
-    left = 1 - smoothstep((np.arange(len(new)) - margin) / (JOLT_S * new.fps))
+def _inertialise(before: _Segment, segment: _Segment, margin: int) -> _Segment:
+    """Inertialisation: start from the interrupted pose, and decay the offset from it.
+
+    Unlike a crossfade, it shows nothing of a reaction before the blow lands.
+    """
+    old, new = before.clip, segment.clip
+    left = 1 - smoothstep((np.arange(len(new)) - margin) / (INERTIALISE_S * new.fps))
     gap = quaternions.multiply(old.rotations[-margin], quaternions.inverse(new.rotations[margin]))
     fading = quaternions.slerp(np.tile(quaternions.IDENTITY, (len(gap), 1)), gap, left[:, None])
     hips = new.hips + np.outer(left, old.hips[-margin] - new.hips[margin])
     rotations = quaternions.multiply(fading, new.rotations)
-    return replace(piece, clip=replace(new, hips=hips, rotations=rotations))
+    return replace(segment, clip=replace(new, hips=hips, rotations=rotations))
 
 
-def _grounded(track: RoleTimeline, count: int) -> Array:
-    grounded = track.present(np.arange(count))
-    for move in track.moves:
+def _grounded(timeline: RoleTimeline, count: int) -> Array:
+    """[frame]: whether feet may be locked, as they may not while flying, sliding or spinning."""
+    grounded = timeline.present(np.arange(count))
+    for move in timeline.moves:
         if move.slides:
-            grounded[move.first + bool(move.chain) : max(move.last, move.first + 1)] = False
+            grounded[move.first + bool(move.sections) : max(move.last, move.first + 1)] = False
         first = move.first
-        for journey in move.chain:
-            grounded[first + 1 : first + journey.frames] &= not journey.flies
-            first += journey.frames
-    for spin in track.spins:
+        for section in move.sections:
+            grounded[first + 1 : first + section.frames] &= not section.flies
+            first += section.frames
+    for spin in timeline.spins:
         grounded[spin.first + 1 : spin.first + len(spin.angles) - 1] = False
     return grounded

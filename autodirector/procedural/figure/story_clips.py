@@ -1,0 +1,138 @@
+"""The figure's clips that stories play, generated on demand and retargeted to any humanoid."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ...animation.clip_editing import sole_tracks
+from ...animation.ingest.source_clip import SourceClip
+from ...animation.retarget.fingers import relaxed_hands
+from ...animation.retarget.transfer import retarget
+from ...animation.rig.body_space import leg_length
+from ...core.errors import UserError, suggestion
+from ...maths import quaternions
+from ...maths.arrays import UP, Array, flat
+from ...model.clips import LABELS, Clip, Skeleton
+from . import athletics, clips, combat, gait, gestures
+from .control_rig import Control, solve, with_soft_knees
+from .gait import RATE_HZ, RootMotion
+from .skeleton import FigureMotion
+from .source_clips import FIGURE_SKELETON, TOUCHING_M
+from .splines import ease
+
+
+def _sustained(poses_at: Callable[[Array, float], Array], start: float) -> Callable[[Array], Array]:
+    """The middle of a gesture, from `start` seconds, with no raising or dropping of the arms."""
+    return lambda times: poses_at(times + start, 100.0)
+
+
+# By name: its poses, its seconds, and its root motion: metres backward, and by which second.
+_MOTIONS: dict[str, tuple[Callable[[Array], Array], float, tuple[float, float]]] = {
+    "wave": (_sustained(gestures.wave, 1.0), 1.0, (0, 1)),
+    "cheer": (_sustained(gestures.cheer, 1.0), 3 / 1.8, (0, 1)),
+    "shove": (gestures.strike, gestures.STRIKE_S, (0, 1)),
+    "guard": (combat.guard, combat.GUARD_LOOP_S, (0, 1)),
+    "cross": (combat.cross, 1.125, (0, 1)),
+    "jab": (combat.jab, 0.833, (0, 1)),
+    "kick": (combat.kick, 1.25, (0, 1)),
+    "stagger": (combat.stagger, 1.25, (combat.STAGGER_M, 0.75)),
+    "double_over": (combat.double_over, 1.5, (combat.DOUBLE_OVER_M, 0.55)),
+    "block": (combat.block, 0.875, (0, 1)),
+    "dodge": (combat.dodge, 1.0, (0, 1)),
+    "lying": (athletics.lying, 4.0, (0, 1)),
+    "get_up": (athletics.get_up, 2.5, (athletics.GET_UP_M, 1.5)),
+    "jump": (athletics.jump, 1.5, (0, 1)),
+    "leap": (athletics.leap, 0.75, (0, 1)),
+    "duck": (athletics.duck, 1.75, (0, 1)),
+    "throw": (athletics.throw, 1.5, (0, 1)),
+}
+_CROWD_NAMES = (
+    "idle",
+    "listen",
+    "talk",
+    "sit_down",
+    "seated",
+    "stand_up",
+    "fall",
+    "walk",
+    "run",
+)
+NAMES = (*_CROWD_NAMES, *_MOTIONS)
+LOOPS = (*clips.LOOPS, "guard", "lying")
+FISTED = ("guard", "cross", "jab", "kick", "block", "dodge", "stagger", "double_over")
+
+
+@cache
+def _crowd_clips(fps: float) -> dict[str, FigureMotion]:
+    return clips.crowd_motions(fps)
+
+
+def story_motion(name: str, fps: float) -> FigureMotion:
+    if name not in _MOTIONS:
+        return _crowd_clips(fps)[name]
+    poses_at, seconds, (back, by_s) = _MOTIONS[name]
+    times = np.linspace(0, seconds, round(seconds * fps) + 1)
+    poses, root = poses_at(times), np.outer(ease(times, 0, by_s), (0, back, 0))
+    poses[:, [Control.HIPS, Control.FOOT_L, Control.FOOT_R]] -= root[:, None]
+    return solve(poses, root, np.zeros(len(times)), fps)
+
+
+def _walk_along(root: Array, yaw: Array, fps: float) -> FigureMotion:
+    """Steps along a root [frame, 3] that ends with `LAST_STEP_S` at rest, as if on level ground."""
+    times, level = np.arange(len(root)) / fps, flat(root)
+    seconds = max(times[-1] - gait.LAST_STEP_S, 0.2)
+    clock = np.linspace(0, seconds, round(seconds * RATE_HZ) + 1)
+    route = RootMotion(clock, *RootMotion(times, level, yaw).at(clock))
+    poses = gait.step_along(route, times)
+    # The feet stay on their prints even if the root was not quite at rest by the route's end.
+    planned, facing = route.at(times)
+    for control in (Control.FOOT_L, Control.FOOT_R):
+        prints = planned + quaternions.rotate(
+            quaternions.from_axis_angle(UP, facing), poses[:, control]
+        )
+        poses[:, control] = quaternions.rotate(
+            quaternions.from_axis_angle(UP, -yaw), prints - level
+        )
+    return solve(with_soft_knees(poses), level, yaw, fps)
+
+
+def retargeted_clip(name: str, skeleton: Skeleton, fps: float) -> Clip:
+    if name not in NAMES:
+        raise UserError(f"the figure has no clip '{name}'. {suggestion(name, NAMES)}")
+    fingers = None
+    if name in FISTED:  # four times as bent as when relaxed
+        fingers = relaxed_hands(skeleton, None)
+        for _ in range(2):
+            fingers = quaternions.multiply(fingers, fingers)
+    return _retarget(_generated(name, fps), skeleton, fingers)
+
+
+@cache
+def _generated(name: str, fps: float) -> Clip:
+    return _as_clip(name, story_motion(name, fps), name in LOOPS)
+
+
+def _as_clip(name: str, motion: FigureMotion, loops: bool) -> Clip:
+    count = len(motion.root)
+    label = LABELS.index(name if name in LABELS else "other")
+    tables = motion.root, motion.yaw, motion.hips, motion.rotations
+    clip = Clip(name, motion.fps, *tables, np.zeros((count, 2), bool), np.full(count, label), loops)
+    return replace(
+        clip, contacts=sole_tracks(FIGURE_SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
+    )
+
+
+def _retarget(clip: Clip, skeleton: Skeleton, fingers: Array | None = None) -> Clip:
+    if skeleton is FIGURE_SKELETON:
+        return clip
+    return retarget(SourceClip(FIGURE_SKELETON, clip), skeleton, clip.fps, fingers)
+
+
+def retargeted_walk(skeleton: Skeleton, fps: float, root: Array, yaw: Array) -> Clip:
+    """A walk generated for this root motion, with its steps scaled to the skeleton's legs."""
+    scaled = (root - root[0]) * leg_length(FIGURE_SKELETON) / leg_length(skeleton)
+    return _retarget(_as_clip("walk", _walk_along(scaled, yaw, fps), False), skeleton)
