@@ -119,8 +119,8 @@ def _frame_count(story: Story, schedule: StepSchedule, state: VerbBlocker) -> in
             state.warn(action, f"'{action.do}' is not over when the story ends. Raise 'duration'.")
     if last > (MAX_STORY_S + TAIL_S) * cast.fps or last * len(cast.performers) > MAX_POSES:
         raise UserError(
-            f"{story.where()}: {state.seconds(last)} with {len(cast.performers)} actors is too much "
-            f"to stage: the most is {MAX_STORY_S:g} s, and {MAX_POSES} poses. Split the story."
+            f"{story.where()}: {state.seconds(last)} with {len(cast.performers)} actors is too "
+            f"much to stage: the most is {MAX_STORY_S:g} s, and {MAX_POSES} poses. Split the story."
         )
     return last + (story.duration is None)
 

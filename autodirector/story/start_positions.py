@@ -73,7 +73,7 @@ class StartPositions:
 def named_points(story: Story, actions: list[StoryStep], placements: Placements) -> Array:
     """[point, 2]: every position that the story names, which bound the area that it plays in."""
     starts = StartPositions(story, placements, lambda x, y: 0.0)
-    points = [starts.point(name) for name in starts.parts]
+    points = [starts.point(name) for name in starts.named]
     for step in (step for action in actions for step in action.leaves()):
         args = step.arguments
         if step.do in ("translate", "create"):

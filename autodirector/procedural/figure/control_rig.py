@@ -71,7 +71,7 @@ def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
 
 
 def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
-    """Bone rotations from control poses, with the root [frame, 3] and yaw [frame] passed through."""
+    """Bone rotations from control poses. The root [frame, 3] and yaw [frame] pass through."""
     pelvis, chest, head = (
         _from_degrees(poses[:, control])
         for control in (Control.PELVIS, Control.CHEST, Control.HEAD)

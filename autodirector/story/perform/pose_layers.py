@@ -36,7 +36,7 @@ SEAT_LIFT_M, MIN_SEAT_DROP_M = (-0.2, 0.3), 0.05
 
 
 def sample_poses(clip: Clip, times: Array) -> Clip:
-    """Poses at fractional frames, with no root motion. A loop wraps; other clips hold their ends."""
+    """Poses at fractional frames, with no root motion. Loops wrap; others hold their ends."""
     span = len(clip) - 1
     times = times % max(span, 1) if clip.loops else np.clip(times, 0, span)
     early = times.astype(int)

@@ -39,7 +39,7 @@ class _Segment:
 def sequence_clips(
     name: str, performer: Performer, timeline: RoleTimeline, count: int, fps: float
 ) -> Clip:
-    """The base animation along the timeline's root motion, for `count` frames. No foot is locked."""
+    """The base animation along the timeline's root motion, for `count` frames, before foot lock."""
     margin = round(MAX_BLEND_S * fps) + 2
     root, yaw, _ = timeline.track(np.arange(count))
     plays: list[RootMove | ClipStrip] = [move for move in timeline.moves if move.steps]
