@@ -13,7 +13,7 @@ from ...model.story import Story
 from ...model.story_verbs import TALKING
 from ...procedural.figure.body import body_mesh
 from ...procedural.figure.look import Look
-from ...procedural.figure.story_clips import FISTED
+from ...procedural.figure.story_motions import FISTED
 from ...story.staging import StoryMotion
 from ..assets.bake import bake_clip
 from ..assets.character import Character

@@ -11,7 +11,7 @@ from ...core.progress import Progress, Work
 from ...model.clips import Clip
 from ...model.story import StoryActor, StoryClip
 from ...model.story_verbs import is_file
-from ...procedural.figure.story_clips import retargeted_clip, retargeted_walk
+from ...procedural.figure.retargeted_clips import retargeted_clip, retargeted_walk
 from ...story.cast import Performer
 from ...story.clip_choice import choose_named_clip, choose_similar_clip, trim_clip
 from ..assets.character import Character

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from ...maths import quaternions
@@ -12,6 +14,7 @@ from .look import Look
 from .skeleton import ARM_SPLAY, FORWARD, REST
 
 
+@lru_cache(maxsize=32)
 def body_mesh(look: Look, fists: bool = False) -> LoftedMesh:
     """The whole figure in its rest pose. It has the same vertices with its hands open or shut."""
     return join(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .skeleton import FigureMotion
-from .story_clips import story_motion
+from .story_motions import story_motion
 
 # How far apart they stand, in metres, and pairs of motions. The longer of a pair sets its length.
 DUETS = {
