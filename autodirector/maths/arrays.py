@@ -20,14 +20,7 @@ def dot(a: Array, b: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """As `np.cross`, which is several times slower on small tables."""
     ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
-    return _vectors(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
-
-
-def _vectors(x: Array, y: Array, z: Array) -> Array:
-    """A faster `np.stack(..., axis=-1)`, in which `y` and `z` broadcast to the shape of `x`."""
-    result = np.empty((*x.shape, 3), np.promote_types(x.dtype, z.dtype))
-    result[..., 0], result[..., 1], result[..., 2] = x, y, z
-    return result
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 
 def length(vectors: Array) -> Array:
@@ -105,5 +98,5 @@ def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
 def rotate_z(vectors: Array, yaw: Array) -> Array:
     """Vectors [..., 3] rotated about Z by `yaw` [...] radians."""
     cosine, sine = np.cos(yaw), np.sin(yaw)
-    x, y, z = vectors[..., 0], vectors[..., 1], vectors[..., 2]
-    return _vectors(cosine * x - sine * y, sine * x + cosine * y, z)
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.stack(np.broadcast_arrays(cosine * x - sine * y, sine * x + cosine * y, z), axis=-1)

@@ -95,6 +95,4 @@ def continuous(rotations: Array) -> Array:
 
 
 def _join(w: Array, xyz: Array) -> Array:
-    result = np.empty((*xyz.shape[:-1], 4), xyz.dtype)
-    result[..., 0], result[..., 1:] = w, xyz
-    return result
+    return np.concatenate([np.broadcast_to(w, xyz.shape[:-1])[..., None], xyz], axis=-1)

@@ -12,11 +12,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...animation.clip_editing import about_z
 from ...animation.kinematics import forward_kinematics
 from ...core.errors import UserError
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, length, unit
+from ...maths.quaternions import about_z
 from ...model.clips import Clip
 from ..fcurves import new_curve, set_linear_keys
 from .actions import reset

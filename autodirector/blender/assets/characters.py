@@ -14,7 +14,7 @@ import numpy as np
 from ...animation.ingest.source_clip import SourceClip
 from ...animation.retarget.transfer import retarget
 from ...animation.rig.bone_names import name_words
-from ...animation.rig.humanoid import bones_named, check_roles, mapped_bones
+from ...animation.rig.humanoid import bones_named, check_role_names, mapped_bones
 from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...core.progress import Progress, Work
@@ -110,7 +110,7 @@ class CharacterLoader:
         labels: Mapping[str, str] | None = None,
     ) -> Work[tuple[list[Clip], list[str]]]:
         """The clips, on the character's skeleton, and warnings. `bone_map` is for the sources."""
-        check_roles(bone_map)
+        check_role_names(bone_map)
         warnings: list[str] = []
         faults: list[str] = []
         entries: list[tuple[LazyClip, list[str]]] = []  # each with where its complaint belongs
@@ -210,7 +210,7 @@ class CharacterLoader:
         return self._shelf.first_pose(character.rig, own[name], body)
 
     def _check_map(self, name: str, armature: Any, bone_map: BoneMap) -> None:
-        check_roles(bone_map)
+        check_role_names(bone_map)
         rig = self._shelf.rig(armature)
         found = mapped_bones(rig, bone_map)
         if not found:  # then the map is for the clips

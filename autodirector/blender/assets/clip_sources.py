@@ -10,9 +10,9 @@ from typing import Any
 
 import bpy
 
-from ...animation.clip_editing import to_local_rotations
-from ...animation.ingest.source_clip import SourceClip, ingest_motion, standing
-from ...animation.retarget.transfer import for_another_skeleton
+from ...animation.ingest.source_clip import SourceClip, ingest_motion, with_upright_rest
+from ...animation.kinematics import to_local_rotations
+from ...animation.retarget.transfer import wrong_skeleton_error
 from ...animation.rig.body_space import RigBody, read_body
 from ...animation.rig.bone_names import without_prefix
 from ...animation.rig.raw import RawRig
@@ -99,7 +99,7 @@ class ClipSources:
         if not keyed:
             raise UserError(f"The action '{action.name}' moves no bones, so it is not a clip.")
         bones = {without_prefix(bone.name) for bone in wearer.data.bones}
-        raise for_another_skeleton(
+        raise wrong_skeleton_error(
             action.name, [n for n in keyed if without_prefix(n) not in bones]
         )
 
@@ -153,7 +153,7 @@ def _still(rig: Any) -> None:
 
 def _from_bvh(path: Path, bone_map: BoneMap) -> SourceClip:
     rig, recording = read_bvh(_readable(path))
-    return ingest_motion(*standing(rig, recording, bone_map))
+    return ingest_motion(*with_upright_rest(rig, recording, bone_map))
 
 
 def _readable(path: Path) -> Path:
