@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""What every layer uses: errors, progress, field schemas, limits, behaviour trees, safe writes."""

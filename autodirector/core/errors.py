@@ -1,4 +1,4 @@
-"""Faults that are the input's and not the program's."""
+"""The error for bad input, and helpers that word its messages."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
 
 
 def raise_faults(faults: list[str]) -> None:
-    """Raises them, if there are any, once each and in the order of their lines."""
+    """Raise one `UserError` for all the faults, if any, without repeats and sorted by line."""
 
     def place(fault: str) -> tuple[str, int]:
         found = re.match(r"(.*?):(\d+): ", fault)

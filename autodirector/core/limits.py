@@ -1,4 +1,4 @@
-"""How much input is taken. Each limit is far above real use, and docs/limits.md lists them."""
+"""Limits on the size of input. Each is far above real use, and docs/limits.md lists them."""
 
 from __future__ import annotations
 
@@ -48,12 +48,13 @@ MAX_SEEDS, MAX_PRESETS, MAX_TASKS = 1000, 100, 20_000
 MAX_WORKERS = 256
 
 
-def too_many_entries(key: str, count: int, most: int) -> str:
-    return f"'{key}' has {count} entries, and the limit is {most}."
+def too_many_entries(key: str, count: int, limit: int) -> str:
+    return f"'{key}' has {count} entries, and the limit is {limit}."
 
 
-def within_coordinate_limit(*tables: Any) -> bool:
-    return all((np.abs(table) < MAX_COORDINATE).all() for table in tables)
+def within_coordinate_limit(*arrays: Any) -> bool:
+    """Whether every value of these arrays is finite and below `MAX_COORDINATE`."""
+    return all((np.abs(array) < MAX_COORDINATE).all() for array in arrays)
 
 
 def coordinate_error(name: str, what: str = "transform") -> UserError:

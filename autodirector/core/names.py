@@ -9,18 +9,18 @@ from functools import cached_property
 
 
 def to_nfc(text: str) -> str:
-    """With each accented letter as one character. macOS often gives a letter and an accent."""
+    """Unicode NFC: each accented letter as one character. macOS often gives two."""
     return unicodedata.normalize("NFC", text)
 
 
 class NameMatcher:
-    """The names of a scene's objects, or of anything else that can be named."""
+    """Looks up written names among known ones, such as those of a scene's objects."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self._known = set(known)
 
     @cached_property
-    def _by_look(self) -> dict[str, list[str]]:
+    def _by_normal_form(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self._known:
             alike.setdefault(to_nfc(name).strip(), []).append(name)
@@ -36,7 +36,7 @@ class NameMatcher:
         """
         if written in self._known:
             return written
-        alike = self._by_look.get(to_nfc(written).strip(), [])
+        alike = self._by_normal_form.get(to_nfc(written).strip(), [])
         for same in (to_nfc, str.strip):
             alike = [name for name in alike if same(name) == same(written)] or alike
         return alike[0] if len(alike) == 1 else written
@@ -46,7 +46,7 @@ class NameMatcher:
         return {name for name in written if name not in self}
 
     def split(self, text: str) -> list[str]:
-        """The names in a list with commas. A comma that is part of a known name does not split."""
+        """Split a list at its commas, except those inside known names (by dynamic programming)."""
         parts = text.split(",")
         longest = 1 + max((name.count(",") for name in self._known), default=0)
         # For each part: the fewest unknown names from there on, and where its own name then stops.

@@ -20,7 +20,7 @@ Work: TypeAlias = Generator[Progress, None, T]
 
 
 def scale_progress(work: Work[T], start: float, end: float) -> Work[T]:
-    """Run a part of a larger job, as the given share of its progress."""
+    """Run part of a larger job, with its progress mapped from 0..1 to `start`..`end`."""
     with closing(work):
         while True:
             try:
@@ -32,7 +32,7 @@ def scale_progress(work: Work[T], start: float, end: float) -> Work[T]:
 
 
 def finish(work: Work[T], watch: Callable[[Progress], None] | None = None) -> T:
-    """Run the work to its end and return its result."""
+    """Run the work to its end and return its result. `watch` is called with each step."""
     with closing(work):
         while True:
             try:

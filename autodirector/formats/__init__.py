@@ -1,1 +1,1 @@
-"""Documents that users read, write and store."""
+"""File formats: readers and writers for what users write, exchange and store."""

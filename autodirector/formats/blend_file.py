@@ -1,4 +1,4 @@
-"""What the bytes of a .blend say, before Blender is trusted with them."""
+"""Checks a .blend's header and last block without opening it in Blender."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ def saved_version(path: Path) -> tuple[int, int] | None:
         if head.startswith(GZIP):
             try:
                 with gzip.open(file) as stream:
-                    head, tail = _edges(iter(lambda: stream.read(CHUNK_BYTES), b""))
+                    head, tail = _head_and_tail(iter(lambda: stream.read(CHUNK_BYTES), b""))
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                raise _cut_off(path) from error
+                raise _truncation_error(path) from error
         elif head.startswith(ZSTD):
-            edges = _zstd_edges(path, file, whole=tail.endswith(ZSTD_SEEK_TABLE_END))
+            edges = _zstd_head_and_tail(path, file, whole=tail.endswith(ZSTD_SEEK_TABLE_END))
             if edges is None:
                 return None
             head, tail = edges
@@ -47,13 +47,13 @@ def saved_version(path: Path) -> tuple[int, int] | None:
             "ending, and is not a Git LFS pointer."
         )
     if header is None or LAST_BLOCK not in tail:
-        raise _cut_off(path)
+        raise _truncation_error(path)
     major, minor = (int(part) for part in header.groups() if part)
     return major, minor
 
 
 def contains_name(path: Path, name: str) -> bool:
-    """Whether a .blend that was saved compressed has this name in it, as for a custom property."""
+    """Whether a Zstandard-compressed .blend contains this name, such as a custom property's."""
     wanted, before = name.encode() + b"\0", b""
     with suppress(ImportError):
         zstandard = importlib.import_module("zstandard")
@@ -66,7 +66,7 @@ def contains_name(path: Path, name: str) -> bool:
     return False
 
 
-def _zstd_edges(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes] | None:
+def _zstd_head_and_tail(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes] | None:
     try:
         zstandard = importlib.import_module("zstandard")  # Linux distributions may leave it out
     except ImportError:
@@ -75,12 +75,12 @@ def _zstd_edges(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes, bytes]
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         if whole:
             return stream.read(EDGE_BYTES), LAST_BLOCK
-        return _edges(iter(lambda: stream.read(CHUNK_BYTES), b""))
+        return _head_and_tail(iter(lambda: stream.read(CHUNK_BYTES), b""))
     except zstandard.ZstdError as error:
-        raise _cut_off(path) from error
+        raise _truncation_error(path) from error
 
 
-def _edges(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
+def _head_and_tail(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
     head = tail = b""
     for chunk in chunks:
         head = head or chunk[:EDGE_BYTES]
@@ -88,7 +88,7 @@ def _edges(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
     return head, tail
 
 
-def _cut_off(path: Path) -> UserError:
+def _truncation_error(path: Path) -> UserError:
     return UserError(
         f"'{path}' is cut off or damaged. Copy or save it again, or use its .blend1 backup."
     )

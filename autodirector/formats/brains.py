@@ -6,23 +6,29 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import UserError, raise_faults, suggestion
-from ..core.schema import read_choice, read_list
+from ..core.schema import UNPARSED, Field, KeyFault, one_or_list, read_choice, read_list, read_table
 from ..model.brain import ACTS, FACTS, GROUP_ACTS, NEEDS, Brain
 from ..model.recipe import AgentGroup
 from .behaviour_trees import WAIT, TreeReader
 from .documents import check_header, read_document
-from .presets import reader
-from .presets.library import DEFAULT, built_in
-from .tables import Fault
+from .presets.library import PRESET_FOLDER
+from .presets.reader import ROOT, read_main_tree
 
 VERSION = 1
-KEYS = ("kind", "version", "description", "needs", "rule")
+BRAIN_FIELDS = {
+    **dict.fromkeys(("kind", "version", "description"), UNPARSED),
+    "needs": Field(
+        "choices",
+        lambda value: tuple(read_choice(each, NEEDS) for each in read_list(value)),
+        one_or_list({"enum": list(NEEDS)}),
+    ),
+    "rule": UNPARSED,
+}
 
 
 def built_in_brains() -> dict[str, Path]:
     """The brains that ship, by name."""
-    folder = built_in()[DEFAULT].parent / "crowd"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(PRESET_FOLDER.glob("crowd/*.toml"))}
 
 
 def load_brains(groups: Iterable[AgentGroup]) -> dict[str, Brain]:
@@ -31,33 +37,24 @@ def load_brains(groups: Iterable[AgentGroup]) -> dict[str, Brain]:
 
 
 def load_brain(behaviour: str | Path) -> Brain:
-    """Text names a built-in brain, and a path a file."""
+    """Read a built-in brain, given its name as text, or a file, given a `Path`."""
     path = behaviour if isinstance(behaviour, Path) else built_in_brains().get(behaviour)
     if path is None:
         hint = suggestion(str(behaviour), built_in_brains())
         raise UserError(f"Unknown behaviour '{behaviour}'. {hint} Or give a .toml file's path.")
     document = read_document(path)
-    tables = document.tables
-    check_header(tables, "brain", VERSION, str(path))
-    faults: list[Fault] = [
-        ((key,), f"unknown key '{key}'. {suggestion(key, KEYS)}")
-        for key in tables
-        if key not in KEYS
-    ]
-    needs = []
-    for need in read_list(tables.get("needs", [])):
-        try:
-            needs.append(read_choice(need, NEEDS))
-        except ValueError as fault:
-            faults.append((("needs",), f"'needs' {fault}"))
-    rules = tables.get("rule")
-    if isinstance(rules, dict) and reader.ROOT in rules:
-        tree = reader.main_tree(TreeReader("act", "rule", ACTS, FACTS, rules), faults)
+    check_header(document.tables, "brain", VERSION, str(path))
+    faults: list[KeyFault] = []
+    values = read_table(document.tables, BRAIN_FIELDS, (), faults)
+    rules = values.get("rule")
+    if isinstance(rules, dict) and ROOT in rules:
+        tree = read_main_tree(TreeReader("act", "rule", ACTS, FACTS, rules), faults)
     else:
         tree = WAIT
-        faults.append((("rule",), f"needs a table headed [rule.{reader.ROOT}]."))
-    brain = Brain(path.stem, str(tables.get("description", "")), tuple(needs), tree)
-    if len(brain.acts) > 1 and (whole := sorted(brain.acts & GROUP_ACTS)):
-        faults.append((("rule",), f"'{whole[0]}' moves a whole group, so it must be the only act."))
-    raise_faults([f"{document.where(*keys)}: {cause}" for keys, cause in faults])
+        faults.append((("rule",), f"needs a table headed [rule.{ROOT}]."))
+    brain = Brain(path.stem, str(values.get("description", "")), values.get("needs", ()), tree)
+    if len(brain.acts) > 1 and (group_acts := sorted(brain.acts & GROUP_ACTS)):
+        cause = f"'{group_acts[0]}' moves a whole group, so it must be the only act."
+        faults.append((("rule",), cause))
+    raise_faults(document.locate(faults))
     return brain

@@ -26,14 +26,16 @@ _ITEM = re.compile(
     r"|\bCHANNELS\s+\d+((?:\s+(?!(?:JOINT|End|OFFSET)\b)[^\s{}]+)*)|(\})",
     re.IGNORECASE,
 )
+MIN_FRAME_S, MAX_FRAME_S = 1e-4, 1
+WHOLE_FPS_TOLERANCE = 5e-4  # relative; files round the frame time to a few digits
 _POSITIONS = ("xposition", "yposition", "zposition")
 _ROTATIONS = ("xrotation", "yrotation", "zrotation")
 _CUT_OFF = "it has fewer frames than it says, or none"
-_UPS = np.array([(0.0, 1.0, 0.0), (0.0, 0.0, 1.0)])
+_UP_AXES = np.array([(0.0, 1.0, 0.0), (0.0, 0.0, 1.0)])
 
 
 @dataclass
-class _Joint:
+class _BvhJoint:
     name: str
     parent: int
     offset: Array = field(default_factory=lambda: np.zeros(3))
@@ -49,10 +51,12 @@ def read_bvh(path: Path) -> tuple[RawRig, RawMotion]:
             f"Cannot read '{path}' as BVH: {error}. It may be cut off, or in another format: "
             "copy or export it again."
         ) from error
-    # Files round the frame time to a few digits.
-    fps = round(1 / seconds) if abs(round(1 / seconds) * seconds - 1) < 5e-4 else 1 / seconds
+    whole = round(1 / seconds)
+    fps = whole if abs(whole * seconds - 1) < WHOLE_FPS_TOLERANCE else 1 / seconds
     with np.errstate(invalid="ignore"):
-        return _rig(joints), RawMotion(path.stem, float(fps), *_played(joints, table))
+        return _rest_pose(joints), RawMotion(
+            path.stem, float(fps), *_forward_kinematics(joints, table)
+        )
 
 
 def bvh_fault(path: Path) -> str | None:
@@ -64,7 +68,7 @@ def bvh_fault(path: Path) -> str | None:
     return None
 
 
-def _parse(path: Path) -> tuple[list[_Joint], Array, float]:
+def _parse(path: Path) -> tuple[list[_BvhJoint], Array, float]:
     """The joints, [frame, position or rotation channel], and the seconds of a frame."""
     if path.stat().st_size > MAX_CLIP_BYTES:
         raise UserError(f"'{path}' is larger than {MAX_CLIP_BYTES} bytes. Cut it into takes.")
@@ -75,13 +79,17 @@ def _parse(path: Path) -> tuple[list[_Joint], Array, float]:
     lines = [line for line in text[motion.end() :].split("\n") if line.strip()]
     if (count := len(lines) or stated) > MAX_FRAMES:
         raise UserError(f"'{path}': 'Frames' is {count}, and the limit is {MAX_FRAMES}.")
-    joints = _hierarchy(text[: motion.start()])
-    if not 1e-4 < seconds <= 1:
+    joints = _parse_hierarchy(text[: motion.start()])
+    if not MIN_FRAME_S < seconds <= MAX_FRAME_S:
         raise ValueError(f"its frame time is {motion[2]} seconds")
-    return joints, _table(lines, [c for joint in joints for c in joint.channels], stated), seconds
+    return (
+        joints,
+        _motion_table(lines, [c for joint in joints for c in joint.channels], stated),
+        seconds,
+    )
 
 
-def _table(lines: list[str], channels: list[str], stated: int) -> Array:
+def _motion_table(lines: list[str], channels: list[str], stated: int) -> Array:
     columns = [at for at, channel in enumerate(channels) if channel in _POSITIONS + _ROTATIONS]
     if not columns:
         raise ValueError("it has no position or rotation channels")
@@ -99,8 +107,8 @@ def _table(lines: list[str], channels: list[str], stated: int) -> Array:
     return np.loadtxt(lines, usecols=columns, comments=None, ndmin=2)
 
 
-def _hierarchy(text: str) -> list[_Joint]:
-    joints: list[_Joint] = []
+def _parse_hierarchy(text: str) -> list[_BvhJoint]:
+    joints: list[_BvhJoint] = []
     inside: list[int | None] = []  # None is an end site
     names: set[str] = set()
     for kind, name, x, y, z, channels, closing in _ITEM.findall(text):
@@ -109,7 +117,7 @@ def _hierarchy(text: str) -> list[_Joint]:
             if len(joints) == MAX_JOINTS:
                 raise ValueError(f"it has more of 'JOINT' than the limit of {MAX_JOINTS}")
             inside.append(len(joints))
-            joints.append(_Joint(_bone_name(name, names), owner))
+            joints.append(_BvhJoint(_bone_name(name, names), owner))
             names.add(joints[-1].name)
         elif owner < 0:
             raise ValueError("its braces do not match")
@@ -133,22 +141,23 @@ def _hierarchy(text: str) -> list[_Joint]:
 
 
 def _bone_name(written: str, taken: set[str]) -> str:
-    """As Blender's importer names it, so that one bone map fits the file and its import."""
+    """The name that Blender's importer gives, so that one bone map fits a file and its import."""
     stem = "_".join(written.split())
     names = (f"{stem}.{number:03}" if number else stem for number in range(len(taken) + 1))
     return next(name for name in names if name not in taken)
 
 
-def _rig(joints: list[_Joint]) -> RawRig:
+def _rest_pose(joints: list[_BvhJoint]) -> RawRig:
     rest = np.zeros((len(joints), 3))
     for index, joint in enumerate(joints):
         rest[index] = joint.offset + (rest[joint.parent] if joint.parent >= 0 else 0)
     tips = rest + np.array([np.zeros(3) if j.tip is None else j.tip for j in joints])
     names, parents = tuple(j.name for j in joints), tuple(j.parent for j in joints)
-    return RawRig(names, parents, rest, tips, np.ones(len(joints), bool), _UPS)
+    return RawRig(names, parents, rest, tips, np.ones(len(joints), bool), _UP_AXES)
 
 
-def _played(joints: list[_Joint], table: Array) -> tuple[Array, Array]:
+def _forward_kinematics(joints: list[_BvhJoint], table: Array) -> tuple[Array, Array]:
+    """World positions [frame, joint, 3] and rotations [frame, joint, 4], from the channels."""
     columns = iter(table.T)
     positions: list[Array] = []
     turns: list[Array] = []

@@ -17,13 +17,13 @@ from ..core.errors import UserError
 from ..model.frame_rate import NTSC
 from .csv_text import csv_row
 
-NOT_A_LINE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 GENERATORS = {"BL", "BLK", "BLACK", "BARS", "AX", "SLUG"}  # reels with a meaning of their own
 TIMECODE_RATES = {*map(Fraction, (24, 25, 30, 48, 50, 60)), *(n * NTSC for n in (24, 30, 48, 60))}
 # What the columns of CMX 3600 hold
 MAX_EVENTS = 999
 MAX_M2_FPS = 999.9
-LONGEST_TITLE = 70
+MAX_TITLE_LENGTH = 70
 
 
 @dataclass(frozen=True)
@@ -100,43 +100,43 @@ def write_otio(edit: CutList) -> str:
 def write_edl(edit: CutList) -> str:
     if edit.fps not in TIMECODE_RATES:
         rates = ", ".join(f"{float(rate):.5g}" for rate in sorted(TIMECODE_RATES))
-        raise _not_in_edl(f"timecode at {float(edit.fps):g} frames a second, only at {rates}")
+        raise _edl_error(f"timecode at {float(edit.fps):g} frames a second, only at {rates}")
     if len(edit.cuts) > MAX_EVENTS:
-        raise _not_in_edl(f"room for {len(edit.cuts)} shots, only for {MAX_EVENTS} events")
+        raise _edl_error(f"room for {len(edit.cuts)} shots, only for {MAX_EVENTS} events")
     base = round(edit.fps)  # timecode counts 23.976 as 24
 
     def timecode(frame: int) -> str:
         seconds, frames = divmod(frame, base)
         if not 0 <= seconds < 24 * 3600:
-            raise _not_in_edl(f"timecode for frame {frame}, only from 0 to 24 hours")
+            raise _edl_error(f"timecode for frame {frame}, only from 0 to 24 hours")
         return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}"
 
-    reels = _reels(cut.camera for cut in edit.cuts)
-    lines = [f"TITLE: {_line(edit.title)[:LONGEST_TITLE]}", "FCM: NON-DROP FRAME"]
+    reels = _reel_names(cut.camera for cut in edit.cuts)
+    lines = [f"TITLE: {_one_line(edit.title)[:MAX_TITLE_LENGTH]}", "FCM: NON-DROP FRAME"]
     for number, cut in enumerate(edit.cuts, 1):
         reel = reels[cut.camera]
         ends = (cut.story_start, cut.story_end + 1, cut.start, cut.end + 1)
         lines += ["", f"{number:03}  {reel:<8} V     C        {' '.join(map(timecode, ends))}"]
         if cut.speed != 1:
             if (rate := cut.speed * float(edit.fps)) > MAX_M2_FPS:
-                raise _not_in_edl(f"speed as high as that of '{cut.camera}', {cut.speed:g} times")
+                raise _edl_error(f"speed as high as that of '{cut.camera}', {cut.speed:g} times")
             lines.append(f"M2   {reel:<8}       {rate:05.1f}{timecode(cut.story_start):>27}")
-        lines.append(f"* FROM CLIP NAME: {_line(cut.camera)}")
+        lines.append(f"* FROM CLIP NAME: {_one_line(cut.camera)}")
         if cut.reason:
-            lines.append(f"* COMMENT: {_line(cut.reason)}")
+            lines.append(f"* COMMENT: {_one_line(cut.reason)}")
     return "\r\n".join([*lines, ""])
 
 
-def _not_in_edl(what: str) -> UserError:
+def _edl_error(what: str) -> UserError:
     return UserError(f"An EDL has no {what}. Export .otio or .csv, which can hold this edit.")
 
 
-def _line(text: str) -> str:
-    return NOT_A_LINE.sub(" ", text).strip()
+def _one_line(text: str) -> str:
+    return CONTROL_CHARACTERS.sub(" ", text).strip()
 
 
-def _reels(cameras: Iterable[str]) -> dict[str, str]:
-    """A reel has eight plain characters at most. A camera whose name will not do is numbered."""
+def _reel_names(cameras: Iterable[str]) -> dict[str, str]:
+    """Each camera's reel: its name if that is up to eight plain characters, or else a number."""
     reels, used = {}, set(GENERATORS)
     for camera in dict.fromkeys(cameras):
         reel = camera.upper()

@@ -1,6 +1,6 @@
-"""The files that a preset, a story, a recipe or a glTF leads to.
+"""Lists the files that a preset, a story, a recipe or a glTF depends on.
 
-Whatever cannot be read is passed over here, and is reported by the run that needs it.
+Whatever cannot be read is skipped here, and is reported by the run that needs it.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ GLB_HEADER = struct.Struct("<4s8xI4x")  # the magic number, and the length of th
 
 
 def preset_files(preset: str | Path) -> Iterator[Path]:
-    """Its own, and those that it is based on, as far as the chain is whole."""
+    """A preset's file and those of its bases, as far as they can be found."""
     with suppress(UserError):
         file = locate_preset(preset)
         for _ in range(MAX_BASES + 1):
@@ -36,7 +36,7 @@ def preset_files(preset: str | Path) -> Iterator[Path]:
 
 
 def story_files(story: Path | Document, folder: Path) -> list[Path]:
-    """With its includes, set, characters, clips and models, whose paths start at `folder`."""
+    """A story's file, includes, set, characters, clips and models. Paths start at `folder`."""
     files = [story] if isinstance(story, Path) else []
     with suppress(UserError):
         load_story(read_document(story) if isinstance(story, Path) else story, folder, [], files)
@@ -44,7 +44,7 @@ def story_files(story: Path | Document, folder: Path) -> list[Path]:
 
 
 def recipe_files(recipe: Path) -> Iterator[Path]:
-    """With its brains, characters and clips. Some may be folders."""
+    """A recipe's file, brains, characters and clips. Some may be folders."""
     yield recipe
     with suppress(UserError):
         for group in read_recipe(recipe).groups:

@@ -1,7 +1,4 @@
-"""Job files: which scenes a batch takes, and what it does with each.
-
-python -m autodirector.formats.jobs > schemas/job.schema.json
-"""
+"""Job files: which scenes a batch takes, and what it does with each."""
 
 from __future__ import annotations
 
@@ -9,21 +6,38 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UserError, suggestion
-from ..core.limits import MAX_PRESETS, MAX_SEED, MAX_SEEDS, MAX_TASKS, too_many_entries
+from ..core.errors import UserError
+from ..core.limits import MAX_PRESETS, MAX_SEEDS, MAX_TASKS
 from ..core.names import fold_key
-from ..core.schema import read_list, read_number
-from ..model.settings import SETTING_FIELDS, read_value
-from .documents import Document, check_header, find_file
-from .forms import TEXT, Plain, number, read_text
-from .presets import reader as presets
+from ..core.schema import (
+    TEXT,
+    UNPARSED,
+    Field,
+    KeyFault,
+    KeyPath,
+    ParsedTable,
+    array_schema,
+    as_list,
+    number,
+    one_or_list,
+    or_unset,
+    read_list,
+    read_table,
+    read_text,
+    some_of,
+    table_schema,
+    whole,
+)
+from ..model.settings import SEED, SETTING_FIELDS, WEIGHT_PREFIX, read_settings
+from .common_fields import JSON_SCHEMA_DRAFT, header_fields, listed_tables
+from .documents import Document, check_header
+from .paths import find_file
 from .presets.library import RECORDED, built_in, locate_preset
-from .source_lines import KeyPath
-from .tables import read_choices
+from .presets.reader import load_preset
 
 VERSION = 1
 STEPS = ("crowd", "direct", "check", "preview", "export")
@@ -32,7 +46,7 @@ EXPORTS = {
     **{ending: f"film.{ending}" for ending in ("otio", "edl", "csv")},
     "plan": "film.plan.toml",
 }
-LONGEST_LIMIT_S = 30 * 24 * 3600
+MAX_TIME_LIMIT_S = 30 * 24 * 3600
 NONE = "none"  # takes back a default
 
 
@@ -70,17 +84,12 @@ class BatchJob:
     exclude: tuple[str, ...] = ()
 
 
-def _whole(value: Any, most: int) -> int:
-    if (read := read_number(value, 0, most)) % 1:
-        raise ValueError(f"must be a whole number, not {value!r}.")
-    return int(read)
-
-
-def _seeds(value: Any) -> tuple[int, ...]:
+def _read_seeds(value: Any) -> tuple[int, ...]:
+    """Seeds and ranges of them, such as "1-3, 7"."""
     seeds: list[int] = []
     for each in read_list(value):
         span = re.fullmatch(r"\s*(\d+)\s*[-\N{EN DASH}]\s*(\d+)\s*", str(each))
-        first, last = (_whole(end, MAX_SEED) for end in (span.groups() if span else (each, each)))
+        first, last = map(SEED.read, span.groups() if span else (each, each))
         if last < first:
             raise ValueError(f"ends before it starts: {each!r}.")
         if len(seeds) + last - first >= MAX_SEEDS:
@@ -89,89 +98,76 @@ def _seeds(value: Any) -> tuple[int, ...]:
     return tuple(dict.fromkeys(seeds))
 
 
-def _texts(value: Any) -> tuple[str, ...]:
-    """Commas do not split, since paths may hold them."""
-    listed = value if isinstance(value, list | tuple) else [value]
-    return tuple(read_text(str(each) if isinstance(each, os.PathLike) else each) for each in listed)
+def _read_paths(value: Any) -> tuple[str, ...]:
+    listed = (str(each) if isinstance(each, os.PathLike) else each for each in as_list(value))
+    return tuple(map(read_text, listed))
 
 
-def _list_of(each: Mapping[str, Any]) -> dict[str, Any]:
-    return {"anyOf": [each, {"type": "array", "items": each}]}
+def _in_order(*choices: str) -> Field:
+    """Some of the choices, in this order however they are written."""
+    chosen = some_of(*choices)
+    return replace(
+        chosen, read=lambda value: tuple(sorted({*chosen.read(value)}, key=choices.index))
+    )
 
 
-def _some_of(choices: tuple[str, ...]) -> Plain:
-    def read(value: Any) -> tuple[str, ...]:
-        chosen = read_choices(value, choices)
-        return tuple(choice for choice in choices if choice in chosen)
-
-    return Plain(read, _list_of({"enum": list(choices)}))
-
-
-def _or_none(form: Plain) -> Plain:
-    def read(value: Any) -> Any:
-        return None if value is None or str(value).strip().lower() == NONE else form.read(value)
-
-    return Plain(read, {"anyOf": [form.schema, {"const": NONE}]}, form.is_path)
-
-
-_TEXTS = Plain(_texts, _list_of(TEXT.schema))
-_PATH = Plain(lambda value: _texts([value])[0], TEXT.schema, is_path=True)
+_PATHS = Field("paths", _read_paths, one_or_list(TEXT.json_schema))
+_PATH = Field("path", lambda value: _read_paths([value])[0], TEXT.json_schema)
 _COUNT = {"type": "integer", "minimum": 0}
 OPTION_FIELDS = {
-    "presets": _TEXTS,
-    "seeds": Plain(_seeds, _list_of({"anyOf": [_COUNT, TEXT.schema]})),
-    "steps": _some_of(STEPS),
-    "previews": _some_of(tuple(PREVIEWS)),
-    "exports": _some_of(tuple(EXPORTS)),
-    "recipe": _or_none(_PATH),
-    "plan": _or_none(_PATH),
-    "settings": Plain(lambda value: value, {"type": "object"}),
-    "time_limit_s": _or_none(number(1, LONGEST_LIMIT_S)),
-    "max_faults": _or_none(Plain(lambda value: _whole(value, 10**6), _COUNT)),
+    "presets": _PATHS,
+    "seeds": Field("seeds", _read_seeds, one_or_list({"anyOf": [_COUNT, TEXT.json_schema]})),
+    "steps": _in_order(*STEPS),
+    "previews": _in_order(*PREVIEWS),
+    "exports": _in_order(*EXPORTS),
+    "recipe": or_unset(_PATH, NONE),
+    "plan": or_unset(_PATH, NONE),
+    "settings": replace(UNPARSED, json_schema={"type": "object"}),
+    "time_limit_s": or_unset(number(1, MAX_TIME_LIMIT_S), NONE),
+    "max_faults": or_unset(replace(whole(0, 10**6), json_schema=_COUNT), NONE),
 }
 SCENE_FIELDS = {"file": _PATH, "name": TEXT, **OPTION_FIELDS}
-JOB_FIELDS = {"description": Plain(str, {"type": "string"}), "exclude": _TEXTS, **OPTION_FIELDS}
-HEADER = {
-    "$schema": {"type": "string"},
-    "kind": {"const": "job"},
-    "version": {"const": VERSION},
+JOB_FIELDS = {
+    "description": Field("text", str, {"type": "string"}),
+    "exclude": _PATHS,
+    **OPTION_FIELDS,
+}
+_HEADER_FIELDS = header_fields(VERSION, "job")
+_HINTS = dict.fromkeys(JOB_FIELDS, "Move it above the first [[scene]].") | {
+    key: f"It is a setting: write settings.{key}." for key in SETTING_FIELDS if key != "seed"
 }
 
 
 def load_job(document: Document, folder: Path, faults: list[str], strict: bool = True) -> BatchJob:
-    """Unless `strict`, a file that is missing or faulty is left for its own task to find."""
-    tables = {fold_key(key): (key, value) for key, value in document.tables.items()}
-    check_header({key: v for key, (_, v) in tables.items()}, "job", VERSION, document.source)
-    reader = _Reader(document, folder, faults, strict)
-    top = reader.table((), document.tables, JOB_FIELDS, (*HEADER, "scene"))
-    written, scenes = tables.get("scene", ("scene", []))
-    if not isinstance(scenes, list) or not all(isinstance(each, Mapping) for each in scenes):
-        reader.fault((written,), "'scene' must be a list of tables, each under [[scene]].")
-        scenes = []
-    elif not scenes:
-        reader.fault((), 'names no scenes. Add a [[scene]] with file = "shots/*.blend".')
-    elif len(scenes) > MAX_TASKS:
-        reader.fault((written,), too_many_entries("scene", len(scenes), MAX_TASKS))
-        scenes = []
-    entries = []
-    for at, table in enumerate(scenes):
-        values = reader.table((written, at), table, SCENE_FIELDS)
-        if "file" not in map(fold_key, table):
-            reader.fault((written, at), "'file' is missing. Name a scene, a folder or a pattern.")
+    """Parse a job and append its faults. Unless `strict`, the files that it names go unchecked."""
+    check_header(document.tables, "job", VERSION, document.source)
+    reader = _JobReader(document, folder, strict)
+    top = reader.table(document.tables, JOB_FIELDS | _HEADER_FIELDS | {"scene": UNPARSED}, ())
+    if (scenes := top.get("scene", [])) == []:
+        reader.faults.append(((), 'names no scenes. Add a [[scene]] with file = "shots/*.blend".'))
+    entries, scene_path = [], top.paths.get("scene", ())
+    for path, table in listed_tables(scenes, scene_path, MAX_TASKS, reader.faults).items():
+        values = reader.table(table, SCENE_FIELDS, path)
+        if "file" not in values.paths:
+            reader.faults.append((path, "'file' is missing. Name a scene, a folder or a pattern."))
         elif file := values.pop("file", ""):
-            place = document.where(written, at, "file")
-            entries.append(JobEntry(file, values.pop("name", ""), values, place))
+            place = document.where(*values.paths["file"])
+            entries.append(JobEntry(file, values.pop("name", ""), dict(values), place))
+    faults += reader.located_faults()
     defaults = {key: value for key, value in top.items() if key in OPTION_FIELDS}
     return BatchJob(folder, defaults, tuple(entries), top.get("exclude", ()))
 
 
 def load_options(given: Mapping[str, Any], faults: list[str]) -> dict[str, Any]:
-    """A job's keys, from a program. Paths are relative to the current folder."""
-    return _Reader(Document(given, "Options"), Path.cwd(), faults).table((), given, OPTION_FIELDS)
+    """Parse a job's keys that were passed as arguments. Paths start at the current folder."""
+    reader = _JobReader(Document(given, "Options"), Path.cwd(), strict=True)
+    values = reader.table(given, OPTION_FIELDS, ())
+    faults += reader.located_faults()
+    return dict(values)
 
 
 def write_job(scenes: Mapping[str, tuple[Path, JobOptions]], description: str) -> str:
-    """JSON that names each scene and says all about it, so that it needs no folder read."""
+    """A job as JSON, with every scene and option spelled out so that no folder is searched."""
 
     def table(options: JobOptions) -> dict[str, Any]:
         values = {each.name: getattr(options, each.name) for each in fields(options)}
@@ -182,45 +178,26 @@ def write_job(scenes: Mapping[str, tuple[Path, JobOptions]], description: str) -
     return json.dumps(document, indent=1, default=str) + "\n"
 
 
-class _Reader:
-    def __init__(
-        self, document: Document, folder: Path, faults: list[str], strict: bool = True
-    ) -> None:
-        self.document, self.folder, self.faults, self.strict = document, folder, faults, strict
-        self.checked: set[str] = set()
+class _JobReader:
+    def __init__(self, document: Document, folder: Path, strict: bool) -> None:
+        self.document, self.folder, self.strict = document, folder, strict
+        self.faults: list[KeyFault] = []
+        self.checked_presets: set[str] = set()
 
-    def fault(self, path: KeyPath, cause: str) -> None:
-        place = self.document.where(*path) if self.document.lines else self.document.source
-        self.faults.append(f"{place}: {cause}")
+    def located_faults(self) -> list[str]:
+        has_lines = bool(self.document.lines)
+        return self.document.locate((path if has_lines else (), why) for path, why in self.faults)
 
     def table(
-        self,
-        path: KeyPath,
-        table: Mapping[str, Any],
-        forms: Mapping[str, Plain],
-        others: tuple[str, ...] = (),
-    ) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for written, value in table.items():
-            key, at = fold_key(written), (*path, written)
-            if key in values:
-                self.fault(at, f"'{key}' is given twice. Remove one.")
-            elif key in forms:
-                try:
-                    values[key] = self.followed(at, key, forms[key].read(value))
-                except ValueError as fault:
-                    self.fault(at, f"'{key}' {fault}")
-            elif key not in others:
-                hint = suggestion(key, (*forms, *others))
-                if key in SETTING_FIELDS and key != "seed":
-                    hint = f"It is a setting: write settings.{key}."
-                elif key in JOB_FIELDS:
-                    hint = "Move it above the first [[scene]]."
-                self.fault(at, f"unknown key '{written}'. {hint}")
-        return values
+        self, table: Mapping[str, Any], keys: Mapping[str, Field], path: KeyPath
+    ) -> ParsedTable:
+        def read(key: str, value: Any, at: KeyPath) -> Any:
+            return self.resolve(at, key, keys[key].read(value))
 
-    def followed(self, path: KeyPath, key: str, value: Any) -> Any:
-        """With what it names found and checked."""
+        return read_table(table, keys, path, self.faults, read, _HINTS)
+
+    def resolve(self, path: KeyPath, key: str, value: Any) -> Any:
+        """Find and check the settings, presets or file that a parsed value names."""
         if key == "settings":
             return self.settings(path, value)
         if key == "presets":
@@ -240,52 +217,40 @@ class _Reader:
             return word
         try:
             name = str(locate_preset(name, self.folder).absolute())
-            if self.strict and name not in self.checked:
-                self.checked.add(name)
-                presets.load_preset(name)
+            if self.strict and name not in self.checked_presets:
+                self.checked_presets.add(name)
+                load_preset(name)
         except UserError as fault:
             for line in str(fault).splitlines() if self.strict else ():
-                self.fault(path, f"'presets': {line}")
+                self.faults.append((path, f"'presets': {line}"))
         return name
 
     def settings(self, path: KeyPath, table: Any) -> dict[str, Any]:
-        """With each weight under a key of its own, so that layers merge key by key."""
+        """Parsed settings, with each weight under its own key so that layers merge key by key."""
         if not isinstance(table, Mapping):
             raise ValueError("must be a table, as in settings = { pace = 0.8 }.")
         values: dict[str, Any] = {}
         for written, value in table.items():
             first, dot, name = str(written).partition(".")
-            if (key := fold_key(first)) not in SETTING_FIELDS or (dot and key != "weights"):
-                hint = suggestion(key, SETTING_FIELDS)
-                self.fault((*path, written), f"unknown setting '{written}'. {hint}")
-                continue
-            try:
-                read = read_value(SETTING_FIELDS[key], {name: value} if dot else value)
-            except ValueError as fault:
-                self.fault((*path, written), f"'{key}' {fault}")
-                continue
-            if key == "weights":
-                values |= {f"weights.{name}": weight for name, weight in read.items()}
-            else:  # text may yet turn out to be one name with a comma in it
-                values[key] = value if isinstance(value, str) and type(read) is tuple else read
-        return values
+            key = fold_key(first) + dot + name
+            if faults := read_settings({key: value}, values):
+                self.faults += [((*path, written), cause) for _, cause in faults]
+            elif isinstance(value, str) and isinstance(values.get(key), tuple):
+                values[key] = value  # it may yet turn out to be one name with a comma in it
+        weights = values.pop("weights", {})
+        return values | {WEIGHT_PREFIX + name: weight for name, weight in weights.items()}
 
 
 def job_schema() -> dict[str, Any]:
-    def table(forms: Mapping[str, Plain], required: list[str], **more: Any) -> dict[str, Any]:
-        shared = {key: {"$ref": f"#/$defs/{key}"} for key in OPTION_FIELDS}
-        properties = more | {key: shared.get(key, form.schema) for key, form in forms.items()}
-        closed = {"additionalProperties": False, "required": required}
-        return {"type": "object", "properties": properties, **closed}
-
-    scenes = {"type": "array", "items": table(SCENE_FIELDS, ["file"]), "minItems": 1}
+    """A job's JSON Schema."""
+    options = {key: {"$ref": f"#/$defs/{key}"} for key in OPTION_FIELDS}
+    scenes = array_schema(
+        table_schema(SCENE_FIELDS, **options) | {"required": ["file"]}, minItems=1
+    )
     return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$schema": JSON_SCHEMA_DRAFT,
         "title": "AutoDirector job",
-        **table(JOB_FIELDS, ["kind", "version", "scene"], **HEADER, scene=scenes),
-        "$defs": {key: form.schema for key, form in OPTION_FIELDS.items()},
+        **table_schema(_HEADER_FIELDS | JOB_FIELDS, **options, scene=scenes),
+        "required": ["kind", "version", "scene"],
+        "$defs": {key: each.json_schema for key, each in OPTION_FIELDS.items()},
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(job_schema(), indent=1))

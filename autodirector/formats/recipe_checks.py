@@ -1,4 +1,4 @@
-"""Keys of a crowd's recipe that are each in order, but do not go together."""
+"""Checks for keys of a recipe that are each valid, but conflict or need one another."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from ..model.brain import Brain
 from ..model.recipe import AgentEdit, AgentGroup, GroupCue
 
 
-def clashes(group: AgentGroup, brain: Brain) -> list[str]:
+def group_conflicts(group: AgentGroup, brain: Brain) -> list[str]:
     agents = [edit.agent for edit in group.edits]
     rules = (
         (len(set(agents)) < len(agents), "'edits' has two rows for one agent. Join them."),
@@ -43,7 +43,7 @@ def clashes(group: AgentGroup, brain: Brain) -> list[str]:
             "a flock or a school takes no 'layout', 'density', 'exclude' or edited 'goal'.",
         ),
         (
-            not group.face and any(_aimless(cue) for cue in group.cues),
+            not group.face and any(_has_no_target(cue) for cue in group.cues),
             "a cue to look or scatter needs an 'at', an 'event' or a 'zone'.",
         ),
         (
@@ -74,8 +74,8 @@ def clashes(group: AgentGroup, brain: Brain) -> list[str]:
     return [fault for broken, fault in rules if broken]
 
 
-def row_keys(row: object) -> tuple[str, ...]:
-    """The keys that a row must state, even at their defaults."""
+def required_row_keys(row: object) -> tuple[str, ...]:
+    """The keys that a cue or an edit must state, even at their defaults."""
     if isinstance(row, GroupCue):
         return ("do",) if row.event or row.zone else ("do", "frame")
     return ("agent",) if isinstance(row, AgentEdit) else ()
@@ -84,7 +84,7 @@ def row_keys(row: object) -> tuple[str, ...]:
 def row_faults(row: object, given: Collection[str]) -> list[str]:
     faults = [
         "needs a 'frame', an 'event' or a 'zone'." if key == "frame" else f"'{key}' is missing."
-        for key in row_keys(row)
+        for key in required_row_keys(row)
         if key not in given
     ]
     if isinstance(row, GroupCue) and row.do in ("go", "arrive") and not row.at:
@@ -99,5 +99,5 @@ def row_faults(row: object, given: Collection[str]) -> list[str]:
     return faults
 
 
-def _aimless(cue: GroupCue) -> bool:
+def _has_no_target(cue: GroupCue) -> bool:
     return cue.do in ("look", "scatter") and not (cue.at or cue.by or cue.event or cue.zone)

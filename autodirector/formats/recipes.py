@@ -1,7 +1,4 @@
-"""Reads the value of one key of a crowd's recipe, and writes it back.
-
-Crowd recipes, from TOML files or plain tables and back.
-"""
+"""Crowd recipes, from TOML files or plain tables and back."""
 
 from __future__ import annotations
 
@@ -14,24 +11,27 @@ from typing import Any
 
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.limits import MAX_GROUPS, MAX_ROWS, too_many_entries
-from ..core.schema import Field, fields_of, read_number
-from ..model import settings
-from ..model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentGroup, Recipe
-from . import brains
-from .documents import (
-    Document,
-    as_path,
-    check_header,
-    find_path,
-    names_beside,
-    read_document,
-    with_slashes,
+from ..core.schema import (
+    UNPARSED,
+    AlreadyReported,
+    Field,
+    KeyFault,
+    KeyPath,
+    ParsedTable,
+    canonical_key,
+    fields_of,
+    is_list_of,
+    prefixed,
+    read_table,
 )
-from .recipe_checks import clashes, row_faults, row_keys
-from .source_lines import KeyPath
-from .tables import Fault
+from ..model.recipe import BUDGET_FIELDS, GROUP_FIELDS, RECIPE_FIELDS, ROW_TYPES, AgentGroup, Recipe
+from . import brains
+from .documents import Document, check_header, read_document
+from .paths import as_path, find_path, names_beside, with_slashes
+from .recipe_checks import group_conflicts, required_row_keys, row_faults
 from .toml_text import as_pair
 
+VERSION = 1
 ASSET_ENDINGS = (
     ".bvh",
     ".fbx",
@@ -44,101 +44,147 @@ ASSET_ENDINGS = (
     ".usdz",
     ".toml",
 )
-SPELLINGS = {"behavior": "behaviour", "color_variation": "colour_variation"}
+TOP_FIELDS = dict.fromkeys(("kind", "version", "description", "group"), UNPARSED) | RECIPE_FIELDS
+# A group that states no behaviour gets that of the first of these keys that it has.
+IMPLIED_BEHAVIOURS = {
+    "takes": "vignette",
+    "seats": "sit",
+    "threat": "flee",
+    "path": "follow",
+    "goal": "cross",
+}
 
 
-class RowFaults(ValueError):
-    """Its one argument is the list of them."""
+def read_recipe(path: Path) -> Recipe:
+    return _parse_document(read_document(path), path.absolute().parent)
 
 
-def key_named(written: Any) -> str:
-    key = re.sub(r"[\s-]+", "_", str(written).strip().lower())
-    return SPELLINGS.get(key, key)
+def parse_recipe(tables: Mapping[str, Any], folder: Path, source: str) -> Recipe:
+    """Paths are relative to `folder`. Names every fault, each after `source`."""
+    return _parse_document(Document(tables, source), folder)
 
 
-def read_table(
-    table: Mapping[str, Any], keys: Mapping[str, Field], folder: Path
-) -> tuple[dict[str, Any], set[str], list[Fault]]:
-    """The values that could be read, the keys that were given, and the faults."""
-    values, given, found = {}, set(), list[Fault]()
-    for written, value in table.items():
-        key = key_named(written)
-        if key not in keys:
-            found.append(((written,), f"unknown key '{written}'. {suggestion(key, keys)}"))
-        elif isinstance(value, list | tuple) and len(value) > MAX_ROWS:
-            found.append(((written,), too_many_entries(key, len(value), MAX_ROWS)))
-        elif value is not None and value != "" and value != []:
-            if key in given:
-                found.append(((written,), f"'{key}' is given twice."))
-            given.add(key)
-            try:
-                values[key] = read_value(keys[key], value, folder)
-            except RowFaults as rows:
-                found += [((written, *path), f"'{key}' {cause}") for path, cause in rows.args[0]]
-            except ValueError as fault:
-                found += [((written,), f"'{key}' {line}") for line in str(fault).splitlines()]
-    return values, given, found
+def _parse_document(document: Document, folder: Path) -> Recipe:
+    check_header(document.tables, "crowd", VERSION, document.source)
+    faults: list[KeyFault] = []
+    hints = {key: f"'{key}' belongs under a [[group]]." for key in GROUP_FIELDS}
+    top = read_table(
+        _without_blanks(document.tables, TOP_FIELDS), TOP_FIELDS, (), faults, hints=hints
+    )
+    values = {key: top[key] for key in RECIPE_FIELDS if key in top}
+
+    def where(path: KeyPath) -> str:
+        # With no lines, the group's name says more than its number would.
+        return document.where(*path) if document.lines else document.source
+
+    groups: list[AgentGroup] = []
+    for number, (path, table) in enumerate(_group_tables(top, faults).items(), 1):
+        defaults = {"name": f"Group {number}", "seed": top.get("seed", Recipe.seed)}
+        group, found = _read_group(table, path, defaults, folder)
+        if same := sum(each.name == group.name for each in groups):
+            cause = f"'name' is used {same + 1} times. Give each group its own."
+            found.append(((*path, "name"), cause))
+        faults += prefixed(f"group '{group.name}'", found)
+        places = {canonical_key(key): where((*path, key)) for key in table}
+        groups.append(replace(group, where=places | {"": where(path)}))
+    raise_faults([f"{where(path)}: {cause}" for path, cause in faults])
+    return Recipe(tuple(groups), source=document.source, **values)
 
 
-def _read_rows(kind: Any, tables: Any, folder: Path) -> tuple[Any, ...]:
-    rows, faults, keys = [], [], fields_of(kind)
-    for index, table in enumerate(tables):
-        values, given, found = read_table(table, keys, folder)
-        rows.append(kind(**values))
-        found = found or [((), cause) for cause in row_faults(rows[-1], given)]
-        faults += [((index, *path), f"row {index + 1}: {cause}") for path, cause in found]
-    if faults:
-        raise RowFaults(faults)
+def _group_tables(top: ParsedTable, faults: list[KeyFault]) -> dict[KeyPath, Any]:
+    listed, path = top.get("group", []), top.paths.get("group", ("group",))
+    if isinstance(listed, Mapping):  # written [group], with one bracket
+        return {path: listed}
+    if not (is_list_of(listed, Mapping) and listed):
+        faults.append((path, "needs at least one table headed [[group]]."))
+    elif len(listed) > MAX_GROUPS:
+        faults.append(((*path, MAX_GROUPS), too_many_entries("group", len(listed), MAX_GROUPS)))
+    else:
+        return {(*path, index): table for index, table in enumerate(listed)}
+    return {}
+
+
+def _read_group(
+    written: Mapping[str, Any], path: KeyPath, defaults: dict[str, Any], folder: Path
+) -> tuple[AgentGroup, list[KeyFault]]:
+    table, faults = _read_keys(written, GROUP_FIELDS, path, folder)
+    values, given = defaults | table, set(table.paths)
+    implied = (behaviour for key, behaviour in IMPLIED_BEHAVIOURS.items() if key in given)
+    values.setdefault("behaviour", next(implied, "stand"))
+    if "seats" in given and not given & {"count", "fill"}:
+        values["fill"] = 1.0
+    group, aloft, causes = AgentGroup(**values), False, []
+    try:
+        brain = brains.load_brain(group.behaviour)
+        causes += [
+            f"'{key}' is missing, and the behaviour '{brain.name}' needs it."
+            for key in brain.needs
+            if key not in given
+        ]
+        aloft = brain.aloft
+        causes += group_conflicts(group, brain)
+    except UserError as fault:
+        at = table.paths.get("behaviour", path)
+        faults += [(at, f"'behaviour': {line}") for line in str(fault).splitlines()]
+    if "ground" not in given and not (aloft and given & {"area", "path", "goal"}):
+        causes.insert(0, "'ground' is missing. Name the mesh that the agents stand on.")
+    return group, [*faults, *((path, cause) for cause in causes)]
+
+
+def _without_blanks(table: Mapping[str, Any], keys: Mapping[str, Field]) -> dict[str, Any]:
+    """A blank value, as the panel gives for an empty field, counts as left out."""
+    return {
+        key: value
+        for key, value in table.items()
+        if value not in (None, "", []) or canonical_key(key) not in keys
+    }
+
+
+def _read_keys(
+    table: Mapping[str, Any], keys: Mapping[str, Field], path: KeyPath, folder: Path
+) -> tuple[ParsedTable, list[KeyFault]]:
+    """Parse a group, a cue or an edit, with its files found and its rows built."""
+    faults: list[KeyFault] = []
+
+    def read(key: str, value: Any, at: KeyPath) -> Any:
+        if isinstance(value, list | tuple) and len(value) > MAX_ROWS:
+            faults.append((at, too_many_entries(key, len(value), MAX_ROWS)))
+            raise AlreadyReported
+        form, value = keys[key].form, keys[key].read(value)
+        if form == "rows":
+            return _read_rows(key, value, at, folder, faults)
+        if form == "sources":
+            return _find_sources(value, folder)
+        if form == "brain" and (word := value.strip().lower()) in brains.built_in_brains():
+            return word
+        return _path_or_name(value, folder) if form in ("source", "brain") else value
+
+    return read_table(_without_blanks(table, keys), keys, path, faults, read), faults
+
+
+def _read_rows(
+    key: str, tables: Any, path: KeyPath, folder: Path, faults: list[KeyFault]
+) -> tuple[Any, ...]:
+    rows, keys, count = [], fields_of(ROW_TYPES[key]), len(faults)
+    for index, written in enumerate(tables):
+        table, found = _read_keys(written, keys, (*path, index), folder)
+        rows.append(ROW_TYPES[key](**table))
+        found = found or [((*path, index), cause) for cause in row_faults(rows[-1], table.paths)]
+        faults += prefixed(f"'{key}' row {index + 1}", found)
+    if len(faults) > count:
+        raise AlreadyReported
     return tuple(rows)
 
 
-def read_value(spec: Field, value: Any, folder: Path) -> Any:
-    if spec.form in ("number", "whole", "flag", "choice"):
-        return settings.read_value(spec, value)
-    if spec.form == "pairs":
-        if not (isinstance(value, Mapping) and is_list_of(list(value.values()), str)):
-            raise ValueError(f'must be a table such as {{ "name" = "other" }}, not {value!r}.')
-        return dict(value)
-    if spec.form == "vector":
-        if not (isinstance(value, list | tuple) and len(value) in (2, 3)):
-            raise ValueError(f"must be [x, y] or [x, y, z], not {value!r}.")
-        return tuple(read_number(each, spec.low, spec.high) for each in (*value, 0)[:3])
-    if spec.form in ("tables", "rows"):
-        if not is_list_of(value, Mapping):
-            raise ValueError(f"must be a list of tables, not {value!r}.")
-        return _read_rows(spec.row, value, folder) if spec.row else tuple(map(dict, value))
-    names = _read_names(value)
-    if spec.form == "objects":
-        return tuple(dict.fromkeys(names))
-    if spec.form == "sources":
-        sources = tuple(_source(name, folder) for name in names)
-        if lost := [each for each in sources if isinstance(each, Path) and not _exists(each)]:
-            raise ValueError("\n".join(map(_not_found, lost)))
-        return sources
-    if len(names) != 1:
-        raise ValueError(f"must be one name, not {value!r}.")
-    if spec.form == "source":
-        return _source(names[0], folder)
-    if spec.form != "brain":
-        return names[0]
-    if (word := names[0].strip().lower()) in brains.built_in_brains():
-        return word
-    return _source(names[0], folder)
+def _find_sources(names: tuple[str, ...], folder: Path) -> tuple[str | Path, ...]:
+    sources = tuple(_path_or_name(name, folder) for name in names)
+    if lost := [each for each in sources if isinstance(each, Path) and not _exists(each)]:
+        raise ValueError("\n".join(map(_not_found, lost)))
+    return sources
 
 
-def is_list_of(value: Any, kind: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(each, kind) for each in value)
-
-
-def _read_names(value: Any) -> list[str]:
-    """Commas do not split, since names and paths may hold them."""
-    values = value if isinstance(value, list | tuple) else [value]
-    if not is_list_of(values, str | Path):
-        raise ValueError(f"must be text in quotes, not {value!r}.")
-    return [str(each) for each in values if str(each).strip()]
-
-
-def _source(name: str, folder: Path) -> str | Path:
+def _path_or_name(name: str, folder: Path) -> str | Path:
+    """A `Path` if the text looks like one or the file exists; else a name in the .blend."""
     text, path = with_slashes(name), as_path(name, folder)
     # An action may have a slash in its name, so a slash alone does not make a path.
     if (
@@ -160,10 +206,10 @@ def _not_found(path: Path) -> str:
 
 
 def to_plain_data(value: Any) -> Any:
-    """As JSON and TOML have it. A row is without the keys that are at their defaults."""
+    """A value as JSON or TOML data. A cue or an edit omits the keys that are at their defaults."""
     if is_dataclass(value) and not isinstance(value, type):
-        usual, stated = vars(type(value)()), row_keys(value)
-        value = {k: v for k, v in vars(value).items() if k in stated or v != usual[k]}
+        default, stated = vars(type(value)()), required_row_keys(value)
+        value = {k: v for k, v in vars(value).items() if k in stated or v != default[k]}
     if isinstance(value, Mapping):
         return {key: to_plain_data(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -171,71 +217,14 @@ def to_plain_data(value: Any) -> Any:
     return value.as_posix() if isinstance(value, Path) else value
 
 
-VERSION = 1
-TOP_KEYS = ("kind", "version", "description", "seed", "group", *BUDGET_FIELDS)
-IMPLIED = {"takes": "vignette", "seats": "sit", "threat": "flee", "path": "follow", "goal": "cross"}
-
-
-def read_recipe(path: Path) -> Recipe:
-    return _recipe_of(read_document(path), path.absolute().parent)
-
-
-def parse_recipe(tables: Mapping[str, Any], folder: Path, source: str) -> Recipe:
-    """Paths are relative to `folder`. Names every fault, each after `source`."""
-    return _recipe_of(Document(tables, source), folder)
-
-
-def _recipe_of(document: Document, folder: Path) -> Recipe:
-    top = document.tables
-    check_header(top, "crowd", VERSION, document.source)
-    faults: list[Fault] = [
-        (
-            (key,),
-            f"'{key}' belongs under a [[group]]."
-            if key in GROUP_FIELDS
-            else f"unknown key '{key}'. {suggestion(str(key), TOP_KEYS)}",
-        )
-        for key in top
-        if key not in TOP_KEYS
-    ]
-    shared = {"seed": GROUP_FIELDS["seed"], **BUDGET_FIELDS}
-    limits, _, found = read_table({key: top.get(key) for key in shared}, shared, folder)
-    faults, seed = faults + found, limits.pop("seed", 1)
-    listed = top.get("group", [])
-    tables: dict[KeyPath, Any] = {}
-    if isinstance(listed, Mapping):
-        tables = {("group",): listed}
-    elif not (is_list_of(listed, Mapping) and listed):
-        faults.append((("group",), "needs at least one table headed [[group]]."))
-    elif len(listed) > MAX_GROUPS:
-        faults.append((("group", MAX_GROUPS), too_many_entries("group", len(listed), MAX_GROUPS)))
-    else:
-        tables = {("group", index): table for index, table in enumerate(listed)}
-    groups: list[AgentGroup] = []
-    for number, (path, table) in enumerate(tables.items(), 1):
-        group, found = _read_group(table, number, seed, folder)
-        if same := sum(each.name == group.name for each in groups):
-            found.append((("name",), f"'name' is used {same + 1} times. Give each group its own."))
-        faults += [((*path, *keys), f"group '{group.name}': {cause}") for keys, cause in found]
-        where = {key_named(key): _where(document, (*path, key)) for key in table}
-        groups.append(replace(group, where=where | {"": _where(document, path)}))
-    raise_faults([f"{_where(document, path)}: {cause}" for path, cause in faults])
-    return Recipe(tuple(groups), seed, document.source, **limits)
-
-
-def _where(document: Document, path: KeyPath) -> str:
-    """With no lines, the group's name says more than its number would."""
-    return document.where(*path) if document.lines else document.source
-
-
 def recipe_to_tables(recipe: Recipe) -> dict[str, Any]:
-    """As JSON and TOML have it, without the keys that are at their defaults."""
-    usual = AgentGroup(seed=recipe.seed)
+    """A recipe as JSON or TOML data, without the keys that are at their defaults."""
+    default = AgentGroup(seed=recipe.seed)
     groups = [
         {
             key: to_plain_data(getattr(group, key))
             for key in GROUP_FIELDS
-            if key in ("name", "count", "behaviour") or getattr(group, key) != getattr(usual, key)
+            if key in ("name", "count", "behaviour") or getattr(group, key) != getattr(default, key)
         }
         for group in recipe.groups
     ]
@@ -243,32 +232,6 @@ def recipe_to_tables(recipe: Recipe) -> dict[str, Any]:
         k: getattr(recipe, k) for k in BUDGET_FIELDS if getattr(recipe, k) != getattr(Recipe, k)
     }
     return {"kind": "crowd", "version": VERSION, "seed": recipe.seed, **limits, "group": groups}
-
-
-def _read_group(
-    table: Mapping[str, Any], number: int, seed: int, folder: Path
-) -> tuple[AgentGroup, list[Fault]]:
-    stated, given, found = read_table(table, GROUP_FIELDS, folder)
-    values: dict[str, Any] = {"name": f"Group {number}", "seed": seed, **stated}
-    aloft, lacks = False, []
-    values.setdefault("behaviour", next((b for k, b in IMPLIED.items() if k in given), "stand"))
-    if "seats" in given and not given & {"count", "fill"}:
-        values["fill"] = 1.0
-    try:
-        brain = brains.load_brain(values["behaviour"])
-        lacks += [
-            f"'{key}' is missing, and the behaviour '{brain.name}' needs it."
-            for key in brain.needs
-            if key not in given
-        ]
-        aloft = brain.aloft
-        lacks += clashes(AgentGroup(**values), brain)
-    except UserError as fault:
-        path = tuple(key for key in table if key_named(key) == "behaviour")[:1]
-        found += [(path, f"'behaviour': {line}") for line in str(fault).splitlines()]
-    if "ground" not in given and not (aloft and given & {"area", "path", "goal"}):
-        lacks.insert(0, "'ground' is missing. Name the mesh that the agents stand on.")
-    return AgentGroup(**values), [*found, *(((), cause) for cause in lacks)]
 
 
 def recipe_to_toml(recipe: Recipe, folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""Reads back the JSON that is kept on a scene, which a script may have changed."""
+"""Type-checked reading of the JSON records on a scene, which a script may have changed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from ..core.errors import UserError
 
-DAMAGE = (
+DAMAGE_ERRORS = (
     *(TypeError, LookupError, AttributeError, ValueError, ArithmeticError, RecursionError),
     *(EOFError, zipfile.BadZipFile, zlib.error),
 )
@@ -22,24 +22,26 @@ DAMAGE = (
 
 @contextmanager
 def catch_damage(source: str, fix: str = "Delete that property") -> Iterator[None]:
+    """Turn the errors that damaged data causes into a `UserError` that names the source."""
     try:
         yield
-    except DAMAGE:
+    except DAMAGE_ERRORS:
         raise UserError(f"{source}: is damaged. {fix}.") from None
 
 
 def from_json(kind: Any, value: Any) -> Any:
-    """JSON's value as that type, dataclasses included. Raises one of `DAMAGE` if it is none."""
-    return _reader(kind)(value)
+    """Convert JSON data to a type, dataclasses included. Raises one of `DAMAGE_ERRORS`."""
+    return _converter(kind)(value)
 
 
 def require_valid(holds: object) -> None:
+    """Inside `catch_damage`, reject a record for which a condition does not hold."""
     if not holds:
         raise ValueError("a stored value is out of range")
 
 
 @cache
-def _reader(kind: Any) -> Callable[[Any], Any]:
+def _converter(kind: Any) -> Callable[[Any], Any]:
     origin, parts = get_origin(kind), get_args(kind)
     if kind is Any:
         return lambda value: value
@@ -48,21 +50,21 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if origin is UnionType:  # with None
         return lambda value: None if value is None else from_json(parts[0], value)
     if origin is tuple and parts[-1] is ...:
-        return lambda value: tuple(map(_reader(parts[0]), _plain(list, value)))
+        return lambda value: tuple(map(_converter(parts[0]), _check_type(list, value)))
     if origin is tuple:
         return lambda value: tuple(
-            from_json(*p) for p in zip(parts, _plain(list, value), strict=True)
+            from_json(*p) for p in zip(parts, _check_type(list, value), strict=True)
         )
     if origin in (dict, Mapping):
         return lambda value: {key: from_json(parts[1], each) for key, each in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
-        own = {each.name: _reader(hints[each.name]) for each in fields(kind) if each.compare}
+        own = {each.name: _converter(hints[each.name]) for each in fields(kind) if each.compare}
         return lambda value: kind(**{key: own[key](each) for key, each in value.items()})
-    return lambda value: _plain(kind, value)
+    return lambda value: _check_type(kind, value)
 
 
-def _plain(kind: type, value: Any) -> Any:
+def _check_type(kind: type, value: Any) -> Any:
     require_valid(type(value) in ((int, float) if kind is float else (kind,)))
     if kind in (int, float):
         require_valid(math.isfinite(value) and (kind is float or abs(value) < 2**31))

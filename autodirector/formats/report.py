@@ -1,4 +1,4 @@
-"""A film as JSON: the report that the command line writes, and the plan kept on the scene."""
+"""A film as JSON: the report that the command line writes, and the record kept on the scene."""
 
 from __future__ import annotations
 
@@ -17,13 +17,15 @@ REPORT_VERSION = 1
 FILM_RECORD_VERSION = 1
 
 
-def _record(value: Shot | Happening) -> dict[str, Any]:
+def _as_row(value: Shot | Happening) -> dict[str, Any]:
     record = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
     if isinstance(value, Happening):  # most have no meaning, and are no prediction
-        unsaid = {
+        empty_defaults = {
             each.name: each.default for each in fields(value) if each.default in (None, "", ())
         }
-        record = {key: each for key, each in record.items() if each != unsaid.get(key, MISSING)}
+        record = {
+            key: each for key, each in record.items() if each != empty_defaults.get(key, MISSING)
+        }
     return record
 
 
@@ -32,10 +34,10 @@ def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
         "kind": kind,
         "version": version,
         "actors": film.actors,
-        "events": [_record(event) for event in film.events],
-        "shots": [_record(shot) for shot in film.shots],
-        "coverage": [_record(shot) for shot in film.coverage],
-        "replays": [_record(shot) for shot in film.replays],
+        "events": [_as_row(event) for event in film.events],
+        "shots": [_as_row(shot) for shot in film.shots],
+        "coverage": [_as_row(shot) for shot in film.coverage],
+        "replays": [_as_row(shot) for shot in film.replays],
         "screen": [
             {"start": frames[0], "end": frames[-1], "camera": shot.camera, **vars(screening)}
             for frames, shot, screening in film.screened()
@@ -71,13 +73,14 @@ def write_crowd_report(crowd: Crowd) -> str:
 
 
 def write_film_record(film: Film, fingerprints: Mapping[str, str]) -> str:
-    """`fingerprints` holds what each camera was like when it was written, by its id."""
+    """The film's record. `fingerprints` has each camera's fingerprint as written, by its id."""
     more = {"fingerprints": fingerprints, "preset_record": film.preset_record}
     return json.dumps(_document(film, "film", FILM_RECORD_VERSION) | more)
 
 
 @lru_cache(maxsize=4)  # the sidebar asks on every redraw
 def parse_film_record(text: str, source: str) -> tuple[Film, Mapping[str, str]]:
+    """The film and its cameras' fingerprints. Raises `UserError` if the record is damaged."""
     with catch_damage(source):
         document = json.loads(text)
         check_header(document, "film", FILM_RECORD_VERSION, source)

@@ -8,8 +8,7 @@ import tomllib
 from bisect import bisect_right
 
 from ..core.errors import UserError
-
-KeyPath = tuple[str | int, ...]
+from ..core.schema import KeyPath
 
 _TOKEN = re.compile(
     r"""\#[^\n]*
@@ -19,9 +18,11 @@ _TOKEN = re.compile(
 )
 
 
-def scan(text: str, source: str, is_json: bool) -> tuple[dict[KeyPath, int], dict[int, KeyPath]]:
+def find_key_lines(
+    text: str, source: str, is_json: bool
+) -> tuple[dict[KeyPath, int], dict[int, KeyPath]]:
     """The line of each key, and the table that each of TOML's headers opens, by its line."""
-    scanner = _Scanner(text, source)
+    scanner = _KeyScanner(text, source)
     if is_json:
         scanner.value(())
     else:
@@ -29,20 +30,20 @@ def scan(text: str, source: str, is_json: bool) -> tuple[dict[KeyPath, int], dic
     return scanner.lines, scanner.headers
 
 
-def deepest_line(text: str, most: int) -> tuple[int, str]:
-    """Where the brackets first go more than `most` deep, and the last key before that."""
+def deepest_line(text: str, limit: int) -> tuple[int, str]:
+    """The line where brackets first nest deeper than `limit`, and the last key before that."""
     depth, at, key, before = 0, 0, "", ""
     for found in _TOKEN.finditer(text):
         token, at = found[0], found.start()
         key = before.strip("\"'") if token in "=:" else key
         depth += (token in "[{") - (token in "]}")
-        if depth > most:
+        if depth > limit:
             break
         before = token
     return text.count("\n", 0, at) + 1, key
 
 
-class _Scanner:
+class _KeyScanner:
     """Walks text that is known to be valid. A JSON object reads like a TOML inline table."""
 
     def __init__(self, text: str, source: str) -> None:
@@ -113,7 +114,7 @@ class _Scanner:
         return names
 
     def _skip(self, *tokens: str) -> bool:
-        """Whether anything is left."""
+        """Skip any of these tokens, and return whether any input is left."""
         while self.at < len(self.tokens) and self.tokens[self.at][0] in tokens:
             self.at += 1
         return self.at < len(self.tokens)

@@ -1,4 +1,4 @@
-"""Values as TOML, for files that are written anew. A bare Blender has a reader but no writer."""
+"""Writes values as TOML. Blender's Python has a TOML reader, but no writer."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-LONGEST_LIST = 80  # characters on one line
+MAX_LIST_COLUMNS = 80  # a longer list gets a line for each item
 
 
 def as_pair(key: str, value: Any) -> str:
@@ -19,7 +19,7 @@ def as_value(value: Any) -> str:
         return "{ " + ", ".join(as_pair(*pair) for pair in value.items()) + " }"
     if isinstance(value, list | tuple):
         items = [as_value(each) for each in value]
-        if len(line := ", ".join(items)) < LONGEST_LIST:
+        if len(line := ", ".join(items)) < MAX_LIST_COLUMNS:
             return f"[{line}]"
         return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     if isinstance(value, float) and value.is_integer():

@@ -34,12 +34,16 @@ BEARINGS_DEG = {
 
 @dataclass(frozen=True)
 class Framed:
+    """An actor to show, and at what shot size."""
+
     actor: str
     size: str
 
 
 @dataclass(frozen=True)
 class Movement:
+    """A camera movement on one axis: `to` a target, or following along `with` an actor."""
+
     axis: Axis
     directive: Literal["to", "with"]
     target: Target
@@ -75,7 +79,7 @@ class Fragment:
 
     @property
     def cast(self) -> tuple[str, ...]:
-        """Whom it shows, the lead first."""
+        """The actors that it shows, the lead first."""
         framed = (*self.subjects, *(each.actor for each in self.framings))
         followed = [m.target for m in self.movements if m.directive == "with" and m.axis != "focus"]
         hinted = [name for name in (self.direction_of, self.angle_on, *followed) if name]
@@ -83,14 +87,14 @@ class Fragment:
 
     @property
     def is_locked_off(self) -> bool:
-        """It says where the camera is and where it points, and not whom it shows."""
+        """Whether it gives the camera's position and heading, and no actors."""
         return not self.cast and self.anchor is not None and self.heading is not None
 
     def movement(self, axis: Axis) -> Movement | None:
         return next((each for each in self.movements if each.axis == axis), None)
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
-        """Each name in it: its key, the name, and whether it has to be an actor's."""
+        """Yield (key, name, whether it must be an actor's) for each name in it."""
         yield from (("subjects", name, True) for name in self.subjects)
         yield from (("framings", each.actor, True) for each in self.framings)
         for key in NAMING_KEYS:
@@ -101,7 +105,7 @@ class Fragment:
                 yield each.axis, each.target, each.directive == "with"
 
     def renamed(self, rename: Callable[[str], str]) -> Fragment:
-        """With each of its `names` passed through `rename`."""
+        """A copy with each of its `names` passed through `rename`."""
 
         def named(value: Any) -> Any:
             return rename(value) if isinstance(value, str) else value
@@ -140,12 +144,12 @@ class Plan:
 
 @dataclass(frozen=True)
 class TimedShot:
-    """A planned shot with its times worked out, as indices into the take."""
+    """A planned shot with its times resolved to indices into the sampled frames."""
 
     shot: PlannedShot
     spans: tuple[range, ...]  # of each fragment
     written: str = ""
-    like: Fragment | None = None  # what the artist would sooner keep, though it is no demand
+    like: Fragment | None = None  # a framing to stay close to: a preference, not a constraint
 
     @property
     def frames(self) -> range:
@@ -154,14 +158,14 @@ class TimedShot:
 
 @dataclass(frozen=True)
 class TimedPlan:
-    """A plan as it applies to one scene."""
+    """A plan with its times and names resolved for one scene."""
 
     timed_shots: tuple[TimedShot, ...] = ()
     places: Mapping[str, Point] = field(default_factory=dict)  # of the names that are no actor's
     warnings: tuple[str, ...] = ()
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
-        """As `Fragment.names`, with each one's place in the plan for its key."""
+        """As `Fragment.names`, with the file and line in place of the key."""
         for fragment in (each for slate in self.timed_shots for each in slate.shot.fragments):
             yield from (
                 (fragment.place_of(key), name, cast) for key, name, cast in fragment.names()

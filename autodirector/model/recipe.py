@@ -1,235 +1,317 @@
-"""The director's notes on a group: edits to single agents, and cues to many.
-
-A crowd's recipe. Each key is declared here once: the reader, panel and docs derive from it.
-"""
+"""A crowd's recipe: groups, their cues and their edits. The reader and the panel derive from it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.limits import LAST_FRAME, MAX_AGENTS, MAX_SEED
+from ..core.limits import LAST_FRAME, MAX_AGENTS
 from ..core.names import NameMatcher
-from ..core.schema import Field, fields_of, key, objects_of, with_objects_renamed
+from ..core.schema import (
+    FLAG,
+    Field,
+    array_schema,
+    as_list,
+    choice,
+    declare,
+    fields_of,
+    is_list_of,
+    number,
+    one_or_list,
+    read_number,
+    table_schema,
+    whole,
+)
+from .settings import SEED, SHARE
 
-FRAMES = (-LAST_FRAME, LAST_FRAME)
-DOINGS = (
+MAX_OFFSET_UNITS = 1e7
+LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
+LEVELS = ("auto", "instanced", "unique", "rigs")
+CUE_ACTIONS = (
     *("cheer", "wave", "talk", "sit", "stand", "look"),
     *("stadium_wave", "scatter", "go", "arrive"),
 )
 
 
+def _read_names(value: Any) -> tuple[str, ...]:
+    if not is_list_of(names := as_list(value), str | Path):
+        raise ValueError(f"must be text in quotes, not {value!r}.")
+    return tuple(str(each) for each in names if str(each).strip())
+
+
+def _read_name(value: Any) -> str:
+    if len(names := _read_names(value)) != 1:
+        raise ValueError(f"must be one name, not {value!r}.")
+    return names[0]
+
+
+def _read_offset(value: Any) -> tuple[float, ...]:
+    if not (isinstance(value, list | tuple) and len(value) in (2, 3)):
+        raise ValueError(f"must be [x, y] or [x, y, z], not {value!r}.")
+    return tuple(read_number(each, -MAX_OFFSET_UNITS, MAX_OFFSET_UNITS) for each in (*value, 0)[:3])
+
+
+def _read_pairs(value: Any) -> dict[str, str]:
+    if not (isinstance(value, Mapping) and is_list_of(list(value.values()), str)):
+        raise ValueError(f'must be a table such as {{ "name" = "other" }}, not {value!r}.')
+    return dict(value)
+
+
+def _read_tables(value: Any) -> tuple[dict[str, Any], ...]:
+    if not is_list_of(value, Mapping):
+        raise ValueError(f"must be a list of tables, not {value!r}.")
+    return tuple(map(dict, value))
+
+
+def _rows_of(row: type) -> Field:
+    """A list of tables, each of which the recipe's reader turns into a `row`."""
+    return Field("rows", _read_tables, array_schema(table_schema(fields_of(row))))
+
+
+FRAME = whole(-LAST_FRAME, LAST_FRAME)
+_NAME = Field("text", _read_name, {"type": "string"})
+_NAMES = Field("names", _read_names, one_or_list(_NAME.json_schema))
+_OBJECT = replace(_NAME, form="object")
+_OBJECTS = replace(_NAMES, form="objects", read=lambda value: (*dict.fromkeys(_read_names(value)),))
+# A source is a file, a folder or a name in the .blend. The recipe's reader finds the files.
+_SOURCE, _SOURCES = replace(_NAME, form="source"), replace(_NAMES, form="sources")
+_BRAIN = replace(_NAME, form="brain")  # a built-in brain's name, or a file
+_OFFSET = Field("vector", _read_offset, array_schema({"type": "number"}, minItems=2, maxItems=3))
+_PAIRS = Field("pairs", _read_pairs, {"type": "object"})
+_TABLES = Field("tables", _read_tables, array_schema({"type": "object"}))
+
+
 @dataclass(frozen=True)
 class AgentEdit:
-    """A layer over one agent. It is applied after the crowd is made, so it moves nobody else."""
+    """Changes to one agent. They are applied after the simulation, so they move nobody else."""
 
-    agent: int = key(0, "whole", "Agent", "Its number, as in the tracks", 0, MAX_AGENTS)
-    delete: bool = key(False, "flag", "Delete", "Take it out of the shot")
-    move: tuple[float, ...] = key(
-        (0.0, 0.0, 0.0), "vector", "Move", "Shift its whole track, in scene units", -1e7, 1e7
+    agent: int = declare(0, whole(0, MAX_AGENTS), "Agent", "Its number, as in the tracks")
+    delete: bool = declare(False, FLAG, "Delete", "Take it out of the shot")
+    move: tuple[float, ...] = declare(
+        (0.0, 0.0, 0.0), _OFFSET, "Move", "Shift its whole track, in scene units"
     )
-    turn: float = key(
-        0.0, "number", "Turn", "Turn its whole track about its start, in degrees", -360, 360
+    turn: float = declare(
+        0.0, number(-360, 360), "Turn", "Turn its whole track about its start, in degrees"
     )
-    delay: int = key(
-        0, "whole", "Delay", "Do everything this many frames later, or earlier if below 0", *FRAMES
+    delay: int = declare(
+        0, FRAME, "Delay", "Do everything this many frames later, or earlier if below 0"
     )
-    character: str | Path = key(  # noqa: RUF009
-        "", "source", "Character", "Another of the group's characters, or any rig or file"
+    character: str | Path = declare(  # noqa: RUF009
+        "", _SOURCE, "Character", "Another of the group's characters, or any rig or file"
     )
-    outfit: int = key(0, "whole", "Outfit", "One of the twelve outfits, or 0 for its own", 0, 12)
-    goal: str = key("", "object", "Goal", "Send it here instead")
-    frame: int = key(0, "whole", "From Frame", "When it sets off for that goal", *FRAMES)
-    rig: bool = key(False, "flag", "Rig", "Make it a real rig with an action")
+    outfit: int = declare(0, whole(0, 12), "Outfit", "One of the twelve outfits, or 0 for its own")
+    goal: str = declare("", _OBJECT, "Goal", "Send it here instead")
+    frame: int = declare(0, FRAME, "From Frame", "When it sets off for that goal")
+    rig: bool = declare(False, FLAG, "Rig", "Make it a real rig with an action")
 
 
 @dataclass(frozen=True)
 class GroupCue:
-    """It comes on an event if one is named, or else in a zone, or else on its frame."""
+    """An order to a group, set off by its `event`, or else its `zone`, or else on its `frame`."""
 
-    do: str = key("cheer", "choice", "Do", "What the agents do", choices=DOINGS)
-    frame: int = key(1, "whole", "Frame", "When it comes, or when to have arrived by", *FRAMES)
-    event: str = key("", "text", "Event", "It comes at each event of this kind, as Analyse lists")
-    zone: str = key("", "object", "Zone", "It comes to each agent who enters, or to all if By does")
-    by: str = key("", "object", "By", "Who must enter the zone, or take part in the event")
-    at: str = key("", "object", "At", "What to look at, scatter from or go to. Omitted: the event")
-    seconds: float = key(
-        0.0, "number", "Seconds", "How long each keeps it up, or 0 for as usual", 0, 3600
+    do: str = declare("cheer", choice(*CUE_ACTIONS), "Do", "What the agents do")
+    frame: int = declare(1, FRAME, "Frame", "When it comes, or when to have arrived by")
+    event: str = declare(
+        "", _NAME, "Event", "It comes at each event of this kind, as Analyse lists"
     )
-    radius: float = key(
-        0.0, "number", "Radius", "Metres that it reaches, or 0 for as usual", 0, 10_000
+    zone: str = declare(
+        "", _OBJECT, "Zone", "It comes to each agent who enters, or to all if By does"
     )
-    spread: float = key(
-        0.0, "number", "Spread", "How fast it travels in m/s, or 0 for as usual", 0, 1000
+    by: str = declare("", _OBJECT, "By", "Who must enter the zone, or take part in the event")
+    at: str = declare(
+        "", _OBJECT, "At", "What to look at, scatter from or go to. Omitted: the event"
     )
-    share: float = key(1.0, "number", "Share", "The share of the agents who obey")
+    seconds: float = declare(
+        0.0, number(0, 3600), "Seconds", "How long each keeps it up, or 0 for as usual"
+    )
+    radius: float = declare(
+        0.0, number(0, 10_000), "Radius", "Metres that it reaches, or 0 for as usual"
+    )
+    spread: float = declare(
+        0.0, number(0, 1000), "Spread", "How fast it travels in m/s, or 0 for as usual"
+    )
+    share: float = declare(1.0, SHARE, "Share", "The share of the agents who obey")
 
     @property
     def travels(self) -> bool:
         return self.do in ("scatter", "go", "arrive")
 
 
-LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
-LEVELS = ("auto", "instanced", "unique", "rigs")
-
-
 @dataclass(frozen=True)
 class AgentGroup:
-    """An object key that is not set is empty text."""
+    """One [[group]] table of a recipe. A key that names an object is empty text if not set."""
 
-    name: str = key("Crowd", "text", "Name", "What the group is called in the scene and the tracks")
-    count: int = key(50, "whole", "Count", "How many agents to place", 0, MAX_AGENTS)
-    behaviour: str | Path = key(  # noqa: RUF009
+    name: str = declare(
+        "Crowd", _NAME, "Name", "What the group is called in the scene and the tracks"
+    )
+    count: int = declare(50, whole(0, MAX_AGENTS), "Count", "How many agents to place")
+    behaviour: str | Path = declare(  # noqa: RUF009
         "stand",
-        "brain",
+        _BRAIN,
         "Behaviour",
         "A built-in brain, such as cross or cheer, or a brain's file. "
         "Omitted: flee a threat, follow a path, cross to a goal, or else stand",
     )
-    ground: tuple[str, ...] = key(
-        (), "objects", "Ground", "The meshes to walk on. All other rendered meshes are obstacles"
+    ground: tuple[str, ...] = declare(
+        (), _OBJECTS, "Ground", "The meshes to walk on. All other rendered meshes are obstacles"
     )
-    area: str = key(
-        "", "object", "Area", "Where agents start. Omitted: along the path, or all over the ground"
+    area: str = declare(
+        "", _OBJECT, "Area", "Where agents start. Omitted: along the path, or all over the ground"
     )
-    goal: str = key(
-        "", "object", "Goal", "A mesh to spread into, or any other object to gather round"
+    goal: str = declare(
+        "", _OBJECT, "Goal", "A mesh to spread into, or any other object to gather round"
     )
-    face: str = key("", "object", "Face", "What agents turn to when they stand")
-    path: str = key("", "object", "Path", "A curve to follow")
-    threat: str = key("", "object", "Threat", "What to flee from")
-    layout: str = key("scatter", "choice", "Layout", "How agents are placed", choices=LAYOUTS)
-    spacing: float = key(
-        0.0, "number", "Spacing", "Metres between neighbours, or 0 to suit their size", 0, 100
+    face: str = declare("", _OBJECT, "Face", "What agents turn to when they stand")
+    path: str = declare("", _OBJECT, "Path", "A curve to follow")
+    threat: str = declare("", _OBJECT, "Threat", "What to flee from")
+    layout: str = declare("scatter", choice(*LAYOUTS), "Layout", "How agents are placed")
+    spacing: float = declare(
+        0.0, number(0, 100), "Spacing", "Metres between neighbours, or 0 to suit their size"
     )
-    columns: int = key(
-        0,
-        "whole",
-        "Abreast",
-        "How many stand in a rank or the inner ring, or 0 to choose",
-        0,
-        10**5,
+    columns: int = declare(
+        0, whole(0, 10**5), "Abreast", "How many stand in a rank or the inner ring, or 0 to choose"
     )
-    density: str = key(
-        "", "text", "Density", "A vertex group, attribute or image, painted on the area or ground"
+    density: str = declare(
+        "", _NAME, "Density", "A vertex group, attribute or image, painted on the area or ground"
     )
-    exclude: tuple[str, ...] = key(
-        (), "objects", "Exclude", "Zones that nobody starts in or enters"
+    exclude: tuple[str, ...] = declare(
+        (), _OBJECTS, "Exclude", "Zones that nobody starts in or enters"
     )
-    seats: tuple[str, ...] = key(
-        (), "objects", "Seats", "Chairs or benches, or what instances them or is their parent"
+    seats: tuple[str, ...] = declare(
+        (), _OBJECTS, "Seats", "Chairs or benches, or what instances them or is their parent"
     )
-    fill: float = key(0.0, "number", "Fill", "The share of the seats to fill, or 0 to go by count")
-    characters: tuple[str | Path, ...] = key(
-        (), "sources", "Characters", "Files or objects. Omitted: the built-in figure"
+    fill: float = declare(0.0, SHARE, "Fill", "The share of the seats to fill, or 0 to go by count")
+    characters: tuple[str | Path, ...] = declare(
+        (), _SOURCES, "Characters", "Files or objects. Omitted: the built-in figure"
     )
-    clips: tuple[str | Path, ...] = key(
-        (), "sources", "Clips", "Files, folders or actions. Omitted: the character's own"
+    clips: tuple[str | Path, ...] = declare(
+        (), _SOURCES, "Clips", "Files, folders or actions. Omitted: the character's own"
     )
-    takes: tuple[str | Path, ...] = key(
-        (), "sources", "Takes", "A clip for each part of a vignette, or the built-in fight or chat"
+    takes: tuple[str | Path, ...] = declare(
+        (), _SOURCES, "Takes", "A clip for each part of a vignette, or the built-in fight or chat"
     )
-    marks: tuple[str, ...] = key(
-        (), "objects", "Marks", "Objects on each of which a vignette plays"
+    marks: tuple[str, ...] = declare(
+        (), _OBJECTS, "Marks", "Objects on each of which a vignette plays"
     )
-    start: int = key(
-        0, "whole", "Start", "The frame on which the takes begin, or 0 for the first", *FRAMES
+    start: int = declare(
+        0, FRAME, "Start", "The frame on which the takes begin, or 0 for the first"
     )
-    seed: int = key(
-        1, "whole", "Seed", "Another seed gives another crowd. Omitted: the recipe's", 0, MAX_SEED
+    seed: int = declare(1, SEED, "Seed", "Another seed gives another crowd. Omitted: the recipe's")
+    speed: float = declare(
+        0.0, number(0, 30), "Speed", "The mean walking speed in m/s, or 0 for the clips' own"
     )
-    speed: float = key(
-        0.0, "number", "Speed", "The mean walking speed in m/s, or 0 for the clips' own", 0, 30
+    height: float = declare(
+        0.0, number(0, 100), "Height", "The mean height in metres, or 0 to choose automatically"
     )
-    height: float = key(
-        0.0, "number", "Height", "The mean height in metres, or 0 to choose automatically", 0, 100
+    size_variation: float = declare(
+        0.06, number(0, 0.5), "Size Variation", "The most that a size differs, as a share"
     )
-    size_variation: float = key(
-        0.06, "number", "Size Variation", "The most that a size differs, as a share", 0, 0.5
+    pace_variation: float = declare(
+        0.18, number(0, 0.6), "Pace Variation", "The most that a pace differs, as a share"
     )
-    pace_variation: float = key(
-        0.18, "number", "Pace Variation", "The most that a pace differs, as a share", 0, 0.6
+    colour_variation: float = declare(
+        0.5, SHARE, "Colour Variation", "How far colours stray from the character's own"
     )
-    colour_variation: float = key(
-        0.5, "number", "Colour Variation", "How far colours stray from the character's own"
-    )
-    level: str = key(
+    level: str = declare(
         "auto",
-        "choice",
+        choice(*LEVELS),
         "Level",
         "Instanced poses for masses, unique poses with locked feet, or real rigs",
-        choices=LEVELS,
     )
-    heroes: int = key(0, "whole", "Heroes", "How many agents get real rigs", 0, MAX_AGENTS)
-    detail: float = key(
+    heroes: int = declare(0, whole(0, MAX_AGENTS), "Heroes", "How many agents get real rigs")
+    detail: float = declare(
         0.25,
-        "number",
+        SHARE,
         "Detail",
         "In an automatic mass, those who fill this share of a shot's height get unique poses, or 0",
     )
-    clear_lens: float = key(
-        0.0, "number", "Clear of Lens", "Metres to keep from the camera of each shot, or 0", 0, 20
+    clear_lens: float = declare(
+        0.0, number(0, 20), "Clear of Lens", "Metres to keep from the camera of each shot, or 0"
     )
-    hero: str = key("", "object", "Hero", "Keep out of the line from the camera to this object")
-    proxy: bool = key(
-        False, "flag", "Proxy", "Show light, still boxes in the viewport. Renders do not change"
+    hero: str = declare("", _OBJECT, "Hero", "Keep out of the line from the camera to this object")
+    proxy: bool = declare(
+        False, FLAG, "Proxy", "Show light, still boxes in the viewport. Renders do not change"
     )
-    bone_map: Mapping[str, str] = key(
-        {}, "pairs", "Bone Map", "Pairs of bone names, in place of the automatic match"
+    bone_map: Mapping[str, str] = declare(
+        {}, _PAIRS, "Bone Map", "Pairs of bone names, in place of the automatic match"
     )
-    labels: Mapping[str, str] = key(
-        {}, "pairs", "Labels", "A label for each named clip, in place of the one that is found"
+    labels: Mapping[str, str] = declare(
+        {}, _PAIRS, "Labels", "A label for each named clip, in place of the one that is found"
     )
-    transitions: tuple[Mapping[str, Any], ...] = key(
-        (), "tables", "Transitions", "Transitions to move, lengthen or ban"
+    transitions: tuple[Mapping[str, Any], ...] = declare(
+        (), _TABLES, "Transitions", "Transitions to move, lengthen or ban"
     )
-    cues: tuple[GroupCue, ...] = key(
-        (), "rows", "Cues", "What to do when something happens", row=GroupCue
+    cues: tuple[GroupCue, ...] = declare(
+        (), _rows_of(GroupCue), "Cues", "What to do when something happens"
     )
-    edits: tuple[AgentEdit, ...] = key(
-        (), "rows", "Edits", "Changes to single agents", row=AgentEdit
+    edits: tuple[AgentEdit, ...] = declare(
+        (), _rows_of(AgentEdit), "Edits", "Changes to single agents"
     )
     # Such as "crowd.toml:7", for each key that was written, and under "" for the group
     where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def place_of(self, key: str = "") -> str:
-        """How a fault in that key begins."""
+        """The start of a message about a key, such as "crowd.toml:7: group 'East'"."""
         place = self.where.get(key.partition(".")[0]) or self.where.get("", "Recipe")
         return f"{place}: group '{self.name}'"
 
     def objects(self) -> list[tuple[str, str]]:
-        """(key, name) for each object that it names."""
-        return objects_of(self)
+        """(key, name) for each object that the group, its cues or its edits name."""
+        return _named_objects(self)
 
 
 @dataclass(frozen=True)
 class Recipe:
     groups: tuple[AgentGroup, ...]
-    seed: int = 1
+    seed: int = declare(1, SEED, "Seed", "The seed of new groups")
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
-    limit_gb: float = 8.0
-    limit_minutes: float = 30.0
+    limit_gb: float = declare(
+        8.0, number(0, 1e5), "Most Memory", "Refuse a crowd that would take more gigabytes"
+    )
+    limit_minutes: float = declare(
+        30.0, number(0, 1e5), "Most Time", "Refuse a crowd that would take more minutes"
+    )
 
     def in_scene(self, objects: Iterable[str], groups: Iterable[str]) -> Recipe:
-        """With its names spelled as the scene's objects and standing groups have them."""
+        """A copy with its names respelled to match the scene's objects and existing groups."""
         find_object = NameMatcher(objects).find
         find_group = NameMatcher(set(groups) - {group.name for group in self.groups}).find
         spelled = (
-            with_objects_renamed(replace(group, name=find_group(group.name)), find_object)
+            _rename_objects(replace(group, name=find_group(group.name)), find_object)
             for group in self.groups
         )
         return replace(self, groups=tuple(spelled))
 
 
-BUDGET_FIELDS = {
-    "limit_gb": Field(
-        "number", "Most Memory", "Refuse a crowd that would take more gigabytes", 0, 1e5
-    ),
-    "limit_minutes": Field(
-        "number", "Most Time", "Refuse a crowd that would take more minutes", 0, 1e5
-    ),
-}
+RECIPE_FIELDS = fields_of(Recipe)
+BUDGET_FIELDS = {key: RECIPE_FIELDS[key] for key in ("limit_gb", "limit_minutes")}
+GROUP_FIELDS = fields_of(AgentGroup)
+ROW_TYPES = {"cues": GroupCue, "edits": AgentEdit}  # of each key whose form is "rows"
 LAYER_KEYS = ("edits", "proxy")  # keys that change a group without making it again
-GROUP_FIELDS: dict[str, Field] = fields_of(AgentGroup)
+
+
+def _named_objects(holder: Any) -> list[tuple[str, str]]:
+    found: list[tuple[str, str]] = []
+    for key, declared in fields_of(holder).items():
+        value = getattr(holder, key)
+        if declared.form == "rows":
+            found += [(f"{key}.{k}", name) for row in value for k, name in _named_objects(row)]
+        elif declared.form in ("object", "objects"):
+            found += [(key, name) for name in as_list(value) if name]
+    return found
+
+
+def _rename_objects(holder: Any, rename: Callable[[str], str]) -> Any:
+    """A copy of a group or a row, with each object's name passed through `rename`."""
+    changes: dict[str, Any] = {}
+    for key, declared in fields_of(holder).items():
+        value = getattr(holder, key)
+        if declared.form == "rows":
+            changes[key] = tuple(_rename_objects(row, rename) for row in value)
+        elif declared.form == "objects":
+            changes[key] = tuple(map(rename, value))
+        elif declared.form == "object" and value:
+            changes[key] = rename(value)
+    return replace(holder, **changes)

@@ -34,6 +34,8 @@ ParameterType = Literal["actor", "place", "places", "facing", "clip", "number", 
 
 @dataclass(frozen=True)
 class StoryPart:
+    """A table of a story, which remembers where it was written."""
+
     # Gives the file and line of this part, or of one of its keys. The reader sets it.
     origin: Callable[..., str] | None = field(default=None, compare=False, repr=False, kw_only=True)
 
@@ -61,7 +63,7 @@ class StoryClip(StoryPart):
         return name.strip() if kind == "figure" else ""
 
     def over(self, label: StoryClip | None) -> StoryClip:
-        """With what it leaves unsaid taken from the label. Another source has its own indices."""
+        """A copy with the label's values as defaults. A new source does not inherit its indices."""
         if label is None:
             return self
         recut = self.source is not None or self.take is not None
@@ -80,6 +82,8 @@ class StoryClip(StoryPart):
 
 @dataclass(frozen=True)
 class StoryActor(StoryPart):
+    """A character in the story, and where it starts."""
+
     character: str | None = None  # a file or an object; None for the built-in figure
     look: Mapping[str, str | bool] = field(default_factory=dict)
     height: float | None = None
@@ -110,6 +114,8 @@ class StoryProp(StoryBlock):
 
 @dataclass(frozen=True)
 class StoryPlace(StoryPart):
+    """A named position, with an optional facing."""
+
     at: Point | None = None
     object: str | None = None  # in the scene, in place of `at`
     facing: Facing | None = None
@@ -139,6 +145,8 @@ class StoryAction(StoryPart):
 
 @dataclass(frozen=True)
 class ActionParameter(StoryPart):
+    """An argument that a verb or a defined action takes."""
+
     type: ParameterType
     default: Value | None = None
     optional: bool = False
@@ -148,7 +156,7 @@ class ActionParameter(StoryPart):
 
 @dataclass(frozen=True)
 class ActionDefinition(StoryPart):
-    """A domain action: a template of steps, in which "$name" stands for a parameter."""
+    """An action defined as a template of steps, in which "$name" stands for a parameter."""
 
     steps: Sequence[StoryAction]
     parameters: Mapping[str, ActionParameter] = field(default_factory=dict)
@@ -170,7 +178,7 @@ class Story(StoryPart):
     duration: float | None = None
 
     def clips_of(self, actor: str) -> dict[str, StoryClip]:
-        """What each label means for one actor."""
+        """The clip for each label, with one actor's own overriding the story's."""
         own = self.actors[actor].clips
         return {**self.clips, **{name: own[name].over(self.clips.get(name)) for name in own}}
 

@@ -1,4 +1,4 @@
-"""The steps that every action comes down to, and how moments and points are written."""
+"""The primitive verbs that story actions expand to, and parsers for moments and points."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ _MOMENT = re.compile(rf"\s*({NAME})(?:\.({NAME}))?\s*+(?:([+-])\s*([+-]?(?:\d++\
 
 @dataclass(frozen=True)
 class Moment:
-    """So many seconds after an index of an action; with no name, after the start of it all."""
+    """A time as an offset from an action's index; with no name, from the start of the story."""
 
     name: str | None
     index: str | None
@@ -82,7 +82,7 @@ class Moment:
 
 
 def read_moment(time: float | str) -> Moment:
-    """Raises ValueError with what was wanted."""
+    """Parse seconds, or text such as "punch.contact + 0.5". Raises ValueError."""
     try:
         moment = Moment(None, None, float(time))
     except ValueError:
@@ -98,7 +98,7 @@ def read_moment(time: float | str) -> Moment:
 
 
 def read_point(value: object) -> tuple[float, ...]:
-    """Raises ValueError with what was wanted."""
+    """Parse [x, y] or [x, y, z], in metres. Raises ValueError."""
     numbers = list(value) if isinstance(value, list | tuple) else []
     if len(numbers) not in (2, 3) or not all(map(is_number, numbers)):
         raise ValueError(f"must be a point, as [x, y] or [x, y, z], not {value!r}.")
@@ -108,5 +108,5 @@ def read_point(value: object) -> tuple[float, ...]:
 
 
 def is_file(source: str) -> bool:
-    """Otherwise it names something in Blender."""
+    """Whether a source is a file, by its ending. Otherwise it names something in Blender."""
     return source.lower().endswith(FILE_ENDINGS)

@@ -17,6 +17,8 @@ from .story import StagedStory
 
 @dataclass(frozen=True)
 class TimeStretch:
+    """The scene's `frame_map_old` and `frame_map_new`."""
+
     old: int = 1
     new: int = 1
 
@@ -67,7 +69,7 @@ class TimeStretch:
 
 
 def retime_film(film: Film, before: TimeStretch, now: TimeStretch) -> Film:
-    """A film that was made under one stretch, on the scene frames that it has under another."""
+    """Move a film's frames from the time stretch that it was made under to the current one."""
     if before.speed == now.speed or not film.shots:
         return film
     scale = TimeStretch(now.old * before.new, now.new * before.old)
@@ -106,7 +108,7 @@ def retime_film(film: Film, before: TimeStretch, now: TimeStretch) -> Film:
 
 
 def retime_story(staged: StagedStory, stretch: TimeStretch, first: int) -> StagedStory:
-    """From animation frames to scene frames. `first` is the scene's first frame."""
+    """Convert a staged story from animation frames to scene frames, which start at `first`."""
     if stretch.speed == 1:
         return staged
 

@@ -13,11 +13,13 @@ import bpy
 from ..blender.records.choices import Choices, ObjectRole, read_choices, write_choices
 from ..core.errors import UserError
 from ..core.schema import Field
-from ..model.settings import SETTING_FIELDS, Settings, read_value
+from ..model.settings import SETTING_FIELDS
+from .field_properties import PATH_OPTIONS, field_property
 from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
 from .unsaved_presets import choose_preset
 
 NAME = "autodirector"
+DECIMALS = 6  # Blender hands over single precision, which would turn 0.8 into 0.800000012
 ROLES = {
     "auto": ("Automatic", "An actor if it moves, and part of the set if not"),
     "actor": ("Actor", "Film it even if it does not move"),
@@ -26,7 +28,6 @@ ROLES = {
     "zone": ("Zone", "It is an event when an actor enters this object's box"),
     "keep_out": ("No Cameras", "No camera may go inside this object's box"),
 }
-RELATIVE: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
 
 def sidebar(scene: Any) -> Any:
@@ -34,7 +35,7 @@ def sidebar(scene: Any) -> Any:
 
 
 def shown_choices(scene: Any) -> Choices:
-    """For drawing, which must not fail. Direct reports what is wrong."""
+    """The scene's choices, or defaults if they are damaged: drawing must not fail."""
     try:
         return read_choices(scene)
     except UserError:
@@ -42,44 +43,29 @@ def shown_choices(scene: Any) -> Choices:
 
 
 def setting_of(scene: Any, key: str) -> Any:
+    """A setting's value: the one chosen in the sidebar, or else the preset's."""
     choices = shown_choices(scene)
     if key in choices.values:
         return choices.values[key]
     return getattr(shown_preset(scene, choices).settings, key)
 
 
-def _setting_property(key: str, spec: Field) -> Any:
+def _setting_property(key: str, field: Field) -> Any:
     def get(self: Any) -> Any:
         value = setting_of(self.id_data, key)
-        return spec.choices.index(value) if spec.choices else value
+        return field.choices.index(value) if field.choices else value
 
     def put(self: Any, value: Any) -> None:
         choices = read_choices(self.id_data)
-        # Blender hands over single precision, which would turn 0.8 into 0.800000012.
-        value = round(value, 6) if spec.form == "number" else value
-        choices.values[key] = spec.choices[value] if spec.choices else value
+        value = round(value, DECIMALS) if field.form == "number" else value
+        choices.values[key] = field.choices[value] if field.choices else value
         write_choices(self.id_data, choices)
 
-    default = getattr(Settings(), key)
-    common: dict[str, Any] = {"name": spec.label, "description": spec.help, "get": get, "set": put}
-    common |= {"default": default, "options": set()}
-    if spec.form == "number":
-        subtype: Any = "FACTOR" if (spec.low, spec.high) == (0, 1) else "NONE"
-        return bpy.props.FloatProperty(min=spec.low, max=spec.high, subtype=subtype, **common)
-    if spec.form == "whole":
-        return bpy.props.IntProperty(min=int(spec.low), max=int(spec.high), **common)
-    if spec.form == "text":
-        return bpy.props.StringProperty(**common)
-    if spec.form == "numbers":
-        return bpy.props.StringProperty(**common | _as_text(key, spec))
-    if spec.form == "flag":
-        return bpy.props.BoolProperty(**common)
-    items = [(word, word.replace("_", " ").title(), "", i) for i, word in enumerate(spec.choices)]
-    return bpy.props.EnumProperty(items=items, **common)
+    return field_property(field, get=get, set=put)
 
 
-def _as_text(key: str, spec: Field) -> dict[str, Any]:
-    """A list of numbers, typed with commas. What is no such list is not taken."""
+def _number_list_property(key: str, field: Field) -> Any:
+    """A list of numbers, typed with commas. Invalid text is ignored."""
 
     def get(self: Any) -> str:
         return ", ".join(f"{number:g}" for number in setting_of(self.id_data, key))
@@ -87,10 +73,10 @@ def _as_text(key: str, spec: Field) -> dict[str, Any]:
     def put(self: Any, text: str) -> None:
         choices = read_choices(self.id_data)
         with suppress(ValueError):
-            choices.values[key] = read_value(spec, text.replace(",", " ").split())
+            choices.values[key] = field.read(text.replace(",", " ").split())
             write_choices(self.id_data, choices)
 
-    return {"get": get, "set": put, "default": ""}
+    return field_property(field, get=get, set=put, default="")
 
 
 def _menu(self: Any) -> tuple[Any, str]:
@@ -108,21 +94,22 @@ def _set_role(self: Any, **changes: Any) -> None:
         write_choices(self.id_data, choices)
 
 
-def _writing(scene: Any, kind: str) -> Any:
+def _document(scene: Any, kind: str) -> Any:
     return shown_choices(scene).writings.get(kind)
 
 
 def choose_document(scene: Any, kind: str, source: Any) -> None:
+    """Set the scene's "story" or "plan" to a path or a Text block."""
     choices = read_choices(scene)
     choices.writings[kind] = source
     write_choices(scene, choices)
 
 
-def _writing_properties(kind: str) -> dict[str, Any]:
+def _document_properties(kind: str) -> dict[str, Any]:
     """A story or a plan is a file or a Text block, and choosing the one drops the other."""
 
     def file(self: Any) -> str:
-        source = _writing(self.id_data, kind)
+        source = _document(self.id_data, kind)
         return source if isinstance(source, str) else ""
 
     return {
@@ -130,7 +117,7 @@ def _writing_properties(kind: str) -> dict[str, Any]:
             name="File",
             description=f"A {kind} in a file",
             subtype="FILE_PATH",
-            options=RELATIVE,
+            options=PATH_OPTIONS,
             get=file,
             set=lambda self, path: choose_document(self.id_data, kind, path),
         ),
@@ -138,7 +125,7 @@ def _writing_properties(kind: str) -> dict[str, Any]:
             name="Text",
             description=f"A {kind} in a Text block of this file",
             options=set(),
-            get=lambda self: getattr(_writing(self.id_data, kind), "name", ""),
+            get=lambda self: getattr(_document(self.id_data, kind), "name", ""),
             set=lambda self, name: choose_document(
                 self.id_data, kind, bpy.data.texts.get(name, "")
             ),
@@ -147,61 +134,60 @@ def _writing_properties(kind: str) -> dict[str, Any]:
 
 
 class Sidebar(bpy.types.PropertyGroup):
-    pass
-
-
-Sidebar.__annotations__ = {
-    "preset": bpy.props.EnumProperty(
-        name="Preset",
-        description="The style of film",
-        items=lambda self, context: menu_items(*_menu(self)),
-        options=set(),
-        get=lambda self: menu_number(*_menu(self)),
-        set=lambda self, number: choose_preset(self.id_data, menu_names(*_menu(self))[number]),
-    ),
-    "preset_file": bpy.props.StringProperty(
-        name="File",
-        description="A preset's .toml file",
-        subtype="FILE_PATH",
-        options=RELATIVE,
-        get=lambda self: path_of(shown_choices(self.id_data).preset),
-        set=lambda self, path: choose_preset(self.id_data, path),
-    ),
-    **_writing_properties("story"),
-    **_writing_properties("plan"),
-    "show_paths": bpy.props.BoolProperty(
-        name="Predicted Paths",
-        description="Draw in the viewport where things are predicted to go from this frame",
-        default=True,
-        options=set(),
-    ),
-    "all_events": bpy.props.BoolProperty(
-        name="Minor Events",
-        description="List starts, stops, turns and the like too",
-        options=set(),
-    ),
-    "role": bpy.props.EnumProperty(
-        name="Role",
-        description="What the active object is to the director",
-        items=[(key, *text, number) for number, (key, text) in enumerate(ROLES.items())],
-        options=set(),
-        get=lambda self: list(ROLES).index(_role(self).role),
-        set=lambda self, number: _set_role(self, role=list(ROLES)[number]),
-    ),
-    "weight": bpy.props.FloatProperty(
-        name="Weight",
-        description="How much the active actor matters, against 1 for the others",
-        default=1,
-        min=SETTING_FIELDS["weights"].low,
-        max=SETTING_FIELDS["weights"].high,
-        soft_max=5,
-        options=set(),
-        get=lambda self: _role(self).weight,
-        set=lambda self, weight: _set_role(self, weight=round(weight, 6)),
-    ),
-    **{
-        key: _setting_property(key, spec)
-        for key, spec in SETTING_FIELDS.items()
-        if spec.form in ("number", "whole", "flag", "choice", "text", "numbers")
-    },
-}
+    __annotations__ = {
+        "preset": bpy.props.EnumProperty(
+            name="Preset",
+            description="The style of film",
+            items=lambda self, context: menu_items(*_menu(self)),
+            options=set(),
+            get=lambda self: menu_number(*_menu(self)),
+            set=lambda self, number: choose_preset(self.id_data, menu_names(*_menu(self))[number]),
+        ),
+        "preset_file": bpy.props.StringProperty(
+            name="File",
+            description="A preset's .toml file",
+            subtype="FILE_PATH",
+            options=PATH_OPTIONS,
+            get=lambda self: path_of(shown_choices(self.id_data).preset),
+            set=lambda self, path: choose_preset(self.id_data, path),
+        ),
+        **_document_properties("story"),
+        **_document_properties("plan"),
+        "show_paths": bpy.props.BoolProperty(
+            name="Predicted Paths",
+            description="Draw in the viewport where things are predicted to go from this frame",
+            default=True,
+            options=set(),
+        ),
+        "all_events": bpy.props.BoolProperty(
+            name="Minor Events",
+            description="List starts, stops, turns and the like too",
+            options=set(),
+        ),
+        "role": bpy.props.EnumProperty(
+            name="Role",
+            description="What the active object is to the director",
+            items=[(key, *text, number) for number, (key, text) in enumerate(ROLES.items())],
+            options=set(),
+            get=lambda self: list(ROLES).index(_role(self).role),
+            set=lambda self, number: _set_role(self, role=list(ROLES)[number]),
+        ),
+        "weight": bpy.props.FloatProperty(
+            name="Weight",
+            description="How much the active actor matters, against 1 for the others",
+            default=1,
+            min=SETTING_FIELDS["weights"].low,
+            max=SETTING_FIELDS["weights"].high,
+            soft_max=5,
+            options=set(),
+            get=lambda self: _role(self).weight,
+            set=lambda self, weight: _set_role(self, weight=round(weight, DECIMALS)),
+        ),
+        **{
+            key: (_number_list_property if field.form == "numbers" else _setting_property)(
+                key, field
+            )
+            for key, field in SETTING_FIELDS.items()
+            if field.form in ("number", "whole", "flag", "choice", "text", "numbers")
+        },
+    }

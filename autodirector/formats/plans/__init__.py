@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Shot plans: their fields, reader and writer, and FireBolt's XML."""

@@ -1,11 +1,7 @@
-"""The keys of a shot plan, each declared once: how it is read, and its JSON Schema.
-
-python -m autodirector.formats.plan_forms > schemas/plan.schema.json
-"""
+"""The keys of a shot plan, and the JSON Schema that follows from them."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,47 +13,58 @@ from ...core.limits import (
     MAX_SHOTS,
     MAX_STORY_S,
 )
-from ...core.schema import is_number
+from ...core.schema import (
+    FLAG,
+    TEXT,
+    Field,
+    array_schema,
+    as_list,
+    choice,
+    either,
+    is_number,
+    number,
+    one_or_list,
+    read_text,
+    table_schema,
+    tuple_of,
+    whole,
+)
 from ...model.plan import BEARINGS_DEG, DASHES, TILTS_DEG, Axis
+from ...model.settings import FSTOP, LENS_MM
 from ...model.shots import MOVES, SIZES
-from ..forms import FLAG, POINT, TARGET, TEXT, TIME, Plain, choice, either, number, read_text
+from ..common_fields import COORDINATE_M, JSON_SCHEMA_DRAFT, TARGET, TIME, header_fields
 
 VERSION = 1
-MAX_CAMERA_NAME_BYTES = 56  # bytes, which leaves Blender room to number a copy
+MAX_CAMERA_NAME_BYTES = 56  # leaves Blender room to number a copy
+MAX_ANGLE_DEG = 85  # up or down; straight up, a camera has no heading
 
 
-def _names(value: Any) -> tuple[str, ...]:
-    names = tuple(map(read_text, value if isinstance(value, list | tuple) else [value]))
-    if len(names) > MAX_FRAMED:
+def _read_subjects(value: Any) -> tuple[str, ...]:
+    if len(names := tuple(map(read_text, as_list(value)))) > MAX_FRAMED:
         raise ValueError(f"must name {MAX_FRAMED} at most, not {len(names)}.")
     return names
 
 
-def _frames(value: Any) -> tuple[int, int]:
-    pair = list(value) if isinstance(value, list | tuple) else []
-    if len(pair) != 2 or not all(
-        is_number(f) and f % 1 == 0 and abs(f) <= LAST_FRAME for f in pair
-    ):
-        raise ValueError(f"must be the first and last frame, as in [1, 96], not {value!r}.")
-    if pair[1] < pair[0]:
+def _read_frames(value: Any) -> tuple[int, int]:
+    first, last = _FRAME_PAIR.read(value)
+    if last < first:
         raise ValueError(f"ends before it starts: {value!r}.")
-    return int(pair[0]), int(pair[1])
+    return first, last
 
 
-def _optional(value: Any) -> str:
+def _read_optional_text(value: Any) -> str:
     """A program that writes plans may leave it blank or null."""
-    return (
-        "" if value is None or (isinstance(value, str) and not value.strip()) else read_text(value)
-    )
+    is_blank = value is None or (isinstance(value, str) and not value.strip())
+    return "" if is_blank else read_text(value)
 
 
-def _camera_name(value: Any) -> str:
-    if len((name := _optional(value)).encode(errors="replace")) > MAX_CAMERA_NAME_BYTES:
+def _read_camera_name(value: Any) -> str:
+    if len((name := _read_optional_text(value)).encode()) > MAX_CAMERA_NAME_BYTES:
         raise ValueError(f"must be {MAX_CAMERA_NAME_BYTES} bytes at most, as it names a camera.")
     return name
 
 
-def _time(value: Any) -> Any:
+def _read_time_or_marker(value: Any) -> Any:
     """Text with a letter in it may be a marker's name, which only the scene can tell."""
     try:
         return TIME.read(value.translate(DASHES) if isinstance(value, str) else value)
@@ -72,89 +79,67 @@ def _is_degrees(value: Any) -> bool:
     return is_number(value) or (isinstance(value, str) and any(map(str.isdigit, value)))
 
 
-def _or(amount: Plain, other: Plain) -> Plain:
-    return either(is_number, amount, other)
+_OPTIONAL_TEXT = {"type": ["string", "null"]}
+_FRAME_PAIR = tuple_of(whole(-LAST_FRAME, LAST_FRAME), 2, "the first and last frame, as in [1, 96]")
+_TIME_OR_MARKER = Field("time", _read_time_or_marker, TIME.json_schema)
+_DEGREES = number(-720, 720)
 
-
-_WORDS = {"type": ["string", "null"]}
-SIZE = choice(*SIZES)
-_DEGREES, _DISTANCE = number(-720, 720), number(0.01, MAX_POSITION_M)
-_HEIGHT = number(-MAX_POSITION_M, MAX_POSITION_M)
-_WHOLE = {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME}
-
-SHOT_KEYS: Mapping[str, Plain] = {
-    "name": Plain(_camera_name, _WORDS),
-    "note": Plain(_optional, _WORDS),
-    "frames": Plain(_frames, {"type": "array", "items": _WHOLE, "minItems": 2, "maxItems": 2}),
-    "start": Plain(_time, TIME.schema),
-    "end": Plain(_time, TIME.schema),
+HEADER_FIELDS = header_fields(VERSION, "plan")
+SHOT_FIELDS: Mapping[str, Field] = {
+    "name": Field("text", _read_camera_name, _OPTIONAL_TEXT),
+    "note": Field("text", _read_optional_text, _OPTIONAL_TEXT),
+    "frames": Field("tuple", _read_frames, _FRAME_PAIR.json_schema),
+    "start": _TIME_OR_MARKER,
+    "end": _TIME_OR_MARKER,
     "speed": number(0.02, 50),
     "replay": FLAG,
 }
-FRAGMENT_FIELDS: Mapping[str, Plain] = {
+FRAGMENT_FIELDS: Mapping[str, Field] = {
     "duration": number(0.001, MAX_STORY_S),
-    "subjects": Plain(_names, {"anyOf": [TEXT.schema, {"type": "array", "items": TEXT.schema}]}),
-    "size": SIZE,
+    "subjects": Field("names", _read_subjects, one_or_list(TEXT.json_schema)),
+    "size": choice(*SIZES),
     "over": TEXT,
     "anchor": TARGET,
-    "height": _HEIGHT,
+    "height": COORDINATE_M,
     "heading": _DEGREES,
-    "angle": either(_is_degrees, number(-85, 85), choice(*TILTS_DEG)),
+    "angle": either(_is_degrees, number(-MAX_ANGLE_DEG, MAX_ANGLE_DEG), choice(*TILTS_DEG)),
     "angle_on": TEXT,
     "direction": either(_is_degrees, _DEGREES, choice(*BEARINGS_DEG)),
     "direction_of": TEXT,
-    "lens_mm": number(4, 2000),
-    "fstop": number(0.5, 64),
+    "lens_mm": LENS_MM,
+    "fstop": FSTOP,
     "handheld": number(0, 1),
     "move": choice(*MOVES),
 }
-FRAMING_KEYS: Mapping[str, Plain] = {"actor": TEXT, "size": SIZE}
-FOCUS = _or(_DISTANCE, TARGET)
-_GOALS: Mapping[Axis, Plain] = {
-    "dolly": either(lambda value: isinstance(value, str), TEXT, POINT),
-    "crane": _or(_HEIGHT, TARGET),
-    "pan": _or(_DEGREES, TARGET),
-    "tilt": _or(number(-89, 89), TARGET),
-    "focus": FOCUS,
-}
-MOVEMENT_KEYS: Mapping[Axis, Mapping[str, Plain]] = {
-    axis: {"to": goal, "with": TEXT, **({"on": FOCUS} if axis == "focus" else {})}
-    for axis, goal in _GOALS.items()
+FRAMING_FIELDS: Mapping[str, Field] = {"actor": TEXT, "size": choice(*SIZES)}
+FOCUS = either(is_number, number(0.01, MAX_POSITION_M), TARGET)
+MOVEMENT_FIELDS: Mapping[Axis, Mapping[str, Field]] = {
+    "dolly": {"to": TARGET, "with": TEXT},
+    "crane": {"to": either(is_number, COORDINATE_M, TARGET), "with": TEXT},
+    "pan": {"to": either(is_number, _DEGREES, TARGET), "with": TEXT},
+    "tilt": {"to": either(is_number, number(-89, 89), TARGET), "with": TEXT},
+    "focus": {"to": FOCUS, "with": TEXT, "on": FOCUS},
 }
 
 
 def plan_schema() -> dict[str, Any]:
-    """What it cannot say, such as that a name is an actor's, only the reader checks."""
-
-    def table(keys: Mapping[str, Plain], **more: Any) -> dict[str, Any]:
-        properties = {key: form.schema for key, form in keys.items()} | more
-        return {"type": "object", "properties": properties, "additionalProperties": False}
-
-    def listed(each: Mapping[str, Any], most: int) -> dict[str, Any]:
-        return {"type": "array", "items": each, "maxItems": most}
-
+    """A plan's JSON Schema. Only the reader checks the rest, such as that a name is an actor's."""
     moves: dict[str, Any] = {
-        axis: table(keys) | {"minProperties": 1, "not": {"required": ["to", "with"]}}
-        for axis, keys in MOVEMENT_KEYS.items()
+        axis: table_schema(keys) | {"minProperties": 1, "not": {"required": ["to", "with"]}}
+        for axis, keys in MOVEMENT_FIELDS.items()
     }
-    moves["focus"] = {"anyOf": [moves["focus"], FOCUS.schema]}
-    framings = listed(table(FRAMING_KEYS) | {"required": list(FRAMING_KEYS)}, MAX_FRAMED)
-    fragment = table(FRAGMENT_FIELDS, framings=framings, **moves)
+    moves["focus"] = {"anyOf": [moves["focus"], FOCUS.json_schema]}
+    framing = table_schema(FRAMING_FIELDS) | {"required": list(FRAMING_FIELDS)}
+    framings = array_schema(framing, maxItems=MAX_FRAMED)
+    fragment = table_schema(FRAGMENT_FIELDS, framings=framings, **moves)
     shared = {key: {"$ref": f"#/$defs/fragment/properties/{key}"} for key in fragment["properties"]}
-    shot = table(SHOT_KEYS, fragment=listed({"$ref": "#/$defs/fragment"}, MAX_FRAGMENTS), **shared)
-    header = {
-        "$schema": {"type": "string"},
-        "kind": {"const": "plan"},
-        "version": {"const": VERSION},
-    }
+    fragments = array_schema({"$ref": "#/$defs/fragment"}, maxItems=MAX_FRAGMENTS)
+    shot = table_schema(SHOT_FIELDS, fragment=fragments, **shared)
+    shots = array_schema({"$ref": "#/$defs/shot"}, maxItems=MAX_SHOTS)
     return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$schema": JSON_SCHEMA_DRAFT,
         "title": "AutoDirector shot plan",
-        **table({}, **header, shot=listed({"$ref": "#/$defs/shot"}, MAX_SHOTS)),
+        **table_schema(HEADER_FIELDS, shot=shots),
         "required": ["kind", "version"],
         "$defs": {"shot": shot, "fragment": fragment},
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(plan_schema(), indent=1))

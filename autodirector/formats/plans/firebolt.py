@@ -14,8 +14,8 @@ from xml.parsers import expat
 
 from ...core.errors import UserError, suggestion
 from ...core.limits import MAX_NESTING
-from ..documents import Document, too_deep
-from ..source_lines import KeyPath
+from ...core.schema import KeyPath
+from ..documents import Document, nesting_error
 from .writer import HEADER
 
 SIZES = {
@@ -56,25 +56,25 @@ _BARE_POINT = re.compile(rf"\s*{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)+")
 
 
 @dataclass
-class Element:
+class XmlElement:
     name: str
     attributes: dict[str, str]
     line: int
-    children: list[Element] = field(default_factory=list)
+    children: list[XmlElement] = field(default_factory=list)
 
-    def below(self, *names: str) -> Iterator[Element]:
+    def below(self, *names: str) -> Iterator[XmlElement]:
         for child in (child for child in self.children if child.name == names[0]):
             yield from child.below(*names[1:]) if names[1:] else (child,)
 
 
-def _parse(text: str, source: str) -> Element:
-    parser, open_elements = expat.ParserCreate("utf-8", " "), [Element("", {}, 1)]
+def _parse_xml(text: str, source: str) -> XmlElement:
+    parser, open_elements = expat.ParserCreate("utf-8", " "), [XmlElement("", {}, 1)]
 
     def start(name: str, attributes: dict[str, str]) -> None:
         own = {key: value for key, value in attributes.items() if " " not in key}
-        element = Element(name.rpartition(" ")[2], own, parser.CurrentLineNumber)
+        element = XmlElement(name.rpartition(" ")[2], own, parser.CurrentLineNumber)
         if len(open_elements) > MAX_NESTING:
-            raise too_deep(f"{source}:{element.line}", element.name)
+            raise nesting_error(f"{source}:{element.line}", element.name)
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
@@ -92,10 +92,11 @@ def _parse(text: str, source: str) -> Element:
 
 
 def read_camera_plan(text: str, source: str, faults: list[str]) -> Document:
-    root = _parse(text, source)
+    """Translate the XML to a plan's tables, with the XML's line numbers. Faults are appended."""
+    root = _parse_xml(text, source)
     if root.name != "cameraPlan":
         raise UserError(f"{source}:{root.line}: is <{root.name}>, and not FireBolt's <cameraPlan>.")
-    reader = _Reader(source, faults)
+    reader = _FireBoltReader(source, faults)
     reader.check(root)
     blocks = [
         b for b in root.below("blocks", "block") if any(b.below("shotFragments", "shotFragment"))
@@ -105,7 +106,7 @@ def read_camera_plan(text: str, source: str, faults: list[str]) -> Document:
 
 
 def _number(text: str) -> float:
-    """As in "35mm" and "f/2.8" too."""
+    """Parse a number, also as in "35mm" and "f/2.8"."""
     found = re.fullmatch(rf"(?:f/?)?({_NUMBER})\s*(?:mm)?", text.strip(), re.IGNORECASE)
     if not found:
         raise ValueError(f"must be a number, not '{text}'.")
@@ -113,7 +114,7 @@ def _number(text: str) -> float:
 
 
 def _target(text: str, amount: Callable[[float], float] | None = None) -> Any:
-    """A position, a name, or where it may be one, a number."""
+    """Parse a position or a name; or a number, if `amount` is given to convert it."""
     inner = text.strip().removeprefix("(").removesuffix(")")
     if _BARE_POINT.fullmatch(inner) or re.fullmatch(r"\s*\([-+\d\s.,;]*\)?\s*", text):
         parts = [_number(part) for part in inner.split(",")]
@@ -128,11 +129,11 @@ def _seconds(milliseconds: str) -> float:
 
 
 def _heading(degrees: float) -> float:
-    """FireBolt's runs clockwise from Blender's +Y, and a plan's anticlockwise from -Y."""
+    """From degrees clockwise from Blender's +Y to a plan's, anticlockwise from -Y."""
     return (180 - degrees) % 360
 
 
-def _word(words: Mapping[str, str]) -> Callable[[str], str]:
+def _word_reader(words: Mapping[str, str]) -> Callable[[str], str]:
     def read(text: str) -> str:
         for theirs, ours in words.items():
             if theirs.lower() == text.strip().lower():
@@ -158,15 +159,15 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[str], Any]]] = {
 }
 
 
-class _Reader:
+class _FireBoltReader:
     def __init__(self, source: str, faults: list[str]) -> None:
         self.source, self.faults = source, faults
         self.lines: dict[KeyPath, int] = {}
 
-    def fault(self, element: Element, cause: str) -> None:
+    def fault(self, element: XmlElement, cause: str) -> None:
         self.faults.append(f"{self.source}:{element.line}: {cause}".strip())
 
-    def check(self, element: Element) -> None:
+    def check(self, element: XmlElement) -> None:
         attributes, children = (names.split() for names in ELEMENTS[element.name])
         for key in (key for key in element.attributes if key not in attributes):
             self.fault(element, f"<{element.name}> has no '{key}'. {suggestion(key, attributes)}")
@@ -178,7 +179,7 @@ class _Reader:
                 self.fault(child, f"<{child.name}> cannot be in <{element.name}>. {hint}")
 
     def value(
-        self, element: Element, key: str, read: Callable[[str], Any], needed: bool = True
+        self, element: XmlElement, key: str, read: Callable[[str], Any], needed: bool = True
     ) -> Any:
         if (text := element.attributes.get(key, "")).strip():
             try:
@@ -189,7 +190,7 @@ class _Reader:
             self.fault(element, f"<{element.name}> needs its '{key}'.")
         return None
 
-    def block(self, block: Element, path: KeyPath) -> dict[str, Any]:
+    def block(self, block: XmlElement, path: KeyPath) -> dict[str, Any]:
         self.lines[path] = block.line
         start = self.value(block, "storyTime", _seconds, needed=False)
         if start is None:
@@ -199,21 +200,21 @@ class _Reader:
             self.fragment(fragment, (*path, "fragment", number))
             for number, fragment in enumerate(block.below("shotFragments", "shotFragment"))
         ]
-        return _said({"start": start, "fragment": fragments})
+        return _without_empty({"start": start, "fragment": fragments})
 
-    def duration(self, fragment: Element) -> Any:
-        """FireBolt's earlier files give a fragment's two ends."""
+    def duration(self, fragment: XmlElement) -> Any:
+        """In seconds. FireBolt's earlier files give a start and an end in its place."""
         if "duration" in fragment.attributes or "endTime" not in fragment.attributes:
             return self.value(fragment, "duration", _seconds)
         start, end = (self.value(fragment, key, _number) for key in ("startTime", "endTime"))
         return None if None in (start, end) else (end - start) / 1000
 
-    def framings(self, fragment: Element, path: KeyPath) -> dict[str, Any]:
-        """One with no size takes the widest of the others, or else is only a subject."""
+    def framings(self, fragment: XmlElement, path: KeyPath) -> dict[str, Any]:
+        """A framing with no size takes the widest there is. If none has one, all are subjects."""
         framed = []
         for each in fragment.below("framings", "framing"):
             self.lines[*path, "framings"] = self.lines[*path, "subjects"] = each.line
-            size = self.value(each, "framingType", _word(SIZES), needed=False)
+            size = self.value(each, "framingType", _word_reader(SIZES), needed=False)
             if actor := self.value(each, "framingTarget", str, needed=bool(size)):
                 framed.append((actor, size))
         if not (sizes := [size for _, size in framed if size]):
@@ -221,14 +222,14 @@ class _Reader:
         widest = max(sizes, key=list(SIZES.values()).index)
         return {"framings": [{"actor": actor, "size": size or widest} for actor, size in framed]}
 
-    def fragment(self, element: Element, path: KeyPath) -> dict[str, Any]:
+    def fragment(self, element: XmlElement, path: KeyPath) -> dict[str, Any]:
         self.lines[path] = element.line
         table = {
             ours: self.value(element, theirs, read, needed=False)
             for theirs, (ours, read) in _ATTRIBUTES.items()
         }
         focus = self.value(element, "focus", lambda text: _target(text, float), needed=False)
-        table |= {"duration": self.duration(element), "focus": _said({"on": focus})}
+        table |= {"duration": self.duration(element), "focus": _without_empty({"on": focus})}
         table |= self.framings(element, path)
         for key, about, attribute, words in (
             ("angle", "angle_on", "angleSetting", ANGLES),
@@ -236,12 +237,12 @@ class _Reader:
         ):
             for each in element.below(key):
                 self.lines[*path, key] = self.lines[*path, about] = each.line
-                table[key] = self.value(each, attribute, _word(words))
+                table[key] = self.value(each, attribute, _word_reader(words))
                 table[about] = self.value(each, "target", str, needed=False)
         for each in element.below("movements", "movement"):
             axis, word = (
-                self.value(each, "type", _word(AXES)),
-                self.value(each, "directive", _word(DIRECTIVES)),
+                self.value(each, "type", _word_reader(AXES)),
+                self.value(each, "directive", _word_reader(DIRECTIVES)),
             )
             amount = _AMOUNTS.get(axis) if word == "to" else None
             target = self.value(each, "subject", partial(_target, amount=amount))
@@ -251,8 +252,8 @@ class _Reader:
                     self.fault(each, f"a fragment can have one {axis} movement.")
                 else:
                     table[axis][word] = target
-        return _said(table)
+        return _without_empty(table)
 
 
-def _said(table: Mapping[str, Any]) -> dict[str, Any]:
+def _without_empty(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value not in (None, {}, [])}

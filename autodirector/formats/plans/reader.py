@@ -1,26 +1,35 @@
-"""Reads a shot plan, and names all of its faults."""
+"""Reads the tables of a shot plan into a `Plan`, and names all of their faults."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from ...core.errors import suggestion
-from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_SHOTS, too_many_entries
+from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_SHOTS
+from ...core.schema import UNPARSED, KeyFault, KeyPath, ParsedTable, read_table
 from ...model.plan import INVALID_TIME, Fragment, Framed, Movement, Plan, PlannedShot
+from ..common_fields import listed_tables
 from ..documents import Document, check_header
-from ..forms import Plain
-from ..source_lines import KeyPath
-from . import fields as forms
+from .fields import (
+    FOCUS,
+    FRAGMENT_FIELDS,
+    FRAMING_FIELDS,
+    HEADER_FIELDS,
+    MOVEMENT_FIELDS,
+    SHOT_FIELDS,
+    VERSION,
+)
 
-_PARTS = ("framings", *forms.MOVEMENT_KEYS)
-_FRAGMENT = (*forms.FRAGMENT_FIELDS, *_PARTS)
+_FRAGMENT_KEYS = {**FRAGMENT_FIELDS, **dict.fromkeys(("framings", *MOVEMENT_FIELDS), UNPARSED)}
+_SHOT_KEYS = {**SHOT_FIELDS, "fragment": UNPARSED, **_FRAGMENT_KEYS}
+_TIME_KEYS = ("frames", "start", "end")
+_DIRECTIVES: tuple[Literal["to", "with"], ...] = ("to", "with")
 # What a shot can say once for all of its fragments.
 _INHERITED = ("lens_mm", "fstop", "handheld")
 # Keys that cannot go together, and why.
-_CLASHES = (
+_CONFLICTS = (
     ("frames", "start", "say when it is in frames or in seconds"),
     ("frames", "end", "say when it is in frames or in seconds"),
     ("frames", "duration", "say when it is in frames or in seconds"),
@@ -36,12 +45,12 @@ _CLASHES = (
 
 
 def load_plan(document: Document, faults: list[str]) -> Plan:
-    """As much of it as could be read, so that its names and times can still be checked."""
-    check_header(document.tables, "plan", forms.VERSION, document.source)
-    reader = _Reader(document, faults)
-    reader.table((), document.tables, {}, ("$schema", "kind", "version", "shot"))
-    shots = reader.listed(("shot",), document.tables.get("shot", []), MAX_SHOTS)
-    plan = Plan(tuple(reader.shot(path, table) for path, table in shots))
+    """Parse a plan and append its faults. The valid part is returned, for further checks."""
+    check_header(document.tables, "plan", VERSION, document.source)
+    reader = _PlanReader(document)
+    top = read_table(document.tables, HEADER_FIELDS | {"shot": UNPARSED}, (), reader.faults)
+    plan = Plan(tuple(reader.shot(*each) for each in reader.tables(top, "shot", MAX_SHOTS)))
+    faults += document.locate(reader.faults)
     named: set[str] = set()
     for shot in plan.shots:
         if shot.name and shot.name in named:
@@ -50,115 +59,86 @@ def load_plan(document: Document, faults: list[str]) -> Plan:
     return plan
 
 
-class _Reader:
-    def __init__(self, document: Document, faults: list[str]) -> None:
-        self.document, self.faults = document, faults
+class _PlanReader:
+    def __init__(self, document: Document) -> None:
+        self.document, self.faults = document, list[KeyFault]()
 
     def fault(self, path: KeyPath, cause: str) -> None:
-        self.faults.append(f"{self.document.where(*path)}: {cause}".strip())
+        self.faults.append((path, cause))
 
-    def places(self, path: KeyPath, table: Mapping[str, Any]) -> dict[str, str]:
-        where = self.document.where
-        return {"": where(*path), **{key: where(*path, key) for key in table}}
+    def places(self, path: KeyPath, table: ParsedTable) -> dict[str, str]:
+        """The file and line of each key, and under "" those of the table."""
+        return {key: self.document.where(*at) for key, at in {"": path, **table.paths}.items()}
 
-    def listed(self, path: KeyPath, value: Any, most: int) -> list[tuple[KeyPath, Any]]:
-        if not isinstance(value, list | tuple) or not all(isinstance(v, Mapping) for v in value):
-            heading = ".".join(key for key in path if isinstance(key, str))
-            self.fault(path, f"'{path[-1]}' must be a list of tables, each under [[{heading}]].")
-        elif len(value) > most:
-            self.fault(path, too_many_entries(str(path[-1]), len(value), most))
-        else:
-            return [((*path, number), table) for number, table in enumerate(value)]
-        return []
+    def tables(self, table: ParsedTable, key: str, limit: int) -> list[tuple[KeyPath, Any]]:
+        """The path and content of each table that is listed under a key."""
+        path = table.paths.get(key, ())
+        return list(listed_tables(table.get(key, []), path, limit, self.faults).items())
 
-    def table(
-        self,
-        path: KeyPath,
-        table: Mapping[str, Any],
-        keys: Mapping[str, Plain],
-        others: Collection[str] = (),
-    ) -> dict[str, Any]:
-        values = {}
-        for key, value in table.items():
-            if key in keys:
-                try:
-                    values[key] = keys[key].read(value)
-                except ValueError as fault:
-                    self.fault((*path, key), f"'{key}' {fault}")
-            elif key not in others:
-                self.fault(
-                    (*path, key), f"unknown key '{key}'. {suggestion(key, [*keys, *others])}"
-                )
-        return values
+    def check_conflicts(self, table: ParsedTable) -> None:
+        for one, other, why in _CONFLICTS:
+            if one in table.paths and other in table.paths:
+                self.fault(table.paths[other], f"'{one}' and '{other}' cannot go together: {why}.")
 
-    def clashes(self, path: KeyPath, table: Mapping[str, Any]) -> None:
-        for one, other, why in _CLASHES:
-            if one in table and other in table:
-                self.fault((*path, other), f"'{one}' and '{other}' cannot go together: {why}.")
-
-    def shot(self, path: KeyPath, table: Mapping[str, Any]) -> PlannedShot:
-        values = self.table(path, table, forms.SHOT_KEYS, ("fragment", *_FRAGMENT))
-        self.clashes(path, table)
-        own = self.fragment(path, {key: table[key] for key in table if key in _FRAGMENT})
-        fragments = []
-        for place, each in self.listed(
-            (*path, "fragment"), table.get("fragment", []), MAX_FRAGMENTS
-        ):
-            self.clashes(place, each)
-            if "move" in each:
-                self.fault((*place, "move"), f"'move' cannot be here: {_CLASHES[-1][2]}.")
-            fragments.append(self.fragment(place, each))
+    def shot(self, path: KeyPath, written: Mapping[str, Any]) -> PlannedShot:
+        table = read_table(written, _SHOT_KEYS, path, self.faults)
+        self.check_conflicts(table)
+        own, fragments = self.fragment(path, table), []
+        for at, each in self.tables(table, "fragment", MAX_FRAGMENTS):
+            part = read_table(each, _FRAGMENT_KEYS, at, self.faults)
+            self.check_conflicts(part)
+            if "move" in part.paths:
+                self.fault(part.paths["move"], f"'move' cannot be here: {_CONFLICTS[-1][2]}.")
+            fragments.append(self.fragment(at, part))
         if fragments:
-            for key in (
-                key for key in table if key in _FRAGMENT and key not in (*_INHERITED, "move")
-            ):
-                self.fault((*path, key), f"'{key}' belongs in one of this shot's fragments.")
-            given = {key: getattr(own, key) for key in _INHERITED}
-            unsaid = {k: v for k, v in given.items() if getattr(fragments[0], k) is None}
-            fragments[0] = replace(fragments[0], **unsaid)
+            for key, at in table.paths.items():
+                if key in _FRAGMENT_KEYS and key not in (*_INHERITED, "move"):
+                    self.fault(at, f"'{key}' belongs in one of this shot's fragments.")
+            missing = [key for key in _INHERITED if getattr(fragments[0], key) is None]
+            fragments[0] = replace(fragments[0], **{key: getattr(own, key) for key in missing})
+        values = {key: value for key, value in table.items() if key in SHOT_FIELDS}
         # A time that could not be read is no reason to complain that there is none.
-        if any(key in table and key not in values for key in ("frames", "start", "end")) or (
-            "duration" in table and own.duration is None
-        ):
-            values = {k: v for k, v in values.items() if k not in ("frames", "start", "end")}
+        if any(key in table.paths and key not in table for key in (*_TIME_KEYS, "duration")):
+            values = {key: value for key, value in values.items() if key not in _TIME_KEYS}
             values["end"] = INVALID_TIME
         return PlannedShot(tuple(fragments or [own]), **values, where=self.places(path, table))
 
-    def fragment(self, path: KeyPath, table: Mapping[str, Any]) -> Fragment:
-        values = self.table(path, table, forms.FRAGMENT_FIELDS, _PARTS)
-        framings, movements = [], []
-        for place, each in self.listed((*path, "framings"), table.get("framings", []), MAX_FRAMED):
-            read = self.table(place, each, forms.FRAMING_KEYS)
-            if missing := [key for key in forms.FRAMING_KEYS if key not in each]:
-                self.fault(place, f"a framing needs its '{missing[0]}'.")
-            if "actor" in read:
-                framings.append(Framed(read["actor"], read.get("size", "full")))
-        for axis, keys in forms.MOVEMENT_KEYS.items():
-            said = table.get(axis, {})
-            if not isinstance(said, Mapping):
-                if axis == "focus":
-                    values |= self.table(path, {axis: said}, {axis: forms.FOCUS})
-                else:
-                    self.fault(
-                        (*path, axis), f"'{axis}' needs a directive: {axis}.to or {axis}.with."
-                    )
-                continue
-            read = self.table((*path, axis), said, keys)
-            values |= {"focus": read["on"]} if "on" in read else {}
-            directives: tuple[Literal["to", "with"], ...] = ("to", "with")
-            movements += [Movement(axis, word, read[word]) for word in directives if word in read]
-            if "to" in said and "with" in said:
-                self.fault((*path, axis), f"'{axis}' goes either 'to' or 'with', and not both.")
-        fragment = Fragment(
-            **values,
-            framings=tuple(framings),
-            movements=tuple(movements),
-            where=self.places(path, table),
-        )
-        names = Counter((*fragment.subjects, *(each.actor for each in framings)))
-        for name in (name for name, count in names.items() if count > 1):
-            key = "framings" if framings else "subjects"
-            self.fault((*path, key), f"'{name}' is framed twice. An actor can have one framing.")
+    def fragment(self, path: KeyPath, table: ParsedTable) -> Fragment:
+        values = {key: value for key, value in table.items() if key in FRAGMENT_FIELDS}
+        framings = []
+        for at, each in self.tables(table, "framings", MAX_FRAMED):
+            framing = read_table(each, FRAMING_FIELDS, at, self.faults)
+            if missing := [key for key in FRAMING_FIELDS if key not in framing.paths]:
+                self.fault(at, f"a framing needs its '{missing[0]}'.")
+            if "actor" in framing:
+                framings.append(Framed(framing["actor"], framing.get("size", "full")))
+        values["framings"] = tuple(framings)
+        fragment = Fragment(**values, **self.movements(table), where=self.places(path, table))
+        counts = Counter((*fragment.subjects, *(each.actor for each in framings)))
+        for name in (name for name, count in counts.items() if count > 1):
+            at = table.paths["framings" if framings else "subjects"]
+            self.fault(at, f"'{name}' is framed twice. An actor can have one framing.")
         if fragment.over and (len(fragment.cast) != 1 or fragment.over in fragment.cast):
-            self.fault((*path, "over"), "a shot over a shoulder needs one subject, who is another.")
+            cause = "a shot over a shoulder needs one subject, who is another."
+            self.fault(table.paths["over"], cause)
         return fragment
+
+    def movements(self, table: ParsedTable) -> dict[str, Any]:
+        """A fragment's `movements`, and its `focus`, which shares a key with one of them."""
+        values: dict[str, Any] = {}
+        movements = []
+        for axis, keys in MOVEMENT_FIELDS.items():
+            if axis not in table:
+                continue
+            written, at = table[axis], table.paths[axis]
+            if isinstance(written, Mapping):
+                read = read_table(written, keys, at, self.faults)
+                values |= {"focus": read["on"]} if "on" in read else {}
+                movements += [Movement(axis, key, read[key]) for key in _DIRECTIVES if key in read]
+                if "to" in read.paths and "with" in read.paths:
+                    self.fault(at, f"'{axis}' goes either 'to' or 'with', and not both.")
+            elif axis == "focus":
+                values |= read_table({axis: written}, {axis: FOCUS}, at[:-1], self.faults)
+            else:
+                self.fault(at, f"'{axis}' needs a directive: {axis}.to or {axis}.with.")
+        return values | {"movements": tuple(movements)}

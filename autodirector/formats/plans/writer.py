@@ -1,4 +1,4 @@
-"""A shot plan as tables and as TOML, and an edit as a shot plan."""
+"""Writes a shot plan as tables, TOML or JSON, and describes a finished film as a plan."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...model.shots import Film, Shot
 from ..documents import Document
 from ..records import catch_damage
 from ..toml_text import as_value
-from .fields import SHOT_KEYS, VERSION
+from .fields import MAX_ANGLE_DEG, SHOT_FIELDS, VERSION
 from .reader import load_plan
 
 HEADER = {"kind": "plan", "version": VERSION}
@@ -32,14 +32,14 @@ def plan_to_tables(plan: Plan) -> dict[str, Any]:
 def _shot_table(shot: PlannedShot) -> dict[str, Any]:
     blank = PlannedShot()
     table = {
-        key: getattr(shot, key) for key in SHOT_KEYS if getattr(shot, key) != getattr(blank, key)
+        key: getattr(shot, key) for key in SHOT_FIELDS if getattr(shot, key) != getattr(blank, key)
     }
     fragments = [_fragment_table(fragment) for fragment in shot.fragments]
     return table | (fragments[0] if len(fragments) == 1 else {"fragment": fragments})
 
 
 def _fragment_table(fragment: Fragment) -> dict[str, Any]:
-    table = {key: value for key, value in _said(fragment).items() if key != "movements"}
+    table = {key: value for key, value in _stated_keys(fragment).items() if key != "movements"}
     if fragment.framings:
         table["framings"] = [dict(vars(each)) for each in fragment.framings]
     if fragment.movement("focus") and "focus" in table:
@@ -54,18 +54,18 @@ def plan_to_json(plan: Plan) -> str:
 
 
 def plan_to_toml(plan: Plan) -> str:
-    return "\n".join((PREAMBLE + _lines(HEADER), *map(shot_to_toml, plan.shots)))
+    return "\n".join((PREAMBLE + _toml_lines(HEADER), *map(shot_to_toml, plan.shots)))
 
 
 def shot_to_toml(shot: PlannedShot) -> str:
     table = _shot_table(shot)
-    fragments = [f"\n[[shot.fragment]]\n{_lines(each)}" for each in table.pop("fragment", ())]
-    return f"[[shot]]\n{_lines(table)}{''.join(fragments)}"
+    fragments = [f"\n[[shot.fragment]]\n{_toml_lines(each)}" for each in table.pop("fragment", ())]
+    return f"[[shot]]\n{_toml_lines(table)}{''.join(fragments)}"
 
 
-def _lines(table: Mapping[str, Any]) -> str:
+def _toml_lines(table: Mapping[str, Any]) -> str:
     return "".join(
-        _lines({f"{key}.{inner}": each for inner, each in value.items()})
+        _toml_lines({f"{key}.{inner}": each for inner, each in value.items()})
         if isinstance(value, Mapping)
         else f"{key} = {as_value(value)}\n"
         for key, value in table.items()
@@ -73,7 +73,7 @@ def _lines(table: Mapping[str, Any]) -> str:
 
 
 def film_to_plan(film: Film, fps: float) -> Plan:
-    """In screen order. The artist's own cameras are left out, as the director keeps them anyway."""
+    """A film's shots in screen order, without the artist's cameras, which are kept anyway."""
     everything = (*film.shots, *film.replays)
     whole = [s for s in film.screen if everything[s.shot].start == s.story_start]
     speeds = {screening.shot: screening.speed for screening in film.screen}
@@ -86,7 +86,7 @@ def film_to_plan(film: Film, fps: float) -> Plan:
         if not shot.kept and (
             shot.written or not (is_replay and film.settings.get("highlights_s"))
         ):
-            planned = _in_full(shot, fps)
+            planned = _complete_shot(shot, fps)
             name = "" if planned.name in names else planned.name  # its camera may play twice
             names.add(name)
             frames, speed = (shot.start, shot.end), speeds.get(number, planned.speed)
@@ -95,25 +95,25 @@ def film_to_plan(film: Film, fps: float) -> Plan:
     return Plan(tuple(shots))
 
 
-def _in_full(shot: Shot, fps: float) -> PlannedShot:
-    """What was written, and what the director chose where that left it free."""
+def _complete_shot(shot: Shot, fps: float) -> PlannedShot:
+    """A shot as its plan stated it, with the director's choices for the keys left open."""
     filmed = describe_shot(shot)
     if not shot.written:
         return filmed
     written = shot_from_toml(shot.written, (shot.end + 1 - shot.start) / fps)
     first, *rest = written.fragments
-    if rest or not _said(first).keys() <= _said(filmed.fragments[0]).keys():
+    if rest or not _stated_keys(first).keys() <= _stated_keys(filmed.fragments[0]).keys():
         return written
-    return replace(written, fragments=(replace(filmed.fragments[0], **_said(first)),))
+    return replace(written, fragments=(replace(filmed.fragments[0], **_stated_keys(first)),))
 
 
-def _said(fragment: Fragment) -> dict[str, Any]:
+def _stated_keys(fragment: Fragment) -> dict[str, Any]:
     values = {each.name: getattr(fragment, each.name) for each in fields(fragment) if each.compare}
     return {key: value for key, value in values.items() if value not in (None, (), [])}
 
 
 def rename_actors(shot: Shot, names: Mapping[str, str]) -> Shot:
-    """With these actors renamed, in what was written for it too."""
+    """A copy of a shot with these actors renamed, in its stored plan too."""
     if not (changed := {old: new for old, new in names.items() if old != new}):
         return shot
 
@@ -132,7 +132,7 @@ def rename_actors(shot: Shot, names: Mapping[str, str]) -> Shot:
 
 
 def shot_from_toml(text: str, seconds: float = math.inf) -> PlannedShot:
-    """For a shot that lasts `seconds` now: fragments past its end go, and one takes up the rest."""
+    """Parse a stored shot and fit it to `seconds`: later fragments go, and the last stretches."""
     with catch_damage("What the scene keeps of a written shot", "Direct the scene again"):
         (planned,) = load_plan(Document(HEADER | tomllib.loads(text), "Shot"), []).shots
     fragments = list(planned.fragments)
@@ -145,6 +145,7 @@ def shot_from_toml(text: str, seconds: float = math.inf) -> PlannedShot:
 
 
 def describe_shot(shot: Shot) -> PlannedShot:
+    """A planned shot that asks for the framing that this one has."""
     if not shot.subjects:
         return PlannedShot(note=shot.reason)
     fragment = Fragment(
@@ -152,7 +153,7 @@ def describe_shot(shot: Shot) -> PlannedShot:
         size=shot.size,
         over=shot.over or None,
         direction=float(round(shot.direction_deg)),
-        angle=float(max(min(round(shot.angle_deg), 85), -85)),
+        angle=float(max(min(round(shot.angle_deg), MAX_ANGLE_DEG), -MAX_ANGLE_DEG)),
         lens_mm=shot.lens_mm,
         move=shot.move,
     )

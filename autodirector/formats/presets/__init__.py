@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Presets: where they are kept, how they inherit, their fields, reader and text editing."""

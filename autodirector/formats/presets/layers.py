@@ -1,4 +1,4 @@
-"""A preset and those that it is based on, and how they are laid over one another."""
+"""Preset inheritance: each file is a layer over the preset that it is `based_on`."""
 
 from __future__ import annotations
 
@@ -11,22 +11,24 @@ from typing import Any
 from ...core.errors import UserError, raise_faults, suggestion
 from ...core.limits import MAX_BASES
 from ...core.names import fold_key
+from ...core.schema import KeyPath
 from ..documents import Document, check_header, parse_document, read_text_file
-from ..source_lines import KeyPath
 from .library import DEFAULT, built_in, locate_preset
 
 VERSION = 1
 HEADER = {"kind": "preset", "version": VERSION}
-VALUES = ("settings", "interest")
+VALUE_TABLES = ("settings", "interest")
 ENTRIES = ("shot", "pattern", "meaning")  # named tables, each laid over its base's key by key
 TREES = ("idiom", "director")  # named tables, each in place of its base's
-TABLES = (*VALUES, *ENTRIES, *TREES)
+TABLES = (*VALUE_TABLES, *ENTRIES, *TREES)
 KEYS = (*HEADER, "description", "based_on", *TABLES)
-LEAVES = ("shot", "camera", *TREES)  # the keys by which a tree names something
+NAMING_KEYS = ("shot", "camera", *TREES)  # the keys by which a tree names something
 
 
 @dataclass(frozen=True, eq=False)
 class PresetLayer:
+    """One preset file, before it is merged with its bases."""
+
     document: Document  # with its keys folded
     file: Path | None = None
     text: str = ""
@@ -37,7 +39,7 @@ class PresetLayer:
 
 
 def fold_path(path: KeyPath) -> KeyPath:
-    """The names of objects, under `weights`, stay as they are."""
+    """`fold_key` on each key of a path, except for objects' names under `weights`."""
     folded: list[str | int] = []
     for key in path:
         if isinstance(key, int) or folded == ["settings", "weights"]:
@@ -50,8 +52,9 @@ def fold_path(path: KeyPath) -> KeyPath:
 
 
 def as_layer(document: Document, file: Path | None = None, text: str = "") -> PresetLayer:
+    """Fold a document's keys, and check its header and top-level keys."""
     faults: list[str] = []
-    tables = _folded(document.tables, (), document, faults)
+    tables = _fold_keys(document.tables, (), document, faults)
     check_header(tables, "preset", VERSION, document.source)
     lines = {fold_path(path): line for path, line in document.lines.items()}
     document = Document(tables, document.source, lines)
@@ -68,19 +71,19 @@ def as_layer(document: Document, file: Path | None = None, text: str = "") -> Pr
     return PresetLayer(document, file, text)
 
 
-def _folded(value: Any, path: KeyPath, document: Document, faults: list[str]) -> Any:
+def _fold_keys(value: Any, path: KeyPath, document: Document, faults: list[str]) -> Any:
     if isinstance(value, list):
-        return [_folded(each, (*path, at), document, faults) for at, each in enumerate(value)]
+        return [_fold_keys(each, (*path, at), document, faults) for at, each in enumerate(value)]
     if not isinstance(value, Mapping):
         is_name = (
-            len(path) > 2 and fold_path(path)[0] in TREES and fold_key(str(path[-1])) in LEAVES
+            len(path) > 2 and fold_path(path)[0] in TREES and fold_key(str(path[-1])) in NAMING_KEYS
         )
         return fold_key(value) if is_name and isinstance(value, str) else value
     table: dict[Any, Any] = {}
     for written, each in value.items():
         key, each = (
             fold_path((*path, written))[-1],
-            _folded(each, (*path, written), document, faults),
+            _fold_keys(each, (*path, written), document, faults),
         )
         earlier = table.get(key, {})
         if isinstance(each, dict) and isinstance(earlier, dict) and not earlier.keys() & each:
@@ -96,7 +99,7 @@ def parse_layer(text: str, file: Path) -> PresetLayer:
 
 
 @lru_cache(maxsize=64)  # the sidebar asks on every redraw
-def _parsed(text: str, file: Path) -> PresetLayer | str:
+def _parse_cached(text: str, file: Path) -> PresetLayer | str:
     try:
         return parse_layer(text, file)
     except UserError as fault:
@@ -104,13 +107,13 @@ def _parsed(text: str, file: Path) -> PresetLayer | str:
 
 
 def read_layer(file: Path) -> PresetLayer:
-    if isinstance(layer := _parsed(read_text_file(file), file), str):
+    if isinstance(layer := _parse_cached(read_text_file(file), file), str):
         raise UserError(layer)
     return layer
 
 
 def with_bases(layer: PresetLayer) -> tuple[PresetLayer, ...]:
-    """From the default preset, on which all are based in the end, up to this one."""
+    """The chain of layers from the default preset, the base of all, up to this one."""
     layers, root = [layer], built_in()[DEFAULT]
     while layer.file is None or layer.file.resolve() != root.resolve():
         place = layer.document.where("based_on")
@@ -132,7 +135,7 @@ def read_layers(preset: str | Path) -> tuple[PresetLayer, ...]:
 
 
 def merge_layers(layers: Sequence[PresetLayer]) -> dict[str, Any]:
-    """One preset that says all that the layers do."""
+    """The tables of one preset that is equivalent to these layers, later ones winning."""
     merged: dict[str, Any] = {table: {} for table in TABLES}
     for layer in layers:
         for table in TABLES:
@@ -143,8 +146,8 @@ def merge_layers(layers: Sequence[PresetLayer]) -> dict[str, Any]:
     return {**HEADER, "description": str(layers[-1].tables.get("description", "")), **merged}
 
 
-def author_of(layers: Sequence[PresetLayer], path: KeyPath) -> PresetLayer:
-    """The layer that has the last word on a key."""
+def layer_that_sets(layers: Sequence[PresetLayer], path: KeyPath) -> PresetLayer:
+    """The topmost layer that has this key, or else the most of its path."""
 
     def depth(layer: PresetLayer) -> int:
         holder: Any = layer.tables

@@ -11,17 +11,19 @@ from functools import cache
 from pathlib import Path
 
 from ...core.errors import UserError, suggestion
-from ..documents import find_file, fold_file_name
+from ..paths import find_file, fold_file_name
 
 DEFAULT = "default"
 RECORDED = "recorded"  # stands for the values that the scene was last directed with
 RESERVED = (RECORDED, "file")  # the Preset menu has entries of these names
-STUDIO = "AUTODIRECTOR_PRESETS"
+STUDIO_VARIABLE = "AUTODIRECTOR_PRESETS"
 PACKAGE = Path(__file__).resolve().parents[2]
+# Inside the package once installed, and beside it in a checkout.
+PRESET_FOLDER = (PACKAGE if (PACKAGE / "presets").is_dir() else PACKAGE.parent) / "presets"
 UNPORTABLE_FILE_NAME = re.compile(
     r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$|^(con|prn|aux|nul|com\d|lpt\d)$', re.I
 )
-LONGEST_NAME = 60
+MAX_NAME_LENGTH = 60
 
 
 class MissingPreset(UserError):
@@ -31,20 +33,18 @@ class MissingPreset(UserError):
 @cache
 def built_in() -> Mapping[str, Path]:
     """The presets that ship, by name, with the default first."""
-    # Inside the package once installed, and beside it in a checkout.
-    folder = PACKAGE / "presets" if (PACKAGE / "presets").is_dir() else PACKAGE.parent / "presets"
-    paths = sorted(folder.glob("*.toml"), key=lambda path: (path.stem != DEFAULT, path.stem))
+    paths = sorted(PRESET_FOLDER.glob("*.toml"), key=lambda path: (path.stem != DEFAULT, path.stem))
     return {path.stem: path for path in paths}
 
 
 def is_shipped(path: Path) -> bool:
-    """Whether it lies where an update would replace it."""
+    """Whether a path is inside the installation, where an update would replace it."""
     real = Path(os.path.realpath(path))
-    return any(map(real.is_relative_to, (PACKAGE, built_in()[DEFAULT].parent)))
+    return any(map(real.is_relative_to, (PACKAGE, PRESET_FOLDER)))
 
 
 def user_preset_folder() -> Path:
-    """Not the extension's user folder, which goes with an uninstall and is for one Blender."""
+    """Shared by all Blender versions. The extension's own folder goes with an uninstall."""
     if portable := os.environ.get("BLENDER_USER_RESOURCES"):
         root = portable
     elif sys.platform == "win32":
@@ -53,18 +53,20 @@ def user_preset_folder() -> Path:
         root = "~/Library/Application Support"
     else:
         root = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-    return _at_home(root) / "autodirector" / "presets"
+    return _expand_home(root) / "autodirector" / "presets"
 
 
-def _at_home(folder: str) -> Path:
+def _expand_home(folder: str) -> Path:
     return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (Path's raises with no home)
 
 
 def named_presets() -> dict[str, Path]:
-    """Every preset that has a name. Of two with one name, the earlier folder's counts."""
+    """The built-in, user and studio presets by name. Of two with one name, the first counts."""
     found = dict(built_in())
     taken = {*found, *RESERVED}
-    studio = [_at_home(each) for each in os.environ.get(STUDIO, "").split(os.pathsep) if each]
+    studio = [
+        _expand_home(each) for each in os.environ.get(STUDIO_VARIABLE, "").split(os.pathsep) if each
+    ]
     for folder in (user_preset_folder(), *studio):
         with suppress(OSError):
             for path in sorted(folder.iterdir(), key=lambda path: fold_file_name(path.name)):
@@ -98,7 +100,7 @@ def locate_preset(preset: str | Path, beside: Path = Path()) -> Path:
 
 
 def preset_name(path: Path) -> str | None:
-    """The name that leads to this file, if one does."""
+    """The name under which this file is listed, if it is."""
     real = os.path.realpath(path)
     return next(
         (name for name, each in named_presets().items() if os.path.realpath(each) == real), None
@@ -106,15 +108,15 @@ def preset_name(path: Path) -> str | None:
 
 
 def user_preset_file(name: str) -> Path:
-    """Where a preset of the user's own, of this name, is or would be."""
+    """The path for a user's preset of this name, whether or not it exists yet."""
     name = re.sub(r"(?i)\.toml$", "", name.strip()).strip()
     if not name:
         raise UserError("Give the preset a name.")
     if fold_file_name(name) in (*built_in(), *RESERVED):
         raise UserError(f"The name '{name}' belongs to AutoDirector. Choose another.")
-    if UNPORTABLE_FILE_NAME.search(name) or len(name) > LONGEST_NAME:
+    if UNPORTABLE_FILE_NAME.search(name) or len(name) > MAX_NAME_LENGTH:
         raise UserError(
-            f"'{name}' cannot be a file's name on every system. Use up to {LONGEST_NAME} "
+            f"'{name}' cannot be a file's name on every system. Use up to {MAX_NAME_LENGTH} "
             "letters, digits, spaces and hyphens."
         )
     return find_file(f"{name}.toml", user_preset_folder()) or user_preset_folder() / f"{name}.toml"

@@ -1,91 +1,128 @@
-"""Presets: TOML files of settings, interest, shots, idioms and patterns, each based on another."""
+"""Reads a preset, merged with its bases, into the `Style` that the director uses."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...core.behaviour_tree import BehaviourNode
-from ...core.errors import UserError, raise_faults
-from ...core.schema import read_choice, read_number
+from ...core.errors import raise_faults
+from ...core.limits import MAX_PATTERNS, too_many_entries
+from ...core.schema import Field, KeyFault, KeyPath, choice, or_unset, prefixed, read_table
 from ...model.events import KINDS
-from ...model.settings import resolve_settings
-from ...model.shots import ANGLES, CASTS, DIRECTIONS, MOVES, SIZES, Setup
+from ...model.patterns import Meaning, Pattern
+from ...model.settings import Settings, read_settings, setting_conflicts
+from ...model.shots import Setup
 from ...model.style import DIRECTOR_FACTS, FACTS, ORDERS, Style
 from ..behaviour_trees import TreeReader
-from ..source_lines import KeyPath
-from ..tables import Fault, Readers, read_choices, read_flag, read_table, unless
-from .layers import PresetLayer, author_of, merge_layers, read_layers
+from .fields import INTEREST_FIELDS, MEANING_FIELDS, NONE, PATTERN_FIELDS, SETUP_FIELDS
+from .layers import PresetLayer, layer_that_sets, merge_layers, read_layers
 from .library import DEFAULT
-from .patterns import read_meanings, read_patterns
 
-ROOT = "main"
-INTEREST_READERS: Readers = dict.fromkeys(KINDS, lambda value: read_number(value, 0, 10))
-SHOT_READERS: Readers = {
-    "size": lambda value: read_choice(value, SIZES),
-    "cast": lambda value: read_choice(value, CASTS),
-    "angle": lambda value: read_choice(value, tuple(ANGLES)),
-    "directions": lambda value: read_choices(value, tuple(DIRECTIONS)),
-    "moves": lambda value: read_choices(value, MOVES),
-    "lens_mm": unless("auto", None, lambda value: read_number(value, 4, 2000)),
-    "fstop": unless("auto", None, lambda value: read_number(value, 0.5, 64)),
-    "waits": read_flag,
-}
+ROOT = "main"  # the name of the tree that is run
 
 
 def load_preset(preset: str | Path = DEFAULT) -> Style:
+    """The style for a preset's name or path."""
     return build_style(read_layers(preset))
 
 
 def build_style(
     layers: Sequence[PresetLayer], name: str = "", edits: PresetLayer | None = None
 ) -> Style:
-    """Names every fault, each by the file and the line that it comes from."""
+    """Merge and parse layers, with unsaved `edits` on top. Names each fault by file and line."""
     source, description = layers[-1].document.source, merge_layers(layers[-1:])["description"]
     layers = (*layers, edits) if edits else layers
     tables = merge_layers(layers) | {"description": description}
     faults = _settings_faults(tables["settings"])
-    interest = read_table(tables["interest"], INTEREST_READERS, ("interest",), faults)
+    interest = _read_entry(tables["interest"], INTEREST_FIELDS, ("interest",), faults)
     setups = {
-        name: Setup(name, **read_table(table, SHOT_READERS, ("shot", name), faults))
+        name: Setup(name, **_read_entry(table, SETUP_FIELDS, ("shot", name), faults))
         for name, table in tables["shot"].items()
     }
-    meanings = read_meanings(tables["meaning"], faults)
-    patterns = read_patterns(tables["pattern"], meanings, faults)
+    meanings = {
+        name: Meaning(**_read_entry(table, MEANING_FIELDS, ("meaning", name), faults))
+        for name, table in tables["meaning"].items()
+        if _check_name(name, "meaning", faults)
+    }
+    patterns = _read_patterns(tables["pattern"], meanings, faults)
     facts = [*FACTS, *tables["meaning"], *tables["pattern"]]
-    idioms = main_tree(TreeReader("shot", "idiom", setups, facts, tables["idiom"]), faults)
-    director = main_tree(
+    idioms = read_main_tree(TreeReader("shot", "idiom", setups, facts, tables["idiom"]), faults)
+    director = read_main_tree(
         TreeReader("camera", "director", ORDERS, DIRECTOR_FACTS, tables["director"]), faults
     )
-    raise_faults([f"{_place(author_of(layers, path), path)}: {cause}" for path, cause in faults])
+    raise_faults(
+        [f"{_where(layer_that_sets(layers, path), path)}: {cause}" for path, cause in faults]
+    )
     about = (name or Path(source).stem, source, description, tables["settings"])
     record = json.dumps(tables, default=str)
     return Style(*about, interest, setups, idioms, director, patterns, meanings, record)
 
 
-def _place(layer: PresetLayer, path: KeyPath) -> str:
+def _where(layer: PresetLayer, path: KeyPath) -> str:
     return layer.document.where(*path) if layer.file else layer.document.source
 
 
-def _settings_faults(settings: dict[str, Any]) -> list[Fault]:
-    try:
-        resolve_settings(*((f"{at}", {key: settings[key]}) for at, key in enumerate(settings)))
-    except UserError as fault:
-        keys, faults = list(settings), list[Fault]()
-        for line in str(fault).splitlines():
-            if one := re.match(r"(\d+): (.*)", line):
-                faults.append((("settings", keys[int(one[1])]), one[2]))
-            else:  # two settings are at odds
-                faults.append((("settings", *[key for key in keys if key in line][-1:]), line))
-        return faults
-    return []
+def _read_entry(
+    table: Any, keys: Mapping[str, Field], path: tuple[str, ...], faults: list[KeyFault]
+) -> dict[str, Any]:
+    """The valid values of a table such as [shot.full]. Its faults start with its name."""
+    name, found = ".".join(path), list[KeyFault]()
+    if not isinstance(table, dict):
+        faults.append((path, f"{name}: must be a table, written [{name}]."))
+        return {}
+    values = read_table(table, keys, path, found)
+    faults += prefixed(name, found)
+    return dict(values)
 
 
-def main_tree(reader: TreeReader, faults: list[Fault]) -> BehaviourNode:
-    """Brains have theirs read this way too."""
+def _settings_faults(table: Mapping[str, Any]) -> list[KeyFault]:
+    values: dict[str, Any] = {}
+    faults = read_settings(table, values)
+    for cause in setting_conflicts(Settings(**values)):  # placed at the last key that it names
+        faults.append((tuple(key for key in table if key in cause)[-1:], cause))
+    return [(("settings", *path), cause) for path, cause in faults]
+
+
+def _read_patterns(
+    tables: Mapping[str, Any], meanings: Mapping[str, Meaning], faults: list[KeyFault]
+) -> tuple[Pattern, ...]:
+    if len(tables) > MAX_PATTERNS:
+        cause = too_many_entries("pattern", len(tables), MAX_PATTERNS)
+        faults.append((("pattern", [*tables][-1]), cause))
+        return ()
+    patterns, keys = [], PATTERN_FIELDS | {"meaning": or_unset(choice(*meanings), NONE, "")}
+    for name, table in tables.items():
+        if not _check_name(name, "pattern", faults):
+            continue
+        values = _read_entry(table, keys, ("pattern", name), faults)
+        if not values.pop("enabled", True):
+            continue
+        if "steps" in values:
+            values.setdefault("phrase", f"shows {name.replace('_', ' ')}")
+            patterns.append(Pattern(name, **values))
+        elif isinstance(table, dict) and "steps" not in table:
+            faults.append((("pattern", name), f"pattern.{name}: needs 'steps'."))
+    return tuple(patterns)
+
+
+def _check_name(name: str, table: str, faults: list[KeyFault]) -> bool:
+    """Whether a pattern or a meaning may have this name, by which idioms test for it."""
+    if name in FACTS or name in KINDS or name == NONE:
+        cause = "an action or a fact has that name. Choose another."
+    elif not re.fullmatch(r"\w+", name):
+        cause = "a name is letters, digits and underscores."
+    else:
+        return True
+    faults.append(((table, name), f"{table}.{name}: {cause}"))
+    return False
+
+
+def read_main_tree(reader: TreeReader, faults: list[KeyFault]) -> BehaviourNode:
+    """Check all the named behaviour trees of a preset or a brain, and return the main one."""
     trees = {}
     for name in {ROOT: None, **reader.trees}:  # an unused one is checked too
         reader.nodes = 0
@@ -95,7 +132,7 @@ def main_tree(reader: TreeReader, faults: list[Fault]) -> BehaviourNode:
 
 
 def _node_path(place: str) -> KeyPath:
-    """The keys that lead to a place such as idiom.follow.sequence[2].timer.shot"""
+    """The key path for a place in a tree such as "idiom.follow.sequence[2].timer.shot"."""
     words = re.findall(r"[^.\[\]]+", place)
     path: list[str | int] = [*words[:2]]
     for at, word in enumerate(words[2:], 3):

@@ -15,17 +15,17 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import UserError
+from ...core.schema import KeyPath
 from ..documents import parse_document
-from ..source_lines import KeyPath
 from .layers import ENTRIES, TABLES, TREES, PresetLayer, fold_path, merge_layers, parse_layer
 
 Keys = tuple[str, ...]
 BLANK_PRESET = 'kind = "preset"\nversion = 1\n'
-LONGEST_LINE = 80
+MAX_LIST_COLUMNS = 80
 
 
 def why_saving_is_unavailable() -> str:
-    """Why not, if there is a reason. Blender with a bare checkout has no tomlkit."""
+    """A reason, or empty text. Blender with a bare checkout has no tomlkit."""
     missing = find_spec("tomlkit") is None
     return "Saving needs tomlkit. Install the extension's zip, which has it" if missing else ""
 
@@ -39,13 +39,13 @@ def _tomlkit() -> Any:
 
 
 @dataclass
-class Section:
+class _TomlSection:
     header: KeyPath
     body: str  # from the comments just above the header, to the last value
     tail: str = "\n"  # the comments and blank lines after that
 
 
-def _sections(text: str, source: str) -> list[Section]:
+def _sections(text: str, source: str) -> list[_TomlSection]:
     lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff").rstrip())
     starts: dict[int, KeyPath] = {}
     for line, header in parse_document(text, source).headers.items():
@@ -60,11 +60,13 @@ def _sections(text: str, source: str) -> list[Section]:
         body, tail = (
             "".join(f"{x}\n" for x in part) for part in (lines[start:end], lines[end:stop])
         )
-        sections.append(Section(starts.get(start, ()), body, tail))
+        sections.append(_TomlSection(starts.get(start, ()), body, tail))
     return sections
 
 
 class PresetText:
+    """A preset's TOML text, which can be edited key by key."""
+
     def __init__(self, text: str, file: Path) -> None:
         if text.lstrip().startswith("{"):
             raise UserError(f"{file}: is JSON, and presets are saved as TOML. Use Save As.")
@@ -75,8 +77,8 @@ class PresetText:
         text = "".join(section.body + section.tail for section in self.sections).rstrip() + "\n"
         return parse_layer(text.replace("\n", self.ending), self.file)
 
-    def set(self, path: Keys, value: Any, remark: str = "") -> None:
-        """`remark` is a comment for the end of a new line."""
+    def set(self, path: Keys, value: Any, comment: str = "") -> None:
+        """Set the value at a path of keys. `comment` goes at the end of a new line."""
         section = self._section_for(path)
         # A value that was written as tables of its own now goes on a line.
         for other in [s for s in self.sections if s.header[: len(path)] == path]:
@@ -86,18 +88,18 @@ class PresetText:
         holder, depth = _descend(parsed, path[:-1])
         for key in reversed(path[depth + 1 :]):
             value = {key: value}
-        key = _spelling(holder, path[: depth + 1]) or path[depth]
+        key = _written_key(holder, path[: depth + 1]) or path[depth]
         if holder.get(key) is False and isinstance(value, Mapping):
             value = {"enabled": False, **value}
         _assign(holder, key, value)
-        if remark and depth == len(section.header):
-            holder.item(key).comment(remark)
+        if comment and depth == len(section.header):
+            holder.item(key).comment(comment)
         section.body = parsed.as_string()
 
     def remove(self, key: str) -> None:
-        """One of the keys at the top. A comment on its line stays."""
+        """Remove a top-level key. A comment on its line stays."""
         parsed = _tomlkit().parse(self.sections[0].body)
-        if written := _spelling(parsed, (key,)):
+        if written := _written_key(parsed, (key,)):
             if comment := parsed.item(written).trivia.comment:
                 self.sections[0].tail = f"{comment}\n{self.sections[0].tail}"
             del parsed[written]
@@ -108,7 +110,7 @@ class PresetText:
             self.set(path, value)
 
     def adopt(self, base: PresetLayer, only: Keys = ()) -> None:
-        """Copy, with their comments, the base's values that this text has no word on."""
+        """Copy the base's values that this text lacks, with their comments."""
         own = dict(_leaves(self.layer().tables))
         theirs = _sections(base.text, base.document.source) if base.text else []
         wanted: dict[Keys, dict[Keys, Any]] = {}
@@ -119,19 +121,19 @@ class PresetText:
         for table, values in wanted.items():
             found = [section for section in theirs if section.header[: len(table)] == table]
             is_new = not any(path[: len(table)] == table for path in own)
-            if is_new and found and found[0].header == table and self._is_open(table):
+            if is_new and found and found[0].header == table and self._can_add_header(table):
                 for section in found:
                     self._append(section)
                 continue
             for path, value in values.items():
-                if isinstance(value, Mapping) and self._is_open(path):
+                if isinstance(value, Mapping) and self._can_add_header(path):
                     for key, each in value.items():
                         self.set((*path, key), each)
                 else:
-                    self.set(path, value, _remark(found, path))
+                    self.set(path, value, _line_comment(found, path))
 
-    def _holder(self, table: Keys) -> Section | None:
-        """The section that defines a table, or an inline table round it, which none may add to."""
+    def _defining_section(self, table: Keys) -> _TomlSection | None:
+        """The section that defines a table, or holds an inline table that encloses it."""
         for section in self.sections:
             if section.header == table:
                 return section
@@ -139,33 +141,33 @@ class PresetText:
             if section.header == table[: len(section.header)]:
                 holder, depth = _descend(_tomlkit().parse(section.body), table)
                 is_inline = isinstance(holder, _tomlkit().items.InlineTable)
-                if depth == len(table) or is_inline or _spelling(holder, table[: depth + 1]):
+                if depth == len(table) or is_inline or _written_key(holder, table[: depth + 1]):
                     return section
         return None
 
-    def _is_open(self, table: Keys) -> bool:
+    def _can_add_header(self, table: Keys) -> bool:
         """Whether a header for this table may be added."""
-        return self._holder(table) is None
+        return self._defining_section(table) is None
 
-    def _section_for(self, path: Keys) -> Section:
-        if holder := self._holder(path[:-1]):
+    def _section_for(self, path: Keys) -> _TomlSection:
+        if holder := self._defining_section(path[:-1]):
             return holder
         header = ".".join(_tomlkit().key(key).as_string() for key in path[:-1])
-        return self._append(Section(path[:-1], f"[{header}]\n"))
+        return self._append(_TomlSection(path[:-1], f"[{header}]\n"))
 
-    def _append(self, section: Section) -> Section:
-        """After the last of its kind, if there is one."""
-        kin = [at for at, s in enumerate(self.sections) if s.header[:1] == section.header[:1]]
-        at = kin[-1] if kin else len(self.sections) - 1
+    def _append(self, section: _TomlSection) -> _TomlSection:
+        """Insert a section after the last with the same top-level key, or else at the end."""
+        siblings = [at for at, s in enumerate(self.sections) if s.header[:1] == section.header[:1]]
+        at = siblings[-1] if siblings else len(self.sections) - 1
         before = self.sections[at]
-        tail, before.tail = before.tail if kin else "", "" if kin else before.tail
+        tail, before.tail = before.tail if siblings else "", "" if siblings else before.tail
         before.tail += "" if (before.body + before.tail).endswith("\n\n") else "\n"
-        self.sections.insert(at + 1, Section(section.header, section.body, tail))
+        self.sections.insert(at + 1, _TomlSection(section.header, section.body, tail))
         return self.sections[at + 1]
 
 
 def inline_bases(layers: Sequence[PresetLayer], file: Path) -> PresetText:
-    """The last layer's text, with all that it takes from the others written into it."""
+    """The last layer's text, with everything that it inherits written into it."""
     top = layers[-1]
     keeps_text = bool(top.text) and not top.text.lstrip().startswith("{")
     text = PresetText(top.text if keeps_text else BLANK_PRESET, file)
@@ -178,7 +180,7 @@ def inline_bases(layers: Sequence[PresetLayer], file: Path) -> PresetText:
 
 
 def _leaves(tables: Mapping[str, Any]) -> Iterator[tuple[Keys, Any]]:
-    """Each value that is laid over its base's whole."""
+    """Yield (path, value) for each value that overrides that of a base as a whole."""
     for table in TABLES:
         for name, value in tables.get(table, {}).items():
             if table in ENTRIES and isinstance(value, Mapping) and value:
@@ -187,32 +189,32 @@ def _leaves(tables: Mapping[str, Any]) -> Iterator[tuple[Keys, Any]]:
                 yield (table, name), value
 
 
-def _spelling(holder: Mapping[str, Any], path: Keys) -> str | None:
+def _written_key(holder: Mapping[str, Any], path: Keys) -> str | None:
     """The last key of a path, as the text has it."""
     return next((key for key in holder if fold_path((*path[:-1], key)) == path), None)
 
 
 def _descend(parsed: Any, path: Keys) -> tuple[Any, int]:
-    """As far along a path as there are tables, and how far that is."""
+    """The deepest table that exists along a path, and its depth."""
     for depth in range(len(path)):
-        key = _spelling(parsed, path[: depth + 1])
+        key = _written_key(parsed, path[: depth + 1])
         if key is None or not isinstance(parsed[key], Mapping):
             return parsed, depth
         parsed = parsed[key]
     return parsed, len(path)
 
 
-def _remark(sections: Sequence[Section], path: Keys) -> str:
+def _line_comment(sections: Sequence[_TomlSection], path: Keys) -> str:
     for section in sections:
         if section.header == path[:-1]:
             holder, _ = _descend(_tomlkit().parse(section.body), path[:-1])
-            if key := _spelling(holder, path):
+            if key := _written_key(holder, path):
                 return str(holder.item(key).trivia.comment).lstrip("# ")
     return ""
 
 
 def _assign(holder: Any, key: Any, value: Any) -> None:
-    """Lists and tables are changed in place, as they may have comments inside."""
+    """Set a value. A list of several lines is changed in place, to keep its comments."""
     old = holder[key] if isinstance(holder, list) or key in holder else None
     if old == value and isinstance(old, bool) == isinstance(value, bool):
         return
@@ -229,9 +231,9 @@ def _assign(holder: Any, key: Any, value: Any) -> None:
 
 
 def _item(value: Any) -> Any:
-    """Tables are inline, as in the presets that ship."""
+    """A value as a tomlkit item, with inline tables as in the built-in presets."""
     text = _inline(value)
-    if isinstance(value, list) and len(text) > LONGEST_LINE:
+    if isinstance(value, list) and len(text) > MAX_LIST_COLUMNS:
         text = "[\n" + "".join(f"  {_inline(each)},\n" for each in value) + "]"
     return _tomlkit().value(text)
 

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Story files: their fields, reader and JSON Schema."""

@@ -1,4 +1,4 @@
-"""Reads a story, with the models that it includes. Faults are gathered and not raised."""
+"""Reads a story, with the models that it includes. Faults are appended to a list, not raised."""
 
 from __future__ import annotations
 
@@ -12,22 +12,30 @@ from typing import Any, TypeVar
 
 from ...core.errors import UserError, suggestion
 from ...core.limits import MAX_ACTIONS, MAX_INCLUDES, MAX_ROLES
+from ...core.schema import (
+    AlreadyReported,
+    Field,
+    KeyFault,
+    KeyPath,
+    as_list,
+    canonical_key,
+    read_table,
+)
 from ...model.story import Story, StoryAction, StoryClip, StoryPart
 from ...model.story_verbs import is_file
-from ..documents import (
-    Document,
-    as_path,
-    check_header,
-    find_file,
-    names_beside,
-    read_document,
-    with_slashes,
+from ..documents import Document, check_header, read_document
+from ..paths import as_path, find_file, names_beside, with_slashes
+from ..presets.library import PRESET_FOLDER
+from .fields import (
+    ARGUMENT,
+    ATTRIBUTES,
+    HEADER_FIELDS,
+    MODEL_KEYS,
+    STORY,
+    STORY_FIELDS,
+    NestedField,
 )
-from ..forms import Plain
-from .fields import FIELDS, KEYS, MODEL_KEYS, NEEDED, Fixed, Form, Listed, Named, Part, frozen
-
-VERSION = 1
-HEADER = ("kind", "version", "$schema")
+from .fields import VERSION as VERSION
 
 Where = Callable[..., str]
 T = TypeVar("T", bound=StoryPart)
@@ -36,14 +44,14 @@ T = TypeVar("T", bound=StoryPart)
 def load_story(
     source: Document | Story, folder: Path, faults: list[str], files: list[Path] | None = None
 ) -> Story:
-    """What is sound of the story, with its includes merged in and its paths made whole.
+    """The valid part of a story, with its includes merged in and its paths made absolute.
 
     Every file that it or its includes name is added to `files`.
     """
     files = [] if files is None else files
     if isinstance(source, Story):
         where = source.origin or Document({}, "Story").where
-        story = _Reader(folder, faults, files).story(source, where)
+        story = _StoryReader(folder, faults, files).story(source, where)
     else:
         story = _read(source, "story", folder, faults, files)
     story = _with_includes(story, folder, (), [], faults, files)
@@ -60,13 +68,10 @@ def load_story(
 
 @cache
 def story_library() -> Story:
-    """The clips and actions that every story has."""
-    package = Path(__file__).resolve().parents[2]
-    # Inside the package once installed, and beside it in a checkout.
-    folder = package / "presets" if (package / "presets").is_dir() else package.parent / "presets"
+    """The built-in clips and action definitions, which every story has."""
     faults: list[str] = []
     model = Story()
-    for path in sorted((folder / "story").glob("*.toml")):
+    for path in sorted((PRESET_FOLDER / "story").glob("*.toml")):
         document = replace(read_document(path), source=f"presets/story/{path.name}")
         model = merge_stories(model, _read(document, "model", path.parent, faults, []))
     if faults:
@@ -75,28 +80,27 @@ def story_library() -> Story:
 
 
 def merge_stories(model: Story, story: Story) -> Story:
-    """The story, with whatever it leaves unsaid taken from the model."""
+    """The story, with the model's actors, props, clips and definitions as its defaults."""
 
-    def both(below: Mapping[str, T], above: Mapping[str, T]) -> dict[str, T]:
-        return {**below, **{name: _over(below.get(name), part) for name, part in above.items()}}
+    def merge_parts(below: Mapping[str, T], above: Mapping[str, T]) -> dict[str, T]:
+        return {**below, **{name: _override(below.get(name), part) for name, part in above.items()}}
 
     return replace(
         story,
-        actors=both(model.actors, story.actors),
-        props=both(model.props, story.props),
-        clips=both(model.clips, story.clips),
+        actors=merge_parts(model.actors, story.actors),
+        props=merge_parts(model.props, story.props),
+        clips=merge_parts(model.clips, story.clips),
         definitions={**model.definitions, **story.definitions},
     )
 
 
-def _over(below: T | None, above: T) -> T:
+def _override(below: T | None, above: T) -> T:
     if isinstance(above, StoryClip) and isinstance(below, StoryClip):
         return above.over(below)  # type: ignore[return-value]
-    return replace(below, **_given(above), origin=above.origin) if below else above
+    return replace(below, **_non_default_fields(above), origin=above.origin) if below else above
 
 
-def _given(part: StoryPart) -> dict[str, Any]:
-    """The fields that are not at their defaults."""
+def _non_default_fields(part: StoryPart) -> dict[str, Any]:
     given = {}
     for each in fields(part):
         default = each.default if each.default_factory is MISSING else each.default_factory()
@@ -110,12 +114,16 @@ def _read(
     document: Document, kind: str, folder: Path, faults: list[str], files: list[Path]
 ) -> Story:
     check_header(document.tables, kind, VERSION, document.source)
-    tables = {key: value for key, value in document.tables.items() if key not in HEADER}
-    for key in [key for key in tables if kind == "model" and key not in MODEL_KEYS]:
-        hint = "Put it in the story." if key in KEYS[Story] else suggestion(key, MODEL_KEYS)
+    tables = {
+        key: value
+        for key, value in document.tables.items()
+        if canonical_key(key) not in HEADER_FIELDS
+    }
+    for key in [key for key in tables if kind == "model" and canonical_key(key) not in MODEL_KEYS]:
+        hint = "Put it in the story." if key in STORY_FIELDS else suggestion(key, MODEL_KEYS)
         faults.append(f"{document.where(key)}: a model has no key '{key}'. {hint}")
         del tables[key]
-    return _Reader(folder, faults, files).story(tables, document.where)
+    return _StoryReader(folder, faults, files).story(tables, document.where)
 
 
 def _with_includes(
@@ -126,12 +134,13 @@ def _with_includes(
     faults: list[str],
     files: list[Path],
 ) -> Story:
+    """Merge in the included models. `within` is the chain of includes that led here."""
     models = Story()
     for number, name in enumerate(story.include):
-        path, where = _path(folder, name), story.where("include", number)
+        path, where = _find(folder, name), story.where("include", number)
         seen.append(name)
         if path is None:
-            faults.append(f"{where}: {_missing(folder, name)}")
+            faults.append(f"{where}: {_not_found(folder, name)}")
         elif path in within:
             faults.append(f"{where}: '{name}' includes itself. Remove this line.")
         elif len(seen) > MAX_INCLUDES:
@@ -151,96 +160,100 @@ def _with_includes(
     return replace(merge_stories(models, story), include=())
 
 
-def _path(folder: Path, name: str) -> Path | None:
+def _find(folder: Path, name: str) -> Path | None:
     found = find_file(with_slashes(name).removeprefix("//"), folder)
     return found and found.resolve()
 
 
-def _missing(folder: Path, name: str) -> str:
+def _not_found(folder: Path, name: str) -> str:
     path = as_path(with_slashes(name).removeprefix("//"), folder)
     hint = suggestion(path.name, names_beside(path)) or "Check the path."
     return f"there is no file '{os.path.normpath(path)}'. {hint}"
 
 
-class _Reader:
-    """Takes tables, or the dataclasses themselves, so that a program's story is checked too."""
+class _StoryReader:
+    """Walks the nested fields of a story. It takes dataclasses as well as tables, to check both."""
 
     def __init__(self, folder: Path, faults: list[str], files: list[Path]) -> None:
         self.folder, self.faults, self.files = folder, faults, files
 
     def story(self, source: Mapping[str, Any] | Story, where: Where) -> Story:
-        story: Story = self._value(Part(Story), source, "story", where)
+        story: Story = self._value(STORY, source, "story", where)
         return story
 
-    def _value(self, form: Form, value: Any, key: str, where: Where) -> Any:
-        """None if it is not sound."""
+    def _value(self, field: Field, value: Any, key: str, where: Where) -> Any:
+        """The parsed value; or None, with its faults listed."""
         try:
-            match form:
-                case Plain():
-                    return self._plain(form, value)
-                case Part():
-                    return self._part(form, value, key, where)
-                case Listed(each):
-                    if isinstance(value, str):
-                        value = [value]
-                    if not isinstance(value, list | tuple):
-                        hint = f" Write [[{key}]], with two brackets." * isinstance(each, Part)
-                        raise ValueError(f"must be a list.{hint}")
-                    items = (
-                        self._value(each, item, key, partial(where, number))
-                        for number, item in enumerate(value)
-                    )
-                    return tuple(item for item in items if item is not None)
-                case Named(each):
-                    return self._keys(dict.fromkeys(_table(value), each), value, where)
-                case Fixed(keys):
-                    return self._keys(keys, _table(value), where)
+            if not isinstance(field, NestedField):
+                return self._leaf(field, value)
+            if field.form == "list":
+                return self._list(field.item, value, key, where)
+            if field.form == "map":
+                return self._keys(dict.fromkeys(_as_table(value), field.item), value, where)
+            if field.builds:
+                return self._part(field, value, where)
+            return self._keys(field.keys, _as_table(value), where)
         except ValueError as fault:
             self.faults.append(f"{where()}: '{key}' {fault}")
         return None
 
-    def _plain(self, form: Plain, value: Any) -> Any:
-        value = form.read(fspath(value) if isinstance(value, PathLike) else value)
-        if not (form.is_path and is_file(value)):
+    def _leaf(self, field: Field, value: Any) -> Any:
+        value = field.read(fspath(value) if isinstance(value, PathLike) else value)
+        if not (field.form == "source" and is_file(value)):
             return value
-        if (path := _path(self.folder, value)) is None:
-            raise ValueError(f"cannot be read: {_missing(self.folder, value)}")
+        if (path := _find(self.folder, value)) is None:
+            raise ValueError(f"cannot be read: {_not_found(self.folder, value)}")
         self.files.append(path)
         return str(path)
 
-    def _keys(self, keys: Mapping[str, Form], table: Mapping[str, Any], where: Where) -> Any:
-        values = {}
-        for key, value in table.items():
-            if key not in keys:
-                self.faults.append(f"{where(key)}: unknown key '{key}'. {suggestion(key, keys)}")
-            elif (read := self._value(keys[key], value, key, partial(where, key))) is not None:
-                values[key] = read
-            elif isinstance(form := keys[key], Part) and form.kind not in NEEDED:
-                values[key] = form.kind(origin=partial(where, key))  # its name is still known
+    def _list(self, item: Field, value: Any, key: str, where: Where) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple | str):
+            hint = f" Write [[{key}]], with two brackets." if item.form == "table" else ""
+            raise ValueError(f"must be a list.{hint}")
+        items = (
+            self._value(item, each, key, partial(where, index))
+            for index, each in enumerate(as_list(value))
+        )
+        return tuple(each for each in items if each is not None)
+
+    def _keys(self, keys: Mapping[str, Field], table: Mapping[str, Any], where: Where) -> Any:
+        def read(key: str, value: Any, path: KeyPath) -> Any:
+            field, place = keys[key], partial(where, *path)
+            if (parsed := self._value(field, value, key, place)) is not None:
+                return parsed
+            if isinstance(field, NestedField) and field.builds and not field.required:
+                return field.builds(origin=place)  # so that its name is still known
+            raise AlreadyReported
+
+        faults: list[KeyFault] = []
+        values = dict(read_table(table, keys, (), faults, read))
+        self.faults += [f"{where(*path)}: {cause}" for path, cause in faults]
         return values
 
-    def _part(self, form: Part, value: Any, key: str, where: Where) -> Any:
-        kind, keys = form.kind, KEYS[form.kind]
-        extra: dict[str, Any] = {}
-        if isinstance(value, kind):
+    def _part(self, field: NestedField, value: Any, where: Where) -> Any:
+        if isinstance(value, field.builds):
             where = value.origin or where
-            names = {name: key for key, name in FIELDS.items()}
-            value = {names.get(name, name): each for name, each in _given(value).items()}
-            value = {**_table(value.pop("arguments", {})), **value}
-        elif form.bare and not isinstance(value, Mapping):
-            value = {next(iter(keys)): value}
-        table = dict(_table(value))
-        if kind is StoryAction:
-            extra["arguments"] = {k: frozen(table.pop(k)) for k in list(table) if k not in keys}
-        values = self._keys(keys, table, where)
-        if (needed := NEEDED.get(kind)) and needed not in values:
-            if needed not in table:
-                raise ValueError(f"needs the key '{needed}'.")
+            keys = {attribute: key for key, attribute in ATTRIBUTES.items()}
+            value = {
+                keys.get(name, name): each for name, each in _non_default_fields(value).items()
+            }
+            value = {**_as_table(value.pop("arguments", {})), **value}
+        elif field.bare and not isinstance(value, Mapping):
+            value = {next(iter(field.keys)): value}
+        table, extra = dict(_as_table(value)), {}
+        if field.builds is StoryAction:
+            names = [key for key in table if key not in field.keys]
+            extra["arguments"] = {name: ARGUMENT.read(table.pop(name)) for name in names}
+        values = self._keys(field.keys, table, where)
+        if field.required and field.required not in values:
+            if field.required not in map(canonical_key, table):
+                raise ValueError(f"needs the key '{field.required}'.")
             return None
-        return kind(**{FIELDS.get(k, k): each for k, each in values.items()}, **extra, origin=where)
+        attributes = {ATTRIBUTES.get(key, key): each for key, each in values.items()}
+        return field.builds(**attributes, **extra, origin=where)
 
 
-def _table(value: Any) -> Mapping[str, Any]:
+def _as_table(value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         raise ValueError(f"must be a table of keys and values, not {value!r}.")
     return value

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Diagrams of a film as SVG: the floor plan and the timeline."""

@@ -1,13 +1,11 @@
-"""A floor plan as SVG: the set cut level, the actors' paths, and each shot's camera."""
+"""A floor plan as SVG: cross-sections of the set, the actors' tracks, and each shot's camera."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -16,13 +14,17 @@ from ...model.actor import Actor
 from ...model.scene_model import SceneModel
 from ...model.scene_sample import SceneSample
 from ...model.shots import KeptCamera
+from .elements import round_step, text_element
 
 SIDE_PX, MARGIN_PX, LEGEND_PX, ROW_PX, LETTER_PX = 1000, 24, 420, 18, 6.8
-WEDGE_PX, LEAST_SPAN_M, MAX_NAMED = 38, 4.0, 12
+WEDGE_PX, MIN_SPAN_M, MAX_NAMED = 38, 4.0, 12
+MIN_SQUARE_PX, POINT_SPACING_PX = 40, 3
+MIN_MOVE_PX, MIN_TURN_RAD = 4, 0.15  # a camera that does less is drawn as still
+BORDER_SHARE, MIN_ASPECT = 0.24, 0.5  # of the longer side of what is drawn
+PERSON_M, CAMERA_HEIGHT_M, MAX_ACTOR_M = 1.7, 1.5, 2  # for placing the cross-sections
 CUT_HEIGHTS = (0.2, 0.6)  # of an actor's size above its feet: furniture, and walls
 PAPER, INK, DIM, GRID, CAMERA = "#fbfaf7", "#22242a", "#8b8d94", "#e9e7e1", "#c9700a"
 ACTORS = ("#2a6fd0", "#1d9160", "#b03ab8", "#d03a48", "#0e93a8", "#6a52d6")
-NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -32,20 +34,15 @@ class LabelledCamera:
 
 
 def draw_floor_plan(
-    sample: SceneSample, take: SceneModel | None, stations: Sequence[LabelledCamera]
+    sample: SceneSample, world: SceneModel | None, cameras: Sequence[LabelledCamera]
 ) -> str:
-    """With no `take` there are no actors, and all is set."""
-    return _Plan(sample, take, stations).drawn()
-
-
-def _text(x: float, y: float, words: str, colour: str = INK) -> str:
-    plain = escape(NOT_XML.sub(" ", words))
-    return f'<text x="{x:.1f}" y="{y:.1f}" fill="{colour}">{plain}</text>'
+    """With no scene model there are no actors, and every object is drawn as part of the set."""
+    return _FloorPlanDrawing(sample, world, cameras).draw()
 
 
 def _path(lines: Iterable[Array], colour: str, width: float, more: str = 'fill="none"') -> str:
-    drawn = "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) for line in lines)
-    return f'<path d="{drawn}" stroke="{colour}" stroke-width="{width}" {more}/>'
+    data = "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) for line in lines)
+    return f'<path d="{data}" stroke="{colour}" stroke-width="{width}" {more}/>'
 
 
 def _dot(place: Array, radius: float, colour: str, fill: str) -> str:
@@ -53,8 +50,8 @@ def _dot(place: Array, radius: float, colour: str, fill: str) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" stroke="{colour}" fill="{fill}"/>'
 
 
-def level_cut(corners: Array, height: float) -> Array:
-    """[segment, 2, 3]: where triangles [triangle, 3, 3] pass through a height."""
+def cross_section(corners: Array, height: float) -> Array:
+    """Segments [segment, 2, 3] where triangles [triangle, 3, 3] cross a horizontal plane."""
     above = corners[..., 2] > height
     rows, edges = np.nonzero(above != np.roll(above, -1, axis=1))
     starts, ends = corners[rows, edges], corners[rows, (edges + 1) % 3]
@@ -63,26 +60,28 @@ def level_cut(corners: Array, height: float) -> Array:
     return result
 
 
-class _Plan:
+class _FloorPlanDrawing:
     def __init__(
-        self, sample: SceneSample, take: SceneModel | None, stations: Sequence[LabelledCamera]
+        self, sample: SceneSample, world: SceneModel | None, cameras: Sequence[LabelledCamera]
     ) -> None:
-        self.sample, self.stations = sample, stations
-        self.units = (take or sample).units_per_metre
-        self.cast = {part for actor in take.actors for part in actor.parts} if take else set()
-        self.actors = [actor for actor in take.actors if actor.present.any()] if take else []
+        self.sample, self.cameras = sample, cameras
+        self.units = (world or sample).units_per_metre
+        self.cast = {part for actor in world.actors for part in actor.parts} if world else set()
+        self.actors = [actor for actor in world.actors if actor.present.any()] if world else []
         self.actors.sort(key=lambda actor: actor.is_prop)
-        self.routes = [station.camera.poses[..., 3] / self.units for station in stations]
+        self.tracks = [each.camera.poses[..., 3] / self.units for each in cameras]
         # A prop that flies far would shrink all else, unless props are all there is.
         leads = [actor for actor in self.actors if not actor.is_prop] or self.actors
-        points = np.concatenate([*self.routes, *(a.core[a.present] for a in leads)])
+        points = np.concatenate([*self.tracks, *(a.core[a.present] for a in leads)])
         low, high = points.min(axis=0)[:2], points.max(axis=0)[:2]
-        span = max(float((high - low).max()), LEAST_SPAN_M)
-        extent = np.maximum(high - low + 0.24 * span, 0.5 * span)
+        span = max(float((high - low).max()), MIN_SPAN_M)
+        extent = np.maximum(high - low + BORDER_SHARE * span, MIN_ASPECT * span)
         self.scale = SIDE_PX / float(extent.max())
         self.corner, self.size = (low + high - extent) / 2, extent * self.scale
-        feet = [float(np.median(a.low[a.present, 2])) for a in leads] or [points[0, 2] - 1.5]
-        tall = float(np.median([min(actor.size, 2) for actor in leads] or [1.7]))
+        feet = [float(np.median(a.low[a.present, 2])) for a in leads] or [
+            points[0, 2] - CAMERA_HEIGHT_M
+        ]
+        tall = float(np.median([min(actor.size, MAX_ACTOR_M) for actor in leads] or [PERSON_M]))
         self.heights = [float(np.median(feet)) + share * tall for share in CUT_HEIGHTS]
         self.labels: list[tuple[float, float, float]] = []
 
@@ -91,7 +90,7 @@ class _Plan:
         result: Array = (places[..., :2] - self.corner) * self.scale * (1, -1) + (0, self.size[1])
         return result
 
-    def drawn(self) -> str:
+    def draw(self) -> str:
         (across, down), legend = self.size, list(self._legend())
         width, height = across + LEGEND_PX, max(down, ROW_PX * len(legend)) + 2 * MARGIN_PX
         return "\n".join(
@@ -106,7 +105,7 @@ class _Plan:
                 *self._actors(),
                 "</svg>",
                 *(
-                    _text(across + 2 * MARGIN_PX, MARGIN_PX + 12 + ROW_PX * row, *line)
+                    text_element(across + 2 * MARGIN_PX, MARGIN_PX + 12 + ROW_PX * row, *line)
                     for row, line in enumerate(legend)
                 ),
                 "</svg>\n",
@@ -115,14 +114,13 @@ class _Plan:
 
     @property
     def _square_m(self) -> int:
-        steps = (m * 10**power for power in range(30) for m in (1, 2, 5))
-        return int(next(step for step in steps if step * self.scale >= 40))
+        return round_step(MIN_SQUARE_PX / self.scale)
 
     def _legend(self) -> Iterator[tuple[str, str]]:
         yield f"A square is {self._square_m} m. +X is right and +Y is up.", DIM
         yield "Paths run from the dot to the ring.", DIM
-        for station in self.stations:
-            room, line = int(LEGEND_PX / LETTER_PX), f"{station.camera.name}: {station.words}"
+        for each in self.cameras:
+            room, line = int(LEGEND_PX / LETTER_PX), f"{each.camera.name}: {each.words}"
             yield line if len(line) <= room else line[: room - 1] + "…", INK
 
     def _grid(self) -> Iterator[str]:
@@ -141,7 +139,7 @@ class _Plan:
                 vertices = transform(item.poses[0] @ matrix, mesh.vertices) / self.units
                 for found, height in zip(cuts, self.heights, strict=True):
                     if (vertices[:, 2] > height).any() and (vertices[:, 2] <= height).any():
-                        ends = self.at(level_cut(vertices[mesh.triangles], height))
+                        ends = self.at(cross_section(vertices[mesh.triangles], height))
                         shown = (ends.max(axis=1) > 0) & (ends.min(axis=1) < self.size)
                         found.append(ends[shown.all(axis=1)])
         for found, (colour, width) in zip(cuts, (("#b9b7b0", 1), ("#55575e", 1.6)), strict=True):
@@ -150,11 +148,11 @@ class _Plan:
 
     def _cameras(self) -> Iterator[str]:
         named = set()
-        for station, route in zip(self.stations, self.routes, strict=True):
-            camera, line = station.camera, self.at(route)
+        for each, track in zip(self.cameras, self.tracks, strict=True):
+            camera, line = each.camera, self.at(track)
             looks = bearing(-camera.poses[:, :, 2])
-            moves = np.ptp(line, axis=0).max() > 4
-            turns = np.ptp(np.unwrap(looks)) > 0.15
+            moves = np.ptp(line, axis=0).max() > MIN_MOVE_PX
+            turns = np.ptp(np.unwrap(looks)) > MIN_TURN_RAD
             for row, opacity in ((0, 0.3), (-1, 0.1))[: 2 if moves or turns else 1]:
                 half = math.atan(camera.half_views[row, 0])
                 edges = from_bearing(looks[row] + np.array((-half, half)))[:, :2] * (
@@ -164,7 +162,7 @@ class _Plan:
                 wedge = line[row] + np.array([(0, 0), *edges, (0, 0)])
                 yield _path([wedge], CAMERA, 0.6, f'fill="{CAMERA}" fill-opacity="{opacity}"')
             if moves:
-                yield _path([_thinned(line)], CAMERA, 1.4, 'fill="none" stroke-dasharray="5 3"')
+                yield _path([_thin_out(line)], CAMERA, 1.4, 'fill="none" stroke-dasharray="5 3"')
                 yield _dot(line[-1], 3, CAMERA, PAPER)
             yield _dot(line[0], 3.5, CAMERA, CAMERA)
             if (key := (camera.name, *line[0].round(-1))) not in named:
@@ -182,7 +180,7 @@ class _Plan:
 
     def _actor(self, actor: Actor, colour: str, minor: bool) -> Iterator[str]:
         line, radius = self.at(actor.core[actor.present]), 3 if minor else 6
-        yield _path([_thinned(line)], colour, 0.8 if minor else 2)
+        yield _path([_thin_out(line)], colour, 0.8 if minor else 2)
         for row, fill in ((-1, PAPER), (0, colour)):
             if not actor.is_prop:
                 nose = from_bearing(actor.facing[actor.present][row])[:2] * (14, -14)
@@ -190,7 +188,7 @@ class _Plan:
             yield _dot(line[row], radius, colour, fill)
 
     def _label(self, place: Array, words: str, colour: str, left: bool = False) -> Iterator[str]:
-        """Beside its place, or as near as the other labels allow."""
+        """A name beside its position, moved up or down until it overlaps no other."""
         width = LETTER_PX * len(words)
         left = place[0] > 9 + width and (left or place[0] + 9 + width > self.size[0])
         x = place[0] - 9 - width if left else place[0] + 9
@@ -201,11 +199,11 @@ class _Plan:
         self.labels.append((x, x + width, y))
         if step > 1:
             yield _path([np.array([place, (x + width * left, y - 4)])], colour, 0.5)
-        yield _text(x, y, words, colour)
+        yield text_element(x, y, words, colour)
 
 
-def _thinned(line: Array) -> Array:
-    """A point every few pixels."""
+def _thin_out(line: Array) -> Array:
+    """A polyline [point, 2] reduced to a point every few pixels."""
     travelled = np.r_[0, np.cumsum(length(np.diff(line, axis=0)))]
-    result: Array = line[[*np.unique(travelled // 3, return_index=True)[1], -1]]
+    result: Array = line[[*np.unique(travelled // POINT_SPACING_PX, return_index=True)[1], -1]]
     return result

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
-from xml.sax.saxutils import escape
 
 from ...model.shots import SIZE_LABELS, Film, Happening, Shot
+from .elements import escape_text, round_step, text_element
 
-LEFT, RIGHT, LANE, LETTER = 130, 24, 20, 6.2  # pixels
-LEAST_WIDTH, MAX_WIDTH, PER_SECOND = 1100, 24_000, 44
+LEFT_PX, RIGHT_PX, LANE_PX, LETTER_PX = 130, 24, 20, 6.2
+MIN_TICK_PX = 70
+MIN_WIDTH_PX, MAX_WIDTH_PX, PX_PER_SECOND = 1100, 24_000, 44
 COLOURS = {
     "observed": "#e8a33d",
     "recognised": "#5bb98c",
@@ -18,39 +18,34 @@ COLOURS = {
     "marked": "#d98ae0",
 }
 INK, DIM, PAPER, ON_AIR = "#e8e8ea", "#8b8d94", "#1b1c20", "#3a3e4a"
-NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def draw_timeline(film: Film, frames: range, fps: float) -> str:
-    return _Sheet(film, frames, fps).drawn()
-
-
-def _plain(words: str) -> str:
-    return escape(NOT_XML.sub(" ", words))
+    return _TimelineDrawing(film, frames, fps).draw()
 
 
 def _text(x: float, y: float, words: str, colour: str = INK, room: float = math.inf) -> str:
-    if len(words) * LETTER > room:
-        words = words[: max(int(room / LETTER) - 1, 0)] + "…" * (room > 2 * LETTER)
-    return f'<text x="{x:.1f}" y="{y:.1f}" fill="{colour}">{_plain(words)}</text>'
+    if len(words) * LETTER_PX > room:
+        words = words[: max(int(room / LETTER_PX) - 1, 0)] + "…" * (room > 2 * LETTER_PX)
+    return text_element(x, y, words, colour)
 
 
 def _box(x: float, y: float, width: float, height: float, colour: str, tip: str = "") -> str:
     place = f'x="{x:.1f}" y="{y:.1f}" width="{max(width, 2):.1f}" height="{height}"'
-    return f'<rect {place} rx="2" fill="{colour}"><title>{_plain(tip)}</title></rect>'
+    return f'<rect {place} rx="2" fill="{colour}"><title>{escape_text(tip)}</title></rect>'
 
 
-class _Sheet:
+class _TimelineDrawing:
     def __init__(self, film: Film, frames: range, fps: float) -> None:
         self.film, self.frames, self.fps = film, frames, fps
-        self.span = min(max(len(frames) / fps * PER_SECOND, LEAST_WIDTH), MAX_WIDTH)
+        self.span = min(max(len(frames) / fps * PX_PER_SECOND, MIN_WIDTH_PX), MAX_WIDTH_PX)
         self.y = 56.0
 
     def x(self, frame: float) -> float:
         share = (frame - self.frames.start) / len(self.frames)
-        return LEFT + self.span * min(max(share, 0), 1)
+        return LEFT_PX + self.span * min(max(share, 0), 1)
 
-    def drawn(self) -> str:
+    def draw(self) -> str:
         film, parts = self.film, list[str]()
         if film.shots:
             parts += self._shots("Edit", film.shots)
@@ -58,7 +53,7 @@ class _Sheet:
             parts += self._shots(f"Unused, {unit}", [s for s in film.coverage if s.unit == unit])
         for name in film.actors:
             parts += self._actor(name)
-        width, height = LEFT + self.span + RIGHT + 120, self.y + 8
+        width, height = LEFT_PX + self.span + RIGHT_PX + 120, self.y + 8
         head = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
             'font-family="sans-serif" font-size="11">'
@@ -68,11 +63,9 @@ class _Sheet:
 
     def _ruler(self) -> Iterator[str]:
         for number, (word, colour) in enumerate((*COLOURS.items(), ("on screen", ON_AIR))):
-            yield _box(LEFT + 110 * number, 10, 10, 10, colour)
-            yield _text(LEFT + 110 * number + 15, 19, word, DIM)
-        least = 70 * len(self.frames) / self.span
-        steps = (m * 10**power for power in range(9) for m in (1, 2, 5))
-        step = next(step for step in steps if step >= least)
+            yield _box(LEFT_PX + 110 * number, 10, 10, 10, colour)
+            yield _text(LEFT_PX + 110 * number + 15, 19, word, DIM)
+        step = round_step(MIN_TICK_PX * len(self.frames) / self.span)
         yield _text(10, 44, "Frame", DIM)
         for frame in range(-(-self.frames.start // step) * step, self.frames.stop, step):
             x = self.x(frame)
@@ -101,10 +94,10 @@ class _Sheet:
         for event in sorted(events, key=lambda event: min(event.start, event.cue)):
             start, label = self.x(min(event.start, event.cue)), _label(event)
             lane = next((n for n, end in enumerate(ends) if end <= start), len(ends))
-            ends[lane : lane + 1] = [max(self.x(event.end + 1), start + LETTER * len(label)) + 6]
-            marks += self._event(event, start, self.y + LANE * lane, label)
-        height = LANE * max(len(ends), 1) + 4
-        yield _text(10, self.y + 14, name, room=LEFT - 14)
+            ends[lane : lane + 1] = [max(self.x(event.end + 1), start + LETTER_PX * len(label)) + 6]
+            marks += self._event(event, start, self.y + LANE_PX * lane, label)
+        height = LANE_PX * max(len(ends), 1) + 4
+        yield _text(10, self.y + 14, name, room=LEFT_PX - 14)
         for shot in shots:
             x = self.x(shot.start)
             yield _box(x, self.y, self.x(shot.end + 1) - x - 2, height, ON_AIR, shot.camera)

@@ -1,4 +1,4 @@
-"""Makers of properties. None can be animated, and each has a tooltip."""
+"""Shorthands for the crowd panels' properties. None can be animated, and each has a tooltip."""
 
 from __future__ import annotations
 
@@ -8,19 +8,20 @@ from zlib import crc32
 
 import bpy
 
+from ..field_properties import PATH_OPTIONS
+
 
 def text(name: str, tooltip: str, **more: Any) -> Any:
     return bpy.props.StringProperty(name=name, description=tooltip, options=set(), **more)
 
 
 def path(name: str, tooltip: str) -> Any:
-    options: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
     return bpy.props.StringProperty(
-        name=name, description=tooltip, subtype="FILE_PATH", options=options
+        name=name, description=tooltip, subtype="FILE_PATH", options=PATH_OPTIONS
     )
 
 
-def word(name: str, tooltip: str, offer: Callable[[Any], Iterable[str]]) -> Any:
+def suggested_text(name: str, tooltip: str, offer: Callable[[Any], Iterable[str]]) -> Any:
     """Text with a menu of suggestions. Unlike an enum, it can hold whatever a recipe says."""
     return text(
         name,
@@ -36,10 +37,6 @@ def whole(name: str, tooltip: str, **more: Any) -> Any:
 
 def number(name: str, tooltip: str, **more: Any) -> Any:
     return bpy.props.FloatProperty(name=name, description=tooltip, options=set(), **more)
-
-
-def flag(name: str, tooltip: str, **more: Any) -> Any:
-    return bpy.props.BoolProperty(name=name, description=tooltip, options=set(), **more)
 
 
 def vector(name: str, tooltip: str) -> Any:
@@ -71,7 +68,7 @@ def scene_object(name: str, tooltip: str, types: Iterable[str] = (), **more: Any
     return pointer(name, tooltip, bpy.types.Object, poll=fits, **more)
 
 
-def listing(key: str, name: str, tooltip: str, kind: Any) -> dict[str, Any]:
+def row_list(key: str, name: str, tooltip: str, kind: Any) -> dict[str, Any]:
     """A collection, and the index of its active row."""
     return {
         key: bpy.props.CollectionProperty(name=name, description=tooltip, type=kind),
@@ -79,8 +76,8 @@ def listing(key: str, name: str, tooltip: str, kind: Any) -> dict[str, Any]:
     }
 
 
-def picked(key: str, name: str, tooltip: str, types: Iterable[str] = ()) -> dict[str, Any]:
-    """An object, and the name that a recipe gave for it if there is no such object."""
+def object_picker(key: str, name: str, tooltip: str, types: Iterable[str] = ()) -> dict[str, Any]:
+    """A pointer to an object, and a text that keeps its name if a recipe named a missing one."""
 
     def forget(self: Any, context: Any) -> None:
         setattr(self, f"{key}_missing", "")
@@ -93,23 +90,25 @@ def picked(key: str, name: str, tooltip: str, types: Iterable[str] = ()) -> dict
 
 
 def picked_name(holder: Any, key: str) -> str:
+    """The name in an `object_picker`, whether or not the object exists."""
     obj = getattr(holder, key)
     return str(obj.name if obj else getattr(holder, f"{key}_missing"))
 
 
 def pick(holder: Any, key: str, name: str) -> None:
+    """Set an `object_picker` by name."""
     obj = holder.id_data.objects.get(name) or bpy.data.objects.get(name)
     setattr(holder, key, obj)
     setattr(holder, f"{key}_missing", "" if obj else name)
 
 
 def active(holder: Any, key: str) -> Any:
-    """The active row of a `listing`, or None."""
+    """The active row of a `row_list`, or None."""
     items = getattr(holder, key)
     return items[min(getattr(holder, f"{key}_index"), len(items) - 1)] if items else None
 
 
 def append(holder: Any, key: str) -> Any:
-    """A new row at the end of a `listing`, made active."""
+    """A new row at the end of a `row_list`, made active."""
     setattr(holder, f"{key}_index", len(getattr(holder, key)))
     return getattr(holder, key).add()

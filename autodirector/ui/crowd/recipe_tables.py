@@ -15,28 +15,29 @@ from ...blender.paths import absolute_path
 from ...core.schema import Field, fields_of
 from ...formats import brains
 from ...formats.recipes import recipe_to_tables, to_plain_data
-from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentEdit, AgentGroup, Recipe
+from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentEdit, Recipe
 from . import props, rows
 from .properties import CLIP_KEYS, OWN_FILE, setup
 
 
 def recipe_tables_of(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    limits = {key: float(str(np.float32(getattr(setup(scene), key)))) for key in BUDGET_FIELDS}
+    """A whole recipe, from these groups' tables and the panel's seed and limits."""
+    limits = {key: _shortest_decimal(getattr(setup(scene), key)) for key in BUDGET_FIELDS}
     return recipe_to_tables(Recipe((), setup(scene).seed)) | limits | {"group": list(tables)}
 
 
 def group_table(group: Any) -> dict[str, Any]:
-    """Rows that are not filled in yet are left out."""
+    """A group's table in a recipe. Rows that are not filled in yet are left out."""
     return _table(group, GROUP_FIELDS)
 
 
 def row_table(row: Any) -> dict[str, Any]:
-    """An edit's or a cue's."""
+    """The table of an edit or a cue."""
     return _table(row, fields_of(row.KIND))
 
 
 def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
-    table = {key: _value(owner, key) for key in keys}
+    table = {key: _get_value(owner, key) for key in keys}
     for key, exact in json.loads(owner.loaded or "{}").items():
         # Properties are single precision. An untouched one must not count as a change.
         if key in table and np.array_equal(np.float32(exact), np.float32(table[key])):
@@ -44,41 +45,42 @@ def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
     return table
 
 
-def _stated(row: Any) -> dict[str, Any]:
-    usual = {key: to_plain_data(value) for key, value in vars(row.KIND()).items()}
-    return {key: value for key, value in row_table(row).items() if value != usual[key]}
+def _changed_keys(row: Any) -> dict[str, Any]:
+    default = {key: to_plain_data(value) for key, value in vars(row.KIND()).items()}
+    return {key: value for key, value in row_table(row).items() if value != default[key]}
 
 
 def is_blank(row: Any) -> bool:
-    return row.KIND is AgentEdit and not set(_stated(row)) - {"agent"}
+    """Whether a row is an edit that changes nothing."""
+    return row.KIND is AgentEdit and not set(_changed_keys(row)) - {"agent"}
 
 
 def row_summary(row: Any) -> str:
     if row.KIND is not AgentEdit:
         when = row.event or props.picked_name(row, "zone") or f"frame {row.frame}"
         return f"{row.do.replace('_', ' ').capitalize()}: {when}"
-    changes = [key for key in _stated(row) if key not in ("agent", "frame")]
+    changes = [key for key in _changed_keys(row) if key not in ("agent", "frame")]
     return f"Agent {row.agent}: {', '.join(changes) or 'as made'}"
 
 
-def _specs(owner: Any) -> dict[str, Field]:
+def _fields(owner: Any) -> dict[str, Field]:
     return fields_of(owner.KIND) if hasattr(owner, "KIND") else GROUP_FIELDS
 
 
 def clip_set(owner: Any) -> api.ClipSet:
-    """A group's transitions are those of its first character."""
-    characters = [owner.rig.name] if owner.OWNER == "join" else _value(owner, "characters")
-    return api.ClipSet(next(iter(characters), None), **{k: _value(owner, k) for k in CLIP_KEYS})
+    """The character and clips of a join or a group. For a group, its first character."""
+    characters = [owner.rig.name] if owner.OWNER == "join" else _get_value(owner, "characters")
+    return api.ClipSet(next(iter(characters), None), **{k: _get_value(owner, k) for k in CLIP_KEYS})
 
 
-def _value(owner: Any, key: str) -> Any:
-    form, value = _specs(owner)[key].form, getattr(owner, key)
+def _get_value(owner: Any, key: str) -> Any:
+    form, value = _fields(owner)[key].form, getattr(owner, key)
     if form == "rows":
         return [row_table(row) for row in value if not is_blank(row)]
     if form == "vector":
-        return [float(str(np.float32(each))) for each in value]
+        return list(map(_shortest_decimal, value))
     if form == "number":
-        return float(str(np.float32(value)))  # the shortest decimal that fits
+        return _shortest_decimal(value)
     if form == "brain" and value == OWN_FILE:
         return _absolute(getattr(owner, f"{key}_file"))
     if form == "object":
@@ -86,7 +88,7 @@ def _value(owner: Any, key: str) -> Any:
     if form == "objects":
         return [name for row in value if (name := props.picked_name(row, "object"))]
     if form == "sources":
-        return [source for row in value if (source := _source(row))]
+        return [source for row in value if (source := _get_source(row))]
     if form == "pairs":
         return {row.name: row.value for row in value if row.name and row.value}
     if form == "tables":
@@ -95,7 +97,12 @@ def _value(owner: Any, key: str) -> Any:
     return value
 
 
-def _source(row: Any) -> str:
+def _shortest_decimal(value: float) -> float:
+    """Of those that give this single-precision value: 0.8, and not 0.800000012."""
+    return float(str(np.float32(value)))
+
+
+def _get_source(row: Any) -> str:
     held = getattr(row, row.kind)
     return _absolute(held) if row.kind == "path" else str(getattr(held, "name", held or ""))
 
@@ -116,25 +123,24 @@ def group_named(scene: Any, name: str) -> Any:
 
 
 def fill_group(group: Any, table: Mapping[str, Any]) -> None:
-    """From a table as `as_document` gives it. The files and objects in it need not exist."""
-    usual = AgentGroup()
-    for key in GROUP_FIELDS:
+    """Set a group from its table in a recipe. The files and objects in it need not exist."""
+    for key, field in GROUP_FIELDS.items():
         if key != "name":
-            _put(group, key, table.get(key, getattr(usual, key)))
+            _set_value(group, key, table.get(key, field.default))
     if not group.ground:
         group.ground.add()
     group.loaded = json.dumps({k: v for k, v in table.items() if isinstance(v, float)})
 
 
 def fill_row(row: Any, table: Mapping[str, Any]) -> None:
-    for key, usual in vars(row.KIND()).items():
-        _put(row, key, table.get(key, usual))
-    exact = {k: v for k, v in table.items() if _specs(row)[k].form in ("number", "vector")}
+    for key, default in vars(row.KIND()).items():
+        _set_value(row, key, table.get(key, default))
+    exact = {k: v for k, v in table.items() if _fields(row)[k].form in ("number", "vector")}
     row.loaded = json.dumps(exact)
 
 
-def _put(group: Any, key: str, value: Any) -> None:
-    form, held = _specs(group)[key].form, getattr(group, key)
+def _set_value(group: Any, key: str, value: Any) -> None:
+    form, held = _fields(group)[key].form, getattr(group, key)
     if form in ("objects", "sources", "pairs", "tables", "rows"):
         held.clear()
     if form == "object":
@@ -144,7 +150,7 @@ def _put(group: Any, key: str, value: Any) -> None:
             props.pick(held.add(), "object", name)
     elif form == "sources":
         for source in value:
-            _put_source(held.add(), source, "object" if key == "characters" else "action")
+            _set_source(held.add(), source, "object" if key == "characters" else "action")
     elif form == "rows":
         for table in value:
             fill_row(held.add(), table)
@@ -163,7 +169,7 @@ def _put(group: Any, key: str, value: Any) -> None:
         setattr(group, key, value)
 
 
-def _put_source(row: Any, source: str, kind: str) -> None:
+def _set_source(row: Any, source: str, kind: str) -> None:
     blocks: Any = bpy.data.objects if kind == "object" else bpy.data.actions
     if block := blocks.get(source):
         row.kind = kind

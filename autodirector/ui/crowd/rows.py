@@ -1,4 +1,4 @@
-"""The rows of the lists: grounds, characters, clips, labels, bones, transitions and steps."""
+"""Property groups for the rows of the crowd panels' lists, such as clips and transitions."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ...model.clips import LABELS
 from ...model.recipe import GROUP_FIELDS
 from . import props
 
+MAX_TIMING_FRAMES = 1_000_000
 TIMINGS = {
     "leave": "The middle of the blend, as a frame of the first clip",
     "enter": "The middle of the blend, as a frame of the second clip",
@@ -21,11 +22,12 @@ TIMINGS = {
 
 
 def _owner(row: Any) -> Any:
+    """The group or the join whose list holds this row."""
     return row.id_data.path_resolve(row.path_from_id().rpartition(".")[0])
 
 
 def _clip_names(row: Any) -> list[str]:
-    """As far as they are known: what a file holds is learnt by finding the transitions."""
+    """The clip names known so far. Those inside files are known once transitions are found."""
     owner = _owner(row)
     names = {name for each in owner.transitions for name in (each.source, each.target)}
     names |= {each.action.name for each in owner.clips if each.action}
@@ -40,13 +42,13 @@ def _bone_names(row: Any) -> list[str]:
 
 
 class CrowdGround(bpy.types.PropertyGroup):
-    __annotations__ = props.picked(
+    __annotations__ = props.object_picker(
         "object", GROUP_FIELDS["ground"].label, GROUP_FIELDS["ground"].help
     )
 
 
 class CrowdObject(bpy.types.PropertyGroup):
-    __annotations__ = props.picked("object", "Object", "An object in the scene")
+    __annotations__ = props.object_picker("object", "Object", "An object in the scene")
 
 
 class CrowdSource(bpy.types.PropertyGroup):
@@ -77,21 +79,27 @@ class CrowdSource(bpy.types.PropertyGroup):
 
 class CrowdLabel(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.word("Clip", "The clip to label. Find Transitions lists them", _clip_names),
-        "value": props.word("Label", "What the whole clip is to count as", lambda row: LABELS),
+        "name": props.suggested_text(
+            "Clip", "The clip to label. Find Transitions lists them", _clip_names
+        ),
+        "value": props.suggested_text(
+            "Label", "What the whole clip is to count as", lambda row: LABELS
+        ),
     }
 
 
 class CrowdBone(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.word("Part", "A part of the body", lambda row: ROLES),
-        "value": props.word("Bone", "The name of the bone that is this part", _bone_names),
+        "name": props.suggested_text("Part", "A part of the body", lambda row: ROLES),
+        "value": props.suggested_text(
+            "Bone", "The name of the bone that is this part", _bone_names
+        ),
     }
 
 
 class CrowdStep(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.word(
+        "name": props.suggested_text(
             "Play", "A clip's name, or a label such as walk", lambda r: (*_clip_names(r), *LABELS)
         ),
         "seconds": props.number(
@@ -105,8 +113,8 @@ def edit_of(row: Any) -> dict[str, Any]:
     return dict(json.loads(row.edit or "{}"))
 
 
-def _change(row: Any, key: str, value: int | bool) -> None:
-    """Only what is touched is fixed, so the search still chooses the rest to suit."""
+def _edit_transition(row: Any, key: str, value: int | bool) -> None:
+    """Set one key of a transition's edit, or with 0 remove it. The search chooses the rest."""
     edit = {"from": row.source, "to": row.target} | edit_of(row) | {key: value}
     if not value:
         del edit[key]
@@ -115,32 +123,32 @@ def _change(row: Any, key: str, value: int | bool) -> None:
     row.edit = json.dumps(edit) if len(edit) > 2 else ""
 
 
-def _timing(key: str, tooltip: str) -> Any:
+def _timing_property(key: str, tooltip: str) -> Any:
     def get(self: Any) -> int:
         try:
-            return min(round(float(edit_of(self)[key])), 1_000_000)
+            return min(round(float(edit_of(self)[key])), MAX_TIMING_FRAMES)
         except (KeyError, TypeError, ValueError, OverflowError):
             return int(getattr(self, f"found_{key}"))
 
     def put(self: Any, value: int) -> None:
-        _change(self, key, 2 if (key, value) == ("frames", 1) else value)
+        _edit_transition(self, key, 2 if (key, value) == ("frames", 1) else value)
 
     tooltip += ". 0 leaves it to the search"
-    return props.whole(key.title(), tooltip, min=0, max=1_000_000, get=get, set=put)
+    return props.whole(key.title(), tooltip, min=0, max=MAX_TIMING_FRAMES, get=get, set=put)
 
 
 class CrowdTransition(bpy.types.PropertyGroup):
     __annotations__ = {
         "source": props.text("From", "The clip that it leaves"),
         "target": props.text("To", "The clip that it enters"),
-        **{key: _timing(key, tooltip) for key, tooltip in TIMINGS.items()},
+        **{key: _timing_property(key, tooltip) for key, tooltip in TIMINGS.items()},
         **{f"found_{key}": props.whole(key.title(), tip) for key, tip in TIMINGS.items()},
         "ban": bpy.props.BoolProperty(
             name="Ban",
             description="Never go straight from the first clip to the second",
             options=set(),
             get=lambda self: FLAG_WORDS.get(str(edit_of(self).get("ban")).lower(), False),
-            set=lambda self, ban: _change(self, "ban", ban),
+            set=lambda self, ban: _edit_transition(self, "ban", ban),
         ),
         "gap": props.number("Gap", "How far apart the two poses are, in metres", default=-1),
         "edit": props.text("Edit", "Its table in the recipe, as JSON"),
