@@ -1,22 +1,22 @@
-"""Transitions for an artist to see, and clips joined on one rig."""
+"""Lists and previews transitions between clips, and joins clips on one rig."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..animation.motion_graph import join as performing
+from ..animation.clip_editing import place_clip
 from ..animation.motion_graph.build import build_clip_library
+from ..animation.motion_graph.join import join_along_path, join_clips, preview_clip
 from ..animation.motion_graph.library import ClipLibrary
 from ..animation.motion_graph.transition_edits import (
     Transition,
-    best_rows,
-    describe_transition,
+    list_transitions,
     read_transition_edits,
 )
 from ..animation.motion_graph.transitions import Transitions
@@ -27,9 +27,9 @@ from ..blender.crowd.build import write_group
 from ..blender.crowd.site import read_site
 from ..blender.paths import cache_folder
 from ..blender.timing import animation_range, time_stretch_of
-from ..core.errors import UserError, suggestion
+from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
-from ..maths.arrays import Array, bearing, rotate_z, transform
+from ..maths.arrays import Array, bearing, transform
 from ..model.clips import Clip
 from ..model.crowd_poses import RigPoses
 from ..model.recipe import AgentGroup, Recipe
@@ -51,7 +51,7 @@ class ClipSet:
 
 
 @dataclass(frozen=True, eq=False)
-class _Rehearsal:
+class _LoadedClips:
     character: Character
     library: ClipLibrary
     found: Transitions
@@ -59,20 +59,20 @@ class _Rehearsal:
     warnings: list[str]
 
 
-def _rehearse(scene: Any, wardrobe: CharacterLoader, chosen: ClipSet) -> Work[_Rehearsal]:
+def _load_clips(scene: Any, loader: CharacterLoader, chosen: ClipSet) -> Work[_LoadedClips]:
     edits = read_transition_edits(chosen.transitions, "Clips")
     source = None if chosen.character is None else character_source(scene, chosen.character)
-    character = wardrobe.character(source, chosen.bone_map)
+    character = loader.character(source, chosen.bone_map)
     sources = [each if isinstance(each, str) else Path(each) for each in chosen.clips]
     fps = scene.render.fps / scene.render.fps_base
-    reading = wardrobe.clips(sources, character, fps, chosen.bone_map, chosen.labels)
+    reading = loader.clips(sources, character, fps, chosen.bone_map, chosen.labels)
     clips, warnings = yield from scale_progress(reading, 0, 0.6)
     gathering = build_clip_library(character.skeleton, clips, edits, cache_folder(), blends=False)
     library, found, _ = yield from scale_progress(gathering, 0.6, 1)
-    return _Rehearsal(character, library, found, edits, [*wardrobe.warnings, *warnings])
+    return _LoadedClips(character, library, found, edits, [*loader.warnings, *warnings])
 
 
-def _units(scene: Any) -> float:
+def _units_per_metre(scene: Any) -> float:
     return 1 / float(scene.unit_settings.scale_length)
 
 
@@ -85,12 +85,9 @@ def listing_transitions(scene: bpy.types.Scene | None, clips: ClipSet) -> Work[l
     """`transitions` in steps."""
     scene = scene or bpy.context.scene
     assert scene
-    with CharacterLoader(scene, _units(scene)) as wardrobe:
-        ready = yield from _rehearse(scene, wardrobe, clips)
-    rows = best_rows(ready.library, ready.found).values()
-    listed = [describe_transition(ready.library, ready.found, row) for row in rows]
-    listed += [edit for edit in ready.edits if edit.ban]
-    return sorted(listed, key=lambda each: (each.source, each.target))
+    with CharacterLoader(scene, _units_per_metre(scene)) as loader:
+        loaded = yield from _load_clips(scene, loader, clips)
+    return list_transitions(loaded.library, loaded.found, loaded.edits)
 
 
 def preview_transition(
@@ -108,35 +105,17 @@ def previewing_transition(
 ) -> Work[range]:
     """`preview_transition` in steps."""
     scene = editable_scene(scene)
-    units = _units(scene)
-    with CharacterLoader(scene, units) as wardrobe:
-        ready = yield from _rehearse(scene, wardrobe, clips)
-        for name in (source, target):
-            if name not in ready.library.names:
-                raise UserError(
-                    f"'{name}' is not one of the clips. {suggestion(name, ready.library.names)}"
-                )
-        if (row := best_rows(ready.library, ready.found).get((source, target))) is None:
-            raise UserError(
-                f"There is no transition from '{source}' to '{target}': it is banned, or they are "
-                "too unlike. To force one, list it under 'transitions'."
-            )
-        clip = performing.transition_clip(ready.library, ready.found, row, ready.library.count(1.2))
-        clip = _placed(clip, np.array(scene.cursor.location) / units, 0)
-        places, headings = clip.root[:, None].astype(np.float32), clip.yaw[:, None] - np.pi / 2
+    units = _units_per_metre(scene)
+    with CharacterLoader(scene, units) as loader:
+        loaded = yield from _load_clips(scene, loader, clips)
+        clip = preview_clip(loaded.library, loaded.found, source, target)
+        clip = place_clip(clip, np.array(scene.cursor.location) / units, 0)
+        headings = (clip.yaw[:, None] - np.pi / 2).astype(np.float32)
         one, actions = np.zeros(1, int), np.zeros(headings.shape, np.uint8)
-        tracks = Tracks(
-            PREVIEW,
-            places,
-            headings.astype(np.float32),
-            actions,
-            one,
-            one + 1.0,
-            one + 0.0,
-            one + 0.0,
-        )
-        write_group(scene, tracks, [(ready.character, RigPoses(one, (clip,)))], units, {}, 0)
-    return _played_on(scene, clip)
+        places, looks = clip.root[:, None].astype(np.float32), (one + 1.0, one + 0.0, one + 0.0)
+        tracks = Tracks(PREVIEW, places, headings, actions, one, *looks)
+        write_group(scene, tracks, [(loaded.character, RigPoses(one, (clip,)))], units, {}, 0)
+    return _scene_frames(scene, clip)
 
 
 @dataclass(frozen=True)
@@ -163,7 +142,7 @@ def joining(
 ) -> Work[Joined]:
     """`join` in steps."""
     scene = editable_scene(scene)
-    units = _units(scene)
+    units = _units_per_metre(scene)
     if clips.character is None or isinstance(character_source(scene, clips.character), Path):
         raise UserError("Joining bakes onto a rig in the scene. Name one as the character.")
     if not play or (path and len(play) > 1):
@@ -171,33 +150,27 @@ def joining(
     line = None
     if path:
         recipe = Recipe((AgentGroup(name="Join", path=path, where={"": "Join"}),), source="Join")
-        line = (
-            (yield from scale_progress(read_site(scene, recipe, set()), 0, 0))
-            .checked()
-            .places[path]
-            .line
-        )
-    with CharacterLoader(scene, units) as wardrobe:
-        ready = yield from scale_progress(_rehearse(scene, wardrobe, clips), 0, 0.7)
-        character, rig = ready.character, ready.character.rig
-        if line is not None:
-            clip = yield from scale_progress(
-                performing.join_along_path(ready.library, ready.found, play[0], line), 0.7, 1
-            )
+        site = yield from scale_progress(read_site(scene, recipe, set()), 0, 0)
+        line = site.checked().places[path].line
+    with CharacterLoader(scene, units) as loader:
+        loaded = yield from scale_progress(_load_clips(scene, loader, clips), 0, 0.7)
+        character, rig = loaded.character, loaded.character.rig
+        if line is None:
+            work = join_clips(loaded.library, loaded.found, loaded.edits, play)
         else:
-            clip = yield from scale_progress(
-                performing.join_clips(ready.library, ready.found, ready.edits, play), 0.7, 1
-            )
-            clip = _placed(clip, *_standing_place(scene, character, units))
+            work = join_along_path(loaded.library, loaded.found, play[0], line)
+        clip = yield from scale_progress(work, 0.7, 1)
+        if line is None:
+            clip = place_clip(clip, *_standing_place(scene, character, units))
         if before := rig.animation_data and rig.animation_data.action:
             before.use_fake_user = before.use_fake_user or before.users == 1
         action = bake_clip(
-            character, rig, clip, animation_range(scene).start, 1, units, ready.warnings
+            character, rig, clip, animation_range(scene).start, 1, units, loaded.warnings
         )
-    return Joined(action.name, _played_on(scene, clip), tuple(ready.warnings))
+    return Joined(action.name, _scene_frames(scene, clip), tuple(loaded.warnings))
 
 
-def _played_on(scene: Any, clip: Clip) -> range:
+def _scene_frames(scene: Any, clip: Clip) -> range:
     """The scene frames of a clip that starts with the scene."""
     last = time_stretch_of(scene).frame(animation_range(scene).start + len(clip) - 1)
     return range(scene.frame_start, max(last, scene.frame_start) + 1)
@@ -210,7 +183,3 @@ def _standing_place(scene: Any, character: Character, units: float) -> tuple[Arr
     body = np.array(character.rig.matrix_world) @ np.linalg.inv(character.to_body)
     scene.frame_set(now)
     return transform(body, np.zeros(3)) / units, float(bearing(body[:3, 0]))
-
-
-def _placed(clip: Clip, place: Array, yaw: float) -> Clip:
-    return replace(clip, root=place + rotate_z(clip.root, np.array(yaw)), yaw=clip.yaw + yaw)

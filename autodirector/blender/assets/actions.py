@@ -1,4 +1,4 @@
-"""Which rig an action is for, and what it does to that rig."""
+"""Matches Blender actions to rigs, and samples an action's bone motion."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from ...maths.arrays import Array, unit
 from .asset_scene import AssetScene
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
-LEAST_FPS, MAX_FPS = 24, 120
-FITS = 0.7  # of the bones that an action keys
+MIN_FPS, MAX_FPS = 24, 120  # for sampling
+MIN_FIT = 0.7  # the share of an action's keyed bones that a rig must have
 
 
-def channels(action: Any) -> list[tuple[Any, Any]]:
+def slot_curves(action: Any) -> list[tuple[Any, Any]]:
     """Each slot with its F-curves. Before Blender 4.4 there is one lot, and no slot."""
     if not hasattr(action, "slots"):
         return [(None, action.fcurves)]
@@ -41,30 +41,32 @@ def keyed_bones(curves: Any) -> list[str]:
 def best_slot(action: Any, rig: Any) -> tuple[float, Any, Any]:
     """The share of the keyed bones that the rig has, in the slot that suits it, and its curves."""
     bones = {without_prefix(bone.name) for bone in rig.data.bones}
-    in_use = [getattr(user, "action_slot", None) for user in _players(rig) if user.action == action]
+    in_use = [
+        getattr(user, "action_slot", None) for user in _action_users(rig) if user.action == action
+    ]
     best: tuple[Any, ...] = ((0.0,), None, ())
-    for slot, curves in channels(action):
+    for slot, curves in slot_curves(action):
         keyed = keyed_bones(curves)
         share = sum(without_prefix(name) in bones for name in keyed) / max(len(keyed), 1)
         named = slot is not None and slot.name_display == rig.name
-        rank = (share >= FITS, slot in in_use, named, share * len(keyed), share)
+        rank = (share >= MIN_FIT, slot in in_use, named, share * len(keyed), share)
         if rank > best[0]:
             best = (rank, slot, curves)
     return best[0][-1], best[1], best[2]
 
 
 def fits(action: Any, rig: Any) -> bool:
-    return best_slot(action, rig)[0] >= FITS
+    return best_slot(action, rig)[0] >= MIN_FIT
 
 
 def actions_played_by(rig: Any) -> list[Any]:
-    return [user.action for user in _players(rig) if user.action]
+    return [user.action for user in _action_users(rig) if user.action]
 
 
-def record(
-    rig: Any, action: Any, name: str, fps: float, backstage: AssetScene, first_only: bool = False
+def sample_action(
+    rig: Any, action: Any, name: str, fps: float, assets: AssetScene, first_only: bool = False
 ) -> RawMotion:
-    """Played alone on a copy of the rig, with its constraints. `fps` is the action's own."""
+    """The action played alone on a copy of the rig, with constraints. `fps` is the action's."""
     _, slot, curves = best_slot(action, rig)
     start, end = action.frame_range
     if not action.use_frame_range and len(curves):  # other slots may run for longer
@@ -72,11 +74,11 @@ def record(
     seconds = 0.0 if first_only else (end - start) / fps
     # On the keys where they are dense, since a sample between two would round off both.
     steps = max((len(curve.keyframe_points) for curve in curves), default=1) - 1
-    if not 0.95 * LEAST_FPS * seconds <= steps <= 1.05 * MAX_FPS * seconds:
-        steps = round(seconds * float(np.clip(fps, LEAST_FPS, MAX_FPS)))
+    if not 0.95 * MIN_FPS * seconds <= steps <= 1.05 * MAX_FPS * seconds:
+        steps = round(seconds * float(np.clip(fps, MIN_FPS, MAX_FPS)))
     bones = rig.data.bones
     with (
-        backstage.copy_of(rig) as (copy, scene),
+        assets.copy_of(rig) as (copy, scene),
         _for_bones_of(rig, action, curves) as playable,
         _posable(copy),
     ):
@@ -94,21 +96,22 @@ def record(
     moved = np.linalg.pinv(places[0]) @ places
     matrices = moved[:, None] @ poses.transpose(0, 1, 3, 2)[:, order]
     rest = np.array([bone.matrix_local for bone in bones])
-    turns = quaternions.multiply(_turn(matrices), quaternions.inverse(_turn(rest)))
+    turns = quaternions.multiply(_rotation(matrices), quaternions.inverse(_rotation(rest)))
     return RawMotion(name, steps / seconds if steps else fps, matrices[..., :3, 3], turns)
 
 
-def reset(bone: Any) -> None:
+def reset_bone(bone: Any) -> None:
     bone.location, bone.scale = (0, 0, 0), (1, 1, 1)
     bone.rotation_quaternion, bone.rotation_euler = (1, 0, 0, 0), (0, 0, 0)
     bone.rotation_axis_angle = (0, 0, 1, 0)
 
 
-def _turn(matrices: Array) -> Array:
+def _rotation(matrices: Array) -> Array:
     return quaternions.from_matrix(unit(matrices[..., :3, :3].swapaxes(-1, -2)).swapaxes(-1, -2))
 
 
-def _players(rig: Any) -> list[Any]:
+def _action_users(rig: Any) -> list[Any]:
+    """The rig's animation data and its NLA strips."""
     animation = rig.animation_data
     if animation is None:
         return []
@@ -124,9 +127,9 @@ def _play_alone(rig: Any, action: Any, slot: Any) -> None:
     animation.action_influence, animation.action_blend_type = 1.0, "REPLACE"
     if slot is not None:
         animation.action_slot = action.slots[slot.identifier]
-    paths = {curve.data_path for _, curves in channels(action) for curve in curves}
+    paths = {curve.data_path for _, curves in slot_curves(action) for curve in curves}
     for bone in rig.pose.bones:
-        reset(bone)
+        reset_bone(bone)
         # Keys on the kind of rotation that a bone is not using would do nothing.
         euler, quaternion = (
             bone.path_from_id(f"rotation_{kind}") in paths for kind in ("euler", "quaternion")
@@ -139,7 +142,7 @@ def _play_alone(rig: Any, action: Any, slot: Any) -> None:
 
 @contextmanager
 def _posable(rig: Any) -> Iterator[None]:
-    """An armature that is left in its rest position plays nothing."""
+    """Have the armature in pose position for the block: in rest position it plays nothing."""
     shared = rig.data
     if shared.pose_position == "POSE" and not shared.is_editmode:
         yield
@@ -167,7 +170,7 @@ def _for_bones_of(rig: Any, action: Any, curves: Any) -> Iterator[Any]:
         return
     copy = action.copy()
     try:
-        for _, copied in channels(copy):
+        for _, copied in slot_curves(copy):
             for curve in copied:
                 curve.data_path = _BONE_PATH.sub(
                     lambda m: f'pose.bones["{renames.get(m[1], m[1])}"]', curve.data_path

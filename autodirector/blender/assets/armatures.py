@@ -29,7 +29,7 @@ def armature_of(obj: Any) -> Any | None:
 
 
 def main_armature(objects: Iterable[Any]) -> Any | None:
-    """The one that moves the most, and so not a metarig or a prop's."""
+    """The armature that moves the most vertices, and so not a metarig or a prop's."""
     return max(
         (obj for obj in objects if obj.type == "ARMATURE" and obj.data.bones),
         key=lambda rig: (sum(len(m.data.vertices) for m in meshes_of(rig)), len(rig.data.bones)),
@@ -38,6 +38,7 @@ def main_armature(objects: Iterable[Any]) -> Any | None:
 
 
 def meshes_of(rig: Any) -> tuple[Any, ...]:
+    """The meshes that a rig deforms or carries: those that render, if any do."""
     shapes = {bone.custom_shape for bone in rig.pose.bones} if rig.pose else set()
     meshes = [
         obj
@@ -67,18 +68,19 @@ def rest_matrix(obj: Any) -> Array:
 
 
 def relative_to(rig: Any, obj: Any) -> Array:
+    """[4, 4]: from the object's space to the rig's, at rest."""
     result: Array = np.linalg.pinv(rest_matrix(rig)) @ rest_matrix(obj)
     return result
 
 
-def read_rig(rig: Any, meshes: Iterable[Any], backstage: AssetScene) -> RawRig:
-    """In the armature's own space, with the bones in the order of its data."""
+def read_rig(rig: Any, meshes: Iterable[Any], assets: AssetScene) -> RawRig:
+    """The bones and skin in the armature's own space, with the bones in the order of its data."""
     bones = rig.data.bones
     names = tuple(bone.name for bone in bones)
     index = {name: number for number, name in enumerate(names)}
     if not within_coordinate_limit([(bone.head_local, bone.tail_local) for bone in bones]):
         raise coordinate_error(rig.name, "bones")
-    skins = [_skin(rig, mesh, index, backstage) for mesh in meshes]
+    skins = [_read_skin(rig, mesh, index, assets) for mesh in meshes]
     return RawRig(
         names,
         tuple(index[bone.parent.name] if bone.parent else -1 for bone in bones),
@@ -91,7 +93,10 @@ def read_rig(rig: Any, meshes: Iterable[Any], backstage: AssetScene) -> RawRig:
     )
 
 
-def _skin(rig: Any, obj: Any, index: dict[str, int], backstage: AssetScene) -> tuple[Array, Array]:
+def _read_skin(
+    rig: Any, obj: Any, index: dict[str, int], assets: AssetScene
+) -> tuple[Array, Array]:
+    """A sample of a mesh's points [point, 3] at rest, and the bone that moves each most."""
     holders = [each for each in (obj, *_ancestors(obj)) if each.parent == rig]
     bone = _parent_bone(holders[0]) if holders else None
     carrier = index[bone.name] if bone else -1
@@ -100,7 +105,7 @@ def _skin(rig: Any, obj: Any, index: dict[str, int], backstage: AssetScene) -> t
         for group in (obj.vertex_groups if rig in _deformers(obj) else ())
         if group.name in index and rig.data.bones[group.name].use_deform
     }
-    with backstage.copy_of(obj) as (copy, scene):
+    with assets.copy_of(obj) as (copy, scene):
         copy.parent = None
         for modifier in copy.modifiers:
             modifier.show_viewport = modifier.show_render and modifier.type != "ARMATURE"

@@ -1,10 +1,10 @@
-"""A scene of our own for imports and sampling, and the clearing up afterwards."""
+"""Imports and builds assets in a scratch scene, and afterwards removes those that are unused."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from ...core.errors import UserError
 from ...formats.blend_file import saved_version
 from ..paths import absolute_path
 from ..silence_output import operator_error_cause, silence_output
+from ..temp_scene import temp_scene
 from . import importers
 from .disable_scripts import disable_scripts
 
@@ -24,18 +25,21 @@ ENDINGS = (".gltf", ".glb", ".fbx", ".blend")
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
+class LoadedFile:
     objects: list[Any]
     actions: dict[str, Any]  # by the name that each has in its file
     fps: float
 
 
 class AssetScene:
+    """Owns the data-blocks that are made through it, until `clear`."""
+
     def __init__(self) -> None:
         self.warnings: list[str] = []
-        self._owned: set[int] = set()
+        self._owned: set[int] = set()  # by session_uid
+        self._scratch = ExitStack()
         self._scene: Any = None
-        self._bench: Any = None
+        self._sampling_scene: Any = None
 
     @property
     def scene(self) -> Any:
@@ -50,7 +54,8 @@ class AssetScene:
     @contextmanager
     def making(self) -> Iterator[list[Any]]:
         """Run operators in our scene. Afterwards the list holds the data that they made."""
-        scene, context = self.scene, _context()
+        scene = self.scene
+        context: Any = bpy.context
         before = {block.session_uid for block in _all_data()}
         made: list[Any] = []
         window = context.window
@@ -68,18 +73,19 @@ class AssetScene:
 
     @contextmanager
     def copy_of(self, obj: Any) -> Iterator[tuple[Any, Any]]:
-        """A copy to play with, and a scene that holds nothing else and so evaluates quickly."""
-        if self._bench is None:
-            self._bench = self._new_scene()
+        """A temporary copy, and a scene that holds nothing else and so evaluates quickly."""
+        if self._sampling_scene is None:
+            self._sampling_scene = self._new_scene()
         copy = obj.copy()
         try:
-            self._bench.collection.objects.link(copy)
+            self._sampling_scene.collection.objects.link(copy)
             copy.hide_viewport = False
-            yield copy, self._bench
+            yield copy, self._sampling_scene
         finally:
             bpy.data.objects.remove(copy)
 
-    def load(self, path: Path) -> Loaded:
+    def load(self, path: Path) -> LoadedFile:
+        """Import or append a file, with its scripts disabled."""
         taken = {action.name for action in bpy.data.actions}
         with self.making() as made, silence_output(errors=True):
             render = self.scene.render
@@ -96,10 +102,12 @@ class AssetScene:
             name = (plain if plain in taken else action.name).split("|")[-1]
             actions[action.name if name in actions else name] = action
             action.use_fake_user = False
-        return Loaded(objects, actions, fps)
+        return LoadedFile(objects, actions, fps)
 
     def clear(self) -> None:
         """Remove all that is ours, except what something of the user's has come to need."""
+        with suppress(ReferenceError):  # another file has been opened since
+            self._scratch.close()
         ours = {block for block in _all_data() if self.owns(block)}
         scenes = {block for block in ours if isinstance(block, bpy.types.Scene)}
         users = bpy.data.user_map(subset=list(ours)) if ours else {}
@@ -111,14 +119,15 @@ class AssetScene:
         in_use = {block.library for block in _all_data()} if libraries else set()
         bpy.data.batch_remove(list(libraries - in_use))
         self._owned.clear()
-        self._scene = self._bench = None
+        self._scene = self._sampling_scene = None
 
     def _new_scene(self) -> Any:
-        scene = bpy.data.scenes.new(".AutoDirector backstage")
+        scene = self._scratch.enter_context(temp_scene())
         self._owned.add(scene.session_uid)
         return scene
 
     def _import(self, path: Path) -> float:
+        """Returns the file's frame rate, as `_append` does."""
         importers.import_file(path)
         return float(self.scene.render.fps / self.scene.render.fps_base)
 
@@ -146,10 +155,6 @@ class AssetScene:
             self.scene.collection.objects.link(obj)
         render = next(filter(None, wanted.scenes), self.scene).render
         return float(render.fps / render.fps_base)
-
-
-def _context() -> Any:
-    return bpy.context
 
 
 def _all_data() -> Iterator[Any]:

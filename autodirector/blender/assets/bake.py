@@ -1,7 +1,4 @@
-"""Switches off whatever else moves a rig, so that baked keys alone decide its pose.
-
-Keys a clip on a rig.
-"""
+"""Bakes a clip to keyframes on a rig, and mutes whatever else would move it."""
 
 from __future__ import annotations
 
@@ -12,33 +9,34 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...animation.kinematics import forward_kinematics
+from ...animation.kinematics import skinning_matrices
 from ...core.errors import UserError
 from ...maths import quaternions
-from ...maths.arrays import UP, Array, length, unit
+from ...maths.arrays import UP, Array, length, transform, unit
 from ...maths.quaternions import about_z
 from ...model.clips import Clip
 from ..fcurves import new_curve, set_linear_keys
-from .actions import reset
+from .actions import reset_bone
 from .armatures import meshes_of, relative_to
 from .character import Character
 
 _TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "scale")
+CONSTANT_RANGE = 1e-6  # a channel that changes less gets one key
 
 
-def free(rig: Any, bones: Set[str]) -> list[str]:
-    """Returns a sentence for each kind of change. Nothing is deleted."""
+def _mute_other_animation(rig: Any, bones: Set[str]) -> list[str]:
+    """Let keys alone move the rig and these bones. Returns a sentence for each kind of change."""
     if rig.pose is None or len(rig.pose.bones) != len(rig.data.bones):
         for scene in rig.users_scene:
             scene.view_layers[0].update()
-    said = _gather_meshes(rig)
+    changes = _parent_meshes(rig)
     if rig.parent is not None:
-        said.append(f"'{rig.name}' no longer has '{rig.parent.name}' as its parent.")
+        changes.append(f"'{rig.name}' no longer has '{rig.parent.name}' as its parent.")
         rig.parent = None
     owners = [rig, *(rig.pose.bones[name] for name in bones)]
-    fighting = [each for owner in owners for each in owner.constraints]
+    conflicts = [each for owner in owners for each in owner.constraints]
     # IK on a bone that is not keyed still bends the keyed ones above it.
-    fighting += [
+    conflicts += [
         each
         for bone in rig.pose.bones
         for each in bone.constraints
@@ -48,18 +46,18 @@ def free(rig: Any, bones: Set[str]) -> list[str]:
     animation = rig.animation_data_create()
     paths = {owner.path_from_id(name) for owner in owners for name in _TRANSFORMS}
     kinds = {
-        "constraints": fighting,
+        "constraints": conflicts,
         "drivers": [driver for driver in animation.drivers if driver.data_path in paths],
         "NLA tracks": list(animation.nla_tracks),
     }
     for kind, found in kinds.items():
         if live := [each for each in found if not each.mute]:
-            said.append(f"Muted {kind} on '{rig.name}' ({len(live)}) that would fight the keys.")
+            changes.append(f"Muted {kind} on '{rig.name}' ({len(live)}) that would fight the keys.")
             for each in live:
                 each.mute = True
     if animation.action is not None and animation.action.users == 1:
         animation.action.use_fake_user = True  # or it would be lost on saving
-        said.append(f"The action '{animation.action.name}' is kept, but no longer plays.")
+        changes.append(f"The action '{animation.action.name}' is kept, but no longer plays.")
     animation.use_tweak_mode = False
     animation.action_influence, animation.action_blend_type = 1.0, "REPLACE"
     if rig.data.pose_position != "POSE" and rig.data.library is None:
@@ -69,24 +67,21 @@ def free(rig: Any, bones: Set[str]) -> list[str]:
     for bone in rig.pose.bones:
         if bone.name in bones:
             bone.rotation_mode = "QUATERNION"
-        reset(bone)
-    return said
+        reset_bone(bone)
+    return changes
 
 
-def _gather_meshes(rig: Any) -> list[str]:
-    """The keys move the object, which takes along only its children."""
-    said = []
+def _parent_meshes(rig: Any) -> list[str]:
+    """Parent the rig's meshes to it: the keys move the object, and so only its children."""
+    changes = []
     children = set(rig.children_recursive)
     for mesh in meshes_of(rig):
         if mesh not in children and mesh.library is None:
             place = Matrix(relative_to(rig, mesh).tolist())
             mesh.parent, mesh.parent_type = rig, "OBJECT"
             mesh.matrix_parent_inverse = place @ mesh.matrix_basis.inverted_safe()
-            said.append(f"'{mesh.name}' is now a child of '{rig.name}', to travel with it.")
-    return said
-
-
-STILL = 1e-6
+            changes.append(f"'{mesh.name}' is now a child of '{rig.name}', to travel with it.")
+    return changes
 
 
 def bake_clip(
@@ -108,16 +103,16 @@ def bake_clip(
             f"'{rig.name}' is linked, so it cannot keep keys. Make a library override of it."
         )
     target: Any = rig
-    moves = _bone_moves(character, target.data.bones, clip)
-    keyed = {b.name for name in moves for b in _with_ancestors(target.data.bones[name])}
-    said = free(target, keyed)
+    deltas = _bone_deltas(character, target.data.bones, clip)
+    keyed = {b.name for name in deltas for b in _with_ancestors(target.data.bones[name])}
+    changes = _mute_other_animation(target, keyed)
     if warnings is not None:
-        warnings += said
+        warnings += changes
     action = target.animation_data.action = bpy.data.actions.new(clip.name)
     frames = first_frame + np.arange(len(clip))
 
     def key(path: str, values: Array, group: str) -> None:
-        still = np.ptp(values, axis=0).max() < STILL
+        still = np.ptp(values, axis=0).max() < CONSTANT_RANGE
         for index, column in enumerate(values.T):
             count = 1 if still else len(column)
             set_linear_keys(new_curve(rig, path, index, group), frames[:count], column[:count])
@@ -131,7 +126,7 @@ def bake_clip(
     key("scale", np.full((1, 3), size), "Object Transforms")
     for bone in target.data.bones:
         if bone.name in keyed:
-            location, rotation = _basis(bone, moves)
+            location, rotation = _basis(bone, deltas)
             path = f'pose.bones["{bpy.utils.escape_identifier(bone.name)}"]'
             key(f"{path}.location", location, bone.name)
             key(f"{path}.rotation_quaternion", quaternions.continuous(rotation), bone.name)
@@ -142,38 +137,36 @@ def _with_ancestors(bone: Any) -> list[Any]:
     return [bone, *bone.parent_recursive]
 
 
-def _bone_moves(character: Character, bones: Any, clip: Clip) -> dict[str, Array]:
+def _bone_deltas(character: Character, bones: Any, clip: Clip) -> dict[str, Array]:
     """[frame, 4, 4] for each bone that must move: from rest to posed, in the rig's space."""
     skeleton = character.skeleton
-    positions, turns = forward_kinematics(
-        skeleton, clip.hips.astype(float), unit(clip.rotations.astype(float))
-    )
-    matrices = np.tile(np.eye(4), (*positions.shape[:2], 1, 1))
-    matrices[..., :3, :3] = quaternions.to_matrix(turns)
-    matrices[..., :3, 3] = positions - quaternions.rotate(turns, skeleton.rest)
-    matrices = np.linalg.inv(character.to_body) @ matrices @ character.to_body
-    moves = dict(zip(skeleton.names, matrices.swapaxes(0, 1), strict=True))
+    to_body = character.to_body
+    matrices = np.linalg.inv(to_body) @ skinning_matrices(skeleton, clip) @ to_body
+    deltas = dict(zip(skeleton.names, matrices.swapaxes(0, 1), strict=True))
     for name in skeleton.names:  # a bendy bone curves towards its handles
         bone = bones[name]
         for handle in (bone.bbone_custom_handle_start, bone.bbone_custom_handle_end):
             if handle and bone.bbone_segments > 1 and handle.name not in skeleton.names:
-                moves[handle.name] = moves[name]
-    for name in list(moves):  # a connected bone can only be moved by its parent
+                deltas[handle.name] = deltas[name]
+    for name in list(deltas):  # a connected bone can only be moved by its parent
         bone = bones[name]
-        while bone.use_connect and bone.parent and bone.parent.name not in moves:
+        while bone.use_connect and bone.parent and bone.parent.name not in deltas:
             bone = bone.parent
-            moves[bone.name] = moves[name]
-    return moves
+            deltas[bone.name] = deltas[name]
+    return deltas
 
 
-def _basis(bone: Any, moves: dict[str, Array]) -> tuple[Array, Array]:
+def _basis(bone: Any, deltas: dict[str, Array]) -> tuple[Array, Array]:
     """The location and rotation to key. A bone with no move of its own follows its parent."""
-    if bone.name not in moves:
+    if bone.name not in deltas:
         return np.zeros((1, 3)), quaternions.IDENTITY[None]
     rest = np.array(bone.matrix_local)
-    above = next((moves[b.name] for b in bone.parent_recursive if b.name in moves), np.eye(4))
-    posed = moves[bone.name] @ rest
-    basis = np.linalg.inv(above @ rest) @ posed
+    above = next((deltas[b.name] for b in bone.parent_recursive if b.name in deltas), np.eye(4))
+    posed = deltas[bone.name] @ rest
+    undo = np.zeros_like(above)  # it is rigid, and a general inverse for each frame is slow
+    undo[..., :3, :3], undo[..., 3, 3] = above[..., :3, :3].swapaxes(-1, -2), 1
+    undo[..., :3, 3] = -transform(undo, above[..., :3, 3])
+    basis = np.linalg.inv(rest) @ undo @ posed
     location = basis[:, :3, 3]
     if not bone.use_local_location:
         axes = np.array(bone.parent.matrix_local)[:3, :3] if bone.parent else np.eye(3)

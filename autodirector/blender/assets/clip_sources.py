@@ -1,4 +1,4 @@
-"""Turns files and actions into sources, reading each only once."""
+"""Reads rigs and source clips from files and actions, and caches each for the next use."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ...formats.bvh import read_bvh
 from ...maths.arrays import Array
 from . import actions
 from .armatures import main_armature, meshes_of, read_rig
-from .asset_scene import ENDINGS, AssetScene, Loaded
+from .asset_scene import ENDINGS, AssetScene, LoadedFile
 
 CLIP_ENDINGS = (".bvh", *ENDINGS)
 BoneMap = Mapping[str, str] | None
@@ -36,13 +36,13 @@ class LazyClip:
 
 
 class ClipSources:
-    def __init__(self, backstage: AssetScene, scene_fps: float) -> None:
-        self._backstage, self._scene_fps = backstage, scene_fps
-        self._files: dict[Path, Loaded] = {}
-        self._origins: dict[Any, Loaded] = {}
+    def __init__(self, assets: AssetScene, scene_fps: float) -> None:
+        self._assets, self._scene_fps = assets, scene_fps
+        self._files: dict[Path, LoadedFile] = {}
+        self._origins: dict[Any, LoadedFile] = {}
         self._rigs: dict[Any, RawRig] = {}
         self._bodies: dict[tuple[Any, ...], RigBody] = {}
-        self._entries: dict[tuple[Any, ...], LazyClip] = {}
+        self._clips: dict[tuple[Any, ...], LazyClip] = {}
 
     def armature_in(self, path: Path) -> Any:
         if (rig := main_armature(self._load(path).objects)) is None:
@@ -55,7 +55,7 @@ class ClipSources:
 
     def rig(self, armature: Any) -> RawRig:
         if armature not in self._rigs:
-            self._rigs[armature] = read_rig(armature, meshes_of(armature), self._backstage)
+            self._rigs[armature] = read_rig(armature, meshes_of(armature), self._assets)
         return self._rigs[armature]
 
     def body(self, armature: Any, bone_map: BoneMap) -> RigBody:
@@ -65,21 +65,22 @@ class ClipSources:
         return self._bodies[key]
 
     def in_file(self, path: Path, bone_map: BoneMap) -> list[LazyClip]:
+        """The clips in a file, which are not read until they are needed."""
         if path.suffix.lower() == ".bvh":
-            entry = LazyClip(path.stem, cache(partial(_from_bvh, path, bone_map)))
-            return [self._entries.setdefault((path.resolve(), _frozen(bone_map)), entry)]
+            lazy = LazyClip(path.stem, cache(partial(_from_bvh, path, bone_map)))
+            return [self._clips.setdefault((path.resolve(), _frozen(bone_map)), lazy)]
         armature = self.armature_in(path)
-        own = self.own_actions(armature)
+        own = self.actions_of(armature)
         if not own:
             raise UserError(f"'{path}' has no animation on its armature.")
         # A file of one clip is named for it; the clip itself is "Take 001" or the like.
         return [
-            self.played(armature, action, path.stem if len(own) == 1 else name, bone_map)
+            self.from_action(armature, action, path.stem if len(own) == 1 else name, bone_map)
             for name, action in own.items()
         ]
 
-    def own_actions(self, armature: Any) -> dict[str, Any]:
-        """Those that came in its file; in the open file, those that no other rig has claimed."""
+    def actions_of(self, armature: Any) -> dict[str, Any]:
+        """The actions that fit it: from its file, or else those that no other rig plays."""
         if armature in self._origins:
             found = self._origins[armature].actions
         else:
@@ -89,42 +90,46 @@ class ClipSources:
         return {n: a for n, a in found.items() if actions.fits(a, armature)}
 
     def user_actions(self) -> dict[str, Any]:
-        return {a.name: a for a in bpy.data.actions if not self._backstage.owns(a)}
+        return {a.name: a for a in bpy.data.actions if not self._assets.owns(a)}
 
-    def author_of(self, action: Any, wearer: Any) -> Any:
+    def rig_for(self, action: Any, target: Any) -> Any:
         """The rig to play an action on: one that plays it already, or else one that it fits."""
-        if rigs := [rig for rig in (wearer, *self._user_rigs()) if actions.fits(action, rig)]:
+        if rigs := [rig for rig in (target, *self._user_rigs()) if actions.fits(action, rig)]:
             return next((rig for rig in rigs if action in actions.actions_played_by(rig)), rigs[0])
-        keyed = [n for _, curves in actions.channels(action) for n in actions.keyed_bones(curves)]
+        keyed = [
+            n for _, curves in actions.slot_curves(action) for n in actions.keyed_bones(curves)
+        ]
         if not keyed:
             raise UserError(f"The action '{action.name}' moves no bones, so it is not a clip.")
-        bones = {without_prefix(bone.name) for bone in wearer.data.bones}
+        bones = {without_prefix(bone.name) for bone in target.data.bones}
         raise wrong_skeleton_error(
             action.name, [n for n in keyed if without_prefix(n) not in bones]
         )
 
-    def played(self, armature: Any, action: Any, name: str, bone_map: BoneMap) -> LazyClip:
+    def from_action(self, armature: Any, action: Any, name: str, bone_map: BoneMap) -> LazyClip:
         def read() -> SourceClip:
             fps = next(
                 (each.fps for each in self._files.values() if action in each.actions.values()),
                 self._scene_fps,
             )
-            recording = actions.record(armature, action, name, fps, self._backstage)
-            return ingest_motion(self.rig(armature), self.body(armature, bone_map), recording)
+            motion = actions.sample_action(armature, action, name, fps, self._assets)
+            return ingest_motion(self.rig(armature), self.body(armature, bone_map), motion)
 
         key = (armature, action, name, _frozen(bone_map))
-        return self._entries.setdefault(key, LazyClip(name, cache(read)))
+        return self._clips.setdefault(key, LazyClip(name, cache(read)))
 
     def first_pose(self, armature: Any, action: Any, body: RigBody) -> Array:
-        """[bone, 4] on the body's skeleton."""
-        turns = actions.record(armature, action, "", 24, self._backstage, first_only=True).turns
+        """[bone, 4]: the local rotations on an action's first frame, on the body's skeleton."""
+        turns = actions.sample_action(
+            armature, action, "", self._scene_fps, self._assets, first_only=True
+        ).turns
         pose: Array = to_local_rotations(body.skeleton, body.turns(turns))[0]
         return pose
 
     def _user_rigs(self) -> list[Any]:
-        return [o for o in bpy.data.objects if o.type == "ARMATURE" and not self._backstage.owns(o)]
+        return [o for o in bpy.data.objects if o.type == "ARMATURE" and not self._assets.owns(o)]
 
-    def _load(self, path: Path) -> Loaded:
+    def _load(self, path: Path) -> LoadedFile:
         key = path.resolve()
         if key not in self._files:
             if path.suffix.lower() not in ENDINGS:
@@ -132,28 +137,28 @@ class ClipSources:
                     f"Cannot use '{path}': characters are read from {', '.join(ENDINGS)} files, "
                     "and clips from those and .bvh."
                 )
-            loaded = self._files[key] = self._backstage.load(_readable(path))
+            loaded = self._files[key] = self._assets.load(_readable(path))
             for obj in loaded.objects:
                 if obj.type == "ARMATURE":
                     self._origins[obj] = loaded
-                    _still(obj)
+                    _strip_animation(obj)
         return self._files[key]
 
 
-def _still(rig: Any) -> None:
-    """At rest and with no clips, which a copy of it would otherwise keep in the file."""
+def _strip_animation(rig: Any) -> None:
+    """Put the rig at rest with no actions, which a copy of it would keep in the file."""
     if rig.library is None:
         if (animation := rig.animation_data) is not None:
             animation.action = None
             for track in list(animation.nla_tracks):
                 animation.nla_tracks.remove(track)
         for bone in rig.pose.bones if rig.pose else ():
-            actions.reset(bone)
+            actions.reset_bone(bone)
 
 
 def _from_bvh(path: Path, bone_map: BoneMap) -> SourceClip:
-    rig, recording = read_bvh(_readable(path))
-    return ingest_motion(*with_upright_rest(rig, recording, bone_map))
+    rig, motion = read_bvh(_readable(path))
+    return ingest_motion(*with_upright_rest(rig, motion, bone_map))
 
 
 def _readable(path: Path) -> Path:

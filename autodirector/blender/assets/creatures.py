@@ -1,4 +1,4 @@
-"""The built-in bird and fish as rigged characters."""
+"""Builds the built-in bird or fish as a rigged character."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ import numpy as np
 from ...procedural.creatures import Creature
 from .character import Character
 from .figure import plain_material
+
+SIDE_BONE_M, SPINE_BONE_M = 0.14, 0.08  # only for show: the joints decide the motion
 
 
 def add_creature(scene: Any, creature: Creature) -> Character:
@@ -24,7 +26,7 @@ def add_creature(scene: Any, creature: Creature) -> Character:
         bones: list[Any] = []
         for bone, parent, head in zip(skeleton.names, skeleton.parents, skeleton.rest, strict=True):
             bones.append(rig.data.edit_bones.new(bone))
-            reach = (0.14 * np.sign(head[0]), 0, 0) if head[0] else (0, 0.08, 0)
+            reach = (SIDE_BONE_M * np.sign(head[0]), 0, 0) if head[0] else (0, SPINE_BONE_M, 0)
             bones[-1].head, bones[-1].tail = head, head + reach
             bones[-1].parent = bones[parent] if parent >= 0 else None
         bpy.ops.object.mode_set(mode="OBJECT")

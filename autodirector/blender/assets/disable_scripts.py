@@ -1,4 +1,4 @@
-"""Data from another .blend would be trusted as the open file is, so its code is switched off."""
+"""Disables the Python in appended data, which Blender would trust as it does the open file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import bpy
 
 
 def disable_scripts(blocks: Iterable[Any]) -> list[str]:
-    """Before any of them is evaluated. Returns the names of those whose drivers were muted."""
+    """Call before any block is evaluated. Returns the names of those with muted drivers."""
     muted = []
     for block in blocks:
         if isinstance(block, bpy.types.Text):
