@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UserError, raise_faults
-from ..formats.documents import ESCAPES, find_file, fold_file_name, read_document, read_text_file
+from ..formats.documents import read_document, read_text_file
 from ..formats.jobs import BatchJob, JobEntry, JobOptions, load_job, load_options
+from ..formats.paths import ESCAPES, find_file, fold_file_name
 from .dependencies import recipe_sources
 from .results import is_result
 from .tasks import BatchScene, folder_names

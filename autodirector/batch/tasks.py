@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..core.errors import UserError, suggestion
 from ..core.limits import MAX_TASKS
-from ..formats.documents import fold_file_name
 from ..formats.jobs import JobOptions
+from ..formats.paths import fold_file_name
 from ..formats.presets.library import UNPORTABLE_FILE_NAME
 
 CROWD, FILM = "crowd", "film"

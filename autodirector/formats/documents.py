@@ -15,9 +15,6 @@ from ..core.errors import UserError
 from ..core.limits import MAX_BYTES, MAX_NESTING
 from ..core.names import fold_key, to_nfc
 from ..core.schema import NOT_TEXT, KeyFault, KeyPath
-from .paths import ESCAPES as ESCAPES
-from .paths import find_file as find_file
-from .paths import fold_file_name as fold_file_name
 from .source_lines import deepest_line, find_key_lines
 
 # Common mistakes in a line that does not parse, and the advice for each.

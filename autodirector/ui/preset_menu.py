@@ -14,7 +14,7 @@ from ..api.presets import chosen_preset, is_recorded
 from ..blender.records.choices import Choices
 from ..blender.records.film import FILM_KEY
 from ..core.errors import UserError
-from ..formats.documents import fold_file_name
+from ..formats.paths import fold_file_name
 from ..formats.presets.layers import PresetLayer, merge_layers, read_layer, read_layers
 from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
 from ..formats.presets.scene_preset import ScenePreset

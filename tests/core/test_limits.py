@@ -27,7 +27,7 @@ READERS = {
 }
 
 
-def past(name, each):
+def one_too_many(name, each):
     return [each] * (getattr(limits, name) + 1)
 
 
@@ -74,30 +74,42 @@ DOUBLING = {f"n{n}": {"step": [{"do": f"n{n + 1}"}] * 4} for n in range(12)}
 CHAIN = {f"n{n}": {"step": [{"do": f"n{n + 1}"}]} for n in range(25)}
 END = {"step": [{"do": "wait", "duration": 0.01}]}
 CASES = [
-    ("preset", {"pattern": named(past("MOST_PATTERNS", {}))}, "'pattern' has 5.* limit is 500"),
-    ("preset", {"pattern": {"a": {"steps": past("MOST_PATTERN_STEPS", STEP)}}}, "'steps' .* 16"),
+    (
+        "preset",
+        {"pattern": named(one_too_many("MAX_PATTERNS", {}))},
+        "'pattern' has 5.* limit is 500",
+    ),
+    (
+        "preset",
+        {"pattern": {"a": {"steps": one_too_many("MAX_PATTERN_STEPS", STEP)}}},
+        "'steps' .* 16",
+    ),
     ("preset", {"idiom": {"main": nested(41, WAIT)}}, "idiom.main: .* 40 levels"),
     ("preset", {"settings": {"replays": 101}}, "'replays' .* to 100"),
-    ("brain", {"rule": {"main": {"sequence": past("MOST_TREE_NODES", WAIT)}}}, "main: .* 5000"),
+    (
+        "brain",
+        {"rule": {"main": {"sequence": one_too_many("MAX_TREE_NODES", WAIT)}}},
+        "main: .* 5000",
+    ),
     ("crowd", stands.recipe({"count": limits.MAX_AGENTS + 1}), "'count' .* to 1000000"),
-    ("crowd", stands.recipe(*past("MOST_GROUPS", {})), "'group' has 501"),
-    ("crowd", stands.recipe({"cues": past("MOST_ROWS", {})}), "'cues' has 10001"),
+    ("crowd", stands.recipe(*one_too_many("MAX_GROUPS", {})), "'group' has 501"),
+    ("crowd", stands.recipe({"cues": one_too_many("MAX_ROWS", {})}), "'cues' has 10001"),
     ("crowd", stands.recipe({"start": limits.LAST_FRAME + 1}), "'start' .* to 1048574"),
-    ("story", story(actors=named(past("MOST_ROLES", {}))), "201 'actors'"),
-    ("story", story(*past("MOST_ACTIONS", {"do": "wait"})), "2001 .*'action'"),
+    ("story", story(actors=named(one_too_many("MAX_ROLES", {}))), "201 'actors'"),
+    ("story", story(*one_too_many("MAX_ACTIONS", {"do": "wait"})), "2001 .*'action'"),
     ("story", story(duration=limits.MAX_STORY_S + 1), "'duration' .* to 3600"),
     ("story", story(do("translate", to=[limits.MAX_POSITION_M + 1, 0])), "'to' .* 10000 m"),
-    ("story", story(include=past("MOST_INCLUDES", "model.toml")), "'include' too many"),
+    ("story", story(include=one_too_many("MAX_INCLUDES", "model.toml")), "'include' too many"),
     ("story", story({"do": "n0"}, define=DOUBLING | {"n12": END}), "more than 20000 steps"),
     ("story", story({"do": "n0"}, define=CHAIN | {"n25": END}), "'n20'.* 20 "),
-    ("plan", {"shot": past("MOST_SHOTS", {})}, "'shot' has 10001"),
-    ("plan", {"shot": [{"fragment": past("MOST_FRAGMENTS", {})}]}, "'fragment' has 201"),
-    ("plan", {"shot": [{"subjects": past("MOST_FRAMED", "Anna")}]}, "'subjects' .* 12"),
+    ("plan", {"shot": one_too_many("MAX_SHOTS", {})}, "'shot' has 10001"),
+    ("plan", {"shot": [{"fragment": one_too_many("MAX_FRAGMENTS", {})}]}, "'fragment' has 201"),
+    ("plan", {"shot": [{"subjects": one_too_many("MAX_FRAMED", "Anna")}]}, "'subjects' .* 12"),
 ]
 
 
 @pytest.mark.parametrize(("kind", "tables", "words"), CASES, ids=[case[2] for case in CASES])
-def test_counts(kind, tables, words, tmp_path):
+def test_one_past_a_limit_is_refused(kind, tables, words, tmp_path):
     (tmp_path / "model.toml").write_text('kind = "model"\nversion = 1')
     (path := tmp_path / "a.json").write_text(json.dumps({"kind": kind, "version": 1} | tables))
     with pytest.raises(api.UserError, match=f"a.json:1: .*{words}"):

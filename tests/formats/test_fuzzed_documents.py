@@ -14,6 +14,7 @@ import pytest
 import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
+from plans import FIREBOLT_XML
 from properties import (
     ODD_TEXT,
     ODD_VALUES,
@@ -26,14 +27,14 @@ from properties import (
     words,
 )
 from real_blender import CHECKOUT
-from test_plan_files import XML
 
 from autodirector import api
 from autodirector.cli.arguments import parser
 from autodirector.formats import blend_file, brains, truncation
 from autodirector.formats.behaviour_trees import parse_condition
 from autodirector.formats.bvh import read_bvh
-from autodirector.formats.documents import Document, find_file, parse_document
+from autodirector.formats.documents import Document, parse_document
+from autodirector.formats.paths import find_file
 from autodirector.formats.plans.writer import plan_to_json, plan_to_tables, plan_to_toml
 from autodirector.formats.presets import reader
 from autodirector.formats.presets.layers import as_layer, merge_layers, with_bases
@@ -163,7 +164,7 @@ def test_command_lines(command, line):
 
 @seeded(100)
 @given(st.sampled_from(["not speed >= -3.5", "hit.contact - 0.5", "Anna@-10-200*2.5"]), randoms)
-def test_mangled_checks_moments_and_spells(text, random):
+def test_mangled_checks_moments_and_timed_weights(text, random):
     text = mangled(text, random, [*"0123456789 .+-*@<=!e_", *ODD_TEXT])
     with suppress(ValueError):  # which each of their callers words as a fault
         assert not np.isnan(parse_condition(text, ["speed"]).value)
@@ -178,7 +179,7 @@ def test_mangled_checks_moments_and_spells(text, random):
 @given(
     st.sampled_from(["hit", "é_2"]), st.integers(-999, 999), st.integers(0, 999), st.floats(0, 9)
 )
-def test_moments_and_spells_read_back(name, first, length, amount):
+def test_moments_and_timed_weights_read_back(name, first, length, amount):
     moment = read_moment(f"{name}.peak - {amount:.6f}")
     assert (moment.name, moment.index, moment.seconds) == (name, "peak", -float(f"{amount:.6f}"))
     spell = name, first, first + length, amount
@@ -232,7 +233,7 @@ def assert_reads_back(plan):
 
 
 @seeded(150)
-@given(st.sampled_from([*PLANS, XML]), randoms)
+@given(st.sampled_from([*PLANS, FIREBOLT_XML]), randoms)
 def test_spoiled_plans_are_refused_or_read_back(source, random):
     tables = json.loads(plan_to_json(api.read_plan(source)))
     if plan := or_refused(api.read_plan, spoiled(tables, random)):
@@ -242,11 +243,11 @@ def test_spoiled_plans_are_refused_or_read_back(source, random):
 @seeded(150)
 @given(st.booleans(), randoms)
 def test_mangled_firebolt_plans_are_refused_or_read_back(whole, random):
-    text = mangled(XML, random)
+    text = mangled(FIREBOLT_XML, random)
     if whole:  # still XML, with one odd attribute
-        at = random.choice(list(re.finditer(r'(?<==")[^"]*', XML))[4:])
+        at = random.choice(list(re.finditer(r'(?<==")[^"]*', FIREBOLT_XML))[4:])
         value = random.choice((mangled(at[0], random, "0123456789.,()-e "), *ODD_TEXT))
-        text = XML[: at.start()] + value + XML[at.end() :]
+        text = FIREBOLT_XML[: at.start()] + value + FIREBOLT_XML[at.end() :]
     if plan := or_refused(api.read_plan, text + "\n"):
         assert_reads_back(plan)
 
@@ -312,7 +313,7 @@ def test_blend_headers(folder, major, minor, packing, random):
 @given(
     st.sampled_from([b"", b"PXR-USDC", b"\0\0\0\1mdat", b"\0\0\0\x08moov"]), st.binary(max_size=40)
 )
-def test_scraps_are_no_whole_pictures_movies_or_stages(folder, start, rest):
+def test_truncated_files_are_not_complete(folder, start, rest):
     (path := folder / "scrap").write_bytes(start + rest)
     for is_whole in (
         truncation.is_complete_png,
@@ -324,7 +325,7 @@ def test_scraps_are_no_whole_pictures_movies_or_stages(folder, start, rest):
 
 @seeded(40)
 @given(st.text("abtnré1 ", min_size=1, max_size=5).map(lambda name: f"{name}x".strip()), odd_text)
-def test_paths(tmp_path_factory, name, odd):
+def test_a_path_from_another_system_is_found(tmp_path_factory, name, odd):
     folder = tmp_path_factory.mktemp("paths")
     (folder / "Sub").mkdir()
     (file := folder / "Sub" / unicodedata.normalize("NFD", name)).touch()

@@ -17,8 +17,9 @@ from autodirector.batch.dependencies import task_key
 from autodirector.batch.scene_search import find_scenes
 from autodirector.batch.tasks import RESERVED_NAMES, folder_names, list_tasks
 from autodirector.core.errors import UserError
-from autodirector.formats.documents import Document, fold_file_name
+from autodirector.formats.documents import Document
 from autodirector.formats.jobs import JOB_FIELDS, SCENE_FIELDS, job_schema, load_job, write_job
+from autodirector.formats.paths import fold_file_name
 
 pytestmark = pytest.mark.once
 HEADER = 'kind = "job"\nversion = 1\n'
@@ -37,7 +38,7 @@ def touch(folder, *names):
 
 def test_the_example_and_the_schema(tmp_path):
     schema = json.loads((CHECKOUT / "schemas/job.schema.json").read_text())
-    assert schema == job_schema(), "run the command at the top of formats/jobs.py"
+    assert schema == job_schema(), "Run scripts/json_schemas"
     jsonschema.validate(tomllib.loads(EXAMPLE.read_text()), schema)
     touch(tmp_path / "shots", "a.blend", "a_old.blend", "assets/b.blend", "dinner/a.blend")
     found = scenes(Path(shutil.copy(EXAMPLE, tmp_path)))

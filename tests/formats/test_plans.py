@@ -9,47 +9,12 @@ import numpy as np
 import pytest
 import sets
 from cues import Stand, Walk
-from plans import at, plan
+from plans import FIREBOLT_XML, at, plan
 from real_blender import CHECKOUT
 
 from autodirector import api
 from autodirector.formats.plans.fields import plan_schema
 
-XML = """<?xml version="1.0" encoding="utf-16"?>
-<cameraPlan xmlns="urn:example:camera" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-            xsi:schemaLocation="urn:example:camera plan.xsd">
-  <blocks>
-    <block storyTime="0">
-      <shotFragments>
-        <shotFragment duration="1000" lens="35mm" f-stop="f/5.6" focus="Anna">
-          <framings><framing framingType="Full" framingTarget="Anna"/></framings>
-          <angle target="Anna" angleSetting="High"/>
-          <direction target="Anna" heading="Right"/>
-          <movements><movement type="Dolly" directive="With" subject="Anna"/></movements>
-        </shotFragment>
-        <shotFragment duration="1000">
-          <movements>
-            <movement type="Crane" directive="To" subject="1.5"/>
-            <movement type="Focus" directive="To" subject="Zoë"/>
-          </movements>
-        </shotFragment>
-      </shotFragments>
-    </block>
-    <block storyTime="1500">
-      <shotFragments>
-        <shotFragment duration="1500" anchor="(8.4, -6.3)" height="2" pan="300" lens="27"
-            shake="0.25">
-          <movements>
-            <movement type="pan" directive="to" subject="330"/>
-            <movement type="Tilt" directive="To" subject="10"/>
-            <movement type="Dolly" directive="To" subject="(7,0,-5)"/>
-          </movements>
-        </shotFragment>
-      </shotFragments>
-    </block>
-  </blocks>
-</cameraPlan>
-"""
 TWIN = """
 kind = "plan"
 version = 1
@@ -96,7 +61,7 @@ def street():
 
 
 def test_firebolts_xml_gives_the_same_cameras_as_its_toml_twin(tmp_path):
-    (xml := tmp_path / "plan.xml").write_text(XML, encoding="utf-16")
+    (xml := tmp_path / "plan.xml").write_text(FIREBOLT_XML, encoding="utf-16")
     films, played = [], []
     for source in (xml, TWIN):
         scene = street()
@@ -134,7 +99,14 @@ def test_every_form_reads_as_the_same_plan(tmp_path):
     windows = TWIN.replace('"high"', '"High"').replace("\n", "\r\n")
     (tmp_path / "windows.toml").write_text(windows, encoding="utf-8-sig", newline="")
     (text := bpy.data.texts.new("plan")).from_string(TWIN)
-    for source in (*tmp_path.iterdir(), text, read, tomllib.loads(TWIN), XML, api.plan_text(read)):
+    for source in (
+        *tmp_path.iterdir(),
+        text,
+        read,
+        tomllib.loads(TWIN),
+        FIREBOLT_XML,
+        api.plan_text(read),
+    ):
         assert api.read_plan(source) == read, source
 
 
@@ -147,7 +119,7 @@ def test_names_stay_text_when_a_plan_is_written():
 
 def test_the_published_schema():
     schema = json.loads((CHECKOUT / "schemas/plan.schema.json").read_text())
-    assert schema == plan_schema(), "run the command at the top of formats/plan_forms.py"
+    assert schema == plan_schema(), "Run scripts/json_schemas"
     jsonschema.Draft202012Validator.check_schema(schema)
     for text in (TWIN, *(path.read_text() for path in CHECKOUT.glob("examples/*.plan.toml"))):
         jsonschema.validate(tomllib.loads(text), schema)
@@ -228,7 +200,7 @@ def test_all_faults_are_named_at_once_and_nothing_is_built(tmp_path):
 )
 def test_faults_in_xml(old, new, said):
     with pytest.raises(api.UserError) as raised:
-        api.read_plan(XML.replace(old, new))
+        api.read_plan(FIREBOLT_XML.replace(old, new))
     assert said in str(raised.value)
 
 

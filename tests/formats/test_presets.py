@@ -1,3 +1,5 @@
+"""Presets: inheritance, spellings, faults, and the settings that they hold."""
+
 import re
 import subprocess
 import sys

@@ -181,7 +181,7 @@ def test_a_program_can_write_a_story_as_dataclasses():
 
 def test_the_published_schema_is_valid_and_current():
     Draft202012Validator.check_schema(SCHEMA)
-    assert json.loads(json.dumps(story_schema())) == SCHEMA, "See formats/story_schema.py"
+    assert json.loads(json.dumps(story_schema())) == SCHEMA, "Run scripts/json_schemas"
 
 
 @pytest.mark.parametrize("path", [*STORIES, *sorted((ROOT / "presets/story").glob("*.toml"))])

@@ -8,6 +8,42 @@ from mathutils import Vector
 
 from autodirector import api
 
+FIREBOLT_XML = """<?xml version="1.0" encoding="utf-16"?>
+<cameraPlan xmlns="urn:example:camera" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+            xsi:schemaLocation="urn:example:camera plan.xsd">
+  <blocks>
+    <block storyTime="0">
+      <shotFragments>
+        <shotFragment duration="1000" lens="35mm" f-stop="f/5.6" focus="Anna">
+          <framings><framing framingType="Full" framingTarget="Anna"/></framings>
+          <angle target="Anna" angleSetting="High"/>
+          <direction target="Anna" heading="Right"/>
+          <movements><movement type="Dolly" directive="With" subject="Anna"/></movements>
+        </shotFragment>
+        <shotFragment duration="1000">
+          <movements>
+            <movement type="Crane" directive="To" subject="1.5"/>
+            <movement type="Focus" directive="To" subject="Zoë"/>
+          </movements>
+        </shotFragment>
+      </shotFragments>
+    </block>
+    <block storyTime="1500">
+      <shotFragments>
+        <shotFragment duration="1500" anchor="(8.4, -6.3)" height="2" pan="300" lens="27"
+            shake="0.25">
+          <movements>
+            <movement type="pan" directive="to" subject="330"/>
+            <movement type="Tilt" directive="To" subject="10"/>
+            <movement type="Dolly" directive="To" subject="(7,0,-5)"/>
+          </movements>
+        </shotFragment>
+      </shotFragments>
+    </block>
+  </blocks>
+</cameraPlan>
+"""
+
 
 def plan(*shots):
     return {"kind": "plan", "version": 1, "shot": list(shots)}

@@ -14,7 +14,8 @@ from ...core.errors import UserError
 from ...model.settings import SETTING_FIELDS
 from ...model.shots import Film
 from ...model.style import Style
-from ..documents import Document, fold_file_name
+from ..documents import Document
+from ..paths import fold_file_name
 from ..records import catch_damage
 from . import library
 from .layers import HEADER, PresetLayer, as_layer, merge_layers, with_bases
