@@ -1,3 +1,5 @@
+"""Finding a scene's actors and events, without filming it."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping

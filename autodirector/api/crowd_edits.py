@@ -13,13 +13,13 @@ from ..blender.crowd.store import entry_of, stored_frames, stored_groups
 from ..blender.timing import animation_range, time_stretch_of
 from ..core.errors import UserError, suggestion
 from ..core.progress import Work, finish
-from ..crowd.sim.agent_edits import first_hit
+from ..crowd.sim.agent_edits import pick_agent
 from ..model.tracks import Crowd
 from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populating
 
-REACH = 1.5  # of a body's radius, with its arms
+PICK_RADII = 1.5  # how near a ray must pass, in body radii, which allows for the arms
 
 
 def agent_at(
@@ -37,7 +37,7 @@ def agent_at(
             radii, heights = np.array(document["sizes"])[tracks.characters].T * tracks.scales
             start = np.array(origin) / entry_of(scene, name)["units_per_metre"]
             places = tracks.places[np.clip(row, 0, len(tracks.places) - 1)]
-            if hit := first_hit(places, REACH * radii, heights, start, np.array(direction)):
+            if hit := pick_agent(places, PICK_RADII * radii, heights, start, np.array(direction)):
                 hits.append((hit[1], name, int(tracks.numbers[hit[0]])))
     return min(hits)[1:] if hits else None
 

@@ -1,4 +1,4 @@
-"""Works out the layers that a group's edits make, and lays them over it."""
+"""Makes and writes the layers that show a group's edited agents."""
 
 from __future__ import annotations
 
@@ -13,58 +13,59 @@ from ..blender.assets.character import Character
 from ..blender.crowd import layers
 from ..blender.crowd.build import write_group
 from ..blender.crowd.meshes import show_proxies
-from ..blender.crowd.store import entry_of, owned_by, retire
+from ..blender.crowd.store import entry_of, owned_by, remove_layer
 from ..core.errors import UserError, suggestion
 from ..core.progress import Work
-from ..crowd.sim.agent_edits import altered, redirect
+from ..crowd.pipeline import CastGroup
+from ..crowd.sim.agent_edits import active_edits, apply_edit, redirect
 from ..formats.brains import load_brain
 from ..formats.recipes import to_plain_data
 from ..model.crowd_poses import Poses
 from ..model.recipe import AgentEdit
 from ..model.tracks import Tracks
-from .crowd_casting import Agency, Troupe
+from .crowd_casting import GroupCaster
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class EditLayer:
     edit: AgentEdit
     tracks: Tracks
     body: tuple[Character, Poses]
 
 
-def in_force(troupe: Troupe, tracks: Tracks) -> list[AgentEdit]:
-    """Without those that change nothing, or whose agent is not there."""
-    edits = troupe.group.edits
-    return [
-        e for e in edits if e.agent < len(tracks) and e != AgentEdit(agent=e.agent, frame=e.frame)
-    ]
-
-
-def work_out(
-    agency: Agency, troupe: Troupe, tracks: Tracks, crowd: Sequence[Tracks], afresh: bool
-) -> Work[list[Layer]]:
-    """The layers to write. Unless `afresh`, one that is as it was is kept, hand edits and all."""
-    name, found = troupe.group.name, []
-    stored = {} if afresh else layers.stored_layers(agency.scene, name)
-    agency.warnings += [
+def make_layers(
+    caster: GroupCaster,
+    cast_group: CastGroup[Character],
+    tracks: Tracks,
+    crowd: Sequence[Tracks],
+    remake: bool,
+) -> Work[list[EditLayer]]:
+    """The layers to write. Unless `remake`, an unchanged one is left, with any hand edits."""
+    name, found = cast_group.group.name, []
+    stored = {} if remake else layers.stored_layers(caster.scene, name)
+    caster.warnings += [
         f"Group '{name}': there is no agent {edit.agent} to edit, as it has only {len(tracks)}. "
         "The edit is kept."
-        for edit in troupe.group.edits
+        for edit in cast_group.group.edits
         if edit.agent >= len(tracks)
     ]
-    for edit in in_force(troupe, tracks):
+    for edit in active_edits(cast_group.group, len(tracks)):
         if not edit.delete and stored.get(edit.agent, ("", {}))[1].get("edit") != _table(edit):
             others = [each for each in crowd if each is not tracks]
-            others.append(tracks.take(np.delete(np.arange(len(tracks)), edit.agent)))
-            found.append((yield from _layer(agency, troupe, tracks, edit, others)))
+            others.append(tracks.select(np.delete(np.arange(len(tracks)), edit.agent)))
+            found.append((yield from _make_layer(caster, cast_group, tracks, edit, others)))
     return found
 
 
-def _layer(
-    agency: Agency, troupe: Troupe, tracks: Tracks, edit: AgentEdit, others: list[Tracks]
-) -> Work[Layer]:
-    site, group, agent = troupe.site, troupe.group, tracks.take(np.array([edit.agent]))
-    member, names = int(agent.characters[0]), [each.name for each in troupe.characters]
+def _make_layer(
+    caster: GroupCaster,
+    cast_group: CastGroup[Character],
+    tracks: Tracks,
+    edit: AgentEdit,
+    others: list[Tracks],
+) -> Work[EditLayer]:
+    site, group, agent = cast_group.site, cast_group.group, tracks.select(np.array([edit.agent]))
+    member, names = int(agent.characters[0]), [each.name for each in cast_group.characters]
     if edit.character in names:
         member = names.index(str(edit.character))
         agent = replace(agent, characters=np.array([member]))
@@ -75,8 +76,8 @@ def _layer(
         )
     elif edit.character:
         try:
-            troupe = yield from agency.cast(
-                replace(group, characters=(edit.character,)), troupe.brain
+            cast_group = yield from caster.cast(
+                replace(group, characters=(edit.character,)), cast_group.brain
             )
         except UserError as fault:
             hint = suggestion(str(edit.character), names)
@@ -85,34 +86,38 @@ def _layer(
             ) from None
         member = 0
     stretched = replace(edit, delay=round(site.stretch.time(edit.delay)))
-    agent = altered(agent, stretched, float(site.fps), site.units_per_metre, troupe.floor)
+    agent = apply_edit(agent, stretched, float(site.fps), site.units_per_metre, cast_group.floor)
     if edit.goal:
         brain, start = load_brain("cross"), site.row(edit.frame)
         cast = (edit.character,) if edit.character and edit.character not in names else None
         sent = replace(group, goal=edit.goal, characters=cast or group.characters)
-        troupe = yield from agency.cast(sent, brain)
-        agent = yield from redirect(site, sent, brain, troupe.builds[member], agent, start, others)
+        cast_group = yield from caster.cast(sent, brain)
+        agent = yield from redirect(
+            site, sent, brain, cast_group.specs[member], agent, start, others
+        )
     level = "rigs" if edit.rig or edit.agent < group.heroes or group.level == "rigs" else "unique"
-    poses = yield from troupe.pose(member, agent, np.arange(1), level, stretched.delay)
-    return Layer(edit, agent, (troupe.characters[member], poses))
+    poses = yield from cast_group.pose(member, agent, np.arange(1), level, stretched.delay)
+    return EditLayer(edit, agent, (cast_group.characters[member], poses))
 
 
-def lay(scene: Any, troupe: Troupe, tracks: Tracks, new: list[Layer], recipe: Any) -> list[str]:
-    """Returns warnings."""
-    group, edits, warnings = troupe.group, in_force(troupe, tracks), []
+def write_layers(
+    scene: Any, cast_group: CastGroup[Character], tracks: Tracks, new: list[EditLayer], recipe: Any
+) -> list[str]:
+    """Write new layers, remove unused ones, and hide the edited agents. Returns warnings."""
+    group, edits, warnings = cast_group.group, active_edits(cast_group.group, len(tracks)), []
     for layer in new:
         agent = layer.edit.agent
         own = replace(layer.tracks, group=layers.layer_name(group.name, agent))
         document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
-        units = troupe.site.units_per_metre
+        units = cast_group.site.units_per_metre
         variation = group.colour_variation
         warnings += write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}
     for agent, (name, _) in layers.stored_layers(scene, group.name).items():
-        warnings += [] if agent in shown else retire(scene, name)
+        warnings += [] if agent in shown else remove_layer(scene, name)
     changes = {"recipe": recipe, "deleted": [edit.agent for edit in edits if edit.delete]}
     show_proxies(owned_by(entry_of(scene, group.name)), group.proxy)
-    layers.restate(scene, group.name, changes, [edit.agent for edit in edits])
+    layers.update_group(scene, group.name, changes, [edit.agent for edit in edits])
     return warnings
 
 

@@ -1,3 +1,5 @@
+"""Crowd recipes: reading one that a caller gives, and the one stored on a scene."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping

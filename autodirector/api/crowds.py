@@ -1,9 +1,4 @@
-"""Filling a scene with a crowd, and clearing it.
-
-The events that the director reads in a scene, for a crowd to take its cues from.
-
-What a crowd will cost, and handing one on to another program.
-"""
+"""Populating a scene with a crowd, and estimating, exporting and clearing it."""
 
 from __future__ import annotations
 
@@ -16,34 +11,39 @@ from typing import Any
 
 import bpy
 
+from ..blender.assets.character import Character
 from ..blender.assets.characters import CharacterLoader
 from ..blender.crowd import export
 from ..blender.crowd.agents import populated_groups, tracks_over
-from ..blender.crowd.build import Built, build_group
+from ..blender.crowd.build import BuiltGroup, build_group
 from ..blender.crowd.layers import check_unshared
 from ..blender.crowd.site import read_site
 from ..blender.crowd.staleness import stale_groups, store_inputs
-from ..blender.crowd.store import clear_groups, crowd_objects, made_tracks, stored_frames, swap_in
+from ..blender.crowd.store import (
+    clear_groups,
+    crowd_objects,
+    stored_frames,
+    swap_in,
+    unedited_tracks,
+)
 from ..blender.timing import animation_range, frame_range
 from ..core.atomic_write import atomic_outputs
 from ..core.errors import UserError, suggestion
 from ..core.limits import check_frame_count
 from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
-from ..crowd.animation.levels import choose_level
-from ..crowd.animation.vignettes import stage_vignettes
-from ..crowd.cues import calls_of
+from ..crowd.animation.levels import level_for
 from ..crowd.estimate import Estimate, check_cost, estimate
-from ..crowd.sim.flocks import flock
-from ..crowd.sim.simulation import simulate
+from ..crowd.pipeline import CastGroup, changed_groups, make_tracks, progress_share
 from ..formats.brains import load_brains
 from ..formats.recipes import recipe_to_tables
-from ..model.recipe import LAYER_KEYS, AgentGroup, Recipe
+from ..model.recipe import AgentGroup, Recipe
 from ..model.site import Site, SiteEvent
 from ..model.tracks import Crowd, Tracks
+from .analysis import analysing
 from .arguments import PathName, editable_scene
-from .crowd_casting import Agency, Troupe, share
-from .crowd_layers import lay, work_out
+from .crowd_casting import GroupCaster
+from .crowd_layers import make_layers, write_layers
 from .crowd_recipe import recipe_from, stored_recipe
 from .input_files import check_outputs
 
@@ -81,7 +81,7 @@ def populating(
     frames = frame_range(scene)
     check_frame_count(frames, scene.name)
     check_frame_count(animation_range(scene), scene.name)
-    fresh, edited = yield from _to_make(scene, whole, groups, again)
+    fresh, edited = yield from _groups_to_make(scene, whole, groups, again)
     for group in edited:
         check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
@@ -90,94 +90,75 @@ def populating(
     site = yield from scale_progress(read_site(scene, wanted, crowd_objects(scene)), 0, 0.15)
     site = site.checked()
     if any(cue.event for group in fresh for cue in group.cues):
-        site = yield from scale_progress(with_events(scene, site), 0.15, 0.15)
+        site = yield from scale_progress(_with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
-    others = [_as_made(scene, n, site.frames) for n in populated_groups(scene) if n not in names]
-    with CharacterLoader(scene, site.units_per_metre) as wardrobe, ExitStack() as tidy:
-        agency, troupes = Agency(scene, wardrobe, site), {}
+    others = [
+        _unedited_tracks(scene, n, site.frames) for n in populated_groups(scene) if n not in names
+    ]
+    with CharacterLoader(scene, site.units_per_metre) as loader, ExitStack() as cleanup:
+        caster, cast = GroupCaster(scene, loader, site), {}
         for number, group in enumerate(wanted.groups):
-            casting = agency.cast(group, brains[group.name])
-            troupes[group.name] = yield from scale_progress(
-                casting, *share(number, len(brains), 0.15, 0.35)
+            casting = caster.cast(group, brains[group.name])
+            cast[group.name] = yield from scale_progress(
+                casting, *progress_share(number, len(brains), 0.15, 0.35)
             )
         made, warnings = yield from scale_progress(
-            _move([troupes[n] for n in names], others), 0.35, 0.55
+            make_tracks([cast[n] for n in names], others), 0.35, 0.55
         )
         tracks = {each.group: each for each in (*others, *made)}
         # Only now is a group that fills seats counted.
         counted = [replace(group, count=len(tracks[group.name])) for group in fresh]
         check_cost(whole, estimate(counted, brains, len(site.frames)))
-        built: dict[str, Built] = {}
-        tidy.callback(_discard, built.values())  # any that have not gone into the scene
+        built: dict[str, BuiltGroup] = {}
+        cleanup.callback(_discard, built.values())  # any that have not gone into the scene
         for number, name in enumerate(names):
-            building = _build(scene, troupes[name], tracks[name], warnings)
+            building = _build(scene, cast[name], tracks[name], warnings)
             built[name] = yield from scale_progress(
-                building, *share(number, len(names), 0.55, 0.95)
+                building, *progress_share(number, len(names), 0.55, 0.95)
             )
         layers = {}
-        for name, troupe in troupes.items():
-            editing = work_out(agency, troupe, tracks[name], [*tracks.values()], name in names)
+        for name, each in cast.items():
+            editing = make_layers(caster, each, tracks[name], [*tracks.values()], name in names)
             layers[name] = yield from scale_progress(editing, 0.95, 1)
         yield Progress("Placing the crowd", 1)
-        for name, troupe in troupes.items():
+        for name, each in cast.items():
             if name in names:
                 warnings += swap_in(scene, *built.pop(name))
-                store_inputs(scene, troupe.group, site)
-            warnings += lay(scene, troupe, tracks[name], layers[name], _document(troupe.group))
+                store_inputs(scene, each.group, site)
+            warnings += write_layers(scene, each, tracks[name], layers[name], _document(each.group))
     tracks = {n: each.played(frames, site.frames, site.stretch.speed) for n, each in tracks.items()}
     for name, document in populated_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, frames)
-    said = tuple(dict.fromkeys((*site.warnings, *wardrobe.warnings, *agency.warnings, *warnings)))
+    said = tuple(dict.fromkeys((*site.warnings, *loader.warnings, *caster.warnings, *warnings)))
     pairs = list(zip(fresh, made, strict=True))
-    levels = {group.name: choose_level(group.level, each) for group, each in pairs}
+    levels = {
+        group.name: level_for(group.level, len(each), len(each.places)) for group, each in pairs
+    }
     asked = {
         group.name: len(each) if group.fill or group.marks else group.count for group, each in pairs
     }
     return Crowd(tuple(tracks.values()), frames, site.units_per_metre, asked, levels, said)
 
 
-def _move(troupes: list[Troupe], others: list[Tracks]) -> Work[tuple[list[Tracks], list[str]]]:
-    made: dict[str, Tracks] = {}
-    warnings: list[str] = []
-    for each in troupes:
-        if each.brain.aloft:
-            warnings += calls_of(each.site, each.group)[1]
-            flying = flock(each.site, each.group, each.builds, "fly" in each.brain.acts)
-            made[each.group.name] = yield from flying
-        elif each.group.takes:
-            library, taken = each.graphs[0].library, [*others, *made.values()]
-            staging = stage_vignettes(
-                each.site, each.group, each.brain, library, each.builds, taken, warnings
-            )
-            made[each.group.name] = yield from staging
-    if rest := {each.group.name: each for each in troupes if each.group.name not in made}:
-        brains = {name: each.brain for name, each in rest.items()}
-        builds = {name: each.builds for name, each in rest.items()}
-        groups = [each.group for each in rest.values()]
-        walked, said = yield from simulate(
-            troupes[0].site, groups, brains, builds, [*others, *made.values()]
-        )
-        made, warnings = made | dict(zip(rest, walked, strict=True)), warnings + said
-    return [made[each.group.name] for each in troupes], warnings
-
-
-def _build(scene: Any, troupe: Troupe, tracks: Tracks, warnings: list[str]) -> Work[Built]:
-    bodies = yield from scale_progress(troupe.pose_all(tracks, warnings), 0, 0.9)
-    group, sizes = troupe.group, [(build.radius, build.height) for build in troupe.builds]
+def _build(
+    scene: Any, each: CastGroup[Character], tracks: Tracks, warnings: list[str]
+) -> Work[BuiltGroup]:
+    bodies = yield from scale_progress(each.pose_all(tracks, warnings), 0, 0.9)
+    group, sizes = each.group, [(spec.radius, spec.height) for spec in each.specs]
     document = {"recipe": _document(group), "sizes": sizes}
-    units = troupe.site.units_per_metre
+    units = each.site.units_per_metre
     building = build_group(scene, tracks, bodies, units, document, group.colour_variation)
     return (yield from scale_progress(building, 0.9, 1))
 
 
-def _discard(groups: Iterable[Built]) -> None:
+def _discard(groups: Iterable[BuiltGroup]) -> None:
     for group in groups:
-        group.made.discard()
+        group.blocks.discard()
 
 
-def _as_made(scene: Any, name: str, frames: range) -> Tracks:
-    return made_tracks(scene, name).over(frames, stored_frames(scene, name))
+def _unedited_tracks(scene: Any, name: str, frames: range) -> Tracks:
+    return unedited_tracks(scene, name).over(frames, stored_frames(scene, name))
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:
@@ -189,7 +170,7 @@ def _document(group: AgentGroup) -> Any:
     return json.loads(json.dumps(recipe_to_tables(Recipe((group,)))))
 
 
-def _to_make(
+def _groups_to_make(
     scene: Any, recipe: Recipe, names: Collection[str] | None, again: bool
 ) -> Work[tuple[list[AgentGroup], list[AgentGroup]]]:
     """The groups to make, and those that need only their layers changed."""
@@ -202,15 +183,13 @@ def _to_make(
         ]:
             raise UserError("\n".join(faults))
         return [group for group in recipe.groups if group.name in names], []
-    stored = {table["name"]: table for table in stored_recipe(scene)["group"]}
-    fresh, edited = [], []
-    for group in recipe.groups:
-        old, new = stored.get(group.name, {}), _document(group)["group"][0]
-        changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
-        if changed - set(LAYER_KEYS) or stored_frames(scene, group.name) != animation_range(scene):
-            fresh.append(group)
-        elif changed:
-            edited.append(group)
+    stored = {
+        table["name"]: table
+        for table in stored_recipe(scene)["group"]
+        if stored_frames(scene, table["name"]) == animation_range(scene)
+    }
+    tables = [_document(group)["group"][0] for group in recipe.groups]
+    fresh, edited = changed_groups(recipe.groups, tables, stored)
     if not again:
         return fresh, edited
     if not (fresh or edited):
@@ -221,8 +200,8 @@ def _to_make(
     return fresh, [group for group in edited if group not in fresh]
 
 
-def with_events(scene: Any, site: Site) -> Work[Site]:
-    from .analysis import analysing  # not at the top, since the director reads crowds in turn
+def _with_events(scene: Any, site: Site) -> Work[Site]:
+    """The site with the events that the director detects, for cues to wait for."""
 
     if not site.actors:
         return site

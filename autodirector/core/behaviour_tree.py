@@ -1,6 +1,6 @@
-"""Behaviour trees as data. `autodirector.behaviour` reads and runs them.
+"""Behaviour trees: their nodes, and a runner that ticks one tree for many agents at once.
 
-Runs a tree for an array of agents. Each node keeps one slot of state for each agent.
+Crowd brains and camera idioms are written in them. `formats.behaviour_trees` parses them.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ COMPARISONS: dict[str, Callable[[Array, float], Array]] = {
 
 @dataclass(frozen=True, eq=False)
 class RunningAction:
-    """A leaf that is running, and for whom."""
+    """An action leaf that is running, and the agents that run it."""
 
     name: str
     weight: float
@@ -54,14 +54,14 @@ class RunningAction:
 
 
 @dataclass
-class Tick:
+class _Tick:
     facts: Mapping[str, Array]
     seconds: Array | float
     actions: list[RunningAction] = field(default_factory=list)
 
 
 class TreeRunner:
-    """One node of a running tree."""
+    """The state of one node and its subtree, with a slot for each agent."""
 
     def __init__(self, node: BehaviourNode, agents: int, within: str = "") -> None:
         self.node = node
@@ -71,16 +71,16 @@ class TreeRunner:
         self.memory = np.zeros(agents)
         self.running = np.zeros(agents, bool)
         self.finished = np.zeros((len(self.children), agents), bool)
-        self.rule: Callable[[Tick, Array], Array] = getattr(self, f"_{node.kind}")
+        self.rule: Callable[[_Tick, Array], Array] = getattr(self, f"_{node.kind}")
 
     def step(self, facts: Mapping[str, Array], seconds: Array | float) -> list[RunningAction]:
         """Advance every agent, and return what they are doing. A finished tree starts again."""
-        tick = Tick(facts, seconds)
+        tick = _Tick(facts, seconds)
         self.tick(tick, np.ones(len(self.running), bool))
         return [action for action in tick.actions if action.agents.any()]
 
-    def tick(self, tick: Tick, agents: Array) -> Array:
-        """[agent]: the status, which means something only for the given agents."""
+    def tick(self, tick: _Tick, agents: Array) -> Array:
+        """[agent]: the node's status. It is valid only where the mask `agents` is set."""
         if not agents.any():
             return np.full(len(agents), FAILURE)
         first_action = len(tick.actions)
@@ -104,32 +104,32 @@ class TreeRunner:
         for child in self.children:
             child.halt(agents)
 
-    def _holds(self, tick: Tick) -> Array:
+    def _conditions_hold(self, tick: _Tick) -> Array:
         holds = np.ones(len(self.running), bool)
         for check in self.node.checks:
             holds &= COMPARISONS[check.comparison](tick.facts[check.fact], check.value)
         return holds
 
-    def _condition(self, tick: Tick, agents: Array) -> Array:
-        return np.where(self._holds(tick), SUCCESS, FAILURE)
+    def _condition(self, tick: _Tick, agents: Array) -> Array:
+        return np.where(self._conditions_hold(tick), SUCCESS, FAILURE)
 
-    def _assert(self, tick: Tick, agents: Array) -> Array:
-        return np.where(self._holds(tick), RUNNING, FAILURE)
+    def _assert(self, tick: _Tick, agents: Array) -> Array:
+        return np.where(self._conditions_hold(tick), RUNNING, FAILURE)
 
-    def _wait(self, tick: Tick, agents: Array) -> Array:
+    def _wait(self, tick: _Tick, agents: Array) -> Array:
         return np.full(len(agents), RUNNING)
 
-    def _action(self, tick: Tick, agents: Array) -> Array:
+    def _action(self, tick: _Tick, agents: Array) -> Array:
         tick.actions.append(
             RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
         )
         return self._wait(tick, agents)
 
-    def _named(self, tick: Tick, agents: Array) -> Array:
+    def _named(self, tick: _Tick, agents: Array) -> Array:
         return self.children[0].tick(tick, agents)
 
-    def _selector(self, tick: Tick, agents: Array) -> Array:
-        """Every tick starts from the first child, so a better one takes over when it can."""
+    def _selector(self, tick: _Tick, agents: Array) -> Array:
+        """A reactive selector: each tick starts from the first child, which may interrupt."""
         status = np.full(len(agents), FAILURE)
         for child in self.children:
             undecided = agents & (status == FAILURE)
@@ -137,7 +137,7 @@ class TreeRunner:
             status = np.where(undecided, child.tick(tick, undecided), status)
         return status
 
-    def _sequence(self, tick: Tick, agents: Array) -> Array:
+    def _sequence(self, tick: _Tick, agents: Array) -> Array:
         status = np.full(len(agents), SUCCESS)
         for index, child in enumerate(self.children):
             here = agents & (self.memory == index)
@@ -145,7 +145,7 @@ class TreeRunner:
             self.memory[here & (status == SUCCESS)] += 1
         return status
 
-    def _parallel(self, tick: Tick, agents: Array) -> Array:
+    def _parallel(self, tick: _Tick, agents: Array) -> Array:
         """Fails with any child, and succeeds when all but the asserts have."""
         alive = agents.copy()
         for child, finished in zip(self.children, self.finished, strict=True):
@@ -157,18 +157,18 @@ class TreeRunner:
         done = self.finished[tasks].all(axis=0) & any(tasks)
         return np.where(alive, np.where(done, SUCCESS, RUNNING), FAILURE)
 
-    def _loop(self, tick: Tick, agents: Array) -> Array:
+    def _loop(self, tick: _Tick, agents: Array) -> Array:
         status = self.children[0].tick(tick, agents)
         again = agents & (status == SUCCESS)  # at once, so that no tick goes without an action
         status = np.where(again, self.children[0].tick(tick, again), status)
         return np.where(status == FAILURE, FAILURE, RUNNING)
 
-    def _timer(self, tick: Tick, agents: Array) -> Array:
+    def _timer(self, tick: _Tick, agents: Array) -> Array:
         in_time = agents & (self.memory < self.node.amount - 1e-9)
         self.memory += in_time * tick.seconds
         return np.where(in_time, self.children[0].tick(tick, in_time), SUCCESS)
 
-    def _counter(self, tick: Tick, agents: Array) -> Array:
+    def _counter(self, tick: _Tick, agents: Array) -> Array:
         allowed = agents & (self.running | (self.memory < self.node.amount))
         self.memory[allowed & ~self.running] += 1
         return np.where(allowed, self.children[0].tick(tick, allowed), FAILURE)

@@ -1,1 +1,1 @@
-"""Rule-based agents: where they start, where they go, and which motion carries them."""
+"""Crowds in plain Python: spawn agents, simulate their tracks, and animate them."""

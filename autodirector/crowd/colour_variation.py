@@ -1,4 +1,4 @@
-"""How each outfit changes a colour. Cloth is dyed; skin, hair and fur only lighten or darken."""
+"""Colour variation between outfits: cloth is dyed, while skin, hair and fur only change shade."""
 
 from __future__ import annotations
 
@@ -31,12 +31,18 @@ _WORDS = {
     "bright": "shirt top jacket coat dress skirt sweater hoodie cloth clothe hat cape",
 }
 _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+MIN_SKIN_SATURATION, MAX_SKIN_SATURATION, MIN_SKIN_VALUE = 0.1, 0.7, 0.2
+HAIR_ABOVE, MAX_HAIR_VALUE, MAX_SOBER_VALUE, LEGWEAR_BELOW = 0.8, 0.4, 0.3, 0.7
+SHADE_STRENGTHS, CLOTH_SHADE_STRENGTH = {"fixed": 0.0, "skin": 1.0, "hair": 1.5}, 0.6
+LIBRARY_VERTICES = 2_000_000
+LIBRARY_MESHES, GROUP_MESHES = 600, 2400  # each costs some 10 microseconds on every frame
+MIN_OUTFITS, ENOUGH_LOOKS = 3, 6  # for each character, unless the group has that many in all
 
 
-def kinds_of(
+def material_kinds(
     names: Sequence[str], colours: Sequence[Array], spans: Sequence[Array], clothed: bool
 ) -> list[str]:
-    """What each of a character's materials covers: by the last telling word, or else by its look.
+    """Classify materials as fixed, skin, hair, sober or bright: by name, or else by colour.
 
     `spans` holds each one's bottom and top, as shares of the body's height.
     """
@@ -44,12 +50,15 @@ def kinds_of(
     kinds = []
     for kind, colour, (bottom, top) in zip(named, colours, spans, strict=True):
         hue, saturation, value = colorsys.rgb_to_hsv(*np.maximum(colour, 0) ** (1 / GAMMA))
-        fleshy = not SKIN_HUES[1] < hue < SKIN_HUES[0] and 0.1 < saturation < 0.7 and value > 0.2
+        fleshy = not SKIN_HUES[1] < hue < SKIN_HUES[0] and value > MIN_SKIN_VALUE
+        fleshy &= MIN_SKIN_SATURATION < saturation < MAX_SKIN_SATURATION
         if kind is None and (not clothed or (fleshy and "skin" not in named)):
             kind = "skin"
-        elif kind is None and bottom > 0.8 and value < 0.4:
+        elif kind is None and bottom > HAIR_ABOVE and value < MAX_HAIR_VALUE:
             kind = "hair"
-        kinds.append(kind or ("sober" if value < 0.3 or top < 0.7 else "bright"))
+        kinds.append(
+            kind or ("sober" if value < MAX_SOBER_VALUE or top < LEGWEAR_BELOW else "bright")
+        )
     return kinds
 
 
@@ -71,20 +80,20 @@ def dyed(colour: Array, kind: str, rank: int, variation: float) -> Array:
 
 def shades(kind: str, variation: float) -> Array:
     """[outfit]: how much lighter or darker. All of a body's skin changes together."""
-    strength = {"fixed": 0.0, "skin": 1.0, "hair": 1.5}.get(kind, 0.6)
+    strength = SHADE_STRENGTHS.get(kind, CLOTH_SHADE_STRENGTH)
     result: Array = np.roll(SHADES, 5 if kind == "hair" else 0) ** (strength * variation)
     return result
 
 
 def hue_turns(kind: str, variation: float) -> Array:
-    """[outfit]: how far round the wheel a texture's colours go, from -0.5 to 0.5."""
+    """[outfit]: the hue rotation for a texture, in turns, from -0.5 to 0.5."""
     reach = np.sqrt(variation) if kind in ("bright", "sober") else 0.0
     result: Array = ((HUE_TURNS + 0.5) % 1 - 0.5) * reach
     return result
 
 
 def repainted(pixels: Array, turn: float, shade: float) -> Array:
-    """Linear pixels [..., 3] with every hue but skin's turned, as the shader does it."""
+    """Linear pixels [..., 3] with all but skin hues rotated, to match the outfit shader."""
     top, span = pixels.max(axis=-1, keepdims=True), np.ptp(pixels, axis=-1, keepdims=True)
     red, green, blue = np.split(pixels / np.maximum(span, 1e-9), 3, axis=-1)
     sixths = np.choose(
@@ -94,4 +103,18 @@ def repainted(pixels: Array, turn: float, shade: float) -> Array:
     hue = np.where((hue > SKIN_HUES[1]) & (hue < SKIN_HUES[0]), hue + turn, hue)
     sector = (np.array((5, 3, 1)) + 6 * hue) % 6
     result: Array = (top - span * np.clip(np.minimum(sector, 4 - sector), 0, 1)) * shade
+    return result
+
+
+def library_outfits(characters: int, vertices: int, poses: int) -> int:
+    """How many outfits one character's pose library can afford.
+
+    Workbench colours a mesh and not an instance, so each outfit multiplies the library.
+    """
+    meshes = min(LIBRARY_MESHES, GROUP_MESHES // characters, LIBRARY_VERTICES // vertices)
+    return max(meshes // poses, min(MIN_OUTFITS, -(-ENOUGH_LOOKS // characters)))
+
+
+def outfits_of(tints: Array, count: int) -> Array:
+    result: Array = np.clip((tints * count).astype(int), 0, count - 1)
     return result

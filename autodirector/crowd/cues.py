@@ -1,4 +1,4 @@
-"""Cues: when each reaches each agent, and what it then asks, over whatever the brain wants."""
+"""Cues: when each one reaches each agent, and the orders that then override the agent's brain."""
 
 from __future__ import annotations
 
@@ -14,22 +14,34 @@ from ..maths.spatial_hash import unit_2d
 from ..model.recipe import AgentGroup, GroupCue
 from ..model.site import Site, SitePlace
 from ..model.tracks import ACTIONS
-from ..navigation.masks import covers
+from ..navigation.masks import in_zone
+from ..navigation.path_following import sample_polyline
 
-USUAL_S = {"look": 4.0, "stadium_wave": 1.6, "scatter": np.inf, "go": np.inf, "arrive": np.inf}
-GESTURE_S = 5.0
-SPREAD = {"stadium_wave": 12.0, "scatter": 14.0, "look": 14.0}  # m/s; the rest are heard at once
-SCATTER_M = 15.0
+DEFAULT_DURATION_S = {
+    "look": 4.0,
+    "stadium_wave": 1.6,
+    "scatter": np.inf,
+    "go": np.inf,
+    "arrive": np.inf,
+}
+GESTURE_S = 5.0  # for cues with no default above
+# other cues reach everyone at once
+SPREAD_M_PER_S = {"stadium_wave": 12.0, "scatter": 14.0, "look": 14.0}
+SCATTER_RADIUS_M = 15.0
 REACTION_S = (0.05, 0.5)
 STOP_S, STARE_S = 0.2, 1.15  # the stages before a run; the nearest cut them short
-APART_S = 3.0  # occurrences that are nearer than this count as one
-MAX_CALLS = 12  # of one cue
-SPARE_S = 2.5  # for the crush on the way, when there is a time to keep
+MIN_INTERVAL_S = 3.0  # occurrences that are nearer than this count as one
+MAX_FIRINGS = 12  # of one cue
+ARRIVAL_MARGIN_S = 2.5  # allows for congestion on the way
+ZONE_STEP_FRAMES = 0.125
+SET_OFF_SHARE = 0.9  # of its walking speed: it leaves when it needs this to be on time
+DURATION_JITTER = 0.4  # range, as a share of a default duration
+NEAREST_STAGE_SCALE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
-    """One occurrence of a cue."""
+class CueFiring:
+    """One occurrence of a cue, at a time or for agents who enter a zone."""
 
     cue: GroupCue
     start: float  # seconds
@@ -38,38 +50,43 @@ class Call:
 
     @property
     def radius(self) -> float:
-        return self.cue.radius or (SCATTER_M if self.cue.do == "scatter" else np.inf)
+        return self.cue.radius or (SCATTER_RADIUS_M if self.cue.do == "scatter" else np.inf)
 
 
 @dataclass(frozen=True, eq=False)
-class Orders:
-    """[agent]"""
+class CueOrders:
+    """What cues ask of each agent at one moment. Fields are [agent]."""
 
-    calls: Array  # the one that it obeys, or -1
+    firings: Array  # the one that it obeys, or -1
     actions: Array
     looks: Array  # a direction, or 0
     speeds: Array  # to that call's place; 0 to stand, and infinity to run
 
 
-def calls_of(site: Site, group: AgentGroup) -> tuple[list[Call], list[str]]:
-    """In the order of time, and warnings for cues that never come."""
-    calls, warnings, fps = [], [], float(site.fps)
+def cue_firings(site: Site, group: AgentGroup) -> tuple[list[CueFiring], list[str]]:
+    """The group's cue firings in time order, and warnings for cues that never fire."""
+    firings, warnings, fps = [], [], float(site.fps)
     for number, cue in enumerate(group.cues, 1):
         at, by, zone = (site.places.get(name) for name in (cue.at, cue.by, cue.zone))
         if zone and not by and not cue.event:
-            calls.append(Call(cue, 0, at or site.places.get(group.face) or zone, zone))
+            firings.append(CueFiring(cue, 0, at or site.places.get(group.face) or zone, zone))
             continue
         found = _occurrences(site, cue)
         if not found:
-            warnings.append(f"Group '{group.name}': cue {number} never comes: {_why(site, cue)}")
+            warnings.append(
+                f"Group '{group.name}': cue {number} never comes: {_why_never(site, cue)}"
+            )
         last = -np.inf
         for frame, where in found:
-            if frame - last >= APART_S * fps and sum(c.cue is cue for c in calls) < MAX_CALLS:
+            if (
+                frame - last >= MIN_INTERVAL_S * fps
+                and sum(c.cue is cue for c in firings) < MAX_FIRINGS
+            ):
                 origin, last = at or where or site.places.get(group.face), frame
                 if origin and cue.do == "scatter":  # from where it happens, wherever it then goes
                     origin = SitePlace(origin.centre(max(frame, 0))[None])
-                calls.append(Call(cue, frame / fps, origin))
-    return sorted(calls, key=lambda call: call.start * (call.cue.do != "arrive")), warnings
+                firings.append(CueFiring(cue, frame / fps, origin))
+    return sorted(firings, key=lambda firing: firing.start * (firing.cue.do != "arrive")), warnings
 
 
 def _occurrences(site: Site, cue: GroupCue) -> list[tuple[int, SitePlace | None]]:
@@ -79,23 +96,20 @@ def _occurrences(site: Site, cue: GroupCue) -> list[tuple[int, SitePlace | None]
             (event.frame, event.place)
             for event in site.events
             if cue.event.lower() in event.words and (not cue.by or cue.by in event.objects)
-            if not zone or covers(zone.triangles, event.place.centre(event.frame)[None])[0]
+            if not zone or in_zone(zone.triangles, event.place.centre(event.frame)[None])[0]
         ]
     if zone and by:
         # Between frames too, or a shot could pass right through a goal mouth.
-        frames = np.arange(0, len(site.frames) - 0.99, 0.125)
+        frames = np.arange(0, len(site.frames) - 0.99, ZONE_STEP_FRAMES)
         paths = [each.centres for each in (by, zone)]
-        mover, moved = (
-            np.stack([np.interp(frames, np.arange(len(path)), x) for x in path.T], axis=1)
-            for path in paths
-        )
-        inside = covers(zone.triangles, mover - moved + moved[0], below=0)
+        mover, moved = (sample_polyline(path, np.arange(len(path)), frames) for path in paths)
+        inside = in_zone(zone.triangles, mover - moved + moved[0], below=0)
         entries = np.flatnonzero(inside & ~np.r_[False, inside[:-1]])
         return [(int(np.ceil(frame)), by) for frame in frames[entries]]
     return [(site.row(cue.frame), by)] if site.row(cue.frame) < len(site.frames) else []
 
 
-def _why(site: Site, cue: GroupCue) -> str:
+def _why_never(site: Site, cue: GroupCue) -> str:
     if cue.event:
         kinds = ", ".join(sorted({event.words[0] for event in site.events})) or "no events"
         return f"no '{cue.event}' is seen that fits it. The scene has: {kinds}."
@@ -104,17 +118,19 @@ def _why(site: Site, cue: GroupCue) -> str:
     return f"frame {cue.frame} is after the last."
 
 
-class Cueing:
+class CueScheduler:
+    """Tracks when each firing reaches each agent of a group."""
+
     def __init__(self, site: Site, group: AgentGroup, count: int) -> None:
-        self.calls, self._fps = calls_of(site, group)[0], float(site.fps)
-        shape = (len(self.calls), count)
-        self._onsets, self._haste = np.full(shape, np.inf), np.ones(shape)
-        self._fired = np.zeros(len(self.calls), bool)
-        self._lots = [
+        self.firings, self._fps = cue_firings(site, group)[0], float(site.fps)
+        shape = (len(self.firings), count)
+        self._onsets, self._stage_scale = np.full(shape, np.inf), np.ones(shape)
+        self._fired = np.zeros(len(self.firings), bool)
+        self._draws = [
             random_stream(group.seed, group.name, "cue", c.start, c.cue.do).random((2, count))
-            for c in self.calls
+            for c in self.firings
         ]
-        self._slack = np.zeros(shape)
+        self._duration_jitter = np.zeros(shape)
 
     def orders(
         self,
@@ -123,76 +139,86 @@ class Cueing:
         z: Array,
         to_go: Mapping[int, Array] | None = None,
         walk: Array | float = 1.0,
-    ) -> Orders:
-        """`to_go` holds the metres to the place of each call that leads somewhere."""
+    ) -> CueOrders:
+        """The orders in force. `to_go` holds, by firing, each agent's metres to its goal."""
         count = len(places)
-        orders = Orders(
+        orders = CueOrders(
             np.full(count, -1),
             np.zeros(count, np.uint8),
             np.zeros(count, np.complex64),
             np.zeros(count),
         )
-        for number, call in enumerate(self.calls):
-            cue, speeds = call.cue, np.broadcast_to(walk, count)
+        for number, firing in enumerate(self.firings):
+            cue, speeds = firing.cue, np.broadcast_to(walk, count)
             if cue.do == "arrive" and to_go:
-                needed = to_go[number] / max(call.start - SPARE_S - seconds, 0.1)
+                needed = to_go[number] / max(firing.start - ARRIVAL_MARGIN_S - seconds, 0.1)
                 self._begin(
-                    number, (needed > 0.9 * speeds) | (seconds > call.start - SPARE_S), seconds
+                    number,
+                    (needed > SET_OFF_SHARE * speeds) | (seconds > firing.start - ARRIVAL_MARGIN_S),
+                    seconds,
                 )
                 speeds = np.maximum(needed, speeds)
-            elif call.zone:
-                moved = call.zone.centre(int(seconds * self._fps)) - call.zone.centres[0]
-                inside = covers(call.zone.triangles, np.c_[places.real, places.imag, z] - moved)
+            elif firing.zone:
+                moved = firing.zone.centre(int(seconds * self._fps)) - firing.zone.centres[0]
+                inside = in_zone(firing.zone.triangles, np.c_[places.real, places.imag, z] - moved)
                 self._begin(number, inside, seconds)
-            elif seconds >= call.start and not self._fired[number]:
+            elif seconds >= firing.start and not self._fired[number]:
                 self._fire(number, places)
             since = seconds - self._onsets[number]
-            length = cue.seconds or USUAL_S.get(cue.do, GESTURE_S)
-            agents = np.flatnonzero((since >= 0) & (since < length * (1 + self._slack[number])))
+            length = cue.seconds or DEFAULT_DURATION_S.get(cue.do, GESTURE_S)
+            agents = np.flatnonzero(
+                (since >= 0) & (since < length * (1 + self._duration_jitter[number]))
+            )
             if not len(agents):
                 continue
-            orders.calls[agents] = number
+            orders.firings[agents] = number
             gesture = "cheer" if cue.do == "stadium_wave" else cue.do
             orders.actions[agents] = ACTIONS.index(gesture) if gesture in ACTIONS else 0
             orders.speeds[agents] = speeds[agents] * (cue.do in ("go", "arrive"))
             orders.looks[agents] = 0
-            if call.origin and (
+            if firing.origin and (
                 cue.do in ("look", "scatter") or (cue.at and gesture == cue.do and not cue.travels)
             ):
-                centre = call.origin.centre(int(seconds * self._fps))
+                centre = firing.origin.centre(int(seconds * self._fps))
                 orders.looks[agents] = unit_2d(to_complex(centre) - places[agents])
             if cue.do == "scatter":
-                stage = since[agents] / self._haste[number, agents]
+                stage = since[agents] / self._stage_scale[number, agents]
                 orders.looks[agents[stage < STOP_S]] = 0
                 orders.speeds[agents[stage >= STOP_S + STARE_S]] = np.inf
         return orders
 
     def _begin(self, number: int, ready: Array, seconds: float) -> None:
-        ready = ready & (self._lots[number][0] < self.calls[number].cue.share)
+        ready = ready & (self._draws[number][0] < self.firings[number].cue.share)
         self._onsets[number, ready] = np.minimum(self._onsets[number, ready], seconds)
 
     def _fire(self, number: int, places: Array) -> None:
-        """Each hears of it in its own time, by where it is at that moment."""
-        call, (lots, wits) = self.calls[number], self._lots[number]
-        self._fired[number], cue = True, call.cue
+        """Set each agent's onset from its reaction time and its distance from the origin."""
+        firing, (draws, reactions) = self.firings[number], self._draws[number]
+        self._fired[number], cue = True, firing.cue
         if not len(places):
             return
-        frame = max(int(call.start * self._fps), 0)
-        centre = to_complex(call.origin.centre(frame)) if call.origin else places.mean()
+        frame = max(int(firing.start * self._fps), 0)
+        centre = to_complex(firing.origin.centre(frame)) if firing.origin else places.mean()
         away = gaps = np.abs(places - centre)
-        delays = REACTION_S[0] + wits * (REACTION_S[1] - REACTION_S[0])
+        delays = REACTION_S[0] + reactions * (REACTION_S[1] - REACTION_S[0])
         if cue.do == "stadium_wave":
-            gaps, delays = _round_the_stands(places - centre), delays / 3
+            gaps, delays = _wave_distances(places - centre), delays / 3
         else:
             gaps = gaps - gaps.min()
-            self._slack[number] = (0 if cue.seconds else 0.4) * (wits * 37 % 1 - 0.5)
-        onsets = call.start + delays + gaps / (cue.spread or SPREAD.get(cue.do, np.inf))
-        self._onsets[number] = np.where((lots < cue.share) & (away < call.radius), onsets, np.inf)
-        self._haste[number] = (0.6 + away / 15).clip(0, 1) * (0.85 + 0.3 * (wits * 13 % 1))
+            self._duration_jitter[number] = (0 if cue.seconds else DURATION_JITTER) * (
+                reactions * 37 % 1 - 0.5
+            )
+        onsets = firing.start + delays + gaps / (cue.spread or SPREAD_M_PER_S.get(cue.do, np.inf))
+        self._onsets[number] = np.where(
+            (draws < cue.share) & (away < firing.radius), onsets, np.inf
+        )
+        self._stage_scale[number] = (NEAREST_STAGE_SCALE + away / SCATTER_RADIUS_M).clip(0, 1) * (
+            0.85 + 0.3 * (reactions * 13 % 1)
+        )
 
 
-def _round_the_stands(offsets: Array) -> Array:
-    """Metres from where the wave starts: clockwise round the middle, or along a single stand."""
+def _wave_distances(offsets: Array) -> Array:
+    """Metres from a stadium wave's start: clockwise round the middle, or along one stand."""
     if np.abs(offsets).min() < 0.4 * np.abs(offsets).mean():
         along = (offsets * np.exp(-0.5j * np.angle((offsets**2).sum()))).real
         return np.asarray(along - along.min())

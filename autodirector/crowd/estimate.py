@@ -1,4 +1,4 @@
-"""What a crowd will cost to make, before any of it is made."""
+"""Estimates the time and memory that a crowd will take, before it is made."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from ..model.recipe import AgentGroup, Recipe
 from .animation.levels import level_for
 
 # Microseconds and bytes for each agent and frame, fitted to the crowds of scripts/benchmark.
-STILL, MOVING = (0.2, 12), (2.4, 42)
-LEVELS = {"instanced": (0, 0), "unique": (60, 2_500), "rigs": (250, 9_000)}
-EACH_BYTES = {"instanced": 1_500, "unique": 200_000, "rigs": 500_000}  # whatever the frames
+STATIONARY_COST, MOVING_COST = (0.2, 12), (2.4, 42)
+LEVEL_COSTS = {"instanced": (0, 0), "unique": (60, 2_500), "rigs": (250, 9_000)}
+BYTES_PER_AGENT = {"instanced": 1_500, "unique": 200_000, "rigs": 500_000}  # whatever the frames
 FIXED_S, GROUP_S, FIXED_GB = 4.0, 2.5, 0.6
 
 
@@ -34,12 +34,15 @@ def estimate(groups: Sequence[AgentGroup], brains: Mapping[str, Brain], frames: 
     seconds, size = FIXED_S, 0.0
     for group in groups:
         moves = brains[group.name].travels or group.takes or any(c.travels for c in group.cues)
-        heroes, (micros, each) = min(group.heroes, group.count), MOVING if moves else STILL
+        heroes, (micros, each) = (
+            min(group.heroes, group.count),
+            MOVING_COST if moves else STATIONARY_COST,
+        )
         level = level_for(group.level, group.count, frames)
         seconds += GROUP_S
         for count, kind in ((heroes, "rigs"), (group.count - heroes, level)):
-            seconds += count * frames * (micros + LEVELS[kind][0]) / 1e6
-            size += count * (frames * (each + LEVELS[kind][1]) + EACH_BYTES[kind])
+            seconds += count * frames * (micros + LEVEL_COSTS[kind][0]) / 1e6
+            size += count * (frames * (each + LEVEL_COSTS[kind][1]) + BYTES_PER_AGENT[kind])
     return Estimate(sum(group.count for group in groups), seconds, FIXED_GB + size / 1e9)
 
 

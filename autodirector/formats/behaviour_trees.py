@@ -1,4 +1,4 @@
-"""Turns the tables of a preset into a tree, and names every fault in them."""
+"""Parses the tables of a preset or brain into a behaviour tree, and collects every fault."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..core.limits import MAX_TREE_LEVELS, MAX_TREE_NODES
 from ..core.schema import read_number
 
 COMPOSITES = ("selector", "sequence", "parallel")
-CHECK = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?(?:\d*+\.)?\d++))?")
+CONDITION = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?(?:\d*+\.)?\d++))?")
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 WAIT = BehaviourNode("wait")
 
@@ -102,7 +102,7 @@ class TreeReader:
 
 
 def parse_condition(text: str, facts: Collection[str], noun: str = "fact") -> Condition:
-    if not (parts := CHECK.fullmatch(text.strip().lower())):
+    if not (parts := CONDITION.fullmatch(text.strip().lower())):
         raise ValueError(f"cannot read '{text}'. Write 'moving', 'not moving' or 'speed >= 3'.")
     negated, fact, comparison, number = parts.groups()
     if fact not in facts:

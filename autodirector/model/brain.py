@@ -41,7 +41,7 @@ ACTS = {
 }
 
 GROUP_ACTS = frozenset({"march", "fly", "swim", "perform"})  # acts that are not up to each agent
-IN_PLACE = frozenset({"stand", "cheer", "wave", "talk", "sit", "run", "perform"})
+STATIONARY_ACTS = frozenset({"stand", "cheer", "wave", "talk", "sit", "run", "perform"})
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Brain:
 
     @property
     def acts(self) -> set[str]:
-        """All that it can ask for."""
+        """The names of all action leaves in the tree."""
         nodes = [self.tree]
         for node in nodes:
             nodes += node.children
@@ -61,7 +61,7 @@ class Brain:
 
     @property
     def travels(self) -> bool:
-        return bool(self.acts - IN_PLACE)
+        return bool(self.acts - STATIONARY_ACTS)
 
     @property
     def aloft(self) -> bool:

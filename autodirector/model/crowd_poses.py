@@ -1,4 +1,4 @@
-"""A group's bodies, posed, at each of the three levels of output. One of these for each character.
+"""The poses of one character's agents, at each of the three levels of output.
 
 Poses are in the root's space and at natural size. An agent's place, heading and scale in its
 `Tracks` put them in the world. A body faces -Y, so its yaw is the heading plus a quarter turn.
@@ -14,7 +14,7 @@ from .clips import Clip
 
 @dataclass(frozen=True, eq=False)
 class SharedPoses:
-    """For masses: a library of poses, and which one each agent shows."""
+    """Level "instanced": a library of poses, and which one each agent shows."""
 
     agents: Array  # [agent]: columns of the tracks
     positions: Array  # [pose, bone, 3]
@@ -24,7 +24,7 @@ class SharedPoses:
 
 @dataclass(frozen=True, eq=False)
 class OwnPoses:
-    """For agents seen closely: every pose is the agent's own, with its feet locked."""
+    """Level "unique": a pose for each agent on each frame, with its feet locked."""
 
     agents: Array
     positions: Array  # [frame, agent, bone, 3], float32
@@ -33,7 +33,7 @@ class OwnPoses:
 
 @dataclass(frozen=True, eq=False)
 class RigPoses:
-    """For heroes and export: a whole performance for each agent's own rig."""
+    """Level "rigs": a clip to bake on each agent's own armature."""
 
     agents: Array
     clips: tuple[Clip, ...]  # root and yaw are in the world; the hips are at natural size

@@ -1,4 +1,4 @@
-"""The scene as a crowd knows it, in metres with Z up. A frame is an index into `Site.frames`."""
+"""The scene as a crowd sees it, in metres with Z up. A frame is an index into `Site.frames`."""
 
 from __future__ import annotations
 
@@ -27,6 +27,11 @@ class SitePlace:
     closed: bool = False
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # if it has no faces
     front: complex = -1j  # its own -Y, on the ground
+
+    @property
+    def polyline(self) -> Array:
+        """`line`, with its first point again at the end if it is closed."""
+        return np.r_[self.line, self.line[:1]] if self.closed else self.line
 
     def centre(self, frame: int) -> Array:
         result: Array = self.centres[min(frame, len(self.centres) - 1)]
@@ -60,7 +65,7 @@ class ActorCylinder:
 
 @dataclass(frozen=True, eq=False)
 class SiteEvent:
-    """An event that the director reads in the scene."""
+    """An event that the director detected, which a cue can wait for."""
 
     words: tuple[str, ...]  # its kind, and then whatever else it is known by
     frame: int
@@ -101,7 +106,7 @@ class Site:
         return self.stretch.marker(frame) - self.frames.start
 
     def checked(self) -> Site:
-        """Refuses a place that is nowhere, and leaves out a mover that is."""
+        """Refuse a place with NaN or huge coordinates, and drop any mover that has them."""
         for name, place in self.places.items():
             if not within_coordinate_limit(
                 place.centres, place.triangles, place.line, place.points
@@ -112,7 +117,7 @@ class Site:
         )
 
     def ground(self, group: AgentGroup) -> Array:
-        """[triangle, corner, 3]"""
+        """[triangle, corner, 3]: the faces that the group walks on."""
         return np.concatenate([self.places[name].triangles for name in sorted(group.ground)])
 
     def floor(self, group: AgentGroup) -> GroundHeight:

@@ -1,7 +1,4 @@
-"""Where a crowd's agents are and what they are doing: the one table behind every level of output.
-
-Lengths are metres.
-"""
+"""Crowd tracks: each agent's position, heading and action on each frame. Lengths are metres."""
 
 from __future__ import annotations
 
@@ -24,13 +21,13 @@ class GroundHeight(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class BodySpec:
-    """What steering has to know about one character, at its natural size."""
+    """One character's size and speeds (m/s), at its natural scale."""
 
     radius: float
     height: float
     walk_speed: float
     run_speed: float  # the same as `walk_speed` if it has no faster clip
-    lap: float = 0.3  # from its feet back to its hips, when it sits
+    seat_offset: float = 0.3  # from its feet back to its hips, when it sits
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +43,7 @@ class Tracks:
     tints: Array  # [agent]: from 0 to 1, to vary its colours
     phases: Array  # [agent]: from 0 to 1, and unlike its neighbours', to keep them out of step
     ids: Array | None = None  # [agent]: their numbers, if some of the group are left out
-    tilts: Array | None = (
-        None  # [frame, agent, 2], in flight: radians nose down, and left side down
-    )
+    tilts: Array | None = None  # [frame, agent, 2], in flight: radians nose down, left side down
 
     def __len__(self) -> int:
         return len(self.characters)
@@ -57,7 +52,7 @@ class Tracks:
     def numbers(self) -> Array:
         return np.arange(len(self)) if self.ids is None else self.ids
 
-    def take(self, columns: Array) -> Tracks:
+    def select(self, columns: Array) -> Tracks:
         tables = (self.places, self.headings, self.actions)
         traits = (self.characters, self.scales, self.tints, self.phases, self.numbers)
         tilts = None if self.tilts is None else self.tilts[:, columns]
@@ -65,7 +60,7 @@ class Tracks:
         return replace(Tracks(self.group, *parts), tilts=tilts)
 
     def over(self, frames: range, made_for: range) -> Tracks:
-        """On other frames. Outside those that it was made for, it holds still."""
+        """Re-index from the frames `made_for` to `frames`, holding the first and last."""
         if frames == made_for:
             return self
         rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
@@ -78,7 +73,7 @@ class Tracks:
         )
 
     def played(self, frames: range, made_for: range, speed: float) -> Tracks:
-        """On scene frames, each of which plays `speed` of the animation frames it was made for."""
+        """Resample onto scene frames, each of which plays `speed` animation frames."""
         if speed == 1:
             return self.over(frames, made_for)
         rows = np.clip(np.array(frames) * speed - made_for.start, 0, len(made_for) - 1)
@@ -100,7 +95,7 @@ class Tracks:
 
 @dataclass(frozen=True, eq=False)
 class Crowd:
-    """What populating a scene came to."""
+    """The result of `populate`."""
 
     groups: tuple[Tracks, ...]  # every group in the scene, kept ones too
     frames: range

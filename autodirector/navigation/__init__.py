@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Walkable ground and free air, and routes through them. A ground point is x + iy, in metres."""

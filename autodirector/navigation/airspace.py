@@ -1,4 +1,4 @@
-"""The room that there is in the air or the water: a distance to the set, in voxels."""
+"""A voxel distance field of the set, for flying and swimming agents."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ import numpy as np
 from ..maths.arrays import Array, unit
 from ..maths.raster import Lattice, plane_heights, triangle_normals, triangle_planes
 
-VOXELS = 1_500_000
-DEPTH = 5  # voxels to which the distance is known
+MAX_VOXELS = 1_500_000
+MAX_CLEARANCE_VOXELS = 5  # longer distances are clamped
 
 
 class Airspace:
     def __init__(self, low: Array, high: Array, finest: float, solids: Iterable[Array]) -> None:
-        """`solids` are batches of triangles."""
-        self.cell = max(finest, float(np.cbrt(np.prod(high - low) / VOXELS)))
+        """Voxelise `solids`, which are batches of triangles, between two corners."""
+        self.cell = max(finest, float(np.cbrt(np.prod(high - low) / MAX_VOXELS)))
         lattice = Lattice.over(low, high, self.cell)
         storeys = int((high[2] - low[2]) / self.cell) + 3
         self._corner = np.array([lattice.corner.real, lattice.corner.imag, low[2] - self.cell])
@@ -35,8 +35,8 @@ class Airspace:
                 np.add.at(edges, (cells, first.clip(0, storeys).astype(int)), 1)
                 np.add.at(edges, (cells, (last + 1).clip(0, storeys).astype(int)), -1)
         solid = (np.cumsum(edges, axis=1)[:, :-1] > 0).reshape(lattice.rows, lattice.columns, -1)
-        gaps = np.where(solid.swapaxes(0, 1), 0, DEPTH).astype(np.float32)
-        for _ in range(DEPTH):
+        gaps = np.where(solid.swapaxes(0, 1), 0, MAX_CLEARANCE_VOXELS).astype(np.float32)
+        for _ in range(MAX_CLEARANCE_VOXELS):
             for axis in range(3):
                 view = np.moveaxis(gaps, axis, 0)
                 view[1:] = np.minimum(view[1:], view[:-1] + 1)
@@ -49,19 +49,21 @@ class Airspace:
         result: Array = index @ (self._shape[1] * self._shape[2], self._shape[2], 1)
         return result
 
-    def room(self, points: Array) -> Array:
-        """In voxels, up to `DEPTH`; 0 in one that the set touches."""
+    def clearance(self, points: Array) -> Array:
+        """[point]: Manhattan distance to the set, in voxels; 0 in one that the set touches."""
         result: Array = self._gaps[self._voxels(points)]
         return result
 
-    def away(self, points: Array) -> Array:
+    def from_solid(self, points: Array) -> Array:
         return unit(self._away[self._voxels(points)])
 
-    def clear_share(self, points: Array, strides: Array, least: float) -> Array:
-        """How much of each stride can be gone before there is less room than `least`."""
-        steps = int(np.abs(strides).max(initial=0) / (self.cell * max(least - 0.5, 0.5))) + 1
+    def clear_share(self, points: Array, strides: Array, min_clearance: float) -> Array:
+        """[point]: the share of each stride that is free of voxels under `min_clearance`."""
+        steps = (
+            int(np.abs(strides).max(initial=0) / (self.cell * max(min_clearance - 0.5, 0.5))) + 1
+        )
         shares, going = np.ones(len(points)), np.arange(len(points))
         for step in range(1, steps + 1):
-            hit = self.room(points[going] + strides[going] * (step / steps)) < least
+            hit = self.clearance(points[going] + strides[going] * (step / steps)) < min_clearance
             shares[going[hit]], going = (step - 1) / steps, going[~hit]
         return shares

@@ -1,4 +1,4 @@
-"""Where one can stand: a node for each cell and storey of the ground, linked to its neighbours."""
+"""The navigation grid: a node for each cell and storey of walkable ground, with its clearance."""
 
 from __future__ import annotations
 
@@ -16,18 +16,22 @@ from ..maths.raster import (
 )
 from ..maths.spatial_hash import unit_2d
 from ..model.site import Obstacle
-from .masks import covers
+from .masks import in_zone
 
-STEP_M = 0.3  # the highest stair
-TRIP_M = 0.15  # what is lower, and not ground, is walked over
-LEAST_LEVEL = 0.7  # of a normal's Z: slopes of up to 45 degrees
-OPEN_M = 1.5  # walls further off than this do not matter
+MAX_STEP_M = 0.3  # the highest stair
+STEP_OVER_M = 0.15  # what is lower, and not ground, is walked over
+MIN_NORMAL_Z = 0.7  # of a normal's Z: slopes of up to 45 degrees
+MAX_CLEARANCE_M = 1.5  # walls further off than this do not matter
 SIDES = np.array([1, -1, 1j, -1j])
-BATCH = 200_000  # triangles
+BATCH_TRIANGLES = 200_000  # triangles
 
 
 class NavGrid:
-    """Node arrays have a last row for `nowhere`, which is what a failed look-up gives."""
+    """A multi-storey grid, rasterised from the ground's and the obstacles' triangles.
+
+    `centres`, `z`, `clearance` (metres to a wall or ledge) and `from_wall` (the direction away from
+    it) are [node], and `links` is [node, side]. The last node is `nowhere`: a failed look-up.
+    """
 
     def __init__(
         self,
@@ -39,15 +43,15 @@ class NavGrid:
     ) -> None:
         """`zones` are the triangles of places to keep out of."""
         self.lattice, self.cell = lattice, lattice.cell
-        self._climb = max(STEP_M, self.cell)
-        self._index(*_surfaces(lattice, ground, self._climb))
+        self._climb = max(MAX_STEP_M, self.cell)
+        self._index_nodes(*_walkable_surfaces(lattice, ground, self._climb))
         blocked, covered = np.zeros((2, self.nowhere + 1), bool)
         walls = np.full(self.nowhere + 1, np.inf, complex)
-        self._block(ground, self._climb + 0.01, headroom, blocked, covered, walls)
-        for triangles in _in_batches(obstacles, lattice):
-            self._block(triangles, TRIP_M, headroom, blocked, covered, walls)
+        self._mark_blocked(ground, self._climb + 0.01, headroom, blocked, covered, walls)
+        for triangles in _triangle_batches(obstacles, lattice):
+            self._mark_blocked(triangles, STEP_OVER_M, headroom, blocked, covered, walls)
         for zone in zones:
-            inside = covers(zone, np.c_[self.centres.real, self.centres.imag, self.z])
+            inside = in_zone(zone, np.c_[self.centres.real, self.centres.imag, self.z])
             blocked[inside], walls[inside] = True, self.centres[inside]
         blocked[self.nowhere] = True
         self.covered = covered  # under an upward face, as the inside of a solid is
@@ -55,9 +59,9 @@ class NavGrid:
         self._table[blocked[self._table]] = self.nowhere
         self.links = self._links()  # again: the ground buried under a stair may have been nearest
         self.links[blocked] = self.nowhere
-        self._measure_room(blocked, walls, beside)
+        self._measure_clearance(blocked, walls, beside)
 
-    def _index(self, cells: Array, z: Array) -> None:
+    def _index_nodes(self, cells: Array, z: Array) -> None:
         self.nowhere = count = len(cells)
         self.centres = np.r_[self.lattice.centres(cells), 0].astype(np.complex64)
         self.z = np.r_[z, 1e9].astype(np.float32)
@@ -67,13 +71,15 @@ class NavGrid:
         self._cells = cells
 
     def _links(self) -> Array:
-        """[node, side]"""
+        """[node, side]: the neighbour within one step's height, or `nowhere`."""
         links = np.full((self.nowhere + 1, 4), self.nowhere, np.int32)
         for side, shift in enumerate((1, -1, self.lattice.columns, -self.lattice.columns)):
-            links[:-1, side] = self._at(self._cells + shift, self.z[:-1], self._climb + 1e-3)
+            links[:-1, side] = self._nearest_storey(
+                self._cells + shift, self.z[:-1], self._climb + 1e-3
+            )
         return links
 
-    def _at(self, cells: Array, z: Array, reach: float) -> Array:
+    def _nearest_storey(self, cells: Array, z: Array, reach: float) -> Array:
         nodes = self._table[0].take(cells)
         for storey in self._table[1:]:
             other = storey.take(cells)
@@ -82,7 +88,7 @@ class NavGrid:
 
     def nodes(self, points: Array, z: Array, reach: float = 1.0) -> Array:
         """The node at each point that is nearest in height, if one is within `reach`."""
-        return self._at(self.lattice.cells(points), z, reach)
+        return self._nearest_storey(self.lattice.cells(points), z, reach)
 
     def nodes_under(self, points: Array, z: Array) -> Array:
         """The top node at each point that is not far above `z`, or else the lowest."""
@@ -91,17 +97,17 @@ class NavGrid:
             nodes = np.where((nodes == self.nowhere) | (self.z[other] < z + 1), other, nodes)
         return nodes
 
-    def room(self, points: Array, nodes: Array) -> Array:
+    def clearance_at(self, points: Array, nodes: Array) -> Array:
         """The distance from each point to the nearest wall or ledge."""
-        offsets = (points - self.centres[nodes]) * self.away[nodes].conj()
+        offsets = (points - self.centres[nodes]) * self.from_wall[nodes].conj()
         result: Array = self.clearance[nodes] + offsets.real
         return result
 
-    def walk(self, starts: Array, z: Array, ends: Array, room: float = 0) -> Array:
-        """The node at the end of each straight line, or `nowhere` if the way is not clear."""
+    def walk(self, starts: Array, z: Array, ends: Array, min_clearance: float = 0) -> Array:
+        """March along straight lines. Returns each one's last node, or `nowhere` if blocked."""
         nodes = self.nodes(starts, z)
-        room_wanted = np.minimum(self.clearance[nodes] - 0.02, room)
-        stride = max(0.5 * self.cell, room)
+        needed = np.minimum(self.clearance[nodes] - 0.02, min_clearance)
+        stride = max(0.5 * self.cell, min_clearance)
         counts = np.ceil(np.abs(ends - starts) / stride)
         going = np.flatnonzero((nodes < self.nowhere) & (counts > 0))
         step = 0
@@ -109,12 +115,12 @@ class NavGrid:
             step += 1
             points = starts[going] + (ends[going] - starts[going]) * (step / counts[going])
             found = self.nodes(points, self.z[nodes[going]], self._climb + stride)
-            found[self.clearance[found] < room_wanted[going]] = self.nowhere
+            found[self.clearance[found] < needed[going]] = self.nowhere
             nodes[going] = found
             going = going[(found < self.nowhere) & (counts[going] > step)]
         return nodes
 
-    def _block(
+    def _mark_blocked(
         self,
         triangles: Array,
         low: float,
@@ -148,12 +154,12 @@ class NavGrid:
                 order = np.argsort(~over[hit][better], kind="stable")
                 walls[nodes[better][order]] = points[better][order]
 
-    def _measure_room(self, blocked: Array, walls: Array, blockers: Array) -> None:
-        """Hand the nearest point of a wall or ledge on from each node to its neighbours."""
+    def _measure_clearance(self, blocked: Array, walls: Array, blockers: Array) -> None:
+        """Vector distance transform: propagate the nearest wall point from node to node."""
         nearest = np.zeros(len(walls), complex)
-        gaps = np.where(blocked, 0, OPEN_M)
+        gaps = np.where(blocked, 0, MAX_CLEARANCE_M)
 
-        def offer(nodes: Array, points: Array) -> Array:
+        def relax(nodes: Array, points: Array) -> Array:
             gap = np.abs(points - self.centres[nodes])
             better = gap < gaps[nodes] - 1e-4
             gaps[nodes[better]], nearest[nodes[better]] = gap[better], points[better]
@@ -165,19 +171,19 @@ class NavGrid:
             nodes = np.flatnonzero(~blocked & (link == self.nowhere))
             ledges = self.centres[nodes] + side * self.cell / 2
             fresh.append(
-                offer(nodes, np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]]))
+                relax(nodes, np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]]))
             )
         while len(front := np.unique(np.concatenate(fresh))):
-            fresh = [offer(beside, nearest[front]) for beside in self.links[front].T]
+            fresh = [relax(beside, nearest[front]) for beside in self.links[front].T]
         self.clearance = gaps.astype(np.float32)
-        near = ~blocked & (gaps < OPEN_M)
-        self.away = np.where(near, unit_2d(self.centres - nearest), 0).astype(np.complex64)
+        near = ~blocked & (gaps < MAX_CLEARANCE_M)
+        self.from_wall = np.where(near, unit_2d(self.centres - nearest), 0).astype(np.complex64)
 
 
-def _surfaces(lattice: Lattice, ground: Array, climb: float) -> tuple[Array, Array]:
+def _walkable_surfaces(lattice: Lattice, ground: Array, climb: float) -> tuple[Array, Array]:
     """The cell and height of each surface that is level enough, sorted by both."""
     facing = triangle_normals(ground)[:, 2]
-    ground, facing = ground[np.abs(facing) >= LEAST_LEVEL], facing[np.abs(facing) >= LEAST_LEVEL]
+    ground, facing = ground[np.abs(facing) >= MIN_NORMAL_Z], facing[np.abs(facing) >= MIN_NORMAL_Z]
     table, found = triangle_planes(ground), []
     for owners, touched in lattice.touched(ground):
         height, over = plane_heights(table[owners], lattice.centres(touched))
@@ -193,8 +199,8 @@ def _surfaces(lattice: Lattice, ground: Array, climb: float) -> tuple[Array, Arr
     return cells[~hidden], z[~hidden]
 
 
-def _in_batches(obstacles: Iterable[Obstacle], lattice: Lattice) -> Iterator[Array]:
-    """The triangles of those that are over the lattice, so that a forest fits in memory."""
+def _triangle_batches(obstacles: Iterable[Obstacle], lattice: Lattice) -> Iterator[Array]:
+    """World triangles of the obstacles over the lattice, in batches that fit in memory."""
     size = np.array([lattice.columns, lattice.rows]) * lattice.cell
     middle = np.array([lattice.corner.real, lattice.corner.imag]) + size / 2
     batch, count = [], 0
@@ -205,7 +211,7 @@ def _in_batches(obstacles: Iterable[Obstacle], lattice: Lattice) -> Iterator[Arr
             continue
         mirrored = np.linalg.det(obstacle.matrix[:3, :3]) < 0
         batch.append(vertices[obstacle.mesh.triangles[:, :: -1 if mirrored else 1]])
-        if (count := count + len(batch[-1])) > BATCH:
+        if (count := count + len(batch[-1])) > BATCH_TRIANGLES:
             yield np.concatenate(batch)
             batch, count = [], 0
     if batch:

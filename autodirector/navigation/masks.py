@@ -1,4 +1,4 @@
-"""What is painted or fenced off on the ground."""
+"""Masks on the ground: painted density, and point-in-zone tests."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from ..maths.arrays import Array
 from ..maths.raster import Lattice, plane_heights, triangle_planes
 from ..model.site import DensityPaint
 
-FENCE_M = 1000.0  # up and down from a flat zone
+FLAT_ZONE_REACH_M = 1000.0  # up and down from a flat zone
+MAX_FLAT_M = 0.5  # a thinner zone counts as flat
 
 
 def density_at(lattice: Lattice, points: Array, paints: Sequence[DensityPaint]) -> Array:
-    """[point]: from 0 to 1."""
+    """[point]: the painted value, from 0 to 1, rasterised on the lattice."""
     painted = np.zeros(len(lattice))
     for paint in paints:
         # Each channel is interpolated as though it were the triangles' height.
@@ -35,9 +36,9 @@ def density_at(lattice: Lattice, points: Array, paints: Sequence[DensityPaint]) 
     return result
 
 
-def covers(triangles: Array, points: Array, below: float = 1.0) -> Array:
+def in_zone(triangles: Array, points: Array, below: float = 1.0) -> Array:
     """[point]: whether it is over or under a flat zone, or inside a solid one."""
-    low, high = _heights(triangles)
+    low, high = _height_range(triangles)
     inside = np.zeros(len(points), bool)
     corners = triangles.reshape(-1, 3)[:, :2]
     near = (points[:, :2] >= corners.min(axis=0)) & (points[:, :2] <= corners.max(axis=0))
@@ -50,6 +51,10 @@ def covers(triangles: Array, points: Array, below: float = 1.0) -> Array:
     return inside
 
 
-def _heights(triangles: Array) -> tuple[float, float]:
+def _height_range(triangles: Array) -> tuple[float, float]:
     low, high = float(triangles[..., 2].min()), float(triangles[..., 2].max())
-    return (low - FENCE_M, high + FENCE_M) if high - low < 0.5 else (low, high)
+    return (
+        (low - FLAT_ZONE_REACH_M, high + FLAT_ZONE_REACH_M)
+        if high - low < MAX_FLAT_M
+        else (low, high)
+    )

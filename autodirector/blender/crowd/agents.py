@@ -1,4 +1,4 @@
-"""The crowds in a scene, as a new crowd and the director need to know them."""
+"""Reads the scene's stored crowds, for the director and for new groups to avoid."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from ..timing import time_stretch_of
 from .layers import stored_tracks
 from .store import stored_frames, stored_groups
 
-ARMS = 1.45  # how far a moving body reaches, over its radius
+REACH_RADII = 1.45  # how far a moving body reaches, over its radius
 
 
 def populated_groups(scene: Any) -> dict[str, dict[str, Any]]:
-    """Each group's document, leaving out the preview of a transition."""
+    """The document of each group made from a recipe: not edit layers or transition previews."""
     return {
         name: document for name, document in stored_groups(scene).items() if "recipe" in document
     }
 
 
 def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
-    """On these scene frames."""
+    """A group's tracks with its edits, on these scene frames."""
     made_for = stored_frames(scene, name)
     return stored_tracks(scene, name).played(frames, made_for, time_stretch_of(scene).speed)
 
@@ -48,4 +48,4 @@ def read_crowd_agents(scene: Any, frames: range) -> Work[CrowdExtras | None]:
         (actions == ACTIONS.index("sit")).mean(axis=0) > 0.5, SITTING_HEIGHT_SHARE, 1
     )
     names = tuple((tracks.group, tracks.numbers) for tracks in groups)
-    return CrowdExtras(places, ARMS * radii, usual, heights, headings, actions, names)
+    return CrowdExtras(places, REACH_RADII * radii, usual, heights, headings, actions, names)

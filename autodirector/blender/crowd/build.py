@@ -1,4 +1,4 @@
-"""Writes one group: its table of tracks, and each character's bodies at their level."""
+"""Builds one group's Blender data: its table of tracks, and each character's agents."""
 
 from __future__ import annotations
 
@@ -10,30 +10,27 @@ import bpy
 import numpy as np
 
 from ...core.progress import Progress, Work, finish
-from ...crowd.animation.joint_packing import pack
+from ...crowd.animation.joint_packing import pack_poses
+from ...crowd.colour_variation import library_outfits, outfits_of
+from ...crowd.skin_mesh import CharacterMesh, for_skinning, welded
 from ...maths.arrays import Array
 from ...model.crowd_poses import OwnPoses, Poses, RigPoses, SharedPoses
 from ...model.tracks import Tracks
 from ..assets.character import Character
 from ..timing import animation_range
 from . import geometry_nodes, store
-from .character_mesh import CharacterMesh, read_character_mesh, skeleton_bones
+from .character_mesh import read_character_mesh, skeleton_bones
 from .datablocks import NewBlocks, set_attribute
-from .geometry_nodes import Bodies, Table
+from .geometry_nodes import PointTable, SkinnedBodies
 from .layers import AGENT
-from .materials import OutfitMaterials, outfits_of
-from .meshes import add_proxy, fill_mesh, for_skinning, welded
+from .materials import OutfitMaterials
+from .meshes import add_proxy, fill_mesh
 from .rigs import RiggedAgent, add_rigs
 
-# Workbench colours a mesh, not an instance, so each outfit that it shows multiplies the library.
-LIBRARY_VERTICES = 2_000_000
-LIBRARY_MESHES, GROUP_MESHES = 600, 2400  # each costs some 10 microseconds on every frame
-MIN_OUTFITS, ENOUGH_LOOKS = 3, 6  # for each character, unless the group has that many in all
 
-
-class Built(NamedTuple):
+class BuiltGroup(NamedTuple):
     entry: dict[str, Any]
-    made: NewBlocks
+    blocks: NewBlocks
     shown: list[Any]
 
 
@@ -44,7 +41,7 @@ def build_group(
     units_per_metre: float,
     document: Mapping[str, Any],
     colour_variation: float,
-) -> Work[Built]:
+) -> Work[BuiltGroup]:
     """Make a group's data, outside the scene. The tracks begin with its animation range.
 
     `colour_variation` runs from 0, the characters' own colours, to 1.
@@ -52,25 +49,25 @@ def build_group(
     store.stored_groups(scene)  # refuses a record that is damaged or too new
     first = animation_range(scene).start
     frames = range(first, first + len(tracks.places))
-    made, shown, doing = NewBlocks(), [], f"Building {tracks.group}"
+    blocks, shown, doing = NewBlocks(), [], f"Building {tracks.group}"
     try:
         yield Progress(doing, 0)
-        table = _tracks_table(made, tracks, frames, units_per_metre)
+        table = _tracks_table(blocks, tracks, frames, units_per_metre)
         yield Progress(doing, 0)
-        entry = store.describe(tracks, table.obj, frames, units_per_metre, document)
-        tailor = OutfitMaterials(made, tracks.group, colour_variation)
-        group = _Group(made, tracks, frames, table, units_per_metre, tailor)
-        surfaces: dict[Character, CharacterMesh] = {}
+        entry = store.new_entry(tracks, table.obj, frames, units_per_metre, document)
+        outfitter = OutfitMaterials(blocks, tracks.group, colour_variation)
+        group = _GroupBuilder(blocks, tracks, frames, table, units_per_metre, outfitter)
+        skins: dict[Character, CharacterMesh] = {}
         for number, (character, poses) in enumerate(bodies):
             if len(poses.agents):
                 yield Progress(doing, number / len(bodies))
-                if character not in surfaces:
-                    surfaces[character] = welded(read_character_mesh(character))
-                shown += group.add(character, surfaces[character], poses)
+                if character not in skins:
+                    skins[character] = welded(read_character_mesh(character))
+                shown += group.add(character, skins[character], poses)
     except BaseException:
-        made.discard()
+        blocks.discard()
         raise
-    return Built(entry, made, shown)
+    return BuiltGroup(entry, blocks, shown)
 
 
 def write_group(
@@ -86,7 +83,9 @@ def write_group(
     return store.swap_in(scene, *finish(building))
 
 
-def _tracks_table(made: NewBlocks, tracks: Tracks, frames: range, units_per_metre: float) -> Table:
+def _tracks_table(
+    blocks: NewBlocks, tracks: Tracks, frames: range, units_per_metre: float
+) -> PointTable:
     places, headings = tracks.places, tracks.headings
     if all((each[-1] == each[0]).all() and (each == each[0]).all() for each in (places, headings)):
         places, headings, frames = places[:1], headings[:1], frames[:1]
@@ -94,87 +93,79 @@ def _tracks_table(made: NewBlocks, tracks: Tracks, frames: range, units_per_metr
     columns = {"heading": headings.ravel()}
     if tracks.tilts is not None:
         columns["tilt"] = np.pad(tracks.tilts[: len(places)].reshape(-1, 2), ((0, 0), (0, 1)))
-    obj = made.table(name, places * np.float32(units_per_metre), **columns)
-    return Table(obj, frames, len(tracks))
+    obj = blocks.table(name, places * np.float32(units_per_metre), **columns)
+    return PointTable(obj, frames, len(tracks))
 
 
 @dataclass(frozen=True, eq=False)
-class _Group:
-    made: NewBlocks
+class _GroupBuilder:
+    blocks: NewBlocks
     tracks: Tracks
     frames: range
-    table: Table
+    table: PointTable
     units_per_metre: float
-    tailor: OutfitMaterials
+    outfitter: OutfitMaterials
 
-    def add(self, character: Character, surface: CharacterMesh, poses: Poses) -> list[Any]:
+    def add(self, character: Character, skin: CharacterMesh, poses: Poses) -> list[Any]:
         """Build one character's agents, and return the objects that belong in the scene."""
         name = f"{self.tracks.group} {character.name}"
-        outfits = outfits_of(self.tracks.tints[poses.agents], self.tailor.count)
+        outfits = outfits_of(self.tracks.tints[poses.agents], self.outfitter.count)
         if isinstance(poses, RigPoses):
-            return self._rigs(f"{name} rigged", character, surface, poses, outfits)
+            return self._rigs(f"{name} rigged", character, skin, poses, outfits)
         if isinstance(poses, SharedPoses):
-            crowd = self._shared(f"{name} mass", character, surface, poses, outfits)
+            crowd = self._instanced(f"{name} mass", character, skin, poses, outfits)
         else:
-            crowd = self._own(name, character, surface, poses, outfits)
-        crowd[store.VERTICES] = len(surface.vertices)
+            crowd = self._unique(name, character, skin, poses, outfits)
+        crowd[store.VERTICES] = len(skin.vertices)
         return [crowd]
 
     def _rigs(
-        self,
-        name: str,
-        character: Character,
-        surface: CharacterMesh,
-        poses: RigPoses,
-        outfits: Array,
+        self, name: str, character: Character, skin: CharacterMesh, poses: RigPoses, outfits: Array
     ) -> list[Any]:
-        heroes = [
+        rigged = [
             RiggedAgent(
                 self.tracks.group + f" agent {agent}" * (self.tracks.ids is None),
                 clip,
                 float(self.tracks.scales[agent]),
-                self.tailor.outfit(character, surface, int(outfit)),
+                self.outfitter.outfit(character, skin, int(outfit)),
             )
             for agent, clip, outfit in zip(poses.agents, poses.clips, outfits, strict=True)
         ]
         first = self.frames.start
-        objects = add_rigs(self.made, name, character, surface, heroes, first, self.units_per_metre)
+        objects = add_rigs(self.blocks, name, character, skin, rigged, first, self.units_per_metre)
         for obj, agent in zip(objects, 2 * self.tracks.numbers[poses.agents].tolist(), strict=True):
             obj[AGENT] = agent
         return objects
 
-    def _own(
-        self,
-        name: str,
-        character: Character,
-        surface: CharacterMesh,
-        poses: OwnPoses,
-        outfits: Array,
+    def _unique(
+        self, name: str, character: Character, skin: CharacterMesh, poses: OwnPoses, outfits: Array
     ) -> Any:
         worn, outfits = np.unique(outfits, return_inverse=True)
-        materials = [self.tailor.outfit(character, surface, number) for number in worn.tolist()]
-        crowd = self._agents(name, poses.agents, outfits)
-        bodies = self._bodies(name, character, surface, poses.positions, poses.turns, materials)
-        geometry_nodes.play_own(self.made, crowd, self.table, bodies)
+        materials = [self.outfitter.outfit(character, skin, number) for number in worn.tolist()]
+        crowd = self._agent_points(name, poses.agents, outfits)
+        bodies = self._skinned_bodies(
+            name, character, skin, poses.positions, poses.turns, materials
+        )
+        geometry_nodes.play_own(self.blocks, crowd, self.table, bodies)
         return crowd
 
-    def _shared(
+    def _instanced(
         self,
         name: str,
         character: Character,
-        surface: CharacterMesh,
+        skin: CharacterMesh,
         poses: SharedPoses,
         outfits: Array,
     ) -> Any:
-        characters, vertices = len(np.unique(self.tracks.characters)), len(surface.vertices)
-        meshes = min(LIBRARY_MESHES, GROUP_MESHES // characters, LIBRARY_VERTICES // vertices)
-        fewest = min(MIN_OUTFITS, -(-ENOUGH_LOOKS // characters))
-        count = min(max(meshes // len(poses.positions), fewest), self.tailor.count)
+        characters, vertices = len(np.unique(self.tracks.characters)), len(skin.vertices)
+        count = min(
+            library_outfits(characters, vertices, len(poses.positions)), self.outfitter.count
+        )
         # With only some of the outfits, each character starts where the last left off.
-        some = count < self.tailor.count
+        some = count < self.outfitter.count
         first = some * count * int(self.tracks.characters[poses.agents[0]])
         materials = [
-            self.tailor.outfit(character, surface, number % self.tailor.count, by_instance=some)
+            self.outfitter.outfit(character, skin, number % self.outfitter.count, by_instance=some)
             for number in range(first, first + count)
         ]
         # The library holds only the pairs of a pose and an outfit that somebody shows.
@@ -184,18 +175,20 @@ class _Group:
         pose, outfit = np.divmod(np.flatnonzero(used), count)
         picks = np.zeros(-(-pairs.size // 3) * 3, np.float32)
         picks[: pairs.size] = (np.cumsum(used) - 1).astype(np.float32)[pairs.ravel()]
-        shown = Table(self.made.table(f"{name} shown", picks), self.frames, len(poses.agents))
-        library = self.made.table(f"{name} library", np.zeros((len(pose), 3)), outfit=outfit)
+        shown = PointTable(
+            self.blocks.table(f"{name} shown", picks), self.frames, len(poses.agents)
+        )
+        library = self.blocks.table(f"{name} library", np.zeros((len(pose), 3)), outfit=outfit)
         positions, turns = poses.positions[None, pose], poses.turns[None, pose]
-        bodies = self._bodies(name, character, surface, positions, turns, materials)
-        geometry_nodes.build_library(self.made, library, bodies)
-        crowd = self._agents(name, poses.agents, outfits)
-        geometry_nodes.play_shared(self.made, crowd, self.table, library, shown, bodies.proxy)
+        bodies = self._skinned_bodies(name, character, skin, positions, turns, materials)
+        geometry_nodes.build_library(self.blocks, library, bodies)
+        crowd = self._agent_points(name, poses.agents, outfits)
+        geometry_nodes.play_shared(self.blocks, crowd, self.table, library, shown, bodies.proxy)
         return crowd
 
-    def _agents(self, name: str, agents: Array, outfits: Array) -> Any:
+    def _agent_points(self, name: str, agents: Array, outfits: Array) -> Any:
         """A vertex for each agent. Its id is its column, which motion blur knows it by."""
-        return self.made.table(
+        return self.blocks.table(
             name,
             self.tracks.places[0, agents] * self.units_per_metre,
             id=agents.astype(int),
@@ -204,26 +197,26 @@ class _Group:
             **{store.HIDDEN: np.zeros(len(agents), bool)},
         )
 
-    def _bodies(
+    def _skinned_bodies(
         self,
         name: str,
         character: Character,
-        surface: CharacterMesh,
+        skin: CharacterMesh,
         positions: Array,
         turns: Array,
         materials: list[list[Any]],
-    ) -> Bodies:
-        made, (movers, _) = self.made, skeleton_bones(character)
+    ) -> SkinnedBodies:
+        blocks, (movers, _) = self.blocks, skeleton_bones(character)
         skinned = np.zeros(len(character.skeleton.names), bool)
-        skinned[movers[surface.weights.any(axis=0)]] = True
-        joints = pack(character.skeleton, positions, turns, skinned)
-        proxy = add_proxy(made, f"{name} proxy", character, surface, positions[0, 0], turns[0, 0])
-        surface, attributes = for_skinning(surface, joints.of_bone[movers])
-        mesh = made.new(bpy.data.meshes, f"{name} at rest")
-        fill_mesh(mesh, surface, materials[0])
+        skinned[movers[skin.weights.any(axis=0)]] = True
+        joints = pack_poses(character.skeleton, positions, turns, skinned)
+        proxy = add_proxy(blocks, f"{name} proxy", character, skin, positions[0, 0], turns[0, 0])
+        skin, attributes = for_skinning(skin, joints.of_bone[movers])
+        mesh = blocks.new(bpy.data.meshes, f"{name} at rest")
+        fill_mesh(mesh, skin, materials[0])
         for attribute, values in attributes.items():
             set_attribute(mesh, attribute, values)
-        joint_table = made.table(
+        joint_table = blocks.table(
             f"{name} joints",
             joints.offsets,
             parent=joints.parents,
@@ -232,12 +225,12 @@ class _Group:
             bind=joints.binds,
         )
         frames, members = positions.shape[:2]
-        return Bodies(
-            made.new(bpy.data.objects, f"{name} at rest", mesh),
+        return SkinnedBodies(
+            blocks.new(bpy.data.objects, f"{name} at rest", mesh),
             np.unique(attributes["weights"]).tolist(),
             joints,
             joint_table,
-            Table(made.table(f"{name} poses", joints.table), self.frames[:frames], members),
+            PointTable(blocks.table(f"{name} poses", joints.table), self.frames[:frames], members),
             materials,
             proxy,
         )

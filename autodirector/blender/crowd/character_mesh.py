@@ -1,9 +1,7 @@
-"""Reads a character's meshes, at rest and as they render, into one surface in body space."""
+"""Reads a character's meshes, at rest and as they render, into one mesh in body space."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -11,31 +9,18 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.errors import UserError
+from ...crowd.skin_mesh import DEFAULT_LAYER, CharacterMesh, join_meshes
 from ...maths.arrays import Array, dot, length, transform, unit
 from ..assets.character import Character
-from .datablocks import read, workshop
+from ..temp_scene import temp_scene
+from .datablocks import read_array
 
 NOT_AT_REST = {"ARMATURE", "CLOTH", "SOFT_BODY", "COLLISION", "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
-DEFAULT = ""  # the key of the UV map, or the colours, that a shader gets when it names none
-
-
-@dataclass(frozen=True, eq=False)
-class CharacterMesh:
-    vertices: Array  # [vertex, 3]
-    weights: Array  # [vertex, bone of the rig]: each row sums to 1
-    corners: Array  # [corner]: vertices, face after face
-    sizes: Array  # [face]: its number of corners
-    flat: Array  # [face]
-    slots: Array  # [face]: indices into `materials`
-    normals: Array  # [corner, 3]
-    uvs: dict[str, Array]  # [corner, 2]
-    colours: dict[str, Array]  # [corner, 4]
-    materials: list[Any]  # the source's own, or None
 
 
 def read_character_mesh(character: Character) -> CharacterMesh:
     copies: list[Any] = []
-    with workshop() as scene:
+    with temp_scene() as scene:
         try:
             for source in character.meshes:
                 copies.append(source.copy())
@@ -51,16 +36,16 @@ def read_character_mesh(character: Character) -> CharacterMesh:
             bpy.data.batch_remove(copies)
     if not any(len(part.sizes) for part in parts):
         raise UserError(f"Character '{character.name}' has no faces to show. Give it a mesh.")
-    return _joined(parts)
+    return join_meshes(parts)
 
 
 def skeleton_bones(character: Character) -> tuple[Array, Array]:
-    """For each bone of the rig: the skeleton's bone that moves it, and whether by descent."""
+    """[rig bone]: the skeleton's bone that moves it, and whether that is its ancestor."""
     bones = character.rig.data.bones
     numbers = {name: number for number, name in enumerate(character.skeleton.names)}
     own = np.array([bones.find(name) for name in numbers])
     heads, tails = _bone_ends(character)
-    nearest = _nearest((heads + tails) / 2, heads[own], tails[own])
+    nearest = _nearest_bone((heads + tails) / 2, heads[own], tails[own])
     lines = [(bone, *bone.parent_recursive) for bone in bones]
     found = np.array([next((numbers[b.name] for b in up if b.name in numbers), -1) for up in lines])
     return np.where(found < 0, nearest, found), found >= 0
@@ -68,11 +53,11 @@ def skeleton_bones(character: Character) -> tuple[Array, Array]:
 
 def _bone_ends(character: Character) -> tuple[Array, Array]:
     bones, to_body = character.rig.data.bones, character.to_body
-    heads, tails = read(bones, "head_local", 3), read(bones, "tail_local", 3)
+    heads, tails = read_array(bones, "head_local", 3), read_array(bones, "tail_local", 3)
     return transform(to_body, heads), transform(to_body, tails)
 
 
-def _nearest(points: Array, heads: Array, tails: Array) -> Array:
+def _nearest_bone(points: Array, heads: Array, tails: Array) -> Array:
     spans, offsets = tails - heads, points[:, None] - heads
     along = np.clip(dot(offsets, spans) / np.maximum(dot(spans, spans), 1e-12), 0, 1)
     result: Array = length(offsets - along[..., None] * spans).argmin(axis=1)
@@ -111,31 +96,33 @@ def _read_part(character: Character, source: Any, evaluated: Any, depsgraph: Any
     mesh = evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
     to_rig, hung_on = _rest_matrix(source, character.rig)
     matrix = character.to_body @ np.array(to_rig)
-    vertices = transform(matrix, read(mesh.vertices, "co", 3))
-    sizes = read(mesh.polygons, "loop_total", dtype=np.int32)
+    vertices = transform(matrix, read_array(mesh.vertices, "co", 3))
+    sizes = read_array(mesh.polygons, "loop_total", dtype=np.int32)
     order = np.arange(len(mesh.loops))
     if np.linalg.det(matrix) < 0:  # a mirrored part would be inside out
         order = np.repeat(2 * np.cumsum(sizes) - sizes - 1, sizes) - order
-    corners = read(mesh.loops, "vertex_index", dtype=np.int32)[order]
-    normals = read(mesh.corner_normals, "vector", 3)[order] @ np.linalg.pinv(matrix[:3, :3])
-    uvs = {layer.name: read(layer.uv, "vector", 2)[order] for layer in mesh.uv_layers}
+    corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)[order]
+    normals = read_array(mesh.corner_normals, "vector", 3)[order] @ np.linalg.pinv(matrix[:3, :3])
+    uvs = {layer.name: read_array(layer.uv, "vector", 2)[order] for layer in mesh.uv_layers}
     if uvs:
-        uvs[DEFAULT] = uvs[max(mesh.uv_layers, key=lambda layer: layer.active_render).name]
+        uvs[DEFAULT_LAYER] = uvs[max(mesh.uv_layers, key=lambda layer: layer.active_render).name]
     colours = {
-        layer.name: read(layer.data, "color", 4)[corners if layer.domain == "POINT" else order]
+        layer.name: read_array(layer.data, "color", 4)[
+            corners if layer.domain == "POINT" else order
+        ]
         for layer in mesh.color_attributes
     }
     if colours:
         name = mesh.attributes.default_color_name
-        colours[DEFAULT] = colours.get(name, next(iter(colours.values())))
+        colours[DEFAULT_LAYER] = colours.get(name, next(iter(colours.values())))
     materials = [slot.material and slot.material.original for slot in evaluated.material_slots]
-    slots = read(mesh.polygons, "material_index", dtype=np.int32)
+    slots = read_array(mesh.polygons, "material_index", dtype=np.int32)
     part = CharacterMesh(
         vertices,
         _weights(character, source, mesh, vertices, hung_on),
         corners,
         sizes,
-        ~read(mesh.polygons, "use_smooth", dtype=bool),
+        ~read_array(mesh.polygons, "use_smooth", dtype=bool),
         np.clip(slots, 0, max(len(materials) - 1, 0)),
         unit(normals),
         uvs,
@@ -164,39 +151,8 @@ def _weights(
     elif len(loose):  # left as they are, they would float beside the body
         own = np.array([bones.find(name) for name in character.skeleton.names])
         heads, tails = _bone_ends(character)
-        whole = len(loose) == len(vertices)  # a prop stays in one piece
-        points = vertices.mean(axis=0, keepdims=True) if whole else vertices[loose]
-        weights[loose, own[_nearest(points, heads[own], tails[own])]] = 1
+        integer = len(loose) == len(vertices)  # a prop stays in one piece
+        points = vertices.mean(axis=0, keepdims=True) if integer else vertices[loose]
+        weights[loose, own[_nearest_bone(points, heads[own], tails[own])]] = 1
     result: Array = weights / weights.sum(axis=1, keepdims=True)
     return result
-
-
-def _joined(parts: list[CharacterMesh]) -> CharacterMesh:
-    materials = list(dict.fromkeys(p.materials[slot] for p in parts for slot in np.unique(p.slots)))
-    numbers = {material: number for number, material in enumerate(materials)}
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
-
-    def join(arrays: Iterable[Array]) -> Array:
-        return np.concatenate(list(arrays))
-
-    def layers(each: list[dict[str, Array]], blank: tuple[float, ...]) -> dict[str, Array]:
-        return {
-            name: join(
-                own.get(name, own.get(DEFAULT, np.tile(blank, (len(part.corners), 1))))
-                for own, part in zip(each, parts, strict=True)
-            )
-            for name in dict.fromkeys(name for own in each for name in own)
-        }
-
-    return CharacterMesh(
-        join(part.vertices for part in parts),
-        join(part.weights for part in parts),
-        join(part.corners + start for part, start in zip(parts, starts, strict=True)),
-        join(part.sizes for part in parts),
-        join(part.flat for part in parts),
-        join(np.array([numbers.get(m, 0) for m in part.materials])[part.slots] for part in parts),
-        join(part.normals for part in parts),
-        layers([part.uvs for part in parts], (0.0, 0.0)),
-        layers([part.colours for part in parts], (1.0, 1.0, 1.0, 1.0)),
-        materials,
-    )

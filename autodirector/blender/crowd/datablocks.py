@@ -1,9 +1,7 @@
-"""The datablocks of one group while it is being built, and point meshes used as tables."""
+"""Tracks the datablocks of a group under construction, and reads and writes mesh attributes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -25,7 +23,7 @@ _DTYPES = {"f": np.float32, "i": np.int32, "b": np.bool_}
 
 
 class NewBlocks:
-    """Each datablock, with the name that it takes once the old group has gone."""
+    """New datablocks, each with the name that it takes once the old group is removed."""
 
     def __init__(self) -> None:
         self.names: dict[Any, str] = {}
@@ -73,18 +71,8 @@ def set_attribute(mesh: Any, name: str, values: Array, domain: str = "POINT") ->
     attribute.data.foreach_set(field, flat)
 
 
-def read(items: Any, field: str, width: int = 1, dtype: Any = np.float32) -> Array:
+def read_array(items: Any, field: str, width: int = 1, dtype: Any = np.float32) -> Array:
     """One field of every item, as [item] or [item, width]."""
     flat = np.empty(len(items) * width, dtype)
     items.foreach_get(field, flat)
     return flat.reshape(-1, width) if width > 1 else flat
-
-
-@contextmanager
-def workshop() -> Iterator[Any]:
-    """A scene in which to evaluate a few objects without touching the artist's."""
-    scene = bpy.data.scenes.new("AutoDirector workshop")
-    try:
-        yield scene
-    finally:
-        bpy.data.scenes.remove(scene)

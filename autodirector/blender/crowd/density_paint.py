@@ -1,4 +1,4 @@
-"""Reads what the artist has painted on a mesh, to say where a crowd is dense."""
+"""Reads a density map from a mesh: a vertex group, an attribute or an image."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ...core.names import NameMatcher
 from ...maths.arrays import Array, transform
 from ...model.site import DensityPaint
 from ..read.meshes import read_mesh
+from .datablocks import read_array
 
 FIELDS = {"FLOAT": ("value", 1), "FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4)}
 MAX_PIXELS = 1024  # across
@@ -35,7 +36,7 @@ def read_paint(obj: Any, name: str, depsgraph: Any) -> DensityPaint | None:
     try:
         mesh = read_mesh(data)
         triangles = transform(np.array(evaluated.matrix_world), mesh.vertices)[mesh.triangles]
-        corners = _read(data.loop_triangles, "loops", 3, np.int32)
+        corners = read_array(data.loop_triangles, "loops", 3, np.int32)
         if group := obj.vertex_groups.get(name):
             weights = [
                 sum(each.weight for each in vertex.groups if each.group == group.index)
@@ -43,22 +44,22 @@ def read_paint(obj: Any, name: str, depsgraph: Any) -> DensityPaint | None:
             ]
             return DensityPaint(triangles, np.array(weights, float)[mesh.triangles, None])
         if (layer := data.attributes.get(name)) and layer.data_type in FIELDS:
-            faces = _read(data.loop_triangles, "polygon_index", 1, np.int32).repeat(3, axis=1)
+            faces = read_array(data.loop_triangles, "polygon_index", 1, np.int32)[:, None].repeat(
+                3, axis=1
+            )
             rows = {"POINT": mesh.triangles, "CORNER": corners, "FACE": faces}.get(layer.domain)
-            values = _read(layer.data, *FIELDS[layer.data_type])[:, :3].mean(axis=1)
+            values = (
+                read_array(layer.data, *FIELDS[layer.data_type])
+                .reshape(len(layer.data), -1)[:, :3]
+                .mean(axis=1)
+            )
             return None if rows is None else DensityPaint(triangles, values[rows, None])
         if (image := bpy.data.images.get(name)) and data.uv_layers and image.size[0]:
-            uvs = _read(data.uv_layers.active.uv, "vector", 2)
+            uvs = read_array(data.uv_layers.active.uv, "vector", 2)
             return DensityPaint(triangles, uvs[corners], _greys(image))
         return None
     finally:
         evaluated.to_mesh_clear()
-
-
-def _read(items: Any, field: str, width: int, dtype: Any = np.float32) -> Array:
-    values = np.empty((len(items), width), dtype)
-    items.foreach_get(field, values.ravel())
-    return values
 
 
 def _greys(image: Any) -> Array:

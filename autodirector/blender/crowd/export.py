@@ -20,7 +20,7 @@ from ..overrides import Overrides
 from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
 from ..silence_output import operator_error_cause, silence_output
 from . import store
-from .node_builder import Nodes
+from .node_builder import NodeBuilder
 
 USD, ALEMBIC = (".usd", ".usda", ".usdc"), (".abc",)
 ALEMBIC_BYTES_EACH = 200  # at most, for a vertex with its faces, normals and UVs
@@ -39,7 +39,7 @@ def check_format(path: Path) -> None:
 
 
 def export_crowd(scene: Any, path: Path, ending: str) -> None:
-    """`path` is a draft, so the format goes by `ending`."""
+    """Export to `path`, a temporary name, in the format of the suffix `ending`."""
     layer = render_layer(scene)
     layer.update()  # what has just been made is not in it yet
     shown = {obj for obj in store.crowd_objects(scene) if obj.name in layer.objects}
@@ -47,11 +47,11 @@ def export_crowd(scene: Any, path: Path, ending: str) -> None:
         raise UserError(f"Scene '{scene.name}' has no crowd to export. Populate it first.")
     points = _checked_size(scene, bodies)
     if ending.lower() in ALEMBIC:
-        _check_room(path, points * ALEMBIC_BYTES_EACH)
+        _check_disk_space(path, points * ALEMBIC_BYTES_EACH)
     with Overrides() as overrides:
         preserve_scene_state(overrides, scene)
         show_as_rendered(overrides, layer, shown)
-        tree = _realiser()
+        tree = _realize_instances_tree()
         overrides.callback(bpy.data.node_groups.remove, tree)
         for obj in layer.objects:
             if obj.select_get(view_layer=layer) != (obj in bodies):
@@ -69,8 +69,9 @@ def export_crowd(scene: Any, path: Path, ending: str) -> None:
                 else:
                     _write_alembic(scene, path)
             except RuntimeError as error:
+                cause = operator_error_cause(error)
                 raise UserError(
-                    f"Cannot write '{path}': {operator_error_cause(error)}. Check that the disk has room."
+                    f"Cannot write '{path}': {cause}. Check that the disk has room."
                 ) from None
 
 
@@ -112,7 +113,7 @@ def _write_alembic(scene: Any, path: Path) -> None:
     )
 
 
-def _check_room(path: Path, size: int) -> None:
+def _check_disk_space(path: Path, size: int) -> None:
     """Alembic takes Blender down with it when the disk fills."""
     if (free := shutil.disk_usage(path.parent).free) < size + SPARE_BYTES:
         raise UserError(
@@ -137,11 +138,11 @@ def _checked_size(scene: Any, bodies: set[Any]) -> int:
     return int(points * frames)
 
 
-def _realiser() -> Any:
+def _realize_instances_tree() -> Any:
     tree: Any = bpy.data.node_groups.new("Export", "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    nodes = Nodes(tree)
+    nodes = NodeBuilder(tree)
     real = nodes.add("GeometryNodeRealizeInstances", [nodes.add("NodeGroupInput")])
     nodes.node("NodeGroupOutput", [real])
     return tree

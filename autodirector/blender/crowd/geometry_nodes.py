@@ -1,4 +1,4 @@
-"""The Geometry Nodes that play a crowd: read the tables, skin each body, and stand it in place.
+"""The Geometry Nodes that play a crowd: sample the tables, skin each body, and instance it.
 
 Every table is sampled raw. Maths on a value before Sample Index would run over the whole table.
 """
@@ -12,16 +12,16 @@ from typing import Any
 
 import bpy
 
-from ...crowd.animation.joint_packing import Joints
+from ...crowd.animation.joint_packing import PackedJoints
 from .datablocks import NewBlocks
-from .node_builder import Nodes, Socket
+from .node_builder import NodeBuilder, Socket
 from .store import HIDDEN, PROXY_SWITCH
 
 VECTOR = "FLOAT_VECTOR"
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class PointTable:
     """An object with a row for each [frame, member]."""
 
     obj: Any
@@ -30,51 +30,54 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Bodies:
-    """What it takes to make one posed and dressed mesh for each member of `poses`."""
+class SkinnedBodies:
+    """The inputs for skinning one mesh for each member of `poses`."""
 
     rest: Any
     weight_counts: Sequence[int]  # how many weights its vertices have
-    joints: Joints
+    joints: PackedJoints
     joint_table: Any
-    poses: Table
+    poses: PointTable
     outfits: Sequence[Sequence[Any]]  # [outfit, slot]: materials
     proxy: Any
 
 
-def play_own(made: NewBlocks, crowd: Any, tracks: Table, bodies: Bodies) -> None:
-    """`crowd` has a vertex for each agent, and each gets a body of its own."""
-    nodes, agents = _begin(made, crowd)
-    posed = _bodies(nodes, agents, bodies)
-    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, posed, bodies.proxy), None))
+def play_own(blocks: NewBlocks, crowd: Any, tracks: PointTable, bodies: SkinnedBodies) -> None:
+    """Build the tree of the "unique" level. `crowd` has a vertex for each agent."""
+    nodes, agents = _begin(blocks, crowd)
+    posed = _skin_bodies(nodes, agents, bodies)
+    _finish(
+        nodes,
+        _instance_on_tracks(nodes, agents, tracks, _or_proxy(nodes, posed, bodies.proxy), None),
+    )
 
 
-def build_library(made: NewBlocks, library: Any, bodies: Bodies) -> None:
+def build_library(blocks: NewBlocks, library: Any, bodies: SkinnedBodies) -> None:
     """`library` has a vertex for each pose. Nothing in it reads the time, so it is skinned once."""
-    nodes, poses = _begin(made, library)
-    _finish(nodes, _bodies(nodes, poses, bodies))
+    nodes, poses = _begin(blocks, library)
+    _finish(nodes, _skin_bodies(nodes, poses, bodies))
 
 
 def play_shared(
-    made: NewBlocks, crowd: Any, tracks: Table, library: Any, shown: Table, proxy: Any
+    blocks: NewBlocks, crowd: Any, tracks: PointTable, library: Any, shown: PointTable, proxy: Any
 ) -> None:
-    """`shown` holds three picks from the library in each vertex."""
-    nodes, agents = _begin(made, crowd)
+    """Build the tree of the "instanced" level. `shown` packs three pose indices to a vertex."""
+    nodes, agents = _begin(blocks, crowd)
     nodes.section(
         "The pose that each agent shows: the nearest frame's, so that it holds under blur"
     )
-    frame = nodes.maths("FLOOR", nodes.maths("ADD", _clock(nodes, shown), 0.499))
+    frame = nodes.maths("FLOOR", nodes.maths("ADD", _table_frame(nodes, shown), 0.499))
     index = nodes.add("GeometryNodeInputIndex")
-    cell = nodes.whole("MULTIPLY_ADD", frame, shown.members, index, label="Frame and agent")
-    row = nodes.whole("DIVIDE", cell, 3, label="Three to a row")
+    cell = nodes.integer("MULTIPLY_ADD", frame, shown.members, index, label="Frame and agent")
+    row = nodes.integer("DIVIDE", cell, 3, label="Three to a row")
     three = nodes.sample(nodes.geometry_of(shown.obj, "Poses shown"), "position", VECTOR, row)
     picks = nodes.node("ShaderNodeSeparateXYZ", [three]).outputs
-    pick = nodes.pick("INT", nodes.whole("MODULO", cell, 3), list(picks))
+    pick = nodes.pick("INT", nodes.integer("MODULO", cell, 3), list(picks))
     poses = nodes.geometry_of(library, "Pose library")
-    _finish(nodes, _stand(nodes, agents, tracks, _or_proxy(nodes, poses, proxy), pick))
+    _finish(nodes, _instance_on_tracks(nodes, agents, tracks, _or_proxy(nodes, poses, proxy), pick))
 
 
-def _or_proxy(nodes: Nodes, bodies: Socket, proxy: Any) -> Socket:
+def _or_proxy(nodes: NodeBuilder, bodies: Socket, proxy: Any) -> Socket:
     nodes.section("Boxes in the viewport, if Proxy is ticked")
     wanted = nodes.add(
         "FunctionNodeInputBool", name=PROXY_SWITCH, label=PROXY_SWITCH, boolean=False
@@ -84,56 +87,58 @@ def _or_proxy(nodes: Nodes, bodies: Socket, proxy: Any) -> Socket:
     return nodes.add("GeometryNodeSwitch", (shown, bodies, boxes), input_type="GEOMETRY")
 
 
-def _begin(made: NewBlocks, obj: Any) -> tuple[Nodes, Socket]:
-    tree = made.new(bpy.data.node_groups, made.names[obj], "GeometryNodeTree")
+def _begin(blocks: NewBlocks, obj: Any) -> tuple[NodeBuilder, Socket]:
+    tree = blocks.new(bpy.data.node_groups, blocks.names[obj], "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    nodes = Nodes(tree)
+    nodes = NodeBuilder(tree)
     nodes.section("One vertex for each body")
     obj.modifiers.new("Crowd", "NODES").node_group = tree
     return nodes, nodes.add("NodeGroupInput")
 
 
-def _finish(nodes: Nodes, geometry: Socket) -> None:
+def _finish(nodes: NodeBuilder, geometry: Socket) -> None:
     nodes.node("NodeGroupOutput", [geometry])
-    nodes.lay_out()
+    nodes.arrange()
 
 
-def _clock(nodes: Nodes, table: Table) -> Socket:
+def _table_frame(nodes: NodeBuilder, table: PointTable) -> Socket:
     """Frames since the table's first, held at both ends."""
     now = nodes.node("GeometryNodeInputSceneTime").outputs["Frame"]
     since = nodes.maths("SUBTRACT", now, table.frames.start, label="Since the first frame")
     return nodes.add("ShaderNodeClamp", (since, 0, len(table.frames) - 1), label="Hold the ends")
 
 
-def _rows(nodes: Nodes, table: Table, member: Socket) -> tuple[list[Socket], Socket]:
+def _rows(nodes: NodeBuilder, table: PointTable, member: Socket) -> tuple[list[Socket], Socket]:
     """A member's rows on the frames before and after now, and how far now is between them."""
     if len(table.frames) == 1:
         return [member], None
-    clock = _clock(nodes, table)
+    clock = _table_frame(nodes, table)
     rows = [
-        nodes.whole("MULTIPLY_ADD", nodes.maths(side, clock), table.members, member, label=label)
+        nodes.integer("MULTIPLY_ADD", nodes.maths(side, clock), table.members, member, label=label)
         for side, label in (("FLOOR", "Row before"), ("CEIL", "Row after"))
     ]
     return rows, nodes.maths("FRACT", clock)
 
 
-def _between(nodes: Nodes, kind: str, share: Socket, values: list[Socket]) -> Socket:
+def _interpolate(nodes: NodeBuilder, kind: str, share: Socket, values: list[Socket]) -> Socket:
     return values[0] if share is None else nodes.mix(kind, share, *values)
 
 
-def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: Socket) -> Socket:
+def _instance_on_tracks(
+    nodes: NodeBuilder, agents: Socket, tracks: PointTable, bodies: Socket, pick: Socket
+) -> Socket:
     nodes.section("Stand each body on its track")
     table = nodes.geometry_of(tracks.obj, "Tracks")
     rows, share = _rows(nodes, tracks, nodes.attribute("id", "INT"))
     places = [nodes.sample(table, "position", VECTOR, row) for row in rows]
     headings = [nodes.sample(table, "heading", "FLOAT", row) for row in rows]
-    place = _between(nodes, "VECTOR", share, places)
-    heading = _between(nodes, "FLOAT", share, headings)
+    place = _interpolate(nodes, "VECTOR", share, places)
+    heading = _interpolate(nodes, "FLOAT", share, headings)
     yaw = nodes.maths("ADD", heading, math.pi / 2, label="A body faces -Y")
     turn = nodes.add("FunctionNodeAxisAngleToRotation", ((0, 0, 1), yaw))
     if "tilt" in tracks.obj.data.attributes:
-        tilt = _between(
+        tilt = _interpolate(
             nodes, "VECTOR", share, [nodes.sample(table, "tilt", VECTOR, row) for row in rows]
         )
         angles = nodes.node("ShaderNodeSeparateXYZ", [tilt], label="Pitch and bank").outputs
@@ -153,21 +158,21 @@ def _stand(nodes: Nodes, agents: Socket, tracks: Table, bodies: Socket, pick: So
     return nodes.add("GeometryNodeInstanceOnPoints", inputs)
 
 
-def _joint_points(nodes: Nodes, bodies: Bodies) -> Socket:
+def _joint_points(nodes: NodeBuilder, bodies: SkinnedBodies) -> Socket:
     """A point for each [member, joint], with the matrix that moves its skin."""
     count, width = len(bodies.joints.parents), bodies.joints.table.shape[-2]
     nodes.section("A point for each joint of each body")
     points = nodes.add("GeometryNodePoints", [bodies.poses.members * count])
     index = nodes.add("GeometryNodeInputIndex")
-    member = nodes.whole("DIVIDE", index, count, label="Body")
-    joint = nodes.whole("MODULO", index, count, label="Joint")
+    member = nodes.integer("DIVIDE", index, count, label="Body")
+    joint = nodes.integer("MODULO", index, count, label="Joint")
     joint_table = nodes.geometry_of(bodies.joint_table, "Joints")
     table = nodes.geometry_of(bodies.poses.obj, "Poses")
     rows, share = _rows(nodes, bodies.poses, member)
 
     def stored(column_name: str) -> list[Socket]:
         column = nodes.sample(joint_table, column_name, "INT", joint)
-        cells = [nodes.whole("MULTIPLY_ADD", row, width, column) for row in rows]
+        cells = [nodes.integer("MULTIPLY_ADD", row, width, column) for row in rows]
         return [nodes.sample(table, "position", VECTOR, cell) for cell in cells]
 
     nodes.section("Each joint's turn, stored as an axis as long as its angle")
@@ -175,17 +180,19 @@ def _joint_points(nodes: Nodes, bodies: Bodies) -> Socket:
         nodes.add("FunctionNodeAxisAngleToRotation", (axis, nodes.vector("LENGTH", axis)))
         for axis in stored("turn_column")
     ]
-    points = nodes.store(points, "turn", "QUATERNION", _between(nodes, "ROTATION", share, turns))
+    points = nodes.store(
+        points, "turn", "QUATERNION", _interpolate(nodes, "ROTATION", share, turns)
+    )
 
     nodes.section("Each joint's reach from its parent; with no parent, its stored place")
     parent = nodes.sample(joint_table, "parent", "INT", joint)
     free = nodes.maths("LESS_THAN", parent, 0, label="Has no parent")
-    above = nodes.whole("MULTIPLY_ADD", member, count, parent, label="Parent's point")
+    above = nodes.integer("MULTIPLY_ADD", member, count, parent, label="Parent's point")
     above = nodes.add("GeometryNodeSwitch", (free, above, -1), input_type="INT")
     offset = nodes.sample(joint_table, "position", VECTOR, joint)
     parent_turn = nodes.sample(points, "turn", "QUATERNION", above)
     reach = nodes.add("FunctionNodeRotateVector", (offset, parent_turn))
-    place = _between(nodes, "VECTOR", share, stored("place_column"))
+    place = _interpolate(nodes, "VECTOR", share, stored("place_column"))
     reach = nodes.add("GeometryNodeSwitch", (free, reach, place), input_type="VECTOR")
     points = nodes.store(nodes.store(points, "reach", VECTOR, reach), "above", "INT", above)
 
@@ -203,8 +210,8 @@ def _joint_points(nodes: Nodes, bodies: Bodies) -> Socket:
     return nodes.store(end.outputs[0], "matrix", "FLOAT4X4", matrix)
 
 
-def _bodies(nodes: Nodes, members: Socket, bodies: Bodies) -> Socket:
-    """An instance for each member. They share the rest mesh's faces, UVs and weights."""
+def _skin_bodies(nodes: NodeBuilder, members: Socket, bodies: SkinnedBodies) -> Socket:
+    """Linear blend skinning: an instance for each member, from the one rest mesh."""
     points = _joint_points(nodes, bodies)
     nodes.section("Skin each body. A vertex pays only for the weights that it has")
     mesh = nodes.geometry_of(bodies.rest, "Rest mesh")
@@ -212,11 +219,11 @@ def _bodies(nodes: Nodes, members: Socket, bodies: Bodies) -> Socket:
     start, end = nodes.zone("GeometryNodeForeachGeometryElement")
     end.input_items.new("INT", "Outfit")
     nodes.feed(start, {"Geometry": members, "Outfit": worn})
-    first = nodes.whole("MULTIPLY", start.outputs["Index"], len(bodies.joints.parents))
+    first = nodes.integer("MULTIPLY", start.outputs["Index"], len(bodies.joints.parents))
     rest, weights = nodes.add("GeometryNodeInputPosition"), nodes.attribute("weights", "INT")
     total = None
     for number in range(1, max(bodies.weight_counts) + 1):
-        point = nodes.whole("ADD", first, nodes.attribute(f"joint_{number}", "INT"))
+        point = nodes.integer("ADD", first, nodes.attribute(f"joint_{number}", "INT"))
         matrix = nodes.sample(points, "matrix", "FLOAT4X4", point)
         moved = nodes.add("FunctionNodeTransformPoint", (rest, matrix))
         weight = nodes.attribute(f"weight_{number}", "FLOAT")

@@ -1,6 +1,4 @@
-"""Edits as layers. The group stays as it was made; an edited agent is hidden in it, and shown by
-a small entry of its own.
-"""
+"""Edit layers: an edited agent is hidden in its group, and shown by a small entry of its own."""
 
 from __future__ import annotations
 
@@ -17,7 +15,7 @@ from ...model.tracks import Tracks
 from ..records.ownership import changing_record, scenes_sharing
 from ..timing import time_stretch_of
 from . import store
-from .datablocks import read, set_attribute
+from .datablocks import read_array, set_attribute
 from .store import HIDDEN
 
 AGENT = "autodirector_agent"  # on a rig and its body: the agent's number
@@ -38,14 +36,14 @@ def stored_layers(scene: Any, group: str) -> dict[int, tuple[str, dict[str, Any]
 
 def stored_tracks(scene: Any, name: str) -> Tracks:
     """As the scene shows them: in metres, on `stored_frames`, and without deleted agents."""
-    tracks = store.made_tracks(scene, name)
+    tracks = store.unedited_tracks(scene, name)
     for agent, (layer, _) in stored_layers(scene, name).items():
-        own = store.made_tracks(scene, layer)
+        own = store.unedited_tracks(scene, layer)
         for field in ("places", "headings", "actions"):
             getattr(tracks, field)[:, agent] = getattr(own, field)[:, 0]
         tracks.characters[agent], tracks.tints[agent] = own.characters[0], own.tints[0]
     if deleted := store.stored_groups(scene)[name].get("deleted"):
-        return tracks.take(np.delete(np.arange(len(tracks)), deleted))
+        return tracks.select(np.delete(np.arange(len(tracks)), deleted))
     return tracks
 
 
@@ -64,6 +62,7 @@ def agent_location(scene: Any, name: str, agent: int) -> Array | None:
 
 
 def check_unshared(scene: Any, name: str) -> None:
+    """Refuse to edit a group whose data another scene also shows."""
     table = store.entry_of(scene, name).get("tracks")
     for other in set(bpy.data.scenes) - set(scenes_sharing(scene, store.KEY)):
         entries = record["groups"].values() if (record := other.get(store.KEY)) else ()
@@ -74,8 +73,10 @@ def check_unshared(scene: Any, name: str) -> None:
             )
 
 
-def restate(scene: Any, name: str, changes: Mapping[str, Any], hidden: Collection[int]) -> None:
-    """Change the group's document, and show all of its agents but these."""
+def update_group(
+    scene: Any, name: str, changes: Mapping[str, Any], hidden: Collection[int]
+) -> None:
+    """Merge `changes` into the group's document, and hide exactly the `hidden` agents."""
     entry = store.entry_of(scene, name)
     before = set(entry.get(HIDDEN, ()))
     with changing_record(scene, store.KEY):
@@ -91,6 +92,6 @@ def restate(scene: Any, name: str, changes: Mapping[str, Any], hidden: Collectio
         elif obj.get(AGENT) in before - set(hidden) and not obj.users_collection:
             (entry.get("collection") or scene.collection).objects.link(obj)
         elif obj.type == "MESH" and HIDDEN in data.attributes:
-            numbers = read(data.attributes["id"].data, "value", dtype=np.int32)
+            numbers = read_array(data.attributes["id"].data, "value", dtype=np.int32)
             set_attribute(data, HIDDEN, np.isin(numbers, list(hidden)))
             data.update()

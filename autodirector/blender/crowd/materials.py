@@ -1,4 +1,4 @@
-"""A group's own copies of its characters' materials, one set for each outfit.
+"""Copies of the characters' materials, one set for each outfit.
 
 Workbench reads only a material's viewport colour or its active image, so an outfit is a set of
 materials and not an attribute. Every engine and exporter then shows the same colours.
@@ -13,77 +13,72 @@ import bpy
 import numpy as np
 
 from ...crowd import colour_variation
+from ...crowd.skin_mesh import CharacterMesh
 from ...maths.arrays import Array
 from ..assets.character import Character
 from ..assets.fbx_alpha import has_lost_opacity, make_opaque
-from .character_mesh import CharacterMesh
 from .datablocks import NewBlocks
-from .node_builder import Nodes, Socket
+from .node_builder import NodeBuilder, Socket
 
 SWATCH_PIXELS = 256  # across the repainted copy of a texture that Workbench shows
 GREY = (0.8, 0.8, 0.8)
 
 
-def outfits_of(tints: Array, count: int) -> Array:
-    result: Array = np.clip((tints * count).astype(int), 0, count - 1)
-    return result
-
-
 class OutfitMaterials:
-    def __init__(self, made: NewBlocks, group: str, variation: float) -> None:
-        self._made, self._group = made, group
+    def __init__(self, blocks: NewBlocks, group: str, variation: float) -> None:
+        self._blocks, self._group = blocks, group
         self._variation = min(max(variation, 0.0), 1.0)
-        self._cut: dict[tuple[Any, ...], Any] = {}
+        self._cache: dict[tuple[Any, ...], Any] = {}
         self._kinds: dict[Character, list[str]] = {}
         self._copies: dict[Any, Any] = {}
         self._thumbnails: dict[Any, Array | None] = {}
         self.count = colour_variation.OUTFITS if self._variation else 1
 
     def outfit(
-        self, character: Character, surface: CharacterMesh, number: int, by_instance: bool = False
+        self, character: Character, skin: CharacterMesh, number: int, by_instance: bool = False
     ) -> list[Any]:
-        """A material for each slot. `by_instance`, shaders take the outfit from the instance."""
-        sources = surface.materials
+        """A material for each slot. With `by_instance`, the shader reads the instance's outfit."""
+        sources = skin.materials
         names = [_plain_name(source, character) for source in sources]
         if character not in self._kinds:
-            self._kinds[character] = _kinds(character, surface, names)
+            self._kinds[character] = _material_kinds(character, skin, names)
         kinds = self._kinds[character]
         materials = []
         for slot, (source, kind) in enumerate(zip(sources, kinds, strict=True)):
             plain = kind == "fixed" or not self._variation
             key = (character, slot) if plain else (character, slot, number, by_instance)
-            if key not in self._cut:
+            if key not in self._cache:
                 words = [self._group, character.name, names[slot] or "material"]
                 words += [] if plain else ["mass"] * by_instance + [str(number + 1)]
-                material = self._cut[key] = self._copy(source, " ".join(words))
+                material = self._cache[key] = self._copy(source, " ".join(words))
                 material.diffuse_color[:3] = _colour(source)
                 # The user may have imported it from FBX. Nobody means skin to be invisible.
                 if kind == "skin" or has_lost_opacity(sources):
                     make_opaque(material)
                 if not plain:
                     self._dye(material, kind, kinds[:slot].count(kind), number, by_instance)
-            materials.append(self._cut[key])
+            materials.append(self._cache[key])
         return materials
 
     def _copy(self, source: Any, name: str) -> Any:
         if source is None:
-            return self._made.new(bpy.data.materials, name)
-        material = self._made.copy(source, name)
+            return self._blocks.new(bpy.data.materials, name)
+        material = self._blocks.copy(source, name)
         if material.node_tree:
-            self._own_what_it_uses(material.node_tree)
+            self._copy_dependencies(material.node_tree)
         return material
 
-    def _own_what_it_uses(self, tree: Any) -> None:
-        """An imported character's images and node groups leave the file with it."""
+    def _copy_dependencies(self, tree: Any) -> None:
+        """Copy images and node groups, since an imported character's are removed with it."""
         for node in tree.nodes:
             for field in ("image", "node_tree"):
                 block = getattr(node, field, None)
                 if block is None or getattr(block, "is_dirty", False):  # a copy loses fresh paint
                     continue
                 if block not in self._copies:
-                    self._copies[block] = self._made.copy(block, f"{self._group} {block.name}")
+                    self._copies[block] = self._blocks.copy(block, f"{self._group} {block.name}")
                     if field == "node_tree":
-                        self._own_what_it_uses(self._copies[block])
+                        self._copy_dependencies(self._copies[block])
                 setattr(node, field, self._copies[block])
 
     def _dye(self, material: Any, kind: str, rank: int, number: int, by_instance: bool) -> None:
@@ -93,7 +88,7 @@ class OutfitMaterials:
         material.diffuse_color[:3] = colours[number]
         if (socket := _colour_socket(material)) is None:
             return
-        nodes = Nodes(material.node_tree)
+        nodes = NodeBuilder(material.node_tree)
         left = min(node.location.x for node in nodes.tree.nodes)
         bottom = min(node.location.y for node in nodes.tree.nodes)
         nodes.section("Outfit")
@@ -115,21 +110,23 @@ class OutfitMaterials:
             if not by_instance:
                 return
             nodes.tree.links.new(_by_outfit(nodes, colours), socket)
-        nodes.lay_out(left, bottom - 700)
+        nodes.arrange(left, bottom - 700)
 
     def _swatch(self, image: Any, number: int, turn: float, shade: float) -> Any:
         if image not in self._thumbnails:
             self._thumbnails[image] = _thumbnail(image)
         if (pixels := self._thumbnails[image]) is None:
             return None
-        if (key := (image, turn, shade)) not in self._cut:
-            name = f"{self._made.names.get(image, image.name)} {number + 1}"
-            swatch = self._cut[key] = self._made.new(bpy.data.images, name, *pixels.shape[1::-1])
+        if (key := (image, turn, shade)) not in self._cache:
+            name = f"{self._blocks.names.get(image, image.name)} {number + 1}"
+            swatch = self._cache[key] = self._blocks.new(
+                bpy.data.images, name, *pixels.shape[1::-1]
+            )
             colours = np.clip(colour_variation.repainted(pixels[..., :3], turn, shade), 0, 1)
             painted = np.dstack([colours ** (1 / colour_variation.GAMMA), pixels[..., 3]])
             swatch.pixels.foreach_set(painted.astype(np.float32).ravel())
             swatch.pack()
-        return self._cut[key]
+        return self._cache[key]
 
 
 def _plain_name(material: Any, character: Character) -> str:
@@ -138,12 +135,14 @@ def _plain_name(material: Any, character: Character) -> str:
     return re.sub(r"\.\d{3}$", "", name).removeprefix(f"{character.name} ")
 
 
-def _kinds(character: Character, surface: CharacterMesh, names: list[str]) -> list[str]:
-    heights = surface.vertices[surface.corners, 2] / max(surface.vertices[:, 2].max(), 1e-6)
-    slots = np.repeat(surface.slots, surface.sizes)
+def _material_kinds(character: Character, skin: CharacterMesh, names: list[str]) -> list[str]:
+    heights = skin.vertices[skin.corners, 2] / max(skin.vertices[:, 2].max(), 1e-6)
+    slots = np.repeat(skin.slots, skin.sizes)
     spans = [np.percentile(heights[slots == slot], (0, 100)) for slot in range(len(names))]
-    colours = [_colour(material) for material in surface.materials]
-    return colour_variation.kinds_of(names, colours, spans, clothed=bool(character.skeleton.roles))
+    colours = [_colour(material) for material in skin.materials]
+    return colour_variation.material_kinds(
+        names, colours, spans, clothed=bool(character.skeleton.roles)
+    )
 
 
 def _thumbnail(image: Any) -> Array | None:
@@ -197,7 +196,7 @@ def _colour(material: Any) -> Array:
     return np.array((socket.default_value if plain else material.diffuse_color)[:3])
 
 
-def _steps(nodes: Nodes, value: Socket, starts: Any, colours: Any) -> Socket:
+def _step_ramp(nodes: NodeBuilder, value: Socket, starts: Any, colours: Any) -> Socket:
     node = nodes.node("ShaderNodeValToRGB", [value])
     ramp = node.color_ramp
     ramp.interpolation = "CONSTANT"
@@ -207,14 +206,14 @@ def _steps(nodes: Nodes, value: Socket, starts: Any, colours: Any) -> Socket:
     return node.outputs[0]
 
 
-def _by_outfit(nodes: Nodes, values: Array) -> Socket:
+def _by_outfit(nodes: NodeBuilder, values: Array) -> Socket:
     worn = nodes.node("ShaderNodeAttribute", attribute_type="INSTANCER", attribute_name="outfit")
     middle = nodes.maths("MULTIPLY_ADD", worn.outputs[2], 1 / len(values), 0.5 / len(values))
-    return _steps(nodes, middle, np.arange(len(values)) / len(values), values)
+    return _step_ramp(nodes, middle, np.arange(len(values)) / len(values), values)
 
 
-def _repaint(nodes: Nodes, colour: Socket, change: Any) -> Socket:
-    """`change` is the hue, with 0.5 for none, and then the shade: as numbers or in a socket."""
+def _repaint(nodes: NodeBuilder, colour: Socket, change: Any) -> Socket:
+    """Add nodes that recolour. `change` is (hue, shade), as numbers or a socket; 0.5 keeps hue."""
     if not isinstance(change, np.ndarray):
         change = nodes.node("ShaderNodeSeparateColor", [change]).outputs
     hue = nodes.add("ShaderNodeSeparateColor", [colour], mode="HSV")

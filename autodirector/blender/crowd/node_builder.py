@@ -8,14 +8,14 @@ from typing import Any
 
 import bpy
 
-COLUMN, ROW, MARGIN = 210, 250, 140
+COLUMN_WIDTH, ROW_HEIGHT, MARGIN = 210, 250, 140
 
 Socket = Any
 Inputs = Sequence[Any] | Mapping[str, Any]
 
 
-class Nodes:
-    """An input is given as a socket to link, a value to set, or None to leave it."""
+class NodeBuilder:
+    """Adds nodes to a tree. An input is a socket to link, a value to set, or None to leave."""
 
     def __init__(self, tree: Any) -> None:
         self.tree = tree
@@ -49,7 +49,7 @@ class Nodes:
     def maths(self, operation: str, *inputs: Any, label: str = "") -> Socket:
         return self.add("ShaderNodeMath", inputs, operation=operation, label=label)
 
-    def whole(self, operation: str, *inputs: Any, label: str = "") -> Socket:
+    def integer(self, operation: str, *inputs: Any, label: str = "") -> Socket:
         """Integer maths, since a float cannot count a table's rows past 2^24."""
         return self.add("FunctionNodeIntegerMath", inputs, operation=operation, label=label)
 
@@ -92,8 +92,8 @@ class Nodes:
         self._current.append(end)
         self.feed(end, inputs)
 
-    def lay_out(self, left: float = 0, top: float = 0) -> None:
-        """Sections run down the page. A node stands just before the first that it feeds."""
+    def arrange(self, left: float = 0, top: float = 0) -> None:
+        """Position the nodes: a frame for each section, and columns by distance from the output."""
         feeds = defaultdict(list)
         for link in self.tree.links:
             feeds[link.from_node].append(link.to_node)
@@ -107,6 +107,6 @@ class Nodes:
             for node in nodes:
                 column = last - from_end[node]
                 node.parent, node.select = frame, False
-                node.location = left + column * COLUMN, top - filled[column]
-                filled[column] += max(ROW, 110 + 24 * sum(s.enabled for s in node.inputs))
+                node.location = left + column * COLUMN_WIDTH, top - filled[column]
+                filled[column] += max(ROW_HEIGHT, 110 + 24 * sum(s.enabled for s in node.inputs))
             top -= max(filled.values()) + MARGIN

@@ -11,7 +11,7 @@ from mathutils.geometry import tessellate_polygon
 
 from ...core.errors import UserError, suggestion
 from ...core.progress import Work, scale_progress
-from ...crowd.sim.moving_obstacles import as_movers
+from ...crowd.sim.moving_obstacles import actor_cylinders
 from ...director.actors.grouping import ObjectTree, find_moving_groups, varies
 from ...director.actors.parts import to_4x4
 from ...director.actors.scene_builder import build_scene_model
@@ -33,7 +33,8 @@ from ..read.timeline import played_shots
 from ..timing import animation_range, time_stretch_of, unstretched
 from .density_paint import paint_names, read_paint
 
-SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+TYPES_WITH_GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+MIN_PATH_M = 0.1
 
 
 def read_site(
@@ -45,13 +46,13 @@ def read_site(
     no cameras.
     """
     named = _named_objects(scene, recipe)
-    layer, watches = render_layer(scene), [] if frames else _watches(scene, recipe)
+    layer, watches = render_layer(scene), [] if frames else _shot_cameras(scene, recipe)
     frames, stretch = frames or animation_range(scene), time_stretch_of(scene)
     ignore = ignore | {obj for obj in scene.objects if _descends_from(obj, ignore)}
     with Overrides() as overrides:
         preserve_scene_state(overrides, scene)
         for obj in named.values():
-            if obj.type not in SHAPED:  # so that its motion is read
+            if obj.type not in TYPES_WITH_GEOMETRY:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
         ignore -= set(named.values())
         sampling = sample_scene(scene, layer, watches, ignore, frames, animation_time=True)
@@ -60,24 +61,24 @@ def read_site(
         overrides.enter_context(unstretched(scene))
         scene.frame_set(frames.start)
         layer.update()
-        outlines = {name: _outline(obj, layer.depsgraph) for name, obj in named.items()}
+        outlines = {name: _read_place(obj, layer.depsgraph) for name, obj in named.items()}
         paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
-    family = ObjectTree(sample.items, len(sample.frames))
+    tree = ObjectTree(sample.items, len(sample.frames))
     grounds = {name for group in recipe.groups for name in group.ground}
     seats = {name for group in recipe.groups for name in group.seats}
     moving = {
         member
-        for group in find_moving_groups(family, frozenset())
-        if any(family.moves[each] for each in group.members)
+        for group in find_moving_groups(tree, frozenset())
+        if any(tree.moves[each] for each in group.members)
         for member in group.members
     }
     actors: tuple[Actor, ...] = ()
     units, warnings = sample.units_per_metre, list(sample.warnings)
     try:
-        take = yield from scale_progress(
-            build_scene_model(sample, Settings(), _no_surface), 0.85, 1
+        world = yield from scale_progress(
+            build_scene_model(sample, Settings(), _no_ray_caster), 0.85, 1
         )
-        actors, units, warnings = take.actors, take.units_per_metre, list(take.warnings)
+        actors, units, warnings = world.actors, world.units_per_metre, list(world.warnings)
     except UserError:  # nothing is animated, which is no fault here
         moving = set()
     # Such a mesh is often the crowd's own character, and its copies are made opaque.
@@ -89,15 +90,15 @@ def read_site(
     for name, outline in outlines.items():
         parts = [indices[name]] if name in indices else []
         if parts and name in grounds:
-            parts = parts if len(outline.triangles) else family.below(parts[0])
+            parts = parts if len(outline.triangles) else tree.below(parts[0])
             owners |= dict.fromkeys(parts, name)
             if moving.intersection(parts):
                 warnings.append(f"The ground '{name}' moves. Agents take it as it is at the start.")
         elif parts and name in seats:
             # The child that a mesh instances does not render where it stands itself.
             copied = named[name].instance_type in ("VERTS", "FACES")
-            parts = parts if copied else family.below(parts[0])
-        places[name] = _place(outline, [sample.items[part] for part in parts], to_metres)
+            parts = parts if copied else tree.below(parts[0])
+        places[name] = _place_in_metres(outline, [sample.items[part] for part in parts], to_metres)
     for actor in actors:
         if actor.name in places:  # a rig's own origin may stay behind while it walks
             places[actor.name] = replace(places[actor.name], centres=actor.core)
@@ -109,14 +110,16 @@ def read_site(
         if item.shown is None or item.shown.all()
         for mesh, matrix in item.shapes
     )
-    movers = tuple(m for actor in actors if actor.name not in grounds for m in as_movers(actor))
+    movers = tuple(
+        m for actor in actors if actor.name not in grounds for m in actor_cylinders(actor)
+    )
     painted = {
         name: tuple(replace(each, triangles=each.triangles / units) for each in found)
         for name, found in paints.items()
     }
-    said = tuple(warnings)
+    notes = tuple(warnings)
     cast = {actor.name: SitePlace(actor.core) for actor in actors}
-    site = Site(sample.frames, sample.fps, units, places, obstacles, movers, said, painted, cast)
+    site = Site(sample.frames, sample.fps, units, places, obstacles, movers, notes, painted, cast)
     views = (
         SiteCamera(
             camera.frames.start - sample.frames.start,
@@ -133,7 +136,7 @@ def _descends_from(obj: Any, ancestors: set[Any]) -> bool:
     return bool(obj.parent) and (obj.parent in ancestors or _descends_from(obj.parent, ancestors))
 
 
-def _watches(scene: Any, recipe: Recipe) -> list[WatchedCamera]:
+def _shot_cameras(scene: Any, recipe: Recipe) -> list[WatchedCamera]:
     try:
         shots = [shot for shot in played_shots(scene) if shot.camera.type == "CAMERA"]
     except UserError:
@@ -152,7 +155,7 @@ def _watches(scene: Any, recipe: Recipe) -> list[WatchedCamera]:
 
 
 def _paints(group: AgentGroup, named: dict[str, Any], depsgraph: Any) -> list[DensityPaint]:
-    """On the area, or else on the ground."""
+    """The group's density map, from its area or else from its ground."""
     if not group.density:
         return []
     for names in ([group.area] if group.area else [], group.ground):
@@ -191,18 +194,18 @@ def _check_shapes(recipe: Recipe, places: dict[str, SitePlace]) -> None:
             if key in ("exclude", "cues.zone") and not len(places[name].triangles):
                 faults.append(f"{start} covers no ground. Name a mesh or a closed curve.")
             curved = key == "path" or (key == "area" and group.layout == "curve")
-            if curved and length(np.diff(places[name].line, axis=0)).sum() < 0.1:
+            if curved and length(np.diff(places[name].line, axis=0)).sum() < MIN_PATH_M:
                 faults.append(f"{start} is no line to follow. Name a curve.")
     if faults:
         raise UserError("\n".join(faults))
 
 
-def _no_surface(_: object) -> BVHRayCaster:
-    """Casting wants surfaces for the camera's rays, which a crowd has no use for."""
+def _no_ray_caster(_: object) -> BVHRayCaster:
+    """Finding the actors needs a ray caster, but a crowd never uses it."""
     return BVHRayCaster([])
 
 
-def _outline(obj: Any, depsgraph: Any) -> SitePlace:
+def _read_place(obj: Any, depsgraph: Any) -> SitePlace:
     """An object's own shape in scene units, whether it renders or not."""
     evaluated = obj.evaluated_get(depsgraph)
     # One in an excluded collection is not evaluated, and its matrix may be stale.
@@ -212,7 +215,7 @@ def _outline(obj: Any, depsgraph: Any) -> SitePlace:
     points = np.array([mark.matrix_world.translation for mark in marks] or [matrix[:3, 3]])
     front = complex(unit_2d(-to_complex(matrix[:3, 1]))) or -1j
     place = SitePlace(matrix[None, :3, 3], points=points, front=front)
-    if obj.type in SHAPED and (data := evaluated.to_mesh()):
+    if obj.type in TYPES_WITH_GEOMETRY and (data := evaluated.to_mesh()):
         mesh = read_mesh(data)
         place = replace(place, triangles=_triangles(mesh, matrix))
         if not len(mesh.triangles):
@@ -250,7 +253,7 @@ def _triangles(mesh: TriangleMesh, matrix: Array) -> Array:
     return result
 
 
-def _place(outline: SitePlace, items: list[SampledObject], to_metres: Array) -> SitePlace:
+def _place_in_metres(outline: SitePlace, items: list[SampledObject], to_metres: Array) -> SitePlace:
     """In metres, with what the object instances, and with its motion."""
     rendered = [
         _triangles(mesh, to_4x4(item.poses[0]) @ matrix)

@@ -29,7 +29,7 @@ from ..records.baselines import (
 from ..records.keep_aside import kept_aside_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import changing_record, collections_elsewhere, remove_owned
-from .datablocks import NewBlocks, read
+from .datablocks import NewBlocks, read_array
 
 KEY = "autodirector_crowd"
 KIND, VERSION = "crowd record", 1
@@ -37,7 +37,7 @@ VERTICES = "autodirector_vertices"  # on an object of many agents: how many each
 HIDDEN, PROXY_SWITCH = "hidden", "Proxy"  # an attribute of the agents, and a node's name
 # The add-on itself changes these after a group is made, so they are no edits.
 REWRITTEN = (f'attributes["{HIDDEN}"]', f'nodes["{PROXY_SWITCH}"].boolean')
-NOT_IN_THE_TABLE = ("actions", "characters", "scales", "tints", "phases")
+PACKED_FIELDS = ("actions", "characters", "scales", "tints", "phases")
 
 
 def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
@@ -62,24 +62,24 @@ def stored_frames(scene: Any, name: str) -> range:
         return range(*entry_of(scene, name)["frames"])
 
 
-def made_tracks(scene: Any, name: str) -> Tracks:
+def unedited_tracks(scene: Any, name: str) -> Tracks:
     """In metres, on `stored_frames`, and before any edit."""
     with catch_damage(_source(scene)):
         entry = entry_of(scene, name)
         with np.load(io.BytesIO(entry["agents"])) as arrays:
-            others = {field: arrays[field] for field in NOT_IN_THE_TABLE}
+            others = {field: arrays[field] for field in PACKED_FIELDS}
         frames, agents = others["actions"].shape
         places, headings = np.zeros((1, 0, 3), np.float32), np.zeros((1, 0), np.float32)
         if agents:
             columns = entry["tracks"].data.attributes
-            places = read(columns["position"].data, "vector", 3).reshape(-1, agents, 3)
-            headings = read(columns["heading"].data, "value").reshape(-1, agents)
+            places = read_array(columns["position"].data, "vector", 3).reshape(-1, agents, 3)
+            headings = read_array(columns["heading"].data, "value").reshape(-1, agents)
         places /= entry["units_per_metre"]
         if len(places) == 1:  # nobody moves
             places, headings = places.repeat(frames, axis=0), headings.repeat(frames, axis=0)
         tilts = None
         if agents and "tilt" in columns:
-            tilts = read(columns["tilt"].data, "vector", 3).reshape(-1, agents, 3)[..., :2]
+            tilts = read_array(columns["tilt"].data, "vector", 3).reshape(-1, agents, 3)[..., :2]
         return Tracks(name, places, headings, **others, tilts=tilts)
 
 
@@ -99,7 +99,7 @@ def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
     found = [name for name in found if name not in layers]
     with changing_record(scene, KEY) as scenes:
         for name in (*layers, *found):
-            collection = _strike(scenes, entry_of(scene, name))
+            collection = _remove_entry(scenes, entry_of(scene, name))
             if collection and not collection.objects and not collection.children:
                 bpy.data.collections.remove(collection)
         if KEY in scene and not _entries(scene):
@@ -107,27 +107,27 @@ def clear_groups(scene: Any, names: Iterable[str] | None = None) -> int:
     return len(found)
 
 
-def retire(scene: Any, name: str) -> list[str]:
-    """Remove a layer that is no longer needed, keeping its edits aside. Returns warnings."""
+def remove_layer(scene: Any, name: str) -> list[str]:
+    """Remove an edit layer, and keep any hand edits of it aside. Returns warnings."""
     with changing_record(scene, KEY) as scenes:
         kept = merge_blocks(scenes, _baselines(scene, name), {}, skip=REWRITTEN).kept
-        _strike(scenes, entry_of(scene, name), set(kept))
+        _remove_entry(scenes, entry_of(scene, name), set(kept))
     return kept_aside_warnings(kept)
 
 
 def edited_in_crowd(scene: Any, group: str | None = None) -> list[str]:
-    """The names of what was made for a group, or for any, and holds the artist's work."""
+    """The names of the datablocks of a group, or of all, that the artist has changed."""
     documents = stored_groups(scene).items()
     names = [name for name, each in documents if group in (None, name, each.get("layer_of"))]
     return [each for name in names for each in edited_names(_baselines(scene, name), REWRITTEN)]
 
 
-def describe(
+def new_entry(
     tracks: Tracks, table: Any, frames: range, units_per_metre: float, document: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """A group's entry, short of what it owns. Whatever can fail does so here, before the swap."""
+    """A group's record entry, without its datablocks. It is made early, as it can fail."""
     packed = io.BytesIO()
-    np.savez_compressed(packed, **{field: getattr(tracks, field) for field in NOT_IN_THE_TABLE})
+    np.savez_compressed(packed, **{field: getattr(tracks, field) for field in PACKED_FIELDS})
     return {
         "name": tracks.group,
         "document": json.dumps(dict(document)),
@@ -139,9 +139,9 @@ def describe(
     }
 
 
-def swap_in(scene: Any, entry: dict[str, Any], made: NewBlocks, shown: list[Any]) -> list[str]:
+def swap_in(scene: Any, entry: dict[str, Any], blocks: NewBlocks, shown: list[Any]) -> list[str]:
     """Put a built group in the scene, updating any of its name. Returns warnings."""
-    name, new = entry["name"], make_baselines(made.names, REWRITTEN)
+    name, new = entry["name"], make_baselines(blocks.names, REWRITTEN)
     with changing_record(scene, KEY) as scenes:
         if KEY not in scene:
             scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
@@ -153,7 +153,7 @@ def swap_in(scene: Any, entry: dict[str, Any], made: NewBlocks, shown: list[Any]
         table, *shown = merged.followed
         if not is_new:
             key = (old := entry_of(scene, name)).name
-            collection = _strike(scenes, old, {*merged.baselines, *merged.kept})
+            collection = _remove_entry(scenes, old, {*merged.baselines, *merged.kept})
         if (under := json.loads(entry["document"]).get("layer_of")) is not None:
             collection = entry_of(scene, under).get("collection") or scene.collection
         if collection is None:
@@ -181,10 +181,12 @@ def _entries(scene: Any) -> dict[str, Any]:
     if (record := scene.get(KEY)) is None:
         return {}
     check_header(record, KIND, VERSION, _source(scene))
-    return {entry["name"]: entry for _, entry in sorted(record["groups"].items(), key=_age)}
+    return {
+        entry["name"]: entry for _, entry in sorted(record["groups"].items(), key=_entry_number)
+    }
 
 
-def _age(item: tuple[str, Any]) -> int:
+def _entry_number(item: tuple[str, Any]) -> int:
     return int(item[0])
 
 
@@ -198,7 +200,7 @@ def owned_by(entry: Any) -> set[Any]:
     return {block for block in entry["owned"].values() if block is not None}
 
 
-def _strike(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()) -> Any:
+def _remove_entry(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()) -> Any:
     """Take a group out of these scenes, and out of the file if nothing else uses it.
 
     Returns its collection, if that is still theirs alone.

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Poses agents on their tracks: clip selection, motion matching, loops and levels of output."""

@@ -1,65 +1,178 @@
-"""Which of a character's clips a crowd has use for."""
+"""Selects the clips that a crowd can use, builds their motion graph, and measures the character."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from ...animation.kinematics import forward_kinematics, root_steps
+from ...animation.motion_graph.build import build_clip_library
+from ...animation.motion_graph.graph import MotionGraph
 from ...animation.motion_graph.library import ACTIVITIES
+from ...animation.motion_graph.transition_edits import Transition
 from ...animation.rig.bone_names import name_words
+from ...core.errors import UserError
+from ...core.progress import Work
+from ...maths.arrays import Array
+from ...model.brain import Brain
 from ...model.clips import LABELS, Clip, Skeleton
-from .motion_matching import SUITS
+from ...model.recipe import AgentGroup
+from ...model.tracks import ACTIONS, BodySpec, Tracks
+from .loops import loops_for
+from .motion_matching import LABEL_COSTS
 
 IDLE = LABELS.index("idle")
-USEFUL = [LABELS.index(label) for suits in SUITS.values() for label in suits if suits[label] < 1]
-ODD = 0.1  # body heights
-STANDING = {"idle", "talk", "sit"}
+USABLE_LABELS = [
+    LABELS.index(label) for costs in LABEL_COSTS.values() for label in costs if costs[label] < 1
+]
+ODDITY_TOLERANCE_HEIGHTS = 0.1
+STANDING_LABELS = {"idle", "talk", "sit"}
 PLAIN_WORDS = {"idle", "loop", "neutral", "chair", "stand", "standing"}
+MIN_USABLE_S = 0.3
+MAX_CROUCH_HEIGHTS, MAX_IDLE_HEIGHTS_PER_S = 0.06, 0.15
+SIT = LABELS.index("sit")
+GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
+USUAL_PERCENTILE, FAST_PERCENTILE, FAST_FACTOR = 70, 95, 1.25  # of the clips' speeds
+BIPED_RADIUS_HEIGHTS, OTHER_RADIUS_LENGTHS = 0.115, 0.4
 
 
-def useful(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[str]) -> list[Clip]:
-    """Those that do something a brain can ask for, and those named in `wanted`."""
+def _usable_clips(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[str]) -> list[Clip]:
+    """The clips that show something a brain can ask for, and those named in `wanted`."""
     if not any((clip.labels == IDLE).sum() > clip.fps for clip in clips):
         clips = [_as_idle(skeleton, clip) for clip in clips]
-    kept = [c for c in clips if c.name in wanted or np.isin(c.labels, USEFUL).sum() > 0.3 * c.fps]
+    kept = [
+        c
+        for c in clips
+        if c.name in wanted or np.isin(c.labels, USABLE_LABELS).sum() > MIN_USABLE_S * c.fps
+    ]
     return kept or list(clips)
 
 
 def _as_idle(skeleton: Skeleton, clip: Clip) -> Clip:
-    """With no plain idle, any business that is done standing on the spot will serve as one."""
-    upright = clip.hips[:, 2] > -0.06 * skeleton.height
-    slow = np.hypot(*root_steps(clip)[:, :2].T) * clip.fps < 0.15 * skeleton.height
+    """Relabel a clip's calm, upright frames as idle, for a character with no idle clip."""
+    upright = clip.hips[:, 2] > -MAX_CROUCH_HEIGHTS * skeleton.height
+    slow = (
+        np.hypot(*root_steps(clip)[:, :2].T) * clip.fps < MAX_IDLE_HEIGHTS_PER_S * skeleton.height
+    )
     calm = (clip.labels == LABELS.index("other")) & clip.contacts.all(axis=1) & upright & slow
     return replace(clip, labels=np.where(calm, IDLE, clip.labels))
 
 
-def plainest(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[str]) -> list[Clip]:
-    """From a whole library, in which nobody has chosen: no crouching, strafing or aiming."""
-    doing = {clip: LABELS[np.bincount(ACTIVITIES[clip.labels]).argmax()] for clip in clips}
+def neutral_clips(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[str]) -> list[Clip]:
+    """The most neutral clips of each activity in a library: no crouching, strafing or aiming."""
+    activity = {clip: LABELS[np.bincount(ACTIVITIES[clip.labels]).argmax()] for clip in clips}
     kept = {clip for clip in clips if clip.name in wanted}
-    for label in set(doing.values()):
-        rivals = [clip for clip in clips if doing[clip] == label]
-        if label in STANDING:
+    for label in set(activity.values()):
+        options = [clip for clip in clips if activity[clip] == label]
+        if label in STANDING_LABELS:
             # An idle with an unseen sword moves like any other, so here the names decide.
             named = [
-                c for c in rivals if any(word.startswith(label) for word in name_words(c.name))
+                c for c in options if any(word.startswith(label) for word in name_words(c.name))
             ]
             extras = {clip: len(set(name_words(clip.name)) - PLAIN_WORDS) for clip in named}
-            rivals = [clip for clip in named if extras[clip] == min(extras.values())] or rivals
+            options = [clip for clip in named if extras[clip] == min(extras.values())] or options
         if label in ("idle", "walk", "run"):
-            oddities = {clip: _oddity(skeleton, clip) for clip in rivals}
-            rivals = [clip for clip in rivals if oddities[clip] < min(oddities.values()) + ODD]
-        kept.update(rivals)
+            oddities = {clip: _oddity(skeleton, clip) for clip in options}
+            options = [
+                clip
+                for clip in options
+                if oddities[clip] < min(oddities.values()) + ODDITY_TOLERANCE_HEIGHTS
+            ]
+        kept.update(options)
     return [clip for clip in clips if clip in kept]
 
 
 def _oddity(skeleton: Skeleton, clip: Clip) -> float:
+    """How far a clip is from neutral, in body heights: hands held out, crouch, and drift."""
     hands = [bone for role, bone in skeleton.roles.items() if role.startswith("hand")]
     usual = forward_kinematics(skeleton, clip.hips, clip.rotations)[0][:, hands].mean(axis=0)
     held_out = max((max(z - skeleton.rest[0, 2], 0) + max(-y, 0) for _, y, z in usual), default=0)
     across, back = root_steps(clip)[:, :2].mean(axis=0) * clip.fps
     crouch = -clip.hips[:, 2].mean()
     return float(held_out + 2 * crouch + abs(across) + max(back, 0)) / skeleton.height
+
+
+def build_graph(
+    name: str,
+    skeleton: Skeleton,
+    clips: Sequence[Clip],
+    edits: Sequence[Transition],
+    cache: Path | None,
+) -> Work[MotionGraph]:
+    """The motion graph of a character's usable clips, with the user's transition edits."""
+    named = {name for edit in edits for name in (edit.source, edit.target)}
+    library, found, pinned = yield from build_clip_library(
+        skeleton, _usable_clips(skeleton, clips, named), edits, cache
+    )
+    graph = MotionGraph(library, found).pruned(pinned)
+    if not graph.core().any():
+        raise UserError(
+            f"The clips of '{name}' cannot be played on for ever: none loops or leads back to "
+            "another. Add a walk or an idle of a few seconds, or lift a ban."
+        )
+    return graph
+
+
+def measure_body(graph: MotionGraph) -> BodySpec:
+    """A character's size, and the walking and running speeds of its clips."""
+    library, usable = graph.library, graph.core()
+    skeleton = library.skeleton
+    walking = usable & library.original & np.isin(library.labels, GAITS[:2])
+    running = usable & (library.labels == GAITS[2])
+    # Above the median, since slow takes last longer.
+    speeds = [
+        float(np.percentile(library.speeds[some], USUAL_PERCENTILE))
+        for some in (walking, running)
+        if some.any()
+    ]
+    fastest = (
+        float(np.percentile(library.speeds[walking], FAST_PERCENTILE)) * FAST_FACTOR
+        if walking.any()
+        else 0.0
+    )
+    walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
+    seated = loops_for(library, "sit")[0]
+    seat_offset = (
+        float(library.hips[seated, 1].mean())
+        if (library.labels[seated] == SIT).all()
+        else BodySpec.seat_offset
+    )
+    return BodySpec(body_radius(skeleton), skeleton.height, walk, run, seat_offset)
+
+
+def body_radius(skeleton: Skeleton) -> float:
+    """A body's radius in metres. A biped's goes by its height, so a T-pose does not count."""
+    if len(skeleton.legs) == 2:
+        return BIPED_RADIUS_HEIGHTS * skeleton.height
+    return OTHER_RADIUS_LENGTHS * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
+
+
+def check_gait(name: str, graph: MotionGraph, group: AgentGroup, brain: Brain) -> None:
+    """Refuse a group that has to travel, if its character has no walk or run."""
+    swims = group.speed and not graph.library.skeleton.legs
+    travels = brain.travels or any(cue.travels for cue in group.cues)
+    if group.count and travels and not (swims or measure_body(graph).walk_speed):
+        asking = f"'{brain.name}'" if brain.travels else "a cue"
+        raise UserError(
+            f"'{name}' has no walk or run that it can keep up, and {asking} needs one. "
+            "Add a clip, name one as a walk under 'labels', or choose a behaviour that stands."
+        )
+
+
+def missing_clip_warnings(
+    name: str, graph: MotionGraph, tracks: Tracks, agents: Array
+) -> list[str]:
+    """Warnings for what the agents are asked to do and have no clip for."""
+    labels = {LABELS[label] for label in np.unique(graph.library.labels)}
+    asked = [
+        ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
+    ]
+    return [
+        f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the "
+        "nearest thing. Add one, or name one under 'labels'."
+        for action in asked
+        if action not in ("move", "talk", *labels)
+    ]

@@ -15,12 +15,12 @@ from ...maths import quaternions
 from ...maths.arrays import Array, length
 from ...model.clips import Skeleton
 
-STILL = 4e-5  # metres, and parts of a quaternion
+CONSTANT_TOLERANCE = 4e-5  # metres, and parts of a quaternion
 GRAIN_M = 2.5e-4  # over the body's whole height, the most that one step of a stored turn moves
 
 
 @dataclass(frozen=True, eq=False)
-class Joints:
+class PackedJoints:
     of_bone: Array  # [bone]: the joint that moves each bone's skin
     parents: Array  # [joint]: or -1 where its place is stored
     offsets: Array  # [joint, 3]: from the parent, before the parent's turn
@@ -41,8 +41,8 @@ class _Joint:
     depth: int
 
 
-def pack(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> Joints:
-    """Poses are [..., bone, 3 or 4]. `skinned` [bone] says which bones carry any skin."""
+def pack_poses(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> PackedJoints:
+    """Pack poses [..., bone, 3 or 4]. `skinned` [bone] says which bones carry any skin."""
     needed = skinned.copy()
     for bone in range(len(needed) - 1, 0, -1):
         needed[skeleton.parents[bone]] |= needed[bone]
@@ -61,8 +61,8 @@ def pack(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> 
         if bone:
             carrier = joints[above].carrier
             back = turns[..., carrier, :] * np.array((1, -1, -1, -1), turns.dtype)
-            offset = _constant(quaternions.rotate(back, place - positions[..., carrier, :]))
-            bend = _constant(_aligned(quaternions.multiply(back, turn)))
+            offset = _if_constant(quaternions.rotate(back, place - positions[..., carrier, :]))
+            bend = _if_constant(_aligned(quaternions.multiply(back, turn)))
         bind = _matrix(np.eye(3), -skeleton.rest[bone])
         if offset is None:
             joint = _Joint(bone, -1, np.zeros(3), column(_turn_vectors(turn)), column(place), 0)
@@ -71,7 +71,7 @@ def pack(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> 
             joint = _Joint(bone, above, offset, column(_turn_vectors(turn)), 0, depth)
         else:
             joint, bind = joints[above], _matrix(quaternions.to_matrix(bend), offset) @ bind
-            if np.abs(bind - binds[above]).max() < STILL:
+            if np.abs(bind - binds[above]).max() < CONSTANT_TOLERANCE:
                 of_bone[bone] = above
                 continue
         of_bone[bone] = len(joints)
@@ -80,7 +80,7 @@ def pack(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> 
     # Rounding to a power of two zeroes the low bits, which a compressed file then drops.
     step = np.float32(2.0 ** np.floor(np.log2(GRAIN_M / max(skeleton.height, 1.0))))
     table = np.stack(columns, axis=-2, dtype=np.float32)
-    return Joints(
+    return PackedJoints(
         of_bone,
         np.array([joint.parent for joint in joints]),
         np.array([joint.offset for joint in joints]),
@@ -92,13 +92,13 @@ def pack(skeleton: Skeleton, positions: Array, turns: Array, skinned: Array) -> 
     )
 
 
-def _constant(values: Array) -> Array | None:
+def _if_constant(values: Array) -> Array | None:
     rows = values.reshape(-1, values.shape[-1])
-    return rows[0].astype(float) if np.abs(rows - rows[0]).max() < STILL else None
+    return rows[0].astype(float) if np.abs(rows - rows[0]).max() < CONSTANT_TOLERANCE else None
 
 
 def _aligned(turns: Array) -> Array:
-    """Signed like the first, as q and -q are one turn."""
+    """Flip quaternions into the first one's hemisphere."""
     return np.where((turns @ turns.reshape(-1, 4)[0])[..., None] < 0, -turns, turns)
 
 

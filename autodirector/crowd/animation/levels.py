@@ -1,110 +1,30 @@
-"""Gives one character's agents their motion, at the level of output that suits them."""
+"""Levels of output ("rigs", "unique", "instanced"): which each agent gets, and posing at each."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from ...animation.motion_graph.build import build_clip_library
 from ...animation.motion_graph.graph import MotionGraph
-from ...animation.motion_graph.library import ClipLibrary, Playback
-from ...animation.motion_graph.transition_edits import Transition
-from ...core.errors import UserError
+from ...animation.motion_graph.library import ClipLibrary
 from ...core.progress import Work, scale_progress
-from ...maths.arrays import Array
+from ...maths.arrays import UP, Array
 from ...maths.random_streams import random_stream
-from ...model.brain import Brain
-from ...model.clips import LABELS, Clip, Skeleton
 from ...model.crowd_poses import Poses
 from ...model.recipe import AgentGroup
+from ...model.site import Site
 from ...model.tracks import ACTIONS, BodySpec, GroundHeight, Tracks
-from .clip_selection import useful
-from .loops import Reel, cached, loops_for
-from .motion_matching import Matcher
-from .poses import own_poses, reel_poses, rig_poses, shared_poses
+from ..spawn.camera_clearance import depths_in_view
+from .loops import LoopPlayback, action_loops
+from .motion_matching import MotionMatcher
+from .poses import locked_poses, shared_loop_poses, shared_poses
 
 MAX_RIGS = 6
 MAX_OWN_POSES = 700_000  # agents times frames
-GROUP_POSES, SHARED_POSES = 1_500, (250, 700)
-SIT = LABELS.index("sit")
-GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
-
-
-def rehearse(
-    name: str,
-    skeleton: Skeleton,
-    clips: Sequence[Clip],
-    edits: Sequence[Transition],
-    cache: Path | None,
-) -> Work[MotionGraph]:
-    """The graph of what a crowd has use for, out of a character's clips."""
-    named = {name for edit in edits for name in (edit.source, edit.target)}
-    library, found, pinned = yield from build_clip_library(
-        skeleton, useful(skeleton, clips, named), edits, cache
-    )
-    graph = MotionGraph(library, found).pruned(pinned)
-    if not graph.core().any():
-        raise UserError(
-            f"The clips of '{name}' cannot be played on for ever: none loops or leads back to "
-            "another. Add a walk or an idle of a few seconds, or lift a ban."
-        )
-    return graph
-
-
-def build_of(graph: MotionGraph) -> BodySpec:
-    """A character's size, and the speeds that its own takes have."""
-    library, usable = graph.library, graph.core()
-    skeleton = library.skeleton
-    walking = usable & library.original & np.isin(library.labels, GAITS[:2])
-    running = usable & (library.labels == GAITS[2])
-    # Above the median, since slow takes last longer.
-    speeds = [
-        float(np.percentile(library.speeds[some], 70)) for some in (walking, running) if some.any()
-    ]
-    fastest = float(np.percentile(library.speeds[walking], 95)) * 1.25 if walking.any() else 0.0
-    walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
-    seated = loops_for(library, "sit")[0]
-    lap = float(library.hips[seated, 1].mean()) if (library.labels[seated] == SIT).all() else 0.3
-    return BodySpec(radius_of(skeleton), skeleton.height, walk, run, lap)
-
-
-def radius_of(skeleton: Skeleton) -> float:
-    """An upright body is as wide as its shoulders, whatever its arms do at rest."""
-    if len(skeleton.legs) == 2:
-        return 0.115 * skeleton.height
-    return 0.4 * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
-
-
-def check_gait(name: str, graph: MotionGraph, group: AgentGroup, brain: Brain) -> None:
-    """Refuse a walker that would glide along in its idle."""
-    swims = group.speed and not graph.library.skeleton.legs
-    travels = brain.travels or any(cue.travels for cue in group.cues)
-    if group.count and travels and not (swims or build_of(graph).walk_speed):
-        asking = f"'{brain.name}'" if brain.travels else "a cue"
-        raise UserError(
-            f"'{name}' has no walk or run that it can keep up, and {asking} needs one. "
-            "Add a clip, name one as a walk under 'labels', or choose a behaviour that stands."
-        )
-
-
-def lacking(name: str, graph: MotionGraph, tracks: Tracks, agents: Array) -> list[str]:
-    """Warnings for what the agents are asked to do and have no clip for."""
-    labels = {LABELS[label] for label in np.unique(graph.library.labels)}
-    asked = [
-        ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
-    ]
-    return [
-        f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the "
-        "nearest thing. Add one, or name one under 'labels'."
-        for action in asked
-        if action not in ("move", "talk", *labels)
-    ]
-
-
-def choose_level(level: str, tracks: Tracks) -> str:
-    return level_for(level, len(tracks), len(tracks.places))
+GROUP_POSES, SHARED_POSES = 1_500, (250, 700)  # shared poses for a group; limits for a character
+MAX_CLOSE_AGENTS = 120  # agents with poses of their own; each is skinned on every frame
+MAX_CLOSE_POSES = 200_000
 
 
 def level_for(level: str, agents: int, frames: int) -> str:
@@ -113,6 +33,18 @@ def level_for(level: str, agents: int, frames: int) -> str:
     if agents <= MAX_RIGS:
         return "rigs"
     return "unique" if agents * frames <= MAX_OWN_POSES else "instanced"
+
+
+def agent_levels(
+    site: Site, group: AgentGroup, tracks: Tracks, specs: Sequence[BodySpec], warnings: list[str]
+) -> Array:
+    """[agent]: the group's level, raised for heroes and for agents who are large in a shot."""
+    levels = np.full(len(tracks), level_for(group.level, len(tracks), len(tracks.places)), object)
+    if group.level == "auto" and "instanced" in levels[:1]:
+        heights = np.array([spec.height for spec in specs])[tracks.characters] * tracks.scales
+        levels[_close_agents(site, group, tracks, heights, warnings)] = "unique"
+    levels[: group.heroes] = "rigs"
+    return levels
 
 
 def animate(
@@ -124,55 +56,63 @@ def animate(
     group: AgentGroup,
     lag: int = 0,
 ) -> Work[Poses]:
+    """Pose one character's agents: with loops if they stay put, or else by motion matching."""
     library, seed = graph.library, group.seed
-    # Seen closely, one who stands is worth a search, which steps round as it turns.
+    # At the closer levels a standing agent is matched too, so that it steps round as it turns.
     exact = level == "instanced" or (tracks.actions == ACTIONS.index("sit")).any()
     exact |= any(cue.do == "stadium_wave" for cue in group.cues)
     if group.seats or (exact and (tracks.places == tracks.places[0]).all()):
-        reel = cached(library, tracks, agents, lag)
-        return (yield from perform(library, reel, tracks, agents, level, floor))
-    likings = random_stream(seed, tracks.group, "clips").random(
+        looped = action_loops(library, tracks, agents, lag)
+        return (yield from pose_loops(library, looped, tracks, agents, level, floor))
+    dislikes = random_stream(seed, tracks.group, "clips").random(
         (tracks.numbers.max() + 1, len(library.clips)), np.float32
     )
-    matching = Matcher(graph).match(
-        tracks, agents, likings[tracks.numbers[agents]], retime=level != "instanced"
+    matching = MotionMatcher(graph).match(
+        tracks, agents, dislikes[tracks.numbers[agents]], retime=level != "instanced"
     )
     match = yield from scale_progress(matching, 0, 0.3)
     if level == "instanced":
-        return shared_poses(graph, match, agents, _most_poses(tracks))
+        return shared_poses(graph, match, agents, _max_shared_poses(tracks))
     return (
         yield from scale_progress(
-            _locked(library, match.playback, tracks, agents, level, floor), 0.3, 1
+            locked_poses(library, match.playback, tracks, agents, level, floor), 0.3, 1
         )
     )
 
 
-def perform(
+def pose_loops(
     library: ClipLibrary,
-    reel: Reel,
+    looped: LoopPlayback,
     tracks: Tracks,
     agents: Array,
     level: str,
     floor: GroundHeight | None,
 ) -> Work[Poses]:
     if level == "instanced":
-        return reel_poses(library, reel, agents, _most_poses(tracks))
-    return (yield from _locked(library, reel.playback(), tracks, agents, level, floor))
+        return shared_loop_poses(library, looped, agents, _max_shared_poses(tracks))
+    return (yield from locked_poses(library, looped.playback(), tracks, agents, level, floor))
 
 
-def _most_poses(tracks: Tracks) -> int:
-    """For each character. Every pose in a library costs a little on every frame."""
+def _max_shared_poses(tracks: Tracks) -> int:
+    """The size of one character's pose library. Each pose costs time on every frame."""
     return int(np.clip(GROUP_POSES // len(np.unique(tracks.characters)), *SHARED_POSES))
 
 
-def _locked(
-    library: ClipLibrary,
-    played: Playback,
-    tracks: Tracks,
-    agents: Array,
-    level: str,
-    floor: GroundHeight | None,
-) -> Work[Poses]:
-    if level == "rigs":
-        return (yield from rig_poses(library, played, tracks, agents, floor))
-    return (yield from own_poses(library, played, tracks, agents, floor))
+def _close_agents(
+    site: Site, group: AgentGroup, tracks: Tracks, heights: Array, warnings: list[str]
+) -> Array:
+    """The agents who fill `detail` of the picture's height at some time; the largest, if many."""
+    largest = np.zeros(len(tracks))
+    for view in site.views if group.detail else ():
+        for row in (*range(0, len(view.poses), 4), len(view.poses) - 1) if view.perspective else ():
+            middles = tracks.places[view.start + row] + UP * heights[:, None] / 2
+            depths = depths_in_view(view, row, middles, heights / 2)
+            largest = np.maximum(largest, heights / (2 * depths * view.half_views[row, 1]))
+    large = np.argsort(-largest, kind="stable")[: int((largest > group.detail).sum())]
+    most = min(MAX_CLOSE_AGENTS, MAX_CLOSE_POSES // len(tracks.places))
+    if len(large) > most:
+        warnings.append(
+            f"Group '{group.name}': {len(large)} agents are large in some shot, and the {most} "
+            "largest have poses of their own. Raise 'detail', or set level = \"unique\" for all."
+        )
+    return large[:most]

@@ -1,8 +1,6 @@
-"""Pose caches: loops played at each agent's own phase, with a short fade from one to the next.
+"""Looped playback with cross-fades: gestures in place, wingbeats, and marching in step.
 
 Nothing is searched, so a change of action starts on the very frame that it is asked for.
-
-Motion that is one cycle played on: wingbeats, and the step of a march.
 """
 
 from __future__ import annotations
@@ -23,18 +21,27 @@ from ...maths.filters import derivative, smoothstep
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.crowd_poses import RigPoses
 from ...model.tracks import ACTIONS, BodySpec, Tracks
-from .motion_matching import MISFITS
+from .motion_matching import LABEL_COST_TABLE
 
 FADE_S, RISE_S = 0.35, 0.5  # the second is to or from a seat
-LONGEST_S = 6.0
-MAX_TAKES = 3  # for each action
-CALM = 0.12  # body heights a second
+MAX_LOOP_S = 6.0
+MAX_LOOPS = 3  # for each action
+CALM_HEIGHTS_PER_S = 0.12
 ENTRIES = 4  # places at which a loop is entered; each adds to the poses that a mass needs
+BEAT_WORDS, GLIDE_WORDS = ("fly", "flap", "swim"), ("glid", "soar")
+GLIDE_PITCH_RAD = 0.08  # radians, nose down, at which a bird stops beating
+HALTED_SHARE = 0.25  # of the pace of a march
+FLIGHT_SPEED, SWIM_SPEED = 8.0, 3.5  # m/s for a metre of span or length
+MOVING_COST, BLENDED_COST, UNSEATED_COST = 3, 0.2, 0.5
+SHORT_LOOP_COST, SHORT_LOOP_S, COST_TOLERANCE = 1.5, 0.7, 0.05
+# below the standing hips, and the hand's peak
+SEATED_DROP_HEIGHTS, RAISED_HAND_HEIGHTS = 0.15, 0.15
+SPAN_OF_JOINTS, RADIUS_SPANS, BEAT_RATES = 2.2, 0.33, (0.88, 1, 1.14)
 
 
 @dataclass(frozen=True, eq=False)
-class Reel:
-    """What each agent plays, as a table of the distinct moments and a row of it for each."""
+class LoopPlayback:
+    """Looped playback, as a table of distinct frames and blends, and an index into it."""
 
     moments: Playback  # [moment]
     rows: Array  # [frame, agent]
@@ -45,54 +52,63 @@ class Reel:
 
 
 def loops_for(library: ClipLibrary, action: str) -> list[Array]:
-    """The frames of the takes that suit an action best, each as an endless round."""
+    """The library frames of the best loops for an action. Open clips play back and forth."""
     height, found = library.skeleton.height, []
-    misfits = MISFITS[ACTIONS.index(action)][library.labels].astype(float)
-    misfits += np.isin(library.labels, [LABELS.index(n) for n in ("walk", "turn", "run")]) * 3
-    rising = np.abs(np.gradient(library.hips[:, 2])) * library.fps > CALM * height
-    misfits += 3 * (library.speeds > CALM * height) + 0.2 * ~library.original
+    costs = LABEL_COST_TABLE[ACTIONS.index(action)][library.labels].astype(float)
+    costs += (
+        np.isin(library.labels, [LABELS.index(n) for n in ("walk", "turn", "run")]) * MOVING_COST
+    )
+    rising = np.abs(np.gradient(library.hips[:, 2])) * library.fps > CALM_HEIGHTS_PER_S * height
+    costs += (
+        MOVING_COST * (library.speeds > CALM_HEIGHTS_PER_S * height)
+        + BLENDED_COST * ~library.original
+    )
     if action == "sit":  # not the way down or up
-        misfits += (rising | (library.hips[:, 2] > -0.15 * height)) * 0.5
+        costs += (rising | (library.hips[:, 2] > -SEATED_DROP_HEIGHTS * height)) * UNSEATED_COST
     hands = [bone for role, bone in library.skeleton.roles.items() if role.startswith("hand")]
     for clip, first in enumerate(library.firsts.tolist()):
         frames = first + np.arange(max(library.spans[clip], 1))
-        good = misfits[frames] <= misfits[frames].min() + 0.01
+        good = costs[frames] <= costs[frames].min() + 0.01
         if hands and action in ("cheer", "wave"):  # only while the arms are up
             joints = forward_kinematics(
                 library.skeleton, library.hips[frames], library.rotations[frames]
             )[0]
             raised = joints[:, hands, 2].max(axis=1)
-            good &= raised >= raised[good].max() - 0.15 * height
+            good &= raised >= raised[good].max() - RAISED_HAND_HEIGHTS * height
         run = max(runs(good), key=len)
         whole = library.loops[clip] and len(run) == len(frames)
-        frames = frames[run.start : run.stop][: None if whole else library.count(LONGEST_S)]
-        cost = misfits[frames].mean() + 1.5 * (len(frames) < library.count(0.7))
+        frames = frames[run.start : run.stop][: None if whole else library.count(MAX_LOOP_S)]
+        cost = costs[frames].mean() + SHORT_LOOP_COST * (len(frames) < library.count(SHORT_LOOP_S))
         found.append((cost, frames if whole else np.r_[frames, frames[-2:0:-1]]))
     found.sort(key=lambda pair: pair[0])
-    return [frames for cost, frames in found[:MAX_TAKES] if cost < found[0][0] + 0.05]
+    return [frames for cost, frames in found[:MAX_LOOPS] if cost < found[0][0] + COST_TOLERANCE]
 
 
-def cached(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int = 0) -> Reel:
-    return play(library, *resting(library, tracks, agents), tracks.phases[agents], lag)
+def action_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int = 0) -> LoopPlayback:
+    return _play_loops(
+        library, *_loops_for_actions(library, tracks, agents), tracks.phases[agents], lag
+    )
 
 
-def resting(library: ClipLibrary, tracks: Tracks, agents: Array) -> tuple[list[Array], Array]:
-    """The loops that their actions call for, and which each plays [frame, agent]."""
+def _loops_for_actions(
+    library: ClipLibrary, tracks: Tracks, agents: Array
+) -> tuple[list[Array], Array]:
+    """The loops that the agents' actions need, and which each plays [frame, agent]."""
     actions, phases = tracks.actions[:, agents], tracks.phases[agents]
     loops: list[Array] = []
     firsts, counts = np.zeros((2, len(ACTIONS)), np.int16)
     for action in np.flatnonzero(np.bincount(actions.ravel())).tolist():
-        takes = loops_for(library, ACTIONS[action])
-        firsts[action], counts[action] = len(loops), len(takes)
-        loops += takes
-    tastes = (phases * 997).astype(np.int16)
-    return loops, firsts[actions] + tastes % counts[actions]
+        options = loops_for(library, ACTIONS[action])
+        firsts[action], counts[action] = len(loops), len(options)
+        loops += options
+    choices = (phases * 997).astype(np.int16)
+    return loops, firsts[actions] + choices % counts[actions]
 
 
-def play(
+def _play_loops(
     library: ClipLibrary, loops: Sequence[Array], wanted: Array, phases: Array, lag: int = 0
-) -> Reel:
-    """`wanted` [frame, agent] says which loop. Each is a round of moments of the library."""
+) -> LoopPlayback:
+    """Play loop `wanted` [frame, agent] from each one's phase, cross-fading on a change."""
     sizes = np.array([len(loop) for loop in loops])
     starts, cells = np.cumsum(sizes) - sizes, np.concatenate(loops).astype(float)
     loop_of = np.repeat(np.arange(len(loops)), sizes)
@@ -126,28 +142,24 @@ def play(
         now[due] = np.array([fade(pair) for pair in pairs.tolist()], int)[which]
         following = np.array(nexts) if len(nexts) > len(following) else following
         rows[frame], now = now, following[now]
-    return Reel(Playback(np.array(leaving), np.array(entering), smoothstep(np.array(shares))), rows)
+    return LoopPlayback(
+        Playback(np.array(leaving), np.array(entering), smoothstep(np.array(shares))), rows
+    )
 
 
-BEATING, GLIDING = ("fly", "flap", "swim"), ("glid", "soar")
-DIVE = 0.08  # radians, nose down, at which a bird stops beating
-HALTED = 0.25  # of the pace of a march
-FLIGHT, SWIMMING = 8.0, 3.5  # spans or lengths a second
-
-
-def as_they_are(skeleton: Skeleton, clips: Sequence[Clip]) -> MotionGraph:
-    """For clips that are only played, and never searched."""
+def plain_graph(skeleton: Skeleton, clips: Sequence[Clip]) -> MotionGraph:
+    """A graph with no transitions, for clips that are only played and never searched."""
     none = np.empty(0, int)
     return MotionGraph(ClipLibrary(skeleton, clips), Transitions(none, none, none, np.empty(0)))
 
 
-def build_aloft(skeleton: Skeleton, flies: bool) -> BodySpec:
-    span = max(2.2 * float(np.ptp(skeleton.rest[:, :2], axis=0).max()), skeleton.height)
-    speed = FLIGHT * span**0.5 if flies else SWIMMING * span
-    return BodySpec(0.33 * span, skeleton.height, speed, speed)
+def measure_flyer(skeleton: Skeleton, flies: bool) -> BodySpec:
+    span = max(SPAN_OF_JOINTS * float(np.ptp(skeleton.rest[:, :2], axis=0).max()), skeleton.height)
+    speed = FLIGHT_SPEED * span**0.5 if flies else SWIM_SPEED * span
+    return BodySpec(RADIUS_SPANS * span, skeleton.height, speed, speed)
 
 
-def _named(library: ClipLibrary, stems: tuple[str, ...]) -> list[int]:
+def _clips_named(library: ClipLibrary, stems: tuple[str, ...]) -> list[int]:
     return [
         n
         for n, name in enumerate(library.names)
@@ -155,7 +167,7 @@ def _named(library: ClipLibrary, stems: tuple[str, ...]) -> list[int]:
     ]
 
 
-def _round(library: ClipLibrary, clip: int, speed: float = 1.0) -> Array:
+def _cycle_frames(library: ClipLibrary, clip: int, speed: float = 1.0) -> Array:
     span = library.spans[clip]
     result: Array = library.firsts[clip] + np.linspace(
         0, span, max(round(span / speed), 1), endpoint=False
@@ -163,22 +175,24 @@ def _round(library: ClipLibrary, clip: int, speed: float = 1.0) -> Array:
     return result
 
 
-def beating(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> Reel:
-    """At one of three rates each, and gliding on the way down if there is a clip for that."""
-    gliding = _named(library, GLIDING)[:1]
+def flight_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> LoopPlayback:
+    """Wingbeats or fin strokes at one of three rates, and a glide when diving, if it has one."""
+    gliding = _clips_named(library, GLIDE_WORDS)[:1]
     others = [clip for clip in range(len(library.clips)) if clip not in gliding]
-    beat = (_named(library, BEATING) or others or gliding)[0]
-    loops = [_round(library, beat, speed) for speed in (0.88, 1, 1.14)]
+    beat = (_clips_named(library, BEAT_WORDS) or others or gliding)[0]
+    loops = [_cycle_frames(library, beat, speed) for speed in BEAT_RATES]
     phases = tracks.phases[agents]
     wanted = np.tile((phases * 997).astype(np.int16) % 3, (len(tracks.places), 1))
     if gliding and tracks.tilts is not None:
-        wanted[tracks.tilts[:, agents, 0] > DIVE * (0.5 + 2 * phases)] = len(loops)
-        loops.append(_round(library, gliding[0]))
-    return play(library, loops, wanted, phases, lag)
+        wanted[tracks.tilts[:, agents, 0] > GLIDE_PITCH_RAD * (0.5 + 2 * phases)] = len(loops)
+        loops.append(_cycle_frames(library, gliding[0]))
+    return _play_loops(library, loops, wanted, phases, lag)
 
 
-def in_step(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> Reel | None:
-    """All on the same foot, at the pace of the whole formation. None if no gait loops."""
+def march_loops(
+    library: ClipLibrary, tracks: Tracks, agents: Array, lag: int
+) -> LoopPlayback | None:
+    """One gait cycle for all, in phase, at the formation's pace. None if no gait loops."""
     gaits = np.isin(library.labels[library.firsts], [LABELS.index("walk"), LABELS.index("run")])
     if not (gaits := gaits & library.loops).any():
         return None
@@ -188,14 +202,14 @@ def in_step(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> Re
     speeds = np.bincount(library.clip_of, library.speeds) / counts + 1e-3
     turns = np.abs(np.bincount(library.clip_of, library.steps[:, 3])) / counts * library.fps
     clip = int(np.where(gaits, np.abs(np.log(speeds / pace)) + 2 * turns, np.inf).argmin())
-    loops, wanted = resting(library, tracks, agents)
-    wanted[middle > HALTED * pace] = len(loops)
-    loops.append(_round(library, clip, pace / speeds[clip]))
-    return play(library, loops, wanted, np.zeros(len(agents)), lag)
+    loops, wanted = _loops_for_actions(library, tracks, agents)
+    wanted[middle > HALTED_SHARE * pace] = len(loops)
+    loops.append(_cycle_frames(library, clip, pace / speeds[clip]))
+    return _play_loops(library, loops, wanted, np.zeros(len(agents)), lag)
 
 
-def tilted(poses: RigPoses, skeleton: Skeleton, tilts: Array) -> RigPoses:
-    """A rig's root only turns about Z, so its pelvis takes the pitch and the bank."""
+def with_tilt(poses: RigPoses, skeleton: Skeleton, tilts: Array) -> RigPoses:
+    """Apply pitch and bank to the pelvis, since a rig's root turns only about Z."""
     clips = []
     for agent, clip in zip(poses.agents, poses.clips, strict=True):
         pitch, bank = (

@@ -1,4 +1,7 @@
-"""Walks every agent through the motion graph, to the motion that best fits its track."""
+"""Motion matching over a motion graph: each agent takes the transitions that best fit its track.
+
+The features are the speed and turn rate at three times ahead. The search is greedy.
+"""
 
 from __future__ import annotations
 
@@ -17,97 +20,118 @@ from ...model.tracks import ACTIONS, Tracks
 
 AHEAD_S = (0.3, 0.6, 0.95)
 SPEED_WEIGHT, TURN_WEIGHT = 9.0, 0.35
-SWITCH, TASTE = 0.12, 0.1  # the cost of any transition, and of an agent's least liked clip
-SLOWEST, FASTEST = 0.72, 1.35  # playback rates
-MIXED = 0.06  # a real take is preferred to a gait mixed from several
-LAST_CHANCE = 0.6
-WRONG = 4.0
+TRANSITION_COST, DISLIKE_COST = 0.12, 0.1  # the second is for an agent's least liked clip
+MIN_RATE, MAX_RATE = 0.72, 1.35  # playback rates
+BLENDED_COST = 0.06  # a recorded clip is preferred to a gait mixed from several
+LAST_EXIT_COST = 0.6
+WRONG_LABEL_COST = 4.0
 # For each action, the labels that will do, and how much worse each is than the best.
-SUITS = {
+LABEL_COSTS = {
     "move": {"idle": 0, "walk": 0, "turn": 0, "run": 0, "talk": 0.4, "other": 1.0},
     "cheer": {"cheer": 0, "wave": 0.6, "jump": 1.0, "talk": 1.5, "idle": 2.0},
     "wave": {"wave": 0, "cheer": 0.8, "talk": 1.5, "idle": 2.0},
     "talk": {"talk": 0, "idle": 1.0},
     "sit": {"sit": 0, "idle": 2.5},
 }
-MISFITS = np.array([[SUITS[action].get(label, WRONG) for label in LABELS] for action in ACTIONS])
+LABEL_COST_TABLE = np.array(
+    [[LABEL_COSTS[action].get(label, WRONG_LABEL_COST) for label in LABELS] for action in ACTIONS]
+)
+IDLE_SPEED_SHARE = 0.3
+SIDEWAYS_COST, POSE_GAP_COST = 2, 0.2
+MIN_STAY_S, LATE_S = 0.5, 0.4  # after entering a clip, and before its last way out
+TURN_SMOOTH_S, MAX_TURN_RAD_PER_S = 0.15, 1.5
+# in Froude speeds: to step round on the spot; to damp retiming
+TURNING_SPEED, RETIME_SLACK = 0.04, 0.06
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
-    """[frame, agent]"""
+class MatchedMotion:
+    """What each agent plays. Arrays are [frame, agent]."""
 
     playback: Playback
     fades: Array  # the transition under way, or -1
 
 
-def _features(speeds: Array, turns: Array, natural: float) -> Array:
+def _features(speeds: Array, turns: Array, froude_speed: float) -> Array:
     """Speeds and turn rates [ahead, ...] as points [..., feature] whose squared gap is the cost."""
     # By its root, a difference counts for more between a stand and a shuffle than between runs.
-    paces = np.sqrt(speeds / natural + 0.004) * np.sqrt(SPEED_WEIGHT * 2)
-    features = np.concatenate([paces, np.clip(turns, -1.5, 1.5) * np.sqrt(TURN_WEIGHT)])
+    paces = np.sqrt(speeds / froude_speed + 0.004) * np.sqrt(SPEED_WEIGHT * 2)
+    features = np.concatenate(
+        [paces, np.clip(turns, -MAX_TURN_RAD_PER_S, MAX_TURN_RAD_PER_S) * np.sqrt(TURN_WEIGHT)]
+    )
     result: Array = np.moveaxis(features / np.sqrt(len(AHEAD_S)), 0, -1).astype(np.float32)
     return result
 
 
-class Matcher:
+class MotionMatcher:
     def __init__(self, graph: MotionGraph) -> None:
         self.graph, self.library = graph, graph.library
         library, frames = graph.library, np.arange(len(graph.library))
-        self.natural = float(np.sqrt(9.81 * library.skeleton.height))
+        self.froude_speed = float(np.sqrt(9.81 * library.skeleton.height))
         self.ahead = np.array([library.count(seconds) for seconds in AHEAD_S])
         around = library.later(frames, np.arange(-self.ahead[0], self.ahead[0] + 1)[:, None])
         weights = np.hanning(len(around) + 2)[1:-1]
         steps = np.average(library.steps[around.astype(int)], axis=0, weights=weights) * library.fps
         self.speeds = np.hypot(steps[:, 0], steps[:, 1])
-        self.speeds[library.labels == LABELS.index("idle")] *= 0.3  # swaying goes nowhere
-        coming = library.later(frames, self.ahead[:, None]).astype(int)
-        self.features = _features(self.speeds[coming], steps[coming, 3], self.natural)
-        # The clip must go the way it faces, as the track does.
-        crabbing = np.hypot(steps[:, 0], np.maximum(steps[:, 1], 0)) / (
-            self.speeds + 0.1 * self.natural
+        self.speeds[library.labels == LABELS.index("idle")] *= (
+            IDLE_SPEED_SHARE  # swaying goes nowhere
         )
-        self.misfits = MISFITS[:, library.labels[coming]].mean(axis=1) + 2 * crabbing**2
-        self.misfits += MIXED * ~library.original
+        coming = library.later(frames, self.ahead[:, None]).astype(int)
+        self.features = _features(self.speeds[coming], steps[coming, 3], self.froude_speed)
+        # The clip must go the way it faces, as the track does.
+        sideways = np.hypot(steps[:, 0], np.maximum(steps[:, 1], 0)) / (
+            self.speeds + 0.1 * self.froude_speed
+        )
+        self.frame_costs = (
+            LABEL_COST_TABLE[:, library.labels[coming]].mean(axis=1) + SIDEWAYS_COST * sideways**2
+        )
+        self.frame_costs += BLENDED_COST * ~library.original
         self.exits, self.usable = graph.exits(), graph.core()
         clips = library.clip_of
         self.last_exit = np.where(library.loops[clips], np.inf, graph.last_exits()[clips])
         # A take that is about to end will need another transition soon.
-        self.brevity = SWITCH / (0.5 + (self.last_exit - frames).clip(0) / library.fps)
+        self.ending_costs = TRANSITION_COST / (
+            0.5 + (self.last_exit - frames).clip(0) / library.fps
+        )
         found = graph.transitions
-        self.tolls = SWITCH + 0.2 * found.distances / GOOD_DISTANCE + self.brevity[graph.ends]
+        self.transition_costs = (
+            TRANSITION_COST
+            + POSE_GAP_COST * found.distances / GOOD_DISTANCE
+            + self.ending_costs[graph.ends]
+        )
         # Past the last way back into the same activity, the agent would be forced into another.
         same = library.activities[graph.starts] == library.activities[graph.ends]
-        same &= self.last_exit[graph.ends] - graph.ends > library.count(0.5)
+        same &= self.last_exit[graph.ends] - graph.ends > library.count(MIN_STAY_S)
         last_chance = np.full(len(library.clips), -1)
         np.maximum.at(last_chance, clips[graph.starts[same]], graph.starts[same])
-        late = (frames > last_chance[clips] - library.count(0.4)) & ~library.loops[clips]
-        self.lingering = self.brevity + LAST_CHANCE * late
+        late = (frames > last_chance[clips] - library.count(LATE_S)) & ~library.loops[clips]
+        self.staying_costs = self.ending_costs + LAST_EXIT_COST * late
 
-    def _misfit(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
-        """[agent, choice]"""
+    def _costs(self, frames: Array, wanted: Array, actions: Array, dislikes: Array) -> Array:
+        """[agent, choice]: feature distance, plus label cost, plus the agent's dislike."""
         gaps = self.features.take(frames, axis=0) - wanted[:, None]
-        liking = likings[np.arange(len(frames))[:, None], self.library.clip_of.take(frames)]
-        result: Array = dot(gaps, gaps) + self.misfits[actions[:, None], frames] + liking
+        dislike = dislikes[np.arange(len(frames))[:, None], self.library.clip_of.take(frames)]
+        result: Array = dot(gaps, gaps) + self.frame_costs[actions[:, None], frames] + dislike
         return result
 
-    def match(self, tracks: Tracks, agents: Array, likings: Array, retime: bool) -> Work[Match]:
-        """`likings` [agent, clip] run from 0 to 1. Without `retime` clips play frame for frame."""
+    def match(
+        self, tracks: Tracks, agents: Array, dislikes: Array, retime: bool
+    ) -> Work[MatchedMotion]:
+        """`dislikes` [agent, clip] run from 0 to 1. `retime` lets the playback rate vary."""
         library, graph, fps = self.library, self.graph, self.library.fps
         speeds = length(flat(derivative(tracks.places[:, agents], fps))) / tracks.scales[agents]
-        turns = smooth(derivative(tracks.headings[:, agents], fps), 0.15 * fps)
-        speeds = np.maximum(
-            speeds, 0.04 * self.natural * np.minimum(np.abs(turns), 1.5)
-        )  # step round
-        actions, likings, count = tracks.actions[:, agents], TASTE * likings, len(speeds)
+        turns = smooth(derivative(tracks.headings[:, agents], fps), TURN_SMOOTH_S * fps)
+        turning = np.minimum(np.abs(turns), MAX_TURN_RAD_PER_S)
+        speeds = np.maximum(speeds, TURNING_SPEED * self.froude_speed * turning)
+        actions, dislikes, count = tracks.actions[:, agents], DISLIKE_COST * dislikes, len(speeds)
 
         def wanted(frame: int, rows: Array) -> tuple[Array, Array]:
             coming = np.minimum(frame + self.ahead, count - 1)[:, None]
-            features = _features(speeds[coming, rows], turns[coming, rows], self.natural)
+            features = _features(speeds[coming, rows], turns[coming, rows], self.froude_speed)
             return features, actions[coming[1], rows]
 
         everyone = np.arange(len(agents))
-        now = self._first_frames(*wanted(0, everyone), likings, tracks.phases[agents])
+        now = self._first_frames(*wanted(0, everyone), dislikes, tracks.phases[agents])
         into, fade, faded = now.copy(), np.full(len(agents), -1), np.zeros(len(agents))
         shape = (count, len(agents))
         played = Playback(
@@ -126,8 +150,8 @@ class Matcher:
                     self.speeds[now.astype(int)] * (1 - share)
                     + self.speeds[into.astype(int)] * share
                 )
-                slack = 0.06 * self.natural
-                step = np.clip(np.sqrt((speeds[frame] + slack) / (own + slack)), SLOWEST, FASTEST)
+                slack = RETIME_SLACK * self.froude_speed
+                step = np.clip(np.sqrt((speeds[frame] + slack) / (own + slack)), MIN_RATE, MAX_RATE)
             # Each whole frame that is passed may offer transitions.
             faded = faded + np.maximum(step, 1)
             over = (fade >= 0) & (faded >= 2 * halves[fade])
@@ -139,25 +163,26 @@ class Matcher:
                 rows = np.flatnonzero((fade < 0) & (beyond >= extra) & (self.exits[at, 0] >= 0))
                 if not len(rows):
                     continue
-                chosen = self._choose(at[rows], *wanted(frame, rows), likings[rows])
+                chosen = self._choose(at[rows], *wanted(frame, rows), dislikes[rows])
                 rows, chosen = rows[chosen >= 0], chosen[chosen >= 0]
                 fade[rows], faded[rows] = chosen, beyond[rows] - extra
                 into[rows] = library.later(graph.entries[chosen], faded[rows])
-        return Match(played, fades)
+        return MatchedMotion(played, fades)
 
-    def _choose(self, frames: Array, wanted: Array, actions: Array, likings: Array) -> Array:
+    def _choose(self, frames: Array, wanted: Array, actions: Array, dislikes: Array) -> Array:
         """[agent]: the transition to take from this frame, or -1 to play on."""
         choices = self.exits[frames]
-        costs = self._misfit(self.graph.entries[choices], wanted, actions, likings)
-        costs = np.where(choices >= 0, costs + self.tolls[choices], np.inf)
+        costs = self._costs(self.graph.entries[choices], wanted, actions, dislikes)
+        costs = np.where(choices >= 0, costs + self.transition_costs[choices], np.inf)
         staying = (
-            self._misfit(frames[:, None], wanted, actions, likings)[:, 0] + self.lingering[frames]
+            self._costs(frames[:, None], wanted, actions, dislikes)[:, 0]
+            + self.staying_costs[frames]
         )
         leave = (costs.min(axis=1) < staying) | (frames >= self.last_exit[frames])
         return np.where(leave, choices[np.arange(len(frames)), costs.argmin(axis=1)], -1)
 
-    def _first_frames(self, wanted: Array, actions: Array, likings: Array, phases: Array) -> Array:
-        """A fitting clip, entered at the agent's own phase."""
+    def _first_frames(self, wanted: Array, actions: Array, dislikes: Array, phases: Array) -> Array:
+        """[agent]: a frame of the cheapest clip, entered at the agent's own phase."""
         library = self.library
         stretches = []
         for clip in np.unique(library.clip_of[self.usable]).tolist():
@@ -168,5 +193,5 @@ class Matcher:
                 span = library.spans[clip] if library.loops[clip] else len(frames) - 1
                 stretches.append(frames[0] + np.floor(phases * span).astype(int))
         options = np.stack(stretches, axis=1)
-        costs = self._misfit(options, wanted, actions, likings) + self.brevity[options]
+        costs = self._costs(options, wanted, actions, dislikes) + self.ending_costs[options]
         return np.asarray(options[np.arange(len(options)), costs.argmin(axis=1)], float)

@@ -1,4 +1,4 @@
-"""Puts bodies on tracks, at each level of output."""
+"""Turns playback into poses: foot-locked for each agent, or reduced to a shared library."""
 
 from __future__ import annotations
 
@@ -13,20 +13,37 @@ from ...maths import quaternions
 from ...maths.arrays import Array, dot
 from ...maths.filters import smoothstep
 from ...model.clips import Clip
-from ...model.crowd_poses import OwnPoses, RigPoses, SharedPoses
+from ...model.crowd_poses import OwnPoses, Poses, RigPoses, SharedPoses
 from ...model.tracks import GroundHeight, Tracks
-from .loops import Reel
-from .motion_matching import Match
+from .loops import LoopPlayback
+from .motion_matching import MatchedMotion
 
-BATCH = 20_000  # poses at a time
-SAME_POSE = 1e-6  # the squared gaps of all joints, in body heights
+BATCH_POSES = 20_000
+SAME_POSE_HEIGHTS2 = 1e-6  # the squared gaps of all joints, in body heights
+_Batches = list[tuple[PoseBatch, Playback]]
+TIP_AXIS_HEIGHTS = 0.05  # the length of the axes that stand for an end bone's rotation
 
 
-def _locked(
+def locked_poses(
+    library: ClipLibrary,
+    played: Playback,
+    tracks: Tracks,
+    agents: Array,
+    level: str,
+    floor: GroundHeight | None,
+) -> Work[Poses]:
+    """Poses with locked feet, at the level "rigs" or "unique"."""
+    batches = yield from _locked_batches(library, played, tracks, agents, floor)
+    if level == "rigs":
+        return _rig_poses(library, batches, tracks, agents)
+    return (yield from _own_poses(library, batches, tracks, agents))
+
+
+def _locked_batches(
     library: ClipLibrary, whole: Playback, tracks: Tracks, agents: Array, floor: GroundHeight | None
-) -> Work[list[tuple[PoseBatch, Playback]]]:
-    """The bodies in batches, in a world shrunk by each one's scale."""
-    size, batches = max(1, BATCH // len(tracks.places)), []
+) -> Work[_Batches]:
+    """Lock the feet, a batch of agents at a time. Positions are divided by each one's scale."""
+    size, batches = max(1, BATCH_POSES // len(tracks.places)), []
     for start in range(0, len(agents), size):
         yield Progress("Planting the feet", start / len(agents))
         columns = slice(start, start + size)
@@ -50,17 +67,13 @@ def _locked(
     return batches
 
 
-def own_poses(
-    library: ClipLibrary,
-    played: Playback,
-    tracks: Tracks,
-    agents: Array,
-    floor: GroundHeight | None,
+def _own_poses(
+    library: ClipLibrary, batches: _Batches, tracks: Tracks, agents: Array
 ) -> Work[OwnPoses]:
     shape = (len(tracks.places), len(agents), len(library.skeleton.names))
     poses = OwnPoses(agents, np.empty((*shape, 3), np.float32), np.empty((*shape, 4), np.float32))
     start = 0
-    for bodies, _ in (yield from _locked(library, played, tracks, agents, floor)):
+    for bodies, _ in batches:
         yield Progress("Posing the bodies", 1)
         columns = slice(start, start := start + bodies.yaw.shape[1])
         posed = forward_kinematics(library.skeleton, bodies.hips, bodies.rotations)
@@ -68,15 +81,9 @@ def own_poses(
     return poses
 
 
-def rig_poses(
-    library: ClipLibrary,
-    played: Playback,
-    tracks: Tracks,
-    agents: Array,
-    floor: GroundHeight | None,
-) -> Work[RigPoses]:
+def _rig_poses(library: ClipLibrary, batches: _Batches, tracks: Tracks, agents: Array) -> RigPoses:
     clips: list[Clip] = []
-    for bodies, playback in (yield from _locked(library, played, tracks, agents, floor)):
+    for bodies, playback in batches:
         for column in range(bodies.yaw.shape[1]):
             agent = int(agents[len(clips)])
             tables = (bodies.yaw, bodies.hips, bodies.rotations, bodies.contacts)
@@ -87,8 +94,10 @@ def rig_poses(
     return RigPoses(agents, tuple(clips))
 
 
-def shared_poses(graph: MotionGraph, match: Match, agents: Array, most: int) -> SharedPoses:
-    """Up to `most` of the frames and blends that are shown."""
+def shared_poses(
+    graph: MotionGraph, match: MatchedMotion, agents: Array, max_poses: int
+) -> SharedPoses:
+    """A library of up to `max_poses` of the frames and blends that motion matching chose."""
     library, whole = graph.library, match.playback
     # A blend's pose is named by its transition and how far in it is.
     longest = 2 * int(graph.transitions.halves.max(initial=1)) + 1
@@ -106,36 +115,45 @@ def shared_poses(graph: MotionGraph, match: Match, agents: Array, most: int) -> 
         np.r_[plain, library.later(graph.entries[fades], depth)].astype(float),
         np.r_[0 * plain, smoothstep(depth / (2 * graph.transitions.halves[fades]))],
     )
-    return _thinned(library, playback, uses, keys, agents, most)
+    return _reduced_library(library, playback, uses, keys, agents, max_poses)
 
 
-def reel_poses(library: ClipLibrary, reel: Reel, agents: Array, most: int) -> SharedPoses:
-    uses = np.bincount(reel.rows.ravel())
-    used, moments = np.flatnonzero(uses), reel.moments
-    playback = Playback(moments.leaving[used], moments.entering[used], moments.share[used])
-    return _thinned(library, playback, uses, reel.rows, agents, most)
-
-
-def _thinned(
-    library: ClipLibrary, playback: Playback, uses: Array, keys: Array, agents: Array, most: int
+def shared_loop_poses(
+    library: ClipLibrary, looped: LoopPlayback, agents: Array, max_poses: int
 ) -> SharedPoses:
-    """Of the poses in use, those that their nearest kept one would stand in for worst.
+    uses = np.bincount(looped.rows.ravel())
+    used, moments = np.flatnonzero(uses), looped.moments
+    playback = Playback(moments.leaving[used], moments.entering[used], moments.share[used])
+    return _reduced_library(library, playback, uses, looped.rows, agents, max_poses)
 
-    A fade is seldom shown but is far from any loop, so use alone would not keep it.
+
+def _reduced_library(
+    library: ClipLibrary,
+    playback: Playback,
+    uses: Array,
+    keys: Array,
+    agents: Array,
+    max_poses: int,
+) -> SharedPoses:
+    """Pick the poses to keep by farthest-point sampling, weighted by how often each is shown.
+
+    A blend is seldom shown but is far from any loop, so use alone would not keep it.
     """
     used = np.flatnonzero(uses)
     positions, turns = forward_kinematics(library.skeleton, *library.poses(playback)[:2])
     # No joint shows how a head or a wing tip is turned.
     tips = [bone for bone in range(turns.shape[1]) if bone not in library.skeleton.parents]
-    axes = quaternions.to_matrix(turns[:, tips])[..., :2] * (0.05 * library.skeleton.height)
+    axes = quaternions.to_matrix(turns[:, tips])[..., :2] * (
+        TIP_AXIS_HEIGHTS * library.skeleton.height
+    )
     points = np.c_[positions.reshape(len(used), -1), axes.reshape(len(used), -1)].astype(float)
     squares, weights = dot(points, points), np.sqrt(uses[used])
     gaps, nearest = np.full(len(used), np.inf), np.zeros(len(used), np.int32)
     kept: list[int] = []
-    while len(kept) < most and gaps.max() > SAME_POSE * library.skeleton.height**2:
+    while len(kept) < max_poses and gaps.max() > SAME_POSE_HEIGHTS2 * library.skeleton.height**2:
         kept.append(int((gaps * weights).argmax()))
         found = squares + squares[kept[-1]] - 2 * np.einsum("ij,j", points, points[kept[-1]])
         nearest[found < gaps], gaps = len(kept) - 1, np.minimum(gaps, found)
-    stand_ins = np.zeros(len(uses), np.int32)
-    stand_ins[used] = nearest
-    return SharedPoses(agents, positions[kept], turns[kept], stand_ins[keys])
+    substitutes = np.zeros(len(uses), np.int32)
+    substitutes[used] = nearest
+    return SharedPoses(agents, positions[kept], turns[kept], substitutes[keys])

@@ -1,7 +1,4 @@
-"""Takes that were performed together: kept in time and in place, played once or looped.
-
-Places vignettes, on their marks or by the group's layout, and lays each part's track.
-"""
+"""Vignettes: clips that were performed together, kept aligned in time and space, and placed."""
 
 from __future__ import annotations
 
@@ -24,18 +21,20 @@ from ...model.clips import Clip, Skeleton
 from ...model.recipe import AgentGroup
 from ...model.site import Site
 from ...model.tracks import BodySpec, Tracks
-from ..sim.moving_obstacles import Outsiders
-from ..sim.track_smoothing import on_ground
-from ..spawn.groups import muster
-from ..spawn.variation import about_one
-from .loops import Reel
+from ..sim.moving_obstacles import MovingObstacles
+from ..sim.track_smoothing import project_on_ground
+from ..spawn.groups import spawn_groups
+from ..spawn.variation import random_factors
+from .loops import LoopPlayback
 
-BLEND_S, LEAST_LOOP_S = 0.4, 1.5
+BLEND_S, MIN_LOOP_S = 0.4, 1.5
 REST_S = 4.0  # of the idle, before and after a take that plays once
 CLASP_M, NEAR_M, HELD_S = 0.13, 0.4, 0.5  # between two wrists
+MARGIN_HEIGHTS = 0.3  # kept free round each part
+PERSON_HEIGHT_M, MAX_HAND_HEIGHT_M = 1.75, 1.25  # the lengths here are for a person this tall
 
 
-def rehearsed(
+def prepare_vignette(
     casts: Sequence[tuple[Skeleton, Sequence[Clip], Clip | None]], loop: bool
 ) -> list[list[Clip]]:
     """For each skeleton with its takes and its idle: a clip for each part, about the origin.
@@ -45,7 +44,7 @@ def rehearsed(
     """
     first, takes, _ = casts[0]
     count = min(len(take) for _, own, _ in casts for take in own)
-    takes = _clasped(first, [slice_clip(take, slice(count)) for take in takes])
+    takes = _align_hands(first, [slice_clip(take, slice(count)) for take in takes])
     whole = all(take.loops and len(take) == count for take in casts[0][1])
     whole &= all(length(take.root[-1] - take.root[0]) < 0.01 for take in takes)
     span = None if whole or not loop else _best_loop(first, takes)
@@ -63,20 +62,24 @@ def rehearsed(
                 yaw=lead.yaw,
                 loops=whole,
             )
-            parts.append(part if whole else _looped(part, *span) if span else _once(part, idle))
+            parts.append(
+                part if whole else _looped(part, *span) if span else _with_idle(part, idle)
+            )
         found.append(parts)
     return found
 
 
-def _clasped(skeleton: Skeleton, takes: list[Clip]) -> list[Clip]:
-    """Other arms than the performers' would miss, so two whose hands meet are moved to meet."""
+def _align_hands(skeleton: Skeleton, takes: list[Clip]) -> list[Clip]:
+    """Shift the second of two parts so that held hands meet, whatever the arms' length."""
     hands = [bone for role, bone in skeleton.roles.items() if role.startswith("hand")]
     if len(takes) != 2 or not hands:
         return takes
     ours, theirs = (world_pose(skeleton, take)[0][:, hands] for take in takes)
     offsets = (ours[:, :, None] - theirs[:, None]).reshape(len(ours), -1, 3)
-    size = skeleton.height / 1.75
-    offsets[(ours[..., 2] > 1.25 * size).repeat(len(hands), axis=1)] = np.inf  # a boxer's guard
+    size = skeleton.height / PERSON_HEIGHT_M
+    offsets[(ours[..., 2] > MAX_HAND_HEIGHT_M * size).repeat(len(hands), axis=1)] = (
+        np.inf
+    )  # a boxer's guard
     held = [
         (run, n)
         for n in range(offsets.shape[1])
@@ -92,7 +95,7 @@ def _clasped(skeleton: Skeleton, takes: list[Clip]) -> list[Clip]:
 
 
 def _best_loop(skeleton: Skeleton, takes: Sequence[Clip]) -> tuple[int, int]:
-    """The two frames on which all parts together are most alike, for the action between them."""
+    """The start and end frames whose poses match best, favouring much motion between them."""
     fps, count = takes[0].fps, len(takes[0])
     blend = min(round(BLEND_S * fps), count // 3)
     points = np.concatenate(
@@ -104,14 +107,14 @@ def _best_loop(skeleton: Skeleton, takes: Sequence[Clip]) -> tuple[int, int]:
     gaps = sum(np.roll(gaps, (lag, lag), axis=(0, 1)) for lag in range(blend + 1))
     action = np.r_[0, np.cumsum(length(np.diff(points, axis=0)))]
     start, end = np.indices((count, count))
-    allowed = (start >= blend) & (end - start >= min(LEAST_LOOP_S * fps, count - 1 - blend))
+    allowed = (start >= blend) & (end - start >= min(MIN_LOOP_S * fps, count - 1 - blend))
     costs = (gaps + 0.1 * blend) / np.sqrt(np.abs(action[end] - action[start]) + 1e-6)
     best = int(np.where(allowed, costs, np.inf).argmin())
     return best // count, best % count
 
 
-def _mixed(old: Clip, new: Clip, shares: Array) -> Clip:
-    """Frame by frame."""
+def _blend(old: Clip, new: Clip, shares: Array) -> Clip:
+    """Blend two clips of equal length by `shares` [frame]."""
     column, late = shares[:, None], shares > 0.5
     return replace(
         old,
@@ -124,24 +127,23 @@ def _mixed(old: Clip, new: Clip, shares: Array) -> Clip:
     )
 
 
-def _rows(clip: Clip, rows: Array) -> Clip:
-    rows = rows.clip(0, len(clip) - 1)
-    fields = ("root", "yaw", "hips", "rotations", "contacts", "labels")
-    return replace(clip, **{field: getattr(clip, field)[rows] for field in fields})
+def _clamped_slice(clip: Clip, rows: Array) -> Clip:
+    return slice_clip(clip, rows.clip(0, len(clip) - 1))
 
 
 def _looped(take: Clip, start: int, end: int) -> Clip:
     rows, blend = np.arange(start, end + 1), max(min(round(BLEND_S * take.fps), start), 1)
-    lead_in = _rows(take, rows - (end - start))
+    lead_in = _clamped_slice(take, rows - (end - start))
     return replace(
-        _mixed(_rows(take, rows), lead_in, smoothstep(1 + (rows - end) / blend)), loops=True
+        _blend(_clamped_slice(take, rows), lead_in, smoothstep(1 + (rows - end) / blend)),
+        loops=True,
     )
 
 
-def _once(take: Clip, idle: Clip | None) -> Clip:
+def _with_idle(take: Clip, idle: Clip | None) -> Clip:
     rest, blend = round(REST_S * take.fps), BLEND_S * take.fps
     rows = np.arange(-rest, len(take) + rest)
-    padded = _rows(take, rows)
+    padded = _clamped_slice(take, rows)
     outside = smoothstep(np.maximum(-rows, rows - len(take) + 1) / blend + 0.5)
     eased = smooth(padded.root, blend / 3)
     padded = replace(
@@ -149,12 +151,12 @@ def _once(take: Clip, idle: Clip | None) -> Clip:
     )
     if idle is None:
         return padded
-    standing = _rows(idle, np.arange(len(rows)) % max(len(idle) - 1, 1))
-    return _mixed(padded, replace(standing, root=padded.root, yaw=padded.yaw), outside)
+    standing = _clamped_slice(idle, np.arange(len(rows)) % max(len(idle) - 1, 1))
+    return _blend(padded, replace(standing, root=padded.root, yaw=padded.yaw), outside)
 
 
-def frames_played(part: Clip, phases: Array, frames: int, start: int) -> Array:
-    """[frame, agent]: counted on past the end of a loop. A take begins on the frame `start`."""
+def _frames_played(part: Clip, phases: Array, frames: int, start: int) -> Array:
+    """[frame, agent]: the clip's frame, not wrapped. A one-off begins at frame `start`."""
     clock = np.arange(frames)[:, None] - start
     if part.loops:
         return np.asarray(clock + (phases * (len(part) - 1)).astype(int))
@@ -166,19 +168,19 @@ def frames_played(part: Clip, phases: Array, frames: int, start: int) -> Array:
     return np.where(rows < 0, early, np.where(rows > last, last - late, rows))
 
 
-ELBOW = 0.3  # body heights round each part
-
-
-def stage_vignettes(
+def place_vignettes(
     site: Site,
     group: AgentGroup,
     brain: Brain,
     library: ClipLibrary,
-    builds: Sequence[BodySpec],
+    specs: Sequence[BodySpec],
     others: Sequence[Tracks],
     warnings: list[str],
 ) -> Work[Tracks]:
-    """`library` holds the first character's clip for each part. Agents take the parts in turn."""
+    """Tracks for vignettes on their marks or by the layout. Agents take the parts in turn.
+
+    `library` holds the first character's clip for each part.
+    """
     parts, random = library.clips, random_stream(group.seed, group.name, "vignettes")
     if group.marks:
         points = np.array([site.places[name].centres[0] for name in group.marks])
@@ -187,14 +189,15 @@ def stage_vignettes(
         phases = random.random(len(z)) * parts[0].loops
     else:
         reach = (
-            max(np.abs(to_complex(part.root)).max() for part in parts) + ELBOW * builds[0].height
+            max(np.abs(to_complex(part.root)).max() for part in parts)
+            + MARGIN_HEIGHTS * specs[0].height
         )
         sites = replace(
             group, count=group.count // len(parts), spacing=max(group.spacing, 2 * reach)
         )
-        outsiders = Outsiders(site, others)
-        (found,) = yield from muster(
-            site, [sites], {group.name: brain}, {group.name: builds}, outsiders.swept()
+        obstacles = MovingObstacles(site, others)
+        (found,) = yield from spawn_groups(
+            site, [sites], {group.name: brain}, {group.name: specs}, obstacles.swept()
         )
         centres, z, phases = found.discs.places, found.discs.z, found.phases
         turns = np.exp(2j * np.pi * random.random(len(z)))
@@ -205,10 +208,10 @@ def stage_vignettes(
                 f"Each vignette takes {len(parts)}, and a circle {2 * reach:.1f} m across."
             )
     count, frames = len(z) * len(parts), len(site.frames)
-    sizes = about_one(random, len(z), group.size_variation)
+    sizes = random_factors(random, len(z), group.size_variation)
     flat, headings = np.empty((frames, count), np.complex64), np.empty((frames, count), np.float32)
     for number, part in enumerate(parts):
-        played = frames_played(part, phases, frames, _start(site, group))
+        played = _frames_played(part, phases, frames, _start_frame(site, group))
         laps, rows = np.divmod(played, len(part) - part.loops)
         flat[:, number :: len(parts)] = centres + to_complex(part.root)[rows] * turns * sizes
         yaw = part.yaw[rows] + laps * (part.yaw[-1] - part.yaw[0])
@@ -216,27 +219,28 @@ def stage_vignettes(
     rough = np.tile(z.repeat(len(parts)).astype(np.float32), (frames, 1))
     # Dealt in turn, so that those who meet differ; and as tall as each other, so that they touch.
     characters = (
-        np.arange(count) + random.integers(len(builds), size=len(z)).repeat(len(parts))
-    ) % len(builds)
+        np.arange(count) + random.integers(len(specs), size=len(z)).repeat(len(parts))
+    ) % len(specs)
     scales = (
-        sizes.repeat(len(parts))
-        * np.array([builds[0].height / b.height for b in builds])[characters]
+        sizes.repeat(len(parts)) * np.array([specs[0].height / b.height for b in specs])[characters]
     )
     traits = (characters, scales, random.random(count, np.float32), phases.repeat(len(parts)))
-    places = on_ground(flat, rough, site.floor(group))
+    places = project_on_ground(flat, rough, site.floor(group))
     return Tracks(group.name, places, headings, np.zeros((frames, count), np.uint8), *traits)
 
 
-def _start(site: Site, group: AgentGroup) -> int:
+def _start_frame(site: Site, group: AgentGroup) -> int:
     return site.row(group.start) if group.start else 0
 
 
-def in_time(
+def vignette_loops(
     site: Site, group: AgentGroup, library: ClipLibrary, tracks: Tracks, agents: Array, lag: int
-) -> Reel:
+) -> LoopPlayback:
     part, every = library.clips[0], np.arange(len(library), dtype=float)
-    played = frames_played(part, tracks.phases[agents], len(site.frames), _start(site, group) + lag)
+    played = _frames_played(
+        part, tracks.phases[agents], len(site.frames), _start_frame(site, group) + lag
+    )
     rows = library.firsts[tracks.numbers[agents] % len(library.clips)] + played % (
         len(part) - part.loops
     )
-    return Reel(Playback(every, every, 0 * every), rows)
+    return LoopPlayback(Playback(every, every, 0 * every), rows)

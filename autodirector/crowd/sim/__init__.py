@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Moves agents through the frames, and makes their tracks. Ground vectors are x + iy."""

@@ -1,7 +1,4 @@
-"""Applies an artist's edit to one agent's track. The crowd is only read.
-
-Sends one agent somewhere else, through a crowd that does not yield to it.
-"""
+"""Edits to one agent's track: move, turn, delay or redirect it. The other agents do not react."""
 
 from __future__ import annotations
 
@@ -18,21 +15,21 @@ from ...model.brain import Brain
 from ...model.recipe import AgentEdit, AgentGroup
 from ...model.site import Site, SitePlace
 from ...model.tracks import BodySpec, GroundHeight, Tracks
-from ..spawn.groups import muster
-from ..spawn.layouts import Layout
+from ..colour_variation import OUTFITS
+from ..spawn.groups import spawn_groups
+from ..spawn.layouts import GroupLayout
 from ..spawn.scatter import Discs
-from .moving_obstacles import Outsiders
+from .moving_obstacles import MovingObstacles
 from .simulation import steer
-from .track_smoothing import on_ground
+from .track_smoothing import project_on_ground
 
-OUTFITS = 12
 EASE_S = 0.25  # into and out of the wait that a delay leaves
 
 
-def altered(
+def apply_edit(
     tracks: Tracks, edit: AgentEdit, fps: float, units: float, floor: GroundHeight | None
 ) -> Tracks:
-    """One agent, moved, turned, retimed and dressed. With no `floor` it keeps its height."""
+    """One agent's track with the edit's outfit, delay, move and turn, laid on any `floor`."""
     if edit.outfit:
         tracks = replace(tracks, tints=np.array([(edit.outfit - 0.5) / OUTFITS], np.float32))
     if edit.delay:
@@ -47,7 +44,9 @@ def altered(
         z[0] = floor.under(np.c_[flat[0].real, flat[0].imag, z[0]])
         for frame in range(1, len(z)):
             z[frame] = floor.under(np.c_[flat[frame].real, flat[frame].imag, z[frame - 1]])
-    places = on_ground(flat, z, floor) if floor else np.stack([flat.real, flat.imag, z], axis=-1)
+    places = (
+        project_on_ground(flat, z, floor) if floor else np.stack([flat.real, flat.imag, z], axis=-1)
+    )
     headings = (tracks.headings + turn).astype(np.float32)
     return replace(tracks, places=places.astype(np.float32), headings=headings)
 
@@ -73,14 +72,14 @@ def _delayed(tracks: Tracks, delay: int, fps: float) -> Tracks:
     )
 
 
-def first_hit(
-    places: Array, radii: Array, heights: Array, origin: Array, way: Array
+def pick_agent(
+    places: Array, radii: Array, heights: Array, origin: Array, direction: Array
 ) -> tuple[int, float] | None:
-    """Which of some upright bodies a ray meets first, and how far along."""
-    offsets, flat = to_complex(places - origin), complex(to_complex(way))
+    """The first upright cylinder that a ray hits, and the distance along the ray."""
+    offsets, flat = to_complex(places - origin), complex(to_complex(direction))
     # Where the ray passes nearest to each one's axis, within its height.
     along = (offsets * flat.conjugate()).real / max(abs(flat) ** 2, 1e-12)
-    ends = (places[:, 2] - origin[2] + np.outer((0, 1), heights)) / (way[2] or 1e-12)
+    ends = (places[:, 2] - origin[2] + np.outer((0, 1), heights)) / (direction[2] or 1e-12)
     along = np.clip(along, ends.min(axis=0), ends.max(axis=0))
     hit = np.flatnonzero((np.abs(offsets - along * flat) < radii) & (along > 0))
     if not len(hit):
@@ -93,12 +92,12 @@ def redirect(
     site: Site,
     group: AgentGroup,
     brain: Brain,
-    build: BodySpec,
+    spec: BodySpec,
     agent: Tracks,
     start: int,
     others: Sequence[Tracks],
 ) -> Work[Tracks]:
-    """From the frame of index `start`, it goes to `group.goal` by `brain`."""
+    """Simulate one agent again from frame index `start`, heading for `group.goal`."""
     start = min(max(start, 0), len(site.frames) - 1)
     here, origin = agent.places[start].astype(float), f"agent {agent.numbers[0]}"
     places = {
@@ -117,16 +116,25 @@ def redirect(
         count=1, area=origin, pace_variation=0, **{k: getattr(group, k) for k in kept}
     )
     brains = {group.name: brain}
-    (ready,) = yield from muster(rest, [alone], brains, {group.name: [build]}, Discs.none())
-    layout = Layout(Discs(to_complex(here), here[:, 2], np.zeros(1)), np.zeros(1, complex), 1)
+    (ready,) = yield from spawn_groups(rest, [alone], brains, {group.name: [spec]}, Discs.none())
+    layout = GroupLayout(Discs(to_complex(here), here[:, 2], np.zeros(1)), np.zeros(1, complex), 1)
     ready = replace(ready, layout=layout, characters=np.zeros(1, int), scales=agent.scales)
-    outsiders = Outsiders(rest, [replace(each, places=each.places[start:]) for each in others])
+    obstacles = MovingObstacles(
+        rest, [replace(each, places=each.places[start:]) for each in others]
+    )
     velocity = to_complex(here - agent.places[max(start - 1, 0)]) * float(site.fps)
-    under_way = (velocity, agent.headings[start]) if start else None
-    (after,) = yield from steer(rest, [ready], brains, outsiders, under_way)
+    initial_motion = (velocity, agent.headings[start]) if start else None
+    (after,) = yield from steer(rest, [ready], brains, obstacles, initial_motion)
     return replace(
         agent,
         places=np.r_[agent.places[:start], after.places],
         headings=np.r_[agent.headings[:start], after.headings],
         actions=np.r_[agent.actions[:start], after.actions],
     )
+
+
+def active_edits(group: AgentGroup, count: int) -> list[AgentEdit]:
+    """The group's edits, less those that change nothing or whose agent does not exist."""
+    return [
+        e for e in group.edits if e.agent < count and e != AgentEdit(agent=e.agent, frame=e.frame)
+    ]

@@ -1,4 +1,4 @@
-"""What legs can do with a chosen velocity: gentle changes, clean stops and smooth turns."""
+"""Turns chosen velocities into walkable motion: limited acceleration, clean stops, smooth turns."""
 
 from __future__ import annotations
 
@@ -7,73 +7,88 @@ import numpy as np
 from ...maths.arrays import Array, ramp, wrap_angle
 from ...maths.spatial_hash import unit_2d
 from .collision_avoidance import choose_velocity, without_contact
-from .state import TICK_S, Bodies, Pairs
+from .state import TICK_S, Bodies, NeighbourPairs
 
-ACCELERATION, URGENT_ACCELERATION = 1.8, 3.5  # m/s2
+ACCELERATION_M_PER_S2, URGENT_M_PER_S2 = 1.8, 3.5
 RELAXATION_S = 0.2
-STOP_BELOW, START_ABOVE = 0.12, 0.27  # m/s
-LEAST_STAND_S = 0.99  # smoothing takes some from each end, and leaves over half a second
-LEAST_WALK_S = 0.7
-TURN_RATE = np.radians(125)
+STOP_M_PER_S, START_M_PER_S = 0.12, 0.27  # it stops below the first, and starts above the second
+MIN_STAND_S = 0.99  # smoothing takes some from each end, and leaves over half a second
+MIN_WALK_S = 0.7
+TURN_RAD_PER_S = np.radians(125)
 TURN_S = 0.25
-LOOK_AGAIN = np.radians(40)  # someone who stands turns only for this much
-TURNED = np.radians(6)
+LOOK_AGAIN_RAD = np.radians(40)  # someone who stands turns only for this much
+TURNED_RAD = np.radians(6)
+IMPATIENCE_M_PER_S, IMPATIENCE_S = 0.12, (3, 6)  # one who has waited takes a smaller opening
+CREEP_M_PER_S, HELD_UP_M_PER_S = 0.05, 0.15
+URGENCIES_M_PER_S, RUN_HURRY, RUN_M_PER_S = (0.9, 2), 0.35, (1.8, 3)  # when it accelerates harder
+HALT_M_PER_S, HALT_M_PER_S2 = 0.6, 1.1  # the last of a stop is gentler
+CONTACT_TIGHTNESS = 0.9
+STRIDE_M_PER_S = (0.25, 0.85)  # over which it turns to face its travel
 
 
-def set_off(bodies: Bodies, pairs: Pairs, courses: Array) -> None:
-    """Put agents in mid stride, or standing the right way round."""
-    agents = len(bodies) - len(courses)
+def start_moving(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
+    """Start agents in mid stride, or standing and already facing the right way."""
+    agents = len(bodies) - len(forecast)
     own = bodies.part(slice(agents))
-    own.velocity[:] = own.way * own.pace
+    own.velocity[:] = own.direction * own.pace
     for _ in range(4):
-        velocity = choose_velocity(bodies, pairs, courses, settle=True)[0][:agents]
+        velocity = choose_velocity(bodies, pairs, forecast, settle=True)[0][:agents]
         own.velocity[:] = (own.velocity + velocity) / 2
-    own.velocity[(np.abs(own.velocity) < START_ABOVE) | (own.pace == 0)] = 0
+    own.velocity[(np.abs(own.velocity) < START_M_PER_S) | (own.pace == 0)] = 0
     own.heading[:] = np.angle(_facing(own))
-    own.stood[:] = (own.velocity == 0) * TICK_S
-    own.walked[:] = LEAST_WALK_S
+    own.stood_s[:] = (own.velocity == 0) * TICK_S
+    own.walked_s[:] = MIN_WALK_S
 
 
-def step(bodies: Bodies, pairs: Pairs, courses: Array) -> None:
-    """One tick of velocity and heading. All agents read, and then all change."""
-    agents = len(bodies) - len(courses)
-    chosen, touching = choose_velocity(bodies, pairs, courses)
+def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
+    """Advance velocities and headings by one tick, for all agents at once."""
+    agents = len(bodies) - len(forecast)
+    chosen, touching = choose_velocity(bodies, pairs, forecast)
     speed, wanted = np.abs(bodies.velocity), np.abs(chosen)
-    standing = bodies.stood > 0
-    threshold = START_ABOVE - 0.12 * ramp(bodies.waiting, 3, 6)
-    rested = bodies.stood >= LEAST_STAND_S
+    standing = bodies.stood_s > 0
+    threshold = START_M_PER_S - IMPATIENCE_M_PER_S * ramp(bodies.waiting_s, *IMPATIENCE_S)
+    rested = bodies.stood_s >= MIN_STAND_S
     under_way = ~standing & (
-        (wanted > STOP_BELOW) | (bodies.walked < LEAST_WALK_S) & (wanted > 0.05)
+        (wanted > STOP_M_PER_S) | (bodies.walked_s < MIN_WALK_S) & (wanted > CREEP_M_PER_S)
     )
     under_way |= ~standing & (bodies.exposed > 0)  # a stop cannot be cut short
     going = under_way | (rested & (wanted > threshold))
     change = np.where(going, (chosen - bodies.velocity) / RELAXATION_S, -bodies.velocity / TICK_S)
-    hurry = np.maximum(ramp(bodies.urgency, 0.9, 2), 0.35 * ramp(np.maximum(speed, wanted), 1.8, 3))
-    most = np.where(going | (speed > 0.6), ACCELERATION, 1.1)
-    most = most + (URGENT_ACCELERATION - ACCELERATION) * hurry
-    velocity = bodies.velocity + unit_2d(change) * np.minimum(np.abs(change), most) * TICK_S
+    hurry = np.maximum(
+        ramp(bodies.urgency, *URGENCIES_M_PER_S),
+        RUN_HURRY * ramp(np.maximum(speed, wanted), *RUN_M_PER_S),
+    )
+    limit = np.where(going | (speed > HALT_M_PER_S), ACCELERATION_M_PER_S2, HALT_M_PER_S2)
+    limit = limit + (URGENT_M_PER_S2 - ACCELERATION_M_PER_S2) * hurry
+    velocity = bodies.velocity + unit_2d(change) * np.minimum(np.abs(change), limit) * TICK_S
     halted = ~going & (np.abs(velocity) < 1e-3)
-    velocity = np.where(halted, 0, without_contact(bodies, touching, velocity, 0.9))
+    velocity = np.where(halted, 0, without_contact(bodies, touching, velocity, CONTACT_TIGHTNESS))
 
     own = bodies.part(slice(agents))
     own.velocity[:] = velocity[:agents]
     turn = wrap_angle(np.angle(_facing(own)) - own.heading)
-    least_turn = np.where(standing[:agents], np.where(rested[:agents], LOOK_AGAIN, 9), TURNED)
-    still = halted[:agents] & ((np.abs(turn) < least_turn) | (own.look == 0))
-    own.heading += ~still * np.clip(turn / TURN_S, -TURN_RATE, TURN_RATE) * TICK_S
-    own.stood[:] = still * (own.stood + TICK_S)
-    own.walked[:] = ~still * (own.walked + TICK_S)
-    held_up = (own.pace > 0) & (
-        (own.velocity * own.way.conj()).real < np.minimum(0.15, own.pace / 2)
+    min_turn = np.where(
+        standing[:agents], np.where(rested[:agents], LOOK_AGAIN_RAD, np.inf), TURNED_RAD
     )
-    own.waiting[:] = np.where(held_up, own.waiting + TICK_S, (own.waiting - 3 * TICK_S).clip(0, 6))
+    still = halted[:agents] & ((np.abs(turn) < min_turn) | (own.look == 0))
+    own.heading += ~still * np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S) * TICK_S
+    own.stood_s[:] = still * (own.stood_s + TICK_S)
+    own.walked_s[:] = ~still * (own.walked_s + TICK_S)
+    held_up = (own.pace > 0) & (
+        (own.velocity * own.direction.conj()).real < np.minimum(HELD_UP_M_PER_S, own.pace / 2)
+    )
+    own.waiting_s[:] = np.where(
+        held_up, own.waiting_s + TICK_S, (own.waiting_s - 3 * TICK_S).clip(0, IMPATIENCE_S[1])
+    )
 
 
 def _facing(bodies: Bodies) -> Array:
-    """The way it travels when it walks; the way it wants to go, or look, when it shuffles."""
+    """[agent]: its direction of travel at speed, blended to its wanted look when slow."""
     ahead = np.exp(1j * bodies.heading)
-    rest = np.where(bodies.look != 0, bodies.look, np.where(bodies.pace > 0, bodies.way, ahead))
-    stride = ramp(np.abs(bodies.velocity), 0.25, 0.85)
+    rest = np.where(
+        bodies.look != 0, bodies.look, np.where(bodies.pace > 0, bodies.direction, ahead)
+    )
+    stride = ramp(np.abs(bodies.velocity), *STRIDE_M_PER_S)
     travel = np.angle(np.where(stride > 0, bodies.velocity, ahead) * ahead.conj())
     result: Array = ahead * np.exp(
         1j * (stride * travel + (1 - stride) * np.angle(rest * ahead.conj()))

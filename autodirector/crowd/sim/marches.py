@@ -1,4 +1,4 @@
-"""A formation on the march. Each keeps its rank and file, and the column bends with the path."""
+"""Marching formations: each agent keeps its slot relative to a guide line, with no steering."""
 
 from __future__ import annotations
 
@@ -11,25 +11,26 @@ from ...maths.raster import to_complex
 from ...maths.spatial_hash import unit_2d
 from ...model.site import Site
 from ...model.tracks import Tracks
-from ..cues import Cueing
-from ..spawn.groups import Muster
-from .track_smoothing import on_ground
+from ..cues import CueScheduler
+from ..spawn.groups import SpawnedGroup
+from .track_smoothing import project_on_ground
 
-SPACING_M = 0.25
-HALT_S = 0.3
+SPACING_M = 0.25  # between the guide line's points
+HALT_S = 0.3  # the smoothing of the final stop
+ROUNDING_WIDTHS = 3  # of half the formation: the smoothing of corners
 
 
-def march(site: Site, muster: Muster, warnings: list[str]) -> Work[Tracks]:
-    group, discs, fps, frames = muster.group, muster.discs, float(site.fps), len(site.frames)
+def march(site: Site, spawned: SpawnedGroup, warnings: list[str]) -> Work[Tracks]:
+    group, discs, fps, frames = spawned.group, spawned.discs, float(site.fps), len(site.frames)
     shape = (frames, len(discs))
     actions = np.zeros(shape, np.uint8)
     if not len(discs):
-        return muster.tracks(
+        return spawned.tracks(
             np.zeros((*shape, 3), np.float32), np.zeros(shape, np.float32), actions
         )
-    assert muster.bearings
-    line, first, closed = _guide(site, muster)
-    ways = unit_2d(np.gradient(line))
+    assert spawned.goals
+    line, first, closed = _guide_line(site, spawned)
+    tangents = unit_2d(np.gradient(line))
     parts = np.array_split(discs.places, len(discs) * len(line) // 2_000_000 + 1)
     # Of a path that passes itself, the part that the formation stands on.
     reach = (
@@ -38,67 +39,73 @@ def march(site: Site, muster: Muster, warnings: list[str]) -> Work[Tracks]:
         else 2 * first + 1 + int(np.abs(discs.places.mean() - line[first]) / SPACING_M)
     )
     rows = np.concatenate([np.abs(part[:, None] - line[:reach]).argmin(axis=1) for part in parts])
-    slots = (discs.places - line[rows]) * ways[rows].conj()
+    slots = (discs.places - line[rows]) * tangents[rows].conj()
     marks = rows + slots.real / SPACING_M
-    speed = group.speed or min(build.walk_speed for build in muster.builds)
-    lead, way = int(3 * HALT_S * fps), np.inf if closed else len(line) - 1 - first - marks.mean()
-    gone = np.minimum(np.arange(-lead, frames + lead) * speed / fps / SPACING_M, max(way, 0))
-    gone = smooth(gone, HALT_S * fps)[lead : lead + frames]
-    angles, index = np.unwrap(np.angle(ways)), np.arange(len(line))
+    speed = group.speed or min(spec.walk_speed for spec in spawned.specs)
+    lead, remaining = (
+        int(3 * HALT_S * fps),
+        np.inf if closed else len(line) - 1 - first - marks.mean(),
+    )
+    travelled = np.minimum(
+        np.arange(-lead, frames + lead) * speed / fps / SPACING_M, max(remaining, 0)
+    )
+    travelled = smooth(travelled, HALT_S * fps)[lead : lead + frames]
+    angles, index = np.unwrap(np.angle(tangents)), np.arange(len(line))
     lap = 2 * np.pi * round((angles[-1] - angles[0]) / (2 * np.pi))
     flat, headings, z = np.empty(shape, np.complex64), *np.empty((2, *shape), np.float32)
-    grid, blocked, height = muster.bearings.grid, np.zeros(len(discs), bool), discs.z
-    cueing = Cueing(site, group, len(discs))
+    grid, blocked, height = spawned.goals.grid, np.zeros(len(discs), bool), discs.z
+    cues = CueScheduler(site, group, len(discs))
     for frame in range(frames):
         yield Progress("Marching", frame / frames)
-        laps, at = np.divmod(marks + gone[frame], len(line) - 1 if closed else np.inf)
+        laps, at = np.divmod(marks + travelled[frame], len(line) - 1 if closed else np.inf)
         headings[frame] = np.interp(at, index, angles) + lap * laps
         flat[frame] = np.interp(at, index, line) + 1j * slots.imag * np.exp(1j * headings[frame])
         nodes = grid.nodes(flat[frame], height)
         blocked |= nodes == grid.nowhere
         z[frame] = height = np.where(nodes == grid.nowhere, height, grid.z[nodes])
-        if cueing.calls:
-            orders = cueing.orders(frame / fps, flat[frame], height)
-            actions[frame] = orders.actions * (gone[frame] > way - 0.01)  # once they have halted
+        if cues.firings:
+            orders = cues.orders(frame / fps, flat[frame], height)
+            actions[frame] = orders.actions * (
+                travelled[frame] > remaining - 0.01
+            )  # once they have halted
     if blocked.any():
         warnings.append(
             f"Group '{group.name}': {blocked.sum()} march through the set or off the ground, as a "
             "formation makes way for nothing. Give it a clear 'path', or fewer 'columns'."
         )
-    return muster.tracks(on_ground(flat, z, site.floor(group)), headings, actions)
+    return spawned.tracks(project_on_ground(flat, z, site.floor(group)), headings, actions)
 
 
-def _guide(site: Site, muster: Muster) -> tuple[Array, int, bool]:
-    """Even points to march by, how many run on past each end, and whether it is a ring."""
-    group, places = muster.group, muster.discs.places
+def _guide_line(site: Site, spawned: SpawnedGroup) -> tuple[Array, int, bool]:
+    """The smoothed line [point], how many points pad each end, and whether it is closed."""
+    group, places = spawned.group, spawned.discs.places
     middle, closed = places.mean(), False
     if group.path:
-        points, closed = site.places[group.path].line[:, :2], site.places[group.path].closed
-        points = np.r_[points, points[:1]] if closed else points
+        points, closed = site.places[group.path].polyline[:, :2], site.places[group.path].closed
     else:
         points = np.array([(middle.real, middle.imag), site.places[group.goal].centres[-1, :2]])
-    line = _evenly(to_complex(points))
+    line = _resampled(to_complex(points))
     ahead, onward = unit_2d(line[[1, -1]] - line[[0, -2]])
     # Corners are rounded by the formation's width, or its inner file would walk backward.
     width = np.abs(places[:: len(places) // 200 + 1, None] - line).min(axis=1).max()
     if not closed:
         width = np.abs(((places - middle) * ahead.conjugate()).imag).max()
-    sigma = max(3 * float(width), 1) / SPACING_M
+    sigma = max(ROUNDING_WIDTHS * float(width), 1) / SPACING_M
     if closed:
         count = len(line) - 1
         line = _rounded(np.r_[line[:-1], line[:-1], line], min(sigma, count / 16))
-        return _evenly(line[count : 2 * count + 1]), 0, True
+        return _resampled(line[count : 2 * count + 1]), 0, True
     spare = int(np.abs(places - line[0]).max() / SPACING_M) + 8
     steps = SPACING_M * np.arange(1, spare + 1)
     line = np.r_[line[0] - (ahead or 1) * steps[::-1], line, line[-1] + (onward or 1) * steps]
-    return _evenly(_rounded(line, sigma) if group.path else line), spare, False
+    return _resampled(_rounded(line, sigma) if group.path else line), spare, False
 
 
 def _rounded(line: Array, sigma: float) -> Array:
     return to_complex(smooth(np.c_[line.real, line.imag], sigma, keep_slope=True))
 
 
-def _evenly(line: Array) -> Array:
+def _resampled(line: Array) -> Array:
     marks = np.r_[0, np.cumsum(np.abs(np.diff(line)))]
     return np.interp(
         np.linspace(0, marks[-1], max(round(marks[-1] / SPACING_M), 2) + 1), marks, line

@@ -1,7 +1,4 @@
-"""Those whom agents avoid but cannot move: animated actors, and groups that exist already.
-
-Stands upright cylinders in for an animated actor, for a crowd to keep clear of.
-"""
+"""Moving obstacles, which agents avoid but cannot push: actors, and groups that exist already."""
 
 from __future__ import annotations
 
@@ -17,21 +14,28 @@ from ...model.actor import Actor
 from ...model.site import ActorCylinder, Site
 from ...model.tracks import Tracks
 from ..spawn.scatter import Discs
-from .state import MOMENTS, Bodies
+from .state import FORECAST_S, Bodies
 
-PERSON_M = 0.22  # the core radius of another group's agent, whose build is not known
-ELBOW_M = 0.1
-TOP_SPEED = 40.0  # anything faster is a jump from one place to another
+AGENT_RADIUS_M = 0.22  # the core radius of another group's agent, whose size is not known
+MARGIN_M = 0.1
+TELEPORT_M_PER_S = 40.0  # anything faster is a jump, and not motion
 ABSENT_Z = -1e6
+HEADROOM_M, STEP_OVER_M = 1.8, 0.1
+FIGURE_RADIUS_HEIGHTS = 0.18  # of its height, which leaves room for swinging arms
+BACKDROP_M = 15  # what is this wide in two directions is a sky or a deck, and not in the way
+MIN_SIDE_M = 0.5
+MAX_CYLINDERS_ALONG = 12
 
 
-class Outsiders:
+class MovingObstacles:
+    """The known tracks of all moving obstacles: actors' cylinders first, then other agents."""
+
     def __init__(self, site: Site, others: Sequence[Tracks]) -> None:
         self._fps, self._last = float(site.fps), len(site.frames) - 1
         self.actors = len(site.movers)
         others = [each for each in others if each.tilts is None]  # nobody walks round a bird
         self._tables = [each.places for each in others]
-        radii = [PERSON_M * each.scales for each in others]
+        radii = [AGENT_RADIUS_M * each.scales for each in others]
         self._heights = np.array([mover.height for mover in site.movers])
         if site.movers:
             table = np.stack([mover.bases for mover in site.movers], axis=1)
@@ -52,19 +56,19 @@ class Outsiders:
 
     def discs(self, seconds: float) -> Discs:
         points = self._at(seconds)
-        return Discs(to_complex(points), points[:, 2], self.radii + ELBOW_M)
+        return Discs(to_complex(points), points[:, 2], self.radii + MARGIN_M)
 
     def at_start(self) -> Discs:
-        """Where they are until an agent has had time to get out of the way."""
+        """The ground that they cover before an agent could get out of the way."""
         return sum((self.discs(moment / 4) for moment in range(6)), Discs.none())
 
     def swept(self) -> Discs:
-        """Wherever any of them comes, four times a second."""
+        """All the ground that they cover, sampled four times a second."""
         found = [self.discs(0)]
         last = found[0]
         for seconds in np.arange(0.25, self._last / self._fps + 0.25, 0.25).tolist():
             now = self.discs(seconds)
-            strides = np.abs(now.places - last.places).clip(0, TOP_SPEED / 4)
+            strides = np.abs(now.places - last.places).clip(0, TELEPORT_M_PER_S / 4)
             found.append(
                 Discs(now.places, now.z, now.radii + strides / 2)[(strides > 0) | (now.z != last.z)]
             )
@@ -77,34 +81,33 @@ class Outsiders:
         return self.discs(self._last / self._fps)
 
     def move(self, bodies: Bodies, seconds: float) -> Array:
-        """Put their bodies in place, and return where they are going: [outsider, moment]."""
+        """Move their bodies to this time. Returns future positions [obstacle, moment]."""
         now = self._at(seconds)
-        courses = np.stack([to_complex(self._at(seconds + t)) for t in MOMENTS.tolist()], axis=1)
-        velocity = (courses[:, 0] - to_complex(now)) / MOMENTS[0]
+        forecast = np.stack(
+            [to_complex(self._at(seconds + t)) for t in FORECAST_S.tolist()], axis=1
+        )
+        velocity = (forecast[:, 0] - to_complex(now)) / FORECAST_S[0]
         bodies.place[:], bodies.z[:] = to_complex(now), now[:, 2]
-        bodies.velocity[:] = np.where(np.abs(velocity) < TOP_SPEED, velocity, 0)
-        bodies.core[:], bodies.comfort[:] = self.radii, self.radii + ELBOW_M
-        return courses
+        bodies.velocity[:] = np.where(np.abs(velocity) < TELEPORT_M_PER_S, velocity, 0)
+        bodies.core[:], bodies.comfort[:] = self.radii, self.radii + MARGIN_M
+        return forecast
 
     def level_with(self, actors: Array, bases: Array, z: Array) -> Array:
         """Whether each actor, with its base at that height, is in the way of someone at `z`."""
-        result: Array = (bases < z + 1.8) & (bases + self._heights[actors] > z + 0.1)
+        result: Array = (bases < z + HEADROOM_M) & (bases + self._heights[actors] > z + STEP_OVER_M)
         return result
 
 
-FIGURE_RADIUS = 0.18  # of its height, which leaves room for swinging arms
-BACKDROP_M = 15  # what is this wide in two directions is a sky or a deck, and not in the way
-LEAST_SIDE_M = 0.5
-MAX_ALONG = 12
-
-
-def as_movers(actor: Actor) -> list[ActorCylinder]:
+def actor_cylinders(actor: Actor) -> list[ActorCylinder]:
+    """Upright cylinders that cover an actor: one for a figure, or a row for each box."""
     if not actor.present.any():
         return []
-    if actor.kind == "figure":
+    if actor.traits.upright:
         bases = np.c_[actor.core[:, :2], actor.low[:, 2]]
         return [
-            ActorCylinder(actor.name, bases, FIGURE_RADIUS * actor.size, actor.size, actor.present)
+            ActorCylinder(
+                actor.name, bases, FIGURE_RADIUS_HEIGHTS * actor.size, actor.size, actor.present
+            )
         ]
     movers: list[ActorCylinder] = []
     hull, first = actor.hull, int(actor.present.argmax())
@@ -114,7 +117,7 @@ def as_movers(actor: Actor) -> list[ActorCylinder]:
             continue
         poses, half = hull.poses[:, piece].astype(float), hull.halves[piece]
         lying = np.arange(3) != np.abs(poses[first, 2, :3] / axis_scales(poses[first])).argmax()
-        width = max(sides[piece, lying].min(), sides[piece].max() / MAX_ALONG, LEAST_SIDE_M)
+        width = max(sides[piece, lying].min(), sides[piece].max() / MAX_CYLINDERS_ALONG, MIN_SIDE_M)
         counts = np.where(lying, np.ceil(sides[piece] / width - 0.1), 1).clip(1).astype(int)
         radius = float(length((sides[piece] / counts)[lying])) / 2
         height = float(2 * np.abs(poses[first, 2, :3]) @ half)
@@ -122,12 +125,12 @@ def as_movers(actor: Actor) -> list[ActorCylinder]:
             bases = transform(poses, half * ((2 * np.array(cell) + 1) / counts - 1))
             bases[:, 2] -= height / 2
             mover = ActorCylinder(actor.name, bases, radius, height, actor.present)
-            if not any(_holds(larger, mover) for larger in movers):
+            if not any(_contains(larger, mover) for larger in movers):
                 movers.append(mover)
     return movers
 
 
-def _holds(larger: ActorCylinder, mover: ActorCylinder) -> bool:
+def _contains(larger: ActorCylinder, mover: ActorCylinder) -> bool:
     offsets = mover.bases - larger.bases
     inside = length(offsets[:, :2]) + mover.radius < larger.radius + 0.1
     return bool((inside & (offsets[:, 2] > -0.5)).all())

@@ -1,4 +1,4 @@
-"""Who has to mind whom. Those who stand at ease mind only outsiders, and so cost little."""
+"""Neighbour search for collision avoidance. Idle agents look only for moving obstacles."""
 
 from __future__ import annotations
 
@@ -6,37 +6,41 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ...maths.spatial_hash import pairs_within
+from ..spawn.scatter import STOREY_M
 from .collision_avoidance import HORIZON_S, SIGHT_M, TRUNK_M
-from .moving_obstacles import Outsiders
-from .state import STOREY_M, Bodies
+from .moving_obstacles import MovingObstacles
+from .state import Bodies
 
 MAX_SIGHT_M = 30.0
-FIRM_SIGHT = 1.7  # those who will not yield have to be seen this much sooner
+OBSTACLE_SIGHT_FACTOR = 1.7  # they never yield, so they must be seen sooner
 
 
-def neighbours(bodies: Bodies, outsiders: Outsiders) -> tuple[Array, Array]:
-    """Agents in rising order, and for each a body that it can see."""
-    agents = len(bodies) - len(outsiders)
+def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, Array]:
+    """Index pairs: agents in rising order, and the bodies within sight of each."""
+    agents = len(bodies) - len(obstacles)
     places = bodies.place[:agents]
     sight = SIGHT_M * max(float(bodies.core[:agents].max(initial=0)) / (1.1 * TRUNK_M), 0.5)
-    actors = np.arange(agents, agents + outsiders.actors)
+    actors = np.arange(agents, agents + obstacles.actors)
     reach = bodies.core[actors] + sight + HORIZON_S * np.abs(bodies.velocity[actors])
-    actor, seer = pairs_within(bodies.place[actors], places, min(reach.max(initial=1), MAX_SIGHT_M))
-    level = outsiders.level_with(actor, bodies.z[actors[actor]], bodies.z[seer])
-    found = [(seer[level], actors[actor[level]])]
-
-    alert = ((bodies.pace > 0) | (bodies.stood == 0) | (bodies.claim != 0))[:agents]
-    alert[seer[level]] = True
-    others = np.arange(agents + outsiders.actors, len(bodies))
-    rousing = np.r_[others[bodies.velocity[others] != 0], np.flatnonzero(bodies.wedged > 1)]
-    at_ease = np.flatnonzero(~alert)
-    alert[at_ease[pairs_within(places[at_ease], bodies.place[rousing], FIRM_SIGHT * sight)[0]]] = (
-        True
+    actor, agent = pairs_within(
+        bodies.place[actors], places, min(reach.max(initial=1), MAX_SIGHT_M)
     )
-    seers = np.flatnonzero(alert)
-    for seen, span in ((others, FIRM_SIGHT * sight), (np.arange(agents), sight)):
-        i, j = pairs_within(places[seers], bodies.place[seen], span)
-        i, j = seers[i], seen[j]
+    level = obstacles.level_with(actor, bodies.z[actors[actor]], bodies.z[agent])
+    found = [(agent[level], actors[actor[level]])]
+
+    alert = ((bodies.pace > 0) | (bodies.stood_s == 0) | (bodies.push != 0))[:agents]
+    alert[agent[level]] = True
+    others = np.arange(agents + obstacles.actors, len(bodies))
+    disturbers = np.r_[others[bodies.velocity[others] != 0], np.flatnonzero(bodies.stuck_s > 1)]
+    idle = np.flatnonzero(~alert)
+    disturbed, _ = pairs_within(
+        places[idle], bodies.place[disturbers], OBSTACLE_SIGHT_FACTOR * sight
+    )
+    alert[idle[disturbed]] = True
+    active = np.flatnonzero(alert)
+    for seen, span in ((others, OBSTACLE_SIGHT_FACTOR * sight), (np.arange(agents), sight)):
+        i, j = pairs_within(places[active], bodies.place[seen], span)
+        i, j = active[i], seen[j]
         kept = (i != j) & (np.abs(bodies.z[i] - bodies.z[j]) < STOREY_M)
         found.append((i[kept], j[kept]))
     i, j = (np.concatenate(column) for column in zip(*found, strict=True))

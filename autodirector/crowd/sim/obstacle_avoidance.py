@@ -1,6 +1,6 @@
-"""Gets agents out of the way of outsiders, whose future is known and who will not yield.
+"""Avoids moving obstacles by sampling velocities against the obstacles' known futures.
 
-Summed swerves can cancel between two of them, so here each of some velocities is tried in turn.
+Summed swerves can cancel between two obstacles, so each trial velocity is costed as a whole.
 """
 
 from __future__ import annotations
@@ -8,52 +8,59 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array
-from .state import MOMENTS, Bodies, Pairs
+from .state import FORECAST_S, Bodies, NeighbourPairs
 
 LAG_S = 0.35  # that a body takes to change its velocity
 MARGIN_M = 0.06
 COMPASS = np.exp(2j * np.pi * np.arange(12) / 12)
-TRIALS = np.r_[0, 0.4 * COMPASS, 0.85 * COMPASS, 1.4 * COMPASS, 2.6 * COMPASS[::2]]  # m/s
-COAST = (LAG_S * (1 - np.exp(-MOMENTS / LAG_S))).astype(np.float32)
-WEIGHTS = 40 / (0.4 + MOMENTS)
+TRIAL_VELOCITIES = np.r_[0, 0.4 * COMPASS, 0.85 * COMPASS, 1.4 * COMPASS, 2.6 * COMPASS[::2]]
+COAST_S = (LAG_S * (1 - np.exp(-FORECAST_S / LAG_S))).astype(np.float32)
+MOMENT_WEIGHTS = 40 / (0.4 + FORECAST_S)
 AGENT_SHARE = 0.25  # another agent makes way, so it is the lesser evil
-NEGLIGIBLE = 0.15
+MIN_RISK = 0.15
 BACKING_COST = 2.5
-BATCH = 2000  # pairs
+BATCH_PAIRS = 2000
+URGENCY_DECAY, AGENT_RANGE_M, WALL_COST = 0.8, 1.6, 30
 
 
-def dodge(bodies: Bodies, pairs: Pairs, wanted: Array, courses: Array) -> Array:
-    """`wanted`, changed for those whom it would take into an outsider.
+def dodge(bodies: Bodies, pairs: NeighbourPairs, wanted: Array, forecast: Array) -> Array:
+    """`wanted` [body], with the cheapest trial velocity for agents who would hit an obstacle.
 
-    `courses` is [outsider, moment]. Sets each agent's `urgency` and `exposed`.
+    `forecast` is [obstacle, moment]. Sets each agent's `urgency` and `exposed`.
     """
-    bodies.urgency[:] *= 0.8
+    bodies.urgency[:] *= URGENCY_DECAY
     bodies.exposed[:] = 0
-    firm = pairs.where(pairs.firm)
-    if not len(firm.i):
+    threats = pairs.where(pairs.is_obstacle)
+    if not len(threats.i):
         return wanted
-    futures = bodies.place[:, None] + bodies.velocity[:, None] * MOMENTS
-    futures[len(bodies) - len(courses) :] = courses
-    risks, if_stopped = _intrusions(bodies, firm, futures, wanted[firm.i, None] * (1, 0)).T
-    bodies.exposed[firm.i[if_stopped > NEGLIGIBLE]] = 1
-    agents = np.unique(firm.i[risks > NEGLIGIBLE])
+    futures = bodies.place[:, None] + bodies.velocity[:, None] * FORECAST_S
+    futures[len(bodies) - len(forecast) :] = forecast
+    risks, if_stopped = _collision_risks(
+        bodies, threats, futures, wanted[threats.i, None] * (1, 0)
+    ).T
+    bodies.exposed[threats.i[if_stopped > MIN_RISK]] = 1
+    agents = np.unique(threats.i[risks > MIN_RISK])
     if not len(agents):
         return wanted
     slots = np.full(len(bodies), -1)
     slots[agents] = np.arange(len(agents))
-    near = pairs.where((slots[pairs.i] >= 0) & (pairs.firm | (pairs.gaps < 1.6)))
+    near = pairs.where((slots[pairs.i] >= 0) & (pairs.is_obstacle | (pairs.gaps < AGENT_RANGE_M)))
     ahead = np.exp(1j * bodies.heading[agents, None])
-    trials = np.c_[wanted[agents], bodies.velocity[agents], ahead * TRIALS].astype(np.complex64)
+    trials = np.c_[wanted[agents], bodies.velocity[agents], ahead * TRIAL_VELOCITIES].astype(
+        np.complex64
+    )
     costs = np.abs(trials - wanted[agents, None]) + np.abs(trials - bodies.velocity[agents, None])
     costs[np.abs(trials) > np.maximum(bodies.top_speed, bodies.pace)[agents, None] + 0.01] = np.inf
     costs += BACKING_COST * np.maximum(-(trials * ahead.conj()).real, 0)
-    to_wall = (bodies.room - bodies.core)[agents, None]
-    costs += 30 * np.maximum(-(trials * bodies.away[agents, None].conj()).real - to_wall, 0)
-    for start in range(0, len(near.i), BATCH):
-        part = near.where(np.arange(len(near.i)) // BATCH == start // BATCH)
-        risks = _intrusions(bodies, part, futures, trials[slots[part.i]])
+    to_wall = (bodies.wall_gap - bodies.core)[agents, None]
+    costs += WALL_COST * np.maximum(
+        -(trials * bodies.from_wall[agents, None].conj()).real - to_wall, 0
+    )
+    for start in range(0, len(near.i), BATCH_PAIRS):
+        part = near.where(np.arange(len(near.i)) // BATCH_PAIRS == start // BATCH_PAIRS)
+        risks = _collision_risks(bodies, part, futures, trials[slots[part.i]])
         firsts = np.flatnonzero(np.diff(part.i, prepend=-1))
-        shares = np.where(part.firm, 1, AGENT_SHARE)[:, None]
+        shares = np.where(part.is_obstacle, 1, AGENT_SHARE)[:, None]
         costs[slots[part.i[firsts]]] += np.add.reduceat(risks * shares, firsts)
     chosen = wanted.copy()
     chosen[agents] = trials[np.arange(len(agents)), costs.argmin(axis=1)]
@@ -61,11 +68,11 @@ def dodge(bodies: Bodies, pairs: Pairs, wanted: Array, courses: Array) -> Array:
     return chosen
 
 
-def _intrusions(bodies: Bodies, pairs: Pairs, futures: Array, trials: Array) -> Array:
-    """[pair, trial]: how deep and how soon each trial velocity comes into the other's room."""
-    coasting = bodies.place[pairs.i, None] + bodies.velocity[pairs.i, None] * COAST
-    apart = (futures[pairs.j] - coasting)[:, None] - trials[..., None] * (MOMENTS - COAST)
+def _collision_risks(bodies: Bodies, pairs: NeighbourPairs, futures: Array, trials: Array) -> Array:
+    """[pair, trial]: the predicted overlap with the other body, weighted by how soon it is."""
+    coasting = bodies.place[pairs.i, None] + bodies.velocity[pairs.i, None] * COAST_S
+    apart = (futures[pairs.j] - coasting)[:, None] - trials[..., None] * (FORECAST_S - COAST_S)
     room = bodies.comfort[pairs.i] + bodies.core[pairs.j] + MARGIN_M
     depths = np.maximum(room[:, None, None] - np.abs(apart), 0)
-    result: Array = (depths * (0.3 + 4 * depths + 20 * depths**2)) @ WEIGHTS
+    result: Array = (depths * (0.3 + 4 * depths + 20 * depths**2)) @ MOMENT_WEIGHTS
     return result

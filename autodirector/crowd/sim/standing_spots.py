@@ -1,4 +1,4 @@
-"""Chooses places to stand: in a region, in sight, and with room round them."""
+"""Chooses where agents will stand in a goal region, by scoring random samples ahead of each."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ from ...navigation.grid import NavGrid
 from ..spawn.scatter import Discs
 from .state import Bodies
 
-TRIES = 28
+SAMPLES = 28
 ROOMY_M = 0.8  # a gap between two people that is as good as any wider one
+ROOM_WEIGHT, DISTANCE_WEIGHT, TURN_WEIGHT = 2.5, 2, 0.6
+REACH_RANGE, TURN_SPREADS_RAD = (0.01, 1.6), (0.3, 1.6)
+MIN_GAP_M = 0.3  # between spots chosen together
 
 
 def choose_spots(
@@ -22,17 +25,17 @@ def choose_spots(
     taken: Discs,
     random: np.random.Generator,
 ) -> tuple[Array, Discs]:
-    """The agents that found a place, about `wanted` metres on, and their places.
+    """The agents that found a spot about `wanted` metres ahead, in plain sight, and the spots.
 
-    `inside` tells for each node whether it is in the region.
+    `inside` [node] marks the region.
     """
-    shape = (len(agents), TRIES)
-    reach = (wanted[:, None] + 1) * random.uniform(0.01, 1.6, shape) ** 0.6
-    turns = random.normal(0, 1, shape) * np.linspace(0.3, 1.6, TRIES)
-    starts = np.repeat(bodies.place[agents], TRIES)
+    shape = (len(agents), SAMPLES)
+    reach = (wanted[:, None] + 1) * random.uniform(*REACH_RANGE, shape) ** 0.6
+    turns = random.normal(0, 1, shape) * np.linspace(*TURN_SPREADS_RAD, SAMPLES)
+    starts = np.repeat(bodies.place[agents], SAMPLES)
     points = starts + (reach * np.exp(1j * (bodies.heading[agents, None] + turns))).ravel()
-    radii = np.repeat(bodies.comfort[agents], TRIES)
-    nodes = grid.walk(starts, np.repeat(bodies.z[agents], TRIES), points, float(radii.mean()))
+    radii = np.repeat(bodies.comfort[agents], SAMPLES)
+    nodes = grid.walk(starts, np.repeat(bodies.z[agents], SAMPLES), points, float(radii.mean()))
     spots = Discs(points, grid.z[nodes], radii)
     room = np.minimum(2 * (grid.clearance[nodes] - radii), ROOMY_M)
     room[~inside[nodes]] = -1
@@ -40,9 +43,11 @@ def choose_spots(
     near, _, gaps = spots[valid].gaps(taken, ROOMY_M)
     np.minimum.at(room, valid[near], gaps.astype(room.dtype))
     room = room.reshape(shape)
-    scores = 2.5 * np.sqrt(room.clip(0)) - 2 * np.abs(reach / (wanted[:, None] + 1) - 1)
-    scores = np.where(room > 0, scores - 0.6 * np.abs(turns), -np.inf)
+    scores = ROOM_WEIGHT * np.sqrt(room.clip(0)) - DISTANCE_WEIGHT * np.abs(
+        reach / (wanted[:, None] + 1) - 1
+    )
+    scores = np.where(room > 0, scores - TURN_WEIGHT * np.abs(turns), -np.inf)
     found = np.isfinite(scores.max(axis=1))
-    spots = spots[(np.arange(len(agents)) * TRIES + scores.argmax(axis=1))[found]]
-    first = spots.apart(0.3)
+    spots = spots[(np.arange(len(agents)) * SAMPLES + scores.argmax(axis=1))[found]]
+    first = spots.apart(MIN_GAP_M)
     return agents[found][first], spots[first]

@@ -1,4 +1,4 @@
-"""The state of all that takes up room: agents first, then those who do not yield to them."""
+"""The simulation's state, as arrays over bodies: agents first, then moving obstacles."""
 
 from __future__ import annotations
 
@@ -8,12 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array
-from ...model.tracks import BodySpec
+from ...maths.random_streams import random_stream
+from ..spawn.groups import SpawnedGroup
+from ..spawn.scatter import collision_radii
+from ..spawn.variation import random_factors
 
 TICK_S = 1 / 12
-STOREY_M = 1.5  # two people this far apart in height do not meet
-MOMENTS = np.array([0.2, 0.4, 0.6, 0.85, 1.1, 1.4, 1.7, 2.1], np.float32)  # seconds looked ahead
-COMPLEX = ("place", "velocity", "way", "look", "swerve", "away", "claim", "retreat")
+# the times ahead at which obstacles are predicted
+FORECAST_S = np.array([0.2, 0.4, 0.6, 0.85, 1.1, 1.4, 1.7, 2.1], np.float32)
+COMPLEX_FIELDS = (
+    "place",
+    "velocity",
+    "direction",
+    "look",
+    "swerve",
+    "from_wall",
+    "push",
+    "retreat",
+)
 
 
 @dataclass(eq=False)
@@ -28,50 +40,50 @@ class Bodies:
     comfort: Array  # the radius that is kept where there is room
     top_speed: Array
     # What its brain wants.
-    way: Array  # a direction
+    direction: Array
     pace: Array  # a speed; 0 to stand
     look: Array  # the direction to turn to as it stops; 0 for any
     # What the grid says.
-    room: Array  # the distance to a wall
-    room_ahead: Array  # the least of it over the next second, for a runner
-    away: Array  # the direction from that wall
+    wall_gap: Array  # metres to the nearest wall
+    wall_gap_ahead: Array  # the least of it over the next second, for a runner
+    from_wall: Array  # the direction away from it
     # What steering remembers.
     swerve: Array  # the velocity that it adds to avoid others
     crowding: Array  # people to the square metre ahead
-    waiting: Array  # seconds that it has been held up
-    wedged: Array  # the same, when not waiting its turn but stuck
-    urgency: Array  # the speed that it has lately had to change by, to dodge an outsider
-    exposed: Array  # above 0 if an outsider would run into it, were it to stop here
-    claim: Array  # the way that somebody wants to come through it, fading with time
+    waiting_s: Array  # how long it has been held up
+    stuck_s: Array  # the same, but by contact and not by queueing
+    urgency: Array  # m/s: its recent change of velocity to dodge an obstacle
+    exposed: Array  # above 0 if an obstacle would run into it, were it to stop here
+    push: Array  # the direction in which a stuck agent wants to pass it; it fades
     retreat: Array  # the velocity with which it lets them
-    stood: Array  # seconds that it has stood still; 0 while it moves
-    walked: Array  # seconds since it stood
+    stood_s: Array  # how long it has stood still; 0 while it moves
+    walked_s: Array  # since it last stood
 
     @classmethod
     def blank(cls, count: int) -> Bodies:
-        kinds = [np.complex64 if f.name in COMPLEX else np.float32 for f in fields(cls)]
+        kinds = [np.complex64 if f.name in COMPLEX_FIELDS else np.float32 for f in fields(cls)]
         return cls(*(np.zeros(count, kind) for kind in kinds))
 
     def __len__(self) -> int:
         return len(self.place)
 
     def part(self, rows: slice) -> Bodies:
-        """A view: write into its arrays, and never replace them."""
+        """A view of some rows. Write into its arrays, and never rebind them."""
         return Bodies(*(getattr(self, each.name)[rows] for each in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
-    """Who sees whom. `i` is an agent, in rising order; `j` is any body."""
+class NeighbourPairs:
+    """Neighbour pairs, as [pair] arrays. `i` is an agent, in rising order; `j` is any body."""
 
     i: Array
     j: Array
     offsets: Array  # from i to j
     gaps: Array  # between their centres
-    firm: Array  # j is an outsider
+    is_obstacle: Array  # j is a moving obstacle, and never yields
 
     @classmethod
-    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> Pairs:
+    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> NeighbourPairs:
         offsets = bodies.place.take(j) - bodies.place.take(i)
         return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
 
@@ -80,19 +92,28 @@ class Pairs:
         return np.flatnonzero(np.r_[True, self.i[1:] != self.i[:-1]][: len(self.i)])
 
     def total(self, values: Array, count: int) -> Array:
-        """[body]: the sum over each one's pairs. In order, they need no scattered adding."""
+        """[body]: the sum of `values` over each agent's pairs."""
         sums = np.zeros(count, np.complex64 if np.iscomplexobj(values) else np.float32)
         if len(self.i):
             sums[self.i[self._firsts]] = np.add.reduceat(values, self._firsts)
         return sums
 
-    def where(self, chosen: Array) -> Pairs:
+    def where(self, chosen: Array) -> NeighbourPairs:
         rows = np.flatnonzero(chosen)
-        columns = (self.i, self.j, self.offsets, self.gaps, self.firm)
-        return Pairs(*(column.take(rows) for column in columns))
+        columns = (self.i, self.j, self.offsets, self.gaps, self.is_obstacle)
+        return NeighbourPairs(*(column.take(rows) for column in columns))
 
 
-def radii(build: BodySpec) -> tuple[float, float]:
-    """Core and comfort. People turn their shoulders in a squeeze, so the core is the trunk."""
-    core = min(1.1 * build.radius, max(0.12 * build.height, 0.7 * build.radius))
-    return core, max(1.35 * core, build.radius)
+def init_agents(bodies: Bodies, spawned: SpawnedGroup) -> Array:
+    """Fill in a group's bodies. Returns each agent's preferred walking speed, in m/s."""
+    group, scales = spawned.group, spawned.scales
+    table = np.array([(*collision_radii(s), s.walk_speed, s.run_speed) for s in spawned.specs])
+    core, comfort, walk, run = table[spawned.characters].T
+    random = random_stream(group.seed, group.name, "pace")
+    # Longer legs go faster, by the pendulum law.
+    paces = random_factors(random, len(core), group.pace_variation) * np.sqrt(scales)
+    bodies.place[:], bodies.z[:] = spawned.discs.places, spawned.discs.z
+    bodies.core[:], bodies.comfort[:] = core * scales, comfort * scales
+    walk = paces * (group.speed or walk)
+    bodies.top_speed[:] = np.maximum(paces * run, walk)
+    return np.asarray(walk, np.float32)

@@ -1,4 +1,4 @@
-"""Turns the ticks of a simulation into smooth frames on the exact ground."""
+"""Resamples simulation ticks to smooth frames, and projects them on the ground."""
 
 from __future__ import annotations
 
@@ -8,31 +8,33 @@ from ...maths.arrays import Array
 from ...model.tracks import GroundHeight
 from .state import TICK_S
 
-REACH = 3  # ticks each way that a frame draws on
+SPLINE_TICKS = 3  # ticks each way that a frame draws on
 EASE_M = 0.15  # a step in the ground is spread over a few times this
-LEAST_STEP_M = 0.03
+MIN_STEP_M = 0.03
 
 
-def on_frames(ticks: Array, frames: int, fps: float) -> Array:
+def ticks_to_frames(ticks: Array, frames: int, fps: float) -> Array:
     """[frame, agent] from [tick, agent], by a quintic B-spline. What holds still stays exact."""
-    lead_in = ticks[0] + np.arange(1 - REACH, 0)[:, None].astype(np.float32) * (ticks[1] - ticks[0])
+    lead_in = ticks[0] + np.arange(1 - SPLINE_TICKS, 0)[:, None].astype(np.float32) * (
+        ticks[1] - ticks[0]
+    )
     ticks = np.concatenate([lead_in, ticks])
     found = np.empty((frames, ticks.shape[1]), ticks.dtype)
     for frame in range(frames):
         first, share = divmod(frame / fps / TICK_S, 1)
-        window = ticks[int(first) : int(first) + 2 * REACH]
-        spans = np.abs(np.arange(1 - REACH, REACH + 1) - share)
+        window = ticks[int(first) : int(first) + 2 * SPLINE_TICKS]
+        spans = np.abs(np.arange(1 - SPLINE_TICKS, SPLINE_TICKS + 1) - share)
         weights = (
             sum(k * np.maximum(n - spans, 0) ** 5 for n, k in ((3, 1), (2, -6), (1, 15))) / 120
         )
         # As offsets from one tick, since weights do not sum to exactly 1.
-        offsets = (window - window[REACH]) * np.asarray(weights, np.float32)[:, None]
-        found[frame] = window[REACH] + offsets.sum(axis=0)
+        offsets = (window - window[SPLINE_TICKS]) * np.asarray(weights, np.float32)[:, None]
+        found[frame] = window[SPLINE_TICKS] + offsets.sum(axis=0)
     return found
 
 
-def on_ground(places: Array, rough: Array, floor: GroundHeight) -> Array:
-    """[frame, agent, 3] from places and rough heights [frame, agent]."""
+def project_on_ground(places: Array, rough: Array, floor: GroundHeight) -> Array:
+    """[frame, agent, 3]: `places` at the ground's height nearest to `rough` [frame, agent]."""
     points: Array = np.stack([places.real, places.imag, rough], axis=-1)
     moved = np.ones(places.shape, bool)
     moved[1:] = places[1:] != places[:-1]
@@ -46,14 +48,14 @@ def on_ground(places: Array, rough: Array, floor: GroundHeight) -> Array:
 
 
 def _ease_steps(z: Array, places: Array) -> None:
-    """Over distance and not time, so that slopes stay exact and standing stays still."""
-    uneven = np.flatnonzero(np.abs(np.diff(z, 2, axis=0)).max(axis=0) > LEAST_STEP_M)
+    """Smooth stairs in `z` over distance, not time, so slopes stay exact and stands still."""
+    uneven = np.flatnonzero(np.abs(np.diff(z, 2, axis=0)).max(axis=0) > MIN_STEP_M)
     if not len(uneven):
         return
     rises = np.diff(z[:, uneven], axis=0)
     padded = np.pad(rises, ((2, 2), (0, 0)), "reflect")
     jumps = rises - np.median([padded[n : n + len(rises)] for n in range(5)], axis=0)
-    jumps[(np.abs(jumps) < LEAST_STEP_M) | (rises == 0)] = 0
+    jumps[(np.abs(jumps) < MIN_STEP_M) | (rises == 0)] = 0
     strides = np.abs(np.diff(places[:, uneven], axis=0))
     marks = np.cumsum(np.r_[0 * strides[:1], strides], axis=0, dtype=float)
     for column, agent in enumerate(uneven.tolist()):

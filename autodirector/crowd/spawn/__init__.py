@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Sets groups up on the first frame: goals, layouts, seats and variation. Points are x + iy."""

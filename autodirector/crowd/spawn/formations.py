@@ -1,4 +1,4 @@
-"""Places in ranks, wedges and rings, and along curves."""
+"""Positions in formations: grids, staggered ranks, wedges and rings, and along curves."""
 
 from __future__ import annotations
 
@@ -9,24 +9,27 @@ from ...maths.raster import to_complex
 from ...maths.spatial_hash import unit_2d
 from ...model.recipe import AgentGroup
 from ...model.site import Site, SitePlace
+from ...navigation.path_following import arc_lengths, sample_polyline
 
-USUAL_SPACING = 3.8  # comfort radii: about 1.1 m for people
+DEFAULT_SPACING_RADII = 3.8  # comfort radii: about 1.1 m for people
+TANGENT_M = 0.2  # each way along a curve, to measure its direction
+MIN_SPACING_RADII = 1.5
 
 
-def draw_up(site: Site, group: AgentGroup, comfort: float) -> tuple[Array, Array]:
-    """Each agent's place [agent, 3], at about the right height, and the way that it faces."""
-    spacing = max(group.spacing or USUAL_SPACING * comfort, 1.5 * comfort)
+def formation_positions(site: Site, group: AgentGroup, comfort: float) -> tuple[Array, Array]:
+    """Each agent's position [agent, 3], at a rough height, and its facing [agent]."""
+    spacing = max(group.spacing or DEFAULT_SPACING_RADII * comfort, MIN_SPACING_RADII * comfort)
     if group.layout == "curve":
-        return _along(site.places[group.area or group.path], group, spacing)
+        return _along_curve(site.places[group.area or group.path], group, spacing)
     slots = spacing * _slots(group.layout, group.count, group.columns)
-    centre, ahead = _standpoint(site, group)
+    centre, ahead = _centre_and_front(site, group)
     flat = to_complex(centre) + slots * ahead
     facing = -unit_2d(slots) * ahead if group.layout == "ring" else np.full(len(slots), ahead)
     return np.c_[flat.real, flat.imag, np.full(len(slots), centre[2])], facing
 
 
 def _slots(layout: str, count: int, columns: int) -> Array:
-    """In spacings about the middle, with the front towards +X and the front rank first."""
+    """[agent]: x + iy in spacings from the middle. The front is +X, and its rank comes first."""
     index = np.arange(count)
     if layout == "ring":
         turns = np.maximum(columns or count, 3) + 6 * np.arange(int(np.sqrt(count)) + 1)
@@ -50,7 +53,7 @@ def _slots(layout: str, count: int, columns: int) -> Array:
     )
 
 
-def _standpoint(site: Site, group: AgentGroup) -> tuple[Array, complex]:
+def _centre_and_front(site: Site, group: AgentGroup) -> tuple[Array, complex]:
     """The formation's middle, and its front: along the path, or to the goal or what it faces."""
     centre = site.places[group.area or group.ground[0]].centres[0]
     if group.path:
@@ -63,10 +66,9 @@ def _standpoint(site: Site, group: AgentGroup) -> tuple[Array, complex]:
     return centre, ahead or site.places[group.area or group.ground[0]].front
 
 
-def _along(curve: SitePlace, group: AgentGroup, spacing: float) -> tuple[Array, Array]:
-    """Spread over its whole length, unless a spacing is given."""
-    line = np.r_[curve.line, curve.line[:1]] if curve.closed else curve.line
-    marks = np.r_[0, np.cumsum(length(np.diff(line[:, :2], axis=0)))]
+def _along_curve(curve: SitePlace, group: AgentGroup, spacing: float) -> tuple[Array, Array]:
+    """Ranks along a curve: spread over its whole length, unless the group has a spacing."""
+    marks = arc_lengths(curve.polyline[:, :2])
     abreast = group.columns or 1
     rank, file = np.divmod(np.arange(group.count), abreast)
     even = marks[-1] / max(rank.max(initial=0) + curve.closed, 1)
@@ -74,9 +76,10 @@ def _along(curve: SitePlace, group: AgentGroup, spacing: float) -> tuple[Array, 
     fits = distances <= marks[-1] + 1e-6
     distances, file = distances[fits], file[fits]
 
-    def at(distances: Array) -> Array:
-        return np.stack([np.interp(distances, marks, column) for column in line.T], axis=1)
-
-    points, ways = at(distances), unit_2d(to_complex(at(distances + 0.2) - at(distances - 0.2)))
-    flat = to_complex(points) + 1j * ways * spacing * (file - (abreast - 1) / 2)
-    return np.c_[flat.real, flat.imag, points[:, 2]], ways
+    points, before, after = (
+        sample_polyline(curve.polyline, marks, distances + shift)
+        for shift in (0, -TANGENT_M, TANGENT_M)
+    )
+    tangents = unit_2d(to_complex(after - before))
+    flat = to_complex(points) + 1j * tangents * spacing * (file - (abreast - 1) / 2)
+    return np.c_[flat.real, flat.imag, points[:, 2]], tangents

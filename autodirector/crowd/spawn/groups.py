@@ -1,4 +1,4 @@
-"""Gets groups ready to walk: their routes, their places and who is who."""
+"""Spawns groups: finds their goals, lays them out, and draws each agent's character and size."""
 
 from __future__ import annotations
 
@@ -16,23 +16,21 @@ from ...model.recipe import AgentGroup
 from ...model.site import Site
 from ...model.tracks import BodySpec, Tracks
 from ...navigation.grid import NavGrid
-from ...navigation.regions import lay_grid
-from ..sim.state import Bodies, radii
-from .camera_clearance import kept_clear
-from .goals import Bearings, UnreachableError, take_bearings
-from .layouts import Layout, lay_out, take_seats
-from .scatter import Discs
-from .variation import Neighbourhood, about_one
+from .camera_clearance import camera_discs
+from .goals import GroupGoals, UnreachableError, build_grid, find_goals
+from .layouts import GroupLayout, lay_out, take_seats
+from .scatter import Discs, collision_radii
+from .variation import Neighbourhood, random_factors
 
 
 @dataclass(frozen=True, eq=False)
-class Muster:
+class SpawnedGroup:
     """A group on its first frame. Arrays are [agent]."""
 
     group: AgentGroup
-    builds: Sequence[BodySpec]
-    bearings: Bearings | None  # those in seats need none
-    layout: Layout
+    specs: Sequence[BodySpec]
+    goals: GroupGoals | None  # those in seats need none
+    layout: GroupLayout
     characters: Array
     scales: Array
     tints: Array
@@ -43,88 +41,76 @@ class Muster:
         return self.layout.discs
 
     def tracks(self, places: Array, headings: Array, actions: Array) -> Tracks:
-        who = (self.characters, self.scales, self.tints, self.phases)
-        return Tracks(self.group.name, places, headings, actions, *who)
-
-    def embody(self, bodies: Bodies) -> Array:
-        """Fill in its agents' bodies, and return the speed at which each likes to walk."""
-        group = self.group
-        table = np.array([(*radii(b), b.walk_speed, b.run_speed) for b in self.builds])
-        core, comfort, walk, run = table[self.characters].T
-        paces = about_one(
-            random_stream(group.seed, group.name, "pace"), len(core), group.pace_variation
-        )
-        paces = paces * np.sqrt(self.scales)  # longer legs go faster, as a pendulum's law has it
-        bodies.place[:], bodies.z[:] = self.discs.places, self.discs.z
-        bodies.core[:], bodies.comfort[:] = core * self.scales, comfort * self.scales
-        walk = paces * (group.speed or walk)
-        bodies.top_speed[:] = np.maximum(paces * run, walk)
-        return np.asarray(walk, np.float32)
+        traits = (self.characters, self.scales, self.tints, self.phases)
+        return Tracks(self.group.name, places, headings, actions, *traits)
 
 
-def muster(
+def spawn_groups(
     site: Site,
     groups: Sequence[AgentGroup],
     brains: Mapping[str, Brain],
-    builds: Mapping[str, Sequence[BodySpec]],
+    specs: Mapping[str, Sequence[BodySpec]],
     taken: Discs,
-) -> Work[list[Muster]]:
+) -> Work[list[SpawnedGroup]]:
+    """Spawn each group in turn, clear of `taken` and of the earlier groups."""
     grids: dict[tuple[object, bool], NavGrid] = {}
 
-    def bearings_of(group: AgentGroup, whole: bool, done: float) -> Work[Bearings]:
+    def goals_of(group: AgentGroup, whole: bool, done: float) -> Work[GroupGoals]:
         ground = _ground_of(group)
         if (ground, whole) not in grids:
             sharing = [each for each in groups if _ground_of(each) == ground]
-            headroom = max(build.height for each in sharing for build in builds[each.name])
-            grids[ground, whole] = lay_grid(site, sharing, headroom, whole)
+            headroom = max(spec.height for each in sharing for spec in specs[each.name])
+            grids[ground, whole] = build_grid(site, sharing, headroom, whole)
             yield Progress("Finding routes", done)
-        core, comfort = np.max([radii(build) for build in builds[group.name]], axis=0).tolist()
-        return take_bearings(site, grids[ground, whole], group, brains[group.name], core, comfort)
+        core, comfort = np.max(
+            [collision_radii(spec) for spec in specs[group.name]], axis=0
+        ).tolist()
+        return find_goals(site, grids[ground, whole], group, brains[group.name], core, comfort)
 
-    musters, faults = [], []
+    spawned_groups, faults = [], []
     for number, group in enumerate(groups):
         yield Progress("Finding routes", done := number / len(groups))
-        cast, bearings = builds[group.name], None
+        cast, goals = specs[group.name], None
         # Those who stand cannot get out of a shot's way in time, so they are never put there.
-        shots = Discs.none() if brains[group.name].travels else kept_clear(site, group)
+        in_shot = Discs.none() if brains[group.name].travels else camera_discs(site, group)
         try:
             if group.seats:
-                layout = take_seats(site, group, cast, taken, shots)
+                layout = take_seats(site, group, cast, taken, in_shot)
             else:
                 try:
-                    bearings = yield from bearings_of(group, False, done)
+                    goals = yield from goals_of(group, False, done)
                 except UnreachableError:
-                    bearings = yield from bearings_of(group, True, done)
+                    goals = yield from goals_of(group, True, done)
                 yield Progress("Placing the agents", (number + 0.7) / len(groups))
-                layout = lay_out(site, group, cast, bearings, taken + shots)
+                layout = lay_out(site, group, cast, goals, taken + in_shot)
         except UserError as fault:
             faults.append(str(fault))
             continue
-        musters.append(enlist(group, cast, bearings, layout))
-        taken += musters[-1].discs
+        spawned_groups.append(_with_variation(group, cast, goals, layout))
+        taken += spawned_groups[-1].discs
     if faults:
         raise UserError("\n".join(faults))
-    return musters
+    return spawned_groups
 
 
 def _ground_of(group: AgentGroup) -> object:
     return frozenset(group.ground), frozenset(group.exclude)
 
 
-def enlist(
-    group: AgentGroup, builds: Sequence[BodySpec], bearings: Bearings | None, layout: Layout
-) -> Muster:
+def _with_variation(
+    group: AgentGroup, specs: Sequence[BodySpec], goals: GroupGoals | None, layout: GroupLayout
+) -> SpawnedGroup:
     def random(purpose: str) -> np.random.Generator:
         return random_stream(group.seed, group.name, purpose)
 
     around = Neighbourhood(layout.discs.places)
-    return Muster(
+    return SpawnedGroup(
         group,
-        builds,
-        bearings,
+        specs,
+        goals,
         layout,
-        around.kinds(random("characters"), len(builds)),
-        about_one(random("sizes"), len(layout.discs), group.size_variation),
+        around.kinds(random("characters"), len(specs)),
+        random_factors(random("sizes"), len(layout.discs), group.size_variation),
         around.shares(random("tints")),
         around.shares(random("phases")),
     )

@@ -1,4 +1,4 @@
-"""Scatters agents over an area, as far apart as it allows and never overlapping."""
+"""Discs of occupied ground, and Poisson-disc scattering by dart throwing."""
 
 from __future__ import annotations
 
@@ -8,16 +8,21 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ...maths.spatial_hash import pairs_within
-from ...navigation.grid import OPEN_M, NavGrid
-from ..sim.state import STOREY_M
+from ...model.tracks import BodySpec
+from ...navigation.flow_field import FIT_SHARE
+from ...navigation.grid import MAX_CLEARANCE_M, NavGrid
 
-LOOSENESS = (1, 1, 1, 0.6, 0.6, 0.3, 0.3, *[0] * 14)  # of the spare room, round by round
-MAX_SPARE_M = 0.6
+GAP_SHARES = (1, 1, 1, 0.6, 0.6, 0.3, 0.3, *[0] * 14)  # of the ideal gap, for each round of darts
+MAX_GAP_M = 0.6
+GAP_FILL = 0.6  # of the spacing that a square grid would have
+STOREY_M = 1.5  # two people this far apart in height do not meet
+MIN_CORE_RADII, MAX_CORE_RADII, CORE_HEIGHTS = 0.7, 1.1, 0.12  # in body radii, and body heights
+COMFORT_CORES = 1.35
 
 
 @dataclass(frozen=True, eq=False)
 class Discs:
-    """Room that is taken."""
+    """Upright cylinders of occupied ground. Fields are [disc]."""
 
     places: Array
     z: Array
@@ -39,7 +44,7 @@ class Discs:
         return Discs(self.places[rows], self.z[rows], self.radii[rows])
 
     def gaps(self, others: Discs, reach: float) -> tuple[Array, Array, Array]:
-        """The pairs whose rims are within `reach`, and the gap between those."""
+        """Index pairs (own, other) whose rims are within `reach`, and their rim-to-rim gaps."""
         found = []
         small = others.radii <= 2 * self.radii.max(initial=0)
         for rows in map(np.flatnonzero, (small, ~small)):  # or one lorry would widen every search
@@ -67,26 +72,36 @@ def scatter(
     random: np.random.Generator,
     weights: Array | None = None,
 ) -> Discs:
-    """Up to `count` places. The rounds are few and bounded by the area, so a full one ends soon."""
+    """Up to `count` discs on `nodes`, clear of `taken`, with density following `weights`."""
     placed = Discs.none()
     area = len(nodes) * grid.cell**2
     chances = None if weights is None else weights / weights.sum()
     spare = (
         0.0
         if weights is not None
-        else np.clip(0.6 * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MAX_SPARE_M)
+        else np.clip(GAP_FILL * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MAX_GAP_M)
     )
-    for looseness in LOOSENESS:
+    for gap_share in GAP_SHARES:
         if len(placed) == count or not len(nodes):
             break
-        gap = float(spare * looseness)
+        gap = float(spare * gap_share)
         tries = int(min(area / (2 * radius + gap) ** 2, 8 * count)) + 8
         chosen = random.choice(nodes, tries if len(placed) == 0 else 3 * tries, p=chances)
         jitter = random.uniform(-0.5, 0.5, (len(chosen), 2)) @ np.array([1, 1j]) * grid.cell
         darts = Discs(grid.centres[chosen] + jitter, grid.z[chosen], np.full(len(chosen), radius))
-        free = grid.room(darts.places, chosen) >= min(0.9 * radius + gap / 4, OPEN_M - 0.1)
+        free = grid.clearance_at(darts.places, chosen) >= min(
+            FIT_SHARE * radius + gap / 4, MAX_CLEARANCE_M - 0.1
+        )
         free[darts.gaps(taken + placed, gap)[0]] = False
         # Too many at once would crowd each other out most where the paint is thickest.
         darts = darts[free][: tries if weights is None else min(tries, count // 2 + 8)]
         placed += darts[darts.apart(gap)][: count - len(placed)]
     return placed
+
+
+def collision_radii(spec: BodySpec) -> tuple[float, float]:
+    """The core (never entered) and comfort radii. Shoulders turn, so the core is the trunk."""
+    core = min(
+        MAX_CORE_RADII * spec.radius, max(CORE_HEIGHTS * spec.height, MIN_CORE_RADII * spec.radius)
+    )
+    return core, max(COMFORT_CORES * core, spec.radius)

@@ -1,4 +1,4 @@
-"""Makes the agents of a group differ, and neighbours most of all."""
+"""Random variation between agents, arranged so that neighbours differ most."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from ...maths.arrays import Array
 from ...maths.spatial_hash import min_by_owner, pairs_within, sum_by_owner
 
 ROUNDS = 12
-SHADES = 12
+BINS = 12
+NEIGHBOUR_M = 2.5
+CHANGE_SHARE = 0.3  # of the agents, in each round
 
 
-def about_one(random: np.random.Generator, count: int, most: float) -> Array:
-    """A bell-shaped spread that never strays further than `most`."""
-    return (1 + most * (2 * random.beta(2, 2, count) - 1)).astype(np.float32)
+def random_factors(random: np.random.Generator, count: int, spread: float) -> Array:
+    """[agent]: factors within `spread` of 1, from a bell-shaped beta distribution."""
+    return (1 + spread * (2 * random.beta(2, 2, count) - 1)).astype(np.float32)
 
 
 class Neighbourhood:
-    """Who is next to whom at the start."""
+    """The weighted graph of near neighbours on the first frame."""
 
     def __init__(self, places: Array) -> None:
         self.count = len(places)
-        i, j = pairs_within(places, places, 2.5)
+        i, j = pairs_within(places, places, NEIGHBOUR_M)
         self.i, self.j = i[i != j], j[i != j]
         gaps = np.abs(places[self.i] - places[self.j])
         nearest = min_by_owner(self.i, gaps, self.count, np.inf)
@@ -29,24 +31,25 @@ class Neighbourhood:
         self.i, self.j, self.weights = self.i[close], self.j[close], gaps[close] ** -4
 
     def kinds(self, random: np.random.Generator, kinds: int) -> Array:
-        """[agent]: whole numbers below `kinds`, in about equal shares."""
-        return self._settle(random, np.eye(kinds))
+        """[agent]: integers below `kinds`, in about equal shares, unlike the neighbours'."""
+        return self._assign(random, np.eye(kinds))
 
     def shares(self, random: np.random.Generator) -> Array:
-        """[agent]: from 0 to 1, far from its neighbours' round the circle."""
-        steps = np.arange(SHADES)
-        apart = np.abs((steps[:, None] - steps + SHADES // 2) % SHADES - SHADES // 2)
-        shades = self._settle(random, np.exp(-((apart / 1.5) ** 2)))
-        return ((shades + random.random(self.count) * 0.999) / SHADES).astype(np.float32)
+        """[agent]: cyclic values from 0 to 1, far from the neighbours'."""
+        steps = np.arange(BINS)
+        apart = np.abs((steps[:, None] - steps + BINS // 2) % BINS - BINS // 2)
+        bins = self._assign(random, np.exp(-((apart / 1.5) ** 2)))
+        return ((bins + random.random(self.count) * 0.999) / BINS).astype(np.float32)
 
-    def _settle(self, random: np.random.Generator, likeness: Array) -> Array:
-        kinds = len(likeness)
+    def _assign(self, random: np.random.Generator, similarity: Array) -> Array:
+        """Graph colouring by local search: each takes the kind least like its neighbours'."""
+        kinds = len(similarity)
         chosen = random.permutation(self.count) % kinds
         for _ in range(ROUNDS if kinds > 1 else 0):
             votes = sum_by_owner(self.i * kinds + chosen[self.j], self.weights, self.count * kinds)
-            costs = votes.reshape(-1, kinds) @ likeness
+            costs = votes.reshape(-1, kinds) @ similarity
             costs[np.arange(self.count), chosen] -= 1e-6
             # Only a few change at a time, or neighbours would all jump to the same.
-            turn = random.random(self.count) < 0.3
+            turn = random.random(self.count) < CHANGE_SHARE
             chosen[turn] = (costs + 1e-7 * random.random(costs.shape))[turn].argmin(axis=1)
         return chosen

@@ -15,7 +15,7 @@ from autodirector.blender.crowd.build import write_group
 from autodirector.blender.crowd.layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects, stored_frames
 from autodirector.blender.fcurves import curves_of
-from autodirector.crowd.animation.joint_packing import pack
+from autodirector.crowd.animation.joint_packing import pack_poses
 from autodirector.model.crowd_poses import SharedPoses
 
 MILLIMETRE = 1e-3
@@ -176,7 +176,7 @@ def test_a_bone_that_holds_still_takes_no_room(scene):
     hips, rotations = crowds.swaying(skeleton, 9, 2, still=(3, 4, 7, 8))
     rotations[:, :, 4] = (1, 0, 0, 0)
     rotations[::2] *= -1
-    joints = pack(skeleton, *forward_kinematics(skeleton, hips, rotations), np.ones(count, bool))
+    joints = pack_poses(skeleton, *forward_kinematics(skeleton, hips, rotations), np.ones(count, bool))
     assert joints.table.shape == (9, 2, count - 4 + 1, 3)
     assert joints.of_bone[4] == joints.of_bone[3]
 

@@ -73,7 +73,7 @@ def test_each_edit_does_what_it_says():
     assert np.allclose(new[48:120, 2], old[24:96, 2], atol=1e-3)
     assert np.array_equal(new[:24, 4], old[:24, 4])
     assert abs(new[-1, 4] + 6 + 12j) < abs(new[24, 4] + 6 + 12j) - 3
-    assert_walkable(edited.take(np.array([3])))
+    assert_walkable(edited.select(np.array([3])))
     (rig,) = (obj for obj in scene.objects if obj.type == "ARMATURE" and obj.name != "Anna")
     rig["mine"] = 1
     api.edit_agent(scene, "There", 7, delete=True)

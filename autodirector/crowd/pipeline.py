@@ -1,0 +1,138 @@
+"""The steps of making a crowd: choose the groups to make, make their tracks, and pose them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from ..animation.motion_graph.graph import MotionGraph
+from ..core.progress import Work, scale_progress
+from ..maths.arrays import Array
+from ..model.brain import Brain
+from ..model.crowd_poses import Poses, RigPoses
+from ..model.recipe import LAYER_KEYS, AgentGroup
+from ..model.site import Site
+from ..model.tracks import BodySpec, GroundHeight, Tracks
+from .animation.clip_selection import missing_clip_warnings
+from .animation.levels import agent_levels, animate, pose_loops
+from .animation.loops import flight_loops, march_loops, with_tilt
+from .animation.vignettes import place_vignettes, vignette_loops
+from .cues import cue_firings
+from .sim.flocks import flock
+from .sim.simulation import simulate
+
+
+class HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+C = TypeVar("C", bound=HasName)  # a character, which is opaque here
+
+
+def changed_groups(
+    groups: Sequence[AgentGroup],
+    tables: Sequence[Mapping[str, Any]],
+    stored: Mapping[str, Mapping[str, Any]],
+) -> tuple[list[AgentGroup], list[AgentGroup]]:
+    """The groups whose table differs from the stored one: to make anew, and only to edit."""
+    fresh, edited = list[AgentGroup](), list[AgentGroup]()
+    for group, new in zip(groups, tables, strict=True):
+        old = stored.get(group.name, {})
+        if changed := {key for key in {*old, *new} if old.get(key) != new.get(key)}:
+            (fresh if changed - set(LAYER_KEYS) else edited).append(group)
+    return fresh, edited
+
+
+@dataclass(frozen=True, eq=False)
+class CastGroup(Generic[C]):
+    """A group with its characters, and a motion graph and body size for each of them."""
+
+    site: Site
+    group: AgentGroup
+    brain: Brain
+    characters: list[C]
+    graphs: list[MotionGraph]
+    specs: list[BodySpec]
+
+    @property
+    def floor(self) -> GroundHeight | None:
+        """The ground to lock feet to. None in flight, and in seats, where toes may overhang."""
+        return None if self.group.seats or self.brain.aloft else self.site.floor(self.group)
+
+    def pose(
+        self, member: int, tracks: Tracks, agents: Array, level: str, lag: int = 0
+    ) -> Work[Poses]:
+        """Pose `agents` as one character. `lag` is the frames that their tracks are delayed."""
+        graph, group = self.graphs[member], self.group
+        library, looped = graph.library, None
+        if self.brain.aloft:
+            looped = flight_loops(library, tracks, agents, lag)
+        elif group.takes:
+            looped = vignette_loops(self.site, group, library, tracks, agents, lag)
+        elif "march" in self.brain.acts:
+            looped = march_loops(library, tracks, agents, lag)
+        if looped is None:
+            return (yield from animate(graph, tracks, agents, level, self.floor, group, lag))
+        poses = yield from pose_loops(library, looped, tracks, agents, level, self.floor)
+        if isinstance(poses, RigPoses) and tracks.tilts is not None:
+            return with_tilt(poses, library.skeleton, tracks.tilts)
+        return poses
+
+    def pose_all(self, tracks: Tracks, warnings: list[str]) -> Work[list[tuple[C, Poses]]]:
+        """Pose every agent, in a batch for each character and level."""
+        levels = agent_levels(self.site, self.group, tracks, self.specs, warnings)
+        jobs = [
+            (member, level, agents)
+            for member in range(len(self.characters))
+            for level in ("rigs", "unique", "instanced")
+            if len(agents := np.flatnonzero((levels == level) & (tracks.characters == member)))
+        ]
+        bodies = []
+        for number, (member, level, agents) in enumerate(jobs):
+            character = self.characters[member]
+            warnings += missing_clip_warnings(character.name, self.graphs[member], tracks, agents)
+            posing = self.pose(member, tracks, agents, level)
+            bodies.append(
+                (
+                    character,
+                    (yield from scale_progress(posing, *progress_share(number, len(jobs), 0, 1))),
+                )
+            )
+        return bodies
+
+
+def make_tracks(
+    cast: list[CastGroup[C]], others: list[Tracks]
+) -> Work[tuple[list[Tracks], list[str]]]:
+    """Each group's tracks, and warnings. Flocks and vignettes go first; walkers avoid them."""
+    made: dict[str, Tracks] = {}
+    warnings: list[str] = []
+    for each in cast:
+        if each.brain.aloft:
+            warnings += cue_firings(each.site, each.group)[1]
+            flying = flock(each.site, each.group, each.specs, "fly" in each.brain.acts)
+            made[each.group.name] = yield from flying
+        elif each.group.takes:
+            library, taken = each.graphs[0].library, [*others, *made.values()]
+            staging = place_vignettes(
+                each.site, each.group, each.brain, library, each.specs, taken, warnings
+            )
+            made[each.group.name] = yield from staging
+    if rest := {each.group.name: each for each in cast if each.group.name not in made}:
+        brains = {name: each.brain for name, each in rest.items()}
+        specs = {name: each.specs for name, each in rest.items()}
+        groups = [each.group for each in rest.values()]
+        walked, said = yield from simulate(
+            cast[0].site, groups, brains, specs, [*others, *made.values()]
+        )
+        made, warnings = made | dict(zip(rest, walked, strict=True)), warnings + said
+    return [made[each.group.name] for each in cast], warnings
+
+
+def progress_share(number: int, count: int, start: float, end: float) -> tuple[float, float]:
+    """The part of the progress range from `start` to `end` that one of `count` jobs takes."""
+    return start + (end - start) * number / count, start + (end - start) * (number + 1) / count
