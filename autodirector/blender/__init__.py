@@ -1,1 +1,1 @@
-"""Everything that reads or writes Blender data."""
+"""Reads and writes Blender data. Decisions are made below, in plain Python."""

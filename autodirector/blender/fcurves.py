@@ -1,4 +1,4 @@
-"""Finding and writing F-curves in bulk, with or without action slots (Blender 4.4 on)."""
+"""Finds F-curves, and writes their keys in bulk."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .compat import active_channels, new_channelbag
 
 _LINEAR = 1  # foreach_set takes an enum by its number
 
@@ -18,7 +20,7 @@ def new_curve(
     animation: Any = owner.animation_data_create()
     if animation.action is None:
         animation.action = bpy.data.actions.new(f"{owner.name}Action")
-    channels = _channels(animation) or _new_channelbag(owner, animation)
+    channels = active_channels(animation) or new_channelbag(owner, animation)
     if (old := channels.fcurves.find(data_path, index=index)) is not None:
         channels.fcurves.remove(old)
     curve: bpy.types.FCurve = channels.fcurves.new(data_path, index=index)
@@ -32,7 +34,7 @@ def curves_of(owner: bpy.types.ID) -> list[bpy.types.FCurve]:
     animation = getattr(owner, "animation_data", None)
     if animation is None or animation.action is None:
         return []
-    channels = _channels(animation)
+    channels = active_channels(animation)
     return [] if channels is None else list(channels.fcurves)
 
 
@@ -45,25 +47,3 @@ def set_linear_keys(curve: bpy.types.FCurve, frames: ArrayLike, values: ArrayLik
     points.foreach_set("co", keys.ravel())
     points.foreach_set("interpolation", np.full(len(keys), _LINEAR, dtype=np.int32))
     curve.update()
-
-
-def _channels(animation: Any) -> Any:
-    """What holds the `fcurves` and `groups`: the slot's channelbag, or before 4.4 the action."""
-    if not hasattr(animation, "action_slot"):
-        return animation.action
-    if animation.action_slot is None:
-        return None
-    for layer in animation.action.layers:
-        for strip in layer.strips:
-            if (channelbag := strip.channelbag(animation.action_slot)) is not None:
-                return channelbag
-    return None
-
-
-def _new_channelbag(owner: bpy.types.ID, animation: Any) -> Any:
-    action = animation.action
-    if animation.action_slot is None:
-        animation.action_slot = action.slots.new(owner.id_type, owner.name)
-    layer = action.layers[0] if action.layers else action.layers.new("Layer")
-    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
-    return strip.channelbag(animation.action_slot, ensure=True)

@@ -1,4 +1,4 @@
-"""The properties of the open file that hold paths, and where those paths lead."""
+"""The properties of the open file that hold paths, and the files that they name."""
 
 from __future__ import annotations
 
@@ -11,15 +11,16 @@ import bpy
 
 from .compat import strips_of
 
-Property = tuple[Any, str]  # the owner, and the property's name
+PathProperty = tuple[Any, str]  # the owner, and the property's name
 
 
 def absolute_path(path: str, library: Any = None) -> Path:
-    """As Blender reads it: `..` undoes the folder before it, even if that is a symbolic link."""
+    """The path as Blender resolves it: `..` cancels the folder before it, even a symbolic link."""
     return Path(os.path.normpath(bpy.path.abspath(path, library=library)))
 
 
 def resolved_path(owner: Any, name: str) -> Path:
+    """The absolute path in a property, which starts at its owner's library if that is linked."""
     return absolute_path(getattr(owner, name), owner.id_data.library)
 
 
@@ -28,7 +29,7 @@ def modifiers_of_type(*types: str) -> Iterator[Any]:
 
 
 def point_caches() -> Iterator[Any]:
-    """Of cloth, soft bodies, particles, dynamic paint and rigid bodies."""
+    """The caches of cloth, soft bodies, particles, dynamic paint and rigid bodies."""
     owners = list(modifiers_of_type("CLOTH", "SOFT_BODY"))
     owners += [system for obj in bpy.data.objects for system in obj.particle_systems]
     owners += [scene.rigidbody_world for scene in bpy.data.scenes if scene.rigidbody_world]
@@ -37,8 +38,8 @@ def point_caches() -> Iterator[Any]:
     return (owner.point_cache for owner in owners if owner.point_cache)
 
 
-def media_paths() -> Iterator[Property]:
-    """Those that every version of Blender lists, and remaps when it saves to another folder."""
+def media_paths() -> Iterator[PathProperty]:
+    """The paths that every version of Blender lists, and remaps on saving to another folder."""
     data: Any = bpy.data
     blocks = (*data.libraries, *data.sounds, *data.fonts, *data.volumes)
     yield from ((each, "filepath") for each in blocks if not each.packed_file)
@@ -56,8 +57,8 @@ def media_paths() -> Iterator[Property]:
         yield from ((node, "filepath") for node in tree.nodes if node.type in ("SCRIPT", "TEX_IES"))
 
 
-def cache_paths() -> Iterator[Property]:
-    """Those that Blender overlooks, in some versions or in all."""
+def cache_paths() -> Iterator[PathProperty]:
+    """The paths of caches and bakes that some or all versions of Blender fail to list."""
     yield from ((cache, "filepath") for cache in point_caches() if cache.use_external)
     yield from ((layer, "filepath") for cache in bpy.data.cache_files for layer in cache.layers)
     for modifier in modifiers_of_type("NODES"):
@@ -70,7 +71,7 @@ def cache_paths() -> Iterator[Property]:
 
 
 def cache_folder() -> Path:
-    """For results that are slow to work out and safe to lose."""
+    """The folder for results that are slow to compute and safe to lose."""
     package = __package__.rpartition(".")[0]
     if package.startswith("bl_ext."):
         return Path(bpy.utils.extension_path_user(package, path="cache"))

@@ -11,11 +11,11 @@ from ..model.time_stretch import TimeStretch
 from .silence_output import silence_output
 from .timing import animation_range, time_stretch_of
 
-UNBAKED = "The {} simulation is unbaked. Bake it before rendering."
+UNBAKED_WARNING = "The {} simulation is unbaked. Bake it before rendering."
 
 
 def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
-    """Each with its name in a warning, if its motion is followed and not only its first shape."""
+    """Each point cache, with its name for warnings. Cloth has none: its motion is not read."""
     world = scene.rigidbody_world
     if world and world.enabled and world.collection and world.collection.all_objects:
         yield world.point_cache, "rigid body"
@@ -39,36 +39,36 @@ def frames_to_simulate(
 
 
 def reset_rigid_cache(scene: Any) -> None:
-    """Under Time Stretching, a file can open one step into an unbaked cache, which corrupts it."""
+    """Clear an unbaked rigid body cache, which opening a file under Time Stretching can corrupt."""
     world = scene.rigidbody_world
     if world and not world.point_cache.is_baked and time_stretch_of(scene).speed != 1:
         world.point_cache.frame_step = world.point_cache.frame_step  # marks it outdated
 
 
 def bake_stretched_simulations(scene: Any, warnings: Iterable[str]) -> tuple[str, ...]:
-    """Bake what would freeze, as Time Stretching skips its steps. Returns `warnings`, updated."""
-    stretch, said = time_stretch_of(scene), list(warnings)
+    """Bake simulations whose steps Time Stretching skips. Returns `warnings`, updated."""
+    stretch, messages = time_stretch_of(scene), list(warnings)
     if stretch.new % stretch.old == 0:  # every whole animation frame is played
-        return tuple(said)
+        return tuple(messages)
     reset_rigid_cache(scene)
     for cache, name in _caches(scene, scene.objects):
         if name and not (cache.is_baked or cache.use_disk_cache or cache.id_data.library):
             context: Any = bpy.context
             with context.temp_override(scene=scene, point_cache=cache), silence_output():
                 bpy.ops.ptcache.bake(bake=True)
-            said = [each for each in said if each != UNBAKED.format(name)]
-            said.append(
+            messages = [each for each in messages if each != UNBAKED_WARNING.format(name)]
+            messages.append(
                 f"The {name} simulation has been baked, since unbaked it freezes under this Time "
                 "Stretching. Delete the bake before you change the simulation."
             )
-    return tuple(said)
+    return tuple(messages)
 
 
 def physics_warnings(scene: Any, objects: Iterable[Any]) -> tuple[str, ...]:
     warnings = []
     for cache, name in _caches(scene, objects):
         if name and not cache.is_baked:
-            warnings.append(UNBAKED.format(name))
+            warnings.append(UNBAKED_WARNING.format(name))
         if name and cache.frame_end < animation_range(scene)[-1]:
             warnings.append(
                 f"The {name} cache ends at frame {cache.frame_end}, so the motion freezes there."

@@ -1,4 +1,4 @@
-"""Blender prints from C for every frame and file, past `sys.stdout`."""
+"""Silences what Blender prints from C for every frame and file, past `sys.stdout`."""
 
 from __future__ import annotations
 

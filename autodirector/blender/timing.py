@@ -1,4 +1,4 @@
-"""A scene's frame range and Time Stretching."""
+"""A scene's frame range, frame rate and Time Stretching."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def time_stretch_of(scene: Any) -> TimeStretch:
 
 def animation_range(scene: Any) -> range:
     """The animation frames that the scene's frame range plays."""
-    return time_stretch_of(scene).animation_frames(range(scene.frame_start, scene.frame_end + 1))
+    return time_stretch_of(scene).animation_frames(frame_range(scene))
 
 
 @contextmanager
@@ -29,3 +29,7 @@ def unstretched(scene: Any) -> Iterator[None]:
 
 def frame_range(scene: Any) -> range:
     return range(scene.frame_start, scene.frame_end + 1)
+
+
+def frame_rate(scene: Any) -> float:
+    return float(scene.render.fps / scene.render.fps_base)

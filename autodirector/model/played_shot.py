@@ -1,3 +1,5 @@
+"""A shot as the scene plays it now, whoever made its camera."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -8,9 +10,9 @@ from .shots import Screening, Shot
 
 @dataclass(frozen=True)
 class PlayedShot:
-    """A stretch of the scene's frames, through one camera."""
+    """A range of the scene's frames, seen through one camera."""
 
-    camera: Any
+    camera: Any  # a Blender object, which is only compared below blender/
     start: int
     end: int  # included
     speed: float = 1.0
@@ -23,16 +25,16 @@ class PlayedShot:
 
     @property
     def length(self) -> int:
-        """On the screen, in frames."""
+        """Its length on the screen, in frames."""
         return Screening(0, self.start, self.end, self.speed).length
 
     @property
     def times(self) -> list[float]:
-        """The story time that each of its screen frames shows."""
+        """The scene time, in frames, that each of its screen frames shows."""
         return [round(self.start + step * self.speed, 4) for step in range(self.length)]
 
     @property
     def timing(self) -> str:
-        """How it departs from story time, in a word or two."""
+        """A label such as "Replay", with any speed but 1. Empty for an ordinary shot."""
         speed = "" if self.speed == 1 else f"{self.speed:.2g}\N{MULTIPLICATION SIGN}"
         return f"{'Replay' * self.replay} {speed}".strip()

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def restore_opacity(objects: Collection[Any]) -> None:
-    """For the objects of one import: judges them as a whole, and each rigged character alone."""
+    """Repair the materials of one import, judged as a whole and for each rigged character."""
     characters = [obj.children_recursive for obj in objects if obj.type == "ARMATURE"]
     models = [
         {slot.material for obj in model for slot in obj.material_slots}
@@ -25,7 +25,7 @@ def has_lost_opacity(materials: Iterable[Any]) -> bool:
 
 
 def make_opaque(material: Any) -> None:
-    """Only if its Alpha is 0: glass, and an alpha from a texture, stay as they are."""
+    """Raise an Alpha of 0 to 1. Glass, and an alpha from a texture, stay as they are."""
     for socket in _alpha_sockets(material):
         if not socket.is_linked and socket.default_value == 0:
             socket.default_value = material.diffuse_color[3] = 1

@@ -1,4 +1,4 @@
-"""Bring glTF, FBX, BVH and USD files into an empty scene, timed to their animation."""
+"""Imports glTF, FBX, BVH and USD files, with the operators that this Blender has."""
 
 from __future__ import annotations
 
@@ -39,17 +39,18 @@ IMPORTERS = {".gltf": GLTF, ".glb": GLTF, ".fbx": FBX, ".bvh": BVH} | dict.fromk
 
 
 def import_scene(path: Path) -> None:
+    """Replace the open file with the imported one, and fit the frame range to its animation."""
     importer = _importer_for(path)
     if importer is BVH and (fault := bvh_fault(path)):
-        raise unreadable(path, importer, fault)
+        raise _import_error(path, importer, fault)
     with silence_output(errors=True):
-        _operator_of(importer, path)  # refuses before the open file is closed
+        _import_operator(importer, path)  # refuses before the open file is closed
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         finished = import_file(path)
     scene = bpy.context.scene
     assert scene is not None
     if not finished or not scene.objects:
-        raise unreadable(path, importer, "no objects were found in it")
+        raise _import_error(path, importer, "no objects were found in it")
     if importer is not USD:  # whose motion is not in actions, and which sets the range itself
         _fit_frame_range(scene)
     scene.frame_set(scene.frame_start)
@@ -59,9 +60,11 @@ def import_file(path: Path) -> bool:
     """Add a file's contents to the context's scene. Returns whether the importer finished."""
     importer, before = _importer_for(path), set(bpy.data.objects)
     try:
-        outcome = _operator_of(importer, path)(filepath=str(path.absolute()), **importer.options)
+        outcome = _import_operator(importer, path)(
+            filepath=str(path.absolute()), **importer.options
+        )
     except RuntimeError as error:
-        raise unreadable(path, importer, operator_error_cause(error)) from error
+        raise _import_error(path, importer, operator_error_cause(error)) from error
     if importer in (FBX, TEXT_FBX):
         restore_opacity(set(bpy.data.objects) - before)
     return "FINISHED" in outcome
@@ -72,7 +75,7 @@ def _importer_for(path: Path) -> Importer:
     return TEXT_FBX if importer is FBX and _is_text_fbx(path) else importer
 
 
-def _operator_of(importer: Importer, path: Path) -> Any:
+def _import_operator(importer: Importer, path: Path) -> Any:
     group, name = importer.operator.split(".")
     operators = getattr(bpy.ops, group)
     if name not in dir(operators) and importer.add_on:
@@ -90,7 +93,7 @@ def _is_text_fbx(path: Path) -> bool:
         return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
 
 
-def unreadable(path: Path, importer: Importer, cause: str) -> UserError:
+def _import_error(path: Path, importer: Importer, cause: str) -> UserError:
     return UserError(
         f"Cannot import '{path}' as {importer.format}: {cause}. It may be cut off, or in another "
         "format: copy or export it again."
@@ -105,7 +108,7 @@ def _fit_frame_range(scene: bpy.types.Scene) -> None:
 
 
 def _animated_frames(scene: bpy.types.Scene) -> Iterator[float]:
-    """The ends of what plays. Importers also keep a file's other clips, unassigned or muted."""
+    """The first and last frames of what plays. Unassigned actions and muted tracks do not."""
     for obj in scene.objects:
         for owner in (obj, obj.data, getattr(obj.data, "shape_keys", None)):
             animation = getattr(owner, "animation_data", None)

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Opens and saves .blend files, with the paths and bakes that they depend on."""

@@ -16,12 +16,12 @@ NODE_BAKE_FOLDERS = ("meta", "blobs")
 
 
 def point_cache_folder(blend: Path) -> Path:
-    """Blender finds it by the name of the .blend, and stores no path to it."""
+    """The folder of a .blend's point caches. Blender finds it by name, and stores no path to it."""
     return blend.with_name(f"blendcache_{blend.stem}")
 
 
 def baked_files() -> Iterator[Path]:
-    """Not the caches that playback fills, which Blender can compute again."""
+    """The files of bakes, without the caches that playback fills and Blender can compute again."""
     for folder, pattern in set(_bake_patterns()):
         yield from folder.glob(pattern)
 
@@ -68,5 +68,5 @@ def point_cache_copies(blend: Path) -> dict[Path, Path | None]:
 
 
 def _simulation_of(file: Path) -> tuple[str, ...]:
-    """A file is named NAME_FRAME_INDEX."""
+    """The name and index of a file called NAME_FRAME_INDEX."""
     return tuple(file.stem.rsplit("_", 2)[::2])

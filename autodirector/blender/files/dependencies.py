@@ -33,6 +33,7 @@ def scene_files() -> list[Path]:
 
 
 def _listed_by_blender() -> set[Path]:
+    """The paths that Blender lists, less those of files that data was only appended from."""
     listed = Counter(map(os.path.normpath, filter(None, bpy.utils.blend_paths(absolute=True))))
     for kind in bpy.data.bl_rna.properties:
         if kind.type == "COLLECTION" and kind.identifier != "all_ids":
@@ -51,7 +52,7 @@ def _tiles(path: Path) -> list[Path]:
 
 
 def _sequence_frames() -> Iterator[Path]:
-    """A sequence is stored as the path of one frame. The others differ in their last number."""
+    """Every frame of the sequences. Blender stores one, and the rest differ in the last number."""
     data: Any = bpy.data
     blocks = [each for each in (*data.images, *data.movieclips) if each.source == "SEQUENCE"]
     blocks += [each for each in (*data.volumes, *data.cache_files) if each.is_sequence]

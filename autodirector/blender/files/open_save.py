@@ -1,4 +1,4 @@
-"""Open and save scenes, for the commands. These replace whatever file Blender has open."""
+"""Opens and saves scenes, for the commands. Opening replaces the file that Blender has open."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def open_scene(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
 
 
 def save_scene(path: Path) -> tuple[str, ...]:
-    """Save a copy of the open file, with its strips, paths and bakes true. Returns warnings."""
+    """Save a copy of the open file, with its strips, paths and bakes valid. Returns warnings."""
     warnings = refresh_sequences()
     source = Path(bpy.data.filepath) if bpy.data.filepath else None
     # A new name also keeps Blender from leaving a .blend1 of the file that is replaced.

@@ -1,11 +1,7 @@
-"""The paths that the add-on stores on scenes, which Blender neither lists nor remaps.
-
-They are read as custom properties, so the add-on need not be registered. The records of crowds
-have absolute paths, which hold wherever the file is saved.
-
-Keeps relative paths true in a copy of the open file that is saved in another place.
+"""Keeps relative paths valid in a copy of the open file that is saved in another folder.
 
 Blender remaps a path by the folders' names as they are spelled, without following symbolic links.
+It does not remap the paths in our own custom properties at all.
 """
 
 from __future__ import annotations
@@ -19,8 +15,9 @@ from typing import Any
 
 import bpy
 
+from ..compat import system_properties
 from ..overrides import Overrides
-from ..paths import Property, absolute_path, cache_paths, media_paths
+from ..paths import PathProperty, absolute_path, cache_paths, media_paths
 from ..records import choices
 
 CROWD_PANEL = "autodirector_crowd_setup"
@@ -36,10 +33,8 @@ def stored_paths(record: str) -> Iterator[tuple[Any, str]]:
     scene: Any
     for scene in bpy.data.scenes:
         if not scene.library:
-            yield from _texts(scene.get(record), PATH_KEYS[record])
-            if hasattr(scene, "bl_system_properties_get"):  # registered properties, from 5.0
-                hidden = scene.bl_system_properties_get() or {}
-                yield from _texts(hidden.get(record), PATH_KEYS[record])
+            yield from _path_entries(scene.get(record), PATH_KEYS[record])
+            yield from _path_entries(system_properties(scene).get(record), PATH_KEYS[record])
 
 
 def remap_stored_paths(remap: Callable[[str], str], undo: ExitStack) -> None:
@@ -50,20 +45,20 @@ def remap_stored_paths(remap: Callable[[str], str], undo: ExitStack) -> None:
             undo.callback(group.__setitem__, key, path)
 
 
-def _texts(holder: Any, keys: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
+def _path_entries(holder: Any, keys: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
     if isinstance(holder, list):
         for row in holder:
-            yield from _texts(row, keys)
+            yield from _path_entries(row, keys)
     elif hasattr(holder, "to_dict"):
         for key, value in holder.items():
             if key in keys and isinstance(value, str):
                 yield holder, key
             else:
-                yield from _texts(value, keys)
+                yield from _path_entries(value, keys)
 
 
 class Relocation:
-    """From the open file's folder to that of `blend`, which may be opened by two names."""
+    """A move from the open file's folder to that of `blend`, which a link may give two names."""
 
     def __init__(self, blend: Path) -> None:
         self.source = absolute_path(bpy.data.filepath).parent
@@ -78,15 +73,15 @@ class Relocation:
                 break
 
     def remap(self, path: str) -> str:
-        """Relative to the new folder, or absolute if that would not hold by both its names."""
+        """The path from the new folder, or absolute if that would not hold by both its names."""
         target, written = absolute_path(path), path.removeprefix("//").replace("\\", "/")
         slash = os.sep * written.endswith("/")
         with suppress(ValueError):  # it is on another drive
             relative = os.path.relpath(target, self.folder)
             starts = [self.named]
-            if _leads(_real(self.source), written, target):  # else it needed the link before too
+            if _leads_to(_real(self.source), written, target):  # else it needed the link before too
                 starts.append(self.real)
-            if all(_leads(start, relative, target) for start in starts):
+            if all(_leads_to(start, relative, target) for start in starts):
                 return path if self.folder == self.source else f"//{relative}{slash}"
         return f"{target}{slash}"
 
@@ -117,8 +112,8 @@ def relocated(blend: Path) -> Iterator[Path]:
         yield move.folder
 
 
-def _relative(properties: Iterator[Property]) -> list[tuple[Property, str]]:
-    """Not those of linked data, which start at their own library."""
+def _relative(properties: Iterator[PathProperty]) -> list[tuple[PathProperty, str]]:
+    """The relative paths of local data. Those of linked data start at their own library."""
     return [
         ((owner, name), path)
         for owner, name in properties
@@ -127,7 +122,7 @@ def _relative(properties: Iterator[Property]) -> list[tuple[Property, str]]:
     ]
 
 
-def _leads(start: Path, relative: str, target: Path) -> bool:
+def _leads_to(start: Path, relative: str, target: Path) -> bool:
     return _real(_normal(start / relative)) == _real(target)
 
 

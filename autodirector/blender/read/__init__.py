@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Reads the scene into arrays and plain data, and leaves it as it was."""

@@ -1,32 +1,33 @@
+"""The stored film, brought up to date with what the artist has since done on the timeline."""
+
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from ...director.edit.timeline import as_screenings
 from ...model.played_shot import PlayedShot
 from ...model.settings import Settings
-from ...model.shots import Film, Screening, Shot
+from ...model.shots import Film, Shot
+from ..names import name_stem
 from ..records.film import FilmRecord, edited_cameras, has_solved_framing, pin_of, read_film_record
 from ..timing import frame_range, time_stretch_of
 from .objects import known_names
 from .sampling import WatchedCamera
-from .timeline import lens_mm, played_shots, screened_shots
+from .timeline import lens_mm, marker_cameras, played_shots, screened_shots
 
 OWN_CAMERA_REASON = "Your own camera marker"
 
 
 def cameras_to_keep(scene: Any, settings: Settings) -> list[WatchedCamera]:
-    """The artist's own shots and those they edited, each up to the next camera marker."""
+    """The artist's own cameras and those they edited, each with the frames on which it plays."""
     record, frames = read_film_record(scene), frame_range(scene)
     edited = edited_cameras(scene, record)
-    playing: dict[int, Any] = {}
-    for marker in scene.timeline_markers:  # of two on a frame, the older plays
-        if marker.camera and marker.camera.type == "CAMERA" and not marker.camera.hide_render:
-            playing.setdefault(marker.frame, marker.camera)
+    markers = (m for m in scene.timeline_markers if m.camera and m.camera.type == "CAMERA")
+    playing = marker_cameras(markers)
     stretch, watches = time_stretch_of(scene), []
     starts = [stretch.frame(marker) for marker in sorted(playing)]
     # In slowed time the scene may open between two animation frames, just before its first marker.
@@ -39,23 +40,24 @@ def cameras_to_keep(scene: Any, settings: Settings) -> list[WatchedCamera]:
         if span and camera in edited:
             watches.append(WatchedCamera(camera, span, "Kept, as you edited it"))
         elif span and camera not in record.cameras and settings.own_markers == "keep":
-            watches.append(WatchedCamera(camera, span, "Your own camera marker"))
+            watches.append(WatchedCamera(camera, span, OWN_CAMERA_REASON))
     return watches
 
 
 def timeline_shots(scene: Any, record: FilmRecord) -> list[PlayedShot]:
+    """Like `played_shots`, but empty if the scene has no camera."""
     has_camera = scene.camera or any(marker.camera for marker in scene.timeline_markers)
     return played_shots(scene, record.film) if has_camera else []
 
 
 def current_actor_names(scene: Any, film: Film | None) -> dict[str, str]:
-    """What each actor of the film that is still here is called: a full copy numbers them."""
+    """The present name of each of the film's actors that is still here. Copies are numbered."""
     names = film.actors if film else ()
     if all(name in scene.objects for name in names):
         return {name: name for name in names}
     known, found = known_names(scene.objects), {}
     for name in names:
-        stem = re.escape(re.sub(r"\.\d+$", "", name))
+        stem = re.escape(name_stem(name))
         copies = [each for each in known - {*names} if re.fullmatch(rf"{stem}\.\d+", each)]
         if name in known or len(copies) == 1:
             found[name] = name if name in known else copies[0]
@@ -63,7 +65,7 @@ def current_actor_names(scene: Any, film: Film | None) -> dict[str, str]:
 
 
 def as_shot(played: PlayedShot, record: FilmRecord) -> Shot:
-    """What is known of it, on the frames that its marker gives it now."""
+    """The played shot as a `Shot`: what was planned, with its present frames, camera and lens."""
     made = played.planned if played.camera in record.cameras else None
     shot = made or played.planned or Shot(0, 0, (), "long", OWN_CAMERA_REASON, kept=True)
     lens = lens_mm(played.camera) or shot.lens_mm
@@ -90,18 +92,3 @@ def read_current_film(scene: Any, record: FilmRecord) -> Film:
     )
     screened = screened_shots(scene, film, record.cameras) if film.screen and played else []
     return replace(film, shots=shots, screen=as_screenings(screened, shots, film.replays))
-
-
-def as_screenings(
-    screened: Sequence[PlayedShot], shots: Sequence[Shot], replays: Sequence[Shot]
-) -> tuple[Screening, ...]:
-    screen = []
-    for each in screened:
-        if each.replay and each.planned:
-            number = len(shots) + list(replays).index(each.planned)
-            screen.append(Screening(number, each.start, each.end, each.speed))
-            continue
-        for number, shot in enumerate(shots):
-            if (first := max(each.start, shot.start)) <= (last := min(each.end, shot.end)):
-                screen.append(Screening(number, first, last, each.speed))
-    return tuple(screen)

@@ -7,19 +7,21 @@ from typing import Any
 
 import bpy
 
+from ..records.ownership import invert_user_map
 from ..silence_output import silence_output
+from ..temp_scene import temp_scene
 
 MAX_NAMED = 10
 HOW_TO_TRUST = (
     "If you trust the file, add --trust; in Blender, reload it with Trusted Source on. "
     "Otherwise bake or mute them."
 )
-HARMLESS_BUT_RESTRICTED = "bpy.app.version[0]"
+RESTRICTED_EXPRESSION = "bpy.app.version[0]"  # harmless, yet it runs only in a trusted file
 
 
 def python_drivers(scene: Any) -> list[tuple[Any, Any]]:
     """(data-block, F-curve) for each live driver in the scene's data that goes through Python."""
-    found = [(block, curve) for block in bpy.data.user_map() for curve in _scripted(block)]
+    found = [(block, curve) for block in bpy.data.user_map() for curve in _python_curves(block)]
     used = _used_by(scene) if found else set()
     return [(block, curve) for block, curve in found if block in used]
 
@@ -27,22 +29,24 @@ def python_drivers(scene: Any) -> list[tuple[Any, Any]]:
 def blocked_drivers(scene: Any) -> list[str]:
     """A description of each driver that is blocked because scripts are off."""
     drivers = python_drivers(scene)
-    kinds = {_kind(curve): curve for _, curve in drivers}
+    kinds = {_signature(curve): curve for _, curve in drivers}
     # With scripts off, Blender still runs Python that only does arithmetic, such as frame**2.
-    works = dict(zip(kinds, _try_out(list(kinds.values()), scene.frame_current), strict=True))
+    works = dict(zip(kinds, _evaluates(list(kinds.values()), scene.frame_current), strict=True))
     if not bpy.app.autoexec_fail:  # any that failed is simply broken, as in Blender's own render
         return []
-    return sorted(_describe(block, curve) for block, curve in drivers if not works[_kind(curve)])
+    return sorted(
+        _describe(block, curve) for block, curve in drivers if not works[_signature(curve)]
+    )
 
 
 def driver_warnings(scene: Any) -> tuple[str, ...]:
-    """One message that names the dead drivers, or none."""
-    if not (dead := blocked_drivers(scene)):
+    """One warning that names the blocked drivers, or none."""
+    if not (blocked := blocked_drivers(scene)):
         return ()
-    more = f", and {len(dead) - MAX_NAMED} more" * (len(dead) > MAX_NAMED)
+    more = f", and {len(blocked) - MAX_NAMED} more" * (len(blocked) > MAX_NAMED)
     return (
         "Scripts are off, so these Python drivers do not run, and what they move stands still: "
-        f"{', '.join(dead[:MAX_NAMED])}{more}. {HOW_TO_TRUST}",
+        f"{', '.join(blocked[:MAX_NAMED])}{more}. {HOW_TO_TRUST}",
     )
 
 
@@ -59,10 +63,10 @@ def runs_scripts(scene: Any) -> bool:
 
 def is_trusted() -> bool:
     """Whether the open file may run scripts. Python cannot read Blender's own flag for this."""
-    return _try_out([HARMLESS_BUT_RESTRICTED], 1)[0]
+    return _evaluates([RESTRICTED_EXPRESSION], 1)[0]
 
 
-def _scripted(block: Any) -> Iterator[Any]:
+def _python_curves(block: Any) -> Iterator[Any]:
     tree = getattr(block, "node_tree", None)
     for owner in (block, tree) if tree and tree.is_embedded_data else (block,):
         animation = getattr(owner, "animation_data", None)
@@ -82,33 +86,29 @@ def _has_target(curve: Any) -> bool:
 
 
 def _used_by(scene: Any) -> set[Any]:
-    uses: dict[Any, list[Any]] = {}
-    for block, users in bpy.data.user_map().items():
-        for user in users:
-            uses.setdefault(user, []).append(block)
+    uses = invert_user_map(bpy.data.user_map())
     found, waiting = {scene}, [scene]
     while waiting:
-        new = set(uses.get(waiting.pop(), ())) - found
+        new = uses[waiting.pop()] - found
         found |= new
         waiting += new
     return found
 
 
-def _kind(curve: Any) -> tuple[Any, ...]:
+def _signature(curve: Any) -> tuple[Any, ...]:
     """All that decides whether Blender allows a driver."""
     driver = curve.driver
     return driver.expression, driver.use_self, *(each.name for each in driver.variables)
 
 
-def _try_out(drivers: Sequence[Any], frame: int) -> list[bool]:
+def _evaluates(drivers: Sequence[Any], frame: int) -> list[bool]:
     """Whether each F-curve or expression evaluates.
 
     Copies are tried in an empty scene, since the viewport skips the drivers of hidden objects.
     """
     if not drivers:
         return []
-    scene: Any = bpy.data.scenes.new("AutoDirector drivers")
-    try:
+    with temp_scene() as scene:
         for number, source in enumerate(drivers):
             scene[f"{number}"], path = 0.0, f'["{number}"]'
             if isinstance(source, str):
@@ -121,8 +121,6 @@ def _try_out(drivers: Sequence[Any], frame: int) -> list[bool]:
             scene.frame_set(frame)
         tried = scene.evaluated_get(scene.view_layers[0].depsgraph)
         return [curve.driver.is_valid for curve in tried.animation_data.drivers]
-    finally:
-        bpy.data.scenes.remove(scene)
 
 
 def _describe(block: Any, curve: Any) -> str:

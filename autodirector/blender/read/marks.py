@@ -1,4 +1,4 @@
-"""Reads the actions that the artist has marked: markers, keyed properties and speakers."""
+"""Reads the events that the artist has marked: by markers, keyed properties and speakers."""
 
 from __future__ import annotations
 
@@ -14,17 +14,18 @@ from ...model.events import LASTING_KINDS
 from ...model.marks import OWN_MARKER_PREFIX, RawMark, event_kind_of_property
 from ...model.time_stretch import TimeStretch
 from ..fcurves import curves_of
+from ..timing import frame_rate
 from .objects import ItemSource, rig_of
 from .sound import spoken_lines
 
-ON = 0.5
+ON_THRESHOLD = 0.5  # a property marks its event while it is at least this
 RIG_CONTROLS = frozenset({"follow", "face", "turn"})  # on a bone, these are a rigger's sliders
-ATTACHING = frozenset({"CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"})
+ATTACHING_CONSTRAINTS = frozenset({"CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"})
 
 
 @dataclass(eq=False)
-class _Switch:
-    """A custom property that is named for an action."""
+class _EventProperty:
+    """An animated custom property that is named after a kind of event."""
 
     obj: Any
     on_data: bool
@@ -37,7 +38,7 @@ class _Switch:
 
 
 class MarkReader:
-    """Make one, `record` each frame while the scene plays, and then take its `notes`."""
+    """Call `record` on each frame while the scene plays, and then collect the `marks`."""
 
     def __init__(
         self,
@@ -48,42 +49,42 @@ class MarkReader:
         stretch: TimeStretch,
     ) -> None:
         self._frames = frames
-        self._markers = list(_markers(scene, frames, stretch))
-        self._switches: list[_Switch] = []
-        self._watched: list[_Switch] = []
-        self._lines: dict[int, list[tuple[Any, RawMark]]] = {}
+        self._marker_marks = list(_marker_marks(scene, frames, stretch))
+        self._event_properties: list[_EventProperty] = []
+        self._watched: list[_EventProperty] = []
+        self._speech_marks: dict[int, list[tuple[Any, RawMark]]] = {}
         self._spoken: list[RawMark] = []
         named = [(source.obj, source.item.name) for source in sources]
         others = sorted(objects - {obj for obj, _ in named}, key=lambda obj: obj.name_full)
         for obj, name in (*named, *((obj, obj.name) for obj in others)):
-            for switch in _switches(obj, name, len(frames)):
-                self._switches.append(switch)
-                if not _read_keys(switch, map(stretch.time, frames)):
-                    self._watched.append(switch)
+            for prop in _event_properties(obj, name, len(frames)):
+                self._event_properties.append(prop)
+                if not _read_keys(prop, map(stretch.time, frames)):
+                    self._watched.append(prop)
             if obj.type == "SPEAKER":
-                for note in _lines(obj, scene, frames, stretch):
-                    self._lines.setdefault(note.peak, []).append((obj, note))
+                for mark in _speech_marks(obj, scene, frames, stretch):
+                    self._speech_marks.setdefault(mark.peak, []).append((obj, mark))
 
     @property
     def watched(self) -> set[Any]:
         """The objects that have to be evaluated while the scene plays."""
-        speakers = {obj for lines in self._lines.values() for obj, _ in lines}
-        return speakers | {switch.obj for switch in self._watched}
+        speakers = {obj for lines in self._speech_marks.values() for obj, _ in lines}
+        return speakers | {prop.obj for prop in self._watched}
 
     def record(self, index: int, depsgraph: Any) -> None:
-        for switch in self._watched:
-            holder = switch.obj.data if switch.on_data else switch.obj
-            switch.values[index] = holder.evaluated_get(depsgraph).path_resolve(switch.path)
-        for speaker, note in self._lines.get(index, ()):
+        for prop in self._watched:
+            holder = prop.obj.data if prop.on_data else prop.obj
+            prop.values[index] = holder.evaluated_get(depsgraph).path_resolve(prop.path)
+        for speaker, mark in self._speech_marks.get(index, ()):
             place = tuple(speaker.evaluated_get(depsgraph).matrix_world.translation)
-            self._spoken.append(replace(note, place=place))
+            self._spoken.append(replace(mark, place=place))
 
-    def notes(self) -> tuple[RawMark, ...]:
-        switched = (note for switch in self._switches for note in _stretches(switch))
-        return (*self._markers, *switched, *self._spoken)
+    def marks(self) -> tuple[RawMark, ...]:
+        keyed = (mark for prop in self._event_properties for mark in _marks_while_on(prop))
+        return (*self._marker_marks, *keyed, *self._spoken)
 
 
-def _markers(scene: Any, frames: range, stretch: TimeStretch) -> Iterator[RawMark]:
+def _marker_marks(scene: Any, frames: range, stretch: TimeStretch) -> Iterator[RawMark]:
     for marker in scene.timeline_markers:
         frame = stretch.frame(marker.frame)
         if not marker.camera and not marker.name.startswith(OWN_MARKER_PREFIX) and frame in frames:
@@ -92,15 +93,15 @@ def _markers(scene: Any, frames: range, stretch: TimeStretch) -> Iterator[RawMar
 
 
 def _owners(obj: Any, name: str) -> tuple[str, ...]:
-    """The object, and then what it is attached to, nearest first."""
+    """The object's name, and then the names of what it is attached to, nearest first."""
     chain = [obj]
     for each in chain:
-        held = [c.target for c in each.constraints if c.type in ATTACHING and c.enabled]
+        held = [c.target for c in each.constraints if c.type in ATTACHING_CONSTRAINTS and c.enabled]
         chain += [o for o in (*held, rig_of(each), each.parent) if o and o not in chain]
     return (name, *(each.name for each in chain[1:]))
 
 
-def _switches(obj: Any, item: str, frames: int) -> Iterator[_Switch]:
+def _event_properties(obj: Any, item: str, frames: int) -> Iterator[_EventProperty]:
     holders = [(obj, False, "")] if obj.animation_data else []
     if holders and obj.pose:
         holders += [(bone, False, bone.path_from_id()) for bone in obj.pose.bones if bone.keys()]
@@ -111,32 +112,37 @@ def _switches(obj: Any, item: str, frames: int) -> Iterator[_Switch]:
             kind = event_kind_of_property(name) if isinstance(value, int | float) else None
             if kind and not (prefix and kind in RIG_CONTROLS):
                 path = f'{prefix}["{bpy.utils.escape_identifier(name)}"]'
-                yield _Switch(obj, on_data, path, name, kind, _owners(obj, item), np.zeros(frames))
+                yield _EventProperty(
+                    obj, on_data, path, name, kind, _owners(obj, item), np.zeros(frames)
+                )
 
 
-def _read_keys(switch: _Switch, times: Iterable[float]) -> bool:
-    """Read the property from its own curve, and say whether nothing else can change it."""
-    holder = switch.obj.data if switch.on_data else switch.obj
+def _read_keys(prop: _EventProperty, times: Iterable[float]) -> bool:
+    """Fill in the values from the F-curve. Returns False if NLA or a driver may change them."""
+    holder = prop.obj.data if prop.on_data else prop.obj
     for curve in curves_of(holder):
-        if curve.data_path == switch.path and not curve.mute:
-            switch.keyed = True
-            switch.values[:] = [curve.evaluate(time) for time in times]
+        if curve.data_path == prop.path and not curve.mute:
+            prop.keyed = True
+            prop.values[:] = [curve.evaluate(time) for time in times]
     animation = holder.animation_data
-    return not (animation.nla_tracks or animation.drivers.find(switch.path))
+    return not (animation.nla_tracks or animation.drivers.find(prop.path))
 
 
-def _stretches(switch: _Switch) -> Iterator[RawMark]:
-    on = switch.values >= ON
-    if on.all() and not (switch.keyed and switch.kind in LASTING_KINDS):
+def _marks_while_on(prop: _EventProperty) -> Iterator[RawMark]:
+    """A mark for each run of frames on which the property is on."""
+    on = prop.values >= ON_THRESHOLD
+    if on.all() and not (prop.keyed and prop.kind in LASTING_KINDS):
         return  # a setting, and not something that happens
     for span in runs(on):
-        end, top = span.stop - 1, int(switch.values[span.start : span.stop].argmax())
-        peak = (span.start + end) // 2 if switch.kind in LASTING_KINDS else span.start + top
-        yield RawMark(switch.name, span.start, end, peak, switch.kind, switch.owners)
+        end, top = span.stop - 1, int(prop.values[span.start : span.stop].argmax())
+        peak = (span.start + end) // 2 if prop.kind in LASTING_KINDS else span.start + top
+        yield RawMark(prop.name, span.start, end, peak, prop.kind, prop.owners)
 
 
-def _lines(speaker: Any, scene: Any, frames: range, stretch: TimeStretch) -> Iterator[RawMark]:
-    for line in spoken_lines(speaker, scene.render.fps / scene.render.fps_base, frames, stretch):
+def _speech_marks(
+    speaker: Any, scene: Any, frames: range, stretch: TimeStretch
+) -> Iterator[RawMark]:
+    for line in spoken_lines(speaker, frame_rate(scene), frames, stretch):
         start, end = line.start - frames.start, line.stop - 1 - frames.start
         owners = _owners(speaker, speaker.name)
         yield RawMark(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)

@@ -10,10 +10,11 @@ from ...core.limits import MAX_COORDINATE, within_coordinate_limit
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledSkin
 
-SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
+MAX_SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
 
 
 def read_mesh(data: Any) -> TriangleMesh:
+    """Vertices and triangles. Triangles with a vertex that is not finite or too far are dropped."""
     vertices = np.empty((len(data.vertices), 3), np.float32)
     triangles = np.empty((len(data.loop_triangles), 3), np.int32)
     if len(vertices):
@@ -26,18 +27,18 @@ def read_mesh(data: Any) -> TriangleMesh:
     if not within_coordinate_limit(
         vertices
     ):  # the others keep their numbers, which skin weights go by
-        sound = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)
-        vertices[~sound] = vertices[sound.argmax()] if sound.any() else 0
-        triangles = triangles[sound[triangles].all(axis=1)]
+        valid = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)
+        vertices[~valid] = vertices[valid.argmax()] if valid.any() else 0
+        triangles = triangles[valid[triangles].all(axis=1)]
     return TriangleMesh(vertices, triangles)
 
 
 def read_skin(obj: Any, mesh: TriangleMesh, bone_names: tuple[str, ...]) -> SampledSkin:
-    """`obj` is the evaluated object, and `mesh` its geometry."""
+    """A sample of the vertices of an evaluated object, each with its most weighted bone or -1."""
     numbers = {name: number for number, name in enumerate(bone_names)}
     bone_of_group = {g.index: numbers[g.name] for g in obj.vertex_groups if g.name in numbers}
     count = len(mesh.vertices)
-    sample = np.linspace(0, count - 1, min(count, SKIN_SAMPLES)).astype(int)
+    sample = np.linspace(0, count - 1, min(count, MAX_SKIN_SAMPLES)).astype(int)
     sample = np.union1d(sample, np.r_[mesh.vertices.argmin(axis=0), mesh.vertices.argmax(axis=0)])
     vertices = obj.data.vertices
     bones = []

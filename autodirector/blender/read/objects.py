@@ -1,4 +1,4 @@
-"""Lists a scene's objects as items, and takes their geometry from the first frame."""
+"""Lists the objects to sample, as items, and reads their geometry on the first frame."""
 
 from __future__ import annotations
 
@@ -24,9 +24,11 @@ from .render_visibility import (
     with_instanced,
 )
 
-SHAPE_CHANGERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
-UNSEEN = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
-Piece = tuple[Any, Any, int, Any]  # an object, its owner, a key for its mesh, and its world matrix
+DEFORMING_MODIFIERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
+TYPES_WITHOUT_GEOMETRY = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+INSTANCES_PER_PROGRESS = 500
+MATRIX_TOLERANCE = 1e-5  # relative: within it, a mesh is the object itself and not an instance
+MeshInstance = tuple[Any, Any, int, Any]  # object, its owner, a key for its mesh, world matrix
 
 
 @dataclass(eq=False)
@@ -36,7 +38,7 @@ class ItemSource:
     obj: Any
     item: SampledObject
     instancer: ItemSource | None  # set if it is a member of an instanced collection
-    travels: bool = False
+    moves: bool = False
     bone_rows: Array | None = None  # its item's bones among all of the rig's
 
     @property
@@ -58,6 +60,7 @@ class ItemSource:
 
 
 def may_move(obj: Any) -> bool:
+    """Whether animation, a constraint, physics or a parent could move the object."""
     animation = obj.animation_data
     return bool(
         (animation and (animation.action or animation.nla_tracks or animation.drivers))
@@ -71,7 +74,7 @@ def may_move(obj: Any) -> bool:
 def changes_shape(obj: Any) -> bool:
     keys = getattr(obj.data, "shape_keys", None)
     return bool(keys and keys.animation_data) or any(
-        modifier.type in SHAPE_CHANGERS for modifier in obj.modifiers
+        modifier.type in DEFORMING_MODIFIERS for modifier in obj.modifiers
     )
 
 
@@ -84,7 +87,7 @@ def rig_of(obj: Any) -> Any:
 
 
 def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
-    """One for each object, its parents and its rig, and for what moves inside an instance."""
+    """A source for each object, its parents and its rig, and for what moves inside an instance."""
     found: dict[tuple[Any, Any], int] = {}
     sources: list[ItemSource] = []
 
@@ -105,21 +108,21 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
         if curves_on(obj, "hide_render"):
             item.shown = np.ones(frames, bool)
         if obj.type == "ARMATURE":
-            source.bone_rows, item.bones = _bones(obj, frames)
+            source.bone_rows, item.bones = _sampled_bones(obj, frames)
         if not rig_of(obj):
-            source.travels = may_move(obj) or bool(source.instancer and source.instancer.travels)
+            source.moves = may_move(obj) or bool(source.instancer and source.instancer.moves)
             if obj.type == "MESH" and changes_shape(obj):
                 item.bounds = np.zeros((frames, 2, 3), np.float32)
-        if source.travels:
+        if source.moves:
             item.poses = np.zeros((frames, 3, 4), np.float32)
         return found[obj, instancer]
 
-    lively = _lively_collections(objects)
-    waiting: list[tuple[Any, int | None]] = [(obj, None) for obj in _in_order(objects)]
+    animated = _animated_collections(objects)
+    waiting: list[tuple[Any, int | None]] = [(obj, None) for obj in _sorted_by_name(objects)]
     for obj, instancer in waiting:
         index = add(obj, instancer)
-        if instancer is not None or obj.instance_collection in lively:
-            waiting += [(member, index) for member in _in_order(instanced_by(obj))]
+        if instancer is not None or obj.instance_collection in animated:
+            waiting += [(member, index) for member in _sorted_by_name(instanced_by(obj))]
     uses = Counter(source.obj.name for source in sources)
     for source in sources:
         if uses[source.obj.name] > 1:
@@ -132,10 +135,10 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
 
 
 def known_names(objects: Iterable[Any]) -> set[str]:
-    """What settings may name: any object, and one copy of an instanced one as Instance/Object."""
+    """The names that settings may use: any object, and an instanced one as Instance/Object."""
     everything = set(objects)
-    lively = _lively_collections(everything)
-    paths = [(obj, obj.name) for obj in everything if obj.instance_collection in lively]
+    animated = _animated_collections(everything)
+    paths = [(obj, obj.name) for obj in everything if obj.instance_collection in animated]
     for obj, path in paths:
         paths += [(member, f"{path}/{member.name}") for member in instanced_by(obj)]
     names = {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
@@ -143,7 +146,7 @@ def known_names(objects: Iterable[Any]) -> set[str]:
     return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
 
 
-def _lively_collections(objects: set[Any]) -> set[Any]:
+def _animated_collections(objects: set[Any]) -> set[Any]:
     """The instanced collections in which something may change."""
     instancers = {obj.instance_collection: obj for obj in objects if obj.instance_collection}
     return {
@@ -156,12 +159,15 @@ def _lively_collections(objects: set[Any]) -> set[Any]:
     }
 
 
-def _in_order(objects: set[Any]) -> list[Any]:
-    return sorted((obj for obj in objects if obj.type not in UNSEEN), key=lambda o: o.name_full)
+def _sorted_by_name(objects: set[Any]) -> list[Any]:
+    return sorted(
+        (obj for obj in objects if obj.type not in TYPES_WITHOUT_GEOMETRY),
+        key=lambda o: o.name_full,
+    )
 
 
-def _bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
-    """Only the bones that carry something: a production rig has hundreds that do not."""
+def _sampled_bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
+    """The rows and rest data of the bones that deform or carry something. Control bones do not."""
     holders = {child.parent_bone for child in rig.children}
     every = [pose.bone for pose in rig.pose.bones]
     rows = [
@@ -192,11 +198,11 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
     for source, world in worlds.items():
         source.item.poses[0] = world[:3]
     owners = {obj for obj in rendered if obj.visible_camera and (obj, obj) in copies}
-    pieces, meshes = _pieces(owners, view_layer.depsgraph)
+    instances, meshes = _visible_meshes(owners, view_layer.depsgraph)
     inverses: dict[ItemSource, Array] = {}
-    for number, (original, owner, key, placement) in enumerate(pieces):
-        if key not in meshes or number % 500 == 0:
-            yield Progress("Reading the shapes", number / len(pieces))
+    for number, (original, owner, key, placement) in enumerate(instances):
+        if key not in meshes or number % INSTANCES_PER_PROGRESS == 0:
+            yield Progress("Reading the shapes", number / len(instances))
         if key not in meshes:
             meshes[key] = read_mesh(original.evaluated_get(view_layer.depsgraph).data)
         mesh, matrix = meshes[key], np.array(placement)
@@ -208,9 +214,11 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
                 (np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in (source, *rivals)
             ]
             source = (source, *rivals)[ranks.index(min(ranks))]
-        # An unsound place cannot be divided by, and `mend_items` sees to it.
+        # An invalid matrix cannot be inverted. `repair_object_transforms` replaces it later.
         itself = not within_coordinate_limit(worlds[source]) or bool(
-            (np.abs(matrix - worlds[source]) <= 1e-5 * (1 + np.abs(worlds[source]))).all()
+            (
+                np.abs(matrix - worlds[source]) <= MATRIX_TOLERANCE * (1 + np.abs(worlds[source]))
+            ).all()
         )
         if not (itself or within_coordinate_limit(matrix)):
             continue
@@ -223,17 +231,19 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
             source.item.skin = read_skin(obj, mesh, bones.names)
 
 
-def _pieces(owners: set[Any], depsgraph: Any) -> tuple[list[Piece], dict[int, TriangleMesh]]:
-    """What blocks a view, and the meshes that cannot be found again once this walk is over.
+def _visible_meshes(
+    owners: set[Any], depsgraph: Any
+) -> tuple[list[MeshInstance], dict[int, TriangleMesh]]:
+    """The mesh instances that block a view, and those meshes that exist only during this walk.
 
-    The walk cannot be paused, so it does as little as it can.
+    The walk of the depsgraph cannot be paused, so it does as little as it can.
     """
     members = {
         obj: _all_members(obj.instance_collection)
         for obj in owners
         if obj.instance_type == "COLLECTION" and obj.instance_collection
     }
-    pieces: list[Piece] = []
+    instances: list[MeshInstance] = []
     meshes: dict[int, TriangleMesh] = {}
     blocking = cache(blocks_view)
     for instance in depsgraph.object_instances:
@@ -250,8 +260,8 @@ def _pieces(owners: set[Any], depsgraph: Any) -> tuple[list[Piece], dict[int, Tr
         waits = not is_instance and len(original.modifiers)
         if (key := (original if waits else obj.data).as_pointer()) not in meshes and is_instance:
             meshes[key] = read_mesh(obj.data)
-        pieces.append((original, owner, key, instance.matrix_world.copy()))
-    return pieces, meshes
+        instances.append((original, owner, key, instance.matrix_world.copy()))
+    return instances, meshes
 
 
 def _all_members(collection: Any) -> dict[Any, bool]:

@@ -1,4 +1,4 @@
-"""Makes the viewport evaluate what a render would show, and puts every flag back afterwards."""
+"""Finds what a render would show, and makes the viewport evaluate that for a while."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import bpy
 from ..fcurves import curves_of
 from ..overrides import Overrides
 
-SMOOTHING = {"SUBSURF", "MULTIRES"}  # slow, and they hardly change what blocks a view
+SMOOTHING_MODIFIERS = {"SUBSURF", "MULTIRES"}  # slow, and they hardly change what blocks a view
 
 
 def render_layer(scene: Any) -> Any:
@@ -31,15 +31,15 @@ def rendered_objects(layer: Any) -> set[bpy.types.Object]:
     return own.union(*map(rendered_objects, layer.children))
 
 
-def background_of(scene: Any) -> set[bpy.types.Object]:
-    """What its Background Scene, and that one's in turn, put in the render."""
+def background_objects(scene: Any) -> set[bpy.types.Object]:
+    """The objects that the scene's Background Scene, and that one's in turn, put in the render."""
     if not (behind := scene.background_set):
         return set()
-    return rendered_objects(render_layer(behind).layer_collection) | background_of(behind)
+    return rendered_objects(render_layer(behind).layer_collection) | background_objects(behind)
 
 
 def rendered_members(collection: Any) -> set[bpy.types.Object]:
-    """The same for a collection that is instanced."""
+    """The objects of an instanced collection that render at some time."""
     shown = [child for child in collection.children if not child.hide_render]
     return set(filter(may_render, collection.objects)).union(*map(rendered_members, shown))
 
@@ -100,7 +100,7 @@ def _is_fog(material: Any) -> bool:
 
 
 def preserve_scene_state(overrides: Overrides, scene: Any) -> None:
-    """Note what playing a scene and hiding its objects would disturb, and leave Edit Mode."""
+    """Leave Edit Mode. `overrides` restores it, with the selection, the frame and the camera."""
     active = bpy.context.view_layer and bpy.context.view_layer.objects.active
     if active and active.mode == "EDIT":  # where rigs hold their rest pose, and meshes read empty
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -109,13 +109,12 @@ def preserve_scene_state(overrides: Overrides, scene: Any) -> None:
         for obj in layer.objects.selected:
             overrides.callback(obj.select_set, True, view_layer=layer)
         overrides.callback(layer.update)  # an object still marked hidden cannot be selected
-    overrides.callback(setattr, scene, "camera", scene.camera)  # markers switch it
-    overrides.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+    overrides.preserve_playhead(scene)
 
 
 def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -> None:
     """Show these objects in the viewport, with their render modifiers."""
-    for layer in _layers(view_layer.layer_collection):
+    for layer in _included_layers(view_layer.layer_collection):
         if layer != view_layer.layer_collection and objects & set(layer.collection.all_objects):
             overrides.set(layer, "hide_viewport", False)
             overrides.set(layer.collection, "hide_viewport", False)
@@ -126,7 +125,7 @@ def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -
     in_layer = set(view_layer.objects)
     for obj in objects:
         if curves := curves_on(obj, "hide_viewport"):
-            overrides.callback(setattr, obj, "hide_viewport", obj.hide_viewport)
+            overrides.preserve(obj, "hide_viewport")
             for curve in curves:
                 overrides.set(curve, "mute", True)
         overrides.set(obj, "hide_viewport", False)
@@ -134,7 +133,7 @@ def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -
             obj.hide_set(False, view_layer=view_layer)
             overrides.callback(obj.hide_set, True, view_layer=view_layer)
         for modifier in obj.modifiers:
-            if modifier.type not in SMOOTHING:
+            if modifier.type not in SMOOTHING_MODIFIERS:
                 overrides.set(modifier, "show_viewport", modifier.show_render)
         for system in obj.particle_systems:
             if system.settings.render_type in {"OBJECT", "COLLECTION"}:
@@ -142,8 +141,8 @@ def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -
                 overrides.set(system.settings, "display_percentage", 100)
 
 
-def _layers(layer: Any) -> Iterator[Any]:
+def _included_layers(layer: Any) -> Iterator[Any]:
     if not layer.exclude:
         yield layer
         for child in layer.children:
-            yield from _layers(child)
+            yield from _included_layers(child)

@@ -19,19 +19,21 @@ from ..overrides import Overrides
 from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
 from ..timing import frame_range, time_stretch_of, unstretched
 from .drivers import driver_warnings
-from .fast_playback import rehearsal_for
+from .fast_playback import fast_playback_scene
 from .marks import MarkReader
 from .objects import ItemSource, list_item_sources, read_geometry, rig_of
 from .render_visibility import (
-    background_of,
+    background_objects,
     is_transparent,
     preserve_scene_state,
     rendered_objects,
     show_as_rendered,
     with_instanced,
 )
+from .timeline import picture_aspect
 
-FINE_CAGE_FACES = 500
+FINE_CAGE_FACES = 500  # a mesh with this many has nearly its final shape before subdivision
+PROJECTION_PX = 1000  # the picture height with which projections are asked for
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,15 @@ def sample_scene(
     only: range | None = None,
     animation_time: bool = False,
 ) -> Work[tuple[SceneSample, list[KeptCamera]]]:
-    """With `animation_time`, `only` and the watches count animation frames, not scene frames."""
+    """Sample the scene's objects and the watched cameras, over its frame range or `only` these.
+
+    With `animation_time`, `only` and the watches count animation frames, not scene frames.
+    """
     frames, render = only or frame_range(scene), scene.render
     stretch = TimeStretch() if animation_time else time_stretch_of(scene)
     check_frame_count(frames, scene.name)
-    aspect = render.resolution_x * render.pixel_aspect_x
-    aspect /= render.resolution_y * render.pixel_aspect_y
-    rendered = (rendered_objects(view_layer.layer_collection) | background_of(scene)) - ignore
+    aspect = picture_aspect(scene)
+    rendered = (rendered_objects(view_layer.layer_collection) | background_objects(scene)) - ignore
     # A rig is seldom in the render itself, and one that is hidden gives stale bones.
     rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
     sources = list_item_sources(rendered | rigs, len(frames))
@@ -74,11 +78,11 @@ def sample_scene(
         show_as_rendered(overrides, view_layer, with_instanced(needed) | watched)
         for source in sources:
             if rig_of(source.obj) or source.item.bounds is not None:
-                _coarsen(overrides, source.obj)
+                _reduce_subdivision(overrides, source.obj)
         run_up = frames_to_simulate(scene, objects, frames, stretch)
         check_frame_count(range(run_up.start, max(run_up.stop, frames.stop)), scene.name)
         for obj in ignore if run_up else ():  # only if need be: a crowd is slow to come back
-            _sit_out(overrides, obj)
+            _stop_evaluating(overrides, obj)
         with unstretched(scene):
             for frame in run_up:
                 scene.frame_set(frame)
@@ -88,21 +92,23 @@ def sample_scene(
         view_layer.update()
         yield Progress("Reading the shapes", 0)
         yield from scale_progress(read_geometry(sources, rendered, view_layer), 0, 0)
-        live = [source for source in sources if _changes(source)]
+        animated = [source for source in sources if _is_animated(source)]
         yield Progress("Reading the animation", 0)
-        if room := rehearsal_for(scene, watched | {source.obj for source in live}, overrides):
-            playing, layer = room, room.view_layers[0]
+        if bare := fast_playback_scene(
+            scene, watched | {source.obj for source in animated}, overrides
+        ):
+            playing, layer = bare, bare.view_layers[0]
         else:
             playing, layer = scene, view_layer
-            skins = {source.obj for source in sources if _can_sit_out(source, rigs)} - watched
+            skins = {source.obj for source in sources if _is_skin_skippable(source, rigs)} - watched
             for obj in skins.union(ignore):
-                _sit_out(overrides, obj)
+                _stop_evaluating(overrides, obj)
         for index, frame in enumerate(frames):
             yield Progress("Reading the animation", index / len(frames))
             playing.frame_set(frame)
             depsgraph = layer.depsgraph
-            for source in live:
-                _record(source, index, depsgraph)
+            for source in animated:
+                _record_object(source, index, depsgraph)
             marks.record(index, depsgraph)
             for watch, record in zip(watches, kept, strict=True):
                 if frame in watch.frames:
@@ -117,16 +123,16 @@ def sample_scene(
         for source in sources
         if source.item.skin is not None and is_transparent(source.obj)
     )
-    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.notes()), kept
+    return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.marks()), kept
 
 
-def _changes(source: ItemSource) -> bool:
+def _is_animated(source: ItemSource) -> bool:
     item = source.item
-    return source.travels or any(each is not None for each in (item.bones, item.bounds, item.shown))
+    return source.moves or any(each is not None for each in (item.bones, item.bounds, item.shown))
 
 
-def _coarsen(overrides: Overrides, obj: Any) -> None:
-    """A fine cage has nearly all of the final shape, and so has a rough one subdivided once."""
+def _reduce_subdivision(overrides: Overrides, obj: Any) -> None:
+    """Subdivide a coarse mesh at most once, and a fine one not at all."""
     fine = obj.type == "MESH" and len(obj.data.polygons) >= FINE_CAGE_FACES
     for modifier in obj.modifiers:
         if modifier.type == "SUBSURF":
@@ -135,14 +141,14 @@ def _coarsen(overrides: Overrides, obj: Any) -> None:
             overrides.set(modifier, "levels", min(modifier.levels, 1))
 
 
-def _sit_out(overrides: Overrides, obj: Any) -> None:
+def _stop_evaluating(overrides: Overrides, obj: Any) -> None:
     overrides.set(obj, "hide_viewport", True)
     for modifier in obj.modifiers:  # Blender may go on evaluating an object that has been hidden
         overrides.set(modifier, "show_viewport", False)
 
 
-def _can_sit_out(source: ItemSource, rigs: set[Any]) -> bool:
-    """Deforming skin is most of a frame's cost, and the bones say where it goes."""
+def _is_skin_skippable(source: ItemSource, rigs: set[Any]) -> bool:
+    """Whether only the mesh's bones need playing. Deforming skin is most of a frame's cost."""
     obj = source.obj
     return (
         source.item.skin is not None
@@ -153,9 +159,9 @@ def _can_sit_out(source: ItemSource, rigs: set[Any]) -> bool:
     )
 
 
-def _record(source: ItemSource, index: int, depsgraph: Any) -> None:
+def _record_object(source: ItemSource, index: int, depsgraph: Any) -> None:
     item, obj = source.item, source.obj.evaluated_get(depsgraph)
-    if source.travels:
+    if source.moves:
         item.poses[index] = source.world(depsgraph)[:3]
     if item.shown is not None:
         item.shown[index] = not obj.hide_render
@@ -179,5 +185,7 @@ def _record_camera(
 ) -> None:
     camera, row = camera.evaluated_get(depsgraph), frame - record.frames.start
     record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
-    projection = camera.calc_matrix_camera(depsgraph, x=round(1000 * aspect), y=1000)
+    projection = camera.calc_matrix_camera(
+        depsgraph, x=round(PROJECTION_PX * aspect), y=PROJECTION_PX
+    )
     record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]

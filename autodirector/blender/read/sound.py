@@ -1,11 +1,7 @@
-"""When a speaker object can be heard.
-
-The beats of a sound strip, as frames.
-"""
+"""Reads sound: when a speaker object is heard, and the beats of a music strip."""
 
 from __future__ import annotations
 
-import struct
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,24 +12,23 @@ import numpy as np
 from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...director.events.music_beats import find_beats
+from ...formats.wav import decode_wav
 from ...maths.arrays import Array, runs
 from ...model.scene_model import Music
 from ...model.time_stretch import TimeStretch
 from ..compat import strip_frames, strip_source_start, strips_of
 from ..fcurves import curves_of
-from ..timing import time_stretch_of
+from ..timing import frame_rate, time_stretch_of
 
-QUIET = 0.06  # of the sound's loud parts: about 24 dB down
-SILENCE = 1e-3
-BREATH_S, SHORTEST_S = 0.6, 0.15
-PROBES = 128
-EXTENSIBLE = 0xFFFE
-# By format and bits. Of a 24-bit sample, the top two bytes are enough.
-SAMPLE_TYPES = {(1, 8): "u1", (1, 16): "<i2", (1, 24): "<i2", (1, 32): "<i4", (3, 32): "<f4"}
+QUIET_FRACTION = 0.06  # of the loudest frame: about 24 dB down
+SILENT_LEVEL = 1e-3  # of full scale
+MAX_PAUSE_S, MIN_LINE_S = 0.6, 0.15  # within one spoken line, and of a whole one
+SAMPLES_PER_FRAME = 128  # enough to estimate a level
+RESAMPLE_HZ = 11_025  # enough to find beats
 
 
 def spoken_lines(speaker: Any, fps: float, frames: range, stretch: TimeStretch) -> list[range]:
-    """The stretches of scene frames. One file may hold all of a character's lines."""
+    """The ranges of scene frames in which the speaker is heard. One file may hold many lines."""
     data, animation = speaker.data, speaker.animation_data
     tracks = [track for track in animation.nla_tracks if not track.mute] if animation else []
     strips = [s for track in tracks for s in track.strips if s.type == "SOUND" and not s.mute]
@@ -51,54 +46,30 @@ def spoken_lines(speaker: Any, fps: float, frames: range, stretch: TimeStretch) 
     faders = [curve for curve in curves_of(data) if curve.data_path == "volume"]
     # Time Stretching moves the volume's keys, but not the sound.
     volumes = [faders[0].evaluate(stretch.time(f)) for f in frames] if faders else data.volume
-    heard &= np.array(volumes) > SILENCE
-    lines = runs(heard, round(BREATH_S * fps), round(SHORTEST_S * fps))
+    heard &= np.array(volumes) > SILENT_LEVEL
+    lines = runs(heard, round(MAX_PAUSE_S * fps), round(MIN_LINE_S * fps))
     return [frames[line.start : line.stop] for line in lines]
 
 
-def _loud_frames(sound: Any, fps: float, most: int) -> Array | None:
-    """Counted from the sound's start; None unless it is a WAV file that can be read."""
+def _loud_frames(sound: Any, fps: float, max_frames: int) -> Array | None:
+    """The frames, from the sound's start, that are not quiet. None unless it is a readable WAV."""
     try:
-        samples, rate = wave_samples(sound)
-    except (OSError, ValueError, struct.error):
+        samples, rate = _wav_samples(sound)
+    except (OSError, ValueError):
         return None
-    count = min(int(len(samples) * fps / rate), most)
+    count = min(int(len(samples) * fps / rate), max_frames)
     # A level needs only a scattering of each frame's samples.
-    within = np.random.default_rng(0).random(PROBES)
+    within = np.random.default_rng(0).random(SAMPLES_PER_FRAME)
     rows = ((np.arange(count)[:, None] + within) * rate / fps).astype(int)
     levels = samples[rows].astype(float).std(axis=1).max(axis=1)
     levels /= 1 if samples.dtype.kind == "f" else 256**samples.itemsize / 2
-    return np.flatnonzero(levels > max(QUIET * levels.max(initial=0), SILENCE))
+    return np.flatnonzero(levels > max(QUIET_FRACTION * levels.max(initial=0), SILENT_LEVEL))
 
 
-def wave_samples(sound: Any) -> tuple[Array, int]:
+def _wav_samples(sound: Any) -> tuple[Array, int]:
     if sound.packed_file:
-        return _decode(sound.packed_file.data)
-    return _decode(Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes())
-
-
-def _decode(content: bytes) -> tuple[Array, int]:
-    """A view [sample, channel] of a WAV file, and its rate.
-
-    Not every Blender has the `aud` module, and `wave` refuses the formats that studios use.
-    """
-    view, at, chunks = memoryview(content), 12, {}
-    while content[8:12] == b"WAVE" and at + 8 <= len(content):
-        name, size = struct.unpack_from("<4sI", content, at)
-        chunks[name] = view[at + 8 : at + 8 + size]
-        at += 8 + size + size % 2
-    header, data = chunks.get(b"fmt ", view[:0]), chunks.get(b"data", view[:0])
-    form, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", header)
-    if form == EXTENSIBLE:
-        (form,) = struct.unpack_from("<H", header, 24)
-    if (form, bits) not in SAMPLE_TYPES or not channels or not rate:
-        raise ValueError("not plain samples")
-    kind, width = np.dtype(SAMPLE_TYPES[form, bits]), bits // 8
-    shape, strides = (len(data) // (channels * width), channels), (channels * width, width)
-    return np.ndarray(shape, kind, data, width - kind.itemsize, strides), rate
-
-
-RATE = 11_025
+        return decode_wav(sound.packed_file.data)
+    return decode_wav(Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes())
 
 
 def sound_strips(scene: Any) -> dict[str, Any]:
@@ -107,16 +78,16 @@ def sound_strips(scene: Any) -> dict[str, Any]:
 
 
 def read_music(scene: Any, name: str, frames: range) -> Music:
-    """Its frames are indices into `frames`, and each beat is on the nearest that can take a cut."""
+    """The named strip's beats as indices into `frames`, each on the nearest that can take a cut."""
     strips = sound_strips(scene)
     if not (strip := strips.get(NameMatcher(strips).find(name))):
         hint = suggestion(name, strips) or "Add one in the Video Sequencer."
         raise UserError(f"'music' names '{name}', which is no sound strip of this scene. {hint}")
-    samples, rate = _samples(strip.sound)
+    samples, rate = _mono_samples(strip.sound)
     seconds = find_beats(samples, rate) + getattr(strip, "sound_offset", 0)
     if not len(seconds):
         raise UserError(f"'music' names '{name}', in which no beat can be heard.")
-    fps = scene.render.fps / scene.render.fps_base
+    fps = frame_rate(scene)
     beats = np.round(strip_source_start(strip) + seconds * fps).astype(int)
     stretch = time_stretch_of(scene)
     cuts = [(stretch.previous_cut(beat), stretch.next_cut(beat)) for beat in beats.tolist()]
@@ -127,21 +98,21 @@ def read_music(scene: Any, name: str, frames: range) -> Music:
     return Music(range(first - frames.start, stop - frames.start), tuple(beats.tolist()))
 
 
-def _samples(sound: Any) -> tuple[Array, float]:
+def _mono_samples(sound: Any) -> tuple[Array, float]:
     try:
-        samples, rate = wave_samples(sound)
+        samples, rate = _wav_samples(sound)
         return samples.mean(axis=1, dtype=np.float32), rate
     except OSError as fault:
         raise UserError(
             f"The sound '{sound.filepath}' cannot be read ({fault.strerror})."
         ) from None
-    except (ValueError, struct.error):
+    except ValueError:
         pass
     try:
         aud = import_module("aud")
         path = bpy.path.abspath(sound.filepath, library=sound.library)
         source = aud.Sound(path)
-        return np.ravel(source.rechannel(1).resample(RATE).data()), RATE
+        return np.ravel(source.rechannel(1).resample(RESAMPLE_HZ).data()), RESAMPLE_HZ
     except Exception:  # the module may be missing, and has an error type of its own
         raise UserError(
             f"This Blender cannot decode '{sound.filepath}'. Use a WAV file, or unpack this one."

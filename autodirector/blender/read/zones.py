@@ -1,4 +1,4 @@
-"""Boxes that mean something: zones that it is an event to enter, and places closed to cameras."""
+"""Reads objects as oriented boxes: zones, which it is an event to enter, and keep-out areas."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from ...model.scene_model import Zone
 from .objects import may_move
 
 ZONE_WORDS = frozenset({"zone", "goal", "finish"})
-THINNEST_M = 0.01
+MIN_HALF_THICKNESS_M = 0.01
 
 
 def read_zones(
     scene: Any, named: Collection[str], passed_over: Collection[str], units_per_metre: float
 ) -> tuple[Zone, ...]:
-    """`passed_over` are not zones for their names' sake, as a crowd's goal is not."""
+    """The `named` objects, and still ones with a zone word in their names, unless `passed_over`."""
     found = {
         obj.name
         for obj in scene.objects
@@ -30,7 +30,7 @@ def read_zones(
 
 
 def read_boxes(scene: Any, names: Collection[str], units_per_metre: float) -> tuple[Zone, ...]:
-    """The box round each of these objects, as it stands."""
+    """The oriented bounding box of each named object on the current frame, in metres."""
     boxes = []
     for obj in (scene.objects[name] for name in sorted(names) if name in scene.objects):
         corners = np.array(obj.bound_box)
@@ -40,6 +40,6 @@ def read_boxes(scene: Any, names: Collection[str], units_per_metre: float) -> tu
         scales = np.linalg.norm(world[:, :3], axis=0)
         if np.isfinite(world).all() and scales.min() > 0:
             middle = world @ (*(corners.min(axis=0) + corners.max(axis=0)) / 2, 1)
-            halves = np.maximum(np.ptp(corners, axis=0) / 2, THINNEST_M / scales)
+            halves = np.maximum(np.ptp(corners, axis=0) / 2, MIN_HALF_THICKNESS_M / scales)
             boxes.append(Zone(obj.name, np.c_[world[:, :3], middle], halves))
     return tuple(boxes)

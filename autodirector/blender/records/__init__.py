@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Records stored on scenes, and the merge that keeps the artist's edits to generated data."""

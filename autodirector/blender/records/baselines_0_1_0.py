@@ -1,4 +1,4 @@
-"""Baselines for what release 0.1.0 generated, since its records hold none."""
+"""Reconstructs baselines for what release 0.1.0 generated, since its records hold none."""
 
 from __future__ import annotations
 
@@ -11,49 +11,58 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..compat import action_curves, new_action_curves
 from ..fcurves import curves_of
-from ..snapshot import action_curves, as_text, changed_paths, snapshot
-from .baselines import BLENDER, FOREIGN, Baseline
+from ..rna import as_text
+from ..snapshot import changed_paths, snapshot
+from .baselines import ARTIST_BLOCK_PREFIX, BLENDER_VERSION, Baseline
 from .camera_edits import (
-    DATA,
-    FINGERPRINTED,
+    ACTION_PART,
+    DATA_PART,
+    FINGERPRINT_PATHS,
+    GENERATED_KEY,
     GIZMO_MM,
-    KEYS,
-    LENS_KEYS,
-    MADE,
-    OBJECT,
-    PASSEPARTOUT,
+    LENS_ACTION_PART,
+    NOISE_PHASE_STEP,
+    NOISE_PHASES,
+    OBJECT_PART,
+    PASSEPARTOUT_ALPHA,
     SHAKE_PERIOD_S,
     camera_parts,
 )
 
 UNKNOWN = "<unknown>"
 # The plain values that it wrote from a story or a recipe. The rest can only be the artist's.
-WRITTEN = re.compile(r".*(location|rotation_\w+|scale|parent\w*|color|energy|hide_viewport|\])")
-NOISE_PHASES, NOISE_PHASE_STEP = 997, 31
-ROUNDING = 1e-4  # by which the same keys may differ between two machines
+GENERATED_PATHS = re.compile(
+    r".*(location|rotation_\w+|scale|parent\w*|color|energy|hide_viewport|\])"
+)
+FLOAT_TOLERANCE = 1e-3  # relative
+MIN_DISPLAY_SIZE = 0.01  # Blender clamps a camera's to this
+KEY_TOLERANCE = 1e-4  # by which the same keys may differ between two machines
 
 
-def guess_values(
+def guess_baseline_values(
     old: Any, now: Mapping[str, str], new: Any, wanted: Mapping[str, str]
 ) -> dict[str, str]:
-    """A story's or a crowd's block as it was made, judging by the `new` one that replaces it.
+    """The baseline of a story's or a crowd's block, judging by the `new` one that replaces it.
 
-    Where it cannot be told who changed a value, both have, so the old block is kept aside.
+    A value that either side may have changed is `UNKNOWN`, so the old block is kept aside.
     """
     differing = changed_paths(now, wanted)
-    if _is_machinery(old) and not any(FOREIGN in now.get(path, "") for path in differing):
+    if _is_crowd_data(old) and not any(
+        ARTIST_BLOCK_PREFIX in now.get(path, "") for path in differing
+    ):
         return dict(now)
     plain = {p for p, value in snapshot(new).items() if isinstance(value, int | float | str)}
-    unsure = {path for path in differing if path not in plain or WRITTEN.fullmatch(path)}
+    unsure = {path for path in differing if path not in plain or GENERATED_PATHS.fullmatch(path)}
     values = dict(wanted) | dict.fromkeys(unsure & wanted.keys(), UNKNOWN)
     if isinstance(old, bpy.types.Action) and _same_keys(old, new):
         values |= {path: text for path, text in now.items() if path.endswith("keyframe_points")}
     return values
 
 
-def _is_machinery(block: Any) -> bool:
-    """A crowd's tables and node trees, which differ with every seed."""
+def _is_crowd_data(block: Any) -> bool:
+    """Whether it is a crowd's table or node tree, which differ with every seed."""
     is_table = isinstance(block, bpy.types.Mesh) and not block.edges
     return is_table or isinstance(block, bpy.types.GeometryNodeTree)
 
@@ -64,35 +73,40 @@ def _same_keys(first: Any, second: Any) -> bool:
         return np.array([(*key.co, key.interpolation == "LINEAR") for key in keys])
 
     ours, theirs = numbers(first), numbers(second)
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=ROUNDING)
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=KEY_TOLERANCE)
 
 
-def camera_baselines(scene: Any, camera: Any, name: str) -> dict[str, Baseline]:
-    """By part. Whatever the fingerprint leaves out was as it is on a new camera."""
+def guess_camera_baselines(scene: Any, camera: Any, name: str) -> dict[str, Baseline]:
+    """A camera's baselines by part. What the fingerprint leaves out had Blender's defaults."""
     parts, blank = camera_parts(camera), _blank_values()
     labels, found = {block: key for key, block in parts.items()}, {}
     for key, block in parts.items():
         now = as_text(snapshot(block), labels)
-        if key in (KEYS, LENS_KEYS):
-            values = blank[KEYS] | _curve_values(scene, camera, key, now)
+        if key in (ACTION_PART, LENS_ACTION_PART):
+            values = blank[ACTION_PART] | _curve_values(scene, camera, key, now)
         else:
             unused = "animation_data" if block.animation_data is None else "\0"
             values = {p: text for p, text in blank[key].items() if not p.startswith(unused)}
-            values |= {p: text for p, text in now.items() if p in (*FINGERPRINTED, unused)}
-        if key == DATA:
+            values |= {p: text for p, text in now.items() if p in (*FINGERPRINT_PATHS, unused)}
+        if key == DATA_PART:
             size = GIZMO_MM / block.lens / scene.unit_settings.scale_length
             zooms = any(curve.data_path == "lens" for curve in curves_of(block))
-            for path, made in (("display_size", size), ("passepartout_alpha", PASSEPARTOUT)):
-                same = math.isclose(getattr(block, path), max(made, 0.01), rel_tol=1e-3)
+            for path, made in (("display_size", size), ("passepartout_alpha", PASSEPARTOUT_ALPHA)):
+                same = math.isclose(
+                    getattr(block, path), max(made, MIN_DISPLAY_SIZE), rel_tol=FLOAT_TOLERANCE
+                )
                 values[path] = now[path] if same or (zooms and made == size) else repr(made)
-        values |= {path: now[path] for path in (f'["{MADE}"]',) if path in now}
-        found[key] = Baseline(key, name if key == OBJECT else block.name, BLENDER, values)
+        values |= {path: now[path] for path in (f'["{GENERATED_KEY}"]',) if path in now}
+        found[key] = Baseline(
+            key, name if key == OBJECT_PART else block.name, BLENDER_VERSION, values
+        )
     return found
 
 
 def _curve_values(scene: Any, camera: Any, key: str, now: dict[str, str]) -> dict[str, str]:
+    """The baseline values of an action's F-curves and their Noise modifiers."""
     values: dict[str, str] = {}
-    blank, curves = _blank_values(), curves_of(camera if key == KEYS else camera.data)
+    blank, curves = _blank_values(), curves_of(camera if key == ACTION_PART else camera.data)
     noises: list[Any] = [m for curve in curves for m in curve.modifiers if m.type == "NOISE"]
     phases = [noise.phase for noise in noises]
     as_drawn = len(phases) == 2 and (phases[1] - phases[0]) % NOISE_PHASES == NOISE_PHASE_STEP
@@ -108,7 +122,7 @@ def _curve_values(scene: Any, camera: Any, key: str, now: dict[str, str]) -> dic
             inside = next(path for path in now if path.startswith(f"{here}.modifiers["))
             made |= {f"{inside}.{path}": text for path, text in blank["noise"].items()}
             names = ["strength", "use_legacy_noise", *["phase"] * as_drawn]
-            names += ["scale"] * math.isclose(noise.scale, scale, rel_tol=1e-3)
+            names += ["scale"] * math.isclose(noise.scale, scale, rel_tol=FLOAT_TOLERANCE)
             taken += [inside, *(f"{inside}.{name}" for name in names)]
         values |= made | {path: now[path] for path in taken if path in now}
     return values
@@ -116,18 +130,18 @@ def _curve_values(scene: Any, camera: Any, key: str, now: dict[str, str]) -> dic
 
 @cache
 def _blank_values() -> dict[str, dict[str, str]]:
-    """Of a new camera. It is made by calls alone, since a panel may ask and cannot assign."""
+    """Blender's defaults for each part. It only calls, since a panel may ask and cannot assign."""
     data: Any = bpy.data.cameras.new("Blank")
     camera: Any = bpy.data.objects.new("Blank", data)
     action: Any = bpy.data.actions.new("Blank")
     try:
         camera.animation_data_create(), data.animation_data_create()
-        if hasattr(action, "slots"):
-            strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
-            curves = strip.channelbags.new(action.slots.new("OBJECT", "Blank")).fcurves
-        else:
-            curves = action.fcurves
-        blank = {OBJECT: snapshot(camera), DATA: snapshot(data), KEYS: snapshot(action)}
+        curves = new_action_curves(action)
+        blank = {
+            OBJECT_PART: snapshot(camera),
+            DATA_PART: snapshot(data),
+            ACTION_PART: snapshot(action),
+        }
         blank["curve"] = snapshot(curve := curves.new("location"))
         blank["noise"] = snapshot(curve.modifiers.new("NOISE"))
         return {key: as_text(values) for key, values in blank.items()}

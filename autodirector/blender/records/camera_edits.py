@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from typing import Any
 
 from ..fcurves import curves_of
+from ..names import name_stem
 from .baselines import Baseline, Baselines, current_values, edited_paths, is_renamed
 
+# How cameras are generated. Baselines for release 0.1.0 are reconstructed from these too.
 SHAKE_PERIOD_S = 0.8
+NOISE_PHASES, NOISE_PHASE_STEP = 997, 31  # the step keeps the shake of pan and tilt apart
+GIZMO_MM = 5  # display size times focal length: small, as cameras show in each other's views
+PASSEPARTOUT_ALPHA = 0.9
+
 # What frames the picture, besides the keys.
 LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
 CLIP_PROPERTIES = ("clip_start", "clip_end")
@@ -20,36 +25,41 @@ FOCUS_PROPERTIES = (
     "aperture_blades",
     "aperture_ratio",
 )
-OFFSETS = ("delta_location", "delta_rotation_euler", "scale")
+OFFSET_PROPERTIES = ("delta_location", "delta_rotation_euler", "scale")
 # As paths of a snapshot, with those that only tie the parts together.
-FINGERPRINTED = (
-    *(*LENS_PROPERTIES, *CLIP_PROPERTIES, *OFFSETS, *(f"dof.{name}" for name in FOCUS_PROPERTIES)),
+FINGERPRINT_PATHS = (
+    *(
+        *LENS_PROPERTIES,
+        *CLIP_PROPERTIES,
+        *OFFSET_PROPERTIES,
+        *(f"dof.{name}" for name in FOCUS_PROPERTIES),
+    ),
     *("location", "rotation_euler", "data", "animation_data.action"),
 )
-GIZMO_MM = 5  # over the lens: small, as other cameras show when looking through this one
-PASSEPARTOUT = 0.9
-MADE = "autodirector_made"  # on the data and actions, which outlive a deleted camera
+GENERATED_KEY = "autodirector_made"  # on the data and actions, which outlive a deleted camera
 
-OBJECT, DATA, KEYS, LENS_KEYS = "object", "data", "keys", "lens keys"
+OBJECT_PART, DATA_PART, ACTION_PART, LENS_ACTION_PART = "object", "data", "keys", "lens keys"
 
 
 def camera_parts(camera: Any) -> dict[str, Any]:
-    """The object, and those of its data and actions that were made with it."""
-    owners = {KEYS: camera, LENS_KEYS: camera.data}
+    """The object, and its generated camera data and actions, by part."""
+    owners = {ACTION_PART: camera, LENS_ACTION_PART: camera.data}
     actions = {
         key: owner.animation_data and owner.animation_data.action for key, owner in owners.items()
     }
-    parts = {DATA: camera.data, **actions}
-    return {OBJECT: camera} | {key: part for key, part in parts.items() if part and MADE in part}
+    parts = {DATA_PART: camera.data, **actions}
+    return {OBJECT_PART: camera} | {
+        key: part for key, part in parts.items() if part and GENERATED_KEY in part
+    }
 
 
-def by_block(camera: Any, stored: dict[str, Baseline]) -> Baselines:
+def baselines_by_block(camera: Any, stored: dict[str, Baseline]) -> Baselines:
     return {block: stored[key] for key, block in camera_parts(camera).items() if key in stored}
 
 
 def changed_values(camera: Any, stored: dict[str, Baseline]) -> dict[str, str]:
     """Each path that differs from its baseline, with its value now."""
-    baselines, found = by_block(camera, stored), dict[str, str]()
+    baselines, found = baselines_by_block(camera, stored), dict[str, str]()
     for block, now in current_values(baselines).items():
         baseline = baselines[block]
         found |= {f"{baseline.key} {p}": now.get(p, "") for p in edited_paths(block, baseline, now)}
@@ -63,10 +73,10 @@ def camera_fingerprint(camera: Any) -> str:
     data = camera.data
     curves = [*curves_of(camera), *curves_of(data)]
     keyed = {curve.data_path for curve in curves}
-    name = re.sub(r"\.\d+$", "", camera.name)  # a full copy of the scene numbers its cameras
+    name = name_stem(camera.name)
     facts: list[Any] = [name, bool(camera.parent), len(camera.children), camera.rotation_mode]
     facts += [len(camera.constraints), bool(data.dof.focus_object)]
-    facts += [value for name in OFFSETS for value in getattr(camera, name)]
+    facts += [value for name in OFFSET_PROPERTIES for value in getattr(camera, name)]
     facts += [f"dof.{name}" in keyed or getattr(data.dof, name) for name in FOCUS_PROPERTIES]
     facts += [name in keyed or getattr(data, name) for name in (*LENS_PROPERTIES, *CLIP_PROPERTIES)]
     for owner in (camera, data):

@@ -1,7 +1,7 @@
-"""What the user chose in the sidebar, kept on the scene as plain custom properties.
+"""What the user chose in the sidebar, stored on the scene as plain custom properties.
 
-So the command line reads them with no add-on registered. Roles point at objects, which
-survives renaming and works for linked objects too.
+The command line can so read them with no add-on registered. Roles point at objects, which survives
+renaming and works for linked objects too.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from ..paths import absolute_path
 
 KEY = "autodirector_choices"
 VERSION = 1
-# The seed, the mode and the markers are not a preset's affair.
+# Choosing another preset leaves these as they are.
 NON_PRESET_SETTINGS = (
     "seed",
     "live",
@@ -41,6 +41,8 @@ ROLE_SETTINGS = {
 
 @dataclass
 class ObjectRole:
+    """What an object is to the director, and how much it matters."""
+
     role: str = "auto"
     weight: float = 1.0
     spells: tuple[tuple[int, int, float], ...] = ()  # first and last frames, and weight then
@@ -56,13 +58,14 @@ class Choices:
     edits: dict[str, Any] = field(default_factory=dict)  # to the preset's other tables, unsaved
 
     def choose(self, preset: str) -> None:
-        """It takes over the sliders, and unsaved changes go."""
+        """Switch to a preset, and drop changed settings and unsaved edits."""
         self.preset, self.edits = preset, {}
         self.values = {
             key: value for key, value in self.values.items() if key in NON_PRESET_SETTINGS
         }
 
     def source_of(self, kind: str) -> Any:
+        """The Text block or absolute path of the "story" or the "plan", if one is chosen."""
         source = self.writings.get(kind) or None
         return absolute_path(source) if isinstance(source, str) else source
 
@@ -71,6 +74,7 @@ class Choices:
         return str(absolute_path(self.preset)) if self.preset.startswith("//") else self.preset
 
     def as_settings(self, scene: Any) -> dict[str, Any]:
+        """The changed settings, with the objects' roles and weights written as settings too."""
         settings = dict(self.values)
         for obj, role in self.roles.items():
             if obj.name not in scene.objects:
@@ -128,5 +132,6 @@ def write_choices(scene: Any, choices: Choices) -> None:
 
 
 def sidebar_state(scene: Any) -> str:
+    """The choices as text, to tell whether they have changed since the film was directed."""
     choices = read_choices(scene)
     return json.dumps([choices.preset, choices.as_settings(scene), choices.edits], sort_keys=True)

@@ -20,14 +20,15 @@ from ...formats.records import catch_damage
 from ...formats.report import parse_film_record, write_film_record
 from ...model.shots import Film
 from ...model.time_stretch import TimeStretch, retime_film
+from ..names import name_stem
 from ..timing import time_stretch_of
-from .baselines import Baseline, pack, unpack
-from .baselines_0_1_0 import camera_baselines
-from .camera_edits import OBJECT, camera_fingerprint, camera_parts, changed_values
+from .baselines import Baseline, pack_baselines, unpack_baselines
+from .baselines_0_1_0 import guess_camera_baselines
+from .camera_edits import OBJECT_PART, camera_fingerprint, camera_parts, changed_values
 from .ownership import dependents
 
 FILM_KEY = "autodirector_film"
-# After a camera's state, either makes Direct keep it. Redoing a range keeps only the first.
+# Pins, stored after a camera's state. Direct keeps both, and redoing a range only LOCKED.
 LOCKED, REDONE = "locked", "redone"
 
 
@@ -38,19 +39,20 @@ class FilmRecord:
     collection: Any = None
     previous_camera: Any = None
     set_aside: list[tuple[str, int, Any]] = field(default_factory=list)  # name, frame, camera
-    lent: list[tuple[int, Any]] = field(default_factory=list)  # our markers on the artist's cameras
+    # Our markers that cut to the artist's own cameras.
+    borrowed: list[tuple[int, Any]] = field(default_factory=list)  # frame, camera
     # Our markers by name and frame, to know one again when its camera has been deleted.
     cuts: set[tuple[str, int]] = field(default_factory=set)
     sidebar: str = ""  # what was chosen there when the film was directed
     # Fingerprints of edited cameras that were unlocked: free to replace, yet the artist's work.
-    handiwork: set[str] = field(default_factory=set)
+    unlocked_edits: set[str] = field(default_factory=set)
     baselines: dict[Any, dict[str, Baseline]] = field(default_factory=dict)  # by camera and part
     unbound: dict[int, Any] = field(default_factory=dict)  # renamed markers, awaiting new cameras
     stretch: TimeStretch = field(default_factory=TimeStretch)  # the scene's, which `film` is under
 
     @cached_property
     def users(self) -> dict[Any, set[Any]]:
-        """By camera. Finding them takes a pass over the whole file."""
+        """The data-blocks that use each camera. Finding them is a pass over the whole file."""
         return dict(bpy.data.user_map(subset=list(self.cameras)))
 
     def forget_users(self) -> None:
@@ -68,28 +70,27 @@ def read_film_record(scene: Any) -> FilmRecord:
         film = retime_film(film, TimeStretch(*stored.get("time_stretch", ())), stretch)
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
         aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
-        lent = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
+        borrowed = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
         cuts = {(name, frame) for name, frame in json.loads(stored.get("cuts", "[]"))}
-        handiwork = set(json.loads(stored.get("handiwork", "[]")))
+        unlocked_edits = set(json.loads(stored.get("handiwork", "[]")))
         baselines: dict[Any, dict[str, Baseline]] = {}
-        for row, baseline in unpack(stored["baselines"]).items() if "baselines" in stored else ():
+        for row, baseline in (
+            unpack_baselines(stored["baselines"]).items() if "baselines" in stored else ()
+        ):
             if camera := stored["cameras"].get(row.split()[0]):
                 baselines.setdefault(camera, {})[baseline.key] = baseline
-    collection, previous = stored.get("collection"), stored.get("previous_camera")
-    sidebar = stored.get("sidebar", "")
     return FilmRecord(
         film,
         cameras,
-        collection,
-        previous,
-        aside,
-        lent,
-        cuts,
-        sidebar,
-        handiwork,
-        baselines,
-        {},
-        stretch,
+        collection=stored.get("collection"),
+        previous_camera=stored.get("previous_camera"),
+        set_aside=aside,
+        borrowed=borrowed,
+        cuts=cuts,
+        sidebar=stored.get("sidebar", ""),
+        unlocked_edits=unlocked_edits,
+        baselines=baselines,
+        stretch=stretch,
     )
 
 
@@ -99,17 +100,17 @@ def store_film_record(scene: Any, record: FilmRecord) -> None:
     record.cuts = {
         (marker.name, marker.frame) for marker in (*bound, *orphan_markers(scene, record))
     }
-    record.handiwork &= set(map(_fingerprint_in, record.cameras.values()))
+    record.unlocked_edits &= set(map(_fingerprint_in, record.cameras.values()))
     scene[FILM_KEY] = {
         "cuts": json.dumps(sorted(record.cuts)),
         "sidebar": record.sidebar,
         "time_stretch": astuple(record.stretch),
-        "handiwork": json.dumps(sorted(record.handiwork)),
+        "handiwork": json.dumps(sorted(record.unlocked_edits)),
         "plan": write_film_record(
             record.film, {str(i): s for i, s in enumerate(record.cameras.values())}
         ),
         "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
-        "baselines": pack(
+        "baselines": pack_baselines(
             {
                 f"{number} {key}": baseline
                 for number, camera in enumerate(record.cameras)
@@ -120,7 +121,7 @@ def store_film_record(scene: Any, record: FilmRecord) -> None:
         "previous_camera": record.previous_camera,
         "lent": {
             str(n): {"frame": frame, "camera": camera}
-            for n, (frame, camera) in enumerate(record.lent)
+            for n, (frame, camera) in enumerate(record.borrowed)
         },
         "set_aside": {
             str(number): {"name": name, "frame": frame, "camera": camera}
@@ -137,32 +138,33 @@ def orphan_markers(scene: Any, record: FilmRecord) -> list[Any]:
     return list({(m.name, m.frame): m for m in markers if (m.name, m.frame) in lost}.values())
 
 
-def drop_marker(scene: Any, record: FilmRecord, marker: Any, keep_name: bool = True) -> None:
+def remove_marker(scene: Any, record: FilmRecord, marker: Any, keep_name: bool = True) -> None:
     """Remove a marker of ours. One that was renamed stays, for the next camera or as a note."""
     record.cuts.discard((marker.name, marker.frame))
-    if keep_name and marker.camera in record.cameras and _is_relabelled(record, marker):
+    if keep_name and marker.camera in record.cameras and _is_marker_renamed(record, marker):
         marker.camera, record.unbound[marker.frame] = None, marker
     else:
         scene.timeline_markers.remove(marker)
 
 
 def stored_baselines(scene: Any, record: FilmRecord, camera: Any) -> dict[str, Baseline]:
-    if OBJECT in (stored := record.baselines.get(camera, {})):
+    """The camera's baselines by part, reconstructed if release 0.1.0 made it."""
+    if OBJECT_PART in (stored := record.baselines.get(camera, {})):
         return stored
-    return camera_baselines(scene, camera, _name_as_made(record, camera))
+    return guess_camera_baselines(scene, camera, _generated_name(record, camera))
 
 
 def camera_state(scene: Any, record: FilmRecord, camera: Any) -> str:
-    """Its fingerprint, joined to a hash of any edits; then the frames of its markers."""
-    word = camera_fingerprint(camera)
-    if edits := _edits(scene, record, camera):
-        word += "+" + hashlib.sha256(json.dumps(edits, sort_keys=True).encode()).hexdigest()[:16]
+    """The camera's fingerprint, a hash of any edits after a +, and the frames of its markers."""
+    digest = camera_fingerprint(camera)
+    if edits := _artist_edits(scene, record, camera):
+        digest += "+" + hashlib.sha256(json.dumps(edits, sort_keys=True).encode()).hexdigest()[:16]
     frames = sorted(marker.frame for marker in scene.timeline_markers if marker.camera == camera)
-    return " ".join(map(str, (word, *frames)))
+    return " ".join(map(str, (digest, *frames)))
 
 
 def edited_cameras(scene: Any, record: FilmRecord) -> set[Any]:
-    """Ours that the artist has changed, recut or locked. One that only lost its marker is not."""
+    """Our cameras that the artist changed, recut or locked. Losing a marker does not count."""
     present = set(scene.objects)
     return {
         camera
@@ -173,34 +175,34 @@ def edited_cameras(scene: Any, record: FilmRecord) -> set[Any]:
 
 
 def has_edits(scene: Any, record: FilmRecord, camera: Any) -> bool:
-    """Whether it holds any work of the artist's, locked or not."""
-    return not has_solved_framing(record, camera) or bool(_edits(scene, record, camera))
+    """Whether the camera holds any work of the artist's, locked or not."""
+    return not has_solved_framing(record, camera) or bool(_artist_edits(scene, record, camera))
 
 
 def has_solved_framing(record: FilmRecord, camera: Any) -> bool:
-    """Whether it still frames the picture that the director solved."""
+    """Whether the camera is ours, and still frames the picture that the director solved."""
     if camera not in record.cameras:
         return False
     written = _fingerprint_in(record.cameras[camera])
-    return camera_fingerprint(camera) == written and written not in record.handiwork
+    return camera_fingerprint(camera) == written and written not in record.unlocked_edits
 
 
 def _fingerprint_in(state: str) -> str:
     return re.split("[ +]", state)[0]
 
 
-def _edits(scene: Any, record: FilmRecord, camera: Any) -> dict[str, Any]:
-    """Changes to the camera and its parts, and to what surrounds it."""
+def _artist_edits(scene: Any, record: FilmRecord, camera: Any) -> dict[str, Any]:
+    """The changes to a camera and its parts, and to its name, collections, markers and users."""
     holders = {scene.collection, *scene.collection.children_recursive} & {*camera.users_collection}
     markers = (marker for marker in scene.timeline_markers if marker.camera == camera)
     built_on_it = dependents(record.users[camera]) - {*camera_parts(camera).values()}
-    made = _name_as_made(record, camera)
+    made = _generated_name(record, camera)
     # Copying a scene numbers every camera, and leaves each one's original under its name.
     is_copy = made in bpy.data.objects or _all_numbered(record)
     around = {
         "name": camera.name != made and not is_copy and camera.name,
         "collections": holders - {record.collection} and sorted(each.name for each in holders),
-        "markers": [marker.name for marker in markers if _is_relabelled(record, marker)],
+        "markers": [marker.name for marker in markers if _is_marker_renamed(record, marker)],
         "users": sorted(user.name_full for user in built_on_it),
     }
     edits = changed_values(camera, stored_baselines(scene, record, camera))
@@ -208,20 +210,20 @@ def _edits(scene: Any, record: FilmRecord, camera: Any) -> dict[str, Any]:
 
 
 def _all_numbered(record: FilmRecord) -> bool:
-    names = ((camera.name, _name_as_made(record, camera)) for camera in record.cameras)
+    names = ((camera.name, _generated_name(record, camera)) for camera in record.cameras)
     return len(record.cameras) > 1 and all(now != made for now, made in names)
 
 
-def _is_relabelled(record: FilmRecord, marker: Any) -> bool:
-    return marker.name not in (marker.camera.name, _name_as_made(record, marker.camera))
+def _is_marker_renamed(record: FilmRecord, marker: Any) -> bool:
+    return marker.name not in (marker.camera.name, _generated_name(record, marker.camera))
 
 
-def _name_as_made(record: FilmRecord, camera: Any) -> str:
-    if OBJECT in (stored := record.baselines.get(camera, {})):
-        return stored[OBJECT].name
+def _generated_name(record: FilmRecord, camera: Any) -> str:
+    if OBJECT_PART in (stored := record.baselines.get(camera, {})):
+        return stored[OBJECT_PART].name
     film = record.film or Film((), (), (), ())
     names = {shot.camera for shot in (*film.shots, *film.coverage, *film.replays)}
-    stem = re.sub(r"\.\d+$", "", camera.name)
+    stem = name_stem(camera.name)
     return str(stem if stem in names and camera.name not in names else camera.name)
 
 
@@ -232,7 +234,7 @@ def edited_camera_names(scene: Any) -> list[str]:
 
 
 def pin_of(scene: Any, record: FilmRecord, camera: Any) -> str:
-    """Why Direct would keep it: `LOCKED`, `REDONE`, "edited", "own", or nothing."""
+    """Why Direct would keep the camera: `LOCKED`, `REDONE`, "edited", "own", or else ""."""
     if camera not in record.cameras:
         return "own"
     written, state = record.cameras[camera], camera_state(scene, record, camera)
@@ -240,11 +242,12 @@ def pin_of(scene: Any, record: FilmRecord, camera: Any) -> str:
     return pins.get(written, "edited")
 
 
-def pin_camera(scene: Any, record: FilmRecord, camera: Any, word: str) -> None:
+def pin_camera(scene: Any, record: FilmRecord, camera: Any, pin: str) -> None:
+    """Record the camera as it is now, with a pin. An empty one lets Direct replace it."""
     if camera not in record.cameras:
         raise UserError(
             f"'{camera.name}' is your own camera, and always kept. Redo the shot to replace it."
         )
     if not has_solved_framing(record, camera):
-        record.handiwork.add(camera_fingerprint(camera))
-    record.cameras[camera] = f"{camera_state(scene, record, camera)} {word}".rstrip()
+        record.unlocked_edits.add(camera_fingerprint(camera))
+    record.cameras[camera] = f"{camera_state(scene, record, camera)} {pin}".rstrip()

@@ -1,4 +1,4 @@
-"""Where the artist's work goes when it cannot be carried over to what replaces it."""
+"""Keeps the artist's work in the file when it cannot be carried over to what replaces it."""
 
 from __future__ import annotations
 
@@ -7,45 +7,45 @@ from typing import Any
 
 import bpy
 
-COLLECTION, TAG, SUFFIX = "AutoDirector Kept", "autodirector_kept", " (kept)"
-MAX_NAME_BYTES = 63
-MAX_NAMED = 6  # in one message
+from ..names import MAX_NAME_BYTES, short_list, shorten_name
+
+KEPT_COLLECTION, KEPT_KEY, KEPT_SUFFIX = "AutoDirector Kept", "autodirector_kept", " (kept)"
 
 
 def keep_aside(scene: Any, block: Any, name: str) -> Any:
     """Rename the block. An object goes to an excluded collection, and the rest get fake users."""
-    block.name = name.encode()[: MAX_NAME_BYTES - len(SUFFIX)].decode(errors="ignore") + SUFFIX
+    block.name = shorten_name(name, MAX_NAME_BYTES - len(KEPT_SUFFIX)) + KEPT_SUFFIX
     if isinstance(block, bpy.types.Object):
         for holder in block.users_collection:
             holder.objects.unlink(block)
-        _collection(scene).objects.link(block)
+        _kept_collection(scene).objects.link(block)
     else:
         block.use_fake_user = True
     return block
 
 
 def kept_aside_warnings(blocks: Sequence[Any]) -> list[str]:
-    """A warning for the objects, and one for the rest."""
+    """Warnings that say where the blocks are: one for objects, and one for other data."""
     objects = [block for block in blocks if isinstance(block, bpy.types.Object)]
     places = {
-        f"in the collection '{COLLECTION}', which is switched off": objects,
+        f"in the collection '{KEPT_COLLECTION}', which is switched off": objects,
         "in the file, with a fake user": [block for block in blocks if block not in objects],
     }
     return [
         f"What you may have changed could not all be carried over. It is kept {place}: "
-        + ", ".join(f"{each.bl_rna.name.lower()} '{each.name}'" for each in kept[:MAX_NAMED])
-        + (f" and {len(kept) - MAX_NAMED} more." if len(kept) > MAX_NAMED else ".")
+        + short_list([f"{each.bl_rna.name.lower()} '{each.name}'" for each in kept])
+        + "."
         for place, kept in places.items()
         if kept
     ]
 
 
-def _collection(scene: Any) -> Any:
+def _kept_collection(scene: Any) -> Any:
     for collection in scene.collection.children_recursive:
-        if TAG in collection and not collection.library:
+        if KEPT_KEY in collection and not collection.library:
             return collection
-    collection = bpy.data.collections.new(COLLECTION)
-    collection[TAG] = collection.hide_render = True
+    collection = bpy.data.collections.new(KEPT_COLLECTION)
+    collection[KEPT_KEY] = collection.hide_render = True
     scene.collection.children.link(collection)
     for layer in scene.view_layers:
         layer.layer_collection.children[collection.name].exclude = True

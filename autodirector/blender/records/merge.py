@@ -12,17 +12,18 @@ from typing import Any
 
 import bpy
 
-from ..snapshot import ReadOnlyValue, Snapshot, as_text, assign, changed_paths, snapshot
+from ..rna import ReadOnlyValue, as_text
+from ..snapshot import Snapshot, assign, changed_paths, snapshot
 from .baselines import (
-    FOREIGN,
+    ARTIST_BLOCK_PREFIX,
     Baseline,
     Baselines,
     current_values,
     edited_paths,
-    holds_work,
+    has_artist_work,
     is_renamed,
 )
-from .baselines_0_1_0 import guess_values
+from .baselines_0_1_0 import guess_baseline_values
 from .keep_aside import keep_aside
 from .ownership import dependents, used_elsewhere
 
@@ -48,7 +49,7 @@ class MergeResult:
 
 
 @dataclass
-class _Pair:
+class _BlockPair:
     old: Any
     new: Any
     ours: set[str]  # paths that have to take the new value
@@ -64,7 +65,7 @@ def merge_blocks(
     overrules: Callable[[Any, str], bool] = lambda block, path: False,
     copy_aside: Callable[[list[Any]], list[Any]] | None = None,
 ) -> MergeResult:
-    """`scenes` share the old blocks; what any other scene uses is not touched.
+    """Merge the `new` blocks into the `old`, which `scenes` share. Other scenes are not touched.
 
     New blocks must be in no scene yet. Some are removed, so `follow` those that are still needed.
     Old blocks with no successor are left to the caller, unless they are kept aside.
@@ -90,12 +91,13 @@ def merge_blocks(
         if (was := by_key.pop((baseline.family, baseline.key), None))
     ]
     renamed = {pair.new: pair.old.name for pair in pairs if is_renamed(pair.old, old[pair.old])}
-    own = {pair.old: found for pair in pairs if (found := _own_materials(pair, old))}
+    own = {pair.old: found for pair in pairs if (found := _artist_materials(pair, old))}
     updates = {pair.new: _update_for(pair, now[pair.old], shared, skip) for pair in pairs}
     lossy = [
         pair.old
         for pair in pairs
-        if (updates[pair.new] is None and not _carry(pair, skip)) or pair.ours & pair.theirs
+        if (updates[pair.new] is None and not _copy_edits_to_new(pair, skip))
+        or pair.ours & pair.theirs
     ]
     copy(lossy)
     successors = {block: block for block in new}
@@ -104,21 +106,23 @@ def merge_blocks(
             continue
         if not assign(pair.old, update, remove=pair.ours - update.keys()):
             successors[pair.new] = pair.old
-        elif not _carry(pair, skip) and pair.old not in lossy:
+        elif not _copy_edits_to_new(pair, skip) and pair.old not in lossy:
             copy([pair.old])
     for block in by_key.values():
         # Without a baseline, edited keys cannot be told from generated ones.
         unsure = not old[block].values and isinstance(block, bpy.types.Action)
-        if block not in shared and (unsure or holds_work(block, old, now[block], users[block])):
+        if block not in shared and (
+            unsure or has_artist_work(block, old, now[block], users[block])
+        ):
             merged.kept.append(keep_aside(scene, block, block.name))
     merged.baselines = {successors[block]: baseline for block, baseline in new.items()}
     merged.renamed = {successors[block]: name for block, name in renamed.items()}
     merged.followed = [successors.get(block, block) for block in follow]
     materials = {successors[pair.new]: own[pair.old] for pair in pairs if pair.old in own}
-    _hand_over(pairs, successors, shared, users)
+    _remap_users(pairs, successors, shared, users)
     for obj, slots in materials.items():  # its mesh, which held them, may be another now
-        worn = [slot.material for slot in obj.material_slots]
-        assign(obj, {f"material_slots[{n}]": m for n, m in slots.items() if m not in worn})
+        present = [slot.material for slot in obj.material_slots]
+        assign(obj, {f"material_slots[{n}]": m for n, m in slots.items() if m not in present})
     return merged
 
 
@@ -129,25 +133,26 @@ def _compare(
     new: Any,
     wanted: Baseline,
     overrules: Callable[[Any, str], bool],
-) -> _Pair:
+) -> _BlockPair:
+    """Find the paths that the new run changed, and those that the artist changed."""
     differing = changed_paths(now, wanted.values)
     if not baseline.values:
-        baseline = replace(wanted, values=guess_values(old, now, new, wanted.values))
+        baseline = replace(wanted, values=guess_baseline_values(old, now, new, wanted.values))
     theirs = edited_paths(old, baseline, now)
     ours = changed_paths(baseline.values, wanted.values, baseline.blender == wanted.blender)
     # The artist's own material or parent outranks whichever of ours would go there.
-    ours -= {path for path in theirs if FOREIGN in now.get(path, "")}
+    ours -= {path for path in theirs if ARTIST_BLOCK_PREFIX in now.get(path, "")}
     ours |= {path for path in differing if overrules(old, path)}
-    return _Pair(old, new, ours & differing, theirs & differing)
+    return _BlockPair(old, new, ours & differing, theirs & differing)
 
 
-def _own_materials(pair: _Pair, old: Baselines) -> dict[int, Any]:
+def _artist_materials(pair: _BlockPair, old: Baselines) -> dict[int, Any]:
     """By slot: the materials that the artist gave an object."""
     if not isinstance(pair.old, bpy.types.Object):
         return {}
     ours = {None, *(slot.material for slot in pair.new.material_slots)}
     recorded = (old[each].values.values() for each in (pair.old, pair.old.data) if each in old)
-    ours |= {text for texts in recorded for text in texts if text.startswith(FOREIGN)}
+    ours |= {text for texts in recorded for text in texts if text.startswith(ARTIST_BLOCK_PREFIX)}
     slots = {slot.slot_index: slot.material for slot in pair.old.material_slots}
     return {
         number: material
@@ -157,7 +162,7 @@ def _own_materials(pair: _Pair, old: Baselines) -> dict[int, Any]:
 
 
 def _update_for(
-    pair: _Pair, now: Mapping[str, str], shared: set[Any], skip: Collection[str]
+    pair: _BlockPair, now: Mapping[str, str], shared: set[Any], skip: Collection[str]
 ) -> Snapshot | None:
     """The values that bring the old block up to date, or None if it has to be replaced."""
     if pair.old in shared:
@@ -170,16 +175,16 @@ def _update_for(
     return {path: value for path, value in values.items() if path in pair.ours}
 
 
-def _carry(pair: _Pair, skip: Collection[str]) -> bool:
-    """Give the new block the artist's edits. Says whether it could take them all."""
+def _copy_edits_to_new(pair: _BlockPair, skip: Collection[str]) -> bool:
+    """Give the new block the artist's edits. Returns whether all could be assigned."""
     if not (paths := pair.theirs - pair.ours):
         return True
     values = {path: value for path, value in snapshot(pair.old, skip).items() if path in paths}
     return not assign(pair.new, values, remove=paths - values.keys())
 
 
-def _hand_over(
-    pairs: list[_Pair],
+def _remap_users(
+    pairs: list[_BlockPair],
     successors: Mapping[Any, Any],
     shared: set[Any],
     users: Mapping[Any, set[Any]],

@@ -1,7 +1,4 @@
-"""Which scenes and data-blocks share what the add-on made.
-
-Removes what the add-on made, and nothing of the artist's.
-"""
+"""Which scenes and data-blocks share generated data, and removing only what is ours."""
 
 from __future__ import annotations
 
@@ -14,15 +11,15 @@ import bpy
 
 from ..compat import drop_hidden_copies
 
-VERSIONS, SOURCE = "autodirector_versions", "autodirector_version_of"
+VERSIONS_KEY, VERSION_OF_KEY = "autodirector_versions", "autodirector_version_of"
 # They list or show a data-block, and are not built on it.
-HOLDERS = {"SCENE", "COLLECTION", "SCREEN", "WORKSPACE", "WINDOWMANAGER"}
+CONTAINER_TYPES = {"SCENE", "COLLECTION", "SCREEN", "WORKSPACE", "WINDOWMANAGER"}
 
 
 def versions_of(scene: Any) -> dict[str, Any]:
-    """Its linked copies for other screens. A copy of the scene lists them too, but owns none."""
-    stored = scene.get(VERSIONS, {})
-    return {tag: each for tag, each in stored.items() if each and each.get(SOURCE) == scene}
+    """The scene's versions by tag. A copy of the scene lists them too, but owns none."""
+    stored = scene.get(VERSIONS_KEY, {})
+    return {tag: each for tag, each in stored.items() if each and each.get(VERSION_OF_KEY) == scene}
 
 
 def scenes_sharing(scene: Any, key: str) -> list[Any]:
@@ -40,7 +37,7 @@ def _pointers(value: Any) -> set[Any]:
 
 @contextmanager
 def changing_record(scene: Any, key: str) -> Iterator[list[Any]]:
-    """Gives `scenes_sharing`. Afterwards they have the new record, and any new collection."""
+    """Yield `scenes_sharing`, then give the versions the changed record and any new collection."""
     scenes, before = scenes_sharing(scene, key), set(scene.collection.children)
     yield scenes
     for version in scenes[1:]:
@@ -52,13 +49,14 @@ def changing_record(scene: Any, key: str) -> Iterator[list[Any]]:
 
 
 def collections_elsewhere(scenes: Collection[Any]) -> set[Any]:
+    """The collections of every scene but these."""
     others = (other for other in bpy.data.scenes if other not in scenes)
     return {child for other in others for child in other.collection.children_recursive}
 
 
 def dependents(users: Iterable[Any]) -> set[Any]:
-    """Those of a block's users that are built on it: by a parent, constraint, driver or node."""
-    return {user for user in users if user.id_type not in HOLDERS}
+    """Those of a block's users that depend on it: by a parent, constraint, driver or node."""
+    return {user for user in users if user.id_type not in CONTAINER_TYPES}
 
 
 def used_elsewhere(
@@ -76,18 +74,14 @@ def used_elsewhere(
             found |= {block, *reusers}
     if not found:
         return found
-    uses = defaultdict(set)
-    for block, its_users in users.items():
-        for user in its_users:
-            uses[user].add(block)
-    fresh = found
+    uses, fresh = invert_user_map(users), found
     while fresh := dependents({block for user in fresh for block in uses[user]}) - here - found:
         found |= fresh
     return found
 
 
 def _reuses(user: Any, block: Any) -> bool:
-    """As its own data, which a driver that reads a lens does not."""
+    """Whether `user` has the block as its own data. A driver that only reads a lens has not."""
     if isinstance(user, bpy.types.Key) or isinstance(block, bpy.types.Object):
         return False
     return bool(block.id_type != "CAMERA" or getattr(user, "data", None) == block)
@@ -96,11 +90,24 @@ def _reuses(user: Any, block: Any) -> bool:
 def remove_owned(owned: set[Any], leaving: set[Any]) -> None:
     """Remove the objects that are leaving, and then all of ours that has lost its last user."""
     drop_hidden_copies()
-    for child in bpy.data.objects:
-        if child.parent in leaving and child not in owned:  # the artist's, so it stays where it is
-            world = child.matrix_world.copy()
-            child.parent = None
-            child.matrix_world = world
+    unparent(obj for obj in bpy.data.objects if obj.parent in leaving and obj not in owned)
     while unused := leaving | {block for block in owned if not block.users}:
         owned, leaving = owned - unused, set()
         bpy.data.batch_remove(unused)
+
+
+def unparent(children: Iterable[Any]) -> None:
+    """Clear the parents of the artist's objects, and leave the objects where they are."""
+    for child in children:
+        world = child.matrix_world.copy()
+        child.parent = None
+        child.matrix_world = world
+
+
+def invert_user_map(users: Mapping[Any, set[Any]]) -> defaultdict[Any, set[Any]]:
+    """The data-blocks that each one uses, from `bpy.data.user_map()`."""
+    uses = defaultdict(set)
+    for block, its_users in users.items():
+        for user in its_users:
+            uses[user].add(block)
+    return uses

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Renders the edit: contact sheets, playblasts, final frames and movies."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,44 +18,45 @@ from ...core.progress import Progress, Work
 from ...core.temp_files import temp_folder
 from ...formats.truncation import is_complete_mp4, is_complete_png
 from ...model.played_shot import PlayedShot
-from ..compat import strips_of
+from ..compat import override_file_format, strips_of
+from ..overrides import Overrides
 from ..read.timeline import played_shots
 from ..silence_output import operator_error_cause, silence_output
 from ..write.sequencer.scene import sequencer_scene_of
 from ..write.sequencer.strip_record import is_generated_strip
 from .data_digest import data_digest
-from .playhead import fill_caches, go_to, looking_through, times_to_step
-from .workbench import forget_render_result, override, require_graphics
+from .playhead import fill_caches, looking_through, set_time, times_to_step
+from .workbench import discard_render_result, require_graphics
 
 # Blender says nothing when a full disk cuts one of these short.
-WHOLE = {".png": is_complete_png, ".mp4": is_complete_mp4}
-# Is told the name and the content of a file that is about to appear.
+COMPLETENESS_CHECKS = {".png": is_complete_png, ".mp4": is_complete_mp4}
+# Called with the name and the content of a file that is about to appear.
 FileCallback = Callable[[str, Path], None]
 
 
 @dataclass(frozen=True)
 class RenderableEdit:
-    """An edit, by its frames on the screen."""
+    """An edit's shots, laid out on screen frames for rendering."""
 
-    story: Any
+    story: Any  # the scene that holds the animation
     shots: Sequence[PlayedShot]  # in screen order
     warnings: tuple[str, ...] = ()  # from bringing its strips up to date
 
     @property
     def is_timeline(self) -> bool:
-        """Whether the markers alone play it."""
+        """Whether the markers alone play it, with no replays or changes of order or speed."""
         return [replace(shot, planned=None) for shot in self.shots] == played_shots(self.story)
 
     @property
     def scene(self) -> Any:
-        """What is rendered. Only the sequencer can lay the artist's own pictures over the cut."""
-        screen = sequencer_scene_of(self.story)
-        theirs = [s for s in strips_of(screen) if not is_generated_strip(s)] if screen else []
-        return screen if any(s.type != "SOUND" and not s.mute for s in theirs) else self.story
+        """The scene to render: the sequencer scene only if the artist added pictures there."""
+        sequencer = sequencer_scene_of(self.story)
+        theirs = [s for s in strips_of(sequencer) if not is_generated_strip(s)] if sequencer else []
+        return sequencer if any(s.type != "SOUND" and not s.mute for s in theirs) else self.story
 
     @property
     def spans(self) -> list[range]:
-        """Of each shot."""
+        """The screen frames of each shot."""
         spans, frame = [], self.story.frame_start
         for shot in self.shots:
             spans.append(range(frame, frame := frame + shot.length))
@@ -69,7 +70,7 @@ class RenderableEdit:
 
     @property
     def has_image_format(self) -> bool:
-        """An old file may have a movie format that Blender has dropped, which reads as ""."""
+        """Whether the scene writes stills. A format that Blender has dropped reads as empty."""
         render = self.scene.render
         return not render.is_movie_format and bool(render.image_settings.file_format)
 
@@ -78,7 +79,7 @@ class RenderableEdit:
         return {frame: f"{frame:04}{ending}" for frame in self.frames}
 
     def views(self) -> dict[int, tuple[float, Any]]:
-        """The time and the camera of each frame. With no camera, it is left to the scene."""
+        """By screen frame, the time and camera to render. With None, the markers choose."""
         if self.scene != self.story or self.is_timeline:
             return {frame: (frame, None) for frame in self.frames}
         return {
@@ -88,29 +89,31 @@ class RenderableEdit:
         }
 
 
-def check_renderable(reel: RenderableEdit) -> None:
-    render = reel.scene.render
+def check_renderable(edit: RenderableEdit) -> None:
+    render = edit.scene.render
     if render.use_multiview and render.image_settings.views_format == "INDIVIDUAL":
         raise UserError(
-            f"Scene '{reel.scene.name}' writes a file for each view. In Output Properties, set "
+            f"Scene '{edit.scene.name}' writes a file for each view. In Output Properties, set "
             "Views Format to Stereo 3D, or turn Stereoscopy off."
         )
 
 
-def edit_digest(reel: RenderableEdit) -> str:
+def edit_digest(edit: RenderableEdit) -> str:
     """A digest of the scenes' data, saved or not, wherever their playheads are."""
-    scenes = list(dict.fromkeys((reel.story, reel.scene)))
-    with _borrowed(reel):
+    scenes = list(dict.fromkeys((edit.story, edit.scene)))
+    with _render_settings(edit):
         for scene in scenes:
-            go_to(scene, scene.frame_start)
+            set_time(scene, scene.frame_start)
         return data_digest(scenes)
 
 
-def render_frames(reel: RenderableEdit, paths: dict[int, Path], vouch: FileCallback) -> Work[None]:
-    """Each file appears whole. Simulations that are not baked are run from their start."""
+def render_frames(
+    edit: RenderableEdit, paths: dict[int, Path], before_publish: FileCallback
+) -> Work[None]:
+    """Render each frame to its path, atomically. Unbaked simulations run from their start."""
     if not paths:
         return
-    scene, story, views = reel.scene, reel.story, reel.views()
+    scene, story, views = edit.scene, edit.story, edit.views()
     if story.render.engine != "CYCLES":
         require_graphics()
     for image in bpy.data.images:  # or Blender would draw what the file held when it was loaded
@@ -119,7 +122,7 @@ def render_frames(reel: RenderableEdit, paths: dict[int, Path], vouch: FileCallb
     wanted: dict[float, list[int]] = {}
     for frame in paths:
         wanted.setdefault(views[frame][0], []).append(frame)
-    with _borrowed(reel), temp_folder() as scratch:
+    with _render_settings(edit), temp_folder() as scratch:
         # The sequencer visits the story out of order, and an open shutter sees the next frames.
         last = max(wanted) if scene == story else story.frame_end
         beyond = last + math.ceil(story.render.motion_blur_shutter)
@@ -127,34 +130,35 @@ def render_frames(reel: RenderableEdit, paths: dict[int, Path], vouch: FileCallb
         if scene != story or story.render.use_motion_blur:
             for time, _ in times_to_step(story, [beyond]):
                 yield Progress("Simulating", 0)
-                go_to(story, time)
+                set_time(story, time)
         done = 0
         for time, shown in times_to_step(scene, wanted):
-            go_to(scene, time)
+            set_time(scene, time)
             if not shown:
                 yield Progress("Simulating", done / len(paths))
             for frame in wanted[time] if shown else ():
                 yield Progress(f"Rendering frame {frame}", done / len(paths))
-                with ExitStack() as undo:
+                with Overrides() as overrides:
                     if camera := views[frame][1]:
-                        undo.enter_context(looking_through(scene, camera))
-                    render_to(scene, paths[frame], scratch, vouch)
+                        overrides.enter_context(looking_through(scene, camera))
+                    render_to(scene, paths[frame], scratch, before_publish)
                 done += 1
 
 
 def render_to(
-    scene: Any, path: Path, scratch: Path, vouch: FileCallback, animation: bool = False
+    scene: Any, path: Path, scratch: Path, before_publish: FileCallback, animation: bool = False
 ) -> None:
+    """Render the current frame, or the animation, to `path`, which appears only once complete."""
     # By way of a plain name, since Blender reads # and { } in an output's path.
     plain = scratch / f"render{path.suffix}"
-    with atomic_outputs(None, path) as drafts, ExitStack() as undo:
-        override(undo, scene.render, filepath=str(plain), use_file_extension=False)
+    with atomic_outputs(None, path) as drafts, Overrides() as overrides:
+        overrides.update(scene.render, filepath=str(plain), use_file_extension=False)
         try:
             with bpy.context.temp_override(scene=scene), silence_output():
                 bpy.ops.render.render(animation=animation, write_still=not animation)
-            if not WHOLE.get(path.suffix, Path.is_file)(plain):
+            if not COMPLETENESS_CHECKS.get(path.suffix, Path.is_file)(plain):
                 raise truncation_error(plain)
-            vouch(path.name, plain)
+            before_publish(path.name, plain)
             shutil.move(plain, drafts[path], shutil.copyfile)
         except RuntimeError as error:
             raise UserError(
@@ -165,18 +169,12 @@ def render_to(
 
 
 @contextmanager
-def _borrowed(reel: RenderableEdit) -> Iterator[None]:
-    with ExitStack() as undo:
-        forget_render_result(undo)
-        for scene in {reel.story, reel.scene}:
-            undo.callback(setattr, scene, "camera", scene.camera)  # markers change it
-            undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-        if not reel.has_image_format:
-            output = reel.scene.render.image_settings
-            for name in ("color_depth", "color_mode", "file_format"):  # a new format resets them
-                if value := getattr(output, name):
-                    undo.callback(setattr, output, name, value)
-            if hasattr(output, "media_type"):  # 5.0 and later
-                override(undo, output, media_type="IMAGE")
-            output.file_format = "PNG"
+def _render_settings(edit: RenderableEdit) -> Iterator[None]:
+    """Restore the playheads afterwards. Meanwhile, a scene set to write a movie writes PNGs."""
+    with Overrides() as overrides:
+        discard_render_result(overrides)
+        for scene in {edit.story, edit.scene}:
+            overrides.preserve_playhead(scene)
+        if not edit.has_image_format:
+            override_file_format(overrides, edit.scene.render.image_settings, "PNG")
         yield

@@ -1,24 +1,24 @@
-"""Visit frames so that simulations which are not baked come out right."""
+"""Moves the playhead for renders, in an order that lets unbaked simulations run."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
 from ...core.progress import Progress, Work
+from ..overrides import Overrides
 from ..physics import reset_rigid_cache
 from ..timing import time_stretch_of, unstretched
-from .workbench import override
 
-SIMULATING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
+SIMULATION_MODIFIERS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 
 
 def times_to_step(scene: bpy.types.Scene, wanted: Collection[float]) -> list[tuple[float, bool]]:
-    """Each time to go to, and whether it is wanted or only on a simulation's way."""
+    """Each time to visit, in order, and whether it is wanted or only a step of a simulation."""
     starts = [*_cache_starts(scene), *[scene.frame_start] * _has_simulation_zone(scene)]
     if not starts:
         return [(time, True) for time in sorted(wanted)]
@@ -30,7 +30,7 @@ def times_to_step(scene: bpy.types.Scene, wanted: Collection[float]) -> list[tup
 
 
 def fill_caches(scene: bpy.types.Scene, last: float) -> Work[None]:
-    """Stretched frames skip a solver's steps or fall between them, so take each step first."""
+    """Under Time Stretching, run unbaked simulations up to `last`, since its frames skip steps."""
     stretch, starts = time_stretch_of(scene), list(_cache_starts(scene))
     if starts and stretch.speed != 1:
         reset_rigid_cache(scene)
@@ -40,18 +40,18 @@ def fill_caches(scene: bpy.types.Scene, last: float) -> Work[None]:
                 scene.frame_set(frame)
 
 
-def go_to(scene: bpy.types.Scene, time: float) -> None:
+def set_time(scene: bpy.types.Scene, time: float) -> None:
     scene.frame_set(math.floor(time), subframe=time % 1)
 
 
 @contextmanager
 def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
-    """A render takes its camera from the markers, so for any other they are unbound meanwhile."""
-    with ExitStack() as undo:
+    """Render through this camera within the block, with the markers unbound if they overrule it."""
+    with Overrides() as overrides:
         if scene.camera != camera:
             for marker in scene.timeline_markers:
-                override(undo, marker, camera=None)
-            override(undo, scene, camera=camera)
+                overrides.update(marker, camera=None)
+            overrides.update(scene, camera=camera)
         yield
 
 
@@ -61,7 +61,7 @@ def _cache_starts(scene: bpy.types.Scene) -> Iterator[int]:
         yield world.point_cache.frame_start
     for obj in scene.objects:
         for modifier in obj.modifiers:
-            if modifier.type in SIMULATING:
+            if modifier.type in SIMULATION_MODIFIERS:
                 owner = getattr(modifier, "particle_system", modifier)
                 cache = getattr(owner, "point_cache", None)
                 if cache is None or not cache.is_baked:

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Writes the edit into the scene: cameras, markers, and versions for other screens."""

@@ -13,31 +13,45 @@ from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import Shot
 from ..records.baselines import Baselines, make_baselines
-from ..records.camera_edits import DATA, KEYS, LENS_KEYS, MADE, OBJECT, by_block, camera_parts
+from ..records.camera_edits import (
+    ACTION_PART,
+    DATA_PART,
+    GENERATED_KEY,
+    LENS_ACTION_PART,
+    OBJECT_PART,
+    baselines_by_block,
+    camera_parts,
+)
 from ..records.film import (
     FilmRecord,
     camera_state,
-    drop_marker,
     has_edits,
     orphan_markers,
+    remove_marker,
     stored_baselines,
 )
 from ..records.keep_aside import keep_aside, kept_aside_warnings
 from ..records.merge import merge_blocks
+from ..records.ownership import unparent
 from ..snapshot import assign
-from .cameras import make_camera, remove_leftovers
+from .cameras import make_camera, remove_unused_camera_data
 
 COLLECTION = "AutoDirector"
-ENDINGS = {OBJECT: "", DATA: "", KEYS: "Action", LENS_KEYS: "Focus"}  # of the parts' names
+PART_SUFFIXES = {
+    OBJECT_PART: "",
+    DATA_PART: "",
+    ACTION_PART: "Action",
+    LENS_ACTION_PART: "Focus",
+}  # of the parts' names
 # A new take has to film what was solved, so the artist's changes to these go aside.
-FRAMING = re.compile(
+FRAMING_PATHS = re.compile(
     r"(location|rotation_|scale|delta_|parent|matrix_parent|constraints|rigid_body|hide_render"
     r"|data$|type$|lens$|sensor_|shift_|clip_|animation_data|curves|use_frame_range|use_cyclic)"
 )
 
 
 @dataclass(frozen=True)
-class _Made:
+class _NewCamera:
     camera: Any
     cut: int | None  # the frame of its marker
     pin: str
@@ -49,17 +63,17 @@ class CameraSwap:
     def __init__(
         self, scene: Any, record: FilmRecord, gone: set[Any], keep_edits: bool = True
     ) -> None:
-        self.scene, self.record, self.made = scene, record, dict[str, _Made]()
+        self.scene, self.record, self.made = scene, record, dict[str, _NewCamera]()
         others = [other for other in bpy.data.scenes if other != scene]
         ours = [each for each in gone if not any(other in each.users_scene for other in others)]
         here = [each for each in ours if keep_edits and scene in each.users_scene]
-        self.spare = {camera.name: camera for camera in ours}
+        self.replaced = {camera.name: camera for camera in ours}
         self.stored = {camera.name: stored_baselines(scene, record, camera) for camera in here}
         self.edited = {camera for camera in here if has_edits(scene, record, camera)}
         for marker in orphan_markers(scene, record):
             scene.timeline_markers.remove(marker)
         for marker in [marker for marker in scene.timeline_markers if marker.camera in gone]:
-            drop_marker(scene, record, marker, keep_edits)
+            remove_marker(scene, record, marker, keep_edits)
         record.cuts &= {(m.name, m.frame) for m in scene.timeline_markers if m.camera}
         _leave_shared_collection(scene, record, others)
         for camera in gone:
@@ -71,46 +85,52 @@ class CameraSwap:
         pattern: str,
         number: int,
         shot: Shot,
-        take: SceneModel,
+        world: SceneModel,
         settings: Settings,
         marked: bool = True,
         pin: str = "",
     ) -> Shot:
-        """The shot with its camera's name: its own, or the first free one from `number` on."""
+        """Make the shot's camera, named as in the shot or by `pattern` with a free number.
+
+        Returns the shot with that name. Only a `marked` camera gets a marker.
+        """
         assert shot.path
         before, digits, after = re.split("(#+)(?!.*#)", pattern, maxsplit=1)
         numbered = (f"{before}{value:0{len(digits)}}{after}" for value in count(number))
         name = next(filter(self._is_free, chain([shot.camera], numbered)))
-        camera = make_camera(name, shot.path, take, settings)
-        name = name if name in self.spare else camera.name  # Blender shortens a long one
-        self.made[name] = _Made(camera, take.stretch.marker(shot.start) if marked else None, pin)
+        camera = make_camera(name, shot.path, world, settings)
+        name = name if name in self.replaced else camera.name  # Blender shortens a long one
+        self.made[name] = _NewCamera(
+            camera, world.stretch.marker(shot.start) if marked else None, pin
+        )
         return replace(shot, camera=name, kept=bool(pin))
 
     def commit(self) -> list[str]:
-        """Returns warnings, which say where edits went that could not stay."""
+        """Merge the new cameras into the old. Returns warnings of edits that were kept aside."""
         scene, record, kept = self.scene, self.record, []
         old: Baselines = {}
         new: Baselines = {}
-        for name, camera in self.spare.items():
+        for name, camera in self.replaced.items():
             if name in self.made and name in self.stored:
                 camera.data.animation_data_create()  # so that it can be given lens keys
-                old |= _in_family(name, by_block(camera, self.stored[name]))
+                old |= _in_family(name, baselines_by_block(camera, self.stored[name]))
             elif camera in self.edited:
-                kept.append(_disown(keep_aside(scene, camera, name)))
+                kept.append(_hand_to_artist(keep_aside(scene, camera, name)))
             else:
-                _delete(camera)
-        remove_leftovers()
+                unparent(camera.children)
+                bpy.data.objects.remove(camera)
+        remove_unused_camera_data()
         for name, made in self.made.items():
             parts = camera_parts(made.camera)
-            names = {block: name + ENDINGS[key] for key, block in parts.items()}
+            names = {block: name + PART_SUFFIXES[key] for key, block in parts.items()}
             new |= _in_family(name, make_baselines(names, keys={b: k for k, b in parts.items()}))
         follow = [made.camera for made in self.made.values()]
-        merged = merge_blocks([scene], old, new, follow, (), _decides_picture, self._copy_aside)
-        remove_leftovers()
+        merged = merge_blocks([scene], old, new, follow, (), _affects_framing, self._copy_aside)
+        remove_unused_camera_data()
         baselines = merged.apply_names()
         cameras = dict(zip(merged.followed, self.made.values(), strict=True))
         record.cameras |= dict.fromkeys(cameras, "")
-        _house(scene, record)
+        _link_to_collection(scene, record)
         for camera, made in cameras.items():
             parts = camera_parts(camera)
             record.baselines[camera] = {key: baselines[block] for key, block in parts.items()}
@@ -123,20 +143,20 @@ class CameraSwap:
         return kept_aside_warnings([*kept, *merged.kept])
 
     def _is_free(self, name: str) -> bool:
-        taken = name in self.made or (name in bpy.data.objects and name not in self.spare)
+        taken = name in self.made or (name in bpy.data.objects and name not in self.replaced)
         return bool(name) and not taken
 
     def _copy_aside(self, blocks: list[Any]) -> list[Any]:
-        """Whole cameras, which an artist can use as they are."""
+        """Keep aside a whole copy of each camera that these blocks are parts of."""
         copies = []
-        for camera in (self.spare[name] for name in self.made if name in self.stored):
+        for camera in (self.replaced[name] for name in self.made if name in self.stored):
             if set(camera_parts(camera).values()) & set(blocks):
                 copies.append(keep_aside(self.scene, copy := camera.copy(), camera.name))
                 copy.data = camera.data.copy()
                 for owner in (copy, copy.data):
                     if (animation := owner.animation_data) and animation.action:
                         assign(owner, {"animation_data.action": animation.action.copy()})
-                _disown(copy)
+                _hand_to_artist(copy)
         return copies
 
 
@@ -144,21 +164,21 @@ def _in_family(name: str, baselines: Baselines) -> Baselines:
     return {block: replace(baseline, family=name) for block, baseline in baselines.items()}
 
 
-def _decides_picture(block: Any, path: str) -> bool:
-    return bool(FRAMING.match(path))
+def _affects_framing(block: Any, path: str) -> bool:
+    return bool(FRAMING_PATHS.match(path))
 
 
-def _disown(camera: Any) -> Any:
-    """Its parts become the artist's, and leave their names to the next camera."""
+def _hand_to_artist(camera: Any) -> Any:
+    """Unmark the camera's parts as generated, and rename them to free their names."""
     for key, block in camera_parts(camera).items():
-        if key != OBJECT and block.users == 1:
-            del block[MADE]
-            block.name = camera.name + ENDINGS[key]
+        if key != OBJECT_PART and block.users == 1:
+            del block[GENERATED_KEY]
+            block.name = camera.name + PART_SUFFIXES[key]
     return camera
 
 
 def _leave_shared_collection(scene: Any, record: FilmRecord, others: list[Any]) -> None:
-    """A linked copy of the scene shares the collection, and must not see it change."""
+    """Stop using the cameras' collection if another scene, which must not change, has it too."""
     if not (collection := record.collection):
         return
     shared = any(collection in other.collection.children_recursive for other in others)
@@ -170,19 +190,11 @@ def _leave_shared_collection(scene: Any, record: FilmRecord, others: list[Any]) 
         record.collection = None
 
 
-def _house(scene: Any, record: FilmRecord) -> None:
-    """Put the cameras that are not in the scene into its collection for them."""
-    homeless = [camera for camera in record.cameras if scene not in camera.users_scene]
-    if homeless and record.collection is None:
+def _link_to_collection(scene: Any, record: FilmRecord) -> None:
+    """Link the cameras that are not yet in the scene into its AutoDirector collection."""
+    unlinked = [camera for camera in record.cameras if scene not in camera.users_scene]
+    if unlinked and record.collection is None:
         record.collection = bpy.data.collections.new(COLLECTION)
         scene.collection.children.link(record.collection)
-    for camera in homeless:
+    for camera in unlinked:
         record.collection.objects.link(camera)
-
-
-def _delete(camera: Any) -> None:
-    for child in camera.children:  # the artist's, so it stays where it is
-        world = child.matrix_world.copy()
-        child.parent = None
-        child.matrix_world = world
-    bpy.data.objects.remove(camera)

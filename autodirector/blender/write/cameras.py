@@ -1,4 +1,4 @@
-"""One ordinary camera for one shot, with few keys."""
+"""Makes a shot's camera: an ordinary one, with few Bezier keys and Noise modifiers for shake."""
 
 from __future__ import annotations
 
@@ -12,20 +12,34 @@ from ...maths.keyframes import BezierKeys
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import CameraPath
+from ..compat import use_legacy_noise
 from ..fcurves import curves_of, new_curve
-from ..records.camera_edits import GIZMO_MM, MADE, PASSEPARTOUT, SHAKE_PERIOD_S
+from ..records.camera_edits import (
+    GENERATED_KEY,
+    GIZMO_MM,
+    NOISE_PHASE_STEP,
+    NOISE_PHASES,
+    PASSEPARTOUT_ALPHA,
+    SHAKE_PERIOD_S,
+)
 
-TRANSFORM = "Object Transforms"
+MAX_CLIP_START_M = 0.1
+CLIP_CLEARANCE_FRACTION = 0.7  # how much of the clearance the near plane may reach
+NOISE_PHASE_PER_SEED = 7
+TRANSFORM_GROUP = "Object Transforms"
 
 
-def make_camera(name: str, path: CameraPath, take: SceneModel, settings: Settings) -> Any:
-    units, speed = take.units_per_metre, take.stretch.speed
+def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settings) -> Any:
+    """A new camera object that follows the path. It is not linked into any scene."""
+    units, speed = world.units_per_metre, world.stretch.speed
     data: Any = bpy.data.cameras.new(name)
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
-    data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT
+    data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT_ALPHA
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
-    data.clip_start = min(0.1, 0.7 * settings.clearance_m / corner) * units
+    data.clip_start = (
+        min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner) * units
+    )
     data.clip_end = path.far * units
     # Renderers take the aperture to be in scene units, whatever the unit scale.
     data.dof.use_dof, data.dof.aperture_fstop = (
@@ -34,49 +48,58 @@ def make_camera(name: str, path: CameraPath, take: SceneModel, settings: Setting
     )
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units
     if np.ptp(path.focus.values):
-        _key(new_curve(data, "dof.focus_distance"), path.focus, 0, speed, scale=units)
+        _write_keys(new_curve(data, "dof.focus_distance"), path.focus, 0, speed, scale=units)
     optics = (("lens", 1), ("dof.aperture_fstop", 1 / units))
     for channel, (data_path, scale) in enumerate(optics):
         if path.optics and np.ptp(path.optics.values[:, channel]):
-            _key(new_curve(data, data_path), path.optics, channel, speed, scale=scale)
+            _write_keys(new_curve(data, data_path), path.optics, channel, speed, scale=scale)
     data.animation_data_create()
 
     camera: Any = bpy.data.objects.new(name, data)
     for axis in range(3):
-        _key(
-            new_curve(camera, "location", axis, TRANSFORM), path.location, axis, speed, scale=units
+        _write_keys(
+            new_curve(camera, "location", axis, TRANSFORM_GROUP),
+            path.location,
+            axis,
+            speed,
+            scale=units,
         )
-    tilt, roll, pan = (new_curve(camera, "rotation_euler", axis, TRANSFORM) for axis in range(3))
-    _key(tilt, path.aim, 1, speed, offset=math.pi / 2)
-    _key(roll, BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0, speed)
-    _key(pan, path.aim, 0, speed, offset=-math.pi / 2)
+    tilt, roll, pan = (
+        new_curve(camera, "rotation_euler", axis, TRANSFORM_GROUP) for axis in range(3)
+    )
+    _write_keys(tilt, path.aim, 1, speed, offset=math.pi / 2)
+    _write_keys(
+        roll, BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0, speed
+    )
+    _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
     for phase, curve in enumerate((tilt, pan) if path.shake else ()):
         noise: Any = curve.modifiers.new("NOISE")
-        noise.scale, noise.strength = SHAKE_PERIOD_S * take.rate * speed, 2 * path.shake
-        noise.phase = (settings.seed * 7 + phase * 31) % 997 + 1
-        if hasattr(noise, "use_legacy_noise"):  # the one kind that every version plays alike
-            noise.use_legacy_noise = True
+        noise.scale, noise.strength = SHAKE_PERIOD_S * world.rate * speed, 2 * path.shake
+        noise.phase = (
+            settings.seed * NOISE_PHASE_PER_SEED + phase * NOISE_PHASE_STEP
+        ) % NOISE_PHASES + 1
+        use_legacy_noise(noise)
     for curve in curves_of(camera):  # so that it stands in place before the next frame change
         getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
     for owner in (camera, data):
         if owner.animation_data.action:
-            owner.animation_data.action[MADE] = True
-    data[MADE] = True
+            owner.animation_data.action[GENERATED_KEY] = True
+    data[GENERATED_KEY] = True
     return camera
 
 
-def remove_leftovers() -> None:
+def remove_unused_camera_data() -> None:
     """Remove the data and actions of our cameras that are gone."""
     blocks: Any
     for blocks in (bpy.data.cameras, bpy.data.actions):
-        for block in [block for block in blocks if MADE in block and not block.users]:
+        for block in [block for block in blocks if GENERATED_KEY in block and not block.users]:
             blocks.remove(block)
 
 
-def _key(
+def _write_keys(
     curve: Any, keys: BezierKeys, channel: int, speed: float, scale: float = 1, offset: float = 0
 ) -> None:
-    """`keys` are on scene frames, which `speed` turns into animation time."""
+    """Key one channel. `keys` are on scene frames, which `speed` turns into animation time."""
     values, slopes = keys.values[:, channel] * scale + offset, keys.slopes[:, channel] * scale
     thirds = np.pad(np.diff(keys.frames), 1, "edge") / 3
     points = curve.keyframe_points

@@ -17,21 +17,23 @@ from ..records.choices import sidebar_state
 from ..records.film import (
     FILM_KEY,
     FilmRecord,
-    drop_marker,
     edited_cameras,
     has_solved_framing,
     read_film_record,
+    remove_marker,
     store_film_record,
 )
 from .camera_swap import CameraSwap
 from .markers import add_event_markers, remove_event_markers
-from .sequencer.scene import follow_edit, remove_sequence
+from .sequencer.scene import remove_sequence, update_sequence
+
+EXTRA_CAMERA_STEP = 10  # between the numbers of coverage cameras, and of replay cameras
 
 
-def write_edit(scene: Any, film: Film, take: SceneModel, settings: Settings) -> Film:
+def write_edit(scene: Any, film: Film, world: SceneModel, settings: Settings) -> Film:
     """Replace the last edit. Returns the film with its cameras' names."""
     record = read_film_record(scene)
-    untouched, edited = _as_made(scene, record), edited_cameras(scene, record)
+    untouched, edited = _unedited_shots(scene, record), edited_cameras(scene, record)
     film = with_kept_replays(film, _edited_replays(scene, record, edited))
     swap = CameraSwap(scene, record, set(record.cameras) - edited)
     remove_event_markers(scene, record.film)
@@ -42,16 +44,18 @@ def write_edit(scene: Any, film: Film, take: SceneModel, settings: Settings) -> 
     record.sidebar, shots = sidebar_state(scene), []
     for number, shot in enumerate(film.shots, 1):
         if shot.path:
-            shot = swap.add(settings.shot_names, number * settings.shot_step, shot, take, settings)
+            shot = swap.add(settings.shot_names, number * settings.shot_step, shot, world, settings)
         elif made := untouched.get(shot.camera):
             shot = replace(made, start=shot.start, end=shot.end, camera=shot.camera, kept=True)
         shots.append(shot)
     coverage = [
-        swap.add(f"cov{shot.unit}###", 10 * n, shot, take, settings, marked=False)
+        swap.add(f"cov{shot.unit}###", EXTRA_CAMERA_STEP * n, shot, world, settings, marked=False)
         for n, shot in enumerate(film.coverage, 1)
     ]
     replays = [
-        swap.add("rep###", 10 * n, shot, take, settings, marked=False) if shot.path else shot
+        swap.add("rep###", EXTRA_CAMERA_STEP * n, shot, world, settings, marked=False)
+        if shot.path
+        else shot
         for n, shot in enumerate(film.replays, 1)
     ]
     warnings = bake_stretched_simulations(scene, (*film.warnings, *swap.commit()))
@@ -63,15 +67,15 @@ def write_edit(scene: Any, film: Film, take: SceneModel, settings: Settings) -> 
 
 def store_edit(scene: Any, record: FilmRecord, film: Film) -> Film:
     """Store the film, and bring the sequencer and the scene's camera up to date with it."""
-    said = follow_edit(scene, film, record.cameras)
-    record.film = replace(film, warnings=(*film.warnings, *said))
+    warnings = update_sequence(scene, film, record.cameras)
+    record.film = replace(film, warnings=(*film.warnings, *warnings))
     store_film_record(scene, record)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
     return record.film
 
 
 def _edited_replays(scene: Any, record: FilmRecord, edited: set[Any]) -> list[tuple[Shot, float]]:
-    """With their speeds."""
+    """The replays whose cameras the artist has edited, each with its speed."""
     if not (film := record.film):
         return []
     cameras = replay_cameras(scene, film, record.cameras)
@@ -83,8 +87,8 @@ def _edited_replays(scene: Any, record: FilmRecord, edited: set[Any]) -> list[tu
     ]
 
 
-def _as_made(scene: Any, record: FilmRecord) -> dict[str, Shot]:
-    """By camera: the shots that are only locked or recut, and are still as they were made."""
+def _unedited_shots(scene: Any, record: FilmRecord) -> dict[str, Shot]:
+    """The planned shots whose cameras still frame what was solved, by camera name."""
     return {
         played.camera.name: played.planned
         for played in (played_shots(scene, record.film) if record.film and scene.camera else ())
@@ -93,16 +97,16 @@ def _as_made(scene: Any, record: FilmRecord) -> dict[str, Shot]:
 
 
 def set_marker_aside(scene: Any, record: FilmRecord, marker: Any) -> None:
-    """Take a marker out of the edit: one of ours for good, and the artist's until Clear."""
-    if marker.camera in record.cameras or (marker.frame, marker.camera) in record.lent:
-        drop_marker(scene, record, marker)
+    """Take a marker out of the edit: delete one of ours, and unbind the artist's until Clear."""
+    if marker.camera in record.cameras or (marker.frame, marker.camera) in record.borrowed:
+        remove_marker(scene, record, marker)
     else:
         record.set_aside.append((marker.name, marker.frame, marker.camera))
         marker.camera = None
 
 
 def clear_edit(scene: Any) -> int:
-    """Remove all that was made, and put back what was set aside. Returns the cameras removed."""
+    """Remove the generated edit, and restore what was set aside. Returns how many cameras went."""
     remove_sequence(scene)
     if FILM_KEY not in scene:
         return 0
@@ -114,7 +118,7 @@ def clear_edit(scene: Any) -> int:
     if (collection := record.collection) and not collection.objects and not collection.children:
         bpy.data.collections.remove(collection)
     for marker in list(scene.timeline_markers):
-        if marker.camera and (marker.frame, marker.camera) in record.lent:
+        if marker.camera and (marker.frame, marker.camera) in record.borrowed:
             scene.timeline_markers.remove(marker)
     for name, frame, camera in record.set_aside:
         unbound = [m for m in scene.timeline_markers if m.name == name and not m.camera]

@@ -1,7 +1,4 @@
-"""Camera markers that do not play, and mending the timeline by its markers.
-
-A timeline marker on each event that matters.
-"""
+"""Timeline markers: finding camera markers that do not play, merging shots, and marking events."""
 
 from __future__ import annotations
 
@@ -11,13 +8,14 @@ from typing import Any
 from ...model.marks import OWN_MARKER_PREFIX
 from ...model.played_shot import PlayedShot
 from ...model.shots import Film
+from ..names import shorten_name
 from ..timing import time_stretch_of
 
 
 def inactive_markers(
     scene: Any, film: Film | None, set_aside: set[str]
 ) -> Iterator[tuple[Any, str]]:
-    """Each marker that looks like a cut and is not one, and why."""
+    """Each marker that looks like a cut but does not play, with the reason."""
     ours = {shot.camera for shot in film.shots} - set_aside if film else set()
     taken: dict[int, Any] = {}
     for marker in scene.timeline_markers:
@@ -48,14 +46,11 @@ def merge_into_neighbour(scene: Any, shots: list[PlayedShot], number: int) -> No
         marker.frame = stretch.marker(shot.start)
 
 
-LONGEST_NAME = 63  # bytes
-
-
-def _wanted(film: Film) -> set[tuple[int, str]]:
+def _event_markers(film: Film) -> set[tuple[int, str]]:
     return {
         (
             event.cue,
-            (OWN_MARKER_PREFIX + event.words).encode()[:LONGEST_NAME].decode(errors="ignore"),
+            shorten_name(OWN_MARKER_PREFIX + event.words),
         )
         for event in film.events
         if event.matters and event.source != "marked"
@@ -64,15 +59,15 @@ def _wanted(film: Film) -> set[tuple[int, str]]:
 
 def add_event_markers(scene: Any, film: Film) -> None:
     stretch = time_stretch_of(scene)
-    for frame, name in sorted(_wanted(film)):
+    for frame, name in sorted(_event_markers(film)):
         scene.timeline_markers.new(name, frame=stretch.marker(frame)).select = False
 
 
 def remove_event_markers(scene: Any, film: Film | None) -> None:
-    """One that the artist has renamed or bound to a camera is theirs."""
+    """Remove the film's event markers, except any that the artist renamed or bound to a camera."""
     if not film or not film.settings.get("event_markers"):
         return
-    names = {name for _, name in _wanted(film)}
+    names = {name for _, name in _event_markers(film)}
     for marker in list(scene.timeline_markers):
         if marker.name in names and not marker.camera:
             scene.timeline_markers.remove(marker)

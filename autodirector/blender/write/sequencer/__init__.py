@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Keeps a sequencer scene's strips in step with the edit, round the artist's own changes."""

@@ -8,28 +8,29 @@ from typing import Any
 from ...compat import shift_strip, strip_frames, strips_of, trim_strip
 
 LAST_CHANNEL = 128
-PARKING = 8  # unused channels that are borrowed while strips move
+PARKING_CHANNELS = 8  # unused channels that are borrowed while strips move
 
 
 class ChannelMover:
-    """Strips that move wait on unused channels until `settle`.
+    """Parks strips on unused channels while they move, until `settle`.
 
     Blender moves a strip that lands on another: to another channel, or else to another time.
     """
 
-    def __init__(self, screen: Any) -> None:
-        self.screen = screen
-        self.wanted = {strip: strip.channel for strip in strips_of(screen, nested=True)}
-        used, starts = set(self.wanted.values()), range(3, LAST_CHANNEL - PARKING)
-        self.empty = min(starts, key=lambda n: len(used.intersection(range(n, n + PARKING))))
+    def __init__(self, sequencer: Any) -> None:
+        self.wanted = {strip: strip.channel for strip in strips_of(sequencer, nested=True)}
+        used, starts = set(self.wanted.values()), range(3, LAST_CHANNEL - PARKING_CHANNELS)
+        self.parking = min(
+            starts, key=lambda n: len(used.intersection(range(n, n + PARKING_CHANNELS)))
+        )
 
     def park(self, strip: Any) -> None:
-        strip.channel = self.empty
-        strip.channel = self.empty + 1
+        strip.channel = self.parking
+        strip.channel = self.parking + 1
 
     def move(self, strip: Any, content_by: int, frames: range) -> None:
-        """Slide its content, and put its handles round `frames`."""
-        strip.channel = self.empty
+        """Slide the strip's content, and put its handles round `frames`."""
+        strip.channel = self.parking
         if content_by:
             shift_strip(strip, content_by)
         # A handle cannot pass the other, so they first go round both the old and the new frames.

@@ -5,109 +5,55 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
-import bpy
-
+from ....director.edit.strip_layout import SPEED_NUDGE, StripRecord, StripSlot
 from ....formats.records import catch_damage, from_json
-from ....model.played_shot import PlayedShot
 from ...compat import new_speed_strip, strip_frames, strip_inputs, strip_source_start, strips_of
 from ...snapshot import Snapshot, changed_paths, snapshot
+from ...temp_scene import temp_scene
 from .strip_keys import strip_curves
 
-RECORD = "autodirector_strips"  # on the sequencer scene
-MADE = "autodirector_strip"  # the name of the strip's slot; on a speed strip, its own name
-CAMERA = "autodirector_camera"  # the camera that we gave it
-ASIDE = "autodirector_aside"  # its channel and mute before it was set aside
-PICTURE, SPEED = 1, 2  # channels
-# Blender 5.2 repeats a frame when a speed strip has just asked for exactly the next screen frame.
-NUDGE = 1e-4
+STRIPS_KEY = "autodirector_strips"  # on the sequencer scene
+SLOT_KEY = "autodirector_strip"  # the name of the strip's slot; on a speed strip, its own name
+CAMERA_KEY = "autodirector_camera"  # the camera that we gave it
+ASIDE_KEY = "autodirector_aside"  # its channel and mute before it was set aside
+PICTURE_CHANNEL, SPEED_CHANNEL = 1, 2  # channels
 # Compared with the slot instead, or set by Blender from the preferences.
-NOT_COMPARED = re.compile(
+UNCOMPARED_PATHS = re.compile(
     r"name|channel|scene|scene_camera|view_layer|duration|(frame|content|animation)_.*"
     r'|(left|right)_handle.*|input_1.*|(use_)?proxy.*|\["autodirector_\w+"\]'
 )
-COSMETIC = re.compile(r'name|channel|color_tag|lock|show_.*|\[".*')
+COSMETIC_PATHS = re.compile(r'name|channel|color_tag|lock|show_.*|\[".*')
 
 
-@dataclass(frozen=True)
-class StripSlot:
-    """One shot's place in the sequencer. Frame ranges leave out their `stop`."""
-
-    camera: str
-    replay: bool
-    speed: float
-    story_start: int
-    story_stop: int
-    start: int
-    stop: int
-    origin: int  # the screen frame on which the story's first frame would play
-    name: str = ""  # of its strip
-    aside: bool = False
-
-    @property
-    def values(self) -> dict[str, Any]:
-        """What its strip has that a new scene strip has not."""
-        # A speed strip leaves the sound at its own speed.
-        return {
-            "volume": float(self.speed == 1),
-            "color_tag": "COLOR_02" if self.replay else "NONE",
-        }
-
-    @property
-    def speed_factor(self) -> float:
-        return self.speed + NUDGE * (self.speed > 1)
-
-
-@dataclass(frozen=True)
-class StripRecord:
-    slots: tuple[StripSlot, ...] = ()
-    story_frames: tuple[int, int] = (0, 0)  # the story's frame range, ends included
-    settings: dict[str, str] = field(default_factory=dict)  # the screen's, as we left them
-
-    @property
-    def frames(self) -> range:
-        """Of the cut."""
-        live = [slot for slot in self.slots if not slot.aside]
-        return range(live[0].start, live[-1].stop) if live else range(0)
-
-
-def slots_for(scene: Any, shots: Sequence[PlayedShot]) -> list[StripSlot]:
-    slots, frame = [], scene.frame_start
-    for shot in shots:
-        frames = shot.start, shot.end + 1, frame, frame + shot.length
-        origin = frame - shot.start + scene.frame_start
-        slots.append(StripSlot(shot.camera.name, shot.replay, float(shot.speed), *frames, origin))
-        frame += shot.length
-    return slots
-
-
-def read_strip_record(screen: Any, wanted: Sequence[StripSlot] = ()) -> StripRecord:
-    if RECORD not in screen:
-        return _from_strips(screen, wanted)
-    with catch_damage(f"Scene '{screen.name}', property '{RECORD}'"):
-        record: StripRecord = from_json(StripRecord, json.loads(screen[RECORD]))
+def read_strip_record(sequencer: Any, wanted: Sequence[StripSlot] = ()) -> StripRecord:
+    """The stored record. If there is none, `wanted` helps to reconstruct it from the strips."""
+    if STRIPS_KEY not in sequencer:
+        return _record_from_strips(sequencer, wanted)
+    with catch_damage(f"Scene '{sequencer.name}', property '{STRIPS_KEY}'"):
+        record: StripRecord = from_json(StripRecord, json.loads(sequencer[STRIPS_KEY]))
         return record
 
 
-def store_strip_record(screen: Any, record: StripRecord) -> None:
-    if screen.get(RECORD) != (text := json.dumps(asdict(record))):
-        screen[RECORD] = text
+def store_strip_record(sequencer: Any, record: StripRecord) -> None:
+    if sequencer.get(STRIPS_KEY) != (text := json.dumps(asdict(record))):
+        sequencer[STRIPS_KEY] = text
 
 
 def is_generated_strip(strip: Any) -> bool:
-    """Whether it plays a shot of the edit, or that shot's speed."""
-    return MADE in strip
+    """Whether the strip plays a shot of the edit, or sets that shot's speed."""
+    return SLOT_KEY in strip
 
 
-def pieces_by_slot(screen: Any) -> dict[str, list[Any]]:
+def pieces_by_slot(sequencer: Any) -> dict[str, list[Any]]:
     """Each slot's strip, and then any pieces that were split from it. A moved copy is neither."""
     tagged: dict[str, list[Any]] = {}
-    for strip in strips_of(screen, nested=True):
+    for strip in strips_of(sequencer, nested=True):
         if strip.type == "SCENE" and is_generated_strip(strip):
-            tagged.setdefault(str(strip[MADE]), []).append(strip)
+            tagged.setdefault(str(strip[SLOT_KEY]), []).append(strip)
     found = {}
     for name, strips in tagged.items():
         main = min(strips, key=lambda strip: (strip.name != name, strip_frames(strip).start))
@@ -120,9 +66,9 @@ def pieces_by_slot(screen: Any) -> dict[str, list[Any]]:
     return found
 
 
-def speed_strips(screen: Any) -> dict[Any, Any]:
-    """Ours, by the strip that each is built on."""
-    strips = strips_of(screen, nested=True)
+def speed_strips(sequencer: Any) -> dict[Any, Any]:
+    """The generated speed strips, by the strip that each retimes."""
+    strips = strips_of(sequencer, nested=True)
     return {
         s.input_1: s for s in strips if s.type == "SPEED" and is_generated_strip(s) and s.input_1
     }
@@ -132,22 +78,26 @@ def has_own_camera(strip: Any, slot: StripSlot) -> bool:
     """Whether the artist has pointed it at another camera than the one that we gave it."""
     if not (camera := strip.scene_camera):
         return False
-    return bool(camera != strip[CAMERA] if CAMERA in strip else camera.name != slot.camera)
+    return bool(camera != strip[CAMERA_KEY] if CAMERA_KEY in strip else camera.name != slot.camera)
 
 
-def find_edits(screen: Any, slots: Sequence[StripSlot]) -> dict[str, set[str]]:
-    """By slot: all that differs from a strip made afresh, or that is built on its strip."""
-    pieces, speeds, animated = pieces_by_slot(screen), speed_strips(screen), strip_curves(screen)
+def find_strip_edits(sequencer: Any, slots: Sequence[StripSlot]) -> dict[str, set[str]]:
+    """By slot name, how its strip differs from a new one: data paths, and words like "timing"."""
+    pieces, speeds, animated = (
+        pieces_by_slot(sequencer),
+        speed_strips(sequencer),
+        strip_curves(sequencer),
+    )
     used = set()
-    for strip in strips_of(screen, nested=True):
+    for strip in strips_of(sequencer, nested=True):
         used |= {modifier.input_mask_strip for modifier in strip.modifiers}
         used |= set() if is_generated_strip(strip) else set(strip_inputs(strip))
     edits = {}
     for slot in (slot for slot in slots if slot.name in pieces):
         strip, *others = pieces[slot.name]
-        found = _differences(strip, slot.values, PICTURE)
+        found = _differences(strip, slot.values, PICTURE_CHANNEL)
         if speed := speeds.get(strip):
-            found |= _differences(speed, {"speed_factor": slot.speed_factor}, SPEED)
+            found |= _differences(speed, {"speed_factor": slot.speed_factor}, SPEED_CHANNEL)
         parts = [strip, speed] if speed else [strip]
         tests = {
             "timing": others
@@ -163,38 +113,37 @@ def find_edits(screen: Any, slots: Sequence[StripSlot]) -> dict[str, set[str]]:
 
 
 def _differences(strip: Any, written: Snapshot, channel: int) -> set[str]:
-    now, fresh = snapshot(strip, skip=("input_1",)), _fresh_strips()[strip.type] | written
-    if strip.type == "SPEED" and abs(now["speed_factor"] - fresh["speed_factor"]) < NUDGE / 10:
+    now, fresh = snapshot(strip, skip=("input_1",)), _default_strips()[strip.type] | written
+    if (
+        strip.type == "SPEED"
+        and abs(now["speed_factor"] - fresh["speed_factor"]) < SPEED_NUDGE / 10
+    ):
         now["speed_factor"] = fresh["speed_factor"]  # Blender stores single precision
     if max(now["strobe"], fresh["strobe"]) <= 1:  # off, which is 0 before 5.3 and 1 since
         now["strobe"] = fresh["strobe"]
-    paths = {path for path in changed_paths(fresh, now) if not NOT_COMPARED.fullmatch(path)}
-    named, placed = strip.name == strip[MADE], strip.channel == channel
+    paths = {path for path in changed_paths(fresh, now) if not UNCOMPARED_PATHS.fullmatch(path)}
+    named, placed = strip.name == strip[SLOT_KEY], strip.channel == channel
     return paths | {word for word, same in (("name", named), ("channel", placed)) if not same}
 
 
 @cache
-def _fresh_strips() -> dict[str, Snapshot]:
-    """By type, as this Blender makes them. So no snapshot has to be stored with a strip."""
-    holder, shown = (bpy.data.scenes.new("AutoDirector strips") for _ in range(2))
-    try:
+def _default_strips() -> dict[str, Snapshot]:
+    """Snapshots of new strips by type, so that none has to be stored with a strip."""
+    with temp_scene() as holder, temp_scene() as shown:
         holder.sequence_editor_create()
         strips = strips_of(holder)
-        picture = strips.new_scene("Picture", shown, PICTURE, 1)
-        made = picture, new_speed_strip(strips, "Speed", picture, SPEED)
+        picture = strips.new_scene("Picture", shown, PICTURE_CHANNEL, 1)
+        made = picture, new_speed_strip(strips, "Speed", picture, SPEED_CHANNEL)
         skip = ("input_1", "scene", "scene_camera", "view_layer")
         return {strip.type: snapshot(strip, skip) for strip in made}
-    finally:
-        bpy.data.scenes.remove(holder)
-        bpy.data.scenes.remove(shown)
 
 
-def _from_strips(screen: Any, wanted: Sequence[StripSlot]) -> StripRecord:
+def _record_from_strips(sequencer: Any, wanted: Sequence[StripSlot]) -> StripRecord:
     """Release 0.1.0 kept no record, so the slots are read from the strips themselves."""
-    speeds = speed_strips(screen)
+    speeds = speed_strips(sequencer)
     spans = {
         name: (pieces[0], [strip_frames(piece) for piece in pieces])
-        for name, pieces in pieces_by_slot(screen).items()
+        for name, pieces in pieces_by_slot(sequencer).items()
     }
     starts, stops = (
         {name: pick(getattr(each, end) for each in frames) for name, (_, frames) in spans.items()}
@@ -204,7 +153,7 @@ def _from_strips(screen: Any, wanted: Sequence[StripSlot]) -> StripRecord:
     for name in sorted(spans, key=starts.__getitem__):
         strip, start, stop = spans[name][0], starts[name], stops[name]
         speed = round(speeds[strip].speed_factor, 6) if strip in speeds else 1.0
-        speed = round(speed - NUDGE * (speed > 1), 6)
+        speed = round(speed - SPEED_NUDGE * (speed > 1), 6)
         origin, camera = round(strip_source_start(strip)), strip.scene_camera
         story = start - origin + first, start - origin + first + round((stop - start) * speed)
         label = camera.name if camera else name
