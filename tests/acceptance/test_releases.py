@@ -137,6 +137,7 @@ def test_the_job_opens_whole_and_its_records_keep_their_keys(release, tmp_path):
     assert_holds(result, read(release / "result.json"))
 
 
+@pytest.mark.smoke
 def test_a_folder_of_frames_is_rendered_on(release, film):
     assert api.render(film, release, (1, 1)).new == 1
 
@@ -155,6 +156,7 @@ def test_the_story_opens_whole_and_stages_as_it_did(release, film):
         assert not [obj.name for obj in bpy.data.objects if obj.name.endswith(".001")]
 
 
+@pytest.mark.smoke
 def test_the_blend_holds_the_film_that_was_reported(release, film, tmp_path):
     assert_holds(json.loads(write_report(api.stored_film(film))), read(release / "report.json"))
     api.export(film, tmp_path / "cuts.csv")
@@ -199,6 +201,7 @@ def test_the_panels_show_what_was_chosen(release):
         assert (crowd.joins[0].rig.name, crowd.joins[0].steps[0].name) == ("Anna", "walk")
 
 
+@pytest.mark.smoke
 def test_the_blend_can_be_worked_on_and_cleared(film, tmp_path):
     def kept():
         cameras = [film.objects[shot.camera] for shot in api.shots(film)[-2:]]

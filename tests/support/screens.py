@@ -1,12 +1,12 @@
 """A scene whose every picture tells its story time and its camera. It needs only Blender."""
 
 import math
-from contextlib import ExitStack
 
 import bpy
 import numpy as np
 import sets
 
+from autodirector.blender.overrides import Overrides
 from autodirector.blender.render import workbench
 from autodirector.model.played_shot import PlayedShot
 
@@ -30,7 +30,7 @@ def clock(start=11, frames=12, **rate):
     for name, frame in (("A", start), ("B", start + frames // 2)):
         scene.timeline_markers.new(name, frame=frame).camera = bpy.data.objects[name]
     scene.frame_set(start)
-    workbench._write_plain_pictures(ExitStack(), scene)
+    workbench.use_plain_output(Overrides(), scene)
     scene.render.resolution_x, scene.render.resolution_y = SIZE
     scene.display.render_aa, scene.display.shading.light = "OFF", "FLAT"
     return scene
@@ -70,9 +70,9 @@ def render(scene, folder):
 
 def watch(movie):
     clip = bpy.data.movieclips.load(str(movie))
-    with workbench.scratch_scene() as player:
+    with workbench.strip_scene() as player:
         player.render.resolution_x, player.render.resolution_y = clip.size
-        workbench.new_strips(player).new_movie("Film", str(movie), channel=1, frame_start=1)
+        workbench.enable_sequencer(player).new_movie("Film", str(movie), channel=1, frame_start=1)
         player.frame_end = clip.frame_duration
         return render(player, movie.parent / "watched")
 

@@ -66,7 +66,8 @@ def save_scene(path: Path) -> tuple[str, ...]:
                 )
         except RuntimeError as error:
             raise UserError(
-                f"Cannot save '{path}': {operator_error_cause(error)}. Check that the disk has room."
+                f"Cannot save '{path}': {operator_error_cause(error)}. "
+                "Check that the disk has room."
             ) from error
         try:
             saved_version(draft)

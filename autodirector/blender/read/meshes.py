@@ -9,12 +9,13 @@ import numpy as np
 from ...core.limits import MAX_COORDINATE, within_coordinate_limit
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledSkin
+from ..rna import read_column
 
 MAX_SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
 
 
 def read_mesh(data: Any) -> TriangleMesh:
-    """Vertices and triangles. Triangles with a vertex that is not finite or too far are dropped."""
+    """The mesh as triangles, without any whose vertex is not finite or lies too far away."""
     vertices = np.empty((len(data.vertices), 3), np.float32)
     triangles = np.empty((len(data.loop_triangles), 3), np.int32)
     if len(vertices):
@@ -24,13 +25,17 @@ def read_mesh(data: Any) -> TriangleMesh:
         data.attributes[".corner_vert"].data.foreach_get("value", corners)
         data.loop_triangles.foreach_get("loops", triangles.ravel())
         triangles = corners[triangles]
+    materials, slots = tuple(each.name if each else "" for each in data.materials), None
+    if len(materials) > 1:
+        slots = read_column(data.loop_triangles, "material_index", 1, np.int32)
     if not within_coordinate_limit(
         vertices
     ):  # the others keep their numbers, which skin weights go by
         valid = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)
         vertices[~valid] = vertices[valid.argmax()] if valid.any() else 0
-        triangles = triangles[valid[triangles].all(axis=1)]
-    return TriangleMesh(vertices, triangles)
+        kept = valid[triangles].all(axis=1)
+        triangles, slots = triangles[kept], None if slots is None else slots[kept]
+    return TriangleMesh(vertices, triangles, materials, slots)
 
 
 def read_skin(obj: Any, mesh: TriangleMesh, bone_names: tuple[str, ...]) -> SampledSkin:

@@ -85,8 +85,8 @@ def update_version(version: Any, scene: Any, screen: ScreenFormat) -> list[str]:
     seen = _last_source_state(version, scene, wanted)
     if FOLLOWED_KEY not in version and (own := _artist_changes(version, scene, seen)):
         warnings.append(
-            f"Scene '{version.name}' differs from '{scene.name}' in {short_list(own)}. That is kept "
-            "as your own change."
+            f"Scene '{version.name}' differs from '{scene.name}' in {short_list(own)}. That is "
+            "kept as your own change."
         )
     own_paths = _changes(seen.settings, as_text(_settings(version))) - TIMING_PATHS
     _follow_members(version, scene, seen)

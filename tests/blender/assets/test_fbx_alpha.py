@@ -1,5 +1,7 @@
 """What Blender's FBX importer leaves at Alpha 0 renders, and what is meant to be clear does not."""
 
+from functools import cache
+
 import bpy
 import numpy as np
 import pytest
@@ -14,14 +16,21 @@ def alpha(material):
     return material.node_tree.nodes["Principled BSDF"].inputs["Alpha"]
 
 
-def exported(path, rest, eyes):
-    """A figure whose eyes have one alpha, and whose other materials have another."""
-    bpy.ops.wm.read_homefile(use_empty=True)
-    add_figure(bpy.context.scene, "Tom")
-    for material in bpy.data.materials:
-        alpha(material).default_value = eyes if "eyes" in material.name else rest
-    bpy.ops.export_scene.fbx(filepath=str(path), add_leaf_bones=False, bake_anim=False)
-    return path
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """Gives the file of a figure whose eyes have one alpha, and its other materials another."""
+
+    @cache
+    def export(rest, eyes):
+        path = tmp_path_factory.mktemp("fbx") / "tom.fbx"
+        bpy.ops.wm.read_homefile(use_empty=True)
+        add_figure(bpy.context.scene, "Tom")
+        for material in bpy.data.materials:
+            alpha(material).default_value = eyes if "eyes" in material.name else rest
+        bpy.ops.export_scene.fbx(filepath=str(path), add_leaf_bones=False, bake_anim=False)
+        return path
+
+    return export
 
 
 def alphas(eyes):
@@ -29,8 +38,8 @@ def alphas(eyes):
     return {round(alpha(m).default_value, 3) for m in used if ("eyes" in m.name) == eyes}
 
 
-def test_it_renders(tmp_path):
-    scene = open_scene(exported(tmp_path / "tom.fbx", 0, 0))
+def test_it_renders(exported, tmp_path):
+    scene = open_scene(exported(0, 0))
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)
     scene.camera.location, scene.camera.rotation_euler = (0, -3, 1), (np.pi / 2, 0, 0)
@@ -63,13 +72,13 @@ def as_a_set(path):
 
 @pytest.mark.parametrize("use", [as_input, in_a_crowd, in_a_story, as_a_set])
 @pytest.mark.parametrize(("rest", "eyes"), [(0, 0.25), (1, 0)])
-def test_the_body_is_opaque_and_a_clear_part_stays_clear(tmp_path, use, rest, eyes):
-    use(exported(tmp_path / "tom.fbx", rest, eyes))
+def test_the_body_is_opaque_and_a_clear_part_stays_clear(exported, use, rest, eyes):
+    use(exported(rest, eyes))
     assert (alphas(eyes=False), alphas(eyes=True)) == ({1}, {eyes})
 
 
-def test_the_users_own_materials_are_not_changed(tmp_path):
-    path, scene = exported(tmp_path / "tom.fbx", 0, 0), sets.fresh(0.2)
+def test_the_users_own_materials_are_not_changed(exported):
+    path, scene = exported(0, 0), sets.fresh(0.2)
     own = add_figure(scene, "Ghost").children[0].data.materials
     for material in own:
         alpha(material).default_value = 0

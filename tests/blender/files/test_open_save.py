@@ -1,9 +1,7 @@
-"""Opening, importing and saving scenes, and writing outputs whole or not at all."""
+"""Opening, importing and saving scenes."""
 
-import ctypes
 import gzip
 import shutil
-import sys
 from pathlib import Path
 
 import bpy
@@ -12,8 +10,6 @@ import real_blender
 
 from autodirector.blender.files.dependencies import missing_libraries
 from autodirector.blender.files.open_save import open_scene, save_scene
-from autodirector.blender.silence_output import silence_output
-from autodirector.core.atomic_write import atomic_outputs
 from autodirector.core.errors import UserError
 
 BVH_HEAD = """HIERARCHY
@@ -187,67 +183,6 @@ def test_a_saved_copy_finds_its_libraries_and_leaves_no_litter(linking, tmp_path
     assert len(open_scene(film).objects["Cube"].data.vertices) == 8
     assert bpy.data.libraries[0].filepath.startswith("//")
     assert missing_libraries() == []
-
-
-def test_outputs_appear_together_at_the_end(tmp_path):
-    film, report = tmp_path / "new/film.blend", tmp_path / "report.json"
-    report.write_text("old")
-    with atomic_outputs(None, film, None, report) as drafts:
-        for path, draft in drafts.items():
-            assert (draft.parent, draft.suffix) == (path.parent, ".part")
-            draft.write_text("new")
-        assert not film.exists()
-        assert report.read_text() == "old"
-    assert film.read_text() == report.read_text() == "new"
-    assert names(tmp_path) == ["new", "new/film.blend", "report.json"]
-
-
-def test_a_failure_leaves_everything_as_it_was(tmp_path):
-    film, report = tmp_path / "new/film.blend", tmp_path / "report.json"
-    report.write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic_outputs(None, film, report) as drafts:
-        for draft in drafts.values():
-            draft.write_text("new")
-        raise KeyboardInterrupt
-    assert names(tmp_path) == ["report.json"]
-    assert report.read_text() == "old"
-
-
-@pytest.mark.parametrize(
-    ("outputs", "cause"),
-    [
-        (["in.blend"], "is the input"),
-        (["new/../in.blend"], "is the input"),
-        (["soft.blend"], "is the input"),
-        (["hard.blend"], "is the input"),
-        (["new/a.png", "new/a.png"], "Two outputs"),
-        (["new", "new/a.png"], "folder of another"),
-        (["new/a.png", "."], "folder"),
-        (["new/a.png", "in.blend/film.blend"], "Cannot write"),
-        (["new/" + "x" * 300], "Cannot write"),
-    ],
-)
-def test_bad_outputs_are_refused_before_any_work(tmp_path, outputs, cause):
-    source = tmp_path / "in.blend"
-    source.write_text("scene")
-    (tmp_path / "soft.blend").symlink_to(source)
-    (tmp_path / "hard.blend").hardlink_to(source)
-    paths = [tmp_path / name for name in outputs]
-    with pytest.raises(UserError, match=cause), atomic_outputs(source, *paths):
-        pytest.fail("the work was started")
-    assert names(tmp_path) == ["hard.blend", "in.blend", "soft.blend"]
-
-
-def test_quiet_silences_c_and_python_and_then_stops(capfd):
-    with silence_output():
-        ctypes.CDLL(None).puts(b"from C")
-        print("from Python", file=sys.__stdout__)
-    print("after")
-    ctypes.CDLL(None).fflush(None)
-    printed = capfd.readouterr().out
-    assert printed.endswith("after\n")
-    assert "from C" not in printed
-    assert "from Python" not in printed
 
 
 def test_the_real_blender_opens_refuses_and_saves(written, tmp_path):

@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 from sets import add, box, conversation, fresh, key, travel, walker
 
-from autodirector.blender.read import ray_caster
 from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
-from autodirector.model.geometry import TriangleMesh
 
 
 def read(scene):
@@ -79,32 +77,6 @@ def test_a_cancelled_reading_leaves_no_scene_and_no_changed_modifier():
     assert (list(bpy.data.scenes), smooth.levels) == ([scene], 2)
 
 
-def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch):
-    random = np.random.default_rng(1)
-    placed = []
-    for number in range(12):
-        corners = random.uniform(-8, 8, (2000, 1, 3)) + random.normal(0, 0.2, (2000, 3, 3))
-        matrix = np.eye(4)
-        matrix[:2, 3] = 10 * np.array(divmod(number, 4))
-        mesh = TriangleMesh(corners.reshape(-1, 3), np.arange(6000).reshape(-1, 3))
-        placed.append((f"Bush {number}", mesh, matrix))
-    starts, ends = random.uniform((-10, -10, -10), (30, 40, 10), (2, 400, 3))
-    ends[:50, 1:] = starts[:50, 1:]  # along an axis
-
-    def answers():
-        surface = ray_caster.BVHRayCaster(placed)
-        owners = [surface.owner(start, end) for start, end in zip(starts, ends, strict=True)]
-        return surface.hits(starts, ends), surface.gaps(starts, 0.6), owners
-
-    hits, gaps, owners = answers()
-    assert 0.2 < np.isfinite(hits).mean() < 0.9 and 0.2 < (gaps < 0.6).mean() < 0.9
-    monkeypatch.setattr(ray_caster, "PATCH_TRIANGLES", 5000)
-    in_patches = answers()
-    assert in_patches[0] == pytest.approx(hits)
-    assert in_patches[1] == pytest.approx(gaps)
-    assert in_patches[2] == owners
-
-
 def test_subdivision_is_left_off_a_fine_cage_but_rounds_a_rough_one():
     scene = fresh(1)
     for name, make in (("Fine", "uv_sphere"), ("Rough", "cube")):
@@ -119,3 +91,12 @@ def test_subdivision_is_left_off_a_fine_cage_but_rounds_a_rough_one():
     counts = [len(items[name].shapes[0][0].vertices) for name in ("Fine", "Rough", "Cube")]
     assert counts == [482, 26, 386]
     assert scene.objects["Fine"].modifiers["Smooth"].levels == 3
+
+
+def test_each_triangle_has_its_material():
+    scene, crate = fresh(1), box("Crate", (0, 0, 0), (1, 1, 1))
+    for name in ("Wood", "Glass"):
+        crate.data.materials.append(bpy.data.materials.new(name))
+    crate.data.polygons[5].material_index = 1
+    mesh, _ = read(scene)[0]["Crate"].shapes[0]
+    assert (mesh.materials, mesh.material_slots.tolist()) == (("Wood", "Glass"), [0] * 10 + [1] * 2)

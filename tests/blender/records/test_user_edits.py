@@ -129,12 +129,12 @@ def change_lens(scene, camera):
     return lambda camera: camera.data.lens == 99
 
 
-BESIDE_THE_PICTURE = [add_background, add_note, show_thirds, move_to_collection, number_it]
-BESIDE_THE_PICTURE += [rename_marker, aim_at_it]
-IN_THE_PICTURE = [extrapolate, slow_the_noise, constrain_it, change_lens]
+OTHER_EDITS = [add_background, add_note, show_thirds, move_to_collection, number_it]
+OTHER_EDITS += [rename_marker, aim_at_it]
+FRAMING_EDITS = [extrapolate, slow_the_noise, constrain_it, change_lens]
 
 
-@pytest.mark.parametrize("edit", BESIDE_THE_PICTURE + IN_THE_PICTURE)
+@pytest.mark.parametrize("edit", OTHER_EDITS + FRAMING_EDITS)
 def test_direct_keeps_a_camera_with_any_edit(directed, edit):
     camera = directed.objects["sh020"]
     holds = edit(directed, camera)
@@ -144,14 +144,12 @@ def test_direct_keeps_a_camera_with_any_edit(directed, edit):
     assert holds(camera) and KEPT not in bpy.data.collections
 
 
-@pytest.mark.parametrize("edit", BESIDE_THE_PICTURE + IN_THE_PICTURE)
+@pytest.mark.parametrize("edit", OTHER_EDITS + FRAMING_EDITS)
 def test_an_edit_to_a_camera_of_0_1_0_is_noticed(released, edit):
-    before = [shot.kept for shot in api.shots(released)]
-    shot = api.shots(released)[0]
+    shots = api.shots(released)
+    before, shot = [each.kept for each in shots], shots[0]
     if edit == slow_the_noise:
-        shot = next(
-            s for s in api.shots(released) if curves_of(released.objects[s.camera])[3].modifiers
-        )
+        shot = next(s for s in shots if curves_of(released.objects[s.camera])[3].modifiers)
     assert not shot.kept
     edit(released, released.objects[shot.camera])
     now = api.shots(released)
@@ -171,19 +169,24 @@ def test_looking_at_the_cameras_is_no_edit(directed, tmp_path):
     assert not edited_camera_names(scene) and not any(shot.kept for shot in api.shots(scene))
 
 
-@pytest.mark.parametrize("edit", BESIDE_THE_PICTURE + IN_THE_PICTURE)
-def test_a_retake_films_anew_and_keeps_the_edit(files, edit):
+@pytest.fixture(scope="module")
+def retake(files):
+    """A frame of the second shot, and the camera's track once that is retaken with no edits."""
     scene = sets.reopen(files / "directed.blend")
     frame = api.shots(scene)[1].start
     api.change_shot(scene, frame, size="long", lens_mm=24)
-    expected = camera_track(scene)
-    scene = sets.reopen(files / "directed.blend")
+    return frame, camera_track(scene)
+
+
+@pytest.mark.parametrize("edit", OTHER_EDITS + FRAMING_EDITS)
+def test_a_retake_films_anew_and_keeps_the_edit(retake, directed, edit):
+    scene, (frame, expected) = directed, retake
     holds = edit(scene, scene.objects["sh020"])
     film = api.change_shot(scene, frame, size="long", lens_mm=24)
     camera = scene.objects[film.shots[1].camera]
     assert np.allclose(camera_track(scene), expected, atol=1e-4) and camera.data.lens == 24
     said = [warning for warning in film.warnings if KEPT in warning]
-    if edit in BESIDE_THE_PICTURE:
+    if edit in OTHER_EDITS:
         assert holds(camera) and not said
     else:
         (kept,) = bpy.data.collections[KEPT].objects
@@ -319,10 +322,10 @@ def assert_none_lost(edits, warnings):
 
 @pytest.mark.parametrize("seed", ROUNDS)
 def test_no_random_edit_to_a_camera_is_lost(directed, seed, tmp_path):
-    chance, shots = random.Random(seed), api.shots(directed)
-    chosen = [directed.objects[shot.camera] for shot in chance.sample(shots, 2)]
+    rng, shots = random.Random(seed), api.shots(directed)
+    chosen = [directed.objects[shot.camera] for shot in rng.sample(shots, 2)]
     edits = [
-        e for each in chosen for e in edit_some(camera_parts(each).values(), 1 + seed % 4, chance)
+        e for each in chosen for e in edit_some(camera_parts(each).values(), 1 + seed % 4, rng)
     ]
     scene = sets.reopen(sets.save(tmp_path / "edited.blend"))
     warnings = list(api.direct(scene, seed=seed + 2, **QUICK).warnings)
@@ -336,8 +339,8 @@ def test_no_random_edit_to_a_camera_is_lost(directed, seed, tmp_path):
 
 @pytest.mark.parametrize("seed", ROUNDS)
 def test_no_random_edit_to_a_staging_is_lost(staged, seed, tmp_path):
-    chance = random.Random(seed)
-    edits = edit_some(story_record.read_story_record(staged).owned, 25, chance)
+    rng = random.Random(seed)
+    edits = edit_some(story_record.read_story_record(staged).owned, 25, rng)
     scene = sets.reopen(sets.save(tmp_path / "edited.blend"))
     assert_none_lost(edits, api.stage_story(scene, story()).warnings)
     changed = story(to=(-2, 1), shirt="#3030aa", ben=seed % 2)
@@ -346,9 +349,9 @@ def test_no_random_edit_to_a_staging_is_lost(staged, seed, tmp_path):
 
 @pytest.mark.parametrize("seed", ROUNDS)
 def test_no_random_edit_to_a_crowd_is_lost(populated, seed, tmp_path):
-    chance, owned = random.Random(seed), owned_by(entry_of(populated, "Fans"))
+    rng, owned = random.Random(seed), owned_by(entry_of(populated, "Fans"))
     materials = {block for block in owned if isinstance(block, bpy.types.Material)}
-    edits = edit_some(owned - materials, 15, chance) + edit_some(materials, 5, chance)
+    edits = edit_some(owned - materials, 15, rng) + edit_some(materials, 5, rng)
     scene = sets.reopen(sets.save(tmp_path / "edited.blend"))
     assert_none_lost(edits, api.populate(scene, recipe()).warnings)
     changed = recipe(seed=seed + 2, count=2 + seed % 3, heroes=seed % 2)

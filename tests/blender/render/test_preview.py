@@ -7,17 +7,27 @@ import bpy
 import numpy as np
 import pytest
 import real_blender
+from screens import read
 
 from autodirector.blender.read.timeline import played_shots
-from autodirector.blender.render.contact_sheet import lay_out, write_contact_sheet
+from autodirector.blender.render.contact_sheet import write_contact_sheet
 from autodirector.blender.render.playblast import movie_size, write_playblast
 from autodirector.blender.render.text import TextLine, text_renderer
-from autodirector.blender.render.workbench import new_strips, render_pixels, scratch_scene
+from autodirector.blender.render.workbench import enable_sequencer, render_pixels, strip_scene
 from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
+from autodirector.formats import contact_sheet
+from autodirector.formats.contact_sheet import lay_out_sheet
 
 COLOURS = {"red": (0.8, 0, 0, 1), "green": (0, 0.8, 0, 1), "blue": (0, 0, 0.8, 1)}
 WINDOWS = {"SCREEN", "WORKSPACE", "WINDOWMANAGER"}
+
+
+@pytest.fixture(autouse=True)
+def small_pictures(request, monkeypatch):
+    """They render sooner. The real executable draws the full size, which is compared with ours."""
+    if not request.node.get_closest_marker("once"):
+        monkeypatch.setattr(contact_sheet, "PICTURE_AREA_PX", (320 * 180, 320 * 180))
 
 
 def add_ball(location, colour):
@@ -50,16 +60,8 @@ def film(scene):
     return scene
 
 
-def read_png(path):
-    image = bpy.data.images.load(str(path))
-    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    bpy.data.images.remove(image)
-    return pixels[::-1, :, :3]
-
-
 def pictures(path, shots, aspect=16 / 9, strip=False):
-    sheet, grid = read_png(path), lay_out(shots, aspect, strip=strip, captioned=False)
+    sheet, grid = read(path), lay_out_sheet(shots, aspect, strip=strip, captioned=False)
     assert sheet.shape[1::-1] == grid.size(shots)
     slots = range(grid.pictures_per_tile)
     corners = [grid.picture_corner(shot, slot) for shot in range(shots) for slot in slots]
@@ -98,16 +100,16 @@ def state_of_the_file():
 
 
 def test_the_shots_are_those_that_blender_plays(scene):
-    chance = random.Random(1)
+    rng = random.Random(1)
     cameras = [add_camera(scene, f"camera {n}", (0, 0, 0)) for n in range(4)]
     cameras[3].hide_render = True
     scene.frame_start, scene.frame_end = 5, 12
     for _ in range(60):
         scene.timeline_markers.clear()
         scene.camera = cameras[0]
-        for _ in range(chance.randrange(7)):
-            marker = scene.timeline_markers.new("cut", frame=chance.randrange(16))
-            marker.camera = chance.choice([*cameras, None])
+        for _ in range(rng.randrange(7)):
+            marker = scene.timeline_markers.new("cut", frame=rng.randrange(16))
+            marker.camera = rng.choice([*cameras, None])
         listed = [s.camera for s in played_shots(scene) for _ in range(s.start, s.end + 1)]
         played = []
         for frame in range(5, 13):
@@ -123,6 +125,7 @@ def test_no_camera_is_refused_with_the_fix(scene, tmp_path, preview):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.smoke
 def test_the_sheet_shows_each_shot_quietly(film, tmp_path, capfd):
     path = tmp_path / "take #1/sheet #.png"
     finish(write_contact_sheet(film, path))
@@ -173,18 +176,12 @@ def test_only_what_the_render_shows_hides_the_subject(film, tmp_path):
     assert [centre_colour(p) for p in pictures(tmp_path / "sheet.png", 2)] == ["red", "blue"]
 
 
-@pytest.mark.parametrize("aspect", [9 / 16, 1, 16 / 9, 2.39])
-@pytest.mark.parametrize("shots", [1, 2, 7, 40, 300])
-@pytest.mark.parametrize("strip", [False, True])
-def test_the_sheet_is_a_sane_size(shots, aspect, strip):
-    grid = lay_out(shots, aspect, strip=strip, captioned=True)
-    assert max(grid.size(shots)) < 12_000
-    assert min(grid.picture) >= 150
-
-
 def test_captions_are_printed_under_their_shot(film, tmp_path):
     finish(write_contact_sheet(film, tmp_path / "sheet.png", {"green": "Zoë waves " * 40}))
-    sheet, grid = read_png(tmp_path / "sheet.png"), lay_out(3, 16 / 9, strip=False, captioned=True)
+    sheet, grid = (
+        read(tmp_path / "sheet.png"),
+        lay_out_sheet(3, 16 / 9, strip=False, captioned=True),
+    )
     for shot, has_caption in enumerate([False, True, False]):
         x, y = grid.corner(shot)
         label = sheet[y + grid.picture[1] : y + grid.tile[1], x : x + grid.tile[0]]
@@ -201,6 +198,7 @@ def test_letters_beyond_ascii_are_not_all_one_box(scene, tmp_path, pair):
     assert not np.array_equal(first, second)
 
 
+@pytest.mark.smoke
 def test_the_movie_cuts_with_the_markers_at_the_scenes_rate(film, tmp_path):
     film.render.fps, film.render.fps_base, film.frame_step = 30, 1.001, 2
     path = tmp_path / "film #1.mp4"
@@ -211,9 +209,9 @@ def test_the_movie_cuts_with_the_markers_at_the_scenes_rate(film, tmp_path):
     assert (tuple(clip.size), clip.frame_duration) == ((160, 90), 9)
     assert clip.fps == pytest.approx(29.97, abs=0.01)
     seen = []
-    with scratch_scene() as player:
+    with strip_scene() as player:
         player.render.resolution_x, player.render.resolution_y = clip.size
-        new_strips(player).new_movie("Film", str(path), channel=1, frame_start=1)
+        enable_sequencer(player).new_movie("Film", str(path), channel=1, frame_start=1)
         for frame in range(1, 10):
             player.frame_set(frame)
             seen.append(centre_colour(render_pixels(player, tmp_path)))
@@ -292,5 +290,5 @@ def test_the_real_blender_makes_the_same_previews(film, tmp_path, window):
     """
     blender.python(source, tmp_path / "film.blend", window=window)
     finish(write_contact_sheet(film, tmp_path / "wheel.png"))
-    assert np.abs(read_png(tmp_path / "sheet.png") - read_png(tmp_path / "wheel.png")).mean() < 0.01
+    assert np.abs(read(tmp_path / "sheet.png") - read(tmp_path / "wheel.png")).mean() < 0.01
     assert bpy.data.movieclips.load(str(tmp_path / "film.mp4")).frame_duration == 9

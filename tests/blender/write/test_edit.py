@@ -56,13 +56,32 @@ def contents(scene):
     return names, markers(scene), scene.camera and scene.camera.name, sorted(scene.keys())
 
 
-@pytest.fixture
-def walk():
-    scene = sets.fresh(6)
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """The scene before and after it is directed, and the film."""
+    folder, scene = tmp_path_factory.mktemp("edit"), sets.fresh(6)
     sets.walker()
     scene.camera = sets.own_camera("Mine")
     scene.timeline_markers.new("Note", frame=30)
-    return scene
+    plain = sets.save(folder / "walk.blend")
+    film = api.direct(scene, **SHORT_SHOTS)
+    return plain, sets.save(folder / "directed.blend"), film
+
+
+@pytest.fixture
+def walk(files):
+    return sets.reopen(files[0])
+
+
+@pytest.fixture
+def directed(files):
+    return sets.reopen(files[1])
+
+
+@pytest.fixture
+def film(files):
+    """That of `directed`."""
+    return files[2]
 
 
 @pytest.fixture
@@ -84,6 +103,7 @@ def busy(walk):
     return walk
 
 
+@pytest.mark.smoke
 def test_the_users_data_is_not_changed(busy):
     theirs = list(busy.objects)
     before = snapshot(busy, theirs, ["Off"])
@@ -114,6 +134,7 @@ def test_edit_mode_does_not_change_the_film(walk, name):
     assert np.allclose(camera_track(walk), expected, atol=1e-4)
 
 
+@pytest.mark.smoke
 def test_a_second_run_replaces_the_first_and_clear_removes_it(walk):
     before = contents(walk)
     first = api.direct(walk, **SHORT_SHOTS)
@@ -137,14 +158,13 @@ def test_clear_copes_with_a_deleted_and_a_renamed_camera(walk):
     assert contents(walk) == before
 
 
-def test_a_deleted_camera_is_replaced_under_its_own_name(walk):
-    film = api.direct(walk, **SHORT_SHOTS)
-    once = contents(walk)
-    for obj in walk.objects:
+def test_a_deleted_camera_is_replaced_under_its_own_name(directed, film):
+    once = contents(directed)
+    for obj in directed.objects:
         obj.select_set(obj.name in ("sh010", "sh020"))
     bpy.ops.object.delete()
-    assert api.direct(walk, **SHORT_SHOTS) == film
-    assert contents(walk) == once
+    assert api.direct(directed, **SHORT_SHOTS) == film
+    assert contents(directed) == once
 
 
 def test_cameras_are_plain_and_have_few_keys(walk):
@@ -155,21 +175,20 @@ def test_cameras_are_plain_and_have_few_keys(walk):
             assert len(curve.keyframe_points) <= 4 + 2 * (shot.end - shot.start) / 24
 
 
-def test_the_plan_is_saved_with_the_scene(walk, tmp_path):
-    film = api.direct(walk, **SHORT_SHOTS)
-    scene = sets.reopen(sets.save(tmp_path / "film.blend"))
-    assert api.stored_film(scene) == film
-    assert api.direct(scene, **SHORT_SHOTS) == film
+def test_the_plan_is_saved_with_the_scene(directed, film):
+    assert api.stored_film(directed) == film
+    assert api.direct(directed, **SHORT_SHOTS) == film
 
 
 @pytest.mark.parametrize("act", [api.direct, api.clear, api.stored_film])
-def test_a_plan_from_a_newer_version_is_left_alone(walk, act):
-    api.direct(walk)
-    walk[FILM_KEY]["plan"] = plan = json.dumps(json.loads(walk[FILM_KEY]["plan"]) | {"version": 99})
-    before = contents(walk)
+def test_a_plan_from_a_newer_version_is_left_alone(directed, act):
+    directed[FILM_KEY]["plan"] = plan = json.dumps(
+        json.loads(directed[FILM_KEY]["plan"]) | {"version": 99}
+    )
+    before = contents(directed)
     with pytest.raises(api.UserError, match="version 99"):
-        act(walk)
-    assert (contents(walk), walk[FILM_KEY]["plan"]) == (before, plan)
+        act(directed)
+    assert (contents(directed), directed[FILM_KEY]["plan"]) == (before, plan)
 
 
 @pytest.mark.parametrize("stored", [3, {}, {"plan": "{"}])
@@ -201,17 +220,17 @@ def rename_it(scene, camera):
 
 
 @pytest.mark.parametrize("edit", [change_the_lens, move_a_key, offset_it, drag_the_cut, rename_it])
-def test_an_edited_shot_is_kept(walk, edit):
-    shot = api.direct(walk, **SHORT_SHOTS).shots[1]
-    camera = walk.objects[shot.camera]
-    edit(walk, camera)
-    frames = [frame for frame in play(walk) if walk.camera == camera]
+def test_an_edited_shot_is_kept(directed, film, edit):
+    shot = film.shots[1]
+    camera = directed.objects[shot.camera]
+    edit(directed, camera)
+    frames = [frame for frame in play(directed) if directed.camera == camera]
     keys = keys_of(camera), camera.data.lens
     for seed in (2, 3):
-        film = api.direct(walk, seed=seed, **SHORT_SHOTS)
-        assert_plays(walk, film)
+        film = api.direct(directed, seed=seed, **SHORT_SHOTS)
+        assert_plays(directed, film)
         assert [shot.camera for shot in film.shots if shot.kept] == [camera.name]
-        assert [frame for frame in play(walk) if walk.camera == camera] == frames
+        assert [frame for frame in play(directed) if directed.camera == camera] == frames
         assert (keys_of(camera), camera.data.lens) == keys
 
 
@@ -229,11 +248,11 @@ def test_the_users_markers_are_kept_or_set_aside_until_clear(walk):
     assert contents(walk)[:2] == before[:2]
 
 
-def test_a_cut_rebound_to_the_users_camera_is_kept(walk):
-    shot = api.direct(walk, **SHORT_SHOTS).shots[1]
-    walk.timeline_markers[shot.camera].camera = walk.objects["Mine"]
-    film = api.direct(walk, seed=2, **SHORT_SHOTS)
-    assert_plays(walk, film)
+def test_a_cut_rebound_to_the_users_camera_is_kept(directed, film):
+    shot = film.shots[1]
+    directed.timeline_markers[shot.camera].camera = directed.objects["Mine"]
+    film = api.direct(directed, seed=2, **SHORT_SHOTS)
+    assert_plays(directed, film)
     assert [(s.camera, s.start, s.end) for s in film.shots if s.kept] == [
         ("Mine", shot.start, shot.end)
     ]
@@ -254,12 +273,11 @@ def test_an_object_of_the_users_keeps_its_name(walk):
 
 
 @pytest.mark.parametrize("kind", ["EMPTY", "LINK_COPY", "FULL_COPY"])
-def test_a_copy_of_the_scene_does_not_harm_the_original(walk, kind):
-    film = api.direct(walk, **SHORT_SHOTS)
-    before = markers(walk), camera_track(walk).tolist(), sorted(walk.objects.keys())
+def test_a_copy_of_the_scene_does_not_harm_the_original(directed, film, kind):
+    before = markers(directed), camera_track(directed).tolist(), sorted(directed.objects.keys())
     bpy.ops.scene.new(type=kind)
     copy = bpy.context.scene
-    assert copy != walk
+    assert copy != directed
     if kind != "EMPTY":
         other = api.direct(copy, seed=2)
         assert_plays(copy, other)
@@ -267,9 +285,13 @@ def test_a_copy_of_the_scene_does_not_harm_the_original(walk, kind):
     api.clear(copy)
     assert not [marker for marker in copy.timeline_markers if marker.camera]
     assert not [obj for obj in copy.objects if obj.name.startswith("sh0")]
-    bpy.context.window.scene = walk
-    assert (markers(walk), camera_track(walk).tolist(), sorted(walk.objects.keys())) == before
-    assert api.direct(walk, **SHORT_SHOTS) == film
+    bpy.context.window.scene = directed
+    assert (
+        markers(directed),
+        camera_track(directed).tolist(),
+        sorted(directed.objects.keys()),
+    ) == before
+    assert api.direct(directed, **SHORT_SHOTS) == film
 
 
 def test_a_scene_that_is_not_on_screen_can_be_directed(walk, tmp_path):

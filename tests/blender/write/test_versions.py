@@ -84,6 +84,16 @@ def test_it_follows_the_scene_and_keeps_its_own_changes(both):
     assert version.render.resolution_percentage == 50
 
 
+def test_it_follows_a_new_view_curve_and_keeps_its_own_exposure(both):
+    scene, version = both
+    version.view_settings.exposure, scene.view_settings.use_curve_mapping = 2, True
+    scene.view_settings.curve_mapping.curves[3].points.new(0.3, 0.6)
+    assert api.reframe(scene) == version and not api.stored_film(version).warnings
+    view = version.view_settings
+    assert view.curve_mapping.curves[3].points[1].location[:] == pytest.approx((0.3, 0.6))
+    assert view.use_curve_mapping and view.exposure == 2
+
+
 def test_what_it_cannot_follow_is_named(both):
     scene, version = both
     caption(scene)

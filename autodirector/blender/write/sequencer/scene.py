@@ -124,8 +124,8 @@ def removal_warnings(scene: Any) -> tuple[str, ...]:
     if not ((sequencer := sequencer_scene_of(scene)) and _has_artist_work(sequencer)):
         return ()
     return (
-        f"The scene '{sequencer.name}' is kept, since it holds your work. Any shot's strip that you "
-        "edited is there, muted, above the others.",
+        f"The scene '{sequencer.name}' is kept, since it holds your work. Any shot's strip that "
+        "you edited is there, muted, above the others.",
     )
 
 

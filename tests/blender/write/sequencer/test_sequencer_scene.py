@@ -13,11 +13,13 @@ import sets
 from autodirector import api
 from autodirector.blender.read.timeline import played_shots, screened_shots
 from autodirector.blender.records.film import read_film_record
-from autodirector.blender.render.contact_sheet import lay_out, write_contact_sheet
+from autodirector.blender.render.contact_sheet import write_contact_sheet
 from autodirector.blender.render.playblast import burn_in, write_playblast
-from autodirector.blender.render.workbench import new_strips
+from autodirector.blender.render.workbench import enable_sequencer
 from autodirector.blender.write.sequencer.scene import build_sequence, sequencer_scene_of
 from autodirector.core.progress import finish
+from autodirector.formats import contact_sheet
+from autodirector.formats.contact_sheet import lay_out_sheet
 
 pytestmark = pytest.mark.slow
 
@@ -30,14 +32,15 @@ def shows(pictures, expected):
 
 def strips(screen):
     return sorted(
-        (s.name, s.channel, s.mute, getattr(s, "scene_camera", None)) for s in new_strips(screen)
+        (s.name, s.channel, s.mute, getattr(s, "scene_camera", None))
+        for s in enable_sequencer(screen)
     )
 
 
 def add_effect(screen, kind, channel, source=None):
     new = bpy.app.version >= (5, 0, 0)
     options = {"input1": source} if source else {"length" if new else "frame_end": 9}
-    return new_strips(screen).new_effect(kind.title(), kind, channel, 1, **options)
+    return enable_sequencer(screen).new_effect(kind.title(), kind, channel, 1, **options)
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +57,7 @@ def replayed(replayed_file):
     return sets.reopen(replayed_file)
 
 
+@pytest.mark.smoke
 def test_each_strip_shows_its_story_frames_through_its_camera_at_its_speed(tmp_path):
     scene = screens.clock()
     shots, expected = screens.tangled()
@@ -122,6 +126,7 @@ def test_it_takes_the_scenes_format_and_colour(tmp_path):
     assert np.abs(pictures[0] - pictures[1]).max() < 0.01
 
 
+@pytest.mark.smoke
 def test_the_next_direct_replaces_it_and_clear_removes_it(replayed):
     before = [name for name, *_ in strips(sequencer_scene_of(replayed))]
     api.direct(replayed, replays=1)
@@ -141,7 +146,9 @@ def test_a_shot_that_is_redone_is_redone_on_the_screen(replayed):
     first = api.stored_film(replayed).shots[0]
     length = sequencer_scene_of(replayed).frame_end
     api.reshoot(replayed, (first.start, first.end))
-    shown = [s.scene_camera for s in new_strips(sequencer_scene_of(replayed)) if s.type == "SCENE"]
+    shown = [
+        s.scene_camera for s in enable_sequencer(sequencer_scene_of(replayed)) if s.type == "SCENE"
+    ]
     assert [camera.name for camera in shown] == [cut.camera for cut in api.cut_list().cuts]
     assert sum(cut.replay for cut in api.cut_list().cuts) == 1
     assert sequencer_scene_of(replayed).frame_end == length
@@ -149,12 +156,12 @@ def test_a_shot_that_is_redone_is_redone_on_the_screen(replayed):
 
 def test_the_artists_strips_are_never_lost(replayed):
     screen = sequencer_scene_of(replayed)
-    ours = new_strips(screen)[0]
+    ours = enable_sequencer(screen)[0]
     add_effect(screen, "TEXT", 3)
     add_effect(screen, "GLOW", 4, ours)
     theirs = {"Text", "Glow", ours.name}
     film = api.direct(replayed, replays=1)
-    playing = [s for s in new_strips(screen) if not s.mute]
+    playing = [s for s in enable_sequencer(screen) if not s.mute]
     assert [s.name for s in playing if s.channel > 2] == ["Text", "Glow"]
     assert [s.channel for s in playing if s.type == "SCENE"] == [1] * len(film.screen)
     api.clear(replayed)
@@ -162,7 +169,7 @@ def test_the_artists_strips_are_never_lost(replayed):
 
 
 @pytest.mark.parametrize("kind", ["EMPTY", "LINK_COPY", "FULL_COPY"])
-def test_c9_a_copy_of_the_scene_cannot_harm_it(replayed, kind):
+def test_a_copy_of_the_scene_cannot_harm_it(replayed, kind):
     screen = sequencer_scene_of(replayed)
     before = strips(screen)
     bpy.ops.scene.new(type=kind)
@@ -191,13 +198,17 @@ def test_the_screen_edit_follows_dragged_markers_and_renamed_cameras():
     assert shots == [("A", 11, 18), ("Again", 13, 14), ("Mine", 19, 22)]
 
 
-def test_previews_play_the_screen_edit_and_leave_the_markers(tmp_path):
+def test_previews_play_the_screen_edit_and_leave_the_markers(tmp_path, monkeypatch):
     scene = screens.clock()
     shots, expected = screens.tangled()
     finish(write_playblast(scene, tmp_path / "film.mp4", shots, burn_ins=False))
     shows(screens.watch(tmp_path / "film.mp4"), expected)
+    monkeypatch.setattr(contact_sheet, "PICTURE_AREA_PX", (320 * 180, 320 * 180))
     finish(write_contact_sheet(scene, tmp_path / "sheet.png", shots=shots))
-    sheet, grid = screens.read(tmp_path / "sheet.png"), lay_out(5, 4, strip=False, captioned=False)
+    sheet, grid = (
+        screens.read(tmp_path / "sheet.png"),
+        lay_out_sheet(5, 4, strip=False, captioned=False),
+    )
     corners, (width, height) = (grid.picture_corner(n, 0) for n in range(5)), grid.picture
     tiles = [sheet[y : y + height, x : x + width] for x, y in corners]
     shows(tiles, [("B", 21), ("A", 12), ("C", 12), ("A", 17), ("C", 21)])

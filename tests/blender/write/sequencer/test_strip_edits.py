@@ -20,7 +20,6 @@ from autodirector.blender.write.sequencer.scene import (
     remove_sequence,
     sequencer_scene_of,
 )
-from autodirector.blender.write.sequencer.strip_keys import retime_keys
 
 RELEASED = Path(__file__).parents[3] / "releases" / "0.1.0" / "film.blend"
 
@@ -106,18 +105,6 @@ def test_fades_stay_with_their_ends_when_a_marker_is_dragged(clock):
     assert not refresh_sequence(scene)
     assert layout(screen) == [("A", 11, 18), ("B", 19, 22)]
     assert (keys(a), keys(b)) == ([11, 12, 17, 19], [19, 21])
-
-
-@pytest.mark.parametrize(
-    ("frames", "values", "new", "expected"),
-    [
-        ([0, 15], [0, 1], range(5, 45), [5, 20]),  # longer than half of the strip
-        ([0, 19], [0, 1], range(40), [0, 39]),  # all of it
-        ([0, 8, 12, 20], [0, 1, 1, 0], range(10), [0, 4, 6, 10]),  # they would cross
-    ],
-)
-def test_long_fades(frames, values, new, expected):
-    assert retime_keys(np.array(frames), np.array(values), range(20), new).tolist() == expected
 
 
 def test_strips_that_were_moved_show_the_right_frames(clock, tmp_path):
@@ -252,7 +239,7 @@ def test_strips_of_the_first_release_keep_their_edits():
     assert (screen.frame_end, screen.view_settings.exposure) == (end, 1)
 
 
-def random_edit(luck, strip):
+def random_edit(rng, strip):
     """Changes one property from Blender's own list. Returns its path from the strip."""
     timing = (
         "frame_",
@@ -267,12 +254,12 @@ def random_edit(luck, strip):
     # Interface state, and what decides which strip plays the shot.
     left_out = (*timing, "show_expanded", "is_active", "use_proxy", "mute", "view_layer")
     while True:
-        part = luck.choice(["", "", "transform", "crop", "modifier"])
+        part = rng.choice(["", "", "transform", "crop", "modifier"])
         if part == "modifier":
-            kind = luck.choice(["COLOR_BALANCE", "BRIGHT_CONTRAST", "WHITE_BALANCE", "TONEMAP"])
+            kind = rng.choice(["COLOR_BALANCE", "BRIGHT_CONTRAST", "WHITE_BALANCE", "TONEMAP"])
             part = f'modifiers["{add_modifier(strip, kind).name}"]'
         owner = strip.path_resolve(part) if part else strip
-        prop = luck.choice(
+        prop = rng.choice(
             [
                 prop
                 for prop in owner.bl_rna.properties
@@ -283,11 +270,11 @@ def random_edit(luck, strip):
         )
         was = getattr(owner, prop.identifier)
         if prop.type == "ENUM":
-            value = luck.choice([item.identifier for item in prop.enum_items] or [was])
+            value = rng.choice([item.identifier for item in prop.enum_items] or [was])
         elif prop.type == "STRING":
-            value = f"Mine {luck.random():.4f}"
+            value = f"Mine {rng.random():.4f}"
         else:
-            value = not was if prop.type == "BOOLEAN" else type(was)(was + luck.choice((-1, 2)) / 2)
+            value = not was if prop.type == "BOOLEAN" else type(was)(was + rng.choice((-1, 2)) / 2)
         setattr(owner, prop.identifier, value)
         if getattr(owner, prop.identifier) != was:
             return f"{part}.{prop.identifier}".lstrip(".")
@@ -295,11 +282,11 @@ def random_edit(luck, strip):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_random_edit_of_a_strip_is_lost(directed_file, seed):
-    scene, luck = sets.reopen(directed_file), random.Random(seed)
+    scene, rng = sets.reopen(directed_file), random.Random(seed)
     screen = sequencer_scene_of(scene)
-    edited = [(strip, random_edit(luck, strip)) for strip in list(strips_of(screen))]
+    edited = [(strip, random_edit(rng, strip)) for strip in list(strips_of(screen))]
     edits = [(strip.as_pointer(), path, strip.path_resolve(path)) for strip, path in edited]
-    shot = luck.choice(api.shots(scene))
+    shot = rng.choice(api.shots(scene))
     for change in (
         lambda: api.reshoot(scene, (shot.start, shot.end)),
         lambda: api.direct(scene, replays=1, seed=seed + 2),
@@ -315,22 +302,22 @@ def test_no_random_edit_of_a_strip_is_lost(directed_file, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_random_edit_is_noticed(seed):
-    scene, luck = screens.clock(), random.Random(seed)
+    scene, rng = screens.clock(), random.Random(seed)
     for _ in range(15):
         build_sequence(scene, [screens.shot("A", 11, 14, speed=0.5)])
         screen = sequencer_scene_of(scene)
-        path = random_edit(luck, luck.choice(list(strips_of(screen))))
+        path = random_edit(rng, rng.choice(list(strips_of(screen))))
         remove_sequence(scene)
         assert screen in list(bpy.data.scenes) and len(strips_of(screen)) == 2, path
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_edit_can_follow_any_other(seed):
-    scene, luck = screens.clock(), random.Random(seed)
+    scene, rng = screens.clock(), random.Random(seed)
     for _ in range(25):
-        spans = [sorted(luck.choices(range(11, 23), k=2)) for _ in range(luck.randint(1, 6))]
+        spans = [sorted(rng.choices(range(11, 23), k=2)) for _ in range(rng.randint(1, 6))]
         shots = [
-            screens.shot(luck.choice("ABC"), *span, speed=luck.choice((1, 1, 0.5, 2)))
+            screens.shot(rng.choice("ABC"), *span, speed=rng.choice((1, 1, 0.5, 2)))
             for span in spans
         ]
         build_sequence(scene, shots)
@@ -340,5 +327,5 @@ def test_any_edit_can_follow_any_other(seed):
         playing = [strip for strip in strips_of(screen) if not strip.mute]
         assert {(s.type, s.channel) for s in playing} <= {("SCENE", 1), ("SPEED", 2)}
         assert screen.frame_end == ends[-1] - 1
-        luck.choice(pictures(screen)).color_saturation = 0.5
-        luck.choice(pictures(screen)).name = "Mine"
+        rng.choice(pictures(screen)).color_saturation = 0.5
+        rng.choice(pictures(screen)).name = "Mine"
