@@ -3,6 +3,5 @@
 import sys
 from pathlib import Path
 
-sys.path.insert(
-    0, str(Path(__file__).resolve().parents[1] / "tests" / "support")
-)  # for its sets and measures
+# For the tests' scene builders and measures.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))

@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from . import crowds, directing, scaling, transitions, window
-from .measuring import Part
+from .measuring import Benchmark
 
-PARTS: dict[str, Part] = {
+PARTS: dict[str, Benchmark] = {
     "epic": directing.epic,
     "redo": directing.redo,
     "subdivided": directing.subdivided,

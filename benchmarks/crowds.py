@@ -8,52 +8,64 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from .measuring import CHECKOUT, Figure, Run, apart, reference_scene, run, yardstick
+from .measuring import (
+    CHECKOUT,
+    Measurement,
+    Run,
+    call_in_subprocess,
+    reference_scene,
+    run,
+    yardstick,
+)
 
 AGENTS, FRAMES, ROUNDS = 10_000, 240, 5
 
 
-def ten_thousand(folder: Path) -> Iterator[Figure]:
+def ten_thousand(folder: Path) -> Iterator[Measurement]:
     files = {"epic": reference_scene("epic")}
     for name in ("field", "stadium"):
         built, files[name] = _built(name, folder), folder / f"{name}.blend"
-        yield Figure(f"{name}: build, over orca", built.cpu_s, _orca(), "s", 4)
-        yield Figure(f"{name}: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
-        yield Figure(f"{name}: file, over 100 MB", files[name].stat().st_size / 1e6, 100, "MB", 1)
+        yield Measurement(f"{name}: build, over orca", built.cpu_s, _orca(), "s", 4)
+        yield Measurement(f"{name}: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
+        yield Measurement(
+            f"{name}: file, over 100 MB", files[name].stat().st_size / 1e6, 100, "MB", 1
+        )
     rounds = [[yardstick("frame", file).answer for file in files.values()] for _ in range(ROUNDS)]
     best = {name: 1000 * min(times) for name, *times in zip(files, *rounds, strict=True)}
     for name in ("field", "stadium"):
-        yield Figure(f"{name}: a frame, over epic's", best[name], best["epic"], "ms", 3)
+        yield Measurement(f"{name}: a frame, over epic's", best[name], best["epic"], "ms", 3)
 
 
-def hundreds(folder: Path) -> Iterator[Figure]:
+def hundreds(folder: Path) -> Iterator[Measurement]:
     """Crowds in which each agent has poses of its own."""
     epic = 1000 * yardstick("frame", reference_scene("epic")).answer
     for name in ("plaza", "gate"):
         built, file = _built(name, folder), folder / f"{name}.blend"
-        yield Figure(f"{name}: build, over orca", built.cpu_s, _orca(), "s")
-        yield Figure(f"{name}: file, over 100 MB", file.stat().st_size / 1e6, 100, "MB")
+        yield Measurement(f"{name}: build, over orca", built.cpu_s, _orca(), "s")
+        yield Measurement(f"{name}: file, over 100 MB", file.stat().st_size / 1e6, 100, "MB")
         frame = 1000 * yardstick("frame", file).answer
-        yield Figure(f"{name}: a frame, over epic's", frame, epic, "ms")
+        yield Measurement(f"{name}: a frame, over epic's", frame, epic, "ms")
 
 
-def steering(folder: Path) -> Iterator[Figure]:
-    yield Figure("steering 10,000, over orca", apart(_steer).answer, _orca(), "s", 1)
+def steering(folder: Path) -> Iterator[Measurement]:
+    yield Measurement(
+        "steering 10,000, over orca", call_in_subprocess(_steer).answer, _orca(), "s", 1
+    )
 
 
-def hundred_thousand(folder: Path) -> Iterator[Figure]:
+def hundred_thousand(folder: Path) -> Iterator[Measurement]:
     scene, recipe, out = folder / "plain.blend", folder / "large.toml", folder / "large.blend"
     field, small = reference_scene("field"), _built("field", folder)
-    apart(_enlarge, field, scene)
+    call_in_subprocess(_enlarge, field, scene)
     recipe.write_text(field.with_suffix(".toml").read_text().replace("5000", "50000"))
     built = _build(scene, recipe, out)
     sizes = (file.stat().st_size / 1e6 for file in (out, folder / "field.blend"))
-    yield Figure("100,000: build, over field's", built.cpu_s, small.cpu_s, "s", 12)
-    yield Figure("100,000: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
-    yield Figure("100,000: file, over field's", next(sizes), next(sizes), "MB")
-    rendered = apart(_render, out, CHECKOUT / "build/crowd_100000.png")
-    yield Figure("100,000: a Cycles frame, over the build", rendered.cpu_s, built.cpu_s, "s")
-    yield Figure("100,000: its peak memory, over 6 GB", rendered.peak_gb, 6, "GB")
+    yield Measurement("100,000: build, over field's", built.cpu_s, small.cpu_s, "s", 12)
+    yield Measurement("100,000: peak memory, over 6 GB", built.peak_gb, 6, "GB", 1)
+    yield Measurement("100,000: file, over field's", next(sizes), next(sizes), "MB")
+    rendered = call_in_subprocess(_render, out, CHECKOUT / "build/crowd_100000.png")
+    yield Measurement("100,000: a Cycles frame, over the build", rendered.cpu_s, built.cpu_s, "s")
+    yield Measurement("100,000: its peak memory, over 6 GB", rendered.peak_gb, 6, "GB")
 
 
 @cache
@@ -70,8 +82,8 @@ def _built(name: str, folder: Path) -> Run:
 
 def _build(scene: Path, recipe: Path, out: Path) -> Run:
     done = run("-m", "autodirector", "crowd", scene, "--recipe", recipe, "--out", out)
-    if any(": placed " in line for line in done.said):  # a smaller crowd would flatter it
-        sys.exit("\n".join(done.said))
+    if any(": placed " in line for line in done.output_lines):  # a smaller crowd would flatter it
+        sys.exit("\n".join(done.output_lines))
     return done
 
 

@@ -7,29 +7,29 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from .measuring import Figure, apart, cpu_time, reference_scene, run, yardstick
+from .measuring import Measurement, call_in_subprocess, cpu_time, reference_scene, run, yardstick
 
 HEAVY_FRAMES, HEAVY_LEVELS = 1440, 2
 
 
-def epic(folder: Path) -> Iterator[Figure]:
+def epic(folder: Path) -> Iterator[Measurement]:
     scene = reference_scene("epic")
     step = yardstick("step", scene).answer
     whole = run("-m", "autodirector", "direct", scene, "--out", folder / "epic.blend")
-    yield Figure("epic: direct, over speed.py step", whole.clock_s, step, "s", 2)
-    yield Figure("epic: peak memory, over 2 GB", whole.peak_gb, 2, "GB", 1)
+    yield Measurement("epic: direct, over speed.py step", whole.clock_s, step, "s", 2)
+    yield Measurement("epic: peak memory, over 2 GB", whole.peak_gb, 2, "GB", 1)
 
 
-def redo(folder: Path) -> Iterator[Figure]:
-    whole, *shots = apart(_redo, reference_scene("epic")).answer
-    yield Figure("epic: redo a shot, over direct (median)", median(shots), whole, "s", 0.05)
-    yield Figure("epic: redo a shot, over direct (slowest)", max(shots), whole, "s")
+def redo(folder: Path) -> Iterator[Measurement]:
+    whole, *shots = call_in_subprocess(_redo, reference_scene("epic")).answer
+    yield Measurement("epic: redo a shot, over direct (median)", median(shots), whole, "s", 0.05)
+    yield Measurement("epic: redo a shot, over direct (slowest)", max(shots), whole, "s")
 
 
-def subdivided(folder: Path) -> Iterator[Figure]:
+def subdivided(folder: Path) -> Iterator[Measurement]:
     scene = reference_scene("epic")
-    plain, heavy = (apart(_read, scene, levels).answer for levels in (0, HEAVY_LEVELS))
-    yield Figure("subdivided: analyse, over plain characters", heavy, plain, "s", 1.5)
+    plain, heavy = (call_in_subprocess(_read, scene, levels).answer for levels in (0, HEAVY_LEVELS))
+    yield Measurement("subdivided: analyse, over plain characters", heavy, plain, "s", 1.5)
 
 
 def _redo(file: str) -> list[float]:

@@ -1,4 +1,4 @@
-"""Runs things in fresh processes, and words what they took. It needs Linux or macOS."""
+"""Runs things in fresh processes, and formats their time and memory. It needs Linux or macOS."""
 
 from __future__ import annotations
 
@@ -21,24 +21,28 @@ GB = 1e9 if sys.platform == "darwin" else 1e9 / 1024  # in the units of ru_maxrs
 
 
 @dataclass(frozen=True)
-class Figure:
+class Measurement:
     what: str
     measured: float
     yardstick: float
     unit: str
-    most: float | None = None  # the target for the ratio
+    max_ratio: float | None = None  # the target for the ratio
 
     @property
     def missed(self) -> bool:
-        return self.most is not None and self.measured > self.most * self.yardstick
+        return self.max_ratio is not None and self.measured > self.max_ratio * self.yardstick
 
     def __str__(self) -> str:
         amounts = (f"{f'{x:.4g} {self.unit}':>12}" for x in (self.measured, self.yardstick))
-        verdict = f"  {'MISSED' if self.missed else 'ok'}: at most {self.most}" if self.most else ""
+        verdict = (
+            f"  {'MISSED' if self.missed else 'ok'}: at most {self.max_ratio}"
+            if self.max_ratio
+            else ""
+        )
         return f"{self.what:44}{''.join(amounts)}{self.measured / self.yardstick:9.3g}{verdict}"
 
 
-Part = Callable[[Path], Iterator[Figure]]  # given a scratch folder
+Benchmark = Callable[[Path], Iterator[Measurement]]  # given a scratch folder
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,11 @@ class Run:
     clock_s: float
     cpu_s: float  # over all threads
     peak_gb: float
-    said: list[str]
+    output_lines: list[str]
 
     @property
     def answer(self) -> Any:
-        return json.loads(self.said[-1])
+        return json.loads(self.output_lines[-1])
 
 
 def run(*arguments: object) -> Run:
@@ -67,13 +71,13 @@ def run(*arguments: object) -> Run:
         _, status, usage = os.wait4(child.pid, 0)
         clock = time.perf_counter() - start
         output.seek(0)
-        said = output.read().splitlines()
+        output_lines = output.read().splitlines()
     if status:
-        sys.exit("\n".join(said))
-    return Run(clock, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / GB, said)
+        sys.exit("\n".join(output_lines))
+    return Run(clock, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / GB, output_lines)
 
 
-def apart(function: Callable[..., Any], *arguments: object) -> Run:
+def call_in_subprocess(function: Callable[..., Any], *arguments: object) -> Run:
     """Call a function in a fresh process. Its arguments and answer go as JSON."""
     call = json.dumps([function.__module__, function.__name__, arguments], default=str)
     return run("-m", __name__, call)

@@ -5,25 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from .measuring import Figure, apart, cpu_time, peak_gb
+from .measuring import Measurement, call_in_subprocess, cpu_time, peak_gb
 
-# Long enough to be scouted as lightly as a long film is, which would otherwise flatter the ratio.
+# Long enough to get as few candidates as a long film does, which would otherwise flatter the ratio.
 BASE = {"seconds": 96, "actors": 4, "triangles": 200_000}
 
 
-def tenfold(folder: Path) -> Iterator[Figure]:
+def tenfold(folder: Path) -> Iterator[Measurement]:
     file = folder / "town.blend"
 
     def measure(sizes: dict[str, int]) -> list[float]:
-        apart(build, file, sizes)
-        answer: list[float] = apart(_direct, file).answer
+        call_in_subprocess(build, file, sizes)
+        answer: list[float] = call_in_subprocess(_direct, file).answer
         return answer
 
     base = measure(BASE)
     for size, name in zip(BASE, ("frames", "actors", "triangles"), strict=True):
         large = measure(BASE | {size: 10 * BASE[size]})
-        yield Figure(f"10x the {name}: time", large[0], base[0], "s", 12)
-        yield Figure(f"10x the {name}: memory", large[1], base[1], "GB", 12)
+        yield Measurement(f"10x the {name}: time", large[0], base[0], "s", 12)
+        yield Measurement(f"10x the {name}: memory", large[1], base[1], "GB", 12)
 
 
 def build(file: str, sizes: dict[str, int]) -> None:

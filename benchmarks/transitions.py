@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .measuring import SHARED, Figure, apart, cpu_time, reference
+from .measuring import SHARED, Measurement, call_in_subprocess, cpu_time, reference
 
 FRAMES = 10_000
 
 
-def search(folder: Path) -> Iterator[Figure]:
+def search(folder: Path) -> Iterator[Measurement]:
     reference("speed.py")
-    for row in apart(_measure, SHARED / "data" / "mocap", folder).answer:
-        yield Figure(*row)
+    for row in call_in_subprocess(_measure, SHARED / "data" / "mocap", folder).answer:
+        yield Measurement(*row)
 
 
 def _load(clips: str, fps: float) -> tuple[Any, Any]:
@@ -26,9 +26,9 @@ def _load(clips: str, fps: float) -> tuple[Any, Any]:
     from autodirector.blender.assets.characters import CharacterLoader
     from autodirector.core.progress import finish
 
-    with CharacterLoader(bpy.context.scene) as wardrobe:
-        figure = wardrobe.character(None)
-        return figure.skeleton, finish(wardrobe.clips([Path(clips)], figure, fps))[0]
+    with CharacterLoader(bpy.context.scene) as loader:
+        figure = loader.character(None)
+        return figure.skeleton, finish(loader.clips([Path(clips)], figure, fps))[0]
 
 
 def _measure(captures: str, cache: str) -> list[tuple[str, float, float, str]]:

@@ -8,16 +8,18 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from .measuring import CHECKOUT, Figure, apart, reference_scene
+from .measuring import CHECKOUT, Measurement, call_in_subprocess, reference_scene
 
 MAX_S = 0.5
 
 
-def stalls(folder: Path) -> Iterator[Figure]:
+def stalls(folder: Path) -> Iterator[Measurement]:
     for jobs, scene in ((_filming, "epic"), (_live, "match"), (_crowd, "field"), (_story, "")):
-        for job, seconds in apart(jobs, scene and reference_scene(scene), folder).answer.items():
+        for job, seconds in call_in_subprocess(
+            jobs, scene and reference_scene(scene), folder
+        ).answer.items():
             what = f"window: {job} {scene}".strip()
-            yield Figure(f"{what}, over {MAX_S} s", seconds, MAX_S, "s", 1)
+            yield Measurement(f"{what}, over {MAX_S} s", seconds, MAX_S, "s", 1)
 
 
 def _stall(work: Any) -> float:

@@ -5,7 +5,7 @@ Faults are tried several at a time. With AUTODIRECTOR_THOROUGH set, each is trie
 
 import pytest
 import sets
-from odd_scenes import COMMANDS, ODDITIES, knock, line_of, sound_scene
+from odd_scenes import COMMANDS, ODDITIES, line_of, run_and_check, sound_scene
 from properties import THOROUGH
 
 from autodirector import cli
@@ -42,7 +42,7 @@ def spoiled(sound, folder, *oddities):
 )
 def test_commands_on_a_broken_scene(oddities, commands, sound, tmp_path, capfd):
     source = spoiled(sound, tmp_path, *oddities)
-    codes = [knock(command, source, tmp_path / command, capfd) for command in commands]
+    codes = [run_and_check(command, source, tmp_path / command, capfd) for command in commands]
     assert set(codes) != {2}
 
 

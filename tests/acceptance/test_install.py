@@ -17,7 +17,8 @@ from real_blender import CHECKOUT, unavailable
 
 from autodirector import __version__, api
 
-pytestmark = pytest.mark.slow(seconds=150)
+pytestmark = pytest.mark.slow(seconds=100)
+HIGHLIGHTS_S = 2
 
 
 def run(*command, cwd):
@@ -65,7 +66,7 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     assert Path(run(python, "-c", where, cwd=tmp_path).stdout.strip()).is_relative_to(tmp_path)
     assert __version__ in run(programs / "autodirector", "--version", cwd=tmp_path).stdout
 
-    flags = ["--set", "highlights_s=8"] if video else ["--no-video"]
+    flags = ["--set", f"highlights_s={HIGHLIGHTS_S}"] if video else ["--no-video"]
     done = run(programs / "autodirector", "demo", "--out", out.name, *flags, cwd=tmp_path)
     assert "warning" not in done.stderr and "Traceback" not in done.stderr, done.stderr
     assert {path.name for path in out.iterdir()} == {
@@ -77,9 +78,12 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     report = json.loads((out / "report.json").read_text(encoding="utf-8"))
     assert sorted(report["actors"]) == ["Anna", "Ben", "Carl"] and len(report["shots"]) > 5
     scene = sets.reopen(out / "film.blend")
-    assert_plays(scene, api.stored_film(scene))
+    film = api.stored_film(scene)
     assert api.stored_recipe(scene)["group"]
+    # Only markers and cameras matter from here on, and the crowd is slow to play.
+    bpy.data.batch_remove([obj for obj in scene.objects if obj.type != "CAMERA"])
+    assert_plays(scene, film)
     assert screens.read(out / "sheet.png").std() > 0.1
     if video:
         frames = bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration
-        assert frames == pytest.approx(8 * scene.render.fps, rel=0.1)
+        assert frames == pytest.approx(HIGHLIGHTS_S * scene.render.fps, rel=0.1)

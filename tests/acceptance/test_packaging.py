@@ -20,11 +20,6 @@ MODULES = {
 }
 
 
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    return real_blender.build_zip(tmp_path_factory.mktemp("dist"))
-
-
 def test_the_manifest_the_project_and_the_package_agree():
     manifest = tomllib.loads((CHECKOUT / "blender_manifest.toml").read_text())
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
@@ -37,7 +32,8 @@ def test_the_manifest_the_project_and_the_package_agree():
         assert f"{name}=={version}" in project["optional-dependencies"]["dev"]
 
 
-def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
+def test_the_zip_holds_the_code_and_the_presets_and_no_litter():
+    archive = real_blender.extension_zip()
     assert archive.name == f"autodirector-{__version__}.zip"
     with zipfile.ZipFile(archive) as opened:
         names = set(opened.namelist())
@@ -48,10 +44,10 @@ def test_the_zip_holds_the_code_and_the_presets_and_no_litter(archive):
 
 
 @pytest.mark.once
-def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_path):
+def test_the_real_blender_validates_installs_and_enables_the_zip(tmp_path):
     blender = real_blender.find(tmp_path)
-    blender.run("-c", "extension", "validate", archive)
-    blender.install_extension(archive)
+    blender.run("-c", "extension", "validate", real_blender.extension_zip())
+    blender.install_extension()
     blender.python(f"""
         import addon_utils, importlib, pkgutil
         assert addon_utils.check("{EXTENSION}") == (True, True)
@@ -63,10 +59,10 @@ def test_the_real_blender_validates_installs_and_enables_the_zip(archive, tmp_pa
 
 
 @pytest.mark.once
-def test_the_installed_command_makes_and_removes_scenes(archive, tmp_path):
+def test_the_installed_command_makes_and_removes_scenes(tmp_path):
     """Under -c, with the file opened by Blender and by the command."""
     blender = real_blender.find(tmp_path)
-    blender.install_extension(archive)
+    blender.install_extension()
     render = sets.conversation(2).render
     render.resolution_x, render.resolution_y = 64, 36
     talk = sets.save(tmp_path / "talk.blend")

@@ -62,7 +62,7 @@ def test_names_stay_text(tmp_path):
     assert {NAMES[0], NAMES[3]} <= texts
 
 
-def test_c26_rendering_by_the_exported_ranges_equals_the_marker_render(tmp_path):
+def test_rendering_by_the_exported_ranges_equals_the_marker_render(tmp_path):
     scene = screens.clock(start=1001, frames=240)
     sets.key(bpy.data.objects["Hand"], "location", {1001: -11, 1240: 11})
     scene.timeline_markers.clear()
@@ -87,6 +87,7 @@ def test_c26_rendering_by_the_exported_ranges_equals_the_marker_render(tmp_path)
         assert np.array_equal(render(frame), expected)
 
 
+@pytest.mark.smoke
 def test_a_directed_edit_is_exported_with_its_replay_and_reasons(tmp_path):
     scene = sets.fresh(3, start=101)
     sets.thrown("Ball", (0, 0, 0.2), (2, 0, 5))
@@ -111,6 +112,7 @@ def test_what_cannot_be_exported_is_refused(tmp_path, capfd, name, fps, cause):
     assert list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.smoke
 def test_a_hand_made_cut_is_built_in_the_sequencer_on_request(tmp_path):
     screens.clock(frames=4)
     source, built = sets.save(tmp_path / "shot.blend"), tmp_path / "edit.blend"

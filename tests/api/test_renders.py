@@ -78,6 +78,7 @@ def test_physics_that_is_not_baked_comes_out_as_if_it_were(tmp_path):
     assert_same_frames(ours, blenders_own(scene, tmp_path / "theirs"))
 
 
+@pytest.mark.smoke
 def test_the_movie_has_the_frames_and_the_sound(tmp_path):
     scene = hand_cut(12, (1, 7))
     scene.frame_start, scene.frame_step = 3, 2
@@ -100,6 +101,7 @@ def test_the_movie_has_the_frames_and_the_sound(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["OPEN_EXR", "OPEN_EXR_MULTILAYER", "FFMPEG"])
+@pytest.mark.smoke
 def test_any_output_format_gives_the_same_movie(tmp_path, kind):
     scene = hand_cut(2, (1,))
     scene.view_settings.exposure = -1.5
@@ -137,6 +139,7 @@ def replayed(tmp_path):
     return scene
 
 
+@pytest.mark.smoke
 def test_replays_equal_the_sequencer_scenes_render(replayed, tmp_path):
     add_tone(sequencer_scene_of(replayed), tmp_path / "music.wav", range(1, 3), channel=5)
     cuts, blend = api.cut_list(replayed).cuts, sets.save(tmp_path / "film.blend")

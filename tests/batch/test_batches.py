@@ -34,7 +34,7 @@ PLAIN, BROKEN = "two-take/mine", "_b_broken/mine"
 
 
 @pytest.fixture(scope="module")
-def night(tmp_path_factory):
+def finished_batch(tmp_path_factory):
     """A job that has been run, into a folder among its scenes."""
     folder = tmp_path_factory.mktemp("batch") / ODD
     tiny_scene(folder / "one/take.blend")
@@ -54,8 +54,8 @@ def night(tmp_path_factory):
     return job, folder / "out", steps
 
 
-def test_each_scene_gets_its_results_and_a_bad_one_stops_nothing(night):
-    _, out, steps = night
+def test_each_scene_gets_its_results_and_a_bad_one_stops_nothing(finished_batch):
+    _, out, steps = finished_batch
     assert statuses(out) == {BROKEN: "input", **dict.fromkeys([*CROWDED, PLAIN], "passed")}
     assert "is not a .blend file" in (out / BROKEN / "log.txt").read_text()
     assert {path.name for path in (out / BROKEN).iterdir()} == {"log.txt", "result.json"}
@@ -71,14 +71,14 @@ def test_each_scene_gets_its_results_and_a_bad_one_stops_nothing(night):
     assert max(step.doing.count(": ") for step in steps) == 2 and steps[-1].done == 1
 
 
-def test_the_page_puts_failures_first_and_links_only_to_what_is_there(night):
+def test_the_page_puts_failures_first_and_links_only_to_what_is_there(finished_batch):
     tags = []
 
     class Reader(HTMLParser):
         def handle_starttag(self, tag, attributes):
             tags.append((tag, dict(attributes)))
 
-    out = night[1]
+    out = finished_batch[1]
     Reader().feed(text := (out / "index.html").read_text(encoding="utf-8"))
     assert "&lt;b&gt;broken.blend" in text and "<b>broken" not in text
     cards = [each["id"] for tag, each in tags if tag == "article"]
@@ -89,8 +89,8 @@ def test_the_page_puts_failures_first_and_links_only_to_what_is_there(night):
     assert files == {path for path in made if not path.endswith("result.json")} | {"summary.json"}
 
 
-def test_a_second_run_tries_only_what_failed(night, capfd):
-    job, out, _ = night
+def test_a_second_run_tries_only_what_failed(finished_batch, capfd):
+    job, out, _ = finished_batch
     before = {path: path.stat().st_mtime_ns for path in out.glob("*-take/*/*")}
     (job.parent / "one/take.blend").touch()
     assert cli.run(["batch", str(job), "--out", str(out)]) == 1
@@ -115,8 +115,8 @@ def test_a_second_run_tries_only_what_failed(night, capfd):
         ({"time_limit_s": 5, "max_faults": 9}, []),
     ],
 )
-def test_what_makes_a_result_stale(night, changed, stale):
-    job, out, _ = night
+def test_what_makes_a_result_stale(finished_batch, changed, stale):
+    job, out, _ = finished_batch
     if isinstance(changed, dict):
         summary = api.gather_batch(job, out, **changed)
     else:

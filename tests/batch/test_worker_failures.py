@@ -36,21 +36,21 @@ def test_a_crash_and_a_hang_are_recorded_and_the_rest_go_on(shots, tmp_path):
     write(shots / "a.crowd.toml", RECIPE)
     tables = '[[scene]]\nfile = "."\n[[scene]]\nfile = "b.blend"\ntime_limit_s = 1'
     job = write(shots / "job.toml", f'kind = "job"\nversion = 1\n{tables}')
-    blows, struck = {"a/crowd": signal.SIGSEGV, "b/film": signal.SIGSTOP}, []
+    signals, signalled = {"a/crowd": signal.SIGSEGV, "b/film": signal.SIGSTOP}, []
 
-    def strike(step):
-        if (name := step.doing.partition(":")[0]) in blows:
+    def signal_worker(step):
+        if (name := step.doing.partition(":")[0]) in signals:
             ((_, worker),) = wait_for(workers_of)
-            os.kill(worker, blows.pop(name))
-            struck.append(worker)
+            os.kill(worker, signals.pop(name))
+            signalled.append(worker)
 
     out = tmp_path / "out"
-    summary = finish(api.batching(job, out, workers=1, steps="crowd,direct"), strike)
+    summary = finish(api.batching(job, out, workers=1, steps="crowd,direct"), signal_worker)
     wanted = {"a/crowd": "crash", "a/film": "crowd", "b/film": "time_limit", "c/film": "passed"}
     assert statuses(out) == wanted and not summary.passed
     assert "Segmentation fault" in (out / "a/crowd/log.txt").read_text()
     assert "time limit of 1 s" in (out / "b/film/log.txt").read_text()
-    assert not any(map(is_alive, struck)) and not litter(out)
+    assert not any(map(is_alive, signalled)) and not litter(out)
     # On a farm, a film does not try its crowd again.
     again = finish(api.batching(job, out, task="a/film", steps="crowd,direct"))
     assert [(task.failure, task.reused) for task in again.tasks] == [
@@ -59,8 +59,8 @@ def test_a_crash_and_a_hang_are_recorded_and_the_rest_go_on(shots, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_batch_that_is_stopped_leaves_no_worker_and_no_scraps(shots, tmp_path, blow):
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_batch_that_is_stopped_leaves_no_worker_and_no_scraps(shots, tmp_path, signal_number):
     out, scratch = tmp_path / "out", tmp_path / "scratch"
     scratch.mkdir()
     write(out / "summary.json", '{"kind": "summary", "passed": true}')
@@ -74,8 +74,8 @@ def test_a_batch_that_is_stopped_leaves_no_worker_and_no_scraps(shots, tmp_path,
         pairs = wait_for(lambda: len(found := workers_of(batch.pid)) == 2 and found)
         for _, worker in pairs:  # so stuck that it can do nothing for itself
             os.kill(worker, signal.SIGSTOP)
-        os.killpg(batch.pid, blow)
-    assert batch.returncode == (130 if blow == signal.SIGINT else -blow)
+        os.killpg(batch.pid, signal_number)
+    assert batch.returncode == (130 if signal_number == signal.SIGINT else -signal_number)
     wait_for(lambda: not any(is_alive(process) for pair in pairs for process in pair))
     left = [path for path in out.rglob("*") if ".autodirector-locks" not in path.parts]
     assert not [path for path in left if path.is_file()] and not litter(out)

@@ -14,10 +14,10 @@ from autodirector import api, cli
 from autodirector.model.shots import SIZES
 
 
-@pytest.fixture
-def talk(tmp_path):
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
     sets.conversation(6)
-    return sets.save(tmp_path / "talk.blend")
+    return sets.save(tmp_path_factory.mktemp("talk") / "talk.blend")
 
 
 def direct(source, folder, *options):
@@ -38,13 +38,13 @@ def test_direct_preview_and_clear(talk, tmp_path):
     assert_plays(scene, api.stored_film(scene))
 
     video, sheet, cleared = tmp_path / "film.mp4", tmp_path / "sheet.png", tmp_path / "clear.blend"
-    scene.frame_end = 12
+    scene.frame_end, scene.render.resolution_x, scene.render.resolution_y = 12, 64, 36
     short = sets.save(tmp_path / "short.blend")
-    assert command("preview", short, "--video", video, "--sheet", sheet).returncode == 0
+    assert cli.run(["preview", str(short), "--video", str(video), "--sheet", str(sheet)]) == 0
     assert bpy.data.movieclips.load(str(video)).frame_duration == 12
     assert sheet.read_bytes().startswith(b"\x89PNG")
 
-    assert command("clear", film, "--out", cleared).returncode == 0
+    assert cli.run(["clear", str(film), "--out", str(cleared)]) == 0
     scene = sets.reopen(cleared)
     assert not (bpy.data.cameras or scene.timeline_markers or api.stored_film(scene))
     assert not list(tmp_path.rglob(".*"))
@@ -98,6 +98,7 @@ def test_a_name_with_a_comma_can_be_a_subject(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["glb", "bvh", "fbx"])
+@pytest.mark.smoke
 def test_other_formats_are_imported(ending, tmp_path):
     sets.fresh(3)
     bpy.context.view_layer.objects.active = anna = sets.walker()
@@ -190,7 +191,7 @@ def test_preview_says_what_it_lacks(talk, tmp_path, capfd):
     assert "--sheet" in capfd.readouterr().err
     assert cli.run(["preview", str(talk), "--sheet", str(tmp_path / "sheet.png")]) == 2
     assert "camera" in capfd.readouterr().err
-    assert list(tmp_path.iterdir()) == [talk]
+    assert not list(tmp_path.iterdir()) and list(talk.parent.iterdir()) == [talk]
 
 
 @pytest.mark.once

@@ -181,7 +181,7 @@ def line_of(command, source, out):
     return [str(places.get(word) or word.replace("OUT", str(out))) for word in words]
 
 
-def knock(command, source, out, capfd):
+def run_and_check(command, source, out, capfd):
     """Run it, and insist on finite results or a clear message. Returns the exit code."""
     before = non_finite_data(sets.reopen(source))
     capfd.readouterr()

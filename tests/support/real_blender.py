@@ -6,12 +6,14 @@ blender.python("import bpy; print(bpy.app.version)", window=True)
 """
 
 import fcntl
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,7 +26,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 CHROOT = Path(os.environ.get("AUTODIRECTOR_CHROOT", "/var/cache/autodirector/trixie"))
 EXTENSION = "bl_ext.user_default.autodirector"  # the package's name once installed
 OLDEST = (4, 3)
-SCREEN = (1600, 1000)
+SCREEN = (1200, 1000)
 HUNG_AFTER_S = 600
 
 
@@ -45,8 +47,10 @@ def find(folder):
     return Blender(executable, Path(folder))
 
 
-def build_zip(folder):
-    command = [sys.executable, CHECKOUT / "scripts/build_extension", folder]
+@cache
+def extension_zip():
+    """The extension, built once in each process."""
+    command = [sys.executable, CHECKOUT / "scripts/build_extension", _session_folder()]
     return Path(subprocess.check_output(command, text=True).strip())
 
 
@@ -76,29 +80,56 @@ class Blender:
         script = self.folder / "script.py"
         script.write_text(textwrap.dedent(source), encoding="utf-8")
         if window:
-            self._set_preferences("view.show_splash = False")
             mode = ["--enable-event-simulate", "--window-geometry", 0, 0, *SCREEN]
+            mode += [
+                "--python-expr",
+                "import bpy; bpy.context.preferences.view.show_splash = False",
+            ]
         else:
             mode = ["--background"]
         arguments = [*mode, *([blend] if blend else []), "--python-exit-code", 1, "-P", script]
         return self.run(*arguments, window=window, check=check)
 
     def install_extension(self, archive=None):
-        """Install and enable the zip, built afresh if none is given."""
-        archive = archive or build_zip(self.folder / "dist")
+        """Install and enable a zip. With none, copy the settings of an earlier install of ours."""
+        if archive is None:
+            shutil.copytree(_installed_settings(), self.settings, dirs_exist_ok=True)
+            return
         done = self.run("-c", "extension", "install-file", "-r", "user_default", "-e", archive)
         assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
 
-    def _set_preferences(self, assignment):
-        source = f"import bpy; bpy.context.preferences.{assignment}; bpy.ops.wm.save_userpref()"
-        self.run("--background", "--python-exit-code", 1, "--python-expr", source)
+    def play_session(self, source, **values):
+        """Run a template of `window_steps` in a window. Returns what it printed after "SEEN"."""
+        start = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+        values = {name: str(value) for name, value in values.items()}
+        source = source.format(folder=str(self.folder), extension=EXTENSION, **values)
+        done = self.python(start + textwrap.dedent(source), window=True)
+        said = done.stdout + done.stderr
+        assert "Traceback" not in said and "not found" not in said, said
+        (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
+        return json.loads(line.removeprefix("SEEN "))
+
+    @property
+    def settings(self):
+        return self.folder / "blender-settings"
 
     def _environment(self):
-        resources = self.folder / "blender-settings"
-        resources.mkdir(parents=True, exist_ok=True)
+        self.settings.mkdir(parents=True, exist_ok=True)
         foreign = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "DISPLAY", "WAYLAND_DISPLAY"}
         kept = {name: value for name, value in os.environ.items() if name not in foreign}
-        return kept | {"BLENDER_USER_RESOURCES": str(resources)}
+        return kept | {"BLENDER_USER_RESOURCES": str(self.settings)}
+
+
+def _session_folder():
+    """A new folder inside the one that conftest.py removes at the end."""
+    return Path(tempfile.mkdtemp(dir=os.environ["XDG_CACHE_HOME"]))
+
+
+@cache
+def _installed_settings():
+    blender = find(_session_folder())
+    blender.install_extension(extension_zip())
+    return blender.settings
 
 
 @cache

@@ -27,6 +27,11 @@ def play(steps):
         sys.stderr.flush()
         os._exit(code)
 
+    # Drawing is in software, so none is spent on anti-aliasing or on the other editors.
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    for area in window().screen.areas:
+        if area.type != "VIEW_3D":
+            area.type = "INFO"
     bpy.app.timers.register(tick, first_interval=0.5, persistent=True)
 
 

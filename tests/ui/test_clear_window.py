@@ -1,7 +1,5 @@
 """In Blender's window: the shot list notices an edit, and Clear asks before it removes one."""
 
-import json
-
 import pytest
 import real_blender
 import surface
@@ -9,8 +7,7 @@ import surface
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
-    import json, sys
-    sys.path.insert(0, {tests!r})
+    import json
     import bpy
     from window_steps import *
     from {extension}.ui.director import shots_panel as shots
@@ -44,13 +41,5 @@ SESSION = """
 def test_an_edit_shows_in_the_list_and_clear_asks_first(tmp_path):
     blender = real_blender.find(tmp_path)
     blender.install_extension()
-    source = SESSION.format(
-        tests=str(real_blender.CHECKOUT / "tests" / "support"),
-        folder=str(tmp_path),
-        extension=real_blender.EXTENSION,
-        blend=str(surface.RELEASES / "0.1.0" / "film.blend"),
-    )
-    done = blender.python(source, window=True)
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    seen = json.loads(done.stdout.partition("SEEN ")[2].splitlines()[0])
+    seen = blender.play_session(SESSION, blend=surface.RELEASES / "0.1.0" / "film.blend")
     assert seen == {"before": "", "after": "edited", "cameras": [10, 10, 0]}

@@ -1,15 +1,12 @@
 """The Crowd panel of the installed extension, worked with the mouse and the keyboard."""
 
-import json
-
 import pytest
 import real_blender
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
-    import json, sys
-    sys.path.insert(0, {tests!r})
+    import json
     import bpy
     from window_steps import *
     from {extension} import api, ui
@@ -135,13 +132,7 @@ def session(tmp_path_factory):
     folder = tmp_path_factory.mktemp("crowd_window")
     blender = real_blender.find(folder)
     blender.install_extension()
-    tests = str(real_blender.CHECKOUT / "tests" / "support")
-    source = SESSION.format(tests=tests, folder=str(folder), extension=real_blender.EXTENSION)
-    done = blender.python(source, window=True)
-    said = done.stdout + done.stderr
-    assert "Traceback" not in said and "not found" not in said, said
-    (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
-    return json.loads(line.removeprefix("SEEN "))
+    return blender.play_session(SESSION)
 
 
 def test_esc_cancels_and_leaves_no_trace(session):

@@ -6,14 +6,14 @@ import subprocess
 import bpy
 import pytest
 import real_blender
-import reference
 from scripted_demo import build_scripted_demo
+
+from autodirector import cli
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
-    import json, sys
-    sys.path.insert(0, {tests!r})
+    import json
     import bpy
     from window_steps import *
     from {extension} import api
@@ -79,6 +79,7 @@ SESSION = """
         seen["cleared"] = cuts(), sorted(bpy.data.objects.keys())
         print("SEEN", json.dumps(seen))
 
+    bpy.ops.wm.open_mainfile(filepath={blend!r}, load_ui=False)
     play(session())
 """
 
@@ -89,24 +90,9 @@ def session(tmp_path_factory):
     blender = real_blender.find(folder)
     bpy.ops.wm.read_homefile(use_empty=True)
     build_scripted_demo(bpy.context.scene)
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "made.blend"), copy=True)
-    # The wheel's file has a newer Blender's windows, so let this one save it with its own.
-    resave = f"""
-        import bpy
-        bpy.ops.wm.open_mainfile(filepath={str(folder / "made.blend")!r}, load_ui=False)
-        bpy.ops.wm.save_as_mainfile(filepath={str(folder / "square.blend")!r})
-    """
-    blender.python(resave)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "square.blend"), copy=True)
     blender.install_extension()
-    source = SESSION.format(
-        tests=str(real_blender.CHECKOUT / "tests" / "support"),
-        folder=str(folder),
-        extension=real_blender.EXTENSION,
-    )
-    done = blender.python(source, blend=folder / "square.blend", window=True)
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
-    return json.loads(line.removeprefix("SEEN ")) | {"folder": folder}
+    return blender.play_session(SESSION, blend=folder / "square.blend") | {"folder": folder}
 
 
 def test_esc_cancels_and_leaves_no_trace(session):
@@ -116,7 +102,7 @@ def test_esc_cancels_and_leaves_no_trace(session):
 def test_the_button_gives_the_same_cuts_as_the_command(session):
     folder = session["folder"]
     out = ("--out", folder / "film.blend", "--report", folder / "film.json")
-    reference.command("direct", folder / "square.blend", *out)
+    assert cli.run([str(word) for word in ("direct", folder / "square.blend", *out)]) == 0
     shots = json.loads((folder / "film.json").read_text())["shots"]
     assert len(shots) > 5
     assert session["directed"] == [[shot["start"], shot["camera"]] for shot in shots]

@@ -1,6 +1,5 @@
 """The Events panel and the predicted paths, in the real Blender's window."""
 
-import json
 import subprocess
 
 import pytest
@@ -11,8 +10,7 @@ from cues import Run, Stand, Wave
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
-    import json, sys
-    sys.path.insert(0, {tests!r})
+    import json
     import bpy
     from mathutils import Euler
     from window_steps import *
@@ -34,6 +32,7 @@ SESSION = """
         yield from screenshot({folder!r}, "after")
         print("SEEN", json.dumps(window().scene.frame_current))
 
+    bpy.ops.wm.open_mainfile(filepath={blend!r}, load_ui=False)
     play(session())
 """
 
@@ -46,20 +45,8 @@ def session(tmp_path_factory):
     sets.box("Roof", (12, 0, 1.5), (6, 6, 3))
     sets.thrown("Ball", (0, 0, 0.2), (5.5, 0, 11.5), floor=3)
     sets.person("Anna", [Stand(3), Wave(2), Run([(7, -4)])], (-1, -2), (2, -5))
-    resave = f"""
-        import bpy
-        bpy.ops.wm.open_mainfile(filepath={str(sets.save(folder / "made.blend"))!r}, load_ui=False)
-        bpy.ops.wm.save_as_mainfile(filepath={str(folder / "throw.blend")!r})
-    """
-    blender.python(resave)
     blender.install_extension()
-    source = SESSION.format(
-        tests=str(real_blender.CHECKOUT / "tests" / "support"), folder=str(folder)
-    )
-    done = blender.python(source, blend=folder / "throw.blend", window=True)
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    (line,) = (line for line in done.stdout.splitlines() if line.startswith("SEEN "))
-    return folder, json.loads(line.removeprefix("SEEN "))
+    return folder, blender.play_session(SESSION, blend=sets.save(folder / "throw.blend"))
 
 
 def test_the_list_jumps_to_the_frame_of_a_prediction(session):

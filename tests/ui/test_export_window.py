@@ -1,7 +1,5 @@
 """The Check panel and the Preview and Export panel, in the real Blender's window."""
 
-import json
-
 import pytest
 import real_blender
 import sets
@@ -11,7 +9,7 @@ pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
     import json, sys
-    sys.path[:0] = {paths!r}
+    sys.path.insert(0, {checkout!r})
     import autodirector, bpy
     from window_steps import *
 
@@ -39,10 +37,6 @@ SESSION = """
         for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
             if panel.bl_label not in ("Check", "Preview and Export"):
                 bpy.utils.unregister_class(panel)
-        for area in window().screen.areas:
-            if area.type in ("PROPERTIES", "OUTLINER"):
-                area.type = "INFO"
-        bpy.context.preferences.system.viewport_aa = "OFF"
         viewport().spaces.active.shading.type = "WIREFRAME"  # quick to draw in software
         viewport().spaces.active.show_object_viewport_mesh = False
         viewport().spaces.active.overlay.show_overlays = False
@@ -90,11 +84,8 @@ def session(tmp_path_factory):
     render = sets.conversation(4).render
     render.resolution_x, render.resolution_y = 160, 90
     on_anna(), on_ben(side=1), aim("C", 92, (2.4, 2.5, 1.5), ANNA)
-    paths = [str(real_blender.CHECKOUT / part) for part in ("", "tests/support")]
-    source = SESSION.format(paths=paths, blend=str(sets.save(folder / "talk.blend")))
-    done = blender.python(source, window=True)
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    return folder, json.loads(done.stdout.partition("SEEN ")[2].splitlines()[0])
+    blend = sets.save(folder / "talk.blend")
+    return folder, blender.play_session(SESSION, checkout=real_blender.CHECKOUT, blend=blend)
 
 
 def test_a_click_jumps_to_a_fault_and_fix_mends_it(session):

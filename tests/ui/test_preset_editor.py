@@ -243,15 +243,11 @@ def test_every_property_of_the_editor_has_a_tooltip(scene):
 
 
 @pytest.mark.once
-def test_c27_a_tweak_survives_a_reinstall_and_gives_the_same_film_elsewhere(tmp_path):
+def test_a_tweak_survives_a_reinstall_and_gives_the_same_film_elsewhere(tmp_path):
     (tmp_path / "farm").mkdir()
     desk, farm = real_blender.find(tmp_path), real_blender.find(tmp_path / "farm")
-    archive, blend, shared = (
-        real_blender.build_zip(tmp_path),
-        tmp_path / "a.blend",
-        tmp_path / "a.toml",
-    )
-    desk.install_extension(archive)
+    blend, shared = tmp_path / "a.blend", tmp_path / "a.toml"
+    desk.install_extension()
     desk.python(f"""
         import sys, bpy
         sys.path[:0] = {[str(CHECKOUT), str(CHECKOUT / "tests" / "support")]}
@@ -266,7 +262,7 @@ def test_c27_a_tweak_survives_a_reinstall_and_gives_the_same_film_elsewhere(tmp_
     """)
     desk.run("-c", "extension", "remove", "autodirector")
     assert not list(tmp_path.rglob("blender_manifest.toml"))
-    desk.install_extension(archive)
+    desk.install_extension(real_blender.extension_zip())
 
     def film(blender, *start, preset):
         outputs = "--out", tmp_path / "film.blend", "--report", tmp_path / "film.json"

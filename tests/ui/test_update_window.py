@@ -1,15 +1,12 @@
 """In Blender's window: the Update button, and strips that follow a dragged marker."""
 
-import json
-
 import pytest
 import real_blender
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SESSION = """
-    import json, sys
-    sys.path.insert(0, {tests!r})
+    import json
     import bpy
     from window_steps import *
     from {extension} import api
@@ -51,9 +48,5 @@ SESSION = """
 def test_update_is_one_click_and_shown_strips_follow_the_timeline(tmp_path):
     blender = real_blender.find(tmp_path)
     blender.install_extension()
-    tests = str(real_blender.CHECKOUT / "tests" / "support")
-    source = SESSION.format(tests=tests, folder=str(tmp_path), extension=real_blender.EXTENSION)
-    done = blender.python(source, window=True)
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    seen = json.loads(done.stdout.partition("SEEN ")[2].splitlines()[0])
+    seen = blender.play_session(SESSION)
     assert seen == {"before": ["Idlers"], "after": [], "strips": [[1, 15, 1], [15, 31, 0.5]]}
