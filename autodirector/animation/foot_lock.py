@@ -68,8 +68,10 @@ def lock_feet(
         planted[..., side] = foot.planted
         target = rotate_z(foot.ankle - bodies.root, -bodies.yaw)
         goals.append((target, quaternions.multiply(quaternions.inverse(facing), foot.turn), foot))
-        needed = hip_drop(positions[:, :, leg.hip], target, longest_reach(lower, leg, positions))
-        crouch = np.maximum(crouch, needed * foot.planted)
+        reach = longest_reach(lower, leg.chain, positions)
+        crouch = np.maximum(
+            crouch, hip_drop(positions[:, :, leg.hip], target, reach) * foot.planted
+        )
     lead = max(1, round(CROUCH_LEAD_S * fps))
     crouch = np.minimum(dilate(crouch, lead), MAX_CROUCH * skeleton.height)
     drop = -UP * smooth(crouch, CROUCH_BLUR * lead)[..., None]
@@ -79,7 +81,7 @@ def lock_feet(
     for leg, (target, turn, foot) in zip(lower.legs, goals, strict=True):
         solved = [
             turns[:, :, lower.parents[leg.hip]],
-            *solve_limb(lower, leg, positions, turns, target, turn),
+            *solve_limb(lower, leg.chain, positions, turns, target, turn),
         ]
         chain = leg.chain
         if leg.toe >= 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..maths import quaternions
 from ..maths.arrays import Array, dot, flat, length, unit
-from ..model.clips import Leg, Skeleton
+from ..model.clips import Skeleton
 from .kinematics import forward_kinematics
 
 FORWARD = np.array((0.0, -1.0, 0.0), np.float32)
@@ -61,28 +61,33 @@ def _bone_frame(direction: Array, hinge: Array) -> Array:
     return quaternions.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1))
 
 
-def longest_reach(skeleton: Skeleton, leg: Leg, positions: Array) -> Array:
+def longest_reach(skeleton: Skeleton, chain: Sequence[int], positions: Array) -> Array:
     """How far the ankle may be from the hip. A pose that is straighter already is left so."""
-    bones = np.diff(skeleton.rest[[leg.hip, leg.knee, leg.ankle]], axis=0)
-    posed = length(positions[..., leg.ankle, :] - positions[..., leg.hip, :])
+    bones = np.diff(skeleton.rest[list(chain)], axis=0)
+    posed = length(positions[..., chain[2], :] - positions[..., chain[0], :])
     result: Array = np.maximum(posed, MAX_EXTENSION * length(bones).sum())
     return result
 
 
 def solve_limb(
-    skeleton: Skeleton, leg: Leg, positions: Array, turns: Array, target: Array, foot: Array
+    skeleton: Skeleton,
+    chain: Sequence[int],
+    positions: Array,
+    turns: Array,
+    target: Array,
+    foot: Array,
 ) -> tuple[Array, Array, Array]:
     """The global rotations of thigh, shin and foot that bring a posed ankle nearest to `target`.
 
     The knee keeps pointing as it did. The foot turns to `foot`, as far as the ankle allows.
     """
-    hip, knee, ankle = (positions[..., bone, :] for bone in (leg.hip, leg.knee, leg.ankle))
+    hip, knee, ankle = (positions[..., bone, :] for bone in chain)
     thigh, shin = length(knee - hip), length(ankle - knee)
     line, old_line = unit(target - hip), unit(ankle - hip)
     shortest = np.maximum(MIN_EXTENSION * (thigh + shin), 1.01 * np.abs(thigh - shin))
     shortest = np.minimum(shortest, length(ankle - hip))
-    span = np.clip(length(target - hip), shortest, longest_reach(skeleton, leg, positions))
-    ahead = quaternions.rotate(turns[..., leg.hip, :], FORWARD)
+    span = np.clip(length(target - hip), shortest, longest_reach(skeleton, chain, positions))
+    ahead = quaternions.rotate(turns[..., chain[0], :], FORWARD)
     pole = knee - hip + POLE_BIAS * thigh[..., None] * ahead
     pole -= old_line * dot(pole, old_line)[..., None]
     swing = quaternions.between(old_line, line)
@@ -94,11 +99,11 @@ def solve_limb(
         quaternions.rotate(upper, ankle - knee), line * span[..., None] - new_knee
     )
     lower = quaternions.multiply(bent, upper)
-    carried = quaternions.multiply(lower, turns[..., leg.ankle, :])
+    carried = quaternions.multiply(lower, turns[..., chain[2], :])
     strain = quaternions.angle_between(carried, foot)
     foot = quaternions.slerp(carried, foot, np.minimum(1, MAX_ANKLE_RAD / np.maximum(strain, 1e-6)))
-    upper = quaternions.multiply(upper, turns[..., leg.hip, :])
-    return upper, quaternions.multiply(lower, turns[..., leg.knee, :]), foot
+    upper = quaternions.multiply(upper, turns[..., chain[0], :])
+    return upper, quaternions.multiply(lower, turns[..., chain[1], :]), foot
 
 
 def place_limb(
@@ -106,8 +111,7 @@ def place_limb(
 ) -> Array:
     """Local rotations [frame, bone, 4] that give a limb's end a place and a turn in root space."""
     positions, turns = forward_kinematics(skeleton, hips, rotations)
-    limb = Leg(chain[0], chain[1], chain[2], -1, np.zeros(3), np.zeros(3))
-    solved = solve_limb(skeleton, limb, positions, turns, at, turn)
+    solved = solve_limb(skeleton, chain, positions, turns, at, turn)
     rotations, change = rotations.copy(), quaternions.IDENTITY
     for bone, own in zip(chain, solved, strict=True):
         # A twist bone between two joints has turned with the upper one.

@@ -54,13 +54,14 @@ def data(pattern):
 
 def test_every_character_is_covered():
     files = {path for path in data("characters").rglob("*.*") if path.suffix != ".bin"}
-    assert files == {data(f"characters/{name}") for name, *_ in [*HUMANOIDS, ("fox.glb",)]}
+    names = [*(name for name, *_ in HUMANOIDS), "fox.glb", "quaternius_horse.gltf"]
+    assert files == {data(f"characters/{name}") for name in names}
 
 
 def test_every_take_loads_clean_and_is_labelled_as_described(scene):
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(None)
-        clips, warnings = finish(wardrobe.clips([data("mocap")], character, 24))
+    with CharacterLoader(scene) as loader:
+        character = loader.character(None)
+        clips, warnings = finish(loader.clips([data("mocap")], character, 24))
     with data("mocap/labels.csv").open() as file:
         described = {row["file"][:-4]: row["description"].lower() for row in csv.DictReader(file)}
     assert not warnings
@@ -97,8 +98,8 @@ def test_every_take_loads_clean_and_is_labelled_as_described(scene):
 
 @pytest.mark.parametrize(("file", "walk", "run", "idle"), HUMANOIDS)
 def test_a_humanoid_plays_its_own_clips_and_capture(scene, file, walk, run, idle):
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(data(f"characters/{file}"))
+    with CharacterLoader(scene) as loader:
+        character = loader.character(data(f"characters/{file}"))
         skeleton = character.skeleton
         assert 1.4 < skeleton.height < 2
         assert [skeleton.parents[leg.ankle] for leg in skeleton.legs] == [
@@ -108,12 +109,12 @@ def test_a_humanoid_plays_its_own_clips_and_capture(scene, file, walk, run, idle
         own = {
             name: label for name, label in [(walk, "walk"), (run, "run"), (idle, "idle")] if name
         }
-        for name, clip in load(wardrobe, list(own), character).items():
+        for name, clip in load(loader, list(own), character).items():
             assert clip.loops, name
             assert share(clip, own[name]) == 1, name
             assert drift(skeleton, repeat_loop(clip, 2)) < 0.03, name
         takes = [data(f"mocap/{name}*") for name in ("16_15", "09_02", "fair_wave")]
-        walking, *others = load(wardrobe, takes, character).values()
+        walking, *others = load(loader, takes, character).values()
         assert walks_well(skeleton, walking)
         rig = duplicate(scene, character)
         for clip in (*others, walking):
@@ -126,11 +127,11 @@ def test_a_humanoid_plays_its_own_clips_and_capture(scene, file, walk, run, idle
 
 
 def test_the_fox_plays_its_own_clips_and_refuses_a_persons(scene):
-    with CharacterLoader(scene) as wardrobe:
-        fox = wardrobe.character(data("characters/fox.glb"))
+    with CharacterLoader(scene) as loader:
+        fox = loader.character(data("characters/fox.glb"))
         assert (len(fox.skeleton.legs), fox.skeleton.roles) == (4, {})
         assert fox.skeleton.height == pytest.approx(0.79, abs=0.02)
-        clips = load(wardrobe, [], fox)
+        clips = load(loader, [], fox)
         for name, label in (("Walk", "walk"), ("Run", "run"), ("Survey", "idle")):
             assert clips[name].loops
             assert share(clips[name], label) == 1
@@ -139,15 +140,26 @@ def test_the_fox_plays_its_own_clips_and_refuses_a_persons(scene):
         bake_clip(fox, rig, clips["Run"], 1)
         assert baked_error(scene, fox, rig, clips["Run"]) < 0.001
         with pytest.raises(UserError, match=r"'16_15_walk' is for another skeleton.*LeftUpLeg"):
-            load(wardrobe, [data("mocap/16_15*")], fox)
+            load(loader, [data("mocap/16_15*")], fox)
         with pytest.raises(UserError, match=r"'Walk' is for another skeleton.*b_Hip_01"):
-            load(wardrobe, [data("characters/fox.glb")], wardrobe.character(None))
+            load(loader, [data("characters/fox.glb")], loader.character(None))
+
+
+def test_the_horse_plays_its_own_clips_as_a_creature(scene):
+    with CharacterLoader(scene) as loader:
+        horse = loader.character(data("characters/quaternius_horse.gltf"))
+        assert not horse.skeleton.roles
+        rig = duplicate(scene, horse)
+        for clip in load(loader, ["Walk", "Gallop", "Idle"], horse).values():
+            assert clip.loops
+            bake_clip(horse, rig, clip, 1)
+            assert baked_error(scene, horse, rig, clip) < 0.001
 
 
 def test_a_shaking_wrist_is_steadied(scene):
-    with CharacterLoader(scene) as wardrobe:
-        figure = wardrobe.character(None)
+    with CharacterLoader(scene) as loader:
+        figure = loader.character(None)
         file = data("mocap/07_01_walk.bvh")
-        (clip,) = load(wardrobe, [file], figure).values()
+        (clip,) = load(loader, [file], figure).values()
     wrists = clip.rotations[:, [figure.skeleton.roles[f"hand.{side}"] for side in "LR"]]
     assert np.degrees(2 * length(np.diff(wrists, 2, axis=0))).max() < 7

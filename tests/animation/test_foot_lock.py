@@ -1,4 +1,4 @@
-"""Locking feet: the splines that spread a correction, the leg, and whole walks."""
+"""Foot locking: the splines that spread a correction, leg IK, and whole walks."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from autodirector.maths.bsplines import fit_multilevel
 from autodirector.procedural.figure.source_clips import FIGURE_SKELETON
 
 LEG = FIGURE_SKELETON.legs[0]
-HIP, KNEE, ANKLE = FIGURE_SKELETON.rest[[LEG.hip, LEG.knee, LEG.ankle]]
+HIP, KNEE, ANKLE = FIGURE_SKELETON.rest[LEG.chain]
 LEG_LENGTH = length(KNEE - HIP) + length(ANKLE - KNEE)
 
 
@@ -39,36 +39,34 @@ def test_close_corrections_are_met_with_no_kink_where_they_end():
     assert np.abs(np.diff(curve, 2, axis=0)).max() < 0.3
 
 
-def reached(target, foot=quaternions.IDENTITY):
+def solved_leg(target, foot=quaternions.IDENTITY):
     """The knee, the ankle, and the turns of shin and foot, from a leg that is a little bent."""
     rotations = np.tile(quaternions.IDENTITY, (len(FIGURE_SKELETON.names), 1))
-    rotations[[LEG.hip, LEG.knee, LEG.ankle]] = quaternions.from_axis_angle(
-        (1, 0, 0), np.array((-0.2, 0.4, -0.2))
-    )
+    rotations[LEG.chain] = quaternions.from_axis_angle((1, 0, 0), np.array((-0.2, 0.4, -0.2)))
     start = forward_kinematics(FIGURE_SKELETON, np.zeros(3), rotations)
-    thigh, shin, foot = solve_limb(FIGURE_SKELETON, LEG, *start, target, foot)
+    thigh, shin, foot = solve_limb(FIGURE_SKELETON, LEG.chain, *start, target, foot)
     knee = HIP + quaternions.rotate(thigh, KNEE - HIP)
     return knee, knee + quaternions.rotate(shin, ANKLE - KNEE), shin, foot
 
 
 @pytest.mark.parametrize("move", [(0, 0, 0.1), (0.15, -0.3, 0.2), (0, 0.3, 0.25)])
 def test_a_target_in_reach_is_met_with_the_knee_forwards(move):
-    knee, ankle, *_ = reached(ANKLE + move)
+    knee, ankle, *_ = solved_leg(ANKLE + move)
     assert ankle == pytest.approx(ANKLE + move, abs=1e-4)
     assert np.cross(knee - HIP, ankle - knee)[0] > 0
 
 
 def test_a_target_out_of_reach_is_pointed_at_with_no_stretch():
     target = ANKLE + np.array((0, -1, -1))
-    _, ankle, *_ = reached(target)
+    _, ankle, *_ = solved_leg(target)
     assert degrees_between(ankle - HIP, target - HIP) < 0.1
     assert length(ankle - HIP) == pytest.approx(MAX_EXTENSION * LEG_LENGTH, abs=1e-4)
 
 
 def test_the_knee_and_the_ankle_stop_at_their_limits():
-    _, ankle, *_ = reached(HIP - 0.02 * UP)
+    _, ankle, *_ = solved_leg(HIP - 0.02 * UP)
     assert length(ankle - HIP) == pytest.approx(MIN_EXTENSION * LEG_LENGTH, abs=1e-3)
-    *_, shin, foot = reached(ANKLE, quaternions.from_axis_angle((1, 0, 0), 2.0))
+    *_, shin, foot = solved_leg(ANKLE, quaternions.from_axis_angle((1, 0, 0), 2.0))
     assert 2 * np.arccos(abs(shin @ foot)) == pytest.approx(MAX_ANKLE_RAD - 0.2, abs=0.01)
 
 

@@ -87,8 +87,8 @@ def generated(name, fps=24.0, laps=1):
 def animate(scene, rig, clip="walk", name=None):
     """Give a humanoid rig an action of one of the generated clips."""
     fps = scene.render.fps / scene.render.fps_base
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(rig)
+    with CharacterLoader(scene) as loader:
+        character = loader.character(rig)
         source = next(s for s in source_clips.figure_clips(fps) if s.clip.name == clip)
         action = bake_clip(character, rig, retarget(source, character.skeleton, fps), 1)
     action.name = name or clip
@@ -147,8 +147,8 @@ def export(scene, path, **options):
     return bpy.context.scene
 
 
-def load(wardrobe, sources, character, fps=24.0, **options):
-    clips, _ = finish(wardrobe.clips(sources, character, fps, **options))
+def load(loader, sources, character, fps=24.0, **options):
+    clips, _ = finish(loader.clips(sources, character, fps, **options))
     return {clip.name: clip for clip in clips}
 
 

@@ -170,7 +170,7 @@ def test_a_ban_is_obeyed_by_going_round_or_is_named():
         finish(join_clips(library, found, edits, ["idle:1", "run:1"]))
 
 
-def test_c18_a_travelling_cycle_goes_on_from_where_it_ended():
+def test_a_travelling_cycle_goes_on_from_where_it_ended():
     walk = generated("walk", fps=24 * 30 / (len(generated("walk")) - 1))
     assert len(walk) == 31
     library, found, _ = gathered(replace(walk, root=walk.root * 1.4 / length(walk.root[-1])))

@@ -163,10 +163,10 @@ def test_real_takes_beat_a_fixed_cross_fade(scene):
     takes = ("02_01", "02_03", "07_04", "08_01", "09_01", "16_11", "16_17", "16_35")
     files = [next((reference.shared() / "data/mocap").glob(f"{each}*")) for each in takes]
     gains = {}
-    with CharacterLoader(scene) as wardrobe:
-        figure = wardrobe.character(None)
+    with CharacterLoader(scene) as loader:
+        figure = loader.character(None)
         for fps in (120, 24):
-            clips = load(wardrobe, files, figure, fps).values()
+            clips = load(loader, files, figure, fps).values()
             figures = against_cross_fade(figure.skeleton, clips)
             gains[fps] = {name: fixed / ours for name, (fixed, ours) in figures.items()}
     assert min(gains[120].values()) >= 2, gains

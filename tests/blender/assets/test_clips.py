@@ -41,7 +41,7 @@ WALK_M_S = speed(generated("walk"))
 
 
 @pytest.fixture
-def wardrobe(scene):
+def loader(scene):
     with CharacterLoader(scene) as opened:
         yield opened
 
@@ -72,37 +72,37 @@ def tail_rig(scene):
     return rig
 
 
-def test_the_figures_share_a_skeleton_and_have_their_own_clips(wardrobe):
-    figures = wardrobe.figures()
+def test_the_figures_share_a_skeleton_and_have_their_own_clips(loader):
+    figures = loader.figures()
     assert len(figures) == 6
     assert len({id(each.skeleton) for each in figures}) == 1
-    clips = load(wardrobe, [], wardrobe.character(None))
+    clips = load(loader, [], loader.character(None))
     assert walks_well(figures[0].skeleton, clips["walk"])
     assert all(clips[name].loops and share(clips[name], name) == 1 for name in ("idle", "run"))
-    assert list(load(wardrobe, ["wave"], figures[1])) == ["wave"]
+    assert list(load(loader, ["wave"], figures[1])) == ["wave"]
 
 
 @pytest.mark.parametrize("rename", [mixamo, daz, nameless])
-def test_a_humanoid_is_found_whatever_its_bones_are_called(scene, wardrobe, walk, rename):
-    character = wardrobe.character(figure(scene, "Ann", rename))
+def test_a_humanoid_is_found_whatever_its_bones_are_called(scene, loader, walk, rename):
+    character = loader.character(figure(scene, "Ann", rename))
     found = {role: character.skeleton.names[b] for role, b in character.skeleton.roles.items()}
     assert found == {
         role: rename(source_clips.FIGURE_SKELETON.names[b])
         for role, b in source_clips.FIGURE_SKELETON.roles.items()
     }
-    assert walks_well(character.skeleton, load(wardrobe, [walk(rename=rename)], character)["take"])
+    assert walks_well(character.skeleton, load(loader, [walk(rename=rename)], character)["take"])
 
 
 def test_a_generated_rigify_rig_plays_through_its_deforming_bones(scene, walk):
     rig = rigify_human()
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(rig)
+    with CharacterLoader(scene) as loader:
+        character = loader.character(rig)
         skeleton = character.skeleton
         assert all(name.startswith("DEF-") for name in skeleton.names)
         assert skeleton.names[skeleton.roles["head"]] == "DEF-spine.006"
         for leg in skeleton.legs:
             assert (skeleton.parents[leg.knee], skeleton.parents[leg.ankle]) == (leg.hip, leg.knee)
-        clip = load(wardrobe, [walk()], character)["take"]
+        clip = load(loader, [walk()], character)["take"]
         assert walks_well(skeleton, clip)
         warnings = []
         bake_clip(character, rig, clip, 1, warnings=warnings)
@@ -110,40 +110,40 @@ def test_a_generated_rigify_rig_plays_through_its_deforming_bones(scene, walk):
     assert baked_error(scene, character, rig, clip) < 0.001
 
 
-def test_a_bone_map_overrides_and_its_faults_are_named(scene, wardrobe, walk):
+def test_a_bone_map_overrides_and_its_faults_are_named(scene, loader, walk):
     rig = figure(scene, "Ann", nameless)
-    skeleton = wardrobe.character(rig, {"head": nameless("Neck")}).skeleton
+    skeleton = loader.character(rig, {"head": nameless("Neck")}).skeleton
     assert skeleton.names[skeleton.roles["head"]] == nameless("Neck")
     with pytest.raises(UserError, match=r"'thihg.L'.*Did you mean 'thigh.L'"):
-        wardrobe.character(rig, {"thihg.L": "n1"})
+        loader.character(rig, {"thihg.L": "n1"})
     with pytest.raises(UserError, match="'Skull', but 'Ann' has no such bone"):
-        wardrobe.character(rig, {"head": "Skull", "hips": nameless("Hips")})
+        loader.character(rig, {"head": "Skull", "hips": nameless("Hips")})
     # A map that names none of the character's bones may be meant for the clips.
     stray = {"head": "Skull"}
-    _, (warning,) = finish(wardrobe.clips([walk()], wardrobe.character(rig, stray), 24, stray))
+    _, (warning,) = finish(loader.clips([walk()], loader.character(rig, stray), 24, stray))
     assert "'Skull', but neither 'Ann' nor its clips have such a bone" in warning
 
     def misleading(name):
         return mixamo(name.translate(str.maketrans("LR", "RL")) if "Hand" in name else name)
 
     fixes = {f"hand.{side}": misleading(f"Hand.{side}") for side in "LR"}
-    character = wardrobe.character(None)
-    clip = load(wardrobe, [walk(rename=misleading)], character, bone_map=fixes)["take"]
-    plain = load(wardrobe, [walk("plain")], character)["plain"]
+    character = loader.character(None)
+    clip = load(loader, [walk(rename=misleading)], character, bone_map=fixes)["take"]
+    plain = load(loader, [walk("plain")], character)["plain"]
     assert np.allclose(clip.rotations, plain.rotations, atol=1e-4)
 
 
-def test_c14_a_rig_in_centimetres_under_a_scaled_object(scene, walk):
+def test_a_rig_in_centimetres_under_a_scaled_object(scene, walk):
     small, metres = in_centimetres(figure(scene, "Mixamo", mixamo)), figure(scene, "Metres")
     animate(scene, small, name="In cm")
     animate(scene, metres, name="In m")
     data = np.array([bone.head_local for bone in small.data.bones])
-    with CharacterLoader(scene) as wardrobe:
+    with CharacterLoader(scene) as loader:
         for rig in (small, metres):
-            character = wardrobe.character(rig)
+            character = loader.character(rig)
             assert character.skeleton.height == pytest.approx(1.77, abs=0.05)
             copy = duplicate(scene, character)
-            for clip in load(wardrobe, ["In cm", "In m", walk()], character).values():
+            for clip in load(loader, ["In cm", "In m", walk()], character).values():
                 assert walks_well(character.skeleton, clip)
                 assert speed(clip) == pytest.approx(WALK_M_S, rel=0.06)
                 bake_clip(character, copy, clip, 1)
@@ -153,7 +153,7 @@ def test_c14_a_rig_in_centimetres_under_a_scaled_object(scene, walk):
     assert (data == [bone.head_local for bone in small.data.bones]).all()
 
 
-def test_c15_prefixes_do_not_matter_but_another_skeleton_is_refused(scene, walk, tmp_path):
+def test_prefixes_do_not_matter_but_another_skeleton_is_refused(scene, walk, tmp_path):
     rig = figure(scene, "Ann", mixamo)
     prefixes = {"seven": "mixamorig7:", "under": "mixamorig_", "bare": ""}
     files = [walk(name, rename=lambda n, p=p: mixamo(n, p)) for name, p in prefixes.items()]
@@ -162,39 +162,39 @@ def test_c15_prefixes_do_not_matter_but_another_skeleton_is_refused(scene, walk,
         animate(scene, author, name=f"{name} action").use_fake_user = True
         bpy.data.objects.remove(author)
     snake = tail_rig(scene)
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(rig)
-        clips = load(wardrobe, [*files, *(f"{name} action" for name in prefixes)], character)
+    with CharacterLoader(scene) as loader:
+        character = loader.character(rig)
+        clips = load(loader, [*files, *(f"{name} action" for name in prefixes)], character)
         assert len(clips) == 6
         assert all(walks_well(character.skeleton, clip) for clip in clips.values())
         with pytest.raises(UserError, match=r"'Slither' is for another skeleton.*Coil1, Coil2"):
-            load(wardrobe, ["Slither"], character)
-        assert list(load(wardrobe, [], wardrobe.character(snake))) == ["Slither"]
+            load(loader, ["Slither"], character)
+        assert list(load(loader, [], loader.character(snake))) == ["Slither"]
         with pytest.raises(UserError, match=r"'seven' is for another skeleton.*Hips"):
-            load(wardrobe, files[:1], wardrobe.character(snake))
+            load(loader, files[:1], loader.character(snake))
         (tmp_path / "cut.bvh").write_text(files[0].read_text()[:-900])
-        clips, warnings = finish(wardrobe.clips([tmp_path], character, 24))
+        clips, warnings = finish(loader.clips([tmp_path], character, 24))
         assert len(clips) == 3
         assert "cut.bvh" in warnings[0]
         assert "fewer frames" in warnings[0]
 
 
 @pytest.mark.parametrize(("rate", "base"), [(24, 1.001), (60, 2.0)])
-def test_c16_clips_keep_their_length_and_the_scene_its_rate(scene, tmp_path, rate, base):
+def test_clips_keep_their_length_and_the_scene_its_rate(scene, tmp_path, rate, base):
     second = write_bvh(tmp_path / "second.bvh", slice_clip(generated("wave", 120.0), slice(121)))
     scene.render.fps = 30
     animate(scene, figure(scene, "Ann", mixamo), "wave")
     scene = export(scene, tmp_path / "three.fbx")
     scene.render.fps, scene.render.fps_base = rate, base
-    with CharacterLoader(scene) as wardrobe:
+    with CharacterLoader(scene) as loader:
         sources = [second, tmp_path / "three.fbx"]
-        clips = load(wardrobe, sources, wardrobe.character(None), rate / base)
+        clips = load(loader, sources, loader.character(None), rate / base)
     for name, seconds in (("second", 1), ("three", 3)):
         assert len(clips[name]) - 1 == round(seconds * rate / base)
     assert (scene.render.fps, scene.render.fps_base) == (rate, pytest.approx(base))
 
 
-def test_c17_an_action_plays_from_the_right_slot_on_a_rig_of_another_name(scene):
+def test_an_action_plays_from_the_right_slot_on_a_rig_of_another_name(scene):
     author, wearer = figure(scene, "Author"), figure(scene, "Wearer")
     lamp = bpy.data.objects.new("Lamp", None)
     lamp.keyframe_insert("location", frame=1)
@@ -206,9 +206,9 @@ def test_c17_an_action_plays_from_the_right_slot_on_a_rig_of_another_name(scene)
         copy = bag.fcurves.new(curve.data_path, index=curve.array_index)
         for point in curve.keyframe_points:
             copy.keyframe_points.insert(*point.co)
-    with CharacterLoader(scene) as wardrobe:
-        character = wardrobe.character(wearer)
-        for clip in load(wardrobe, [walk.name, both.name], character).values():
+    with CharacterLoader(scene) as loader:
+        character = loader.character(wearer)
+        for clip in load(loader, [walk.name, both.name], character).values():
             assert len(clip) == len(generated("walk"))
             assert walks_well(character.skeleton, clip)
             bake_clip(character, wearer, clip, 1)
@@ -217,11 +217,11 @@ def test_c17_an_action_plays_from_the_right_slot_on_a_rig_of_another_name(scene)
 
 @pytest.mark.parametrize("gait", ["walk", "run"])
 @pytest.mark.parametrize("last", [None, -1])
-def test_c19_a_gait_on_the_spot_gets_its_stride_from_its_feet(wardrobe, tmp_path, gait, last):
+def test_a_gait_on_the_spot_gets_its_stride_from_its_feet(loader, tmp_path, gait, last):
     true = generated(gait, 30.0)
     on_the_spot = slice_clip(replace(true, root=0 * true.root), slice(last))
-    character = wardrobe.character(None)
-    clip = load(wardrobe, [write_bvh(tmp_path / "a.bvh", on_the_spot)], character, 30.0)["a"]
+    character = loader.character(None)
+    clip = load(loader, [write_bvh(tmp_path / "a.bvh", on_the_spot)], character, 30.0)["a"]
     assert clip.loops
     assert len(clip) == len(true)
     assert share(clip, gait) == 1
@@ -258,16 +258,16 @@ def leaning_floor(table):
     ],
     ids=["t-pose", "bad frames", "leaning floor", "z up in inches", "facing x"],
 )
-def test_a_spoilt_take_comes_out_as_the_clean_one(wardrobe, walk, how):
-    character = wardrobe.character(None)
-    clips = load(wardrobe, [walk("clean"), walk("spoilt", **how)], character)
+def test_a_spoilt_take_comes_out_as_the_clean_one(loader, walk, how):
+    character = loader.character(None)
+    clips = load(loader, [walk("clean"), walk("spoilt", **how)], character)
     clean, spoilt = (world_pose(character.skeleton, clip)[0] for clip in clips.values())
     assert clean.shape == spoilt.shape
     assert length(clean - spoilt).max() < 0.04
     assert not clips["clean"].loops
 
 
-def test_a_take_whose_rest_pose_is_not_a_pose_still_plays(wardrobe, tmp_path):
+def test_a_take_whose_rest_pose_is_not_a_pose_still_plays(loader, tmp_path):
     true, clip = source_clips.FIGURE_SKELETON, generated("walk", 60.0, laps=2)
     folded, over = true.rest.copy(), quaternions.from_axis_angle((1, 0, 0), np.pi)
     for leg in true.legs:  # the legs rest pointing up
@@ -277,17 +277,17 @@ def test_a_take_whose_rest_pose_is_not_a_pose_still_plays(wardrobe, tmp_path):
         turned = quaternions.multiply(over, clip.rotations[:, bones])
         clip.rotations[:, bones] = quaternions.multiply(turned, over)
     path = write_bvh(tmp_path / "a.bvh", clip, skeleton=replace(true, rest=folded))
-    played = load(wardrobe, [path], wardrobe.character(None))["a"]
+    played = load(loader, [path], loader.character(None))["a"]
     assert walks_well(true, played)
     assert speed(played) == pytest.approx(WALK_M_S, rel=0.06)
 
 
-def test_jitter_above_the_new_rate_is_filtered_out(wardrobe, tmp_path):
+def test_jitter_above_the_new_rate_is_filtered_out(loader, tmp_path):
     idle = slice_clip(generated("idle", 120.0), slice(240))
     shake = quaternions.from_axis_angle((1, 0, 0), 0.1 * np.sin(np.arange(240) * 2 * np.pi / 3.3))
     elbow = source_clips.FIGURE_SKELETON.roles["forearm.L"]
     idle.rotations[:, elbow] = quaternions.multiply(idle.rotations[:, elbow], shake)
-    clip = load(wardrobe, [write_bvh(tmp_path / "a.bvh", idle)], wardrobe.character(None))["a"]
+    clip = load(loader, [write_bvh(tmp_path / "a.bvh", idle)], loader.character(None))["a"]
     assert np.ptp(clip.rotations[2:-2, elbow], axis=0).max() < 0.03
 
 
@@ -295,29 +295,29 @@ def test_jitter_above_the_new_rate_is_filtered_out(wardrobe, tmp_path):
     ("name", "label"),
     [*((n, n) for n in ("idle", "wave", "cheer", "strike", "fall")), ("seated", "sit")],
 )
-def test_labels_come_from_the_motion_and_not_the_name(wardrobe, tmp_path, name, label):
+def test_labels_come_from_the_motion_and_not_the_name(loader, tmp_path, name, label):
     path = write_bvh(tmp_path / "run.bvh", generated(name, 60.0))
-    assert share(load(wardrobe, [path], wardrobe.character(None))["run"], label) > 0.35
+    assert share(load(loader, [path], loader.character(None))["run"], label) > 0.35
 
 
-def test_labels_can_be_overridden(wardrobe, walk):
-    character = wardrobe.character(None)
+def test_labels_can_be_overridden(loader, walk):
+    character = loader.character(None)
     given = {"take": "cheer", "tkae": "run"}
-    clips, warnings = finish(wardrobe.clips([walk()], character, 24, labels=given))
+    clips, warnings = finish(loader.clips([walk()], character, 24, labels=given))
     assert share(clips[0], "cheer") == 1
     assert warnings == ["There is no clip 'tkae' to label. Did you mean 'take'?"]
     with pytest.raises(UserError, match="Did you mean 'cheer'"):
-        load(wardrobe, [walk()], character, labels={"take": "cheers"})
+        load(loader, [walk()], character, labels={"take": "cheers"})
 
 
-def test_all_bad_sources_are_named_at_once(scene, wardrobe, tmp_path):
+def test_all_bad_sources_are_named_at_once(scene, loader, tmp_path):
     (tmp_path / "empty").mkdir()
     bad = [tmp_path / name for name in ("a.bvh", "b.glb", "c.fbx", "d.blend", "e.txt")]
     for path in bad:
         path.write_text("nonsense")
     sources = [*bad, tmp_path / "gone.bvh", tmp_path / "empty", "No such action"]
     with pytest.raises(UserError) as refused:
-        load(wardrobe, sources, wardrobe.character(None))
+        load(loader, sources, loader.character(None))
     assert all(str(source) in str(refused.value) for source in sources)
     with pytest.raises(UserError, match="'Rock' has no armature"):
-        wardrobe.character(bpy.data.objects.new("Rock", None))
+        loader.character(bpy.data.objects.new("Rock", None))
