@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..api.stories import stage_story
-from ..formats.presets.library import PACKAGE
+from ..formats.presets.library import DEFAULT, built_in
 
 # Name, behaviour, head count, and the patches that they keep to: west, east, south, north.
 _GROUPS = (
@@ -21,12 +21,11 @@ def build_demo(scene: bpy.types.Scene) -> None:
     """Stage the demo's story in an empty scene."""
     scene.render.fps, scene.render.fps_base = 24, 1.0
     scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
-    root = PACKAGE if (PACKAGE / "presets").is_dir() else PACKAGE.parent
-    stage_story(scene, root / "presets" / "demo" / "square.story.toml")
+    stage_story(scene, built_in()[DEFAULT].parent / "demo" / "square.story.toml")
 
 
 def plan_townsfolk(scene: bpy.types.Scene) -> dict[str, Any]:
-    """Mark out their areas, and return the crowd's recipe."""
+    """Add a mesh for each group's area, and return the crowd's recipe."""
     groups = []
     for name, behaviour, count, patches in _GROUPS:
         corners = [

@@ -5,22 +5,24 @@ import numpy as np
 import pytest
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
-from scripted_demo import HIT_S, TALK_S, TURN_S
 
+from autodirector import api
 from autodirector.cli.demo_scene import build_demo
 from autodirector.maths.arrays import from_bearing, length
 
 CAST = ("Anna", "Ben", "Carl")
 
 
-@pytest.fixture
-def demo(scene):
-    build_demo(scene)
-    return scene
+@pytest.fixture(scope="module")
+def demo():
+    """Shared, since the tests only change its frame."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    build_demo(bpy.context.scene)
+    return bpy.context.scene
 
 
-def frame_at(seconds):
-    return 1 + round(24 * seconds)
+def moment(name):
+    return api.stored_story().moments[name]
 
 
 def track(scene, name, bone, frames):
@@ -44,17 +46,33 @@ def scenery(scene):
     return tree_of(o for o in scene.objects if o.type == "MESH" and not o.parent)
 
 
-def test_the_demo_gives_the_director_no_hints(demo):
+def test_the_demo_tells_the_director_only_who_is_talking(demo):
     assert sorted(o.name for o in demo.objects if o.type == "ARMATURE") == list(CAST)
     assert {o.type for o in demo.objects} == {"ARMATURE", "MESH", "LIGHT"}
     assert not demo.timeline_markers
-    assert not any(o.keys() for o in demo.objects)
+    assert {key for o in demo.objects for key in o.keys()} == {"talking"}  # noqa: SIM118
+    assert not api.stored_story().warnings
+
+
+def test_its_events_are_recognised(demo):
+    found = api.analyse(demo).events
+
+    def objects(kind):
+        return [event.objects for event in found if event.kind == kind]
+
+    print([(e.kind, e.objects, e.start, e.end) for e in found])
+    assert objects("meet")[0] == ("Anna", "Ben")
+    assert [pair for pair in objects("strike") if pair[1:]] == [("Carl", "Ben")]
+    assert objects("fall") == [("Ben",)]
+    assert objects("follow") == [("Anna", "Carl")]
+    speakers = [e.objects[0] for e in found if e.kind == "gesture" and e.end - e.start > 48]
+    assert speakers[-5:] == ["Anna", "Ben", "Anna", "Ben", "Carl"]
+    assert not objects("collision") and not objects("overtake")
 
 
 def test_only_the_speaker_gestures(demo):
-    for turn in range(4):
-        start = TALK_S + turn * TURN_S
-        frames = range(frame_at(start), frame_at(start + TURN_S), 3)
+    for turn, line in enumerate(("first", "second", "third", "fourth")):
+        frames = range(moment(line), moment(f"{line}.end"), 3)
         travel = [
             length(np.diff(track(demo, name, "Hand.R", frames), axis=0)).sum() for name in CAST[:2]
         ]
@@ -62,7 +80,7 @@ def test_only_the_speaker_gestures(demo):
 
 
 def test_the_blow_reaches_ben_and_fells_him(demo):
-    hit = frame_at(HIT_S)
+    hit = moment("hit.contact")
     hand = track(demo, "Carl", "Hand.R", [hit - 3, hit])
     assert length(hand[1] - hand[0]) * 24 / 3 > 4
     assert tree_of(demo.objects["Ben"].children).find_nearest(hand[1])[3] < 0.07
@@ -80,7 +98,7 @@ def test_anna_chases_carl_to_the_end(demo):
 
 def test_nobody_passes_through_the_set_or_another(demo):
     solid = scenery(demo)
-    hit = frame_at(HIT_S)
+    hit = moment("hit.contact")
     for frame in [*range(1, demo.frame_end, 8), *range(hit + 3, hit + 72, 2)]:
         demo.frame_set(frame)
         for name in ("Anna", "Carl"):

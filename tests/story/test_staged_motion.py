@@ -20,8 +20,8 @@ def alone(**role):
     return {"Anna": {"at": [0, 0], **role}}
 
 
-@pytest.mark.parametrize("name", ["conversation", "duel", "stunt"])
-def test_an_example_stages_with_planted_feet_and_no_pops(scene, name):
+def play_example(scene, name):
+    """Stage an example, and check that its feet are planted and that nothing pops."""
     staged = api.stage_story(scene, EXAMPLES / f"{name}.story.toml")
     assert not staged.warnings
     assert 12 <= len(staged.frames) / staged.fps <= 25
@@ -37,11 +37,16 @@ def test_an_example_stages_with_planted_feet_and_no_pops(scene, name):
         # A punch turns back within a frame or two; the trunk never does.
         assert played.jolts(actor).max() < 0.1
         assert played.jolts(actor)[:, 0].max() < 0.04
+    return staged, played
+
+
+def test_the_conversation_has_planted_feet_and_no_pops(scene):
+    play_example(scene, "conversation")
 
 
 def test_each_blow_of_the_duel_touches_and_its_reaction_starts_then(scene):
-    staged = api.stage_story(scene, EXAMPLES / "duel.story.toml")
-    played, moments = Played(staged), staged.moments
+    staged, played = play_example(scene, "duel")
+    moments = staged.moments
     for blow, victim in (("combination", "Mara"), ("kick", "Rook"), ("hit", "Rook")):
         contact = moments[f"{blow}.contact"]
         assert gap("Mara", "Rook", contact) < 0.01
@@ -53,8 +58,8 @@ def test_each_blow_of_the_duel_touches_and_its_reaction_starts_then(scene):
 
 
 def test_the_car_clears_the_man_at_its_peak(scene):
-    staged = api.stage_story(scene, EXAMPLES / "stunt.story.toml")
-    played, peak = Played(staged), staged.moments["jump.peak"]
+    staged, played = play_example(scene, "stunt")
+    peak = staged.moments["jump.peak"]
     assert played.places["Car"][:, 2, 3].argmax() + 1 == pytest.approx(peak, abs=1)
     assert staged.moments["duck.lowest"] == peak
     assert np.linalg.norm((played.at("Car", peak) - played.at("Max", peak))[:2]) < 1.5
@@ -171,8 +176,11 @@ def test_a_defined_action_runs_its_engine_steps_from_the_index_of_a_clip(scene):
 
 
 def test_an_action_can_be_timed_by_when_its_blow_lands(scene):
-    moments, _ = play(do("strike", target="Ben", name="hit", sync={"contact": 5}))
-    assert moments["hit.contact"] == 121
+    staged = api.stage_story(
+        scene, story(do("strike", target="Ben", name="hit", sync={"contact": 5}))
+    )
+    assert not staged.warnings
+    assert staged.moments["hit.contact"] == 121
 
 
 @pytest.mark.parametrize("heights", [(1.6, 1.85), (2.0, 1.55)])

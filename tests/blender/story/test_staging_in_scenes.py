@@ -65,6 +65,7 @@ def test_the_scenes_own_objects_play_and_come_back_untouched(room):
     assert not api.clear_story(room)
 
 
+@pytest.mark.smoke
 def test_staging_again_replaces_and_clearing_leaves_nothing(scene):
     empty = inventory()
     first = api.stage_story(scene, EXAMPLES / "duel.story.toml")
