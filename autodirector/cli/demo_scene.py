@@ -9,6 +9,8 @@ import bpy
 from ..api.stories import stage_story
 from ..formats.presets.library import DEFAULT, built_in
 
+FPS = 24
+LENGTH_S = 33  # the film ends in the middle of the chase
 # Name, behaviour, head count, and the patches that they keep to: west, east, south, north.
 _GROUPS = (
     ("Strollers", "wander", 12, [(-6.5, 15.0, -7.2, -4.2)]),
@@ -19,9 +21,10 @@ _GROUPS = (
 
 def build_demo(scene: bpy.types.Scene) -> None:
     """Stage the demo's story in an empty scene."""
-    scene.render.fps, scene.render.fps_base = 24, 1.0
+    scene.render.fps, scene.render.fps_base = FPS, 1.0
     scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
     stage_story(scene, built_in()[DEFAULT].parent / "demo" / "square.story.toml")
+    scene.frame_end = LENGTH_S * FPS
 
 
 def plan_townsfolk(scene: bpy.types.Scene) -> dict[str, Any]:

@@ -60,13 +60,11 @@ def test_its_events_are_recognised(demo):
     def objects(kind):
         return [event.objects for event in found if event.kind == kind]
 
-    print([(e.kind, e.objects, e.start, e.end) for e in found])
     assert objects("meet")[0] == ("Anna", "Ben")
     assert [pair for pair in objects("strike") if pair[1:]] == [("Carl", "Ben")]
     assert objects("fall") == [("Ben",)]
     assert objects("follow") == [("Anna", "Carl")]
-    speakers = [e.objects[0] for e in found if e.kind == "gesture" and e.end - e.start > 48]
-    assert speakers[-5:] == ["Anna", "Ben", "Anna", "Ben", "Carl"]
+    assert [pair[0] for pair in objects("talk")] == ["Anna", "Ben", "Anna", "Ben", "Carl"]
     assert not objects("collision") and not objects("overtake")
 
 
