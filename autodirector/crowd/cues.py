@@ -17,13 +17,8 @@ from ..model.tracks import ACTIONS
 from ..navigation.masks import in_zone
 from ..navigation.path_following import sample_polyline
 
-DEFAULT_DURATION_S = {
-    "look": 4.0,
-    "stadium_wave": 1.6,
-    "scatter": np.inf,
-    "go": np.inf,
-    "arrive": np.inf,
-}
+DEFAULT_DURATION_S = {"look": 4.0, "stadium_wave": 1.6}
+DEFAULT_DURATION_S |= dict.fromkeys(("scatter", "go", "arrive"), np.inf)
 GESTURE_S = 5.0  # for cues with no default above
 # other cues reach everyone at once
 SPREAD_M_PER_S = {"stadium_wave": 12.0, "scatter": 14.0, "look": 14.0}
@@ -33,10 +28,10 @@ STOP_S, STARE_S = 0.2, 1.15  # the stages before a run; the nearest cut them sho
 MIN_INTERVAL_S = 3.0  # occurrences that are nearer than this count as one
 MAX_FIRINGS = 12  # of one cue
 ARRIVAL_MARGIN_S = 2.5  # allows for congestion on the way
-ZONE_STEP_FRAMES = 0.125
+ZONE_STEP_FRAMES = 0.125  # at which entry into a zone is tested
 SET_OFF_SHARE = 0.9  # of its walking speed: it leaves when it needs this to be on time
 DURATION_JITTER = 0.4  # range, as a share of a default duration
-NEAREST_STAGE_SCALE = 0.6
+NEAREST_STAGE_SCALE = 0.6  # on STOP_S and STARE_S, for agents right at a scatter's origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +55,7 @@ class CueOrders:
     firings: Array  # the one that it obeys, or -1
     actions: Array
     looks: Array  # a direction, or 0
-    speeds: Array  # to that call's place; 0 to stand, and infinity to run
+    speeds: Array  # to that firing's goal; 0 to stand, and infinity to run
 
 
 def cue_firings(site: Site, group: AgentGroup) -> tuple[list[CueFiring], list[str]]:
@@ -78,10 +73,8 @@ def cue_firings(site: Site, group: AgentGroup) -> tuple[list[CueFiring], list[st
             )
         last = -np.inf
         for frame, where in found:
-            if (
-                frame - last >= MIN_INTERVAL_S * fps
-                and sum(c.cue is cue for c in firings) < MAX_FIRINGS
-            ):
+            fired = sum(each.cue is cue for each in firings)
+            if frame - last >= MIN_INTERVAL_S * fps and fired < MAX_FIRINGS:
                 origin, last = at or where or site.places.get(group.face), frame
                 if origin and cue.do == "scatter":  # from where it happens, wherever it then goes
                     origin = SitePlace(origin.centre(max(frame, 0))[None])

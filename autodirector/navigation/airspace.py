@@ -59,9 +59,8 @@ class Airspace:
 
     def clear_share(self, points: Array, strides: Array, min_clearance: float) -> Array:
         """[point]: the share of each stride that is free of voxels under `min_clearance`."""
-        steps = (
-            int(np.abs(strides).max(initial=0) / (self.cell * max(min_clearance - 0.5, 0.5))) + 1
-        )
+        longest = self.cell * max(min_clearance - 0.5, 0.5)
+        steps = int(np.abs(strides).max(initial=0) / longest) + 1
         shares, going = np.ones(len(points)), np.arange(len(points))
         for step in range(1, steps + 1):
             hit = self.clearance(points[going] + strides[going] * (step / steps)) < min_clearance

@@ -55,19 +55,12 @@ def passable(grid: NavGrid, radius: float) -> Array:
 
 
 def flow_field_to(
-    grid: NavGrid,
-    sources: Array,
-    radius: float,
-    extra_cost: Array | float = 0,
-    limit: float = UNREACHABLE,
+    grid: NavGrid, sources: Array, radius: float, extra_cost: Array | float = 0
 ) -> FlowField:
     """The field that leads to the `sources` nodes. `extra_cost` [node] is added for each metre."""
-    costs = (
-        passable(grid, radius)
-        + WALL_COST * ramp(grid.clearance, WALL_MARGIN_M, radius)
-        + extra_cost
-    )
-    found = travel_costs(grid, sources, costs, limit)
+    by_wall = WALL_COST * ramp(grid.clearance, WALL_MARGIN_M, radius)
+    costs = passable(grid, radius) + by_wall + extra_cost
+    found = travel_costs(grid, sources, costs)
     east, west, north, south = np.maximum(found[:, None] - found[grid.links], 0).T
     directions = np.where(east > west, east, -west) + 1j * np.where(north > south, north, -south)
     directions = np.where(found < UNREACHABLE, unit_2d(directions), grid.from_wall)

@@ -20,10 +20,10 @@ from .masks import in_zone
 
 MAX_STEP_M = 0.3  # the highest stair
 STEP_OVER_M = 0.15  # what is lower, and not ground, is walked over
-MIN_NORMAL_Z = 0.7  # of a normal's Z: slopes of up to 45 degrees
+MIN_NORMAL_Z = 0.7  # slopes of up to 45 degrees
 MAX_CLEARANCE_M = 1.5  # walls further off than this do not matter
 SIDES = np.array([1, -1, 1j, -1j])
-BATCH_TRIANGLES = 200_000  # triangles
+BATCH_TRIANGLES = 200_000
 
 
 class NavGrid:
@@ -74,12 +74,10 @@ class NavGrid:
         """[node, side]: the neighbour within one step's height, or `nowhere`."""
         links = np.full((self.nowhere + 1, 4), self.nowhere, np.int32)
         for side, shift in enumerate((1, -1, self.lattice.columns, -self.lattice.columns)):
-            links[:-1, side] = self._nearest_storey(
-                self._cells + shift, self.z[:-1], self._climb + 1e-3
-            )
+            links[:-1, side] = self._storey_at(self._cells + shift, self.z[:-1], self._climb + 1e-3)
         return links
 
-    def _nearest_storey(self, cells: Array, z: Array, reach: float) -> Array:
+    def _storey_at(self, cells: Array, z: Array, reach: float) -> Array:
         nodes = self._table[0].take(cells)
         for storey in self._table[1:]:
             other = storey.take(cells)
@@ -88,7 +86,7 @@ class NavGrid:
 
     def nodes(self, points: Array, z: Array, reach: float = 1.0) -> Array:
         """The node at each point that is nearest in height, if one is within `reach`."""
-        return self._nearest_storey(self.lattice.cells(points), z, reach)
+        return self._storey_at(self.lattice.cells(points), z, reach)
 
     def nodes_under(self, points: Array, z: Array) -> Array:
         """The top node at each point that is not far above `z`, or else the lowest."""

@@ -53,8 +53,5 @@ def in_zone(triangles: Array, points: Array, below: float = 1.0) -> Array:
 
 def _height_range(triangles: Array) -> tuple[float, float]:
     low, high = float(triangles[..., 2].min()), float(triangles[..., 2].max())
-    return (
-        (low - FLAT_ZONE_REACH_M, high + FLAT_ZONE_REACH_M)
-        if high - low < MAX_FLAT_M
-        else (low, high)
-    )
+    reach = FLAT_ZONE_REACH_M if high - low < MAX_FLAT_M else 0
+    return low - reach, high + reach

@@ -28,14 +28,12 @@ class FollowedPath:
         line = sample_polyline(place.polyline, marks, np.arange(0, marks[-1] + 1e-9, SPACING_M))
         nodes = grid.nodes_under(to_complex(line), line[:, 2])
         clear = outside_solids(grid, nodes[grid.clearance[nodes] >= radius], radius)
-        self.nodes = self._with_detours(
-            np.where(np.isin(nodes, clear), nodes, grid.nowhere), radius
-        )
+        nodes = np.where(np.isin(nodes, clear), nodes, grid.nowhere)
+        self.nodes = self._with_detours(nodes, radius)
         self.points = grid.centres[self.nodes]
         rows = np.arange(len(self.nodes))
-        self.tangents = unit_2d(
-            self.points[self._wrapped(rows + 3)] - self.points[self._wrapped(rows - 3)]
-        )
+        behind, ahead = (self.points[self._wrapped(rows + shift)] for shift in (-3, 3))
+        self.tangents = unit_2d(ahead - behind)
 
     def _wrapped(self, rows: Array) -> Array:
         count = max(len(self.nodes), 1)
@@ -51,10 +49,8 @@ class FollowedPath:
         blocked = grid.clearance[nodes] < radius
         pieces, done = [], 0
         for run in runs(blocked, bridge=2 * DETOUR_POINTS):
-            start, end = (
-                max(run.start - DETOUR_POINTS, 0),
-                min(run.stop + DETOUR_POINTS, len(nodes) - 1),
-            )
+            start = max(run.start - DETOUR_POINTS, 0)
+            end = min(run.stop + DETOUR_POINTS, len(nodes) - 1)
             route = flow_field_to(grid, nodes[end : end + 1], radius)
             if route.distances[nodes[start]] >= UNREACHABLE:
                 return nodes[:0]

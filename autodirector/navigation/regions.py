@@ -63,7 +63,5 @@ def outside_solids(grid: NavGrid, nodes: Array, radius: float) -> Array:
     covered = grid.covered[nodes]
     if covered.all() or not covered.any():
         return nodes
-    result: Array = nodes[
-        travel_costs(grid, nodes[~covered], passable(grid, radius))[nodes] < UNREACHABLE
-    ]
-    return result
+    costs = travel_costs(grid, nodes[~covered], passable(grid, radius))
+    return np.asarray(nodes[costs[nodes] < UNREACHABLE])

@@ -105,12 +105,8 @@ def redirect(
         for name, place in site.places.items()
     }
     movers = (replace(m, bases=m.bases[start:], present=m.present[start:]) for m in site.movers)
-    rest = replace(
-        site,
-        frames=site.frames[start:],
-        places={**places, origin: SitePlace(here)},
-        movers=tuple(movers),
-    )
+    places[origin] = SitePlace(here)
+    rest = replace(site, frames=site.frames[start:], places=places, movers=tuple(movers))
     kept = ("name", "ground", "exclude", "goal", "face", "seed", "speed")
     alone = AgentGroup(
         count=1, area=origin, pace_variation=0, **{k: getattr(group, k) for k in kept}
@@ -119,12 +115,12 @@ def redirect(
     (ready,) = yield from spawn_groups(rest, [alone], brains, {group.name: [spec]}, Discs.none())
     layout = GroupLayout(Discs(to_complex(here), here[:, 2], np.zeros(1)), np.zeros(1, complex), 1)
     ready = replace(ready, layout=layout, characters=np.zeros(1, int), scales=agent.scales)
-    obstacles = MovingObstacles(
-        rest, [replace(each, places=each.places[start:]) for each in others]
-    )
+    others = [replace(each, places=each.places[start:]) for each in others]
     velocity = to_complex(here - agent.places[max(start - 1, 0)]) * float(site.fps)
     initial_motion = (velocity, agent.headings[start]) if start else None
-    (after,) = yield from steer(rest, [ready], brains, obstacles, initial_motion)
+    (after,) = yield from steer(
+        rest, [ready], brains, MovingObstacles(rest, others), initial_motion
+    )
     return replace(
         agent,
         places=np.r_[agent.places[:start], after.places],

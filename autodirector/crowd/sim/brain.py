@@ -35,14 +35,14 @@ MAX_DEPTH_M = 14.0  # the furthest into a region that a spot is looked for
 MEANDER_RAD = 0.12
 FIRST_MOOD_S, MOOD_S = 5, (2, 7)  # how long a mood lasts
 FACING_ERROR_RAD = 0.2
-IN_REGION_M = 1.0
-FLEE_DEPTH_SHARE, CUE_DEPTH_SHARE = 0.6, 0.3
+IN_REGION_M = 1.0  # within this of its goal region, an agent looks for a spot
+FLEE_DEPTH_SHARE, CUE_DEPTH_SHARE = 0.6, 0.3  # those who flee or obey a cue stop sooner
 FINAL_TURNS_RAD = (-1.4, 1.4)  # how it may turn at its spot
 SLOW_SEARCH_S, SEARCH_PACE_SHARE = 0.6, 0.6  # one who finds no spot slows down
 STOP_SHORT_M, LOOK_EARLY_M = 0.22, 0.7  # from its spot
-TURNING_M_PER_S, CUED_TURNS_RAD = 0.6, (1.1, 0.4)
+TURNING_M_PER_S, CUED_TURNS_RAD = 0.6, (1.1, 0.4)  # a cued agent's speed until it has turned
 NEAR_WALL_M, OPEN_GROUND_M = 0.6, 1.4
-JOIN_PATH_WIDTHS, PASS_POINT_M = 2.5, 0.9
+JOIN_PATH_WIDTHS, PASS_POINT_M = 2.5, 0.9  # how near it comes to join a path, and to pass a point
 
 
 class Personalities:
@@ -62,6 +62,8 @@ class Personalities:
 
 
 class GroupBrain:
+    """One group's behaviour tree, with each agent's task, spot and progress along a path."""
+
     def __init__(self, site: Site, spawned: SpawnedGroup, brain: Brain, bodies: Bodies) -> None:
         assert spawned.goals
         group, goals, facing = spawned.group, spawned.goals, spawned.layout.facing
@@ -83,10 +85,8 @@ class GroupBrain:
         self._searched_s = np.zeros(count)  # in its region with no spot
         self._rows = goals.path.nearest(bodies.place) if goals.path else np.zeros(count, int)
         self._joined = np.zeros(count, bool)
-        self._cues, self._cued_look = (
-            CueScheduler(site, group, count),
-            np.zeros(count, np.complex64),
-        )
+        self._cues = CueScheduler(site, group, count)
+        self._cued_look = np.zeros(count, np.complex64)
         self._task_names = [*TASKS, *(f"cue {n}" for n in range(len(self._cues.firings)))]
         self._herd = Herd(
             goals.grid.centres[goals.start], count, random_stream(group.seed, group.name, "herd")
@@ -148,9 +148,8 @@ class GroupBrain:
         ones = np.ones(len(bodies))
         to_threat = UNREACHABLE * ones
         if self._threat:
-            to_threat = np.abs(
-                to_complex(self._threat.centre(int(seconds * self._fps))) - bodies.place
-            )
+            threat = self._threat.centre(int(seconds * self._fps))
+            to_threat = np.abs(to_complex(threat) - bodies.place)
         return {
             "time": seconds * ones,
             "temper": self._traits.temper,
@@ -187,9 +186,8 @@ class GroupBrain:
             else:  # the first go far in, and leave the near side free
                 to_come = np.mean(self._spot_for != task)
                 wanted = depth * (0.25 + 0.7 * to_come**0.5) * random.uniform(0.7, 1, len(agents))
-                wanted *= (
-                    FLEE_DEPTH_SHARE if task == FLEE else CUE_DEPTH_SHARE if task > ROAM else 1
-                )
+                wanted *= CUE_DEPTH_SHARE if task > ROAM else 1
+                wanted *= FLEE_DEPTH_SHARE if task == FLEE else 1
             found, spots = choose_spots(
                 self.goals.grid, target.inside, bodies, agents, wanted, taken, random
             )
@@ -243,9 +241,8 @@ class GroupBrain:
         paces[self._arrived & ~strolling] = 0
         if len(cued := np.flatnonzero(tasks > ROAM)):  # it turns round before it runs
             turns = np.abs(np.angle(directions[cued] * np.exp(-1j * bodies.heading[cued])))
-            paces[cued] = np.minimum(
-                paces[cued], TURNING_M_PER_S + paces[cued] * ramp(turns, *CUED_TURNS_RAD)
-            )
+            limits = TURNING_M_PER_S + paces[cued] * ramp(turns, *CUED_TURNS_RAD)
+            paces[cued] = np.minimum(paces[cued], limits)
         looks = self._final_look
         if self._face:
             towards = to_complex(self._face.centre(int(seconds * self._fps))) - bodies.place
@@ -264,31 +261,23 @@ class GroupBrain:
         joint, hurry = self._herd.steer(agents, places, bodies.velocity[agents], own, comfort)
         # By a wall, the route knows better than the herd; with no route, the wall turns it.
         tight = ramp(bodies.wall_gap[agents], OPEN_GROUND_M, NEAR_WALL_M)
-        directions[agents] = unit_2d(
-            joint + 2 * tight * np.where(roaming, bodies.from_wall[agents] * 0.6, own)
-        )
+        guide = np.where(roaming, bodies.from_wall[agents] * 0.6, own)
+        directions[agents] = unit_2d(joint + 2 * tight * guide)
         paces[agents] *= hurry
 
     def _meander(self, seconds: float, agents: Array) -> Array:
         """[agent]: a slow sinusoidal turn, as a unit complex factor, fading out near walls."""
         sway = self._traits.sway[agents]
         drift = np.sin(seconds * (0.25 + 0.3 * sway) + 40 * sway) + 0.5 * self._traits.bias[agents]
-        result: Array = np.exp(
-            1j
-            * MEANDER_RAD
-            * drift
-            * ramp(self.bodies.wall_gap[agents], NEAR_WALL_M, OPEN_GROUND_M)
-        )
-        return result
+        openness = ramp(self.bodies.wall_gap[agents], NEAR_WALL_M, OPEN_GROUND_M)
+        return np.asarray(np.exp(1j * MEANDER_RAD * drift * openness))
 
     def _follow_path(self, directions: Array) -> None:
         bodies, path, to_path = self.bodies, self.goals.path, self.goals.to_path
         if not (path and to_path and len(agents := np.flatnonzero(self._tasks == FOLLOW))):
             return
         near = to_path.distances[self.nodes[agents]] < JOIN_PATH_WIDTHS * HALF_WIDTH_M
-        near &= (bodies.waiting_s[agents] < GIVE_UP_S) | (
-            bodies.wall_gap[agents] > bodies.comfort[agents]
-        )
+        near &= ((bodies.waiting_s < GIVE_UP_S) | (bodies.wall_gap > bodies.comfort))[agents]
         near |= to_path.distances[self.nodes[agents]] < bodies.comfort[agents]
         if len(joining := agents[near & ~self._joined[agents]]):
             self._rows[joining] = path.nearest(bodies.place[joining])

@@ -35,8 +35,8 @@ LOOK_AHEAD_S = 1.2
 MAX_CLIMB_SHARE = 0.55  # of its speed
 MAX_BANK_RAD = np.radians(55)
 YAW_SMOOTH_S, PITCH_SMOOTH_S, BANK_SMOOTH_S = 0.08, 0.1, 0.15
-# on the pull to the target; how much it converges; jitter
-ON_PATH_FACTOR, AIM_SPREAD, NOISE = 1.6, 0.35, 0.25
+ON_PATH_FACTOR, NOISE, NOISE_AT_START = 1.6, 0.25, 0.3  # on the pull to the target; random steering
+AIM_SPREAD = 0.35  # how far each one's pull differs from the flock's
 TURN_RATE, SPEED_RATE = 0.5, 0.2  # of the difference, made up on each tick
 ESCAPE_BOOST, MIN_SPEED_SHARE = 0.6, 0.6  # of its cruising speed
 
@@ -58,9 +58,8 @@ def flock(site: Site, group: AgentGroup, specs: Sequence[BodySpec], banks: bool)
     if count:
         headings, speeds = smooth(headings, YAW_SMOOTH_S * fps), length(flat(velocity))
         tilts[..., 0] = smooth(-np.arctan2(velocity[..., 2], speeds), PITCH_SMOOTH_S * fps)
-        bank = np.arctan(speeds * derivative(headings, fps) / 9.81).clip(
-            -MAX_BANK_RAD, MAX_BANK_RAD
-        )
+        bank = np.arctan(speeds * derivative(headings, fps) / 9.81)
+        bank = bank.clip(-MAX_BANK_RAD, MAX_BANK_RAD)
         tilts[..., 1] = smooth(bank, BANK_SMOOTH_S * fps) * banks
     traits = (
         random.permutation(count) % len(specs),
@@ -68,9 +67,8 @@ def flock(site: Site, group: AgentGroup, specs: Sequence[BodySpec], banks: bool)
         *random.random((2, count), np.float32),
     )
     actions = np.zeros((frames, count), np.uint8)
-    return replace(
-        Tracks(group.name, places, headings.astype(np.float32), actions, *traits), tilts=tilts
-    )
+    tracks = Tracks(group.name, places, headings.astype(np.float32), actions, *traits)
+    return replace(tracks, tilts=tilts)
 
 
 class _Flock:
@@ -95,12 +93,9 @@ class _Flock:
             points.min(axis=0) - margin, points.max(axis=0) + margin, self.spacing / 3, solids
         )
         self.places = self._start_positions(group)
-        self.velocity = unit(
-            flat(self._aim(0) - self.places.mean(axis=0) if group.count else UP) + 1e-3
-        )
-        self.velocity = self.cruise[:, None] * unit(
-            self.velocity + random.normal(0, 0.3, self.places.shape)
-        )
+        ahead = unit(flat(self._aim(0) - self.places.mean(axis=0) if group.count else UP) + 1e-3)
+        directions = unit(ahead + random.normal(0, NOISE_AT_START, self.places.shape))
+        self.velocity = self.cruise[:, None] * directions
         self.turn = np.zeros(self.places.shape)
         self.cues = CueScheduler(site, group, group.count)
 
@@ -175,10 +170,8 @@ class _Flock:
             for number, firing in enumerate(self.cues.firings):
                 if firing.origin:
                     offsets = self.places - firing.origin.centre(frame)
-                    near = ramp(length(offsets), firing.radius, firing.radius / 2) * (
-                        firings == number
-                    )
-                    push += unit(offsets) * near[:, None]
+                    near = ramp(length(offsets), firing.radius, firing.radius / 2)
+                    push += unit(offsets) * (near * (firings == number))[:, None]
         return push
 
     def _avoidance(self, directions: Array) -> Array:
@@ -188,9 +181,8 @@ class _Flock:
         # Head on, it has to choose a side: the one that it leans to already, or else upward.
         aside = unit(directions - away * dot(directions, away)[:, None] + 0.2 * UP)
         push = (away + aside) * ((1 - shares) * (dot(directions, away) < 0.1))[:, None]
-        push += (
-            self.air.from_solid(self.places) * ramp(self.air.clearance(self.places), 3, 1)[:, None]
-        )
+        nearness = ramp(self.air.clearance(self.places), 3, 1)
+        push += self.air.from_solid(self.places) * nearness[:, None]
         if not (self.goal or self.path):
             ahead = self.places + strides
             push += (np.clip(ahead, self.low, self.high) - ahead) / (self.speed * LOOK_AHEAD_S)
@@ -208,14 +200,12 @@ class _Flock:
         steering += COHESION * (means[:, :3] - self.places) / sight + pull
         avoidance = AVOIDANCE * (self._avoidance(directions) + escape)
         steering += avoidance + self.random.normal(0, NOISE, directions.shape)
-        self.turn += TURN_RATE * (
-            steering / np.maximum(length(steering) / MAX_TURN_RAD_PER_S, 1)[:, None] - self.turn
-        )
+        steering /= np.maximum(length(steering) / MAX_TURN_RAD_PER_S, 1)[:, None]
+        self.turn += TURN_RATE * (steering - self.turn)
         velocity = self.velocity + self.turn * self.speed * TICK_S
         speeds = length(velocity)
-        speeds += SPEED_RATE * (
-            self.cruise * (1 + ESCAPE_BOOST * length(escape).clip(0, 1)) - speeds
-        )
+        wanted = self.cruise * (1 + ESCAPE_BOOST * length(escape).clip(0, 1))
+        speeds += SPEED_RATE * (wanted - speeds)
         directions = unit(velocity)
         climb = directions[:, 2].clip(-MAX_CLIMB_SHARE, MAX_CLIMB_SHARE)[:, None]
         directions = unit(flat(directions)) * np.sqrt(1 - climb**2) + climb * UP

@@ -6,11 +6,12 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ...maths.spatial_hash import unit_2d
+from .state import dot_2d
 
-SIGHT_RADII = 24  # comfort radii
-ALIGNMENT_WEIGHT, COHESION_WEIGHT = 1.0, 1.2
+SIGHT_RADII = 24
+OWN_WEIGHT, ALIGNMENT_WEIGHT, COHESION_WEIGHT = 1.5, 1.0, 1.2
 GRAZE_S = 20.0  # before a herd with no goal makes for another place
-OWN_WEIGHT, PULL_RATE, CATCH_UP_SHARE = 1.5, 0.2, 0.3
+PULL_RATE, CATCH_UP_SHARE = 0.2, 0.3  # the pull's change on each tick; the most change of pace
 
 
 def local_means(points: Array, values: Array, sight: float, random: np.random.Generator) -> Array:
@@ -53,6 +54,5 @@ class Herd:
         inward /= np.maximum(np.abs(inward), 1)
         pull = ALIGNMENT_WEIGHT * unit_2d(means[:, 2] + 1j * means[:, 3]) + COHESION_WEIGHT * inward
         self._pull[agents] += PULL_RATE * (pull - self._pull[agents])
-        return unit_2d(OWN_WEIGHT * directions + self._pull[agents]), 1 + CATCH_UP_SHARE * (
-            inward * directions.conj()
-        ).real
+        paces = 1 + CATCH_UP_SHARE * dot_2d(inward, directions)
+        return unit_2d(OWN_WEIGHT * directions + self._pull[agents]), paces

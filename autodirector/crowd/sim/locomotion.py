@@ -7,7 +7,7 @@ import numpy as np
 from ...maths.arrays import Array, ramp, wrap_angle
 from ...maths.spatial_hash import unit_2d
 from .collision_avoidance import choose_velocity, without_contact
-from .state import TICK_S, Bodies, NeighbourPairs
+from .state import TICK_S, Bodies, NeighbourPairs, dot_2d
 
 ACCELERATION_M_PER_S2, URGENT_M_PER_S2 = 1.8, 3.5
 RELAXATION_S = 0.2
@@ -22,7 +22,7 @@ IMPATIENCE_M_PER_S, IMPATIENCE_S = 0.12, (3, 6)  # one who has waited takes a sm
 CREEP_M_PER_S, HELD_UP_M_PER_S = 0.05, 0.15
 URGENCIES_M_PER_S, RUN_HURRY, RUN_M_PER_S = (0.9, 2), 0.35, (1.8, 3)  # when it accelerates harder
 HALT_M_PER_S, HALT_M_PER_S2 = 0.6, 1.1  # the last of a stop is gentler
-CONTACT_TIGHTNESS = 0.9
+CONTACT_TIGHTNESS = 0.9  # of the core radii: the limit that is enforced after acceleration
 STRIDE_M_PER_S = (0.25, 0.85)  # over which it turns to face its travel
 
 
@@ -48,16 +48,13 @@ def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
     standing = bodies.stood_s > 0
     threshold = START_M_PER_S - IMPATIENCE_M_PER_S * ramp(bodies.waiting_s, *IMPATIENCE_S)
     rested = bodies.stood_s >= MIN_STAND_S
-    under_way = ~standing & (
-        (wanted > STOP_M_PER_S) | (bodies.walked_s < MIN_WALK_S) & (wanted > CREEP_M_PER_S)
-    )
+    just_started = (bodies.walked_s < MIN_WALK_S) & (wanted > CREEP_M_PER_S)
+    under_way = ~standing & ((wanted > STOP_M_PER_S) | just_started)
     under_way |= ~standing & (bodies.exposed > 0)  # a stop cannot be cut short
     going = under_way | (rested & (wanted > threshold))
     change = np.where(going, (chosen - bodies.velocity) / RELAXATION_S, -bodies.velocity / TICK_S)
-    hurry = np.maximum(
-        ramp(bodies.urgency, *URGENCIES_M_PER_S),
-        RUN_HURRY * ramp(np.maximum(speed, wanted), *RUN_M_PER_S),
-    )
+    running = RUN_HURRY * ramp(np.maximum(speed, wanted), *RUN_M_PER_S)
+    hurry = np.maximum(ramp(bodies.urgency, *URGENCIES_M_PER_S), running)
     limit = np.where(going | (speed > HALT_M_PER_S), ACCELERATION_M_PER_S2, HALT_M_PER_S2)
     limit = limit + (URGENT_M_PER_S2 - ACCELERATION_M_PER_S2) * hurry
     velocity = bodies.velocity + unit_2d(change) * np.minimum(np.abs(change), limit) * TICK_S
@@ -67,30 +64,22 @@ def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
     own = bodies.part(slice(agents))
     own.velocity[:] = velocity[:agents]
     turn = wrap_angle(np.angle(_facing(own)) - own.heading)
-    min_turn = np.where(
-        standing[:agents], np.where(rested[:agents], LOOK_AGAIN_RAD, np.inf), TURNED_RAD
-    )
+    min_turn = np.where(standing, np.where(rested, LOOK_AGAIN_RAD, np.inf), TURNED_RAD)[:agents]
     still = halted[:agents] & ((np.abs(turn) < min_turn) | (own.look == 0))
     own.heading += ~still * np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S) * TICK_S
     own.stood_s[:] = still * (own.stood_s + TICK_S)
     own.walked_s[:] = ~still * (own.walked_s + TICK_S)
-    held_up = (own.pace > 0) & (
-        (own.velocity * own.direction.conj()).real < np.minimum(HELD_UP_M_PER_S, own.pace / 2)
-    )
-    own.waiting_s[:] = np.where(
-        held_up, own.waiting_s + TICK_S, (own.waiting_s - 3 * TICK_S).clip(0, IMPATIENCE_S[1])
-    )
+    slow = dot_2d(own.velocity, own.direction) < np.minimum(HELD_UP_M_PER_S, own.pace / 2)
+    calmed = (own.waiting_s - 3 * TICK_S).clip(0, IMPATIENCE_S[1])
+    own.waiting_s[:] = np.where((own.pace > 0) & slow, own.waiting_s + TICK_S, calmed)
 
 
 def _facing(bodies: Bodies) -> Array:
     """[agent]: its direction of travel at speed, blended to its wanted look when slow."""
     ahead = np.exp(1j * bodies.heading)
-    rest = np.where(
-        bodies.look != 0, bodies.look, np.where(bodies.pace > 0, bodies.direction, ahead)
-    )
+    onward = np.where(bodies.pace > 0, bodies.direction, ahead)
+    rest = np.where(bodies.look != 0, bodies.look, onward)
     stride = ramp(np.abs(bodies.velocity), *STRIDE_M_PER_S)
     travel = np.angle(np.where(stride > 0, bodies.velocity, ahead) * ahead.conj())
-    result: Array = ahead * np.exp(
-        1j * (stride * travel + (1 - stride) * np.angle(rest * ahead.conj()))
-    )
-    return result
+    turn = stride * travel + (1 - stride) * np.angle(rest * ahead.conj())
+    return np.asarray(ahead * np.exp(1j * turn))

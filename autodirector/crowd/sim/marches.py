@@ -25,31 +25,23 @@ def march(site: Site, spawned: SpawnedGroup, warnings: list[str]) -> Work[Tracks
     shape = (frames, len(discs))
     actions = np.zeros(shape, np.uint8)
     if not len(discs):
-        return spawned.tracks(
-            np.zeros((*shape, 3), np.float32), np.zeros(shape, np.float32), actions
-        )
+        places = np.zeros((*shape, 3), np.float32)
+        return spawned.tracks(places, np.zeros(shape, np.float32), actions)
     assert spawned.goals
     line, first, closed = _guide_line(site, spawned)
     tangents = unit_2d(np.gradient(line))
     parts = np.array_split(discs.places, len(discs) * len(line) // 2_000_000 + 1)
     # Of a path that passes itself, the part that the formation stands on.
-    reach = (
-        len(line)
-        if closed
-        else 2 * first + 1 + int(np.abs(discs.places.mean() - line[first]) / SPACING_M)
-    )
+    start = 2 * first + 1 + int(np.abs(discs.places.mean() - line[first]) / SPACING_M)
+    reach = len(line) if closed else start
     rows = np.concatenate([np.abs(part[:, None] - line[:reach]).argmin(axis=1) for part in parts])
     slots = (discs.places - line[rows]) * tangents[rows].conj()
     marks = rows + slots.real / SPACING_M
     speed = group.speed or min(spec.walk_speed for spec in spawned.specs)
-    lead, remaining = (
-        int(3 * HALT_S * fps),
-        np.inf if closed else len(line) - 1 - first - marks.mean(),
-    )
-    travelled = np.minimum(
-        np.arange(-lead, frames + lead) * speed / fps / SPACING_M, max(remaining, 0)
-    )
-    travelled = smooth(travelled, HALT_S * fps)[lead : lead + frames]
+    lead = int(3 * HALT_S * fps)
+    remaining = np.inf if closed else len(line) - 1 - first - marks.mean()
+    travelled = np.arange(-lead, frames + lead) * speed / fps / SPACING_M
+    travelled = smooth(np.minimum(travelled, max(remaining, 0)), HALT_S * fps)[lead : lead + frames]
     angles, index = np.unwrap(np.angle(tangents)), np.arange(len(line))
     lap = 2 * np.pi * round((angles[-1] - angles[0]) / (2 * np.pi))
     flat, headings, z = np.empty(shape, np.complex64), *np.empty((2, *shape), np.float32)
@@ -65,9 +57,8 @@ def march(site: Site, spawned: SpawnedGroup, warnings: list[str]) -> Work[Tracks
         z[frame] = height = np.where(nodes == grid.nowhere, height, grid.z[nodes])
         if cues.firings:
             orders = cues.orders(frame / fps, flat[frame], height)
-            actions[frame] = orders.actions * (
-                travelled[frame] > remaining - 0.01
-            )  # once they have halted
+            halted = travelled[frame] > remaining - 0.01
+            actions[frame] = orders.actions * halted
     if blocked.any():
         warnings.append(
             f"Group '{group.name}': {blocked.sum()} march through the set or off the ground, as a "
@@ -107,6 +98,5 @@ def _rounded(line: Array, sigma: float) -> Array:
 
 def _resampled(line: Array) -> Array:
     marks = np.r_[0, np.cumsum(np.abs(np.diff(line)))]
-    return np.interp(
-        np.linspace(0, marks[-1], max(round(marks[-1] / SPACING_M), 2) + 1), marks, line
-    )
+    count = max(round(marks[-1] / SPACING_M), 2) + 1
+    return np.interp(np.linspace(0, marks[-1], count), marks, line)

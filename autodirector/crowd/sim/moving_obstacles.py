@@ -21,7 +21,7 @@ MARGIN_M = 0.1
 TELEPORT_M_PER_S = 40.0  # anything faster is a jump, and not motion
 ABSENT_Z = -1e6
 HEADROOM_M, STEP_OVER_M = 1.8, 0.1
-FIGURE_RADIUS_HEIGHTS = 0.18  # of its height, which leaves room for swinging arms
+FIGURE_RADIUS_HEIGHTS = 0.18  # which leaves room for swinging arms
 BACKDROP_M = 15  # what is this wide in two directions is a sky or a deck, and not in the way
 MIN_SIDE_M = 0.5
 MAX_CYLINDERS_ALONG = 12
@@ -83,9 +83,7 @@ class MovingObstacles:
     def move(self, bodies: Bodies, seconds: float) -> Array:
         """Move their bodies to this time. Returns future positions [obstacle, moment]."""
         now = self._at(seconds)
-        forecast = np.stack(
-            [to_complex(self._at(seconds + t)) for t in FORECAST_S.tolist()], axis=1
-        )
+        forecast = to_complex(np.stack([self._at(seconds + t) for t in FORECAST_S.tolist()], 1))
         velocity = (forecast[:, 0] - to_complex(now)) / FORECAST_S[0]
         bodies.place[:], bodies.z[:] = to_complex(now), now[:, 2]
         bodies.velocity[:] = np.where(np.abs(velocity) < TELEPORT_M_PER_S, velocity, 0)
@@ -104,11 +102,8 @@ def actor_cylinders(actor: Actor) -> list[ActorCylinder]:
         return []
     if actor.traits.upright:
         bases = np.c_[actor.core[:, :2], actor.low[:, 2]]
-        return [
-            ActorCylinder(
-                actor.name, bases, FIGURE_RADIUS_HEIGHTS * actor.size, actor.size, actor.present
-            )
-        ]
+        radius = FIGURE_RADIUS_HEIGHTS * actor.size
+        return [ActorCylinder(actor.name, bases, radius, actor.size, actor.present)]
     movers: list[ActorCylinder] = []
     hull, first = actor.hull, int(actor.present.argmax())
     sides = 2 * hull.halves * axis_scales(hull.poses[first])

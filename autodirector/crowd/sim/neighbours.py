@@ -22,9 +22,8 @@ def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, 
     sight = SIGHT_M * max(float(bodies.core[:agents].max(initial=0)) / (1.1 * TRUNK_M), 0.5)
     actors = np.arange(agents, agents + obstacles.actors)
     reach = bodies.core[actors] + sight + HORIZON_S * np.abs(bodies.velocity[actors])
-    actor, agent = pairs_within(
-        bodies.place[actors], places, min(reach.max(initial=1), MAX_SIGHT_M)
-    )
+    farthest = min(reach.max(initial=1), MAX_SIGHT_M)
+    actor, agent = pairs_within(bodies.place[actors], places, farthest)
     level = obstacles.level_with(actor, bodies.z[actors[actor]], bodies.z[agent])
     found = [(agent[level], actors[actor[level]])]
 
@@ -33,12 +32,11 @@ def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, 
     others = np.arange(agents + obstacles.actors, len(bodies))
     disturbers = np.r_[others[bodies.velocity[others] != 0], np.flatnonzero(bodies.stuck_s > 1)]
     idle = np.flatnonzero(~alert)
-    disturbed, _ = pairs_within(
-        places[idle], bodies.place[disturbers], OBSTACLE_SIGHT_FACTOR * sight
-    )
+    far_sight = OBSTACLE_SIGHT_FACTOR * sight
+    disturbed, _ = pairs_within(places[idle], bodies.place[disturbers], far_sight)
     alert[idle[disturbed]] = True
     active = np.flatnonzero(alert)
-    for seen, span in ((others, OBSTACLE_SIGHT_FACTOR * sight), (np.arange(agents), sight)):
+    for seen, span in ((others, far_sight), (np.arange(agents), sight)):
         i, j = pairs_within(places[active], bodies.place[seen], span)
         i, j = active[i], seen[j]
         kept = (i != j) & (np.abs(bodies.z[i] - bodies.z[j]) < STOREY_M)

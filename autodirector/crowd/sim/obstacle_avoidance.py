@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array
-from .state import FORECAST_S, Bodies, NeighbourPairs
+from .state import FORECAST_S, Bodies, NeighbourPairs, dot_2d
 
 LAG_S = 0.35  # that a body takes to change its velocity
 MARGIN_M = 0.06
@@ -18,9 +18,9 @@ COAST_S = (LAG_S * (1 - np.exp(-FORECAST_S / LAG_S))).astype(np.float32)
 MOMENT_WEIGHTS = 40 / (0.4 + FORECAST_S)
 AGENT_SHARE = 0.25  # another agent makes way, so it is the lesser evil
 MIN_RISK = 0.15
-BACKING_COST = 2.5
+BACKING_COST, WALL_COST = 2.5, 30  # for each m/s backward, or into a wall
 BATCH_PAIRS = 2000
-URGENCY_DECAY, AGENT_RANGE_M, WALL_COST = 0.8, 1.6, 30
+URGENCY_DECAY, AGENT_RANGE_M = 0.8, 1.6  # on each tick; within which other agents count too
 
 
 def dodge(bodies: Bodies, pairs: NeighbourPairs, wanted: Array, forecast: Array) -> Array:
@@ -35,9 +35,8 @@ def dodge(bodies: Bodies, pairs: NeighbourPairs, wanted: Array, forecast: Array)
         return wanted
     futures = bodies.place[:, None] + bodies.velocity[:, None] * FORECAST_S
     futures[len(bodies) - len(forecast) :] = forecast
-    risks, if_stopped = _collision_risks(
-        bodies, threats, futures, wanted[threats.i, None] * (1, 0)
-    ).T
+    go_or_stop = wanted[threats.i, None] * (1, 0)
+    risks, if_stopped = _collision_risks(bodies, threats, futures, go_or_stop).T
     bodies.exposed[threats.i[if_stopped > MIN_RISK]] = 1
     agents = np.unique(threats.i[risks > MIN_RISK])
     if not len(agents):
@@ -46,16 +45,13 @@ def dodge(bodies: Bodies, pairs: NeighbourPairs, wanted: Array, forecast: Array)
     slots[agents] = np.arange(len(agents))
     near = pairs.where((slots[pairs.i] >= 0) & (pairs.is_obstacle | (pairs.gaps < AGENT_RANGE_M)))
     ahead = np.exp(1j * bodies.heading[agents, None])
-    trials = np.c_[wanted[agents], bodies.velocity[agents], ahead * TRIAL_VELOCITIES].astype(
-        np.complex64
-    )
+    trials = np.c_[wanted[agents], bodies.velocity[agents], ahead * TRIAL_VELOCITIES]
+    trials = trials.astype(np.complex64)
     costs = np.abs(trials - wanted[agents, None]) + np.abs(trials - bodies.velocity[agents, None])
     costs[np.abs(trials) > np.maximum(bodies.top_speed, bodies.pace)[agents, None] + 0.01] = np.inf
-    costs += BACKING_COST * np.maximum(-(trials * ahead.conj()).real, 0)
+    costs += BACKING_COST * np.maximum(-dot_2d(trials, ahead), 0)
     to_wall = (bodies.wall_gap - bodies.core)[agents, None]
-    costs += WALL_COST * np.maximum(
-        -(trials * bodies.from_wall[agents, None].conj()).real - to_wall, 0
-    )
+    costs += WALL_COST * np.maximum(-dot_2d(trials, bodies.from_wall[agents, None]) - to_wall, 0)
     for start in range(0, len(near.i), BATCH_PAIRS):
         part = near.where(np.arange(len(near.i)) // BATCH_PAIRS == start // BATCH_PAIRS)
         risks = _collision_risks(bodies, part, futures, trials[slots[part.i]])

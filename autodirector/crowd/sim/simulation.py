@@ -52,27 +52,23 @@ def simulate(
     with_cameras = replace(site, movers=site.movers + camera_cylinders(site, groups))
     taken = MovingObstacles(with_cameras, others).at_start()
     spawns = yield from scale_progress(spawn_groups(site, groups, brains, specs, taken), 0, 0.2)
-    tracks_of: dict[str, Tracks] = {}
+    done: dict[str, Tracks] = {}
     notes = [warning for group in groups for warning in cue_firings(site, group)[1]]
     for each in spawns:
         if "march" in brains[each.group.name].acts:
-            tracks_of[each.group.name] = yield from scale_progress(
-                march(site, each, notes), 0.2, 0.2
-            )
+            done[each.group.name] = yield from scale_progress(march(site, each, notes), 0.2, 0.2)
     # Whoever may have to step aside is steered.
     busy = any(brains[g.name].travels or any(cue.travels for cue in g.cues) for g in groups)
     passing = None if busy else obstacles.swept()
     for each in spawns:
-        if each.group.name not in tracks_of and _is_stationary(each, passing):
+        if each.group.name not in done and _is_stationary(each, passing):
             standing = stand(site, each, brains[each.group.name])
-            tracks_of[each.group.name] = yield from scale_progress(
-                standing, 0.2, 0.2 if busy else 1
-            )
-    if steered := [each for each in spawns if each.group.name not in tracks_of]:
-        obstacles = MovingObstacles(with_cameras, [*others, *tracks_of.values()])
+            done[each.group.name] = yield from scale_progress(standing, 0.2, 0.2 if busy else 1)
+    if steered := [each for each in spawns if each.group.name not in done]:
+        obstacles = MovingObstacles(with_cameras, [*others, *done.values()])
         walked = yield from scale_progress(steer(site, steered, brains, obstacles), 0.2, 1)
         for each, tracks in zip(steered, walked, strict=True):
-            tracks_of[tracks.group] = tracks
+            done[tracks.group] = tracks
             notes += _late_warnings(site, each, tracks)
     warnings = [
         f"Group '{group.name}': placed {len(each.discs)} of {each.layout.asked}. There is no room "
@@ -80,25 +76,24 @@ def simulate(
         for each, group in zip(spawns, groups, strict=True)
         if len(each.discs) < each.layout.asked
     ]
-    return [tracks_of[group.name] for group in groups], warnings + notes
+    return [done[group.name] for group in groups], warnings + notes
 
 
 def _late_warnings(site: Site, spawned: SpawnedGroup, tracks: Tracks) -> list[str]:
     assert spawned.goals
-    grid, targets, notes = spawned.goals.grid, spawned.goals.targets, []
-    for number, firing in enumerate(cue_firings(site, spawned.group)[0]):
-        if firing.cue.do == "arrive":
-            frame = max(round(firing.start * float(site.fps)), 0)
+    grid, targets, found = spawned.goals.grid, spawned.goals.targets, []
+    for number, each in enumerate(cue_firings(site, spawned.group)[0]):
+        if each.cue.do == "arrive":
+            frame = max(round(each.start * float(site.fps)), 0)
             nodes = grid.nodes(to_complex(tracks.places[frame]), tracks.places[frame, :, 2])
             there = int((targets[f"cue {number}"].route.distances[nodes] < 1).sum())
-            if there < int(
-                len(tracks) * (1 if firing.cue.share == 1 else ON_TIME_SHARE * firing.cue.share)
-            ):
-                notes.append(
-                    f"Group '{tracks.group}': only {there} of {len(tracks)} are at "
-                    f"'{firing.cue.at}' by frame {site.frames[frame]}. Allow longer, or start nearer."
+            share = 1 if each.cue.share == 1 else ON_TIME_SHARE * each.cue.share
+            if there < int(len(tracks) * share):
+                found.append(
+                    f"Group '{tracks.group}': only {there} of {len(tracks)} are at '{each.cue.at}' "
+                    f"by frame {site.frames[frame]}. Allow longer, or start nearer."
                 )
-    return notes
+    return found
 
 
 def _is_stationary(spawned: SpawnedGroup, passing: Discs | None) -> bool:
@@ -129,8 +124,8 @@ def steer(
             own.velocity[:], own.heading[:] = initial_motion
             own.stood_s[:] = (own.velocity == 0) * locomotion.MIN_STAND_S
         places[tick], z[tick], headings[tick] = own.place, own.z, own.heading
-        for rows, mind in zip(simulation.rows, simulation.minds, strict=True):
-            actions[tick, rows] = mind.actions * (mind.bodies.stood_s > 0)
+        for rows, brain in zip(simulation.rows, simulation.group_brains, strict=True):
+            actions[tick, rows] = brain.actions * (brain.bodies.stood_s > 0)
         simulation.advance(tick)
     nearest_ticks = np.round(np.arange(frames) / fps / TICK_S).astype(int)
     tracks: list[Tracks] = []
@@ -156,7 +151,7 @@ class _Simulation:
         self.agents: int = ends[-1]
         self.bodies = Bodies.blank(self.agents + len(obstacles))
         self._obstacles, self._reserved = obstacles, obstacles.at_end()
-        self.minds = [
+        self.group_brains = [
             GroupBrain(site, each, brains[each.group.name], self.bodies.part(rows))
             for each, rows in zip(spawns, self.rows, strict=True)
         ]
@@ -167,23 +162,20 @@ class _Simulation:
         """Move the obstacles, run the brains, and find neighbours."""
         seconds, lapse = tick * TICK_S, THINK_TICKS * TICK_S
         self._forecast = self._obstacles.move(self.bodies.part(slice(self.agents, None)), seconds)
-        for mind in self.minds:
-            grid, part = mind.goals.grid, mind.bodies
-            part.wall_gap[:], part.from_wall[:] = (
-                grid.clearance_at(part.place, mind.nodes),
-                grid.from_wall[mind.nodes],
-            )
+        for brain in self.group_brains:
+            grid, part = brain.goals.grid, brain.bodies
+            part.wall_gap[:] = grid.clearance_at(part.place, brain.nodes)
+            part.from_wall[:] = grid.from_wall[brain.nodes]
             if tick % THINK_TICKS == 0:
-                mind.think(seconds, lapse)
-        for mind in self.minds:
+                brain.think(seconds, lapse)
+        for brain in self.group_brains:
             if tick % THINK_TICKS == 0:
-                mind.check_spots()
-                if mind.seekers():
-                    mind.find_spots(
-                        sum((m.reserved_spots() for m in self.minds), self._reserved), lapse
-                    )
-            mind.set_intent(seconds)
-            _look_ahead(mind.goals.grid, mind.bodies)
+                brain.check_spots()
+                if brain.seekers():
+                    reserved = (each.reserved_spots() for each in self.group_brains)
+                    brain.find_spots(sum(reserved, self._reserved), lapse)
+            brain.set_intent(seconds)
+            _look_ahead(brain.goals.grid, brain.bodies)
         if tick % THINK_TICKS == 0:
             self._near = find_neighbours(self.bodies, self._obstacles)
         if tick == 0:
@@ -193,16 +185,16 @@ class _Simulation:
         """Integrate one tick, and stop any agent who would enter a wall."""
         if tick:  # the first tick is straight, so that it can be carried on backward
             locomotion.step(self.bodies, self._pairs(), self._forecast)
-        for mind in self.minds:
-            grid, part = mind.goals.grid, mind.bodies
+        for brain in self.group_brains:
+            grid, part = brain.goals.grid, brain.bodies
             ends = part.place + part.velocity * TICK_S
             nodes = grid.nodes(ends, part.z)
             tight = np.flatnonzero(part.wall_gap < np.abs(ends - part.place) + grid.cell)
             nodes[tight] = grid.walk(part.place[tight], part.z[tight], ends[tight])
             free = nodes < grid.nowhere  # whatever steering does, nobody passes through a wall
-            part.place[free], mind.nodes[free] = ends[free], nodes[free]
+            part.place[free], brain.nodes[free] = ends[free], nodes[free]
             part.velocity[~free] = 0
-            part.z[:] = grid.z[mind.nodes]
+            part.z[:] = grid.z[brain.nodes]
 
     def _pairs(self) -> NeighbourPairs:
         return NeighbourPairs.between(self.bodies, *self._near, self.agents)
@@ -212,9 +204,8 @@ def _look_ahead(grid: NavGrid, bodies: Bodies) -> None:
     """Set `wall_gap_ahead`: the least clearance along each runner's next strides."""
     bodies.wall_gap_ahead[:] = np.inf
     if len(runners := np.flatnonzero(bodies.pace > RUNNING_M_PER_S)):
-        strides = (bodies.direction * bodies.pace)[runners] * np.linspace(0, RUNNER_LOOK_S, 5)[
-            :, None
-        ]
+        times = np.linspace(0, RUNNER_LOOK_S, 5)[:, None]
+        strides = (bodies.direction * bodies.pace)[runners] * times
         points = (bodies.place[runners] + strides).ravel()
         nodes = grid.nodes(points, np.tile(bodies.z[runners], len(strides)), reach=2)
         room = grid.clearance[nodes].reshape(strides.shape).min(axis=0)

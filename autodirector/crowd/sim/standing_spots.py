@@ -12,7 +12,7 @@ from .state import Bodies
 SAMPLES = 28
 ROOMY_M = 0.8  # a gap between two people that is as good as any wider one
 ROOM_WEIGHT, DISTANCE_WEIGHT, TURN_WEIGHT = 2.5, 2, 0.6
-REACH_RANGE, TURN_SPREADS_RAD = (0.01, 1.6), (0.3, 1.6)
+REACH_RANGE, TURN_SPREADS_RAD = (0.01, 1.6), (0.3, 1.6)  # of the samples' distances and turns
 MIN_GAP_M = 0.3  # between spots chosen together
 
 
@@ -43,9 +43,8 @@ def choose_spots(
     near, _, gaps = spots[valid].gaps(taken, ROOMY_M)
     np.minimum.at(room, valid[near], gaps.astype(room.dtype))
     room = room.reshape(shape)
-    scores = ROOM_WEIGHT * np.sqrt(room.clip(0)) - DISTANCE_WEIGHT * np.abs(
-        reach / (wanted[:, None] + 1) - 1
-    )
+    errors = np.abs(reach / (wanted[:, None] + 1) - 1)
+    scores = ROOM_WEIGHT * np.sqrt(room.clip(0)) - DISTANCE_WEIGHT * errors
     scores = np.where(room > 0, scores - TURN_WEIGHT * np.abs(turns), -np.inf)
     found = np.isfinite(scores.max(axis=1))
     spots = spots[(np.arange(len(agents)) * SAMPLES + scores.argmax(axis=1))[found]]

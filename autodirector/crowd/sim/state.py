@@ -16,16 +16,7 @@ from ..spawn.variation import random_factors
 TICK_S = 1 / 12
 # the times ahead at which obstacles are predicted
 FORECAST_S = np.array([0.2, 0.4, 0.6, 0.85, 1.1, 1.4, 1.7, 2.1], np.float32)
-COMPLEX_FIELDS = (
-    "place",
-    "velocity",
-    "direction",
-    "look",
-    "swerve",
-    "from_wall",
-    "push",
-    "retreat",
-)
+VECTORS = ("place", "velocity", "direction", "look", "swerve", "from_wall", "push", "retreat")
 
 
 @dataclass(eq=False)
@@ -61,7 +52,7 @@ class Bodies:
 
     @classmethod
     def blank(cls, count: int) -> Bodies:
-        kinds = [np.complex64 if f.name in COMPLEX_FIELDS else np.float32 for f in fields(cls)]
+        kinds = [np.complex64 if f.name in VECTORS else np.float32 for f in fields(cls)]
         return cls(*(np.zeros(count, kind) for kind in kinds))
 
     def __len__(self) -> int:
@@ -117,3 +108,8 @@ def init_agents(bodies: Bodies, spawned: SpawnedGroup) -> Array:
     walk = paces * (group.speed or walk)
     bodies.top_speed[:] = np.maximum(paces * run, walk)
     return np.asarray(walk, np.float32)
+
+
+def dot_2d(a: Array, b: Array) -> Array:
+    """The dot product of ground vectors."""
+    return (a * b.conj()).real

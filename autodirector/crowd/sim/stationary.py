@@ -70,9 +70,8 @@ def stand(site: Site, spawned: SpawnedGroup, brain: Brain) -> Work[Tracks]:
 def _turn(heading: Array, aim: Array, turning: Array, fps: float) -> tuple[Array, Array]:
     turn = wrap_angle(aim - heading)
     turning = np.abs(turn) > np.where(turning, TURNED_RAD / 3, LOOK_AGAIN_RAD / 2)
-    return heading + turning * np.clip(
-        turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S
-    ) / fps, turning
+    rate = np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S)
+    return heading + turning * rate / fps, turning
 
 
 def _places(site: Site, spawned: SpawnedGroup, headings: Array, sits: bool) -> Array:

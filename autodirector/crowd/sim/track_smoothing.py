@@ -15,18 +15,16 @@ MIN_STEP_M = 0.03
 
 def ticks_to_frames(ticks: Array, frames: int, fps: float) -> Array:
     """[frame, agent] from [tick, agent], by a quintic B-spline. What holds still stays exact."""
-    lead_in = ticks[0] + np.arange(1 - SPLINE_TICKS, 0)[:, None].astype(np.float32) * (
-        ticks[1] - ticks[0]
-    )
+    before = np.arange(1 - SPLINE_TICKS, 0)[:, None].astype(np.float32)
+    lead_in = ticks[0] + before * (ticks[1] - ticks[0])
     ticks = np.concatenate([lead_in, ticks])
     found = np.empty((frames, ticks.shape[1]), ticks.dtype)
     for frame in range(frames):
         first, share = divmod(frame / fps / TICK_S, 1)
         window = ticks[int(first) : int(first) + 2 * SPLINE_TICKS]
         spans = np.abs(np.arange(1 - SPLINE_TICKS, SPLINE_TICKS + 1) - share)
-        weights = (
-            sum(k * np.maximum(n - spans, 0) ** 5 for n, k in ((3, 1), (2, -6), (1, 15))) / 120
-        )
+        terms = (k * np.maximum(n - spans, 0) ** 5 for n, k in ((3, 1), (2, -6), (1, 15)))
+        weights = sum(terms) / 120
         # As offsets from one tick, since weights do not sum to exactly 1.
         offsets = (window - window[SPLINE_TICKS]) * np.asarray(weights, np.float32)[:, None]
         found[frame] = window[SPLINE_TICKS] + offsets.sum(axis=0)

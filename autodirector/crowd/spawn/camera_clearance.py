@@ -18,7 +18,7 @@ MAX_LINE_POINTS = 30  # along that line
 CYLINDER_HEIGHT_M = 0.6
 # the aim above its centre; how far out of frame it still counts
 HERO_LIFT_M, HERO_MARGIN_M = 0.3, 1.0
-DISC_STEP_M = 0.15
+DISC_STEP_M = 0.15  # a moving camera leaves a disc this often
 
 
 def depths_in_view(
@@ -61,11 +61,8 @@ def camera_cylinders(site: Site, groups: Sequence[AgentGroup]) -> tuple[ActorCyl
                 idle = (n for n, m in enumerate(movers) if m.radius == radius and free[n] <= first)
                 if (number := next(idle, len(movers))) == len(movers):
                     bases = np.tile(points[0], (frames, 1))
-                    movers.append(
-                        ActorCylinder(
-                            "Camera", bases, radius, CYLINDER_HEIGHT_M, np.zeros(frames, bool)
-                        )
-                    )
+                    absent = np.zeros(frames, bool)
+                    movers.append(ActorCylinder("Camera", bases, radius, CYLINDER_HEIGHT_M, absent))
                     free.append(0)
                 rows = np.clip(np.arange(first, frames) - view.start, 0, len(points) - 1)
                 movers[number].bases[first:] = points[rows] - UP * CYLINDER_HEIGHT_M / 2

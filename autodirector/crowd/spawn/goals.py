@@ -54,6 +54,8 @@ class GoalRegion:
 
 @dataclass(frozen=True, eq=False)
 class GroupGoals:
+    """Where a group can start, and the regions and path that its acts and cues lead to."""
+
     grid: NavGrid
     start: Array  # nodes
     targets: dict[str, GoalRegion]  # by the act that leads there
@@ -86,18 +88,17 @@ def find_goals(
         targets["go_to_goal"] = _goal_region(grid, nodes, core)
         start = _connected_nodes(start, targets["go_to_goal"].route, group, key, grid)
     for number, firing in enumerate(cue_firings(site, group)[0]):
+        task = f"cue {number}"
         if firing.origin and firing.cue.do == "scatter":
-            targets[f"cue {number}"] = _flee_region(
-                grid, firing.origin, start, core, firing.radius + 1
-            )
+            targets[task] = _flee_region(grid, firing.origin, start, core, firing.radius + 1)
         elif firing.cue.travels:
             sent = replace(group, goal=firing.cue.at)
             nodes = _goal_nodes(site, grid, sent, start, core)
             if not len(nodes):
                 raise _unreachable(sent, "goal", grid, "of a cue is not over free ground")
             nodes = _with_room(grid, nodes, group.count, core, comfort)
-            targets[f"cue {number}"] = _goal_region(grid, nodes, core)
-            start = _connected_nodes(start, targets[f"cue {number}"].route, sent, "goal", grid)
+            targets[task] = _goal_region(grid, nodes, core)
+            start = _connected_nodes(start, targets[task].route, sent, "goal", grid)
     if "wander" in acts:
         targets["wander"] = _goal_region(grid, start, core)
     if "flee" in acts and group.threat and not group.goal:
@@ -110,14 +111,11 @@ def _start_nodes(
 ) -> Array:
     fit = FIT_SHARE * comfort
     if group.area and group.layout == "scatter":
-        place = site.places[group.area]
-        nodes = nodes_of_place(
-            grid, SitePlace(place.centres[:1], place.triangles), grid.clearance >= fit
-        )
+        place = SitePlace(site.places[group.area].centres[:1], site.places[group.area].triangles)
+        nodes = nodes_of_place(grid, place, grid.clearance >= fit)
         if not len(place.triangles):
-            nodes = grow_region(
-                grid, nodes, AREA_PER_AGENT * comfort**2 * (group.count + 2), comfort
-            )
+            area = AREA_PER_AGENT * comfort**2 * (group.count + 2)
+            nodes = grow_region(grid, nodes, area, comfort)
     else:
         near = to_path.distances < HALF_WIDTH_M + comfort if to_path else True
         nodes = np.flatnonzero((grid.clearance >= fit) & near)
@@ -180,12 +178,8 @@ def _flee_region(
         gaps = np.minimum(gaps, np.abs(grid.centres - point))
     reached = travel_costs(grid, start, passable(grid, core)) < UNREACHABLE
     safe = min(safe, float(np.quantile(gaps[reached], FLEE_QUANTILE)))
-    return _goal_region(
-        grid,
-        np.flatnonzero(reached & (gaps >= safe)),
-        core,
-        THREAT_COST * ramp(gaps, THREAT_RADIUS_M, 0),
-    )
+    danger = THREAT_COST * ramp(gaps, THREAT_RADIUS_M, 0)
+    return _goal_region(grid, np.flatnonzero(reached & (gaps >= safe)), core, danger)
 
 
 def build_grid(site: Site, groups: Sequence[AgentGroup], headroom: float, whole: bool) -> NavGrid:
@@ -211,9 +205,8 @@ def build_grid(site: Site, groups: Sequence[AgentGroup], headroom: float, whole:
     cell = float(np.sqrt(max(min(area, window), window / MAX_CELLS_PER_NODE) / budget))
     obstacles = [each for each in site.obstacles if each.name not in groups[0].ground]
     zones = [site.places[name].triangles for name in groups[0].exclude]
-    return NavGrid(
-        Lattice.over(low, high, max(cell, MIN_CELL_M)), ground, obstacles, headroom, zones
-    )
+    lattice = Lattice.over(low, high, max(cell, MIN_CELL_M))
+    return NavGrid(lattice, ground, obstacles, headroom, zones)
 
 
 def _formation_size_m(group: AgentGroup) -> float:

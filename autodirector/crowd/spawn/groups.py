@@ -19,7 +19,7 @@ from ...navigation.grid import NavGrid
 from .camera_clearance import camera_discs
 from .goals import GroupGoals, UnreachableError, build_grid, find_goals
 from .layouts import GroupLayout, lay_out, take_seats
-from .scatter import Discs, collision_radii
+from .scatter import Discs, widest_radii
 from .variation import Neighbourhood, random_factors
 
 
@@ -62,9 +62,7 @@ def spawn_groups(
             headroom = max(spec.height for each in sharing for spec in specs[each.name])
             grids[ground, whole] = build_grid(site, sharing, headroom, whole)
             yield Progress("Finding routes", done)
-        core, comfort = np.max(
-            [collision_radii(spec) for spec in specs[group.name]], axis=0
-        ).tolist()
+        core, comfort = widest_radii(specs[group.name])
         return find_goals(site, grids[ground, whole], group, brains[group.name], core, comfort)
 
     spawned_groups, faults = [], []

@@ -18,7 +18,7 @@ from ...model.tracks import BodySpec
 from ...navigation.masks import density_at, in_zone
 from .formations import formation_positions
 from .goals import GroupGoals
-from .scatter import Discs, collision_radii, scatter
+from .scatter import Discs, collision_radii, scatter, widest_radii
 from .seats import find_seats, unoccupied
 
 MIN_DENSITY = 0.005  # paint below this counts as none
@@ -39,7 +39,8 @@ class GroupLayout:
 def lay_out(
     site: Site, group: AgentGroup, specs: Sequence[BodySpec], goals: GroupGoals, taken: Discs
 ) -> GroupLayout:
-    core, comfort = np.max([collision_radii(spec) for spec in specs], axis=0).tolist()
+    """Place a group on the ground, clear of `taken`. Agents who do not fit are left out."""
+    core, comfort = widest_radii(specs)
     radius = max(SCATTER_RADII * comfort, core * (1 + group.size_variation))
     grid, nodes = goals.grid, goals.start
     if group.layout != "scatter":
@@ -68,7 +69,7 @@ def lay_out(
 
 
 def _is_trapped(goals: GroupGoals, nodes: Array) -> Array:
-    """Inside a solid, or cut off from the goal."""
+    """[node]: whether it is inside a solid, or has no route to the goal."""
     grid = goals.grid
     shut: Array = grid.covered[nodes] & ~grid.covered[goals.start].any()
     if goal := goals.targets.get("go_to_goal"):
@@ -97,11 +98,8 @@ def take_seats(
         lattice = Lattice.over(low, high, max(0.1, float((high - low).max()) / 1000))
         weights = density_at(lattice, to_complex(seats), site.paints[group.name])
     allowed &= weights > MIN_DENSITY
-    allowed[
-        Discs(
-            to_complex(seats), seats[:, 2] - SEAT_HEIGHT_M, np.full(len(seats), SEAT_RADIUS_M)
-        ).gaps(in_shot, 1e-3)[0]
-    ] = False
+    feet = Discs(to_complex(seats), seats[:, 2] - SEAT_HEIGHT_M, np.full(len(seats), SEAT_RADIUS_M))
+    allowed[feet.gaps(in_shot, 1e-3)[0]] = False
     asked = round(group.fill * allowed.sum()) if group.fill else group.count
     free = np.flatnonzero(allowed & unoccupied(seats, taken))
     draws = random_stream(group.seed, group.name, "seats").exponential(size=len(seats))
@@ -113,6 +111,5 @@ def take_seats(
     # Under a chair there is a floor. A marked spot or a terrace is its own floor.
     floor = site.floor(group).under(seats - FLOOR_PROBE_M * UP)
     z = np.where(np.abs(seats[:, 2] - floor - 0.3) < 0.45, floor, seats[:, 2] - SEAT_HEIGHT_M)
-    return GroupLayout(
-        Discs(to_complex(seats), z, np.full(len(z), collision_radii(specs[0])[0])), facing, asked
-    )
+    radii = np.full(len(z), collision_radii(specs[0])[0])
+    return GroupLayout(Discs(to_complex(seats), z, radii), facing, asked)

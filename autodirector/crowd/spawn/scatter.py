@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,11 +77,8 @@ def scatter(
     placed = Discs.none()
     area = len(nodes) * grid.cell**2
     chances = None if weights is None else weights / weights.sum()
-    spare = (
-        0.0
-        if weights is not None
-        else np.clip(GAP_FILL * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MAX_GAP_M)
-    )
+    ideal = np.clip(GAP_FILL * np.sqrt(area / max(count, 1)) - 2 * radius, 0, MAX_GAP_M)
+    spare = ideal if weights is None else 0.0
     for gap_share in GAP_SHARES:
         if len(placed) == count or not len(nodes):
             break
@@ -89,9 +87,8 @@ def scatter(
         chosen = random.choice(nodes, tries if len(placed) == 0 else 3 * tries, p=chances)
         jitter = random.uniform(-0.5, 0.5, (len(chosen), 2)) @ np.array([1, 1j]) * grid.cell
         darts = Discs(grid.centres[chosen] + jitter, grid.z[chosen], np.full(len(chosen), radius))
-        free = grid.clearance_at(darts.places, chosen) >= min(
-            FIT_SHARE * radius + gap / 4, MAX_CLEARANCE_M - 0.1
-        )
+        needed = min(FIT_SHARE * radius + gap / 4, MAX_CLEARANCE_M - 0.1)
+        free = grid.clearance_at(darts.places, chosen) >= needed
         free[darts.gaps(taken + placed, gap)[0]] = False
         # Too many at once would crowd each other out most where the paint is thickest.
         darts = darts[free][: tries if weights is None else min(tries, count // 2 + 8)]
@@ -101,7 +98,11 @@ def scatter(
 
 def collision_radii(spec: BodySpec) -> tuple[float, float]:
     """The core (never entered) and comfort radii. Shoulders turn, so the core is the trunk."""
-    core = min(
-        MAX_CORE_RADII * spec.radius, max(CORE_HEIGHTS * spec.height, MIN_CORE_RADII * spec.radius)
-    )
+    core = max(CORE_HEIGHTS * spec.height, MIN_CORE_RADII * spec.radius)
+    core = min(MAX_CORE_RADII * spec.radius, core)
     return core, max(COMFORT_CORES * core, spec.radius)
+
+
+def widest_radii(specs: Sequence[BodySpec]) -> list[float]:
+    """The largest core and comfort radii among a group's characters."""
+    return [float(max(radii)) for radii in zip(*map(collision_radii, specs), strict=True)]

@@ -7,8 +7,7 @@ import numpy as np
 from ...maths.arrays import Array
 from ...maths.spatial_hash import min_by_owner, pairs_within, sum_by_owner
 
-ROUNDS = 12
-BINS = 12
+ROUNDS, BINS = 12, 12  # of the search; round the circle of tints or phases
 NEIGHBOUR_M = 2.5
 CHANGE_SHARE = 0.3  # of the agents, in each round
 
