@@ -23,7 +23,7 @@ from ..crowd.animation.loops import measure_flyer, plain_graph
 from ..crowd.animation.vignettes import prepare_vignette
 from ..crowd.pipeline import CastGroup
 from ..model.brain import Brain
-from ..model.clips import Skeleton
+from ..model.clips import Clip, Skeleton
 from ..model.recipe import AgentGroup
 from ..model.site import Site
 from ..model.tracks import BodySpec
@@ -55,32 +55,25 @@ class GroupCaster:
             characters = self._characters(group)
             for character in characters:
                 yield Progress("Casting the crowd", 0)
-                key = (
-                    character.skeleton,
-                    repr((group.clips, group.bone_map, group.labels, group.transitions)),
-                )
+                sources = group.clips, group.bone_map, group.labels, group.transitions
+                key = character.skeleton, repr(sources)
                 if key not in self.graphs:
                     graph = self.graphs[key] = yield from self._load_graph(group, character)
                     self.specs[graph] = measure_body(graph)
                 graphs.append(self.graphs[key])
                 check_gait(character.name, graphs[-1], group, brain)
         except UserError as fault:
-            raise UserError(
-                "\n".join(f"{place}: {line}" for line in str(fault).splitlines())
-            ) from None
-        return CastGroup(
-            self.site, group, brain, characters, graphs, [self.specs[g] for g in graphs]
-        )
+            lines = (f"{place}: {line}" for line in str(fault).splitlines())
+            raise UserError("\n".join(lines)) from None
+        specs = [self.specs[graph] for graph in graphs]
+        return CastGroup(self.site, group, brain, characters, graphs, specs)
 
     def _cast_flock(self, group: AgentGroup, brain: Brain) -> Work[CastGroup[Character]]:
         flies, fps, graphs = "fly" in brain.acts, float(self.site.fps), []
         if group.characters:
             characters = self._characters(group)
             for each in characters:
-                clips, warnings = yield from self.loader.clips(
-                    group.clips, each, fps, group.bone_map
-                )
-                self.warnings += warnings
+                clips = yield from self._clips(group.clips, each, group.bone_map)
                 graphs.append(plain_graph(each.skeleton, clips))
         else:
             creature = (BIRD if flies else FISH).sized(group.height)
@@ -93,10 +86,7 @@ class GroupCaster:
         characters, fps, casts = self._characters(group), float(self.site.fps), {}
         for each in characters:
             if each.skeleton not in casts:
-                takes, warnings = yield from self.loader.clips(
-                    group.takes, each, fps, group.bone_map
-                )
-                self.warnings += warnings
+                takes = yield from self._clips(group.takes, each, group.bone_map)
                 if len(takes) < 2 or min(map(len, takes)) < MIN_TAKE_FRAMES:
                     raise UserError(
                         "'takes' needs a clip for each part: two or more, all different."
@@ -112,16 +102,19 @@ class GroupCaster:
 
     def _load_graph(self, group: AgentGroup, character: Character) -> Work[MotionGraph]:
         edits = read_transition_edits(group.transitions, group.place_of())
-        fps = float(self.site.fps)
-        reading = self.loader.clips(group.clips, character, fps, group.bone_map, group.labels)
-        clips, warnings = yield from reading
-        self.warnings += warnings
+        clips = yield from self._clips(group.clips, character, group.bone_map, group.labels)
         if not group.clips or any(Path(each).is_dir() for each in group.clips):
             named = {name for edit in edits for name in (edit.source, edit.target)}
             clips = neutral_clips(character.skeleton, clips, {*named, *group.labels})
         return (
             yield from build_graph(character.name, character.skeleton, clips, edits, cache_folder())
         )
+
+    def _clips(self, sources: Any, character: Character, *options: Any) -> Work[list[Clip]]:
+        fps = float(self.site.fps)
+        clips, warnings = yield from self.loader.clips(sources, character, fps, *options)
+        self.warnings += warnings
+        return clips
 
     def _characters(self, group: AgentGroup) -> list[Character]:
         if not group.characters and not group.height:

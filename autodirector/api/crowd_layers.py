@@ -35,37 +35,37 @@ class EditLayer:
 
 def make_layers(
     caster: GroupCaster,
-    cast_group: CastGroup[Character],
+    cast: CastGroup[Character],
     tracks: Tracks,
     crowd: Sequence[Tracks],
     remake: bool,
 ) -> Work[list[EditLayer]]:
     """The layers to write. Unless `remake`, an unchanged one is left, with any hand edits."""
-    name, found = cast_group.group.name, []
+    name, found = cast.group.name, []
     stored = {} if remake else layers.stored_layers(caster.scene, name)
     caster.warnings += [
         f"Group '{name}': there is no agent {edit.agent} to edit, as it has only {len(tracks)}. "
         "The edit is kept."
-        for edit in cast_group.group.edits
+        for edit in cast.group.edits
         if edit.agent >= len(tracks)
     ]
-    for edit in active_edits(cast_group.group, len(tracks)):
+    for edit in active_edits(cast.group, len(tracks)):
         if not edit.delete and stored.get(edit.agent, ("", {}))[1].get("edit") != _table(edit):
             others = [each for each in crowd if each is not tracks]
             others.append(tracks.select(np.delete(np.arange(len(tracks)), edit.agent)))
-            found.append((yield from _make_layer(caster, cast_group, tracks, edit, others)))
+            found.append((yield from _make_layer(caster, cast, tracks, edit, others)))
     return found
 
 
 def _make_layer(
     caster: GroupCaster,
-    cast_group: CastGroup[Character],
+    cast: CastGroup[Character],
     tracks: Tracks,
     edit: AgentEdit,
     others: list[Tracks],
 ) -> Work[EditLayer]:
-    site, group, agent = cast_group.site, cast_group.group, tracks.select(np.array([edit.agent]))
-    member, names = int(agent.characters[0]), [each.name for each in cast_group.characters]
+    site, group, agent = cast.site, cast.group, tracks.select(np.array([edit.agent]))
+    member, names = int(agent.characters[0]), [each.name for each in cast.characters]
     if edit.character in names:
         member = names.index(str(edit.character))
         agent = replace(agent, characters=np.array([member]))
@@ -76,9 +76,7 @@ def _make_layer(
         )
     elif edit.character:
         try:
-            cast_group = yield from caster.cast(
-                replace(group, characters=(edit.character,)), cast_group.brain
-            )
+            cast = yield from caster.cast(replace(group, characters=(edit.character,)), cast.brain)
         except UserError as fault:
             hint = suggestion(str(edit.character), names)
             raise UserError(
@@ -86,30 +84,28 @@ def _make_layer(
             ) from None
         member = 0
     stretched = replace(edit, delay=round(site.stretch.time(edit.delay)))
-    agent = apply_edit(agent, stretched, float(site.fps), site.units_per_metre, cast_group.floor)
+    agent = apply_edit(agent, stretched, float(site.fps), site.units_per_metre, cast.floor)
     if edit.goal:
         brain, start = load_brain("cross"), site.row(edit.frame)
-        cast = (edit.character,) if edit.character and edit.character not in names else None
-        sent = replace(group, goal=edit.goal, characters=cast or group.characters)
-        cast_group = yield from caster.cast(sent, brain)
-        agent = yield from redirect(
-            site, sent, brain, cast_group.specs[member], agent, start, others
-        )
+        other = (edit.character,) if edit.character and edit.character not in names else None
+        sent = replace(group, goal=edit.goal, characters=other or group.characters)
+        cast = yield from caster.cast(sent, brain)
+        agent = yield from redirect(site, sent, brain, cast.specs[member], agent, start, others)
     level = "rigs" if edit.rig or edit.agent < group.heroes or group.level == "rigs" else "unique"
-    poses = yield from cast_group.pose(member, agent, np.arange(1), level, stretched.delay)
-    return EditLayer(edit, agent, (cast_group.characters[member], poses))
+    poses = yield from cast.pose(member, agent, np.arange(1), level, stretched.delay)
+    return EditLayer(edit, agent, (cast.characters[member], poses))
 
 
 def write_layers(
-    scene: Any, cast_group: CastGroup[Character], tracks: Tracks, new: list[EditLayer], recipe: Any
+    scene: Any, cast: CastGroup[Character], tracks: Tracks, new: list[EditLayer], recipe: Any
 ) -> list[str]:
     """Write new layers, remove unused ones, and hide the edited agents. Returns warnings."""
-    group, edits, warnings = cast_group.group, active_edits(cast_group.group, len(tracks)), []
+    group, edits, warnings = cast.group, active_edits(cast.group, len(tracks)), []
     for layer in new:
         agent = layer.edit.agent
         own = replace(layer.tracks, group=layers.layer_name(group.name, agent))
         document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
-        units = cast_group.site.units_per_metre
+        units = cast.site.units_per_metre
         variation = group.colour_variation
         warnings += write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}

@@ -34,7 +34,7 @@ from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
 from ..crowd.animation.levels import level_for
 from ..crowd.estimate import Estimate, check_cost, estimate
-from ..crowd.pipeline import CastGroup, changed_groups, make_tracks, progress_share
+from ..crowd.pipeline import CastGroup, changed_groups, make_tracks, scale_job
 from ..formats.brains import load_brains
 from ..formats.recipes import recipe_to_tables
 from ..model.recipe import AgentGroup, Recipe
@@ -92,19 +92,15 @@ def populating(
     if any(cue.event for group in fresh for cue in group.cues):
         site = yield from scale_progress(_with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
-    others = [
-        _unedited_tracks(scene, n, site.frames) for n in populated_groups(scene) if n not in names
-    ]
+    kept = [name for name in populated_groups(scene) if name not in names]
+    others = [unedited_tracks(scene, n).over(site.frames, stored_frames(scene, n)) for n in kept]
     with CharacterLoader(scene, site.units_per_metre) as loader, ExitStack() as cleanup:
         caster, cast = GroupCaster(scene, loader, site), {}
         for number, group in enumerate(wanted.groups):
             casting = caster.cast(group, brains[group.name])
-            cast[group.name] = yield from scale_progress(
-                casting, *progress_share(number, len(brains), 0.15, 0.35)
-            )
-        made, warnings = yield from scale_progress(
-            make_tracks([cast[n] for n in names], others), 0.35, 0.55
-        )
+            cast[group.name] = yield from scale_job(casting, number, len(brains), 0.15, 0.35)
+        simulating = make_tracks([cast[name] for name in names], others)
+        made, warnings = yield from scale_progress(simulating, 0.35, 0.55)
         tracks = {each.group: each for each in (*others, *made)}
         # Only now is a group that fills seats counted.
         counted = [replace(group, count=len(tracks[group.name])) for group in fresh]
@@ -113,9 +109,7 @@ def populating(
         cleanup.callback(_discard, built.values())  # any that have not gone into the scene
         for number, name in enumerate(names):
             building = _build(scene, cast[name], tracks[name], warnings)
-            built[name] = yield from scale_progress(
-                building, *progress_share(number, len(names), 0.55, 0.95)
-            )
+            built[name] = yield from scale_job(building, number, len(names), 0.55, 0.95)
         layers = {}
         for name, each in cast.items():
             editing = make_layers(caster, each, tracks[name], [*tracks.values()], name in names)
@@ -130,24 +124,23 @@ def populating(
     for name, document in populated_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, frames)
-    said = tuple(dict.fromkeys((*site.warnings, *loader.warnings, *caster.warnings, *warnings)))
-    pairs = list(zip(fresh, made, strict=True))
-    levels = {
-        group.name: level_for(group.level, len(each), len(each.places)) for group, each in pairs
-    }
+    warnings = [*dict.fromkeys((*site.warnings, *loader.warnings, *caster.warnings, *warnings))]
+    levels = {g.name: level_for(g.level, g.count, len(site.frames)) for g in counted}
     asked = {
-        group.name: len(each) if group.fill or group.marks else group.count for group, each in pairs
+        g.name: len(t) if g.fill or g.marks else g.count for g, t in zip(fresh, made, strict=True)
     }
-    return Crowd(tuple(tracks.values()), frames, site.units_per_metre, asked, levels, said)
+    return Crowd(
+        tuple(tracks.values()), frames, site.units_per_metre, asked, levels, tuple(warnings)
+    )
 
 
 def _build(
-    scene: Any, each: CastGroup[Character], tracks: Tracks, warnings: list[str]
+    scene: Any, cast: CastGroup[Character], tracks: Tracks, warnings: list[str]
 ) -> Work[BuiltGroup]:
-    bodies = yield from scale_progress(each.pose_all(tracks, warnings), 0, 0.9)
-    group, sizes = each.group, [(spec.radius, spec.height) for spec in each.specs]
+    bodies = yield from scale_progress(cast.pose_all(tracks, warnings), 0, 0.9)
+    group, sizes = cast.group, [(spec.radius, spec.height) for spec in cast.specs]
     document = {"recipe": _document(group), "sizes": sizes}
-    units = each.site.units_per_metre
+    units = cast.site.units_per_metre
     building = build_group(scene, tracks, bodies, units, document, group.colour_variation)
     return (yield from scale_progress(building, 0.9, 1))
 
@@ -155,10 +148,6 @@ def _build(
 def _discard(groups: Iterable[BuiltGroup]) -> None:
     for group in groups:
         group.blocks.discard()
-
-
-def _unedited_tracks(scene: Any, name: str, frames: range) -> Tracks:
-    return unedited_tracks(scene, name).over(frames, stored_frames(scene, name))
 
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:

@@ -56,9 +56,8 @@ def material_kinds(
             kind = "skin"
         elif kind is None and bottom > HAIR_ABOVE and value < MAX_HAIR_VALUE:
             kind = "hair"
-        kinds.append(
-            kind or ("sober" if value < MAX_SOBER_VALUE or top < LEGWEAR_BELOW else "bright")
-        )
+        sober = value < MAX_SOBER_VALUE or top < LEGWEAR_BELOW
+        kinds.append(kind or ("sober" if sober else "bright"))
     return kinds
 
 

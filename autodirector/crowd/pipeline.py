@@ -30,6 +30,7 @@ class HasName(Protocol):
     def name(self) -> str: ...
 
 
+T = TypeVar("T")
 C = TypeVar("C", bound=HasName)  # a character, which is opaque here
 
 
@@ -96,12 +97,7 @@ class CastGroup(Generic[C]):
             character = self.characters[member]
             warnings += missing_clip_warnings(character.name, self.graphs[member], tracks, agents)
             posing = self.pose(member, tracks, agents, level)
-            bodies.append(
-                (
-                    character,
-                    (yield from scale_progress(posing, *progress_share(number, len(jobs), 0, 1))),
-                )
-            )
+            bodies.append((character, (yield from scale_job(posing, number, len(jobs), 0, 1))))
         return bodies
 
 
@@ -126,13 +122,13 @@ def make_tracks(
         brains = {name: each.brain for name, each in rest.items()}
         specs = {name: each.specs for name, each in rest.items()}
         groups = [each.group for each in rest.values()]
-        walked, said = yield from simulate(
-            cast[0].site, groups, brains, specs, [*others, *made.values()]
-        )
-        made, warnings = made | dict(zip(rest, walked, strict=True)), warnings + said
+        others = [*others, *made.values()]
+        walked, more = yield from simulate(cast[0].site, groups, brains, specs, others)
+        made, warnings = made | dict(zip(rest, walked, strict=True)), warnings + more
     return [made[each.group.name] for each in cast], warnings
 
 
-def progress_share(number: int, count: int, start: float, end: float) -> tuple[float, float]:
-    """The part of the progress range from `start` to `end` that one of `count` jobs takes."""
-    return start + (end - start) * number / count, start + (end - start) * (number + 1) / count
+def scale_job(work: Work[T], number: int, count: int, start: float, end: float) -> Work[T]:
+    """`scale_progress` for one of `count` jobs that share the range from `start` to `end`."""
+    step = (end - start) / count
+    return scale_progress(work, start + step * number, start + step * (number + 1))

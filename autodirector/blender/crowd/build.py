@@ -158,9 +158,8 @@ class _GroupBuilder:
         outfits: Array,
     ) -> Any:
         characters, vertices = len(np.unique(self.tracks.characters)), len(skin.vertices)
-        count = min(
-            library_outfits(characters, vertices, len(poses.positions)), self.outfitter.count
-        )
+        affordable = library_outfits(characters, vertices, len(poses.positions))
+        count = min(affordable, self.outfitter.count)
         # With only some of the outfits, each character starts where the last left off.
         some = count < self.outfitter.count
         first = some * count * int(self.tracks.characters[poses.agents[0]])

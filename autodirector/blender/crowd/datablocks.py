@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import Array
+from ..rna import read_column
 
 # By an array's kind and the shape of one row: the attribute's type, and its field in RNA.
 _TYPES = {
@@ -73,6 +74,5 @@ def set_attribute(mesh: Any, name: str, values: Array, domain: str = "POINT") ->
 
 def read_array(items: Any, field: str, width: int = 1, dtype: Any = np.float32) -> Array:
     """One field of every item, as [item] or [item, width]."""
-    flat = np.empty(len(items) * width, dtype)
-    items.foreach_get(field, flat)
+    flat: Array = read_column(items, field, width, dtype)
     return flat.reshape(-1, width) if width > 1 else flat

@@ -17,6 +17,7 @@ from ...crowd.skin_mesh import CharacterMesh
 from ...maths.arrays import Array
 from ..assets.character import Character
 from ..assets.fbx_alpha import has_lost_opacity, make_opaque
+from ..compat import shader_tree
 from .datablocks import NewBlocks
 from .node_builder import NodeBuilder, Socket
 
@@ -169,8 +170,7 @@ def _upstream(socket: Any) -> list[Any]:
 
 
 def _colour_socket(material: Any) -> Any:
-    tree = material.node_tree
-    if tree is None or (bpy.app.version < (5, 0, 0) and not material.use_nodes):
+    if (tree := shader_tree(material)) is None:
         return None
     output = next(filter(None, map(tree.get_output_node, ("ALL", "CYCLES", "EEVEE"))), None)
     shaders = _upstream(output.inputs["Surface"]) if output else []

@@ -25,7 +25,7 @@ from ...formats.records import catch_damage, from_json
 from ...model.recipe import AgentGroup, Recipe
 from ...model.site import Site
 from ..read.ray_caster import BVHRayCaster
-from ..timing import frame_range, time_stretch_of
+from ..timing import frame_range, frame_rate, time_stretch_of
 from .agents import populated_groups
 from .site import read_site
 from .store import KEY, crowd_objects, entry_of, stored_frames, unedited_tracks
@@ -54,7 +54,7 @@ def changed_settings(scene: Any, name: str) -> list[str]:
             f"it was made for frames {made.start}-{made.stop - 1}, and the scene now has "
             f"{now.start}-{now.stop - 1}"
         )
-    inputs, fps = _inputs(scene, name), scene.render.fps / scene.render.fps_base
+    inputs, fps = _inputs(scene, name), frame_rate(scene)
     if inputs and not isclose(inputs.fps, fps, rel_tol=1e-4):
         causes.append(f"it was made for {inputs.fps:.5g} fps, and the frame rate is now {fps:.5g}")
     if not _same_units(scene, name):

@@ -21,7 +21,7 @@ from ...model.brain import Brain
 from ...model.clips import LABELS, Clip, Skeleton
 from ...model.recipe import AgentGroup
 from ...model.tracks import ACTIONS, BodySpec, Tracks
-from .loops import loops_for
+from .loops import GAITS, loops_for
 from .motion_matching import LABEL_COSTS
 
 IDLE = LABELS.index("idle")
@@ -34,8 +34,8 @@ PLAIN_WORDS = {"idle", "loop", "neutral", "chair", "stand", "standing"}
 MIN_USABLE_S = 0.3
 MAX_CROUCH_HEIGHTS, MAX_IDLE_HEIGHTS_PER_S = 0.06, 0.15
 SIT = LABELS.index("sit")
-GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
-USUAL_PERCENTILE, FAST_PERCENTILE, FAST_FACTOR = 70, 95, 1.25  # of the clips' speeds
+USUAL_PERCENTILE = 70  # of a gait's speeds: above the median, since slow clips last longer
+FAST_PERCENTILE, FAST_FACTOR = 95, 1.25  # the fastest that a walk can be played
 BIPED_RADIUS_HEIGHTS, OTHER_RADIUS_LENGTHS = 0.115, 0.4
 
 
@@ -43,20 +43,16 @@ def _usable_clips(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[
     """The clips that show something a brain can ask for, and those named in `wanted`."""
     if not any((clip.labels == IDLE).sum() > clip.fps for clip in clips):
         clips = [_as_idle(skeleton, clip) for clip in clips]
-    kept = [
-        c
-        for c in clips
-        if c.name in wanted or np.isin(c.labels, USABLE_LABELS).sum() > MIN_USABLE_S * c.fps
-    ]
+    usable = {c for c in clips if np.isin(c.labels, USABLE_LABELS).sum() > MIN_USABLE_S * c.fps}
+    kept = [clip for clip in clips if clip.name in wanted or clip in usable]
     return kept or list(clips)
 
 
 def _as_idle(skeleton: Skeleton, clip: Clip) -> Clip:
     """Relabel a clip's calm, upright frames as idle, for a character with no idle clip."""
     upright = clip.hips[:, 2] > -MAX_CROUCH_HEIGHTS * skeleton.height
-    slow = (
-        np.hypot(*root_steps(clip)[:, :2].T) * clip.fps < MAX_IDLE_HEIGHTS_PER_S * skeleton.height
-    )
+    speeds = np.hypot(*root_steps(clip)[:, :2].T) * clip.fps
+    slow = speeds < MAX_IDLE_HEIGHTS_PER_S * skeleton.height
     calm = (clip.labels == LABELS.index("other")) & clip.contacts.all(axis=1) & upright & slow
     return replace(clip, labels=np.where(calm, IDLE, clip.labels))
 
@@ -69,18 +65,13 @@ def neutral_clips(skeleton: Skeleton, clips: Sequence[Clip], wanted: Collection[
         options = [clip for clip in clips if activity[clip] == label]
         if label in STANDING_LABELS:
             # An idle with an unseen sword moves like any other, so here the names decide.
-            named = [
-                c for c in options if any(word.startswith(label) for word in name_words(c.name))
-            ]
+            named = [c for c in options if any(w.startswith(label) for w in name_words(c.name))]
             extras = {clip: len(set(name_words(clip.name)) - PLAIN_WORDS) for clip in named}
             options = [clip for clip in named if extras[clip] == min(extras.values())] or options
         if label in ("idle", "walk", "run"):
             oddities = {clip: _oddity(skeleton, clip) for clip in options}
-            options = [
-                clip
-                for clip in options
-                if oddities[clip] < min(oddities.values()) + ODDITY_TOLERANCE_HEIGHTS
-            ]
+            limit = min(oddities.values()) + ODDITY_TOLERANCE_HEIGHTS
+            options = [clip for clip in options if oddities[clip] < limit]
         kept.update(options)
     return [clip for clip in clips if clip in kept]
 
@@ -122,24 +113,13 @@ def measure_body(graph: MotionGraph) -> BodySpec:
     skeleton = library.skeleton
     walking = usable & library.original & np.isin(library.labels, GAITS[:2])
     running = usable & (library.labels == GAITS[2])
-    # Above the median, since slow takes last longer.
-    speeds = [
-        float(np.percentile(library.speeds[some], USUAL_PERCENTILE))
-        for some in (walking, running)
-        if some.any()
-    ]
-    fastest = (
-        float(np.percentile(library.speeds[walking], FAST_PERCENTILE)) * FAST_FACTOR
-        if walking.any()
-        else 0.0
-    )
+    gaits = [library.speeds[some] for some in (walking, running) if some.any()]
+    speeds = [float(np.percentile(each, USUAL_PERCENTILE)) for each in gaits]
+    fastest = float(np.percentile(gaits[0], FAST_PERCENTILE)) * FAST_FACTOR if walking.any() else 0
     walk, run = (speeds[0], max(speeds[-1], fastest)) if speeds else (0.0, 0.0)
     seated = loops_for(library, "sit")[0]
-    seat_offset = (
-        float(library.hips[seated, 1].mean())
-        if (library.labels[seated] == SIT).all()
-        else BodySpec.seat_offset
-    )
+    sits = (library.labels[seated] == SIT).all()
+    seat_offset = float(library.hips[seated, 1].mean()) if sits else BodySpec.seat_offset
     return BodySpec(body_radius(skeleton), skeleton.height, walk, run, seat_offset)
 
 

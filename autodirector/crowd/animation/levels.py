@@ -64,20 +64,15 @@ def animate(
     if group.seats or (exact and (tracks.places == tracks.places[0]).all()):
         looped = action_loops(library, tracks, agents, lag)
         return (yield from pose_loops(library, looped, tracks, agents, level, floor))
-    dislikes = random_stream(seed, tracks.group, "clips").random(
-        (tracks.numbers.max() + 1, len(library.clips)), np.float32
-    )
-    matching = MotionMatcher(graph).match(
-        tracks, agents, dislikes[tracks.numbers[agents]], retime=level != "instanced"
-    )
+    shape = (tracks.numbers.max() + 1, len(library.clips))
+    dislikes = random_stream(seed, tracks.group, "clips").random(shape, np.float32)
+    retime = level != "instanced"
+    matching = MotionMatcher(graph).match(tracks, agents, dislikes[tracks.numbers[agents]], retime)
     match = yield from scale_progress(matching, 0, 0.3)
     if level == "instanced":
         return shared_poses(graph, match, agents, _max_shared_poses(tracks))
-    return (
-        yield from scale_progress(
-            locked_poses(library, match.playback, tracks, agents, level, floor), 0.3, 1
-        )
-    )
+    posing = locked_poses(library, match.playback, tracks, agents, level, floor)
+    return (yield from scale_progress(posing, 0.3, 1))
 
 
 def pose_loops(

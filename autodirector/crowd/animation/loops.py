@@ -29,14 +29,16 @@ MAX_LOOPS = 3  # for each action
 CALM_HEIGHTS_PER_S = 0.12
 ENTRIES = 4  # places at which a loop is entered; each adds to the poses that a mass needs
 BEAT_WORDS, GLIDE_WORDS = ("fly", "flap", "swim"), ("glid", "soar")
-GLIDE_PITCH_RAD = 0.08  # radians, nose down, at which a bird stops beating
+GLIDE_PITCH_RAD = 0.08  # nose down, at which a bird stops beating
 HALTED_SHARE = 0.25  # of the pace of a march
 FLIGHT_SPEED, SWIM_SPEED = 8.0, 3.5  # m/s for a metre of span or length
 MOVING_COST, BLENDED_COST, UNSEATED_COST = 3, 0.2, 0.5
 SHORT_LOOP_COST, SHORT_LOOP_S, COST_TOLERANCE = 1.5, 0.7, 0.05
 # below the standing hips, and the hand's peak
 SEATED_DROP_HEIGHTS, RAISED_HAND_HEIGHTS = 0.15, 0.15
-SPAN_OF_JOINTS, RADIUS_SPANS, BEAT_RATES = 2.2, 0.33, (0.88, 1, 1.14)
+SPAN_OF_JOINTS, RADIUS_SPANS = 2.2, 0.33  # wing tips reach well past the last joints
+BEAT_RATES = (0.88, 1, 1.14)
+GAITS = [LABELS.index(label) for label in ("walk", "turn", "run")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +57,10 @@ def loops_for(library: ClipLibrary, action: str) -> list[Array]:
     """The library frames of the best loops for an action. Open clips play back and forth."""
     height, found = library.skeleton.height, []
     costs = LABEL_COST_TABLE[ACTIONS.index(action)][library.labels].astype(float)
-    costs += (
-        np.isin(library.labels, [LABELS.index(n) for n in ("walk", "turn", "run")]) * MOVING_COST
-    )
-    rising = np.abs(np.gradient(library.hips[:, 2])) * library.fps > CALM_HEIGHTS_PER_S * height
-    costs += (
-        MOVING_COST * (library.speeds > CALM_HEIGHTS_PER_S * height)
-        + BLENDED_COST * ~library.original
-    )
+    calm = CALM_HEIGHTS_PER_S * height
+    costs += np.isin(library.labels, GAITS) * MOVING_COST
+    costs += MOVING_COST * (library.speeds > calm) + BLENDED_COST * ~library.original
+    rising = np.abs(np.gradient(library.hips[:, 2])) * library.fps > calm
     if action == "sit":  # not the way down or up
         costs += (rising | (library.hips[:, 2] > -SEATED_DROP_HEIGHTS * height)) * UNSEATED_COST
     hands = [bone for role, bone in library.skeleton.roles.items() if role.startswith("hand")]
@@ -70,10 +68,8 @@ def loops_for(library: ClipLibrary, action: str) -> list[Array]:
         frames = first + np.arange(max(library.spans[clip], 1))
         good = costs[frames] <= costs[frames].min() + 0.01
         if hands and action in ("cheer", "wave"):  # only while the arms are up
-            joints = forward_kinematics(
-                library.skeleton, library.hips[frames], library.rotations[frames]
-            )[0]
-            raised = joints[:, hands, 2].max(axis=1)
+            pose = library.hips[frames], library.rotations[frames]
+            raised = forward_kinematics(library.skeleton, *pose)[0][:, hands, 2].max(axis=1)
             good &= raised >= raised[good].max() - RAISED_HAND_HEIGHTS * height
         run = max(runs(good), key=len)
         whole = library.loops[clip] and len(run) == len(frames)
@@ -85,9 +81,9 @@ def loops_for(library: ClipLibrary, action: str) -> list[Array]:
 
 
 def action_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int = 0) -> LoopPlayback:
-    return _play_loops(
-        library, *_loops_for_actions(library, tracks, agents), tracks.phases[agents], lag
-    )
+    """The loops that show each agent's actions, for agents who stay in place."""
+    loops, wanted = _loops_for_actions(library, tracks, agents)
+    return _play_loops(library, loops, wanted, tracks.phases[agents], lag)
 
 
 def _loops_for_actions(
@@ -142,9 +138,8 @@ def _play_loops(
         now[due] = np.array([fade(pair) for pair in pairs.tolist()], int)[which]
         following = np.array(nexts) if len(nexts) > len(following) else following
         rows[frame], now = now, following[now]
-    return LoopPlayback(
-        Playback(np.array(leaving), np.array(entering), smoothstep(np.array(shares))), rows
-    )
+    moments = Playback(np.array(leaving), np.array(entering), smoothstep(np.array(shares)))
+    return LoopPlayback(moments, rows)
 
 
 def plain_graph(skeleton: Skeleton, clips: Sequence[Clip]) -> MotionGraph:
@@ -160,19 +155,14 @@ def measure_flyer(skeleton: Skeleton, flies: bool) -> BodySpec:
 
 
 def _clips_named(library: ClipLibrary, stems: tuple[str, ...]) -> list[int]:
-    return [
-        n
-        for n, name in enumerate(library.names)
-        if any(w.startswith(stems) for w in name_words(name))
-    ]
+    words = map(name_words, library.names)
+    return [n for n, own in enumerate(words) if any(word.startswith(stems) for word in own)]
 
 
 def _cycle_frames(library: ClipLibrary, clip: int, speed: float = 1.0) -> Array:
     span = library.spans[clip]
-    result: Array = library.firsts[clip] + np.linspace(
-        0, span, max(round(span / speed), 1), endpoint=False
-    )
-    return result
+    count = max(round(span / speed), 1)
+    return np.asarray(library.firsts[clip] + np.linspace(0, span, count, endpoint=False))
 
 
 def flight_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> LoopPlayback:

@@ -36,7 +36,7 @@ LABEL_COSTS = {
 LABEL_COST_TABLE = np.array(
     [[LABEL_COSTS[action].get(label, WRONG_LABEL_COST) for label in LABELS] for action in ACTIONS]
 )
-IDLE_SPEED_SHARE = 0.3
+IDLE_SPEED_SHARE = 0.3  # an idle's swaying goes nowhere
 SIDEWAYS_COST, POSE_GAP_COST = 2, 0.2
 MIN_STAY_S, LATE_S = 0.5, 0.4  # after entering a clip, and before its last way out
 TURN_SMOOTH_S, MAX_TURN_RAD_PER_S = 0.15, 1.5
@@ -56,9 +56,8 @@ def _features(speeds: Array, turns: Array, froude_speed: float) -> Array:
     """Speeds and turn rates [ahead, ...] as points [..., feature] whose squared gap is the cost."""
     # By its root, a difference counts for more between a stand and a shuffle than between runs.
     paces = np.sqrt(speeds / froude_speed + 0.004) * np.sqrt(SPEED_WEIGHT * 2)
-    features = np.concatenate(
-        [paces, np.clip(turns, -MAX_TURN_RAD_PER_S, MAX_TURN_RAD_PER_S) * np.sqrt(TURN_WEIGHT)]
-    )
+    turns = np.clip(turns, -MAX_TURN_RAD_PER_S, MAX_TURN_RAD_PER_S)
+    features = np.concatenate([paces, turns * np.sqrt(TURN_WEIGHT)])
     result: Array = np.moveaxis(features / np.sqrt(len(AHEAD_S)), 0, -1).astype(np.float32)
     return result
 
@@ -73,32 +72,23 @@ class MotionMatcher:
         weights = np.hanning(len(around) + 2)[1:-1]
         steps = np.average(library.steps[around.astype(int)], axis=0, weights=weights) * library.fps
         self.speeds = np.hypot(steps[:, 0], steps[:, 1])
-        self.speeds[library.labels == LABELS.index("idle")] *= (
-            IDLE_SPEED_SHARE  # swaying goes nowhere
-        )
+        self.speeds[library.labels == LABELS.index("idle")] *= IDLE_SPEED_SHARE
         coming = library.later(frames, self.ahead[:, None]).astype(int)
         self.features = _features(self.speeds[coming], steps[coming, 3], self.froude_speed)
         # The clip must go the way it faces, as the track does.
-        sideways = np.hypot(steps[:, 0], np.maximum(steps[:, 1], 0)) / (
-            self.speeds + 0.1 * self.froude_speed
-        )
-        self.frame_costs = (
-            LABEL_COST_TABLE[:, library.labels[coming]].mean(axis=1) + SIDEWAYS_COST * sideways**2
-        )
+        off_course = np.hypot(steps[:, 0], np.maximum(steps[:, 1], 0))
+        sideways = off_course / (self.speeds + 0.1 * self.froude_speed)
+        label_costs = LABEL_COST_TABLE[:, library.labels[coming]].mean(axis=1)
+        self.frame_costs = label_costs + SIDEWAYS_COST * sideways**2
         self.frame_costs += BLENDED_COST * ~library.original
         self.exits, self.usable = graph.exits(), graph.core()
         clips = library.clip_of
         self.last_exit = np.where(library.loops[clips], np.inf, graph.last_exits()[clips])
-        # A take that is about to end will need another transition soon.
-        self.ending_costs = TRANSITION_COST / (
-            0.5 + (self.last_exit - frames).clip(0) / library.fps
-        )
-        found = graph.transitions
-        self.transition_costs = (
-            TRANSITION_COST
-            + POSE_GAP_COST * found.distances / GOOD_DISTANCE
-            + self.ending_costs[graph.ends]
-        )
+        # A clip that is about to end will need another transition soon.
+        seconds_left = (self.last_exit - frames).clip(0) / library.fps
+        self.ending_costs = TRANSITION_COST / (0.5 + seconds_left)
+        gap_costs = POSE_GAP_COST * graph.transitions.distances / GOOD_DISTANCE
+        self.transition_costs = TRANSITION_COST + gap_costs + self.ending_costs[graph.ends]
         # Past the last way back into the same activity, the agent would be forced into another.
         same = library.activities[graph.starts] == library.activities[graph.ends]
         same &= self.last_exit[graph.ends] - graph.ends > library.count(MIN_STAY_S)
@@ -146,10 +136,8 @@ class MotionMatcher:
             fades[frame] = fade
             step = np.ones(len(agents))
             if retime:  # half of a difference in speed goes into cadence, and half into stride
-                own = (
-                    self.speeds[now.astype(int)] * (1 - share)
-                    + self.speeds[into.astype(int)] * share
-                )
+                own = self.speeds[now.astype(int)] * (1 - share)
+                own = own + self.speeds[into.astype(int)] * share
                 slack = RETIME_SLACK * self.froude_speed
                 step = np.clip(np.sqrt((speeds[frame] + slack) / (own + slack)), MIN_RATE, MAX_RATE)
             # Each whole frame that is passed may offer transitions.
@@ -174,10 +162,8 @@ class MotionMatcher:
         choices = self.exits[frames]
         costs = self._costs(self.graph.entries[choices], wanted, actions, dislikes)
         costs = np.where(choices >= 0, costs + self.transition_costs[choices], np.inf)
-        staying = (
-            self._costs(frames[:, None], wanted, actions, dislikes)[:, 0]
-            + self.staying_costs[frames]
-        )
+        staying = self._costs(frames[:, None], wanted, actions, dislikes)[:, 0]
+        staying = staying + self.staying_costs[frames]
         leave = (costs.min(axis=1) < staying) | (frames >= self.last_exit[frames])
         return np.where(leave, choices[np.arange(len(frames)), costs.argmin(axis=1)], -1)
 

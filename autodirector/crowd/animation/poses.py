@@ -143,9 +143,8 @@ def _reduced_library(
     positions, turns = forward_kinematics(library.skeleton, *library.poses(playback)[:2])
     # No joint shows how a head or a wing tip is turned.
     tips = [bone for bone in range(turns.shape[1]) if bone not in library.skeleton.parents]
-    axes = quaternions.to_matrix(turns[:, tips])[..., :2] * (
-        TIP_AXIS_HEIGHTS * library.skeleton.height
-    )
+    axis_length = TIP_AXIS_HEIGHTS * library.skeleton.height
+    axes = quaternions.to_matrix(turns[:, tips])[..., :2] * axis_length
     points = np.c_[positions.reshape(len(used), -1), axes.reshape(len(used), -1)].astype(float)
     squares, weights = dot(points, points), np.sqrt(uses[used])
     gaps, nearest = np.full(len(used), np.inf), np.zeros(len(used), np.int32)
