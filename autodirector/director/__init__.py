@@ -1,1 +1,1 @@
-"""The decisions: what happens, who to film, from where, and when to cut."""
+"""Turns a sampled scene into a film. `offline.py` and `live/` drive the stages in the folders."""

@@ -1,4 +1,4 @@
-"""What a shot asks for, the camera that gives it, and the plan of a whole film."""
+"""Kinds of shot, solved cameras, shots, and the film that they make up."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ DIRECTIONS = {
 STILL_MOVES = ("hold", "pan", "tilt")
 MOVES = (*STILL_MOVES, "dolly", "track", "crane", "orbit")
 CASTS = ("subject", "pair", "over_shoulder", "group", "set")
+IMPORTANT_INTEREST, NOTABLE_INTEREST = 1, 0.3
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class CameraPath:
 
 @dataclass(frozen=True)
 class Shot:
-    """Frames are scene frames, both ends included."""
+    """A stretch of the film through one camera, in scene frames with both ends included."""
 
     start: int
     end: int
@@ -94,6 +95,8 @@ class Shot:
     take: int = 1  # which of its alternatives this is
     first_take: str = ""  # as TOML, while a later one is in its place
     path: CameraPath | None = field(default=None, compare=False, repr=False)
+    # Its camera's cost per second by term, the largest first. Lower is better, and 1 is poor.
+    scores: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def caption(self) -> str:
@@ -102,7 +105,7 @@ class Shot:
 
 @dataclass(frozen=True, eq=False)
 class KeptCamera:
-    """A camera that the director must cut round, as it plays over its own frames."""
+    """An artist's camera, sampled on the frames of its shot, which the director cuts round."""
 
     name: str
     frames: range  # scene frames
@@ -133,18 +136,18 @@ class Happening:
 
     @property
     def cue(self) -> int:
-        """The frame to go to: when it is foreseen, when it is recognised from, or its height."""
+        """The frame to go to: where it is predicted, where its pattern starts, or its peak."""
         if self.foreseen is not None:
             return self.foreseen
         return self.start if self.source == "recognised" else self.frame
 
     @property
     def matters(self) -> bool:
-        return self.interest >= 1 or self.source in ("recognised", "marked")
+        return self.interest >= IMPORTANT_INTEREST or self.source in ("recognised", "marked")
 
     @property
     def worth_telling(self) -> bool:
-        return self.matters or self.interest >= 0.3
+        return self.matters or self.interest >= NOTABLE_INTEREST
 
 
 @dataclass(frozen=True)

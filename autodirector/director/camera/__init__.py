@@ -1,1 +1,1 @@
-"""Places, aims, checks and keys one camera."""
+"""The geometry of one camera: shot sizes, framing, placement, moves, aim and baking to keys."""

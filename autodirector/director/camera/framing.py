@@ -10,24 +10,34 @@ from ...maths.arrays import UP, Array, dot, flat, from_bearing, length, min_max,
 from ...maths.projection import project, view_axes, yaw_and_pitch
 from ...model.shots import SIZES, Setup
 from ..actors.motion import ActorMotion
-from .shot_sizes import FILL, HEADROOM, cuts_body, drop_from_crown
+from .shot_sizes import FILL, HEADROOM, crops_body, drop_from_crown
 
-THIRD = 1 / 3  # screen positions run from -1 to 1
-WIDEST_FILL = 0.8
-SAFE_AREA = 0.95
+THIRD, SAFE_AREA = 1 / 3, 0.95  # screen positions, which run from -1 to 1
+# Shares of the frame's width that subjects fill, and of its height that is left above them.
+MAX_WIDTH_FILL, SINGLE_EXTRA_FILL, MIN_GROUP_FILL, SIDE_FILL = 0.8, 0.1, 0.6, 0.92
+MAX_WIDE_HEADROOM = 0.07
+TIGHT_TOP, TIGHT_TOP_GAIN = 0.35, 0.6  # the crown's screen height, and its rise with the size
+LEAD_ROOM, WIDE_DROP = 0.62, 0.2  # of the spare width and height, by which a subject is off centre
+LEADING_GAIT, LEAD_SHARPNESS = (0.05, 0.2), 3  # from looking room to room to move into
+HEAD_WIDTH, SHOULDER_SIZES, UPRIGHT_HEAD_SIZES = 0.8, 0.14, 0.125  # the first is of its height
+PROP_RADIUS_SIZES, PROP_LEAD_S, PROP_SPEED_PERCENTILE = 0.6, 0.15, 80
+# What may not be cropped: this share of a head, or of the frame for a body with none.
+KEPT_HEAD, KEPT_FILL = {"extreme_close": 0.4, "close": 0.85}, 0.6
+EXTENT_POINTS, KEPT_POINTS, INSET = 20, 10, 0.85  # points of a hull, and their share of its radius
+MIN_PITCH_COSINE, REFIT_FACTORS = 0.3, (0.7, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
 class Ellipses:
-    """Ellipses that face the camera."""
+    """Billboard ellipses, which stand for the parts of actors that are framed."""
 
     centres: Array  # [frame, mark, 3]
     radii: Array  # [mark, 2]: across and up
 
     @staticmethod
-    def joined(marks: list[Ellipses]) -> Ellipses:
-        centres = np.concatenate([each.centres for each in marks], axis=1)
-        return Ellipses(centres, np.concatenate([each.radii for each in marks]))
+    def joined(ellipses: list[Ellipses]) -> Ellipses:
+        centres = np.concatenate([each.centres for each in ellipses], axis=1)
+        return Ellipses(centres, np.concatenate([each.radii for each in ellipses]))
 
     def bounds(self, positions: Array, axes: Array) -> tuple[Array, Array]:
         """The lower left and upper right of them all, as tangents [..., frame, 2]."""
@@ -40,7 +50,7 @@ class Ellipses:
 
 @dataclass(frozen=True, eq=False)
 class AimRange:
-    """Arrays over [..., frame]. Angles are (yaw, pitch) pairs."""
+    """The best aim and its limits, over [..., frame]. Angles are (yaw, pitch) pairs."""
 
     ideal: Array
     least: Array  # beyond these limits, something that must be seen leaves the frame
@@ -50,14 +60,14 @@ class AimRange:
 
 
 def clamp_aim(ideal: Array, least: Array, most: Array) -> Array:
-    """The nearest aim that keeps in the frame all that must be, or else as much as can be."""
+    """Clamp to the limits, or take their middle where they cross."""
     middle = (least + most) / 2
     result: Array = np.clip(ideal, np.minimum(least, middle), np.maximum(most, middle))
     return result
 
 
 class Framing:
-    """The subjects of one setup, on some frames."""
+    """The subjects of one setup on some frames, and the rules that compose them."""
 
     def __init__(
         self, motions: list[ActorMotion], setup: Setup, cast: tuple[int, ...], frames: Array
@@ -66,133 +76,143 @@ class Framing:
         self.subject = motions[cast[0]]
         self.over = motions[cast[1]] if setup.cast == "over_shoulder" else None
         self.framed = [self.subject] if self.over else [motions[actor] for actor in cast]
-        self.tight = cuts_body(self.subject.actor, setup.size)
+        self.tight = crops_body(self.subject.actor, setup.size)
         self.extent = Ellipses.joined([self._extent(motion) for motion in self.framed])
-        self.keep = Ellipses.joined([self._keep(motion) for motion in self.framed])
+        self.essential = Ellipses.joined([self._essential(motion) for motion in self.framed])
         points = self.extent.centres
         self.anchor = (points.min(axis=1) + points.max(axis=1)) / 2
         if self.tight:
             self.headroom = HEADROOM[setup.size]
-            self.fill = np.array((WIDEST_FILL + 0.1 * (len(self.framed) == 1), 1 - self.headroom))
+            self.fill = np.array(
+                (MAX_WIDTH_FILL + SINGLE_EXTRA_FILL * (len(self.framed) == 1), 1 - self.headroom)
+            )
         else:
             fill = FILL[setup.size]
-            self.headroom = min(0.07, (1 - fill) / 2)
-            across = max(fill, 0.6) if len(self.framed) > 1 else fill
-            self.fill = np.array((across * (0.92 if fill < 1 else 1), fill))
+            self.headroom = min(MAX_WIDE_HEADROOM, (1 - fill) / 2)
+            across = max(fill, MIN_GROUP_FILL) if len(self.framed) > 1 else fill
+            self.fill = np.array((across * (SIDE_FILL if fill < 1 else 1), fill))
 
     def _extent(self, motion: ActorMotion) -> Ellipses:
-        """What the size of the shot is measured on."""
+        """The ellipses that the size of the shot is measured on."""
         actor, frames, size = motion.actor, self.frames, self.setup.size
-        if self.tight and actor.head and actor.kind == "figure":
+        if self.tight and actor.head and actor.traits.upright:
             head, radius = actor.head.centre[frames], actor.head.radius
             bottom = head - UP * (drop_from_crown(actor, size) - radius)
-            shoulders = radius if size in ("close", "extreme_close") else 0.14 * actor.size
-            radii = np.array([(0.8 * radius, radius), (shoulders, 0)])
+            shoulders = (
+                radius if size in ("close", "extreme_close") else SHOULDER_SIZES * actor.size
+            )
+            radii = np.array([(HEAD_WIDTH * radius, radius), (shoulders, 0)])
             return Ellipses(np.stack([head, bottom], axis=1), radii)
         if actor.is_prop:  # a small, fast thing needs to be seen in its surroundings
-            reach = max(0.6 * actor.size, 0.15 * float(np.percentile(motion.speed[frames], 80)))
+            reach = max(
+                PROP_RADIUS_SIZES * actor.size,
+                PROP_LEAD_S * float(np.percentile(motion.speed[frames], PROP_SPEED_PERCENTILE)),
+            )
             if size in SIZES[:2]:  # and a wide shot of a ball has whole players in it
-                people = [other.size for other in motion.take.actors if other.kind == "figure"]
-                reach = max(reach, 0.6 * float(np.median(people or [0])))
+                people = [other.size for other in motion.world.actors if other.traits.upright]
+                reach = max(reach, PROP_RADIUS_SIZES * float(np.median(people or [0])))
             return Ellipses(actor.core[frames, None], np.full((1, 2), reach))
-        points = actor.hull.points(frames)[:, :20]
+        points = actor.hull.points(frames)[:, :EXTENT_POINTS]
         return Ellipses(points, np.zeros((points.shape[1], 2)))
 
-    def _keep(self, motion: ActorMotion) -> Ellipses:
-        """What must stay inside the frame."""
+    def _essential(self, motion: ActorMotion) -> Ellipses:
+        """The ellipses that must stay inside the frame."""
         actor, frames, size = motion.actor, self.frames, self.setup.size
         if not actor.head:
-            shrink = min(0.85, 0.6 / FILL[size])
+            shrink = min(INSET, KEPT_FILL / FILL[size])
             core = actor.core[frames, None]
-            points = core + shrink * (actor.hull.points(frames)[:, :10] - core)
+            points = core + shrink * (actor.hull.points(frames)[:, :KEPT_POINTS] - core)
             return Ellipses(points, np.zeros((points.shape[1], 2)))
         head, base = actor.head.centre[frames], actor.head.base[frames]
-        radius = actor.head.radius * {"extreme_close": 0.4, "close": 0.85}.get(size, 1.0)
+        radius = actor.head.radius * KEPT_HEAD.get(size, 1.0)
         # Wider shots also leave room for the head to come upright.
-        lift = 0 if size in ("close", "extreme_close") else 0.125 * actor.size
-        radii = np.array([(0.8 * radius, radius), (0, 0), (0, 0)])
+        lift = 0 if size in ("close", "extreme_close") else UPRIGHT_HEAD_SIZES * actor.size
+        radii = np.array([(HEAD_WIDTH * radius, radius), (0, 0), (0, 0)])
         return Ellipses(np.stack([head, base, base + UP * lift], axis=1), radii)
 
     def aim(self, positions: Array, half_view: Array) -> AimRange:
-        """For cameras [..., frame, 3] whose half views [..., 1, 2] are known."""
+        """Where cameras at `positions` [..., frame, 3] should point, for headroom and lead room."""
         yaw, pitch = yaw_and_pitch(self.anchor - positions)
         yaw = np.unwrap(yaw, axis=-1)
         axes = view_axes(yaw, pitch)
         low, high = self.extent.bounds(positions, axes)
         share = (high - low) / (2 * half_view)
         spare = np.maximum(1 - share, 0)
-        across = -self._lean(axes[..., 0, :]) * np.minimum(THIRD, 0.62 * spare[..., 0])
+        across = -self._lead_side(axes[..., 0, :]) * np.minimum(THIRD, LEAD_ROOM * spare[..., 0])
         top = (
-            np.maximum(0.35 + 0.6 * share[..., 1], 2 * share[..., 1] - 1)
+            np.maximum(TIGHT_TOP + TIGHT_TOP_GAIN * share[..., 1], 2 * share[..., 1] - 1)
             if self.tight
-            else share[..., 1] - 0.2 * spare[..., 1]
+            else share[..., 1] - WIDE_DROP * spare[..., 1]
         )
         screen = np.stack([across, np.minimum(top, 1 - 2 * self.headroom)], axis=-1)
         point = np.stack([(low[..., 0] + high[..., 0]) / 2, high[..., 1]], axis=-1)
         base = np.stack([yaw, pitch], axis=-1)
-        gain = np.stack([-1 / np.maximum(np.cos(pitch), 0.3), np.ones_like(pitch)], axis=-1)
+        gain = np.stack(
+            [-1 / np.maximum(np.cos(pitch), MIN_PITCH_COSINE), np.ones_like(pitch)], axis=-1
+        )
 
-        def putting(tangents: Array, place: Array | float) -> Array:
+        def angles_to_put(tangents: Array, place: Array | float) -> Array:
             result: Array = base + gain * (np.arctan(tangents) - np.arctan(place * half_view))
             return result
 
-        low, high = self.keep.bounds(positions, axes)
-        one, other = putting(high, SAFE_AREA), putting(low, -SAFE_AREA)
+        low, high = self.essential.bounds(positions, axes)
+        one, other = angles_to_put(high, SAFE_AREA), angles_to_put(low, -SAFE_AREA)
         # Turning right lowers the yaw, so the two axes have their limits the other way round.
         least, most = np.where(gain > 0, one, other), np.where(gain > 0, other, one)
         return AimRange(
-            putting(point, screen), least, most, (share / self.fill).max(axis=-1), spare
+            angles_to_put(point, screen), least, most, (share / self.fill).max(axis=-1), spare
         )
 
-    def _lean(self, right: Array) -> Array:
-        """From -1 to 1: how much room is wanted on the right, to look or to move into."""
+    def _lead_side(self, right: Array) -> Array:
+        """[..., frame], from -1 to 1: how much lead room is wanted on screen right."""
         motion, frames = self.subject, self.frames
         if self.over:
             toward = unit(flat(self.over.place[frames] - motion.place[frames]))
             side = np.sign(dot(toward, right).mean(axis=-1, keepdims=True))
             return np.broadcast_to(side, right.shape[:-1])
         actor = motion.actor
-        going = ramp(motion.gait[frames], 0.05, 0.2)[:, None]
+        going = ramp(motion.gait[frames], *LEADING_GAIT)[:, None]
         looking = from_bearing(actor.head.gaze[frames]) if actor.head else motion.forward[frames]
         looking = looking * (len(self.framed) == 1 and not actor.is_prop)
         way = going * unit(flat(motion.velocity[frames])) + (1 - going) * looking
-        result: Array = np.tanh(3 * dot(way, right))
+        result: Array = np.tanh(LEAD_SHARPNESS * dot(way, right))
         return result
 
     def probes(self, motion: ActorMotion) -> Array:
-        """[frame, point, 3]: points to test the view on. The first two must be in sight."""
+        """[frame, point, 3]: targets for visibility rays. The first two must be clear."""
         actor, frames = motion.actor, self.frames
         points = actor.hull.points(frames)
         if not actor.head:
             core = actor.core[frames, None]
-            return np.concatenate([core, core, core + 0.85 * (points[:, :5] - core)], axis=1)
+            return np.concatenate([core, core, core + INSET * (points[:, :5] - core)], axis=1)
         head, base = actor.head.centre[frames], actor.head.base[frames]
-        if cuts_body(actor, self.setup.size):
+        if crops_body(actor, self.setup.size):
             side = from_bearing(actor.facing[frames] + np.pi / 2) * 1.1 * actor.head.radius
             down = UP * (drop_from_crown(actor, self.setup.size) - 2 * actor.head.radius)
             rest = [head + side, head - side, base - 0.4 * down + side, base - 0.4 * down - side]
             return np.stack([head, base, *rest, base - 0.8 * down], axis=1)
         core = actor.core[frames]
-        limbs = core[:, None] + 0.85 * (points[:, 1:5] - core[:, None])
+        limbs = core[:, None] + INSET * (points[:, 1:5] - core[:, None])
         return np.concatenate([np.stack([head, base, core], axis=1), limbs], axis=1)
 
     def distance_for(self, row: int, directions: Array, half_view: Array) -> Array:
-        """[camera]: how far from the anchor, in each direction, the size is right on one frame."""
+        """[camera]: the distance from the anchor, along each of `directions` [camera, 3], that
+        gives the wanted size on one frame."""
         axes = view_axes(*yaw_and_pitch(-directions))
         local = (self.extent.centres[row] - self.anchor[row]) @ np.swapaxes(axes, 1, 2)
         slope = (half_view * self.fill)[:, None]
         nearer = self.extent.radii - local[..., 2:] * slope
         span = (nearer + local[..., :2]).max(axis=1) + (nearer - local[..., :2]).max(axis=1)
         distance: Array = (span / (2 * slope[:, 0])).max(axis=1)
-        marks = Ellipses(self.extent.centres[row], self.extent.radii)
+        ellipses = Ellipses(self.extent.centres[row], self.extent.radii)
         front = -local[..., 2].min(axis=1)
-        for _ in range(2):  # the camera turns to centre the subjects, where that slid it
-            low, high = marks.bounds(self.anchor[row] + directions * distance[:, None], axes)
+        for _ in range(2):  # refine: the estimate slid the camera, where really it turns
+            low, high = ellipses.bounds(self.anchor[row] + directions * distance[:, None], axes)
             fill = ((high - low) / (2 * slope[:, 0])).max(axis=1)
-            distance = front + np.maximum(distance - front, 0.01) * np.clip(fill, 0.7, 1.5)
+            distance = front + np.maximum(distance - front, 0.01) * np.clip(fill, *REFIT_FACTORS)
         return distance
 
-    def off_facing(self, positions: Array, motion: ActorMotion) -> Array:
+    def degrees_off_facing(self, positions: Array, motion: ActorMotion) -> Array:
         """[..., frame]: the degrees between the camera and where an actor faces."""
         toward = flat(positions - motion.place[self.frames])
         cosine = dot(toward, motion.forward[self.frames]) / np.maximum(length(toward), 1e-9)

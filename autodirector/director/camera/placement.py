@@ -1,4 +1,4 @@
-"""Draws candidate cameras for a setup: a lens, a side, a height, and the distance that fits."""
+"""Samples random cameras for a setup: a lens, a side, a height, and the distance that fits."""
 
 from __future__ import annotations
 
@@ -12,18 +12,35 @@ from .framing import THIRD, Framing
 from .moves import CameraMounts
 from .shot_sizes import LENS_MM
 
-ADVENTUROUS = 0.25  # the share of candidates that stray from the setup, in case the set forbids it
-LOWEST_M = 0.35
+FULL_FRAME_MM, TRACKING_LENS = 36, 0.8  # the second is a factor on the usual lens
+LENS_SPREAD, STRAY_WIDENING = 0.2, 1.1  # natural logarithms of the focal length
+# Some cameras stray from the setup, in case the set forbids it: in direction, or in tilt.
+STRAY_SHARE, STRAY_DIRECTION_SHARE, STRAY_TILT_SHARE = 0.25, 0.6, 0.3
+STRAY_TILT_RADIANS = (-0.1, 0.5)
+ON_TRACK_SHARE, ON_TRACK_SPREAD_RADIANS = 0.6, 0.04  # of tracking shots, on the subject's own track
+INWARD_SHARE = 0.75  # of dollies and cranes, which go in or down
+BEHIND_SHOULDER_SIZES, SHOULDER_SCREEN_X, MAX_TORIC_SINE = (0.6, 1.4), (0.55, 0.88), 0.95
+FACING_COSINE, TRAVELLING_SHARE = 0.5, 0.3  # the second is of the frames within a second
+LOW_MOVEMENT, HIGH_MOVEMENT = 0.3, 0.7  # beyond these, the slider overrides half of the moves
+WIDE_EYE_LEVEL, OBJECT_EYE_LEVEL = 0.8, 0.65  # of the height of the eyes, or of the top
+MIN_HEIGHT_M = 0.35
+
+
+def nearest_lenses(wanted_mm: Array, settings: Settings) -> Array:
+    """[camera]: the closest of the user's prime lenses, by ratio."""
+    primes = np.array(settings.lenses_mm, float)
+    result: Array = primes[np.abs(np.log(primes / wanted_mm[:, None])).argmin(axis=1)]
+    return result
 
 
 def usual_lens(framing: Framing, settings: Settings, moves: Array) -> Array:
-    """A moving camera goes wider. In a tall picture the same view takes a longer lens."""
+    """[camera]: the focal length in mm that suits the shot size, the move and the aspect."""
     if framing.setup.lens_mm:
         return np.full(len(moves), framing.setup.lens_mm)
-    take = framing.subject.take
-    tallness = np.sqrt(min(1, 1 / take.aspect) * 16 / 9)
-    lens = LENS_MM[framing.setup.size] * tallness * settings.sensor_mm / 36
-    result: Array = lens * np.where(moves == "track", 0.8, 1)
+    world = framing.subject.world
+    tallness = np.sqrt(min(1, 1 / world.aspect) * 16 / 9)
+    lens = LENS_MM[framing.setup.size] * tallness * settings.sensor_mm / FULL_FRAME_MM
+    result: Array = lens * np.where(moves == "track", TRACKING_LENS, 1)
     return result
 
 
@@ -35,79 +52,93 @@ def sample_mounts(
     random: np.random.Generator,
     cramped: bool = False,
 ) -> CameraMounts:
-    """`row` is the framing's key frame. In a `cramped` place every candidate may stray."""
+    """`count` cameras, placed for the framing's frame at `row`. If `cramped`, all may stray."""
     setup, subject, frame = framing.setup, framing.subject, int(framing.frames[row])
-    actor, take = subject.actor, subject.take
-    strays = random.random(count) < (1 if cramped else ADVENTUROUS)
-    moves = _moves(framing, row, settings, random.choice(setup.moves, count), strays & cramped)
+    actor, world = subject.actor, subject.world
+    strays = random.random(count) < (1 if cramped else STRAY_SHARE)
+    moves = _adjust_moves(
+        framing, row, settings, random.choice(setup.moves, count), strays & cramped
+    )
     wanted = usual_lens(framing, settings, moves)
-    spread = random.normal(0, 0.2, count) * (setup.lens_mm is None)
-    wanted = wanted * np.exp(spread - strays * random.uniform(0, 1.1, count))
+    spread = random.normal(0, LENS_SPREAD, count) * (setup.lens_mm is None)
+    wanted = wanted * np.exp(spread - strays * random.uniform(0, STRAY_WIDENING, count))
     sides = np.where(np.arange(count) % 2, 1, -1)
     ranges = np.array([DIRECTIONS[name] for name in random.choice(setup.directions, count)])
-    ranges[strays & (random.random(count) < 0.6)] = DIRECTIONS["any"]
+    ranges[strays & (random.random(count) < STRAY_DIRECTION_SHARE)] = DIRECTIONS["any"]
     swing = np.radians(random.uniform(*ranges.T))
-    in_step = random.random(count) < 0.6
+    on_track = random.random(count) < ON_TRACK_SHARE
     if cramped:  # the subject's own path is the one place known to be free
-        on_path = in_step & (moves == "track")
+        on_path = on_track & (moves == "track")
         swing = np.where(
-            on_path, np.round(swing / np.pi) * np.pi + random.normal(0, 0.04, count), swing
+            on_path,
+            np.round(swing / np.pi) * np.pi + random.normal(0, ON_TRACK_SPREAD_RADIANS, count),
+            swing,
         )
     bearings = actor.facing[frame] + sides * swing
     if len(framing.framed) == 2 and not subject.moving[frame]:
         # Two who stand together are seen from the line between them, wherever they look.
         toward = bearing(framing.framed[1].place[frame] - subject.place[frame])
-        if np.cos(toward - actor.facing[frame]) > 0.5:
+        if np.cos(toward - actor.facing[frame]) > FACING_COSINE:
             bearings = toward + sides * swing
     tilt = np.radians(random.uniform(*ANGLES[setup.angle], count))
-    tilt = np.where(strays & (random.random(count) < 0.3), random.uniform(-0.1, 0.5, count), tilt)
+    tilt = np.where(
+        strays & (random.random(count) < STRAY_TILT_SHARE),
+        random.uniform(*STRAY_TILT_RADIANS, count),
+        tilt,
+    )
     pivot, eye = framing.anchor[row], _eye_level(framing, frame)
 
-    def fitted(lenses: Array) -> Array:
-        views = half_view(lenses, settings.sensor_mm, take.aspect)
+    def fitted_offsets(lenses: Array) -> Array:
+        views = half_view(lenses, settings.sensor_mm, world.aspect)
         distance = framing.distance_for(row, from_bearing(bearings), views)
         for _ in range(2):
-            rise = np.maximum(eye + distance * np.tan(tilt), actor.low[frame, 2] + LOWEST_M)
-            arms = from_bearing(bearings) * distance[:, None] + UP * (rise - pivot[2])[:, None]
-            arms /= length(arms)[:, None]
-            arms *= framing.distance_for(row, arms, views)[:, None]
-            distance = length(flat(arms))
-        result: Array = arms
+            rise = np.maximum(eye + distance * np.tan(tilt), actor.low[frame, 2] + MIN_HEIGHT_M)
+            offsets = from_bearing(bearings) * distance[:, None] + UP * (rise - pivot[2])[:, None]
+            offsets /= length(offsets)[:, None]
+            offsets *= framing.distance_for(row, offsets, views)[:, None]
+            distance = length(flat(offsets))
+        result: Array = offsets
         return result
 
     if framing.over:
         assert actor.head
         line = flat(framing.over.actor.eye[frame] - actor.eye[frame])
-        behind = length(line) + actor.size * random.uniform(0.6, 1.4, count)
+        behind = length(line) + actor.size * random.uniform(*BEHIND_SHOULDER_SIZES, count)
         bearings = np.full(count, bearing(line))
-        wanted = wanted * behind / length(flat(fitted(wanted)))
-    primes = np.array(settings.lenses_mm, float)
-    lenses = primes[np.abs(np.log(primes / wanted[:, None])).argmin(axis=1)]
+        wanted = wanted * behind / length(flat(fitted_offsets(wanted)))
+    lenses = nearest_lenses(wanted, settings)
     if setup.lens_mm:
         lenses = np.where(strays, lenses, setup.lens_mm)
     if framing.over:
         # Toric placement: the two heads a chosen angle apart on the screen.
-        across = half_view(lenses, settings.sensor_mm, take.aspect)[:, 0]
-        apart = np.arctan(THIRD * across) + np.arctan(random.uniform(0.55, 0.88, count) * across)
-        ratio = length(flat(fitted(lenses))) * np.sin(apart) / max(float(length(line)), 1e-6)
-        bearings = bearings + sides * (np.arcsin(np.minimum(ratio, 0.95)) - apart)
-    speeds = (0.5 + settings.movement) * np.where(random.random(count) < 0.75, 1, -1)
+        across = half_view(lenses, settings.sensor_mm, world.aspect)[:, 0]
+        apart = np.arctan(THIRD * across) + np.arctan(
+            random.uniform(*SHOULDER_SCREEN_X, count) * across
+        )
+        ratio = (
+            length(flat(fitted_offsets(lenses))) * np.sin(apart) / max(float(length(line)), 1e-6)
+        )
+        bearings = bearings + sides * (np.arcsin(np.minimum(ratio, MAX_TORIC_SINE)) - apart)
+    speeds = (0.5 + settings.movement) * np.where(random.random(count) < INWARD_SHARE, 1, -1)
     speeds = np.where(moves == "orbit", speeds * random.choice((-1, 1), count), speeds)
     pivots = np.tile(pivot, (count, 1))
-    origins = pivot + fitted(lenses)
-    return CameraMounts(moves, origins, pivots, speeds, in_step, lenses, np.full(count, frame))
+    origins = pivot + fitted_offsets(lenses)
+    return CameraMounts(moves, origins, pivots, speeds, on_track, lenses, np.full(count, frame))
 
 
-def _moves(framing: Framing, row: int, settings: Settings, moves: Array, forced: Array) -> Array:
-    """Track only with a subject that travels, and follow the ends of the movement slider."""
+def _adjust_moves(
+    framing: Framing, row: int, settings: Settings, moves: Array, forced: Array
+) -> Array:
+    """[camera]: the sampled moves, adjusted to the movement slider. Only a subject that travels
+    is tracked."""
     subject, frame = framing.subject, int(framing.frames[row])
-    reach = subject.take.count(1)
-    travels = subject.moving[max(frame - reach, 0) : frame + reach].mean() > 0.3
+    reach = subject.world.count(1)
+    travels = subject.moving[max(frame - reach, 0) : frame + reach].mean() > TRAVELLING_SHARE
     moves = moves.astype("U8")
     some = np.arange(len(moves)) % 4 >= 2
-    if settings.movement > 0.7:
+    if settings.movement > HIGH_MOVEMENT:
         moves[some & np.isin(moves, STILL_MOVES)] = "track" if travels else "dolly"
-    elif settings.movement < 0.3:
+    elif settings.movement < LOW_MOVEMENT:
         moves[(some | (settings.movement == 0)) & ~np.isin(moves, STILL_MOVES)] = "pan"
     if not travels:
         moves[moves == "track"] = "hold"
@@ -117,16 +148,18 @@ def _moves(framing: Framing, row: int, settings: Settings, moves: Array, forced:
 
 
 def _eye_level(framing: Framing, frame: int) -> float:
-    """Wide shots sit a little under the eyes, which keeps verticals upright."""
+    """The camera's height in metres. Wide shots sit below the eyes, to keep verticals upright."""
     levels = []
     for motion in framing.framed:
         actor = motion.actor
         floor = actor.low[frame, 2]
-        if actor.kind == "figure":
+        if actor.traits.upright:
             eye = actor.eye[frame, 2]
             levels.append(
-                eye if framing.tight else floor + max(0.8 * (eye - floor), 0.5 * actor.size)
+                eye
+                if framing.tight
+                else floor + max(WIDE_EYE_LEVEL * (eye - floor), 0.5 * actor.size)
             )
         else:
-            levels.append(floor + 0.65 * (actor.high[frame, 2] - floor))
+            levels.append(floor + OBJECT_EYE_LEVEL * (actor.high[frame, 2] - floor))
     return float(np.mean(levels))

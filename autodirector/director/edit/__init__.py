@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Chooses the cuts, and repairs, retakes, replays and checks the edit."""

@@ -1,4 +1,4 @@
-"""Finds the faults of any edit, by the measures that the director holds itself to."""
+"""Check: finds the faults of any edit, with the director's visibility and continuity tests."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from ...model.shots import Setup
 from ...spatial.occlusion import OcclusionQuery, distance_to_actor
 from ..events.event_tree import EventTree
 from ..events.situations import Situations
-from ..shots.candidates import ShotCandidate
+from ..scoring.review import COLLISION_CLEARANCES
+from ..shots.candidates import ScreenState, ShotCandidate
 from .continuity import judge_cut
 from .shot_view import CheckedShot, ShotView
 
@@ -32,9 +33,11 @@ FAULT_KINDS = {
     "stale_crowd": "Crowd out of date",
     "stale_film": "Film out of date",
 }
-GLIMPSE_S = 0.3  # a subject may be lost for less than this
+MIN_LOST_S = 0.3  # a subject may be lost for less than this
 FLASH_S = 0.7  # and the same share of a 'min_shot_s' that is under a second
-TOUCHING_M = 0.08
+TOUCHING_M, SAME_COLLISION_S = 0.08, 0.5
+LEAP_M, LEAP_STEPS = 0.5, 3  # a step longer than this plus so many of its neighbours is a cut
+SEAMLESS_M, SEAMLESS_DEG, SEAMLESS_ZOOM_LN = 0.05, 1, 0.02
 AROUND = np.r_[np.eye(3), -np.eye(3)]
 
 
@@ -57,7 +60,7 @@ class Fault:
 
 
 def check_flash(camera: str, frames: range, seconds: float, settings: Settings) -> Iterator[Fault]:
-    """`seconds` is one of its frames on the screen."""
+    """A fault if the shot is too short to read. `seconds` is the screen time of one frame."""
     if len(frames) < round(FLASH_S * min(settings.min_shot_s, 1) / seconds):
         span = frames[0], frames[-1]
         words = f"'{camera}' is on for only {len(frames) * seconds:.2f} s."
@@ -65,49 +68,51 @@ def check_flash(camera: str, frames: range, seconds: float, settings: Settings) 
 
 
 def check_set(
-    points: Sequence[CheckedShot], solid: RayCaster, units: float, fps: float, settings: Settings
+    shots: Sequence[CheckedShot], solid: RayCaster, units: float, fps: float, settings: Settings
 ) -> list[Fault]:
-    """The faults that a scene with no actors can have."""
-    reach, faults = min(TOUCHING_M, 0.8 * settings.clearance_m), list[Fault]()
-    for point in points:
-        positions = point.camera.poses[..., 3] / units
+    """The faults that need no actors: cameras inside or passing through the set."""
+    reach, faults = _touching_m(settings), list[Fault]()
+    for shot in shots:
+        positions = shot.camera.poses[..., 3] / units
         touching = solid.gaps(positions, reach) < reach
-        struck, name = touching | _through(solid, positions), partial(_piece, solid, positions)
-        faults += _Finder(point, fps, settings).struck(struck, name)
+        collides, name = (
+            touching | _passes_through(solid, positions),
+            partial(_set_object, solid, positions),
+        )
+        faults += _FaultMaker(shot, fps, settings).collides(collides, name)
     return faults
 
 
 def check_shots(
-    points: Sequence[CheckedShot], tree: EventTree, sight: OcclusionQuery, settings: Settings
+    shots: Sequence[CheckedShot], tree: EventTree, occlusion: OcclusionQuery, settings: Settings
 ) -> Work[list[Fault]]:
-    """`points` are in the timeline's order, with any replays after them."""
-    looks, faults = [ShotView(point, tree, sight) for point in points], list[Fault]()
-    for number, look in enumerate(looks):
-        yield Progress("Checking the shots", number / len(looks))
-        faults += _in_shot(look, settings)
-    timeline = [look for look in looks if not look.point.replay]
+    """`shots` are in the timeline's order, with any replays after them."""
+    views, faults = [ShotView(shot, tree, occlusion) for shot in shots], list[Fault]()
+    for number, view in enumerate(views):
+        yield Progress("Checking the shots", number / len(views))
+        faults += _shot_faults(view, settings)
+    timeline = [view for view in views if not view.shot.replay]
     cuts = [(a, b) for a, b in pairwise(timeline) if a.frames[-1] + 1 == b.frames[0]]
     if cuts:
-        beats = np.array([after.frames[0] for _, after in cuts])
-        situations = Situations(tree, beats)
-        for beat, (before, after) in enumerate(cuts):
-            faults += _at_cut(before, after, situations, beat, settings)
+        situations = Situations(tree, np.array([after.frames[0] for _, after in cuts]))
+        for cut, (before, after) in enumerate(cuts):
+            faults += _cut_faults(before, after, situations, cut, settings)
     return faults
 
 
 @dataclass(frozen=True)
-class _Finder:
-    """Makes the faults of one shot that shooting it again would mend."""
+class _FaultMaker:
+    """Makes the faults of one shot, with the frames that would have to be shot again."""
 
-    point: CheckedShot
+    shot: CheckedShot
     fps: float
     settings: Settings
 
     def fault(self, kind: str, rows: range, words: str, by_hand: str) -> Fault:
-        camera, settings = self.point.camera, self.settings
+        camera, settings = self.shot.camera, self.settings
         frames = camera.frames
         span = frames[rows[0]], frames[rows[-1]]
-        if self.point.replay:
+        if self.shot.replay:
             remedy = f"{by_hand}, or direct again with another seed."
             return Fault(kind, *span, camera.name, words, remedy, "", span)
         first, last = frames[0], frames[-1]
@@ -118,116 +123,116 @@ class _Finder:
         remedy = f"{by_hand}, or shoot frames {first}-{last} again."
         return Fault(kind, *span, camera.name, words, remedy, "reshoot", (first, last))
 
-    def struck(self, flags: Array, name: Callable[[int], str]) -> Iterator[Fault]:
-        for run in runs(flags, round(0.5 * self.fps)):
-            words = f"'{self.point.camera.name}' is in {_called(name(run.start))}."
+    def collides(self, flags: Array, name: Callable[[int], str]) -> Iterator[Fault]:
+        for run in runs(flags, round(SAME_COLLISION_S * self.fps)):
+            words = f"'{self.shot.camera.name}' is in {_quoted(name(run.start))}."
             yield self.fault("geometry", run, words, "Move the camera clear")
 
 
-def _called(name: str) -> str:
+def _touching_m(settings: Settings) -> float:
+    return min(TOUCHING_M, COLLISION_CLEARANCES * settings.clearance_m)
+
+
+def _quoted(name: str) -> str:
     return name if name in ("the set", "the crowd") else f"'{name}'"
 
 
-def _piece(solid: RayCaster, positions: Array, row: int) -> str:
+def _set_object(solid: RayCaster, positions: Array, row: int) -> str:
     return solid.owner(positions[row], positions[max(row - 1, 0)]) or "the set"
 
 
-def _through(solid: RayCaster, positions: Array) -> Array:
-    """[frame]: it has just passed through a surface. A camera that cuts by leaping has not."""
+def _passes_through(solid: RayCaster, positions: Array) -> Array:
+    """[frame]: whether the camera has just moved through a surface. A leap does not count."""
     steps = length(np.diff(positions, axis=0))
-    travels = steps < 0.5 + 3 * np.maximum(np.r_[0, steps][:-1], np.r_[steps, 0][1:])
-    result: Array = np.r_[False, travels & np.isfinite(solid.hits(positions[:-1], positions[1:]))]
+    travels = steps < LEAP_M + LEAP_STEPS * np.maximum(np.r_[0, steps][:-1], np.r_[steps, 0][1:])
+    result: Array = np.r_[False, travels & solid.cast(positions[:-1], positions[1:]).blocked]
     return result
 
 
-def _in_shot(look: ShotView, settings: Settings) -> Iterator[Fault]:
-    take, positions, rows = look.take, look.positions, np.arange(len(look.frames))
-    finder, name = _Finder(look.point, take.rate, settings), look.point.camera.name
-    reach = min(TOUCHING_M, 0.8 * settings.clearance_m)
-    in_set = (take.solid.gaps(positions, reach) < reach) | _through(take.solid, positions)
-    struck = in_set | (look.sight.room(look.frames, positions, reach) < reach)
-    glimpse, states = min(take.count(GLIMPSE_S), len(rows)), _states(look, rows)
-    subject = look.cast[0] if look.cast else -1
-    who, around = take.actors[subject].name, dict[int, str]()
-    for run in runs((states == "hidden") & ~struck, glimpse // 2, glimpse):
+def _shot_faults(view: ShotView, settings: Settings) -> Iterator[Fault]:
+    world, positions, rows = view.world, view.poses.positions, np.arange(len(view.frames))
+    maker, name = _FaultMaker(view.shot, world.rate, settings), view.shot.camera.name
+    reach = _touching_m(settings)
+    in_set = (world.solid.gaps(positions, reach) < reach) | _passes_through(world.solid, positions)
+    collides = in_set | (view.occlusion.clearance(view.frames, positions, reach) < reach)
+    min_lost, states = min(world.count(MIN_LOST_S), len(rows)), _states(view, rows)
+    subject = view.cast[0] if view.cast else -1
+    who, around = world.actors[subject].name, dict[int, str]()
+    for run in runs((states == "hidden") & ~collides, min_lost // 2, min_lost):
         hidden = [row for row in run if states[row] == "hidden"]
-        blocker = look.blocker(row := hidden[len(hidden) // 2], subject)
-        if _is_inside(take.solid, positions[row], blocker, take.reach):
-            struck[run.start : run.stop], around[run.start] = True, blocker
+        blocker = view.sight_lines(subject, rows[row := hidden[len(hidden) // 2], None]).occluder(0)
+        if _is_inside(world.solid, positions[row], blocker, world.reach):
+            collides[run.start : run.stop], around[run.start] = True, blocker
         else:
-            words = f"'{who}' is hidden from '{name}' by {_called(blocker)}."
-            yield finder.fault("hidden", run, words, "Move the camera to see past it")
+            words = f"'{who}' is hidden from '{name}' by {_quoted(blocker)}."
+            yield maker.fault("hidden", run, words, "Move the camera to see past it")
 
     def obstacle(row: int) -> str:
         if row in around or in_set[row]:
-            return around.get(row) or _piece(take.solid, positions, row)
-        frame, place = look.frames[row, None], positions[row, None]
-        touched = (a for a in take.actors if distance_to_actor(a, frame, place, reach)[0] < reach)
+            return around.get(row) or _set_object(world.solid, positions, row)
+        frame, place = view.frames[row, None], positions[row, None]
+        touched = (a for a in world.actors if distance_to_actor(a, frame, place, reach)[0] < reach)
         return next((actor.name for actor in touched if actor.present[frame[0]]), "the crowd")
 
-    yield from finder.struck(struck, obstacle)
-    for run in runs((states == "cropped") | (states == "out"), glimpse // 2, glimpse):
+    yield from maker.collides(collides, obstacle)
+    for run in runs((states == "cropped") | (states == "out"), min_lost // 2, min_lost):
         out = states[run.start : run.stop] == "out"
-        if out.any() and not look.known and (run.start == 0 or run.stop == len(rows)):
+        if out.any() and not view.known and (run.start == 0 or run.stop == len(rows)):
             continue  # an entrance or an exit
-        what = "has the head cut off" if take.actors[subject].head else "is mostly cut off"
+        what = "has the head cut off" if world.actors[subject].head else "is mostly cut off"
         words = f"'{who}' {'is out of the frame' if out.mean() > 0.5 else what} in '{name}'."
-        yield finder.fault("cropped", run, words, "Aim the camera or widen its lens")
+        yield maker.fault("cropped", run, words, "Aim the camera or widen its lens")
 
 
-def _states(look: ShotView, rows: Array) -> Array:
+def _states(view: ShotView, rows: Array) -> Array:
     """[row]: how the subject shows, or 'seen' while the shot shows another who would do."""
-    if not look.cast:
+    if not view.cast:
         return np.full(len(rows), "seen")
-    states = look.states(look.cast[0], rows)
-    for other in look.cast[1:]:
+    states = view.states(view.cast[0], rows)
+    for other in view.cast[1:]:
         if len(lost := rows[states != "seen"]):
-            states[lost[look.states(other, lost) == "seen"]] = "seen"
+            states[lost[view.states(other, lost) == "seen"]] = "seen"
     return states
 
 
 def _is_inside(solid: RayCaster, place: Array, name: str, reach: float) -> bool:
+    """Whether a point is enclosed by the named object, by rays along the six axes."""
     ends = place + 2 * reach * AROUND
     if not np.isfinite(solid.hits(np.tile(place, (len(ends), 1)), ends)).all():
         return False
     return sum(solid.owner(place, end) == name for end in ends) >= len(ends) - 1  # bar the floor
 
 
-def _at_cut(
-    before: ShotView, after: ShotView, situations: Situations, beat: int, settings: Settings
+def _cut_faults(
+    before: ShotView, after: ShotView, situations: Situations, cut: int, settings: Settings
 ) -> Iterator[Fault]:
     if not (before.cast and after.cast):
         return
-    take, rushes = after.take, []
-    for look, row in ((before, np.array([-1])), (after, np.array([0]))):
-        if look.states(look.cast[0], row)[0] in ("out", "gone"):
+    world, candidates = after.world, []
+    for view, row in ((before, np.array([-1])), (after, np.array([0]))):
+        if view.states(view.cast[0], row)[0] in ("out", "gone"):
             return
-        sights = look.axes[row, 2] / look.view[row].max()
-        sizes, none = look.size(take.actors[look.cast[0]], row), np.zeros(1)
-        cast = (look.cast[0],)
-        rush = ShotCandidate(
-            Setup(""), cast, beat, look.positions[row], sights, sizes, none, none[:0]
-        )
-        rush.kept = look.point.camera
-        rushes.append(rush)
-    _, jumps, crosses = judge_cut(rushes[0], rushes[1], beat, situations)
-    finder, cut = _Finder(after.point, take.rate, settings), range(1)
-    words = f"The cut from '{before.point.camera.name}' to '{after.point.camera.name}'"
-    first, second = (take.actors[look.cast[0]].name for look in (before, after))
-    if jumps and not _seamless(*rushes):
+        screen = ScreenState.of(view.poses[row], view.tree.motions[view.cast[0]], view.frames[row])
+        cast, camera = (view.cast[0],), view.shot.camera
+        candidates.append(ShotCandidate(Setup(""), cast, first=cut, screen=screen, kept=camera))
+    _, jumps, crosses = judge_cut(candidates[0], candidates[1], cut, situations)
+    maker, opening = _FaultMaker(after.shot, world.rate, settings), range(1)
+    words = f"The cut from '{before.shot.camera.name}' to '{after.shot.camera.name}'"
+    first, second = (world.actors[view.cast[0]].name for view in (before, after))
+    if jumps and not _seamless(candidates[0].screen, candidates[1].screen):
         words += f" shows '{first}' from much the same angle, at much the same size."
-        yield finder.fault("jump_cut", cut, words, "Go 30 degrees round, or change the size")
+        yield maker.fault("jump_cut", opening, words, "Go 30 degrees round, or change the size")
     elif crosses:
         if first == second:
-            second = take.actors[situations.across[beat, before.cast[0]]].name
+            second = world.actors[situations.across[cut, before.cast[0]]].name
         words += f" crosses the line between '{first}' and '{second}'."
-        yield finder.fault("crossed_line", cut, words, "Move the camera to their other side")
+        yield maker.fault("crossed_line", opening, words, "Move the camera to their other side")
 
 
-def _seamless(before: ShotCandidate, after: ShotCandidate) -> bool:
-    """One camera takes over where the other left off, so nobody sees a cut."""
+def _seamless(before: ScreenState, after: ScreenState) -> bool:
+    """Whether one camera takes over where the other left off, so that no cut shows."""
     return bool(
-        length(after.positions - before.positions)[0] < 0.05
-        and degrees_between(before.sights, after.sights)[0] < 1
-        and abs(np.log(length(after.sights) / length(before.sights))[0]) < 0.02
+        length(after.positions - before.positions)[0] < SEAMLESS_M
+        and degrees_between(before.forwards, after.forwards)[0] < SEAMLESS_DEG
+        and abs(np.log(length(after.forwards) / length(before.forwards))[0]) < SEAMLESS_ZOOM_LN
     )

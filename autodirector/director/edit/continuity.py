@@ -1,6 +1,9 @@
-"""What it costs to cut from one rush to another: jump cuts, the line, and screen direction."""
+"""The cost of a cut between candidates: jump cuts, the 180-degree line, and screen direction."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,71 +11,86 @@ from ...maths.arrays import Array, dot, flat, length, ramp, unit
 from ...model.shots import MOVES, SIZES, STILL_MOVES
 from ..events.situations import Situations
 from ..shots.candidates import ShotCandidate
+from ..shots.plan.takes import PlanTake
 
-FORBIDDEN = 25.0
-# With margins, since the finished aim differs a little from the rehearsed one.
-JUMP_DEG, JUMP_RATIO = 34.0, 1.6
-ON_THE_LINE = np.sin(np.radians(3))
+# The costs of one cut. About 1 equals a second of poor picture.
+FORBIDDEN = 25.0  # a jump cut, or crossing the line between two who are face to face
+NEAR_JUMP = 1.2
+LOOSE_CROSSING = 1.5  # the line between two who are not face to face
+REVERSAL = 3.0  # the subject's screen direction flips
+UNMATCHED_SETUP, UNMATCHED_LENS = 0.3, 0.3  # a reverse shot should mirror the one before
+SAME_SETUP, SAME_SIZE, SAME_MOVE, SAME_ANGLE, SAME_SUBJECT = 0.9, 0.5, 0.45, 0.4, 0.2  # variety
+SIZE_LEAP, UNRELATED = 0.4, 0.5
+
+JUMP_DEG_EXACT, JUMP_RATIO_EXACT = 30, 1.4  # the 30-degree rule, by which faults are reported
+JUMP_DEG, JUMP_RATIO = 34.0, 1.6  # with margins, since baking changes the aim a little
+NEAR_JUMP_DEG, NEAR_JUMP_LN = (55, 20), (1.0, 0.4)
+SHARED_HALF_FRAMES, LEAP_SIZES, UNLIKE_LENS_LN = 0.9, 4, 0.5
+ON_THE_LINE, CROSSING_SINES, REVERSAL_DRIFTS = np.sin(np.radians(3)), (0.05, 0.3), (0.15, 0.45)
 
 
 class Continuity:
-    """`rows` index the tables of all rushes laid end to end."""
+    """`outs` and `ins` index the candidates, and rows index their concatenated samples."""
 
-    def __init__(self, rushes: list[ShotCandidate], situations: Situations) -> None:
+    def __init__(self, candidates: list[ShotCandidate], situations: Situations) -> None:
         self.situations = situations
-        self.positions = np.concatenate([rush.positions for rush in rushes])
-        self.sights = np.concatenate([rush.sights for rush in rushes])
-        self.sizes = np.log(np.maximum(np.concatenate([rush.sizes for rush in rushes]), 1e-3))
-        self.drifts = np.concatenate([rush.drifts for rush in rushes])
-        self.subjects = np.array([(*rush.cast, -1)[0] for rush in rushes])
-        self.setups = np.unique([rush.setup.name for rush in rushes], return_inverse=True)[1]
-        moves = [str(rush.mount.moves[0]) if rush.mount else "hold" for rush in rushes]
-        self.moves = np.array([MOVES.index(move) for move in moves])
-        self.angles = np.unique([rush.setup.angle for rush in rushes], return_inverse=True)[1]
-        self.ranks = np.array([SIZES.index(rush.setup.size) for rush in rushes])
-        self.lenses = np.log([rush.lens_mm for rush in rushes])
+        tables = zip(*(candidate.screen for candidate in candidates), strict=True)
+        self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
+        self.sizes = np.log(np.maximum(extents, 1e-3))
+        self.subjects = np.array([(*candidate.cast, -1)[0] for candidate in candidates])
+        self.setups = np.unique(
+            [candidate.setup.name for candidate in candidates], return_inverse=True
+        )[1]
+        self.moves = np.array([MOVES.index(candidate.move) for candidate in candidates])
+        self.angles = np.unique(
+            [candidate.setup.angle for candidate in candidates], return_inverse=True
+        )[1]
+        self.ranks = np.array([SIZES.index(candidate.setup.size) for candidate in candidates])
+        self.lenses = np.log([candidate.lens_mm for candidate in candidates])
         self.together = np.array(
-            [len(r.cast) > 1 and r.setup.cast != "over_shoulder" for r in rushes]
+            [len(r.cast) > 1 and r.setup.cast != "over_shoulder" for r in candidates]
         )
 
-    def costs(self, beat: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array) -> Array:
-        """[out, in], for rushes `outs` and `ins` at a beat."""
-        return self.judge(beat, outs, out_rows, ins, in_rows)[0]
+    def costs(self, cut: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array) -> Array:
+        """[out, in]: the cost of cutting from each of `outs` to each of `ins` at a cut point."""
+        return self.judge(cut, outs, out_rows, ins, in_rows)[0]
 
     def judge(
-        self, beat: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array
+        self, cut: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array
     ) -> tuple[Array, Array, Array]:
-        """The costs, and which cuts jump, and which cross the line between two who are engaged."""
+        """Each [out, in]: the costs, the jump cuts, and the crossings of a face-to-face line."""
         here = self.situations
         a, b = self.subjects[outs, None], self.subjects[None, ins]
         known = (a >= 0) & (b >= 0)
         same = known & (a == b)
-        related = known & (here.party[beat, a] == here.party[beat, b])
-        related |= known & (here.across[beat, a] == b)
+        related = known & (here.party[cut, a] == here.party[cut, b])
+        related |= known & (here.across[cut, a] == b)
         before, after = self.positions[out_rows, None], self.positions[None, in_rows]
 
-        centre = here.centres[beat, a]
+        centre = here.centres[cut, a]
         cosine = dot(unit(before - centre), toward := unit(after - centre))
         turn = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
         resize = np.abs(self.sizes[out_rows, None] - self.sizes[None, in_rows])
         # A cut to another subject jumps too, if the last one is still there and looks the same.
-        sights = self.sights[out_rows, None], self.sights[None, in_rows]
-        off_axis = -dot(unit(sights[1]), toward)
-        shared = known & (off_axis > np.cos(np.arctan(0.9 / length(sights[1]))))
+        forwards = self.forwards[out_rows, None], self.forwards[None, in_rows]
+        off_axis = -dot(unit(forwards[1]), toward)
+        shared = known & (off_axis > np.cos(np.arctan(SHARED_HALF_FRAMES / length(forwards[1]))))
         scales = (
-            length(sights[0]) / length(before - centre),
-            length(sights[1]) / length(after - centre),
+            length(forwards[0]) / length(before - centre),
+            length(forwards[1]) / length(after - centre),
         )
         resize = np.where(same, resize, np.abs(np.log(scales[0] / scales[1])))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
-        jumps = (turn < 30) & (resize < np.log(1.4)) & same
-        cost += 1.2 * (same | shared) * ramp(turn, 55, 20) * ramp(resize, 1.0, 0.4)
+        jumps = (turn < JUMP_DEG_EXACT) & (resize < np.log(JUMP_RATIO_EXACT)) & same
+        cost += (
+            NEAR_JUMP * (same | shared) * ramp(turn, *NEAR_JUMP_DEG) * ramp(resize, *NEAR_JUMP_LN)
+        )
         cost += FORBIDDEN * (outs[:, None] == ins[None])
 
         # The line runs between the two subjects, or from a lone subject to its partner.
-        other = np.where(same, here.across[beat, a], b)
-        line = unit(flat(here.centres[beat, other] - centre))
-        middle = (here.centres[beat, other] + centre) / 2
+        other = np.where(same, here.across[cut, a], b)
+        line = unit(flat(here.centres[cut, other] - centre))
+        middle = (here.centres[cut, other] + centre) / 2
         sides = []
         for camera in (before, after):
             out = flat(camera - middle)
@@ -82,14 +100,16 @@ class Continuity:
             )
         crosses = related & (other >= 0) & (sides[0] * sides[1] < 0)
         clearly = np.minimum(np.abs(sides[0]), np.abs(sides[1]))
-        engaged = here.engaged[beat, a] | here.engaged[beat, b]
+        engaged = here.engaged[cut, a] | here.engaged[cut, b]
         cost += crosses * np.where(
-            engaged & (clearly > ON_THE_LINE), FORBIDDEN, 1.5 * ramp(clearly, 0.05, 0.3)
+            engaged & (clearly > ON_THE_LINE),
+            FORBIDDEN,
+            LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES),
         )
 
         drifts = self.drifts[out_rows, None], self.drifts[None, in_rows]
-        reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), 0.15, 0.45)
-        cost += 3.0 * related * (drifts[0] * drifts[1] < 0) * reverses
+        reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), *REVERSAL_DRIFTS)
+        cost += REVERSAL * related * (drifts[0] * drifts[1] < 0) * reverses
 
         # Variety, except that a reverse shot should mirror the one before it.
         alike = self.setups[outs, None] == self.setups[None, ins]
@@ -97,26 +117,46 @@ class Continuity:
         reverse = (
             related & engaged & ~same & ~(self.together[outs, None] | self.together[None, ins])
         )
-        unlike_lens = ramp(np.abs(self.lenses[outs, None] - self.lenses[None, ins]), 0, 0.5)
+        unlike_lens = ramp(
+            np.abs(self.lenses[outs, None] - self.lenses[None, ins]), 0, UNLIKE_LENS_LN
+        )
         cost += np.where(
-            reverse, 0.3 * ~alike + 0.3 * unlike_lens, 0.9 * alike + 0.5 * (steps == 0)
+            reverse,
+            UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens,
+            SAME_SETUP * alike + SAME_SIZE * (steps == 0),
         )
         cost += (
-            0.45
+            SAME_MOVE
             * (self.moves[outs, None] == self.moves[None, ins])
             * (self.moves[outs, None] >= len(STILL_MOVES))
         )
-        cost += 0.4 * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
-        cost += 0.2 * same + 0.4 * same * (steps > 4) + 0.5 * ~related
+        cost += SAME_ANGLE * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
+        cost += SAME_SUBJECT * same + SIZE_LEAP * same * (steps > LEAP_SIZES) + UNRELATED * ~related
         return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)
 
 
 def judge_cut(
-    out: ShotCandidate, into: ShotCandidate, beat: int, situations: Situations
+    out: ShotCandidate, into: ShotCandidate, cut: int, situations: Situations
 ) -> tuple[float, bool, bool]:
     """The cost of one cut, whether it jumps, and whether it crosses the line."""
     outs, ins = np.array([0]), np.array([1])
-    rows = np.array([[beat - out.first], [len(out.sizes) + beat - into.first]])
+    rows = np.array([[cut - out.first], [len(out.screen.extents) + cut - into.first]])
     pair = Continuity([out, into], situations)
-    cost, jumps, crosses = pair.judge(beat, outs, rows[0], ins, rows[1])
+    cost, jumps, crosses = pair.judge(cut, outs, rows[0], ins, rows[1])
     return cost.item(), jumps.item(), crosses.item()
+
+
+def plan_cut_warnings(
+    edit: Sequence[ShotCandidate], takes: Mapping[ShotCandidate, PlanTake], situations: Situations
+) -> Iterator[str]:
+    """Warn of the jump cuts and crossed lines that written shots force on an edit."""
+    for before, after in pairwise(edit):
+        if take := takes.get(after) or takes.get(before):
+            cut = after.first if after.fixed else before.last
+            _, jumps, crosses = judge_cut(before, after, cut, situations)
+            way = "into" if take.candidate is after else "out of"
+            words = f"{take.timed.shot.place_of('')}: the cut {way} this shot"
+            if crosses:
+                yield f"{words} crosses the 180-degree line, as the plan leaves no other way."
+            if jumps:
+                yield f"{words} jumps: the two are too alike in size and direction."

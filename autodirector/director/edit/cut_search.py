@@ -1,4 +1,4 @@
-"""One search over the whole timeline for the cheapest run of shots (semi-Markov Viterbi)."""
+"""Chooses the cuts: a semi-Markov Viterbi search, with beams, over the whole timeline."""
 
 from __future__ import annotations
 
@@ -16,37 +16,44 @@ from ..shots.candidates import ShotCandidate
 from .continuity import Continuity
 
 RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
-OUT_OF_BOUNDS, LOCKED_OUT = 400.0, 1e5
+BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a fixed shot
 OFF_BEAT = 20.0  # less than a jump cut
-BEAM, IN_BEAM = 48, 320  # the best shots to cut away from and to cut to, at each beat
+UNMOTIVATED_CUT, CUE_S = 0.4, (0.5, 0.1)  # away from where someone starts to speak or move
+CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-1.1, -0.5), (0.7, 0.35)
+PACE_SHARE, PACE_SMOOTH_STEPS = 0.25, 4  # shots are this much shorter in action, longer in calm
+OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
 
 
 @dataclass(frozen=True)
 class EditSegment:
-    """The part of a rush that is used, from one beat up to another."""
+    """The part of a candidate that is used, from one cut point up to another."""
 
-    rush: ShotCandidate
+    candidate: ShotCandidate
     start: int
     stop: int
 
+    @property
+    def steps(self) -> range:
+        return range(self.start, self.stop)
+
 
 def search_cuts(
-    rushes: list[ShotCandidate],
-    beats: Array,
-    situations: Situations,
-    settings: Settings,
-    span: range,
+    candidates: list[ShotCandidate], situations: Situations, settings: Settings, span: range
 ) -> Work[list[EditSegment]]:
-    """The best edit of the steps in `span`, each of which some rush must cover."""
-    seconds = beats / situations.take.rate
-    firsts, lasts = np.array([(rush.first, rush.last) for rush in rushes]).T
-    offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a beat: a table row
-    fixed = np.array([rush.fixed for rush in rushes])
-    locked = np.zeros(len(beats) - 1)
+    """The cheapest edit of the steps in `span`, each of which some candidate must cover.
+
+    Its cost sums the candidates' pictures, each shot's length against the typical length, the
+    continuity of each cut, and where each cut falls.
+    """
+    seconds = situations.cut_frames / situations.world.rate
+    firsts, lasts = np.array([(candidate.first, candidate.last) for candidate in candidates]).T
+    offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a cut point: a row
+    fixed = np.array([candidate.fixed for candidate in candidates])
+    locked = np.zeros(len(seconds) - 1)
     for first, last in zip(firsts[fixed], lasts[fixed], strict=True):
         locked[first:last] = LOCKED_OUT
     steps = np.diff(seconds)
-    running = np.concatenate(
+    cumulative = np.concatenate(
         [
             np.r_[
                 0,
@@ -54,101 +61,107 @@ def search_cuts(
                     (r.costs + locked[r.first : r.last] * (not r.fixed)) * steps[r.first : r.last]
                 ),
             ]
-            for r in rushes
+            for r in candidates
         ]
     )
-    continuity = Continuity(rushes, situations)
+    continuity = Continuity(candidates, situations)
     typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
     longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
     shortest = max(int(settings.min_shot_s / steps.max()), 1)
     # The cheapest film up to a cut into each row, and up to a cut out of it.
-    entering = np.full(len(running), np.inf)
-    came_from, began = np.full(len(running), -1), np.zeros(len(running), int)
-    for beat in range(span.start, span.stop + 1):
-        if beat % 8 == 0:
-            yield Progress("Cutting", beat / len(beats))
-        ins = np.flatnonzero((firsts <= beat) & (beat < lasts) & (~fixed | (firsts == beat)))
-        if beat == span.start:
-            entering[offsets[ins] + beat] = 0
+    entering = np.full(len(cumulative), np.inf)
+    came_from, began = np.full(len(cumulative), -1), np.zeros(len(cumulative), int)
+    for cut in range(span.start, span.stop + 1):
+        if cut % 8 == 0:
+            yield Progress("Cutting", cut / len(seconds))
+        ins = np.flatnonzero((firsts <= cut) & (cut < lasts) & (~fixed | (firsts == cut)))
+        if cut == span.start:
+            entering[offsets[ins] + cut] = 0
             continue
-        outs = np.flatnonzero((firsts < beat) & (beat <= lasts) & (~fixed | (lasts == beat)))
+        outs = np.flatnonzero((firsts < cut) & (cut <= lasts) & (~fixed | (lasts == cut)))
         if not len(outs):  # in the middle of a fixed shot
             continue
-        starts = np.maximum(beat - np.arange(1, longest + 1), firsts[outs, None])
+        starts = np.maximum(cut - np.arange(1, longest + 1), firsts[outs, None])
         starts[fixed[outs]] = firsts[outs[fixed[outs]], None]
-        lengths = seconds[beat] - seconds[starts]
-        usual = typical[(starts + beat) // 2]
+        lengths = seconds[cut] - seconds[starts]
+        usual = typical[(starts + cut) // 2]
         # Each cut costs something, so a quickened rhythm has to be pressed harder.
         rhythm = (
             RHYTHM * np.maximum(settings.typical_shot_s / usual, 1) * np.log(lengths / usual) ** 2
         )
-        rhythm += OUT_OF_BOUNDS * (
+        rhythm += BAD_LENGTH * (
             (lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6)
         )
-        rows, out_rows = offsets[outs, None] + starts, offsets[outs] + beat
-        totals = entering[rows] - running[rows] + rhythm * ~fixed[outs, None]
+        rows, out_rows = offsets[outs, None] + starts, offsets[outs] + cut
+        totals = entering[rows] - cumulative[rows] + rhythm * ~fixed[outs, None]
         best = np.arange(len(outs)), totals.argmin(axis=1)
-        began[out_rows], leaving = starts[best], totals[best] + running[out_rows]
-        if beat == span.stop:
+        began[out_rows], leaving = starts[best], totals[best] + cumulative[out_rows]
+        if cut == span.stop:
             break
-        beam = np.argsort(leaving, kind="stable")[:BEAM]
+        beam = np.argsort(leaving, kind="stable")[:OUT_BEAM]
         if len(ins) > IN_BEAM:
-            ahead = np.minimum(lasts[ins], beat + shortest)
-            opening = running[offsets[ins] + ahead] - running[offsets[ins] + beat]
-            too_short = ahead < min(beat + shortest, span.stop)
-            ranks = opening / (seconds[ahead] - seconds[beat]) + OUT_OF_BOUNDS * too_short
+            ahead = np.minimum(lasts[ins], cut + shortest)
+            opening = cumulative[offsets[ins] + ahead] - cumulative[offsets[ins] + cut]
+            too_short = ahead < min(cut + shortest, span.stop)
+            ranks = opening / (seconds[ahead] - seconds[cut]) + BAD_LENGTH * too_short
             ins = np.sort(ins[np.argsort(ranks - LOCKED_OUT * fixed[ins], kind="stable")[:IN_BEAM]])
-        in_rows = offsets[ins] + beat
-        cuts = leaving[beam, None] + continuity.costs(
-            beat, outs[beam], out_rows[beam], ins, in_rows
-        )
-        entering[in_rows] = cuts.min(axis=0) + cut_costs[beat]
+        in_rows = offsets[ins] + cut
+        cuts = leaving[beam, None] + continuity.costs(cut, outs[beam], out_rows[beam], ins, in_rows)
+        entering[in_rows] = cuts.min(axis=0) + cut_costs[cut]
         came_from[in_rows] = outs[beam[cuts.argmin(axis=0)]]
-    clips, rush = [], int(outs[leaving.argmin()])
-    while beat > span.start:
-        start = int(began[offsets[rush] + beat])
-        clips.append(EditSegment(rushes[rush], start, beat))
-        rush, beat = int(came_from[offsets[rush] + start]), start
-    return clips[::-1]
+    segments, candidate = [], int(outs[leaving.argmin()])
+    while cut > span.start:
+        start = int(began[offsets[candidate] + cut])
+        segments.append(EditSegment(candidates[candidate], start, cut))
+        candidate, cut = int(came_from[offsets[candidate] + start]), start
+    return segments[::-1]
 
 
 def _typical_lengths(situations: Situations, settings: Settings) -> Array:
-    """[beat]: as the action's meaning has it, or else shorter when fast and longer when quiet."""
+    """[cut point]: seconds, by the action's meaning, or else by its pace."""
     lead = situations.interest.argmax(axis=1)[:, None]
     fast, moment, quiet = (
         np.take_along_axis(situations.facts[fact], lead, axis=1)[:, 0]
         for fact in ("fast", "moment", "quiet")
     )
-    meant = np.take_along_axis(situations.lengths, lead, axis=1)[:, 0]
-    factors = np.where(meant != 1, meant, 1 - 0.25 * (fast | moment) + 0.25 * quiet)
-    result: Array = settings.typical_shot_s * smooth(factors, 4)
+    meant = np.take_along_axis(situations.length_factors, lead, axis=1)[:, 0]
+    factors = np.where(meant != 1, meant, 1 - PACE_SHARE * (fast | moment) + PACE_SHARE * quiet)
+    result: Array = settings.typical_shot_s * smooth(factors, PACE_SMOOTH_STEPS)
     return result
 
 
 def _cut_costs(situations: Situations) -> Array:
-    """[beat]: cut as someone starts to speak or move, and never across a key moment."""
-    tree, fps = situations.tree, situations.take.rate
-    seconds = situations.beats / fps
-    standing = situations.interest / np.maximum(
+    """[cut point]: the cost of cutting there: low on a cue or a beat, high on a key moment."""
+    tree, fps = situations.tree, situations.world.rate
+    seconds = situations.frames / fps
+    prominence = situations.interest / np.maximum(
         situations.interest.max(axis=1, keepdims=True), 1e-6
     )
-    invited = np.zeros(len(seconds))
+    motivated = np.zeros(len(seconds))
     for actor, leaves in enumerate(tree.leaves):
         for leaf in leaves:
             event = leaf.event
             if event.actors[0] == actor and event.kind in (*SPEECH_KINDS, "start", "turn"):
                 cue = (event.start if event.kind in SPEECH_KINDS else event.peak) / fps
-                near = slice(*seconds.searchsorted((cue - 0.5, cue + 0.5)))
-                worth = ramp(np.abs(seconds[near] - cue), 0.5, 0.1) * standing[near, actor]
-                invited[near] = np.maximum(invited[near], worth)
-    costs = 0.4 * (1 - invited)
+                near = slice(*seconds.searchsorted((cue - CUE_S[0], cue + CUE_S[0])))
+                worth = ramp(np.abs(seconds[near] - cue), *CUE_S) * prominence[near, actor]
+                motivated[near] = np.maximum(motivated[near], worth)
+    costs = UNMOTIVATED_CUT * (1 - motivated)
     for leaf in tree.moments:
-        near = slice(*seconds.searchsorted(leaf.event.peak / fps + np.array((-1.1, 0.7))))
+        near = slice(
+            *seconds.searchsorted(
+                leaf.event.peak / fps + np.array((BEFORE_PEAK_S[0], AFTER_PEAK_S[0]))
+            )
+        )
         after = seconds[near] - leaf.event.peak / fps
         costs[near] += (
-            1.2 * leaf.score * np.minimum(ramp(after, -1.1, -0.5), ramp(after, 0.7, 0.35))
+            CUT_ON_MOMENT
+            * leaf.score
+            * np.minimum(ramp(after, *BEFORE_PEAK_S), ramp(after, *AFTER_PEAK_S))
         )
-    if music := situations.take.music:
-        playing = (situations.beats >= music.frames.start) & (situations.beats < music.frames.stop)
-        costs += OFF_BEAT * playing * ~np.isin(situations.beats, music.beats)
+    if music := situations.world.music:
+        playing = (situations.frames >= music.frames.start) & (
+            situations.frames < music.frames.stop
+        )
+        costs += OFF_BEAT * playing * ~np.isin(situations.frames, music.beats)
     return costs

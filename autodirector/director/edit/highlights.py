@@ -13,27 +13,29 @@ from ...model.shots import Screening
 from ..events.event_tree import EventTree
 
 BEFORE_S, AFTER_S = 1.3, 1.0  # that a moment needs
-REPLAY = 0.8  # a replay's worth, against the moment itself
+REPLAY_FACTOR = 0.8  # on a replay's interest, against the moment itself
+SMOOTH_S, MOMENT_BONUS, MOMENT_REACH_S = 0.3, 2, 0.7
+MIN_PIECE_SHARE = 0.75  # of 'min_shot_s'
 
 
 def select_highlights(
     order: list[Screening], timeline: int, tree: EventTree, settings: Settings, warnings: list[str]
 ) -> list[Screening]:
-    """Screenings from `timeline` on are replays, which are used whole or not at all."""
-    take = tree.take
+    """Trim `order`. Shots numbered from `timeline` on are replays, used whole or not at all."""
+    world = tree.world
     lengths = [each.length for each in order]
-    wanted = take.count(settings.highlights_s)
+    wanted = world.count(settings.highlights_s)
     if wanted >= sum(lengths):
         warnings.append(
-            f"The whole edit is {sum(lengths) / take.rate:.1f} s, so the highlights are all of it."
+            f"The whole edit is {sum(lengths) / world.rate:.1f} s, so the highlights are all of it."
         )
         return order
     owner = np.repeat(np.arange(len(order)), lengths)
     story = np.concatenate([e.story_start + np.arange(e.length) * e.speed for e in order])
-    frames = np.clip(story.astype(int) - take.frames.start, 0, len(take.frames) - 1)
+    frames = np.clip(story.astype(int) - world.frames.start, 0, len(world.frames) - 1)
     replayed = np.array([each.shot >= timeline for each in order])[owner]
-    worth = _worth(tree)[frames] * np.where(replayed, REPLAY, 1)
-    used = _choose(worth, owner, replayed, wanted, take.rate, settings)
+    interest = _interest_by_frame(tree)[frames] * np.where(replayed, REPLAY_FACTOR, 1)
+    used = _choose_frames(interest, owner, replayed, wanted, world.rate, settings)
     if spare := len(set(owner[replayed]) - set(owner[used])):
         warnings.append(
             f"The highlights have no room for {spare} of the replays. Raise 'highlights_s' "
@@ -52,26 +54,31 @@ def select_highlights(
     return cut
 
 
-def _worth(tree: EventTree) -> Array:
-    fps, frames = tree.take.rate, np.arange(len(tree.take.frames))
-    worth = smooth(tree.interest.max(axis=1), 0.3 * fps)
+def _interest_by_frame(tree: EventTree) -> Array:
+    """[frame]: the highest interest, with a bonus round each key moment."""
+    fps, frames = tree.world.rate, np.arange(len(tree.world.frames))
+    interest = smooth(tree.interest.max(axis=1), SMOOTH_S * fps)
     for leaf in tree.moments:
-        worth += 2 * leaf.score * ramp(np.abs(frames - leaf.event.peak), 0.7 * fps, 0)
-    return worth
+        interest += (
+            MOMENT_BONUS
+            * leaf.score
+            * ramp(np.abs(frames - leaf.event.peak), MOMENT_REACH_S * fps, 0)
+        )
+    return interest
 
 
-def _choose(
-    worth: Array, owner: Array, replayed: Array, wanted: int, fps: float, settings: Settings
+def _choose_frames(
+    interest: Array, owner: Array, replayed: Array, wanted: int, fps: float, settings: Settings
 ) -> Array:
-    """[screen frame]. No piece of a shot is so short that it would flash by."""
-    used, tried = np.zeros(len(worth), bool), np.zeros(len(worth), bool)
+    """[screen frame]: `wanted` frames, picked greedily round peaks, in pieces that do not flash."""
+    used, tried = np.zeros(len(interest), bool), np.zeros(len(interest), bool)
     least, before, after = (
-        max(round(s * fps), 1) for s in (0.75 * settings.min_shot_s, BEFORE_S, AFTER_S)
+        max(round(s * fps), 1) for s in (MIN_PIECE_SHARE * settings.min_shot_s, BEFORE_S, AFTER_S)
     )
     while not tried.all() and (left := wanted - int(used.sum())) > 0:
-        peak = int(np.where(tried, -np.inf, worth).argmax())
+        peak = int(np.where(tried, -np.inf, interest).argmax())
         shrink = min(1, left / (before + after))
-        piece = np.zeros(len(worth), bool)
+        piece = np.zeros(len(interest), bool)
         piece[max(peak - round(before * shrink), 0) : peak + max(int(after * shrink), 1)] = True
         piece = owner == owner[peak] if replayed[peak] else piece & ~replayed
         tried |= piece
@@ -86,5 +93,5 @@ def _choose(
             np.r_[used[1:], False] & np.r_[owner[1:] == owner[:-1], False]
         )
         touches = np.r_[False, used[:-1]] | np.r_[used[1:], False]
-        used[np.where(used, -np.inf, worth + 1e3 * beside + 1e2 * touches).argmax()] = True
+        used[np.where(used, -np.inf, interest + 1e3 * beside + 1e2 * touches).argmax()] = True
     return used

@@ -1,4 +1,4 @@
-"""Cuts, shoots what was chosen, and cuts again round the faults that show."""
+"""Searches for an edit, shoots it, and searches again to avoid the faults that show."""
 
 from __future__ import annotations
 
@@ -6,110 +6,89 @@ import numpy as np
 
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, runs
-from ...model.shots import Setup
-from ..shots.candidate_search import Scout
-from ..shots.candidates import IN_GEOMETRY, UNSEEN, ShotCandidate
-from ..shots.footage import Footage, shoot
+from ..camera.tracks import ActorTracks
+from ..scoring.evaluator import CameraEvaluator
+from ..scoring.review import Footage
+from ..scoring.terms import HIDDEN_COST, TERMS
+from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch
+from ..shots.candidates import ShotCandidate
+from ..shots.footage import shoot
 from ..shots.idioms import ShotOffer
 from .cut_search import EditSegment, search_cuts
 
-MAX_RECUTS = 14
-JOLT = 12.0
-BLINK_FRAMES = 2
-# For when nothing that the idioms offer can see the subject.
-LAST_RESORTS = (
-    Setup("any_full", "full", directions=("any",), moves=("pan", "track")),
-    Setup("any_medium", "medium", directions=("any",), moves=("pan", "track")),
-    Setup("any_close", "medium_close", directions=("any",), moves=("pan", "track")),
-    Setup("any_high", "long", angle="high", directions=("any",), moves=("pan", "track")),
-)
-EMPTY_SET = Setup("any_set", "extreme_long", "set", directions=("any",))
+MAX_ROUNDS, LEFT_EACH_ROUND = 14, 0.6  # the second is only for the progress bar
+FAULT_COST = TERMS["jolt"].weight  # that of the least fault
+RESCUE_OFFSET, RESCUE_STEP, RESCUED_ACTORS = 3, 6, 2  # the first two are in cut points
 
 
 class EditRepair:
-    """Rushes are scored only at beats. This shoots the chosen ones in full, marks the faults
-    that show between beats, scouts again where all are bad, and cuts again."""
+    """Candidates are scored only on cut points, so faults between them show only when shot. Each
+    fault is charged to its candidate. Where all are faulty, last-resort cameras are added."""
 
     def __init__(
-        self, scout: Scout, rushes: list[ShotCandidate], beats: Array, span: range
+        self, evaluator: CameraEvaluator, tracks: ActorTracks, candidates: list[ShotCandidate]
     ) -> None:
-        self.scout, self.rushes, self.beats, self.span = scout, rushes, beats, span
-        self.shot: dict[EditSegment, Footage] = {}
-        self.rescued = ~np.isin(np.arange(len(beats) - 1), span)
+        self._evaluator, self._tracks, self._candidates = evaluator, tracks, candidates
+        self._situations, self._footage = evaluator.situations, dict[EditSegment, Footage]()
+        self._rescued = np.zeros(len(self._situations.frames) - 1, bool)  # [step]
 
-    def cut(self) -> Work[list[tuple[EditSegment, Footage | None]]]:
-        best = np.full(len(self.rescued), np.inf)
-        for rush in self.rushes:
-            costs = rush.costs * (not rush.fixed)
-            np.minimum(best[rush.first : rush.last], costs, out=best[rush.first : rush.last])
-        yield from self._rescue(best >= UNSEEN, 0)
-        cuts = []
-        for attempt in range(MAX_RECUTS):
-            done = 1 - 0.6**attempt
-            edit = search_cuts(
-                self.rushes, self.beats, self.scout.situations, self.scout.settings, self.span
-            )
-            clips = yield from scale_progress(edit, done, done)
-            changed, trouble = False, np.zeros(len(self.rescued), bool)
-            for clip in clips:
-                if not clip.rush.fixed and clip not in self.shot:
+    def best_edit(self) -> Work[list[tuple[EditSegment, Footage | None]]]:
+        """The edit with the least faults. A fixed shot has no footage."""
+        best, edits = np.full(len(self._rescued), np.inf), []
+        for each in self._candidates:
+            steps = best[each.first : each.last]
+            np.minimum(steps, each.costs * (not each.fixed), out=steps)
+        yield from self._add_last_resorts(best >= HIDDEN_COST, 0)
+        for attempt in range(MAX_ROUNDS):
+            done, settings = 1 - LEFT_EACH_ROUND**attempt, self._evaluator.settings
+            search = search_cuts(self._candidates, self._situations, settings, range(len(best)))
+            segments = yield from scale_progress(search, done, done)
+            changed, faulty = False, np.zeros(len(best), bool)
+            for segment in (each for each in segments if not each.candidate.fixed):
+                if segment in self._footage:  # chosen again, faults and all
+                    faulty[segment.start : segment.stop] = _costs_of(segment) >= FAULT_COST
+                else:
                     yield Progress("Operating the cameras", done)
-                    changed |= self._shoot(clip)
-                elif not clip.rush.fixed:  # chosen again, faults and all
-                    used = slice(clip.start - clip.rush.first, clip.stop - clip.rush.first)
-                    trouble[clip.start : clip.stop] = clip.rush.costs[used] >= JOLT
-            cuts.append([(clip, self.shot.get(clip)) for clip in clips])
-            changed |= yield from self._rescue(trouble, done)
+                    changed |= self._shoot(segment)
+            edits.append([(segment, self._footage.get(segment)) for segment in segments])
+            changed |= yield from self._add_last_resorts(faulty, done)
             if not changed:
                 break
-        return min(reversed(cuts), key=lambda cut: sum(harm_of(f).sum() for _, f in cut if f))
+        return min(
+            reversed(edits), key=lambda edit: sum(f.fault_costs().sum() for _, f in edit if f)
+        )
 
-    def _shoot(self, clip: EditSegment) -> bool:
-        """Whether the shot has faults, which are then charged to its rush."""
-        start, stop = int(self.beats[clip.start]), int(self.beats[clip.stop])
-        footage = self.shot[clip] = shoot(self.scout, clip.rush, start, stop)
-        harm = np.maximum.reduceat(harm_of(footage), self.beats[clip.start : clip.stop] - start)
-        costs = clip.rush.costs[clip.start - clip.rush.first : clip.stop - clip.rush.first]
-        np.maximum(costs, np.where(harm > 0, harm, -np.inf), out=costs)
-        return bool(harm.any())
+    def _shoot(self, segment: EditSegment) -> bool:
+        """Returns whether it has faults, which are then charged to its candidate."""
+        footage = shoot(self._evaluator, self._tracks, segment.candidate, segment.steps)
+        self._footage[segment] = footage
+        starts, costs = (
+            self._situations.cut_frames[segment.start : segment.stop],
+            _costs_of(segment),
+        )
+        faults = np.maximum.reduceat(footage.fault_costs(), starts - starts[0])
+        np.maximum(costs, np.where(faults > 0, faults, -np.inf), out=costs)
+        return bool(faults.any())
 
-    def _rescue(self, trouble: Array, done: float) -> Work[bool]:
-        situations, fresh = self.scout.situations, trouble & ~self.rescued
-        anyone = int(np.argmax([a.weight * a.present.any() for a in self.scout.take.actors]))
-        for spell in runs(fresh):
-            self.rescued[spell.start : spell.stop] = True
-            for key in spell[min(3, len(spell) // 2) :: 6]:
+    def _add_last_resorts(self, faulty: Array, done: float) -> Work[bool]:
+        """Returns whether any of the `faulty` steps had not had them yet."""
+        situations, search = self._situations, CandidateSearch(self._evaluator, self._tracks)
+        anyone = int(np.argmax([a.weight * a.present.any() for a in situations.world.actors]))
+        fresh = faulty & ~self._rescued
+        self._rescued |= fresh
+        for run in runs(fresh):
+            for key in run[min(RESCUE_OFFSET, len(run) // 2) :: RESCUE_STEP]:
                 interest = situations.interest[key]
-                actors = [
-                    a for a in np.argsort(-interest, kind="stable")[:2].tolist() if interest[a] > 0
-                ]
-                wishes = [(setup, actor) for actor in actors for setup in LAST_RESORTS]
-                for setup, actor in wishes or [(EMPTY_SET, anyone)]:
+                actors = np.argsort(-interest, kind="stable")[:RESCUED_ACTORS].tolist()
+                shots = [(setup, a) for a in actors if interest[a] > 0 for setup in LAST_RESORTS]
+                for setup, actor in shots or [(EMPTY_SET, anyone)]:
                     yield Progress("Looking for a clear view", done)
-                    offer = ShotOffer(setup, (actor,), trouble, np.zeros(len(self.beats)))
-                    self.rushes += self.scout.scout(offer, key, desperate=True)
+                    offer = ShotOffer(setup, (actor,), faulty, np.zeros(len(situations.frames)))
+                    self._candidates += search.find(offer, key, last_resort=True)
         return bool(fresh.any())
 
 
-def harm_of(footage: Footage) -> Array:
-    result: Array = IN_GEOMETRY * footage.struck + UNSEEN * footage.unseen + JOLT * footage.jolted
-    return result
-
-
-def faults(footage: Footage) -> list[str]:
-    shot, subject, warnings = footage.shot, footage.missing, []
-    # A leg that passes in front of a ball is no fault to speak of.
-    unseen = footage.unseen.copy()
-    for blink in runs(unseen):
-        unseen[blink.start : blink.stop] = len(blink) >= min(BLINK_FRAMES + 1, len(unseen))
-    for flags, trouble in (
-        (footage.struck, f"there is no room for a camera near '{subject}'"),
-        (unseen & ~footage.struck, f"no camera has a clear view of '{subject}'"),
-    ):
-        for span in runs(flags, bridge=len(flags)):
-            frames = f"Frames {shot.start + span[0]}-{shot.start + span[-1]}"
-            cause = (
-                f"'{footage.blocker}' is in the way" if footage.blocker else "it leaves the frame"
-            )
-            warnings.append(f"{frames}: {trouble}; {cause}.")
-    return warnings
+def _costs_of(segment: EditSegment) -> Array:
+    """[step]: a writable view of its candidate's costs."""
+    first = segment.candidate.first
+    return segment.candidate.costs[segment.start - first : segment.stop - first]

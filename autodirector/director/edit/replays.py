@@ -1,4 +1,4 @@
-"""Screen time that is not story time: a plan's order and speeds, replays, and highlights."""
+"""The screen order, where it is not the timeline's: a plan's order, replays, and highlights."""
 
 from __future__ import annotations
 
@@ -8,50 +8,60 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.progress import Work
+from ...maths.arrays import Array, degrees_between, ramp
 from ...model.plan import Fragment, PlannedShot, TimedShot
+from ...model.scene_model import SceneModel
+from ...model.settings import Settings
 from ...model.shots import Film, Screening, Shot
 from ..events.crowd_cutaways import without_crowd_proxies
-from ..shots.candidate_search import Scout
-from ..shots.plan.takes import Realiser, fresh_angle
-from ..shots.plan.timeline import as_shot, overlap
+from ..events.situations import Situations
+from ..shots.plan.takes import PlanShooter, PlanTake
+from ..shots.plan.timeline import overlap
 from .highlights import select_highlights
 
 BEFORE_S, AFTER_S = 1.2, 0.9  # of a moment, in its replay
-TOGETHER = 4  # sizes
+TOGETHER_SIZES = 4  # within which a replay frames the other actor too
+SAME_ANGLE_COST, SAME_ANGLE_DEG = 6, (60, 20)
+UNSEEN_TAIL_FRAMES = 3  # of a replay, which need not have been shown before it
 
 
 def add_screen_order(
     film: Film,
-    realiser: Realiser,
+    situations: Situations,
+    settings: Settings,
+    shooter: PlanShooter,
     timed_shots: Sequence[TimedShot] = (),
     inserts: Sequence[TimedShot] = (),
 ) -> Work[Film]:
-    """`slates` are the plan's shots that were realised, as listed; `inserts` have no marker."""
-    scout, settings = realiser.scout, realiser.scout.settings
-    first, warnings = scout.take.frames.start, list[str]()
-    automatic = _instant_replays(scout, inserts)
+    """Shoot the replays, and fill in `film.screen`.
+
+    `timed_shots` are the plan's, as it lists them. `inserts` are those that have no marker.
+    """
+    world = situations.world
+    first, warnings = world.frames.start, list[str]()
+    automatic = _instant_replays(situations, settings, inserts)
     if len(automatic) < settings.replays:
         warnings.append(
             f"Only {len(automatic)} of {settings.replays} replays: there are no more key moments."
         )
     replays: list[Shot] = []
     numbers = {
-        id(slate): n
-        for slate in timed_shots
+        id(timed): n
+        for timed in timed_shots
         for n, s in enumerate(film.shots)
-        if s.start == first + slate.frames.start
+        if s.start == first + timed.frames.start
     }
-    for slate in (*inserts, *automatic):
-        reels = yield from realiser.takes(slate)
-        middle = slate.frames[len(slate.frames) // 2]
+    for timed in (*inserts, *automatic):
+        takes = yield from shooter.takes(timed)
+        middle = timed.frames[len(timed.frames) // 2]
         shown = [
             s.path for s in (*film.shots, *replays) if s.path and s.start <= first + middle <= s.end
         ]
         seen_from = np.array([path.location.at(np.array([first + middle]))[0] for path in shown])
-        reel = fresh_angle(reels, seen_from.reshape(-1, 3), middle, scout.motions)
-        numbers[id(slate)] = len(film.shots) + len(replays)
-        replays.append(without_crowd_proxies(as_shot(reel), scout.take))
-        warnings += reel.warnings()
+        take = _from_new_angle(takes, seen_from.reshape(-1, 3), middle, world)
+        numbers[id(timed)] = len(film.shots) + len(replays)
+        replays.append(without_crowd_proxies(take.shot, world))
+        warnings += take.warnings()
     shots = (*film.shots, *replays)
 
     def whole(number: int, speed: float = 1) -> Screening:
@@ -61,11 +71,11 @@ def add_screen_order(
         [whole(numbers[id(s)], s.shot.speed) for s in timed_shots],
         [*map(whole, range(len(film.shots)))],
     )
-    for slate in automatic:
-        replay = whole(numbers[id(slate)], slate.shot.speed)
-        order.insert(_after(order, replay, len(film.shots), 0), replay)
+    for timed in automatic:
+        replay = whole(numbers[id(timed)], timed.shot.speed)
+        order.insert(_replay_position(order, replay, len(film.shots), 0), replay)
     if settings.highlights_s:
-        order = select_highlights(order, len(film.shots), scout.situations.tree, settings, warnings)
+        order = select_highlights(order, len(film.shots), situations.tree, settings, warnings)
     as_it_is = order == [whole(number) for number in range(len(film.shots))]
     return replace(
         film,
@@ -76,7 +86,7 @@ def add_screen_order(
 
 
 def with_kept_replays(film: Film, kept: Sequence[tuple[Shot, float]]) -> Film:
-    """Put in replays whose cameras the artist edited, at their speeds, in place of their like."""
+    """Put back replays that the artist edited, each in place of the new one it overlaps most."""
     if not kept:
         return film
     timeline, replays = len(film.shots), list(film.replays)
@@ -98,8 +108,21 @@ def with_kept_replays(film: Film, kept: Sequence[tuple[Shot, float]]) -> Film:
         elif shot.start <= film.shots[-1].end and film.shots[0].start <= shot.end:
             replay = Screening(timeline + len(replays), shot.start, shot.end, speed)
             replays.append(shot)
-            order.insert(_after(order, replay, timeline, 0) or len(order), replay)
+            order.insert(_replay_position(order, replay, timeline, 0) or len(order), replay)
     return replace(film, replays=tuple(replays), screen=tuple(order) if replays else film.screen)
+
+
+def _from_new_angle(
+    takes: list[PlanTake], seen_from: Array, frame: int, world: SceneModel
+) -> PlanTake:
+    """The best take that is not from one of the positions `seen_from` [camera, 3]."""
+    tracks = [each.candidate.screen.positions for each in takes]
+    centre = world.actors[(*takes[0].candidate.cast, 0)[0]].core[frame]
+    middles = np.array([each[len(each) // 2] for each in tracks]) - centre
+    apart = degrees_between(middles[:, None], seen_from - centre).min(axis=1, initial=180)
+    return takes[
+        int(np.argmin([t.cost for t in takes] + SAME_ANGLE_COST * ramp(apart, *SAME_ANGLE_DEG)))
+    ]
 
 
 def _running_order(listed: list[Screening], timeline: list[Screening]) -> list[Screening]:
@@ -121,13 +144,18 @@ def _running_order(listed: list[Screening], timeline: list[Screening]) -> list[S
             following = next((e for e in listed[row + 1 :] if e.shot < len(timeline)), None)
             latest = order.index(following) if following else len(order)
             order.insert(
-                min(_after(order, insert, len(timeline), earliest), max(latest, earliest)), insert
+                min(
+                    _replay_position(order, insert, len(timeline), earliest), max(latest, earliest)
+                ),
+                insert,
             )
     return order
 
 
-def _after(order: list[Screening], replay: Screening, timeline: int, earliest: int) -> int:
-    """The first cut, from `earliest` on, by which what it replays has been seen."""
+def _replay_position(
+    order: list[Screening], replay: Screening, timeline: int, earliest: int
+) -> int:
+    """The index in `order`, from `earliest` on, by which the replayed action has been shown."""
     middle = (replay.story_start + replay.story_end) // 2
     for row, each in enumerate(order):
         if (
@@ -136,28 +164,32 @@ def _after(order: list[Screening], replay: Screening, timeline: int, earliest: i
             and each.story_start <= middle <= each.story_end
         ):
             while row + 1 < len(order) and (
-                order[row + 1].shot >= timeline or order[row].story_end < replay.story_end - 3
+                order[row + 1].shot >= timeline
+                or order[row].story_end < replay.story_end - UNSEEN_TAIL_FRAMES
             ):
                 row += 1
             return row + 1
     return earliest
 
 
-def _instant_replays(scout: Scout, inserts: Sequence[TimedShot]) -> list[TimedShot]:
-    take, settings, timed_shots = scout.take, scout.settings, list[TimedShot]()
-    for leaf in sorted(scout.situations.tree.moments, key=lambda leaf: -leaf.score):
+def _instant_replays(
+    situations: Situations, settings: Settings, inserts: Sequence[TimedShot]
+) -> list[TimedShot]:
+    """Planned shots for the highest-scoring key moments that no insert shows already."""
+    world, motions, timed_shots = situations.world, situations.tree.motions, list[TimedShot]()
+    for leaf in sorted(situations.tree.moments, key=lambda leaf: -leaf.score):
         event = leaf.event
-        start = max(min(event.start, event.peak - take.count(BEFORE_S)), 0)
-        span = range(start, min(event.peak + take.count(AFTER_S), len(take.frames)))
-        doer = scout.motions[event.actors[0]]
-        done = any(overlap(span, slate.frames) for slate in (*inserts, *timed_shots))
+        start = max(min(event.start, event.peak - world.count(BEFORE_S)), 0)
+        span = range(start, min(event.peak + world.count(AFTER_S), len(world.frames)))
+        doer = motions[event.actors[0]]
+        done = any(overlap(span, timed.frames) for timed in (*inserts, *timed_shots))
         if len(timed_shots) < settings.replays and not done and event.kind != "meet":
             others = [
-                a for a in event.actors[1:2] if doer.near(scout.motions[a], event.peak, TOGETHER)
+                a for a in event.actors[1:2] if doer.near(motions[a], event.peak, TOGETHER_SIZES)
             ]
-            company = scout.situations.piles.get(others[0], others) if others else ()
-            subjects = tuple(take.actors[a].name for a in dict.fromkeys((doer.index, *company)))
-            note = f"Replay: {event.describe(scout.situations.tree.names)}"
+            company = situations.piles.get(others[0], others) if others else ()
+            subjects = tuple(world.actors[a].name for a in dict.fromkeys((doer.index, *company)))
+            note = f"Replay: {event.describe(situations.tree.names)}"
             shot = PlannedShot(
                 (Fragment(subjects=subjects),),
                 speed=settings.replay_speed,
@@ -166,4 +198,4 @@ def _instant_replays(scout: Scout, inserts: Sequence[TimedShot]) -> list[TimedSh
                 where={"": note},
             )
             timed_shots.append(TimedShot(shot, (span,)))
-    return sorted(timed_shots, key=lambda slate: slate.frames.start)
+    return sorted(timed_shots, key=lambda timed: timed.frames.start)

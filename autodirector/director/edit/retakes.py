@@ -15,98 +15,104 @@ from ...model.settings import Settings
 from ...model.shots import SIZES, KeptCamera, Shot
 from ...model.style import Style
 from ..events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
+from ..events.situations import Situations
+from ..scoring.terms import cost
 from ..shots.candidates import ShotCandidate
 from ..shots.kept_cameras import kept_candidate
-from ..shots.plan.takes import PlanTake
-from ..shots.plan.timeline import as_shot, broken_cuts
-from ..shots.preparation import Production, prepare_production
-from .continuity import judge_cut
-from .cut_search import EditSegment
+from ..shots.plan.takes import PlanShooter, PlanTake
+from ..shots.preparation import prepare_production
+from .continuity import judge_cut, plan_cut_warnings
 
-GOOD_ENOUGH = 6.0  # a cost, below which no fault shows
 MAX_TAKES = 8
+FAULTLESS_COST = 6.0  # below this, no fault shows
+SIMILAR_COST, SIMILAR_DEG, DEG_PER_SIZE = 6.0, (40, 10), 15  # for a take like an earlier one
 
 
 def retake(
-    take: SceneModel,
+    world: SceneModel,
     style: Style,
     settings: Settings,
     neighbours: Sequence[KeptCamera],
-    sheet: TimedPlan,
+    plan: TimedPlan,
     number: int = 1,
     unlike: Array | None = None,
 ) -> Work[tuple[Shot, list[str]]]:
-    """The sheet's one shot. Take `number` differs from each before it, and from a camera whose
-    direction and size are `unlike`."""
-    (slate,) = sheet.timed_shots
-    tree, sight = yield from analyse_with_crowd(take, style, settings)
-    production = yield from prepare_production(
-        tree, sight, settings, neighbours, [slate], sheet.places
-    )
+    """Take `number` of the plan's one shot, with its warnings.
+
+    It differs from each take before it, and from the `framing_signature` `unlike`.
+    """
+    (timed,) = plan.timed_shots
+    tree, occlusion = yield from analyse_with_crowd(world, style, settings)
+    production = yield from prepare_production(tree, occlusion, settings, neighbours, [timed])
+    situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)
     around = [
-        kept_candidate(production.scout, camera, production.beats)[0] for camera in neighbours
+        kept_candidate(camera, situations.cut_frames, tree, occlusion)[0] for camera in neighbours
     ]
-    reels: list[PlanTake] = []
-    for way in _ways(slate, number > 1 or unlike is not None):
-        bare = way.shot is slate.shot
-        found = yield from production.realiser.takes(way, bare, quick=not (bare or way.like))
-        if way.like and not bare:
-            found = [reel for reel in found if not reel.unmet]
-        for reel in found:
-            reel.slate = slate
-            reel.rush.costs += _cuts(reel.rush, around, production) / 2
-        reels += found
-        if way.like and found and min(reel.cost for reel in found) < GOOD_ENOUGH:
+    takes: list[PlanTake] = []
+    for variant in _variants(timed, number > 1 or unlike is not None):
+        bare = variant.shot is timed.shot
+        found = yield from shooter.takes(variant, bare, quick=not (bare or variant.like))
+        if variant.like and not bare:
+            found = [take for take in found if not take.unmet]
+        for take in found:
+            take.timed = timed
+            take.charge([cost("continuity", _continuity_cost(take.candidate, around, situations))])
+        takes += found
+        if variant.like and found and min(take.cost for take in found) < FAULTLESS_COST:
             break
-    reel = _nth(reels, number, unlike)
-    clips = sorted(
-        (EditSegment(r, r.first, r.last) for r in (*around, reel.rush)), key=lambda c: c.start
-    )
-    cuts = broken_cuts(clips, {reel.rush: reel}, production.scout.situations)
-    return without_crowd_proxies(as_shot(reel), tree.take), [*reel.warnings(), *cuts]
+    take = _nth_distinct(takes, number, unlike)
+    edit = sorted((*around, take.candidate), key=lambda each: each.first)
+    cuts = plan_cut_warnings(edit, {take.candidate: take}, situations)
+    return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts]
 
 
-def _ways(slate: TimedShot, varied: bool) -> list[TimedShot]:
-    """From the most like what the artist would keep, to the bare demands."""
-    first, *rest = slate.shot.fragments
+def _variants(timed: TimedShot, varied: bool) -> list[TimedShot]:
+    """Versions of a shot to try: from the most like its old framing, to its bare constraints."""
+    first, *rest = timed.shot.fragments
 
-    def way(**more: object) -> TimedShot:
+    def variant(**more: object) -> TimedShot:
         unsaid = {key: value for key, value in more.items() if getattr(first, key) is None}
         fragments = (replace(first, **unsaid), *rest)  # type: ignore[arg-type]
-        return replace(slate, shot=replace(slate.shot, fragments=fragments))
+        return replace(timed, shot=replace(timed.shot, fragments=fragments))
 
-    if like := slate.like:
+    if like := timed.like:
         liked = {f.name: getattr(like, f.name) for f in fields(Fragment) if f.default is None}
-        return [way(**liked), way(size=like.size, over=like.over), slate]
+        return [variant(**liked), variant(size=like.size, over=like.over), timed]
     sizes = (
         ("long", "medium", "medium_close") if varied and not (first.size or first.framings) else ()
     )
-    return [slate, *(way(size=size) for size in sizes)]
+    return [timed, *(variant(size=size) for size in sizes)]
 
 
-def _cuts(rush: ShotCandidate, around: Sequence[ShotCandidate], production: Production) -> float:
-    cost = 0.0
+def _continuity_cost(
+    candidate: ShotCandidate, around: Sequence[ShotCandidate], situations: Situations
+) -> float:
+    total = 0.0
     for neighbour in around:
-        out, into = (neighbour, rush) if neighbour.last == rush.first else (rush, neighbour)
+        out, into = (
+            (neighbour, candidate) if neighbour.last == candidate.first else (candidate, neighbour)
+        )
         if out.last == into.first:
-            cost += judge_cut(out, into, into.first, production.scout.situations)[0]
-    return cost
+            total += judge_cut(out, into, into.first, situations)[0]
+    return total
 
 
 def framing_signature(shot: Shot) -> Array:
-    """Its direction, angle and size, as `retake` compares them."""
+    """[direction in degrees, angle in degrees, size index], by which takes are compared."""
     return np.array([shot.direction_deg, shot.angle_deg, SIZES.index(shot.size)])
 
 
-def _nth(reels: list[PlanTake], number: int, unlike: Array | None) -> PlanTake:
-    costs = np.array([reel.cost for reel in reels])
-    looks = np.array([framing_signature(reel.footage.shot) for reel in reels])
+def _nth_distinct(takes: list[PlanTake], number: int, unlike: Array | None) -> PlanTake:
+    costs = np.array([take.cost for take in takes])
+    signatures = np.array([framing_signature(take.footage.shot) for take in takes])
     best = 0
     for _ in range(max(number - (unlike is not None), 1)):
         if unlike is not None:
-            turned = np.abs((looks[:, 0] - unlike[0] + 180) % 360 - 180) + np.abs(
-                looks[:, 1] - unlike[1]
+            turned = np.abs((signatures[:, 0] - unlike[0] + 180) % 360 - 180) + np.abs(
+                signatures[:, 1] - unlike[1]
             )
-            costs += GOOD_ENOUGH * ramp(turned + 15 * np.abs(looks[:, 2] - unlike[2]), 40, 10)
-        unlike = looks[best := int(costs.argmin())]
-    return reels[best]
+            costs += SIMILAR_COST * ramp(
+                turned + DEG_PER_SIZE * np.abs(signatures[:, 2] - unlike[2]), *SIMILAR_DEG
+            )
+        unlike = signatures[best := int(costs.argmin())]
+    return takes[best]

@@ -1,4 +1,4 @@
-"""What any camera shows of the actors, and whom its shot is about."""
+"""For Check: what any camera shows of the actors, and whom its shot is about."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array, dot, flat, from_bearing, ramp, unit
-from ...maths.projection import project
-from ...model.actor import Actor
 from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
+from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
-from ..shots.footage import seen
+from ..scoring.evaluator import spread_rows
+from ..scoring.visibility import LENIENT, SightLines
 
-GLANCES = 24  # the frames of a shot from which its subject is told
-# More lenient than the director is with itself, so that a near thing is not a fault.
-HIDDEN_SHARE = 0.5
-CLOSE = 2.4  # a body this many frames high is in a close-up, which may trim the crown
-RIVAL = 0.6  # of the subject's claim: the shot may as well be about this one
+CLOSE_UP_EXTENT = 2.4  # a body this many frames high is in a close-up, which may trim the crown
+# Guessing a subject. Each actor's claim is averaged over a few frames.
+CLAIM_FRAMES, RIVAL_SHARE = 24, 0.6  # with this share of the best claim, another would do too
+SPECK_EXTENT, MIN_INTEREST = (0.01, 0.04), 0.01
+FACING_SHARE, VISIBLE_SHARE, ENOUGH_VISIBLE = 0.15, 0.6, 0.3  # the first two are of a claim
 
 
 @dataclass(frozen=True, eq=False)
 class CheckedShot:
-    """One shot of an edit."""
+    """One shot of the edit that is being checked."""
 
     camera: KeptCamera
     subjects: tuple[str, ...] = ()  # if it is known whom it is about
@@ -36,67 +36,50 @@ class CheckedShot:
 
 
 class ShotView:
-    def __init__(self, point: CheckedShot, tree: EventTree, sight: OcclusionQuery) -> None:
-        self.point, self.tree, self.sight, self.take = point, tree, sight, sight.take
-        camera, units = point.camera, self.take.units_per_metre
-        self.frames = np.array(camera.frames) - self.take.frames.start
-        self.positions, self.view = camera.poses[..., 3] / units, camera.half_views
-        self.axes = np.swapaxes(camera.poses[..., :3], 1, 2) * np.array((1, 1, -1))[:, None]
+    """Rows index the frames of the shot."""
+
+    def __init__(self, shot: CheckedShot, tree: EventTree, occlusion: OcclusionQuery) -> None:
+        self.shot, self.tree, self.occlusion, self.world = shot, tree, occlusion, occlusion.world
+        self.frames = np.array(shot.camera.frames) - self.world.frames.start
+        self.poses = CameraPoses.of_kept(shot.camera, self.world.units_per_metre)
         # A shifted lens is a shear of the axes.
-        shear = 2 * self.view.max(axis=1, keepdims=True) * point.shift
-        self.axes[:, :2] -= shear[..., None] * self.axes[:, 2:]
-        self.near = point.clip_start / units
+        shear = 2 * self.poses.half_views.max(axis=1, keepdims=True) * shot.shift
+        self.poses.axes[:, :2] -= shear[..., None] * self.poses.axes[:, 2:]
 
-    def screen(self, rows: Array, points: Array) -> Array:
-        """[row, point, 2]: from -1 to 1 across the picture."""
-        tangents, _ = project(self.positions[rows], self.axes[rows], points)
-        result: Array = tangents / self.view[rows, None]
-        return result
-
-    def size(self, actor: Actor, rows: Array) -> Array:
-        """[row]: the whole body's extent over the frame's."""
-        screen = self.screen(rows, actor.hull.points(self.frames[rows]))
-        result: Array = np.ptp(screen, axis=1).max(axis=1) / 2
-        return result
+    def sight_lines(self, index: int, rows: Array) -> SightLines:
+        """The lenient visibility test, of one actor."""
+        motion, near_m = self.tree.motions[index], self.shot.clip_start / self.world.units_per_metre
+        return SightLines(
+            self.occlusion, motion, self.frames[rows], self.poses[rows], LENIENT, near_m
+        )
 
     def states(self, index: int, rows: Array) -> Array:
         """[row]: 'seen', 'hidden', 'cropped', 'out' of the frame, or 'gone' from the render."""
-        motion, frames = self.tree.motions[index], self.frames[rows]
-        actor = motion.actor
-        points = self._points(actor, frames)
-        inside = (np.abs(self.screen(rows, points)) <= 1).all(axis=2)
-        states = np.where(inside.any(axis=1), "seen", "out").astype(object)
-        cameras = self.positions[rows], self.axes[rows], self.view[rows]
-        doubtful = np.flatnonzero(~seen(self.sight, motion, frames, *cameras) & inside.any(axis=1))
-        at, columns = np.nonzero(inside[doubtful])
-        at, blocked = doubtful[at], np.zeros(inside.shape, bool)
-        blocked[at, columns] = ~self._clear(rows[at], points[at, columns], index)
-        mostly = blocked.sum(axis=1) > HIDDEN_SHARE * inside.sum(axis=1)
+        lines = self.sight_lines(index, rows)
+        actor, frames, poses, in_frame = (
+            lines.motion.actor,
+            lines.frames,
+            lines.poses,
+            lines.in_frame,
+        )
+        shown, cropped = in_frame.any(axis=1), ~in_frame[:, 0]
+        doubtful = ~SightLines(self.occlusion, lines.motion, frames, poses).visible()
+        clear = lines.clear(in_frame & doubtful[:, None])
+        hidden = ~lines.is_mostly_clear(clear)
         if actor.head:
-            crown = actor.head.centre[frames, None] + (0, 0, 0.5 * actor.head.radius)
-            trimmed = (self.screen(rows, crown)[:, 0, 1] > 1) & (self.size(actor, rows) < CLOSE)
-            states[inside.any(axis=1) & (trimmed | ~inside[:, 0])] = "cropped"
-            mostly |= blocked[:, 0]
-        else:
-            states[inside.any(axis=1) & ~inside[:, 0]] = "cropped"
-        states[mostly] = "hidden"
-        states[~actor.present[frames]] = "gone"
-        return states
-
-    def blocker(self, row: int, index: int) -> str:
-        frame = self.frames[row : row + 1]
-        points = self._points(self.take.actors[index], frame)[0]
-        rows = np.full(len(points), row)
-        target = points[self._clear(rows, points, index).argmin(), None]
-        start = self._past_the_near_plane(rows[:1], target)
-        return self.sight.blocker(int(frame[0]), start[0], target[0], index)
+            crown = actor.head.centre[frames, None] + (0, 0, actor.head.radius / 2)
+            trimmed = poses.screen(crown)[0][:, 0, 1] > 1
+            cropped |= trimmed & (poses.extent(actor, frames) < CLOSE_UP_EXTENT)
+            hidden |= in_frame[:, 0] & ~clear[:, 0]
+        conditions = [~actor.present[frames], doubtful & hidden, ~shown, cropped]
+        return np.select(conditions, ["gone", "hidden", "out", "cropped"], "seen")
 
     @cached_property
     def known(self) -> list[int]:
         """The subjects that it was made for, unless it has been turned on someone else."""
-        actors = self.take.actors
+        actors = self.world.actors
         names = {n: index for index, a in enumerate(actors) for n in (*a.parts, a.name)}
-        known = [names[name] for name in self.point.subjects if name in names]
+        known = [names[name] for name in self.shot.subjects if name in names]
         turned = known and not self._claims[known].any() and self._claims.any()
         return [] if turned else known
 
@@ -104,48 +87,34 @@ class ShotView:
     def cast(self) -> list[int]:
         """Its subject, and then any others whom it would do to show."""
         if self.known:
-            return self.known if self.point.shared else self.known[:1]
-        if self.point.about_the_set:
+            return self.known if self.shot.shared else self.known[:1]
+        if self.shot.about_the_set:
             return []
-        claims = self._claims
-        order = np.argsort(-claims, kind="stable").tolist()
-        return [index for index in order if claims[index] > RIVAL * claims.max()]
+        order = np.argsort(-self._claims, kind="stable").tolist()
+        return [index for index in order if self._claims[index] > RIVAL_SHARE * self._claims.max()]
 
     @cached_property
     def _claims(self) -> Array:
-        """[actor]: by where the camera points, more than by what it sees: it may be blocked."""
-        rows = np.unique(np.linspace(0, len(self.frames) - 1, GLANCES).astype(int))
-        frames, claims = self.frames[rows], np.zeros(len(self.take.actors))
-        for index, actor in enumerate(self.take.actors):
-            screen = self.screen(rows, self._points(actor, frames))
-            inside = (np.abs(screen) <= 1).all(axis=2) & actor.present[frames, None]
-            if actor.weight == 0 or not inside.any():
+        """[actor]: how likely each is the subject: central, large, interesting, and facing the
+        camera. Being visible counts for less, since a hidden subject is what is looked for."""
+        rows, claims = spread_rows(len(self.frames), CLAIM_FRAMES), np.zeros(len(self.world.actors))
+        for index, actor in enumerate(self.world.actors):
+            lines = self.sight_lines(index, rows)
+            frames, poses = lines.frames, lines.poses
+            if (
+                actor.weight == 0
+                or not (inside := lines.in_frame & actor.present[frames, None]).any()
+            ):
                 continue
+            screen, extent = poses.screen(lines.points)[0], poses.extent(actor, frames)
             middle = (screen * inside[..., None]).sum(axis=1) / inside.sum(axis=1).clip(1)[:, None]
             claim = inside.any(axis=1) * np.exp(-2 * middle[:, 0] ** 2 - middle[:, 1] ** 2)
-            size = self.size(actor, rows)
-            claim *= np.sqrt(np.minimum(size, 1)) * ramp(size, 0.01, 0.04)
-            claim *= np.sqrt(self.tree.interest[frames, index].clip(0.01, 1))
+            claim *= np.sqrt(np.minimum(extent, 1)) * ramp(extent, *SPECK_EXTENT)
+            claim *= np.sqrt(self.tree.interest[frames, index].clip(MIN_INTEREST, 1))
             if actor.head:  # the back of a head is what a shot looks past
-                toward = unit(flat(self.positions[rows] - actor.core[frames]))
-                claim *= 0.85 + 0.15 * dot(from_bearing(actor.facing[frames]), toward)
-            visible = self._clear(rows, actor.eye[frames], index)
-            claims[index] = claim.mean() * (0.4 + 0.6 * ramp(visible.mean(), 0, 0.3))
+                toward = unit(flat(poses.positions - actor.core[frames]))
+                claim *= 1 - FACING_SHARE * (1 - dot(from_bearing(actor.facing[frames]), toward))
+            eyes = np.broadcast_to(np.arange(inside.shape[1]) == 0, inside.shape)
+            visible = ramp(lines.clear(eyes)[:, 0].mean(), 0, ENOUGH_VISIBLE)
+            claims[index] = claim.mean() * (1 - VISIBLE_SHARE * (1 - visible))
         return claims
-
-    def _points(self, actor: Actor, frames: Array) -> Array:
-        """[frame, point, 3]: its eye, and then its surface."""
-        core = actor.core[frames, None]
-        surface = core + 0.96 * (actor.hull.points(frames)[:, :24] - core)
-        return np.concatenate([actor.eye[frames, None], surface], axis=1)
-
-    def _past_the_near_plane(self, rows: Array, targets: Array) -> Array:
-        """An artist may see through a wall by clipping it away."""
-        rays = targets - self.positions[rows]
-        depths = np.maximum(dot(rays, self.axes[rows, 2]), 1e-3)
-        result: Array = self.positions[rows] + rays * (self.near / depths).clip(0, 0.9)[:, None]
-        return result
-
-    def _clear(self, rows: Array, targets: Array, index: int) -> Array:
-        starts = self._past_the_near_plane(rows, targets)
-        return self.sight.clear(self.frames[rows], starts, targets, (index,))

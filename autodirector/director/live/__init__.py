@@ -1,1 +1,1 @@
-"""Filming as a broadcast does: from the past and the predictions, and never from the future."""
+"""Live mode: directs from the past and from predictions, and never reads a later frame."""

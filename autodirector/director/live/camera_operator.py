@@ -1,4 +1,4 @@
-"""A live operator, who sets the camera's next key from what has been seen up to this one."""
+"""Moves, aims and focuses a live camera one key at a time, with damped springs."""
 
 from __future__ import annotations
 
@@ -11,23 +11,29 @@ from ...model.settings import Settings
 from ...model.shots import CameraPath
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
-from ..camera.aim import DEAD_ZONES, MOVING_DEAD_ZONE
+from ..camera.aim import dead_zone
+from ..camera.bake import MIN_FOCUS_M, clip_end_m, shake_radians
 from ..camera.framing import AimRange, Framing
-from ..camera.moves import SmoothedTrack
-from ..camera.shot_sizes import FSTOP
+from ..camera.shot_sizes import fstop_of
+from ..camera.tracks import SmoothedTrack
+from ..scoring.terms import MIN_DISTANCE_M
 from ..shots.candidates import ShotCandidate
-from ..shots.footage import WOBBLE, far
 
 AHEAD_S = 0.5  # how far an operator anticipates
-HEAD_STIFFNESS, BODY_STIFFNESS = 2.6, 1.6  # radians a second, critically damped
-# Frame widths a second squared: as a rule, and to save a subject who is leaving the frame.
-GENTLE, HURRIED = 1.0, 7.0
-WHIP = 18.0  # in place of HURRIED for a prop, which can be knocked off its course in one frame
-AT_REST = 0.012  # half frames a second
+HEAD_STIFFNESS, BODY_STIFFNESS = 2.6, 1.6  # radians a second, of critically damped springs
+# Frame widths / s^2: as a rule, to save a subject who is leaving the frame, and to save a prop.
+GENTLE, HURRIED, WHIP = 1.0, 7.0, 18.0
+BODY_SHARE, BRAKING_FACTOR = 0.7, 3  # on GENTLE, for the camera's body
+REST_SPEED, OPENING_SPEED, FOLLOW_SPEED = 0.012, 0.1, 0.15  # half frames a second
+MIN_ZONE, ZONE_PER_SPARE, EDGE_MARGIN = 0.08, 0.3, 0.05  # half frames
+EDGE_CHECKS = (0.5, 0.15)  # shares of AHEAD_S, at which the subject must still be in the frame
+FOCUS_SLACK, TRACK_SLACK, BODY_REST_SPEED = 0.03, 0.05, 0.004  # of the subject's distance
+FOCUS_PER_S = 3
+LOOK_FROM_S, LOOK_TO_S, HALT_CLEARANCES = 0.1, 0.35, 0.9  # for obstacles ahead of the camera
 
 
 class LiveChannel:
-    """Keys that are only ever added to. Between two, the acceleration is constant."""
+    """Append-only keys of one property, with constant acceleration between them."""
 
     def __init__(self, frame: int, value: Array, speed: Array, fps: float) -> None:
         self.fps, self.frames, self.values, self.speeds = fps, [frame], [value], [speed]
@@ -57,128 +63,137 @@ class LiveChannel:
 
 
 class LiveOperator:
+    """`body` is the camera's position, and `head` its yaw and pitch."""
+
     def __init__(
-        self, rush: ShotCandidate, motions: list[ActorMotion], now: int, settings: Settings
+        self, candidate: ShotCandidate, motions: list[ActorMotion], now: int, settings: Settings
     ) -> None:
-        """`motions` are those that the rush was scouted on, in which `now` is the present."""
-        assert rush.mount
-        take = motions[0].take
-        self.rush, self.settings, self.move = rush, settings, str(rush.mount.moves[0])
-        self.cast = [take.actors[actor].name for actor in rush.cast]
-        self.view = half_view(rush.lens_mm, settings.sensor_mm, take.aspect)
-        self.hurried = WHIP if take.actors[rush.cast[0]].is_prop else HURRIED
-        self.wobble = WOBBLE * settings.handheld * float(np.arctan(self.view.min()))
-        self.route, self.start = SmoothedTrack(motions[rush.cast[0]]), take.frames[now]
-        self.clock = now - self.start  # turns a scene frame into one of the route's
-        frames = now + np.array((0, take.count(AHEAD_S)))
-        seconds = (frames[1] - frames[0]) / take.rate
-        places = rush.mount.positions(self.route, frames)[0]
-        framing = Framing(motions, rush.setup, rush.cast, frames)
+        """`motions` are those that the candidate was found on, in which `now` is the present."""
+        assert candidate.mount
+        world = motions[0].world
+        self.candidate, self.settings, self.move = candidate, settings, candidate.move
+        self.cast = [world.actors[actor].name for actor in candidate.cast]
+        self.view = half_view(candidate.lens_mm, settings.sensor_mm, world.aspect)
+        self.hurried = WHIP if world.actors[candidate.cast[0]].is_prop else HURRIED
+        self.shake = shake_radians(settings.handheld, self.view)
+        self.track, self.start = SmoothedTrack(motions[candidate.cast[0]]), world.frames[now]
+        self.clock = now - self.start  # turns a scene frame into one of the track's
+        frames = now + np.array((0, world.count(AHEAD_S)))
+        seconds = (frames[1] - frames[0]) / world.rate
+        places = candidate.mount.positions(self.track, frames)[0]
+        framing = Framing(motions, candidate.setup, candidate.cast, frames)
         aim = framing.aim(places, self.view)
         turning = np.diff(aim.ideal, axis=0)[0] / seconds
-        turning *= np.abs(turning) > 0.1 * np.arctan(self.view)
+        turning *= np.abs(turning) > OPENING_SPEED * np.arctan(self.view)
         angles = np.minimum(np.maximum(aim.ideal[0], aim.least[0]), aim.most[0])
         self.offset = places[0] - framing.subject.place[now]
-        self.body = LiveChannel(self.start, places[0], (places[1] - places[0]) / seconds, take.rate)
-        self.head = LiveChannel(self.start, angles, turning, take.rate)
-        self.focus = LiveChannel(self.start, self._depth(framing), np.zeros(1), take.rate)
-        self.halted, self.far = False, far(take, float(self.focus.value[0]))
+        self.body = LiveChannel(
+            self.start, places[0], (places[1] - places[0]) / seconds, world.rate
+        )
+        self.head = LiveChannel(self.start, angles, turning, world.rate)
+        self.focus = LiveChannel(self.start, self._depth(framing), np.zeros(1), world.rate)
+        self.halted, self.far = False, clip_end_m(world, float(self.focus.value[0]))
 
     def framing(self, motions: list[ActorMotion], frames: Array) -> Framing | None:
         """None if the subject, or the shoulder that it looks over, is no longer monitored."""
         numbers = {motion.actor.name: motion.index for motion in motions}
         if any(
             name not in numbers
-            for name in self.cast[: 1 + (self.rush.setup.cast == "over_shoulder")]
+            for name in self.cast[: 1 + (self.candidate.setup.cast == "over_shoulder")]
         ):
             return None
         cast = tuple(numbers[name] for name in self.cast if name in numbers)
-        return Framing(motions, self.rush.setup, cast, frames)
+        return Framing(motions, self.candidate.setup, cast, frames)
 
-    def step(self, framing: Framing, sight: OcclusionQuery, frames: int) -> None:
-        """The framing is on the predicted take: at the next key, and a little past it."""
-        take = sight.take
-        seconds, ahead = frames / take.rate, float(np.diff(framing.frames)[0]) / take.rate
-        distance = max(float(length(framing.anchor[0] - self.body.value)), 0.1)
-        self.body.advance(frames, self._travel(framing, sight, frames, distance))
+    def step(self, framing: Framing, occlusion: OcclusionQuery, frames: int) -> None:
+        """Add a key `frames` later. `framing` is predicted, for that key and a little past it."""
+        world = occlusion.world
+        seconds, ahead = frames / world.rate, float(np.diff(framing.frames)[0]) / world.rate
+        distance = max(float(length(framing.anchor[0] - self.body.value)), MIN_DISTANCE_M)
+        self.body.advance(frames, self._body_velocity(framing, occlusion, frames, distance))
         places = self.body.value + np.outer((0, ahead), self.body.speed)
-        self.head.advance(frames, self._turn(framing.aim(places, self.view), seconds, ahead))
+        self.head.advance(
+            frames, self._head_velocity(framing.aim(places, self.view), seconds, ahead)
+        )
         behind = self._depth(framing) - self.focus.value - self.focus.speed * seconds / 2
-        self.focus.advance(frames, 3 * behind * (np.abs(behind) > 0.03 * distance))
+        self.focus.advance(frames, FOCUS_PER_S * behind * (np.abs(behind) > FOCUS_SLACK * distance))
 
     def _depth(self, framing: Framing) -> Array:
         eye = framing.subject.actor.eye[framing.frames[:1], None]
         axes = view_axes(*self.head.value[:, None])
-        result: Array = np.maximum(project(self.body.value[None], axes, eye)[1][0], 0.05)
+        result: Array = np.maximum(project(self.body.value[None], axes, eye)[1][0], MIN_FOCUS_M)
         return result
 
-    def _travel(
-        self, framing: Framing, sight: OcclusionQuery, frames: int, distance: float
+    def _body_velocity(
+        self, framing: Framing, occlusion: OcclusionQuery, frames: int, distance: float
     ) -> Array:
-        take, body, subject = sight.take, self.body, framing.subject
-        seconds, then = frames / take.rate, int(framing.frames[0])
-        limit = 0.7 * GENTLE * 2 * self.view.max() * distance * seconds
+        """The body's velocity at the next key. It brakes for good before an obstacle."""
+        world, body, subject = occlusion.world, self.body, framing.subject
+        seconds, then = frames / world.rate, int(framing.frames[0])
+        limit = BODY_SHARE * GENTLE * 2 * self.view.max() * distance * seconds
         wanted = body.speed
         if self.move == "track":
             going = flat(subject.velocity[then]) * subject.moving[then]
             behind = subject.place[then] + self.offset - body.value - body.speed * seconds
-            behind *= np.abs(behind) > 0.05 * distance
+            behind *= np.abs(behind) > TRACK_SLACK * distance
             pull = BODY_STIFFNESS**2 * behind + 2 * BODY_STIFFNESS * (going - body.speed)
             wanted = body.speed + pull * seconds
         elif self.move == "orbit":
-            assert self.rush.mount
+            assert self.candidate.mount
             soon = body.frames[-1] + frames + self.clock + np.array((0, 1))
-            wanted = np.diff(self.rush.mount.positions(self.route, soon)[0], axis=0)[0] * take.rate
+            wanted = (
+                np.diff(self.candidate.mount.positions(self.track, soon)[0], axis=0)[0] * world.rate
+            )
         self.halted |= self._obstructed(
-            sight, then, wanted, float(length(wanted)) / limit * seconds
+            occlusion, then, wanted, float(length(wanted)) / limit * seconds
         )
-        if self.halted or length(wanted) < 0.004 * distance:
-            wanted, limit = 0 * wanted, limit * (1 + 2 * self.halted)
+        if self.halted or length(wanted) < BODY_REST_SPEED * distance:
+            wanted, limit = 0 * wanted, limit * (BRAKING_FACTOR if self.halted else 1)
         change = wanted - body.speed
         result: Array = body.speed + change * min(1, limit / max(float(length(change)), 1e-12))
         return result
 
     def _obstructed(
-        self, sight: OcclusionQuery, frame: int, speed: Array, braking_s: float
+        self, occlusion: OcclusionQuery, frame: int, speed: Array, braking_s: float
     ) -> bool:
         if not speed.any():
             return False
         here, clearance = self.body.value, self.settings.clearance_m
-        way = here + np.outer(np.linspace(0.1, 0.35 + braking_s / 6, 4), speed)
-        room = sight.room(np.full(len(way), frame), way, clearance)
-        through = np.isfinite(sight.take.solid.hits(here[None], way[-1:])[0])
-        return bool(through or room.min() < 0.9 * clearance)
+        way = here + np.outer(np.linspace(LOOK_FROM_S, LOOK_TO_S + braking_s / 6, 4), speed)
+        room = occlusion.clearance(np.full(len(way), frame), way, clearance)
+        through = occlusion.world.solid.cast(here[None], way[-1:]).blocked[0]
+        return bool(through or room.min() < HALT_CLEARANCES * clearance)
 
-    def _turn(self, aim: AimRange, seconds: float, ahead: float) -> Array:
+    def _head_velocity(self, aim: AimRange, seconds: float, ahead: float) -> Array:
+        """The head's angular velocity at the next key."""
         head, scale = self.head, np.arctan(self.view)
         coasting = head.value + head.speed * seconds
         ideal, least, most = (
             coasting + wrap_angle(angles - coasting) for angles in (aim.ideal, aim.least, aim.most)
         )
-        zones = np.array(DEAD_ZONES.get(self.move, MOVING_DEAD_ZONE))
-        zones = np.minimum(zones, 0.08 + 0.3 * aim.spare[0]) * scale
+        zones = np.minimum(dead_zone(self.move), MIN_ZONE + ZONE_PER_SPARE * aim.spare[0]) * scale
         off, going = ideal[0] - coasting, (ideal[1] - ideal[0]) / ahead
         # It lets the subject wander, and goes with one that would soon be out of the zone.
-        following = (np.abs(off + going * ahead) > zones) | (np.abs(going) > 0.15 * scale)
-        off -= np.clip(off, -0.5 * zones, 0.5 * zones)
+        following = (np.abs(off + going * ahead) > zones) | (np.abs(going) > FOLLOW_SPEED * scale)
+        off -= np.clip(off, -zones / 2, zones / 2)
         pull = HEAD_STIFFNESS**2 * off + 2 * HEAD_STIFFNESS * going
         pull = following * pull - 2 * HEAD_STIFFNESS * head.speed
         widths = 2 * self.view.max()
         pull *= min(1, GENTLE * widths / max(float(length(pull)), 1e-12))
-        middle, margin = (least + most) / 2, self.wobble + 0.05 * scale
+        middle, margin = (least + most) / 2, self.shake + EDGE_MARGIN * scale
         least, most = np.minimum(least + margin, middle), np.maximum(most - margin, middle)
-        for share in (0.5, 0.15):  # the nearer danger has the last word
+        for share in EDGE_CHECKS:  # the nearer danger has the last word
             later = share * ahead
             low, high = (each[0] + share * (each[1] - each[0]) for each in (least, most))
             reached = coasting + head.speed * later + pull * (seconds + later) ** 2 / 2
             pull += 2 * (np.clip(reached, low, high) - reached) / (seconds + later) ** 2
         pull *= min(1, self.hurried * widths / max(float(length(pull)), 1e-12))
         speed = head.speed + pull * seconds
-        result: Array = speed * (following | (np.abs(speed) > AT_REST * scale))
+        result: Array = speed * (following | (np.abs(speed) > REST_SPEED * scale))
         return result
 
     def path(self) -> CameraPath:
-        setup, handle = self.rush.setup, self.settings.handle_frames
+        handle = self.settings.handle_frames
         keys = self.body.keys(handle), self.head.keys(handle), self.focus.keys(handle)
-        fstop = setup.fstop or FSTOP[setup.size]
-        return CameraPath(*keys, self.rush.lens_mm, fstop, self.wobble, self.far)
+        fstop = fstop_of(self.candidate.setup)
+        return CameraPath(*keys, self.candidate.lens_mm, fstop, self.shake, self.far)

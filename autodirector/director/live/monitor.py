@@ -1,4 +1,4 @@
-"""The monitored objects: a cast that is judged only on what has been seen so far."""
+"""Builds the scene model for live mode, finding its actors only from the frames seen so far."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from ..actors.mark_owners import assign_marks
 from ..actors.scene_builder import SceneModelBuilder
 from ..actors.selection import assign_weights, group_actors
 
+MAX_GROWTH = 2  # an actor whose bounds grow by more than this factor is measured again
+
 
 class SceneMonitor:
-    """`take` runs on past the present, but no frame of it depends on a later one."""
+    """`world` runs on past the present, but no frame of it depends on a later one."""
 
     def __init__(
         self,
@@ -31,35 +33,36 @@ class SceneMonitor:
         """Of `whole`, only what no animation can change is used: scale, zones and the like."""
         self.sample, self.whole, self.settings = sample, whole, settings
         self.make_surface = make_surface
-        self.take: SceneModel | None = None
+        self.world: SceneModel | None = None
         self._known = 0  # frames, when it was cast
         self._members: list[list[int]] = []
         self._resting: list[int] = []
 
-    def look(self, now: int) -> Work[SceneModel]:
-        """Cast again if what has been seen since the last time may change who is what."""
+    def world_at(self, now: int) -> Work[SceneModel]:
+        """The scene model as of frame `now`, rebuilt if the new frames may change its actors."""
         known = min(max(now + 1, 2), len(self.sample.frames))  # it takes two to see what moves
-        if self.take is None or known >= 2 * self._known or self._has_changed(known):
-            yield from self._cast(known)
-        assert self.take
+        if self.world is None or known >= 2 * self._known or self._has_changed(known):
+            yield from self._rebuild(known)
+        assert self.world
         if self.sample.marks:  # whom a line is said to is judged on the part heard so far
-            cast = list(zip(self._members, self.take.actors, strict=True))
+            cast = list(zip(self._members, self.world.actors, strict=True))
             marks = assign_marks(self.sample.until(known), cast, self.whole.units_per_metre)
-            self.take = replace(self.take, marks=marks)
-        return self.take
+            self.world = replace(self.world, marks=marks)
+        return self.world
 
-    def _family(self, known: int) -> tuple[ObjectTree, list[ObjectGroup]]:
-        family = ObjectTree(self.sample.until(known).items, known)
-        pairs = list(zip(family.moves, self.sample.items, strict=True))
-        family.moves = [moves or item.simulated for moves, item in pairs]
-        groups = group_actors(family, self.settings)
+    def _group_objects(self, known: int) -> tuple[ObjectTree, list[ObjectGroup]]:
+        """The objects and their groups, by what moves in the first `known` frames."""
+        objects = ObjectTree(self.sample.until(known).items, known)
+        pairs = list(zip(objects.moves, self.sample.items, strict=True))
+        objects.moves = [moves or item.simulated for moves, item in pairs]
+        groups = group_actors(objects, self.settings)
         if not groups:  # nothing yet, so watch whatever is rigged to move
-            family.moves = [len(item.poses) > 1 or item.bounds is not None for _, item in pairs]
-            groups = group_actors(family, self.settings)
-        return family, groups
+            objects.moves = [len(item.poses) > 1 or item.bounds is not None for _, item in pairs]
+            groups = group_actors(objects, self.settings)
+        return objects, groups
 
     def _has_changed(self, known: int) -> bool:
-        assert self.take
+        assert self.world
         items, then = self.sample.items, self._known
         if any(varies(items[index].poses[:known]) for index in self._resting):
             return True
@@ -67,9 +70,12 @@ class SceneMonitor:
             item.shown is not None and varies(1.0 * item.shown[then - 1 : known]) for item in items
         ):
             return True
-        for actor in self.take.actors:
+        for actor in self.world.actors:
             seen, extents = actor.present, length(actor.high[:known] - actor.low[:known])
-            if seen[:known].any() != seen[:then].any() or extents[-1] > 2 * extents[:then].max():
+            if (
+                seen[:known].any() != seen[:then].any()
+                or extents[-1] > MAX_GROWTH * extents[:then].max()
+            ):
                 return True
             if not actor.limbs and _span(actor.core[:then]) <= actor.size < _span(
                 actor.core[:known]
@@ -77,30 +83,32 @@ class SceneMonitor:
                 return True  # it may be a vehicle after all
         return False
 
-    def _cast(self, known: int) -> Work[None]:
-        family, groups = self._family(known)
+    def _rebuild(self, known: int) -> Work[None]:
+        objects, groups = self._group_objects(known)
         # Far enough for the shot in progress, until the next casting.
         sample = self.sample.until(2 * known + self.whole.count(self.settings.live_reset_s) + 1)
-        casting = SceneModelBuilder(sample, family, groups, self.settings, self.make_surface, known)
-        measured = yield from casting.measured(self.whole.units_per_metre)
+        builder = SceneModelBuilder(
+            sample, objects, groups, self.settings, self.make_surface, known
+        )
+        measured = yield from builder.measured(self.whole.units_per_metre)
         actors = dict(zip(map(id, groups), measured, strict=True))
         so_far = assign_weights(
-            family, groups, [a.during(slice(known)) for a in measured], self.settings
+            objects, groups, [a.during(slice(known)) for a in measured], self.settings
         )
         cast = [(g, replace(actors[id(g)], weight=actor.weight)) for g, actor in so_far]
         if not cast:  # a camera needs something to be set up on
             cast = [(groups[0], replace(measured[0], weight=0))]
         in_cast = {member for group, _ in cast for member in group.members}
-        last = self.take if in_cast == set().union(*self._members) else None
-        take = yield from casting.build_with_set(cast, self.whole.units_per_metre, last)
-        self.take = replace(
-            take, extras=self.whole.extras, zones=self.whole.zones, keep_out=self.whole.keep_out
+        last = self.world if in_cast == set().union(*self._members) else None
+        world = yield from builder.build_with_set(cast, self.whole.units_per_metre, last)
+        self.world = replace(
+            world, extras=self.whole.extras, zones=self.whole.zones, keep_out=self.whole.keep_out
         )
         self._known, self._members = known, [group.members for group, _ in cast]
         self._resting = [
             index
             for index, item in enumerate(self.sample.items)
-            if len(item.poses) > 1 and not family.moves[index]
+            if len(item.poses) > 1 and not objects.moves[index]
         ]
 
 

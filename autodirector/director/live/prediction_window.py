@@ -1,4 +1,4 @@
-"""The last few seconds of a take, and the next few as they are predicted to go."""
+"""The window that live mode works in: the last few seconds, and the next few extrapolated."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from ..actors.measurement import FACING_SMOOTH_S, next_present_frames
 from ..actors.teleports import without_teleports
 from ..events.prediction.ballistics import fit_actor_arc
 
-# How far back a velocity is measured: over a whole step for a body, which sways.
-BASELINE_S = {"figure": 0.45, "creature": 0.35, "vehicle": 0.15, "prop": 0.08}
-STIRRING = 0.2  # sizes a second, below which a body is going nowhere
-ONGOING_S, TAKE_OFF_S = 0.5, 0.45
+MIN_SIZES_PER_S = 0.2  # below this a body is predicted to stay put
+STEEP_SINE, RAY_STEP_S, STOP_SHORT_SIZES = 0.6, 0.2, 0.3  # the last is of a wall
+TAKE_OFF_S, TAKE_OFF_RATIO, TAKE_OFF_M_PER_S = 0.45, 2, 1.0  # the last two are of upward speed
+ONGOING_S = 0.5
 
 
-def recent_past(take: SceneModel, now: int, seconds: float) -> SceneModel:
-    """Up to and including the frame `now`."""
-    start = max(now - take.count(seconds), 0)
+def recent_past(world: SceneModel, now: int, seconds: float) -> SceneModel:
+    """The scene model for so many seconds, up to and including the frame `now`."""
+    start = max(now - world.count(seconds), 0)
     span = slice(start, now + 1)
     marks = tuple(
         replace(
@@ -33,21 +33,21 @@ def recent_past(take: SceneModel, now: int, seconds: float) -> SceneModel:
             end=min(mark.end, now) - start,
             peak=min(max(mark.peak, start), now) - start,
         )
-        for mark in take.marks
+        for mark in world.marks
         if mark.start <= now and mark.end >= start
     )
-    actors = (without_teleports(actor.during(span), take) for actor in take.actors)
+    actors = (without_teleports(actor.during(span), world) for actor in world.actors)
     return replace(
-        take,
-        frames=take.frames[span],
-        actors=tuple(_settled(actor, take.rate) for actor in actors),
-        extras=take.extras and replace(take.extras, places=take.extras.places[span]),
+        world,
+        frames=world.frames[span],
+        actors=tuple(_cleaned(actor, world.rate) for actor in actors),
+        extras=world.extras and replace(world.extras, places=world.extras.places[span]),
         marks=marks,
     )
 
 
-def _settled(actor: Actor, fps: float) -> Actor:
-    """What casting does when it may look ahead, done within the frames that are known."""
+def _cleaned(actor: Actor, fps: float) -> Actor:
+    """Fill absent frames and smooth the facing, as offline, but within the known frames."""
     if actor.present.any() and not actor.present.all():
         actor = replace(actor.during(next_present_frames(actor.present)), present=actor.present)
     if not actor.head:
@@ -57,11 +57,11 @@ def _settled(actor: Actor, fps: float) -> Actor:
 
 
 def extrapolate(past: SceneModel, seconds: float, events: Sequence[Event] = ()) -> SceneModel:
-    """Each actor holds its pose, and keeps its course or its arc until it meets something."""
+    """Extend a scene model: each actor holds its pose, and keeps its velocity or its arc."""
     known, ahead = len(past.frames), past.count(seconds)
     rows = np.minimum(np.arange(known + ahead), known - 1)
     times = np.arange(1, ahead + 1) / past.rate
-    courses = [_course(actor, past, times) for actor in past.actors]
+    courses = [_predicted_offsets(actor, past, times) for actor in past.actors]
     for event in events:
         if event.forecast and event.kind == "collision" and known <= event.peak < known + ahead:
             course = courses[event.actors[0]]
@@ -80,25 +80,25 @@ def extrapolate(past: SceneModel, seconds: float, events: Sequence[Event] = ()) 
     return replace(past, frames=frames, actors=actors, extras=extras)
 
 
-def _course(actor: Actor, past: SceneModel, times: Array) -> Array:
-    """[time, 3], from where it is now."""
+def _predicted_offsets(actor: Actor, past: SceneModel, times: Array) -> Array:
+    """[time, 3]: predicted offsets from where it is now, stopping short of the set."""
     now = len(past.frames) - 1
-    back = min(past.count(BASELINE_S[actor.kind]), now)
+    back = min(past.count(actor.traits.velocity_window_s), now)
     here = actor.core[now]
     velocity = (here - actor.core[now - back]) * past.rate / max(back, 1)
-    if not actor.present[now] or length(velocity) < STIRRING * actor.size:
+    if not actor.present[now] or length(velocity) < MIN_SIZES_PER_S * actor.size:
         return np.zeros((len(times), 3))
     arc = None if actor.head else fit_actor_arc(actor, now, past)
-    if not arc and not actor.is_prop and abs(velocity[2]) > 0.6 * length(velocity):
+    if not arc and not actor.is_prop and abs(velocity[2]) > STEEP_SINE * length(velocity):
         velocity = flat(velocity)  # a jump, a fall or a crouch soon ends
     course = arc.at(times) - here if arc else velocity * times[:, None]
-    path = np.r_[here[None], here + course][:: past.count(0.2)]
+    path = np.r_[here[None], here + course][:: past.count(RAY_STEP_S)]
     steps = np.diff(path, axis=0)
-    reach = 0.3 * actor.size
-    hits = past.solid.hits(path[:-1], path[1:] + reach * unit(steps))
+    reach = STOP_SHORT_SIZES * actor.size
+    hits = past.solid.cast(path[:-1], path[1:] + reach * unit(steps)).distances
     if np.isfinite(hits).any():
         row = int(np.isfinite(hits).argmax())
-        stop = int((row + max(hits[row] - reach, 0) / length(steps[row])) * past.count(0.2))
+        stop = int((row + max(hits[row] - reach, 0) / length(steps[row])) * past.count(RAY_STEP_S))
         course[stop:] = course[stop - 1] if stop else 0
     result: Array = course
     return result
@@ -110,14 +110,14 @@ def is_taking_off(past: SceneModel, index: int, events: Sequence[Event]) -> bool
     if not actor.is_prop or now <= (back := past.count(TAKE_OFF_S)):
         return False
     before, step = np.diff(actor.core, axis=0)[[now - 1 - back, -1]] * past.rate
-    climbs = step[2] > max(2 * abs(before[2]), 1.0)
+    climbs = step[2] > max(TAKE_OFF_RATIO * abs(before[2]), TAKE_OFF_M_PER_S)
     return bool(climbs) and not any(
         event.forecast and event.actors[0] == index and event.peak > now for event in events
     )
 
 
 def extend_ongoing(events: Sequence[Event], past: SceneModel, future: SceneModel) -> list[Event]:
-    """A state that holds now is expected to go on holding."""
+    """Extend the lasting events that hold now to the end of the prediction."""
     now, last = len(past.frames) - 1, len(future.frames) - 1
     return [
         replace(event, end=last)

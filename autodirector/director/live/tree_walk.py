@@ -1,4 +1,4 @@
-"""One seeded walk down the event tree: an object, one of its actions, and an object involved."""
+"""A seeded random walk down the event tree: an actor, one of its events, and one involved."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from ...model.events import Event
 from ..events.event_tree import EventTree, ScoredEvent
 
 RECENT_S, SOON_S = 3.0, 0.75
-OUT_OF_IT = 0.6  # of the best relevance. Twenty bystanders must not outvote one who matters
+COMPANY_BONUS, COMPANY_SIZES, MAX_COMPANY = 0.08, 4, 4  # for each actor within so many sizes
+MIN_SHARE = 0.6  # of the best weight, so that twenty bystanders do not outvote one who matters
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,21 @@ class TreeChoice:
 
 
 def relevance(tree: EventTree, now: int) -> Array:
-    """[actor]: its interest, and a little more where there are others, as things happen there."""
-    actors = tree.take.actors
+    """[actor]: its interest over the next moment, with a bonus for others near it."""
+    actors = tree.world.actors
     places, sizes = np.array([a.core[now] for a in actors]), np.array([a.size for a in actors])
-    near = length(places[:, None] - places) < 4 * sizes
+    near = length(places[:, None] - places) < COMPANY_SIZES * sizes
     company = np.minimum(
-        near @ np.array([a.present[now] and not a.is_prop for a in actors], int), 4
+        near @ np.array([a.present[now] and not a.is_prop for a in actors], int), MAX_COMPANY
     )
-    result: Array = tree.interest[now : now + tree.take.count(SOON_S)].mean(axis=0)
-    result *= 1 + 0.08 * company
+    result: Array = tree.interest[now : now + tree.world.count(SOON_S)].mean(axis=0)
+    result *= 1 + COMPANY_BONUS * company
     return result
 
 
-def actions_of(tree: EventTree, actor: int, now: int) -> list[ScoredEvent]:
-    """Recognised, predicted and recent."""
-    since = now - tree.take.count(RECENT_S)
+def _current_events(tree: EventTree, actor: int, now: int) -> list[ScoredEvent]:
+    """An actor's current, predicted and recent events."""
+    since = now - tree.world.count(RECENT_S)
     return [
         leaf
         for leaf in tree.leaves[actor]
@@ -47,11 +48,11 @@ def actions_of(tree: EventTree, actor: int, now: int) -> list[ScoredEvent]:
 def walk_event_tree(
     tree: EventTree, now: int, weighted: bool, random: np.random.Generator
 ) -> TreeChoice | None:
-    """None when there is nobody to film."""
+    """Choose what to film, or None if there is nobody. Uniformly, unless `weighted`."""
 
     def pick(weights: Array) -> int:
         chances = (
-            ramp(weights / weights.max(), OUT_OF_IT, 1) ** 2 if weighted else 1.0 * (weights > 0)
+            ramp(weights / weights.max(), MIN_SHARE, 1) ** 2 if weighted else 1.0 * (weights > 0)
         )
         return int(random.choice(len(chances), p=chances / chances.sum()))
 
@@ -59,11 +60,11 @@ def walk_event_tree(
     if not interest.any():
         return None
     subject = pick(interest)
-    if not (leaves := actions_of(tree, subject, now)):
+    if not (leaves := _current_events(tree, subject, now)):
         return TreeChoice(subject)
-    frame, fps = np.array([now]), tree.take.rate
+    frame, fps = np.array([now]), tree.world.rate
     action = leaves[pick(np.array([leaf.over(frame, fps)[0] + 1e-3 for leaf in leaves]))].event
-    present = [a for a in action.actors if a != subject and tree.take.actors[a].present[now]]
+    present = [a for a in action.actors if a != subject and tree.world.actors[a].present[now]]
     if not present:
         return TreeChoice(subject, action)
     return TreeChoice(subject, action, present[pick(interest[present] + 1e-3)])

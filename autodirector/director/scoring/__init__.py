@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""The one camera evaluator: named cost terms, visibility, shortlists and per-frame review."""

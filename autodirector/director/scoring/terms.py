@@ -1,206 +1,326 @@
-"""Scores what candidate cameras would show. Costs are per second of screen time; 1 is poor."""
+"""The cost terms of a camera: one table of weights, and the functions that measure them.
+
+Costs are per second of screen time, and about 1 is a poor picture. To add a term, give it a row
+in `TERMS`, and yield `cost(name, measure)` from the function of its group.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, length, min_max, ramp, unit
-from ...maths.filters import smooth
-from ...maths.projection import project, view_axes
-from ...model.shots import DIRECTIONS
+from ...maths.arrays import UP, Array, length, ramp, unit
+from ...model.settings import Settings
+from ...model.shots import DIRECTIONS, STILL_MOVES
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
-from ..camera.framing import AimRange, Framing
+from ..camera.framing import EXTENT_POINTS, Framing
+from ..camera.moves import CameraMounts
+from ..camera.placement import usual_lens
+from ..events.event_tree import EventTree
+from ..events.situations import Situations
+from .views import CameraViews
+from .visibility import MIN_PROBE_SHARE
 
-SEEN_SHARE = 0.7
+
+class Term(NamedTuple):
+    """The cost rises from 0 to `weight` as the measure goes over `span`. If the span ends at
+    `UPWARD`, or there is none, `weight` is for each unit of the measure past its start."""
+
+    weight: float
+    span: tuple[float, float] | None
+    unit: str  # of the measure
+    reason: str
+
+
+UPWARD = float("inf")
+TERMS = {
+    # Composition
+    "too_small": Term(1.6, (0.15, UPWARD), "ln of size", "Smaller than the setup asks"),
+    "too_large": Term(9.0, (0.1, 3.1), "ln of size", "Larger than the setup asks"),
+    "does_not_fit": Term(8.0, None, "flag", "No aim holds all the subjects in the frame"),
+    "wrong_direction": Term(0.7, (0, 60), "degrees", "Outside the setup's directions"),
+    "from_behind": Term(0.5, (88, 105), "degrees off facing", "The face is lost"),
+    "close_from_behind": Term(0.9, (88, 105), "degrees off facing", "A close shot is for the face"),
+    "too_near": Term(1.5, (0.6, 0.3), "subject sizes away", "Perspective distorts the subject"),
+    "steep": Term(1.0, (0.55, 1.0), "radians of pitch", "Looks too far up or down"),
+    "towering": Term(1.0, (0.4, 0.7), "tangent of half its angle", "The subject towers"),
+    "speck": Term(4.0, (0.18, 0.085), "frames spanned", "The subject is too small to read"),
+    "speck_in_vista": Term(4.0, (0.13, 0.085), "frames spanned", "Even for an extreme long shot"),
+    "shoulder_misplaced": Term(1.2, (0.2, 0.5), "half frames", "It belongs near the frame's edge"),
+    "shoulder_not_in_front": Term(1.2, None, "flag", "The shot does not look over it"),
+    "shoulder_looms": Term(1.2, (0.6, 0.35), "of the subject's depth", "It dwarfs the subject"),
+    # Preferences
+    "odd_lens": Term(0.5, (0.15, UPWARD), "ln of focal length", "Unusual for the shot size"),
+    "wrong_lens": Term(3.0, None, "ln of focal length", "Not the lens that the setup names"),
+    "wide_lens": Term(0.5, (0.55, 0.35), "sensor widths", "A very wide lens distorts"),
+    "movement": Term(1.6, None, "slider below its middle", "The user's taste for moving cameras"),
+    "closeness": Term(1.4, None, "slider times ln of size", "The user's taste for close shots"),
+    "jitter": Term(1.0, None, "cost", "Random, so that each seed gives another film"),
+    # Motion and clearance
+    "fast_pan": Term(1.5, (0.2, 1.2), "frame widths / s", "Fast pans strobe"),
+    "jerky": Term(5.0, (0.5, 2.5), "frame widths / s^2", "Sudden changes draw the eye"),
+    "jolt": Term(12.0, None, "flag", "The baked keys jerk: worth cutting round"),
+    "cramped": Term(0.3, None, "share of the margin used", "Near a surface, with no slack"),
+    "in_geometry": Term(150.0, None, "flag", "Inside or through something: the worst fault"),
+    # Visibility
+    "hidden": Term(60.0, None, "flag", "The subject is not seen: worse than any bad cut"),
+    "partly_hidden": Term(2.0, None, "share of probes", "Something covers part of the subject"),
+    "others_hidden": Term(1.8, None, "share of probes", "Others in the shot are covered"),
+    # Surroundings, from a grid of rays over the frame
+    "foreground": Term(3.5, (0.04, UPWARD), "share of rays", "Scenery in front of the subject"),
+    "near_foreground": Term(2.5, None, "share of rays", "Scenery right at the lens"),
+    "edge_of_set": Term(3.0, None, "share of rays", "The ground ends within the picture"),
+    "against_wall": Term(0.5, None, "share of rays", "No air behind the subject"),
+    "empty_background": Term(0.5, (0.4, 0), "share of rays on scenery", "Nothing gives a place"),
+    "flat_background": Term(0.3, (0.4, 0.05), "deviation of ln depth", "No depth to look into"),
+    "people_in_front": Term(1.5, (0, 0.3), "share of rays", "Others block the foreground"),
+    "shoulder_blocks": Term(3.0, (0.3, UPWARD), "share of rays", "It fills too much of the frame"),
+    "other_heads": Term(0.8, None, "overlap", "A head is stacked on a subject's, or half in frame"),
+    "crowd_unseen": Term(0.7, None, "share missing", "A wide shot should show the crowd"),
+    "extra_alone": Term(1.6, None, "share missing", "An agent should have the crowd behind"),
+    # Story
+    "off_idiom": Term(1.1, None, "share of its weight lost", "The idiom wants another shot now"),
+    "wrong_subject": Term(1.7, None, "share of interest lost", "Someone else matters more now"),
+    "nobody_shown": Term(3.4, None, "flag", "Shows the set while someone matters"),
+    "moment_unclear": Term(7.0, None, "moment's score", "A key moment is hidden, small or partial"),
+    "moment_elsewhere": Term(7.0, None, "moment's score", "A key moment happens out of shot"),
+    "past_teleport": Term(10.0, None, "flag", "The subject has teleported: cut there"),
+    "continuity": Term(0.5, None, "cost of its cuts", "Where one shot is chosen by itself"),
+    # Written shots
+    "unmet_constraint": Term(14.0, None, "count", "Worse than a crossed line, better than hidden"),
+    "size_error": Term(0.25, (0.3, UPWARD), "tolerances", "Nearer to the written size is better"),
+    "placement_error": Term(0.6, (0.3, UPWARD), "tolerances", "Likewise for the rest of the plan"),
+    "wrong_size": Term(3.0, None, "named sizes off", "The finished shot has another size"),
+    "any_fault": Term(3.0, None, "flag", "A fault on one frame spoils the take"),
+    "moment_unplanned": Term(1.0, None, "moment's score", "Prefer a cast that has the key moment"),
+}
+HIDDEN_COST = TERMS["hidden"].weight
+
+TRIPOD_LEEWAY = 0.45  # ln of size: someone who passes a tripod is expected to grow and shrink
+HEADLESS_BACK = 0.3  # how much it matters that a thing with no face is seen from behind
+SHOULDER_SCREEN_X, MAX_SHOULDER_DEPTH = 0.72, 0.85  # the second is of the subject's depth
+CLOSENESS_EXTENTS = (0.25, 4)  # frames spanned, beyond which the slider has no more effect
+TRAVEL_JERK, MIN_DISTANCE_M = 0.7, 0.1  # the first is against the same jerk in a pan
+ROOMY_M, ROOMY_CLEARANCES = 0.45, 1.5  # the room that a camera would like: the larger of these
 # Slanted, so that no two rays share a column and a pole cannot slip between them all.
 GRID = np.array(
     [(0.28 * x + 0.14 * y, y) for x, y in product(range(-3, 4), (-0.75, -0.25, 0.25, 0.75))]
 )
+RAY_DISTANCES, RAY_SIZES = 8, 20  # a ray's length, in subject distances plus subject sizes
+SCENERY_SIZES, DOWNWARD_SINE = 0.12, -0.1  # a hit this far above the feet is not the ground
+FOREGROUND, NEAR_FOREGROUND, IN_FRONT = (0.85, 0.35), (0.3, 0.1), 0.95  # of the subject's distance
+WALL_BEHIND_SIZES = (1.3, 0.3)
+HEAD_SIZES, STACKED_HEADS, LIKE_DEPTH_LN = 0.15, (1.6, 0.6), 0.45
+EDGE_HEAD, EDGE_HEAD_HALF_FRAMES = 0.75, (0.05, 0.2)  # the first is against a stacked head
+NEAREST_AGENTS, ENOUGH_AGENTS, AGENT_HEAD_HEIGHT = 80, 10, 0.8
+TALKING_BACK, TALKING_BACK_DEG = 0.7, (85, 120)  # of a speaker's interest, lost from behind
+MOMENT_REACH_S = 0.4  # either side of its peak
+# The shares of a moment that are lost if the shot is loose, or lacks the other actor.
+LOOSE_MOMENT, LOOSE_FILL, PARTNERLESS_MOMENT, TINY_EXTENT = 0.3, (0.75, 0.3), 0.25, (0.12, 0.09)
+
+Costs = Iterator[tuple[str, Array]]  # by term; each broadcasts to [camera, sample]
 
 
-@dataclass(frozen=True, eq=False)
-class CameraViews:
-    """Cameras at the beats of a framing. Arrays are [camera, beat, ...]."""
-
-    positions: Array
-    half_views: Array  # [camera, 1, 2]
-    aim: AimRange
-    angles: Array  # yaw and pitch, roughly as an operator would follow
-    axes: Array
-
-    @staticmethod
-    def of(
-        framing: Framing, positions: Array, half_views: Array, follow: bool = True
-    ) -> CameraViews:
-        """`follow` is for consecutive beats; scattered ones are each aimed by themselves."""
-        aim = framing.aim(positions, half_views)
-        angles = smooth(aim.ideal.swapaxes(0, 1), 1.6 * follow, keep_slope=True).swapaxes(0, 1)
-        angles = np.minimum(np.maximum(angles, aim.least), aim.most)
-        return CameraViews(
-            positions, half_views, aim, angles, view_axes(angles[..., 0], angles[..., 1])
-        )
-
-    def screen(self, points: Array) -> tuple[Array, Array]:
-        """Screen positions and depths of points [beat, point, 3]."""
-        tangents, depths = project(self.positions, self.axes, points)
-        return tangents / self.half_views[:, :, None], depths
-
-    def size_of(self, motion: ActorMotion, frames: Array) -> Array:
-        """The whole body's extent over the frame's, which is above 1 in a close shot."""
-        screen, _ = self.screen(motion.actor.hull.points(frames)[:, :20])
-        low, high = min_max(screen, 2)
-        result: Array = (high - low).max(axis=2) / 2
-        return result
+def cost(name: str, measure: Array | float, factor: Array | float = 1) -> tuple[str, Array]:
+    weight, span = TERMS[name][:2]
+    if span:
+        measure = np.maximum(measure - span[0], 0) if span[1] == UPWARD else ramp(measure, *span)
+    return name, np.asarray(measure) * (weight * factor)
 
 
-def composition_cost(framing: Framing, views: CameraViews) -> Array:
-    """[camera, beat]: all that can be judged without casting a ray."""
-    aim, setup, actor = views.aim, framing.setup, framing.subject.actor
-    misfit = np.log(np.maximum(aim.fill, 1e-3))
-    # Someone who passes a tripod is expected to grow and shrink.
+def composition(views: CameraViews) -> Costs:
+    """The subjects' size, direction and place in the frame. Casts no rays."""
+    framing, aim = views.framing, views.aim
+    setup, actor, frames = framing.setup, framing.subject.actor, framing.frames
+    oversize = np.log(np.maximum(aim.fill, 1e-3))
     on_tripod = (views.positions[:, :1] == views.positions[:, -1:]).all(axis=2)
-    leeway = 0.15 + 0.45 * (on_tripod & framing.subject.moving[framing.frames])
-    cost = 1.6 * np.maximum(-misfit - leeway, 0) + 3.0 * np.clip(misfit - 0.1, 0, 3)
-    cost += 8 * (aim.least > aim.most).any(axis=2)  # they cannot all be held in the frame
-    off = framing.off_facing(views.positions, framing.subject)
+    yield cost(
+        "too_small", -oversize - TRIPOD_LEEWAY * (on_tripod & framing.subject.moving[frames])
+    )
+    yield cost("too_large", oversize)
+    yield cost("does_not_fit", (aim.least > aim.most).any(axis=2))
     if not actor.is_prop:
+        off = framing.degrees_off_facing(views.positions, framing.subject)
         if not framing.over:
             ranges = np.array([DIRECTIONS[name] for name in setup.directions])
-            astray = np.maximum(ranges[:, 0] - off[..., None], off[..., None] - ranges[:, 1])
-            cost += 0.7 * ramp(astray.min(axis=2), 0, 60)
-        cost += (0.9 if framing.tight else 0.5) * ramp(off, 88, 105) * (1 if actor.head else 0.3)
-    distance = length(actor.eye[framing.frames] - views.positions)
-    cost += 1.5 * ramp(distance / actor.size, 0.6, 0.3)  # so near that the lens distorts
-    cost += 1.0 * ramp(np.abs(views.angles[..., 1]), 0.55, 1.0)
-    share = views.size_of(framing.subject, framing.frames) / min(1, actor.size)
-    cost += 1.0 * ramp(np.minimum(share, 1) * views.half_views[..., 1], 0.4, 0.7)  # it towers
-    cost += 4.0 * ramp(share, 0.13 if setup.size == "extreme_long" else 0.18, 0.085)  # a speck
+            outside = np.maximum(ranges[:, 0] - off[..., None], off[..., None] - ranges[:, 1])
+            yield cost("wrong_direction", outside.min(axis=2))
+        name = "close_from_behind" if framing.tight else "from_behind"
+        yield cost(name, off, 1 if actor.head else HEADLESS_BACK)
+    yield cost("too_near", length(actor.eye[frames] - views.positions) / actor.size)
+    yield cost("steep", np.abs(views.angles[..., 1]))
+    extent = views.subject_extent / min(1, actor.size)
+    yield cost("towering", np.minimum(extent, 1) * views.half_views[..., 1])
+    yield cost("speck_in_vista" if setup.size == "extreme_long" else "speck", extent)
     if framing.over:
-        both = np.stack([framing.over.actor.eye[framing.frames], actor.eye[framing.frames]], axis=1)
-        screen, depths = views.screen(both)
-        cost += 1.2 * ramp(np.abs(np.abs(screen[..., 0, 0]) - 0.72), 0.2, 0.5)
-        cost += 1.2 * (depths[..., 0] > 0.85 * depths[..., 1])
-        cost += 1.2 * ramp(depths[..., 0] / np.maximum(depths[..., 1], 1e-3), 0.6, 0.35)  # it looms
-    result: Array = cost
-    return result
+        screen, depths = views.screen(
+            np.stack([framing.over.actor.eye[frames], actor.eye[frames]], 1)
+        )
+        yield cost("shoulder_misplaced", np.abs(np.abs(screen[..., 0, 0]) - SHOULDER_SCREEN_X))
+        yield cost("shoulder_not_in_front", depths[..., 0] > MAX_SHOULDER_DEPTH * depths[..., 1])
+        yield cost("shoulder_looms", depths[..., 0] / np.maximum(depths[..., 1], 1e-3))
 
 
-def operating_cost(framing: Framing, views: CameraViews) -> Array:
-    """Fast pans and sudden changes, in frame widths."""
+def lens_and_move(framing: Framing, mounts: CameraMounts, settings: Settings) -> Costs:
+    """How far each camera's lens and move are from what the user likes."""
+    lenses, moves = mounts.lenses_mm[:, None], mounts.moves[:, None]
+    unusual = np.abs(np.log(lenses / usual_lens(framing, settings, mounts.moves)[:, None]))
+    if framing.setup.lens_mm:
+        yield cost("wrong_lens", unusual)
+    else:
+        yield cost("odd_lens", unusual)
+        yield cost("wide_lens", lenses / settings.sensor_mm)
+    yield cost("movement", ~np.isin(moves, STILL_MOVES), 0.5 - settings.movement)
+
+
+def closeness(views: CameraViews, settings: Settings) -> Costs:
+    size = np.log(np.clip(views.subject_extent, *CLOSENESS_EXTENTS))
+    yield cost("closeness", size, 0.5 - settings.closeness)
+
+
+def camera_motion(views: CameraViews) -> Costs:
+    """The speed and acceleration of the picture, by finite differences."""
+    framing = views.framing
     if len(framing.frames) < 3:
-        return np.zeros(views.positions.shape[:2])
-    step = float(np.median(np.diff(framing.frames))) / framing.subject.take.rate or 1.0
+        return
+    step = float(np.median(np.diff(framing.frames))) / framing.subject.world.rate or 1.0
     widths = 1 / (2 * views.half_views.max(axis=2))
-    distance = np.maximum(length(framing.anchor - views.positions), 0.1)
-    turning = length(np.gradient(views.angles, axis=1)) / step * widths
-
-    def jolt(values: Array) -> Array:
-        change = np.pad(length(np.diff(values, 2, axis=1)), ((0, 0), (1, 1)), "edge")
-        result: Array = change / step**2 * widths
-        return result
-
-    # The last beat may be short, which would pass for a jolt.
-    jolts = np.maximum(jolt(views.angles), 0.7 * jolt(views.positions) / distance)
-    regular = np.abs(np.pad(np.diff(framing.frames, 2), 1, "edge")) == 0
-    result: Array = 1.5 * ramp(turning, 0.2, 1.2) + 5.0 * ramp(jolts, 0.5, 2.5) * regular
-    return result
+    yield cost("fast_pan", length(np.gradient(views.angles, axis=1)) / step * widths)
+    turning, travel = (
+        np.pad(length(np.diff(each, 2, axis=1)), ((0, 0), (1, 1)), "edge") / step**2 * widths
+        for each in (views.angles, views.positions)
+    )
+    distance = np.maximum(length(framing.anchor - views.positions), MIN_DISTANCE_M)
+    even = np.pad(np.diff(framing.frames, 2), 1, "edge") == 0  # a short step would pass for a jerk
+    yield cost("jerky", np.maximum(turning, TRAVEL_JERK * travel / distance), even)
 
 
-def visibility(
-    sight: OcclusionQuery, framing: Framing, motion: ActorMotion, positions: Array, worth: Array
-) -> Array:
-    """[camera, beat]: the share of an actor in sight; 0 if its head is hidden or not `worth` it."""
-    probes, shares = framing.probes(motion), np.zeros(positions.shape[:2])
-    worth = worth & motion.actor.present[framing.frames]
-    for column in range(probes.shape[1]):
-        cameras, beats = np.nonzero(worth)
-        starts, ends = positions[cameras, beats], probes[beats, column]
-        clear = sight.clear(framing.frames[beats], starts, ends, (motion.index,))
-        shares[cameras, beats] += clear / probes.shape[1]
-        if column < 2:
-            worth[cameras, beats] = clear
-    result: Array = shares * worth
-    return result
+def clearance(views: CameraViews, occlusion: OcclusionQuery, clearance_m: float) -> Costs:
+    """Cameras that touch the set or an actor, or pass through the set between samples."""
+    positions, reach = views.positions, max(ROOMY_M, ROOMY_CLEARANCES * clearance_m)
+    frames = np.tile(views.framing.frames, len(positions))
+    room = occlusion.clearance(frames, positions.reshape(-1, 3), reach).reshape(positions.shape[:2])
+    collides, moved = room < clearance_m, (positions[:, 1:] != positions[:, :-1]).any(axis=2)
+    hits = occlusion.world.solid.cast(positions[:, :-1][moved], positions[:, 1:][moved]).distances
+    collides[:, 1:][moved] |= np.isfinite(hits)
+    yield cost("in_geometry", collides)
+    yield cost("cramped", ramp(room, reach, clearance_m))
 
 
-def staging_cost(sight: OcclusionQuery, framing: Framing, views: CameraViews, rows: Array) -> Array:
-    """[camera, row]: what else is in the frame, from a coarse grid of rays on some beats.
+def visibility(framing: Framing, motion: ActorMotion, clear_share: Array) -> Costs:
+    """One framed actor's occlusion, from `probe_visibility`."""
+    if motion is framing.subject:
+        yield cost("hidden", clear_share < MIN_PROBE_SHARE)
+        yield cost("partly_hidden", 1 - clear_share)
+    else:
+        yield cost("others_hidden", (1 - clear_share) / min(len(framing.framed) - 1, 2))
 
-    Wanted: nothing big in front of the subject, air behind it, and some depth to look into.
-    """
+
+def surroundings(views: CameraViews, occlusion: OcclusionQuery, rows: Array) -> Costs:
+    """What else is in the frame, from a coarse depth map. Only the samples `rows` are measured."""
+    framing, origins = views.framing, views.positions[:, rows, None]
     actor, frames = framing.subject.actor, framing.frames[rows]
-    origins = views.positions[:, rows, None]
     local = np.concatenate([GRID * views.half_views, np.ones((len(origins), len(GRID), 1))], axis=2)
     rays = unit(local[:, None] @ views.axes[:, rows])  # [camera, row, ray, 3]
     nearest = np.min([length(m.actor.eye[frames, None] - origins) for m in framing.framed], axis=0)
-    far = 8 * nearest + 20 * actor.size
+    far = RAY_DISTANCES * nearest + RAY_SIZES * actor.size
     starts = np.broadcast_to(origins, rays.shape).reshape(-1, 3)
     ends = (origins + rays * far[..., None]).reshape(-1, 3)
-    depths = sight.take.opaque.hits(starts, ends).reshape(rays.shape[:3])
+    depths = occlusion.world.opaque.cast(starts, ends).distances.reshape(rays.shape[:3])
     hit, depths = np.isfinite(depths), np.minimum(depths, far)
     above = origins[..., 2] + rays[..., 2] * depths - actor.low[frames, 2, None]
-    standing = hit & (above > 0.12 * actor.size)  # walls and things, as against the ground
-    looming = (standing * ramp(depths / nearest, 0.85, 0.35)).mean(axis=2)
-    behind = (depths - nearest) / actor.size
-    cost = 3.5 * np.maximum(looming - 0.04, 0)
-    cost += 2.5 * (standing * ramp(depths / nearest, 0.3, 0.1)).mean(axis=2)
-    cost += 3.0 * (~hit & (rays[..., 2] < -0.1)).mean(axis=2)  # the edge of the set
-    cost += 0.5 * (standing * (behind > 0) * ramp(behind, 1.3, 0.3)).mean(axis=2)
-    cost += 0.5 * ramp(standing.mean(axis=2), 0.4, 0)
-    planes = np.std(
-        np.log(np.maximum(depths, 1e-3)),
-        axis=2,
-        where=standing | ~standing.any(axis=2, keepdims=True),
+    scenery, behind = hit & (above > SCENERY_SIZES * actor.size), (depths - nearest) / actor.size
+    yield cost("foreground", (scenery * ramp(depths / nearest, *FOREGROUND)).mean(axis=2))
+    yield cost("near_foreground", (scenery * ramp(depths / nearest, *NEAR_FOREGROUND)).mean(axis=2))
+    yield cost("edge_of_set", (~hit & (rays[..., 2] < DOWNWARD_SINE)).mean(axis=2))
+    yield cost("against_wall", (scenery * (behind > 0) * ramp(behind, *WALL_BEHIND_SIZES)).mean(2))
+    yield cost("empty_background", scenery.mean(axis=2))
+    some = scenery.any(axis=2)
+    spread = np.std(np.log(np.maximum(depths, 1e-3)), axis=2, where=scenery | ~some[..., None])
+    yield cost("flat_background", spread * some)
+    ray_frames = np.broadcast_to(frames[:, None], depths.shape).ravel()
+    ends = (origins + rays * IN_FRONT * nearest[..., None]).reshape(-1, 3)
+    people = occlusion.blocked_by_bodies(
+        ray_frames, starts, ends, [each.index for each in framing.framed]
     )
-    cost += 0.3 * ramp(planes * standing.any(axis=2), 0.4, 0.05)
-    on = np.broadcast_to(frames[:, None], depths.shape).ravel()
-    ends = (origins + rays * 0.95 * nearest[..., None]).reshape(-1, 3)
-    cast = [motion.index for motion in framing.framed]
-    crowded = sight.crowded(on, starts, ends, cast).reshape(depths.shape).mean(axis=2)
-    cost += 3.0 * np.maximum(crowded - 0.3, 0) if framing.over else 5.0 * np.minimum(crowded, 0.3)
-    result: Array = cost + _other_heads(framing, views)[:, rows] + _lonely(framing, views, rows)
-    return result
+    name = "shoulder_blocks" if framing.over else "people_in_front"
+    yield cost(name, people.reshape(depths.shape).mean(axis=2))
+    yield from _other_heads(views, rows)
+    yield from _crowd_behind(views, rows)
 
 
-def _lonely(framing: Framing, views: CameraViews, rows: Array) -> Array | float:
-    """Where there is a crowd, a wide shot or a face from it should have the crowd behind."""
-    extras, frames = framing.subject.take.extras, framing.frames[rows]
-    if not extras or (framing.tight and not framing.subject.actor.extra):
-        return 0.0
-    middle = frames[len(frames) // 2]
-    near = np.argsort(length(extras.places[middle] - framing.subject.actor.core[middle]))[:80]
-    heads = extras.places[frames[:, None], near] + UP * 0.8 * extras.heights[near, None]
-    tangents, _ = project(views.positions[:, rows], views.axes[:, rows], heads)
-    shown = (np.abs(tangents) < views.half_views[:, :, None]).all(axis=3).sum(axis=2)
-    return (1.6 if framing.subject.actor.extra else 0.7) * ramp(shown, min(10, len(near)), 0)
-
-
-def _other_heads(framing: Framing, views: CameraViews) -> Array:
-    """Others should be clearly in the frame or clearly out, and not stacked on the subject."""
-    take, frames = framing.subject.take, framing.frames
+def _other_heads(views: CameraViews, rows: Array) -> Costs:
+    framing, poses = views.framing, views.at_samples(rows)
     own = [motion.actor for motion in (framing.subject, framing.over) if motion]
-    others = [actor for actor in take.actors if actor.head and actor not in own]
+    others = [actor for actor in framing.subject.world.actors if actor.head and actor not in own]
     if not others:
-        return np.zeros(views.positions.shape[:2])
-    screen, depths = views.screen(np.stack([actor.eye[frames] for actor in others], axis=1))
-    sizes = np.array([actor.size for actor in others])
-    width = 0.15 * sizes / np.maximum(depths, 0.1) / views.half_views[..., :1]
+        return
+    frames, sizes = framing.frames[rows], np.array([actor.size for actor in others])
+    screen, depths = poses.screen(np.stack([actor.eye[frames] for actor in others], axis=1))
+    heads, head_depths = poses.screen(np.stack([m.actor.eye[frames] for m in framing.framed], 1))
+    depths, head_depths = (np.maximum(each, MIN_DISTANCE_M) for each in (depths, head_depths))
+    width = HEAD_SIZES * sizes / depths / views.half_views[..., :1]
     on_edge = (np.abs(np.abs(screen[..., 0]) - 1) < width) & (np.abs(screen[..., 1]) < 2)
-    heads, head_depths = views.screen(
-        np.stack([m.actor.eye[frames] for m in framing.framed], axis=1)
-    )
     apart = np.abs(screen[..., None, 0] - heads[..., None, :, 0]) / width[..., None]
-    like_size = (
-        np.abs(
-            np.log(np.maximum(depths, 0.1)[..., None] / np.maximum(head_depths, 0.1)[..., None, :])
-        )
-        < 0.45
-    )
-    stacked = (ramp(apart, 1.6, 0.6) * like_size * (apart > 1e-6)).max(axis=3)
+    like_depth = np.abs(np.log(depths[..., None] / head_depths[..., None, :])) < LIKE_DEPTH_LN
+    stacked = (ramp(apart, *STACKED_HEADS) * like_depth * (apart > 1e-6)).max(axis=3)
+    overlap = EDGE_HEAD * on_edge * ramp(width, *EDGE_HEAD_HALF_FRAMES) + stacked
     present = np.stack([actor.present[frames] for actor in others], axis=1)
-    result: Array = ((0.6 * on_edge * ramp(width, 0.05, 0.2) + 0.8 * stacked) * present).max(axis=2)
-    return result
+    yield cost("other_heads", (overlap * present).max(axis=2))
+
+
+def _crowd_behind(views: CameraViews, rows: Array) -> Costs:
+    subject, frames = views.framing.subject, views.framing.frames[rows]
+    if (extras := subject.world.extras) and (subject.actor.extra or not views.framing.tight):
+        middle = frames[len(frames) // 2]
+        near = np.argsort(length(extras.places[middle] - subject.actor.core[middle]))
+        near = near[:NEAREST_AGENTS]
+        heads = extras.places[frames[:, None], near]
+        heads = heads + UP * AGENT_HEAD_HEIGHT * extras.heights[near, None]
+        shown = (np.abs(views.at_samples(rows).screen(heads)[0]) < 1).all(axis=3).sum(axis=2)
+        missing = ramp(shown, min(ENOUGH_AGENTS, len(near)), 0)
+        yield cost("extra_alone" if subject.actor.extra else "crowd_unseen", missing)
+
+
+def attention(
+    views: CameraViews, situations: Situations, cuts: Array, shown: Sequence[ActorMotion]
+) -> Costs:
+    """The interest of the actors who are `shown`, against the most that anyone has."""
+    interest, framing = situations.interest[cuts], views.framing
+    if not shown:
+        yield cost("nobody_shown", interest.max(axis=1) > 0)
+        return
+    sampled, values = np.searchsorted(situations.frames, framing.frames), []
+    for motion in shown:
+        talking = situations.facts["gesturing"][sampled, motion.index]
+        back = ramp(framing.degrees_off_facing(views.positions, motion), *TALKING_BACK_DEG)
+        values.append(interest[:, motion.index] * (1 - TALKING_BACK * talking * back))
+    # Half for the cast as a whole, and a quarter each for the best of them and for the subject.
+    value = np.mean(values, axis=0) / 2 + np.max(values, axis=0) / 4 + values[0] / 4
+    yield cost("wrong_subject", 1 - value / np.maximum(interest.max(axis=1), 1e-6))
+
+
+def key_moments(views: CameraViews, tree: EventTree, visible: Mapping[int, Array]) -> Costs:
+    """A key moment must be seen, at a good size, and with the actor that it happens to.
+
+    `visible` is [camera, sample] for each actor in the shot.
+    """
+    frames, fps = views.framing.frames, tree.world.rate
+    for moment in tree.moments:
+        (doer, *others), peak = moment.event.actors, moment.event.peak
+        if not frames[0] - fps < peak < frames[-1] + fps:
+            continue
+        near = np.abs(frames / fps - peak / fps) <= MOMENT_REACH_S
+        if doer not in visible:
+            yield cost("moment_elsewhere", near, moment.score)
+        elif near.any():
+            actor, lost = tree.world.actors[doer], LOOSE_MOMENT * ramp(views.aim.fill, *LOOSE_FILL)
+            if others:
+                lost += PARTNERLESS_MOMENT * np.logical_not(visible.get(others[0], False))
+            extent = views.extent(actor, frames, EXTENT_POINTS) / min(1, actor.size)
+            lost = np.where(visible[doer], np.maximum(lost, ramp(extent, *TINY_EXTENT)), 1)
+            yield cost("moment_unclear", near * lost, moment.score)

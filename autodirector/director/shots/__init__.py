@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Decides which shots to try, finds scored candidate cameras for them, and shoots them."""

@@ -1,4 +1,4 @@
-"""The director of several cameras: a behaviour tree that says which camera is on whom."""
+"""Assigns several cameras to actors over time, by the preset's director tree."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from ...maths.arrays import Array, length
 from ...model.settings import Settings
 from ..events.situations import Situations
 
-DOING = "Planning the coverage"
-WORTH_A_CAMERA = 0.25  # of the most interest that anyone has
-NEARBY, STILL_TOGETHER = 3.5, 5.0  # body sizes; the gap between them keeps a camera from dithering
-CLEARLY_MORE = 1.3
-RIVALS, IN_TURN = 0.65, 1.8  # cameras this near the best take turns, at this much more interest
+PROGRESS_LABEL = "Planning the coverage"
+MIN_INTEREST_SHARE = 0.25  # of the most that anyone has, to deserve a camera
+NEARBY_SIZES, TOGETHER_SIZES = 3.5, 5.0  # to join a camera and to leave it: hysteresis
+OUTRANKING_RATIO = 1.3
+ALWAYS_FILMED = 3  # actors, by interest
+# Cameras within this share of the best take turns, at this factor on interest, for so many shots.
+RIVAL_SHARE, TURN_FACTOR, TURN_SHOTS = 0.65, 1.8, 1.5
 
 
 def camera_letter(unit: int) -> str:
@@ -22,128 +24,133 @@ def camera_letter(unit: int) -> str:
 
 
 class CameraCrew:
+    """A unit is one camera, and its lead is the actor that it was sent for."""
+
     def __init__(self, situations: Situations, settings: Settings) -> None:
         self.situations, self.settings = situations, settings
-        self.interest = _or_next(situations.interest)
-        beats, actors = self.interest.shape
-        self.sizes = np.array([max(actor.size, 1.0) for actor in situations.take.actors])
+        self.interest = _backfilled(situations.interest)
+        cuts, actors = self.interest.shape
+        self.sizes = np.array([max(actor.size, 1.0) for actor in situations.world.actors])
         self.on = np.full(actors, -1)  # the camera on each actor, now
         self.leads = np.full(settings.cameras, -1)  # whom each camera was sent for
-        self.units = np.empty((beats, actors), int)  # `on`, at each beat
+        self.units = np.empty((cuts, actors), int)  # `on`, at each cut point
 
     def deploy(self, tree: BehaviourNode) -> Work[None]:
+        """Tick the tree at each cut point, and fill in `units`."""
         situations, settings, runner = (
             self.situations,
             self.settings,
             TreeRunner(tree, len(self.on)),
         )
-        steps = np.diff(situations.beats, append=situations.beats[-1]) / situations.take.rate
-        for beat, step in enumerate(steps.tolist()):
-            yield Progress(DOING, beat / len(steps))
+        steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate
+        for cut, step in enumerate(steps.tolist()):
+            yield Progress(PROGRESS_LABEL, cut / len(steps))
             # Each camera that is sent out changes what is nearby and spare for the rest.
             for attempt in range(settings.cameras + 1):
-                orders = runner.step(self._facts(beat), 0 if attempt else step)
-                if not self._obey(beat, {order.name: order.agents for order in orders}):
+                orders = runner.step(self._facts(cut), 0 if attempt else step)
+                if not self._apply_orders(cut, {order.name: order.agents for order in orders}):
                     break
-            self.units[beat] = self.on
+            self.units[cut] = self.on
 
-    def _gaps(self, beat: int) -> Array:
-        """[actor, camera]: to the camera's lead in body sizes, and none within a party."""
+    def _distances(self, cut: int) -> Array:
+        """[actor, camera]: the distance to its lead in body sizes, which is 0 within a party."""
         here, leads = self.situations, self.leads
-        gaps = length(here.places[beat, :, None] - here.places[beat, leads])
+        gaps = length(here.places[cut, :, None] - here.places[cut, leads])
         gaps /= np.maximum(self.sizes[:, None], self.sizes[leads])
-        gaps[here.party[beat, :, None] == here.party[beat, leads]] = 0
-        gaps[here.partner[beat, :, None] == leads] = 0
+        gaps[here.party[cut, :, None] == here.party[cut, leads]] = 0
+        gaps[here.partner[cut, :, None] == leads] = 0
         return np.where(leads >= 0, gaps, np.inf)
 
-    def _worths(self, beat: int) -> Array:
-        """[camera]"""
+    def _camera_interest(self, cut: int) -> Array:
+        """[camera]: the highest interest among its actors."""
         mine = self.on == np.arange(len(self.leads))[:, None]
-        result: Array = (mine * self.interest[beat]).max(axis=1)
+        result: Array = (mine * self.interest[cut]).max(axis=1)
         return result
 
-    def _facts(self, beat: int) -> dict[str, Array]:
-        interest, gaps, covered = self.interest[beat], self._gaps(beat), self.on >= 0
+    def _facts(self, cut: int) -> dict[str, Array]:
+        interest, gaps, covered = self.interest[cut], self._distances(cut), self.on >= 0
         share = interest / max(interest.max(), 1e-9)
         own = np.arange(len(self.leads)) == self.on[:, None]
         leads = covered & (self.leads[self.on] == np.arange(len(interest)))
         # Of two cameras that come together, the later one gives way.
         later = leads[:, None] & (np.arange(len(self.leads)) > self.on[:, None])
-        moment = self.situations.facts["moment"][beat] & (interest > 0)
+        moment = self.situations.facts["moment"][cut] & (interest > 0)
         return {
-            "event": (share > WORTH_A_CAMERA) | moment,
+            "event": (share > MIN_INTEREST_SHARE) | moment,
             "interest": share,
             "covered": covered,
             "leads": leads,
-            "together": (own & (gaps < STILL_TOGETHER)).any(axis=1),
-            "nearby": (~own & ~later & (gaps < NEARBY)).any(axis=1),
+            "together": (own & (gaps < TOGETHER_SIZES)).any(axis=1),
+            "nearby": (~own & ~later & (gaps < NEARBY_SIZES)).any(axis=1),
             "spare": np.full(len(interest), (self.leads < 0).any()),
-            "outranks": interest > CLEARLY_MORE * self._worths(beat).min(),
+            "outranks": interest > OUTRANKING_RATIO * self._camera_interest(cut).min(),
         }
 
-    def _obey(self, beat: int, orders: dict[str, Array]) -> bool:
-        """Whether a camera was sent out."""
+    def _apply_orders(self, cut: int, orders: dict[str, Array]) -> bool:
+        """Apply the tree's orders. Returns whether a camera was sent out."""
         nobody = np.zeros(len(self.on), bool)
         drop, share, add, take_over = (
             orders.get(name, nobody) for name in ("drop", "share", "add", "take_over")
         )
-        gaps = np.where(np.arange(len(self.leads)) == self.on[:, None], np.inf, self._gaps(beat))
+        gaps = np.where(
+            np.arange(len(self.leads)) == self.on[:, None], np.inf, self._distances(cut)
+        )
         share = share & np.isfinite(gaps.min(axis=1))
         self.on[drop], self.on[share] = -1, gaps.argmin(axis=1)[share]
-        self._hand_over(beat)
+        self._hand_over(cut)
         wanting = (add & (self.leads < 0).any()) | take_over
         wanting &= ~np.isin(np.arange(len(self.on)), self.leads)
         if not wanting.any():
             return False
-        actor = int(np.argmax(np.where(wanting, self.interest[beat], -1)))
-        unit = int(np.argmin(np.where(self.leads < 0, -1, self._worths(beat))))
+        actor = int(np.argmax(np.where(wanting, self.interest[cut], -1)))
+        unit = int(np.argmin(np.where(self.leads < 0, -1, self._camera_interest(cut))))
         self.on[self.on == unit] = -1
         self.on[actor], self.leads[unit] = unit, actor
         return True
 
-    def _hand_over(self, beat: int) -> None:
+    def _hand_over(self, cut: int) -> None:
         """A camera whose lead has gone stays with the best of the rest, or is put away."""
         for unit, lead in enumerate(self.leads.tolist()):
             if lead >= 0 and self.on[lead] != unit:
-                rest = np.where(self.on == unit, self.interest[beat], -1)
+                rest = np.where(self.on == unit, self.interest[cut], -1)
                 self.leads[unit] = rest.argmax() if rest.max() >= 0 else -1
 
     def filmed(self) -> Array:
-        """[beat, actor]: for whom shots are worked out: each camera's best, and a few more."""
+        """[cut point, actor]: whom shots are offered for: each camera's best, and a few more."""
         interest = np.where(self.units >= 0, self.interest, -1)
         ranks = np.argsort(np.argsort(-interest, axis=1, kind="stable"), axis=1)
-        filmed = (ranks < 3) | self.situations.facts["moment"]
+        filmed = (ranks < ALWAYS_FILMED) | self.situations.facts["moment"]
         for unit in range(len(self.leads)):
             best = np.where(self.units == unit, interest, -1).argmax(axis=1)
             filmed[np.arange(len(best)), best] = True
         result: Array = filmed & (interest > 0)
         return result
 
-    def turns(self) -> Array:
-        """[beat, actor]: a factor on interest, which makes the edit cross-cut between rivals."""
+    def cross_cut_factors(self) -> Array:
+        """[cut point, actor]: a factor on interest, which makes the edit cross-cut."""
         factors, seconds = (
             np.ones(self.units.shape),
-            self.situations.beats / self.situations.take.rate,
+            self.situations.frames / self.situations.world.rate,
         )
         last_on, current, since = np.full(len(self.leads), -np.inf), -1, 0.0
-        for beat, now in enumerate(seconds.tolist()):
-            mine = self.units[beat] == np.arange(len(self.leads))[:, None]
-            worths = (mine * self.interest[beat]).max(axis=1)
-            rivals = worths > RIVALS * worths.max()
+        for cut, now in enumerate(seconds.tolist()):
+            mine = self.units[cut] == np.arange(len(self.leads))[:, None]
+            worths = (mine * self.interest[cut]).max(axis=1)
+            rivals = worths > RIVAL_SHARE * worths.max()
             if (
                 current < 0
                 or not rivals[current]
-                or now - since > 1.5 * self.settings.typical_shot_s
+                or now - since > TURN_SHOTS * self.settings.typical_shot_s
             ):
                 waiting = np.where(rivals, np.minimum(now - last_on, 1e3) + worths, -1)
                 current, since = int(waiting.argmax()), now
             last_on[current] = now
-            factors[beat, mine[current]] = IN_TURN if rivals.sum() > 1 else 1
+            factors[cut, mine[current]] = TURN_FACTOR if rivals.sum() > 1 else 1
         return factors
 
 
-def _or_next(interest: Array) -> Array:
-    """With nobody on screen, the cameras are on the next to appear."""
+def _backfilled(interest: Array) -> Array:
+    """Interest [cut point, actor], with empty rows filled from the next that is not."""
     peopled = np.flatnonzero(interest.any(axis=1))
     if not len(peopled):
         return interest

@@ -1,36 +1,64 @@
-"""Rushes: candidate cameras, each scored over a stretch of the timeline, for the edit to cut."""
+"""Shot candidates: scored cameras that the cut search may choose from."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...maths.arrays import Array, dot, flat, ramp, unit
-from ...model.shots import KeptCamera, Setup
+from ...model.scene_model import SceneModel
+from ...model.shots import CameraPath, KeptCamera, Setup, Shot
 from ..actors.motion import ActorMotion
 from ..camera.moves import CameraMounts
+from ..camera.poses import CameraPoses
+from ..scoring.evaluator import as_scores
 
-UNSEEN, IN_GEOMETRY = 60.0, 150.0  # per second, against about 1 for a poor picture
+DRIFT_GAIT = (0.08, 0.2)  # over which a subject comes to have a screen direction
+
+
+class ScreenState(NamedTuple):
+    """What continuity compares across a cut. Each array is [..., sample]."""
+
+    positions: Array  # [..., 3]
+    forwards: Array  # [..., 3]: see `CameraPoses.zoomed_forward`
+    extents: Array  # of the subject, in frames
+    drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
+
+    @staticmethod
+    def of(
+        poses: CameraPoses, subject: ActorMotion | None, frames: Array, extents: Array | None = None
+    ) -> ScreenState:
+        drifts = np.zeros(len(frames))
+        if subject:
+            moving = ramp(subject.gait[frames], *DRIFT_GAIT)[:, None]
+            drifts = dot(unit(flat(subject.velocity[frames])) * moving, poses.axes[..., 0, :])
+        if extents is None:
+            extents = poses.extent(subject.actor, frames) if subject else np.ones(len(frames))
+        return ScreenState(poses.positions, poses.zoomed_forward, extents, drifts)
+
+
+NONE = np.zeros(0)
+UNSAMPLED = ScreenState(NONE, NONE, NONE, NONE)
 
 
 @dataclass(eq=False)
 class ShotCandidate:
-    """Arrays have a row for each beat from `first` to `last`."""
+    """A camera for a setup, sampled on the cut points from `first` to `last`."""
 
     setup: Setup
-    cast: tuple[int, ...]  # empty only for a kept camera that shows no actor
-    first: int
-    positions: Array
-    sights: Array  # the direction of view, as long as the lens magnifies
-    sizes: Array  # the subject's extent over the frame's
-    drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
-    costs: Array  # one row fewer: per second, from each beat to the next
+    cast: tuple[int, ...]  # empty only for a fixed camera that shows no actor
     mount: CameraMounts | None = None
     idiom: str = ""
+    first: int = 0
+    screen: ScreenState = UNSAMPLED
+    costs: Array = field(default_factory=NONE.copy)  # [step]: per second, up to the next cut point
+    elsewhere: Array | float = 0.0  # the part of `costs` that is for others' key moments
+    term_names: tuple[str, ...] = ()
+    term_costs: Array = field(default_factory=NONE.copy)  # [term, sample], only to be shown
     kept: KeptCamera | None = None
     written: bool = False  # a take of a plan's shot
-    elsewhere: Array | float = 0.0  # the part of the costs that is for missing others' moments
 
     @property
     def last(self) -> int:
@@ -42,22 +70,24 @@ class ShotCandidate:
         return self.written or self.kept is not None
 
     @property
+    def move(self) -> str:
+        return str(self.mount.moves[0]) if self.mount else "hold"
+
+    @property
     def lens_mm(self) -> float:
         if self.kept:
             return self.kept.lens_mm
         assert self.mount is not None
         return float(self.mount.lenses_mm[0])
 
+    def scores(self, first: int, last: int) -> dict[str, float]:
+        """The mean cost of each term between two cut points."""
+        used = self.term_costs[:, first - self.first : last - self.first + 1]
+        return as_scores(zip(self.term_names, used.mean(axis=1, dtype=float), strict=True))
 
-def screen_drift(motion: ActorMotion, frames: Array, rights: Array) -> Array:
-    way = unit(flat(motion.velocity[frames])) * ramp(motion.gait[frames], 0.08, 0.2)[:, None]
-    return dot(way, rights)
-
-
-def between_beats(costs: Array) -> Array:
-    """Costs at beats as costs between them. A fault at either end spoils the whole step."""
-    worse, mean = (
-        np.maximum(costs[..., :-1], costs[..., 1:]),
-        (costs[..., :-1] + costs[..., 1:]) / 2,
-    )
-    return np.where(worse >= UNSEEN, worse, mean)
+    def as_shot(self, world: SceneModel, frames: range, path: CameraPath | None = None) -> Shot:
+        """A shot on these frames of the scene model, which has yet to be explained and reviewed."""
+        setup, first, last = self.setup, world.frames[frames[0]], world.frames[frames[-1]]
+        names = () if setup.cast == "set" else tuple(world.actors[a].name for a in self.cast)
+        shot = Shot(first, last, names, setup.size, "", idiom=self.idiom, setup=setup.name)
+        return replace(shot, angle=setup.angle, move=self.move, lens_mm=self.lens_mm, path=path)

@@ -1,4 +1,4 @@
-"""Plays the preset's behaviour tree through the timeline, and collects the shots it offers."""
+"""Runs the preset's idioms (behaviour trees) along the timeline, and collects their shots."""
 
 from __future__ import annotations
 
@@ -13,52 +13,49 @@ from ...maths.arrays import Array, runs
 from ...model.settings import Settings
 from ...model.shots import SIZES, Setup
 from ..events.situations import Situations
-from .camera_crew import DOING
+from .camera_crew import PROGRESS_LABEL
 
-OUT_OF_TURN = 0.4  # what is left of a shot's weight while its idiom has moved on to another
-# Something involved that is this many times the subject's size, or this fast for its own,
-# takes a wider shot.
-LARGE, SWIFT = 2.5, 1.3
+OUT_OF_TURN = 0.4  # the share of a shot's weight that is left while its idiom asks for another
+CLOSENESS_SIZES = 4.4  # named shot sizes, from one end of the closeness slider to the other
+LARGE_PARTNER_SIZES, FAST_PARTNER_GAIT = 2.5, 1.3  # either calls for a wider shot
 
 
 @dataclass(frozen=True, eq=False)
 class ShotOffer:
+    """A kind of shot of some actors, for which cameras are to be found."""
+
     setup: Setup
     cast: tuple[int, ...]  # the subject first
-    wanted: Array  # [beat]: where the tree asks for it
-    weights: Array  # [beat]: how well it suits the idiom
+    wanted: Array  # [cut point]: where the tree asks for it
+    weights: Array  # [cut point]: how well it suits the idiom
     idiom: str = ""
 
 
 def gather_offers(
     situations: Situations, filmed: Array, settings: Settings
 ) -> Work[list[ShotOffer]]:
-    """`filmed` [beat, actor] says whom a camera is on."""
-    beats, actors = situations.interest.shape
+    """`filmed` [cut point, actor] says whom a camera is on."""
+    cuts, actors = situations.interest.shape
     style = situations.tree.style
     runner = TreeRunner(style.tree, actors)
-    tempo = Settings().typical_shot_s / settings.typical_shot_s
-    steps = np.diff(situations.beats, append=situations.beats[-1]) / situations.take.rate * tempo
+    tempo = idiom_tempo(settings)
+    steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate * tempo
     asked: dict[tuple[str, Setup, tuple[int, ...]], Array]
-    asked = defaultdict(lambda: np.zeros(beats))
-    active = defaultdict[str, Array](lambda: np.zeros((beats, actors), bool))
-    for beat, step in enumerate(steps.tolist()):
-        yield Progress(DOING, beat / beats)
-        facts = {name: table[beat] for name, table in situations.facts.items()}
-        for action in runner.step(facts, step / situations.lengths[beat]):
-            active[action.within][beat] |= action.agents
-            for actor in np.flatnonzero(action.agents & filmed[beat]).tolist():
+    asked = defaultdict(lambda: np.zeros(cuts))
+    active = defaultdict[str, Array](lambda: np.zeros((cuts, actors), bool))
+    for cut, step in enumerate(steps.tolist()):
+        yield Progress(PROGRESS_LABEL, cut / cuts)
+        facts = {name: table[cut] for name, table in situations.facts.items()}
+        for action in runner.step(facts, step / situations.length_factors[cut]):
+            active[action.within][cut] |= action.agents
+            for actor in np.flatnonzero(action.agents & filmed[cut]).tolist():
                 setup = style.setups[action.name]
-                if cast := cast_for(setup, situations, beat, actor):
-                    key = (
-                        action.within,
-                        adapt_setup(setup, situations, beat, cast, settings),
-                        cast,
-                    )
-                    asked[key][beat] = action.weight
+                if cast := cast_for(setup, situations, cut, actor):
+                    key = (action.within, adapt_setup(setup, situations, cut, cast, settings), cast)
+                    asked[key][cut] = action.weight
     offers = []
     for (idiom, setup, cast), weights in asked.items():
-        yield Progress(DOING, 1)
+        yield Progress(PROGRESS_LABEL, 1)
         wanted = weights > 0
         for spell in runs(active[idiom][:, cast[0]]):
             here = slice(spell.start, spell.stop)
@@ -67,37 +64,51 @@ def gather_offers(
     return offers
 
 
-def cast_for(setup: Setup, situations: Situations, beat: int, actor: int) -> tuple[int, ...]:
-    partner = int(situations.partner[beat, actor])
+def idiom_tempo(settings: Settings) -> float:
+    """Idioms are written for the default shot length, and run faster for shorter shots."""
+    return Settings().typical_shot_s / settings.typical_shot_s
+
+
+def cast_for(setup: Setup, situations: Situations, cut: int, actor: int) -> tuple[int, ...]:
+    """The actors in a shot of this one, the subject first. Empty if a partner is lacking."""
+    partner = int(situations.partner[cut, actor])
     if setup.cast == "group":
-        return situations.company(beat, actor)
+        return situations.group_cast(cut, actor)
     if setup.cast in ("pair", "over_shoulder") and partner >= 0:
         return (actor, partner)
     return () if setup.cast == "over_shoulder" else (actor,)
 
 
 def adapt_setup(
-    setup: Setup, situations: Situations, beat: int, cast: tuple[int, ...], settings: Settings
+    setup: Setup, situations: Situations, cut: int, cast: tuple[int, ...], settings: Settings
 ) -> Setup:
-    """The setup as the closeness slider, the action's meaning and those involved have it."""
-    steps, facts, subject = int((settings.closeness - 0.5) * 4.4), situations.facts, cast[0]
-    motions, frame = situations.tree.motions, situations.beats[beat]
-    meaning = situations.tree.style.meanings.get(str(situations.meaning[beat, subject]))
-    if meaning and setup.cast != "set" and not facts["in_play"][beat, subject]:
+    """Adjust a setup to the closeness slider, the action's meaning, and the partner."""
+    steps, facts, subject = (
+        int((settings.closeness - 0.5) * CLOSENESS_SIZES),
+        situations.facts,
+        cast[0],
+    )
+    motions, frame = situations.tree.motions, situations.frames[cut]
+    meaning = situations.tree.style.meanings.get(str(situations.meaning[cut, subject]))
+    if meaning and setup.cast != "set" and not facts["in_play"][cut, subject]:
         # A wide shot is there to show the place, and a key moment must be seen whole.
-        if SIZES.index(setup.size) > SIZES.index("long") and not facts["moment"][beat, subject]:
+        if SIZES.index(setup.size) > SIZES.index("long") and not facts["moment"][cut, subject]:
             steps += meaning.closer
         if meaning.angle and setup.angle == "eye" and setup.cast == "subject":
             setup = replace(setup, angle=meaning.angle)
         if meaning.moves and setup.cast != "over_shoulder":
             keeps_up = [
-                m for m in setup.moves if m in ("track", "pan") and facts["moving"][beat, subject]
+                m for m in setup.moves if m in ("track", "pan") and facts["moving"][cut, subject]
             ]
             setup = replace(setup, moves=tuple(dict.fromkeys((*meaning.moves, *keeps_up))))
-    other = int(situations.partner[beat, subject])
-    if other >= 0 and (facts["moment"][beat, subject] or facts["expected"][beat, subject]):
-        large = motions[other].actor.size > LARGE * max(motions[subject].actor.size, 1)
-        steps -= int(other not in cast and (large or motions[other].gait[frame] > SWIFT))
+    other = int(situations.partner[cut, subject])
+    if other >= 0 and (facts["moment"][cut, subject] or facts["expected"][cut, subject]):
+        large = motions[other].actor.size > LARGE_PARTNER_SIZES * max(
+            motions[subject].actor.size, 1
+        )
+        steps -= int(
+            other not in cast and (large or motions[other].gait[frame] > FAST_PARTNER_GAIT)
+        )
     rank = SIZES.index(setup.size)
     closest = max(rank, SIZES.index("close" if setup.cast == "subject" else "medium_close"))
     return replace(setup, size=SIZES[min(max(rank + steps, min(rank, 1)), closest)])

@@ -1,8 +1,8 @@
-"""All that is set up before a camera is tried: where cuts may fall, the crew, and the offers."""
+"""The stages before any camera is tried: cut points, situations, the crew, and the offers."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,64 +10,61 @@ import numpy as np
 
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array
-from ...model.plan import Point, TimedShot
+from ...model.plan import TimedShot
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.teleports import find_teleports
+from ..camera.tracks import ActorTracks
 from ..events.event_tree import EventTree
 from ..events.situations import Situations
-from .camera_crew import DOING, CameraCrew
-from .candidate_search import Scout
+from ..scoring.evaluator import CameraEvaluator
+from .camera_crew import PROGRESS_LABEL, CameraCrew
 from .idioms import ShotOffer, gather_offers
-from .plan.constraints import PlanTargets
-from .plan.takes import Realiser
 
-BEAT_S = 0.25  # cuts fall on beats
+CUT_STEP_S = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Production:
-    beats: Array
-    scout: Scout
+    evaluator: CameraEvaluator
+    tracks: ActorTracks
     crew: CameraCrew
     offers: list[ShotOffer]
-    realiser: Realiser
 
 
 def prepare_production(
     tree: EventTree,
-    sight: OcclusionQuery,
+    occlusion: OcclusionQuery,
     settings: Settings,
     kept: Sequence[KeptCamera] = (),
     written: Sequence[TimedShot] = (),
-    places: Mapping[str, Point] | None = None,
 ) -> Work[Production]:
-    yield Progress(DOING, 0)
-    beats = _beats(tree.take, kept, written)
-    situations = Situations(tree, beats)
-    scout, crew = Scout(situations, sight, settings), CameraCrew(situations, settings)
+    yield Progress(PROGRESS_LABEL, 0)
+    situations = Situations(tree, _cut_frames(tree.world, kept, written))
+    tracks, crew = ActorTracks(tree.motions), CameraCrew(situations, settings)
     yield from scale_progress(crew.deploy(tree.style.director), 0, 0.3)
-    situations.interest = situations.interest * crew.turns()
+    situations.interest = situations.interest * crew.cross_cut_factors()
     offers = yield from scale_progress(gather_offers(situations, crew.filmed(), settings), 0.3, 1)
-    realiser = Realiser(scout, PlanTargets(tree.motions, places or {}), offers, beats)
-    return Production(beats, scout, crew, offers, realiser)
+    return Production(CameraEvaluator(situations, occlusion, settings), tracks, crew, offers)
 
 
-def _beats(take: SceneModel, kept: Sequence[KeptCamera], written: Sequence[TimedShot]) -> Array:
-    """The frames before which a cut may fall, and the frame after the last."""
-    first, step = take.frames.start, take.count(BEAT_S)
-    grid = list(range(0, len(take.frames), step))
-    if take.music:  # its beats, and even steps between them
+def _cut_frames(
+    world: SceneModel, kept: Sequence[KeptCamera], written: Sequence[TimedShot]
+) -> Array:
+    """[cut point]: the frames on which a shot may start, and the frame after the last."""
+    first, step = world.frames.start, world.count(CUT_STEP_S)
+    grid = list(range(0, len(world.frames), step))
+    if world.music:  # its beats, and even steps between them
         grid = [0]
-        for start, stop in pairwise(sorted({0, *take.music.beats, len(take.frames)})):
+        for start, stop in pairwise(sorted({0, *world.music.beats, len(world.frames)})):
             steps = max(round((stop - start) / step), 1)
             grid += np.linspace(start, stop, steps + 1)[:-1].round().astype(int).tolist()
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
-    ends += [end for slate in written for end in (slate.frames.start, slate.frames.stop)]
+    ends += [end for timed in written for end in (timed.frames.start, timed.frames.stop)]
     ends += [
-        frame for actor in take.actors if actor.weight for frame in find_teleports(actor, take)
+        frame for actor in world.actors if actor.weight for frame in find_teleports(actor, world)
     ]
-    result: Array = np.unique([*map(take.next_cut, (*grid, len(take.frames), *ends))])
+    result: Array = np.unique([*map(world.next_cut, (*grid, len(world.frames), *ends))])
     return result

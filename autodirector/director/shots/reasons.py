@@ -1,44 +1,72 @@
-"""Why a shot is on: the path taken through the event tree, in words and drawn as text."""
+"""Explains a shot: the events that it shows, as a sentence and as a text drawing of the tree."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 
 from ...model.events import Event
+from ...model.shots import Shot
 from ..actors.motion import FAST_GAIT, ActorMotion
+from ..camera.framing import Framing
 from ..events.event_tree import SPEECH_KINDS, EventTree, ScoredEvent
+from ..events.situations import Situations
 
-TOLD = 0.2  # the least score that is worth a mention
+MIN_MENTIONED_SCORE = 0.2
+REACTION_FACTOR, OTHER_SUBJECT_FACTOR = 6, 0.8  # on a listener's event, and on a second subject's
+DOWN_STATURE, BUSY_SIZES_PER_S = 0.4, 0.15
 MAX_OBJECTS, MAX_ACTIONS = 3, 4
 TAKEN, PASSED_OVER = "\N{BLACK RIGHT-POINTING POINTER}", "\N{MIDDLE DOT}"
 
 
-def _within(tree: EventTree, leaf: ScoredEvent, start: int, stop: int) -> float:
+def explain_shot(
+    shot: Shot,
+    situations: Situations,
+    framing: Framing,
+    frames: range,
+    events: list[Event] | None = None,
+) -> Shot:
+    """Fill in its reason, meaning and tree. `events` are those it was chosen for, if known."""
+    if not shot.subjects:
+        return replace(shot, reason="The set, with nobody in it")
+    tree, framed = situations.tree, tuple(motion.index for motion in framing.framed)
+    start, stop = frames.start, frames.stop
+    events = main_events(tree, framed, start, stop) if events is None else events
+    words = reason(tree, framed, events, start, stop) + ", over the shoulder" * bool(framing.over)
+    meaning = situations.meaning[np.abs(situations.frames - (start + stop) / 2).argmin(), framed[0]]
+    text = tree_as_text(tree, framed, events, start, stop)
+    return replace(shot, reason=words, meaning=str(meaning), tree=text)
+
+
+def _score_within(tree: EventTree, leaf: ScoredEvent, start: int, stop: int) -> float:
     event = leaf.event
     if event.lasts or event.forecast:
         first = event.forecast.made if event.forecast else event.start
         if first > stop or event.end < start:
             return 0.0
-        return float(leaf.over(np.arange(start, stop), tree.take.rate).mean())
+        return float(leaf.over(np.arange(start, stop), tree.world.rate).mean())
     return leaf.score * (start <= event.peak < stop)
 
 
 def main_events(tree: EventTree, subjects: tuple[int, ...], start: int, stop: int) -> list[Event]:
-    """The strongest leaf of these actors within a shot, or two if both are key moments."""
+    """The highest-scoring event of these actors in a shot, or two if both are key moments."""
     scores: dict[Event, float] = {}
     for rank, subject in enumerate(subjects):
         for leaf in tree.leaves[subject]:
-            event, score = leaf.event, _within(tree, leaf, start, stop)
+            event, score = leaf.event, _score_within(tree, leaf, start, stop)
             if event.kind in SPEECH_KINDS and len(subjects) == 1 and event.actors[0] != subject:
-                score *= 6  # a reaction shot
-            scores[event] = max(scores.get(event, 0), score * (0.8 if rank else 1))
-    ranked = sorted((e for e in scores if scores[e] > TOLD), key=lambda e: -scores[e])
+                score *= REACTION_FACTOR
+            scores[event] = max(scores.get(event, 0), score * (OTHER_SUBJECT_FACTOR if rank else 1))
+    ranked = sorted(
+        (e for e in scores if scores[e] > MIN_MENTIONED_SCORE), key=lambda e: -scores[e]
+    )
     key = [leaf.event for leaf in tree.moments]
     return sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
 
 
 def reason(
-    tree: EventTree, subjects: tuple[int, ...], told: list[Event], start: int, stop: int
+    tree: EventTree, subjects: tuple[int, ...], shown: list[Event], start: int, stop: int
 ) -> str:
     motion = tree.motions[subjects[0]]
     if motion.actor.extra == "mass":
@@ -48,17 +76,17 @@ def reason(
         if seen and tree.reacting[start:stop, motion.index].any():
             return f"The crowd reacts as {max(seen, key=lambda e: e.peak).describe(tree.names)}"
         return "With the crowd" if motion.moving[start:stop].mean() > 0.5 else "A face in the crowd"
-    name, doing = motion.actor.name, _doing(tree, motion, start, stop)
-    if not told:
+    name, doing = motion.actor.name, _activity_words(tree, motion, start, stop)
+    if not shown:
         return f"{name} {doing}"
-    if told[0].kind in SPEECH_KINDS and told[0].actors[0] not in subjects:
-        return f"{name} listens to {tree.names[told[0].actors[0]]}"
-    if told[0].kind == "follow" and told[0].actors[1] == subjects[0]:
-        return f"{name} {doing}, with {tree.names[told[0].actors[0]]} behind"
-    return ", then ".join(dict.fromkeys(event.describe(tree.names) for event in told))
+    if shown[0].kind in SPEECH_KINDS and shown[0].actors[0] not in subjects:
+        return f"{name} listens to {tree.names[shown[0].actors[0]]}"
+    if shown[0].kind == "follow" and shown[0].actors[1] == subjects[0]:
+        return f"{name} {doing}, with {tree.names[shown[0].actors[0]]} behind"
+    return ", then ".join(dict.fromkeys(event.describe(tree.names) for event in shown))
 
 
-def _doing(tree: EventTree, motion: ActorMotion, start: int, stop: int) -> str:
+def _activity_words(tree: EventTree, motion: ActorMotion, start: int, stop: int) -> str:
     if motion.actor.head and (tree.play.partner[start:stop, motion.index] >= 0).mean() > 0.5:
         return "has the ball"
     if tree.play.is_ball[start:stop, motion.index].any():
@@ -67,18 +95,20 @@ def _doing(tree: EventTree, motion: ActorMotion, start: int, stop: int) -> str:
         return "has scored"
     gait = float(np.median(motion.gait[start:stop]))
     if motion.moving[start:stop].mean() < 0.5:
-        if motion.actor.kind == "figure" and np.median(motion.stature[start:stop]) < 0.4:
+        if motion.actor.traits.upright and np.median(motion.stature[start:stop]) < DOWN_STATURE:
             return "is down"
-        return "is busy" if np.median(motion.liveliness[start:stop]) > 0.15 else "is still"
+        return (
+            "is busy" if np.median(motion.liveliness[start:stop]) > BUSY_SIZES_PER_S else "is still"
+        )
     if motion.actor.head:
         return "runs" if gait > FAST_GAIT else "walks"
-    return "drives" if motion.actor.kind == "vehicle" else "is on the move"
+    return "drives" if motion.actor.traits.drives else "is on the move"
 
 
 def tree_as_text(
-    tree: EventTree, subjects: tuple[int, ...], told: list[Event], start: int, stop: int
+    tree: EventTree, subjects: tuple[int, ...], shown: list[Event], start: int, stop: int
 ) -> tuple[str, ...]:
-    """Objects, their actions and those involved, each with its score, a level to an indent."""
+    """The event tree as indented lines: actors, their events, and the actors involved."""
     interest = tree.interest[start:stop].mean(axis=0)
     ranked = [a for a in np.argsort(-interest, kind="stable").tolist() if interest[a] > 0]
     lines = []
@@ -87,10 +117,12 @@ def tree_as_text(
         lines.append(
             f"{TAKEN if chosen else PASSED_OVER} {tree.names[actor]} {interest[actor]:.1f}"
         )
-        scores = {leaf.event: _within(tree, leaf, start, stop) for leaf in tree.leaves[actor]}
-        events = sorted((e for e in scores if scores[e] > TOLD / 2), key=lambda e: -scores[e])
-        for event in list(dict.fromkeys((*(told if chosen else ()), *events)))[:MAX_ACTIONS]:
-            taken = chosen and event in told
+        scores = {leaf.event: _score_within(tree, leaf, start, stop) for leaf in tree.leaves[actor]}
+        events = sorted(
+            (e for e in scores if scores[e] > MIN_MENTIONED_SCORE / 2), key=lambda e: -scores[e]
+        )
+        for event in list(dict.fromkeys((*(shown if chosen else ()), *events)))[:MAX_ACTIONS]:
+            taken = chosen and event in shown
             notes = [event.source, event.meaning]
             notes += [f"{event.forecast.probability:.0%}"] if event.forecast else []
             about = f"{event.kind} ({', '.join(filter(None, notes))})"

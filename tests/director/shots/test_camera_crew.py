@@ -27,8 +27,8 @@ def two_conversations(seconds=20):
 def cameras_on(scene, preset=None, **settings):
     """[second, actor]: the camera on each, or -1."""
     read = finish(read_director_input(scene, preset, settings, "Test"))
-    tree, _ = finish(analyse_scene(read.take, read.style, 1))
-    situations = Situations(tree, np.arange(0, len(read.take.frames), 6))
+    tree, _ = finish(analyse_scene(read.world, read.style, 1))
+    situations = Situations(tree, np.arange(0, len(read.world.frames), 6))
     crew = CameraCrew(situations, read.settings)
     finish(crew.deploy(read.style.director))
     return crew.units[::4]

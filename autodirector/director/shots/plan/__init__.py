@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Written shot plans: their timing, their constraints, and the takes that satisfy them."""

@@ -1,228 +1,229 @@
-"""Keys the camera of a written shot, from where it has been set up."""
+"""Bakes the camera of a written shot to keys, from the mount that the solver placed."""
 
 from __future__ import annotations
 
-from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ....maths.arrays import Array, length
 from ....maths.keyframes import BezierKeys, fit_keys
-from ....maths.projection import half_view, view_axes
+from ....maths.projection import half_view
 from ....model.plan import TILTS_DEG, Fragment, TimedShot
-from ....model.shots import CameraPath, Shot
+from ....model.shots import CameraPath
+from ...camera.bake import clip_end_m, shake_radians
 from ...camera.framing import Framing, clamp_aim
-from ...camera.shot_sizes import FSTOP
-from ..candidate_search import Scout
+from ...camera.poses import CameraPoses
+from ...camera.shot_sizes import fstop_of
+from ...camera.tracks import ActorTracks
+from ...scoring.evaluator import CameraEvaluator
+from ...scoring.review import Footage, review_shot
+from ...scoring.visibility import SightLines
 from ..candidates import ShotCandidate
-from ..footage import WOBBLE, Footage, explained, far, hindrance, review, seen, shoot
+from ..footage import shoot_framing
+from ..reasons import explain_shot
 from .constraints import ShotConstraints
 from .defaults import cast_of, constraints_of
-from .movements import SETTLE_S, CameraState, MovementPlayer, joined
+from .movements import SETTLE_S, CameraState, MovementPlayer, join_states
 from .solver import PlacementSolver
 
-Missed = list[tuple[ShotConstraints, dict[str, float]]]  # by the later fragments
-MOVE_NAMES = {
-    ("dolly", "with"): "track",
-    ("dolly", "to"): "dolly",
-    ("crane", "to"): "crane",
-    ("crane", "with"): "crane",
-}
+# The error that fitting keys may add. The first two are in half frames; focus is of its distance.
+LOCATION_ERROR, AIM_ERROR, FOCUS_ERROR, OPTICS_ERROR = 0.005, 0.005, 0.01, 0.05
+MAX_LOCATION_ERROR_M, MIN_SUBJECT_DISTANCE_M = 0.02, 0.5
+
+LaterErrors = list[tuple[ShotConstraints, dict[str, float]]]  # of the fragments after the first
 
 
-def shoot_loosely(
-    scout: Scout, slate: TimedShot, demands: ShotConstraints, rush: ShotCandidate
-) -> tuple[Footage, Missed]:
-    """The director operates, as on any shot of its own."""
-    fragment, span = demands.fragment, slate.frames
-    if fragment.handheld is not None:
-        scout = copy(scout)
-        scout.settings = replace(scout.settings, handheld=fragment.handheld)
-    frames = np.arange(span.start, span.stop)
-    footage = shoot(scout, rush, span.start, span.stop, demands.framing(frames))
-    shot, path = footage.shot, footage.shot.path
-    assert path
-    if fragment.focus is not None or fragment.movements:
-        shown = frames + scout.take.frames.start
-        place, angles = path.location.at(shown), path.aim.at(shown)
-        rig = MovementPlayer(demands.props, scout.routes, scout.settings)
-        held = shot.subjects[0] if fragment.focus is None else fragment.focus
-        path = replace(
-            path, focus=_focus_keys(scout, shot, rig.focus(fragment, held, frames, place, angles))
+@dataclass(frozen=True, eq=False)
+class PlanBaker:
+    evaluator: CameraEvaluator
+    tracks: ActorTracks
+    timed: TimedShot
+    candidate: ShotCandidate
+
+    def bake_directed(self, constraints: ShotConstraints) -> tuple[Footage, LaterErrors]:
+        """For a shot with no camera movements: it is aimed and moved as the director's own are."""
+        fragment, evaluator, frames = (
+            constraints.fragment,
+            self.evaluator,
+            np.array(self.timed.frames),
         )
-    path = replace(path, soft=_wants_blur(slate))
-    return replace(footage, shot=replace(shot, path=path)), []
+        if fragment.handheld is not None:
+            settings = replace(evaluator.settings, handheld=fragment.handheld)
+            evaluator = replace(evaluator, settings=settings)
+        framing = constraints.framing(frames)
+        track = self.tracks.whole[framing.subject.index]
+        footage = shoot_framing(evaluator, self.candidate, framing, track, framing)
+        shot, path = footage.shot, footage.shot.path
+        assert path
+        if fragment.focus is not None or fragment.movements:
+            shown = frames + evaluator.situations.world.frames.start
+            player = MovementPlayer(constraints.targets, self.tracks.whole, evaluator.settings)
+            held = shot.subjects[0] if fragment.focus is None else fragment.focus
+            depths = player.focus(
+                fragment, held, frames, path.location.at(shown), path.aim.at(shown)
+            )
+            path = replace(path, focus=self._focus_keys(shot.start, depths))
+        return replace(footage, shot=replace(shot, path=replace(path, soft=self._wants_blur()))), []
 
-
-def perform(
-    scout: Scout, slate: TimedShot, demands: ShotConstraints, rush: ShotCandidate
-) -> tuple[Footage, Missed]:
-    """The plan operates, fragment by fragment."""
-    props, take = demands.props, scout.take
-    rig, pose = (
-        MovementPlayer(props, scout.routes, scout.settings),
-        _first_pose(scout, demands, rush),
-    )
-    following, focus = not demands.fragment.is_locked_off, None
-    parts, missed = list[CameraState](), Missed()
-    checks: list[tuple[Framing, int]] = []  # who must be in sight, and from which of its frames
-    for number, (fragment, span) in enumerate(zip(slate.shot.fragments, slate.spans, strict=True)):
-        frames, goal, before = np.arange(span.start - (number > 0), span.stop), None, demands.cast
-        if number:
-            cast = cast_of(fragment, props)
-            setup = replace(demands.setup, cast="subject") if cast else demands.setup
-            demands = constraints_of(fragment, props, setup, cast or before, span.stop - 1)
-            following, focus = following or bool(cast), None if cast else focus
-            goal = _goal(scout, demands, rush, pose)
-        framing = demands.framing(frames)
-        focus = fragment.focus if fragment.focus is not None else focus
-        held = framing.subject.actor.name if focus is None and following else focus
-        parts.append(rig.play(fragment, frames, pose, framing if following else None, goal, held))
-        pose = parts[-1].last()
-        if goal:
-            missed.append((demands, _misses(scout, demands, pose)))
-        turns = [m for m in fragment.movements if m.axis in ("pan", "tilt")]
-        away = [m.target for m in turns if m.directive == "to" or m.target not in fragment.cast]
-        if following and not away:
-            checks.append((framing, take.count(SETTLE_S) * (demands.cast != before)))
-        for target in away:  # it has left its subject, for another or for none
-            motion = props.actors.get(target) if isinstance(target, str) else None
-            following = motion is not None
-            if motion:
-                demands = replace(
-                    demands,
-                    fragment=Fragment(),
-                    setup=replace(demands.setup, cast="subject"),
-                    cast=(motion.index,),
+    def bake_scripted(self, constraints: ShotConstraints) -> tuple[Footage, LaterErrors]:
+        """Play the fragments in turn, each from where the last one left the camera."""
+        targets, world, timed = constraints.targets, self.evaluator.situations.world, self.timed
+        player = MovementPlayer(targets, self.tracks.whole, self.evaluator.settings)
+        state, following = self._first_state(constraints), not constraints.fragment.is_locked_off
+        parts, errors, focus = list[CameraState](), LaterErrors(), None
+        checks: list[tuple[Framing, int]] = []  # who must be visible, and from which of its frames
+        for number, (fragment, span) in enumerate(
+            zip(timed.shot.fragments, timed.spans, strict=True)
+        ):
+            frames, goal, before = (
+                np.arange(span.start - (number > 0), span.stop),
+                None,
+                constraints.cast,
+            )
+            if number:
+                cast = cast_of(fragment, targets)
+                setup = replace(constraints.setup, cast="subject") if cast else constraints.setup
+                constraints = constraints_of(
+                    fragment, targets, setup, cast or before, span.stop - 1
                 )
-        if pull := fragment.movement("focus"):
-            focus = pull.target
-    return _footage(scout, slate, rush, joined(parts, take.rate), checks), missed
+                following, focus = following or bool(cast), None if cast else focus
+                goal = self._goal(constraints, state)
+            framing = constraints.framing(frames)
+            focus = fragment.focus if fragment.focus is not None else focus
+            held = framing.subject.actor.name if focus is None and following else focus
+            parts.append(
+                player.play(fragment, frames, state, framing if following else None, goal, held)
+            )
+            state = parts[-1].last()
+            if goal:
+                errors.append((constraints, self._errors(constraints, state)))
+            turns = [m for m in fragment.movements if m.axis in ("pan", "tilt")]
+            away = [m.target for m in turns if m.directive == "to" or m.target not in fragment.cast]
+            if following and not away:
+                checks.append((framing, world.count(SETTLE_S) * (constraints.cast != before)))
+            for target in away:  # it has left its subject, for another or for none
+                motion = targets.actors.get(target) if isinstance(target, str) else None
+                following = motion is not None
+                if motion:
+                    setup = replace(constraints.setup, cast="subject")
+                    constraints = replace(
+                        constraints, fragment=Fragment(), setup=setup, cast=(motion.index,)
+                    )
+            if pull := fragment.movement("focus"):
+                focus = pull.target
+        return self._review(join_states(parts, world.rate), checks), errors
 
+    def _view(self, lens_mm: Array | float) -> Array:
+        aspect = self.evaluator.situations.world.aspect
+        return half_view(lens_mm, self.evaluator.settings.sensor_mm, aspect)
 
-def _first_pose(scout: Scout, demands: ShotConstraints, rush: ShotCandidate) -> CameraState:
-    assert rush.mount
-    fragment, place = demands.fragment, rush.mount.origins[0]
-    aim = demands.framing(np.array([demands.key])).aim(place[None], _view(scout, rush.lens_mm))
-    angles = clamp_aim(aim.ideal, aim.least, aim.most)[0]
-    if fragment.heading is not None:
-        angles[0] = np.radians(fragment.heading - 90)
-    if demands.fragment.is_locked_off:
-        tilt = TILTS_DEG[fragment.angle] if isinstance(fragment.angle, str) else fragment.angle
-        angles[1] = -np.radians(tilt or 0)
-    fstop = demands.setup.fstop or FSTOP[demands.setup.size]
-    return CameraState(place, angles, np.array((rush.lens_mm, fstop, 0.0)))
+    def _first_state(self, constraints: ShotConstraints) -> CameraState:
+        assert self.candidate.mount
+        fragment, lens_mm = constraints.fragment, self.candidate.lens_mm
+        place = self.candidate.mount.origins[0]
+        aim = constraints.framing(np.array([constraints.key])).aim(place[None], self._view(lens_mm))
+        angles = clamp_aim(aim.ideal, aim.least, aim.most)[0]
+        if fragment.heading is not None:
+            angles[0] = np.radians(fragment.heading - 90)
+        if fragment.is_locked_off:
+            tilt = TILTS_DEG[fragment.angle] if isinstance(fragment.angle, str) else fragment.angle
+            angles[1] = -np.radians(tilt or 0)
+        return CameraState(place, angles, np.array((lens_mm, fstop_of(constraints.setup), 0.0)))
 
+    def _goal(self, constraints: ShotConstraints, state: CameraState) -> CameraState | None:
+        """Where a later fragment's constraints put the camera by its end, if it has any."""
+        fragment, key = constraints.fragment, np.array([constraints.key])
+        unaimed = (fragment.angle, fragment.direction) == (None, None)
+        if unaimed and not constraints.sizes and not constraints.pinned():
+            return None
+        assert self.candidate.mount
+        lens = np.array([fragment.lens_mm or state.optics[0]])
+        mount = replace(
+            self.candidate.mount, origins=state.place[None], lenses_mm=lens, key_frames=key
+        )
+        track, settings = self.tracks.whole[constraints.cast[0]], self.evaluator.settings
+        mount = PlacementSolver(constraints, constraints.framing(key), track, settings, True).solve(
+            mount
+        )
+        return CameraState(mount.origins[0], state.angles, np.r_[mount.lenses_mm, state.optics[1:]])
 
-def _view(scout: Scout, lens_mm: Array | float) -> Array:
-    return half_view(lens_mm, scout.settings.sensor_mm, scout.take.aspect)
+    def _errors(self, constraints: ShotConstraints, state: CameraState) -> dict[str, float]:
+        camera = (
+            each[None, None] for each in (state.place, state.angles, self._view(state.optics[0]))
+        )
+        errors = constraints.errors(constraints.framing(np.array([constraints.key])), *camera)
+        return {name: float(error[0]) for name, error in errors.items()}
 
+    def _wants_blur(self) -> bool:
+        fragments = self.timed.shot.fragments
+        return any(f.fstop or f.focus is not None or f.movement("focus") for f in fragments)
 
-def _goal(
-    scout: Scout, demands: ShotConstraints, rush: ShotCandidate, pose: CameraState
-) -> CameraState | None:
-    """Where a later fragment's framing, anchor, angle or direction has the camera by its end."""
-    fragment = demands.fragment
-    if (
-        not demands.sizes
-        and not demands.pinned()
-        and (fragment.angle, fragment.direction) == (None, None)
-    ):
-        return None
-    assert rush.mount
-    framing = demands.framing(np.array([demands.key]))
-    lens = np.array([fragment.lens_mm or pose.optics[0]])
-    mount = replace(
-        rush.mount, origins=pose.place[None], lenses_mm=lens, key_frames=np.array([demands.key])
-    )
-    mount = PlacementSolver(
-        demands, framing, scout.routes[demands.cast[0]], scout.settings, True
-    ).settle(mount)
-    return CameraState(mount.origins[0], pose.angles, np.r_[mount.lenses_mm, pose.optics[1:]])
+    def _focus_keys(self, first: int, depths: Array) -> BezierKeys:
+        handle = self.evaluator.settings.handle_frames
+        return fit_keys(first, depths[:, None], FOCUS_ERROR * float(depths.min()), handle)
 
+    def _keys(self, states: CameraState) -> CameraPath:
+        world, settings, span = (
+            self.evaluator.situations.world,
+            self.evaluator.settings,
+            self.timed.frames,
+        )
+        first, handle = world.frames[span.start], settings.handle_frames
+        optics, views = states.optics[:, :2], self._view(states.optics[:, 0])
+        core = world.actors[self.candidate.cast[0]].core[span.start : span.stop]
+        nearest = max(float(length(core - states.place).min()), MIN_SUBJECT_DISTANCE_M)
+        error = min(LOCATION_ERROR * nearest * views.min(), MAX_LOCATION_ERROR_M)
+        handheld = [f.handheld for f in self.timed.shot.fragments if f.handheld is not None]
+        zooms = np.ptp(optics, axis=0).max() > 1e-6
+        return CameraPath(
+            fit_keys(first, states.place, error, handle),
+            fit_keys(first, states.angles, AIM_ERROR * views.min(), handle),
+            self._focus_keys(first, states.optics[:, 2]),
+            self.candidate.lens_mm,
+            float(optics[0, 1]),
+            shake_radians(max(handheld, default=settings.handheld), views),
+            clip_end_m(world, states.optics[:, 2].max()),
+            fit_keys(first, optics, OPTICS_ERROR, handle) if zooms else None,
+            self._wants_blur(),
+        )
 
-def _misses(scout: Scout, demands: ShotConstraints, pose: CameraState) -> dict[str, float]:
-    framing, view = demands.framing(np.array([demands.key])), _view(scout, pose.optics[0])
-    misses = demands.misses(
-        framing, pose.place[None, None], pose.angles[None, None], view[None, None]
-    )
-    return {name: float(miss[0]) for name, miss in misses.items()}
-
-
-def _wants_blur(slate: TimedShot) -> bool:
-    return any(f.fstop or f.focus is not None or f.movement("focus") for f in slate.shot.fragments)
-
-
-def _focus_keys(scout: Scout, shot: Shot, depths: Array) -> BezierKeys:
-    return fit_keys(
-        shot.start, depths[:, None], 0.01 * float(depths.min()), scout.settings.handle_frames
-    )
-
-
-def _footage(
-    scout: Scout,
-    slate: TimedShot,
-    rush: ShotCandidate,
-    poses: CameraState,
-    checks: list[tuple[Framing, int]],
-) -> Footage:
-    take, settings, span = scout.take, scout.settings, slate.frames
-    first, handle, views = (
-        take.frames[span.start],
-        settings.handle_frames,
-        _view(scout, poses.optics[:, 0]),
-    )
-    frames, fragments = np.arange(span.start, span.stop), slate.shot.fragments
-    nearest = float(length(scout.motions[rush.cast[0]].actor.core[frames] - poses.place).min())
-    shaky = [f.handheld for f in fragments if f.handheld is not None] or [settings.handheld]
-    move = next(
-        (
-            MOVE_NAMES[m.axis, m.directive]
-            for f in fragments
-            for m in f.movements
-            if m.axis in ("dolly", "crane")
-        ),
-        "dolly",
-    )
-    shot = Shot(first, take.frames[span[-1]], (), rush.setup.size, "", idiom=rush.idiom)
-    optics = poses.optics[:, :2]
-    path = CameraPath(
-        fit_keys(first, poses.place, min(0.005 * max(nearest, 0.5) * views.min(), 0.02), handle),
-        fit_keys(first, poses.angles, 0.005 * views.min(), handle),
-        _focus_keys(scout, shot, poses.optics[:, 2]),
-        rush.lens_mm,
-        float(optics[0, 1]),
-        WOBBLE * max(shaky) * float(np.arctan(views.min())),
-        far(take, poses.optics[:, 2].max()),
-        fit_keys(first, optics, 0.05, handle) if np.ptp(optics, axis=0).max() > 1e-6 else None,
-        _wants_blur(slate),
-    )
-    opening = Framing(scout.motions, rush.setup, rush.cast, frames)
-    setup = rush.setup
-    shot = replace(
-        shot, path=path, setup=setup.name, angle=setup.angle, move=move, lens_mm=rush.lens_mm
-    )
-    footage = review(shot, opening, scout.sight, settings, ())  # with no subjects: of the set only
-    axes, unseen = view_axes(*poses.angles.T), np.zeros(len(frames), bool)
-    for framing, settled in checks:
-        rows = framing.frames[min(settled, len(framing.frames) - 1) :] - span.start
-        subject = framing.subject
-        lost = rows[
-            ~seen(scout.sight, subject, frames[rows], poses.place[rows], axes[rows], views[rows])
-        ]
-        if len(lost) and not footage.blocker:
-            row = lost[len(lost) // 2]
-            blocker = hindrance(scout.sight, subject.index, frames[row], poses.place[row])
-            footage = replace(footage, missing=subject.actor.name, blocker=blocker)
-        unseen[lost] = True
-    cast = [motion.index for framing, _ in checks for motion in framing.framed]
-    if not fragments[0].is_locked_off:
-        cast = [*rush.cast, *cast]
-    shot = replace(footage.shot, subjects=tuple(take.actors[a].name for a in dict.fromkeys(cast)))
-    if cast:
-        start = Framing(scout.motions, rush.setup, rush.cast, frames[:1])
-        measured = review(shot, start, scout.sight, settings, ()).shot
-        shot = replace(measured, move=shot.move)
-    shot = explained(shot, scout.situations, opening, span.start, span.stop)
-    return replace(footage, shot=shot, unseen=unseen, jolted=0 * unseen)
+    def _review(self, states: CameraState, checks: list[tuple[Framing, int]]) -> Footage:
+        """Key the states, and test each fragment's subject on that fragment's frames."""
+        situations, occlusion = self.evaluator.situations, self.evaluator.occlusion
+        settings, world, candidate = self.evaluator.settings, situations.world, self.candidate
+        span, fragments, frames = (
+            self.timed.frames,
+            self.timed.shot.fragments,
+            np.array(self.timed.frames),
+        )
+        travel = next(
+            (m for f in fragments for m in f.movements if m.axis in ("dolly", "crane")), None
+        )
+        move: str = travel.axis if travel else "dolly"
+        move = "track" if travel and (move, travel.directive) == ("dolly", "with") else move
+        shot = replace(candidate.as_shot(world, span, self._keys(states)), subjects=(), move=move)
+        opening = Framing(self.tracks.motions, candidate.setup, candidate.cast, frames)
+        footage = review_shot(
+            shot, opening, occlusion, settings
+        )  # with no subjects: only collisions
+        poses = CameraPoses.aimed(states.place, states.angles, self._view(states.optics[:, 0]))
+        hidden = np.zeros(len(frames), bool)
+        for framing, settled in checks:
+            rows = framing.frames[min(settled, len(framing.frames) - 1) :] - span.start
+            lines = SightLines(occlusion, framing.subject, frames[rows], poses[rows])
+            lost = np.flatnonzero(~lines.visible())
+            if len(lost) and not footage.blocker:
+                blocker = lines.occluder(lost[len(lost) // 2])
+                footage = replace(footage, missing=framing.subject.actor.name, blocker=blocker)
+            hidden[rows[lost]] = True
+        cast = [] if fragments[0].is_locked_off else [*candidate.cast]
+        cast += [motion.index for framing, _ in checks for motion in framing.framed]
+        shot = replace(
+            footage.shot, subjects=tuple(world.actors[a].name for a in dict.fromkeys(cast))
+        )
+        if cast:  # its size and angle are those of its first frame
+            start = Framing(self.tracks.motions, candidate.setup, candidate.cast, frames[:1])
+            shot = replace(review_shot(shot, start, occlusion, settings).shot, move=shot.move)
+        shot = explain_shot(shot, situations, opening, span)
+        return replace(footage, shot=shot, hidden=hidden, jolts=0 * hidden)

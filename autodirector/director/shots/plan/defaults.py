@@ -1,4 +1,4 @@
-"""Fills in what a written shot leaves unsaid, with the director's own ideas for that time."""
+"""Fills in what a written shot leaves unsaid, from the idioms' offers for that time."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from ...events.situations import Situations
 from ..idioms import ShotOffer
 from .constraints import PlanTargets, ShotConstraints
 
-MAX_IDEAS = 3
-ANY_WAY = Setup(
+MAX_OFFERS = 3
+DEFAULT_SETUP = Setup(
     "written",
     "full",
     directions=("front", "three_quarter", "profile"),
@@ -22,48 +22,54 @@ ANY_WAY = Setup(
 )
 
 
-def is_scripted(slate: TimedShot) -> bool:
-    """Whether the plan moves the camera itself, from a set-up on the first frame."""
-    first, *more = slate.shot.fragments
+def is_scripted(timed: TimedShot) -> bool:
+    """Whether the plan moves the camera itself, and does not leave that to the director."""
+    first, *more = timed.shot.fragments
     moves = any(movement.axis != "focus" for movement in first.movements)
     return bool(more or moves or first.heading is not None)
 
 
 def interpretations(
-    slate: TimedShot, props: PlanTargets, situations: Situations, offers: Sequence[ShotOffer]
+    timed: TimedShot, targets: PlanTargets, situations: Situations, offers: Sequence[ShotOffer]
 ) -> list[ShotConstraints]:
-    """A few ways to take its first fragment."""
-    fragment, span = slate.shot.fragments[0], slate.spans[0]
-    named = cast_of(fragment, props)
-    first, last = np.searchsorted(situations.beats, (span.start, span.stop))
-    during = slice(min(first, len(situations.beats) - 1), last + 1)
+    """A few complete sets of constraints for the first fragment, the likeliest first."""
+    fragment, span = timed.shot.fragments[0], timed.spans[0]
+    named = cast_of(fragment, targets)
+    first, last = np.searchsorted(situations.frames, (span.start, span.stop))
+    during = slice(min(first, len(situations.frames) - 1), last + 1)
     interest = situations.interest[during].mean(axis=0)
-    ideas = [offer for offer in offers if offer.wanted[during].any() and offer.setup.cast != "set"]
+    suitable = [
+        offer for offer in offers if offer.wanted[during].any() and offer.setup.cast != "set"
+    ]
     if named and (fragment.size or fragment.framings or fragment.over):
-        ideas = []
+        suitable = []
     elif named:
-        ideas = [
-            offer for offer in ideas if offer.cast == named and offer.setup.cast != "over_shoulder"
+        suitable = [
+            offer
+            for offer in suitable
+            if offer.cast == named and offer.setup.cast != "over_shoulder"
         ]
-    ideas.sort(key=lambda offer: -offer.weights[during].mean() * interest[offer.cast[0]])
-    ways = [(offer.setup, offer.cast) for offer in ideas[:MAX_IDEAS]]
-    if named or not ways:
-        ways.append((ANY_WAY, named or (int(interest.argmax()),)))
-    from_the_start = is_scripted(slate) or fragment.anchor is not None
+    suitable.sort(key=lambda offer: -offer.weights[during].mean() * interest[offer.cast[0]])
+    choices = [(offer.setup, offer.cast) for offer in suitable[:MAX_OFFERS]]
+    if named or not choices:
+        choices.append((DEFAULT_SETUP, named or (int(interest.argmax()),)))
+    from_the_start = is_scripted(timed) or fragment.anchor is not None
     key = span.start if from_the_start else span.start + len(span) // 2
     found = [
-        constraints_of(fragment, props, setup, cast, key) for setup, cast in dict.fromkeys(ways)
+        constraints_of(fragment, targets, setup, cast, key)
+        for setup, cast in dict.fromkeys(choices)
     ]
     return found[:1] if found[0].fragment.is_locked_off else found
 
 
-def cast_of(fragment: Fragment, props: PlanTargets) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(props.actors[name].index for name in fragment.cast))
+def cast_of(fragment: Fragment, targets: PlanTargets) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(targets.actors[name].index for name in fragment.cast))
 
 
 def constraints_of(
-    fragment: Fragment, props: PlanTargets, setup: Setup, cast: tuple[int, ...], key: int
+    fragment: Fragment, targets: PlanTargets, setup: Setup, cast: tuple[int, ...], key: int
 ) -> ShotConstraints:
+    """The fragment's constraints, with `setup` for whatever it does not say."""
     size = fragment.framings[0].size if fragment.framings else fragment.size or setup.size
     kind = (
         setup.cast
@@ -71,7 +77,7 @@ def constraints_of(
         else ("subject", "pair", "group")[min(len(cast), 3) - 1]
     )
     if fragment.over:
-        kind, cast = "over_shoulder", (cast[0], props.actors[fragment.over].index)
+        kind, cast = "over_shoulder", (cast[0], targets.actors[fragment.over].index)
         size = size if fragment.size or fragment.framings else "medium_close"
     elif fragment.framings:
         kind = "subject"
@@ -90,4 +96,4 @@ def constraints_of(
         fstop=fragment.fstop or setup.fstop,
         waits=False,
     )
-    return ShotConstraints(fragment, props, setup, cast, key)
+    return ShotConstraints(fragment, targets, setup, cast, key)

@@ -1,4 +1,4 @@
-"""Plays a shot's fragments in turn, each from where the last one left the camera."""
+"""Turns a fragment's dolly, crane, pan, tilt and focus movements into per-frame camera states."""
 
 from __future__ import annotations
 
@@ -12,19 +12,21 @@ from ....maths.projection import half_view, project, view_axes, yaw_and_pitch
 from ....model.plan import Fragment, Movement, Target
 from ....model.settings import Settings
 from ...camera.aim import smooth_aim
+from ...camera.bake import MIN_FOCUS_M
 from ...camera.framing import Framing
-from ...camera.moves import SmoothedTrack
+from ...camera.tracks import SmoothedTrack
 from .constraints import PlanTargets
 
 SETTLE_S = 1.0  # for a zoom, or for taking up a new subject
-JOIN_S = 0.1  # the rounding of the joins between fragments
+JOIN_S, EYES_SMOOTH_S = 0.1, 0.2  # the first rounds the joins between fragments
 FAR_FOCUS_M = 10.0
-STOPS_SHORT = 1.0  # of an actor that it dollies to, in that actor's sizes
+DOLLY_STOP_SIZES = 1.0  # short of the actor that it dollies to
+REFRAME_HALF_FRAMES, IN_FRAME_HALF_FRAMES = 0.25, 0.85
 
 
 @dataclass
 class CameraState:
-    """Each has a row for each frame, or is one such row."""
+    """Each array is [frame, ...], or one such row."""
 
     place: Array
     angles: Array  # yaw and pitch
@@ -35,9 +37,11 @@ class CameraState:
 
 
 class MovementPlayer:
-    def __init__(self, props: PlanTargets, routes: list[SmoothedTrack], settings: Settings) -> None:
-        self.props, self.routes, self.settings = props, routes, settings
-        self.take = props.motions[0].take
+    def __init__(
+        self, targets: PlanTargets, tracks: list[SmoothedTrack], settings: Settings
+    ) -> None:
+        self.targets, self.tracks, self.settings = targets, tracks, settings
+        self.world = targets.motions[0].world
 
     def play(
         self,
@@ -48,11 +52,11 @@ class MovementPlayer:
         goal: CameraState | None,
         focus: Target | None,
     ) -> CameraState:
-        """`frames` begin with the one that `start` is on. `goal` is where to end up, as far as no
-        movement says otherwise, and `focus` what to keep sharp."""
+        """The states on `frames`, the first of which has `start`. The camera eases to `goal`
+        where no movement says otherwise, follows `framing`, and keeps `focus` sharp."""
         progress = smoothstep(np.linspace(0, 1, len(frames)))[:, None]
         settling = smoothstep(
-            np.arange(len(frames)) / max(min(self.take.count(SETTLE_S), len(frames) - 1), 1)
+            np.arange(len(frames)) / max(min(self.world.count(SETTLE_S), len(frames) - 1), 1)
         )
         place = start.place + progress * ((goal or start).place - start.place)
         if dolly := fragment.movement("dolly"):
@@ -61,16 +65,16 @@ class MovementPlayer:
             place[:, 2] = (start.place + self._travel(crane, frames, start.place, progress))[:, 2]
         wanted = (fragment.lens_mm or (goal or start).optics[0], fragment.fstop or start.optics[1])
         lens = start.optics[:2] + settling[:, None] * (wanted - start.optics[:2])
-        views = half_view(lens[:, 0], self.settings.sensor_mm, self.take.aspect)
+        views = half_view(lens[:, 0], self.settings.sensor_mm, self.world.aspect)
 
         angles = np.tile(start.angles, (len(frames), 1))
         if framing:
             aim = framing.aim(place, views)
             move = "track" if np.ptp(place, axis=0).any() else "hold"
-            followed = smooth_aim(aim, views[-1], move, self.take.rate, 0)
+            followed = smooth_aim(aim, views[-1], move, self.world.rate, 0)
             off = wrap_angle(start.angles - followed[0])
             # A camera that already has its subject well placed does not reframe for nothing.
-            reframes = (np.abs(off) > 0.25 * views[-1]) | (goal is not None)
+            reframes = (np.abs(off) > REFRAME_HALF_FRAMES * views[-1]) | (goal is not None)
             angles = start.angles + followed - followed[0] - off * reframes * settling[:, None]
         if fragment.heading is not None:
             turn = wrap_angle(np.radians(fragment.heading - 90) - start.angles[0])
@@ -85,12 +89,12 @@ class MovementPlayer:
         depth = self.focus(fragment, held, frames, place, angles)
         if start.optics[2]:
             depth += (start.optics[2] - depth[0]) * (1 - settling)
-        return CameraState(place, angles, np.c_[lens, np.maximum(depth, 0.05)])
+        return CameraState(place, angles, np.c_[lens, np.maximum(depth, MIN_FOCUS_M)])
 
     def focus(
         self, fragment: Fragment, held: Target, frames: Array, place: Array, angles: Array
     ) -> Array:
-        """[frame]: its distance, which is that of `held` unless the fragment pulls it."""
+        """[frame]: the focus distance, which is that of `held` unless the fragment pulls it."""
         depth = self._depths(held, frames, place, angles)
         if pull := fragment.movement("focus"):
             pulled = smoothstep(np.linspace(0, 1, len(frames))) if pull.directive == "to" else 1
@@ -98,11 +102,12 @@ class MovementPlayer:
         return depth
 
     def _travel(self, movement: Movement, frames: Array, start: Array, progress: Array) -> Array:
+        """[frame, 3]: a dolly's or a crane's offset from the start."""
         target = movement.target
-        motion = self.props.actors.get(target) if isinstance(target, str) else None
+        motion = self.targets.actors.get(target) if isinstance(target, str) else None
         if movement.directive == "with":
             assert motion
-            path = (self.routes[motion.index].glide if movement.axis == "dolly" else motion.place)[
+            path = (self.tracks[motion.index].glide if movement.axis == "dolly" else motion.place)[
                 frames
             ]
             result: Array = path - path[0]
@@ -110,22 +115,26 @@ class MovementPlayer:
         if isinstance(target, float):
             goal = UP * target
         else:
-            goal = np.r_[self.props.point(target, int(frames[-1]), eye=True), start[2]][:3]
+            goal = np.r_[self.targets.point(target, int(frames[-1]), eye=True), start[2]][:3]
         if motion and movement.axis == "dolly":
             way = flat(goal - start)
-            goal = start + unit(way) * max(float(length(way)) - STOPS_SHORT * motion.actor.size, 0)
+            goal = start + unit(way) * max(
+                float(length(way)) - DOLLY_STOP_SIZES * motion.actor.size, 0
+            )
         eased: Array = progress * (goal - start)
         return eased
 
     def _points(self, target: Target, frames: Array, place: Array) -> Array:
         """[frame, 3]: an actor's eyes without the bob of its steps, or a fixed point."""
-        if isinstance(target, str) and (motion := self.props.actors.get(target)):
-            reach = self.take.count(1)
+        if isinstance(target, str) and (motion := self.targets.actors.get(target)):
+            reach = self.world.count(1)
             first = max(int(frames[0]) - reach, 0)
             eyes = motion.actor.eye[first : int(frames[-1]) + reach]
-            result: Array = smooth(eyes, 0.2 * self.take.rate, keep_slope=True)[frames - first]
+            result: Array = smooth(eyes, EYES_SMOOTH_S * self.world.rate, keep_slope=True)[
+                frames - first
+            ]
             return result
-        point = self.props.point(target, 0)
+        point = self.targets.point(target, 0)
         return np.where(np.arange(3) < len(point), np.resize(point, 3), place)
 
     def _turn(
@@ -139,6 +148,7 @@ class MovementPlayer:
         progress: Array,
         settling: Array,
     ) -> Array:
+        """[frame]: the yaw (axis 0) of a pan, or the pitch (axis 1) of a tilt."""
         now, target = float(start.angles[axis]), movement.target
         if isinstance(target, float):
             toward = np.full(len(frames), np.radians(target if axis else target - 90))
@@ -149,7 +159,7 @@ class MovementPlayer:
             return result
         # It keeps the actor where it is in the frame, having first brought it in if need be.
         off = float(wrap_angle(now - toward[0]))
-        kept = off if abs(off) < 0.85 * np.arctan(view[axis]) else 0
+        kept = off if abs(off) < IN_FRAME_HALF_FRAMES * np.arctan(view[axis]) else 0
         following: Array = now + toward - toward[0] + (kept - off) * settling
         return following
 
@@ -159,12 +169,12 @@ class MovementPlayer:
         points = self._points(target, frames, place)
         depths = project(place, view_axes(*angles.T), points[:, None])[1][:, 0]
         # What is not yet in front of the lens has no depth to speak of.
-        result: Array = np.maximum(depths, 0.5 * length(points - place))
+        result: Array = np.maximum(depths, length(points - place) / 2)
         return result
 
 
-def joined(parts: list[CameraState], fps: float) -> CameraState:
-    """Each part after the first begins on the last frame of the one before."""
+def join_states(parts: list[CameraState], fps: float) -> CameraState:
+    """Concatenate parts that share their end frames, and smooth the joins."""
     tables = [
         np.concatenate([getattr(part, name)[number > 0 :] for number, part in enumerate(parts)])
         for name in ("place", "angles", "optics")

@@ -17,7 +17,7 @@ _OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\
 
 
 class PlanClock:
-    """Times come out as indices into `frames`. `moments` are scene frames."""
+    """Converts a plan's times to indices into `frames`. `moments` are scene frames."""
 
     def __init__(
         self, frames: range, fps: float, moments: Mapping[str, int], stretch: TimeStretch
@@ -61,13 +61,14 @@ class PlanClock:
 def schedule_plan(
     plan: Plan, clock: PlanClock, faults: list[str], warnings: list[str]
 ) -> list[TimedShot]:
+    """Time each shot, appending to `faults` and `warnings` for those that cannot be."""
     timed_shots: list[TimedShot] = []
     cursor: float | None = 0  # None after a fault, as the next shot's start is then unknown
     for shot in plan.shots:
         span = _span(shot, cursor, clock, faults)
         if not shot.replay:
             cursor = span and span[1]
-        if span and (spans := _fragments(shot, *span, clock, faults, warnings)):
+        if span and (spans := _fragment_frames(shot, *span, clock, faults, warnings)):
             kept = [
                 (fragment, frames)
                 for fragment, frames in zip(shot.fragments, spans, strict=True)
@@ -84,6 +85,7 @@ def schedule_plan(
 def _span(
     shot: PlannedShot, cursor: float | None, clock: PlanClock, faults: list[str]
 ) -> tuple[float, float] | None:
+    """The shot's start and stop as fractional indices, or None after a fault."""
     if shot.frames:
         return shot.frames[0] - clock.frames.start, shot.frames[1] + 1 - clock.frames.start
     if shot.end == INVALID_TIME:
@@ -111,7 +113,7 @@ def _span(
     return start, end
 
 
-def _fragments(
+def _fragment_frames(
     shot: PlannedShot,
     start: float,
     end: float,
@@ -119,7 +121,7 @@ def _fragments(
     faults: list[str],
     warnings: list[str],
 ) -> list[range]:
-    """Each one's frames within the scene, which for some may be none."""
+    """Each fragment's frames within the scene, which for some may be none."""
     where, count = shot.place_of(""), len(clock.frames)
     given = [None if f.duration is None else f.duration * clock.fps for f in shot.fragments]
     spare = end - start - sum(filter(None, given))
@@ -135,7 +137,7 @@ def _fragments(
         warnings.append(f"{where}: the shot is shorter than a frame, so it gets one.")
         edges[-1] += 1
     if not shot.replay and edges[0] < count:
-        edges = _on_cuts(shot, edges, clock, warnings)
+        edges = _snap_to_cuts(shot, edges, clock, warnings)
     if edges[0] >= count or edges[-1] <= 0:
         faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
     else:
@@ -145,10 +147,10 @@ def _fragments(
     return []
 
 
-def _on_cuts(
+def _snap_to_cuts(
     shot: PlannedShot, edges: list[int], clock: PlanClock, warnings: list[str]
 ) -> list[int]:
-    """With both ends on frames where a marker can cut, which in slowed time not all are."""
+    """Move both ends to frames where a marker can cut, which in slowed time not all are."""
     start, stop = clock.next_cut(edges[0]), clock.next_cut(edges[-1])
     if (start, stop) == (edges[0], edges[-1]):
         return edges

@@ -1,229 +1,212 @@
-"""Shoots several takes of a written shot, for the edit to choose from."""
+"""Shoots and scores several takes of a written shot, for the edit to choose from."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ....core.progress import Progress, Work
-from ....maths.arrays import Array, degrees_between, ramp
-from ....maths.projection import half_view, view_axes
+from ....maths.arrays import Array
+from ....maths.projection import half_view
 from ....maths.random_streams import random_stream
-from ....model.plan import TimedShot
-from ....model.shots import SIZES
-from ...actors.motion import ActorMotion
-from ...edit.repair import faults, harm_of
-from ...scoring.terms import CameraViews, composition_cost, staging_cost
-from ..candidate_search import Scout
-from ..candidates import UNSEEN, ShotCandidate, screen_drift
-from ..footage import Footage
-from ..idioms import ShotOffer
-from .bake import perform, shoot_loosely
-from .constraints import UNITS, PlanTargets, ShotConstraints
+from ....model.plan import Point, TimedShot
+from ....model.shots import SIZES, Shot
+from ...camera.poses import CameraPoses
+from ...scoring.evaluator import TermCosts, as_scores
+from ...scoring.review import Footage
+from ...scoring.shortlist import WRITTEN, estimate_costs, pick_varied
+from ...scoring.terms import Costs, cost
+from ...scoring.views import CameraViews
+from ..candidates import ScreenState, ShotCandidate
+from ..preparation import Production
+from .bake import PlanBaker
+from .constraints import TOLERANCES, PlanTargets, ShotConstraints
 from .defaults import interpretations, is_scripted
 from .solver import PlacementSolver, SolvedMounts
 
-NONE = np.zeros(0)
-DRAWN, FINALISTS = 40, 6
-UNMET = 14.0  # per second: dearer than a crossed line, and cheaper than a hidden subject
-NEARLY = {"size": 0.25}  # the cost of each unit of miss; 0.6 for the rest
+SAMPLED, SHORTLISTED, SOLVER_FRAMES, JITTER = 40, 6, 5, 0.3
+GOOD_COST, ENOUGH_GOOD_TAKES = 3, 2  # with fewer, the constraints are relaxed
 
 
 @dataclass(eq=False)
 class PlanTake:
     """One take of a written shot."""
 
-    slate: TimedShot
+    timed: TimedShot
     footage: Footage
-    rush: ShotCandidate
-    unmet: dict[str, str] = field(default_factory=dict)  # by the place of the demand
-    excuse: str = ""
+    candidate: ShotCandidate
+    costs: TermCosts = field(default_factory=TermCosts)  # one number for each term
+    unmet: dict[str, str] = field(default_factory=dict)  # messages, by their place in the plan
+    cause: str = ""  # of those
     teleports: list[tuple[str, int]] = field(default_factory=list)  # who, and on which scene frame
 
     @property
     def cost(self) -> float:
-        return float(self.rush.costs.mean())
+        return float(self.costs.total())
+
+    @property
+    def shot(self) -> Shot:
+        planned, shot = self.timed.shot, self.footage.shot
+        shot = replace(shot, written=self.timed.written, scores=as_scores(self.costs.items()))
+        return replace(shot, camera=planned.name, reason=planned.note or shot.reason)
+
+    def charge(self, costs: Iterable[tuple[str, Array]]) -> None:
+        self.candidate.costs[:] = self.costs.add(costs).total()
 
     def warnings(self) -> list[str]:
-        where = self.slate.shot.place_of("")
-        unmet = [f"{place}: {words}, as {self.excuse}." for place, words in self.unmet.items()]
-        leaps = [
+        unmet = [f"{place}: {words}, as {self.cause}." for place, words in self.unmet.items()]
+        faults = [
             f"'{name}' teleports on frame {frame}, within the shot. Cut there."
             for name, frame in self.teleports
         ]
-        return [*unmet, *(f"{where}: {fault}" for fault in (*leaps, *faults(self.footage)))]
+        faults += self.footage.warnings()
+        return [*unmet, *(f"{self.timed.shot.place_of('')}: {fault}" for fault in faults)]
 
 
-class Realiser:
-    def __init__(
-        self, scout: Scout, props: PlanTargets, offers: Sequence[ShotOffer], beats: Array
-    ) -> None:
-        self.scout, self.props, self.offers, self.beats = scout, props, offers, beats
+class PlanShooter:
+    def __init__(self, production: Production, places: Mapping[str, Point]) -> None:
+        self._evaluator, self._tracks = production.evaluator, production.tracks
+        self._offers, self._targets = production.offers, PlanTargets(self._tracks.motions, places)
+        self._situations, self._settings = self._evaluator.situations, self._evaluator.settings
 
     def takes(
-        self, slate: TimedShot, may_give: bool = True, quick: bool = False
+        self, timed: TimedShot, may_relax: bool = True, quick: bool = False
     ) -> Work[list[PlanTake]]:
-        """If it `may_give`, and too few meet the plan, there are more that only come near.
+        """If too few meet the plan and it `may_relax`, add some that only come near.
 
-        If `quick`, there are only a few, of the likeliest reading.
+        If `quick`, shoot half as many, of the likeliest interpretation only.
         """
-        reels: list[PlanTake] = []
-        for giving in (False, True)[: 1 + may_give]:
-            for demands in interpretations(slate, self.props, self.scout.situations, self.offers)[
-                : 1 if quick else None
-            ]:
+        takes: list[PlanTake] = []
+        choices = interpretations(timed, self._targets, self._situations, self._offers)
+        for relaxed in (False, True)[: 1 + may_relax]:
+            for constraints in choices[: 1 if quick else None]:
                 yield Progress("Realising the plan", 0)
-                reels += self._try(slate, demands, giving, FINALISTS // (1 + quick))
-            if sum(not reel.unmet and reel.cost < UNSEEN / 20 for reel in reels) >= 2:
+                takes += self._shoot(timed, constraints, relaxed, SHORTLISTED // (1 + quick))
+            if sum(not take.unmet and take.cost < GOOD_COST for take in takes) >= ENOUGH_GOOD_TAKES:
                 break
-        blocked = [
-            reel.footage.blocker for reel in reels if reel.footage.blocker and not reel.unmet
-        ]
-        for reel in reels:
-            reel.teleports = self._teleports(slate, reel.footage.shot.subjects)
-            reel.excuse = reel.excuse or (
-                f"'{blocked[0]}' is in the way"
-                if blocked
-                else "no camera meets all that the shot asks"
-            )
-        return reels
+        blockers = (take.footage.blocker for take in takes if not take.unmet)
+        causes = (f"'{blocker}' is in the way" for blocker in blockers if blocker)
+        cause = next(causes, "no camera meets all that the shot asks")
+        for take in takes:
+            take.cause = take.cause or cause
+            take.teleports = [
+                (name, self._situations.world.frames[frame])
+                for name in take.footage.shot.subjects
+                for frame in self._tracks.teleports[self._targets.actors[name].index]
+                if frame in timed.frames[1:]
+            ]
+        return takes
 
-    def _teleports(self, slate: TimedShot, subjects: Sequence[str]) -> list[tuple[str, int]]:
-        return [
-            (name, self.scout.take.frames[frame])
-            for name in subjects
-            for frame in self.scout.stays.breaks[self.props.actors[name].index]
-            if frame in slate.frames[1:]
-        ]
-
-    def _try(
-        self, slate: TimedShot, demands: ShotConstraints, giving: bool, finalists: int
-    ) -> list[PlanTake]:
-        scout, span, scripted = self.scout, slate.spans[0], is_scripted(slate)
-        spread = np.linspace(span.start, span.stop - 1, 7).astype(int)[1:-1]
-        frames = np.unique([demands.key, *([] if scripted else spread)])
-        framing = demands.framing(frames)
+    def _shoot(
+        self, timed: TimedShot, constraints: ShotConstraints, relaxed: bool, count: int
+    ) -> Iterator[PlanTake]:
+        settings, span, scripted = self._settings, timed.spans[0], is_scripted(timed)
+        spread = np.linspace(span.start, span.stop - 1, SOLVER_FRAMES + 2).astype(int)[1:-1]
+        framing = constraints.framing(np.unique([constraints.key, *([] if scripted else spread)]))
         random = random_stream(
-            scout.settings.seed, "written", span.start, demands.setup.name, giving
+            settings.seed, "written", span.start, constraints.setup.name, relaxed
         )
-        solver = PlacementSolver(
-            demands, framing, scout.routes[demands.cast[0]], scout.settings, scripted
-        )
-        found = solver.candidates(DRAWN * (1 + giving), random, giving)
-        luck = random.uniform(0, 0.3, len(found.mounts))
-        reels = []
-        for row in self._shortlist(solver, found, luck, finalists):
-            mount = found.mounts[[row]]
-            rush = ShotCandidate(
-                demands.setup, demands.cast, 0, NONE, NONE, NONE, NONE, NONE, mount, "plan"
+        track = self._tracks.whole[constraints.cast[0]]
+        solver = PlacementSolver(constraints, framing, track, settings, scripted)
+        solved = solver.sample_and_solve(SAMPLED * (1 + relaxed), random, relaxed)
+        jitter = random.uniform(0, JITTER, len(solved.mounts))
+        for row in self._shortlist(solver, solved, jitter, count):
+            candidate = ShotCandidate(
+                constraints.setup, constraints.cast, solved.mounts[[row]], "plan"
             )
-            footage, later = (perform if scripted else shoot_loosely)(scout, slate, demands, rush)
-            reel = PlanTake(slate, footage, self._as_filmed(slate, demands, footage, rush))
-            reel.rush.costs += luck[row]
-            for each, misses in (
-                (demands, {k: float(v[row]) for k, v in found.misses.items()}),
-                *later,
-            ):
-                self._charge(reel, each, misses, measured=not scripted)
-            reel.excuse = "the floor is in the way" * bool(found.floored[row] and found.strict[row])
-            reels.append(reel)
-        return reels
+            baker = PlanBaker(self._evaluator, self._tracks, timed, candidate)
+            footage, later = (baker.bake_scripted if scripted else baker.bake_directed)(constraints)
+            take = self._scored(timed, constraints, footage, candidate)
+            take.charge([cost("jitter", jitter[row])])
+            first = {name: float(errors[row]) for name, errors in solved.errors.items()}
+            for each, errors in ((constraints, first), *later):
+                _charge_unmet(take, each, errors, measured=not scripted)
+            take.cause = "the floor is in the way" * bool(
+                solved.floored[row] and solved.strict[row]
+            )
+            yield take
 
     def _shortlist(
-        self, solver: PlacementSolver, found: SolvedMounts, luck: Array, finalists: int
+        self, solver: PlacementSolver, solved: SolvedMounts, jitter: Array, count: int
     ) -> list[int]:
-        scout, framing, mounts = self.scout, solver.framing, found.mounts
-        places = mounts.positions(solver.route, framing.frames)
-        views = half_view(mounts.lenses_mm, scout.settings.sensor_mm, scout.take.aspect)[:, None]
-        scores = np.minimum(
-            composition_cost(framing, CameraViews.of(framing, places, views, False)), 5
-        ).mean(1)
-        frames, points = np.tile(framing.frames, len(mounts)), places.reshape(-1, 3)
-        for motion in framing.framed[:3]:
-            clear = scout.sight.clear(frames, points, motion.actor.eye[frames], (motion.index,))
-            scores += UNSEEN / 2 * (~clear).reshape(len(mounts), -1).mean(axis=1)
-        clearance = scout.settings.clearance_m
-        scores += UNSEEN * (scout.sight.room(frames, points, clearance) < clearance).reshape(
-            len(mounts), -1
-        ).any(1)
-        scores += scout.taste(framing, mounts) + luck + sum(map(_nearly, found.misses.items()))
-        arms = places[:, solver.row] - solver.pivot
+        framing, mounts, row = solver.framing, solved.mounts, solver.row
+        views = CameraViews.of(
+            framing, mounts, solver.track, self._settings.sensor_mm, follow=False
+        )
+        off_plan = TermCosts().add(_error_costs(solved.errors)).total()
+        costs = estimate_costs(self._evaluator, views, mounts, row, WRITTEN) + jitter + off_plan
+        varied = pick_varied(
+            self._situations.tree, framing, row, costs, views.positions[:, row], count
+        )
         # The nearest to the letter of the plan is always shot, to find what is in its way.
-        chosen = [int(np.argmin(sum(map(_nearly, found.misses.items()), 1e-3 * scores)))]
-        return list(
-            dict.fromkeys(chosen + scout.varied(framing, solver.row, scores, arms, finalists))
-        )
+        return list(dict.fromkeys([int(np.argmin(off_plan + 1e-3 * costs)), *varied]))
 
-    def _as_filmed(
-        self, slate: TimedShot, demands: ShotConstraints, footage: Footage, rush: ShotCandidate
-    ) -> ShotCandidate:
-        """The rush of a finished take, for the edit to weigh and to cut to."""
-        scout, path, span = self.scout, footage.shot.path, slate.frames
+    def _scored(
+        self,
+        timed: TimedShot,
+        constraints: ShotConstraints,
+        footage: Footage,
+        candidate: ShotCandidate,
+    ) -> PlanTake:
+        """Sample the baked keys on the cut points, and evaluate what they show."""
+        world, cut_frames = self._situations.world, self._situations.cut_frames
+        path, span = footage.shot.path, timed.frames
         assert path
-        first, last = np.searchsorted(self.beats, (span.start, span.stop)).tolist()
-        frames = np.clip(self.beats[first : max(last, first + 1) + 1], span.start, span.stop - 1)
-        shown = frames + scout.take.frames.start
-        positions, angles = path.location.at(shown), path.aim.at(shown)
+        first, last = np.searchsorted(cut_frames, (span.start, span.stop)).tolist()
+        frames = np.clip(cut_frames[first : max(last, first + 1) + 1], span.start, span.stop - 1)
+        shown, framing = frames + world.frames.start, constraints.framing(frames)
         lenses = path.optics.at(shown)[:, 0] if path.optics else np.full(len(frames), path.lens_mm)
-        halves = half_view(lenses, scout.settings.sensor_mm, scout.take.aspect)
-        framing, axes = demands.framing(frames), view_axes(*angles.T)
-        aim = framing.aim(positions[None], halves[None, :1])
-        views = CameraViews(positions[None], halves[None, :1], aim, angles[None], axes[None])
-        rows = np.unique(np.linspace(0, np.sum(frames < slate.spans[0].stop) - 1, 4).astype(int))
-        picture = composition_cost(framing, views)[:, rows] + staging_cost(
-            scout.sight, framing, views, rows
+        half_views, angles = (
+            half_view(lenses, self._settings.sensor_mm, world.aspect),
+            path.aim.at(shown),
         )
-        harm = harm_of(footage).mean()
-        cost = np.minimum(picture, 6).mean() + harm + 3 * (harm > 0)
-        for leaf in scout.situations.tree.moments:
-            cost += (
-                (leaf.event.peak in span) * (leaf.event.actors[0] not in demands.cast) * leaf.score
-            )
-        return replace(
-            rush,
-            cast=demands.cast if footage.shot.subjects else (),
-            first=first,
-            positions=positions,
-            sights=axes[:, 2] / halves.max(axis=1, keepdims=True),
-            sizes=views.size_of(framing.subject, frames)[0],
-            drifts=screen_drift(framing.subject, frames, axes[:, 0]),
-            costs=np.full(max(last - first, 1), cost),
-            written=True,
+        poses = CameraPoses.aimed(path.location.at(shown), angles, half_views)
+        positions, opening_view = poses.positions[None], half_views[None, :1]
+        aim = framing.aim(positions, opening_view)
+        views = CameraViews(positions, poses.axes[None], opening_view, framing, aim, angles[None])
+        screen = ScreenState.of(poses, framing.subject, frames, views.subject_extent[0])
+        cast, steps = (
+            constraints.cast if footage.shot.subjects else (),
+            np.zeros(max(last - first, 1)),
         )
-
-    def _charge(
-        self, reel: PlanTake, demands: ShotConstraints, misses: dict[str, float], measured: bool
-    ) -> None:
-        fragment, unmet = demands.fragment, demands.unmet(misses)
-        shot = reel.footage.shot
-        if measured and len(demands.sizes) == 1:  # the finished shot has the last word
-            key, size = "framings" if fragment.framings else "size", demands.sizes[0][1]
-            unmet.pop(key, None)
-            if shot.size != size:
-                unmet[key] = demands.other_size(0, shot.size)
-                reel.rush.costs += 3 * abs(SIZES.index(shot.size) - SIZES.index(size))
-        if fragment is reel.slate.shot.fragments[0] and fragment.lens_mm not in (
-            None,
-            shot.lens_mm,
-        ):
-            unmet["lens_mm"] = f"the lens is {shot.lens_mm:g} mm"
-        reel.rush.costs += UNMET * len(unmet) + sum(map(_nearly, misses.items()))
-        reel.unmet |= {fragment.place_of(key): words for key, words in unmet.items()}
+        candidate = replace(
+            candidate, cast=cast, first=first, screen=screen, costs=steps, written=True
+        )
+        take, opening = (
+            PlanTake(timed, footage, candidate),
+            int(np.sum(frames < timed.spans[0].stop)),
+        )
+        take.charge(self._evaluator.score_finished(views, opening, footage).items())
+        take.charge(
+            cost("moment_unplanned", moment.score)
+            for moment in self._situations.tree.moments
+            if moment.event.peak in span and moment.event.actors[0] not in constraints.cast
+        )
+        return take
 
 
-def _nearly(miss: tuple[str, Array | float]) -> Array:
-    kind = miss[0].split()[0]
-    result: Array = NEARLY.get(kind, 0.6) * np.maximum(np.abs(miss[1]) / UNITS[kind] - 0.3, 0)
-    return result
+def _charge_unmet(
+    take: PlanTake, constraints: ShotConstraints, errors: dict[str, float], measured: bool
+) -> None:
+    """If `measured`, the size is judged on the finished shot and not on the solver's error."""
+    fragment, unmet, shot = constraints.fragment, constraints.unmet(errors), take.footage.shot
+    if measured and len(constraints.sizes) == 1:
+        key, size = "framings" if fragment.framings else "size", constraints.sizes[0][1]
+        unmet.pop(key, None)
+        if shot.size != size:
+            unmet[key] = constraints.size_message(0, shot.size)
+            take.charge([cost("wrong_size", abs(SIZES.index(shot.size) - SIZES.index(size)))])
+    if fragment is take.timed.shot.fragments[0] and fragment.lens_mm not in (None, shot.lens_mm):
+        unmet["lens_mm"] = f"the lens is {shot.lens_mm:g} mm"
+    take.charge([cost("unmet_constraint", len(unmet)), *_error_costs(errors)])
+    take.unmet |= {fragment.place_of(key): words for key, words in unmet.items()}
 
 
-def fresh_angle(
-    reels: list[PlanTake], on_air: Array, frame: int, motions: list[ActorMotion]
-) -> PlanTake:
-    """For a replay: the best take that is not from where the moment has been seen already."""
-    middles = np.array([reel.rush.positions[len(reel.rush.positions) // 2] for reel in reels])
-    centre = motions[(*reels[0].rush.cast, 0)[0]].actor.core[frame]
-    apart = degrees_between(middles[:, None] - centre, on_air - centre).min(axis=1, initial=180)
-    return reels[int(np.argmin([reel.cost for reel in reels] + 6 * ramp(apart, 60, 20)))]
+def _error_costs(errors: Mapping[str, Array | float]) -> Costs:
+    for name, error in errors.items():
+        kind = name.split()[0]
+        yield cost(
+            "size_error" if kind == "size" else "placement_error", np.abs(error) / TOLERANCES[kind]
+        )

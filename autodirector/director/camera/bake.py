@@ -1,0 +1,63 @@
+"""Bakes a mounted camera to keys for its location, aim and focus."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...maths.arrays import Array, length
+from ...maths.filters import smooth, smoothstep
+from ...maths.keyframes import fit_keys
+from ...maths.projection import half_view
+from ...model.scene_model import SceneModel
+from ...model.settings import Settings
+from ...model.shots import CameraPath
+from .aim import smooth_aim
+from .framing import Framing
+from .moves import CameraMounts
+from .poses import CameraPoses
+from .tracks import SmoothedTrack
+
+SHAKE_HALF_FRAMES = 0.035  # when fully handheld
+# The error that fitting keys may add. The first two are in half frames; focus is of its distance.
+LOCATION_ERROR, AIM_ERROR, FOCUS_ERROR, MAX_LOCATION_ERROR_M = 0.012, 0.008, 0.03, 0.05
+LEVEL_TRACK_SIZES = 0.03  # a tracking shot that rises less than this is made level
+FOCUS_SMOOTH_S, MIN_FOCUS_M = 0.2, 0.05
+MIN_CLIP_END_M, CLIP_END_SCENES, CLIP_END_FOCUSES = 100, 1.5, 10
+
+
+def bake_camera(
+    framing: Framing, mount: CameraMounts, track: SmoothedTrack, fstop: float, settings: Settings
+) -> CameraPath:
+    """The keys of one camera over the framing's frames, which are consecutive."""
+    frames, actor, world = framing.frames, framing.subject.actor, framing.subject.world
+    move, lens_mm = str(mount.moves[0]), float(mount.lenses_mm[0])
+    view, handle = half_view(lens_mm, settings.sensor_mm, world.aspect), settings.handle_frames
+    first, scene_frames = world.frames[int(frames[0])], frames + world.frames.start
+
+    eased = frames[0] + (frames[-1] - frames[0]) * smoothstep(np.linspace(0, 1, len(frames)))
+    positions = mount.positions(track, frames, eased)[0]
+    distance = float(np.median(length(framing.anchor - positions)))
+    if move == "track" and np.ptp(positions[:, 2]) < LEVEL_TRACK_SIZES * actor.size:
+        positions[:, 2] = positions[:, 2].mean()
+    error = min(LOCATION_ERROR * distance * view.min(), MAX_LOCATION_ERROR_M)
+    location = fit_keys(first, positions, error, handle)
+    positions = location.at(scene_frames)
+
+    shake = shake_radians(settings.handheld, view)
+    angles = smooth_aim(framing.aim(positions, view), view, move, world.rate, shake)
+    aim = fit_keys(first, angles, AIM_ERROR * view.min(), handle)
+
+    poses = CameraPoses.aimed(positions, aim.at(scene_frames), view)
+    depths = np.maximum(poses.screen(actor.eye[frames, None])[1], MIN_FOCUS_M)
+    pulled = smooth(depths, FOCUS_SMOOTH_S * world.rate, keep_slope=True)
+    focus = fit_keys(first, pulled, FOCUS_ERROR * float(depths.min()), handle)
+    far = clip_end_m(world, focus.values.max())
+    return CameraPath(location, aim, focus, lens_mm, fstop, shake, far)
+
+
+def shake_radians(handheld: float, half_views: Array) -> float:
+    return SHAKE_HALF_FRAMES * handheld * float(np.arctan(half_views.min()))
+
+
+def clip_end_m(world: SceneModel, focus_m: float) -> float:
+    return max(MIN_CLIP_END_M, CLIP_END_SCENES * world.reach + CLIP_END_FOCUSES * float(focus_m))

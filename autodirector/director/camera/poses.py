@@ -1,0 +1,52 @@
+"""Camera poses over frames, and projection through them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array, min_max
+from ...maths.projection import project, view_axes
+from ...model.actor import Actor
+from ...model.shots import KeptCamera
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPoses:
+    """One camera, or several on a leading axis."""
+
+    positions: Array  # [..., frame, 3], in metres
+    axes: Array  # [..., frame, 3, 3]: the rows are right, up and forward
+    half_views: Array  # tangents of half the field of view; broadcasts to [..., frame, 2]
+
+    @staticmethod
+    def aimed(positions: Array, angles: Array, half_views: Array) -> CameraPoses:
+        """From yaw and pitch [..., frame, 2]."""
+        return CameraPoses(positions, view_axes(angles[..., 0], angles[..., 1]), half_views)
+
+    @staticmethod
+    def of_kept(camera: KeptCamera, units_per_metre: float) -> CameraPoses:
+        axes = np.swapaxes(camera.poses[..., :3], 1, 2) * np.array((1, 1, -1))[:, None]
+        return CameraPoses(camera.poses[..., 3] / units_per_metre, axes, camera.half_views)
+
+    def __getitem__(self, rows: Array) -> CameraPoses:
+        half_views = np.broadcast_to(self.half_views, (*self.positions.shape[:-1], 2))
+        return CameraPoses(self.positions[rows], self.axes[rows], half_views[rows])
+
+    @property
+    def zoomed_forward(self) -> Array:
+        """[..., frame, 3]: the direction of view, with the lens's magnification as its length."""
+        result: Array = self.axes[..., 2, :] / self.half_views.max(axis=-1, keepdims=True)
+        return result
+
+    def screen(self, points: Array) -> tuple[Array, Array]:
+        """Screen positions (-1 to 1 across the picture) and depths of points [frame, point, 3]."""
+        tangents, depths = project(self.positions, self.axes, points)
+        return tangents / self.half_views[..., None, :], depths
+
+    def extent(self, actor: Actor, frames: Array, hull_points: int | None = None) -> Array:
+        """[..., frame]: the share of the frame's width or height that the posed body spans."""
+        low, high = min_max(self.screen(actor.hull.points(frames)[:, :hull_points])[0], -2)
+        result: Array = (high - low).max(axis=-1) / 2
+        return result

@@ -1,0 +1,109 @@
+"""The camera evaluator, which scores cameras term by term for every mode of the director."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.arrays import Array
+from ...model.settings import Settings
+from ...spatial.occlusion import OcclusionQuery
+from ..camera.moves import CameraMounts
+from ..events.situations import Situations
+from . import terms
+from .review import Footage
+from .terms import Costs, cost
+from .views import CameraViews
+from .visibility import MIN_PROBE_SHARE, probe_visibility
+
+MAX_SCORED_ACTORS = 3
+HOPELESS_COST = 5  # above this a sample gets no visibility rays, and counts as hidden
+SURROUNDINGS_STEP = 5  # samples; the grid of rays is cast on these, and interpolated between
+FINISHED_SAMPLES, MAX_PICTURE_COST = 4, 6  # for a written take, which is scored as a whole
+
+
+class TermCosts(dict[str, Array]):
+    """Costs by the name of their term."""
+
+    def add(self, *groups: Iterable[tuple[str, Array]]) -> TermCosts:
+        for name, costs in (each for group in groups for each in group):
+            self[name] = self[name] + costs if name in self else costs
+        return self
+
+    def total(self) -> Array:
+        result: Array = sum(self.values(), np.zeros(()))
+        return result
+
+    def means(self) -> TermCosts:
+        return TermCosts({name: costs.mean() for name, costs in self.items()})
+
+
+def as_scores(costs: Iterable[tuple[str, Array]]) -> dict[str, float]:
+    """One cost for each term, as `Shot.scores` holds them: rounded, the largest first, no zeros."""
+    rounded = [(name, round(float(each), 2)) for name, each in costs]
+    return {name: each for name, each in sorted(rounded, key=lambda row: -row[1]) if each}
+
+
+@dataclass(frozen=True, eq=False)
+class CameraEvaluator:
+    situations: Situations
+    occlusion: OcclusionQuery
+    settings: Settings
+
+    def score_candidates(
+        self, views: CameraViews, mounts: CameraMounts, cuts: Array, jitter: Array, weights: Array
+    ) -> TermCosts:
+        """Costs [camera, sample], for views sampled on the consecutive cut points `cuts`.
+
+        `jitter` is [camera], and `weights` [sample] say how well the shot suits its idiom.
+        """
+        framing, occlusion, settings = views.framing, self.occlusion, self.settings
+        costs = TermCosts().add(
+            terms.composition(views),
+            terms.lens_and_move(framing, mounts, settings),
+            [cost("jitter", jitter[:, None])],
+            terms.camera_motion(views),
+            terms.clearance(views, occlusion, settings.clearance_m),
+        )
+        shown = [] if framing.setup.cast == "set" else framing.framed[:MAX_SCORED_ACTORS]
+        visible: dict[int, Array] = {}
+        for number, motion in enumerate(shown):
+            if number < 2:  # so a hidden subject spares the rays to all the others
+                hopeful = costs.total() < HOPELESS_COST
+            clear_share = probe_visibility(occlusion, views, motion, hopeful)
+            visible[motion.index] = clear_share >= MIN_PROBE_SHARE
+            costs.add(terms.visibility(framing, motion, clear_share))
+        rows = spread_rows(len(cuts), len(cuts) // SURROUNDINGS_STEP + 2)
+        return costs.add(
+            _interpolated(terms.surroundings(views, occlusion, rows), rows),
+            [cost("off_idiom", 1 - weights)],
+            terms.attention(views, self.situations, cuts, shown),
+            terms.key_moments(views, self.situations.tree, visible),
+            terms.closeness(views, settings),
+        )
+
+    def score_finished(self, views: CameraViews, samples: int, footage: Footage) -> TermCosts:
+        """One cost per term for a baked camera: its first `samples`, and its faults."""
+        rows = spread_rows(samples, FINISHED_SAMPLES)
+        picture = TermCosts({name: each[:, rows] for name, each in terms.composition(views)})
+        picture.add(terms.surroundings(views, self.occlusion, rows))
+        cap = MAX_PICTURE_COST / np.maximum(picture.total(), MAX_PICTURE_COST)
+        costs = TermCosts().add(((name, cap * each) for name, each in picture.items()))
+        faulty = float(footage.fault_costs().any())
+        return costs.add(footage.fault_terms(), [cost("any_fault", faulty)]).means()
+
+
+def spread_rows(count: int, wanted: int) -> Array:
+    """Up to `wanted` of `count` rows, evenly spread, with both ends."""
+    result: Array = np.unique(np.linspace(0, count - 1, wanted).astype(int))
+    return result
+
+
+def _interpolated(costs: Costs, rows: Array) -> Costs:
+    """Costs [camera, row] on some rows, linearly interpolated to all."""
+    at = np.interp(np.arange(rows[-1] + 1), rows, np.arange(len(rows)))
+    before, after, share = np.floor(at).astype(int), np.ceil(at).astype(int), at % 1
+    for name, each in costs:
+        yield name, each[:, before] + share * (each[:, after] - each[:, before])

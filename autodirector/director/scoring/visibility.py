@@ -1,0 +1,127 @@
+"""Visibility: whether cameras can see an actor, by casting rays to points on its body."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...maths.arrays import Array, dot
+from ...spatial.occlusion import OcclusionQuery
+from ..actors.motion import ActorMotion
+from ..camera.poses import CameraPoses
+from .views import CameraViews
+
+MIN_PROBE_SHARE = 0.7  # of a candidate's few probes, for the actor to count as visible
+SURFACE_POINTS, SURFACE_INSET = 24, 0.96  # the second is of the way out from the core
+MAX_CLIPPED_SHARE = 0.9  # of a ray, which the near plane may skip
+
+
+@dataclass(frozen=True)
+class Strictness:
+    min_clear_share: float  # of the body's points that are in the frame
+    frame_share: float  # of the frame, within which a point counts as inside
+    needs_neck: bool
+
+
+STRICT = Strictness(0.74, 0.99, needs_neck=True)  # for the director's own shots
+LENIENT = Strictness(0.5, 1.0, needs_neck=False)  # for Check, where a near miss is no fault
+
+
+def probe_visibility(
+    occlusion: OcclusionQuery, views: CameraViews, motion: ActorMotion, wanted: Array
+) -> Array:
+    """[camera, sample]: the clear share of the framing's probes on an actor, for candidates.
+
+    It is 0 where the head is hidden, and where `wanted` is false: no rays are cast there.
+    """
+    frames, probes = views.framing.frames, views.framing.probes(motion)
+    shares, wanted = np.zeros(wanted.shape), wanted & motion.actor.present[frames]
+    for column in range(probes.shape[1]):
+        cameras, samples = np.nonzero(wanted)
+        starts, ends = views.positions[cameras, samples], probes[samples, column]
+        clear = occlusion.line_of_sight(frames[samples], starts, ends, (motion.index,))
+        shares[cameras, samples] += clear / probes.shape[1]
+        if column < 2:
+            wanted[cameras, samples] = clear
+    result: Array = shares * wanted
+    return result
+
+
+def eyes_clear(occlusion: OcclusionQuery, views: CameraViews, motion: ActorMotion) -> Array:
+    """[camera, sample]: whether the one ray to the actor's eyes is clear, for shortlists."""
+    frames, starts = np.tile(views.framing.frames, len(views.positions)), views.positions
+    clear = occlusion.line_of_sight(
+        frames, starts.reshape(-1, 3), motion.actor.eye[frames], (motion.index,)
+    )
+    return clear.reshape(starts.shape[:2])
+
+
+@dataclass(frozen=True, eq=False)
+class SightLines:
+    """The rays from one finished camera to an actor's head and surface, on some frames."""
+
+    occlusion: OcclusionQuery
+    motion: ActorMotion
+    frames: Array
+    poses: CameraPoses
+    strictness: Strictness = STRICT
+    near_m: float = 0.0  # an artist may see through a wall by clipping it away
+
+    @cached_property
+    def points(self) -> Array:
+        """[frame, point, 3]: its eyes, its neck if that is needed, and then its surface."""
+        actor, frames = self.motion.actor, self.frames
+        core, surface = actor.core[frames, None], actor.hull.points(frames)[:, :SURFACE_POINTS]
+        neck = [actor.head.base[frames, None]] if actor.head and self.strictness.needs_neck else []
+        inset = core + SURFACE_INSET * (surface - core)
+        return np.concatenate([actor.eye[frames, None], *neck, inset], axis=1)
+
+    @cached_property
+    def in_frame(self) -> Array:
+        """[frame, point]"""
+        screen = self.poses.screen(self.points)[0]
+        result: Array = (np.abs(screen) < self.strictness.frame_share).all(axis=2)
+        return result
+
+    def clear(self, wanted: Array) -> Array:
+        """[frame, point]: which of the `wanted` rays reach the actor."""
+        rows, columns = np.nonzero(wanted)
+        clear, ends = np.zeros(wanted.shape, bool), self.points[rows, columns]
+        starts, ignored = self._starts(rows, ends), (self.motion.index,)
+        clear[rows, columns] = self.occlusion.line_of_sight(
+            self.frames[rows], starts, ends, ignored
+        )
+        return clear
+
+    def is_mostly_clear(self, clear: Array) -> Array:
+        """[frame]: whether enough of the points that are in the frame are `clear`."""
+        enough = self.strictness.min_clear_share * self.in_frame.sum(axis=1)
+        result: Array = clear.sum(axis=1) >= enough
+        return result
+
+    def visible(self) -> Array:
+        """[frame]: the head is in frame and unoccluded, as is most of the body that is in frame."""
+        actor, clear = self.motion.actor, self.clear(self.in_frame)
+        head = clear[:, : 1 + bool(actor.head and self.strictness.needs_neck)].all(axis=1)
+        result: Array = head & self.is_mostly_clear(clear) & actor.present[self.frames]
+        return result
+
+    def occluder(self, row: int) -> str:
+        """The name of what blocks the first blocked ray on one frame, or "" if all are clear."""
+        wanted = np.zeros(self.points.shape[:2], bool)
+        wanted[row] = True
+        if (clear := self.clear(wanted)[row]).all():
+            return ""
+        end = self.points[row, clear.argmin()]
+        start = self._starts(np.array([row]), end[None])[0]
+        return self.occlusion.blocker(int(self.frames[row]), start, end, self.motion.index)
+
+    def _starts(self, rows: Array, ends: Array) -> Array:
+        """[ray, 3]: where each crosses the near plane."""
+        starts: Array = self.poses.positions[rows]
+        if self.near_m:
+            depths = np.maximum(dot(rays := ends - starts, self.poses.axes[rows, 2]), 1e-3)
+            starts = starts + rays * (self.near_m / depths).clip(0, MAX_CLIPPED_SHARE)[:, None]
+        return starts
