@@ -125,6 +125,11 @@ class Actor:
         """[frame, 3]: the point that must be in sight for the actor to be seen."""
         return self.head.centre if self.head else self.core
 
+    @property
+    def gaze(self) -> Array:
+        """[frame]: the bearing of its face, or else of its body."""
+        return self.head.gaze if self.head else self.facing
+
     def outline(self, frame: int) -> Array:
         """[point, 3]: its surface points on one frame, relative to its core."""
         result: Array = self.hull.points(np.array([frame]))[0] - self.core[frame]

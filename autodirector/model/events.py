@@ -1,8 +1,8 @@
-"""Things that actors do."""
+"""Events: what actors do or are predicted to do, and how each kind is worded."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 Point = tuple[float, float, float]
@@ -39,7 +39,7 @@ PHRASES = {
     "mark": ("is marked", "is marked, with {}"),
 }
 KINDS = tuple(PHRASES)
-FORESEEN = {
+PREDICTED_PHRASES = {
     "land": ("is about to land", "is about to land on {}"),
     "collision": ("is about to crash", "is about to hit {}"),
 }
@@ -58,13 +58,15 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Event:
+    """Frames are indices into `SceneModel.frames`, and actors into `SceneModel.actors`."""
+
     kind: str
     start: int
     end: int  # included
-    peak: int
+    peak: int  # the frame on which it happens; the middle of a state
     actors: tuple[int, ...]  # the one who acts comes first
     strength: float = 1.0  # 0 to 1: how full an example of its kind this is
-    source: str = "observed"
+    source: str = "observed"  # or "marked", "recognised" (a pattern) or "predicted"
     label: str = ""  # a zone, a piece of the set, a pattern's phrase or the artist's own words
     meaning: str = ""  # of a recognised pattern
     forecast: Forecast | None = None
@@ -74,6 +76,7 @@ class Event:
         return self.kind in LASTING_KINDS or self.source == "recognised"
 
     def describe(self, names: Sequence[str]) -> str:
+        """A sentence such as "Anna strikes Ben"."""
         first, *others = (names[actor] for actor in self.actors)
         other = others[0] if others else ""
         if self.kind == "mark" and self.label:
@@ -82,9 +85,13 @@ class Event:
             return f"{first} {self.label.replace('{}', other or 'someone')}"
         if self.forecast:
             other = other or self.label
-            return f"{first} {FORESEEN[self.kind][bool(other)].format(other)}"
+            return f"{first} {PREDICTED_PHRASES[self.kind][bool(other)].format(other)}"
         if self.kind == "enter" and self.source == "observed":
             return f"{first} enters {self.label}"
         if self.kind == "pass" and others[1:]:
             return f"{other} passes {first} to {others[1]}"
         return f"{first} {PHRASES[self.kind][bool(others)].format(other)}"
+
+
+def in_order(events: Iterable[Event]) -> list[Event]:
+    return sorted(events, key=lambda event: (event.start, event.kind, event.actors))

@@ -1,4 +1,4 @@
-"""Actions that the artist has marked. Frames are indices into the take, both ends included."""
+"""Actions that the artist has marked, and the words for them. Frames count from 0, inclusive."""
 
 from __future__ import annotations
 
@@ -55,6 +55,8 @@ class RawMark:
 
 @dataclass(frozen=True)
 class ActionMark:
+    """A `RawMark` whose kind of event and actors are known."""
+
     kind: str
     start: int
     end: int
@@ -69,6 +71,7 @@ def split_words(text: str) -> list[str]:
 
 
 def _forms(wording: str) -> set[tuple[str, ...]]:
+    """Its words, with the verb in each regular inflection."""
     verb, *rest = wording.split()
     stems = (verb, verb.removesuffix("e"), verb + verb[-1])
     endings = {stem + ending for stem in stems for ending in ("ing", "ed")}
@@ -79,7 +82,7 @@ FORMS = {form: kind for kind, verbs in VERBS.items() for verb in verbs for form 
 
 
 def find_event_kinds(words: list[str]) -> list[tuple[int, str]]:
-    """Each kind that is worded, and the number of its first word."""
+    """The index of each verb among the words, and the kind of event that it names."""
     found = (
         (at, FORMS.get(tuple(words[at : at + 2])) or FORMS.get((word,)))
         for at, word in enumerate(words)

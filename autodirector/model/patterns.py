@@ -1,4 +1,4 @@
-"""Subjective actions: expected sequences of states, and what they mean for the camera."""
+"""Patterns, such as a chase: sequences of states to look for, and what they mean for shots."""
 
 from __future__ import annotations
 
@@ -40,6 +40,8 @@ STATES = OWN_STATES | PAIR_STATES
 
 @dataclass(frozen=True)
 class PatternStep:
+    """Conditions on states that all hold for about this long."""
+
     checks: tuple[Condition, ...]
     seconds: float = 1.0  # a history matches from half as long to twice as long
 
@@ -58,13 +60,14 @@ class Pattern:
 
     @property
     def paired(self) -> bool:
+        """Whether it is about two actors."""
         steps = (*self.steps, *filter(None, [self.expect]))
         return any(check.fact in PAIR_STATES for step in steps for check in step.checks)
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """How shots change while it holds."""
+    """How shots change while a pattern with this meaning is recognised."""
 
     length: float = 1.0  # times the usual
     closer: int = 0  # steps of size

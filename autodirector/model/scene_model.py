@@ -1,6 +1,6 @@
-"""The performance to be filmed: actors and set, in metres with Z up.
+"""The scene as the director sees it: actors and set, in metres with Z up.
 
-Inside the director a frame is an index into `Take.frames`.
+Inside the director a frame is an index into `SceneModel.frames`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from .geometry import RayCaster
 from .marks import ActionMark
 from .time_stretch import TimeStretch
 
-SITTING_HEIGHT_SHARE = 0.75  # of the standing height
+SITTING_HEIGHT_SHARE = 0.75  # of a crowd agent's standing height
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class CrowdExtras:
 
 @dataclass(frozen=True, eq=False)
 class Zone:
-    """A box with a name, which it is an event to enter."""
+    """A named, oriented box."""
 
     name: str
     pose: Array  # [3, 4], at its middle
@@ -62,7 +62,7 @@ class SceneModel:
     warnings: tuple[str, ...] = ()
     extras: CrowdExtras | None = None
     marks: tuple[ActionMark, ...] = ()
-    zones: tuple[Zone, ...] = ()  # the artist's
+    zones: tuple[Zone, ...] = ()  # the artist's, which it is an event to enter
     fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
     keep_out: tuple[Zone, ...] = ()  # where no camera may be
     music: Music | None = None  # to cut on
@@ -70,6 +70,7 @@ class SceneModel:
 
     @property
     def rate(self) -> float:
+        """Frames a second."""
         return float(self.fps)
 
     def count(self, seconds: float) -> int:

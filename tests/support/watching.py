@@ -11,7 +11,8 @@ from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
 from autodirector.director.actors.motion import ActorMotion
 from autodirector.director.actors.scene_builder import build_scene_model
-from autodirector.director.events.detection import recognise
+from autodirector.director.events.detection import DETECTORS, Revise, run_detectors
+from autodirector.director.events.detectors.marks import with_marks
 from autodirector.model.settings import Settings
 from autodirector.spatial.occlusion import OcclusionQuery
 
@@ -27,7 +28,8 @@ def take():
 
 def events_in(take):
     motions = [ActorMotion(take, index) for index in range(len(take.actors))]
-    return finish(recognise(motions, OcclusionQuery(take)))
+    bodily = DETECTORS[: DETECTORS.index(Revise(with_marks)) + 1]
+    return finish(run_detectors(motions, OcclusionQuery(take), bodily))
 
 
 class Seen:

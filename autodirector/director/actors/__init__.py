@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Who is in the scene: their objects, bounds, heads, motion and importance."""

@@ -1,4 +1,4 @@
-"""Finds the actors that the artist's notes are about."""
+"""Works out which actors the artist's markers, keyed properties and sounds are about."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ...model.events import LASTING_KINDS
 from ...model.marks import FREE_TEXT_PREFIX, ActionMark, RawMark, find_event_kinds, split_words
 from ...model.scene_sample import SceneSample
 
-LONGEST_STATE_S = 4.0  # a marker has no end of its own
-EARSHOT = 1.2  # in body sizes, from a loose speaker to the head that it speaks for
-PAIRED = frozenset({"meet", "face", "gesture", "follow", "overtake"})
-DONE_TO = frozenset({"launch", "pass"})  # the thing that flies comes first in these
+MAX_STATE_S = 4.0  # a marker has no end of its own
+SPEAKER_SIZES = 1.2  # from a loose speaker to the head that it speaks for
+PAIRED_KINDS = frozenset({"meet", "face", "gesture", "follow", "overtake"})
+PROP_FIRST_KINDS = frozenset({"launch", "pass"})  # the thing that flies comes first in these
 
 
 def assign_marks(
@@ -28,37 +28,41 @@ def assign_marks(
     actors = [actor for _, actor in cast]
     owners = {sample.items[m].name: row for row, (members, _) in enumerate(cast) for m in members}
     owners |= {actor.name: row for row, actor in enumerate(actors)}
-    names = _spoken_names(owners, actors)
+    names = _actors_by_words(owners, actors)
     marks, markers = [], []
-    for note in sample.marks:
-        if not note.kind:
-            markers += _from_words(note, names, actors)
+    for raw in sample.marks:
+        if not raw.kind:
+            markers += _parse_marker(raw, names, actors)
             continue
-        found = [owners[name] for name in note.owners if name in owners]
-        if note.place is not None:
-            found = _voiced(found, actors, np.array(note.place) / units_per_metre, note.peak)
+        found = [owners[name] for name in raw.owners if name in owners]
+        if raw.place is not None:
+            found = _speakers_of_sound(
+                found, actors, np.array(raw.place) / units_per_metre, raw.peak
+            )
         marks += [
-            ActionMark(note.kind, note.start, note.end, note.peak, (a,), note.words)
-            for a in found[:1]
+            ActionMark(raw.kind, raw.start, raw.end, raw.peak, (a,), raw.words) for a in found[:1]
         ]
-    longest = round(LONGEST_STATE_S * sample.fps)
+    longest = round(MAX_STATE_S * sample.fps)
     marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
     whole = (_with_partner(mark, actors) for mark in marks)
     return tuple(sorted(filter(None, whole), key=lambda mark: (mark.start, mark.kind, mark.actors)))
 
 
-def _voiced(owners: list[int], actors: list[Actor], place: Array, frame: int) -> list[int]:
-    """A sound is speech only on or by a character: music and engines are not."""
+def _speakers_of_sound(
+    owners: list[int], actors: list[Actor], place: Array, frame: int
+) -> list[int]:
+    """A sound is speech only on or near an actor with a head: music and engines are not."""
     if owners:
         return owners if actors[owners[0]].head else []
     return [
         row
         for row in _nearest(actors, place, frame)
-        if actors[row].head and length(actors[row].eye[frame] - place) < EARSHOT * actors[row].size
+        if actors[row].head
+        and length(actors[row].eye[frame] - place) < SPEAKER_SIZES * actors[row].size
     ]
 
 
-def _spoken_names(owners: Mapping[str, int], actors: list[Actor]) -> dict[tuple[str, ...], int]:
+def _actors_by_words(owners: Mapping[str, int], actors: list[Actor]) -> dict[tuple[str, ...], int]:
     """Its own name stands for an actor, and so does its rig's or its mesh's, if not a verb."""
     parts = {tuple(split_words(name)): row for name, row in owners.items()}
     names = {words: row for words, row in parts.items() if not find_event_kinds(list(words))}
@@ -66,17 +70,18 @@ def _spoken_names(owners: Mapping[str, int], actors: list[Actor]) -> dict[tuple[
     return {words: row for words, row in names.items() if words}
 
 
-def _from_words(
-    note: RawMark, names: Mapping[tuple[str, ...], int], actors: list[Actor]
+def _parse_marker(
+    raw: RawMark, names: Mapping[tuple[str, ...], int], actors: list[Actor]
 ) -> list[ActionMark]:
-    words, named = split_words(note.words), dict[int, int]()  # actors, by the number of their word
+    """The mark that a marker's name states, such as "Anna punches Ben", if it states one."""
+    words, named = split_words(raw.words), dict[int, int]()  # actors, by the number of their word
     for at in range(len(words)):
         # The longest name wins, so that "Actor.001" is not taken for "Actor".
         stop = next((n for n in range(len(words), at, -1) if tuple(words[at:n]) in names), None)
         if stop:
             named[at] = names[tuple(words[at:stop])]
             words[at:stop] = [""] * (stop - at)
-    verbs, text = find_event_kinds(words), note.words.strip()
+    verbs, text = find_event_kinds(words), raw.words.strip()
     free = text.startswith(FREE_TEXT_PREFIX)
     if not named or not (free or verbs):
         return []
@@ -89,9 +94,9 @@ def _from_words(
             at, kind = verbs[1]
         if "by" in words[at + 1 : at + 3] and min(named) < at:  # "Ben is struck by Anna"
             involved[:2] = involved[1::-1]
-        if kind in DONE_TO:
+        if kind in PROP_FIRST_KINDS:
             involved.sort(key=lambda row: not actors[row].is_prop)
-    return [ActionMark(kind, note.start, note.end, note.peak, tuple(involved), text)]
+    return [ActionMark(kind, raw.start, raw.end, raw.peak, tuple(involved), text)]
 
 
 def _with_end(mark: ActionMark, markers: list[ActionMark], longest: int, frames: int) -> ActionMark:
@@ -110,10 +115,10 @@ def _with_end(mark: ActionMark, markers: list[ActionMark], longest: int, frames:
 
 def _with_partner(mark: ActionMark, actors: list[Actor]) -> ActionMark | None:
     """Some things take exactly two. If only one is named, the other is the nearest."""
-    if mark.kind not in PAIRED and mark.kind != "talk":
+    if mark.kind not in PAIRED_KINDS and mark.kind != "talk":
         return mark
     pair, first = mark.actors[:2], mark.actors[0]
-    if len(pair) == 1 and mark.kind in PAIRED:
+    if len(pair) == 1 and mark.kind in PAIRED_KINDS:
         pair += tuple(_nearest(actors, actors[first].core[mark.peak], mark.peak, first))
         if len(pair) == 1:
             return None
@@ -121,7 +126,7 @@ def _with_partner(mark: ActionMark, actors: list[Actor]) -> ActionMark | None:
 
 
 def _nearest(actors: list[Actor], place: Array, frame: int, but: int = -1) -> list[int]:
-    """The nearest character, or else the nearest actor of any kind, or none."""
+    """The nearest actor with a head, or else the nearest actor of any kind, or none."""
     ranks = [
         (actor.head is None, float(length(actor.eye[frame] - place)), row)
         for row, actor in enumerate(actors)

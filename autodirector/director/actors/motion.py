@@ -1,11 +1,13 @@
-"""The measures of an actor's motion that recognisers share.
+"""Measures of an actor's motion over the frames, shared by detectors and cameras.
 
-The further measures that tell what a body is doing with its limbs.
+Thresholds are relative, so that they suit a body of any size. A name that ends in `_SIZES` counts
+`Actor.size`, and one that ends in `_GAIT` counts `ActorMotion.natural_speed`.
 """
 
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,137 +17,168 @@ from ...model.actor import Actor
 from ...model.scene_model import SceneModel
 from .teleports import continuous_spans
 
+
+class Debounce(NamedTuple):
+    """Finds the runs of a flag [frame], joined across short gaps and without the brief ones."""
+
+    bridge_s: float = 0
+    min_s: float = 0
+
+    def spans(self, flags: Array, world: SceneModel) -> list[range]:
+        bridge = world.count(self.bridge_s) if self.bridge_s else 0
+        return runs(flags, bridge, world.count(self.min_s))
+
+    def mask(self, flags: Array, world: SceneModel) -> Array:
+        return mask_of(self.spans(flags, world), len(flags))
+
+
 GRAVITY = 9.81
-# In units of `Motion.natural_speed`. A person walks at about 0.3 and runs at 0.9.
-MOVING_GAIT, FAST_GAIT = 0.09, 0.58
+PERSON_M = 1.75
+MOVING_GAIT, FAST_GAIT = 0.09, 0.58  # a person walks at about 0.3 and runs at 0.9
+JOURNEY, MIN_JOURNEY_SIZES = Debounce(bridge_s=0.4, min_s=0.4), 0.5
+# Sigmas of Gaussian blurs: over the sway of a step, over a capture's noise, and so on.
+SWAY_BLUR_S, NOISE_BLUR_S, LIVELINESS_BLUR_S, TREAD_BLUR_S = 0.2, 0.04, 0.3, 0.25
+EYE_SIZES, HIPS_SIZES = 0.92, 0.5  # their usual heights in a standing figure
+ANKLE_SIZES = 0.065  # no joint is higher than this when it rests on the ground
+LIVELINESS_POINTS = 8  # of the surface, for an actor with no hands
+
+
+def mask_of(spans: list[range], frames: int) -> Array:
+    """[frame]: whether it is in any of the spans."""
+    flags = np.zeros(frames, bool)
+    for span in spans:
+        flags[span.start : span.stop] = True
+    return flags
 
 
 class ActorMotion:
-    def __init__(self, take: SceneModel, index: int) -> None:
-        self.take, self.index = take, index
-        self.world = take
-        self.actor: Actor = take.actors[index]
+    """One actor's smoothed track, speed and posture, each computed when first asked for."""
+
+    def __init__(self, world: SceneModel, index: int) -> None:
+        self.world, self.index = world, index
+        self.take = world  # OLD
+        self.actor: Actor = world.actors[index]
         # Bodies of different sizes move alike at speeds that go with the root of their size.
         self.natural_speed = float(np.sqrt(GRAVITY * self.actor.size))
 
     def blur(self, values: Array, seconds: float) -> Array:
-        return smooth(values, seconds * self.take.rate)
+        """A Gaussian blur of values [frame, ...], with a sigma of `seconds`."""
+        return smooth(values, seconds * self.world.rate)
+
+    def derivative(self, values: Array) -> Array:
+        """The change per second of values [frame, ...]."""
+        return derivative(values, self.world.rate)
 
     @cached_property
     def place(self) -> Array:
-        """[frame, 3]: its path without the sway of each step."""
-        return smooth(self.actor.core, 0.2 * self.take.rate, keep_slope=True)
+        """[frame, 3]: its track without the sway of each step."""
+        return smooth(self.actor.core, SWAY_BLUR_S * self.world.rate, keep_slope=True)
 
     @cached_property
     def velocity(self) -> Array:
-        result: Array = derivative(self.place, self.take.rate) * self.actor.present[:, None]
+        """[frame, 3], in metres a second; zero while it is hidden."""
+        result: Array = self.derivative(self.place) * self.actor.present[:, None]
         return result
 
     @cached_property
     def speed(self) -> Array:
+        """[frame]: along the ground, or for a prop in any direction."""
         return length(self.velocity if self.actor.is_prop else flat(self.velocity))
 
     @cached_property
     def gait(self) -> Array:
+        """[frame]: its speed over its natural speed, which is a Froude number."""
         result: Array = self.speed / self.natural_speed
         return result
 
     @cached_property
     def journeys(self) -> list[range]:
-        """The stretches in which it really goes somewhere."""
-        found = runs(self.gait > MOVING_GAIT, self.take.count(0.4), self.take.count(0.4))
-        size = self.actor.size
-        return [
-            r for r in found if length(np.ptp(self.place[r.start : r.stop], axis=0)) > 0.5 * size
-        ]
+        """The spans of frames in which it travels, and does not just shift on the spot."""
+        spans = JOURNEY.spans(self.gait > MOVING_GAIT, self.world)
+        least = MIN_JOURNEY_SIZES * self.actor.size
+        return [s for s in spans if length(np.ptp(self.place[s.start : s.stop], axis=0)) > least]
 
     @cached_property
     def moving(self) -> Array:
-        flags = np.zeros(len(self.gait), bool)
-        for journey in self.journeys:
-            flags[journey.start : journey.stop] = True
-        return flags
+        """[frame]: whether it is on a journey."""
+        return mask_of(self.journeys, len(self.gait))
 
     @cached_property
     def forward(self) -> Array:
+        """[frame, 3]: the unit vector that it faces along."""
         return from_bearing(self.actor.facing)
 
     @cached_property
     def stature(self) -> Array:
         """[frame]: how high it holds its head, where 1 is standing."""
-        result: Array = (self.actor.eye[:, 2] - self.actor.low[:, 2]) / (0.92 * self.actor.size)
+        actor = self.actor
+        result: Array = (actor.eye[:, 2] - actor.low[:, 2]) / (EYE_SIZES * actor.size)
+        return result
+
+    @cached_property
+    def liveliness(self) -> Array:
+        """[frame]: the speed of its hands, or else its surface, about its core, in sizes/s."""
+        actor = self.actor
+        limbs = actor.limbs
+        points = limbs.hands if limbs else actor.hull.points(slice(None))[:, :LIVELINESS_POINTS]
+        own = self.blur((points - actor.core[:, None]) / actor.size, NOISE_BLUR_S)
+        speeds = length(derivative(own, self.world.rate)).max(axis=1)
+        result: Array = self.blur(speeds, LIVELINESS_BLUR_S) * actor.present
         return result
 
     def near(self, other: ActorMotion, frame: int, sizes: float) -> bool:
-        """Whether they are within that many of the other's sizes."""
+        """Whether their cores are within that many of the other's sizes."""
         gap = length(self.actor.core[frame] - other.actor.core[frame])
         return bool(gap < sizes * other.actor.size)
 
     def in_body_space(self, points: Array, origin: Array) -> Array:
-        """Points [frame, point, 3] as ahead, left and up of an origin, in body heights."""
+        """Points [frame, point, 3] as ahead, left and up of an origin [frame, 3], in sizes."""
         offsets = (points - origin[:, None]) / self.actor.size
         ahead, left = self.forward[:, None], from_bearing(self.actor.facing + np.pi / 2)[:, None]
         parts = [(offsets * ahead).sum(axis=2), (offsets * left).sum(axis=2), offsets[..., 2]]
         return np.stack(parts, axis=2)
 
-    @cached_property
-    def liveliness(self) -> Array:
-        """[frame]: how much its hands, or else its surface, stir, in body sizes a second."""
-        actor = self.actor
-        points = actor.limbs.hands if actor.limbs else actor.hull.points(slice(None))[:, :8]
-        own = self.blur((points - actor.core[:, None]) / actor.size, 0.04)
-        speeds = length(derivative(own, self.take.rate)).max(axis=1)
-        result: Array = self.blur(speeds, 0.3) * actor.present
-        return result
 
-
-def measure_motions(take: SceneModel) -> list[ActorMotion]:
-    return [ActorMotion(take, index) for index in range(len(take.actors))]
-
-
-ANKLE = 0.065  # of a figure's height: no joint is higher than this when it rests on the ground
-USUAL_HIPS = 0.5
+def measure_motions(world: SceneModel) -> list[ActorMotion]:
+    return [ActorMotion(world, index) for index in range(len(world.actors))]
 
 
 class BodyMotion(ActorMotion):
-    """A motion in which a teleport is no move."""
+    """Adds measures of the limbs, for detectors. No filter here reaches across a teleport."""
 
     @cached_property
-    def stretches(self) -> list[slice]:
-        return continuous_spans(self.actor, self.take.rate)
+    def continuous_spans(self) -> list[slice]:
+        return continuous_spans(self.actor, self.world.rate)
 
-    def rate(self, values: Array) -> Array:
-        return np.concatenate([derivative(values[part], self.take.rate) for part in self.stretches])
+    def derivative(self, values: Array) -> Array:
+        fps = self.world.rate
+        return np.concatenate([derivative(values[span], fps) for span in self.continuous_spans])
 
-    def unbroken(self, start: int, end: int) -> bool:
-        """Whether it is there, with no teleport, from one frame to another."""
-        whole = not any(start < part.start <= end for part in self.stretches[1:])
+    def is_continuous(self, start: int, end: int) -> bool:
+        """Whether it is present, with no teleport, from one frame to another."""
+        whole = not any(start < span.start <= end for span in self.continuous_spans[1:])
         return whole and bool(self.actor.present[max(start, 0)])
 
     @cached_property
     def place(self) -> Array:
-        core, sigma = self.actor.core, 0.2 * self.take.rate
-        return np.concatenate([smooth(core[p], sigma, keep_slope=True) for p in self.stretches])
-
-    @cached_property
-    def velocity(self) -> Array:
-        result: Array = self.rate(self.place) * self.actor.present[:, None]
-        return result
+        tracks = [self.actor.core[span] for span in self.continuous_spans]
+        sigma = SWAY_BLUR_S * self.world.rate
+        return np.concatenate([smooth(track, sigma, keep_slope=True) for track in tracks])
 
     @cached_property
     def heading(self) -> Array:
-        """[frame, 3]: the way that it is going."""
+        """[frame, 3]: the unit vector that it travels along."""
         return unit(self.velocity)
 
     @cached_property
     def sole(self) -> Array:
-        """[frame]: the height of its lowest point, but for a sword or a hem that dips lower."""
-        actor = self.actor
+        """[frame]: the height of its lowest point, ignoring a sword or a hem that dips lower."""
+        actor, ankle = self.actor, ANKLE_SIZES * self.actor.size
         if not actor.limbs:
             return actor.low[:, 2]
         ends = np.c_[actor.limbs.feet[..., 2], actor.limbs.hands[..., 2], actor.core[:, 2]]
-        lowest = np.minimum(ends.min(axis=1), actor.eye[:, 2] - ANKLE * actor.size)
-        result: Array = np.maximum(actor.low[:, 2], lowest - ANKLE * actor.size)
+        lowest = np.minimum(ends.min(axis=1), actor.eye[:, 2] - ankle)
+        result: Array = np.maximum(actor.low[:, 2], lowest - ankle)
         return result
 
     @cached_property
@@ -161,29 +194,30 @@ class BodyMotion(ActorMotion):
 
     @cached_property
     def hands(self) -> Array:
-        """[frame, side, 3]: ahead, left and up of the chest, in body heights."""
+        """[frame, side, 3]: ahead, left and up of the chest, in sizes."""
         assert self.actor.limbs
         return self.in_body_space(self.actor.limbs.hands, self.actor.limbs.chest)
 
     @cached_property
     def feet(self) -> Array:
-        """[frame, side, 3]: ahead, left and up of the hips, in body heights."""
+        """[frame, side, 3]: ahead, left and up of the hips, in sizes."""
         assert self.actor.limbs
         return self.in_body_space(self.actor.limbs.feet, self.actor.core)
 
     @cached_property
-    def tread(self) -> Array:
+    def leg_gait(self) -> Array:
         """[frame]: the gait that its legs show, by how fast the lower foot passes under it."""
         assert self.actor.limbs
         offsets = self.actor.limbs.feet - self.actor.core[:, None]
         lower = offsets[..., 2].argmin(axis=1)
-        passing = flat(self.rate(offsets))[np.arange(len(lower)), lower]
+        passing = flat(self.derivative(offsets))[np.arange(len(lower)), lower]
         # Legs swing as pendulums do, so short ones make the same gait at a lower speed.
-        legs = np.sqrt(min(self.actor.hip_height / (USUAL_HIPS * self.actor.size), 1))
-        result: Array = length(self.blur(passing, 0.25)) / (legs * self.natural_speed)
+        legs = np.sqrt(min(self.actor.hip_height / (HIPS_SIZES * self.actor.size), 1))
+        result: Array = length(self.blur(passing, TREAD_BLUR_S)) / (legs * self.natural_speed)
         return result
 
     def floor_below(self, points: Array, reach: float) -> Array:
-        """[point]: the height of the set under each, or minus infinity."""
-        result: Array = points[:, 2] - self.take.solid.hits(points, points - (0, 0, reach))
+        """[point]: the height of the set within `reach` under each, or minus infinity."""
+        drops = self.world.solid.cast(points, points - (0, 0, reach)).distances
+        result: Array = points[:, 2] - drops
         return result

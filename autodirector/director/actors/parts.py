@@ -1,4 +1,4 @@
-"""One actor's objects and bones as a single list of moving parts, each with some surface."""
+"""One actor's objects and bones as one list of rigid parts, and the box hull fitted to them."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from ...model.actor import BoxHull
 from ...model.geometry import MakeRayCaster, TriangleMesh
 from ...model.scene_sample import SampledObject
 
-MAX_PIECES = 18
-HULL_POINTS = 36
-PART_SAMPLES = 600
+MAX_PIECES, HULL_POINTS = 18, 36  # boxes and surface points in a hull
+MESH_SAMPLES, PART_SAMPLES = 600, 4800  # vertices
+STICK_GIRTH_SIZES = 0.025
 HOLLOW_M = 1.5  # a rigid piece with two sides this long is tested by its triangles
 STICK = np.array([(x, y, z) for x in (-1, 1) for y in (0, 1) for z in (-1, 1)])
 
@@ -29,14 +29,16 @@ def to_4x4(poses: Array) -> Array:
 
 @dataclass(eq=False)
 class RigidPart:
+    """An object or a bone, with a sample of the surface that it carries."""
+
     name: str
     parent: int
     rest: Array  # [4, 4], in the world
-    world: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
+    poses: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
     shapes: list[tuple[TriangleMesh, Array]] = field(default_factory=list)
     stretches: bool = False
-    clear: bool = False  # cameras may look through it
+    see_through: bool = False  # cameras may look through it
 
 
 class ActorParts:
@@ -46,10 +48,10 @@ class ActorParts:
         members: list[int],
         frames: int,
         scale: float = 1,
-        glass: Collection[int] = (),
+        see_through: Collection[int] = (),
         known: int | None = None,
     ) -> None:
-        """`scale` turns scene units into metres. `glass` lists the see-through items.
+        """`scale` turns scene units into metres. `see_through` lists items of glass.
 
         With `known`, its shape is judged on that many frames, and no frame depends on a later one.
         """
@@ -74,40 +76,42 @@ class ActorParts:
                 self._bones[member] = len(self.parts)
                 self._add_bones(item, own[member])
             for part in self.parts[own[member] :]:
-                part.clear = member in glass
+                part.see_through = member in see_through
         if not any(len(part.points) for part in self.parts):
             self._add_sticks(items)
 
-    def _world(self, item: SampledObject) -> Array:
+    def _poses(self, item: SampledObject) -> Array:
         return np.broadcast_to(self._to_metres @ to_4x4(item.poses), (self._frames, 4, 4))
 
     def _add_item(self, item: SampledObject, parent: int) -> None:
-        world = self._world(item)
-        full_size = np.abs(np.linalg.det(world[self.past, :3, :3]))
+        poses = self._poses(item)
+        full_size = np.abs(np.linalg.det(poses[self.past, :3, :3]))
         first = int((full_size > 0.5 * full_size.max()).argmax())  # it may grow from nothing
-        rest = world[first]
+        rest = poses[first]
         if parent >= 0 and self._bones:  # as it would sit on the rig at rest
             above = self.parts[parent]
-            rest = above.rest @ np.linalg.pinv(above.world()[first]) @ rest
-        part = RigidPart(item.name, parent, rest, lambda: world, shapes=item.shapes)
+            rest = above.rest @ np.linalg.pinv(above.poses()[first]) @ rest
+        part = RigidPart(item.name, parent, rest, lambda: poses, shapes=item.shapes)
         if item.shapes:
-            points = np.concatenate([transform(m, _sample(mesh)) for mesh, m in item.shapes])
-            part.points = points[:: len(points) // (8 * PART_SAMPLES) + 1]
+            points = np.concatenate(
+                [transform(m, _sample_vertices(mesh)) for mesh, m in item.shapes]
+            )
+            part.points = points[:: len(points) // PART_SAMPLES + 1]
         if item.bounds is not None:
-            world, part.stretches = world @ _stretch(item.bounds.astype(float)), True
+            poses, part.stretches = poses @ _stretch(item.bounds.astype(float)), True
         self.parts.append(part)
 
     def _add_bones(self, rig: SampledObject, holder: int) -> None:
         assert rig.bones
         first, above, poses = len(self.parts), self.parts[holder], rig.bones.poses
 
-        def world_of(bone: int) -> Callable[[], Array]:
-            return lambda: above.world() @ to_4x4(poses[:, bone])
+        def poses_of(bone: int) -> Callable[[], Array]:
+            return lambda: above.poses() @ to_4x4(poses[:, bone])
 
         for bone, (name, parent) in enumerate(zip(rig.bones.names, rig.bones.parents, strict=True)):
             rest = above.rest @ rig.bones.rest[bone]
             self.parts.append(
-                RigidPart(name, first + parent if parent >= 0 else holder, rest, world_of(bone))
+                RigidPart(name, first + parent if parent >= 0 else holder, rest, poses_of(bone))
             )
 
     def _add_skin(self, item: SampledObject, rig: SampledObject, first: int) -> None:
@@ -131,13 +135,14 @@ class ActorParts:
         for rig, first in self._bones.items():
             bones = items[rig].bones
             assert bones
-            girth = 0.025 * float(np.ptp(bones.rest[:, :3, 3], axis=0).max())
+            girth = STICK_GIRTH_SIZES * float(np.ptp(bones.rest[:, :3, 3], axis=0).max())
             for bone, reach in enumerate(bones.lengths):
                 self.parts[first + bone].points = STICK * (girth, reach, girth)
         if not self._bones:
             self.parts[0].points = (STICK - (0, 0.5, 0)) * (0.25, 0.5, 0.25) / self._to_metres[0, 0]
 
     def at_rest(self) -> RestBody:
+        """The joints and surface in the rest pose, to find the anatomy from."""
         skins = [transform(part.rest, part.points) for part in self.parts]
         owners = np.repeat(np.arange(len(skins)), [len(skin) for skin in skins])
         axes = self.parts[0].rest[:3, :3].T
@@ -155,29 +160,29 @@ class ActorParts:
     def retime(self, rows: Array) -> None:
         """On each frame, take the pose of the frame that `rows` gives."""
 
-        def retimed(world: Callable[[], Array]) -> Callable[[], Array]:
-            return lambda: world()[rows]
+        def retimed(poses: Callable[[], Array]) -> Callable[[], Array]:
+            return lambda: poses()[rows]
 
         for part in self.parts:
-            part.world = retimed(part.world)
+            part.poses = retimed(part.poses)
 
     def carry(self, part: int, rest_point: Array) -> Array:
         """[frame, 3]: where a point of the body at rest goes with one part."""
         local = transform(np.linalg.pinv(self.parts[part].rest), rest_point)
-        return transform(self.parts[part].world(), local)
+        return transform(self.parts[part].poses(), local)
 
-    def hull(self, make_surface: MakeRayCaster) -> tuple[BoxHull, Array, Array]:
-        """With the posed bounds [frame, 3], from many more points than the hull keeps."""
+    def hull(self, make_caster: MakeRayCaster) -> tuple[BoxHull, Array, Array]:
+        """The hull, and the low and high bounds [frame, 3], from more points than it keeps."""
         poses, halves, surfaces, places = [], [], {}, []
         low, high = np.full((self._frames, 3), np.inf), np.full((self._frames, 3), -np.inf)
         kept = self._pieces()
-        clear = tuple(number for number, (part, _) in enumerate(kept) if part.clear)
+        clear = tuple(number for number, (part, _) in enumerate(kept) if part.see_through)
         for number, (part, points) in enumerate(kept):
             # Fitted at true scale, so that the box stays square under a stretched object.
             unscale = np.diag((*(1 / axis_scales(part.rest[:3])), 1.0))
             box, half = fit_box(transform(np.linalg.inv(unscale), points))
             onto_box = np.linalg.inv(unscale @ box)
-            poses.append((part.world() @ unscale @ box)[:, :3].astype(np.float32))
+            poses.append((part.poses() @ unscale @ box)[:, :3].astype(np.float32))
             halves.append(half)
             local = transform(onto_box, points)
             places.append(local[farthest_points(local, HULL_POINTS)])
@@ -186,7 +191,7 @@ class ActorParts:
             low, high = np.minimum(low, posed.min(axis=0)), np.maximum(high, posed.max(axis=0))
             if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
                 placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
-                surfaces[number] = make_surface(placed)
+                surfaces[number] = make_caster(placed)
         pieces = np.repeat(np.arange(len(places)), [len(each) for each in places])
         table, points = np.stack(poses, axis=1), np.concatenate(places)
         typical = stable_argmax(axis_scales(table[self.past, 0])[:, 0].round(2))
@@ -195,12 +200,12 @@ class ActorParts:
         return hull, low, high
 
     def _pieces(self) -> list[tuple[RigidPart, Array]]:
-        """The parts with surface, small ones such as fingers folded into their neighbours."""
+        """Parts and their points, with small ones such as fingers merged into the nearest."""
         parts = [part for part in self.parts if len(part.points)]
         clouds = [transform(part.rest, part.points) for part in parts]
         sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
         centres = np.array([cloud.mean(axis=0) for cloud in clouds])
-        merged, clear = np.zeros(len(parts), bool), np.array([part.clear for part in parts])
+        merged, clear = np.zeros(len(parts), bool), np.array([part.see_through for part in parts])
         for _ in range(len(parts) - MAX_PIECES):
             small = stable_argmax(np.where(merged, -np.inf, -sizes))
             merged[small] = True
@@ -215,10 +220,11 @@ class ActorParts:
         ]
 
 
-def _sample(mesh: TriangleMesh) -> Array:
+def _sample_vertices(mesh: TriangleMesh) -> Array:
+    """[point, 3]: evenly spaced vertices, and the extreme one each way on each axis."""
     vertices = mesh.vertices
     extremes = np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]
-    return np.concatenate([vertices[:: len(vertices) // PART_SAMPLES + 1], vertices[extremes]])
+    return np.concatenate([vertices[:: len(vertices) // MESH_SAMPLES + 1], vertices[extremes]])
 
 
 def _stretch(bounds: Array) -> Array:

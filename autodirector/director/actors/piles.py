@@ -1,4 +1,4 @@
-"""Props that start out touching each other, such as a wall of bricks, and are filmed as one."""
+"""Finds props that start out touching, such as a wall of bricks, so that they are filmed as one."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from ...maths.arrays import length
 from ...maths.boxes import farthest_points
 from ...model.scene_model import SceneModel
 
-LEAST_PIECES, OUTLINE = 3, 4
+MIN_PIECES, OUTLINE_PIECES, TOUCHING_SIZES = 3, 4, 0.15
 
 
-def find_piles(take: SceneModel) -> dict[int, tuple[int, ...]]:
+def find_piles(world: SceneModel) -> dict[int, tuple[int, ...]]:
     """For each piece of a pile, the few pieces that mark the whole pile's outline."""
-    props = [index for index, actor in enumerate(take.actors) if actor.is_prop and actor.present[0]]
-    if len(props) < LEAST_PIECES:
+    props = [
+        index for index, actor in enumerate(world.actors) if actor.is_prop and actor.present[0]
+    ]
+    if len(props) < MIN_PIECES:
         return {}
-    low = np.array([take.actors[index].low[0] for index in props])
-    high = np.array([take.actors[index].high[0] for index in props])
-    slack, left = 0.15 * (high - low).max(axis=1), np.ones(len(props), bool)
+    low = np.array([world.actors[index].low[0] for index in props])
+    high = np.array([world.actors[index].high[0] for index in props])
+    slack, left = TOUCHING_SIZES * (high - low).max(axis=1), np.ones(len(props), bool)
     piles: dict[int, tuple[int, ...]] = {}
     while left.any():
         pile = [int(left.argmax())]
@@ -28,9 +30,9 @@ def find_piles(take: SceneModel) -> dict[int, tuple[int, ...]]:
             touching = np.flatnonzero(left & (gaps < np.minimum(slack, slack[piece])))
             left[touching] = False
             pile += touching.tolist()
-        if len(pile) >= LEAST_PIECES:
+        if len(pile) >= MIN_PIECES:
             outline = tuple(
-                props[pile[row]] for row in farthest_points((low + high)[pile], OUTLINE)
+                props[pile[row]] for row in farthest_points((low + high)[pile], OUTLINE_PIECES)
             )
             piles |= {props[piece]: outline for piece in pile}
     return piles

@@ -1,4 +1,4 @@
-"""Builds the take: measures the actors, sets the scale, and reads the set."""
+"""Builds the `SceneModel` from a sample: measures the actors, sets the scale and reads the set."""
 
 from __future__ import annotations
 
@@ -12,23 +12,34 @@ from ...core.errors import UserError
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, dot, length, min_max, transform
 from ...model.actor import Actor
-from ...model.geometry import MakeRayCaster, TriangleMesh
+from ...model.geometry import MakeRayCaster, PlacedMesh, TriangleMesh
 from ...model.scene_model import SceneModel, Zone
 from ...model.scene_sample import SceneSample
 from ...model.settings import Settings
-from .grouping import ObjectGroup, ObjectTree, top_of
+from .grouping import ObjectGroup, ObjectTree, naming_object
 from .mark_owners import assign_marks
 from .measurement import measure_actor
+from .motion import PERSON_M
 from .parts import ActorParts, to_4x4
-from .selection import Cast, assign_weights, group_actors, named_items, stressed, with_called
+from .selection import (
+    Cast,
+    assign_weights,
+    group_actors,
+    named_items,
+    with_required_actors,
+    with_timed_weights,
+)
 
-PERSON_M = 1.75
+# Sizes in metres that are taken as meant, and heights that a wrong unit alone accounts for.
+PLAUSIBLE_FIGURE_M, PLAUSIBLE_THING_M, USUAL_FIGURE_M = (0.7, 2.8), (0.03, 60), (1.2, 2.4)
+MAX_BOUNDS_SAMPLES = 2000  # pieces of the set that its extent is measured from
+SET_PROGRESS = 0.8  # where the actors end and the set begins
 
 
 def build_scene_model(
     sample: SceneSample,
     settings: Settings,
-    make_surface: MakeRayCaster,
+    make_caster: MakeRayCaster,
     called: Collection[str] = (),
     crowded: bool = False,
 ) -> Work[SceneModel]:
@@ -36,53 +47,63 @@ def build_scene_model(
 
     A `crowded` scene has something to film even with no actors.
     """
-    family = ObjectTree(sample.items, len(sample.frames))
-    settings = with_called(family, settings, called)
-    groups = group_actors(family, settings)
+    objects = ObjectTree(sample.items, len(sample.frames))
+    settings = with_required_actors(objects, settings, called)
+    groups = group_actors(objects, settings)
     if not crowded:
-        _check_animated(family, groups, settings)
-    casting = SceneModelBuilder(sample, family, groups, settings, make_surface)
+        _check_animated(objects, groups, settings)
+    builder = SceneModelBuilder(sample, objects, groups, settings, make_caster)
     units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
-    actors = yield from casting.measured(units_per_metre)
+    actors = yield from builder.measured(units_per_metre)
     if (oversize := _oversize(actors)) != 1:
         units_per_metre *= oversize
-        actors = yield from casting.measured(units_per_metre)
+        actors = yield from builder.measured(units_per_metre)
         warnings.append(
             f"By the scene's unit scale the actors are {oversize:.3g} times life size. "
             f"They are filmed as if a metre were {units_per_metre:.3g} units."
         )
-    cast = assign_weights(family, groups, actors, settings)
+    cast = assign_weights(objects, groups, actors, settings)
     if not crowded and not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
         raise UserError(
             "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
             "Check 'subjects', 'ignore' and 'weights'."
         )
-    take = yield from scale_progress(casting.build_with_set(cast, units_per_metre), 0.8, 1)
-    return replace(take, warnings=tuple(warnings))
+    world = yield from scale_progress(
+        builder.build_with_set(cast, units_per_metre), SET_PROGRESS, 1
+    )
+    return replace(world, warnings=tuple(warnings))
 
 
 @dataclass
 class SceneModelBuilder:
+    """The two steps of `build_scene_model`, which live mode repeats as it sees more frames."""
+
     sample: SceneSample
-    family: ObjectTree
+    objects: ObjectTree
     groups: list[ObjectGroup]
     settings: Settings
-    make_surface: MakeRayCaster
+    make_caster: MakeRayCaster
     known: int | None = None  # live: the frames that have been seen
 
     @cached_property
-    def glass(self) -> set[int]:
-        named = named_items(self.family, self.settings.see_through)
-        return {member for index in named for member in self.family.below(index)}
+    def see_through(self) -> set[int]:
+        named = named_items(self.objects, self.settings.see_through)
+        return {member for index in named for member in self.objects.below(index)}
 
     def measured(self, units_per_metre: float) -> Work[list[Actor]]:
+        """An actor for each group."""
         sample, actors = self.sample, []
         for number, group in enumerate(self.groups):
-            yield Progress("Finding the actors", done := 0.8 * number / len(self.groups))
+            yield Progress("Finding the actors", done := SET_PROGRESS * number / len(self.groups))
             frames, scale = len(sample.frames), 1 / units_per_metre
-            puppet = ActorParts(sample.items, group.members, frames, scale, self.glass, self.known)
-            name, shown = sample.items[top_of(self.family, group)].name, _shown(sample, group)
-            actor = measure_actor(name, puppet, shown, float(sample.fps), self.make_surface)
+            body = ActorParts(
+                sample.items, group.members, frames, scale, self.see_through, self.known
+            )
+            name, shown = (
+                sample.items[naming_object(self.objects, group)].name,
+                _shown(sample, group),
+            )
+            actor = measure_actor(name, body, shown, float(sample.fps), self.make_caster)
             for surface in actor.hull.surfaces.values():
                 yield from scale_progress(surface.prepare(), done, done)
             actors.append(replace(actor, parts=tuple(sample.items[m].name for m in group.members)))
@@ -91,12 +112,18 @@ class SceneModelBuilder:
     def build_with_set(
         self, cast: Cast, units_per_metre: float, last: SceneModel | None = None
     ) -> Work[SceneModel]:
-        """`last` is a take with the same scenery, which need not be read again."""
-        sample, actors = self.sample, stressed(self.family, cast, self.settings, self.sample.frames)
+        """The cast, with all else as the set. `last` has the same set, which is then reused."""
+        sample, actors = (
+            self.sample,
+            with_timed_weights(self.objects, cast, self.settings, self.sample.frames),
+        )
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
         pieces = [
-            (index in self.glass, (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix))
+            (
+                index in self.see_through,
+                (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix),
+            )
             for index, item in enumerate(sample.items)
             if index not in in_cast
             for mesh, matrix in item.shapes
@@ -105,8 +132,8 @@ class SceneModelBuilder:
         if last:
             opaque, solid = last.opaque, last.solid
         else:
-            opaque = self.make_surface([placed for clear, placed in pieces if not clear])
-            solid = self.make_surface(scenery) if self.glass else opaque
+            opaque = self.make_caster([placed for clear, placed in pieces if not clear])
+            solid = self.make_caster(scenery) if self.see_through else opaque
         for surface in (opaque, solid):
             yield from surface.prepare()
         past = slice(self.known)
@@ -115,7 +142,7 @@ class SceneModelBuilder:
             yield Progress("Reading the set", 1)
             boxes[mesh] = np.array(min_max(mesh.vertices, 0))
         corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
-        for _, mesh, matrix in scenery[:: len(scenery) // 2000 + 1]:
+        for _, mesh, matrix in scenery[:: len(scenery) // MAX_BOUNDS_SAMPLES + 1]:
             corners += list(transform(matrix, boxes[mesh]))
         return SceneModel(
             sample.frames,
@@ -132,7 +159,7 @@ class SceneModelBuilder:
 
 
 def _fixtures(
-    scenery: list[tuple[str, TriangleMesh, Array]],
+    scenery: list[PlacedMesh],
     boxes: dict[TriangleMesh, Array],
     actors: list[Actor],
 ) -> tuple[Zone, ...]:
@@ -152,6 +179,7 @@ def _fixtures(
 
 
 def _shown(sample: SceneSample, group: ObjectGroup) -> Array:
+    """[frame]: whether any of the group's geometry renders."""
     parts = [sample.items[member] for member in group.members if sample.items[member].shapes]
     shown: Array = np.full(len(sample.frames), not parts)
     for part in parts:
@@ -161,17 +189,19 @@ def _shown(sample: SceneSample, group: ObjectGroup) -> Array:
 
 def _oversize(actors: list[Actor]) -> float:
     """How many times life size the scene is built: 1 unless that is far off."""
-    heights = [actor.size for actor in actors if actor.kind == "figure"]
+    heights = [actor.size for actor in actors if actor.traits.upright]
     size = float(np.median(heights or [actor.size for actor in actors] or [1]))
-    if (0.7 < size < 2.8) if heights else (0.03 < size < 60):
+    least, most = PLAUSIBLE_FIGURE_M if heights else PLAUSIBLE_THING_M
+    if least < size < most:
         return 1.0
     wrong_unit = 10.0 ** round(float(np.log10(size / PERSON_M)))
-    return wrong_unit if not heights or 1.2 < size / wrong_unit < 2.4 else size / PERSON_M
+    usual = USUAL_FIGURE_M[0] < size / wrong_unit < USUAL_FIGURE_M[1]
+    return wrong_unit if usual or not heights else size / PERSON_M
 
 
-def _check_animated(family: ObjectTree, groups: list[ObjectGroup], settings: Settings) -> None:
-    animated = any(family.moves[member] for group in groups for member in group.members)
-    lone_frame = family.frames == 1 and groups  # where nothing can be seen to move
+def _check_animated(objects: ObjectTree, groups: list[ObjectGroup], settings: Settings) -> None:
+    animated = any(objects.moves[member] for group in groups for member in group.members)
+    lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
     if not (animated or lone_frame or settings.subjects or settings.actors):
         raise UserError(
             "Nothing that renders is animated in the frame range. Check the range, "

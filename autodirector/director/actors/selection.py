@@ -1,4 +1,4 @@
-"""Who is in the cast and how much each matters: those that are found, and the user's choices."""
+"""Chooses the actors and their weights, from what moves and from the user's settings."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ...maths.arrays import Array
 from ...model.actor import Actor
 from ...model.settings import Settings, read_timed_weight
 from .grouping import ObjectGroup, ObjectTree, find_moving_groups
-from .passengers import passengers
+from .passengers import find_passengers
 
 OBJECT_NAME_SETTINGS = (
     "subjects",
@@ -23,13 +23,16 @@ OBJECT_NAME_SETTINGS = (
     "keep_out",
     "weights",
 )
+# A backdrop is this many times the size of an actor who is over it for this share of the frames.
+BACKDROP_SIZE_RATIO, BACKDROP_SHARE = 5, 0.9
 
 Cast = list[tuple[ObjectGroup, Actor]]
 
 
 def check_object_names(settings: Settings, known: Collection[str]) -> None:
+    """Raise a `UserError` if a setting names an object that is not in the scene."""
     named = {key: getattr(settings, key) for key in OBJECT_NAME_SETTINGS}
-    named["matters"] = [read_timed_weight(spell)[0] for spell in settings.matters]
+    named["matters"] = [read_timed_weight(entry)[0] for entry in settings.matters]
     faults = [
         f"'{key}' names '{name}', which is not in the scene. {suggestion(name, known)}"
         for key, names in named.items()
@@ -40,49 +43,54 @@ def check_object_names(settings: Settings, known: Collection[str]) -> None:
         raise UserError("\n".join(faults))
 
 
-def named_items(family: ObjectTree, names: Iterable[str]) -> list[int]:
-    """An instanced object's plain name stands for all of its copies."""
+def named_items(objects: ObjectTree, names: Iterable[str]) -> list[int]:
+    """The items with these names. An instanced object's plain name stands for all its copies."""
     wanted = set(names)
     return [
         index
-        for index, item in enumerate(family.items)
+        for index, item in enumerate(objects.items)
         if item.name in wanted or (item.plain_name and item.plain_name in wanted)
     ]
 
 
-def _groups_of(family: ObjectTree, groups: list[ObjectGroup], index: int) -> list[ObjectGroup]:
+def _groups_of(objects: ObjectTree, groups: list[ObjectGroup], index: int) -> list[ObjectGroup]:
     """The actor that an object is part of, or else all those that it holds."""
-    held = set(family.below(index))
+    held = set(objects.below(index))
     inside = [group for group in groups if index in group.members]
     return inside or [group for group in groups if group.root in held]
 
 
-def with_called(family: ObjectTree, settings: Settings, called: Collection[str]) -> Settings:
+def with_required_actors(
+    objects: ObjectTree, settings: Settings, called: Collection[str]
+) -> Settings:
     """Add to the settings' actors those of `called` that render and are part of no other."""
     if not called:
         return settings
-    groups, more = group_actors(family, settings), []
+    groups, more = group_actors(objects, settings), []
     for name in dict.fromkeys(called):
-        for index in named_items(family, [name])[:1]:
+        for index in named_items(objects, [name])[:1]:
             inside = any(index in group.members and index != group.root for group in groups)
-            more += [name] * (not inside and bool(family.solid(family.below(index))))
+            more += [name] * (not inside and bool(objects.with_geometry(objects.below(index))))
     return replace(settings, actors=(*settings.actors, *more))
 
 
-def group_actors(family: ObjectTree, settings: Settings) -> list[ObjectGroup]:
-    found, people = find_moving_groups(family, frozenset()), set[int]()
-    while more := {index for group in found for index in passengers(family, group)} - people:
+def group_actors(objects: ObjectTree, settings: Settings) -> list[ObjectGroup]:
+    """The objects of each actor: what moves, what the user named, and what comes and goes."""
+    found, people = find_moving_groups(objects, frozenset()), set[int]()
+    while more := {index for group in found for index in find_passengers(objects, group)} - people:
         people |= more
-        found = find_moving_groups(family, frozenset(people))
-    forced = {i for i in named_items(family, settings.subjects) if not _groups_of(family, found, i)}
-    for index in named_items(family, settings.actors):
-        holds_actor = any(group.root in family.below(index) for group in found)
-        if not holds_actor and family.items[index].skin is None:
+        found = find_moving_groups(objects, frozenset(people))
+    forced = {
+        i for i in named_items(objects, settings.subjects) if not _groups_of(objects, found, i)
+    }
+    for index in named_items(objects, settings.actors):
+        holds_actor = any(group.root in objects.below(index) for group in found)
+        if not holds_actor and objects.items[index].skin is None:
             forced.add(index)
-    unseen = [name for name in settings.subjects if not named_items(family, [name])]
+    unseen = [name for name in settings.subjects if not named_items(objects, [name])]
     for index in sorted(forced):
-        if not family.solid(family.below(index)) and not family.items[index].bones:
-            unseen.append(family.items[index].name)
+        if not objects.with_geometry(objects.below(index)) and not objects.items[index].bones:
+            unseen.append(objects.items[index].name)
     if unseen:
         raise UserError(
             "\n".join(
@@ -91,28 +99,30 @@ def group_actors(family: ObjectTree, settings: Settings) -> list[ObjectGroup]:
                 for name in unseen
             )
         )
-    groups = find_moving_groups(family, frozenset(forced | people)) if forced else found
-    return groups + _coming_and_going(family, groups)
+    groups = find_moving_groups(objects, frozenset(forced | people)) if forced else found
+    return groups + _scenery_with_keyed_visibility(objects, groups)
 
 
-def _coming_and_going(family: ObjectTree, groups: list[ObjectGroup]) -> list[ObjectGroup]:
-    """Scenery whose visibility is animated, and so cannot be part of the still set."""
+def _scenery_with_keyed_visibility(
+    objects: ObjectTree, groups: list[ObjectGroup]
+) -> list[ObjectGroup]:
+    """Each piece becomes an actor, since it cannot be part of the still set."""
     taken = {member for group in groups for member in group.members}
     return [
         ObjectGroup(index, [index])
-        for index, item in enumerate(family.items)
+        for index, item in enumerate(objects.items)
         if index not in taken and item.shapes and item.shown is not None and not item.shown.all()
     ]
 
 
 def assign_weights(
-    family: ObjectTree, groups: list[ObjectGroup], actors: list[Actor], settings: Settings
+    objects: ObjectTree, groups: list[ObjectGroup], actors: list[Actor], settings: Settings
 ) -> Cast:
     """Give each actor its weight, and send still rigs that are not people back to the set."""
 
     def chosen(names: Iterable[str]) -> set[int]:
-        items = named_items(family, names)
-        return {id(group) for index in items for group in _groups_of(family, groups, index)}
+        items = named_items(objects, names)
+        return {id(group) for index in items for group in _groups_of(objects, groups, index)}
 
     subjects, ignored = chosen(settings.subjects), chosen(settings.ignore)
     wanted = subjects | chosen(settings.actors)
@@ -120,7 +130,7 @@ def assign_weights(
     cast = []
     for group, actor in zip(groups, actors, strict=True):
         key = id(group)
-        still = not any(family.moves[member] for member in group.members)
+        still = not any(objects.moves[member] for member in group.members)
         scenery = key not in wanted and still and actor.head is None
         if scenery and actor.present.all():
             continue
@@ -132,22 +142,25 @@ def assign_weights(
     return cast
 
 
-def stressed(family: ObjectTree, cast: Cast, settings: Settings, frames: range) -> list[Actor]:
-    """The actors, with who matters when."""
-    groups, stresses = [group for group, _ in cast], dict[int, Array]()
+def with_timed_weights(
+    objects: ObjectTree, cast: Cast, settings: Settings, frames: range
+) -> list[Actor]:
+    """The actors, with `weight_factors` from the `matters` setting."""
+    groups, factors = [group for group, _ in cast], dict[int, Array]()
     for name, first, last, weight in map(read_timed_weight, settings.matters):
         during = (np.array(frames) >= first) & (np.array(frames) <= last)
-        for index in named_items(family, [name]):
-            for group in _groups_of(family, groups, index):
-                stresses.setdefault(id(group), np.ones(len(frames)))[during] = weight
-    return [replace(actor, weight_factors=stresses.get(id(group))) for group, actor in cast]
+        for index in named_items(objects, [name]):
+            for group in _groups_of(objects, groups, index):
+                factors.setdefault(id(group), np.ones(len(frames)))[during] = weight
+    return [replace(actor, weight_factors=factors.get(id(group))) for group, actor in cast]
 
 
 def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:
-    """Moving scenery, such as a turning sky or the ship that people stand on."""
+    """Whether it is moving scenery, such as a turning sky or the ship that people stand on."""
     return actor.head is None and any(
-        actor.size > 5 * other.size
+        actor.size > BACKDROP_SIZE_RATIO * other.size
         and not other.is_prop
-        and ((other.core > actor.low) & (other.core < actor.high))[:, :2].all(axis=1).mean() > 0.9
+        and ((other.core > actor.low) & (other.core < actor.high))[:, :2].all(1).mean()
+        > BACKDROP_SHARE
         for other in everyone
     )

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""What happens in the scene, what is about to, and how much each actor deserves the camera."""

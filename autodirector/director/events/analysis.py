@@ -1,4 +1,4 @@
-"""Understanding a take: all that is observed, recognised and predicted, in one event tree."""
+"""Analyses a scene into an event tree, and reports its events in the scene's own terms."""
 
 from __future__ import annotations
 
@@ -16,25 +16,26 @@ from .event_tree import EventTree
 
 
 def analyse_scene(
-    take: SceneModel, style: Style, seed: int
+    world: SceneModel, style: Style, seed: int
 ) -> Work[tuple[EventTree, OcclusionQuery]]:
-    motions, sight = measure_motions(take), OcclusionQuery(take)
-    events = yield from detect_events(motions, sight, style)
-    return EventTree(motions, events, style, seed), sight
+    """Detect and score the events. The occlusion query is returned for cameras to reuse."""
+    motions, occlusion = measure_motions(world), OcclusionQuery(world)
+    events = yield from detect_events(motions, occlusion, style)
+    return EventTree(motions, events, style, seed), occlusion
 
 
 def film_without_shots(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
-    take = tree.take
-    names = tuple(actor.name for actor in take.actors if actor.weight > 0 and not actor.extra)
-    film = Film(names, _happenings(tree), (), take.warnings, tree.style.name, settings.as_values())
+    world = tree.world
+    names = tuple(actor.name for actor in world.actors if actor.weight > 0 and not actor.extra)
+    film = Film(names, _happenings(tree), (), world.warnings, tree.style.name, settings.as_values())
     return replace(film, preset_record=tree.style.record)
 
 
 def _happenings(tree: EventTree) -> tuple[Happening, ...]:
     """The events as they are reported: in scene frames, scene units and object names."""
-    first, units = tree.take.frames.start, tree.take.units_per_metre
-    told = []
+    first, units = tree.world.frames.start, tree.world.units_per_metre
+    reported = []
     for event in tree.events:
         happening = Happening(
             event.kind,
@@ -56,5 +57,5 @@ def _happenings(tree: EventTree) -> tuple[Happening, ...]:
                 place=path[-1] if path else None,
                 path=path,
             )
-        told.append(happening)
-    return tuple(told)
+        reported.append(happening)
+    return tuple(reported)

@@ -1,4 +1,4 @@
-"""Makes a crowd something to film: a few of its agents, and the mass of it, stand in as actors."""
+"""Plans when to cut away to a crowd, and adds a few of its agents, and its mass, as actors."""
 
 from __future__ import annotations
 
@@ -16,188 +16,173 @@ from ...model.settings import Settings
 from ...model.shots import Shot
 from ...model.style import Style
 from ...spatial.occlusion import CrowdOccluders, OcclusionQuery
-from ..actors.crowd_proxies import as_face, as_mass
+from ..actors.crowd_proxies import agent_proxy, mass_proxy
 from ..actors.motion import measure_motions
 from .analysis import analyse_scene
-from .event_tree import EventTree
+from .event_tree import BUILD_UP_S, EventTree
 
-NEIGHBOURHOOD, AUDITIONS, MAX_FACES = 400, 40, 16
-OPENING_S, CUTAWAY_S, REACTS_AFTER_S, WORTH_A_REACTION = 3.0, 2.0, 0.9, 2.2
-AWAY_FROM_ACTORS = 0.15  # the most of a film with actors that goes to the crowd
+OPENING_S, CUTAWAY_S, LULL_STEP_S = 3.0, 2.0, 0.5
+REACTION_SCORE, REACTS_AFTER_S, REACTION_WAITS_S = 2.2, 0.9, (0, 1, 2)
+CROWD_SHARE, REACTIONS_EXTRA = 0.15, 1.4  # the most of a film with actors that goes to the crowd
+MIN_INTEREST, INTEREST_RATIO = 0.4, 2.2  # in its cutaway, a proxy outdoes the best actor by this
+# Counts of agents.
+NEIGHBOURS, SAME_MASS_NEIGHBOURS, DENSITY_SAMPLES, FACES_TRIED, MAX_FACES = 400, 80, 12, 40, 16
+# An agent's face is tested by rays from its front. Lengths are in its heights.
+RAY_ANGLES, RAY_SPAN, HEAD_LEVEL, RAY_DIP = (-0.7, -0.25, 0.25, 0.7), (0.35, 1.9), 0.9, 0.15
+BACKDROP_REACH, FULL_BACKDROP_AGENTS, FULL_TRAVEL_M = 5, 8, 1.5
+# What adds to its score, besides up to 2 for being in sight; turning counts per radian.
+BACKDROP_SCORE, ACTING_SCORE, TRAVEL_SCORE, SCORE_JITTER = 0.5, 0.3, 0.3, 0.15
+TURNING_PENALTY, REUSE_PENALTY = 0.4, 0.6
+OFF, SHOWN, REACTING = range(3)
 
 
 @dataclass(frozen=True)
 class Cutaway:
-    """A stretch in which the crowd has the camera."""
+    """A span of frames in which the crowd has the camera."""
 
     frames: range
-    whole: bool = False  # the mass, and not a face
+    mass: bool = False  # the crowd as a whole, and not one face
     reacts: bool = False
 
 
-def _with_crowd(
-    take: SceneModel, tree: EventTree | None, settings: Settings
-) -> tuple[SceneModel, Array]:
-    """The take with its stand-ins last, and [frame, stand-in] how each is called for: 0 not at
-    all, 1 in its turn, and 2 as a reaction. `tree` is None if the take has no actors."""
-    extras, frames = take.extras, len(take.frames)
-    assert extras
-    random = random_stream(settings.seed, "faces")
-    stand_ins: dict[tuple[bool, int], Actor] = {}
-    calls: dict[tuple[bool, int], Array] = {}
-    for turn in _cutaways(tree, settings) if tree else _rounds(take, settings):
-        middle = turn.frames[len(turn.frames) // 2]
-        near = _neighbourhood(
-            extras, middle, _centre(extras, None if turn.whole else tree, middle, random)
-        )
-        faces = [agent for whole, agent in stand_ins if not whole]
-        if turn.whole:
-            key = next(
-                (key for key in stand_ins if key[0] and key[1] in near[:80]), (True, near[0])
-            )
-        else:
-            tried = np.array(faces) if len(faces) >= MAX_FACES else near
-            key = False, _audition(take, turn, tried, faces, random)
-        if key not in stand_ins:
-            stand_ins[key] = as_mass(take, near, middle) if turn.whole else as_face(take, key[1])
-            calls[key] = np.zeros(frames, int)
-        calls[key][turn.frames.start : turn.frames.stop] = 1 + turn.reacts
-    radii = extras.radii.copy()
-    radii[[agent for whole, agent in stand_ins if not whole]] = 0  # their boxes block instead
-    take = replace(
-        take, actors=(*take.actors, *stand_ins.values()), extras=replace(extras, radii=radii)
-    )
-    return take, np.array(list(calls.values()), int).reshape(-1, frames).T
+def analyse_with_crowd(
+    world: SceneModel, style: Style, settings: Settings
+) -> Work[tuple[EventTree, OcclusionQuery]]:
+    """As `analyse_scene`, with the crowd's proxies added. Nothing that they do is an event."""
+    tree = None
+    if world.actors:
+        tree, occlusion = yield from analyse_scene(world, style, settings.seed)
+        if not (world.extras and settings.film_crowd):
+            return tree, occlusion
+    first, starring = len(world.actors), any(actor.weight > 0 for actor in world.actors)
+    world, roles = _with_proxies(world, tree if starring else None, settings)
+    tree = EventTree(measure_motions(world), tree.events if tree else [], style, settings.seed)
+    best = tree.interest[:, :first].max(axis=1, initial=MIN_INTEREST, keepdims=True)
+    tree.interest[:, first:] = INTEREST_RATIO * best * (roles != OFF)
+    tree.reacting[:, first:] = roles == REACTING
+    return tree, OcclusionQuery(world)
 
 
-def _give_turns(tree: EventTree, calls: Array) -> None:
-    """Each stand-in outdoes the actors in its turn, and is nobody otherwise."""
-    first = len(tree.motions) - calls.shape[1]
-    best = tree.interest[:, :first].max(axis=1, initial=0.4, keepdims=True)
-    tree.interest[:, first:] = 2.2 * best * (calls > 0)
-    tree.reacting[:, first:] = calls == 2
-
-
-def without_crowd_proxies(shot: Shot, take: SceneModel) -> Shot:
-    """They are no objects of the scene, so a shot has them as its agents and not its subjects."""
-    extra = {actor.name for actor in take.actors if actor.extra}
-    agents = tuple(name for name in shot.subjects if name in extra)
-    actors = tuple(name for name in shot.subjects if name not in extra)
-    about_them = bool(agents) and shot.subjects[0] in extra and not shot.kept
-    if any(actor.extra == "mass" and actor.name in agents for actor in take.actors):
+def without_crowd_proxies(shot: Shot, world: SceneModel) -> Shot:
+    """Proxies are no objects of the scene, so move them from a shot's subjects to its agents."""
+    proxies = {actor.name for actor in world.actors if actor.extra}
+    agents = tuple(name for name in shot.subjects if name in proxies)
+    actors = tuple(name for name in shot.subjects if name not in proxies)
+    about_them = bool(agents) and shot.subjects[0] in proxies and not shot.kept
+    if any(actor.extra == "mass" and actor.name in agents for actor in world.actors):
         shot, agents = replace(shot, size="extreme_long"), ()
     return replace(shot, subjects=() if about_them else actors, agents=agents)
 
 
-def _cutaways(tree: EventTree, settings: Settings) -> list[Cutaway]:
-    """The mass to open on, a reaction to each big moment, and a face now and again."""
-    take, frames = tree.take, np.arange(len(tree.take.frames))
-    long = take.count(max(CUTAWAY_S, settings.min_shot_s))
-    busy = np.zeros(len(frames), bool)
-    for leaf in tree.moments:
-        busy |= (frames > leaf.event.peak - take.count(1.5)) & (
-            frames < leaf.event.peak + take.count(REACTS_AFTER_S)
-        )
-    big = sorted(
-        (leaf for leaf in tree.moments if leaf.score >= WORTH_A_REACTION),
-        key=lambda leaf: -leaf.score,
-    )
-    wishes = [
-        (leaf.event.peak + take.count(REACTS_AFTER_S + wait), True)
-        for leaf in big
-        for wait in (0, 1, 2)
-    ]
-    opening = range(take.count(max(OPENING_S, settings.min_shot_s)))
-    lulls = smooth(tree.interest.max(axis=1), long / 2)[long // 2 :: take.count(0.5)]
-    wishes += [(int(row) * take.count(0.5), False) for row in np.argsort(lulls, kind="stable")]
-    turns: list[Cutaway] = []
-    if len(opening) <= AWAY_FROM_ACTORS * len(frames) and not busy[: len(opening)].any():
-        turns.append(Cutaway(opening, whole=True))
-    busy[: 2 * len(opening)] = True
-    for start, reacts in wishes:
-        allowed = (len(turns) + 1) * long <= AWAY_FROM_ACTORS * len(frames) * (1.4 if reacts else 1)
-        if allowed and start + long <= len(frames) and not busy[start : start + long].any():
-            turns.append(Cutaway(range(start, start + long), reacts=reacts))
-            busy[max(start - 2 * long, 0) : start + 3 * long] = True
-    return turns
+def _with_proxies(
+    world: SceneModel, tree: EventTree | None, settings: Settings
+) -> tuple[SceneModel, Array]:
+    """The scene with proxies after its actors, and [frame, proxy]: OFF, SHOWN or REACTING.
 
-
-def _rounds(take: SceneModel, settings: Settings) -> list[Cutaway]:
-    """With nobody else to film: the mass, two faces, and the mass again."""
-    count = max(round(len(take.frames) / take.count(settings.typical_shot_s)), 1)
-    edges = np.linspace(0, len(take.frames), count + 1).astype(int).tolist()
-    return [Cutaway(range(edges[n], edges[n + 1]), whole=n % 3 == 0) for n in range(count)]
-
-
-def _centre(
-    extras: CrowdExtras, tree: EventTree | None, frame: int, random: np.random.Generator
-) -> Array:
-    """Where the action is, or else a place where the crowd is thick."""
-    if tree:
-        result: Array = tree.take.actors[int(tree.interest[frame].argmax())].core[frame]
-        return result
-    some = extras.places[frame, random.permutation(len(extras.radii))[:NEIGHBOURHOOD]]
-    gaps = np.sort(length(some[:12, None] - some), axis=1)[:, : max(len(some) // 4, 2)]
-    thickest: Array = some[gaps.mean(axis=1).argmin()]
-    return thickest
-
-
-def _neighbourhood(extras: CrowdExtras, frame: int, centre: Array) -> Array:
-    return np.argsort(length(extras.places[frame] - centre), kind="stable")[:NEIGHBOURHOOD]
-
-
-def _audition(
-    take: SceneModel, turn: Cutaway, agents: Array, used: list[int], random: np.random.Generator
-) -> int:
-    """One who can be seen from the front all through the turn, with others behind."""
-    extras = take.extras
+    `tree` is None if there are no actors to film.
+    """
+    extras, frames = world.extras, len(world.frames)
     assert extras
-    frames = np.linspace(turn.frames[0], turn.frames[-1], 4).astype(int)
-    about = replace(
-        extras,
-        places=extras.places[frames][:, agents],
-        radii=extras.radii[agents],
-        heights=extras.heights[agents],
-    )
-    rows = np.unique(np.linspace(0, min(len(agents), 3 * AUDITIONS) - 1, AUDITIONS).astype(int))
+    random = random_stream(settings.seed, "faces")
+    proxies: dict[tuple[bool, int], Actor] = {}  # by whether it is a mass, and its agent
+    roles: dict[tuple[bool, int], Array] = {}
+    for cutaway in _plan_cutaways(tree, settings) if tree else _plan_crowd_film(world, settings):
+        middle = cutaway.frames[len(cutaway.frames) // 2]
+        if tree and not cutaway.mass:
+            centre = world.actors[int(tree.interest[middle].argmax())].core[middle]
+        else:
+            centre = _densest_place(extras, middle, random)
+        near = np.argsort(length(extras.places[middle] - centre), kind="stable")[:NEIGHBOURS]
+        faces = [agent for mass, agent in proxies if not mass]
+        if cutaway.mass:
+            known = (key for key in proxies if key[0] and key[1] in near[:SAME_MASS_NEIGHBOURS])
+            key = next(known, (True, near[0]))
+        else:
+            tried = np.array(faces) if len(faces) >= MAX_FACES else near
+            key = False, _choose_face(world, cutaway.frames, tried, faces, random)
+        if key not in proxies:
+            proxies[key] = mass_proxy(world, near, middle) if key[0] else agent_proxy(world, key[1])
+            roles[key] = np.full(frames, OFF)
+        roles[key][cutaway.frames] = REACTING if cutaway.reacts else SHOWN
+    radii = extras.radii.copy()
+    radii[[agent for mass, agent in proxies if not mass]] = 0  # their boxes block instead
+    actors, extras = (*world.actors, *proxies.values()), replace(extras, radii=radii)
+    table = np.array(list(roles.values()), int).reshape(-1, frames).T
+    return replace(world, actors=actors, extras=extras), table
+
+
+def _plan_cutaways(tree: EventTree, settings: Settings) -> list[Cutaway]:
+    """The mass to open on, a reaction to each big moment, and then faces in the deepest lulls."""
+    count, frames = tree.world.count, len(tree.world.frames)
+    long, opening = (count(max(each, settings.min_shot_s)) for each in (CUTAWAY_S, OPENING_S))
+    busy = np.zeros(frames, bool)
+    for peak in (moment.event.peak for moment in tree.moments):
+        busy[max(peak - count(BUILD_UP_S) + 1, 0) : peak + count(REACTS_AFTER_S)] = True
+    wishes = [
+        (moment.event.peak + count(REACTS_AFTER_S + wait), True)
+        for moment in sorted(tree.moments, key=lambda moment: -moment.score)
+        if moment.score >= REACTION_SCORE
+        for wait in REACTION_WAITS_S
+    ]
+    lulls = smooth(tree.interest.max(axis=1), long / 2)[long // 2 :: count(LULL_STEP_S)]
+    wishes += [(int(row) * count(LULL_STEP_S), False) for row in np.argsort(lulls, kind="stable")]
+    cutaways: list[Cutaway] = []
+    if opening <= CROWD_SHARE * frames and not busy[:opening].any():
+        cutaways.append(Cutaway(range(opening), mass=True))
+    busy[: 2 * opening] = True
+    for start, reacts in wishes:
+        allowed = (len(cutaways) + 1) * long <= CROWD_SHARE * frames * (
+            REACTIONS_EXTRA if reacts else 1
+        )
+        if allowed and start + long <= frames and not busy[start : start + long].any():
+            cutaways.append(Cutaway(range(start, start + long), reacts=reacts))
+            busy[max(start - 2 * long, 0) : start + 3 * long] = True
+    return cutaways
+
+
+def _plan_crowd_film(world: SceneModel, settings: Settings) -> list[Cutaway]:
+    """With nobody else to film: the mass, two faces, and the mass again."""
+    count = max(round(len(world.frames) / world.count(settings.typical_shot_s)), 1)
+    edges = np.linspace(0, len(world.frames), count + 1).astype(int).tolist()
+    return [Cutaway(range(edges[n], edges[n + 1]), mass=n % 3 == 0) for n in range(count)]
+
+
+def _densest_place(extras: CrowdExtras, frame: int, random: np.random.Generator) -> Array:
+    """Of a few random agents, the place of the one with the nearest neighbours."""
+    some = extras.places[frame, random.permutation(len(extras.radii))[:NEIGHBOURS]]
+    gaps = np.sort(length(some[:DENSITY_SAMPLES, None] - some), axis=1)[:, : max(len(some) // 4, 2)]
+    densest: Array = some[gaps.mean(axis=1).argmin()]
+    return densest
+
+
+def _choose_face(
+    world: SceneModel, span: range, agents: Array, used: list[int], random: np.random.Generator
+) -> int:
+    """The agent who is best seen from the front all through the span, with others behind."""
+    extras = world.extras
+    assert extras
+    frames = np.linspace(span[0], span[-1], 4).astype(int)
+    about = replace(extras, radii=extras.radii[agents], heights=extras.heights[agents])
+    about = replace(about, places=extras.places[frames][:, agents])
+    rows = np.unique(np.linspace(0, min(len(agents), 3 * FACES_TRIED) - 1, FACES_TRIED).astype(int))
     heights, places = about.heights[rows, None], about.places[:, rows]
     headings = extras.headings[frames][:, agents[rows]]
-    heads, clear = places + UP * 0.9 * heights, []
-    for swing in (-0.7, -0.25, 0.25, 0.7):
-        way = from_bearing(headings + swing)
-        starts, ends = (heads + way * reach * heights for reach in (0.35, 1.9))
-        starts, ends = (starts - UP * 0.15 * heights).reshape(-1, 3), ends.reshape(-1, 3)
+    heads, clear = places + UP * HEAD_LEVEL * heights, []
+    for angle in RAY_ANGLES:
+        starts, ends = (heads + from_bearing(headings + angle) * far * heights for far in RAY_SPAN)
+        starts, ends = (starts - UP * RAY_DIP * heights).reshape(-1, 3), ends.reshape(-1, 3)
         blocked = CrowdOccluders(about).blocks(np.repeat(np.arange(4), len(rows)), starts, ends)
-        clear.append(~(blocked | np.isfinite(take.solid.hits(starts, ends))).reshape(4, -1))
+        clear.append(~(blocked | world.solid.cast(starts, ends).blocked).reshape(4, -1))
     offsets = about.places[2, None] - places[2, :, None]
-    behind = (dot(offsets, from_bearing(headings[2])[:, None]) < 0) & (
-        length(offsets) < 5 * heights
-    )
-    acts = extras.actions[frames][:, agents[rows]]
-    scores = np.sort(np.mean(clear, axis=1), axis=0)[-2:].sum(axis=0) + 0.5 * ramp(
-        behind.sum(axis=1), 0, 8
-    )
+    behind = dot(offsets, from_bearing(headings[2])[:, None]) < 0
+    behind &= length(offsets) < BACKDROP_REACH * heights
+    scores = np.sort(np.mean(clear, axis=1), axis=0)[-2:].sum(axis=0)  # its two best angles
+    scores += BACKDROP_SCORE * ramp(behind.sum(axis=1), 0, FULL_BACKDROP_AGENTS)
     scores += (
-        0.3 * acts.any(axis=0) - 0.4 * np.ptp(headings, axis=0) - 0.6 * np.isin(agents[rows], used)
+        ACTING_SCORE * extras.actions[frames][:, agents[rows]].any(axis=0)
+        - TURNING_PENALTY * np.ptp(headings, axis=0)
+        - REUSE_PENALTY * np.isin(agents[rows], used)
     )
-    scores += 0.3 * ramp(length(places[-1] - places[0]), 0, 1.5) + random.uniform(
-        0, 0.15, len(rows)
-    )
+    travel = ramp(length(places[-1] - places[0]), 0, FULL_TRAVEL_M)
+    scores += TRAVEL_SCORE * travel + random.uniform(0, SCORE_JITTER, len(rows))
     return int(agents[rows[scores.argmax()]])
-
-
-def analyse_with_crowd(
-    take: SceneModel, style: Style, settings: Settings
-) -> Work[tuple[EventTree, OcclusionQuery]]:
-    """As `read_take`, with the stand-ins. Nothing that they do counts as an event."""
-    tree = None
-    if take.actors:
-        tree, sight = yield from analyse_scene(take, style, settings.seed)
-        if not (take.extras and settings.film_crowd):
-            return tree, sight
-    starring = any(actor.weight > 0 for actor in take.actors)
-    take, calls = _with_crowd(take, tree if starring else None, settings)
-    motions = measure_motions(take)
-    tree = EventTree(motions, tree.events if tree else [], style, settings.seed)
-    _give_turns(tree, calls)
-    return tree, OcclusionQuery(take)

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Rules that find events in motion. `../detection.py` lists them in the order that they run."""

@@ -1,4 +1,4 @@
-"""A hand or foot that shoots out: strike and kick. A blow counts in full when it lands."""
+"""Detects `strike` and `kick`: a hand or foot that shoots out. One that lands counts in full."""
 
 from __future__ import annotations
 
@@ -11,41 +11,68 @@ from ....maths.filters import find_peaks, shift
 from ....model.events import Event
 from ....spatial.occlusion import distance_to_actor
 from ...actors.motion import FAST_GAIT, BodyMotion
+from .context import DetectionContext
 
-# Limb speeds in units of the body's natural speed.
-BLOW, HARD_BLOW, LOW_KICK, FASTEST_FOOT = 0.55, 0.7, 0.95, 5.5
-WIND_UP_S = 0.3
-SHORTEST_ARM = 0.2  # of the body's height; a brief take may never show an arm straight
-SHADOW_PUNCH, SHADOW_KICK = 0.25, 0.65  # their strengths
+BLOW_KINDS = ("strike", "kick")
+# Any blow. `_LIMBS` counts the length of the arm or leg, and `_COS` is the cosine from ahead.
+BLOW_GAIT, HARD_BLOW_GAIT, WIND_UP_S, BLOWS_APART_S, SPEED_BLUR_S = 0.55, 0.7, 0.3, 0.45, 0.025
+MIN_THRUST_LIMBS, MIN_AHEAD_COS, MIN_STATURE, MIN_ERECT = 0.25, -0.3, 0.6, 0.3
+# It lands if it comes this near, and is hard or moves the other's head this far this soon.
+CONTACT_SIZES, REEL_SIZES, REEL_S = 0.14, 0.1, 0.6
+HELD_SIZES = 0.03  # a prop that moves further than this, and keeps this true to a hand, is held
+# Strikes. A brief scene may never show an arm straight, so its length has a floor.
+MIN_ARM_SIZES, ARM_REACH_LIMBS, LOWEST_FIST_LIMBS, SOFT_STRIKE_GAIT = (
+    0.2,
+    0.62,
+    -0.75,
+    0.8 * BLOW_GAIT,
+)
+# A punch at thin air starts bent, ends straight before the face, and snaps back.
+AIR_PUNCH_STRENGTH, AIR_REACH_LIMBS, AIR_AHEAD_COS, AIR_LEVEL_LIMBS = 0.25, 0.75, 0.6, (-0.4, 0.9)
+BENT_S, BENT_SHARE, OTHER_HAND_SHARE, SNAP_S, SNAP_SHARE, PLANTED_GAIT = (
+    0.5,
+    0.8,
+    0.8,
+    0.7,
+    0.6,
+    0.25,
+)
+# Kicks. A low one must be faster than a high one, and the more so the faster the body goes.
+MIN_LEG_HIPS, USUAL_LEG_SIZES, LEG_REACH_LIMBS, HIGH_KICK_LIMBS = 0.7, 0.45, 0.58, 0.5
+LOW_KICK_LIMBS, LOW_KICK_COS, LOW_KICK_GAIT, LOW_KICK_PER_GAIT = 0.3, 0.5, 0.95, 0.7
+HIGH_AIR_KICK_STRENGTH, LOW_AIR_KICK_STRENGTH = 0.65, 0.65 * 0.7
+MAX_FOOT_GAIT, HELD_KICK_S = 5.5, 0.085  # anything faster or briefer is a glitch
+# In a stride, the other leg swings this share as far forward within this time.
+STRIDE_S, STRIDE_SHARE, MIN_STRIDE_SWING = 0.55, 0.4, 0.1
 
 
-class _Pair:
-    """Both arms or both legs. Every table is [frame, side]."""
+class _LimbPair:
+    """Both arms or both legs. Every table is [frame, side], and lengths are in limbs."""
 
     def __init__(self, body: BodyMotion, ends: Array, offsets: Array, shortest: float) -> None:
         self.body, self.ends = body, ends
-        self.wind_up = body.take.count(WIND_UP_S)
-        self.length = max(float(np.percentile(length(offsets), 95)), shortest)
+        self.wind_up = body.world.count(WIND_UP_S)
+        self.length = max(float(np.percentile(length(offsets), 95)), shortest)  # in sizes
         self.reach = length(flat(offsets)) / self.length
         self.ahead = unit(flat(offsets))[..., 0]
-        self.thrust = self.reach - self.lately(self.reach).min(axis=0)
+        self.thrust = self.reach - self._over_wind_up(self.reach).min(axis=0)
 
-    def lately(self, values: Array) -> Array:
+    def _over_wind_up(self, values: Array) -> Array:
         return np.array([shift(values, -lag) for lag in range(self.wind_up + 1)])
 
-    def force(self, origin: Array) -> Array:
-        """The top speed in the wind-up, from frame to frame: a jab is over in two."""
+    def top_speed(self, origin: Array) -> Array:
+        """The highest gait in the wind-up, from frame to frame: a jab is over in two."""
         offsets, body = self.ends - origin[:, None], self.body
-        speed = length(offsets - shift(offsets, -1)) * body.take.rate / body.natural_speed
-        result: Array = self.lately(body.blur(speed, 0.025)).max(axis=0)
+        speed = length(offsets - shift(offsets, -1)) * body.world.rate / body.natural_speed
+        result: Array = self._over_wind_up(body.blur(speed, SPEED_BLUR_S)).max(axis=0)
         return result
 
-    def throws(self, extension: Array) -> Iterator[tuple[int, int]]:
-        """The frame and side of each full stretch that is seen from wind-up to finish."""
+    def peaks(self, extension: Array) -> Iterator[tuple[int, int]]:
+        """The frame and side of each full extension that is seen from wind-up to finish."""
         body = self.body
-        able = (body.stature > 0.6) & (body.erect > 0.3) & body.actor.present
+        able = (body.stature > MIN_STATURE) & (body.erect > MIN_ERECT) & body.actor.present
         best = extension.max(axis=1) * able
-        for peak in find_peaks(best, 0, body.take.count(0.45)):
+        for peak in find_peaks(best, 0, body.world.count(BLOWS_APART_S)):
             if self.wind_up < peak < len(best) - 1:
                 yield peak, int(extension[peak].argmax())
 
@@ -54,80 +81,94 @@ class _Pair:
         end = min(peak + self.wind_up // 2, len(self.reach) - 1)
         return Event(kind, peak - self.wind_up, end, peak, actors, strength)
 
-    def victim(self, everyone: list[BodyMotion], peak: int, side: int, force: float) -> int | None:
-        """Whom it lands on. A soft blow is a touch, unless the other reels from it."""
+    def victim(self, bodies: list[BodyMotion], peak: int, side: int, speed: float) -> int | None:
+        """The actor that it lands on. A soft blow is a touch, unless the other reels from it."""
         frames, size = np.arange(peak - self.wind_up // 2, peak + 2), self.body.actor.size
-        path = self.ends[frames, side]
+        track = self.ends[frames, side]
         gaps = {
-            other: float(distance_to_actor(other.actor, frames, path, size).min())
-            for other in everyone
+            other: float(distance_to_actor(other.actor, frames, track, size).min())
+            for other in bodies
             if other is not self.body
             and other.actor.present[frames[-1]]
-            and length(other.place[frames[-1]] - path[-1]) < size + other.actor.size
+            and length(other.place[frames[-1]] - track[-1]) < size + other.actor.size
         }
         other = min(gaps, key=gaps.__getitem__, default=None)
-        if other is None or gaps[other] > 0.14 * size or _is_held(other, frames, path, size):
+        if not other or gaps[other] > CONTACT_SIZES * size or _is_held(other, frames, track, size):
             return None
-        after = other.actor.eye[peak : peak + other.take.count(0.6)]
-        reels = length(after - after[0]).max() > 0.1 * other.actor.size
-        return other.index if reels or force > HARD_BLOW else None
+        after = other.actor.eye[peak : peak + other.world.count(REEL_S)]
+        reels = length(after - after[0]).max() > REEL_SIZES * other.actor.size
+        return other.index if reels or speed > HARD_BLOW_GAIT else None
 
 
-def _is_held(other: BodyMotion, frames: Array, path: Array, size: float) -> bool:
+def _is_held(other: BodyMotion, frames: Array, hand: Array, size: float) -> bool:
     """A sword or a cup goes with the hand, and is not struck by it."""
     moved = length(other.actor.core[frames[-2]] - other.actor.core[frames[0]])
-    steady = np.ptp(length(other.actor.core[frames] - path)) < 0.03 * size
-    return bool(other.actor.is_prop and steady and moved > 0.03 * size)
+    steady = np.ptp(length(other.actor.core[frames] - hand)) < HELD_SIZES * size
+    return bool(other.actor.is_prop and steady and moved > HELD_SIZES * size)
 
 
-def strikes(body: BodyMotion, everyone: list[BodyMotion]) -> Iterator[Event]:
+def landed_blows(context: DetectionContext) -> list[Event]:
+    return [event for event in context.of_kind(*BLOW_KINDS) if event.actors[1:]]
+
+
+def detect_strikes(body: BodyMotion, context: DetectionContext) -> Iterator[Event]:
     if not (limbs := body.actor.limbs):
         return
-    arms, take = _Pair(body, limbs.hands, body.hands, SHORTEST_ARM), body.take
-    force, level = arms.force(limbs.chest), body.hands[..., 2] / arms.length
-    out = (arms.ahead > -0.3) & (arms.thrust > 0.25) & (arms.reach > 0.62) & (level > -0.75)
-    thrown = out & (force > 0.8 * BLOW) & (body.gait < FAST_GAIT)[:, None]
-    for peak, side in arms.throws(np.where(thrown, arms.reach, 0)):
-        hardness = float(force[peak, side])
-        victim = arms.victim(everyone, peak, side, hardness) if hardness > BLOW else None
+    arms = _LimbPair(body, limbs.hands, body.hands, MIN_ARM_SIZES)
+    speeds, level = arms.top_speed(limbs.chest), body.hands[..., 2] / arms.length
+    thrown = (arms.ahead > MIN_AHEAD_COS) & (arms.thrust > MIN_THRUST_LIMBS)
+    thrown &= (arms.reach > ARM_REACH_LIMBS) & (level > LOWEST_FIST_LIMBS)
+    thrown &= (speeds > SOFT_STRIKE_GAIT) & (body.gait < FAST_GAIT)[:, None]
+    for peak, side in arms.peaks(np.where(thrown, arms.reach, 0)):
+        speed = float(speeds[peak, side])
+        victim = arms.victim(context.bodies, peak, side, speed) if speed > BLOW_GAIT else None
         if victim is not None:
             yield arms.event("strike", peak, victim)
-            continue
-        # At thin air it must look the part: from a bent arm, straight out before the face.
-        path = body.hands[max(peak - take.count(0.5), 0) : peak + 1, side] / arms.length
-        bent = length(path).min() < 0.8 * length(path[-1])
-        aimed = arms.ahead[peak, side] > 0.6 and -0.4 < level[peak, side] < 0.9
-        alone = body.hands[peak, 1 - side, 0] < 0.8 * body.hands[peak, side, 0]
-        after = arms.reach[peak : peak + take.count(0.7), side]
-        snaps = hardness > HARD_BLOW or after[0] - after.min() > 0.6 * arms.thrust[peak, side]
-        planted = max(body.gait[peak], body.tread[peak]) < 0.25
-        if bent and aimed and alone and snaps and planted and arms.reach[peak, side] > 0.75:
-            yield arms.event("strike", peak, None, SHADOW_PUNCH)
+        elif _is_air_punch(arms, peak, side, speed, level[peak, side]):
+            yield arms.event("strike", peak, None, AIR_PUNCH_STRENGTH)
 
 
-def kicks(body: BodyMotion, everyone: list[BodyMotion]) -> Iterator[Event]:
-    actor, take = body.actor, body.take
+def _is_air_punch(arms: _LimbPair, peak: int, side: int, speed: float, level: float) -> bool:
+    body, world = arms.body, arms.body.world
+    track = body.hands[max(peak - world.count(BENT_S), 0) : peak + 1, side] / arms.length
+    after = arms.reach[peak : peak + world.count(SNAP_S), side]
+    return bool(
+        length(track).min() < BENT_SHARE * length(track[-1])
+        and arms.ahead[peak, side] > AIR_AHEAD_COS
+        and AIR_LEVEL_LIMBS[0] < level < AIR_LEVEL_LIMBS[1]
+        and body.hands[peak, 1 - side, 0] < OTHER_HAND_SHARE * body.hands[peak, side, 0]
+        and (
+            speed > HARD_BLOW_GAIT or after[0] - after.min() > SNAP_SHARE * arms.thrust[peak, side]
+        )
+        and max(body.gait[peak], body.leg_gait[peak]) < PLANTED_GAIT
+        and after[0] > AIR_REACH_LIMBS
+    )
+
+
+def detect_kicks(body: BodyMotion, context: DetectionContext) -> Iterator[Event]:
+    actor, world, gait = body.actor, body.world, body.gait[:, None]
     if not actor.limbs:
         return
-    legs = _Pair(body, actor.limbs.feet, body.feet, 0.7 * actor.hip_height / actor.size)
-    force = legs.force(actor.core)
-    lift = (body.feet[..., 2] - body.feet[..., 2].min(axis=1, keepdims=True)) / legs.length
-    out = (legs.thrust > 0.25) & (legs.reach > 0.58)
+    legs = _LimbPair(
+        body, actor.limbs.feet, body.feet, MIN_LEG_HIPS * actor.hip_height / actor.size
+    )
     # Short legs kick as briskly as long ones, but their feet go slower.
-    force = force / np.sqrt(min(legs.length / 0.45, 1))
-    high = (lift > 0.5) & (legs.ahead > -0.3) & (force > BLOW) & (body.gait < FAST_GAIT)[:, None]
-    low = (lift > 0.3) & (legs.ahead > 0.5) & (force > LOW_KICK + 0.7 * body.gait[:, None])
+    speeds = legs.top_speed(actor.core) / np.sqrt(min(legs.length / USUAL_LEG_SIZES, 1))
+    lift = (body.feet[..., 2] - body.feet[..., 2].min(axis=1, keepdims=True)) / legs.length
+    high = (lift > HIGH_KICK_LIMBS) & (legs.ahead > MIN_AHEAD_COS)
+    high &= (speeds > BLOW_GAIT) & (gait < FAST_GAIT)
+    low = (lift > LOW_KICK_LIMBS) & (legs.ahead > LOW_KICK_COS)
+    low &= speeds > LOW_KICK_GAIT + LOW_KICK_PER_GAIT * gait
+    thrown = (high | low) & (legs.thrust > MIN_THRUST_LIMBS) & (legs.reach > LEG_REACH_LIMBS)
     # Blending two clips can whip a leg right round for a frame.
-    lags = range(-take.count(0.085), take.count(0.085) + 1)
-    held = np.median([shift(lift, lag) for lag in lags], axis=0) > 0.5 * lift
-    held &= lift < 2 * np.maximum(shift(lift, -1), shift(lift, 1))
-    held &= force < FASTEST_FOOT
-    for peak, side in legs.throws(np.where(out & held & (high | low), legs.reach + lift, 0)):
-        # In a stride, the other leg has just done the same, or is about to.
-        about = slice(max(peak - take.count(0.55), 0), peak + take.count(0.55))
-        forward = (legs.reach * np.maximum(legs.ahead, 0) * lift)[about].max(axis=0)
-        if forward[1 - side] > 0.4 * forward[side] and forward[side] > 0.1:
+    lags = range(-world.count(HELD_KICK_S), world.count(HELD_KICK_S) + 1)
+    thrown &= np.median([shift(lift, lag) for lag in lags], axis=0) > 0.5 * lift
+    thrown &= (lift < 2 * np.maximum(shift(lift, -1), shift(lift, 1))) & (speeds < MAX_FOOT_GAIT)
+    stride, swings = world.count(STRIDE_S), legs.reach * np.maximum(legs.ahead, 0) * lift
+    for peak, side in legs.peaks(np.where(thrown, legs.reach + lift, 0)):
+        swing = swings[max(peak - stride, 0) : peak + stride].max(axis=0)
+        if swing[1 - side] > STRIDE_SHARE * swing[side] and swing[side] > MIN_STRIDE_SWING:
             continue
-        victim = legs.victim(everyone, peak, side, float(force[peak, side]))
-        shadow = SHADOW_KICK if high[peak, side] else SHADOW_KICK * 0.7
-        yield legs.event("kick", peak, victim, shadow if victim is None else 1.0)
+        victim = legs.victim(context.bodies, peak, side, float(speeds[peak, side]))
+        in_air = HIGH_AIR_KICK_STRENGTH if high[peak, side] else LOW_AIR_KICK_STRENGTH
+        yield legs.event("kick", peak, victim, in_air if victim is None else 1.0)

@@ -1,11 +1,7 @@
-"""Crashes: an actor runs into another, or into the set.
-
-The aftermath of a crash: its pieces start, tumble, knock together and stop, and none is news.
-"""
+"""Detects `collision`, with another actor or with the set, and plays down a crash's debris."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,162 +10,194 @@ from ....maths.arrays import Array, dot, flat, length, ramp, unit
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
 from ....model.scene_model import SceneModel
-from ....spatial.occlusion import OcclusionQuery, contact_points, distance_to_actor
+from ....spatial.occlusion import distance_between_actors
 from ...actors.motion import ActorMotion, BodyMotion
+from .blows import landed_blows
+from .context import DetectionContext
 
-JOLT = 0.3  # the least sudden change of velocity that can be a collision
+VELOCITY_WINDOW_S = 0.12
+JOLT_GAIT, LIMBED_JOLT_GAIT = 0.3, 0.3 * 1.6  # the least change of velocity that can be a collision
+# Two touch within this much of the smaller's size, plus this share of what they close in a frame.
+CONTACT_SIZES, CONTACT_STEP_SHARE = 0.05, 0.6
+CLOSING_GAIT, LIMBED_CLOSING_GAIT, FULL_STRENGTH_GAIT = 0.25, 0.45, 0.7
+SET_CRASH_GAIT, SET_AHEAD_SIZES = 0.5, 0.2  # it loses this speed, with the set this near its front
+# Knocks within this distance and time of a harder one are the same crash.
+SAME_CRASH_SIZES, SAME_CRASH_BEFORE_S, SAME_CRASH_AFTER_S, PROP_AFTERMATH_S = 8, 0.4, 0.7, 2.5
+MAJOR_SIZE_RATIO, MINOR_STRENGTH = 4, 0.3  # things this many times smaller than people count less
+# Debris: this many props, this near a crash, that lay still before it and move soon after.
+MIN_DEBRIS_PIECES, DEBRIS_SIZES, DEBRIS_SPREAD_S, STILL_SIZES, AT_REST_S = 3, 10, 1.5, 0.05, 0.5
+DEBRIS_STRENGTH = 0.2
+START_LEAD_S = 0.6  # the start of a move is smoothed, and so comes a little before its cause
+
+Impact = tuple[float, Event]  # the closing speed as a gait, and the event
 
 
-def collisions(motions: Sequence[BodyMotion], sight: OcclusionQuery) -> list[Event]:
+def detect_collisions(context: DetectionContext) -> list[Event]:
     """A sudden change of velocity, at the moment of closing on another actor or on the set."""
-    take = sight.take
-    beat = take.count(0.12)
-    cores = np.stack([motion.actor.core for motion in motions], axis=1)
-    before = (cores - shift(cores, -beat)) * take.rate / beat  # [frame, actor, 3]
-    after = shift(before, beat)
-    found: list[tuple[float, Event]] = []
-    for motion in motions:
-        a, actor = motion.index, motion.actor
-        jolts = length(after[:, a] - before[:, a]) / motion.natural_speed
-        jolts[:beat] = jolts[-beat:] = 0
+    world, bodies, spheres = context.world, context.bodies, context.occlusion
+    window = world.count(VELOCITY_WINDOW_S)
+    cores = np.stack([body.actor.core for body in bodies], axis=1)
+    before = (cores - shift(cores, -window)) * world.rate / window  # [frame, actor, 3]
+    after = shift(before, window)
+    impacts: list[Impact] = []
+    for body in bodies:
+        a, actor = body.index, body.actor
+        jolts = length(after[:, a] - before[:, a]) / body.natural_speed
+        jolts[:window] = jolts[-window:] = 0
         jolts *= actor.present
-        for part in motion.stretches[1:]:
-            jolts[max(part.start - beat, 0) : part.start + beat] = 0
-        for frame in find_peaks(jolts, JOLT * (1.6 if actor.limbs else 1), 2 * beat):
-            frames = np.arange(max(frame - 2 * beat, 0), min(frame + beat + 1, len(jolts)))
-            apart = length(sight.centres[frame] - sight.centres[frame, a])
-            near = (apart < sight.radii[frame] + sight.radii[frame, a]) & sight.present[frame]
-            others = [motions[b] for b in np.flatnonzero(near).tolist() if b != a]
-            hits = [hit for other in others if (hit := _contact(motion, other, frames, before))]
-            if not hits and (hit := _crash(motion, frame, before[frame, a], after[frame, a])):
+        for span in body.continuous_spans[1:]:
+            jolts[max(span.start - window, 0) : span.start + window] = 0
+        for frame in find_peaks(jolts, LIMBED_JOLT_GAIT if actor.limbs else JOLT_GAIT, 2 * window):
+            frames = np.arange(max(frame - 2 * window, 0), min(frame + window + 1, len(jolts)))
+            apart = length(spheres.centres[frame] - spheres.centres[frame, a])
+            near = (apart < spheres.radii[frame] + spheres.radii[frame, a]) & spheres.present[frame]
+            others = [bodies[b] for b in np.flatnonzero(near).tolist() if b != a]
+            hits = [hit for other in others if (hit := _with_actor(body, other, frames, before))]
+            if not hits and (hit := _with_set(body, frame, before[frame, a], after[frame, a])):
                 hits = [hit]
-            found += hits
+            impacts += hits
     # Of several that are hit at once, the one that is knocked hardest is named.
     knocks = length(shift(after, 1) - shift(before, -1))
-    found.sort(key=lambda hit: -knocks[hit[1].peak, hit[1].actors[-1]])
-    return _without_echoes(found, motions, beat)
+    impacts.sort(key=lambda hit: -knocks[hit[1].peak, hit[1].actors[-1]])
+    blows = landed_blows(context)
+    return [
+        hit
+        for hit in _one_for_each_crash(impacts, world, window)
+        if not any(set(b.actors) == set(hit.actors) and b.start <= hit.peak <= b.end for b in blows)
+    ]
 
 
-def _contact(
-    a: ActorMotion, b: ActorMotion, frames: Array, velocities: Array
-) -> tuple[float, Event] | None:
-    """The force and the event, if the two touch on these frames while closing."""
+def _with_actor(a: ActorMotion, b: ActorMotion, frames: Array, velocities: Array) -> Impact | None:
+    """The impact, if the two come to touch on these frames while closing."""
     small, large = sorted((a, b), key=lambda motion: motion.actor.size)
-    gaps = np.full(len(frames), np.inf)
-    for one, other in ((small, large), (large, small)):
-        points = contact_points(one.actor, frames)
-        on = np.repeat(frames, points.shape[1])
-        apart = distance_to_actor(other.actor, on, points.reshape(-1, 3), large.actor.size)
-        gaps = np.minimum(gaps, apart.reshape(len(frames), -1).min(axis=1))
+    gaps = np.minimum(
+        distance_between_actors(small.actor, large.actor, frames, large.actor.size),
+        distance_between_actors(large.actor, small.actor, frames, large.actor.size),
+    )
     relative = velocities[frames, a.index] - velocities[frames, b.index]
     closing = dot(relative, unit(b.actor.core[frames] - a.actor.core[frames]))
-    touching = gaps < 0.05 * small.actor.size + 0.6 * np.abs(closing) / a.take.rate
+    step = CONTACT_STEP_SHARE * np.abs(closing) / a.world.rate
+    touching = gaps < CONTACT_SIZES * small.actor.size + step
     if not touching.any() or touching[0]:
         return None
     row = int(touching.argmax())
     frame, force = int(frames[row]), float(closing[row] / large.natural_speed)
-    if force < (0.45 if a.actor.limbs and b.actor.limbs else 0.25):
+    if force < (LIMBED_CLOSING_GAIT if a.actor.limbs and b.actor.limbs else CLOSING_GAIT):
         return None
     speeds = length(velocities[frame])
     order = (a.index, b.index) if speeds[a.index] >= speeds[b.index] else (b.index, a.index)
-    strength = float(ramp(force, 0, 0.7))
+    strength = float(ramp(force, 0, FULL_STRENGTH_GAIT))
     return force, Event("collision", frame, frame, frame, order, strength)
 
 
-def _crash(
-    motion: ActorMotion, frame: int, before: Array, after: Array
-) -> tuple[float, Event] | None:
-    """It is stopped short, with the set right in front of it."""
-    actor, way = motion.actor, unit(flat(before))
+def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> Impact | None:
+    """The impact, if it is stopped short with the set right in front of it."""
+    actor, world, way = motion.actor, motion.world, unit(flat(before))
     force = float(dot(before - after, way)) / motion.natural_speed
-    start = actor.core[frame]
-    front = float(((actor.hull.points(np.array([frame]))[0] - start) @ way).max())
-    end = start + way * (front + 0.2 * actor.size + length(before) / motion.take.rate)
-    if force < 0.5 or np.isinf(motion.take.solid.hits(start[None], end[None])[0]):
+    start, front = actor.core[frame], float((actor.outline(frame) @ way).max())
+    end = start + way * (front + SET_AHEAD_SIZES * actor.size + length(before) / world.rate)
+    if force < SET_CRASH_GAIT or not world.solid.cast(start[None], end[None]).blocked[0]:
         return None
     return force, Event("collision", frame, frame, frame, (motion.index,), float(ramp(force, 0, 1)))
 
 
-def _without_echoes(
-    found: list[tuple[float, Event]], motions: Sequence[ActorMotion], beat: int
-) -> list[Event]:
-    """One crash is one event, however many pieces then knock against each other."""
-    take, kept = motions[0].take, list[Event]()
-    for _, event in sorted(found, key=lambda hit: (-round(hit[0], 1), hit[1].peak)):
-        actor = motions[event.actors[0]].actor
-        place = actor.core[event.peak]
-        echoes = (
-            -take.count(0.4) <= event.peak - other.peak <= take.count(2.5 if actor.is_prop else 0.7)
-            and length(place - take.actors[other.actors[0]].core[other.peak]) < 8 * actor.size
+def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -> list[Event]:
+    """Non-maximum suppression: keep the hardest impact of those close in place and time."""
+    kept: list[Event] = []
+    for _, event in sorted(impacts, key=lambda hit: (-round(hit[0], 1), hit[1].peak)):
+        actor = world.actors[event.actors[0]]
+        place, reach = actor.core[event.peak], SAME_CRASH_SIZES * actor.size
+        after = world.count(PROP_AFTERMATH_S if actor.is_prop else SAME_CRASH_AFTER_S)
+        if not any(
+            -world.count(SAME_CRASH_BEFORE_S) <= event.peak - other.peak <= after
+            and length(place - world.actors[other.actors[0]].core[other.peak]) < reach
             for other in kept
-        )
-        if not any(echoes):
-            last = len(take.frames) - 1
-            start, end = max(event.peak - beat, 0), min(event.peak + 3 * beat, last)
-            strength = event.strength * _heft(event, take)
-            kept.append(replace(event, start=start, end=end, strength=strength))
+        ):
+            end = min(event.peak + 3 * window, len(world.frames) - 1)
+            strength = event.strength * _size_factor(event, world)
+            kept.append(
+                replace(event, start=max(event.peak - window, 0), end=end, strength=strength)
+            )
     return kept
 
 
-def _heft(event: Event, take: SceneModel) -> float:
+def _size_factor(event: Event, world: SceneModel) -> float:
     """Pebbles that click together among people matter less than they would by themselves."""
-    largest = max(take.actors[actor].size for actor in event.actors)
-    sizes = [actor.size for actor in take.actors if actor.weight > 0 and not actor.is_prop]
-    return float(np.clip(4 * largest / min(sizes, default=largest), 0.3, 1))
+    largest = max(world.actors[actor].size for actor in event.actors)
+    sizes = [actor.size for actor in world.actors if actor.weight > 0 and not actor.is_prop]
+    return float(
+        np.clip(MAJOR_SIZE_RATIO * largest / min(sizes, default=largest), MINOR_STRENGTH, 1)
+    )
 
 
-MIN_PIECES = 3  # one prop that is knocked away may be what the scene is about
-SPREAD, SPREAD_S = 10, 1.5  # how far, in a piece's sizes, and how soon the crash reaches it
-FAINT = 0.2
-
-
-def without_debris(events: list[Event], bodies: list[BodyMotion]) -> list[Event]:
+def without_debris(context: DetectionContext) -> list[Event]:
     """Of all that the pieces of a crash do, keep the longest fall, and their knocks as faint."""
-    crashes = [event for event in events if event.kind == "collision"]
-    if not crashes:
-        return events
-    wreck = _wrecks(sorted(crashes, key=lambda event: event.peak), bodies)
+    if not (crashes := context.of_kind("collision")):
+        return context.events
+    crash_of = _find_debris(sorted(crashes, key=lambda event: event.peak), context)
     kept, falls = [], dict[int, list[Event]]()
-    for event in events:
-        # The start of a move is smoothed, and so comes a little before its cause.
-        frame = event.peak + (event.kind == "start") * bodies[0].take.count(0.6)
-        causes = wreck[min(frame, len(wreck) - 1), list(event.actors)]
+    for event in context.events:
+        frame = event.peak + (event.kind == "start") * context.world.count(START_LEAD_S)
+        causes = crash_of[min(frame, len(crash_of) - 1), list(event.actors)]
         if causes.min() < 0 or event.kind not in ("collision", "fall", "start", "stop"):
             kept.append(event)
         elif event.kind == "collision":
-            kept.append(replace(event, strength=FAINT * event.strength))
+            kept.append(replace(event, strength=DEBRIS_STRENGTH * event.strength))
         elif event.kind == "fall":
             falls.setdefault(int(causes[0]), []).append(event)
 
     def drop(fall: Event) -> float:
-        return float(np.ptp(bodies[fall.actors[0]].place[fall.start : fall.end + 1, 2]))
+        return float(np.ptp(context.bodies[fall.actors[0]].place[fall.start : fall.end + 1, 2]))
 
     return kept + [max(group, key=drop) for group in falls.values()]
 
 
-def _wrecks(crashes: list[Event], bodies: list[BodyMotion]) -> Array:
+def _find_debris(crashes: list[Event], context: DetectionContext) -> Array:
     """[frame, actor]: the frame of the crash that it is a piece of, or -1."""
-    take = bodies[0].take
-    wreck = np.full((len(take.frames), len(bodies)), -1)
+    world = context.world
+    crash_of = np.full((len(world.frames), len(world.actors)), -1)
     for crash in crashes:
-        cause = int(wreck[crash.peak, list(crash.actors)].min())
-        place = bodies[crash.actors[0]].actor.core[crash.peak]
-        pieces = [body for body in bodies if _is_knocked(body, crash.peak, place)]
-        if cause >= 0 or len(pieces) >= MIN_PIECES:
+        cause = int(crash_of[crash.peak, list(crash.actors)].min())
+        place = world.actors[crash.actors[0]].core[crash.peak]
+        pieces = [body for body in context.bodies if _is_knocked(body, crash.peak, place)]
+        spread = crash.peak + world.count(DEBRIS_SPREAD_S)
+        if cause >= 0 or len(pieces) >= MIN_DEBRIS_PIECES:
             for piece in pieces:
-                moves = (j for j in piece.journeys if j.start < crash.peak + take.count(SPREAD_S))
-                rests = max((j.stop for j in moves), default=0)
-                until = max(rests, crash.peak + take.count(SPREAD_S)) + take.count(0.5)
-                wreck[crash.peak + 1 : until, piece.index] = crash.peak if cause < 0 else cause
-    return wreck
+                rests = max((j.stop for j in piece.journeys if j.start < spread), default=0)
+                until = max(rests, spread) + world.count(AT_REST_S)
+                crash_of[crash.peak + 1 : until, piece.index] = crash.peak if cause < 0 else cause
+    return crash_of
 
 
 def _is_knocked(body: BodyMotion, frame: int, place: Array) -> bool:
-    """It lay still by the crash, and moves soon after."""
-    actor, take = body.actor, body.take
-    if not actor.is_prop or length(actor.core[frame] - place) > SPREAD * actor.size:
+    """Whether it is a prop that lay still by the crash, and moves soon after."""
+    actor, world = body.actor, body.world
+    if not actor.is_prop or length(actor.core[frame] - place) > DEBRIS_SIZES * actor.size:
         return False
-    before = actor.core[max(frame - take.count(0.5), 0) : max(frame - 1, 1)]
-    after = actor.core[frame : frame + take.count(SPREAD_S)]
-    lay, moved = (length(np.ptp(path, axis=0)) / actor.size for path in (before, after))
-    return bool(lay < 0.05 < moved)
+    before = actor.core[max(frame - world.count(AT_REST_S), 0) : max(frame - 1, 1)]
+    after = actor.core[frame : frame + world.count(DEBRIS_SPREAD_S)]
+    lay, moved = (length(np.ptp(track, axis=0)) / actor.size for track in (before, after))
+    return bool(lay < STILL_SIZES < moved)
+
+
+def follows_crash(
+    piece: ActorMotion, frame: int, context: DetectionContext, earliest: int, latest: int
+) -> bool:
+    """Whether a frame is from `earliest` to `latest` frames after a collision near the piece."""
+    return any(
+        earliest <= frame - crash.peak <= latest
+        and piece.near(context.motions[crash.actors[0]], crash.peak, DEBRIS_SIZES)
+        for crash in context.of_kind("collision")
+    )
+
+
+def without_trivial_predictions(context: DetectionContext) -> list[Event]:
+    """Drop predictions of no strength, and those of where the pieces of a crash will fly."""
+    aftermath = context.world.count(PROP_AFTERMATH_S)
+
+    def is_trivial(event: Event, made: int) -> bool:
+        flier = context.motions[event.actors[0]]
+        scattered = flier.actor.is_prop and follows_crash(flier, made, context, 0, aftermath)
+        return scattered or not event.strength > 0
+
+    return [e for e in context.events if not (e.forecast and is_trivial(e, e.forecast.made))]

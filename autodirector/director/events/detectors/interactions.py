@@ -1,140 +1,141 @@
-"""What two actors do together: meet, face, follow and overtake, and who is doing the talking."""
+"""Detects what two actors do together: `face`, `meet`, `follow`, `overtake` and `gesture`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from ....maths.arrays import Array, degrees_between, dot, flat, from_bearing, length, runs, unit
+from ....maths.arrays import Array, degrees_between, dot, flat, from_bearing, length, unit
 from ....model.events import Event
-from ...actors.motion import ActorMotion, BodyMotion
+from ...actors.motion import SWAY_BLUR_S, BodyMotion, Debounce
+from .context import DetectionContext, event_over
 
-# Distances are in body sizes.
-TALKING_RANGE, MEETING_RANGE, FOLLOWING_RANGE, PASSING_RANGE = 2.4, 1.15, 8.0, 2.0
-FACING_DEG = 62
+# `_SIZES` counts the mean size of the two.
+FACING, FACING_DEG, TALKING_SIZES, MIN_STATURE = Debounce(bridge_s=1.2, min_s=0.8), 62, 2.4, 0.45
+LINGER_GAIT, LINGER_S = 0.2, 0.4  # otherwise they only pass each other
+SIGHT_RAYS, IN_SIGHT_SHARE = 7, 0.4
+# A meeting: soon after facing they are this near, having closed this far in this time.
+MEET_WITHIN_S, MEETING_SIZES, ARRIVED_SIZES, APPROACH_SIZES, APPROACH_S = 4, 1.15, 0.06, 0.4, 2
+MEETING_S = 0.4
+# A follower heads right for the leader, or goes the same way near where the leader lately was.
+FOLLOWING, FOLLOWING_SIZES, AIMED_COS, FLEEING_COS = Debounce(bridge_s=1.5, min_s=2), 8.0, 0.9, 0.3
+TRAIL_LAGS_S, TRAIL_COS, TRAIL_SIZES = np.arange(0, 5, 0.15), 0.7, 1.1
+ABREAST, ABREAST_COS, PASSING_SIZES, CLEAR_LEAD_SIZES = Debounce(0.3, min_s=1.5), 0.85, 2.0, 0.4
+OVERTAKE_S, RACING_GAIT, STROLL_PAST_STRENGTH = 1, 0.55, 0.4
+# The talker stands still, with hands this lively and this many times as lively as the listener's.
+GESTURING, MIN_EFFORT, EFFORT_RATIO, STANDING_GAIT = Debounce(0.9, min_s=0.7), 0.06, 1.3, 0.1
+RAISED_HAND_EFFORT = 0.6  # for each size that a hand is above where it hangs
 
 
-def relate(a: BodyMotion, b: BodyMotion) -> Iterator[Event]:
+def detect_interactions(a: BodyMotion, b: BodyMotion) -> Iterator[Event]:
     size = (a.actor.size + b.actor.size) / 2
-    offset = b.place - a.place
-    gap = np.where(a.actor.present & b.actor.present, length(offset) / size, np.inf)
-    if gap.min() > FOLLOWING_RANGE:
+    gap = np.where(a.actor.present & b.actor.present, length(b.place - a.place) / size, np.inf)
+    if gap.min() > FOLLOWING_SIZES:
         return
-    if a.actor.head and b.actor.head and gap.min() < TALKING_RANGE:
-        yield from _encounters(a, b, gap)
+    if a.actor.head and b.actor.head and gap.min() < TALKING_SIZES:
+        yield from _faces_and_meetings(a, b, gap)
     if (a.moving & b.moving).any():
-        yield from _pursuits(a, b, gap)
-        yield from _pursuits(b, a, gap)
-        if gap.min() < PASSING_RANGE:
+        yield from _follows(a, b, gap)
+        yield from _follows(b, a, gap)
+        if gap.min() < PASSING_SIZES:
             yield from _overtakes(a, b, gap, size)
 
 
-def _looks_at(a: ActorMotion, b: ActorMotion) -> Array:
+def _looks_at(a: BodyMotion, b: BodyMotion) -> Array:
     """[frame]: whether its body or its head is turned toward the other."""
     toward = flat(b.place - a.place)
-    gaze = from_bearing(a.actor.head.gaze) if a.actor.head else a.forward
+    gaze = from_bearing(a.actor.gaze)
     off = np.minimum(degrees_between(a.forward, toward), degrees_between(gaze, toward))
     result: Array = off < FACING_DEG
     return result
 
 
-def _in_sight(a: ActorMotion, b: ActorMotion, span: range) -> bool:
-    frames = np.linspace(span.start, span.stop - 1, 7).astype(int)
-    return bool(np.isinf(a.take.opaque.hits(a.actor.eye[frames], b.actor.eye[frames])).mean() > 0.4)
+def _in_sight(a: BodyMotion, b: BodyMotion, span: range) -> bool:
+    frames = np.linspace(span.start, span.stop - 1, SIGHT_RAYS).astype(int)
+    clear = ~a.world.opaque.cast(a.actor.eye[frames], b.actor.eye[frames]).blocked
+    return bool(clear.mean() > IN_SIGHT_SHARE)
 
 
-def _encounters(a: ActorMotion, b: ActorMotion, gap: Array) -> Iterator[Event]:
-    take = a.take
-    on_their_feet = (a.stature > 0.45) & (b.stature > 0.45) if a.actor.kind == "figure" else True
-    mutual = _looks_at(a, b) & _looks_at(b, a) & (gap < TALKING_RANGE) & on_their_feet
-    for span in runs(mutual, take.count(1.2), take.count(0.8)):
+def _faces_and_meetings(a: BodyMotion, b: BodyMotion, gap: Array) -> Iterator[Event]:
+    world, mutual = a.world, _looks_at(a, b) & _looks_at(b, a) & (gap < TALKING_SIZES)
+    if a.actor.traits.upright:
+        mutual &= (a.stature > MIN_STATURE) & (b.stature > MIN_STATURE)
+    for span in FACING.spans(mutual, world):
         here = slice(span.start, span.stop)
-        lingers = (length(a.velocity - b.velocity)[here] < 0.2 * a.natural_speed).sum()
-        if lingers < take.count(0.4) or not _in_sight(a, b, span):
-            continue  # they only pass each other
-        end, gaps = span.stop - 1, gap[here]
-        yield Event("face", span.start, end, (span.start + end) // 2, (a.index, b.index))
-        soon = gaps[: take.count(4)]
-        arrival = span.start + int((soon < soon.min() + 0.06).argmax())
-        earlier = max(arrival - take.count(2), 0)
-        if soon.min() < MEETING_RANGE and gap[earlier] > soon.min() + 0.4:
+        lingers = (length(a.velocity - b.velocity)[here] < LINGER_GAIT * a.natural_speed).sum()
+        if lingers < world.count(LINGER_S) or not _in_sight(a, b, span):
+            continue
+        yield event_over("face", span, (a.index, b.index))
+        soon = gap[here][: world.count(MEET_WITHIN_S)]
+        arrival = span.start + int((soon < soon.min() + ARRIVED_SIZES).argmax())
+        earlier, margin = max(arrival - world.count(APPROACH_S), 0), world.count(MEETING_S)
+        if soon.min() < MEETING_SIZES and gap[earlier] > soon.min() + APPROACH_SIZES:
             walked = [length(m.place[arrival] - m.place[earlier]) for m in (a, b)]
             # Where both come a good part of the way, neither leads, and the cast's order stands.
             order = (b.index, a.index) if walked[1] > 2 * walked[0] else (a.index, b.index)
-            start, stop = max(arrival - take.count(0.4), 0), min(arrival + take.count(0.4), end)
-            yield Event("meet", start, stop, arrival, order)
+            start, end = max(arrival - margin, 0), min(arrival + margin, span.stop - 1)
+            yield Event("meet", start, end, arrival, order)
 
 
-def _pursuits(follower: BodyMotion, leader: BodyMotion, gap: Array) -> Iterator[Event]:
-    """The follower keeps to the leader's trail, or comes up beside it."""
-    take, toward = follower.take, unit(leader.place - follower.place)
+def _follows(follower: BodyMotion, leader: BodyMotion, gap: Array) -> Iterator[Event]:
+    world, toward = follower.world, unit(leader.place - follower.place)
     own, theirs = dot(toward, follower.heading), dot(toward, leader.heading)
-    chasing = follower.moving & leader.moving & (gap < FOLLOWING_RANGE) & (own + theirs > 0)
-    if not runs(chasing, take.count(1.5), take.count(2)):
+    chasing = follower.moving & leader.moving & (gap < FOLLOWING_SIZES) & (own + theirs > 0)
+    if not FOLLOWING.spans(chasing, world):
         return
-    frames = np.flatnonzero(chasing & ~((own > 0.9) & (theirs > 0.3)))  # not heading right for it
-    lags = np.round(np.arange(0, 5, 0.15) * take.rate).astype(int)
-    earlier = np.maximum(frames - lags[:, None], 0)
-    same_way = dot(leader.heading[earlier], follower.heading[frames]) > 0.7
-    close = length(leader.place[earlier] - follower.place[frames]) < 1.1 * leader.actor.size
+    frames = np.flatnonzero(chasing & ~((own > AIMED_COS) & (theirs > FLEEING_COS)))
+    earlier = np.maximum(frames - np.round(TRAIL_LAGS_S * world.rate).astype(int)[:, None], 0)
+    same_way = dot(leader.heading[earlier], follower.heading[frames]) > TRAIL_COS
+    close = length(leader.place[earlier] - follower.place[frames]) < TRAIL_SIZES * leader.actor.size
     chasing[frames] = (same_way & close).any(axis=0)
-    for span in runs(chasing, take.count(1.5), take.count(2)):
-        end = span.stop - 1
-        yield Event(
-            "follow", span.start, end, (span.start + end) // 2, (follower.index, leader.index)
-        )
+    for span in FOLLOWING.spans(chasing, world):
+        yield event_over("follow", span, (follower.index, leader.index))
 
 
 def _overtakes(a: BodyMotion, b: BodyMotion, gap: Array, size: float) -> Iterator[Event]:
-    take, way = a.take, unit(a.heading + b.heading)
-    together = a.moving & b.moving & (dot(a.heading, b.heading) > 0.85)
-    lead = dot(a.place - b.place, way) / size
-    for span in runs(together, take.count(0.3), take.count(1.5)):
-        leads = lead[span.start : span.stop]
-        clear = np.abs(leads) > 0.4
-        clear[-1] |= span.stop == len(gap)  # as the take ends, a nose ahead is enough
-        decided = np.flatnonzero(clear)
-        for change in np.flatnonzero(np.diff(np.sign(leads[decided]))).tolist():
-            before, after = decided[change], decided[change + 1]
-            peak = span.start + before + int(np.abs(leads[before : after + 1]).argmin())
-            if gap[peak] < PASSING_RANGE:
-                order = (a.index, b.index) if leads[after] > 0 else (b.index, a.index)
-                start = max(span.start + before, peak - take.count(1))
-                end = min(span.start + after, peak + take.count(1))
-                # People pass each other all the time; it is news when they are running.
-                racing = min(a.gait[peak], b.gait[peak]) > 0.55 or a.actor.kind == "vehicle"
-                yield Event(
-                    "overtake", int(start), int(end), int(peak), order, 1 if racing else 0.4
-                )
+    """The lead changes hands while they travel the same way."""
+    world, margin = a.world, a.world.count(OVERTAKE_S)
+    together = a.moving & b.moving & (dot(a.heading, b.heading) > ABREAST_COS)
+    lead = dot(a.place - b.place, unit(a.heading + b.heading)) / size
+    for span in ABREAST.spans(together, world):
+        clear = np.abs(lead[span.start : span.stop]) > CLEAR_LEAD_SIZES
+        clear[-1] |= span.stop == len(gap)  # as the frames end, a nose ahead is enough
+        decided = span.start + np.flatnonzero(clear)
+        for change in np.flatnonzero(np.diff(np.sign(lead[decided]))).tolist():
+            before, after = decided[change : change + 2].tolist()
+            peak = before + int(np.abs(lead[before : after + 1]).argmin())
+            if gap[peak] < PASSING_SIZES:
+                order = (a.index, b.index) if lead[after] > 0 else (b.index, a.index)
+                start, end = max(before, peak - margin), min(after, peak + margin)
+                racing = min(a.gait[peak], b.gait[peak]) > RACING_GAIT or a.actor.traits.drives
+                strength = 1 if racing else STROLL_PAST_STRENGTH
+                yield Event("overtake", start, end, peak, order, strength)
 
 
-def gestures(motions: Sequence[ActorMotion], faces: list[Event]) -> Iterator[Event]:
+def detect_gestures(context: DetectionContext) -> Iterator[Event]:
     """In a conversation, the one whose hands are clearly the busiest is taken to be talking."""
+    faces = sorted(context.of_kind("face"), key=lambda face: face.start - face.end)
     talkers = sorted({actor for face in faces for actor in face.actors})
-    effort = {index: _effort(motions[index]) for index in talkers}
-    for index in talkers:
-        take, own = motions[index].take, effort[index]
+    effort = {index: _hand_effort(context.bodies[index]) for index in talkers}
+    for index, own in effort.items():
         rival, listener = np.zeros(len(own)), np.full(len(own), -1)
-        for face in sorted(faces, key=lambda face: face.start - face.end):
+        for face in faces:
             if index in face.actors:
                 here, other = slice(face.start, face.end + 1), sum(face.actors) - index
                 rival[here] = np.maximum(rival[here], effort[other][here])
                 listener[here] = np.where(listener[here] < 0, other, listener[here])
-        talking = (listener >= 0) & (own > 0.06) & (own > 1.3 * rival)
-        for span in runs(talking, take.count(0.9), take.count(0.7)):
-            end = span.stop - 1
-            pair = (index, int(listener[span.start]))
-            yield Event("gesture", span.start, end, (span.start + end) // 2, pair)
+        talking = (listener >= 0) & (own > MIN_EFFORT) & (own > EFFORT_RATIO * rival)
+        for span in GESTURING.spans(talking, context.world):
+            yield event_over("gesture", span, (index, int(listener[span.start])))
 
 
-def _effort(motion: ActorMotion) -> Array:
-    """Hands that move, or that are held out from where they usually hang."""
-    effort = motion.liveliness
-    if limbs := motion.actor.limbs:
-        heights = motion.in_body_space(limbs.hands, motion.actor.core)[..., 2].max(axis=1)
-        effort = effort + 0.6 * motion.blur(
-            np.maximum(heights - np.percentile(heights, 10), 0), 0.2
-        )
-    result: Array = effort * (motion.blur(motion.gait, 0.2) < 0.1)
+def _hand_effort(body: BodyMotion) -> Array:
+    """[frame]: how much the hands move, or are held above where they usually hang."""
+    effort = body.liveliness
+    if limbs := body.actor.limbs:
+        heights = body.in_body_space(limbs.hands, body.actor.core)[..., 2].max(axis=1)
+        raised = np.maximum(heights - np.percentile(heights, 10), 0)
+        effort = effort + RAISED_HAND_EFFORT * body.blur(raised, SWAY_BLUR_S)
+    result: Array = effort * (body.blur(body.gait, SWAY_BLUR_S) < STANDING_GAIT)
     return result

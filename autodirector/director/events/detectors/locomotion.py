@@ -1,9 +1,4 @@
-"""What an actor does by itself: start, stop, turn and fall.
-
-Getting about on foot: walk and run.
-
-Coming and going: appear and vanish, and the teleport that is both.
-"""
+"""Detects how one actor gets about: start, stop, turn, fall, walk, run, appear and vanish."""
 
 from __future__ import annotations
 
@@ -12,165 +7,152 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....maths.arrays import Array, length, ramp, runs, unit
+from ....maths.arrays import Array, length, ramp, runs
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
-from ....model.scene_model import SceneModel
-from ...actors.motion import FAST_GAIT, MOVING_GAIT, ActorMotion, BodyMotion
-from ...actors.teleports import GLITCH_S, continuous_spans
+from ...actors.motion import FAST_GAIT, MOVING_GAIT, SWAY_BLUR_S, BodyMotion, Debounce, mask_of
+from ...actors.teleports import GLITCH_S
+from .context import DetectionContext, event_around, event_over
 
-TURN_DEG = 55
-STAYS_DOWN_S = 0.7
-DOWN, UPRIGHT_STATURE = 0.42, 0.7  # of standing stature
-
-
-def _around(
-    motion: ActorMotion, kind: str, peak: int, seconds: float, strength: float = 1
-) -> Event:
-    reach, last = motion.take.count(seconds), len(motion.gait) - 1
-    return Event(
-        kind, max(peak - reach, 0), min(peak + reach, last), peak, (motion.index,), strength
-    )
-
-
-def starts_and_stops(motion: ActorMotion) -> Iterator[Event]:
-    """Breaking into a run is a start too."""
-    edge, frames = motion.take.count(0.3), len(motion.gait)
-    for journey in motion.journeys:
-        if journey.start > edge:
-            yield _around(motion, "start", journey.start, 0.3)
-        if journey.stop < frames - edge or _is_pulling_up(motion):
-            yield _around(motion, "stop", journey.stop - 1, 0.3)
-        gait, second = motion.gait[journey.start : journey.stop], motion.take.count(1)
-        for dash in runs(gait > FAST_GAIT, second, second):
-            if dash.start > 1.5 * second and gait[dash.start - second] < 0.7 * FAST_GAIT:
-                yield _around(motion, "start", journey.start + dash.start, 0.3)
-
-
-def _is_pulling_up(motion: ActorMotion) -> bool:
-    """The take ends as it is all but at rest, having lost most of its speed in a second."""
-    gait = motion.gait[-motion.take.count(1) :]
-    return bool(gait[-1] < min(1.2 * MOVING_GAIT, 0.35 * gait.max()))
-
-
-def turns(motion: ActorMotion) -> Iterator[Event]:
-    if motion.actor.is_prop:
-        return
-    facing, reach = motion.blur(motion.actor.facing, 0.2), motion.take.count(0.8)
-    turned = np.degrees(np.abs(shift(facing, reach) - shift(facing, -reach)))
-    sharpest = np.abs(shift(facing, 1) - shift(facing, -1)) * (turned > TURN_DEG)
-    for peak in find_peaks(
-        sharpest * (motion.stature > UPRIGHT_STATURE if motion.actor.head else 1), 0, 3 * reach
-    ):
-        yield _around(motion, "turn", peak, 0.5, float(ramp(turned[peak], 0, 110)))
-
-
-def falls(motion: ActorMotion) -> Iterator[Event]:
-    """A figure goes down and stays down; a vehicle or creature overturns; a prop drops."""
-    actor, take = motion.actor, motion.take
-    if actor.kind == "figure":
-        lying = unit(actor.eye - actor.core)[:, 2] < 0.6
-        down, standing = (motion.stature < DOWN) & lying, motion.stature > UPRIGHT_STATURE
-    elif actor.is_prop:
-        height = motion.place[:, 2]
-        for drop in runs(motion.velocity[:, 2] < -0.3 * motion.natural_speed):
-            earlier = max(drop.start - take.count(1.2), 0)
-            thrown = height[earlier : drop.start + 1].max() - height[earlier] > actor.size
-            if (
-                motion.gait[earlier] < 0.1
-                and not thrown
-                and height[drop.start] - height[drop.stop - 1] > actor.size
-            ):
-                yield Event("fall", drop.start, drop.stop - 1, drop.stop - 1, (motion.index,), 0.35)
-        return
-    else:
-        piece = int(actor.hull.halves.prod(axis=1).argmax())
-        axes = unit(np.swapaxes(actor.hull.poses[:, piece, :, :3], 1, 2))
-        level = axes[:, :, 2] @ axes[0, :, 2]
-        down, standing = level < 0.35, level > 0.85
-    for spell in runs(down & actor.present, take.count(0.3)):
-        stays = len(spell) >= take.count(STAYS_DOWN_S) or spell.stop == len(down)
-        before = np.flatnonzero(standing[: spell.start])
-        if stays and len(before) and spell.start - before[-1] <= take.count(1.5):
-            end = min(spell.start + take.count(0.25), len(down) - 1)
-            yield Event("fall", int(before[-1]), end, spell.start, (motion.index,))
-
-
+START_S = 0.3  # either side of a start or stop, which is also how far from the ends one must be
+# Breaking into a run is a start, if it has been going this long and was slower a second before.
+DASH, DASH_AFTER_S, BEFORE_DASH_GAIT = Debounce(bridge_s=1, min_s=1), 1.5, 0.7 * FAST_GAIT
+STOPPED_GAIT, STOPPED_SHARE = 1.2 * MOVING_GAIT, 0.35  # of its top speed in the last second
+TURN_DEG, FULL_TURN_DEG, TURN_WINDOW_S, TURN_S = 55, 110, 0.8, 0.5
+# A fall goes from upright to down in this time, and stays down.
+MAX_FALL_S, STAYS_DOWN_S, SETTLE_S, DOWN = 1.5, 0.7, 0.25, Debounce(bridge_s=0.3)
+DOWN_STATURE, UPRIGHT_STATURE, LYING_ERECT, OVERTURNED_COS, LEVEL_COS = 0.42, 0.7, 0.6, 0.35, 0.85
+# A prop falls if it drops this fast, and was at rest this long before.
+DROP_GAIT, BEFORE_DROP_S, AT_REST_GAIT, DROP_STRENGTH = 0.3, 1.2, 0.1, 0.35
 # People break into a run at a Froude number of a half. Near it, the bounce tells which it is.
-JOGGING, BREAKING, SPRINTING = 0.33, 0.52, 0.72
-ON_THE_SPOT = 0.13
-TREAD_SHARE = 0.75  # of the true pace: part of the time, the lower foot is swinging through
+RUN_GAIT_BY_BOUNCE, BOUNCE_BLUR_S = ((-0.6, 0, 0.4), (0.72, 0.52, 0.33)), 0.4
+RUNNING, GAIT = Debounce(bridge_s=0.4, min_s=0.5), Debounce(bridge_s=0.3, min_s=0.5)
+MIN_TRAVEL_SIZES, MIN_WALK_BY_RUN_S, AFOOT_HIPS, AFOOT_ERECT = 0.25, 1, 0.6, 0.5
+# Legs step if they swing at this share of the body's speed, or at this gait.
+STEP_SPEED_SHARE, STEP_GAIT, STEP_BLUR_S = 0.4, 0.1, 0.3
+TREADING, TREADING_GAIT, TREADING_LULL_GAIT = Debounce(bridge_s=0.4, min_s=1), 0.13, 0.8 * 0.13
+LEG_GAIT_SHARE = 0.75  # of the true gait: part of the time, the lower foot is swinging through
+PROP_APPEARANCE_STRENGTH = 0.5
 
 
-def gaits(body: BodyMotion) -> Iterator[Event]:
-    actor, take = body.actor, body.take
-    if actor.kind not in ("figure", "creature"):
+def detect_starts_and_stops(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+    world = body.world
+    edge, second = world.count(START_S), world.count(1)
+    pulling_up = body.gait[-1] < min(STOPPED_GAIT, STOPPED_SHARE * body.gait[-second:].max())
+    for journey in body.journeys:
+        if journey.start > edge:
+            yield event_around("start", body, journey.start, START_S)
+        if journey.stop < len(body.gait) - edge or pulling_up:
+            yield event_around("stop", body, journey.stop - 1, START_S)
+        gait = body.gait[journey.start : journey.stop]
+        for dash in DASH.spans(gait > FAST_GAIT, world):
+            if dash.start > DASH_AFTER_S * second and gait[dash.start - second] < BEFORE_DASH_GAIT:
+                yield event_around("start", body, journey.start + dash.start, START_S)
+
+
+def detect_turns(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+    if not body.actor.traits.has_front:
         return
-    going, pace = (body.gait > MOVING_GAIT) & actor.present, body.gait
-    upright = body.erect > 0.5 if actor.limbs else actor.present
+    facing, window = body.blur(body.actor.facing, SWAY_BLUR_S), body.world.count(TURN_WINDOW_S)
+    turned = np.degrees(np.abs(shift(facing, window) - shift(facing, -window)))
+    sharpness = np.abs(shift(facing, 1) - shift(facing, -1)) * (turned > TURN_DEG)
+    upright = body.stature > UPRIGHT_STATURE if body.actor.head else 1
+    for peak in find_peaks(sharpness * upright, 0, 3 * window):
+        yield event_around("turn", body, peak, TURN_S, float(ramp(turned[peak], 0, FULL_TURN_DEG)))
+
+
+def detect_falls(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+    """A figure goes down and stays down; a vehicle or creature overturns; a prop drops."""
+    actor, world = body.actor, body.world
+    if actor.is_prop:
+        yield from _drops(body)
+        return
+    if actor.traits.upright:
+        down = (body.stature < DOWN_STATURE) & (body.erect < LYING_ERECT)
+        standing = body.stature > UPRIGHT_STATURE
+    else:
+        axes = actor.hull.main_axes()
+        level = axes[:, :, 2] @ axes[0, :, 2]
+        down, standing = level < OVERTURNED_COS, level > LEVEL_COS
+    for span in DOWN.spans(down & actor.present, world):
+        stays = len(span) >= world.count(STAYS_DOWN_S) or span.stop == len(down)
+        before = np.flatnonzero(standing[: span.start])
+        if stays and len(before) and span.start - before[-1] <= world.count(MAX_FALL_S):
+            end = min(span.start + world.count(SETTLE_S), len(down) - 1)
+            yield Event("fall", int(before[-1]), end, span.start, (body.index,))
+
+
+def _drops(prop: BodyMotion) -> Iterator[Event]:
+    """It falls from rest by more than its own size, and was not thrown up first."""
+    height, size = prop.place[:, 2], prop.actor.size
+    for drop in runs(prop.velocity[:, 2] < -DROP_GAIT * prop.natural_speed):
+        earlier, end = max(drop.start - prop.world.count(BEFORE_DROP_S), 0), drop.stop - 1
+        thrown = height[earlier : drop.start + 1].max() - height[earlier] > size
+        far = height[drop.start] - height[end] > size
+        if prop.gait[earlier] < AT_REST_GAIT and far and not thrown:
+            yield Event("fall", drop.start, end, end, (prop.index,), DROP_STRENGTH)
+
+
+def detect_walks_and_runs(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+    actor, world = body.actor, body.world
+    if not actor.traits.walks:
+        return
+    going, gait = (body.gait > MOVING_GAIT) & actor.present, body.gait
+    upright, running = actor.present, gait > FAST_GAIT
     if actor.limbs:
         # Legs that keep still are carried. A cycle that plays on the spot is a gait all the same.
-        swing = length(body.rate(body.feet[:, 0] - body.feet[:, 1])) * actor.size
-        stepping = body.blur(swing, 0.3) > np.minimum(0.4 * body.speed, 0.1 * body.natural_speed)
-        treading = _treading(body) & actor.present
-        afoot = (body.hips > 0.6) & (upright | (pace > FAST_GAIT))
-        going = ((going & stepping) | treading) & afoot
-        pace = np.where(body.gait > MOVING_GAIT, pace, body.tread / TREAD_SHARE)
-    running = pace > FAST_GAIT
-    if actor.limbs:
-        running = pace > np.interp(_bounce(body), (-0.6, 0, 0.4), (SPRINTING, BREAKING, JOGGING))
-    running = _lasting(running & going, take.count(0.5), take.count(0.4))
+        swing = length(body.derivative(body.feet[:, 0] - body.feet[:, 1])) * actor.size
+        least = np.minimum(STEP_SPEED_SHARE * body.speed, STEP_GAIT * body.natural_speed)
+        going = (going & (body.blur(swing, STEP_BLUR_S) > least)) | (
+            _treading(body) & actor.present
+        )
+        upright = body.erect > AFOOT_ERECT
+        going &= (body.hips > AFOOT_HIPS) & (upright | running)
+        gait = np.where(gait > MOVING_GAIT, gait, body.leg_gait / LEG_GAIT_SHARE)
+        running = gait > np.interp(_bounce(body), *RUN_GAIT_BY_BOUNCE)
+    running = RUNNING.mask(running & going, world)
     for kind, flags in (("run", running), ("walk", going & ~running & upright)):
-        for part in body.stretches:
-            for span in runs(flags[part], take.count(0.3), take.count(0.5)):
-                start, end = part.start + span.start, part.start + span.stop - 1
-                far = pace[start : end + 1].sum() * body.natural_speed / take.rate
-                by_a_run = running[max(start - 1, 0)] or running[min(end + 1, len(pace) - 1)]
-                gearing = kind == "walk" and by_a_run and len(span) < take.count(1)
-                if far > 0.25 * actor.size and not gearing:
-                    yield Event(kind, start, end, (start + end) // 2, (body.index,))
+        for part in body.continuous_spans:
+            for span in GAIT.spans(flags[part], world):
+                start, stop = part.start + span.start, part.start + span.stop
+                travel = gait[start:stop].sum() * body.natural_speed / world.rate
+                by_run = running[max(start - 1, 0)] or running[min(stop, len(gait) - 1)]
+                run_up = kind == "walk" and by_run and len(span) < world.count(MIN_WALK_BY_RUN_S)
+                if travel > MIN_TRAVEL_SIZES * actor.size and not run_up:
+                    yield event_over(kind, range(start, stop), (body.index,))
 
 
 def _treading(body: BodyMotion) -> Array:
     """[frame]: whether its feet keep passing under it, through the lull of each step."""
-    flags, take = np.zeros(len(body.tread), bool), body.take
-    for span in runs(body.tread > 0.8 * ON_THE_SPOT, take.count(0.4), take.count(1)):
-        flags[span.start : span.stop] = body.tread[span.start : span.stop].mean() > ON_THE_SPOT
-    return flags
-
-
-def _lasting(flags: Array, shortest: int, bridge: int = 0) -> Array:
-    kept = np.zeros(len(flags), bool)
-    for span in runs(flags, bridge, shortest):
-        kept[span.start : span.stop] = True
-    return kept
+    gait = body.leg_gait
+    spans = TREADING.spans(gait > TREADING_LULL_GAIT, body.world)
+    return mask_of([s for s in spans if gait[s.start : s.stop].mean() > TREADING_GAIT], len(gait))
 
 
 def _bounce(body: BodyMotion) -> Array:
-    """[frame]: from -1 for a walk to 1 for a run.
+    """[frame]: the correlation of stride width with hip height, from -1 (a walk) to 1 (a run).
 
     A walker vaults over the standing leg, so is lowest with the feet apart. A runner sinks onto
     it, and is highest then.
     """
-    apart, height = np.ptp(body.feet[..., 0], axis=1), body.actor.core[:, 2]
-    apart = apart - body.blur(apart, 0.2)
-    height = (height - body.place[:, 2]) / body.actor.size
-    spread = np.sqrt(body.blur(apart**2, 0.4) * body.blur(height**2, 0.4))
-    result: Array = body.blur(apart * height, 0.4) / (spread + 1e-5)
+    apart = np.ptp(body.feet[..., 0], axis=1)
+    apart = apart - body.blur(apart, SWAY_BLUR_S)
+    height = (body.actor.core[:, 2] - body.place[:, 2]) / body.actor.size
+    spread = np.sqrt(body.blur(apart**2, BOUNCE_BLUR_S) * body.blur(height**2, BOUNCE_BLUR_S))
+    result: Array = body.blur(apart * height, BOUNCE_BLUR_S) / (spread + 1e-5)
     return result
 
 
-def comings_and_goings(take: SceneModel, index: int) -> Iterator[Event]:
-    actor = take.actors[index]
-    for before, after in pairwise(continuous_spans(actor, take.rate)):
+def detect_appearances(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+    """`appear` and `vanish`. A teleport by more than the actor's size is both."""
+    actor, glitch = body.actor, max(body.world.count(GLITCH_S) - 1, 1)
+    strength = PROP_APPEARANCE_STRENGTH if actor.is_prop else 1.0
+    for before, after in pairwise(body.continuous_spans):
         last, first = before.stop - 1, after.start
-        there: Array = actor.present[[last, first]]
-        if there.all():
-            brief = min(last - before.start, after.stop - first - 1) < max(
-                take.count(GLITCH_S) - 1, 1
-            )
-            if brief or length(actor.core[first] - actor.core[last]) < actor.size:
-                continue
-        for kind, frame, seen in zip(("vanish", "appear"), (last, first), there, strict=True):
+        present: Array = actor.present[[last, first]]
+        brief = min(last - before.start, after.stop - first - 1) < glitch
+        if present.all() and (brief or length(actor.core[first] - actor.core[last]) < actor.size):
+            continue
+        for kind, frame, seen in zip(("vanish", "appear"), (last, first), present, strict=True):
             if seen:
-                yield Event(kind, frame, frame, frame, (index,), 0.5 if actor.is_prop else 1.0)
+                yield Event(kind, frame, frame, frame, (body.index,), strength)

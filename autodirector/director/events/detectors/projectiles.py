@@ -1,8 +1,9 @@
-"""What happens to a ball, or anything else that is thrown, kicked or fired: launch, pass, land."""
+"""Detects `launch`, `pass` and `land` of a ball, or of any prop that is thrown, kicked or fired."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,69 +11,86 @@ from ....maths.arrays import UP, Array, dot, flat, length, ramp, unit
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
 from ...actors.motion import ActorMotion
+from .collisions import follows_crash
+from .context import DetectionContext, event_around
 
-LEAST_GAIN, LEAST_GAIN_MPS = 1.0, 3.5  # of speed: in natural speeds, and where that is too little
-WITHIN_REACH = 0.6  # of a player's height
-LONGEST_PASS_S = 6.0
-REBOUND = 0.45  # of its speed: what comes off a player slower than this was not played
-SHORTEST_FLIGHT_S = 0.5
-
-
-def flights(motions: list[ActorMotion], events: list[Event]) -> list[Event]:
-    """Launches, passes and landings. `events` tell which props were only knocked over."""
-    players = [motion for motion in motions if motion.actor.head]
-    found: list[Event] = []
-    for motion in motions:
-        if motion.actor.is_prop:
-            launches = [e for e in _launches(motion, players) if not _is_debris(e, motions, events)]
-            told = [_as_pass(motion, each, launches, players, events) for each in launches]
-            found += [*told, *(end for each in told for end in _landing(motion, each, events))]
-    return found
+# A launch gains at least both of these speeds, and has full strength at this many times as much.
+MIN_GAIN_GAIT, MIN_GAIN_M_PER_S, FULL_GAIN_RATIO = 1.0, 3.5, 1.5
+LAUNCH_WINDOW_S, LAUNCHES_APART_S, LAUNCH_SLACK_FRAMES = 0.1, 0.35, 4
+PLAYED_SPEED_RATIO, FIRED_SPEED_RATIO = 0.45, 1.15  # out over in: anything slower is a bounce
+FLIES_ON_S, FLIES_ON_SHARE = 0.5, 0.2  # it keeps up this share of the least gain for this long
+DEBRIS_BEFORE_S, DEBRIS_AFTER_S = 0.3, 2  # a launch this near a crash is its debris
+# Gaps to a player, in the player's sizes: to play the ball, to keep it, and to be its holder.
+REACH_SIZES, KEPT_SIZES, HOLDER_SIZES, FAR_SIZES = 0.6, 1.3 * 0.6, 1.2, 9
+KEPT_S, HOLDER_BLUR_S = 0.8, 0.1
+MIN_FLIGHT_S, LANDING_WINDOW_S, LANDING_GAIT, LANDING_S = 0.5, 0.08, 0.6, 0.3
+MIN_PASS_S, MAX_PASS_S, MIN_PASS_STRENGTH = 0.2, 6.0, 0.8
+TRAPPED_GAIT, TRAPPED_S = 0.5, 0.25  # a receiver has it this slow beside them for this long
+FELLED_S = 1  # one who falls this near its arrival was hit by it
 
 
-def without_touches(
-    events: list[Event], flown: list[Event], motions: list[ActorMotion]
-) -> list[Event]:
+def detect_flights(context: DetectionContext) -> list[Event]:
+    """Launches, passes and landings, which are also kept as `context.flights`."""
+    world, players = context.world, [motion for motion in context.motions if motion.actor.head]
+    debris = -world.count(DEBRIS_BEFORE_S), world.count(DEBRIS_AFTER_S)
+    for ball in (motion for motion in context.motions if motion.actor.is_prop):
+        launches = [
+            launch
+            for launch in _launches(ball, players)
+            if launch.actors[1:] or not follows_crash(ball, launch.peak, context, *debris)
+        ]
+        found = [_as_pass(ball, launch, launches, players, context) for launch in launches]
+        context.flights += [
+            *found,
+            *(end for each in found for end in _landing(ball, each, context)),
+        ]
+    return context.flights
+
+
+def without_ball_touches(context: DetectionContext) -> list[Event]:
     """A player who kicks or traps the ball has not collided with it."""
-    in_play = {event.actors[0] for event in flown if event.kind == "pass"}
-    launched = {(frozenset(e.actors[:2]), e.peak + d) for e in flown for d in range(-4, 5)}
+    in_play = {event.actors[0] for event in context.flights if event.kind == "pass"}
+    slack = range(-LAUNCH_SLACK_FRAMES, LAUNCH_SLACK_FRAMES + 1)
+    launched = {(frozenset(e.actors[:2]), e.peak + lag) for e in context.flights for lag in slack}
 
     def is_touch(event: Event) -> bool:
-        others = [motions[actor].actor for actor in event.actors if actor not in in_play]
+        others = [context.world.actors[actor] for actor in event.actors if actor not in in_play]
         played = len(others) < len(event.actors) and all(other.head for other in others)
         return played or (frozenset(event.actors), event.peak) in launched
 
+    events = context.events
     return [e for e in events if e.kind != "collision" or e.source == "marked" or not is_touch(e)]
 
 
 def _launches(ball: ActorMotion, players: list[ActorMotion]) -> Iterator[Event]:
-    actor, take = ball.actor, ball.take
-    beat, last = take.count(0.1), len(take.frames) - 1
-    before = (actor.core - shift(actor.core, -beat)) * take.rate / beat
-    after = shift(before, beat)
+    """Sudden gains of speed, each with the player within reach if there is one."""
+    actor, world = ball.actor, ball.world
+    window, last = world.count(LAUNCH_WINDOW_S), len(world.frames) - 1
+    before = (actor.core - shift(actor.core, -window)) * world.rate / window
+    after = shift(before, window)
     # A ball that is struck back as fast as it came has gained all of that speed and more.
     gain = length(after) - dot(before, unit(after))
-    whole = shift(actor.present, -beat) & shift(actor.present, beat)
-    whole[:beat] = whole[-beat:] = False
-    least = max(LEAST_GAIN * ball.natural_speed, LEAST_GAIN_MPS)
-    for frame in find_peaks(gain * whole, least, take.count(0.35)):
-        player = _within_reach(ball, players, frame)
-        bounces = length(after[frame]) < (REBOUND if player else 1.15) * length(before[frame])
-        later = min(frame + take.count(0.5), last)
+    seen = shift(actor.present, -window) & shift(actor.present, window)
+    seen[:window] = seen[-window:] = False
+    least = max(MIN_GAIN_GAIT * ball.natural_speed, MIN_GAIN_M_PER_S)
+    for frame in find_peaks(gain * seen, least, world.count(LAUNCHES_APART_S)):
+        player = _player_in_reach(ball, players, frame)
+        ratio = PLAYED_SPEED_RATIO if player else FIRED_SPEED_RATIO
+        bounces = length(after[frame]) < ratio * length(before[frame])
+        later = min(frame + world.count(FLIES_ON_S), last)
         gone = length(actor.core[later] - actor.core[frame])
-        if bounces or gone < 0.2 * least * (later - frame) / take.rate:
+        if bounces or gone < FLIES_ON_SHARE * least * (later - frame) / world.rate:
             continue
-        if player and _stays_with(ball, player, frame):
+        soon = slice(frame, frame + world.count(KEPT_S))
+        if player and _gap(ball, player, soon).max() < KEPT_SIZES:
             continue  # swung in a hand, or dribbled
-        actors = (ball.index, player.index) if player else (ball.index,)
-        strength = float(ramp(gain[frame], 0, 1.5 * least))
-        yield Event(
-            "launch", max(frame - beat, 0), min(frame + beat, last), frame, actors, strength
-        )
+        strength = float(ramp(gain[frame], 0, FULL_GAIN_RATIO * least))
+        launch = event_around("launch", ball, frame, LAUNCH_WINDOW_S, strength)
+        yield replace(launch, actors=(ball.index, player.index)) if player else launch
 
 
-def _reach(ball: ActorMotion, player: ActorMotion, frames: int | slice) -> Array:
-    """The gap between them, over the player's height."""
+def _gap(ball: ActorMotion, player: ActorMotion, frames: int | slice) -> Array:
+    """From the ball to the player's upright axis, in the player's sizes."""
     body, core = player.actor, ball.actor.core[frames]
     beside = length(flat(core - body.core[frames])) - ball.actor.size / 2
     above = np.maximum(core[..., 2] - body.high[frames, 2], body.low[frames, 2] - core[..., 2])
@@ -80,49 +98,31 @@ def _reach(ball: ActorMotion, player: ActorMotion, frames: int | slice) -> Array
     return np.where(body.present[frames], gap, np.inf)
 
 
-def _within_reach(ball: ActorMotion, players: list[ActorMotion], frame: int) -> ActorMotion | None:
-    nearest = min(players, key=lambda player: float(_reach(ball, player, frame)), default=None)
-    return nearest if nearest and _reach(ball, nearest, frame) < WITHIN_REACH else None
+def _player_in_reach(
+    ball: ActorMotion, players: list[ActorMotion], frame: int
+) -> ActorMotion | None:
+    nearest = min(players, key=lambda player: float(_gap(ball, player, frame)), default=None)
+    return nearest if nearest and _gap(ball, nearest, frame) < REACH_SIZES else None
 
 
-def _stays_with(ball: ActorMotion, player: ActorMotion, frame: int) -> bool:
-    gaps = _reach(ball, player, slice(frame, frame + ball.take.count(0.8)))
-    return bool(gaps.max() < 1.3 * WITHIN_REACH)
-
-
-def _is_debris(launch: Event, motions: list[ActorMotion], events: list[Event]) -> bool:
-    take, piece = motions[0].take, motions[launch.actors[0]]
-    return len(launch.actors) == 1 and any(
-        event.kind == "collision"
-        and -take.count(0.3) <= launch.peak - event.peak <= take.count(2)
-        and piece.near(motions[event.actors[0]], event.peak, 10)
-        for event in events
-    )
-
-
-def _landing(ball: ActorMotion, launch: Event, events: list[Event]) -> Iterator[Event]:
-    """The first time that it comes down, unless it has hit something on the way."""
-    take, beat = ball.take, ball.take.count(0.08)
-    first = launch.peak + take.count(SHORTEST_FLIGHT_S)
-    height = ball.actor.core[:, 2]
-    before = (height - shift(height, -beat)) * take.rate / beat
-    checked = (shift(before, beat) - before)[:-beat]
-    dropping = before < -0.6 * ball.natural_speed
-    ends = [
-        f for f in find_peaks(checked, 0.6 * ball.natural_speed, beat) if f > launch.peak + beat
-    ]
-    if launch.kind != "launch" or not ends or ends[0] < first or not dropping[ends[0]]:
+def _landing(ball: ActorMotion, launch: Event, context: DetectionContext) -> Iterator[Event]:
+    """The first time that it comes down on the set, unless it has hit something on the way."""
+    world, window = ball.world, ball.world.count(LANDING_WINDOW_S)
+    height, least = ball.actor.core[:, 2], LANDING_GAIT * ball.natural_speed
+    climb = (height - shift(height, -window)) * world.rate / window
+    checks = find_peaks((shift(climb, window) - climb)[:-window], least, window)
+    frame = next((check for check in checks if check > launch.peak + window), -1)
+    too_soon = frame < launch.peak + world.count(MIN_FLIGHT_S)
+    if launch.kind != "launch" or too_soon or not climb[frame] < -least:
         return
-    frame, place = ends[0], ball.actor.core[ends[0]]
-    below = place - UP * (ball.actor.size - before[frame] / take.rate)
-    if np.isfinite(take.solid.hits(place[None], below[None])[0]) and not any(
-        event.kind == "collision"
-        and ball.index in event.actors
-        and launch.end < event.peak <= frame + beat
-        for event in events
+    place = ball.actor.core[frame]
+    below = place - UP * (ball.actor.size - climb[frame] / world.rate)
+    if world.solid.cast(place[None], below[None]).blocked[0] and not any(
+        ball.index in hit.actors and launch.end < hit.peak <= frame + window
+        for hit in context.of_kind("collision")
     ):
-        end = min(frame + take.count(0.3), len(height) - 1)
-        yield Event("land", frame - beat, end, frame, (ball.index,))
+        end = min(frame + world.count(LANDING_S), len(height) - 1)
+        yield Event("land", frame - window, end, frame, (ball.index,))
 
 
 def _as_pass(
@@ -130,38 +130,41 @@ def _as_pass(
     launch: Event,
     launches: list[Event],
     players: list[ActorMotion],
-    events: list[Event],
+    context: DetectionContext,
 ) -> Event:
-    """A launch by one player is a pass if another plays the ball next, or brings it to heel."""
+    """A launch by one player becomes a pass if another plays the ball next, or traps it."""
     if len(launch.actors) < 2:
         return launch
-    take = ball.take
+    world = ball.world
     following = next((each for each in launches if each.peak > launch.peak), None)
-    stop = min(launch.peak + take.count(LONGEST_PASS_S), len(take.frames))
-    span = slice(launch.peak + take.count(0.2), min(stop, following.peak if following else stop))
+    stop = min(launch.peak + world.count(MAX_PASS_S), len(world.frames))
+    span = slice(
+        launch.peak + world.count(MIN_PASS_S), min(stop, following.peak if following else stop)
+    )
     touches = []
     for player in players:
         relative = length(flat(ball.velocity[span] - player.velocity[span]))
-        held = (_reach(ball, player, span) < WITHIN_REACH) & (relative < 0.5 * player.natural_speed)
-        if held.sum() >= take.count(0.25):
+        held = (_gap(ball, player, span) < REACH_SIZES) & (
+            relative < TRAPPED_GAIT * player.natural_speed
+        )
+        if held.sum() >= world.count(TRAPPED_S):
             touches.append((span.start + int(held.argmax()), player.index))
     if following and following.actors[1:] and following.peak < stop:
         touches.append((following.peak, following.actors[1]))
     if not touches:
         return launch
     frame, receiver = min(touches)
-    felled = any(
-        (e.kind, e.actors[0]) == ("fall", receiver) and abs(e.start - frame) < take.count(1)
-        for e in events
-    )
+    falls = (fall for fall in context.of_kind("fall") if fall.actors[0] == receiver)
+    felled = any(abs(fall.start - frame) < world.count(FELLED_S) for fall in falls)
     if felled or receiver == launch.actors[1]:
         return launch
-    actors = (*launch.actors, receiver)
-    return Event("pass", launch.start, launch.end, launch.peak, actors, max(launch.strength, 0.8))
+    strength = max(launch.strength, MIN_PASS_STRENGTH)
+    return replace(launch, kind="pass", actors=(*launch.actors, receiver), strength=strength)
 
 
-def holders(ball: ActorMotion, players: list[ActorMotion]) -> Array:
+def ball_holders(ball: ActorMotion, players: list[ActorMotion]) -> Array:
     """[frame]: the player nearest the ball, if it is within a stride or two, or else -1."""
-    gaps = np.stack([ball.blur(np.minimum(_reach(ball, p, slice(None)), 9), 0.1) for p in players])
+    capped = [np.minimum(_gap(ball, player, slice(None)), FAR_SIZES) for player in players]
+    gaps = np.stack([ball.blur(each, HOLDER_BLUR_S) for each in capped])
     indices = np.array([player.index for player in players])
-    return np.where(gaps.min(axis=0) < 2 * WITHIN_REACH, indices[gaps.argmin(axis=0)], -1)
+    return np.where(gaps.min(axis=0) < HOLDER_SIZES, indices[gaps.argmin(axis=0)], -1)

@@ -1,4 +1,4 @@
-"""What a figure does to a prop: picks it up, or kicks it away."""
+"""Detects what a figure does to a prop, from the prop's motion: `pick_up` and `kick`."""
 
 from __future__ import annotations
 
@@ -6,67 +6,77 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....maths.arrays import Array, length, ramp, runs
+from ....maths.arrays import Array, length, ramp
 from ....model.events import Event
 from ....spatial.occlusion import distance_to_actor
-from ...actors.motion import BodyMotion
+from ...actors.motion import BodyMotion, Debounce
+from .context import DetectionContext
 
-STIRRING_M_PER_S = 0.08
-GRASP = 0.12  # of the figure's height
+TOUCH_SIZES = 0.12  # sizes here are the figure's
+STIRRING_M_PER_S, STIRRING = 0.08, Debounce(bridge_s=0.25, min_s=0.3)
+REACHING_S, CARRIED_S = 0.5, 1  # before a prop is picked up, and after
+# A carried prop is no larger than this, rises or sinks, and slips by this share of its travel.
+MAX_PROP_SIZES, MIN_LIFT_SIZES, MAX_SLIP_SHARE = 1.5, 0.02, 0.4
+KICK_GAIN_M_PER_S, KICK_WINDOW_S, KICKING = 2.0, 0.08, Debounce(bridge_s=0.25)
+WIND_UP_S, MIN_FOOT_GAIT, FULL_KICK_GAIT = 0.3, 0.4, 2
 
 
-def handlings(prop: BodyMotion, figures: list[BodyMotion]) -> Iterator[Event]:
-    if not figures:
+def detect_pick_ups(prop: BodyMotion, context: DetectionContext) -> Iterator[Event]:
+    if not (prop.actor.is_prop and (figures := context.bodies_with_limbs)):
         return
-    take, velocity = prop.take, prop.rate(prop.actor.core)
-    rest = take.count(0.25)
-    for move in runs(length(velocity) > STIRRING_M_PER_S, rest, take.count(0.3)):
-        if move.start >= rest:
-            frames = np.array(move[: take.count(1)])
-            holders = (figure for figure in figures if _carries(figure, prop, frames))
-            if holder := next(holders, None):
-                start, end = max(move.start - take.count(0.5), 0), int(frames[len(frames) // 2])
-                yield Event("pick_up", start, end, move.start, (holder.index, prop.index))
-    beat = take.count(0.08)
-    gain = length(velocity[2 * beat :]) - length(velocity[: -2 * beat])
-    for burst in runs(gain > 2.0, rest):
-        peak = burst.start + beat + int(gain[burst.start : burst.stop].argmax())
-        frames = np.arange(max(peak - 2 * beat, 0), peak + beat)
-        if kicker := next((figure for figure in figures if _boots(figure, prop, frames)), None):
-            strength = float(ramp(gain[peak - beat] / kicker.natural_speed, 0, 2))
-            start, end = max(peak - take.count(0.3), 0), peak + beat
-            yield Event("kick", start, end, peak, (kicker.index, prop.index), strength)
+    world, speeds = prop.world, length(prop.derivative(prop.actor.core))
+    for move in STIRRING.spans(speeds > STIRRING_M_PER_S, world):
+        if move.start >= world.count(STIRRING.bridge_s):
+            frames = np.array(move[: world.count(CARRIED_S)])
+            if holder := next((b for b in figures if _carries(b, prop, frames)), None):
+                start, end = max(move.start - world.count(REACHING_S), 0), frames[len(frames) // 2]
+                yield Event("pick_up", start, int(end), move.start, (holder.index, prop.index))
 
 
-def _touches(figure: BodyMotion, prop: BodyMotion, frames: Array, path: Array) -> Array:
-    """[frame]: whether a hand or foot on this path is at the prop."""
-    reach = GRASP * figure.actor.size
-    near: Array = length(path - prop.actor.core[frames]) < reach + prop.actor.size
+def detect_prop_kicks(prop: BodyMotion, context: DetectionContext) -> Iterator[Event]:
+    if not (prop.actor.is_prop and (figures := context.bodies_with_limbs)):
+        return
+    world, speeds = prop.world, length(prop.derivative(prop.actor.core))
+    window = world.count(KICK_WINDOW_S)
+    gain = speeds[2 * window :] - speeds[: -2 * window]
+    for burst in KICKING.spans(gain > KICK_GAIN_M_PER_S, world):
+        peak = burst.start + window + int(gain[burst.start : burst.stop].argmax())
+        frames = np.arange(max(peak - 2 * window, 0), peak + window)
+        if kicker := next((body for body in figures if _kicks(body, prop, frames)), None):
+            strength = float(ramp(gain[peak - window] / kicker.natural_speed, 0, FULL_KICK_GAIT))
+            start = max(peak - world.count(WIND_UP_S), 0)
+            yield Event("kick", start, peak + window, peak, (kicker.index, prop.index), strength)
+
+
+def _touches(figure: BodyMotion, prop: BodyMotion, frames: Array, track: Array) -> Array:
+    """[frame]: whether a hand or foot on this track is at the prop."""
+    reach = TOUCH_SIZES * figure.actor.size
+    near: Array = length(track - prop.actor.core[frames]) < reach + prop.actor.size
     near &= figure.actor.present[frames]
-    return (
-        near & (distance_to_actor(prop.actor, frames, path, 2 * reach) < reach)
-        if near.any()
-        else near
-    )
+    if near.any():
+        near &= distance_to_actor(prop.actor, frames, track, 2 * reach) < reach
+    return near
 
 
 def _carries(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:
-    """The prop keeps to a hand, and leaves the level that it lay on: it is not just pushed."""
-    assert figure.actor.limbs
-    path, size = prop.actor.core[frames], figure.actor.size
-    if prop.actor.size > 1.5 * size or np.ptp(path[:, 2]) < 0.02 * size:
+    """Whether the prop keeps to a hand and leaves the level that it lay on, so is not pushed."""
+    limbs, size, track = figure.actor.limbs, figure.actor.size, prop.actor.core[frames]
+    assert limbs
+    if prop.actor.size > MAX_PROP_SIZES * size or np.ptp(track[:, 2]) < MIN_LIFT_SIZES * size:
         return False
-    for hand in figure.actor.limbs.hands[frames].swapaxes(0, 1):
-        together = np.ptp(length(hand - path)) < 0.4 * length(np.ptp(path, axis=0))
-        if together and _touches(figure, prop, frames, hand).all():
-            return True
-    return False
+    return any(
+        np.ptp(length(hand - track)) < MAX_SLIP_SHARE * length(np.ptp(track, axis=0))
+        and _touches(figure, prop, frames, hand).all()
+        for hand in limbs.hands[frames].swapaxes(0, 1)
+    )
 
 
-def _boots(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:
-    assert figure.actor.limbs
-    for foot in figure.actor.limbs.feet[frames].swapaxes(0, 1):
-        speed = length(np.diff(foot, axis=0)).max() * figure.take.rate
-        if speed > 0.4 * figure.natural_speed and _touches(figure, prop, frames, foot).any():
-            return True
-    return False
+def _kicks(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:
+    """Whether a fast foot touches the prop on these frames."""
+    limbs, least = figure.actor.limbs, MIN_FOOT_GAIT * figure.natural_speed
+    assert limbs
+    return any(
+        length(np.diff(foot, axis=0)).max() * figure.world.rate > least
+        and _touches(figure, prop, frames, foot).any()
+        for foot in limbs.feet[frames].swapaxes(0, 1)
+    )

@@ -1,1 +1,1 @@
-"""TODO: the job of this folder, in one line."""
+"""Predicts landings and collisions from past frames alone, for offline and live filming."""
