@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..api.stories import stage_story
-from ..formats.presets.library import DEFAULT, built_in
+from ..formats.presets.library import PRESET_FOLDER
 
 FPS = 24
 LENGTH_S = 33  # the film ends in the middle of the chase
@@ -23,7 +23,7 @@ def build_demo(scene: bpy.types.Scene) -> None:
     """Stage the demo's story in an empty scene."""
     scene.render.fps, scene.render.fps_base = FPS, 1.0
     scene.render.resolution_x, scene.render.resolution_y = 1920, 1080
-    stage_story(scene, built_in()[DEFAULT].parent / "demo" / "square.story.toml")
+    stage_story(scene, PRESET_FOLDER / "demo" / "square.story.toml")
     scene.frame_end = LENGTH_S * FPS
 
 

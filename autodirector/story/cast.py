@@ -22,6 +22,7 @@ KNUCKLES_M = 0.09  # past the wrist
 BODY_RADIUS_M, MIN_HEAD_RADIUS_M = 0.27, 0.05
 PART_RADII_M = {"chest": 0.11, "belly": 0.08, "arms": 0.04}
 TRUNK_SHARES = {"belly": 0.3, "chest": 0.7}  # of the way from the hips up to the shoulders
+HEAD_CENTRE_RADII = 0.7  # above the head's joint
 MIN_TRAVEL = 0.005  # metres or radians: a clip that moves its root less plays in place
 IDLE = "idle"
 
@@ -97,8 +98,8 @@ class Performer:
         if part == "head" and "head" in roles:
             bone = roles["head"]
             radius = self.head_radius
-            centre = positions[:, bone] + quaternions.rotate(turns[:, bone], 0.7 * radius * UP)
-            return centre, radius
+            rise = HEAD_CENTRE_RADII * radius * UP
+            return positions[:, bone] + quaternions.rotate(turns[:, bone], rise), radius
         centre, part = positions[:, 0], "belly" if part == "belly" else "chest"
         if roles:  # rigs put their spine's bones anywhere, but not their hips and shoulders
             low, high = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..maths.arrays import Array, length, ramp
 from ..maths.raster import Lattice, to_complex
-from ..navigation.flow_field import UNREACHABLE, flow_field_to
+from ..navigation.flow_field import UNREACHABLE, flow_field_to, steepest_descent
 from ..navigation.grid import NavGrid
 
 RADIUS_M, HEADROOM_M = 0.25, 1.6
@@ -94,7 +94,7 @@ def _find_route(
         distances = flow_field_to(grid, np.array([last]), RADIUS_M, extra_cost).distances
         if distances[first] >= UNREACHABLE:
             return None
-        nodes = _pull_string(grid, _descend(grid, distances, first), discs)
+        nodes = _pull_string(grid, steepest_descent(grid, distances, first), discs)
     points = np.c_[grid.centres[nodes].real, grid.centres[nodes].imag, grid.z[nodes]]
     return np.array([start, *points[1:-1], end])
 
@@ -103,20 +103,6 @@ def _nearest_free_node(grid: NavGrid, point: Array) -> int | None:
     gaps = length(np.c_[np.abs(grid.centres - to_complex(point)), grid.z - point[2]])
     gaps[grid.clearance < RADIUS_M] = np.inf
     return int(gaps.argmin()) if gaps.min() < STEP_OUT_M + grid.cell else None
-
-
-def _descend(grid: NavGrid, distances: Array, node: int) -> Array:
-    """The nodes from `node` to the goal, by steepest descent of a distance field."""
-    nodes = [node]
-    while distances[nodes[-1]] > 0:
-        beside = grid.links[nodes[-1]]
-        around = np.r_[beside, grid.links[beside].ravel()]
-        spans = np.abs(grid.centres[around] - grid.centres[nodes[-1]]) + 1e-6
-        falls = (distances[nodes[-1]] - distances[around]) / spans
-        if falls.max() <= 0:
-            break
-        nodes.append(int(around[falls.argmax()]))
-    return np.array(nodes)
 
 
 def _pull_string(grid: NavGrid, nodes: Array, discs: Sequence[ObstacleDisc]) -> Array:

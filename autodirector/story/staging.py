@@ -41,7 +41,7 @@ class StoryMotion:
 
     count: int  # of frames
     clips: Mapping[str, Clip]  # for each actor
-    props: Mapping[str, tuple[Array, Array]]  # each one's middle [frame, 3] and turn [frame, 4]
+    props: Mapping[str, tuple[Array, Array]]  # each one's centre [frame, 3] and turn [frame, 4]
     present: Mapping[str, Array]  # [frame]
     marks: Mapping[str, Mapping[str, Array]]  # by role and property: [frame]
     playing: Mapping[str, Array]  # for each actor, [frame]: the label that it plays or waits in
@@ -165,9 +165,8 @@ class _PosePipeline:
         for number, work in enumerate(stages):
             self._parts.clear()
             for row, name in enumerate(self.performers):
-                yield Progress(
-                    f"Animating {name}", (number + row / len(self.performers)) / len(stages)
-                )
+                done = (number + row / len(self.performers)) / len(stages)
+                yield Progress(f"Animating {name}", done)
                 self.clips[name] = work(name)
         return self.clips
 
@@ -180,9 +179,8 @@ class _PosePipeline:
                 later = timeline.strips[timeline.strips.index(strip) + 1 :]
                 stop = next((s.last + 1 for s in later if s.then != strip.then), self.count)
                 clip = pose_layers.on_seat(performer, clip, range(strip.first, stop), frame, top)
-        clip = pose_layers.with_gestures(
-            performer, timeline, pose_layers.with_landing_give(timeline, clip)
-        )
+        clip = pose_layers.with_landing_give(timeline, clip)
+        clip = pose_layers.with_gestures(performer, timeline, clip)
         return pose_layers.with_spins(timeline, clip)
 
     def _look(self, name: str) -> Clip:
@@ -214,9 +212,8 @@ class _PosePipeline:
         performer, clip = self.performers[name], self.clips[name]
         for step, blow in self._blows(name):
             clip = contact_ik.reach_to_contact(performer, clip, blow)
-            if (
-                gap := float(length(contact_ik.contact_error(performer, clip, blow)))
-            ) > MISS_WARNING_M:
+            gap = float(length(contact_ik.contact_error(performer, clip, blow)))
+            if gap > MISS_WARNING_M:
                 fix = "Keep the target still, or aim at a 'part' in reach."
                 self.state.warn(step, f"'{name}' misses by {gap:.2f} m. {fix}")
         return clip
@@ -237,7 +234,7 @@ class _PosePipeline:
                 yield strip.step, contact_ik.BlowTarget(frame, limb, centre[frame], radius)
 
     def _part(self, target: Target, part: str) -> tuple[Array, float]:
-        """The middle [frame, 3] and radius of a part of an actor, or of anything else."""
+        """The centre [frame, 3] and radius of a part of an actor, or of anything else."""
         if isinstance(target, str) and (performer := self.performers.get(target)):
             if (target, part) not in self._parts:
                 posed = world_pose(performer.skeleton, self.clips[target])

@@ -22,7 +22,7 @@ from ..assets.characters import CharacterLoader
 from ..crowd.store import crowd_objects
 from ..overrides import Overrides
 from ..records.baselines import without_copy_number
-from ..timing import animation_range, time_stretch_of
+from ..timing import animation_range, frame_rate, time_stretch_of
 from .keyframes import key_actor, key_prop
 from .record import read_story_record, write_story
 from .roles import RoleLoader
@@ -40,7 +40,7 @@ def build_story(
     `faults` are those found so far. They are raised together with any from loading.
     """
     record, units = read_story_record(scene), 1 / scene.unit_settings.scale_length
-    first, fps = animation_range(scene).start, scene.render.fps / scene.render.fps_base
+    first, fps = animation_range(scene).start, frame_rate(scene)
     user_objects, assets = record.user_objects(), AssetScene()
     old_uids = {block.session_uid for block in bpy.data.user_map()}
     with ExitStack() as cleanup:
@@ -51,10 +51,8 @@ def build_story(
         yield Progress("Building the set", 0)
         scenery = load_set(story, assets, units, faults)
         # The last staging's set may still hold a name, which the new one then has with a number.
-        objects = {
-            without_copy_number(obj.name): obj for obj in scenery.objects[::-1]
-        } | user_objects
-        loaded = RoleLoader(story, objects, loader, assets, units, faults)
+        in_set = {without_copy_number(obj.name): obj for obj in scenery.objects[::-1]}
+        loaded = RoleLoader(story, in_set | user_objects, loader, assets, units, faults)
         yield from scale_progress(loaded.run(actions, fps), 0.05, 0.4)
         raise_faults([*faults, *_name_clashes(story, user_objects, loaded.replaced)])
 
@@ -69,10 +67,10 @@ def build_story(
             add_daylight(scenery, in_view, record.setting(scene, "world"), assets, units)
         shapes = {name: prop.shape for name, prop in loaded.props.items()}
         floor, router = SetFloor(scenery.triangles), SetRouter(scenery.triangles)
-        company = StoryCast(
+        cast = StoryCast(
             fps, loaded.performers, shapes, floor, router, loaded.placements, scenery.blocks
         )
-        motion = yield from scale_progress(stage_actions(story, actions, company, first), 0.45, 0.9)
+        motion = yield from scale_progress(stage_actions(story, actions, cast, first), 0.45, 0.9)
 
         roles: dict[str, list[Any]] = {}
         for name, character in loaded.characters.items():
@@ -97,9 +95,8 @@ def build_story(
         settings: dict[str, Any] = {"frame_end": time_stretch_of(scene).frame(staged.frames[-1])}
         if scenery.world:
             settings["world"] = scenery.world
-        if (
-            scenery.all_lighting and record.setting(scene, VIEW_TRANSFORM) == "AgX"
-        ):  # it greys the palette
+        # AgX would grey the palette.
+        if scenery.all_lighting and record.setting(scene, VIEW_TRANSFORM) == "AgX":
             settings[VIEW_TRANSFORM] = "Standard"
         overrides.close()
         names = {obj: name for role in roles.items() for obj, name in _object_names(*role)}
@@ -109,11 +106,9 @@ def build_story(
         staged = write_story(scene, staged, names, ours, loaded.replaced, settings)
     for obj in sorted(read_story_record(scene).objects, key=lambda obj: obj.name):
         # Its source held the name until the temporary scene was cleared.
-        if (
-            obj.session_uid not in old_uids
-            and without_copy_number(obj.name) not in bpy.data.objects
-        ):
-            obj.name = without_copy_number(obj.name)
+        name = without_copy_number(obj.name)
+        if obj.session_uid not in old_uids and name not in bpy.data.objects:
+            obj.name = name
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return staged
 

@@ -19,6 +19,7 @@ from ...procedural.scenery.shapes import resolve_size, shape_mesh
 from ...story.cast import PropShape
 from ..assets.armatures import rest_matrix
 from ..assets.asset_scene import AssetScene
+from ..rna import read_column
 from .scenery import SceneryObjects
 from .static_geometry import world_triangles
 
@@ -51,7 +52,8 @@ def prop_from_model(
     upright = Matrix.Rotation(turn, 4, "Z") @ Matrix.Scale(1 if top else units, 4)
     solid = [part for part in parts if part.type in SOLID_TYPES or part.is_instancer]
     for part in solid:
-        if part.type == "MESH" and not within_coordinate_limit(_vertices(part.data)):
+        vertices = part.data.vertices if part.type == "MESH" else None
+        if vertices and not within_coordinate_limit(read_column(vertices, "co", 3)):
             raise coordinate_error(part.name, "mesh")
     with assets.making():
         root = bpy.data.objects.new(name, None)
@@ -69,12 +71,6 @@ def prop_from_model(
         copy.parent, copy.matrix_parent_inverse = root, fit
     base = transform(np.array(upright.inverted()), centre - UP * own[2] / 2) / units
     return BuiltProp([root, *copies], PropShape(size), (base, -turn) if top else None)
-
-
-def _vertices(mesh: Any) -> Array:
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    return points
 
 
 def _static_copy(part: Any, placing: Matrix) -> Any:

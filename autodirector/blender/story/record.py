@@ -16,6 +16,7 @@ import bpy
 from ...formats.documents import check_header
 from ...formats.records import catch_damage, from_json
 from ...model.story import StagedStory
+from ..names import MAX_NAME_BYTES, shorten_name
 from ..overrides import Overrides
 from ..records.baselines import (
     DISPLACED_SUFFIX,
@@ -58,13 +59,13 @@ class StoryRecord:
     def objects(self) -> set[Any]:
         return {block for block in self.owned if isinstance(block, bpy.types.Object)}
 
+    def original_names(self) -> dict[Any, str]:
+        """The former name of each object that was renamed to make way for a role."""
+        return {o.obj: o.name for o in self.originals if o.obj.name.endswith(ORIGINAL_SUFFIX)}
+
     def user_objects(self) -> dict[str, Any]:
         """The user's objects, by the names that they would have if nothing were staged."""
-        names = {
-            each.obj: each.name
-            for each in self.originals
-            if each.obj.name.endswith(ORIGINAL_SUFFIX)
-        }
+        names = self.original_names()
         user_objects = sorted(
             set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None
         )
@@ -123,6 +124,8 @@ def write_story(
         record = read_story_record(scene)  # it now points at the successors
         collection = _story_collection(scenes, record.owned)
         record.owned -= {collection, *merged.baselines, *merged.kept, *unmerged}
+        # The roles still hold these names, so their owners cannot have them back.
+        own_names = record.original_names()
         _remove(scenes, record)
         if collection is None:
             scene.collection.children.link(collection := bpy.data.collections.new(COLLECTION))
@@ -130,7 +133,8 @@ def write_story(
         for obj in shown:
             if obj not in in_scene:
                 collection.objects.link(obj)
-        originals = [_hide_original(obj, staged) for obj in replaced if obj.library is None]
+        local = (obj for obj in replaced if obj.library is None)
+        originals = [_hide_original(obj, own_names.get(obj, obj.name), staged) for obj in local]
         for obj, baseline in merged.baselines.items():
             holder = bpy.data.objects.get((baseline.name, None))
             is_role = isinstance(obj, bpy.types.Object) and baseline.name in staged.roles
@@ -188,13 +192,11 @@ def _story_collection(scenes: list[Any], owned: set[Any]) -> Any:
     return next(iter(mine - collections_elsewhere(scenes)), None)
 
 
-def _hide_original(obj: Any, staged: StagedStory) -> dict[str, Any]:
-    original = {"obj": obj, "name": obj.name, "hidden": [getattr(obj, flag) for flag in HIDE_FLAGS]}
+def _hide_original(obj: Any, name: str, staged: StagedStory) -> dict[str, Any]:
+    original = {"obj": obj, "name": name, "hidden": [getattr(obj, flag) for flag in HIDE_FLAGS]}
     obj.hide_render = obj.hide_viewport = True
-    if obj.name in staged.roles:
-        obj.name = (
-            obj.name.encode()[: 63 - len(ORIGINAL_SUFFIX)].decode(errors="ignore") + ORIGINAL_SUFFIX
-        )
+    if name in staged.roles:
+        obj.name = shorten_name(name, MAX_NAME_BYTES - len(ORIGINAL_SUFFIX)) + ORIGINAL_SUFFIX
     return original
 
 

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
-from ...animation.clip_editing import sole_tracks
 from ...animation.ingest.source_clip import SourceClip
 from ...animation.retarget.fingers import relaxed_hands
 from ...animation.retarget.transfer import retarget
@@ -16,8 +12,7 @@ from ...core.errors import UserError, suggestion
 from ...maths import quaternions
 from ...maths.arrays import Array
 from ...model.clips import LABELS, Clip, Skeleton
-from .skeleton import FigureMotion
-from .source_clips import FIGURE_SKELETON, TOUCHING_M
+from .source_clips import FIGURE_SKELETON, as_source_clip
 from .story_motions import FISTED, LOOPS, NAMES, story_motion, walk_along
 
 
@@ -33,27 +28,18 @@ def retargeted_clip(name: str, skeleton: Skeleton, fps: float) -> Clip:
 
 
 @cache
-def _generated(name: str, fps: float) -> Clip:
-    return _as_clip(name, story_motion(name, fps), name in LOOPS)
+def _generated(name: str, fps: float) -> SourceClip:
+    label = name if name in LABELS else "other"
+    return as_source_clip(name, story_motion(name, fps), label, name in LOOPS)
 
 
-def _as_clip(name: str, motion: FigureMotion, loops: bool) -> Clip:
-    count = len(motion.root)
-    label = LABELS.index(name if name in LABELS else "other")
-    tables = motion.root, motion.yaw, motion.hips, motion.rotations
-    clip = Clip(name, motion.fps, *tables, np.zeros((count, 2), bool), np.full(count, label), loops)
-    return replace(
-        clip, contacts=sole_tracks(FIGURE_SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
-    )
-
-
-def _retarget(clip: Clip, skeleton: Skeleton, fingers: Array | None = None) -> Clip:
+def _retarget(source: SourceClip, skeleton: Skeleton, fingers: Array | None = None) -> Clip:
     if skeleton is FIGURE_SKELETON:
-        return clip
-    return retarget(SourceClip(FIGURE_SKELETON, clip), skeleton, clip.fps, fingers)
+        return source.clip
+    return retarget(source, skeleton, source.clip.fps, fingers)
 
 
 def retargeted_walk(skeleton: Skeleton, fps: float, root: Array, yaw: Array) -> Clip:
     """A walk generated for this root motion, with its steps scaled to the skeleton's legs."""
     scaled = (root - root[0]) * leg_length(FIGURE_SKELETON) / leg_length(skeleton)
-    return _retarget(_as_clip("walk", walk_along(scaled, yaw, fps), False), skeleton)
+    return _retarget(as_source_clip("walk", walk_along(scaled, yaw, fps), "walk", False), skeleton)

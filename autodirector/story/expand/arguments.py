@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from ...core.errors import suggestion
-from ...core.schema import is_number, read_number
+from ...core.names import fold_key
+from ...core.schema import is_number, read_choice, read_flag, read_number
 from ...model.story import ActionParameter, Story
 from ...model.story_verbs import read_point
 
@@ -19,10 +19,7 @@ def _target_names(story: Story) -> list[str]:
 def match_choice(word: str, choices: Sequence[str]) -> str:
     """The choice that equals `word` but for case, spaces or hyphens; or else `word`."""
 
-    def plain(text: str) -> str:
-        return re.sub(r"[\s-]", "_", text.strip().casefold())
-
-    alike = (choice for choice in choices if plain(choice) == plain(word))
+    alike = (choice for choice in choices if fold_key(choice) == fold_key(word))
     return word if word in choices else next(alike, word)
 
 
@@ -44,12 +41,10 @@ def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
             return _read_name(match_choice(str(value), labels), labels, "a clip")
         case "number":
             return read_number(value, *(parameter.range or (-1e9, 1e9)))
-        case "flag" if not isinstance(value, bool):
-            raise ValueError(f"must be true or false, not {value!r}.")
+        case "flag":
+            return read_flag(value)
         case "text" if parameter.choices:
-            if (choice := match_choice(str(value), parameter.choices)) not in parameter.choices:
-                raise ValueError(f"cannot be {value!r}. {suggestion(choice, parameter.choices)}")
-            return choice
+            return read_choice(value, parameter.choices)
         case "text" if not isinstance(value, str):
             raise ValueError(f"must be text in quotes, not {value!r}.")
     return value
