@@ -74,9 +74,8 @@ def repeat_loop(clip: Clip, times: int) -> Clip:
         step = quaternions.rotate(about_z(turn * (lap - 1)), clip.root[-1] - clip.root[0])
         origin = whole.root[start - period] + step
         span = slice(start, start + period)
-        whole.root[span] = origin + quaternions.rotate(
-            about_z(turn * lap), whole.root[span] - clip.root[0]
-        )
+        offsets = whole.root[span] - clip.root[0]
+        whole.root[span] = origin + quaternions.rotate(about_z(turn * lap), offsets)
         whole.yaw[span] += turn * lap
     return replace(whole, loops=False)
 
@@ -90,18 +89,15 @@ def filter_looped(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
     long = repeat_loop(clip, 2 * laps + 1)
     start = laps * period
     back = about_z(clip.yaw[0] - long.yaw[start])
-    long = replace(
-        long,
-        root=clip.root[0] + quaternions.rotate(back, long.root - long.root[start]),
-        yaw=long.yaw + clip.yaw[0] - long.yaw[start],
-    )
+    root = clip.root[0] + quaternions.rotate(back, long.root - long.root[start])
+    long = replace(long, root=root, yaw=long.yaw + clip.yaw[0] - long.yaw[start])
     return close_loop(slice_clip(change(long), slice(start, start + period + 1)))
 
 
 def close_loop(clip: Clip) -> Clip:
     """The clip as a loop: the difference between its end poses is spread over its length."""
     share = np.linspace(0, 1, len(clip))
-    gap = quaternions.multiply(quaternions.inverse(clip.rotations[-1]), clip.rotations[0])
+    gap = quaternions.relative(clip.rotations[-1], clip.rotations[0])
     mend = quaternions.slerp(quaternions.IDENTITY, gap, share[:, None])
     wrapped = np.arange(len(clip)) % (len(clip) - 1)
     return replace(
@@ -146,10 +142,8 @@ def resample_clip(clip: Clip, fps: float) -> Clip:
 
 
 def _smooth_clip(clip: Clip, sigma: float) -> Clip:
-    root, yaw, hips, rotations = (
-        smooth(table, sigma, keep_slope=True)
-        for table in (clip.root, clip.yaw, clip.hips, quaternions.continuous(clip.rotations))
-    )
+    tables = clip.root, clip.yaw, clip.hips, quaternions.continuous(clip.rotations)
+    root, yaw, hips, rotations = (smooth(table, sigma, keep_slope=True) for table in tables)
     return replace(clip, root=root, yaw=yaw, hips=hips, rotations=unit(rotations))
 
 
@@ -160,9 +154,8 @@ def _catmull_rom(values: Array, at: Array) -> Array:
     whole = np.floor(at).astype(int)
     t = (at - whole).reshape(-1, *[1] * (values.ndim - 1))
     a, b, c, d = (padded[whole + step] for step in range(4))
-    result: Array = b + t / 2 * (
-        c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))
-    )
+    curve = 2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)
+    result: Array = b + t / 2 * (c - a + t * curve)
     return result
 
 

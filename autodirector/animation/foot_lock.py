@@ -67,11 +67,9 @@ def lock_feet(
         foot = plant_foot(foot, level, ground, skeleton.height, fps, supported, clearance)
         planted[..., side] = foot.planted
         target = rotate_z(foot.ankle - bodies.root, -bodies.yaw)
-        goals.append((target, quaternions.multiply(quaternions.inverse(facing), foot.turn), foot))
-        reach = longest_reach(lower, leg.chain, positions)
-        crouch = np.maximum(
-            crouch, hip_drop(positions[:, :, leg.hip], target, reach) * foot.planted
-        )
+        goals.append((target, quaternions.relative(facing, foot.turn), foot))
+        hip, reach = positions[:, :, leg.hip], longest_reach(lower, leg.chain, positions)
+        crouch = np.maximum(crouch, hip_drop(hip, target, reach) * foot.planted)
     lead = max(1, round(CROUCH_LEAD_S * fps))
     crouch = np.minimum(dilate(crouch, lead), MAX_CROUCH * skeleton.height)
     drop = -UP * smooth(crouch, CROUCH_BLUR * lead)[..., None]
@@ -79,18 +77,15 @@ def lock_feet(
 
     rotations = bodies.rotations.copy()
     for leg, (target, turn, foot) in zip(lower.legs, goals, strict=True):
-        solved = [
-            turns[:, :, lower.parents[leg.hip]],
-            *solve_limb(lower, leg.chain, positions, turns, target, turn),
-        ]
-        chain = leg.chain
+        chain, above = leg.chain, turns[:, :, lower.parents[leg.hip]]
+        solved = [above, *solve_limb(lower, chain, positions, turns, target, turn)]
         if leg.toe >= 0:
             toe = quaternions.multiply(solved[-1], rotations[:, :, bones[leg.toe]])
             ball = foot.ankle[..., 2] + foot.sole[:, :, 1, 2] - level
             solved.append(_bend_toe(toe, solved[-1], ball * ~foot.planted / skeleton.height))
             chain.append(leg.toe)
         for bone, parent, own in zip(chain, solved, solved[1:], strict=False):
-            rotations[:, :, bones[bone]] = quaternions.multiply(quaternions.inverse(parent), own)
+            rotations[:, :, bones[bone]] = quaternions.relative(parent, own)
     hips = (bodies.hips + drop).astype(bodies.hips.dtype)
     return replace(bodies, hips=hips, rotations=rotations, contacts=planted)
 
@@ -115,9 +110,5 @@ def lock_clip(
     bodies = PoseBatch(*(table[:, None] for table in tables))
     locked = lock_feet(skeleton, bodies, clip.fps, ground, clearance)
     kept = span + np.arange(len(clip)) % span if clip.loops and span else rows
-    return replace(
-        clip,
-        hips=locked.hips[kept, 0],
-        rotations=locked.rotations[kept, 0],
-        contacts=locked.contacts[kept, 0],
-    )
+    hips, rotations, down = (t[kept, 0] for t in (locked.hips, locked.rotations, locked.contacts))
+    return replace(clip, hips=hips, rotations=rotations, contacts=down)

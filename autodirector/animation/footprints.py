@@ -71,10 +71,8 @@ class Stances:
     def cancel(self, slips: Array) -> Array:
         """[row, ...]: offsets that cancel the slips between rows, centred on their range."""
         total = np.cumsum(np.r_[np.zeros((1, *slips.shape[1:])), slips], axis=0)
-        middle = (
-            np.maximum.reduceat(total, self.firsts) + np.minimum.reduceat(total, self.firsts)
-        ) / 2
-        result: Array = middle[self.of] - total
+        high, low = (extreme.reduceat(total, self.firsts) for extreme in (np.maximum, np.minimum))
+        result: Array = ((high + low) / 2)[self.of] - total
         return result
 
     def centred(self, values: Array) -> Array:
@@ -133,13 +131,12 @@ def plant_foot(
     ankle, sole = foot.ankle + change[..., :3], quaternions.rotate(spin[:, :, None], foot.sole)
     ankle[..., 2] += lift * STEP_LIFT * height
     tilted = stances.scatter(length(slope)).max(axis=0) > MIN_SLOPE
-    lowered = (
-        ankle - UP * (clearance * height * _swing_arch(planted))[..., None] if clearance else ankle
-    )
+    lowered = ankle
+    if clearance:
+        lowered = ankle - UP * (clearance * height * _swing_arch(planted))[..., None]
     sunk = _penetration(lowered[:, :, None] + sole, level, ~planted, tilted, ground) * ~planted
-    ankle[..., 2] += np.maximum(
-        fit_multilevel(sunk[..., None], planted | (sunk > 0), coarsest // 2)[..., 0], sunk
-    )
+    raised = fit_multilevel(sunk[..., None], planted | (sunk > 0), coarsest // 2)[..., 0]
+    ankle[..., 2] += np.maximum(raised, sunk)
     return FootTrack(ankle, quaternions.multiply(spin, foot.turn), sole, planted)
 
 
@@ -165,9 +162,8 @@ def _cancel_sliding(
     bearings = bearing(quaternions.rotate(stances.gather(foot.turn), ACROSS))
     twist = stances.cancel(wrap_angle(np.diff(bearings)))
     twist = stances.centred(twist) if settled else twist
-    points = stances.gather(foot.ankle)[:, None] + rotate_z(
-        stances.gather(foot.sole), twist[:, None]
-    )
+    sole = rotate_z(stances.gather(foot.sole), twist[:, None])
+    points = stances.gather(foot.ankle)[:, None] + sole
     heel_up = points[:, 0, 2] - points[:, 1, 2]
     roll = ROLL_HEIGHT * height
     on_ball = ramp((heel_up[1:] + heel_up[:-1]) / 2, -roll, roll)[:, None]

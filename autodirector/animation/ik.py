@@ -50,10 +50,8 @@ def solve_from_rest(
     hinge = unit(np.cross(line, pole))
     knee = middle_joint(line, np.cross(hinge, line), span, upper, lower)
     from_rest = quaternions.inverse(_bone_frame(end - top, np.cross(end - top, rest_pole)))
-    return (
-        quaternions.multiply(_bone_frame(knee, hinge), from_rest),
-        quaternions.multiply(_bone_frame(line * span[..., None] - knee, hinge), from_rest),
-    )
+    first, second = _bone_frame(knee, hinge), _bone_frame(line * span[..., None] - knee, hinge)
+    return quaternions.multiply(first, from_rest), quaternions.multiply(second, from_rest)
 
 
 def _bone_frame(direction: Array, hinge: Array) -> Array:
@@ -92,12 +90,9 @@ def solve_limb(
     pole -= old_line * dot(pole, old_line)[..., None]
     swing = quaternions.between(old_line, line)
     new_knee = middle_joint(line, unit(quaternions.rotate(swing, pole)), span, thigh, shin)
-    upper = quaternions.multiply(
-        quaternions.between(quaternions.rotate(swing, knee - hip), new_knee), swing
-    )
-    bent = quaternions.between(
-        quaternions.rotate(upper, ankle - knee), line * span[..., None] - new_knee
-    )
+    raised = quaternions.between(quaternions.rotate(swing, knee - hip), new_knee)
+    upper, new_shin = quaternions.multiply(raised, swing), line * span[..., None] - new_knee
+    bent = quaternions.between(quaternions.rotate(upper, ankle - knee), new_shin)
     lower = quaternions.multiply(bent, upper)
     carried = quaternions.multiply(lower, turns[..., chain[2], :])
     strain = quaternions.angle_between(carried, foot)
@@ -116,7 +111,7 @@ def place_limb(
     for bone, own in zip(chain, solved, strict=True):
         # A twist bone between two joints has turned with the upper one.
         parent = quaternions.multiply(change, turns[:, skeleton.parents[bone]])
-        rotations[:, bone] = quaternions.multiply(quaternions.inverse(parent), own)
+        rotations[:, bone] = quaternions.relative(parent, own)
         change = quaternions.multiply(own, quaternions.inverse(turns[:, bone]))
     return rotations
 
@@ -143,10 +138,8 @@ def solve_hinge(
     angle = np.arctan2(y, x) + np.arccos(np.clip(wanted / np.maximum(np.hypot(x, y), 1e-12), -1, 1))
     bend = quaternions.from_axis_angle(hinge, angle)
     swing = quaternions.between(upper + quaternions.rotate(bend, lower), target - hip)
-    return (
-        quaternions.multiply(swing, turns[:, chain[0]]),
-        quaternions.multiply(swing, quaternions.multiply(bend, turns[:, chain[1]])),
-    )
+    thigh, shin = turns[:, chain[0]], quaternions.multiply(bend, turns[:, chain[1]])
+    return quaternions.multiply(swing, thigh), quaternions.multiply(swing, shin)
 
 
 def hip_drop(hip: Array, target: Array, reach: Array) -> Array:

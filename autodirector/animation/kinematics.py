@@ -17,9 +17,8 @@ def forward_kinematics(skeleton: Skeleton, hips: Array, rotations: Array) -> tup
     rest = skeleton.rest.astype(rotations.dtype)
     positions, turns = [rest[0] + hips], [rotations[..., 0, :]]
     for bone, parent in enumerate(skeleton.parents[1:], 1):
-        positions.append(
-            positions[parent] + quaternions.rotate(turns[parent], rest[bone] - rest[parent])
-        )
+        offset = quaternions.rotate(turns[parent], rest[bone] - rest[parent])
+        positions.append(positions[parent] + offset)
         turns.append(quaternions.multiply(turns[parent], rotations[..., bone, :]))
     return np.stack(positions, axis=-2), np.stack(turns, axis=-2)
 
@@ -34,7 +33,7 @@ def world_pose(skeleton: Skeleton, clip: Clip) -> tuple[Array, Array]:
 
 def to_local_rotations(skeleton: Skeleton, turns: Array) -> Array:
     """Global rotations [frame, bone, 4], each made relative to its parent."""
-    rotations = quaternions.multiply(quaternions.inverse(turns[:, skeleton.parents, :]), turns)
+    rotations = quaternions.relative(turns[:, skeleton.parents, :], turns)
     rotations[:, 0] = turns[:, 0]
     return rotations
 
@@ -53,18 +52,15 @@ def sole_points(skeleton: Skeleton, positions: Array, turns: Array) -> Array:
     """[..., leg, 2, 3]: the heel and ball of each foot, in a pose."""
     ankles = [leg.ankle for leg in skeleton.legs]
     rest = np.array([(leg.heel, leg.ball) for leg in skeleton.legs]).reshape(-1, 2, 3)
-    offsets = rest - skeleton.rest[ankles, None]
-    result: Array = positions[..., ankles, None, :] + quaternions.rotate(
-        turns[..., ankles, None, :], offsets
-    )
+    offsets = quaternions.rotate(turns[..., ankles, None, :], rest - skeleton.rest[ankles, None])
+    result: Array = positions[..., ankles, None, :] + offsets
     return result
 
 
 def root_steps(clip: Clip) -> Array:
     """[frame, 4]: the root's move to the next frame, in its own space, and its change of yaw."""
-    steps = np.column_stack(
-        [rotate_z(np.diff(clip.root, axis=0), -clip.yaw[:-1]), np.diff(clip.yaw)]
-    )
+    moves = rotate_z(np.diff(clip.root, axis=0), -clip.yaw[:-1])
+    steps = np.column_stack([moves, np.diff(clip.yaw)])
     if not len(steps):
         return np.zeros((1, 4))
     return np.concatenate([steps, steps[:1] if clip.loops else steps[-1:]])

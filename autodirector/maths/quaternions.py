@@ -22,6 +22,11 @@ def inverse(rotations: Array) -> Array:
     return result
 
 
+def relative(parent: Array, child: Array) -> Array:
+    """The rotation `child` in the space of `parent`: from a global rotation to a local one."""
+    return multiply(inverse(parent), child)
+
+
 def rotate(rotations: Array, vectors: Array) -> Array:
     twice = 2 * cross(rotations[..., 1:], vectors)
     result: Array = vectors + rotations[..., :1] * twice + cross(rotations[..., 1:], twice)

@@ -38,9 +38,8 @@ def trim_t_poses(skeleton: Skeleton, clip: Clip, captured: bool) -> Clip:
     spread = _arm_spread(skeleton, positions)
     first, stop = 0, len(clip)
     if captured or spread[0] > T_POSE_SPREAD:
-        first = _first_steady_frame(
-            length(np.diff(positions, axis=0)).mean(axis=1) * clip.fps, clip.fps
-        )
+        speeds = length(np.diff(positions, axis=0)).mean(axis=1) * clip.fps
+        first = _first_steady_frame(speeds, clip.fps)
     lowered = np.flatnonzero(spread[first:] < LOWERED_SPREAD) + first
     if len(lowered) > 0.5 * (stop - first):
         held = max(1, round(T_POSE_HELD_S * clip.fps))
@@ -107,9 +106,8 @@ def close_if_loop(skeleton: Skeleton, clip: Clip) -> Clip:
     if len(clip) < 4 or (len(clip) - 1) / clip.fps < MIN_LOOP_S:
         return clip
     ends = [0, 1, -2, -1]
-    first, second, before, last = forward_kinematics(
-        skeleton, clip.hips[ends], clip.rotations[ends]
-    )[0]
+    positions, _ = forward_kinematics(skeleton, clip.hips[ends], clip.rotations[ends])
+    first, second, before, last = positions
     gap = float(length(last - first).mean())
     step = (second - first + last - before) / 2
     short = float(length(last + step - first).mean())
@@ -120,19 +118,14 @@ def close_if_loop(skeleton: Skeleton, clip: Clip) -> Clip:
         turn = clip.yaw[-1] - clip.yaw[0]
         onward = quaternions.rotate(quaternions.about_z(turn), clip.root[1] - clip.root[0])
         longer.root[-1] = clip.root[-1] + (clip.root[-1] - clip.root[-2] + onward) / 2
-        longer.yaw[-1] = (
-            clip.yaw[-1] + (clip.yaw[-1] - clip.yaw[-2] + clip.yaw[1] - clip.yaw[0]) / 2
-        )
+        yaw = clip.yaw
+        longer.yaw[-1] = yaw[-1] + (yaw[-1] - yaw[-2] + yaw[1] - yaw[0]) / 2
         clip = longer
     share = np.linspace(0, 1, len(clip))
     travel, turn = clip.root[-1] - clip.root[0], clip.yaw[-1] - clip.yaw[0]
-    return close_loop(
-        replace(
-            clip,
-            root=clip.root - np.outer(share, travel) * (length(travel) < LOOP_DRIFT_M),
-            yaw=clip.yaw - share * turn * (abs(turn) < LOOP_DRIFT_RAD),
-        )
-    )
+    root: Array = clip.root - np.outer(share, travel) * (length(travel) < LOOP_DRIFT_M)
+    yaw = clip.yaw - share * turn * (abs(turn) < LOOP_DRIFT_RAD)
+    return close_loop(replace(clip, root=root, yaw=yaw))
 
 
 def smooth_wrists(skeleton: Skeleton, clip: Clip) -> Clip:

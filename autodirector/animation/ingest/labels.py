@@ -71,9 +71,7 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
         mark("run", forwards & (down < GALLOP_SHARE) & (speed > RUNNING_M_S), MIN_LABEL_S["gallop"])
         return labels
 
-    hips, knees, ankles = (
-        positions[:, row] for row in np.array([g.chain for g in skeleton.legs]).T
-    )
+    hips, knees, ankles = np.moveaxis(positions[:, [leg.chain for leg in skeleton.legs]], 2, 0)
     shoulders = positions[:, [skeleton.roles[f"upper_arm.{side}"] for side in "LR"]]
     height = hips[..., 2].mean(axis=1) / HIP_HEIGHT_M
     lean = degrees_between((shoulders - hips).mean(axis=1), UP)

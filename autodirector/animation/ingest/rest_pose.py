@@ -30,17 +30,14 @@ def with_standing_rest(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
         changes[leg.hip] = quaternions.between(-UP, rest[leg.knee] - rest[leg.hip])
         changes[leg.knee] = quaternions.between(-UP, rest[leg.ankle] - rest[leg.knee])
         splay = quaternions.between(-UP, (rest[leg.ankle] - rest[leg.hip]) * (1, 0, 1))
-        changes[leg.ankle] = _flat_foot(
-            positions[:, leg.ankle], turns[:, leg.ankle], splay, clip.fps
-        )
+        ankle = positions[:, leg.ankle]
+        changes[leg.ankle] = _flat_foot(ankle, turns[:, leg.ankle], splay, clip.fps)
     if "head" in skeleton.roles:
         changes |= _level_head(skeleton, positions, turns, clip.fps)
-    corrections, joints = [quaternions.IDENTITY], [rest[0]]
+    totals, joints = [quaternions.IDENTITY], [rest[0]]
     for bone, parent in enumerate(skeleton.parents[1:], 1):
-        corrections.append(changes.get(bone, corrections[parent]))
-        offset = quaternions.rotate(
-            quaternions.inverse(corrections[parent]), rest[bone] - rest[parent]
-        )
+        totals.append(changes.get(bone, totals[parent]))
+        offset = quaternions.rotate(quaternions.inverse(totals[parent]), rest[bone] - rest[parent])
         joints.append(joints[parent] + offset)
     new = np.array(joints)
     soles = [guessed_sole(new, leg.chain, leg.toe) for leg in skeleton.legs]
@@ -49,11 +46,9 @@ def with_standing_rest(skeleton: Skeleton, clip: Clip) -> tuple[Skeleton, Clip]:
         replace(leg, heel=heel, ball=ball)
         for leg, (heel, ball) in zip(skeleton.legs, flat(np.array(soles)), strict=True)
     )
-    rotations = to_local_rotations(skeleton, quaternions.multiply(turns, np.array(corrections)))
-    return (
-        replace(skeleton, rest=new - floor, legs=legs),
-        replace(clip, hips=clip.hips + floor, rotations=rotations),
-    )
+    rotations = to_local_rotations(skeleton, quaternions.multiply(turns, np.array(totals)))
+    clip = replace(clip, hips=clip.hips + floor, rotations=rotations)
+    return replace(skeleton, rest=new - floor, legs=legs), clip
 
 
 def _flat_foot(ankle: Array, turns: Array, expected: Array, fps: float) -> Array:

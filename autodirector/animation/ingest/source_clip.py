@@ -48,9 +48,8 @@ def with_upright_rest(
         return rig, body, motion
     frame = np.nan_to_num(np.ptp(motion.positions @ rig.ups.T, axis=1)).max(axis=1).argmax()
     joints, turns = motion.positions[frame], motion.turns[frame]
-    posed = replace(
-        rig, joints=joints, tips=joints + quaternions.rotate(turns, rig.tips - rig.joints)
-    )
+    tips = joints + quaternions.rotate(turns, rig.tips - rig.joints)
+    posed = replace(rig, joints=joints, tips=tips)
     upright = read_body(posed, bone_map)
     if not upright.skeleton.roles:
         return rig, body, motion

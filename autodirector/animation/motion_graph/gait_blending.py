@@ -159,9 +159,8 @@ def _standing_pose(skeleton: Skeleton, clips: Sequence[Clip], walk: Stride) -> S
         rotations[leg.hip] = quaternions.inverse(above)
         rotations[[leg.knee, leg.ankle]] = quaternions.IDENTITY
     held = np.tile(hips, (PHASES, 1)), np.tile(rotations, (PHASES, 1, 1))
-    return Stride(
-        STAND_CYCLE * walk.seconds, 0 * walk.steps, *held, np.ones_like(walk.contacts), IDLE
-    )
+    down = np.ones_like(walk.contacts)
+    return Stride(STAND_CYCLE * walk.seconds, 0 * walk.steps, *held, down, IDLE)
 
 
 def _idle_loop(skeleton: Skeleton, stand: Stride) -> Stride:
@@ -194,10 +193,8 @@ def fill_gaits(skeleton: Skeleton, clips: Sequence[Clip]) -> list[Clip]:
     walks = sorted((s for s in found if s.label == slowest), key=lambda s: s.speed)
     straight = [stride for stride in walks if abs(stride.turn) < SAME_TURN_RAD_S] or walks
     usual = straight[len(straight) // 2]
-    stand, rests = (
-        _standing_pose(skeleton, clips, usual),
-        any(_has_resting_idle(skeleton, c) for c in clips),
-    )
+    stand = _standing_pose(skeleton, clips, usual)
+    rests = any(_has_resting_idle(skeleton, clip) for clip in clips)
     made = [] if rests else [stride_as_clip("stand", _idle_loop(skeleton, stand), fps)]
     looped = [(s.speed, s.turn) for clip in clips if clip.loops for s in cut_strides(clip)]
     top = max(stride.speed for stride in found)
@@ -213,7 +210,6 @@ def fill_gaits(skeleton: Skeleton, clips: Sequence[Clip]) -> list[Clip]:
             mixes = (blend_to_match(family, speed, turn) for family in families if family)
             if stride := next(filter(None, mixes), None):
                 side = " left" if turn > 0 else " right" if turn < 0 else ""
-                made.append(
-                    stride_as_clip(f"{LABELS[stride.label]} {speed:.2f} m/s{side}", stride, fps)
-                )
+                name = f"{LABELS[stride.label]} {speed:.2f} m/s{side}"
+                made.append(stride_as_clip(name, stride, fps))
     return made

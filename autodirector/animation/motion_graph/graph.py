@@ -44,10 +44,8 @@ class MotionGraph:
 
         The `protected` transitions may break labels.
         """
-        keeps = self._keeps_labels()
-        graph = MotionGraph(
-            self.library, self.transitions[keeps if protected is None else keeps | protected]
-        )
+        keeps = self._keeps_labels() | (False if protected is None else protected)
+        graph = MotionGraph(self.library, self.transitions[keeps])
         core = graph.core()
         return MotionGraph(self.library, graph.transitions[core[graph.starts] & core[graph.ends]])
 
@@ -59,9 +57,8 @@ class MotionGraph:
         clean = activities[self.ends] == new
         for share in np.linspace(-1, 1, 5):
             for frames in (found.sources, found.targets):
-                during = activities[
-                    library.later(frames, np.round(share * found.halves)).astype(int)
-                ]
+                shown = library.later(frames, np.round(share * found.halves)).astype(int)
+                during = activities[shown]
                 clean &= (during == old) | (during == new)
         frames = np.arange(len(library))
         following = library.later(frames, 1).astype(int)
@@ -97,9 +94,8 @@ class MotionGraph:
         frames, arrivals = way * np.arange(len(library)), np.array([seed])
         while True:
             clips, before = library.clip_of[arrivals], earliest.copy()
-            np.minimum.at(
-                earliest, clips, np.where(library.loops[clips], -np.inf, frames[arrivals])
-            )
+            entered = np.where(library.loops[clips], -np.inf, frames[arrivals])
+            np.minimum.at(earliest, clips, entered)
             reached: Array = frames >= earliest[library.clip_of]
             if (earliest == before).all():
                 return reached

@@ -50,9 +50,8 @@ def parse_request(library: ClipLibrary, text: str) -> PlayRequest:
     label = LABELS.index(name.lower())
     fits = (library.labels == label) | (library.activities == label)
     passing = name.lower() in BRIEF_LABELS and seconds is None
-    return PlayRequest(
-        fits, library.count(seconds or (BRIEF_S if passing else ACTION_S)), once=passing
-    )
+    seconds = seconds or (BRIEF_S if passing else ACTION_S)
+    return PlayRequest(fits, library.count(seconds), once=passing)
 
 
 def join_clips(
@@ -126,9 +125,8 @@ def transition_clip(library: ClipLibrary, found: Transitions, row: int, reach: i
     before = reach if library.loops[source] else min(reach, graph.starts[0] - first)
     after = reach if library.loops[target] else min(reach, last - graph.ends[0] + 1)
     name = f"{library.names[source]} to {library.names[target]}"
-    return lock_clip(
-        library.skeleton, library.play(name, transition_playback(graph, 0, before, after))
-    )
+    playback = transition_playback(graph, 0, before, after)
+    return lock_clip(library.skeleton, library.play(name, playback))
 
 
 def preview_clip(library: ClipLibrary, found: Transitions, source: str, target: str) -> Clip:

@@ -78,9 +78,8 @@ class ClipLibrary:
         """Any array with a row for each of the library's frames, sampled and blended linearly."""
         values, fading = self._interpolate(table, playback.leaving), playback.share > 0
         share = playback.share[fading].reshape(-1, *[1] * (table.ndim - 1))
-        values[fading] += (
-            self._interpolate(table, playback.entering[fading]) - values[fading]
-        ) * share
+        entering = self._interpolate(table, playback.entering[fading])
+        values[fading] += (entering - values[fading]) * share
         return values
 
     def poses(self, playback: Playback) -> tuple[Array, Array, Array]:
@@ -88,9 +87,8 @@ class ClipLibrary:
         rotations, fading = self._interpolate(self.rotations, playback.leaving), playback.share > 0
         rotations /= np.sqrt(dot(rotations, rotations))[..., None]
         entering = unit(self._interpolate(self.rotations, playback.entering[fading]))
-        rotations[fading] = quaternions.slerp(
-            rotations[fading], entering, playback.share[fading, None]
-        )
+        share = playback.share[fading, None]
+        rotations[fading] = quaternions.slerp(rotations[fading], entering, share)
         contacts = self.mixed(self.contacts.astype(np.float32), playback) > 0.5
         return self.mixed(self.hips, playback), rotations, contacts
 

@@ -74,13 +74,10 @@ class SequenceGoal:
     def __init__(self, library: ClipLibrary, requests: Sequence[PlayRequest]) -> None:
         self.library, self.requests, self.frame_s = library, requests, 1 / library.fps
         self.fits = [request.fits.tolist() for request in requests]
-        links = np.isin(
-            library.activities, [LABELS.index(label) for label in ("idle", "walk", "run")]
-        )
+        links = np.isin(library.activities, [*map(LABELS.index, ("idle", "walk", "run"))])
         self.detours = np.where(links, DETOUR_COST, ODD_DETOUR_COST).tolist()
-        self.to_come = np.cumsum([0, *(request.frames for request in requests[:0:-1])])[
-            ::-1
-        ].tolist()
+        lengths = [request.frames for request in requests]
+        self.to_come = [sum(lengths[index + 1 :]) for index in range(len(lengths))]
 
     def starts(self) -> Iterator[tuple[int, tuple[int, int], float]]:
         fits = self.requests[0].fits
@@ -93,11 +90,8 @@ class SequenceGoal:
         missing, fits = self.requests[request].frames - met, self.fits[request][frame]
         if fits and missing > 0:
             return (request, met + 1), PLAY_COST * self.frame_s
-        if (
-            request + 1 < len(self.requests)
-            and self.fits[request + 1][frame]
-            and missing <= 2 * met
-        ):
+        starts_next = request + 1 < len(self.requests) and self.fits[request + 1][frame]
+        if starts_next and missing <= 2 * met:
             return (request + 1, 1), PLAY_COST * self.frame_s + self._shortfall(state)
         return state, (OVERRUN_COST if fits else self.detours[frame]) * self.frame_s
 
@@ -105,10 +99,8 @@ class SequenceGoal:
         request = self.requests[state[0]]
         missing = request.frames - state[1]
         if request.once:
-            return (
-                TRIM_COST * missing * self.frame_s
-                + TRIM_SHARE_COST * (missing / request.frames) ** 2
-            )
+            share = missing / request.frames
+            return TRIM_COST * missing * self.frame_s + TRIM_SHARE_COST * share**2
         return SKIP_COST * missing * self.frame_s
 
     def allows(self, state: tuple[int, int], source: int, target: int) -> bool:
@@ -199,9 +191,8 @@ def _search(
     """The playback, and whether a wider beam could do better."""
     library, found = graph.library, graph.transitions
     following = library.later(np.arange(len(library)), 1).astype(int).tolist()
-    transition_costs = (
-        TRANSITION_COST + POSE_GAP_COST * (found.distances / GOOD_DISTANCE) ** 2
-    ).tolist()
+    gaps = (found.distances / GOOD_DISTANCE) ** 2
+    blend_costs = (TRANSITION_COST + POSE_GAP_COST * gaps).tolist()
     sources, targets, ends = found.sources.tolist(), found.targets.tolist(), graph.ends.tolist()
     heap: list[tuple[float, int, float, int, State, _PathNode | None]] = []
     order, seen = count(), set[tuple[int, Hashable]]()
@@ -211,9 +202,8 @@ def _search(
         if (last := goal.final_cost(state)) is not None:
             heapq.heappush(heap, (cost + last, next(order), cost, -1, state, node))
         if frame >= 0 and (frame, goal.key(state)) not in seen:
-            heapq.heappush(
-                heap, (cost + goal.heuristic(state), next(order), cost, frame, state, node)
-            )
+            bound = cost + goal.heuristic(state)
+            heapq.heappush(heap, (bound, next(order), cost, frame, state, node))
 
     for frame, state, cost in goal.starts():
         push(cost, frame, state, None)
@@ -235,7 +225,7 @@ def _search(
         push(cost + step_cost, on, after, _PathNode(node, frame, -1))
         for row in graph.leaving(frame):
             if goal.allows(state, sources[row], targets[row]):
-                after, step_cost = state, transition_costs[row]
+                after, step_cost = state, blend_costs[row]
                 for shown in (frame, targets[row]):  # the source's half, then the target's
                     for _ in range(found.halves[row]):
                         after, more = goal.play(after, shown)
@@ -248,21 +238,15 @@ def transition_playback(graph: MotionGraph, row: int, before: int = 0, after: in
     """One transition, with `before` and `after` more frames on each side of its blend."""
     library, half = graph.library, int(graph.transitions.halves[row])
     offsets = np.arange(-before, 2 * half + after)
-    leaving, entering = (
-        library.later(ends[[row]], offsets) for ends in (graph.starts, graph.entries)
-    )
+    leaving, entering = (library.later(at[[row]], offsets) for at in (graph.starts, graph.entries))
     return Playback(leaving.astype(float), entering.astype(float), smoothstep(offsets / (2 * half)))
 
 
 def _backtrack(graph: MotionGraph, node: _PathNode | None) -> Playback:
     parts = []
     while node:
-        one = np.array([float(node.frame)])
-        parts.append(
-            Playback(one, one, 0 * one)
-            if node.transition < 0
-            else transition_playback(graph, node.transition)
-        )
+        one, row = np.array([float(node.frame)]), node.transition
+        parts.append(Playback(one, one, 0 * one) if row < 0 else transition_playback(graph, row))
         node = node.before
     tables = zip(*((part.leaving, part.entering, part.share) for part in parts[::-1]), strict=True)
     return Playback(*map(np.concatenate, tables))

@@ -60,9 +60,8 @@ def best_transition(
     table = clouds.squared_distances(sources)[:, targets]
     apart = np.abs(sources[:, None] - targets) >= library.count(MIN_JUMP_S)
     apart |= library.clip_of[sources, None] != library.clip_of[targets]
-    row, column = np.unravel_index(
-        np.where(apart | ~apart.any(), table, np.inf).argmin(), table.shape
-    )
+    allowed = np.where(apart | ~apart.any(), table, np.inf)
+    row, column = np.unravel_index(allowed.argmin(), table.shape)
     distance = np.sqrt(np.maximum(table[row, column], 0), dtype=float)
     best = Transitions(sources[[row]], targets[[column]], np.zeros(1, int), np.array([distance]))
     return choose_blend_lengths(library, best)
@@ -87,11 +86,9 @@ def apply_transition_edits(
         found = found[(leaves != source) | (enters != target)]
         if not edit.ban:
             half = (edit.frames + 1) // 2 if edit.frames else library.count(MIN_BLEND_S / 2)
-            ends = (
-                _allowed_frames(library, source, edit.leave, half),
-                _allowed_frames(library, target, edit.enter, half),
-            )
-            best = best_transition(library, clouds, *ends)
+            leaves = _allowed_frames(library, source, edit.leave, half)
+            enters = _allowed_frames(library, target, edit.enter, half)
+            best = best_transition(library, clouds, leaves, enters)
             best.halves[:] = half if edit.frames else best.halves
             pinned += best
     return found + pinned, np.arange(len(found) + len(pinned)) >= len(found)

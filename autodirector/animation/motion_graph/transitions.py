@@ -56,10 +56,8 @@ class PointClouds:
 
     def __init__(self, library: ClipLibrary) -> None:
         skeleton, frames = library.skeleton, np.arange(len(library))
-        joints = np.union1d(
-            farthest_points(skeleton.rest, CLOUD_JOINTS),
-            np.array([0, *(bone for leg in skeleton.legs for bone in (leg.knee, leg.ankle))]),
-        )
+        legs = [bone for leg in skeleton.legs for bone in (leg.knee, leg.ankle)]
+        joints = np.union1d(farthest_points(skeleton.rest, CLOUD_JOINTS), np.array([0, *legs]))
         positions = forward_kinematics(skeleton, library.hips, library.rotations)[0][:, joints]
         reach = library.count(WINDOW_S)
         window = library.later(frames, np.arange(-reach, reach + 1)[:, None]).astype(int)
@@ -200,7 +198,7 @@ def choose_blend_lengths(library: ClipLibrary, found: Transitions) -> Transition
     gaps = np.empty((2 * longest + 1, len(found)))
     for row, offset in enumerate(range(-longest, longest + 1)):
         a, b = (library.later(ends, offset).astype(int) for ends in (found.sources, found.targets))
-        difference = quaternions.multiply(quaternions.inverse(rotations[b]), rotations[a])
+        difference = quaternions.relative(rotations[b], rotations[a])
         angles = np.arctan2(length(difference[..., 1:]), np.abs(difference[..., 0]))
         gaps[row] = angles**2 @ weights
     halves = np.arange(library.count(MIN_BLEND_S / 2), longest + 1)

@@ -13,11 +13,8 @@ from ..rig.bone_names import name_words
 from ..rig.bone_tree import BoneTree
 from ..rig.humanoid import SIDES
 
-FINGERS = {
-    **{name: name for name in ("thumb", "index", "middle", "ring", "pinky")},
-    "mid": "middle",
-    "little": "pinky",
-}
+FINGERS = {name: name for name in ("thumb", "index", "middle", "ring", "pinky")}
+FINGERS |= {"mid": "middle", "little": "pinky"}
 CURL_RAD = 0.35
 PALM_BONE_RATIO = 1.6  # a first bone that is this much longer than the next starts in the palm
 PLAIN_IDLE_WORDS = {"idle", "loop", "neutral", "unarmed"}
@@ -26,11 +23,8 @@ PLAIN_IDLE_WORDS = {"idle", "loop", "neutral", "unarmed"}
 def plainest_idle(names: Iterable[str]) -> str | None:
     """The idle clip to take relaxed fingers from. Those with fancier names hold things."""
     idles = {name: words for name in names if "idle" in (words := set(name_words(name)))}
-    return min(
-        idles,
-        key=lambda name: (len(idles[name] - PLAIN_IDLE_WORDS), "neutral" not in idles[name]),
-        default=None,
-    )
+    rank = {name: (len(w - PLAIN_IDLE_WORDS), "neutral" not in w) for name, w in idles.items()}
+    return min(rank, key=rank.__getitem__, default=None)
 
 
 def relaxed_hands(skeleton: Skeleton, idle: Array | None) -> Array:

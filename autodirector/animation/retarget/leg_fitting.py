@@ -83,9 +83,7 @@ def _pin_feet(skeleton: Skeleton, clip: Clip) -> Clip:
         thigh, shin = solve_hinge(leg.chain, positions - sag[:, None], turns, goal, reach)
         above = turns[:, skeleton.parents[leg.hip]]
         chain = np.stack([above, thigh, shin, turns[:, leg.ankle]], axis=1)
-        rotations[:, leg.chain] = quaternions.multiply(
-            quaternions.inverse(chain[:, :-1]), chain[:, 1:]
-        )
+        rotations[:, leg.chain] = quaternions.relative(chain[:, :-1], chain[:, 1:])
     return replace(clip, hips=clip.hips - sag, rotations=quaternions.continuous(rotations))
 
 

@@ -113,21 +113,18 @@ def _transfer_by_role(
     rotations[:, 0] = wanted[0]
     for bone, parent in enumerate(target.parents[1:], 1):
         if bone in wanted:
-            undo = quaternions.inverse(turned[parent])
-            rotations[:, bone] = quaternions.multiply(undo, wanted[bone])
+            rotations[:, bone] = quaternions.relative(turned[parent], wanted[bone])
         turned.append(quaternions.multiply(turned[parent], rotations[:, bone]))
 
     # Rigs put the pelvis anywhere, so it is the point between the hip joints that is matched.
     factor = leg_length(target) / leg_length(source)
     middle = positions[:, [leg.hip for leg in source.legs]].mean(axis=1)
-    middle = factor * middle + UP * HIP_HEIGHT_M * (
-        body_scale(target) - factor * body_scale(source)
-    )
+    taller = body_scale(target) - factor * body_scale(source)
+    middle = factor * middle + UP * HIP_HEIGHT_M * taller
     placed = forward_kinematics(target, np.zeros_like(clip.hips), rotations)[0]
     hips = middle - placed[:, [leg.hip for leg in target.legs]].mean(axis=1)
-    return replace(
-        clip, root=clip.root * factor, hips=hips, rotations=quaternions.continuous(rotations)
-    )
+    rotations = quaternions.continuous(rotations)
+    return replace(clip, root=clip.root * factor, hips=hips, rotations=rotations)
 
 
 def _spread_leg(source: Skeleton, target: Skeleton, side: str, wanted: dict[int, Array]) -> None:
@@ -154,7 +151,7 @@ def _drop_shoulder(
         return
     arm, elbow = target.roles[f"upper_arm.{side}"], target.roles[f"forearm.{side}"]
     at_rest = unit(target.rest[elbow] - target.rest[arm])
-    turn = quaternions.multiply(quaternions.inverse(chest), wanted[arm])
+    turn = quaternions.relative(chest, wanted[arm])
     lift = SHOULDER_FOLLOWS * (quaternions.rotate(turn, at_rest)[:, 2] - at_rest[2])
     lifted = quaternions.from_axis_angle((0, -1 if side == "L" else 1, 0), lift)
     wanted[target.roles[role]] = quaternions.multiply(chest, lifted)

@@ -58,11 +58,8 @@ class Anatomy:
 def read_anatomy(body: RestBody) -> Anatomy | None:
     """The body's landmarks and proportions, by name and else by shape. None if it has no head."""
     named = _parts_by_name(body)
-    parts = (
-        named
-        if len(named) == len(CENTRAL_PARTS) + len(LIMB_ROLES)
-        else _parts_by_shape(body) | named
-    )
+    complete = len(named) == len(CENTRAL_PARTS) + len(LIMB_ROLES)
+    parts = named if complete else _parts_by_shape(body) | named
     if "head" not in parts:
         return None
     points = {role: body.joints[part] for role, part in parts.items()}

@@ -195,11 +195,8 @@ def _creature_axes_and_legs(rig: RawRig, tree: BoneTree) -> tuple[Array, list[li
         [chain[: int(heights[chain].argmin()) + 1][-3:] for chain in pair]
         for pair in mirrored_pairs(rig, tree)
     ]
-    pairs = [
-        pair
-        for pair in pairs
-        if all(len(c) == 3 and heights[c[-1]] < FOOT_LEVEL * tall for c in pair)
-    ]
+    low = heights < FOOT_LEVEL * tall
+    pairs = [pair for pair in pairs if all(len(chain) == 3 and low[chain[-1]] for chain in pair)]
     if not pairs:
         return _body_axes(np.eye(3)[int(abs(up[0]) > 0.7)], up), []
     axes = _body_axes(rig.joints[pairs[0][0][0]] - rig.joints[pairs[0][1][0]], up)

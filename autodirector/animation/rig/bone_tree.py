@@ -48,9 +48,7 @@ class BoneTree:
 
 def body_tree(rig: RawRig, wanted: Iterable[int] = ()) -> BoneTree:
     """The bones that can move the surface, the `wanted` ones, and their ancestors."""
-    body = rig.deforms & np.array(
-        [CONTROL_WORDS.isdisjoint(name_words(name)) for name in rig.names]
-    )
+    body = rig.deforms & [CONTROL_WORDS.isdisjoint(name_words(name)) for name in rig.names]
     body[rig.owners[rig.owners >= 0]] = True
     body[list(wanted)] = True
     whole = BoneTree.of(rig.parents)
@@ -60,9 +58,7 @@ def body_tree(rig: RawRig, wanted: Iterable[int] = ()) -> BoneTree:
         for ancestor in whole.ancestry(bone)[1:]:
             if body[ancestor]:
                 break
-            apart = length(rig.joints - rig.joints[ancestor]) + length(
-                rig.tips - rig.tips[ancestor]
-            )
+            apart = sum(length(ends - ends[ancestor]) for ends in (rig.joints, rig.tips))
             twins = np.flatnonzero(body & (apart <= near)).tolist()
             if twins := [twin for twin in twins if bone not in whole.ancestry(twin)]:
                 whole.parents[bone] = twins[0]

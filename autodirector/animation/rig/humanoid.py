@@ -179,9 +179,7 @@ def _find_head(rig: RawRig, tree: BoneTree, roles: Mapping[str, int]) -> int | N
     chest = roles["chest"]
     up = _midpoint(rig, roles, "upper_arm") - _midpoint(rig, roles, "foot")
     limbs = {bone for role in LIMB_ROLES for bone in tree.ancestry(roles[role])}
-    free = [
-        bone for child in tree.children(chest) if child not in limbs for bone in tree.subtree(child)
-    ]
+    free = [b for child in tree.children(chest) if child not in limbs for b in tree.subtree(child)]
     if not free:
         return None
     chain = tree.path(chest, max(free, key=lambda bone: float(rig.tips[bone] @ up)))

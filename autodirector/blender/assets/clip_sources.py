@@ -120,10 +120,8 @@ class ClipSources:
 
     def first_pose(self, armature: Any, action: Any, body: RigBody) -> Array:
         """[bone, 4]: the local rotations on an action's first frame, on the body's skeleton."""
-        turns = actions.sample_action(
-            armature, action, "", self._scene_fps, self._assets, first_only=True
-        ).turns
-        pose: Array = to_local_rotations(body.skeleton, body.turns(turns))[0]
+        motion = actions.sample_action(armature, action, "", 1, self._assets, first_only=True)
+        pose: Array = to_local_rotations(body.skeleton, body.turns(motion.turns))[0]
         return pose
 
     def _user_rigs(self) -> list[Any]:
