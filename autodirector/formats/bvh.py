@@ -110,15 +110,14 @@ def _motion_table(lines: list[str], channels: list[str], stated: int) -> Array:
 def _parse_hierarchy(text: str) -> list[_BvhJoint]:
     joints: list[_BvhJoint] = []
     inside: list[int | None] = []  # None is an end site
-    names: set[str] = set()
+    copies: dict[str, int] = {}
     for kind, name, x, y, z, channels, closing in _ITEM.findall(text):
         owner = next((joint for joint in reversed(inside) if joint is not None), -1)
         if kind.upper() in ("ROOT", "JOINT"):
             if len(joints) == MAX_JOINTS:
                 raise ValueError(f"it has more of 'JOINT' than the limit of {MAX_JOINTS}")
             inside.append(len(joints))
-            joints.append(_BvhJoint(_bone_name(name, names), owner))
-            names.add(joints[-1].name)
+            joints.append(_BvhJoint(_bone_name(name, copies), owner))
         elif owner < 0:
             raise ValueError("its braces do not match")
         elif kind:
@@ -140,11 +139,17 @@ def _parse_hierarchy(text: str) -> list[_BvhJoint]:
     return joints
 
 
-def _bone_name(written: str, taken: set[str]) -> str:
-    """The name that Blender's importer gives, so that one bone map fits a file and its import."""
-    stem = "_".join(written.split())
-    names = (f"{stem}.{number:03}" if number else stem for number in range(len(taken) + 1))
-    return next(name for name in names if name not in taken)
+def _bone_name(written: str, copies: dict[str, int]) -> str:
+    """The name that Blender's importer gives, so that one bone map fits a file and its import.
+
+    `copies` has each name that is taken, and the last number that was tried after it.
+    """
+    name = stem = "_".join(written.split())
+    while name in copies:
+        copies[stem] += 1
+        name = f"{stem}.{copies[stem]:03}"
+    copies[name] = 0
+    return name
 
 
 def _rest_pose(joints: list[_BvhJoint]) -> RawRig:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -65,6 +66,19 @@ def _read_tables(value: Any) -> tuple[dict[str, Any], ...]:
     return tuple(map(dict, value))
 
 
+def _read_stored_tables(value: Any) -> tuple[dict[str, Any], ...]:
+    """Tables whose keys are parsed later. Until then they must survive as JSON and as TOML."""
+
+    def is_storable(item: Any) -> bool:
+        if isinstance(item, Mapping | list | tuple):
+            return all(map(is_storable, item.values() if isinstance(item, Mapping) else item))
+        return math.isfinite(item) if isinstance(item, float) else isinstance(item, str | int)
+
+    if not is_storable(tables := _read_tables(value)):
+        raise ValueError(f"may hold only text, finite numbers, true and false, not {value!r}.")
+    return tables
+
+
 def _rows_of(row: type) -> Field:
     """A list of tables, each of which the recipe's reader turns into a `row`."""
     return Field("rows", _read_tables, array_schema(table_schema(fields_of(row))))
@@ -80,7 +94,7 @@ _SOURCE, _SOURCES = replace(_NAME, form="source"), replace(_NAMES, form="sources
 _BRAIN = replace(_NAME, form="brain")  # a built-in brain's name, or a file
 _OFFSET = Field("vector", _read_offset, array_schema({"type": "number"}, minItems=2, maxItems=3))
 _PAIRS = Field("pairs", _read_pairs, {"type": "object"})
-_TABLES = Field("tables", _read_tables, array_schema({"type": "object"}))
+_TABLES = Field("tables", _read_stored_tables, array_schema({"type": "object"}))
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,8 @@ def test_paths_written_on_windows_are_found_in_any_letter_case(read, tmp_path):
         (HEAD + r'clips = ["mocap\walk.bvh"]', "single quotes"),
         (HEAD + "count = -1", "'count' must be a number"),
         (HEAD + "speed = nan", "'speed' must be a number"),
+        (HEAD + "transitions = [{ frames = nan }]", "'transitions' may hold only"),
+        (HEAD + "transitions = [{ from = 2000-01-01 }]", "'transitions' may hold only"),
         (HEAD + 'behaviour = "lost.toml"', "lost.toml: cannot be read"),
     ],
 )
@@ -134,7 +136,7 @@ def test_a_users_brain_is_found_beside_the_recipe_and_checked(read, tmp_path):
 
 
 def test_the_manual_lists_every_brain_fact_and_act():
-    page = (Path(__file__).parents[2] / "docs" / "agents.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "crowd-direction.md").read_text(encoding="utf-8")
     assert all(f"| `{name}` | {meaning} |" in page for name, meaning in (FACTS | ACTS).items())
     assert all(f"| `{name}` |" in page for name in built_in_brains())
     assert all(spec.label and spec.help for spec in GROUP_FIELDS.values())

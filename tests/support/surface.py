@@ -13,17 +13,17 @@ import bpy
 
 import autodirector
 from autodirector import api
-from autodirector.api.render_folders import VERSION
+from autodirector.api import render_folders
 from autodirector.batch import results, summary
 from autodirector.blender.crowd import store
 from autodirector.blender.records import choices, film
 from autodirector.blender.story import record
 from autodirector.cli.arguments import parser
 from autodirector.formats import brains, jobs, recipes, report
-from autodirector.formats.plans import fields as plan_forms
+from autodirector.formats.plans import fields as plan_fields
 from autodirector.formats.presets import layers
 from autodirector.formats.presets.library import built_in
-from autodirector.formats.stories import reader
+from autodirector.formats.stories import fields as story_fields
 from autodirector.model import brain, events, patterns, recipe, settings, style
 from autodirector.ui import unsaved_presets
 from autodirector.ui.crowd.properties import NAME as CROWD_PANEL
@@ -33,15 +33,15 @@ RELEASES = Path(__file__).parents[1] / "releases"
 FILES = (
     ("preset", layers.VERSION, "A style of film", "presets.md#the-file"),
     ("crowd", recipes.VERSION, "A crowd's recipe", "crowds.md#recipes"),
-    ("brain", brains.VERSION, "The rules that agents follow", "agents.md#brains"),
-    ("story", reader.VERSION, "Who is there, and what they do", "stories.md"),
-    ("model", reader.VERSION, "What several stories include", "stories.md"),
-    ("plan", plan_forms.VERSION, "Shots, as TOML or JSON", "plans.md"),
+    ("brain", brains.VERSION, "The rules that agents follow", "crowd-direction.md#brains"),
+    ("story", story_fields.VERSION, "Who is there, and what they do", "stories.md"),
+    ("model", story_fields.VERSION, "What several stories include", "stories.md"),
+    ("plan", plan_fields.VERSION, "Shots, as TOML or JSON", "plans.md"),
     ("report", report.REPORT_VERSION, "What `--report` writes", "scripting.md#the-report"),
     ("job", jobs.VERSION, "The scenes of a batch, and what to do with each", "batch.md"),
     ("summary", summary.VERSION, "How a batch went", "batch.md"),
     ("result", results.VERSION, "One task of a batch, kept to resume it", "batch.md"),
-    ("render", VERSION, "Whose frames a folder holds", "farms.md"),
+    ("render", render_folders.VERSION, "Whose frames a folder holds", "batch.md#the-folder"),
 )
 # Kind, version, the scene's property, and what it holds.
 RECORDS = (
@@ -269,7 +269,7 @@ def _of_files():
         "preset": built_in(),
         "brain": brains.built_in_brains(),
         "recipe key": recipe.GROUP_FIELDS,
-        "plan key": plan_forms.FRAGMENT_FIELDS,
+        "plan key": plan_fields.FRAGMENT_FIELDS,
         "job key": jobs.JOB_FIELDS | jobs.SCENE_FIELDS,
         "event": events.KINDS,
         "idiom fact": style.FACTS,

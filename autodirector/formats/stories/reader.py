@@ -33,9 +33,9 @@ from .fields import (
     MODEL_KEYS,
     STORY,
     STORY_FIELDS,
+    VERSION,
     NestedField,
 )
-from .fields import VERSION as VERSION
 
 Where = Callable[..., str]
 T = TypeVar("T", bound=StoryPart)
