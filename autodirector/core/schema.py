@@ -11,6 +11,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any
 
 from .errors import suggestion
@@ -41,21 +42,27 @@ class Field:
     help: str = ""
     default: Any = None
 
-    def described(self, label: str, help: str, default: Any = None) -> Field:
-        return replace(self, label=label, help=help, default=default)
+    def named(self, key: str) -> Field:
+        """Labelled after its key, unless it has a label."""
+        return replace(self, label=self.label or title(key))
 
 
-def declare(default: Any, value_type: Field, label: str, help: str) -> Any:
+def title(word: str) -> str:
+    return word.replace("_", " ").title()
+
+
+def declare(default: Any, value_type: Field, help: str, label: str = "") -> Any:
     """A dataclass field that is also a key in a document. `fields_of` lists them."""
-    metadata = {"field": value_type.described(label, help, default)}
+    metadata = {"field": replace(value_type, label=label, help=help, default=default)}
     if isinstance(default, dict):
         return field(default_factory=default.copy, metadata=metadata)
     return field(default=default, metadata=metadata)
 
 
-def fields_of(declared: Any) -> dict[str, Field]:
+@cache
+def fields_of(declared: type) -> dict[str, Field]:
     """The fields that a dataclass made with `declare`, by key."""
-    return {each.name: each.metadata["field"] for each in fields(declared) if each.metadata}
+    return {f.name: f.metadata["field"].named(f.name) for f in fields(declared) if f.metadata}
 
 
 # Parsers. Each raises ValueError with words that follow the key's name: "must be a number ...".

@@ -6,18 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..core import schema
 from ..core.limits import MAX_POSITION_M, MAX_STORY_S, too_many_entries
-from ..core.schema import (
-    TEXT,
-    UNPARSED,
-    Field,
-    KeyFault,
-    KeyPath,
-    array_schema,
-    either,
-    is_list_of,
-    number,
-)
+from ..core.schema import TEXT, UNPARSED, Field, KeyFault, KeyPath, either, is_list_of, number
 from ..model.story_verbs import read_moment, read_point
 
 JSON_SCHEMA_DRAFT = "https://json-schema.org/draft/2020-12/schema"
@@ -30,7 +21,7 @@ def header_fields(version: int, *kinds: str) -> dict[str, Field]:
         "kind": {"enum": list(kinds)} if kinds[1:] else {"const": kinds[0]},
         "version": {"const": version},
     }
-    return {key: replace(UNPARSED, json_schema=schema) for key, schema in schemas.items()}
+    return {key: replace(UNPARSED, json_schema=spec) for key, spec in schemas.items()}
 
 
 def listed_tables(
@@ -59,5 +50,7 @@ def _read_time(value: Any) -> float | str:
 SECONDS = number(0, MAX_STORY_S)
 TIME = Field("time", _read_time, {"anyOf": [SECONDS.json_schema, TEXT.json_schema]})
 COORDINATE_M = number(-MAX_POSITION_M, MAX_POSITION_M)
-POINT = Field("point", read_point, array_schema(COORDINATE_M.json_schema, minItems=2, maxItems=3))
+POINT = Field(
+    "point", read_point, schema.array_schema(COORDINATE_M.json_schema, minItems=2, maxItems=3)
+)
 TARGET = either(lambda value: isinstance(value, str), TEXT, POINT)  # a name or a point

@@ -10,28 +10,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from ..core import schema
 from ..core.errors import UserError
 from ..core.limits import MAX_PRESETS, MAX_SEEDS, MAX_TASKS
 from ..core.names import fold_key
-from ..core.schema import (
-    TEXT,
-    UNPARSED,
-    Field,
-    KeyFault,
-    KeyPath,
-    ParsedTable,
-    array_schema,
-    as_list,
-    number,
-    one_or_list,
-    or_unset,
-    read_list,
-    read_table,
-    read_text,
-    some_of,
-    table_schema,
-    whole,
-)
+from ..core.schema import TEXT, UNPARSED, Field, KeyPath, number, one_or_list, or_unset, whole
 from ..model.settings import SEED, SETTING_FIELDS, WEIGHT_PREFIX, read_settings
 from .common_fields import JSON_SCHEMA_DRAFT, header_fields, listed_tables
 from .documents import Document, check_header
@@ -87,7 +70,7 @@ class BatchJob:
 def _read_seeds(value: Any) -> tuple[int, ...]:
     """Seeds and ranges of them, such as "1-3, 7"."""
     seeds: list[int] = []
-    for each in read_list(value):
+    for each in schema.read_list(value):
         span = re.fullmatch(r"\s*(\d+)\s*[-\N{EN DASH}]\s*(\d+)\s*", str(each))
         first, last = map(SEED.read, span.groups() if span else (each, each))
         if last < first:
@@ -99,13 +82,15 @@ def _read_seeds(value: Any) -> tuple[int, ...]:
 
 
 def _read_paths(value: Any) -> tuple[str, ...]:
-    listed = (str(each) if isinstance(each, os.PathLike) else each for each in as_list(value))
-    return tuple(map(read_text, listed))
+    listed = (
+        str(each) if isinstance(each, os.PathLike) else each for each in schema.as_list(value)
+    )
+    return tuple(map(schema.read_text, listed))
 
 
 def _in_order(*choices: str) -> Field:
     """Some of the choices, in this order however they are written."""
-    chosen = some_of(*choices)
+    chosen = schema.some_of(*choices)
     return replace(
         chosen, read=lambda value: tuple(sorted({*chosen.read(value)}, key=choices.index))
     )
@@ -181,7 +166,7 @@ def write_job(scenes: Mapping[str, tuple[Path, JobOptions]], description: str) -
 class _JobReader:
     def __init__(self, document: Document, folder: Path, strict: bool) -> None:
         self.document, self.folder, self.strict = document, folder, strict
-        self.faults: list[KeyFault] = []
+        self.faults: list[schema.KeyFault] = []
         self.checked_presets: set[str] = set()
 
     def located_faults(self) -> list[str]:
@@ -190,11 +175,11 @@ class _JobReader:
 
     def table(
         self, table: Mapping[str, Any], keys: Mapping[str, Field], path: KeyPath
-    ) -> ParsedTable:
+    ) -> schema.ParsedTable:
         def read(key: str, value: Any, at: KeyPath) -> Any:
             return self.resolve(at, key, keys[key].read(value))
 
-        return read_table(table, keys, path, self.faults, read, _HINTS)
+        return schema.read_table(table, keys, path, self.faults, read, _HINTS)
 
     def resolve(self, path: KeyPath, key: str, value: Any) -> Any:
         """Find and check the settings, presets or file that a parsed value names."""
@@ -244,13 +229,13 @@ class _JobReader:
 def job_schema() -> dict[str, Any]:
     """A job's JSON Schema."""
     options = {key: {"$ref": f"#/$defs/{key}"} for key in OPTION_FIELDS}
-    scenes = array_schema(
-        table_schema(SCENE_FIELDS, **options) | {"required": ["file"]}, minItems=1
+    scenes = schema.array_schema(
+        schema.table_schema(SCENE_FIELDS, **options) | {"required": ["file"]}, minItems=1
     )
     return {
         "$schema": JSON_SCHEMA_DRAFT,
         "title": "AutoDirector job",
-        **table_schema(_HEADER_FIELDS | JOB_FIELDS, **options, scene=scenes),
+        **schema.table_schema(_HEADER_FIELDS | JOB_FIELDS, **options, scene=scenes),
         "required": ["kind", "version", "scene"],
         "$defs": {key: each.json_schema for key, each in OPTION_FIELDS.items()},
     }

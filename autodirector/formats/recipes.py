@@ -9,21 +9,10 @@ from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core import schema
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.limits import MAX_GROUPS, MAX_ROWS, too_many_entries
-from ..core.schema import (
-    UNPARSED,
-    AlreadyReported,
-    Field,
-    KeyFault,
-    KeyPath,
-    ParsedTable,
-    canonical_key,
-    fields_of,
-    is_list_of,
-    prefixed,
-    read_table,
-)
+from ..core.schema import Field, KeyFault, KeyPath, ParsedTable, canonical_key, prefixed, read_table
 from ..model.recipe import BUDGET_FIELDS, GROUP_FIELDS, RECIPE_FIELDS, ROW_TYPES, AgentGroup, Recipe
 from . import brains
 from .documents import Document, check_header, read_document
@@ -44,7 +33,9 @@ ASSET_ENDINGS = (
     ".usdz",
     ".toml",
 )
-TOP_FIELDS = dict.fromkeys(("kind", "version", "description", "group"), UNPARSED) | RECIPE_FIELDS
+TOP_FIELDS = (
+    dict.fromkeys(("kind", "version", "description", "group"), schema.UNPARSED) | RECIPE_FIELDS
+)
 # A group that states no behaviour gets that of the first of these keys that it has.
 IMPLIED_BEHAVIOURS = {
     "takes": "vignette",
@@ -95,7 +86,7 @@ def _group_tables(top: ParsedTable, faults: list[KeyFault]) -> dict[KeyPath, Any
     listed, path = top.get("group", []), top.paths.get("group", ("group",))
     if isinstance(listed, Mapping):  # written [group], with one bracket
         return {path: listed}
-    if not (is_list_of(listed, Mapping) and listed):
+    if not (schema.is_list_of(listed, Mapping) and listed):
         faults.append((path, "needs at least one table headed [[group]]."))
     elif len(listed) > MAX_GROUPS:
         faults.append(((*path, MAX_GROUPS), too_many_entries("group", len(listed), MAX_GROUPS)))
@@ -149,7 +140,7 @@ def _read_keys(
     def read(key: str, value: Any, at: KeyPath) -> Any:
         if isinstance(value, list | tuple) and len(value) > MAX_ROWS:
             faults.append((at, too_many_entries(key, len(value), MAX_ROWS)))
-            raise AlreadyReported
+            raise schema.AlreadyReported
         form, value = keys[key].form, keys[key].read(value)
         if form == "rows":
             return _read_rows(key, value, at, folder, faults)
@@ -165,14 +156,14 @@ def _read_keys(
 def _read_rows(
     key: str, tables: Any, path: KeyPath, folder: Path, faults: list[KeyFault]
 ) -> tuple[Any, ...]:
-    rows, keys, count = [], fields_of(ROW_TYPES[key]), len(faults)
+    rows, keys, count = [], schema.fields_of(ROW_TYPES[key]), len(faults)
     for index, written in enumerate(tables):
         table, found = _read_keys(written, keys, (*path, index), folder)
         rows.append(ROW_TYPES[key](**table))
         found = found or [((*path, index), cause) for cause in row_faults(rows[-1], table.paths)]
         faults += prefixed(f"'{key}' row {index + 1}", found)
     if len(faults) > count:
-        raise AlreadyReported
+        raise schema.AlreadyReported
     return tuple(rows)
 
 

@@ -8,23 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..core import schema
 from ..core.limits import LAST_FRAME, MAX_AGENTS
 from ..core.names import NameMatcher
-from ..core.schema import (
-    FLAG,
-    Field,
-    array_schema,
-    as_list,
-    choice,
-    declare,
-    fields_of,
-    is_list_of,
-    number,
-    one_or_list,
-    read_number,
-    table_schema,
-    whole,
-)
+from ..core.schema import FLAG, Field, choice, declare, fields_of, is_list_of, number, whole
 from .settings import SEED, SHARE
 
 MAX_OFFSET_UNITS = 1e7
@@ -37,7 +24,7 @@ CUE_ACTIONS = (
 
 
 def _read_names(value: Any) -> tuple[str, ...]:
-    if not is_list_of(names := as_list(value), str | Path):
+    if not is_list_of(names := schema.as_list(value), str | Path):
         raise ValueError(f"must be text in quotes, not {value!r}.")
     return tuple(str(each) for each in names if str(each).strip())
 
@@ -51,7 +38,9 @@ def _read_name(value: Any) -> str:
 def _read_offset(value: Any) -> tuple[float, ...]:
     if not (isinstance(value, list | tuple) and len(value) in (2, 3)):
         raise ValueError(f"must be [x, y] or [x, y, z], not {value!r}.")
-    return tuple(read_number(each, -MAX_OFFSET_UNITS, MAX_OFFSET_UNITS) for each in (*value, 0)[:3])
+    return tuple(
+        schema.read_number(each, -MAX_OFFSET_UNITS, MAX_OFFSET_UNITS) for each in (*value, 0)[:3]
+    )
 
 
 def _read_pairs(value: Any) -> dict[str, str]:
@@ -81,72 +70,60 @@ def _read_stored_tables(value: Any) -> tuple[dict[str, Any], ...]:
 
 def _rows_of(row: type) -> Field:
     """A list of tables, each of which the recipe's reader turns into a `row`."""
-    return Field("rows", _read_tables, array_schema(table_schema(fields_of(row))))
+    return Field("rows", _read_tables, schema.array_schema(schema.table_schema(fields_of(row))))
 
 
 FRAME = whole(-LAST_FRAME, LAST_FRAME)
 _NAME = Field("text", _read_name, {"type": "string"})
-_NAMES = Field("names", _read_names, one_or_list(_NAME.json_schema))
+_NAMES = Field("names", _read_names, schema.one_or_list(_NAME.json_schema))
 _OBJECT = replace(_NAME, form="object")
 _OBJECTS = replace(_NAMES, form="objects", read=lambda value: (*dict.fromkeys(_read_names(value)),))
 # A source is a file, a folder or a name in the .blend. The recipe's reader finds the files.
 _SOURCE, _SOURCES = replace(_NAME, form="source"), replace(_NAMES, form="sources")
 _BRAIN = replace(_NAME, form="brain")  # a built-in brain's name, or a file
-_OFFSET = Field("vector", _read_offset, array_schema({"type": "number"}, minItems=2, maxItems=3))
+_OFFSET = Field(
+    "vector", _read_offset, schema.array_schema({"type": "number"}, minItems=2, maxItems=3)
+)
 _PAIRS = Field("pairs", _read_pairs, {"type": "object"})
-_TABLES = Field("tables", _read_stored_tables, array_schema({"type": "object"}))
+_TABLES = Field("tables", _read_stored_tables, schema.array_schema({"type": "object"}))
 
 
 @dataclass(frozen=True)
 class AgentEdit:
     """Changes to one agent. They are applied after the simulation, so they move nobody else."""
 
-    agent: int = declare(0, whole(0, MAX_AGENTS), "Agent", "Its number, as in the tracks")
-    delete: bool = declare(False, FLAG, "Delete", "Take it out of the shot")
+    agent: int = declare(0, whole(0, MAX_AGENTS), "Its number, as in the tracks")
+    delete: bool = declare(False, FLAG, "Take it out of the shot")
     move: tuple[float, ...] = declare(
-        (0.0, 0.0, 0.0), _OFFSET, "Move", "Shift its whole track, in scene units"
+        (0.0, 0.0, 0.0), _OFFSET, "Shift its whole track, in scene units"
     )
     turn: float = declare(
-        0.0, number(-360, 360), "Turn", "Turn its whole track about its start, in degrees"
+        0.0, number(-360, 360), "Turn its whole track about its start, in degrees"
     )
-    delay: int = declare(
-        0, FRAME, "Delay", "Do everything this many frames later, or earlier if below 0"
-    )
+    delay: int = declare(0, FRAME, "Do everything this many frames later, or earlier if below 0")
     character: str | Path = declare(  # noqa: RUF009
-        "", _SOURCE, "Character", "Another of the group's characters, or any rig or file"
+        "", _SOURCE, "Another of the group's characters, or any rig or file"
     )
-    outfit: int = declare(0, whole(0, 12), "Outfit", "One of the twelve outfits, or 0 for its own")
-    goal: str = declare("", _OBJECT, "Goal", "Send it here instead")
-    frame: int = declare(0, FRAME, "From Frame", "When it sets off for that goal")
-    rig: bool = declare(False, FLAG, "Rig", "Make it a real rig with an action")
+    outfit: int = declare(0, whole(0, 12), "One of the twelve outfits, or 0 for its own")
+    goal: str = declare("", _OBJECT, "Send it here instead")
+    frame: int = declare(0, FRAME, "When it sets off for that goal", "From Frame")
+    rig: bool = declare(False, FLAG, "Make it a real rig with an action")
 
 
 @dataclass(frozen=True)
 class GroupCue:
     """An order to a group, set off by its `event`, or else its `zone`, or else on its `frame`."""
 
-    do: str = declare("cheer", choice(*CUE_ACTIONS), "Do", "What the agents do")
-    frame: int = declare(1, FRAME, "Frame", "When it comes, or when to have arrived by")
-    event: str = declare(
-        "", _NAME, "Event", "It comes at each event of this kind, as Analyse lists"
-    )
-    zone: str = declare(
-        "", _OBJECT, "Zone", "It comes to each agent who enters, or to all if By does"
-    )
-    by: str = declare("", _OBJECT, "By", "Who must enter the zone, or take part in the event")
-    at: str = declare(
-        "", _OBJECT, "At", "What to look at, scatter from or go to. Omitted: the event"
-    )
-    seconds: float = declare(
-        0.0, number(0, 3600), "Seconds", "How long each keeps it up, or 0 for as usual"
-    )
-    radius: float = declare(
-        0.0, number(0, 10_000), "Radius", "Metres that it reaches, or 0 for as usual"
-    )
-    spread: float = declare(
-        0.0, number(0, 1000), "Spread", "How fast it travels in m/s, or 0 for as usual"
-    )
-    share: float = declare(1.0, SHARE, "Share", "The share of the agents who obey")
+    do: str = declare("cheer", choice(*CUE_ACTIONS), "What the agents do")
+    frame: int = declare(1, FRAME, "When it comes, or when to have arrived by")
+    event: str = declare("", _NAME, "It comes at each event of this kind, as Analyse lists")
+    zone: str = declare("", _OBJECT, "It comes to each agent who enters, or to all if By does")
+    by: str = declare("", _OBJECT, "Who must enter the zone, or take part in the event")
+    at: str = declare("", _OBJECT, "What to look at, scatter from or go to. Omitted: the event")
+    seconds: float = declare(0.0, number(0, 3600), "How long each keeps it up, or 0 for as usual")
+    radius: float = declare(0.0, number(0, 10_000), "Metres that it reaches, or 0 for as usual")
+    spread: float = declare(0.0, number(0, 1000), "How fast it travels in m/s, or 0 for as usual")
+    share: float = declare(1.0, SHARE, "The share of the agents who obey")
 
     @property
     def travels(self) -> bool:
@@ -157,112 +134,95 @@ class GroupCue:
 class AgentGroup:
     """One [[group]] table of a recipe. A key that names an object is empty text if not set."""
 
-    name: str = declare(
-        "Crowd", _NAME, "Name", "What the group is called in the scene and the tracks"
-    )
-    count: int = declare(50, whole(0, MAX_AGENTS), "Count", "How many agents to place")
+    name: str = declare("Crowd", _NAME, "What the group is called in the scene and the tracks")
+    count: int = declare(50, whole(0, MAX_AGENTS), "How many agents to place")
     behaviour: str | Path = declare(  # noqa: RUF009
         "stand",
         _BRAIN,
-        "Behaviour",
         "A built-in brain, such as cross or cheer, or a brain's file. "
         "Omitted: flee a threat, follow a path, cross to a goal, or else stand",
     )
     ground: tuple[str, ...] = declare(
-        (), _OBJECTS, "Ground", "The meshes to walk on. All other rendered meshes are obstacles"
+        (), _OBJECTS, "The meshes to walk on. All other rendered meshes are obstacles"
     )
     area: str = declare(
-        "", _OBJECT, "Area", "Where agents start. Omitted: along the path, or all over the ground"
+        "", _OBJECT, "Where agents start. Omitted: along the path, or all over the ground"
     )
-    goal: str = declare(
-        "", _OBJECT, "Goal", "A mesh to spread into, or any other object to gather round"
-    )
-    face: str = declare("", _OBJECT, "Face", "What agents turn to when they stand")
-    path: str = declare("", _OBJECT, "Path", "A curve to follow")
-    threat: str = declare("", _OBJECT, "Threat", "What to flee from")
-    layout: str = declare("scatter", choice(*LAYOUTS), "Layout", "How agents are placed")
+    goal: str = declare("", _OBJECT, "A mesh to spread into, or any other object to gather round")
+    face: str = declare("", _OBJECT, "What agents turn to when they stand")
+    path: str = declare("", _OBJECT, "A curve to follow")
+    threat: str = declare("", _OBJECT, "What to flee from")
+    layout: str = declare("scatter", choice(*LAYOUTS), "How agents are placed")
     spacing: float = declare(
-        0.0, number(0, 100), "Spacing", "Metres between neighbours, or 0 to suit their size"
+        0.0, number(0, 100), "Metres between neighbours, or 0 to suit their size"
     )
     columns: int = declare(
-        0, whole(0, 10**5), "Abreast", "How many stand in a rank or the inner ring, or 0 to choose"
+        0, whole(0, 10**5), "How many stand in a rank or the inner ring, or 0 to choose", "Abreast"
     )
     density: str = declare(
-        "", _NAME, "Density", "A vertex group, attribute or image, painted on the area or ground"
+        "", _NAME, "A vertex group, attribute or image, painted on the area or ground"
     )
-    exclude: tuple[str, ...] = declare(
-        (), _OBJECTS, "Exclude", "Zones that nobody starts in or enters"
-    )
+    exclude: tuple[str, ...] = declare((), _OBJECTS, "Zones that nobody starts in or enters")
     seats: tuple[str, ...] = declare(
-        (), _OBJECTS, "Seats", "Chairs or benches, or what instances them or is their parent"
+        (), _OBJECTS, "Chairs or benches, or what instances them or is their parent"
     )
-    fill: float = declare(0.0, SHARE, "Fill", "The share of the seats to fill, or 0 to go by count")
+    fill: float = declare(0.0, SHARE, "The share of the seats to fill, or 0 to go by count")
     characters: tuple[str | Path, ...] = declare(
-        (), _SOURCES, "Characters", "Files or objects. Omitted: the built-in figure"
+        (), _SOURCES, "Files or objects. Omitted: the built-in figure"
     )
     clips: tuple[str | Path, ...] = declare(
-        (), _SOURCES, "Clips", "Files, folders or actions. Omitted: the character's own"
+        (), _SOURCES, "Files, folders or actions. Omitted: the character's own"
     )
     takes: tuple[str | Path, ...] = declare(
-        (), _SOURCES, "Takes", "A clip for each part of a vignette, or the built-in fight or chat"
+        (), _SOURCES, "A clip for each part of a vignette, or the built-in fight or chat"
     )
-    marks: tuple[str, ...] = declare(
-        (), _OBJECTS, "Marks", "Objects on each of which a vignette plays"
-    )
-    start: int = declare(
-        0, FRAME, "Start", "The frame on which the takes begin, or 0 for the first"
-    )
-    seed: int = declare(1, SEED, "Seed", "Another seed gives another crowd. Omitted: the recipe's")
+    marks: tuple[str, ...] = declare((), _OBJECTS, "Objects on each of which a vignette plays")
+    start: int = declare(0, FRAME, "The frame on which the takes begin, or 0 for the first")
+    seed: int = declare(1, SEED, "Another seed gives another crowd. Omitted: the recipe's")
     speed: float = declare(
-        0.0, number(0, 30), "Speed", "The mean walking speed in m/s, or 0 for the clips' own"
+        0.0, number(0, 30), "The mean walking speed in m/s, or 0 for the clips' own"
     )
     height: float = declare(
-        0.0, number(0, 100), "Height", "The mean height in metres, or 0 to choose automatically"
+        0.0, number(0, 100), "The mean height in metres, or 0 to choose automatically"
     )
     size_variation: float = declare(
-        0.06, number(0, 0.5), "Size Variation", "The most that a size differs, as a share"
+        0.06, number(0, 0.5), "The most that a size differs, as a share"
     )
     pace_variation: float = declare(
-        0.18, number(0, 0.6), "Pace Variation", "The most that a pace differs, as a share"
+        0.18, number(0, 0.6), "The most that a pace differs, as a share"
     )
-    colour_variation: float = declare(
-        0.5, SHARE, "Colour Variation", "How far colours stray from the character's own"
-    )
+    colour_variation: float = declare(0.5, SHARE, "How far colours stray from the character's own")
     level: str = declare(
         "auto",
         choice(*LEVELS),
-        "Level",
         "Instanced poses for masses, unique poses with locked feet, or real rigs",
     )
-    heroes: int = declare(0, whole(0, MAX_AGENTS), "Heroes", "How many agents get real rigs")
+    heroes: int = declare(0, whole(0, MAX_AGENTS), "How many agents get real rigs")
     detail: float = declare(
         0.25,
         SHARE,
-        "Detail",
         "In an automatic mass, those who fill this share of a shot's height get unique poses, or 0",
     )
     clear_lens: float = declare(
-        0.0, number(0, 20), "Clear of Lens", "Metres to keep from the camera of each shot, or 0"
+        0.0, number(0, 20), "Metres to keep from the camera of each shot, or 0", "Clear of Lens"
     )
-    hero: str = declare("", _OBJECT, "Hero", "Keep out of the line from the camera to this object")
+    hero: str = declare("", _OBJECT, "Keep out of the line from the camera to this object")
     proxy: bool = declare(
-        False, FLAG, "Proxy", "Show light, still boxes in the viewport. Renders do not change"
+        False, FLAG, "Show light, still boxes in the viewport. Renders do not change"
     )
     bone_map: Mapping[str, str] = declare(
-        {}, _PAIRS, "Bone Map", "Pairs of bone names, in place of the automatic match"
+        {}, _PAIRS, "Pairs of bone names, in place of the automatic match"
     )
     labels: Mapping[str, str] = declare(
-        {}, _PAIRS, "Labels", "A label for each named clip, in place of the one that is found"
+        {}, _PAIRS, "A label for each named clip, in place of the one that is found"
     )
     transitions: tuple[Mapping[str, Any], ...] = declare(
-        (), _TABLES, "Transitions", "Transitions to move, lengthen or ban"
+        (), _TABLES, "Transitions to move, lengthen or ban"
     )
     cues: tuple[GroupCue, ...] = declare(
-        (), _rows_of(GroupCue), "Cues", "What to do when something happens"
+        (), _rows_of(GroupCue), "What to do when something happens"
     )
-    edits: tuple[AgentEdit, ...] = declare(
-        (), _rows_of(AgentEdit), "Edits", "Changes to single agents"
-    )
+    edits: tuple[AgentEdit, ...] = declare((), _rows_of(AgentEdit), "Changes to single agents")
     # Such as "crowd.toml:7", for each key that was written, and under "" for the group
     where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
@@ -279,13 +239,13 @@ class AgentGroup:
 @dataclass(frozen=True)
 class Recipe:
     groups: tuple[AgentGroup, ...]
-    seed: int = declare(1, SEED, "Seed", "The seed of new groups")
+    seed: int = declare(1, SEED, "The seed of new groups")
     source: str = field(default="Recipe", compare=False)  # where it came from, for messages
     limit_gb: float = declare(
-        8.0, number(0, 1e5), "Most Memory", "Refuse a crowd that would take more gigabytes"
+        8.0, number(0, 1e5), "Refuse a crowd that would take more gigabytes", "Most Memory"
     )
     limit_minutes: float = declare(
-        30.0, number(0, 1e5), "Most Time", "Refuse a crowd that would take more minutes"
+        30.0, number(0, 1e5), "Refuse a crowd that would take more minutes", "Most Time"
     )
 
     def in_scene(self, objects: Iterable[str], groups: Iterable[str]) -> Recipe:
@@ -308,19 +268,19 @@ LAYER_KEYS = ("edits", "proxy")  # keys that change a group without making it ag
 
 def _named_objects(holder: Any) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
-    for key, declared in fields_of(holder).items():
+    for key, declared in fields_of(type(holder)).items():
         value = getattr(holder, key)
         if declared.form == "rows":
             found += [(f"{key}.{k}", name) for row in value for k, name in _named_objects(row)]
         elif declared.form in ("object", "objects"):
-            found += [(key, name) for name in as_list(value) if name]
+            found += [(key, name) for name in schema.as_list(value) if name]
     return found
 
 
 def _rename_objects(holder: Any, rename: Callable[[str], str]) -> Any:
     """A copy of a group or a row, with each object's name passed through `rename`."""
     changes: dict[str, Any] = {}
-    for key, declared in fields_of(holder).items():
+    for key, declared in fields_of(type(holder)).items():
         value = getattr(holder, key)
         if declared.form == "rows":
             changes[key] = tuple(_rename_objects(row, rename) for row in value)

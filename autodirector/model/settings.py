@@ -8,22 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..core import schema
 from ..core.errors import UserError, suggestion
 from ..core.limits import MAX_SEED
 from ..core.names import NameMatcher
-from ..core.schema import (
-    FLAG,
-    Field,
-    KeyFault,
-    choice,
-    declare,
-    fields_of,
-    is_text,
-    number,
-    one_or_list,
-    read_list,
-    whole,
-)
+from ..core.schema import FLAG, Field, KeyFault, choice, declare, is_text, number, read_list, whole
 
 PRIME_LENSES_MM = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 SLOWEST_SHOT_S, FASTEST_SHOT_S = 9.0, 1.6  # the typical shot at a pace of 0, and of 1
@@ -86,10 +75,10 @@ def _read_weights(value: Any) -> dict[str, float]:
 
 
 _ANY_TEXT = Field("text", _read_any_text, {"type": "string"})
-_NAMES = Field("names", _read_names, one_or_list(_ANY_TEXT.json_schema))
+_NAMES = Field("names", _read_names, schema.one_or_list(_ANY_TEXT.json_schema))
 _TIMED_WEIGHTS = Field("spells", _read_timed_weights, _NAMES.json_schema)
 _LENSES = Field(
-    "numbers", _read_lenses, one_or_list(LENS_MM.json_schema), LENS_MM.low, LENS_MM.high
+    "numbers", _read_lenses, schema.one_or_list(LENS_MM.json_schema), LENS_MM.low, LENS_MM.high
 )
 _WEIGHTS = Field("weights", _read_weights, {"type": "object"}, _WEIGHT.low, _WEIGHT.high)
 
@@ -97,112 +86,103 @@ _WEIGHTS = Field("weights", _read_weights, {"type": "object"}, _WEIGHT.low, _WEI
 @dataclass(frozen=True)
 class Settings:
     pace: float = declare(
-        0.5, SHARE, "Pace", "How fast the film cuts: shots of about 9 s at 0, and 1.6 s at 1"
+        0.5, SHARE, "How fast the film cuts: shots of about 9 s at 0, and 1.6 s at 1"
     )
     closeness: float = declare(
-        0.5, SHARE, "Closeness", "Lean toward wide shots at 0, and toward close ones at 1"
+        0.5, SHARE, "Lean toward wide shots at 0, and toward close ones at 1"
     )
-    movement: float = declare(
-        0.5, SHARE, "Movement", "Keep cameras on a tripod at 0, and on the move at 1"
-    )
-    seed: int = declare(1, SEED, "Seed", "Another seed gives another cut of the same scene")
-    handheld: float = declare(0.0, SHARE, "Handheld", "How much the camera wobbles")
+    movement: float = declare(0.5, SHARE, "Keep cameras on a tripod at 0, and on the move at 1")
+    seed: int = declare(1, SEED, "Another seed gives another cut of the same scene")
+    handheld: float = declare(0.0, SHARE, "How much the camera wobbles")
     min_shot_s: float = declare(
-        1.0, number(0.2, 60), "Shortest Shot", "No shot is shorter than this, in seconds"
+        1.0, number(0.2, 60), "No shot is shorter than this, in seconds", "Shortest Shot"
     )
     max_shot_s: float = declare(
-        10.0, number(1, 120), "Longest Shot", "No shot is longer than this, in seconds"
+        10.0, number(1, 120), "No shot is longer than this, in seconds", "Longest Shot"
     )
     depth_of_field: bool = declare(
-        True, FLAG, "Depth of Field", "Focus on the subject, and let the rest go soft"
+        True, FLAG, "Focus on the subject, and let the rest go soft", "Depth of Field"
     )
     lenses_mm: tuple[float, ...] = declare(
-        PRIME_LENSES_MM, _LENSES, "Lenses", "The focal lengths to choose from"
+        PRIME_LENSES_MM, _LENSES, "The focal lengths to choose from", "Lenses"
     )
     sensor_mm: float = declare(
-        36.0, number(4, 100), "Sensor", "The sensor's longer side, in millimetres"
+        36.0, number(4, 100), "The sensor's longer side, in millimetres", "Sensor"
     )
     clearance_m: float = declare(
-        0.2, number(0.02, 10), "Clearance", "The least room round a camera, in metres"
+        0.2, number(0.02, 10), "The least room round a camera, in metres", "Clearance"
     )
     handle_frames: int = declare(
-        8, whole(1, 240), "Handles", "Frames of camera animation past each end of a shot"
+        8, whole(1, 240), "Frames of camera animation past each end of a shot", "Handles"
     )
     shot_names: str = declare(
-        "sh###", _ANY_TEXT, "Shot Names", "What cameras are called, with a # for each digit"
+        "sh###", _ANY_TEXT, "What cameras are called, with a # for each digit"
     )
-    shot_step: int = declare(10, whole(1, 1000), "Shot Step", "From one shot's number to the next")
+    shot_step: int = declare(10, whole(1, 1000), "From one shot's number to the next")
     music: str = declare(
         "",
         _ANY_TEXT,
-        "Cut on Beats",
         "A sound strip in the scene's sequencer, on whose beats to cut",
+        "Cut on Beats",
     )
     own_markers: str = declare(
         "keep",
         choice("keep", "set_aside"),
-        "Your Markers",
         "Keep the shots of your own camera markers, or set them aside until Clear",
+        "Your Markers",
     )
     live: bool = declare(
-        False, FLAG, "Live", "Film as a broadcast does, knowing only the past and the predictions"
+        False, FLAG, "Film as a broadcast does, knowing only the past and the predictions"
     )
     live_walk: str = declare(
         "weighted",
         choice("weighted", "uniform"),
-        "Live Choice",
         "Pick each live take by how much it matters, or with equal chances as published",
+        "Live Choice",
     )
     live_reset_s: float = declare(
-        0.5, number(0.25, 60), "Live Reset", "How often a live director thinks again, in seconds"
+        0.5, number(0.25, 60), "How often a live director thinks again, in seconds", "Live Reset"
     )
-    cameras: int = declare(
-        3, whole(1, 12), "Cameras", "The most things going on at once that get a camera"
-    )
+    cameras: int = declare(3, whole(1, 12), "The most things going on at once that get a camera")
     keep_coverage: bool = declare(
-        False, FLAG, "Keep Coverage", "Also keep what the other cameras shot, with no markers"
+        False, FLAG, "Also keep what the other cameras shot, with no markers"
     )
     film_crowd: bool = declare(
-        True, FLAG, "Film the Crowd", "Cut away from the actors to faces and reactions in a crowd"
+        True, FLAG, "Cut away from the actors to faces and reactions in a crowd", "Film the Crowd"
     )
-    event_markers: bool = declare(
-        False, FLAG, "Event Markers", "Put a timeline marker on each event that matters"
-    )
+    event_markers: bool = declare(False, FLAG, "Put a timeline marker on each event that matters")
     replays: int = declare(
-        0, whole(0, 100), "Replays", "Show this many of the best moments again, from new angles"
+        0, whole(0, 100), "Show this many of the best moments again, from new angles"
     )
-    replay_speed: float = declare(
-        0.5, number(0.05, 4), "Replay Speed", "How fast an automatic replay plays"
-    )
+    replay_speed: float = declare(0.5, number(0.05, 4), "How fast an automatic replay plays")
     highlights_s: float = declare(
-        0.0, number(0, 36_000), "Highlights", "Cut the best of it to this many seconds; 0 keeps all"
+        0.0, number(0, 36_000), "Cut the best of it to this many seconds; 0 keeps all", "Highlights"
     )
     subjects: tuple[str, ...] = declare(
-        (), _NAMES, "Subjects", "Film only these objects; if empty, film all actors"
+        (), _NAMES, "Film only these objects; if empty, film all actors"
     )
     actors: tuple[str, ...] = declare(
-        (), _NAMES, "Actors", "Objects to count as actors, besides those that are found"
+        (), _NAMES, "Objects to count as actors, besides those that are found"
     )
     ignore: tuple[str, ...] = declare(
-        (), _NAMES, "Ignore", "Objects that are never a subject, though they still block the view"
+        (), _NAMES, "Objects that are never a subject, though they still block the view"
     )
     see_through: tuple[str, ...] = declare(
-        (), _NAMES, "See Through", "Objects that cameras may look through but not pass through"
+        (), _NAMES, "Objects that cameras may look through but not pass through"
     )
     zones: tuple[str, ...] = declare(
-        (), _NAMES, "Zones", "Objects that it is an event to enter, besides goals and finish lines"
+        (), _NAMES, "Objects that it is an event to enter, besides goals and finish lines"
     )
     keep_out: tuple[str, ...] = declare(
-        (), _NAMES, "No Cameras", "Objects in whose box no camera may go"
+        (), _NAMES, "Objects in whose box no camera may go", "No Cameras"
     )
     matters: tuple[str, ...] = declare(
         (),
         _TIMED_WEIGHTS,
-        "Matters",
         "Who matters when: Anna@100-200 counts her 3 times, and *0.5 after it half",
     )
     weights: Mapping[str, float] = declare(
-        {}, _WEIGHTS, "Weights", "How much each named actor matters; the rest count 1"
+        {}, _WEIGHTS, "How much each named actor matters; the rest count 1"
     )
 
     @property
@@ -217,7 +197,7 @@ class Settings:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-SETTING_FIELDS = fields_of(Settings)
+SETTING_FIELDS = schema.fields_of(Settings)
 
 
 def match_object_names(layer: Mapping[str, Any], names: NameMatcher) -> dict[str, Any]:

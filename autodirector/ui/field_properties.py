@@ -6,14 +6,10 @@ from typing import Any
 
 import bpy
 
-from ..core.schema import Field
+from ..core.schema import Field, title
 
 # For a property that holds a path. Blender 4.5 warns of "//" in one that does not say it takes it.
 PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
-
-
-def title(word: str) -> str:
-    return word.replace("_", " ").title()
 
 
 def field_property(field: Field, **overrides: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...core import schema
 from ...core.limits import (
     LAST_FRAME,
     MAX_FRAGMENTS,
@@ -13,22 +14,7 @@ from ...core.limits import (
     MAX_SHOTS,
     MAX_STORY_S,
 )
-from ...core.schema import (
-    FLAG,
-    TEXT,
-    Field,
-    array_schema,
-    as_list,
-    choice,
-    either,
-    is_number,
-    number,
-    one_or_list,
-    read_text,
-    table_schema,
-    tuple_of,
-    whole,
-)
+from ...core.schema import FLAG, TEXT, Field, choice, either, is_number, number, table_schema, whole
 from ...model.plan import BEARINGS_DEG, DASHES, TILTS_DEG, Axis
 from ...model.settings import FSTOP, LENS_MM
 from ...model.shots import MOVES, SIZES
@@ -40,7 +26,7 @@ MAX_ANGLE_DEG = 85  # up or down; straight up, a camera has no heading
 
 
 def _read_subjects(value: Any) -> tuple[str, ...]:
-    if len(names := tuple(map(read_text, as_list(value)))) > MAX_FRAMED:
+    if len(names := tuple(map(schema.read_text, schema.as_list(value)))) > MAX_FRAMED:
         raise ValueError(f"must name {MAX_FRAMED} at most, not {len(names)}.")
     return names
 
@@ -55,7 +41,7 @@ def _read_frames(value: Any) -> tuple[int, int]:
 def _read_optional_text(value: Any) -> str:
     """A program that writes plans may leave it blank or null."""
     is_blank = value is None or (isinstance(value, str) and not value.strip())
-    return "" if is_blank else read_text(value)
+    return "" if is_blank else schema.read_text(value)
 
 
 def _read_camera_name(value: Any) -> str:
@@ -70,7 +56,7 @@ def _read_time_or_marker(value: Any) -> Any:
         return TIME.read(value.translate(DASHES) if isinstance(value, str) else value)
     except ValueError:
         if isinstance(value, str) and any(map(str.isalpha, value)):
-            return read_text(value)
+            return schema.read_text(value)
         raise
 
 
@@ -80,7 +66,9 @@ def _is_degrees(value: Any) -> bool:
 
 
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
-_FRAME_PAIR = tuple_of(whole(-LAST_FRAME, LAST_FRAME), 2, "the first and last frame, as in [1, 96]")
+_FRAME_PAIR = schema.tuple_of(
+    whole(-LAST_FRAME, LAST_FRAME), 2, "the first and last frame, as in [1, 96]"
+)
 _TIME_OR_MARKER = Field("time", _read_time_or_marker, TIME.json_schema)
 _DEGREES = number(-720, 720)
 
@@ -96,7 +84,7 @@ SHOT_FIELDS: Mapping[str, Field] = {
 }
 FRAGMENT_FIELDS: Mapping[str, Field] = {
     "duration": number(0.001, MAX_STORY_S),
-    "subjects": Field("names", _read_subjects, one_or_list(TEXT.json_schema)),
+    "subjects": Field("names", _read_subjects, schema.one_or_list(TEXT.json_schema)),
     "size": choice(*SIZES),
     "over": TEXT,
     "anchor": TARGET,
@@ -130,12 +118,12 @@ def plan_schema() -> dict[str, Any]:
     }
     moves["focus"] = {"anyOf": [moves["focus"], FOCUS.json_schema]}
     framing = table_schema(FRAMING_FIELDS) | {"required": list(FRAMING_FIELDS)}
-    framings = array_schema(framing, maxItems=MAX_FRAMED)
+    framings = schema.array_schema(framing, maxItems=MAX_FRAMED)
     fragment = table_schema(FRAGMENT_FIELDS, framings=framings, **moves)
     shared = {key: {"$ref": f"#/$defs/fragment/properties/{key}"} for key in fragment["properties"]}
-    fragments = array_schema({"$ref": "#/$defs/fragment"}, maxItems=MAX_FRAGMENTS)
+    fragments = schema.array_schema({"$ref": "#/$defs/fragment"}, maxItems=MAX_FRAGMENTS)
     shot = table_schema(SHOT_FIELDS, fragment=fragments, **shared)
-    shots = array_schema({"$ref": "#/$defs/shot"}, maxItems=MAX_SHOTS)
+    shots = schema.array_schema({"$ref": "#/$defs/shot"}, maxItems=MAX_SHOTS)
     return {
         "$schema": JSON_SCHEMA_DRAFT,
         "title": "AutoDirector shot plan",

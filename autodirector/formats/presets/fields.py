@@ -10,7 +10,17 @@ from typing import Any
 
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.names import fold_key
-from ...core.schema import FLAG, Field, choice, number, or_unset, read_list, some_of
+from ...core.schema import (
+    FLAG,
+    Field,
+    choice,
+    number,
+    or_unset,
+    read_list,
+    read_number,
+    some_of,
+    whole,
+)
 from ...model.events import KINDS
 from ...model.patterns import STATES, Meaning, Pattern, PatternStep
 from ...model.settings import FSTOP, LENS_MM
@@ -18,9 +28,11 @@ from ...model.shots import ANGLES, CASTS, DIRECTIONS, MOVES, SIZES, Setup
 from ..behaviour_trees import parse_condition
 
 NONE, AUTO = "none", "auto"
-STEP_SECONDS = replace(number(0.1, 600), default=PatternStep.seconds)
+STEP_SECONDS = replace(number(0.1, 600), label="Seconds", default=PatternStep.seconds)
 _INTEREST = number(0, 10)
-_SIZE_STEPS = number(-4, 4)
+_SIZE_STEPS = replace(whole(-4, 4), read=lambda value: round(read_number(value, -4, 4)))
+_PHRASE = Field("text", str, {"type": "string"})
+_MEANING = replace(_PHRASE, form="choice", read=lambda value: fold_key(str(value)))  # any name
 
 
 def _read_steps(value: Any) -> tuple[PatternStep, ...]:
@@ -47,7 +59,7 @@ def _read_step(table: Any) -> PatternStep:
 def _described(defaults: dict[str, Any], **keys: tuple[Field, str]) -> dict[str, Field]:
     """Fields from (type, help), labelled by their keys unless they have a label."""
     return {
-        key: each.described(each.label or key.replace("_", " ").title(), help, defaults[key])
+        key: replace(each.named(key), help=help, default=defaults[key])
         for key, (each, help) in keys.items()
     }
 
@@ -70,10 +82,7 @@ SETUP_FIELDS = _described(
 MEANING_FIELDS = _described(
     vars(Meaning()),
     length=(number(0.2, 5), "Times the usual length of a shot"),
-    closer=(
-        replace(_SIZE_STEPS, form="whole", read=lambda value: round(_SIZE_STEPS.read(value))),
-        "Steps of size closer, or wider if negative",
-    ),
+    closer=(_SIZE_STEPS, "Steps of size closer, or wider if negative"),
     angle=(or_unset(choice(*ANGLES), NONE, ""), "For one actor, in place of eye level"),
     moves=(or_unset(some_of(*MOVES), NONE, ()), "In place of the shot's own, if any"),
 )
@@ -82,14 +91,8 @@ PATTERN_FIELDS = _described(
     enabled=(FLAG, "Look for this pattern"),
     steps=(Field("steps", _read_steps, {"type": "array"}), "The states that follow one another"),
     expect=(or_unset(Field("steps", _read_step, {"type": "object"}), NONE), "What it predicts"),
-    phrase=(
-        Field("text", str, {"type": "string"}),
-        "Follows the actor's name, with {} for the other's",
-    ),
-    meaning=(  # its choices are the preset's own meanings
-        or_unset(Field("choice", lambda value: fold_key(str(value)), {"type": "string"}), NONE, ""),
-        "How shots change while it holds",
-    ),
+    phrase=(_PHRASE, "Follows the actor's name, with {} for the other's"),
+    meaning=(or_unset(_MEANING, NONE, ""), "How shots change while it holds"),
     interest=(_INTEREST, "How much it draws the camera"),
     similarity=(number(0.1, 1), "How like the steps a history must be"),
     chance=(number(0, 1), "How likely the prediction is to come true"),

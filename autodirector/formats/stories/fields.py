@@ -6,22 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
+from ...core import schema
 from ...core.limits import MAX_STORY_S
-from ...core.schema import (
-    FLAG,
-    TEXT,
-    UNPARSED,
-    Field,
-    array_schema,
-    choice,
-    either,
-    is_number,
-    matching,
-    number,
-    read_text,
-    table_schema,
-    tuple_of,
-)
+from ...core.schema import FLAG, TEXT, UNPARSED, Field, choice, either, matching, number, tuple_of
 from ...model import story as model
 from ...model.story_verbs import LIMBS, NAME
 from .. import common_fields
@@ -46,8 +33,8 @@ class NestedField(Field):
     required: str = ""  # the key that a table must have
 
 
-def _define(name: str, schema: Mapping[str, Any]) -> dict[str, Any]:
-    SCHEMA_DEFINITIONS[name] = schema
+def _define(name: str, spec: Mapping[str, Any]) -> dict[str, Any]:
+    SCHEMA_DEFINITIONS[name] = spec
     return {"$ref": f"#/$defs/{name}"}
 
 
@@ -57,30 +44,30 @@ def _shared(name: str, value_type: Field) -> Field:
 
 
 def _list_of(item: Field) -> NestedField:
-    return NestedField("list", UNPARSED.read, array_schema(item.json_schema), item=item)
+    return NestedField("list", UNPARSED.read, schema.array_schema(item.json_schema), item=item)
 
 
 def _map_of(item: Field) -> NestedField:
     """A table whose keys are names of the writer's choosing."""
-    schema = {"type": "object", "additionalProperties": item.json_schema}
-    return NestedField("map", UNPARSED.read, schema, item=item)
+    spec = {"type": "object", "additionalProperties": item.json_schema}
+    return NestedField("map", UNPARSED.read, spec, item=item)
 
 
 def _part(
     builds: Any, keys: Mapping[str, Field], bare: bool = False, required: str = "", **more: Any
 ) -> NestedField:
     """A table that becomes a dataclass. `more` is added to its JSON Schema."""
-    schema = table_schema(keys) | more | ({"required": [required]} if required else {})
-    schema = _define(builds.__name__, schema)
+    spec = schema.table_schema(keys) | more | ({"required": [required]} if required else {})
+    spec = _define(builds.__name__, spec)
     if bare:
-        schema = {"anyOf": [schema, next(iter(keys.values())).json_schema]}
+        spec = {"anyOf": [spec, next(iter(keys.values())).json_schema]}
     return NestedField(
-        "table", UNPARSED.read, schema, keys=keys, builds=builds, bare=bare, required=required
+        "table", UNPARSED.read, spec, keys=keys, builds=builds, bare=bare, required=required
     )
 
 
 def _read_set_file(value: Any) -> str:
-    if not read_text(value).lower().endswith((".blend", ".gltf", ".glb", ".fbx")):
+    if not schema.read_text(value).lower().endswith((".blend", ".gltf", ".glb", ".fbx")):
         raise ValueError(f"must end in .blend, .gltf, .glb or .fbx, not {value!r}.")
     return str(value)
 
@@ -92,7 +79,7 @@ def _lists_to_tuples(value: Any) -> Any:
 ARGUMENT = Field("any", _lists_to_tuples, {"type": ["boolean", "number", "string", "array"]})
 TIME = _shared("time", common_fields.TIME)
 TARGET = _shared("target", common_fields.TARGET)
-FACING = _shared("facing", either(is_number, number(-360, 360), common_fields.TARGET))
+FACING = _shared("facing", either(schema.is_number, number(-360, 360), common_fields.TARGET))
 _SOURCE = replace(TEXT, form="source")  # a file, or a name in the .blend
 _COLOUR = matching("#[0-9a-fA-F]{6}", 'a colour such as "#c8553d"')
 _SIDE_M = number(0.01, 1000)
@@ -104,7 +91,9 @@ _LOOK = {
 }
 _BLOCK = {
     "shape": choice(*get_args(model.Shape)),
-    "size": either(is_number, _SIDE_M, tuple_of(_SIDE_M, 3, "a number, or [width, depth, height]")),
+    "size": either(
+        schema.is_number, _SIDE_M, tuple_of(_SIDE_M, 3, "a number, or [width, depth, height]")
+    ),
     "colour": _COLOUR,
     "at": TARGET,
     "facing": FACING,
@@ -130,7 +119,7 @@ _CLIP = {
 _CLIPS = _map_of(_part(model.StoryClip, _CLIP, bare=True))
 _ACTOR = {
     "character": _SOURCE,
-    "look": NestedField("table", UNPARSED.read, table_schema(_LOOK), keys=_LOOK),
+    "look": NestedField("table", UNPARSED.read, schema.table_schema(_LOOK), keys=_LOOK),
     "height": number(0.1, 30),
     "bone_map": _map_of(TEXT),
     "clips": _CLIPS,
@@ -143,7 +132,7 @@ _ACTION = {
     "start": TIME,
     "end": TIME,
     "duration": TIME,
-    "after": replace(TEXT, read=lambda value: TIME.read(read_text(value))),
+    "after": replace(TEXT, read=lambda value: TIME.read(schema.read_text(value))),
     "sync": _map_of(TIME),
 }
 _ACTIONS = _list_of(

@@ -11,13 +11,13 @@ import bpy
 from ...blender.crowd.density_paint import paint_names
 from ...blender.crowd.layers import AGENT
 from ...core.errors import UserError
-from ...core.schema import Field, fields_of
+from ...core.schema import Field, fields_of, title
 from ...formats import brains
 from ...model.brain import Brain
 from ...model.events import KINDS
 from ...model.recipe import GROUP_FIELDS, RECIPE_FIELDS, AgentEdit, GroupCue
 from ...procedural.figure.source_clips import LOOKS
-from ..field_properties import field_property, title
+from ..field_properties import field_property
 from . import props, rows
 from .group_names import on_group_renamed
 

@@ -10,11 +10,11 @@ import bpy
 
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.schema import Field, read_list
+from ...core.schema import title
 from ...formats.presets.fields import NONE, STEP_SECONDS, TABLE_FIELDS
 from ...formats.presets.layers import ENTRIES
 from ...model.patterns import STATES
 from ..field_properties import field_property
-from ..field_properties import title as title
 from ..preset_menu import EnumItem, keep_alive
 from .editor_state import (
     KeyPath,
@@ -177,7 +177,8 @@ def _step_properties(number: int) -> dict[str, Any]:
             set=lambda me, text: _change_step(me.id_data, number, state=read_list(text)),
         ),
         f"seconds_{number}": field_property(
-            STEP_SECONDS.described("Seconds", how_long),
+            STEP_SECONDS,
+            description=how_long,
             precision=1,
             get=seconds,
             set=lambda me, value: _change_step(me.id_data, number, seconds=round(value, DECIMALS)),
