@@ -8,6 +8,7 @@ from typing import Any
 
 from ...api.presets import unsaved_changes
 from ...blender.records.choices import NON_PRESET_SETTINGS
+from ...core.schema import title
 from ...model.events import KINDS
 from ...model.settings import SETTING_FIELDS
 from ...model.shots import DIRECTIONS, MOVES
@@ -18,7 +19,7 @@ from ..widgets import (
 )
 from .editor_state import edited_preset, pattern_steps, selected_entry
 from .file_operators import has_unsaved_text
-from .properties import EXPECTED, fields, title
+from .properties import EXPECTED, fields
 
 FAULTS_SHOWN = 3
 

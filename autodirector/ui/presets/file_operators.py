@@ -12,6 +12,7 @@ from ... import api
 from ...api.presets import editable_tree, unsaved_changes
 from ...blender.records.choices import read_choices, write_choices
 from ...core.errors import UserError
+from ...core.schema import title
 from ...formats.presets import library
 from ...formats.presets.layers import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
@@ -20,7 +21,6 @@ from ..preset_menu import EnumItem, keep_alive
 from ..sidebar_properties import shown_choices
 from . import text_editor
 from .editor_state import edited_preset
-from .properties import title
 
 UNREADABLE = "The preset cannot be read"
 

@@ -9,8 +9,7 @@ from typing import Any
 import bpy
 
 from ...core.limits import MAX_PATTERN_STEPS
-from ...core.schema import Field, read_list
-from ...core.schema import title
+from ...core.schema import Field, read_list, title
 from ...formats.presets.fields import NONE, STEP_SECONDS, TABLE_FIELDS
 from ...formats.presets.layers import ENTRIES
 from ...model.patterns import STATES
