@@ -268,7 +268,7 @@ LAYER_KEYS = ("edits", "proxy")  # keys that change a group without making it ag
 
 def _named_objects(holder: Any) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
-    for key, declared in fields_of(type(holder)).items():
+    for key, declared in fields_of(holder.__class__).items():
         value = getattr(holder, key)
         if declared.form == "rows":
             found += [(f"{key}.{k}", name) for row in value for k, name in _named_objects(row)]
@@ -280,7 +280,7 @@ def _named_objects(holder: Any) -> list[tuple[str, str]]:
 def _rename_objects(holder: Any, rename: Callable[[str], str]) -> Any:
     """A copy of a group or a row, with each object's name passed through `rename`."""
     changes: dict[str, Any] = {}
-    for key, declared in fields_of(type(holder)).items():
+    for key, declared in fields_of(holder.__class__).items():
         value = getattr(holder, key)
         if declared.form == "rows":
             changes[key] = tuple(_rename_objects(row, rename) for row in value)

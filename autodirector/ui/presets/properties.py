@@ -33,6 +33,7 @@ WIDGET_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
     ("shot", "lens_mm"): {"precision": 0, "step": 100},
     ("shot", "fstop"): {"precision": 1, "step": 10},
     ("pattern", "interest"): {"soft_max": 5},
+    ("pattern", "chance"): {"subtype": "NONE"},
     **{("interest", kind): {"soft_max": 5} for kind in TABLE_FIELDS["interest"]},
 }
 
@@ -178,6 +179,7 @@ def _step_properties(number: int) -> dict[str, Any]:
         f"seconds_{number}": field_property(
             STEP_SECONDS,
             description=how_long,
+            default=None,
             precision=1,
             get=seconds,
             set=lambda me, value: _change_step(me.id_data, number, seconds=round(value, DECIMALS)),
