@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import bpy
 
@@ -21,10 +20,6 @@ def editable_scene(scene: bpy.types.Scene | None) -> bpy.types.Scene:
     if scene.library:
         raise UserError(f"Scene '{scene.name}' is linked from another file. Make it local first.")
     return scene
-
-
-def scene_fps(scene: Any) -> float:
-    return float(scene.render.fps / scene.render.fps_base)
 
 
 def character_source(scene: bpy.types.Scene, source: PathName) -> Path | bpy.types.Object:

@@ -14,7 +14,7 @@ from ..blender.crowd.agents import populated_groups
 from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.timeline import played_shots
 from ..blender.records.film import FilmRecord, has_solved_framing, read_film_record
-from ..blender.timing import time_stretch_of
+from ..blender.timing import frame_rate, time_stretch_of
 from ..blender.write import markers
 from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..core.errors import UserError
@@ -29,7 +29,7 @@ from ..formats.report import REPORT_VERSION
 from ..model.played_shot import PlayedShot
 from ..model.scene_sample import SceneSample
 from ..model.shots import KeptCamera
-from .arguments import editable_scene, scene_fps
+from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populate
 from .edit_input import read_edit, shots_on_screen
@@ -142,7 +142,7 @@ def is_unresolved(scene: Any, fault: Fault) -> bool:
 
 def frames_to_redo(scene: Any, fault: Fault) -> tuple[int, int]:
     """The frames that its fix directs again. Its shot may have grown since, by another fix."""
-    return widen_fix(played_shots(scene), fault, scene_fps(scene))
+    return widen_fix(played_shots(scene), fault, frame_rate(scene))
 
 
 def _orphan_markers(scene: Any) -> Iterator[tuple[Fault, Any]]:

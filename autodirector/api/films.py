@@ -11,7 +11,7 @@ import bpy
 from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.records.choices import read_choices
 from ..blender.records.film import read_film_record
-from ..blender.timing import frame_range
+from ..blender.timing import frame_range, frame_rate
 from ..blender.write.edit import clear_edit, write_edit
 from ..blender.write.versions import clear_versions
 from ..core.progress import Work, finish, scale_progress
@@ -20,7 +20,7 @@ from ..director.live.monitor import SceneMonitor
 from ..director.offline import direct_offline
 from ..formats.svg.timeline import draw_timeline
 from ..model.shots import Film
-from .arguments import PathName, editable_scene, scene_fps
+from .arguments import PathName, editable_scene
 from .director_input import read_director_input
 from .plans import PlanSource
 from .updates import crowd_warnings
@@ -74,7 +74,7 @@ def timeline(film: Film, scene: bpy.types.Scene | None = None) -> str:
     """An SVG picture of the film's shots and events, over the scene's frames."""
     scene = scene or bpy.context.scene
     assert scene
-    return draw_timeline(film, frame_range(scene), scene_fps(scene))
+    return draw_timeline(film, frame_range(scene), frame_rate(scene))
 
 
 def clear(scene: bpy.types.Scene | None = None) -> int:

@@ -12,7 +12,7 @@ import bpy
 from ..blender.read.current_film import current_actor_names, read_current_film
 from ..blender.read.objects import known_names
 from ..blender.records.film import has_solved_framing, read_film_record
-from ..blender.timing import frame_range, time_stretch_of
+from ..blender.timing import frame_range, frame_rate, time_stretch_of
 from ..core.atomic_write import write_text
 from ..core.errors import UserError, raise_faults
 from ..director.shots.plan.schedule import PlanClock, check_plan_names, schedule_plan
@@ -29,7 +29,7 @@ from ..formats.plans.writer import (
 )
 from ..formats.stories.reader import load_story
 from ..model.plan import Plan, TimedPlan
-from .arguments import PathName, scene_fps
+from .arguments import PathName
 from .input_files import check_outputs
 from .stories import stored_story
 
@@ -58,7 +58,7 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     names = current_actor_names(scene, film)
     shots = tuple(replace(rename_actors(s, names), kept=s.camera not in made) for s in film.shots)
     replays = tuple(rename_actors(shot, names) for shot in film.replays)
-    fps = scene_fps(scene)
+    fps = frame_rate(scene)
     return film_to_plan(replace(film, shots=shots, replays=replays), fps)
 
 
@@ -118,7 +118,7 @@ def timed_plan_for(scene: Any, source: PlanSource) -> TimedPlan:
     plan, story = _load_source(source, faults), stored_story(scene)
     stretch = time_stretch_of(scene)
     moments = {m.name: stretch.frame(m.frame) for m in scene.timeline_markers if not m.camera}
-    fps = scene_fps(scene)
+    fps = frame_rate(scene)
     clock = PlanClock(frame_range(scene), fps, moments | (story.moments if story else {}), stretch)
     timed_shots = schedule_plan(plan, clock, faults, warnings)
     places = {obj.name: obj.matrix_world.translation[:] for obj in scene.objects}

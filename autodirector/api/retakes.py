@@ -13,7 +13,7 @@ from ..blender.read.objects import known_names
 from ..blender.read.sampling import WatchedCamera
 from ..blender.records.choices import read_choices, sidebar_state
 from ..blender.records.film import LOCKED, REDONE, read_film_record
-from ..blender.timing import frame_range, time_stretch_of
+from ..blender.timing import frame_range, frame_rate, time_stretch_of
 from ..blender.write.splice import splice_shots
 from ..core.errors import UserError
 from ..core.names import NameMatcher
@@ -26,7 +26,6 @@ from ..model.plan import Fragment, Plan, PlannedShot
 from ..model.played_shot import PlayedShot
 from ..model.settings import read_timed_weight
 from ..model.shots import Film
-from .arguments import scene_fps
 from .director_input import Excerpt, read_director_input
 
 CONTEXT_MARGIN_S = 1.5  # read to either side, for the context of the events
@@ -86,7 +85,7 @@ def widen_to_cut_points(scene: Any, first: int, last: int) -> range:
 def excerpt_of(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Excerpt:
     """The range with a margin, in which the neighbouring and `locked` cameras are kept."""
     record = read_film_record(scene)
-    margin = round(CONTEXT_MARGIN_S * scene_fps(scene))
+    margin = round(CONTEXT_MARGIN_S * frame_rate(scene))
     frames = widen_to_cut_points(scene, first - margin, last + margin)
     watches = []
     for each in timeline_shots(scene, record):

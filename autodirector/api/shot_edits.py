@@ -27,7 +27,7 @@ from ..blender.records.film import (
     pin_of,
     read_film_record,
 )
-from ..blender.timing import time_stretch_of
+from ..blender.timing import frame_rate, time_stretch_of
 from ..blender.write.edit import store_edit
 from ..blender.write.splice import extend_shot, splice_shots
 from ..core.errors import UserError
@@ -38,7 +38,7 @@ from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
 from ..model.plan import PlannedShot
 from ..model.shots import Film, Shot
-from .arguments import editable_scene, scene_fps
+from .arguments import editable_scene
 from .director_input import read_director_input
 from .retakes import (
     EXCERPT_SETTINGS,
@@ -78,7 +78,7 @@ def changing_shot(
     """`change_shot` in steps."""
     scene = editable_scene(scene)
     shot = _shot_at(scene, frame)
-    request, like = changed_request(shot, changes, scene_fps(scene))
+    request, like = changed_request(shot, changes, frame_rate(scene))
     return (yield from retake_frames(scene, request, (shot.start, shot.end), like))
 
 
@@ -94,7 +94,7 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     number = (shot.take - 1 + step) % MAX_TAKES + 1
     original = shot.first_take or shot_to_toml(replace(describe_shot(shot), frames=(0, 0)))
     (like,), frames = shot_from_toml(original).fragments, (shot.start, shot.end)
-    request = shot_request(shot, scene_fps(scene))
+    request = shot_request(shot, frame_rate(scene))
     if number == 1:
         return (yield from retake_frames(scene, request, frames, like))
     first = replace(shot, size=like.size or shot.size)
@@ -137,7 +137,7 @@ def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
     second = played_at(scene, first.end + 1)
     if has_solved_framing(read_film_record(scene), first.camera):
-        request, like = changed_request(_shot_at(scene, frame), {}, scene_fps(scene))
+        request, like = changed_request(_shot_at(scene, frame), {}, frame_rate(scene))
         return (yield from retake_frames(scene, request, (first.start, second.end), like))
     return extend_shot(scene, first, second)
 

@@ -10,12 +10,12 @@ from ..blender.crowd.agents import populated_groups
 from ..blender.crowd.staleness import changed_settings, stale_groups
 from ..blender.read.timeline import played_shots
 from ..blender.records.film import read_film_record
-from ..blender.timing import frame_range
+from ..blender.timing import frame_range, frame_rate
 from ..blender.write.sequencer.scene import source_scene_of
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault
 from ..director.edit.fixes import stale_crowd_fault, unfilmed_faults
-from .arguments import editable_scene, scene_fps
+from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populating
 from .shot_edits import reshooting
@@ -78,7 +78,7 @@ def unfilmed_frames(scene: Any) -> list[Fault]:
     record, frames = read_film_record(scene), frame_range(scene)
     if not (record.film and record.film.shots and scene.camera):
         return []
-    shots, fps = played_shots(scene), scene_fps(scene)
+    shots, fps = played_shots(scene), frame_rate(scene)
     return list(unfilmed_faults(record.film, shots, record.cameras, frames, fps))
 
 

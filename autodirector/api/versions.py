@@ -11,6 +11,7 @@ from ..blender.read.current_film import current_actor_names, read_current_film
 from ..blender.read.objects import known_names
 from ..blender.records.film import read_film_record, store_film_record
 from ..blender.records.ownership import versions_of
+from ..blender.timing import frame_rate
 from ..blender.write.versions import (
     ScreenFormat,
     new_version,
@@ -21,7 +22,7 @@ from ..blender.write.versions import (
 from ..core.errors import UserError
 from ..core.progress import Work, finish
 from ..formats.plans.shot_changes import reframing_plan
-from .arguments import editable_scene, scene_fps
+from .arguments import editable_scene
 from .films import directing
 from .retakes import name_shots_in, recorded_preset
 
@@ -53,7 +54,7 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
         preset, notes = recorded_preset(scene, film)
         present, objects = current_actor_names(scene, film), known_names(scene.objects)
-        plan = reframing_plan(film, present, objects, scene_fps(scene), tag, tall=across < up)
+        plan = reframing_plan(film, present, objects, frame_rate(scene), tag, tall=across < up)
         names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
         try:
             made = yield from directing(version, preset, settings, plan=plan)

@@ -21,7 +21,7 @@ from .summary import refuse_foreign_headers
 from .tasks import FARM, Task
 
 TEMPLATE, SUBMIT, LOGS = "template.json", "submit.sh", "logs"
-JOB, DIGESTS, TRUST_FLAG = "job.json", ".digests.json", "--trust"
+JOB, DIGESTS, TRUST_FLAG = "job.json", "digests.json", "--trust"
 MARK = "Written by AutoDirector."
 MAX_IN_ARRAY = 1000  # Slurm's MaxArraySize is 1001 as it comes, and a template's list takes 1024
 # Slurm holds 10,000 jobs as it comes (MaxJobCount), and each element of an array is one. A batch's

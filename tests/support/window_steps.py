@@ -27,7 +27,8 @@ def play(steps):
         sys.stderr.flush()
         os._exit(code)
 
-    # Drawing is in software, so none is spent on anti-aliasing or on the other editors.
+    # Drawing is in software, so none is spent on meshes, anti-aliasing or the other editors.
+    viewport().spaces.active.show_object_viewport_mesh = False
     bpy.context.preferences.system.viewport_aa = "OFF"
     for area in window().screen.areas:
         if area.type != "VIEW_3D":

@@ -78,7 +78,6 @@ SESSION = """
         yield from until(lambda: not busy(), 50)
         seen["cancelled"] = state()
         yield from run(POPULATE)
-        yield from screenshot({folder!r}, "populated")
         seen["populated"] = state()
         yield from press("Z", ctrl=True)
         seen["undone"] = state()

@@ -43,7 +43,6 @@ SESSION = """
         yield from open_tab()
         yield from click(*DIRECT)
         yield from until(busy, 50)
-        yield from screenshot({folder!r}, "working")
         yield from press("ESC")
         yield from until(lambda: not busy(), 50)
         hidden = [obj.name for obj in bpy.data.objects if obj.hide_viewport]
@@ -54,7 +53,9 @@ SESSION = """
         yield from pause()
         seen["directed"] = cuts()
         yield from click(*THIRD_SHOT)
+        viewport().spaces.active.show_object_viewport_mesh = True
         yield from screenshot({folder!r}, "directed")
+        viewport().spaces.active.show_object_viewport_mesh = False
         seen["jumped"] = window().scene.frame_current, window().scene.camera.name
         sizes = [third()]
         for esc in (True, False):
@@ -64,7 +65,6 @@ SESSION = """
             yield from until(lambda: not busy())
             yield from pause()
             sizes.append(third())
-        yield from screenshot({folder!r}, "changed")
         seen["view"] = viewport().spaces.active.region_3d.view_perspective
         for again in (False, True, False):
             yield from press("Z", ctrl=True, shift=again)

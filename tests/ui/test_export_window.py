@@ -38,7 +38,6 @@ SESSION = """
             if panel.bl_label not in ("Check", "Preview and Export"):
                 bpy.utils.unregister_class(panel)
         viewport().spaces.active.shading.type = "WIREFRAME"  # quick to draw in software
-        viewport().spaces.active.show_object_viewport_mesh = False
         viewport().spaces.active.overlay.show_overlays = False
         yield from open_tab()
         yield from click(*EXPORT_PANEL)

@@ -27,7 +27,6 @@ SESSION = """
         yield from pause()
         yield from until(lambda: not window().modal_operators)
         seen["after"] = [fault.camera for fault in api.out_of_date(scene)]
-        yield from screenshot({folder!r}, "updated")
 
         bpy.ops.object.camera_add()
         for frame, camera in ((1, scene.camera), (9, bpy.context.view_layer.objects.active)):
