@@ -43,9 +43,8 @@ def direct_offline(
     written, inserts = split_timeline_and_inserts(
         plan.timed_shots, kept, world.frames.start, warnings
     )
-    written = close_short_gaps(
-        written, kept, world, world.count(MIN_GAP_SHARE * settings.min_shot_s)
-    )
+    min_gap = world.count(MIN_GAP_SHARE * settings.min_shot_s)
+    written = close_short_gaps(written, kept, world, min_gap)
     preparing = prepare_production(tree, occlusion, settings, kept, written)
     production = yield from scale_progress(preparing, 0.03, 0.05)
     situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)
@@ -55,22 +54,19 @@ def direct_offline(
     share = 0.7 * sum(len(timed.frames) for timed in written) / len(world.frames)
     for number, timed in enumerate(written):
         done = 0.05 + share * number / len(written)
-        takes |= {
-            t.candidate: t for t in (yield from scale_progress(shooter.takes(timed), done, done))
-        }
+        shot_takes = yield from scale_progress(shooter.takes(timed), done, done)
+        takes |= {t.candidate: t for t in shot_takes}
     candidates = [*kept_shots, *takes]
-    candidates += yield from scale_progress(
-        _find_candidates(production, candidates), 0.05 + share, 0.75
-    )
+    finding = _find_candidates(production, candidates)
+    candidates += yield from scale_progress(finding, 0.05 + share, 0.75)
     repair = EditRepair(production.evaluator, production.tracks, candidates)
     edit = yield from scale_progress(repair.best_edit(), 0.75, 0.9)
 
     shots, coverage, segments = list[Shot](), list[Shot](), [segment for segment, _ in edit]
     for segment, footage in edit:
         if footage:
-            shots.append(
-                replace(footage.shot, unit=camera_letter(unit_of(production.crew, segment)))
-            )
+            letter = camera_letter(unit_of(production.crew, segment))
+            shots.append(replace(footage.shot, unit=letter))
             warnings += footage.warnings()
         elif take := takes.get(segment.candidate):
             shots.append(take.shot)

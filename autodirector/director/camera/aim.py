@@ -63,11 +63,8 @@ def _fit_angle(ideal: Array, zone: float, least: Array, most: Array, fps: float)
         out = (inside != angles) | (was_out & (round_number > LATCH_ROUND))
         targets = np.where(inside != angles, inside, np.where(out, targets, zoned))
         hard = min(FIRST_OUT_OF_FRAME * PENALTY_GROWTH**round_number, OUT_OF_FRAME)
-        penalties = np.where(
-            out,
-            hard,
-            np.where(zoned != angles, OUT_OF_ZONE, np.minimum(penalties, OUT_OF_ZONE) / 2),
-        )
+        soft = np.where(zoned != angles, OUT_OF_ZONE, np.minimum(penalties, OUT_OF_ZONE) / 2)
+        penalties = np.where(out, hard, soft)
     return angles
 
 

@@ -83,9 +83,8 @@ class Framing:
         self.anchor = (points.min(axis=1) + points.max(axis=1)) / 2
         if self.tight:
             self.headroom = HEADROOM[setup.size]
-            self.fill = np.array(
-                (MAX_WIDTH_FILL + SINGLE_EXTRA_FILL * (len(self.framed) == 1), 1 - self.headroom)
-            )
+            width = MAX_WIDTH_FILL + SINGLE_EXTRA_FILL * (len(self.framed) == 1)
+            self.fill = np.array((width, 1 - self.headroom))
         else:
             fill = FILL[setup.size]
             self.headroom = min(MAX_WIDE_HEADROOM, (1 - fill) / 2)
@@ -98,16 +97,13 @@ class Framing:
         if self.tight and actor.head and actor.traits.upright:
             head, radius = actor.head.centre[frames], actor.head.radius
             bottom = head - UP * (drop_from_crown(actor, size) - radius)
-            shoulders = (
-                radius if size in ("close", "extreme_close") else SHOULDER_SIZES * actor.size
-            )
+            head_only = size in ("close", "extreme_close")
+            shoulders = radius if head_only else SHOULDER_SIZES * actor.size
             radii = np.array([(HEAD_WIDTH * radius, radius), (shoulders, 0)])
             return Ellipses(np.stack([head, bottom], axis=1), radii)
         if actor.is_prop:  # a small, fast thing needs to be seen in its surroundings
-            reach = max(
-                PROP_RADIUS_SIZES * actor.size,
-                PROP_LEAD_S * float(np.percentile(motion.speed[frames], PROP_SPEED_PERCENTILE)),
-            )
+            speed = float(np.percentile(motion.speed[frames], PROP_SPEED_PERCENTILE))
+            reach = max(PROP_RADIUS_SIZES * actor.size, PROP_LEAD_S * speed)
             if size in SIZES[:2]:  # and a wide shot of a ball has whole players in it
                 people = [other.size for other in motion.world.actors if other.traits.upright]
                 reach = max(reach, PROP_RADIUS_SIZES * float(np.median(people or [0])))
@@ -139,17 +135,13 @@ class Framing:
         share = (high - low) / (2 * half_view)
         spare = np.maximum(1 - share, 0)
         across = -self._lead_side(axes[..., 0, :]) * np.minimum(THIRD, LEAD_ROOM * spare[..., 0])
-        top = (
-            np.maximum(TIGHT_TOP + TIGHT_TOP_GAIN * share[..., 1], 2 * share[..., 1] - 1)
-            if self.tight
-            else share[..., 1] - WIDE_DROP * spare[..., 1]
-        )
+        tight_top = np.maximum(TIGHT_TOP + TIGHT_TOP_GAIN * share[..., 1], 2 * share[..., 1] - 1)
+        top = tight_top if self.tight else share[..., 1] - WIDE_DROP * spare[..., 1]
         screen = np.stack([across, np.minimum(top, 1 - 2 * self.headroom)], axis=-1)
         point = np.stack([(low[..., 0] + high[..., 0]) / 2, high[..., 1]], axis=-1)
         base = np.stack([yaw, pitch], axis=-1)
-        gain = np.stack(
-            [-1 / np.maximum(np.cos(pitch), MIN_PITCH_COSINE), np.ones_like(pitch)], axis=-1
-        )
+        level = np.maximum(np.cos(pitch), MIN_PITCH_COSINE)
+        gain = np.stack([-1 / level, np.ones_like(pitch)], axis=-1)
 
         def angles_to_put(tangents: Array, place: Array | float) -> Array:
             result: Array = base + gain * (np.arctan(tangents) - np.arctan(place * half_view))
@@ -159,9 +151,8 @@ class Framing:
         one, other = angles_to_put(high, SAFE_AREA), angles_to_put(low, -SAFE_AREA)
         # Turning right lowers the yaw, so the two axes have their limits the other way round.
         least, most = np.where(gain > 0, one, other), np.where(gain > 0, other, one)
-        return AimRange(
-            angles_to_put(point, screen), least, most, (share / self.fill).max(axis=-1), spare
-        )
+        fill = (share / self.fill).max(axis=-1)
+        return AimRange(angles_to_put(point, screen), least, most, fill, spare)
 
     def _lead_side(self, right: Array) -> Array:
         """[..., frame], from -1 to 1: how much lead room is wanted on screen right."""

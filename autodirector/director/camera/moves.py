@@ -38,9 +38,8 @@ class CameraMounts:
         arms = self.origins - self.pivots
         places: Array = np.repeat(self.origins[:, None], len(frames), axis=1)
         if (rows := self.moves == "dolly").any():
-            places[rows] += flat(arms[rows, None]) * np.expm1(
-                -DOLLY_SHARE_PER_S * travel[rows, :, None]
-            )
+            share = np.expm1(-DOLLY_SHARE_PER_S * travel[rows, :, None])
+            places[rows] += flat(arms[rows, None]) * share
         if (rows := self.moves == "crane").any():
             places[rows, :, 2] -= CRANE_SHARE_PER_S * length(arms[rows, None]) * travel[rows]
         if (rows := self.moves == "orbit").any():

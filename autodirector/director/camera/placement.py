@@ -56,9 +56,8 @@ def sample_mounts(
     setup, subject, frame = framing.setup, framing.subject, int(framing.frames[row])
     actor, world = subject.actor, subject.world
     strays = random.random(count) < (1 if cramped else STRAY_SHARE)
-    moves = _adjust_moves(
-        framing, row, settings, random.choice(setup.moves, count), strays & cramped
-    )
+    drawn = random.choice(setup.moves, count)
+    moves = _adjust_moves(framing, row, settings, drawn, strays & cramped)
     wanted = usual_lens(framing, settings, moves)
     spread = random.normal(0, LENS_SPREAD, count) * (setup.lens_mm is None)
     wanted = wanted * np.exp(spread - strays * random.uniform(0, STRAY_WIDENING, count))
@@ -69,11 +68,8 @@ def sample_mounts(
     on_track = random.random(count) < ON_TRACK_SHARE
     if cramped:  # the subject's own path is the one place known to be free
         on_path = on_track & (moves == "track")
-        swing = np.where(
-            on_path,
-            np.round(swing / np.pi) * np.pi + random.normal(0, ON_TRACK_SPREAD_RADIANS, count),
-            swing,
-        )
+        along = np.round(swing / np.pi) * np.pi + random.normal(0, ON_TRACK_SPREAD_RADIANS, count)
+        swing = np.where(on_path, along, swing)
     bearings = actor.facing[frame] + sides * swing
     if len(framing.framed) == 2 and not subject.moving[frame]:
         # Two who stand together are seen from the line between them, wherever they look.
@@ -81,11 +77,8 @@ def sample_mounts(
         if np.cos(toward - actor.facing[frame]) > FACING_COSINE:
             bearings = toward + sides * swing
     tilt = np.radians(random.uniform(*ANGLES[setup.angle], count))
-    tilt = np.where(
-        strays & (random.random(count) < STRAY_TILT_SHARE),
-        random.uniform(*STRAY_TILT_RADIANS, count),
-        tilt,
-    )
+    tilts_astray = strays & (random.random(count) < STRAY_TILT_SHARE)
+    tilt = np.where(tilts_astray, random.uniform(*STRAY_TILT_RADIANS, count), tilt)
     pivot, eye = framing.anchor[row], _eye_level(framing, frame)
 
     def fitted_offsets(lenses: Array) -> Array:
@@ -112,12 +105,10 @@ def sample_mounts(
     if framing.over:
         # Toric placement: the two heads a chosen angle apart on the screen.
         across = half_view(lenses, settings.sensor_mm, world.aspect)[:, 0]
-        apart = np.arctan(THIRD * across) + np.arctan(
-            random.uniform(*SHOULDER_SCREEN_X, count) * across
-        )
-        ratio = (
-            length(flat(fitted_offsets(lenses))) * np.sin(apart) / max(float(length(line)), 1e-6)
-        )
+        shoulder_x = random.uniform(*SHOULDER_SCREEN_X, count)
+        apart = np.arctan(THIRD * across) + np.arctan(shoulder_x * across)
+        subject_m = length(flat(fitted_offsets(lenses)))
+        ratio = subject_m * np.sin(apart) / max(float(length(line)), 1e-6)
         bearings = bearings + sides * (np.arcsin(np.minimum(ratio, MAX_TORIC_SINE)) - apart)
     speeds = (0.5 + settings.movement) * np.where(random.random(count) < INWARD_SHARE, 1, -1)
     speeds = np.where(moves == "orbit", speeds * random.choice((-1, 1), count), speeds)
@@ -129,8 +120,7 @@ def sample_mounts(
 def _adjust_moves(
     framing: Framing, row: int, settings: Settings, moves: Array, forced: Array
 ) -> Array:
-    """[camera]: the sampled moves, adjusted to the movement slider. Only a subject that travels
-    is tracked."""
+    """[camera]: the moves, adjusted to the movement slider and to whether the subject travels."""
     subject, frame = framing.subject, int(framing.frames[row])
     reach = subject.world.count(1)
     travels = subject.moving[max(frame - reach, 0) : frame + reach].mean() > TRAVELLING_SHARE
@@ -155,11 +145,8 @@ def _eye_level(framing: Framing, frame: int) -> float:
         floor = actor.low[frame, 2]
         if actor.traits.upright:
             eye = actor.eye[frame, 2]
-            levels.append(
-                eye
-                if framing.tight
-                else floor + max(WIDE_EYE_LEVEL * (eye - floor), 0.5 * actor.size)
-            )
+            lowered = floor + max(WIDE_EYE_LEVEL * (eye - floor), 0.5 * actor.size)
+            levels.append(eye if framing.tight else lowered)
         else:
             levels.append(floor + OBJECT_EYE_LEVEL * (actor.high[frame, 2] - floor))
     return float(np.mean(levels))

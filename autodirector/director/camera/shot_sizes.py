@@ -35,8 +35,7 @@ def crops_body(actor: Actor, size: str) -> bool:
 
 
 def drop_from_crown(actor: Actor, size: str) -> float:
-    """Metres from the crown to the frame's lower edge: at the knees, hips, chest, shoulders or
-    chin."""
+    """Metres from the crown to the frame's lower edge, at the knees, hips, chest or chin."""
     assert actor.head
     head = 2 * actor.head.radius
     torso = max(actor.size - actor.hip_height - head, 0.1 * actor.size)

@@ -45,16 +45,13 @@ class SmoothedTrack:
         points = np.stack([np.interp(lengths, travelled, axis) for axis in motion.place.T], axis=1)
         # It carries straight on past both ends, for a camera that leads or trails.
         reach = min(END_DIRECTION_STEPS, len(points) - 1)
-        first, last = (
-            unit(flat(points[reach] - points[0])),
-            unit(flat(points[-1] - points[-1 - reach])),
-        )
+        first = unit(flat(points[reach] - points[0]))
+        last = unit(flat(points[-1] - points[-1 - reach]))
         more = step * np.arange(1, EXTENSION_STEPS)[:, None]
         points = np.r_[points[0] - more[::-1] * first, points[:-1], points[-2] + more * last]
         lengths = step * (np.arange(len(points)) - len(more))
-        left = np.cross(
-            UP, unit(flat(np.gradient(smooth(points, SIDE_SMOOTH_STEPS, keep_slope=True), axis=0)))
-        )
+        tangents = np.gradient(smooth(points, SIDE_SMOOTH_STEPS, keep_slope=True), axis=0)
+        left = np.cross(UP, unit(flat(tangents)))
         travelled = smooth(travelled, GLIDE_S * self.fps, keep_slope=True)
         return travelled, lengths, smooth(points, LINE_SMOOTH_STEPS, keep_slope=True), left
 
@@ -69,9 +66,8 @@ class SmoothedTrack:
         ground = at(points)
         # On stairs the camera keeps halfway between the subject's level and its own.
         ground[..., 2] = (ground[..., 2] + self.glide[frames, 2]) / 2
-        result: Array = (
-            ground + at(left) * offsets[:, 1, None, None] + UP * offsets[:, 2, None, None]
-        )
+        sideways = at(left) * offsets[:, 1, None, None]
+        result: Array = ground + sideways + UP * offsets[:, 2, None, None]
         return result
 
     def offsets(self, frame: int, positions: Array) -> Array:

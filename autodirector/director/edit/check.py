@@ -45,7 +45,7 @@ AROUND = np.r_[np.eye(3), -np.eye(3)]
 class Fault:
     """Frames are scene frames, both ends included."""
 
-    kind: str  # one of KINDS
+    kind: str  # one of FAULT_KINDS
     start: int
     end: int
     camera: str  # of an orphan, the marker's name; of a crowd, the group's
@@ -75,10 +75,8 @@ def check_set(
     for shot in shots:
         positions = shot.camera.poses[..., 3] / units
         touching = solid.gaps(positions, reach) < reach
-        collides, name = (
-            touching | _passes_through(solid, positions),
-            partial(_set_object, solid, positions),
-        )
+        collides = touching | _passes_through(solid, positions)
+        name = partial(_set_object, solid, positions)
         faults += _FaultMaker(shot, fps, settings).collides(collides, name)
     return faults
 
@@ -116,7 +114,7 @@ class _FaultMaker:
             remedy = f"{by_hand}, or direct again with another seed."
             return Fault(kind, *span, camera.name, words, remedy, "", span)
         first, last = frames[0], frames[-1]
-        if len(frames) > settings.max_shot_s * self.fps:  # most of a long take is worth keeping
+        if len(frames) > settings.max_shot_s * self.fps:  # most of a long shot is worth keeping
             room = round(max(settings.min_shot_s, 1) * self.fps)
             first = span[0] - room if rows[0] >= 2 * room else first
             last = span[1] + room if len(frames) - rows.stop >= 2 * room else last
@@ -198,7 +196,7 @@ def _states(view: ShotView, rows: Array) -> Array:
 def _is_inside(solid: RayCaster, place: Array, name: str, reach: float) -> bool:
     """Whether a point is enclosed by the named object, by rays along the six axes."""
     ends = place + 2 * reach * AROUND
-    if not np.isfinite(solid.hits(np.tile(place, (len(ends), 1)), ends)).all():
+    if not solid.cast(np.tile(place, (len(ends), 1)), ends).blocked.all():
         return False
     return sum(solid.owner(place, end) == name for end in ends) >= len(ends) - 1  # bar the floor
 

@@ -38,13 +38,11 @@ class Continuity:
         self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
         self.sizes = np.log(np.maximum(extents, 1e-3))
         self.subjects = np.array([(*candidate.cast, -1)[0] for candidate in candidates])
-        self.setups = np.unique(
-            [candidate.setup.name for candidate in candidates], return_inverse=True
-        )[1]
+        setups = [candidate.setup.name for candidate in candidates]
+        self.setups = np.unique(setups, return_inverse=True)[1]
         self.moves = np.array([MOVES.index(candidate.move) for candidate in candidates])
-        self.angles = np.unique(
-            [candidate.setup.angle for candidate in candidates], return_inverse=True
-        )[1]
+        angles = [candidate.setup.angle for candidate in candidates]
+        self.angles = np.unique(angles, return_inverse=True)[1]
         self.ranks = np.array([SIZES.index(candidate.setup.size) for candidate in candidates])
         self.lenses = np.log([candidate.lens_mm for candidate in candidates])
         self.together = np.array(
@@ -82,9 +80,8 @@ class Continuity:
         resize = np.where(same, resize, np.abs(np.log(scales[0] / scales[1])))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
         jumps = (turn < JUMP_DEG_EXACT) & (resize < np.log(JUMP_RATIO_EXACT)) & same
-        cost += (
-            NEAR_JUMP * (same | shared) * ramp(turn, *NEAR_JUMP_DEG) * ramp(resize, *NEAR_JUMP_LN)
-        )
+        near_jump = ramp(turn, *NEAR_JUMP_DEG)
+        cost += NEAR_JUMP * (same | shared) * near_jump * ramp(resize, *NEAR_JUMP_LN)
         cost += FORBIDDEN * (outs[:, None] == ins[None])
 
         # The line runs between the two subjects, or from a lone subject to its partner.
@@ -94,18 +91,13 @@ class Continuity:
         sides = []
         for camera in (before, after):
             out = flat(camera - middle)
-            sides.append(
-                (line[..., 0] * out[..., 1] - line[..., 1] * out[..., 0])
-                / np.maximum(length(out), 1e-9)
-            )
+            leftward = line[..., 0] * out[..., 1] - line[..., 1] * out[..., 0]
+            sides.append(leftward / np.maximum(length(out), 1e-9))
         crosses = related & (other >= 0) & (sides[0] * sides[1] < 0)
         clearly = np.minimum(np.abs(sides[0]), np.abs(sides[1]))
         engaged = here.engaged[cut, a] | here.engaged[cut, b]
-        cost += crosses * np.where(
-            engaged & (clearly > ON_THE_LINE),
-            FORBIDDEN,
-            LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES),
-        )
+        loose = LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES)
+        cost += crosses * np.where(engaged & (clearly > ON_THE_LINE), FORBIDDEN, loose)
 
         drifts = self.drifts[out_rows, None], self.drifts[None, in_rows]
         reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), *REVERSAL_DRIFTS)
@@ -114,22 +106,14 @@ class Continuity:
         # Variety, except that a reverse shot should mirror the one before it.
         alike = self.setups[outs, None] == self.setups[None, ins]
         steps = np.abs(self.ranks[outs, None] - self.ranks[None, ins])
-        reverse = (
-            related & engaged & ~same & ~(self.together[outs, None] | self.together[None, ins])
-        )
-        unlike_lens = ramp(
-            np.abs(self.lenses[outs, None] - self.lenses[None, ins]), 0, UNLIKE_LENS_LN
-        )
-        cost += np.where(
-            reverse,
-            UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens,
-            SAME_SETUP * alike + SAME_SIZE * (steps == 0),
-        )
-        cost += (
-            SAME_MOVE
-            * (self.moves[outs, None] == self.moves[None, ins])
-            * (self.moves[outs, None] >= len(STILL_MOVES))
-        )
+        group = self.together[outs, None] | self.together[None, ins]
+        reverse = related & engaged & ~same & ~group
+        lens_change = np.abs(self.lenses[outs, None] - self.lenses[None, ins])
+        unlike_lens = ramp(lens_change, 0, UNLIKE_LENS_LN)
+        mismatch = UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens
+        cost += np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
+        same_move = self.moves[outs, None] == self.moves[None, ins]
+        cost += SAME_MOVE * same_move * (self.moves[outs, None] >= len(STILL_MOVES))
         cost += SAME_ANGLE * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
         cost += SAME_SUBJECT * same + SIZE_LEAP * same * (steps > LEAP_SIZES) + UNRELATED * ~related
         return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)

@@ -53,17 +53,9 @@ def search_cuts(
     for first, last in zip(firsts[fixed], lasts[fixed], strict=True):
         locked[first:last] = LOCKED_OUT
     steps = np.diff(seconds)
-    cumulative = np.concatenate(
-        [
-            np.r_[
-                0,
-                np.cumsum(
-                    (r.costs + locked[r.first : r.last] * (not r.fixed)) * steps[r.first : r.last]
-                ),
-            ]
-            for r in candidates
-        ]
-    )
+    rates = (c.costs + locked[c.first : c.last] * (not c.fixed) for c in candidates)
+    per_step = (row * steps[c.first : c.last] for row, c in zip(rates, candidates, strict=True))
+    cumulative = np.concatenate([np.r_[0, np.cumsum(row)] for row in per_step])
     continuity = Continuity(candidates, situations)
     typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
     longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
@@ -86,12 +78,10 @@ def search_cuts(
         lengths = seconds[cut] - seconds[starts]
         usual = typical[(starts + cut) // 2]
         # Each cut costs something, so a quickened rhythm has to be pressed harder.
-        rhythm = (
-            RHYTHM * np.maximum(settings.typical_shot_s / usual, 1) * np.log(lengths / usual) ** 2
-        )
-        rhythm += BAD_LENGTH * (
-            (lengths < settings.min_shot_s - 1e-6) | (lengths > settings.max_shot_s + 1e-6)
-        )
+        urgency = np.maximum(settings.typical_shot_s / usual, 1)
+        rhythm = RHYTHM * urgency * np.log(lengths / usual) ** 2
+        too_long = lengths > settings.max_shot_s + 1e-6
+        rhythm += BAD_LENGTH * ((lengths < settings.min_shot_s - 1e-6) | too_long)
         rows, out_rows = offsets[outs, None] + starts, offsets[outs] + cut
         totals = entering[rows] - cumulative[rows] + rhythm * ~fixed[outs, None]
         best = np.arange(len(outs)), totals.argmin(axis=1)
@@ -134,9 +124,8 @@ def _cut_costs(situations: Situations) -> Array:
     """[cut point]: the cost of cutting there: low on a cue or a beat, high on a key moment."""
     tree, fps = situations.tree, situations.world.rate
     seconds = situations.frames / fps
-    prominence = situations.interest / np.maximum(
-        situations.interest.max(axis=1, keepdims=True), 1e-6
-    )
+    most = situations.interest.max(axis=1, keepdims=True)
+    prominence = situations.interest / np.maximum(most, 1e-6)
     motivated = np.zeros(len(seconds))
     for actor, leaves in enumerate(tree.leaves):
         for leaf in leaves:
@@ -148,20 +137,13 @@ def _cut_costs(situations: Situations) -> Array:
                 motivated[near] = np.maximum(motivated[near], worth)
     costs = UNMOTIVATED_CUT * (1 - motivated)
     for leaf in tree.moments:
-        near = slice(
-            *seconds.searchsorted(
-                leaf.event.peak / fps + np.array((BEFORE_PEAK_S[0], AFTER_PEAK_S[0]))
-            )
-        )
+        window = leaf.event.peak / fps + np.array((BEFORE_PEAK_S[0], AFTER_PEAK_S[0]))
+        near = slice(*seconds.searchsorted(window))
         after = seconds[near] - leaf.event.peak / fps
-        costs[near] += (
-            CUT_ON_MOMENT
-            * leaf.score
-            * np.minimum(ramp(after, *BEFORE_PEAK_S), ramp(after, *AFTER_PEAK_S))
-        )
+        across = np.minimum(ramp(after, *BEFORE_PEAK_S), ramp(after, *AFTER_PEAK_S))
+        costs[near] += CUT_ON_MOMENT * leaf.score * across
     if music := situations.world.music:
-        playing = (situations.frames >= music.frames.start) & (
-            situations.frames < music.frames.stop
-        )
+        started = situations.frames >= music.frames.start
+        playing = started & (situations.frames < music.frames.stop)
         costs += OFF_BEAT * playing * ~np.isin(situations.frames, music.beats)
     return costs

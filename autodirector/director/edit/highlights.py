@@ -59,11 +59,8 @@ def _interest_by_frame(tree: EventTree) -> Array:
     fps, frames = tree.world.rate, np.arange(len(tree.world.frames))
     interest = smooth(tree.interest.max(axis=1), SMOOTH_S * fps)
     for leaf in tree.moments:
-        interest += (
-            MOMENT_BONUS
-            * leaf.score
-            * ramp(np.abs(frames - leaf.event.peak), MOMENT_REACH_S * fps, 0)
-        )
+        near = ramp(np.abs(frames - leaf.event.peak), MOMENT_REACH_S * fps, 0)
+        interest += MOMENT_BONUS * leaf.score * near
     return interest
 
 

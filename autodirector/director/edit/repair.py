@@ -62,10 +62,8 @@ class EditRepair:
         """Returns whether it has faults, which are then charged to its candidate."""
         footage = shoot(self._evaluator, self._tracks, segment.candidate, segment.steps)
         self._footage[segment] = footage
-        starts, costs = (
-            self._situations.cut_frames[segment.start : segment.stop],
-            _costs_of(segment),
-        )
+        starts = self._situations.cut_frames[segment.start : segment.stop]
+        costs = _costs_of(segment)
         faults = np.maximum.reduceat(footage.fault_costs(), starts - starts[0])
         np.maximum(costs, np.where(faults > 0, faults, -np.inf), out=costs)
         return bool(faults.any())

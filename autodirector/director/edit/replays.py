@@ -67,10 +67,8 @@ def add_screen_order(
     def whole(number: int, speed: float = 1) -> Screening:
         return Screening(number, shots[number].start, shots[number].end, speed)
 
-    order = _running_order(
-        [whole(numbers[id(s)], s.shot.speed) for s in timed_shots],
-        [*map(whole, range(len(film.shots)))],
-    )
+    listed = [whole(numbers[id(s)], s.shot.speed) for s in timed_shots]
+    order = _running_order(listed, [*map(whole, range(len(film.shots)))])
     for timed in automatic:
         replay = whole(numbers[id(timed)], timed.shot.speed)
         order.insert(_replay_position(order, replay, len(film.shots), 0), replay)
@@ -120,9 +118,8 @@ def _from_new_angle(
     centre = world.actors[(*takes[0].candidate.cast, 0)[0]].core[frame]
     middles = np.array([each[len(each) // 2] for each in tracks]) - centre
     apart = degrees_between(middles[:, None], seen_from - centre).min(axis=1, initial=180)
-    return takes[
-        int(np.argmin([t.cost for t in takes] + SAME_ANGLE_COST * ramp(apart, *SAME_ANGLE_DEG)))
-    ]
+    repeats = SAME_ANGLE_COST * ramp(apart, *SAME_ANGLE_DEG)
+    return takes[int(np.argmin([t.cost for t in takes] + repeats))]
 
 
 def _running_order(listed: list[Screening], timeline: list[Screening]) -> list[Screening]:
@@ -143,12 +140,8 @@ def _running_order(listed: list[Screening], timeline: list[Screening]) -> list[S
             earliest = order.index(listed[row - 1]) + 1 if row else 0
             following = next((e for e in listed[row + 1 :] if e.shot < len(timeline)), None)
             latest = order.index(following) if following else len(order)
-            order.insert(
-                min(
-                    _replay_position(order, insert, len(timeline), earliest), max(latest, earliest)
-                ),
-                insert,
-            )
+            position = _replay_position(order, insert, len(timeline), earliest)
+            order.insert(min(position, max(latest, earliest)), insert)
     return order
 
 

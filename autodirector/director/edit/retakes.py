@@ -78,9 +78,8 @@ def _variants(timed: TimedShot, varied: bool) -> list[TimedShot]:
     if like := timed.like:
         liked = {f.name: getattr(like, f.name) for f in fields(Fragment) if f.default is None}
         return [variant(**liked), variant(size=like.size, over=like.over), timed]
-    sizes = (
-        ("long", "medium", "medium_close") if varied and not (first.size or first.framings) else ()
-    )
+    any_size = varied and not (first.size or first.framings)
+    sizes = ("long", "medium", "medium_close") if any_size else ()
     return [timed, *(variant(size=size) for size in sizes)]
 
 
@@ -89,9 +88,8 @@ def _continuity_cost(
 ) -> float:
     total = 0.0
     for neighbour in around:
-        out, into = (
-            (neighbour, candidate) if neighbour.last == candidate.first else (candidate, neighbour)
-        )
+        leads_in = neighbour.last == candidate.first
+        out, into = (neighbour, candidate) if leads_in else (candidate, neighbour)
         if out.last == into.first:
             total += judge_cut(out, into, into.first, situations)[0]
     return total
@@ -108,11 +106,9 @@ def _nth_distinct(takes: list[PlanTake], number: int, unlike: Array | None) -> P
     best = 0
     for _ in range(max(number - (unlike is not None), 1)):
         if unlike is not None:
-            turned = np.abs((signatures[:, 0] - unlike[0] + 180) % 360 - 180) + np.abs(
-                signatures[:, 1] - unlike[1]
-            )
-            costs += SIMILAR_COST * ramp(
-                turned + DEG_PER_SIZE * np.abs(signatures[:, 2] - unlike[2]), *SIMILAR_DEG
-            )
+            tilted = np.abs(signatures[:, 1] - unlike[1])
+            turned = np.abs((signatures[:, 0] - unlike[0] + 180) % 360 - 180) + tilted
+            resized = DEG_PER_SIZE * np.abs(signatures[:, 2] - unlike[2])
+            costs += SIMILAR_COST * ramp(turned + resized, *SIMILAR_DEG)
         unlike = signatures[best := int(costs.argmin())]
     return takes[best]

@@ -56,12 +56,8 @@ class ShotView:
     def states(self, index: int, rows: Array) -> Array:
         """[row]: 'seen', 'hidden', 'cropped', 'out' of the frame, or 'gone' from the render."""
         lines = self.sight_lines(index, rows)
-        actor, frames, poses, in_frame = (
-            lines.motion.actor,
-            lines.frames,
-            lines.poses,
-            lines.in_frame,
-        )
+        actor, frames = lines.motion.actor, lines.frames
+        poses, in_frame = lines.poses, lines.in_frame
         shown, cropped = in_frame.any(axis=1), ~in_frame[:, 0]
         doubtful = ~SightLines(self.occlusion, lines.motion, frames, poses).visible()
         clear = lines.clear(in_frame & doubtful[:, None])

@@ -102,9 +102,8 @@ class Situations:
                 self.facts[fact][now[:, None], [a, b]] = True
                 self._join(now, a, b)
         # A pair who are still closing in are not yet in conversation.
-        apart = length(
-            self.places - np.take_along_axis(self.places, self.partner[..., None], axis=1)
-        )
+        partner_places = np.take_along_axis(self.places, self.partner[..., None], axis=1)
+        apart = length(self.places - partner_places)
         sizes = np.array([actor.size for actor in self.world.actors])
         self.facts["facing"] &= ~(self.facts["approaching"] & (apart > CONVERSATION_SIZES * sizes))
 
@@ -118,15 +117,11 @@ class Situations:
         for motion in self.tree.motions:
             if motion.actor.head is None:
                 continue
-            waits = (
-                (motion.gait < STANDING_GAIT)
-                & motion.actor.present
-                & (motion.stature > STANDING_STATURE)
-            )
+            stands = (motion.gait < STANDING_GAIT) & motion.actor.present
+            waits = stands & (motion.stature > STANDING_STATURE)
             toward = self.places[:, talkers] - self.places[:, motion.index, None]
-            watches = dot(
-                flat(toward), motion.forward[self.frames, None]
-            ) > WATCHING_COSINE * length(flat(toward))
+            ahead = dot(flat(toward), motion.forward[self.frames, None])
+            watches = ahead > WATCHING_COSINE * length(flat(toward))
             near = length(toward) < BYSTANDER_SIZES * motion.actor.size
             joins = near & watches & waits[self.frames, None] & self.facts["facing"][:, talkers]
             for column in np.flatnonzero(joins.any(axis=0)):

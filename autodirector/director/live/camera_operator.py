@@ -87,9 +87,8 @@ class LiveOperator:
         turning *= np.abs(turning) > OPENING_SPEED * np.arctan(self.view)
         angles = np.minimum(np.maximum(aim.ideal[0], aim.least[0]), aim.most[0])
         self.offset = places[0] - framing.subject.place[now]
-        self.body = LiveChannel(
-            self.start, places[0], (places[1] - places[0]) / seconds, world.rate
-        )
+        velocity = (places[1] - places[0]) / seconds
+        self.body = LiveChannel(self.start, places[0], velocity, world.rate)
         self.head = LiveChannel(self.start, angles, turning, world.rate)
         self.focus = LiveChannel(self.start, self._depth(framing), np.zeros(1), world.rate)
         self.halted, self.far = False, clip_end_m(world, float(self.focus.value[0]))
@@ -141,12 +140,10 @@ class LiveOperator:
         elif self.move == "orbit":
             assert self.candidate.mount
             soon = body.frames[-1] + frames + self.clock + np.array((0, 1))
-            wanted = (
-                np.diff(self.candidate.mount.positions(self.track, soon)[0], axis=0)[0] * world.rate
-            )
-        self.halted |= self._obstructed(
-            occlusion, then, wanted, float(length(wanted)) / limit * seconds
-        )
+            orbit = self.candidate.mount.positions(self.track, soon)[0]
+            wanted = np.diff(orbit, axis=0)[0] * world.rate
+        braking_s = float(length(wanted)) / limit * seconds
+        self.halted |= self._obstructed(occlusion, then, wanted, braking_s)
         if self.halted or length(wanted) < BODY_REST_SPEED * distance:
             wanted, limit = 0 * wanted, limit * (BRAKING_FACTOR if self.halted else 1)
         change = wanted - body.speed

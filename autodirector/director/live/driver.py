@@ -49,7 +49,6 @@ def direct_live(
     if settings.replays or settings.highlights_s:
         production = yield from scale_progress(prepare_production(tree, occlusion, settings), 1, 1)
         situations, shooter = production.evaluator.situations, PlanShooter(production, {})
-        film = yield from scale_progress(
-            add_screen_order(film, situations, settings, shooter), 1, 1
-        )
+        ordering = add_screen_order(film, situations, settings, shooter)
+        film = yield from scale_progress(ordering, 1, 1)
     return film

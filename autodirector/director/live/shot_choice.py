@@ -45,9 +45,8 @@ def apply_choice(situations: Situations, choice: TreeChoice, now: int) -> None:
     if action.meaning:
         situations.meaning[:, subject] = action.meaning
     # What has just been done may well be done again, so it is framed whole.
-    facts["moment"][:, subject] |= (
-        not action.lasts and situations.tree.score(action) >= KEY_MOMENT_SCORE
-    )
+    is_moment = not action.lasts and situations.tree.score(action) >= KEY_MOMENT_SCORE
+    facts["moment"][:, subject] |= is_moment
 
 
 def best_candidate(
@@ -70,12 +69,10 @@ def best_candidate(
     for action in asked if choice else ():
         setup = situations.tree.style.setups[action.name]
         if cast := cast_for(setup, situations, 0, subject):
-            setup = _cautious(
-                adapt_setup(setup, situations, 0, cast, settings), cast[0], situations, settings
-            )
-            candidates += find(
-                ShotOffer(setup, cast, always, action.weight * always, action.within)
-            )
+            adapted = adapt_setup(setup, situations, 0, cast, settings)
+            setup = _cautious(adapted, cast[0], situations, settings)
+            wanted = ShotOffer(setup, cast, always, action.weight * always, action.within)
+            candidates += find(wanted)
     costs = _expected_costs(candidates, on_air, situations, settings)
     if not candidates or costs.min() > LAST_RESORT_COST:
         for setup in LAST_RESORTS if choice else (EMPTY_SET,):
@@ -96,11 +93,8 @@ def _is_erratic(situations: Situations, subject: int) -> bool:
 
 def _cautious(setup: Setup, subject: int, situations: Situations, settings: Settings) -> Setup:
     """Widen a setup, and put it on a tripod, for a subject that is hard to predict."""
-    motion, rank, now = (
-        situations.tree.motions[subject],
-        SIZES.index(setup.size),
-        situations.frames[0],
-    )
+    motion, rank = situations.tree.motions[subject], SIZES.index(setup.size)
+    now = situations.frames[0]
     if situations.facts["in_play"][0, subject]:
         # From high up and far off, a pass any way is a small pan, and nobody runs in front.
         lens = setup.lens_mm or GANTRY_LENS * settings.sensor_mm
@@ -125,10 +119,8 @@ def _expected_costs(
     """[candidate]: its costs weighted by trust in the prediction, and the cost of cutting to it."""
     costs, seconds = np.zeros(len(candidates)), situations.frames / situations.world.rate
     for number, each in enumerate(candidates):
-        ahead, arrival = (
-            seconds[: len(each.costs)] - seconds[0],
-            situations.arrival[0, each.cast[0]],
-        )
+        ahead = seconds[: len(each.costs)] - seconds[0]
+        arrival = situations.arrival[0, each.cast[0]]
         counts_most = ahead[arrival] if 0 <= arrival < len(ahead) else 0
         trust = np.exp(-np.abs(ahead - counts_most) / TRUST_S)
         certain = ahead <= max(settings.min_shot_s, counts_most)

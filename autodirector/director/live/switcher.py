@@ -90,8 +90,7 @@ class LiveSwitcher:
         return self.monitor.whole.next_cut(frame) == frame
 
     def _tick(self, now: int, step: int, last: int) -> Work[None]:
-        """Advance by one key of `step` frames, cutting first if need be. `last` ends the
-        stretch."""
+        """Advance `step` frames, cutting first if need be. A cut is forced on frame `last`."""
         on_air, settings, can_cut = self.on_air, self.settings, self._can_cut(now)
         is_due = self.undecided or now - self.reassessed >= self.count(settings.live_reset_s)
         resets = not on_air or (is_due and can_cut)
@@ -106,9 +105,8 @@ class LiveSwitcher:
             may_cut = min(now - on_air.start, last - now) >= self.count(settings.min_shot_s)
             may_cut = may_cut and can_cut
             if trouble == "outgrown":  # no emergency, but its time is up
-                on_air.due = min(
-                    on_air.due, on_air.start + self.count(OUTGROWN_MIN_SHOTS * settings.min_shot_s)
-                )
+                longest = self.count(OUTGROWN_MIN_SHOTS * settings.min_shot_s)
+                on_air.due = min(on_air.due, on_air.start + longest)
                 trouble = ""
         overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
         if resets or (may_cut and (trouble or overdue or self._is_in_flight(world, now))):
@@ -162,9 +160,8 @@ class LiveSwitcher:
             return "collides"
         if operator.candidate.setup.cast == "set":
             return "lost" * any(a.weight and a.present[-1] for a in occlusion.world.actors)
-        poses = CameraPoses.aimed(
-            places, operator.head.value + soon * operator.head.speed, operator.view
-        )
+        angles = operator.head.value + soon * operator.head.speed
+        poses = CameraPoses.aimed(places, angles, operator.view)
         if not SightLines(occlusion, framing.subject, frames, poses).visible().all():
             return "lost"
         actor = framing.subject.actor
@@ -183,9 +180,8 @@ class LiveSwitcher:
         future, present = extrapolate(past, HORIZON_S, events), len(past.frames) - 1
         events = extend_ongoing(events, past, future)
         tree = EventTree(measure_motions(future), events, self.style, settings.seed, live=True)
-        situations = Situations(
-            tree, np.arange(present, len(future.frames), self.count(CUT_STEP_S))
-        )
+        cut_frames = np.arange(present, len(future.frames), self.count(CUT_STEP_S))
+        situations = Situations(tree, cut_frames)
         situations.facts["time"] = situations.facts["time"] + (now - present) / world.rate
         situations.facts["time_left"] = 0 * situations.facts["time"] + UNKNOWN_S
         cuts = may_cut and (must_cut or self._is_over(tree, now, present))
@@ -257,23 +253,20 @@ class LiveSwitcher:
             return True
         dull = interest.max() > INTERRUPT_RATIO * interest[shown].max(initial=0)
         due = on_air.start + self.count(self.settings.typical_shot_s / 2) if dull else on_air.due
-        return now >= min(due, on_air.due) and not any(
-            HOLD_FOR_S[0] < wait < HOLD_FOR_S[1] for wait in waits
-        )
+        holds = any(HOLD_FOR_S[0] < wait < HOLD_FOR_S[1] for wait in waits)
+        return now >= min(due, on_air.due) and not holds
 
     def _run_idioms(
         self, situations: Situations, seconds: float, choice: TreeChoice | None
     ) -> list[RunningAction]:
-        """Tick every actor's idiom, on air or not. Returns the shots that the subject's asks
-        for."""
+        """Tick every actor's idiom, and return the shots that the chosen subject's asks for."""
         tempo, asked = idiom_tempo(self.settings), []
         for actor, name in enumerate(situations.tree.names):
             if name not in self.idioms:
                 self.idioms[name] = TreeRunner(self.style.tree, 1)
             facts = {fact: table[0, actor, None] for fact, table in situations.facts.items()}
-            actions = self.idioms[name].step(
-                facts, seconds * tempo / situations.length_factors[0, actor]
-            )
+            idiom_s = seconds * tempo / situations.length_factors[0, actor]
+            actions = self.idioms[name].step(facts, idiom_s)
             if choice and actor == choice.subject:
                 asked = actions or self.idioms[name].step(facts, 0)  # an idiom has just ended
         return asked

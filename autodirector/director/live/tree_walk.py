@@ -27,9 +27,8 @@ def relevance(tree: EventTree, now: int) -> Array:
     actors = tree.world.actors
     places, sizes = np.array([a.core[now] for a in actors]), np.array([a.size for a in actors])
     near = length(places[:, None] - places) < COMPANY_SIZES * sizes
-    company = np.minimum(
-        near @ np.array([a.present[now] and not a.is_prop for a in actors], int), MAX_COMPANY
-    )
+    acting = np.array([a.present[now] and not a.is_prop for a in actors], int)
+    company = np.minimum(near @ acting, MAX_COMPANY)
     result: Array = tree.interest[now : now + tree.world.count(SOON_S)].mean(axis=0)
     result *= 1 + COMPANY_BONUS * company
     return result

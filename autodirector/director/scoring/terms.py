@@ -138,9 +138,8 @@ def composition(views: CameraViews) -> Costs:
     setup, actor, frames = framing.setup, framing.subject.actor, framing.frames
     oversize = np.log(np.maximum(aim.fill, 1e-3))
     on_tripod = (views.positions[:, :1] == views.positions[:, -1:]).all(axis=2)
-    yield cost(
-        "too_small", -oversize - TRIPOD_LEEWAY * (on_tripod & framing.subject.moving[frames])
-    )
+    leeway = TRIPOD_LEEWAY * (on_tripod & framing.subject.moving[frames])
+    yield cost("too_small", -oversize - leeway)
     yield cost("too_large", oversize)
     yield cost("does_not_fit", (aim.least > aim.most).any(axis=2))
     if not actor.is_prop:
@@ -157,9 +156,8 @@ def composition(views: CameraViews) -> Costs:
     yield cost("towering", np.minimum(extent, 1) * views.half_views[..., 1])
     yield cost("speck_in_vista" if setup.size == "extreme_long" else "speck", extent)
     if framing.over:
-        screen, depths = views.screen(
-            np.stack([framing.over.actor.eye[frames], actor.eye[frames]], 1)
-        )
+        eyes = np.stack([framing.over.actor.eye[frames], actor.eye[frames]], 1)
+        screen, depths = views.screen(eyes)
         yield cost("shoulder_misplaced", np.abs(np.abs(screen[..., 0, 0]) - SHOULDER_SCREEN_X))
         yield cost("shoulder_not_in_front", depths[..., 0] > MAX_SHOULDER_DEPTH * depths[..., 1])
         yield cost("shoulder_looms", depths[..., 0] / np.maximum(depths[..., 1], 1e-3))
@@ -244,9 +242,8 @@ def surroundings(views: CameraViews, occlusion: OcclusionQuery, rows: Array) -> 
     yield cost("flat_background", spread * some)
     ray_frames = np.broadcast_to(frames[:, None], depths.shape).ravel()
     ends = (origins + rays * IN_FRONT * nearest[..., None]).reshape(-1, 3)
-    people = occlusion.blocked_by_bodies(
-        ray_frames, starts, ends, [each.index for each in framing.framed]
-    )
+    cast = [each.index for each in framing.framed]
+    people = occlusion.blocked_by_bodies(ray_frames, starts, ends, cast)
     name = "shoulder_blocks" if framing.over else "people_in_front"
     yield cost(name, people.reshape(depths.shape).mean(axis=2))
     yield from _other_heads(views, rows)

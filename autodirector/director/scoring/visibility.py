@@ -52,9 +52,8 @@ def probe_visibility(
 def eyes_clear(occlusion: OcclusionQuery, views: CameraViews, motion: ActorMotion) -> Array:
     """[camera, sample]: whether the one ray to the actor's eyes is clear, for shortlists."""
     frames, starts = np.tile(views.framing.frames, len(views.positions)), views.positions
-    clear = occlusion.line_of_sight(
-        frames, starts.reshape(-1, 3), motion.actor.eye[frames], (motion.index,)
-    )
+    eyes = motion.actor.eye[frames]
+    clear = occlusion.line_of_sight(frames, starts.reshape(-1, 3), eyes, (motion.index,))
     return clear.reshape(starts.shape[:2])
 
 

@@ -37,11 +37,8 @@ class CameraCrew:
 
     def deploy(self, tree: BehaviourNode) -> Work[None]:
         """Tick the tree at each cut point, and fill in `units`."""
-        situations, settings, runner = (
-            self.situations,
-            self.settings,
-            TreeRunner(tree, len(self.on)),
-        )
+        situations, settings = self.situations, self.settings
+        runner = TreeRunner(tree, len(self.on))
         steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate
         for cut, step in enumerate(steps.tolist()):
             yield Progress(PROGRESS_LABEL, cut / len(steps))
@@ -128,10 +125,8 @@ class CameraCrew:
 
     def cross_cut_factors(self) -> Array:
         """[cut point, actor]: a factor on interest, which makes the edit cross-cut."""
-        factors, seconds = (
-            np.ones(self.units.shape),
-            self.situations.frames / self.situations.world.rate,
-        )
+        factors = np.ones(self.units.shape)
+        seconds = self.situations.frames / self.situations.world.rate
         last_on, current, since = np.full(len(self.leads), -np.inf), -1, 0.0
         for cut, now in enumerate(seconds.tolist()):
             mine = self.units[cut] == np.arange(len(self.leads))[:, None]

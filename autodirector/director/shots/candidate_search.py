@@ -60,9 +60,8 @@ class CandidateSearch:
         for run in (run for n in np.unique(spans) for run in runs(offer.wanted & (spans == n))):
             frames = situations.frames[run.start : run.stop]
             travelled = length(np.diff(motion.place[frames], axis=0)).sum()
-            turned = np.abs(
-                np.diff(motion.blur(motion.actor.facing[frames], FACING_SMOOTH_S))
-            ).sum()
+            facing = motion.blur(motion.actor.facing[frames], FACING_SMOOTH_S)
+            turned = np.abs(np.diff(facing)).sum()
             seconds = self._seconds[run.stop - 1] - self._seconds[run.start]
             change = travelled / motion.actor.size + turned
             count = int(np.clip(change, seconds / self._reach_s, seconds / MIN_KEY_GAP_S)) + 1
@@ -76,10 +75,8 @@ class CandidateSearch:
         first, last = np.flatnonzero(away_s <= self._reach_s)[[0, -1]]
         cuts = np.arange(min(first, max(key - 1, 0)), min(max(last, key + 1) + 1, len(away_s)))
         motions = self._tracks.held_motions(offer.cast, int(situations.frames[key]))
-        framing, row = (
-            Framing(motions, setup, offer.cast, situations.frames[cuts]),
-            key - int(cuts[0]),
-        )
+        framing = Framing(motions, setup, offer.cast, situations.frames[cuts])
+        row = key - int(cuts[0])
         # The same draw all through the film, so that a still scene returns to its setups.
         names = [situations.world.actors[actor].name for actor in offer.cast]
         random = random_stream(settings.seed, setup.name, names, key if last_resort else "")
@@ -100,9 +97,8 @@ class CandidateSearch:
         near[min(row, len(near) - 1)] = True
         costs = np.array([np.minimum(each.costs[near], MAX_RANKING_COST).mean() for each in found])
         positions = np.array([each.screen.positions[row] for each in found])
-        return [
-            found[i] for i in pick_varied(situations.tree, framing, row, costs, positions, kept)
-        ]
+        picked = pick_varied(situations.tree, framing, row, costs, positions, kept)
+        return [found[i] for i in picked]
 
     def _views(self, framing: Framing, mounts: CameraMounts, follow: bool) -> CameraViews:
         track = self._tracks.held(framing.subject.index, int(mounts.key_frames[0]))
@@ -132,9 +128,8 @@ class CandidateSearch:
         elsewhere = steps - _per_step(total - costs.get("moment_elsewhere", 0))
         if offer.setup.cast != "set":  # this term is of a step, and spoils no other
             spans = self._tracks.teleports_before(offer.cast, np.r_[frames, mounts.key_frames[0]])
-            steps += costs.add([cost("past_teleport", spans[:-1] != spans[-1])])["past_teleport"][
-                :-1
-            ]
+            past = cost("past_teleport", spans[:-1] != spans[-1])
+            steps += costs.add([past])["past_teleport"][:-1]
         names, table = tuple(costs), np.empty((len(mounts), len(costs), len(cuts)), np.float16)
         for number, each in enumerate(costs.values()):
             table[:, number] = each

@@ -44,7 +44,6 @@ def shoot_framing(
     situations, settings = evaluator.situations, evaluator.settings
     frames = range(framing.frames[0], framing.frames[-1] + 1)
     path = bake_camera(framing, candidate.mount, track, fstop_of(candidate.setup), settings)
-    shot = explain_shot(
-        candidate.as_shot(situations.world, frames, path), situations, framing, frames
-    )
+    baked = candidate.as_shot(situations.world, frames, path)
+    shot = explain_shot(baked, situations, framing, frames)
     return review_shot(shot, real, evaluator.occlusion, settings, situations.tree.moments)

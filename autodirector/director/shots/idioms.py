@@ -83,11 +83,8 @@ def adapt_setup(
     setup: Setup, situations: Situations, cut: int, cast: tuple[int, ...], settings: Settings
 ) -> Setup:
     """Adjust a setup to the closeness slider, the action's meaning, and the partner."""
-    steps, facts, subject = (
-        int((settings.closeness - 0.5) * CLOSENESS_SIZES),
-        situations.facts,
-        cast[0],
-    )
+    steps, facts = int((settings.closeness - 0.5) * CLOSENESS_SIZES), situations.facts
+    subject = cast[0]
     motions, frame = situations.tree.motions, situations.frames[cut]
     meaning = situations.tree.style.meanings.get(str(situations.meaning[cut, subject]))
     if meaning and setup.cast != "set" and not facts["in_play"][cut, subject]:
@@ -97,18 +94,15 @@ def adapt_setup(
         if meaning.angle and setup.angle == "eye" and setup.cast == "subject":
             setup = replace(setup, angle=meaning.angle)
         if meaning.moves and setup.cast != "over_shoulder":
-            keeps_up = [
-                m for m in setup.moves if m in ("track", "pan") and facts["moving"][cut, subject]
-            ]
+            moving = facts["moving"][cut, subject]
+            keeps_up = [m for m in setup.moves if m in ("track", "pan") and moving]
             setup = replace(setup, moves=tuple(dict.fromkeys((*meaning.moves, *keeps_up))))
     other = int(situations.partner[cut, subject])
     if other >= 0 and (facts["moment"][cut, subject] or facts["expected"][cut, subject]):
-        large = motions[other].actor.size > LARGE_PARTNER_SIZES * max(
-            motions[subject].actor.size, 1
-        )
-        steps -= int(
-            other not in cast and (large or motions[other].gait[frame] > FAST_PARTNER_GAIT)
-        )
+        own_size = max(motions[subject].actor.size, 1)
+        large = motions[other].actor.size > LARGE_PARTNER_SIZES * own_size
+        fast = motions[other].gait[frame] > FAST_PARTNER_GAIT
+        steps -= int(other not in cast and (large or fast))
     rank = SIZES.index(setup.size)
     closest = max(rank, SIZES.index("close" if setup.cast == "subject" else "medium_close"))
     return replace(setup, size=SIZES[min(max(rank + steps, min(rank, 1)), closest)])

@@ -97,9 +97,8 @@ def _activity_words(tree: EventTree, motion: ActorMotion, start: int, stop: int)
     if motion.moving[start:stop].mean() < 0.5:
         if motion.actor.traits.upright and np.median(motion.stature[start:stop]) < DOWN_STATURE:
             return "is down"
-        return (
-            "is busy" if np.median(motion.liveliness[start:stop]) > BUSY_SIZES_PER_S else "is still"
-        )
+        lively = np.median(motion.liveliness[start:stop]) > BUSY_SIZES_PER_S
+        return "is busy" if lively else "is still"
     if motion.actor.head:
         return "runs" if gait > FAST_GAIT else "walks"
     return "drives" if motion.actor.traits.drives else "is on the move"
@@ -114,9 +113,8 @@ def tree_as_text(
     lines = []
     for actor in list(dict.fromkeys((*subjects[:1], *ranked)))[:MAX_OBJECTS]:
         chosen = actor in subjects[:1]
-        lines.append(
-            f"{TAKEN if chosen else PASSED_OVER} {tree.names[actor]} {interest[actor]:.1f}"
-        )
+        bullet = TAKEN if chosen else PASSED_OVER
+        lines.append(f"{bullet} {tree.names[actor]} {interest[actor]:.1f}")
         scores = {leaf.event: _score_within(tree, leaf, start, stop) for leaf in tree.leaves[actor]}
         events = sorted(
             (e for e in scores if scores[e] > MIN_MENTIONED_SCORE / 2), key=lambda e: -scores[e]

@@ -43,11 +43,8 @@ class PlanBaker:
 
     def bake_directed(self, constraints: ShotConstraints) -> tuple[Footage, LaterErrors]:
         """For a shot with no camera movements: it is aimed and moved as the director's own are."""
-        fragment, evaluator, frames = (
-            constraints.fragment,
-            self.evaluator,
-            np.array(self.timed.frames),
-        )
+        fragment, evaluator = constraints.fragment, self.evaluator
+        frames = np.array(self.timed.frames)
         if fragment.handheld is not None:
             settings = replace(evaluator.settings, handheld=fragment.handheld)
             evaluator = replace(evaluator, settings=settings)
@@ -76,11 +73,8 @@ class PlanBaker:
         for number, (fragment, span) in enumerate(
             zip(timed.shot.fragments, timed.spans, strict=True)
         ):
-            frames, goal, before = (
-                np.arange(span.start - (number > 0), span.stop),
-                None,
-                constraints.cast,
-            )
+            frames, goal = np.arange(span.start - (number > 0), span.stop), None
+            before = constraints.cast
             if number:
                 cast = cast_of(fragment, targets)
                 setup = replace(constraints.setup, cast="subject") if cast else constraints.setup
@@ -92,9 +86,8 @@ class PlanBaker:
             framing = constraints.framing(frames)
             focus = fragment.focus if fragment.focus is not None else focus
             held = framing.subject.actor.name if focus is None and following else focus
-            parts.append(
-                player.play(fragment, frames, state, framing if following else None, goal, held)
-            )
+            followed = framing if following else None
+            parts.append(player.play(fragment, frames, state, followed, goal, held))
             state = parts[-1].last()
             if goal:
                 errors.append((constraints, self._errors(constraints, state)))
@@ -143,15 +136,13 @@ class PlanBaker:
             self.candidate.mount, origins=state.place[None], lenses_mm=lens, key_frames=key
         )
         track, settings = self.tracks.whole[constraints.cast[0]], self.evaluator.settings
-        mount = PlacementSolver(constraints, constraints.framing(key), track, settings, True).solve(
-            mount
-        )
+        solver = PlacementSolver(constraints, constraints.framing(key), track, settings, True)
+        mount = solver.solve(mount)
         return CameraState(mount.origins[0], state.angles, np.r_[mount.lenses_mm, state.optics[1:]])
 
     def _errors(self, constraints: ShotConstraints, state: CameraState) -> dict[str, float]:
-        camera = (
-            each[None, None] for each in (state.place, state.angles, self._view(state.optics[0]))
-        )
+        view = self._view(state.optics[0])
+        camera = (each[None, None] for each in (state.place, state.angles, view))
         errors = constraints.errors(constraints.framing(np.array([constraints.key])), *camera)
         return {name: float(error[0]) for name, error in errors.items()}
 
@@ -164,11 +155,8 @@ class PlanBaker:
         return fit_keys(first, depths[:, None], FOCUS_ERROR * float(depths.min()), handle)
 
     def _keys(self, states: CameraState) -> CameraPath:
-        world, settings, span = (
-            self.evaluator.situations.world,
-            self.evaluator.settings,
-            self.timed.frames,
-        )
+        world, settings = self.evaluator.situations.world, self.evaluator.settings
+        span = self.timed.frames
         first, handle = world.frames[span.start], settings.handle_frames
         optics, views = states.optics[:, :2], self._view(states.optics[:, 0])
         core = world.actors[self.candidate.cast[0]].core[span.start : span.stop]
@@ -192,11 +180,8 @@ class PlanBaker:
         """Key the states, and test each fragment's subject on that fragment's frames."""
         situations, occlusion = self.evaluator.situations, self.evaluator.occlusion
         settings, world, candidate = self.evaluator.settings, situations.world, self.candidate
-        span, fragments, frames = (
-            self.timed.frames,
-            self.timed.shot.fragments,
-            np.array(self.timed.frames),
-        )
+        span, fragments = self.timed.frames, self.timed.shot.fragments
+        frames = np.array(self.timed.frames)
         travel = next(
             (m for f in fragments for m in f.movements if m.axis in ("dolly", "crane")), None
         )
@@ -219,9 +204,8 @@ class PlanBaker:
             hidden[rows[lost]] = True
         cast = [] if fragments[0].is_locked_off else [*candidate.cast]
         cast += [motion.index for framing, _ in checks for motion in framing.framed]
-        shot = replace(
-            footage.shot, subjects=tuple(world.actors[a].name for a in dict.fromkeys(cast))
-        )
+        names = tuple(world.actors[a].name for a in dict.fromkeys(cast))
+        shot = replace(footage.shot, subjects=names)
         if cast:  # its size and angle are those of its first frame
             start = Framing(self.tracks.motions, candidate.setup, candidate.cast, frames[:1])
             shot = replace(review_shot(shot, start, occlusion, settings).shot, move=shot.move)

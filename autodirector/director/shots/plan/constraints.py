@@ -118,15 +118,12 @@ class ShotConstraints:
         if (direction := fragment.direction) is not None:
             actor = self.actor_or_subject(fragment.direction_of).actor
             wanted = bearings_of(direction)
-            off = wrap_angle(
-                (bearing(place - actor.core[key]) - actor.facing[key])[:, None] - wanted
-            )
+            actual = bearing(place - actor.core[key]) - actor.facing[key]
+            off = wrap_angle((actual)[:, None] - wanted)
             errors["direction"] = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
         if (angle := fragment.angle) is not None and not self.fragment.is_locked_off:
-            motion, tilt = (
-                self.actor_or_subject(fragment.angle_on),
-                TILTS_DEG[angle] if isinstance(angle, str) else angle,
-            )
+            motion = self.actor_or_subject(fragment.angle_on)
+            tilt = TILTS_DEG[angle] if isinstance(angle, str) else angle
             if tilt is None or motion not in framing.framed:
                 above = place - motion.actor.eye[key]
                 pitch = -np.arctan2(above[:, 2], length(flat(above)))
@@ -147,9 +144,8 @@ class ShotConstraints:
         point = [] if anchor is None else self.targets.point(anchor, self.key, eye=True).tolist()
         if isinstance(anchor, str) and (motion := self.targets.actors.get(anchor)):
             # Just before the face, for its point of view without being inside it.
-            ahead = motion.actor.size * (
-                AHEAD_OF_FACE_SIZES if motion.actor.head else AHEAD_OF_CORE_SIZES
-            )
+            ahead_sizes = AHEAD_OF_FACE_SIZES if motion.actor.head else AHEAD_OF_CORE_SIZES
+            ahead = motion.actor.size * (ahead_sizes)
             point = (point + ahead * motion.forward[self.key]).tolist()
         elif isinstance(anchor, str) and point[2] < self.floor + MIN_HEIGHT_M:
             point = point[:2]  # a place on the ground
@@ -178,9 +174,8 @@ class ShotConstraints:
                     key = "framings" if self.fragment.framings else "size"
                     found[key] = self.size_message(int(number), got)
             elif kind == "over":
-                found |= (
-                    {kind: "the shoulder is out of the frame"} if error > MAX_SHOULDER_ERROR else {}
-                )
+                is_out = error > MAX_SHOULDER_ERROR
+                found |= {kind: "the shoulder is out of the frame"} if is_out else {}
             elif abs(error) > MAX_TOLERANCES * TOLERANCES[kind]:
                 amount = f"{abs(np.degrees(error)):.0f} degrees"
                 amount = f"{abs(error):.2f} m" if kind in ("anchor", "height") else amount

@@ -55,9 +55,8 @@ class MovementPlayer:
         """The states on `frames`, the first of which has `start`. The camera eases to `goal`
         where no movement says otherwise, follows `framing`, and keeps `focus` sharp."""
         progress = smoothstep(np.linspace(0, 1, len(frames)))[:, None]
-        settling = smoothstep(
-            np.arange(len(frames)) / max(min(self.world.count(SETTLE_S), len(frames) - 1), 1)
-        )
+        settle_frames = max(min(self.world.count(SETTLE_S), len(frames) - 1), 1)
+        settling = smoothstep(np.arange(len(frames)) / settle_frames)
         place = start.place + progress * ((goal or start).place - start.place)
         if dolly := fragment.movement("dolly"):
             place[:, :2] = (start.place + self._travel(dolly, frames, start.place, progress))[:, :2]
@@ -107,9 +106,8 @@ class MovementPlayer:
         motion = self.targets.actors.get(target) if isinstance(target, str) else None
         if movement.directive == "with":
             assert motion
-            path = (self.tracks[motion.index].glide if movement.axis == "dolly" else motion.place)[
-                frames
-            ]
+            whole = self.tracks[motion.index].glide if movement.axis == "dolly" else motion.place
+            path = whole[frames]
             result: Array = path - path[0]
             return result
         if isinstance(target, float):
@@ -118,9 +116,8 @@ class MovementPlayer:
             goal = np.r_[self.targets.point(target, int(frames[-1]), eye=True), start[2]][:3]
         if motion and movement.axis == "dolly":
             way = flat(goal - start)
-            goal = start + unit(way) * max(
-                float(length(way)) - DOLLY_STOP_SIZES * motion.actor.size, 0
-            )
+            distance = max(float(length(way)) - DOLLY_STOP_SIZES * motion.actor.size, 0)
+            goal = start + unit(way) * distance
         eased: Array = progress * (goal - start)
         return eased
 
@@ -130,9 +127,8 @@ class MovementPlayer:
             reach = self.world.count(1)
             first = max(int(frames[0]) - reach, 0)
             eyes = motion.actor.eye[first : int(frames[-1]) + reach]
-            result: Array = smooth(eyes, EYES_SMOOTH_S * self.world.rate, keep_slope=True)[
-                frames - first
-            ]
+            steady = smooth(eyes, EYES_SMOOTH_S * self.world.rate, keep_slope=True)
+            result: Array = steady[frames - first]
             return result
         point = self.targets.point(target, 0)
         return np.where(np.arange(3) < len(point), np.resize(point, 3), place)

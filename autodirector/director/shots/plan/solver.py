@@ -49,12 +49,8 @@ class PlacementSolver:
     ) -> None:
         """`scripted`: the plan will move the camera, so its mount must hold still."""
         self.scripted = scripted
-        self.constraints, self.framing, self.track, self.settings = (
-            constraints,
-            framing,
-            track,
-            settings,
-        )
+        self.constraints, self.framing = constraints, framing
+        self.track, self.settings = track, settings
         self.row = int(np.abs(framing.frames - constraints.key).argmin())
         self.pivot, self.aspect = framing.anchor[self.row], framing.subject.world.aspect
 
@@ -69,16 +65,14 @@ class PlacementSolver:
         origins, lenses = mounts.origins.copy(), mounts.lenses_mm
         relaxation = np.linspace(MIN_RELAXATION, 1, count) * relaxed
         if fragment.lens_mm:
-            lenses = np.where(
-                random.random(count) < RELAXED_LENS_SHARE * relaxation, lenses, fragment.lens_mm
-            )
+            any_lens = random.random(count) < RELAXED_LENS_SHARE * relaxation
+            lenses = np.where(any_lens, lenses, fragment.lens_mm)
         if (direction := fragment.direction) is not None:
             actor = self.constraints.actor_or_subject(fragment.direction_of).actor
             sides = bearings_of(direction)
             way = from_bearing(actor.facing[self.constraints.key] + np.resize(sides, count))
-            reach = length(flat(origins - self.pivot)) + length(
-                flat(self.pivot - actor.core[self.constraints.key])
-            )
+            to_actor = length(flat(self.pivot - actor.core[self.constraints.key]))
+            reach = length(flat(origins - self.pivot)) + to_actor
             origins[:, :2] = (actor.core[self.constraints.key] + way * reach[:, None])[:, :2]
         for axis, value in self.constraints.pinned().items():
             origins[:, axis] = value
@@ -103,15 +97,10 @@ class PlacementSolver:
             return mounts
         zoomed, zoomed_costs = self._minimise(mounts, slack, zooms=True)
         nearest = nearest_lenses(zoomed.lenses_mm, self.settings)
-        primed, primed_costs = self._minimise(
-            replace(zoomed, lenses_mm=nearest), slack, zooms=False
-        )
-        best = (
-            np.argmin(
-                [costs - SAME_LENS_BONUS, primed_costs - PRIME_LENS_BONUS, zoomed_costs], axis=0
-            ),
-            np.arange(len(costs)),
-        )
+        with_primes = replace(zoomed, lenses_mm=nearest)
+        primed, primed_costs = self._minimise(with_primes, slack, zooms=False)
+        adjusted = [costs - SAME_LENS_BONUS, primed_costs - PRIME_LENS_BONUS, zoomed_costs]
+        best = (np.argmin(adjusted, axis=0), np.arange(len(costs)))
         origins = np.array([each.origins for each in (mounts, primed, zoomed)])[best]
         lenses = np.array([mounts.lenses_mm, nearest, zoomed.lenses_mm.round(1)])[best]
         return replace(mounts, origins=origins, lenses_mm=lenses)
@@ -143,9 +132,8 @@ class PlacementSolver:
         """Levenberg-Marquardt for all the cameras at once. Also returns their costs."""
         offsets, count = mounts.origins - self.pivot, len(mounts)
         rise = np.arctan2(offsets[:, 2], length(flat(offsets)))
-        initial = np.c_[
-            np.log(length(offsets) + 1e-3), bearing(offsets), rise, np.log(mounts.lenses_mm)
-        ]
+        log_reach = np.log(length(offsets) + 1e-3)
+        initial = np.c_[log_reach, bearing(offsets), rise, np.log(mounts.lenses_mm)]
         free = np.eye(4)[: 3 + zooms]
         probes = np.r_[np.zeros((1, 4)), DIFFERENCE_STEP * free]
         rows = np.tile(np.arange(count), len(probes))
@@ -165,9 +153,8 @@ class PlacementSolver:
 
         parameters, table, damping = initial.copy(), residuals(initial), np.full(count, 1.0)
         for _ in range(ROUNDS):
-            jacobian = np.moveaxis(
-                (table[1:] - table[0]) / DIFFERENCE_STEP, 0, 1
-            )  # [camera, number, error]
+            differences = (table[1:] - table[0]) / DIFFERENCE_STEP
+            jacobian = np.moveaxis(differences, 0, 1)  # [camera, number, error]
             system = jacobian @ jacobian.swapaxes(1, 2) + damping[:, None, None] * np.eye(len(free))
             step = -np.linalg.solve(system, jacobian @ table[0][..., None])[..., 0] @ free
             step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / MAX_STEP, 1)

@@ -113,9 +113,8 @@ class PlanShooter:
         solved = solver.sample_and_solve(SAMPLED * (1 + relaxed), random, relaxed)
         jitter = random.uniform(0, JITTER, len(solved.mounts))
         for row in self._shortlist(solver, solved, jitter, count):
-            candidate = ShotCandidate(
-                constraints.setup, constraints.cast, solved.mounts[[row]], "plan"
-            )
+            mount = solved.mounts[[row]]
+            candidate = ShotCandidate(constraints.setup, constraints.cast, mount, "plan")
             baker = PlanBaker(self._evaluator, self._tracks, timed, candidate)
             footage, later = (baker.bake_scripted if scripted else baker.bake_directed)(constraints)
             take = self._scored(timed, constraints, footage, candidate)
@@ -123,9 +122,8 @@ class PlanShooter:
             first = {name: float(errors[row]) for name, errors in solved.errors.items()}
             for each, errors in ((constraints, first), *later):
                 _charge_unmet(take, each, errors, measured=not scripted)
-            take.cause = "the floor is in the way" * bool(
-                solved.floored[row] and solved.strict[row]
-            )
+            floored = bool(solved.floored[row] and solved.strict[row])
+            take.cause = "the floor is in the way" * floored
             yield take
 
     def _shortlist(
@@ -137,9 +135,8 @@ class PlanShooter:
         )
         off_plan = TermCosts().add(_error_costs(solved.errors)).total()
         costs = estimate_costs(self._evaluator, views, mounts, row, WRITTEN) + jitter + off_plan
-        varied = pick_varied(
-            self._situations.tree, framing, row, costs, views.positions[:, row], count
-        )
+        positions = views.positions[:, row]
+        varied = pick_varied(self._situations.tree, framing, row, costs, positions, count)
         # The nearest to the letter of the plan is always shot, to find what is in its way.
         return list(dict.fromkeys([int(np.argmin(off_plan + 1e-3 * costs)), *varied]))
 
@@ -158,26 +155,20 @@ class PlanShooter:
         frames = np.clip(cut_frames[first : max(last, first + 1) + 1], span.start, span.stop - 1)
         shown, framing = frames + world.frames.start, constraints.framing(frames)
         lenses = path.optics.at(shown)[:, 0] if path.optics else np.full(len(frames), path.lens_mm)
-        half_views, angles = (
-            half_view(lenses, self._settings.sensor_mm, world.aspect),
-            path.aim.at(shown),
-        )
+        half_views = half_view(lenses, self._settings.sensor_mm, world.aspect)
+        angles = path.aim.at(shown)
         poses = CameraPoses.aimed(path.location.at(shown), angles, half_views)
         positions, opening_view = poses.positions[None], half_views[None, :1]
         aim = framing.aim(positions, opening_view)
         views = CameraViews(positions, poses.axes[None], opening_view, framing, aim, angles[None])
         screen = ScreenState.of(poses, framing.subject, frames, views.subject_extent[0])
-        cast, steps = (
-            constraints.cast if footage.shot.subjects else (),
-            np.zeros(max(last - first, 1)),
-        )
+        cast = constraints.cast if footage.shot.subjects else ()
+        steps = np.zeros(max(last - first, 1))
         candidate = replace(
             candidate, cast=cast, first=first, screen=screen, costs=steps, written=True
         )
-        take, opening = (
-            PlanTake(timed, footage, candidate),
-            int(np.sum(frames < timed.spans[0].stop)),
-        )
+        take = PlanTake(timed, footage, candidate)
+        opening = int(np.sum(frames < timed.spans[0].stop))
         take.charge(self._evaluator.score_finished(views, opening, footage).items())
         take.charge(
             cost("moment_unplanned", moment.score)
@@ -207,6 +198,5 @@ def _charge_unmet(
 def _error_costs(errors: Mapping[str, Array | float]) -> Costs:
     for name, error in errors.items():
         kind = name.split()[0]
-        yield cost(
-            "size_error" if kind == "size" else "placement_error", np.abs(error) / TOLERANCES[kind]
-        )
+        term = "size_error" if kind == "size" else "placement_error"
+        yield cost(term, np.abs(error) / TOLERANCES[kind])
