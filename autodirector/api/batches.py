@@ -1,4 +1,4 @@
-"""Running many scenes, each in a Blender process of its own. The open scene is left alone."""
+"""Runs many scenes, each in a Blender process of its own. The open scene is left alone."""
 
 from __future__ import annotations
 

@@ -72,29 +72,29 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     warnings = [
         f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in skipped
     ]
-    seen = yield from scale_progress(
+    read = yield from scale_progress(
         read_edit(source, [shot for shot in shots if shot not in skipped]), 0, 0.6
     )
-    checked, settings = [_checked_shot(record, *pair) for pair in seen.cameras], seen.settings
-    fps = float(seen.sample.fps)
+    checked, settings = [_checked_shot(record, *pair) for pair in read.cameras], read.settings
+    fps = float(read.sample.fps)
     for shot in timeline if len(timeline) > 1 else ():
         speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
         faults += check_flash(
             shot.camera.name, range(shot.start, shot.end + 1), 1 / fps / speed, settings
         )
-    if seen.world:
+    if read.world:
         style = load_preset(DEFAULT)
-        tree, sight = yield from scale_progress(
-            analyse_scene(seen.world, style, settings.seed), 0.6, 0.7
+        tree, occlusion = yield from scale_progress(
+            analyse_scene(read.world, style, settings.seed), 0.6, 0.7
         )
-        faults += yield from scale_progress(check_shots(checked, tree, sight, settings), 0.7, 1)
+        faults += yield from scale_progress(check_shots(checked, tree, occlusion, settings), 0.7, 1)
     else:
         warnings.append("There are no actors, so no subjects and no continuity were checked.")
         faults += check_set(
-            checked, _static_ray_caster(seen.sample), seen.sample.units_per_metre, fps, settings
+            checked, _static_ray_caster(read.sample), read.sample.units_per_metre, fps, settings
         )
     faults.sort(key=lambda fault: fault.start)
-    return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *seen.sample.warnings))
+    return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *read.sample.warnings))
 
 
 def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
@@ -119,9 +119,8 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
         source.timeline_markers.remove(
             next(m for each, m in _orphan_markers(source) if each == fault)
         )
-    source.frame_set(
-        source.frame_current, subframe=source.frame_subframe
-    )  # the markers pick a camera
+    # So that the markers pick the scene's camera again.
+    source.frame_set(source.frame_current, subframe=source.frame_subframe)
     refresh_sequence(source)
 
 

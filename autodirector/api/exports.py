@@ -131,16 +131,16 @@ def sequence(scene: bpy.types.Scene | None = None) -> tuple[bpy.types.Scene, tup
 
 
 def _write_floor_plan(scene: Any, path: Path, shots: list[PlayedShot]) -> Work[None]:
-    seen = yield from read_edit(scene, shots)
-    if not seen.cameras:
+    read = yield from read_edit(scene, shots)
+    if not read.cameras:
         raise UserError("The edit looks through no camera object, so there is nothing to draw.")
-    for _, camera in seen.cameras:
+    for _, camera in read.cameras:
         if not within_coordinate_limit(camera.poses, camera.half_views):
             raise coordinate_error(camera.name, "transform or lens")
     cameras = [
-        LabelledCamera(camera, _camera_caption(scene, shot)) for shot, camera in seen.cameras
+        LabelledCamera(camera, _camera_caption(scene, shot)) for shot, camera in read.cameras
     ]
-    write_text(path, draw_floor_plan(seen.sample, seen.world, cameras))
+    write_text(path, draw_floor_plan(read.sample, read.world, cameras))
 
 
 def _camera_caption(scene: Any, shot: PlayedShot) -> str:

@@ -36,7 +36,7 @@ def finding_out_of_date(scene: bpy.types.Scene | None = None) -> Work[tuple[Faul
 
 
 def update(scene: bpy.types.Scene | None = None) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
-    """Make again whatever is out of date, and nothing else. Returns what was, and any warnings."""
+    """Make again only what is out of date. Returns the faults that were fixed, and any warnings."""
     return finish(updating(scene))
 
 

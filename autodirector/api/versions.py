@@ -38,31 +38,32 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
     """`reframe` in steps."""
     scene = editable_scene(scene)
     found = re.fullmatch(r"\s*((?:\d*+\.)?\d++)\s*[:x]\s*((?:\d*+\.)?\d++)\s*", aspect)
-    across, up = (float(found[1]), float(found[2])) if found else (0, 0)
-    if not up or not 1 / MAX_ASPECT <= across / up <= MAX_ASPECT:
+    width, height = (float(found[1]), float(found[2])) if found else (0, 0)
+    if not height or not 1 / MAX_ASPECT <= width / height <= MAX_ASPECT:
         raise UserError(f"The aspect must be a width and a height, as in 9:16, not '{aspect}'.")
     if not (film := read_current_film(scene, read_film_record(scene))).actors:
         raise UserError(f"Scene '{scene.name}' has no edit to compose anew. Direct it first.")
-    tag, render = f"{across:g}x{up:g}", scene.render
-    short = min(render.resolution_x, render.resolution_y) / min(across, up)
-    screen = ScreenFormat(tag, 2 * round(short * across / 2), 2 * round(short * up / 2))
+    tag, render = f"{width:g}x{height:g}", scene.render
+    short = min(render.resolution_x, render.resolution_y) / min(width, height)
+    screen = ScreenFormat(tag, 2 * round(short * width / 2), 2 * round(short * height / 2))
     versions = versions_of(scene)
     version: bpy.types.Scene = versions.get(tag) or new_version(scene, screen)
     try:
-        behind = update_version(version, scene, screen)
+        sync_warnings = update_version(version, scene, screen)
         # Highlights are cut anew, with their replays. Any others are in the plan.
         settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
         preset, notes = recorded_preset(scene, film)
         present, objects = current_actor_names(scene, film), known_names(scene.objects)
-        plan = reframing_plan(film, present, objects, frame_rate(scene), tag, tall=across < up)
+        plan = reframing_plan(film, present, objects, frame_rate(scene), tag, tall=width < height)
         names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
         try:
-            made = yield from directing(version, preset, settings, plan=plan)
+            reframed = yield from directing(version, preset, settings, plan=plan)
         except UserError as fault:
             raise UserError(name_shots_in(str(fault), names)) from None
-        notes += [*behind, *(name_shots_in(warning, names) for warning in made.warnings)]
+        notes += [*sync_warnings, *(name_shots_in(warning, names) for warning in reframed.warnings)]
         store_film_record(
-            version, replace(read_film_record(version), film=replace(made, warnings=tuple(notes)))
+            version,
+            replace(read_film_record(version), film=replace(reframed, warnings=tuple(notes))),
         )
     except BaseException:
         if tag not in versions:

@@ -59,7 +59,7 @@ class FarmStage:
 
 @dataclass(frozen=True)
 class FarmJob:
-    """Each task runs: PROGRAM VERB SOURCE --out OUT OPTIONS FLAG VALUES. Stages run in order."""
+    """Each task runs: PROGRAM SUBCOMMAND SOURCE --out OUT OPTIONS FLAG VALUES, stage by stage."""
 
     name: str
     program: Sequence[str]

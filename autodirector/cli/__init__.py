@@ -20,7 +20,7 @@ RESUMABLE_COMMANDS = ("batch", "render")
 
 
 def run(arguments: Sequence[str], opened: bool = False) -> int:
-    """With `opened`, Blender already has a file open, and IN may be left out."""
+    """Run a command and return its exit code. With `opened`, IN defaults to the open file."""
     for stream in (sys.stdout, sys.stderr):  # a pipe's encoding may lack a name's letters
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -33,7 +33,7 @@ def _refresh_before_save(*_: Any) -> None:
 
 
 def _refresh_before_render(scene: Any, *_: Any) -> None:
-    """For scripts and the command line. The window renders in a thread, which may not write."""
+    """Refresh before a background render. The window's runs in a thread, which may not write."""
     if threading.current_thread() is threading.main_thread() and source_scene_of(scene) != scene:
         with suppress(UserError):
             frames = scene.frame_start, scene.frame_end

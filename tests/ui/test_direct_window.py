@@ -57,6 +57,15 @@ SESSION = """
         yield from screenshot({folder!r}, "directed")
         viewport().spaces.active.show_object_viewport_mesh = False
         seen["jumped"] = window().scene.frame_current, window().scene.camera.name
+        # A script cannot open a panel, so a copy that starts open is added.
+        closed = bpy.types.AUTODIRECTOR_PT_score
+        score = type("AUTODIRECTOR_PT_open", (closed,), dict(bl_options=set()))
+        bpy.utils.register_class(score)
+        score.append(lambda *_: seen.update(scores=list(api.shots(window().scene)[2].scores)))
+        sidebar().tag_redraw()
+        yield from until(lambda: "scores" in seen, 50)
+        bpy.utils.unregister_class(score)
+
         sizes = [third()]
         for esc in (True, False):
             yield from choose_full_shot()
@@ -110,6 +119,10 @@ def test_the_button_gives_the_same_cuts_as_the_command(session):
 
 def test_the_shot_list_jumps_to_a_shot(session):
     assert session["jumped"] == session["directed"][2]
+
+
+def test_the_score_panel_draws_a_shots_terms(session):
+    assert session["scores"]
 
 
 def test_directing_is_one_undo_step(session):

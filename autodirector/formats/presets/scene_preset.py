@@ -99,11 +99,8 @@ def write_preset(
     edited = edits_layer(edits)
     build_style(layers, edits=edited)
     written.update(edited.tables)
-    layer, no_description = written.layer(), {"description": ""}
-    if (
-        merge_layers(with_bases(layer)) | no_description
-        != merge_layers((*layers, edited)) | no_description
-    ):
+    layer, ignored = written.layer(), {"description": ""}
+    if merge_layers(with_bases(layer)) | ignored != merge_layers((*layers, edited)) | ignored:
         raise UserError(f"{written.file}: cannot be changed in its present layout. Use Save As.")
     write_text(written.file, layer.text)
 

@@ -1,4 +1,4 @@
-"""Groups' names, which must differ. A renamed group keeps its agents."""
+"""Keeps the groups' names distinct, and renames a group's agents and records with it."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from .properties import OWNERS
 
 
 class ListView(bpy.types.UIList):
-    """Subclasses supply `draw_row`."""
+    """A UIList whose subclasses supply `draw_row`."""
 
     def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
         """Draws that row of the collection `key` of `holder`."""

@@ -164,3 +164,21 @@ class AUTODIRECTOR_PT_why(ClosedPanel):
         column.scale_y = TEXT_SCALE_Y
         for line in tree or ("The director did not choose this shot.",):
             column.label(text=line.replace("  ", "    "), translate=False)
+
+
+class AUTODIRECTOR_PT_score(ClosedPanel):
+    bl_label = "Score"
+    bl_parent_id = "AUTODIRECTOR_PT_shots"
+
+    def draw(self, context: Any) -> None:
+        layout, (_, played) = self.form(), shot_at_playhead(context)
+        if not (played and played.planned and played.planned.scores):
+            paragraph(layout, context, "The director did not score this shot.")
+            return
+        paragraph(layout, context, "Cost per second. Lower is better.")
+        column = layout.column(align=True)
+        column.scale_y = TEXT_SCALE_Y
+        for term, cost in played.planned.scores.items():
+            row = column.split(factor=0.7)
+            row.label(text=term.replace("_", " ").capitalize())
+            row.label(text=f"{cost:.2f}")
