@@ -9,6 +9,7 @@ import sets
 from clip_rigs import figure, generated, write_bvh
 from crowds import shown_bodies
 from measuring import first_hit, in_frame, joint, play, shot_at
+from stands import zone
 from yards import nearest_gaps
 
 from autodirector import api
@@ -19,19 +20,15 @@ from autodirector.maths.arrays import length, runs
 
 
 def recipe(*groups):
-    usual = {"ground": "Floor", "clips": ["idle", "walk"]}
+    usual = {"ground": "Floor", "clips": ["idle", "walk"], "colour_variation": 0}
     return {"kind": "crowd", "version": 1, "group": [usual | each for each in groups]}
-
-
-def zone(name, half, at=(0, 0)):
-    obj = sets.sheet(name, *((x + at[0], y + at[1], 0) for x, y in sets.square(half)))
-    obj.hide_render = True
-    return name
 
 
 def test_a_crowd_that_is_cancelled_while_it_is_built_leaves_the_old_one():
     scene = sets.fresh(1)
+    figure(scene, "Ann"), figure(scene, "Bob")
     home = {"name": "Home", "count": 9, "area": zone("Stand", 9), "level": "instanced"}
+    home |= {"characters": ["Ann", "Bob"], "colour_variation": 0.7}
     away = home | {"name": "Away", "level": "unique"}
     api.populate(scene, recipe(home))
     before, shown = set(bpy.data.user_map()), crowd_objects(scene)

@@ -62,6 +62,7 @@ def run(capfd):
     return run
 
 
+@pytest.mark.smoke
 def test_crowd_writes_the_scene_the_tracks_and_the_report(yard, run, tmp_path):
     original = yard.read_bytes()
     outputs = ("--out", "out.blend", "--tracks", "out.csv", "--report", "out.json")

@@ -1,3 +1,5 @@
+"""Parsing and running behaviour trees."""
+
 import tomllib
 
 import numpy as np

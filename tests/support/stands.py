@@ -10,6 +10,7 @@ ROWS, SEATS = 5, 12
 
 def recipe(*groups, **top):
     usual = {"name": "Crowd", "ground": "Floor", "clips": ["idle", "walk"], "level": "instanced"}
+    usual["colour_variation"] = 0  # twelve outfits take longer to build than all the rest
     tables = [{k: v for k, v in (usual | each).items() if v is not None} for each in groups]
     return {"kind": "crowd", "version": 1, "group": tables} | top
 

@@ -46,10 +46,8 @@ def play_own(blocks: NewBlocks, crowd: Any, tracks: PointTable, bodies: SkinnedB
     """Build the tree of the "unique" level. `crowd` has a vertex for each agent."""
     nodes, agents = _begin(blocks, crowd)
     posed = _skin_bodies(nodes, agents, bodies)
-    _finish(
-        nodes,
-        _instance_on_tracks(nodes, agents, tracks, _or_proxy(nodes, posed, bodies.proxy), None),
-    )
+    shown = _or_proxy(nodes, posed, bodies.proxy)
+    _finish(nodes, _instance_on_tracks(nodes, agents, tracks, shown, None))
 
 
 def build_library(blocks: NewBlocks, library: Any, bodies: SkinnedBodies) -> None:

@@ -94,7 +94,7 @@ class NodeBuilder:
 
     def arrange(self, left: float = 0, top: float = 0) -> None:
         """Position the nodes: a frame for each section, and columns by distance from the output."""
-        feeds = defaultdict(list)
+        feeds, locations = defaultdict(list), {}
         for link in self.tree.links:
             feeds[link.from_node].append(link.to_node)
         for title, nodes in self._sections.items():
@@ -107,6 +107,9 @@ class NodeBuilder:
             for node in nodes:
                 column = last - from_end[node]
                 node.parent, node.select = frame, False
-                node.location = left + column * COLUMN_WIDTH, top - filled[column]
+                locations[node] = left + column * COLUMN_WIDTH, top - filled[column]
                 filled[column] += max(ROW_HEIGHT, 110 + 24 * sum(s.enabled for s in node.inputs))
             top -= max(filled.values()) + MARGIN
+        # In one call, since setting a node's location updates the whole tree.
+        flat = [x for node in self.tree.nodes for x in locations.get(node, node.location)]
+        self.tree.nodes.foreach_set("location", flat)

@@ -39,6 +39,7 @@ def errors(scene, character, written, frame, agent, units=1.0):
     return gaps(wanted, nearest_body([body / units for body in bodies], wanted))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(("start", "units"), [(1, 1.0), (1001, 100.0)])
 def test_vertices_match_the_armature_modifier(scene, level, start, units):
@@ -176,7 +177,9 @@ def test_a_bone_that_holds_still_takes_no_room(scene):
     hips, rotations = crowds.swaying(skeleton, 9, 2, still=(3, 4, 7, 8))
     rotations[:, :, 4] = (1, 0, 0, 0)
     rotations[::2] *= -1
-    joints = pack_poses(skeleton, *forward_kinematics(skeleton, hips, rotations), np.ones(count, bool))
+    joints = pack_poses(
+        skeleton, *forward_kinematics(skeleton, hips, rotations), np.ones(count, bool)
+    )
     assert joints.table.shape == (9, 2, count - 4 + 1, 3)
     assert joints.of_bone[4] == joints.of_bone[3]
 

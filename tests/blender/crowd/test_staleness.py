@@ -14,10 +14,11 @@ from autodirector.blender.crowd.store import entry_of, stored_frames
 RELEASED = Path(__file__).parents[2] / "releases" / "0.1.0" / "film.blend"
 WALKERS = {"name": "Walkers", "count": 4, "ground": "Floor", "area": "Start", "goal": "Goal"}
 IDLERS = {"name": "Idlers", "count": 2, "ground": "Floor", "area": "Corner"}
+QUICK = {"clips": ["idle", "walk"], "colour_variation": 0}
 
 
 def recipe(*groups):
-    return {"kind": "crowd", "version": 1, "group": list(groups)}
+    return {"kind": "crowd", "version": 1, "group": [QUICK | each for each in groups]}
 
 
 def zone(name, x, y):

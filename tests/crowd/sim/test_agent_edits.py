@@ -31,7 +31,7 @@ def street(level="instanced", seconds=3):
     scene = sets.fresh(seconds)
     sets.add("Kiosk", at=(-6, -12, 0))
     west, east = zone("West", 3, (-6, 0)), zone("East", 3, (6, 0))
-    usual = {"ground": "Floor", "level": level, "characters": "Anna"}
+    usual = {"ground": "Floor", "level": level, "characters": "Anna", "colour_variation": 0.7}
     add_figure(scene, "Anna", at=(30, 30))
     there = usual | {"name": "There", "count": 9, "area": west, "goal": east}
     return scene, there, usual | {"name": "Back", "count": 4, "area": east, "goal": west}
@@ -44,6 +44,7 @@ def bodies(scene):
 @pytest.mark.parametrize("level", ["instanced", "unique", "rigs"])
 def test_one_edit_changes_no_other_agent(level, tmp_path):
     scene, there, back = street(level, 1.5)
+    back["colour_variation"] = 0
     api.populate(scene, recipe(there, back))
     first = before = bodies(scene)
     blocks = datablocks()

@@ -167,10 +167,15 @@ def test_c20_an_overfull_area_says_how_many_it_took():
     assert nearest_gaps(tracks).min() > 0.5
 
 
-@pytest.mark.parametrize("away", ["cross", "stand"])
-def test_c6_a_new_group_keeps_clear_of_one_that_exists(away):
+@pytest.fixture(scope="module")
+def home_crowd():
     site = yard(20, Ground=GROUND, Area=sheet((-19, -1), (-11, 11)), East=sheet((1, 19), (-11, 11)))
-    (home,), _ = walk(site, group("cross", 200, name="Home", goal="East"))
+    return site, walk(site, group("cross", 200, name="Home", goal="East"))[0][0]
+
+
+@pytest.mark.parametrize("away", ["cross", "stand"])
+def test_c6_a_new_group_keeps_clear_of_one_that_exists(home_crowd, away):
+    site, home = home_crowd
     before = home.places.copy()
     visitors = group(away, 100, name="Away", area="East", goal="Area", seed=7)
     (tracks,), _ = walk(site, visitors, others=[home])

@@ -51,7 +51,7 @@ def test_there_must_be_a_camera_to_keep_clear_of():
 
 
 def test_those_who_are_large_in_a_shot_get_their_own_poses(monkeypatch):
-    monkeypatch.setattr(levels, "MOST_OWN_POSES", 0)
+    monkeypatch.setattr(levels, "MAX_OWN_POSES", 0)
     scene = filmed(0.5)
     tracks = populate(scene, count=300, area=zone("Square", 20), level="auto", detail=0.4)
     own = [
