@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from bpy.types import ID, PropertyGroup  # looking them up each time is slow
 
 from .compat import system_properties
 
@@ -50,7 +51,7 @@ class WalkRules:
 
     def properties(self, struct: Any) -> list[RnaProperty]:
         if (found := self._cache.get(type(struct))) is None:
-            rna, ignored = struct.bl_rna, {"name"} if isinstance(struct, bpy.types.ID) else set()
+            rna, ignored = struct.bl_rna, {"name"} if isinstance(struct, ID) else set()
             while rna:
                 ignored |= set(self.ignored_by_type.get(rna.identifier, "").split())
                 rna = rna.base
@@ -100,7 +101,7 @@ class RnaWalk:
         if struct in self._paths:
             self.values[path] = ReadOnlyValue(self._paths[struct])
         elif (block := struct.id_data) in (struct, self._block) or block in self._paths:
-            if not isinstance(struct, bpy.types.PropertyGroup) or path.endswith("]"):
+            if not isinstance(struct, PropertyGroup) or path.endswith("]"):
                 self.values[path] = ReadOnlyValue(struct.bl_rna.identifier)
             self._paths[struct] = path
             self._queue.append((path, struct))
@@ -120,7 +121,7 @@ class RnaWalk:
             elif kind == "set":
                 values[path] = frozenset(value)
             elif kind == "POINTER":
-                if isinstance(value, bpy.types.ID) and not _is_embedded(value):
+                if isinstance(value, ID) and not _is_embedded(value):
                     values[path] = value
                 else:
                     self.visit(path, value)
@@ -144,10 +145,12 @@ def as_text(values: Mapping[str, Any], labels: Mapping[Any, str] | None = None) 
     """The values as text, to store and compare. A data-block is its label, or else its name."""
 
     def text(value: Any) -> str:
-        if isinstance(value, bpy.types.ID):
-            return f"<{(labels or {}).get(value) or f'own {value.id_type} {value.name_full}'}>"
-        if isinstance(value, tuple | list):
+        if type(value) in PLAIN_TYPES:
+            return repr(value)
+        if isinstance(value, (tuple, list)):
             return f"({' '.join(map(text, value))})"
+        if isinstance(value, ID):
+            return f"<{(labels or {}).get(value) or f'own {value.id_type} {value.name_full}'}>"
         if isinstance(value, dict):
             return f"{{{' '.join(f'{key!r} {text(value[key])}' for key in sorted(value))}}}"
         if isinstance(value, frozenset):
@@ -162,7 +165,7 @@ def key_step(key: str) -> str:
 
 
 def as_tuples(value: Any) -> Any:
-    return value if isinstance(value, int | float) else tuple(map(as_tuples, value))
+    return value if isinstance(value, (int, float)) else tuple(map(as_tuples, value))
 
 
 def read_column(points: Any, name: str, width: int, dtype: Any = np.float32) -> Any:

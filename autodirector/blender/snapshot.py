@@ -12,6 +12,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Action, Node
 from mathutils import Matrix
 
 from .compat import action_curves
@@ -69,12 +70,12 @@ def snapshot(root: Any, skip: Collection[str] = (), mask: bool = True) -> Snapsh
     found = walk.values
     for here, struct in walk:
         prefix = f"{here}." if here else ""
-        if isinstance(struct, bpy.types.Node):
+        if isinstance(struct, Node):
             found |= {prefix + name: value for name, value in _socket_values(struct)}
-        elif isinstance(struct, bpy.types.ID):
+        elif isinstance(struct, ID):
             found |= {prefix + name: value for name, value in _bulk_values(struct)}
             animated += [(prefix, curve) for curve in _playing_curves(struct)]
-        if isinstance(struct, bpy.types.Action):
+        if isinstance(struct, Action):
             for curve in action_curves(struct):
                 path = f"curves{key_step(f'{curve.data_path} {curve.array_index}')}"
                 while path in found:  # the same channel in another slot
@@ -114,7 +115,7 @@ def _socket_values(node: Any) -> Iterator[tuple[str, Any]]:
     for side in ("inputs",) if node.inputs else ("outputs",):  # a Value node keeps it in its output
         for socket in getattr(node, side):
             if socket.enabled and (value := getattr(socket, "default_value", ...)) is not ...:
-                is_array = not isinstance(value, int | float | str | bpy.types.ID | None)
+                is_array = not isinstance(value, int | float | str | ID | None)
                 path = f"{side}{key_step(socket.identifier)}.default_value"
                 yield path, as_tuples(value) if is_array else value
 

@@ -12,8 +12,9 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, PackedFile
 
-from ..rna import PLAIN_TYPES, RnaWalk, WalkRules, as_text
+from ..rna import RnaWalk, WalkRules, as_text
 from ..silence_output import silence_output
 
 # Selection and other state of the editors, and values that Blender derives from the rest.
@@ -67,12 +68,12 @@ def data_digest(scenes: Iterable[Any]) -> str:
     with silence_output(errors=True):  # Blender logs each enum of an old file that is invalid
         for block in blocks:
             walk = RnaWalk(block, RULES)
-            packed = [each.data for _, each in walk if isinstance(each, bpy.types.PackedFile)]
+            packed = [each.data for _, each in walk if isinstance(each, PackedFile)]
             values = {path: v for path, v in walk.values.items() if not IGNORED_PATHS.search(path)}
             for data in (ascii((block.name_full, as_text(values))).encode(), *packed):
                 sha.update(data)
             sha.update(_data_outside_rna(block))
-            blocks += (new := [b for b in dict.fromkeys(_blocks_in(values)) if b not in seen])
+            blocks += (new := [b for b in dict.fromkeys(_blocks_in([values])) if b not in seen])
             seen.update(new)
     return sha.hexdigest()
 
@@ -89,10 +90,10 @@ def _data_outside_rna(block: Any) -> bytes:
     return b""
 
 
-def _blocks_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, bpy.types.ID):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            if type(part) not in PLAIN_TYPES:
-                yield from _blocks_in(part)
+def _blocks_in(values: Iterable[Any]) -> Iterator[Any]:
+    """The data-blocks among the values, and in the groups and lists of custom properties."""
+    for value in values:
+        if isinstance(value, ID):
+            yield value
+        elif isinstance(value, (dict, list)):
+            yield from _blocks_in(value.values() if isinstance(value, dict) else value)
