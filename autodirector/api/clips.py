@@ -26,7 +26,7 @@ from ..blender.assets.characters import CharacterLoader
 from ..blender.crowd.build import write_group
 from ..blender.crowd.site import read_site
 from ..blender.paths import cache_folder
-from ..blender.timing import animation_range, time_stretch_of
+from ..blender.timing import animation_range, frame_rate, time_stretch_of
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..maths.arrays import Array, bearing, transform
@@ -64,7 +64,7 @@ def _load_clips(scene: Any, loader: CharacterLoader, chosen: ClipSet) -> Work[_L
     source = None if chosen.character is None else character_source(scene, chosen.character)
     character = loader.character(source, chosen.bone_map)
     sources = [each if isinstance(each, str) else Path(each) for each in chosen.clips]
-    fps = scene.render.fps / scene.render.fps_base
+    fps = frame_rate(scene)
     reading = loader.clips(sources, character, fps, chosen.bone_map, chosen.labels)
     clips, warnings = yield from scale_progress(reading, 0, 0.6)
     gathering = build_clip_library(character.skeleton, clips, edits, cache_folder(), blends=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import UserError, suggestion
-from ...core.schema import FLAG_WORDS, read_choice, read_number
+from ...core.schema import read_flag, read_number
 from ...maths.arrays import Array
 from .library import ClipLibrary
 from .transitions import MIN_BLEND_S, MIN_JUMP_S, PointClouds, Transitions, choose_blend_lengths
@@ -39,7 +39,7 @@ def read_transition_edits(tables: Sequence[Mapping[str, Any]], place: str) -> li
                 if key not in KEYS:
                     raise ValueError(f"is not a key. {suggestion(key, KEYS)}")
                 if key == "ban":
-                    values[key] = FLAG_WORDS[read_choice(value, tuple(FLAG_WORDS))]
+                    values[key] = read_flag(value)
                 elif key not in ("from", "to"):
                     values[key] = round(read_number(value, 2 if key == "frames" else 1, 1e6))
             except ValueError as fault:

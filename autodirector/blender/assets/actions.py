@@ -14,6 +14,7 @@ from ...animation.rig.bone_names import without_prefix
 from ...animation.rig.raw import RawMotion
 from ...maths import quaternions
 from ...maths.arrays import Array, unit
+from ..compat import action_curves
 from .asset_scene import AssetScene
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
@@ -127,7 +128,7 @@ def _play_alone(rig: Any, action: Any, slot: Any) -> None:
     animation.action_influence, animation.action_blend_type = 1.0, "REPLACE"
     if slot is not None:
         animation.action_slot = action.slots[slot.identifier]
-    paths = {curve.data_path for _, curves in slot_curves(action) for curve in curves}
+    paths = {curve.data_path for curve in action_curves(action)}
     for bone in rig.pose.bones:
         reset_bone(bone)
         # Keys on the kind of rotation that a bone is not using would do nothing.
@@ -170,11 +171,10 @@ def _for_bones_of(rig: Any, action: Any, curves: Any) -> Iterator[Any]:
         return
     copy = action.copy()
     try:
-        for _, copied in slot_curves(copy):
-            for curve in copied:
-                curve.data_path = _BONE_PATH.sub(
-                    lambda m: f'pose.bones["{renames.get(m[1], m[1])}"]', curve.data_path
-                )
+        for curve in action_curves(copy):
+            curve.data_path = _BONE_PATH.sub(
+                lambda m: f'pose.bones["{renames.get(m[1], m[1])}"]', curve.data_path
+            )
         yield copy
     finally:
         bpy.data.actions.remove(copy)

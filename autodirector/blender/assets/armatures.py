@@ -11,6 +11,7 @@ import numpy as np
 from ...animation.rig.raw import RawRig
 from ...core.limits import coordinate_error, within_coordinate_limit
 from ...maths.arrays import Array, transform, unit
+from ..rna import read_column
 from .asset_scene import AssetScene
 
 MAX_POINTS = 20_000  # of each mesh: weights can only be read one vertex at a time
@@ -112,8 +113,7 @@ def _read_skin(
         layer = scene.view_layers[0]
         layer.update()
         vertices = copy.evaluated_get(layer.depsgraph).data.vertices
-        points = np.empty((len(vertices), 3), np.float32)
-        vertices.foreach_get("co", points.ravel())
+        points = read_column(vertices, "co", 3).reshape(-1, 3)
         if not within_coordinate_limit(points):
             raise coordinate_error(obj.name, "mesh")
         placed = transform(relative_to(rig, obj), points)

@@ -17,6 +17,7 @@ from ...formats.blend_file import saved_version
 from ..paths import absolute_path
 from ..silence_output import operator_error_cause, silence_output
 from ..temp_scene import temp_scene
+from ..timing import frame_rate
 from . import importers
 from .disable_scripts import disable_scripts
 
@@ -90,7 +91,11 @@ class AssetScene:
         with self.making() as made, silence_output(errors=True):
             render = self.scene.render
             render.fps, render.fps_base = IMPORT_FPS, 1.0
-            fps = self._append(path) if path.suffix.lower() == ".blend" else self._import(path)
+            if path.suffix.lower() == ".blend":
+                fps = self._append(path)
+            else:
+                importers.import_file(path)
+                fps = frame_rate(self.scene)
         linked = (
             absolute_path(each.filepath) for each in made if isinstance(each, bpy.types.Library)
         )
@@ -126,12 +131,8 @@ class AssetScene:
         self._owned.add(scene.session_uid)
         return scene
 
-    def _import(self, path: Path) -> float:
-        """Returns the file's frame rate, as `_append` does."""
-        importers.import_file(path)
-        return float(self.scene.render.fps / self.scene.render.fps_base)
-
     def _append(self, path: Path) -> float:
+        """Append all of a .blend's objects and actions. Returns its frame rate."""
         if bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve():
             raise UserError(f"'{path}' is the open file. Name the object or the action instead.")
         saved_version(path)
@@ -153,8 +154,7 @@ class AssetScene:
             )
         for obj in filter(None, wanted.objects):
             self.scene.collection.objects.link(obj)
-        render = next(filter(None, wanted.scenes), self.scene).render
-        return float(render.fps / render.fps_base)
+        return frame_rate(next(filter(None, wanted.scenes), self.scene))
 
 
 def _all_data() -> Iterator[Any]:

@@ -25,6 +25,7 @@ from ...model.clips import Clip
 from ...procedural.creatures import Creature
 from ...procedural.figure.duets import DUETS
 from ...procedural.figure.source_clips import FIGURE_SKELETON, LOOKS, duet_clip, figure_clips
+from ..timing import frame_rate
 from .armatures import armature_of, meshes_of, rest_matrix
 from .asset_scene import AssetScene
 from .character import Character
@@ -39,7 +40,7 @@ class CharacterLoader:
     def __init__(self, scene: bpy.types.Scene, units_per_metre: float = 1.0) -> None:
         self._units_per_metre = units_per_metre
         self._assets = AssetScene()
-        self._sources = ClipSources(self._assets, scene.render.fps / scene.render.fps_base)
+        self._sources = ClipSources(self._assets, frame_rate(scene))
         self._figures: list[Character] = []
         self._bone_maps: dict[Character, BoneMap] = {}
 

@@ -19,6 +19,7 @@ from ...animation.rig.raw import RawRig
 from ...core.errors import UserError
 from ...formats.bvh import read_bvh
 from ...maths.arrays import Array
+from ..compat import action_curves
 from . import actions
 from .armatures import main_armature, meshes_of, read_rig
 from .asset_scene import ENDINGS, AssetScene, LoadedFile
@@ -96,9 +97,7 @@ class ClipSources:
         """The rig to play an action on: one that plays it already, or else one that it fits."""
         if rigs := [rig for rig in (target, *self._user_rigs()) if actions.fits(action, rig)]:
             return next((rig for rig in rigs if action in actions.actions_played_by(rig)), rigs[0])
-        keyed = [
-            n for _, curves in actions.slot_curves(action) for n in actions.keyed_bones(curves)
-        ]
+        keyed = actions.keyed_bones(action_curves(action))
         if not keyed:
             raise UserError(f"The action '{action.name}' moves no bones, so it is not a clip.")
         bones = {without_prefix(bone.name) for bone in target.data.bones}
