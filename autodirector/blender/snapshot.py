@@ -36,6 +36,7 @@ IGNORED_BY_TYPE = {
     "Action": "fcurves groups layers slots frame_range frame_start frame_end id_root",
     "FCurve": "group color color_mode",
     "Object": "material_slots",
+    "NodesModifier": "node_warnings panels",
     "Camera": "angle angle_x angle_y",
     "Key": "reference_key user",
     "Node": "inputs outputs location width height hide panel_states",

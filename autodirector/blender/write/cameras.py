@@ -31,21 +31,42 @@ TRANSFORM_GROUP = "Object Transforms"
 
 def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settings) -> Any:
     """A new camera object that follows the path. It is not linked into any scene."""
+    data = _make_camera_data(name, path, world, settings)
+    camera: Any = bpy.data.objects.new(name, data)
+    units, speed = world.units_per_metre, world.stretch.speed
+    for axis in range(3):
+        curve = new_curve(camera, "location", axis, TRANSFORM_GROUP)
+        _write_keys(curve, path.location, axis, speed, scale=units)
+    tilt, roll, pan = (new_curve(camera, "rotation_euler", n, TRANSFORM_GROUP) for n in range(3))
+    level = BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1)))
+    _write_keys(tilt, path.aim, 1, speed, offset=math.pi / 2)
+    _write_keys(roll, level, 0, speed)
+    _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
+    for number, curve in enumerate((tilt, pan) if path.shake else ()):
+        noise: Any = curve.modifiers.new("NOISE")
+        noise.scale, noise.strength = SHAKE_PERIOD_S * world.rate * speed, 2 * path.shake
+        phase = settings.seed * NOISE_PHASE_PER_SEED + number * NOISE_PHASE_STEP
+        noise.phase = phase % NOISE_PHASES + 1
+        use_legacy_noise(noise)
+    for curve in curves_of(camera):  # so that it stands in place before the next frame change
+        getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
+    for block in filter(None, (camera.animation_data.action, data.animation_data.action, data)):
+        block[GENERATED_KEY] = True
+    return camera
+
+
+def _make_camera_data(name: str, path: CameraPath, world: SceneModel, settings: Settings) -> Any:
+    """The lens, clipping and depth of field, with keys on whatever changes."""
     units, speed = world.units_per_metre, world.stretch.speed
     data: Any = bpy.data.cameras.new(name)
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
     data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT_ALPHA
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
-    data.clip_start = (
-        min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner) * units
-    )
-    data.clip_end = path.far * units
-    # Renderers take the aperture to be in scene units, whatever the unit scale.
-    data.dof.use_dof, data.dof.aperture_fstop = (
-        settings.depth_of_field or path.soft,
-        path.fstop / units,
-    )
+    near_m = min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner)
+    data.clip_start, data.clip_end = near_m * units, path.far * units
+    data.dof.use_dof = settings.depth_of_field or path.soft
+    data.dof.aperture_fstop = path.fstop / units  # renderers take the aperture to be in scene units
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units
     if np.ptp(path.focus.values):
         _write_keys(new_curve(data, "dof.focus_distance"), path.focus, 0, speed, scale=units)
@@ -53,39 +74,9 @@ def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settin
     for channel, (data_path, scale) in enumerate(optics):
         if path.optics and np.ptp(path.optics.values[:, channel]):
             _write_keys(new_curve(data, data_path), path.optics, channel, speed, scale=scale)
-    data.animation_data_create()
-
-    camera: Any = bpy.data.objects.new(name, data)
-    for axis in range(3):
-        _write_keys(
-            new_curve(camera, "location", axis, TRANSFORM_GROUP),
-            path.location,
-            axis,
-            speed,
-            scale=units,
-        )
-    tilt, roll, pan = (
-        new_curve(camera, "rotation_euler", axis, TRANSFORM_GROUP) for axis in range(3)
-    )
-    _write_keys(tilt, path.aim, 1, speed, offset=math.pi / 2)
-    _write_keys(
-        roll, BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1))), 0, speed
-    )
-    _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
-    for phase, curve in enumerate((tilt, pan) if path.shake else ()):
-        noise: Any = curve.modifiers.new("NOISE")
-        noise.scale, noise.strength = SHAKE_PERIOD_S * world.rate * speed, 2 * path.shake
-        noise.phase = (
-            settings.seed * NOISE_PHASE_PER_SEED + phase * NOISE_PHASE_STEP
-        ) % NOISE_PHASES + 1
-        use_legacy_noise(noise)
-    for curve in curves_of(camera):  # so that it stands in place before the next frame change
-        getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
-    for owner in (camera, data):
-        if owner.animation_data.action:
-            owner.animation_data.action[GENERATED_KEY] = True
-    data[GENERATED_KEY] = True
-    return camera
+    if lens_action := data.animation_data_create().action:
+        lens_action.name = f"{name}Focus"
+    return data
 
 
 def remove_unused_camera_data() -> None:
