@@ -59,9 +59,6 @@ class RayCaster(Protocol):
     def cast(self, starts: Array, ends: Array) -> RayHits:
         """The first hit on each segment from `starts` to `ends` [ray, 3]."""
 
-    def hits(self, starts: Array, ends: Array) -> Array:  # OLD
-        """`cast(starts, ends).distances`"""  # OLD
-
     def gaps(self, points: Array, reach: float) -> Array:
         """[point]: the distance to the nearest triangle, or `reach` if none is nearer."""
 

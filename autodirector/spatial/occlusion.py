@@ -49,7 +49,6 @@ class OcclusionQuery:
 
     def __init__(self, world: SceneModel) -> None:
         self.world, actors = world, world.actors
-        self.take = world  # OLD
         self.crowd = CrowdOccluders(world.extras) if world.extras else None
         # Each actor's bounding sphere: [frame, actor, 3] and [frame, actor].
         margins = np.array([HULL_MARGIN_SIZES * actor.size for actor in actors])
@@ -149,8 +148,6 @@ class OcclusionQuery:
             return "the crowd"
         return self.world.solid.owner(start, end) or "the set"
 
-    crowded, clear, room = blocked_by_bodies, line_of_sight, clearance  # OLD
-
 
 class CrowdOccluders:
     """A crowd's agents as upright cylinders, which block the view and the camera."""
@@ -196,8 +193,3 @@ class CrowdOccluders:
             over = np.maximum(np.maximum(z - self.extras.heights[agents], -z), 0)
             gaps[rows] = np.minimum(np.hypot(beside, over).min(axis=1), reach)
         return gaps
-
-
-def contact_points(actor: Actor, frames: Array) -> Array:  # OLD
-    centres = transform(actor.hull.poses[frames], np.zeros(3))  # OLD
-    return np.concatenate([actor.hull.points(frames), centres], axis=1)  # OLD

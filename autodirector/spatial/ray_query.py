@@ -76,9 +76,6 @@ class PatchRayCaster:
                 lengths = np.minimum(lengths, distances)
         return RayHits(distances, sources[:, 0], sources[:, 1], self._placed)
 
-    def hits(self, starts: Array, ends: Array) -> Array:  # OLD
-        return self.cast(starts, ends).distances  # OLD
-
     def _patches_crossed(
         self, starts: Array, ends: Array, directions: Array
     ) -> list[tuple[TrianglePatch, Array]]:

@@ -24,8 +24,6 @@ import autodirector
 from autodirector import api
 from autodirector.ui.sidebar_properties import sidebar
 
-SHORT_SHOTS = {"pace": 1, "max_shot_s": 2}
-
 
 def test_the_judge_passes_the_awkward_scene(tmp_path):
     scene, film, report = reference.scene("awkward"), tmp_path / "a.blend", tmp_path / "a.json"

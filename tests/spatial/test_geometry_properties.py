@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import sets
 from bpy_extras.object_utils import world_to_camera_view
-from casts import take_of
+from casts import scene_model_of
 from hypothesis import given
 from hypothesis import strategies as st
 from mathutils import Euler, Quaternion, Vector
@@ -186,15 +186,16 @@ def test_a_surface_is_hit_at_its_nearest_triangle(random):
         world.append(arrays.transform(placed[-1][2], mesh.vertices)[mesh.triangles])
     a, b, c = np.concatenate(world).swapaxes(0, 1)
     starts, ends = random.uniform(-5, 5, (2, 20, 3))
-    for start, end, found in zip(
-        starts, ends, BVHRayCaster(placed).hits(starts, ends), strict=True
-    ):
+    hits = BVHRayCaster(placed).cast(starts, ends)
+    for ray, (start, end) in enumerate(zip(starts, ends, strict=True)):
         system = np.stack([b - a, c - a, np.broadcast_to(start - end, a.shape)], axis=-1)
         u, v, t = np.linalg.solve(system, (start - a)[..., None])[..., 0].T
-        shares = t[(u >= 0) & (v >= 0) & (u + v <= 1) & (t >= 0) & (t <= 1)]
-        assert found == pytest.approx(
-            shares.min(initial=np.inf) * arrays.length(end - start), abs=1e-3
-        )
+        crossed = (u >= 0) & (v >= 0) & (u + v <= 1) & (t >= 0) & (t <= 1)
+        distances = np.where(crossed, t, np.inf) * arrays.length(end - start)
+        assert hits.distances[ray] == pytest.approx(distances.min(), abs=1e-3)
+        if hits.blocked[ray]:
+            named = 10 * hits.meshes[ray] + hits.triangles[ray]
+            assert distances[named] == pytest.approx(distances.min(), abs=1e-3)
 
 
 @seeded(10)
@@ -206,10 +207,10 @@ def test_a_sight_line_is_clear_when_blender_finds_nothing_on_it(random):
         box.rotation_euler = Quaternion(arrays.unit(random.normal(size=4))).to_euler()
         if number % 2:
             sets.travel(box, box.location + Vector((0, *random.uniform(1, 2, 2))))
-    sight, frame = OcclusionQuery(take_of(scene)), int(random.integers(6))
+    occlusion, frame = OcclusionQuery(scene_model_of(scene)), int(random.integers(6))
     starts, ends = random.uniform((-11, -1, 0.2), (11, 1, 4), (2, 60, 3))
     starts[:, 1], ends[:, 1] = -6, 6
-    clear = sight.clear(np.full(60, frame), starts, ends)
+    clear = occlusion.line_of_sight(np.full(60, frame), starts, ends)
     scene.frame_set(1 + frame)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     rays = zip(starts, arrays.unit(ends - starts), arrays.length(ends - starts), strict=True)

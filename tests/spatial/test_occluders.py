@@ -5,7 +5,7 @@ import math
 import bpy
 import pytest
 import sets
-from casts import assert_blocks_as_in_blender, take_of
+from casts import assert_blocks_as_in_blender, scene_model_of
 from cues import Talk
 
 from autodirector import api
@@ -19,9 +19,9 @@ def test_instanced_walls_block():
     sets.instance("Near", kit, (-4, 5, 0)).rotation_euler.z = 0.7
     wing = sets.gather("Wing", [sets.instance("Inner", kit, (1, 0, 0))], in_scene=False)
     sets.instance("Far", wing, (3, 8, 0)).scale = (1.5, 1, 0.8)
-    take = take_of(scene)
-    assert [actor.name for actor in take.actors] == ["Anna"]
-    assert_blocks_as_in_blender(scene, take)
+    world = scene_model_of(scene)
+    assert [actor.name for actor in world.actors] == ["Anna"]
+    assert_blocks_as_in_blender(scene, world)
 
 
 def scatter_with_nodes(ground, trunk):
@@ -54,9 +54,9 @@ def test_scattered_instances_block(how):
     sets.walker()
     ground = sets.sheet("Wood", (-5, 5, 0), (5, 5, 0), (5, 10, 0), (-5, 10, 0))
     how(ground, sets.box("Trunk", (30, 30, 0), (1.5, 1.5, 4)))
-    take = take_of(scene)
-    assert [actor.name for actor in take.actors] == ["Anna"]
-    assert_blocks_as_in_blender(scene, take)
+    world = scene_model_of(scene)
+    assert [actor.name for actor in world.actors] == ["Anna"]
+    assert_blocks_as_in_blender(scene, world)
 
 
 def test_text_and_curves_block():
@@ -66,7 +66,7 @@ def test_text_and_curves_block():
     sign.data.size, sign.rotation_euler.x = 4, math.pi / 2
     pipe = sets.road()
     pipe.location, pipe.data.bevel_depth = (2, 4, 1), 0.4
-    assert_blocks_as_in_blender(scene, take_of(scene))
+    assert_blocks_as_in_blender(scene, scene_model_of(scene))
 
 
 @pytest.mark.parametrize("stands_at_first", [True, False])

@@ -12,13 +12,15 @@ from autodirector.director.actors.scene_builder import build_scene_model
 from autodirector.model.settings import resolve_settings
 
 
-def take_of(scene, **settings):
+def scene_model_of(scene, **settings):
     sample, _ = finish(sample_scene(scene, scene.view_layers[0]))
     return finish(build_scene_model(sample, resolve_settings(("Test", settings)), BVHRayCaster))
 
 
 def cast_of(scene, **settings):
-    return {actor.name: actor for actor in take_of(scene, **settings).actors if actor.weight > 0}
+    return {
+        actor.name: actor for actor in scene_model_of(scene, **settings).actors if actor.weight > 0
+    }
 
 
 def kinds(cast):
@@ -37,13 +39,13 @@ def assert_bounds(scene, actor, objects, slack, units=1):
         assert np.allclose(actor.high[index], points.max(axis=0), atol=slack), frame
 
 
-def assert_blocks_as_in_blender(scene, take):
+def assert_blocks_as_in_blender(scene, world):
     """Level rays all over the set stop where Blender's do, and some do stop."""
     scene.frame_set(scene.frame_start)
     spots = np.random.default_rng(1).uniform((-9, 3, 0.1), (9, 12, 2), (2, 400, 3))
     theirs = [first_hit(scene, start, end) is not None for start, end in zip(*spots, strict=True)]
     assert sum(theirs) > 10
-    assert np.isfinite(take.opaque.hits(*spots)).tolist() == theirs
+    assert world.opaque.cast(*spots).blocked.tolist() == theirs
 
 
 def rigify_human():

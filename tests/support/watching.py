@@ -9,7 +9,7 @@ import sets
 from autodirector.blender.read.ray_caster import BVHRayCaster
 from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
-from autodirector.director.actors.motion import ActorMotion
+from autodirector.director.actors.motion import measure_motions
 from autodirector.director.actors.scene_builder import build_scene_model
 from autodirector.director.events.detection import DETECTORS, Revise, run_detectors
 from autodirector.director.events.detectors.marks import with_marks
@@ -22,53 +22,42 @@ def sample():
     return finish(sample_scene(scene, scene.view_layers[0]))[0]
 
 
-def take():
+def scene_model():
     return finish(build_scene_model(sample(), Settings(), BVHRayCaster))
 
 
-def events_in(take):
-    motions = [ActorMotion(take, index) for index in range(len(take.actors))]
+def events_in(world):
+    """What the detectors of bodily actions and marks find: no flights, predictions or patterns."""
+    motions = measure_motions(world)
     bodily = DETECTORS[: DETECTORS.index(Revise(with_marks)) + 1]
-    return finish(run_detectors(motions, OcclusionQuery(take), bodily))
+    return finish(run_detectors(motions, OcclusionQuery(world), bodily))
 
 
-class Seen:
-    """The events of a take, or of the open scene, in seconds and names."""
+class Detected:
+    """The events of a scene model, or of the open scene, in seconds and names."""
 
     def __init__(self, of=None):
-        self.take = of or take()
-        self.events = events_in(self.take)
+        self.world = of or scene_model()
+        self.events = events_in(self.world)
         self.kinds = {event.kind for event in self.events}
 
     def all(self, kind):
         return [event for event in self.events if event.kind == kind]
 
     def when(self, kind):
-        return [event.peak / self.take.rate for event in self.all(kind)]
+        return [event.peak / self.world.rate for event in self.all(kind)]
 
     def spans(self, kind):
-        return np.array([(e.start, e.end + 1) for e in self.all(kind)]) / self.take.rate
+        return np.array([(e.start, e.end + 1) for e in self.all(kind)]) / self.world.rate
 
     def who(self, kind):
-        return [tuple(self.take.actors[a].name for a in e.actors) for e in self.all(kind)]
+        return [tuple(self.world.actors[a].name for a in e.actors) for e in self.all(kind)]
 
 
-def window(take, start, stop):
-    """Part of a take, as if there were no more."""
-
-    def cut(holder, *names):
-        return holder and replace(holder, **{n: getattr(holder, n)[start:stop] for n in names})
-
-    actors = tuple(
-        replace(
-            cut(actor, "present", "low", "high", "core", "facing"),
-            hull=cut(actor.hull, "poses"),
-            head=cut(actor.head, "centre", "base", "gaze"),
-            limbs=cut(actor.limbs, "chest", "hands", "feet"),
-        )
-        for actor in take.actors
-    )
-    return replace(take, frames=take.frames[start:stop], actors=actors)
+def window(world, start, stop):
+    """Some of a scene model's frames, as if there were no more."""
+    actors = tuple(actor.during(slice(start, stop)) for actor in world.actors)
+    return replace(world, frames=world.frames[start:stop], actors=actors)
 
 
 def animate(owner, data_path, curve, index=0):

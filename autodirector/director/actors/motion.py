@@ -56,7 +56,6 @@ class ActorMotion:
 
     def __init__(self, world: SceneModel, index: int) -> None:
         self.world, self.index = world, index
-        self.take = world  # OLD
         self.actor: Actor = world.actors[index]
         # Bodies of different sizes move alike at speeds that go with the root of their size.
         self.natural_speed = float(np.sqrt(GRAVITY * self.actor.size))

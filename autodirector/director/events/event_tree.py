@@ -70,7 +70,6 @@ class EventTree:
     ) -> None:
         """When `live`, a prediction is all there is of the future, and counts in full."""
         self.motions, self.world, self.events, self.style = motions, motions[0].world, events, style
-        self.take = self.world  # OLD
         self.names = [motion.actor.name for motion in motions]
         self.weights = {**style.interest, **{each.name: each.interest for each in style.patterns}}
         self.play = BallGame(motions, events)

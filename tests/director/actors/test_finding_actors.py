@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference
 import sets
-from casts import assert_bounds, cast_of, degrees_off, kinds, rigify_human, take_of
+from casts import assert_bounds, cast_of, degrees_off, kinds, rigify_human, scene_model_of
 from cues import Talk
 from measuring import assert_plays, hides_head, in_frame, joint, play, shot_at, surface
 
@@ -152,12 +152,12 @@ def test_physics_is_run_up_to_a_late_start_and_its_risks_are_named():
     crate = sets.box("Crate", (0, 0, 30), (0.5, 0.5, 0.5))
     by_physics(crate)
     scene.frame_start, scene.rigidbody_world.point_cache.frame_end = 30, 60
-    take = take_of(scene)
-    assert "unbaked" in take.warnings[0]
-    assert "frame 60" in take.warnings[1]
+    world = scene_model_of(scene)
+    assert "unbaked" in world.warnings[0]
+    assert "frame 60" in world.warnings[1]
     for frame in range(1, 41):
         scene.frame_set(frame)
-    assert math.dist(take.actors[0].core[10], crate.matrix_world.translation) < 0.01
+    assert math.dist(world.actors[0].core[10], crate.matrix_world.translation) < 0.01
 
 
 def test_a_driver_that_may_not_run_is_named(tmp_path):
@@ -166,7 +166,7 @@ def test_a_driver_that_may_not_run_is_named(tmp_path):
     driver = sets.box("Drone", (0, 0, 3), (1, 1, 0.2)).driver_add("location", 0).driver
     driver.expression = "bpy.context.scene.frame_current / 12"
     scene = open_scene(sets.save(tmp_path / "driven.blend"))
-    (warning,) = take_of(scene).warnings
+    (warning,) = scene_model_of(scene).warnings
     assert "'Drone'" in warning
     assert "Python" in warning
 
@@ -232,9 +232,9 @@ def test_a_door_moves_and_its_house_stays_in_the_set(parented):
     hinge = sets.add("Hinge", at=(3, 0, 0), parent=house if parented else None)
     sets.box("Door", (0, -0.45, 1), (0.05, 0.9, 2), hinge)
     sets.key(hinge, "rotation_euler", {1: 0, 48: -1.5}, 2)
-    take = take_of(scene)
-    assert {a.name: a.kind for a in take.actors} == {"Anna": "figure", "Hinge": "prop"}
-    assert take.opaque.owner(np.array((0, 0, 1.0)), np.array((-9, 0, 1.0))) == "House"
+    world = scene_model_of(scene)
+    assert {a.name: a.kind for a in world.actors} == {"Anna": "figure", "Hinge": "prop"}
+    assert world.opaque.owner(np.array((0, 0, 1.0)), np.array((-9, 0, 1.0))) == "House"
     assert {shot.subjects[0] for shot in api.direct(scene).shots} == {"Anna"}
 
 
@@ -368,8 +368,8 @@ def test_real_characters_have_a_head_a_facing_and_bounds(file):
         top = top.parent
     turntable = top.parent = sets.add("Turntable")
     turntable.rotation_euler.z = math.radians(50)
-    take = take_of(scene)
-    (actor,), units = take.actors, take.units_per_metre
+    world = scene_model_of(scene)
+    (actor,), units = world.actors, world.units_per_metre
     assert actor.kind == ("creature" if "fox" in file else "figure")
     assert degrees_off(actor.facing, -40) < 25
     assert degrees_off(actor.head.gaze, -40) < 25

@@ -5,11 +5,10 @@ from xml.etree import ElementTree
 
 import bpy
 import pytest
-import reference
 import sets
 
 import autodirector
-from autodirector import api
+from autodirector import api, cli
 from autodirector.ui.director import events_panel, prediction_overlay
 from autodirector.ui.sidebar_properties import sidebar
 
@@ -27,6 +26,15 @@ def race():
     sets.travel(sets.car("Hare", (-35, 0, 0)), (35, 0, 0))
     sets.travel(sets.car("Tortoise <&>", (-20, 3, 0)), (20, 3, 0))
     return scene
+
+
+@pytest.fixture(scope="module")
+def race_film():
+    return api.direct(race())
+
+
+def run_command(*arguments):
+    assert cli.run([str(argument) for argument in arguments]) == 0
 
 
 def entries(film):
@@ -57,12 +65,12 @@ def test_any_object_can_be_made_a_zone(add_on):
         api.analyse(scene, zones="Pitt")
 
 
-def test_the_command_reports_and_changes_nothing(tmp_path):
+def test_the_command_reports_and_changes_nothing(tmp_path, capsys):
     race()
     blend = sets.save(tmp_path / "race.blend")
     before, report, picture = blend.read_bytes(), tmp_path / "r.json", tmp_path / "t.svg"
-    said = reference.command("analyse", blend, "--report", report, "--timeline", picture).stdout
-    assert "Hare overtakes Tortoise <&>" in said
+    run_command("analyse", blend, "--report", report, "--timeline", picture)
+    assert "Hare overtakes Tortoise <&>" in capsys.readouterr().out
     told = json.loads(report.read_text())
     assert (told["actors"], told["shots"]) == (["Hare", "Tortoise <&>"], [])
     assert "overtake" in ElementTree.parse(picture).getroot().itertext()
@@ -71,19 +79,16 @@ def test_the_command_reports_and_changes_nothing(tmp_path):
 
 def test_the_live_flag(tmp_path):
     race().frame_end = 48
-    blend, report, picture = (
-        sets.save(tmp_path / "a.blend"),
-        tmp_path / "r.json",
-        tmp_path / "t.svg",
-    )
+    blend = sets.save(tmp_path / "a.blend")
+    report, picture = tmp_path / "r.json", tmp_path / "t.svg"
     out = ("--out", tmp_path / "b.blend", "--report", report, "--timeline", picture)
-    reference.command("direct", blend, "--live", *out)
+    run_command("direct", blend, "--live", *out)
     assert json.loads(report.read_text())["settings"]["live"] is True
     assert "sh010" in picture.read_text()
 
 
-def test_each_shot_keeps_its_path_through_the_tree():
-    film = api.direct(race())
+def test_each_shot_keeps_its_path_through_the_tree(race_film):
+    film = race_film
     (overtake,) = (event for event in film.events if event.kind == "overtake")
     shot = next(shot for shot in film.shots if shot.start <= overtake.frame <= shot.end)
     assert shot.reason == "Hare overtakes Tortoise <&>"
@@ -93,8 +98,8 @@ def test_each_shot_keeps_its_path_through_the_tree():
     assert taken[2].startswith("    ► Hare (4.0 m, 8.8 m/s)")
 
 
-def test_the_timeline_has_each_shot_and_each_actors_events():
-    film = api.direct(race())
+def test_the_timeline_has_each_shot_and_each_actors_events(race_film):
+    film = race_film
     words = {text.strip() for text in ElementTree.fromstring(api.timeline(film)).itertext()}
     assert words >= {*(shot.camera for shot in film.shots), *film.actors, "overtake"}
 

@@ -26,16 +26,16 @@ def test_captures_get_the_actions_that_describe_them():
 @pytest.mark.parametrize("name", ["dialogue", "gym", "chase", "stunt"])
 def test_the_moments_of_a_reference_scene_are_found_and_little_else(name):
     sets.reopen(reference.scene(name))
-    take = watching.take()
-    tree, _ = finish(analyse_scene(take, reader.load_preset(), 1))
+    world = watching.scene_model()
+    tree, _ = finish(analyse_scene(world, reader.load_preset(), 1))
     unexplained = [e for e in tree.events if e.source == "observed" and e.kind not in ROUTINE]
     for moment in reference.truth(name)["moments"]:
         found = [
             event
             for event in unexplained
             if event.kind == moment["kind"]
-            and abs(take.frames[event.peak] - moment["frame"]) <= take.rate / 2
-            and set(moment["objects"]) <= {take.actors[actor].name for actor in event.actors}
+            and abs(world.frames[event.peak] - moment["frame"]) <= world.rate / 2
+            and set(moment["objects"]) <= {world.actors[actor].name for actor in event.actors}
         ]
         assert found, moment
         unexplained.remove(found[0])

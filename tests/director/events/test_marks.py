@@ -8,7 +8,7 @@ import pytest
 import sets
 import watching
 from pytest import approx
-from watching import Seen, animate
+from watching import Detected, animate
 
 from autodirector.model.marks import OWN_MARKER_PREFIX
 
@@ -19,8 +19,8 @@ def talk():
     return sets.conversation(6, start=101)
 
 
-def marked(seen):
-    return [event for event in seen.events if event.source == "marked"]
+def marked(found):
+    return [event for event in found.events if event.source == "marked"]
 
 
 def switch(owner, name, start, end, holder=None, path=""):
@@ -54,9 +54,9 @@ def speaker(folder, *lines, parent=None, at=(0, 0, 1.6), width=2):
 )
 def test_a_marker_says_who_does_what(talk, words, kind, who):
     talk.timeline_markers.new(words, frame=149)
-    seen = Seen()
-    assert [event.kind for event in marked(seen)] == [kind]
-    assert (seen.who(kind), seen.when(kind)) == ([who], [2])
+    found = Detected()
+    assert [event.kind for event in marked(found)] == [kind]
+    assert (found.who(kind), found.when(kind)) == ([who], [2])
 
 
 def test_other_markers_are_left_alone(talk):
@@ -64,13 +64,13 @@ def test_other_markers_are_left_alone(talk):
         talk.timeline_markers.new(words, frame=120)
     talk.timeline_markers.new("Anna jumps", frame=50)
     sets.own_camera("Ben falls", 130)
-    assert not marked(Seen())
+    assert not marked(Detected())
 
 
-def test_a_mark_stands_in_place_of_what_is_seen(talk):
+def test_a_mark_stands_in_place_of_what_is_detected(talk):
     animate(talk.objects["Ben"], "location", watching.leap(2, 0.6), 2)
     talk.timeline_markers.new("Ben jumps", frame=152)
-    assert [(event.source, event.peak) for event in Seen().all("jump")] == [("marked", 51)]
+    assert [(event.source, event.peak) for event in Detected().all("jump")] == [("marked", 51)]
 
 
 @pytest.mark.parametrize("on", ["rig", "armature", "bone", "skin", "strip", "driver", "empty"])
@@ -92,10 +92,10 @@ def test_a_keyed_property_says_who_is_talking(talk, on):
             animation = owner.animation_data
             animation.nla_tracks.new().strips.new("Lines", 101, animation.action)
             animation.action = None
-    seen = Seen()
-    assert seen.who("talk") == [("Ben", "Anna")]
-    assert seen.spans("talk") == approx(np.array([[1, 2.5]]))
-    assert "gesture" not in seen.kinds
+    found = Detected()
+    assert found.who("talk") == [("Ben", "Anna")]
+    assert found.spans("talk") == approx(np.array([[1, 2.5]]))
+    assert "gesture" not in found.kinds
 
 
 def test_other_properties_are_left_alone(talk):
@@ -112,9 +112,9 @@ def test_a_speaker_talks_while_its_sound_is_loud(talk, tmp_path, packed, width):
     if packed:
         voice.data.sound.pack()
         (tmp_path / "voice.wav").unlink()
-    seen = Seen()
-    assert seen.who("talk") == [("Ben", "Anna")] * 2
-    assert seen.spans("talk") == approx(np.array([[1, 2], [3.5, 4.5]]), abs=0.05)
+    found = Detected()
+    assert found.who("talk") == [("Ben", "Anna")] * 2
+    assert found.spans("talk") == approx(np.array([[1, 2], [3.5, 4.5]]), abs=0.05)
 
 
 @pytest.mark.parametrize("content", [None, b"OggS", b"RIFF0000WAVEfmt 0000"])
@@ -124,19 +124,19 @@ def test_a_sound_that_cannot_be_read_lasts_as_long_as_its_strip(talk, tmp_path, 
     if content:
         (tmp_path / "other").write_bytes(content)
     voice.data.sound.filepath = str(tmp_path / "other")
-    assert Seen().spans("talk") == approx(np.array([[1, 3]]))
+    assert Detected().spans("talk") == approx(np.array([[1, 3]]))
 
 
 @pytest.mark.parametrize(("at", "who"), [((-0.7, 0, 1.6), [("Anna", "Ben")]), ((9, 0, 3), [])])
 def test_a_loose_speaker_speaks_for_a_head_beside_it(talk, tmp_path, at, who):
     speaker(tmp_path, (0, 2), at=at)
-    assert Seen().who("talk") == who
+    assert Detected().who("talk") == who
 
 
 def test_an_engine_and_a_muted_speaker_say_nothing(talk, tmp_path):
     speaker(tmp_path, (0, 2), parent=sets.travel(sets.car("Car", (0, 5, 0)), (20, 5, 0)))
     speaker(tmp_path, (0, 2), parent=talk.objects["Ben"]).data.muted = True
-    assert not marked(Seen())
+    assert not marked(Detected())
 
 
 def test_reading_marks_changes_nothing(talk, tmp_path):

@@ -1,4 +1,4 @@
-"""Subjective actions: histories that are like a pattern, and what their meanings do to shots."""
+"""Matching histories of states to patterns, and what their meanings do to shots."""
 
 import numpy as np
 import pytest

@@ -13,7 +13,7 @@ from autodirector import api
 from autodirector.director.events.prediction.ballistics import BallisticArc, fit_arc
 
 
-def told(film, kind, source="predicted"):
+def events_of(film, kind, source="predicted"):
     return [event for event in film.events if (event.kind, event.source) == (kind, source)]
 
 
@@ -31,7 +31,7 @@ def test_the_missile_is_predicted_in_a_scene():
     scene = sets.fresh(12)
     sets.sheet("Range", (40, -99, 0), (999, -99, 0), (999, 99, 0), (40, 99, 0))
     sets.thrown("Missile", (0, 0, 0.2), (100 * math.cos(math.pi / 6), 0, 50), gravity=10)
-    (landing,) = told(api.analyse(scene), "land")
+    (landing,) = events_of(api.analyse(scene), "land")
     assert landing.foreseen < 25 + 12
     assert landing.frame == 25 + 10 * 24
     assert landing.place[0] == pytest.approx(866, abs=0.5)
@@ -55,13 +55,13 @@ def test_a_landing_is_predicted_against_the_real_set(fps, gravity):
         "Ball", (0, 0, 0.2), (5, 0, 3.9 * gravity**0.5), gravity=gravity, floor=3
     )
     film = api.analyse(scene)
-    (landing,) = told(film, "land")
+    (landing,) = events_of(film, "land")
     assert landing.words == "Ball is about to land on Roof"
     assert abs(landing.frame - (1 + fps * (1 + flight))) <= 1
     assert math.dist(landing.place, (5 * flight, 0, 3.2)) < 0.2
     assert landing.frame - landing.foreseen > 1.2 * fps
     assert 0.8 < landing.probability < 1
-    assert [abs(e.frame - 1 - fps) <= 1 for e in told(film, "launch", "observed")] == [True]
+    assert [abs(e.frame - 1 - fps) <= 1 for e in events_of(film, "launch", "observed")] == [True]
 
 
 @pytest.mark.parametrize("live", [False, True])
@@ -96,18 +96,18 @@ def head_on(swerve):
 
 def test_a_collision_is_seen_coming():
     film = head_on(swerve=0)
-    (warning,), (crash,) = told(film, "collision"), told(film, "collision", "observed")
+    (warning,), (crash,) = events_of(film, "collision"), events_of(film, "collision", "observed")
     assert abs(warning.frame - crash.frame) <= 2
     assert crash.frame - warning.foreseen >= 24
-    assert not told(film, "near_miss", "observed")
+    assert not events_of(film, "near_miss", "observed")
 
 
 def test_a_collision_that_does_not_happen_is_a_near_miss():
     film = head_on(swerve=2.6)
-    (miss,) = told(film, "near_miss", "observed")
+    (miss,) = events_of(film, "near_miss", "observed")
     assert set(miss.objects) == {"Red", "Blue"}
     assert abs(miss.frame - 97) <= 3
-    assert told(film, "collision") and not told(film, "collision", "observed")
+    assert events_of(film, "collision") and not events_of(film, "collision", "observed")
 
 
 def test_braking_is_allowed_for():
@@ -115,7 +115,7 @@ def test_braking_is_allowed_for():
     # The gap of 9 m closes 1.5 s after the one in front brakes.
     sets.move(sets.car("Front"), lambda t: (13 + 14 * t - 4 * np.clip(t - 1, 0, 1.5) ** 2, 0, 0))
     sets.move(sets.car("Back"), lambda t: (14 * t - 9 * max(t - 2.5, 0), 0, 0))
-    first, *later = sorted(told(api.analyse(scene), "collision"), key=lambda e: e.foreseen)
+    first, *later = sorted(events_of(api.analyse(scene), "collision"), key=lambda e: e.foreseen)
     assert first.foreseen < 61 - 12
     assert all(abs(warning.frame - 61) <= 2 for warning in (first, *later))
 
@@ -125,7 +125,9 @@ def test_only_the_first_thing_in_the_way_is_expected_to_be_hit():
     sets.travel(sets.car("Car", (-24, 0, 0)), (-4, 0, 0))
     for name, x in (("Near", 0), ("Far", 3)):
         sets.key(sets.box(name, (x, 0, 0.6), (1.2,) * 3), "rotation_euler", {1: 0, 48: 0.1}, 2)
-    assert {event.objects for event in told(api.analyse(scene), "collision")} == {("Car", "Near")}
+    assert {event.objects for event in events_of(api.analyse(scene), "collision")} == {
+        ("Car", "Near")
+    }
 
 
 @pytest.mark.parametrize(("lean", "words"), [(0, ["Car is about to hit Wall"]), (8, [])])
@@ -133,7 +135,7 @@ def test_a_car_is_expected_to_hit_a_wall_but_not_a_ramp(lean, words):
     scene = sets.fresh(3)
     sets.sheet("Wall", (2, -9, 0), (2, 9, 0), (2 + lean, 9, 3), (2 + lean, -9, 3))
     sets.move(sets.car("Car"), lambda t: (15 * min(t - 2, 0), 0, 0))
-    warnings = told(api.analyse(scene), "collision")
+    warnings = events_of(api.analyse(scene), "collision")
     assert [warning.words for warning in warnings] == words
     assert all(abs(each.frame - 49) <= 1 and each.foreseen < 49 - 18 for each in warnings)
 
@@ -142,9 +144,9 @@ def test_a_thrown_ball_is_seen_to_land_and_not_to_fall():
     scene = sets.fresh(4)
     _, flight = sets.thrown("Ball", (0, 0, 1.5), (6, 0, 5))
     film = api.analyse(scene)
-    (landing,) = told(film, "land", "observed")
+    (landing,) = events_of(film, "land", "observed")
     assert abs(landing.frame - 25 - 24 * flight) <= 1.5
-    assert not told(film, "fall", "observed")
+    assert not events_of(film, "fall", "observed")
 
 
 def test_a_ball_that_fells_someone_was_no_pass():
@@ -158,12 +160,14 @@ def test_a_ball_that_fells_someone_was_no_pass():
 
     sets.move(sets.box("Ball", (0, 0, 0), (0.2,) * 3), place_at)
     film = api.analyse(scene)
-    assert not told(film, "pass", "observed")
+    assert not events_of(film, "pass", "observed")
     for source in ("predicted", "observed"):
-        assert [event.objects for event in told(film, "collision", source)] == [("Ball", "Ben")]
+        assert [event.objects for event in events_of(film, "collision", source)] == [
+            ("Ball", "Ben")
+        ]
 
 
-def test_cars_in_their_own_lanes_are_no_news():
+def test_cars_in_their_own_lanes_get_no_predictions():
     scene = sets.fresh(4)
     for lane in range(12):
         sets.travel(sets.car(f"Car {lane}", (-20 - lane, 4 * lane, 0)), (20 + lane, 4 * lane, 0))
@@ -174,7 +178,7 @@ def test_a_long_sprint_is_expected_to_end():
     scene = sets.fresh(13)
     sets.person("Anna", [Run([(0, -38)])], (0, 30), (0, 0))
     sets.person("Ben", [Walk([(30, -38)])], (30, 30), (30, 0))
-    (tiring, *_) = found = told(api.analyse(scene), "tiring")
+    (tiring, *_) = found = events_of(api.analyse(scene), "tiring")
     assert {event.objects for event in found} == {("Anna",)}
     assert 7 * 24 < tiring.foreseen < 10 * 24
     assert 0.5 < tiring.probability <= 0.7

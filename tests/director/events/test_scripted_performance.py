@@ -1,17 +1,21 @@
-"""The demo's story: what is recognised in it, and how the presets and sliders film it."""
+"""A keyed story of three people: what is recognised in it, and how the presets and sliders film it."""
 
 from itertools import combinations, pairwise
 
 import bpy
 import numpy as np
 import pytest
+from casts import scene_model_of
 from scripted_demo import build_scripted_demo
 
-from autodirector import api
+from autodirector.core.progress import finish
+from autodirector.director.offline import direct_offline
 from autodirector.formats.presets.library import built_in
+from autodirector.formats.presets.reader import load_preset
+from autodirector.model.settings import resolve_settings
 from autodirector.model.shots import SIZES, STILL_MOVES
 
-# The demo in every style. The install test directs it on the other wheel.
+# The install test directs a like story on the other wheel.
 pytestmark = [pytest.mark.wheel("5.2"), pytest.mark.slow]
 
 
@@ -19,10 +23,17 @@ pytestmark = [pytest.mark.wheel("5.2"), pytest.mark.slow]
 def films():
     bpy.ops.wm.read_homefile(use_empty=True)
     build_scripted_demo(bpy.context.scene)
-    found = {name: api.direct(preset=name) for name in built_in()}
-    found["seed"] = api.direct(seed=2)
-    found["wide"] = api.direct(closeness=0, movement=0, pace=1)
-    found["close"] = api.direct(closeness=1, movement=1, pace=0.2)
+    world = scene_model_of(bpy.context.scene)  # read once, for all the films
+
+    def direct(preset="default", **values):
+        style = load_preset(preset)
+        settings = resolve_settings((style.source, style.settings), ("Test", values))
+        return finish(direct_offline(world, style, settings))
+
+    found = {name: direct(name) for name in built_in()}
+    found["seed"] = direct(seed=2)
+    found["wide"] = direct(closeness=0, movement=0, pace=1)
+    found["close"] = direct(closeness=1, movement=1, pace=0.2)
     return found
 
 
