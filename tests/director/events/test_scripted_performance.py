@@ -1,4 +1,4 @@
-"""A keyed story of three people: what is recognised in it, and how the presets and sliders film it."""
+"""A keyed story of three people: what is recognised, and how presets and sliders film it."""
 
 from itertools import combinations, pairwise
 
