@@ -22,10 +22,7 @@ from ..records import choices
 
 CROWD_PANEL = "autodirector_crowd_setup"
 # By the scene's property, the keys anywhere inside it that may hold a path.
-PATH_KEYS = {
-    choices.KEY: ("preset", "story", "plan"),
-    CROWD_PANEL: ("path", "behaviour_file"),
-}
+PATH_KEYS = {choices.KEY: ("preset", "story", "plan"), CROWD_PANEL: ("path", "behaviour_file")}
 
 
 def stored_paths(record: str) -> Iterator[tuple[Any, str]]:

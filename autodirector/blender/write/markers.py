@@ -48,10 +48,7 @@ def merge_into_neighbour(scene: Any, shots: list[PlayedShot], number: int) -> No
 
 def _event_markers(film: Film) -> set[tuple[int, str]]:
     return {
-        (
-            event.cue,
-            shorten_name(OWN_MARKER_PREFIX + event.words),
-        )
+        (event.cue, shorten_name(OWN_MARKER_PREFIX + event.words))
         for event in film.events
         if event.matters and event.source != "marked"
     }
