@@ -222,3 +222,12 @@ def test_a_farm_needs_a_saved_file_with_a_camera(tmp_path):
     with pytest.raises(api.UserError, match="has no camera"):
         api.farm_render(sets.reopen(sets.save(tmp_path / "bare.blend")), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_grade_on_a_shots_own_strip_is_rendered_after_its_cut_is_dragged(tmp_path):
+    scene = hand_cut(4, (1, 3))
+    screen, _ = api.sequence(scene)
+    screen.sequence_editor.strips[1].color_multiply = 0
+    scene.timeline_markers[1].frame = 2
+    frames = api.render(scene, tmp_path / "out", (1, 4)).frames
+    assert [pixels(frame)[..., :3].any() for frame in frames] == [True, False, False, False]

@@ -18,12 +18,11 @@ from ...core.progress import Progress, Work
 from ...core.temp_files import temp_folder
 from ...formats.truncation import is_complete_mp4, is_complete_png
 from ...model.played_shot import PlayedShot
-from ..compat import override_file_format, strips_of
+from ..compat import override_file_format
 from ..overrides import Overrides
 from ..read.timeline import played_shots
 from ..silence_output import operator_error_cause, silence_output
-from ..write.sequencer.scene import sequencer_scene_of
-from ..write.sequencer.strip_record import is_generated_strip
+from ..write.sequencer.scene import has_own_picture, sequencer_scene_of
 from .data_digest import data_digest
 from .playhead import fill_caches, looking_through, set_time, times_to_step
 from .workbench import discard_render_result, require_graphics
@@ -49,10 +48,9 @@ class RenderableEdit:
 
     @property
     def scene(self) -> Any:
-        """The scene to render: the sequencer scene only if the artist added pictures there."""
+        """The scene to render: the sequencer scene only if the artist changed its picture."""
         sequencer = sequencer_scene_of(self.story)
-        theirs = [s for s in strips_of(sequencer) if not is_generated_strip(s)] if sequencer else []
-        return sequencer if any(s.type != "SOUND" and not s.mute for s in theirs) else self.story
+        return sequencer if sequencer and has_own_picture(sequencer) else self.story
 
     @property
     def spans(self) -> list[range]:
