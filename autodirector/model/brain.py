@@ -33,7 +33,8 @@ ACTS = {
     "wave": "Stand and wave",
     "talk": "Stand and talk",
     "sit": "Sit where it is",
-    "herd": "Keep with the others and go their way. With no other act running, roam the `area` as one",
+    "herd": "Keep with the others and go their way. "
+    "With no other act running, roam the `area` as one",
     "march": "The whole group keeps rank and step, along the `path` or straight to the `goal`",
     "perform": "The whole group plays its `takes`, as vignettes",
     "fly": "The whole group is a flock in the air",
