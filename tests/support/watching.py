@@ -11,8 +11,7 @@ from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
 from autodirector.director.actors.motion import measure_motions
 from autodirector.director.actors.scene_builder import build_scene_model
-from autodirector.director.events.detection import DETECTORS, Revise, run_detectors
-from autodirector.director.events.detectors.marks import with_marks
+from autodirector.director.events.detection import ACTION_DETECTORS, run_detectors
 from autodirector.model.settings import Settings
 from autodirector.spatial.occlusion import OcclusionQuery
 
@@ -27,10 +26,8 @@ def scene_model():
 
 
 def events_in(world):
-    """What the detectors of bodily actions and marks find: no flights, predictions or patterns."""
     motions = measure_motions(world)
-    bodily = DETECTORS[: DETECTORS.index(Revise(with_marks)) + 1]
-    return finish(run_detectors(motions, OcclusionQuery(world), bodily))
+    return finish(run_detectors(motions, OcclusionQuery(world), ACTION_DETECTORS))
 
 
 class Detected:

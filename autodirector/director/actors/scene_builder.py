@@ -99,10 +99,8 @@ class SceneModelBuilder:
             body = ActorParts(
                 sample.items, group.members, frames, scale, self.see_through, self.known
             )
-            name, shown = (
-                sample.items[naming_object(self.objects, group)].name,
-                _shown(sample, group),
-            )
+            name = sample.items[naming_object(self.objects, group)].name
+            shown = _shown(sample, group)
             actor = measure_actor(name, body, shown, float(sample.fps), self.make_caster)
             for surface in actor.hull.surfaces.values():
                 yield from scale_progress(surface.prepare(), done, done)
@@ -113,10 +111,8 @@ class SceneModelBuilder:
         self, cast: Cast, units_per_metre: float, last: SceneModel | None = None
     ) -> Work[SceneModel]:
         """The cast, with all else as the set. `last` has the same set, which is then reused."""
-        sample, actors = (
-            self.sample,
-            with_timed_weights(self.objects, cast, self.settings, self.sample.frames),
-        )
+        sample = self.sample
+        actors = with_timed_weights(self.objects, cast, self.settings, sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
         pieces = [

@@ -131,9 +131,8 @@ def _plan_cutaways(tree: EventTree, settings: Settings) -> list[Cutaway]:
         cutaways.append(Cutaway(range(opening), mass=True))
     busy[: 2 * opening] = True
     for start, reacts in wishes:
-        allowed = (len(cutaways) + 1) * long <= CROWD_SHARE * frames * (
-            REACTIONS_EXTRA if reacts else 1
-        )
+        budget = CROWD_SHARE * frames * (REACTIONS_EXTRA if reacts else 1)
+        allowed = (len(cutaways) + 1) * long <= budget
         if allowed and start + long <= frames and not busy[start : start + long].any():
             cutaways.append(Cutaway(range(start, start + long), reacts=reacts))
             busy[max(start - 2 * long, 0) : start + 3 * long] = True

@@ -120,6 +120,8 @@ DETECTORS: tuple[DetectorPass, ...] = (
     Revise(projectiles.without_ball_touches),  # the predicted ones, this time
     WholeScene(collision_courses.detect_near_misses),
 )
+# Those of what bodies do, and of marks: without flights, zones and predictions.
+ACTION_DETECTORS = DETECTORS[: DETECTORS.index(Revise(marks.with_marks)) + 1]
 
 
 def run_detectors(

@@ -41,9 +41,7 @@ TURNING_DEG_PER_S, APPROACHING_COS, FACING_COS = (12, 35), (0.3, 0.7), (0.4, 0.7
 SLACK_SHARE, SLACK_AT_ZERO = 0.25, 0.1  # a number this far past a condition's limit fits not at all
 STEP_LENGTHS = 7  # tried for each step, from half its usual length to twice
 STILL_ON_FIT, CAME_TRUE_FIT = 0.3, 0.5
-MIN_CHANCE_SHARE = (
-    0.75  # of a pattern's own chance; below it, its predictions have failed too often
-)
+MIN_CHANCE_SHARE = 0.75  # of a pattern's own chance; below it, it has failed too often to predict
 PRIOR_TRIALS = 4  # how many outcomes in the scene a pattern's own chance is worth
 
 States = dict[str, Array]  # each [tick], named as in `model.patterns.STATES`; flags run from 0 to 1
@@ -276,10 +274,8 @@ def _predictions(
             chance = (PRIOR_TRIALS * pattern.chance + sum(known)) / (PRIOR_TRIALS + len(known))
             came = _step_fit(pattern.expect, states)[tick + 1 : tick + wait + 1] > CAME_TRUE_FIT
             outcomes.append((tick + wait, bool(came.any())))
-            made, chance = (
-                int(histories.frames[tick]),
-                chance * float(similarity[tick - ticks.start]),
-            )
+            made = int(histories.frames[tick])
+            chance *= float(similarity[tick - ticks.start])
             if chance >= MIN_CHANCE_SHARE * pattern.chance:
                 span, forecast = (made, made + ahead, made + ahead // 2), Forecast(made, chance)
                 yield Event(pattern.name, *span, actors, chance, "predicted", forecast=forecast)

@@ -21,22 +21,12 @@ MIN_THRUST_LIMBS, MIN_AHEAD_COS, MIN_STATURE, MIN_ERECT = 0.25, -0.3, 0.6, 0.3
 CONTACT_SIZES, REEL_SIZES, REEL_S = 0.14, 0.1, 0.6
 HELD_SIZES = 0.03  # a prop that moves further than this, and keeps this true to a hand, is held
 # Strikes. A brief scene may never show an arm straight, so its length has a floor.
-MIN_ARM_SIZES, ARM_REACH_LIMBS, LOWEST_FIST_LIMBS, SOFT_STRIKE_GAIT = (
-    0.2,
-    0.62,
-    -0.75,
-    0.8 * BLOW_GAIT,
-)
+MIN_ARM_SIZES, ARM_REACH_LIMBS, LOWEST_FIST_LIMBS = 0.2, 0.62, -0.75
+SOFT_STRIKE_GAIT = 0.8 * BLOW_GAIT
 # A punch at thin air starts bent, ends straight before the face, and snaps back.
 AIR_PUNCH_STRENGTH, AIR_REACH_LIMBS, AIR_AHEAD_COS, AIR_LEVEL_LIMBS = 0.25, 0.75, 0.6, (-0.4, 0.9)
-BENT_S, BENT_SHARE, OTHER_HAND_SHARE, SNAP_S, SNAP_SHARE, PLANTED_GAIT = (
-    0.5,
-    0.8,
-    0.8,
-    0.7,
-    0.6,
-    0.25,
-)
+BENT_S, BENT_SHARE, OTHER_HAND_SHARE = 0.5, 0.8, 0.8
+SNAP_S, SNAP_SHARE, PLANTED_GAIT = 0.7, 0.6, 0.25
 # Kicks. A low one must be faster than a high one, and the more so the faster the body goes.
 MIN_LEG_HIPS, USUAL_LEG_SIZES, LEG_REACH_LIMBS, HIGH_KICK_LIMBS = 0.7, 0.45, 0.58, 0.5
 LOW_KICK_LIMBS, LOW_KICK_COS, LOW_KICK_GAIT, LOW_KICK_PER_GAIT = 0.3, 0.5, 0.95, 0.7

@@ -15,13 +15,8 @@ from .context import DetectionContext
 STANDING_HIPS, STANDING_ERECT, LYING_HIPS, LYING_ERECT = 0.87, 0.7, 0.45, 0.5
 SEATED, LYING = Debounce(bridge_s=0.3, min_s=0.5), Debounce(min_s=1)
 MAX_CHANGE_S, MARGIN_S = 3.0, 0.3
-SEATED_HIPS, SEATED_ERECT, FLOOR_SEATED_HIPS, STILL_GAIT, STILL_LEG_GAIT = (
-    0.78,
-    0.55,
-    0.25,
-    0.08,
-    0.1,
-)
+SEATED_HIPS, SEATED_ERECT, FLOOR_SEATED_HIPS = 0.78, 0.55, 0.25
+STILL_GAIT, STILL_LEG_GAIT = 0.08, 0.1
 # The centre of mass is this share of the way to the head. Behind the feet, it needs a seat.
 MASS_SHARE, UNBALANCED_HIPS, LEANING_HIPS = 0.4, 0.17, 0.5
 SEAT_BELOW_SIZES, MIN_SEAT_HIPS = 0.14, 0.25

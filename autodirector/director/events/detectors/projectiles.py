@@ -138,15 +138,13 @@ def _as_pass(
     world = ball.world
     following = next((each for each in launches if each.peak > launch.peak), None)
     stop = min(launch.peak + world.count(MAX_PASS_S), len(world.frames))
-    span = slice(
-        launch.peak + world.count(MIN_PASS_S), min(stop, following.peak if following else stop)
-    )
+    until = min(stop, following.peak) if following else stop
+    span = slice(launch.peak + world.count(MIN_PASS_S), until)
     touches = []
     for player in players:
         relative = length(flat(ball.velocity[span] - player.velocity[span]))
-        held = (_gap(ball, player, span) < REACH_SIZES) & (
-            relative < TRAPPED_GAIT * player.natural_speed
-        )
+        held = _gap(ball, player, span) < REACH_SIZES
+        held &= relative < TRAPPED_GAIT * player.natural_speed
         if held.sum() >= world.count(TRAPPED_S):
             touches.append((span.start + int(held.argmax()), player.index))
     if following and following.actors[1:] and following.peak < stop:

@@ -23,11 +23,7 @@ ERROR_M_PER_S, ERROR_PER_SCATTER = 0.02, 8
 HORIZON_S, MIN_WARNING_S, FULL_WARNING_S, PREDICT_EVERY_S, EVENT_S = 20.0, 0.2, 0.8, 0.12, 0.12
 # The probability falls to 0 as the error grows to this many sizes, of at least this many metres.
 MAX_PROBABILITY, HOPELESS_SIZES, MIN_SIZE_M = 0.98, 2.0, 0.5
-SAME_TIME_S, SAME_PLACE_SIZES, SAME_PLACE_M = (
-    0.08,
-    0.4,
-    0.3,
-)  # a prediction this like the last is old
+SAME_TIME_S, SAME_PLACE_SIZES, SAME_PLACE_M = 0.08, 0.4, 0.3  # two predictions agree within these
 AIRBORNE_SIZES, LANDING_HIPS, LANDING_COS, OTHERS_VELOCITY_S = 0.08, 0.9, 0.7, 0.2
 PATH_POINTS, RAYS_AT_A_TIME = 13, 48
 
