@@ -66,7 +66,7 @@ def blur(scene, frame, folder):
 
 
 def test_the_frames_beside_a_cut_are_as_sharp_as_any(tmp_path):
-    """C2: tracking shots of a glowing van, rendered with motion blur on each side of the cut."""
+    """Tracking shots of a glowing van, rendered with motion blur on each side of the cut."""
     scene = sets.fresh(3)
     bpy.data.objects.remove(scene.objects["Floor"])
     van = sets.travel(sets.box("Van", (0, 0, 1), (4, 2, 2)), (60, 0, 1))
@@ -101,7 +101,7 @@ def test_the_frames_beside_a_cut_are_as_sharp_as_any(tmp_path):
     [("full", 0, None), ("medium", 1.1, 0.65), ("close", 1.47, 1.2)],
 )
 def test_a_shot_size_holds_in_any_picture(picture, size, lowest_shown, highest_cut, tmp_path):
-    """C3: two people talk. The frame ends below the feet, near the hips, or under the chin."""
+    """Two people talk. The frame ends below the feet, near the hips, or under the chin."""
     scene = sets.conversation(3)
     set_picture(scene, picture)
     film = api.direct(scene, preset_of_one_shot(tmp_path, size=size))
@@ -121,7 +121,7 @@ def test_a_shot_size_holds_in_any_picture(picture, size, lowest_shown, highest_c
 
 @pytest.mark.parametrize("picture", PICTURES)
 def test_no_head_is_cropped_in_any_picture(picture):
-    """C3: the same talk under the default preset, with its two-shots and over-the-shoulders."""
+    """The same talk under the default preset, with its two-shots and over-the-shoulders."""
     scene = sets.conversation(8)
     set_picture(scene, picture)
     film = api.direct(scene, pace=0.9)
@@ -135,7 +135,7 @@ def test_no_head_is_cropped_in_any_picture(picture):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_camera_stays_inside_a_narrow_corridor(seed):
-    """C4: a walk round the corner of a roofed passage, 1.2 m wide, whose walls have no depth."""
+    """A walk round the corner of a roofed passage, 1.2 m wide, whose walls have no depth."""
     scene = sets.fresh(7)
     sets.walls("Corridor", CORRIDOR, 2.4, roof=True)
     anna = sets.person("Anna", [Walk([(0, -3.4), (0.6, -4), (4, -4)])])
@@ -159,7 +159,7 @@ def test_the_camera_stays_inside_a_narrow_corridor(seed):
 
 @pytest.mark.parametrize("start", [1, 1001])
 def test_a_hopeless_stretch_is_named_with_its_blocker(start):
-    """C4: the walk goes through a solid block, where no camera can follow."""
+    """The walk goes through a solid block, where no camera can follow."""
     scene = sets.fresh(6, start)
     anna = sets.walker()
     sets.box("Hedge", (0, -3.5, 1.2), (0.5, 2, 2.4))
@@ -180,13 +180,16 @@ def talker_by_a_wall():
     return scene, sets.person("Anna", [Talk(3)]), sets.box("Wall", (0, -1.2, 2), (6, 0.1, 4))
 
 
-@pytest.mark.parametrize("hidden_by", ["flag", "eye", "collection", "layer", "keys"])
-def test_only_what_renders_blocks_the_view(hidden_by):
-    """C10: a talker inside a proxy, fog and light cards, facing a wall hidden in the viewport."""
+@pytest.fixture(scope="module")
+def with_only_the_wall():
     scene, *_ = talker_by_a_wall()
     api.direct(scene)
-    with_only_the_wall = camera_track(scene)
+    return camera_track(scene)
 
+
+@pytest.mark.parametrize("hidden_by", ["flag", "eye", "collection", "layer", "keys"])
+def test_only_what_renders_blocks_the_view(hidden_by, with_only_the_wall):
+    """A talker inside a proxy, fog and light cards, facing a wall hidden in the viewport."""
     scene, anna, wall = talker_by_a_wall()
     proxy, card = sets.walls("Proxy", sets.square(0.5), 3), sets.walls("Card", sets.square(0.7), 3)
     fog = sets.box("Fog", (0, 0, 1), (1.8, 1.8, 3))
@@ -218,7 +221,7 @@ def test_only_what_renders_blocks_the_view(hidden_by):
 
 
 def test_glass_is_looked_through_and_not_passed_through():
-    """C10: a talker in a glass booth too small for a camera."""
+    """A talker in a glass booth too small for a camera."""
     scene = sets.fresh(4)
     anna = sets.person("Anna", [Talk(4)])
     sets.walls("Booth", sets.square(0.4), 2.1, roof=True)

@@ -10,6 +10,8 @@ import pytest
 import reference
 import sets
 
+from autodirector import cli
+
 pytestmark = pytest.mark.slow(seconds=200)
 
 # Each scene is judged on both wheels, and each of its seeds on one.
@@ -20,14 +22,18 @@ FILMS = [
 ]
 
 
+def command(*arguments):
+    assert cli.run([*map(str, arguments)]) == 0
+
+
 @pytest.mark.parametrize(("name", "seed"), FILMS)
 def test_the_judge_passes_the_default_preset(name, seed, tmp_path):
     scene, film, report = reference.scene(name), tmp_path / "film.blend", tmp_path / "film.json"
-    reference.command("direct", scene, "--out", film, "--report", report, "--seed", seed)
+    command("direct", scene, "--out", film, "--report", report, "--seed", seed)
     verdict = reference.run("judge_film.py", film, report, scene.with_suffix(".truth.json"))
     assert verdict.returncode == 0, verdict.stdout + verdict.stderr
     if seed == 1:
-        reference.command("check", film)  # which exits with 1 on a false alarm
+        command("check", film)  # which exits with 1 on a false alarm
     told = json.loads(report.read_text())
     assert sorted(told["actors"]) == sorted(reference.truth(name)["actors"])
 
@@ -36,7 +42,7 @@ def test_the_judge_passes_the_default_preset(name, seed, tmp_path):
 def analysis(name):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        reference.command("analyse", reference.scene(name), "--report", report)
+        command("analyse", reference.scene(name), "--report", report)
         return json.loads(report.read_text())["events"]
 
 

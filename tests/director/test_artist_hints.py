@@ -5,13 +5,12 @@ import wave
 import bpy
 import numpy as np
 import pytest
-import reference
 import sets
 from filming import joint, on_screen
 from plans import place
 
 import autodirector
-from autodirector import api
+from autodirector import api, cli
 from autodirector.blender.compat import trim_strip
 from autodirector.blender.read.sound import read_music
 from autodirector.director.events.music_beats import find_beats
@@ -40,7 +39,7 @@ def test_who_matters_when(early, late):
     assert (leads(film, range(1, 130)), leads(film, range(160, 289))) == ({early}, {late})
 
 
-def test_the_sidebar_gives_direction():
+def test_the_sidebar_gives_hints():
     autodirector.register()
     try:
         scene = two_walkers()
@@ -71,7 +70,7 @@ def test_the_sidebar_gives_direction():
         ({"music": "Song"}, "no sound strip of this scene"),
     ],
 )
-def test_bad_direction(settings, said):
+def test_a_bad_hint_is_refused(settings, said):
     with pytest.raises(api.UserError, match=said):
         api.direct(sets.conversation(1), **settings)
 
@@ -92,9 +91,10 @@ def drums(bpm, seconds, rate=22_050, start=0.4):
     sound = 0.05 * np.sin(2 * np.pi * 220 * times)
     for beat in beats:
         for at, loud, tone in ((beat, 0.6, 70), (beat + 30 / bpm, 0.04, 0)):
-            since = np.maximum(times - at, 0)
-            voice = np.sin(2 * np.pi * tone * since) + 0.4 * random.normal(size=len(times))
-            sound += loud * voice * np.exp(-since * 30) * (times >= at)
+            heard = slice(*times.searchsorted((at, at + 0.5)))  # by when it has died away
+            since = times[heard] - at
+            voice = np.sin(2 * np.pi * tone * since) + 0.4 * random.normal(size=len(since))
+            sound[heard] += loud * voice * np.exp(-since * 30)
     return sound, beats
 
 
@@ -134,7 +134,7 @@ def test_cuts_fall_on_the_beats_of_a_strip(tmp_path):
     assert np.abs(heard - due[(due >= 150) & (due < 300)]).max() < 1
 
 
-def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):
+def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path, capfd):
     scene = sets.conversation(9)
     film = api.direct(scene)
     before = [place(shot.start) for shot in film.shots], set(scene.objects), set(bpy.data.scenes)
@@ -158,16 +158,12 @@ def test_a_tall_version_is_composed_anew_on_the_same_cuts(tmp_path):
     assert set(bpy.data.scenes) == before[2] and not bpy.data.cameras
 
     api.direct(scene)
-    out = ("--out", tmp_path / "square.blend")
-    assert (
-        "'Scene 1x1'"
-        in reference.command(
-            "reframe", sets.save(tmp_path / "a.blend"), "--aspect", "1:1", *out
-        ).stdout
-    )
     for aspect in ("tall", "9" * 5000):
         with pytest.raises(api.UserError, match="as in 9:16"):
             api.reframe(scene, aspect)
+    source, out = str(sets.save(tmp_path / "a.blend")), str(tmp_path / "square.blend")
+    assert cli.run(["reframe", source, "--aspect", "1:1", "--out", out]) == 0
+    assert "'Scene 1x1'" in capfd.readouterr().out
 
 
 def test_only_a_tall_version_gives_up_the_shoulder():

@@ -129,7 +129,7 @@ def test_shooting_again_mends_it_and_clear_brings_the_artists_shot_back(talk, ki
     assert [marker.camera.name for marker in talk.timeline_markers] == ["A", "B"]
 
 
-def test_c8_orphan_markers_are_flagged_and_removed(talk):
+def test_orphan_markers_are_flagged_and_removed(talk):
     film = api.direct(talk, max_shot_s=2)
     bpy.data.objects.remove(bpy.data.objects[film.shots[-1].camera])
     on_anna("Second", 1)

@@ -1,4 +1,4 @@
-"""What holds of every edit, on takes of boxes that wander at random. No scene is needed."""
+"""What holds of every edit, on samples of boxes that wander at random. No Blender scene is needed."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -73,12 +73,12 @@ choices = st.fixed_dictionaries(
 
 
 def film_of(sample, style, settings, kept=()):
-    take = finish(build_scene_model(sample, settings, BVHRayCaster))
+    world = finish(build_scene_model(sample, settings, BVHRayCaster))
     if settings.live:
         return finish(
-            direct_live(SceneMonitor(sample, take, settings, BVHRayCaster), style, settings, kept)
+            direct_live(SceneMonitor(sample, world, settings, BVHRayCaster), style, settings, kept)
         )
-    return finish(direct_offline(take, style, settings, kept))
+    return finish(direct_offline(world, style, settings, kept))
 
 
 def assert_sound(film, sample, settings):

@@ -12,7 +12,7 @@ from filming import joint, on_screen
 from plans import place, plan, tilt
 
 import autodirector
-from autodirector import api
+from autodirector import api, cli
 from autodirector.blender.read.current_film import plays_past_keys, timeline_shots
 from autodirector.blender.records.camera_edits import camera_fingerprint
 from autodirector.blender.records.film import read_film_record
@@ -115,6 +115,7 @@ def test_a_bad_change_changes_nothing(edit):
     assert cameras(edit) == before
 
 
+@pytest.mark.smoke
 def test_takes_differ_and_step_back(edit):
     was = api.shots(edit)[1]
     middle, seen = (was.start + was.end) // 2, []
@@ -207,11 +208,12 @@ def test_a_retake_keeps_the_replays(edit):
     assert after.replays == film.replays and after.screened()[2][1] == film.replays[0]
 
 
-def walk():
+@pytest.fixture(scope="module")
+def saved_walk(tmp_path_factory):
     scene = sets.fresh(20)
     sets.person("Anna", [Walk([(40, 0)])], (-13, 0), (40, 0))
     api.direct(scene, pace=0.7, movement=1)
-    return scene
+    return sets.save(tmp_path_factory.mktemp("walk") / "walk.blend")
 
 
 def is_framed(scene, frame):
@@ -220,8 +222,8 @@ def is_framed(scene, frame):
     return 0.1 < x < 0.9 and 0 < y < 1
 
 
-def test_c5_three_edits_survive_the_redoing_of_another_shot(tmp_path):
-    scene = walk()
+def test_three_edits_survive_the_redoing_of_another_shot(saved_walk, tmp_path):
+    scene = sets.reopen(saved_walk)
     first, second, third, _, fifth, *_ = api.shots(scene)
     scene.timeline_markers[third.camera].frame += 8
     camera = scene.objects[second.camera]
@@ -247,8 +249,8 @@ def test_c5_three_edits_survive_the_redoing_of_another_shot(tmp_path):
     assert first.end == after[1][0] - 1
 
 
-def test_a_shot_is_fitted_to_a_cut_dragged_far():
-    scene = walk()
+def test_a_shot_is_fitted_to_a_cut_dragged_far(saved_walk):
+    scene = sets.reopen(saved_walk)
     _, second, third, *_ = api.shots(scene)
     scene.timeline_markers[third.camera].frame += 30
 
@@ -274,6 +276,7 @@ def test_a_shot_is_fitted_to_a_cut_dragged_far():
     assert api.stored_plan(scene).shots[1].frames == (fitted.start, fitted.end)
 
 
+@pytest.mark.smoke
 def test_the_buttons(edit):
     autodirector.register()
     try:
@@ -295,10 +298,9 @@ def test_the_buttons(edit):
 
 
 def test_the_redo_command(saved, tmp_path):
-    reference.command("redo", saved, "--frames", 100, 220, "--out", tmp_path / "redone.blend")
-    edges = np.ravel(
-        [(shot.start, shot.end) for shot in api.shots(sets.reopen(tmp_path / "redone.blend"))]
-    )
+    out = str(tmp_path / "redone.blend")
+    assert cli.run(["redo", str(saved), "--frames", "100", "220", "--out", out]) == 0
+    edges = np.ravel([(shot.start, shot.end) for shot in api.shots(sets.reopen(out))])
     assert {99, 100, 220, 221} < set(edges)
 
 

@@ -2,8 +2,6 @@
 
 import json
 import math
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,7 +15,7 @@ from plans import place, plan, realise
 from real_blender import CHECKOUT
 
 import autodirector
-from autodirector import api
+from autodirector import api, cli
 from autodirector.ui.sidebar_properties import sidebar
 
 pytestmark = pytest.mark.slow
@@ -25,6 +23,10 @@ pytestmark = pytest.mark.slow
 
 def spans(film):
     return [(shot.start, shot.end) for shot in film.shots]
+
+
+def command(*arguments):
+    return cli.run([*map(str, arguments)])
 
 
 def played(film):
@@ -164,12 +166,12 @@ def test_highlights_have_the_length_asked_for_and_the_best_moments():
     assert "highlights are all of it" in api.direct(scene, highlights_s=60).warnings[0]
 
 
-def test_the_dialogue_goes_out_as_a_plan_and_comes_back(tmp_path):
+def test_a_film_exported_as_a_plan_is_directed_the_same_again(tmp_path):
     scene, written = reference.scene("dialogue"), tmp_path / "plan.toml"
     outs = [("--out", tmp_path / f"{n}.blend", "--report", tmp_path / f"{n}.json") for n in "ab"]
-    reference.command("direct", scene, *outs[0])
-    reference.command("export", outs[0][1], "--to", written)
-    reference.command("direct", scene, *outs[1], "--plan", written, "--seed", 7)
+    assert command("direct", scene, *outs[0]) == 0
+    assert command("export", outs[0][1], "--to", written) == 0
+    assert command("direct", scene, *outs[1], "--plan", written, "--seed", 7) == 0
     first, second = (json.loads(out[3].read_text()) for out in outs)
     for key in ("start", "end", "subjects", "size", "over"):
         assert [shot[key] for shot in first["shots"]] == [shot[key] for shot in second["shots"]]
@@ -198,12 +200,12 @@ def test_a_changed_line_changes_that_shot_alone():
 
 
 @pytest.mark.parametrize("name", ["conversation", "duel", "stunt"])
-def test_each_example_stages_and_films_with_one_command(name, tmp_path):
+def test_each_example_stages_and_films_with_one_command(name, tmp_path, capfd):
     story, written = (CHECKOUT / "examples" / f"{name}.{kind}.toml" for kind in ("story", "plan"))
     out = ("--out", tmp_path / "film.blend", "--report", tmp_path / "film.json")
-    done = reference.command("stage", "--story", story, "--plan", written, *out)
+    assert command("stage", "--story", story, "--plan", written, *out) == 0
     report = json.loads(out[3].read_text())
-    assert "warning" not in done.stderr
+    assert "warning" not in capfd.readouterr().err
     assert sum(bool(s["written"]) for s in report["shots"] + report["replays"]) == len(
         api.read_plan(written).shots
     )
@@ -254,13 +256,11 @@ def test_a_teleport_within_a_written_shot_is_told():
     assert any("teleports on frame 25" in warning for warning in film.warnings)
 
 
-def test_stage_names_the_faults_of_story_and_plan_together(tmp_path):
+def test_stage_names_the_faults_of_story_and_plan_together(tmp_path, capfd):
     story, written, out = (tmp_path / name for name in ("story.toml", "plan.json", "out.blend"))
     story.write_text('kind = "story"\nversion = 1\n[actors.Anna]\n[[action]]\ndo = "wlak_to"\n')
     written.write_text(json.dumps(plan({"duration": 1, "subjects": "Ana", "size": "huge"})))
-    line = [sys.executable, "-m", "autodirector", "stage", "--story", story, "--plan", written]
-    done = subprocess.run(
-        [*line, "--out", out], cwd=CHECKOUT, capture_output=True, text=True, check=False
-    )
-    assert all(word in done.stderr for word in ("'wlak_to'", "'Ana'", "'huge'"))
-    assert done.returncode == 2 and not out.exists()
+    code = command("stage", "--story", story, "--plan", written, "--out", out)
+    said = capfd.readouterr().err
+    assert all(word in said for word in ("'wlak_to'", "'Ana'", "'huge'"))
+    assert code == 2 and not out.exists()
