@@ -1,4 +1,4 @@
-"""What holds of every edit, on samples of boxes that wander at random. No Blender scene is needed."""
+"""What holds of every edit, on samples of boxes that wander at random, with no Blender scene."""
 
 from dataclasses import replace
 from fractions import Fraction

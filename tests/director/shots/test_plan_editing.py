@@ -247,7 +247,7 @@ def test_the_panel_stages_a_text_block_and_edits_the_film_as_a_plan(scene, tmp_p
         autodirector.unregister()
 
 
-def test_a_teleport_within_a_written_shot_is_told():
+def test_a_teleport_within_a_written_shot_gives_a_warning():
     sets.fresh(2)
     anna = sets.person("Anna", [Stand(2)])
     anna.parent = sets.add("Beam")
