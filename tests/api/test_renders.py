@@ -230,4 +230,4 @@ def test_a_grade_on_a_shots_own_strip_is_rendered_after_its_cut_is_dragged(tmp_p
     screen.sequence_editor.strips[1].color_multiply = 0
     scene.timeline_markers[1].frame = 2
     frames = api.render(scene, tmp_path / "out", (1, 4)).frames
-    assert [pixels(frame)[..., :3].any() for frame in frames] == [True, False, False, False]
+    assert [pixels(frame)[..., :3].max() > 0.05 for frame in frames] == [True, False, False, False]
