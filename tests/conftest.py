@@ -19,20 +19,6 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 WHEEL = "4.5" if sys.version_info < (3, 13) else "5.2"
-# The short run on the other wheels: tests of the main features, besides those marked in place.
-SMOKE = {
-    "test_command_line.py": ("other_formats_are_imported",),
-    "test_crowd_commands.py": ("crowd_writes_the_scene",),
-    "test_crowd_output.py": ("vertices_match_the_armature_modifier",),
-    "test_edit_in_scene.py": ("a_second_run_replaces", "the_users_data_is_not_changed"),
-    "test_farm_renders.py": ("the_movie_has_the_frames", "any_output_format", "replays_equal"),
-    "test_handoff.py": ("a_directed_edit_is_exported", "a_hand_made_cut_is_built"),
-    "test_preview.py": ("the_sheet_shows_each_shot", "the_movie_cuts_with_the_markers"),
-    "test_recutting.py": ("takes_differ_and_step_back", "the_buttons"),
-    "test_releases.py": ("the_blend_holds_the_film", "the_blend_can_be_worked_on", "a_folder_of"),
-    "test_sequence.py": ("each_strip_shows_its_story_frames", "the_next_direct_replaces_it"),
-    "test_staging_in_scenes.py": ("staging_again_replaces",),
-}
 
 
 @pytest.fixture
@@ -59,11 +45,7 @@ def seconds_of(item):
     return next((mark.kwargs.get("seconds", 60) for mark in item.iter_markers("slow")), 0)
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if item.name.removeprefix("test_").startswith(SMOKE.get(item.path.name, ())):
-            item.add_marker("smoke")
     if config.getoption("share"):
         config.hook.pytest_deselected(items=[each for each in items if wheel_of(each) != WHEEL])
         items[:] = [each for each in items if wheel_of(each) == WHEEL]
