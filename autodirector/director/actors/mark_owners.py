@@ -36,21 +36,16 @@ def assign_marks(
             continue
         found = [owners[name] for name in raw.owners if name in owners]
         if raw.place is not None:
-            found = _speakers_of_sound(
-                found, actors, np.array(raw.place) / units_per_metre, raw.peak
-            )
-        marks += [
-            ActionMark(raw.kind, raw.start, raw.end, raw.peak, (a,), raw.words) for a in found[:1]
-        ]
+            found = _speakers(found, actors, np.array(raw.place) / units_per_metre, raw.peak)
+        if found:
+            marks.append(ActionMark(raw.kind, raw.start, raw.end, raw.peak, (found[0],), raw.words))
     longest = round(MAX_STATE_S * sample.fps)
     marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
     whole = (_with_partner(mark, actors) for mark in marks)
     return tuple(sorted(filter(None, whole), key=lambda mark: (mark.start, mark.kind, mark.actors)))
 
 
-def _speakers_of_sound(
-    owners: list[int], actors: list[Actor], place: Array, frame: int
-) -> list[int]:
+def _speakers(owners: list[int], actors: list[Actor], place: Array, frame: int) -> list[int]:
     """A sound is speech only on or near an actor with a head: music and engines are not."""
     if owners:
         return owners if actors[owners[0]].head else []

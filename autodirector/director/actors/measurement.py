@@ -73,10 +73,8 @@ def _as_character(
         left, right, *ends = (track(role) for role in LIMB_ROLES)
         limbs = Limbs((left + right) / 2, np.stack(ends[:2], axis=1), np.stack(ends[2:], axis=1))
         facing = HIPS_IN_FACING * facing + np.cross(unit(left - right), UP)
-    if (
-        not anatomy.forward_is_sure
-        and _facing_travel_cosine(facing, velocity, actor.size) < BACKWARDS_COS
-    ):
+    backwards = _facing_travel_cosine(facing, velocity, actor.size) < BACKWARDS_COS
+    if backwards and not anatomy.forward_is_sure:
         facing, gaze = -facing, -gaze
     skull = body.parts[parts["head"]]
     scales = axis_scales(skull.poses()[body.past, :3]) / axis_scales(skull.rest[:3])
@@ -85,17 +83,11 @@ def _as_character(
     sigma = 0 if body.live else FACING_SMOOTH_S * fps
     gaze = _smooth_bearings(gaze + FACING_IN_GAZE * facing, sigma)
     head = Head(track("face", "head"), track("head"), anatomy.head_radius * grown, gaze)
-    actor = replace(actor, facing=_smooth_bearings(facing, sigma), head=head)
+    actor = replace(actor, facing=_smooth_bearings(facing, sigma), head=head, limbs=limbs)
     if not anatomy.upright:
         return replace(actor, kind="creature")
-    return replace(
-        actor,
-        kind="figure",
-        size=anatomy.height,
-        core=track("hips"),
-        limbs=limbs,
-        hip_height=anatomy.hip_height,
-    )
+    size, hip_height = anatomy.height, anatomy.hip_height
+    return replace(actor, kind="figure", size=size, core=track("hips"), hip_height=hip_height)
 
 
 def _as_rigid(
@@ -113,6 +105,7 @@ def _as_rigid(
     steers = travels and _facing_travel_cosine(turned @ ahead, velocity, actor.size) > STEERS_COS
     ahead = ahead if steers else convention
     facing = np.unwrap(bearing(turned @ ahead))
+    actor = replace(actor, facing=facing)
     points = actor.hull.points(np.array([first]))[0]
     long, wide, tall = (float(np.ptp(points @ axis)) for axis in (ahead, np.cross(ahead, UP), UP))
     stirs = np.ptp(actor.hull.poses[past], axis=0).max() > 1e-3 or len(velocity) == 1
@@ -121,9 +114,7 @@ def _as_rigid(
         radius = tall / PAWN_HEAD_RADII
         centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
         head = Head(centre, centre - turned[:, :, 2] * radius, radius, facing)
-        return replace(
-            actor, kind="figure", size=tall, facing=facing, head=head, hip_height=tall / 2
-        )
+        return replace(actor, kind="figure", size=tall, head=head, hip_height=tall / 2)
     size = max(long, wide, tall, 1e-3)
     sinks = np.diff(actor.core[past, 2], 2) * fps**2 < -FALLING_M_PER_S2
     thrown = sinks.sum() > THROWN_SHARE * (length(velocity) > MOVING_SIZES_PER_S * size).sum()
@@ -131,7 +122,7 @@ def _as_rigid(
     level = way[:, 2].sum() <= VEHICLE_MAX_SLOPE * length(way).sum()
     shaped = long > VEHICLE_LENGTH_RATIO * wide or (size > VEHICLE_M and level)
     if upright and steers and shaped and not thrown:
-        return replace(actor, kind="vehicle", size=size, facing=facing)
+        return replace(actor, kind="vehicle", size=size)
     frames = np.arange(len(facing))
     if body.live:  # the way that it last went
         steps = flat(np.diff(actor.core, axis=0, prepend=actor.core[:1]))

@@ -7,6 +7,7 @@ Thresholds are relative, so that they suit a body of any size. A name that ends 
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...maths.arrays import Array, flat, from_bearing, length, runs, unit
 from ...maths.filters import derivative, smooth
 from ...model.actor import Actor
 from ...model.scene_model import SceneModel
-from .teleports import continuous_spans
+from .teleports import find_discontinuities
 
 
 class Debounce(NamedTuple):
@@ -59,6 +60,7 @@ class ActorMotion:
         self.actor: Actor = world.actors[index]
         # Bodies of different sizes move alike at speeds that go with the root of their size.
         self.natural_speed = float(np.sqrt(GRAVITY * self.actor.size))
+        self.continuous_spans = [slice(None)]  # `derivative` and `place` filter each by itself
 
     def blur(self, values: Array, seconds: float) -> Array:
         """A Gaussian blur of values [frame, ...], with a sigma of `seconds`."""
@@ -66,12 +68,15 @@ class ActorMotion:
 
     def derivative(self, values: Array) -> Array:
         """The change per second of values [frame, ...]."""
-        return derivative(values, self.world.rate)
+        fps = self.world.rate
+        return np.concatenate([derivative(values[span], fps) for span in self.continuous_spans])
 
     @cached_property
     def place(self) -> Array:
         """[frame, 3]: its track without the sway of each step."""
-        return smooth(self.actor.core, SWAY_BLUR_S * self.world.rate, keep_slope=True)
+        tracks = [self.actor.core[span] for span in self.continuous_spans]
+        sigma = SWAY_BLUR_S * self.world.rate
+        return np.concatenate([smooth(track, sigma, keep_slope=True) for track in tracks])
 
     @cached_property
     def velocity(self) -> Array:
@@ -125,6 +130,16 @@ class ActorMotion:
         result: Array = self.blur(speeds, LIVELINESS_BLUR_S) * actor.present
         return result
 
+    @cached_property
+    def hand_speed(self) -> Array:
+        """[frame]: its liveliness, less what comes of turning round."""
+        if not (limbs := self.actor.limbs):
+            return self.liveliness
+        hands = self.blur(self.in_body_space(limbs.hands, self.actor.core), NOISE_BLUR_S)
+        speeds = self.blur(length(self.derivative(hands)).max(axis=1), LIVELINESS_BLUR_S)
+        result: Array = np.minimum(speeds, self.liveliness)
+        return result
+
     def near(self, other: ActorMotion, frame: int, sizes: float) -> bool:
         """Whether their cores are within that many of the other's sizes."""
         gap = length(self.actor.core[frame] - other.actor.core[frame])
@@ -145,24 +160,15 @@ def measure_motions(world: SceneModel) -> list[ActorMotion]:
 class BodyMotion(ActorMotion):
     """Adds measures of the limbs, for detectors. No filter here reaches across a teleport."""
 
-    @cached_property
-    def continuous_spans(self) -> list[slice]:
-        return continuous_spans(self.actor, self.world.rate)
-
-    def derivative(self, values: Array) -> Array:
-        fps = self.world.rate
-        return np.concatenate([derivative(values[span], fps) for span in self.continuous_spans])
+    def __init__(self, world: SceneModel, index: int) -> None:
+        super().__init__(world, index)
+        edges = [0, *find_discontinuities(self.actor, world.rate), len(self.actor.core)]
+        self.continuous_spans = [slice(*ends) for ends in pairwise(edges)]
 
     def is_continuous(self, start: int, end: int) -> bool:
         """Whether it is present, with no teleport, from one frame to another."""
         whole = not any(start < span.start <= end for span in self.continuous_spans[1:])
         return whole and bool(self.actor.present[max(start, 0)])
-
-    @cached_property
-    def place(self) -> Array:
-        tracks = [self.actor.core[span] for span in self.continuous_spans]
-        sigma = SWAY_BLUR_S * self.world.rate
-        return np.concatenate([smooth(track, sigma, keep_slope=True) for track in tracks])
 
     @cached_property
     def heading(self) -> Array:

@@ -80,11 +80,8 @@ class ActorParts:
         if not any(len(part.points) for part in self.parts):
             self._add_sticks(items)
 
-    def _poses(self, item: SampledObject) -> Array:
-        return np.broadcast_to(self._to_metres @ to_4x4(item.poses), (self._frames, 4, 4))
-
     def _add_item(self, item: SampledObject, parent: int) -> None:
-        poses = self._poses(item)
+        poses = np.broadcast_to(self._to_metres @ to_4x4(item.poses), (self._frames, 4, 4))
         full_size = np.abs(np.linalg.det(poses[self.past, :3, :3]))
         first = int((full_size > 0.5 * full_size.max()).argmax())  # it may grow from nothing
         rest = poses[first]
@@ -93,9 +90,8 @@ class ActorParts:
             rest = above.rest @ np.linalg.pinv(above.poses()[first]) @ rest
         part = RigidPart(item.name, parent, rest, lambda: poses, shapes=item.shapes)
         if item.shapes:
-            points = np.concatenate(
-                [transform(m, _sample_vertices(mesh)) for mesh, m in item.shapes]
-            )
+            samples = [transform(matrix, _sample_vertices(mesh)) for mesh, matrix in item.shapes]
+            points = np.concatenate(samples)
             part.points = points[:: len(points) // PART_SAMPLES + 1]
         if item.bounds is not None:
             poses, part.stretches = poses @ _stretch(item.bounds.astype(float)), True
@@ -110,9 +106,8 @@ class ActorParts:
 
         for bone, (name, parent) in enumerate(zip(rig.bones.names, rig.bones.parents, strict=True)):
             rest = above.rest @ rig.bones.rest[bone]
-            self.parts.append(
-                RigidPart(name, first + parent if parent >= 0 else holder, rest, poses_of(bone))
-            )
+            parent_part = first + parent if parent >= 0 else holder
+            self.parts.append(RigidPart(name, parent_part, rest, poses_of(bone)))
 
     def _add_skin(self, item: SampledObject, rig: SampledObject, first: int) -> None:
         assert item.skin is not None
@@ -148,14 +143,9 @@ class ActorParts:
         axes = self.parts[0].rest[:3, :3].T
         # Characters face -Y by convention, or +Z if their root still has a Y-up turn.
         forward = -axes[1] if abs(unit(axes[1])[2]) < 0.7 else axes[2]
-        return RestBody(
-            [part.name for part in self.parts],
-            [part.parent for part in self.parts],
-            np.array([part.rest[:3, 3] for part in self.parts]),
-            np.concatenate(skins),
-            owners,
-            unit(flat(forward)),
-        )
+        names, parents = [part.name for part in self.parts], [part.parent for part in self.parts]
+        joints = np.array([part.rest[:3, 3] for part in self.parts])
+        return RestBody(names, parents, joints, np.concatenate(skins), owners, unit(flat(forward)))
 
     def retime(self, rows: Array) -> None:
         """On each frame, take the pose of the frame that `rows` gives."""

@@ -13,13 +13,12 @@ MIN_PIECES, OUTLINE_PIECES, TOUCHING_SIZES = 3, 4, 0.15
 
 def find_piles(world: SceneModel) -> dict[int, tuple[int, ...]]:
     """For each piece of a pile, the few pieces that mark the whole pile's outline."""
-    props = [
-        index for index, actor in enumerate(world.actors) if actor.is_prop and actor.present[0]
-    ]
+    actors = world.actors
+    props = [index for index, actor in enumerate(actors) if actor.is_prop and actor.present[0]]
     if len(props) < MIN_PIECES:
         return {}
-    low = np.array([world.actors[index].low[0] for index in props])
-    high = np.array([world.actors[index].high[0] for index in props])
+    low = np.array([actors[index].low[0] for index in props])
+    high = np.array([actors[index].high[0] for index in props])
     slack, left = TOUCHING_SIZES * (high - low).max(axis=1), np.ones(len(props), bool)
     piles: dict[int, tuple[int, ...]] = {}
     while left.any():
@@ -31,8 +30,7 @@ def find_piles(world: SceneModel) -> dict[int, tuple[int, ...]]:
             left[touching] = False
             pile += touching.tolist()
         if len(pile) >= MIN_PIECES:
-            outline = tuple(
-                props[pile[row]] for row in farthest_points((low + high)[pile], OUTLINE_PIECES)
-            )
+            outermost = farthest_points((low + high)[pile], OUTLINE_PIECES)
+            outline = tuple(props[pile[row]] for row in outermost)
             piles |= {props[piece]: outline for piece in pile}
     return piles

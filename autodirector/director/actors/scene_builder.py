@@ -16,19 +16,12 @@ from ...model.geometry import MakeRayCaster, PlacedMesh, TriangleMesh
 from ...model.scene_model import SceneModel, Zone
 from ...model.scene_sample import SceneSample
 from ...model.settings import Settings
+from . import selection
 from .grouping import ObjectGroup, ObjectTree, naming_object
 from .mark_owners import assign_marks
 from .measurement import measure_actor
 from .motion import PERSON_M
 from .parts import ActorParts, to_4x4
-from .selection import (
-    Cast,
-    assign_weights,
-    group_actors,
-    named_items,
-    with_required_actors,
-    with_timed_weights,
-)
 
 # Sizes in metres that are taken as meant, and heights that a wrong unit alone accounts for.
 PLAUSIBLE_FIGURE_M, PLAUSIBLE_THING_M, USUAL_FIGURE_M = (0.7, 2.8), (0.03, 60), (1.2, 2.4)
@@ -48,10 +41,15 @@ def build_scene_model(
     A `crowded` scene has something to film even with no actors.
     """
     objects = ObjectTree(sample.items, len(sample.frames))
-    settings = with_required_actors(objects, settings, called)
-    groups = group_actors(objects, settings)
-    if not crowded:
-        _check_animated(objects, groups, settings)
+    settings = selection.with_required_actors(objects, settings, called)
+    groups = selection.group_actors(objects, settings)
+    animated = any(objects.moves[member] for group in groups for member in group.members)
+    lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
+    if not (crowded or animated or lone_frame or settings.subjects or settings.actors):
+        raise UserError(
+            "Nothing that renders is animated in the frame range. Check the range, "
+            "or name the objects to film as subjects."
+        )
     builder = SceneModelBuilder(sample, objects, groups, settings, make_caster)
     units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
     actors = yield from builder.measured(units_per_metre)
@@ -62,15 +60,14 @@ def build_scene_model(
             f"By the scene's unit scale the actors are {oversize:.3g} times life size. "
             f"They are filmed as if a metre were {units_per_metre:.3g} units."
         )
-    cast = assign_weights(objects, groups, actors, settings)
+    cast = selection.assign_weights(objects, groups, actors, settings)
     if not crowded and not any(actor.weight > 0 and actor.present.any() for _, actor in cast):
         raise UserError(
             "No actor is left to film: each is hidden in the render, ignored or weighted 0. "
             "Check 'subjects', 'ignore' and 'weights'."
         )
-    world = yield from scale_progress(
-        builder.build_with_set(cast, units_per_metre), SET_PROGRESS, 1
-    )
+    building = builder.build_with_set(cast, units_per_metre)
+    world = yield from scale_progress(building, SET_PROGRESS, 1)
     return replace(world, warnings=tuple(warnings))
 
 
@@ -87,39 +84,36 @@ class SceneModelBuilder:
 
     @cached_property
     def see_through(self) -> set[int]:
-        named = named_items(self.objects, self.settings.see_through)
+        named = selection.named_items(self.objects, self.settings.see_through)
         return {member for index in named for member in self.objects.below(index)}
 
     def measured(self, units_per_metre: float) -> Work[list[Actor]]:
         """An actor for each group."""
-        sample, actors = self.sample, []
+        sample, items, actors = self.sample, self.sample.items, []
         for number, group in enumerate(self.groups):
             yield Progress("Finding the actors", done := SET_PROGRESS * number / len(self.groups))
             frames, scale = len(sample.frames), 1 / units_per_metre
-            body = ActorParts(
-                sample.items, group.members, frames, scale, self.see_through, self.known
-            )
-            name = sample.items[naming_object(self.objects, group)].name
+            body = ActorParts(items, group.members, frames, scale, self.see_through, self.known)
+            name = items[naming_object(self.objects, group)].name
             shown = _shown(sample, group)
             actor = measure_actor(name, body, shown, float(sample.fps), self.make_caster)
             for surface in actor.hull.surfaces.values():
                 yield from scale_progress(surface.prepare(), done, done)
-            actors.append(replace(actor, parts=tuple(sample.items[m].name for m in group.members)))
+            actors.append(
+                replace(actor, parts=tuple(items[member].name for member in group.members))
+            )
         return actors
 
     def build_with_set(
-        self, cast: Cast, units_per_metre: float, last: SceneModel | None = None
+        self, cast: selection.Cast, units_per_metre: float, last: SceneModel | None = None
     ) -> Work[SceneModel]:
         """The cast, with all else as the set. `last` has the same set, which is then reused."""
         sample = self.sample
-        actors = with_timed_weights(self.objects, cast, self.settings, sample.frames)
+        actors = selection.with_timed_weights(self.objects, cast, self.settings, sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
         pieces = [
-            (
-                index in self.see_through,
-                (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix),
-            )
+            (index, (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix))
             for index, item in enumerate(sample.items)
             if index not in in_cast
             for mesh, matrix in item.shapes
@@ -128,7 +122,9 @@ class SceneModelBuilder:
         if last:
             opaque, solid = last.opaque, last.solid
         else:
-            opaque = self.make_caster([placed for clear, placed in pieces if not clear])
+            opaque = self.make_caster(
+                [each for item, each in pieces if item not in self.see_through]
+            )
             solid = self.make_caster(scenery) if self.see_through else opaque
         for surface in (opaque, solid):
             yield from surface.prepare()
@@ -155,9 +151,7 @@ class SceneModelBuilder:
 
 
 def _fixtures(
-    scenery: list[PlacedMesh],
-    boxes: dict[TriangleMesh, Array],
-    actors: list[Actor],
+    scenery: list[PlacedMesh], boxes: dict[TriangleMesh, Array], actors: list[Actor]
 ) -> tuple[Zone, ...]:
     """The box round each piece of the set that a prop comes near."""
     props = [actor for actor in actors if actor.is_prop]
@@ -193,13 +187,3 @@ def _oversize(actors: list[Actor]) -> float:
     wrong_unit = 10.0 ** round(float(np.log10(size / PERSON_M)))
     usual = USUAL_FIGURE_M[0] < size / wrong_unit < USUAL_FIGURE_M[1]
     return wrong_unit if usual or not heights else size / PERSON_M
-
-
-def _check_animated(objects: ObjectTree, groups: list[ObjectGroup], settings: Settings) -> None:
-    animated = any(objects.moves[member] for group in groups for member in group.members)
-    lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
-    if not (animated or lone_frame or settings.subjects or settings.actors):
-        raise UserError(
-            "Nothing that renders is animated in the frame range. Check the range, "
-            "or name the objects to film as subjects."
-        )

@@ -70,7 +70,8 @@ def with_required_actors(
     for name in dict.fromkeys(called):
         for index in named_items(objects, [name])[:1]:
             inside = any(index in group.members and index != group.root for group in groups)
-            more += [name] * (not inside and bool(objects.with_geometry(objects.below(index))))
+            if not inside and objects.with_geometry(objects.below(index)):
+                more.append(name)
     return replace(settings, actors=(*settings.actors, *more))
 
 
@@ -80,9 +81,8 @@ def group_actors(objects: ObjectTree, settings: Settings) -> list[ObjectGroup]:
     while more := {index for group in found for index in find_passengers(objects, group)} - people:
         people |= more
         found = find_moving_groups(objects, frozenset(people))
-    forced = {
-        i for i in named_items(objects, settings.subjects) if not _groups_of(objects, found, i)
-    }
+    subjects = named_items(objects, settings.subjects)
+    forced = {index for index in subjects if not _groups_of(objects, found, index)}
     for index in named_items(objects, settings.actors):
         holds_actor = any(group.root in objects.below(index) for group in found)
         if not holds_actor and objects.items[index].skin is None:
@@ -92,23 +92,13 @@ def group_actors(objects: ObjectTree, settings: Settings) -> list[ObjectGroup]:
         if not objects.with_geometry(objects.below(index)) and not objects.items[index].bones:
             unseen.append(objects.items[index].name)
     if unseen:
-        raise UserError(
-            "\n".join(
-                f"'{name}' has nothing that renders, so it cannot be filmed. "
-                "Name a mesh, a rig or the parent of one, and enable it in renders."
-                for name in unseen
-            )
-        )
+        advice = "Name a mesh, a rig or the parent of one, and enable it in renders."
+        faults = (f"'{name}' has nothing that renders, so it cannot be filmed." for name in unseen)
+        raise UserError("\n".join(f"{fault} {advice}" for fault in faults))
     groups = find_moving_groups(objects, frozenset(forced | people)) if forced else found
-    return groups + _scenery_with_keyed_visibility(objects, groups)
-
-
-def _scenery_with_keyed_visibility(
-    objects: ObjectTree, groups: list[ObjectGroup]
-) -> list[ObjectGroup]:
-    """Each piece becomes an actor, since it cannot be part of the still set."""
+    # Scenery that comes and goes cannot be part of the still set, so each piece is an actor.
     taken = {member for group in groups for member in group.members}
-    return [
+    return groups + [
         ObjectGroup(index, [index])
         for index, item in enumerate(objects.items)
         if index not in taken and item.shapes and item.shown is not None and not item.shown.all()
@@ -136,9 +126,8 @@ def assign_weights(
             continue
         left_out = key in ignored or (bool(settings.subjects) and key not in subjects)
         backdrop = scenery or (key not in wanted and _is_backdrop(actor, actors))
-        cast.append(
-            (group, replace(actor, weight=0 if left_out or backdrop else weights.get(key, 1)))
-        )
+        weight = 0 if left_out or backdrop else weights.get(key, 1)
+        cast.append((group, replace(actor, weight=weight)))
     return cast
 
 

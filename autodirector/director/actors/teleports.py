@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 
 from ...maths.arrays import length
@@ -27,12 +25,6 @@ def find_discontinuities(actor: Actor, fps: float) -> list[int]:
         # Unlike the steps on both sides: what is shot from a gun keeps going.
         broken |= far & (steps > MIN_STEP_RATIO * np.median(around, axis=1))
     return [frame + 1 for frame in np.flatnonzero(broken).tolist()]
-
-
-def continuous_spans(actor: Actor, fps: float) -> list[slice]:
-    """All the frames, split at the actor's discontinuities."""
-    edges = [0, *find_discontinuities(actor, fps), len(actor.core)]
-    return [slice(*ends) for ends in pairwise(edges)]
 
 
 def find_teleports(actor: Actor, world: SceneModel, glitch_s: float = GLITCH_S) -> list[int]:

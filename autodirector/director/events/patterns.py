@@ -17,15 +17,7 @@ from ...core.progress import Progress, Work
 from ...maths.arrays import Array, dot, flat, from_bearing, length, ramp, runs, unit
 from ...model.events import Event, Forecast
 from ...model.patterns import Pattern, PatternStep
-from ..actors.motion import (
-    FAST_GAIT,
-    GRAVITY,
-    LIVELINESS_BLUR_S,
-    MOVING_GAIT,
-    NOISE_BLUR_S,
-    PERSON_M,
-    ActorMotion,
-)
+from ..actors.motion import FAST_GAIT, GRAVITY, MOVING_GAIT, PERSON_M, ActorMotion
 from .detectors.blows import BLOW_KINDS
 
 PROGRESS_LABEL = "Watching the action"
@@ -95,7 +87,7 @@ class StateHistories:
             "turning": ramp(turning, *TURNING_DEG_PER_S),
             "crouching": ramp(stature, *CROUCHING_STATURE) * ramp(stature, *DOWN_STATURE[::-1]),
             "down": ramp(stature, *DOWN_STATURE),
-            "lively": ramp(_hand_speed(motion)[frames], *LIVELY_SIZES_PER_S),
+            "lively": ramp(motion.hand_speed[frames], *LIVELY_SIZES_PER_S),
             "alone": 1 - self._event_flags(("face", "follow"), COMPANY_LINGERS_S, motion.index),
             "playing": self.playing[frames],
             "vehicle": np.full(len(gait), float(actor.traits.drives)),
@@ -151,16 +143,6 @@ class StateHistories:
             "blows": blows,
             **{f"other_{state}": theirs[state] for state in ("still", "moving", "fast", "down")},
         }
-
-
-def _hand_speed(motion: ActorMotion) -> Array:
-    """[frame]: its liveliness, less what comes of turning round."""
-    if not (limbs := motion.actor.limbs):
-        return motion.liveliness
-    hands = motion.blur(motion.in_body_space(limbs.hands, motion.actor.core), NOISE_BLUR_S)
-    speeds = motion.blur(length(motion.derivative(hands)).max(axis=1), LIVELINESS_BLUR_S)
-    result: Array = np.minimum(speeds, motion.liveliness)
-    return result
 
 
 def _facing(motion: ActorMotion, frames: Array, way: Array) -> Array:
