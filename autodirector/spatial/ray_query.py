@@ -142,9 +142,8 @@ def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[list[
         points = vertices[used]
         slack = 1e-4 + 1e-6 * np.abs(points).max()  # trees work in single precision
         low, high = points.min(0) - slack, points.max(0) + slack
-        patches.append(
-            TrianglePatch(build(points, corners.reshape(-1, 3)), sources[rows], low, high)
-        )
+        tree = build(points, corners.reshape(-1, 3))
+        patches.append(TrianglePatch(tree, sources[rows], low, high))
         done += len(rows)
     if len(patches) > 1:
         _last_patches.clear()
@@ -204,9 +203,8 @@ def _fit_budget(
 def _simplify(mesh: TriangleMesh, cells: int) -> tuple[TriangleMesh, Array]:
     """Vertex clustering: weld the vertices that share a grid cell. Also the triangles kept."""
     cell = max(float(np.ptp(mesh.vertices, axis=0).max()), 1e-9) / cells
-    _, used, welded = np.unique(
-        np.round(mesh.vertices / cell), axis=0, return_index=True, return_inverse=True
-    )
+    in_cells = np.round(mesh.vertices / cell)
+    _, used, welded = np.unique(in_cells, axis=0, return_index=True, return_inverse=True)
     triangles, kept = np.unique(np.sort(welded.ravel()[mesh.triangles]), axis=0, return_index=True)
     whole = (np.diff(triangles, axis=1) > 0).all(axis=1)
     return TriangleMesh(mesh.vertices[used], triangles[whole]), kept[whole].astype(np.int32)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...core.progress import Work
+from ...model.events import Event
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import Film, Happening
@@ -28,34 +29,21 @@ def film_without_shots(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
     world = tree.world
     names = tuple(actor.name for actor in world.actors if actor.weight > 0 and not actor.extra)
-    film = Film(names, _happenings(tree), (), world.warnings, tree.style.name, settings.as_values())
+    happenings = tuple(_happening(event, tree) for event in tree.events)
+    film = Film(names, happenings, (), world.warnings, tree.style.name, settings.as_values())
     return replace(film, preset_record=tree.style.record)
 
 
-def _happenings(tree: EventTree) -> tuple[Happening, ...]:
-    """The events as they are reported: in scene frames, scene units and object names."""
+def _happening(event: Event, tree: EventTree) -> Happening:
+    """An event as it is reported: in scene frames, scene units and object names."""
     first, units = tree.world.frames.start, tree.world.units_per_metre
-    reported = []
-    for event in tree.events:
-        happening = Happening(
-            event.kind,
-            first + event.start,
-            first + event.end,
-            tuple(tree.names[actor] for actor in event.actors),
-            event.source,
-            first + event.peak,
-            event.describe(tree.names),
-            round(tree.score(event), 2),
-            event.meaning,
-        )
-        if forecast := event.forecast:
-            path = tuple(tuple(round(x * units, 3) for x in point) for point in forecast.path)
-            happening = replace(
-                happening,
-                foreseen=first + forecast.made,
-                probability=round(forecast.probability, 2),
-                place=path[-1] if path else None,
-                path=path,
-            )
-        reported.append(happening)
-    return tuple(reported)
+    start, end, peak = first + event.start, first + event.end, first + event.peak
+    names = tuple(tree.names[actor] for actor in event.actors)
+    words, score = event.describe(tree.names), round(tree.score(event), 2)
+    told = Happening(event.kind, start, end, names, event.source, peak, words, score, event.meaning)
+    if not (forecast := event.forecast):
+        return told
+    path = tuple(tuple(round(x * units, 3) for x in point) for point in forecast.path)
+    foreseen, probability = first + forecast.made, round(forecast.probability, 2)
+    place = path[-1] if path else None
+    return replace(told, foreseen=foreseen, probability=probability, place=place, path=path)

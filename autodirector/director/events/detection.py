@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 from ...core.progress import Progress, Work, scale_progress
 from ...model.events import Event, in_order
@@ -51,19 +50,6 @@ class EachActor:
 
 
 @dataclass(frozen=True)
-class EachPair:
-    """Adds the events that a detector finds between each two actors, props aside."""
-
-    find: Callable[[BodyMotion, BodyMotion], Iterable[Event]]
-
-    def run(self, context: DetectionContext) -> Work[None]:
-        pairs = list(combinations([body for body in context.bodies if not body.actor.is_prop], 2))
-        for number, pair in enumerate(pairs):
-            yield Progress(PROGRESS_LABEL, number / len(pairs))
-            context.events += marks.unmarked(self.find(*pair), context)
-
-
-@dataclass(frozen=True)
 class WholeScene:
     """Adds the events that a detector finds in one look at everything."""
 
@@ -85,7 +71,7 @@ class Revise:
         context.events = self.revise(context)
 
 
-DetectorPass = EachActor | EachPair | WholeScene | Revise
+DetectorPass = EachActor | WholeScene | Revise
 
 # In order: each sees the events of those above it.
 DETECTORS: tuple[DetectorPass, ...] = (
@@ -102,7 +88,7 @@ DETECTORS: tuple[DetectorPass, ...] = (
         prop_handling.detect_pick_ups,
         prop_handling.detect_prop_kicks,
     ),
-    EachPair(interactions.detect_interactions),
+    EachActor(interactions.detect_interactions),
     WholeScene(interactions.detect_gestures),
     WholeScene(collisions.detect_collisions),
     Revise(redundancy.without_recoils),

@@ -41,20 +41,16 @@ def find_beats(samples: Array, rate: float) -> Array:
 
 def _onsets(samples: Array, hop: int, window: int) -> Array:
     """[step]: spectral flux, or how much louder the bands get, in windows that end at each step."""
-    padded = np.pad(
-        samples - samples.mean(dtype=float) if len(samples) else samples, (window - hop, 0)
-    )
+    centred = samples - samples.mean(dtype=float) if len(samples) else samples
+    padded = np.pad(centred, (window - hop, 0))
     if len(padded) < window:
         return np.zeros(0)
     windows = np.lib.stride_tricks.sliding_window_view(padded, window)[::hop]
     edges = np.unique(np.geomspace(1, window // 2, BANDS).astype(int))
     taper, loudest = np.hanning(window), max(float(np.abs(padded).max()), 1e-9)
-    levels = np.concatenate(
-        [
-            np.add.reduceat(np.abs(np.fft.rfft(some * taper)), edges, axis=1)
-            for some in np.array_split(windows, len(windows) // 2000 + 1)
-        ]
-    )
+    batches = np.array_split(windows, len(windows) // 2000 + 1)
+    spectra = (np.abs(np.fft.rfft(batch * taper)) for batch in batches)
+    levels = np.concatenate([np.add.reduceat(spectrum, edges, axis=1) for spectrum in spectra])
     levels = np.log1p(COMPRESSION * levels / (loudest * window))
     result: Array = np.maximum(np.diff(levels, axis=0, prepend=0), 0).sum(axis=1)
     return result

@@ -102,10 +102,9 @@ class StateHistories:
         for actor, own in zip(self.actors, places, strict=True):
             gaps = length(places - own) / self.motions[actor].actor.size
             closest = np.argsort(-np.exp(-gaps).sum(axis=1), kind="stable")[: MAX_PARTNERS + 1]
-            shared = (
-                e.actors for kind in PARTNER_KINDS for e in self.events.get((kind, actor), ())
-            )
-            partners = {self.actors[row] for row in closest.tolist()}.union(*shared)
+            partners = {self.actors[row] for row in closest.tolist()}
+            for kind in PARTNER_KINDS:
+                partners.update(*(event.actors for event in self.events.get((kind, actor), ())))
             pairs += [
                 (actor, other)
                 for other, gap in zip(self.actors, gaps.min(axis=1).tolist(), strict=True)
@@ -178,9 +177,8 @@ def match_steps(steps: Sequence[PatternStep], states: States, tick_s: float) -> 
         usual = step.seconds / tick_s
         # The last step is the one that says what is going on, so it has to run its time.
         least = max(1, round(usual * (1 if number == len(steps) - 1 else 0.5)))
-        spans = np.unique(np.linspace(least, max(least, 2 * usual), STEP_LENGTHS).astype(int))[
-            :, None
-        ]
+        tried = np.linspace(least, max(least, 2 * usual), STEP_LENGTHS)
+        spans = np.unique(tried.astype(int))[:, None]
         starts = np.maximum(ticks - spans, 0)
         fits = np.minimum(best[starts], (sums - sums[starts]) / spans) * (ticks >= spans)
         best, began = fits.max(axis=0), began[starts[fits.argmax(axis=0), ticks]]
@@ -204,17 +202,15 @@ def recognise_patterns(histories: StateHistories, patterns: Sequence[Pattern]) -
         yield Progress(PROGRESS_LABEL, number / len(casts))
         states = histories.toward(*cast) if cast[1:] else histories.own(cast[0])
         for pattern in patterns:
-            if pattern.paired == bool(cast[1:]):
-                similarity, began = match_steps(pattern.steps, states, histories.tick_s)
-                # A match outlives its last step by a little, which is not part of it.
-                on = _step_fit(pattern.steps[-1], states) > STILL_ON_FIT
-                for run in runs(
-                    on & (similarity >= pattern.similarity), round(1 / histories.tick_s)
-                ):
-                    ticks = run if pattern.expect else range(int(began[run.start]), run.stop)
-                    found.setdefault(pattern, []).append(
-                        _Match(ticks, similarity[run], cast, states)
-                    )
+            if pattern.paired != bool(cast[1:]):
+                continue
+            similarity, began = match_steps(pattern.steps, states, histories.tick_s)
+            # A match outlives its last step by a little, which is not part of it.
+            on = _step_fit(pattern.steps[-1], states) > STILL_ON_FIT
+            for run in runs(on & (similarity >= pattern.similarity), round(1 / histories.tick_s)):
+                ticks = run if pattern.expect else range(int(began[run.start]), run.stop)
+                match = _Match(ticks, similarity[run], cast, states)
+                found.setdefault(pattern, []).append(match)
     events: list[Event] = []
     for pattern, matches in found.items():
         yield Progress(PROGRESS_LABEL, 1)

@@ -122,14 +122,13 @@ def _is_air_punch(arms: _LimbPair, peak: int, side: int, speed: float, level: fl
     body, world = arms.body, arms.body.world
     track = body.hands[max(peak - world.count(BENT_S), 0) : peak + 1, side] / arms.length
     after = arms.reach[peak : peak + world.count(SNAP_S), side]
+    snaps_back = after[0] - after.min() > SNAP_SHARE * arms.thrust[peak, side]
     return bool(
         length(track).min() < BENT_SHARE * length(track[-1])
         and arms.ahead[peak, side] > AIR_AHEAD_COS
         and AIR_LEVEL_LIMBS[0] < level < AIR_LEVEL_LIMBS[1]
         and body.hands[peak, 1 - side, 0] < OTHER_HAND_SHARE * body.hands[peak, side, 0]
-        and (
-            speed > HARD_BLOW_GAIT or after[0] - after.min() > SNAP_SHARE * arms.thrust[peak, side]
-        )
+        and (speed > HARD_BLOW_GAIT or snaps_back)
         and max(body.gait[peak], body.leg_gait[peak]) < PLANTED_GAIT
         and after[0] > AIR_REACH_LIMBS
     )
@@ -139,9 +138,8 @@ def detect_kicks(body: BodyMotion, context: DetectionContext) -> Iterator[Event]
     actor, world, gait = body.actor, body.world, body.gait[:, None]
     if not actor.limbs:
         return
-    legs = _LimbPair(
-        body, actor.limbs.feet, body.feet, MIN_LEG_HIPS * actor.hip_height / actor.size
-    )
+    shortest = MIN_LEG_HIPS * actor.hip_height / actor.size
+    legs = _LimbPair(body, actor.limbs.feet, body.feet, shortest)
     # Short legs kick as briskly as long ones, but their feet go slower.
     speeds = legs.top_speed(actor.core) / np.sqrt(min(legs.length / USUAL_LEG_SIZES, 1))
     lift = (body.feet[..., 2] - body.feet[..., 2].min(axis=1, keepdims=True)) / legs.length

@@ -113,11 +113,10 @@ def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -
             and length(place - world.actors[other.actors[0]].core[other.peak]) < reach
             for other in kept
         ):
+            start = max(event.peak - window, 0)
             end = min(event.peak + 3 * window, len(world.frames) - 1)
             strength = event.strength * _size_factor(event, world)
-            kept.append(
-                replace(event, start=max(event.peak - window, 0), end=end, strength=strength)
-            )
+            kept.append(replace(event, start=start, end=end, strength=strength))
     return kept
 
 
@@ -125,9 +124,8 @@ def _size_factor(event: Event, world: SceneModel) -> float:
     """Pebbles that click together among people matter less than they would by themselves."""
     largest = max(world.actors[actor].size for actor in event.actors)
     sizes = [actor.size for actor in world.actors if actor.weight > 0 and not actor.is_prop]
-    return float(
-        np.clip(MAJOR_SIZE_RATIO * largest / min(sizes, default=largest), MINOR_STRENGTH, 1)
-    )
+    factor = MAJOR_SIZE_RATIO * largest / min(sizes, default=largest)
+    return float(np.clip(factor, MINOR_STRENGTH, 1))
 
 
 def without_debris(context: DetectionContext) -> list[Event]:

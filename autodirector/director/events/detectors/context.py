@@ -36,9 +36,9 @@ def event_over(kind: str, span: range, actors: tuple[int, ...], strength: float 
 
 
 def event_around(
-    kind: str, motion: ActorMotion, peak: int, margin_s: float, strength: float = 1
+    kind: str, motion: ActorMotion, peak: int, margin_s: float, strength: float = 1, label: str = ""
 ) -> Event:
     """An event of one actor, from `margin_s` before its peak to as long after."""
     margin, last = motion.world.count(margin_s), len(motion.world.frames) - 1
     start, end = max(peak - margin, 0), min(peak + margin, last)
-    return Event(kind, start, end, peak, (motion.index,), strength)
+    return Event(kind, start, end, peak, (motion.index,), strength, label=label)

@@ -28,7 +28,14 @@ GESTURING, MIN_EFFORT, EFFORT_RATIO, STANDING_GAIT = Debounce(0.9, min_s=0.7), 0
 RAISED_HAND_EFFORT = 0.6  # for each size that a hand is above where it hangs
 
 
-def detect_interactions(a: BodyMotion, b: BodyMotion) -> Iterator[Event]:
+def detect_interactions(body: BodyMotion, context: DetectionContext) -> Iterator[Event]:
+    """With each later actor, so that a pair is looked at once."""
+    for other in context.bodies[body.index + 1 :]:
+        if not (body.actor.is_prop or other.actor.is_prop):
+            yield from _interactions(body, other)
+
+
+def _interactions(a: BodyMotion, b: BodyMotion) -> Iterator[Event]:
     size = (a.actor.size + b.actor.size) / 2
     gap = np.where(a.actor.present & b.actor.present, length(b.place - a.place) / size, np.inf)
     if gap.min() > FOLLOWING_SIZES:

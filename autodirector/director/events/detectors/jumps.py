@@ -89,9 +89,8 @@ def _rebounds(height: Array, depth: float) -> Array:
 def _are_strides(body: BodyMotion, flight: range, other: range, tall: float) -> bool:
     """Low bounds in a row, alike in height and led by each leg in turn, are a way of running."""
     apart = max(flight.start - other.stop, other.start - flight.stop)
-    own, theirs = (
-        np.ptp(body.sole[max(f.start - 1, 0) : f.stop + 1]) / tall for f in (flight, other)
-    )
+    soles = (body.sole[max(span.start - 1, 0) : span.stop + 1] for span in (flight, other))
+    own, theirs = (np.ptp(sole) / tall for sole in soles)
     if apart > body.world.count(STRIDES_APART_S) or theirs < STRIDE_ALIKE_SHARE * own:
         return False
     if not body.actor.limbs:

@@ -103,9 +103,8 @@ def detect_walks_and_runs(body: BodyMotion, _: DetectionContext) -> Iterator[Eve
         # Legs that keep still are carried. A cycle that plays on the spot is a gait all the same.
         swing = length(body.derivative(body.feet[:, 0] - body.feet[:, 1])) * actor.size
         least = np.minimum(STEP_SPEED_SHARE * body.speed, STEP_GAIT * body.natural_speed)
-        going = (going & (body.blur(swing, STEP_BLUR_S) > least)) | (
-            _treading(body) & actor.present
-        )
+        going &= body.blur(swing, STEP_BLUR_S) > least
+        going |= _treading(body) & actor.present
         upright = body.erect > AFOOT_ERECT
         going &= (body.hips > AFOOT_HIPS) & (upright | running)
         gait = np.where(gait > MOVING_GAIT, gait, body.leg_gait / LEG_GAIT_SHARE)

@@ -62,13 +62,9 @@ def _overlap(one: Event, other: Event) -> int:
 
 
 def _is_same_event(world: SceneModel, marked: Event, other: Event) -> bool:
-    if marked.kind != other.kind:
-        return False
     mutual = marked.kind in ("meet", "face", "collision")
-    if (
-        not (mutual and set(marked.actors) <= set(other.actors))
-        and marked.actors[0] != other.actors[0]
-    ):
+    same_pair = mutual and set(marked.actors) <= set(other.actors)
+    if marked.kind != other.kind or not (same_pair or marked.actors[0] == other.actors[0]):
         return False
     near = world.count(SAME_EVENT_S)
     if marked.kind in LASTING_KINDS:

@@ -39,11 +39,8 @@ def detect_flights(context: DetectionContext) -> list[Event]:
             for launch in _launches(ball, players)
             if launch.actors[1:] or not follows_crash(ball, launch.peak, context, *debris)
         ]
-        found = [_as_pass(ball, launch, launches, players, context) for launch in launches]
-        context.flights += [
-            *found,
-            *(end for each in found for end in _landing(ball, each, context)),
-        ]
+        found = [_as_pass(launch, launches, players, context) for launch in launches]
+        context.flights += found + [end for each in found for end in _landing(ball, each, context)]
     return context.flights
 
 
@@ -74,7 +71,8 @@ def _launches(ball: ActorMotion, players: list[ActorMotion]) -> Iterator[Event]:
     seen[:window] = seen[-window:] = False
     least = max(MIN_GAIN_GAIT * ball.natural_speed, MIN_GAIN_M_PER_S)
     for frame in find_peaks(gain * seen, least, world.count(LAUNCHES_APART_S)):
-        player = _player_in_reach(ball, players, frame)
+        in_reach = [each for each in players if _gap(ball, each, frame) < REACH_SIZES]
+        player = min(in_reach, key=lambda each: float(_gap(ball, each, frame)), default=None)
         ratio = PLAYED_SPEED_RATIO if player else FIRED_SPEED_RATIO
         bounces = length(after[frame]) < ratio * length(before[frame])
         later = min(frame + world.count(FLIES_ON_S), last)
@@ -98,13 +96,6 @@ def _gap(ball: ActorMotion, player: ActorMotion, frames: int | slice) -> Array:
     return np.where(body.present[frames], gap, np.inf)
 
 
-def _player_in_reach(
-    ball: ActorMotion, players: list[ActorMotion], frame: int
-) -> ActorMotion | None:
-    nearest = min(players, key=lambda player: float(_gap(ball, player, frame)), default=None)
-    return nearest if nearest and _gap(ball, nearest, frame) < REACH_SIZES else None
-
-
 def _landing(ball: ActorMotion, launch: Event, context: DetectionContext) -> Iterator[Event]:
     """The first time that it comes down on the set, unless it has hit something on the way."""
     world, window = ball.world, ball.world.count(LANDING_WINDOW_S)
@@ -126,16 +117,12 @@ def _landing(ball: ActorMotion, launch: Event, context: DetectionContext) -> Ite
 
 
 def _as_pass(
-    ball: ActorMotion,
-    launch: Event,
-    launches: list[Event],
-    players: list[ActorMotion],
-    context: DetectionContext,
+    launch: Event, launches: list[Event], players: list[ActorMotion], context: DetectionContext
 ) -> Event:
     """A launch by one player becomes a pass if another plays the ball next, or traps it."""
     if len(launch.actors) < 2:
         return launch
-    world = ball.world
+    world, ball = context.world, context.motions[launch.actors[0]]
     following = next((each for each in launches if each.peak > launch.peak), None)
     stop = min(launch.peak + world.count(MAX_PASS_S), len(world.frames))
     until = min(stop, following.peak) if following else stop

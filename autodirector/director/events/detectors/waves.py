@@ -67,14 +67,12 @@ def _is_wave(hands: Array, side: int) -> bool:
     """Whether the swings of `hands` [frame, side, 3] are sideways, and no clapping or boxing."""
     ahead, across, up = np.abs(np.diff(hands[:, side], axis=0)).sum(axis=0)
     height, sway = hands[:, side, 2].mean(), np.ptp(hands[:, side, 1])
-    claps = (
-        length(hands[:, 0] - hands[:, 1]).min() < CLAP_APART_SIZES and height < CLAP_HEIGHT_SIZES
-    )
+    apart = length(hands[:, 0] - hands[:, 1]).min()
+    claps = apart < CLAP_APART_SIZES and height < CLAP_HEIGHT_SIZES
     raised = hands[..., 2].mean(axis=0) > GUARD_HEIGHT_SIZES[0]
     guards = raised.all() and sway < GUARD_SWAY_SIZES and height < GUARD_HEIGHT_SIZES[1]
-    jabs = np.ptp(hands[:, raised, 0], axis=0).max(initial=0) > max(
-        JAB_RATIO * sway, GUARD_SWAY_SIZES
-    )
+    thrust = np.ptp(hands[:, raised, 0], axis=0).max(initial=0)
+    jabs = thrust > max(JAB_RATIO * sway, GUARD_SWAY_SIZES)
     return bool(across > MIN_SIDEWAYS_RATIO * max(ahead, up) and not (claps or guards or jabs))
 
 
@@ -88,10 +86,7 @@ def _greeted(body: BodyMotion, bodies: list[BodyMotion], frame: int) -> list[int
         eyes = actor.eye[frame, None], other.actor.eye[frame, None]
         toward = flat(eyes[1] - eyes[0])[0]
         off, far = float(degrees_between(ways, toward).min()), float(length(toward)) / actor.size
-        if (
-            off < GREETING_DEG
-            and far < GREETING_SIZES
-            and not body.world.opaque.cast(*eyes).blocked[0]
-        ):
+        ahead = off < GREETING_DEG and far < GREETING_SIZES
+        if ahead and not body.world.opaque.cast(*eyes).blocked[0]:
             ranks.append((off + far, other.index))
     return [index for _, index in sorted(ranks)[:1]]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,16 +31,13 @@ def detect_zone_entries(context: DetectionContext) -> Iterator[Event]:
         found = sorted((f, m.index) for m in entrants for f in _entry_frames(m, zone))
         for rank, (frame, actor) in enumerate(found):
             follows = rank and frame - found[rank - 1][0] < world.count(RUNNER_UP_S)
-            yield _entry(motions[actor], zone, frame, RUNNER_UP_STRENGTH if follows else 1)
+            strength = RUNNER_UP_STRENGTH if follows else 1
+            yield event_around("enter", motions[actor], frame, ENTRY_S, strength, zone.name)
     named = {zone.name for zone in world.zones}
     for launch in context.flights:
         if launch.kind == "launch" and launch.actors[1:]:
             goals = _goals(motions[launch.actors[0]], launch.peak)
             yield from (goal for goal in goals if goal.label not in named)
-
-
-def _entry(motion: ActorMotion, zone: Zone, frame: int, strength: float) -> Event:
-    return replace(event_around("enter", motion, frame, ENTRY_S, strength), label=zone.name)
 
 
 def _entry_frames(motion: ActorMotion, zone: Zone) -> list[int]:
@@ -71,4 +67,4 @@ def _goals(ball: ActorMotion, kicked: int) -> Iterator[Event]:
                 caught.append((float(sides.prod()), stay.start, zone))
     if caught:
         _, row, zone = min(caught, key=lambda each: each[0])
-        yield _entry(ball, zone, kicked + row, 1)
+        yield event_around("enter", ball, kicked + row, ENTRY_S, label=zone.name)
