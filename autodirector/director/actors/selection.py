@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...animation.rig.anatomy import LIMB_ROLES, read_anatomy
 from ...core.errors import UserError, suggestion
 from ...maths.arrays import Array
 from ...model.actor import Actor
 from ...model.settings import Settings, read_timed_weight
 from .grouping import ObjectGroup, ObjectTree, find_moving_groups
-from .passengers import find_passengers
+from .parts import ActorParts
 
 OBJECT_NAME_SETTINGS = (
     "subjects",
@@ -25,6 +26,8 @@ OBJECT_NAME_SETTINGS = (
 )
 # A backdrop is this many times the size of an actor who is over it for this share of the frames.
 BACKDROP_SIZE_RATIO, BACKDROP_SHARE = 5, 0.9
+PARTS_IN_A_PERSON = range(6, 120)
+MIN_MOUNT_SIZES = 0.7  # of its rider's size, at least; the legs under a torso are narrower
 
 Cast = list[tuple[ObjectGroup, Actor]]
 
@@ -153,3 +156,27 @@ def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:
         > BACKDROP_SHARE
         for other in everyone
     )
+
+
+def find_passengers(objects: ObjectTree, group: ObjectGroup) -> list[int]:
+    """The root of each person of rigid parts who was grouped with a carrier, or with another."""
+    if any(objects.items[member].bones for member in group.members):
+        return []
+    parts, members = set(objects.with_geometry(group.members)), set(group.members)
+    people, taken = [], set[int]()
+    for member in group.members:
+        if member not in taken and objects.children[member]:
+            body = [each for each in objects.below(member) if each in members]
+            count = len(objects.with_geometry(body))
+            if count in PARTS_IN_A_PERSON and count < len(parts) and _is_person(objects, body):
+                people.append(member)
+                taken.update(body)
+    if len(people) != 1:
+        return people
+    mount = np.diff(objects.bounds(sorted(parts - taken)), axis=1)[:, 0, :2].max(axis=1).min()
+    return people if mount > MIN_MOUNT_SIZES * objects.size(sorted(taken)) else []
+
+
+def _is_person(objects: ObjectTree, body: list[int]) -> bool:
+    anatomy = read_anatomy(ActorParts(objects.items, body, objects.frames).at_rest())
+    return bool(anatomy and anatomy.upright and all(role in anatomy.parts for role in LIMB_ROLES))

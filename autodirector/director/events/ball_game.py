@@ -7,7 +7,7 @@ import numpy as np
 from ...maths.arrays import Array, length, ramp
 from ...model.events import Event
 from ..actors.motion import FAST_GAIT, ActorMotion
-from .detectors.projectiles import ball_holders
+from .detectors.props import ball_holders
 
 BALL_INTEREST, HOLDER_INTEREST, SCORER_INTEREST = 1.6, 1.5, 3.2
 BEFORE_KICK_OFF_S = 6.0

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from ...core.progress import Work
-from ...maths.arrays import UP, Array, dot, from_bearing, length, ramp
+from ...maths.arrays import UP, Array, dot, flat, from_bearing, length, ramp
+from ...maths.boxes import farthest_points
 from ...maths.filters import smooth
 from ...maths.random_streams import random_stream
-from ...model.actor import Actor
-from ...model.scene_model import CrowdExtras, SceneModel
+from ...model.actor import Actor, BoxHull, Head
+from ...model.scene_model import SITTING_HEIGHT_SHARE, CrowdExtras, SceneModel
 from ...model.settings import Settings
 from ...model.shots import Shot
 from ...model.style import Style
+from ...model.tracks import ACTIONS
 from ...spatial.occlusion import CrowdOccluders, OcclusionQuery
-from ..actors.crowd_proxies import agent_proxy, mass_proxy
 from ..actors.motion import measure_motions
 from .analysis import analyse_scene
 from .event_tree import BUILD_UP_S, EventTree
@@ -34,6 +37,12 @@ BACKDROP_REACH, FULL_BACKDROP_AGENTS, FULL_TRAVEL_M = 5, 8, 1.5
 BACKDROP_SCORE, ACTING_SCORE, TRAVEL_SCORE, SCORE_JITTER = 0.5, 0.3, 0.3, 0.15
 TURNING_PENALTY, REUSE_PENALTY = 0.4, 0.6
 OFF, SHOWN, REACTING = range(3)
+# Proxies: the actors that stand for one agent, or for the mass, so that a camera can frame it.
+LAP_SIZES, SITTING_BLUR_S = 0.22, 0.25  # a lap is from the feet of one who sits, back to the hips
+PERSON_SLIMNESS = 2.8  # height over radius, under which an agent is no person
+MASS_POINTS, MASS_BLUR_S = 20, 1.0
+MASS_POINT_SIZES, MASS_CORE_SIZES = 1.15, 0.3  # heights: of its points, and of its core above them
+CORNERS = np.array(list(product((-1, 1), repeat=3)), float)
 
 
 @dataclass(frozen=True)
@@ -85,7 +94,7 @@ def _with_proxies(
     assert extras
     random = random_stream(settings.seed, "faces")
     proxies: dict[tuple[bool, int], Actor] = {}  # by whether it is a mass, and its agent
-    roles: dict[tuple[bool, int], Array] = {}
+    roles = defaultdict[tuple[bool, int], Array](lambda: np.full(frames, OFF))
     for cutaway in _plan_cutaways(tree, settings) if tree else _plan_crowd_film(world, settings):
         middle = cutaway.frames[len(cutaway.frames) // 2]
         if tree and not cutaway.mass:
@@ -97,12 +106,11 @@ def _with_proxies(
         if cutaway.mass:
             known = (key for key in proxies if key[0] and key[1] in near[:SAME_MASS_NEIGHBOURS])
             key = next(known, (True, near[0]))
+            proxies[key] = proxies.get(key) or mass_proxy(extras, near, middle, world.rate)
         else:
             tried = np.array(faces) if len(faces) >= MAX_FACES else near
             key = False, _choose_face(world, cutaway.frames, tried, faces, random)
-        if key not in proxies:
-            proxies[key] = mass_proxy(world, near, middle) if key[0] else agent_proxy(world, key[1])
-            roles[key] = np.full(frames, OFF)
+            proxies[key] = proxies.get(key) or agent_proxy(extras, key[1], world.rate)
         roles[key][cutaway.frames] = REACTING if cutaway.reacts else SHOWN
     radii = extras.radii.copy()
     radii[[agent for mass, agent in proxies if not mass]] = 0  # their boxes block instead
@@ -185,3 +193,54 @@ def _choose_face(
     travel = ramp(length(places[-1] - places[0]), 0, FULL_TRAVEL_M)
     scores += TRAVEL_SCORE * travel + random.uniform(0, SCORE_JITTER, len(rows))
     return int(agents[rows[scores.argmax()]])
+
+
+def _boxes(centres: Array, headings: Array, halves: Array, points: Array, clear: bool) -> BoxHull:
+    """`centres` and `headings` are [frame, box, ...], and each box has the same `points`."""
+    ahead = from_bearing(headings)
+    poses = np.stack([ahead, np.cross(UP, ahead), np.broadcast_to(UP, ahead.shape), centres], -1)
+    pieces = np.repeat(np.arange(len(halves)), len(points))
+    places = np.tile(points, (len(halves), 1)) * halves[pieces]
+    see_through = tuple(range(len(halves))) if clear else ()
+    return BoxHull(poses.astype(np.float32), halves, {}, pieces, places, see_through)
+
+
+def agent_proxy(extras: CrowdExtras, agent: int, fps: float) -> Actor:
+    """One box that follows the agent, with a head if it is shaped like a person."""
+    feet, facing = extras.places[:, agent].astype(float), extras.headings[:, agent].astype(float)
+    radius, size = float(extras.radii[agent]), float(extras.standing[agent])
+    sits = smooth(1.0 * (extras.actions[:, agent] == ACTIONS.index("sit")), SITTING_BLUR_S * fps)
+    heights = size * (1 + (SITTING_HEIGHT_SHARE - 1) * sits)
+    crown = feet + UP * heights[:, None] - from_bearing(facing) * LAP_SIZES * size * sits[:, None]
+    upright = size > PERSON_SLIMNESS * radius
+    person, beast = (0.09 * size, 0.13 * size, 0.42 * size), (radius, 0.6 * radius, size / 2)
+    halves = np.array([person if upright else beast])
+    middle = crown - UP * halves[0, 2]
+    hull = _boxes(middle[:, None], facing[:, None], halves, CORNERS, clear=False)
+    reach = np.array((radius, radius, 0))
+    tracks = np.ones(len(feet), bool), feet - reach, crown + reach, middle, facing
+    name, longest = extras.name_of(agent), max(size, 2 * radius)
+    actor = Actor(name, "creature", 1, longest, hull, *tracks, extra="face")
+    if not upright:
+        return actor
+    skull = size / 15
+    head = Head(crown - UP * skull, crown - UP * 2 * skull, skull, facing)
+    return replace(actor, kind="figure", size=size, head=head, hip_height=size / 2)
+
+
+def mass_proxy(extras: CrowdExtras, agents: Array, frame: int, fps: float) -> Actor:
+    """See-through points just over some heads. `agents` come nearest the middle first."""
+    agents = agents[: max(len(agents) * 2 // 3, 1)]  # not the stragglers
+    chosen = agents[farthest_points(extras.places[frame, agents].astype(float), MASS_POINTS)]
+    crowns = extras.places[:, chosen] + UP * MASS_POINT_SIZES * extras.standing[chosen, None]
+    crowns = smooth(crowns, MASS_BLUR_S * fps, keep_slope=True)
+    core = crowns.mean(axis=1) + UP * MASS_CORE_SIZES * float(extras.standing[chosen].mean())
+    halves = np.full((len(chosen), 3), 0.01)
+    hull = _boxes(crowns, np.zeros(crowns.shape[:2]), halves, np.zeros((1, 3)), clear=True)
+    low, high = crowns.min(axis=1) - UP * float(extras.standing[chosen].max()), crowns.max(axis=1)
+    way = flat(from_bearing(extras.headings[frame, agents]).mean(axis=0))
+    facing = np.full(len(core), np.arctan2(way[1], way[0]))
+    size = max(float((high - low)[frame].max()), 1.0)
+    name = f"{extras.name_of(int(agents[0]))} and all round"
+    present = np.ones(len(core), bool)
+    return Actor(name, "creature", 1, size, hull, present, low, high, core, facing, extra="mass")

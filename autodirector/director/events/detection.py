@@ -22,11 +22,8 @@ from .detectors import (
     jumps,
     locomotion,
     marks,
-    postures,
-    projectiles,
-    prop_handling,
+    props,
     redundancy,
-    waves,
     zones,
 )
 from .detectors.context import DetectionContext
@@ -81,12 +78,12 @@ DETECTORS: tuple[DetectorPass, ...] = (
         locomotion.detect_falls,
         locomotion.detect_walks_and_runs,
         jumps.detect_jumps,
-        postures.detect_posture_changes,
+        locomotion.detect_posture_changes,
         blows.detect_strikes,
         blows.detect_kicks,
-        waves.detect_waves,
-        prop_handling.detect_pick_ups,
-        prop_handling.detect_prop_kicks,
+        interactions.detect_waves,
+        props.detect_pick_ups,
+        props.detect_prop_kicks,
     ),
     EachActor(interactions.detect_interactions),
     WholeScene(interactions.detect_gestures),
@@ -97,13 +94,13 @@ DETECTORS: tuple[DetectorPass, ...] = (
     Revise(collisions.without_debris),
     EachActor(locomotion.detect_appearances),
     Revise(marks.with_marks),
-    WholeScene(projectiles.detect_flights),
-    Revise(projectiles.without_ball_touches),
+    WholeScene(props.detect_flights),
+    Revise(props.without_ball_touches),
     WholeScene(zones.detect_zone_entries),
     WholeScene(collision_courses.predict_actor_collisions),
     EachActor(ballistics.predict_landings, collision_courses.predict_wall_crashes),
     Revise(collisions.without_trivial_predictions),
-    Revise(projectiles.without_ball_touches),  # the predicted ones, this time
+    Revise(props.without_ball_touches),  # the predicted ones, this time
     WholeScene(collision_courses.detect_near_misses),
 )
 # Those of what bodies do, and of marks: without flights, zones and predictions.
