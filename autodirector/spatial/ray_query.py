@@ -45,6 +45,12 @@ class TrianglePatch:
     low: Array
     high: Array
 
+    def keep_nearer(self, distances: Array, sources: Array, rows: Array, found: Array) -> None:
+        """Write its tree's answers for `rows` over the best so far, where they are nearer."""
+        nearer = found[:, 0] < distances[rows]
+        rows, found = rows[nearer], found[nearer]
+        distances[rows], sources[rows] = found[:, 0], self.sources[found[:, 1].astype(int)]
+
 
 # The last large set is kept, since each retake of a shot reads the same set again.
 _last_patches: dict[bytes, list[TrianglePatch]] = {}
@@ -72,7 +78,7 @@ class PatchRayCaster:
         for patch, entries in self._patches_crossed(starts, ends, directions):
             if len(rows := np.flatnonzero(entries <= lengths)):
                 found = patch.tree.cast(starts[rows], directions[rows], lengths[rows])
-                _keep_nearer(distances, sources, rows, found, patch)
+                patch.keep_nearer(distances, sources, rows, found)
                 lengths = np.minimum(lengths, distances)
         return RayHits(distances, sources[:, 0], sources[:, 1], self._placed)
 
@@ -101,7 +107,7 @@ class PatchRayCaster:
         for patch in self._prepared():
             near = (points > patch.low - reach) & (points < patch.high + reach)
             if len(rows := np.flatnonzero(near.all(axis=1))):
-                _keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach), patch)
+                patch.keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach))
         return gaps, sources[:, 0]
 
     def gaps(self, points: Array, reach: float) -> Array:
@@ -112,15 +118,6 @@ class PatchRayCaster:
         if mesh < 0:
             mesh = self.nearest(start[None], ANY_DISTANCE)[1][0]
         return self._placed[mesh][0] if mesh >= 0 else None
-
-
-def _keep_nearer(
-    distances: Array, sources: Array, rows: Array, found: Array, patch: TrianglePatch
-) -> None:
-    """Write one patch's answers for `rows` over the best so far, where they are nearer."""
-    nearer = found[:, 0] < distances[rows]
-    rows, found = rows[nearer], found[nearer]
-    distances[rows], sources[rows] = found[:, 0], patch.sources[found[:, 1].astype(int)]
 
 
 def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[list[TrianglePatch]]:

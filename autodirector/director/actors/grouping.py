@@ -44,12 +44,8 @@ class ObjectTree:
         self.children: dict[int, list[int]] = {index: [] for index in range(-1, len(items))}
         for index, item in enumerate(items):
             self.children[item.parent].append(index)
-        self.moves = [
-            varies(item.poses)
-            or varies(item.bounds)
-            or bool(item.bones and varies(item.bones.poses))
-            for item in items
-        ]
+        tables = ((it.poses, it.bounds, it.bones.poses if it.bones else None) for it in items)
+        self.moves = [any(varies(table) for table in each) for each in tables]
         self.sample_frames = np.linspace(0, frames - 1, min(frames, SAMPLE_FRAMES)).astype(int)
         self._corners: dict[int, Array] = {}
 

@@ -36,8 +36,7 @@ def measure_actor(
     present = shown & (extents > HIDDEN_SCALE * extents[body.past].max())
     if present.any() and not present.all() and not body.live:
         # While hidden it waits where it is seen next, so that appearing is not taken for a move.
-        rows = next_present_frames(present)
-        body.retime(rows)
+        body.rows = rows = next_present_frames(present)
         hull, low, high = replace(hull, poses=hull.poses[rows]), low[rows], high[rows]
     rest = body.at_rest()
     centre, size = (low + high) / 2, max(float(np.ptp(rest.skin, axis=0).max()), 1e-3)
@@ -76,8 +75,8 @@ def _as_character(
     backwards = _facing_travel_cosine(facing, velocity, actor.size) < BACKWARDS_COS
     if backwards and not anatomy.forward_is_sure:
         facing, gaze = -facing, -gaze
-    skull = body.parts[parts["head"]]
-    scales = axis_scales(skull.poses()[body.past, :3]) / axis_scales(skull.rest[:3])
+    skull = parts["head"]
+    scales = axis_scales(body.poses(skull)[body.past, :3]) / axis_scales(body.parts[skull].rest[:3])
     grown = float(np.median(scales))
     grown = grown if grown > HIDDEN_SCALE else 1.0
     sigma = 0 if body.live else FACING_SMOOTH_S * fps

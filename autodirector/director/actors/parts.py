@@ -57,6 +57,7 @@ class ActorParts:
         """
         self.live, self.past = known is not None, slice(known)
         self.parts: list[RigidPart] = []
+        self.rows: Array | slice = slice(None)  # [frame]: the frame whose pose `poses` gives
         self._frames, self._to_metres = frames, np.diag((scale, scale, scale, 1.0))
         self._bones: dict[int, int] = {}  # where each rig's bones start among the parts
         own: dict[int, int] = {}
@@ -147,19 +148,14 @@ class ActorParts:
         joints = np.array([part.rest[:3, 3] for part in self.parts])
         return RestBody(names, parents, joints, np.concatenate(skins), owners, unit(flat(forward)))
 
-    def retime(self, rows: Array) -> None:
-        """On each frame, take the pose of the frame that `rows` gives."""
-
-        def retimed(poses: Callable[[], Array]) -> Callable[[], Array]:
-            return lambda: poses()[rows]
-
-        for part in self.parts:
-            part.poses = retimed(part.poses)
+    def poses(self, part: int) -> Array:
+        """[frame, 4, 4]: where one part is."""
+        return self.parts[part].poses()[self.rows]
 
     def carry(self, part: int, rest_point: Array) -> Array:
         """[frame, 3]: where a point of the body at rest goes with one part."""
         local = transform(np.linalg.pinv(self.parts[part].rest), rest_point)
-        return transform(self.parts[part].poses(), local)
+        return transform(self.poses(part), local)
 
     def hull(self, make_caster: MakeRayCaster) -> tuple[BoxHull, Array, Array]:
         """The hull, and the low and high bounds [frame, 3], from more points than it keeps."""

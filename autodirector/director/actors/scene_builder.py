@@ -36,10 +36,7 @@ def build_scene_model(
     called: Collection[str] = (),
     crowded: bool = False,
 ) -> Work[SceneModel]:
-    """`called` are objects that must be actors, or parts of actors, even if they are still.
-
-    A `crowded` scene has something to film even with no actors.
-    """
+    """Each of `called` is an actor or part of one, even if still. If `crowded`, none is needed."""
     objects = ObjectTree(sample.items, len(sample.frames))
     settings = selection.with_required_actors(objects, settings, called)
     groups = selection.group_actors(objects, settings)
@@ -136,22 +133,15 @@ class SceneModelBuilder:
         corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
         for _, mesh, matrix in scenery[:: len(scenery) // MAX_BOUNDS_SAMPLES + 1]:
             corners += list(transform(matrix, boxes[mesh]))
-        return SceneModel(
-            sample.frames,
-            sample.fps,
-            sample.aspect,
-            units_per_metre,
-            tuple(actors),
-            opaque,
-            solid,
-            float(length(np.ptp(corners or [np.zeros(3)], axis=0))),
-            fixtures=_fixtures(scenery, boxes, actors),
-            marks=assign_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre),
-        )
+        reach = float(length(np.ptp(corners or [np.zeros(3)], axis=0)))
+        marks = assign_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre)
+        frames, fps, aspect = sample.frames, sample.fps, sample.aspect
+        world = SceneModel(frames, fps, aspect, units_per_metre, actors, opaque, solid, reach)
+        return replace(world, fixtures=_fixtures(scenery, boxes, actors), marks=marks)
 
 
 def _fixtures(
-    scenery: list[PlacedMesh], boxes: dict[TriangleMesh, Array], actors: list[Actor]
+    scenery: list[PlacedMesh], boxes: dict[TriangleMesh, Array], actors: tuple[Actor, ...]
 ) -> tuple[Zone, ...]:
     """The box round each piece of the set that a prop comes near."""
     props = [actor for actor in actors if actor.is_prop]

@@ -136,7 +136,7 @@ def assign_weights(
 
 def with_timed_weights(
     objects: ObjectTree, cast: Cast, settings: Settings, frames: range
-) -> list[Actor]:
+) -> tuple[Actor, ...]:
     """The actors, with `weight_factors` from the `matters` setting."""
     groups, factors = [group for group, _ in cast], dict[int, Array]()
     for name, first, last, weight in map(read_timed_weight, settings.matters):
@@ -144,7 +144,7 @@ def with_timed_weights(
         for index in named_items(objects, [name]):
             for group in _groups_of(objects, groups, index):
                 factors.setdefault(id(group), np.ones(len(frames)))[during] = weight
-    return [replace(actor, weight_factors=factors.get(id(group))) for group, actor in cast]
+    return tuple(replace(actor, weight_factors=factors.get(id(group))) for group, actor in cast)
 
 
 def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:

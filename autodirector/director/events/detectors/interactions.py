@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -68,12 +67,6 @@ def _looks_at(a: BodyMotion, b: BodyMotion) -> Array:
     return result
 
 
-def _in_sight(a: BodyMotion, b: BodyMotion, span: range) -> bool:
-    frames = np.linspace(span.start, span.stop - 1, SIGHT_RAYS).astype(int)
-    clear = ~a.world.opaque.cast(a.actor.eye[frames], b.actor.eye[frames]).blocked
-    return bool(clear.mean() > IN_SIGHT_SHARE)
-
-
 def _faces_and_meetings(a: BodyMotion, b: BodyMotion, gap: Array) -> Iterator[Event]:
     world, mutual = a.world, _looks_at(a, b) & _looks_at(b, a) & (gap < TALKING_SIZES)
     if a.actor.traits.upright:
@@ -81,7 +74,9 @@ def _faces_and_meetings(a: BodyMotion, b: BodyMotion, gap: Array) -> Iterator[Ev
     for span in FACING.spans(mutual, world):
         here = slice(span.start, span.stop)
         lingers = (length(a.velocity - b.velocity)[here] < LINGER_GAIT * a.natural_speed).sum()
-        if lingers < world.count(LINGER_S) or not _in_sight(a, b, span):
+        frames = np.linspace(span.start, span.stop - 1, SIGHT_RAYS).astype(int)
+        in_sight = ~world.opaque.cast(a.actor.eye[frames], b.actor.eye[frames]).blocked
+        if lingers < world.count(LINGER_S) or in_sight.mean() <= IN_SIGHT_SHARE:
             continue
         yield event_over("face", span, (a.index, b.index))
         soon = gap[here][: world.count(MEET_WITHIN_S)]
@@ -165,9 +160,10 @@ def detect_waves(body: BodyMotion, context: DetectionContext) -> Iterator[Event]
     waving = np.zeros(len(hands), bool)
     for side in (0, 1):
         for span in RAISED.spans((hands[:, side, 2] > 0) & (body.erect > WAVE_ERECT), world):
-            across = hands[span.start : span.stop, side, 1]
-            for first, last in _oscillations(across, world.count(MAX_SWING_S)):
-                swings = slice(span.start + first, span.start + last + 1)
+            turns = _reversals(hands[span.start : span.stop, side, 1])
+            # Three or more reversals in quick succession.
+            for run in runs(np.diff(turns) <= world.count(MAX_SWING_S), shortest=2):
+                swings = slice(span.start + turns[run.start], span.start + turns[run.stop] + 1)
                 if _is_wave(hands[swings], side):
                     waving[max(swings.start - margin, 0) : swings.stop + margin] = True
     for span in WAVING.spans(waving, world):
@@ -190,14 +186,6 @@ def _reversals(values: Array) -> list[int]:
             found += [low] * (way != 0)
             way, high = 1, frame
     return found
-
-
-def _oscillations(across: Array, slowest: int) -> Iterator[tuple[int, int]]:
-    """The first and last frame of each three or more reversals in quick succession."""
-    turns = _reversals(across)
-    quick = np.array([after - before <= slowest for before, after in pairwise(turns)], bool)
-    for run in runs(quick, 0, 2):
-        yield turns[run.start], turns[run.stop]
 
 
 def _is_wave(hands: Array, side: int) -> bool:
