@@ -92,8 +92,7 @@ class ActorMotion:
     @cached_property
     def gait(self) -> Array:
         """[frame]: its speed over its natural speed, which is a Froude number."""
-        result: Array = self.speed / self.natural_speed
-        return result
+        return self.speed / self.natural_speed
 
     @cached_property
     def journeys(self) -> list[range]:
@@ -127,8 +126,7 @@ class ActorMotion:
         points = limbs.hands if limbs else actor.hull.points(slice(None))[:, :LIVELINESS_POINTS]
         own = self.blur((points - actor.core[:, None]) / actor.size, NOISE_BLUR_S)
         speeds = length(derivative(own, self.world.rate)).max(axis=1)
-        result: Array = self.blur(speeds, LIVELINESS_BLUR_S) * actor.present
-        return result
+        return self.blur(speeds, LIVELINESS_BLUR_S) * actor.present
 
     @cached_property
     def hand_speed(self) -> Array:
@@ -137,8 +135,7 @@ class ActorMotion:
             return self.liveliness
         hands = self.blur(self.in_body_space(limbs.hands, self.actor.core), NOISE_BLUR_S)
         speeds = self.blur(length(self.derivative(hands)).max(axis=1), LIVELINESS_BLUR_S)
-        result: Array = np.minimum(speeds, self.liveliness)
-        return result
+        return np.minimum(speeds, self.liveliness)
 
     def near(self, other: ActorMotion, frame: int, sizes: float) -> bool:
         """Whether their cores are within that many of the other's sizes."""
@@ -183,8 +180,7 @@ class BodyMotion(ActorMotion):
             return actor.low[:, 2]
         ends = np.c_[actor.limbs.feet[..., 2], actor.limbs.hands[..., 2], actor.core[:, 2]]
         lowest = np.minimum(ends.min(axis=1), actor.eye[:, 2] - ankle)
-        result: Array = np.maximum(actor.low[:, 2], lowest - ankle)
-        return result
+        return np.maximum(actor.low[:, 2], lowest - ankle)
 
     @cached_property
     def hips(self) -> Array:

@@ -35,8 +35,7 @@ def find_beats(samples: Array, rate: float) -> Array:
     beats = np.array(steps[::-1])
     # The count goes on through a rest, but not before the music starts or after it ends.
     heard = np.flatnonzero(onsets[beats] > FAINT_SHARE * np.percentile(onsets[beats], 75))
-    result: Array = beats[heard[0] : heard[-1] + 1] * hop / rate if len(heard) else np.zeros(0)
-    return result
+    return beats[heard[0] : heard[-1] + 1] * hop / rate if len(heard) else np.zeros(0)
 
 
 def _onsets(samples: Array, hop: int, window: int) -> Array:

@@ -63,8 +63,7 @@ def _looks_at(a: BodyMotion, b: BodyMotion) -> Array:
     toward = flat(b.place - a.place)
     gaze = from_bearing(a.actor.gaze)
     off = np.minimum(degrees_between(a.forward, toward), degrees_between(gaze, toward))
-    result: Array = off < FACING_DEG
-    return result
+    return off < FACING_DEG
 
 
 def _faces_and_meetings(a: BodyMotion, b: BodyMotion, gap: Array) -> Iterator[Event]:
@@ -149,8 +148,7 @@ def _hand_effort(body: BodyMotion) -> Array:
         heights = body.in_body_space(limbs.hands, body.actor.core)[..., 2].max(axis=1)
         raised = np.maximum(heights - np.percentile(heights, 10), 0)
         effort = effort + RAISED_HAND_EFFORT * body.blur(raised, SWAY_BLUR_S)
-    result: Array = effort * (body.blur(body.gait, SWAY_BLUR_S) < STANDING_GAIT)
-    return result
+    return effort * (body.blur(body.gait, SWAY_BLUR_S) < STANDING_GAIT)
 
 
 def detect_waves(body: BodyMotion, context: DetectionContext) -> Iterator[Event]:
