@@ -1,7 +1,4 @@
-"""Ray and nearest-point queries on placed meshes, over any bounding volume hierarchy.
-
-The meshes are joined, then split at the median into patches, and each patch gets its own tree.
-"""
+"""Ray and nearest-point queries on meshes, split at the median into patches with a BVH each."""
 
 from __future__ import annotations
 

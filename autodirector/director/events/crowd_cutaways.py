@@ -36,7 +36,7 @@ BACKDROP_REACH, FULL_BACKDROP_AGENTS, FULL_TRAVEL_M = 5, 8, 1.5
 # What adds to its score, besides up to 2 for being in sight; turning counts per radian.
 BACKDROP_SCORE, ACTING_SCORE, TRAVEL_SCORE, SCORE_JITTER = 0.5, 0.3, 0.3, 0.15
 TURNING_PENALTY, REUSE_PENALTY = 0.4, 0.6
-OFF, SHOWN, REACTING = range(3)
+OFF, SHOWN, REACTING = range(3)  # the roles of a proxy
 # Proxies: the actors that stand for one agent, or for the mass, so that a camera can frame it.
 LAP_SIZES, SITTING_BLUR_S = 0.22, 0.25  # a lap is from the feet of one who sits, back to the hips
 PERSON_SLIMNESS = 2.8  # height over radius, under which an agent is no person
@@ -86,10 +86,7 @@ def without_crowd_proxies(shot: Shot, world: SceneModel) -> Shot:
 def _with_proxies(
     world: SceneModel, tree: EventTree | None, settings: Settings
 ) -> tuple[SceneModel, Array]:
-    """The scene with proxies after its actors, and [frame, proxy]: OFF, SHOWN or REACTING.
-
-    `tree` is None if there are no actors to film.
-    """
+    """The scene plus proxies, and their roles [frame, proxy]. With no actors, `tree` is None."""
     extras, frames = world.extras, len(world.frames)
     assert extras
     random = random_stream(settings.seed, "faces")

@@ -104,6 +104,7 @@ def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> I
 def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -> list[Event]:
     """Non-maximum suppression: keep the hardest impact of those close in place and time."""
     kept: list[Event] = []
+    sizes = [actor.size for actor in world.actors if actor.weight > 0 and not actor.is_prop]
     for _, event in sorted(impacts, key=lambda hit: (-round(hit[0], 1), hit[1].peak)):
         actor = world.actors[event.actors[0]]
         place, reach = actor.core[event.peak], SAME_CRASH_SIZES * actor.size
@@ -115,17 +116,12 @@ def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -
         ):
             start = max(event.peak - window, 0)
             end = min(event.peak + 3 * window, len(world.frames) - 1)
-            strength = event.strength * _size_factor(event, world)
+            # Pebbles that click together among people matter less than they would by themselves.
+            largest = max(world.actors[index].size for index in event.actors)
+            factor = MAJOR_SIZE_RATIO * largest / min(sizes, default=largest)
+            strength = event.strength * float(np.clip(factor, MINOR_STRENGTH, 1))
             kept.append(replace(event, start=start, end=end, strength=strength))
     return kept
-
-
-def _size_factor(event: Event, world: SceneModel) -> float:
-    """Pebbles that click together among people matter less than they would by themselves."""
-    largest = max(world.actors[actor].size for actor in event.actors)
-    sizes = [actor.size for actor in world.actors if actor.weight > 0 and not actor.is_prop]
-    factor = MAJOR_SIZE_RATIO * largest / min(sizes, default=largest)
-    return float(np.clip(factor, MINOR_STRENGTH, 1))
 
 
 def without_debris(context: DetectionContext) -> list[Event]:

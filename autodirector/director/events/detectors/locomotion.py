@@ -1,7 +1,4 @@
-"""Detects how one actor gets about, and its posture.
-
-The kinds are start, stop, turn, fall, walk, run, appear, vanish, sit, stand and pick_up.
-"""
+"""Detects start, stop, turn, fall, walk, run, appear, vanish, sit, stand and stooping."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -75,20 +75,15 @@ def predict_actor_collisions(context: DetectionContext) -> Iterator[Event]:
             _predict_pair(motions[two[0]], motions[two[1]], frame, velocities[two], braking[two])
             for two in np.c_[a[close], b[close]]
         )
-        for event in _soonest(filter(None, courses)):
+        soonest: dict[int, Event] = {}  # by mover: after it, it will be on another course
+        for event in sorted(filter(None, courses), key=lambda event: (event.peak, -event.strength)):
+            soonest.setdefault(event.actors[0], event)
+        for event in soonest.values():
             pair = frozenset(event.actors)
             known = abs(event.peak - predicted.get(pair, math.inf)) <= world.count(REVISED_S)
             if event.peak - frame >= world.count(MIN_WARNING_S) and not known:
                 predicted[pair] = event.peak
                 yield event
-
-
-def _soonest(collisions: Iterable[Event]) -> Iterable[Event]:
-    """Each mover's first collision, after which it will be on another course."""
-    first: dict[int, Event] = {}
-    for event in sorted(collisions, key=lambda event: (event.peak, -event.strength)):
-        first.setdefault(event.actors[0], event)
-    return first.values()
 
 
 def _displacements(velocities: Array, braking: Array, times: Array) -> Array:
