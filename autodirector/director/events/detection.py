@@ -14,9 +14,9 @@ from ...model.events import LASTING_KINDS, Event, in_order
 from ...model.style import Style
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion, BodyMotion
-from .ball_game import BallGame
-from .detectors import blows, collisions, interactions, jumps, locomotion, marks, props, zones
+from .detectors import blows, collisions, interactions, jumps, locomotion, marks, props
 from .detectors.context import DetectionContext
+from .event_tree import BallGame
 from .patterns import PROGRESS_LABEL, StateHistories, recognise_patterns
 from .prediction import ballistics, collision_courses
 
@@ -146,7 +146,7 @@ DETECTORS: tuple[DetectorPass, ...] = (
     Revise(marks.with_marks),
     WholeScene(props.detect_flights),
     Revise(props.without_ball_touches),
-    WholeScene(zones.detect_zone_entries),
+    WholeScene(marks.detect_zone_entries),
     WholeScene(collision_courses.predict_actor_collisions),
     EachActor(ballistics.predict_landings, collision_courses.predict_wall_crashes),
     Revise(collisions.without_trivial_predictions),
