@@ -120,9 +120,8 @@ class TreeRunner:
         return np.full(len(agents), RUNNING)
 
     def _action(self, tick: _Tick, agents: Array) -> Array:
-        tick.actions.append(
-            RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
-        )
+        action = RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
+        tick.actions.append(action)
         return self._wait(tick, agents)
 
     def _named(self, tick: _Tick, agents: Array) -> Array:

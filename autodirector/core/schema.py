@@ -132,6 +132,7 @@ def read_list(value: Any) -> list[Any]:
 
 FLAG = Field("flag", read_flag, {"type": "boolean"})
 TEXT = Field("text", read_text, {"type": "string", "minLength": 1})
+AS_TEXT = Field("text", str, {"type": "string"})  # takes any value, as its text
 UNPARSED = Field("unparsed", lambda value: value, {})  # a part that the format's reader takes apart
 
 

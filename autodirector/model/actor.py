@@ -16,9 +16,7 @@ from ..maths.boxes import axis_scales
 from .geometry import RayCaster
 
 ActorKind = Literal["figure", "creature", "vehicle", "prop"]
-SPHERE_MARGIN = (
-    1.2  # a piece's bounding sphere is this much larger than its box, to allow for shear
-)
+SPHERE_MARGIN = 1.2  # a piece's bounding sphere over its box's, to allow for shear
 
 
 @dataclass(frozen=True)
@@ -138,9 +136,8 @@ class Actor:
     def weight_at(self, frames: Array | int) -> Array:
         if self.weight_factors is None:
             return np.full(np.shape(frames), self.weight)
-        result: Array = (
-            self.weight * self.weight_factors[np.clip(frames, 0, len(self.weight_factors) - 1)]
-        )
+        rows = np.clip(frames, 0, len(self.weight_factors) - 1)
+        result: Array = self.weight * self.weight_factors[rows]
         return result
 
     def during(self, rows: Array | slice, shifts: Array | None = None) -> Actor:

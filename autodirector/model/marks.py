@@ -5,39 +5,30 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from .events import KINDS
+
 OWN_MARKER_PREFIX = "◆ "  # starts the name of each marker that the add-on writes for an event
 FREE_TEXT_PREFIX = "!"  # starts the name of a marker that is a moment whatever it says
 
-# The wordings of each kind. A verb's first word may take any ending.
-VERBS = {
-    "start": ("start", "set off"),
-    "stop": ("stop", "halt"),
-    "turn": ("turn",),
-    "meet": ("meet", "met", "greet"),
-    "face": ("face",),
-    "gesture": ("gesture",),
-    "follow": ("follow", "chase"),
-    "overtake": ("overtake", "overtook", "overtaken"),
-    "collision": ("collision", "collide", "crash"),
-    "strike": ("strike", "struck", "punch", "hit", "slap"),
-    "kick": ("kick",),
-    "fall": ("fall", "fell", "fallen"),
-    "walk": ("walk",),
-    "run": ("run", "ran"),
-    "jump": ("jump", "leap", "leapt", "dive"),
-    "land": ("land",),
-    "wave": ("wave",),
-    "sit": ("sit", "sat"),
-    "stand": ("stand", "stood", "get up", "got up"),
-    "pick_up": ("pick up", "pickup", "pick"),
-    "launch": ("launch",),
-    "pass": ("pass",),
-    "enter": ("enter",),
-    "appear": ("appear",),
-    "vanish": ("vanish", "disappear"),
-    "near_miss": ("near miss",),
-    "talk": ("talk", "speak", "spoke", "spoken", "say", "said"),
+# The wordings of a kind besides its own name. A wording's first word may take any ending.
+SYNONYMS = {
+    "start": ("set off",),
+    "stop": ("halt",),
+    "meet": ("met", "greet"),
+    "follow": ("chase",),
+    "overtake": ("overtook", "overtaken"),
+    "collision": ("collide", "crash"),
+    "strike": ("struck", "punch", "hit", "slap"),
+    "fall": ("fell", "fallen"),
+    "run": ("ran",),
+    "jump": ("leap", "leapt", "dive"),
+    "sit": ("sat",),
+    "stand": ("stood", "get up", "got up"),
+    "pick_up": ("pickup", "pick"),
+    "vanish": ("disappear",),
+    "talk": ("speak", "spoke", "spoken", "say", "said"),
 }
+VERBS = {k: (k.replace("_", " "), *SYNONYMS.get(k, ())) for k in KINDS if k != "mark"}
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,6 @@ BEARINGS_DEG = {
 
 @dataclass(frozen=True)
 class Framed:
-    """An actor to show, and at what shot size."""
-
     actor: str
     size: str
 
@@ -166,7 +164,6 @@ class TimedPlan:
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
         """As `Fragment.names`, with the file and line in place of the key."""
-        for fragment in (each for slate in self.timed_shots for each in slate.shot.fragments):
-            yield from (
-                (fragment.place_of(key), name, cast) for key, name, cast in fragment.names()
-            )
+        for fragment in (each for timed in self.timed_shots for each in timed.shot.fragments):
+            for key, name, must_be_actor in fragment.names():
+                yield fragment.place_of(key), name, must_be_actor

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core import schema
-from ..core.limits import LAST_FRAME, MAX_AGENTS
+from ..core.limits import MAX_AGENTS
 from ..core.names import NameMatcher
 from ..core.schema import FLAG, Field, choice, declare, fields_of, is_list_of, number, whole
-from .settings import SEED, SHARE
+from .settings import FRAME, SEED, SHARE
 
 MAX_OFFSET_UNITS = 1e7
 LAYOUTS = ("scatter", "curve", "grid", "staggered", "wedge", "ring")
@@ -38,9 +38,7 @@ def _read_name(value: Any) -> str:
 def _read_offset(value: Any) -> tuple[float, ...]:
     if not (isinstance(value, list | tuple) and len(value) in (2, 3)):
         raise ValueError(f"must be [x, y] or [x, y, z], not {value!r}.")
-    return tuple(
-        schema.read_number(each, -MAX_OFFSET_UNITS, MAX_OFFSET_UNITS) for each in (*value, 0)[:3]
-    )
+    return tuple(map(number(-MAX_OFFSET_UNITS, MAX_OFFSET_UNITS).read, (*value, 0)[:3]))
 
 
 def _read_pairs(value: Any) -> dict[str, str]:
@@ -73,7 +71,6 @@ def _rows_of(row: type) -> Field:
     return Field("rows", _read_tables, schema.array_schema(schema.table_schema(fields_of(row))))
 
 
-FRAME = whole(-LAST_FRAME, LAST_FRAME)
 _NAME = Field("text", _read_name, {"type": "string"})
 _NAMES = Field("names", _read_names, schema.one_or_list(_NAME.json_schema))
 _OBJECT = replace(_NAME, form="object")
@@ -81,9 +78,8 @@ _OBJECTS = replace(_NAMES, form="objects", read=lambda value: (*dict.fromkeys(_r
 # A source is a file, a folder or a name in the .blend. The recipe's reader finds the files.
 _SOURCE, _SOURCES = replace(_NAME, form="source"), replace(_NAMES, form="sources")
 _BRAIN = replace(_NAME, form="brain")  # a built-in brain's name, or a file
-_OFFSET = Field(
-    "vector", _read_offset, schema.array_schema({"type": "number"}, minItems=2, maxItems=3)
-)
+_OFFSET_SCHEMA = schema.array_schema({"type": "number"}, minItems=2, maxItems=3)
+_OFFSET = Field("vector", _read_offset, _OFFSET_SCHEMA)
 _PAIRS = Field("pairs", _read_pairs, {"type": "object"})
 _TABLES = Field("tables", _read_stored_tables, schema.array_schema({"type": "object"}))
 
@@ -252,11 +248,8 @@ class Recipe:
         """A copy with its names respelled to match the scene's objects and existing groups."""
         find_object = NameMatcher(objects).find
         find_group = NameMatcher(set(groups) - {group.name for group in self.groups}).find
-        spelled = (
-            _rename_objects(replace(group, name=find_group(group.name)), find_object)
-            for group in self.groups
-        )
-        return replace(self, groups=tuple(spelled))
+        renamed = (replace(group, name=find_group(group.name)) for group in self.groups)
+        return replace(self, groups=tuple(_rename_objects(each, find_object) for each in renamed))
 
 
 RECIPE_FIELDS = fields_of(Recipe)

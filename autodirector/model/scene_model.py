@@ -1,7 +1,4 @@
-"""The scene as the director sees it: actors and set, in metres with Z up.
-
-Inside the director a frame is an index into `SceneModel.frames`.
-"""
+"""The scene as the director sees it, in metres with Z up. A frame is an index into `frames`."""
 
 from __future__ import annotations
 

@@ -36,9 +36,7 @@ class SampledObject:
     name: str
     parent: int  # an index into the scene's items, or -1
     poses: Array  # [frame, 3, 4] in the world; one row if it cannot move
-    shapes: list[tuple[TriangleMesh, Array]] = field(
-        default_factory=list
-    )  # each with a local [4, 4]
+    shapes: list[tuple[TriangleMesh, Array]] = field(default_factory=list)  # with a local [4, 4]
     shown: Array | None = None  # [frame], if its visibility is animated
     bones: SampledBones | None = None
     skin: SampledSkin | None = None
@@ -70,9 +68,6 @@ class SceneSample:
 
     def until(self, stop: int) -> SceneSample:
         items = [item.until(stop) for item in self.items]
-        marks = tuple(
-            replace(note, end=min(note.end, stop - 1), peak=min(note.peak, stop - 1))
-            for note in self.marks
-            if note.start < stop
-        )
+        begun, last = [mark for mark in self.marks if mark.start < stop], stop - 1
+        marks = tuple(replace(m, end=min(m.end, last), peak=min(m.peak, last)) for m in begun)
         return replace(self, frames=self.frames[:stop], items=items, marks=marks)

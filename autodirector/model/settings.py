@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core import schema
 from ..core.errors import UserError, suggestion
-from ..core.limits import MAX_SEED
+from ..core.limits import LAST_FRAME, MAX_SEED
 from ..core.names import NameMatcher
 from ..core.schema import FLAG, Field, KeyFault, choice, declare, is_text, number, read_list, whole
 
@@ -22,6 +22,7 @@ WEIGHT_PREFIX = "weights."  # as in --set weights.Anna=2
 
 SHARE = number(0, 1)
 SEED = whole(0, MAX_SEED)
+FRAME = whole(-LAST_FRAME, LAST_FRAME)
 LENS_MM = replace(number(4, 2000), label="Lens")
 FSTOP = replace(number(0.5, 64), label="F-Stop")
 _WEIGHT = number(0, 100)
@@ -77,9 +78,8 @@ def _read_weights(value: Any) -> dict[str, float]:
 _ANY_TEXT = Field("text", _read_any_text, {"type": "string"})
 _NAMES = Field("names", _read_names, schema.one_or_list(_ANY_TEXT.json_schema))
 _TIMED_WEIGHTS = Field("spells", _read_timed_weights, _NAMES.json_schema)
-_LENSES = Field(
-    "numbers", _read_lenses, schema.one_or_list(LENS_MM.json_schema), LENS_MM.low, LENS_MM.high
-)
+_LENS_LIST = schema.one_or_list(LENS_MM.json_schema)
+_LENSES = Field("numbers", _read_lenses, _LENS_LIST, LENS_MM.low, LENS_MM.high)
 _WEIGHTS = Field("weights", _read_weights, {"type": "object"}, _WEIGHT.low, _WEIGHT.high)
 
 
@@ -261,11 +261,9 @@ def setting_conflicts(settings: Settings) -> Iterator[str]:
 def resolve_settings(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
     """Merge (source, values) layers over the defaults, later ones winning. Names every fault."""
     values: dict[str, Any] = {}
-    faults = [
-        f"{source}: {cause}"
-        for source, layer in layers
-        for _, cause in read_settings(layer, values)
-    ]
+    faults: list[str] = []
+    for source, layer in layers:
+        faults += [f"{source}: {cause}" for _, cause in read_settings(layer, values)]
     settings = Settings(**values)
     if faults := [*faults, *setting_conflicts(settings)]:
         raise UserError("\n".join(faults))

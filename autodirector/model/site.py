@@ -92,9 +92,7 @@ class Site:
     obstacles: tuple[Obstacle, ...] = ()  # the still set, grounds included
     movers: tuple[ActorCylinder, ...] = ()
     warnings: tuple[str, ...] = ()
-    paints: Mapping[str, tuple[DensityPaint, ...]] = field(
-        default_factory=dict
-    )  # by the group's name
+    paints: Mapping[str, tuple[DensityPaint, ...]] = field(default_factory=dict)  # by group name
     actors: Mapping[str, SitePlace] = field(default_factory=dict)
     events: tuple[SiteEvent, ...] = ()  # read only if a cue needs them
     views: tuple[SiteCamera, ...] = ()
@@ -108,13 +106,11 @@ class Site:
     def checked(self) -> Site:
         """Refuse a place with NaN or huge coordinates, and drop any mover that has them."""
         for name, place in self.places.items():
-            if not within_coordinate_limit(
-                place.centres, place.triangles, place.line, place.points
-            ):
+            arrays = (place.centres, place.triangles, place.line, place.points)
+            if not within_coordinate_limit(*arrays):
                 raise coordinate_error(name, "transform or shape")
-        return replace(
-            self, movers=tuple(m for m in self.movers if within_coordinate_limit(m.bases, m.radius))
-        )
+        movers = (each for each in self.movers if within_coordinate_limit(each.bases, each.radius))
+        return replace(self, movers=tuple(movers))
 
     def ground(self, group: AgentGroup) -> Array:
         """[triangle, corner, 3]: the faces that the group walks on."""

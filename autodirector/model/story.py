@@ -15,20 +15,8 @@ Target = str | Point  # the name of a place, a block, an actor or a prop; or a p
 Facing = Target | float  # degrees about Z, where 0 faces -Y
 Time = float | str  # seconds, or a moment such as "punch.contact + 0.5"
 Value = bool | float | str | Point | Sequence[Target]
-Shape = Literal[
-    "box",
-    "ball",
-    "cylinder",
-    "cone",
-    "ramp",
-    "stool",
-    "bench",
-    "table",
-    "tree",
-    "lamp",
-    "house",
-    "car",
-]
+_Solid = Literal["box", "ball", "cylinder", "cone", "ramp"]
+Shape = Literal[_Solid, "stool", "bench", "table", "tree", "lamp", "house", "car"]
 ParameterType = Literal["actor", "place", "places", "facing", "clip", "number", "text", "flag"]
 
 
@@ -114,8 +102,6 @@ class StoryProp(StoryBlock):
 
 @dataclass(frozen=True)
 class StoryPlace(StoryPart):
-    """A named position, with an optional facing."""
-
     at: Point | None = None
     object: str | None = None  # in the scene, in place of `at`
     facing: Facing | None = None
@@ -209,11 +195,9 @@ class StagedStory:
     @property
     def moments(self) -> dict[str, int]:
         """The frame of each "hit", "hit.start", "hit.end" and "hit.contact"."""
-        return {
-            f"{action.id}{suffix}": frame
-            for action in self.actions
-            for suffix, frame in (
-                *(("", action.start), (".start", action.start), (".end", action.end)),
-                *((f".{index}", at) for index, at in action.indices.items()),
-            )
-        }
+        frames = {}
+        for action in self.actions:
+            frames[action.id] = action.start
+            indices = {"start": action.start, "end": action.end, **action.indices}
+            frames |= {f"{action.id}.{index}": frame for index, frame in indices.items()}
+        return frames

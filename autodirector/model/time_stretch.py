@@ -83,9 +83,9 @@ def retime_film(film: Film, before: TimeStretch, now: TimeStretch) -> Film:
     def span(start: int, end: int) -> tuple[int, int]:
         return at(start), max(at(start), at(end + 1) - 1)
 
-    def shots(listed: tuple[Shot, ...]) -> tuple[Shot, ...]:
-        spans = (span(shot.start, shot.end) for shot in listed)
-        return tuple(replace(s, start=a, end=b) for s, (a, b) in zip(listed, spans, strict=True))
+    def shot(each: Shot) -> Shot:
+        start, end = span(each.start, each.end)
+        return replace(each, start=start, end=end)
 
     def event(each: Happening) -> Happening:
         start, end = span(each.start, each.end)
@@ -100,9 +100,9 @@ def retime_film(film: Film, before: TimeStretch, now: TimeStretch) -> Film:
     return replace(
         film,
         events=tuple(map(event, film.events)),
-        shots=shots(film.shots),
-        coverage=shots(film.coverage),
-        replays=shots(film.replays),
+        shots=tuple(map(shot, film.shots)),
+        coverage=tuple(map(shot, film.coverage)),
+        replays=tuple(map(shot, film.replays)),
         screen=tuple(screen),
     )
 
@@ -116,11 +116,9 @@ def retime_story(staged: StagedStory, stretch: TimeStretch, first: int) -> Stage
         # A story opens on a whole animation frame, which may come just before the scene does.
         return first if time == math.floor(stretch.time(first)) else stretch.frame(time)
 
-    actions = tuple(
-        replace(
-            a, start=at(a.start), end=at(a.end), indices={n: at(a.indices[n]) for n in a.indices}
-        )
-        for a in staged.actions
-    )
+    actions = []
+    for action in staged.actions:
+        indices = {name: at(time) for name, time in action.indices.items()}
+        actions.append(replace(action, start=at(action.start), end=at(action.end), indices=indices))
     frames = range(at(staged.frames[0]), at(staged.frames[-1]) + 1)
-    return replace(staged, frames=frames, actions=actions)
+    return replace(staged, frames=frames, actions=tuple(actions))

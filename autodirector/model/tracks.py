@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -64,13 +64,7 @@ class Tracks:
         if frames == made_for:
             return self
         rows = np.clip(np.array(frames) - made_for.start, 0, len(made_for) - 1)
-        return replace(
-            self,
-            places=self.places[rows],
-            headings=self.headings[rows],
-            actions=self.actions[rows],
-            tilts=None if self.tilts is None else self.tilts[rows],
-        )
+        return self._resampled(lambda table: table[rows], rows)
 
     def played(self, frames: range, made_for: range, speed: float) -> Tracks:
         """Resample onto scene frames, each of which plays `speed` animation frames."""
@@ -84,13 +78,13 @@ class Tracks:
             result: Array = table[before] + shares * (table[after] - table[before])
             return result
 
-        return replace(
-            self,
-            places=blended(self.places),
-            headings=blended(self.headings),
-            actions=self.actions[rows.round().astype(int)],
-            tilts=None if self.tilts is None else blended(self.tilts),
-        )
+        return self._resampled(blended, rows.round().astype(int))
+
+    def _resampled(self, sample: Callable[[Array], Array], nearest_rows: Array) -> Tracks:
+        places, headings = sample(self.places), sample(self.headings)
+        tilts = None if self.tilts is None else sample(self.tilts)
+        actions = self.actions[nearest_rows]
+        return replace(self, places=places, headings=headings, actions=actions, tilts=tilts)
 
 
 @dataclass(frozen=True, eq=False)
