@@ -73,9 +73,8 @@ class TreeReader:
             if kind in COMPOSITES:
                 if not isinstance(value, list) or not value:
                     raise ValueError("must be a list of one or more nodes.")
-                return BehaviourNode(
-                    kind, tuple(child(each, f"[{i}]") for i, each in enumerate(value, 1))
-                )
+                children = (child(each, f"[{number}]") for number, each in enumerate(value, 1))
+                return BehaviourNode(kind, tuple(children))
             if kind == "loop":
                 return BehaviourNode(kind, (child(value),))
             if kind in ("timer", "counter"):
@@ -84,18 +83,16 @@ class TreeReader:
                 return BehaviourNode(kind, (child(table["do"]),), amount=read_number(value, 0, 1e6))
             if kind in ("condition", "assert"):
                 texts = value if isinstance(value, list) else [value]
-                return BehaviourNode(
-                    kind, checks=tuple(parse_condition(str(text), self.facts) for text in texts)
-                )
+                checks = tuple(parse_condition(str(text), self.facts) for text in texts)
+                return BehaviourNode(kind, checks=checks)
             if kind == self.tree_key:
                 return self.named(str(value), place, inside, depth)
             if kind == self.action_key:
                 if str(value) not in self.actions:
                     hint = suggestion(str(value), self.actions)
                     raise ValueError(f"unknown {kind} '{value}'. {hint}")
-                return BehaviourNode(
-                    "action", name=value, amount=read_number(table.get("weight", 1), 0, 2)
-                )
+                weight = read_number(table.get("weight", 1), 0, 2)
+                return BehaviourNode("action", name=value, amount=weight)
         except ValueError as fault:
             return self._fault(place, str(fault))
         return WAIT

@@ -7,8 +7,8 @@ import importlib
 import os
 import re
 import zlib
-from collections.abc import Iterable
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
@@ -32,7 +32,7 @@ def saved_version(path: Path) -> tuple[int, int] | None:
         if head.startswith(GZIP):
             try:
                 with gzip.open(file) as stream:
-                    head, tail = _head_and_tail(iter(lambda: stream.read(CHUNK_BYTES), b""))
+                    head, tail = _head_and_tail(stream)
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise _truncation_error(path) from error
         elif head.startswith(ZSTD):
@@ -73,16 +73,14 @@ def _zstd_head_and_tail(path: Path, file: IO[bytes], whole: bool) -> tuple[bytes
         return None
     try:
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        if whole:
-            return stream.read(EDGE_BYTES), LAST_BLOCK
-        return _head_and_tail(iter(lambda: stream.read(CHUNK_BYTES), b""))
+        return (stream.read(EDGE_BYTES), LAST_BLOCK) if whole else _head_and_tail(stream)
     except zstandard.ZstdError as error:
         raise _truncation_error(path) from error
 
 
-def _head_and_tail(chunks: Iterable[bytes]) -> tuple[bytes, bytes]:
+def _head_and_tail(stream: BufferedIOBase) -> tuple[bytes, bytes]:
     head = tail = b""
-    for chunk in chunks:
+    while chunk := stream.read(CHUNK_BYTES):
         head = head or chunk[:EDGE_BYTES]
         tail = (tail + chunk)[-EDGE_BYTES:]
     return head, tail

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import UserError, raise_faults, suggestion
-from ..core.schema import UNPARSED, Field, KeyFault, one_or_list, read_choice, read_list, read_table
+from ..core.schema import UNPARSED, KeyFault, read_choice, read_list, read_table, some_of
 from ..model.brain import ACTS, FACTS, GROUP_ACTS, NEEDS, Brain
 from ..model.recipe import AgentGroup
 from .behaviour_trees import WAIT, TreeReader
@@ -15,15 +16,10 @@ from .presets.library import PRESET_FOLDER
 from .presets.reader import ROOT, read_main_tree
 
 VERSION = 1
-BRAIN_FIELDS = {
-    **dict.fromkeys(("kind", "version", "description"), UNPARSED),
-    "needs": Field(
-        "choices",
-        lambda value: tuple(read_choice(each, NEEDS) for each in read_list(value)),
-        one_or_list({"enum": list(NEEDS)}),
-    ),
-    "rule": UNPARSED,
-}
+BRAIN_FIELDS = dict.fromkeys(("kind", "version", "description", "rule"), UNPARSED)
+BRAIN_FIELDS["needs"] = replace(
+    some_of(*NEEDS), read=lambda value: tuple(read_choice(each, NEEDS) for each in read_list(value))
+)
 
 
 def built_in_brains() -> dict[str, Path]:

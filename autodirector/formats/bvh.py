@@ -54,9 +54,8 @@ def read_bvh(path: Path) -> tuple[RawRig, RawMotion]:
     whole = round(1 / seconds)
     fps = whole if abs(whole * seconds - 1) < WHOLE_FPS_TOLERANCE else 1 / seconds
     with np.errstate(invalid="ignore"):
-        return _rest_pose(joints), RawMotion(
-            path.stem, float(fps), *_forward_kinematics(joints, table)
-        )
+        motion = RawMotion(path.stem, float(fps), *_forward_kinematics(joints, table))
+        return _rest_pose(joints), motion
 
 
 def bvh_fault(path: Path) -> str | None:
@@ -82,11 +81,8 @@ def _parse(path: Path) -> tuple[list[_BvhJoint], Array, float]:
     joints = _parse_hierarchy(text[: motion.start()])
     if not MIN_FRAME_S < seconds <= MAX_FRAME_S:
         raise ValueError(f"its frame time is {motion[2]} seconds")
-    return (
-        joints,
-        _motion_table(lines, [c for joint in joints for c in joint.channels], stated),
-        seconds,
-    )
+    channels = [channel for joint in joints for channel in joint.channels]
+    return joints, _motion_table(lines, channels, stated), seconds
 
 
 def _motion_table(lines: list[str], channels: list[str], stated: int) -> Array:
@@ -132,9 +128,8 @@ def _parse_hierarchy(text: str) -> list[_BvhJoint]:
             joints[owner].channels = channels.lower().split()
     if inside or not joints:
         raise ValueError("its hierarchy is incomplete")
-    if not within_coordinate_limit(
-        *(j.offset for j in joints), *(j.tip for j in joints if j.tip is not None)
-    ):
+    tips = [joint.tip for joint in joints if joint.tip is not None]
+    if not within_coordinate_limit(*(joint.offset for joint in joints), *tips):
         raise ValueError("an offset is not a number")
     return joints
 

@@ -14,6 +14,12 @@ from ..model.story_verbs import read_moment, read_point
 JSON_SCHEMA_DRAFT = "https://json-schema.org/draft/2020-12/schema"
 
 
+def document_schema(title: str, table: schema.JsonSchema, *required: str) -> dict[str, Any]:
+    """The JSON Schema of a whole file, from that of its top table."""
+    head = {"$schema": JSON_SCHEMA_DRAFT, "title": f"AutoDirector {title}"}
+    return {**head, **table, "required": ["kind", "version", *required]}
+
+
 def header_fields(version: int, *kinds: str) -> dict[str, Field]:
     """The keys that open a document. `check_header` checks their values."""
     schemas = {
@@ -50,7 +56,6 @@ def _read_time(value: Any) -> float | str:
 SECONDS = number(0, MAX_STORY_S)
 TIME = Field("time", _read_time, {"anyOf": [SECONDS.json_schema, TEXT.json_schema]})
 COORDINATE_M = number(-MAX_POSITION_M, MAX_POSITION_M)
-POINT = Field(
-    "point", read_point, schema.array_schema(COORDINATE_M.json_schema, minItems=2, maxItems=3)
-)
+_POINT_SCHEMA = schema.array_schema(COORDINATE_M.json_schema, minItems=2, maxItems=3)
+POINT = Field("point", read_point, _POINT_SCHEMA)
 TARGET = either(lambda value: isinstance(value, str), TEXT, POINT)  # a name or a point

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from fractions import Fraction
 from itertools import count
@@ -88,12 +88,8 @@ def write_otio(edit: CutList) -> str:
         )
 
     track = item("Track.1", "Cameras", kind="Video", children=[clip(cut) for cut in edit.cuts])
-    timeline = item(
-        "Timeline.1",
-        edit.title,
-        global_start_time=time(edit.cuts[0].start),
-        tracks=item("Stack.1", "tracks", children=[track]),
-    )
+    stack, start = item("Stack.1", "tracks", children=[track]), time(edit.cuts[0].start)
+    timeline = item("Timeline.1", edit.title, global_start_time=start, tracks=stack)
     return json.dumps(timeline, indent=1, ensure_ascii=False) + "\n"
 
 
@@ -147,8 +143,4 @@ def _reel_names(cameras: Iterable[str]) -> dict[str, str]:
     return reels
 
 
-WRITERS: dict[str, Callable[[CutList], str]] = {
-    ".otio": write_otio,
-    ".edl": write_edl,
-    ".csv": write_csv,
-}
+WRITERS = {".otio": write_otio, ".edl": write_edl, ".csv": write_csv}

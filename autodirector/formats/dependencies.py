@@ -1,7 +1,4 @@
-"""Lists the files that a preset, a story, a recipe or a glTF depends on.
-
-Whatever cannot be read is skipped here, and is reported by the run that needs it.
-"""
+"""The files that a preset, story, recipe or glTF needs. Faults are left for the run to report."""
 
 from __future__ import annotations
 

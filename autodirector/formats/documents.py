@@ -6,6 +6,7 @@ import codecs
 import json
 import re
 import tomllib
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +16,6 @@ from ..core.errors import UserError
 from ..core.limits import MAX_BYTES, MAX_NESTING
 from ..core.names import fold_key, to_nfc
 from ..core.schema import NOT_TEXT, KeyFault, KeyPath
-from .source_lines import deepest_line, find_key_lines
 
 # Common mistakes in a line that does not parse, and the advice for each.
 SYNTAX_HINTS = {
@@ -39,6 +39,12 @@ _LONG_KEY = re.compile(
     r"""(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+)"""
     f"{{{MAX_NESTING}}}",
     re.MULTILINE,
+)
+_TOKEN = re.compile(
+    r"""\#[^\n]*
+    | \"\"\"(?:\\.|[^\\])*?\"{3,5} | '''.*?'{3,5} | "(?:\\.|[^"\\])*" | '[^']*'
+    | [\[\]{}=,:.\n] | [^\s\[\]{}=,:."'\#]+""",
+    re.VERBOSE | re.DOTALL,
 )
 
 
@@ -118,7 +124,7 @@ def parse_document(text: str, source: str) -> Document:
         tables = json.loads(text) if is_json else tomllib.loads(text)
         if not isinstance(tables, dict):
             raise UserError(f"{source}: must be one JSON object, in braces.")
-        lines, headers = find_key_lines(text, source, is_json)
+        found_keys = _KeyLineScanner(text, source, is_json)
     except json.JSONDecodeError as fault:
         hint = _syntax_hint(text, fault.lineno)
         if any(at.start() <= fault.pos < at.end() for at in re.finditer(r",\s*[\]}]", text)):
@@ -127,15 +133,13 @@ def parse_document(text: str, source: str) -> Document:
     except tomllib.TOMLDecodeError as fault:
         found = re.search(r"at line (\d+)", str(fault))
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
-        raise UserError(
-            f"{source}:{line}: not valid TOML. {fault}.{_syntax_hint(text, line)}"
-        ) from None
+        hint = _syntax_hint(text, line)
+        raise UserError(f"{source}:{line}: not valid TOML. {fault}.{hint}") from None
     except RecursionError:
-        line, key = deepest_line(text, MAX_NESTING)
-        raise nesting_error(f"{source}:{line}", key) from None
+        raise _deep_brackets_error(text, source) from None
     except ValueError:
         raise UserError(f"{source}: holds a number that is far too long.") from None
-    document = Document(tables, source, lines, headers)
+    document = Document(tables, source, found_keys.lines, found_keys.headers)
     return document if to_nfc(text) == text else _normalise_accents(document)
 
 
@@ -151,14 +155,14 @@ def _normalise_accents(document: Document) -> Document:
 
     def respelled(value: Any, path: KeyPath) -> Any:
         as_written = any(str(key).lower() in BLENDER_NAME_KEYS for key in path)
-        if isinstance(value, str) and (
-            as_written or BARE_BLENDER_NAME_KEYS.intersection(path[-2:-1])
-        ):
-            of_objects.add(value)
+        if isinstance(value, str):
+            if as_written or BARE_BLENDER_NAME_KEYS.intersection(path[-2:-1]):
+                of_objects.add(value)
+            return spelling(value)
         if isinstance(value, list):
             return [respelled(each, (*path, at)) for at, each in enumerate(value)]
         if not isinstance(value, dict):
-            return spelling(value) if isinstance(value, str) else value
+            return value
         # Two keys that differ in nothing else are meant to be two.
         if as_written or len(set(map(to_nfc, value))) < len(value):
             of_objects.update(value)
@@ -182,9 +186,8 @@ def nesting_error(place: str, key: str | int) -> UserError:
 
 def _syntax_hint(text: str, line: int) -> str:
     words = text.split("\n")[line - 1][:1000]
-    return next(
-        (f" {hint}" for pattern, hint in SYNTAX_HINTS.items() if re.search(pattern, words)), ""
-    )
+    hints = (f" {hint}" for pattern, hint in SYNTAX_HINTS.items() if re.search(pattern, words))
+    return next(hints, "")
 
 
 def check_header(document: Mapping[str, Any], kind: str, newest: int, source: str) -> None:
@@ -201,3 +204,107 @@ def check_header(document: Mapping[str, Any], kind: str, newest: int, source: st
             f"{source}: this {kind} is version {version}, and this AutoDirector reads up to "
             f"version {newest}. Update AutoDirector."
         )
+
+
+def _deep_brackets_error(text: str, source: str) -> UserError:
+    """Names the line where brackets first nest too deeply, and the last key before that."""
+    depth, at, key, before = 0, 0, "", ""
+    for found in _TOKEN.finditer(text):
+        token, at = found[0], found.start()
+        key = before.strip("\"'") if token in "=:" else key
+        depth += (token in "[{") - (token in "]}")
+        if depth > MAX_NESTING:
+            break
+        before = token
+    line = text.count("\n", 0, at) + 1
+    return nesting_error(f"{source}:{line}", key)
+
+
+class _KeyLineScanner:
+    """Finds each key's line in valid text, which the standard parsers do not tell."""
+
+    def __init__(self, text: str, source: str, is_json: bool) -> None:
+        breaks = [found.start() for found in re.finditer("\n", text)]
+        self.tokens = [
+            (found[0], bisect_right(breaks, found.start() - 1) + 1)
+            for found in _TOKEN.finditer(text + "\n")
+            if not found[0].startswith("#")
+        ]
+        self.at, self.source = 0, source
+        self.lines: dict[KeyPath, int] = {}
+        self.headers: dict[int, KeyPath] = {}
+        if is_json:
+            self.value(())  # a JSON object reads like a TOML inline table
+        else:
+            self.statements()
+
+    def statements(self) -> None:
+        table: KeyPath = ()
+        counts: dict[KeyPath, int] = {}  # of each array of tables, so far
+        while self._skip("\n"):
+            token, line = self.tokens[self.at]
+            if token != "[":
+                self._pair(table)
+                continue
+            listed = self.tokens[self.at + 1][0] == "["
+            self.at += 1 + listed
+            names, table = self._key(), ()
+            for depth, name in enumerate(names, 1):
+                table = (*table, name)
+                self.lines.setdefault(table, line)
+                if listed and depth == len(names):
+                    counts[table] = counts.get(table, 0) + 1
+                if table in counts:
+                    table = (*table, counts[table] - 1)
+            self.lines[table], self.headers[line] = line, table
+            self.at += 1 + listed
+
+    def value(self, path: KeyPath) -> None:
+        self._skip("\n")
+        opening = self.tokens[self.at][0]
+        if opening not in ("[", "{"):
+            while self.tokens[self.at][0] not in (",", "]", "}", "\n"):
+                self.at += 1
+            return
+        self.at += 1
+        index = 0
+        while self._skip("\n", ",") and self.tokens[self.at][0] not in ("]", "}"):
+            if opening == "{":
+                self._pair(path)
+            else:
+                self.lines[(*path, index)] = self.tokens[self.at][1]
+                self.value((*path, index))
+                index += 1
+        self.at += 1
+
+    def _pair(self, table: KeyPath) -> None:
+        line, names = self.tokens[self.at][1], self._key()
+        if (*table, *names) in self.lines:  # JSON would keep the last without a word
+            raise UserError(f"{self.source}:{line}: '{names[-1]}' is given twice. Remove one.")
+        for name in names:
+            table = (*table, name)
+            self.lines.setdefault(table, line)
+        self.at += 1
+        self.value(table)
+
+    def _key(self) -> list[str]:
+        names = []
+        while self._skip("\n", ".") and (token := self.tokens[self.at][0]) not in ("=", ":", "]"):
+            names.append(_unquoted(token))
+            self.at += 1
+        return names
+
+    def _skip(self, *tokens: str) -> bool:
+        """Skip any of these tokens, and return whether any input is left."""
+        while self.at < len(self.tokens) and self.tokens[self.at][0] in tokens:
+            self.at += 1
+        return self.at < len(self.tokens)
+
+
+def _unquoted(token: str) -> str:
+    if token[0] != '"' or "\\" not in token:
+        return token[1:-1] if token[0] in "\"'" else token
+    try:
+        return str(json.loads(token))
+    except ValueError:  # an escape that only TOML has
+        return str(tomllib.loads(f"key = {token}")["key"])

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..core.limits import MAX_PRESETS, MAX_SEEDS, MAX_TASKS
 from ..core.names import fold_key
 from ..core.schema import TEXT, UNPARSED, Field, KeyPath, number, one_or_list, or_unset, whole
 from ..model.settings import SEED, SETTING_FIELDS, WEIGHT_PREFIX, read_settings
-from .common_fields import JSON_SCHEMA_DRAFT, header_fields, listed_tables
+from .common_fields import document_schema, header_fields, listed_tables
 from .documents import Document, check_header
 from .paths import find_file
 from .presets.library import RECORDED, built_in, locate_preset
@@ -25,10 +25,7 @@ from .presets.reader import load_preset
 VERSION = 1
 STEPS = ("crowd", "direct", "check", "preview", "export")
 PREVIEWS = {"sheet": "sheet.png", "video": "film.mp4", "floor_plan": "floor_plan.svg"}
-EXPORTS = {
-    **{ending: f"film.{ending}" for ending in ("otio", "edl", "csv")},
-    "plan": "film.plan.toml",
-}
+EXPORTS = {"otio": "film.otio", "edl": "film.edl", "csv": "film.csv", "plan": "film.plan.toml"}
 MAX_TIME_LIMIT_S = 30 * 24 * 3600
 NONE = "none"  # takes back a default
 
@@ -81,23 +78,22 @@ def _read_seeds(value: Any) -> tuple[int, ...]:
     return tuple(dict.fromkeys(seeds))
 
 
+def _read_path(value: Any) -> str:
+    return schema.read_text(str(value) if isinstance(value, os.PathLike) else value)
+
+
 def _read_paths(value: Any) -> tuple[str, ...]:
-    listed = (
-        str(each) if isinstance(each, os.PathLike) else each for each in schema.as_list(value)
-    )
-    return tuple(map(schema.read_text, listed))
+    return tuple(map(_read_path, schema.as_list(value)))
 
 
 def _in_order(*choices: str) -> Field:
     """Some of the choices, in this order however they are written."""
-    chosen = schema.some_of(*choices)
-    return replace(
-        chosen, read=lambda value: tuple(sorted({*chosen.read(value)}, key=choices.index))
-    )
+    some = schema.some_of(*choices)
+    return replace(some, read=lambda value: tuple(sorted({*some.read(value)}, key=choices.index)))
 
 
 _PATHS = Field("paths", _read_paths, one_or_list(TEXT.json_schema))
-_PATH = Field("path", lambda value: _read_paths([value])[0], TEXT.json_schema)
+_PATH = Field("path", _read_path, TEXT.json_schema)
 _COUNT = {"type": "integer", "minimum": 0}
 OPTION_FIELDS = {
     "presets": _PATHS,
@@ -112,11 +108,7 @@ OPTION_FIELDS = {
     "max_faults": or_unset(replace(whole(0, 10**6), json_schema=_COUNT), NONE),
 }
 SCENE_FIELDS = {"file": _PATH, "name": TEXT, **OPTION_FIELDS}
-JOB_FIELDS = {
-    "description": Field("text", str, {"type": "string"}),
-    "exclude": _PATHS,
-    **OPTION_FIELDS,
-}
+JOB_FIELDS = {"description": schema.AS_TEXT, "exclude": _PATHS, **OPTION_FIELDS}
 _HEADER_FIELDS = header_fields(VERSION, "job")
 _HINTS = dict.fromkeys(JOB_FIELDS, "Move it above the first [[scene]].") | {
     key: f"It is a setting: write settings.{key}." for key in SETTING_FIELDS if key != "seed"
@@ -155,8 +147,7 @@ def write_job(scenes: Mapping[str, tuple[Path, JobOptions]], description: str) -
     """A job as JSON, with every scene and option spelled out so that no folder is searched."""
 
     def table(options: JobOptions) -> dict[str, Any]:
-        values = {each.name: getattr(options, each.name) for each in fields(options)}
-        return {key: NONE if value is None else value for key, value in values.items()}
+        return {key: NONE if value is None else value for key, value in vars(options).items()}
 
     listed = [{"file": file, "name": name, **table(how)} for name, (file, how) in scenes.items()]
     document = {"kind": "job", "version": VERSION, "description": description, "scene": listed}
@@ -227,15 +218,9 @@ class _JobReader:
 
 
 def job_schema() -> dict[str, Any]:
-    """A job's JSON Schema."""
     options = {key: {"$ref": f"#/$defs/{key}"} for key in OPTION_FIELDS}
-    scenes = schema.array_schema(
-        schema.table_schema(SCENE_FIELDS, **options) | {"required": ["file"]}, minItems=1
-    )
-    return {
-        "$schema": JSON_SCHEMA_DRAFT,
-        "title": "AutoDirector job",
-        **schema.table_schema(_HEADER_FIELDS | JOB_FIELDS, **options, scene=scenes),
-        "required": ["kind", "version", "scene"],
-        "$defs": {key: each.json_schema for key, each in OPTION_FIELDS.items()},
-    }
+    scene = schema.table_schema(SCENE_FIELDS, **options) | {"required": ["file"]}
+    scenes = schema.array_schema(scene, minItems=1)
+    top = schema.table_schema(_HEADER_FIELDS | JOB_FIELDS, **options, scene=scenes)
+    definitions = {key: each.json_schema for key, each in OPTION_FIELDS.items()}
+    return document_schema("job", top, "scene") | {"$defs": definitions}

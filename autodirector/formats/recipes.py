@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,29 +13,19 @@ from ..core import schema
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.limits import MAX_GROUPS, MAX_ROWS, too_many_entries
 from ..core.schema import Field, KeyFault, KeyPath, ParsedTable, canonical_key, prefixed, read_table
+from ..model import recipe as model
+from ..model.brain import Brain
 from ..model.recipe import BUDGET_FIELDS, GROUP_FIELDS, RECIPE_FIELDS, ROW_TYPES, AgentGroup, Recipe
+from ..model.story_verbs import FILE_ENDINGS
 from . import brains
 from .documents import Document, check_header, read_document
 from .paths import as_path, find_path, names_beside, with_slashes
-from .recipe_checks import group_conflicts, required_row_keys, row_faults
 from .toml_text import as_pair
 
 VERSION = 1
-ASSET_ENDINGS = (
-    ".bvh",
-    ".fbx",
-    ".glb",
-    ".gltf",
-    ".blend",
-    ".usd",
-    ".usda",
-    ".usdc",
-    ".usdz",
-    ".toml",
-)
-TOP_FIELDS = (
-    dict.fromkeys(("kind", "version", "description", "group"), schema.UNPARSED) | RECIPE_FIELDS
-)
+ASSET_ENDINGS = (*FILE_ENDINGS, ".usd", ".usda", ".usdc", ".usdz", ".toml")
+TOP_FIELDS = dict.fromkeys(("kind", "version", "description", "group"), schema.UNPARSED)
+TOP_FIELDS |= RECIPE_FIELDS
 # A group that states no behaviour gets that of the first of these keys that it has.
 IMPLIED_BEHAVIOURS = {
     "takes": "vignette",
@@ -59,9 +49,8 @@ def _parse_document(document: Document, folder: Path) -> Recipe:
     check_header(document.tables, "crowd", VERSION, document.source)
     faults: list[KeyFault] = []
     hints = {key: f"'{key}' belongs under a [[group]]." for key in GROUP_FIELDS}
-    top = read_table(
-        _without_blanks(document.tables, TOP_FIELDS), TOP_FIELDS, (), faults, hints=hints
-    )
+    written = _without_blanks(document.tables, TOP_FIELDS)
+    top = read_table(written, TOP_FIELDS, (), faults, hints=hints)
     values = {key: top[key] for key in RECIPE_FIELDS if key in top}
 
     def where(path: KeyPath) -> str:
@@ -107,13 +96,11 @@ def _read_group(
     group, aloft, causes = AgentGroup(**values), False, []
     try:
         brain = brains.load_brain(group.behaviour)
-        causes += [
-            f"'{key}' is missing, and the behaviour '{brain.name}' needs it."
-            for key in brain.needs
-            if key not in given
-        ]
+        for key in brain.needs:
+            if key not in given:
+                causes.append(f"'{key}' is missing, and the behaviour '{brain.name}' needs it.")
         aloft = brain.aloft
-        causes += group_conflicts(group, brain)
+        causes += _group_conflicts(group, brain)
     except UserError as fault:
         at = table.paths.get("behaviour", path)
         faults += [(at, f"'behaviour': {line}") for line in str(fault).splitlines()]
@@ -160,7 +147,7 @@ def _read_rows(
     for index, written in enumerate(tables):
         table, found = _read_keys(written, keys, (*path, index), folder)
         rows.append(ROW_TYPES[key](**table))
-        found = found or [((*path, index), cause) for cause in row_faults(rows[-1], table.paths)]
+        found = found or [((*path, index), cause) for cause in _row_faults(rows[-1], table.paths)]
         faults += prefixed(f"'{key}' row {index + 1}", found)
     if len(faults) > count:
         raise schema.AlreadyReported
@@ -172,6 +159,11 @@ def _find_sources(names: tuple[str, ...], folder: Path) -> tuple[str | Path, ...
     if lost := [each for each in sources if isinstance(each, Path) and not _exists(each)]:
         raise ValueError("\n".join(map(_not_found, lost)))
     return sources
+
+
+def _not_found(path: Path) -> str:
+    hint = suggestion(path.name, names_beside(path))
+    return f"names '{path}', which is not there. {hint or 'Paths are relative to the recipe.'}"
 
 
 def _path_or_name(name: str, folder: Path) -> str | Path:
@@ -191,15 +183,10 @@ def _exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110 (Path's raises for a name that is too long)
 
 
-def _not_found(path: Path) -> str:
-    hint = suggestion(path.name, names_beside(path))
-    return f"names '{path}', which is not there. {hint or 'Paths are relative to the recipe.'}"
-
-
 def to_plain_data(value: Any) -> Any:
     """A value as JSON or TOML data. A cue or an edit omits the keys that are at their defaults."""
     if is_dataclass(value) and not isinstance(value, type):
-        default, stated = vars(type(value)()), required_row_keys(value)
+        default, stated = vars(type(value)()), _required_row_keys(value)
         value = {k: v for k, v in vars(value).items() if k in stated or v != default[k]}
     if isinstance(value, Mapping):
         return {key: to_plain_data(each) for key, each in value.items()}
@@ -219,9 +206,8 @@ def recipe_to_tables(recipe: Recipe) -> dict[str, Any]:
         }
         for group in recipe.groups
     ]
-    limits = {
-        k: getattr(recipe, k) for k in BUDGET_FIELDS if getattr(recipe, k) != getattr(Recipe, k)
-    }
+    limits = {key: getattr(recipe, key) for key in BUDGET_FIELDS}
+    limits = {key: limit for key, limit in limits.items() if limit != getattr(Recipe, key)}
     return {"kind": "crowd", "version": VERSION, "seed": recipe.seed, **limits, "group": groups}
 
 
@@ -242,3 +228,64 @@ def recipe_to_toml(recipe: Recipe, folder: Path) -> str:
 def _relative(source: str, folder: Path) -> str:
     path = Path(source)
     return f"./{path.relative_to(folder).as_posix()}" if path.is_relative_to(folder) else source
+
+
+def _group_conflicts(group: AgentGroup, brain: Brain) -> Iterator[str]:
+    """The faults of keys that are each valid, but conflict or need one another."""
+    marches, laid_out = "march" in brain.acts, group.layout != "scatter"
+    edited_goal = any(edit.goal for edit in group.edits)
+    untargeted = [cue for cue in group.cues if not (cue.at or cue.by or cue.event or cue.zone)]
+    if len({edit.agent for edit in group.edits}) < len(group.edits):
+        yield "'edits' has two rows for one agent. Join them."
+    if group.seats and edited_goal:
+        yield "an edit gives a 'goal' to one who is in a seat and cannot leave it. Use 'move'."
+    if group.seats and brain.travels:
+        fix = "Choose sit, stand or cheer."
+        yield f"those in 'seats' stay there, but '{brain.name}' travels. {fix}"
+    if (group.seats or marches) and any(cue.travels for cue in group.cues):
+        yield (
+            "those in seats or on the march keep their places, so no cue can scatter or send them."
+        )
+    if marches and not (group.path or group.goal):
+        yield "a march needs a 'path' or a 'goal'."
+    if brain.aloft and any(cue.do != "scatter" for cue in group.cues):
+        yield "the only cue for a flock or a school is 'scatter'. To lead one, animate its 'goal'."
+    if brain.aloft and (laid_out or group.density or group.exclude or edited_goal):
+        yield "a flock or a school takes no 'layout', 'density', 'exclude' or edited 'goal'."
+    if not group.face and any(cue.do in ("look", "scatter") for cue in untargeted):
+        yield "a cue to look or scatter needs an 'at', an 'event' or a 'zone'."
+    if bool(group.takes) != ("perform" in brain.acts):
+        yield "'takes' and the behaviour 'vignette' go together."
+    if group.marks and not group.takes:
+        yield "'marks' are for vignettes, and there are no 'takes'."
+    if group.takes and (group.cues or group.seats or edited_goal):
+        yield "a vignette keeps to its takes, so it can have no 'cues', 'seats' or edited 'goal'."
+    if (group.clear_lens or group.hero) and (brain.aloft or group.marks or marches):
+        yield "flocks, marches and marked vignettes cannot make way for 'clear_lens' or a 'hero'."
+    if group.fill and not group.seats:
+        yield "'fill' is a share of the 'seats', and there are none."
+    if group.seats and laid_out:
+        yield "give 'seats' or a 'layout', and not both."
+    if group.layout == "curve" and not (group.area or group.path):
+        yield "the layout 'curve' needs a curve as its 'area'."
+    if group.density and laid_out:
+        yield f"'density' has no effect on the layout '{group.layout}'. Remove one of them."
+
+
+def _required_row_keys(row: object) -> tuple[str, ...]:
+    """The keys that a cue or an edit must state, even at their defaults."""
+    if isinstance(row, model.GroupCue):
+        return ("do",) if row.event or row.zone else ("do", "frame")
+    return ("agent",) if isinstance(row, model.AgentEdit) else ()
+
+
+def _row_faults(row: object, given: Collection[str]) -> Iterator[str]:
+    no_time = "needs a 'frame', an 'event' or a 'zone'."
+    for key in _required_row_keys(row):
+        if key not in given:
+            yield no_time if key == "frame" else f"'{key}' is missing."
+    if isinstance(row, model.GroupCue):
+        if row.do in ("go", "arrive") and not row.at:
+            yield "'at' is missing. Name the place to go to."
+        if row.do in ("arrive", "stadium_wave") and row.zone and not row.by:
+            yield f"'{row.do}' is for all at once, so it cannot wait for each to enter a zone."

@@ -53,7 +53,7 @@ def _converter(kind: Any) -> Callable[[Any], Any]:
         return lambda value: tuple(map(_converter(parts[0]), _check_type(list, value)))
     if origin is tuple:
         return lambda value: tuple(
-            from_json(*p) for p in zip(parts, _check_type(list, value), strict=True)
+            from_json(*pair) for pair in zip(parts, _check_type(list, value), strict=True)
         )
     if origin in (dict, Mapping):
         return lambda value: {key: from_json(parts[1], each) for key, each in value.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,19 +20,14 @@ FILM_RECORD_VERSION = 1
 def _as_row(value: Shot | Happening) -> dict[str, Any]:
     record = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
     if isinstance(value, Happening):  # most have no meaning, and are no prediction
-        empty_defaults = {
-            each.name: each.default for each in fields(value) if each.default in (None, "", ())
-        }
-        record = {
-            key: each for key, each in record.items() if each != empty_defaults.get(key, MISSING)
-        }
+        for each in fields(value):
+            if each.default in (None, "", ()) and getattr(value, each.name) == each.default:
+                record.pop(each.name, None)
     return record
 
 
-def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
+def _film_tables(film: Film) -> dict[str, Any]:
     return {
-        "kind": kind,
-        "version": version,
         "actors": film.actors,
         "events": [_as_row(event) for event in film.events],
         "shots": [_as_row(shot) for shot in film.shots],
@@ -48,9 +43,13 @@ def _document(film: Film, kind: str, version: int) -> dict[str, Any]:
     }
 
 
-def write_report(film: Film) -> str:
-    document = _document(film, "report", REPORT_VERSION)
+def _report(tables: Mapping[str, Any]) -> str:
+    document = {"kind": "report", "version": REPORT_VERSION, **tables}
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def write_report(film: Film) -> str:
+    return _report(_film_tables(film))
 
 
 def write_crowd_report(crowd: Crowd) -> str:
@@ -63,19 +62,13 @@ def write_crowd_report(crowd: Crowd) -> str:
         }
         for tracks in crowd.groups
     ]
-    document = {
-        "kind": "report",
-        "version": REPORT_VERSION,
-        "groups": groups,
-        "warnings": crowd.warnings,
-    }
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    return _report({"groups": groups, "warnings": crowd.warnings})
 
 
 def write_film_record(film: Film, fingerprints: Mapping[str, str]) -> str:
     """The film's record. `fingerprints` has each camera's fingerprint as written, by its id."""
     more = {"fingerprints": fingerprints, "preset_record": film.preset_record}
-    return json.dumps(_document(film, "film", FILM_RECORD_VERSION) | more)
+    return json.dumps({"kind": "film", "version": FILM_RECORD_VERSION} | _film_tables(film) | more)
 
 
 @lru_cache(maxsize=4)  # the sidebar asks on every redraw

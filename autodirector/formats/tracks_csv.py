@@ -21,11 +21,10 @@ def write_tracks(
     digits = max(0, round(4 - float(np.log10(units_per_metre))))
     numbers = f"%.{digits}f," * 3 + "%.2f\n"
     # One format for a whole frame of a group is several times faster than one for each row.
-    groups = [csv_row([each.group]).replace("%", "%%") for each in tracks]
-    rows = [
-        [f",{group},{n},{numbers}" for n in each.numbers]
-        for each, group in zip(tracks, groups, strict=True)
-    ]
+    rows = []
+    for each in tracks:
+        group = csv_row([each.group]).replace("%", "%%")
+        rows.append([f",{group},{n},{numbers}" for n in each.numbers])
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
             file.write(HEADER)

@@ -6,19 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...core import schema
-from ...core.limits import (
-    LAST_FRAME,
-    MAX_FRAGMENTS,
-    MAX_FRAMED,
-    MAX_POSITION_M,
-    MAX_SHOTS,
-    MAX_STORY_S,
-)
-from ...core.schema import FLAG, TEXT, Field, choice, either, is_number, number, table_schema, whole
+from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_POSITION_M, MAX_SHOTS, MAX_STORY_S
+from ...core.schema import FLAG, TEXT, Field, choice, either, is_number, number, table_schema
 from ...model.plan import BEARINGS_DEG, DASHES, TILTS_DEG, Axis
-from ...model.settings import FSTOP, LENS_MM
+from ...model.settings import FRAME, FSTOP, LENS_MM
 from ...model.shots import MOVES, SIZES
-from ..common_fields import COORDINATE_M, JSON_SCHEMA_DRAFT, TARGET, TIME, header_fields
+from ..common_fields import COORDINATE_M, TARGET, TIME, document_schema, header_fields
 
 VERSION = 1
 MAX_CAMERA_NAME_BYTES = 56  # leaves Blender room to number a copy
@@ -66,9 +59,7 @@ def _is_degrees(value: Any) -> bool:
 
 
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
-_FRAME_PAIR = schema.tuple_of(
-    whole(-LAST_FRAME, LAST_FRAME), 2, "the first and last frame, as in [1, 96]"
-)
+_FRAME_PAIR = schema.tuple_of(FRAME, 2, "the first and last frame, as in [1, 96]")
 _TIME_OR_MARKER = Field("time", _read_time_or_marker, TIME.json_schema)
 _DEGREES = number(-720, 720)
 
@@ -124,10 +115,5 @@ def plan_schema() -> dict[str, Any]:
     fragments = schema.array_schema({"$ref": "#/$defs/fragment"}, maxItems=MAX_FRAGMENTS)
     shot = table_schema(SHOT_FIELDS, fragment=fragments, **shared)
     shots = schema.array_schema({"$ref": "#/$defs/shot"}, maxItems=MAX_SHOTS)
-    return {
-        "$schema": JSON_SCHEMA_DRAFT,
-        "title": "AutoDirector shot plan",
-        **table_schema(HEADER_FIELDS, shot=shots),
-        "required": ["kind", "version"],
-        "$defs": {"shot": shot, "fragment": fragment},
-    }
+    plan = document_schema("shot plan", table_schema(HEADER_FIELDS, shot=shots))
+    return plan | {"$defs": {"shot": shot, "fragment": fragment}}

@@ -51,6 +51,7 @@ ELEMENTS = {
     "movements": ("", "movement"),
     "movement": ("type directive subject", ""),
 }
+_FRAGMENTS = ("shotFragments", "shotFragment")  # the way down from a block to its fragments
 _NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _BARE_POINT = re.compile(rf"\s*{_NUMBER}\s*(?:,\s*{_NUMBER}\s*)+")
 
@@ -98,9 +99,7 @@ def read_camera_plan(text: str, source: str, faults: list[str]) -> Document:
         raise UserError(f"{source}:{root.line}: is <{root.name}>, and not FireBolt's <cameraPlan>.")
     reader = _FireBoltReader(source, faults)
     reader.check(root)
-    blocks = [
-        b for b in root.below("blocks", "block") if any(b.below("shotFragments", "shotFragment"))
-    ]
+    blocks = [block for block in root.below("blocks", "block") if any(block.below(*_FRAGMENTS))]
     shots = [reader.block(block, ("shot", number)) for number, block in enumerate(blocks)]
     return Document(HEADER | {"shot": shots}, source, reader.lines)
 
@@ -133,14 +132,11 @@ def _heading(degrees: float) -> float:
     return (180 - degrees) % 360
 
 
-def _word_reader(words: Mapping[str, str]) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        for theirs, ours in words.items():
-            if theirs.lower() == text.strip().lower():
-                return ours
-        raise ValueError(f"cannot be '{text}'. {suggestion(text, words)}")
-
-    return read
+def _word(words: Mapping[str, str], text: str) -> str:
+    for theirs, ours in words.items():
+        if theirs.lower() == text.strip().lower():
+            return ours
+    raise ValueError(f"cannot be '{text}'. {suggestion(text, words)}")
 
 
 _AMOUNTS: dict[str, Callable[[float], float]] = {
@@ -192,14 +188,11 @@ class _FireBoltReader:
 
     def block(self, block: XmlElement, path: KeyPath) -> dict[str, Any]:
         self.lines[path] = block.line
+        parts = list(block.below(*_FRAGMENTS))
         start = self.value(block, "storyTime", _seconds, needed=False)
         if start is None:
-            first = next(block.below("shotFragments", "shotFragment"))
-            start = self.value(first, "startTime", _seconds, needed=False)
-        fragments = [
-            self.fragment(fragment, (*path, "fragment", number))
-            for number, fragment in enumerate(block.below("shotFragments", "shotFragment"))
-        ]
+            start = self.value(parts[0], "startTime", _seconds, needed=False)
+        fragments = [self.fragment(part, (*path, "fragment", n)) for n, part in enumerate(parts)]
         return _without_empty({"start": start, "fragment": fragments})
 
     def duration(self, fragment: XmlElement) -> Any:
@@ -214,7 +207,7 @@ class _FireBoltReader:
         framed = []
         for each in fragment.below("framings", "framing"):
             self.lines[*path, "framings"] = self.lines[*path, "subjects"] = each.line
-            size = self.value(each, "framingType", _word_reader(SIZES), needed=False)
+            size = self.value(each, "framingType", partial(_word, SIZES), needed=False)
             if actor := self.value(each, "framingTarget", str, needed=bool(size)):
                 framed.append((actor, size))
         if not (sizes := [size for _, size in framed if size]):
@@ -237,13 +230,11 @@ class _FireBoltReader:
         ):
             for each in element.below(key):
                 self.lines[*path, key] = self.lines[*path, about] = each.line
-                table[key] = self.value(each, attribute, _word_reader(words))
+                table[key] = self.value(each, attribute, partial(_word, words))
                 table[about] = self.value(each, "target", str, needed=False)
         for each in element.below("movements", "movement"):
-            axis, word = (
-                self.value(each, "type", _word_reader(AXES)),
-                self.value(each, "directive", _word_reader(DIRECTIVES)),
-            )
+            axis = self.value(each, "type", partial(_word, AXES))
+            word = self.value(each, "directive", partial(_word, DIRECTIVES))
             amount = _AMOUNTS.get(axis) if word == "to" else None
             target = self.value(each, "subject", partial(_target, amount=amount))
             if axis and word and target is not None:

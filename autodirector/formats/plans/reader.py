@@ -8,24 +8,18 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_SHOTS
-from ...core.schema import UNPARSED, KeyFault, KeyPath, ParsedTable, read_table
+from ...core.schema import UNPARSED, Field, KeyFault, KeyPath, ParsedTable, read_table
 from ...model.plan import INVALID_TIME, Fragment, Framed, Movement, Plan, PlannedShot
 from ..common_fields import listed_tables
 from ..documents import Document, check_header
-from .fields import (
-    FOCUS,
-    FRAGMENT_FIELDS,
-    FRAMING_FIELDS,
-    HEADER_FIELDS,
-    MOVEMENT_FIELDS,
-    SHOT_FIELDS,
-    VERSION,
-)
+from . import fields
+from .fields import FRAGMENT_FIELDS, FRAMING_FIELDS, HEADER_FIELDS, MOVEMENT_FIELDS, SHOT_FIELDS
 
 _FRAGMENT_KEYS = {**FRAGMENT_FIELDS, **dict.fromkeys(("framings", *MOVEMENT_FIELDS), UNPARSED)}
 _SHOT_KEYS = {**SHOT_FIELDS, "fragment": UNPARSED, **_FRAGMENT_KEYS}
 _TIME_KEYS = ("frames", "start", "end")
 _DIRECTIVES: tuple[Literal["to", "with"], ...] = ("to", "with")
+_MOVE_AXES = ("dolly", "crane", "pan", "tilt")
 # What a shot can say once for all of its fragments.
 _INHERITED = ("lens_mm", "fstop", "handheld")
 # Keys that cannot go together, and why.
@@ -36,17 +30,14 @@ _CONFLICTS = (
     ("end", "duration", "either gives its end"),
     ("framings", "subjects", "frame them together at one size, or each at its own"),
     ("framings", "size", "each framing has a size of its own"),
-    *(
-        ("move", axis, "name the move, or spell it out")
-        for axis in ("dolly", "crane", "pan", "tilt")
-    ),
+    *(("move", axis, "name the move, or spell it out") for axis in _MOVE_AXES),
     ("move", "fragment", "a shot in fragments spells its movements out"),
 )
 
 
 def load_plan(document: Document, faults: list[str]) -> Plan:
     """Parse a plan and append its faults. The valid part is returned, for further checks."""
-    check_header(document.tables, "plan", VERSION, document.source)
+    check_header(document.tables, "plan", fields.VERSION, document.source)
     reader = _PlanReader(document)
     top = read_table(document.tables, HEADER_FIELDS | {"shot": UNPARSED}, (), reader.faults)
     plan = Plan(tuple(reader.shot(*each) for each in reader.tables(top, "shot", MAX_SHOTS)))
@@ -75,18 +66,19 @@ class _PlanReader:
         path = table.paths.get(key, ())
         return list(listed_tables(table.get(key, []), path, limit, self.faults).items())
 
-    def check_conflicts(self, table: ParsedTable) -> None:
+    def read(self, written: Any, keys: Mapping[str, Field], path: KeyPath) -> ParsedTable:
+        """Parse a shot or a fragment, and check it for keys that conflict."""
+        table = read_table(written, keys, path, self.faults)
         for one, other, why in _CONFLICTS:
             if one in table.paths and other in table.paths:
                 self.fault(table.paths[other], f"'{one}' and '{other}' cannot go together: {why}.")
+        return table
 
     def shot(self, path: KeyPath, written: Mapping[str, Any]) -> PlannedShot:
-        table = read_table(written, _SHOT_KEYS, path, self.faults)
-        self.check_conflicts(table)
+        table = self.read(written, _SHOT_KEYS, path)
         own, fragments = self.fragment(path, table), []
         for at, each in self.tables(table, "fragment", MAX_FRAGMENTS):
-            part = read_table(each, _FRAGMENT_KEYS, at, self.faults)
-            self.check_conflicts(part)
+            part = self.read(each, _FRAGMENT_KEYS, at)
             if "move" in part.paths:
                 self.fault(part.paths["move"], f"'move' cannot be here: {_CONFLICTS[-1][2]}.")
             fragments.append(self.fragment(at, part))
@@ -138,7 +130,7 @@ class _PlanReader:
                 if "to" in read.paths and "with" in read.paths:
                     self.fault(at, f"'{axis}' goes either 'to' or 'with', and not both.")
             elif axis == "focus":
-                values |= read_table({axis: written}, {axis: FOCUS}, at[:-1], self.faults)
+                values |= read_table({axis: written}, {axis: fields.FOCUS}, at[:-1], self.faults)
             else:
                 self.fault(at, f"'{axis}' needs a directive: {axis}.to or {axis}.with.")
         return values | {"movements": tuple(movements)}

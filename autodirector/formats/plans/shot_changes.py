@@ -87,12 +87,10 @@ def reframing_plan(
         # Where an actor has been renamed or removed since, the director chooses.
         return shot if {*shot.subjects, shot.over} <= known else replace(shot, subjects=())
 
-    freed = replace(
-        film, shots=tuple(map(free, film.shots)), replays=tuple(map(free, film.replays))
-    )
+    filmed, replays = tuple(map(free, film.shots)), tuple(map(free, film.replays))
     names = {(s.start, s.end, False): s.camera for s in film.shots}
     shots: list[PlannedShot] = []
-    for shot in film_to_plan(freed, fps).shots:
+    for shot in film_to_plan(replace(film, shots=filmed, replays=replays), fps).shots:
         (was,), name = shot.fragments, names.get((*(shot.frames or (0, 0)), shot.replay))
         alone = len(was.subjects) == 1
         fragment = Fragment(subjects=was.subjects, size=was.size if alone else None, over=was.over)

@@ -30,10 +30,8 @@ def plan_to_tables(plan: Plan) -> dict[str, Any]:
 
 
 def _shot_table(shot: PlannedShot) -> dict[str, Any]:
-    blank = PlannedShot()
-    table = {
-        key: getattr(shot, key) for key in SHOT_FIELDS if getattr(shot, key) != getattr(blank, key)
-    }
+    values, defaults = vars(shot), vars(PlannedShot())
+    table = {key: values[key] for key in SHOT_FIELDS if values[key] != defaults[key]}
     fragments = [_fragment_table(fragment) for fragment in shot.fragments]
     return table | (fragments[0] if len(fragments) == 1 else {"fragment": fragments})
 
@@ -78,14 +76,13 @@ def film_to_plan(film: Film, fps: float) -> Plan:
     whole = [s for s in film.screen if everything[s.shot].start == s.story_start]
     speeds = {screening.shot: screening.speed for screening in film.screen}
     order = list(dict.fromkeys(screening.shot for screening in whole))
-    if film.settings.get("highlights_s") or not order:  # which are cut anew from the whole edit
+    has_highlights = film.settings.get("highlights_s")
+    if has_highlights or not order:  # highlights are cut anew from the whole edit
         order = list(range(len(everything)))
     shots, names = [], set()
     for number in order:
         shot, is_replay = everything[number], number >= len(film.shots)
-        if not shot.kept and (
-            shot.written or not (is_replay and film.settings.get("highlights_s"))
-        ):
+        if not shot.kept and (shot.written or not (is_replay and has_highlights)):
             planned = _complete_shot(shot, fps)
             name = "" if planned.name in names else planned.name  # its camera may play twice
             names.add(name)

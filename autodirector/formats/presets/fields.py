@@ -1,26 +1,14 @@
-"""The keys of a preset's interest, shot, meaning and pattern tables. The editor is made from them.
-
-Those of its settings table are declared in `model.settings`.
-"""
+"""The keys of a preset's tables, which also make its editor. `model.settings` has the settings."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any
 
+from ...core import schema
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.names import fold_key
-from ...core.schema import (
-    FLAG,
-    Field,
-    choice,
-    number,
-    or_unset,
-    read_list,
-    read_number,
-    some_of,
-    whole,
-)
+from ...core.schema import AS_TEXT, FLAG, Field, choice, number, or_unset, read_list, some_of, whole
 from ...model.events import KINDS
 from ...model.patterns import STATES, Meaning, Pattern, PatternStep
 from ...model.settings import FSTOP, LENS_MM
@@ -30,9 +18,8 @@ from ..behaviour_trees import parse_condition
 NONE, AUTO = "none", "auto"
 STEP_SECONDS = replace(number(0.1, 600), label="Seconds", default=PatternStep.seconds)
 _INTEREST = number(0, 10)
-_SIZE_STEPS = replace(whole(-4, 4), read=lambda value: round(read_number(value, -4, 4)))
-_PHRASE = Field("text", str, {"type": "string"})
-_MEANING = replace(_PHRASE, form="choice", read=lambda value: fold_key(str(value)))  # any name
+_SIZE_STEPS = replace(whole(-4, 4), read=lambda value: round(schema.read_number(value, -4, 4)))
+_MEANING = replace(AS_TEXT, form="choice", read=lambda value: fold_key(str(value)))  # any name
 
 
 def _read_steps(value: Any) -> tuple[PatternStep, ...]:
@@ -91,7 +78,7 @@ PATTERN_FIELDS = _described(
     enabled=(FLAG, "Look for this pattern"),
     steps=(Field("steps", _read_steps, {"type": "array"}), "The states that follow one another"),
     expect=(or_unset(Field("steps", _read_step, {"type": "object"}), NONE), "What it predicts"),
-    phrase=(_PHRASE, "Follows the actor's name, with {} for the other's"),
+    phrase=(AS_TEXT, "Follows the actor's name, with {} for the other's"),
     meaning=(or_unset(_MEANING, NONE, ""), "How shots change while it holds"),
     interest=(_INTEREST, "How much it draws the camera"),
     similarity=(number(0.1, 1), "How like the steps a history must be"),

@@ -75,16 +75,13 @@ def _fold_keys(value: Any, path: KeyPath, document: Document, faults: list[str])
     if isinstance(value, list):
         return [_fold_keys(each, (*path, at), document, faults) for at, each in enumerate(value)]
     if not isinstance(value, Mapping):
-        is_name = (
-            len(path) > 2 and fold_path(path)[0] in TREES and fold_key(str(path[-1])) in NAMING_KEYS
-        )
+        in_tree = len(path) > 2 and fold_path(path)[0] in TREES
+        is_name = in_tree and fold_key(str(path[-1])) in NAMING_KEYS
         return fold_key(value) if is_name and isinstance(value, str) else value
     table: dict[Any, Any] = {}
     for written, each in value.items():
-        key, each = (
-            fold_path((*path, written))[-1],
-            _fold_keys(each, (*path, written), document, faults),
-        )
+        key = fold_path((*path, written))[-1]
+        each = _fold_keys(each, (*path, written), document, faults)
         earlier = table.get(key, {})
         if isinstance(each, dict) and isinstance(earlier, dict) and not earlier.keys() & each:
             each = earlier | each  # as of [Shot.one] and [shot.two]

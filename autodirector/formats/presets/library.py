@@ -64,10 +64,8 @@ def named_presets() -> dict[str, Path]:
     """The built-in, user and studio presets by name. Of two with one name, the first counts."""
     found = dict(built_in())
     taken = {*found, *RESERVED}
-    studio = [
-        _expand_home(each) for each in os.environ.get(STUDIO_VARIABLE, "").split(os.pathsep) if each
-    ]
-    for folder in (user_preset_folder(), *studio):
+    studio = filter(None, os.environ.get(STUDIO_VARIABLE, "").split(os.pathsep))
+    for folder in (user_preset_folder(), *map(_expand_home, studio)):
         with suppress(OSError):
             for path in sorted(folder.iterdir(), key=lambda path: fold_file_name(path.name)):
                 listed = path.suffix.lower() == ".toml" and not path.name.startswith(".")
@@ -102,9 +100,8 @@ def locate_preset(preset: str | Path, beside: Path = Path()) -> Path:
 def preset_name(path: Path) -> str | None:
     """The name under which this file is listed, if it is."""
     real = os.path.realpath(path)
-    return next(
-        (name for name, each in named_presets().items() if os.path.realpath(each) == real), None
-    )
+    names = (name for name, each in named_presets().items() if os.path.realpath(each) == real)
+    return next(names, None)
 
 
 def user_preset_file(name: str) -> Path:

@@ -26,7 +26,6 @@ ROOT = "main"  # the name of the tree that is run
 
 
 def load_preset(preset: str | Path = DEFAULT) -> Style:
-    """The style for a preset's name or path."""
     return build_style(read_layers(preset))
 
 
@@ -51,18 +50,16 @@ def build_style(
     patterns = _read_patterns(tables["pattern"], meanings, faults)
     facts = [*FACTS, *tables["meaning"], *tables["pattern"]]
     idioms = read_main_tree(TreeReader("shot", "idiom", setups, facts, tables["idiom"]), faults)
-    director = read_main_tree(
-        TreeReader("camera", "director", ORDERS, DIRECTOR_FACTS, tables["director"]), faults
-    )
-    raise_faults(
-        [f"{_where(layer_that_sets(layers, path), path)}: {cause}" for path, cause in faults]
-    )
+    director_reader = TreeReader("camera", "director", ORDERS, DIRECTOR_FACTS, tables["director"])
+    director = read_main_tree(director_reader, faults)
+    raise_faults([f"{_where(layers, path)}: {cause}" for path, cause in faults])
     about = (name or Path(source).stem, source, description, tables["settings"])
     record = json.dumps(tables, default=str)
     return Style(*about, interest, setups, idioms, director, patterns, meanings, record)
 
 
-def _where(layer: PresetLayer, path: KeyPath) -> str:
+def _where(layers: Sequence[PresetLayer], path: KeyPath) -> str:
+    layer = layer_that_sets(layers, path)
     return layer.document.where(*path) if layer.file else layer.document.source
 
 

@@ -63,10 +63,8 @@ def preset_from_film(
         raise UserError(missing or "This scene has no record of a preset. Choose another.")
     record = _json_layer(film.preset_record, AS_RECORDED)
     if not missing:
-        used = {**record.tables, "settings": film.settings}
-        return ScenePreset(
-            film.preset, with_bases(_json_layer(json.dumps(used), AS_RECORDED)), edits
-        )
+        used = _json_layer(json.dumps({**record.tables, "settings": film.settings}), AS_RECORDED)
+        return ScenePreset(film.preset, with_bases(used), edits)
     warning = (
         f"The preset '{film.preset}' is missing, or one that it is based on. "
         "Its values were taken from the record in this file."

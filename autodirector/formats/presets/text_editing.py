@@ -57,9 +57,8 @@ def _sections(text: str, source: str) -> list[_TomlSection]:
         end = stop
         while end > start and lines[end - 1].strip()[:1] in ("", "#"):
             end -= 1
-        body, tail = (
-            "".join(f"{x}\n" for x in part) for part in (lines[start:end], lines[end:stop])
-        )
+        body = "".join(f"{line}\n" for line in lines[start:end])
+        tail = "".join(f"{line}\n" for line in lines[end:stop])
         sections.append(_TomlSection(starts.get(start, ()), body, tail))
     return sections
 
@@ -121,12 +120,12 @@ class PresetText:
         for table, values in wanted.items():
             found = [section for section in theirs if section.header[: len(table)] == table]
             is_new = not any(path[: len(table)] == table for path in own)
-            if is_new and found and found[0].header == table and self._can_add_header(table):
+            if is_new and found and found[0].header == table and not self._defining_section(table):
                 for section in found:
                     self._append(section)
                 continue
             for path, value in values.items():
-                if isinstance(value, Mapping) and self._can_add_header(path):
+                if isinstance(value, Mapping) and not self._defining_section(path):
                     for key, each in value.items():
                         self.set((*path, key), each)
                 else:
@@ -134,9 +133,8 @@ class PresetText:
 
     def _defining_section(self, table: Keys) -> _TomlSection | None:
         """The section that defines a table, or holds an inline table that encloses it."""
-        for section in self.sections:
-            if section.header == table:
-                return section
+        if own := next((section for section in self.sections if section.header == table), None):
+            return own
         for section in self.sections:
             if section.header == table[: len(section.header)]:
                 holder, depth = _descend(_tomlkit().parse(section.body), table)
@@ -144,10 +142,6 @@ class PresetText:
                 if depth == len(table) or is_inline or _written_key(holder, table[: depth + 1]):
                     return section
         return None
-
-    def _can_add_header(self, table: Keys) -> bool:
-        """Whether a header for this table may be added."""
-        return self._defining_section(table) is None
 
     def _section_for(self, path: Keys) -> _TomlSection:
         if holder := self._defining_section(path[:-1]):

@@ -89,11 +89,10 @@ _LOOK = {
     "hair_style": choice("short", "quiff", "bob", "ponytail", "bun"),
     **dict.fromkeys(("beard", "long_sleeves", "slender"), FLAG),
 }
+_SIDES_M = tuple_of(_SIDE_M, 3, "a number, or [width, depth, height]")
 _BLOCK = {
     "shape": choice(*get_args(model.Shape)),
-    "size": either(
-        schema.is_number, _SIDE_M, tuple_of(_SIDE_M, 3, "a number, or [width, depth, height]")
-    ),
+    "size": either(schema.is_number, _SIDE_M, _SIDES_M),
     "colour": _COLOUR,
     "at": TARGET,
     "facing": FACING,

@@ -8,25 +8,20 @@ from typing import Any
 from ...core.schema import FLAG, JsonSchema, choice, number, one_or_list, table_schema
 from ...model.story import ActionParameter
 from ...model.story_verbs import TIMING_KEYS, VERBS
-from ..common_fields import JSON_SCHEMA_DRAFT
+from ..common_fields import document_schema
 from .fields import FACING, HEADER_FIELDS, SCHEMA_DEFINITIONS, STORY_FIELDS, TARGET
 from .reader import story_library
 
 
 def story_schema() -> dict[str, Any]:
     """Only the reader checks the rest, such as that a name is an actor's."""
-    known = {name: each.parameters for name, each in story_library().definitions.items()} | dict(
-        VERBS
-    )
+    known = {name: each.parameters for name, each in story_library().definitions.items()}
+    known.update(VERBS)
     shipped = {
         "properties": {"do": {"enum": sorted(known)}},
         "allOf": [_action_schema(name, known[name]) for name in sorted(known)],
     }
-    return {
-        "$schema": JSON_SCHEMA_DRAFT,
-        "title": "AutoDirector story",
-        **table_schema(HEADER_FIELDS | STORY_FIELDS),
-        "required": ["kind", "version"],
+    return document_schema("story", table_schema(HEADER_FIELDS | STORY_FIELDS)) | {
         # A story that defines or includes actions may give any of them other arguments.
         "if": {"anyOf": [{"required": ["define"]}, {"required": ["include"]}]},
         "else": {"properties": {"action": {"items": shipped}}},

@@ -4,38 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache, partial
-from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ...core import schema
 from ...core.errors import UserError, suggestion
 from ...core.limits import MAX_ACTIONS, MAX_INCLUDES, MAX_ROLES
-from ...core.schema import (
-    AlreadyReported,
-    Field,
-    KeyFault,
-    KeyPath,
-    as_list,
-    canonical_key,
-    read_table,
-)
+from ...core.schema import Field, KeyFault, KeyPath, canonical_key, read_table
 from ...model.story import Story, StoryAction, StoryClip, StoryPart
 from ...model.story_verbs import is_file
 from ..documents import Document, check_header, read_document
 from ..paths import as_path, find_file, names_beside, with_slashes
 from ..presets.library import PRESET_FOLDER
-from .fields import (
-    ARGUMENT,
-    ATTRIBUTES,
-    HEADER_FIELDS,
-    MODEL_KEYS,
-    STORY,
-    STORY_FIELDS,
-    VERSION,
-    NestedField,
-)
+from .fields import ARGUMENT, ATTRIBUTES, HEADER_FIELDS, MODEL_KEYS, STORY, VERSION, NestedField
 
 Where = Callable[..., str]
 T = TypeVar("T", bound=StoryPart)
@@ -48,13 +31,12 @@ def load_story(
 
     Every file that it or its includes name is added to `files`.
     """
-    files = [] if files is None else files
+    reader = _StoryReader(folder, faults, [] if files is None else files)
     if isinstance(source, Story):
-        where = source.origin or Document({}, "Story").where
-        story = _StoryReader(folder, faults, files).story(source, where)
+        story = reader.story(source, source.origin or Document({}, "Story").where)
     else:
-        story = _read(source, "story", folder, faults, files)
-    story = _with_includes(story, folder, (), [], faults, files)
+        story = reader.read(source, "story")
+    story = reader.with_includes(story, (), [])
     counts = (
         (len(story.actors) + len(story.props), MAX_ROLES, "'actors' and 'props'", "actors"),
         (len(story.set.blocks) + len(story.places), MAX_ACTIONS, "'blocks' and 'places'", "set"),
@@ -73,7 +55,7 @@ def story_library() -> Story:
     model = Story()
     for path in sorted((PRESET_FOLDER / "story").glob("*.toml")):
         document = replace(read_document(path), source=f"presets/story/{path.name}")
-        model = merge_stories(model, _read(document, "model", path.parent, faults, []))
+        model = merge_stories(model, _StoryReader(path.parent, faults, []).read(document, "model"))
     if faults:
         raise UserError("\n".join(faults))
     return model
@@ -110,56 +92,6 @@ def _non_default_fields(part: StoryPart) -> dict[str, Any]:
     return given
 
 
-def _read(
-    document: Document, kind: str, folder: Path, faults: list[str], files: list[Path]
-) -> Story:
-    check_header(document.tables, kind, VERSION, document.source)
-    tables = {
-        key: value
-        for key, value in document.tables.items()
-        if canonical_key(key) not in HEADER_FIELDS
-    }
-    for key in [key for key in tables if kind == "model" and canonical_key(key) not in MODEL_KEYS]:
-        hint = "Put it in the story." if key in STORY_FIELDS else suggestion(key, MODEL_KEYS)
-        faults.append(f"{document.where(key)}: a model has no key '{key}'. {hint}")
-        del tables[key]
-    return _StoryReader(folder, faults, files).story(tables, document.where)
-
-
-def _with_includes(
-    story: Story,
-    folder: Path,
-    within: tuple[Path, ...],
-    seen: list[str],
-    faults: list[str],
-    files: list[Path],
-) -> Story:
-    """Merge in the included models. `within` is the chain of includes that led here."""
-    models = Story()
-    for number, name in enumerate(story.include):
-        path, where = _find(folder, name), story.where("include", number)
-        seen.append(name)
-        if path is None:
-            faults.append(f"{where}: {_not_found(folder, name)}")
-        elif path in within:
-            faults.append(f"{where}: '{name}' includes itself. Remove this line.")
-        elif len(seen) > MAX_INCLUDES:
-            raise UserError(
-                f"{where}: '{name}' is one 'include' too many. The limit is {MAX_INCLUDES} in all."
-            )
-        else:
-            files.append(path)
-            try:
-                model = _read(read_document(path), "model", path.parent, faults, files)
-            except UserError as fault:
-                faults.append(str(fault))
-                continue
-            models = merge_stories(
-                models, _with_includes(model, path.parent, (*within, path), seen, faults, files)
-            )
-    return replace(merge_stories(models, story), include=())
-
-
 def _find(folder: Path, name: str) -> Path | None:
     found = find_file(with_slashes(name).removeprefix("//"), folder)
     return found and found.resolve()
@@ -171,11 +103,46 @@ def _not_found(folder: Path, name: str) -> str:
     return f"there is no file '{os.path.normpath(path)}'. {hint}"
 
 
+@dataclass
 class _StoryReader:
     """Walks the nested fields of a story. It takes dataclasses as well as tables, to check both."""
 
-    def __init__(self, folder: Path, faults: list[str], files: list[Path]) -> None:
-        self.folder, self.faults, self.files = folder, faults, files
+    folder: Path
+    faults: list[str]
+    files: list[Path]
+
+    def read(self, document: Document, kind: str) -> Story:
+        check_header(document.tables, kind, VERSION, document.source)
+        tables = {k: v for k, v in document.tables.items() if canonical_key(k) not in HEADER_FIELDS}
+        for key in [k for k in tables if kind == "model" and canonical_key(k) not in MODEL_KEYS]:
+            hint = "Put it in the story." if key in STORY.keys else suggestion(key, MODEL_KEYS)
+            self.faults.append(f"{document.where(key)}: a model has no key '{key}'. {hint}")
+            del tables[key]
+        return self.story(tables, document.where)
+
+    def with_includes(self, story: Story, within: tuple[Path, ...], seen: list[str]) -> Story:
+        """Merge in the included models. `within` is the chain of includes that led here."""
+        models = Story()
+        for number, name in enumerate(story.include):
+            path, where = _find(self.folder, name), story.where("include", number)
+            seen.append(name)
+            if path is None:
+                self.faults.append(f"{where}: {_not_found(self.folder, name)}")
+            elif path in within:
+                self.faults.append(f"{where}: '{name}' includes itself. Remove this line.")
+            elif len(seen) > MAX_INCLUDES:
+                limit = f"The limit is {MAX_INCLUDES} in all."
+                raise UserError(f"{where}: '{name}' is one 'include' too many. {limit}")
+            else:
+                self.files.append(path)
+                reader = replace(self, folder=path.parent)
+                try:
+                    model = reader.read(read_document(path), "model")
+                except UserError as fault:
+                    self.faults.append(str(fault))
+                    continue
+                models = merge_stories(models, reader.with_includes(model, (*within, path), seen))
+        return replace(merge_stories(models, story), include=())
 
     def story(self, source: Mapping[str, Any] | Story, where: Where) -> Story:
         story: Story = self._value(STORY, source, "story", where)
@@ -198,7 +165,7 @@ class _StoryReader:
         return None
 
     def _leaf(self, field: Field, value: Any) -> Any:
-        value = field.read(fspath(value) if isinstance(value, PathLike) else value)
+        value = field.read(os.fspath(value) if isinstance(value, os.PathLike) else value)
         if not (field.form == "source" and is_file(value)):
             return value
         if (path := _find(self.folder, value)) is None:
@@ -210,10 +177,8 @@ class _StoryReader:
         if not isinstance(value, list | tuple | str):
             hint = f" Write [[{key}]], with two brackets." if item.form == "table" else ""
             raise ValueError(f"must be a list.{hint}")
-        items = (
-            self._value(item, each, key, partial(where, index))
-            for index, each in enumerate(as_list(value))
-        )
+        listed = enumerate(schema.as_list(value))
+        items = (self._value(item, each, key, partial(where, index)) for index, each in listed)
         return tuple(each for each in items if each is not None)
 
     def _keys(self, keys: Mapping[str, Field], table: Mapping[str, Any], where: Where) -> Any:
@@ -223,7 +188,7 @@ class _StoryReader:
                 return parsed
             if isinstance(field, NestedField) and field.builds and not field.required:
                 return field.builds(origin=place)  # so that its name is still known
-            raise AlreadyReported
+            raise schema.AlreadyReported
 
         faults: list[KeyFault] = []
         values = dict(read_table(table, keys, (), faults, read))
@@ -234,9 +199,8 @@ class _StoryReader:
         if isinstance(value, field.builds):
             where = value.origin or where
             keys = {attribute: key for key, attribute in ATTRIBUTES.items()}
-            value = {
-                keys.get(name, name): each for name, each in _non_default_fields(value).items()
-            }
+            given = _non_default_fields(value)
+            value = {keys.get(name, name): each for name, each in given.items()}
             value = {**_as_table(value.pop("arguments", {})), **value}
         elif field.bare and not isinstance(value, Mapping):
             value = {next(iter(field.keys)): value}

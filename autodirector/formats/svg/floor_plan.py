@@ -14,7 +14,7 @@ from ...model.actor import Actor
 from ...model.scene_model import SceneModel
 from ...model.scene_sample import SceneSample
 from ...model.shots import KeptCamera
-from .elements import round_step, text_element
+from .elements import page, round_step, text_element
 
 SIDE_PX, MARGIN_PX, LEGEND_PX, ROW_PX, LETTER_PX = 1000, 24, 420, 18, 6.8
 WEDGE_PX, MIN_SPAN_M, MAX_NAMED = 38, 4.0, 12
@@ -78,11 +78,11 @@ class _FloorPlanDrawing:
         extent = np.maximum(high - low + BORDER_SHARE * span, MIN_ASPECT * span)
         self.scale = SIDE_PX / float(extent.max())
         self.corner, self.size = (low + high - extent) / 2, extent * self.scale
-        feet = [float(np.median(a.low[a.present, 2])) for a in leads] or [
-            points[0, 2] - CAMERA_HEIGHT_M
-        ]
+        feet = [float(np.median(a.low[a.present, 2])) for a in leads]
+        ground = float(np.median(feet or [points[0, 2] - CAMERA_HEIGHT_M]))
         tall = float(np.median([min(actor.size, MAX_ACTOR_M) for actor in leads] or [PERSON_M]))
-        self.heights = [float(np.median(feet)) + share * tall for share in CUT_HEIGHTS]
+        self.heights = [ground + share * tall for share in CUT_HEIGHTS]
+        self.square_m = round_step(MIN_SQUARE_PX / self.scale)
         self.labels: list[tuple[float, float, float]] = []
 
     def at(self, places: Array) -> Array:
@@ -93,42 +93,25 @@ class _FloorPlanDrawing:
     def draw(self) -> str:
         (across, down), legend = self.size, list(self._legend())
         width, height = across + LEGEND_PX, max(down, ROW_PX * len(legend)) + 2 * MARGIN_PX
-        return "\n".join(
-            (
-                f'<svg xmlns="http://www.w3.org/2000/svg" width="{width + 3 * MARGIN_PX:.0f}" '
-                f'height="{height:.0f}" font-family="sans-serif" font-size="12">',
-                f'<rect width="100%" height="100%" fill="{PAPER}"/>',
-                f'<svg x="{MARGIN_PX}" y="{MARGIN_PX}" width="{across:.0f}" height="{down:.0f}">',
-                *self._grid(),
-                *self._set(),
-                *self._cameras(),
-                *self._actors(),
-                "</svg>",
-                *(
-                    text_element(across + 2 * MARGIN_PX, MARGIN_PX + 12 + ROW_PX * row, *line)
-                    for row, line in enumerate(legend)
-                ),
-                "</svg>\n",
-            )
-        )
-
-    @property
-    def _square_m(self) -> int:
-        return round_step(MIN_SQUARE_PX / self.scale)
+        frame = f'<svg x="{MARGIN_PX}" y="{MARGIN_PX}" width="{across:.0f}" height="{down:.0f}">'
+        parts = [frame, self._grid(), *self._set(), *self._cameras(), *self._actors(), "</svg>"]
+        for row, line in enumerate(legend):
+            parts.append(text_element(across + 2 * MARGIN_PX, MARGIN_PX + 12 + ROW_PX * row, *line))
+        return page(width + 3 * MARGIN_PX, height, 12, PAPER, parts)
 
     def _legend(self) -> Iterator[tuple[str, str]]:
-        yield f"A square is {self._square_m} m. +X is right and +Y is up.", DIM
+        yield f"A square is {self.square_m} m. +X is right and +Y is up.", DIM
         yield "Paths run from the dot to the ring.", DIM
         for each in self.cameras:
             room, line = int(LEGEND_PX / LETTER_PX), f"{each.camera.name}: {each.words}"
             yield line if len(line) <= room else line[: room - 1] + "…", INK
 
-    def _grid(self) -> Iterator[str]:
-        (across, down), step = self.size, self._square_m * self.scale
+    def _grid(self) -> str:
+        (across, down), step = self.size, self.square_m * self.scale
         x0, y0 = self.at(np.zeros(2)) % step
         lines = [np.array([(x, 0), (x, down)]) for x in np.arange(x0, across, step)]
         lines += [np.array([(0, y), (across, y)]) for y in np.arange(y0, down, step)]
-        yield _path(lines, GRID, 1)
+        return _path(lines, GRID, 1)
 
     def _set(self) -> Iterator[str]:
         cuts: list[list[Array]] = [[np.zeros((0, 2, 2))] for _ in self.heights]
@@ -155,10 +138,8 @@ class _FloorPlanDrawing:
             turns = np.ptp(np.unwrap(looks)) > MIN_TURN_RAD
             for row, opacity in ((0, 0.3), (-1, 0.1))[: 2 if moves or turns else 1]:
                 half = math.atan(camera.half_views[row, 0])
-                edges = from_bearing(looks[row] + np.array((-half, half)))[:, :2] * (
-                    WEDGE_PX,
-                    -WEDGE_PX,
-                )
+                sides = from_bearing(looks[row] + np.array((-half, half)))
+                edges = sides[:, :2] * (WEDGE_PX, -WEDGE_PX)
                 wedge = line[row] + np.array([(0, 0), *edges, (0, 0)])
                 yield _path([wedge], CAMERA, 0.6, f'fill="{CAMERA}" fill-opacity="{opacity}"')
             if moves:

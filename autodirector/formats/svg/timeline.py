@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from ...model.shots import SIZE_LABELS, Film, Happening, Shot
-from .elements import escape_text, round_step, text_element
+from .elements import escape_text, page, round_step, text_element
 
 LEFT_PX, RIGHT_PX, LANE_PX, LETTER_PX = 130, 24, 20, 6.2
 MIN_TICK_PX = 70
@@ -54,12 +54,7 @@ class _TimelineDrawing:
         for name in film.actors:
             parts += self._actor(name)
         width, height = LEFT_PX + self.span + RIGHT_PX + 120, self.y + 8
-        head = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
-            'font-family="sans-serif" font-size="11">'
-        )
-        paper = f'<rect width="100%" height="100%" fill="{PAPER}"/>'
-        return "\n".join((head, paper, *self._ruler(), *parts, "</svg>\n"))
+        return page(width, height, 11, PAPER, [*self._ruler(), *parts])
 
     def _ruler(self) -> Iterator[str]:
         for number, (word, colour) in enumerate((*COLOURS.items(), ("on screen", ON_AIR))):
@@ -79,9 +74,8 @@ class _TimelineDrawing:
             yield _box(x, self.y, room - 2, 44, ON_AIR, f"{shot.camera}: {shot.caption}")
             lines = (shot.camera, SIZE_LABELS[shot.size], ", ".join(shot.subjects))
             for number, line in enumerate(lines):
-                yield _text(
-                    x + 4, self.y + 13 * (number + 1), line, (INK, DIM)[number > 0], room - 8
-                )
+                colour = DIM if number else INK
+                yield _text(x + 4, self.y + 13 * (number + 1), line, colour, room - 8)
         self.y += 54
 
     def _actor(self, name: str) -> Iterator[str]:
