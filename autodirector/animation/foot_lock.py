@@ -1,20 +1,23 @@
 """Foot locking: removes foot sliding from many bodies at once (after Kovar's footskate cleanup).
 
-It plants each foot (see `footprints`), lowers the hips until the legs reach, and solves the legs.
+It holds each foot still on the ground through each stance (an unbroken run of contact), lowers the
+hips until the legs reach, and solves the legs. Arrays are [frame, body], or have a row for each
+frame of each stance.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..maths import quaternions
-from ..maths.arrays import UP, Array, ramp, rotate_z
-from ..maths.filters import dilate, smooth
+from ..maths.arrays import UP, Array, bearing, dot, flat, length, ramp, rotate_z, unit, wrap_angle
+from ..maths.bsplines import fit_multilevel
+from ..maths.filters import dilate, shift, smooth
 from ..model.clips import Clip, Skeleton
 from .clip_editing import sub_skeleton
-from .footprints import FootTrack, GroundQuery, plant_foot
 from .ik import FORWARD, hip_drop, longest_reach, solve_limb
 from .kinematics import forward_kinematics, integrate_steps, root_steps, sole_points
 
@@ -24,6 +27,25 @@ CROUCH_LEAD_S = 0.08  # the hips sink this early, and rise this late
 CROUCH_BLUR = 0.7  # of that time
 TOE_FREE, TOE_DOWN = 0.05, 0.005  # body heights: the toes bend as the ball sinks between these
 MAX_TOE_RAD = 1.2
+
+# The height of the ground at points [point, 3] that belong to the given bodies.
+GroundQuery = Callable[[Array, Array], Array]
+
+ACROSS = np.array((1.0, 0.0, 0.0), np.float32)
+# How far a planted foot may be from where the clip has it: in body heights, and in radians.
+MAX_DRIFT, MAX_TWIST_RAD = 0.11, 0.55
+STANDING_S, STANDING_STRAIN = 1.5, 2.5  # a longer stance is looked at, and has less leeway
+# A corrective step: its length, the stance that is kept round it, and its lift in body heights.
+STEP_S, STEP_MARGIN_S, STEP_LIFT = 0.34, 0.08, 0.03
+MAX_STEP_ROUNDS = 6
+FALLOFF_S = 0.33  # of a correction, into the swing
+ROLL_HEIGHT = 0.004  # body heights; with the heel this far above the ball, the ball is the pivot
+MIN_SLOPE, MAX_SLOPE = 0.02, 0.6  # rise over run; a steeper footprint straddles a step
+CLIMB_FRAMES, CLIMB_M = 6, 0.03  # a root that changes height by more is on a slope or stairs
+# In lengths from heel to ball: moves to try on stairs, the room to leave at a tread's edge, how
+# far the toes reach past the ball, and the bump that makes a footprint uneven.
+NUDGES = (0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6)
+EDGE_ROOM, TOE_LENGTH, MAX_BUMP = 0.05, 0.35, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,3 +134,222 @@ def lock_clip(
     kept = span + np.arange(len(clip)) % span if clip.loops and span else rows
     hips, rotations, down = (t[kept, 0] for t in (locked.hips, locked.rotations, locked.contacts))
     return replace(clip, hips=hips, rotations=rotations, contacts=down)
+
+
+@dataclass(frozen=True, eq=False)
+class FootTrack:
+    """One foot of each body, in world space."""
+
+    ankle: Array  # [frame, body, 3]
+    turn: Array  # [frame, body, 4]
+    sole: Array  # [frame, body, 2, 3]: heel and ball, from the ankle
+    planted: Array  # [frame, body]
+
+
+class Stances:
+    """All bodies' stances, as the rows of one flat table. `of` [row] is each row's stance."""
+
+    def __init__(self, planted: Array) -> None:
+        self.shape = planted.shape
+        self.bodies, self.frames = np.nonzero(planted.T)
+        begins = np.r_[True, (np.diff(self.frames) != 1) | (np.diff(self.bodies) != 0)]
+        begins = begins[: len(self.frames)]
+        self.firsts, self.of = np.flatnonzero(begins), np.cumsum(begins) - 1
+        self.lengths = np.diff(self.firsts, append=len(self.frames))
+
+    def gather(self, table: Array) -> Array:
+        """[frame, body, ...] to [row, ...]."""
+        result: Array = table[self.frames, self.bodies]
+        return result
+
+    def scatter(self, rows: Array) -> Array:
+        """[row, ...] to [frame, body, ...], with zeros outside the stances."""
+        table = np.zeros((*self.shape, *rows.shape[1:]), np.float32)
+        table[self.frames, self.bodies] = rows
+        return table
+
+    def cancel(self, slips: Array) -> Array:
+        """[row, ...]: offsets that cancel the slips between rows, centred on their range."""
+        total = np.cumsum(np.r_[np.zeros((1, *slips.shape[1:])), slips], axis=0)
+        high, low = (extreme.reduceat(total, self.firsts) for extreme in (np.maximum, np.minimum))
+        result: Array = ((high + low) / 2)[self.of] - total
+        return result
+
+    def centred(self, values: Array) -> Array:
+        """The values, less their mean over each stance."""
+        result: Array = values - (np.add.reduceat(values, self.firsts).T / self.lengths).T[self.of]
+        return result
+
+    def argmin(self, values: Array) -> Array:
+        """[stance]: the row with the smallest value."""
+        result: Array = np.lexsort((values, self.of))[self.firsts]
+        return result
+
+
+def plant_foot(
+    foot: FootTrack,
+    level: Array,
+    ground: GroundQuery | None,
+    height: float,
+    fps: float,
+    supported: Array,
+    clearance: float = 0.0,
+) -> FootTrack:
+    """The foot, corrected through each stance and blended through each swing by B-splines.
+
+    `level` is the ground's height that the clip assumes. Where `supported`, another foot is down.
+    Halfway through a swing the sole is at least `clearance` body heights up.
+    """
+    planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
+    for attempt in range(MAX_STEP_ROUNDS + 1):
+        if not planted.any():
+            return foot
+        stances = Stances(planted)
+        twist, slide = _cancel_sliding(foot, stances, height)
+        strain = np.maximum(length(slide) / (MAX_DRIFT * height), np.abs(twist) / MAX_TWIST_RAD)
+        strain *= np.where(stances.lengths > STANDING_S * fps, STANDING_STRAIN, 1)[stances.of]
+        if attempt == MAX_STEP_ROUNDS:
+            break
+        if not _insert_steps(stances, strain, planted, lift, supported, fps):
+            break
+    twist, slide = _cancel_sliding(foot, stances, height, settled=True)
+    sole = rotate_z(stances.gather(foot.sole), twist[:, None])
+    ankle = stances.gather(foot.ankle) + slide
+    if ground is not None:
+        nudge = _nudge_onto_tread(stances, ankle[:, None] + sole, stances.gather(level), ground)
+        ankle, slide = ankle + nudge, slide + nudge
+    slope, origin = _ground_planes(stances, ankle[:, None] + sole, stances.gather(level), ground)
+    tilt = np.cross(UP, unit(UP - slope))
+    sole = quaternions.rotate(_tilt_rotation(tilt)[:, None], sole)
+    points = ankle[:, None] + sole - origin[:, None]
+    slide[:, 2] = (dot(points, slope[:, None]) - points[..., 2]).max(axis=1)
+
+    coarsest = 2 ** max(1, round(np.log2(FALLOFF_S * fps)))
+    change = fit_multilevel(stances.scatter(np.c_[slide, tilt[:, :2], twist]), planted, coarsest)
+    spin = quaternions.about_z(change[..., 5])
+    spin = quaternions.multiply(_tilt_rotation(flat(change[..., 3:])), spin)
+    ankle, sole = foot.ankle + change[..., :3], quaternions.rotate(spin[:, :, None], foot.sole)
+    ankle[..., 2] += lift * STEP_LIFT * height
+    tilted = stances.scatter(length(slope)).max(axis=0) > MIN_SLOPE
+    lowered = ankle
+    if clearance:
+        lowered = ankle - UP * (clearance * height * _swing_arch(planted))[..., None]
+    sunk = _penetration(lowered[:, :, None] + sole, level, ~planted, tilted, ground) * ~planted
+    raised = fit_multilevel(sunk[..., None], planted | (sunk > 0), coarsest // 2)[..., 0]
+    ankle[..., 2] += np.maximum(raised, sunk)
+    return FootTrack(ankle, quaternions.multiply(spin, foot.turn), sole, planted)
+
+
+def _swing_arch(planted: Array) -> Array:
+    """An arch over each swing, from 0 at its ends to 1."""
+    swings = Stances(~planted)
+    into = np.arange(len(swings.of)) - swings.firsts[swings.of] + 1
+    return swings.scatter(np.sin(np.pi * into / (swings.lengths[swings.of] + 1)) ** 0.5)
+
+
+def _tilt_rotation(sines: Array) -> Array:
+    """The rotation about each vector, by the angle whose sine is its length."""
+    return quaternions.from_axis_angle(sines, np.arcsin(np.minimum(length(sines), 1)))
+
+
+def _cancel_sliding(
+    foot: FootTrack, stances: Stances, height: float, settled: bool = False
+) -> tuple[Array, Array]:
+    """Each row's yaw and offset that hold the foot still, as it rolls from heel to ball.
+
+    They are centred on their range over the stance, or when `settled`, on their mean.
+    """
+    bearings = bearing(quaternions.rotate(stances.gather(foot.turn), ACROSS))
+    twist = stances.cancel(wrap_angle(np.diff(bearings)))
+    twist = stances.centred(twist) if settled else twist
+    sole = rotate_z(stances.gather(foot.sole), twist[:, None])
+    points = stances.gather(foot.ankle)[:, None] + sole
+    heel_up = points[:, 0, 2] - points[:, 1, 2]
+    roll = ROLL_HEIGHT * height
+    on_ball = ramp((heel_up[1:] + heel_up[:-1]) / 2, -roll, roll)[:, None]
+    moves = np.diff(points, axis=0)
+    slide = stances.cancel(flat(moves[:, 0] * (1 - on_ball) + moves[:, 1] * on_ball))
+    return twist, stances.centred(slide) if settled else slide
+
+
+def _insert_steps(
+    stances: Stances, strain: Array, planted: Array, lift: Array, supported: Array, fps: float
+) -> bool:
+    """Add a step to each stance whose strain is over 1, in `planted` and `lift`. True if any."""
+    step, rest = max(2, round(STEP_S * fps)), max(1, round(STEP_MARGIN_S * fps))
+    strained = (np.maximum.reduceat(strain, stances.firsts) > 1) & (stances.lengths > 2 * step)
+    if not strained.any():
+        return False
+    unsupported = np.cumsum(~supported, axis=0)
+    free = stances.gather(shift(unsupported, step) == shift(unsupported, -1))
+    into = np.arange(len(strain)) - stances.firsts[stances.of]
+    free &= (into >= rest) & (into <= stances.lengths[stances.of] - step - rest)
+    # The strain passes through zero halfway through whatever causes it.
+    late = stances.frames + step // 2 - stances.frames[stances.argmin(strain)][stances.of]
+    rows = stances.argmin(np.where(free, np.abs(late), np.inf))
+    rows = rows[strained & free[rows]]
+    frames, bodies = stances.frames[rows, None] + np.arange(step), stances.bodies[rows, None]
+    planted[frames, bodies] = False
+    lift[frames, bodies] = np.sin(np.pi * np.arange(1, step + 1) / (step + 1)) ** 2
+    return bool(len(rows))
+
+
+def _flattest(stances: Stances, soles: Array, level: Array) -> tuple[Array, Array, Array]:
+    """[stance]: its body, and its heel and ball on the frame when the sole is flattest."""
+    rows = stances.argmin(np.abs(soles[:, 0, 2] - soles[:, 1, 2]))
+    heel, ball = (flat(soles[rows, end]) + UP * level[rows, None] for end in (0, 1))
+    return stances.bodies[rows], heel, ball
+
+
+def _nudge_onto_tread(stances: Stances, soles: Array, level: Array, ground: GroundQuery) -> Array:
+    """For each row, the least move along the foot that puts all of it on one tread of a stair."""
+    bodies, heel, ball = _flattest(stances, soles, level)
+    along, moves = ball - heel, np.zeros(heel.shape)
+    rows = np.arange(len(heel))
+    for share in NUDGES:
+        reach = np.array((share - EDGE_ROOM, share + (1 + EDGE_ROOM)))
+        ends = heel[rows] + reach[:, None, None] * along[rows]
+        back, front = ground(ends.reshape(-1, 3), np.tile(bodies[rows], 2)).reshape(2, -1)
+        fits = np.abs(front - back) <= MAX_SLOPE * length(along[rows])
+        moves[rows[fits]] = share * along[rows[fits]]
+        if not len(rows := rows[~fits]):
+            break
+    result: Array = moves[stances.of]
+    return result
+
+
+def _ground_planes(
+    stances: Stances, soles: Array, level: Array, ground: GroundQuery | None
+) -> tuple[Array, Array]:
+    """For each row, the slope [3] of the ground under its stance, and a point on it."""
+    if ground is None:
+        return np.zeros((len(level), 3)), UP * level[:, None]
+    bodies, heel, ball = _flattest(stances, soles, level)
+    along = ball - heel
+    across, run = np.cross(UP, along) / 3, np.maximum(length(along), 1e-3)
+    probes = np.stack([heel, ball, (heel + ball) / 2 + across, (heel + ball) / 2 - across])
+    heights = ground(probes.reshape(-1, 3), np.tile(bodies, 4)).reshape(4, -1)
+    rise, bank = (heights[1] - heights[0]) / run, (heights[2] - heights[3]) / (run * 2 / 3)
+    even = np.abs(heights[:2].sum(axis=0) - heights[2:].sum(axis=0)) < MAX_BUMP * run
+    even &= np.hypot(rise, bank) < MAX_SLOPE
+    slope = (unit(along) * rise[:, None] + unit(across) * bank[:, None]) * even[:, None]
+    heel[:, 2] = np.where(even, heights[0], heights.max(axis=0))
+    return slope[stances.of], heel[stances.of]
+
+
+def _penetration(
+    soles: Array, level: Array, swinging: Array, tilted: Array, ground: GroundQuery | None
+) -> Array:
+    """How deep a swinging foot is under the ground. The `tilted` bodies tread on slopes."""
+    floors = np.repeat(level[..., None], 2, axis=2)
+    if ground is not None:
+        # Rays are slow, so they are cast only where the body is on a slope or on stairs.
+        before, after = (np.abs(level - shift(level, way * CLIMB_FRAMES)) for way in (-1, 1))
+        frames, bodies = np.nonzero(((before > CLIMB_M) | (after > CLIMB_M) | tilted) & swinging)
+        ends = flat(soles[frames, bodies]) + UP * level[frames, bodies, None, None]
+        tips = ends[:, 1:] + TOE_LENGTH * np.diff(ends, axis=1)
+        points = np.concatenate([ends, tips], axis=1).reshape(-1, 3)
+        heel, ball, tip = ground(points, np.repeat(bodies, 3)).reshape(-1, 3).T
+        floors[frames, bodies] = np.c_[heel, np.maximum(ball, tip)]
+    result: Array = np.maximum((floors - soles[..., 2]).max(axis=2), 0).astype(np.float32)
+    return result

@@ -15,9 +15,8 @@ from ...maths.filters import derivative, smooth
 from ...maths.quaternions import about_z
 from ...model.clips import LABELS, Clip, Skeleton
 from ..kinematics import forward_kinematics
-from ..rig.body_space import HIP_HEIGHT_M
+from ..rig.body_space import HIP_HEIGHT_M, arm_joints
 from ..rig.bone_names import name_words
-from .arm_gestures import find_gestures
 
 MIN_CLIP_S = 0.2  # a shorter one is a pose
 GAP_S = 0.15  # a label carries on across a shorter gap
@@ -45,6 +44,13 @@ NAME_HINTS = {
     "talk": ("talk", "speak", "chat"),
     "strike": ("punch", "attack", "slash", "strike", "kick", "boxing"),
 }
+
+# For arm gestures, with distances in arm lengths from the shoulder:
+HANGING, LIFTED, RAISED, OVERHEAD = -0.55, -0.2, 0.05, 0.3  # the hand's height
+BUSY_SPEED, IDLE_SPEED, TALK_SPEED, TALK_SPEED_RANGE = 0.25, 0.7, 0.9, 0.6
+PUNCH_EXTENDING, PUNCH_SPEED, PUNCH_HEIGHT, PUNCH_REACH = 2.2, 4.5, 0.45, 0.7
+WAVE_SPEED, WAVE_REVERSALS, WAVE_GAP_S = 0.4, 2, 0.2
+SPEED_BLUR_S, HEIGHT_BLUR_S, WAVE_BLUR_S = 0.3, 0.08, 0.03
 
 
 def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
@@ -79,7 +85,7 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
     upright = (smooth(height, POSTURE_BLUR_S * fps) > UPRIGHT_HEIGHT) & (steady_lean < UPRIGHT_DEG)
 
     standing = upright & ~moving
-    arms = find_gestures(skeleton, positions, turns, fps)
+    arms = _arm_gestures(skeleton, positions, turns, fps)
     settled = clip.contacts.all(axis=1) & (height > SETTLED_HEIGHT) & (lean < SETTLED_DEG)
     for label in ("idle", "talk"):
         mark(label, standing & settled & arms[label], MIN_LABEL_S[label])
@@ -192,3 +198,44 @@ def _hysteresis(sure: Array, likely: Array, shortest: float) -> Array:
     for run in runs(sure | likely, bridge=round(shortest)):
         result[run.start : run.stop] = sure[run.start : run.stop].sum() >= shortest
     return result
+
+
+def _arm_gestures(
+    skeleton: Skeleton, positions: Array, turns: Array, fps: float
+) -> dict[str, Array]:
+    """Flags [frame] for each gesture's label, and for "hanging", "raised" and "busy" arms."""
+    shoulders, hands, arm = arm_joints(skeleton)
+    reach = (positions[:, hands] - positions[:, shoulders]) / arm[:, None]
+    chest = quaternions.inverse(turns[:, skeleton.roles["chest"], None])
+    speeds = length(derivative(quaternions.rotate(chest, reach), fps))
+    speed = smooth(speeds, SPEED_BLUR_S * fps).max(axis=1)
+    height = smooth(reach[..., 2], HEIGHT_BLUR_S * fps)
+    hanging, raised = (height < HANGING).all(axis=1), height > RAISED
+    punch = derivative(length(reach), fps) > PUNCH_EXTENDING
+    punch &= length(derivative(reach, fps)) > PUNCH_SPEED
+    punch &= (np.abs(reach[..., 2]) < PUNCH_HEIGHT) & (length(reach) > PUNCH_REACH)
+    return {
+        "hanging": hanging,
+        "raised": (height > LIFTED).any(axis=1),
+        "busy": speed > BUSY_SPEED,
+        "idle": hanging & (speed < IDLE_SPEED),
+        "talk": ~hanging & ~raised.any(axis=1) & (np.abs(speed - TALK_SPEED) < TALK_SPEED_RANGE),
+        "wave": _waving(reach, raised & ~raised[:, ::-1], fps),
+        "cheer": (height > OVERHEAD).all(axis=1),
+        "strike": punch.any(axis=1),
+    }
+
+
+def _waving(reach: Array, raised: Array, fps: float) -> Array:
+    """[frame]: one hand is up, and goes from side to side."""
+    waving = np.zeros(len(reach), bool)
+    for side in (0, 1):
+        swing = derivative(smooth(reach[:, side, 0], WAVE_BLUR_S * fps), fps)
+        for run in runs(raised[:, side], round(WAVE_GAP_S * fps)):
+            part = swing[run.start : run.stop]
+            if (
+                np.count_nonzero(np.diff(np.sign(part[np.abs(part) > WAVE_SPEED])))
+                >= WAVE_REVERSALS
+            ):
+                waving[run.start : run.stop] = True
+    return waving

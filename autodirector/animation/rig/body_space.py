@@ -10,9 +10,8 @@ import numpy as np
 
 from ...maths.arrays import Array, flat, length, unit
 from ...model.clips import Leg, Skeleton
-from .bone_tree import BoneTree, body_tree
+from .bone_tree import BoneTree, body_tree, mirrored_pairs
 from .humanoid import ARM, LEG, SIDES, find_roles, mapped_bones
-from .mirrored_limbs import mirrored_pairs
 from .raw import RawRig
 
 ADULT_M, HIP_HEIGHT_M = 1.75, 0.92  # of the body that thresholds in metres are meant for

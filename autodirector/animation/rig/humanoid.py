@@ -10,8 +10,7 @@ from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...maths.arrays import Array, degrees_between, length, unit
 from .bone_names import match_part, side_of, without_prefix
-from .bone_tree import BoneTree
-from .mirrored_limbs import limb_joints, longest_chain, mirrored_pairs, with_detached_foot
+from .bone_tree import BoneTree, limb_joints, longest_chain, mirrored_pairs, with_detached_foot
 from .raw import RawRig
 
 LEG = ("thigh", "shin", "foot")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,6 @@ from ..silence_output import operator_error_cause, silence_output
 from ..temp_scene import temp_scene
 from ..timing import frame_rate
 from . import importers
-from .disable_scripts import disable_scripts
 
 IMPORT_FPS = 30
 ENDINGS = (".gltf", ".glb", ".fbx", ".blend")
@@ -161,3 +160,25 @@ def _all_data() -> Iterator[Any]:
     for kind in bpy.data.bl_rna.properties:
         if kind.type == "COLLECTION" and kind.identifier != "all_ids":
             yield from getattr(bpy.data, kind.identifier)
+
+
+def disable_scripts(blocks: Iterable[Any]) -> list[str]:
+    """Disable the Python in appended data, which Blender would trust as it does the open file.
+
+    Call before any block is evaluated. Returns the names of those with muted drivers.
+    """
+    muted = []
+    for block in blocks:
+        if isinstance(block, bpy.types.Text):
+            block.use_module = False  # or it would run when the result is next opened
+        for owner in (block, getattr(block, "node_tree", None)):
+            # A linked tree or a node group is a block in its own right, and may be the user's.
+            if owner is not block and not (owner and owner.is_embedded_data):
+                continue
+            animation = getattr(owner, "animation_data", None)
+            for curve in animation.drivers if animation else ():
+                driver = curve.driver
+                if driver.type == "SCRIPTED" and not (driver.is_simple_expression or curve.mute):
+                    curve.mute = True
+                    muted.append(block.name)
+    return sorted(set(muted))
