@@ -125,16 +125,9 @@ def resample_clip(clip: Clip, fps: float) -> Clip:
         for down in (False, True):  # a quick step or stance can fall between two frames
             for run in runs(planted == down, shortest=1 if down else 2):
                 contacts[np.abs(at - (run.start + run.stop - 1) / 2).argmin(), leg] = down
-    result = Clip(
-        clip.name,
-        fps,
-        _catmull_rom(clip.root, at),
-        _catmull_rom(clip.yaw, at),
-        _catmull_rom(clip.hips, at),
-        unit(_catmull_rom(quaternions.continuous(clip.rotations), at)),
-        contacts,
-        clip.labels[nearest],
-    )
+    root, yaw, hips = (_catmull_rom(table, at) for table in (clip.root, clip.yaw, clip.hips))
+    rotations = unit(_catmull_rom(quaternions.continuous(clip.rotations), at))
+    result = Clip(clip.name, fps, root, yaw, hips, rotations, contacts, clip.labels[nearest])
     if not clip.loops:
         return result
     contacts[0] |= contacts[-1]

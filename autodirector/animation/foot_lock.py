@@ -193,25 +193,24 @@ def plant_foot(
     height: float,
     fps: float,
     supported: Array,
-    clearance: float = 0.0,
+    clearance: float,
 ) -> FootTrack:
     """The foot, corrected through each stance and blended through each swing by B-splines.
 
     `level` is the ground's height that the clip assumes. Where `supported`, another foot is down.
     Halfway through a swing the sole is at least `clearance` body heights up.
     """
+    if not foot.planted.any():
+        return foot
     planted, lift = foot.planted.copy(), np.zeros(foot.planted.shape, np.float32)
-    for attempt in range(MAX_STEP_ROUNDS + 1):
-        if not planted.any():
-            return foot
-        stances = Stances(planted)
+    stances = Stances(planted)
+    for _ in range(MAX_STEP_ROUNDS):
         twist, slide = _cancel_sliding(foot, stances, height)
         strain = np.maximum(length(slide) / (MAX_DRIFT * height), np.abs(twist) / MAX_TWIST_RAD)
         strain *= np.where(stances.lengths > STANDING_S * fps, STANDING_STRAIN, 1)[stances.of]
-        if attempt == MAX_STEP_ROUNDS:
-            break
         if not _insert_steps(stances, strain, planted, lift, supported, fps):
             break
+        stances = Stances(planted)
     twist, slide = _cancel_sliding(foot, stances, height, settled=True)
     sole = rotate_z(stances.gather(foot.sole), twist[:, None])
     ankle = stances.gather(foot.ankle) + slide

@@ -5,8 +5,6 @@ A limb is a chain of three bones, such as hip, knee and ankle. `turns` are globa
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..maths import quaternions
@@ -59,21 +57,16 @@ def _bone_frame(direction: Array, hinge: Array) -> Array:
     return quaternions.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1))
 
 
-def longest_reach(skeleton: Skeleton, chain: Sequence[int], positions: Array) -> Array:
+def longest_reach(skeleton: Skeleton, chain: list[int], positions: Array) -> Array:
     """How far the ankle may be from the hip. A pose that is straighter already is left so."""
-    bones = np.diff(skeleton.rest[list(chain)], axis=0)
+    bones = np.diff(skeleton.rest[chain], axis=0)
     posed = length(positions[..., chain[2], :] - positions[..., chain[0], :])
     result: Array = np.maximum(posed, MAX_EXTENSION * length(bones).sum())
     return result
 
 
 def solve_limb(
-    skeleton: Skeleton,
-    chain: Sequence[int],
-    positions: Array,
-    turns: Array,
-    target: Array,
-    foot: Array,
+    skeleton: Skeleton, chain: list[int], positions: Array, turns: Array, target: Array, foot: Array
 ) -> tuple[Array, Array, Array]:
     """The global rotations of thigh, shin and foot that bring a posed ankle nearest to `target`.
 
@@ -102,7 +95,7 @@ def solve_limb(
 
 
 def place_limb(
-    skeleton: Skeleton, hips: Array, rotations: Array, chain: Sequence[int], at: Array, turn: Array
+    skeleton: Skeleton, hips: Array, rotations: Array, chain: list[int], at: Array, turn: Array
 ) -> Array:
     """Local rotations [frame, bone, 4] that give a limb's end a place and a turn in root space."""
     positions, turns = forward_kinematics(skeleton, hips, rotations)
@@ -117,7 +110,7 @@ def place_limb(
 
 
 def solve_hinge(
-    chain: Sequence[int], positions: Array, turns: Array, target: Array, reach: Array
+    chain: list[int], positions: Array, turns: Array, target: Array, reach: Array
 ) -> tuple[Array, Array]:
     """The global rotations of thigh and shin that bring the ankle to `target`, within `reach`.
 

@@ -18,7 +18,6 @@ def half_view(lens_mm: Array | float, sensor_mm: float, aspect: float) -> Array:
 
 
 def yaw_and_pitch(directions: Array) -> tuple[Array, Array]:
-    """The yaw and pitch of each direction."""
     return bearing(directions), np.arctan2(directions[..., 2], length(flat(directions)))
 
 

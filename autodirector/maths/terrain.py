@@ -4,15 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from . import raster
 from .arrays import Array
-from .raster import (
-    Lattice,
-    expand_ranges,
-    plane_heights,
-    to_complex,
-    triangle_normals,
-    triangle_planes,
-)
 
 STEP_UP_M = 0.5  # a surface this far above a point is still its ground, as the next stair is
 MIN_NORMAL_Z = 0.2  # what is steeper is a wall
@@ -24,15 +17,14 @@ class Terrain:
     """Triangles [triangle, corner, 3], binned on a 2D grid for height queries."""
 
     def __init__(self, triangles: Array) -> None:
-        triangles = triangles[np.abs(triangle_normals(triangles)[:, 2]) > MIN_NORMAL_Z].astype(
-            float
-        )
-        self._planes = triangle_planes(triangles)
+        walkable = np.abs(raster.triangle_normals(triangles)[:, 2]) > MIN_NORMAL_Z
+        triangles = triangles[walkable].astype(float)
+        self._planes = raster.triangle_planes(triangles)
         corners = triangles.reshape(-1, 3) if len(triangles) else np.zeros((1, 3))
         low, high = corners.min(axis=0), corners.max(axis=0)
         bins = np.clip(16 * len(triangles), 65_536, 2_000_000)
         cell = max(float(np.sqrt(np.prod((high - low)[:2] + 1) / bins)), MIN_CELL_M)
-        self._lattice = Lattice.over(low, high, cell)
+        self._lattice = raster.Lattice.over(low, high, cell)
         touched = [(np.empty(0, np.intp),) * 2, *self._lattice.touched(triangles)]
         owners, cells = (np.concatenate(column) for column in zip(*touched, strict=True))
         self._owners = owners[np.argsort(cells, kind="stable")]
@@ -51,10 +43,10 @@ class Terrain:
         return found.reshape(np.shape(points)[:-1])
 
     def _under(self, points: Array) -> Array:
-        flat = to_complex(points)
+        flat = raster.to_complex(points)
         cells = self._lattice.cells(flat)
-        point, entry = expand_ranges(self._starts[cells], self._counts[cells])
-        z, over = plane_heights(self._planes.take(self._owners[entry], axis=0), flat[point])
+        point, entry = raster.expand_ranges(self._starts[cells], self._counts[cells])
+        z, over = raster.plane_heights(self._planes.take(self._owners[entry], axis=0), flat[point])
         point, z = point[over], z[over]
         found = points[:, 2].copy()
         if len(point):

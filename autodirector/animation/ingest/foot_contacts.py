@@ -46,8 +46,10 @@ def level_floor(skeleton: Skeleton, clip: Clip, floor_is_known: bool) -> Clip:
         still = (length(derivative(points, clip.fps)) < FLOOR_M_S).any(axis=2)
         on_floor = still & (points[..., 2].min(axis=2) < floor[0] + NEAR_FLOOR_M)
         on_floor &= points[..., 2].min(axis=2) < lowest[:, None] + LOWEST_M
-        if on_floor.any(axis=1).sum() > MIN_FLOOR_SHARE * len(clip):
-            floor = _floor_trend(lowest, on_floor.any(axis=1), clip.fps)
+        known = np.flatnonzero(on_floor.any(axis=1))
+        if len(known) > MIN_FLOOR_SHARE * len(clip):
+            floor = np.interp(np.arange(len(clip)), known, lowest[known])
+            floor = smooth(floor, FLOOR_BLUR_S * clip.fps, keep_slope=True)
     return replace(clip, hips=clip.hips - np.outer(floor, UP))
 
 
@@ -81,12 +83,6 @@ def find_contacts(skeleton: Skeleton, clip: Clip) -> Array:
             if inside and len(run) < MIN_STANCE_S * clip.fps and pace[run.start] < RUNNING_M_S:
                 contacts[run.start : run.stop, leg] = False
     return contacts
-
-
-def _floor_trend(heights: Array, known: Array, fps: float) -> Array:
-    frames = np.arange(len(heights))
-    filled = np.interp(frames, frames[known], heights[known])
-    return smooth(filled, FLOOR_BLUR_S * fps, keep_slope=True)
 
 
 def infer_travel(skeleton: Skeleton, clip: Clip) -> Clip | None:

@@ -11,8 +11,7 @@ from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, degrees_between, length, runs
-from ...maths.filters import derivative, smooth
-from ...maths.quaternions import about_z
+from ...maths.filters import derivative, dilate, smooth
 from ...model.clips import LABELS, Clip, Skeleton
 from ..kinematics import forward_kinematics
 from ..rig.body_space import HIP_HEIGHT_M, arm_joints
@@ -65,7 +64,7 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
             labels[run.start : run.stop] = LABELS.index(label)
 
     positions, turns = forward_kinematics(skeleton, clip.hips, clip.rotations)
-    velocity = quaternions.rotate(about_z(-clip.yaw), derivative(clip.root, fps))
+    velocity = quaternions.rotate(quaternions.about_z(-clip.yaw), derivative(clip.root, fps))
     speed = length(velocity)
     airborne = ~clip.contacts.any(axis=1)
     moving = _travelling(clip, speed)
@@ -110,8 +109,8 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
     kicking = (ankles[..., 2].max(axis=1) > KICK_M) & ~airborne & (speed < KICKER_M_S)
     kicking &= (length(derivative(ankles, fps)).max(axis=1) > KICK_M_S) & (height > UPRIGHT_HEIGHT)
     punching = arms["strike"] & standing & (hint in (None, "strike"))
-    mark("strike", _widen(punching | kicking, WIND_UP_S * fps))
-    mark("jump", _widen(_jumps(clip, height), WIND_UP_S * fps) & (hint != "cheer"))
+    mark("strike", dilate(punching | kicking, round(WIND_UP_S * fps)))
+    mark("jump", dilate(_jumps(clip, height), round(WIND_UP_S * fps)) & (hint != "cheer"))
 
     # A seat is behind the feet; a crouch is over them.
     seated = (hips - ankles)[..., 1].min(axis=1) > SEAT_BEHIND_M
@@ -186,12 +185,6 @@ def _jumps(clip: Clip, height: Array) -> Array:
     return jumps
 
 
-def _widen(flags: Array, frames: float) -> Array:
-    reach = round(frames)
-    result: Array = np.convolve(flags, np.ones(2 * reach + 1))[reach : reach + len(flags)] > 0
-    return result
-
-
 def _hysteresis(sure: Array, likely: Array, shortest: float) -> Array:
     """[frame]: the runs of sure or likely frames that hold at least `shortest` sure ones."""
     result = np.zeros(len(sure), bool)
@@ -233,9 +226,6 @@ def _waving(reach: Array, raised: Array, fps: float) -> Array:
         swing = derivative(smooth(reach[:, side, 0], WAVE_BLUR_S * fps), fps)
         for run in runs(raised[:, side], round(WAVE_GAP_S * fps)):
             part = swing[run.start : run.stop]
-            if (
-                np.count_nonzero(np.diff(np.sign(part[np.abs(part) > WAVE_SPEED])))
-                >= WAVE_REVERSALS
-            ):
-                waving[run.start : run.stop] = True
+            reversals = np.count_nonzero(np.diff(np.sign(part[np.abs(part) > WAVE_SPEED])))
+            waving[run.start : run.stop] |= reversals >= WAVE_REVERSALS
     return waving

@@ -43,25 +43,18 @@ class SourceClip:
     in_place: bool = False  # its travel was inferred from the feet
 
 
-def with_upright_rest(
-    rig: RawRig, motion: RawMotion, bone_map: Mapping[str, str] | None
-) -> tuple[RawRig, RigBody, RawMotion]:
-    """The rig, its body and its motion. If no humanoid is found at rest, try the tallest frame.
-
-    Some files rest with every bone along one axis.
-    """
+def ingest_mocap(rig: RawRig, motion: RawMotion, bone_map: Mapping[str, str] | None) -> SourceClip:
+    """`ingest_motion` for a bare skeleton. If it is no humanoid at rest, try its tallest frame."""
     body = read_body(rig, bone_map)
-    if body.skeleton.roles:
-        return rig, body, motion
-    frame = np.nan_to_num(np.ptp(motion.positions @ rig.ups.T, axis=1)).max(axis=1).argmax()
-    joints, turns = motion.positions[frame], motion.turns[frame]
-    tips = joints + quaternions.rotate(turns, rig.tips - rig.joints)
-    posed = replace(rig, joints=joints, tips=tips)
-    upright = read_body(posed, bone_map)
-    if not upright.skeleton.roles:
-        return rig, body, motion
-    from_there = quaternions.multiply(motion.turns, quaternions.inverse(turns))
-    return posed, upright, replace(motion, turns=from_there)
+    if not body.skeleton.roles:  # some files rest with every bone along one axis
+        frame = np.nan_to_num(np.ptp(motion.positions @ rig.ups.T, axis=1)).max(axis=1).argmax()
+        joints, turns = motion.positions[frame], motion.turns[frame]
+        tips = joints + quaternions.rotate(turns, rig.tips - rig.joints)
+        posed = replace(rig, joints=joints, tips=tips)
+        if (upright := read_body(posed, bone_map)).skeleton.roles:
+            from_there = quaternions.multiply(motion.turns, quaternions.inverse(turns))
+            return ingest_motion(posed, upright, replace(motion, turns=from_there))
+    return ingest_motion(rig, body, motion)
 
 
 def ingest_motion(rig: RawRig, body: RigBody, motion: RawMotion) -> SourceClip:
@@ -111,16 +104,10 @@ def _in_body_space(rig: RawRig, body: RigBody, motion: RawMotion) -> Clip:
     if len(pelvis) == 1:
         pelvis, turns = np.repeat(pelvis, 2, axis=0), np.repeat(turns, 2, axis=0)
     count, skeleton = len(pelvis), body.skeleton
-    return Clip(
-        motion.name,
-        motion.fps,
-        np.zeros((count, 3)),
-        np.zeros(count),
-        pelvis - skeleton.rest[0],
-        quaternions.continuous(to_local_rotations(skeleton, turns)),
-        np.zeros((count, len(skeleton.legs)), bool),
-        np.zeros(count, np.int8),
-    )
+    root, yaw, hips = np.zeros((count, 3)), np.zeros(count), pelvis - skeleton.rest[0]
+    rotations = quaternions.continuous(to_local_rotations(skeleton, turns))
+    contacts, labels = np.zeros((count, len(skeleton.legs)), bool), np.zeros(count, np.int8)
+    return Clip(motion.name, motion.fps, root, yaw, hips, rotations, contacts, labels)
 
 
 def _extract_root_motion(skeleton: Skeleton, clip: Clip) -> Clip:

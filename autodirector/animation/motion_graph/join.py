@@ -75,15 +75,11 @@ def _bridges(
     clouds, half = PointClouds(library), library.count(MIN_BLEND_S / 2)
     bridges = Transitions(*(np.zeros(0, int),) * 4)
     decided = {(edit.source, edit.target) for edit in edits}
-    for pair in [
-        *pairwise(requests),
-        *((request, request) for request in requests if not request.once),
-    ]:
+    repeats = [(request, request) for request in requests if not request.once]
+    for pair in [*pairwise(requests), *repeats]:
         clips = [int(np.bincount(library.clip_of[request.fits]).argmax()) for request in pair]
-        ends = [blendable_frames(library, clip, half) for clip in clips]
-        sources, targets = (
-            frames[request.fits[frames]] for frames, request in zip(ends, pair, strict=True)
-        )
+        sources, targets = (blendable_frames(library, clip, half) for clip in clips)
+        sources, targets = sources[pair[0].fits[sources]], targets[pair[1].fits[targets]]
         if len(sources) and len(targets) and tuple(library.names[c] for c in clips) not in decided:
             late, early = sources[-library.count(BRIDGE_S) :], targets[: library.count(BRIDGE_S)]
             bridges += best_transition(library, clouds, late, early)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Generic, Protocol, TypeVar
@@ -37,8 +37,8 @@ BEAMS = (48, 400, MAX_STATES)
 
 
 class SearchGoal(Protocol, Generic[State]):
-    def starts(self) -> Iterator[tuple[int, State, float]]:
-        """Each first frame, with its state and cost."""
+    first_frames: list[int]  # where the search may begin
+    first_state: State
 
     def play(self, state: State, frame: int) -> tuple[State, float]:
         """The state after one more frame, and that frame's cost."""
@@ -72,18 +72,15 @@ class SequenceGoal:
     """Each request in turn. The state is its index, and the frames of it that have played."""
 
     def __init__(self, library: ClipLibrary, requests: Sequence[PlayRequest]) -> None:
-        self.library, self.requests, self.frame_s = library, requests, 1 / library.fps
+        self.requests, self.frame_s = requests, 1 / library.fps
         self.fits = [request.fits.tolist() for request in requests]
         links = np.isin(library.activities, [*map(LABELS.index, ("idle", "walk", "run"))])
         self.detours = np.where(links, DETOUR_COST, ODD_DETOUR_COST).tolist()
         lengths = [request.frames for request in requests]
         self.to_come = [sum(lengths[index + 1 :]) for index in range(len(lengths))]
-
-    def starts(self) -> Iterator[tuple[int, tuple[int, int], float]]:
-        fits = self.requests[0].fits
-        entered = fits & ~(np.roll(fits, 1) & (np.diff(self.library.clip_of, prepend=-1) == 0))
-        for frame in np.flatnonzero(entered).tolist():
-            yield frame, (0, 0), 0
+        fits = requests[0].fits
+        entered = fits & ~(np.roll(fits, 1) & (np.diff(library.clip_of, prepend=-1) == 0))
+        self.first_frames, self.first_state = np.flatnonzero(entered).tolist(), (0, 0)
 
     def play(self, state: tuple[int, int], frame: int) -> tuple[tuple[int, int], float]:
         request, met = state
@@ -135,16 +132,13 @@ class PathGoal:
     def __init__(
         self, library: ClipLibrary, fits: Array, curvatures: Array, spacing: float
     ) -> None:
-        self.library, self.spacing, self.curvatures = library, spacing, curvatures.tolist()
+        self.spacing, self.curvatures = spacing, curvatures.tolist()
         self.length, self.frame_s = spacing * (len(curvatures) - 1), 1 / library.fps
         self.fits, self.speeds = fits.tolist(), library.speeds.tolist()
         self.turns = (library.steps[:, 3] * library.fps).tolist()
         self.usual = float(np.median(library.speeds[fits]))
-        self._first_frames = np.flatnonzero(fits)[:: library.count(START_EVERY_S)].tolist()
-
-    def starts(self) -> Iterator[tuple[int, float, float]]:
-        for frame in self._first_frames:
-            yield frame, 0.0, 0
+        self.first_frames = np.flatnonzero(fits)[:: library.count(START_EVERY_S)].tolist()
+        self.first_state = 0.0
 
     def play(self, state: float, frame: int) -> tuple[float, float]:
         speed = self.speeds[frame]
@@ -205,8 +199,8 @@ def _search(
             bound = cost + goal.heuristic(state)
             heapq.heappush(heap, (bound, next(order), cost, frame, state, node))
 
-    for frame, state, cost in goal.starts():
-        push(cost, frame, state, None)
+    for frame in goal.first_frames:
+        push(0, frame, goal.first_state, None)
     while heap and len(seen) < MAX_STATES:
         _, _, cost, frame, state, node = heapq.heappop(heap)
         if frame < 0:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import UserError, suggestion
+from ...core.errors import UserError, raise_faults, suggestion
 from ...core.schema import read_flag, read_number
 from ...maths.arrays import Array
 from .library import ClipLibrary
@@ -48,8 +48,7 @@ def read_transition_edits(tables: Sequence[Mapping[str, Any]], place: str) -> li
             edits.append(Transition(str(table["from"]), str(table["to"]), **values))
         else:
             faults.append(f"{here}: needs the two clips' names, as 'from' and 'to'.")
-    if faults:
-        raise UserError("\n".join(faults))
+    raise_faults(faults)
     return edits
 
 

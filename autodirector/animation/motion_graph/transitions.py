@@ -131,8 +131,7 @@ def find_transitions(library: ClipLibrary) -> Work[Transitions]:
         distances = np.sqrt(np.maximum(values[keep], 0))
         some = Transitions(sources[keep], targets[keep], np.zeros(keep.sum(), int), distances)
         found.append(_keep_best(library, some))
-    every = sum(found[1:], found[0])
-    return choose_blend_lengths(library, every)
+    return choose_blend_lengths(library, sum(found[1:], found[0]))
 
 
 def _is_trivial(library: ClipLibrary, sources: Array, targets: Array) -> Array:
@@ -157,8 +156,7 @@ def _keep_best(library: ClipLibrary, found: Transitions) -> Transitions:
     """In each short window, the best ways on to each activity and to each blended gait."""
 
     def windows(some: Transitions) -> Array:
-        sources = some.sources
-        result: Array = sources // library.count(CHOICE_S) + library.clip_of[sources]
+        result: Array = some.sources // library.count(CHOICE_S) + library.clip_of[some.sources]
         return result
 
     def cost(some: Transitions) -> Array:

@@ -51,22 +51,16 @@ def finger_pairs(source: Skeleton, target: Skeleton, side: str) -> list[tuple[in
     theirs, ours = _fingers(source, side), _fingers(target, side)
     if sum(len(bones) == 3 for bones in theirs.values()) < 3:
         return []
-    return [
-        pair
-        for finger in ours
-        for pair in zip(theirs.get(finger, ()), ours[finger], strict=False)
-        if finger != "thumb"  # no two rigs rest it alike
-    ]
+    ours.pop("thumb", None)  # no two rigs rest it alike
+    return [pair for name in ours for pair in zip(theirs.get(name, ()), ours[name], strict=False)]
 
 
 def _fingers(skeleton: Skeleton, side: str) -> dict[str, list[int]]:
     """Up to three bones for each finger's name, from the knuckle out."""
     found: dict[str, list[int]] = {}
     for bone in BoneTree.of(skeleton.parents).subtree(skeleton.roles[f"hand.{side}"])[1:]:
-        if finger := next(
-            (FINGERS[w] for w in name_words(skeleton.names[bone]) if w in FINGERS), None
-        ):
-            found.setdefault(finger, []).append(bone)
+        if words := [word for word in name_words(skeleton.names[bone]) if word in FINGERS]:
+            found.setdefault(FINGERS[words[0]], []).append(bone)
     for bones in found.values():
         lengths = length(np.diff(skeleton.rest[bones], axis=0))
         if len(bones) > 3 and lengths[0] > PALM_BONE_RATIO * lengths[1]:

@@ -72,9 +72,8 @@ def _transfer_by_name(source: Skeleton, target: Skeleton, clip: Clip) -> Clip:
     shared = len(theirs) - len(unmatched)
     too_few = shared < MIN_SHARED_BONES * max(len(theirs), len(ours))
     if too_few or len(source.legs) != len(target.legs):
-        raise wrong_skeleton_error(
-            clip.name, unmatched or [name for name in ours if name not in theirs]
-        )
+        unmatched = unmatched or [name for name in ours if name not in theirs]
+        raise wrong_skeleton_error(clip.name, unmatched)
     rotations = np.tile(quaternions.IDENTITY, (len(clip), len(ours), 1))
     for bone, name in enumerate(ours):
         if name in theirs:
@@ -138,13 +137,11 @@ def _transfer_by_role(
 
 def _spread_leg(source: Skeleton, target: Skeleton, side: str, wanted: dict[int, Array]) -> None:
     """Swing a leg out in `wanted`: under narrower hips the same angles would cross the feet."""
-    theirs, ours = (
-        abs(each.rest[each.roles[f"thigh.{side}"], 0]) / leg_length(each)
-        for each in (source, target)
-    )
+    thigh = f"thigh.{side}"
+    theirs, ours = (abs(s.rest[s.roles[thigh], 0]) / leg_length(s) for s in (source, target))
     angle = np.clip(theirs - ours + FEET_APART_RAD, 0, MAX_SPREAD_RAD) * (1 if side == "L" else -1)
     out = quaternions.from_axis_angle(quaternions.rotate(wanted[0], -np.eye(3)[1]), angle)
-    for bone in (target.roles[f"thigh.{side}"], target.roles[f"shin.{side}"]):
+    for bone in (target.roles[thigh], target.roles[f"shin.{side}"]):
         wanted[bone] = quaternions.multiply(out, wanted[bone])
 
 

@@ -126,9 +126,7 @@ def read_body(rig: RawRig, bone_map: Mapping[str, str] | None = None) -> RigBody
             Leg(index[hip], index[knee], index[ankle], index.get(toe, -1), *flat(sole - origin))
             for (hip, knee, ankle), toe, sole in zip(legs, toes, soles, strict=True)
         ),
-        max(
-            float(points[:, 2].max() - origin[2]), MIN_HEIGHT * float(np.ptp(points, axis=0).max())
-        ),
+        float(max(points[:, 2].max() - origin[2], MIN_HEIGHT * np.ptp(points, axis=0).max())),
         {role: index[bone] for role, bone in roles.items() if bone in index},
     )
     to_body = np.eye(4)
@@ -176,10 +174,8 @@ def _body_axes(left: Array, up: Array) -> Array:
 
 
 def _humanoid_axes(rig: RawRig, roles: Mapping[str, int]) -> Array:
-    thighs, arms, feet = (
-        rig.joints[[roles[f"{part}.{side}"] for side in SIDES]]
-        for part in ("thigh", "upper_arm", "foot")
-    )
+    parts = ("thigh", "upper_arm", "foot")
+    thighs, arms, feet = (rig.joints[[roles[f"{part}.{s}"] for s in SIDES]] for part in parts)
     up = _snap_to_axis((arms - feet).mean(axis=0), SNAP_UP_DEG)
     return _body_axes(thighs[0] - thighs[1] + arms[0] - arms[1], up)
 
