@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -15,6 +13,7 @@ from ...animation.rig.raw import RawMotion
 from ...maths import quaternions
 from ...maths.arrays import Array, unit
 from ..compat import action_curves
+from ..overrides import Overrides
 from .asset_scene import AssetScene
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
@@ -42,9 +41,8 @@ def keyed_bones(curves: Any) -> list[str]:
 def best_slot(action: Any, rig: Any) -> tuple[float, Any, Any]:
     """The share of the keyed bones that the rig has, in the slot that suits it, and its curves."""
     bones = {without_prefix(bone.name) for bone in rig.data.bones}
-    in_use = [
-        getattr(user, "action_slot", None) for user in _action_users(rig) if user.action == action
-    ]
+    users = [user for user in _action_users(rig) if user.action == action]
+    in_use = [getattr(user, "action_slot", None) for user in users]
     best: tuple[Any, ...] = ((0.0,), None, ())
     for slot, curves in slot_curves(action):
         keyed = keyed_bones(curves)
@@ -78,11 +76,13 @@ def sample_action(
     if not 0.95 * MIN_FPS * seconds <= steps <= 1.05 * MAX_FPS * seconds:
         steps = round(seconds * float(np.clip(fps, MIN_FPS, MAX_FPS)))
     bones = rig.data.bones
-    with (
-        assets.copy_of(rig) as (copy, scene),
-        _for_bones_of(rig, action, curves) as playable,
-        _posable(copy),
-    ):
+    with assets.copy_of(rig) as (copy, scene), Overrides() as undo:
+        playable = _for_bones_of(rig, action, curves, undo)
+        if rig.data.pose_position != "POSE" or rig.data.is_editmode:  # it would play nothing
+            posable = rig.data.copy()
+            undo.callback(bpy.data.armatures.remove, posable)
+            undo.set(copy, "data", posable)
+            posable.pose_position = "POSE"
         layer = scene.view_layers[0]
         layer.update()
         _play_alone(copy, playable, slot)
@@ -141,25 +141,8 @@ def _play_alone(rig: Any, action: Any, slot: Any) -> None:
             bone.rotation_mode = "XYZ"
 
 
-@contextmanager
-def _posable(rig: Any) -> Iterator[None]:
-    """Have the armature in pose position for the block: in rest position it plays nothing."""
-    shared = rig.data
-    if shared.pose_position == "POSE" and not shared.is_editmode:
-        yield
-        return
-    rig.data = own = shared.copy()
-    own.pose_position = "POSE"
-    try:
-        yield
-    finally:
-        rig.data = shared
-        bpy.data.armatures.remove(own)
-
-
-@contextmanager
-def _for_bones_of(rig: Any, action: Any, curves: Any) -> Iterator[Any]:
-    """The action, or a copy of it if its bones have another prefix than the rig's."""
+def _for_bones_of(rig: Any, action: Any, curves: Any, undo: Overrides) -> Any:
+    """The action, or a temporary copy of it if its bones have another prefix than the rig's."""
     ours = {without_prefix(bone.name): bone.name for bone in rig.data.bones}
     renames = {
         bpy.utils.escape_identifier(name): bpy.utils.escape_identifier(ours[without_prefix(name)])
@@ -167,14 +150,11 @@ def _for_bones_of(rig: Any, action: Any, curves: Any) -> Iterator[Any]:
         if name not in rig.data.bones and without_prefix(name) in ours
     }
     if not renames:
-        yield action
-        return
+        return action
     copy = action.copy()
-    try:
-        for curve in action_curves(copy):
-            curve.data_path = _BONE_PATH.sub(
-                lambda m: f'pose.bones["{renames.get(m[1], m[1])}"]', curve.data_path
-            )
-        yield copy
-    finally:
-        bpy.data.actions.remove(copy)
+    undo.callback(bpy.data.actions.remove, copy)
+    for curve in action_curves(copy):
+        curve.data_path = _BONE_PATH.sub(
+            lambda m: f'pose.bones["{renames.get(m[1], m[1])}"]', curve.data_path
+        )
+    return copy

@@ -74,14 +74,14 @@ def relative_to(rig: Any, obj: Any) -> Array:
     return result
 
 
-def read_rig(rig: Any, meshes: Iterable[Any], assets: AssetScene) -> RawRig:
+def read_rig(rig: Any, assets: AssetScene) -> RawRig:
     """The bones and skin in the armature's own space, with the bones in the order of its data."""
     bones = rig.data.bones
     names = tuple(bone.name for bone in bones)
     index = {name: number for number, name in enumerate(names)}
     if not within_coordinate_limit([(bone.head_local, bone.tail_local) for bone in bones]):
         raise coordinate_error(rig.name, "bones")
-    skins = [_read_skin(rig, mesh, index, assets) for mesh in meshes]
+    skins = [_read_skin(rig, mesh, index, assets) for mesh in meshes_of(rig)]
     return RawRig(
         names,
         tuple(index[bone.parent.name] if bone.parent else -1 for bone in bones),
@@ -120,13 +120,10 @@ def _read_skin(
         sample = np.arange(0, len(points), len(points) // MAX_POINTS + 1)
         if len(points):
             sample = np.union1d(sample, np.r_[placed.argmin(axis=0), placed.argmax(axis=0)])
-        owners = [
-            max(
-                ((g.weight, groups[g.group]) for g in vertices[i].groups if g.group in groups),
-                default=(0, carrier),
-            )[1]
-            for i in sample.tolist()
-        ]
+        owners = []
+        for vertex in (vertices[number] for number in sample.tolist()):
+            weights = [(g.weight, groups[g.group]) for g in vertex.groups if g.group in groups]
+            owners.append(max(weights)[1] if weights else carrier)
     return placed[sample], np.array(owners, int)
 
 

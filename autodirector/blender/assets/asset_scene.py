@@ -95,9 +95,7 @@ class AssetScene:
             else:
                 importers.import_file(path)
                 fps = frame_rate(self.scene)
-        linked = (
-            absolute_path(each.filepath) for each in made if isinstance(each, bpy.types.Library)
-        )
+        linked = (absolute_path(b.filepath) for b in made if isinstance(b, bpy.types.Library))
         protect_inputs(file for file in linked if not same_file(file, path))
         objects = [block for block in made if isinstance(block, bpy.types.Object)]
         actions = {}
@@ -143,9 +141,8 @@ class AssetScene:
                 wanted.scenes = inside.scenes[:1]  # for its frame rate
         except OSError as error:
             raise UserError(f"Cannot read '{path}': {operator_error_cause(error)}.") from error
-        if muted := disable_scripts(
-            [block for block in _all_data() if block.session_uid not in before]
-        ):
+        appended = [block for block in _all_data() if block.session_uid not in before]
+        if muted := disable_scripts(appended):
             self.warnings.append(
                 f"'{path.name}' has drivers that need Python, on {', '.join(muted[:3])}"
                 f"{' and more' * (len(muted) > 3)}. They are muted. If you trust the file, append "

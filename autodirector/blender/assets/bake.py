@@ -13,7 +13,6 @@ from ...animation.kinematics import skinning_matrices
 from ...core.errors import UserError
 from ...maths import quaternions
 from ...maths.arrays import UP, Array, length, transform, unit
-from ...maths.quaternions import about_z
 from ...model.clips import Clip
 from ..fcurves import new_curve, set_linear_keys
 from .actions import reset_bone
@@ -104,7 +103,7 @@ def bake_clip(
         )
     target: Any = rig
     deltas = _bone_deltas(character, target.data.bones, clip)
-    keyed = {b.name for name in deltas for b in _with_ancestors(target.data.bones[name])}
+    keyed = set(deltas) | {b.name for n in deltas for b in target.data.bones[n].parent_recursive}
     changes = _mute_other_animation(target, keyed)
     if warnings is not None:
         warnings += changes
@@ -118,7 +117,7 @@ def bake_clip(
             set_linear_keys(new_curve(rig, path, index, group), frames[:count], column[:count])
 
     to_body = character.to_body
-    offsets = quaternions.rotate(about_z(clip.yaw), scale * to_body[:3, 3])
+    offsets = quaternions.rotate(quaternions.about_z(clip.yaw), scale * to_body[:3, 3])
     upright = np.array(Matrix(unit(to_body[:3, :3]).tolist()).to_euler("XYZ"))
     size = length(to_body[0, :3]) * scale * units_per_metre
     key("location", (clip.root + offsets) * units_per_metre, "Object Transforms")
@@ -131,10 +130,6 @@ def bake_clip(
             key(f"{path}.location", location, bone.name)
             key(f"{path}.rotation_quaternion", quaternions.continuous(rotation), bone.name)
     return action
-
-
-def _with_ancestors(bone: Any) -> list[Any]:
-    return [bone, *bone.parent_recursive]
 
 
 def _bone_deltas(character: Character, bones: Any, clip: Clip) -> dict[str, Array]:

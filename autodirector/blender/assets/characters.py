@@ -30,8 +30,7 @@ from .armatures import armature_of, meshes_of, rest_matrix
 from .asset_scene import AssetScene
 from .character import Character
 from .clip_sources import CLIP_ENDINGS, BoneMap, ClipSources, LazyClip
-from .creatures import add_creature
-from .figure import add_figure
+from .figure import add_creature, add_figure
 
 
 class CharacterLoader:
@@ -40,6 +39,7 @@ class CharacterLoader:
     def __init__(self, scene: bpy.types.Scene, units_per_metre: float = 1.0) -> None:
         self._units_per_metre = units_per_metre
         self._assets = AssetScene()
+        self.warnings = self._assets.warnings  # about the files that have been opened
         self._sources = ClipSources(self._assets, frame_rate(scene))
         self._figures: list[Character] = []
         self._bone_maps: dict[Character, BoneMap] = {}
@@ -49,11 +49,6 @@ class CharacterLoader:
 
     def __exit__(self, *_: object) -> None:
         self._assets.clear()
-
-    @property
-    def warnings(self) -> list[str]:
-        """About the files that have been opened."""
-        return self._assets.warnings
 
     def figures(self, count: int = len(LOOKS)) -> list[Character]:
         """The built-in looks, which share one skeleton."""
@@ -214,11 +209,8 @@ def _built_in_clips(fps: float) -> list[LazyClip]:
 
 
 def _files_in(folder: Path, faults: list[str]) -> list[Path]:
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in CLIP_ENDINGS and not path.name.startswith(".")
-    )
+    visible = (path for path in folder.rglob("*") if not path.name.startswith("."))
+    files = sorted(path for path in visible if path.suffix.lower() in CLIP_ENDINGS)
     if not files:
         faults.append(f"The folder '{folder}' has no {', '.join(CLIP_ENDINGS)} files.")
     return files

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...animation.ingest.source_clip import SourceClip, ingest_motion, with_upright_rest
+from ...animation.ingest.source_clip import SourceClip, ingest_mocap, ingest_motion
 from ...animation.kinematics import to_local_rotations
 from ...animation.retarget.transfer import wrong_skeleton_error
 from ...animation.rig.body_space import RigBody, read_body
@@ -21,7 +21,7 @@ from ...formats.bvh import read_bvh
 from ...maths.arrays import Array
 from ..compat import action_curves
 from . import actions
-from .armatures import main_armature, meshes_of, read_rig
+from .armatures import main_armature, read_rig
 from .asset_scene import ENDINGS, AssetScene, LoadedFile
 
 CLIP_ENDINGS = (".bvh", *ENDINGS)
@@ -56,7 +56,7 @@ class ClipSources:
 
     def rig(self, armature: Any) -> RawRig:
         if armature not in self._rigs:
-            self._rigs[armature] = read_rig(armature, meshes_of(armature), self._assets)
+            self._rigs[armature] = read_rig(armature, self._assets)
         return self._rigs[armature]
 
     def body(self, armature: Any, bone_map: BoneMap) -> RigBody:
@@ -68,7 +68,8 @@ class ClipSources:
     def in_file(self, path: Path, bone_map: BoneMap) -> list[LazyClip]:
         """The clips in a file, which are not read until they are needed."""
         if path.suffix.lower() == ".bvh":
-            lazy = LazyClip(path.stem, cache(partial(_from_bvh, path, bone_map)))
+            read = cache(lambda: ingest_mocap(*read_bvh(_readable(path)), bone_map))
+            lazy = LazyClip(path.stem, read)
             return [self._clips.setdefault((path.resolve(), _frozen(bone_map)), lazy)]
         armature = self.armature_in(path)
         own = self.actions_of(armature)
@@ -101,16 +102,13 @@ class ClipSources:
         if not keyed:
             raise UserError(f"The action '{action.name}' moves no bones, so it is not a clip.")
         bones = {without_prefix(bone.name) for bone in target.data.bones}
-        raise wrong_skeleton_error(
-            action.name, [n for n in keyed if without_prefix(n) not in bones]
-        )
+        unmatched = [name for name in keyed if without_prefix(name) not in bones]
+        raise wrong_skeleton_error(action.name, unmatched)
 
     def from_action(self, armature: Any, action: Any, name: str, bone_map: BoneMap) -> LazyClip:
         def read() -> SourceClip:
-            fps = next(
-                (each.fps for each in self._files.values() if action in each.actions.values()),
-                self._scene_fps,
-            )
+            rates = (file.fps for file in self._files.values() if action in file.actions.values())
+            fps = next(rates, self._scene_fps)
             motion = actions.sample_action(armature, action, name, fps, self._assets)
             return ingest_motion(self.rig(armature), self.body(armature, bone_map), motion)
 
@@ -151,11 +149,6 @@ def _strip_animation(rig: Any) -> None:
                 animation.nla_tracks.remove(track)
         for bone in rig.pose.bones if rig.pose else ():
             actions.reset_bone(bone)
-
-
-def _from_bvh(path: Path, bone_map: BoneMap) -> SourceClip:
-    rig, motion = read_bvh(_readable(path))
-    return ingest_motion(*with_upright_rest(rig, motion, bone_map))
 
 
 def _readable(path: Path) -> Path:

@@ -60,9 +60,8 @@ def import_file(path: Path) -> bool:
     """Add a file's contents to the context's scene. Returns whether the importer finished."""
     importer, before = _importer_for(path), set(bpy.data.objects)
     try:
-        outcome = _import_operator(importer, path)(
-            filepath=str(path.absolute()), **importer.options
-        )
+        operator = _import_operator(importer, path)
+        outcome = operator(filepath=str(path.absolute()), **importer.options)
     except RuntimeError as error:
         raise _import_error(path, importer, operator_error_cause(error)) from error
     if importer in (FBX, TEXT_FBX):
