@@ -86,7 +86,7 @@ def lock_feet(
             bodies.contacts[..., side],
         )
         supported = np.delete(planted, side, axis=2).any(axis=2)
-        foot = plant_foot(foot, level, ground, skeleton.height, fps, supported, clearance)
+        foot = _plant_foot(foot, level, ground, skeleton.height, fps, supported, clearance)
         planted[..., side] = foot.planted
         target = rotate_z(foot.ankle - bodies.root, -bodies.yaw)
         goals.append((target, quaternions.relative(facing, foot.turn), foot))
@@ -159,8 +159,7 @@ class Stances:
 
     def gather(self, table: Array) -> Array:
         """[frame, body, ...] to [row, ...]."""
-        result: Array = table[self.frames, self.bodies]
-        return result
+        return table[self.frames, self.bodies]
 
     def scatter(self, rows: Array) -> Array:
         """[row, ...] to [frame, body, ...], with zeros outside the stances."""
@@ -186,7 +185,7 @@ class Stances:
         return result
 
 
-def plant_foot(
+def _plant_foot(
     foot: FootTrack,
     level: Array,
     ground: GroundQuery | None,

@@ -61,8 +61,7 @@ def longest_reach(skeleton: Skeleton, chain: list[int], positions: Array) -> Arr
     """How far the ankle may be from the hip. A pose that is straighter already is left so."""
     bones = np.diff(skeleton.rest[chain], axis=0)
     posed = length(positions[..., chain[2], :] - positions[..., chain[0], :])
-    result: Array = np.maximum(posed, MAX_EXTENSION * length(bones).sum())
-    return result
+    return np.maximum(posed, MAX_EXTENSION * length(bones).sum())
 
 
 def solve_limb(

@@ -24,8 +24,7 @@ def cross(a: Array, b: Array) -> Array:
 
 
 def length(vectors: Array) -> Array:
-    result: Array = np.sqrt(dot(vectors, vectors))
-    return result
+    return np.sqrt(dot(vectors, vectors))
 
 
 def unit(vectors: Array) -> Array:
@@ -42,8 +41,7 @@ def flat(vectors: Array) -> Array:
 
 def bearing(vectors: Array) -> Array:
     """Radians anticlockwise from +X, seen from above."""
-    result: Array = np.arctan2(vectors[..., 1], vectors[..., 0])
-    return result
+    return np.arctan2(vectors[..., 1], vectors[..., 0])
 
 
 def from_bearing(bearings: Array) -> Array:
@@ -53,8 +51,7 @@ def from_bearing(bearings: Array) -> Array:
 
 def wrap_angle(radians: Array) -> Array:
     """The same angles, from -pi up to pi."""
-    result: Array = (radians + np.pi) % (2 * np.pi) - np.pi
-    return result
+    return (radians + np.pi) % (2 * np.pi) - np.pi
 
 
 def degrees_between(a: Array, b: Array) -> Array:

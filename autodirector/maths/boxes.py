@@ -11,8 +11,7 @@ TIGHTER = 0.8  # principal axes replace the points' own only if the volume falls
 
 def axis_scales(poses: Array) -> Array:
     """[..., 3]: the length of each of a pose's axes."""
-    result: Array = np.maximum(length(np.swapaxes(poses[..., :3], -1, -2)), 1e-9)
-    return result
+    return np.maximum(length(np.swapaxes(poses[..., :3], -1, -2)), 1e-9)
 
 
 def to_box_space(poses: Array, points: Array) -> Array:

@@ -105,7 +105,10 @@ def infer_travel(skeleton: Skeleton, clip: Clip) -> Clip | None:
     pushes = -velocities @ ahead
     stances = _stances_in_place(heights, pushes, velocities[..., 2], clip.fps)
     down = stances[own]
-    if not down.any(axis=0).all() or not _feet_pass(points[own] @ ahead):
+    # Two feet pass each other, as they do not in a jump. More may bound together.
+    heels = (points[own] @ ahead)[..., 0]
+    passing = len(skeleton.legs) != 2 or np.ptp(heels[:, 0] - heels[:, 1]) > MIN_STEP_M
+    if not down.any(axis=0).all() or not passing:
         return None
     velocity = -flat(velocities[own][down].mean(axis=0))
     speed = float(length(velocity))
@@ -121,11 +124,6 @@ def infer_travel(skeleton: Skeleton, clip: Clip) -> Clip | None:
     velocity[np.abs(velocity) < NEGLIGIBLE * speed] = 0  # meant to be straight
     travel = np.outer(np.arange(count) / clip.fps, velocity)
     return replace(clip, root=clip.root + travel, contacts=down)
-
-
-def _feet_pass(ahead: Array) -> bool:
-    """Two feet pass each other, as they do not in a jump. More may bound together."""
-    return ahead.shape[1] != 2 or np.ptp(ahead[:, 0, 0] - ahead[:, 1, 0]) > MIN_STEP_M
 
 
 def _stances_in_place(heights: Array, pushes: Array, climbs: Array, fps: float) -> Array:

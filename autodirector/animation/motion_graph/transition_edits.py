@@ -112,8 +112,7 @@ def _allowed_frames(library: ClipLibrary, clip: int, frame: int | None, half: in
             f"A blend of {2 * half} frames does not fit at frame {frame} of '{name}'. "
             f"Choose a frame from {numbers[0]} to {numbers[-1]}."
         )
-    result: Array = frames if frame is None else frames[numbers == frame]
-    return result
+    return frames if frame is None else frames[numbers == frame]
 
 
 def best_rows(library: ClipLibrary, found: Transitions) -> dict[tuple[str, str], int]:

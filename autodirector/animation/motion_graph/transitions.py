@@ -154,21 +154,13 @@ def _ranks(groups: Array, values: Array) -> Array:
 
 def _keep_best(library: ClipLibrary, found: Transitions) -> Transitions:
     """In each short window, the best ways on to each activity and to each blended gait."""
-
-    def windows(some: Transitions) -> Array:
-        result: Array = some.sources // library.count(CHOICE_S) + library.clip_of[some.sources]
-        return result
-
-    def cost(some: Transitions) -> Array:
-        left = library.later(some.targets, library.count(RUNWAY_S)) - some.targets
-        short = (1 - left / library.count(RUNWAY_S)) * ~library.loops[library.clip_of[some.targets]]
-        result: Array = some.distances + GOOD_DISTANCE * short
-        return result
-
-    kinds = len(LABELS)
-    into = library.clip_of[found.targets] * kinds + library.activities[found.targets]
-    found = found[_ranks(windows(found) * kinds * len(library.clips) + into, cost(found)) == 0]
-    ranks = _ranks(windows(found) * kinds + library.activities[found.targets], cost(found))
+    windows = found.sources // library.count(CHOICE_S) + library.clip_of[found.sources]
+    clips, activities = library.clip_of[found.targets], library.activities[found.targets]
+    left = library.later(found.targets, library.count(RUNWAY_S)) - found.targets
+    short = (1 - left / library.count(RUNWAY_S)) * ~library.loops[clips]
+    costs, kinds = found.distances + GOOD_DISTANCE * short, len(LABELS)
+    best = _ranks((windows * len(library.clips) + clips) * kinds + activities, costs) == 0
+    found, ranks = found[best], _ranks((windows * kinds + activities)[best], costs[best])
     good = (ranks < MAX_PER_ACTIVITY) & (found.distances < FAIR_DISTANCE)
     return found[(ranks < MIN_PER_ACTIVITY) | good | ~library.original[found.targets]]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -52,8 +53,8 @@ def retarget(
     if not target.legs:
         return clip
     if source.in_place or not same:
-        clip = fit_stride(target, clip)
-    return fit_legs(target, clip)
+        clip = _fit_stride(target, clip)
+    return filter_looped(clip, partial(_fit_legs, target)) if clip.contacts.any() else clip
 
 
 def _same_proportions(a: Skeleton, b: Skeleton) -> bool:
@@ -186,7 +187,7 @@ def _bones_between(skeleton: Skeleton, low: str, high: str) -> tuple[list[int], 
     return bones, np.r_[0, (np.cumsum(lengths) - lengths / 2) / max(lengths.sum(), 1e-9), 1]
 
 
-def fit_stride(skeleton: Skeleton, clip: Clip) -> Clip:
+def _fit_stride(skeleton: Skeleton, clip: Clip) -> Clip:
     """The clip with its travel scaled, by least squares, so that these legs slide least."""
     down = clip.contacts[1:] & clip.contacts[:-1]
     steps = np.diff(clip.root, axis=0)[:, None] * down[..., None]
@@ -197,13 +198,9 @@ def fit_stride(skeleton: Skeleton, clip: Clip) -> Clip:
     return replace(clip, root=clip.root[0] + (clip.root - clip.root[0]) * factor)
 
 
-def fit_legs(skeleton: Skeleton, clip: Clip) -> Clip:
+def _fit_legs(skeleton: Skeleton, clip: Clip) -> Clip:
     """The clip with its planted soles held on the ground, by moving the hips, legs and toes."""
-
-    def plant(long: Clip) -> Clip:
-        return _bend_toes(skeleton, _pin_feet(skeleton, _fit_height(skeleton, long)))
-
-    return filter_looped(clip, plant) if clip.contacts.any() else clip
+    return _bend_toes(skeleton, _pin_feet(skeleton, _fit_height(skeleton, clip)))
 
 
 def _slips(points: Array, size: float) -> Array:

@@ -163,5 +163,4 @@ def _head_skin(body: RestBody, head: int) -> Array:
     if own.sum() < 4 or np.ptp(body.skin[own], axis=0).max() < TINY_HEAD * size:
         # A control bone carries nothing itself: the head is what lies above it.
         own |= (offsets[:, 2] > 0) & (length(flat(offsets)) < HEAD_REACH * size)
-    result: Array = body.skin[own] if own.any() else body.joints[head][None]
-    return result
+    return body.skin[own] if own.any() else body.joints[head][None]

@@ -70,8 +70,7 @@ def rest_matrix(obj: Any) -> Array:
 
 def relative_to(rig: Any, obj: Any) -> Array:
     """[4, 4]: from the object's space to the rig's, at rest."""
-    result: Array = np.linalg.pinv(rest_matrix(rig)) @ rest_matrix(obj)
-    return result
+    return np.linalg.pinv(rest_matrix(rig)) @ rest_matrix(obj)
 
 
 def read_rig(rig: Any, assets: AssetScene) -> RawRig:

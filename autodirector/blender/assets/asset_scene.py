@@ -142,7 +142,7 @@ class AssetScene:
         except OSError as error:
             raise UserError(f"Cannot read '{path}': {operator_error_cause(error)}.") from error
         appended = [block for block in _all_data() if block.session_uid not in before]
-        if muted := disable_scripts(appended):
+        if muted := _disable_scripts(appended):
             self.warnings.append(
                 f"'{path.name}' has drivers that need Python, on {', '.join(muted[:3])}"
                 f"{' and more' * (len(muted) > 3)}. They are muted. If you trust the file, append "
@@ -159,7 +159,7 @@ def _all_data() -> Iterator[Any]:
             yield from getattr(bpy.data, kind.identifier)
 
 
-def disable_scripts(blocks: Iterable[Any]) -> list[str]:
+def _disable_scripts(blocks: Iterable[Any]) -> list[str]:
     """Disable the Python in appended data, which Blender would trust as it does the open file.
 
     Call before any block is evaluated. Returns the names of those with muted drivers.

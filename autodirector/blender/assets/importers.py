@@ -71,7 +71,11 @@ def import_file(path: Path) -> bool:
 
 def _importer_for(path: Path) -> Importer:
     importer = IMPORTERS[path.suffix.lower()]
-    return TEXT_FBX if importer is FBX and _is_text_fbx(path) else importer
+    if importer is FBX:
+        with path.open("rb") as file:
+            if file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension")):
+                return TEXT_FBX
+    return importer
 
 
 def _import_operator(importer: Importer, path: Path) -> Any:
@@ -85,11 +89,6 @@ def _import_operator(importer: Importer, path: Path) -> Any:
             f"it cannot read '{path}'. Use a current build from blender.org, or convert the file."
         )
     return getattr(operators, name)
-
-
-def _is_text_fbx(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(64).lstrip().startswith((b"; FBX", b"FBXHeaderExtension"))
 
 
 def _import_error(path: Path, importer: Importer, cause: str) -> UserError:
