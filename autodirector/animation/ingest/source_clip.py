@@ -25,6 +25,7 @@ from .labels import find_labels
 WORKING_FPS = 60.0
 MIN_UP_COSINE = 0.7  # between the trunk and another axis, for that to be taken as up
 
+# For root motion: a smooth track over the ground, with the hips' sway left relative to it.
 ROOT_BLUR_S = 0.25
 YAW_BLUR, COURSE_BLUR = 0.8, 0.6  # of that time
 ON_THE_SPOT_M, ON_THE_SPOT_RAD = 0.3, 0.8  # a clip that moves less has a fixed root
