@@ -29,10 +29,9 @@ class Creature:
 
     def sized(self, height: float) -> Creature:
         """A copy scaled to `height` metres. A height of 0 leaves it unchanged."""
-        size = height / self.skeleton.height or 1
-        skeleton = replace(
-            self.skeleton, rest=self.skeleton.rest * size, height=self.skeleton.height * size
-        )
+        own = self.skeleton.height
+        size = height / own or 1
+        skeleton = replace(self.skeleton, rest=self.skeleton.rest * size, height=own * size)
         return replace(self, skeleton=skeleton, size=self.size * size)
 
     def skin(self) -> tuple[list[Corner], list[list[int]], list[int]]:
@@ -61,12 +60,8 @@ class Creature:
         found = []
         for name, (seconds, motion) in self.motions.items():
             hips, angles = motion(np.linspace(0, 2 * np.pi, max(round(seconds * fps), 4) + 1))
-            still = np.zeros(len(hips))
-            tables = (
-                hips * self.size,
-                quaternions.from_euler(angles),
-                np.zeros((len(hips), 0), bool),
-            )
+            still, no_legs = np.zeros(len(hips)), np.zeros((len(hips), 0), bool)
+            tables = hips * self.size, quaternions.from_euler(angles), no_legs
             labels = np.full(len(hips), LABELS.index("other"), np.int8)
             found.append(Clip(name, fps, 0 * hips, still, *tables, labels, True))
         return found
@@ -101,18 +96,15 @@ def _swim(phase: Array) -> tuple[Array, Array]:
     return np.zeros((len(phase), 3)), angles
 
 
+_WING_JOINTS = [(x, -0.03, 0.08) for x in (0.03, 0.19, -0.03, -0.19)]
+_TAIL_BASE = (-0.02, 0.11, 0.068, 0), (0.02, 0.11, 0.068, 0)
+_TAIL_TIP = (0.055, 0.24, 0.068, 5), (-0.055, 0.24, 0.068, 5)
 BIRD = Creature(
     "Bird",
     Skeleton(
         ("Body", "Wing.L", "Tip.L", "Wing.R", "Tip.R", "Tail"),
         (-1, 0, 1, 0, 3, 0),
-        np.array(
-            [
-                (0, 0, 0.06),
-                *((x, -0.03, 0.08) for x in (0.03, 0.19, -0.03, -0.19)),
-                (0, 0.12, 0.065),
-            ]
-        ),
+        np.array([(0, 0, 0.06), *_WING_JOINTS, (0, 0.12, 0.065)]),
         (),
         0.14,
     ),
@@ -127,19 +119,7 @@ BIRD = Creature(
         (0.14, 0.066, 0.016, 0.008, 5, 0),
         (0.16, 0.066, 0.001, 0.001, 5, 0),
     ),
-    (
-        *_wing(1, 1),
-        *_wing(-1, 3),
-        (
-            1,
-            (
-                (-0.02, 0.11, 0.068, 0),
-                (0.02, 0.11, 0.068, 0),
-                (0.055, 0.24, 0.068, 5),
-                (-0.055, 0.24, 0.068, 5),
-            ),
-        ),
-    ),
+    (*_wing(1, 1), *_wing(-1, 3), (1, (*_TAIL_BASE, *_TAIL_TIP))),
     {"flap": (0.37, _wings(0.7, 0.15)), "glide": (1.0, _wings(0.04, 0.18))},
 )
 FISH = Creature(

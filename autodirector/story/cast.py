@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..model.story import StoryClip
 from ..model.story_verbs import CONTACT, LIMBS
 from .floor import SetFloor
 from .routing import SetRouter
-from .start_positions import Placements
+from .start_positions import StartPositions
 
 ADULT_M = 1.75  # the lengths below are an adult's, and scale with height
 KNUCKLES_M = 0.09  # past the wrist
@@ -128,10 +128,10 @@ class StoryCast:
     fps: float
     performers: Mapping[str, Performer]
     props: Mapping[str, PropShape]
+    blocks: Mapping[str, PropShape]
     floor: SetFloor
     router: SetRouter
-    placements: Placements = field(default_factory=dict)
-    blocks: Mapping[str, PropShape] = field(default_factory=dict)
+    starts: StartPositions
 
     def frames_in(self, seconds: float) -> int:
         """The number of frames in that time, and at least one."""

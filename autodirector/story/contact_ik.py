@@ -49,10 +49,8 @@ def lean_to_contact(performer: Performer, clip: Clip, blow: BlowTarget) -> Clip:
         return clip
     frames, share = _blend_window(clip, blow, LEAN_STRETCH)
     positions, turns = performer.pose(clip, blow.frame)
-    span = (
-        performer.tip(blow.limb, positions, turns)[0]
-        - positions[0, _limb_bones(performer, blow.limb)[0]]
-    )
+    top = positions[0, _limb_bones(performer, blow.limb)[0]]
+    span = performer.tip(blow.limb, positions, turns)[0] - top
     rise = min(MAX_RISE_M * performer.scale, HIPS_SHARE * float(offset[2]))
     nearer = _reach_lost(span, float(span[2] + offset[2]) - rise) * unit(flat(span))
     limit = MAX_LEAN_M * performer.scale
@@ -69,13 +67,10 @@ def reach_to_contact(performer: Performer, clip: Clip, blow: BlowTarget) -> Clip
     if length(flat(offset)) > MAX_MISS_M * performer.scale:
         return clip
     frames, share = _blend_window(clip, blow, 1.0)
-    positions, turns = forward_kinematics(skeleton, clip.hips[frames], clip.rotations[frames])
-    target = positions[:, chain[2]] + np.outer(share, offset)
-    rotations = clip.rotations.copy()
-    turn = turns[:, chain[2]]
-    rotations[frames] = place_limb(
-        skeleton, clip.hips[frames], rotations[frames], chain, target, turn
-    )
+    hips, rotations = clip.hips[frames], clip.rotations.copy()
+    positions, turns = forward_kinematics(skeleton, hips, rotations[frames])
+    target, turn = positions[:, chain[2]] + np.outer(share, offset), turns[:, chain[2]]
+    rotations[frames] = place_limb(skeleton, hips, rotations[frames], chain, target, turn)
     return replace(clip, rotations=quaternions.continuous(rotations))
 
 

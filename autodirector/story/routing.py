@@ -54,7 +54,9 @@ class SetRouter:
         if key not in self._grids:
             cell = max(MIN_CELL_M, float(np.sqrt(np.prod((high - low)[:2]) / MAX_CELLS)))
             lattice = Lattice.over(low, high, cell)
-            grid = NavGrid(lattice, np.r_[self._triangles, _tiny_quad(start)], (), HEADROOM_M)
+            # A grid needs some geometry, and this is too small to cover a cell's centre.
+            speck = _level_quad(start + 1e-4, start + 2e-4, float(start[2]))
+            grid = NavGrid(lattice, np.r_[self._triangles, speck], (), HEADROOM_M)
             if grid.nodes(to_complex(start[None]), start[2:], np.inf)[0] == grid.nowhere and (
                 grid.nowhere < len(lattice) / 4
             ):  # a scene with no floor is walked as if it had one
@@ -62,11 +64,6 @@ class SetRouter:
                 grid = NavGrid(lattice, floored, (), HEADROOM_M)
             self._grids[key] = grid
         return self._grids[key]
-
-
-def _tiny_quad(point: Array) -> Array:
-    """Two triangles too small to cover a cell's centre, since a grid needs some geometry."""
-    return _level_quad(point + 1e-4, point + 2e-4, float(point[2]))
 
 
 def _level_quad(low: Array, high: Array, z: float) -> Array:
@@ -88,9 +85,8 @@ def _find_route(
         extra_cost = WALL_COST * ramp(grid.clearance, CLEARANCE_M + COST_FADE_M, RADIUS_M)
         for disc in discs:
             gaps = np.abs(grid.centres - complex(disc.x, disc.y))
-            extra_cost += DISC_COST * ramp(
-                gaps, disc.radius + COST_FADE_M, disc.radius - COST_FADE_M
-            )
+            inside = ramp(gaps, disc.radius + COST_FADE_M, disc.radius - COST_FADE_M)
+            extra_cost += DISC_COST * inside
         distances = flow_field_to(grid, np.array([last]), RADIUS_M, extra_cost).distances
         if distances[first] >= UNREACHABLE:
             return None

@@ -24,7 +24,7 @@ from .block.schedule import StepSchedule
 from .block.timeline import ClipStrip
 from .block.verbs import VerbBlocker
 from .cast import IDLE, StoryCast
-from .expand.steps import StoryStep
+from .expand.steps import StoryStep, leaves_of
 from .perform import pose_layers
 from .perform.sequencing import sequence_clips
 
@@ -52,8 +52,8 @@ class StoryMotion:
 def needed_labels(story: Story, actions: list[StoryStep], actor: str) -> list[str]:
     """The clip labels that an actor plays or waits in, so that only those are loaded."""
     labels, known = [IDLE], story.clips_of(actor)
-    for step in (step for action in actions for step in action.leaves() if not step.skipped):
-        if step.actor == actor:
+    for step in leaves_of(actions):
+        if step.actor == actor and not step.skipped:
             labels += [step.arguments[key] for key in ("clip", "gait") if key in step.arguments]
     waits = (known[label].then or IDLE for label in labels)
     return [label for label in dict.fromkeys([*labels, *waits]) if label in known]
@@ -63,10 +63,9 @@ def stage_actions(
     story: Story, actions: list[StoryStep], cast: StoryCast, first: int
 ) -> Work[StoryMotion]:
     """Block and animate the actions. `first` is the scene's frame at the story's start."""
-    schedule, state = yield from scale_progress(_block_until_stable(story, actions, cast), 0, 0.4)
-    count = _frame_count(story, schedule, state)
-    frames = np.arange(count)
-    clips = yield from scale_progress(_PosePipeline(state, schedule, count).run(), 0.4, 1)
+    schedule = yield from scale_progress(_block_until_stable(story, actions, cast), 0, 0.4)
+    state, count = schedule.state, _frame_count(story, schedule)
+    clips = yield from scale_progress(_PosePipeline(schedule, count).run(), 0.4, 1)
     marks: dict[str, dict[str, Array]] = {name: {} for name in state.timelines}
     playing = {name: np.full(count, IDLE, object) for name in clips}
     for name, timeline in state.timelines.items():
@@ -79,38 +78,36 @@ def stage_actions(
         count,
         clips,
         {name: _prop_motion(state, name, clips, count) for name in cast.props},
-        {name: timeline.present(frames) for name, timeline in state.timelines.items()},
+        {name: timeline.present(np.arange(count)) for name, timeline in state.timelines.items()},
         marks,
         playing,
-        tuple(_scheduled(schedule, state, *each, first) for each in _with_ids(actions)),
+        tuple(_scheduled_actions(schedule, first)),
         tuple(dict.fromkeys(state.warnings)),
     )
 
 
 def _block_until_stable(
     story: Story, actions: list[StoryStep], cast: StoryCast
-) -> Work[tuple[StepSchedule, VerbBlocker]]:
+) -> Work[StepSchedule]:
     """Schedule and block to a fixed point, since `sync` and joined moves depend on later steps."""
     leads: dict[StoryStep, int] = {}
     continuing: set[StoryStep] = set()
     for number in range(MAX_PASSES):
-        schedule, state = (
-            StepSchedule(actions, cast.fps, leads),
-            VerbBlocker(story, cast, continuing),
-        )
-        for done in schedule.fill(state):
+        state = VerbBlocker(story, cast, continuing)
+        schedule = StepSchedule(actions, state, leads)
+        for done in schedule.fill():
             yield Progress("Blocking the story", 1 - (1 - done / 2) / 2**number)
-        if any(step not in schedule.slots for action in actions for step in action.leaves()):
+        if any(step not in schedule.slots for step in leaves_of(actions)):
             break
         if (measured := (schedule.measured_leads(), state.continuing)) == (leads, continuing):
             break
         leads, continuing = measured
     raise_faults(state.faults)
-    return schedule, state
+    return schedule
 
 
-def _frame_count(story: Story, schedule: StepSchedule, state: VerbBlocker) -> int:
-    cast = state.cast
+def _frame_count(story: Story, schedule: StepSchedule) -> int:
+    state, cast = schedule.state, schedule.state.cast
     ends = {action: schedule.frame(action, "end") for action in schedule.actions}
     last = max(ends.values(), default=cast.frames_in(1)) + cast.frames_in(TAIL_S)
     if story.duration is not None:
@@ -125,39 +122,32 @@ def _frame_count(story: Story, schedule: StepSchedule, state: VerbBlocker) -> in
     return last + (story.duration is None)
 
 
-def _with_ids(actions: list[StoryStep]) -> Iterator[tuple[StoryStep, str]]:
-    """Each action with its name, or else an id such as "talk_2"."""
-    counts, names = Counter[str](), {action.name for action in actions}
-    for action in actions:
+def _scheduled_actions(schedule: StepSchedule, first: int) -> Iterator[ScheduledAction]:
+    """Each action's frames in the scene, under its name or else an id such as "talk_2"."""
+    counts, names = Counter[str](), {action.name for action in schedule.actions}
+    for action in schedule.actions:
         counts[action.do] += 1
         numbered = f"{action.do}_{counts[action.do]}"
         while numbered in names:
             numbered += "_"
-        yield action, action.name or numbered
-
-
-def _scheduled(
-    schedule: StepSchedule, state: VerbBlocker, action: StoryStep, action_id: str, first: int
-) -> ScheduledAction:
-    names = action.indices if action.steps else schedule.slots[action].indices
-    roles = [value for value in action.arguments.values() if state.is_role(value)]
-    return ScheduledAction(
-        action_id,
-        action.do,
-        tuple(dict.fromkeys(roles)),
-        first + schedule.began(action),
-        first + schedule.frame(action, "end"),
-        {name: first + schedule.frame(action, name) for name in names},
-        action.where,
-    )
+        indices = action.indices if action.steps else schedule.slots[action].indices
+        yield ScheduledAction(
+            action.name or numbered,
+            action.do,
+            tuple(dict.fromkeys(filter(schedule.state.is_role, action.arguments.values()))),
+            first + schedule.began(action),
+            first + schedule.frame(action, "end"),
+            {index: first + schedule.frame(action, index) for index in indices},
+            action.where,
+        )
 
 
 class _PosePipeline:
     """Poses the actors. Each stage runs on all of them before the next: they aim at each other."""
 
-    def __init__(self, state: VerbBlocker, schedule: StepSchedule, count: int) -> None:
-        self.state, self.schedule, self.count = state, schedule, count
-        self.performers, self.clips = state.cast.performers, dict[str, Clip]()
+    def __init__(self, schedule: StepSchedule, count: int) -> None:
+        self.state, self.schedule, self.count = schedule.state, schedule, count
+        self.performers, self.clips = self.state.cast.performers, dict[str, Clip]()
         self._parts: dict[tuple[str, str], tuple[Array, float]] = {}
 
     def run(self) -> Work[dict[str, Clip]]:
@@ -174,7 +164,9 @@ class _PosePipeline:
         performer, timeline = self.performers[name], self.state.timelines[name]
         clip = sequence_clips(name, performer, timeline, self.count, self.state.cast.fps)
         for strip, limb, frame in self._contacts(name):
-            top = self._seat_height(strip.step.arguments["aim"], frame)
+            seat = strip.step.arguments["aim"]
+            shape = self.state.cast.props.get(seat)
+            top = float(self.state.point(seat, frame)[2] + (shape.size[2] if shape else 0))
             if limb == "hips" and top > clip.root[frame, 2] + MIN_SEAT_M:
                 later = timeline.strips[timeline.strips.index(strip) + 1 :]
                 stop = next((s.last + 1 for s in later if s.then != strip.then), self.count)
@@ -191,11 +183,12 @@ class _PosePipeline:
 
         def target_of(target: Target) -> Array:
             points = self._part(target, "head")[0].copy()
-            if not self.state.is_role(target) and not _has_height(target):
+            has_height = not isinstance(target, str) and len(target) == 3
+            if not (has_height or self.state.is_role(target)):
                 points[:, 2] = eyes[:, 2]
             return points
 
-        return pose_layers.with_looks(self.performers[name], timeline, clip, eyes, target_of)
+        return pose_layers.with_looks(self.performers[name], timeline.looks, clip, eyes, target_of)
 
     def _lean(self, name: str) -> Clip:
         clip = self.clips[name]
@@ -244,14 +237,6 @@ class _PosePipeline:
             centre = _prop_motion(self.state, target, self.clips, self.count)[0]
             return centre, float(shape.size[:2].min()) / 2
         return np.tile(self.state.starts.point(target), (self.count, 1)), 0.0
-
-    def _seat_height(self, seat: Target, frame: int) -> float:
-        shape = self.state.cast.props.get(seat) if isinstance(seat, str) else None
-        return float(self.state.point(seat, frame)[2] + (shape.size[2] if shape else 0))
-
-
-def _has_height(target: Target) -> bool:
-    return not isinstance(target, str) and len(target) == 3
 
 
 def _prop_motion(

@@ -6,23 +6,17 @@ import pytest
 from cue_player import act_out, bake, perform
 from cues import Cheer, Face, Fall, Listen, LookAt, Run, Sit, Stand, Strike, Talk, Until, Walk, Wave
 
+from autodirector.animation.kinematics import world_pose
 from autodirector.blender.assets.figure import add_figure
 from autodirector.blender.fcurves import curves_of
 from autodirector.maths import quaternions
 from autodirector.maths.arrays import degrees_between, dot, length
 from autodirector.procedural.figure import gestures
 from autodirector.procedural.figure.body import body_mesh
-from autodirector.procedural.figure.clips import LOOPS, crowd_motions, gait_clip
 from autodirector.procedural.figure.look import HairStyle, Look
-from autodirector.procedural.figure.skeleton import (
-    BALL,
-    BONES,
-    FORWARD,
-    HEEL,
-    INDEX,
-    REST,
-    world_joints,
-)
+from autodirector.procedural.figure.motions import LOOPS, crowd_motions, gait_clip
+from autodirector.procedural.figure.skeleton import BALL, BONES, FORWARD, HEEL, INDEX, REST
+from autodirector.procedural.figure.source_clips import FIGURE_SKELETON
 
 FPS = 30
 CLIPS = crowd_motions(FPS)
@@ -47,7 +41,7 @@ def acted(cues, **options):
 def skinned(motion):
     """The body's vertices [frame, vertex, 3]."""
     surface = body_mesh(Look())
-    heads, turns = world_joints(motion)
+    heads, turns = world_pose(FIGURE_SKELETON, motion)
     posed = np.zeros((len(heads), *surface.vertices.shape))
     for index, bone in enumerate(BONES):
         held = surface.weights[:, index] > 0
@@ -58,7 +52,7 @@ def skinned(motion):
 
 def soles(motion):
     """Both heels and the balls of both feet [frame, 4, 3]."""
-    heads, turns = world_joints(motion)
+    heads, turns = world_pose(FIGURE_SKELETON, motion)
     points = []
     for side in "LR":
         for name, point in ((f"Foot.{side}", HEEL), (f"Toe.{side}", BALL)):
@@ -110,7 +104,7 @@ def test_the_body_stays_out_of_the_ground(name):
 
 @pytest.mark.parametrize("name", ["idle", "walk", "run", "seated"])
 def test_knees_bend_forward(name):
-    heads, _ = world_joints(CLIPS[name])
+    heads, _ = world_pose(FIGURE_SKELETON, CLIPS[name])
     hip, knee, ankle = (heads[:, INDEX[f"{bone}.L"]] for bone in ("UpperLeg", "LowerLeg", "Foot"))
     assert (np.cross(knee - hip, ankle - knee)[:, 0] > 0).all()
 
@@ -138,13 +132,13 @@ def test_a_walk_ends_on_its_spot_and_a_turn_faces_its_point():
 
 
 def test_the_head_turns_to_look():
-    _, turns = world_joints(acted([LookAt((2, -2)), Stand(2)]))
+    _, turns = world_pose(FIGURE_SKELETON, acted([LookAt((2, -2)), Stand(2)]))
     gaze = quaternions.rotate(turns[-1, INDEX["Head"]], FORWARD)
     assert degrees_between(gaze, np.array((1.0, -1.0, 0.0))) < 4
 
 
 def test_the_fallen_stay_down():
-    heads, _ = world_joints(acted([Fall()], min_frames=5 * FPS))
+    heads, _ = world_pose(FIGURE_SKELETON, acted([Fall()], min_frames=5 * FPS))
     assert heads[2 * FPS :, INDEX["Head"], 2].max() < 0.2
     assert np.ptp(heads[2 * FPS :], axis=0).max() < 1e-9
 

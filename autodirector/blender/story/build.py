@@ -21,13 +21,13 @@ from ..assets.asset_scene import AssetScene
 from ..assets.characters import CharacterLoader
 from ..crowd.store import crowd_objects
 from ..overrides import Overrides
+from ..read.render_visibility import render_layer, rendered_objects
 from ..records.baselines import without_copy_number
 from ..timing import animation_range, frame_rate, time_stretch_of
 from .keyframes import key_actor, key_prop
 from .record import read_story_record, write_story
 from .roles import RoleLoader
-from .sets import add_daylight, add_ground_and_blocks, load_set
-from .static_geometry import shown_objects
+from .sets import SetBuilder
 
 VIEW_TRANSFORM = "view_settings.view_transform"
 
@@ -49,7 +49,8 @@ def build_story(
         overrides = cleanup.enter_context(Overrides())
         record.show_originals(overrides)
         yield Progress("Building the set", 0)
-        scenery = load_set(story, assets, units, faults)
+        scenery = SetBuilder(story, assets, units)
+        scenery.load(faults)
         # The last staging's set may still hold a name, which the new one then has with a number.
         in_set = {without_copy_number(obj.name): obj for obj in scenery.objects[::-1]}
         loaded = RoleLoader(story, in_set | user_objects, loader, assets, units, faults)
@@ -57,19 +58,16 @@ def build_story(
         raise_faults([*faults, *_name_clashes(story, user_objects, loaded.replaced)])
 
         yield Progress("Reading the set", 0.4)
-        in_view = shown_objects(scene) - record.objects - loaded.replaced - crowd_objects(scene)
+        rendered = rendered_objects(render_layer(scene).layer_collection)
+        in_view = rendered - record.objects - loaded.replaced - crowd_objects(scene)
         scenery.objects = [obj for obj in scenery.objects if obj not in loaded.replaced]
         points = named_points(story, actions, loaded.placements)
-        add_ground_and_blocks(
-            story, scenery, scene, in_view, assets, loaded.placements, points, units
-        )
+        triangles = scenery.add_ground_and_blocks(scene, in_view, loaded.placements, points)
         if story.set.base != "scene":
-            add_daylight(scenery, in_view, record.setting(scene, "world"), assets, units)
-        shapes = {name: prop.shape for name, prop in loaded.props.items()}
-        floor, router = SetFloor(scenery.triangles), SetRouter(scenery.triangles)
-        cast = StoryCast(
-            fps, loaded.performers, shapes, floor, router, loaded.placements, scenery.blocks
-        )
+            scenery.add_daylight(in_view, record.setting(scene, "world"))
+        floor, router, blocks = SetFloor(triangles), SetRouter(triangles), scenery.blocks
+        starts = StartPositions(story, loaded.placements, floor.top)
+        cast = StoryCast(fps, loaded.performers, loaded.props, blocks, floor, router, starts)
         motion = yield from scale_progress(stage_actions(story, actions, cast, first), 0.45, 0.9)
 
         roles: dict[str, list[Any]] = {}
@@ -78,10 +76,9 @@ def build_story(
             with assets.making():
                 roles[name] = key_actor(story, name, character, motion, first, units)
         with assets.making():
-            for name, prop in loaded.props.items():
-                key_prop(name, prop.objects, motion, first, units)
-                roles[name] = prop.objects
-        starts = StartPositions(story, loaded.placements, floor.top)
+            for name, objects in loaded.prop_objects.items():
+                key_prop(name, objects, motion, first, units)
+        roles |= loaded.prop_objects
         opened = dict.fromkeys((*assets.warnings, *loader.warnings))
         staged = StagedStory(
             story.title,
@@ -116,11 +113,8 @@ def build_story(
 def _name_clashes(story: Story, user_objects: dict[str, Any], replaced: set[Any]) -> Iterator[str]:
     """A fault for each role whose name belongs to an object that it does not replace."""
     for name, role in {**story.actors, **story.props}.items():
-        if (
-            name in user_objects
-            and user_objects[name] not in replaced
-            and user_objects[name].library is None
-        ):
+        obj = user_objects.get(name)
+        if obj is not None and obj not in replaced and obj.library is None:
             key = "character" if name in story.actors else "model"
             yield (
                 f"{role.where()}: the file already has an object called '{name}'. Rename one of "

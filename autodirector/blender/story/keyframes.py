@@ -13,7 +13,7 @@ from ...model.story import Story
 from ...model.story_verbs import TALKING
 from ...procedural.figure.body import body_mesh
 from ...procedural.figure.look import Look
-from ...procedural.figure.story_motions import FISTED
+from ...procedural.figure.motions import FISTED
 from ...story.staging import StoryMotion
 from ..assets.bake import bake_clip
 from ..assets.character import Character
@@ -36,21 +36,16 @@ def key_actor(
         bake_clip(character, character.rig, clip, first, 1, units)
         fisted = [label for label, each in story.clips_of(name).items() if each.generated in FISTED]
         if (closed := np.isin(motion.playing[name], fisted)).any():
-            _key_fists(
-                character.meshes[0],
-                look_of(story, name),
-                smooth(closed, FIST_BLUR_S * clip.fps),
-                first,
-            )
+            shares = smooth(closed, FIST_BLUR_S * clip.fps)
+            _key_fists(character.meshes[0], look_of(story, name), shares, first)
         objects = [character.rig, *character.meshes]
     else:
         blocks, mesh = NewBlocks(), read_character_mesh(character)
-        agent = RiggedAgent(
-            name, clip, 1.0, OutfitMaterials(blocks, name, 0).outfit(character, mesh, 0)
-        )
+        outfit = OutfitMaterials(blocks, name, 0).outfit(character, mesh, 0)
+        agent = RiggedAgent(name, clip, 1.0, outfit)
         objects = add_rigs(blocks, name, character, mesh, [agent], first, units)
     marks = {TALKING: np.zeros(motion.count), **motion.marks[name]}
-    _key_properties(objects, marks, motion.present[name], first)
+    _key_marks(objects, marks, motion.present[name], first)
     return objects
 
 
@@ -63,7 +58,7 @@ def key_prop(name: str, objects: list[Any], motion: StoryMotion, first: int, uni
         for index, column in enumerate(table.T):
             curve = new_curve(objects[0], path, index, "Object Transforms")
             set_linear_keys(curve, first + np.arange(len(column)), column)
-    _key_properties(objects, dict(motion.marks[name]), motion.present[name], first)
+    _key_marks(objects, dict(motion.marks[name]), motion.present[name], first)
 
 
 def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
@@ -75,9 +70,7 @@ def _key_fists(skin: Any, look: Look, shares: Array, first: int) -> None:
     set_linear_keys(curve, first + np.arange(len(shares)), shares)
 
 
-def _key_properties(
-    objects: list[Any], marks: dict[str, Array], present: Array, first: int
-) -> None:
+def _key_marks(objects: list[Any], marks: dict[str, Array], present: Array, first: int) -> None:
     """Key the custom properties of `mark` steps, and visibility."""
     for key, values in marks.items():
         objects[0][key] = float(values[0])

@@ -18,15 +18,7 @@ from ...formats.records import catch_damage, from_json
 from ...model.story import StagedStory
 from ..names import MAX_NAME_BYTES, shorten_name
 from ..overrides import Overrides
-from ..records.baselines import (
-    DISPLACED_SUFFIX,
-    Baselines,
-    baselines_from_record,
-    baselines_to_record,
-    edited_names,
-    make_baselines,
-    without_copy_number,
-)
+from ..records import baselines
 from ..records.keep_aside import kept_aside_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import changing_record, collections_elsewhere, remove_owned
@@ -66,10 +58,8 @@ class StoryRecord:
     def user_objects(self) -> dict[str, Any]:
         """The user's objects, by the names that they would have if nothing were staged."""
         names = self.original_names()
-        user_objects = sorted(
-            set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None
-        )
-        return {names.get(obj, obj.name): obj for obj in user_objects if obj.users}
+        theirs = sorted(set(bpy.data.objects) - self.objects, key=lambda obj: obj.library is None)
+        return {names.get(obj, obj.name): obj for obj in theirs if obj.users}
 
     def setting(self, scene: Any, path: str) -> Any:
         """The value that a property of the scene would have if nothing were staged."""
@@ -114,15 +104,18 @@ def write_story(
     """
     used = _used_by({*names, *ours.intersection(settings.values())}, ours)
     others = sorted(used - names.keys(), key=lambda block: block.session_uid)
-    new = make_baselines({**names, **{block: without_copy_number(block.name) for block in others}})
+    other_names = {block: baselines.without_copy_number(block.name) for block in others}
+    new = baselines.make_baselines({**names, **other_names})
     with changing_record(scene, KEY) as scenes:
         before, old = read_story_record(scene), _baselines(scene)
-        reset = [path for path in before.changed if _user_changed(scene, before, path)]
+        edited = [p for p, (_, last) in before.changed.items() if scene.path_resolve(p) != last]
         unmerged, replaced = used - new.keys(), replaced - ours
         merged = merge_blocks(scenes, old, new, [*settings.values(), *names])
         values, shown = merged.followed[: len(settings)], merged.followed[len(settings) :]
         record = read_story_record(scene)  # it now points at the successors
-        collection = _story_collection(scenes, record.owned)
+        # The staging's collection is used again, if it is in these scenes and no other.
+        collections = record.owned & set(scenes[0].collection.children_recursive)
+        collection = next(iter(collections - collections_elsewhere(scenes)), None)
         record.owned -= {collection, *merged.baselines, *merged.kept, *unmerged}
         # The roles still hold these names, so their owners cannot have them back.
         own_names = record.original_names()
@@ -139,11 +132,11 @@ def write_story(
             holder = bpy.data.objects.get((baseline.name, None))
             is_role = isinstance(obj, bpy.types.Object) and baseline.name in staged.roles
             if is_role and holder and holder not in merged.baselines:  # plans know it by name
-                holder.name = baseline.name[:50] + DISPLACED_SUFFIX
+                holder.name = baseline.name[:50] + baselines.DISPLACED_SUFFIX
         changed = {}
         for path, value in zip(settings, values, strict=True):
             changed[path] = {"was": scene.path_resolve(path), "is": value}
-            if path not in reset or record.changed[path][1] != value:
+            if path not in edited or record.changed[path][1] != value:
                 for each in scenes:
                     _set_property(each, path, value)
         staged = replace(staged, warnings=(*staged.warnings, *kept_aside_warnings(merged.kept)))
@@ -151,7 +144,7 @@ def write_story(
             "kind": KIND,
             "version": VERSION,
             "staged": json.dumps(asdict(staged), default=lambda span: [span.start, span.stop]),
-            **baselines_to_record(merged.apply_names(), (collection, *unmerged)),
+            **baselines.baselines_to_record(merged.apply_names(), (collection, *unmerged)),
             "originals": {str(number): each for number, each in enumerate(originals)},
             "changed": changed,
         }
@@ -169,27 +162,16 @@ def remove_story(scene: Any) -> bool:
 
 def edited_in_story(scene: Any) -> list[str]:
     """The names of the staged datablocks that the user has edited."""
-    return edited_names(_baselines(scene))
+    return baselines.edited_names(_baselines(scene))
 
 
-def _baselines(scene: Any) -> Baselines:
+def _baselines(scene: Any) -> baselines.Baselines:
     with catch_damage(_source(scene)):
-        return baselines_from_record(scene[KEY]) if KEY in scene else {}
+        return baselines.baselines_from_record(scene[KEY]) if KEY in scene else {}
 
 
 def _source(scene: Any) -> str:
     return f"Scene '{scene.name}', property '{KEY}'"
-
-
-def _user_changed(scene: Any, record: StoryRecord, path: str) -> bool:
-    """Whether the artist has changed a property of the scene that the staging set."""
-    return bool(scene.path_resolve(path) != record.changed[path][1])
-
-
-def _story_collection(scenes: list[Any], owned: set[Any]) -> Any:
-    """The staging's collection, if it is in these scenes and no other."""
-    mine = owned & set(scenes[0].collection.children_recursive)
-    return next(iter(mine - collections_elsewhere(scenes)), None)
 
 
 def _hide_original(obj: Any, name: str, staged: StagedStory) -> dict[str, Any]:

@@ -31,9 +31,8 @@ class SceneryObjects:
         used = list(dict.fromkeys(source.colours))
         for colour in used:
             if colour not in self._materials:
-                self._materials[colour] = plain_material(
-                    colour.title(), PALETTE.get(colour, colour)
-                )
+                srgb = PALETTE.get(colour, colour)
+                self._materials[colour] = plain_material(colour.title(), srgb)
             mesh.materials.append(self._materials[colour])
         mesh.polygons.foreach_set("material_index", [used.index(c) for c in source.colours])
         return bpy.data.objects.new(name, mesh)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,85 +25,75 @@ MIN_FLOORED_SHARE = 0.5  # of the story's points, or ground is added
 GREY_TOLERANCE = 0.01
 
 
-@dataclass(eq=False)
-class BuiltSet:
-    objects: list[Any] = field(default_factory=list)  # to be put in the scene
-    world: Any = None
-    all_lighting: bool = False  # the story lights the scene, and so sets the view transform
-    triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # in metres
-    blocks: dict[str, PropShape] = field(default_factory=dict)
+class SetBuilder:
+    """Makes the set's objects in the temporary scene. `units` is per metre."""
 
+    def __init__(self, story: Story, assets: AssetScene, units: float) -> None:
+        self.story, self.assets, self.units = story, assets, units
+        self.objects: list[Any] = []  # to be put in the scene
+        self.world: Any = None
+        self.all_lighting = False  # the story lights the scene, and so sets the view transform
+        self.blocks: dict[str, PropShape] = {}
 
-def load_set(story: Story, assets: AssetScene, units: float, faults: list[str]) -> BuiltSet:
-    """Load the set's file or the town square first, since places may name their objects."""
-    scenery = BuiltSet()
-    if story.set.file:
-        try:
-            loaded = assets.load(Path(story.set.file)).objects
-            scenery.objects += [obj for obj in loaded if obj.type != "CAMERA" or obj.children]
-        except UserError as fault:
-            faults.append(f"{story.set.where('file')}: {fault}")
-    if story.set.base == "square":
-        with assets.making():
-            scenery.objects += add_town_square(assets.scene.collection)
-    for obj in scenery.objects:
-        if obj.parent is None and units != 1:
-            obj.matrix_basis = Matrix.Scale(units, 4) @ obj.matrix_basis
-    return scenery
+    def load(self, faults: list[str]) -> None:
+        """Load the set's file or the town square first, since places may name their objects."""
+        written = self.story.set
+        if written.file:
+            try:
+                loaded = self.assets.load(Path(written.file)).objects
+                self.objects += [obj for obj in loaded if obj.type != "CAMERA" or obj.children]
+            except UserError as fault:
+                faults.append(f"{written.where('file')}: {fault}")
+        if written.base == "square":
+            with self.assets.making():
+                self.objects += add_town_square(self.assets.scene.collection)
+        for obj in self.objects:
+            if obj.parent is None and self.units != 1:
+                obj.matrix_basis = Matrix.Scale(self.units, 4) @ obj.matrix_basis
 
+    def add_ground_and_blocks(
+        self, scene: Any, user_objects: set[Any], placements: Placements, points: Array
+    ) -> Array:
+        """Add blocks, and ground under `points` [point, 2] if needed. Gives triangles in metres."""
+        story, units = self.story, self.units
+        bounds = np.array([points.min(axis=0), points.max(axis=0)])
+        around = (bounds + np.array([[-AROUND_M], [AROUND_M]])) * units
+        own = world_triangles(scene, set(filter(is_static, user_objects)), around) / units
 
-def add_ground_and_blocks(
-    story: Story,
-    scenery: BuiltSet,
-    scene: Any,
-    user_objects: set[Any],
-    assets: AssetScene,
-    placements: Placements,
-    points: Array,
-    units: float,
-) -> None:
-    """Add the blocks, and ground under `points` [point, 2] if needed; then read the triangles."""
-    bounds = np.array([points.min(axis=0), points.max(axis=0)])
-    around = (bounds + np.array([[-AROUND_M], [AROUND_M]])) * units
-    own = world_triangles(scene, set(filter(is_static, user_objects)), around) / units
+        def triangles() -> Array:
+            ours = {obj for obj in self.objects if is_static(obj) and not obj.hide_render}
+            return np.concatenate([own, world_triangles(self.assets.scene, ours, around) / units])
 
-    def read() -> SetFloor:
-        ours = {obj for obj in scenery.objects if is_static(obj) and not obj.hide_render}
-        scenery.triangles = np.r_[own, world_triangles(assets.scene, ours, around) / units]
-        return SetFloor(scenery.triangles)
+        floor, base, maker, made = SetFloor(triangles()), story.set.base, SceneryObjects(units), []
+        floorless = np.mean([floor.covers(x, y) for x, y in points.tolist()]) < MIN_FLOORED_SHARE
+        with self.assets.making():
+            if base == "plain" or (base == "auto" and floorless):
+                made.append(maker.new("Ground", landscape.ground(bounds, story.set.colour)))
+                if _has_no_geometry(user_objects) and not story.set.file:
+                    made.append(maker.new("Hills", landscape.hills(bounds)))
+            starts = StartPositions(story, placements, floor.top)
+            for name, block in story.set.blocks.items():
+                mesh, size = shape_mesh(block)
+                made.append(obj := maker.new(name, mesh))
+                obj.location = starts.point(name) * units
+                obj.rotation_euler.z = starts.yaw(name) or 0.0
+                self.blocks[name] = PropShape(size)
+        for obj in made:
+            self.assets.scene.collection.objects.link(obj)
+        self.objects += made
+        return triangles()
 
-    floor, base, maker, made = read(), story.set.base, SceneryObjects(units), []
-    floorless = np.mean([floor.covers(x, y) for x, y in points.tolist()]) < MIN_FLOORED_SHARE
-    with assets.making():
-        if base == "plain" or (base == "auto" and floorless):
-            made.append(maker.new("Ground", landscape.ground(bounds, story.set.colour)))
-            if _has_no_geometry(user_objects) and not story.set.file:
-                made.append(maker.new("Hills", landscape.hills(bounds)))
-        starts = StartPositions(story, placements, floor.top)
-        for name, block in story.set.blocks.items():
-            mesh, size = shape_mesh(block)
-            made.append(obj := maker.new(name, mesh))
-            obj.location, obj.rotation_euler.z = starts.point(name) * units, starts.yaw(name) or 0.0
-            scenery.blocks[name] = PropShape(size)
-    for obj in made:
-        assets.scene.collection.objects.link(obj)
-    scenery.objects += made
-    read()
-
-
-def add_daylight(
-    scenery: BuiltSet, user_objects: set[Any], world: Any, assets: AssetScene, units: float
-) -> None:
-    """Add a sun and a sky, unless the user has lit the scene."""
-    lights = [obj for obj in (*user_objects, *scenery.objects) if obj.type == "LIGHT"]
-    # A new file's one lamp and grey world are not a choice of lighting.
-    scenery.all_lighting = _has_no_geometry(user_objects) and len(lights) < 2 and _is_grey(world)
-    unlit = scenery.all_lighting or (not lights and _is_grey(world))
-    with assets.making():
-        if unlit and not any(obj.data.type == "SUN" for obj in lights):
-            scenery.objects.append(new_sun(units))
-        if scenery.all_lighting or world is None:
-            scenery.world = new_sky()
+    def add_daylight(self, user_objects: set[Any], world: Any) -> None:
+        """Add a sun and a sky, unless the user has lit the scene."""
+        lights = [obj for obj in (*user_objects, *self.objects) if obj.type == "LIGHT"]
+        # A new file's one lamp and grey world are not a choice of lighting.
+        self.all_lighting = _has_no_geometry(user_objects) and len(lights) < 2 and _is_grey(world)
+        unlit = self.all_lighting or (not lights and _is_grey(world))
+        with self.assets.making():
+            if unlit and not any(obj.data.type == "SUN" for obj in lights):
+                self.objects.append(new_sun(self.units))
+            if self.all_lighting or world is None:
+                self.world = new_sky()
 
 
 def _has_no_geometry(objects: set[Any]) -> bool:
@@ -114,7 +103,5 @@ def _has_no_geometry(objects: set[Any]) -> bool:
 def _is_grey(world: Any) -> bool:
     """Whether the world is missing, or only a plain grey background."""
     nodes = world.node_tree.nodes if world and world.node_tree else ()
-    colours = [
-        node.inputs["Color"].default_value[:3] for node in nodes if node.type == "BACKGROUND"
-    ]
+    colours = [n.inputs["Color"].default_value[:3] for n in nodes if n.type == "BACKGROUND"]
     return len(nodes) <= 2 and all(np.ptp(colour) < GREY_TOLERANCE for colour in colours)

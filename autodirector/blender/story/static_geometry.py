@@ -9,18 +9,8 @@ import numpy as np
 from ...core.progress import finish
 from ...maths.arrays import Array, transform
 from ..overrides import Overrides
+from ..read import render_visibility
 from ..read.objects import list_item_sources, may_move, read_geometry, rig_of
-from ..read.render_visibility import (
-    preserve_scene_state,
-    render_layer,
-    rendered_objects,
-    show_as_rendered,
-    with_instanced,
-)
-
-
-def shown_objects(scene: Any) -> set[Any]:
-    return rendered_objects(render_layer(scene).layer_collection)
 
 
 def is_static(obj: Any) -> bool:
@@ -32,12 +22,14 @@ def is_static(obj: Any) -> bool:
 
 def world_triangles(scene: Any, objects: set[Any], bounds: Array | None = None) -> Array:
     """[triangle, corner, 3] on the first frame, in scene units. `bounds` is [low or high, 2]."""
-    layer, found = render_layer(scene), [np.empty((0, 3, 3))]
+    layer, found = render_visibility.render_layer(scene), [np.empty((0, 3, 3))]
     layer.update()  # until then, a new scene's layer has no collections in Blender 5
     sources = list_item_sources(objects, 1)
     with Overrides() as overrides:
-        preserve_scene_state(overrides, scene)
-        show_as_rendered(overrides, layer, with_instanced(objects))
+        render_visibility.preserve_scene_state(overrides, scene)
+        render_visibility.show_as_rendered(
+            overrides, layer, render_visibility.with_instanced(objects)
+        )
         scene.frame_set(scene.frame_start)
         layer.update()
         finish(read_geometry(sources, objects, layer))

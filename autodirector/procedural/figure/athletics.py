@@ -38,14 +38,8 @@ def get_up(times: Array) -> Array:
     rising = trunk((0, y + 0.13, -0.2), (24, 0, 0), (36, 0, 0), (16, 0, 0))
     rising |= arm("LR", (0.03, -0.24, -0.42), (0.6, 1, -0.3))
     up = {**at_ease(), C.HIPS: (0, y, -0.004), **_feet(y, 0)}
-    keys: Keys = [
-        (0, down),
-        (0.5, propped),
-        (1.0, sitting),
-        (1.5, squat),
-        (1.95, rising),
-        (2.5, up),
-    ]
+    keys: Keys = [(0, down), (0.5, propped), (1.0, sitting)]
+    keys += [(1.5, squat), (1.95, rising), (2.5, up)]
     keys += [(0.3, {c: down[c] for c in (C.FOOT_L, C.ANKLE_L)}), (0.85, foot("L", (0.1, y, 0)))]
     keys += [(0.6, {C.FOOT_L: (0.15, 0.35, 0.06)}), (0.75, {C.FOOT_R: (-0.14, 0.46, 0.05)})]
     keys += [(0.55, {c: down[c] for c in (C.FOOT_R, C.ANKLE_R)}), (1.0, foot("R", (-0.1, y, 0)))]

@@ -17,9 +17,8 @@ from .skeleton import ARM_SPLAY, FORWARD, REST
 @lru_cache(maxsize=32)
 def body_mesh(look: Look, fists: bool = False) -> LoftedMesh:
     """The whole figure in its rest pose. It has the same vertices with its hands open or shut."""
-    return join(
-        [_trunk(look), head_mesh(look), both_sides(_arm(look), _hand(fists), _leg(), _shoe())]
-    )
+    limbs = both_sides(_arm(look), _hand(fists), _leg(), _shoe())
+    return join([_trunk(look), head_mesh(look), limbs])
 
 
 def _blend(a: str, b: str, share: float = 0.5) -> Skin:
@@ -99,17 +98,11 @@ def _hand(fist: bool) -> LoftedMesh:
     palm = [(0.01, 0.018, 0.022), (-0.04, 0.02, 0.042), (-0.09, 0.015, 0.045)]
     parts = [np.array([oval((0, 0, z), (x, 0, 0), (0, y, 0), 8) for z, x, y in palm])]
     for y, reach in ((-0.03, 0.074), (-0.01, 0.08), (0.01, 0.075), (0.029, 0.06)):
-        path = [
-            (0, y, -0.07),
-            (-0.004, 1.08 * y, -0.085 - reach / 2),
-            (-0.024, 1.1 * y, -0.085 - reach),
-        ]
-        radii = (0.012, 0.0115, 0.009)
+        middle, tip = (-0.004, 1.08 * y, -0.085 - reach / 2), (-0.024, 1.1 * y, -0.085 - reach)
+        path, radii = [(0, y, -0.07), middle, tip], (0.012, 0.0115, 0.009)
         if fist:
-            path, radii = (
-                [(0, y, -0.08), (-0.034, y, -0.09), (-0.03, y, -0.045)],
-                (0.017, 0.019, 0.015),
-            )
+            path = [(0, y, -0.08), (-0.034, y, -0.09), (-0.03, y, -0.045)]
+            radii = (0.017, 0.019, 0.015)
         parts.append(cord(path, radii, (0, 1, 0), 5))
     thumb = [(-0.004, -0.018, -0.018), (-0.014, -0.05, -0.055), (-0.022, -0.06, -0.095)]
     if fist:

@@ -63,10 +63,8 @@ def cross(times: Array) -> Array:
     keys: Keys = [(0.3, coiled), (0.5, thrust), (0.6, through)]
     keys += [(0.85, {C.HIPS: (-0.02, -0.12, -0.07), **_REAR})]
     keys += [*_step("L", 0.22, 0.46, 0, -0.3), *_step("L", 0.78, 1.06, -0.3, 0)]
-    keys += [
-        (time, {C.ANKLE_R: (heel, 0, -7 + _TOED["R"])})
-        for time, heel in ((0.33, 0), (0.58, 36), (0.9, 0))
-    ]
+    for time, heel in ((0.33, 0), (0.58, 36), (0.9, 0)):
+        keys.append((time, {C.ANKLE_R: (heel, 0, -7 + _TOED["R"])}))
     return _from_guard(times, 1.125, keys)
 
 

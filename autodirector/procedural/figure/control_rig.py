@@ -51,9 +51,9 @@ def standing(frames: int) -> Array:
     return np.tile(STANDING, (frames, 1, 1))
 
 
-def at_ease(*controls: Control) -> Pose:
-    """The standing pose, for the given controls or else for all."""
-    return {control: tuple(STANDING[control]) for control in controls or Control}
+def at_ease() -> Pose:
+    """The standing pose."""
+    return {control: tuple(STANDING[control]) for control in Control}
 
 
 def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
@@ -72,10 +72,8 @@ def animate(times: Array, keys: Sequence[tuple[float, Pose]]) -> Array:
 
 def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
     """Bone rotations from control poses. The root [frame, 3] and yaw [frame] pass through."""
-    pelvis, chest, head = (
-        _from_degrees(poses[:, control])
-        for control in (Control.PELVIS, Control.CHEST, Control.HEAD)
-    )
+    trunk = (Control.PELVIS, Control.CHEST, Control.HEAD)
+    pelvis, chest, head = (_from_degrees(poses[:, control]) for control in trunk)
     turns = {
         "Hips": pelvis,
         "Spine": q.slerp(pelvis, chest, 0.5),
@@ -88,7 +86,7 @@ def solve(poses: Array, root: Array, yaw: Array, fps: float) -> FigureMotion:
         turns |= {name: q.multiply(chest, turn) for name, turn in _solve_arm(poses, side).items()}
         turns |= _solve_leg(poses, side, hips, pelvis)
     local = [
-        q.multiply(q.inverse(turns[bone.parent]), turns[bone.name]) if bone.parent else pelvis
+        q.relative(turns[bone.parent], turns[bone.name]) if bone.parent else pelvis
         for bone in BONES
     ]
     return FigureMotion(fps, root, yaw, hips, q.continuous(np.stack(local, axis=1)))
@@ -107,11 +105,8 @@ def with_soft_knees(poses: Array) -> Array:
         heel_up = ramp(poses[:, Control[f"ANKLE_{side}"], 0], 25, 45)
         lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0, 0.02)
         pushing = ramp(reach[:, 1], 0.1, 0.25) * np.maximum(heel_up, lifted)
-        longest = _LEG_M * np.cos(_PUSH_OFF_BEND_RAD / 2)
-        lowest = np.sqrt(np.maximum(longest**2 - dot(reach[:, :2], reach[:, :2]), 0))
-        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(
-            -reach[:, 2] - lowest, 0, _MAX_FOOT_LIFT_M
-        )
+        excess = _overreach(reach, _LEG_M * np.cos(_PUSH_OFF_BEND_RAD / 2))
+        poses[:, Control[f"FOOT_{side}"], 2] += pushing * np.clip(excess, 0, _MAX_FOOT_LIFT_M)
     return poses
 
 
@@ -121,17 +116,14 @@ def _from_degrees(degrees: Array) -> Array:
 
 def _solve_arm(poses: Array, side: str) -> dict[str, Array]:
     """Rotations relative to the chest. Both arms are solved as the left, and the right mirrored."""
-    hand, elbow, wrist = (
-        poses[:, Control[f"{name}_{side}"]] for name in ("HAND", "ELBOW", "WRIST")
-    )
+    hand, elbow, wrist = (poses[:, Control[f"{n}_{side}"]] for n in ("HAND", "ELBOW", "WRIST"))
     rest = np.array([REST[name] for name in ("UpperArm.L", "LowerArm.L", "Hand.L")])
     upper, lower = solve_from_rest(rest, hand, elbow, -FORWARD)
     splay = q.from_axis_angle(FORWARD, ARM_SPLAY)
 
     def past_the_elbow(degrees: Array) -> Array:
-        return q.multiply(
-            lower, q.multiply(splay, q.multiply(_from_degrees(degrees), q.inverse(splay)))
-        )
+        bent = q.multiply(splay, q.multiply(_from_degrees(degrees), q.inverse(splay)))
+        return q.multiply(lower, bent)
 
     turns = {
         "Shoulder": q.from_axis_angle(FORWARD, 0.35 * ramp(hand[:, 2], -0.15, 0.5)),
@@ -144,20 +136,21 @@ def _solve_arm(poses: Array, side: str) -> dict[str, Array]:
     return {f"{name}.{side}": turn * flip for name, turn in turns.items()}
 
 
-def _ankle_position(poses: Array, side: str) -> Array:
-    """Where the ankle is, as the foot rolls over its heel or its ball."""
+def _hip_to_ankle(poses: Array, side: str, hips: Array, pelvis: Array) -> Array:
+    """[frame, 3]: from the hip joint to the ankle, as the foot rolls over its heel or its ball."""
     angles = poses[:, Control[f"ANKLE_{side}"]]
     pivot = np.where(angles[:, :1] > 0, BALL + REST["Toe.L"] * (0, 0, 1), HEEL)
     rolled = pivot + q.rotate(_from_degrees(angles * (1, 0, 0)), REST["Foot.L"] * (0, 0, 1) - pivot)
-    result: Array = poses[:, Control[f"FOOT_{side}"]] + q.rotate(
-        _from_degrees(angles * (0, 0, 1)), rolled
-    )
+    ankle = poses[:, Control[f"FOOT_{side}"]] + q.rotate(_from_degrees(angles * (0, 0, 1)), rolled)
+    socket = REST["Hips"] + hips + q.rotate(pelvis, REST[f"UpperLeg.{side}"] - REST["Hips"])
+    result: Array = ankle - socket
     return result
 
 
-def _hip_to_ankle(poses: Array, side: str, hips: Array, pelvis: Array) -> Array:
-    socket = REST["Hips"] + hips + q.rotate(pelvis, REST[f"UpperLeg.{side}"] - REST["Hips"])
-    result: Array = _ankle_position(poses, side) - socket
+def _overreach(reach: Array, leg_m: float) -> Array:
+    """[frame]: how far an ankle at `reach` from its hip is below where a leg that long ends."""
+    drop = np.sqrt(np.maximum(leg_m**2 - dot(reach[:, :2], reach[:, :2]), 0))
+    result: Array = -reach[:, 2] - drop
     return result
 
 
@@ -165,12 +158,9 @@ def _reachable_hips(poses: Array, pelvis: Array) -> Array:
     """The hips, lowered as far as it takes for the legs to reach their planted feet."""
     hips = poses[:, Control.HIPS].copy()
     for side in "LR":
-        reach = _hip_to_ankle(poses, side, hips, pelvis)
-        tallest = np.sqrt(
-            np.maximum((_MAX_EXTENSION * _LEG_M) ** 2 - dot(reach[:, :2], reach[:, :2]), 0)
-        )
+        excess = _overreach(_hip_to_ankle(poses, side, hips, pelvis), _MAX_EXTENSION * _LEG_M)
         airborne = 2 * poses[:, Control[f"FOOT_{side}"], 2]
-        hips[:, 2] -= np.maximum(-reach[:, 2] - tallest - airborne, 0)
+        hips[:, 2] -= np.maximum(excess - airborne, 0)
     return hips
 
 
@@ -178,9 +168,8 @@ def _solve_leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str,
     """Rotations of thigh, shin, foot and toe, in the root's space."""
     angles = poses[:, Control[f"ANKLE_{side}"]]
     reach = _hip_to_ankle(poses, side, hips, pelvis)
-    across = q.rotate(
-        q.slerp(pelvis, _from_degrees(angles * (0, 0, 1)), 0.7), np.array((1.0, 0, 0))
-    )
+    knee_turn = q.slerp(pelvis, _from_degrees(angles * (0, 0, 1)), 0.7)
+    across = q.rotate(knee_turn, np.array((1.0, 0, 0)))
     chain = (f"UpperLeg.{side}", f"LowerLeg.{side}", f"Foot.{side}")
     rest = np.array([REST[name] for name in chain])
     upper, lower = solve_from_rest(rest, reach, np.cross(reach, across), FORWARD)
@@ -188,10 +177,5 @@ def _solve_leg(poses: Array, side: str, hips: Array, pelvis: Array) -> dict[str,
     toes = angles.copy()
     lifted = ramp(poses[:, Control[f"FOOT_{side}"], 2], 0.0, 0.1)
     toes[:, 0] *= np.where(angles[:, 0] > 0, lifted, 1.0)
-    return dict(
-        zip(
-            (*chain, f"Toe.{side}"),
-            (upper, lower, _from_degrees(angles), _from_degrees(toes)),
-            strict=True,
-        )
-    )
+    turns = (upper, lower, _from_degrees(angles), _from_degrees(toes))
+    return dict(zip((*chain, f"Toe.{side}"), turns, strict=True))

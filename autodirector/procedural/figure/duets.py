@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from .motions import story_motion
 from .skeleton import FigureMotion
-from .story_motions import story_motion
 
 # How far apart they stand, in metres, and pairs of motions. The longer of a pair sets its length.
 DUETS = {
@@ -34,6 +34,4 @@ def duet_motion(name: str, part: int, fps: float) -> FigureMotion:
     hips = np.concatenate([*(move.hips[:-1] for move in moves), moves[0].hips[:1]])
     turns = np.concatenate([*(move.rotations[:-1] for move in moves), moves[0].rotations[:1]])
     root = np.tile((0, apart * (0.5 - part), 0), (len(hips), 1))
-    return FigureMotion(
-        root=root, yaw=np.full(len(hips), np.pi * part), hips=hips, rotations=turns, fps=fps
-    )
+    return FigureMotion(fps, root, np.full(len(hips), np.pi * part), hips, turns)

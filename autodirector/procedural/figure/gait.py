@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths import quaternions
-from ...maths.arrays import UP, Array, length, ramp
+from ...maths.arrays import Array, length, ramp
 from .control_rig import STANDING, Control, standing
 from .splines import ease, soften, through_keys
 
@@ -103,12 +103,11 @@ def _gait_poses(motion: RootMotion, times: Array, clock: Array, phases: Array, o
     phase = np.interp(times, clock, phases)
     poses = _upper_body(motion, times, phase + (0.0 if order == "LR" else 0.5))
     root, yaw = motion.at(times)
-    to_root = quaternions.from_axis_angle(UP, -yaw)
+    to_root = quaternions.about_z(-yaw)
     for first, side in enumerate(order):
         landings = np.arange(first, round(2 * phases[-1]) + 1, 2) / 2
-        footprint, foot_yaw, pitch = _swing_foot(
-            _plan_footsteps(motion, clock, phases, landings, side), phase
-        )
+        steps = _plan_footsteps(motion, clock, phases, landings, side)
+        footprint, foot_yaw, pitch = _swing_foot(steps, phase)
         poses[:, Control[f"FOOT_{side}"]] = quaternions.rotate(to_root, footprint - root)
         poses[:, Control[f"ANKLE_{side}"], 0] = pitch
         poses[:, Control[f"ANKLE_{side}"], 2] += np.degrees(foot_yaw - yaw)
@@ -131,14 +130,12 @@ def _plan_footsteps(
 
     # A foot lands where the body will pass over it; the first and last prints are the stance.
     speed = speed_at(landings)
-    passing = np.interp(
-        landings + _mix(0.39, 0.33, _run_share(speed)) * stance(speed), phases, clock
-    )
-    passing = np.r_[0, passing[:-1], clock[-1]]
+    passing_phases = landings + _mix(0.39, 0.33, _run_share(speed)) * stance(speed)
+    passing = np.r_[0, np.interp(passing_phases, phases, clock)[:-1], clock[-1]]
     root, yaws = motion.at(passing)
     narrowing = np.interp(np.interp(passing, motion.times, motion.speed), (0.2, 1.2), (1, 0.68))
     aside = np.outer(narrowing, STANDING[Control[f"FOOT_{side}"]])
-    prints = root + quaternions.rotate(quaternions.from_axis_angle(UP, yaws), aside)
+    prints = root + quaternions.rotate(quaternions.about_z(yaws), aside)
     lifts = np.maximum(landings - 1 + stance(speed_at(landings - 0.5)), phases[0])
     # As the pace changes a lift can come late, but never so late that the foot is out of reach.
     for i, start in enumerate(np.searchsorted(motion.times, passing[:-1])):
@@ -156,11 +153,8 @@ def _swing_foot(steps: _Footsteps, phase: Array) -> tuple[Array, Array, Array]:
     running = steps.running[swing]
     ahead = ease(t)
     footprint = steps.prints[swing] + ahead[:, None] * np.diff(steps.prints, axis=0)[swing]
-    footprint[:, 2] += _mix(
-        0.035 * np.sin(np.pi * t),
-        through_keys(t, (0, 0.12, 0.36, 0.8, 1), np.c_[[0, 0.08, 0.27, 0.1, 0]])[:, 0],
-        running,
-    )
+    run_lift = through_keys(t, (0, 0.12, 0.36, 0.8, 1), np.c_[[0, 0.08, 0.27, 0.1, 0]])[:, 0]
+    footprint[:, 2] += _mix(0.035 * np.sin(np.pi * t), run_lift, running)
     yaw = steps.yaws[swing] + ahead * np.diff(steps.yaws)[swing]
 
     keys: list[tuple[float, float]] = []
@@ -202,17 +196,11 @@ def _upper_body(motion: RootMotion, times: Array, phase: Array) -> Array:
     poses = standing(len(times))
     poses[:, Control.HIPS, 0] = _mix(0.02, 0.008, running) * on_left + 0.008 * bank
     # A walker vaults over the planted leg; a runner sinks into it.
-    poses[:, Control.HIPS, 2] += _mix(
-        -0.006 + vigour**2 * (0.019 * wave(0.27, 2) - 0.019),
-        -0.045 - 0.035 * wave(0.15, 2),
-        running,
-    )
+    vault = -0.006 + vigour**2 * (0.019 * wave(0.27, 2) - 0.019)
+    poses[:, Control.HIPS, 2] += _mix(vault, -0.045 - 0.035 * wave(0.15, 2), running)
     poses[:, Control.PELVIS] = np.c_[0.6 * lean, bank - 3 * vigour * wave(0.15), -6 * left_leads]
-    poses[:, Control.CHEST] = np.c_[
-        lean + vigour * wave(0.1, 2),
-        bank + vigour * on_left,
-        _mix(5, 13, running) * left_leads + 4 * turning,
-    ]
+    twist = _mix(5, 13, running) * left_leads + 4 * turning
+    poses[:, Control.CHEST] = np.c_[lean + vigour * wave(0.1, 2), bank + vigour * on_left, twist]
     poses[:, Control.HEAD] = np.c_[0.3 * lean, 0.4 * bank, left_leads + 10 * turning]
     for side, forward in (("L", -vigour * wave(0.02)), ("R", vigour * wave(0.02))):
         shoulder = np.radians(_mix(17 * forward - 4, 38 * forward - 14, running))

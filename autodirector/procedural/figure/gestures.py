@@ -21,6 +21,7 @@ SEAT_BEHIND_M = 0.42
 STRIKE_S = 1.2
 STRIKE_LANDS_S = 0.5
 FALL_S = 1.8
+_HANDS = (C.HAND_L, C.HAND_R)
 
 Keys = list[tuple[float, Pose]]
 
@@ -40,14 +41,6 @@ def foot(side: str, footprint: Point, heel_up: float = 0, turn: float = 0) -> di
     return {C[f"FOOT_{side}"]: footprint, ankle: (heel_up, 0, STANDING[ankle, 2] + turn)}
 
 
-def _faded_in_and_out(times: Array, seconds: float, poses: Array, fade_s: float = 0.45) -> Array:
-    """The poses, blended in from standing and out again."""
-    fade_s = min(fade_s, seconds / 2)
-    weight = ease(times, 0, fade_s) * ease(times, seconds, seconds - fade_s)
-    result: Array = STANDING + weight[:, None, None] * (poses - STANDING)
-    return result
-
-
 def breathing(times: Array) -> Array:
     """Additive idle motion: breath, a shift of weight and a drifting head. It loops."""
     slow, drift, breath = (np.sin(2 * np.pi * n * times / BREATH_LOOP_S) for n in (1, 3, 2))
@@ -64,7 +57,10 @@ def listen(times: Array, seconds: float) -> Array:
     """Weight on one leg and head on one side, with a nod now and then. The hands stay quiet."""
     poses = animate(times, [(0, trunk((-0.025, 0, -0.006), (0, 2.5, 0), (0, 0, 0), (1, 4, 0)))])
     poses[:, C.HEAD, 0] += 5 * np.sin(np.pi * np.clip((times % 2.2 - 1.0) / 0.6, 0, 1)) ** 2
-    return _faded_in_and_out(times, seconds, poses, fade_s=0.8)
+    fade_s = min(0.8, seconds / 2)  # in from standing, and out again
+    weight = ease(times, 0, fade_s) * ease(times, seconds, seconds - fade_s)
+    result: Array = STANDING + weight[:, None, None] * (poses - STANDING)
+    return result
 
 
 def talk(times: Array, seconds: float, seed: int = 0) -> Array:
@@ -94,19 +90,14 @@ def talk(times: Array, seconds: float, seed: int = 0) -> Array:
     return animate(times, keys)
 
 
-_HANDS = (C.HAND_L, C.HAND_R)
-
-
 def _with_arms_up(times: Array, seconds: float, sides: str, top: Pose) -> tuple[Array, Array]:
     """Poses that raise the arms in an arc, hold `top` and drop; and when they are up, 0 to 1."""
     rise = min(0.5, seconds / 2.5)
     halfway = arm(sides, (0.14, -0.33, -0.14), (0.5, 0.4, -1))
     keys: Keys = [(0.55 * rise, halfway), (rise, top), (seconds - 1.2 * rise, top)]
     keys += [(seconds - 0.65 * rise, halfway), (seconds, at_ease())]
-    up = ease(times, 0.6 * rise, 1.2 * rise) * ease(
-        times, seconds - 0.8 * rise, seconds - 1.4 * rise
-    )
-    return animate(times, keys), up
+    raised = ease(times, 0.6 * rise, 1.2 * rise)
+    return animate(times, keys), raised * ease(times, seconds - 0.8 * rise, seconds - 1.4 * rise)
 
 
 def wave(times: Array, seconds: float) -> Array:
@@ -138,9 +129,8 @@ def sit(times: Array, seconds: float) -> Array:
     crouched |= arm("LR", (0.02, -0.28, -0.37), (0.6, 1, -0.3), (0, -15, -45))
     landed: Pose = {C.HIPS: seated[C.HIPS], C.CHEST: (26, 0, 0)}
     down: Keys = [(0.5 * SIT_S, crouched), (0.78 * SIT_S, landed), (SIT_S, seated)]
-    return animate(
-        times, [*down, *((seconds - time, pose) for time, pose in down), (seconds, at_ease())]
-    )
+    up = [(seconds - time, pose) for time, pose in down]
+    return animate(times, [*down, *up, (seconds, at_ease())])
 
 
 def strike(times: Array) -> Array:

@@ -115,9 +115,8 @@ def _beard() -> LoftedMesh:
     degrees = np.array((-84, -72, -54, -36, -18, 0, 18, 36, 54, 72, 84, 180))
     top = np.interp(np.abs(degrees), (0, 18, 36, 60, 84), (1.564, 1.563, 1.555, 1.572, 1.615))
     top[-1] = 1.53
-    heights = np.array(
-        [top + 0.002, top - 0.004, *(np.full(len(top), z) for z in (1.53, 1.503, 1.48))]
-    )
+    jaw = [np.full(len(top), z) for z in (1.53, 1.503, 1.48)]
+    heights = np.array([top + 0.002, top - 0.004, *jaw])
     out = np.array((-0.002, 0.006, 0.008, 0.008, 0.004))[:, None]
     return loft(_on_skull(degrees, heights, out), "Head", "hair")
 
@@ -140,16 +139,9 @@ def _hair(look: Look) -> list[LoftedMesh]:
         rings += forelock[..., None] * (0, -0.02, 0.022)
     parts = [loft(rings, "Head", "hair")]
     if style == "ponytail":
-        tail = [
-            (0.085, 1.68),
-            (0.125, 1.69),
-            (0.158, 1.66),
-            (0.165, 1.59),
-            (0.15, 1.52),
-            (0.155, 1.47),
-        ]
+        back, up = (0.085, 0.125, 0.158, 0.165, 0.15, 0.155), (1.68, 1.69, 1.66, 1.59, 1.52, 1.47)
         radii = (0.022, 0.018, 0.033, 0.036, 0.024, 0.004)
-        path = [(0, y, z) for y, z in tail]
+        path = [(0, y, z) for y, z in zip(back, up, strict=True)]
         parts.append(loft(cord(path, radii, (1, 0, 0), 6), "Head", ["shirt"] + ["hair"] * 5))
     if style == "bun":
         path = [(0, 0.075 + 0.8 * d, 1.7 + 0.6 * d) for d in (0, 0.025, 0.06, 0.082)]

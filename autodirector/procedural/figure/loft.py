@@ -69,29 +69,21 @@ def cord(path: ArrayLike, radii: Sequence[float], across: ArrayLike, points: int
 
 
 def join(parts: Sequence[LoftedMesh]) -> LoftedMesh:
-    starts = np.cumsum([0] + [len(part.vertices) for part in parts]).tolist()
-    return LoftedMesh(
-        np.concatenate([part.vertices for part in parts]),
-        np.concatenate([part.weights for part in parts]),
-        [
-            tuple(start + index for index in face)
-            for part, start in zip(parts, starts, strict=False)
-            for face in part.faces
-        ],
-        [slot for part in parts for slot in part.slots],
-    )
+    faces, start = list[tuple[int, ...]](), 0
+    for part in parts:
+        faces += [tuple(start + index for index in face) for face in part.faces]
+        start += len(part.vertices)
+    vertices = np.concatenate([part.vertices for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
+    return LoftedMesh(vertices, weights, faces, [slot for part in parts for slot in part.slots])
 
 
 def both_sides(*parts: LoftedMesh) -> LoftedMesh:
     """The parts of the left side, joined with their mirror images."""
     left = join(parts)
     faces = [face[::-1] for face in left.faces]
-    return join(
-        [
-            left,
-            LoftedMesh(left.vertices * MIRROR, left.weights[:, _MIRRORED_BONE], faces, left.slots),
-        ]
-    )
+    right = LoftedMesh(left.vertices * MIRROR, left.weights[:, _MIRRORED_BONE], faces, left.slots)
+    return join([left, right])
 
 
 def _volume(vertices: Array, faces: list[tuple[int, ...]]) -> float:

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths import quaternions
-from ...maths.arrays import UP, Array
+from ...maths.arrays import Array
 
 Point = tuple[float, float, float]
 
@@ -43,29 +42,15 @@ def _chain(parent: str | None, names: list[str], joints: list[Point]) -> list[Fi
 def _limbs(side: str, sign: float) -> list[FigureBone]:
     arm = [(0.03, 0.0, 1.41), *map(_down_the_arm, (0.0, 0.28, 0.53, 0.69))]
     leg = [(0.09, 0.0, z) for z in (0.92, 0.5, 0.08)] + [(0.09, y, 0.015) for y in (-0.12, -0.19)]
-    limbs = [
-        ("Chest", ("Shoulder", "UpperArm", "LowerArm", "Hand"), arm),
-        ("Hips", ("UpperLeg", "LowerLeg", "Foot", "Toe"), leg),
-    ]
-    return [
-        bone
-        for parent, names, joints in limbs
-        for bone in _chain(
-            parent, [f"{name}.{side}" for name in names], [(sign * x, y, z) for x, y, z in joints]
-        )
-    ]
+    arm, leg = ([(sign * x, y, z) for x, y, z in joints] for joints in (arm, leg))
+    arm_names = [f"{name}.{side}" for name in ("Shoulder", "UpperArm", "LowerArm", "Hand")]
+    leg_names = [f"{name}.{side}" for name in ("UpperLeg", "LowerLeg", "Foot", "Toe")]
+    return _chain("Chest", arm_names, arm) + _chain("Hips", leg_names, leg)
 
 
-# Parents come before their children.
-BONES = (
-    *_chain(
-        None,
-        ["Hips", "Spine", "Chest", "Neck", "Head"],
-        [(0.0, 0.0, z) for z in (0.95, 1.06, 1.22, 1.45, 1.53, 1.75)],
-    ),
-    *_limbs("L", 1.0),
-    *_limbs("R", -1.0),
-)
+_SPINE_JOINTS = [(0.0, 0.0, z) for z in (0.95, 1.06, 1.22, 1.45, 1.53, 1.75)]
+_SPINE = _chain(None, ["Hips", "Spine", "Chest", "Neck", "Head"], _SPINE_JOINTS)
+BONES = (*_SPINE, *_limbs("L", 1.0), *_limbs("R", -1.0))  # parents come before their children
 INDEX = {bone.name: index for index, bone in enumerate(BONES)}
 PARENTS = tuple(INDEX[bone.parent] if bone.parent else -1 for bone in BONES)
 REST = {bone.name: np.array(bone.head) for bone in BONES}
@@ -80,15 +65,3 @@ class FigureMotion:
     yaw: Array  # [frame] radians about Z; at 0 the figure faces -Y
     hips: Array  # [frame, 3] offset from rest, in the root's space
     rotations: Array  # [frame, bone, 4]
-
-
-def world_joints(motion: FigureMotion) -> tuple[Array, Array]:
-    """Each bone's head [frame, bone, 3] and turn from rest [frame, bone, 4], in the world."""
-    facing = quaternions.from_axis_angle(UP, motion.yaw)
-    heads = [motion.root + quaternions.rotate(facing, REST["Hips"] + motion.hips)]
-    turns = [quaternions.multiply(facing, motion.rotations[:, 0])]
-    for index, parent in enumerate(PARENTS[1:], start=1):
-        offset = np.subtract(BONES[index].head, BONES[parent].head)
-        heads.append(heads[parent] + quaternions.rotate(turns[parent], offset))
-        turns.append(quaternions.multiply(turns[parent], motion.rotations[:, index]))
-    return np.stack(heads, axis=1), np.stack(turns, axis=1)

@@ -1,4 +1,4 @@
-"""The built-in figure's looks, its `Skeleton`, and its generated motions as source clips."""
+"""The built-in figure's looks, its `Skeleton`, and its motions as clips for any humanoid."""
 
 from __future__ import annotations
 
@@ -9,10 +9,16 @@ import numpy as np
 
 from ...animation.clip_editing import sole_tracks
 from ...animation.ingest.source_clip import SourceClip
-from ...maths.arrays import flat
+from ...animation.retarget.fingers import relaxed_hands
+from ...animation.retarget.transfer import retarget
+from ...animation.rig.body_space import leg_length
+from ...core.errors import UserError, suggestion
+from ...maths import quaternions
+from ...maths.arrays import Array, flat
 from ...model.clips import LABELS, Clip, Leg, Skeleton
-from . import clips, duets, skeleton
+from . import duets, motions
 from .look import Look
+from .skeleton import BALL, BONES, HEEL, INDEX, PARENTS, REST, FigureMotion
 
 LOOKS = (
     Look(),
@@ -39,22 +45,21 @@ TOUCHING_M = 0.004  # a sole this low is on the ground
 
 
 def _figure_leg(side: str) -> Leg:
-    hip, knee, ankle, toe = (
-        skeleton.INDEX[f"{name}.{side}"] for name in ("UpperLeg", "LowerLeg", "Foot", "Toe")
-    )
-    footprint = flat(skeleton.REST[f"Foot.{side}"])
-    return Leg(hip, knee, ankle, toe, footprint + skeleton.HEEL, footprint + skeleton.BALL)
+    bones = ("UpperLeg", "LowerLeg", "Foot", "Toe")
+    hip, knee, ankle, toe = (INDEX[f"{name}.{side}"] for name in bones)
+    footprint = flat(REST[f"Foot.{side}"])
+    return Leg(hip, knee, ankle, toe, footprint + HEEL, footprint + BALL)
 
 
 FIGURE_SKELETON = Skeleton(
-    tuple(skeleton.INDEX),
-    skeleton.PARENTS,
-    np.array(list(skeleton.REST.values())),
+    tuple(INDEX),
+    PARENTS,
+    np.array(list(REST.values())),
     (_figure_leg("L"), _figure_leg("R")),
-    skeleton.BONES[skeleton.INDEX["Head"]].tail[2],
+    BONES[INDEX["Head"]].tail[2],
     {
         _ROLES.get(part, part.lower()) + dot + side: bone
-        for name, bone in skeleton.INDEX.items()
+        for name, bone in INDEX.items()
         for part, dot, side in [name.partition(".")]
     },
 )
@@ -64,8 +69,8 @@ FIGURE_SKELETON = Skeleton(
 def figure_clips(fps: float) -> tuple[SourceClip, ...]:
     """The clips that crowds play by default. They are exact, and so skip `ingest_motion`."""
     return tuple(
-        as_source_clip(name, motion, _LABELS.get(name, name), name in clips.LOOPS)
-        for name, motion in clips.crowd_motions(fps).items()
+        as_source_clip(name, motion, _LABELS.get(name, name), name in motions.LOOPS)
+        for name, motion in motions.crowd_motions(fps).items()
     )
 
 
@@ -75,19 +80,39 @@ def duet_clip(duet: str, part: int, fps: float) -> SourceClip:
     return as_source_clip(f"{duet} {part + 1}", duets.duet_motion(duet, part, fps), "other", True)
 
 
-def as_source_clip(name: str, motion: skeleton.FigureMotion, label: str, loops: bool) -> SourceClip:
+def as_source_clip(name: str, motion: FigureMotion, label: str, loops: bool) -> SourceClip:
     """A motion of the figure with one label throughout, and contacts from its soles' heights."""
-    count = len(motion.root)
-    clip = Clip(
-        name,
-        motion.fps,
-        motion.root,
-        motion.yaw,
-        motion.hips,
-        motion.rotations,
-        np.zeros((count, 2), bool),
-        np.full(count, LABELS.index(label), np.int8),
-        loops,
-    )
+    labels = np.full(len(motion.root), LABELS.index(label), np.int8)
+    clip = Clip(name, **vars(motion), contacts=np.zeros((len(labels), 2), bool), labels=labels)
     contacts = sole_tracks(FIGURE_SKELETON, clip)[..., 2].min(axis=2) < TOUCHING_M
-    return SourceClip(FIGURE_SKELETON, replace(clip, contacts=contacts))
+    return SourceClip(FIGURE_SKELETON, replace(clip, contacts=contacts, loops=loops))
+
+
+def retargeted_clip(name: str, skeleton: Skeleton, fps: float) -> Clip:
+    if name not in motions.STORY_NAMES:
+        raise UserError(f"the figure has no clip '{name}'. {suggestion(name, motions.STORY_NAMES)}")
+    fingers = None
+    if name in motions.FISTED:  # four times as bent as when relaxed
+        fingers = relaxed_hands(skeleton, None)
+        for _ in range(2):
+            fingers = quaternions.multiply(fingers, fingers)
+    return _retarget(_story_clip(name, fps), skeleton, fingers)
+
+
+@cache
+def _story_clip(name: str, fps: float) -> SourceClip:
+    label = name if name in LABELS else "other"
+    return as_source_clip(name, motions.story_motion(name, fps), label, name in motions.STORY_LOOPS)
+
+
+def _retarget(source: SourceClip, skeleton: Skeleton, fingers: Array | None = None) -> Clip:
+    if skeleton is FIGURE_SKELETON:
+        return source.clip
+    return retarget(source, skeleton, source.clip.fps, fingers)
+
+
+def retargeted_walk(skeleton: Skeleton, fps: float, root: Array, yaw: Array) -> Clip:
+    """A walk generated for this root motion, with its steps scaled to the skeleton's legs."""
+    scaled = (root - root[0]) * leg_length(FIGURE_SKELETON) / leg_length(skeleton)
+    walk = motions.walk_along(scaled, yaw, fps)
+    return _retarget(as_source_clip("walk", walk, "walk", False), skeleton)

@@ -38,7 +38,9 @@ def house(width: float, number: int) -> SceneryMesh:
                 _flower_box(mesh, x, sill)
     if number % 2:
         _door(mesh, bays[0], paint)
-        _shop(mesh, (-0.12 * width, 0.42 * width), paint)
+        left, right = -0.12 * width, 0.42 * width  # of a shop window
+        _pane(mesh, (left, right), (0.7, 2.3))
+        awning(mesh, (left - 0.2, right + 0.2), (-1.2, 0), (2.45, 3.0), paint)
     else:
         _door(mesh, 0, paint)
         for x in bays[::2]:
@@ -107,11 +109,6 @@ def _door(mesh: SceneryMesh, x: float, paint: str) -> None:
     mesh.box("glass", centred(x, 0.6), (-0.11, -0.1), (1.45, 2.0))
     mesh.box("ochre", centred(x + 0.38, 0.07), (-0.15, -0.1), centred(1.05, 0.07))
     mesh.box("stone", centred(x, 1.5), (-0.4, 0), (0, 0.1))
-
-
-def _shop(mesh: SceneryMesh, x: Pair, paint: str) -> None:
-    _pane(mesh, x, (0.7, 2.3))
-    awning(mesh, (x[0] - 0.2, x[1] + 0.2), (-1.2, 0), (2.45, 3.0), paint)
 
 
 def awning(mesh: SceneryMesh, x: Pair, y: Pair, z: Pair, colour: str) -> None:

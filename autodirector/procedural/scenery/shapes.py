@@ -10,7 +10,7 @@ import numpy as np
 from ...maths.arrays import Array
 from ...model.story import StoryBlock
 from . import buildings, furniture
-from .solids import SceneryMesh, centred
+from .solids import Pair, SceneryMesh, centred
 
 
 def _box() -> SceneryMesh:
@@ -19,13 +19,10 @@ def _box() -> SceneryMesh:
     return mesh
 
 
-def _lathed(colour: str, profile: list[tuple[float, float]]) -> Callable[[], SceneryMesh]:
-    def make() -> SceneryMesh:
-        mesh = SceneryMesh()
-        mesh.lathe(colour, profile, 20)
-        return mesh
-
-    return make
+def _lathed(colour: str, profile: list[Pair]) -> SceneryMesh:
+    mesh = SceneryMesh()
+    mesh.lathe(colour, profile, 20)
+    return mesh
 
 
 def _cone() -> SceneryMesh:
@@ -82,8 +79,8 @@ _BALL_PROFILE = [
 # By name: what builds it, and which of its colours a story's `colour` replaces.
 SHAPES: dict[str, tuple[Callable[[], SceneryMesh], str]] = {
     "box": (_box, "wood"),
-    "ball": (_lathed("red", _BALL_PROFILE), "red"),
-    "cylinder": (_lathed("teal", [(0.3, 0), (0.3, 0.9)]), "teal"),
+    "ball": (lambda: _lathed("red", _BALL_PROFILE), "red"),
+    "cylinder": (lambda: _lathed("teal", [(0.3, 0), (0.3, 0.9)]), "teal"),
     "cone": (_cone, "orange"),
     "ramp": (_ramp, "wood"),
     "stool": (_stool, "wood"),

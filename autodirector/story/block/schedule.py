@@ -10,25 +10,9 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
 
-from ..expand.steps import StoryStep, TimeRef
-
-
-@dataclass(frozen=True)
-class StepFrames:
-    first: int
-    last: int  # the frame on which the next step can start
-    indices: Mapping[str, int] = field(default_factory=dict)
-
-
-class Blocker(Protocol):
-    faults: list[str]
-    warnings: list[str]
-
-    def place(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
-        """Book a step. `last` is its written end, and `limit` that of the action round it."""
+from ..expand.steps import StoryStep, TimeRef, descendants, leaves_of
+from .verbs import StepFrames, VerbBlocker
 
 
 class _Unresolved(Exception):
@@ -40,17 +24,17 @@ class _Unresolved(Exception):
 
 class StepSchedule:
     def __init__(
-        self, actions: list[StoryStep], fps: float, leads: Mapping[StoryStep, int]
+        self, actions: list[StoryStep], state: VerbBlocker, leads: Mapping[StoryStep, int]
     ) -> None:
         """`leads` says how long before its synchronised index each step starts."""
-        self.actions, self.fps, self.leads = actions, fps, leads
+        self.actions, self.state, self.leads, self.fps = actions, state, leads, state.cast.fps
         self.slots: dict[StoryStep, StepFrames] = {}
         self._starts: dict[StoryStep, int] = {}
         self._resolving: set[tuple[StoryStep, str]] = set()
 
-    def fill(self, blocker: Blocker) -> Iterator[float]:
+    def fill(self) -> Iterator[float]:
         """Schedule and block every step, yielding the share that is done."""
-        leaves = [step for action in self.actions for step in action.leaves()]
+        leaves = leaves_of(self.actions)
         ready: list[tuple[int, int, int | None, int | None]] = []
         waiting = defaultdict[StoryStep | None, list[int]](list)
 
@@ -69,14 +53,14 @@ class StepSchedule:
         while ready:
             first, number, last, limit = heapq.heappop(ready)
             step = leaves[number]
-            self.slots[step] = blocker.place(step, first, last, limit)
+            self.slots[step] = self.state.place(step, first, last, limit)
             for other in waiting.pop(step, ()):
                 enqueue(other)
             yield len(self.slots) / len(leaves)
         if stuck := {leaves[n]: cause for cause, numbers in waiting.items() for n in numbers}:
-            blocker.faults += _cycle_faults(stuck)
+            self.state.faults += _cycle_faults(stuck)
         else:
-            self._report_overruns(blocker)
+            self._report_overruns()
 
     def frame(self, step: StoryStep, index: str) -> int:
         """The frame of a step's index, once the steps that it depends on are scheduled."""
@@ -99,21 +83,12 @@ class StepSchedule:
 
     def measured_leads(self) -> dict[StoryStep, int]:
         """For each step with `sync`, the frames from its start to that index."""
-
-        def descendants(steps: list[StoryStep]) -> Iterator[StoryStep]:
-            for step in steps:
-                yield step
-                yield from descendants(step.steps)
-
-        return {
-            step: self.frame(step, step.sync) - self.began(step)
-            for step in descendants(self.actions)
-            if step.sync != "start"
-        }
+        synced = [step for step in descendants(self.actions) if step.sync != "start"]
+        return {step: self.frame(step, step.sync) - self.began(step) for step in synced}
 
     def began(self, step: StoryStep) -> int:
         """The frame on which a step really starts: later than written, if its actor was busy."""
-        return min(self.slots[leaf].first for leaf in step.leaves())
+        return min(self.slots[leaf].first for leaf in leaves_of([step]))
 
     def _frame_of(self, ref: TimeRef) -> int:
         if ref.step and not ref.step.steps and ref.step not in self.slots:
@@ -145,27 +120,23 @@ class StepSchedule:
         written = self._written_end(step) if step else None
         return self._enclosing_end(step.parent) if step and written is None else written
 
-    def _report_overruns(self, blocker: Blocker) -> None:
+    def _report_overruns(self) -> None:
+        state, seconds = self.state, self.state.seconds
         for action in self.actions:
             start, written = self._start(action), self._written_end(action)
-            prefix = f"{action.where}: '{action.do}'"
             if written is not None and written < start:
-                blocker.faults.append(
-                    f"{prefix} ends ({written / self.fps:.2f} s) before it starts "
-                    f"({start / self.fps:.2f} s). Make 'end' later, or give a 'duration'."
+                state.faults.append(
+                    f"{action.where}: '{action.do}' ends ({seconds(written)}) before it starts "
+                    f"({seconds(start)}). Make 'end' later, or give a 'duration'."
                 )
             elif written is not None and (end := self.frame(action, "end")) > written:
-                blocker.warnings.append(
-                    f"{prefix} cannot be done by {written / self.fps:.2f} s. "
-                    f"It ends at {end / self.fps:.2f} s."
-                )
+                cause = f"'{action.do}' cannot be done by {seconds(written)}."
+                state.warn(action, f"{cause} It ends at {seconds(end)}.")
             if action.sync != "start":
                 wanted, found = self._frame_of(action.start), self.frame(action, action.sync)
                 if abs(found - wanted) > 1:
-                    blocker.warnings.append(
-                        f"{prefix} cannot have its '{action.sync}' at {wanted / self.fps:.2f} s. "
-                        f"It falls at {found / self.fps:.2f} s."
-                    )
+                    cause = f"'{action.do}' cannot have its '{action.sync}' at {seconds(wanted)}."
+                    state.warn(action, f"{cause} It falls at {seconds(found)}.")
 
 
 def _cycle_faults(stuck: Mapping[StoryStep, StoryStep | None]) -> list[str]:

@@ -10,7 +10,6 @@ from ...model.story import Facing, Story, Target
 from ..cast import StoryCast
 from ..expand.steps import StoryStep
 from ..routing import ObstacleDisc
-from ..start_positions import StartPositions
 from .timeline import RoleTimeline
 
 LOW_M = 0.3  # a prop that is lower is stepped over
@@ -20,8 +19,7 @@ MIN_APPROACH_M, DETOUR_MARGIN_M = 0.05, 0.2
 
 class BlockingState:
     def __init__(self, story: Story, cast: StoryCast) -> None:
-        self.story, self.cast = story, cast
-        self.starts = StartPositions(story, cast.placements, cast.floor.top)
+        self.story, self.cast, self.starts = story, cast, cast.starts
         self.timelines = {
             name: RoleTimeline(self.starts.point(name), self.starts.yaw(name) or 0.0)
             for name in (*story.actors, *story.props)

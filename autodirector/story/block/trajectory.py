@@ -27,6 +27,8 @@ MAX_SPEED_RATIO = 2.5  # of the speed at any moment to the section's mean
 WALK_YAW_BLUR_S, GLIDE_YAW_BLUR_S, PITCH_BLUR_S = 0.15, 0.05, 0.04
 LAST_STEP_S = 0.2  # a turn on foot ends this early, for the trailing foot to land
 
+Stops = tuple[bool, bool]  # whether a section is at rest at its start, and at its end
+
 
 @dataclass(frozen=True, eq=False)
 class RouteSection:
@@ -40,6 +42,7 @@ class RouteSection:
     steers: bool  # whether it faces along the line
     yaw: float  # at the start
     facing: float | None  # at the end, if not the way that it is going
+    shuffles: bool = False  # a few steps, with no turn and no change of stance
     flies: bool = False
     wheelbase: float = 0.0  # metres, for a prop that tilts with the ground
 
@@ -74,8 +77,8 @@ class RouteSection:
             SETTLE_S + TURN_S_PER_RAD * max(0.0, closing - FREE_CLOSING_RAD),
         )
 
-    def seconds_at(self, speed: float, accel: float, stops: tuple[bool, bool]) -> float:
-        """Its time with a trapezoidal speed profile. `stops`: at rest at its start, and its end."""
+    def seconds_at(self, speed: float, accel: float, stops: Stops) -> float:
+        """Its time with a trapezoidal speed profile."""
         eased = {"smooth": (1, 1), "in": (1, 0), "out": (0, 1), "linear": (0, 0)}[self.easing]
         ramps, distance = float(np.dot(eased, stops)), self.distance
         if self.distance < MIN_DISTANCE_M:
@@ -121,15 +124,12 @@ def sample_trajectory(sections: Sequence[RouteSection], fps: float) -> tuple[Arr
     pauses = np.zeros((len(sections), 2))
     pauses[0, 0], pauses[-1, 1] = sections[0].pauses[0], sections[-1].pauses[1]
     seconds = np.array([section.frames / fps for section in sections])
-    pauses *= np.minimum(1, MAX_PAUSE_SHARE * seconds / np.maximum(pauses.sum(axis=1), 1e-9))[
-        :, None
-    ]
+    kept = np.minimum(1, MAX_PAUSE_SHARE * seconds / np.maximum(pauses.sum(axis=1), 1e-9))
+    pauses *= kept[:, None]
     speeds = [j.distance / s for j, s in zip(sections, seconds - pauses.sum(axis=1), strict=True)]
     joins = [0.0]
-    for number, (a, b) in enumerate(pairwise(speeds)):
-        even = [
-            v for v, j in ((a, sections[number]), (b, sections[number + 1])) if j.easing == "linear"
-        ]
+    for (a, before), (b, after) in pairwise(zip(speeds, sections, strict=True)):
+        even = [speed for speed, each in ((a, before), (b, after)) if each.easing == "linear"]
         joins.append(min(even[0] if even else (a + b) / 2, MAX_SPEED_RATIO * min(a, b)))
     joins.append(0.0)
 
@@ -141,14 +141,9 @@ def sample_trajectory(sections: Sequence[RouteSection], fps: float) -> tuple[Arr
         offset += section.distance
     at, arc_length = np.concatenate(covered), np.concatenate(arc_lengths)
     line = np.concatenate([sections[0].line[:1], *(section.line[1:] for section in sections)])
-    headings = np.unwrap(
-        np.concatenate([sections[0].headings[:1], *(j.headings[1:] for j in sections)])
-    )
-    root, yaw, pitch = (
-        _interpolate(at, arc_length, line),
-        np.interp(at, arc_length, headings),
-        np.zeros(len(at)),
-    )
+    headings = np.concatenate([sections[0].headings[:1], *(j.headings[1:] for j in sections)])
+    root, pitch = _interpolate(at, arc_length, line), np.zeros(len(at))
+    yaw = np.interp(at, arc_length, np.unwrap(headings))
     if half := sections[0].wheelbase / 2:
         front, back = (np.interp(at + side, arc_length, line[:, 2]) for side in (half, -half))
         span = np.minimum(at + half, offset) - np.maximum(at - half, 0)
@@ -173,11 +168,8 @@ def _progress(
         result = np.full(len(times), cruise)
         for eased, speed, clock in zip(eases, (entry, leaving), (times, times[::-1]), strict=True):
             span = min(abs(cruise - speed) / section.accel + 1e-3, seconds / max(sum(eases), 1))
-            result += (
-                eased
-                * (speed - cruise)
-                * (1 - (smoothstep(clock / span) + ramp(clock, 0, span)) / 2)
-            )
+            reached = (smoothstep(clock / span) + ramp(clock, 0, span)) / 2
+            result += eased * (speed - cruise) * (1 - reached)
         return result
 
     low, high = 0.0, MAX_SPEED_RATIO * section.distance / seconds

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,15 +16,10 @@ from ..contact_ik import reach_lost_to_height
 from ..expand.steps import StoryStep
 from ..floor import STEP_M
 from ..routing import ObstacleDisc
+from . import trajectory
 from .state import BlockingState
 from .timeline import RootMove, TargetSpan
-from .trajectory import (
-    RouteSection,
-    ballistic_arc,
-    flight_seconds,
-    round_corners,
-    sample_trajectory,
-)
+from .trajectory import RouteSection, Stops
 
 # Speeds and accelerations
 STROLL_M_S, WALK_M_S, JOG_M_S, SPRINT_M_S = 0.6, 1.3, 2.2, 7.0
@@ -54,18 +49,9 @@ GROUNDED_M = 0.05
 STAIR_BLUR_S = 0.1
 
 
-@dataclass(frozen=True)
-class BookedTravel:
-    first: int
-    last: int
-    gait: str | None
-    shuffles: bool = False
-    joins: bool = False  # whether it follows the move before it with no stop
-
-
 def block_translate(
     state: BlockingState, step: StoryStep, first: int, last: int | None, continues: bool
-) -> BookedTravel | None:
+) -> RootMove | None:
     """Add the move to its role's timeline, detouring round others. None if it is already there.
 
     `continues` says that another move follows with no stop.
@@ -99,30 +85,27 @@ def block_translate(
         steers=steers,
         yaw=yaw,
         facing=None if facing is None else facing - timeline.spin_yaw,
+        shuffles=shuffles,
         flies=flies,
         wheelbase=WHEELBASE_SHARE * size if shape and steers and not (flies or airborne) else 0.0,
     )
     discs: list[ObstacleDisc] = []
     ignored = {args["to"]} if step.line_up and isinstance(args["to"], str) else set()
+    allowed, stops = None if last is None else last - first, (not before, not continues)
     while True:
         warned = len(state.warnings)
         if flies:
-            line = ballistic_arc(start, goal, args["arc"])
+            line = trajectory.ballistic_arc(start, goal, args["arc"])
         else:
             rolls = bool(before) or bool(shape and shape.on_wheels and steers)
             lead = forward_of(yaw) * size if rolls else None
             line = _plan_line(state, step, waypoints, discs, lead, size)
-        timed, begins = _fit_to_time(
-            state, step, replace(section, line=line), first, last, before, continues
-        )
-        sections = (*before, timed) if begins == first else (timed,)
-        root, yaws, pitch = sample_trajectory(sections, cast.fps)
-        own = root[-timed.frames - 1 :]
-        collision = (
-            state.first_collision(step.actor, begins, own, ignored)
-            if gait and not shuffles
-            else None
-        )
+        timed, delay = _fit_to_time(state, step, replace(section, line=line), allowed, stops)
+        begins, sections = first + delay, (timed,) if delay else (*before, timed)
+        root, yaws, pitch = trajectory.sample_trajectory(sections, cast.fps)
+        own, collision = root[-timed.frames - 1 :], None
+        if gait and not shuffles:
+            collision = state.first_collision(step.actor, begins, own, ignored)
         if collision is None or len(discs) == MAX_DETOURS:
             break
         del state.warnings[warned:]
@@ -137,10 +120,9 @@ def block_translate(
     end = begins + timed.frames
     if on_foot:
         root[1:-1, 2] = _smooth_stairs(root[:, 2], sections, cast.fps)[1:-1]
-    timeline.moves.append(
-        RootMove(end - len(root) + 1, root, yaws, pitch, sections, on_foot, not on_foot)
-    )
-    return BookedTravel(begins, end, timed.gait, shuffles, len(sections) > 1)
+    move = RootMove(end - len(root) + 1, root, yaws, pitch, sections, on_foot, not on_foot)
+    timeline.moves.append(move)
+    return move
 
 
 def _is_airborne(state: BlockingState, start: Array, end: Array) -> bool:
@@ -212,9 +194,8 @@ def _block_extent(state: BlockingState, target: Target, start: Array) -> float:
     kind = state.story.set.blocks[target].shape
     if kind == "ramp" or block.size[2] <= STEP_M:
         return 0.0
-    local = rotate_z(
-        flat(start - state.starts.point(target)), -np.array(state.starts.yaw(target) or 0.0)
-    )
+    centre, yaw = state.starts.point(target), state.starts.yaw(target) or 0.0
+    local = rotate_z(flat(start - centre), -np.array(yaw))
     reach = float((block.size[:2] / 2 / np.maximum(np.abs(unit(local)[:2]), 1e-6)).min())
     return reach * (TRUNK_SHARE if kind == "tree" else 1)
 
@@ -243,9 +224,8 @@ def _line_up(
         if part == "arms":  # which are raised by then
             depth += GUARD_M * other.scale
         else:
-            depth -= reach_lost_to_height(
-                performer, label, limb, float(centre[0, 2]) - CROUCH_M * other.scale
-            )
+            height = float(centre[0, 2]) - CROUCH_M * other.scale
+            depth -= reach_lost_to_height(performer, label, limb, height)
     reach = max(float(length(contact)) + depth, min_reach)
     # It faces a little off the line to the target, so that the limb is on that line.
     offset = float(wrap_angle(yaw_of(contact))) * (reach > MIN_AIMED_REACH_M)
@@ -289,7 +269,9 @@ def _plan_line(
     if lead is not None and unit(lead) @ unit(flat(corners[1] - corners[0])) < 0.999:
         share = min(1.0, float(length(corners[1] - corners[0])) / (3 * size))
         corners.insert(1, corners[0] + lead * share)
-    line = round_corners(np.array(corners), CORNER_M if on_foot else CORNER_LENGTHS * size)
+    line = trajectory.round_corners(
+        np.array(corners), CORNER_M if on_foot else CORNER_LENGTHS * size
+    )
     if not on_foot and _is_airborne(state, waypoints[0], waypoints[-1]):
         return line
     draped = cast.floor.draped(line)
@@ -297,32 +279,25 @@ def _plan_line(
 
 
 def _fit_to_time(
-    state: BlockingState,
-    step: StoryStep,
-    section: RouteSection,
-    first: int,
-    last: int | None,
-    before: tuple[RouteSection, ...],
-    continues: bool,
+    state: BlockingState, step: StoryStep, section: RouteSection, allowed: int | None, stops: Stops
 ) -> tuple[RouteSection, int]:
-    """The section with its frame count and gait, and the frame on which it starts."""
-    cast, args, stops = state.cast, step.arguments, (not before, not continues)
+    """The section with its frame count and gait, and how many `allowed` frames it waits first."""
+    cast, args = state.cast, step.arguments
     speed = args.get("speed", WALK_M_S if section.gait else GLIDE_M_S)
     seconds = section.seconds_at(speed, section.accel, stops)
     if section.flies and args["arc"] and "speed" not in args:
-        seconds = flight_seconds(args["arc"])
+        seconds = trajectory.flight_seconds(args["arc"])
     if section.gait and all(stops):
         seconds = max(seconds, TWO_STEPS_S)
-    frames = cast.frames_in(seconds) if last is None else max(1, last - first)
-    if section.gait is None or last is None:
-        return replace(section, frames=frames), first
+    frames = cast.frames_in(seconds) if allowed is None else max(1, allowed)
+    if section.gait is None or allowed is None:
+        return replace(section, frames=frames), 0
     size = max(1.0, cast.performers[step.actor].scale)
-    fastest = max(
-        section.seconds_at(SPRINT_M_S * size, MAX_M_S2, stops), TWO_QUICK_STEPS_S * all(stops)
-    )
+    sprint_s = section.seconds_at(SPRINT_M_S * size, MAX_M_S2, stops)
+    fastest = max(sprint_s, TWO_QUICK_STEPS_S * all(stops))
     slowest = cast.frames_in(max(seconds, section.seconds_at(STROLL_M_S, section.accel, stops)))
     if frames > slowest:  # with too much time it sets off later, and does not creep
-        return replace(section, frames=cast.frames_in(seconds)), last - cast.frames_in(seconds)
+        return replace(section, frames=cast.frames_in(seconds)), allowed - cast.frames_in(seconds)
     frames, gait, accel = max(frames, cast.frames_in(fastest)), section.gait, section.accel
     spare_s = HURRY_SHARE * frames / cast.fps
     while accel < MAX_M_S2 and section.seconds_at(SPRINT_M_S, accel, stops) > spare_s:
@@ -331,4 +306,4 @@ def _fit_to_time(
         gait = "run" if "run" in cast.performers[step.actor].clips else gait
         if section.distance > RUN_WARNING_M:
             state.warn(step, f"'{step.actor}' has to run, to go {section.distance:.1f} m in time.")
-    return replace(section, frames=frames, gait=gait, accel=accel), first
+    return replace(section, frames=frames, gait=gait, accel=accel), 0

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
-from dataclasses import replace
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from ...model.story import Story
 from ...model.story_verbs import PEAK
 from ..cast import IDLE, StoryCast
 from ..expand.steps import StoryStep
-from .schedule import StepFrames
 from .state import BlockingState
 from .timeline import ClipStrip, RootMove, Spin, TargetSpan
 from .trajectory import LAST_STEP_S
@@ -28,6 +27,15 @@ PICK_UP_M = 1.6  # a prop that is further off comes with a warning
 TURN_S, TURN_S_PER_RAD = 0.7, 0.25  # the natural time for a turn on the spot
 MIN_TURN_SHARE, MAX_TURN_SHARE = 0.7, 2  # of that time, on foot
 
+End = int | None  # a frame, if the story gives one
+
+
+@dataclass(frozen=True)
+class StepFrames:
+    first: int
+    last: int  # the frame on which the next step can start
+    indices: Mapping[str, int] = field(default_factory=dict)
+
 
 class VerbBlocker(BlockingState):
     """`place` calls the method that is named for the step's verb, such as `_animate`."""
@@ -38,7 +46,7 @@ class VerbBlocker(BlockingState):
         self._continued, self.continuing = continuing, set[StoryStep]()
         self._last_travel: dict[str, StoryStep] = {}
 
-    def place(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
+    def place(self, step: StoryStep, first: int, last: End, limit: End) -> StepFrames:
         """Book a step from `first`, after waiting, skipping or interrupting if it is busy.
 
         `last` is the end that was written for the step, and `limit` that of the action round it.
@@ -50,9 +58,8 @@ class VerbBlocker(BlockingState):
         gives_way = channels == ("upper",) and step.arguments["if_busy"] == "skip"
         if channels:
             timeline = self.timelines[step.actor]
-            free, busy = max(
-                (timeline.busy.get(c, (0, step)) for c in channels), key=lambda b: b[0]
-            )
+            bookings = [timeline.busy.get(channel, (0, step)) for channel in channels]
+            free, busy = max(bookings, key=lambda booking: booking[0])
             held = self._posture(step) and not gives_way
             if step.arguments["if_busy"] == "skip" and (free > first or held):
                 return StepFrames(first, first)
@@ -95,9 +102,7 @@ class VerbBlocker(BlockingState):
         else:
             self.faults.append(f"{start}: it is not {needed}. Remove this, or move it.")
 
-    def _animate(
-        self, step: StoryStep, first: int, last: int | None, limit: int | None
-    ) -> StepFrames:
+    def _animate(self, step: StoryStep, first: int, last: End, limit: End) -> StepFrames:
         args, timeline = step.arguments, self.timelines[step.actor]
         performer, label, rate = self.cast.performers[step.actor], args["clip"], args["speed"]
         clip, written = performer.clips[label], performer.labels[label]
@@ -137,21 +142,18 @@ class VerbBlocker(BlockingState):
         line = start + rotate_z(np.c_[x, y, 0 * x], np.array(yaw))
         return RootMove(strip.first, self.cast.floor.draped(line), yaw + turn)
 
-    def _translate(
-        self, step: StoryStep, first: int, last: int | None, _: int | None
-    ) -> StepFrames:
-        travel = block_translate(self, step, first, last, step in self._continued)
-        if travel is None:
+    def _translate(self, step: StoryStep, first: int, last: End, _: End) -> StepFrames:
+        move = block_translate(self, step, first, last, step in self._continued)
+        if move is None:
             return StepFrames(first, max(first, last or 0), {PEAK: first})
-        if travel.joins:
+        *joined, own = move.sections
+        if joined:
             self.continuing.add(self._last_travel[step.actor])
         self._last_travel[step.actor] = step
-        if travel.gait:
-            self._add_steps(step, travel.first, travel.last, travel.shuffles)
-        heights = self.timelines[step.actor].track(np.arange(travel.first, travel.last + 1))[0][
-            :, 2
-        ]
-        return StepFrames(first, travel.last, {PEAK: travel.first + int(heights.argmax())})
+        begins, heights = move.last - own.frames, move.root[-own.frames - 1 :, 2]
+        if own.gait:
+            self._add_steps(step, begins, move.last, own.shuffles)
+        return StepFrames(first, move.last, {PEAK: begins + int(heights.argmax())})
 
     def _add_steps(self, step: StoryStep, first: int, last: int, keeps_stance: bool) -> None:
         self._check_posture(step, first, None)
@@ -159,15 +161,14 @@ class VerbBlocker(BlockingState):
         then = timeline.waiting_in if keeps_stance and not self._posture(step) else IDLE
         timeline.strips.append(ClipStrip(step, first, last, None, then=then))
 
-    def _rotate(self, step: StoryStep, first: int, last: int | None, _: int | None) -> StepFrames:
+    def _rotate(self, step: StoryStep, first: int, last: End, _: End) -> StepFrames:
         args, timeline, cast = step.arguments, self.timelines[step.actor], self.cast
         start, yaw = timeline.at(first)
         if "by" in args:
             angle = float(np.radians(args["by"]))
         else:
-            wanted = (
-                self.facing(start, args["to"], first, yaw + timeline.spin_yaw) - timeline.spin_yaw
-            )
+            spun = timeline.spin_yaw
+            wanted = self.facing(start, args["to"], first, yaw + spun) - spun
             angle = float(wrap_angle(np.array(wanted - yaw)))
         on_foot = "pose" in step.channels(step.actor in cast.props)
         if abs(angle) < (NEAR_ENOUGH_RAD / 2 if on_foot else 1e-6):
@@ -189,7 +190,7 @@ class VerbBlocker(BlockingState):
             self._add_steps(step, begins, begins + frames, True)
         return StepFrames(first, begins + frames)
 
-    def _create(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
+    def _create(self, step: StoryStep, first: int, *_: End) -> StepFrames:
         args, timeline = step.arguments, self.timelines[step.actor]
         timeline.shown[first] = True
         if "at" in args or "facing" in args:
@@ -202,16 +203,15 @@ class VerbBlocker(BlockingState):
             timeline.cut(first, ("path", "pose"))
             timeline.strips[-1:] = [replace(strip, then=IDLE) for strip in timeline.strips[-1:]]
             timeline.busy.clear()
-            timeline.moves.append(
-                RootMove(first, start[None], np.array([yaw]), np.zeros(1), slides=True)
-            )
+            move = RootMove(first, start[None], np.array([yaw]), np.zeros(1), slides=True)
+            timeline.moves.append(move)
         return StepFrames(first, first)
 
-    def _destroy(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
+    def _destroy(self, step: StoryStep, first: int, *_: End) -> StepFrames:
         self.timelines[step.actor].shown[first] = False
         return StepFrames(first, first)
 
-    def _carry(self, step: StoryStep, first: int, *_: int | None) -> StepFrames:
+    def _carry(self, step: StoryStep, first: int, *_: End) -> StepFrames:
         carries, limb = self.timelines[step.arguments["prop"]].carries, step.arguments["limb"]
         if carries and (held := carries[-1]).last is None:
             if (held.of, held.limb) == (step.actor, limb):
@@ -223,20 +223,19 @@ class VerbBlocker(BlockingState):
         carries.append(TargetSpan(first, None, step.actor, limb))
         return StepFrames(first, first)
 
-    def _look(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
+    def _look(self, step: StoryStep, first: int, last: End, limit: End) -> StepFrames:
         last = limit if last is None else last
         self.timelines[step.actor].looks.append(TargetSpan(first, last, step.arguments["to"]))
         return StepFrames(first, max(first, last or 0))
 
-    def _mark(self, step: StoryStep, first: int, last: int | None, limit: int | None) -> StepFrames:
+    def _mark(self, step: StoryStep, first: int, last: End, limit: End) -> StepFrames:
         last = limit if last is None else last
         self.timelines[step.actor].marks.append(TargetSpan(first, last, step.arguments["property"]))
         return StepFrames(first, max(first, last or 0))
 
-    def _wait(self, _: StoryStep, first: int, last: int | None, __: int | None) -> StepFrames:
-        return StepFrames(
-            first, first + self.cast.frames_in(1) if last is None else max(first, last)
-        )
+    def _wait(self, _: StoryStep, first: int, last: End, __: End) -> StepFrames:
+        last = first + self.cast.frames_in(1) if last is None else last
+        return StepFrames(first, max(first, last))
 
 
 def _ease(shares: Array, easing: str | None) -> Array:

@@ -12,13 +12,8 @@ from ...model.story import ActionParameter, Story
 from ...model.story_verbs import read_point
 
 
-def _target_names(story: Story) -> list[str]:
-    return [*story.places, *story.set.blocks, *story.actors, *story.props]
-
-
 def match_choice(word: str, choices: Sequence[str]) -> str:
     """The choice that equals `word` but for case, spaces or hyphens; or else `word`."""
-
     alike = (choice for choice in choices if fold_key(choice) == fold_key(word))
     return word if word in choices else next(alike, word)
 
@@ -52,7 +47,8 @@ def read_argument(story: Story, parameter: ActionParameter, value: Any) -> Any:
 
 def read_target(story: Story, value: Any) -> Any:
     if isinstance(value, str):
-        return _read_name(value, _target_names(story), "a place, an actor or a prop")
+        names = [*story.places, *story.set.blocks, *story.actors, *story.props]
+        return _read_name(value, names, "a place, an actor or a prop")
     return read_point(value)
 
 

@@ -27,24 +27,24 @@ class _Argument:
 
 
 Scope = Mapping[str, _Argument]
+Siblings = Mapping[str, StoryStep]  # by name
 
 
 def expand_actions(story: Story, faults: list[str]) -> list[StoryStep]:
     """A tree of steps for each of the story's actions. What is wrong is added to `faults`."""
-    return _Expander(story, faults).sequence(story.actions, None, {})
+    return _Expander(story, faults).sequence(story.actions, None)
 
 
 class _Expander:
     def __init__(self, story: Story, faults: list[str]) -> None:
         self.story, self.faults, self.count = story, faults, 0
+        self.scopes: dict[StoryStep | None, Scope] = {None: {}}  # the arguments of each parent
 
-    def sequence(
-        self, actions: Sequence[StoryAction], parent: StoryStep | None, scope: Scope
-    ) -> list[StoryStep]:
+    def sequence(self, actions: Sequence[StoryAction], parent: StoryStep | None) -> list[StoryStep]:
         """Expand sibling actions, which can refer to each other's times by name."""
         known = [*VERBS, *self.story.definitions]
         actions = [replace(action, do=match_choice(action.do, known)) for action in actions]
-        steps = [self._step(action, parent, scope) for action in actions]
+        steps = [self._step(action, parent) for action in actions]
         named: dict[str, StoryStep] = {}
         for action, step in zip(actions, steps, strict=True):
             if action.name in (*named, "start", "end", "previous"):
@@ -53,21 +53,21 @@ class _Expander:
                 named[action.name] = step
         for number, (action, step) in enumerate(zip(actions, steps, strict=True)):
             siblings = named | ({"previous": steps[number - 1]} if number else {})
-            self._resolve_times(action, step, siblings, scope)
+            self._resolve_times(action, step, siblings)
             if step.do == "translate" and "line_up" in step.arguments:
                 self._resolve_line_up(action, step, named)
         if parent:
             definition = self.story.definitions[parent.do]
             for index, time in definition.indices.items():
-                where = definition.where("indices", index)
-                ref = self._time_ref(time, index, where, parent, named, scope)
+                given = _Argument(time, definition.where("indices", index), index)
+                ref = self._time_ref(given, parent, named)
                 parent.indices[index] = ref or TimeRef(parent, "start")
         return steps
 
     def _fault(self, where: str, cause: str) -> None:
         self.faults.append(f"{where}: {cause}".strip())
 
-    def _step(self, action: StoryAction, parent: StoryStep | None, scope: Scope) -> StoryStep:
+    def _step(self, action: StoryAction, parent: StoryStep | None) -> StoryStep:
         step = StoryStep(action.do, action.name, parent.where if parent else action.where(), parent)
         self.count += 1
         if self.count > MAX_STEPS:
@@ -80,11 +80,10 @@ class _Expander:
             return step
         before = len(self.faults)
         parameters = definition.parameters if definition else VERBS[action.do]
-        bound = self._bind(action, parameters, scope)
+        bound = self.scopes[step] = self._bind(action, parameters, self.scopes[parent])
         step.arguments = {key: each.value for key, each in bound.items() if each.value is not None}
-        step.skipped = any(
-            k not in step.arguments and not p.optional for k, p in parameters.items()
-        )
+        required = (key for key, parameter in parameters.items() if not parameter.optional)
+        step.skipped = any(key not in step.arguments for key in required)
         if definition is None:
             step.skipped = step.skipped or not self._check_verb(action, step, bound)
         elif (chain := _ancestry(step)).count(step.do) > 1 or len(chain) > MAX_DEFINITION_LEVELS:
@@ -93,7 +92,7 @@ class _Expander:
             self._fault(action.where("do"), f"'{step.do}' {cause}: {' > '.join(chain)}.")
             step.skipped = True
         elif not step.skipped:
-            step.steps = self.sequence(definition.steps, step, bound)
+            step.steps = self.sequence(definition.steps, step)
             step.skipped = not step.steps
         step.skipped = step.skipped or (not step.steps and len(self.faults) > before)
         return step
@@ -119,11 +118,10 @@ class _Expander:
                 given = _Argument(parameter.default, given.where, key)
             try:
                 if given.value is not None:
-                    value = read_argument(self.story, parameter, given.value)
-                    given = _Argument(value, given.where, given.key)
+                    given = replace(given, value=read_argument(self.story, parameter, given.value))
             except ValueError as fault:
                 self._fault(given.where, f"'{given.key}' {fault}")
-                given = _Argument(None, given.where, given.key)
+                given = replace(given, value=None)
             bound[key] = given
         return bound
 
@@ -131,17 +129,15 @@ class _Expander:
         """The argument with each "$name" replaced by that parameter's value."""
         value = given.value
         if isinstance(value, tuple):
-            items = [
-                self._substitute(_Argument(v, given.where, given.key), scope).value for v in value
-            ]
+            items = [self._substitute(replace(given, value=v), scope).value for v in value]
             kept = tuple(item for item in items if item is not None)
-            return _Argument(kept if kept or not items else None, given.where, given.key)
+            return replace(given, value=kept if kept or not items else None)
         if not (isinstance(value, str) and value.startswith("$")):
             return given
         if value[1:] not in scope:
             hint = suggestion(value, [f"${name}" for name in scope])
             self._fault(given.where, f"'{value}' is not a parameter here. {hint}")
-        return scope.get(value[1:], _Argument(None, given.where, given.key))
+        return scope.get(value[1:], replace(given, value=None))
 
     def _check_verb(self, action: StoryAction, step: StoryStep, bound: Scope) -> bool:
         """Check a verb's rules beyond the types of its arguments. False if it cannot run."""
@@ -172,26 +168,20 @@ class _Expander:
             return False
         return True
 
-    def _resolve_line_up(
-        self, action: StoryAction, step: StoryStep, named: Mapping[str, StoryStep]
-    ) -> None:
+    def _resolve_line_up(self, action: StoryAction, step: StoryStep, named: Siblings) -> None:
         clips = [name for name, other in named.items() if other.do == "animate"]
         if (name := step.arguments["line_up"]) not in clips:
             cause = f"'line_up' must name an 'animate' step, not '{name}'."
             self._fault(action.where("line_up"), f"{cause} {suggestion(name, clips)}")
-        elif not (step.skipped or named[name].skipped) and self._has_index(
-            named[name], CONTACT, step.where
-        ):
-            step.line_up = named[name]
+        elif not (step.skipped or (blow := named[name]).skipped):
+            step.line_up = blow if self._has_index(blow, CONTACT, step.where) else None
 
-    def _resolve_times(
-        self, action: StoryAction, step: StoryStep, siblings: Mapping[str, StoryStep], scope: Scope
-    ) -> None:
+    def _resolve_times(self, action: StoryAction, step: StoryStep, siblings: Siblings) -> None:
         """Set the step's start, sync, end and duration from what the action says."""
 
         def ref(key: str, time: Time | None, index: str = "start") -> TimeRef | None:
-            where = action.where(key)
-            return self._time_ref(time, key, where, step.parent, siblings, scope, index)
+            given = _Argument(time, action.where(key), key)
+            return self._time_ref(given, step.parent, siblings, index)
 
         starts = [key for key in ("start", "after") if getattr(action, key) is not None]
         if len(starts := starts + ["sync"] * len(action.sync)) > 1:
@@ -220,16 +210,10 @@ class _Expander:
             step.end = None
 
     def _time_ref(
-        self,
-        time: Time | None,
-        key: str,
-        where: str,
-        parent: StoryStep | None,
-        siblings: Mapping[str, StoryStep],
-        scope: Scope,
-        index: str = "start",
+        self, given: _Argument, parent: StoryStep | None, siblings: Siblings, index: str = "start"
     ) -> TimeRef | None:
         """Parse a time such as "hit.contact + 0.5". None if it is absent or has a fault."""
+        time, where, key, scope = given.value, given.where, given.key, self.scopes[parent]
         if time is None:
             return None
         for name in re.findall(rf"\${NAME}", str(time)):

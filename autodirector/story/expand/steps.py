@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,12 +42,6 @@ class StoryStep:
     def actor(self) -> str:
         return str(self.arguments.get("actor", ""))
 
-    def leaves(self) -> Iterator[StoryStep]:
-        if not self.steps:
-            yield self
-        for step in self.steps:
-            yield from step.leaves()
-
     def channels(self, is_prop: bool) -> tuple[str, ...]:
         """The parts of its role that it occupies. Steps that share one cannot overlap."""
         args = self.arguments
@@ -64,3 +57,12 @@ class StoryStep:
         if self.do == "rotate":
             return ("path",) if is_prop else ("pose", "path")
         return ()
+
+
+def descendants(steps: list[StoryStep]) -> list[StoryStep]:
+    """The steps and all that are inside them, depth first."""
+    return [each for step in steps for each in (step, *descendants(step.steps))]
+
+
+def leaves_of(steps: list[StoryStep]) -> list[StoryStep]:
+    return [step for step in descendants(steps) if not step.steps]

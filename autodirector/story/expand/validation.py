@@ -8,20 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ...core.errors import suggestion
-from ...model.story import (
-    ActionDefinition,
-    Story,
-    StoryAction,
-    StoryActor,
-    StoryBlock,
-    StoryClip,
-    StoryPart,
-    StoryPlace,
-)
+from ...model.story import Story, StoryAction, StoryActor, StoryBlock, StoryClip, StoryPlace
 from ...model.story_verbs import TIMING_KEYS, VERBS
 from .arguments import match_choice, read_target
 from .definitions import MAX_NAME_BYTES, expand_actions
-from .steps import StoryStep
+from .steps import StoryStep, leaves_of
 
 
 def validate_story(story: Story, faults: list[str]) -> list[StoryStep]:
@@ -32,8 +23,8 @@ def validate_story(story: Story, faults: list[str]) -> list[StoryStep]:
     for actor, role in story.actors.items():
         clips = story.clips_of(actor)
         faults += _clip_faults({label: clips[label] for label in role.clips}, clips)
-    for name, definition in story.definitions.items():
-        faults += _definition_faults(story, name, definition)
+    for name in story.definitions:
+        faults += _definition_faults(story, name)
     actions = expand_actions(story, faults)
     faults += _overlap_faults(story, actions)
     if not (story.actors or story.props or faults):
@@ -52,15 +43,10 @@ def normalise_spelling(story: Story, actions: list[StoryStep]) -> Story:
 
 
 def _named_parts(story: Story) -> Iterator[tuple[str, str, StoryPlace | StoryBlock | StoryActor]]:
-    tables: Mapping[str, Mapping[str, StoryPlace | StoryBlock | StoryActor]] = {
-        "a place": story.places,
-        "a block": story.set.blocks,
-        "an actor": story.actors,
-        "a prop": story.props,
-    }
-    for kind, table in tables.items():
-        for name, part in table.items():
-            yield kind, name, part
+    yield from (("a place", *each) for each in story.places.items())
+    yield from (("a block", *each) for each in story.set.blocks.items())
+    yield from (("an actor", *each) for each in story.actors.items())
+    yield from (("a prop", *each) for each in story.props.items())
 
 
 def _name_faults(story: Story) -> Iterator[str]:
@@ -90,14 +76,10 @@ def _placement_faults(story: Story) -> Iterator[str]:
             yield f"{part.where('at')}: '{name}' is placed by itself: {' at '.join([*chain, at])}."
     for name, place in story.places.items():
         if place.at is not None and place.object is not None:
-            yield _both_given(place, name, "at", "object")
+            yield f"{place.where('object')}: '{name}' has both 'at' and 'object'. Keep one."
     for name, prop in story.props.items():
         if prop.shape and prop.model:
-            yield _both_given(prop, name, "shape", "model")
-
-
-def _both_given(part: StoryPart, name: str, key: str, other: str) -> str:
-    return f"{part.where(other)}: '{name}' has both '{key}' and '{other}'. Keep one."
+            yield f"{prop.where('model')}: '{name}' has both 'shape' and 'model'. Keep one."
 
 
 def _clip_faults(clips: Mapping[str, StoryClip], known: Mapping[str, StoryClip]) -> Iterator[str]:
@@ -111,14 +93,14 @@ def _clip_faults(clips: Mapping[str, StoryClip], known: Mapping[str, StoryClip])
                 yield f"{clip.where(key)}: '{key}' names '{other}', which is not a clip. {hint}"
 
 
-def _definition_faults(story: Story, name: str, definition: ActionDefinition) -> Iterator[str]:
+def _definition_faults(story: Story, name: str) -> Iterator[str]:
     """Faults in a definition's names. Its steps' arguments are checked where it is used."""
+    definition, known = story.definitions[name], [*story.definitions, *VERBS]
     if name in VERBS:
         yield f"{definition.where()}: '{name}' is a built-in step. Give this another name."
     for key, parameter in definition.parameters.items():
         if key in TIMING_KEYS:
             yield f"{parameter.where()}: every action has '{key}'. Rename this parameter."
-    known = [*story.definitions, *VERBS]
     for step in definition.steps:
         if match_choice(step.do, known) not in known:
             hint = suggestion(step.do, known)
@@ -142,7 +124,7 @@ def _overlap_faults(story: Story, actions: list[StoryStep]) -> Iterator[str]:
             end = action.end.seconds
         taken = {
             (step.actor, channel)
-            for step in action.leaves()
+            for step in leaves_of([action])
             if step.arguments.get("if_busy") == "wait" and step.actor == action.actor
             for channel in step.channels(step.actor in story.props)
         }

@@ -15,7 +15,7 @@ from ...maths.filters import smooth, smoothstep
 from ...maths.yaw import yaw_of
 from ...model.clips import Clip, Skeleton
 from ...model.story import Target
-from ..block.timeline import RoleTimeline, Spin
+from ..block.timeline import RoleTimeline, Spin, TargetSpan
 from ..cast import IDLE, Performer
 
 # Gestures
@@ -33,6 +33,8 @@ GIVE_M, GIVE_S, GIVE_BLUR_S, HEIGHT_BLUR_S = 0.06, 0.25, 0.1, 0.05
 # Sitting
 ABOVE_SEAT_M = 0.11  # an adult's pelvis
 SEAT_LIFT_M, MIN_SEAT_DROP_M = (-0.2, 0.3), 0.05
+
+TargetTrack = Callable[[Target], Array]  # gives its position [frame, 3]
 
 
 def sample_poses(clip: Clip, times: Array) -> Clip:
@@ -68,32 +70,25 @@ def blend_arms(skeleton: Skeleton, clip: Clip, other: Clip, shares: Array) -> Cl
     rotations = clip.rotations.copy()
     for side, share in zip("LR" if skeleton.roles else "", shares.T, strict=False):
         bones = _arm_bones(skeleton, side)
-        rotations[:, bones] = quaternions.slerp(
-            rotations[:, bones], other.rotations[:, bones], share[:, None]
-        )
+        own, theirs = rotations[:, bones], other.rotations[:, bones]
+        rotations[:, bones] = quaternions.slerp(own, theirs, share[:, None])
     return replace(clip, rotations=rotations)
 
 
 def add_to_stance(performer: Performer, steps: Clip, stance: Clip) -> Clip:
     """Additive blend: the steps' difference from idle, on a stance such as a boxer's guard."""
     skeleton, idle = performer.skeleton, sample_poses(performer.clips[IDLE], np.zeros(1))
-    change = quaternions.multiply(quaternions.inverse(idle.rotations), steps.rotations)
+    change = quaternions.relative(idle.rotations, steps.rotations)
     rotations = quaternions.multiply(stance.rotations, change)
     hips: Array = stance.hips + steps.hips - idle.hips
-    posed = [
-        forward_kinematics(skeleton, each.hips, each.rotations) for each in (steps, stance, idle)
-    ]
+    posed = [forward_kinematics(skeleton, c.hips, c.rotations) for c in (steps, stance, idle)]
     for leg in skeleton.legs if skeleton.roles else ():  # added angles would scuff the ground
         (foot, turn), (stance_foot, stance_turn), (idle_foot, idle_turn) = (
             (positions[:, leg.ankle], turns[:, leg.ankle]) for positions, turns in posed
         )
-        turn = quaternions.multiply(
-            quaternions.multiply(stance_turn, quaternions.inverse(idle_turn)), turn
-        )
-        chain = [leg.hip, leg.knee, leg.ankle]
-        rotations = place_limb(
-            skeleton, hips, rotations, chain, foot + stance_foot - idle_foot, turn
-        )
+        stance_change = quaternions.multiply(stance_turn, quaternions.inverse(idle_turn))
+        target, turn = foot + stance_foot - idle_foot, quaternions.multiply(stance_change, turn)
+        rotations = place_limb(skeleton, hips, rotations, leg.chain, target, turn)
     added = replace(steps, hips=hips, rotations=rotations)
     return blend_arms(skeleton, added, stance, np.ones((len(steps), 2)))
 
@@ -114,12 +109,8 @@ def with_gestures(performer: Performer, timeline: RoleTimeline, clip: Clip) -> C
         if not len(frames):
             continue
         # A long loop starts at a new offset each time, or every speech would look the same.
-        skip = (
-            number
-            * LOOP_SKIP_S
-            * clip.fps
-            * (source.loops and len(source) > LONG_LOOP_S * clip.fps)
-        )
+        is_long_loop = source.loops and len(source) > LONG_LOOP_S * clip.fps
+        skip = number * LOOP_SKIP_S * clip.fps if is_long_loop else 0.0
         played = sample_poses(source, (frames - strip.first) * strip.rate + skip)
         share = smoothstep((frames - strip.first) / fade)
         share *= smoothstep((strip.last + fade / 2 - frames) / fade / FADE_OUT_STRETCH)
@@ -135,15 +126,11 @@ def with_gestures(performer: Performer, timeline: RoleTimeline, clip: Clip) -> C
 
 
 def with_looks(
-    performer: Performer,
-    timeline: RoleTimeline,
-    clip: Clip,
-    eyes: Array,
-    target_of: Callable[[Target], Array],
+    performer: Performer, looks: list[TargetSpan], clip: Clip, eyes: Array, target_of: TargetTrack
 ) -> Clip:
     """Turn the chest, neck and head to each look's target. Positions are [frame, 3]."""
     bow, turn = np.zeros((2, len(clip)))
-    for look in sorted(timeline.looks, key=lambda look: look.first):
+    for look in sorted(looks, key=lambda look: look.first):
         frames = slice(look.first, look.last)
         sight = (target_of(look.of) - eyes)[frames]
         aside = wrap_angle(yaw_of(sight) - clip.yaw[frames])
@@ -172,10 +159,8 @@ def spin_rotations(spins: Sequence[Spin], count: int) -> Array:
 
 
 def with_spins(timeline: RoleTimeline, clip: Clip) -> Clip:
-    rotations = clip.rotations.copy()
-    rotations[:, 0] = quaternions.multiply(
-        spin_rotations(timeline.spins, len(clip)), rotations[:, 0]
-    )
+    rotations, spun = clip.rotations.copy(), spin_rotations(timeline.spins, len(clip))
+    rotations[:, 0] = quaternions.multiply(spun, rotations[:, 0])
     return replace(clip, rotations=unit(rotations))
 
 

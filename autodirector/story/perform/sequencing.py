@@ -66,9 +66,8 @@ def sequence_clips(
                 stepped[play] = _walking_poses(performer, play, fps)
             clip = sample_poses(stepped[play], frames - play.first)
             if before and before.label is None and before.then != IDLE:
-                clip = add_to_stance(
-                    performer, clip, _waiting_poses(performer, before, frames + clock)
-                )
+                stance = _waiting_poses(performer, before, frames + clock)
+                clip = add_to_stance(performer, clip, stance)
             segments.append(_Segment(range(start, stop), clip))
         else:
             clip = sample_poses(performer.clips[str(play.label)], (frames - play.first) * play.rate)
@@ -115,14 +114,12 @@ def _walking_poses(performer: Performer, move: RootMove, fps: float) -> Clip:
     for label, share in shares.items():
         clip = performer.clips[label]
         footfalls = [run.start for run in runs(clip.contacts[:, :1].any(axis=1)) if run.start]
-        played = sample_poses(
-            replace(clip, loops=True), phase * (len(clip) - 1) + sum(footfalls[:1])
-        )
+        times = phase * (len(clip) - 1) + sum(footfalls[:1])
+        played = sample_poses(replace(clip, loops=True), times)
         total = total + share
         mixed = _blend(mixed, played, share / np.maximum(total, 1e-9))
-    return _blend(
-        idle, mixed, smoothstep(speed * fps / (FULL_GAIT_HEIGHTS_S * performer.skeleton.height))
-    )
+    full_speed = FULL_GAIT_HEIGHTS_S * performer.skeleton.height
+    return _blend(idle, mixed, smoothstep(speed * fps / full_speed))
 
 
 def _blend(a: Clip, b: Clip, share: Array) -> Clip:
@@ -155,10 +152,8 @@ def _crossfade(performer: Performer, segments: list[_Segment], margin: int) -> C
             continue
         near = min(half, round(BLEND_OVERLAP_S * fps))
         early = 2 * half - near if before.waits else near if after.waits else half
-        early, late = (
-            min(wanted, len(segment.frames) // 2)
-            for wanted, segment in ((early, before), (2 * half - early, after))
-        )
+        late = min(2 * half - early, len(after.frames) // 2)
+        early = min(early, len(before.frames) // 2)
         window = frames[cut - early : cut + late]
         leaving[window], entering[window] = window + offsets[number], window + offsets[number + 1]
         share[window] = smoothstep((np.arange(len(window)) + 1) / (len(window) + 1))
