@@ -12,13 +12,7 @@ from ..blender.assets.characters import CharacterLoader
 from ..blender.paths import cache_folder
 from ..core.errors import UserError
 from ..core.progress import Progress, Work
-from ..crowd.animation.clip_selection import (
-    body_radius,
-    build_graph,
-    check_gait,
-    measure_body,
-    neutral_clips,
-)
+from ..crowd.animation import clip_selection
 from ..crowd.animation.loops import measure_flyer, plain_graph
 from ..crowd.animation.vignettes import prepare_vignette
 from ..crowd.pipeline import CastGroup
@@ -31,6 +25,7 @@ from ..procedural.creatures import BIRD, FISH
 from .arguments import character_source
 
 MIN_TAKE_FRAMES = 4
+Cast = CastGroup[Character]
 
 
 class GroupCaster:
@@ -43,8 +38,7 @@ class GroupCaster:
         self.specs: dict[MotionGraph, BodySpec] = {}
         self.warnings: list[str] = []
 
-    def cast(self, group: AgentGroup, brain: Brain) -> Work[CastGroup[Character]]:
-        place = group.place_of()
+    def cast(self, group: AgentGroup, brain: Brain) -> Work[Cast]:
         read_transition_edits(group.transitions, group.place_of("transitions"))
         graphs = []
         try:
@@ -59,16 +53,16 @@ class GroupCaster:
                 key = character.skeleton, repr(sources)
                 if key not in self.graphs:
                     graph = self.graphs[key] = yield from self._load_graph(group, character)
-                    self.specs[graph] = measure_body(graph)
+                    self.specs[graph] = clip_selection.measure_body(graph)
                 graphs.append(self.graphs[key])
-                check_gait(character.name, graphs[-1], group, brain)
+                clip_selection.check_gait(character.name, graphs[-1], group, brain)
         except UserError as fault:
-            lines = (f"{place}: {line}" for line in str(fault).splitlines())
+            lines = (f"{group.place_of()}: {line}" for line in str(fault).splitlines())
             raise UserError("\n".join(lines)) from None
         specs = [self.specs[graph] for graph in graphs]
         return CastGroup(self.site, group, brain, characters, graphs, specs)
 
-    def _cast_flock(self, group: AgentGroup, brain: Brain) -> Work[CastGroup[Character]]:
+    def _cast_flock(self, group: AgentGroup, brain: Brain) -> Work[Cast]:
         flies, fps, graphs = "fly" in brain.acts, float(self.site.fps), []
         if group.characters:
             characters = self._characters(group)
@@ -82,7 +76,7 @@ class GroupCaster:
         specs = [measure_flyer(each.skeleton, flies) for each in characters]
         return CastGroup(self.site, group, brain, characters, graphs, specs)
 
-    def _cast_vignette(self, group: AgentGroup, brain: Brain) -> Work[CastGroup[Character]]:
+    def _cast_vignette(self, group: AgentGroup, brain: Brain) -> Work[Cast]:
         characters, fps, casts = self._characters(group), float(self.site.fps), {}
         for each in characters:
             if each.skeleton not in casts:
@@ -97,18 +91,17 @@ class GroupCaster:
                 casts[each.skeleton] = (each.skeleton, takes, idle)
         parts = dict(zip(casts, prepare_vignette([*casts.values()], not group.marks), strict=True))
         graphs = [plain_graph(each.skeleton, parts[each.skeleton]) for each in characters]
-        specs = [BodySpec(body_radius(c.skeleton), c.skeleton.height, 0, 0) for c in characters]
+        specs = [clip_selection.measure_at_rest(each.skeleton) for each in characters]
         return CastGroup(self.site, group, brain, characters, graphs, specs)
 
     def _load_graph(self, group: AgentGroup, character: Character) -> Work[MotionGraph]:
+        name, skeleton = character.name, character.skeleton
         edits = read_transition_edits(group.transitions, group.place_of())
         clips = yield from self._clips(group.clips, character, group.bone_map, group.labels)
         if not group.clips or any(Path(each).is_dir() for each in group.clips):
             named = {name for edit in edits for name in (edit.source, edit.target)}
-            clips = neutral_clips(character.skeleton, clips, {*named, *group.labels})
-        return (
-            yield from build_graph(character.name, character.skeleton, clips, edits, cache_folder())
-        )
+            clips = clip_selection.neutral_clips(skeleton, clips, {*named, *group.labels})
+        return (yield from clip_selection.build_graph(name, skeleton, clips, edits, cache_folder()))
 
     def _clips(self, sources: Any, character: Character, *options: Any) -> Work[list[Clip]]:
         fps = float(self.site.fps)
@@ -120,12 +113,10 @@ class GroupCaster:
         if not group.characters and not group.height:
             return self.loader.figures()
         sources = [character_source(self.scene, each) for each in group.characters]
-        found = []
+        found, height = [], group.height or None
         for source in sources or [figure.rig for figure in self.loader.figures()]:
             key = repr((source, group.bone_map, group.height))
             if key not in self.characters:
-                self.characters[key] = self.loader.character(
-                    source, group.bone_map, group.height or None
-                )
+                self.characters[key] = self.loader.character(source, group.bone_map, height)
             found.append(self.characters[key])
         return found

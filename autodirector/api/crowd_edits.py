@@ -8,8 +8,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..blender.crowd.agents import populated_groups
 from ..blender.crowd.layers import stored_tracks
-from ..blender.crowd.store import entry_of, stored_frames, stored_groups
+from ..blender.crowd.store import entry_of, stored_frames
 from ..blender.timing import animation_range, time_stretch_of
 from ..core.errors import UserError, suggestion
 from ..core.progress import Work, finish
@@ -28,12 +29,10 @@ def agent_at(
     """The group and number of the first agent that a ray meets, on the current frame."""
     scene, hits = scene or bpy.context.scene, []
     assert scene
-    for name, document in stored_groups(scene).items():
-        if "recipe" in document and len(tracks := stored_tracks(scene, name)):
-            row = (
-                round(time_stretch_of(scene).time(scene.frame_current))
-                - stored_frames(scene, name).start
-            )
+    for name, document in populated_groups(scene).items():
+        if len(tracks := stored_tracks(scene, name)):
+            now = round(time_stretch_of(scene).time(scene.frame_current))
+            row = now - stored_frames(scene, name).start
             radii, heights = np.array(document["sizes"])[tracks.characters].T * tracks.scales
             start = np.array(origin) / entry_of(scene, name)["units_per_metre"]
             places = tracks.places[np.clip(row, 0, len(tracks.places) - 1)]

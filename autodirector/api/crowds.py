@@ -1,31 +1,24 @@
-"""Populating a scene with a crowd, and estimating, exporting and clearing it."""
+"""Populating a scene with a crowd and its edit layers; estimating, exporting and clearing it."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..blender.assets.character import Character
 from ..blender.assets.characters import CharacterLoader
-from ..blender.crowd import export
+from ..blender.crowd import export, layers, store
 from ..blender.crowd.agents import populated_groups, tracks_over
-from ..blender.crowd.build import BuiltGroup, build_group
-from ..blender.crowd.layers import check_unshared
+from ..blender.crowd.build import BuiltGroup, build_group, write_group
 from ..blender.crowd.site import read_site
 from ..blender.crowd.staleness import stale_groups, store_inputs
-from ..blender.crowd.store import (
-    clear_groups,
-    crowd_objects,
-    stored_frames,
-    swap_in,
-    unedited_tracks,
-)
 from ..blender.timing import animation_range, frame_range
 from ..core.atomic_write import atomic_outputs
 from ..core.errors import UserError, suggestion
@@ -34,16 +27,17 @@ from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
 from ..crowd.animation.levels import level_for
 from ..crowd.estimate import Estimate, check_cost, estimate
-from ..crowd.pipeline import CastGroup, changed_groups, make_tracks, scale_job
-from ..formats.brains import load_brains
-from ..formats.recipes import recipe_to_tables
-from ..model.recipe import AgentGroup, Recipe
+from ..crowd.pipeline import changed_groups, make_tracks, scale_job
+from ..crowd.sim.agent_edits import active_edits, apply_edit, redirect
+from ..formats.brains import load_brain, load_brains
+from ..formats.recipes import recipe_to_tables, to_plain_data
+from ..model.crowd_poses import Poses
+from ..model.recipe import AgentEdit, AgentGroup, Recipe
 from ..model.site import Site, SiteEvent
 from ..model.tracks import Crowd, Tracks
 from .analysis import analysing
 from .arguments import PathName, editable_scene
-from .crowd_casting import GroupCaster
-from .crowd_layers import make_layers, write_layers
+from .crowd_casting import Cast, GroupCaster
 from .crowd_recipe import recipe_from, stored_recipe
 from .input_files import check_outputs
 
@@ -83,17 +77,20 @@ def populating(
     check_frame_count(animation_range(scene), scene.name)
     fresh, edited = yield from _groups_to_make(scene, whole, groups, again)
     for group in edited:
-        check_unshared(scene, group.name)
+        layers.check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
     check_cost(whole, estimate(fresh, brains, len(animation_range(scene))))
-    site = yield from scale_progress(read_site(scene, wanted, crowd_objects(scene)), 0, 0.15)
+    site = yield from scale_progress(read_site(scene, wanted, store.crowd_objects(scene)), 0, 0.15)
     site = site.checked()
     if any(cue.event for group in fresh for cue in group.cues):
         site = yield from scale_progress(_with_events(scene, site), 0.15, 0.15)
     # As they were made, so that no edit has a say in where a new agent goes.
-    kept = [name for name in populated_groups(scene) if name not in names]
-    others = [unedited_tracks(scene, n).over(site.frames, stored_frames(scene, n)) for n in kept]
+    others = [
+        store.unedited_tracks(scene, name).over(site.frames, store.stored_frames(scene, name))
+        for name in populated_groups(scene)
+        if name not in names
+    ]
     with CharacterLoader(scene, site.units_per_metre) as loader, ExitStack() as cleanup:
         caster, cast = GroupCaster(scene, loader, site), {}
         for number, group in enumerate(wanted.groups):
@@ -110,33 +107,29 @@ def populating(
         for number, name in enumerate(names):
             building = _build(scene, cast[name], tracks[name], warnings)
             built[name] = yield from scale_job(building, number, len(names), 0.55, 0.95)
-        layers = {}
+        new_layers = {}
         for name, each in cast.items():
-            editing = make_layers(caster, each, tracks[name], [*tracks.values()], name in names)
-            layers[name] = yield from scale_progress(editing, 0.95, 1)
+            editing = _make_layers(caster, each, tracks[name], [*tracks.values()], name in names)
+            new_layers[name] = yield from scale_progress(editing, 0.95, 1)
         yield Progress("Placing the crowd", 1)
         for name, each in cast.items():
             if name in names:
-                warnings += swap_in(scene, *built.pop(name))
+                warnings += store.swap_in(scene, *built.pop(name))
                 store_inputs(scene, each.group, site)
-            warnings += write_layers(scene, each, tracks[name], layers[name], _document(each.group))
+            warnings += _write_layers(scene, each, tracks[name], new_layers[name])
     tracks = {n: each.played(frames, site.frames, site.stretch.speed) for n, each in tracks.items()}
     for name, document in populated_groups(scene).items():
         if document["recipe"]["group"][0].get("edits"):
             tracks[name] = tracks_over(scene, name, frames)
-    warnings = [*dict.fromkeys((*site.warnings, *loader.warnings, *caster.warnings, *warnings))]
+    unique = tuple(dict.fromkeys((*site.warnings, *loader.warnings, *caster.warnings, *warnings)))
     levels = {g.name: level_for(g.level, g.count, len(site.frames)) for g in counted}
     asked = {
         g.name: len(t) if g.fill or g.marks else g.count for g, t in zip(fresh, made, strict=True)
     }
-    return Crowd(
-        tuple(tracks.values()), frames, site.units_per_metre, asked, levels, tuple(warnings)
-    )
+    return Crowd(tuple(tracks.values()), frames, site.units_per_metre, asked, levels, unique)
 
 
-def _build(
-    scene: Any, cast: CastGroup[Character], tracks: Tracks, warnings: list[str]
-) -> Work[BuiltGroup]:
+def _build(scene: Any, cast: Cast, tracks: Tracks, warnings: list[str]) -> Work[BuiltGroup]:
     bodies = yield from scale_progress(cast.pose_all(tracks, warnings), 0, 0.9)
     group, sizes = cast.group, [(spec.radius, spec.height) for spec in cast.specs]
     document = {"recipe": _document(group), "sizes": sizes}
@@ -152,7 +145,7 @@ def _discard(groups: Iterable[BuiltGroup]) -> None:
 
 def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | None = None) -> int:
     """Remove these groups, or all. Returns how many there were."""
-    return clear_groups(editable_scene(scene), groups)
+    return store.clear_groups(editable_scene(scene), groups)
 
 
 def _document(group: AgentGroup) -> Any:
@@ -175,7 +168,7 @@ def _groups_to_make(
     stored = {
         table["name"]: table
         for table in stored_recipe(scene)["group"]
-        if stored_frames(scene, table["name"]) == animation_range(scene)
+        if store.stored_frames(scene, table["name"]) == animation_range(scene)
     }
     tables = [_document(group)["group"][0] for group in recipe.groups]
     fresh, edited = changed_groups(recipe.groups, tables, stored)
@@ -191,7 +184,6 @@ def _groups_to_make(
 
 def _with_events(scene: Any, site: Site) -> Work[Site]:
     """The site with the events that the director detects, for cues to wait for."""
-
     if not site.actors:
         return site
     film = yield from analysing(scene)
@@ -222,3 +214,87 @@ def export_crowd(scene: bpy.types.Scene | None, path: PathName) -> None:
     check_outputs(file)
     with atomic_outputs(None, file) as drafts:
         export.export_crowd(editable_scene(scene), drafts[file], file.suffix)
+
+
+@dataclass(frozen=True, eq=False)
+class EditLayer:
+    edit: AgentEdit
+    tracks: Tracks
+    body: tuple[Character, Poses]
+
+
+def _make_layers(
+    caster: GroupCaster, cast: Cast, tracks: Tracks, crowd: Sequence[Tracks], remake: bool
+) -> Work[list[EditLayer]]:
+    """The layers to write. Unless `remake`, an unchanged one is left, with any hand edits."""
+    name, found = cast.group.name, []
+    stored = {} if remake else layers.stored_layers(caster.scene, name)
+    caster.warnings += [
+        f"Group '{name}': there is no agent {edit.agent} to edit, as it has only {len(tracks)}. "
+        "The edit is kept."
+        for edit in cast.group.edits
+        if edit.agent >= len(tracks)
+    ]
+    for edit in active_edits(cast.group, len(tracks)):
+        if not edit.delete and stored.get(edit.agent, ("", {}))[1].get("edit") != _table(edit):
+            others = [each for each in crowd if each is not tracks]
+            others.append(tracks.select(np.delete(np.arange(len(tracks)), edit.agent)))
+            found.append((yield from _make_layer(caster, cast, tracks, edit, others)))
+    return found
+
+
+def _make_layer(
+    caster: GroupCaster, cast: Cast, tracks: Tracks, edit: AgentEdit, others: list[Tracks]
+) -> Work[EditLayer]:
+    site, group, agent = cast.site, cast.group, tracks.select(np.array([edit.agent]))
+    member, names = int(agent.characters[0]), [each.name for each in cast.characters]
+    if edit.character in names:
+        member = names.index(str(edit.character))
+        agent = replace(agent, characters=np.array([member]))
+    elif edit.character and group.takes:
+        raise UserError(
+            f"Group '{group.name}': agent {edit.agent} is in a vignette, so it can be only one of "
+            f"the group's characters. {suggestion(str(edit.character), names)}"
+        )
+    elif edit.character:
+        try:
+            cast = yield from caster.cast(replace(group, characters=(edit.character,)), cast.brain)
+        except UserError as fault:
+            hint = suggestion(str(edit.character), names)
+            message = f"{fault}\nThe edit of agent {edit.agent} asks for it. {hint}"
+            raise UserError(message) from None
+        member = 0
+    stretched = replace(edit, delay=round(site.stretch.time(edit.delay)))
+    agent = apply_edit(agent, stretched, float(site.fps), site.units_per_metre, cast.floor)
+    if edit.goal:
+        brain, start = load_brain("cross"), site.row(edit.frame)
+        other = (edit.character,) if edit.character and edit.character not in names else None
+        sent = replace(group, goal=edit.goal, characters=other or group.characters)
+        cast = yield from caster.cast(sent, brain)
+        agent = yield from redirect(site, sent, brain, cast.specs[member], agent, start, others)
+    level = "rigs" if edit.rig or edit.agent < group.heroes or group.level == "rigs" else "unique"
+    poses = yield from cast.pose(member, agent, np.arange(1), level, stretched.delay)
+    return EditLayer(edit, agent, (cast.characters[member], poses))
+
+
+def _write_layers(scene: Any, cast: Cast, tracks: Tracks, new: list[EditLayer]) -> list[str]:
+    """Write new layers, remove unused ones, and hide the edited agents. Returns warnings."""
+    group, edits, warnings = cast.group, active_edits(cast.group, len(tracks)), []
+    for layer in new:
+        agent = layer.edit.agent
+        own = replace(layer.tracks, group=layers.layer_name(group.name, agent))
+        document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
+        units = cast.site.units_per_metre
+        variation = group.colour_variation
+        warnings += write_group(scene, own, [layer.body], units, document, variation)
+    shown = {edit.agent for edit in edits if not edit.delete}
+    for agent, (name, _) in layers.stored_layers(scene, group.name).items():
+        warnings += [] if agent in shown else store.remove_layer(scene, name)
+    changes = {"recipe": _document(group), "deleted": [edit.agent for edit in edits if edit.delete]}
+    layers.show_proxies(store.owned_by(store.entry_of(scene, group.name)), group.proxy)
+    layers.update_group(scene, group.name, changes, [edit.agent for edit in edits])
+    return warnings
+
+
+def _table(edit: AgentEdit) -> Any:
+    return json.loads(json.dumps(to_plain_data(edit)))

@@ -95,10 +95,8 @@ def repainted(pixels: Array, turn: float, shade: float) -> Array:
     """Linear pixels [..., 3] with all but skin hues rotated, to match the outfit shader."""
     top, span = pixels.max(axis=-1, keepdims=True), np.ptp(pixels, axis=-1, keepdims=True)
     red, green, blue = np.split(pixels / np.maximum(span, 1e-9), 3, axis=-1)
-    sixths = np.choose(
-        pixels.argmax(axis=-1)[..., None], [green - blue, 2 + blue - red, 4 + red - green]
-    )
-    hue = sixths / 6 % 1
+    strongest = pixels.argmax(axis=-1)[..., None]
+    hue = np.choose(strongest, [green - blue, 2 + blue - red, 4 + red - green]) / 6 % 1
     hue = np.where((hue > SKIN_HUES[1]) & (hue < SKIN_HUES[0]), hue + turn, hue)
     sector = (np.array((5, 3, 1)) + 6 * hue) % 6
     result: Array = (top - span * np.clip(np.minimum(sector, 4 - sector), 0, 1)) * shade
@@ -112,8 +110,3 @@ def library_outfits(characters: int, vertices: int, poses: int) -> int:
     """
     meshes = min(LIBRARY_MESHES, GROUP_MESHES // characters, LIBRARY_VERTICES // vertices)
     return max(meshes // poses, min(MIN_OUTFITS, -(-ENOUGH_LOOKS // characters)))
-
-
-def outfits_of(tints: Array, count: int) -> Array:
-    result: Array = np.clip((tints * count).astype(int), 0, count - 1)
-    return result

@@ -68,9 +68,8 @@ def cue_firings(site: Site, group: AgentGroup) -> tuple[list[CueFiring], list[st
             continue
         found = _occurrences(site, cue)
         if not found:
-            warnings.append(
-                f"Group '{group.name}': cue {number} never comes: {_why_never(site, cue)}"
-            )
+            why = _why_never(site, cue)
+            warnings.append(f"Group '{group.name}': cue {number} never comes: {why}")
         last = -np.inf
         for frame, where in found:
             fired = sum(each.cue is cue for each in firings)
@@ -135,21 +134,14 @@ class CueScheduler:
     ) -> CueOrders:
         """The orders in force. `to_go` holds, by firing, each agent's metres to its goal."""
         count = len(places)
-        orders = CueOrders(
-            np.full(count, -1),
-            np.zeros(count, np.uint8),
-            np.zeros(count, np.complex64),
-            np.zeros(count),
-        )
+        actions, looks = np.zeros(count, np.uint8), np.zeros(count, np.complex64)
+        orders = CueOrders(np.full(count, -1), actions, looks, np.zeros(count))
         for number, firing in enumerate(self.firings):
             cue, speeds = firing.cue, np.broadcast_to(walk, count)
             if cue.do == "arrive" and to_go:
                 needed = to_go[number] / max(firing.start - ARRIVAL_MARGIN_S - seconds, 0.1)
-                self._begin(
-                    number,
-                    (needed > SET_OFF_SHARE * speeds) | (seconds > firing.start - ARRIVAL_MARGIN_S),
-                    seconds,
-                )
+                late = seconds > firing.start - ARRIVAL_MARGIN_S
+                self._begin(number, (needed > SET_OFF_SHARE * speeds) | late, seconds)
                 speeds = np.maximum(needed, speeds)
             elif firing.zone:
                 moved = firing.zone.centre(int(seconds * self._fps)) - firing.zone.centres[0]
@@ -159,9 +151,8 @@ class CueScheduler:
                 self._fire(number, places)
             since = seconds - self._onsets[number]
             length = cue.seconds or DEFAULT_DURATION_S.get(cue.do, GESTURE_S)
-            agents = np.flatnonzero(
-                (since >= 0) & (since < length * (1 + self._duration_jitter[number]))
-            )
+            lengths = length * (1 + self._duration_jitter[number])
+            agents = np.flatnonzero((since >= 0) & (since < lengths))
             if not len(agents):
                 continue
             orders.firings[agents] = number
@@ -169,9 +160,8 @@ class CueScheduler:
             orders.actions[agents] = ACTIONS.index(gesture) if gesture in ACTIONS else 0
             orders.speeds[agents] = speeds[agents] * (cue.do in ("go", "arrive"))
             orders.looks[agents] = 0
-            if firing.origin and (
-                cue.do in ("look", "scatter") or (cue.at and gesture == cue.do and not cue.travels)
-            ):
+            aimed = cue.at and gesture == cue.do and not cue.travels
+            if firing.origin and (aimed or cue.do in ("look", "scatter")):
                 centre = firing.origin.centre(int(seconds * self._fps))
                 orders.looks[agents] = unit_2d(to_complex(centre) - places[agents])
             if cue.do == "scatter":
@@ -198,16 +188,13 @@ class CueScheduler:
             gaps, delays = _wave_distances(places - centre), delays / 3
         else:
             gaps = gaps - gaps.min()
-            self._duration_jitter[number] = (0 if cue.seconds else DURATION_JITTER) * (
-                reactions * 37 % 1 - 0.5
-            )
+            jitter = 0 if cue.seconds else DURATION_JITTER
+            self._duration_jitter[number] = jitter * (reactions * 37 % 1 - 0.5)
         onsets = firing.start + delays + gaps / (cue.spread or SPREAD_M_PER_S.get(cue.do, np.inf))
-        self._onsets[number] = np.where(
-            (draws < cue.share) & (away < firing.radius), onsets, np.inf
-        )
-        self._stage_scale[number] = (NEAREST_STAGE_SCALE + away / SCATTER_RADIUS_M).clip(0, 1) * (
-            0.85 + 0.3 * (reactions * 13 % 1)
-        )
+        obeys = (draws < cue.share) & (away < firing.radius)
+        self._onsets[number] = np.where(obeys, onsets, np.inf)
+        by_distance = (NEAREST_STAGE_SCALE + away / SCATTER_RADIUS_M).clip(0, 1)
+        self._stage_scale[number] = by_distance * (0.85 + 0.3 * (reactions * 13 % 1))
 
 
 def _wave_distances(offsets: Array) -> Array:

@@ -34,10 +34,8 @@ def estimate(groups: Sequence[AgentGroup], brains: Mapping[str, Brain], frames: 
     seconds, size = FIXED_S, 0.0
     for group in groups:
         moves = brains[group.name].travels or group.takes or any(c.travels for c in group.cues)
-        heroes, (micros, each) = (
-            min(group.heroes, group.count),
-            MOVING_COST if moves else STATIONARY_COST,
-        )
+        micros, each = MOVING_COST if moves else STATIONARY_COST
+        heroes = min(group.heroes, group.count)
         level = level_for(group.level, group.count, frames)
         seconds += GROUP_S
         for count, kind in ((heroes, "rigs"), (group.count - heroes, level)):

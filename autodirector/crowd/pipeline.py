@@ -17,8 +17,9 @@ from ..model.recipe import LAYER_KEYS, AgentGroup
 from ..model.site import Site
 from ..model.tracks import BodySpec, GroundHeight, Tracks
 from .animation.clip_selection import missing_clip_warnings
-from .animation.levels import agent_levels, animate, pose_loops
+from .animation.levels import agent_levels
 from .animation.loops import flight_loops, march_loops, with_tilt
+from .animation.poses import Poser
 from .animation.vignettes import place_vignettes, vignette_loops
 from .cues import cue_firings
 from .sim.flocks import flock
@@ -76,9 +77,10 @@ class CastGroup(Generic[C]):
             looped = vignette_loops(self.site, group, library, tracks, agents, lag)
         elif "march" in self.brain.acts:
             looped = march_loops(library, tracks, agents, lag)
+        poser = Poser(graph, tracks, agents, level, self.floor)
         if looped is None:
-            return (yield from animate(graph, tracks, agents, level, self.floor, group, lag))
-        poses = yield from pose_loops(library, looped, tracks, agents, level, self.floor)
+            return (yield from poser.animate(group, lag))
+        poses = yield from poser.play(looped)
         if isinstance(poses, RigPoses) and tracks.tilts is not None:
             return with_tilt(poses, library.skeleton, tracks.tilts)
         return poses

@@ -72,7 +72,8 @@ def welded(skin: CharacterMesh) -> CharacterMesh:
     _, pair, uses = np.unique(pairs, return_inverse=True, return_counts=True)
     apart = skin.corners[uses[pair] > 1]
     target[apart] = apart
-    return _select_vertices(replace(skin, corners=target[skin.corners]), None)
+    corners = target[skin.corners]
+    return _select_vertices(replace(skin, corners=corners), np.unique(corners))
 
 
 def for_skinning(
@@ -96,14 +97,8 @@ def for_skinning(
     return _select_vertices(skin, order), attributes
 
 
-def _select_vertices(skin: CharacterMesh, vertices: Array | None) -> CharacterMesh:
-    """Just these vertices in this order, or else those that faces use."""
-    kept = np.unique(skin.corners) if vertices is None else vertices
+def _select_vertices(skin: CharacterMesh, kept: Array) -> CharacterMesh:
     numbers = np.zeros(len(skin.vertices), int)
     numbers[kept] = np.arange(len(kept))
-    return replace(
-        skin,
-        vertices=skin.vertices[kept],
-        weights=skin.weights[kept],
-        corners=numbers[skin.corners],
-    )
+    vertices, weights = skin.vertices[kept], skin.weights[kept]
+    return replace(skin, vertices=vertices, weights=weights, corners=numbers[skin.corners])

@@ -51,9 +51,9 @@ class GroupInputs:
     files: dict[str, str]  # the SHA-1 of each character, clip and brain
 
 
-def named_objects(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
-    names = document["recipe"]["group"][0].get(key, ())
-    return (names,) if isinstance(names, str) else tuple(names)
+def ground_and_seats(document: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    named = (document["recipe"]["group"][0].get(key, ()) for key in ("ground", "seats"))
+    return [(names,) if isinstance(names, str) else tuple(names) for names in named]
 
 
 class Probes:
@@ -67,10 +67,7 @@ class Probes:
         caster: Callable[[Sequence[PlacedMesh]], NearestCaster],
     ) -> None:
         self.tracks, self.site = tracks, site
-        self.grounds, self.seats = (
-            named_objects(document, "ground"),
-            named_objects(document, "seats"),
-        )
+        self.grounds, self.seats = ground_and_seats(document)
         self.height = max(height for _, height in document["sizes"])
         self.feet, spacing = _voxel_sample(tracks.places, PROBE_REACH * self.height / 2)
         self.points = self.feet + UP * PROBE_HEIGHT * self.height

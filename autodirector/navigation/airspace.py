@@ -27,11 +27,9 @@ class Airspace:
             bottoms, tops = triangles[..., 2].min(axis=1), triangles[..., 2].max(axis=1)
             for owners, cells in lattice.touched(triangles):
                 z = plane_heights(table[owners], lattice.centres(cells))[0]
-                span = (
-                    np.fmax(z - slack[owners], bottoms[owners]),
-                    np.fmin(z + slack[owners], tops[owners]),
-                )
-                first, last = np.floor((np.sort(span, axis=0) - self._corner[2]) / self.cell)
+                bottom = np.fmax(z - slack[owners], bottoms[owners])
+                top = np.fmin(z + slack[owners], tops[owners])
+                first, last = np.floor((np.sort([bottom, top], 0) - self._corner[2]) / self.cell)
                 np.add.at(edges, (cells, first.clip(0, storeys).astype(int)), 1)
                 np.add.at(edges, (cells, (last + 1).clip(0, storeys).astype(int)), -1)
         solid = (np.cumsum(edges, axis=1)[:, :-1] > 0).reshape(lattice.rows, lattice.columns, -1)

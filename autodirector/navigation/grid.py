@@ -6,14 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ..maths import raster
 from ..maths.arrays import Array, transform
-from ..maths.raster import (
-    Lattice,
-    nearest_on_edges,
-    plane_heights,
-    triangle_normals,
-    triangle_planes,
-)
 from ..maths.spatial_hash import unit_2d
 from ..model.site import Obstacle
 from .masks import in_zone
@@ -35,7 +29,7 @@ class NavGrid:
 
     def __init__(
         self,
-        lattice: Lattice,
+        lattice: raster.Lattice,
         ground: Array,
         obstacles: Sequence[Obstacle],
         headroom: float,
@@ -45,16 +39,16 @@ class NavGrid:
         self.lattice, self.cell = lattice, lattice.cell
         self._climb = max(MAX_STEP_M, self.cell)
         self._index_nodes(*_walkable_surfaces(lattice, ground, self._climb))
-        blocked, covered = np.zeros((2, self.nowhere + 1), bool)
+        blocked = np.zeros(self.nowhere + 1, bool)
+        self.covered = np.zeros_like(blocked)  # under an upward face, as the inside of a solid is
         walls = np.full(self.nowhere + 1, np.inf, complex)
-        self._mark_blocked(ground, self._climb + 0.01, headroom, blocked, covered, walls)
+        self._mark_blocked(ground, self._climb + 0.01, headroom, blocked, walls)
         for triangles in _triangle_batches(obstacles, lattice):
-            self._mark_blocked(triangles, STEP_OVER_M, headroom, blocked, covered, walls)
+            self._mark_blocked(triangles, STEP_OVER_M, headroom, blocked, walls)
         for zone in zones:
             inside = in_zone(zone, np.c_[self.centres.real, self.centres.imag, self.z])
             blocked[inside], walls[inside] = True, self.centres[inside]
         blocked[self.nowhere] = True
-        self.covered = covered  # under an upward face, as the inside of a solid is
         beside = self._links()
         self._table[blocked[self._table]] = self.nowhere
         self.links = self._links()  # again: the ground buried under a stair may have been nearest
@@ -119,16 +113,10 @@ class NavGrid:
         return nodes
 
     def _mark_blocked(
-        self,
-        triangles: Array,
-        low: float,
-        high: float,
-        blocked: Array,
-        covered: Array,
-        walls: Array,
+        self, triangles: Array, low: float, high: float, blocked: Array, walls: Array
     ) -> None:
         """Mark the nodes that have a triangle between `low` and `high` above them."""
-        facing, table = triangle_normals(triangles)[:, 2], triangle_planes(triangles)
+        facing, table = raster.triangle_normals(triangles)[:, 2], raster.triangle_planes(triangles)
         bottoms, tops = triangles[..., 2].min(axis=1), triangles[..., 2].max(axis=1)
         slack = 0.71 * self.cell * np.sqrt(1 - facing.clip(-1, 1) ** 2) / (np.abs(facing) + 1e-9)
         for owners, cells in self.lattice.touched(triangles):
@@ -137,16 +125,15 @@ class NavGrid:
                 above = tops[owners] > self.z[nodes] + low
                 nodes, owner = nodes[above], owners[above]
                 centres, floor = self.centres[nodes], self.z[nodes]
-                z, over = plane_heights(table[owner], centres)
-                covered[nodes[over & (facing[owner] > 0) & (z > floor + high)]] = True
+                z, over = raster.plane_heights(table[owner], centres)
+                self.covered[nodes[over & (facing[owner] > 0) & (z > floor + high)]] = True
                 hit = np.fmax(z - slack[owner], bottoms[owner]) < floor + high
                 hit &= np.fmin(z + slack[owner], tops[owner]) > floor + low
                 nodes, centres = nodes[hit], centres[hit]
                 blocked[nodes] = True
-                points = nearest_on_edges(triangles[owner[hit]], centres)
-                points = np.where(
-                    over[hit] | (np.abs(points - centres) > self.cell), centres, points
-                )
+                points = raster.nearest_on_edges(triangles[owner[hit]], centres)
+                inside = over[hit] | (np.abs(points - centres) > self.cell)
+                points = np.where(inside, centres, points)
                 # An upright face tells where the wall is better than the lid over it does.
                 better = ~over[hit] | np.isinf(walls[nodes])
                 order = np.argsort(~over[hit][better], kind="stable")
@@ -168,9 +155,8 @@ class NavGrid:
         for side, link, beside in zip(SIDES, self.links.T, blockers.T, strict=True):
             nodes = np.flatnonzero(~blocked & (link == self.nowhere))
             ledges = self.centres[nodes] + side * self.cell / 2
-            fresh.append(
-                relax(nodes, np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]]))
-            )
+            points = np.where(beside[nodes] == self.nowhere, ledges, walls[beside[nodes]])
+            fresh.append(relax(nodes, points))
         while len(front := np.unique(np.concatenate(fresh))):
             fresh = [relax(beside, nearest[front]) for beside in self.links[front].T]
         self.clearance = gaps.astype(np.float32)
@@ -178,26 +164,25 @@ class NavGrid:
         self.from_wall = np.where(near, unit_2d(self.centres - nearest), 0).astype(np.complex64)
 
 
-def _walkable_surfaces(lattice: Lattice, ground: Array, climb: float) -> tuple[Array, Array]:
+def _walkable_surfaces(lattice: raster.Lattice, ground: Array, climb: float) -> tuple[Array, Array]:
     """The cell and height of each surface that is level enough, sorted by both."""
-    facing = triangle_normals(ground)[:, 2]
+    facing = raster.triangle_normals(ground)[:, 2]
     ground, facing = ground[np.abs(facing) >= MIN_NORMAL_Z], facing[np.abs(facing) >= MIN_NORMAL_Z]
-    table, found = triangle_planes(ground), []
+    table, found = raster.triangle_planes(ground), []
     for owners, touched in lattice.touched(ground):
-        height, over = plane_heights(table[owners], lattice.centres(touched))
+        height, over = raster.plane_heights(table[owners], lattice.centres(touched))
         found.append((touched[over], height[over], facing[owners[over]] > 0))
     cells, z, upward = (np.concatenate(column) for column in zip(*found, strict=True))
     order = np.lexsort((upward, z, cells))
     cells, z, upward = cells[order], z[order], upward[order]
     # Drop what is buried, and undersides. A lone downward face is a floor with flipped normals.
     hidden = np.zeros(len(cells), bool)
-    hidden[:-1] = (np.diff(cells) == 0) & (
-        (np.diff(z) <= climb + 0.01) | (~upward[:-1] & upward[1:])
-    )
+    buried, underside = np.diff(z) <= climb + 0.01, ~upward[:-1] & upward[1:]
+    hidden[:-1] = (np.diff(cells) == 0) & (buried | underside)
     return cells[~hidden], z[~hidden]
 
 
-def _triangle_batches(obstacles: Iterable[Obstacle], lattice: Lattice) -> Iterator[Array]:
+def _triangle_batches(obstacles: Iterable[Obstacle], lattice: raster.Lattice) -> Iterator[Array]:
     """World triangles of the obstacles over the lattice, in batches that fit in memory."""
     size = np.array([lattice.columns, lattice.rows]) * lattice.cell
     middle = np.array([lattice.corner.real, lattice.corner.imag]) + size / 2

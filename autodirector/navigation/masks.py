@@ -38,20 +38,15 @@ def density_at(lattice: Lattice, points: Array, paints: Sequence[DensityPaint]) 
 
 def in_zone(triangles: Array, points: Array, below: float = 1.0) -> Array:
     """[point]: whether it is over or under a flat zone, or inside a solid one."""
-    low, high = _height_range(triangles)
+    low, high = float(triangles[..., 2].min()), float(triangles[..., 2].max())
+    if high - low < MAX_FLAT_M:
+        low, high = low - FLAT_ZONE_REACH_M, high + FLAT_ZONE_REACH_M
     inside = np.zeros(len(points), bool)
     corners = triangles.reshape(-1, 3)[:, :2]
     near = (points[:, :2] >= corners.min(axis=0)) & (points[:, :2] <= corners.max(axis=0))
-    rows = np.flatnonzero(
-        near.all(axis=1) & (points[:, 2] > low - below - 1e-3) & (points[:, 2] < high)
-    )
+    level = (points[:, 2] > low - below - 1e-3) & (points[:, 2] < high)
+    rows = np.flatnonzero(near.all(axis=1) & level)
     flat = points[rows, 0] + 1j * points[rows, 1]
     for plane in triangle_planes(triangles) if len(rows) else ():
         inside[rows] |= plane_heights(plane[None], flat)[1]
     return inside
-
-
-def _height_range(triangles: Array) -> tuple[float, float]:
-    low, high = float(triangles[..., 2].min()), float(triangles[..., 2].max())
-    reach = FLAT_ZONE_REACH_M if high - low < MAX_FLAT_M else 0
-    return low - reach, high + reach

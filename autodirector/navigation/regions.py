@@ -58,10 +58,14 @@ def grow_region(grid: NavGrid, nodes: Array, area: float, radius: float) -> Arra
     return result
 
 
+def reachable(grid: NavGrid, sources: Array, radius: float) -> Array:
+    """[node]: whether a body of this radius can get there from any source."""
+    return travel_costs(grid, sources, passable(grid, radius)) < UNREACHABLE
+
+
 def outside_solids(grid: NavGrid, nodes: Array, radius: float) -> Array:
     """Drop covered nodes with no route to an open one. If all are covered, it is a room."""
     covered = grid.covered[nodes]
     if covered.all() or not covered.any():
         return nodes
-    costs = travel_costs(grid, nodes[~covered], passable(grid, radius))
-    return np.asarray(nodes[costs[nodes] < UNREACHABLE])
+    return np.asarray(nodes[reachable(grid, nodes[~covered], radius)[nodes]])

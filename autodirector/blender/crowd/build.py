@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import bpy
@@ -11,7 +12,7 @@ import numpy as np
 
 from ...core.progress import Progress, Work, finish
 from ...crowd.animation.joint_packing import pack_poses
-from ...crowd.colour_variation import library_outfits, outfits_of
+from ...crowd.colour_variation import library_outfits
 from ...crowd.skin_mesh import CharacterMesh, for_skinning, welded
 from ...maths.arrays import Array
 from ...model.crowd_poses import OwnPoses, Poses, RigPoses, SharedPoses
@@ -19,12 +20,11 @@ from ...model.tracks import Tracks
 from ..assets.character import Character
 from ..timing import animation_range
 from . import geometry_nodes, store
-from .character_mesh import read_character_mesh, skeleton_bones
+from .character_mesh import fill_mesh, fill_proxy, read_character_mesh, skeleton_bones
 from .datablocks import NewBlocks, set_attribute
 from .geometry_nodes import PointTable, SkinnedBodies
 from .layers import AGENT
 from .materials import OutfitMaterials
-from .meshes import add_proxy, fill_mesh
 from .rigs import RiggedAgent, add_rigs
 
 
@@ -56,14 +56,15 @@ def build_group(
         yield Progress(doing, 0)
         entry = store.new_entry(tracks, table.obj, frames, units_per_metre, document)
         outfitter = OutfitMaterials(blocks, tracks.group, colour_variation)
-        group = _GroupBuilder(blocks, tracks, frames, table, units_per_metre, outfitter)
-        skins: dict[Character, CharacterMesh] = {}
+        skin_of = cache(lambda character: welded(read_character_mesh(character)))
         for number, (character, poses) in enumerate(bodies):
             if len(poses.agents):
                 yield Progress(doing, number / len(bodies))
-                if character not in skins:
-                    skins[character] = welded(read_character_mesh(character))
-                shown += group.add(character, skins[character], poses)
+                skin = skin_of(character)
+                builder = _AgentBuilder(
+                    blocks, tracks, frames, table, units_per_metre, outfitter, character, skin
+                )
+                shown += builder.build(poses)
     except BaseException:
         blocks.discard()
         raise
@@ -89,39 +90,41 @@ def _tracks_table(
     places, headings = tracks.places, tracks.headings
     if all((each[-1] == each[0]).all() and (each == each[0]).all() for each in (places, headings)):
         places, headings, frames = places[:1], headings[:1], frames[:1]
-    name = f"{tracks.group} tracks"
     columns = {"heading": headings.ravel()}
     if tracks.tilts is not None:
         columns["tilt"] = np.pad(tracks.tilts[: len(places)].reshape(-1, 2), ((0, 0), (0, 1)))
-    obj = blocks.table(name, places * np.float32(units_per_metre), **columns)
+    obj = blocks.table(f"{tracks.group} tracks", places * np.float32(units_per_metre), **columns)
     return PointTable(obj, frames, len(tracks))
 
 
 @dataclass(frozen=True, eq=False)
-class _GroupBuilder:
+class _AgentBuilder:
+    """Builds the agents of a group who are one character."""
+
     blocks: NewBlocks
     tracks: Tracks
     frames: range
     table: PointTable
     units_per_metre: float
     outfitter: OutfitMaterials
+    character: Character
+    skin: CharacterMesh
 
-    def add(self, character: Character, skin: CharacterMesh, poses: Poses) -> list[Any]:
-        """Build one character's agents, and return the objects that belong in the scene."""
-        name = f"{self.tracks.group} {character.name}"
-        outfits = outfits_of(self.tracks.tints[poses.agents], self.outfitter.count)
+    def build(self, poses: Poses) -> list[Any]:
+        """Returns the objects that belong in the scene."""
+        name, count = f"{self.tracks.group} {self.character.name}", self.outfitter.count
+        outfits = np.clip((self.tracks.tints[poses.agents] * count).astype(int), 0, count - 1)
         if isinstance(poses, RigPoses):
-            return self._rigs(f"{name} rigged", character, skin, poses, outfits)
+            return self._rigs(f"{name} rigged", poses, outfits)
         if isinstance(poses, SharedPoses):
-            crowd = self._instanced(f"{name} mass", character, skin, poses, outfits)
+            crowd = self._instanced(f"{name} mass", poses, outfits)
         else:
-            crowd = self._unique(name, character, skin, poses, outfits)
-        crowd[store.VERTICES] = len(skin.vertices)
+            crowd = self._unique(name, poses, outfits)
+        crowd[store.VERTICES] = len(self.skin.vertices)
         return [crowd]
 
-    def _rigs(
-        self, name: str, character: Character, skin: CharacterMesh, poses: RigPoses, outfits: Array
-    ) -> list[Any]:
+    def _rigs(self, name: str, poses: RigPoses, outfits: Array) -> list[Any]:
+        character, skin = self.character, self.skin
         rigged = [
             RiggedAgent(
                 self.tracks.group + f" agent {agent}" * (self.tracks.ids is None),
@@ -137,36 +140,23 @@ class _GroupBuilder:
             obj[AGENT] = agent
         return objects
 
-    def _unique(
-        self, name: str, character: Character, skin: CharacterMesh, poses: OwnPoses, outfits: Array
-    ) -> Any:
+    def _unique(self, name: str, poses: OwnPoses, outfits: Array) -> Any:
         worn, outfits = np.unique(outfits, return_inverse=True)
-        materials = [self.outfitter.outfit(character, skin, number) for number in worn.tolist()]
+        materials = [self.outfitter.outfit(self.character, self.skin, n) for n in worn.tolist()]
         crowd = self._agent_points(name, poses.agents, outfits)
-        bodies = self._skinned_bodies(
-            name, character, skin, poses.positions, poses.turns, materials
-        )
+        bodies = self._skinned_bodies(name, poses.positions, poses.turns, materials)
         geometry_nodes.play_own(self.blocks, crowd, self.table, bodies)
         return crowd
 
-    def _instanced(
-        self,
-        name: str,
-        character: Character,
-        skin: CharacterMesh,
-        poses: SharedPoses,
-        outfits: Array,
-    ) -> Any:
-        characters, vertices = len(np.unique(self.tracks.characters)), len(skin.vertices)
+    def _instanced(self, name: str, poses: SharedPoses, outfits: Array) -> Any:
+        characters, vertices = len(np.unique(self.tracks.characters)), len(self.skin.vertices)
         affordable = library_outfits(characters, vertices, len(poses.positions))
         count = min(affordable, self.outfitter.count)
         # With only some of the outfits, each character starts where the last left off.
         some = count < self.outfitter.count
         first = some * count * int(self.tracks.characters[poses.agents[0]])
-        materials = [
-            self.outfitter.outfit(character, skin, number % self.outfitter.count, by_instance=some)
-            for number in range(first, first + count)
-        ]
+        worn = [number % self.outfitter.count for number in range(first, first + count)]
+        materials = [self.outfitter.outfit(self.character, self.skin, n, some) for n in worn]
         # The library holds only the pairs of a pose and an outfit that somebody shows.
         pairs = poses.shown * np.int32(count) + (outfits % count).astype(np.int32)
         used = np.zeros(len(poses.positions) * count, bool)
@@ -174,12 +164,11 @@ class _GroupBuilder:
         pose, outfit = np.divmod(np.flatnonzero(used), count)
         picks = np.zeros(-(-pairs.size // 3) * 3, np.float32)
         picks[: pairs.size] = (np.cumsum(used) - 1).astype(np.float32)[pairs.ravel()]
-        shown = PointTable(
-            self.blocks.table(f"{name} shown", picks), self.frames, len(poses.agents)
-        )
+        pick_table = self.blocks.table(f"{name} shown", picks)
+        shown = PointTable(pick_table, self.frames, len(poses.agents))
         library = self.blocks.table(f"{name} library", np.zeros((len(pose), 3)), outfit=outfit)
         positions, turns = poses.positions[None, pose], poses.turns[None, pose]
-        bodies = self._skinned_bodies(name, character, skin, positions, turns, materials)
+        bodies = self._skinned_bodies(name, positions, turns, materials)
         geometry_nodes.build_library(self.blocks, library, bodies)
         crowd = self._agent_points(name, poses.agents, outfits)
         geometry_nodes.play_shared(self.blocks, crowd, self.table, library, shown, bodies.proxy)
@@ -197,19 +186,16 @@ class _GroupBuilder:
         )
 
     def _skinned_bodies(
-        self,
-        name: str,
-        character: Character,
-        skin: CharacterMesh,
-        positions: Array,
-        turns: Array,
-        materials: list[list[Any]],
+        self, name: str, positions: Array, turns: Array, materials: list[list[Any]]
     ) -> SkinnedBodies:
-        blocks, (movers, _) = self.blocks, skeleton_bones(character)
+        blocks, character, skin = self.blocks, self.character, self.skin
+        movers, _ = skeleton_bones(character)
         skinned = np.zeros(len(character.skeleton.names), bool)
         skinned[movers[skin.weights.any(axis=0)]] = True
         joints = pack_poses(character.skeleton, positions, turns, skinned)
-        proxy = add_proxy(blocks, f"{name} proxy", character, skin, positions[0, 0], turns[0, 0])
+        boxes = blocks.new(bpy.data.meshes, f"{name} proxy")
+        fill_proxy(boxes, character, skin, positions[0, 0], turns[0, 0])
+        proxy = blocks.new(bpy.data.objects, f"{name} proxy", boxes)
         skin, attributes = for_skinning(skin, joints.of_bone[movers])
         mesh = blocks.new(bpy.data.meshes, f"{name} at rest")
         fill_mesh(mesh, skin, materials[0])

@@ -1,7 +1,8 @@
-"""Reads a character's meshes, at rest and as they render, into one mesh in body space."""
+"""Reads a character's meshes at rest into one mesh in body space; writes it, and a box proxy."""
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any
 
 import bpy
@@ -10,12 +11,20 @@ from mathutils import Matrix
 
 from ...core.errors import UserError
 from ...crowd.skin_mesh import DEFAULT_LAYER, CharacterMesh, join_meshes
+from ...maths import quaternions
 from ...maths.arrays import Array, dot, length, transform, unit
 from ..assets.character import Character
 from ..temp_scene import temp_scene
-from .datablocks import read_array
+from .datablocks import read_array, set_attribute
 
 NOT_AT_REST = {"ARMATURE", "CLOTH", "SOFT_BODY", "COLLISION", "PARTICLE_SYSTEM", "DYNAMIC_PAINT"}
+SAME_NORMAL_COSINE = np.cos(np.radians(2))
+CLOSE_NORMAL_COSINE = np.cos(np.radians(10))
+BOX_CORNERS = np.array(list(product((0, 1), repeat=3)))
+BOX_FACES = np.array(
+    ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
+)
+MATCHING_SHARE = 0.99  # of the corners, for the shading to count as the source's
 
 
 def read_character_mesh(character: Character) -> CharacterMesh:
@@ -43,9 +52,8 @@ def skeleton_bones(character: Character) -> tuple[Array, Array]:
     """[rig bone]: the skeleton's bone that moves it, and whether that is its ancestor."""
     bones = character.rig.data.bones
     numbers = {name: number for number, name in enumerate(character.skeleton.names)}
-    own = np.array([bones.find(name) for name in numbers])
     heads, tails = _bone_ends(character)
-    nearest = _nearest_bone((heads + tails) / 2, heads[own], tails[own])
+    nearest = _nearest_bone(character, (heads + tails) / 2)
     lines = [(bone, *bone.parent_recursive) for bone in bones]
     found = np.array([next((numbers[b.name] for b in up if b.name in numbers), -1) for up in lines])
     return np.where(found < 0, nearest, found), found >= 0
@@ -57,7 +65,10 @@ def _bone_ends(character: Character) -> tuple[Array, Array]:
     return transform(to_body, heads), transform(to_body, tails)
 
 
-def _nearest_bone(points: Array, heads: Array, tails: Array) -> Array:
+def _nearest_bone(character: Character, points: Array) -> Array:
+    """[point]: the nearest of the skeleton's bones."""
+    own = [character.rig.data.bones.find(name) for name in character.skeleton.names]
+    heads, tails = (ends[own] for ends in _bone_ends(character))
     spans, offsets = tails - heads, points[:, None] - heads
     along = np.clip(dot(offsets, spans) / np.maximum(dot(spans, spans), 1e-12), 0, 1)
     result: Array = length(offsets - along[..., None] * spans).argmin(axis=1)
@@ -106,12 +117,10 @@ def _read_part(character: Character, source: Any, evaluated: Any, depsgraph: Any
     uvs = {layer.name: read_array(layer.uv, "vector", 2)[order] for layer in mesh.uv_layers}
     if uvs:
         uvs[DEFAULT_LAYER] = uvs[max(mesh.uv_layers, key=lambda layer: layer.active_render).name]
-    colours = {
-        layer.name: read_array(layer.data, "color", 4)[
-            corners if layer.domain == "POINT" else order
-        ]
-        for layer in mesh.color_attributes
-    }
+    colours = {}
+    for layer in mesh.color_attributes:
+        rows = corners if layer.domain == "POINT" else order
+        colours[layer.name] = read_array(layer.data, "color", 4)[rows]
     if colours:
         name = mesh.attributes.default_color_name
         colours[DEFAULT_LAYER] = colours.get(name, next(iter(colours.values())))
@@ -150,9 +159,78 @@ def _weights(
         weights[loose, bones.find(hung_on)] = 1
     elif len(loose):  # left as they are, they would float beside the body
         own = np.array([bones.find(name) for name in character.skeleton.names])
-        heads, tails = _bone_ends(character)
-        integer = len(loose) == len(vertices)  # a prop stays in one piece
-        points = vertices.mean(axis=0, keepdims=True) if integer else vertices[loose]
-        weights[loose, own[_nearest_bone(points, heads[own], tails[own])]] = 1
+        is_prop = len(loose) == len(vertices)  # a prop stays in one piece
+        points = vertices.mean(axis=0, keepdims=True) if is_prop else vertices[loose]
+        weights[loose, own[_nearest_bone(character, points)]] = 1
     result: Array = weights / weights.sum(axis=1, keepdims=True)
     return result
+
+
+def fill_mesh(mesh: Any, skin: CharacterMesh, materials: list[Any]) -> None:
+    mesh.vertices.add(len(skin.vertices))
+    mesh.loops.add(len(skin.corners))
+    mesh.polygons.add(len(skin.sizes))
+    set_attribute(mesh, "position", skin.vertices)
+    mesh.loops.foreach_set("vertex_index", skin.corners.astype(np.int32))
+    starts = np.cumsum(skin.sizes) - skin.sizes
+    mesh.polygons.foreach_set("loop_start", starts.astype(np.int32))
+    mesh.update(calc_edges=True)
+    for material in materials:
+        mesh.materials.append(material)
+    set_attribute(mesh, "material_index", skin.slots, "FACE")
+    if name := _add_layers(mesh, skin.uvs, "Default UVs"):
+        mesh.uv_layers.active = mesh.uv_layers[name]
+        mesh.uv_layers[name].active_render = True
+    if name := _add_layers(mesh, skin.colours, "Default colours"):
+        mesh.attributes.default_color_name = mesh.attributes.active_color_name = name
+    _shade(mesh, skin, starts)
+
+
+def _add_layers(mesh: Any, layers: dict[str, Array], spare_name: str) -> str | None:
+    """Returns the default layer's name. It needs one of its own if the parts disagree."""
+    if not layers:
+        return None
+    default = layers.get(DEFAULT_LAYER, next(iter(layers.values())))
+    named = {name: values for name, values in layers.items() if name != DEFAULT_LAYER}
+    chosen = next((n for n, values in named.items() if np.array_equal(values, default)), spare_name)
+    for name, values in ({chosen: default} | named).items():
+        set_attribute(mesh, name, values, "CORNER")
+    return chosen
+
+
+def _shade(mesh: Any, skin: CharacterMesh, starts: Array) -> None:
+    """Mark sharp edges where the source's normals split. Slow custom normals are a last resort."""
+    normals, corners = skin.normals, skin.corners
+    facing = np.repeat(read_array(mesh.polygon_normals, "vector", 3), skin.sizes, axis=0)
+    if np.mean(dot(normals, facing) > SAME_NORMAL_COSINE) > MATCHING_SHARE:
+        mesh.shade_flat()
+        return
+    following = np.arange(len(corners)) + 1
+    following[starts + skin.sizes - 1] = starts
+    ends = np.stack([normals, normals[following]], axis=1)
+    ends = np.where((corners > corners[following])[:, None, None], ends[:, ::-1], ends)
+    edges = read_array(mesh.loops, "edge_index", dtype=np.int32)
+    one_side = np.zeros((len(mesh.edges), 2, 3))
+    one_side[edges] = ends
+    sharp = np.zeros(len(mesh.edges), bool)
+    sharp[edges[dot(ends, one_side[edges]).min(axis=1) < SAME_NORMAL_COSINE]] = True
+    set_attribute(mesh, "sharp_edge", sharp, "EDGE")
+    set_attribute(mesh, "sharp_face", skin.flat, "FACE")
+    mesh.update()
+    cosines = dot(read_array(mesh.corner_normals, "vector", 3), normals)
+    if np.mean(cosines > CLOSE_NORMAL_COSINE) < MATCHING_SHARE:
+        mesh.normals_split_custom_set(normals.tolist())  # kept relative to the faces, so they turn
+
+
+def fill_proxy(
+    mesh: Any, character: Character, skin: CharacterMesh, positions: Array, turns: Array
+) -> None:
+    """Write a box round each bone's skin, in the pose `positions` and `turns`."""
+    carriers = skeleton_bones(character)[0][skin.weights.argmax(axis=1)]
+    boxes = []
+    for bone in np.unique(carriers).tolist():
+        points = skin.vertices[carriers == bone] - character.skeleton.rest[bone]
+        corners = np.where(BOX_CORNERS, points.max(axis=0), points.min(axis=0))
+        boxes.append(positions[bone] + quaternions.rotate(turns[bone], corners))
+    faces = BOX_FACES + 8 * np.arange(len(boxes))[:, None, None]
+    mesh.from_pydata(np.concatenate(boxes).tolist(), [], faces.reshape(-1, 4).tolist())

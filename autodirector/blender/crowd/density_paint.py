@@ -44,15 +44,11 @@ def read_paint(obj: Any, name: str, depsgraph: Any) -> DensityPaint | None:
             ]
             return DensityPaint(triangles, np.array(weights, float)[mesh.triangles, None])
         if (layer := data.attributes.get(name)) and layer.data_type in FIELDS:
-            faces = read_array(data.loop_triangles, "polygon_index", 1, np.int32)[:, None].repeat(
-                3, axis=1
-            )
+            faces = read_array(data.loop_triangles, "polygon_index", 1, np.int32)
+            faces = faces[:, None].repeat(3, axis=1)
             rows = {"POINT": mesh.triangles, "CORNER": corners, "FACE": faces}.get(layer.domain)
-            values = (
-                read_array(layer.data, *FIELDS[layer.data_type])
-                .reshape(len(layer.data), -1)[:, :3]
-                .mean(axis=1)
-            )
+            channels = read_array(layer.data, *FIELDS[layer.data_type]).reshape(len(layer.data), -1)
+            values = channels[:, :3].mean(axis=1)
             return None if rows is None else DensityPaint(triangles, values[rows, None])
         if (image := bpy.data.images.get(name)) and data.uv_layers and image.size[0]:
             uvs = read_array(data.uv_layers.active.uv, "vector", 2)

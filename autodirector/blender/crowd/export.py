@@ -20,7 +20,7 @@ from ..overrides import Overrides
 from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
 from ..silence_output import operator_error_cause, silence_output
 from . import store
-from .node_builder import NodeBuilder
+from .node_builder import modifier_nodes
 
 USD, ALEMBIC = (".usd", ".usda", ".usdc"), (".abc",)
 ALEMBIC_BYTES_EACH = 200  # at most, for a vertex with its faces, normals and UVs
@@ -51,8 +51,11 @@ def export_crowd(scene: Any, path: Path, ending: str) -> None:
     with Overrides() as overrides:
         preserve_scene_state(overrides, scene)
         show_as_rendered(overrides, layer, shown)
-        tree = _realize_instances_tree()
+        tree = bpy.data.node_groups.new("Export", "GeometryNodeTree")
         overrides.callback(bpy.data.node_groups.remove, tree)
+        nodes = modifier_nodes(tree)
+        real = nodes.add("GeometryNodeRealizeInstances", [nodes.add("NodeGroupInput")])
+        nodes.node("NodeGroupOutput", [real])
         for obj in layer.objects:
             if obj.select_get(view_layer=layer) != (obj in bodies):
                 obj.select_set(obj in bodies, view_layer=layer)
@@ -69,10 +72,8 @@ def export_crowd(scene: Any, path: Path, ending: str) -> None:
                 else:
                     _write_alembic(scene, path)
             except RuntimeError as error:
-                cause = operator_error_cause(error)
-                raise UserError(
-                    f"Cannot write '{path}': {cause}. Check that the disk has room."
-                ) from None
+                message = f"Cannot write '{path}': {operator_error_cause(error)}."
+                raise UserError(f"{message} Check that the disk has room.") from None
 
 
 def _write_usd(path: Path, ending: str) -> None:
@@ -124,9 +125,7 @@ def _check_disk_space(path: Path, size: int) -> None:
 
 def _checked_size(scene: Any, bodies: set[Any]) -> int:
     """Vertices times frames."""
-    points = 0
-    for obj in bodies:
-        points += len(obj.data.vertices) * obj.get(store.VERTICES, 1)
+    points = sum(len(obj.data.vertices) * obj.get(store.VERTICES, 1) for obj in bodies)
     frames = scene.frame_end - scene.frame_start + 1
     if points * frames > MAX_EXPORTED_POINTS:
         fitting = max(MAX_EXPORTED_POINTS // points, 1)
@@ -136,13 +135,3 @@ def _checked_size(scene: Any, bodies: set[Any]) -> int:
             "shortening the frame range, or use fewer agents; or hand on its tracks as CSV."
         )
     return int(points * frames)
-
-
-def _realize_instances_tree() -> Any:
-    tree: Any = bpy.data.node_groups.new("Export", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    nodes = NodeBuilder(tree)
-    real = nodes.add("GeometryNodeRealizeInstances", [nodes.add("NodeGroupInput")])
-    nodes.node("NodeGroupOutput", [real])
-    return tree

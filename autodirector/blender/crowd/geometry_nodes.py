@@ -14,7 +14,7 @@ import bpy
 
 from ...crowd.animation.joint_packing import PackedJoints
 from .datablocks import NewBlocks
-from .node_builder import NodeBuilder, Socket
+from .node_builder import NodeBuilder, Socket, modifier_nodes
 from .store import HIDDEN, PROXY_SWITCH
 
 VECTOR = "FLOAT_VECTOR"
@@ -87,9 +87,7 @@ def _or_proxy(nodes: NodeBuilder, bodies: Socket, proxy: Any) -> Socket:
 
 def _begin(blocks: NewBlocks, obj: Any) -> tuple[NodeBuilder, Socket]:
     tree = blocks.new(bpy.data.node_groups, blocks.names[obj], "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    nodes = NodeBuilder(tree)
+    nodes = modifier_nodes(tree)
     nodes.section("One vertex for each body")
     obj.modifiers.new("Crowd", "NODES").node_group = tree
     return nodes, nodes.add("NodeGroupInput")
@@ -119,10 +117,6 @@ def _rows(nodes: NodeBuilder, table: PointTable, member: Socket) -> tuple[list[S
     return rows, nodes.maths("FRACT", clock)
 
 
-def _interpolate(nodes: NodeBuilder, kind: str, share: Socket, values: list[Socket]) -> Socket:
-    return values[0] if share is None else nodes.mix(kind, share, *values)
-
-
 def _instance_on_tracks(
     nodes: NodeBuilder, agents: Socket, tracks: PointTable, bodies: Socket, pick: Socket
 ) -> Socket:
@@ -131,14 +125,13 @@ def _instance_on_tracks(
     rows, share = _rows(nodes, tracks, nodes.attribute("id", "INT"))
     places = [nodes.sample(table, "position", VECTOR, row) for row in rows]
     headings = [nodes.sample(table, "heading", "FLOAT", row) for row in rows]
-    place = _interpolate(nodes, "VECTOR", share, places)
-    heading = _interpolate(nodes, "FLOAT", share, headings)
+    place = nodes.mix("VECTOR", share, places)
+    heading = nodes.mix("FLOAT", share, headings)
     yaw = nodes.maths("ADD", heading, math.pi / 2, label="A body faces -Y")
     turn = nodes.add("FunctionNodeAxisAngleToRotation", ((0, 0, 1), yaw))
     if "tilt" in tracks.obj.data.attributes:
-        tilt = _interpolate(
-            nodes, "VECTOR", share, [nodes.sample(table, "tilt", VECTOR, row) for row in rows]
-        )
+        tilts = [nodes.sample(table, "tilt", VECTOR, row) for row in rows]
+        tilt = nodes.mix("VECTOR", share, tilts)
         angles = nodes.node("ShaderNodeSeparateXYZ", [tilt], label="Pitch and bank").outputs
         for axis, angle in (((1, 0, 0), angles[0]), ((0, 1, 0), angles[1])):
             lean = nodes.add("FunctionNodeAxisAngleToRotation", (axis, angle))
@@ -178,9 +171,7 @@ def _joint_points(nodes: NodeBuilder, bodies: SkinnedBodies) -> Socket:
         nodes.add("FunctionNodeAxisAngleToRotation", (axis, nodes.vector("LENGTH", axis)))
         for axis in stored("turn_column")
     ]
-    points = nodes.store(
-        points, "turn", "QUATERNION", _interpolate(nodes, "ROTATION", share, turns)
-    )
+    points = nodes.store(points, "turn", "QUATERNION", nodes.mix("ROTATION", share, turns))
 
     nodes.section("Each joint's reach from its parent; with no parent, its stored place")
     parent = nodes.sample(joint_table, "parent", "INT", joint)
@@ -190,7 +181,7 @@ def _joint_points(nodes: NodeBuilder, bodies: SkinnedBodies) -> Socket:
     offset = nodes.sample(joint_table, "position", VECTOR, joint)
     parent_turn = nodes.sample(points, "turn", "QUATERNION", above)
     reach = nodes.add("FunctionNodeRotateVector", (offset, parent_turn))
-    place = _interpolate(nodes, "VECTOR", share, stored("place_column"))
+    place = nodes.mix("VECTOR", share, stored("place_column"))
     reach = nodes.add("GeometryNodeSwitch", (free, reach, place), input_type="VECTOR")
     points = nodes.store(nodes.store(points, "reach", VECTOR, reach), "above", "INT", above)
 

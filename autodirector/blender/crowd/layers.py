@@ -16,7 +16,7 @@ from ..records.ownership import changing_record, scenes_sharing
 from ..timing import time_stretch_of
 from . import store
 from .datablocks import read_array, set_attribute
-from .store import HIDDEN
+from .store import HIDDEN, PROXY_SWITCH
 
 AGENT = "autodirector_agent"  # on a rig and its body: the agent's number
 
@@ -50,9 +50,7 @@ def stored_tracks(scene: Any, name: str) -> Tracks:
 def agent_location(scene: Any, name: str, agent: int) -> Array | None:
     """Where an agent is on the current frame, in scene units, without reading the whole table."""
     layer = stored_layers(scene, name).get(agent)
-    entry, column = (
-        (store.entry_of(scene, layer[0]), 0) if layer else (store.entry_of(scene, name), agent)
-    )
+    entry, column = store.entry_of(scene, layer[0] if layer else name), 0 if layer else agent
     if column >= (count := entry.get("count", 0)) or not entry.get("tracks"):
         return None
     vertices = entry["tracks"].data.vertices
@@ -95,3 +93,10 @@ def update_group(
             numbers = read_array(data.attributes["id"].data, "value", dtype=np.int32)
             set_attribute(data, HIDDEN, np.isin(numbers, list(hidden)))
             data.update()
+
+
+def show_proxies(owned: set[Any], shown: bool) -> None:
+    for tree in owned:
+        node: Any = isinstance(tree, bpy.types.NodeTree) and tree.nodes.get(PROXY_SWITCH)
+        if node and node.boolean != shown:
+            node.boolean = shown

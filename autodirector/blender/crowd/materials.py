@@ -7,6 +7,7 @@ materials and not an attribute. Every engine and exporter then shows the same co
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import Any
 
 import bpy
@@ -32,7 +33,7 @@ class OutfitMaterials:
         self._cache: dict[tuple[Any, ...], Any] = {}
         self._kinds: dict[Character, list[str]] = {}
         self._copies: dict[Any, Any] = {}
-        self._thumbnails: dict[Any, Array | None] = {}
+        self._thumbnail = cache(_thumbnail)
         self.count = colour_variation.OUTFITS if self._variation else 1
 
     def outfit(
@@ -83,9 +84,8 @@ class OutfitMaterials:
                 setattr(node, field, self._copies[block])
 
     def _dye(self, material: Any, kind: str, rank: int, number: int, by_instance: bool) -> None:
-        colours = colour_variation.dyed(
-            np.array(material.diffuse_color[:3]), kind, rank, self._variation
-        )
+        own = np.array(material.diffuse_color[:3])
+        colours = colour_variation.dyed(own, kind, rank, self._variation)
         material.diffuse_color[:3] = colours[number]
         if (socket := _colour_socket(material)) is None:
             return
@@ -94,13 +94,11 @@ class OutfitMaterials:
         bottom = min(node.location.y for node in nodes.tree.nodes)
         nodes.section("Outfit")
         if socket.is_linked:
-            turns, shades = (
-                f(kind, self._variation)
-                for f in (colour_variation.hue_turns, colour_variation.shades)
-            )
+            turns = colour_variation.hue_turns(kind, self._variation)
+            shades = colour_variation.shades(kind, self._variation)
             changes = np.c_[turns + 0.5, shades, shades]
             change = _by_outfit(nodes, changes) if by_instance else changes[number]
-            image = _first_image(socket)
+            image = next((n for n in _upstream(socket) if n.type == "TEX_IMAGE" and n.image), None)
             nodes.tree.links.new(_repaint(nodes, socket.links[0].from_socket, change), socket)
             if swatch := image and self._swatch(image.image, number, turns[number], shades[number]):
                 mapping = [link.from_socket for link in image.inputs["Vector"].links]
@@ -114,15 +112,12 @@ class OutfitMaterials:
         nodes.arrange(left, bottom - 700)
 
     def _swatch(self, image: Any, number: int, turn: float, shade: float) -> Any:
-        if image not in self._thumbnails:
-            self._thumbnails[image] = _thumbnail(image)
-        if (pixels := self._thumbnails[image]) is None:
+        if (pixels := self._thumbnail(image)) is None:
             return None
         if (key := (image, turn, shade)) not in self._cache:
             name = f"{self._blocks.names.get(image, image.name)} {number + 1}"
-            swatch = self._cache[key] = self._blocks.new(
-                bpy.data.images, name, *pixels.shape[1::-1]
-            )
+            height, width = pixels.shape[:2]
+            swatch = self._cache[key] = self._blocks.new(bpy.data.images, name, width, height)
             colours = np.clip(colour_variation.repainted(pixels[..., :3], turn, shade), 0, 1)
             painted = np.dstack([colours ** (1 / colour_variation.GAMMA), pixels[..., 3]])
             swatch.pixels.foreach_set(painted.astype(np.float32).ravel())
@@ -141,9 +136,8 @@ def _material_kinds(character: Character, skin: CharacterMesh, names: list[str])
     slots = np.repeat(skin.slots, skin.sizes)
     spans = [np.percentile(heights[slots == slot], (0, 100)) for slot in range(len(names))]
     colours = [_colour(material) for material in skin.materials]
-    return colour_variation.material_kinds(
-        names, colours, spans, clothed=bool(character.skeleton.roles)
-    )
+    clothed = bool(character.skeleton.roles)
+    return colour_variation.material_kinds(names, colours, spans, clothed)
 
 
 def _thumbnail(image: Any) -> Array | None:
@@ -183,10 +177,6 @@ def _colour_socket(material: Any) -> Any:
     return next((socket for socket in sockets if socket and socket.type == "RGBA"), None)
 
 
-def _first_image(socket: Any) -> Any:
-    return next((n for n in _upstream(socket) if n.type == "TEX_IMAGE" and n.image), None)
-
-
 def _colour(material: Any) -> Array:
     """The shader's plain colour, or else the viewport's."""
     if material is None:
@@ -196,20 +186,17 @@ def _colour(material: Any) -> Array:
     return np.array((socket.default_value if plain else material.diffuse_color)[:3])
 
 
-def _step_ramp(nodes: NodeBuilder, value: Socket, starts: Any, colours: Any) -> Socket:
-    node = nodes.node("ShaderNodeValToRGB", [value])
-    ramp = node.color_ramp
-    ramp.interpolation = "CONSTANT"
-    ramp.elements.remove(ramp.elements[1])
-    for start, colour in zip(starts, colours, strict=True):
-        (ramp.elements.new(start) if start else ramp.elements[0]).color = (*colour, 1)
-    return node.outputs[0]
-
-
 def _by_outfit(nodes: NodeBuilder, values: Array) -> Socket:
     worn = nodes.node("ShaderNodeAttribute", attribute_type="INSTANCER", attribute_name="outfit")
     middle = nodes.maths("MULTIPLY_ADD", worn.outputs[2], 1 / len(values), 0.5 / len(values))
-    return _step_ramp(nodes, middle, np.arange(len(values)) / len(values), values)
+    node = nodes.node("ShaderNodeValToRGB", [middle])
+    ramp = node.color_ramp
+    ramp.interpolation = "CONSTANT"
+    ramp.elements.remove(ramp.elements[1])
+    for number, colour in enumerate(values):
+        step = ramp.elements.new(number / len(values)) if number else ramp.elements[0]
+        step.color = (*colour, 1)
+    return node.outputs[0]
 
 
 def _repaint(nodes: NodeBuilder, colour: Socket, change: Any) -> Socket:

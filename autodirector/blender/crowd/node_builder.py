@@ -56,8 +56,11 @@ class NodeBuilder:
     def vector(self, operation: str, *inputs: Any, label: str = "") -> Socket:
         return self.add("ShaderNodeVectorMath", inputs, operation=operation, label=label)
 
-    def mix(self, kind: str, share: Any, start: Any, end: Any) -> Socket:
-        return self.add("ShaderNodeMix", (share, start, end), data_type=kind)
+    def mix(self, kind: str, share: Socket, values: Sequence[Socket]) -> Socket:
+        """Interpolate between two values. With no `share`, there is only one."""
+        if share is None:
+            return values[0]
+        return self.add("ShaderNodeMix", (share, *values), data_type=kind)
 
     def attribute(self, name: str, kind: str) -> Socket:
         return self.add("GeometryNodeInputNamedAttribute", [name], data_type=kind, label=name)
@@ -113,3 +116,10 @@ class NodeBuilder:
         # In one call, since setting a node's location updates the whole tree.
         flat = [x for node in self.tree.nodes for x in locations.get(node, node.location)]
         self.tree.nodes.foreach_set("location", flat)
+
+
+def modifier_nodes(tree: Any) -> NodeBuilder:
+    """Give a new tree the geometry input and output that a modifier needs."""
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    return NodeBuilder(tree)

@@ -15,9 +15,8 @@ from ...model.clips import Clip
 from ..assets.bake import bake_clip
 from ..assets.character import Character
 from ..temp_scene import temp_scene
-from .character_mesh import skeleton_bones
+from .character_mesh import fill_mesh, skeleton_bones
 from .datablocks import NewBlocks
-from .meshes import fill_mesh
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,9 +75,9 @@ def read_site(
     actors: tuple[Actor, ...] = ()
     units, warnings = sample.units_per_metre, list(sample.warnings)
     try:
-        world = yield from scale_progress(
-            build_scene_model(sample, Settings(), _no_ray_caster), 0.85, 1
-        )
+        # Finding the actors needs a ray caster, but a crowd never uses it.
+        building = build_scene_model(sample, Settings(), lambda _: BVHRayCaster([]))
+        world = yield from scale_progress(building, 0.85, 1)
         actors, units, warnings = world.actors, world.units_per_metre, list(world.warnings)
     except UserError:  # nothing is animated, which is no fault here
         moving = set()
@@ -110,9 +110,7 @@ def read_site(
         if item.shown is None or item.shown.all()
         for mesh, matrix in item.shapes
     )
-    movers = tuple(
-        m for actor in actors if actor.name not in grounds for m in actor_cylinders(actor)
-    )
+    movers = tuple(m for each in actors if each.name not in grounds for m in actor_cylinders(each))
     painted = {
         name: tuple(replace(each, triangles=each.triangles / units) for each in found)
         for name, found in paints.items()
@@ -200,11 +198,6 @@ def _check_shapes(recipe: Recipe, places: dict[str, SitePlace]) -> None:
         raise UserError("\n".join(faults))
 
 
-def _no_ray_caster(_: object) -> BVHRayCaster:
-    """Finding the actors needs a ray caster, but a crowd never uses it."""
-    return BVHRayCaster([])
-
-
 def _read_place(obj: Any, depsgraph: Any) -> SitePlace:
     """An object's own shape in scene units, whether it renders or not."""
     evaluated = obj.evaluated_get(depsgraph)
@@ -269,7 +262,5 @@ def _place_in_metres(outline: SitePlace, items: list[SampledObject], to_metres: 
         poses = to_4x4(np.nan_to_num(items[0].poses))
         centres = transform(poses @ np.linalg.pinv(poses[0]), centres)
     scale = to_metres[0, 0]
-    line, points = outline.line * scale, outline.points * scale
-    return SitePlace(
-        centres * scale, triangles * scale, line, outline.closed, points, outline.front
-    )
+    outline = replace(outline, line=outline.line * scale, points=outline.points * scale)
+    return replace(outline, centres=centres * scale, triangles=triangles * scale)

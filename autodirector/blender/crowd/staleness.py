@@ -13,14 +13,7 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.progress import Work
-from ...crowd.staleness import (
-    GroupInputs,
-    Probes,
-    changes_since,
-    collisions,
-    fingerprint,
-    named_objects,
-)
+from ...crowd import staleness
 from ...formats.records import catch_damage, from_json
 from ...model.recipe import AgentGroup, Recipe
 from ...model.site import Site
@@ -28,7 +21,7 @@ from ..read.ray_caster import BVHRayCaster
 from ..timing import frame_range, frame_rate, time_stretch_of
 from .agents import populated_groups
 from .site import read_site
-from .store import KEY, crowd_objects, entry_of, stored_frames, unedited_tracks
+from .store import crowd_objects, entry_of, record_source, stored_frames, unedited_tracks
 
 INPUTS, DISTANCES = "inputs", "distances"  # keys of a group's entry; 0.1.0 stored neither
 
@@ -36,8 +29,8 @@ INPUTS, DISTANCES = "inputs", "distances"  # keys of a group's entry; 0.1.0 stor
 def store_inputs(scene: Any, group: AgentGroup, site: Site) -> None:
     """For a group that has just been put in the scene."""
     document = populated_groups(scene)[group.name]
-    probes = Probes(unedited_tracks(scene, group.name), document, site, BVHRayCaster)
-    inputs, distances = fingerprint(group, probes)
+    probes = staleness.Probes(unedited_tracks(scene, group.name), document, site, BVHRayCaster)
+    inputs, distances = staleness.fingerprint(group, probes)
     packed, entry = io.BytesIO(), entry_of(scene, group.name)
     np.savez_compressed(packed, **distances)  # type: ignore[arg-type, unused-ignore]
     entry[INPUTS], entry[DISTANCES] = json.dumps(asdict(inputs)), packed.getvalue()
@@ -78,28 +71,25 @@ def stale_groups(scene: Any, names: Collection[str] | None = None) -> Work[dict[
             causes |= {name: [*causes[name], str(fault).rstrip(".")] for name in groups}
             continue
         for name, document in groups.items():
-            probes = Probes(unedited_tracks(scene, name), document, site, BVHRayCaster)
+            probes = staleness.Probes(unedited_tracks(scene, name), document, site, BVHRayCaster)
             if inputs := _inputs(scene, name):
-                with catch_damage(f"Scene '{scene.name}', property '{KEY}'"):
+                with catch_damage(record_source(scene)):
                     with np.load(io.BytesIO(entry_of(scene, name)[DISTANCES])) as arrays:
                         before = dict(arrays)
-                    causes[name] += changes_since(probes, inputs, before)
+                    causes[name] += staleness.changes_since(probes, inputs, before)
             else:
-                causes[name] += collisions(probes)
+                causes[name] += staleness.collisions(probes)
     return {name: found for name, found in causes.items() if found}
 
 
-def _inputs(scene: Any, name: str) -> GroupInputs | None:
-    with catch_damage(f"Scene '{scene.name}', property '{KEY}'"):
+def _inputs(scene: Any, name: str) -> staleness.GroupInputs | None:
+    with catch_damage(record_source(scene)):
         text = entry_of(scene, name).get(INPUTS)
-        inputs: GroupInputs | None = (
-            None if text is None else from_json(GroupInputs, json.loads(text))
-        )
-        return inputs
+        return None if text is None else from_json(staleness.GroupInputs, json.loads(text))
 
 
 def _same_units(scene: Any, name: str) -> bool:
-    with catch_damage(f"Scene '{scene.name}', property '{KEY}'"):
+    with catch_damage(record_source(scene)):
         units = entry_of(scene, name)["units_per_metre"]
         return isclose(units * scene.unit_settings.scale_length, 1, rel_tol=1e-4)
 
@@ -107,8 +97,6 @@ def _same_units(scene: Any, name: str) -> bool:
 def _objects_to_read(scene: Any, name: str, document: Mapping[str, Any]) -> AgentGroup:
     """A group that names the same objects, less those that have gone, and needs no files."""
     zones = inputs.zones if (inputs := _inputs(scene, name)) else {}
-    ground, seats, marks = (
-        tuple(each for each in names if each in scene.objects)
-        for names in (named_objects(document, "ground"), named_objects(document, "seats"), zones)
-    )
+    named = (*staleness.ground_and_seats(document), zones)
+    ground, seats, marks = (tuple(n for n in names if n in scene.objects) for names in named)
     return AgentGroup(name=name, ground=ground, seats=seats, marks=marks)

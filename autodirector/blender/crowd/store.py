@@ -42,7 +42,7 @@ PACKED_FIELDS = ("actions", "characters", "scales", "tints", "phases")
 
 def stored_groups(scene: Any) -> dict[str, dict[str, Any]]:
     """The document that each group was written with."""
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         return {name: _document(entry) for name, entry in _entries(scene).items()}
 
 
@@ -58,13 +58,13 @@ def _document(entry: Any) -> dict[str, Any]:
 
 
 def stored_frames(scene: Any, name: str) -> range:
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         return range(*entry_of(scene, name)["frames"])
 
 
 def unedited_tracks(scene: Any, name: str) -> Tracks:
     """In metres, on `stored_frames`, and before any edit."""
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         entry = entry_of(scene, name)
         with np.load(io.BytesIO(entry["agents"])) as arrays:
             others = {field: arrays[field] for field in PACKED_FIELDS}
@@ -85,7 +85,7 @@ def unedited_tracks(scene: Any, name: str) -> Tracks:
 
 def crowd_objects(scene: Any) -> set[bpy.types.Object]:
     """Every object made for the scene's crowds, with the tables, which are in no collection."""
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         blocks = (block for entry in _entries(scene).values() for block in owned_by(entry))
         return {block for block in blocks if isinstance(block, bpy.types.Object)}
 
@@ -169,25 +169,20 @@ def swap_in(scene: Any, entry: dict[str, Any], blocks: NewBlocks, shown: list[An
 
 
 def _baselines(scene: Any, name: str) -> Baselines:
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         return baselines_from_record(entry_of(scene, name))
 
 
-def _source(scene: Any) -> str:
+def record_source(scene: Any) -> str:
     return f"Scene '{scene.name}', property '{KEY}'"
 
 
 def _entries(scene: Any) -> dict[str, Any]:
     if (record := scene.get(KEY)) is None:
         return {}
-    check_header(record, KIND, VERSION, _source(scene))
-    return {
-        entry["name"]: entry for _, entry in sorted(record["groups"].items(), key=_entry_number)
-    }
-
-
-def _entry_number(item: tuple[str, Any]) -> int:
-    return int(item[0])
+    check_header(record, KIND, VERSION, record_source(scene))
+    groups = record["groups"]
+    return {groups[key]["name"]: groups[key] for key in sorted(groups.keys(), key=int)}
 
 
 def entry_of(scene: Any, name: str) -> Any:
@@ -206,7 +201,7 @@ def _remove_entry(scenes: list[Any], entry: Any, staying: Set[Any] = frozenset()
     Returns its collection, if that is still theirs alone.
     """
     scene = scenes[0]
-    with catch_damage(_source(scene)):
+    with catch_damage(record_source(scene)):
         owned, collection = owned_by(entry) - staying, entry.get("collection")
     del scene[KEY]["groups"][entry.name]
     for version in scenes[1:]:  # or its record would count as a user

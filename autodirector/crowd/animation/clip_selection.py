@@ -110,7 +110,7 @@ def build_graph(
 def measure_body(graph: MotionGraph) -> BodySpec:
     """A character's size, and the walking and running speeds of its clips."""
     library, usable = graph.library, graph.core()
-    skeleton = library.skeleton
+    body = measure_at_rest(library.skeleton)
     walking = usable & library.original & np.isin(library.labels, GAITS[:2])
     running = usable & (library.labels == GAITS[2])
     gaits = [library.speeds[some] for some in (walking, running) if some.any()]
@@ -120,14 +120,15 @@ def measure_body(graph: MotionGraph) -> BodySpec:
     seated = loops_for(library, "sit")[0]
     sits = (library.labels[seated] == SIT).all()
     seat_offset = float(library.hips[seated, 1].mean()) if sits else BodySpec.seat_offset
-    return BodySpec(body_radius(skeleton), skeleton.height, walk, run, seat_offset)
+    return replace(body, walk_speed=walk, run_speed=run, seat_offset=seat_offset)
 
 
-def body_radius(skeleton: Skeleton) -> float:
-    """A body's radius in metres. A biped's goes by its height, so a T-pose does not count."""
+def measure_at_rest(skeleton: Skeleton) -> BodySpec:
+    """A body's size, with no speeds. A biped's radius goes by height: a T-pose does not count."""
     if len(skeleton.legs) == 2:
-        return BIPED_RADIUS_HEIGHTS * skeleton.height
-    return OTHER_RADIUS_LENGTHS * float(np.ptp(skeleton.rest[:, :2], axis=0).max())
+        return BodySpec(BIPED_RADIUS_HEIGHTS * skeleton.height, skeleton.height, 0, 0)
+    extent = float(np.ptp(skeleton.rest[:, :2], axis=0).max())
+    return BodySpec(OTHER_RADIUS_LENGTHS * extent, skeleton.height, 0, 0)
 
 
 def check_gait(name: str, graph: MotionGraph, group: AgentGroup, brain: Brain) -> None:
@@ -147,12 +148,10 @@ def missing_clip_warnings(
 ) -> list[str]:
     """Warnings for what the agents are asked to do and have no clip for."""
     labels = {LABELS[label] for label in np.unique(graph.library.labels)}
-    asked = [
-        ACTIONS[action] for action in np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
-    ]
+    used = np.flatnonzero(np.bincount(tracks.actions[:, agents].ravel()))
     return [
         f"Group '{tracks.group}': '{name}' has no clip to {action} with, and does the "
         "nearest thing. Add one, or name one under 'labels'."
-        for action in asked
+        for action in (ACTIONS[number] for number in used)
         if action not in ("move", "talk", *labels)
     ]

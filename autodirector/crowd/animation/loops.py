@@ -48,10 +48,6 @@ class LoopPlayback:
     moments: Playback  # [moment]
     rows: Array  # [frame, agent]
 
-    def playback(self) -> Playback:
-        tables = (self.moments.leaving, self.moments.entering, self.moments.share)
-        return Playback(*(table[self.rows] for table in tables))
-
 
 def loops_for(library: ClipLibrary, action: str) -> list[Array]:
     """The library frames of the best loops for an action. Open clips play back and forth."""
@@ -80,7 +76,7 @@ def loops_for(library: ClipLibrary, action: str) -> list[Array]:
     return [frames for cost, frames in found[:MAX_LOOPS] if cost < found[0][0] + COST_TOLERANCE]
 
 
-def action_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int = 0) -> LoopPlayback:
+def action_loops(library: ClipLibrary, tracks: Tracks, agents: Array, lag: int) -> LoopPlayback:
     """The loops that show each agent's actions, for agents who stay in place."""
     loops, wanted = _loops_for_actions(library, tracks, agents)
     return _play_loops(library, loops, wanted, tracks.phases[agents], lag)
@@ -102,7 +98,7 @@ def _loops_for_actions(
 
 
 def _play_loops(
-    library: ClipLibrary, loops: Sequence[Array], wanted: Array, phases: Array, lag: int = 0
+    library: ClipLibrary, loops: Sequence[Array], wanted: Array, phases: Array, lag: int
 ) -> LoopPlayback:
     """Play loop `wanted` [frame, agent] from each one's phase, cross-fading on a change."""
     sizes = np.array([len(loop) for loop in loops])
@@ -202,9 +198,8 @@ def with_tilt(poses: RigPoses, skeleton: Skeleton, tilts: Array) -> RigPoses:
     """Apply pitch and bank to the pelvis, since a rig's root turns only about Z."""
     clips = []
     for agent, clip in zip(poses.agents, poses.clips, strict=True):
-        pitch, bank = (
-            quaternions.from_axis_angle(np.eye(3)[n], tilts[:, agent, n]) for n in (0, 1)
-        )
+        pitch = quaternions.from_axis_angle((1, 0, 0), tilts[:, agent, 0])
+        bank = quaternions.from_axis_angle((0, 1, 0), tilts[:, agent, 1])
         turn, rotations = quaternions.multiply(pitch, bank), clip.rotations.copy()
         rotations[:, 0] = quaternions.multiply(turn, rotations[:, 0])
         hips = quaternions.rotate(turn, skeleton.rest[0] + clip.hips) - skeleton.rest[0]

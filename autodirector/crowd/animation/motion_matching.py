@@ -5,8 +5,6 @@ The features are the speed and turn rate at three times ahead. The search is gre
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...animation.motion_graph.graph import MotionGraph
@@ -42,14 +40,6 @@ MIN_STAY_S, LATE_S = 0.5, 0.4  # after entering a clip, and before its last way 
 TURN_SMOOTH_S, MAX_TURN_RAD_PER_S = 0.15, 1.5
 # in Froude speeds: to step round on the spot; to damp retiming
 TURNING_SPEED, RETIME_SLACK = 0.04, 0.06
-
-
-@dataclass(frozen=True, eq=False)
-class MatchedMotion:
-    """What each agent plays. Arrays are [frame, agent]."""
-
-    playback: Playback
-    fades: Array  # the transition under way, or -1
 
 
 def _features(speeds: Array, turns: Array, froude_speed: float) -> Array:
@@ -106,8 +96,11 @@ class MotionMatcher:
 
     def match(
         self, tracks: Tracks, agents: Array, dislikes: Array, retime: bool
-    ) -> Work[MatchedMotion]:
-        """`dislikes` [agent, clip] run from 0 to 1. `retime` lets the playback rate vary."""
+    ) -> Work[tuple[Playback, Array]]:
+        """[frame, agent]: what is played, and the transition under way or -1.
+
+        `dislikes` [agent, clip] run from 0 to 1. `retime` lets the playback rate vary.
+        """
         library, graph, fps = self.library, self.graph, self.library.fps
         speeds = length(flat(derivative(tracks.places[:, agents], fps))) / tracks.scales[agents]
         turns = smooth(derivative(tracks.headings[:, agents], fps), TURN_SMOOTH_S * fps)
@@ -124,9 +117,7 @@ class MotionMatcher:
         now = self._first_frames(*wanted(0, everyone), dislikes, tracks.phases[agents])
         into, fade, faded = now.copy(), np.full(len(agents), -1), np.zeros(len(agents))
         shape = (count, len(agents))
-        played = Playback(
-            np.empty(shape, np.float32), np.empty(shape, np.float32), np.zeros(shape, np.float32)
-        )
+        played = Playback(*np.zeros((3, *shape), np.float32))
         fades, halves = np.empty(shape, np.int32), np.r_[graph.transitions.halves, 1]
         for frame in range(count):
             if frame % 32 == 0:
@@ -155,7 +146,7 @@ class MotionMatcher:
                 rows, chosen = rows[chosen >= 0], chosen[chosen >= 0]
                 fade[rows], faded[rows] = chosen, beyond[rows] - extra
                 into[rows] = library.later(graph.entries[chosen], faded[rows])
-        return MatchedMotion(played, fades)
+        return played, fades
 
     def _choose(self, frames: Array, wanted: Array, actions: Array, dislikes: Array) -> Array:
         """[agent]: the transition to take from this frame, or -1 to play on."""
@@ -170,14 +161,11 @@ class MotionMatcher:
     def _first_frames(self, wanted: Array, actions: Array, dislikes: Array, phases: Array) -> Array:
         """[agent]: a frame of the cheapest clip, entered at the agent's own phase."""
         library = self.library
-        stretches = []
-        for clip in np.unique(library.clip_of[self.usable]).tolist():
-            frames = np.flatnonzero(
-                self.usable & (library.clip_of == clip) & (np.arange(len(library)) < self.last_exit)
-            )
-            if len(frames):
-                span = library.spans[clip] if library.loops[clip] else len(frames) - 1
-                stretches.append(frames[0] + np.floor(phases * span).astype(int))
+        open_frames, stretches = self.usable & (np.arange(len(library)) < self.last_exit), []
+        for clip in np.unique(library.clip_of[open_frames]).tolist():
+            frames = np.flatnonzero(open_frames & (library.clip_of == clip))
+            span = library.spans[clip] if library.loops[clip] else len(frames) - 1
+            stretches.append(frames[0] + np.floor(phases * span).astype(int))
         options = np.stack(stretches, axis=1)
         costs = self._costs(options, wanted, actions, dislikes) + self.ending_costs[options]
         return np.asarray(options[np.arange(len(options)), costs.argmin(axis=1)], float)

@@ -56,15 +56,11 @@ def prepare_vignette(
     for skeleton, own, idle in casts:
         size, parts = skeleton.height / first.height, []
         for take, lead in zip(own, takes, strict=True):
-            part = replace(
-                slice_clip(take, slice(count)),
-                root=(lead.root - middle) * size,
-                yaw=lead.yaw,
-                loops=whole,
-            )
-            parts.append(
-                part if whole else _looped(part, *span) if span else _with_idle(part, idle)
-            )
+            root = (lead.root - middle) * size
+            part = replace(slice_clip(take, slice(count)), root=root, yaw=lead.yaw, loops=whole)
+            if not whole:
+                part = _looped(part, *span) if span else _with_idle(part, idle)
+            parts.append(part)
         found.append(parts)
     return found
 
@@ -77,14 +73,10 @@ def _align_hands(skeleton: Skeleton, takes: list[Clip]) -> list[Clip]:
     ours, theirs = (world_pose(skeleton, take)[0][:, hands] for take in takes)
     offsets = (ours[:, :, None] - theirs[:, None]).reshape(len(ours), -1, 3)
     size = skeleton.height / PERSON_HEIGHT_M
-    offsets[(ours[..., 2] > MAX_HAND_HEIGHT_M * size).repeat(len(hands), axis=1)] = (
-        np.inf
-    )  # a boxer's guard
-    held = [
-        (run, n)
-        for n in range(offsets.shape[1])
-        for run in runs(length(offsets[:, n]) < NEAR_M * size)
-    ]
+    raised = ours[..., 2] > MAX_HAND_HEIGHT_M * size  # a boxer's guard
+    offsets[raised.repeat(len(hands), axis=1)] = np.inf
+    near = length(offsets) < NEAR_M * size
+    held = [(run, pair) for pair, column in enumerate(near.T) for run in runs(column)]
     run, pair = max(held, key=lambda each: len(each[0]), default=(range(0), 0))
     if len(run) < HELD_S * takes[0].fps:
         return takes
@@ -98,9 +90,7 @@ def _best_loop(skeleton: Skeleton, takes: Sequence[Clip]) -> tuple[int, int]:
     """The start and end frames whose poses match best, favouring much motion between them."""
     fps, count = takes[0].fps, len(takes[0])
     blend = min(round(BLEND_S * fps), count // 3)
-    points = np.concatenate(
-        [world_pose(skeleton, take)[0].reshape(count, -1) for take in takes], axis=1
-    )
+    points = np.hstack([world_pose(skeleton, take)[0].reshape(count, -1) for take in takes])
     squares = (points**2).sum(axis=1)
     gaps = np.maximum(squares[:, None] + squares - 2 * points @ points.T, 0)
     # Over the whole blend, which leads up to both.
@@ -134,10 +124,8 @@ def _clamped_slice(clip: Clip, rows: Array) -> Clip:
 def _looped(take: Clip, start: int, end: int) -> Clip:
     rows, blend = np.arange(start, end + 1), max(min(round(BLEND_S * take.fps), start), 1)
     lead_in = _clamped_slice(take, rows - (end - start))
-    return replace(
-        _blend(_clamped_slice(take, rows), lead_in, smoothstep(1 + (rows - end) / blend)),
-        loops=True,
-    )
+    shares = smoothstep(1 + (rows - end) / blend)
+    return replace(_blend(_clamped_slice(take, rows), lead_in, shares), loops=True)
 
 
 def _with_idle(take: Clip, idle: Clip | None) -> Clip:
@@ -146,18 +134,18 @@ def _with_idle(take: Clip, idle: Clip | None) -> Clip:
     padded = _clamped_slice(take, rows)
     outside = smoothstep(np.maximum(-rows, rows - len(take) + 1) / blend + 0.5)
     eased = smooth(padded.root, blend / 3)
-    padded = replace(
-        padded, root=padded.root + (eased - padded.root) * smoothstep(4 * outside)[:, None]
-    )
+    root = padded.root + (eased - padded.root) * smoothstep(4 * outside)[:, None]
+    padded = replace(padded, root=root)
     if idle is None:
         return padded
     standing = _clamped_slice(idle, np.arange(len(rows)) % max(len(idle) - 1, 1))
     return _blend(padded, replace(standing, root=padded.root, yaw=padded.yaw), outside)
 
 
-def _frames_played(part: Clip, phases: Array, frames: int, start: int) -> Array:
-    """[frame, agent]: the clip's frame, not wrapped. A one-off begins at frame `start`."""
-    clock = np.arange(frames)[:, None] - start
+def _frames_played(site: Site, group: AgentGroup, part: Clip, phases: Array, lag: int) -> Array:
+    """[frame, agent]: the clip's frame, not wrapped. A one-off begins at the group's `start`."""
+    start = site.row(group.start) if group.start else 0
+    clock = np.arange(len(site.frames))[:, None] - start - lag
     if part.loops:
         return np.asarray(clock + (phases * (len(part) - 1)).astype(int))
     rest = round(REST_S * part.fps)
@@ -188,17 +176,13 @@ def place_vignettes(
         turns = np.array([site.places[name].front * 1j for name in group.marks])
         phases = random.random(len(z)) * parts[0].loops
     else:
-        reach = (
-            max(np.abs(to_complex(part.root)).max() for part in parts)
-            + MARGIN_HEIGHTS * specs[0].height
-        )
-        sites = replace(
-            group, count=group.count // len(parts), spacing=max(group.spacing, 2 * reach)
-        )
-        obstacles = MovingObstacles(site, others)
-        (found,) = yield from spawn_groups(
-            site, [sites], {group.name: brain}, {group.name: specs}, obstacles.swept()
-        )
+        reach = max(np.abs(to_complex(part.root)).max() for part in parts)
+        reach += MARGIN_HEIGHTS * specs[0].height
+        spacing = max(group.spacing, 2 * reach)
+        sites = replace(group, count=group.count // len(parts), spacing=spacing)
+        taken = MovingObstacles(site, others).swept()
+        spawning = spawn_groups(site, [sites], {group.name: brain}, {group.name: specs}, taken)
+        (found,) = yield from spawning
         centres, z, phases = found.discs.places, found.discs.z, found.phases
         turns = np.exp(2j * np.pi * random.random(len(z)))
         turns = np.where(found.layout.facing != 0, found.layout.facing * 1j, turns)
@@ -211,36 +195,27 @@ def place_vignettes(
     sizes = random_factors(random, len(z), group.size_variation)
     flat, headings = np.empty((frames, count), np.complex64), np.empty((frames, count), np.float32)
     for number, part in enumerate(parts):
-        played = _frames_played(part, phases, frames, _start_frame(site, group))
+        played = _frames_played(site, group, part, phases, 0)
         laps, rows = np.divmod(played, len(part) - part.loops)
         flat[:, number :: len(parts)] = centres + to_complex(part.root)[rows] * turns * sizes
         yaw = part.yaw[rows] + laps * (part.yaw[-1] - part.yaw[0])
         headings[:, number :: len(parts)] = yaw + np.angle(turns) - np.pi / 2
     rough = np.tile(z.repeat(len(parts)).astype(np.float32), (frames, 1))
     # Dealt in turn, so that those who meet differ; and as tall as each other, so that they touch.
-    characters = (
-        np.arange(count) + random.integers(len(specs), size=len(z)).repeat(len(parts))
-    ) % len(specs)
-    scales = (
-        sizes.repeat(len(parts)) * np.array([specs[0].height / b.height for b in specs])[characters]
-    )
+    first_dealt = random.integers(len(specs), size=len(z)).repeat(len(parts))
+    characters = (np.arange(count) + first_dealt) % len(specs)
+    to_same_height = np.array([specs[0].height / spec.height for spec in specs])
+    scales = sizes.repeat(len(parts)) * to_same_height[characters]
     traits = (characters, scales, random.random(count, np.float32), phases.repeat(len(parts)))
     places = project_on_ground(flat, rough, site.floor(group))
     return Tracks(group.name, places, headings, np.zeros((frames, count), np.uint8), *traits)
-
-
-def _start_frame(site: Site, group: AgentGroup) -> int:
-    return site.row(group.start) if group.start else 0
 
 
 def vignette_loops(
     site: Site, group: AgentGroup, library: ClipLibrary, tracks: Tracks, agents: Array, lag: int
 ) -> LoopPlayback:
     part, every = library.clips[0], np.arange(len(library), dtype=float)
-    played = _frames_played(
-        part, tracks.phases[agents], len(site.frames), _start_frame(site, group) + lag
-    )
-    rows = library.firsts[tracks.numbers[agents] % len(library.clips)] + played % (
-        len(part) - part.loops
-    )
+    played = _frames_played(site, group, part, tracks.phases[agents], lag)
+    firsts = library.firsts[tracks.numbers[agents] % len(library.clips)]
+    rows = firsts + played % (len(part) - part.loops)
     return LoopPlayback(Playback(every, every, 0 * every), rows)

@@ -44,9 +44,9 @@ def apply_edit(
         z[0] = floor.under(np.c_[flat[0].real, flat[0].imag, z[0]])
         for frame in range(1, len(z)):
             z[frame] = floor.under(np.c_[flat[frame].real, flat[frame].imag, z[frame - 1]])
-    places = (
-        project_on_ground(flat, z, floor) if floor else np.stack([flat.real, flat.imag, z], axis=-1)
-    )
+        places = project_on_ground(flat, z, floor)
+    else:
+        places = np.stack([flat.real, flat.imag, z], axis=-1)
     headings = (tracks.headings + turn).astype(np.float32)
     return replace(tracks, places=places.astype(np.float32), headings=headings)
 
@@ -107,10 +107,9 @@ def redirect(
     movers = (replace(m, bases=m.bases[start:], present=m.present[start:]) for m in site.movers)
     places[origin] = SitePlace(here)
     rest = replace(site, frames=site.frames[start:], places=places, movers=tuple(movers))
-    kept = ("name", "ground", "exclude", "goal", "face", "seed", "speed")
-    alone = AgentGroup(
-        count=1, area=origin, pace_variation=0, **{k: getattr(group, k) for k in kept}
-    )
+    keys = ("name", "ground", "exclude", "goal", "face", "seed", "speed")
+    kept = {key: getattr(group, key) for key in keys}
+    alone = AgentGroup(count=1, area=origin, pace_variation=0, **kept)
     brains = {group.name: brain}
     (ready,) = yield from spawn_groups(rest, [alone], brains, {group.name: [spec]}, Discs.none())
     layout = GroupLayout(Discs(to_complex(here), here[:, 2], np.zeros(1)), np.zeros(1, complex), 1)
@@ -118,9 +117,7 @@ def redirect(
     others = [replace(each, places=each.places[start:]) for each in others]
     velocity = to_complex(here - agent.places[max(start - 1, 0)]) * float(site.fps)
     initial_motion = (velocity, agent.headings[start]) if start else None
-    (after,) = yield from steer(
-        rest, [ready], brains, MovingObstacles(rest, others), initial_motion
-    )
+    (after,) = yield from steer(rest, [ready], MovingObstacles(rest, others), initial_motion)
     return replace(
         agent,
         places=np.r_[agent.places[:start], after.places],
@@ -131,6 +128,5 @@ def redirect(
 
 def active_edits(group: AgentGroup, count: int) -> list[AgentEdit]:
     """The group's edits, less those that change nothing or whose agent does not exist."""
-    return [
-        e for e in group.edits if e.agent < count and e != AgentEdit(agent=e.agent, frame=e.frame)
-    ]
+    present = (edit for edit in group.edits if edit.agent < count)
+    return [edit for edit in present if edit != AgentEdit(agent=edit.agent, frame=edit.frame)]

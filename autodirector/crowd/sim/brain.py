@@ -12,7 +12,6 @@ from ...maths.arrays import Array, ramp
 from ...maths.random_streams import random_stream
 from ...maths.raster import to_complex
 from ...maths.spatial_hash import unit_2d
-from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site
 from ...model.tracks import ACTIONS
@@ -23,7 +22,6 @@ from ..spawn.goals import GoalRegion
 from ..spawn.groups import SpawnedGroup
 from ..spawn.scatter import Discs
 from .herds import Herd
-from .standing_spots import choose_spots
 from .state import Bodies, init_agents
 
 TASKS = ("", "go_to_goal", "wander", "flee", "follow_path", "herd")
@@ -43,6 +41,12 @@ STOP_SHORT_M, LOOK_EARLY_M = 0.22, 0.7  # from its spot
 TURNING_M_PER_S, CUED_TURNS_RAD = 0.6, (1.1, 0.4)  # a cued agent's speed until it has turned
 NEAR_WALL_M, OPEN_GROUND_M = 0.6, 1.4
 JOIN_PATH_WIDTHS, PASS_POINT_M = 2.5, 0.9  # how near it comes to join a path, and to pass a point
+# Choosing a spot.
+SAMPLES = 28
+ROOMY_M = 0.8  # a gap between two people that is as good as any wider one
+ROOM_WEIGHT, DISTANCE_WEIGHT, TURN_WEIGHT = 2.5, 2, 0.6
+REACH_RANGE, TURN_SPREADS_RAD = (0.01, 1.6), (0.3, 1.6)  # of the samples' distances and turns
+MIN_GAP_M = 0.3  # between spots chosen together
 
 
 class Personalities:
@@ -64,7 +68,7 @@ class Personalities:
 class GroupBrain:
     """One group's behaviour tree, with each agent's task, spot and progress along a path."""
 
-    def __init__(self, site: Site, spawned: SpawnedGroup, brain: Brain, bodies: Bodies) -> None:
+    def __init__(self, site: Site, spawned: SpawnedGroup, bodies: Bodies) -> None:
         assert spawned.goals
         group, goals, facing = spawned.group, spawned.goals, spawned.layout.facing
         self.goals, self.bodies, self._walk = goals, bodies, init_agents(bodies, spawned)
@@ -72,7 +76,7 @@ class GroupBrain:
         self._threat = site.places.get(group.threat)
         self._face = site.places.get(group.face) or self._threat
         count = len(bodies)
-        self._runner = TreeRunner(brain.tree, count)
+        self._runner = TreeRunner(spawned.brain.tree, count)
         self._traits = Personalities(group, count)
         self._choices = random_stream(group.seed, group.name, "spots")
         self.nodes = goals.grid.nodes(bodies.place, bodies.z)
@@ -87,10 +91,10 @@ class GroupBrain:
         self._joined = np.zeros(count, bool)
         self._cues = CueScheduler(site, group, count)
         self._cued_look = np.zeros(count, np.complex64)
-        self._task_names = [*TASKS, *(f"cue {n}" for n in range(len(self._cues.firings)))]
-        self._herd = Herd(
-            goals.grid.centres[goals.start], count, random_stream(group.seed, group.name, "herd")
-        )
+        names = [*TASKS, *(f"cue {n}" for n in range(len(self._cues.firings)))]
+        self._targets = {names.index(name): region for name, region in goals.targets.items()}
+        herd_random = random_stream(group.seed, group.name, "herd")
+        self._herd = Herd(goals.grid.centres[goals.start], count, herd_random)
         self._herding = np.zeros(count, bool)
         bodies.heading[:] = np.where(facing == 0, self._traits.heading, np.angle(facing))
 
@@ -129,12 +133,8 @@ class GroupBrain:
         self._tasks, self._speeds = tasks, speeds
 
     def _apply_cues(self, seconds: float, tasks: Array, speeds: Array) -> None:
-        bodies, targets = self.bodies, self.goals.targets
-        to_go = {
-            number: targets[name].route.distances[self.nodes]
-            for number, name in enumerate(self._task_names[len(TASKS) :])
-            if name in targets
-        }
+        bodies, cue_tasks = self.bodies, (task for task in self._targets if task >= len(TASKS))
+        to_go = {t - len(TASKS): self._targets[t].route.distances[self.nodes] for t in cue_tasks}
         orders = self._cues.orders(seconds, bodies.place, bodies.z, to_go, self._walk)
         cued = orders.firings >= 0
         tasks[cued] = np.where(orders.speeds > 0, len(TASKS) + orders.firings, NONE)[cued]
@@ -169,8 +169,7 @@ class GroupBrain:
     def seekers(self) -> list[tuple[int, GoalRegion, Array]]:
         """(task, region, agents) for agents who have reached a region and have no spot yet."""
         found = []
-        for name, target in self.goals.targets.items():
-            task = self._task_names.index(name)
+        for task, target in self._targets.items():
             seeking = (self._tasks == task) & (self._spot_for == NONE)
             seeking &= target.route.distances[self.nodes] < IN_REGION_M
             if seeking.any():
@@ -188,9 +187,7 @@ class GroupBrain:
                 wanted = depth * (0.25 + 0.7 * to_come**0.5) * random.uniform(0.7, 1, len(agents))
                 wanted *= CUE_DEPTH_SHARE if task > ROAM else 1
                 wanted *= FLEE_DEPTH_SHARE if task == FLEE else 1
-            found, spots = choose_spots(
-                self.goals.grid, target.inside, bodies, agents, wanted, taken, random
-            )
+            found, spots = self._choose_spots(target, agents, wanted, taken)
             self._spots.places[found], self._spots.z[found] = spots.places, spots.z
             turns = np.exp(1j * random.uniform(*FINAL_TURNS_RAD, len(found)) * (task != WANDER))
             self._final_look[found] = unit_2d(spots.places - bodies.place[found]) * turns
@@ -200,12 +197,39 @@ class GroupBrain:
             self._spot_for[full], self._arrived[full], self._searched_s[full] = task, True, 0
             self._final_look[full] = 0
 
+    def _choose_spots(
+        self, target: GoalRegion, agents: Array, wanted: Array, taken: Discs
+    ) -> tuple[Array, Discs]:
+        """Score random spots in sight, about `wanted` m ahead. Returns who found one, and where."""
+        grid, bodies, random = self.goals.grid, self.bodies, self._choices
+        shape = (len(agents), SAMPLES)
+        reach = (wanted[:, None] + 1) * random.uniform(*REACH_RANGE, shape) ** 0.6
+        turns = random.normal(0, 1, shape) * np.linspace(*TURN_SPREADS_RAD, SAMPLES)
+        starts = np.repeat(bodies.place[agents], SAMPLES)
+        points = starts + (reach * np.exp(1j * (bodies.heading[agents, None] + turns))).ravel()
+        radii = np.repeat(bodies.comfort[agents], SAMPLES)
+        nodes = grid.walk(starts, bodies.z[agents].repeat(SAMPLES), points, float(radii.mean()))
+        spots = Discs(points, grid.z[nodes], radii)
+        room = np.minimum(2 * (grid.clearance[nodes] - radii), ROOMY_M)
+        room[~target.inside[nodes]] = -1
+        valid = np.flatnonzero(room > 0)
+        near, _, gaps = spots[valid].gaps(taken, ROOMY_M)
+        np.minimum.at(room, valid[near], gaps.astype(room.dtype))
+        room = room.reshape(shape)
+        errors = np.abs(reach / (wanted[:, None] + 1) - 1)
+        scores = ROOM_WEIGHT * np.sqrt(room.clip(0)) - DISTANCE_WEIGHT * errors
+        scores = np.where(room > 0, scores - TURN_WEIGHT * np.abs(turns), -np.inf)
+        found = np.isfinite(scores.max(axis=1))
+        spots = spots[(np.arange(len(agents)) * SAMPLES + scores.argmax(axis=1))[found]]
+        first = spots.apart(MIN_GAP_M)
+        return agents[found][first], spots[first]
+
     def check_spots(self) -> None:
         """Stop short if held up inside the region; give up a spot that a wall now hides."""
         bodies, grid = self.bodies, self.goals.grid
         going = (self._spot_for == self._tasks) & (self._tasks != NONE) & ~self._arrived
-        for name, target in self.goals.targets.items():
-            stuck = (self._tasks == self._task_names.index(name)) & (bodies.waiting_s > GIVE_UP_S)
+        for task, target in self._targets.items():
+            stuck = (self._tasks == task) & (bodies.waiting_s > GIVE_UP_S)
             settled = stuck & going & target.inside[self.nodes]
             self._arrived[settled], self._final_look[settled] = True, 0
         agents = np.flatnonzero(going & ~self._arrived & (bodies.wall_gap < 2 * bodies.comfort))
@@ -218,10 +242,8 @@ class GroupBrain:
         """Set each body's wanted direction, pace and look."""
         bodies, tasks = self.bodies, self._tasks
         directions, paces = np.exp(1j * bodies.heading), self._speeds * (tasks != NONE)
-        for name, target in self.goals.targets.items():
-            agents = np.flatnonzero(
-                (tasks == self._task_names.index(name)) & (self._spot_for == NONE)
-            )
+        for task, target in self._targets.items():
+            agents = np.flatnonzero((tasks == task) & (self._spot_for == NONE))
             onward = target.route.directions[self.nodes[agents]] * self._meander(seconds, agents)
             directions[agents] = np.where(onward == 0, directions[agents], onward)
             paces[agents[self._searched_s[agents] > SLOW_SEARCH_S]] *= SEARCH_PACE_SHARE

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -61,14 +60,11 @@ def flock(site: Site, group: AgentGroup, specs: Sequence[BodySpec], banks: bool)
         bank = np.arctan(speeds * derivative(headings, fps) / 9.81)
         bank = bank.clip(-MAX_BANK_RAD, MAX_BANK_RAD)
         tilts[..., 1] = smooth(bank, BANK_SMOOTH_S * fps) * banks
-    traits = (
-        random.permutation(count) % len(specs),
-        random_factors(random, count, group.size_variation),
-        *random.random((2, count), np.float32),
-    )
-    actions = np.zeros((frames, count), np.uint8)
-    tracks = Tracks(group.name, places, headings.astype(np.float32), actions, *traits)
-    return replace(tracks, tilts=tilts)
+    characters = random.permutation(count) % len(specs)
+    scales = random_factors(random, count, group.size_variation)
+    tints, phases = random.random((2, count), np.float32)
+    tables = (places, headings.astype(np.float32), np.zeros((frames, count), np.uint8))
+    return Tracks(group.name, *tables, characters, scales, tints, phases, tilts=tilts)
 
 
 class _Flock:
@@ -76,9 +72,8 @@ class _Flock:
         self, site: Site, group: AgentGroup, specs: Sequence[BodySpec], random: np.random.Generator
     ) -> None:
         self.site, self.random, self.fps = site, random, float(site.fps)
-        self.goal, self.path, self.threat = (
-            site.places.get(n) for n in (group.goal, group.path, group.threat)
-        )
+        self.goal, self.path = site.places.get(group.goal), site.places.get(group.path)
+        self.threat = site.places.get(group.threat)
         self.spacing = group.spacing or SPACING_RADII * max(spec.radius for spec in specs)
         self.speed = group.speed or max(spec.walk_speed for spec in specs)
         self.cruise = self.speed * random_factors(random, group.count, group.pace_variation / 2)
@@ -89,9 +84,8 @@ class _Flock:
         led = ([self.goal.centres] if self.goal else []) + ([self.path.line] if self.path else [])
         points, margin = np.concatenate([[self.low, self.high], *led]), self.size + 3 * self.speed
         solids = (transform(o.matrix, o.mesh.vertices)[o.mesh.triangles] for o in site.obstacles)
-        self.air = Airspace(
-            points.min(axis=0) - margin, points.max(axis=0) + margin, self.spacing / 3, solids
-        )
+        low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
+        self.air = Airspace(low, high, self.spacing / 3, solids)
         self.places = self._start_positions(group)
         ahead = unit(flat(self._aim(0) - self.places.mean(axis=0) if group.count else UP) + 1e-3)
         directions = unit(ahead + random.normal(0, NOISE_AT_START, self.places.shape))

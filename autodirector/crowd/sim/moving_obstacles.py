@@ -69,13 +69,11 @@ class MovingObstacles:
         for seconds in np.arange(0.25, self._last / self._fps + 0.25, 0.25).tolist():
             now = self.discs(seconds)
             strides = np.abs(now.places - last.places).clip(0, TELEPORT_M_PER_S / 4)
-            found.append(
-                Discs(now.places, now.z, now.radii + strides / 2)[(strides > 0) | (now.z != last.z)]
-            )
+            moved = (strides > 0) | (now.z != last.z)
+            found.append(Discs(now.places, now.z, now.radii + strides / 2)[moved])
             last = now
-        return Discs(
-            *(np.concatenate([getattr(d, n) for d in found]) for n in ("places", "z", "radii"))
-        )
+        columns = zip(*((each.places, each.z, each.radii) for each in found), strict=True)
+        return Discs(*map(np.concatenate, columns))
 
     def at_end(self) -> Discs:
         return self.discs(self._last / self._fps)

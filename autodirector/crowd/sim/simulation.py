@@ -10,6 +10,7 @@ import numpy as np
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array
 from ...maths.raster import to_complex
+from ...maths.spatial_hash import pairs_within
 from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site
@@ -18,12 +19,12 @@ from ...navigation.grid import MAX_CLEARANCE_M, NavGrid
 from ..cues import cue_firings
 from ..spawn.camera_clearance import camera_cylinders
 from ..spawn.groups import SpawnedGroup, spawn_groups
-from ..spawn.scatter import Discs
+from ..spawn.scatter import STOREY_M
 from . import locomotion
 from .brain import GroupBrain
+from .collision_avoidance import HORIZON_S, SIGHT_M, TRUNK_M
 from .marches import march
 from .moving_obstacles import MovingObstacles
-from .neighbours import find_neighbours
 from .state import TICK_S, Bodies, NeighbourPairs
 from .stationary import stand
 from .track_smoothing import SPLINE_TICKS, project_on_ground, ticks_to_frames
@@ -33,6 +34,8 @@ THINK_TICKS = 3  # between ticks of the brains, and between neighbour searches
 RUNNER_LOOK_S = 0.8
 PASSING_GAP_M = 0.3  # a group that an obstacle passes nearer than this has to be steered
 ON_TIME_SHARE = 0.7  # of those expected, when a cue picks only some
+MAX_SIGHT_M = 30.0
+OBSTACLE_SIGHT_FACTOR = 1.7  # obstacles never yield, so they must be seen sooner
 
 
 def simulate(
@@ -55,18 +58,21 @@ def simulate(
     done: dict[str, Tracks] = {}
     notes = [warning for group in groups for warning in cue_firings(site, group)[1]]
     for each in spawns:
-        if "march" in brains[each.group.name].acts:
+        if "march" in each.brain.acts:
             done[each.group.name] = yield from scale_progress(march(site, each, notes), 0.2, 0.2)
     # Whoever may have to step aside is steered.
     busy = any(brains[g.name].travels or any(cue.travels for cue in g.cues) for g in groups)
     passing = None if busy else obstacles.swept()
     for each in spawns:
-        if each.group.name not in done and _is_stationary(each, passing):
-            standing = stand(site, each, brains[each.group.name])
+        if each.group.name in done:
+            continue
+        seated = each.goals is None
+        if seated or (passing is not None and not len(each.discs.gaps(passing, PASSING_GAP_M)[0])):
+            standing = stand(site, each)
             done[each.group.name] = yield from scale_progress(standing, 0.2, 0.2 if busy else 1)
     if steered := [each for each in spawns if each.group.name not in done]:
         obstacles = MovingObstacles(with_cameras, [*others, *done.values()])
-        walked = yield from scale_progress(steer(site, steered, brains, obstacles), 0.2, 1)
+        walked = yield from scale_progress(steer(site, steered, obstacles), 0.2, 1)
         for each, tracks in zip(steered, walked, strict=True):
             done[tracks.group] = tracks
             notes += _late_warnings(site, each, tracks)
@@ -96,21 +102,14 @@ def _late_warnings(site: Site, spawned: SpawnedGroup, tracks: Tracks) -> list[st
     return found
 
 
-def _is_stationary(spawned: SpawnedGroup, passing: Discs | None) -> bool:
-    if spawned.goals is None:
-        return True
-    return passing is not None and not len(spawned.discs.gaps(passing, PASSING_GAP_M)[0])
-
-
 def steer(
     site: Site,
     spawns: list[SpawnedGroup],
-    brains: Mapping[str, Brain],
     obstacles: MovingObstacles,
     initial_motion: tuple[Array, Array] | None = None,
 ) -> Work[list[Tracks]]:
     """Simulate groups together. `initial_motion` overrides the first velocities and headings."""
-    simulation = _Simulation(site, spawns, brains, obstacles)
+    simulation = _Simulation(site, spawns, obstacles)
     frames, fps = len(site.frames), float(site.fps)
     shape = (int((frames - 1) / fps / TICK_S) + SPLINE_TICKS + 2, simulation.agents)
     places, actions = np.empty(shape, np.complex64), np.empty(shape, np.uint8)
@@ -139,20 +138,14 @@ def steer(
 
 
 class _Simulation:
-    def __init__(
-        self,
-        site: Site,
-        spawns: list[SpawnedGroup],
-        brains: Mapping[str, Brain],
-        obstacles: MovingObstacles,
-    ) -> None:
+    def __init__(self, site: Site, spawns: list[SpawnedGroup], obstacles: MovingObstacles) -> None:
         ends = np.cumsum([0, *(len(each.discs) for each in spawns)]).tolist()
         self.rows = [slice(*ends[n : n + 2]) for n in range(len(spawns))]
         self.agents: int = ends[-1]
         self.bodies = Bodies.blank(self.agents + len(obstacles))
         self._obstacles, self._reserved = obstacles, obstacles.at_end()
         self.group_brains = [
-            GroupBrain(site, each, brains[each.group.name], self.bodies.part(rows))
+            GroupBrain(site, each, self.bodies.part(rows))
             for each, rows in zip(spawns, self.rows, strict=True)
         ]
         self._forecast: Array = np.empty((0, 0))
@@ -197,7 +190,9 @@ class _Simulation:
             part.z[:] = grid.z[brain.nodes]
 
     def _pairs(self) -> NeighbourPairs:
-        return NeighbourPairs.between(self.bodies, *self._near, self.agents)
+        i, j = self._near
+        offsets = self.bodies.place.take(j) - self.bodies.place.take(i)
+        return NeighbourPairs(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= self.agents)
 
 
 def _look_ahead(grid: NavGrid, bodies: Bodies) -> None:
@@ -210,3 +205,34 @@ def _look_ahead(grid: NavGrid, bodies: Bodies) -> None:
         nodes = grid.nodes(points, np.tile(bodies.z[runners], len(strides)), reach=2)
         room = grid.clearance[nodes].reshape(strides.shape).min(axis=0)
         bodies.wall_gap_ahead[runners] = np.where(room < MAX_CLEARANCE_M, room, np.inf)
+
+
+def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, Array]:
+    """Pairs: agents in rising order, and the bodies each sees. The idle see only obstacles."""
+    agents = len(bodies) - len(obstacles)
+    places = bodies.place[:agents]
+    sight = SIGHT_M * max(float(bodies.core[:agents].max(initial=0)) / (1.1 * TRUNK_M), 0.5)
+    actors = np.arange(agents, agents + obstacles.actors)
+    reach = bodies.core[actors] + sight + HORIZON_S * np.abs(bodies.velocity[actors])
+    farthest = min(reach.max(initial=1), MAX_SIGHT_M)
+    actor, agent = pairs_within(bodies.place[actors], places, farthest)
+    level = obstacles.level_with(actor, bodies.z[actors[actor]], bodies.z[agent])
+    found = [(agent[level], actors[actor[level]])]
+
+    alert = ((bodies.pace > 0) | (bodies.stood_s == 0) | (bodies.push != 0))[:agents]
+    alert[agent[level]] = True
+    others = np.arange(agents + obstacles.actors, len(bodies))
+    disturbers = np.r_[others[bodies.velocity[others] != 0], np.flatnonzero(bodies.stuck_s > 1)]
+    idle = np.flatnonzero(~alert)
+    far_sight = OBSTACLE_SIGHT_FACTOR * sight
+    disturbed, _ = pairs_within(places[idle], bodies.place[disturbers], far_sight)
+    alert[idle[disturbed]] = True
+    active = np.flatnonzero(alert)
+    for seen, span in ((others, far_sight), (np.arange(agents), sight)):
+        i, j = pairs_within(places[active], bodies.place[seen], span)
+        i, j = active[i], seen[j]
+        kept = (i != j) & (np.abs(bodies.z[i] - bodies.z[j]) < STOREY_M)
+        found.append((i[kept], j[kept]))
+    i, j = (np.concatenate(column) for column in zip(*found, strict=True))
+    order = np.argsort(i, kind="stable")
+    return i[order], j[order]

@@ -73,11 +73,6 @@ class NeighbourPairs:
     gaps: Array  # between their centres
     is_obstacle: Array  # j is a moving obstacle, and never yields
 
-    @classmethod
-    def between(cls, bodies: Bodies, i: Array, j: Array, agents: int) -> NeighbourPairs:
-        offsets = bodies.place.take(j) - bodies.place.take(i)
-        return cls(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= agents)
-
     @cached_property
     def _firsts(self) -> Array:
         return np.flatnonzero(np.r_[True, self.i[1:] != self.i[:-1]][: len(self.i)])

@@ -8,7 +8,7 @@ from ...core.behaviour_tree import TreeRunner
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array, wrap_angle
 from ...maths.raster import to_complex
-from ...model.brain import FACTS, Brain
+from ...model.brain import FACTS
 from ...model.site import Site
 from ...model.tracks import ACTIONS, Tracks
 from ...navigation.flow_field import UNREACHABLE
@@ -23,10 +23,10 @@ IN_FRONT_M = 0.3  # of its seat, for one who never sits
 ORDERLY_FACING_ERROR_RAD = 0.05  # in seats and formations
 
 
-def stand(site: Site, spawned: SpawnedGroup, brain: Brain) -> Work[Tracks]:
+def stand(site: Site, spawned: SpawnedGroup) -> Work[Tracks]:
     group, discs, fps = spawned.group, spawned.layout.discs, float(site.fps)
     count, frames = len(discs), len(site.frames)
-    traits, runner = Personalities(group, count), TreeRunner(brain.tree, count)
+    traits, runner = Personalities(group, count), TreeRunner(spawned.brain.tree, count)
     facts = dict.fromkeys(FACTS, np.zeros(count)) | {"temper": traits.temper, "mood": traits.mood}
     facts["goal_distance"] = facts["threat_distance"] = np.full(count, UNREACHABLE)
     facing, scattered = spawned.layout.facing, group.layout == "scatter" and not group.seats
@@ -61,17 +61,13 @@ def stand(site: Site, spawned: SpawnedGroup, brain: Brain) -> Work[Tracks]:
             aim = np.where(orders.looks != 0, np.angle(orders.looks), aim)
         if group.seats:
             aim = home + np.clip(wrap_angle(aim - home), -MAX_SEAT_TURN_RAD, MAX_SEAT_TURN_RAD)
-        heading, turning = (aim, turning) if frame == 0 else _turn(heading, aim, turning, fps)
-        headings[frame] = heading
+        if frame:
+            turn = wrap_angle(aim - heading)
+            turning = np.abs(turn) > np.where(turning, TURNED_RAD / 3, LOOK_AGAIN_RAD / 2)
+            aim = heading + turning * np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S) / fps
+        headings[frame] = heading = aim
     sits = bool((actions == ACTIONS.index("sit")).any())
     return spawned.tracks(_places(site, spawned, headings, sits), headings, actions)
-
-
-def _turn(heading: Array, aim: Array, turning: Array, fps: float) -> tuple[Array, Array]:
-    turn = wrap_angle(aim - heading)
-    turning = np.abs(turn) > np.where(turning, TURNED_RAD / 3, LOOK_AGAIN_RAD / 2)
-    rate = np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S)
-    return heading + turning * rate / fps, turning
 
 
 def _places(site: Site, spawned: SpawnedGroup, headings: Array, sits: bool) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array
+from ...maths.filters import smoothstep
 from ...model.tracks import GroundHeight
 from .state import TICK_S
 
@@ -59,8 +60,7 @@ def _ease_steps(z: Array, places: Array) -> None:
     for column, agent in enumerate(uneven.tolist()):
         at, mark = np.flatnonzero(jumps[:, column]), marks[:, column]
         past = (mark[:, None] - (mark[at] + mark[at + 1]) / 2) / (4 * EASE_M) + 0.5
-        share = past.clip(0, 1)
         taken = np.arange(len(mark))[:, None] > at
-        eased = z[:, agent] + (share * share * (3 - 2 * share) - taken) @ jumps[at, column]
+        eased = z[:, agent] + (smoothstep(past) - taken) @ jumps[at, column]
         fresh = np.r_[True, strides[:, column] > 0]
         z[:, agent] = eased[np.maximum.accumulate(np.arange(len(mark)) * fresh)]

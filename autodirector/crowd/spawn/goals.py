@@ -13,17 +13,10 @@ from ...maths.raster import Lattice, to_complex, triangle_normals
 from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site, SitePlace
-from ...navigation.flow_field import (
-    FIT_SHARE,
-    UNREACHABLE,
-    FlowField,
-    flow_field_to,
-    passable,
-    travel_costs,
-)
+from ...navigation.flow_field import FIT_SHARE, UNREACHABLE, FlowField, flow_field_to
 from ...navigation.grid import MAX_STEP_M, MIN_NORMAL_Z, NavGrid
 from ...navigation.path_following import HALF_WIDTH_M, FollowedPath
-from ...navigation.regions import grow_region, nodes_of_place, outside_solids
+from ...navigation.regions import grow_region, nodes_of_place, outside_solids, reachable
 from ..cues import cue_firings
 
 AREA_PER_AGENT = 24  # times the comfort radius squared: about 2 m2 for a person
@@ -71,9 +64,8 @@ def find_goals(
     if group.path:
         path = FollowedPath(grid, site.places[group.path], comfort)
         if not len(path.nodes):
-            raise _unreachable(
-                group, "path", grid, "is off the ground, or blocked with no way round"
-            )
+            why = "is off the ground, or blocked with no way round"
+            raise _unreachable(group, "path", grid, why)
         to_path = flow_field_to(grid, np.unique(path.nodes), core)
     start = _start_nodes(site, grid, group, to_path, comfort)
     targets = {}
@@ -84,8 +76,7 @@ def find_goals(
         nodes = path.nodes[-1:] if path else start
         if group.goal and not len(nodes := _goal_nodes(site, grid, group, start, core)):
             raise _unreachable(group, key, grid, "is not over free ground")
-        nodes = _with_room(grid, nodes, group.count, core, comfort)
-        targets["go_to_goal"] = _goal_region(grid, nodes, core)
+        targets["go_to_goal"] = _with_room(grid, nodes, group.count, core, comfort)
         start = _connected_nodes(start, targets["go_to_goal"].route, group, key, grid)
     for number, firing in enumerate(cue_firings(site, group)[0]):
         task = f"cue {number}"
@@ -96,8 +87,7 @@ def find_goals(
             nodes = _goal_nodes(site, grid, sent, start, core)
             if not len(nodes):
                 raise _unreachable(sent, "goal", grid, "of a cue is not over free ground")
-            nodes = _with_room(grid, nodes, group.count, core, comfort)
-            targets[task] = _goal_region(grid, nodes, core)
+            targets[task] = _with_room(grid, nodes, group.count, core, comfort)
             start = _connected_nodes(start, targets[task].route, sent, "goal", grid)
     if "wander" in acts:
         targets["wander"] = _goal_region(grid, start, core)
@@ -132,7 +122,7 @@ def _goal_nodes(site: Site, grid: NavGrid, group: AgentGroup, start: Array, core
     """The nodes of the goal. If the goal is a solid, those around it."""
     place = site.places[group.goal]
     if any(each.name == group.goal for each in site.obstacles):
-        reached = travel_costs(grid, start, passable(grid, core)) < UNREACHABLE
+        reached = reachable(grid, start, core)
         if len(nodes := nodes_of_place(grid, place, reached)):
             return nodes
     return nodes_of_place(grid, place, grid.clearance >= core)
@@ -176,7 +166,7 @@ def _flee_region(
     gaps = np.full(grid.nowhere + 1, np.inf, np.float32)
     for point in to_complex(threat.centres[:: len(threat.centres) // 60 + 1]).tolist():
         gaps = np.minimum(gaps, np.abs(grid.centres - point))
-    reached = travel_costs(grid, start, passable(grid, core)) < UNREACHABLE
+    reached = reachable(grid, start, core)
     safe = min(safe, float(np.quantile(gaps[reached], FLEE_QUANTILE)))
     danger = THREAT_COST * ramp(gaps, THREAT_RADIUS_M, 0)
     return _goal_region(grid, np.flatnonzero(reached & (gaps >= safe)), core, danger)
@@ -187,13 +177,9 @@ def build_grid(site: Site, groups: Sequence[AgentGroup], headroom: float, whole:
     ground = site.ground(groups[0])
     low, high = ground.min(axis=(0, 1)), ground.max(axis=(0, 1))
     if not whole and all(group.area or group.path for group in groups):
-        names = {
-            name
-            for g in groups
-            for name in (g.area, g.goal, g.path, *(c.at for c in g.cues if c.travels))
-            if name
-        }
-        points = np.concatenate([_extent_points(site.places[name]) for name in names])
+        names = {name for group in groups for name in (group.area, group.goal, group.path)}
+        names |= {cue.at for group in groups for cue in group.cues if cue.travels}
+        points = np.concatenate([_extent_points(site.places[name]) for name in names if name])
         margin = GRID_MARGIN_M + np.sqrt(sum(group.count for group in groups))
         # A formation may be far larger than the place that it is drawn up on.
         margin += max(_formation_size_m(group) for group in groups)
@@ -221,8 +207,8 @@ def _extent_points(place: SitePlace) -> Array:
     return np.concatenate([place.centres[-1:], place.line, place.triangles.reshape(-1, 3)])
 
 
-def _with_room(grid: NavGrid, nodes: Array, count: int, core: float, comfort: float) -> Array:
-    """A goal's nodes, grown if they are too few for `count` agents."""
-    if len(nodes) * grid.cell**2 >= MIN_AREA_PER_AGENT * comfort**2 * count:
-        return nodes
-    return grow_region(grid, nodes, AREA_PER_AGENT * comfort**2 * (count + 2), core)
+def _with_room(grid: NavGrid, nodes: Array, count: int, core: float, comfort: float) -> GoalRegion:
+    """The region of a goal's nodes, grown if they are too few for `count` agents."""
+    if len(nodes) * grid.cell**2 < MIN_AREA_PER_AGENT * comfort**2 * count:
+        nodes = grow_region(grid, nodes, AREA_PER_AGENT * comfort**2 * (count + 2), core)
+    return _goal_region(grid, nodes, core)

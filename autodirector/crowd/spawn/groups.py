@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...core.errors import UserError
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array
-from ...maths.random_streams import random_stream
 from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site
@@ -20,7 +17,7 @@ from .camera_clearance import camera_discs
 from .goals import GroupGoals, UnreachableError, build_grid, find_goals
 from .layouts import GroupLayout, lay_out, take_seats
 from .scatter import Discs, widest_radii
-from .variation import Neighbourhood, random_factors
+from .variation import draw_traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +25,7 @@ class SpawnedGroup:
     """A group on its first frame. Arrays are [agent]."""
 
     group: AgentGroup
+    brain: Brain
     specs: Sequence[BodySpec]
     goals: GroupGoals | None  # those in seats need none
     layout: GroupLayout
@@ -68,9 +66,9 @@ def spawn_groups(
     spawned_groups, faults = [], []
     for number, group in enumerate(groups):
         yield Progress("Finding routes", done := number / len(groups))
-        cast, goals = specs[group.name], None
+        brain, cast, goals = brains[group.name], specs[group.name], None
         # Those who stand cannot get out of a shot's way in time, so they are never put there.
-        in_shot = Discs.none() if brains[group.name].travels else camera_discs(site, group)
+        in_shot = Discs.none() if brain.travels else camera_discs(site, group)
         try:
             if group.seats:
                 layout = take_seats(site, group, cast, taken, in_shot)
@@ -84,8 +82,9 @@ def spawn_groups(
         except UserError as fault:
             faults.append(str(fault))
             continue
-        spawned_groups.append(_with_variation(group, cast, goals, layout))
-        taken += spawned_groups[-1].discs
+        traits = draw_traits(group, len(cast), layout.discs.places)
+        spawned_groups.append(SpawnedGroup(group, brain, cast, goals, layout, *traits))
+        taken += layout.discs
     if faults:
         raise UserError("\n".join(faults))
     return spawned_groups
@@ -93,22 +92,3 @@ def spawn_groups(
 
 def _ground_of(group: AgentGroup) -> object:
     return frozenset(group.ground), frozenset(group.exclude)
-
-
-def _with_variation(
-    group: AgentGroup, specs: Sequence[BodySpec], goals: GroupGoals | None, layout: GroupLayout
-) -> SpawnedGroup:
-    def random(purpose: str) -> np.random.Generator:
-        return random_stream(group.seed, group.name, purpose)
-
-    around = Neighbourhood(layout.discs.places)
-    return SpawnedGroup(
-        group,
-        specs,
-        goals,
-        layout,
-        around.kinds(random("characters"), len(specs)),
-        random_factors(random("sizes"), len(layout.discs), group.size_variation),
-        around.shares(random("tints")),
-        around.shares(random("phases")),
-    )
