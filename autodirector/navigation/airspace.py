@@ -49,8 +49,7 @@ class Airspace:
 
     def clearance(self, points: Array) -> Array:
         """[point]: Manhattan distance to the set, in voxels; 0 in one that the set touches."""
-        result: Array = self._gaps[self._voxels(points)]
-        return result
+        return self._gaps[self._voxels(points)]
 
     def from_solid(self, points: Array) -> Array:
         return unit(self._away[self._voxels(points)])

@@ -32,8 +32,7 @@ def density_at(lattice: Lattice, points: Array, paints: Sequence[DensityPaint]) 
                 down = np.floor(found[1][0][over] * rows).astype(int) % rows
                 values = paint.image[down, np.floor(values * columns).astype(int) % columns]
             np.maximum.at(painted, cells[over], values)
-    result: Array = painted[lattice.cells(points)].clip(0, 1)
-    return result
+    return painted[lattice.cells(points)].clip(0, 1)
 
 
 def in_zone(triangles: Array, points: Array, below: float = 1.0) -> Array:

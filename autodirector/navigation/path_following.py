@@ -8,9 +8,8 @@ from ..maths.arrays import Array, length, runs
 from ..maths.raster import to_complex
 from ..maths.spatial_hash import unit_2d
 from ..model.site import SitePlace
-from .flow_field import UNREACHABLE, flow_field_to, steepest_descent
+from .flow_field import UNREACHABLE, flow_field_to, outside_solids, steepest_descent
 from .grid import NavGrid
-from .regions import outside_solids
 
 SPACING_M = 0.25
 LOOK_AHEAD_POINTS, SEARCH_POINTS = 6, 10  # how far on an agent aims, and looks for its own place
@@ -80,8 +79,7 @@ class FollowedPath:
         return result
 
     def done(self, rows: Array) -> Array:
-        result: Array = (rows >= len(self.nodes) - LOOK_AHEAD_POINTS) & (not self.closed)
-        return result
+        return (rows >= len(self.nodes) - LOOK_AHEAD_POINTS) & (not self.closed)
 
 
 def arc_lengths(line: Array) -> Array:

@@ -77,9 +77,7 @@ def play_shared(
 
 def _or_proxy(nodes: NodeBuilder, bodies: Socket, proxy: Any) -> Socket:
     nodes.section("Boxes in the viewport, if Proxy is ticked")
-    wanted = nodes.add(
-        "FunctionNodeInputBool", name=PROXY_SWITCH, label=PROXY_SWITCH, boolean=False
-    )
+    wanted = nodes.add("FunctionNodeInputBool", name=PROXY_SWITCH, label=PROXY_SWITCH)
     shown = nodes.add("FunctionNodeBooleanMath", (wanted, nodes.add("GeometryNodeIsViewport")))
     boxes = nodes.add("GeometryNodeGeometryToInstance", [nodes.geometry_of(proxy, "Boxes")])
     return nodes.add("GeometryNodeSwitch", (shown, bodies, boxes), input_type="GEOMETRY")

@@ -48,8 +48,7 @@ def _features(speeds: Array, turns: Array, froude_speed: float) -> Array:
     paces = np.sqrt(speeds / froude_speed + 0.004) * np.sqrt(SPEED_WEIGHT * 2)
     turns = np.clip(turns, -MAX_TURN_RAD_PER_S, MAX_TURN_RAD_PER_S)
     features = np.concatenate([paces, turns * np.sqrt(TURN_WEIGHT)])
-    result: Array = np.moveaxis(features / np.sqrt(len(AHEAD_S)), 0, -1).astype(np.float32)
-    return result
+    return np.moveaxis(features / np.sqrt(len(AHEAD_S)), 0, -1).astype(np.float32)
 
 
 class MotionMatcher:

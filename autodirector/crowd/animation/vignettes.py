@@ -23,8 +23,7 @@ from ...model.site import Site
 from ...model.tracks import BodySpec, Tracks
 from ..sim.moving_obstacles import MovingObstacles
 from ..sim.track_smoothing import project_on_ground
-from ..spawn.groups import spawn_groups
-from ..spawn.variation import random_factors
+from ..spawn.groups import random_factors, spawn_groups
 from .loops import LoopPlayback
 
 BLEND_S, MIN_LOOP_S = 0.4, 1.5

@@ -19,7 +19,7 @@ from ...model.tracks import BodySpec, Tracks
 from ...navigation.airspace import Airspace
 from ...navigation.path_following import arc_lengths, sample_polyline
 from ..cues import CueScheduler
-from ..spawn.variation import random_factors
+from ..spawn.groups import random_factors
 from .herds import local_means
 from .state import TICK_S
 from .track_smoothing import SPLINE_TICKS, ticks_to_frames

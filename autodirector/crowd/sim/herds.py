@@ -25,8 +25,7 @@ def local_means(points: Array, values: Array, sight: float, random: np.random.Ge
     numbers: Array = cells @ np.cumprod(np.r_[1, cells.max(axis=0)[:-1] + 1])
     cell = np.unique(numbers, return_inverse=True)[1]
     sums = np.stack([np.bincount(cell, column) for column in values.T], axis=1)
-    result: Array = (sums / np.bincount(cell)[:, None])[cell]
-    return result
+    return (sums / np.bincount(cell)[:, None])[cell]
 
 
 class Herd:

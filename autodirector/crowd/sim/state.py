@@ -9,9 +9,8 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ...maths.random_streams import random_stream
-from ..spawn.groups import SpawnedGroup
+from ..spawn.groups import SpawnedGroup, random_factors
 from ..spawn.scatter import collision_radii
-from ..spawn.variation import random_factors
 
 TICK_S = 1 / 12
 # the times ahead at which obstacles are predicted

@@ -13,10 +13,10 @@ from ...maths.raster import Lattice, to_complex, triangle_normals
 from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site, SitePlace
-from ...navigation.flow_field import FIT_SHARE, UNREACHABLE, FlowField, flow_field_to
+from ...navigation import flow_field
+from ...navigation.flow_field import FIT_SHARE, UNREACHABLE, FlowField, nodes_of_place, reachable
 from ...navigation.grid import MAX_STEP_M, MIN_NORMAL_Z, NavGrid
 from ...navigation.path_following import HALF_WIDTH_M, FollowedPath
-from ...navigation.regions import grow_region, nodes_of_place, outside_solids, reachable
 from ..cues import cue_firings
 
 AREA_PER_AGENT = 24  # times the comfort radius squared: about 2 m2 for a person
@@ -56,120 +56,119 @@ class GroupGoals:
     to_path: FlowField | None
 
 
-def find_goals(
-    site: Site, grid: NavGrid, group: AgentGroup, brain: Brain, core: float, comfort: float
-) -> GroupGoals:
-    acts = brain.acts
-    path = to_path = None
-    if group.path:
-        path = FollowedPath(grid, site.places[group.path], comfort)
-        if not len(path.nodes):
-            why = "is off the ground, or blocked with no way round"
-            raise _unreachable(group, "path", grid, why)
-        to_path = flow_field_to(grid, np.unique(path.nodes), core)
-    start = _start_nodes(site, grid, group, to_path, comfort)
-    targets = {}
-    if to_path and "follow_path" in acts:
-        start = _connected_nodes(start, to_path, group, "path", grid)
-    if "go_to_goal" in acts and (group.goal or path):
-        key = "goal" if group.goal else "path"
-        nodes = path.nodes[-1:] if path else start
-        if group.goal and not len(nodes := _goal_nodes(site, grid, group, start, core)):
-            raise _unreachable(group, key, grid, "is not over free ground")
-        targets["go_to_goal"] = _with_room(grid, nodes, group.count, core, comfort)
-        start = _connected_nodes(start, targets["go_to_goal"].route, group, key, grid)
-    for number, firing in enumerate(cue_firings(site, group)[0]):
-        task = f"cue {number}"
-        if firing.origin and firing.cue.do == "scatter":
-            targets[task] = _flee_region(grid, firing.origin, start, core, firing.radius + 1)
-        elif firing.cue.travels:
-            sent = replace(group, goal=firing.cue.at)
-            nodes = _goal_nodes(site, grid, sent, start, core)
-            if not len(nodes):
-                raise _unreachable(sent, "goal", grid, "of a cue is not over free ground")
-            targets[task] = _with_room(grid, nodes, group.count, core, comfort)
-            start = _connected_nodes(start, targets[task].route, sent, "goal", grid)
-    if "wander" in acts:
-        targets["wander"] = _goal_region(grid, start, core)
-    if "flee" in acts and group.threat and not group.goal:
-        targets["flee"] = _flee_region(grid, site.places[group.threat], start, core)
-    return GroupGoals(grid, start, targets, path, to_path)
+@dataclass(frozen=True, eq=False)
+class GoalFinder:
+    site: Site
+    grid: NavGrid
+    group: AgentGroup
+    core: float  # the collision radii of its widest character
+    comfort: float
 
+    def find(self, brain: Brain) -> GroupGoals:
+        site, grid, group, acts = self.site, self.grid, self.group, brain.acts
+        path = to_path = None
+        if group.path:
+            path = FollowedPath(grid, site.places[group.path], self.comfort)
+            if not len(path.nodes):
+                raise self._unreachable("path", "is off the ground, or blocked with no way round")
+            to_path = flow_field.flow_field_to(grid, np.unique(path.nodes), self.core)
+        start, targets = self._start_nodes(to_path), {}
+        if to_path and "follow_path" in acts:
+            start = self._connected(start, to_path, "path")
+        if "go_to_goal" in acts and (group.goal or path):
+            key = "goal" if group.goal else "path"
+            nodes = path.nodes[-1:] if path else start
+            if group.goal and not len(nodes := self._goal_nodes(start)):
+                raise self._unreachable(key, "is not over free ground")
+            targets["go_to_goal"] = self._region(self._with_room(nodes))
+            start = self._connected(start, targets["go_to_goal"].route, key)
+        for number, firing in enumerate(cue_firings(site, group)[0]):
+            task = f"cue {number}"
+            if firing.origin and firing.cue.do == "scatter":
+                targets[task] = self._flee_region(firing.origin, start, firing.radius + 1)
+            elif firing.cue.travels:
+                sent = replace(self, group=replace(group, goal=firing.cue.at))
+                if not len(nodes := sent._goal_nodes(start)):
+                    raise sent._unreachable("goal", "of a cue is not over free ground")
+                targets[task] = self._region(self._with_room(nodes))
+                start = sent._connected(start, targets[task].route, "goal")
+        if "wander" in acts:
+            targets["wander"] = self._region(start)
+        if "flee" in acts and group.threat and not group.goal:
+            targets["flee"] = self._flee_region(site.places[group.threat], start, FLEE_DISTANCE_M)
+        return GroupGoals(grid, start, targets, path, to_path)
 
-def _start_nodes(
-    site: Site, grid: NavGrid, group: AgentGroup, to_path: FlowField | None, comfort: float
-) -> Array:
-    fit = FIT_SHARE * comfort
-    if group.area and group.layout == "scatter":
-        place = SitePlace(site.places[group.area].centres[:1], site.places[group.area].triangles)
-        nodes = nodes_of_place(grid, place, grid.clearance >= fit)
-        if not len(place.triangles):
-            area = AREA_PER_AGENT * comfort**2 * (group.count + 2)
-            nodes = grow_region(grid, nodes, area, comfort)
-    else:
-        near = to_path.distances < HALF_WIDTH_M + comfort if to_path else True
-        nodes = np.flatnonzero((grid.clearance >= fit) & near)
-    if not len(nodes):
-        where = f"the area '{group.area}' is not over" if group.area else "there is no"
-        raise UserError(
-            f"Group '{group.name}': {where} free, level ground on '{', '.join(group.ground)}'. "
-            f"An agent needs {2 * fit:.2g} m: check the objects and the scene's unit scale."
-        )
-    return outside_solids(grid, nodes, fit)
+    def _start_nodes(self, to_path: FlowField | None) -> Array:
+        grid, group, fit = self.grid, self.group, FIT_SHARE * self.comfort
+        if group.area and group.layout == "scatter":
+            area = self.site.places[group.area]
+            place = SitePlace(area.centres[:1], area.triangles)
+            nodes = nodes_of_place(grid, place, grid.clearance >= fit)
+            if not len(place.triangles):
+                nodes = self._grown(nodes, self.comfort)
+        else:
+            near = to_path.distances < HALF_WIDTH_M + self.comfort if to_path else True
+            nodes = np.flatnonzero((grid.clearance >= fit) & near)
+        if not len(nodes):
+            where = f"the area '{group.area}' is not over" if group.area else "there is no"
+            raise UserError(
+                f"Group '{group.name}': {where} free, level ground on '{', '.join(group.ground)}'. "
+                f"An agent needs {2 * fit:.2g} m: check the objects and the scene's unit scale."
+            )
+        return flow_field.outside_solids(grid, nodes, fit)
 
-
-def _goal_nodes(site: Site, grid: NavGrid, group: AgentGroup, start: Array, core: float) -> Array:
-    """The nodes of the goal. If the goal is a solid, those around it."""
-    place = site.places[group.goal]
-    if any(each.name == group.goal for each in site.obstacles):
-        reached = reachable(grid, start, core)
-        if len(nodes := nodes_of_place(grid, place, reached)):
+    def _goal_nodes(self, start: Array) -> Array:
+        """The nodes of the goal. If the goal is a solid, those around it."""
+        grid, place = self.grid, self.site.places[self.group.goal]
+        solid = any(each.name == self.group.goal for each in self.site.obstacles)
+        if solid and len(nodes := nodes_of_place(grid, place, reachable(grid, start, self.core))):
             return nodes
-    return nodes_of_place(grid, place, grid.clearance >= core)
+        return nodes_of_place(grid, place, grid.clearance >= self.core)
 
+    def _connected(self, start: Array, route: FlowField, key: str) -> Array:
+        """The start nodes that have a route to the goal."""
+        result: Array = start[route.distances[start] < UNREACHABLE]
+        if not len(result):
+            origin = f"the area '{self.group.area}'" if self.group.area else "the ground"
+            raise self._unreachable(key, f"cannot be reached from {origin}")
+        return result
 
-def _connected_nodes(
-    start: Array, route: FlowField, group: AgentGroup, key: str, grid: NavGrid
-) -> Array:
-    """The start nodes that have a route to the goal."""
-    result: Array = start[route.distances[start] < UNREACHABLE]
-    if not len(result):
-        origin = f"the area '{group.area}'" if group.area else "the ground"
-        raise _unreachable(group, key, grid, f"cannot be reached from {origin}")
-    return result
+    def _unreachable(self, key: str, why: str) -> UnreachableError:
+        group, cell = self.group, self.grid.cell
+        coarse = f" On so large a ground, a gap under {3 * cell:.1f} m may count as shut."
+        return UnreachableError(
+            f"Group '{group.name}': the {key} '{getattr(group, key)}' {why}. Clear a way with no "
+            f"step over {MAX_STEP_M} m, and list every floor and stair on it under 'ground'."
+            + (coarse if cell > COARSE_CELL_M else "")
+        )
 
+    def _with_room(self, nodes: Array) -> Array:
+        """A goal's nodes, grown if they are too few for the group."""
+        needed = MIN_AREA_PER_AGENT * self.comfort**2 * self.group.count
+        return nodes if len(nodes) * self.grid.cell**2 >= needed else self._grown(nodes, self.core)
 
-def _unreachable(group: AgentGroup, key: str, grid: NavGrid, why: str) -> UnreachableError:
-    coarse = f" On so large a ground, a gap under {3 * grid.cell:.1f} m may count as shut."
-    return UnreachableError(
-        f"Group '{group.name}': the {key} '{getattr(group, key)}' {why}. Clear a way with no step "
-        f"over {MAX_STEP_M} m, and list every floor and stair on it under 'ground'."
-        + (coarse if grid.cell > COARSE_CELL_M else "")
-    )
+    def _grown(self, nodes: Array, radius: float) -> Array:
+        area = AREA_PER_AGENT * self.comfort**2 * (self.group.count + 2)
+        return flow_field.grow_region(self.grid, nodes, area, radius)
 
+    def _region(self, nodes: Array, extra_cost: Array | float = 0) -> GoalRegion:
+        inside = np.zeros(self.grid.nowhere + 1, bool)
+        inside[nodes] = True
+        points = self.grid.centres[nodes[:: len(nodes) // 5000 + 1]]
+        spreads = np.linalg.eigvalsh(np.cov(points.real, points.imag, bias=True))
+        depth = float(np.sqrt(12 * max(spreads[0], 0)))  # the short side, were it a rectangle
+        route = flow_field.flow_field_to(self.grid, nodes, self.core, extra_cost)
+        return GoalRegion(inside, depth, route)
 
-def _goal_region(
-    grid: NavGrid, nodes: Array, core: float, extra_cost: Array | float = 0
-) -> GoalRegion:
-    inside = np.zeros(grid.nowhere + 1, bool)
-    inside[nodes] = True
-    points = grid.centres[nodes[:: len(nodes) // 5000 + 1]]
-    spreads = np.linalg.eigvalsh(np.cov(points.real, points.imag, bias=True))
-    depth = float(np.sqrt(12 * max(spreads[0], 0)))  # the short side, were it a rectangle
-    return GoalRegion(inside, depth, flow_field_to(grid, nodes, core, extra_cost))
-
-
-def _flee_region(
-    grid: NavGrid, threat: SitePlace, start: Array, core: float, safe: float = FLEE_DISTANCE_M
-) -> GoalRegion:
-    """The nodes `safe` metres from the threat's whole track, or else the farthest."""
-    gaps = np.full(grid.nowhere + 1, np.inf, np.float32)
-    for point in to_complex(threat.centres[:: len(threat.centres) // 60 + 1]).tolist():
-        gaps = np.minimum(gaps, np.abs(grid.centres - point))
-    reached = reachable(grid, start, core)
-    safe = min(safe, float(np.quantile(gaps[reached], FLEE_QUANTILE)))
-    danger = THREAT_COST * ramp(gaps, THREAT_RADIUS_M, 0)
-    return _goal_region(grid, np.flatnonzero(reached & (gaps >= safe)), core, danger)
+    def _flee_region(self, threat: SitePlace, start: Array, safe: float) -> GoalRegion:
+        """The nodes `safe` metres from the threat's whole track, or else the farthest."""
+        gaps = np.full(self.grid.nowhere + 1, np.inf, np.float32)
+        for point in to_complex(threat.centres[:: len(threat.centres) // 60 + 1]).tolist():
+            gaps = np.minimum(gaps, np.abs(self.grid.centres - point))
+        reached = reachable(self.grid, start, self.core)
+        safe = min(safe, float(np.quantile(gaps[reached], FLEE_QUANTILE)))
+        danger = THREAT_COST * ramp(gaps, THREAT_RADIUS_M, 0)
+        return self._region(np.flatnonzero(reached & (gaps >= safe)), danger)
 
 
 def build_grid(site: Site, groups: Sequence[AgentGroup], headroom: float, whole: bool) -> NavGrid:
@@ -205,10 +204,3 @@ def _formation_size_m(group: AgentGroup) -> float:
 
 def _extent_points(place: SitePlace) -> Array:
     return np.concatenate([place.centres[-1:], place.line, place.triangles.reshape(-1, 3)])
-
-
-def _with_room(grid: NavGrid, nodes: Array, count: int, core: float, comfort: float) -> GoalRegion:
-    """The region of a goal's nodes, grown if they are too few for `count` agents."""
-    if len(nodes) * grid.cell**2 < MIN_AREA_PER_AGENT * comfort**2 * count:
-        nodes = grow_region(grid, nodes, AREA_PER_AGENT * comfort**2 * (count + 2), core)
-    return _goal_region(grid, nodes, core)

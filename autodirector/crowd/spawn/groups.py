@@ -4,20 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from ...core.errors import UserError
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array
+from ...maths.random_streams import random_stream
+from ...maths.spatial_hash import min_by_owner, pairs_within, sum_by_owner
 from ...model.brain import Brain
 from ...model.recipe import AgentGroup
 from ...model.site import Site
 from ...model.tracks import BodySpec, Tracks
 from ...navigation.grid import NavGrid
 from .camera_clearance import camera_discs
-from .goals import GroupGoals, UnreachableError, build_grid, find_goals
+from .goals import GoalFinder, GroupGoals, UnreachableError, build_grid
 from .layouts import GroupLayout, lay_out, take_seats
 from .scatter import Discs, widest_radii
-from .variation import draw_traits
+
+# Variation is arranged so that neighbours differ most.
+ROUNDS, BINS = 12, 12  # of the search; round the circle of tints or phases
+NEIGHBOUR_M = 2.5
+CHANGE_SHARE = 0.3  # of the agents, in each round
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +70,7 @@ def spawn_groups(
             grids[ground, whole] = build_grid(site, sharing, headroom, whole)
             yield Progress("Finding routes", done)
         core, comfort = widest_radii(specs[group.name])
-        return find_goals(site, grids[ground, whole], group, brains[group.name], core, comfort)
+        return GoalFinder(site, grids[ground, whole], group, core, comfort).find(brains[group.name])
 
     spawned_groups, faults = [], []
     for number, group in enumerate(groups):
@@ -82,7 +91,7 @@ def spawn_groups(
         except UserError as fault:
             faults.append(str(fault))
             continue
-        traits = draw_traits(group, len(cast), layout.discs.places)
+        traits = _draw_traits(group, len(cast), layout.discs.places)
         spawned_groups.append(SpawnedGroup(group, brain, cast, goals, layout, *traits))
         taken += layout.discs
     if faults:
@@ -92,3 +101,49 @@ def spawn_groups(
 
 def _ground_of(group: AgentGroup) -> object:
     return frozenset(group.ground), frozenset(group.exclude)
+
+
+def random_factors(random: np.random.Generator, count: int, spread: float) -> Array:
+    """[agent]: factors within `spread` of 1, from a bell-shaped beta distribution."""
+    return (1 + spread * (2 * random.beta(2, 2, count) - 1)).astype(np.float32)
+
+
+def _draw_traits(group: AgentGroup, kinds: int, places: Array) -> tuple[Array, Array, Array, Array]:
+    """[agent]: the character (one of `kinds`), scale, tint and phase."""
+    random, around = partial(random_stream, group.seed, group.name), _Neighbourhood(places)
+    characters = around.assign(random("characters"), np.eye(kinds))
+    scales = random_factors(random("sizes"), len(places), group.size_variation)
+    return characters, scales, around.shares(random("tints")), around.shares(random("phases"))
+
+
+class _Neighbourhood:
+    """The weighted graph of near neighbours on the first frame."""
+
+    def __init__(self, places: Array) -> None:
+        self.count = len(places)
+        i, j = pairs_within(places, places, NEIGHBOUR_M)
+        self.i, self.j = i[i != j], j[i != j]
+        gaps = np.abs(places[self.i] - places[self.j])
+        nearest = min_by_owner(self.i, gaps, self.count, np.inf)
+        close = gaps < 2 * nearest[self.i] + 0.5
+        self.i, self.j, self.weights = self.i[close], self.j[close], gaps[close] ** -4
+
+    def shares(self, random: np.random.Generator) -> Array:
+        """[agent]: cyclic values from 0 to 1, far from the neighbours'."""
+        steps = np.arange(BINS)
+        apart = np.abs((steps[:, None] - steps + BINS // 2) % BINS - BINS // 2)
+        bins = self.assign(random, np.exp(-((apart / 1.5) ** 2)))
+        return ((bins + random.random(self.count) * 0.999) / BINS).astype(np.float32)
+
+    def assign(self, random: np.random.Generator, similarity: Array) -> Array:
+        """Graph colouring by local search: each takes the kind least like its neighbours'."""
+        kinds = len(similarity)
+        chosen = random.permutation(self.count) % kinds
+        for _ in range(ROUNDS if kinds > 1 else 0):
+            votes = sum_by_owner(self.i * kinds + chosen[self.j], self.weights, self.count * kinds)
+            costs = votes.reshape(-1, kinds) @ similarity
+            costs[np.arange(self.count), chosen] -= 1e-6
+            # Only a few change at a time, or neighbours would all jump to the same.
+            turn = random.random(self.count) < CHANGE_SHARE
+            chosen[turn] = (costs + 1e-7 * random.random(costs.shape))[turn].argmin(axis=1)
+        return chosen
