@@ -14,7 +14,7 @@ from ..maths.spatial_hash import unit_2d
 from ..model.recipe import AgentGroup, GroupCue
 from ..model.site import Site, SitePlace
 from ..model.tracks import ACTIONS
-from ..navigation.masks import in_zone
+from ..navigation.grid import in_zone
 from ..navigation.path_following import sample_polyline
 
 DEFAULT_DURATION_S = {"look": 4.0, "stadium_wave": 1.6}

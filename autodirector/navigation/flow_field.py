@@ -98,10 +98,7 @@ def nodes_of_place(grid: NavGrid, place: SitePlace, fits: Array) -> Array:
         result: Array = nodes[fits[nodes]]
         return result
     points = place.centres[-1:] if not len(triangles) else triangles.reshape(-1, 3)
-    return _nodes_beside(grid, points, triangles, fits)
-
-
-def _nodes_beside(grid: NavGrid, points: Array, triangles: Array, fits: Array) -> Array:
+    # Nothing under it can be stood on, so take the nearest nodes beside it.
     low, high = points.min(axis=0), points.max(axis=0)
     middle, half = to_complex((low + high) / 2), (high - low) / 2 + BESIDE_M + grid.cell
     offsets = grid.centres - middle

@@ -18,9 +18,7 @@ REACH_RADII = 1.45  # how far a moving body reaches, over its radius
 
 def populated_groups(scene: Any) -> dict[str, dict[str, Any]]:
     """The document of each group made from a recipe: not edit layers or transition previews."""
-    return {
-        name: document for name, document in stored_groups(scene).items() if "recipe" in document
-    }
+    return {name: each for name, each in stored_groups(scene).items() if "recipe" in each}
 
 
 def tracks_over(scene: Any, name: str, frames: range) -> Tracks:
@@ -44,8 +42,7 @@ def read_crowd_agents(scene: Any, frames: range) -> Work[CrowdExtras | None]:
         np.concatenate([getattr(tracks, table) for tracks in groups], axis=1)
         for table in ("places", "headings", "actions")
     )
-    usual = heights * np.where(
-        (actions == ACTIONS.index("sit")).mean(axis=0) > 0.5, SITTING_HEIGHT_SHARE, 1
-    )
+    sitting = (actions == ACTIONS.index("sit")).mean(axis=0) > 0.5
+    usual = heights * np.where(sitting, SITTING_HEIGHT_SHARE, 1)
     names = tuple((tracks.group, tracks.numbers) for tracks in groups)
     return CrowdExtras(places, REACH_RADII * radii, usual, heights, headings, actions, names)

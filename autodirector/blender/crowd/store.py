@@ -19,13 +19,7 @@ from ...core.errors import UserError
 from ...formats.documents import check_header
 from ...formats.records import catch_damage, from_json, require_valid
 from ...model.tracks import Tracks
-from ..records.baselines import (
-    Baselines,
-    baselines_from_record,
-    baselines_to_record,
-    edited_names,
-    make_baselines,
-)
+from ..records import baselines
 from ..records.keep_aside import kept_aside_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import changing_record, collections_elsewhere, remove_owned
@@ -119,7 +113,11 @@ def edited_in_crowd(scene: Any, group: str | None = None) -> list[str]:
     """The names of the datablocks of a group, or of all, that the artist has changed."""
     documents = stored_groups(scene).items()
     names = [name for name, each in documents if group in (None, name, each.get("layer_of"))]
-    return [each for name in names for each in edited_names(_baselines(scene, name), REWRITTEN)]
+    return [
+        each
+        for name in names
+        for each in baselines.edited_names(_baselines(scene, name), REWRITTEN)
+    ]
 
 
 def new_entry(
@@ -141,7 +139,7 @@ def new_entry(
 
 def swap_in(scene: Any, entry: dict[str, Any], blocks: NewBlocks, shown: list[Any]) -> list[str]:
     """Put a built group in the scene, updating any of its name. Returns warnings."""
-    name, new = entry["name"], make_baselines(blocks.names, REWRITTEN)
+    name, new = entry["name"], baselines.make_baselines(blocks.names, REWRITTEN)
     with changing_record(scene, KEY) as scenes:
         if KEY not in scene:
             scene[KEY] = {"kind": KIND, "version": VERSION, "groups": {}}
@@ -163,14 +161,14 @@ def swap_in(scene: Any, entry: dict[str, Any], blocks: NewBlocks, shown: list[An
         for obj in shown:
             if obj not in in_scene:
                 collection.objects.link(obj)
-        entry = entry | baselines_to_record(merged.apply_names()) | {"tracks": table}
+        entry = entry | baselines.baselines_to_record(merged.apply_names()) | {"tracks": table}
         groups[key] = entry | ({"collection": collection} if under is None else {})
     return kept_aside_warnings(merged.kept)
 
 
-def _baselines(scene: Any, name: str) -> Baselines:
+def _baselines(scene: Any, name: str) -> baselines.Baselines:
     with catch_damage(record_source(scene)):
-        return baselines_from_record(entry_of(scene, name))
+        return baselines.baselines_from_record(entry_of(scene, name))
 
 
 def record_source(scene: Any) -> str:

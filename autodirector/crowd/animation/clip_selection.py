@@ -95,9 +95,8 @@ def build_graph(
 ) -> Work[MotionGraph]:
     """The motion graph of a character's usable clips, with the user's transition edits."""
     named = {name for edit in edits for name in (edit.source, edit.target)}
-    library, found, pinned = yield from build_clip_library(
-        skeleton, _usable_clips(skeleton, clips, named), edits, cache
-    )
+    usable = _usable_clips(skeleton, clips, named)
+    library, found, pinned = yield from build_clip_library(skeleton, usable, edits, cache)
     graph = MotionGraph(library, found).pruned(pinned)
     if not graph.core().any():
         raise UserError(

@@ -62,7 +62,9 @@ def pack_poses(skeleton: Skeleton, positions: Array, turns: Array, skinned: Arra
             carrier = joints[above].carrier
             back = turns[..., carrier, :] * np.array((1, -1, -1, -1), turns.dtype)
             offset = _if_constant(quaternions.rotate(back, place - positions[..., carrier, :]))
-            bend = _if_constant(_aligned(quaternions.multiply(back, turn)))
+            bends = quaternions.multiply(back, turn)
+            opposite = bends @ bends.reshape(-1, 4)[0] < 0  # to the first one's hemisphere
+            bend = _if_constant(np.where(opposite[..., None], -bends, bends))
         bind = _matrix(np.eye(3), -skeleton.rest[bone])
         if offset is None:
             joint = _Joint(bone, -1, np.zeros(3), column(_turn_vectors(turn)), column(place), 0)
@@ -95,11 +97,6 @@ def pack_poses(skeleton: Skeleton, positions: Array, turns: Array, skinned: Arra
 def _if_constant(values: Array) -> Array | None:
     rows = values.reshape(-1, values.shape[-1])
     return rows[0].astype(float) if np.abs(rows - rows[0]).max() < CONSTANT_TOLERANCE else None
-
-
-def _aligned(turns: Array) -> Array:
-    """Flip quaternions into the first one's hemisphere."""
-    return np.where((turns @ turns.reshape(-1, 4)[0])[..., None] < 0, -turns, turns)
 
 
 def _turn_vectors(turns: Array) -> Array:

@@ -21,7 +21,7 @@ from ..cues import CueScheduler
 from ..spawn.goals import GoalRegion
 from ..spawn.groups import SpawnedGroup
 from ..spawn.scatter import Discs
-from .herds import Herd
+from .flocks import Herd
 from .state import Bodies, init_agents
 
 TASKS = ("", "go_to_goal", "wander", "flee", "follow_path", "herd")

@@ -31,7 +31,8 @@ class MovingObstacles:
     """The known tracks of all moving obstacles: actors' cylinders first, then other agents."""
 
     def __init__(self, site: Site, others: Sequence[Tracks]) -> None:
-        self._fps, self._last = float(site.fps), len(site.frames) - 1
+        self._fps = float(site.fps)
+        self.end_s = (len(site.frames) - 1) / self._fps
         self.actors = len(site.movers)
         others = [each for each in others if each.tilts is None]  # nobody walks round a bird
         self._tables = [each.places for each in others]
@@ -66,7 +67,7 @@ class MovingObstacles:
         """All the ground that they cover, sampled four times a second."""
         found = [self.discs(0)]
         last = found[0]
-        for seconds in np.arange(0.25, self._last / self._fps + 0.25, 0.25).tolist():
+        for seconds in np.arange(0.25, self.end_s + 0.25, 0.25).tolist():
             now = self.discs(seconds)
             strides = np.abs(now.places - last.places).clip(0, TELEPORT_M_PER_S / 4)
             moved = (strides > 0) | (now.z != last.z)
@@ -74,9 +75,6 @@ class MovingObstacles:
             last = now
         columns = zip(*((each.places, each.z, each.radii) for each in found), strict=True)
         return Discs(*map(np.concatenate, columns))
-
-    def at_end(self) -> Discs:
-        return self.discs(self._last / self._fps)
 
     def move(self, bodies: Bodies, seconds: float) -> Array:
         """Move their bodies to this time. Returns future positions [obstacle, moment]."""

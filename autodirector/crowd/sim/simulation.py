@@ -150,7 +150,7 @@ class _Simulation:
         self.rows = [slice(*ends[n : n + 2]) for n in range(len(spawns))]
         self.agents: int = ends[-1]
         self.bodies = Bodies.blank(self.agents + len(obstacles))
-        self._obstacles, self._reserved = obstacles, obstacles.at_end()
+        self._obstacles, self._reserved = obstacles, obstacles.discs(obstacles.end_s)
         self.group_brains = [
             GroupBrain(site, each, self.bodies.part(rows))
             for each, rows in zip(spawns, self.rows, strict=True)

@@ -178,7 +178,9 @@ def build_grid(site: Site, groups: Sequence[AgentGroup], headroom: float, whole:
     if not whole and all(group.area or group.path for group in groups):
         names = {name for group in groups for name in (group.area, group.goal, group.path)}
         names |= {cue.at for group in groups for cue in group.cues if cue.travels}
-        points = np.concatenate([_extent_points(site.places[name]) for name in names if name])
+        places = [site.places[name] for name in names if name]
+        extents = [np.r_[p.centres[-1:], p.line, p.triangles.reshape(-1, 3)] for p in places]
+        points = np.concatenate(extents)
         margin = GRID_MARGIN_M + np.sqrt(sum(group.count for group in groups))
         # A formation may be far larger than the place that it is drawn up on.
         margin += max(_formation_size_m(group) for group in groups)
@@ -200,7 +202,3 @@ def _formation_size_m(group: AgentGroup) -> float:
         return 0.0
     abreast = group.columns or (group.count if group.layout == "ring" else group.count**0.5) or 1
     return float(max(abreast, group.count / abreast) * (group.spacing or FORMATION_SPACING_M))
-
-
-def _extent_points(place: SitePlace) -> Array:
-    return np.concatenate([place.centres[-1:], place.line, place.triangles.reshape(-1, 3)])

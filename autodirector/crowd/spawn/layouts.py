@@ -15,7 +15,7 @@ from ...maths.spatial_hash import pairs_within, sum_by_owner, unit_2d
 from ...model.recipe import AgentGroup
 from ...model.site import Site, SitePlace
 from ...model.tracks import BodySpec
-from ...navigation.masks import density_at, in_zone
+from ...navigation.grid import density_at, in_zone
 from ...navigation.path_following import arc_lengths, sample_polyline
 from .goals import GroupGoals
 from .scatter import Discs, collision_radii, scatter, widest_radii
@@ -56,7 +56,10 @@ def lay_out(
         # The middle of a formation on a hill is above some of its ground, and below the rest.
         nodes = grid.nodes_under(flat, points[:, 2])
         discs = Discs(flat, grid.z[nodes], np.full(len(flat), FORMATION_RADII * comfort))
-        free = (grid.clearance_at(flat, nodes) >= core) & ~_is_trapped(goals, nodes)
+        in_solid = grid.covered[nodes] & ~grid.covered[goals.start].any()
+        free = (grid.clearance_at(flat, nodes) >= core) & ~in_solid
+        if goal := goals.targets.get("go_to_goal"):  # it needs a route there
+            free &= goal.route.distances[nodes] < goal.route.distances[grid.nowhere]
         free[discs.gaps(taken, 1e-3)[0]] = False
         free[free] = discs[free].apart(1e-3)
         return GroupLayout(discs[free], facing[free], group.count)
@@ -73,15 +76,6 @@ def lay_out(
     radius = max(radius, group.spacing / 2)
     discs = scatter(grid, nodes, group.count, radius, taken, random, weights)
     return GroupLayout(discs, np.zeros(len(discs), complex), group.count)
-
-
-def _is_trapped(goals: GroupGoals, nodes: Array) -> Array:
-    """[node]: whether it is inside a solid, or has no route to the goal."""
-    grid = goals.grid
-    shut: Array = grid.covered[nodes] & ~grid.covered[goals.start].any()
-    if goal := goals.targets.get("go_to_goal"):
-        shut |= goal.route.distances[nodes] >= goal.route.distances[grid.nowhere]
-    return shut
 
 
 def take_seats(
