@@ -95,8 +95,7 @@ def nodes_of_place(grid: NavGrid, place: SitePlace, fits: Array) -> Array:
     cells = np.flatnonzero(np.isfinite(lowest))
     nodes = grid.nodes_under(grid.lattice.centres(cells), lowest[cells])
     if fits[nodes].any():
-        result: Array = nodes[fits[nodes]]
-        return result
+        return np.asarray(nodes[fits[nodes]])
     points = place.centres[-1:] if not len(triangles) else triangles.reshape(-1, 3)
     # Nothing under it can be stood on, so take the nearest nodes beside it.
     low, high = points.min(axis=0), points.max(axis=0)
