@@ -1,4 +1,4 @@
-"""For Check: what any camera shows of the actors, and whom its shot is about."""
+"""For Check: any camera's poses, and whom its shot is about."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from ..events.event_tree import EventTree
 from ..scoring.evaluator import spread_rows
 from ..scoring.visibility import LENIENT, SightLines
 
-CLOSE_UP_EXTENT = 2.4  # a body this many frames high is in a close-up, which may trim the crown
 # Guessing a subject. Each actor's claim is averaged over a few frames.
 CLAIM_FRAMES, RIVAL_SHARE = 24, 0.6  # with this share of the best claim, another would do too
 SPECK_EXTENT, MIN_INTEREST = (0.01, 0.04), 0.01
@@ -46,29 +45,10 @@ class ShotView:
         shear = 2 * self.poses.half_views.max(axis=1, keepdims=True) * shot.shift
         self.poses.axes[:, :2] -= shear[..., None] * self.poses.axes[:, 2:]
 
-    def sight_lines(self, index: int, rows: Array) -> SightLines:
+    def sight_lines(self, index: int) -> SightLines:
         """The lenient visibility test, of one actor."""
         motion, near_m = self.tree.motions[index], self.shot.clip_start / self.world.units_per_metre
-        return SightLines(
-            self.occlusion, motion, self.frames[rows], self.poses[rows], LENIENT, near_m
-        )
-
-    def states(self, index: int, rows: Array) -> Array:
-        """[row]: 'seen', 'hidden', 'cropped', 'out' of the frame, or 'gone' from the render."""
-        lines = self.sight_lines(index, rows)
-        actor, frames = lines.motion.actor, lines.frames
-        poses, in_frame = lines.poses, lines.in_frame
-        shown, cropped = in_frame.any(axis=1), ~in_frame[:, 0]
-        doubtful = ~SightLines(self.occlusion, lines.motion, frames, poses).visible()
-        clear = lines.clear(in_frame & doubtful[:, None])
-        hidden = ~lines.is_mostly_clear(clear)
-        if actor.head:
-            crown = actor.head.centre[frames, None] + (0, 0, actor.head.radius / 2)
-            trimmed = poses.screen(crown)[0][:, 0, 1] > 1
-            cropped |= trimmed & (poses.extent(actor, frames) < CLOSE_UP_EXTENT)
-            hidden |= in_frame[:, 0] & ~clear[:, 0]
-        conditions = [~actor.present[frames], doubtful & hidden, ~shown, cropped]
-        return np.select(conditions, ["gone", "hidden", "out", "cropped"], "seen")
+        return SightLines(self.occlusion, motion, self.frames, self.poses, LENIENT, near_m)
 
     @cached_property
     def known(self) -> list[int]:
@@ -95,12 +75,10 @@ class ShotView:
         camera. Being visible counts for less, since a hidden subject is what is looked for."""
         rows, claims = spread_rows(len(self.frames), CLAIM_FRAMES), np.zeros(len(self.world.actors))
         for index, actor in enumerate(self.world.actors):
-            lines = self.sight_lines(index, rows)
+            lines = self.sight_lines(index)[rows]
             frames, poses = lines.frames, lines.poses
-            if (
-                actor.weight == 0
-                or not (inside := lines.in_frame & actor.present[frames, None]).any()
-            ):
+            inside = lines.in_frame & actor.present[frames, None]
+            if actor.weight == 0 or not inside.any():
                 continue
             screen, extent = poses.screen(lines.points)[0], poses.extent(actor, frames)
             middle = (screen * inside[..., None]).sum(axis=1) / inside.sum(axis=1).clip(1)[:, None]

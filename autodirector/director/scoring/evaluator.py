@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ...maths.arrays import Array
+from ...model.geometry import RayCaster
 from ...model.settings import Settings
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.moves import CameraMounts
 from ..events.situations import Situations
 from . import terms
+from .collisions import find_collisions, is_inside, touched_actor, touched_object
 from .review import Footage
 from .terms import Costs, cost
 from .views import CameraViews
-from .visibility import MIN_PROBE_SHARE, probe_visibility
+from .visibility import MIN_PROBE_SHARE, SightLines, probe_visibility
 
 MAX_SCORED_ACTORS = 3
 HOPELESS_COST = 5  # above this a sample gets no visibility rays, and counts as hidden
 SURROUNDINGS_STEP = 5  # samples; the grid of rays is cast on these, and interpolated between
 FINISHED_SAMPLES, MAX_PICTURE_COST = 4, 6  # for a written take, which is scored as a whole
+
+Obstacle = Callable[[int], str]  # the name of what a camera is in, on a row of its frames
 
 
 class TermCosts(dict[str, Array]):
@@ -93,6 +98,40 @@ class CameraEvaluator:
         costs = TermCosts().add(((name, cap * each) for name, each in picture.items()))
         faulty = float(footage.fault_costs().any())
         return costs.add(footage.fault_terms(), [cost("any_fault", faulty)]).means()
+
+    def score_frames(
+        self, frames: Array, positions: Array, cast: Sequence[SightLines]
+    ) -> tuple[TermCosts, Obstacle]:
+        """Costs [frame] of anyone's camera, leniently, for Check. Any of `cast` would do to show,
+        and the first is the subject. Also returns what names the obstacle where one begins."""
+        world, clearance_m = self.occlusion.world, self.settings.clearance_m
+        gaps = partial(self.occlusion.clearance, frames)
+        collides = find_collisions(world.solid, gaps, positions, clearance_m, lenient=True)
+        states = cast[0].states() if cast else np.full(len(frames), "seen")
+        for other in cast[1:]:
+            if len(lost := np.flatnonzero(states != "seen")):
+                states[lost[other[lost].states() == "seen"]] = "seen"
+        hidden, cropped, around = states == "hidden", np.isin(states, ("cropped", "out")), {}
+        for run, row, occluder in cast[0].hidden_runs(hidden, collides) if cast else ():
+            if is_inside(world, positions[row], occluder):
+                collides[run.start : run.stop], around[run.start] = True, occluder
+
+        def obstacle(row: int) -> str:
+            in_set, set_object = self.score_in_set(world.solid, positions, self.settings)
+            if row in around or in_set["in_geometry"][row]:
+                return around.get(row) or set_object(row)
+            return touched_actor(world, frames[row, None], positions[row, None], clearance_m)
+
+        costs = cost("in_geometry", collides), cost("hidden", hidden), cost("cropped", cropped)
+        return TermCosts(costs), obstacle
+
+    @staticmethod
+    def score_in_set(
+        solid: RayCaster, positions: Array, settings: Settings
+    ) -> tuple[TermCosts, Obstacle]:
+        """The part of `score_frames` that needs no actors."""
+        collides = find_collisions(solid, solid.gaps, positions, settings.clearance_m, lenient=True)
+        return TermCosts([cost("in_geometry", collides)]), partial(touched_object, solid, positions)
 
 
 def spread_rows(count: int, wanted: int) -> Array:

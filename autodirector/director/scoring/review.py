@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from ..camera.framing import Framing
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import measured_size
 from ..events.event_tree import ScoredEvent
+from .collisions import find_collisions
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 from .visibility import SightLines
 
-COLLISION_CLEARANCES = 0.8  # of 'clearance_m': fitting keys moves a camera a little
 MAX_FRAME_WIDTHS_PER_S2 = 1.35
 MIN_HIDDEN_FRAMES = 3  # for a warning: a leg that passes in front of a ball is no fault
 
@@ -89,9 +90,8 @@ def review_shot(
                     visible = SightLines(occlusion, doer, frames[near], poses[near]).visible()
                     lost[near[~visible]] = doer.index
         lost[~SightLines(occlusion, subject, frames, poses).visible()] = subject.index
-    room = occlusion.clearance(frames, positions, settings.clearance_m)
-    collides = room < COLLISION_CLEARANCES * settings.clearance_m
-    collides[1:] |= world.solid.cast(positions[:-1], positions[1:]).blocked
+    gaps = partial(occlusion.clearance, frames)
+    collides = find_collisions(world.solid, gaps, positions, settings.clearance_m, lenient=False)
     missing, blocker = subject, ""
     if (bad := (lost >= 0) | collides).any():
         row = int(np.flatnonzero(bad)[bad.sum() // 2])

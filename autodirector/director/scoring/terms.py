@@ -68,6 +68,7 @@ TERMS = {
     "in_geometry": Term(150.0, None, "flag", "Inside or through something: the worst fault"),
     # Visibility
     "hidden": Term(60.0, None, "flag", "The subject is not seen: worse than any bad cut"),
+    "cropped": Term(60.0, None, "flag", "The subject's head is cut off, or it is out of the frame"),
     "partly_hidden": Term(2.0, None, "share of probes", "Something covers part of the subject"),
     "others_hidden": Term(1.8, None, "share of probes", "Others in the shot are covered"),
     # Surroundings, from a grid of rays over the frame

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ...maths.arrays import Array, dot
+from ...maths.arrays import Array, dot, runs
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
 from ..camera.poses import CameraPoses
@@ -16,6 +17,8 @@ from .views import CameraViews
 MIN_PROBE_SHARE = 0.7  # of a candidate's few probes, for the actor to count as visible
 SURFACE_POINTS, SURFACE_INSET = 24, 0.96  # the second is of the way out from the core
 MAX_CLIPPED_SHARE = 0.9  # of a ray, which the near plane may skip
+CLOSE_UP_EXTENT = 2.4  # a body this many frames high is in a close-up, which may trim the crown
+MIN_LOST_S = 0.3  # in Check, a subject may be lost for less than this
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ class SightLines:
     strictness: Strictness = STRICT
     near_m: float = 0.0  # an artist may see through a wall by clipping it away
 
+    def __getitem__(self, rows: Array) -> SightLines:
+        return replace(self, frames=self.frames[rows], poses=self.poses[rows])
+
     @cached_property
     def points(self) -> Array:
         """[frame, point, 3]: its eyes, its neck if that is needed, and then its surface."""
@@ -94,7 +100,7 @@ class SightLines:
         )
         return clear
 
-    def is_mostly_clear(self, clear: Array) -> Array:
+    def _is_mostly_clear(self, clear: Array) -> Array:
         """[frame]: whether enough of the points that are in the frame are `clear`."""
         enough = self.strictness.min_clear_share * self.in_frame.sum(axis=1)
         result: Array = clear.sum(axis=1) >= enough
@@ -104,8 +110,35 @@ class SightLines:
         """[frame]: the head is in frame and unoccluded, as is most of the body that is in frame."""
         actor, clear = self.motion.actor, self.clear(self.in_frame)
         head = clear[:, : 1 + bool(actor.head and self.strictness.needs_neck)].all(axis=1)
-        result: Array = head & self.is_mostly_clear(clear) & actor.present[self.frames]
+        result: Array = head & self._is_mostly_clear(clear) & actor.present[self.frames]
         return result
+
+    def states(self) -> Array:
+        """[frame]: 'seen', 'hidden', 'cropped', 'out' of the frame, or 'gone' from the render."""
+        actor, frames, in_frame = self.motion.actor, self.frames, self.in_frame
+        shown, cropped = in_frame.any(axis=1), ~in_frame[:, 0]
+        doubtful = ~SightLines(self.occlusion, self.motion, frames, self.poses).visible()
+        clear = self.clear(in_frame & doubtful[:, None])
+        hidden = ~self._is_mostly_clear(clear)
+        if actor.head:
+            crown = actor.head.centre[frames, None] + (0, 0, actor.head.radius / 2)
+            trimmed = self.poses.screen(crown)[0][:, 0, 1] > 1
+            cropped |= trimmed & (self.poses.extent(actor, frames) < CLOSE_UP_EXTENT)
+            hidden |= in_frame[:, 0] & ~clear[:, 0]
+        conditions = [~actor.present[frames], doubtful & hidden, ~shown, cropped]
+        return np.select(conditions, ["gone", "hidden", "out", "cropped"], "seen")
+
+    def lost_runs(self, lost: Array) -> list[range]:
+        """The runs of the flags `lost` [frame] that are long enough to notice."""
+        least = min(self.occlusion.world.count(MIN_LOST_S), len(lost))
+        return runs(lost, least // 2, least)
+
+    def hidden_runs(self, hidden: Array, collides: Array) -> Iterator[tuple[range, int, str]]:
+        """Each lost run that no collision explains, its middle hidden row, and the occluder."""
+        for run in self.lost_runs(hidden & ~collides):
+            rows = [row for row in run if hidden[row]]
+            middle = rows[len(rows) // 2]
+            yield run, middle, self[np.array([middle])].occluder(0)
 
     def occluder(self, row: int) -> str:
         """The name of what blocks the first blocked ray on one frame, or "" if all are clear."""
