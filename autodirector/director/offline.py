@@ -8,26 +8,28 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.progress import Progress, Work, scale_progress
+from ..maths.arrays import runs
 from ..model.plan import TimedPlan
 from ..model.scene_model import SceneModel
 from ..model.settings import Settings
 from ..model.shots import Film, KeptCamera, Shot
 from ..model.style import Style
 from .edit.continuity import plan_cut_warnings
-from .edit.coverage import shoot_coverage, unit_of
+from .edit.cut_search import EditSegment, search_cuts
 from .edit.repair import EditRepair
 from .edit.replays import add_screen_order
 from .events.analysis import film_without_shots
 from .events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
-from .shots.camera_crew import camera_letter
+from .shots.camera_crew import CameraCrew, camera_letter
 from .shots.candidate_search import CandidateSearch
-from .shots.candidates import ShotCandidate
-from .shots.kept_cameras import kept_candidate
+from .shots.candidates import ShotCandidate, kept_candidate
+from .shots.footage import shoot
+from .shots.plan.schedule import close_short_gaps, split_timeline_and_inserts
 from .shots.plan.takes import PlanShooter, PlanTake
-from .shots.plan.timeline import close_short_gaps, split_timeline_and_inserts
 from .shots.preparation import Production, prepare_production
 
 MIN_GAP_SHARE = 0.7  # of 'min_shot_s': a shorter gap between written shots is closed
+OFF_DUTY_COST = 20  # per second, for filming an actor that this camera is not on
 
 
 def direct_offline(
@@ -54,8 +56,8 @@ def direct_offline(
     share = 0.7 * sum(len(timed.frames) for timed in written) / len(world.frames)
     for number, timed in enumerate(written):
         done = 0.05 + share * number / len(written)
-        shot_takes = yield from scale_progress(shooter.takes(timed), done, done)
-        takes |= {t.candidate: t for t in shot_takes}
+        found = yield from scale_progress(shooter.takes(timed), done, done)
+        takes |= {each.candidate: each for each in found}
     candidates = [*kept_shots, *takes]
     finding = _find_candidates(production, candidates)
     candidates += yield from scale_progress(finding, 0.05 + share, 0.75)
@@ -91,7 +93,7 @@ def direct_offline(
     )
     placed = {id(timed.shot): timed for timed in (*written, *inserts)}
     listed = [placed[id(timed.shot)] for timed in plan.timed_shots if id(timed.shot) in placed]
-    ordering = add_screen_order(film, situations, settings, shooter, listed, inserts)
+    ordering = add_screen_order(film, shooter, listed, inserts)
     return (yield from scale_progress(ordering, 0.95, 1))
 
 
@@ -110,3 +112,35 @@ def _find_candidates(
         yield Progress("Trying cameras", number / len(jobs))
         found += search.find(*job)
     return found
+
+
+def unit_of(crew: CameraCrew, segment: EditSegment) -> int:
+    """The camera that was longest on the segment's subject."""
+    units = crew.units[segment.start : segment.stop, segment.candidate.cast[0]]
+    return int(np.bincount(units[units >= 0], minlength=1).argmax())
+
+
+def shoot_coverage(
+    production: Production, unit: int, candidates: list[ShotCandidate], edit: list[EditSegment]
+) -> Work[list[Shot]]:
+    """One camera's own edit of the stretches in which `edit` does not use it."""
+    evaluator, crew = production.evaluator, production.crew
+    situations, settings = evaluator.situations, evaluator.settings
+    mine, own, shots = crew.units[:-1] == unit, [], []
+    wanted = np.zeros(len(mine), bool)
+    for each in candidates:
+        if not each.fixed and (on := mine[each.first : each.last, each.cast[0]]).any():
+            # The moments that it misses are other cameras' business.
+            own.append(replace(each, costs=each.costs - each.elsewhere + OFF_DUTY_COST * ~on))
+            wanted[each.first : each.last] |= own[-1].costs < OFF_DUTY_COST
+    for segment in edit:
+        if not segment.candidate.fixed and unit_of(crew, segment) == unit:
+            wanted[segment.start : segment.stop] = False
+    for span in runs(wanted):
+        frames = situations.cut_frames[span.stop] - situations.cut_frames[span.start]
+        if frames >= situations.world.count(settings.min_shot_s):
+            for segment in (yield from search_cuts(own, situations, settings, span)):
+                footage = shoot(evaluator, production.tracks, segment.candidate, segment.steps)
+                if not footage.fault_costs().any():
+                    shots.append(replace(footage.shot, unit=camera_letter(unit)))
+    return shots

@@ -156,12 +156,11 @@ class Framing:
 
     def _lead_side(self, right: Array) -> Array:
         """[..., frame], from -1 to 1: how much lead room is wanted on screen right."""
-        motion, frames = self.subject, self.frames
+        motion, actor, frames = self.subject, self.subject.actor, self.frames
         if self.over:
             toward = unit(flat(self.over.place[frames] - motion.place[frames]))
             side = np.sign(dot(toward, right).mean(axis=-1, keepdims=True))
             return np.broadcast_to(side, right.shape[:-1])
-        actor = motion.actor
         going = ramp(motion.gait[frames], *LEADING_GAIT)[:, None]
         looking = from_bearing(actor.head.gaze[frames]) if actor.head else motion.forward[frames]
         looking = looking * (len(self.framed) == 1 and not actor.is_prop)

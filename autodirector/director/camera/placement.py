@@ -37,8 +37,7 @@ def usual_lens(framing: Framing, settings: Settings, moves: Array) -> Array:
     """[camera]: the focal length in mm that suits the shot size, the move and the aspect."""
     if framing.setup.lens_mm:
         return np.full(len(moves), framing.setup.lens_mm)
-    world = framing.subject.world
-    tallness = np.sqrt(min(1, 1 / world.aspect) * 16 / 9)
+    tallness = np.sqrt(min(1, 1 / framing.subject.world.aspect) * 16 / 9)
     lens = LENS_MM[framing.setup.size] * tallness * settings.sensor_mm / FULL_FRAME_MM
     result: Array = lens * np.where(moves == "track", TRACKING_LENS, 1)
     return result
@@ -90,8 +89,7 @@ def sample_mounts(
             offsets /= length(offsets)[:, None]
             offsets *= framing.distance_for(row, offsets, views)[:, None]
             distance = length(flat(offsets))
-        result: Array = offsets
-        return result
+        return np.asarray(offsets)
 
     if framing.over:
         assert actor.head
@@ -140,8 +138,7 @@ def _adjust_moves(
 def _eye_level(framing: Framing, frame: int) -> float:
     """The camera's height in metres. Wide shots sit below the eyes, to keep verticals upright."""
     levels = []
-    for motion in framing.framed:
-        actor = motion.actor
+    for actor in (motion.actor for motion in framing.framed):
         floor = actor.low[frame, 2]
         if actor.traits.upright:
             eye = actor.eye[frame, 2]

@@ -34,12 +34,6 @@ class CameraPoses:
         half_views = np.broadcast_to(self.half_views, (*self.positions.shape[:-1], 2))
         return CameraPoses(self.positions[rows], self.axes[rows], half_views[rows])
 
-    @property
-    def zoomed_forward(self) -> Array:
-        """[..., frame, 3]: the direction of view, with the lens's magnification as its length."""
-        result: Array = self.axes[..., 2, :] / self.half_views.max(axis=-1, keepdims=True)
-        return result
-
     def screen(self, points: Array) -> tuple[Array, Array]:
         """Screen positions (-1 to 1 across the picture) and depths of points [frame, point, 3]."""
         tangents, depths = project(self.positions, self.axes, points)

@@ -48,15 +48,11 @@ def drop_from_crown(actor: Actor, size: str) -> float:
     }[size]
 
 
-def frame_height(actor: Actor, size: str) -> float:
-    """The height of the frame at the subject, in metres."""
-    if crops_body(actor, size):
-        return drop_from_crown(actor, size) / (1 - HEADROOM[size])
-    return actor.size / FILL[size]
-
-
 def wanted_share(actor: Actor, size: str) -> float:
-    return actor.size / frame_height(actor, size)
+    """The actor's size over the height of the frame at the actor."""
+    if crops_body(actor, size):
+        return actor.size / (drop_from_crown(actor, size) / (1 - HEADROOM[size]))
+    return actor.size / (actor.size / FILL[size])
 
 
 def share_in_frame(actor: Actor, frames: Array, poses: CameraPoses) -> Array:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...maths.arrays import Array, dot, flat, length, ramp, unit
+from ...maths.arrays import Array, degrees_between, dot, flat, length, ramp, unit
 from ...model.shots import MOVES, SIZES, STILL_MOVES
 from ..events.situations import Situations
 from ..shots.candidates import ShotCandidate
@@ -38,25 +38,19 @@ class Continuity:
         self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
         self.sizes = np.log(np.maximum(extents, 1e-3))
         self.subjects = np.array([(*candidate.cast, -1)[0] for candidate in candidates])
-        setups = [candidate.setup.name for candidate in candidates]
-        self.setups = np.unique(setups, return_inverse=True)[1]
+        setups = [candidate.setup for candidate in candidates]
+        self.setups = np.unique([setup.name for setup in setups], return_inverse=True)[1]
+        self.angles = np.unique([setup.angle for setup in setups], return_inverse=True)[1]
         self.moves = np.array([MOVES.index(candidate.move) for candidate in candidates])
-        angles = [candidate.setup.angle for candidate in candidates]
-        self.angles = np.unique(angles, return_inverse=True)[1]
-        self.ranks = np.array([SIZES.index(candidate.setup.size) for candidate in candidates])
+        self.ranks = np.array([SIZES.index(setup.size) for setup in setups])
         self.lenses = np.log([candidate.lens_mm for candidate in candidates])
-        self.together = np.array(
-            [len(r.cast) > 1 and r.setup.cast != "over_shoulder" for r in candidates]
-        )
-
-    def costs(self, cut: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array) -> Array:
-        """[out, in]: the cost of cutting from each of `outs` to each of `ins` at a cut point."""
-        return self.judge(cut, outs, out_rows, ins, in_rows)[0]
+        together = [len(c.cast) > 1 and c.setup.cast != "over_shoulder" for c in candidates]
+        self.together = np.array(together)
 
     def judge(
         self, cut: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array
     ) -> tuple[Array, Array, Array]:
-        """Each [out, in]: the costs, the jump cuts, and the crossings of a face-to-face line."""
+        """Each [out, in]: the costs of cutting, jump cuts, and crossings of a face-to-face line."""
         here = self.situations
         a, b = self.subjects[outs, None], self.subjects[None, ins]
         known = (a >= 0) & (b >= 0)
@@ -66,18 +60,15 @@ class Continuity:
         before, after = self.positions[out_rows, None], self.positions[None, in_rows]
 
         centre = here.centres[cut, a]
-        cosine = dot(unit(before - centre), toward := unit(after - centre))
-        turn = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
+        turn = degrees_between(before - centre, after - centre)
         resize = np.abs(self.sizes[out_rows, None] - self.sizes[None, in_rows])
         # A cut to another subject jumps too, if the last one is still there and looks the same.
         forwards = self.forwards[out_rows, None], self.forwards[None, in_rows]
-        off_axis = -dot(unit(forwards[1]), toward)
+        off_axis = -dot(unit(forwards[1]), unit(after - centre))
         shared = known & (off_axis > np.cos(np.arctan(SHARED_HALF_FRAMES / length(forwards[1]))))
-        scales = (
-            length(forwards[0]) / length(before - centre),
-            length(forwards[1]) / length(after - centre),
-        )
-        resize = np.where(same, resize, np.abs(np.log(scales[0] / scales[1])))
+        scale_before = length(forwards[0]) / length(before - centre)
+        scale_after = length(forwards[1]) / length(after - centre)
+        resize = np.where(same, resize, np.abs(np.log(scale_before / scale_after)))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
         jumps = (turn < JUMP_DEG_EXACT) & (resize < np.log(JUMP_RATIO_EXACT)) & same
         near_jump = ramp(turn, *NEAR_JUMP_DEG)

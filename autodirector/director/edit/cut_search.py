@@ -36,6 +36,12 @@ class EditSegment:
     def steps(self) -> range:
         return range(self.start, self.stop)
 
+    @property
+    def costs(self) -> Array:
+        """[step]: a writable view of its candidate's costs."""
+        first = self.candidate.first
+        return self.candidate.costs[self.start - first : self.stop - first]
+
 
 def search_cuts(
     candidates: list[ShotCandidate], situations: Situations, settings: Settings, span: range
@@ -96,7 +102,8 @@ def search_cuts(
             ranks = opening / (seconds[ahead] - seconds[cut]) + BAD_LENGTH * too_short
             ins = np.sort(ins[np.argsort(ranks - LOCKED_OUT * fixed[ins], kind="stable")[:IN_BEAM]])
         in_rows = offsets[ins] + cut
-        cuts = leaving[beam, None] + continuity.costs(cut, outs[beam], out_rows[beam], ins, in_rows)
+        judged = continuity.judge(cut, outs[beam], out_rows[beam], ins, in_rows)
+        cuts = leaving[beam, None] + judged[0]
         entering[in_rows] = cuts.min(axis=0) + cut_costs[cut]
         came_from[in_rows] = outs[beam[cuts.argmin(axis=0)]]
     segments, candidate = [], int(outs[leaving.argmin()])
@@ -109,12 +116,9 @@ def search_cuts(
 
 def _typical_lengths(situations: Situations, settings: Settings) -> Array:
     """[cut point]: seconds, by the action's meaning, or else by its pace."""
-    lead = situations.interest.argmax(axis=1)[:, None]
-    fast, moment, quiet = (
-        np.take_along_axis(situations.facts[fact], lead, axis=1)[:, 0]
-        for fact in ("fast", "moment", "quiet")
-    )
-    meant = np.take_along_axis(situations.length_factors, lead, axis=1)[:, 0]
+    lead = np.arange(len(situations.frames)), situations.interest.argmax(axis=1)
+    fast, moment, quiet = (situations.facts[fact][lead] for fact in ("fast", "moment", "quiet"))
+    meant = situations.length_factors[lead]
     factors = np.where(meant != 1, meant, 1 - PACE_SHARE * (fast | moment) + PACE_SHARE * quiet)
     result: Array = settings.typical_shot_s * smooth(factors, PACE_SMOOTH_STEPS)
     return result

@@ -46,7 +46,7 @@ class EditRepair:
             changed, faulty = False, np.zeros(len(best), bool)
             for segment in (each for each in segments if not each.candidate.fixed):
                 if segment in self._footage:  # chosen again, faults and all
-                    faulty[segment.start : segment.stop] = _costs_of(segment) >= FAULT_COST
+                    faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
                 else:
                     yield Progress("Operating the cameras", done)
                     changed |= self._shoot(segment)
@@ -63,9 +63,8 @@ class EditRepair:
         footage = shoot(self._evaluator, self._tracks, segment.candidate, segment.steps)
         self._footage[segment] = footage
         starts = self._situations.cut_frames[segment.start : segment.stop]
-        costs = _costs_of(segment)
         faults = np.maximum.reduceat(footage.fault_costs(), starts - starts[0])
-        np.maximum(costs, np.where(faults > 0, faults, -np.inf), out=costs)
+        np.maximum(segment.costs, np.where(faults > 0, faults, -np.inf), out=segment.costs)
         return bool(faults.any())
 
     def _add_last_resorts(self, faulty: Array, done: float) -> Work[bool]:
@@ -84,9 +83,3 @@ class EditRepair:
                     offer = ShotOffer(setup, (actor,), faulty, np.zeros(len(situations.frames)))
                     self._candidates += search.find(offer, key, last_resort=True)
         return bool(fresh.any())
-
-
-def _costs_of(segment: EditSegment) -> Array:
-    """[step]: a writable view of its candidate's costs."""
-    first = segment.candidate.first
-    return segment.candidate.costs[segment.start - first : segment.stop - first]

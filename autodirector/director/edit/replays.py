@@ -8,36 +8,36 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.progress import Work
-from ...maths.arrays import Array, degrees_between, ramp
+from ...maths.arrays import Array, degrees_between, ramp, runs
+from ...maths.filters import smooth
 from ...model.plan import Fragment, PlannedShot, TimedShot
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import Film, Screening, Shot
 from ..events.crowd_cutaways import without_crowd_proxies
+from ..events.event_tree import EventTree
 from ..events.situations import Situations
+from ..shots.plan.schedule import overlap
 from ..shots.plan.takes import PlanShooter, PlanTake
-from ..shots.plan.timeline import overlap
-from .highlights import select_highlights
 
 BEFORE_S, AFTER_S = 1.2, 0.9  # of a moment, in its replay
 TOGETHER_SIZES = 4  # within which a replay frames the other actor too
 SAME_ANGLE_COST, SAME_ANGLE_DEG = 6, (60, 20)
 UNSEEN_TAIL_FRAMES = 3  # of a replay, which need not have been shown before it
+LEAD_IN_S, LEAD_OUT_S = 1.3, 1.0  # that a highlight needs
+REPLAY_FACTOR = 0.8  # on a replay's interest, against the moment itself
+SMOOTH_S, MOMENT_BONUS, MOMENT_REACH_S = 0.3, 2, 0.7
+MIN_PIECE_SHARE = 0.75  # of 'min_shot_s'
 
 
 def add_screen_order(
-    film: Film,
-    situations: Situations,
-    settings: Settings,
-    shooter: PlanShooter,
-    timed_shots: Sequence[TimedShot] = (),
-    inserts: Sequence[TimedShot] = (),
+    film: Film, shooter: PlanShooter, planned: Sequence[TimedShot], inserts: Sequence[TimedShot]
 ) -> Work[Film]:
     """Shoot the replays, and fill in `film.screen`.
 
-    `timed_shots` are the plan's, as it lists them. `inserts` are those that have no marker.
+    `planned` are the plan's shots, as it lists them. `inserts` are those that have no marker.
     """
-    world = situations.world
+    situations, settings, world = shooter.situations, shooter.settings, shooter.situations.world
     first, warnings = world.frames.start, list[str]()
     automatic = _instant_replays(situations, settings, inserts)
     if len(automatic) < settings.replays:
@@ -45,19 +45,14 @@ def add_screen_order(
             f"Only {len(automatic)} of {settings.replays} replays: there are no more key moments."
         )
     replays: list[Shot] = []
-    numbers = {
-        id(timed): n
-        for timed in timed_shots
-        for n, s in enumerate(film.shots)
-        if s.start == first + timed.frames.start
-    }
+    starts = {shot.start - first: number for number, shot in enumerate(film.shots)}
+    numbers = {id(t): starts[t.frames.start] for t in planned if t.frames.start in starts}
     for timed in (*inserts, *automatic):
         takes = yield from shooter.takes(timed)
         middle = timed.frames[len(timed.frames) // 2]
-        shown = [
-            s.path for s in (*film.shots, *replays) if s.path and s.start <= first + middle <= s.end
-        ]
-        seen_from = np.array([path.location.at(np.array([first + middle]))[0] for path in shown])
+        frame = first + middle
+        shown = [s.path for s in (*film.shots, *replays) if s.path and s.start <= frame <= s.end]
+        seen_from = np.array([path.location.at(np.array([frame]))[0] for path in shown])
         take = _from_new_angle(takes, seen_from.reshape(-1, 3), middle, world)
         numbers[id(timed)] = len(film.shots) + len(replays)
         replays.append(without_crowd_proxies(take.shot, world))
@@ -67,20 +62,16 @@ def add_screen_order(
     def whole(number: int, speed: float = 1) -> Screening:
         return Screening(number, shots[number].start, shots[number].end, speed)
 
-    listed = [whole(numbers[id(s)], s.shot.speed) for s in timed_shots]
-    order = _running_order(listed, [*map(whole, range(len(film.shots)))])
+    listed = [whole(numbers[id(s)], s.shot.speed) for s in planned]
+    timeline = [whole(number) for number in range(len(film.shots))]
+    order = _running_order(listed, timeline)
     for timed in automatic:
         replay = whole(numbers[id(timed)], timed.shot.speed)
         order.insert(_replay_position(order, replay, len(film.shots), 0), replay)
     if settings.highlights_s:
         order = select_highlights(order, len(film.shots), situations.tree, settings, warnings)
-    as_it_is = order == [whole(number) for number in range(len(film.shots))]
-    return replace(
-        film,
-        replays=tuple(replays),
-        screen=() if as_it_is else tuple(order),
-        warnings=(*film.warnings, *warnings),
-    )
+    film = replace(film, replays=tuple(replays), warnings=(*film.warnings, *warnings))
+    return replace(film, screen=() if order == timeline else tuple(order))
 
 
 def with_kept_replays(film: Film, kept: Sequence[tuple[Shot, float]]) -> Film:
@@ -97,12 +88,9 @@ def with_kept_replays(film: Film, kept: Sequence[tuple[Shot, float]]) -> Film:
         }
         if shared and shared[like := max(shared, key=shared.__getitem__)] > 0:
             replays[like] = shot
-            order = [
-                replace(each, story_start=shot.start, story_end=shot.end)
-                if each.shot == timeline + like
-                else each
-                for each in order
-            ]
+            for row, each in enumerate(order):
+                if each.shot == timeline + like:
+                    order[row] = replace(each, story_start=shot.start, story_end=shot.end)
         elif shot.start <= film.shots[-1].end and film.shots[0].start <= shot.end:
             replay = Screening(timeline + len(replays), shot.start, shot.end, speed)
             replays.append(shot)
@@ -150,12 +138,8 @@ def _replay_position(
 ) -> int:
     """The index in `order`, from `earliest` on, by which the replayed action has been shown."""
     middle = (replay.story_start + replay.story_end) // 2
-    for row, each in enumerate(order):
-        if (
-            row >= earliest
-            and each.shot < timeline
-            and each.story_start <= middle <= each.story_end
-        ):
+    for row, each in enumerate(order[earliest:], earliest):
+        if each.shot < timeline and each.story_start <= middle <= each.story_end:
             while row + 1 < len(order) and (
                 order[row + 1].shot >= timeline
                 or order[row].story_end < replay.story_end - UNSEEN_TAIL_FRAMES
@@ -177,18 +161,85 @@ def _instant_replays(
         doer = motions[event.actors[0]]
         done = any(overlap(span, timed.frames) for timed in (*inserts, *timed_shots))
         if len(timed_shots) < settings.replays and not done and event.kind != "meet":
-            others = [
-                a for a in event.actors[1:2] if doer.near(motions[a], event.peak, TOGETHER_SIZES)
-            ]
+            partner = event.actors[1:2]
+            others = [a for a in partner if doer.near(motions[a], event.peak, TOGETHER_SIZES)]
             company = situations.piles.get(others[0], others) if others else ()
             subjects = tuple(world.actors[a].name for a in dict.fromkeys((doer.index, *company)))
             note = f"Replay: {event.describe(situations.tree.names)}"
-            shot = PlannedShot(
-                (Fragment(subjects=subjects),),
-                speed=settings.replay_speed,
-                replay=True,
-                note=note,
-                where={"": note},
-            )
+            fragments, speed = (Fragment(subjects=subjects),), settings.replay_speed
+            shot = PlannedShot(fragments, speed=speed, replay=True, note=note, where={"": note})
             timed_shots.append(TimedShot(shot, (span,)))
     return sorted(timed_shots, key=lambda timed: timed.frames.start)
+
+
+def select_highlights(
+    order: list[Screening], timeline: int, tree: EventTree, settings: Settings, warnings: list[str]
+) -> list[Screening]:
+    """Trim `order`. Shots numbered from `timeline` on are replays, used whole or not at all."""
+    world = tree.world
+    lengths = [each.length for each in order]
+    wanted = world.count(settings.highlights_s)
+    if wanted >= sum(lengths):
+        warnings.append(
+            f"The whole edit is {sum(lengths) / world.rate:.1f} s, so the highlights are all of it."
+        )
+        return order
+    owner = np.repeat(np.arange(len(order)), lengths)
+    story = np.concatenate([e.story_start + np.arange(e.length) * e.speed for e in order])
+    frames = np.clip(story.astype(int) - world.frames.start, 0, len(world.frames) - 1)
+    replayed = np.array([each.shot >= timeline for each in order])[owner]
+    interest = _interest_by_frame(tree)[frames] * np.where(replayed, REPLAY_FACTOR, 1)
+    used = _choose_frames(interest, owner, replayed, wanted, world.rate, settings)
+    if spare := len(set(owner[replayed]) - set(owner[used])):
+        warnings.append(
+            f"The highlights have no room for {spare} of the replays. Raise 'highlights_s' "
+            "or 'replay_speed'."
+        )
+    cut = []
+    for number, each in enumerate(order):
+        for run in runs(used & (owner == number)):
+            start = int(story[run.start])
+            end = min(start + max(round(len(run) * each.speed), 1) - 1, each.story_end)
+            speed = each.speed if each.speed == 1 else (end - start + 1) / len(run)
+            piece = replace(each, story_start=start, story_end=end, speed=speed)
+            cut.append(each if len(run) == each.length else piece)
+    return cut
+
+
+def _interest_by_frame(tree: EventTree) -> Array:
+    """[frame]: the highest interest, with a bonus round each key moment."""
+    fps, frames = tree.world.rate, np.arange(len(tree.world.frames))
+    interest = smooth(tree.interest.max(axis=1), SMOOTH_S * fps)
+    for leaf in tree.moments:
+        near = ramp(np.abs(frames - leaf.event.peak), MOMENT_REACH_S * fps, 0)
+        interest += MOMENT_BONUS * leaf.score * near
+    return interest
+
+
+def _choose_frames(
+    interest: Array, owner: Array, replayed: Array, wanted: int, fps: float, settings: Settings
+) -> Array:
+    """[screen frame]: `wanted` frames, picked greedily round peaks, in pieces that do not flash."""
+    used, tried = np.zeros(len(interest), bool), np.zeros(len(interest), bool)
+    seconds = MIN_PIECE_SHARE * settings.min_shot_s, LEAD_IN_S, LEAD_OUT_S
+    least, before, after = (max(round(each * fps), 1) for each in seconds)
+    while not tried.all() and (left := wanted - int(used.sum())) > 0:
+        peak = int(np.where(tried, -np.inf, interest).argmax())
+        shrink = min(1, left / (before + after))
+        piece = np.zeros(len(interest), bool)
+        piece[max(peak - round(before * shrink), 0) : peak + max(int(after * shrink), 1)] = True
+        piece = owner == owner[peak] if replayed[peak] else piece & ~replayed
+        tried |= piece
+        for number in np.unique(owner[piece]).tolist():
+            own = owner == number
+            for run in runs((used | piece) & own, bridge=least):  # a short gap would be a jump cut
+                piece[run.start : run.stop] = len(run) >= min(least, own.sum(), wanted)
+        if (piece & ~used).sum() <= left:
+            used |= piece
+    same_shot = owner[1:] == owner[:-1]
+    while used.sum() < wanted:  # lengthen a piece by its best next frame, within its shot if it can
+        follows, precedes = np.r_[False, used[:-1]], np.r_[used[1:], False]
+        beside = (follows & np.r_[False, same_shot]) | (precedes & np.r_[same_shot, False])
+        worth = interest + 1e3 * beside + 1e2 * (follows | precedes)
+        used[np.where(used, -np.inf, worth).argmax()] = True
+    return used

@@ -17,8 +17,7 @@ from ...model.style import Style
 from ..events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
 from ..events.situations import Situations
 from ..scoring.terms import cost
-from ..shots.candidates import ShotCandidate
-from ..shots.kept_cameras import kept_candidate
+from ..shots.candidates import ShotCandidate, kept_candidate
 from ..shots.plan.takes import PlanShooter, PlanTake
 from ..shots.preparation import prepare_production
 from .continuity import judge_cut, plan_cut_warnings
@@ -45,9 +44,7 @@ def retake(
     tree, occlusion = yield from analyse_with_crowd(world, style, settings)
     production = yield from prepare_production(tree, occlusion, settings, neighbours, [timed])
     situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)
-    around = [
-        kept_candidate(camera, situations.cut_frames, tree, occlusion)[0] for camera in neighbours
-    ]
+    around = [kept_candidate(c, situations.cut_frames, tree, occlusion)[0] for c in neighbours]
     takes: list[PlanTake] = []
     for variant in _variants(timed, number > 1 or unlike is not None):
         bare = variant.shot is timed.shot

@@ -196,9 +196,8 @@ class Situations:
         facts["fast"] = self._table([motion.gait > FAST_GAIT for motion in motions])
         facts["has_partner"] = self.partner >= 0
         facts["cast"] = np.array([np.bincount(row)[row] for row in self.party])
-        busy = self._table(
-            [motion.blur(motion.liveliness, BUSY_SMOOTH_S) > BUSY_SIZES_PER_S for motion in motions]
-        )
+        liveliness = [motion.blur(motion.liveliness, BUSY_SMOOTH_S) for motion in motions]
+        busy = self._table(liveliness) > BUSY_SIZES_PER_S
         facts["idle"] = ~(busy | facts["moving"] | facts["has_partner"] | facts["moment"])
         quiet = (facts["idle"] | (self.interest == 0)).all(axis=1)
         facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)

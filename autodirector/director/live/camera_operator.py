@@ -85,7 +85,7 @@ class LiveOperator:
         aim = framing.aim(places, self.view)
         turning = np.diff(aim.ideal, axis=0)[0] / seconds
         turning *= np.abs(turning) > OPENING_SPEED * np.arctan(self.view)
-        angles = np.minimum(np.maximum(aim.ideal[0], aim.least[0]), aim.most[0])
+        angles = np.clip(aim.ideal[0], aim.least[0], aim.most[0])
         self.offset = places[0] - framing.subject.place[now]
         velocity = (places[1] - places[0]) / seconds
         self.body = LiveChannel(self.start, places[0], velocity, world.rate)
@@ -96,10 +96,8 @@ class LiveOperator:
     def framing(self, motions: list[ActorMotion], frames: Array) -> Framing | None:
         """None if the subject, or the shoulder that it looks over, is no longer monitored."""
         numbers = {motion.actor.name: motion.index for motion in motions}
-        if any(
-            name not in numbers
-            for name in self.cast[: 1 + (self.candidate.setup.cast == "over_shoulder")]
-        ):
+        needed = 2 if self.candidate.setup.cast == "over_shoulder" else 1
+        if any(name not in numbers for name in self.cast[:needed]):
             return None
         cast = tuple(numbers[name] for name in self.cast if name in numbers)
         return Framing(motions, self.candidate.setup, cast, frames)
@@ -111,9 +109,8 @@ class LiveOperator:
         distance = max(float(length(framing.anchor[0] - self.body.value)), MIN_DISTANCE_M)
         self.body.advance(frames, self._body_velocity(framing, occlusion, frames, distance))
         places = self.body.value + np.outer((0, ahead), self.body.speed)
-        self.head.advance(
-            frames, self._head_velocity(framing.aim(places, self.view), seconds, ahead)
-        )
+        aim = framing.aim(places, self.view)
+        self.head.advance(frames, self._head_velocity(aim, seconds, ahead))
         behind = self._depth(framing) - self.focus.value - self.focus.speed * seconds / 2
         self.focus.advance(frames, FOCUS_PER_S * behind * (np.abs(behind) > FOCUS_SLACK * distance))
 

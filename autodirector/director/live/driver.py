@@ -14,7 +14,7 @@ from ...model.style import Style
 from ..edit.replays import add_screen_order
 from ..events.analysis import analyse_scene, film_without_shots
 from ..scoring.review import review_shot
-from ..shots.kept_cameras import kept_candidate
+from ..shots.candidates import kept_candidate
 from ..shots.plan.takes import PlanShooter
 from ..shots.preparation import prepare_production
 from .monitor import SceneMonitor
@@ -48,7 +48,6 @@ def direct_live(
     film = replace(film, shots=tuple(shots), warnings=(*film.warnings, *warnings))
     if settings.replays or settings.highlights_s:
         production = yield from scale_progress(prepare_production(tree, occlusion, settings), 1, 1)
-        situations, shooter = production.evaluator.situations, PlanShooter(production, {})
-        ordering = add_screen_order(film, situations, settings, shooter)
+        ordering = add_screen_order(film, PlanShooter(production, {}), planned=(), inserts=())
         film = yield from scale_progress(ordering, 1, 1)
     return film

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,19 +20,16 @@ from ..actors.selection import assign_weights, group_actors
 MAX_GROWTH = 2  # an actor whose bounds grow by more than this factor is measured again
 
 
+@dataclass(eq=False)
 class SceneMonitor:
     """`world` runs on past the present, but no frame of it depends on a later one."""
 
-    def __init__(
-        self,
-        sample: SceneSample,
-        whole: SceneModel,
-        settings: Settings,
-        make_surface: MakeRayCaster,
-    ) -> None:
-        """Of `whole`, only what no animation can change is used: scale, zones and the like."""
-        self.sample, self.whole, self.settings = sample, whole, settings
-        self.make_surface = make_surface
+    sample: SceneSample
+    whole: SceneModel  # only what no animation can change is used: scale, zones and the like
+    settings: Settings
+    make_surface: MakeRayCaster
+
+    def __post_init__(self) -> None:
         self.world: SceneModel | None = None
         self._known = 0  # frames, when it was cast
         self._members: list[list[int]] = []
@@ -66,20 +63,16 @@ class SceneMonitor:
         items, then = self.sample.items, self._known
         if any(varies(items[index].poses[:known]) for index in self._resting):
             return True
-        if any(
-            item.shown is not None and varies(1.0 * item.shown[then - 1 : known]) for item in items
-        ):
+        shown = (item.shown[then - 1 : known] for item in items if item.shown is not None)
+        if any(varies(1.0 * flags) for flags in shown):
             return True
         for actor in self.world.actors:
-            seen, extents = actor.present, length(actor.high[:known] - actor.low[:known])
-            if (
-                seen[:known].any() != seen[:then].any()
-                or extents[-1] > MAX_GROWTH * extents[:then].max()
-            ):
+            extents = length(actor.high[:known] - actor.low[:known])
+            appeared = actor.present[:known].any() != actor.present[:then].any()
+            if appeared or extents[-1] > MAX_GROWTH * extents[:then].max():
                 return True
-            if not actor.limbs and _span(actor.core[:then]) <= actor.size < _span(
-                actor.core[:known]
-            ):
+            core = actor.core
+            if not actor.limbs and _span(core[:then]) <= actor.size < _span(core[:known]):
                 return True  # it may be a vehicle after all
         return False
 
@@ -87,29 +80,22 @@ class SceneMonitor:
         objects, groups = self._group_objects(known)
         # Far enough for the shot in progress, until the next casting.
         sample = self.sample.until(2 * known + self.whole.count(self.settings.live_reset_s) + 1)
-        builder = SceneModelBuilder(
-            sample, objects, groups, self.settings, self.make_surface, known
-        )
-        measured = yield from builder.measured(self.whole.units_per_metre)
+        settings, whole = self.settings, self.whole
+        builder = SceneModelBuilder(sample, objects, groups, settings, self.make_surface, known)
+        measured = yield from builder.measured(whole.units_per_metre)
         actors = dict(zip(map(id, groups), measured, strict=True))
-        so_far = assign_weights(
-            objects, groups, [a.during(slice(known)) for a in measured], self.settings
-        )
+        seen = [actor.during(slice(known)) for actor in measured]
+        so_far = assign_weights(objects, groups, seen, settings)
         cast = [(g, replace(actors[id(g)], weight=actor.weight)) for g, actor in so_far]
         if not cast:  # a camera needs something to be set up on
             cast = [(groups[0], replace(measured[0], weight=0))]
         in_cast = {member for group, _ in cast for member in group.members}
         last = self.world if in_cast == set().union(*self._members) else None
-        world = yield from builder.build_with_set(cast, self.whole.units_per_metre, last)
-        self.world = replace(
-            world, extras=self.whole.extras, zones=self.whole.zones, keep_out=self.whole.keep_out
-        )
+        world = yield from builder.build_with_set(cast, whole.units_per_metre, last)
+        self.world = replace(world, extras=whole.extras, zones=whole.zones, keep_out=whole.keep_out)
         self._known, self._members = known, [group.members for group, _ in cast]
-        self._resting = [
-            index
-            for index, item in enumerate(self.sample.items)
-            if len(item.poses) > 1 and not objects.moves[index]
-        ]
+        animated = (index for index, item in enumerate(self.sample.items) if len(item.poses) > 1)
+        self._resting = [index for index in animated if not objects.moves[index]]
 
 
 def _span(places: Array) -> float:

@@ -71,8 +71,7 @@ def extrapolate(past: SceneModel, seconds: float, events: Sequence[Event] = ()) 
         actor.during(rows, np.r_[np.zeros((known, 3)), course])
         for actor, course in zip(past.actors, courses, strict=True)
     )
-    extras = past.extras
-    if extras:
+    if extras := past.extras:
         places = extras.places
         steps = (places[-1] - places[max(known - 2, 0)]) * np.arange(1, ahead + 1)[:, None, None]
         extras = replace(extras, places=np.r_[places, places[-1] + steps.astype(places.dtype)])
@@ -91,7 +90,7 @@ def _predicted_offsets(actor: Actor, past: SceneModel, times: Array) -> Array:
     arc = None if actor.head else fit_actor_arc(actor, now, past)
     if not arc and not actor.is_prop and abs(velocity[2]) > STEEP_SINE * length(velocity):
         velocity = flat(velocity)  # a jump, a fall or a crouch soon ends
-    course = arc.at(times) - here if arc else velocity * times[:, None]
+    course: Array = arc.at(times) - here if arc else velocity * times[:, None]
     path = np.r_[here[None], here + course][:: past.count(RAY_STEP_S)]
     steps = np.diff(path, axis=0)
     reach = STOP_SHORT_SIZES * actor.size
@@ -100,8 +99,7 @@ def _predicted_offsets(actor: Actor, past: SceneModel, times: Array) -> Array:
         row = int(np.isfinite(hits).argmax())
         stop = int((row + max(hits[row] - reach, 0) / length(steps[row])) * past.count(RAY_STEP_S))
         course[stop:] = course[stop - 1] if stop else 0
-    result: Array = course
-    return result
+    return course
 
 
 def is_taking_off(past: SceneModel, index: int, events: Sequence[Event]) -> bool:

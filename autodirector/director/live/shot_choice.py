@@ -1,20 +1,21 @@
-"""Chooses the camera to cut to in live mode, from candidates scored on the prediction."""
+"""Chooses live mode's next shot: a random walk down the event tree, then the cheapest camera."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.behaviour_tree import RunningAction
-from ...maths.arrays import Array
+from ...maths.arrays import Array, length, ramp
+from ...model.events import Event
 from ...model.settings import Settings
 from ...model.shots import SIZES, Setup
 from ..actors.motion import FAST_GAIT, ActorMotion
 from ..camera.poses import CameraPoses
 from ..camera.tracks import ActorTracks
 from ..edit.continuity import Continuity
-from ..events.event_tree import KEY_MOMENT_SCORE
+from ..events.event_tree import KEY_MOMENT_SCORE, EventTree
 from ..events.situations import Situations
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.terms import cost
@@ -22,7 +23,6 @@ from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch
 from ..shots.candidates import ScreenState, ShotCandidate
 from ..shots.idioms import ShotOffer, adapt_setup, cast_for
 from .camera_operator import LiveOperator
-from .tree_walk import TreeChoice
 
 KEY_CUT_POINT = 2  # cameras are placed for half a second from now
 TRUST_S = 1.5  # a prediction this far ahead counts 1/e as much as the present
@@ -31,6 +31,9 @@ LAST_RESORT_COST = 7.5  # if no candidate is better
 ERRATIC_COST = 4.0  # for tracking, or going in close on, a subject that may change course
 GANTRY_LENS = 1.8  # sensor widths
 PARTNER_SIZES, RESTLESS_SIZES, RESTLESS_S = 12, 0.08, 3  # the last two are of a head's bobbing
+RECENT_S, SOON_S = 3.0, 0.75
+COMPANY_BONUS, COMPANY_SIZES, MAX_COMPANY = 0.08, 4, 4  # for each actor within so many sizes
+MIN_SHARE = 0.6  # of the best weight, so that twenty bystanders do not outvote one who matters
 
 
 def apply_choice(situations: Situations, choice: TreeChoice, now: int) -> None:
@@ -73,11 +76,11 @@ def best_candidate(
             setup = _cautious(adapted, cast[0], situations, settings)
             wanted = ShotOffer(setup, cast, always, action.weight * always, action.within)
             candidates += find(wanted)
-    costs = _expected_costs(candidates, on_air, situations, settings)
+    costs = _expected_costs(candidates, on_air, evaluator)
     if not candidates or costs.min() > LAST_RESORT_COST:
         for setup in LAST_RESORTS if choice else (EMPTY_SET,):
             candidates += find(ShotOffer(setup, (subject,), always, 0 * always), last_resort=True)
-        costs = _expected_costs(candidates, on_air, situations, settings)
+        costs = _expected_costs(candidates, on_air, evaluator)
     return candidates[int(costs.argmin())]
 
 
@@ -85,10 +88,8 @@ def _is_erratic(situations: Situations, subject: int) -> bool:
     """Whether it may stop dead or fly off any way: a prop, or one who is about to hit something."""
     if situations.world.actors[subject].is_prop or situations.arrival[0, subject] >= 0:
         return True
-    events = (leaf.event for leaf in situations.tree.leaves[subject])
-    return any(
-        e.forecast and e.kind == "collision" and e.end >= situations.frames[0] for e in events
-    )
+    events = (leaf.event for leaf in situations.tree.leaves[subject] if leaf.event.forecast)
+    return any(event.kind == "collision" and event.end >= situations.frames[0] for event in events)
 
 
 def _cautious(setup: Setup, subject: int, situations: Situations, settings: Settings) -> Setup:
@@ -111,12 +112,10 @@ def _cautious(setup: Setup, subject: int, situations: Situations, settings: Sett
 
 
 def _expected_costs(
-    candidates: list[ShotCandidate],
-    on_air: ShotCandidate | None,
-    situations: Situations,
-    settings: Settings,
+    candidates: list[ShotCandidate], on_air: ShotCandidate | None, evaluator: CameraEvaluator
 ) -> Array:
     """[candidate]: its costs weighted by trust in the prediction, and the cost of cutting to it."""
+    situations, settings = evaluator.situations, evaluator.settings
     costs, seconds = np.zeros(len(candidates)), situations.frames / situations.world.rate
     for number, each in enumerate(candidates):
         ahead = seconds[: len(each.costs)] - seconds[0]
@@ -132,7 +131,7 @@ def _expected_costs(
     if on_air and candidates:
         rows = np.cumsum([len(each.screen.extents) for each in (on_air, *candidates)])[:-1]
         ins, out = np.arange(1, len(candidates) + 1), np.zeros(1, int)
-        cuts = Continuity([on_air, *candidates], situations).costs(0, out, out, ins, rows)
+        cuts = Continuity([on_air, *candidates], situations).judge(0, out, out, ins, rows)[0]
         costs += cost("continuity", cuts[0])[1]
     return costs
 
@@ -145,3 +144,52 @@ def outgoing_candidate(
     framing = operator.framing(motions, frames := np.array([now]))
     screen = ScreenState.of(poses, framing.subject if framing else None, frames)
     return replace(operator.candidate, cast=framing.cast if framing else (), screen=screen)
+
+
+@dataclass(frozen=True)
+class TreeChoice:
+    subject: int
+    action: Event | None = None  # None: it is doing nothing that has a name
+    involved: int = -1
+
+
+def relevance(tree: EventTree, now: int) -> Array:
+    """[actor]: its interest over the next moment, with a bonus for others near it."""
+    actors = tree.world.actors
+    places, sizes = np.array([a.core[now] for a in actors]), np.array([a.size for a in actors])
+    near = length(places[:, None] - places) < COMPANY_SIZES * sizes
+    acting = np.array([a.present[now] and not a.is_prop for a in actors], int)
+    company = np.minimum(near @ acting, MAX_COMPANY)
+    result: Array = tree.interest[now : now + tree.world.count(SOON_S)].mean(axis=0)
+    result *= 1 + COMPANY_BONUS * company
+    return result
+
+
+def walk_event_tree(
+    tree: EventTree, now: int, weighted: bool, random: np.random.Generator
+) -> TreeChoice | None:
+    """Choose what to film, or None if there is nobody. Uniformly, unless `weighted`."""
+
+    def pick(weights: Array) -> int:
+        favoured = ramp(weights / weights.max(), MIN_SHARE, 1) ** 2
+        chances = favoured if weighted else 1.0 * (weights > 0)
+        return int(random.choice(len(chances), p=chances / chances.sum()))
+
+    interest = relevance(tree, now)
+    if not interest.any():
+        return None
+    subject = pick(interest)
+    since = now - tree.world.count(RECENT_S)  # events that are going on, predicted or recent count
+    leaves = [
+        leaf
+        for leaf in tree.leaves[subject]
+        if leaf.score > 0 and leaf.event.end >= (now if leaf.event.forecast else since)
+    ]
+    if not leaves:
+        return TreeChoice(subject)
+    frame, fps = np.array([now]), tree.world.rate
+    action = leaves[pick(np.array([leaf.over(frame, fps)[0] + 1e-3 for leaf in leaves]))].event
+    present = [a for a in action.actors if a != subject and tree.world.actors[a].present[now]]
+    if not present:
+        return TreeChoice(subject, action)
+    return TreeChoice(subject, action, present[pick(interest[present] + 1e-3)])

@@ -31,8 +31,14 @@ from ..shots.reasons import explain_shot
 from .camera_operator import AHEAD_S, LiveOperator
 from .monitor import SceneMonitor
 from .prediction_window import extend_ongoing, extrapolate, is_taking_off, recent_past
-from .shot_choice import apply_choice, best_candidate, outgoing_candidate
-from .tree_walk import TreeChoice, relevance, walk_event_tree
+from .shot_choice import (
+    TreeChoice,
+    apply_choice,
+    best_candidate,
+    outgoing_candidate,
+    relevance,
+    walk_event_tree,
+)
 
 KEY_S = 0.125  # between the keys of a live camera
 MEMORY_S, FOLLOW_MEMORY_S, HORIZON_S = 10.0, 1.5, 3.0
@@ -124,12 +130,8 @@ class LiveSwitcher:
     def _is_in_flight(self, world: SceneModel, now: int) -> bool:
         """Whether the subject is a thrown prop, whose flight cannot wait for the next reset."""
         assert self.on_air
-        return not self.on_air.leads_in and any(
-            actor.is_prop
-            and actor.name == self.on_air.operator.cast[0]
-            and fit_actor_arc(actor, now, world)
-            for actor in world.actors
-        )
+        props = (a for a in world.actors if a.is_prop and a.name == self.on_air.operator.cast[0])
+        return not self.on_air.leads_in and any(fit_actor_arc(prop, now, world) for prop in props)
 
     def _predict_framing(
         self, world: SceneModel, now: int, step: int
@@ -138,9 +140,8 @@ class LiveSwitcher:
         past = recent_past(world, now, FOLLOW_MEMORY_S)
         future = extrapolate(past, 2 * KEY_S + AHEAD_S + 2 / world.rate)
         frames = len(past.frames) - 1 + step + np.array((0, self.count(AHEAD_S)))
-        framing = (
-            self.on_air.operator.framing(measure_motions(future), frames) if self.on_air else None
-        )
+        on_air = self.on_air
+        framing = on_air.operator.framing(measure_motions(future), frames) if on_air else None
         return OcclusionQuery(future), framing
 
     def _trouble(self, occlusion: OcclusionQuery, framing: Framing | None) -> str:
@@ -153,10 +154,9 @@ class LiveSwitcher:
         soon = np.array((KEY_S, 1.5 * KEY_S))[:, None]
         places = operator.body.value + soon * operator.body.speed
         clearance = self.settings.clearance_m
-        if (
-            occlusion.clearance(frames, places, clearance).min() < COLLISION_CLEARANCES * clearance
-            or occlusion.world.solid.cast(operator.body.value[None], places[1:]).blocked[0]
-        ):
+        cramped = occlusion.clearance(frames, places, clearance) < COLLISION_CLEARANCES * clearance
+        through = occlusion.world.solid.cast(operator.body.value[None], places[1:]).blocked[0]
+        if cramped.any() or through:
             return "collides"
         if operator.candidate.setup.cast == "set":
             return "lost" * any(a.weight and a.present[-1] for a in occlusion.world.actors)
@@ -208,15 +208,13 @@ class LiveSwitcher:
         settings, tree, present = self.settings, situations.tree, int(situations.frames[0])
         reseeded = replace(settings, seed=int(random.integers(2**31)))  # new cameras for each shot
         evaluator = CameraEvaluator(situations, OcclusionQuery(tree.world), reseeded)
-        leaving = (
-            outgoing_candidate(self.on_air.operator, tree.motions, present) if self.on_air else None
-        )
+        on_air = self.on_air
+        leaving = outgoing_candidate(on_air.operator, tree.motions, present) if on_air else None
         candidate = best_candidate(evaluator, choice, asked, leaving)
         framing = Framing(tree.motions, candidate.setup, candidate.cast, situations.frames)
         action, frames = choice.action if choice else None, range(present, present + self.count(1))
-        shot = replace(
-            candidate.as_shot(tree.world, frames[:1]), scores=candidate.scores(0, candidate.last)
-        )
+        scores = candidate.scores(0, candidate.last)
+        shot = replace(candidate.as_shot(tree.world, frames[:1]), scores=scores)
         shot = explain_shot(shot, situations, framing, frames, [action] if action else [])
         meaning = self.style.meanings.get(shot.meaning)
         seconds = settings.typical_shot_s * (meaning.length if meaning else 1)
@@ -233,25 +231,22 @@ class LiveSwitcher:
         on_air = self.on_air
         cast = [tree.names.index(name) for name in on_air.operator.cast if name in tree.names]
         events = [leaf.event for actor in cast for leaf in tree.leaves[actor]]
-        if on_air.awaited and not any(
-            event.kind == on_air.awaited and event.end >= present - self.count(1)
-            for event in events
-        ):
+        recent = {event.kind for event in events if event.end >= present - self.count(1)}
+        if on_air.awaited and on_air.awaited not in recent:
             return True
         if not self.weighted:
             return now >= on_air.due
         interest = relevance(tree, present)
-        shown = [
-            a for a in cast if tree.motions[a].near(tree.motions[cast[0]], present, SHOWN_SIZES)
-        ]
-        if interest.max() > max(INTERRUPT_RATIO * interest[shown].max(initial=0), KEY_MOMENT_SCORE):
+        motions = tree.motions
+        shown = [a for a in cast if motions[a].near(motions[cast[0]], present, SHOWN_SIZES)]
+        dull = interest.max() > INTERRUPT_RATIO * interest[shown].max(initial=0)
+        if dull and interest.max() > KEY_MOMENT_SCORE:
             return True
         own = [leaf.event for leaf in tree.moments if leaf.event in events]
         own += [event for event in events if is_worth_waiting_for(event, tree)]
         waits = [(event.peak - present) / tree.world.rate for event in own]
         if not on_air.leads_in and any(LEAD_IN_S[0] < wait < LEAD_IN_S[1] for wait in waits):
             return True
-        dull = interest.max() > INTERRUPT_RATIO * interest[shown].max(initial=0)
         due = on_air.start + self.count(self.settings.typical_shot_s / 2) if dull else on_air.due
         holds = any(HOLD_FOR_S[0] < wait < HOLD_FOR_S[1] for wait in waits)
         return now >= min(due, on_air.due) and not holds

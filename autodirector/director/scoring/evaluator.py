@@ -41,9 +41,6 @@ class TermCosts(dict[str, Array]):
         result: Array = sum(self.values(), np.zeros(()))
         return result
 
-    def means(self) -> TermCosts:
-        return TermCosts({name: costs.mean() for name, costs in self.items()})
-
 
 def as_scores(costs: Iterable[tuple[str, Array]]) -> dict[str, float]:
     """One cost for each term, as `Shot.scores` holds them: rounded, the largest first, no zeros."""
@@ -95,9 +92,9 @@ class CameraEvaluator:
         picture = TermCosts({name: each[:, rows] for name, each in terms.composition(views)})
         picture.add(terms.surroundings(views, self.occlusion, rows))
         cap = MAX_PICTURE_COST / np.maximum(picture.total(), MAX_PICTURE_COST)
-        costs = TermCosts().add(((name, cap * each) for name, each in picture.items()))
-        faulty = float(footage.fault_costs().any())
-        return costs.add(footage.fault_terms(), [cost("any_fault", faulty)]).means()
+        costs = TermCosts({name: cap * each for name, each in picture.items()})
+        costs.add(footage.fault_terms(), [cost("any_fault", float(footage.fault_costs().any()))])
+        return TermCosts({name: each.mean() for name, each in costs.items()})
 
     def score_frames(
         self, frames: Array, positions: Array, cast: Sequence[SightLines]

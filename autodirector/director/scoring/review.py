@@ -43,8 +43,7 @@ class Footage:
 
     def fault_costs(self) -> Array:
         """[frame]"""
-        result: Array = np.sum([costs for _, costs in self.fault_terms()], axis=0)
-        return result
+        return sum((costs for _, costs in self.fault_terms()), np.zeros(len(self.hidden)))
 
     def warnings(self) -> Iterator[str]:
         hidden, start = np.zeros(len(self.hidden), bool), self.shot.start
@@ -96,8 +95,7 @@ def review_shot(
     if (bad := (lost >= 0) | collides).any():
         row = int(np.flatnonzero(bad)[bad.sum() // 2])
         if collides[row]:
-            place = positions[row]
-            blocker = occlusion.blocker(int(frames[row]), place, place, subject.index)
+            blocker = occlusion.blocker(frames[row], positions[row], positions[row], subject.index)
         else:
             missing = framed[lost[row]]
             blocker = SightLines(occlusion, missing, frames, poses).occluder(row)

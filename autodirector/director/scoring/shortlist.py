@@ -49,9 +49,8 @@ def estimate_costs(
     costs = np.minimum(samples, rules.max_sample_cost).mean(axis=1)
     costs += rules.blocked_actor_cost * blocked.mean(axis=2).sum(axis=0)
     costs += TermCosts(terms.lens_and_move(framing, mounts, settings)).total()[:, 0]
-    rows, reach = (
-        (slice(None), settings.clearance_m) if rules.used_whole else (slice(key, key + 1), ROOMY_M)
-    )
+    rows = slice(None) if rules.used_whole else slice(key, key + 1)
+    reach = settings.clearance_m if rules.used_whole else ROOMY_M
     frames, positions = np.tile(framing.frames[rows], len(mounts)), views.positions[:, rows]
     room = occlusion.clearance(frames, positions.reshape(-1, 3), reach).reshape(len(mounts), -1)
     unusable = (room < min(settings.clearance_m, reach)).any(axis=1)

@@ -35,7 +35,7 @@ class CameraViews(CameraPoses):
         half_views = half_view(mounts.lenses_mm, sensor_mm, framing.subject.world.aspect)[:, None]
         aim = framing.aim(positions, half_views)
         angles = smooth(aim.ideal.swapaxes(0, 1), AIM_SMOOTH_SAMPLES * follow, keep_slope=True)
-        angles = np.minimum(np.maximum(angles.swapaxes(0, 1), aim.least), aim.most)
+        angles = np.clip(angles.swapaxes(0, 1), aim.least, aim.most)
         axes = view_axes(angles[..., 0], angles[..., 1])
         return CameraViews(positions, axes, half_views, framing, aim, angles)
 

@@ -94,10 +94,8 @@ class SightLines:
         """[frame, point]: which of the `wanted` rays reach the actor."""
         rows, columns = np.nonzero(wanted)
         clear, ends = np.zeros(wanted.shape, bool), self.points[rows, columns]
-        starts, ignored = self._starts(rows, ends), (self.motion.index,)
-        clear[rows, columns] = self.occlusion.line_of_sight(
-            self.frames[rows], starts, ends, ignored
-        )
+        frames, starts = self.frames[rows], self._starts(rows, ends)
+        clear[wanted] = self.occlusion.line_of_sight(frames, starts, ends, (self.motion.index,))
         return clear
 
     def _is_mostly_clear(self, clear: Array) -> Array:

@@ -33,6 +33,7 @@ class CameraCrew:
         self.sizes = np.array([max(actor.size, 1.0) for actor in situations.world.actors])
         self.on = np.full(actors, -1)  # the camera on each actor, now
         self.leads = np.full(settings.cameras, -1)  # whom each camera was sent for
+        self.cameras = np.arange(settings.cameras)
         self.units = np.empty((cuts, actors), int)  # `on`, at each cut point
 
     def deploy(self, tree: BehaviourNode) -> Work[None]:
@@ -60,17 +61,17 @@ class CameraCrew:
 
     def _camera_interest(self, cut: int) -> Array:
         """[camera]: the highest interest among its actors."""
-        mine = self.on == np.arange(len(self.leads))[:, None]
+        mine = self.on == self.cameras[:, None]
         result: Array = (mine * self.interest[cut]).max(axis=1)
         return result
 
     def _facts(self, cut: int) -> dict[str, Array]:
         interest, gaps, covered = self.interest[cut], self._distances(cut), self.on >= 0
         share = interest / max(interest.max(), 1e-9)
-        own = np.arange(len(self.leads)) == self.on[:, None]
+        own = self.cameras == self.on[:, None]
         leads = covered & (self.leads[self.on] == np.arange(len(interest)))
         # Of two cameras that come together, the later one gives way.
-        later = leads[:, None] & (np.arange(len(self.leads)) > self.on[:, None])
+        later = leads[:, None] & (self.cameras > self.on[:, None])
         moment = self.situations.facts["moment"][cut] & (interest > 0)
         return {
             "event": (share > MIN_INTEREST_SHARE) | moment,
@@ -86,12 +87,9 @@ class CameraCrew:
     def _apply_orders(self, cut: int, orders: dict[str, Array]) -> bool:
         """Apply the tree's orders. Returns whether a camera was sent out."""
         nobody = np.zeros(len(self.on), bool)
-        drop, share, add, take_over = (
-            orders.get(name, nobody) for name in ("drop", "share", "add", "take_over")
-        )
-        gaps = np.where(
-            np.arange(len(self.leads)) == self.on[:, None], np.inf, self._distances(cut)
-        )
+        drop, share = orders.get("drop", nobody), orders.get("share", nobody)
+        add, take_over = orders.get("add", nobody), orders.get("take_over", nobody)
+        gaps = np.where(self.cameras == self.on[:, None], np.inf, self._distances(cut))
         share = share & np.isfinite(gaps.min(axis=1))
         self.on[drop], self.on[share] = -1, gaps.argmin(axis=1)[share]
         self._hand_over(cut)
@@ -129,14 +127,11 @@ class CameraCrew:
         seconds = self.situations.frames / self.situations.world.rate
         last_on, current, since = np.full(len(self.leads), -np.inf), -1, 0.0
         for cut, now in enumerate(seconds.tolist()):
-            mine = self.units[cut] == np.arange(len(self.leads))[:, None]
+            mine = self.units[cut] == self.cameras[:, None]
             worths = (mine * self.interest[cut]).max(axis=1)
             rivals = worths > RIVAL_SHARE * worths.max()
-            if (
-                current < 0
-                or not rivals[current]
-                or now - since > TURN_SHOTS * self.settings.typical_shot_s
-            ):
+            turn_is_over = now - since > TURN_SHOTS * self.settings.typical_shot_s
+            if current < 0 or not rivals[current] or turn_is_over:
                 waiting = np.where(rivals, np.minimum(now - last_on, 1e3) + worths, -1)
                 current, since = int(waiting.argmax()), now
             last_on[current] = now

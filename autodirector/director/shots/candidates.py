@@ -1,4 +1,4 @@
-"""Shot candidates: scored cameras that the cut search may choose from."""
+"""Shot candidates: scored cameras, and the artist's own, that the cut search may choose from."""
 
 from __future__ import annotations
 
@@ -10,19 +10,24 @@ import numpy as np
 from ...maths.arrays import Array, dot, flat, ramp, unit
 from ...model.scene_model import SceneModel
 from ...model.shots import CameraPath, KeptCamera, Setup, Shot
+from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
 from ..camera.moves import CameraMounts
 from ..camera.poses import CameraPoses
+from ..camera.shot_sizes import measured_size
+from ..events.event_tree import EventTree
 from ..scoring.evaluator import as_scores
+from ..scoring.visibility import SightLines
 
 DRIFT_GAIT = (0.08, 0.2)  # over which a subject comes to have a screen direction
+MIN_VISIBLE_SHARE, MAX_SUBJECTS = 0.5, 2  # the first is of the shot's samples
 
 
 class ScreenState(NamedTuple):
     """What continuity compares across a cut. Each array is [..., sample]."""
 
     positions: Array  # [..., 3]
-    forwards: Array  # [..., 3]: see `CameraPoses.zoomed_forward`
+    forwards: Array  # [..., 3]: the direction of view, as long as the lens's magnification
     extents: Array  # of the subject, in frames
     drifts: Array  # from -1 to 1: how squarely the subject travels to screen right
 
@@ -36,7 +41,8 @@ class ScreenState(NamedTuple):
             drifts = dot(unit(flat(subject.velocity[frames])) * moving, poses.axes[..., 0, :])
         if extents is None:
             extents = poses.extent(subject.actor, frames) if subject else np.ones(len(frames))
-        return ScreenState(poses.positions, poses.zoomed_forward, extents, drifts)
+        forwards = poses.axes[..., 2, :] / poses.half_views.max(axis=-1, keepdims=True)
+        return ScreenState(poses.positions, forwards, extents, drifts)
 
 
 NONE = np.zeros(0)
@@ -91,3 +97,28 @@ class ShotCandidate:
         names = () if setup.cast == "set" else tuple(world.actors[a].name for a in self.cast)
         shot = Shot(first, last, names, setup.size, "", idiom=self.idiom, setup=setup.name)
         return replace(shot, angle=setup.angle, move=self.move, lens_mm=self.lens_mm, path=path)
+
+
+def kept_candidate(
+    camera: KeptCamera, cut_frames: Array, tree: EventTree, occlusion: OcclusionQuery
+) -> tuple[ShotCandidate, Shot]:
+    """Its subjects are taken to be the most interesting actors that it mostly shows."""
+    world = tree.world
+    start = camera.frames.start - world.frames.start
+    first, last = np.searchsorted(cut_frames, (start, start + len(camera.frames))).tolist()
+    rows = np.minimum(cut_frames[first : last + 1] - start, len(camera.frames) - 1)
+    frames, poses = start + rows, CameraPoses.of_kept(camera, world.units_per_metre)[rows]
+    lines = [SightLines(occlusion, motion, frames, poses) for motion in tree.motions]
+    shares = np.array([each.visible().mean() for each in lines])
+    scores = (shares > MIN_VISIBLE_SHARE) * shares * tree.interest[frames].mean(axis=0)
+    ranked = np.argsort(-scores, kind="stable")[:MAX_SUBJECTS].tolist()
+    cast = tuple(actor for actor in ranked if scores[actor] > 0)
+    subject = tree.motions[cast[0]] if cast else None
+    size = measured_size([subject], frames, poses) if subject else "long"
+    sampled = first, ScreenState.of(poses, subject, frames), np.zeros(last - first)
+    candidate = ShotCandidate(Setup(camera.name, size), cast, None, "", *sampled, kept=camera)
+    travels, turns = np.ptp(camera.poses, axis=0)[:, 3].any(), np.ptp(camera.poses, axis=0).any()
+    move = "track" if travels else "pan" if turns else "hold"
+    names = tuple(world.actors[actor].name for actor in cast)
+    shot = Shot(camera.frames[0], camera.frames[-1], names, size, camera.why, camera.name)
+    return candidate, replace(shot, move=move, lens_mm=camera.lens_mm, kept=True)

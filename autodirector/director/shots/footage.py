@@ -27,9 +27,8 @@ def shoot(
     teleports = any(tracks.teleports[actor] for actor in cast)
     held = Framing(tracks.held_motions(cast, key), setup, cast, frames) if teleports else real
     footage = shoot_framing(evaluator, candidate, held, tracks.held(cast[0], key), real)
-    return replace(
-        footage, shot=replace(footage.shot, scores=candidate.scores(cuts.start, cuts.stop))
-    )
+    scores = candidate.scores(cuts.start, cuts.stop)
+    return replace(footage, shot=replace(footage.shot, scores=scores))
 
 
 def shoot_framing(

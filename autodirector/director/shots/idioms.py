@@ -38,12 +38,10 @@ def gather_offers(
     cuts, actors = situations.interest.shape
     style = situations.tree.style
     runner = TreeRunner(style.tree, actors)
-    tempo = idiom_tempo(settings)
-    steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate * tempo
-    asked: dict[tuple[str, Setup, tuple[int, ...]], Array]
-    asked = defaultdict(lambda: np.zeros(cuts))
+    steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate
+    asked = defaultdict[tuple[str, Setup, tuple[int, ...]], Array](lambda: np.zeros(cuts))
     active = defaultdict[str, Array](lambda: np.zeros((cuts, actors), bool))
-    for cut, step in enumerate(steps.tolist()):
+    for cut, step in enumerate((steps * idiom_tempo(settings)).tolist()):
         yield Progress(PROGRESS_LABEL, cut / cuts)
         facts = {name: table[cut] for name, table in situations.facts.items()}
         for action in runner.step(facts, step / situations.length_factors[cut]):
@@ -58,8 +56,7 @@ def gather_offers(
         yield Progress(PROGRESS_LABEL, 1)
         wanted = weights > 0
         for spell in runs(active[idiom][:, cast[0]]):
-            here = slice(spell.start, spell.stop)
-            weights[here] = np.maximum(weights[here], OUT_OF_TURN * weights[here].max())
+            weights[spell] = np.maximum(weights[spell], OUT_OF_TURN * weights[spell].max())
         offers.append(ShotOffer(setup, cast, wanted, weights, idiom))
     return offers
 

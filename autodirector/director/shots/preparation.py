@@ -63,8 +63,6 @@ def _cut_frames(
             grid += np.linspace(start, stop, steps + 1)[:-1].round().astype(int).tolist()
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
     ends += [end for timed in written for end in (timed.frames.start, timed.frames.stop)]
-    ends += [
-        frame for actor in world.actors if actor.weight for frame in find_teleports(actor, world)
-    ]
+    ends += [frame for a in world.actors if a.weight for frame in find_teleports(a, world)]
     result: Array = np.unique([*map(world.next_cut, (*grid, len(world.frames), *ends))])
     return result

@@ -58,9 +58,8 @@ def main_events(tree: EventTree, subjects: tuple[int, ...], start: int, stop: in
             if event.kind in SPEECH_KINDS and len(subjects) == 1 and event.actors[0] != subject:
                 score *= REACTION_FACTOR
             scores[event] = max(scores.get(event, 0), score * (OTHER_SUBJECT_FACTOR if rank else 1))
-    ranked = sorted(
-        (e for e in scores if scores[e] > MIN_MENTIONED_SCORE), key=lambda e: -scores[e]
-    )
+    worth_mentioning = (event for event in scores if scores[event] > MIN_MENTIONED_SCORE)
+    ranked = sorted(worth_mentioning, key=lambda event: -scores[event])
     key = [leaf.event for leaf in tree.moments]
     return sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
 
@@ -116,9 +115,8 @@ def tree_as_text(
         bullet = TAKEN if chosen else PASSED_OVER
         lines.append(f"{bullet} {tree.names[actor]} {interest[actor]:.1f}")
         scores = {leaf.event: _score_within(tree, leaf, start, stop) for leaf in tree.leaves[actor]}
-        events = sorted(
-            (e for e in scores if scores[e] > MIN_MENTIONED_SCORE / 2), key=lambda e: -scores[e]
-        )
+        worth_listing = (event for event in scores if scores[event] > MIN_MENTIONED_SCORE / 2)
+        events = sorted(worth_listing, key=lambda event: -scores[event])
         for event in list(dict.fromkeys((*(shown if chosen else ()), *events)))[:MAX_ACTIONS]:
             taken = chosen and event in shown
             notes = [event.source, event.meaning]

@@ -22,8 +22,7 @@ from ...scoring.visibility import SightLines
 from ..candidates import ShotCandidate
 from ..footage import shoot_framing
 from ..reasons import explain_shot
-from .constraints import ShotConstraints
-from .defaults import cast_of, constraints_of
+from .constraints import ShotConstraints, cast_of, constraints_of
 from .movements import SETTLE_S, CameraState, MovementPlayer, join_states
 from .solver import PlacementSolver
 
@@ -57,9 +56,8 @@ class PlanBaker:
             shown = frames + evaluator.situations.world.frames.start
             player = MovementPlayer(constraints.targets, self.tracks.whole, evaluator.settings)
             held = shot.subjects[0] if fragment.focus is None else fragment.focus
-            depths = player.focus(
-                fragment, held, frames, path.location.at(shown), path.aim.at(shown)
-            )
+            places, angles = path.location.at(shown), path.aim.at(shown)
+            depths = player.focus(fragment, held, frames, places, angles)
             path = replace(path, focus=self._focus_keys(shot.start, depths))
         return replace(footage, shot=replace(shot, path=replace(path, soft=self._wants_blur()))), []
 
@@ -70,17 +68,14 @@ class PlanBaker:
         state, following = self._first_state(constraints), not constraints.fragment.is_locked_off
         parts, errors, focus = list[CameraState](), LaterErrors(), None
         checks: list[tuple[Framing, int]] = []  # who must be visible, and from which of its frames
-        for number, (fragment, span) in enumerate(
-            zip(timed.shot.fragments, timed.spans, strict=True)
-        ):
+        for number, fragment in enumerate(timed.shot.fragments):
+            span = timed.spans[number]
             frames, goal = np.arange(span.start - (number > 0), span.stop), None
             before = constraints.cast
             if number:
                 cast = cast_of(fragment, targets)
                 setup = replace(constraints.setup, cast="subject") if cast else constraints.setup
-                constraints = constraints_of(
-                    fragment, targets, setup, cast or before, span.stop - 1
-                )
+                constraints = constraints_of(fragment, targets, setup, cast or before, span[-1])
                 following, focus = following or bool(cast), None if cast else focus
                 goal = self._goal(constraints, state)
             framing = constraints.framing(frames)
@@ -100,9 +95,8 @@ class PlanBaker:
                 following = motion is not None
                 if motion:
                     setup = replace(constraints.setup, cast="subject")
-                    constraints = replace(
-                        constraints, fragment=Fragment(), setup=setup, cast=(motion.index,)
-                    )
+                    key, cast = constraints.key, (motion.index,)
+                    constraints = ShotConstraints(Fragment(), targets, setup, cast, key)
             if pull := fragment.movement("focus"):
                 focus = pull.target
         return self._review(join_states(parts, world.rate), checks), errors
@@ -132,12 +126,10 @@ class PlanBaker:
             return None
         assert self.candidate.mount
         lens = np.array([fragment.lens_mm or state.optics[0]])
-        mount = replace(
-            self.candidate.mount, origins=state.place[None], lenses_mm=lens, key_frames=key
-        )
+        mount = replace(self.candidate.mount, origins=state.place[None], key_frames=key)
         track, settings = self.tracks.whole[constraints.cast[0]], self.evaluator.settings
         solver = PlacementSolver(constraints, constraints.framing(key), track, settings, True)
-        mount = solver.solve(mount)
+        mount = solver.solve(replace(mount, lenses_mm=lens), slack={})
         return CameraState(mount.origins[0], state.angles, np.r_[mount.lenses_mm, state.optics[1:]])
 
     def _errors(self, constraints: ShotConstraints, state: CameraState) -> dict[str, float]:
@@ -182,16 +174,13 @@ class PlanBaker:
         settings, world, candidate = self.evaluator.settings, situations.world, self.candidate
         span, fragments = self.timed.frames, self.timed.shot.fragments
         frames = np.array(self.timed.frames)
-        travel = next(
-            (m for f in fragments for m in f.movements if m.axis in ("dolly", "crane")), None
-        )
+        movements = (movement for fragment in fragments for movement in fragment.movements)
+        travel = next((each for each in movements if each.axis in ("dolly", "crane")), None)
         move: str = travel.axis if travel else "dolly"
         move = "track" if travel and (move, travel.directive) == ("dolly", "with") else move
         shot = replace(candidate.as_shot(world, span, self._keys(states)), subjects=(), move=move)
         opening = Framing(self.tracks.motions, candidate.setup, candidate.cast, frames)
-        footage = review_shot(
-            shot, opening, occlusion, settings
-        )  # with no subjects: only collisions
+        footage = review_shot(shot, opening, occlusion, settings)  # no subjects: only collisions
         poses = CameraPoses.aimed(states.place, states.angles, self._view(states.optics[:, 0]))
         hidden = np.zeros(len(frames), bool)
         for framing, settled in checks:

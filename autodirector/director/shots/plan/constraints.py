@@ -1,4 +1,4 @@
-"""A plan fragment's constraints on a camera, as signed errors for the solver to minimise."""
+"""A written shot's constraints: defaults for what it leaves unsaid, and errors for the solver."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ import numpy as np
 
 from ....maths.arrays import Array, bearing, flat, length, wrap_angle
 from ....maths.projection import project
-from ....model.plan import BEARINGS_DEG, TILTS_DEG, Fragment, Point, Target
+from ....model.plan import BEARINGS_DEG, TILTS_DEG, Fragment, Point, Target, TimedShot
 from ....model.shots import SIZE_LABELS, Setup
 from ...actors.motion import ActorMotion
 from ...camera.framing import AimRange, Framing, clamp_aim
 from ...camera.poses import CameraPoses
 from ...camera.shot_sizes import nearest_size, share_in_frame, wanted_share
+from ...events.situations import Situations
+from ..idioms import ShotOffer
 
 MIN_HEIGHT_M, EYE_LEVEL_M = 0.25, 1.6  # above the subject's feet
 AHEAD_OF_FACE_SIZES, AHEAD_OF_CORE_SIZES = 0.3, 0.7
@@ -23,13 +25,15 @@ SHOULDER_WITHIN, MAX_SHOULDER_ERROR = (1.05, 1.2), 0.2  # half frames, and the l
 TOLERANCES = {"size": 0.05, "direction": 0.035, "angle": 0.035, "heading": 0.035, "anchor": 0.02}
 TOLERANCES |= {"height": 0.02, "over": 0.1, "fit": 0.01, "floor": 0.005}
 MAX_TOLERANCES = 1.5  # beyond this a constraint is reported as not met
+MAX_OFFERS = 3
+DEFAULT_DIRECTIONS, DEFAULT_MOVES = ("front", "three_quarter", "profile"), ("hold", "pan", "track")
+DEFAULT_SETUP = Setup("written", "full", directions=DEFAULT_DIRECTIONS, moves=DEFAULT_MOVES)
 
 
 def bearings_of(direction: str | float) -> Array:
     """Radians from where the actor faces: two if the plan leaves the side open."""
-    result: Array = np.radians(
-        BEARINGS_DEG[direction] if isinstance(direction, str) else [direction]
-    )
+    degrees = BEARINGS_DEG[direction] if isinstance(direction, str) else [direction]
+    result: Array = np.radians(degrees)
     return result
 
 
@@ -55,18 +59,15 @@ class MultiSizeFraming(Framing):
     def __init__(
         self, motions: list[ActorMotion], setup: Setup, sizes: Mapping[int, str], frames: Array
     ):
-        self.parts = [
-            Framing(motions, replace(setup, size=s), (a,), frames) for a, s in sizes.items()
-        ]
+        setups = {actor: replace(setup, size=size) for actor, size in sizes.items()}
+        self.parts = [Framing(motions, own, (actor,), frames) for actor, own in setups.items()]
         super().__init__(motions, self.parts[0].setup, self.parts[0].cast, frames)
         self.cast, self.framed = tuple(sizes), [motions[actor] for actor in sizes]
 
     def aim(self, positions: Array, half_view: Array) -> AimRange:
         lead, *others = aims = [part.aim(positions, half_view) for part in self.parts]
-        turns = [
-            0 * lead.ideal,
-            *(wrap_angle(a.ideal - lead.ideal) + lead.ideal - a.ideal for a in others),
-        ]
+        turns = [0 * lead.ideal]
+        turns += [wrap_angle(aim.ideal - lead.ideal) + lead.ideal - aim.ideal for aim in others]
         least = np.max([aim.least + turn for aim, turn in zip(aims, turns, strict=True)], axis=0)
         most = np.min([aim.most + turn for aim, turn in zip(aims, turns, strict=True)], axis=0)
         yaw, pitch = (least + most)[..., 0] / 2, clamp_aim(lead.ideal, least, most)[..., 1]
@@ -117,9 +118,8 @@ class ShotConstraints:
             errors[f"size {number}"] = np.log(np.clip(np.max(ratios, axis=0), 1e-3, 1e3))
         if (direction := fragment.direction) is not None:
             actor = self.actor_or_subject(fragment.direction_of).actor
-            wanted = bearings_of(direction)
             actual = bearing(place - actor.core[key]) - actor.facing[key]
-            off = wrap_angle((actual)[:, None] - wanted)
+            off = wrap_angle(actual[:, None] - bearings_of(direction))
             errors["direction"] = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
         if (angle := fragment.angle) is not None and not self.fragment.is_locked_off:
             motion = self.actor_or_subject(fragment.angle_on)
@@ -145,8 +145,7 @@ class ShotConstraints:
         if isinstance(anchor, str) and (motion := self.targets.actors.get(anchor)):
             # Just before the face, for its point of view without being inside it.
             ahead_sizes = AHEAD_OF_FACE_SIZES if motion.actor.head else AHEAD_OF_CORE_SIZES
-            ahead = motion.actor.size * (ahead_sizes)
-            point = (point + ahead * motion.forward[self.key]).tolist()
+            point = (point + motion.actor.size * ahead_sizes * motion.forward[self.key]).tolist()
         elif isinstance(anchor, str) and point[2] < self.floor + MIN_HEIGHT_M:
             point = point[:2]  # a place on the ground
         if self.fragment.is_locked_off:
@@ -174,10 +173,75 @@ class ShotConstraints:
                     key = "framings" if self.fragment.framings else "size"
                     found[key] = self.size_message(int(number), got)
             elif kind == "over":
-                is_out = error > MAX_SHOULDER_ERROR
-                found |= {kind: "the shoulder is out of the frame"} if is_out else {}
+                if error > MAX_SHOULDER_ERROR:
+                    found[kind] = "the shoulder is out of the frame"
             elif abs(error) > MAX_TOLERANCES * TOLERANCES[kind]:
                 amount = f"{abs(np.degrees(error)):.0f} degrees"
                 amount = f"{abs(error):.2f} m" if kind in ("anchor", "height") else amount
                 found[kind] = f"the {kind} is off by {amount}"
         return found
+
+
+def is_scripted(timed: TimedShot) -> bool:
+    """Whether the plan moves the camera itself, and does not leave that to the director."""
+    first, *more = timed.shot.fragments
+    moves = any(movement.axis != "focus" for movement in first.movements)
+    return bool(more or moves or first.heading is not None)
+
+
+def interpretations(
+    timed: TimedShot, targets: PlanTargets, situations: Situations, offers: Sequence[ShotOffer]
+) -> list[ShotConstraints]:
+    """A few complete sets of constraints for the first fragment, the likeliest first."""
+    fragment, span = timed.shot.fragments[0], timed.spans[0]
+    named = cast_of(fragment, targets)
+    first, last = np.searchsorted(situations.frames, (span.start, span.stop))
+    during = slice(min(first, len(situations.frames) - 1), last + 1)
+    interest = situations.interest[during].mean(axis=0)
+    suitable = [each for each in offers if each.wanted[during].any() and each.setup.cast != "set"]
+    if named and (fragment.size or fragment.framings or fragment.over):
+        suitable = []
+    elif named:
+        suitable = [o for o in suitable if o.cast == named and o.setup.cast != "over_shoulder"]
+    suitable.sort(key=lambda offer: -offer.weights[during].mean() * interest[offer.cast[0]])
+    choices = [(offer.setup, offer.cast) for offer in suitable[:MAX_OFFERS]]
+    if named or not choices:
+        choices.append((DEFAULT_SETUP, named or (int(interest.argmax()),)))
+    from_the_start = is_scripted(timed) or fragment.anchor is not None
+    key = span.start if from_the_start else span.start + len(span) // 2
+    found = [constraints_of(fragment, targets, *choice, key) for choice in dict.fromkeys(choices)]
+    return found[:1] if found[0].fragment.is_locked_off else found
+
+
+def cast_of(fragment: Fragment, targets: PlanTargets) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(targets.actors[name].index for name in fragment.cast))
+
+
+def constraints_of(
+    fragment: Fragment, targets: PlanTargets, setup: Setup, cast: tuple[int, ...], key: int
+) -> ShotConstraints:
+    """The fragment's constraints, with `setup` for whatever it does not say."""
+    size = fragment.framings[0].size if fragment.framings else fragment.size or setup.size
+    by_count = ("subject", "pair", "group")[min(len(cast), 3) - 1]
+    kind = setup.cast if setup.cast == "over_shoulder" else by_count
+    if fragment.over:
+        kind, cast = "over_shoulder", (cast[0], targets.actors[fragment.over].index)
+        size = size if fragment.size or fragment.framings else "medium_close"
+    elif fragment.framings:
+        kind = "subject"
+    moves = (fragment.move,) if fragment.move else setup.moves
+    if fragment.anchor is not None and not fragment.move:
+        moves = ("hold", "pan")
+    angle = fragment.angle if fragment.angle in ("raised", "high", "low") else setup.angle
+    setup = replace(
+        setup,
+        size=size,
+        cast=kind,
+        angle=str(angle),
+        directions=setup.directions if fragment.direction is None else ("any",),
+        moves=moves,
+        lens_mm=fragment.lens_mm or setup.lens_mm,
+        fstop=fragment.fstop or setup.fstop,
+        waits=False,
+    )
+    return ShotConstraints(fragment, targets, setup, cast, key)

@@ -79,10 +79,15 @@ class MovementPlayer:
             turn = wrap_angle(np.radians(fragment.heading - 90) - start.angles[0])
             angles[:, 0] = start.angles[0] + turn * progress[:, 0]
         for axis, movement in enumerate((fragment.movement("pan"), fragment.movement("tilt"))):
-            if movement:
-                angles[:, axis] = self._turn(
-                    movement, axis, frames, place, start, views[0], progress[:, 0], settling
-                )
+            if not movement:
+                continue
+            now, toward = float(start.angles[axis]), self._toward(movement, axis, frames, place)
+            if movement.directive == "to":
+                angles[:, axis] = now + progress[:, 0] * wrap_angle(toward[-1] - now)
+            else:  # keep the actor where it is in the frame, having first brought it in if need be
+                away = float(wrap_angle(now - toward[0]))
+                kept = away if abs(away) < IN_FRAME_HALF_FRAMES * np.arctan(views[0, axis]) else 0
+                angles[:, axis] = now + toward - toward[0] + (kept - away) * settling
 
         held = float(start.optics[2] or FAR_FOCUS_M) if focus is None else focus
         depth = self.focus(fragment, held, frames, place, angles)
@@ -107,8 +112,7 @@ class MovementPlayer:
         if movement.directive == "with":
             assert motion
             whole = self.tracks[motion.index].glide if movement.axis == "dolly" else motion.place
-            path = whole[frames]
-            result: Array = path - path[0]
+            result: Array = whole[frames] - whole[frames[0]]
             return result
         if isinstance(target, float):
             goal = UP * target
@@ -133,31 +137,11 @@ class MovementPlayer:
         point = self.targets.point(target, 0)
         return np.where(np.arange(3) < len(point), np.resize(point, 3), place)
 
-    def _turn(
-        self,
-        movement: Movement,
-        axis: int,
-        frames: Array,
-        place: Array,
-        start: CameraState,
-        view: Array,
-        progress: Array,
-        settling: Array,
-    ) -> Array:
-        """[frame]: the yaw (axis 0) of a pan, or the pitch (axis 1) of a tilt."""
-        now, target = float(start.angles[axis]), movement.target
-        if isinstance(target, float):
-            toward = np.full(len(frames), np.radians(target if axis else target - 90))
-        else:
-            toward = np.unwrap(yaw_and_pitch(self._points(target, frames, place) - place)[axis])
-        if movement.directive == "to":
-            result: Array = now + progress * wrap_angle(toward[-1] - now)
-            return result
-        # It keeps the actor where it is in the frame, having first brought it in if need be.
-        off = float(wrap_angle(now - toward[0]))
-        kept = off if abs(off) < IN_FRAME_HALF_FRAMES * np.arctan(view[axis]) else 0
-        following: Array = now + toward - toward[0] + (kept - off) * settling
-        return following
+    def _toward(self, movement: Movement, axis: int, frames: Array, place: Array) -> Array:
+        """[frame]: the yaw (axis 0) to a pan's target, or the pitch (axis 1) to a tilt's."""
+        if isinstance(target := movement.target, float):
+            return np.full(len(frames), np.radians(target if axis else target - 90))
+        return np.unwrap(yaw_and_pitch(self._points(target, frames, place) - place)[axis])
 
     def _depths(self, target: Target, frames: Array, place: Array, angles: Array) -> Array:
         if isinstance(target, float):
@@ -175,9 +159,7 @@ def join_states(parts: list[CameraState], fps: float) -> CameraState:
         np.concatenate([getattr(part, name)[number > 0 :] for number, part in enumerate(parts)])
         for name in ("place", "angles", "optics")
     ]
-    joins = (
-        np.cumsum([len(part.place) - (number > 0) for number, part in enumerate(parts)])[:-1] - 1
-    )
+    joins = np.cumsum([len(part.place) - 1 for part in parts[:-1]])
     if len(joins):
         gaps = np.abs(np.arange(len(tables[0]))[:, None] - joins).min(axis=1) / (6 * JOIN_S * fps)
         near = (1 - smoothstep(gaps))[:, None]

@@ -1,19 +1,22 @@
-"""Works out the frames of each written shot, and checks the names in it."""
+"""Times each written shot, checks its names, and puts it on the timeline or among the inserts."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 from ....core.errors import suggestion
 from ....core.names import NameMatcher, to_nfc
 from ....model.plan import DASHES, INVALID_TIME, Plan, PlannedShot, Time, TimedShot
+from ....model.scene_model import SceneModel
+from ....model.shots import KeptCamera
 from ....model.story_verbs import read_moment
 from ....model.time_stretch import TimeStretch
 
 _OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\s*", re.DOTALL)
+Span = tuple[float, float]  # a start and a stop, as fractional indices into the frames
 
 
 class PlanClock:
@@ -30,9 +33,8 @@ class PlanClock:
         name, seconds = self._named(time)
         if name and name not in self.moments:
             hint = suggestion(name, self.moments) or "Stage a story, or add a marker of that name."
-            raise ValueError(
-                f"names '{name}', which is no moment of the story and no marker. {hint}"
-            )
+            cause = f"names '{name}', which is no moment of the story and no marker. {hint}"
+            raise ValueError(cause)
         return (self.moments[name] - self.frames.start if name else 0) + seconds * self.fps
 
     def _named(self, time: Time) -> tuple[str, float]:
@@ -68,24 +70,16 @@ def schedule_plan(
         span = _span(shot, cursor, clock, faults)
         if not shot.replay:
             cursor = span and span[1]
-        if span and (spans := _fragment_frames(shot, *span, clock, faults, warnings)):
-            kept = [
-                (fragment, frames)
-                for fragment, frames in zip(shot.fragments, spans, strict=True)
-                if frames
-            ]
-            timed_shots.append(
-                TimedShot(
-                    replace(shot, fragments=tuple(f for f, _ in kept)), tuple(s for _, s in kept)
-                )
-            )
+        if span and (spans := _fragment_frames(shot, span, clock, faults, warnings)):
+            kept = tuple(compress(shot.fragments, spans))  # those that have any frames
+            timed_shots.append(TimedShot(replace(shot, fragments=kept), tuple(filter(None, spans))))
     return timed_shots
 
 
 def _span(
     shot: PlannedShot, cursor: float | None, clock: PlanClock, faults: list[str]
-) -> tuple[float, float] | None:
-    """The shot's start and stop as fractional indices, or None after a fault."""
+) -> Span | None:
+    """None after a fault."""
     if shot.frames:
         return shot.frames[0] - clock.frames.start, shot.frames[1] + 1 - clock.frames.start
     if shot.end == INVALID_TIME:
@@ -114,15 +108,10 @@ def _span(
 
 
 def _fragment_frames(
-    shot: PlannedShot,
-    start: float,
-    end: float,
-    clock: PlanClock,
-    faults: list[str],
-    warnings: list[str],
+    shot: PlannedShot, span: Span, clock: PlanClock, faults: list[str], warnings: list[str]
 ) -> list[range]:
     """Each fragment's frames within the scene, which for some may be none."""
-    where, count = shot.place_of(""), len(clock.frames)
+    (start, end), where, count = span, shot.place_of(""), len(clock.frames)
     given = [None if f.duration is None else f.duration * clock.fps for f in shot.fragments]
     spare = end - start - sum(filter(None, given))
     if spare < -0.5 or (None in given and spare <= 0):
@@ -140,11 +129,10 @@ def _fragment_frames(
         edges = _snap_to_cuts(shot, edges, clock, warnings)
     if edges[0] >= count or edges[-1] <= 0:
         faults.append(f"{where}: the shot at {clock.words(start)} is outside {scene}.")
-    else:
-        if edges[0] < 0 or edges[-1] > count:
-            warnings.append(f"{where}: the shot is cut short to fit {scene}.")
-        return [range(max(first, 0), min(stop, count)) for first, stop in pairwise(edges)]
-    return []
+        return []
+    if edges[0] < 0 or edges[-1] > count:
+        warnings.append(f"{where}: the shot is cut short to fit {scene}.")
+    return [range(max(first, 0), min(stop, count)) for first, stop in pairwise(edges)]
 
 
 def _snap_to_cuts(
@@ -179,3 +167,51 @@ def check_plan_names(
                     f"{fragment.place_of(key)}: '{key}' names '{name}', which is {what}. "
                     f"{suggestion(name, known)}"
                 )
+
+
+def overlap(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
+
+
+def split_timeline_and_inserts(
+    timed_shots: Sequence[TimedShot], kept: Sequence[KeptCamera], first: int, warnings: list[str]
+) -> tuple[list[TimedShot], list[TimedShot]]:
+    """A frame has one marker. Of two shots that overlap, the first at full speed gets it."""
+    timeline: list[TimedShot] = []
+    inserts: list[TimedShot] = []
+    for timed in sorted(timed_shots, key=lambda timed: timed.shot.speed != 1):
+        frames = range(first + timed.frames.start, first + timed.frames.stop)
+        if timed.shot.replay or any(overlap(timed.frames, other.frames) for other in timeline):
+            inserts.append(timed)
+        elif camera := next((each for each in kept if overlap(frames, each.frames)), None):
+            warnings.append(
+                f"{timed.shot.place_of('')}: the shot is left out, as '{camera.name}' is kept on "
+                f"frames {camera.frames[0]}-{camera.frames[-1]}. "
+                "Unlock that shot, or remove its marker."
+            )
+        else:
+            timeline.append(timed)
+    return timeline, inserts
+
+
+def close_short_gaps(
+    timeline: list[TimedShot], kept: Sequence[KeptCamera], world: SceneModel, least: int
+) -> list[TimedShot]:
+    """Extend written shots over gaps of under `least` frames: the earlier shot, if there is one."""
+    first = world.frames.start
+    taken = [timed.frames for timed in timeline]
+    taken += [range(each.frames.start - first, each.frames.stop - first) for each in kept]
+    ends = {timed.frames.stop for timed in timeline}
+    found = []
+    for timed in timeline:
+        spans, frames = list(timed.spans), timed.frames
+        before = max((each.stop for each in taken if each.stop <= frames.start), default=0)
+        after = min(
+            (each.start for each in taken if each.start >= frames.stop), default=len(world.frames)
+        )
+        if after - frames.stop < least:
+            spans[-1] = range(spans[-1].start, after)
+        if frames.start - before < least and before not in ends:
+            spans[0] = range(before, spans[0].stop)
+        found.append(replace(timed, spans=tuple(spans)))
+    return found

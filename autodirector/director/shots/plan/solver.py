@@ -33,26 +33,21 @@ class SolvedMounts:
     mounts: CameraMounts
     errors: Mapping[str, Array]  # [camera], for each constraint as it was written
     floored: Array  # [camera]: it would have gone lower but for the floor
-    strict: Array  # [camera]: no constraint was relaxed
 
 
+@dataclass(eq=False)
 class PlacementSolver:
     """A camera is four parameters: ln distance, bearing, elevation and ln focal length."""
 
-    def __init__(
-        self,
-        constraints: ShotConstraints,
-        framing: Framing,
-        track: SmoothedTrack,
-        settings: Settings,
-        scripted: bool,
-    ) -> None:
-        """`scripted`: the plan will move the camera, so its mount must hold still."""
-        self.scripted = scripted
-        self.constraints, self.framing = constraints, framing
-        self.track, self.settings = track, settings
-        self.row = int(np.abs(framing.frames - constraints.key).argmin())
-        self.pivot, self.aspect = framing.anchor[self.row], framing.subject.world.aspect
+    constraints: ShotConstraints
+    framing: Framing
+    track: SmoothedTrack
+    settings: Settings
+    scripted: bool  # the plan will move the camera, so its mount must hold still
+
+    def __post_init__(self) -> None:
+        self.row = int(np.abs(self.framing.frames - self.constraints.key).argmin())
+        self.pivot, self.aspect = self.framing.anchor[self.row], self.framing.subject.world.aspect
 
     def sample_and_solve(
         self, count: int, random: np.random.Generator, relaxed: bool
@@ -69,29 +64,23 @@ class PlacementSolver:
             lenses = np.where(any_lens, lenses, fragment.lens_mm)
         if (direction := fragment.direction) is not None:
             actor = self.constraints.actor_or_subject(fragment.direction_of).actor
-            sides = bearings_of(direction)
-            way = from_bearing(actor.facing[self.constraints.key] + np.resize(sides, count))
-            to_actor = length(flat(self.pivot - actor.core[self.constraints.key]))
-            reach = length(flat(origins - self.pivot)) + to_actor
-            origins[:, :2] = (actor.core[self.constraints.key] + way * reach[:, None])[:, :2]
+            key, sides = self.constraints.key, np.resize(bearings_of(direction), count)
+            way, core = from_bearing(actor.facing[key] + sides), actor.core[key]
+            reach = length(flat(origins - self.pivot)) + length(flat(self.pivot - core))
+            origins[:, :2] = (core + way * reach[:, None])[:, :2]
         for axis, value in self.constraints.pinned().items():
             origins[:, axis] = value
         mounts = replace(mounts, origins=origins, lenses_mm=lenses)
-        names = self._measure(mounts)[0]
-        slack = {
-            name: MAX_SLACK.get(name.split()[0], 0)
-            * relaxation
-            * random.uniform(-1, 1, count)
-            * (random.random(count) < RELAXED_SHARE)
-            for name in names
-        }
+        slack = {}
+        for name in self._measure(mounts)[0]:
+            drawn = MAX_SLACK.get(name.split()[0], 0) * relaxation * random.uniform(-1, 1, count)
+            slack[name] = drawn * (random.random(count) < RELAXED_SHARE)
         mounts = self.solve(mounts, slack)
         errors, _, sunk = self._measure(mounts)
-        return SolvedMounts(mounts, errors, sunk > -ON_FLOOR_M, relaxation == 0)
+        return SolvedMounts(mounts, errors, sunk > -ON_FLOOR_M)
 
-    def solve(self, mounts: CameraMounts, slack: Mapping[str, Array] | None = None) -> CameraMounts:
+    def solve(self, mounts: CameraMounts, slack: Mapping[str, Array]) -> CameraMounts:
         """Solve for position. Change the lens only if that fails, and to a prime if one will do."""
-        slack = slack or {}
         mounts, costs = self._minimise(mounts, slack, zooms=False)
         if self.constraints.fragment.lens_mm or costs.max() < SOLVED_COST:
             return mounts

@@ -22,8 +22,7 @@ from ...scoring.views import CameraViews
 from ..candidates import ScreenState, ShotCandidate
 from ..preparation import Production
 from .bake import PlanBaker
-from .constraints import TOLERANCES, PlanTargets, ShotConstraints
-from .defaults import interpretations, is_scripted
+from .constraints import TOLERANCES, PlanTargets, ShotConstraints, interpretations, is_scripted
 from .solver import PlacementSolver, SolvedMounts
 
 SAMPLED, SHORTLISTED, SOLVER_FRAMES, JITTER = 40, 6, 5, 0.3
@@ -69,7 +68,7 @@ class PlanShooter:
     def __init__(self, production: Production, places: Mapping[str, Point]) -> None:
         self._evaluator, self._tracks = production.evaluator, production.tracks
         self._offers, self._targets = production.offers, PlanTargets(self._tracks.motions, places)
-        self._situations, self._settings = self._evaluator.situations, self._evaluator.settings
+        self.situations, self.settings = self._evaluator.situations, self._evaluator.settings
 
     def takes(
         self, timed: TimedShot, may_relax: bool = True, quick: bool = False
@@ -79,7 +78,7 @@ class PlanShooter:
         If `quick`, shoot half as many, of the likeliest interpretation only.
         """
         takes: list[PlanTake] = []
-        choices = interpretations(timed, self._targets, self._situations, self._offers)
+        choices = interpretations(timed, self._targets, self.situations, self._offers)
         for relaxed in (False, True)[: 1 + may_relax]:
             for constraints in choices[: 1 if quick else None]:
                 yield Progress("Realising the plan", 0)
@@ -92,7 +91,7 @@ class PlanShooter:
         for take in takes:
             take.cause = take.cause or cause
             take.teleports = [
-                (name, self._situations.world.frames[frame])
+                (name, self.situations.world.frames[frame])
                 for name in take.footage.shot.subjects
                 for frame in self._tracks.teleports[self._targets.actors[name].index]
                 if frame in timed.frames[1:]
@@ -102,60 +101,50 @@ class PlanShooter:
     def _shoot(
         self, timed: TimedShot, constraints: ShotConstraints, relaxed: bool, count: int
     ) -> Iterator[PlanTake]:
-        settings, span, scripted = self._settings, timed.spans[0], is_scripted(timed)
+        settings, span, scripted = self.settings, timed.spans[0], is_scripted(timed)
         spread = np.linspace(span.start, span.stop - 1, SOLVER_FRAMES + 2).astype(int)[1:-1]
         framing = constraints.framing(np.unique([constraints.key, *([] if scripted else spread)]))
-        random = random_stream(
-            settings.seed, "written", span.start, constraints.setup.name, relaxed
-        )
+        name = constraints.setup.name
+        random = random_stream(settings.seed, "written", span.start, name, relaxed)
         track = self._tracks.whole[constraints.cast[0]]
         solver = PlacementSolver(constraints, framing, track, settings, scripted)
         solved = solver.sample_and_solve(SAMPLED * (1 + relaxed), random, relaxed)
         jitter = random.uniform(0, JITTER, len(solved.mounts))
         for row in self._shortlist(solver, solved, jitter, count):
-            mount = solved.mounts[[row]]
-            candidate = ShotCandidate(constraints.setup, constraints.cast, mount, "plan")
+            setup, cast, mount = constraints.setup, constraints.cast, solved.mounts[[row]]
+            candidate = ShotCandidate(setup, cast, mount, "plan", written=True)
             baker = PlanBaker(self._evaluator, self._tracks, timed, candidate)
             footage, later = (baker.bake_scripted if scripted else baker.bake_directed)(constraints)
-            take = self._scored(timed, constraints, footage, candidate)
+            take = self._scored(baker, constraints, footage)
             take.charge([cost("jitter", jitter[row])])
             first = {name: float(errors[row]) for name, errors in solved.errors.items()}
             for each, errors in ((constraints, first), *later):
                 _charge_unmet(take, each, errors, measured=not scripted)
-            floored = bool(solved.floored[row] and solved.strict[row])
-            take.cause = "the floor is in the way" * floored
+            take.cause = "the floor is in the way" if solved.floored[row] and not relaxed else ""
             yield take
 
     def _shortlist(
         self, solver: PlacementSolver, solved: SolvedMounts, jitter: Array, count: int
     ) -> list[int]:
         framing, mounts, row = solver.framing, solved.mounts, solver.row
-        views = CameraViews.of(
-            framing, mounts, solver.track, self._settings.sensor_mm, follow=False
-        )
+        views = CameraViews.of(framing, mounts, solver.track, self.settings.sensor_mm, follow=False)
         off_plan = TermCosts().add(_error_costs(solved.errors)).total()
         costs = estimate_costs(self._evaluator, views, mounts, row, WRITTEN) + jitter + off_plan
         positions = views.positions[:, row]
-        varied = pick_varied(self._situations.tree, framing, row, costs, positions, count)
+        varied = pick_varied(self.situations.tree, framing, row, costs, positions, count)
         # The nearest to the letter of the plan is always shot, to find what is in its way.
         return list(dict.fromkeys([int(np.argmin(off_plan + 1e-3 * costs)), *varied]))
 
-    def _scored(
-        self,
-        timed: TimedShot,
-        constraints: ShotConstraints,
-        footage: Footage,
-        candidate: ShotCandidate,
-    ) -> PlanTake:
+    def _scored(self, baker: PlanBaker, constraints: ShotConstraints, footage: Footage) -> PlanTake:
         """Sample the baked keys on the cut points, and evaluate what they show."""
-        world, cut_frames = self._situations.world, self._situations.cut_frames
-        path, span = footage.shot.path, timed.frames
+        world, cut_frames = self.situations.world, self.situations.cut_frames
+        path, timed, span = footage.shot.path, baker.timed, baker.timed.frames
         assert path
         first, last = np.searchsorted(cut_frames, (span.start, span.stop)).tolist()
         frames = np.clip(cut_frames[first : max(last, first + 1) + 1], span.start, span.stop - 1)
         shown, framing = frames + world.frames.start, constraints.framing(frames)
         lenses = path.optics.at(shown)[:, 0] if path.optics else np.full(len(frames), path.lens_mm)
-        half_views = half_view(lenses, self._settings.sensor_mm, world.aspect)
+        half_views = half_view(lenses, self.settings.sensor_mm, world.aspect)
         angles = path.aim.at(shown)
         poses = CameraPoses.aimed(path.location.at(shown), angles, half_views)
         positions, opening_view = poses.positions[None], half_views[None, :1]
@@ -164,15 +153,13 @@ class PlanShooter:
         screen = ScreenState.of(poses, framing.subject, frames, views.subject_extent[0])
         cast = constraints.cast if footage.shot.subjects else ()
         steps = np.zeros(max(last - first, 1))
-        candidate = replace(
-            candidate, cast=cast, first=first, screen=screen, costs=steps, written=True
-        )
+        candidate = replace(baker.candidate, cast=cast, first=first, screen=screen, costs=steps)
         take = PlanTake(timed, footage, candidate)
         opening = int(np.sum(frames < timed.spans[0].stop))
         take.charge(self._evaluator.score_finished(views, opening, footage).items())
         take.charge(
             cost("moment_unplanned", moment.score)
-            for moment in self._situations.tree.moments
+            for moment in self.situations.tree.moments
             if moment.event.peak in span and moment.event.actors[0] not in constraints.cast
         )
         return take
