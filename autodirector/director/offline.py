@@ -22,8 +22,7 @@ from .events.analysis import film_without_shots
 from .events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
 from .shots.camera_crew import CameraCrew, camera_letter
 from .shots.candidate_search import CandidateSearch
-from .shots.candidates import ShotCandidate, kept_candidate
-from .shots.footage import shoot
+from .shots.candidates import ShotCandidate, kept_candidate, shoot
 from .shots.plan.schedule import close_short_gaps, split_timeline_and_inserts
 from .shots.plan.takes import PlanShooter, PlanTake
 from .shots.preparation import Production, prepare_production
@@ -41,10 +40,8 @@ def direct_offline(
 ) -> Work[Film]:
     plan = plan or TimedPlan()
     tree, occlusion = yield from scale_progress(analyse_with_crowd(world, style, settings), 0, 0.03)
-    warnings = list(plan.warnings)
-    written, inserts = split_timeline_and_inserts(
-        plan.timed_shots, kept, world.frames.start, warnings
-    )
+    warnings, first = list(plan.warnings), world.frames.start
+    written, inserts = split_timeline_and_inserts(plan.timed_shots, kept, first, warnings)
     min_gap = world.count(MIN_GAP_SHARE * settings.min_shot_s)
     written = close_short_gaps(written, kept, world, min_gap)
     preparing = prepare_production(tree, occlusion, settings, kept, written)

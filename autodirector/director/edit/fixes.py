@@ -51,7 +51,6 @@ def widen_fix(shots: Sequence[PlayedShot], fault: Fault, fps: float) -> tuple[in
     """The fault's `fix_frames`, extended to an end of its shot that is under MIN_REDO_S away."""
     shot = next(shot for shot in shots if shot.start <= fault.start <= shot.end)
     (first, last), least = fault.fix_frames, round(MIN_REDO_S * fps)
-    return (
-        shot.start if first - shot.start < least else first,
-        shot.end if shot.end - last < least else last,
-    )
+    first = shot.start if first - shot.start < least else first
+    last = shot.end if shot.end - last < least else last
+    return first, last

@@ -11,8 +11,7 @@ from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage
 from ..scoring.terms import HIDDEN_COST, TERMS
 from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch
-from ..shots.candidates import ShotCandidate
-from ..shots.footage import shoot
+from ..shots.candidates import ShotCandidate, shoot
 from ..shots.idioms import ShotOffer
 from .cut_search import EditSegment, search_cuts
 

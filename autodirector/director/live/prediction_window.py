@@ -37,13 +37,9 @@ def recent_past(world: SceneModel, now: int, seconds: float) -> SceneModel:
         if mark.start <= now and mark.end >= start
     )
     actors = (without_teleports(actor.during(span), world) for actor in world.actors)
-    return replace(
-        world,
-        frames=world.frames[span],
-        actors=tuple(_cleaned(actor, world.rate) for actor in actors),
-        extras=world.extras and replace(world.extras, places=world.extras.places[span]),
-        marks=marks,
-    )
+    cleaned = tuple(_cleaned(actor, world.rate) for actor in actors)
+    extras = world.extras and replace(world.extras, places=world.extras.places[span])
+    return replace(world, frames=world.frames[span], actors=cleaned, extras=extras, marks=marks)
 
 
 def _cleaned(actor: Actor, fps: float) -> Actor:

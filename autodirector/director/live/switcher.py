@@ -28,17 +28,11 @@ from ..scoring.visibility import SightLines
 from ..shots.idioms import idiom_tempo
 from ..shots.preparation import CUT_STEP_S
 from ..shots.reasons import explain_shot
+from . import shot_choice
 from .camera_operator import AHEAD_S, LiveOperator
 from .monitor import SceneMonitor
 from .prediction_window import extend_ongoing, extrapolate, is_taking_off, recent_past
-from .shot_choice import (
-    TreeChoice,
-    apply_choice,
-    best_candidate,
-    outgoing_candidate,
-    relevance,
-    walk_event_tree,
-)
+from .shot_choice import TreeChoice
 
 KEY_S = 0.125  # between the keys of a live camera
 MEMORY_S, FOLLOW_MEMORY_S, HORIZON_S = 10.0, 1.5, 3.0
@@ -186,11 +180,11 @@ class LiveSwitcher:
         situations.facts["time_left"] = 0 * situations.facts["time"] + UNKNOWN_S
         cuts = may_cut and (must_cut or self._is_over(tree, now, present))
         random = random_stream(settings.seed, "walk", now)
-        choice = walk_event_tree(tree, present, self.weighted, random) if cuts else None
+        choice = shot_choice.walk_event_tree(tree, present, self.weighted, random) if cuts else None
         self.undecided = bool(choice and may_wait and is_taking_off(past, choice.subject, events))
         cuts = cuts and not self.undecided
         if choice:
-            apply_choice(situations, choice, present)
+            shot_choice.apply_choice(situations, choice, present)
         asked = self._run_idioms(situations, (now - self.reassessed) / world.rate, choice)
         self.reassessed = now
         if cuts:
@@ -208,9 +202,10 @@ class LiveSwitcher:
         settings, tree, present = self.settings, situations.tree, int(situations.frames[0])
         reseeded = replace(settings, seed=int(random.integers(2**31)))  # new cameras for each shot
         evaluator = CameraEvaluator(situations, OcclusionQuery(tree.world), reseeded)
-        on_air = self.on_air
-        leaving = outgoing_candidate(on_air.operator, tree.motions, present) if on_air else None
-        candidate = best_candidate(evaluator, choice, asked, leaving)
+        leaving = None
+        if self.on_air:
+            leaving = shot_choice.outgoing_candidate(self.on_air.operator, tree.motions, present)
+        candidate = shot_choice.best_candidate(evaluator, choice, asked, leaving)
         framing = Framing(tree.motions, candidate.setup, candidate.cast, situations.frames)
         action, frames = choice.action if choice else None, range(present, present + self.count(1))
         scores = candidate.scores(0, candidate.last)
@@ -236,7 +231,7 @@ class LiveSwitcher:
             return True
         if not self.weighted:
             return now >= on_air.due
-        interest = relevance(tree, present)
+        interest = shot_choice.relevance(tree, present)
         motions = tree.motions
         shown = [a for a in cast if motions[a].near(motions[cast[0]], present, SHOWN_SIZES)]
         dull = interest.max() > INTERRUPT_RATIO * interest[shown].max(initial=0)

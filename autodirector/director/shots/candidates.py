@@ -1,4 +1,4 @@
-"""Shot candidates: scored cameras, and the artist's own, that the cut search may choose from."""
+"""Shot candidates: cameras that the cut search may choose from, and how one is shot."""
 
 from __future__ import annotations
 
@@ -12,12 +12,17 @@ from ...model.scene_model import SceneModel
 from ...model.shots import CameraPath, KeptCamera, Setup, Shot
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
+from ..camera.bake import bake_camera
+from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..camera.poses import CameraPoses
-from ..camera.shot_sizes import measured_size
+from ..camera.shot_sizes import fstop_of, measured_size
+from ..camera.tracks import ActorTracks, SmoothedTrack
 from ..events.event_tree import EventTree
-from ..scoring.evaluator import as_scores
+from ..scoring.evaluator import CameraEvaluator, as_scores
+from ..scoring.review import Footage, review_shot
 from ..scoring.visibility import SightLines
+from .reasons import explain_shot
 
 DRIFT_GAIT = (0.08, 0.2)  # over which a subject comes to have a screen direction
 MIN_VISIBLE_SHARE, MAX_SUBJECTS = 0.5, 2  # the first is of the shot's samples
@@ -122,3 +127,35 @@ def kept_candidate(
     names = tuple(world.actors[actor].name for actor in cast)
     shot = Shot(camera.frames[0], camera.frames[-1], names, size, camera.why, camera.name)
     return candidate, replace(shot, move=move, lens_mm=camera.lens_mm, kept=True)
+
+
+def shoot(
+    evaluator: CameraEvaluator, tracks: ActorTracks, candidate: ShotCandidate, cuts: range
+) -> Footage:
+    """The footage of a candidate on the steps `cuts`, with its scores there."""
+    assert candidate.mount
+    situations, setup, cast = evaluator.situations, candidate.setup, candidate.cast
+    frames = np.arange(*situations.cut_frames[[cuts.start, cuts.stop]])
+    key, real = int(candidate.mount.key_frames[0]), Framing(tracks.motions, setup, cast, frames)
+    teleports = any(tracks.teleports[actor] for actor in cast)
+    held = Framing(tracks.held_motions(cast, key), setup, cast, frames) if teleports else real
+    footage = shoot_framing(evaluator, candidate, held, tracks.held(cast[0], key), real)
+    scores = candidate.scores(cuts.start, cuts.stop)
+    return replace(footage, shot=replace(footage.shot, scores=scores))
+
+
+def shoot_framing(
+    evaluator: CameraEvaluator,
+    candidate: ShotCandidate,
+    framing: Framing,
+    track: SmoothedTrack,
+    real: Framing,
+) -> Footage:
+    """Bake the camera for `framing`, and review it against where the actors really are."""
+    assert candidate.mount
+    situations, settings = evaluator.situations, evaluator.settings
+    frames = range(framing.frames[0], framing.frames[-1] + 1)
+    path = bake_camera(framing, candidate.mount, track, fstop_of(candidate.setup), settings)
+    baked = candidate.as_shot(situations.world, frames, path)
+    shot = explain_shot(baked, situations, framing, frames)
+    return review_shot(shot, real, evaluator.occlusion, settings, situations.tree.moments)

@@ -19,8 +19,7 @@ from ...camera.tracks import ActorTracks
 from ...scoring.evaluator import CameraEvaluator
 from ...scoring.review import Footage, review_shot
 from ...scoring.visibility import SightLines
-from ..candidates import ShotCandidate
-from ..footage import shoot_framing
+from ..candidates import ShotCandidate, shoot_framing
 from ..reasons import explain_shot
 from .constraints import ShotConstraints, cast_of, constraints_of
 from .movements import SETTLE_S, CameraState, MovementPlayer, join_states

@@ -198,7 +198,7 @@ def close_short_gaps(
     timeline: list[TimedShot], kept: Sequence[KeptCamera], world: SceneModel, least: int
 ) -> list[TimedShot]:
     """Extend written shots over gaps of under `least` frames: the earlier shot, if there is one."""
-    first = world.frames.start
+    first, count = world.frames.start, len(world.frames)
     taken = [timed.frames for timed in timeline]
     taken += [range(each.frames.start - first, each.frames.stop - first) for each in kept]
     ends = {timed.frames.stop for timed in timeline}
@@ -206,9 +206,7 @@ def close_short_gaps(
     for timed in timeline:
         spans, frames = list(timed.spans), timed.frames
         before = max((each.stop for each in taken if each.stop <= frames.start), default=0)
-        after = min(
-            (each.start for each in taken if each.start >= frames.stop), default=len(world.frames)
-        )
+        after = min((each.start for each in taken if each.start >= frames.stop), default=count)
         if after - frames.stop < least:
             spans[-1] = range(spans[-1].start, after)
         if frames.start - before < least and before not in ends:

@@ -39,7 +39,7 @@ class PlanTake:
     costs: TermCosts = field(default_factory=TermCosts)  # one number for each term
     unmet: dict[str, str] = field(default_factory=dict)  # messages, by their place in the plan
     cause: str = ""  # of those
-    teleports: list[tuple[str, int]] = field(default_factory=list)  # who, and on which scene frame
+    teleports: list[str] = field(default_factory=list)  # a warning for each
 
     @property
     def cost(self) -> float:
@@ -56,11 +56,7 @@ class PlanTake:
 
     def warnings(self) -> list[str]:
         unmet = [f"{place}: {words}, as {self.cause}." for place, words in self.unmet.items()]
-        faults = [
-            f"'{name}' teleports on frame {frame}, within the shot. Cut there."
-            for name, frame in self.teleports
-        ]
-        faults += self.footage.warnings()
+        faults = (*self.teleports, *self.footage.warnings())
         return [*unmet, *(f"{self.timed.shot.place_of('')}: {fault}" for fault in faults)]
 
 
@@ -88,10 +84,11 @@ class PlanShooter:
         blockers = (take.footage.blocker for take in takes if not take.unmet)
         causes = (f"'{blocker}' is in the way" for blocker in blockers if blocker)
         cause = next(causes, "no camera meets all that the shot asks")
+        scene_frames = self.situations.world.frames
         for take in takes:
             take.cause = take.cause or cause
             take.teleports = [
-                (name, self.situations.world.frames[frame])
+                f"'{name}' teleports on frame {scene_frames[frame]}, within the shot. Cut there."
                 for name in take.footage.shot.subjects
                 for frame in self._tracks.teleports[self._targets.actors[name].index]
                 if frame in timed.frames[1:]
