@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import bpy
 
+from ..core.progress import Progress, Work
 from ..model.time_stretch import TimeStretch
 from .silence_output import silence_output
-from .timing import animation_range, time_stretch_of
+from .timing import animation_range, time_stretch_of, unstretched
 
 UNBAKED_WARNING = "The {} simulation is unbaked. Bake it before rendering."
+SIMULATION_MODIFIERS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 
 
 def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
@@ -74,3 +77,49 @@ def physics_warnings(scene: Any, objects: Iterable[Any]) -> tuple[str, ...]:
                 f"The {name} cache ends at frame {cache.frame_end}, so the motion freezes there."
             )
     return tuple(warnings)
+
+
+def times_to_step(scene: Any, wanted: Collection[float]) -> list[tuple[float, bool]]:
+    """Each time to visit, in order, and whether it is wanted or only a step of a simulation."""
+    starts = [*_cache_starts(scene), *[scene.frame_start] * _has_simulation_zone(scene)]
+    if not starts:
+        return [(time, True) for time in sorted(wanted)]
+    starts = [time_stretch_of(scene).frame(start) for start in starts]
+    whole = range(math.floor(min(*starts, *wanted)), math.ceil(max(wanted)) + 1)
+    # A time between frames is read from the cache, so it waits until that is filled.
+    between = [(time, True) for time in sorted(wanted) if time % 1]
+    return [*((frame, frame in wanted) for frame in whole), *between]
+
+
+def fill_caches(scene: Any, last: float) -> Work[None]:
+    """Under Time Stretching, run unbaked simulations up to `last`, since its frames skip steps."""
+    stretch, starts = time_stretch_of(scene), list(_cache_starts(scene))
+    if starts and stretch.speed != 1:
+        reset_rigid_cache(scene)
+        with unstretched(scene):
+            for frame in range(min(starts), math.ceil(stretch.time(last)) + 1):
+                yield Progress("Simulating", 0)
+                scene.frame_set(frame)
+
+
+def _cache_starts(scene: Any) -> Iterator[int]:
+    world = scene.rigidbody_world
+    if world and world.enabled and not world.point_cache.is_baked:
+        yield world.point_cache.frame_start
+    for obj in scene.objects:
+        for modifier in obj.modifiers:
+            if modifier.type in SIMULATION_MODIFIERS:
+                owner = getattr(modifier, "particle_system", modifier)
+                cache = getattr(owner, "point_cache", None)
+                if cache is None or not cache.is_baked:
+                    yield cache.frame_start if cache else scene.frame_start
+
+
+def _has_simulation_zone(scene: Any) -> bool:
+    return any(
+        bake.node and bake.node.type == "SIMULATION_OUTPUT"
+        for obj in scene.objects
+        for modifier in obj.modifiers
+        if isinstance(modifier, bpy.types.NodesModifier)
+        for bake in modifier.bakes
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,6 +30,10 @@ def unstretched(scene: Any) -> Iterator[None]:
 
 def frame_range(scene: Any) -> range:
     return range(scene.frame_start, scene.frame_end + 1)
+
+
+def set_time(scene: Any, time: float) -> None:
+    scene.frame_set(math.floor(time), subframe=time % 1)
 
 
 def frame_rate(scene: Any) -> float:

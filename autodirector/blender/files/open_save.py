@@ -19,8 +19,7 @@ from ...formats.blend_file import saved_version
 from ..assets.importers import IMPORTERS, import_scene
 from ..silence_output import operator_error_cause, silence_output
 from ..write.sequencer.scene import refresh_sequences
-from .bakes import point_cache_copies
-from .dependencies import scene_files
+from .dependencies import point_cache_copies, scene_files
 from .relocation import relocated
 
 

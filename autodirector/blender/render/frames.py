@@ -20,12 +20,13 @@ from ...formats.truncation import is_complete_mp4, is_complete_png
 from ...model.played_shot import PlayedShot
 from ..compat import override_file_format
 from ..overrides import Overrides
+from ..physics import fill_caches, times_to_step
 from ..read.timeline import played_shots
 from ..silence_output import operator_error_cause, silence_output
+from ..timing import set_time
 from ..write.sequencer.scene import has_own_picture, sequencer_scene_of
 from .data_digest import data_digest
-from .playhead import fill_caches, looking_through, set_time, times_to_step
-from .workbench import discard_render_result, require_graphics
+from .workbench import discard_render_result, looking_through, require_graphics
 
 # Blender says nothing when a full disk cuts one of these short.
 COMPLETENESS_CHECKS = {".png": is_complete_png, ".mp4": is_complete_mp4}

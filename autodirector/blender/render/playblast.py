@@ -15,10 +15,11 @@ from ...core.temp_files import temp_folder
 from ...formats.truncation import is_complete_mp4
 from ...model.played_shot import PlayedShot
 from ..overrides import Overrides
+from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
+from ..timing import set_time
 from .movie import MIN_SIDE_PX, require_ffmpeg, set_up_movie
-from .playhead import fill_caches, looking_through, set_time, times_to_step
-from .workbench import preview_settings, render_still, run_render, strip_scene
+from .workbench import looking_through, preview_settings, render_still, run_render, strip_scene
 
 MAX_SIDE_PX = 960
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size

@@ -61,6 +61,17 @@ def preview_settings(
         yield
 
 
+@contextmanager
+def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
+    """Render through this camera within the block, with the markers unbound if they overrule it."""
+    with Overrides() as overrides:
+        if scene.camera != camera:
+            for marker in scene.timeline_markers:
+                overrides.update(marker, camera=None)
+            overrides.update(scene, camera=camera)
+        yield
+
+
 def run_render(scene: bpy.types.Scene, *, animation: bool) -> None:
     # The operator's own `scene` option would move that scene to the active scene's frame.
     try:

@@ -1,8 +1,11 @@
-"""Makes a shot's camera: an ordinary one, with few Bezier keys and Noise modifiers for shake."""
+"""Makes the shots' cameras, and swaps them into the edit in place of older ones."""
 
 from __future__ import annotations
 
 import math
+import re
+from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import Any
 
 import bpy
@@ -11,26 +14,57 @@ import numpy as np
 from ...maths.keyframes import BezierKeys
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
-from ...model.shots import CameraPath
+from ...model.shots import CameraPath, Shot
 from ..compat import use_legacy_noise
 from ..fcurves import curves_of, new_curve
+from ..records.baselines import Baselines, make_baselines
 from ..records.camera_edits import (
+    ACTION_PART,
+    DATA_PART,
     GENERATED_KEY,
     GIZMO_MM,
+    LENS_ACTION_PART,
     NOISE_PHASE_STEP,
     NOISE_PHASES,
+    OBJECT_PART,
     PASSEPARTOUT_ALPHA,
     SHAKE_PERIOD_S,
+    baselines_by_block,
+    camera_parts,
 )
+from ..records.film import (
+    FilmRecord,
+    camera_state,
+    has_edits,
+    orphan_markers,
+    remove_marker,
+    stored_baselines,
+)
+from ..records.keep_aside import keep_aside, kept_aside_warnings
+from ..records.merge import merge_blocks
+from ..records.ownership import unparent
+from ..snapshot import assign
 
 MAX_CLIP_START_M = 0.1
 CLIP_CLEARANCE_FRACTION = 0.7  # how much of the clearance the near plane may reach
 NOISE_PHASE_PER_SEED = 7
 TRANSFORM_GROUP = "Object Transforms"
+COLLECTION = "AutoDirector"
+PART_SUFFIXES = {
+    OBJECT_PART: "",
+    DATA_PART: "",
+    ACTION_PART: "Action",
+    LENS_ACTION_PART: "Focus",
+}  # of the parts' names
+# A new take has to film what was solved, so the artist's changes to these go aside.
+FRAMING_PATHS = re.compile(
+    r"(location|rotation_|scale|delta_|parent|matrix_parent|constraints|rigid_body|hide_render"
+    r"|data$|type$|lens$|sensor_|shift_|clip_|animation_data|curves|use_frame_range|use_cyclic)"
+)
 
 
 def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settings) -> Any:
-    """A new camera object that follows the path. It is not linked into any scene."""
+    """An ordinary camera, with few Bezier keys and Noise modifiers for shake, in no scene yet."""
     data = _make_camera_data(name, path, world, settings)
     camera: Any = bpy.data.objects.new(name, data)
     units, speed = world.units_per_metre, world.stretch.speed
@@ -79,7 +113,7 @@ def _make_camera_data(name: str, path: CameraPath, world: SceneModel, settings: 
     return data
 
 
-def remove_unused_camera_data() -> None:
+def _remove_unused_camera_data() -> None:
     """Remove the data and actions of our cameras that are gone."""
     blocks: Any
     for blocks in (bpy.data.cameras, bpy.data.actions):
@@ -102,3 +136,153 @@ def _write_keys(
         times = (keys.frames + reach) * speed
         points.foreach_set(name, np.c_[times, values + reach * slopes].ravel())
     curve.update()
+
+
+@dataclass(frozen=True)
+class _NewCamera:
+    camera: Any
+    cut: int | None  # the frame of its marker
+    pin: str
+
+
+class CameraSwap:
+    """Takes the `gone` cameras and their markers out of the edit. `commit` puts new ones in."""
+
+    def __init__(
+        self, scene: Any, record: FilmRecord, gone: set[Any], keep_edits: bool = True
+    ) -> None:
+        self.scene, self.record, self.made = scene, record, dict[str, _NewCamera]()
+        others = [other for other in bpy.data.scenes if other != scene]
+        ours = [each for each in gone if not any(other in each.users_scene for other in others)]
+        here = [each for each in ours if keep_edits and scene in each.users_scene]
+        self.replaced = {camera.name: camera for camera in ours}
+        self.stored = {camera.name: stored_baselines(scene, record, camera) for camera in here}
+        self.edited = {camera for camera in here if has_edits(scene, record, camera)}
+        for marker in orphan_markers(scene, record):
+            scene.timeline_markers.remove(marker)
+        for marker in [marker for marker in scene.timeline_markers if marker.camera in gone]:
+            remove_marker(scene, record, marker, keep_edits)
+        record.cuts &= {(m.name, m.frame) for m in scene.timeline_markers if m.camera}
+        _leave_shared_collection(scene, record, others)
+        for camera in gone:
+            del record.cameras[camera]
+            record.baselines.pop(camera, None)
+
+    def add(
+        self,
+        pattern: str,
+        number: int,
+        shot: Shot,
+        world: SceneModel,
+        settings: Settings,
+        marked: bool = True,
+        pin: str = "",
+    ) -> Shot:
+        """Make the shot's camera, named as in the shot or by `pattern` with a free number.
+
+        Returns the shot with that name. Only a `marked` camera gets a marker.
+        """
+        assert shot.path
+        before, digits, after = re.split("(#+)(?!.*#)", pattern, maxsplit=1)
+        numbered = (f"{before}{value:0{len(digits)}}{after}" for value in count(number))
+        name = next(filter(self._is_free, chain([shot.camera], numbered)))
+        camera = make_camera(name, shot.path, world, settings)
+        name = name if name in self.replaced else camera.name  # Blender shortens a long one
+        self.made[name] = _NewCamera(
+            camera, world.stretch.marker(shot.start) if marked else None, pin
+        )
+        return replace(shot, camera=name, kept=bool(pin))
+
+    def commit(self) -> list[str]:
+        """Merge each new camera into the old one of its name. Warns of edits kept aside."""
+        scene, record, kept = self.scene, self.record, []
+        old: Baselines = {}
+        new: Baselines = {}
+        for name, camera in self.replaced.items():
+            if name in self.made and name in self.stored:
+                camera.data.animation_data_create()  # so that it can be given lens keys
+                old |= _in_family(name, baselines_by_block(camera, self.stored[name]))
+            elif camera in self.edited:
+                kept.append(_hand_to_artist(keep_aside(scene, camera, name)))
+            else:
+                unparent(camera.children)
+                bpy.data.objects.remove(camera)
+        _remove_unused_camera_data()
+        for name, made in self.made.items():
+            parts = camera_parts(made.camera)
+            names = {block: name + PART_SUFFIXES[key] for key, block in parts.items()}
+            new |= _in_family(name, make_baselines(names, keys={b: k for k, b in parts.items()}))
+        follow = [made.camera for made in self.made.values()]
+        merged = merge_blocks([scene], old, new, follow, (), _affects_framing, self._copy_aside)
+        _remove_unused_camera_data()
+        baselines = merged.apply_names()
+        cameras = dict(zip(merged.followed, self.made.values(), strict=True))
+        record.cameras |= dict.fromkeys(cameras, "")
+        _link_to_collection(scene, record)
+        for camera, made in cameras.items():
+            parts = camera_parts(camera)
+            record.baselines[camera] = {key: baselines[block] for key, block in parts.items()}
+            if made.cut is not None:
+                marker = record.unbound.pop(made.cut, None)
+                (marker or scene.timeline_markers.new(camera.name, frame=made.cut)).camera = camera
+        record.forget_users()
+        for camera, made in cameras.items():
+            record.cameras[camera] = f"{camera_state(scene, record, camera)} {made.pin}".rstrip()
+        return kept_aside_warnings([*kept, *merged.kept])
+
+    def _is_free(self, name: str) -> bool:
+        taken = name in self.made or (name in bpy.data.objects and name not in self.replaced)
+        return bool(name) and not taken
+
+    def _copy_aside(self, blocks: list[Any]) -> list[Any]:
+        """Keep aside a whole copy of each camera that these blocks are parts of."""
+        copies = []
+        for camera in (self.replaced[name] for name in self.made if name in self.stored):
+            if set(camera_parts(camera).values()) & set(blocks):
+                copies.append(keep_aside(self.scene, copy := camera.copy(), camera.name))
+                copy.data = camera.data.copy()
+                for owner in (copy, copy.data):
+                    if (animation := owner.animation_data) and animation.action:
+                        assign(owner, {"animation_data.action": animation.action.copy()})
+                _hand_to_artist(copy)
+        return copies
+
+
+def _in_family(name: str, baselines: Baselines) -> Baselines:
+    return {block: replace(baseline, family=name) for block, baseline in baselines.items()}
+
+
+def _affects_framing(block: Any, path: str) -> bool:
+    return bool(FRAMING_PATHS.match(path))
+
+
+def _hand_to_artist(camera: Any) -> Any:
+    """Unmark the camera's parts as generated, and rename them to free their names."""
+    for key, block in camera_parts(camera).items():
+        if key != OBJECT_PART and block.users == 1:
+            del block[GENERATED_KEY]
+            block.name = camera.name + PART_SUFFIXES[key]
+    return camera
+
+
+def _leave_shared_collection(scene: Any, record: FilmRecord, others: list[Any]) -> None:
+    """Stop using the cameras' collection if another scene, which must not change, has it too."""
+    if not (collection := record.collection):
+        return
+    shared = any(collection in other.collection.children_recursive for other in others)
+    if shared and collection.name in scene.collection.children:
+        scene.collection.children.unlink(collection)
+        for obj in set(collection.objects) - record.cameras.keys() - set(scene.objects):
+            scene.collection.objects.link(obj)
+    if shared or collection not in scene.collection.children_recursive:
+        record.collection = None
+
+
+def _link_to_collection(scene: Any, record: FilmRecord) -> None:
+    """Link the cameras that are not yet in the scene into its AutoDirector collection."""
+    unlinked = [camera for camera in record.cameras if scene not in camera.users_scene]
+    if unlinked and record.collection is None:
+        record.collection = bpy.data.collections.new(COLLECTION)
+        scene.collection.children.link(record.collection)
+    for camera in unlinked:
+        record.collection.objects.link(camera)

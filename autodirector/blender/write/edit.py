@@ -23,7 +23,7 @@ from ..records.film import (
     remove_marker,
     store_film_record,
 )
-from .camera_swap import CameraSwap
+from .cameras import CameraSwap
 from .markers import add_event_markers, remove_event_markers
 from .sequencer.scene import remove_sequence, update_sequence
 

@@ -17,7 +17,7 @@ from ..read.current_film import as_shot, current_actor_names, read_current_film,
 from ..read.timeline import screened_shots
 from ..records.film import FilmRecord, pin_camera, pin_of, read_film_record
 from ..timing import time_stretch_of
-from .camera_swap import CameraSwap
+from .cameras import CameraSwap
 from .edit import set_marker_aside, store_edit
 
 

@@ -10,8 +10,7 @@ import pytest
 
 import autodirector
 from autodirector import cli
-from autodirector.blender.files.bakes import point_cache_copies
-from autodirector.blender.files.dependencies import scene_files
+from autodirector.blender.files.dependencies import point_cache_copies, scene_files
 from autodirector.blender.files.open_save import open_scene, save_scene
 from autodirector.blender.paths import absolute_path, cache_paths, media_paths
 from autodirector.blender.records.choices import Choices, read_choices, write_choices

@@ -10,9 +10,8 @@ import real_blender
 from screens import read
 
 from autodirector.blender.read.timeline import played_shots
-from autodirector.blender.render.contact_sheet import write_contact_sheet
+from autodirector.blender.render.contact_sheet import TextLine, text_renderer, write_contact_sheet
 from autodirector.blender.render.playblast import movie_size, write_playblast
-from autodirector.blender.render.text import TextLine, text_renderer
 from autodirector.blender.render.workbench import enable_sequencer, render_pixels, strip_scene
 from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
