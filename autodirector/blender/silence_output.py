@@ -1,4 +1,4 @@
-"""Silences what Blender prints from C for every frame and file, past `sys.stdout`."""
+"""Silences what Blender prints from C, past `sys.stdout`, and words its operators' errors."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from ..core.errors import UserError
 
 STDOUT, STDERR = 1, 2
 
@@ -35,6 +37,15 @@ def operator_error_cause(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines()]
     causes = [line for line in lines if line and not line.startswith("Location:")]
     return causes[-1].removeprefix("Error: ").rstrip(".") if causes else "no reason given"
+
+
+@contextmanager
+def operator_errors(failure: str, advice: str = "") -> Iterator[None]:
+    """Turn an operator's error into a `UserError`: the failure, its cause, and any advice."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise UserError(f"{failure}: {operator_error_cause(error)}. {advice}".rstrip()) from error
 
 
 def _flush() -> None:

@@ -23,13 +23,7 @@ from ..compat import new_text_strip
 from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
 from ..timing import set_time
-from .workbench import (
-    enable_sequencer,
-    looking_through,
-    preview_settings,
-    render_pixels,
-    strip_scene,
-)
+from . import workbench
 
 RENDER_SHARE = 0.8  # of the progress; labelling has the rest
 PAGE_COLOUR, CARD_COLOUR = (17, 18, 21), (32, 34, 39)
@@ -58,20 +52,20 @@ def write_contact_sheet(
     director's. Without `shots` it shows the timeline.
     """
     shots = shots or played_shots(scene)
-    texts = [(captions or {}).get(shot.camera.name, _caption(shot)) for shot in shots]
+    captions = captions or {}
+    texts = [captions.get(s.camera.name, s.planned.caption if s.planned else "") for s in shots]
     layout = lay_out_sheet(len(shots), picture_aspect(scene), strip=strip, captioned=any(texts))
     sheet = np.full((*layout.size(len(shots))[::-1], 3), PAGE_COLOUR, np.uint8)
     places: dict[float, list[tuple[int, int]]] = {}
     for index, shot in enumerate(shots):
         _paste(sheet, layout.corner(index), np.full((*layout.tile[::-1], 3), CARD_COLOUR) / 255)
-        for slot, frame in enumerate(
-            (shot.start, shot.middle, shot.end) if strip else [shot.middle]
-        ):
+        frames = (shot.start, shot.middle, shot.end) if strip else [shot.middle]
+        for slot, frame in enumerate(frames):
             places.setdefault(frame, []).append((index, slot))
 
     with atomic_outputs(None, path) as drafts, temp_folder() as scratch:
         lenses = {}
-        with preview_settings(scene, layout.picture, antialiasing="8"):
+        with workbench.preview_settings(scene, layout.picture, antialiasing="8"):
             yield from fill_caches(scene, max(places))
             steps = times_to_step(scene, places)
             for done, (time, shown) in enumerate(steps):
@@ -81,23 +75,17 @@ def write_contact_sheet(
                     shot = shots[index]
                     if time == shot.middle:
                         lenses[index] = _lens(shot.camera)
-                    with looking_through(scene, shot.camera):
-                        picture = render_pixels(scene, scratch)
+                    with workbench.looking_through(scene, shot.camera):
+                        picture = workbench.render_pixels(scene, scratch)
                     _paste(sheet, layout.picture_corner(index, slot), picture)
         with text_renderer(scratch) as renderer:
             for index, shot in enumerate(shots):
-                yield Progress(
-                    "Labelling the contact sheet",
-                    RENDER_SHARE + (1 - RENDER_SHARE) * index / len(shots),
-                )
+                labelled = (1 - RENDER_SHARE) * index / len(shots)
+                yield Progress("Labelling the contact sheet", RENDER_SHARE + labelled)
                 x, y = layout.corner(index)
                 label = _label(renderer, layout, shot, lenses[index], texts[index])
                 _paste(sheet, (x, y + layout.picture[1]), label)
         write_bytes(drafts[path], encode_png(sheet))
-
-
-def _caption(shot: PlayedShot) -> str:
-    return shot.planned.caption if shot.planned else ""
 
 
 def _lens(camera: bpy.types.Object) -> str:
@@ -108,9 +96,8 @@ def _lens(camera: bpy.types.Object) -> str:
 def _label(
     renderer: TextRenderer, layout: SheetLayout, shot: PlayedShot, lens: str, caption: str
 ) -> Picture:
-    width = layout.tile[0]
+    width, top = layout.tile[0], PADDING_PX
     room = width - 2 * PADDING_PX
-    top = PADDING_PX
     facts = f"{shot.start}\N{EN DASH}{shot.end}" + (f"  \N{MIDDLE DOT}  {lens}" if lens else "")
     facts_width = renderer.width(facts, TEXT_PX)
     lines = [TextLine(facts, width - PADDING_PX - facts_width, top + 2, TEXT_PX, FACTS_COLOUR)]
@@ -142,7 +129,7 @@ class TextRenderer:
 
     def __init__(self, scene: bpy.types.Scene, folder: Path, cleanup: ExitStack) -> None:
         self._scene, self._folder = scene, folder
-        self._strips = enable_sequencer(scene)
+        self._strips = workbench.enable_sequencer(scene)
         fonts = Path(bpy.utils.system_resource("DATAFILES", path="fonts"))  # type: ignore[attr-defined]
         self._font: bpy.types.VectorFont | None = None
         self._interface_id = self._strip_id = max(0, blf.load(str(fonts / STRIP_FONT)))
@@ -184,11 +171,11 @@ class TextRenderer:
             strip.color = (*(part / 255 for part in line.colour), 1.0)
             strip.location, strip.wrap_width = (line.left / width, 1 - line.top / height), 0.0
         self._scene.render.resolution_x, self._scene.render.resolution_y = width, height
-        return render_pixels(self._scene, self._folder)
+        return workbench.render_pixels(self._scene, self._folder)
 
 
 @contextmanager
 def text_renderer(folder: Path) -> Iterator[TextRenderer]:
     """A `TextRenderer` for the block, which writes its temporary pictures in `folder`."""
-    with ExitStack() as cleanup, strip_scene() as scene:
+    with ExitStack() as cleanup, workbench.strip_scene() as scene:
         yield TextRenderer(scene, folder, cleanup)

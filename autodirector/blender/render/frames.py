@@ -1,37 +1,70 @@
-"""Renders the frames of a finished edit one at a time, with the scene's own engine and settings."""
+"""Renders a finished edit frame by frame as the scene is set up, and digests its data."""
 
 from __future__ import annotations
 
+import hashlib
 import math
+import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
+from bpy.types import ID, PackedFile
 
 from ...core.atomic_write import atomic_outputs, truncation_error, write_error
 from ...core.errors import UserError
 from ...core.progress import Progress, Work
 from ...core.temp_files import temp_folder
+from ...director.edit.strip_layout import lay_out_slots
 from ...formats.truncation import is_complete_mp4, is_complete_png
 from ...model.played_shot import PlayedShot
 from ..compat import override_file_format
 from ..overrides import Overrides
 from ..physics import fill_caches, times_to_step
 from ..read.timeline import played_shots
-from ..silence_output import operator_error_cause, silence_output
+from ..rna import RnaWalk, WalkRules, as_text
+from ..silence_output import operator_errors, silence_output
 from ..timing import set_time
 from ..write.sequencer.scene import has_own_picture, sequencer_scene_of
-from .data_digest import data_digest
 from .workbench import discard_render_result, looking_through, require_graphics
 
 # Blender says nothing when a full disk cuts one of these short.
 COMPLETENESS_CHECKS = {".png": is_complete_png, ".mp4": is_complete_mp4}
 # Called with the name and the content of a file that is about to appear.
 FileCallback = Callable[[str, Path], None]
+# The digest leaves out selection and other state of the editors, and what Blender derives.
+IGNORED = re.compile(
+    r"rna_type|original|depsgraph|preview|tag|use_(fake|extra)_user|is_runtime_data|asset_data"
+    r"|library_weak_reference|tool_settings|cursor|select(ed|ed_nodes|_.*)?|show_expanded|is_valid"
+    r"|is_active|active(?!_(render|clip)$).*|matrix_(world|local|basis)|dimensions|threads|bl_.*"
+    r"|motion_path|texspace_(location|size)|transform_orientation_slots|autodirector.*"
+)
+IGNORED_BY_TYPE = {
+    "Scene": "frame_current frame_subframe frame_float use_preview_range",
+    "RenderSettings": "filepath",
+    "ViewLayer": "objects",
+    "Collection": "all_objects",
+    "PoseBone": "matrix",
+    "Armature": "edit_bones",
+    "SequenceEditor": "sequences_all strips_all",
+    "ImageUser": "frame_current",
+    # These change when an image is loaded, or load it.
+    "Image": "pixels resolution file_format render_slots use_half_precision",
+    # A mesh's attributes hold these.
+    "Mesh": "edges loops loop_triangles loop_triangle_polygons color_attributes vertices"
+    " vertex_normals polygon_normals corner_normals vertex_colors",
+    "MeshPolygon": "vertices",
+    "MeshUVLoopLayer": "data uv vertex_selection edge_selection pin",
+    "ShapeKey": "points",
+}
+# Our own custom properties, and the attributes that hold selections.
+IGNORED_PATHS = re.compile(r'\["autodirector|attributes\["\.((uv_)?select_|(vs|es|pn)\.)')
+MIN_BULK_ITEMS = 16
 
 
 @dataclass(frozen=True)
@@ -56,10 +89,8 @@ class RenderableEdit:
     @property
     def spans(self) -> list[range]:
         """The screen frames of each shot."""
-        spans, frame = [], self.story.frame_start
-        for shot in self.shots:
-            spans.append(range(frame, frame := frame + shot.length))
-        return spans
+        slots = lay_out_slots(self.story.frame_start, self.shots)
+        return [range(slot.start, slot.stop) for slot in slots]
 
     @property
     def frames(self) -> range:
@@ -137,9 +168,7 @@ def render_frames(
                 yield Progress("Simulating", done / len(paths))
             for frame in wanted[time] if shown else ():
                 yield Progress(f"Rendering frame {frame}", done / len(paths))
-                with Overrides() as overrides:
-                    if camera := views[frame][1]:
-                        overrides.enter_context(looking_through(scene, camera))
+                with looking_through(scene, views[frame][1]):
                     render_to(scene, paths[frame], scratch, before_publish)
                 done += 1
 
@@ -150,19 +179,16 @@ def render_to(
     """Render the current frame, or the animation, to `path`, which appears only once complete."""
     # By way of a plain name, since Blender reads # and { } in an output's path.
     plain = scratch / f"render{path.suffix}"
+    errors = operator_errors(f"Blender cannot render '{path}'")
     with atomic_outputs(None, path) as drafts, Overrides() as overrides:
         overrides.update(scene.render, filepath=str(plain), use_file_extension=False)
         try:
-            with bpy.context.temp_override(scene=scene), silence_output():
+            with errors, bpy.context.temp_override(scene=scene), silence_output():
                 bpy.ops.render.render(animation=animation, write_still=not animation)
             if not COMPLETENESS_CHECKS.get(path.suffix, Path.is_file)(plain):
                 raise truncation_error(plain)
             before_publish(path.name, plain)
             shutil.move(plain, drafts[path], shutil.copyfile)
-        except RuntimeError as error:
-            raise UserError(
-                f"Blender cannot render '{path}': {operator_error_cause(error)}."
-            ) from error
         except OSError as error:
             raise write_error(path, error) from error
 
@@ -177,3 +203,56 @@ def _render_settings(edit: RenderableEdit) -> Iterator[None]:
         if not edit.has_image_format:
             override_file_format(overrides, edit.scene.render.image_settings, "PNG")
         yield
+
+
+def _is_bulk(items: Any) -> bool:
+    """Whether there are many, like vertices or keyframes: nameless, and all of one type."""
+    rna = getattr(items[0], "bl_rna", None)  # an empty slot has none
+    is_element = rna is not None and rna.base is None and "name" not in rna.properties
+    return is_element and len(items) >= MIN_BULK_ITEMS
+
+
+DIGEST_RULES = WalkRules(IGNORED, IGNORED_BY_TYPE, _is_bulk, exhaustive=True)
+
+
+def data_digest(scenes: Iterable[Any]) -> str:
+    """SHA-256 of every editable value that can be reached from the scenes, saved or not.
+
+    `bpy.data.is_dirty` misses what scripts change, and two saves of the same data differ.
+    Animated values are read as they stand, so go to a fixed frame first. The result can only be
+    compared within one version of Blender.
+    """
+    sha, blocks = hashlib.sha256(), list(scenes)
+    seen = set(blocks)
+    with silence_output(errors=True):  # Blender logs each enum of an old file that is invalid
+        for block in blocks:
+            walk = RnaWalk(block, DIGEST_RULES)
+            packed = [each.data for _, each in walk if isinstance(each, PackedFile)]
+            values = {path: v for path, v in walk.values.items() if not IGNORED_PATHS.search(path)}
+            for data in (ascii((block.name_full, as_text(values))).encode(), *packed):
+                sha.update(data)
+            sha.update(_data_outside_rna(block))
+            blocks += (new := [b for b in dict.fromkeys(_blocks_in([values])) if b not in seen])
+            seen.update(new)
+    return sha.hexdigest()
+
+
+def _data_outside_rna(block: Any) -> bytes:
+    """Vertex weights, or painted pixels. Reading weights moves attributes, so not during a walk."""
+    if isinstance(block, bpy.types.Object) and block.type == "MESH" and block.vertex_groups:
+        mesh: Any = block.data
+        return ascii([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode()
+    if isinstance(block, bpy.types.Image) and block.is_dirty:
+        painted: Any = block.pixels
+        painted.foreach_get(pixels := np.empty(len(painted), np.float32))
+        return pixels.tobytes()
+    return b""
+
+
+def _blocks_in(values: Iterable[Any]) -> Iterator[Any]:
+    """The data-blocks among the values, and in the groups and lists of custom properties."""
+    for value in values:
+        if isinstance(value, ID):
+            yield value
+        elif isinstance(value, (dict, list)):
+            yield from _blocks_in(value.values() if isinstance(value, dict) else value)

@@ -13,7 +13,7 @@ from ...core.temp_files import temp_folder
 from ..compat import override_file_format, strips_of, trim_strip
 from ..overrides import Overrides
 from ..records.scene_settings import COLOUR, copy_settings
-from ..silence_output import operator_error_cause, silence_output
+from ..silence_output import operator_errors, silence_output
 from ..write.sequencer.scene import sequencer_scene_of
 from ..write.sequencer.strip_record import is_generated_strip
 from .frames import FileCallback, RenderableEdit, render_to
@@ -35,7 +35,7 @@ def assemble_movie(
         overrides.callback(lambda: bpy.data.batch_remove(set(bpy.data.sounds) - sounds))
         scene: Any = overrides.enter_context(strip_scene())
         held = [still for still in stills for _ in range(frames.step)][: frames.stop - frames.start]
-        strip = set_up_movie(scene, held, frames.start, source.render, "PERC_LOSSLESS")
+        strip = set_up_movie(scene, held, frames.start, source, "PERC_LOSSLESS")
         _fit_resolution(scene, strip, source.render)
         if held[0].suffix in LINEAR_SUFFIXES:
             for group in COLOUR:
@@ -55,18 +55,14 @@ def require_ffmpeg() -> None:
         raise UserError("This Blender was built without FFmpeg. Use a build from blender.org.")
 
 
-def set_up_movie(scene: Any, stills: Sequence[Path], start: int, timing: Any, quality: str) -> Any:
-    """Make a scratch scene play the stills into a silent H.264 MP4. Returns their strip.
-
-    `timing` is the render settings whose frame rate it takes.
-    """
-    strip = enable_sequencer(scene).new_image(
-        "Frames", str(stills[0]), channel=1, frame_start=start
-    )
+def set_up_movie(scene: Any, stills: Sequence[Path], start: int, source: Any, quality: str) -> Any:
+    """Make a scratch scene play the stills into a silent H.264 MP4. Returns their strip."""
+    strips = enable_sequencer(scene)
+    strip = strips.new_image("Frames", str(stills[0]), channel=1, frame_start=start)
     for still in stills[1:]:
         strip.elements.append(still.name)
     scene.frame_end, scene.frame_start = start + len(stills) - 1, start
-    scene.render.fps, scene.render.fps_base = timing.fps, timing.fps_base
+    scene.render.fps, scene.render.fps_base = source.render.fps, source.render.fps_base
     override_file_format(Overrides(), scene.render.image_settings, "FFMPEG")  # nothing to put back
     movie = scene.render.ffmpeg
     movie.format, movie.codec = "MPEG4", "H264"
@@ -107,29 +103,21 @@ def _add_sound_strips(edit: RenderableEdit, strips: Any, scratch: Path) -> None:
             strips.new_sound("Story", mixed, STORY_CHANNEL, story.frame_start)
         for shot, span in pieces:
             if shot.speed == 1:  # as in the sequencer scene, the others are silent
-                piece = strips.new_sound(
-                    "Story", mixed, SPARE_CHANNEL, span[0] - shot.start + story.frame_start
-                )
+                start = span[0] - shot.start + story.frame_start
+                piece = strips.new_sound("Story", mixed, SPARE_CHANNEL, start)
                 trim_strip(piece, span)
                 piece.channel = STORY_CHANNEL
     if _has_sound(sequencer):
         with Overrides() as overrides:
             for strip in filter(is_generated_strip, strips_of(sequencer)):
                 overrides.update(strip, mute=True)
-            strips.new_sound(
-                "Edit",
-                _mix_down(sequencer, scratch / "screen.wav"),
-                EDIT_CHANNEL,
-                sequencer.frame_start,
-            )
+            mixed = _mix_down(sequencer, scratch / "screen.wav")
+            strips.new_sound("Edit", mixed, EDIT_CHANNEL, sequencer.frame_start)
 
 
 def _mix_down(scene: Any, path: Path) -> str:
     """Mix the scene's strips and speakers into a WAV file. Returns its path."""
-    layer = scene.view_layers[0]
-    try:
-        with bpy.context.temp_override(scene=scene, view_layer=layer), silence_output():
-            bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM", format="F32")
-    except RuntimeError as error:
-        raise UserError(f"Blender cannot mix the sound: {operator_error_cause(error)}.") from error
+    context = bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0])
+    with operator_errors("Blender cannot mix the sound"), context, silence_output():
+        bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM", format="F32")
     return str(path)

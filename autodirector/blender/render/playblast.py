@@ -23,6 +23,7 @@ from .workbench import looking_through, preview_settings, render_still, run_rend
 
 MAX_SIDE_PX = 960
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size
+BURN_IN_COLOUR, BURN_IN_BACKGROUND = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.75)
 RENDER_SHARE = 0.95  # of the progress; encoding has the rest
 
 
@@ -35,16 +36,9 @@ def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
 
 
 def write_playblast(
-    scene: bpy.types.Scene,
-    path: Path,
-    shots: Sequence[PlayedShot] = (),
-    burn_ins: bool = True,
-    smooth: bool = False,
+    scene: bpy.types.Scene, path: Path, shots: Sequence[PlayedShot] = (), burn_ins: bool = True
 ) -> Work[None]:
-    """Write an MP4 of the shots, or else of the timeline, at the scene's frame rate.
-
-    `smooth` anti-aliases the edges, which doubles the time on a machine with no graphics card.
-    """
+    """Write an MP4 of the shots, or else of the timeline, at the scene's frame rate."""
     shots = shots or played_shots(scene)
     require_ffmpeg()
     size = movie_size(scene)
@@ -58,10 +52,8 @@ def write_playblast(
                 stills.append(scratch / f"{len(stills):07}.png")
                 # As in the sequencer, nothing is shown from beyond the last frame.
                 wanted.setdefault(min(time, scene.frame_end), []).append((shot, stills[-1]))
-        with (
-            preview_settings(scene, size, antialiasing="FXAA" if smooth else "OFF"),
-            Overrides() as overrides,
-        ):
+        # Anti-aliasing would double the time on a machine with no graphics card.
+        with preview_settings(scene, size, antialiasing="OFF"), Overrides() as overrides:
             if burn_ins:
                 _enable_burn_in(overrides, scene.render, max(size))
             yield from fill_caches(scene, max(wanted))
@@ -75,7 +67,11 @@ def write_playblast(
                         render_still(scene, still)
         yield Progress("Encoding the playblast", RENDER_SHARE)
         movie = scratch / "movie.part"
-        _encode(stills, size, scene.render, movie)
+        with strip_scene() as encoder:
+            set_up_movie(encoder, stills, 1, scene, "HIGH")
+            encoder.render.resolution_x, encoder.render.resolution_y = size
+            encoder.render.filepath, encoder.render.use_file_extension = str(movie), False
+            run_render(encoder, animation=True)
         if not is_complete_mp4(movie):
             raise truncation_error(movie)
         try:
@@ -89,29 +85,13 @@ def burn_in(shot: PlayedShot, time: float) -> str:
     lens = lens_mm(shot.camera)
     frame = f"{time:.0f}" if shot.speed % 1 == 0 else f"{time:.1f}"
     name = " ".join(shot.camera.name.split())
-    return "  ".join(
-        filter(None, (name, frame, f"{lens:.0f} mm" if lens else "", shot.timing.upper()))
-    )
+    parts = (name, frame, f"{lens:.0f} mm" if lens else "", shot.timing.upper())
+    return "  ".join(filter(None, parts))
 
 
 def _enable_burn_in(overrides: Overrides, render: Any, longest: int) -> None:
     fields = [name for name in dir(render) if name.startswith("use_stamp_")]
     overrides.update(render, **{name: name == "use_stamp_note" for name in fields})
-    overrides.update(
-        render,
-        use_stamp=True,
-        stamp_font_size=max(MIN_BURN_IN_PX, round(BURN_IN_PX * longest / MAX_SIDE_PX)),
-        stamp_foreground=(1.0, 1.0, 1.0, 1.0),
-        stamp_background=(0.0, 0.0, 0.0, 0.75),
-    )
-
-
-def _encode(
-    stills: Sequence[Path], size: tuple[int, int], timing: bpy.types.RenderSettings, path: Path
-) -> None:
-    with strip_scene() as scene:
-        set_up_movie(scene, stills, 1, timing, "HIGH")
-        render = scene.render
-        render.resolution_x, render.resolution_y = size
-        render.filepath, render.use_file_extension = str(path), False
-        run_render(scene, animation=True)
+    size = max(MIN_BURN_IN_PX, round(BURN_IN_PX * longest / MAX_SIDE_PX))
+    overrides.update(render, use_stamp=True, stamp_font_size=size)
+    overrides.update(render, stamp_foreground=BURN_IN_COLOUR, stamp_background=BURN_IN_BACKGROUND)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ...core.errors import UserError
 from ...formats.truncation import is_complete_png
 from ..compat import disable_strip_caches, override_file_format, shader_tree, strips_of
 from ..overrides import Overrides
-from ..silence_output import operator_error_cause, silence_output
+from ..silence_output import operator_errors, silence_output
 from ..temp_scene import temp_scene
 
 SKY_COLOUR = (0.28, 0.46, 0.75)
@@ -45,9 +45,7 @@ def enable_sequencer(scene: bpy.types.Scene) -> Any:
 
 
 @contextmanager
-def preview_settings(
-    scene: bpy.types.Scene, size: tuple[int, int], antialiasing: str
-) -> Iterator[None]:
+def preview_settings(scene: Any, size: tuple[int, int], antialiasing: str) -> Iterator[None]:
     """Within the block the scene renders as a preview of this size, and the playhead is free."""
     require_graphics()
     with Overrides() as overrides:
@@ -63,9 +61,9 @@ def preview_settings(
 
 @contextmanager
 def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
-    """Render through this camera within the block, with the markers unbound if they overrule it."""
+    """Render through this camera within the block, if any, unbinding markers that overrule it."""
     with Overrides() as overrides:
-        if scene.camera != camera:
+        if camera and scene.camera != camera:
             for marker in scene.timeline_markers:
                 overrides.update(marker, camera=None)
             overrides.update(scene, camera=camera)
@@ -74,13 +72,9 @@ def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
 
 def run_render(scene: bpy.types.Scene, *, animation: bool) -> None:
     # The operator's own `scene` option would move that scene to the active scene's frame.
-    try:
-        with bpy.context.temp_override(scene=scene), silence_output(errors=True):
-            bpy.ops.render.render(animation=animation, write_still=not animation)
-    except RuntimeError as error:
-        raise UserError(
-            f"Blender cannot render the preview: {operator_error_cause(error)}."
-        ) from error
+    context = bpy.context.temp_override(scene=scene)
+    with operator_errors("Blender cannot render the preview"), context, silence_output(errors=True):
+        bpy.ops.render.render(animation=animation, write_still=not animation)
 
 
 def render_still(scene: bpy.types.Scene, path: Path) -> None:
@@ -151,31 +145,21 @@ def use_plain_output(overrides: Overrides, scene: bpy.types.Scene) -> None:
     override_file_format(overrides, output, "PNG")
     output.color_mode, output.color_depth = "RGB", "8"
     overrides.update(output, compression=PNG_COMPRESSION, color_management="FOLLOW_SCENE")
-    _use_standard_view(overrides, scene)
-
-
-def _use_standard_view(overrides: Overrides, scene: bpy.types.Scene) -> None:
     view: Any = scene.view_settings
-    overrides.update(
-        view, exposure=0.0, gamma=1.0, use_curve_mapping=False, use_white_balance=False
-    )
-    overrides.update(view, look="None")
+    overrides.update(view, exposure=0.0, gamma=1.0, use_curve_mapping=False)
+    overrides.update(view, use_white_balance=False, look="None")
     overrides.preserve(view, "view_transform")
-    try:
+    with suppress(TypeError):  # a studio's own colour configuration has other names: keep its view
         overrides.update(scene.display_settings, display_device="sRGB")
         view.view_transform = "Standard"
-    except TypeError:
-        pass  # a studio's own colour configuration has other names: keep its view
 
 
-def _use_studio_lighting(overrides: Overrides, scene: bpy.types.Scene) -> None:
+def _use_studio_lighting(overrides: Overrides, scene: Any) -> None:
     overrides.update(scene.view_settings, exposure=EXPOSURE)
-    assert scene.display is not None
-    shading = scene.display.shading
     # Lights that turn with the camera reach faces and interiors. Shadows would only darken a room.
-    overrides.update(shading, light="STUDIO")
     overrides.update(
-        shading,
+        scene.display.shading,
+        light="STUDIO",  # first, since it decides which `studio_light` can be chosen
         studio_light="outdoor.sl",
         use_world_space_lighting=False,
         color_type="TEXTURE",
@@ -218,9 +202,8 @@ def _approximate_materials(overrides: Overrides, scene: bpy.types.Scene) -> None
 
 def _surface_colour(material: bpy.types.Material) -> tuple[float, ...] | None:
     """The RGBA that stands for the material's shader, or None to keep its viewport colour."""
-    if (tree := shader_tree(material)) is None:
-        return None
-    output = tree.get_output_node("ALL") or tree.get_output_node("CYCLES")
+    tree = shader_tree(material)
+    output = tree and (tree.get_output_node("ALL") or tree.get_output_node("CYCLES"))
     if output is None:
         return None
     *colour, alpha = material.diffuse_color
@@ -234,9 +217,7 @@ def _surface_colour(material: bpy.types.Material) -> tuple[float, ...] | None:
         colour = list(plain.get("Base Color", plain.get("Color", colour)))[:3]
     # The FBX importer leaves many characters at Alpha 0, and they still have to be judged.
     alpha = plain.get("Alpha") or alpha
-    if (
-        shader.type in {"BSDF_GLASS", "BSDF_REFRACTION"}
-        or plain.get("Transmission Weight", 0) > MIN_GLASS_TRANSMISSION
-    ):
+    transmits = plain.get("Transmission Weight", 0) > MIN_GLASS_TRANSMISSION
+    if transmits or shader.type in {"BSDF_GLASS", "BSDF_REFRACTION"}:
         alpha = min(alpha, GLASS_ALPHA)
     return (*colour, alpha)
