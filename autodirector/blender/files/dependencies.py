@@ -27,11 +27,10 @@ def scene_files() -> list[Path]:
 
     Some may not exist. Packed files, and those that data was only appended from, are left out.
     """
-    named = _listed_by_blender() | {
-        resolved_path(*each) for each in cache_paths() if getattr(*each)
-    }
-    files = {tile for path in named for tile in _tiles(path)}
-    files |= {*_sequence_frames(), *baked_files()}
+    caches = {resolved_path(*each) for each in cache_paths() if getattr(*each)}
+    files = {tile for path in _listed_by_blender() | caches for tile in _tiles(path)}
+    baked = (file for folder, pattern in set(_bake_patterns()) for file in folder.glob(pattern))
+    files |= {*_sequence_frames(), *baked}
     return sorted(path for path in files if not os.path.isdir(path))  # noqa: PTH112 (Path's raises)
 
 
@@ -80,13 +79,8 @@ def point_cache_folder(blend: Path) -> Path:
     return blend.with_name(f"blendcache_{blend.stem}")
 
 
-def baked_files() -> Iterator[Path]:
-    """The files of bakes, without the caches that playback fills and Blender can compute again."""
-    for folder, pattern in set(_bake_patterns()):
-        yield from folder.glob(pattern)
-
-
 def _bake_patterns() -> Iterator[tuple[Path, str]]:
+    """Each bake's folder and files, without the caches that playback fills and can fill again."""
     for cache in point_caches():
         library = cache.id_data.library if cache.use_library_path else None
         if cache.use_external:

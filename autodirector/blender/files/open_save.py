@@ -6,18 +6,11 @@ from pathlib import Path
 
 import bpy
 
-from ...core.atomic_write import (
-    atomic_outputs,
-    copy_bakes,
-    output_of,
-    protect_inputs,
-    refuse_overwriting,
-    truncation_error,
-)
+from ...core import atomic_write
 from ...core.errors import UserError
 from ...formats.blend_file import saved_version
 from ..assets.importers import IMPORTERS, import_scene
-from ..silence_output import operator_error_cause, silence_output
+from ..silence_output import operator_error_cause, operator_errors, silence_output
 from ..write.sequencer.scene import refresh_sequences
 from .dependencies import point_cache_copies, scene_files
 from .relocation import relocated
@@ -50,29 +43,24 @@ def save_scene(path: Path) -> tuple[str, ...]:
     warnings = refresh_sequences()
     source = Path(bpy.data.filepath) if bpy.data.filepath else None
     # A new name also keeps Blender from leaving a .blend1 of the file that is replaced.
-    with atomic_outputs(source, path) as drafts:
+    with atomic_write.atomic_outputs(source, path) as drafts:
         draft, needed = drafts[path], scene_files()
-        blend = output_of(draft)
+        blend = atomic_write.output_of(draft)
         # If it is a link to a file, it may be opened by either name.
         bakes = point_cache_copies(blend.parent.resolve() / blend.name)
         bakes |= point_cache_copies(blend.resolve())
-        protect_inputs(needed)
-        refuse_overwriting(bakes, needed)
-        try:
-            with relocated(blend) as folder, silence_output(errors=True):
-                bpy.ops.wm.save_as_mainfile(
-                    filepath=str(folder / draft.name), copy=True, relative_remap=True, compress=True
-                )
-        except RuntimeError as error:
-            raise UserError(
-                f"Cannot save '{path}': {operator_error_cause(error)}. "
-                "Check that the disk has room."
-            ) from error
+        atomic_write.protect_inputs(needed)
+        atomic_write.refuse_overwriting(bakes, needed)
+        errors = operator_errors(f"Cannot save '{path}'", "Check that the disk has room.")
+        with errors, relocated(blend) as folder, silence_output(errors=True):
+            bpy.ops.wm.save_as_mainfile(
+                filepath=str(folder / draft.name), copy=True, relative_remap=True, compress=True
+            )
         try:
             saved_version(draft)
         except UserError:
-            raise truncation_error(path) from None
-        copy_bakes(draft, bakes)
+            raise atomic_write.truncation_error(path) from None
+        atomic_write.copy_bakes(draft, bakes)
     return warnings
 
 
@@ -93,18 +81,16 @@ def _open_blend(path: Path, run_scripts: bool) -> None:
     # No Blender reads files from beyond the next major version.
     if version and version[0] > running[0] + 1:
         raise _too_new(path, version)
-    before = bpy.data.as_pointer()
+    before, filepath = bpy.data.as_pointer(), str(path.absolute())
     try:
         with silence_output(errors=True):
-            bpy.ops.wm.open_mainfile(
-                filepath=str(path.absolute()), load_ui=True, use_scripts=run_scripts
-            )
+            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=True, use_scripts=run_scripts)
     except RuntimeError as error:
         if bpy.data.as_pointer() != before and bpy.data.filepath:
             return  # it opened, with errors about its contents
         if version and version > running and "newer" in str(error):
             raise _too_new(path, version) from error
-        cause = operator_error_cause(error).rpartition(str(path.absolute()))[2].lstrip("\"':, ")
+        cause = operator_error_cause(error).rpartition(filepath)[2].lstrip("\"':, ")
         raise UserError(
             f"Blender {bpy.app.version_string} cannot open '{path}': {cause}. It is cut off, "
             "damaged or from a newer version: copy or save it again, or use a newer Blender."

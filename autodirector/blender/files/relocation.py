@@ -102,9 +102,8 @@ def relocated(blend: Path) -> Iterator[Path]:
                 overrides.set(owner, name, wanted)
         for (owner, name), path in (c for c in caches if listed[c[1]] < uses[c[1]]):
             # Blender may remap some of the uses of one path, but leaves an absolute one alone.
-            overrides.set(
-                owner, name, str(absolute_path(path)) if listed[path] else move.remap(path)
-            )
+            wanted = str(absolute_path(path)) if listed[path] else move.remap(path)
+            overrides.set(owner, name, wanted)
         remap_stored_paths(move.remap, overrides)
         yield move.folder
 

@@ -33,9 +33,8 @@ def cameras_to_keep(scene: Any, settings: Settings) -> list[WatchedCamera]:
     # In slowed time the scene may open between two animation frames, just before its first marker.
     if playing and min(playing) <= math.ceil(stretch.time(frames.start)):
         starts[0] = frames.start
-    for marker, (start, stop) in zip(
-        sorted(playing), pairwise([*starts, frames.stop]), strict=True
-    ):
+    spans = pairwise([*starts, frames.stop])
+    for marker, (start, stop) in zip(sorted(playing), spans, strict=True):
         camera, span = playing[marker], range(max(start, frames.start), min(stop, frames.stop))
         if span and camera in edited:
             watches.append(WatchedCamera(camera, span, "Kept, as you edited it"))
@@ -66,12 +65,9 @@ def current_actor_names(scene: Any, film: Film | None) -> dict[str, str]:
 
 def as_shot(played: PlayedShot, record: FilmRecord) -> Shot:
     """The played shot as a `Shot`: what was planned, with its present frames, camera and lens."""
-    made = played.planned if played.camera in record.cameras else None
-    shot = made or played.planned or Shot(0, 0, (), "long", OWN_CAMERA_REASON, kept=True)
-    lens = lens_mm(played.camera) or shot.lens_mm
-    return replace(
-        shot, start=played.start, end=played.end, camera=played.camera.name, lens_mm=lens
-    )
+    shot = played.planned or Shot(0, 0, (), "long", OWN_CAMERA_REASON, kept=True)
+    shot = replace(shot, start=played.start, end=played.end, camera=played.camera.name)
+    return replace(shot, lens_mm=lens_mm(played.camera) or shot.lens_mm)
 
 
 def plays_past_keys(played: PlayedShot, record: FilmRecord) -> bool:

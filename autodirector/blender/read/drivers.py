@@ -34,9 +34,7 @@ def blocked_drivers(scene: Any) -> list[str]:
     works = dict(zip(kinds, _evaluates(list(kinds.values()), scene.frame_current), strict=True))
     if not bpy.app.autoexec_fail:  # any that failed is simply broken, as in Blender's own render
         return []
-    return sorted(
-        _describe(block, curve) for block, curve in drivers if not works[_signature(curve)]
-    )
+    return sorted(_describe(b, curve) for b, curve in drivers if not works[_signature(curve)])
 
 
 def driver_warnings(scene: Any) -> tuple[str, ...]:
@@ -87,11 +85,9 @@ def _has_target(curve: Any) -> bool:
 
 def _used_by(scene: Any) -> set[Any]:
     uses = invert_user_map(bpy.data.user_map())
-    found, waiting = {scene}, [scene]
-    while waiting:
-        new = uses[waiting.pop()] - found
-        found |= new
-        waiting += new
+    found, fresh = {scene}, {scene}
+    while fresh := {block for user in fresh for block in uses[user]} - found:
+        found |= fresh
     return found
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ...maths.arrays import Array, runs
@@ -14,6 +13,7 @@ from ...model.events import LASTING_KINDS
 from ...model.marks import OWN_MARKER_PREFIX, RawMark, event_kind_of_property
 from ...model.time_stretch import TimeStretch
 from ..fcurves import curves_of
+from ..rna import key_step
 from ..timing import frame_rate
 from .objects import ItemSource, rig_of
 from .sound import spoken_lines
@@ -28,7 +28,7 @@ class _EventProperty:
     """An animated custom property that is named after a kind of event."""
 
     obj: Any
-    on_data: bool
+    block: Any  # the object or its data, from which `path` starts
     path: str
     name: str
     kind: str
@@ -48,7 +48,6 @@ class MarkReader:
         frames: range,
         stretch: TimeStretch,
     ) -> None:
-        self._frames = frames
         self._marker_marks = list(_marker_marks(scene, frames, stretch))
         self._event_properties: list[_EventProperty] = []
         self._watched: list[_EventProperty] = []
@@ -62,7 +61,8 @@ class MarkReader:
                 if not _read_keys(prop, map(stretch.time, frames)):
                     self._watched.append(prop)
             if obj.type == "SPEAKER":
-                for mark in _speech_marks(obj, scene, frames, stretch):
+                for line in spoken_lines(obj, frame_rate(scene), frames, stretch):
+                    mark = _speech_mark(obj, line.start - frames.start, line[-1] - frames.start)
                     self._speech_marks.setdefault(mark.peak, []).append((obj, mark))
 
     @property
@@ -73,8 +73,7 @@ class MarkReader:
 
     def record(self, index: int, depsgraph: Any) -> None:
         for prop in self._watched:
-            holder = prop.obj.data if prop.on_data else prop.obj
-            prop.values[index] = holder.evaluated_get(depsgraph).path_resolve(prop.path)
+            prop.values[index] = prop.block.evaluated_get(depsgraph).path_resolve(prop.path)
         for speaker, mark in self._speech_marks.get(index, ()):
             place = tuple(speaker.evaluated_get(depsgraph).matrix_world.translation)
             self._spoken.append(replace(mark, place=place))
@@ -102,29 +101,26 @@ def _owners(obj: Any, name: str) -> tuple[str, ...]:
 
 
 def _event_properties(obj: Any, item: str, frames: int) -> Iterator[_EventProperty]:
-    holders = [(obj, False, "")] if obj.animation_data else []
+    holders = [(obj, obj, "")] if obj.animation_data else []
     if holders and obj.pose:
-        holders += [(bone, False, bone.path_from_id()) for bone in obj.pose.bones if bone.keys()]
+        holders += [(bone, obj, bone.path_from_id()) for bone in obj.pose.bones if bone.keys()]
     if getattr(obj.data, "animation_data", None):
-        holders.append((obj.data, True, ""))
-    for holder, on_data, prefix in holders:
+        holders.append((obj.data, obj.data, ""))
+    for holder, block, prefix in holders:
         for name, value in holder.items():
             kind = event_kind_of_property(name) if isinstance(value, int | float) else None
             if kind and not (prefix and kind in RIG_CONTROLS):
-                path = f'{prefix}["{bpy.utils.escape_identifier(name)}"]'
-                yield _EventProperty(
-                    obj, on_data, path, name, kind, _owners(obj, item), np.zeros(frames)
-                )
+                path, owners = prefix + key_step(name), _owners(obj, item)
+                yield _EventProperty(obj, block, path, name, kind, owners, np.zeros(frames))
 
 
 def _read_keys(prop: _EventProperty, times: Iterable[float]) -> bool:
     """Fill in the values from the F-curve. Returns False if NLA or a driver may change them."""
-    holder = prop.obj.data if prop.on_data else prop.obj
-    for curve in curves_of(holder):
+    for curve in curves_of(prop.block):
         if curve.data_path == prop.path and not curve.mute:
             prop.keyed = True
             prop.values[:] = [curve.evaluate(time) for time in times]
-    animation = holder.animation_data
+    animation = prop.block.animation_data
     return not (animation.nla_tracks or animation.drivers.find(prop.path))
 
 
@@ -139,10 +135,6 @@ def _marks_while_on(prop: _EventProperty) -> Iterator[RawMark]:
         yield RawMark(prop.name, span.start, end, peak, prop.kind, prop.owners)
 
 
-def _speech_marks(
-    speaker: Any, scene: Any, frames: range, stretch: TimeStretch
-) -> Iterator[RawMark]:
-    for line in spoken_lines(speaker, frame_rate(scene), frames, stretch):
-        start, end = line.start - frames.start, line.stop - 1 - frames.start
-        owners = _owners(speaker, speaker.name)
-        yield RawMark(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)
+def _speech_mark(speaker: Any, start: int, end: int) -> RawMark:
+    owners = _owners(speaker, speaker.name)
+    return RawMark(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)

@@ -28,9 +28,7 @@ def read_mesh(data: Any) -> TriangleMesh:
     materials, slots = tuple(each.name if each else "" for each in data.materials), None
     if len(materials) > 1:
         slots = read_column(data.loop_triangles, "material_index", 1, np.int32)
-    if not within_coordinate_limit(
-        vertices
-    ):  # the others keep their numbers, which skin weights go by
+    if not within_coordinate_limit(vertices):  # vertices keep their numbers, for the skin weights
         valid = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)
         vertices[~valid] = vertices[valid.argmax()] if valid.any() else 0
         kept = valid[triangles].all(axis=1)

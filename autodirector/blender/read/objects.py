@@ -15,14 +15,8 @@ from ...core.progress import Progress, Work
 from ...maths.arrays import Array
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledBones, SampledObject
+from . import render_visibility as visibility
 from .meshes import read_mesh, read_skin
-from .render_visibility import (
-    blocks_view,
-    curves_on,
-    instanced_by,
-    rendered_members,
-    with_instanced,
-)
 
 DEFORMING_MODIFIERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
 TYPES_WITHOUT_GEOMETRY = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
@@ -71,7 +65,7 @@ def may_move(obj: Any) -> bool:
     )
 
 
-def changes_shape(obj: Any) -> bool:
+def _changes_shape(obj: Any) -> bool:
     keys = getattr(obj.data, "shape_keys", None)
     return bool(keys and keys.animation_data) or any(
         modifier.type in DEFORMING_MODIFIERS for modifier in obj.modifiers
@@ -97,21 +91,20 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
         # A rig may itself be the child of a mesh that it deforms.
         above = next((o for o in (rig_of(obj), obj.parent) if o and o not in pending), None)
         parent = add(above, instancer, (*pending, obj)) if above else instancer
-        item = SampledObject(
-            obj.name, -1 if parent is None else parent, np.zeros((1, 3, 4), np.float32)
-        )
+        first_pose = np.zeros((1, 3, 4), np.float32)
+        item = SampledObject(obj.name, -1 if parent is None else parent, first_pose)
         source = ItemSource(obj, item, None if instancer is None else sources[instancer])
         found[obj, instancer] = len(sources)
         sources.append(source)
         item.parent_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
         item.simulated = bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
-        if curves_on(obj, "hide_render"):
+        if visibility.curves_on(obj, "hide_render"):
             item.shown = np.ones(frames, bool)
         if obj.type == "ARMATURE":
             source.bone_rows, item.bones = _sampled_bones(obj, frames)
         if not rig_of(obj):
             source.moves = may_move(obj) or bool(source.instancer and source.instancer.moves)
-            if obj.type == "MESH" and changes_shape(obj):
+            if obj.type == "MESH" and _changes_shape(obj):
                 item.bounds = np.zeros((frames, 2, 3), np.float32)
         if source.moves:
             item.poses = np.zeros((frames, 3, 4), np.float32)
@@ -122,7 +115,7 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
     for obj, instancer in waiting:
         index = add(obj, instancer)
         if instancer is not None or obj.instance_collection in animated:
-            waiting += [(member, index) for member in _sorted_by_name(instanced_by(obj))]
+            waiting += [(member, index) for member in _sorted_by_name(visibility.instanced_by(obj))]
     uses = Counter(source.obj.name for source in sources)
     for source in sources:
         if uses[source.obj.name] > 1:
@@ -140,8 +133,10 @@ def known_names(objects: Iterable[Any]) -> set[str]:
     animated = _animated_collections(everything)
     paths = [(obj, obj.name) for obj in everything if obj.instance_collection in animated]
     for obj, path in paths:
-        paths += [(member, f"{path}/{member.name}") for member in instanced_by(obj)]
-    names = {obj.name for obj in with_instanced(everything)} | {path for _, path in paths}
+        paths += [(member, f"{path}/{member.name}") for member in visibility.instanced_by(obj)]
+    names = {obj.name for obj in visibility.with_instanced(everything)} | {
+        path for _, path in paths
+    }
     uses = Counter(obj.name for obj in everything)
     return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
 
@@ -149,21 +144,17 @@ def known_names(objects: Iterable[Any]) -> set[str]:
 def _animated_collections(objects: set[Any]) -> set[Any]:
     """The instanced collections in which something may change."""
     instancers = {obj.instance_collection: obj for obj in objects if obj.instance_collection}
-    return {
-        collection
-        for collection, obj in instancers.items()
-        if any(
-            may_move(member) or rig_of(member) or changes_shape(member)
-            for member in with_instanced(instanced_by(obj))
-        )
-    }
+    return {collection for collection, obj in instancers.items() if _instances_animation(obj)}
+
+
+def _instances_animation(obj: Any) -> bool:
+    members = visibility.with_instanced(visibility.instanced_by(obj))
+    return any(may_move(member) or rig_of(member) or _changes_shape(member) for member in members)
 
 
 def _sorted_by_name(objects: set[Any]) -> list[Any]:
-    return sorted(
-        (obj for obj in objects if obj.type not in TYPES_WITHOUT_GEOMETRY),
-        key=lambda o: o.name_full,
-    )
+    shaped = (obj for obj in objects if obj.type not in TYPES_WITHOUT_GEOMETRY)
+    return sorted(shaped, key=lambda obj: obj.name_full)
 
 
 def _sampled_bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
@@ -177,12 +168,10 @@ def _sampled_bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
     ] or list(range(len(every)))
     bones = [every[row] for row in rows]
     numbers = {bone.name: number for number, bone in enumerate(bones)}
-    parents = [
-        [numbers[b.name] for b in bone.parent_recursive if b.name in numbers] for bone in bones
-    ]
+    ancestors = ((above.name for above in bone.parent_recursive) for bone in bones)
     return np.array(rows, int), SampledBones(
         tuple(numbers),
-        tuple(line[0] if line else -1 for line in parents),
+        tuple(next((numbers[name] for name in line if name in numbers), -1) for line in ancestors),
         np.array([bone.matrix_local for bone in bones]).reshape(-1, 4, 4),
         np.array([bone.length for bone in bones]),
         np.zeros((frames, len(bones), 3, 4), np.float32),
@@ -208,22 +197,19 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
         mesh, matrix = meshes[key], np.array(placement)
         if not len(mesh.triangles):
             continue
-        source, *rivals = copies.get((original, owner)) or copies[owner, owner]
+        source, *rivals = sharing = copies.get((original, owner)) or copies[owner, owner]
         if rivals:  # nested instances of one object, which only their places tell apart
-            ranks = [
-                (np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in (source, *rivals)
-            ]
-            source = (source, *rivals)[ranks.index(min(ranks))]
+            ranks = [(np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in sharing]
+            source = sharing[ranks.index(min(ranks))]
+        world = worlds[source]
         # An invalid matrix cannot be inverted. `repair_object_transforms` replaces it later.
-        itself = not within_coordinate_limit(worlds[source]) or bool(
-            (
-                np.abs(matrix - worlds[source]) <= MATRIX_TOLERANCE * (1 + np.abs(worlds[source]))
-            ).all()
+        itself = not within_coordinate_limit(world) or bool(
+            (np.abs(matrix - world) <= MATRIX_TOLERANCE * (1 + np.abs(world))).all()
         )
         if not (itself or within_coordinate_limit(matrix)):
             continue
         if not itself and source not in inverses:
-            inverses[source] = np.linalg.pinv(worlds[source])
+            inverses[source] = np.linalg.pinv(world)
         source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
         bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
         if itself and bones and rig_of(source.obj) and source.item.skin is None:
@@ -238,14 +224,10 @@ def _visible_meshes(
 
     The walk of the depsgraph cannot be paused, so it does as little as it can.
     """
-    members = {
-        obj: _all_members(obj.instance_collection)
-        for obj in owners
-        if obj.instance_type == "COLLECTION" and obj.instance_collection
-    }
+    members = {obj: _all_members(obj) for obj in owners if obj.instance_type == "COLLECTION"}
     instances: list[MeshInstance] = []
     meshes: dict[int, TriangleMesh] = {}
-    blocking = cache(blocks_view)
+    blocking = cache(visibility.blocks_view)
     for instance in depsgraph.object_instances:
         obj, is_instance = instance.object, instance.is_instance
         original = obj.original
@@ -264,13 +246,13 @@ def _visible_meshes(
     return instances, meshes
 
 
-def _all_members(collection: Any) -> dict[Any, bool]:
-    """Whether each member renders, through nested instances too."""
-    shown = rendered_members(collection)
-    members = {obj: obj in shown for obj in collection.all_objects}
+def _all_members(instancer: Any) -> dict[Any, bool]:
+    """Whether each member of its collection renders, through nested instances too."""
+    shown, collection = visibility.instanced_by(instancer), instancer.instance_collection
+    members = {obj: obj in shown for obj in collection.all_objects} if collection else {}
     for obj in shown:
-        if obj.instance_type == "COLLECTION" and obj.instance_collection:
-            members = _all_members(obj.instance_collection) | members
+        if obj.instance_type == "COLLECTION":
+            members = _all_members(obj) | members
     return members
 
 

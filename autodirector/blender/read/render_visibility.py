@@ -27,7 +27,7 @@ def rendered_objects(layer: Any) -> set[bpy.types.Object]:
     """The objects that a view layer's collection puts in the render at some time."""
     if layer.exclude or layer.collection.hide_render:
         return set()
-    own = set() if layer.indirect_only else set(filter(may_render, layer.collection.objects))
+    own = set() if layer.indirect_only else set(filter(_may_render, layer.collection.objects))
     return own.union(*map(rendered_objects, layer.children))
 
 
@@ -38,16 +38,16 @@ def background_objects(scene: Any) -> set[bpy.types.Object]:
     return rendered_objects(render_layer(behind).layer_collection) | background_objects(behind)
 
 
-def rendered_members(collection: Any) -> set[bpy.types.Object]:
+def _rendered_members(collection: Any) -> set[bpy.types.Object]:
     """The objects of an instanced collection that render at some time."""
     shown = [child for child in collection.children if not child.hide_render]
-    return set(filter(may_render, collection.objects)).union(*map(rendered_members, shown))
+    return set(filter(_may_render, collection.objects)).union(*map(_rendered_members, shown))
 
 
 def instanced_by(obj: Any) -> set[bpy.types.Object]:
     """The objects that render as part of a collection instance, one level down."""
     instances = obj.instance_type == "COLLECTION" and obj.instance_collection
-    return rendered_members(obj.instance_collection) if instances else set()
+    return _rendered_members(obj.instance_collection) if instances else set()
 
 
 def with_instanced(objects: set[Any]) -> set[Any]:
@@ -60,7 +60,7 @@ def with_instanced(objects: set[Any]) -> set[Any]:
     return found
 
 
-def may_render(obj: Any) -> bool:
+def _may_render(obj: Any) -> bool:
     return not obj.hide_render or bool(curves_on(obj, "hide_render"))
 
 
@@ -78,16 +78,13 @@ def blocks_view(obj: Any) -> bool:
 
 def is_transparent(obj: Any) -> bool:
     """Whether every material has Alpha 0, as the FBX importer often leaves them."""
-    trees = [slot.material and slot.material.node_tree for slot in obj.material_slots]
-    return bool(trees) and all(
-        tree
-        and any(n.type == "BSDF_PRINCIPLED" and _is_zero(n.inputs["Alpha"]) for n in tree.nodes)
-        for tree in trees
-    )
+    return bool(obj.material_slots) and all(_has_no_alpha(s.material) for s in obj.material_slots)
 
 
-def _is_zero(socket: Any) -> bool:
-    return not socket.is_linked and socket.default_value == 0
+def _has_no_alpha(material: Any) -> bool:
+    nodes = material.node_tree.nodes if material and material.node_tree else ()
+    alphas = (node.inputs["Alpha"] for node in nodes if node.type == "BSDF_PRINCIPLED")
+    return any(not alpha.is_linked and alpha.default_value == 0 for alpha in alphas)
 
 
 def _is_fog(material: Any) -> bool:

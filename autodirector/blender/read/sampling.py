@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -21,30 +21,16 @@ from ..overrides import Overrides
 from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
 from ..temp_scene import temp_scene
 from ..timing import frame_range, time_stretch_of, unstretched
+from . import render_visibility as visibility
 from .drivers import driver_warnings
 from .marks import MarkReader
 from .objects import ItemSource, list_item_sources, read_geometry, rig_of
-from .render_visibility import (
-    background_objects,
-    is_transparent,
-    preserve_scene_state,
-    rendered_objects,
-    show_as_rendered,
-    with_instanced,
-)
 from .timeline import picture_aspect
 
 FINE_CAGE_FACES = 500  # a mesh with this many has nearly its final shape before subdivision
 PROJECTION_PX = 1000  # the picture height with which projections are asked for
 TIMING_SETTINGS = ("fps", "fps_base", "frame_map_old", "frame_map_new")
-SIMULATION_MODIFIERS = {
-    "CLOTH",
-    "SOFT_BODY",
-    "FLUID",
-    "DYNAMIC_PAINT",
-    "EXPLODE",
-    "PARTICLE_INSTANCE",
-}
+SIMULATED_TYPES = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +58,8 @@ def sample_scene(
     stretch = TimeStretch() if animation_time else time_stretch_of(scene)
     check_frame_count(frames, scene.name)
     aspect = picture_aspect(scene)
-    rendered = (rendered_objects(view_layer.layer_collection) | background_objects(scene)) - ignore
+    rendered = visibility.rendered_objects(view_layer.layer_collection)
+    rendered = (rendered | visibility.background_objects(scene)) - ignore
     # A rig is seldom in the render itself, and one that is hidden gives stale bones.
     rigs = {obj for obj in view_layer.objects if obj.type == "ARMATURE"} - ignore
     sources = list_item_sources(rendered | rigs, len(frames))
@@ -80,13 +67,15 @@ def sample_scene(
     kept = [_blank_record(watch) for watch in watches]
     marks = MarkReader(scene, set(view_layer.objects) - ignore, sources, frames, stretch)
     with Overrides() as overrides:
-        preserve_scene_state(overrides, scene)
+        visibility.preserve_scene_state(overrides, scene)
         reset_rigid_cache(scene)
         if animation_time:
             overrides.enter_context(unstretched(scene))
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
-        show_as_rendered(overrides, view_layer, with_instanced(needed) | watched)
+        visibility.show_as_rendered(
+            overrides, view_layer, visibility.with_instanced(needed) | watched
+        )
         for source in sources:
             if rig_of(source.obj) or source.item.bounds is not None:
                 _reduce_subdivision(overrides, source.obj)
@@ -105,9 +94,8 @@ def sample_scene(
         yield from scale_progress(read_geometry(sources, rendered, view_layer), 0, 0)
         animated = [source for source in sources if _is_animated(source)]
         yield Progress("Reading the animation", 0)
-        if bare := fast_playback_scene(
-            scene, watched | {source.obj for source in animated}, overrides
-        ):
+        moving = watched | {source.obj for source in animated}
+        if bare := fast_playback_scene(scene, moving, overrides):
             playing, layer = bare, bare.view_layers[0]
         else:
             playing, layer = scene, view_layer
@@ -132,7 +120,7 @@ def sample_scene(
     warnings += tuple(
         f"'{source.obj.name}' will be invisible in Cycles and EEVEE: its materials have Alpha 0."
         for source in sources
-        if source.item.skin is not None and is_transparent(source.obj)
+        if source.item.skin is not None and visibility.is_transparent(source.obj)
     )
     return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.marks()), kept
 
@@ -196,13 +184,12 @@ def _record_camera(
 ) -> None:
     camera, row = camera.evaluated_get(depsgraph), frame - record.frames.start
     record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
-    projection = camera.calc_matrix_camera(
-        depsgraph, x=round(PROJECTION_PX * aspect), y=PROJECTION_PX
-    )
+    width = round(PROJECTION_PX * aspect)
+    projection = camera.calc_matrix_camera(depsgraph, x=width, y=PROJECTION_PX)
     record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
 
 
-def fast_playback_scene(scene: Any, objects: Iterable[Any], cleanup: ExitStack) -> Any | None:
+def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> Any | None:
     """A bare scene, until `cleanup` closes, or None if the objects might move otherwise in it.
 
     They play faster there: nothing else is evaluated, there is one view layer, and Blender does not
@@ -217,7 +204,7 @@ def fast_playback_scene(scene: Any, objects: Iterable[Any], cleanup: ExitStack) 
             if (value := getattr(scene.render, name)) != getattr(bare.render, name):
                 setattr(bare.render, name, value)  # Simplify tags every object in the file
         bare.frame_current = scene.frame_current
-        for obj in set(objects):
+        for obj in objects:
             bare.collection.objects.link(obj)
         layer = bare.view_layers[0]
         layer.update()
@@ -230,19 +217,16 @@ def fast_playback_scene(scene: Any, objects: Iterable[Any], cleanup: ExitStack) 
 
 
 def _needs_its_scene(block: Any) -> bool:
-    if isinstance(block, bpy.types.Scene):
-        return True
-    if isinstance(block, bpy.types.Object) and _is_simulated(block):
+    is_simulated = isinstance(block, bpy.types.Object) and _is_simulated(block)
+    if is_simulated or isinstance(block, bpy.types.Scene):
         return True
     animation = getattr(block, "animation_data", None)
-    return animation is not None and any(
-        _may_read_scene(curve.driver) for curve in animation.drivers
-    )
+    return animation is not None and any(_may_read_scene(c.driver) for c in animation.drivers)
 
 
 def _is_simulated(obj: Any) -> bool:
     return bool(obj.rigid_body) or any(
-        modifier.type in SIMULATION_MODIFIERS or (modifier.type == "NODES" and len(modifier.bakes))
+        modifier.type in SIMULATED_TYPES or (modifier.type == "NODES" and len(modifier.bakes))
         for modifier in obj.modifiers
     )
 

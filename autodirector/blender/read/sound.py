@@ -72,14 +72,9 @@ def _wav_samples(sound: Any) -> tuple[Array, int]:
     return decode_wav(Path(bpy.path.abspath(sound.filepath, library=sound.library)).read_bytes())
 
 
-def sound_strips(scene: Any) -> dict[str, Any]:
-    strips = strips_of(scene, nested=True)
-    return {strip.name: strip for strip in strips if strip.type == "SOUND" and strip.sound}
-
-
 def read_music(scene: Any, name: str, frames: range) -> Music:
     """The named strip's beats as indices into `frames`, each on the nearest that can take a cut."""
-    strips = sound_strips(scene)
+    strips = {s.name: s for s in strips_of(scene, nested=True) if s.type == "SOUND" and s.sound}
     if not (strip := strips.get(NameMatcher(strips).find(name))):
         hint = suggestion(name, strips) or "Add one in the Video Sequencer."
         raise UserError(f"'music' names '{name}', which is no sound strip of this scene. {hint}")
@@ -103,15 +98,12 @@ def _mono_samples(sound: Any) -> tuple[Array, float]:
         samples, rate = _wav_samples(sound)
         return samples.mean(axis=1, dtype=np.float32), rate
     except OSError as fault:
-        raise UserError(
-            f"The sound '{sound.filepath}' cannot be read ({fault.strerror})."
-        ) from None
+        message = f"The sound '{sound.filepath}' cannot be read ({fault.strerror})."
+        raise UserError(message) from None
     except ValueError:
         pass
     try:
-        aud = import_module("aud")
-        path = bpy.path.abspath(sound.filepath, library=sound.library)
-        source = aud.Sound(path)
+        source = import_module("aud").Sound(bpy.path.abspath(sound.filepath, library=sound.library))
         return np.ravel(source.rechannel(1).resample(RESAMPLE_HZ).data()), RESAMPLE_HZ
     except Exception:  # the module may be missing, and has an error type of its own
         raise UserError(

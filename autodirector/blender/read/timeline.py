@@ -33,11 +33,9 @@ def played_shots(scene: Any, film: Film | None = None) -> list[PlayedShot]:
             )
         return [PlayedShot(scene.camera, scene.frame_start, scene.frame_end)]
     shots = shots_from_markers(cameras, frame_range(scene), time_stretch_of(scene))
-    return (
-        [replace(shot, planned=_planned_shot(scene, shot, film)) for shot in shots]
-        if film
-        else shots
-    )
+    if not film:
+        return shots
+    return [replace(shot, planned=_planned_shot(scene, shot, film)) for shot in shots]
 
 
 def screened_shots(scene: Any, film: Film | None, cameras: Iterable[Any] = ()) -> list[PlayedShot]:

@@ -36,11 +36,8 @@ class StripSlot:
     @property
     def values(self) -> dict[str, Any]:
         """The properties in which its strip differs from a new scene strip."""
-        # A speed strip leaves the sound at its own speed.
-        return {
-            "volume": float(self.speed == 1),
-            "color_tag": "COLOR_02" if self.replay else "NONE",
-        }
+        volume = float(self.speed == 1)  # a speed strip leaves the sound at its own speed
+        return {"volume": volume, "color_tag": "COLOR_02" if self.replay else "NONE"}
 
     @property
     def speed_factor(self) -> float:
@@ -86,11 +83,8 @@ def match_slots(old: Sequence[StripSlot], new: Sequence[StripSlot]) -> dict[int,
     shared = (np.minimum(*stops) - np.maximum(*starts)).clip(0)
     shared = shared / (np.maximum(*stops) - np.minimum(*starts))
     camera, aside = np.equal(*both("camera")), both("aside")[0]
-    scores = np.where(
-        shared > 0,
-        shared + camera + SAME_SPEED_SCORE * np.equal(*both("speed")),
-        CAMERA_ONLY_SCORE * camera,
-    )
+    overlapping = shared + camera + SAME_SPEED_SCORE * np.equal(*both("speed"))
+    scores = np.where(shared > 0, overlapping, CAMERA_ONLY_SCORE * camera)
     # One that was set aside returns only to its own shot, and only if no other strip has that.
     scores = np.where(aside, SET_ASIDE_SCORE * camera * shared, scores) * np.equal(*both("replay"))
     pairs: dict[int, StripSlot] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -47,20 +47,15 @@ def in_screen_order(
             sources = [PlayedShot(camera, first, last, replay=True, planned=shot)]
         else:
             continue
-        for piece in _within(sources, start, stop, float(screening.speed)):
+        for source in sources:
+            if not (frames := range(max(start, source.start), min(stop, source.end + 1))):
+                continue
+            piece = replace(source, start=frames[0], end=frames[-1], speed=float(screening.speed))
             if shots and replace(shots[-1], start=piece.start, end=piece.end) == piece:
                 runs_on = shots[-1].end + 1 == piece.start and piece.speed == 1
                 piece = replace(piece, start=shots.pop().start) if runs_on else piece
             shots.append(piece)
     return shots or list(played)
-
-
-def _within(
-    shots: Sequence[PlayedShot], start: int, stop: int, speed: float
-) -> Iterator[PlayedShot]:
-    for shot in shots:
-        if (first := max(start, shot.start)) <= (last := min(stop - 1, shot.end)):
-            yield replace(shot, start=first, end=last, speed=speed)
 
 
 def as_screenings(
@@ -83,14 +78,10 @@ def left_after_splice(played: Sequence[PlayedShot], new: Sequence[Shot]) -> list
     """The pieces of the played shots that the new ones do not cover."""
     left = list(played)
     for shot in new:
-        pieces = [
-            (
-                replace(each, end=min(each.end, shot.start - 1)),
-                replace(each, start=max(each.start, shot.end + 1)),
-            )
-            for each in left
-        ]
-        left = [piece for pair in pieces for piece in pair if piece.start <= piece.end]
+        before = [replace(each, end=min(each.end, shot.start - 1)) for each in left]
+        after = [replace(each, start=max(each.start, shot.end + 1)) for each in left]
+        pairs = zip(before, after, strict=True)
+        left = [piece for pair in pairs for piece in pair if piece.start <= piece.end]
     return left
 
 
