@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, PropertyGroup  # looking them up each time is slow
+from bpy.types import ID, Key, PropertyGroup  # looking them up each time is slow
 
 from .compat import system_properties
 
@@ -121,7 +121,7 @@ class RnaWalk:
             elif kind == "set":
                 values[path] = frozenset(value)
             elif kind == "POINTER":
-                if isinstance(value, ID) and not _is_embedded(value):
+                if isinstance(value, ID) and not (value.is_embedded_data or isinstance(value, Key)):
                     values[path] = value
                 else:
                     self.visit(path, value)
@@ -219,10 +219,6 @@ def _as_python(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_python(each) for each in value]
     return value.to_list() if hasattr(value, "to_list") else value
-
-
-def _is_embedded(block: Any) -> bool:
-    return bool(block.is_embedded_data) or isinstance(block, bpy.types.Key)
 
 
 def _items(collection: Any) -> Iterator[tuple[str, Any]]:

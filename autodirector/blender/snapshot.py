@@ -113,12 +113,12 @@ def changed_paths(
 
 def _socket_values(node: Any) -> Iterator[tuple[str, Any]]:
     """A node's socket values by identifier, which holds when a later Blender adds sockets."""
-    for side in ("inputs",) if node.inputs else ("outputs",):  # a Value node keeps it in its output
-        for socket in getattr(node, side):
-            if socket.enabled and (value := getattr(socket, "default_value", ...)) is not ...:
-                is_array = not isinstance(value, int | float | str | ID | None)
-                path = f"{side}{key_step(socket.identifier)}.default_value"
-                yield path, as_tuples(value) if is_array else value
+    side = "inputs" if node.inputs else "outputs"  # a Value node keeps it in its output
+    for socket in getattr(node, side):
+        if socket.enabled and (value := getattr(socket, "default_value", ...)) is not ...:
+            is_array = not isinstance(value, int | float | str | ID | None)
+            path = f"{side}{key_step(socket.identifier)}.default_value"
+            yield path, as_tuples(value) if is_array else value
 
 
 def _bulk_values(block: Any) -> Iterator[tuple[str, Any]]:
@@ -127,18 +127,14 @@ def _bulk_values(block: Any) -> Iterator[tuple[str, Any]]:
         link: Any
         for link in block.links:
             ends = (link.from_node.name, link.from_socket.name, link.to_node.name)
-            yield (
-                f"links{key_step(' '.join((*ends, link.to_socket.name)))}",
-                ReadOnlyValue(f"{link.is_muted}"),
-            )
+            key = key_step(" ".join((*ends, link.to_socket.name)))
+            yield f"links{key}", ReadOnlyValue(f"{link.is_muted}")
     elif isinstance(block, bpy.types.Object):  # the other slots only show the mesh's materials
         for slot in (slot for slot in block.material_slots if slot.link == "OBJECT"):
             yield f"material_slots[{slot.slot_index}]", slot.material
     elif isinstance(block, bpy.types.Image):
-        yield (
-            "pixels",
-            ReadOnlyValue(f"{block.is_dirty} {block.packed_file and block.packed_file.size}"),
-        )
+        packed_size = block.packed_file and block.packed_file.size
+        yield "pixels", ReadOnlyValue(f"{block.is_dirty} {packed_size}")
     elif isinstance(block, bpy.types.Armature):
         rest = read_column(block.bones, "matrix_local", 16), read_column(block.bones, "length", 1)
         yield "rest_pose", checksum(rest)

@@ -87,9 +87,8 @@ def edited_names(baselines: Baselines, skip: Collection[str] = ()) -> list[str]:
 
 def is_renamed(block: Any, baseline: Baseline) -> bool:
     """Whether the artist renamed the block. The number that a copy is given does not count."""
-    return without_copy_number(block.name).removesuffix(DISPLACED_SUFFIX) != without_copy_number(
-        baseline.name
-    )
+    name = without_copy_number(block.name).removesuffix(DISPLACED_SUFFIX)
+    return name != without_copy_number(baseline.name)
 
 
 def without_copy_number(name: str) -> str:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -15,21 +16,9 @@ from ..compat import action_curves, new_action_curves
 from ..fcurves import curves_of
 from ..rna import as_text
 from ..snapshot import changed_paths, snapshot
+from . import camera_edits
 from .baselines import ARTIST_BLOCK_PREFIX, BLENDER_VERSION, Baseline
-from .camera_edits import (
-    ACTION_PART,
-    DATA_PART,
-    FINGERPRINT_PATHS,
-    GENERATED_KEY,
-    GIZMO_MM,
-    LENS_ACTION_PART,
-    NOISE_PHASE_STEP,
-    NOISE_PHASES,
-    OBJECT_PART,
-    PASSEPARTOUT_ALPHA,
-    SHAKE_PERIOD_S,
-    camera_parts,
-)
+from .camera_edits import ACTION_PART, DATA_PART, GENERATED_KEY, LENS_ACTION_PART, OBJECT_PART
 
 UNKNOWN = "<unknown>"
 # The plain values that it wrote from a story or a recipe. The rest can only be the artist's.
@@ -49,9 +38,8 @@ def guess_baseline_values(
     A value that either side may have changed is `UNKNOWN`, so the old block is kept aside.
     """
     differing = changed_paths(now, wanted)
-    if _is_crowd_data(old) and not any(
-        ARTIST_BLOCK_PREFIX in now.get(path, "") for path in differing
-    ):
+    has_own_blocks = any(ARTIST_BLOCK_PREFIX in now.get(path, "") for path in differing)
+    if _is_crowd_data(old) and not has_own_blocks:
         return dict(now)
     plain = {p for p, value in snapshot(new).items() if isinstance(value, int | float | str)}
     unsure = {path for path in differing if path not in plain or GENERATED_PATHS.fullmatch(path)}
@@ -78,7 +66,7 @@ def _same_keys(first: Any, second: Any) -> bool:
 
 def guess_camera_baselines(scene: Any, camera: Any, name: str) -> dict[str, Baseline]:
     """A camera's baselines by part. What the fingerprint leaves out had Blender's defaults."""
-    parts, blank = camera_parts(camera), _blank_values()
+    parts, blank = camera_edits.camera_parts(camera), _blank_values()
     labels, found = {block: key for key, block in parts.items()}, {}
     for key, block in parts.items():
         now = as_text(snapshot(block), labels)
@@ -87,19 +75,19 @@ def guess_camera_baselines(scene: Any, camera: Any, name: str) -> dict[str, Base
         else:
             unused = "animation_data" if block.animation_data is None else "\0"
             values = {p: text for p, text in blank[key].items() if not p.startswith(unused)}
-            values |= {p: text for p, text in now.items() if p in (*FINGERPRINT_PATHS, unused)}
+            taken = {*camera_edits.FINGERPRINT_PATHS, unused}
+            values |= {path: text for path, text in now.items() if path in taken}
         if key == DATA_PART:
-            size = GIZMO_MM / block.lens / scene.unit_settings.scale_length
+            size = camera_edits.GIZMO_MM / block.lens / scene.unit_settings.scale_length
+            alpha = camera_edits.PASSEPARTOUT_ALPHA
             zooms = any(curve.data_path == "lens" for curve in curves_of(block))
-            for path, made in (("display_size", size), ("passepartout_alpha", PASSEPARTOUT_ALPHA)):
-                same = math.isclose(
-                    getattr(block, path), max(made, MIN_DISPLAY_SIZE), rel_tol=FLOAT_TOLERANCE
-                )
+            for path, made in (("display_size", size), ("passepartout_alpha", alpha)):
+                clamped = max(made, MIN_DISPLAY_SIZE)
+                same = math.isclose(getattr(block, path), clamped, rel_tol=FLOAT_TOLERANCE)
                 values[path] = now[path] if same or (zooms and made == size) else repr(made)
         values |= {path: now[path] for path in (f'["{GENERATED_KEY}"]',) if path in now}
-        found[key] = Baseline(
-            key, name if key == OBJECT_PART else block.name, BLENDER_VERSION, values
-        )
+        part_name = name if key == OBJECT_PART else block.name
+        found[key] = Baseline(key, part_name, BLENDER_VERSION, values)
     return found
 
 
@@ -108,9 +96,9 @@ def _curve_values(scene: Any, camera: Any, key: str, now: dict[str, str]) -> dic
     values: dict[str, str] = {}
     blank, curves = _blank_values(), curves_of(camera if key == ACTION_PART else camera.data)
     noises: list[Any] = [m for curve in curves for m in curve.modifiers if m.type == "NOISE"]
-    phases = [noise.phase for noise in noises]
-    as_drawn = len(phases) == 2 and (phases[1] - phases[0]) % NOISE_PHASES == NOISE_PHASE_STEP
-    scale = SHAKE_PERIOD_S * scene.render.fps / scene.render.fps_base
+    steps = [(b.phase - a.phase) % camera_edits.NOISE_PHASES for a, b in pairwise(noises)]
+    as_drawn = steps == [camera_edits.NOISE_PHASE_STEP]
+    scale = camera_edits.SHAKE_PERIOD_S * scene.render.fps / scene.render.fps_base
     for curve in curves:
         here = f'curves["{curve.data_path} {curve.array_index}"]'
         made = {f"{here}.{path}": text for path, text in blank["curve"].items()}
@@ -137,11 +125,8 @@ def _blank_values() -> dict[str, dict[str, str]]:
     try:
         camera.animation_data_create(), data.animation_data_create()
         curves = new_action_curves(action)
-        blank = {
-            OBJECT_PART: snapshot(camera),
-            DATA_PART: snapshot(data),
-            ACTION_PART: snapshot(action),
-        }
+        parts = {OBJECT_PART: camera, DATA_PART: data, ACTION_PART: action}
+        blank = {key: snapshot(block) for key, block in parts.items()}
         blank["curve"] = snapshot(curve := curves.new("location"))
         blank["noise"] = snapshot(curve.modifiers.new("NOISE"))
         return {key: as_text(values) for key, values in blank.items()}

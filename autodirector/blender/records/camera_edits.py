@@ -18,39 +18,26 @@ PASSEPARTOUT_ALPHA = 0.9
 # What frames the picture, besides the keys.
 LENS_PROPERTIES = ("type", "lens", "sensor_fit", "sensor_width", "shift_x", "shift_y")
 CLIP_PROPERTIES = ("clip_start", "clip_end")
-FOCUS_PROPERTIES = (
-    "use_dof",
-    "focus_distance",
-    "aperture_fstop",
-    "aperture_blades",
-    "aperture_ratio",
-)
+APERTURE_PROPERTIES = ("aperture_fstop", "aperture_blades", "aperture_ratio")
+FOCUS_PROPERTIES = ("use_dof", "focus_distance", *APERTURE_PROPERTIES)
 OFFSET_PROPERTIES = ("delta_location", "delta_rotation_euler", "scale")
 # As paths of a snapshot, with those that only tie the parts together.
-FINGERPRINT_PATHS = (
-    *(
-        *LENS_PROPERTIES,
-        *CLIP_PROPERTIES,
-        *OFFSET_PROPERTIES,
-        *(f"dof.{name}" for name in FOCUS_PROPERTIES),
-    ),
-    *("location", "rotation_euler", "data", "animation_data.action"),
-)
+FINGERPRINT_PATHS = {*LENS_PROPERTIES, *CLIP_PROPERTIES, *OFFSET_PROPERTIES}
+FINGERPRINT_PATHS |= {f"dof.{name}" for name in FOCUS_PROPERTIES}
+FINGERPRINT_PATHS |= {"location", "rotation_euler", "data", "animation_data.action"}
 GENERATED_KEY = "autodirector_made"  # on the data and actions, which outlive a deleted camera
 
 OBJECT_PART, DATA_PART, ACTION_PART, LENS_ACTION_PART = "object", "data", "keys", "lens keys"
+NAME_SUFFIXES = {OBJECT_PART: "", DATA_PART: "", ACTION_PART: "Action", LENS_ACTION_PART: "Focus"}
 
 
 def camera_parts(camera: Any) -> dict[str, Any]:
     """The object, and its generated camera data and actions, by part."""
-    owners = {ACTION_PART: camera, LENS_ACTION_PART: camera.data}
-    actions = {
-        key: owner.animation_data and owner.animation_data.action for key, owner in owners.items()
-    }
-    parts = {DATA_PART: camera.data, **actions}
-    return {OBJECT_PART: camera} | {
-        key: part for key, part in parts.items() if part and GENERATED_KEY in part
-    }
+    parts = {DATA_PART: camera.data}
+    for key, owner in ((ACTION_PART, camera), (LENS_ACTION_PART, camera.data)):
+        parts[key] = owner.animation_data and owner.animation_data.action
+    generated = {key: part for key, part in parts.items() if part and GENERATED_KEY in part}
+    return {OBJECT_PART: camera} | generated
 
 
 def baselines_by_block(camera: Any, stored: dict[str, Baseline]) -> Baselines:

@@ -60,9 +60,7 @@ class Choices:
     def choose(self, preset: str) -> None:
         """Switch to a preset, and drop changed settings and unsaved edits."""
         self.preset, self.edits = preset, {}
-        self.values = {
-            key: value for key, value in self.values.items() if key in NON_PRESET_SETTINGS
-        }
+        self.values = {key: self.values[key] for key in self.values if key in NON_PRESET_SETTINGS}
 
     def source_of(self, kind: str) -> Any:
         """The Text block or absolute path of the "story" or the "plan", if one is chosen."""
@@ -95,19 +93,15 @@ def read_choices(scene: Any) -> Choices:
     source = f"Scene '{scene.name}', property '{KEY}'"
     with catch_damage(source):
         check_header(stored, "choices", VERSION, source)
-        roles = {
-            row["object"]: from_json(
-                ObjectRole,
-                {"role": row["role"], "weight": row["weight"], "spells": json.loads(row["spells"])},
-            )
-            for row in stored["roles"].values()
-            if row.get("object")
-        }
+        roles = {}
+        for row in (row for row in stored["roles"].values() if row.get("object")):
+            role, weight, spells = row["role"], row["weight"], json.loads(row["spells"])
+            fields = {"role": role, "weight": weight, "spells": spells}
+            roles[row["object"]] = from_json(ObjectRole, fields)
         values = from_json(dict[str, Any], json.loads(stored["values"]))
         edits = from_json(dict[str, Any], json.loads(stored.get("edits", "{}")))
-        return Choices(
-            from_json(str, stored["preset"]), values, roles, dict(stored["writings"]), edits
-        )
+        preset = from_json(str, stored["preset"])
+        return Choices(preset, values, roles, dict(stored["writings"]), edits)
 
 
 def write_choices(scene: Any, choices: Choices) -> None:
@@ -120,12 +114,7 @@ def write_choices(scene: Any, choices: Choices) -> None:
         "edits": json.dumps(choices.edits),
         "writings": choices.writings,
         "roles": {
-            str(number): {
-                "object": obj,
-                "role": role.role,
-                "weight": role.weight,
-                "spells": json.dumps(role.spells),
-            }
+            str(number): {"object": obj, **vars(role), "spells": json.dumps(role.spells)}
             for number, (obj, role) in enumerate(roles)
         },
     }

@@ -69,54 +69,39 @@ def read_film_record(scene: Any) -> FilmRecord:
         # Without it, the frames are the animation's own, as 0.1.0's always were.
         film = retime_film(film, TimeStretch(*stored.get("time_stretch", ())), stretch)
         cameras = {camera: states[key] for key, camera in stored["cameras"].items() if camera}
-        aside = [(r["name"], r["frame"], r.get("camera")) for r in stored["set_aside"].values()]
-        borrowed = [(row["frame"], row.get("camera")) for row in stored.get("lent", {}).values()]
-        cuts = {(name, frame) for name, frame in json.loads(stored.get("cuts", "[]"))}
-        unlocked_edits = set(json.loads(stored.get("handiwork", "[]")))
-        baselines: dict[Any, dict[str, Baseline]] = {}
-        for row, baseline in (
-            unpack_baselines(stored["baselines"]).items() if "baselines" in stored else ()
-        ):
+        record = FilmRecord(film, cameras, stored.get("collection"), stored.get("previous_camera"))
+        record.sidebar, record.stretch = stored.get("sidebar", ""), stretch
+        aside, lent = stored["set_aside"].values(), stored.get("lent", {}).values()
+        record.set_aside = [(row["name"], row["frame"], row.get("camera")) for row in aside]
+        record.borrowed = [(row["frame"], row.get("camera")) for row in lent]
+        record.cuts = {(name, frame) for name, frame in json.loads(stored.get("cuts", "[]"))}
+        record.unlocked_edits = set(json.loads(stored.get("handiwork", "[]")))
+        baselines = unpack_baselines(stored["baselines"]) if "baselines" in stored else {}
+        for row, baseline in baselines.items():
             if camera := stored["cameras"].get(row.split()[0]):
-                baselines.setdefault(camera, {})[baseline.key] = baseline
-    return FilmRecord(
-        film,
-        cameras,
-        collection=stored.get("collection"),
-        previous_camera=stored.get("previous_camera"),
-        set_aside=aside,
-        borrowed=borrowed,
-        cuts=cuts,
-        sidebar=stored.get("sidebar", ""),
-        unlocked_edits=unlocked_edits,
-        baselines=baselines,
-        stretch=stretch,
-    )
+                record.baselines.setdefault(camera, {})[baseline.key] = baseline
+    return record
 
 
 def store_film_record(scene: Any, record: FilmRecord) -> None:
     assert record.film
     bound = [marker for marker in scene.timeline_markers if marker.camera in record.cameras]
-    record.cuts = {
-        (marker.name, marker.frame) for marker in (*bound, *orphan_markers(scene, record))
-    }
+    record.cuts = {(m.name, m.frame) for m in (*bound, *orphan_markers(scene, record))}
     record.unlocked_edits &= set(map(_fingerprint_in, record.cameras.values()))
+    cameras = {str(number): camera for number, camera in enumerate(record.cameras)}
+    baselines = {
+        f"{number} {part}": baseline
+        for number, camera in cameras.items()
+        for part, baseline in record.baselines.get(camera, {}).items()
+    }
     scene[FILM_KEY] = {
         "cuts": json.dumps(sorted(record.cuts)),
         "sidebar": record.sidebar,
         "time_stretch": astuple(record.stretch),
         "handiwork": json.dumps(sorted(record.unlocked_edits)),
-        "plan": write_film_record(
-            record.film, {str(i): s for i, s in enumerate(record.cameras.values())}
-        ),
-        "cameras": {str(number): camera for number, camera in enumerate(record.cameras)},
-        "baselines": pack_baselines(
-            {
-                f"{number} {key}": baseline
-                for number, camera in enumerate(record.cameras)
-                for key, baseline in record.baselines.get(camera, {}).items()
-            }
-        ),
+        "plan": write_film_record(record.film, {n: record.cameras[c] for n, c in cameras.items()}),
+        "cameras": cameras,
+        "baselines": pack_baselines(baselines),
         "collection": record.collection,
         "previous_camera": record.previous_camera,
         "lent": {

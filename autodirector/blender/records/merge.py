@@ -14,18 +14,11 @@ import bpy
 
 from ..rna import ReadOnlyValue, as_text
 from ..snapshot import Snapshot, assign, changed_paths, snapshot
-from .baselines import (
-    ARTIST_BLOCK_PREFIX,
-    Baseline,
-    Baselines,
-    current_values,
-    edited_paths,
-    has_artist_work,
-    is_renamed,
-)
+from . import baselines
+from .baselines import ARTIST_BLOCK_PREFIX, Baseline, Baselines, current_values, is_renamed
 from .baselines_0_1_0 import guess_baseline_values
 from .keep_aside import keep_aside
-from .ownership import dependents, used_elsewhere
+from .ownership import UserMap, dependents, used_elsewhere
 
 
 @dataclass
@@ -78,13 +71,10 @@ def merge_blocks(
     shared = used_elsewhere(scenes, set(old), users)
     now, by_key = current_values(old, skip), {(each.family, each.key): b for b, each in old.items()}
 
-    def copy(blocks: list[Any]) -> None:
-        merged.kept += (
-            copy_aside(blocks)
-            if copy_aside
-            else [keep_aside(scene, block.copy(), block.name) for block in blocks]
-        )
+    def copy_each_aside(blocks: list[Any]) -> list[Any]:
+        return [keep_aside(scene, block.copy(), block.name) for block in blocks]
 
+    copy_aside = copy_aside or copy_each_aside
     pairs = [
         _compare(was, old[was], now[was], block, baseline, overrules)
         for block, baseline in new.items()
@@ -99,7 +89,7 @@ def merge_blocks(
         if (updates[pair.new] is None and not _copy_edits_to_new(pair, skip))
         or pair.ours & pair.theirs
     ]
-    copy(lossy)
+    merged.kept += copy_aside(lossy)
     successors = {block: block for block in new}
     for pair in pairs:
         if (update := updates[pair.new]) is None:
@@ -107,13 +97,11 @@ def merge_blocks(
         if not assign(pair.old, update, remove=pair.ours - update.keys()):
             successors[pair.new] = pair.old
         elif not _copy_edits_to_new(pair, skip) and pair.old not in lossy:
-            copy([pair.old])
-    for block in by_key.values():
+            merged.kept += copy_aside([pair.old])
+    for block in (block for block in by_key.values() if block not in shared):
         # Without a baseline, edited keys cannot be told from generated ones.
         unsure = not old[block].values and isinstance(block, bpy.types.Action)
-        if block not in shared and (
-            unsure or has_artist_work(block, old, now[block], users[block])
-        ):
+        if unsure or baselines.has_artist_work(block, old, now[block], users[block]):
             merged.kept.append(keep_aside(scene, block, block.name))
     merged.baselines = {successors[block]: baseline for block, baseline in new.items()}
     merged.renamed = {successors[block]: name for block, name in renamed.items()}
@@ -138,7 +126,7 @@ def _compare(
     differing = changed_paths(now, wanted.values)
     if not baseline.values:
         baseline = replace(wanted, values=guess_baseline_values(old, now, new, wanted.values))
-    theirs = edited_paths(old, baseline, now)
+    theirs = baselines.edited_paths(old, baseline, now)
     ours = changed_paths(baseline.values, wanted.values, baseline.blender == wanted.blender)
     # The artist's own material or parent outranks whichever of ours would go there.
     ours -= {path for path in theirs if ARTIST_BLOCK_PREFIX in now.get(path, "")}
@@ -184,10 +172,7 @@ def _copy_edits_to_new(pair: _BlockPair, skip: Collection[str]) -> bool:
 
 
 def _remap_users(
-    pairs: list[_BlockPair],
-    successors: Mapping[Any, Any],
-    shared: set[Any],
-    users: Mapping[Any, set[Any]],
+    pairs: list[_BlockPair], successors: Mapping[Any, Any], shared: set[Any], users: UserMap
 ) -> None:
     """Point every user at the successors, and remove the blocks that they supersede."""
     staying = {pair.old: pair.new for pair in pairs if pair.old in shared}

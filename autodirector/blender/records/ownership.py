@@ -14,6 +14,7 @@ from ..compat import drop_hidden_copies
 VERSIONS_KEY, VERSION_OF_KEY = "autodirector_versions", "autodirector_version_of"
 # They list or show a data-block, and are not built on it.
 CONTAINER_TYPES = {"SCENE", "COLLECTION", "SCREEN", "WORKSPACE", "WINDOWMANAGER"}
+UserMap = Mapping[Any, set[Any]]  # the users of each data-block, from `bpy.data.user_map()`
 
 
 def versions_of(scene: Any) -> dict[str, Any]:
@@ -59,9 +60,7 @@ def dependents(users: Iterable[Any]) -> set[Any]:
     return {user for user in users if user.id_type not in CONTAINER_TYPES}
 
 
-def used_elsewhere(
-    scenes: Collection[Any], ours: set[Any], users: Mapping[Any, set[Any]]
-) -> set[Any]:
+def used_elsewhere(scenes: Collection[Any], ours: set[Any], users: UserMap) -> set[Any]:
     """The blocks that must not change: other scenes', and data of ours that the artist reuses."""
     if not ours:
         return set()
@@ -104,8 +103,8 @@ def unparent(children: Iterable[Any]) -> None:
         child.matrix_world = world
 
 
-def invert_user_map(users: Mapping[Any, set[Any]]) -> defaultdict[Any, set[Any]]:
-    """The data-blocks that each one uses, from `bpy.data.user_map()`."""
+def invert_user_map(users: UserMap) -> defaultdict[Any, set[Any]]:
+    """The data-blocks that each one uses."""
     uses = defaultdict(set)
     for block, its_users in users.items():
         for user in its_users:

@@ -34,8 +34,6 @@ def follow_settings(
     assigned, such as a choice that its file format lacks, still differs.
     """
     before = read(target)
-    if not stale:
-        return before
     _write(target, source, {p: v for p, v in wanted.items() if p in stale}, stale - wanted.keys())
     after = read(target)
     # One setting may reset another, as a file format does the colour depth.
