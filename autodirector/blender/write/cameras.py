@@ -17,29 +17,10 @@ from ...model.settings import Settings
 from ...model.shots import CameraPath, Shot
 from ..compat import use_legacy_noise
 from ..fcurves import curves_of, new_curve
+from ..records import camera_edits, film
 from ..records.baselines import Baselines, make_baselines
-from ..records.camera_edits import (
-    ACTION_PART,
-    DATA_PART,
-    GENERATED_KEY,
-    GIZMO_MM,
-    LENS_ACTION_PART,
-    NOISE_PHASE_STEP,
-    NOISE_PHASES,
-    OBJECT_PART,
-    PASSEPARTOUT_ALPHA,
-    SHAKE_PERIOD_S,
-    baselines_by_block,
-    camera_parts,
-)
-from ..records.film import (
-    FilmRecord,
-    camera_state,
-    has_edits,
-    orphan_markers,
-    remove_marker,
-    stored_baselines,
-)
+from ..records.camera_edits import GENERATED_KEY, NAME_SUFFIXES, OBJECT_PART, camera_parts
+from ..records.film import FilmRecord, camera_state
 from ..records.keep_aside import keep_aside, kept_aside_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import unparent
@@ -50,12 +31,6 @@ CLIP_CLEARANCE_FRACTION = 0.7  # how much of the clearance the near plane may re
 NOISE_PHASE_PER_SEED = 7
 TRANSFORM_GROUP = "Object Transforms"
 COLLECTION = "AutoDirector"
-PART_SUFFIXES = {
-    OBJECT_PART: "",
-    DATA_PART: "",
-    ACTION_PART: "Action",
-    LENS_ACTION_PART: "Focus",
-}  # of the parts' names
 # A new take has to film what was solved, so the artist's changes to these go aside.
 FRAMING_PATHS = re.compile(
     r"(location|rotation_|scale|delta_|parent|matrix_parent|constraints|rigid_body|hide_render"
@@ -78,9 +53,10 @@ def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settin
     _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
     for number, curve in enumerate((tilt, pan) if path.shake else ()):
         noise: Any = curve.modifiers.new("NOISE")
-        noise.scale, noise.strength = SHAKE_PERIOD_S * world.rate * speed, 2 * path.shake
-        phase = settings.seed * NOISE_PHASE_PER_SEED + number * NOISE_PHASE_STEP
-        noise.phase = phase % NOISE_PHASES + 1
+        noise.scale = camera_edits.SHAKE_PERIOD_S * world.rate * speed
+        noise.strength = 2 * path.shake
+        phase = settings.seed * NOISE_PHASE_PER_SEED + number * camera_edits.NOISE_PHASE_STEP
+        noise.phase = phase % camera_edits.NOISE_PHASES + 1
         use_legacy_noise(noise)
     for curve in curves_of(camera):  # so that it stands in place before the next frame change
         getattr(camera, curve.data_path)[curve.array_index] = curve.keyframe_points[0].co.y
@@ -94,7 +70,8 @@ def _make_camera_data(name: str, path: CameraPath, world: SceneModel, settings: 
     units, speed = world.units_per_metre, world.stretch.speed
     data: Any = bpy.data.cameras.new(name)
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
-    data.display_size, data.passepartout_alpha = GIZMO_MM / path.lens_mm * units, PASSEPARTOUT_ALPHA
+    data.display_size = camera_edits.GIZMO_MM / path.lens_mm * units
+    data.passepartout_alpha = camera_edits.PASSEPARTOUT_ALPHA
     # The near plane's corners stay within the clearance, however wide the lens.
     corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
     near_m = min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner)
@@ -156,12 +133,12 @@ class CameraSwap:
         ours = [each for each in gone if not any(other in each.users_scene for other in others)]
         here = [each for each in ours if keep_edits and scene in each.users_scene]
         self.replaced = {camera.name: camera for camera in ours}
-        self.stored = {camera.name: stored_baselines(scene, record, camera) for camera in here}
-        self.edited = {camera for camera in here if has_edits(scene, record, camera)}
-        for marker in orphan_markers(scene, record):
+        self.stored = {camera.name: film.stored_baselines(scene, record, camera) for camera in here}
+        self.edited = {camera for camera in here if film.has_edits(scene, record, camera)}
+        for marker in film.orphan_markers(scene, record):
             scene.timeline_markers.remove(marker)
         for marker in [marker for marker in scene.timeline_markers if marker.camera in gone]:
-            remove_marker(scene, record, marker, keep_edits)
+            film.remove_marker(scene, record, marker, keep_edits)
         record.cuts &= {(m.name, m.frame) for m in scene.timeline_markers if m.camera}
         _leave_shared_collection(scene, record, others)
         for camera in gone:
@@ -188,9 +165,8 @@ class CameraSwap:
         name = next(filter(self._is_free, chain([shot.camera], numbered)))
         camera = make_camera(name, shot.path, world, settings)
         name = name if name in self.replaced else camera.name  # Blender shortens a long one
-        self.made[name] = _NewCamera(
-            camera, world.stretch.marker(shot.start) if marked else None, pin
-        )
+        cut = world.stretch.marker(shot.start) if marked else None
+        self.made[name] = _NewCamera(camera, cut, pin)
         return replace(shot, camera=name, kept=bool(pin))
 
     def commit(self) -> list[str]:
@@ -201,7 +177,7 @@ class CameraSwap:
         for name, camera in self.replaced.items():
             if name in self.made and name in self.stored:
                 camera.data.animation_data_create()  # so that it can be given lens keys
-                old |= _in_family(name, baselines_by_block(camera, self.stored[name]))
+                old |= _in_family(name, camera_edits.baselines_by_block(camera, self.stored[name]))
             elif camera in self.edited:
                 kept.append(_hand_to_artist(keep_aside(scene, camera, name)))
             else:
@@ -210,7 +186,7 @@ class CameraSwap:
         _remove_unused_camera_data()
         for name, made in self.made.items():
             parts = camera_parts(made.camera)
-            names = {block: name + PART_SUFFIXES[key] for key, block in parts.items()}
+            names = {block: name + NAME_SUFFIXES[key] for key, block in parts.items()}
             new |= _in_family(name, make_baselines(names, keys={b: k for k, b in parts.items()}))
         follow = [made.camera for made in self.made.values()]
         merged = merge_blocks([scene], old, new, follow, (), _affects_framing, self._copy_aside)
@@ -261,7 +237,7 @@ def _hand_to_artist(camera: Any) -> Any:
     for key, block in camera_parts(camera).items():
         if key != OBJECT_PART and block.users == 1:
             del block[GENERATED_KEY]
-            block.name = camera.name + PART_SUFFIXES[key]
+            block.name = camera.name + NAME_SUFFIXES[key]
     return camera
 
 

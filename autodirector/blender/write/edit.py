@@ -13,16 +13,9 @@ from ...model.settings import Settings
 from ...model.shots import Film, Shot
 from ..physics import bake_stretched_simulations
 from ..read.timeline import played_shots, replay_cameras
+from ..records import film as film_records
 from ..records.choices import sidebar_state
-from ..records.film import (
-    FILM_KEY,
-    FilmRecord,
-    edited_cameras,
-    has_solved_framing,
-    read_film_record,
-    remove_marker,
-    store_film_record,
-)
+from ..records.film import FILM_KEY, FilmRecord, read_film_record, store_film_record
 from .cameras import CameraSwap
 from .markers import add_event_markers, remove_event_markers
 from .sequencer.scene import remove_sequence, update_sequence
@@ -33,7 +26,7 @@ EXTRA_CAMERA_STEP = 10  # between the numbers of coverage cameras, and of replay
 def write_edit(scene: Any, film: Film, world: SceneModel, settings: Settings) -> Film:
     """Replace the last edit. Returns the film with its cameras' names."""
     record = read_film_record(scene)
-    untouched, edited = _unedited_shots(scene, record), edited_cameras(scene, record)
+    untouched, edited = _unedited_shots(scene, record), film_records.edited_cameras(scene, record)
     film = with_kept_replays(film, _edited_replays(scene, record, edited))
     swap = CameraSwap(scene, record, set(record.cameras) - edited)
     remove_event_markers(scene, record.film)
@@ -92,14 +85,14 @@ def _unedited_shots(scene: Any, record: FilmRecord) -> dict[str, Shot]:
     return {
         played.camera.name: played.planned
         for played in (played_shots(scene, record.film) if record.film and scene.camera else ())
-        if played.planned and has_solved_framing(record, played.camera)
+        if played.planned and film_records.has_solved_framing(record, played.camera)
     }
 
 
 def set_marker_aside(scene: Any, record: FilmRecord, marker: Any) -> None:
     """Take a marker out of the edit: delete one of ours, and unbind the artist's until Clear."""
     if marker.camera in record.cameras or (marker.frame, marker.camera) in record.borrowed:
-        remove_marker(scene, record, marker)
+        film_records.remove_marker(scene, record, marker)
     else:
         record.set_aside.append((marker.name, marker.frame, marker.camera))
         marker.camera = None

@@ -36,9 +36,8 @@ def merge_into_neighbour(scene: Any, shots: list[PlayedShot], number: int) -> No
     shot, markers = shots[number], scene.timeline_markers
     stretch = time_stretch_of(scene)
     # A marker on an earlier frame cuts outside the range too, so it stays.
-    for marker in [
-        m for m in markers if m.camera and m.frame in stretch.markers(shot.start, shot.end)
-    ]:
+    own_frames = stretch.markers(shot.start, shot.end)
+    for marker in [m for m in markers if m.camera and m.frame in own_frames]:
         markers.remove(marker)
     if number == 0:
         cut = shots[1].start, shots[1].camera

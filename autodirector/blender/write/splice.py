@@ -38,23 +38,20 @@ def splice_shots(
     cuts = {(marker.camera, marker.frame) for marker in scene.timeline_markers}
     _move_markers(scene, record, new, remaining)
     cuts ^= {(marker.camera, marker.frame) for marker in scene.timeline_markers}
-    touched = {camera for camera, _ in cuts} | {
-        each.camera for each in remaining if each not in played
-    }
+    trimmed = {each.camera for each in remaining if each not in played}
+    touched = {camera for camera, _ in cuts} | trimmed
     for camera in pins.keys() & {each.camera for each in remaining} & record.cameras.keys():
         if pins[camera] != "edited" and camera in touched:
-            trimmed = any(each.camera == camera and each not in played for each in remaining)
-            pins[camera] = pins[camera] or pin * trimmed
+            pins[camera] = pins[camera] or pin * (camera in trimmed)
             pin_camera(scene, record, camera, pins[camera])
     gone = (pins.keys() & record.cameras.keys()) - {m.camera for m in scene.timeline_markers}
     names = {each.start: each.camera.name for each in played if each.camera in gone}
     swap = CameraSwap(scene, record, gone)
 
     shots = [replace(as_shot(each, record), kept=bool(pins[each.camera])) for each in remaining]
+    half_step = max(settings.shot_step // 2, 1)
     for shot in new:
-        number = previous_shot_number(shot, shots, settings.shot_names) + max(
-            settings.shot_step // 2, 1
-        )
+        number = previous_shot_number(shot, shots, settings.shot_names) + half_step
         named = replace(shot, camera=shot.camera or names.get(shot.start, ""))
         shots.append(swap.add(settings.shot_names, number, named, world, settings, pin=pin))
     warnings = bake_stretched_simulations(scene, (*warnings, *swap.commit()))

@@ -114,10 +114,7 @@ def update_version(version: Any, scene: Any, screen: ScreenFormat) -> list[str]:
 
 
 def clear_versions(scene: Any) -> int:
-    """Remove the versions, or only the edit of one that holds the artist's work.
-
-    Returns how many cameras went.
-    """
+    """Remove each version, or only its edit if it holds the artist's work. Counts cameras gone."""
     removed = 0
     for tag, version in versions_of(scene).items():
         size, edit = version.render, sequencer_scene_of(version)
@@ -184,16 +181,13 @@ def _last_source_state(version: Any, scene: Any, wanted: Snapshot) -> _SourceSta
         now, theirs = _settings(version), _settings(scene)
         clashes = {p: now[p] for p in now if OUTPUT_PATH.fullmatch(p) and now[p] == theirs.get(p)}
         settings = Baseline("", "", BLENDER_VERSION, as_text(wanted | clashes))
-        return _SourceState(
-            settings,
-            _members(scene) & _members(version),
-            _plain_markers(scene) & _plain_markers(version),
-        )
+        members = _members(scene) & _members(version)
+        notes = _plain_markers(scene) & _plain_markers(version)
+        return _SourceState(settings, members, notes)
     with catch_damage(f"Scene '{version.name}', property '{FOLLOWED_KEY}'"):
         notes = {(name, frame) for name, frame in json.loads(stored["notes"])}
-        return _SourceState(
-            unpack_baselines(stored["settings"])[""], set(stored["members"].values()), notes
-        )
+        settings = unpack_baselines(stored["settings"])[""]
+        return _SourceState(settings, set(stored["members"].values()), notes)
 
 
 def _changes(before: Baseline, after: dict[str, str]) -> set[str]:
@@ -208,9 +202,8 @@ def _artist_changes(version: Any, scene: Any, seen: _SourceState) -> list[str]:
     members = _members(version) - seen.members - _members(scene)
     paths = _changes(seen.settings, as_text(_settings(version))) - TIMING_PATHS
     notes = _plain_markers(version) - seen.notes - _plain_markers(scene)
-    return sorted(
-        {*(each.name for each in members), *(name for name, _ in notes), *_outermost_paths(paths)}
-    )
+    names = {each.name for each in members} | {name for name, _ in notes}
+    return sorted(names.union(_outermost_paths(paths)))
 
 
 def _follow_members(version: Any, scene: Any, seen: _SourceState) -> None:
