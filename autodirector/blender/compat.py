@@ -131,11 +131,8 @@ def active_channels(animation: Any) -> Any:
         return animation.action
     if animation.action_slot is None:
         return None
-    for layer in animation.action.layers:
-        for strip in layer.strips:
-            if (channelbag := strip.channelbag(animation.action_slot)) is not None:
-                return channelbag
-    return None
+    strips = (strip for layer in animation.action.layers for strip in layer.strips)
+    return next(filter(None, (strip.channelbag(animation.action_slot) for strip in strips)), None)
 
 
 def new_channelbag(owner: bpy.types.ID, animation: Any) -> Any:

@@ -32,10 +32,8 @@ def new_curve(
 def curves_of(owner: bpy.types.ID) -> list[bpy.types.FCurve]:
     """The F-curves that the owner's active action plays on it."""
     animation = getattr(owner, "animation_data", None)
-    if animation is None or animation.action is None:
-        return []
-    channels = active_channels(animation)
-    return [] if channels is None else list(channels.fcurves)
+    channels = animation and animation.action and active_channels(animation)
+    return list(channels.fcurves) if channels else []
 
 
 def set_linear_keys(curve: bpy.types.FCurve, frames: ArrayLike, values: ArrayLike) -> None:

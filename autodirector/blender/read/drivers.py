@@ -21,8 +21,13 @@ RESTRICTED_EXPRESSION = "bpy.app.version[0]"  # harmless, yet it runs only in a 
 
 def python_drivers(scene: Any) -> list[tuple[Any, Any]]:
     """(data-block, F-curve) for each live driver in the scene's data that goes through Python."""
-    found = [(block, curve) for block in bpy.data.user_map() for curve in _python_curves(block)]
-    used = _used_by(scene) if found else set()
+    users = bpy.data.user_map()
+    found = [(block, curve) for block in users for curve in _python_curves(block)]
+    if not found:
+        return []
+    uses, used, fresh = invert_user_map(users), {scene}, {scene}
+    while fresh := {block for user in fresh for block in uses[user]} - used:
+        used |= fresh
     return [(block, curve) for block, curve in found if block in used]
 
 
@@ -81,14 +86,6 @@ def _has_target(curve: Any) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _used_by(scene: Any) -> set[Any]:
-    uses = invert_user_map(bpy.data.user_map())
-    found, fresh = {scene}, {scene}
-    while fresh := {block for user in fresh for block in uses[user]} - found:
-        found |= fresh
-    return found
 
 
 def _signature(curve: Any) -> tuple[Any, ...]:

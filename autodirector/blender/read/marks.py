@@ -62,8 +62,10 @@ class MarkReader:
                     self._watched.append(prop)
             if obj.type == "SPEAKER":
                 for line in spoken_lines(obj, frame_rate(scene), frames, stretch):
-                    mark = _speech_mark(obj, line.start - frames.start, line[-1] - frames.start)
-                    self._speech_marks.setdefault(mark.peak, []).append((obj, mark))
+                    start, end = line.start - frames.start, line.stop - 1 - frames.start
+                    peak, owners = (start + end) // 2, _owners(obj, obj.name)
+                    mark = RawMark(obj.data.sound.name, start, end, peak, "talk", owners)
+                    self._speech_marks.setdefault(peak, []).append((obj, mark))
 
     @property
     def watched(self) -> set[Any]:
@@ -133,8 +135,3 @@ def _marks_while_on(prop: _EventProperty) -> Iterator[RawMark]:
         end, top = span.stop - 1, int(prop.values[span.start : span.stop].argmax())
         peak = (span.start + end) // 2 if prop.kind in LASTING_KINDS else span.start + top
         yield RawMark(prop.name, span.start, end, peak, prop.kind, prop.owners)
-
-
-def _speech_mark(speaker: Any, start: int, end: int) -> RawMark:
-    owners = _owners(speaker, speaker.name)
-    return RawMark(speaker.data.sound.name, start, end, (start + end) // 2, "talk", owners)

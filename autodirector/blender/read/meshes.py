@@ -17,14 +17,12 @@ MAX_SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
 def read_mesh(data: Any) -> TriangleMesh:
     """The mesh as triangles, without any whose vertex is not finite or lies too far away."""
     vertices = np.empty((len(data.vertices), 3), np.float32)
-    triangles = np.empty((len(data.loop_triangles), 3), np.int32)
+    triangles = np.empty((0, 3), np.int32)
     if len(vertices):
         data.attributes["position"].data.foreach_get("vector", vertices.ravel())
-    if len(triangles):  # by way of the corners, which Blender hands over as whole arrays
-        corners = np.empty(len(data.loops), np.int32)
-        data.attributes[".corner_vert"].data.foreach_get("value", corners)
-        data.loop_triangles.foreach_get("loops", triangles.ravel())
-        triangles = corners[triangles]
+    if len(data.loop_triangles):  # by way of the corners, which Blender hands over as whole arrays
+        corners = read_column(data.attributes[".corner_vert"].data, "value", 1, np.int32)
+        triangles = corners[read_column(data.loop_triangles, "loops", 3, np.int32).reshape(-1, 3)]
     materials, slots = tuple(each.name if each else "" for each in data.materials), None
     if len(materials) > 1:
         slots = read_column(data.loop_triangles, "material_index", 1, np.int32)

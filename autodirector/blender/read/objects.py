@@ -36,6 +36,11 @@ class ItemSource:
     bone_rows: Array | None = None  # its item's bones among all of the rig's
 
     @property
+    def is_animated(self) -> bool:
+        tables = (self.item.bones, self.item.bounds, self.item.shown)
+        return self.moves or any(each is not None for each in tables)
+
+    @property
     def owner(self) -> Any:
         """The scene's own object that puts it there."""
         return self.instancer.owner if self.instancer else self.obj
@@ -134,9 +139,8 @@ def known_names(objects: Iterable[Any]) -> set[str]:
     paths = [(obj, obj.name) for obj in everything if obj.instance_collection in animated]
     for obj, path in paths:
         paths += [(member, f"{path}/{member.name}") for member in visibility.instanced_by(obj)]
-    names = {obj.name for obj in visibility.with_instanced(everything)} | {
-        path for _, path in paths
-    }
+    names = {obj.name for obj in visibility.with_instanced(everything)}
+    names |= {path for _, path in paths}
     uses = Counter(obj.name for obj in everything)
     return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
 

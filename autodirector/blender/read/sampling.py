@@ -19,6 +19,7 @@ from ...model.shots import KeptCamera
 from ...model.time_stretch import TimeStretch
 from ..overrides import Overrides
 from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
+from ..rna import read_column
 from ..temp_scene import temp_scene
 from ..timing import frame_range, time_stretch_of, unstretched
 from . import render_visibility as visibility
@@ -73,9 +74,8 @@ def sample_scene(
             overrides.enter_context(unstretched(scene))
         needed = {source.obj for source in sources if source.obj in rendered or source.item.bones}
         watched = marks.watched | {watch.camera for watch in watches}
-        visibility.show_as_rendered(
-            overrides, view_layer, visibility.with_instanced(needed) | watched
-        )
+        shown = visibility.with_instanced(needed) | watched
+        visibility.show_as_rendered(overrides, view_layer, shown)
         for source in sources:
             if rig_of(source.obj) or source.item.bounds is not None:
                 _reduce_subdivision(overrides, source.obj)
@@ -92,7 +92,7 @@ def sample_scene(
         view_layer.update()
         yield Progress("Reading the shapes", 0)
         yield from scale_progress(read_geometry(sources, rendered, view_layer), 0, 0)
-        animated = [source for source in sources if _is_animated(source)]
+        animated = [source for source in sources if source.is_animated]
         yield Progress("Reading the animation", 0)
         moving = watched | {source.obj for source in animated}
         if bare := fast_playback_scene(scene, moving, overrides):
@@ -123,11 +123,6 @@ def sample_scene(
         if source.item.skin is not None and visibility.is_transparent(source.obj)
     )
     return SceneSample(frames, fps, aspect, units_per_metre, items, warnings, marks.marks()), kept
-
-
-def _is_animated(source: ItemSource) -> bool:
-    item = source.item
-    return source.moves or any(each is not None for each in (item.bones, item.bounds, item.shown))
 
 
 def _reduce_subdivision(overrides: Overrides, obj: Any) -> None:
@@ -168,8 +163,7 @@ def _record_object(source: ItemSource, index: int, depsgraph: Any) -> None:
         corners = np.array(obj.bound_box)
         item.bounds[index] = corners.min(axis=0), corners.max(axis=0)
     if item.bones is not None:
-        columns = np.empty((len(obj.pose.bones), 4, 4), np.float32)
-        obj.pose.bones.foreach_get("matrix", columns.ravel())
+        columns = read_column(obj.pose.bones, "matrix", 16).reshape(-1, 4, 4)
         item.bones.poses[index] = columns[source.bone_rows, :, :3].swapaxes(1, 2)
 
 
@@ -199,13 +193,11 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
     if handlers.frame_change_pre or handlers.frame_change_post:
         return None
     with ExitStack() as attempt:
-        bare = attempt.enter_context(temp_scene())
+        bare = attempt.enter_context(temp_scene(objects))
         for name in (*TIMING_SETTINGS, "use_simplify", "simplify_subdivision"):
             if (value := getattr(scene.render, name)) != getattr(bare.render, name):
                 setattr(bare.render, name, value)  # Simplify tags every object in the file
         bare.frame_current = scene.frame_current
-        for obj in objects:
-            bare.collection.objects.link(obj)
         layer = bare.view_layers[0]
         layer.update()
         # The graph also holds all that they depend on.
@@ -217,18 +209,13 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
 
 
 def _needs_its_scene(block: Any) -> bool:
-    is_simulated = isinstance(block, bpy.types.Object) and _is_simulated(block)
-    if is_simulated or isinstance(block, bpy.types.Scene):
+    if isinstance(block, bpy.types.Scene) or getattr(block, "rigid_body", None):
+        return True
+    modifiers: Any = block.modifiers if isinstance(block, bpy.types.Object) else ()
+    if any(m.type in SIMULATED_TYPES or (m.type == "NODES" and len(m.bakes)) for m in modifiers):
         return True
     animation = getattr(block, "animation_data", None)
     return animation is not None and any(_may_read_scene(c.driver) for c in animation.drivers)
-
-
-def _is_simulated(obj: Any) -> bool:
-    return bool(obj.rigid_body) or any(
-        modifier.type in SIMULATED_TYPES or (modifier.type == "NODES" and len(modifier.bakes))
-        for modifier in obj.modifiers
-    )
 
 
 def _may_read_scene(driver: Any) -> bool:

@@ -19,16 +19,8 @@ from ..paths import absolute_path
 KEY = "autodirector_choices"
 VERSION = 1
 # Choosing another preset leaves these as they are.
-NON_PRESET_SETTINGS = (
-    "seed",
-    "live",
-    "own_markers",
-    "event_markers",
-    "keep_coverage",
-    "replays",
-    "highlights_s",
-    "music",
-)
+NON_PRESET_SETTINGS = {"seed", "live", "own_markers", "event_markers", "keep_coverage"}
+NON_PRESET_SETTINGS |= {"replays", "highlights_s", "music"}
 # Each role, and the setting that lists the objects which have it.
 ROLE_SETTINGS = {
     "actor": "actors",

@@ -94,10 +94,8 @@ def _output_settings(scene: Any) -> Snapshot:
 
 def _values(struct: Any) -> Snapshot:
     # Settings that are not in use hold invalid choices, and Blender complains if they are read.
-    unused: tuple[str, ...]
-    if getattr(struct, "color_management", "") != "OVERRIDE":
-        unused = (*COLOUR, "linear_colorspace_settings")
-    else:
+    unused: tuple[str, ...] = (*COLOUR, "linear_colorspace_settings")
+    if getattr(struct, "color_management", "") == "OVERRIDE":
         unused = COLOUR if struct.has_linear_colorspace else ("linear_colorspace_settings",)
     values, found = snapshot(struct, unused), {}
     for path, value in values.items():

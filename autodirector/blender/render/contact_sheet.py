@@ -74,7 +74,7 @@ def write_contact_sheet(
                 for index, slot in places[time] if shown else ():
                     shot = shots[index]
                     if time == shot.middle:
-                        lenses[index] = _lens(shot.camera)
+                        lenses[index] = lens_mm(shot.camera)
                     with workbench.looking_through(scene, shot.camera):
                         picture = workbench.render_pixels(scene, scratch)
                     _paste(sheet, layout.picture_corner(index, slot), picture)
@@ -88,16 +88,12 @@ def write_contact_sheet(
         write_bytes(drafts[path], encode_png(sheet))
 
 
-def _lens(camera: bpy.types.Object) -> str:
-    lens = lens_mm(camera)
-    return f"{lens:.0f} mm" if lens else "orthographic" * (camera.type == "CAMERA")
-
-
 def _label(
-    renderer: TextRenderer, layout: SheetLayout, shot: PlayedShot, lens: str, caption: str
+    renderer: TextRenderer, layout: SheetLayout, shot: PlayedShot, mm: float | None, caption: str
 ) -> Picture:
     width, top = layout.tile[0], PADDING_PX
     room = width - 2 * PADDING_PX
+    lens = f"{mm:.0f} mm" if mm else "orthographic" * (shot.camera.type == "CAMERA")
     facts = f"{shot.start}\N{EN DASH}{shot.end}" + (f"  \N{MIDDLE DOT}  {lens}" if lens else "")
     facts_width = renderer.width(facts, TEXT_PX)
     lines = [TextLine(facts, width - PADDING_PX - facts_width, top + 2, TEXT_PX, FACTS_COLOUR)]

@@ -19,7 +19,7 @@ from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
 from ..timing import set_time
 from .movie import MIN_SIDE_PX, require_ffmpeg, set_up_movie
-from .workbench import looking_through, preview_settings, render_still, run_render, strip_scene
+from .workbench import looking_through, preview_settings, render_png, run_render, strip_scene
 
 MAX_SIDE_PX = 960
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size
@@ -64,7 +64,7 @@ def write_playblast(
                 for shot, still in wanted[time] if shown else ():
                     with looking_through(scene, shot.camera), Overrides() as note:
                         note.update(scene.render, stamp_note_text=f" {burn_in(shot, time)} ")
-                        render_still(scene, still)
+                        render_png(scene, still)
         yield Progress("Encoding the playblast", RENDER_SHARE)
         movie = scratch / "movie.part"
         with strip_scene() as encoder:

@@ -77,8 +77,7 @@ def run_render(scene: bpy.types.Scene, *, animation: bool) -> None:
         bpy.ops.render.render(animation=animation, write_still=not animation)
 
 
-def render_still(scene: bpy.types.Scene, path: Path) -> None:
-    """Render the current frame to a PNG file."""
+def render_png(scene: bpy.types.Scene, path: Path) -> None:
     with Overrides() as overrides:
         overrides.update(scene.render, filepath=str(path))
         run_render(scene, animation=False)
@@ -89,7 +88,7 @@ def render_still(scene: bpy.types.Scene, path: Path) -> None:
 def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
     """Render the current frame to [row from the top, column, RGB], as shown on screen."""
     path = folder / "still.png"
-    render_still(scene, path)
+    render_png(scene, path)
     image: Any = bpy.data.images.load(str(path))
     try:
         width, height = image.size
