@@ -69,15 +69,13 @@ def previewing(
     shots = shots_on_screen(source)
     with atomic_outputs(None, *paths) as drafts:
         plan, picture, movie = (path and drafts[path] for path in paths)
-        jobs = [
-            *([(1, _write_floor_plan(source, plan, shots))] if plan else ()),
-            *([(1, write_contact_sheet(source, picture, None, strip, shots))] if picture else ()),
-            *(
-                [(PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins))]
-                if movie
-                else ()
-            ),
-        ]
+        jobs = []
+        if plan:
+            jobs.append((1, _write_floor_plan(source, plan, shots)))
+        if picture:
+            jobs.append((1, write_contact_sheet(source, picture, strip, shots)))
+        if movie:
+            jobs.append((PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins)))
         done, total = 0, sum(share for share, _ in jobs)
         for share, job in jobs:
             yield from scale_progress(job, done / total, (done + share) / total)
@@ -92,16 +90,8 @@ def cut_list(scene: bpy.types.Scene | None = None) -> CutList:
         planned = shot.planned
         about = (planned.size, planned.subjects, planned.reason) if planned else ("", (), "")
         frames = frame, frame + shot.length - 1, shot.start, shot.end
-        cuts.append(
-            Cut(
-                shot.camera.name,
-                *frames,
-                shot.speed,
-                shot.replay,
-                _middle_lens_mm(source, shot),
-                *about,
-            )
-        )
+        lens = _middle_lens_mm(source, shot)
+        cuts.append(Cut(shot.camera.name, *frames, shot.speed, shot.replay, lens, *about))
         frame += shot.length
     fps = exact_rate(source.render.fps, source.render.fps_base)
     return CutList(source.name, fps, tuple(cuts))

@@ -9,14 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..batch.farm_jobs import (
-    TRUST_FLAG,
-    FarmFiles,
-    FarmJob,
-    render_stages,
-    write_batch_job,
-    write_farm_job,
-)
+from ..batch import farm_jobs
 from ..batch.workers import launch_command
 from ..blender.read.drivers import runs_scripts
 from ..core.errors import UserError
@@ -33,14 +26,14 @@ def farm_batch(
     program: Sequence[str] | None = None,
     trust: bool = False,
     **options: Any,
-) -> FarmFiles:
+) -> farm_jobs.FarmFiles:
     """Write a farm job: a task for each crowd and film, then one for the summary and the page.
 
     `program` is the command that starts AutoDirector on the farm, if not as it was started here.
     With `trust`, the tasks let the scenes run their scripts and Python drivers.
     """
     tasks = find_tasks(source, options)
-    return write_batch_job(tasks, Path(source), Path(out), _program(program), trust)
+    return farm_jobs.write_batch_job(tasks, Path(source), Path(out), _program(program), trust)
 
 
 def farm_render(
@@ -49,7 +42,7 @@ def farm_render(
     *,
     chunk: int | None = None,
     program: Sequence[str] | None = None,
-) -> FarmFiles:
+) -> farm_jobs.FarmFiles:
     """Write a farm job for the saved file: a task for each shot, then one to assemble the movie.
 
     A shot of more than `chunk` frames is split. The tasks trust the file if this Blender does.
@@ -67,10 +60,14 @@ def farm_render(
     refuse_dead_drivers(edit)
     folder = RenderFolder(edit, out, as_saved=True)
     folder.check(folder.frames.values(), movie=True)
-    stages = render_stages(list(folder.frames), [span.start for span in edit.spans[1:]], chunk)
-    options = [TRUST_FLAG] * runs_scripts(edit.scene)
-    job = FarmJob(source.stem, _program(program), "render", source, folder.path, stages, options)
-    return write_farm_job(job, {})
+    stages = farm_jobs.render_stages(
+        list(folder.frames), [span.start for span in edit.spans[1:]], chunk
+    )
+    options = [farm_jobs.TRUST_FLAG] * runs_scripts(edit.scene)
+    job = farm_jobs.FarmJob(
+        source.stem, _program(program), "render", source, folder.path, stages, options
+    )
+    return farm_jobs.write_farm_job(job, {})
 
 
 def _program(program: Sequence[str] | None) -> list[str]:

@@ -17,16 +17,9 @@ from ..core.atomic_write import write_text
 from ..core.errors import UserError, raise_faults
 from ..director.shots.plan.schedule import PlanClock, check_plan_names, schedule_plan
 from ..formats.documents import Document, parse_document, read_document, read_text_file
+from ..formats.plans import writer
 from ..formats.plans.firebolt import read_camera_plan
 from ..formats.plans.reader import load_plan
-from ..formats.plans.writer import (
-    film_to_plan,
-    plan_to_json,
-    plan_to_tables,
-    plan_to_toml,
-    rename_actors,
-    shot_to_toml,
-)
 from ..formats.stories.reader import load_story
 from ..model.plan import Plan, TimedPlan
 from .arguments import PathName
@@ -56,15 +49,17 @@ def stored_plan(scene: bpy.types.Scene | None = None) -> Plan:
     # A locked shot is still the director's work, and goes into the plan with the rest.
     made = {camera.name for camera in record.cameras if has_solved_framing(record, camera)}
     names = current_actor_names(scene, film)
-    shots = tuple(replace(rename_actors(s, names), kept=s.camera not in made) for s in film.shots)
-    replays = tuple(rename_actors(shot, names) for shot in film.replays)
+    shots = tuple(
+        replace(writer.rename_actors(s, names), kept=s.camera not in made) for s in film.shots
+    )
+    replays = tuple(writer.rename_actors(shot, names) for shot in film.replays)
     fps = frame_rate(scene)
-    return film_to_plan(replace(film, shots=shots, replays=replays), fps)
+    return writer.film_to_plan(replace(film, shots=shots, replays=replays), fps)
 
 
 def plan_text(plan: Plan) -> str:
     """The plan as TOML."""
-    return plan_to_toml(plan)
+    return writer.plan_to_toml(plan)
 
 
 def write_plan(plan: Plan, path: PathName) -> None:
@@ -74,12 +69,12 @@ def write_plan(plan: Plan, path: PathName) -> None:
 
 
 def serialise_plan(plan: Plan, ending: str) -> str:
-    return plan_to_json(plan) if ending.lower() == ".json" else plan_to_toml(plan)
+    return writer.plan_to_json(plan) if ending.lower() == ".json" else writer.plan_to_toml(plan)
 
 
 def _load_source(source: PlanSource, faults: list[str]) -> Plan:
     if isinstance(source, Plan | Mapping):
-        tables = plan_to_tables(source) if isinstance(source, Plan) else source
+        tables = writer.plan_to_tables(source) if isinstance(source, Plan) else source
         return load_plan(Document(tables, "Plan"), faults)
     if isinstance(source, bpy.types.Text):
         text, name = source.as_string(), source.name
@@ -126,5 +121,5 @@ def timed_plan_for(scene: Any, source: PlanSource) -> TimedPlan:
         places[name] = tuple(axis / scene.unit_settings.scale_length for axis in point)
     check_plan_names(plan, known_names(scene.objects), places, faults)
     raise_faults(faults)
-    timed_shots = [replace(timed, written=shot_to_toml(timed.shot)) for timed in timed_shots]
+    timed_shots = [replace(timed, written=writer.shot_to_toml(timed.shot)) for timed in timed_shots]
     return TimedPlan(tuple(timed_shots), places, tuple(warnings))

@@ -10,40 +10,28 @@ import bpy
 from ..blender.records.choices import NON_PRESET_SETTINGS, Choices, read_choices, write_choices
 from ..blender.records.film import read_film_record
 from ..core.errors import UserError
-from ..formats.presets import library
-from ..formats.presets.layers import (
-    merge_layers,
-    parse_layer,
-    read_layer,
-    read_layers,
-    with_bases,
-)
+from ..formats.presets import library, scene_preset
+from ..formats.presets.layers import merge_layers, parse_layer, read_layer, read_layers, with_bases
 from ..formats.presets.library import RECORDED, MissingPreset
-from ..formats.presets.scene_preset import (
-    ScenePreset,
-    edits_layer,
-    portable_layers,
-    preset_from_film,
-    require_unused_name,
-    write_preset,
-)
 from ..formats.presets.text_editing import BLANK_PRESET, PresetText, inline_bases
 from .arguments import PathName, editable_scene
 from .input_files import check_outputs
 
 
-def chosen_preset(scene: Any, choices: Choices, preset: PathName | None = None) -> ScenePreset:
+def chosen_preset(
+    scene: Any, choices: Choices, preset: PathName | None = None
+) -> scene_preset.ScenePreset:
     """The scene's preset with its unsaved changes, or else `preset` with none."""
     wanted = choices.preset_source if preset is None else str(preset)
-    edits = edits_layer(choices.edits if preset is None else {})
+    edits = scene_preset.edits_layer(choices.edits if preset is None else {})
     try:
         if not is_recorded(wanted):
             layers = read_layers(wanted)
-            return ScenePreset(Path(layers[-1].document.source).stem, layers, edits)
+            return scene_preset.ScenePreset(Path(layers[-1].document.source).stem, layers, edits)
         missing = ""
     except MissingPreset as fault:
         missing = str(fault)
-    return preset_from_film(read_film_record(scene).film, wanted, missing, edits)
+    return scene_preset.preset_from_film(read_film_record(scene).film, wanted, missing, edits)
 
 
 def is_recorded(preset: PathName | None) -> bool:
@@ -79,9 +67,9 @@ def save_preset(
     choices = read_choices(scene)
     chosen = _preset_from_text(scene, choices, text)
     if name:
-        file = require_unused_name(library.user_preset_file(name))
+        file = scene_preset.require_unused_name(library.user_preset_file(name))
         if chosen.file is None or text is not None:
-            bases = portable_layers(chosen, NON_PRESET_SETTINGS)
+            bases = scene_preset.portable_layers(chosen, NON_PRESET_SETTINGS)
             written = inline_bases(bases, file)
         else:
             written, bases = PresetText(BLANK_PRESET, file), chosen.saved
@@ -94,7 +82,7 @@ def save_preset(
         raise UserError(f"The preset '{chosen.name}' is not a file of yours. Give it a new name.")
     if description:
         written.set(("description",), description)
-    write_preset(written, bases, unsaved_changes(choices))
+    scene_preset.write_preset(written, bases, unsaved_changes(choices))
     choices.choose(written.file.stem if name else choices.preset)
     write_choices(scene, choices)
     return written.file
@@ -104,20 +92,22 @@ def share_preset(scene: bpy.types.Scene | None, path: PathName) -> Path:
     """Write the scene's preset, with its bases and the sidebar's changes, as one file."""
     scene, file = scene or bpy.context.scene, Path(path)
     choices = read_choices(scene)
-    layers = portable_layers(chosen_preset(scene, choices), NON_PRESET_SETTINGS)
+    layers = scene_preset.portable_layers(chosen_preset(scene, choices), NON_PRESET_SETTINGS)
     if file.exists() and any(each.file and file.samefile(each.file) for each in layers):
         raise UserError(f"'{file}' is part of the preset that is being shared. Give another name.")
     check_outputs(file)
-    write_preset(inline_bases(layers, file), layers, unsaved_changes(choices))
+    scene_preset.write_preset(inline_bases(layers, file), layers, unsaved_changes(choices))
     return file
 
 
 def add_preset(path: PathName) -> str:
     """Copy a preset's file to your own presets, with its bases written in. Returns its name."""
     layers = read_layers(Path(path).absolute())
-    file = require_unused_name(library.user_preset_file(Path(layers[-1].document.source).stem))
+    file = scene_preset.require_unused_name(
+        library.user_preset_file(Path(layers[-1].document.source).stem)
+    )
     alone = len(layers) <= 2 and file.suffix == Path(path).suffix
-    write_preset(
+    scene_preset.write_preset(
         PresetText(layers[-1].text, file) if alone else inline_bases(layers, file), layers, {}
     )
     return file.stem
@@ -134,12 +124,14 @@ def editable_tree(scene: Any, table: str, name: str) -> tuple[Path, int]:
         written = PresetText(chosen.saved[-1].text, file)
         for base in reversed(chosen.saved[:-1]):
             written.adopt(base, path)
-        write_preset(written, chosen.saved, {})
+        scene_preset.write_preset(written, chosen.saved, {})
     return file, read_layer(file).document.lines[path]
 
 
-def _preset_from_text(scene: Any, choices: Choices, text: str | None) -> ScenePreset:
+def _preset_from_text(scene: Any, choices: Choices, text: str | None) -> scene_preset.ScenePreset:
     if text is None:
         return chosen_preset(scene, choices)
     file = library.locate_preset(choices.preset_source)
-    return ScenePreset(file.stem, with_bases(parse_layer(text, file)), edits_layer({}))
+    return scene_preset.ScenePreset(
+        file.stem, with_bases(parse_layer(text, file)), scene_preset.edits_layer({})
+    )

@@ -16,13 +16,7 @@ from typing import Any
 
 import bpy
 
-from ..batch.dependencies import (
-    cached_digest,
-    changed_files,
-    json_digest,
-    signatures,
-    size_and_mtime,
-)
+from ..batch import dependencies
 from ..blender.files.dependencies import scene_files
 from ..blender.read.drivers import has_blocked_texts, python_drivers
 from ..blender.render.frames import RenderableEdit, edit_digest
@@ -84,7 +78,7 @@ class RenderFolder:
                 "kind": "render",
                 "version": VERSION,
                 "key": self._key(),
-                "files": signatures(scene_files(), self.home),
+                "files": dependencies.signatures(scene_files(), self.home),
                 "blocked_texts": has_blocked_texts(),
                 "as_saved": self.as_saved,
                 "blender": bpy.app.version[:2],
@@ -131,7 +125,7 @@ class RenderFolder:
             )
 
     def _read_record(self) -> Any:
-        if size_and_mtime(self.path / RECORD) is None:
+        if dependencies.size_and_mtime(self.path / RECORD) is None:
             return {}
         document = read_document(self.path / RECORD)
         check_header(document.tables, "render", VERSION, document.source)
@@ -145,7 +139,7 @@ class RenderFolder:
             return self._change_since_version_1(adopting)
         if not isinstance(record["files"], dict):
             return f"'{RECORD}' is damaged"
-        if changed := changed_files(record["files"], self.home, scene_files()):
+        if changed := dependencies.changed_files(record["files"], self.home, scene_files()):
             return f"it reads {_first_names(changed)}, which changed"
         if not adopting and record.get("blocked_texts") != has_blocked_texts():
             return f"they were rendered with scripts {'on' if has_blocked_texts() else 'off'}"
@@ -161,14 +155,18 @@ class RenderFolder:
 
     def _change_since_version_1(self, adopting: bool) -> str:
         """The same for a version 1 record. It has no digests, so files are judged by date."""
-        dates = [found[1] for path in self.frames.values() if (found := size_and_mtime(path))]
+        dates = [
+            found[1]
+            for path in self.frames.values()
+            if (found := dependencies.size_and_mtime(path))
+        ]
         if not dates:
             return ""
         libraries = {Path(os.path.normpath(path)) for path in _libraries()}
         first = min(dates)
         others = set(scene_files()) - libraries
         if newer := sorted(
-            path.name for path in others if (size_and_mtime(path) or [0, 0])[1] > first
+            path.name for path in others if (dependencies.size_and_mtime(path) or [0, 0])[1] > first
         ):
             return f"it reads {_first_names(newer)}, which changed after they were rendered"
         if not adopting and python_drivers(self.edit.scene):
@@ -190,8 +188,12 @@ class RenderFolder:
         cuts = [(shot.camera.name, shot.start, shot.end, shot.speed) for shot in self.edit.shots]
         scene = self.edit.scene
         size = scene.render.resolution_x, scene.render.resolution_y
-        files = [cached_digest(Path(file)) for file in (bpy.data.filepath, *_libraries())]
-        return json_digest([files, scene.name, cuts, (*size, scene.render.resolution_percentage)])
+        files = [
+            dependencies.cached_digest(Path(file)) for file in (bpy.data.filepath, *_libraries())
+        ]
+        return dependencies.json_digest(
+            [files, scene.name, cuts, (*size, scene.render.resolution_percentage)]
+        )
 
     @cached_property
     def _data_digest(self) -> str:
@@ -200,7 +202,7 @@ class RenderFolder:
 
 def is_rendered(path: Path) -> bool:
     """Whether a file has content. Blender leaves an empty placeholder for a frame it has begun."""
-    return bool((size_and_mtime(path) or [0])[0])
+    return bool((dependencies.size_and_mtime(path) or [0])[0])
 
 
 def _libraries() -> list[str]:

@@ -38,16 +38,9 @@ from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
 from ..model.plan import PlannedShot
 from ..model.shots import Film, Shot
+from . import retakes
 from .arguments import editable_scene
 from .director_input import read_director_input
-from .retakes import (
-    EXCERPT_SETTINGS,
-    excerpt_of,
-    film_preset,
-    played_at,
-    retake_frames,
-    widen_to_cut_points,
-)
 
 
 def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
@@ -59,7 +52,7 @@ def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
 def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) -> None:
     """Have `direct` keep a shot; or replace it, even if it has been edited."""
     scene = editable_scene(scene)
-    record, played = read_film_record(scene), played_at(scene, frame)
+    record, played = read_film_record(scene), retakes.played_at(scene, frame)
     pin_camera(scene, record, played.camera, LOCKED * locked)
     store_edit(scene, record, read_current_film(scene, record))
 
@@ -79,7 +72,7 @@ def changing_shot(
     scene = editable_scene(scene)
     shot = _shot_at(scene, frame)
     request, like = changed_request(shot, changes, frame_rate(scene))
-    return (yield from retake_frames(scene, request, (shot.start, shot.end), like))
+    return (yield from retakes.retake_frames(scene, request, (shot.start, shot.end), like))
 
 
 def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
@@ -96,12 +89,14 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     (like,), frames = shot_from_toml(original).fragments, (shot.start, shot.end)
     request = shot_request(shot, frame_rate(scene))
     if number == 1:
-        return (yield from retake_frames(scene, request, frames, like))
+        return (yield from retakes.retake_frames(scene, request, frames, like))
     first = replace(shot, size=like.size or shot.size)
     if isinstance(like.direction, float) and isinstance(like.angle, float):
         first = replace(first, direction_deg=like.direction, angle_deg=like.angle)
     unlike = framing_signature(first)
-    return (yield from retake_frames(scene, request, frames, None, unlike, number, original))
+    return (
+        yield from retakes.retake_frames(scene, request, frames, None, unlike, number, original)
+    )
 
 
 def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -122,7 +117,7 @@ def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
             f"within frames {shot.start}-{shot.end}."
         )
     unlike = framing_signature(shot)
-    return (yield from retake_frames(scene, PlannedShot(), (cut, shot.end), None, unlike))
+    return (yield from retakes.retake_frames(scene, PlannedShot(), (cut, shot.end), None, unlike))
 
 
 def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -133,12 +128,12 @@ def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
 def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     """`merge_shots` in steps."""
     scene = editable_scene(scene)
-    if (first := played_at(scene, frame)).end == scene.frame_end:
+    if (first := retakes.played_at(scene, frame)).end == scene.frame_end:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
-    second = played_at(scene, first.end + 1)
+    second = retakes.played_at(scene, first.end + 1)
     if has_solved_framing(read_film_record(scene), first.camera):
         request, like = changed_request(_shot_at(scene, frame), {}, frame_rate(scene))
-        return (yield from retake_frames(scene, request, (first.start, second.end), like))
+        return (yield from retakes.retake_frames(scene, request, (first.start, second.end), like))
     return extend_shot(scene, first, second)
 
 
@@ -164,7 +159,7 @@ def reshooting(
         raise UserError(f"Frames {frames[0]}-{frames[1]} hold none of the scene's frames.")
     if not played:
         raise UserError(f"Scene '{scene.name}' has no edit yet. Direct it first.")
-    widened = widen_to_cut_points(scene, first, last)
+    widened = retakes.widen_to_cut_points(scene, first, last)
     first, last = widened[0], widened[-1]
     inside = [each for each in played if each.start <= last and first <= each.end]
     pins = [pin_of(scene, record, each.camera) for each in inside]
@@ -181,11 +176,16 @@ def reshooting(
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
         unlike = framing_signature(inside[0].planned)
         return (
-            yield from retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
+            yield from retakes.retake_frames(
+                scene, PlannedShot(), (first, last), None, unlike, seed=seed
+            )
         )
-    excerpt, (preset, notes) = excerpt_of(scene, first, last, locked), film_preset(scene)
+    excerpt, (preset, notes) = (
+        retakes.excerpt_of(scene, first, last, locked),
+        retakes.film_preset(scene),
+    )
     reading = read_director_input(
-        scene, preset, EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
+        scene, preset, retakes.EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
     )
     read = yield from scale_progress(reading, 0, 0.4)
     film = yield from scale_progress(
@@ -197,6 +197,5 @@ def reshooting(
 
 def _shot_at(scene: Any, frame: int) -> Shot:
     """The shot on this frame, with its actors under their current names."""
-    record = read_film_record(scene)
-    shot = as_shot(played_at(scene, frame), record)
-    return rename_actors(shot, current_actor_names(scene, record.film))
+    names = current_actor_names(scene, read_film_record(scene).film)
+    return rename_actors(as_shot(retakes.played_at(scene, frame)), names)

@@ -61,10 +61,8 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         except UserError as fault:
             raise UserError(name_shots_in(str(fault), names)) from None
         notes += [*sync_warnings, *(name_shots_in(warning, names) for warning in reframed.warnings)]
-        store_film_record(
-            version,
-            replace(read_film_record(version), film=replace(reframed, warnings=tuple(notes))),
-        )
+        reframed = replace(reframed, warnings=tuple(notes))
+        store_film_record(version, replace(read_film_record(version), film=reframed))
     except BaseException:
         if tag not in versions:
             remove_version(version)

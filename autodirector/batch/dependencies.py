@@ -23,11 +23,8 @@ Signatures = dict[str, list[Any] | None]
 
 
 def size_and_mtime(path: Path) -> list[int] | None:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return [status.st_size, status.st_mtime_ns]
+    status = _stat_key(path)
+    return status and status[:2]
 
 
 def signatures(paths: Iterable[Path], home: Path) -> Signatures:
@@ -119,12 +116,8 @@ def task_key(task: Task, crowd: str | None) -> str:
             cached_digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
         ]
     if "direct" in task.steps:
-        facts["direct"] = (
-            _merged_preset(task.preset),
-            task.seed,
-            options.settings,
-            cached_digest(options.plan),
-        )
+        preset, plan = _merged_preset(task.preset), cached_digest(options.plan)
+        facts["direct"] = preset, task.seed, options.settings, plan
     if "preview" in task.steps:
         facts["previews"] = options.previews
     if "export" in task.steps:

@@ -47,14 +47,11 @@ class FarmStage:
         """The stage in pieces of at most `size` tasks."""
         if len(self.rows) <= size:
             return [self]
-        return [
-            FarmStage(
-                f"{self.name}{number}",
-                self.flag,
-                {key: row[start : start + size] for key, row in self.values.items()},
-            )
-            for number, start in enumerate(range(0, len(self.rows), size), 1)
-        ]
+        parts = []
+        for number, start in enumerate(range(0, len(self.rows), size), 1):
+            values = {key: row[start : start + size] for key, row in self.values.items()}
+            parts.append(FarmStage(f"{self.name}{number}", self.flag, values))
+        return parts
 
 
 @dataclass(frozen=True)
@@ -133,11 +130,8 @@ def farm_files(farm: FarmJob, folder: Path) -> dict[str, str]:
             scripts |= {
                 _script_name(part): _sbatch_script(farm, part, per_job) for part in arrays[-1]
             }
-    return {
-        TEMPLATE: _openjd_template(farm, steps),
-        SUBMIT: _submit_script(farm, arrays, folder),
-        **scripts,
-    }
+    template, submit = _openjd_template(farm, steps), _submit_script(farm, arrays, folder)
+    return {TEMPLATE: template, SUBMIT: submit, **scripts}
 
 
 def _openjd_template(farm: FarmJob, stages: list[list[FarmStage]]) -> str:

@@ -55,11 +55,8 @@ def find_scenes(
             each.named_directly |= named_directly
     raise_faults(faults)
     pairs = [(each, _merged_options(each, job, overrides)) for each in found.values()]
-    assets = {
-        path
-        for recipe in {options.recipe for _, options in pairs}
-        for path in recipe_sources(recipe)
-    }
+    recipes = {options.recipe for _, options in pairs}
+    assets = {path for recipe in recipes for path in recipe_sources(recipe)}
     pairs = [
         (each, options)
         for each, options in pairs
@@ -76,9 +73,9 @@ def find_scenes(
         BatchScene(name, each.file, options)
         for name, (each, options) in zip(names, pairs, strict=True)
     ]
-    raise_faults(
-        [f"{source}: {fault}" for scene in scenes for fault in _option_conflicts(scene.options)]
-    )
+    fault = f"{source}: 'max_faults' needs the step 'check'. Add the one or remove the other."
+    limited = [scene.options for scene in scenes if scene.options.max_faults is not None]
+    raise_faults([fault for options in limited if "check" not in options.steps])
     return scenes
 
 
@@ -173,8 +170,3 @@ def _sidecar_file(scene: Path, kind: str) -> Path | None:
         if re.search(rf"""(?im)^\s*kind\s*=\s*\W?{kind}\b""", text):
             return path
     return None
-
-
-def _option_conflicts(options: JobOptions) -> Iterator[str]:
-    if options.max_faults is not None and "check" not in options.steps:
-        yield "'max_faults' needs the step 'check'. Add the one or remove the other."

@@ -58,9 +58,7 @@ class Scheduler:
                 self._record(task, current_result(self.out / task.name, self._key(task), task.home))
         return Summary(tuple(self.outcomes[task.name] for task in self.tasks), self.out)
 
-    def run(
-        self, pool: WorkerPool, again: bool = False, retry_crowds: bool = True
-    ) -> Work[Summary]:
+    def run(self, pool: WorkerPool, again: bool, retry_crowds: bool) -> Work[Summary]:
         """Run every task that has no current result, or with `again` all of them."""
         # Crowds go first, so that no worker is left to wait for one at the end.
         waiting = sorted(self.tasks, key=lambda task: not task.is_crowd)
@@ -101,9 +99,7 @@ class Scheduler:
                 remove_summary(self.out)
                 folder.parent.mkdir(exist_ok=True)
                 limit = task.scene.options.time_limit_s
-                job = start_worker(
-                    pool.command, self._order(task), folder.parent, pool.threads, limit
-                )
+                job = start_worker(pool, self._order(task), folder.parent, limit)
                 worker = cleanup.enter_context(job)
                 self.running.append(_RunningTask(task, key, worker, cleanup.pop_all()))
         except OSError as error:

@@ -23,12 +23,8 @@ from .results import LOG, TaskResult
 LAUNCHER = Path(__file__).resolve().parents[1] / "launch.py"
 WATCHDOG = Path(__file__).resolve().with_name("watchdog.py")
 WORKER_FLAG = "--work-in"  # in place of a command, before a worker's scratch folder
-ORDER_FILE, PROGRESS_FILE, ANSWER_FILE, EXIT_FILE = (
-    "order.json",
-    "progress.txt",
-    "answer.json",
-    "exit.txt",
-)
+ORDER_FILE, ANSWER_FILE = "order.json", "answer.json"
+PROGRESS_FILE, EXIT_FILE = "progress.txt", "exit.txt"
 KILL_TIMEOUT_S = 30  # a process that waits on a drive may outlast a kill
 EXIT_POLL_S = 0.02
 DEFAULT_MAX_WORKERS = 4
@@ -127,36 +123,24 @@ class Worker:
 
 @contextmanager
 def start_worker(
-    command: Sequence[str],
-    order: Mapping[str, Any],
-    beside: Path,
-    threads: int,
-    time_limit_s: float | None,
+    pool: WorkerPool, order: Mapping[str, Any], beside: Path, time_limit_s: float | None
 ) -> Iterator[Worker]:
     """Start a worker under a watchdog. On exit it is killed, and its draft removed if not moved."""
     with ExitStack() as cleanup:
         # As deep as its folder will be, so that relative paths in a .blend stay true.
-        draft, scratch = (
-            cleanup.enter_context(temp_path(beside)),
-            cleanup.enter_context(temp_folder()),
-        )
+        draft = cleanup.enter_context(temp_path(beside))
+        scratch = cleanup.enter_context(temp_folder())
         draft.mkdir()
         text = json.dumps({**order, "folder": draft}, default=str)
         (scratch / ORDER_FILE).write_text(text, encoding="utf-8")
         temp_paths = [f"{path}{ending}" for path in (draft, scratch) for ending in ("", ".lock")]
         watchdog_args = [WATCHDOG, scratch / EXIT_FILE, draft / LOG, len(temp_paths), *temp_paths]
-        environment = dict.fromkeys(THREAD_LIMITS, str(threads)) | dict(os.environ)
+        environment = dict.fromkeys(THREAD_LIMITS, str(pool.threads)) | dict(os.environ)
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+        arguments = map(str, (*watchdog_args, *pool.command, WORKER_FLAG, scratch))
+        command = [sys.executable, "-I", "-S", *arguments]
         watchdog = subprocess.Popen(
-            [
-                sys.executable,
-                "-I",
-                "-S",
-                *map(str, (*watchdog_args, *command, WORKER_FLAG, scratch)),
-            ],
-            stdin=subprocess.PIPE,
-            env=environment,
-            start_new_session=True,
+            command, stdin=subprocess.PIPE, env=environment, start_new_session=True
         )
         cleanup.callback(_end_watchdog, watchdog)
         yield Worker(draft, scratch, watchdog, time_limit_s, time.monotonic())

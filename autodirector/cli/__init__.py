@@ -52,9 +52,7 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
 
 
 def _parse(arguments: Sequence[str], opened: bool) -> Namespace:
-    if (
-        len(arguments) == 2 and arguments[0] == WORKER_FLAG
-    ):  # a batch has started this as its worker
+    if len(arguments) == 2 and arguments[0] == WORKER_FLAG:  # started by a batch, as its worker
         return Namespace(command="work", scratch=arguments[1])
     return parser(opened).parse_args(arguments)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..formats.jobs import EXPORTS, PREVIEWS, STEPS
@@ -24,13 +24,9 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     def command(name: str, about: str, reads: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         if reads:
-            sub.add_argument(
-                "scene",
-                type=Path,
-                metavar="IN",
-                nargs="?" if opened else None,
-                help="a .blend, or a glTF, FBX, BVH or USD file; never written to",
-            )
+            what = "a .blend, or a glTF, FBX, BVH or USD file; never written to"
+            nargs = "?" if opened else None
+            sub.add_argument("scene", type=Path, metavar="IN", nargs=nargs, help=what)
             _add_trust(sub)
         return sub
 
@@ -61,13 +57,9 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     export.add_argument("--to", type=Path, required=True, metavar="FILE", help=about)
 
     redo = command("redo", "Direct some frames of an edit afresh, cutting round locked shots.")
+    span = ("FIRST", "LAST")
     redo.add_argument(
-        "--frames",
-        type=int,
-        nargs=2,
-        required=True,
-        metavar=("FIRST", "LAST"),
-        help="both included",
+        "--frames", type=int, nargs=2, required=True, metavar=span, help="both included"
     )
     _add_out(redo)
 
@@ -79,8 +71,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     analyse.add_argument("--report", type=Path, metavar="R.json", help="all of them, in full")
     _add_style(analyse)
     for sub in (direct, analyse):
-        about = "a picture of what happens"
-        sub.add_argument("--timeline", type=_path_ending_in(".svg"), metavar="T.svg", help=about)
+        _add_file(sub, "--timeline", "T.svg", "a picture of what happens")
 
     crowd = command("crowd", "Fill a scene with the groups of a recipe.")
     crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")
@@ -95,9 +86,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     listing.add_argument("--character", metavar="NAME_OR_FILE", help="else the built-in figure")
     _add_clips(listing)
     listing.add_argument("--show", nargs=2, metavar=("FROM", "TO"), help="play one, in OUT.blend")
-    listing.add_argument(
-        "--out", type=_path_ending_in(".blend"), metavar="OUT.blend", help="for --show"
-    )
+    _add_file(listing, "--out", "OUT.blend", "for --show")
 
     join = command("join", "Bake clips and actions as one action on a rig.")
     join.add_argument("--character", required=True, metavar="NAME", help="a rig in the scene")
@@ -108,15 +97,10 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     _add_out(join)
 
     preview = command("preview", "Make a playblast, a contact sheet or a floor plan of an edit.")
-    preview.add_argument(
-        "--video", type=_path_ending_in(".mp4"), metavar="V.mp4", help="the playblast"
-    )
-    preview.add_argument(
-        "--sheet", type=_path_ending_in(".png"), metavar="S.png", help="the contact sheet"
-    )
+    _add_file(preview, "--video", "V.mp4", "the playblast")
+    _add_file(preview, "--sheet", "S.png", "the contact sheet")
     preview.add_argument("--strip", action="store_true", help="three frames of each shot")
-    about = "cameras and actors from above"
-    preview.add_argument("--floor-plan", type=_path_ending_in(".svg"), metavar="F.svg", help=about)
+    _add_file(preview, "--floor-plan", "F.svg", "cameras and actors from above")
     about = "a playblast with no text"
     preview.add_argument("--no-burn-ins", dest="burn_ins", action="store_false", help=about)
 
@@ -136,13 +120,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
 
 
 def _add_out(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument(
-        "--out",
-        type=_path_ending_in(".blend"),
-        required=True,
-        metavar="OUT.blend",
-        help="the result",
-    )
+    _add_file(sub, "--out", "OUT.blend", "the result", required=True)
 
 
 def _add_style(sub: argparse.ArgumentParser) -> None:
@@ -155,44 +133,38 @@ def _add_style(sub: argparse.ArgumentParser) -> None:
 
 
 def _add_set(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument(
-        "--set",
-        type=_assignment,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="override a setting, as in pace=0.8 or weights.Anna=2; may be repeated",
-    )
+    about = "override a setting, as in pace=0.8 or weights.Anna=2; may be repeated"
+    _add_pairs(sub, "--set", "KEY=VALUE", about)
 
 
 def _add_clips(sub: argparse.ArgumentParser) -> None:
     about = "files, folders or actions; else the character's own"
     sub.add_argument("--clips", nargs="+", default=[], metavar="CLIP", help=about)
-    for flag, metavar, about in (
-        ("--label", "CLIP=LABEL", "override a clip's label"),
-        ("--bone", "ROLE=BONE", "override the match of a bone"),
-    ):
-        sub.add_argument(
-            flag, type=_assignment, action="append", default=[], metavar=metavar, help=about
-        )
-    sub.add_argument(
-        "--transition",
-        type=_assignment,
-        nargs="+",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="move, lengthen or ban one, as in from=walk to=run frames=12; may be repeated",
-    )
+    _add_pairs(sub, "--label", "CLIP=LABEL", "override a clip's label")
+    _add_pairs(sub, "--bone", "ROLE=BONE", "override the match of a bone")
+    about = "move, lengthen or ban one, as in from=walk to=run frames=12; may be repeated"
+    _add_pairs(sub, "--transition", "KEY=VALUE", about, nargs="+")
 
 
-def _path_ending_in(ending: str) -> Callable[[str], Path]:
+def _add_file(
+    sub: argparse.ArgumentParser, flag: str, example: str, about: str, required: bool = False
+) -> None:
+    """An option for a path, which must have the ending of `example`."""
+    ending = Path(example).suffix
+
     def read(text: str) -> Path:
         if not text.lower().endswith(ending):
             raise argparse.ArgumentTypeError(f"'{text}' must end in {ending}")
         return Path(text)
 
-    return read
+    sub.add_argument(flag, type=read, required=required, metavar=example, help=about)
+
+
+def _add_pairs(sub: argparse.ArgumentParser, flag: str, form: str, about: str, **more: Any) -> None:
+    """An option for KEY=VALUE, which may be repeated."""
+    sub.add_argument(
+        flag, type=_assignment, action="append", default=[], metavar=form, help=about, **more
+    )
 
 
 def _names(text: str) -> list[str]:

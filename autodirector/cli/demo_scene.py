@@ -11,11 +11,11 @@ from ..formats.presets.library import PRESET_FOLDER
 
 FPS = 24
 LENGTH_S = 33  # the film ends in the middle of the chase
-# Name, behaviour, head count, and the patches that they keep to: west, east, south, north.
+# Name, behaviour, head count, and the patch that they keep to: west, east, south, north.
 _GROUPS = (
-    ("Strollers", "wander", 12, [(-6.5, 15.0, -7.2, -4.2)]),
-    ("Shoppers", "stand", 5, [(-0.8, 2.6, 10.0, 12.8)]),
-    ("Loiterers", "wander", 5, [(14.2, 16.8, -4.0, 9.5)]),
+    ("Strollers", "wander", 12, (-6.5, 15.0, -7.2, -4.2)),
+    ("Shoppers", "stand", 5, (-0.8, 2.6, 10.0, 12.8)),
+    ("Loiterers", "wander", 5, (14.2, 16.8, -4.0, 9.5)),
 )
 
 
@@ -30,14 +30,10 @@ def build_demo(scene: bpy.types.Scene) -> None:
 def plan_townsfolk(scene: bpy.types.Scene) -> dict[str, Any]:
     """Add a mesh for each group's area, and return the crowd's recipe."""
     groups = []
-    for name, behaviour, count, patches in _GROUPS:
-        corners = [
-            corner
-            for west, east, south, north in patches
-            for corner in ((west, south, 0), (east, south, 0), (east, north, 0), (west, north, 0))
-        ]
+    for name, behaviour, count, (west, east, south, north) in _GROUPS:
+        corners = [(west, south, 0), (east, south, 0), (east, north, 0), (west, north, 0)]
         mesh = bpy.data.meshes.new(f"{name} area")
-        mesh.from_pydata(corners, [], [range(i, i + 4) for i in range(0, len(corners), 4)])
+        mesh.from_pydata(corners, [], [range(4)])
         area = bpy.data.objects.new(mesh.name, mesh)
         area.hide_render, area.display_type = True, "WIRE"
         assert scene.collection

@@ -110,15 +110,11 @@ def copy_bakes(draft: Path, copies: Mapping[Path, Path | None]) -> None:
     refuse_overwriting(pending_outputs(), copies)
     for number, (destination, original) in enumerate(copies.items()):
         try:
-            if destination.parent not in temp_stems:
+            if (folder := destination.parent) not in temp_stems:
                 # In the folder if it is there, since it may be a link to another disk.
-                home = (
-                    destination.parent if destination.parent.is_dir() else destination.parent.parent
-                )
-                temp_stems[destination.parent] = output.cleanup.enter_context(
-                    temp_path(_real_path(home))
-                )
-            copy = Path(f"{temp_stems[destination.parent]}.{number}{DRAFT_ENDING}")
+                home = _real_path(folder if folder.is_dir() else folder.parent)
+                temp_stems[folder] = output.cleanup.enter_context(temp_path(home))
+            copy = Path(f"{temp_stems[folder]}.{number}{DRAFT_ENDING}")
             if original:
                 shutil.copyfile(original, copy)
                 _fsync(copy)
@@ -331,8 +327,7 @@ def _replace(file: Path | None, destination: Path) -> None:
                 destination.unlink(missing_ok=True)
             return
         except OSError as error:
-            if wait is None or not (
-                isinstance(error, PermissionError) or error.errno in FILE_IN_USE
-            ):
+            in_use = isinstance(error, PermissionError) or error.errno in FILE_IN_USE
+            if wait is None or not in_use:
                 raise
             time.sleep(wait)

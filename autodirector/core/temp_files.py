@@ -124,10 +124,8 @@ def _remove_abandoned(folder: Path) -> None:
     for lock in _starting_with(folder, ".autodirector-"):
         if (named := LOCK_NAME.fullmatch(lock.name)) and lock not in _held_locks:
             with suppress(OSError):
-                if (
-                    named[1] == MACHINE
-                    or time.time() - lock.stat().st_mtime > FOREIGN_LOCK_EXPIRY_S
-                ):
+                is_local = named[1] == MACHINE
+                if is_local or time.time() - lock.stat().st_mtime > FOREIGN_LOCK_EXPIRY_S:
                     _remove_if_free(lock)
 
 

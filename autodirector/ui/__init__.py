@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import crowd, director, handlers, presets, sidebar_properties, viewport_lines
-from .director import prediction_overlay
+from .director import events_panel
 from .registration import classes_in, register_classes, unregister_classes
 from .story import story_panel
 
@@ -15,11 +15,11 @@ def register() -> None:
     crowd.register()
     presets.register()
     handlers.register()
-    viewport_lines.show(prediction_overlay.predicted_paths)
+    viewport_lines.show(events_panel.predicted_paths)
 
 
 def unregister() -> None:
-    viewport_lines.hide(prediction_overlay.predicted_paths)
+    viewport_lines.hide(events_panel.predicted_paths)
     handlers.unregister()
     presets.unregister()
     crowd.unregister()

@@ -74,24 +74,21 @@ class InstantOperator(bpy.types.Operator):
 
 
 class ModalOperator(InstantOperator):
-    """The base of slow operators, which supply `work` and `done`. Esc cancels between slices."""
+    """The base of slow operators, which supply `work`. Esc cancels between slices."""
 
     progress: ClassVar[Progress | None] = None  # of the job that is running, for the panel
     running: ClassVar[str] = ""  # its operator, so that only that one's panel shows the bar
 
-    def work(self, context: Any) -> Work[Any]:
+    def work(self, context: Any) -> Work[None]:
         raise NotImplementedError
 
-    def done(self, result: Any) -> None:
-        raise NotImplementedError
-
-    def _begin(self, context: Any) -> Work[Any]:
+    def _begin(self, context: Any) -> Work[None]:
         if context.mode.startswith("EDIT"):  # its undo steps hold only the object being edited
             bpy.ops.object.mode_set(mode="OBJECT")
         return self.work(context)
 
     def act(self, context: Any) -> None:
-        self.done(finish(self._begin(context)))
+        finish(self._begin(context))
 
     def report_result(self, warnings: Sequence[str], success: str) -> None:
         for warning in warnings:
@@ -124,9 +121,8 @@ class ModalOperator(InstantOperator):
                 progress = next(self._work)
                 while perf_counter() < until:
                     progress = next(self._work)
-        except StopIteration as finished:
+        except StopIteration:
             self.cancel(context)
-            self.done(finished.value)
             return {"FINISHED"}
         except Exception as fault:
             self.cancel(context)
@@ -192,6 +188,15 @@ def go_to_frame(context: Any, frame: int) -> None:
     context.scene.frame_set(frame)
     if context.space_data and context.space_data.type == "VIEW_3D":
         context.space_data.region_3d.view_perspective = "CAMERA"
+
+
+def file_property(tooltip: str, **more: Any) -> Any:
+    return bpy.props.StringProperty(name="File", description=tooltip, subtype="FILE_PATH", **more)
+
+
+def file_filter(patterns: str) -> Any:
+    about = "The files to show"
+    return bpy.props.StringProperty(description=about, default=patterns, options=HIDDEN)
 
 
 def browse(operator: Any, context: Any) -> Any:

@@ -22,14 +22,15 @@ REPORT_PREFIX = "AutoDirector: "
 _undo_remap = ExitStack()
 
 
-def _print_warnings(warnings: tuple[str, ...]) -> None:
+def _print_warnings(*warnings: str) -> None:
     for warning in warnings:
         print(REPORT_PREFIX + warning)
 
 
 def _refresh_before_save(*_: Any) -> None:
     with suppress(UserError):  # the panels and commands report a damaged record
-        _print_warnings(() if bpy.app.is_job_running("RENDER") else refresh_sequences())
+        if not bpy.app.is_job_running("RENDER"):
+            _print_warnings(*refresh_sequences())
 
 
 def _refresh_before_render(scene: Any, *_: Any) -> None:
@@ -37,11 +38,9 @@ def _refresh_before_render(scene: Any, *_: Any) -> None:
     if threading.current_thread() is threading.main_thread() and source_scene_of(scene) != scene:
         with suppress(UserError):
             frames = scene.frame_start, scene.frame_end
-            _print_warnings(refresh_sequence(scene))
+            _print_warnings(*refresh_sequence(scene))
             if frames != (scene.frame_start, scene.frame_end):
-                _print_warnings(
-                    (f"'{scene.name}' has a new frame range. Start this render again.",)
-                )
+                _print_warnings(f"'{scene.name}' has a new frame range. Start this render again.")
 
 
 def _refresh_while_shown() -> float:
@@ -54,7 +53,7 @@ def _refresh_while_shown() -> float:
         shown |= {getattr(window.workspace, "sequencer_scene", None) for window in windows}  # 5.0
         for scene in (scene for scene in shown if scene and source_scene_of(scene) != scene):
             with suppress(UserError):
-                _print_warnings(refresh_sequence(scene))
+                _print_warnings(*refresh_sequence(scene))
     return POLL_INTERVAL_S
 
 

@@ -51,6 +51,9 @@ def setting_of(scene: Any, key: str) -> Any:
 
 
 def _setting_property(key: str, field: Field) -> Any:
+    if field.form == "numbers":
+        return _number_list_property(key, field)
+
     def get(self: Any) -> Any:
         value = setting_of(self.id_data, key)
         return field.choices.index(value) if field.choices else value
@@ -184,9 +187,7 @@ class Sidebar(bpy.types.PropertyGroup):
             set=lambda self, weight: _set_role(self, weight=round(weight, DECIMALS)),
         ),
         **{
-            key: (_number_list_property if field.form == "numbers" else _setting_property)(
-                key, field
-            )
+            key: _setting_property(key, field)
             for key, field in SETTING_FIELDS.items()
             if field.form in ("number", "whole", "flag", "choice", "text", "numbers")
         },

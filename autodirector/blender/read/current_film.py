@@ -63,7 +63,7 @@ def current_actor_names(scene: Any, film: Film | None) -> dict[str, str]:
     return found
 
 
-def as_shot(played: PlayedShot, record: FilmRecord) -> Shot:
+def as_shot(played: PlayedShot) -> Shot:
     """The played shot as a `Shot`: what was planned, with its present frames, camera and lens."""
     shot = played.planned or Shot(0, 0, (), "long", OWN_CAMERA_REASON, kept=True)
     shot = replace(shot, start=played.start, end=played.end, camera=played.camera.name)
@@ -83,8 +83,7 @@ def read_current_film(scene: Any, record: FilmRecord) -> Film:
     """The stored film with its shots and its screen edit as the markers have them now."""
     film, played = record.film or Film((), (), (), ()), timeline_shots(scene, record)
     shots = tuple(
-        replace(as_shot(each, record), kept=bool(pin_of(scene, record, each.camera)))
-        for each in played
+        replace(as_shot(each), kept=bool(pin_of(scene, record, each.camera))) for each in played
     )
     screened = screened_shots(scene, film, record.cameras) if film.screen and played else []
     return replace(film, shots=shots, screen=as_screenings(screened, shots, film.replays))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,20 +40,14 @@ Picture: TypeAlias = NDArray[np.floating[Any]]  # [row from the top, column, RGB
 
 
 def write_contact_sheet(
-    scene: bpy.types.Scene,
-    path: Path,
-    captions: Mapping[str, str] | None = None,
-    strip: bool = False,
-    shots: Sequence[PlayedShot] = (),
+    scene: bpy.types.Scene, path: Path, strip: bool = False, shots: Sequence[PlayedShot] = ()
 ) -> Work[None]:
     """Write a PNG of each shot's middle frame, or with `strip` its first, middle and last.
 
-    `captions` gives the words to print under a shot, by the name of its camera, in place of the
-    director's. Without `shots` it shows the timeline.
+    Without `shots` it shows the timeline.
     """
     shots = shots or played_shots(scene)
-    captions = captions or {}
-    texts = [captions.get(s.camera.name, s.planned.caption if s.planned else "") for s in shots]
+    texts = [s.planned.caption if s.planned else "" for s in shots]
     layout = lay_out_sheet(len(shots), picture_aspect(scene), strip=strip, captioned=any(texts))
     sheet = np.full((*layout.size(len(shots))[::-1], 3), PAGE_COLOUR, np.uint8)
     places: dict[float, list[tuple[int, int]]] = {}

@@ -48,7 +48,7 @@ def splice_shots(
     names = {each.start: each.camera.name for each in played if each.camera in gone}
     swap = CameraSwap(scene, record, gone)
 
-    shots = [replace(as_shot(each, record), kept=bool(pins[each.camera])) for each in remaining]
+    shots = [replace(as_shot(each), kept=bool(pins[each.camera])) for each in remaining]
     half_step = max(settings.shot_step // 2, 1)
     for shot in new:
         number = previous_shot_number(shot, shots, settings.shot_names) + half_step
@@ -93,7 +93,7 @@ def extend_shot(scene: Any, first: PlayedShot, second: PlayedShot) -> Film:
     record = read_film_record(scene)
     before = read_current_film(scene, record)
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
-    _move_markers(scene, record, [as_shot(second, record)], ())
+    _move_markers(scene, record, [as_shot(second)], ())
     still_used = {marker.camera for marker in scene.timeline_markers}
     gone = ({second.camera} & record.cameras.keys()) - still_used
     warnings = tuple(CameraSwap(scene, record, gone).commit())

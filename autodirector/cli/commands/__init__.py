@@ -1,25 +1,7 @@
-"""One function for each command, named after it."""
+"""One function for each command, named after it, which `cli.run` looks up."""
 
+# ruff: noqa: F401
 from .batches import batch, render, work
 from .crowds import crowd, join, transitions
 from .exports import check, export, preview
 from .films import analyse, clear, demo, direct, redo, reframe, stage
-
-__all__ = [
-    "analyse",
-    "batch",
-    "check",
-    "clear",
-    "crowd",
-    "demo",
-    "direct",
-    "export",
-    "join",
-    "preview",
-    "redo",
-    "reframe",
-    "render",
-    "stage",
-    "transitions",
-    "work",
-]

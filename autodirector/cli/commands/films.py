@@ -66,11 +66,8 @@ def stage(options: Namespace) -> None:
         try:
             warn(run_with_progress(api.staging_story(scene, options.story)).warnings)
         except UserError as fault:
-            more = (
-                plan_faults_without_story(scene, options.plan, options.story)
-                if options.plan
-                else []
-            )
+            plan = options.plan
+            more = plan_faults_without_story(scene, plan, options.story) if plan else []
             raise UserError("\n".join((str(fault), *more))) from None
         protect_inputs(scene_files())  # those that the set and the characters brought
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))

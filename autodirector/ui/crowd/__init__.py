@@ -8,10 +8,8 @@ from .. import viewport_lines
 from ..registration import classes_in, register_classes, unregister_classes
 from . import (
     agent_edits,
-    agent_panels,
     clip_lists,
     crowd_panel,
-    file_operators,
     group_operators,
     join_panel,
     lists,
@@ -22,8 +20,8 @@ from . import (
 )
 
 CLASSES = (
-    *classes_in(rows, properties, lists, group_operators, file_operators, transition_operators),
-    *classes_in(clip_lists, agent_edits, crowd_panel, agent_panels, join_panel),
+    *classes_in(rows, properties, lists, group_operators, transition_operators),
+    *classes_in(clip_lists, agent_edits, crowd_panel, join_panel),
 )
 
 

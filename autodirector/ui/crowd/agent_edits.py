@@ -13,12 +13,7 @@ from ... import api
 from ...blender.crowd.layers import agent_location
 from ...core.errors import UserError
 from ...core.progress import Work
-from ..base_operators import (
-    HIDDEN,
-    NAVIGATION_EVENTS,
-    InstantOperator,
-    ModalOperator,
-)
+from ..base_operators import HIDDEN, NAVIGATION_EVENTS, InstantOperator, ModalOperator
 from ..viewport_lines import Lines
 from . import panel_sync, props, recipe_tables
 from .properties import active_group, setup
@@ -122,7 +117,7 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
         made = group.name in panel_sync.populated_tables(context.scene)
         return "" if made else "Populate the scene first"
 
-    def work(self, context: Any) -> Work[api.Crowd]:
+    def work(self, context: Any) -> Work[None]:
         scene, group = context.scene, active_group(context)
         row = props.active(group, "edits")
         keys = recipe_tables.row_table(row)
@@ -143,10 +138,7 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
         crowd = yield from api.editing_agent(scene, group.name, agent, **keys)
         recipe_tables.fill_row(row, keys | {"agent": agent})
         panel_sync.mark_edit_applied(scene, group)
-        return crowd
-
-    def done(self, result: api.Crowd) -> None:
-        self.report_result(result.warnings, "Edited one agent")
+        self.report_result(crowd.warnings, "Edited one agent")
 
 
 def picked_agent_ring(context: Any) -> Iterator[Lines]:

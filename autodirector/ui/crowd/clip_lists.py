@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..widgets import (
-    paragraph,
-    progress_bar,
-)
+from ..widgets import paragraph, progress_bar
 from . import props, rows
-from .lists import ListView, list_button
+from .lists import ListView, draw_list_view, list_button
 from .transition_operators import has_preview
 
 ROOM_FOR_TIMINGS_PX = 400
@@ -42,11 +39,8 @@ class AUTODIRECTOR_UL_rows(ListView):
 
 def draw_list(layout: Any, holder: Any, key: str) -> None:
     if count := len(getattr(holder, key)):
-        name = f"{holder.OWNER}_{key}"
         size = min(max(count, 2), 6)
-        layout.template_list(
-            "AUTODIRECTOR_UL_rows", name, holder, key, holder, f"{key}_index", rows=size
-        )
+        draw_list_view(layout, "rows", f"{holder.OWNER}_{key}", holder, key, rows=size)
 
 
 def draw_sources(layout: Any, context: Any, holder: Any, key: str, otherwise: str) -> None:
@@ -65,12 +59,8 @@ def draw_overrides(layout: Any, holder: Any) -> None:
         list_button(layout, "add_row", holder, key, text=text, icon="ADD")
 
 
-def _is_wide(context: Any) -> bool:
-    return bool(context.region.width / context.preferences.system.ui_scale > ROOM_FOR_TIMINGS_PX)
-
-
 def _columns(layout: Any, context: Any, name: str, timings: list[str], gap: str) -> None:
-    wide = _is_wide(context)
+    wide = context.region.width / context.preferences.system.ui_scale > ROOM_FOR_TIMINGS_PX
     split = layout.split(factor=0.45 if wide else 0.72, align=True)
     split.label(text=name)
     row = split.row(align=True)
@@ -102,15 +92,7 @@ def draw_transitions(layout: Any, context: Any, owner: Any) -> None:
         heading.label(icon="BLANK1")
         _columns(heading, context, " From → To", [key.title() for key in rows.TIMINGS], "Gap cm")
         heading.label(icon="BLANK1")
-        column.template_list(
-            "AUTODIRECTOR_UL_transitions",
-            owner.OWNER,
-            owner,
-            "transitions",
-            owner,
-            "transitions_index",
-            rows=6,
-        )
+        draw_list_view(column, "transitions", owner.OWNER, owner, "transitions", rows=6)
         _draw_transition(layout, context, owner, row)
     if has_preview(context.scene):
         layout.operator("autodirector.remove_preview", icon="X")

@@ -1,19 +1,32 @@
-"""The buttons that add, make and remove groups."""
+"""The buttons that add, make and remove groups, load and save recipes, and export the crowd."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+import bpy
 
 from ... import api
 from ...blender.crowd.store import KEY, edited_in_crowd
+from ...core.atomic_write import write_text
 from ...core.limits import MAX_SEED
 from ...core.progress import Work
-from ...model.recipe import GROUP_FIELDS, AgentGroup
-from ..base_operators import InstantOperator, ModalOperator, RemoveOperator
+from ...formats.recipes import parse_recipe, read_recipe, recipe_to_tables, recipe_to_toml
+from ...model.recipe import GROUP_FIELDS, AgentGroup, Recipe
+from ..base_operators import (
+    InstantOperator,
+    ModalOperator,
+    RemoveOperator,
+    SaveFileMixin,
+    browse,
+    file_filter,
+    file_property,
+)
 from . import panel_sync, props, recipe_tables
-from .group_names import free_name
-from .properties import OWN_FILE, active_group, brain_of, setup
+from .properties import OWN_FILE, active_group, brain_of, free_name, setup
 
 NO_GROUP = "Add a group first"
 
@@ -74,18 +87,12 @@ class AUTODIRECTOR_OT_remove_group(RemoveOperator):
 
 
 class PopulateOperator(ModalOperator):
-    def done(self, result: api.Crowd) -> None:
-        placed = sum(len(tracks) for tracks in result.groups if tracks.group in result.asked)
-        made = f"Placed {placed} agents in {', '.join(result.asked)}"
-        self.report_result(
-            result.warnings, made if result.asked else "Changed only what was edited"
-        )
-
-
-def _record_result(scene: Any, crowd: api.Crowd, *names: str) -> api.Crowd:
-    panel_sync.mark_populated(scene, names or setup(scene).groups.keys())
-    setup(scene).warnings = "\n".join(crowd.warnings)
-    return crowd
+    def record_result(self, scene: Any, crowd: api.Crowd, names: Iterable[str]) -> None:
+        panel_sync.mark_populated(scene, names)
+        setup(scene).warnings = "\n".join(crowd.warnings)
+        placed = sum(len(tracks) for tracks in crowd.groups if tracks.group in crowd.asked)
+        made = f"Placed {placed} agents in {', '.join(crowd.asked)}"
+        self.report_result(crowd.warnings, made if crowd.asked else "Changed only what was edited")
 
 
 class AUTODIRECTOR_OT_populate(PopulateOperator):
@@ -97,19 +104,14 @@ class AUTODIRECTOR_OT_populate(PopulateOperator):
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
         groups = setup(context.scene).groups
-        return (
-            first_missing_input(groups)
-            if groups or panel_sync.populated_tables(context.scene)
-            else NO_GROUP
-        )
+        has_groups = groups or panel_sync.populated_tables(context.scene)
+        return first_missing_input(groups) if has_groups else NO_GROUP
 
-    def work(self, context: Any) -> Work[api.Crowd]:
+    def work(self, context: Any) -> Work[None]:
         scene = context.scene
         panel_sync.sync_from_scene(scene)
-        recipe = recipe_tables.recipe_tables_of(
-            scene, map(recipe_tables.group_table, setup(scene).groups)
-        )
-        return _record_result(scene, (yield from api.populating(scene, recipe)))
+        crowd = yield from api.populating(scene, recipe_tables.panel_recipe(scene))
+        self.record_result(scene, crowd, setup(scene).groups.keys())
 
 
 class AUTODIRECTOR_OT_reseed_group(PopulateOperator):
@@ -122,17 +124,16 @@ class AUTODIRECTOR_OT_reseed_group(PopulateOperator):
     def disabled_reason(cls, context: Any) -> str:
         return first_missing_input([group]) if (group := active_group(context)) else NO_GROUP
 
-    def work(self, context: Any) -> Work[api.Crowd]:
+    def work(self, context: Any) -> Work[None]:
         scene = context.scene
         panel_sync.sync_from_scene(scene)
         group = active_group(context)
         seed = group.seed % MAX_SEED + 1
-        recipe = recipe_tables.recipe_tables_of(
-            scene, [recipe_tables.group_table(group) | {"seed": seed}]
-        )
+        table = recipe_tables.group_table(group) | {"seed": seed}
+        recipe = recipe_tables.panel_recipe(scene) | {"group": [table]}
         crowd = yield from api.populating(scene, recipe, [group.name])
         group.seed = seed  # only now, so that Esc changes nothing
-        return _record_result(scene, crowd, group.name)
+        self.record_result(scene, crowd, [group.name])
 
 
 class AUTODIRECTOR_OT_clear_crowd(RemoveOperator):
@@ -152,3 +153,81 @@ class AUTODIRECTOR_OT_clear_crowd(RemoveOperator):
         panel_sync.sync_from_scene(context.scene)
         self.report({"INFO"}, f"Removed the agents of {api.clear_crowd(context.scene)} groups")
         setup(context.scene).warnings = ""
+
+
+class RecipeFileMixin:
+    filepath: file_property("The recipe's .toml file")
+    filter_glob: file_filter("*.toml")
+
+
+class AUTODIRECTOR_OT_load_recipe(RecipeFileMixin, InstantOperator):
+    """Add a recipe's groups to the list, in place of any that have the same names"""
+
+    bl_idname = "autodirector.load_recipe"
+    bl_label = "Load Recipe"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return browse(self, context)
+
+    def act(self, context: Any) -> None:
+        recipe = read_recipe(Path(bpy.path.abspath(self.filepath)).absolute())
+        crowd = setup(context.scene)
+        panel_sync.sync_from_scene(context.scene)
+        # Against the usual seed, so that each table states its own.
+        for table in recipe_to_tables(replace(recipe, seed=Recipe(()).seed))["group"]:
+            recipe_tables.fill_group(recipe_tables.group_named(context.scene, table["name"]), table)
+        crowd.seed, crowd.groups_index = recipe.seed, crowd.groups.find(recipe.groups[0].name)
+        crowd.limit_gb, crowd.limit_minutes = recipe.limit_gb, recipe.limit_minutes
+        self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
+
+
+class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, RecipeFileMixin, InstantOperator):
+    """Save the groups as a recipe, for another scene or for the command line"""
+
+    bl_idname = "autodirector.save_recipe"
+    bl_label = "Save Recipe"
+    bl_options = set()  # noqa: RUF012
+    ENDING = ".toml"
+
+    @classmethod
+    def disabled_reason(cls, context: Any) -> str:
+        return AUTODIRECTOR_OT_populate.disabled_reason(context)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.toml")
+        return browse(self, context)
+
+    def act(self, context: Any) -> None:
+        scene, file = context.scene, self.target()
+        panel_sync.sync_from_scene(scene)
+        document = recipe_tables.panel_recipe(scene)
+        recipe = parse_recipe(document, Path(bpy.path.abspath("//")).absolute(), "Recipe")
+        write_text(file, recipe_to_toml(recipe, file.parent))
+        self.report({"INFO"}, f"Saved {file.name}")
+
+
+class AUTODIRECTOR_OT_export_crowd(SaveFileMixin, InstantOperator):
+    """Write the crowd as deforming meshes, to USD or Alembic. Blender's own export gets it wrong"""
+
+    bl_idname = "autodirector.export_crowd"
+    bl_label = "Export Crowd"
+    bl_options = set()  # noqa: RUF012
+
+    filepath: file_property("A .usdc, .usda, .usd or .abc file")
+
+    def with_ending(self, path: str) -> str:
+        return path if Path(path).suffix else f"{path}.usdc"
+
+    @classmethod
+    def disabled_reason(cls, context: Any) -> str:
+        if not (bpy.app.build_options.usd or bpy.app.build_options.alembic):
+            return "This Blender was built without USD and Alembic"
+        return "" if panel_sync.populated_tables(context.scene) else "Populate the scene first"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = self.filepath or str(Path(bpy.data.filepath).parent / "crowd.usdc")
+        return browse(self, context)
+
+    def act(self, context: Any) -> None:
+        api.export_crowd(context.scene, file := self.target())
+        self.report({"INFO"}, f"Exported {file.name}")

@@ -7,11 +7,7 @@ from typing import Any
 from ... import api
 from ...core.progress import Work
 from ..base_operators import InstantOperator, ModalOperator
-from ..widgets import (
-    ClosedPanel,
-    paragraph,
-    progress_bar,
-)
+from ..widgets import ClosedPanel, paragraph, progress_bar
 from . import clip_lists
 from .crowd_panel import draw_warnings
 from .lists import list_button
@@ -68,16 +64,13 @@ class AUTODIRECTOR_OT_join(ModalOperator):
             return "Along a path, list just one gait"
         return "" if _play_list(join) else "Choose a clip or a label to play"
 
-    def work(self, context: Any) -> Work[api.Joined]:
+    def work(self, context: Any) -> Work[None]:
         join = active_join(context)
         path = join.path.name if join.path else None
         joined = yield from api.joining(context.scene, clip_set(join), _play_list(join), path)
         join.warnings = "\n".join(joined.warnings)
-        return joined
-
-    def done(self, result: api.Joined) -> None:
-        frames = f"{result.frames[0]}-{result.frames[-1]}"
-        self.report_result(result.warnings, f"Baked '{result.action}' on frames {frames}")
+        frames = f"{joined.frames[0]}-{joined.frames[-1]}"
+        self.report_result(joined.warnings, f"Baked '{joined.action}' on frames {frames}")
 
 
 class AUTODIRECTOR_PT_join(ClosedPanel):

@@ -10,7 +10,7 @@ import bpy
 
 from ...blender.assets.clip_sources import CLIP_ENDINGS
 from ...core.errors import UserError
-from ..base_operators import HIDDEN, InstantOperator
+from ..base_operators import HIDDEN, InstantOperator, file_filter
 from . import props
 from .properties import OWNERS
 
@@ -19,7 +19,7 @@ class ListView(bpy.types.UIList):
     """A UIList whose subclasses supply `draw_row`."""
 
     def draw_row(self, context: Any, layout: Any, holder: Any, key: str, index: int) -> None:
-        """Draws that row of the collection `key` of `holder`."""
+        """Draw that row of the collection `key` of `holder`."""
         raise NotImplementedError
 
     def draw_item(
@@ -79,11 +79,8 @@ class AUTODIRECTOR_OT_add_row(ListOperatorMixin, InstantOperator):
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        return (
-            f"Use the built-in {properties.named}"
-            if properties.named
-            else ADD_TOOLTIPS[properties.key]
-        )
+        named = properties.named
+        return f"Use the built-in {named}" if named else ADD_TOOLTIPS[properties.key]
 
     def act(self, context: Any) -> None:
         holder = self.holder(context)
@@ -157,11 +154,7 @@ class AUTODIRECTOR_OT_add_files(ListOperatorMixin, InstantOperator):
         type=bpy.types.OperatorFileListElement,
         options=HIDDEN,
     )
-    filter_glob: bpy.props.StringProperty(
-        description="The files to show",
-        default=";".join(f"*{ending}" for ending in CLIP_ENDINGS),
-        options=HIDDEN,
-    )
+    filter_glob: file_filter(";".join(f"*{ending}" for ending in CLIP_ENDINGS))
     relative: bpy.props.BoolProperty(
         name="Relative Path", description="Store paths relative to the .blend file", default=True
     )
@@ -187,6 +180,11 @@ class AUTODIRECTOR_OT_add_files(ListOperatorMixin, InstantOperator):
                     path = bpy.path.relpath(path)
             if all(row.path != path for row in getattr(holder, self.key)):
                 props.append(holder, self.key).path = path
+
+
+def draw_list_view(layout: Any, view: str, list_id: str, holder: Any, key: str, rows: int) -> None:
+    name = f"AUTODIRECTOR_UL_{view}"
+    layout.template_list(name, list_id, holder, key, holder, f"{key}_index", rows=rows)
 
 
 def list_button(layout: Any, operator: str, holder: Any, key: str, **look: Any) -> Any:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Collection, Mapping
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ...api.clips import PREVIEW
+from ...blender.crowd import layers, store
 from ...blender.crowd.density_paint import paint_names
 from ...blender.crowd.layers import AGENT
 from ...core.errors import UserError
@@ -15,14 +20,14 @@ from ...core.schema import Field, fields_of, title
 from ...formats import brains
 from ...model.brain import Brain
 from ...model.events import KINDS
-from ...model.recipe import GROUP_FIELDS, RECIPE_FIELDS, AgentEdit, GroupCue
+from ...model.recipe import GROUP_FIELDS, RECIPE_FIELDS, AgentEdit, AgentGroup, GroupCue
 from ...procedural.figure.source_clips import LOOKS
 from ..field_properties import field_property
 from . import props, rows
-from .group_names import on_group_renamed
 
 NAME = "autodirector_crowd_setup"
 OWN_FILE = "FILE"
+LOADED = props.text("Loaded", "The table that it was last filled from, as JSON")
 CLIP_KEYS = ("clips", "labels", "bone_map", "transitions")
 ROW_CLASSES = {
     "ground": rows.CrowdGround,
@@ -63,6 +68,48 @@ SOFT_MAX = {
     "columns": 50,
     "clear_lens": 4,
 }
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    names = (wanted if n == 1 else f"{wanted} {n}" for n in count(1))
+    return next(name for name in names if name not in taken and name != PREVIEW)
+
+
+def on_group_renamed(group: Any, context: Any) -> None:
+    """Keep the groups' names distinct, and rename the group's agents and records with it."""
+    old, scene = group.known_as, group.id_data
+    if group.name == old:
+        return
+    try:
+        made = set(store.stored_groups(scene))
+    except UserError:  # Populate reports a damaged record
+        made = set()
+    siblings = scene.path_resolve(group.path_from_id().rpartition("[")[0])
+    taken = (made - {old}) | {each.name for each in siblings if each != group}
+    new = free_name(group.name.strip() or old or AgentGroup().name, taken)
+    group.known_as = new  # first, since setting the name comes back here
+    group.name = new
+    if old in made and new != old:
+        _rename_agents(scene, old, new)
+        for key in ("made_as", "made_from"):
+            if table := getattr(group, key):
+                setattr(group, key, json.dumps(json.loads(table) | {"name": new}))
+
+
+def _rename_agents(scene: Any, old: str, new: str) -> None:
+    for agent, (name, document) in layers.stored_layers(scene, old).items():
+        layer = store.entry_of(scene, name)
+        layer["name"] = layers.layer_name(new, agent)
+        layer["document"] = json.dumps(document | {"layer_of": new})
+    entry = store.entry_of(scene, old)
+    document = json.loads(entry["document"])
+    document["recipe"]["group"][0]["name"] = new
+    entry["name"], entry["document"] = new, json.dumps(document)
+    if (collection := entry.get("collection")) and collection.name == f"Crowd {old}":
+        collection.name = f"Crowd {new}"
+    for block in entry["owned"].values():
+        if block and not block.library and block.name.startswith(f"{old} "):
+            block.name = new + block.name.removeprefix(old)
 
 
 def setup(scene: Any) -> Any:
@@ -154,26 +201,18 @@ def _properties(key: str, field: Field) -> dict[str, Any]:
     return {key: field_property(field, description=tooltip, soft_max=SOFT_MAX.get(key))}
 
 
-def _group_properties(*keys: str) -> dict[str, Any]:
-    return {
-        name: each for key in keys for name, each in _properties(key, GROUP_FIELDS[key]).items()
-    }
-
-
-def _row_properties(kind: Any) -> dict[str, Any]:
-    made = (_properties(key, field) for key, field in fields_of(kind).items())
-    loaded = props.text("Loaded", "The table that it was last filled from, as JSON")
-    return {name: each for some in made for name, each in some.items()} | {"loaded": loaded}
+def _all_properties(fields: Mapping[str, Field]) -> dict[str, Any]:
+    return {name: each for key in fields for name, each in _properties(key, fields[key]).items()}
 
 
 class CrowdEdit(bpy.types.PropertyGroup):
     KIND = AgentEdit
-    __annotations__ = _row_properties(AgentEdit)
+    __annotations__ = _all_properties(fields_of(AgentEdit)) | {"loaded": LOADED}
 
 
 class CrowdCue(bpy.types.PropertyGroup):
     KIND = GroupCue
-    __annotations__ = _row_properties(GroupCue)
+    __annotations__ = _all_properties(fields_of(GroupCue)) | {"loaded": LOADED}
 
 
 NOTE_CLASSES = {"edits": CrowdEdit, "cues": CrowdCue}
@@ -182,9 +221,9 @@ NOTE_CLASSES = {"edits": CrowdEdit, "cues": CrowdCue}
 class CrowdGroup(bpy.types.PropertyGroup):
     OWNER = "group"
     __annotations__ = {
-        **_group_properties(*GROUP_FIELDS),
+        **_all_properties(GROUP_FIELDS),
         "known_as": props.text("Known As", "The name that its agents have in the scene"),
-        "loaded": props.text("Loaded", "The table that it was last filled from, as JSON"),
+        "loaded": LOADED,
         "made_as": props.text("Made As", "The table that its agents were stored with, as JSON"),
         "made_from": props.text("Made From", "Its own table at that time, as JSON"),
     }
@@ -195,7 +234,7 @@ class CrowdJoin(bpy.types.PropertyGroup):
 
     OWNER = "join"
     __annotations__ = {
-        **_group_properties(*CLIP_KEYS),
+        **_all_properties({key: GROUP_FIELDS[key] for key in CLIP_KEYS}),
         **props.row_list("steps", "Steps", "What to play, in order", rows.CrowdStep),
         "rig": props.pointer("Rig", "The armature to bake onto", bpy.types.Object),
         "path": props.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),

@@ -20,10 +20,11 @@ from . import props, rows
 from .properties import CLIP_KEYS, OWN_FILE, setup
 
 
-def recipe_tables_of(scene: Any, tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """A whole recipe, from these groups' tables and the panel's seed and limits."""
+def panel_recipe(scene: Any) -> dict[str, Any]:
+    """A whole recipe, from the panel's groups, seed and limits."""
+    tables = [group_table(group) for group in setup(scene).groups]
     limits = {key: _shortest_decimal(getattr(setup(scene), key)) for key in BUDGET_FIELDS}
-    return recipe_to_tables(Recipe((), setup(scene).seed)) | limits | {"group": list(tables)}
+    return recipe_to_tables(Recipe((), setup(scene).seed)) | limits | {"group": tables}
 
 
 def group_table(group: Any) -> dict[str, Any]:

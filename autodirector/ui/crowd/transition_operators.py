@@ -64,13 +64,10 @@ class FindTransitionsOperator(ModalOperator):
     def disabled_reason(cls, context: Any) -> str:
         return "" if OWNERS[cls.OWNER](context) else NO_OWNER[cls.OWNER]
 
-    def work(self, context: Any) -> Work[int]:
+    def work(self, context: Any) -> Work[None]:
         owner = OWNERS[self.OWNER](context)
         _fill_rows(owner, (yield from api.listing_transitions(context.scene, clip_set(owner))))
-        return len(owner.transitions)
-
-    def done(self, result: int) -> None:
-        self.report({"INFO"}, f"Found {result} transitions")
+        self.report({"INFO"}, f"Found {len(owner.transitions)} transitions")
 
 
 class PreviewTransitionOperator(ModalOperator):
@@ -85,17 +82,14 @@ class PreviewTransitionOperator(ModalOperator):
         banned = props.active(OWNERS[cls.OWNER](context), "transitions").ban
         return "This transition is banned" if banned else ""
 
-    def work(self, context: Any) -> Work[range]:
+    def work(self, context: Any) -> Work[None]:
         scene, owner = context.scene, OWNERS[self.OWNER](context)
         row = props.active(owner, "transitions")
         frames = yield from api.previewing_transition(
             scene, clip_set(owner), row.source, row.target
         )
         scene.frame_set(frames.start)
-        return frames
-
-    def done(self, result: range) -> None:
-        self.report({"INFO"}, f"The preview is at the 3D cursor, frames {result[0]}-{result[-1]}")
+        self.report({"INFO"}, f"The preview is at the 3D cursor, frames {frames[0]}-{frames[-1]}")
         screen = None if bpy.app.background else bpy.context.screen
         if screen and not screen.is_animation_playing:
             bpy.ops.screen.animation_play()

@@ -16,12 +16,7 @@ from ...core.errors import UserError
 from ...core.progress import Work
 from ...director.edit.check import FAULT_KINDS
 from ..base_operators import InstantOperator, ModalOperator, go_to_frame
-from ..widgets import (
-    ClosedPanel,
-    paragraph,
-    progress_bar,
-    rows_near_playhead,
-)
+from ..widgets import ClosedPanel, paragraph, progress_bar, rows_near_playhead
 
 # By scene: the last check, and the id that each camera and group had then. It is never saved.
 _checks: dict[int, tuple[api.Findings, dict[str, tuple[int, str]], dict[str, int]]] = {}
@@ -74,13 +69,10 @@ class AUTODIRECTOR_OT_check(ModalOperator):
         has_one = scene.camera or scene.timeline_markers
         return "" if has_one else "The scene has no camera. Direct it first, or add one"
 
-    def work(self, context: Any) -> Work[api.Findings]:
+    def work(self, context: Any) -> Work[None]:
         found = yield from api.checking(scene := context.scene)
         _checks[scene.session_uid] = found, _cameras(scene), _groups(scene)
-        return found
-
-    def done(self, result: api.Findings) -> None:
-        self.report_result(result.warnings, f"Faults found: {len(result.faults) or 'none'}")
+        self.report_result(found.warnings, f"Faults found: {len(found.faults) or 'none'}")
 
 
 class AUTODIRECTOR_OT_go_to_fault(bpy.types.Operator):

@@ -1,27 +1,21 @@
-"""The Events panel: what the director sees in the scene, and where."""
+"""The Events panel, and the overlay of predicted paths: what the director sees, and where."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ... import api
 from ...core.atomic_write import write_text
 from ...core.progress import Work
-from ..base_operators import (
-    InstantOperator,
-    ModalOperator,
-    SaveFileMixin,
-    browse,
-)
+from ...maths.arrays import Array, length
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse, file_property
 from ..sidebar_properties import sidebar
-from ..widgets import (
-    ClosedPanel,
-    paragraph,
-    progress_bar,
-    rows_near_playhead,
-)
+from ..viewport_lines import Lines
+from ..widgets import ClosedPanel, paragraph, progress_bar, rows_near_playhead
 from .direct_panel import stored_film_or_none
 
 ICONS = {
@@ -32,6 +26,9 @@ ICONS = {
 }
 # By scene: the last analysis, and the stored film that it is newer than. It is never saved.
 _analyses: dict[int, tuple[api.Film, api.Film | None]] = {}
+PATH_COLOUR = (0.2, 0.75, 1.0)
+CROSS_SHARE = 0.03  # the arm of the cross at a path's end, as a share of its length
+MIN_ALPHA = 0.3
 
 
 def shown_film(context: Any) -> api.Film | None:
@@ -47,13 +44,10 @@ class AUTODIRECTOR_OT_analyse(ModalOperator):
     bl_label = "Analyse"
     bl_options = set()  # noqa: RUF012
 
-    def work(self, context: Any) -> Work[api.Film]:
+    def work(self, context: Any) -> Work[None]:
         film = yield from api.analysing(scene := context.scene)
         _analyses[scene.session_uid] = film, stored_film_or_none(bpy.context)
-        return film
-
-    def done(self, result: api.Film) -> None:
-        self.report_result(result.warnings, f"Found {len(result.events)} events")
+        self.report_result(film.warnings, f"Found {len(film.events)} events")
 
 
 class AUTODIRECTOR_OT_go_to_event(bpy.types.Operator):
@@ -83,7 +77,7 @@ class AUTODIRECTOR_OT_save_timeline(SaveFileMixin, InstantOperator):
     bl_options = set()  # noqa: RUF012
     ENDING = ".svg"
 
-    filepath: bpy.props.StringProperty(name="File", description="The picture", subtype="FILE_PATH")
+    filepath: file_property("The picture")
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
@@ -139,3 +133,27 @@ def _event_tooltip(event: api.Happening) -> str:
         return f"{event.words}. Predicted for frame {event.frame}, at {event.probability:.0%}"
     meaning = f", meaning {event.meaning}" * bool(event.meaning)
     return f"{event.words}. {event.source.capitalize()} on {event.start}-{event.end}{meaning}"
+
+
+def predicted_lines(film: api.Film, frame: int) -> list[tuple[Array, float]]:
+    """For each thing in flight, its latest prediction: [segment, 2, 3], and its probability."""
+    latest = {
+        event.objects[0]: event
+        for event in sorted(film.events, key=lambda event: event.cue)
+        if event.path and event.cue <= frame <= event.frame
+    }
+    lines = []
+    for event in latest.values():
+        path = np.array(event.path)
+        arms = CROSS_SHARE * float(length(np.diff(path, axis=0)).sum()) * np.eye(3)
+        cross = np.stack([path[-1] - arms, path[-1] + arms], axis=1)
+        lines.append(
+            (np.r_[np.stack([path[:-1], path[1:]], axis=1), cross], event.probability or 0)
+        )
+    return lines
+
+
+def predicted_paths(context: Any) -> Iterator[Lines]:
+    if sidebar(context.scene).show_paths and (film := shown_film(context)):
+        for segments, probability in predicted_lines(film, context.scene.frame_current):
+            yield segments, (*PATH_COLOUR, MIN_ALPHA + (1 - MIN_ALPHA) * probability)

@@ -12,17 +12,8 @@ from ...api.exports import EXPORT_ENDINGS, PLAN_ENDINGS
 from ...blender.records.film import FILM_KEY
 from ...blender.write.sequencer.scene import sequencer_scene_of, source_scene_of
 from ...core.progress import Progress, Work
-from ..base_operators import (
-    InstantOperator,
-    ModalOperator,
-    SaveFileMixin,
-    browse,
-)
-from ..widgets import (
-    ClosedPanel,
-    paragraph,
-    progress_bar,
-)
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse, file_property
+from ..widgets import ClosedPanel, paragraph, progress_bar
 
 FORMATS = [
     (".otio", "OpenTimelineIO", "The cuts and speeds, for an editing program", 0),
@@ -43,9 +34,7 @@ class ExportOperator(SaveFileMixin, ModalOperator):
 
     bl_options = set()  # noqa: RUF012
 
-    filepath: bpy.props.StringProperty(
-        name="File", description="The file to write", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
+    filepath: file_property("The file to write", options={"SKIP_SAVE"})
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
@@ -65,13 +54,10 @@ class ExportOperator(SaveFileMixin, ModalOperator):
             return super().invoke(context, None)  # back from the file browser
         return super().execute(context)
 
-    def work(self, context: Any) -> Work[Path]:
+    def work(self, context: Any) -> Work[None]:
         path = self.target()
         yield from self.write(context.scene, path)
-        return path
-
-    def done(self, result: Path) -> None:
-        self.report({"INFO"}, f"Saved {result.name}")
+        self.report({"INFO"}, f"Saved {path.name}")
 
 
 class AUTODIRECTOR_OT_playblast(ExportOperator):

@@ -12,16 +12,13 @@ from ...blender.read.current_film import current_actor_names
 from ...core.progress import Work
 from ...model.plan import TILTS_DEG
 from ...model.shots import MOVES, SIZE_LABELS
-from ..base_operators import (
-    InstantOperator,
-    ModalOperator,
-    poll_with_reason,
-)
+from ..base_operators import InstantOperator, ModalOperator, poll_with_reason
 from ..sidebar_properties import setting_of
 from .direct_panel import stored_film_or_none
 from .shots_panel import shot_at_playhead, timeline_edit
 
 MAX_PAIRS_LISTED = 12
+SIZE_CHOICES = {size: label.capitalize() for size, label in SIZE_LABELS.items()}
 _items: dict[str, list[tuple[str, str, str]]] = {}  # Blender keeps no copy of a menu's text
 
 
@@ -30,8 +27,12 @@ class ShotOperator(ModalOperator):
     def disabled_reason(cls, context: Any) -> str:
         return "" if shot_at_playhead(context)[1] else "There is no shot on this frame"
 
-    def done(self, result: api.Film) -> None:
-        self.report_result(result.warnings, "Done. Direct will keep it")
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        raise NotImplementedError
+
+    def work(self, context: Any) -> Work[None]:
+        film = yield from self.edit(context.scene, context.scene.frame_current)
+        self.report_result(film.warnings, "Done. Direct will keep it")
 
 
 def _set_shot_operator(
@@ -43,9 +44,9 @@ def _set_shot_operator(
             _items[key] = fresh
         return _items[key]
 
-    def work(self: Any, context: Any) -> Work[api.Film]:
+    def edit(self: Any, scene: Any, frame: int) -> Work[api.Film]:
         value = self.value.split("\n") if key == "subject" else self.value
-        return api.changing_shot(context.scene, context.scene.frame_current, {plan_key: value})
+        return api.changing_shot(scene, frame, {plan_key: value})
 
     value = bpy.props.EnumProperty(name=key.title(), description=f"The new {key}", items=items)
     members = {
@@ -53,7 +54,7 @@ def _set_shot_operator(
         "bl_label": f"Change {key.title()}",
         "bl_description": f"Solve this shot again with another {key}",
         "__annotations__": {"value": value},
-        "work": work,
+        "edit": edit,
     }
     return type(f"AUTODIRECTOR_OT_set_shot_{key}", (ShotOperator,), members)
 
@@ -70,17 +71,15 @@ def _subjects(context: Any) -> dict[str, str]:
     return {name: name for name in names} | pairs
 
 
+def _lenses(context: Any) -> dict[str, str]:
+    return {f"{mm:g}": f"{mm:g} mm" for mm in setting_of(context.scene, "lenses_mm")}
+
+
 CLASSES = (
     _set_shot_operator("subject", "subjects", _subjects),
-    _set_shot_operator(
-        "size", "size", lambda _: {k: v.capitalize() for k, v in SIZE_LABELS.items()}
-    ),
+    _set_shot_operator("size", "size", lambda _: SIZE_CHOICES),
     _set_shot_operator("angle", "angle", lambda _: {word: word.capitalize() for word in TILTS_DEG}),
-    _set_shot_operator(
-        "lens",
-        "lens_mm",
-        lambda c: {f"{mm:g}": f"{mm:g} mm" for mm in setting_of(c.scene, "lenses_mm")},
-    ),
+    _set_shot_operator("lens", "lens_mm", _lenses),
     _set_shot_operator("move", "move", lambda _: {word: word.capitalize() for word in MOVES}),
 )
 
@@ -91,8 +90,8 @@ class AUTODIRECTOR_OT_refit_shot(ShotOperator):
     bl_idname = "autodirector.refit_shot"
     bl_label = "Fit to Its New Length"
 
-    def work(self, context: Any) -> Work[api.Film]:
-        return api.changing_shot(context.scene, context.scene.frame_current, {})
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        return api.changing_shot(scene, frame, {})
 
 
 class AUTODIRECTOR_OT_step_take(ShotOperator):
@@ -105,8 +104,8 @@ class AUTODIRECTOR_OT_step_take(ShotOperator):
         name="Step", description="1 for the next, -1 for the last", default=1
     )
 
-    def work(self, context: Any) -> Work[api.Film]:
-        return api.stepping_take(context.scene, context.scene.frame_current, self.step)
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        return api.stepping_take(scene, frame, self.step)
 
 
 class AUTODIRECTOR_OT_split_shot(ShotOperator):
@@ -121,8 +120,8 @@ class AUTODIRECTOR_OT_split_shot(ShotOperator):
         within = played and played.start < context.scene.frame_current
         return "" if within else "Go to a frame within a shot, after its first"
 
-    def work(self, context: Any) -> Work[api.Film]:
-        return api.splitting_shot(context.scene, context.scene.frame_current)
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        return api.splitting_shot(scene, frame)
 
 
 class AUTODIRECTOR_OT_merge_shots(ShotOperator):
@@ -134,14 +133,11 @@ class AUTODIRECTOR_OT_merge_shots(ShotOperator):
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
         played = shot_at_playhead(context)[1]
-        return (
-            ""
-            if played and played.end < context.scene.frame_end
-            else "No shot comes after this frame"
-        )
+        has_next = played and played.end < context.scene.frame_end
+        return "" if has_next else "No shot comes after this frame"
 
-    def work(self, context: Any) -> Work[api.Film]:
-        return api.merging_shots(context.scene, context.scene.frame_current)
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        return api.merging_shots(scene, frame)
 
 
 class FrameRangeMixin:
@@ -159,11 +155,9 @@ class AUTODIRECTOR_OT_reshoot(FrameRangeMixin, ModalOperator):
         name="Keep Locked", description="Cut round the locked shots", options={"SKIP_SAVE"}
     )
 
-    def work(self, context: Any) -> Work[api.Film]:
-        return api.reshooting(context.scene, (self.first, self.last), self.keep_locked)
-
-    def done(self, result: api.Film) -> None:
-        self.report_result(result.warnings, f"Directed frames {self.first}-{self.last} again")
+    def work(self, context: Any) -> Work[None]:
+        film = yield from api.reshooting(context.scene, (self.first, self.last), self.keep_locked)
+        self.report_result(film.warnings, f"Directed frames {self.first}-{self.last} again")
 
 
 class AUTODIRECTOR_OT_redo_range(FrameRangeMixin, bpy.types.Operator):
@@ -221,11 +215,9 @@ class AUTODIRECTOR_OT_reframe(ModalOperator):
     def disabled_reason(cls, context: Any) -> str:
         return "" if stored_film_or_none(context) else "This scene has not been directed"
 
-    def work(self, context: Any) -> Work[Any]:
-        return api.reframing(context.scene, self.aspect)
-
-    def done(self, result: Any) -> None:
-        film = api.stored_film(result)
+    def work(self, context: Any) -> Work[None]:
+        version = yield from api.reframing(context.scene, self.aspect)
+        film = api.stored_film(version)
         self.report_result(
-            film.warnings if film else (), f"The version is in the scene '{result.name}'"
+            film.warnings if film else (), f"The version is in the scene '{version.name}'"
         )

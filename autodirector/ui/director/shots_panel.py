@@ -22,12 +22,9 @@ from ..widgets import (
 )
 
 HIGH_DEG, RAISED_DEG, LOW_DEG = 20, 8, -6  # of looking down, past which the panel says so
-RETAKE_OPERATORS = tuple(
-    f"autodirector.{name}"
-    for name in (
-        *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
-        *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
-    )
+RETAKE_OPERATORS = (
+    *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
+    *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
 )
 # By why a shot is kept: its icon, and a note.
 PINS = {
@@ -100,7 +97,7 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         column = layout.column(align=True)
         for number in listed:
             each, row = played[number], column.row(align=True)
-            split, shot = row.split(factor=0.42, align=True), as_shot(each, record)
+            split, shot = row.split(factor=0.42, align=True), as_shot(each)
             button = split.operator(
                 "autodirector.go_to_shot",
                 text=shot.camera,
@@ -119,9 +116,9 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
             paragraph(layout, context, warning, "ERROR")
 
     def _draw_details(self, context: Any, record: FilmRecord, played: PlayedShot) -> None:
-        shot, box = as_shot(played, record), self.form().box()
+        shot, box = as_shot(played), self.form().box()
         pin = shown_pin(context.scene, record, played.camera)
-        if progress_bar(box, *RETAKE_OPERATORS):
+        if progress_bar(box, *(f"autodirector.{name}" for name in RETAKE_OPERATORS)):
             return
         if plays_past_keys(played, record):
             box.operator("autodirector.refit_shot", icon="ERROR")

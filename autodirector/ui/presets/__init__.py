@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..registration import classes_in, register_classes, unregister_classes
-from . import editor_panel, entry_operators, file_operators, properties
+from . import editor_panel, file_operators, properties
 
-CLASSES = (properties.PresetFields, *classes_in(file_operators, entry_operators, editor_panel))
+CLASSES = (properties.PresetFields, *classes_in(file_operators, editor_panel))
 
 
 def register() -> None:

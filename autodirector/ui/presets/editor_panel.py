@@ -1,27 +1,114 @@
-"""The Preset Editor's panels."""
+"""The Preset Editor's panels, and the buttons that add and drop their entries and steps."""
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+import bpy
+
 from ...api.presets import unsaved_changes
 from ...blender.records.choices import NON_PRESET_SETTINGS
+from ...core.errors import UserError
+from ...core.limits import MAX_PATTERN_STEPS
+from ...core.names import fold_key
 from ...core.schema import title
 from ...model.events import KINDS
 from ...model.settings import SETTING_FIELDS
 from ...model.shots import DIRECTIONS, MOVES
+from ..base_operators import HIDDEN, DialogOperator, InstantOperator
 from ..sidebar_properties import shown_choices, sidebar
-from ..widgets import (
-    ClosedPanel,
-    paragraph,
-)
-from .editor_state import edited_preset, pattern_steps, selected_entry
+from ..widgets import ClosedPanel, paragraph
+from . import editor_state
+from .editor_state import edited_preset
 from .file_operators import has_unsaved_text
 from .properties import EXPECTED, fields
 
 FAULTS_SHOWN = 3
+
+
+class EntryOperatorMixin:
+    table: bpy.props.StringProperty(
+        description="shot, pattern or meaning", default="shot", options=HIDDEN
+    )
+
+
+class AUTODIRECTOR_OT_copy_entry(EntryOperatorMixin, DialogOperator):
+    """Add a copy of this one to the preset"""
+
+    bl_idname = "autodirector.copy_entry"
+    bl_label = "Add a Copy"
+
+    name: bpy.props.StringProperty(
+        name="Name", description="By which trees refer to it", options={"SKIP_SAVE"}
+    )
+
+    def act(self, context: Any) -> None:
+        scene, name = context.scene, fold_key(self.name)
+        if not re.fullmatch(r"\w+", name):
+            raise UserError("Give it a name of letters, digits and spaces.")
+        if editor_state.value_at(scene, (self.table, name)) is not None:
+            raise UserError(f"There is a {self.table} called '{name}' already.")
+        original = editor_state.value_at(
+            scene, (self.table, editor_state.selected_entry(scene, self.table))
+        )
+        editor_state.set_value(scene, (self.table, name), original)
+        editor_state.select_entry(scene, self.table, name)
+        if self.table == "shot":
+            self.report({"INFO"}, f'To use it, put {{ shot = "{name}" }} in a tree')
+
+
+class AUTODIRECTOR_OT_revert_entry(EntryOperatorMixin, InstantOperator):
+    """Drop the unsaved changes to this one, or all of it if it is new"""
+
+    bl_idname = "autodirector.revert_entry"
+    bl_label = "Revert"
+
+    def act(self, context: Any) -> None:
+        editor_state.revert_entry(
+            context.scene, self.table, editor_state.selected_entry(context.scene, self.table)
+        )
+
+
+class AUTODIRECTOR_OT_add_step(InstantOperator):
+    """Add a step to the end of the pattern"""
+
+    bl_idname = "autodirector.add_pattern_step"
+    bl_label = "Add Step"
+
+    @classmethod
+    def disabled_reason(cls, context: Any) -> str:
+        full = len(editor_state.pattern_steps(context.scene)) >= MAX_PATTERN_STEPS
+        return f"A pattern has at most {MAX_PATTERN_STEPS} steps" if full else ""
+
+    def act(self, context: Any) -> None:
+        editor_state.set_pattern_steps(
+            context.scene,
+            [*editor_state.pattern_steps(context.scene), {"state": ["still"], "seconds": 1}],
+        )
+
+
+class AUTODIRECTOR_OT_remove_step(InstantOperator):
+    """Remove this step from the pattern"""
+
+    bl_idname = "autodirector.remove_pattern_step"
+    bl_label = "Remove Step"
+
+    number: bpy.props.IntProperty(description="The step, counted from 0", options=HIDDEN)
+
+    @classmethod
+    def disabled_reason(cls, context: Any) -> str:
+        return (
+            "" if len(editor_state.pattern_steps(context.scene)) > 1 else "A pattern needs one step"
+        )
+
+    def act(self, context: Any) -> None:
+        steps = editor_state.pattern_steps(context.scene)
+        editor_state.set_pattern_steps(
+            context.scene, [step for at, step in enumerate(steps) if at != self.number]
+        )
 
 
 class AUTODIRECTOR_PT_preset(ClosedPanel):
@@ -75,7 +162,7 @@ class PresetSubpanel(ClosedPanel):
         row = layout.row(align=True)
         row.prop(fields(scene), table, text="")
         row.operator("autodirector.copy_entry", text="", icon="DUPLICATE").table = table
-        if selected_entry(scene, table) in shown_choices(scene).edits.get(table, ()):
+        if editor_state.selected_entry(scene, table) in shown_choices(scene).edits.get(table, ()):
             row.operator("autodirector.revert_entry", text="", icon="LOOP_BACK").table = table
         return layout.column()
 
@@ -128,7 +215,7 @@ class AUTODIRECTOR_PT_preset_patterns(PresetSubpanel):
         column.active = owner.pattern_enabled
         for key in ("phrase", "meaning", "interest", "similarity"):
             column.prop(owner, f"pattern_{key}")
-        for number in range(min(len(pattern_steps(context.scene)), EXPECTED)):
+        for number in range(min(len(editor_state.pattern_steps(context.scene)), EXPECTED)):
             step = column.column(align=True)
             step.use_property_split = False
             step.prop(owner, f"state_{number}", text="")

@@ -1,7 +1,8 @@
-"""The buttons that save, share and open a preset."""
+"""The buttons that save, share and open a preset. Text Editor changes count only once saved."""
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,66 @@ from ...core.schema import title
 from ...formats.presets import library
 from ...formats.presets.layers import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
-from ..base_operators import HIDDEN, DialogOperator, InstantOperator, SaveFileMixin, browse
+from ..base_operators import (
+    DialogOperator,
+    InstantOperator,
+    SaveFileMixin,
+    browse,
+    file_filter,
+    file_property,
+)
 from ..preset_menu import EnumItem, keep_alive
 from ..sidebar_properties import shown_choices
-from . import text_editor
 from .editor_state import edited_preset
 
 UNREADABLE = "The preset cannot be read"
+
+
+def text_of(file: Path | None) -> Any:
+    """The Text block in which this file is open, if there is one."""
+    real = file and os.path.realpath(file)
+    for text in bpy.data.texts:
+        if text.filepath and os.path.realpath(bpy.path.abspath(text.filepath)) == real:
+            return text
+    return None
+
+
+def unsaved_text(file: Path | None) -> str | None:
+    if not (file and (text := text_of(file)) and text.is_dirty):
+        return None
+    if text.is_modified:
+        raise UserError(
+            f"'{file.name}' has changed both on disk and in the Text Editor. Resolve that there."
+        )
+    return str(text.as_string())
+
+
+def reload_text(file: Path) -> None:
+    """Reload the file as a new Text block: Blender's own operator crashes outside a Text Editor."""
+    if old := text_of(file):
+        new, name = bpy.data.texts.load(str(file)), old.name
+        new.cursor_set(old.current_line_index)
+        old.user_remap(new)
+        bpy.data.texts.remove(old)
+        new.name = name
+
+
+def show_in_text_editor(context: Any, file: Path, line: int) -> None:
+    """Show a line of the file in a Text Editor that is on screen, or else in a new window."""
+    if (text := text_of(file)) and text.is_modified and not text.is_dirty:
+        reload_text(file)
+    text = text_of(file) or bpy.data.texts.load(str(file))
+    text.cursor_set(line - 1)
+    if bpy.app.background:
+        return
+    windows = context.window_manager.windows
+    areas = [area for window in windows for area in window.screen.areas]
+    if not (area := next((area for area in areas if area.type == "TEXT_EDITOR"), None)):
+        bpy.ops.wm.window_new()
+        area = windows[-1].screen.areas[0]
+        area.type = "TEXT_EDITOR"
+    area.spaces.active.text, area.spaces.active.top = text, max(line - 4, 0)
+    area.tag_redraw()
 
 
 def editable_file(scene: Any) -> Path | None:
@@ -35,7 +89,7 @@ def editable_file(scene: Any) -> Path | None:
 
 
 def has_unsaved_text(scene: Any) -> bool:
-    return bool((text := text_editor.text_of(editable_file(scene))) and text.is_dirty)
+    return bool((text := text_of(editable_file(scene))) and text.is_dirty)
 
 
 def _read_only_reason(scene: Any) -> str:
@@ -43,12 +97,8 @@ def _read_only_reason(scene: Any) -> str:
 
 
 class PresetFileMixin:
-    filepath: bpy.props.StringProperty(
-        name="File", description="The preset's .toml file", subtype="FILE_PATH"
-    )
-    filter_glob: bpy.props.StringProperty(
-        description="The files to show", default="*.toml", options=HIDDEN
-    )
+    filepath: file_property("The preset's .toml file")
+    filter_glob: file_filter("*.toml")
 
     def invoke(self, context: Any, event: Any) -> Any:
         return browse(self, context)
@@ -63,17 +113,12 @@ class AUTODIRECTOR_OT_save_preset(InstantOperator):
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
         changed = unsaved_changes(shown_choices(context.scene)) or has_unsaved_text(context.scene)
-        return (
-            why_saving_is_unavailable()
-            or _read_only_reason(context.scene)
-            or ("" if changed else "Nothing changed")
-        )
+        reason = why_saving_is_unavailable() or _read_only_reason(context.scene)
+        return reason or ("" if changed else "Nothing changed")
 
     def act(self, context: Any) -> None:
-        file = api.save_preset(
-            context.scene, text=text_editor.unsaved_text(editable_file(context.scene))
-        )
-        text_editor.reload(file)
+        file = api.save_preset(context.scene, text=unsaved_text(editable_file(context.scene)))
+        reload_text(file)
         self.report({"INFO"}, f"Saved {file}")
 
 
@@ -97,10 +142,8 @@ class AUTODIRECTOR_OT_save_preset_as(DialogOperator):
         )
 
     def act(self, context: Any) -> None:
-        name, words = (
-            library.user_preset_file(self.name).stem,
-            text_editor.unsaved_text(editable_file(context.scene)),
-        )
+        name = library.user_preset_file(self.name).stem
+        words = unsaved_text(editable_file(context.scene))
         file = api.save_preset(context.scene, name, self.about, text=words)
         self.report({"INFO"}, f"Saved {file}")
 
@@ -191,7 +234,7 @@ class AUTODIRECTOR_OT_open_preset(InstantOperator):
     def act(self, context: Any) -> None:
         if file := editable_file(context.scene):
             line = re.search(rf"{re.escape(file.name)}:(\d+):", edited_preset(context.scene).fault)
-            text_editor.show(context, file, int(line[1]) if line else 1)
+            show_in_text_editor(context, file, int(line[1]) if line else 1)
 
 
 def _trees(owner: Any, context: Any) -> tuple[EnumItem, ...]:
@@ -222,5 +265,5 @@ class AUTODIRECTOR_OT_edit_tree(InstantOperator):
 
     def act(self, context: Any) -> None:
         file, line = editable_tree(context.scene, *self.tree.split(".", 1))
-        text_editor.reload(file)
-        text_editor.show(context, file, line)
+        reload_text(file)
+        show_in_text_editor(context, file, line)

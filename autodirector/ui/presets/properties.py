@@ -15,16 +15,7 @@ from ...formats.presets.layers import ENTRIES
 from ...model.patterns import STATES
 from ..field_properties import field_property
 from ..preset_menu import EnumItem, keep_alive
-from .editor_state import (
-    KeyPath,
-    edited_preset,
-    pattern_steps,
-    select_entry,
-    selected_entry,
-    set_pattern_steps,
-    set_value,
-    value_at,
-)
+from . import editor_state
 
 NAME = "autodirector_preset"
 EXPECTED = MAX_PATTERN_STEPS  # stands for a pattern's `expect` among the numbers of its steps
@@ -54,12 +45,12 @@ class PresetKey:
     key: str
     field: Field
 
-    def path(self, scene: Any) -> KeyPath:
-        entry = (selected_entry(scene, self.table),) if self.table in ENTRIES else ()
+    def path(self, scene: Any) -> editor_state.KeyPath:
+        entry = (editor_state.selected_entry(scene, self.table),) if self.table in ENTRIES else ()
         return (self.table, *entry, self.key)
 
     def read(self, owner: Any) -> Any:
-        value = value_at(owner.id_data, self.path(owner.id_data))
+        value = editor_state.value_at(owner.id_data, self.path(owner.id_data))
         try:
             return self.field.default if value is None else self.field.read(value)
         except ValueError:
@@ -70,7 +61,7 @@ class PresetKey:
         default = list(default) if isinstance(default, tuple) else default
         if unset:
             value, default = value or unset, default or unset
-        set_value(owner.id_data, self.path(owner.id_data), value, default)
+        editor_state.set_value(owner.id_data, self.path(owner.id_data), value, default)
 
     def make_property(self) -> Any:
         # Blender takes plain functions as callbacks, and no bound methods.
@@ -91,7 +82,7 @@ class PresetKey:
 
     def _choice(self) -> dict[str, Any]:
         def offered(owner: Any) -> list[str]:
-            names = self.field.choices or edited_preset(owner.id_data).tables[self.key]
+            names = self.field.choices or editor_state.edited_preset(owner.id_data).tables[self.key]
             return [*filter(None, [self.field.unset]), *names]
 
         def get(owner: Any) -> int:
@@ -119,32 +110,34 @@ class PresetKey:
 
 def _entry_selector(table: str) -> Any:
     def names(owner: Any) -> list[str]:
-        return list(edited_preset(owner.id_data).tables[table])
+        return list(editor_state.edited_preset(owner.id_data).tables[table])
 
     return bpy.props.EnumProperty(
         name=title(table),
         description=f"The {table} to change",
         options=set(),
         items=lambda me, context: _enum_items(names(me)),
-        get=lambda me: names(me).index(selected_entry(me.id_data, table)),
-        set=lambda me, at: select_entry(me.id_data, table, names(me)[at]),
+        get=lambda me: names(me).index(editor_state.selected_entry(me.id_data, table)),
+        set=lambda me, at: editor_state.select_entry(me.id_data, table, names(me)[at]),
     )
 
 
 def _step(scene: Any, number: int) -> dict[str, Any]:
     if number == EXPECTED:
-        step = value_at(scene, ("pattern", selected_entry(scene, "pattern"), "expect"))
+        step = editor_state.value_at(
+            scene, ("pattern", editor_state.selected_entry(scene, "pattern"), "expect")
+        )
         return dict(step) if isinstance(step, dict) else {}
-    return next(iter(pattern_steps(scene)[number:]), {})
+    return next(iter(editor_state.pattern_steps(scene)[number:]), {})
 
 
 def _change_step(scene: Any, number: int, **values: Any) -> None:
-    step, steps = _step(scene, number) | values, pattern_steps(scene)
+    step, steps = _step(scene, number) | values, editor_state.pattern_steps(scene)
     if number == EXPECTED:
-        path = ("pattern", selected_entry(scene, "pattern"), "expect")
-        set_value(scene, path, step if step.get("state") else NONE, NONE)
+        path = ("pattern", editor_state.selected_entry(scene, "pattern"), "expect")
+        editor_state.set_value(scene, path, step if step.get("state") else NONE, NONE)
     elif number < len(steps):
-        set_pattern_steps(scene, [*steps[:number], step, *steps[number + 1 :]])
+        editor_state.set_pattern_steps(scene, [*steps[:number], step, *steps[number + 1 :]])
 
 
 def _suggest_states(owner: Any, context: Any, typed: str) -> list[tuple[str, str]]:

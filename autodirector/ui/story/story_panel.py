@@ -10,12 +10,7 @@ from ...blender.story.record import edited_in_story
 from ...core.progress import Work
 from ..base_operators import ModalOperator, RemoveOperator
 from ..sidebar_properties import shown_choices
-from ..widgets import (
-    ClosedPanel,
-    draw_document_picker,
-    paragraph,
-    progress_bar,
-)
+from ..widgets import ClosedPanel, draw_document_picker, paragraph, progress_bar
 
 
 def _staged(context: Any) -> api.StagedStory | None:
@@ -36,12 +31,12 @@ class AUTODIRECTOR_OT_stage(ModalOperator):
         chosen = shown_choices(context.scene).source_of("story")
         return "" if chosen else "Choose a file or a Text block first"
 
-    def work(self, context: Any) -> Work[api.StagedStory]:
-        return api.staging_story(context.scene, read_choices(context.scene).source_of("story"))
-
-    def done(self, result: api.StagedStory) -> None:
+    def work(self, context: Any) -> Work[None]:
+        staged = yield from api.staging_story(
+            context.scene, read_choices(context.scene).source_of("story")
+        )
         self.report_result(
-            result.warnings, f"Staged {len(result.actions)} actions. Now press Direct"
+            staged.warnings, f"Staged {len(staged.actions)} actions. Now press Direct"
         )
 
 

@@ -9,7 +9,7 @@ import sets
 
 import autodirector
 from autodirector import api, cli
-from autodirector.ui.director import events_panel, prediction_overlay
+from autodirector.ui.director import events_panel
 from autodirector.ui.sidebar_properties import sidebar
 
 
@@ -134,8 +134,8 @@ def test_the_panel_analyses_jumps_draws_and_saves(add_on, tmp_path):
     (landing,) = (event for event in film.events if event.source == "predicted")
     bpy.ops.autodirector.go_to_event(frame=landing.cue)
     assert scene.frame_current == landing.foreseen
-    assert not prediction_overlay.predicted_lines(film, landing.cue - 1)
-    ((segments, probability),) = prediction_overlay.predicted_lines(film, landing.cue)
+    assert not events_panel.predicted_lines(film, landing.cue - 1)
+    ((segments, probability),) = events_panel.predicted_lines(film, landing.cue)
     assert segments[-1].mean(axis=0) == pytest.approx((5 * flight, 0, 0.2), abs=0.1)
     assert probability == landing.probability
 
