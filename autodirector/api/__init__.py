@@ -22,12 +22,20 @@ from .clips import (
     previewing_transition,
     transitions,
 )
-from .crowd_edits import agent_at, edit_agent, editing_agent
 from .crowd_recipe import stored_recipe
-from .crowds import clear_crowd, estimate_crowd, export_crowd, populate, populating
+from .crowds import (
+    agent_at,
+    clear_crowd,
+    edit_agent,
+    editing_agent,
+    estimate_crowd,
+    export_crowd,
+    populate,
+    populating,
+)
 from .exports import cut_list, export, preview, previewing, sequence
 from .farms import farm_batch, farm_render
-from .films import clear, direct, directing, stored_film, timeline
+from .films import clear, direct, directing, reframe, reframing, stored_film, timeline
 from .plans import plan_text, read_plan, stored_plan, write_plan
 from .presets import add_preset, list_presets, save_preset, share_preset
 from .renders import Rendered, assemble, render, rendering
@@ -47,7 +55,6 @@ from .shot_edits import (
 )
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 from .updates import finding_out_of_date, out_of_date, update, updating
-from .versions import reframe, reframing
 
 __all__ = [
     "ClipSet",

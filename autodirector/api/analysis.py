@@ -29,12 +29,9 @@ def analysing(
     source: str = "Settings",
 ) -> Work[Film]:
     """`analyse` in steps."""
-    read = yield from scale_progress(
-        read_director_input(scene or bpy.context.scene, preset, settings, source, filming=False),
-        0,
-        0.8,
-    )
-    tree, _ = yield from scale_progress(
-        analyse_scene(read.world, read.style, read.settings.seed), 0.8, 1
-    )
+    scene = scene or bpy.context.scene
+    reading = read_director_input(scene, preset, settings, source, filming=False)
+    read = yield from scale_progress(reading, 0, 0.8)
+    finding_events = analyse_scene(read.world, read.style, read.settings.seed)
+    tree, _ = yield from scale_progress(finding_events, 0.8, 1)
     return film_without_shots(tree, read.settings)

@@ -72,9 +72,8 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     warnings = [
         f"'{s.camera.name}' is not a perspective camera, so it is skipped." for s in skipped
     ]
-    read = yield from scale_progress(
-        read_edit(source, [shot for shot in shots if shot not in skipped]), 0, 0.6
-    )
+    reading = read_edit(source, [shot for shot in shots if shot not in skipped])
+    read = yield from scale_progress(reading, 0, 0.6)
     checked, settings = [_checked_shot(record, *pair) for pair in read.cameras], read.settings
     fps = float(read.sample.fps)
     for shot in timeline if len(timeline) > 1 else ():
@@ -84,9 +83,8 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
         )
     if read.world:
         style = load_preset(DEFAULT)
-        tree, occlusion = yield from scale_progress(
-            analyse_scene(read.world, style, settings.seed), 0.6, 0.7
-        )
+        finding_events = analyse_scene(read.world, style, settings.seed)
+        tree, occlusion = yield from scale_progress(finding_events, 0.6, 0.7)
         faults += yield from scale_progress(check_shots(checked, tree, occlusion, settings), 0.7, 1)
     else:
         warnings.append("There are no actors, so no subjects and no continuity were checked.")

@@ -1,4 +1,4 @@
-"""Populating a scene with a crowd and its edit layers; estimating, exporting and clearing it."""
+"""Populates a scene with a crowd, edits single agents, and estimates, exports and clears it."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from ..blender.assets.characters import CharacterLoader
 from ..blender.crowd import export, layers, store
 from ..blender.crowd.agents import populated_groups, tracks_over
 from ..blender.crowd.build import BuiltGroup, build_group, write_group
+from ..blender.crowd.layers import stored_tracks
 from ..blender.crowd.site import read_site
 from ..blender.crowd.staleness import stale_groups, store_inputs
-from ..blender.timing import animation_range, frame_range
+from ..blender.crowd.store import entry_of, stored_frames
+from ..blender.timing import animation_range, frame_range, time_stretch_of
 from ..core.atomic_write import atomic_outputs
 from ..core.errors import UserError, suggestion
 from ..core.limits import check_frame_count
@@ -28,7 +30,7 @@ from ..core.progress import Progress, Work, finish, scale_progress
 from ..crowd.animation.levels import level_for
 from ..crowd.estimate import Estimate, check_cost, estimate
 from ..crowd.pipeline import changed_groups, make_tracks, scale_job
-from ..crowd.sim.agent_edits import active_edits, apply_edit, redirect
+from ..crowd.sim.agent_edits import active_edits, apply_edit, pick_agent, redirect
 from ..formats.brains import load_brain, load_brains
 from ..formats.recipes import recipe_to_tables, to_plain_data
 from ..model.crowd_poses import Poses
@@ -40,6 +42,8 @@ from .arguments import PathName, editable_scene
 from .crowd_casting import Cast, GroupCaster
 from .crowd_recipe import recipe_from, stored_recipe
 from .input_files import check_outputs
+
+PICK_RADII = 1.5  # how near a ray must pass, in body radii, which allows for the arms
 
 
 def populate(
@@ -298,3 +302,43 @@ def _write_layers(scene: Any, cast: Cast, tracks: Tracks, new: list[EditLayer]) 
 
 def _table(edit: AgentEdit) -> Any:
     return json.loads(json.dumps(to_plain_data(edit)))
+
+
+def agent_at(
+    scene: bpy.types.Scene | None, origin: Sequence[float], direction: Sequence[float]
+) -> tuple[str, int] | None:
+    """The group and number of the first agent that a ray meets, on the current frame."""
+    scene, hits = scene or bpy.context.scene, []
+    assert scene
+    for name, document in populated_groups(scene).items():
+        if len(tracks := stored_tracks(scene, name)):
+            now = round(time_stretch_of(scene).time(scene.frame_current))
+            row = now - stored_frames(scene, name).start
+            radii, heights = np.array(document["sizes"])[tracks.characters].T * tracks.scales
+            start = np.array(origin) / entry_of(scene, name)["units_per_metre"]
+            places = tracks.places[np.clip(row, 0, len(tracks.places) - 1)]
+            if hit := pick_agent(places, PICK_RADII * radii, heights, start, np.array(direction)):
+                hits.append((hit[1], name, int(tracks.numbers[hit[0]])))
+    return min(hits)[1:] if hits else None
+
+
+def edit_agent(scene: bpy.types.Scene | None, group: str, agent: int, **keys: Any) -> Crowd:
+    """Add these keys to an agent's edit, or with none, remove the edit. Nobody else changes."""
+    return finish(editing_agent(scene, group, agent, **keys))
+
+
+def editing_agent(
+    scene: bpy.types.Scene | None, group: str, agent: int, **keys: Any
+) -> Work[Crowd]:
+    """`edit_agent` in steps."""
+    scene = editable_scene(scene)
+    recipe = stored_recipe(scene)
+    tables = {table["name"]: table for table in recipe["group"]}
+    if group not in tables:
+        raise UserError(f"The scene has no crowd group '{group}'. {suggestion(group, tables)}")
+    if stored_frames(scene, group) != animation_range(scene):
+        raise UserError(f"The frame range has changed since '{group}' was made. Populate first.")
+    edits = {edit["agent"]: edit for edit in tables[group].get("edits", [])}
+    edits[agent] = {"agent": agent} | edits.get(agent, {}) | keys
+    table = tables[group] | {"edits": [e for n, e in edits.items() if keys or n != agent]}
+    return (yield from populating(scene, recipe | {"group": [table]}, again=False))

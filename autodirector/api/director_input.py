@@ -97,9 +97,8 @@ def read_director_input(
         yield Progress("Finding the actors", 0.85)
         extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
         crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
-        world = yield from scale_progress(
-            build_scene_model(sample, chosen, BVHRayCaster, required, crowded), 0.85, 1
-        )
+        building = build_scene_model(sample, chosen, BVHRayCaster, required, crowded)
+        world = yield from scale_progress(building, 0.85, 1)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
     groups = stored_recipe(scene)["group"]

@@ -51,9 +51,8 @@ def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
     required = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
     world: SceneModel | None
     try:
-        actors = yield from scale_progress(
-            build_scene_model(sample, settings, BVHRayCaster, sorted(required)), 0.85, 1
-        )
+        building = build_scene_model(sample, settings, BVHRayCaster, sorted(required))
+        actors = yield from scale_progress(building, 0.85, 1)
         extras = yield from scale_progress(read_crowd_agents(scene, actors.frames), 1, 1)
         world = replace(actors, extras=extras)
     except UserError:  # a flight through an empty set is an edit too

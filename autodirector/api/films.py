@@ -1,29 +1,45 @@
-"""Directs a scene, and reads or clears its film."""
+"""Directs a scene, composes its film for another aspect ratio, and reads or clears it."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import bpy
 
+from ..blender.read.current_film import current_actor_names, read_current_film
+from ..blender.read.objects import known_names
 from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.records.choices import read_choices
-from ..blender.records.film import read_film_record
+from ..blender.records.film import read_film_record, store_film_record
+from ..blender.records.ownership import versions_of
 from ..blender.timing import frame_range, frame_rate
 from ..blender.write.edit import clear_edit, write_edit
-from ..blender.write.versions import clear_versions
+from ..blender.write.versions import (
+    ScreenFormat,
+    clear_versions,
+    new_version,
+    register_version,
+    remove_version,
+    update_version,
+)
+from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.live.driver import direct_live
 from ..director.live.monitor import SceneMonitor
 from ..director.offline import direct_offline
+from ..formats.plans.shot_changes import reframing_plan
 from ..formats.svg.timeline import draw_timeline
 from ..model.shots import Film
 from .arguments import PathName, editable_scene
 from .director_input import read_director_input
 from .plans import PlanSource
-from .updates import crowd_warnings
+from .shot_edits import name_shots_in, recorded_preset
+from .updates import stale_crowds
+
+MAX_ASPECT = 10
 
 
 def direct(
@@ -55,9 +71,8 @@ def directing(
     """
     scene = editable_scene(scene)
     plan = read_choices(scene).source_of("plan") if plan is None else plan
-    read = yield from scale_progress(
-        read_director_input(scene, preset, settings, source, plan), 0, 0.3
-    )
+    reading = read_director_input(scene, preset, settings, source, plan)
+    read = yield from scale_progress(reading, 0, 0.3)
     style, chosen = read.style, read.settings
     if chosen.live:
         monitor = SceneMonitor(read.sample, read.world, chosen, BVHRayCaster)
@@ -65,8 +80,9 @@ def directing(
     else:
         work = direct_offline(read.world, style, chosen, read.kept, read.plan)
     film = yield from scale_progress(work, 0.3, 1)
-    stale = yield from scale_progress(crowd_warnings(scene), 1, 1)
-    film = replace(film, warnings=(*film.warnings, *stale))
+    stale = yield from scale_progress(stale_crowds(scene), 1, 1)
+    warnings = (f"{fault.words} {fault.remedy}" for fault in stale)  # Direct makes no crowd again
+    film = replace(film, warnings=(*film.warnings, *warnings))
     return write_edit(scene, film, read.world, chosen)
 
 
@@ -85,3 +101,45 @@ def clear(scene: bpy.types.Scene | None = None) -> int:
 def stored_film(scene: bpy.types.Scene | None = None) -> Film | None:
     """The film that the last `direct` left on the scene, if any."""
     return read_film_record(scene or bpy.context.scene).film
+
+
+def reframe(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> bpy.types.Scene:
+    """Compose the same cuts for another screen, in a linked copy of the scene. Returns that."""
+    return finish(reframing(scene, aspect))
+
+
+def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Work[bpy.types.Scene]:
+    """`reframe` in steps."""
+    scene = editable_scene(scene)
+    found = re.fullmatch(r"\s*((?:\d*+\.)?\d++)\s*[:x]\s*((?:\d*+\.)?\d++)\s*", aspect)
+    width, height = (float(found[1]), float(found[2])) if found else (0, 0)
+    if not height or not 1 / MAX_ASPECT <= width / height <= MAX_ASPECT:
+        raise UserError(f"The aspect must be a width and a height, as in 9:16, not '{aspect}'.")
+    if not (film := read_current_film(scene, read_film_record(scene))).actors:
+        raise UserError(f"Scene '{scene.name}' has no edit to compose anew. Direct it first.")
+    tag, render = f"{width:g}x{height:g}", scene.render
+    short = min(render.resolution_x, render.resolution_y) / min(width, height)
+    screen = ScreenFormat(tag, 2 * round(short * width / 2), 2 * round(short * height / 2))
+    versions = versions_of(scene)
+    version: bpy.types.Scene = versions.get(tag) or new_version(scene, screen)
+    try:
+        sync_warnings = update_version(version, scene, screen)
+        # Highlights are cut anew, with their replays. Any others are in the plan.
+        settings = {"live": False} | ({} if film.settings.get("highlights_s") else {"replays": 0})
+        preset, notes = recorded_preset(scene, film)
+        present, objects = current_actor_names(scene, film), known_names(scene.objects)
+        plan = reframing_plan(film, present, objects, frame_rate(scene), tag, tall=width < height)
+        names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
+        try:
+            reframed = yield from directing(version, preset, settings, plan=plan)
+        except UserError as fault:
+            raise UserError(name_shots_in(str(fault), names)) from None
+        notes += [*sync_warnings, *(name_shots_in(warning, names) for warning in reframed.warnings)]
+        reframed = replace(reframed, warnings=tuple(notes))
+        store_film_record(version, replace(read_film_record(version), film=reframed))
+    except BaseException:
+        if tag not in versions:
+            remove_version(version)
+        raise
+    register_version(scene, tag, version)
+    return version

@@ -5,9 +5,11 @@ A shot is given by any frame in it. All that these make is kept by the next `dir
 
 from __future__ import annotations
 
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import bpy
@@ -18,7 +20,10 @@ from ..blender.read.current_film import (
     read_current_film,
     timeline_shots,
 )
+from ..blender.read.objects import known_names
+from ..blender.read.sampling import WatchedCamera
 from ..blender.records.camera_edits import camera_fingerprint
+from ..blender.records.choices import read_choices, sidebar_state
 from ..blender.records.film import (
     LOCKED,
     REDONE,
@@ -27,20 +32,29 @@ from ..blender.records.film import (
     pin_of,
     read_film_record,
 )
-from ..blender.timing import frame_rate, time_stretch_of
+from ..blender.timing import frame_range, frame_rate, time_stretch_of
 from ..blender.write.edit import store_edit
 from ..blender.write.splice import extend_shot, splice_shots
 from ..core.errors import UserError
+from ..core.names import NameMatcher
 from ..core.progress import Work, finish, scale_progress
-from ..director.edit.retakes import MAX_TAKES, framing_signature
+from ..director.actors.selection import OBJECT_NAME_SETTINGS
+from ..director.edit.retakes import MAX_TAKES, framing_signature, retake
 from ..director.offline import direct_offline
 from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
-from ..model.plan import PlannedShot
+from ..formats.presets.library import RECORDED
+from ..maths.arrays import Array
+from ..model.plan import Fragment, Plan, PlannedShot
+from ..model.played_shot import PlayedShot
+from ..model.settings import read_timed_weight
 from ..model.shots import Film, Shot
-from . import retakes
 from .arguments import editable_scene
-from .director_input import read_director_input
+from .director_input import Excerpt, read_director_input
+
+CONTEXT_MARGIN_S = 1.5  # read to either side, for the context of the events
+# Settings that apply only to a whole film.
+EXCERPT_SETTINGS = {"live": False, "replays": 0, "highlights_s": 0, "keep_coverage": False}
 
 
 def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
@@ -52,7 +66,7 @@ def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
 def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) -> None:
     """Have `direct` keep a shot; or replace it, even if it has been edited."""
     scene = editable_scene(scene)
-    record, played = read_film_record(scene), retakes.played_at(scene, frame)
+    record, played = read_film_record(scene), _played_at(scene, frame)
     pin_camera(scene, record, played.camera, LOCKED * locked)
     store_edit(scene, record, read_current_film(scene, record))
 
@@ -72,7 +86,7 @@ def changing_shot(
     scene = editable_scene(scene)
     shot = _shot_at(scene, frame)
     request, like = changed_request(shot, changes, frame_rate(scene))
-    return (yield from retakes.retake_frames(scene, request, (shot.start, shot.end), like))
+    return (yield from _retake_frames(scene, request, (shot.start, shot.end), like))
 
 
 def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
@@ -89,14 +103,12 @@ def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> W
     (like,), frames = shot_from_toml(original).fragments, (shot.start, shot.end)
     request = shot_request(shot, frame_rate(scene))
     if number == 1:
-        return (yield from retakes.retake_frames(scene, request, frames, like))
+        return (yield from _retake_frames(scene, request, frames, like))
     first = replace(shot, size=like.size or shot.size)
     if isinstance(like.direction, float) and isinstance(like.angle, float):
         first = replace(first, direction_deg=like.direction, angle_deg=like.angle)
     unlike = framing_signature(first)
-    return (
-        yield from retakes.retake_frames(scene, request, frames, None, unlike, number, original)
-    )
+    return (yield from _retake_frames(scene, request, frames, None, unlike, number, original))
 
 
 def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -117,7 +129,7 @@ def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
             f"within frames {shot.start}-{shot.end}."
         )
     unlike = framing_signature(shot)
-    return (yield from retakes.retake_frames(scene, PlannedShot(), (cut, shot.end), None, unlike))
+    return (yield from _retake_frames(scene, PlannedShot(), (cut, shot.end), None, unlike))
 
 
 def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
@@ -128,12 +140,12 @@ def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
 def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     """`merge_shots` in steps."""
     scene = editable_scene(scene)
-    if (first := retakes.played_at(scene, frame)).end == scene.frame_end:
+    if (first := _played_at(scene, frame)).end == scene.frame_end:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
-    second = retakes.played_at(scene, first.end + 1)
+    second = _played_at(scene, first.end + 1)
     if has_solved_framing(read_film_record(scene), first.camera):
         request, like = changed_request(_shot_at(scene, frame), {}, frame_rate(scene))
-        return (yield from retakes.retake_frames(scene, request, (first.start, second.end), like))
+        return (yield from _retake_frames(scene, request, (first.start, second.end), like))
     return extend_shot(scene, first, second)
 
 
@@ -159,7 +171,7 @@ def reshooting(
         raise UserError(f"Frames {frames[0]}-{frames[1]} hold none of the scene's frames.")
     if not played:
         raise UserError(f"Scene '{scene.name}' has no edit yet. Direct it first.")
-    widened = retakes.widen_to_cut_points(scene, first, last)
+    widened = _widen_to_cut_points(scene, first, last)
     first, last = widened[0], widened[-1]
     inside = [each for each in played if each.start <= last and first <= each.end]
     pins = [pin_of(scene, record, each.camera) for each in inside]
@@ -176,21 +188,18 @@ def reshooting(
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
         unlike = framing_signature(inside[0].planned)
         return (
-            yield from retakes.retake_frames(
-                scene, PlannedShot(), (first, last), None, unlike, seed=seed
-            )
+            yield from _retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
         )
     excerpt, (preset, notes) = (
-        retakes.excerpt_of(scene, first, last, locked),
-        retakes.film_preset(scene),
+        _excerpt_of(scene, first, last, locked),
+        _film_preset(scene),
     )
     reading = read_director_input(
-        scene, preset, retakes.EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
+        scene, preset, EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
     )
     read = yield from scale_progress(reading, 0, 0.4)
-    film = yield from scale_progress(
-        direct_offline(read.world, read.style, read.settings, read.kept), 0.4, 1
-    )
+    directing = direct_offline(read.world, read.style, read.settings, read.kept)
+    film = yield from scale_progress(directing, 0.4, 1)
     new = [shot for shot in film.shots if shot.path]
     return splice_shots(scene, new, read.world, read.settings, REDONE, [*notes, *film.warnings])
 
@@ -198,4 +207,106 @@ def reshooting(
 def _shot_at(scene: Any, frame: int) -> Shot:
     """The shot on this frame, with its actors under their current names."""
     names = current_actor_names(scene, read_film_record(scene).film)
-    return rename_actors(as_shot(retakes.played_at(scene, frame)), names)
+    return rename_actors(as_shot(_played_at(scene, frame)), names)
+
+
+def _retake_frames(
+    scene: Any,
+    request: PlannedShot,
+    frames: tuple[int, int],
+    like: Fragment | None,
+    unlike: Array | None = None,
+    number: int = 1,
+    first_take: str = "",
+    seed: int | None = None,
+) -> Work[Film]:
+    """Solve `request` as one shot on these frames, and splice it into the edit.
+
+    It stays close to the framing `like`, or differs from the signature `unlike`. `number` and
+    `first_take` are stored for stepping through takes. With a `seed`, it counts as redone and not
+    as locked.
+    """
+    excerpt, name = _excerpt_of(scene, *frames, []), _played_at(scene, frames[0]).camera.name
+    if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
+        like = replace(like, over=None)
+    plan, (preset, notes) = Plan((replace(request, frames=frames),)), _film_preset(scene)
+    try:
+        settings = EXCERPT_SETTINGS if seed is None else EXCERPT_SETTINGS | {"seed": seed}
+        reading = read_director_input(scene, preset, settings, "Settings", plan, excerpt)
+        read = yield from scale_progress(reading, 0, 0.6)
+    except UserError as fault:
+        message = name_shots_in(str(fault), [name]).strip()
+        if any(actor not in scene.objects for actor in request.fragments[0].cast):
+            message += " Choose the shot's subject anew, or redo it."
+        raise UserError(message) from None
+    assert read.plan
+    (timed,), shift = read.plan.timed_shots, scene.frame_start - excerpt.frames.start
+    spans = tuple(range(span.start + shift, span.stop + shift) for span in timed.spans)
+    timed_plan = replace(read.plan, timed_shots=(replace(timed, spans=spans, like=like),))
+    work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
+    shot, warnings = yield from scale_progress(work, 0.6, 1)
+    shot = replace(shot, take=number, first_take=first_take)
+    pin = LOCKED if seed is None else REDONE
+    notes += [name_shots_in(each, [name]) for each in warnings]
+    return splice_shots(scene, [shot], read.world, read.settings, pin, notes)
+
+
+def _widen_to_cut_points(scene: Any, first: int, last: int) -> range:
+    """These frames, clamped to the scene's and widened to where markers can cut in slowed time."""
+    stretch, whole = time_stretch_of(scene), frame_range(scene)
+    start, stop = stretch.previous_cut(first), stretch.next_cut(last + 1)
+    return range(max(start, whole.start), min(stop, whole.stop))
+
+
+def _excerpt_of(scene: Any, first: int, last: int, locked: list[PlayedShot]) -> Excerpt:
+    """The range with a margin, in which the neighbouring and `locked` cameras are kept."""
+    record = read_film_record(scene)
+    margin = round(CONTEXT_MARGIN_S * frame_rate(scene))
+    frames = _widen_to_cut_points(scene, first - margin, last + margin)
+    watches = []
+    for each in timeline_shots(scene, record):
+        if each.camera.type != "CAMERA":  # a marker can look through any object
+            continue
+        start, stop = max(each.start, frames.start), min(each.end + 1, frames.stop)
+        outside = range(start, min(stop, first)), range(max(start, last + 1), stop)
+        spans = [range(start, stop)] if each in locked else outside
+        watches += [WatchedCamera(each.camera, span, "") for span in spans if span]
+    return Excerpt(frames, watches, tuple(current_actor_names(scene, record.film).values()))
+
+
+def _film_preset(scene: Any) -> tuple[str | None, list[str]]:
+    """The preset for a retake, and warnings: the film's, or None if the sidebar's was adjusted."""
+    record, chosen = read_film_record(scene), PureWindowsPath(read_choices(scene).preset).stem
+    if not (film := record.film) or (
+        film.preset.lower() == chosen.lower() and record.sidebar != sidebar_state(scene)
+    ):
+        return None, []
+    return recorded_preset(scene, film)
+
+
+def recorded_preset(scene: Any, film: Film) -> tuple[str | None, list[str]]:
+    """The film's recorded preset; or None and a warning, if it names a deleted object."""
+    named = [name for key in OBJECT_NAME_SETTINGS for name in film.settings.get(key, ())]
+    named += [read_timed_weight(spell)[0] for spell in film.settings.get("matters", ())]
+    gone = {name for name in named if name not in scene.objects}
+    if gone and (gone := NameMatcher(known_names(scene.objects)).missing(gone)):
+        return None, [
+            f"The film's settings name '{min(gone)}', which is no longer in the scene, "
+            "so the sidebar's were used."
+        ]
+    return RECORDED if film.preset_record else None, []
+
+
+def _played_at(scene: Any, frame: int) -> PlayedShot:
+    for each in timeline_shots(scene, read_film_record(scene)):
+        if each.start <= frame <= each.end:
+            return each
+    raise UserError(
+        f"There is no shot on frame {frame}. Direct the scene, and go to a frame in it."
+    )
+
+
+def name_shots_in(message: str, names: Sequence[str]) -> str:
+    """Replace places in an internal plan, as in "Plan, shot[2]:", with the shots' names."""
+    place = r"(?m)^Plan(?:, shot\[(\d+)\])?[^:\n]*:"
+    return re.sub(place, lambda found: f"{names[int(found[1] or 0)]}:", message)

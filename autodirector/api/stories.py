@@ -42,9 +42,8 @@ def stage_story(scene: bpy.types.Scene | None, story: StorySource) -> StagedStor
 def staging_story(scene: bpy.types.Scene | None, story: StorySource) -> Work[StagedStory]:
     """`stage_story` in steps. Close it to cancel: nothing is written before the last step."""
     faults: list[str] = []
-    staged = yield from build_story(
-        scene := editable_scene(scene), *_load_and_validate(story, faults), faults
-    )
+    scene = editable_scene(scene)
+    staged = yield from build_story(scene, *_load_and_validate(story, faults), faults)
     return retime_story(staged, time_stretch_of(scene), scene.frame_start)
 
 

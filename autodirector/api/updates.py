@@ -32,7 +32,7 @@ def out_of_date(scene: bpy.types.Scene | None = None) -> tuple[Fault, ...]:
 def finding_out_of_date(scene: bpy.types.Scene | None = None) -> Work[tuple[Fault, ...]]:
     """`out_of_date` in steps."""
     source = source_scene_of(scene or bpy.context.scene)
-    return (*(yield from _stale_crowds(source)), *unfilmed_frames(source))
+    return (*(yield from stale_crowds(source)), *unfilmed_frames(source))
 
 
 def update(scene: bpy.types.Scene | None = None) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
@@ -47,19 +47,13 @@ def updating(
     source, warnings = editable_scene(source_scene_of(scene or bpy.context.scene)), list[str]()
     faults = yield from scale_progress(finding_out_of_date(source), 0, 0.15)
     if groups := [fault.camera for fault in faults if fault.fix == "populate"]:
-        crowd = yield from scale_progress(
-            populating(source, stored_recipe(source), groups), 0.15, 0.7
-        )
+        making = populating(source, stored_recipe(source), groups)
+        crowd = yield from scale_progress(making, 0.15, 0.7)
         warnings += crowd.warnings
     for fault in (fault for fault in faults if fault.fix == "reshoot"):
         film = yield from scale_progress(reshooting(source, fault.fix_frames), 0.7, 1)
         warnings += film.warnings
     return faults, tuple(dict.fromkeys(warnings))
-
-
-def crowd_warnings(scene: Any) -> Work[tuple[str, ...]]:
-    """A warning for each stale crowd group, since Direct does not make the crowd again."""
-    return tuple(f"{fault.words} {fault.remedy}" for fault in (yield from _stale_crowds(scene)))
 
 
 def out_of_date_by_settings(scene: Any) -> list[Fault]:
@@ -82,6 +76,6 @@ def unfilmed_frames(scene: Any) -> list[Fault]:
     return list(unfilmed_faults(record.film, shots, record.cameras, frames, fps))
 
 
-def _stale_crowds(scene: Any) -> Work[list[Fault]]:
+def stale_crowds(scene: Any) -> Work[list[Fault]]:
     causes = yield from stale_groups(scene)
     return [stale_crowd_fault(name, found, frame_range(scene)) for name, found in causes.items()]

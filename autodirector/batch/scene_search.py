@@ -32,10 +32,7 @@ class _FoundScene:
 
 
 def find_scenes(
-    source: Path,
-    endings: Collection[str],
-    given: Mapping[str, Any],
-    strict: bool = True,
+    source: Path, endings: Collection[str], given: Mapping[str, Any], strict: bool = True
 ) -> list[BatchScene]:
     """The scenes. `given` overrides the job's options. Unless `strict`, files may be missing."""
     faults: list[str] = []

@@ -23,7 +23,7 @@ from .results import (
     lock_path,
     try_lock,
 )
-from .summary import Outcome, Summary, outcome_of, refuse_foreign_headers, remove_summary
+from .summary import Outcome, Summary, outcome_of, refuse_foreign_headers
 from .tasks import PAGE, SUMMARY, Task
 from .workers import Worker, WorkerPool, start_worker
 
@@ -96,7 +96,8 @@ class Scheduler:
                 if found and not (found.failure and retry):
                     self._record(task, found, reused=True)
                     return True
-                remove_summary(self.out)
+                for name in (SUMMARY, PAGE):  # so that the last run's cannot pass for this run's
+                    (self.out / name).unlink(missing_ok=True)
                 folder.parent.mkdir(exist_ok=True)
                 limit = task.scene.options.time_limit_s
                 job = start_worker(pool, self._order(task), folder.parent, limit)

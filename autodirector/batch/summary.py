@@ -139,9 +139,3 @@ def refuse_foreign_headers(folder: Path, marks: Mapping[str, str] = HEADER_MARKS
                     f"'{folder / name}' was not written by AutoDirector, and would be replaced. "
                     "Move it, or choose another folder."
                 )
-
-
-def remove_summary(folder: Path) -> None:
-    """Remove the last run's summary and page, so that they cannot pass for this run's."""
-    for name in HEADER_MARKS:
-        (folder / name).unlink(missing_ok=True)

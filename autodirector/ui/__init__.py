@@ -13,7 +13,7 @@ CLASSES = (sidebar_properties.Sidebar, *classes_in(director, story_panel))
 def register() -> None:
     register_classes(CLASSES, sidebar_properties.NAME, sidebar_properties.Sidebar)
     crowd.register()
-    presets.register()
+    register_classes(presets.CLASSES, presets.properties.NAME, presets.properties.PresetFields)
     handlers.register()
     viewport_lines.show(events_panel.predicted_paths)
 
@@ -21,6 +21,6 @@ def register() -> None:
 def unregister() -> None:
     viewport_lines.hide(events_panel.predicted_paths)
     handlers.unregister()
-    presets.unregister()
+    unregister_classes(presets.CLASSES, presets.properties.NAME)
     crowd.unregister()
     unregister_classes(CLASSES, sidebar_properties.NAME)

@@ -190,10 +190,6 @@ def go_to_frame(context: Any, frame: int) -> None:
         context.space_data.region_3d.view_perspective = "CAMERA"
 
 
-def file_property(tooltip: str, **more: Any) -> Any:
-    return bpy.props.StringProperty(name="File", description=tooltip, subtype="FILE_PATH", **more)
-
-
 def file_filter(patterns: str) -> Any:
     about = "The files to show"
     return bpy.props.StringProperty(description=about, default=patterns, options=HIDDEN)

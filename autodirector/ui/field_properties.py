@@ -12,6 +12,10 @@ from ..core.schema import Field, title
 PATH_OPTIONS: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5, 0) else set()
 
 
+def file_property(tooltip: str, **more: Any) -> Any:
+    return bpy.props.StringProperty(name="File", description=tooltip, subtype="FILE_PATH", **more)
+
+
 def field_property(field: Field, **overrides: Any) -> Any:
     """A property with the field's label, tooltip, default and range, which cannot be animated.
 

@@ -15,7 +15,7 @@ from ..blender.records.choices import Choices
 from ..blender.records.film import FILM_KEY
 from ..core.errors import UserError
 from ..formats.paths import fold_file_name
-from ..formats.presets.layers import PresetLayer, merge_layers, read_layer, read_layers
+from ..formats.presets.layers import merge_layers, read_layer, read_layers
 from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
 from ..formats.presets.scene_preset import ScenePreset
 from ..model.settings import Settings, resolve_settings
@@ -72,14 +72,11 @@ def _checked(chosen: ScenePreset) -> ShownPreset:
         settings = resolve_settings((chosen.name, tables["settings"]))
         chosen.style()
     except UserError as fault:
-        return ShownPreset(chosen, tables, settings, _without_folders(str(fault), chosen.saved))
+        message = str(fault)
+        for file in (layer.file for layer in chosen.saved if layer.file):
+            message = message.replace(str(file), file.name)
+        return ShownPreset(chosen, tables, settings, message)
     return ShownPreset(chosen, tables, settings, "")
-
-
-def _without_folders(message: str, layers: tuple[PresetLayer, ...]) -> str:
-    for file in (layer.file for layer in layers if layer.file):
-        message = message.replace(str(file), file.name)
-    return message
 
 
 @cache
@@ -88,7 +85,7 @@ def keep_alive(items: tuple[EnumItem, ...]) -> tuple[EnumItem, ...]:
     return items
 
 
-def _is_path(preset: str) -> bool:
+def is_path(preset: str) -> bool:
     return not preset or bool(re.search(r"[/\\]|\.(toml|json)$", preset, re.IGNORECASE))
 
 
@@ -97,14 +94,14 @@ def menu_names(scene: Any, preset: str) -> list[str]:
     names = list(named_presets())
     if FILM_KEY in scene or is_recorded(preset):
         names.append(RECORDED)
-    if not _is_path(preset) and fold_file_name(preset) not in map(fold_file_name, names):
+    if not is_path(preset) and fold_file_name(preset) not in map(fold_file_name, names):
         names.append(preset)
     return [*names, ""]
 
 
 def menu_number(scene: Any, preset: str) -> int:
     names = [fold_file_name(name) for name in menu_names(scene, preset)]
-    return names.index("" if _is_path(preset) else fold_file_name(preset))
+    return names.index("" if is_path(preset) else fold_file_name(preset))
 
 
 def menu_items(scene: Any, preset: str) -> tuple[EnumItem, ...]:
@@ -119,10 +116,6 @@ def menu_items(scene: Any, preset: str) -> tuple[EnumItem, ...]:
         else:
             rows.append((OWN_FILE, "From File", "A preset in any folder"))
     return keep_alive(tuple((*row, number) for number, row in enumerate(rows)))
-
-
-def path_of(preset: str) -> str:
-    return preset if _is_path(preset) else ""
 
 
 def _about(file: Path) -> str:

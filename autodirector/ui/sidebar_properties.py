@@ -14,8 +14,8 @@ from ..blender.records.choices import Choices, ObjectRole, read_choices, write_c
 from ..core.errors import UserError
 from ..core.schema import Field
 from ..model.settings import SETTING_FIELDS
-from .field_properties import PATH_OPTIONS, field_property
-from .preset_menu import menu_items, menu_names, menu_number, path_of, shown_preset
+from .field_properties import PATH_OPTIONS, field_property, file_property
+from .preset_menu import is_path, menu_items, menu_names, menu_number, shown_preset
 from .unsaved_presets import choose_preset
 
 NAME = "autodirector"
@@ -116,10 +116,8 @@ def _document_properties(kind: str) -> dict[str, Any]:
         return source if isinstance(source, str) else ""
 
     return {
-        f"{kind}_file": bpy.props.StringProperty(
-            name="File",
-            description=f"A {kind} in a file",
-            subtype="FILE_PATH",
+        f"{kind}_file": file_property(
+            f"A {kind} in a file",
             options=PATH_OPTIONS,
             get=file,
             set=lambda self, path: choose_document(self.id_data, kind, path),
@@ -146,12 +144,10 @@ class Sidebar(bpy.types.PropertyGroup):
             get=lambda self: menu_number(*_menu(self)),
             set=lambda self, number: choose_preset(self.id_data, menu_names(*_menu(self))[number]),
         ),
-        "preset_file": bpy.props.StringProperty(
-            name="File",
-            description="A preset's .toml file",
-            subtype="FILE_PATH",
+        "preset_file": file_property(
+            "A preset's .toml file",
             options=PATH_OPTIONS,
-            get=lambda self: path_of(shown_choices(self.id_data).preset),
+            get=lambda self: name if is_path(name := shown_choices(self.id_data).preset) else "",
             set=lambda self, path: choose_preset(self.id_data, path),
         ),
         **_document_properties("story"),

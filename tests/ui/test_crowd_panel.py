@@ -89,7 +89,7 @@ def add_group(count=4):
 def shown_recipe(folder):
     scene = bpy.context.scene
     return parse_recipe(
-        recipe_tables.recipe_tables_of(scene, map(recipe_tables.group_table, setup(scene).groups)),
+        recipe_tables.recipe_tables_of(scene, map(recipe_tables.table_of, setup(scene).groups)),
         folder,
         "Panel",
     )
@@ -238,7 +238,7 @@ def test_transitions_are_edited_previewed_banned_and_reset(yard):
     group.transitions["idle → walk"].frames = 12
     ops.find_group_transitions()
     row = group.transitions[group.transitions_index]
-    assert recipe_tables.group_table(group)["transitions"] == [
+    assert recipe_tables.table_of(group)["transitions"] == [
         {"from": "idle", "to": "walk", "frames": 12}
     ]
     assert row.found_frames == 12 and row.leave > 0 and row.gap > 0
@@ -252,7 +252,7 @@ def test_transitions_are_edited_previewed_banned_and_reset(yard):
     ops.find_group_transitions()
     assert group.transitions[group.transitions_index].ban
     ops.reset_group_transition()
-    assert recipe_tables.group_table(group)["transitions"] == []
+    assert recipe_tables.table_of(group)["transitions"] == []
 
 
 def test_clips_are_joined_on_the_active_armature(yard):

@@ -15,8 +15,7 @@ from autodirector import api
 from autodirector.formats.presets import reader
 from autodirector.formats.presets.library import built_in, user_preset_folder
 from autodirector.model.shots import MOVES
-from autodirector.ui.presets.editor_state import edited_preset
-from autodirector.ui.presets.properties import fields
+from autodirector.ui.presets.properties import edited_preset, fields
 from autodirector.ui.sidebar_properties import sidebar
 
 HEADER = 'kind = "preset"\nversion = 1\n'

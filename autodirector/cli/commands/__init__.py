@@ -3,5 +3,4 @@
 # ruff: noqa: F401
 from .batches import batch, render, work
 from .crowds import crowd, join, transitions
-from .exports import check, export, preview
-from .films import analyse, clear, demo, direct, redo, reframe, stage
+from .films import analyse, check, clear, demo, direct, export, preview, redo, reframe, stage

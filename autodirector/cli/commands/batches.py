@@ -106,9 +106,8 @@ def render(options: Namespace) -> None:
     if options.assemble:
         made = assemble_into(folder)
     else:
-        made = run_with_progress(
-            render_into(folder, options.frames and tuple(options.frames), warn_once)
-        )
+        rendering = render_into(folder, options.frames and tuple(options.frames), warn_once)
+        made = run_with_progress(rendering)
         print(f"Rendered {pluralise(made.new, 'frame')}, and kept {len(made.frames) - made.new}.")
     warn_once(made.warnings)
     if made.movie:

@@ -58,9 +58,8 @@ def transitions(options: Namespace) -> None:
 def join(options: Namespace) -> None:
     with atomic_outputs(input_path(options), options.out) as drafts:
         scene = open_input_scene(options)
-        joined = run_with_progress(
-            api.joining(scene, _clip_set(options), options.play, options.path)
-        )
+        joining = api.joining(scene, _clip_set(options), options.play, options.path)
+        joined = run_with_progress(joining)
         warn(save_scene(drafts[options.out]))
     print(f"Baked '{joined.action}' on frames {joined.frames[0]}-{joined.frames[-1]}.")
     warn(joined.warnings)

@@ -1,4 +1,4 @@
-"""The commands that direct a scene."""
+"""The commands that direct a scene, and that preview, check and export its edit."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import Any
 import bpy
 
 from ... import api
+from ...api.exports import EXPORT_ENDINGS, exported_text
 from ...api.plans import plan_faults_without_story
 from ...blender.files.dependencies import scene_files
 from ...blender.files.open_save import save_scene
+from ...blender.read.drivers import driver_warnings
 from ...blender.silence_output import silence_output
 from ...blender.write.sequencer.scene import removal_warnings
 from ...core.atomic_write import atomic_outputs, protect_inputs, write_text
@@ -31,6 +33,7 @@ from .common import (
 
 DEMO_FILES = ("film.blend", "report.json", "film.mp4", "sheet.png")
 SETTINGS_SOURCE = "Command line"
+FAULTS_FOUND = 1
 
 
 def demo(options: Namespace) -> None:
@@ -103,9 +106,8 @@ def reframe(options: Namespace) -> None:
 def analyse(options: Namespace) -> None:
     with atomic_outputs(input_path(options), options.report, options.timeline) as drafts:
         scene = open_input_scene(options)
-        film = run_with_progress(
-            api.analysing(scene, options.preset, _settings(options), source=SETTINGS_SOURCE)
-        )
+        analysing = api.analysing(scene, options.preset, _settings(options), source=SETTINGS_SOURCE)
+        film = run_with_progress(analysing)
         if options.report:
             write_text(drafts[options.report], write_report(film))
         if options.timeline:
@@ -152,3 +154,49 @@ def _print_shots(film: Film, *paths: Path | None) -> None:
         print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
     warn(film.warnings)
     print_written(*paths)
+
+
+def export(options: Namespace) -> None:
+    endings = (*EXPORT_ENDINGS, ".blend")
+    if (ending := options.to.suffix.lower()) not in endings:
+        raise UserError(f"'{options.to}' must end in one of: {', '.join(endings)}.")
+    with atomic_outputs(input_path(options), options.to) as drafts:
+        scene = open_input_scene(options)
+        warn(driver_warnings(scene))
+        if ending == ".blend":
+            screen, warnings = api.sequence(scene)
+            warn(save_scene(drafts[options.to]))
+            print(f"The cut is in the sequencer of the scene '{screen.name}'.")
+            warn(warnings)
+        else:
+            write_text(drafts[options.to], exported_text(scene, ending))
+    print_written(options.to)
+
+
+def preview(options: Namespace) -> None:
+    paths = options.video, options.sheet, options.floor_plan
+    if not any(paths):
+        raise UserError(
+            "Nothing to make. Give --video V.mp4, --sheet S.png, --floor-plan F.svg, or several."
+        )
+    with atomic_outputs(input_path(options), *paths) as drafts:
+        video, sheet, plan = map(drafts.get, paths)
+        scene = open_input_scene(options)
+        warn(driver_warnings(scene))
+        previewing = api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins)
+        run_with_progress(previewing)
+    print_written(*paths)
+
+
+def check(options: Namespace) -> int:
+    with atomic_outputs(input_path(options), options.report) as drafts:
+        found = run_with_progress(api.checking(open_input_scene(options)))
+        if options.report:
+            write_text(drafts[options.report], found.as_report())
+    for fault in found.faults:
+        print(f"{fault.frames:>11}  {fault.kind:<14}{fault.words} {fault.remedy}")
+    print(f"Shots checked: {found.shots}. Faults: {len(found.faults) or 'none'}.")
+    warn(found.warnings)
+    if options.report:
+        print_written(options.report)
+    return FAULTS_FOUND if found.faults else 0

@@ -120,7 +120,7 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         scene, group = context.scene, active_group(context)
         row = props.active(group, "edits")
-        keys = recipe_tables.row_table(row)
+        keys = recipe_tables.table_of(row)
         agent, obj = keys.pop("agent"), context.view_layer.objects.active
         if self.change == "move":
             made = panel_sync.populated_tables(scene)[group.name].get("edits", [])

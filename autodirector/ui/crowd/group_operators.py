@@ -23,8 +23,8 @@ from ..base_operators import (
     SaveFileMixin,
     browse,
     file_filter,
-    file_property,
 )
+from ..field_properties import file_property
 from . import panel_sync, props, recipe_tables
 from .properties import OWN_FILE, active_group, brain_of, free_name, setup
 
@@ -129,7 +129,7 @@ class AUTODIRECTOR_OT_reseed_group(PopulateOperator):
         panel_sync.sync_from_scene(scene)
         group = active_group(context)
         seed = group.seed % MAX_SEED + 1
-        table = recipe_tables.group_table(group) | {"seed": seed}
+        table = recipe_tables.table_of(group) | {"seed": seed}
         recipe = recipe_tables.panel_recipe(scene) | {"group": [table]}
         crowd = yield from api.populating(scene, recipe, [group.name])
         group.seed = seed  # only now, so that Esc changes nothing

@@ -58,7 +58,8 @@ def _hidden_choice(name: str, tooltip: str, words: Any) -> Any:
     return bpy.props.EnumProperty(name=name, description=tooltip, items=items, options=HIDDEN)
 
 
-class ListOperatorMixin:
+class ListOperator(InstantOperator):
+    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
     owner: _hidden_choice("Owner", "The active group, or the active rig's join", OWNERS)
     key: _hidden_choice("List", "Which of its lists", ADD_TOOLTIPS)
 
@@ -68,12 +69,11 @@ class ListOperatorMixin:
         return holder
 
 
-class AUTODIRECTOR_OT_add_row(ListOperatorMixin, InstantOperator):
+class AUTODIRECTOR_OT_add_row(ListOperator):
     """Add a row to the list"""
 
     bl_idname = "autodirector.add_row"
     bl_label = "Add"
-    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
 
     named: bpy.props.StringProperty(name="Name", description="A built-in take", options=HIDDEN)
 
@@ -103,12 +103,11 @@ class AUTODIRECTOR_OT_add_row(ListOperatorMixin, InstantOperator):
             props.append(holder, self.key)
 
 
-class AUTODIRECTOR_OT_remove_row(ListOperatorMixin, InstantOperator):
+class AUTODIRECTOR_OT_remove_row(ListOperator):
     """Remove this row"""
 
     bl_idname = "autodirector.remove_row"
     bl_label = "Remove"
-    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
 
     index: bpy.props.IntProperty(name="Row", description="Counted from 0", min=0, options=HIDDEN)
 
@@ -121,12 +120,11 @@ class AUTODIRECTOR_OT_remove_row(ListOperatorMixin, InstantOperator):
         setattr(holder, chosen, min(getattr(holder, chosen), len(items) - 1))
 
 
-class AUTODIRECTOR_OT_move_row(ListOperatorMixin, InstantOperator):
+class AUTODIRECTOR_OT_move_row(ListOperator):
     """Move the active row up or down"""
 
     bl_idname = "autodirector.move_row"
     bl_label = "Move"
-    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
 
     by: bpy.props.IntProperty(name="By", description="How many rows down", options=HIDDEN)
 
@@ -138,12 +136,11 @@ class AUTODIRECTOR_OT_move_row(ListOperatorMixin, InstantOperator):
             setattr(holder, f"{self.key}_index", index + self.by)
 
 
-class AUTODIRECTOR_OT_add_files(ListOperatorMixin, InstantOperator):
+class AUTODIRECTOR_OT_add_files(ListOperator):
     """Add one file or several. For a whole folder of clips, open it and choose no file"""
 
     bl_idname = "autodirector.add_files"
     bl_label = "Add Files"
-    bl_options = {"UNDO", "INTERNAL"}  # noqa: RUF012
 
     directory: bpy.props.StringProperty(
         name="Folder", description="Where the files are", subtype="DIR_PATH", options=HIDDEN

@@ -12,7 +12,7 @@ from ... import api
 from ..base_operators import ModalOperator
 from .properties import setup
 from .props import active
-from .recipe_tables import fill_group, group_named, group_table, is_blank, row_table
+from .recipe_tables import fill_group, group_named, is_blank, table_of
 
 
 def populated_tables(scene: Any) -> dict[str, dict[str, Any]]:
@@ -24,7 +24,7 @@ def populated_tables(scene: Any) -> dict[str, dict[str, Any]]:
 
 
 def is_changed(group: Any) -> bool:
-    return bool(group.made_from != json.dumps(group_table(group)))
+    return bool(group.made_from != json.dumps(table_of(group)))
 
 
 def mark_populated(scene: Any, names: Iterable[str]) -> None:
@@ -32,14 +32,14 @@ def mark_populated(scene: Any, names: Iterable[str]) -> None:
     made = populated_tables(scene)
     for name in names:
         group = setup(scene).groups[name]
-        group.made_as, group.made_from = json.dumps(made[name]), json.dumps(group_table(group))
+        group.made_as, group.made_from = json.dumps(made[name]), json.dumps(table_of(group))
 
 
 def mark_edit_applied(scene: Any, group: Any) -> None:
     """Record that the group's active edit is applied. Its other changes still await Populate."""
     before, row = json.loads(group.made_from or "{}"), active(group, "edits")
     applied = {each["agent"]: each for each in before.get("edits", [])}
-    applied[row.agent] = row_table(row)
+    applied[row.agent] = table_of(row)
     edits = [each for agent, each in applied.items() if agent != row.agent or not is_blank(row)]
     group.made_as = json.dumps(populated_tables(scene)[group.name])
     group.made_from = json.dumps(before | {"edits": edits})

@@ -22,7 +22,7 @@ from ...model.brain import Brain
 from ...model.events import KINDS
 from ...model.recipe import GROUP_FIELDS, RECIPE_FIELDS, AgentEdit, AgentGroup, GroupCue
 from ...procedural.figure.source_clips import LOOKS
-from ..field_properties import field_property
+from ..field_properties import PATH_OPTIONS, field_property, file_property
 from . import props, rows
 
 NAME = "autodirector_crowd_setup"
@@ -189,7 +189,7 @@ def _properties(key: str, field: Field) -> dict[str, Any]:
         items = _behaviour_items()
         return {
             key: props.choice(field.label, "What the agents do", items, default=field.default),
-            f"{key}_file": props.path("File", "A brain's .toml file"),
+            f"{key}_file": file_property("A brain's .toml file", options=PATH_OPTIONS),
         }
     if field.form == "choice":
         tips = CHOICE_TOOLTIPS | ({"scatter": SCATTER_LAYOUT_TOOLTIP} if key == "layout" else {})

@@ -8,17 +8,9 @@ from zlib import crc32
 
 import bpy
 
-from ..field_properties import PATH_OPTIONS
-
 
 def text(name: str, tooltip: str, **more: Any) -> Any:
     return bpy.props.StringProperty(name=name, description=tooltip, options=set(), **more)
-
-
-def path(name: str, tooltip: str) -> Any:
-    return bpy.props.StringProperty(
-        name=name, description=tooltip, subtype="FILE_PATH", options=PATH_OPTIONS
-    )
 
 
 def suggested_text(name: str, tooltip: str, offer: Callable[[Any], Iterable[str]]) -> Any:

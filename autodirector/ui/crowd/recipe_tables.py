@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -22,23 +22,14 @@ from .properties import CLIP_KEYS, OWN_FILE, setup
 
 def panel_recipe(scene: Any) -> dict[str, Any]:
     """A whole recipe, from the panel's groups, seed and limits."""
-    tables = [group_table(group) for group in setup(scene).groups]
+    tables = [table_of(group) for group in setup(scene).groups]
     limits = {key: _shortest_decimal(getattr(setup(scene), key)) for key in BUDGET_FIELDS}
     return recipe_to_tables(Recipe((), setup(scene).seed)) | limits | {"group": tables}
 
 
-def group_table(group: Any) -> dict[str, Any]:
-    """A group's table in a recipe. Rows that are not filled in yet are left out."""
-    return _table(group, GROUP_FIELDS)
-
-
-def row_table(row: Any) -> dict[str, Any]:
-    """The table of an edit or a cue."""
-    return _table(row, fields_of(row.KIND))
-
-
-def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
-    table = {key: _get_value(owner, key) for key in keys}
+def table_of(owner: Any) -> dict[str, Any]:
+    """The recipe's table for a group, an edit or a cue, without rows that are not filled in."""
+    table = {key: _get_value(owner, key) for key in _fields(owner)}
     for key, exact in json.loads(owner.loaded or "{}").items():
         # Properties are single precision. An untouched one must not count as a change.
         if key in table and np.array_equal(np.float32(exact), np.float32(table[key])):
@@ -48,7 +39,7 @@ def _table(owner: Any, keys: Iterable[str]) -> dict[str, Any]:
 
 def _changed_keys(row: Any) -> dict[str, Any]:
     default = {key: to_plain_data(value) for key, value in vars(row.KIND()).items()}
-    return {key: value for key, value in row_table(row).items() if value != default[key]}
+    return {key: value for key, value in table_of(row).items() if value != default[key]}
 
 
 def is_blank(row: Any) -> bool:
@@ -77,7 +68,7 @@ def clip_set(owner: Any) -> api.ClipSet:
 def _get_value(owner: Any, key: str) -> Any:
     form, value = _fields(owner)[key].form, getattr(owner, key)
     if form == "rows":
-        return [row_table(row) for row in value if not is_blank(row)]
+        return [table_of(row) for row in value if not is_blank(row)]
     if form == "vector":
         return list(map(_shortest_decimal, value))
     if form == "number":

@@ -11,6 +11,7 @@ from ...animation.rig.humanoid import ROLES
 from ...core.schema import FLAG_WORDS
 from ...model.clips import LABELS
 from ...model.recipe import GROUP_FIELDS
+from ..field_properties import PATH_OPTIONS, file_property
 from . import props
 
 MAX_TIMING_FRAMES = 1_000_000
@@ -65,7 +66,7 @@ class CrowdSource(bpy.types.PropertyGroup):
                 ("name", "Name", "A built-in clip, or one in the character's file"),
             ],
         ),
-        "path": props.path("File", "A file, or a folder of clips"),
+        "path": file_property("A file, or a folder of clips", options=PATH_OPTIONS),
         "object": props.pointer(
             "Object",
             "An armature, or a mesh that one deforms",

@@ -12,7 +12,8 @@ from ... import api
 from ...core.atomic_write import write_text
 from ...core.progress import Work
 from ...maths.arrays import Array, length
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse, file_property
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..field_properties import file_property
 from ..sidebar_properties import sidebar
 from ..viewport_lines import Lines
 from ..widgets import ClosedPanel, paragraph, progress_bar, rows_near_playhead

@@ -12,7 +12,8 @@ from ...api.exports import EXPORT_ENDINGS, PLAN_ENDINGS
 from ...blender.records.film import FILM_KEY
 from ...blender.write.sequencer.scene import sequencer_scene_of, source_scene_of
 from ...core.progress import Progress, Work
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse, file_property
+from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..field_properties import file_property
 from ..widgets import ClosedPanel, paragraph, progress_bar
 
 FORMATS = [
@@ -158,9 +159,8 @@ class AUTODIRECTOR_PT_handoff(ClosedPanel):
         column = layout.column(align=True)
         for ending, label, *_ in FORMATS:
             if ending not in PLAN_ENDINGS or FILM_KEY in story:
-                column.operator(
-                    "autodirector.export_edit", text=label, icon="EXPORT"
-                ).ending = ending
+                button = column.operator("autodirector.export_edit", text=label, icon="EXPORT")
+                button.ending = ending
         layout.operator("autodirector.build_sequence", icon="SEQUENCE")
         if screen := sequencer_scene_of(story):
             paragraph(layout, context, f"Render the scene '{screen.name}' for the final cut.")

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ...api.presets import unsaved_changes
-from ...blender.records.choices import NON_PRESET_SETTINGS
+from ...blender.records.choices import NON_PRESET_SETTINGS, read_choices, write_choices
 from ...core.errors import UserError
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.names import fold_key
@@ -21,10 +21,9 @@ from ...model.shots import DIRECTIONS, MOVES
 from ..base_operators import HIDDEN, DialogOperator, InstantOperator
 from ..sidebar_properties import shown_choices, sidebar
 from ..widgets import ClosedPanel, paragraph
-from . import editor_state
-from .editor_state import edited_preset
+from . import properties
 from .file_operators import has_unsaved_text
-from .properties import EXPECTED, fields
+from .properties import EXPECTED, edited_preset, fields, pattern_steps, selected_entry
 
 FAULTS_SHOWN = 3
 
@@ -49,13 +48,11 @@ class AUTODIRECTOR_OT_copy_entry(EntryOperatorMixin, DialogOperator):
         scene, name = context.scene, fold_key(self.name)
         if not re.fullmatch(r"\w+", name):
             raise UserError("Give it a name of letters, digits and spaces.")
-        if editor_state.value_at(scene, (self.table, name)) is not None:
+        if properties.value_at(scene, (self.table, name)) is not None:
             raise UserError(f"There is a {self.table} called '{name}' already.")
-        original = editor_state.value_at(
-            scene, (self.table, editor_state.selected_entry(scene, self.table))
-        )
-        editor_state.set_value(scene, (self.table, name), original)
-        editor_state.select_entry(scene, self.table, name)
+        original = properties.value_at(scene, (self.table, selected_entry(scene, self.table)))
+        properties.set_value(scene, (self.table, name), original)
+        properties.select_entry(scene, self.table, name)
         if self.table == "shot":
             self.report({"INFO"}, f'To use it, put {{ shot = "{name}" }} in a tree')
 
@@ -67,9 +64,10 @@ class AUTODIRECTOR_OT_revert_entry(EntryOperatorMixin, InstantOperator):
     bl_label = "Revert"
 
     def act(self, context: Any) -> None:
-        editor_state.revert_entry(
-            context.scene, self.table, editor_state.selected_entry(context.scene, self.table)
-        )
+        choices = read_choices(context.scene)
+        choices.edits.get(self.table, {}).pop(selected_entry(context.scene, self.table), None)
+        choices.edits = {key: each for key, each in choices.edits.items() if each}
+        write_choices(context.scene, choices)
 
 
 class AUTODIRECTOR_OT_add_step(InstantOperator):
@@ -80,13 +78,13 @@ class AUTODIRECTOR_OT_add_step(InstantOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        full = len(editor_state.pattern_steps(context.scene)) >= MAX_PATTERN_STEPS
+        full = len(pattern_steps(context.scene)) >= MAX_PATTERN_STEPS
         return f"A pattern has at most {MAX_PATTERN_STEPS} steps" if full else ""
 
     def act(self, context: Any) -> None:
-        editor_state.set_pattern_steps(
+        properties.set_pattern_steps(
             context.scene,
-            [*editor_state.pattern_steps(context.scene), {"state": ["still"], "seconds": 1}],
+            [*pattern_steps(context.scene), {"state": ["still"], "seconds": 1}],
         )
 
 
@@ -100,13 +98,11 @@ class AUTODIRECTOR_OT_remove_step(InstantOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return (
-            "" if len(editor_state.pattern_steps(context.scene)) > 1 else "A pattern needs one step"
-        )
+        return "" if len(pattern_steps(context.scene)) > 1 else "A pattern needs one step"
 
     def act(self, context: Any) -> None:
-        steps = editor_state.pattern_steps(context.scene)
-        editor_state.set_pattern_steps(
+        steps = pattern_steps(context.scene)
+        properties.set_pattern_steps(
             context.scene, [step for at, step in enumerate(steps) if at != self.number]
         )
 
@@ -162,7 +158,7 @@ class PresetSubpanel(ClosedPanel):
         row = layout.row(align=True)
         row.prop(fields(scene), table, text="")
         row.operator("autodirector.copy_entry", text="", icon="DUPLICATE").table = table
-        if editor_state.selected_entry(scene, table) in shown_choices(scene).edits.get(table, ()):
+        if selected_entry(scene, table) in shown_choices(scene).edits.get(table, ()):
             row.operator("autodirector.revert_entry", text="", icon="LOOP_BACK").table = table
         return layout.column()
 
@@ -215,7 +211,7 @@ class AUTODIRECTOR_PT_preset_patterns(PresetSubpanel):
         column.active = owner.pattern_enabled
         for key in ("phrase", "meaning", "interest", "similarity"):
             column.prop(owner, f"pattern_{key}")
-        for number in range(min(len(editor_state.pattern_steps(context.scene)), EXPECTED)):
+        for number in range(min(len(pattern_steps(context.scene)), EXPECTED)):
             step = column.column(align=True)
             step.use_property_split = False
             step.prop(owner, f"state_{number}", text="")

@@ -17,17 +17,11 @@ from ...core.schema import title
 from ...formats.presets import library
 from ...formats.presets.layers import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
-from ..base_operators import (
-    DialogOperator,
-    InstantOperator,
-    SaveFileMixin,
-    browse,
-    file_filter,
-    file_property,
-)
+from ..base_operators import DialogOperator, InstantOperator, SaveFileMixin, browse, file_filter
+from ..field_properties import file_property
 from ..preset_menu import EnumItem, keep_alive
 from ..sidebar_properties import shown_choices
-from .editor_state import edited_preset
+from .properties import edited_preset
 
 UNREADABLE = "The preset cannot be read"
 

@@ -1,22 +1,25 @@
-"""The preset editor's properties. Each is a view of one key of the scene's preset."""
+"""The preset editor's properties: views of the scene's preset, whose changes wait for Save."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
+from ...blender.records.choices import read_choices, write_choices
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.schema import Field, read_list, title
 from ...formats.presets.fields import NONE, STEP_SECONDS, TABLE_FIELDS
-from ...formats.presets.layers import ENTRIES
+from ...formats.presets.layers import ENTRIES, merge_layers
 from ...model.patterns import STATES
 from ..field_properties import field_property
-from ..preset_menu import EnumItem, keep_alive
-from . import editor_state
+from ..preset_menu import EnumItem, ShownPreset, keep_alive, shown_preset
+from ..sidebar_properties import shown_choices
 
+PICKED = "autodirector_picked"
+KeyPath = tuple[str, ...]
 NAME = "autodirector_preset"
 EXPECTED = MAX_PATTERN_STEPS  # stands for a pattern's `expect` among the numbers of its steps
 DECIMALS = 4  # Blender hands over single precision, which would turn 0.8 into 0.800000012
@@ -27,6 +30,57 @@ WIDGET_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
     ("pattern", "chance"): {"subtype": "NONE"},
     **{("interest", kind): {"soft_max": 5} for kind in TABLE_FIELDS["interest"]},
 }
+
+
+def edited_preset(scene: Any) -> ShownPreset:
+    return shown_preset(scene, shown_choices(scene))
+
+
+def selected_entry(scene: Any, table: str) -> str:
+    """The name of the shot, pattern or meaning that is on show."""
+    names, name = edited_preset(scene).tables[table], scene.get(PICKED, {}).get(table)
+    return str(name if name in names else next(iter(names), ""))
+
+
+def select_entry(scene: Any, table: str, name: str) -> None:
+    scene[PICKED] = {**scene.get(PICKED, {}), table: name}
+
+
+def _at(tables: Any, path: KeyPath) -> Any:
+    for key in path:
+        tables = tables.get(key) if isinstance(tables, Mapping) else None
+    return tables
+
+
+def value_at(scene: Any, path: KeyPath) -> Any:
+    """The value at this path of the merged preset, as it is written, or None."""
+    return _at(edited_preset(scene).tables, path)
+
+
+def set_value(scene: Any, path: KeyPath, value: Any, default: Any = None) -> None:
+    """Store an unsaved change, or drop it if the value equals the saved preset's."""
+    choices, chosen = read_choices(scene), edited_preset(scene).chosen
+    holder = choices.edits
+    for key in path[:-1]:
+        holder = holder.setdefault(key, {})
+    holder[path[-1]] = value
+    saved = merge_layers(chosen.saved) if chosen else {}
+    before = _at(saved, path)
+    if value == (default if before is None else before):
+        while path and _at(saved, path[:-1]) is not None:
+            del (holder := _at(choices.edits, path[:-1]))[path[-1]]
+            path = () if holder else path[:-1]
+    write_choices(scene, choices)
+
+
+def pattern_steps(scene: Any) -> list[dict[str, Any]]:
+    """Copies of the steps of the pattern that is on show."""
+    steps = value_at(scene, ("pattern", selected_entry(scene, "pattern"), "steps"))
+    return [dict(s) for s in steps if isinstance(s, Mapping)] if isinstance(steps, list) else []
+
+
+def set_pattern_steps(scene: Any, steps: list[dict[str, Any]]) -> None:
+    set_value(scene, ("pattern", selected_entry(scene, "pattern"), "steps"), steps)
 
 
 def fields(scene: Any) -> Any:
@@ -45,12 +99,12 @@ class PresetKey:
     key: str
     field: Field
 
-    def path(self, scene: Any) -> editor_state.KeyPath:
-        entry = (editor_state.selected_entry(scene, self.table),) if self.table in ENTRIES else ()
+    def path(self, scene: Any) -> KeyPath:
+        entry = (selected_entry(scene, self.table),) if self.table in ENTRIES else ()
         return (self.table, *entry, self.key)
 
     def read(self, owner: Any) -> Any:
-        value = editor_state.value_at(owner.id_data, self.path(owner.id_data))
+        value = value_at(owner.id_data, self.path(owner.id_data))
         try:
             return self.field.default if value is None else self.field.read(value)
         except ValueError:
@@ -61,7 +115,7 @@ class PresetKey:
         default = list(default) if isinstance(default, tuple) else default
         if unset:
             value, default = value or unset, default or unset
-        editor_state.set_value(owner.id_data, self.path(owner.id_data), value, default)
+        set_value(owner.id_data, self.path(owner.id_data), value, default)
 
     def make_property(self) -> Any:
         # Blender takes plain functions as callbacks, and no bound methods.
@@ -82,7 +136,7 @@ class PresetKey:
 
     def _choice(self) -> dict[str, Any]:
         def offered(owner: Any) -> list[str]:
-            names = self.field.choices or editor_state.edited_preset(owner.id_data).tables[self.key]
+            names = self.field.choices or edited_preset(owner.id_data).tables[self.key]
             return [*filter(None, [self.field.unset]), *names]
 
         def get(owner: Any) -> int:
@@ -110,34 +164,32 @@ class PresetKey:
 
 def _entry_selector(table: str) -> Any:
     def names(owner: Any) -> list[str]:
-        return list(editor_state.edited_preset(owner.id_data).tables[table])
+        return list(edited_preset(owner.id_data).tables[table])
 
     return bpy.props.EnumProperty(
         name=title(table),
         description=f"The {table} to change",
         options=set(),
         items=lambda me, context: _enum_items(names(me)),
-        get=lambda me: names(me).index(editor_state.selected_entry(me.id_data, table)),
-        set=lambda me, at: editor_state.select_entry(me.id_data, table, names(me)[at]),
+        get=lambda me: names(me).index(selected_entry(me.id_data, table)),
+        set=lambda me, at: select_entry(me.id_data, table, names(me)[at]),
     )
 
 
 def _step(scene: Any, number: int) -> dict[str, Any]:
     if number == EXPECTED:
-        step = editor_state.value_at(
-            scene, ("pattern", editor_state.selected_entry(scene, "pattern"), "expect")
-        )
+        step = value_at(scene, ("pattern", selected_entry(scene, "pattern"), "expect"))
         return dict(step) if isinstance(step, dict) else {}
-    return next(iter(editor_state.pattern_steps(scene)[number:]), {})
+    return next(iter(pattern_steps(scene)[number:]), {})
 
 
 def _change_step(scene: Any, number: int, **values: Any) -> None:
-    step, steps = _step(scene, number) | values, editor_state.pattern_steps(scene)
+    step, steps = _step(scene, number) | values, pattern_steps(scene)
     if number == EXPECTED:
-        path = ("pattern", editor_state.selected_entry(scene, "pattern"), "expect")
-        editor_state.set_value(scene, path, step if step.get("state") else NONE, NONE)
+        path = ("pattern", selected_entry(scene, "pattern"), "expect")
+        set_value(scene, path, step if step.get("state") else NONE, NONE)
     elif number < len(steps):
-        editor_state.set_pattern_steps(scene, [*steps[:number], step, *steps[number + 1 :]])
+        set_pattern_steps(scene, [*steps[:number], step, *steps[number + 1 :]])
 
 
 def _suggest_states(owner: Any, context: Any, typed: str) -> list[tuple[str, str]]:

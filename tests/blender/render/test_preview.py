@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -17,6 +18,7 @@ from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
 from autodirector.formats import contact_sheet
 from autodirector.formats.contact_sheet import lay_out_sheet
+from autodirector.model.shots import Shot
 
 COLOURS = {"red": (0.8, 0, 0, 1), "green": (0, 0.8, 0, 1), "blue": (0, 0, 0.8, 1)}
 WINDOWS = {"SCREEN", "WORKSPACE", "WINDOWMANAGER"}
@@ -176,7 +178,10 @@ def test_only_what_the_render_shows_hides_the_subject(film, tmp_path):
 
 
 def test_captions_are_printed_under_their_shot(film, tmp_path):
-    finish(write_contact_sheet(film, tmp_path / "sheet.png", {"green": "Zoë waves " * 40}))
+    red, green, blue = played_shots(film)
+    planned = Shot(green.start, green.end, (), "long", "Zoë waves " * 40)
+    shots = [red, replace(green, planned=planned), blue]
+    finish(write_contact_sheet(film, tmp_path / "sheet.png", shots=shots))
     sheet, grid = (
         read(tmp_path / "sheet.png"),
         lay_out_sheet(3, 16 / 9, strip=False, captioned=True),
