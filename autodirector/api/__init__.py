@@ -9,8 +9,7 @@ from ..model.plan import Fragment, Framed, Movement, Plan, PlannedShot
 from ..model.shots import Film, Happening, Screening, Shot
 from ..model.story import ScheduledAction, StagedStory, Story
 from ..model.tracks import Crowd
-from .analysis import analyse, analysing
-from .batches import batch, batching, gather_batch
+from .batches import batch, batching, farm_batch, farm_render, gather_batch
 from .checks import Findings, check, checking, fix
 from .clips import (
     ClipSet,
@@ -33,8 +32,8 @@ from .crowds import (
     populate,
     populating,
 )
+from .director_input import analyse, analysing
 from .exports import cut_list, export, preview, previewing, sequence
-from .farms import farm_batch, farm_render
 from .films import clear, direct, directing, reframe, reframing, stored_film, timeline
 from .plans import plan_text, read_plan, stored_plan, write_plan
 from .presets import add_preset, list_presets, save_preset, share_preset

@@ -1,25 +1,30 @@
-"""Runs many scenes, each in a Blender process of its own. The open scene is left alone."""
+"""Runs many scenes, each in its own Blender process, or writes them or a render as a farm job."""
 
 from __future__ import annotations
 
+import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..batch import farm_jobs
 from ..batch.results import refuse_inputs_in_results
 from ..batch.scene_search import find_scenes
 from ..batch.scheduler import Scheduler, write_summary
 from ..batch.summary import Outcome, Summary
 from ..batch.tasks import Task, list_tasks, task_with_crowd
-from ..batch.workers import worker_pool
+from ..batch.workers import launch_command, worker_pool
 from ..blender.assets.importers import IMPORTERS
+from ..blender.read.drivers import runs_scripts
 from ..core.atomic_write import make_output_folder
 from ..core.errors import UserError
 from ..core.progress import Work, finish
 from .arguments import PathName
+from .render_folders import RenderFolder
+from .renders import refuse_dead_drivers, renderable_edit
 
 SCENE_ENDINGS = (".blend", *IMPORTERS)
 
@@ -62,11 +67,11 @@ def batching(
     `each` is called as each task ends, with its outcome and the number of tasks. With `task`, only
     the one of that name is run, after its crowd if that is not there, and no summary is written.
     """
-    tasks = find_tasks(source, options, strict=task is None, trust=trust)
+    tasks = _find_tasks(source, options, strict=task is None, trust=trust)
     if task is not None:
         tasks, workers = task_with_crowd(task, tasks), 1
     refuse_inputs_in_results(tasks, Path(out))
-    pool = worker_pool(workers, executable(blender), len(tasks))
+    pool = worker_pool(workers, _executable(blender), len(tasks))
     scheduler = Scheduler(tasks, make_output_folder(out), each)
     # On a farm, a crowd that has failed is not tried again by each of its films.
     summary = yield from scheduler.run(pool, again, retry_crowds=task is None or len(tasks) == 1)
@@ -77,20 +82,79 @@ def gather_batch(
     source: PathName, out: PathName, *, trust: bool = False, **options: Any
 ) -> Summary:
     """Write the summary and the page for the results that are there, and run nothing."""
-    tasks = find_tasks(source, options, strict=False, trust=trust)
+    tasks = _find_tasks(source, options, strict=False, trust=trust)
     return write_summary(Scheduler(tasks, make_output_folder(out)).gather())
 
 
-def find_tasks(
+def _find_tasks(
     source: PathName, options: Mapping[str, Any], strict: bool = True, trust: bool = False
 ) -> list[Task]:
     return list_tasks(find_scenes(Path(source), SCENE_ENDINGS, options, strict), trust)
 
 
-def executable(blender: PathName | None) -> str | None:
+def _executable(blender: PathName | None) -> str | None:
     """The path of the given Blender, or of the running one. None on the bpy wheel."""
     if blender is None:
         return str(bpy.app.binary_path) or None
     if not (found := shutil.which(blender)):
         raise UserError(f"'{blender}' is not a program. Give the path of Blender's executable.")
     return str(Path(found).absolute())
+
+
+def farm_batch(
+    source: PathName,
+    out: PathName,
+    *,
+    program: Sequence[str] | None = None,
+    trust: bool = False,
+    **options: Any,
+) -> farm_jobs.FarmFiles:
+    """Write a farm job: a task for each crowd and film, then one for the summary and the page.
+
+    `program` is the command that starts AutoDirector on the farm, if not as it was started here.
+    With `trust`, the tasks let the scenes run their scripts and Python drivers.
+    """
+    tasks = _find_tasks(source, options)
+    return farm_jobs.write_batch_job(tasks, Path(source), Path(out), _program(program), trust)
+
+
+def farm_render(
+    scene: bpy.types.Scene | None,
+    out: PathName,
+    *,
+    chunk: int | None = None,
+    program: Sequence[str] | None = None,
+) -> farm_jobs.FarmFiles:
+    """Write a farm job for the saved file: a task for each shot, then one to assemble the movie.
+
+    A shot of more than `chunk` frames is split. The tasks trust the file if this Blender does.
+    """
+    if not bpy.data.filepath:
+        raise UserError("A farm renders a saved file. Save the scene as a .blend first.")
+    if chunk is not None and chunk < 1:
+        raise UserError(f"'chunk' must be at least 1, not {chunk}.")
+    edit, source = renderable_edit(scene), Path(bpy.data.filepath)
+    if edit.story != renderable_edit(None).story:
+        raise UserError(
+            f"A farm renders the scene that the file opens on. Switch to '{edit.story.name}', "
+            "and save the file."
+        )
+    refuse_dead_drivers(edit)
+    folder = RenderFolder(edit, out, as_saved=True)
+    folder.check(folder.frames.values(), movie=True)
+    stages = farm_jobs.render_stages(
+        list(folder.frames), [span.start for span in edit.spans[1:]], chunk
+    )
+    options = [farm_jobs.TRUST_FLAG] * runs_scripts(edit.scene)
+    job = farm_jobs.FarmJob(
+        source.stem, _program(program), "render", source, folder.path, stages, options
+    )
+    return farm_jobs.write_farm_job(job, {})
+
+
+def _program(program: Sequence[str] | None) -> list[str]:
+    if program is None:
+        return launch_command(_executable(None))
+    if isinstance(program, str) or not program:
+        raise UserError("'program' must be a list of words, as in [\"autodirector\"].")
+    return [os.fspath(word) for word in program]

@@ -37,10 +37,10 @@ from ..model.crowd_poses import Poses
 from ..model.recipe import AgentEdit, AgentGroup, Recipe
 from ..model.site import Site, SiteEvent
 from ..model.tracks import Crowd, Tracks
-from .analysis import analysing
 from .arguments import PathName, editable_scene
 from .crowd_casting import Cast, GroupCaster
 from .crowd_recipe import recipe_from, stored_recipe
+from .director_input import analysing
 from .input_files import check_outputs
 
 PICK_RADII = 1.5  # how near a ray must pass, in body radii, which allows for the arms

@@ -1,10 +1,12 @@
-"""Reads all that the director needs: preset, settings, plan, scene model and kept cameras."""
+"""Reads all that the director needs from a scene, and finds its actors and events."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+import bpy
 
 from ..blender.crowd.agents import read_crowd_agents
 from ..blender.crowd.store import crowd_objects
@@ -20,15 +22,16 @@ from ..blender.records.choices import read_choices
 from ..blender.timing import time_stretch_of
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.names import NameMatcher
-from ..core.progress import Progress, Work, scale_progress
+from ..core.progress import Progress, Work, finish, scale_progress
 from ..director.actors.scene_builder import build_scene_model
 from ..director.actors.selection import check_object_names
+from ..director.events.analysis import analyse_scene, film_without_shots
 from ..formats.plans.writer import shot_to_toml
 from ..model.plan import TimedPlan
 from ..model.scene_model import SceneModel
 from ..model.scene_sample import SceneSample
 from ..model.settings import Settings, match_object_names, resolve_settings
-from ..model.shots import KeptCamera
+from ..model.shots import Film, KeptCamera
 from ..model.style import Style
 from .arguments import PathName
 from .crowd_recipe import stored_recipe
@@ -140,3 +143,26 @@ def _with_scene_names(timed_plan: TimedPlan, objects: set[str]) -> TimedPlan:
         shot = replace(timed.shot, fragments=tuple(f.renamed(find) for f in timed.shot.fragments))
         timed_shots.append(replace(timed, shot=shot, written=shot_to_toml(shot)))
     return replace(timed_plan, timed_shots=tuple(timed_shots))
+
+
+def analyse(
+    scene: bpy.types.Scene | None = None, preset: PathName | None = None, **settings: Any
+) -> Film:
+    """The actors, events and predictions, as a film with no shots. It changes nothing."""
+    return finish(analysing(scene, preset, settings))
+
+
+def analysing(
+    scene: bpy.types.Scene | None = None,
+    preset: PathName | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    source: str = "Settings",
+) -> Work[Film]:
+    """`analyse` in steps."""
+    scene = scene or bpy.context.scene
+    reading = read_director_input(scene, preset, settings, source, filming=False)
+    read = yield from scale_progress(reading, 0, 0.8)
+    finding_events = analyse_scene(read.world, read.style, read.settings.seed)
+    tree, _ = yield from scale_progress(finding_events, 0.8, 1)
+    return film_without_shots(tree, read.settings)

@@ -130,9 +130,8 @@ def named_inputs(tasks: Sequence[Task]) -> list[Path]:
     recipes = {task.scene.options.recipe for task in tasks}
     files = {path for task in tasks for path in (task.scene.file, task.scene.options.plan)}
     files |= {path for recipe in recipes for path in (recipe, *recipe_sources(recipe))}
-    files |= {
-        Path(task.preset) for task in tasks if task.preset and Path(task.preset).is_absolute()
-    }
+    presets = {Path(task.preset) for task in tasks if task.preset}
+    files |= {path for path in presets if path.is_absolute()}
     return sorted(filter(None, files))
 
 

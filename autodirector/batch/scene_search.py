@@ -51,25 +51,20 @@ def find_scenes(
             each.layers.append(entry.values)
             each.named_directly |= named_directly
     raise_faults(faults)
-    pairs = [(each, _merged_options(each, job, overrides)) for each in found.values()]
-    recipes = {options.recipe for _, options in pairs}
+    merged = [(each, _merged_options(each, job, overrides)) for each in found.values()]
+    recipes = {options.recipe for _, options in merged}
     assets = {path for recipe in recipes for path in recipe_sources(recipe)}
-    pairs = [
-        (each, options)
-        for each, options in pairs
-        if each.named_directly or each.file.resolve() not in assets
-    ]
-    if not pairs:
+    kept, titles, identities = [], [], []
+    for each, options in merged:
+        if each.named_directly or each.file.resolve() not in assets:
+            relative = _relative_name(each.file, job.folder)
+            kept.append((each.file, options))
+            titles.append(re.sub(r"(?i)\.blend$", "", each.name or relative))
+            identities.append(f"{relative}\n{each.name}")
+    if not kept:
         raise UserError(f"{source}: every scene file is a character or a clip of a recipe.")
-    titles = [each.name or _relative_name(each.file, job.folder) for each, _ in pairs]
-    names = folder_names(
-        [re.sub(r"(?i)\.blend$", "", title) for title in titles],
-        [f"{_relative_name(each.file, job.folder)}\n{each.name}" for each, _ in pairs],
-    )
-    scenes = [
-        BatchScene(name, each.file, options)
-        for name, (each, options) in zip(names, pairs, strict=True)
-    ]
+    names = folder_names(titles, identities)
+    scenes = [BatchScene(name, *scene) for name, scene in zip(names, kept, strict=True)]
     fault = f"{source}: 'max_faults' needs the step 'check'. Add the one or remove the other."
     limited = [scene.options for scene in scenes if scene.options.max_faults is not None]
     raise_faults([fault for options in limited if "check" not in options.steps])
@@ -142,13 +137,9 @@ def _relative_name(file: Path, folder: Path) -> str:
 
 
 def _merged_options(found: _FoundScene, job: BatchJob, overrides: Mapping[str, Any]) -> JobOptions:
-    sidecars = {
-        key: path
-        for key, kind in SIDECAR_KINDS.items()
-        if (path := _sidecar_file(found.file, kind))
-    }
+    sidecars = {key: _sidecar_file(found.file, kind) for key, kind in SIDECAR_KINDS.items()}
     # A default recipe or plan is for the scenes that have none beside them; "none" is for all.
-    sidecars = {key: path for key, path in sidecars.items() if job.defaults.get(key, path)}
+    sidecars = {key: path for key, path in sidecars.items() if path and job.defaults.get(key, path)}
     options = JobOptions()
     for layer in (job.defaults, sidecars, *found.layers, overrides):
         settings = {**options.settings, **layer.get("settings", {})}

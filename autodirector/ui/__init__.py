@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from . import crowd, director, handlers, presets, sidebar_properties, viewport_lines
-from .director import events_panel
+from . import crowd, handlers, presets, sidebar_properties, viewport_lines
+from .director import (
+    check_panel,
+    direct_panel,
+    events_panel,
+    export_panel,
+    shot_operators,
+    shots_panel,
+)
 from .registration import classes_in, register_classes, unregister_classes
 from .story import story_panel
 
-CLASSES = (sidebar_properties.Sidebar, *classes_in(director, story_panel))
+CLASSES = (
+    sidebar_properties.Sidebar,
+    *classes_in(shot_operators, direct_panel, shots_panel, events_panel, check_panel),
+    *classes_in(export_panel, story_panel),
+)
 
 
 def register() -> None:

@@ -1,7 +1,8 @@
-"""The Preset menu, and the chosen preset's values as the sidebar shows them."""
+"""The Preset menu: the chosen preset's values, and the unsaved changes of those chosen before."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,10 +11,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..api.presets import chosen_preset, is_recorded
-from ..blender.records.choices import Choices
+from ..api.presets import chosen_preset, is_recorded, unsaved_changes
+from ..blender.records.choices import Choices, read_choices, write_choices
 from ..blender.records.film import FILM_KEY
 from ..core.errors import UserError
+from ..formats.documents import check_header
 from ..formats.paths import fold_file_name
 from ..formats.presets.layers import merge_layers, read_layer, read_layers
 from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
@@ -22,6 +24,8 @@ from ..model.settings import Settings, resolve_settings
 
 OWN_FILE = "FILE"
 EnumItem = tuple[str, str, str, int]
+STASH_KEY = "autodirector_unsaved"
+STASH_KIND, STASH_VERSION = "unsaved changes", 1
 
 
 @dataclass(frozen=True)
@@ -122,3 +126,36 @@ def _about(file: Path) -> str:
     with suppress(UserError):
         return str(read_layer(file).tables.get("description") or "A preset of your own")
     return "This preset has a fault. Choose it to see which"
+
+
+def stashed_changes(scene: Any) -> dict[str, dict[str, Any]]:
+    """By preset's name: its unsaved changes, as a preset's tables."""
+    if (stored := scene.get(STASH_KEY)) is None:
+        return {}
+    source = f"Scene '{scene.name}', property '{STASH_KEY}'"
+    try:
+        check_header(stored, STASH_KIND, STASH_VERSION, source)
+        return {name: dict(tables) for name, tables in json.loads(stored["presets"]).items()}
+    except (TypeError, KeyError, AttributeError, ValueError):
+        raise UserError(f"{source}: is damaged. Delete that property.") from None
+
+
+def choose_preset(scene: Any, preset: str) -> None:
+    """Change preset. The last one's unsaved changes are stashed until it is chosen again."""
+    choices, left = read_choices(scene), stashed_changes(scene)
+    if preset == choices.preset:
+        return
+    if unsaved := unsaved_changes(choices):
+        left[choices.preset] = unsaved
+    choices.choose(preset)
+    choices.edits = left.pop(preset, {})
+    choices.values |= choices.edits.pop("settings", {})
+    write_choices(scene, choices)
+    if left:
+        scene[STASH_KEY] = {
+            "kind": STASH_KIND,
+            "version": STASH_VERSION,
+            "presets": json.dumps(left),
+        }
+    elif STASH_KEY in scene:
+        del scene[STASH_KEY]

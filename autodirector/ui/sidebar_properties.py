@@ -15,8 +15,7 @@ from ..core.errors import UserError
 from ..core.schema import Field
 from ..model.settings import SETTING_FIELDS
 from .field_properties import PATH_OPTIONS, field_property, file_property
-from .preset_menu import is_path, menu_items, menu_names, menu_number, shown_preset
-from .unsaved_presets import choose_preset
+from .preset_menu import choose_preset, is_path, menu_items, menu_names, menu_number, shown_preset
 
 NAME = "autodirector"
 DECIMALS = 6  # Blender hands over single precision, which would turn 0.8 into 0.800000012

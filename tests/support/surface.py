@@ -25,7 +25,7 @@ from autodirector.formats.presets import layers
 from autodirector.formats.presets.library import built_in
 from autodirector.formats.stories import fields as story_fields
 from autodirector.model import brain, events, patterns, recipe, settings, style
-from autodirector.ui import unsaved_presets
+from autodirector.ui import preset_menu
 from autodirector.ui.crowd.properties import NAME as CROWD_PANEL
 
 RELEASES = Path(__file__).parents[1] / "releases"
@@ -47,9 +47,9 @@ FILES = (
 RECORDS = (
     ("choices", choices.VERSION, choices.KEY, "The sidebar's preset, settings, roles, story, plan"),
     (
-        unsaved_presets.KIND,
-        unsaved_presets.VERSION,
-        unsaved_presets.KEY,
+        preset_menu.STASH_KIND,
+        preset_menu.STASH_VERSION,
+        preset_menu.STASH_KEY,
         "Changes to presets that you left",
     ),
     (

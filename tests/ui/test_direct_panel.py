@@ -11,9 +11,9 @@ import autodirector
 from autodirector import api
 from autodirector.formats.presets import reader
 from autodirector.model.settings import resolve_settings
+from autodirector.ui.preset_menu import stashed_changes
 from autodirector.ui.presets.properties import fields
 from autodirector.ui.sidebar_properties import sidebar
-from autodirector.ui.unsaved_presets import stashed_changes
 
 PRESET = 'kind = "preset"\nversion = 1\n[settings]\npace = 0.125\n'
 

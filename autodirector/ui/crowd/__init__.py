@@ -16,11 +16,10 @@ from . import (
     panel_sync,
     properties,
     rows,
-    transition_operators,
 )
 
 CLASSES = (
-    *classes_in(rows, properties, lists, group_operators, transition_operators),
+    *classes_in(rows, properties, lists, group_operators),
     *classes_in(clip_lists, agent_edits, crowd_panel, join_panel),
 )
 

@@ -13,7 +13,6 @@ from .crowd_panel import draw_warnings
 from .lists import list_button
 from .properties import active_join, active_rig, setup
 from .recipe_tables import clip_set
-from .transition_operators import NO_OWNER
 
 MIN_STEP_S = 0.1
 
@@ -57,7 +56,7 @@ class AUTODIRECTOR_OT_join(ModalOperator):
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
         if (join := active_join(context)) is None:
-            return NO_OWNER["join"]
+            return clip_lists.NO_OWNER["join"]
         if join.rig.library:
             return "The armature is linked. Make a library override of it"
         if join.path and len(_play_list(join)) > 1:

@@ -19,9 +19,8 @@ from ...blender.records.ownership import versions_of
 from ...blender.write.sequencer.scene import removal_warnings, sequencer_scene_of
 from ...core.progress import Work
 from ..base_operators import InstantOperator, ModalOperator, RemoveOperator, go_to_frame
-from ..preset_menu import OWN_FILE
+from ..preset_menu import OWN_FILE, stashed_changes
 from ..sidebar_properties import ROLES, choose_document, shown_choices, sidebar
-from ..unsaved_presets import stashed_changes
 from ..widgets import ClosedPanel, SidebarPanel, draw_document_picker, paragraph, progress_bar
 
 
