@@ -93,18 +93,16 @@ class _TaskRunner:
 
     def direct(self, scene: Any) -> None:
         preset, settings, plan = (self.order[key] for key in ("preset", "settings", "plan"))
-        film = self.watch(
-            directing(scene, preset, settings, plan=plan and Path(plan), source="Batch")
-        )
+        work = directing(scene, preset, settings, plan=plan and Path(plan), source="Batch")
+        film = self.watch(work)
         self.save(FILM_FILE, write_report(film))
         self.add_to_answer(film.warnings, shots=len(film.shots) + len(film.replays))
 
     def check(self, scene: Any) -> None:
         found = self.watch(checking(scene))
         (self.folder / "check.json").write_text(found.as_report(), encoding="utf-8")
-        self.add_to_answer(
-            found.warnings, shots=found.shots, faults=list(map(asdict, found.faults))
-        )
+        faults = list(map(asdict, found.faults))
+        self.add_to_answer(found.warnings, shots=found.shots, faults=faults)
 
     def preview(self, scene: Any) -> None:
         paths = {kind: self.folder / name for kind, name in self.order["previews"].items()}

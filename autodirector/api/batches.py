@@ -13,8 +13,8 @@ import bpy
 from ..batch import farm_jobs
 from ..batch.results import refuse_inputs_in_results
 from ..batch.scene_search import find_scenes
-from ..batch.scheduler import Scheduler, write_summary
-from ..batch.summary import Outcome, Summary
+from ..batch.scheduler import Scheduler
+from ..batch.summary import Outcome, Summary, write_summary
 from ..batch.tasks import Task, list_tasks, task_with_crowd
 from ..batch.workers import launch_command, worker_pool
 from ..blender.assets.importers import IMPORTERS
@@ -142,13 +142,11 @@ def farm_render(
     refuse_dead_drivers(edit)
     folder = RenderFolder(edit, out, as_saved=True)
     folder.check(folder.frames.values(), movie=True)
-    stages = farm_jobs.render_stages(
-        list(folder.frames), [span.start for span in edit.spans[1:]], chunk
-    )
+    cuts = [span.start for span in edit.spans[1:]]
+    stages = farm_jobs.render_stages(list(folder.frames), cuts, chunk)
     options = [farm_jobs.TRUST_FLAG] * runs_scripts(edit.scene)
-    job = farm_jobs.FarmJob(
-        source.stem, _program(program), "render", source, folder.path, stages, options
-    )
+    command = _program(program)
+    job = farm_jobs.FarmJob(source.stem, command, "render", source, folder.path, stages, options)
     return farm_jobs.write_farm_job(job, {})
 
 

@@ -78,9 +78,8 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     fps = float(read.sample.fps)
     for shot in timeline if len(timeline) > 1 else ():
         speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
-        faults += check_flash(
-            shot.camera.name, range(shot.start, shot.end + 1), 1 / fps / speed, settings
-        )
+        frames = range(shot.start, shot.end + 1)
+        faults += check_flash(shot.camera.name, frames, 1 / fps / speed, settings)
     if read.world:
         style = load_preset(DEFAULT)
         finding_events = analyse_scene(read.world, style, settings.seed)
@@ -88,9 +87,8 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
         faults += yield from scale_progress(check_shots(checked, tree, occlusion, settings), 0.7, 1)
     else:
         warnings.append("There are no actors, so no subjects and no continuity were checked.")
-        faults += check_set(
-            checked, _static_ray_caster(read.sample), read.sample.units_per_metre, fps, settings
-        )
+        rays = _static_ray_caster(read.sample)
+        faults += check_set(checked, rays, read.sample.units_per_metre, fps, settings)
     faults.sort(key=lambda fault: fault.start)
     return Findings(tuple(faults), len(shots), (*dict.fromkeys(warnings), *read.sample.warnings))
 
@@ -110,13 +108,11 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
         return
     if fault.fix == "merge":
         shots = played_shots(source)
-        markers.merge_into_neighbour(
-            source, shots, [shot.start for shot in shots].index(fault.start)
-        )
+        index = [shot.start for shot in shots].index(fault.start)
+        markers.merge_into_neighbour(source, shots, index)
     else:
-        source.timeline_markers.remove(
-            next(m for each, m in _orphan_markers(source) if each == fault)
-        )
+        marker = next(m for each, m in _orphan_markers(source) if each == fault)
+        source.timeline_markers.remove(marker)
     # So that the markers pick the scene's camera again.
     source.frame_set(source.frame_current, subframe=source.frame_subframe)
     refresh_sequence(source)

@@ -164,9 +164,8 @@ def joining(
             clip = place_clip(clip, *_standing_place(scene, character, units))
         if before := rig.animation_data and rig.animation_data.action:
             before.use_fake_user = before.use_fake_user or before.users == 1
-        action = bake_clip(
-            character, rig, clip, animation_range(scene).start, 1, units, loaded.warnings
-        )
+        start = animation_range(scene).start
+        action = bake_clip(character, rig, clip, start, 1, units, loaded.warnings)
     return Joined(action.name, _scene_frames(scene, clip), tuple(loaded.warnings))
 
 

@@ -23,7 +23,7 @@ from ..blender.crowd.staleness import stale_groups, store_inputs
 from ..blender.crowd.store import entry_of, stored_frames
 from ..blender.timing import animation_range, frame_range, time_stretch_of
 from ..core.atomic_write import atomic_outputs
-from ..core.errors import UserError, suggestion
+from ..core.errors import UserError, raise_faults, suggestion
 from ..core.limits import check_frame_count
 from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
@@ -162,12 +162,8 @@ def _groups_to_make(
     """The groups to make, and those that need only their layers changed."""
     known = [group.name for group in recipe.groups]
     if names is not None:
-        if faults := [
-            f"{recipe.source}: has no group '{n}'. {suggestion(n, known)}"
-            for n in names
-            if n not in known
-        ]:
-            raise UserError("\n".join(faults))
+        unknown = [(name, suggestion(name, known)) for name in names if name not in known]
+        raise_faults([f"{recipe.source}: has no group '{n}'. {hint}" for n, hint in unknown])
         return [group for group in recipe.groups if group.name in names], []
     stored = {
         table["name"]: table

@@ -93,9 +93,8 @@ def read_director_input(
         only = excerpt.frames if excerpt else None
         sampling = sample_scene(scene, render_layer(scene), watched, crowd_objects(scene), only)
         sample, kept = yield from scale_progress(sampling, 0, 0.85)
-        required = (
-            [name for _, name, is_actor in timed_plan.names() if is_actor] if timed_plan else []
-        )
+        named = timed_plan.names() if timed_plan else ()
+        required = [name for _, name, is_actor in named if is_actor]
         required += excerpt.actors if excerpt else ()  # though they may be at rest just now
         yield Progress("Finding the actors", 0.85)
         extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
@@ -115,9 +114,8 @@ def read_director_input(
         keep_out=read_boxes(scene, chosen.keep_out, world.units_per_metre),
         music=read_music(scene, chosen.music, world.frames) if chosen.music else None,
     )
-    return DirectorInput(
-        style, chosen, sample, world, kept, timed_plan and _fit_plan_to_world(timed_plan, world)
-    )
+    fitted = timed_plan and _fit_plan_to_world(timed_plan, world)
+    return DirectorInput(style, chosen, sample, world, kept, fitted)
 
 
 def _fit_plan_to_world(timed_plan: TimedPlan, world: SceneModel) -> TimedPlan:

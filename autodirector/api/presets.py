@@ -103,13 +103,11 @@ def share_preset(scene: bpy.types.Scene | None, path: PathName) -> Path:
 def add_preset(path: PathName) -> str:
     """Copy a preset's file to your own presets, with its bases written in. Returns its name."""
     layers = read_layers(Path(path).absolute())
-    file = scene_preset.require_unused_name(
-        library.user_preset_file(Path(layers[-1].document.source).stem)
-    )
+    name = Path(layers[-1].document.source).stem
+    file = scene_preset.require_unused_name(library.user_preset_file(name))
     alone = len(layers) <= 2 and file.suffix == Path(path).suffix
-    scene_preset.write_preset(
-        PresetText(layers[-1].text, file) if alone else inline_bases(layers, file), layers, {}
-    )
+    written = PresetText(layers[-1].text, file) if alone else inline_bases(layers, file)
+    scene_preset.write_preset(written, layers, {})
     return file.stem
 
 
@@ -132,6 +130,5 @@ def _preset_from_text(scene: Any, choices: Choices, text: str | None) -> scene_p
     if text is None:
         return chosen_preset(scene, choices)
     file = library.locate_preset(choices.preset_source)
-    return scene_preset.ScenePreset(
-        file.stem, with_bases(parse_layer(text, file)), scene_preset.edits_layer({})
-    )
+    layers = with_bases(parse_layer(text, file))
+    return scene_preset.ScenePreset(file.stem, layers, scene_preset.edits_layer({}))

@@ -188,12 +188,10 @@ class RenderFolder:
         cuts = [(shot.camera.name, shot.start, shot.end, shot.speed) for shot in self.edit.shots]
         scene = self.edit.scene
         size = scene.render.resolution_x, scene.render.resolution_y
-        files = [
-            dependencies.cached_digest(Path(file)) for file in (bpy.data.filepath, *_libraries())
-        ]
-        return dependencies.json_digest(
-            [files, scene.name, cuts, (*size, scene.render.resolution_percentage)]
-        )
+        blends = (bpy.data.filepath, *_libraries())
+        files = [dependencies.cached_digest(Path(file)) for file in blends]
+        picture = (*size, scene.render.resolution_percentage)
+        return dependencies.json_digest([files, scene.name, cuts, picture])
 
     @cached_property
     def _data_digest(self) -> str:

@@ -174,12 +174,8 @@ def reshooting(
     widened = _widen_to_cut_points(scene, first, last)
     first, last = widened[0], widened[-1]
     inside = [each for each in played if each.start <= last and first <= each.end]
-    pins = [pin_of(scene, record, each.camera) for each in inside]
-    locked = [
-        each
-        for each, pin in zip(inside, pins, strict=True)
-        if keep_locked and pin not in ("", REDONE)
-    ]
+    kept = [each for each in inside if pin_of(scene, record, each.camera) not in ("", REDONE)]
+    locked = kept if keep_locked else []
     if locked == inside:
         raise UserError(f"Every shot on frames {first}-{last} is locked. Unlock one first.")
     # What is there now decides the seed, so that each press gives something new.
@@ -187,16 +183,12 @@ def reshooting(
     seed = zlib.crc32(" ".join(map(camera_fingerprint, own)).encode()) % 2**31
     if [(each.start, each.end) for each in inside] == [(first, last)] and inside[0].planned:
         unlike = framing_signature(inside[0].planned)
-        return (
-            yield from _retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
-        )
-    excerpt, (preset, notes) = (
-        _excerpt_of(scene, first, last, locked),
-        _film_preset(scene),
-    )
-    reading = read_director_input(
-        scene, preset, EXCERPT_SETTINGS | {"seed": seed}, "Settings", None, excerpt
-    )
+        retaking = _retake_frames(scene, PlannedShot(), (first, last), None, unlike, seed=seed)
+        return (yield from retaking)
+    excerpt = _excerpt_of(scene, first, last, locked)
+    preset, notes = _film_preset(scene)
+    settings = EXCERPT_SETTINGS | {"seed": seed}
+    reading = read_director_input(scene, preset, settings, "Settings", None, excerpt)
     read = yield from scale_progress(reading, 0, 0.4)
     directing = direct_offline(read.world, read.style, read.settings, read.kept)
     film = yield from scale_progress(directing, 0.4, 1)

@@ -59,11 +59,8 @@ def updating(
 def out_of_date_by_settings(scene: Any) -> list[Fault]:
     """The faults that frame range, frame rate and units alone show. Cheap enough for a redraw."""
     causes = {name: changed_settings(scene, name) for name in populated_groups(scene)}
-    crowds = [
-        stale_crowd_fault(name, found, frame_range(scene))
-        for name, found in causes.items()
-        if found
-    ]
+    frames = frame_range(scene)
+    crowds = [stale_crowd_fault(name, found, frames) for name, found in causes.items() if found]
     return crowds + unfilmed_frames(scene)
 
 

@@ -112,9 +112,8 @@ def task_key(task: Task, crowd: str | None) -> str:
     if task.trust:
         facts["trust"] = True
     if task.is_crowd:
-        facts["recipe"] = [
-            cached_digest(each) for each in (options.recipe, *recipe_sources(options.recipe))
-        ]
+        files = (options.recipe, *recipe_sources(options.recipe))
+        facts["recipe"] = [cached_digest(each) for each in files]
     if "direct" in task.steps:
         preset, plan = _merged_preset(task.preset), cached_digest(options.plan)
         facts["direct"] = preset, task.seed, options.settings, plan

@@ -101,9 +101,8 @@ def commit_result(draft: Path, folder: Path, result: TaskResult) -> TaskResult:
     for path in list(draft.iterdir()):
         if path.name.startswith(".") or (result.failure and path.name != LOG):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-    result = replace(
-        result, files={path.name: cached_digest(path) for path in sorted(draft.iterdir())}
-    )
+    files = {path.name: cached_digest(path) for path in sorted(draft.iterdir())}
+    result = replace(result, files=files)
     with temp_path(folder.parent) as old:
         if folder.exists() and not _is_unmodified(folder):
             places = (folder.with_name(f"{folder.name}.kept{n}") for n in count(1))

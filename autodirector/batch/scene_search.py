@@ -42,7 +42,9 @@ def find_scenes(
     for entry in job.entries:
         files, named_directly = _entry_files(entry, job, endings, strict)
         if not files:
-            faults.append(_nothing_found(entry, job, endings))
+            where = "here" if entry.file == "." else f"at '{entry.file}' from '{job.folder}'"
+            advice = f"Check the path. A scene ends in {', '.join(endings)}."
+            faults.append(f"{entry.place}: there is no scene {where}. {advice}")
         elif entry.name and len(files) > 1:
             faults.append(f"{entry.place}: 'name' is for one scene, and there are {len(files)}.")
         for file in files:
@@ -121,14 +123,6 @@ def _excluded(title: str, patterns: Collection[str]) -> bool:
         fold_file_name(_with_slashes(each)).removeprefix("./").rstrip("/") for each in patterns
     ]
     return any(fnmatchcase(fold_file_name(name), pattern) for name in names for pattern in plain)
-
-
-def _nothing_found(entry: JobEntry, job: BatchJob, endings: Collection[str]) -> str:
-    where = "here" if entry.file == "." else f"at '{entry.file}' from '{job.folder}'"
-    return (
-        f"{entry.place}: there is no scene {where}. "
-        f"Check the path. A scene ends in {', '.join(endings)}."
-    )
 
 
 def _relative_name(file: Path, folder: Path) -> str:

@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.atomic_write import write_error, write_texts
+from ..core.atomic_write import write_error
 from ..core.progress import Progress, Work
 from ..formats.jobs import EXPORTS, PREVIEWS
 from .dependencies import resolve_relative, task_key
-from .html_page import draw_page
 from .results import (
     CROWD_FILE,
     TaskResult,
@@ -133,9 +132,8 @@ class Scheduler:
         crowd = self.results[task.crowd.name]
         if crowd and not crowd.failure:
             return False
-        self._record(
-            task, crowd and TaskResult(failure="crowd", error="Its crowd could not be made.")
-        )
+        failure = TaskResult(failure="crowd", error="Its crowd could not be made.")
+        self._record(task, crowd and failure)
         return True
 
     def _record(self, task: Task, result: TaskResult | None, reused: bool = False) -> None:
@@ -176,8 +174,3 @@ class Scheduler:
 
 def _output_failure(folder: Path, error: OSError) -> TaskResult:
     return TaskResult(failure="output", error=str(write_error(folder, error)))
-
-
-def write_summary(summary: Summary) -> Summary:
-    write_texts(summary.folder, {SUMMARY: summary.as_json(), PAGE: draw_page(summary)})
-    return summary

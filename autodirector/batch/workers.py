@@ -85,9 +85,8 @@ class Worker:
         if code is None and not late:
             return None
         try:  # it may have got stuck or crashed only on its way out
-            result = TaskResult(
-                **json.loads((self.scratch / ANSWER_FILE).read_text(encoding="utf-8"))
-            )
+            answer = json.loads((self.scratch / ANSWER_FILE).read_text(encoding="utf-8"))
+            result = TaskResult(**answer)
         except (OSError, ValueError):
             result = self._failure(code)
         return replace(result, seconds=round(seconds, 1))
@@ -142,10 +141,8 @@ def start_worker(
         watchdog = subprocess.Popen(
             command, stdin=subprocess.PIPE, env=environment, start_new_session=True
         )
-        cleanup.callback(_end_watchdog, watchdog)
-        yield Worker(draft, scratch, watchdog, time_limit_s, time.monotonic())
-
-
-def _end_watchdog(watchdog: subprocess.Popen[bytes]) -> None:
-    with suppress(subprocess.TimeoutExpired):
-        watchdog.communicate(timeout=KILL_TIMEOUT_S)  # which closes its input
+        try:
+            yield Worker(draft, scratch, watchdog, time_limit_s, time.monotonic())
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                watchdog.communicate(timeout=KILL_TIMEOUT_S)  # which closes its input

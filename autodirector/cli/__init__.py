@@ -25,7 +25,10 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        options = _parse(arguments, opened)
+        if len(arguments) == 2 and arguments[0] == WORKER_FLAG:  # a batch has started its worker
+            options = Namespace(command="work", scratch=arguments[1])
+        else:
+            options = parser(opened).parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     if opened and options.command in RESUMABLE_COMMANDS:  # Blender would keep Ctrl-C to itself
@@ -49,12 +52,6 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
-
-
-def _parse(arguments: Sequence[str], opened: bool) -> Namespace:
-    if len(arguments) == 2 and arguments[0] == WORKER_FLAG:  # started by a batch, as its worker
-        return Namespace(command="work", scratch=arguments[1])
-    return parser(opened).parse_args(arguments)
 
 
 def run_in_blender(arguments: Sequence[str]) -> int:

@@ -15,9 +15,8 @@ from ..model.settings import SETTING_FIELDS
 
 
 def parser(opened: bool = False) -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="autodirector", description="Films an animated Blender scene.", allow_abbrev=False
-    )
+    about = "Films an animated Blender scene."
+    top = argparse.ArgumentParser(prog="autodirector", description=about, allow_abbrev=False)
     top.add_argument("--version", action="version", version=f"autodirector {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -113,9 +112,8 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     _add_batch(batch)
     _add_set(batch)
 
-    _add_out(
-        command("clear", "Remove the cameras, markers, crowds and story that AutoDirector made.")
-    )
+    about = "Remove the cameras, markers, crowds and story that AutoDirector made."
+    _add_out(command("clear", about))
     return top
 
 

@@ -204,9 +204,10 @@ def browse(operator: Any, context: Any) -> Any:
     return {"RUNNING_MODAL"}
 
 
-class SaveFileMixin:
-    """For an operator with a `filepath`, which opens the file browser with `browse`."""
+class SaveFileOperator(InstantOperator):
+    """An operator with a `filepath`, which opens the file browser with `browse`."""
 
+    bl_options = set()  # noqa: RUF012
     ENDING: ClassVar[str]
     browsed = False
 

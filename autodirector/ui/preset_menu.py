@@ -152,10 +152,7 @@ def choose_preset(scene: Any, preset: str) -> None:
     choices.values |= choices.edits.pop("settings", {})
     write_choices(scene, choices)
     if left:
-        scene[STASH_KEY] = {
-            "kind": STASH_KIND,
-            "version": STASH_VERSION,
-            "presets": json.dumps(left),
-        }
+        presets = json.dumps(left)
+        scene[STASH_KEY] = {"kind": STASH_KIND, "version": STASH_VERSION, "presets": presets}
     elif STASH_KEY in scene:
         del scene[STASH_KEY]

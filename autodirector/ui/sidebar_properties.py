@@ -126,9 +126,7 @@ def _document_properties(kind: str) -> dict[str, Any]:
             description=f"A {kind} in a Text block of this file",
             options=set(),
             get=lambda self: getattr(_document(self.id_data, kind), "name", ""),
-            set=lambda self, name: choose_document(
-                self.id_data, kind, bpy.data.texts.get(name, "")
-            ),
+            set=lambda me, name: choose_document(me.id_data, kind, bpy.data.texts.get(name, "")),
         ),
     }
 

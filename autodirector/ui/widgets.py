@@ -47,9 +47,8 @@ def progress_bar(layout: Any, *operators: str) -> bool:
     """Draw the bar if one of these operators is running. Returns whether it did."""
     if ModalOperator.progress is None or ModalOperator.running not in operators:
         return False
-    layout.progress(
-        factor=ModalOperator.progress.done, text=f"{ModalOperator.progress.doing} (Esc)"
-    )
+    text = f"{ModalOperator.progress.doing} (Esc)"
+    layout.progress(factor=ModalOperator.progress.done, text=text)
     return True
 
 

@@ -37,9 +37,8 @@ def batch(options: Namespace) -> int:
         if getattr(options, flag) and (options.farm or options.gather):
             raise UserError(f"--{flag} does nothing with --farm or --gather. Leave it out.")
     if options.farm:
-        _print_farm_job(
-            api.farm_batch(options.source, options.out, program=options.program, **given)
-        )
+        files = api.farm_batch(options.source, options.out, program=options.program, **given)
+        _print_farm_job(files)
         return 0
     if options.gather:
         summary = api.gather_batch(options.source, options.out, **given)

@@ -68,6 +68,5 @@ def join(options: Namespace) -> None:
 
 def _clip_set(options: Namespace) -> api.ClipSet:
     edits = [dict(pairs) for pairs in options.transition]
-    return api.ClipSet(
-        options.character, options.clips, dict(options.bone), dict(options.label), edits
-    )
+    bones, labels = dict(options.bone), dict(options.label)
+    return api.ClipSet(options.character, options.clips, bones, labels, edits)

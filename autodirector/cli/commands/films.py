@@ -86,9 +86,8 @@ def _empty_scene(options: Namespace) -> Any:
 
 def redo(options: Namespace) -> None:
     with atomic_outputs(input_path(options), options.out) as drafts:
-        film = run_with_progress(
-            api.reshooting(open_input_scene(options), tuple(options.frames), keep_locked=True)
-        )
+        scene = open_input_scene(options)
+        film = run_with_progress(api.reshooting(scene, tuple(options.frames), keep_locked=True))
         warn(save_scene(drafts[options.out]))
     _print_shots(film, options.out)
 
@@ -138,10 +137,9 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
-    plan = getattr(options, "plan", None)
-    film = run_with_progress(
-        api.directing(scene, options.preset, _settings(options), plan=plan, source=SETTINGS_SOURCE)
-    )
+    settings, plan = _settings(options), getattr(options, "plan", None)
+    directing = api.directing(scene, options.preset, settings, plan, source=SETTINGS_SOURCE)
+    film = run_with_progress(directing)
     warn(save_scene(blend))
     if report:
         write_text(report, write_report(film))

@@ -86,9 +86,8 @@ class PreviewTransitionOperator(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         scene, owner = context.scene, OWNERS[self.OWNER](context)
         row = props.active(owner, "transitions")
-        frames = yield from api.previewing_transition(
-            scene, clip_set(owner), row.source, row.target
-        )
+        clips = clip_set(owner)
+        frames = yield from api.previewing_transition(scene, clips, row.source, row.target)
         scene.frame_set(frames.start)
         self.report({"INFO"}, f"The preview is at the 3D cursor, frames {frames[0]}-{frames[-1]}")
         screen = None if bpy.app.background else bpy.context.screen
@@ -241,6 +240,5 @@ def _draw_transition(layout: Any, context: Any, owner: Any, row: Any) -> None:
     if not progress_bar(layout, preview):
         line = layout.row(align=True)
         line.operator(preview, text="Preview", icon="PLAY")
-        line.operator(
-            f"autodirector.reset_{owner.OWNER}_transition", text="Reset", icon="LOOP_BACK"
-        )
+        reset = f"autodirector.reset_{owner.OWNER}_transition"
+        line.operator(reset, text="Reset", icon="LOOP_BACK")

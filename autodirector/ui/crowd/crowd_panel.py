@@ -92,7 +92,14 @@ class AUTODIRECTOR_PT_crowd(ClosedPanel):
         side.operator("autodirector.load_recipe", text="", icon="FILEBROWSER")
         side.operator("autodirector.save_recipe", text="", icon="FILE_TICK")
         self.draw_group(layout.column(), group)
-        self.draw_buttons(layout)
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.scale_y = 1.5
+        if not progress_bar(row, "autodirector.populate", "autodirector.reseed_group"):
+            row.operator("autodirector.populate", icon="COMMUNITY")
+        row = column.row(align=True)
+        row.operator("autodirector.reseed_group", icon="FILE_REFRESH")
+        row.operator("autodirector.clear_crowd")
         if reason := first_missing_input(crowd.groups):
             paragraph(layout, context, f"{reason}.", "INFO")
         draw_warnings(layout, context, crowd.warnings)
@@ -103,9 +110,8 @@ class AUTODIRECTOR_PT_crowd(ClosedPanel):
         if group.behaviour == OWN_FILE:
             layout.prop(group, "behaviour_file")
         for index, ground in enumerate(group.ground):
-            row = draw_picker(
-                layout, ground, "object", " " if index else GROUP_FIELDS["ground"].label
-            )
+            label = " " if index else GROUP_FIELDS["ground"].label
+            row = draw_picker(layout, ground, "object", label)
             if index:
                 list_button(row, "remove_row", group, "ground", icon="REMOVE").index = index
             else:
@@ -114,16 +120,6 @@ class AUTODIRECTOR_PT_crowd(ClosedPanel):
             list_button(layout, "add_row", group, "ground", text="Add Ground", icon="ADD")
         for key in ("area", *_main_place_keys(group)):
             draw_picker(layout, group, key, GROUP_FIELDS[key].label)
-
-    def draw_buttons(self, layout: Any) -> None:
-        column = layout.column(align=True)
-        row = column.row(align=True)
-        row.scale_y = 1.5
-        if not progress_bar(row, "autodirector.populate", "autodirector.reseed_group"):
-            row.operator("autodirector.populate", icon="COMMUNITY")
-        row = column.row(align=True)
-        row.operator("autodirector.reseed_group", icon="FILE_REFRESH")
-        row.operator("autodirector.clear_crowd")
 
 
 class GroupSubpanel(ClosedPanel):

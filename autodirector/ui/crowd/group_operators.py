@@ -20,7 +20,7 @@ from ..base_operators import (
     InstantOperator,
     ModalOperator,
     RemoveOperator,
-    SaveFileMixin,
+    SaveFileOperator,
     browse,
     file_filter,
 )
@@ -59,9 +59,8 @@ class AUTODIRECTOR_OT_add_group(InstantOperator):
         obj = context.view_layer.objects.active
         if not ground and obj and obj.type == "MESH" and obj.select_get():
             ground = obj
-        group = recipe_tables.group_named(
-            context.scene, free_name(AgentGroup().name, crowd.groups.keys())
-        )
+        name = free_name(AgentGroup().name, crowd.groups.keys())
+        group = recipe_tables.group_named(context.scene, name)
         group.ground.add().object, group.seed = ground, crowd.seed
         crowd.groups_index = len(crowd.groups) - 1
 
@@ -181,12 +180,11 @@ class AUTODIRECTOR_OT_load_recipe(RecipeFileMixin, InstantOperator):
         self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
 
 
-class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, RecipeFileMixin, InstantOperator):
+class AUTODIRECTOR_OT_save_recipe(RecipeFileMixin, SaveFileOperator):
     """Save the groups as a recipe, for another scene or for the command line"""
 
     bl_idname = "autodirector.save_recipe"
     bl_label = "Save Recipe"
-    bl_options = set()  # noqa: RUF012
     ENDING = ".toml"
 
     @classmethod
@@ -206,12 +204,11 @@ class AUTODIRECTOR_OT_save_recipe(SaveFileMixin, RecipeFileMixin, InstantOperato
         self.report({"INFO"}, f"Saved {file.name}")
 
 
-class AUTODIRECTOR_OT_export_crowd(SaveFileMixin, InstantOperator):
+class AUTODIRECTOR_OT_export_crowd(SaveFileOperator):
     """Write the crowd as deforming meshes, to USD or Alembic. Blender's own export gets it wrong"""
 
     bl_idname = "autodirector.export_crowd"
     bl_label = "Export Crowd"
-    bl_options = set()  # noqa: RUF012
 
     filepath: file_property("A .usdc, .usda, .usd or .abc file")
 

@@ -153,11 +153,6 @@ def _cached_brain(behaviour: str | Path, modified: float) -> Brain | None:
         return None
 
 
-def _behaviour_items() -> list[tuple[str, str, str]]:
-    shipped = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in_brains()]
-    return [*shipped, (OWN_FILE, "From File", "A brain of your own")]
-
-
 def _density_names(group: Any) -> list[str]:
     objects = (group.area, *(row.object for row in group.ground))
     return [name for obj in objects if obj for name in paint_names(obj)]
@@ -186,7 +181,8 @@ def _properties(key: str, field: Field) -> dict[str, Any]:
     if field.form == "object":
         return props.object_picker(key, *about, ["CURVE"] if key == "path" else [])
     if field.form == "brain":
-        items = _behaviour_items()
+        items = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in_brains()]
+        items.append((OWN_FILE, "From File", "A brain of your own"))
         return {
             key: props.choice(field.label, "What the agents do", items, default=field.default),
             f"{key}_file": file_property("A brain's .toml file", options=PATH_OPTIONS),

@@ -14,6 +14,7 @@ from ...model.recipe import GROUP_FIELDS
 from ..field_properties import PATH_OPTIONS, file_property
 from . import props
 
+GROUND = GROUP_FIELDS["ground"]
 MAX_TIMING_FRAMES = 1_000_000
 TIMINGS = {
     "leave": "The middle of the blend, as a frame of the first clip",
@@ -43,9 +44,7 @@ def _bone_names(row: Any) -> list[str]:
 
 
 class CrowdGround(bpy.types.PropertyGroup):
-    __annotations__ = props.object_picker(
-        "object", GROUP_FIELDS["ground"].label, GROUP_FIELDS["ground"].help
-    )
+    __annotations__ = props.object_picker("object", GROUND.label, GROUND.help)
 
 
 class CrowdObject(bpy.types.PropertyGroup):
@@ -84,7 +83,7 @@ class CrowdLabel(bpy.types.PropertyGroup):
             "Clip", "The clip to label. Find Transitions lists them", _clip_names
         ),
         "value": props.suggested_text(
-            "Label", "What the whole clip is to count as", lambda row: LABELS
+            "Label", "What the whole clip is to count as", lambda _: LABELS
         ),
     }
 

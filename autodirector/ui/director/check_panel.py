@@ -26,10 +26,6 @@ def _camera_identity(camera: Any) -> tuple[int, str]:
     return camera.session_uid, camera_fingerprint(camera) if camera.type == "CAMERA" else ""
 
 
-def _cameras(scene: Any) -> dict[str, tuple[int, str]]:
-    return {obj.name: _camera_identity(obj) for obj in scene.objects if obj.type == "CAMERA"}
-
-
 def _groups(scene: Any) -> dict[str, int]:
     """Each crowd group's id, which changes when the group is made again."""
     tables = {name: entry_of(scene, name).get("tracks") for name in populated_groups(scene)}
@@ -71,7 +67,8 @@ class AUTODIRECTOR_OT_check(ModalOperator):
 
     def work(self, context: Any) -> Work[None]:
         found = yield from api.checking(scene := context.scene)
-        _checks[scene.session_uid] = found, _cameras(scene), _groups(scene)
+        cameras = {obj.name: _camera_identity(obj) for obj in scene.objects if obj.type == "CAMERA"}
+        _checks[scene.session_uid] = found, cameras, _groups(scene)
         self.report_result(found.warnings, f"Faults found: {len(found.faults) or 'none'}")
 
 
@@ -149,11 +146,9 @@ class AUTODIRECTOR_PT_check(ClosedPanel):
         frame, column = faults[current][1].start, layout.column(align=True)
         for number, fault in (faults[row] for row in listed):
             row = column.split(factor=0.8, align=True)
-            row.operator(
-                "autodirector.go_to_fault",
-                text=f"{fault.frames}  {FAULT_KINDS[fault.kind]}",
-                depress=fault.start == frame,
-            ).number = number
+            text = f"{fault.frames}  {FAULT_KINDS[fault.kind]}"
+            go = row.operator("autodirector.go_to_fault", text=text, depress=fault.start == frame)
+            go.number = number
             if fault.fix == "reshoot":
                 button = row.operator("autodirector.reshoot", text="Fix")
                 button.first, button.last = frames_to_redo(context.scene, fault)

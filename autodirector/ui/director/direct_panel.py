@@ -146,9 +146,8 @@ class AUTODIRECTOR_OT_update(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         faults, warnings = yield from api.updating(context.scene)
         names = dict.fromkeys(f.camera if f.fix == "populate" else "the film" for f in faults)
-        self.report_result(
-            warnings, f"Updated {', '.join(names)}" if names else "Nothing is out of date"
-        )
+        success = f"Updated {', '.join(names)}" if names else "Nothing is out of date"
+        self.report_result(warnings, success)
 
 
 def draw_update(layout: Any, context: Any) -> None:
@@ -215,9 +214,8 @@ class AUTODIRECTOR_PT_cast(ClosedPanel):
             for obj, role in roles.items():
                 row = column.row()
                 row.label(text=obj.name)
-                row.label(
-                    text=ROLES[role.role][0] if role.weight == 1 else f"Weight {role.weight:g}"
-                )
+                about = ROLES[role.role][0] if role.weight == 1 else f"Weight {role.weight:g}"
+                row.label(text=about)
                 for number, (first, last, weight) in enumerate(role.spells):
                     row = column.row()
                     row.label(text=f"    {first}-{last}: weight {weight:g}")
@@ -301,6 +299,5 @@ class AUTODIRECTOR_PT_replays(ClosedPanel):
         row.prop(chosen, "replay_speed", text="Speed")
         layout.prop(chosen, "highlights_s")
         if (film := stored_film_or_none(context)) and film.screen:
-            paragraph(
-                layout, context, "This edit plays in a sequencer scene of its own.", "SEQUENCE"
-            )
+            note = "This edit plays in a sequencer scene of its own."
+            paragraph(layout, context, note, "SEQUENCE")

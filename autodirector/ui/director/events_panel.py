@@ -12,7 +12,7 @@ from ... import api
 from ...core.atomic_write import write_text
 from ...core.progress import Work
 from ...maths.arrays import Array, length
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..base_operators import ModalOperator, SaveFileOperator, browse
 from ..field_properties import file_property
 from ..sidebar_properties import sidebar
 from ..viewport_lines import Lines
@@ -70,12 +70,11 @@ class AUTODIRECTOR_OT_go_to_event(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class AUTODIRECTOR_OT_save_timeline(SaveFileMixin, InstantOperator):
+class AUTODIRECTOR_OT_save_timeline(SaveFileOperator):
     """Save a picture of the shots and the events on one timeline"""
 
     bl_idname = "autodirector.save_timeline"
     bl_label = "Save Timeline"
-    bl_options = set()  # noqa: RUF012
     ENDING = ".svg"
 
     filepath: file_property("The picture")
@@ -148,9 +147,8 @@ def predicted_lines(film: api.Film, frame: int) -> list[tuple[Array, float]]:
         path = np.array(event.path)
         arms = CROSS_SHARE * float(length(np.diff(path, axis=0)).sum()) * np.eye(3)
         cross = np.stack([path[-1] - arms, path[-1] + arms], axis=1)
-        lines.append(
-            (np.r_[np.stack([path[:-1], path[1:]], axis=1), cross], event.probability or 0)
-        )
+        segments = np.r_[np.stack([path[:-1], path[1:]], axis=1), cross]
+        lines.append((segments, event.probability or 0))
     return lines
 
 

@@ -12,7 +12,7 @@ from ...api.exports import EXPORT_ENDINGS, PLAN_ENDINGS
 from ...blender.records.film import FILM_KEY
 from ...blender.write.sequencer.scene import sequencer_scene_of, source_scene_of
 from ...core.progress import Progress, Work
-from ..base_operators import InstantOperator, ModalOperator, SaveFileMixin, browse
+from ..base_operators import InstantOperator, ModalOperator, SaveFileOperator, browse
 from ..field_properties import file_property
 from ..widgets import ClosedPanel, paragraph, progress_bar
 
@@ -30,10 +30,8 @@ def _no_edit_reason(context: Any) -> str:
     return "" if has_one else "The scene has no camera. Direct it first, or add one"
 
 
-class ExportOperator(SaveFileMixin, ModalOperator):
+class ExportOperator(SaveFileOperator, ModalOperator):
     """The base of jobs that ask for a file first, which supply `write`."""
-
-    bl_options = set()  # noqa: RUF012
 
     filepath: file_property("The file to write", options={"SKIP_SAVE"})
 

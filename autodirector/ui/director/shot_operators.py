@@ -169,9 +169,8 @@ class AUTODIRECTOR_OT_redo_range(FrameRangeMixin, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return poll_with_reason(
-            cls, context, "" if timeline_edit(context)[1] else "This scene has no edit yet"
-        )
+        reason = "" if timeline_edit(context)[1] else "This scene has no edit yet"
+        return poll_with_reason(cls, context, reason)
 
     def invoke(self, context: Any, event: Any) -> Any:
         scene, played = context.scene, shot_at_playhead(context)[1]
@@ -218,6 +217,5 @@ class AUTODIRECTOR_OT_reframe(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         version = yield from api.reframing(context.scene, self.aspect)
         film = api.stored_film(version)
-        self.report_result(
-            film.warnings if film else (), f"The version is in the scene '{version.name}'"
-        )
+        warnings = film.warnings if film else ()
+        self.report_result(warnings, f"The version is in the scene '{version.name}'")

@@ -105,9 +105,8 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
                 translate=False,
             )
             button.frame = each.start
-            split.label(
-                text=" " + (SIZE_LABELS[shot.size].capitalize() if each.planned else "Your camera")
-            )
+            size = SIZE_LABELS[shot.size].capitalize() if each.planned else "Your camera"
+            split.label(text=f" {size}")
             pin = shown_pin(context.scene, record, each.camera)
             lock = row.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
             lock.frame, lock.locked = each.start, not pin
@@ -132,9 +131,8 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         ):
             split = column.split(factor=0.3, align=True)
             split.label(text=label)
-            split.operator_menu_enum(
-                f"autodirector.set_shot_{key}", "value", text=text, translate=False
-            )
+            operator = f"autodirector.set_shot_{key}"
+            split.operator_menu_enum(operator, "value", text=text, translate=False)
         row = box.row(align=True)
         row.operator("autodirector.step_take", text="", icon="TRIA_LEFT").step = -1
         row.operator("autodirector.step_take", text=f"Take {shot.take} of {MAX_TAKES}").step = 1

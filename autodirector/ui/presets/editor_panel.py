@@ -82,10 +82,8 @@ class AUTODIRECTOR_OT_add_step(InstantOperator):
         return f"A pattern has at most {MAX_PATTERN_STEPS} steps" if full else ""
 
     def act(self, context: Any) -> None:
-        properties.set_pattern_steps(
-            context.scene,
-            [*pattern_steps(context.scene), {"state": ["still"], "seconds": 1}],
-        )
+        steps = [*pattern_steps(context.scene), {"state": ["still"], "seconds": 1}]
+        properties.set_pattern_steps(context.scene, steps)
 
 
 class AUTODIRECTOR_OT_remove_step(InstantOperator):
@@ -102,9 +100,8 @@ class AUTODIRECTOR_OT_remove_step(InstantOperator):
 
     def act(self, context: Any) -> None:
         steps = pattern_steps(context.scene)
-        properties.set_pattern_steps(
-            context.scene, [step for at, step in enumerate(steps) if at != self.number]
-        )
+        kept = [step for at, step in enumerate(steps) if at != self.number]
+        properties.set_pattern_steps(context.scene, kept)
 
 
 class AUTODIRECTOR_PT_preset(ClosedPanel):

@@ -17,13 +17,11 @@ from ...core.schema import title
 from ...formats.presets import library
 from ...formats.presets.layers import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
-from ..base_operators import DialogOperator, InstantOperator, SaveFileMixin, browse, file_filter
+from ..base_operators import DialogOperator, InstantOperator, SaveFileOperator, browse, file_filter
 from ..field_properties import file_property
 from ..preset_menu import EnumItem, keep_alive
 from ..sidebar_properties import shown_choices
 from .properties import edited_preset
-
-UNREADABLE = "The preset cannot be read"
 
 
 def text_of(file: Path | None) -> Any:
@@ -131,9 +129,8 @@ class AUTODIRECTOR_OT_save_preset_as(DialogOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return why_saving_is_unavailable() or (
-            "" if edited_preset(context.scene).chosen else UNREADABLE
-        )
+        unreadable = "" if edited_preset(context.scene).chosen else "The preset cannot be read"
+        return why_saving_is_unavailable() or unreadable
 
     def act(self, context: Any) -> None:
         name = library.user_preset_file(self.name).stem
@@ -158,12 +155,11 @@ class AUTODIRECTOR_OT_revert_preset(InstantOperator):
         write_choices(context.scene, choices)
 
 
-class AUTODIRECTOR_OT_share_preset(SaveFileMixin, PresetFileMixin, InstantOperator):
+class AUTODIRECTOR_OT_share_preset(PresetFileMixin, SaveFileOperator):
     """Write the preset, with its bases and your changes, as one file that needs no other"""
 
     bl_idname = "autodirector.share_preset"
     bl_label = "Share"
-    bl_options = set()  # noqa: RUF012
     ENDING = ".toml"
 
     @classmethod
@@ -253,9 +249,8 @@ class AUTODIRECTOR_OT_edit_tree(InstantOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return _read_only_reason(context.scene) or AUTODIRECTOR_OT_share_preset.disabled_reason(
-            context
-        )
+        unshareable = AUTODIRECTOR_OT_share_preset.disabled_reason(context)
+        return _read_only_reason(context.scene) or unshareable
 
     def act(self, context: Any) -> None:
         file, line = editable_tree(context.scene, *self.tree.split(".", 1))

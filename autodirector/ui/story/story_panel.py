@@ -32,12 +32,10 @@ class AUTODIRECTOR_OT_stage(ModalOperator):
         return "" if chosen else "Choose a file or a Text block first"
 
     def work(self, context: Any) -> Work[None]:
-        staged = yield from api.staging_story(
-            context.scene, read_choices(context.scene).source_of("story")
-        )
-        self.report_result(
-            staged.warnings, f"Staged {len(staged.actions)} actions. Now press Direct"
-        )
+        story = read_choices(context.scene).source_of("story")
+        staged = yield from api.staging_story(context.scene, story)
+        success = f"Staged {len(staged.actions)} actions. Now press Direct"
+        self.report_result(staged.warnings, success)
 
 
 class AUTODIRECTOR_OT_clear_story(RemoveOperator):
