@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 
 from ..batch import farm_jobs
+from ..batch.farm_jobs import FarmFiles
 from ..batch.results import refuse_inputs_in_results
 from ..batch.scene_search import find_scenes
 from ..batch.scheduler import Scheduler
@@ -108,7 +109,7 @@ def farm_batch(
     program: Sequence[str] | None = None,
     trust: bool = False,
     **options: Any,
-) -> farm_jobs.FarmFiles:
+) -> FarmFiles:
     """Write a farm job: a task for each crowd and film, then one for the summary and the page.
 
     `program` is the command that starts AutoDirector on the farm, if not as it was started here.
@@ -124,7 +125,7 @@ def farm_render(
     *,
     chunk: int | None = None,
     program: Sequence[str] | None = None,
-) -> farm_jobs.FarmFiles:
+) -> FarmFiles:
     """Write a farm job for the saved file: a task for each shot, then one to assemble the movie.
 
     A shot of more than `chunk` frames is split. The tasks trust the file if this Blender does.

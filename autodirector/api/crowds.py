@@ -23,7 +23,7 @@ from ..blender.crowd.staleness import stale_groups, store_inputs
 from ..blender.crowd.store import entry_of, stored_frames
 from ..blender.timing import animation_range, frame_range, time_stretch_of
 from ..core.atomic_write import atomic_outputs
-from ..core.errors import UserError, raise_faults, suggestion
+from ..core.errors import UserError, suggestion
 from ..core.limits import check_frame_count
 from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
@@ -152,6 +152,10 @@ def clear_crowd(scene: bpy.types.Scene | None = None, groups: Collection[str] | 
     return store.clear_groups(editable_scene(scene), groups)
 
 
+def _table(edit: AgentEdit) -> Any:
+    return json.loads(json.dumps(to_plain_data(edit)))
+
+
 def _document(group: AgentGroup) -> Any:
     return json.loads(json.dumps(recipe_to_tables(Recipe((group,)))))
 
@@ -162,8 +166,12 @@ def _groups_to_make(
     """The groups to make, and those that need only their layers changed."""
     known = [group.name for group in recipe.groups]
     if names is not None:
-        unknown = [(name, suggestion(name, known)) for name in names if name not in known]
-        raise_faults([f"{recipe.source}: has no group '{n}'. {hint}" for n, hint in unknown])
+        if faults := [
+            f"{recipe.source}: has no group '{n}'. {suggestion(n, known)}"
+            for n in names
+            if n not in known
+        ]:
+            raise UserError("\n".join(faults))
         return [group for group in recipe.groups if group.name in names], []
     stored = {
         table["name"]: table
@@ -294,10 +302,6 @@ def _write_layers(scene: Any, cast: Cast, tracks: Tracks, new: list[EditLayer]) 
     layers.show_proxies(store.owned_by(store.entry_of(scene, group.name)), group.proxy)
     layers.update_group(scene, group.name, changes, [edit.agent for edit in edits])
     return warnings
-
-
-def _table(edit: AgentEdit) -> Any:
-    return json.loads(json.dumps(to_plain_data(edit)))
 
 
 def agent_at(

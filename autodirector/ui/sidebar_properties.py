@@ -35,10 +35,9 @@ def sidebar(scene: Any) -> Any:
 
 def shown_choices(scene: Any) -> Choices:
     """The scene's choices, or defaults if they are damaged: drawing must not fail."""
-    try:
+    with suppress(UserError):
         return read_choices(scene)
-    except UserError:
-        return Choices()
+    return Choices()
 
 
 def setting_of(scene: Any, key: str) -> Any:

@@ -89,7 +89,7 @@ def add_group(count=4):
 def shown_recipe(folder):
     scene = bpy.context.scene
     return parse_recipe(
-        recipe_tables.recipe_tables_of(scene, map(recipe_tables.table_of, setup(scene).groups)),
+        recipe_tables.panel_recipe(scene),
         folder,
         "Panel",
     )

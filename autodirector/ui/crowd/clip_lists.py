@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import bpy
@@ -23,11 +24,10 @@ ROOM_FOR_TIMINGS_PX = 400
 HINTS = {"labels": ("Clip", "Label"), "bone_map": ("Body part", "Bone")}
 
 
-def has_preview(scene: Any) -> bool:
-    try:
+def _has_preview(scene: Any) -> bool:
+    with suppress(api.UserError):
         return PREVIEW in stored_groups(scene)
-    except api.UserError:
-        return False
+    return False
 
 
 def _fill_rows(owner: Any, found: Sequence[api.Transition]) -> None:
@@ -134,7 +134,7 @@ class AUTODIRECTOR_OT_remove_preview(InstantOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return "" if has_preview(context.scene) else "No transition is being previewed"
+        return "" if _has_preview(context.scene) else "No transition is being previewed"
 
     def act(self, context: Any) -> None:
         api.clear_crowd(context.scene, [PREVIEW])
@@ -221,7 +221,7 @@ def draw_transitions(layout: Any, context: Any, owner: Any) -> None:
         heading.label(icon="BLANK1")
         draw_list_view(column, "transitions", owner.OWNER, owner, "transitions", rows=6)
         _draw_transition(layout, context, owner, row)
-    if has_preview(context.scene):
+    if _has_preview(context.scene):
         layout.operator("autodirector.remove_preview", icon="X")
 
 

@@ -267,10 +267,9 @@ class AUTODIRECTOR_PT_live(ClosedPanel):
 
 
 def stored_film_or_none(context: Any) -> api.Film | None:
-    try:
+    with suppress(api.UserError):
         return api.stored_film(context.scene)
-    except api.UserError:
-        return None
+    return None
 
 
 class AUTODIRECTOR_PT_plan(ClosedPanel):

@@ -24,12 +24,6 @@ FORMATS = [
 ]
 
 
-def _no_edit_reason(context: Any) -> str:
-    scene = source_scene_of(context.scene)
-    has_one = scene.camera or any(marker.camera for marker in scene.timeline_markers)
-    return "" if has_one else "The scene has no camera. Direct it first, or add one"
-
-
 class ExportOperator(SaveFileOperator, ModalOperator):
     """The base of jobs that ask for a file first, which supply `write`."""
 
@@ -37,7 +31,9 @@ class ExportOperator(SaveFileOperator, ModalOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return _no_edit_reason(context)
+        scene = source_scene_of(context.scene)
+        has_one = scene.camera or any(marker.camera for marker in scene.timeline_markers)
+        return "" if has_one else "The scene has no camera. Direct it first, or add one"
 
     def write(self, scene: Any, path: Path) -> Work[None]:
         raise NotImplementedError
@@ -129,7 +125,7 @@ class AUTODIRECTOR_OT_build_sequence(InstantOperator):
 
     @classmethod
     def disabled_reason(cls, context: Any) -> str:
-        return _no_edit_reason(context)
+        return ExportOperator.disabled_reason(context)
 
     def act(self, context: Any) -> None:
         screen, warnings = api.sequence(context.scene)
