@@ -180,7 +180,7 @@ class AUTODIRECTOR_OT_load_recipe(RecipeFileMixin, InstantOperator):
         self.report({"INFO"}, f"Loaded {len(recipe.groups)} groups. Populate makes them")
 
 
-class AUTODIRECTOR_OT_save_recipe(RecipeFileMixin, SaveFileOperator):
+class AUTODIRECTOR_OT_save_recipe(SaveFileOperator, RecipeFileMixin):
     """Save the groups as a recipe, for another scene or for the command line"""
 
     bl_idname = "autodirector.save_recipe"

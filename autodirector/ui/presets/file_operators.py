@@ -155,7 +155,7 @@ class AUTODIRECTOR_OT_revert_preset(InstantOperator):
         write_choices(context.scene, choices)
 
 
-class AUTODIRECTOR_OT_share_preset(PresetFileMixin, SaveFileOperator):
+class AUTODIRECTOR_OT_share_preset(SaveFileOperator, PresetFileMixin):
     """Write the preset, with its bases and your changes, as one file that needs no other"""
 
     bl_idname = "autodirector.share_preset"
