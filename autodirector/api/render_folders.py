@@ -34,7 +34,10 @@ MAX_FILES_NAMED = 3
 
 
 class RenderFolder:
-    """With `as_saved`, the scene is known to be as it was opened, so its data is not compared."""
+    """Checks and records the contents of a render's output folder.
+
+    `as_saved` promises that the scene has no unsaved changes, so the check for them can be skipped.
+    """
 
     def __init__(self, edit: RenderableEdit, out: PathName, as_saved: bool = False) -> None:
         self.edit, self.out, self.path = edit, out, Path(os.path.realpath(out))
@@ -45,9 +48,10 @@ class RenderFolder:
         self.is_recorded = self.is_version_1 = False  # what `check` finds
 
     def check(self, frames: Collection[Path], movie: bool, adopting: bool = False) -> None:
-        """Refuse stale frames, and any of these files that the scene reads or we did not make.
+        """Raise `UserError` if the folder has stale frames, or an output is not ours to replace.
 
-        With `adopting`, nothing will be rendered, and frames from elsewhere are welcome.
+        The outputs are `frames`, and the movie if `movie`. A file that the scene reads, or that we
+        did not make, is not ours. `adopting` is for `--assemble`: it accepts others' frames.
         """
         refuse_overwriting([*(() if adopting else frames), *[self.movie] * movie], scene_files())
         # Listed before the record is read, since another task writes its record and then frames.

@@ -1,6 +1,7 @@
 """An edit for other programs: OpenTimelineIO, a CMX 3600 EDL, and CSV.
 
-Each camera is a source that runs in story time. Frame 0 is timecode 00:00:00:00, as in Blender.
+Each camera is treated as a source clip whose frame numbers are those of the scene's timeline.
+Frame 0 is timecode 00:00:00:00, as in Blender.
 """
 
 from __future__ import annotations

@@ -32,7 +32,7 @@ class BodySpec:
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
-    """One group. An agent is a column, and is there on every frame."""
+    """The motion of one crowd group, as arrays [frame, agent]. No agent appears or vanishes."""
 
     group: str
     places: Array  # [frame, agent, 3], float32: the ground under it, eased over steps

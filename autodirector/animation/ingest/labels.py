@@ -128,7 +128,7 @@ def find_labels(skeleton: Skeleton, clip: Clip) -> Array:
 def override_labels(
     clips: dict[str, Clip], labels: Mapping[str, str], warnings: list[str]
 ) -> list[Clip]:
-    """The clips, with the user's `labels`, by clip name, on all their frames."""
+    """Apply the user's {clip name: label} to every frame of those clips. Returns all the clips."""
     if faults := [
         f"The clip '{name}' cannot be labelled '{label}'. {suggestion(label, LABELS)}"
         for name, label in labels.items()

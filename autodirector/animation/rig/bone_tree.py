@@ -50,7 +50,7 @@ class BoneTree:
         return next((bone for bone in first if all(bone in ancestry for ancestry in others)), -1)
 
     def path(self, top: int, bottom: int) -> list[int]:
-        """From just under `top` down to `bottom`; empty if it does not hang from it."""
+        """The bones below `top` down to `bottom`, or none if `top` is not its ancestor."""
         ancestry = self.ancestry(bottom)
         return ancestry[: ancestry.index(top)][::-1] if top in ancestry else []
 

@@ -18,7 +18,7 @@ MAX_PIXELS = 1024  # across
 
 
 def paint_names(obj: Any) -> list[str]:
-    """All that `density` can name on an object."""
+    """The vertex groups, attributes and images that could be this object's density map."""
     if obj.type != "MESH":
         return []
     own = [a.name for a in obj.data.attributes if a.data_type in FIELDS and a.name[0] != "."]

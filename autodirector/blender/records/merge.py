@@ -1,7 +1,8 @@
 """A three-way merge of newly generated data-blocks into those of the last run.
 
-The baseline tells our changes from the artist's. The old block stays wherever ours can be assigned
-to it. Otherwise the new one takes over its users and its edits. What would be lost is kept aside.
+The baseline, a snapshot from the last run, separates the add-on's changes from the artist's. If the
+add-on's changes can be assigned to the old block, it is updated in place. Otherwise the new block
+replaces it and gets the artist's edits. If an edit would be lost, a copy of the old block is kept.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from .ownership import UserMap, dependents, used_elsewhere
 
 @dataclass
 class MergeResult:
-    """Each new block's successor is itself, or the old one that was updated in its place."""
+    """A new block's *successor* is the survivor of the merge: itself, or the updated old block."""
 
     followed: list[Any] = field(default_factory=list)  # the successors that were asked for
     baselines: Baselines = field(default_factory=dict)  # by successor
@@ -60,7 +61,8 @@ def merge_blocks(
 ) -> MergeResult:
     """Merge the `new` blocks into the `old`, which `scenes` share. Other scenes are not touched.
 
-    New blocks must be in no scene yet. Some are removed, so `follow` those that are still needed.
+    New blocks must be in no scene yet. The merge deletes some of them, so pass any that you
+    still need in `follow`, and use the result's `followed` in their place.
     Old blocks with no successor are left to the caller, unless they are kept aside.
 
     Where `overrules` says so, a path takes the new value even if only the artist changed it.

@@ -30,8 +30,8 @@ def follow_settings(
 ) -> Snapshot:
     """Give the target's `stale` paths their `wanted` values, and keep the rest as they are.
 
-    `read` gives a scene's settings. Returns the target's, in which a value that could not be
-    assigned, such as a choice that its file format lacks, still differs.
+    `read` takes a snapshot of a scene's settings. Returns the target's snapshot afterwards. It
+    differs from `wanted` where a value was refused, such as a choice that the file format lacks.
     """
     before = read(target)
     _write(target, source, {p: v for p, v in wanted.items() if p in stale}, stale - wanted.keys())
@@ -47,10 +47,11 @@ def follow_settings(
 def follow_output_settings(
     sequencer: Any, scene: Any, written: Mapping[str, str] | None
 ) -> dict[str, str]:
-    """Give a sequencer scene the scene's output settings. Returns the next call's `written`.
+    """Give a sequencer scene the scene's output settings. The artist's changes to it stay.
 
-    That is None for a new scene, and empty for one that 0.1.0 made, where any difference but in
-    size and rate is taken for the artist's.
+    `written` is what the last call returned: the values that it wrote. It is None for a new scene.
+    It is empty for one that 0.1.0 made, and then any difference other than resolution and frame
+    rate counts as the artist's change.
     """
     wanted, now = _output_settings(scene), as_text(_output_settings(sequencer))
     wanted["render.filepath"] = tag_file_name(scene.render.filepath, "edit")

@@ -12,7 +12,7 @@ from ...maths.arrays import Array, ramp
 from ...maths.spatial_hash import min_by_owner, sum_by_owner, unit_2d
 from .state import FORECAST_S, TICK_S, Bodies, NeighbourPairs, dot_2d
 
-TRUNK_M = 0.21  # the core radius for which these lengths hold
+TRUNK_M = 0.21  # the lengths below are tuned for a body of this collision radius
 SIGHT_M = 3.2
 # Swerving from predicted collisions.
 HORIZON_S, MIN_SWERVE_S, SWERVE_SMOOTH_S = 3.0, 0.4, 0.3
@@ -44,7 +44,9 @@ PLANNING_TIGHTNESS, SOLVER_ROUNDS = 1.15, 4
 AGENT_FIRMNESS = 0.3  # the weight of a contact with an agent; an obstacle's is 1
 URGENCY_LEAD_M_PER_S = 0.15  # one who dodges this much harder has right of way
 # Deadlocks.
-STUCK_M_PER_S, STUCK_SHARE = 0.25, 0.8  # it wants this speed, and contact leaves under this share
+# An agent is stuck if it wants over this speed, and contacts leave it under this share of that
+# speed, or of 0.34 m/s if that is less.
+STUCK_M_PER_S, STUCK_SHARE = 0.25, 0.8
 SQUEEZE_SHARE, SQUEEZE_S = 0.15, (1, 4)  # how much the core shrinks, over this time stuck
 PATIENCE_S, BLOCKING_REACH_M = 3.5, 0.3  # stuck this long, it pushes those who are this near
 PUSH_PASSED_ON, MIN_PUSH, PUSH_MEMORY_S = 0.75, 0.25, 0.6  # a push fades from agent to agent
@@ -60,7 +62,8 @@ AGENT_SHARE = 0.25  # another agent makes way, so it is the lesser evil
 MIN_RISK = 0.15
 BACKING_COST, WALL_COST = 2.5, 30  # for each m/s backward, or into a wall
 BATCH_PAIRS = 2000
-URGENCY_DECAY, AGENT_RANGE_M = 0.8, 1.6  # on each tick; within which other agents count too
+URGENCY_DECAY = 0.8  # a factor on each tick
+AGENT_RANGE_M = 1.6  # a dodge also avoids other agents within this distance
 
 
 def _collision_swerve(bodies: Bodies, pairs: NeighbourPairs) -> Array:

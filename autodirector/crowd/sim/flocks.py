@@ -33,7 +33,8 @@ LOOK_AHEAD_S = 1.2
 MAX_CLIMB_SHARE = 0.55  # of its speed
 MAX_BANK_RAD = np.radians(55)
 YAW_SMOOTH_S, PITCH_SMOOTH_S, BANK_SMOOTH_S = 0.08, 0.1, 0.15
-ON_PATH_FACTOR, NOISE, NOISE_AT_START = 1.6, 0.25, 0.3  # on the pull to the target; random steering
+ON_PATH_FACTOR = 1.6  # multiplies the pull to the target when the flock follows a path
+NOISE, NOISE_AT_START = 0.25, 0.3  # standard deviations of random steering, and of first headings
 AIM_SPREAD = 0.35  # how far each one's pull differs from the flock's
 TURN_RATE, SPEED_RATE = 0.5, 0.2  # of the difference, made up on each tick
 ESCAPE_BOOST, MIN_SPEED_SHARE = 0.6, 0.6  # of its cruising speed
@@ -132,7 +133,7 @@ class _Flock:
         if self.path:
             line = self.path.polyline
             marks = arc_lengths(line)
-            # A little ahead of how far they have come, which never runs back.
+            # Aim a little ahead of the flock's progress along the path, which only increases.
             tries = self.travelled + np.linspace(0, self.speed, 12)
             points = sample_polyline(line, marks, tries % marks[-1] if self.path.closed else tries)
             if seconds > -1.5 and len(self.places):

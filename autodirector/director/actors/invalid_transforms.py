@@ -16,7 +16,10 @@ IDENTITY = np.eye(4)[:3]
 
 
 def repair_object_transforms(items: Sequence[SampledObject], frames: range) -> tuple[str, ...]:
-    """Hide each item where it or its parent is invalid, and hold its place. Returns warnings."""
+    """Replace invalid transforms with valid ones from other frames. Returns warnings.
+
+    An object is hidden on the frames where its own transform or an ancestor's was invalid.
+    """
     invalid: list[Array] = []
     warnings = []
     for item in items:  # parents come first
@@ -44,7 +47,7 @@ def repair_camera_transforms(cameras: Sequence[KeptCamera]) -> tuple[str, ...]:
 
 
 def _repair(table: Array, otherwise: Array) -> Array:
-    """[row]: which are invalid. Each is replaced by the next valid one, or the last."""
+    """Overwrite each invalid row with the next valid row, or else the last. Flags those rows."""
     if not table.size:
         return np.zeros(len(table), bool)
     rows = table.reshape(len(table), -1)

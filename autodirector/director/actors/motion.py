@@ -1,7 +1,7 @@
 """Measures of an actor's motion over the frames, shared by detectors and cameras.
 
-Thresholds are relative, so that they suit a body of any size. A name that ends in `_SIZES` counts
-`Actor.size`, and one that ends in `_GAIT` counts `ActorMotion.natural_speed`.
+Thresholds are relative, so that they suit a body of any size. Constants that end in `_SIZES` are
+multiples of `Actor.size`, and those in `_GAIT` are multiples of `ActorMotion.natural_speed`.
 """
 
 from __future__ import annotations
@@ -138,7 +138,7 @@ class ActorMotion:
         return np.minimum(speeds, self.liveliness)
 
     def near(self, other: ActorMotion, frame: int, sizes: float) -> bool:
-        """Whether their cores are within that many of the other's sizes."""
+        """Whether the two actors' centres are closer than `sizes` times the other's size."""
         gap = length(self.actor.core[frame] - other.actor.core[frame])
         return bool(gap < sizes * other.actor.size)
 
@@ -207,7 +207,7 @@ class BodyMotion(ActorMotion):
 
     @cached_property
     def leg_gait(self) -> Array:
-        """[frame]: the gait that its legs show, by how fast the lower foot passes under it."""
+        """[frame]: like `gait`, but from the lower foot's speed relative to the hips."""
         assert self.actor.limbs
         offsets = self.actor.limbs.feet - self.actor.core[:, None]
         lower = offsets[..., 2].argmin(axis=1)

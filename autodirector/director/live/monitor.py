@@ -22,7 +22,10 @@ MAX_GROWTH = 2  # an actor whose bounds grow by more than this factor is measure
 
 @dataclass(eq=False)
 class SceneMonitor:
-    """`world` runs on past the present, but no frame of it depends on a later one."""
+    """Keeps live mode's scene model, `world`, up to date as frames arrive.
+
+    Its arrays extend past the current frame, but no frame's values depend on a later frame.
+    """
 
     sample: SceneSample
     whole: SceneModel  # only what no animation can change is used: scale, zones and the like
@@ -31,7 +34,7 @@ class SceneMonitor:
 
     def __post_init__(self) -> None:
         self.world: SceneModel | None = None
-        self._known = 0  # frames, when it was cast
+        self._known = 0  # how many frames had been seen when `world` was last built
         self._members: list[list[int]] = []
         self._resting: list[int] = []
 
@@ -78,7 +81,7 @@ class SceneMonitor:
 
     def _rebuild(self, known: int) -> Work[None]:
         objects, groups = self._group_objects(known)
-        # Far enough for the shot in progress, until the next casting.
+        # Far enough for the shot in progress, until the next rebuild.
         sample = self.sample.until(2 * known + self.whole.count(self.settings.live_reset_s) + 1)
         settings, whole = self.settings, self.whole
         builder = SceneModelBuilder(sample, objects, groups, settings, self.make_surface, known)

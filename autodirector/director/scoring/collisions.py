@@ -13,7 +13,8 @@ from ...spatial.occlusion import distance_to_actor
 
 COLLISION_CLEARANCES = 0.8  # of 'clearance_m': fitting keys moves a camera a little
 TOUCHING_M = 0.08
-LEAP_M, LEAP_STEPS = 0.5, 3  # a step longer than this plus so many of its neighbours is a cut
+# A camera's step is a cut if it exceeds LEAP_M plus LEAP_STEPS times the longer adjacent step.
+LEAP_M, LEAP_STEPS = 0.5, 3
 AROUND = np.r_[np.eye(3), -np.eye(3)]
 
 Gaps = Callable[[Array, float], Array]  # [point]: metres to the nearest obstacle, up to a reach
@@ -24,7 +25,8 @@ def find_collisions(
 ) -> Array:
     """[frame]: whether the camera is too near an obstacle, or has just moved through the set.
 
-    If `lenient`, as for an artist's camera, it must all but touch, and a leap does not count.
+    If `lenient`, as for an artist's camera, only nearly touching counts as too near, and a sudden
+    jump through the set is taken for a cut.
     """
     through = solid.cast(positions[:-1], positions[1:]).blocked
     if lenient:
@@ -45,7 +47,7 @@ def touched_object(solid: RayCaster, positions: Array, row: int) -> str:
 
 
 def touched_actor(world: SceneModel, frame: Array, place: Array, clearance_m: float) -> str:
-    """`frame` is [1], and `place` [1, 3]."""
+    """The name of the actor touched at `place` [1, 3] on `frame` [1], or else "the crowd"."""
     reach = _touching_m(clearance_m)
     touched = (a for a in world.actors if distance_to_actor(a, frame, place, reach)[0] < reach)
     return next((actor.name for actor in touched if actor.present[frame[0]]), "the crowd")

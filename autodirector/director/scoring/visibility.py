@@ -15,9 +15,10 @@ from ..camera.poses import CameraPoses
 from .views import CameraViews
 
 MIN_PROBE_SHARE = 0.7  # of a candidate's few probes, for the actor to count as visible
-SURFACE_POINTS, SURFACE_INSET = 24, 0.96  # the second is of the way out from the core
+SURFACE_POINTS = 24
+SURFACE_INSET = 0.96  # rays end this share of the way from the body's centre to its surface
 MAX_CLIPPED_SHARE = 0.9  # of a ray, which the near plane may skip
-CLOSE_UP_EXTENT = 2.4  # a body this many frames high is in a close-up, which may trim the crown
+CLOSE_UP_EXTENT = 2.4  # body height over picture height, above which the crown may be cropped
 MIN_LOST_S = 0.3  # in Check, a subject may be lost for less than this
 
 
@@ -35,7 +36,7 @@ LENIENT = Strictness(0.5, 1.0, needs_neck=False)  # for Check, where a near miss
 def probe_visibility(
     occlusion: OcclusionQuery, views: CameraViews, motion: ActorMotion, wanted: Array
 ) -> Array:
-    """[camera, sample]: the clear share of the framing's probes on an actor, for candidates.
+    """[camera, sample]: the share of a candidate's few rays to an actor that are not blocked.
 
     It is 0 where the head is hidden, and where `wanted` is false: no rays are cast there.
     """
@@ -132,7 +133,10 @@ class SightLines:
         return runs(lost, least // 2, least)
 
     def hidden_runs(self, hidden: Array, collides: Array) -> Iterator[tuple[range, int, str]]:
-        """Each lost run that no collision explains, its middle hidden row, and the occluder."""
+        """Yield (rows, middle row, occluder's name) for each span in which the actor is hidden.
+
+        Rows on which the camera is itself inside geometry do not count.
+        """
         for run in self.lost_runs(hidden & ~collides):
             rows = [row for row in run if hidden[row]]
             middle = rows[len(rows) // 2]
@@ -149,7 +153,7 @@ class SightLines:
         return self.occlusion.blocker(int(self.frames[row]), start, end, self.motion.index)
 
     def _starts(self, rows: Array, ends: Array) -> Array:
-        """[ray, 3]: where each crosses the near plane."""
+        """[ray, 3]: each ray's origin: the camera, or its near clipping plane if it has one."""
         starts: Array = self.poses.positions[rows]
         if self.near_m:
             depths = np.maximum(dot(rays := ends - starts, self.poses.axes[rows, 2]), 1e-3)

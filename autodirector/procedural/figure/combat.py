@@ -53,7 +53,7 @@ def guard(times: Array) -> Array:
 
 
 def cross(times: Array) -> Array:
-    """The rear hand, behind a step and a turn of the hips. It lands at 0.5 s."""
+    """A punch with the rear hand, driven by a step and a turn of the hips. It lands at 0.5 s."""
     coiled = trunk((-0.025, 0.05, -0.08), (4, 0, -22), (6, 0, -40), (8, 0, -4))
     coiled |= arm("R", (0.04, -0.17, 0.02), (0.6, 0.5, -0.8), (0, 0, -10))
     thrust = trunk((0.02, -0.24, -0.08), (8, 0, 20), (12, 0, 34), (8, 0, 2))
@@ -69,7 +69,7 @@ def cross(times: Array) -> Array:
 
 
 def jab(times: Array) -> Array:
-    """The lead hand. It lands at a third of a second."""
+    """A quick punch with the lead hand. It lands at a third of a second."""
     thrust = trunk((0.01, -0.2, -0.07), (6, 0, -20), (11, 0, -36), (8, 0, -4))
     thrust |= arm("L", (0.21, -0.39, 0.26), (0.8, 0.1, -0.8), (0, 0, -70))
     keys: Keys = [(0.14, {C.HIPS: (-0.015, 0.01, -0.07), **_LEAD}), (1 / 3, thrust), (0.39, thrust)]

@@ -94,7 +94,7 @@ SHAPES: dict[str, tuple[Callable[[], SceneryMesh], str]] = {
 
 
 def resolve_size(own: Array, size: Any) -> Array:
-    """Width, depth and height in metres, from a `size` of all three, the longest, or None."""
+    """Width, depth and height in metres. `size` is all three, the longest, or None for `own`."""
     if size is None:
         return own
     result: Array = own * size / max(own.max(), 1e-9) if np.ndim(size) == 0 else np.array(size)

@@ -25,7 +25,7 @@ FORMATS = [
 
 
 class ExportOperator(SaveFileOperator, ModalOperator):
-    """The base of jobs that ask for a file first, which supply `write`."""
+    """Base class of operators that ask for a file name. Subclasses implement `write`."""
 
     filepath: file_property("The file to write", options={"SKIP_SAVE"})
 

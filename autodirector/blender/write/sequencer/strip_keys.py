@@ -31,7 +31,7 @@ def strip_curves(sequencer: Any) -> dict[str, list[Any]]:
 
 @contextmanager
 def keys_follow_strips(sequencer: Any) -> Iterator[None]:
-    """Afterwards, retime the keys of every strip that was moved or trimmed. None may be removed."""
+    """On exit, retime the keys of moved or trimmed strips. Do not delete strips in the block."""
     curves = strip_curves(sequencer)
     before = [
         (strip, strip_frames(strip), curve, {name: _read_points(curve, name) for name in POINTS})
