@@ -42,7 +42,7 @@ def test_a_file_that_is_cut_short_anywhere_is_known(ending, tmp_path):
         bpy.ops.wm.usd_export(filepath=str(path))
     else:
         api.preview(scene, **{"sheet" if ending == ".png" else "video": path})
-    is_whole, whole = getattr(truncation, f"is_whole_{ending[1:4]}"), path.read_bytes()
+    is_whole, whole = getattr(truncation, f"is_complete_{ending[1:4]}"), path.read_bytes()
     assert is_whole(path)
     content = len(whole.rstrip(b"\n") if ending == ".usda" else whole)
     for size in sorted({*range(0, content, content // 200), *range(content - 40, content)})[::-1]:

@@ -20,7 +20,7 @@ STRIPS_KEY = "autodirector_strips"  # on the sequencer scene
 SLOT_KEY = "autodirector_strip"  # the name of the strip's slot; on a speed strip, its own name
 CAMERA_KEY = "autodirector_camera"  # the camera that we gave it
 ASIDE_KEY = "autodirector_aside"  # its channel and mute before it was set aside
-PICTURE_CHANNEL, SPEED_CHANNEL = 1, 2  # channels
+PICTURE_CHANNEL, SPEED_CHANNEL = 1, 2
 # Compared with the slot instead, or set by Blender from the preferences.
 UNCOMPARED_PATHS = re.compile(
     r"name|channel|scene|scene_camera|view_layer|duration|(frame|content|animation)_.*"
@@ -119,7 +119,7 @@ def _differences(strip: Any, written: Snapshot, channel: int) -> set[str]:
         and abs(now["speed_factor"] - fresh["speed_factor"]) < SPEED_NUDGE / 10
     ):
         now["speed_factor"] = fresh["speed_factor"]  # Blender stores single precision
-    if max(now["strobe"], fresh["strobe"]) <= 1:  # off, which is 0 before 5.3 and 1 since
+    if now["strobe"] == 0:  # off, as a new strip is before 5.3
         now["strobe"] = fresh["strobe"]
     paths = {path for path in changed_paths(fresh, now) if not UNCOMPARED_PATHS.fullmatch(path)}
     named, placed = strip.name == strip[SLOT_KEY], strip.channel == channel
