@@ -23,7 +23,7 @@ def search(folder: Path) -> Iterator[Measurement]:
 def _load(clips: str, fps: float) -> tuple[Any, Any]:
     import bpy
 
-    from autodirector.blender.assets.characters import CharacterLoader
+    from autodirector.blender.assets.character_loader import CharacterLoader
     from autodirector.core.progress import finish
 
     with CharacterLoader(bpy.context.scene) as loader:

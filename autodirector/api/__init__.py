@@ -52,8 +52,8 @@ from .shot_edits import (
     step_take,
     stepping_take,
 )
+from .staleness import finding_out_of_date, out_of_date, update, updating
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
-from .updates import finding_out_of_date, out_of_date, update, updating
 
 __all__ = [
     "ClipSet",

@@ -20,7 +20,7 @@ from ..batch.workers import ANSWER_FILE, ORDER_FILE, PROGRESS_FILE
 from ..blender.files.dependencies import scene_files
 from ..blender.files.open_save import open_scene, save_scene
 from ..blender.read.drivers import driver_warnings
-from ..blender.records.choices import read_choices
+from ..blender.records.sidebar_choices import read_choices
 from ..blender.write.sequencer.scene import source_scene_of
 from ..core.errors import UserError
 from ..core.progress import Progress, Work, finish

@@ -13,7 +13,7 @@ import bpy
 from ..batch import farm_jobs
 from ..batch.farm_jobs import FarmFiles
 from ..batch.results import refuse_inputs_in_results
-from ..batch.scene_search import find_scenes
+from ..batch.scene_files import find_scenes
 from ..batch.scheduler import Scheduler
 from ..batch.summary import Outcome, Summary, write_summary
 from ..batch.tasks import Task, list_tasks, task_with_crowd

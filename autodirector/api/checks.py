@@ -20,8 +20,8 @@ from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault, check_flash, check_set, check_shots
-from ..director.edit.fixes import has_faulty_shot, widen_fix
-from ..director.edit.shot_view import CheckedShot
+from ..director.edit.checked_shot import CheckedShot
+from ..director.edit.fix_ranges import has_faulty_shot, widen_fix
 from ..director.events.analysis import analyse_scene
 from ..formats.presets.library import DEFAULT
 from ..formats.presets.reader import load_preset
@@ -34,7 +34,7 @@ from .crowd_recipe import stored_recipe
 from .crowds import populate
 from .edit_input import read_edit, shots_on_screen
 from .shot_edits import reshoot
-from .updates import finding_out_of_date, unfilmed_frames
+from .staleness import finding_out_of_date, unfilmed_frames
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from ..animation.motion_graph.transition_edits import (
 from ..animation.motion_graph.transitions import Transitions
 from ..blender.assets.bake import bake_clip
 from ..blender.assets.character import Character
-from ..blender.assets.characters import CharacterLoader
+from ..blender.assets.character_loader import CharacterLoader
 from ..blender.crowd.build import write_group
 from ..blender.crowd.site import read_site
 from ..blender.paths import cache_folder

@@ -8,7 +8,7 @@ from typing import Any
 from ..animation.motion_graph.graph import MotionGraph
 from ..animation.motion_graph.transition_edits import read_transition_edits
 from ..blender.assets.character import Character
-from ..blender.assets.characters import CharacterLoader
+from ..blender.assets.character_loader import CharacterLoader
 from ..blender.paths import cache_folder
 from ..core.errors import UserError
 from ..core.progress import Progress, Work

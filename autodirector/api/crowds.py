@@ -13,11 +13,11 @@ import bpy
 import numpy as np
 
 from ..blender.assets.character import Character
-from ..blender.assets.characters import CharacterLoader
-from ..blender.crowd import export, layers, store
+from ..blender.assets.character_loader import CharacterLoader
+from ..blender.crowd import agent_edit_layers, export, store
+from ..blender.crowd.agent_edit_layers import stored_tracks
 from ..blender.crowd.agents import populated_groups, tracks_over
 from ..blender.crowd.build import BuiltGroup, build_group, write_group
-from ..blender.crowd.layers import stored_tracks
 from ..blender.crowd.site import read_site
 from ..blender.crowd.staleness import stale_groups, store_inputs
 from ..blender.crowd.store import entry_of, stored_frames
@@ -27,7 +27,7 @@ from ..core.errors import UserError, suggestion
 from ..core.limits import check_frame_count
 from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
-from ..crowd.animation.levels import level_for
+from ..crowd.animation.output_levels import level_for
 from ..crowd.estimate import Estimate, check_cost, estimate
 from ..crowd.pipeline import changed_groups, make_tracks, scale_job
 from ..crowd.sim.agent_edits import active_edits, apply_edit, pick_agent, redirect
@@ -81,7 +81,7 @@ def populating(
     check_frame_count(animation_range(scene), scene.name)
     fresh, edited = yield from _groups_to_make(scene, whole, groups, again)
     for group in edited:
-        layers.check_unshared(scene, group.name)
+        agent_edit_layers.check_unshared(scene, group.name)
     wanted, names = replace(whole, groups=(*fresh, *edited)), [group.name for group in fresh]
     brains = load_brains(wanted.groups)
     check_cost(whole, estimate(fresh, brains, len(animation_range(scene))))
@@ -236,7 +236,7 @@ def _make_layers(
 ) -> Work[list[EditLayer]]:
     """The layers to write. Unless `remake`, an unchanged one is left, with any hand edits."""
     name, found = cast.group.name, []
-    stored = {} if remake else layers.stored_layers(caster.scene, name)
+    stored = {} if remake else agent_edit_layers.stored_layers(caster.scene, name)
     caster.warnings += [
         f"Group '{name}': there is no agent {edit.agent} to edit, as it has only {len(tracks)}. "
         "The edit is kept."
@@ -290,17 +290,17 @@ def _write_layers(scene: Any, cast: Cast, tracks: Tracks, new: list[EditLayer]) 
     group, edits, warnings = cast.group, active_edits(cast.group, len(tracks)), []
     for layer in new:
         agent = layer.edit.agent
-        own = replace(layer.tracks, group=layers.layer_name(group.name, agent))
+        own = replace(layer.tracks, group=agent_edit_layers.layer_name(group.name, agent))
         document = {"layer_of": group.name, "agent": agent, "edit": _table(layer.edit)}
         units = cast.site.units_per_metre
         variation = group.colour_variation
         warnings += write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}
-    for agent, (name, _) in layers.stored_layers(scene, group.name).items():
+    for agent, (name, _) in agent_edit_layers.stored_layers(scene, group.name).items():
         warnings += [] if agent in shown else store.remove_layer(scene, name)
     changes = {"recipe": _document(group), "deleted": [edit.agent for edit in edits if edit.delete]}
-    layers.show_proxies(store.owned_by(store.entry_of(scene, group.name)), group.proxy)
-    layers.update_group(scene, group.name, changes, [edit.agent for edit in edits])
+    agent_edit_layers.show_proxies(store.owned_by(store.entry_of(scene, group.name)), group.proxy)
+    agent_edit_layers.update_group(scene, group.name, changes, [edit.agent for edit in edits])
     return warnings
 
 

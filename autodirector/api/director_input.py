@@ -18,7 +18,7 @@ from ..blender.read.render_visibility import render_layer
 from ..blender.read.sampling import WatchedCamera, sample_scene
 from ..blender.read.sound import read_music
 from ..blender.read.zones import read_boxes, read_zones
-from ..blender.records.choices import read_choices
+from ..blender.records.sidebar_choices import read_choices
 from ..blender.timing import time_stretch_of
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.names import NameMatcher

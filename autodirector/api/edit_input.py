@@ -13,8 +13,8 @@ from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.render_visibility import render_layer
 from ..blender.read.sampling import WatchedCamera, sample_scene
 from ..blender.read.timeline import screened_shots
-from ..blender.records.choices import read_choices
 from ..blender.records.film import read_film_record
+from ..blender.records.sidebar_choices import read_choices
 from ..core.errors import UserError
 from ..core.progress import Work, scale_progress
 from ..director.actors.scene_builder import build_scene_model

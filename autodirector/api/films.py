@@ -12,12 +12,11 @@ import bpy
 from ..blender.read.current_film import current_actor_names, read_current_film
 from ..blender.read.objects import known_names
 from ..blender.read.ray_caster import BVHRayCaster
-from ..blender.records.choices import read_choices
 from ..blender.records.film import read_film_record, store_film_record
 from ..blender.records.ownership import versions_of
+from ..blender.records.sidebar_choices import read_choices
 from ..blender.timing import frame_range, frame_rate
-from ..blender.write.edit import clear_edit, write_edit
-from ..blender.write.versions import (
+from ..blender.write.aspect_versions import (
     ScreenFormat,
     clear_versions,
     new_version,
@@ -25,10 +24,11 @@ from ..blender.write.versions import (
     remove_version,
     update_version,
 )
+from ..blender.write.edit import clear_edit, write_edit
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.live.driver import direct_live
-from ..director.live.monitor import SceneMonitor
+from ..director.live.incremental_scene import SceneMonitor
 from ..director.offline import direct_offline
 from ..formats.plans.shot_changes import reframing_plan
 from ..formats.svg.timeline import draw_timeline
@@ -37,7 +37,7 @@ from .arguments import PathName, editable_scene
 from .director_input import read_director_input
 from .plans import PlanSource
 from .shot_edits import name_shots_in, recorded_preset
-from .updates import stale_crowds
+from .staleness import stale_crowds
 
 MAX_ASPECT = 10
 

@@ -17,7 +17,7 @@ from ..blender.crowd.export import USD
 from ..blender.files.dependencies import scene_files
 from ..blender.files.relocation import CROWD_PANEL, stored_paths
 from ..blender.paths import absolute_path
-from ..blender.records.choices import read_choices
+from ..blender.records.sidebar_choices import read_choices
 from ..core.atomic_write import pending_outputs, refuse_overwriting, same_file
 from ..core.errors import UserError
 from ..formats.blend_file import contains_name

@@ -7,11 +7,22 @@ from typing import Any
 
 import bpy
 
-from ..blender.records.choices import NON_PRESET_SETTINGS, Choices, read_choices, write_choices
 from ..blender.records.film import read_film_record
+from ..blender.records.sidebar_choices import (
+    NON_PRESET_SETTINGS,
+    Choices,
+    read_choices,
+    write_choices,
+)
 from ..core.errors import UserError
 from ..formats.presets import library, scene_preset
-from ..formats.presets.layers import merge_layers, parse_layer, read_layer, read_layers, with_bases
+from ..formats.presets.inheritance import (
+    merge_layers,
+    parse_layer,
+    read_layer,
+    read_layers,
+    with_bases,
+)
 from ..formats.presets.library import RECORDED, MissingPreset
 from ..formats.presets.text_editing import BLANK_PRESET, PresetText, inline_bases
 from .arguments import PathName, editable_scene

@@ -24,7 +24,7 @@ from ..core.atomic_write import make_output_folder, refuse_overwriting, write_er
 from ..core.errors import UserError
 from ..core.file_digests import file_digest, refuse_foreign
 from ..formats.documents import check_header, read_document
-from ..formats.truncation import is_complete_mp4
+from ..formats.truncated_files import is_complete_mp4
 from .arguments import PathName
 
 VERSION = 2

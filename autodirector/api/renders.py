@@ -20,7 +20,7 @@ from ..core.progress import Progress, Work, finish
 from .arguments import PathName
 from .edit_input import shots_on_screen
 from .render_folders import FRAMES, RenderFolder, is_rendered
-from .updates import out_of_date, out_of_date_by_settings
+from .staleness import out_of_date, out_of_date_by_settings
 
 MAX_GAPS_LISTED = 8
 

@@ -23,7 +23,6 @@ from ..blender.read.current_film import (
 from ..blender.read.objects import known_names
 from ..blender.read.sampling import WatchedCamera
 from ..blender.records.camera_edits import camera_fingerprint
-from ..blender.records.choices import read_choices, sidebar_state
 from ..blender.records.film import (
     LOCKED,
     REDONE,
@@ -32,6 +31,7 @@ from ..blender.records.film import (
     pin_of,
     read_film_record,
 )
+from ..blender.records.sidebar_choices import read_choices, sidebar_state
 from ..blender.timing import frame_range, frame_rate, time_stretch_of
 from ..blender.write.edit import store_edit
 from ..blender.write.splice import extend_shot, splice_shots

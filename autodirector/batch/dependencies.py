@@ -14,7 +14,7 @@ from .. import __version__
 from ..core.errors import UserError
 from ..core.file_digests import file_digest
 from ..formats.dependencies import with_gltf_parts
-from ..formats.presets.layers import merge_layers, read_layers
+from ..formats.presets.inheritance import merge_layers, read_layers
 from ..formats.recipes import ASSET_ENDINGS, read_recipe
 from .tasks import Task
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..core.errors import UserError
 from ..model.brain import Brain
 from ..model.recipe import AgentGroup, Recipe
-from .animation.levels import level_for
+from .animation.output_levels import level_for
 
 # Microseconds and bytes for each agent and frame, fitted to the crowds of scripts/benchmark.
 STATIONARY_COST, MOVING_COST = (0.2, 12), (2.4, 42)

@@ -17,8 +17,8 @@ from ..model.recipe import LAYER_KEYS, AgentGroup
 from ..model.site import Site
 from ..model.tracks import BodySpec, GroundHeight, Tracks
 from .animation.clip_selection import missing_clip_warnings
-from .animation.levels import agent_levels
 from .animation.loops import flight_loops, march_loops, with_tilt
+from .animation.output_levels import agent_levels
 from .animation.poses import Poser
 from .animation.vignettes import place_vignettes, vignette_loops
 from .cues import cue_firings

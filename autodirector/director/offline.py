@@ -25,7 +25,7 @@ from .shots.candidate_search import CandidateSearch
 from .shots.candidates import ShotCandidate, kept_candidate, shoot
 from .shots.plan.schedule import close_short_gaps, split_timeline_and_inserts
 from .shots.plan.takes import PlanShooter, PlanTake
-from .shots.preparation import Production, prepare_production
+from .shots.shot_offers import Production, prepare_production
 
 MIN_GAP_SHARE = 0.7  # of 'min_shot_s': a shorter gap between written shots is closed
 OFF_DUTY_COST = 20  # per second, for filming an actor that this camera is not on

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ..core.errors import UserError
 from ..core.limits import MAX_BASES
 from .documents import Document, read_document
-from .presets.layers import read_layer
+from .presets.inheritance import read_layer
 from .presets.library import locate_preset
 from .recipes import read_recipe
 from .stories.reader import load_story

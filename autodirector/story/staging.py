@@ -20,9 +20,9 @@ from ..model.clips import Clip
 from ..model.story import ScheduledAction, Story, Target
 from ..model.story_verbs import CONTACT
 from . import contact_ik
-from .block.schedule import StepSchedule
-from .block.timeline import ClipStrip
-from .block.verbs import VerbBlocker
+from .blocking.schedule import StepSchedule
+from .blocking.timeline import ClipStrip
+from .blocking.verbs import VerbBlocker
 from .cast import IDLE, StoryCast
 from .expand.steps import StoryStep, leaves_of
 from .perform import pose_layers

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from ..api.presets import chosen_preset, is_recorded, unsaved_changes
-from ..blender.records.choices import Choices, read_choices, write_choices
 from ..blender.records.film import FILM_KEY
+from ..blender.records.sidebar_choices import Choices, read_choices, write_choices
 from ..core.errors import UserError
 from ..formats.documents import check_header
 from ..formats.paths import fold_file_name
-from ..formats.presets.layers import merge_layers, read_layer, read_layers
+from ..formats.presets.inheritance import merge_layers, read_layer, read_layers
 from ..formats.presets.library import DEFAULT, RECORDED, built_in, named_presets, user_preset_folder
 from ..formats.presets.scene_preset import ScenePreset
 from ..model.settings import Settings, resolve_settings

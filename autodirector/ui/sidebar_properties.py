@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ..blender.records.choices import Choices, ObjectRole, read_choices, write_choices
+from ..blender.records.sidebar_choices import Choices, ObjectRole, read_choices, write_choices
 from ..core.errors import UserError
 from ..core.schema import Field
 from ..model.settings import SETTING_FIELDS

@@ -6,7 +6,7 @@ import reference
 import sets
 
 from autodirector import api, cli
-from autodirector.formats.truncation import is_complete_mp4, is_complete_png
+from autodirector.formats.truncated_files import is_complete_mp4, is_complete_png
 
 pytestmark = pytest.mark.smoke
 FILMED = (

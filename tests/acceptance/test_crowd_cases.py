@@ -14,7 +14,7 @@ from yards import nearest_gaps
 
 from autodirector import api
 from autodirector.animation.clip_editing import slice_clip
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects
 from autodirector.maths.arrays import length, runs
 

@@ -28,3 +28,11 @@ def test_links_and_named_files_exist(page):
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_maintainers_page_names_modules_that_exist():
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", (ROOT / "docs/design.md").read_text("utf-8"))
+    assert len(paths) > 30
+    assert [
+        p for p in paths if not (ROOT / "autodirector" / p).exists() and not (ROOT / p).exists()
+    ] == []

@@ -17,7 +17,7 @@ from real_blender import CHECKOUT, unavailable
 from autodirector import api
 from autodirector.animation.motion_graph import cache
 from autodirector.core.progress import finish
-from autodirector.formats import truncation
+from autodirector.formats import truncated_files
 
 
 def test_every_command_call_and_operator_on_a_full_and_a_read_only_disk(tmp_path):
@@ -42,7 +42,7 @@ def test_a_file_that_is_cut_short_anywhere_is_known(ending, tmp_path):
         bpy.ops.wm.usd_export(filepath=str(path))
     else:
         api.preview(scene, **{"sheet" if ending == ".png" else "video": path})
-    is_whole, whole = getattr(truncation, f"is_complete_{ending[1:4]}"), path.read_bytes()
+    is_whole, whole = getattr(truncated_files, f"is_complete_{ending[1:4]}"), path.read_bytes()
     assert is_whole(path)
     content = len(whole.rstrip(b"\n") if ending == ".usda" else whole)
     for size in sorted({*range(0, content, content // 200), *range(content - 40, content)})[::-1]:

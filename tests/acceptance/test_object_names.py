@@ -8,7 +8,7 @@ import sets
 
 from autodirector import api, cli
 from autodirector.blender.assets.figure import add_figure
-from autodirector.blender.records.choices import Choices, ObjectRole, write_choices
+from autodirector.blender.records.sidebar_choices import Choices, ObjectRole, write_choices
 from autodirector.core.names import NameMatcher
 from autodirector.formats.tracks_csv import write_tracks
 from autodirector.model.settings import match_object_names, read_timed_weight, resolve_settings

@@ -23,8 +23,8 @@ from autodirector import api, cli
 from autodirector.batch.results import read_result
 from autodirector.blender.compat import strips_of
 from autodirector.blender.records.camera_edits import camera_fingerprint
-from autodirector.blender.records.choices import ObjectRole, read_choices
 from autodirector.blender.records.film import has_solved_framing, read_film_record
+from autodirector.blender.records.sidebar_choices import ObjectRole, read_choices
 from autodirector.blender.write.sequencer.scene import sequencer_scene_of
 from autodirector.formats import brains, jobs, recipes
 from autodirector.formats.documents import read_document

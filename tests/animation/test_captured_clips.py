@@ -19,7 +19,7 @@ from reference import shared
 from autodirector.animation.clip_editing import repeat_loop
 from autodirector.animation.kinematics import world_pose
 from autodirector.blender.assets.bake import bake_clip
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
 from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
 from autodirector.maths.arrays import length, runs

@@ -12,7 +12,7 @@ import sets
 from pipelines import ODD, RECIPE, litter, statuses, tiny_scene, write
 
 from autodirector import api, cli
-from autodirector.blender.records.choices import read_choices, write_choices
+from autodirector.blender.records.sidebar_choices import read_choices, write_choices
 
 PRESET = 'kind = "preset"\nversion = 1\n'
 PLAN = 'kind = "plan"\nversion = 1\n[[shot]]\nframes = [1, 12]\nsubjects = ["Crate <b>"]\n'

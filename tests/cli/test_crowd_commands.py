@@ -11,7 +11,7 @@ from clip_rigs import figure
 from measuring import joint
 
 from autodirector import api, cli
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects
 
 RECIPE = """

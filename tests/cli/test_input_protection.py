@@ -15,7 +15,7 @@ from autodirector.api.input_files import expand_sources
 from autodirector.blender.crowd import store
 from autodirector.blender.files.dependencies import scene_files
 from autodirector.blender.files.open_save import save_scene
-from autodirector.blender.records.choices import Choices, write_choices
+from autodirector.blender.records.sidebar_choices import Choices, write_choices
 from autodirector.cli.commands import films
 from autodirector.core import atomic_write
 from autodirector.core.atomic_write import atomic_outputs, copy_bakes, protect_inputs, write_text

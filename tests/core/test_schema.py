@@ -9,7 +9,7 @@ from autodirector import api
 from autodirector.core.schema import FLAG, number, read_table
 from autodirector.formats.documents import Document
 from autodirector.formats.jobs import load_options
-from autodirector.formats.presets.layers import as_layer, with_bases
+from autodirector.formats.presets.inheritance import as_layer, with_bases
 from autodirector.formats.presets.reader import build_style
 from autodirector.formats.recipes import parse_recipe, to_plain_data
 from autodirector.model.recipe import GROUP_FIELDS

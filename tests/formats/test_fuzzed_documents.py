@@ -30,14 +30,14 @@ from real_blender import CHECKOUT
 
 from autodirector import api
 from autodirector.cli.arguments import parser
-from autodirector.formats import blend_file, brains, truncation
+from autodirector.formats import blend_file, brains, truncated_files
 from autodirector.formats.behaviour_trees import parse_condition
 from autodirector.formats.bvh import read_bvh
 from autodirector.formats.documents import Document, parse_document
 from autodirector.formats.paths import find_file
 from autodirector.formats.plans.writer import plan_to_json, plan_to_tables, plan_to_toml
 from autodirector.formats.presets import reader
-from autodirector.formats.presets.layers import as_layer, merge_layers, with_bases
+from autodirector.formats.presets.inheritance import as_layer, merge_layers, with_bases
 from autodirector.formats.presets.library import built_in
 from autodirector.formats.presets.text_editing import PresetText
 from autodirector.formats.recipes import parse_recipe, read_recipe, recipe_to_tables, recipe_to_toml
@@ -316,9 +316,9 @@ def test_blend_headers(folder, major, minor, packing, random):
 def test_truncated_files_are_not_complete(folder, start, rest):
     (path := folder / "scrap").write_bytes(start + rest)
     for is_whole in (
-        truncation.is_complete_png,
-        truncation.is_complete_mp4,
-        truncation.is_complete_usd,
+        truncated_files.is_complete_png,
+        truncated_files.is_complete_mp4,
+        truncated_files.is_complete_usd,
     ):
         assert not is_whole(path)
 

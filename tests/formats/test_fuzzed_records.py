@@ -13,7 +13,7 @@ from properties import mangled, names, or_refused, randoms, seeded, spoiled, wor
 
 from autodirector import api
 from autodirector.blender.crowd.agents import read_crowd_agents
-from autodirector.blender.records.choices import (
+from autodirector.blender.records.sidebar_choices import (
     ROLE_SETTINGS,
     Choices,
     ObjectRole,

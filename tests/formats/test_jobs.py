@@ -14,7 +14,7 @@ from pipelines import ODD, RECIPE, write
 from real_blender import CHECKOUT
 
 from autodirector.batch.dependencies import task_key
-from autodirector.batch.scene_search import find_scenes
+from autodirector.batch.scene_files import find_scenes
 from autodirector.batch.tasks import RESERVED_NAMES, folder_names, list_tasks
 from autodirector.core.errors import UserError
 from autodirector.formats.documents import Document

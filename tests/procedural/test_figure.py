@@ -12,8 +12,8 @@ from autodirector.blender.fcurves import curves_of
 from autodirector.maths import quaternions
 from autodirector.maths.arrays import degrees_between, dot, length
 from autodirector.procedural.figure import gestures
+from autodirector.procedural.figure.appearance import HairStyle, Look
 from autodirector.procedural.figure.body import body_mesh
-from autodirector.procedural.figure.look import HairStyle, Look
 from autodirector.procedural.figure.motions import LOOPS, crowd_motions, gait_clip
 from autodirector.procedural.figure.skeleton import BALL, BONES, FORWARD, HEEL, INDEX, REST
 from autodirector.procedural.figure.source_clips import FIGURE_SKELETON

@@ -8,7 +8,7 @@ from autodirector.animation.clip_editing import repeat_loop
 from autodirector.animation.kinematics import sole_points, world_pose
 from autodirector.animation.retarget.transfer import retarget
 from autodirector.blender.assets.bake import bake_clip
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
 from autodirector.blender.assets.figure import add_figure
 from autodirector.core.progress import finish
 from autodirector.maths import quaternions

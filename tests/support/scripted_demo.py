@@ -11,8 +11,8 @@ from cues import Face, Fall, Listen, LookAt, Run, Strike, Talk, Until, Walk, Wav
 
 from autodirector.blender.assets.figure import add_figure
 from autodirector.blender.story.scenery import add_town_square, new_sky
+from autodirector.procedural.figure.appearance import Look
 from autodirector.procedural.figure.gestures import STRIKE_LANDS_S
-from autodirector.procedural.figure.look import Look
 
 LENGTH_S = 33
 TALK_S = 7.25

@@ -16,12 +16,12 @@ from autodirector import api
 from autodirector.api import render_folders
 from autodirector.batch import results, summary
 from autodirector.blender.crowd import store
-from autodirector.blender.records import choices, film
+from autodirector.blender.records import film, sidebar_choices
 from autodirector.blender.story import record
 from autodirector.cli.arguments import parser
 from autodirector.formats import brains, jobs, recipes, report
 from autodirector.formats.plans import fields as plan_fields
-from autodirector.formats.presets import layers
+from autodirector.formats.presets import inheritance
 from autodirector.formats.presets.library import built_in
 from autodirector.formats.stories import fields as story_fields
 from autodirector.model import brain, events, patterns, recipe, settings, style
@@ -31,7 +31,7 @@ from autodirector.ui.crowd.properties import NAME as CROWD_PANEL
 RELEASES = Path(__file__).parents[1] / "releases"
 # Kind, version, what it is, and its page.
 FILES = (
-    ("preset", layers.VERSION, "A style of film", "presets.md#the-file"),
+    ("preset", inheritance.VERSION, "A style of film", "presets.md#the-file"),
     ("crowd", recipes.VERSION, "A crowd's recipe", "crowds.md#recipes"),
     ("brain", brains.VERSION, "The rules that agents follow", "crowd-direction.md#brains"),
     ("story", story_fields.VERSION, "Who is there, and what they do", "stories.md"),
@@ -45,7 +45,12 @@ FILES = (
 )
 # Kind, version, the scene's property, and what it holds.
 RECORDS = (
-    ("choices", choices.VERSION, choices.KEY, "The sidebar's preset, settings, roles, story, plan"),
+    (
+        "choices",
+        sidebar_choices.VERSION,
+        sidebar_choices.KEY,
+        "The sidebar's preset, settings, roles, story, plan",
+    ),
     (
         preset_menu.STASH_KIND,
         preset_menu.STASH_VERSION,
@@ -280,8 +285,8 @@ def _of_files():
         "brain act": brain.ACTS,
     }
     for name in dict.fromkeys(["default", *built_in()]):  # a preset can name what its base defines
-        tables = layers.merge_layers(layers.read_layers(name))
-        for table in (*layers.ENTRIES, *layers.TREES):
+        tables = inheritance.merge_layers(inheritance.read_layers(name))
+        for table in (*inheritance.ENTRIES, *inheritance.TREES):
             inherited = words.get(f"default {table}", ())
             words[f"{name} {table}"] = [each for each in tables[table] if each not in inherited]
     for kind, names in words.items():

@@ -8,12 +8,12 @@ import reference
 import autodirector
 from autodirector import api, ui
 from autodirector.blender.assets.figure import add_figure
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects, stored_groups
 from autodirector.formats import brains
 from autodirector.formats.recipes import parse_recipe, read_recipe
 from autodirector.model.recipe import GROUP_FIELDS
-from autodirector.procedural.figure.look import Look
+from autodirector.procedural.figure.appearance import Look
 from autodirector.ui.crowd import panel_sync, recipe_tables
 from autodirector.ui.crowd.properties import setup
 

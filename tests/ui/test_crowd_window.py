@@ -10,7 +10,7 @@ SESSION = """
     import bpy
     from window_steps import *
     from {extension} import api, ui
-    from {extension}.blender.crowd.layers import agent_location
+    from {extension}.blender.crowd.agent_edit_layers import agent_location
 
     HEADER, ADD_GROUP, POPULATE, NEW_SEED = (60, 14), (110, 45), (130, 263), (70, 288)
 

@@ -12,8 +12,8 @@ import numpy as np
 from ...maths.arrays import UP
 from ...maths.yaw import yaw_of
 from ...procedural.creatures import Creature
+from ...procedural.figure.appearance import SLOTS, Look
 from ...procedural.figure.body import body_mesh
-from ...procedural.figure.look import SLOTS, Look
 from ...procedural.figure.skeleton import BONES, FORWARD
 from .character import Character
 

@@ -10,7 +10,7 @@ from ...core.progress import Progress, Work
 from ...model.scene_model import SITTING_HEIGHT_SHARE, CrowdExtras
 from ...model.tracks import ACTIONS, Tracks
 from ..timing import time_stretch_of
-from .layers import stored_tracks
+from .agent_edit_layers import stored_tracks
 from .store import stored_frames, stored_groups
 
 REACH_RADII = 1.45  # how far a moving body reaches, over its radius

@@ -20,10 +20,10 @@ from ...model.tracks import Tracks
 from ..assets.character import Character
 from ..timing import animation_range
 from . import geometry_nodes, store
+from .agent_edit_layers import AGENT
 from .character_mesh import fill_mesh, fill_proxy, read_character_mesh, skeleton_bones
 from .datablocks import NewBlocks, set_attribute
 from .geometry_nodes import PointTable, SkinnedBodies
-from .layers import AGENT
 from .materials import OutfitMaterials
 from .rigs import RiggedAgent, add_rigs
 

@@ -15,7 +15,7 @@ from ...core.atomic_write import truncation_error
 from ...core.errors import UserError
 from ...core.limits import MAX_EXPORTED_POINTS
 from ...core.temp_files import temp_path
-from ...formats.truncation import is_complete_usd
+from ...formats.truncated_files import is_complete_usd
 from ..overrides import Overrides
 from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
 from ..silence_output import operator_error_cause, silence_output

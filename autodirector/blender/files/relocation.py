@@ -18,11 +18,14 @@ import bpy
 from ..compat import system_properties
 from ..overrides import Overrides
 from ..paths import PathProperty, absolute_path, cache_paths, media_paths
-from ..records import choices
+from ..records import sidebar_choices
 
 CROWD_PANEL = "autodirector_crowd_setup"
 # By the scene's property, the keys anywhere inside it that may hold a path.
-PATH_KEYS = {choices.KEY: ("preset", "story", "plan"), CROWD_PANEL: ("path", "behaviour_file")}
+PATH_KEYS = {
+    sidebar_choices.KEY: ("preset", "story", "plan"),
+    CROWD_PANEL: ("path", "behaviour_file"),
+}
 
 
 def stored_paths(record: str) -> Iterator[tuple[Any, str]]:

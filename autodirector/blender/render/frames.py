@@ -21,7 +21,7 @@ from ...core.errors import UserError
 from ...core.progress import Progress, Work
 from ...core.temp_files import temp_folder
 from ...director.edit.strip_layout import lay_out_slots
-from ...formats.truncation import is_complete_mp4, is_complete_png
+from ...formats.truncated_files import is_complete_mp4, is_complete_png
 from ...model.played_shot import PlayedShot
 from ..compat import override_file_format
 from ..overrides import Overrides

@@ -12,7 +12,7 @@ import bpy
 from ...core.atomic_write import atomic_outputs, truncation_error, write_error
 from ...core.progress import Progress, Work
 from ...core.temp_files import temp_folder
-from ...formats.truncation import is_complete_mp4
+from ...formats.truncated_files import is_complete_mp4
 from ...model.played_shot import PlayedShot
 from ..overrides import Overrides
 from ..physics import fill_caches, times_to_step

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...core.atomic_write import truncation_error
 from ...core.errors import UserError
-from ...formats.truncation import is_complete_png
+from ...formats.truncated_files import is_complete_png
 from ..compat import disable_strip_caches, override_file_format, shader_tree, strips_of
 from ..overrides import Overrides
 from ..silence_output import operator_errors, silence_output

@@ -18,7 +18,7 @@ from ...story.routing import SetRouter
 from ...story.staging import stage_actions
 from ...story.start_positions import StartPositions, named_points
 from ..assets.asset_scene import AssetScene
-from ..assets.characters import CharacterLoader
+from ..assets.character_loader import CharacterLoader
 from ..crowd.store import crowd_objects
 from ..overrides import Overrides
 from ..read.render_visibility import render_layer, rendered_objects

@@ -11,8 +11,8 @@ from ...maths.arrays import Array
 from ...maths.filters import smooth
 from ...model.story import Story
 from ...model.story_verbs import TALKING
+from ...procedural.figure.appearance import Look
 from ...procedural.figure.body import body_mesh
-from ...procedural.figure.look import Look
 from ...procedural.figure.motions import FISTED
 from ...story.staging import StoryMotion
 from ..assets.bake import bake_clip

@@ -23,7 +23,7 @@ from ...model.clips import Clip
 from ...model.story import Story, StoryActor, StoryProp
 from ...model.story_verbs import is_file
 from ...procedural.figure import source_clips
-from ...procedural.figure.look import Look
+from ...procedural.figure.appearance import Look
 from ...procedural.scenery.shapes import resolve_size, shape_mesh
 from ...story.cast import Performer, PropShape
 from ...story.clip_choice import choose_named_clip, choose_similar_clip, trim_clip
@@ -32,7 +32,7 @@ from ...story.staging import needed_labels
 from ..assets.armatures import meshes_of, rest_matrix
 from ..assets.asset_scene import AssetScene
 from ..assets.character import Character
-from ..assets.characters import CharacterLoader
+from ..assets.character_loader import CharacterLoader
 from ..assets.figure import add_figure
 from ..rna import read_column
 from .scenery import SceneryObjects

@@ -14,8 +14,8 @@ from ...model.shots import Film, Shot
 from ..physics import bake_stretched_simulations
 from ..read.timeline import played_shots, replay_cameras
 from ..records import film as film_records
-from ..records.choices import sidebar_state
 from ..records.film import FILM_KEY, FilmRecord, read_film_record, store_film_record
+from ..records.sidebar_choices import sidebar_state
 from .cameras import CameraSwap
 from .markers import add_event_markers, remove_event_markers
 from .sequencer.scene import remove_sequence, update_sequence

@@ -12,7 +12,7 @@ from ...maths.arrays import Array, ramp
 from ...maths.spatial_hash import min_by_owner, sum_by_owner, unit_2d
 from .state import FORECAST_S, TICK_S, Bodies, NeighbourPairs, dot_2d
 
-TRUNK_M = 0.21  # the lengths below are tuned for a body of this collision radius
+REFERENCE_RADIUS_M = 0.21  # the lengths below are tuned for a body of this collision radius
 SIGHT_M = 3.2
 # Swerving from predicted collisions.
 HORIZON_S, MIN_SWERVE_S, SWERVE_SMOOTH_S = 3.0, 0.4, 0.3
@@ -111,7 +111,7 @@ def _density_and_lane_drift(bodies: Bodies, pairs: NeighbourPairs) -> tuple[Arra
     """
     i, count = pairs.i, len(bodies)
     back = bodies.direction.conj().take(i)
-    scale = (TRUNK_M / bodies.core).take(i)  # so that the lengths suit any size of body
+    scale = (REFERENCE_RADIUS_M / bodies.core).take(i)  # so that the lengths suit any size of body
     local, span = pairs.offsets * back * scale, pairs.gaps * scale
     ahead = np.maximum(local.real / span, 0)
     # Over a uniform crowd, this kernel sums to its density.

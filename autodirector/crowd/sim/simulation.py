@@ -24,7 +24,7 @@ from ..spawn.groups import SpawnedGroup, spawn_groups
 from ..spawn.scatter import STOREY_M
 from . import locomotion
 from .brain import FACING_ERROR_RAD, GroupBrain, Personalities
-from .collision_avoidance import HORIZON_S, SIGHT_M, TRUNK_M
+from .collision_avoidance import HORIZON_S, REFERENCE_RADIUS_M, SIGHT_M
 from .locomotion import LOOK_AGAIN_RAD, TURN_RAD_PER_S, TURN_S, TURNED_RAD
 from .marches import march
 from .moving_obstacles import MovingObstacles
@@ -218,7 +218,9 @@ def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, 
     """Pairs: agents in rising order, and the bodies each sees. The idle see only obstacles."""
     agents = len(bodies) - len(obstacles)
     places = bodies.place[:agents]
-    sight = SIGHT_M * max(float(bodies.core[:agents].max(initial=0)) / (1.1 * TRUNK_M), 0.5)
+    sight = SIGHT_M * max(
+        float(bodies.core[:agents].max(initial=0)) / (1.1 * REFERENCE_RADIUS_M), 0.5
+    )
     actors = np.arange(agents, agents + obstacles.actors)
     reach = bodies.core[actors] + sight + HORIZON_S * np.abs(bodies.velocity[actors])
     farthest = min(reach.max(initial=1), MAX_SIGHT_M)

@@ -119,7 +119,7 @@ class ActorMotion:
         return result
 
     @cached_property
-    def liveliness(self) -> Array:
+    def extremity_speed(self) -> Array:
         """[frame]: the speed of its hands, or else its surface, about its core, in sizes/s."""
         actor = self.actor
         limbs = actor.limbs
@@ -132,10 +132,10 @@ class ActorMotion:
     def hand_speed(self) -> Array:
         """[frame]: its liveliness, less what comes of turning round."""
         if not (limbs := self.actor.limbs):
-            return self.liveliness
+            return self.extremity_speed
         hands = self.blur(self.in_body_space(limbs.hands, self.actor.core), NOISE_BLUR_S)
         speeds = self.blur(length(self.derivative(hands)).max(axis=1), LIVELINESS_BLUR_S)
-        return np.minimum(speeds, self.liveliness)
+        return np.minimum(speeds, self.extremity_speed)
 
     def near(self, other: ActorMotion, frame: int, sizes: float) -> bool:
         """Whether the two actors' centres are closer than `sizes` times the other's size."""

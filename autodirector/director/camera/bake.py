@@ -15,7 +15,7 @@ from .aim import smooth_aim
 from .framing import Framing
 from .moves import CameraMounts
 from .poses import CameraPoses
-from .tracks import SmoothedTrack
+from .subject_tracks import SmoothedTrack
 
 SHAKE_HALF_FRAMES = 0.035  # when fully handheld
 # The error that fitting keys may add. The first two are in half frames; focus is of its distance.

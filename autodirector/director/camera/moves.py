@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ...maths.arrays import Array, bearing, flat, from_bearing, length
-from .tracks import SmoothedTrack
+from .subject_tracks import SmoothedTrack
 
 # At the middle of the movement slider. Shares are of the distance to the pivot.
 DOLLY_SHARE_PER_S, CRANE_SHARE_PER_S, ORBIT_RADIANS_PER_S = 0.04, 0.05, 0.08

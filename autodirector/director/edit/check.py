@@ -15,11 +15,11 @@ from ...model.settings import Settings
 from ...model.shots import Setup
 from ...spatial.occlusion import OcclusionQuery
 from ..events.event_tree import EventTree
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..scoring.evaluator import CameraEvaluator, Obstacle, TermCosts
 from ..shots.candidates import ScreenState, ShotCandidate
+from .checked_shot import CheckedShot, ShotView
 from .continuity import judge_cut
-from .shot_view import CheckedShot, ShotView
 
 FAULT_KINDS = {
     "hidden": "Hidden subject",

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...maths.arrays import Array, degrees_between, dot, flat, length, ramp, unit
 from ...model.shots import MOVES, SIZES, STILL_MOVES
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..shots.candidates import ShotCandidate
 from ..shots.plan.takes import PlanTake
 

@@ -11,7 +11,7 @@ from ...maths.arrays import Array, ramp
 from ...maths.filters import smooth
 from ...model.settings import Settings
 from ..events.event_tree import SPEECH_KINDS
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..shots.candidates import ShotCandidate
 from .continuity import Continuity
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, runs
-from ..camera.tracks import ActorTracks
+from ..camera.subject_tracks import ActorTracks
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage
 from ..scoring.terms import HIDDEN_COST, TERMS

@@ -16,7 +16,7 @@ from ...model.settings import Settings
 from ...model.shots import Film, Screening, Shot
 from ..events.crowd_cutaways import without_crowd_proxies
 from ..events.event_tree import EventTree
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..shots.plan.schedule import overlap
 from ..shots.plan.takes import PlanShooter, PlanTake
 

@@ -15,11 +15,11 @@ from ...model.settings import Settings
 from ...model.shots import SIZES, KeptCamera, Shot
 from ...model.style import Style
 from ..events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..scoring.terms import cost
 from ..shots.candidates import ShotCandidate, kept_candidate
 from ..shots.plan.takes import PlanShooter, PlanTake
-from ..shots.preparation import prepare_production
+from ..shots.shot_offers import prepare_production
 from .continuity import judge_cut, plan_cut_warnings
 
 MAX_TAKES = 8

@@ -112,8 +112,8 @@ class EventTree:
         if actor.is_prop:
             interest = PROP_INTEREST + PROP_PACE_INTEREST * pace
         else:
-            liveliness = np.minimum(motion.liveliness, MAX_LIVELINESS)
-            interest = ACTOR_INTEREST + PACE_INTEREST * pace + LIVELY_INTEREST * liveliness
+            extremity_speed = np.minimum(motion.extremity_speed, MAX_LIVELINESS)
+            interest = ACTOR_INTEREST + PACE_INTEREST * pace + LIVELY_INTEREST * extremity_speed
         # States add up by kind; of patterns, and of passing events, the strongest counts.
         drawn = defaultdict[str, Array](lambda: np.zeros(len(frames)))
         for leaf in self.leaves[motion.index]:

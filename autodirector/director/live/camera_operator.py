@@ -15,7 +15,7 @@ from ..camera.aim import dead_zone
 from ..camera.bake import MIN_FOCUS_M, clip_end_m, shake_radians
 from ..camera.framing import AimRange, Framing
 from ..camera.shot_sizes import fstop_of
-from ..camera.tracks import SmoothedTrack
+from ..camera.subject_tracks import SmoothedTrack
 from ..scoring.terms import MIN_DISTANCE_M
 from ..shots.candidates import ShotCandidate
 

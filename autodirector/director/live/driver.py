@@ -16,8 +16,8 @@ from ..events.analysis import analyse_scene, film_without_shots
 from ..scoring.review import review_shot
 from ..shots.candidates import kept_candidate
 from ..shots.plan.takes import PlanShooter
-from ..shots.preparation import prepare_production
-from .monitor import SceneMonitor
+from ..shots.shot_offers import prepare_production
+from .incremental_scene import SceneMonitor
 from .switcher import LiveSwitcher
 
 

@@ -13,10 +13,10 @@ from ...model.settings import Settings
 from ...model.shots import SIZES, Setup
 from ..actors.motion import FAST_GAIT, ActorMotion
 from ..camera.poses import CameraPoses
-from ..camera.tracks import ActorTracks
+from ..camera.subject_tracks import ActorTracks
 from ..edit.continuity import Continuity
 from ..events.event_tree import KEY_MOMENT_SCORE, EventTree
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.terms import cost
 from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch

@@ -21,16 +21,16 @@ from ..camera.framing import Framing
 from ..camera.poses import CameraPoses
 from ..events.detection import detect_events
 from ..events.event_tree import KEY_MOMENT_SCORE, EventTree
+from ..events.idiom_facts import Situations, is_worth_waiting_for
 from ..events.prediction.ballistics import fit_actor_arc
-from ..events.situations import Situations, is_worth_waiting_for
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.visibility import SightLines
 from ..shots.idioms import idiom_tempo
-from ..shots.preparation import CUT_STEP_S
 from ..shots.reasons import explain_shot
+from ..shots.shot_offers import CUT_STEP_S
 from . import shot_choice
 from .camera_operator import AHEAD_S, LiveOperator
-from .monitor import SceneMonitor
+from .incremental_scene import SceneMonitor
 from .prediction_window import extend_ongoing, extrapolate, is_taking_off, recent_past
 from .shot_choice import TreeChoice
 

@@ -13,12 +13,12 @@ from ...model.geometry import RayCaster
 from ...model.settings import Settings
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.moves import CameraMounts
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from . import terms
-from .collisions import find_collisions, is_inside, touched_actor, touched_object
+from .camera_collisions import find_collisions, is_inside, touched_actor, touched_object
+from .camera_views import CameraViews
 from .review import Footage
 from .terms import Costs, cost
-from .views import CameraViews
 from .visibility import MIN_PROBE_SHARE, SightLines, probe_visibility
 
 MAX_SCORED_ACTORS = 3

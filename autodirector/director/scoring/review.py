@@ -17,7 +17,7 @@ from ..camera.framing import Framing
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import measured_size
 from ..events.event_tree import ScoredEvent
-from .collisions import find_collisions
+from .camera_collisions import find_collisions
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 from .visibility import SightLines
 

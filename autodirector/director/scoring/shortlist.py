@@ -11,9 +11,9 @@ from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..events.event_tree import EventTree
 from . import terms
+from .camera_views import CameraViews
 from .evaluator import MAX_SCORED_ACTORS, CameraEvaluator, TermCosts
 from .terms import HIDDEN_COST, ROOMY_M
-from .views import CameraViews
 from .visibility import eyes_clear
 
 # Added to the rest each time that a camera is picked: for a like direction, and the same side.

@@ -21,8 +21,8 @@ from ..camera.framing import EXTENT_POINTS, Framing
 from ..camera.moves import CameraMounts
 from ..camera.placement import usual_lens
 from ..events.event_tree import EventTree
-from ..events.situations import Situations
-from .views import CameraViews
+from ..events.idiom_facts import Situations
+from .camera_views import CameraViews
 from .visibility import MIN_PROBE_SHARE
 
 

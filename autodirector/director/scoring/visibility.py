@@ -12,7 +12,7 @@ from ...maths.arrays import Array, dot, runs
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
 from ..camera.poses import CameraPoses
-from .views import CameraViews
+from .camera_views import CameraViews
 
 MIN_PROBE_SHARE = 0.7  # of a candidate's few probes, for the actor to count as visible
 SURFACE_POINTS = 24

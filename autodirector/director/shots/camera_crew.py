@@ -8,7 +8,7 @@ from ...core.behaviour_tree import BehaviourNode, TreeRunner
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array, length
 from ...model.settings import Settings
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 
 PROGRESS_LABEL = "Planning the coverage"
 MIN_INTEREST_SHARE = 0.25  # of the most that anyone has, to deserve a camera

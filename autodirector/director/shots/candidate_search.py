@@ -12,11 +12,11 @@ from ...model.shots import Setup
 from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..camera.placement import sample_mounts
-from ..camera.tracks import ActorTracks
+from ..camera.subject_tracks import ActorTracks
+from ..scoring.camera_views import CameraViews
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.shortlist import LAST_RESORT, OFFERED, estimate_costs, pick_varied
 from ..scoring.terms import HIDDEN_COST, cost
-from ..scoring.views import CameraViews
 from .candidates import ScreenState, ShotCandidate
 from .idioms import ShotOffer
 

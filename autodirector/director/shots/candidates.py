@@ -17,7 +17,7 @@ from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import fstop_of, measured_size
-from ..camera.tracks import ActorTracks, SmoothedTrack
+from ..camera.subject_tracks import ActorTracks, SmoothedTrack
 from ..events.event_tree import EventTree
 from ..scoring.evaluator import CameraEvaluator, as_scores
 from ..scoring.review import Footage, review_shot

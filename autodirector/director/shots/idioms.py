@@ -12,7 +12,7 @@ from ...core.progress import Progress, Work
 from ...maths.arrays import Array, runs
 from ...model.settings import Settings
 from ...model.shots import SIZES, Setup
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from .camera_crew import PROGRESS_LABEL
 
 OUT_OF_TURN = 0.4  # the share of a shot's weight that is left while its idiom asks for another

@@ -11,7 +11,7 @@ from ...model.shots import Shot
 from ..actors.motion import FAST_GAIT, ActorMotion
 from ..camera.framing import Framing
 from ..events.event_tree import SPEECH_KINDS, EventTree, ScoredEvent
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 
 MIN_MENTIONED_SCORE = 0.2
 REACTION_FACTOR, OTHER_SUBJECT_FACTOR = 6, 0.8  # on a listener's event, and on a second subject's
@@ -96,7 +96,7 @@ def _activity_words(tree: EventTree, motion: ActorMotion, start: int, stop: int)
     if motion.moving[start:stop].mean() < 0.5:
         if motion.actor.traits.upright and np.median(motion.stature[start:stop]) < DOWN_STATURE:
             return "is down"
-        lively = np.median(motion.liveliness[start:stop]) > BUSY_SIZES_PER_S
+        lively = np.median(motion.extremity_speed[start:stop]) > BUSY_SIZES_PER_S
         return "is busy" if lively else "is still"
     if motion.actor.head:
         return "runs" if gait > FAST_GAIT else "walks"

@@ -19,7 +19,7 @@ from ...model.shots import Setup
 from ...model.style import DIRECTOR_FACTS, FACTS, ORDERS, Style
 from ..behaviour_trees import TreeReader
 from .fields import INTEREST_FIELDS, MEANING_FIELDS, NONE, PATTERN_FIELDS, SETUP_FIELDS
-from .layers import PresetLayer, layer_that_sets, merge_layers, read_layers
+from .inheritance import PresetLayer, layer_that_sets, merge_layers, read_layers
 from .library import DEFAULT
 
 ROOT = "main"  # the name of the tree that is run

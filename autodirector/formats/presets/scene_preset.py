@@ -18,7 +18,7 @@ from ..documents import Document
 from ..paths import fold_file_name
 from ..records import catch_damage
 from . import library
-from .layers import HEADER, PresetLayer, as_layer, merge_layers, with_bases
+from .inheritance import HEADER, PresetLayer, as_layer, merge_layers, with_bases
 from .reader import build_style
 from .text_editing import PresetText
 

@@ -17,7 +17,7 @@ from typing import Any
 from ...core.errors import UserError
 from ...core.schema import KeyPath
 from ..documents import parse_document
-from .layers import ENTRIES, TABLES, TREES, PresetLayer, fold_path, merge_layers, parse_layer
+from .inheritance import ENTRIES, TABLES, TREES, PresetLayer, fold_path, merge_layers, parse_layer
 
 Keys = tuple[str, ...]
 BLANK_PRESET = 'kind = "preset"\nversion = 1\n'

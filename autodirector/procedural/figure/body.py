@@ -8,9 +8,9 @@ import numpy as np
 
 from ...maths import quaternions
 from ...maths.arrays import Array
+from .appearance import Look
 from .head import head_mesh
 from .loft import LoftedMesh, Skin, both_sides, cord, join, loft, oval
-from .look import Look
 from .skeleton import ARM_SPLAY, FORWARD, REST
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...maths.arrays import Array
+from .appearance import Look
 from .loft import LoftedMesh, both_sides, cord, join, loft, oval
-from .look import Look
 from .skeleton import EYE_HEIGHT_M
 from .splines import ease
 

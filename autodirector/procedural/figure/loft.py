@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...maths.arrays import Array, unit
-from .look import SLOTS
+from .appearance import SLOTS
 from .skeleton import BONES, INDEX, MIRROR
 
 Skin = str | Mapping[str, float]  # one bone, or several with their weights

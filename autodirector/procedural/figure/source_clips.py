@@ -17,7 +17,7 @@ from ...maths import quaternions
 from ...maths.arrays import Array, flat
 from ...model.clips import LABELS, Clip, Leg, Skeleton
 from . import duets, motions
-from .look import Look
+from .appearance import Look
 from .skeleton import BALL, BONES, HEEL, INDEX, PARENTS, REST, FigureMotion
 
 LOOKS = (

@@ -15,7 +15,7 @@ from ...maths.filters import smooth, smoothstep
 from ...maths.yaw import yaw_of
 from ...model.clips import Clip, Skeleton
 from ...model.story import Target
-from ..block.timeline import RoleTimeline, Spin, TargetSpan
+from ..blocking.timeline import RoleTimeline, Spin, TargetSpan
 from ..cast import IDLE, Performer
 
 # Gestures

@@ -13,7 +13,7 @@ from ...maths import quaternions
 from ...maths.arrays import Array, flat, length, runs
 from ...maths.filters import smooth, smoothstep
 from ...model.clips import Clip
-from ..block.timeline import ClipStrip, RoleTimeline, RootMove
+from ..blocking.timeline import ClipStrip, RoleTimeline, RootMove
 from ..cast import IDLE, Performer
 from .pose_layers import add_to_stance, sample_poses
 

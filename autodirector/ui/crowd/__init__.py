@@ -15,11 +15,11 @@ from . import (
     lists,
     panel_sync,
     properties,
-    rows,
+    row_properties,
 )
 
 CLASSES = (
-    *classes_in(rows, properties, lists, group_operators),
+    *classes_in(row_properties, properties, lists, group_operators),
     *classes_in(clip_lists, agent_edits, crowd_panel, join_panel),
 )
 

@@ -10,12 +10,12 @@ import numpy as np
 from bpy_extras import view3d_utils
 
 from ... import api
-from ...blender.crowd.layers import agent_location
+from ...blender.crowd.agent_edit_layers import agent_location
 from ...core.errors import UserError
 from ...core.progress import Work
 from ..base_operators import HIDDEN, NAVIGATION_EVENTS, InstantOperator, ModalOperator
 from ..viewport_lines import Lines
-from . import panel_sync, props, recipe_tables
+from . import panel_sync, property_helpers, recipe_tables
 from .properties import active_group, setup
 
 RING_COLOUR = (1.0, 0.6, 0.1, 1.0)
@@ -42,7 +42,7 @@ def select_agent_row(scene: Any, name: str, agent: int) -> None:
     for index in reversed(range(len(numbers))):
         if recipe_tables.is_blank(group.edits[index]):
             group.edits.remove(index)
-    props.append(group, "edits").agent = agent
+    property_helpers.append(group, "edits").agent = agent
 
 
 class AUTODIRECTOR_OT_pick_agent(InstantOperator):
@@ -119,7 +119,7 @@ class AUTODIRECTOR_OT_edit_agent(ModalOperator):
 
     def work(self, context: Any) -> Work[None]:
         scene, group = context.scene, active_group(context)
-        row = props.active(group, "edits")
+        row = property_helpers.active(group, "edits")
         keys = recipe_tables.table_of(row)
         agent, obj = keys.pop("agent"), context.view_layer.objects.active
         if self.change == "move":
@@ -146,7 +146,7 @@ def picked_agent_ring(context: Any) -> Iterator[Lines]:
     if not (group and group.edits):
         return
     try:
-        location = agent_location(scene, group.name, props.active(group, "edits").agent)
+        location = agent_location(scene, group.name, property_helpers.active(group, "edits").agent)
     except UserError:  # it is not made yet
         return
     if location is not None:

@@ -14,7 +14,7 @@ from ...blender.crowd.store import stored_groups
 from ...core.progress import Work
 from ..base_operators import InstantOperator, ModalOperator
 from ..widgets import paragraph, progress_bar
-from . import props, rows
+from . import property_helpers, row_properties
 from .lists import ListView, draw_list_view, list_button
 from .properties import OWNERS
 from .recipe_tables import clip_set
@@ -32,19 +32,19 @@ def _has_preview(scene: Any) -> bool:
 
 def _fill_rows(owner: Any, found: Sequence[api.Transition]) -> None:
     """Replace the owner's rows with the found transitions, and keep any that were edited."""
-    chosen = getattr(props.active(owner, "transitions"), "name", "")
+    chosen = getattr(property_helpers.active(owner, "transitions"), "name", "")
     by_pair = {(each.source, each.target): each for each in found}
     items = owner.transitions
     for index in reversed(range(len(items))):
         if not items[index].edit:
             items.remove(index)
     for pair in sorted(by_pair.keys() - {(row.source, row.target) for row in items}):
-        rows.add_transition(owner, *pair)
+        row_properties.add_transition(owner, *pair)
     for place, name in enumerate(sorted(items.keys(), key=str.casefold)):
         items.move(items.keys().index(name, place), place)
     for row in items:
         if (each := by_pair.get((row.source, row.target))) and not each.ban:
-            for key in rows.TIMINGS:
+            for key in row_properties.TIMINGS:
                 setattr(row, f"found_{key}", getattr(each, key))
             row.gap, row.found_with = each.gap, row.edit
     owner.transitions_index = max(items.find(chosen), 0)
@@ -80,12 +80,12 @@ class PreviewTransitionOperator(ModalOperator):
     def disabled_reason(cls, context: Any) -> str:
         if reason := _no_row_reason(cls.OWNER, context):
             return reason
-        banned = props.active(OWNERS[cls.OWNER](context), "transitions").ban
+        banned = property_helpers.active(OWNERS[cls.OWNER](context), "transitions").ban
         return "This transition is banned" if banned else ""
 
     def work(self, context: Any) -> Work[None]:
         scene, owner = context.scene, OWNERS[self.OWNER](context)
-        row = props.active(owner, "transitions")
+        row = property_helpers.active(owner, "transitions")
         clips = clip_set(owner)
         frames = yield from api.previewing_transition(scene, clips, row.source, row.target)
         scene.frame_set(frames.start)
@@ -104,11 +104,11 @@ class ResetTransitionOperator(InstantOperator):
     def disabled_reason(cls, context: Any) -> str:
         if reason := _no_row_reason(cls.OWNER, context):
             return reason
-        edited = props.active(OWNERS[cls.OWNER](context), "transitions").edit
+        edited = property_helpers.active(OWNERS[cls.OWNER](context), "transitions").edit
         return "" if edited else "This transition has not been edited"
 
     def act(self, context: Any) -> None:
-        props.active(OWNERS[self.OWNER](context), "transitions").edit = ""
+        property_helpers.active(OWNERS[self.OWNER](context), "transitions").edit = ""
 
 
 def _for_each_owner(base: type, name: str) -> Iterator[type]:
@@ -204,7 +204,7 @@ class AUTODIRECTOR_UL_transitions(ListView):
         item, row = getattr(holder, key)[index], layout.row(align=True)
         row.active = not item.ban
         row.label(icon="CANCEL" if item.ban else "GREASEPENCIL" if item.edit else "BLANK1")
-        timings = [str(getattr(item, name) or "") for name in rows.TIMINGS]
+        timings = [str(getattr(item, name) or "") for name in row_properties.TIMINGS]
         gap = f"{100 * item.gap:.1f}" if _is_current(item) else "" if item.ban else "?"
         _columns(row, context, item.name, timings, gap)
 
@@ -213,11 +213,17 @@ def draw_transitions(layout: Any, context: Any, owner: Any) -> None:
     find = f"autodirector.find_{owner.OWNER}_transitions"
     if not progress_bar(layout, find):
         layout.operator(find, icon="VIEWZOOM")
-    if row := props.active(owner, "transitions"):
+    if row := property_helpers.active(owner, "transitions"):
         column = layout.column(align=True)
         heading = column.row(align=True)
         heading.label(icon="BLANK1")
-        _columns(heading, context, " From → To", [key.title() for key in rows.TIMINGS], "Gap cm")
+        _columns(
+            heading,
+            context,
+            " From → To",
+            [key.title() for key in row_properties.TIMINGS],
+            "Gap cm",
+        )
         heading.label(icon="BLANK1")
         draw_list_view(column, "transitions", owner.OWNER, owner, "transitions", rows=6)
         _draw_transition(layout, context, owner, row)
@@ -227,9 +233,9 @@ def draw_transitions(layout: Any, context: Any, owner: Any) -> None:
 
 def _draw_transition(layout: Any, context: Any, owner: Any, row: Any) -> None:
     paragraph(layout, context, row.name)
-    column, edit = layout.column(align=True), rows.edit_of(row)
+    column, edit = layout.column(align=True), row_properties.edit_of(row)
     column.active = not row.ban
-    for key in rows.TIMINGS:
+    for key in row_properties.TIMINGS:
         line = column.row(align=True)
         line.prop(row, key)
         line.label(icon="GREASEPENCIL" if key in edit else "BLANK1")

@@ -11,7 +11,7 @@ from ...model.brain import GROUP_ACTS, NEEDS
 from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentGroup
 from ...procedural.figure.duets import DUETS
 from ..widgets import ClosedPanel, paragraph, progress_bar
-from . import clip_lists, panel_sync, props, recipe_tables
+from . import clip_lists, panel_sync, property_helpers, recipe_tables
 from .agent_edits import CHANGES
 from .group_operators import first_missing_input
 from .lists import ListView, draw_list_view, list_button
@@ -47,7 +47,7 @@ def _extra_place_keys(group: Any) -> list[str]:
         key
         for key in NEEDS
         if key not in _main_place_keys(group)
-        if used.get(key) in acts or props.picked_name(group, key)
+        if used.get(key) in acts or property_helpers.picked_name(group, key)
     ]
 
 
@@ -264,7 +264,7 @@ def draw_notes(layout: Any, group: Any, key: str) -> Any:
     if getattr(group, key):
         button = list_button(side, "remove_row", group, key, icon="REMOVE")
         button.index = min(getattr(group, f"{key}_index"), len(getattr(group, key)) - 1)
-    return props.active(group, key)
+    return property_helpers.active(group, key)
 
 
 class AUTODIRECTOR_UL_notes(ListView):

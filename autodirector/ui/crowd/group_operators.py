@@ -25,7 +25,7 @@ from ..base_operators import (
     file_filter,
 )
 from ..field_properties import file_property
-from . import panel_sync, props, recipe_tables
+from . import panel_sync, property_helpers, recipe_tables
 from .properties import OWN_FILE, active_group, brain_of, free_name, setup
 
 NO_GROUP = "Add a group first"
@@ -35,9 +35,13 @@ def first_missing_input(groups: Iterable[Any]) -> str:
     """A message that asks for the first field that one of these groups lacks, or ""."""
     for group in groups:
         brain = brain_of(group)
-        lacks = [k for k in (brain.needs if brain else ()) if not props.picked_name(group, k)]
+        lacks = [
+            k for k in (brain.needs if brain else ()) if not property_helpers.picked_name(group, k)
+        ]
         aloft = brain and brain.aloft and (group.area or group.path or group.goal)
-        if not aloft and not any(props.picked_name(row, "object") for row in group.ground):
+        if not aloft and not any(
+            property_helpers.picked_name(row, "object") for row in group.ground
+        ):
             lacks.insert(0, "ground")
         if lacks:
             return f"Pick a {GROUP_FIELDS[lacks[0]].label.lower()} for '{group.name}'"

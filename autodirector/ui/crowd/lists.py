@@ -11,7 +11,7 @@ import bpy
 from ...blender.assets.clip_sources import CLIP_ENDINGS
 from ...core.errors import UserError
 from ..base_operators import HIDDEN, InstantOperator, file_filter
-from . import props
+from . import property_helpers
 from .properties import OWNERS
 
 
@@ -89,18 +89,18 @@ class AUTODIRECTOR_OT_add_row(ListOperator):
             listed = {row.object for row in holder.characters}
             new = [rig for rig in rigs if rig.type == "ARMATURE" and rig not in listed]
             for rig in dict.fromkeys(new or [None]):
-                row = props.append(holder, self.key)
+                row = property_helpers.append(holder, self.key)
                 row.kind, row.object = "object", rig
         elif self.key == "takes" and self.named:
             holder.takes.clear()
-            row = props.append(holder, self.key)
+            row = property_helpers.append(holder, self.key)
             row.kind, row.name = "name", self.named
         elif self.key in ("clips", "takes"):
-            props.append(holder, self.key).kind = "action"
+            property_helpers.append(holder, self.key).kind = "action"
         elif self.key == "cues":
-            props.append(holder, self.key).frame = context.scene.frame_current
+            property_helpers.append(holder, self.key).frame = context.scene.frame_current
         else:
-            props.append(holder, self.key)
+            property_helpers.append(holder, self.key)
 
 
 class AUTODIRECTOR_OT_remove_row(ListOperator):
@@ -176,7 +176,7 @@ class AUTODIRECTOR_OT_add_files(ListOperator):
                 with suppress(ValueError):  # it is on another drive
                     path = bpy.path.relpath(path)
             if all(row.path != path for row in getattr(holder, self.key)):
-                props.append(holder, self.key).path = path
+                property_helpers.append(holder, self.key).path = path
 
 
 def draw_list_view(layout: Any, view: str, list_id: str, holder: Any, key: str, rows: int) -> None:

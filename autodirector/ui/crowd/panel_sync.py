@@ -11,7 +11,7 @@ import bpy
 from ... import api
 from ..base_operators import ModalOperator
 from .properties import setup
-from .props import active
+from .property_helpers import active
 from .recipe_tables import fill_group, group_named, is_blank, table_of
 
 

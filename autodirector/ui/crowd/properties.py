@@ -12,9 +12,9 @@ from typing import Any
 import bpy
 
 from ...api.clips import PREVIEW
-from ...blender.crowd import layers, store
+from ...blender.crowd import agent_edit_layers, store
+from ...blender.crowd.agent_edit_layers import AGENT
 from ...blender.crowd.density_paint import paint_names
-from ...blender.crowd.layers import AGENT
 from ...core.errors import UserError
 from ...core.schema import Field, fields_of, title
 from ...formats import brains
@@ -23,23 +23,23 @@ from ...model.events import KINDS
 from ...model.recipe import GROUP_FIELDS, RECIPE_FIELDS, AgentEdit, AgentGroup, GroupCue
 from ...procedural.figure.source_clips import LOOKS
 from ..field_properties import PATH_OPTIONS, field_property, file_property
-from . import props, rows
+from . import property_helpers, row_properties
 
 NAME = "autodirector_crowd_setup"
 OWN_FILE = "FILE"
-LOADED = props.text("Loaded", "The table that it was last filled from, as JSON")
+LOADED = property_helpers.text("Loaded", "The table that it was last filled from, as JSON")
 CLIP_KEYS = ("clips", "labels", "bone_map", "transitions")
 ROW_CLASSES = {
-    "ground": rows.CrowdGround,
-    "exclude": rows.CrowdObject,
-    "seats": rows.CrowdObject,
-    "marks": rows.CrowdObject,
-    "takes": rows.CrowdSource,
-    "characters": rows.CrowdSource,
-    "clips": rows.CrowdSource,
-    "labels": rows.CrowdLabel,
-    "bone_map": rows.CrowdBone,
-    "transitions": rows.CrowdTransition,
+    "ground": row_properties.CrowdGround,
+    "exclude": row_properties.CrowdObject,
+    "seats": row_properties.CrowdObject,
+    "marks": row_properties.CrowdObject,
+    "takes": row_properties.CrowdSource,
+    "characters": row_properties.CrowdSource,
+    "clips": row_properties.CrowdSource,
+    "labels": row_properties.CrowdLabel,
+    "bone_map": row_properties.CrowdBone,
+    "transitions": row_properties.CrowdTransition,
 }
 CHOICE_TOOLTIPS = {
     **{word: f"Stop and {word}" for word in ("cheer", "wave", "talk", "sit", "stand")},
@@ -97,9 +97,9 @@ def on_group_renamed(group: Any, context: Any) -> None:
 
 
 def _rename_agents(scene: Any, old: str, new: str) -> None:
-    for agent, (name, document) in layers.stored_layers(scene, old).items():
+    for agent, (name, document) in agent_edit_layers.stored_layers(scene, old).items():
         layer = store.entry_of(scene, name)
-        layer["name"] = layers.layer_name(new, agent)
+        layer["name"] = agent_edit_layers.layer_name(new, agent)
         layer["document"] = json.dumps(document | {"layer_of": new})
     entry = store.entry_of(scene, old)
     document = json.loads(entry["document"])
@@ -117,7 +117,7 @@ def setup(scene: Any) -> Any:
 
 
 def active_group(context: Any) -> Any:
-    return props.active(setup(context.scene), "groups")
+    return property_helpers.active(setup(context.scene), "groups")
 
 
 def active_rig(context: Any) -> Any:
@@ -171,28 +171,32 @@ def _properties(key: str, field: Field) -> dict[str, Any]:
     about = field.label, field.help.replace("Omitted", "If empty")
     offers = {"character": _character_names, "event": lambda row: KINDS, "density": _density_names}
     if field.form == "rows":
-        return props.row_list(key, *about, NOTE_CLASSES[key])
+        return property_helpers.row_list(key, *about, NOTE_CLASSES[key])
     if key in ROW_CLASSES:
-        return props.row_list(key, *about, ROW_CLASSES[key])
+        return property_helpers.row_list(key, *about, ROW_CLASSES[key])
     if key in offers:
-        return {key: props.suggested_text(*about, offers[key])}
+        return {key: property_helpers.suggested_text(*about, offers[key])}
     if field.form == "vector":
-        return {key: props.vector(*about)}
+        return {key: property_helpers.vector(*about)}
     if field.form == "object":
-        return props.object_picker(key, *about, ["CURVE"] if key == "path" else [])
+        return property_helpers.object_picker(key, *about, ["CURVE"] if key == "path" else [])
     if field.form == "brain":
         items = [(n, n.title(), brains.load_brain(n).description) for n in brains.built_in_brains()]
         items.append((OWN_FILE, "From File", "A brain of your own"))
         return {
-            key: props.choice(field.label, "What the agents do", items, default=field.default),
+            key: property_helpers.choice(
+                field.label, "What the agents do", items, default=field.default
+            ),
             f"{key}_file": file_property("A brain's .toml file", options=PATH_OPTIONS),
         }
     if field.form == "choice":
         tips = CHOICE_TOOLTIPS | ({"scatter": SCATTER_LAYOUT_TOOLTIP} if key == "layout" else {})
         items = [(word, title(word), tips[word]) for word in field.choices]
-        return {key: props.choice(*about, items, default=field.default)}
+        return {key: property_helpers.choice(*about, items, default=field.default)}
     if field.form == "text":
-        return {key: props.text(*about, update=on_group_renamed if key == "name" else None)}
+        return {
+            key: property_helpers.text(*about, update=on_group_renamed if key == "name" else None)
+        }
     tooltip = field.help.partition(". Omitted")[0]
     return {key: field_property(field, description=tooltip, soft_max=SOFT_MAX.get(key))}
 
@@ -218,10 +222,12 @@ class CrowdGroup(bpy.types.PropertyGroup):
     OWNER = "group"
     __annotations__ = {
         **_all_properties(GROUP_FIELDS),
-        "known_as": props.text("Known As", "The name that its agents have in the scene"),
+        "known_as": property_helpers.text("Known As", "The name that its agents have in the scene"),
         "loaded": LOADED,
-        "made_as": props.text("Made As", "The table that its agents were stored with, as JSON"),
-        "made_from": props.text("Made From", "Its own table at that time, as JSON"),
+        "made_as": property_helpers.text(
+            "Made As", "The table that its agents were stored with, as JSON"
+        ),
+        "made_from": property_helpers.text("Made From", "Its own table at that time, as JSON"),
     }
 
 
@@ -231,19 +237,21 @@ class CrowdJoin(bpy.types.PropertyGroup):
     OWNER = "join"
     __annotations__ = {
         **_all_properties({key: GROUP_FIELDS[key] for key in CLIP_KEYS}),
-        **props.row_list("steps", "Steps", "What to play, in order", rows.CrowdStep),
-        "rig": props.pointer("Rig", "The armature to bake onto", bpy.types.Object),
-        "path": props.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),
-        "warnings": props.text("Warnings", "What the last Join had to say"),
+        **property_helpers.row_list(
+            "steps", "Steps", "What to play, in order", row_properties.CrowdStep
+        ),
+        "rig": property_helpers.pointer("Rig", "The armature to bake onto", bpy.types.Object),
+        "path": property_helpers.scene_object("Path", "A curve to follow, in one gait", ["CURVE"]),
+        "warnings": property_helpers.text("Warnings", "What the last Join had to say"),
     }
 
 
 class CrowdSetup(bpy.types.PropertyGroup):
     __annotations__ = {
-        **props.row_list("groups", "Groups", "The crowd's groups", CrowdGroup),
-        **props.row_list("joins", "Joins", "The clips to join on each rig", CrowdJoin),
+        **property_helpers.row_list("groups", "Groups", "The crowd's groups", CrowdGroup),
+        **property_helpers.row_list("joins", "Joins", "The clips to join on each rig", CrowdJoin),
         **{key: field_property(field) for key, field in RECIPE_FIELDS.items()},
-        "warnings": props.text("Warnings", "What the last Populate had to say"),
+        "warnings": property_helpers.text("Warnings", "What the last Populate had to say"),
     }
 
 

@@ -16,7 +16,7 @@ from ...core.schema import Field, fields_of
 from ...formats import brains
 from ...formats.recipes import recipe_to_tables, to_plain_data
 from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentEdit, Recipe
-from . import props, rows
+from . import property_helpers, row_properties
 from .properties import CLIP_KEYS, OWN_FILE, setup
 
 
@@ -49,7 +49,7 @@ def is_blank(row: Any) -> bool:
 
 def row_summary(row: Any) -> str:
     if row.KIND is not AgentEdit:
-        when = row.event or props.picked_name(row, "zone") or f"frame {row.frame}"
+        when = row.event or property_helpers.picked_name(row, "zone") or f"frame {row.frame}"
         return f"{row.do.replace('_', ' ').capitalize()}: {when}"
     changes = [key for key in _changed_keys(row) if key not in ("agent", "frame")]
     return f"Agent {row.agent}: {', '.join(changes) or 'as made'}"
@@ -76,16 +76,16 @@ def _get_value(owner: Any, key: str) -> Any:
     if form == "brain" and value == OWN_FILE:
         return _absolute(getattr(owner, f"{key}_file"))
     if form == "object":
-        return props.picked_name(owner, key)
+        return property_helpers.picked_name(owner, key)
     if form == "objects":
-        return [name for row in value if (name := props.picked_name(row, "object"))]
+        return [name for row in value if (name := property_helpers.picked_name(row, "object"))]
     if form == "sources":
         return [source for row in value if (source := _get_source(row))]
     if form == "pairs":
         return {row.name: row.value for row in value if row.name and row.value}
     if form == "tables":
         edited = sorted((row for row in value if row.edit), key=lambda row: row.order)
-        return [rows.edit_of(row) for row in edited]
+        return [row_properties.edit_of(row) for row in edited]
     return value
 
 
@@ -136,10 +136,10 @@ def _set_value(group: Any, key: str, value: Any) -> None:
     if form in ("objects", "sources", "pairs", "tables", "rows"):
         held.clear()
     if form == "object":
-        props.pick(group, key, value)
+        property_helpers.pick(group, key, value)
     elif form == "objects":
         for name in value:
-            props.pick(held.add(), "object", name)
+            property_helpers.pick(held.add(), "object", name)
     elif form == "sources":
         for source in value:
             _set_source(held.add(), source, "object" if key == "characters" else "action")
@@ -152,7 +152,9 @@ def _set_value(group: Any, key: str, value: Any) -> None:
             row.name, row.value = pair
     elif form == "tables":
         for order, edit in enumerate(value):
-            row = rows.add_transition(group, str(edit.get("from", "")), str(edit.get("to", "")))
+            row = row_properties.add_transition(
+                group, str(edit.get("from", "")), str(edit.get("to", ""))
+            )
             row.edit, row.order = json.dumps(edit, default=str), order
     elif form == "brain" and value not in brains.built_in_brains():
         setattr(group, key, OWN_FILE)

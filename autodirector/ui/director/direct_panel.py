@@ -10,12 +10,12 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.updates import out_of_date_by_settings
+from ...api.staleness import out_of_date_by_settings
 from ...blender.compat import strips_of
 from ...blender.crowd.agents import populated_groups
-from ...blender.records.choices import ObjectRole, read_choices, write_choices
 from ...blender.records.film import FILM_KEY, edited_camera_names
 from ...blender.records.ownership import versions_of
+from ...blender.records.sidebar_choices import ObjectRole, read_choices, write_choices
 from ...blender.write.sequencer.scene import removal_warnings, sequencer_scene_of
 from ...core.progress import Work
 from ..base_operators import InstantOperator, ModalOperator, RemoveOperator, go_to_frame

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from ...api.presets import unsaved_changes
-from ...blender.records.choices import NON_PRESET_SETTINGS, read_choices, write_choices
+from ...blender.records.sidebar_choices import NON_PRESET_SETTINGS, read_choices, write_choices
 from ...core.errors import UserError
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.names import fold_key

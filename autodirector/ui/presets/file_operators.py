@@ -11,11 +11,11 @@ import bpy
 
 from ... import api
 from ...api.presets import editable_tree, unsaved_changes
-from ...blender.records.choices import read_choices, write_choices
+from ...blender.records.sidebar_choices import read_choices, write_choices
 from ...core.errors import UserError
 from ...core.schema import title
 from ...formats.presets import library
-from ...formats.presets.layers import TREES
+from ...formats.presets.inheritance import TREES
 from ...formats.presets.text_editing import why_saving_is_unavailable
 from ..base_operators import DialogOperator, InstantOperator, SaveFileOperator, browse, file_filter
 from ..field_properties import file_property

@@ -8,11 +8,11 @@ from typing import Any
 
 import bpy
 
-from ...blender.records.choices import read_choices, write_choices
+from ...blender.records.sidebar_choices import read_choices, write_choices
 from ...core.limits import MAX_PATTERN_STEPS
 from ...core.schema import Field, read_list, title
 from ...formats.presets.fields import NONE, STEP_SECONDS, TABLE_FIELDS
-from ...formats.presets.layers import ENTRIES, merge_layers
+from ...formats.presets.inheritance import ENTRIES, merge_layers
 from ...model.patterns import STATES
 from ..field_properties import field_property
 from ..preset_menu import EnumItem, ShownPreset, keep_alive, shown_preset

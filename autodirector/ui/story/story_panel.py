@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ... import api
-from ...blender.records.choices import read_choices
+from ...blender.records.sidebar_choices import read_choices
 from ...blender.story.record import edited_in_story
 from ...core.progress import Work
 from ..base_operators import ModalOperator, RemoveOperator

@@ -24,7 +24,7 @@ from autodirector.animation.motion_graph.transitions import (
     choose_blend_lengths,
     find_transitions,
 )
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
 from autodirector.core.errors import UserError
 from autodirector.core.progress import finish
 from autodirector.maths import quaternions

@@ -29,7 +29,7 @@ from clip_rigs import (
 from autodirector.animation.clip_editing import repeat_loop, slice_clip
 from autodirector.animation.kinematics import world_pose
 from autodirector.blender.assets.bake import bake_clip
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
 from autodirector.blender.fcurves import curves_of
 from autodirector.core.errors import UserError
 from autodirector.core.progress import finish

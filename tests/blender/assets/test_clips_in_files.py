@@ -20,7 +20,7 @@ from clip_rigs import (
 
 from autodirector.animation.clip_editing import slice_clip
 from autodirector.blender.assets.bake import bake_clip
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
 from autodirector.core.progress import finish
 
 WALK_M_S = speed(generated("walk"))

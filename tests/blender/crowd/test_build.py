@@ -10,9 +10,9 @@ import reference
 from crowds import LEVELS, gaps, nearest_body, on_track, shown_bodies
 
 from autodirector.animation.kinematics import forward_kinematics
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.build import write_group
-from autodirector.blender.crowd.layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects, stored_frames
 from autodirector.blender.fcurves import curves_of
 from autodirector.crowd.animation.joint_packing import pack_poses

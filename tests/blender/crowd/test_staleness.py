@@ -7,7 +7,7 @@ import pytest
 import sets
 
 from autodirector import api, ui
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.staleness import DISTANCES, INPUTS
 from autodirector.blender.crowd.store import entry_of, stored_frames
 

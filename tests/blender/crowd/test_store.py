@@ -12,9 +12,9 @@ import real_blender
 import reference
 from crowds import LEVELS, datablocks, shown_bodies
 
-from autodirector.blender.assets.characters import CharacterLoader
+from autodirector.blender.assets.character_loader import CharacterLoader
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.build import write_group
-from autodirector.blender.crowd.layers import stored_tracks
 from autodirector.blender.crowd.store import KEY, clear_groups, crowd_objects, stored_groups
 from autodirector.core.errors import UserError
 

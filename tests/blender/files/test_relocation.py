@@ -13,7 +13,7 @@ from autodirector import cli
 from autodirector.blender.files.dependencies import point_cache_copies, scene_files
 from autodirector.blender.files.open_save import open_scene, save_scene
 from autodirector.blender.paths import absolute_path, cache_paths, media_paths
-from autodirector.blender.records.choices import Choices, read_choices, write_choices
+from autodirector.blender.records.sidebar_choices import Choices, read_choices, write_choices
 from autodirector.core.atomic_write import atomic_outputs
 from autodirector.ui.crowd.properties import setup
 

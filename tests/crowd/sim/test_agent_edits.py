@@ -11,7 +11,7 @@ from yards import assert_walkable, flat
 import autodirector
 from autodirector import api
 from autodirector.blender.assets.figure import add_figure
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 from autodirector.blender.crowd.store import crowd_objects
 from autodirector.formats.recipes import read_recipe
 from autodirector.ui.crowd import panel_sync

@@ -10,7 +10,7 @@ from yards import flat
 
 from autodirector import api
 from autodirector.blender.crowd.store import crowd_objects
-from autodirector.crowd.animation import levels
+from autodirector.crowd.animation import output_levels
 
 LENSES = {1: -5j, 145: 3 + 4j}
 
@@ -51,7 +51,7 @@ def test_there_must_be_a_camera_to_keep_clear_of():
 
 
 def test_those_who_are_large_in_a_shot_get_their_own_poses(monkeypatch):
-    monkeypatch.setattr(levels, "MAX_OWN_POSES", 0)
+    monkeypatch.setattr(output_levels, "MAX_OWN_POSES", 0)
     scene = filmed(0.5)
     tracks = populate(scene, count=300, area=zone("Square", 20), level="auto", detail=0.4)
     own = [

@@ -14,7 +14,7 @@ from autodirector.blender.read.ray_caster import BVHRayCaster
 from autodirector.core.progress import finish
 from autodirector.director.actors.scene_builder import build_scene_model
 from autodirector.director.live.driver import direct_live
-from autodirector.director.live.monitor import SceneMonitor
+from autodirector.director.live.incremental_scene import SceneMonitor
 from autodirector.director.offline import direct_offline
 from autodirector.formats.presets import reader
 from autodirector.formats.presets.library import built_in

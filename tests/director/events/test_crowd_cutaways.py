@@ -8,7 +8,7 @@ from filming import on_screen
 from mathutils import Vector
 
 from autodirector import api
-from autodirector.blender.crowd.layers import stored_tracks
+from autodirector.blender.crowd.agent_edit_layers import stored_tracks
 
 
 def patch(name, x, y, half):

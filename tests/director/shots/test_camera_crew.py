@@ -12,7 +12,7 @@ from autodirector import api
 from autodirector.api.director_input import read_director_input
 from autodirector.core.progress import finish
 from autodirector.director.events.analysis import analyse_scene
-from autodirector.director.events.situations import Situations
+from autodirector.director.events.idiom_facts import Situations
 from autodirector.director.shots.camera_crew import CameraCrew
 
 

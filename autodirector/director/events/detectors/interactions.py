@@ -143,7 +143,7 @@ def detect_gestures(context: DetectionContext) -> Iterator[Event]:
 
 def _hand_effort(body: BodyMotion) -> Array:
     """[frame]: how much the hands move, or are held above where they usually hang."""
-    effort = body.liveliness
+    effort = body.extremity_speed
     if limbs := body.actor.limbs:
         heights = body.in_body_space(limbs.hands, body.actor.core)[..., 2].max(axis=1)
         raised = np.maximum(heights - np.percentile(heights, 10), 0)

@@ -15,7 +15,7 @@ from ...camera.bake import clip_end_m, shake_radians
 from ...camera.framing import Framing, clamp_aim
 from ...camera.poses import CameraPoses
 from ...camera.shot_sizes import fstop_of
-from ...camera.tracks import ActorTracks
+from ...camera.subject_tracks import ActorTracks
 from ...scoring.evaluator import CameraEvaluator
 from ...scoring.review import Footage, review_shot
 from ...scoring.visibility import SightLines

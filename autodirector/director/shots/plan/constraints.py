@@ -15,7 +15,7 @@ from ...actors.motion import ActorMotion
 from ...camera.framing import AimRange, Framing, clamp_aim
 from ...camera.poses import CameraPoses
 from ...camera.shot_sizes import nearest_size, share_in_frame, wanted_share
-from ...events.situations import Situations
+from ...events.idiom_facts import Situations
 from ..idioms import ShotOffer
 
 MIN_HEIGHT_M, EYE_LEVEL_M = 0.25, 1.6  # above the subject's feet

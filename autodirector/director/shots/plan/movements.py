@@ -14,7 +14,7 @@ from ....model.settings import Settings
 from ...camera.aim import smooth_aim
 from ...camera.bake import MIN_FOCUS_M
 from ...camera.framing import Framing
-from ...camera.tracks import SmoothedTrack
+from ...camera.subject_tracks import SmoothedTrack
 from .constraints import PlanTargets
 
 SETTLE_S = 1.0  # for a zoom, or for taking up a new subject

@@ -13,7 +13,7 @@ from ....model.settings import Settings
 from ...camera.framing import Framing, clamp_aim
 from ...camera.moves import CameraMounts
 from ...camera.placement import nearest_lenses, sample_mounts
-from ...camera.tracks import SmoothedTrack
+from ...camera.subject_tracks import SmoothedTrack
 from .constraints import MIN_HEIGHT_M, TOLERANCES, ShotConstraints, bearings_of
 
 ROUNDS, DIFFERENCE_STEP, MAX_STEP, MIN_STEP = 18, 1e-4, 0.5, 1e-3

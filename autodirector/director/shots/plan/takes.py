@@ -14,13 +14,13 @@ from ....maths.random_streams import random_stream
 from ....model.plan import Point, TimedShot
 from ....model.shots import SIZES, Shot
 from ...camera.poses import CameraPoses
+from ...scoring.camera_views import CameraViews
 from ...scoring.evaluator import TermCosts, as_scores
 from ...scoring.review import Footage
 from ...scoring.shortlist import WRITTEN, estimate_costs, pick_varied
 from ...scoring.terms import Costs, cost
-from ...scoring.views import CameraViews
 from ..candidates import ScreenState, ShotCandidate
-from ..preparation import Production
+from ..shot_offers import Production
 from .bake import PlanBaker
 from .constraints import TOLERANCES, PlanTargets, ShotConstraints, interpretations, is_scripted
 from .solver import PlacementSolver, SolvedMounts

@@ -13,7 +13,7 @@ from ...maths.projection import half_view, view_axes
 from ..camera.framing import EXTENT_POINTS, AimRange, Framing
 from ..camera.moves import CameraMounts
 from ..camera.poses import CameraPoses
-from ..camera.tracks import SmoothedTrack
+from ..camera.subject_tracks import SmoothedTrack
 
 AIM_SMOOTH_SAMPLES = 1.6  # stands in for `smooth_aim`, which is too slow for every candidate
 

@@ -16,9 +16,9 @@ from ...model.settings import Settings
 from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.teleports import find_teleports
-from ..camera.tracks import ActorTracks
+from ..camera.subject_tracks import ActorTracks
 from ..events.event_tree import EventTree
-from ..events.situations import Situations
+from ..events.idiom_facts import Situations
 from ..scoring.evaluator import CameraEvaluator
 from .camera_crew import PROGRESS_LABEL, CameraCrew
 from .idioms import ShotOffer, gather_offers

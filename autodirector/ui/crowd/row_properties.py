@@ -12,7 +12,7 @@ from ...core.schema import FLAG_WORDS
 from ...model.clips import LABELS
 from ...model.recipe import GROUP_FIELDS
 from ..field_properties import PATH_OPTIONS, file_property
-from . import props
+from . import property_helpers
 
 GROUND = GROUP_FIELDS["ground"]
 MAX_TIMING_FRAMES = 1_000_000
@@ -44,18 +44,18 @@ def _bone_names(row: Any) -> list[str]:
 
 
 class CrowdGround(bpy.types.PropertyGroup):
-    __annotations__ = props.object_picker("object", GROUND.label, GROUND.help)
+    __annotations__ = property_helpers.object_picker("object", GROUND.label, GROUND.help)
 
 
 class CrowdObject(bpy.types.PropertyGroup):
-    __annotations__ = props.object_picker("object", "Object", "An object in the scene")
+    __annotations__ = property_helpers.object_picker("object", "Object", "An object in the scene")
 
 
 class CrowdSource(bpy.types.PropertyGroup):
     """A character or a clip. `kind` is the property that holds it."""
 
     __annotations__ = {
-        "kind": props.choice(
+        "kind": property_helpers.choice(
             "Kind",
             "Where it comes from",
             [
@@ -66,23 +66,27 @@ class CrowdSource(bpy.types.PropertyGroup):
             ],
         ),
         "path": file_property("A file, or a folder of clips", options=PATH_OPTIONS),
-        "object": props.pointer(
+        "object": property_helpers.pointer(
             "Object",
             "An armature, or a mesh that one deforms",
             bpy.types.Object,
             poll=lambda self, obj: obj.type == "ARMATURE" or obj.find_armature() is not None,
         ),
-        "action": props.pointer("Action", "An action to use as a clip", bpy.types.Action),
-        "name": props.text("Name", "A built-in clip such as walk, or one in the character's file"),
+        "action": property_helpers.pointer(
+            "Action", "An action to use as a clip", bpy.types.Action
+        ),
+        "name": property_helpers.text(
+            "Name", "A built-in clip such as walk, or one in the character's file"
+        ),
     }
 
 
 class CrowdLabel(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.suggested_text(
+        "name": property_helpers.suggested_text(
             "Clip", "The clip to label. Find Transitions lists them", _clip_names
         ),
-        "value": props.suggested_text(
+        "value": property_helpers.suggested_text(
             "Label", "What the whole clip is to count as", lambda _: LABELS
         ),
     }
@@ -90,8 +94,8 @@ class CrowdLabel(bpy.types.PropertyGroup):
 
 class CrowdBone(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.suggested_text("Part", "A part of the body", lambda row: ROLES),
-        "value": props.suggested_text(
+        "name": property_helpers.suggested_text("Part", "A part of the body", lambda row: ROLES),
+        "value": property_helpers.suggested_text(
             "Bone", "The name of the bone that is this part", _bone_names
         ),
     }
@@ -99,10 +103,10 @@ class CrowdBone(bpy.types.PropertyGroup):
 
 class CrowdStep(bpy.types.PropertyGroup):
     __annotations__ = {
-        "name": props.suggested_text(
+        "name": property_helpers.suggested_text(
             "Play", "A clip's name, or a label such as walk", lambda r: (*_clip_names(r), *LABELS)
         ),
-        "seconds": props.number(
+        "seconds": property_helpers.number(
             "Seconds", "How long to play it. 0 plays a clip once", min=0, max=3600, precision=1
         ),
     }
@@ -134,15 +138,19 @@ def _timing_property(key: str, tooltip: str) -> Any:
         _edit_transition(self, key, 2 if (key, value) == ("frames", 1) else value)
 
     tooltip += ". 0 leaves it to the search"
-    return props.whole(key.title(), tooltip, min=0, max=MAX_TIMING_FRAMES, get=get, set=put)
+    return property_helpers.whole(
+        key.title(), tooltip, min=0, max=MAX_TIMING_FRAMES, get=get, set=put
+    )
 
 
 class CrowdTransition(bpy.types.PropertyGroup):
     __annotations__ = {
-        "source": props.text("From", "The clip that it leaves"),
-        "target": props.text("To", "The clip that it enters"),
+        "source": property_helpers.text("From", "The clip that it leaves"),
+        "target": property_helpers.text("To", "The clip that it enters"),
         **{key: _timing_property(key, tooltip) for key, tooltip in TIMINGS.items()},
-        **{f"found_{key}": props.whole(key.title(), tip) for key, tip in TIMINGS.items()},
+        **{
+            f"found_{key}": property_helpers.whole(key.title(), tip) for key, tip in TIMINGS.items()
+        },
         "ban": bpy.props.BoolProperty(
             name="Ban",
             description="Never go straight from the first clip to the second",
@@ -150,10 +158,14 @@ class CrowdTransition(bpy.types.PropertyGroup):
             get=lambda self: FLAG_WORDS.get(str(edit_of(self).get("ban")).lower(), False),
             set=lambda self, ban: _edit_transition(self, "ban", ban),
         ),
-        "gap": props.number("Gap", "How far apart the two poses are, in metres", default=-1),
-        "edit": props.text("Edit", "Its table in the recipe, as JSON"),
-        "found_with": props.text("Found With", "The edit that it had when it was last found"),
-        "order": props.whole("Order", "Its place among the recipe's transitions"),
+        "gap": property_helpers.number(
+            "Gap", "How far apart the two poses are, in metres", default=-1
+        ),
+        "edit": property_helpers.text("Edit", "Its table in the recipe, as JSON"),
+        "found_with": property_helpers.text(
+            "Found With", "The edit that it had when it was last found"
+        ),
+        "order": property_helpers.whole("Order", "Its place among the recipe's transitions"),
     }
 
 

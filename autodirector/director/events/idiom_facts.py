@@ -9,7 +9,7 @@ import numpy as np
 from ...maths.arrays import Array, dot, flat, length
 from ...model.events import KINDS, Event
 from ..actors.motion import FAST_GAIT
-from ..actors.piles import find_piles
+from ..actors.prop_piles import find_piles
 from .event_tree import SPEECH_KINDS, EventTree
 
 PAIRINGS = ("meet", "follow", "face", *SPEECH_KINDS)  # from the weakest bond to the strongest
@@ -196,8 +196,8 @@ class Situations:
         facts["fast"] = self._table([motion.gait > FAST_GAIT for motion in motions])
         facts["has_partner"] = self.partner >= 0
         facts["cast"] = np.array([np.bincount(row)[row] for row in self.party])
-        liveliness = [motion.blur(motion.liveliness, BUSY_SMOOTH_S) for motion in motions]
-        busy = self._table(liveliness) > BUSY_SIZES_PER_S
+        extremity_speed = [motion.blur(motion.extremity_speed, BUSY_SMOOTH_S) for motion in motions]
+        busy = self._table(extremity_speed) > BUSY_SIZES_PER_S
         facts["idle"] = ~(busy | facts["moving"] | facts["has_partner"] | facts["moment"])
         quiet = (facts["idle"] | (self.interest == 0)).all(axis=1)
         facts["quiet"] = np.repeat(quiet[:, None], len(motions), axis=1)

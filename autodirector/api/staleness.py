@@ -14,7 +14,7 @@ from ..blender.timing import frame_range, frame_rate
 from ..blender.write.sequencer.scene import source_scene_of
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault
-from ..director.edit.fixes import stale_crowd_fault, unfilmed_faults
+from ..director.edit.fix_ranges import stale_crowd_fault, unfilmed_faults
 from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populating
