@@ -2,12 +2,16 @@ import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
 # Before bpy loads, so that no test reads or writes the user's own Blender settings.
 SCRATCH = tempfile.mkdtemp(prefix="autodirector-tests-")
 os.environ["BLENDER_USER_RESOURCES"] = os.environ["XDG_CACHE_HOME"] = SCRATCH
+# With no graphics card, compiling Blender's shaders takes seconds, so all processes share them.
+(SHADERS := Path(__file__).parents[1] / "build" / "shaders").mkdir(parents=True, exist_ok=True)
+os.environ.setdefault("MESA_SHADER_CACHE_DIR", str(SHADERS))
 # Before numpy loads. Tests run side by side, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # So do Blender's. Where there is a process for every core, each keeps to one, with all it starts.

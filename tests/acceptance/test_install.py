@@ -1,4 +1,4 @@
-"""A wheel and a git URL each install outside the checkout, and run the demo there."""
+"""A wheel and a git URL install the same files outside the checkout, which run the demo there."""
 
 import json
 import os
@@ -51,29 +51,43 @@ def new_environment(home):
     return home / "bin"
 
 
-@pytest.mark.parametrize(
-    ("source", "video"),  # with no graphics card, a playblast of the whole film takes minutes
-    [
-        pytest.param(wheel, False, marks=pytest.mark.wheel("4.5")),
-        pytest.param(git_url, True, marks=pytest.mark.wheel("5.2")),
-    ],
-)
-def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
-    programs, out = new_environment(tmp_path / "environment"), tmp_path / "my demo"
+def install(source, folder):
+    """The new environment's programs, and the package's files with their contents."""
+    folder.mkdir()
+    programs = new_environment(folder / "environment")
     python = programs / "python"
-    run(python, "-m", "pip", "install", source(tmp_path), cwd=tmp_path)
+    run(python, "-m", "pip", "install", source(folder), cwd=folder)
     where = "import autodirector, tomlkit; print(autodirector.__file__)"
-    assert Path(run(python, "-c", where, cwd=tmp_path).stdout.strip()).is_relative_to(tmp_path)
-    assert __version__ in run(programs / "autodirector", "--version", cwd=tmp_path).stdout
+    package = Path(run(python, "-c", where, cwd=folder).stdout.strip()).parent
+    assert package.is_relative_to(folder)
+    assert __version__ in run(programs / "autodirector", "--version", cwd=folder).stdout
+    files = (path for path in package.rglob("*.*") if path.suffix != ".pyc")
+    return programs, {path.relative_to(package): path.read_bytes() for path in files}
 
-    flags = ["--set", f"highlights_s={HIGHLIGHTS_S}"] if video else ["--no-video"]
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("install") / "wheel")
+
+
+def test_a_git_url_installs_what_the_wheel_does(installed, tmp_path):
+    files = install(git_url, tmp_path / "git")[1]
+    assert len(files) > 100
+    if not run("git", "status", "--porcelain", "autodirector", "presets", cwd=CHECKOUT).stdout:
+        assert files == installed[1]  # the wheel has any changes that are not committed
+
+
+def test_the_installed_command_runs_the_demo(installed, tmp_path):
+    programs, out = installed[0], tmp_path / "my demo"
+    # With no graphics card, a playblast of the whole film takes minutes.
+    flags = ["--set", f"highlights_s={HIGHLIGHTS_S}"]
     done = run(programs / "autodirector", "demo", "--out", out.name, *flags, cwd=tmp_path)
     assert "warning" not in done.stderr and "Traceback" not in done.stderr, done.stderr
     assert {path.name for path in out.iterdir()} == {
         "film.blend",
         "report.json",
         "sheet.png",
-        *["film.mp4"] * video,
+        "film.mp4",
     }
     report = json.loads((out / "report.json").read_text(encoding="utf-8"))
     assert sorted(report["actors"]) == ["Anna", "Ben", "Carl"] and len(report["shots"]) > 5
@@ -84,6 +98,5 @@ def test_it_installs_elsewhere_and_runs_the_demo(source, video, tmp_path):
     bpy.data.batch_remove([obj for obj in scene.objects if obj.type != "CAMERA"])
     assert_plays(scene, film)
     assert screens.read(out / "sheet.png").std() > 0.1
-    if video:
-        frames = bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration
-        assert frames == pytest.approx(HIGHLIGHTS_S * scene.render.fps, rel=0.1)
+    frames = bpy.data.movieclips.load(str(out / "film.mp4")).frame_duration
+    assert frames == pytest.approx(HIGHLIGHTS_S * scene.render.fps, rel=0.1)
