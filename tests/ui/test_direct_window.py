@@ -99,7 +99,6 @@ def session(tmp_path_factory):
     blender = real_blender.find(folder)
     bpy.ops.wm.read_homefile(use_empty=True)
     build_scripted_demo(bpy.context.scene)
-    bpy.context.scene.frame_end = 500  # enough for several shots
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "square.blend"), copy=True)
     blender.install_extension()
     return blender.play_session(SESSION, blend=folder / "square.blend") | {"folder": folder}
