@@ -133,6 +133,8 @@ class CameraSwap:
         ours = [each for each in gone if not any(other in each.users_scene for other in others)]
         here = [each for each in ours if keep_edits and scene in each.users_scene]
         self.replaced = {camera.name: camera for camera in ours}
+        for camera in here:  # so that it can be given lens keys, which 0.1.0 did not allow for
+            camera.data.animation_data_create()
         self.stored = {camera.name: film.stored_baselines(scene, record, camera) for camera in here}
         self.edited = {camera for camera in here if film.has_edits(scene, record, camera)}
         for marker in film.orphan_markers(scene, record):
@@ -176,7 +178,6 @@ class CameraSwap:
         new: Baselines = {}
         for name, camera in self.replaced.items():
             if name in self.made and name in self.stored:
-                camera.data.animation_data_create()  # so that it can be given lens keys
                 old |= _in_family(name, camera_edits.baselines_by_block(camera, self.stored[name]))
             elif camera in self.edited:
                 kept.append(_hand_to_artist(keep_aside(scene, camera, name)))

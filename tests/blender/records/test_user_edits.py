@@ -17,8 +17,12 @@ from random_edits import edit_some
 from autodirector import api
 from autodirector.blender.crowd.store import edited_in_crowd, entry_of, owned_by
 from autodirector.blender.fcurves import curves_of
-from autodirector.blender.records.camera_edits import camera_parts
-from autodirector.blender.records.film import edited_camera_names
+from autodirector.blender.records.camera_edits import camera_fingerprint, camera_parts
+from autodirector.blender.records.film import (
+    edited_camera_names,
+    read_film_record,
+    store_film_record,
+)
 from autodirector.blender.story import record as story_record
 
 pytestmark = pytest.mark.slow
@@ -311,6 +315,18 @@ def test_the_scene_settings_that_the_artist_changed_stay(staged):
     end = staged.frame_end
     api.stage_story(staged, story(shirt="#3030aa"))
     assert staged.frame_end == end
+
+
+def test_a_camera_of_0_1_0_that_gains_lens_keys_is_not_kept_aside(directed):
+    camera = directed.timeline_markers[0].camera
+    camera.data.animation_data_clear()
+    record = read_film_record(directed)
+    record.baselines.clear()
+    record.cameras[camera] = f"{camera_fingerprint(camera)} 1"
+    store_film_record(directed, record)
+    api.change_shot(directed, 1, size="close", move="push_in")
+    assert curves_of(directed.timeline_markers[-1].camera.data)
+    assert KEPT not in bpy.data.collections
 
 
 def assert_none_lost(edits, warnings):
