@@ -85,10 +85,15 @@ def merge_blocks(
     renamed = {pair.new: pair.old.name for pair in pairs if is_renamed(pair.old, old[pair.old])}
     own = {pair.old: found for pair in pairs if (found := _artist_materials(pair, old))}
     updates = {pair.new: _update_for(pair, now[pair.old], shared, skip) for pair in pairs}
+    # An object lists its vertex groups, but they go with its mesh.
+    weighted = {p.old.data for p in pairs if any(t.startswith("vertex_groups[") for t in p.theirs)}
     lossy = [
         pair.old
         for pair in pairs
-        if (updates[pair.new] is None and not _copy_edits_to_new(pair, skip))
+        if (
+            updates[pair.new] is None
+            and (not _copy_edits_to_new(pair, skip) or pair.old in weighted)
+        )
         or pair.ours & pair.theirs
     ]
     merged.kept += copy_aside(lossy)

@@ -329,6 +329,12 @@ def test_a_camera_of_0_1_0_that_gains_lens_keys_is_not_kept_aside(directed):
     assert KEPT not in bpy.data.collections
 
 
+def test_a_small_vertex_group_is_kept_aside_with_its_mesh(staged):
+    staged.objects["Ground"].vertex_groups.new(name="Grass").add([1], 1, "REPLACE")
+    (warning,) = api.stage_story(staged, story(to=(-4, 0))).warnings
+    assert "mesh 'Ground (kept)'" in warning and bpy.data.meshes["Ground (kept)"].vertices[1].groups
+
+
 def assert_none_lost(edits, warnings):
     for edit in edits:
         assert edit.survives(), edit
