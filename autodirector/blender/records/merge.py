@@ -69,6 +69,8 @@ def merge_blocks(
     `copy_aside` is given the old blocks whose edits would be lost, and returns the copies.
     """
     scene, merged = next(iter(scenes)), MergeResult()
+    if any(isinstance(block, bpy.types.Object) and block.mode == "EDIT" for block in old):
+        bpy.ops.object.mode_set(mode="OBJECT")  # or its data is stale, and cannot be replaced
     users = bpy.data.user_map() if old else {}
     shared = used_elsewhere(scenes, set(old), users)
     now, by_key = current_values(old, skip), {(each.family, each.key): b for b, each in old.items()}

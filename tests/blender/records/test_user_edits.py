@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -333,6 +334,14 @@ def test_a_small_vertex_group_is_kept_aside_with_its_mesh(staged):
     staged.objects["Ground"].vertex_groups.new(name="Grass").add([1], 1, "REPLACE")
     (warning,) = api.stage_story(staged, story(to=(-4, 0))).warnings
     assert "mesh 'Ground (kept)'" in warning and bpy.data.meshes["Ground (kept)"].vertices[1].groups
+
+
+def test_an_object_in_edit_mode_survives_with_its_edit(staged):
+    staged.view_layers[0].objects.active = ground = staged.objects["Ground"]
+    bpy.ops.object.mode_set(mode="EDIT")
+    next(iter(bmesh.from_edit_mesh(ground.data).verts)).co.z = 55
+    api.stage_story(staged, story(to=(-4, 0)))
+    assert "Ground" in staged.objects and bpy.data.meshes["Ground (kept)"].vertices[0].co.z == 55
 
 
 def assert_none_lost(edits, warnings):
