@@ -116,6 +116,9 @@ def merge_blocks(
     merged.renamed = {successors[block]: name for block, name in renamed.items()}
     merged.followed = [successors.get(block, block) for block in follow]
     materials = {successors[pair.new]: own[pair.old] for pair in pairs if pair.old in own}
+    for pair in pairs:
+        if isinstance(pair.old, bpy.types.Action) and successors[pair.new] == pair.new:
+            _refit_nla_strips(pair, users[pair.old] - shared)
     _remap_users(pairs, successors, shared, users)
     for obj, slots in materials.items():  # its mesh, which held them, may be another now
         present = [slot.material for slot in obj.material_slots]
@@ -178,6 +181,14 @@ def _copy_edits_to_new(pair: _BlockPair, skip: Collection[str]) -> bool:
         return True
     values = {path: value for path, value in snapshot(pair.old, skip).items() if path in paths}
     return not assign(pair.new, values, remove=paths - values.keys())
+
+
+def _refit_nla_strips(pair: _BlockPair, users: set[Any]) -> None:
+    """Have the strips that play the old action to its end play the new one to its end."""
+    animations = filter(None, (getattr(user, "animation_data", None) for user in users))
+    for strip in (s for each in animations for track in each.nla_tracks for s in track.strips):
+        if strip.action == pair.old and strip.action_frame_end == pair.old.frame_range[1]:
+            strip.action_frame_end = pair.new.frame_range[1]
 
 
 def _remap_users(

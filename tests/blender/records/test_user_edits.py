@@ -344,6 +344,15 @@ def test_an_object_in_edit_mode_survives_with_its_edit(staged):
     assert "Ground" in staged.objects and bpy.data.meshes["Ground (kept)"].vertices[0].co.z == 55
 
 
+def test_a_pushed_down_action_plays_to_its_new_end(staged):
+    animation = staged.objects["Anna"].animation_data
+    strip = animation.nla_tracks.new().strips.new("Walk", 1, animation.action)
+    animation.action, longer = None, story(to=(-2, 0))
+    longer["action"][0]["duration"] = 4
+    assert not api.stage_story(staged, longer).warnings
+    assert strip.frame_end == strip.action.frame_range[1] > 96
+
+
 def assert_none_lost(edits, warnings):
     for edit in edits:
         assert edit.survives(), edit
