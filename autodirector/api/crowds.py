@@ -297,6 +297,7 @@ def _write_layers(scene: Any, cast: Cast, tracks: Tracks, new: list[EditLayer]) 
         warnings += write_group(scene, own, [layer.body], units, document, variation)
     shown = {edit.agent for edit in edits if not edit.delete}
     for agent, (name, _) in agent_edit_layers.stored_layers(scene, group.name).items():
+        warnings += agent_edit_layers.hand_over(scene, group.name, agent, back=agent not in shown)
         warnings += [] if agent in shown else store.remove_layer(scene, name)
     changes = {"recipe": _document(group), "deleted": [edit.agent for edit in edits if edit.delete]}
     agent_edit_layers.show_proxies(store.owned_by(store.entry_of(scene, group.name)), group.proxy)

@@ -12,7 +12,9 @@ import numpy as np
 from ...core.errors import UserError
 from ...maths.arrays import Array
 from ...model.tracks import Tracks
-from ..records.ownership import changing_record, scenes_sharing
+from ..names import short_list
+from ..records.merge import repoint
+from ..records.ownership import changing_record, dependents, scenes_sharing
 from ..timing import time_stretch_of
 from . import store
 from .datablocks import read_array, set_attribute
@@ -93,6 +95,27 @@ def update_group(
             numbers = read_array(data.attributes["id"].data, "value", dtype=np.int32)
             set_attribute(data, HIDDEN, np.isin(numbers, list(hidden)))
             data.update()
+
+
+def hand_over(scene: Any, name: str, agent: int, back: bool = False) -> list[str]:
+    """Move what hangs on an agent's rig and body to its layer's, or back. Warns of what stays."""
+    owned, layer = (
+        store.owned_by(store.entry_of(scene, n)) for n in (name, layer_name(name, agent))
+    )
+    hidden = {obj.type: obj for obj in owned if obj.get(AGENT) == agent}
+    if not hidden:
+        return []
+    pairs = [(hidden[obj.type], obj) for obj in layer if AGENT in obj]
+    successors = dict(pair[::-1] if back else pair for pair in pairs)
+    users = bpy.data.user_map(subset=list(successors)).values() if successors else ()
+    repoint(dependents(user for each in users for user in each) - owned - layer, successors)
+    if back or not (left := store.edited_among(scene, name, hidden.values())):
+        return []
+    return [
+        f"Agent {agent} of '{name}' is edited, so your work on {short_list(left)} is hidden until "
+        "you remove that edit."
+        + ("" if pairs else " Make it a rig to bring along what hangs on it.")
+    ]
 
 
 def show_proxies(owned: set[Any], shown: bool) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from itertools import count
 from typing import Any
 
@@ -118,6 +118,11 @@ def edited_in_crowd(scene: Any, group: str | None = None) -> list[str]:
         for name in names
         for each in baselines.edited_names(_baselines(scene, name), REWRITTEN)
     ]
+
+
+def edited_among(scene: Any, name: str, blocks: Collection[Any]) -> list[str]:
+    """The names of those of a group's datablocks that hold the artist's work."""
+    return baselines.edited_names(_baselines(scene, name), REWRITTEN, blocks)
 
 
 def new_entry(

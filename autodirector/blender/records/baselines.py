@@ -49,10 +49,12 @@ def make_baselines(
     }
 
 
-def current_values(baselines: Baselines, skip: Collection[str] = ()) -> dict[Any, dict[str, str]]:
+def current_values(
+    baselines: Baselines, skip: Collection[str] = (), only: Collection[Any] = ()
+) -> dict[Any, dict[str, str]]:
     """A snapshot of each block as it is now, as text that compares with its baseline."""
     keys = {block: baseline.key for block, baseline in baselines.items()}
-    return {block: as_text(snapshot(block, skip), keys) for block in baselines}
+    return {block: as_text(snapshot(block, skip), keys) for block in only or baselines}
 
 
 def edited_paths(block: Any, baseline: Baseline, now: Mapping[str, str]) -> set[str]:
@@ -79,10 +81,12 @@ def has_artist_work(
     return built_on or is_renamed(block, baseline) or bool(edited_paths(block, baseline, now))
 
 
-def edited_names(baselines: Baselines, skip: Collection[str] = ()) -> list[str]:
+def edited_names(
+    baselines: Baselines, skip: Collection[str] = (), only: Collection[Any] = ()
+) -> list[str]:
     """The sorted names of the blocks that hold the artist's work."""
-    now, users = current_values(baselines, skip), bpy.data.user_map(subset=list(baselines))
-    return sorted({b.name for b in baselines if has_artist_work(b, baselines, now[b], users[b])})
+    now, users = current_values(baselines, skip, only), bpy.data.user_map(subset=list(baselines))
+    return sorted({b.name for b in now if has_artist_work(b, baselines, now[b], users[b])})
 
 
 def is_renamed(block: Any, baseline: Baseline) -> bool:

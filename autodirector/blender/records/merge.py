@@ -126,6 +126,17 @@ def merge_blocks(
     return merged
 
 
+def repoint(users: Iterable[Any], successors: Mapping[Any, Any]) -> None:
+    """Point these users, and no others, at the successors of the blocks that they use."""
+    for user in users:
+        values = snapshot(user)
+        blocks = {path: each for path, each in values.items() if isinstance(each, bpy.types.ID)}
+        changes = {path: successors[each] for path, each in blocks.items() if each in successors}
+        if "parent" in changes:  # setting it clears this
+            changes["matrix_parent_inverse"] = values["matrix_parent_inverse"]
+        assign(user, changes)
+
+
 def _compare(
     old: Any,
     baseline: Baseline,
@@ -197,9 +208,7 @@ def _remap_users(
     """Point every user at the successors, and remove the blocks that they supersede."""
     staying = {pair.old: pair.new for pair in pairs if pair.old in shared}
     # Only this scene's users may be changed, so these go one by one.
-    for user in dependents({user for block in staying for user in users[block]}) - shared:
-        blocks = {p: v for p, v in snapshot(user).items() if isinstance(v, bpy.types.ID)}
-        assign(user, {path: staying[block] for path, block in blocks.items() if block in staying})
+    repoint(dependents({user for block in staying for user in users[block]}) - shared, staying)
     winners = {
         pair.new if successors[pair.new] == pair.old else pair.old: successors[pair.new]
         for pair in pairs

@@ -353,6 +353,20 @@ def test_a_pushed_down_action_plays_to_its_new_end(staged):
     assert strip.frame_end == strip.action.frame_range[1] > 96
 
 
+def test_what_hangs_on_an_agent_follows_its_edit_and_comes_back(populated):
+    rig = populated.objects["Fans agent 0"]
+    hat, constraint = sets.add("Hat"), aimed_at(rig)
+    hat.parent = rig
+    hat.matrix_parent_inverse.translation.x = 2
+    assert not api.edit_agent(populated, "Fans", 0, move=[1, 0]).warnings
+    assert hat.parent == constraint.target == populated.objects["Fans edited 0"]
+    assert not api.edit_agent(populated, "Fans", 0).warnings
+    assert hat.parent == constraint.target == rig and hat.matrix_parent_inverse.translation.x == 2
+    rig["note"] = "Late"
+    (warning,) = api.edit_agent(populated, "Fans", 0, turn=9).warnings
+    assert "Fans agent 0" in warning
+
+
 def assert_none_lost(edits, warnings):
     for edit in edits:
         assert edit.survives(), edit
