@@ -20,7 +20,7 @@ from ...formats.documents import check_header
 from ...formats.records import catch_damage, from_json, require_valid
 from ...model.tracks import Tracks
 from ..records import baselines
-from ..records.keep_aside import kept_aside_warnings
+from ..records.keep_aside import kept_aside_warnings, lost_bone_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import changing_record, collections_elsewhere, remove_owned
 from .datablocks import NewBlocks, read_array
@@ -168,7 +168,7 @@ def swap_in(scene: Any, entry: dict[str, Any], blocks: NewBlocks, shown: list[An
                 collection.objects.link(obj)
         entry = entry | baselines.baselines_to_record(merged.apply_names()) | {"tracks": table}
         groups[key] = entry | ({"collection": collection} if under is None else {})
-    return kept_aside_warnings(merged.kept)
+    return kept_aside_warnings(merged.kept) + lost_bone_warnings(merged.baselines)
 
 
 def _baselines(scene: Any, name: str) -> baselines.Baselines:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import bpy
@@ -37,6 +37,18 @@ def kept_aside_warnings(blocks: Sequence[Any]) -> list[str]:
         + "."
         for place, kept in places.items()
         if kept
+    ]
+
+
+def lost_bone_warnings(successors: Collection[Any]) -> list[str]:
+    """A warning for each object that hangs on a bone which its new rig does not have."""
+    return [
+        f"'{obj.name}' hangs on the bone '{obj.parent_bone}', which '{obj.parent.name}' no longer "
+        "has. Choose another Parent Bone for it."
+        for obj in bpy.data.objects
+        if obj.parent_type == "BONE" and obj.parent and obj.parent in successors
+        if isinstance(rig := obj.parent.data, bpy.types.Armature)
+        and obj.parent_bone not in rig.bones
     ]
 
 

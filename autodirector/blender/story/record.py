@@ -19,7 +19,7 @@ from ...model.story import StagedStory
 from ..names import MAX_NAME_BYTES, shorten_name
 from ..overrides import Overrides
 from ..records import baselines
-from ..records.keep_aside import kept_aside_warnings
+from ..records.keep_aside import kept_aside_warnings, lost_bone_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import changing_record, collections_elsewhere, remove_owned
 
@@ -139,12 +139,14 @@ def write_story(
             if path not in edited or record.changed[path][1] != value:
                 for each in scenes:
                     _set_property(each, path, value)
-        staged = replace(staged, warnings=(*staged.warnings, *kept_aside_warnings(merged.kept)))
+        named = merged.apply_names()
+        warnings = (*kept_aside_warnings(merged.kept), *lost_bone_warnings(named))
+        staged = replace(staged, warnings=(*staged.warnings, *warnings))
         scene[KEY] = {
             "kind": KIND,
             "version": VERSION,
             "staged": json.dumps(asdict(staged), default=lambda span: [span.start, span.stop]),
-            **baselines.baselines_to_record(merged.apply_names(), (collection, *unmerged)),
+            **baselines.baselines_to_record(named, (collection, *unmerged)),
             "originals": {str(number): each for number, each in enumerate(originals)},
             "changed": changed,
         }

@@ -367,6 +367,14 @@ def test_what_hangs_on_an_agent_follows_its_edit_and_comes_back(populated):
     assert "Fans agent 0" in warning
 
 
+def test_a_prop_on_a_bone_that_the_new_character_lacks_is_named(staged):
+    rig = staged.objects["Anna"]
+    sword = sets.add("Sword")
+    sword.parent, sword.parent_type, sword.parent_bone = rig, "BONE", "Tail"
+    warnings = api.stage_story(staged, story()).warnings
+    assert any("'Sword' hangs on the bone 'Tail', which 'Anna'" in each for each in warnings)
+
+
 def assert_none_lost(edits, warnings):
     for edit in edits:
         assert edit.survives(), edit
