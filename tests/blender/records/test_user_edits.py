@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 
-import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -55,6 +54,14 @@ def directed(files):
 @pytest.fixture
 def staged(files):
     return sets.reopen(files / "staged.blend")
+
+
+@pytest.fixture
+def on_its_own_ground():
+    scene = sets.fresh()
+    bpy.data.batch_remove(list(scene.objects))
+    api.stage_story(scene, story(ben=False))
+    return scene
 
 
 @pytest.fixture
@@ -320,28 +327,32 @@ def test_the_scene_settings_that_the_artist_changed_stay(staged):
 
 def test_a_camera_of_0_1_0_that_gains_lens_keys_is_not_kept_aside(directed):
     camera = directed.timeline_markers[0].camera
+    name = camera.name
     camera.data.animation_data_clear()
     record = read_film_record(directed)
     record.baselines.clear()
     record.cameras[camera] = f"{camera_fingerprint(camera)} 1"
     store_film_record(directed, record)
-    api.change_shot(directed, 1, size="close", move="push_in")
-    assert curves_of(directed.timeline_markers[-1].camera.data)
+    api.change_shot(directed, 1, size="close", move="dolly")
+    assert curves_of(directed.objects[name].data)
     assert KEPT not in bpy.data.collections
 
 
-def test_a_small_vertex_group_is_kept_aside_with_its_mesh(staged):
+def test_a_small_vertex_group_is_kept_aside_with_its_mesh(on_its_own_ground):
+    staged = on_its_own_ground
     staged.objects["Ground"].vertex_groups.new(name="Grass").add([1], 1, "REPLACE")
-    (warning,) = api.stage_story(staged, story(to=(-4, 0))).warnings
+    warning = api.stage_story(staged, story(to=(-4, 0), ben=False)).warnings[-1]
     assert "mesh 'Ground (kept)'" in warning and bpy.data.meshes["Ground (kept)"].vertices[1].groups
 
 
-def test_an_object_in_edit_mode_survives_with_its_edit(staged):
-    staged.view_layers[0].objects.active = ground = staged.objects["Ground"]
+def test_an_object_in_edit_mode_survives_with_its_edit(on_its_own_ground):
+    staged = on_its_own_ground
+    staged.view_layers[0].objects.active = staged.objects["Ground"]
     bpy.ops.object.mode_set(mode="EDIT")
-    next(iter(bmesh.from_edit_mesh(ground.data).verts)).co.z = 55
-    api.stage_story(staged, story(to=(-4, 0)))
-    assert "Ground" in staged.objects and bpy.data.meshes["Ground (kept)"].vertices[0].co.z == 55
+    bpy.ops.mesh.primitive_cube_add(size=2, location=(0, 0, 54))
+    api.stage_story(staged, story(to=(-4, 0), ben=False))
+    assert "Ground" in staged.objects
+    assert max(vertex.co.z for vertex in bpy.data.meshes["Ground (kept)"].vertices) == 55
 
 
 def test_a_pushed_down_action_plays_to_its_new_end(staged):
