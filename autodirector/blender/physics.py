@@ -42,10 +42,10 @@ def frames_to_simulate(
 
 
 def reset_rigid_cache(scene: Any) -> None:
-    """Clear an unbaked rigid body cache, which opening a file under Time Stretching can corrupt."""
-    world = scene.rigidbody_world
-    if world and not world.point_cache.is_baked and time_stretch_of(scene).speed != 1:
-        world.point_cache.frame_step = world.point_cache.frame_step  # marks it outdated
+    """Clear an unbaked rigid body cache in memory: a file opened one step into it corrupts it."""
+    cache = scene.rigidbody_world and scene.rigidbody_world.point_cache
+    if cache and not (cache.is_baked or cache.use_disk_cache or scene.library):
+        cache.frame_step = cache.frame_step  # marks it outdated
 
 
 def bake_stretched_simulations(scene: Any, warnings: Iterable[str]) -> tuple[str, ...]:
@@ -92,10 +92,10 @@ def times_to_step(scene: Any, wanted: Collection[float]) -> list[tuple[float, bo
 
 
 def fill_caches(scene: Any, last: float) -> Work[None]:
-    """Under Time Stretching, run unbaked simulations up to `last`, since its frames skip steps."""
+    """Ready unbaked simulations to play. Time Stretching skips steps, so it runs them to `last`."""
     stretch, starts = time_stretch_of(scene), list(_cache_starts(scene))
+    reset_rigid_cache(scene)
     if starts and stretch.speed != 1:
-        reset_rigid_cache(scene)
         with unstretched(scene):
             for frame in range(min(starts), math.ceil(stretch.time(last)) + 1):
                 yield Progress("Simulating", 0)

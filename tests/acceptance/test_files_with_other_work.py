@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+import reference
 import sets
 from measuring import (
     assert_plays,
@@ -204,3 +205,10 @@ def test_c13_an_unbaked_fall_is_tracked_and_no_bake_is_freed():
     bpy.ops.ptcache.bake_all()
     assert api.direct(scene).warnings == (short,)
     assert cache.is_baked
+
+
+def test_a_file_saved_one_step_into_an_unbaked_simulation_is_read_the_same(tmp_path):
+    scene = sets.reopen(reference.scene("stunt"))
+    expected = api.analyse(scene).events
+    scene.frame_set(1), scene.frame_set(2)
+    assert api.analyse(sets.reopen(sets.save(tmp_path / "second.blend"))).events == expected

@@ -170,6 +170,7 @@ def test_an_edit_to_a_camera_of_0_1_0_is_noticed(released, edit):
     ]
 
 
+@pytest.mark.smoke
 def test_looking_at_the_cameras_is_no_edit(directed, tmp_path):
     for shot in api.shots(directed):
         camera = bpy.context.view_layer.objects.active = directed.objects[shot.camera]
@@ -264,6 +265,7 @@ def build_on(scene, rig, body):
     return check
 
 
+@pytest.mark.smoke
 def test_stage_keeps_what_is_built_on_an_actor(staged):
     check = build_on(staged, staged.objects["Anna"], staged.objects["Anna body"])
     before = names()
@@ -281,6 +283,7 @@ def test_stage_keeps_what_is_built_on_an_actor_of_0_1_0(released):
     assert not released.objects["Ben body"].visible_shadow
 
 
+@pytest.mark.smoke
 def test_populate_keeps_what_is_built_on_an_agent(populated):
     rig, body = populated.objects["Fans agent 0"], populated.objects["Fans agent 0 body"]
     check = build_on(populated, rig, body)
@@ -289,6 +292,7 @@ def test_populate_keeps_what_is_built_on_an_agent(populated):
     assert (check() - was).length > 0.2
 
 
+@pytest.mark.smoke
 def test_untouched_data_is_made_again_with_nothing_left_over(staged, files, tmp_path):
     assert not story_record.edited_in_story(staged)
     before = names()

@@ -44,6 +44,7 @@ def compositor(scene):
     return scene.node_tree
 
 
+@pytest.mark.smoke
 def test_it_renders_beside_the_scenes_files():
     scene = sets.fresh(1)
     sets.walker(to=(0, -1))
