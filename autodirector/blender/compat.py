@@ -8,9 +8,17 @@ import bpy
 
 from .overrides import Overrides
 
-COMPOSITOR = "compositing_node_group"  # a scene's property from 5.0 on, and a data-block of its own
 # Scene properties that the add-on registers. Its other records are plain custom properties.
 REGISTERED_RECORDS = ("autodirector_crowd_setup", "autodirector_preset")
+
+
+def compositor_trees(scene: Any) -> dict[str, Any]:
+    """By data path, its compositors that are data-blocks: one from 5.0, and a stack from 5.3."""
+    if hasattr(scene, "compositor_effects"):
+        effects = enumerate(scene.compositor_effects)
+        return {f"compositor_effects[{n}].node_group": each.node_group for n, each in effects}
+    name = "compositing_node_group"
+    return {name: getattr(scene, name)} if hasattr(scene, name) else {}
 
 
 def strips_of(scene: Any, nested: bool = False) -> Any:

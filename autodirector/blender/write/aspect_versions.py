@@ -15,7 +15,7 @@ import bpy
 from ...formats.records import catch_damage
 from ...model.marks import OWN_MARKER_PREFIX
 from ...model.shots import Film
-from ..compat import COMPOSITOR
+from ..compat import compositor_trees
 from ..crowd import store as crowd
 from ..names import short_list
 from ..records.baselines import BLENDER_VERSION, Baseline, pack_baselines, unpack_baselines
@@ -25,7 +25,7 @@ from ..records.ownership import VERSION_OF_KEY, VERSIONS_KEY, versions_of
 from ..records.scene_settings import follow_settings, tag_file_name
 from ..rna import as_text
 from ..silence_output import silence_output
-from ..snapshot import Snapshot, changed_paths, snapshot
+from ..snapshot import Snapshot, assign, changed_paths, snapshot
 from ..story import record as story
 from .edit import clear_edit
 from .sequencer.scene import sequencer_scene_of
@@ -132,19 +132,19 @@ def clear_versions(scene: Any) -> int:
 
 
 def remove_version(version: Any) -> None:
-    compositor = getattr(version, COMPOSITOR, None)
+    trees = set(compositor_trees(version).values())
     bpy.data.scenes.remove(version)
-    if compositor and not compositor.users:
-        bpy.data.node_groups.remove(compositor)
+    bpy.data.batch_remove([tree for tree in trees if tree and not tree.users])
 
 
 def _settings(scene: Any) -> Snapshot:
     with silence_output(errors=True):  # settings that are not in use hold invalid choices
         found = snapshot(scene, UNFOLLOWED_PATHS)
-        if tree := getattr(scene, COMPOSITOR, None):
-            found |= {f"{COMPOSITOR}.{path}": each for path, each in snapshot(tree).items()}
-    # Each scene's Render Layers nodes point at itself.
-    return {p: each for p, each in found.items() if each != scene and not RECORD_PATHS.match(p)}
+        trees = {start: tree for start, tree in compositor_trees(scene).items() if tree}
+        for start, tree in trees.items():
+            found |= {f"{start}.{path}": each for path, each in snapshot(tree).items()}
+    own = [scene, *trees.values()]  # each scene has its own compositor, which points at it
+    return {p: each for p, each in found.items() if each not in own and not RECORD_PATHS.match(p)}
 
 
 def _settings_for(scene: Any, screen: ScreenFormat) -> Snapshot:
@@ -222,12 +222,13 @@ def _follow_members(version: Any, scene: Any, seen: _SourceState) -> None:
 
 def _copy_compositor(version: Any, scene: Any) -> None:
     """Give the version its own compositor. A shared one would show the other scene's layers."""
-    tree = getattr(scene, COMPOSITOR, None)
-    if tree and getattr(version, COMPOSITOR) in (None, tree):
-        setattr(version, COMPOSITOR, own := tree.copy())
-        own.use_fake_user = False
-        for node in (node for node in own.nodes if getattr(node, "scene", None) == scene):
-            node.scene = version
+    trees = compositor_trees(scene)
+    for path, present in compositor_trees(version).items():
+        if (tree := trees.get(path)) and present in (None, tree):
+            assign(version, {path: (own := tree.copy())})
+            own.use_fake_user = False
+            for node in (node for node in own.nodes if getattr(node, "scene", None) == scene):
+                node.scene = version
 
 
 def _follow_story_and_crowds(version: Any, scene: Any) -> None:
