@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -15,9 +15,9 @@ import numpy as np
 from ..compat import action_curves, new_action_curves
 from ..fcurves import curves_of
 from ..rna import as_text
-from ..snapshot import changed_paths, snapshot
+from ..snapshot import assign, changed_paths, snapshot
 from . import camera_edits
-from .baselines import ARTIST_BLOCK_PREFIX, BLENDER_VERSION, Baseline
+from .baselines import BLENDER_VERSION, Baseline
 from .camera_edits import ACTION_PART, DATA_PART, GENERATED_KEY, LENS_ACTION_PART, OBJECT_PART
 
 UNKNOWN = "<unknown>"
@@ -25,6 +25,11 @@ UNKNOWN = "<unknown>"
 GENERATED_PATHS = re.compile(
     r".*(location|rotation_\w+|scale|parent\w*|color|energy|hide_viewport|\])"
 )
+# Where an object that it made differs from a blank camera, whose axes are a camera's own.
+GENERATED_OBJECT_PATHS = re.compile(
+    r"location|rotation_\w+|scale|.*parent.*|data|pose|animation_.*|(up|track)_axis"
+)
+GENERATED_MODIFIERS = ("Armature", "Crowd")
 FLOAT_TOLERANCE = 1e-3  # relative
 MIN_DISPLAY_SIZE = 0.01  # Blender clamps a camera's to this
 KEY_TOLERANCE = 1e-4  # by which the same keys may differ between two machines
@@ -38,9 +43,10 @@ def guess_baseline_values(
     A value that either side may have changed is `UNKNOWN`, so the old block is kept aside.
     """
     differing = changed_paths(now, wanted)
-    has_own_blocks = any(ARTIST_BLOCK_PREFIX in now.get(path, "") for path in differing)
-    if _is_crowd_data(old) and not has_own_blocks:
+    if _is_table(old):
         return dict(now)
+    if isinstance(old, bpy.types.GeometryNodeTree):  # any of its nodes or numbers may be ours
+        return dict(now) | dict.fromkeys(differing, UNKNOWN)
     plain = {p for p, value in snapshot(new).items() if isinstance(value, int | float | str)}
     unsure = {path for path in differing if path not in plain or GENERATED_PATHS.fullmatch(path)}
     values = dict(wanted) | dict.fromkeys(unsure & wanted.keys(), UNKNOWN)
@@ -49,10 +55,26 @@ def guess_baseline_values(
     return values
 
 
-def _is_crowd_data(block: Any) -> bool:
-    """Whether it is a crowd's table or node tree, which differ with every seed."""
-    is_table = isinstance(block, bpy.types.Mesh) and not block.edges
-    return is_table or isinstance(block, bpy.types.GeometryNodeTree)
+def may_be_edited(block: Any, now: Mapping[str, str]) -> bool:
+    """Whether a block that has no replacement to compare it with could hold the artist's work."""
+    if not isinstance(block, bpy.types.Object):
+        return not _is_table(block)
+    blank = _blank_values()[OBJECT_PART]
+    changed = {path for path in blank.keys() & now.keys() if now[path] != blank[path]}
+    return any(not GENERATED_OBJECT_PATHS.fullmatch(path) for path in changed) or any(
+        modifier.name not in GENERATED_MODIFIERS for modifier in block.modifiers
+    )
+
+
+def release_tables(tree: Any, generated: Collection[Any]) -> None:
+    """Empty a kept node tree's pointers to a crowd's tables, or they would outlive the crowd."""
+    objects = {p: v for p, v in snapshot(tree).items() if isinstance(v, bpy.types.Object)}
+    assign(tree, {path: None for path, obj in objects.items() if obj in generated})
+
+
+def _is_table(block: Any) -> bool:
+    """Whether it is a crowd's mesh of loose points, which holds only simulated numbers."""
+    return isinstance(block, bpy.types.Mesh) and not block.edges
 
 
 def _same_keys(first: Any, second: Any) -> bool:

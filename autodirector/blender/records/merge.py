@@ -17,7 +17,7 @@ from ..rna import ReadOnlyValue, as_text
 from ..snapshot import Snapshot, assign, changed_paths, snapshot
 from . import baselines
 from .baselines import ARTIST_BLOCK_PREFIX, Baseline, Baselines, current_values, is_renamed
-from .baselines_0_1_0 import guess_baseline_values
+from .baselines_0_1_0 import guess_baseline_values, may_be_edited, release_tables
 from .keep_aside import keep_aside
 from .ownership import UserMap, dependents, used_elsewhere
 
@@ -108,10 +108,11 @@ def merge_blocks(
         elif not _copy_edits_to_new(pair, skip) and pair.old not in lossy:
             merged.kept += copy_aside([pair.old])
     for block in (block for block in by_key.values() if block not in shared):
-        # Without a baseline, edited keys cannot be told from generated ones.
-        unsure = not old[block].values and isinstance(block, bpy.types.Action)
+        unsure = not old[block].values and may_be_edited(block, now[block])
         if unsure or baselines.has_artist_work(block, old, now[block], users[block]):
             merged.kept.append(keep_aside(scene, block, block.name))
+    for tree in (block for block in merged.kept if isinstance(block, bpy.types.NodeTree)):
+        release_tables(tree, {block for block, baseline in old.items() if not baseline.values})
     merged.baselines = {successors[block]: baseline for block, baseline in new.items()}
     merged.renamed = {successors[block]: name for block, name in renamed.items()}
     merged.followed = [successors.get(block, block) for block in follow]

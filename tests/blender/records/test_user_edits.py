@@ -433,3 +433,24 @@ def test_no_random_edit_to_a_crowd_is_lost(populated, seed, tmp_path):
     assert_none_lost(edits, api.populate(scene, recipe()).warnings)
     changed = recipe(seed=seed + 2, count=2 + seed % 3, heroes=seed % 2)
     assert_none_lost(edits, api.populate(scene, changed).warnings)
+
+
+def test_edits_to_a_crowd_of_0_1_0_outlive_the_parts_that_are_no_longer_made(released):
+    owned = sorted(owned_by(entry_of(released, "Fans")), key=lambda block: block.name)
+    trees, materials = ([b for b in owned if b.id_type == t] for t in ("NODETREE", "MATERIAL"))
+    shown = [block for block in owned if block in set(released.objects)]
+    for tree in trees:
+        tree.nodes[0].label = "Mine"
+    for material in materials:
+        material.diffuse_color = (1, 0, 1, 1)
+    for obj in shown:
+        obj.visible_shadow = False
+    counts = len(trees), len(materials), len(shown)
+    fans = api.stored_recipe(released)["group"][0] | {"count": 1, "edits": [], "seed": 9}
+    crowd = api.populate(released, {"kind": "crowd", "version": 1, "group": [fans]})
+    assert any("(kept)" in warning for warning in crowd.warnings)
+    assert counts == (
+        sum(tree.users > 0 and tree.nodes[0].label == "Mine" for tree in bpy.data.node_groups),
+        sum(m.users > 0 and m.diffuse_color[:] == (1, 0, 1, 1) for m in bpy.data.materials),
+        sum(not obj.visible_shadow for obj in bpy.data.objects if obj.users_collection),
+    )
