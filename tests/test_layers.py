@@ -25,7 +25,7 @@ LAYERS = [
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 ONLY_IN_BLENDER = {
     *("bpy", "mathutils", "bmesh", "bpy_extras", "addon_utils"),
-    *("blf", "gpu", "gpu_extras", "imbuf"),
+    *("blf", "gpu", "gpu_extras", "imbuf", "_cycles"),
 }
 MANIFEST = tomllib.loads((PACKAGE.parent / "blender_manifest.toml").read_text())
 BUNDLED = {Path(wheel).name.split("-")[0] for wheel in MANIFEST["wheels"]}

@@ -17,6 +17,7 @@ from ..blender.records.film import FilmRecord, has_solved_framing, read_film_rec
 from ..blender.timing import frame_rate, time_stretch_of
 from ..blender.write import markers
 from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
+from ..blender.write.stand_ins.trackers import misses_cuts
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
 from ..director.edit.check import Fault, check_flash, check_set, check_shots
@@ -60,6 +61,7 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     source = source_scene_of(scene or bpy.context.scene)
     record, faults = read_film_record(source), [fault for fault, _ in _orphan_markers(source)]
     faults += yield from scale_progress(finding_out_of_date(source), 0, 0)
+    faults += _stale_stand_ins(source)
     try:
         timeline = played_shots(source, record.film)
     except UserError as no_edit:
@@ -110,7 +112,7 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
         shots = played_shots(source)
         index = [shot.start for shot in shots].index(fault.start)
         markers.merge_into_neighbour(source, shots, index)
-    else:
+    elif fault.fix == "remove_marker":
         marker = next(m for each, m in _orphan_markers(source) if each == fault)
         source.timeline_markers.remove(marker)
     # So that the markers pick the scene's camera again.
@@ -124,6 +126,8 @@ def is_unresolved(scene: Any, fault: Fault) -> bool:
         return any(each == fault for each, _ in _orphan_markers(scene))
     if fault.kind == "stale_crowd":
         return fault.camera in populated_groups(scene)
+    if fault.kind == "stale_stand_in":
+        return misses_cuts(scene)
     if fault.kind == "stale_film":
         return fault in unfilmed_frames(scene)
     try:
@@ -148,6 +152,15 @@ def _orphan_markers(scene: Any) -> Iterator[tuple[Fault, Any]]:
         yield Fault("orphan", *span, marker.name, words, remedy, "remove_marker", span), marker
 
 
+def _stale_stand_ins(scene: Any) -> Iterator[Fault]:
+    if misses_cuts(scene):
+        span = scene.frame_start, scene.frame_end
+        words = "What depends on your camera still follows the cuts as they were."
+        yield Fault(
+            "stale_stand_in", *span, "", words, "Fix it, or save the file.", "refresh", span
+        )
+
+
 def _checked_shot(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> CheckedShot:
     data = shot.camera.data
     # Whom an artist's shot is about was only ever a guess, and the camera may have moved since.
@@ -157,6 +170,8 @@ def _checked_shot(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> C
         camera,
         planned.subjects if planned else (),
         about_the_set=bool(planned and not planned.subjects),
+        about_the_action=bool(planned and planned.action),
+        silhouette=bool(planned and planned.silhouette),
         shared=bool(planned and planned.written),
         shift=(data.shift_x, data.shift_y),
         clip_start=data.clip_start,

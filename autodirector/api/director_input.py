@@ -9,13 +9,12 @@ from typing import Any
 import bpy
 
 from ..blender.crowd.agents import read_crowd_agents
-from ..blender.crowd.store import crowd_objects
 from ..blender.files.dependencies import missing_libraries
 from ..blender.read.current_film import cameras_to_keep
 from ..blender.read.objects import known_names
+from ..blender.read.own_cameras import own_view
 from ..blender.read.ray_caster import BVHRayCaster
-from ..blender.read.render_visibility import render_layer
-from ..blender.read.sampling import WatchedCamera, sample_scene
+from ..blender.read.sampling import WatchedCamera
 from ..blender.read.sound import read_music
 from ..blender.read.zones import read_boxes, read_zones
 from ..blender.records.sidebar_choices import read_choices
@@ -37,6 +36,7 @@ from .arguments import PathName
 from .crowd_recipe import stored_recipe
 from .plans import PlanSource, timed_plan_for
 from .presets import chosen_preset, is_recorded
+from .scene_reading import read_scene
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ def read_director_input(
         check_object_names(chosen, names)
         watched = excerpt.watches if excerpt else cameras_to_keep(scene, chosen)
         only = excerpt.frames if excerpt else None
-        sampling = sample_scene(scene, render_layer(scene), watched, crowd_objects(scene), only)
-        sample, kept = yield from scale_progress(sampling, 0, 0.85)
+        read = yield from scale_progress(read_scene(scene, chosen, watched, only), 0, 0.85)
+        sample, kept = read.sample, read.watched
         named = timed_plan.names() if timed_plan else ()
         required = [name for _, name, is_actor in named if is_actor]
         required += excerpt.actors if excerpt else ()  # though they may be at rest just now
@@ -109,6 +109,8 @@ def read_director_input(
         world,
         warnings=(*found.warnings, *missing, *world.warnings),
         extras=extras,
+        film_frames=scene.frame_end + 1 - scene.frame_start,
+        own_view=own_view(read.own_cameras, world.units_per_metre),
         stretch=time_stretch_of(scene),
         zones=read_zones(scene, chosen.zones, for_crowds, world.units_per_metre),
         keep_out=read_boxes(scene, chosen.keep_out, world.units_per_metre),

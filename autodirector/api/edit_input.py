@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..blender.crowd.agents import read_crowd_agents
-from ..blender.crowd.store import crowd_objects
 from ..blender.read.objects import known_names
+from ..blender.read.own_cameras import own_view
 from ..blender.read.ray_caster import BVHRayCaster
-from ..blender.read.render_visibility import render_layer
-from ..blender.read.sampling import WatchedCamera, sample_scene
+from ..blender.read.sampling import WatchedCamera
 from ..blender.read.timeline import screened_shots
 from ..blender.records.film import read_film_record
 from ..blender.records.sidebar_choices import read_choices
@@ -23,6 +22,7 @@ from ..model.scene_model import SceneModel
 from ..model.scene_sample import SceneSample
 from ..model.settings import SETTING_FIELDS, Settings, resolve_settings
 from ..model.shots import KeptCamera
+from .scene_reading import read_scene
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
     settings = _current_settings(scene, names)
     shots = [shot for shot in shots if shot.camera.type == "CAMERA"]
     watches = [WatchedCamera(shot.camera, range(shot.start, shot.end + 1), "") for shot in shots]
-    sampling = sample_scene(scene, render_layer(scene), watches, crowd_objects(scene))
-    sample, cameras = yield from scale_progress(sampling, 0, 0.85)
+    read = yield from scale_progress(read_scene(scene, settings, watches), 0, 0.85)
+    sample, cameras = read.sample, read.watched
     # A plan may have filmed something that never moves.
     required = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
     world: SceneModel | None
@@ -54,7 +54,8 @@ def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
         building = build_scene_model(sample, settings, BVHRayCaster, sorted(required))
         actors = yield from scale_progress(building, 0.85, 1)
         extras = yield from scale_progress(read_crowd_agents(scene, actors.frames), 1, 1)
-        world = replace(actors, extras=extras)
+        view = own_view(read.own_cameras, actors.units_per_metre)
+        world = replace(actors, extras=extras, own_view=view)
     except UserError:  # a flight through an empty set is an edit too
         world = None
     return EditInput(settings, sample, world, list(zip(shots, cameras, strict=True)))

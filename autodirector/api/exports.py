@@ -44,12 +44,14 @@ def preview(
     strip: bool = False,
     floor_plan: PathName | None = None,
     burn_ins: bool = True,
+    lit: bool = False,
 ) -> None:
     """Write any of an MP4 playblast, a PNG contact sheet and an SVG floor plan, of any edit.
 
-    With `strip`, the sheet shows the first, middle and last frame of each shot.
+    With `strip`, the sheet shows the first, middle and last frame of each shot. With `lit`, the
+    sheet and the playblast are drawn in Cycles with the scene's own lights and materials.
     """
-    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins))
+    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins, lit))
 
 
 def previewing(
@@ -59,6 +61,7 @@ def previewing(
     strip: bool = False,
     floor_plan: PathName | None = None,
     burn_ins: bool = True,
+    lit: bool = False,
 ) -> Work[None]:
     """`preview` in steps."""
     source = source_scene_of(scene or bpy.context.scene)
@@ -73,9 +76,9 @@ def previewing(
         if plan:
             jobs.append((1, _write_floor_plan(source, plan, shots)))
         if picture:
-            jobs.append((1, write_contact_sheet(source, picture, strip, shots)))
+            jobs.append((1, write_contact_sheet(source, picture, strip, shots, lit)))
         if movie:
-            jobs.append((PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins)))
+            jobs.append((PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins, lit)))
         done, total = 0, sum(share for share, _ in jobs)
         for share, job in jobs:
             yield from scale_progress(job, done / total, (done + share) / total)

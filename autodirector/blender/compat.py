@@ -119,6 +119,15 @@ def shader_tree(material: Any) -> Any:
     return material.node_tree if bpy.app.version >= (5, 0, 0) or material.use_nodes else None
 
 
+def node_modifier_inputs(modifier: Any) -> list[Any]:
+    """The values of a Geometry Nodes modifier's inputs."""
+    if not hasattr(modifier, "properties"):  # before 5.2
+        return list(modifier.values())
+    inputs = modifier.properties and modifier.properties.inputs
+    names = [each.identifier for each in inputs.bl_rna.properties] if inputs else []
+    return [getattr(getattr(inputs, name), "value", None) for name in names]
+
+
 def use_legacy_noise(modifier: Any) -> None:
     """Give an F-curve's Noise modifier the one pattern that every version plays alike."""
     if hasattr(modifier, "use_legacy_noise"):
@@ -177,3 +186,15 @@ def drop_hidden_copies() -> None:
         for key in list(hidden.keys()):
             if key.startswith("autodirector_") and key not in REGISTERED_RECORDS:
                 del hidden[key]
+
+
+def modifier_object_inputs(modifier: Any) -> list[tuple[str, Any, str]]:
+    """Each Object input of a Geometry Nodes modifier: its identifier, a struct and its property."""
+    sockets = [
+        item.identifier
+        for item in modifier.node_group.interface.items_tree
+        if getattr(item, "socket_type", "") == "NodeSocketObject" and item.in_out == "INPUT"
+    ]
+    if hasattr(modifier, "properties"):  # 5.2 and later
+        return [(each, getattr(modifier.properties.inputs, each), "value") for each in sockets]
+    return [(each, modifier, f'["{each}"]') for each in sockets if each in modifier]

@@ -14,11 +14,12 @@ from .silence_output import silence_output
 from .timing import animation_range, time_stretch_of, unstretched
 
 UNBAKED_WARNING = "The {} simulation is unbaked. Bake it before rendering."
+PARTICLES, SOLVED = "particle", {"NEWTON", "BOIDS", "FLUID"}  # the physics that need stepping
 SIMULATION_MODIFIERS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
 
 
 def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
-    """Each point cache, with its name for warnings. Cloth has none: its motion is not read."""
+    """Each point cache, with its name for warnings."""
     world = scene.rigidbody_world
     if world and world.enabled and world.collection and world.collection.all_objects:
         yield world.point_cache, "rigid body"
@@ -27,14 +28,23 @@ def _caches(scene: Any, objects: Iterable[Any]) -> Iterator[tuple[Any, str]]:
             if modifier.type == "SOFT_BODY" and modifier.show_render:
                 yield modifier.point_cache, f"soft body '{obj.name}'"
             elif modifier.type == "CLOTH" and modifier.show_render:
-                yield modifier.point_cache, ""
+                yield modifier.point_cache, f"cloth '{obj.name}'"
+            elif modifier.type == "PARTICLE_SYSTEM" and modifier.show_render:
+                system = modifier.particle_system
+                if system.settings.type == "EMITTER" and system.settings.physics_type in SOLVED:
+                    yield system.point_cache, f"{PARTICLES} '{obj.name}'"
+            elif modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
+                for surface in modifier.canvas_settings.canvas_surfaces:
+                    if modifier.show_render and surface.surface_type in {"DISPLACE", "WAVE"}:
+                        yield surface.point_cache, f"dynamic paint '{obj.name}'"
 
 
 def frames_to_simulate(
-    scene: Any, objects: Iterable[Any], frames: range, stretch: TimeStretch
+    scene: Any, objects: Collection[Any], frames: range, stretch: TimeStretch
 ) -> range:
     """The animation frames to step through before these scene frames can be read."""
     starts = [cache.frame_start for cache, _ in _caches(scene, objects) if not cache.is_baked]
+    starts += _zone_starts(scene, objects)
     times = stretch.animation_frames(frames)
     # Stretched frames skip a solver's steps or fall between them, so they are read from its cache.
     stop = times.stop if starts and stretch.speed != 1 else times.start
@@ -55,7 +65,7 @@ def bake_stretched_simulations(scene: Any, warnings: Iterable[str]) -> tuple[str
         return tuple(messages)
     reset_rigid_cache(scene)
     for cache, name in _caches(scene, scene.objects):
-        if name and not (cache.is_baked or cache.use_disk_cache or cache.id_data.library):
+        if not (cache.is_baked or cache.use_disk_cache or cache.id_data.library):
             context: Any = bpy.context
             with context.temp_override(scene=scene, point_cache=cache), silence_output():
                 bpy.ops.ptcache.bake(bake=True)
@@ -70,9 +80,10 @@ def bake_stretched_simulations(scene: Any, warnings: Iterable[str]) -> tuple[str
 def physics_warnings(scene: Any, objects: Iterable[Any]) -> tuple[str, ...]:
     warnings = []
     for cache, name in _caches(scene, objects):
-        if name and not cache.is_baked:
+        if not cache.is_baked:
             warnings.append(UNBAKED_WARNING.format(name))
-        if name and cache.frame_end < animation_range(scene)[-1]:
+        # A particle cache ends when its last particle dies.
+        if not name.startswith(PARTICLES) and cache.frame_end < animation_range(scene)[-1]:
             warnings.append(
                 f"The {name} cache ends at frame {cache.frame_end}, so the motion freezes there."
             )
@@ -81,7 +92,7 @@ def physics_warnings(scene: Any, objects: Iterable[Any]) -> tuple[str, ...]:
 
 def times_to_step(scene: Any, wanted: Collection[float]) -> list[tuple[float, bool]]:
     """Each time to visit, in order, and whether it is wanted or only a step of a simulation."""
-    starts = [*_cache_starts(scene), *[scene.frame_start] * _has_simulation_zone(scene)]
+    starts = [*_cache_starts(scene), *_zone_starts(scene, scene.objects)]
     if not starts:
         return [(time, True) for time in sorted(wanted)]
     starts = [time_stretch_of(scene).frame(start) for start in starts]
@@ -115,11 +126,12 @@ def _cache_starts(scene: Any) -> Iterator[int]:
                     yield cache.frame_start if cache else scene.frame_start
 
 
-def _has_simulation_zone(scene: Any) -> bool:
-    return any(
-        bake.node and bake.node.type == "SIMULATION_OUTPUT"
-        for obj in scene.objects
-        for modifier in obj.modifiers
-        if isinstance(modifier, bpy.types.NodesModifier)
-        for bake in modifier.bakes
-    )
+def _zone_starts(scene: Any, objects: Iterable[Any]) -> Iterator[int]:
+    """The first frame of each simulation zone in the objects' Geometry Nodes."""
+    custom = scene.use_custom_simulation_range
+    start = scene.simulation_frame_start if custom else scene.frame_start
+    for obj in objects:
+        for modifier in obj.modifiers:
+            for bake in modifier.bakes if modifier.type == "NODES" else ():
+                if bake.node and bake.node.type == "SIMULATION_OUTPUT":
+                    yield bake.frame_start if bake.use_custom_simulation_frame_range else start

@@ -102,6 +102,8 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     _add_file(preview, "--floor-plan", "F.svg", "cameras and actors from above")
     about = "a playblast with no text"
     preview.add_argument("--no-burn-ins", dest="burn_ins", action="store_false", help=about)
+    about = "draw with the scene's own lights and materials, in Cycles"
+    preview.add_argument("--lit", action="store_true", help=about)
 
     check = command("check", "List the faults of any edit. Exits with 1 if it has some.")
     check.add_argument("--report", type=Path, metavar="R.json", help="the faults and their fixes")

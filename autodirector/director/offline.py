@@ -20,11 +20,13 @@ from .edit.repair import EditRepair
 from .edit.replays import add_screen_order
 from .events.analysis import film_without_shots
 from .events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
+from .shots.action_search import ActionSearch
 from .shots.camera_crew import CameraCrew, camera_letter
 from .shots.candidate_search import CandidateSearch
-from .shots.candidates import ShotCandidate, kept_candidate, shoot
+from .shots.candidates import ShotCandidate, kept_candidate
 from .shots.plan.schedule import close_short_gaps, split_timeline_and_inserts
 from .shots.plan.takes import PlanShooter, PlanTake
+from .shots.shooting import shoot
 from .shots.shot_offers import Production, prepare_production
 
 MIN_GAP_SHARE = 0.7  # of 'min_shot_s': a shorter gap between written shots is closed
@@ -97,7 +99,7 @@ def direct_offline(
 def _find_candidates(
     production: Production, fixed: list[ShotCandidate]
 ) -> Work[list[ShotCandidate]]:
-    """Cameras for every offer, except inside the `fixed` shots."""
+    """Cameras for every offer and every stretch of the action, except inside the `fixed` shots."""
     search, found = CandidateSearch(production.evaluator, production.tracks), []
     free, jobs = np.ones(len(production.evaluator.situations.frames), bool), []
     for each in fixed:
@@ -105,9 +107,14 @@ def _find_candidates(
     for offer in production.offers:
         yield Progress("Trying cameras", 0)
         jobs += [(offer, key) for key in search.keys(offer) if free[key]]
+    action = ActionSearch(production.evaluator)
+    stretches = [cuts for cuts in action.stretches() if free[cuts].any()]
     for number, job in enumerate(jobs):
-        yield Progress("Trying cameras", number / len(jobs))
+        yield Progress("Trying cameras", number / (len(jobs) + len(stretches)))
         found += search.find(*job)
+    for number, cuts in enumerate(stretches, len(jobs)):
+        done = number / (len(jobs) + len(stretches))
+        found += yield from scale_progress(action.find(cuts), done, done)
     return found
 
 

@@ -73,3 +73,25 @@ def smoothstep(progress: Array) -> Array:
     t = np.clip(progress, 0, 1)
     result: Array = t * t * (3 - 2 * t)
     return result
+
+
+def linger(values: Array, before: float, after: float) -> Array:
+    """The upper envelope of non-negative values [frame, ...] that falls by e in `before` frames
+    ahead of each peak, and in `after` frames behind it."""
+    logs = np.log(np.maximum(values, 1e-12))
+    times = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
+    behind = np.maximum.accumulate(logs + times / after) - times / after
+    ahead = np.maximum.accumulate((logs - times / before)[::-1])[::-1] + times / before
+    result: Array = np.exp(np.maximum(ahead, behind))
+    return result
+
+
+def trend_matrix(times: Array, sigma: float) -> Array:
+    """[sample, sample]: local linear regression with a Gaussian window, on uneven times. With a
+    large `sigma` it fits one straight line."""
+    offsets = times[None] - times[:, None]
+    weights = np.exp(-0.5 * (offsets / sigma) ** 2)
+    s0, s1, s2 = ((weights * offsets**power).sum(axis=1, keepdims=True) for power in range(3))
+    s2 = s2 + 1e-9  # a lone sample has no slope
+    result: Array = weights * (s2 - s1 * offsets) / (s0 * s2 - s1**2)
+    return result

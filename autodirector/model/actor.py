@@ -5,7 +5,7 @@ Ask it for what it has (`head`, `limbs`, `traits`), and not for its `kind`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,7 +15,7 @@ from ..maths.arrays import Array, length, transform, unit
 from ..maths.boxes import axis_scales
 from .geometry import RayCaster
 
-ActorKind = Literal["figure", "creature", "vehicle", "prop"]
+ActorKind = Literal["figure", "creature", "vehicle", "mover", "prop"]
 SPHERE_MARGIN = 1.2  # a piece's bounding sphere over its box's, to allow for shear
 
 
@@ -27,7 +27,7 @@ class ActorTraits:
     has_front: bool = True  # `facing` is a side of it, and not only the way that it last went
     upright: bool = False  # `size` is a standing height, and close shots cut through its body
     walks: bool = False
-    drives: bool = False  # it holds a course
+    drives: bool = False  # it steers and holds a course, on wheels, on water or in the air
     velocity_window_s: float = 0.08  # to measure a velocity over: a whole step, if it sways
     drift_sizes: float = 0.1  # how far it strays from a straight course in a second
     min_jump_heights: float = 0.0  # the lowest jump, where there are no limbs to tell one by
@@ -43,7 +43,11 @@ TRAITS: dict[ActorKind, ActorTraits] = {
     "vehicle": ActorTraits(
         drives=True, velocity_window_s=0.15, drift_sizes=0.06, min_jump_heights=0.15
     ),
-    "prop": ActorTraits(self_propelled=False, has_front=False),
+    # It goes the way that it points, and no more is known: a log on a belt, or a hopping lamp.
+    "mover": ActorTraits(
+        has_front=False, velocity_window_s=0.15, drift_sizes=0.06, min_jump_heights=0.15
+    ),
+    "prop": ActorTraits(self_propelled=False, has_front=False, min_jump_heights=0.3),
 }
 
 
@@ -57,6 +61,8 @@ class BoxHull:
     point_pieces: Array  # [point]
     point_places: Array  # [point, 3], each in its piece's space
     see_through: tuple[int, ...] = ()  # the pieces that cameras may look through
+    # What blocks the view, of the pieces that are partly glass or cut out.
+    opaque_surfaces: dict[int, RayCaster] = field(default_factory=dict)
 
     @cached_property
     def spheres(self) -> Array:
@@ -91,6 +97,15 @@ class Limbs:
 
 
 @dataclass(frozen=True, eq=False)
+class FlatFace:
+    """The side from which a flat or lettered thing reads."""
+
+    normal: Array  # [frame, 3]: a unit vector toward the reader
+    up: Array  # [frame, 3]: the top of its lettering or drawing
+    two_sided: bool  # it reads from behind as well, as a cut-out does and text does not
+
+
+@dataclass(frozen=True, eq=False)
 class Actor:
     name: str
     kind: ActorKind
@@ -108,6 +123,14 @@ class Actor:
     parts: tuple[str, ...] = ()  # the names of its objects
     weight_factors: Array | None = None  # [frame]: if the artist has varied its weight
     extra: Literal["", "face", "mass"] = ""  # a proxy for one of a crowd's agents, or for many
+    flat_face: FlatFace | None = None
+    # [frame, point], in metres a second, if the hull's points do not each keep to one bit of it.
+    point_speeds: Array | None = None
+    look_changes: Array | None = None  # [frame]: colour, glow or opacity, in full swings a second
+    grain: float = 0.0  # of a spray or a cloud of shards: the size of one piece
+    carrier: Array | None = None  # [frame, 3, 4]: the level pose of the lift or deck that it rides
+    colours: Array | None = None  # [point, 3]: what it reflects at each of the hull's points
+    head_colour: Array | None = None  # [3]: likewise, of its face
 
     @property
     def traits(self) -> ActorTraits:
@@ -153,7 +176,11 @@ class Actor:
         if shifts is not None:
             poses = poses.copy()
             poses[..., 3] += shifts[:, None]
-        head, limbs = self.head, self.limbs
+        head, limbs, face = self.head, self.limbs, self.flat_face
+
+        def cut(table: Array | None) -> Array | None:
+            return None if table is None else table[rows]
+
         return replace(
             self,
             hull=replace(self.hull, poses=poses),
@@ -162,7 +189,11 @@ class Actor:
             high=at(self.high),
             core=at(self.core),
             facing=self.facing[rows],
-            weight_factors=None if self.weight_factors is None else self.weight_factors[rows],
+            weight_factors=cut(self.weight_factors),
+            flat_face=face and FlatFace(face.normal[rows], face.up[rows], face.two_sided),
+            point_speeds=cut(self.point_speeds),
+            look_changes=cut(self.look_changes),
+            carrier=cut(self.carrier),
             head=head and Head(at(head.centre), at(head.base), head.radius, head.gaze[rows]),
             limbs=limbs and Limbs(at(limbs.chest), at(limbs.hands), at(limbs.feet)),
         )

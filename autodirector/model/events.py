@@ -17,6 +17,7 @@ PHRASES = {
     "gesture": ("gestures", "gestures to {}"),
     "follow": ("follows", "follows {}"),
     "overtake": ("overtakes", "overtakes {}"),
+    "go_past": ("goes past", "goes past {}"),
     "collision": ("crashes", "collides with {}"),
     "strike": ("throws a punch", "strikes {}"),
     "kick": ("kicks", "kicks {}"),
@@ -35,6 +36,7 @@ PHRASES = {
     "appear": ("appears", "appears"),
     "vanish": ("vanishes", "vanishes"),
     "near_miss": ("has a near miss", "just misses {}"),
+    "react": ("reacts", "reacts to {}"),
     "talk": ("talks", "talks to {}"),
     "mark": ("is marked", "is marked, with {}"),
 }
@@ -43,6 +45,7 @@ PREDICTED_PHRASES = {
     "land": ("is about to land", "is about to land on {}"),
     "collision": ("is about to crash", "is about to hit {}"),
 }
+AVERTED_PHRASE = "is heading for {}"  # a collision that was foreseen, and is known not to come
 # States. The rest happen at their peak.
 LASTING_KINDS = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
 
@@ -54,6 +57,7 @@ class Forecast:
     made: int  # the last frame that was known
     probability: float
     path: tuple[Point, ...] = ()  # from then to the event
+    averted: bool = False  # it became a near miss
 
 
 @dataclass(frozen=True)
@@ -66,14 +70,20 @@ class Event:
     peak: int  # the frame on which it happens; the middle of a state
     actors: tuple[int, ...]  # the one who acts comes first
     strength: float = 1.0  # 0 to 1: how full an example of its kind this is
-    source: str = "observed"  # or "marked", "recognised" (a pattern) or "predicted"
-    label: str = ""  # a zone, a piece of the set, a pattern's phrase or the artist's own words
+    source: str = "observed"  # or "marked", "staged", "recognised" (a pattern) or "predicted"
+    label: str = ""  # a zone, a piece of the set, a phrase, or the artist's own words
     meaning: str = ""  # of a recognised pattern
     forecast: Forecast | None = None
+    action: str = ""  # if it is staged: the id of the story's action
 
     @property
     def lasts(self) -> bool:
         return self.kind in LASTING_KINDS or self.source == "recognised"
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the artist or a story says that it happens, so that it is no guess."""
+        return self.source in ("marked", "staged")
 
     def describe(self, names: Sequence[str]) -> str:
         """A sentence such as "Anna strikes Ben"."""
@@ -81,11 +91,14 @@ class Event:
         other = others[0] if others else ""
         if self.kind == "mark" and self.label:
             return self.label
-        if self.kind not in PHRASES:
+        if self.kind not in PHRASES or (self.source == "staged" and self.label):
             return f"{first} {self.label.replace('{}', other or 'someone')}"
         if self.forecast:
             other = other or self.label
-            return f"{first} {PREDICTED_PHRASES[self.kind][bool(other)].format(other)}"
+            phrase = PREDICTED_PHRASES[self.kind][bool(other)]
+            return f"{first} {(AVERTED_PHRASE if self.forecast.averted else phrase).format(other)}"
+        if self.kind == "collision" and self.source == "observed" and self.label:
+            return f"{first} hits {self.label}"
         if self.kind == "enter" and self.source == "observed":
             return f"{first} enters {self.label}"
         if self.kind == "pass" and others[1:]:

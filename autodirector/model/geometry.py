@@ -11,6 +11,8 @@ import numpy as np
 from ..core.progress import Work
 from ..maths.arrays import Array
 
+PLAIN_GREY = 0.5  # what a surface reflects if nothing is known of it
+
 
 @dataclass(frozen=True, eq=False)
 class TriangleMesh:
@@ -18,9 +20,32 @@ class TriangleMesh:
     triangles: Array  # [triangle, 3]
     materials: tuple[str, ...] = ()  # the name of the material in each slot
     material_slots: Array | None = None  # [triangle]; None if all use the first
+    # Each [triangle, 3] or [1, 3], in linear light: what it reflects, and the radiance it emits.
+    colours: Array | None = None  # None: plain grey
+    glow: Array | None = None
+    opaque_part: TriangleMesh | None = None  # if some of it is glass or is cut out: the rest
+
+    @property
+    def opaque(self) -> TriangleMesh:
+        """As much of it as blocks the view."""
+        return self.opaque_part or self
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether cameras see through all of it."""
+        return self.opaque_part is not None and not len(self.opaque_part.triangles)
 
 
 PlacedMesh = tuple[str, TriangleMesh, Array]  # an object's name, its mesh, and a [4, 4] matrix
+
+
+def has_clear_parts(placed: Sequence[PlacedMesh]) -> bool:
+    return any(mesh.opaque_part for _, mesh, _ in placed)
+
+
+def opaque_parts(placed: Sequence[PlacedMesh]) -> list[PlacedMesh]:
+    """Without their glass, and without what is cut out of them."""
+    return [(name, mesh.opaque, matrix) for name, mesh, matrix in placed if not mesh.is_clear]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +77,8 @@ class RayHits:
 
 class RayCaster(Protocol):
     """Ray and nearest-point queries on placed meshes that do not move."""
+
+    placed: Sequence[PlacedMesh]
 
     def prepare(self) -> Work[None]:
         """Build the search trees in steps. Otherwise the first query builds them all at once."""

@@ -9,6 +9,9 @@ from .events import KINDS
 
 OWN_MARKER_PREFIX = "◆ "  # starts the name of each marker that the add-on writes for an event
 FREE_TEXT_PREFIX = "!"  # starts the name of a marker that is a moment whatever it says
+# No event: a stretch in which all that an actor does is known from a story. The others that it
+# names are those whom the story has it deal with.
+SCRIPTED = "scripted"
 
 # The wordings of a kind besides its own name. A wording's first word may take any ending.
 SYNONYMS = {
@@ -42,6 +45,10 @@ class RawMark:
     kind: str = ""  # if empty, the kind and the actors are in the words
     owners: tuple[str, ...] = ()  # items that may be part of the actor, the likeliest first
     place: tuple[float, ...] | None = None  # a sound's, in scene units
+    # Of a story's deed, whose `words` are its phrase.
+    others: tuple[str, ...] = ()  # the items that it is done to
+    action: str = ""
+    strength: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ class ActionMark:
     peak: int
     actors: tuple[int, ...]  # the one who acts comes first
     label: str = ""
+    action: str = ""  # if it is a story's deed: the id of the action
+    strength: float = 1.0
 
 
 def split_words(text: str) -> list[str]:

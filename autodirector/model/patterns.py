@@ -18,7 +18,7 @@ OWN_STATES = {
     "lively": "Its hands are busy",
     "alone": "It is face to face with nobody, follows nobody and is not followed",
     "playing": "A ball game is on",
-    "vehicle": "It is a vehicle",
+    "vehicle": "It is a vehicle, or another thing that goes without legs",
 }
 PAIR_STATES = {
     "distance": "Metres to the other",

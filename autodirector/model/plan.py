@@ -7,13 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Point = tuple[float, ...]
 Target = str | Point | float  # an actor, object or place; a point; or what the movement measures
 Time = float | str  # seconds, or a moment such as "hit.contact - 0.5"
 Axis = Literal["dolly", "crane", "pan", "tilt", "focus"]
 NAMING_KEYS = ("over", "angle_on", "direction_of", "anchor", "focus")  # each may hold one name
+# A shot of the action cannot have these.
+OWN_FRAMING_KEYS = ("size", "framings", "over", "anchor", "height", "heading", *get_args(Axis))
 # A word processor turns the minus in a time into a dash.
 DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
 INVALID_TIME = "?"  # stands for a time whose fault has been named already
@@ -71,6 +73,7 @@ class Fragment:
     movements: Sequence[Movement] = ()
     # For messages: the place of each key, and of the fragment under "".
     where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    action: bool | None = None  # the action as a whole is framed, in place of its subjects
 
     def place_of(self, key: str) -> str:
         return self.where.get(key) or self.where.get("", "Plan")

@@ -8,6 +8,7 @@ from fractions import Fraction
 from ..maths.arrays import Array
 from .actor import Actor
 from .geometry import RayCaster
+from .lighting import Lighting
 from .marks import ActionMark
 from .time_stretch import TimeStretch
 
@@ -47,6 +48,14 @@ class Music:
 
 
 @dataclass(frozen=True, eq=False)
+class OwnView:
+    """The user's own camera, which shows the side that the set was built for."""
+
+    positions: Array  # [frame, 3]
+    forwards: Array  # [frame, 3]: unit vectors
+
+
+@dataclass(frozen=True, eq=False)
 class SceneModel:
     frames: range
     fps: Fraction
@@ -60,10 +69,13 @@ class SceneModel:
     extras: CrowdExtras | None = None
     marks: tuple[ActionMark, ...] = ()
     zones: tuple[Zone, ...] = ()  # the artist's, which it is an event to enter
-    fixtures: tuple[Zone, ...] = ()  # pieces of the set that a ball could end up in
+    fixtures: tuple[Zone, ...] = ()  # the boxes of pieces of the set that actors come near
     keep_out: tuple[Zone, ...] = ()  # where no camera may be
     music: Music | None = None  # to cut on
+    film_frames: int = 0  # how many the whole film has, if these are only an excerpt
+    own_view: OwnView | None = None
     stretch: TimeStretch = field(default_factory=TimeStretch)
+    lighting: Lighting | None = None  # None if the scene is not lit yet
 
     @property
     def rate(self) -> float:

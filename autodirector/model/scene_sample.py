@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Literal
 
 from ..maths.arrays import Array
 from .geometry import TriangleMesh
+from .lighting import Lighting
 from .marks import RawMark
+
+SHAPE_POINTS, MAX_SNAPSHOTS = 128, 24  # of a shape that changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,34 @@ class SampledSkin:
     bones: Array  # [vertex]: the bone that moves it most, or -1 if that is not known
 
 
+@dataclass(frozen=True, eq=False)
+class ShapeSnapshot:
+    """All the triangles of a changing shape on one frame."""
+
+    frame: int
+    shapes: list[tuple[TriangleMesh, Array]]  # each with its [4, 4] in the world
+
+
+@dataclass(frozen=True, eq=False)
+class SampledShape:
+    """Geometry that changes, in the world. While it does not exist, it holds its last place."""
+
+    points: Array  # [frame, point, 3]: first its extremes, and then an even sample
+    bounds: Array  # [frame, 2, 3]
+    exists: Array  # [frame]
+    # [frame, point], in units a frame, if the points do not each keep to one bit of it.
+    speeds: Array | None = None
+    snapshots: tuple[ShapeSnapshot, ...] = ()
+    grain: float = 0.0  # if it is a spray, a swarm or a cloud of shards: the size of one piece
+    has_faces: bool = True  # and not only points or strands
+
+    def until(self, stop: int) -> SampledShape:
+        speeds = None if self.speeds is None else self.speeds[:stop]
+        snapshots = tuple(each for each in self.snapshots if each.frame < stop)
+        tables = self.points[:stop], self.bounds[:stop], self.exists[:stop]
+        return SampledShape(*tables, speeds, snapshots, self.grain, self.has_faces)
+
+
 @dataclass(eq=False)
 class SampledObject:
     """One object, in scene units. A skinned mesh counts as a child of its rig."""
@@ -41,9 +73,18 @@ class SampledObject:
     bones: SampledBones | None = None
     skin: SampledSkin | None = None
     parent_bone: str = ""
-    bounds: Array | None = None  # [frame, 2, 3] in its own space, if it changes shape
+    changing: SampledShape | None = None  # if it changes shape; `shapes` is then its first frame
     simulated: bool = False  # an active rigid body, which may lie still until it is hit
     plain_name: str = ""  # its object's, if `name` is a path such as Instance/Object
+    is_spray: bool = False  # it stands for the particles of its parent
+    # A helper serves another object, an original is there to be instanced, and halos do not render.
+    role: Literal["", "helper", "original", "halos"] = ""
+    flat_kind: Literal["", "text", "drawing"] = ""
+    look_changes: Array | None = None  # [frame]: colour, glow or opacity, in full swings a second
+
+    @property
+    def has_geometry(self) -> bool:
+        return bool(self.shapes or self.changing)
 
     def until(self, stop: int) -> SampledObject:
         """With only its first frames."""
@@ -52,8 +93,24 @@ class SampledObject:
             return None if table is None else table[:stop]
 
         bones = self.bones and replace(self.bones, poses=self.bones.poses[:stop])
-        shown, bounds = cut(self.shown), cut(self.bounds)
-        return replace(self, poses=self.poses[:stop], shown=shown, bones=bones, bounds=bounds)
+        return replace(
+            self,
+            poses=self.poses[:stop],
+            shown=cut(self.shown),
+            bones=bones,
+            changing=self.changing and self.changing.until(stop),
+            look_changes=cut(self.look_changes),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SampledLight:
+    """A light that changes, in scene units."""
+
+    pose: Array  # [3, 4], on the first frame
+    is_aimed: bool  # it shines along its -Z, and not all round
+    holders: tuple[int, ...]  # the items that it hangs from, or that hang from it
+    changes: Array  # [frame], in full swings a second
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +122,7 @@ class SceneSample:
     items: list[SampledObject]
     warnings: tuple[str, ...]
     marks: tuple[RawMark, ...] = ()
+    lighting: Lighting | None = None
 
     def until(self, stop: int) -> SceneSample:
         items = [item.until(stop) for item in self.items]

@@ -98,7 +98,7 @@ class Settings:
         1.0, number(0.2, 60), "No shot is shorter than this, in seconds", "Shortest Shot"
     )
     max_shot_s: float = declare(
-        10.0, number(1, 120), "No shot is longer than this, in seconds", "Longest Shot"
+        15.0, number(1, 120), "No shot is longer than this, in seconds", "Longest Shot"
     )
     depth_of_field: bool = declare(
         True, FLAG, "Focus on the subject, and let the rest go soft", "Depth of Field"

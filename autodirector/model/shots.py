@@ -33,7 +33,7 @@ DIRECTIONS = {
 }
 STILL_MOVES = ("hold", "pan", "tilt")
 MOVES = (*STILL_MOVES, "dolly", "track", "crane", "orbit")
-CASTS = ("subject", "pair", "over_shoulder", "group", "set")
+CASTS = ("subject", "pair", "over_shoulder", "group", "set", "action")
 IMPORTANT_INTEREST, NOTABLE_INTEREST = 1, 0.3
 
 
@@ -50,6 +50,7 @@ class Setup:
     lens_mm: float | None = None  # None: what suits the size
     fstop: float | None = None
     waits: bool = False  # it is set up where the subject is predicted to arrive
+    silhouette: bool = False  # the subject is wanted dark, against a lighter background
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,8 @@ class Shot:
     path: CameraPath | None = field(default=None, compare=False, repr=False)
     # Its camera's cost per second by term, the largest first. Lower is better, and 1 is poor.
     scores: dict[str, float] = field(default_factory=dict, hash=False)
+    action: bool = False  # it holds the action as a whole, of which its subjects are the main part
+    silhouette: bool = False  # its subject was wanted dark
 
     @property
     def caption(self) -> str:
@@ -133,6 +136,7 @@ class Happening:
     probability: float | None = None
     place: tuple[float, ...] | None = None
     path: tuple[tuple[float, ...], ...] = ()
+    action: str = ""  # if a story staged it: the id of the action
 
     @property
     def cue(self) -> int:
@@ -143,7 +147,12 @@ class Happening:
 
     @property
     def matters(self) -> bool:
-        return self.interest >= IMPORTANT_INTEREST or self.source in ("recognised", "marked")
+        return self.interest >= IMPORTANT_INTEREST or self.source == "recognised" or self.by_hand
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether the artist marked it, and not a story."""
+        return self.source == "marked" and not self.action
 
     @property
     def worth_telling(self) -> bool:

@@ -183,6 +183,20 @@ class ScheduledAction:
 
 
 @dataclass(frozen=True)
+class Deed:
+    """Something that a role is known to do, in animation frames, with both ends included."""
+
+    kind: str  # a kind of event, or `model.marks.SCRIPTED`
+    roles: tuple[str, ...]  # the one who acts comes first
+    start: int
+    end: int
+    peak: int
+    phrase: str = ""  # if the kind's own will not do; {} stands for the second role
+    action: str = ""  # the id of the action that it is part of
+    strength: float = 1.0
+
+
+@dataclass(frozen=True)
 class StagedStory:
     title: str
     frames: range

@@ -37,6 +37,9 @@ FACTS = {
     "mass": "It is a crowd as a whole",
     "reacting": "It is one of a crowd, just after a big moment",
     "in_crowd": "There are at least six of a crowd within three of its heights",
+    "thing": "It has no head, or it rides on something that is filmed. Never when live",
+    "short_film": "The film is under 15 seconds, with up to 3 characters and no teleport. Not live",
+    "at_climax": "About as much is happening as ever does",
     "piled": "It is one of a stack of props, or is hitting one",
 }
 # What the director's tree may ask about an actor, and what it may then do with the cameras.

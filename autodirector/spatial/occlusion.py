@@ -102,7 +102,7 @@ class OcclusionQuery:
             poses = hull.poses[frames[rows], pieces]
             first, last = to_box_space(poses, np.stack([starts[rows], ends[rows]]))
             crossed = segment_hits_box(first, last, hull.halves[pieces])
-            for piece, surface in hull.surfaces.items():
+            for piece, surface in (hull.surfaces | hull.opaque_surfaces).items():
                 near = crossed & (pieces == piece)
                 crossed[near] = surface.cast(first[near], last[near]).blocked
             found[rows[crossed]] = actor

@@ -1,89 +1,112 @@
-"""Ray and nearest-point queries on meshes, split at the median into patches with a BVH each."""
+"""Ray and nearest-point queries on meshes, split at the median into patches with a BVH each.
+
+Rays go through Embree where it is installed, which takes several patches in one tree.
+"""
 
 from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property, partial
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from ..core.progress import Progress, Work, finish
 from ..maths.arrays import Array, length, unit
 from ..model.geometry import PlacedMesh, RayHits, TriangleMesh
+from .embree_tree import EmbreeTree, embree_device
 
 TRIANGLE_BUDGET = 3_000_000  # above this, repeated meshes are simplified
 MIN_REPEATS_TO_SIMPLIFY = 9
 SIMPLIFY_CELLS = (64, 32, 16, 8, 4, 2)  # along a mesh's longest side, tried in turn
 PATCH_TRIANGLES = 100_000  # building a tree cannot be paused, so each must be quick
+EMBREE_TRIANGLES = 600_000  # likewise
+LAZY_TRIANGLES = 20_000  # with Embree, a smaller patch gets its own tree once a point comes near
 ANY_DISTANCE = 1e18  # its square still fits in single precision
 PROGRESS_LABEL = "Reading the set"
 
 
 class TriangleTree(Protocol):
-    """A backend. Each query gives [row, 2]: a distance and a triangle's index, or two NaNs."""
+    """A backend. Each query gives each row's distance, not finite for a miss, and its triangle."""
 
-    def cast(self, starts: Array, directions: Array, lengths: Array) -> Array: ...
+    def cast(self, starts: Array, directions: Array, lengths: Array) -> tuple[Array, Array]: ...
 
-    def nearest(self, points: Array, reach: float) -> Array: ...
+    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]: ...
 
 
 BuildTree = Callable[[Array, Array], TriangleTree]  # from vertices and triangles
+Tree = TypeVar("Tree", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class TrianglePatch:
+class TrianglePatch(Generic[Tree]):
     """Some triangles that lie near each other, with their bounding box."""
 
-    tree: TriangleTree
+    build: Callable[[], Tree]
     sources: Array  # [triangle, 2]: the index of its placed mesh, and its index in that mesh
     low: Array
     high: Array
 
-    def keep_nearer(self, distances: Array, sources: Array, rows: Array, found: Array) -> None:
-        """Write its tree's answers for `rows` over the best so far, where they are nearer."""
-        nearer = found[:, 0] < distances[rows]
-        rows, found = rows[nearer], found[nearer]
-        distances[rows], sources[rows] = found[:, 0], self.sources[found[:, 1].astype(int)]
+    @cached_property
+    def tree(self) -> Tree:
+        return self.build()
+
+    def keep_nearer(
+        self, distances: Array, sources: Array, rows: Array, found: tuple[Array, Array]
+    ) -> None:
+        """Write a tree's answers for `rows` over the best so far, where they are nearer."""
+        nearer = np.flatnonzero(found[0] < distances[rows])
+        rows, triangles = rows[nearer], found[1][nearer].astype(int)
+        distances[rows], sources[rows] = found[0][nearer], self.sources[triangles]
+
+
+@dataclass(frozen=True)
+class PatchSet:
+    """The same triangles, divided for each kind of query."""
+
+    for_rays: list[TrianglePatch[TriangleTree | EmbreeTree]]
+    for_points: list[TrianglePatch[TriangleTree]]
 
 
 # The last large set is kept, since each retake of a shot reads the same set again.
-_last_patches: dict[bytes, list[TrianglePatch]] = {}
+_last_patches: dict[tuple[bytes, Any], PatchSet] = {}
 
 
 class PatchRayCaster:
     """A `RayCaster` whose trees come from `build_tree`."""
 
     def __init__(self, placed: Sequence[PlacedMesh], build_tree: BuildTree) -> None:
-        self._placed, self._build_tree = placed, build_tree
-        self._patches: list[TrianglePatch] | None = None
+        self.placed, self._build_tree = placed, build_tree
+        self._patches: PatchSet | None = None
 
     def prepare(self) -> Work[None]:
         if self._patches is None:
-            self._patches = yield from _build_patches(self._placed, self._build_tree)
+            self._patches = yield from _build_patches(self.placed, self._build_tree)
 
-    def _prepared(self) -> list[TrianglePatch]:
+    def _prepared(self) -> PatchSet:
         if self._patches is None:
             finish(self.prepare())
-        return self._patches or []
+        return self._patches or PatchSet([], [])
 
     def cast(self, starts: Array, ends: Array) -> RayHits:
         directions, lengths = unit(ends - starts), length(ends - starts)
+        lengths = np.where(lengths < ANY_DISTANCE, lengths, -1)  # no tree is asked about a NaN
         distances, sources = np.full(len(starts), np.inf), np.full((len(starts), 2), -1)
         for patch, entries in self._patches_crossed(starts, ends, directions):
             if len(rows := np.flatnonzero(entries <= lengths)):
                 found = patch.tree.cast(starts[rows], directions[rows], lengths[rows])
                 patch.keep_nearer(distances, sources, rows, found)
                 lengths = np.minimum(lengths, distances)
-        return RayHits(distances, sources[:, 0], sources[:, 1], self._placed)
+        return RayHits(distances, sources[:, 0], sources[:, 1], self.placed)
 
     def _patches_crossed(
         self, starts: Array, ends: Array, directions: Array
-    ) -> list[tuple[TrianglePatch, Array]]:
+    ) -> list[tuple[TrianglePatch[TriangleTree | EmbreeTree], Array]]:
         """Patches, nearest first, each with how far along each ray its box begins (slab test)."""
-        patches = self._prepared()
+        patches = self._prepared().for_rays
         if len(patches) < 2 or not len(starts):
             return [(patch, np.zeros(len(starts))) for patch in patches]
         origins, both = starts.T.copy(), np.concatenate([starts, ends]).T.copy()
@@ -101,7 +124,7 @@ class PatchRayCaster:
     def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
         """`gaps`, and the index of the nearest placed mesh, or -1 if none is within reach."""
         gaps, sources = np.full(len(points), float(reach)), np.full((len(points), 2), -1)
-        for patch in self._prepared():
+        for patch in self._prepared().for_points:
             near = (points > patch.low - reach) & (points < patch.high + reach)
             if len(rows := np.flatnonzero(near.all(axis=1))):
                 patch.keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach))
@@ -114,35 +137,61 @@ class PatchRayCaster:
         mesh = self.cast(start[None], end[None]).meshes[0]
         if mesh < 0:
             mesh = self.nearest(start[None], ANY_DISTANCE)[1][0]
-        return self._placed[mesh][0] if mesh >= 0 else None
+        return self.placed[mesh][0] if mesh >= 0 else None
 
 
-def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[list[TrianglePatch]]:
-    if (key := (yield from _fingerprint(placed))) in _last_patches:
+def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[PatchSet]:
+    device = embree_device()
+    if (key := ((yield from _fingerprint(placed)), device)) in _last_patches:
         return _last_patches[key]
     vertices, triangles, sources = yield from _join_meshes(placed)
-    patches, done = [], 0
-    waiting = [np.arange(len(triangles))] if len(triangles) else []
-    while waiting:
+    patches, done = PatchSet([], []), 0
+    for region in _split(vertices, triangles, np.arange(len(triangles)), EMBREE_TRIANGLES):
+        embree, first = None if device is None else EmbreeTree(device), len(patches.for_points)
         yield Progress(PROGRESS_LABEL, done / len(triangles))
-        if len(rows := waiting.pop()) > PATCH_TRIANGLES:
-            axis = np.ptp(vertices[triangles[rows[:: len(rows) // 5000], 0]], axis=0).argmax()
-            count = -(-len(rows) // PATCH_TRIANGLES)
-            share = len(rows) * (count // 2) // count
-            order = np.argpartition(vertices[triangles[rows, 0], axis], share)
-            waiting += rows[order[:share]], rows[order[share:]]
-            continue
-        used, corners = np.unique(triangles[rows], return_inverse=True)
-        points = vertices[used]
-        slack = 1e-4 + 1e-6 * np.abs(points).max()  # trees work in single precision
-        low, high = points.min(0) - slack, points.max(0) + slack
-        tree = build(points, corners.reshape(-1, 3))
-        patches.append(TrianglePatch(tree, sources[rows], low, high))
-        done += len(rows)
-    if len(patches) > 1:
+        for rows in _split(vertices, triangles, region, PATCH_TRIANGLES):
+            yield Progress(PROGRESS_LABEL, done / len(triangles))
+            used, corners = np.unique(triangles[rows], return_inverse=True)
+            mesh = vertices[used], corners.reshape(-1, 3).astype(np.int32)
+            slack = 1e-4 + 1e-6 * np.abs(mesh[0]).max()  # trees work in single precision
+            box = mesh[0].min(0) - slack, mesh[0].max(0) + slack
+            patches.for_points.append(TrianglePatch(partial(build, *mesh), sources[rows], *box))
+            if embree:
+                embree.add(*mesh)
+        parts = patches.for_points[first:]
+        for part in parts:
+            yield Progress(PROGRESS_LABEL, done / len(triangles))
+            done += len(part.sources)
+            if not embree or len(part.sources) > LAZY_TRIANGLES:
+                _ = part.tree
+        yield Progress(PROGRESS_LABEL, done / len(triangles))
+        patches.for_rays.extend([_as_one_patch(embree, parts)] if embree else parts)
+    if len(patches.for_points) > 1:
         _last_patches.clear()
         _last_patches[key] = patches
     return patches
+
+
+def _split(vertices: Array, triangles: Array, rows: Array, most: int) -> Iterator[Array]:
+    """Those rows of `triangles` in parts of about one size, cut across their longest side."""
+    waiting = [rows] if len(rows) else []
+    while waiting:
+        if len(rows := waiting.pop()) <= most:
+            yield rows
+            continue
+        axis = np.ptp(vertices[triangles[rows[:: len(rows) // 5000], 0]], axis=0).argmax()
+        count = -(-len(rows) // most)
+        share = len(rows) * (count // 2) // count
+        order = np.argpartition(vertices[triangles[rows, 0], axis], share)
+        waiting += rows[order[:share]], rows[order[share:]]
+
+
+def _as_one_patch(
+    tree: EmbreeTree, parts: Sequence[TrianglePatch[TriangleTree]]
+) -> TrianglePatch[EmbreeTree]:
+    tree.build()
+    low, high = np.min([p.low for p in parts], axis=0), np.max([p.high for p in parts], axis=0)
+    return TrianglePatch(lambda: tree, np.concatenate([p.sources for p in parts]), low, high)
 
 
 def _fingerprint(placed: Sequence[PlacedMesh]) -> Work[bytes]:

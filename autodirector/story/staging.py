@@ -17,13 +17,14 @@ from ..maths import quaternions
 from ..maths.arrays import UP, Array, length
 from ..maths.filters import smoothstep
 from ..model.clips import Clip
-from ..model.story import ScheduledAction, Story, Target
+from ..model.story import Deed, ScheduledAction, Story, Target
 from ..model.story_verbs import CONTACT
 from . import contact_ik
 from .blocking.schedule import StepSchedule
 from .blocking.timeline import ClipStrip
 from .blocking.verbs import VerbBlocker
 from .cast import IDLE, StoryCast
+from .deeds import list_deeds
 from .expand.steps import StoryStep, leaves_of
 from .perform import pose_layers
 from .perform.sequencing import sequence_clips
@@ -46,6 +47,7 @@ class StoryMotion:
     marks: Mapping[str, Mapping[str, Array]]  # by role and property: [frame]
     playing: Mapping[str, Array]  # for each actor, [frame]: the label that it plays or waits in
     actions: tuple[ScheduledAction, ...]
+    deeds: tuple[Deed, ...]
     warnings: tuple[str, ...]
 
 
@@ -74,6 +76,8 @@ def stage_actions(
         for strip in timeline.strips:
             playing[name][strip.first :] = strip.then
             playing[name][strip.first : strip.last] = strip.label or strip.then
+    scheduled = tuple(_scheduled_actions(schedule, first))
+    ids = {action: each.id for action, each in zip(schedule.actions, scheduled, strict=True)}
     return StoryMotion(
         count,
         clips,
@@ -81,7 +85,8 @@ def stage_actions(
         {name: timeline.present(np.arange(count)) for name, timeline in state.timelines.items()},
         marks,
         playing,
-        tuple(_scheduled_actions(schedule, first)),
+        scheduled,
+        list_deeds(schedule, ids, first, count),
         tuple(dict.fromkeys(state.warnings)),
     )
 

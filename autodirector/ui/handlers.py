@@ -12,6 +12,8 @@ import bpy
 from ..blender.files.relocation import Relocation, remap_stored_paths
 from ..blender.paths import absolute_path
 from ..blender.write.sequencer.scene import refresh_sequence, refresh_sequences, source_scene_of
+from ..blender.write.stand_ins.links import refresh_dependents
+from ..blender.write.stand_ins.trackers import misses_cuts
 from ..core.atomic_write import DRAFT_ENDING
 from ..core.errors import UserError
 from .base_operators import ModalOperator
@@ -44,7 +46,7 @@ def _refresh_before_render(scene: Any, *_: Any) -> None:
 
 
 def _refresh_while_shown() -> float:
-    """Timer. Dragging a marker calls no handler, so a window that shows the strips is polled."""
+    """Timer. Dragging a marker calls no handler, so the scenes that windows show are polled."""
     if ModalOperator.progress or bpy.app.is_job_running("RENDER"):
         return POLL_INTERVAL_S
     windows: list[Any] = [w for manager in bpy.data.window_managers for w in manager.windows]
@@ -54,6 +56,10 @@ def _refresh_while_shown() -> float:
         for scene in (scene for scene in shown if scene and source_scene_of(scene) != scene):
             with suppress(UserError):
                 _print_warnings(*refresh_sequence(scene))
+        for scene in filter(None, shown):
+            with suppress(UserError):
+                if misses_cuts(scene):
+                    refresh_dependents(scene)
     return POLL_INTERVAL_S
 
 

@@ -11,7 +11,7 @@ from autodirector.formats.truncated_files import is_complete_mp4, is_complete_pn
 pytestmark = pytest.mark.smoke
 FILMED = (
     *("bridge", "buggy", "chest", "cloak", "doorway", "jets"),
-    *("lamp", "peek", "robotarm", "sawmill", "titles", "tumble"),
+    *("lamp", "peek", "robotarm", "sawmill", "shatter", "titles", "tumble"),
 )
 
 
@@ -52,5 +52,7 @@ def test_a_batch_takes_one(tmp_path):
 
 
 def test_one_with_no_actor_is_refused_cleanly(tmp_path, capfd):
-    assert run("direct", authored("shatter"), "--out", tmp_path / "film.blend") == 2
-    assert "autodirector: error" in capfd.readouterr().err and not list(tmp_path.iterdir())
+    sets.reopen(authored("shatter")).objects["Suzanne"].modifiers.clear()
+    still = sets.save(tmp_path / "still.blend")
+    assert run("direct", still, "--out", tmp_path / "film.blend") == 2
+    assert "autodirector: error" in capfd.readouterr().err and list(tmp_path.iterdir()) == [still]

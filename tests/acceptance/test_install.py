@@ -57,7 +57,7 @@ def install(source, folder):
     programs = new_environment(folder / "environment")
     python = programs / "python"
     run(python, "-m", "pip", "install", source(folder), cwd=folder)
-    where = "import autodirector, tomlkit; print(autodirector.__file__)"
+    where = "import autodirector, embreex, tomlkit; print(autodirector.__file__)"
     package = Path(run(python, "-c", where, cwd=folder).stdout.strip()).parent
     assert package.is_relative_to(folder)
     assert __version__ in run(programs / "autodirector", "--version", cwd=folder).stdout

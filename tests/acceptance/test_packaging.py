@@ -1,5 +1,6 @@
 """The extension's zip and the wheel hold what they should, and agree."""
 
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -9,6 +10,7 @@ import bpy
 import pytest
 import real_blender
 import sets
+from packaging.requirements import Requirement
 from real_blender import CHECKOUT, EXTENSION
 
 from autodirector import __version__, api
@@ -28,17 +30,61 @@ def test_the_manifest_the_project_and_the_package_agree():
     assert manifest["license"] == [f"SPDX:{project['license']}"]
     for wheel in manifest["wheels"]:
         name, version, *_ = wheel.rpartition("/")[2].split("-")
-        assert f"{name}>={version}" in project["dependencies"]
-        assert f"{name}=={version}" in project["optional-dependencies"]["dev"]
+        assert any(each.startswith(f"{name}>={version}") for each in project["dependencies"])
+        pins = project["optional-dependencies"]["dev"]
+        assert f"{name}=={version}" in [pin.partition(";")[0] for pin in pins]
+    pinned = runpy.run_path(str(CHECKOUT / "scripts/build_extension"))["SHA256"]
+    assert {f"./wheels/{name}" for name in pinned} == set(manifest["wheels"])
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "wanted"),
+    [
+        ("linux", "x86_64", "#1 SMP", 1),
+        ("linux", "aarch64", "#1 SMP", 0),
+        ("win32", "AMD64", "10.0.22631", 1),
+        ("win32", "ARM64", "10.0.22631", 0),
+        ("darwin", "arm64", "Darwin Kernel Version 22.1.0: Sun Oct  9", 1),
+        ("darwin", "x86_64", "Darwin Kernel Version 24.3.0: Thu Jan  2", 1),
+        ("darwin", "x86_64", "Darwin Kernel Version 21.6.0: Mon Aug 22", 0),
+    ],
+)
+def test_pip_asks_for_embree_only_where_it_has_a_wheel(system, machine, version, wanted):
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    embrees = [r for r in map(Requirement, project["dependencies"]) if r.name == "embreex"]
+    where = {"sys_platform": system, "platform_machine": machine, "platform_version": version}
+    assert sum(each.marker.evaluate(where) for each in embrees) == wanted
+
+
+@pytest.mark.once
+def test_each_platform_has_a_zip_with_its_own_wheels(tmp_path):
+    command = [sys.executable, CHECKOUT / "scripts/build_extension", tmp_path, "--platform", "all"]
+    printed = subprocess.check_output(command, text=True).splitlines()
+    tags = {"linux_x64": "manylinux_2_28_x86_64", "windows_x64": "win_amd64"}
+    tags |= {"macos_arm64": "macosx_13_0_arm64", "macos_x64": "macosx_13_0_x86_64"}
+    tags |= {"linux_arm64": None, "windows_arm64": None}
+    assert len(printed) == len(tags)
+    for platform, tag in tags.items():
+        with zipfile.ZipFile(tmp_path / f"autodirector-{__version__}-{platform}.zip") as opened:
+            wheels = sorted(name for name in opened.namelist() if name.endswith(".whl"))
+        assert wheels.pop().startswith("wheels/tomlkit-")
+        assert [name.split("-")[2] for name in wheels] == (["cp311", "cp313"] if tag else [])
+        assert all(name.endswith(f"{tag}.whl") for name in wheels)
 
 
 def test_the_zip_holds_the_code_and_the_presets_and_no_litter():
     archive = real_blender.extension_zip()
-    assert archive.name == f"autodirector-{__version__}.zip"
+    assert archive.name.startswith(f"autodirector-{__version__}-")
     with zipfile.ZipFile(archive) as opened:
         names = set(opened.namelist())
     assert "presets/default.toml" in PRESETS
-    assert names >= {"blender_manifest.toml", "LICENSE", *MODULES, *PRESETS}
+    assert names >= {
+        "blender_manifest.toml",
+        "LICENSE",
+        "licenses/Apache-2.0.txt",
+        *MODULES,
+        *PRESETS,
+    }
     assert [name for name in names if name.startswith("wheels/tomlkit-")]
     assert not [name for name in names if "__pycache__" in name or name.startswith("tests")]
 
@@ -55,6 +101,15 @@ def test_the_real_blender_validates_installs_and_enables_the_zip(tmp_path):
         for module in pkgutil.walk_packages(package.__path__, "{EXTENSION}."):
             if not module.name.endswith("__main__"):
                 importlib.import_module(module.name)
+
+        import numpy as np
+        from {EXTENSION}.blender.read import ray_caster
+        from {EXTENSION}.model.geometry import TriangleMesh
+        del ray_caster.BVHTree  # so only Embree can answer
+        placed = [("Roof", TriangleMesh(np.eye(3), np.array([(0, 1, 2)])), np.eye(4))]
+        ends = np.array([(1, 1, 1), (0.1, 0.1, 0.1), (-1, 0, 0)])
+        hits = ray_caster.BVHRayCaster(placed).cast(np.zeros((3, 3)), ends)
+        assert np.allclose(hits.distances, [3**-0.5, np.inf, np.inf]), hits
     """)
 
 
@@ -70,8 +125,10 @@ def test_the_installed_command_makes_and_removes_scenes(tmp_path):
     blender.run(talk, "-c", "autodirector", "direct", "--out", film)
     blender.run("-c", "autodirector", "reframe", film, "--out", both)
     blender.run(both, "-c", "autodirector", "preview", "--sheet", tmp_path / "sheet.png")
+    blender.run(film, "-c", "autodirector", "preview", "--lit", "--sheet", tmp_path / "lit.png")
     blender.run(both, "-c", "autodirector", "clear", "--out", cleared)
-    assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
+    for name in ("sheet.png", "lit.png"):
+        assert (tmp_path / name).read_bytes().startswith(b"\x89PNG")
     assert api.shots(sets.reopen(both)) and len(bpy.data.scenes) == 2
     assert not api.stored_film(sets.reopen(cleared)) and len(bpy.data.scenes) == 1
 

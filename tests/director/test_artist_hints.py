@@ -51,7 +51,7 @@ def test_the_sidebar_gives_hints():
         chosen.lenses_mm, chosen.shot_names, chosen.shot_step = "24, 40 85", "ep1_####_cam", 5
         chosen.lenses_mm = "wide"
         assert chosen.lenses_mm == "24, 40, 85"
-        film = api.direct(scene)
+        film = api.direct(scene, max_shot_s=8)
     finally:
         autodirector.unregister()
     assert film.settings["matters"] == ["Benedict@1-288*6"]

@@ -26,7 +26,11 @@ def test_a_hit_names_its_object_and_material():
     assert [hits.material_name(ray) for ray in range(4)] == ["Brick", "Glass", "", None]
 
 
-def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch):
+@pytest.mark.parametrize("embree", [True, False])
+def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch, embree):
+    monkeypatch.setattr(ray_query, "_last_patches", {})
+    if not embree:
+        monkeypatch.setattr(ray_query, "embree_device", lambda: None)
     random = np.random.default_rng(1)
     placed = []
     for number in range(12):
@@ -46,6 +50,7 @@ def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch):
     hits, gaps, owners = answers()
     assert 0.2 < hits.blocked.mean() < 0.9 and 0.2 < (gaps < 0.6).mean() < 0.9
     monkeypatch.setattr(ray_query, "PATCH_TRIANGLES", 5000)
+    monkeypatch.setattr(ray_query, "EMBREE_TRIANGLES", 12_000)
     in_patches = answers()
     assert in_patches[0].distances == pytest.approx(hits.distances)
     assert in_patches[0].triangles.tolist() == hits.triangles.tolist()

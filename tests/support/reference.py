@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,16 +34,26 @@ def run(script, *arguments, python=sys.executable):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+def _builder_of(name):
+    """The script that builds a scene."""
+    if name in json.loads((shared() / "data/authored/labels.json").read_text()):
+        return "scenes_authored.py"
+    for script in sorted((shared() / "reference").glob("scenes*.py")):
+        if re.search(rf"^def {name}\(\) -> (\w+\.)?Truth", script.read_text(), re.MULTILINE):
+            return script.name
+    return "scenes.py"
+
+
 def scene(name):
     """The .blend of a reference scene, built when first wanted, by 4.5, so that all can open it."""
-    path = SCENES / f"{name}.blend"
-    sources = [shared() / "reference" / each for each in ("scenes.py", "stagecraft.py")]
+    path, builder = SCENES / f"{name}.blend", _builder_of(name)
+    sources = [shared() / "reference" / each for each in (builder, "scenes.py", "stagecraft.py")]
     built = path.with_suffix(".truth.json")
     SCENES.mkdir(parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests run side by side
         if not built.exists() or built.stat().st_mtime < max(s.stat().st_mtime for s in sources):
-            done = run("scenes.py", SCENES, name, python=_python_of_4_5())
+            done = run(builder, SCENES, name, python=_python_of_4_5())
             assert done.returncode == 0, done.stderr
     return path
 

@@ -5,13 +5,13 @@ Unlike `humanoid`, it needs no full limbs, and takes rigid parts as well as bone
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...maths.arrays import UP, Array, degrees_between, flat, length, unit
-from ...maths.boxes import stable_argmax
-from .bone_names import CENTRAL_PARTS, match_part
+from ...maths.boxes import fit_box, stable_argmax
+from .bone_names import CENTRAL_PARTS, match_part, side_of
 from .bone_tree import BoneTree
 
 _SIDES = {"L": "left", "R": "right"}
@@ -19,6 +19,7 @@ _LIMB_PARTS = {"upper_arm": "shoulder", "hand": "hand", "foot": "foot"}
 LIMB_ROLES = [f"{side} {role}" for role in _LIMB_PARTS.values() for side in _SIDES.values()]
 
 UPRIGHT_DEG = 45  # the most between the spine and the legs
+OWN_UP_DEG = 20  # the most between a body and the axis of its object that is taken for its up
 CHIN_DROP = 0.2  # the most below the neck, over the height from the neck to the crown
 # The rest are shares of the body's height.
 MIN_HEAD, HEAD_REACH, TINY_HEAD = 0.09, 0.12, 0.05
@@ -29,6 +30,9 @@ MAX_DEPTH = 0.5  # from front to back
 SOLE_LEVEL, LEG_LEVEL, HEAD_LEVEL, CROWN_DEPTH = 0.05, 0.35, 0.7, 0.08
 MIDLINE_OUT, LEG_OUT, ARM_OUT = 0.04, 0.02, 0.085  # sideways from the midline
 MIN_TOES_AHEAD = 0.01
+# A lamp or a robot arm: this many parts lead to its head, one this slender, and no two feet
+# stand this far apart.
+MIN_ARM_LINKS, LINK_SLIMNESS, STANCE_LEVEL, MIN_STANCE = 2, 3, 0.15, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,8 @@ class RestBody:
     skin: Array  # [point, 3]
     owners: Array  # [point]: the part that carries it
     forward: Array  # the best guess, when the body gives none
+    mirrored: bool = False  # by a negative scale, so that what is named left is on its right
+    own_ups: tuple[Array, ...] = ()  # the Z axes of its topmost objects, which may be laid down
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +65,9 @@ def read_anatomy(body: RestBody) -> Anatomy | None:
     """The body's landmarks and proportions, by name and else by shape. None if it has no head."""
     named = _parts_by_name(body)
     complete = len(named) == len(CENTRAL_PARTS) + len(LIMB_ROLES)
-    parts = named if complete else _parts_by_shape(body) | named
-    if "head" not in parts:
+    shaped = (_parts_by_shape(_stood_up(body, up)) for up in (UP, *_tilted_ups(body)))
+    parts = named if complete else next(filter(None, shaped), {}) | named
+    if "head" not in parts or (len(parts) == 1 and _is_jointed_arm(body, parts["head"])):
         return None
     points = {role: body.joints[part] for role, part in parts.items()}
     middle = (body.skin.min(axis=0) + body.skin.max(axis=0)) / 2
@@ -68,9 +75,14 @@ def read_anatomy(body: RestBody) -> Anatomy | None:
     spine = head_skin.mean(axis=0) - points.get("hips", middle)
     feet = [points[role] for role in ("left foot", "right foot") if role in points]
     legs = points.get("hips", middle) - np.mean(feet, axis=0) if feet else UP
-    upright = bool(degrees_between(spine, legs if length(legs) > 1e-6 else UP) < UPRIGHT_DEG)
+    own_ups = (up for up in _tilted_ups(body) if degrees_between(spine, up) < OWN_UP_DEG)
+    own_up = min((UP, *own_ups), key=lambda up: float(degrees_between(spine, up)))
+    legs = legs if feet and length(legs) > 1e-6 else own_up
+    upright = bool(degrees_between(spine, legs) < UPRIGHT_DEG)
     # A rig may lie on its back at rest, and be stood up by its animation.
-    up = unit(spine + legs) if upright and degrees_between(spine, UP) > UPRIGHT_DEG else UP
+    up = own_up if upright else UP
+    if upright and degrees_between(spine, up) > UPRIGHT_DEG:
+        up = unit(spine + legs)
     floor = float((body.skin @ up).min())
     crown = float((head_skin @ up).max())
     if crown - floor < 1e-9:  # scaled flat
@@ -104,14 +116,46 @@ def read_anatomy(body: RestBody) -> Anatomy | None:
 
 def _parts_by_name(body: RestBody) -> dict[str, int]:
     best: dict[str, tuple[int, int, bool, int]] = {}
+    sides = {"L": "right", "R": "left"} if body.mirrored else _SIDES
     skinned = set(body.owners.tolist())
     for part, name in enumerate(body.names):
         match = match_part(name)
         if match and (match.side is None or match.part in _LIMB_PARTS):
-            role = f"{_SIDES[match.side]} {_LIMB_PARTS[match.part]}" if match.side else match.part
+            role = f"{sides[match.side]} {_LIMB_PARTS[match.part]}" if match.side else match.part
             claim = (match.tier, match.order, part not in skinned, part)
             best[role] = min(best.get(role, claim), claim)
     return {role: claim[-1] for role, claim in best.items()}
+
+
+def _tilted_ups(body: RestBody) -> list[Array]:
+    return [up for up in body.own_ups if degrees_between(up, UP) > OWN_UP_DEG / 2]
+
+
+def _stood_up(body: RestBody, up: Array) -> RestBody:
+    """The body turned so that this direction is Z."""
+    if up is UP:
+        return body
+    across = unit(np.cross(np.eye(3)[np.abs(up).argmin()], up))
+    turn = np.stack([across, np.cross(up, across), up], axis=1)
+    joints, skin, forward = (each @ turn for each in (body.joints, body.skin, body.forward))
+    return replace(body, joints=joints, skin=skin, forward=forward)
+
+
+def _is_jointed_arm(body: RestBody, head: int) -> bool:
+    """Whether the "head" ends a chain on one foot, as a desk lamp's or a robot arm's does."""
+    skinned, links, part = set(body.owners.tolist()), [], head
+    while (part := body.parents[part]) >= 0:
+        links += [part] * (part in skinned)
+    if len(links) < MIN_ARM_LINKS or any(side_of(body.names[part]) for part in skinned):
+        return False
+    sides = (np.sort(fit_box(body.skin[body.owners == link])[1]) for link in links)
+    if not any(long > LINK_SLIMNESS * wide for _, wide, long in sides):
+        return False
+    height = float(np.ptp(body.skin[:, 2]))
+    low = body.skin[:, 2] < body.skin[:, 2].min() + STANCE_LEVEL * height
+    legs = [part for part in np.unique(body.owners[low]).tolist() if part not in (head, *links)]
+    feet = np.array([body.skin[low & (body.owners == leg)].mean(axis=0) for leg in legs])
+    return len(feet) < 2 or bool(length(np.ptp(feet, axis=0)) < MIN_STANCE * height)
 
 
 def _parts_by_shape(body: RestBody) -> dict[str, int]:

@@ -12,6 +12,7 @@ from mathutils.geometry import tessellate_polygon
 from ...core.errors import UserError, suggestion
 from ...core.progress import Work, scale_progress
 from ...crowd.sim.moving_obstacles import actor_cylinders
+from ...director.actors.changing_actors import as_obstacle
 from ...director.actors.grouping import ObjectTree, find_moving_groups, varies
 from ...director.actors.parts import to_4x4
 from ...director.actors.scene_builder import build_scene_model
@@ -29,6 +30,7 @@ from ..read.meshes import read_mesh
 from ..read.ray_caster import BVHRayCaster
 from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
 from ..read.sampling import WatchedCamera, sample_scene
+from ..read.still_cameras import hold_dependents_still
 from ..read.timeline import played_shots
 from ..timing import animation_range, time_stretch_of, unstretched
 from .density_paint import paint_names, read_paint
@@ -54,6 +56,7 @@ def read_site(
         for obj in named.values():
             if obj.type not in TYPES_WITH_GEOMETRY:  # so that its motion is read
                 overrides.set(obj, "hide_render", False)
+        ignore |= hold_dependents_still(overrides, scene).carried
         ignore -= set(named.values())
         sampling = sample_scene(scene, layer, watches, ignore, frames, animation_time=True)
         sample, cameras = yield from scale_progress(sampling, 0, 0.85)
@@ -63,6 +66,8 @@ def read_site(
         layer.update()
         outlines = {name: _read_place(obj, layer.depsgraph) for name, obj in named.items()}
         paints = {g.name: _paints(g, named, layer.depsgraph) for g in recipe.groups}
+    for item in sample.items:
+        item.changing, item.look_changes = as_obstacle(item.changing), None
     tree = ObjectTree(sample.items, len(sample.frames))
     grounds = {name for group in recipe.groups for name in group.ground}
     seats = {name for group in recipe.groups for name in group.seats}

@@ -15,7 +15,8 @@ from ...model.time_stretch import TimeStretch
 from ..fcurves import curves_of
 from ..rna import key_step
 from ..timing import frame_rate
-from .objects import ItemSource, rig_of
+from .animated import rig_of
+from .objects import ItemSource
 from .sound import spoken_lines
 
 ON_THRESHOLD = 0.5  # a property marks its event while it is at least this

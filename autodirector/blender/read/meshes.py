@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.limits import MAX_COORDINATE, within_coordinate_limit
+from ...maths.arrays import Array
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledSkin
 from ..rna import read_column
@@ -14,17 +15,22 @@ from ..rna import read_column
 MAX_SKIN_SAMPLES = 2500  # weights can only be read one vertex at a time
 
 
+def read_positions(data: Any) -> Array:
+    """[point, 3], of a mesh, a point cloud or hair curves."""
+    if "position" not in data.attributes:
+        return np.empty((0, 3), np.float32)
+    points: Array = read_column(data.attributes["position"].data, "vector", 3).reshape(-1, 3)
+    return points
+
+
 def read_mesh(data: Any) -> TriangleMesh:
     """The mesh as triangles, without any whose vertex is not finite or lies too far away."""
-    vertices = np.empty((len(data.vertices), 3), np.float32)
-    triangles = np.empty((0, 3), np.int32)
-    if len(vertices):
-        data.attributes["position"].data.foreach_get("vector", vertices.ravel())
+    vertices, triangles = read_positions(data), np.empty((0, 3), np.int32)
     if len(data.loop_triangles):  # by way of the corners, which Blender hands over as whole arrays
         corners = read_column(data.attributes[".corner_vert"].data, "value", 1, np.int32)
         triangles = corners[read_column(data.loop_triangles, "loops", 3, np.int32).reshape(-1, 3)]
     materials, slots = tuple(each.name if each else "" for each in data.materials), None
-    if len(materials) > 1:
+    if len(materials) > 1 or "material_index" in data.attributes:
         slots = read_column(data.loop_triangles, "material_index", 1, np.int32)
     if not within_coordinate_limit(vertices):  # vertices keep their numbers, for the skin weights
         valid = (np.abs(vertices) < MAX_COORDINATE).all(axis=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,13 +16,27 @@ from ...maths.arrays import Array
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledBones, SampledObject
 from . import render_visibility as visibility
-from .meshes import read_mesh, read_skin
+from .animated import ShapeChanges, may_move, rig_of, spray_systems
+from .grease_pencil import read_drawing
+from .materials.painter import PaintedMeshes, Painter
+from .meshes import read_skin
 
-DEFORMING_MODIFIERS = {"CURVE", "HOOK", "LATTICE", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "SOFT_BODY"}
+SPRAY_NAME = "{} particles"
 TYPES_WITHOUT_GEOMETRY = {"CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+TYPES_WITH_SHAPE = {
+    "CURVE",
+    "CURVES",
+    "FONT",
+    "GREASEPENCIL",
+    "MESH",
+    "META",
+    "POINTCLOUD",
+    "SURFACE",
+}
 INSTANCES_PER_PROGRESS = 500
 MATRIX_TOLERANCE = 1e-5  # relative: within it, a mesh is the object itself and not an instance
-MeshInstance = tuple[Any, Any, int, Any]  # object, its owner, a key for its mesh, world matrix
+# The object, its owner, a key for its mesh, its world matrix, and whether it is a particle.
+MeshInstance = tuple[Any, Any, int, Any, bool]
 
 
 @dataclass(eq=False)
@@ -32,13 +46,14 @@ class ItemSource:
     obj: Any
     item: SampledObject
     instancer: ItemSource | None  # set if it is a member of an instanced collection
+    painter: Painter  # one for all the sources of a reading
     moves: bool = False
+    may_change: bool = False  # its shape
     bone_rows: Array | None = None  # its item's bones among all of the rig's
 
     @property
     def is_animated(self) -> bool:
-        tables = (self.item.bones, self.item.bounds, self.item.shown)
-        return self.moves or any(each is not None for each in tables)
+        return self.moves or self.item.bones is not None or self.item.shown is not None
 
     @property
     def owner(self) -> Any:
@@ -58,35 +73,9 @@ class ItemSource:
         return result
 
 
-def may_move(obj: Any) -> bool:
-    """Whether animation, a constraint, physics or a parent could move the object."""
-    animation = obj.animation_data
-    return bool(
-        (animation and (animation.action or animation.nla_tracks or animation.drivers))
-        or obj.constraints
-        or obj.rigid_body
-        or (obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE"))
-        or (obj.parent and may_move(obj.parent))
-    )
-
-
-def _changes_shape(obj: Any) -> bool:
-    keys = getattr(obj.data, "shape_keys", None)
-    return bool(keys and keys.animation_data) or any(
-        modifier.type in DEFORMING_MODIFIERS for modifier in obj.modifiers
-    )
-
-
-def rig_of(obj: Any) -> Any:
-    """The armature that deforms a mesh, if any."""
-    if obj.parent and obj.parent_type == "ARMATURE":
-        return obj.parent
-    armatures = (m.object for m in obj.modifiers if m.type == "ARMATURE" and m.show_render)
-    return next(filter(None, armatures), None)
-
-
 def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
-    """A source for each object, its parents and its rig, and for what moves inside an instance."""
+    """A source for each object, its parents, rig and particles, and what moves in an instance."""
+    changes, painter = ShapeChanges(), Painter()
     found: dict[tuple[Any, Any], int] = {}
     sources: list[ItemSource] = []
 
@@ -98,7 +87,7 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
         parent = add(above, instancer, (*pending, obj)) if above else instancer
         first_pose = np.zeros((1, 3, 4), np.float32)
         item = SampledObject(obj.name, -1 if parent is None else parent, first_pose)
-        source = ItemSource(obj, item, None if instancer is None else sources[instancer])
+        source = ItemSource(obj, item, None if instancer is None else sources[instancer], painter)
         found[obj, instancer] = len(sources)
         sources.append(source)
         item.parent_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
@@ -109,16 +98,16 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
             source.bone_rows, item.bones = _sampled_bones(obj, frames)
         if not rig_of(obj):
             source.moves = may_move(obj) or bool(source.instancer and source.instancer.moves)
-            if obj.type == "MESH" and _changes_shape(obj):
-                item.bounds = np.zeros((frames, 2, 3), np.float32)
         if source.moves:
             item.poses = np.zeros((frames, 3, 4), np.float32)
+        if obj.type in {"FONT", "GREASEPENCIL"}:
+            item.flat_kind = "text" if obj.type == "FONT" else "drawing"
         return found[obj, instancer]
 
-    animated = _animated_collections(objects)
+    animated, rendered = _animated_collections(objects), set[int]()
     waiting: list[tuple[Any, int | None]] = [(obj, None) for obj in _sorted_by_name(objects)]
     for obj, instancer in waiting:
-        index = add(obj, instancer)
+        rendered.add(index := add(obj, instancer))
         if instancer is not None or obj.instance_collection in animated:
             waiting += [(member, index) for member in _sorted_by_name(visibility.instanced_by(obj))]
     uses = Counter(source.obj.name for source in sources)
@@ -129,7 +118,24 @@ def list_item_sources(objects: set[Any], frames: int) -> list[ItemSource]:
     for source in sources:
         if uses[source.item.name] > 1 and not source.instancer:  # each library has its own names
             source.item.name = source.obj.name_full
+    for index in sorted(rendered):
+        source = sources[index]
+        if source.obj.type in TYPES_WITH_SHAPE and source.owner.visible_camera:
+            source.may_change = changes.may_change(source.obj) and visibility.blocks_view(
+                source.obj
+            )
+            sources += [_spray_source(source, index)] if spray_systems(source.obj) else []
     return sources
+
+
+def _spray_source(emitter: ItemSource, index: int) -> ItemSource:
+    """Particles are an item of their own, so that a car's smoke does not count as the car."""
+    above = emitter.item
+    item = SampledObject(SPRAY_NAME.format(above.name), index, above.poses.copy(), is_spray=True)
+    item.shown = None if above.shown is None else above.shown.copy()
+    if all(system.settings.render_type == "HALO" for system in spray_systems(emitter.obj)):
+        item.role = "halos"
+    return replace(emitter, item=item, may_change=True, bone_rows=None)
 
 
 def known_names(objects: Iterable[Any]) -> set[str]:
@@ -141,6 +147,8 @@ def known_names(objects: Iterable[Any]) -> set[str]:
         paths += [(member, f"{path}/{member.name}") for member in visibility.instanced_by(obj)]
     names = {obj.name for obj in visibility.with_instanced(everything)}
     names |= {path for _, path in paths}
+    emitters = [*paths, *((obj, obj.name) for obj in visibility.with_instanced(everything))]
+    names |= {SPRAY_NAME.format(name) for obj, name in emitters if spray_systems(obj)}
     uses = Counter(obj.name for obj in everything)
     return names | {obj.name_full for obj in everything if uses[obj.name] > 1}
 
@@ -153,7 +161,11 @@ def _animated_collections(objects: set[Any]) -> set[Any]:
 
 def _instances_animation(obj: Any) -> bool:
     members = visibility.with_instanced(visibility.instanced_by(obj))
-    return any(may_move(member) or rig_of(member) or _changes_shape(member) for member in members)
+    changes = ShapeChanges()
+    return any(
+        may_move(each) or rig_of(each) or changes.may_change(each) or spray_systems(each)
+        for each in members
+    )
 
 
 def _sorted_by_name(objects: set[Any]) -> list[Any]:
@@ -185,24 +197,31 @@ def _sampled_bones(rig: Any, frames: int) -> tuple[Array, SampledBones]:
 def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any) -> Work[None]:
     """Give each item the meshes and instances that a camera would see of it."""
     copies: dict[tuple[Any, Any], list[ItemSource]] = {}
-    for source in sources:
+    sprays = {source.owner: source for source in sources if source.item.is_spray}
+    for source in (source for source in sources if not source.item.is_spray):
         copies.setdefault((source.obj, source.owner), []).append(source)
     worlds = {source: source.world(view_layer.depsgraph) for source in sources}
     for source, world in worlds.items():
         source.item.poses[0] = world[:3]
     owners = {obj for obj in rendered if obj.visible_camera and (obj, obj) in copies}
-    instances, meshes = _visible_meshes(owners, view_layer.depsgraph)
+    if not owners:
+        return
+    painted = PaintedMeshes(sources[0].painter, view_layer.depsgraph)
+    instances, meshes = _visible_meshes(owners, view_layer.depsgraph, painted)
     inverses: dict[ItemSource, Array] = {}
-    for number, (original, owner, key, placement) in enumerate(instances):
-        if key not in meshes or number % INSTANCES_PER_PROGRESS == 0:
+    for number, (original, owner, key, placement, emitted) in enumerate(instances):
+        if (original, key) not in meshes or number % INSTANCES_PER_PROGRESS == 0:
             yield Progress("Reading the shapes", number / len(instances))
-        if key not in meshes:
-            meshes[key] = read_mesh(original.evaluated_get(view_layer.depsgraph).data)
-        mesh, matrix = meshes[key], np.array(placement)
+        if (original, key) not in meshes:
+            obj = original.evaluated_get(view_layer.depsgraph)
+            meshes[original, key] = painted.read(obj, obj.data, key)
+        mesh, matrix = meshes[original, key], np.array(placement)
         if not len(mesh.triangles):
             continue
         source, *rivals = sharing = copies.get((original, owner)) or copies[owner, owner]
-        if rivals:  # nested instances of one object, which only their places tell apart
+        if emitted and owner in sprays:
+            source = sprays[owner]
+        elif rivals:  # nested instances of one object, which only their places tell apart
             ranks = [(np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in sharing]
             source = sharing[ranks.index(min(ranks))]
         world = worlds[source]
@@ -216,37 +235,50 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
             inverses[source] = np.linalg.pinv(world)
         source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
         bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
-        if itself and bones and rig_of(source.obj) and source.item.skin is None:
+        if (
+            itself
+            and bones
+            and original == source.obj
+            and rig_of(original)
+            and not source.item.skin
+        ):
             obj = original.evaluated_get(view_layer.depsgraph)
             source.item.skin = read_skin(obj, mesh, bones.names)
 
 
 def _visible_meshes(
-    owners: set[Any], depsgraph: Any
-) -> tuple[list[MeshInstance], dict[int, TriangleMesh]]:
+    owners: set[Any], depsgraph: Any, painted: PaintedMeshes
+) -> tuple[list[MeshInstance], dict[tuple[Any, int], TriangleMesh]]:
     """The mesh instances that block a view, and those meshes that exist only during this walk.
 
     The walk of the depsgraph cannot be paused, so it does as little as it can.
     """
     members = {obj: _all_members(obj) for obj in owners if obj.instance_type == "COLLECTION"}
     instances: list[MeshInstance] = []
-    meshes: dict[int, TriangleMesh] = {}
+    meshes: dict[tuple[Any, int], TriangleMesh] = {}
+    emitters = {obj for obj in owners if obj.particle_systems}
     blocking = cache(visibility.blocks_view)
     for instance in depsgraph.object_instances:
         obj, is_instance = instance.object, instance.is_instance
         original = obj.original
         owner = instance.parent.original if is_instance else original
-        if obj.type != "MESH" or owner not in owners:
+        if obj.type not in {"MESH", "GREASEPENCIL"} or owner not in owners:
             continue
         if owner in members and members[owner].get(original) is False:
             continue
-        if (not is_instance and _only_emits(owner)) or not blocking(original):
+        if (not is_instance and only_emits(owner)) or not blocking(original):
             continue
         # Asking for the data is what makes Blender subdivide it, so that waits if it can.
         waits = not is_instance and len(original.modifiers)
-        if (key := (original if waits else obj.data).as_pointer()) not in meshes and is_instance:
-            meshes[key] = read_mesh(obj.data)
-        instances.append((original, owner, key, instance.matrix_world.copy()))
+        key = (original if waits else obj.data).as_pointer()
+        if (original, key) not in meshes:
+            if obj.type == "GREASEPENCIL":
+                meshes[original, key] = read_drawing(obj, depsgraph)
+            elif is_instance:
+                meshes[original, key] = painted.read(obj, obj.data, key)
+        system = instance.particle_system if owner in emitters else None
+        emitted = bool(system and system.settings.type != "HAIR")
+        instances.append((original, owner, key, instance.matrix_world.copy(), emitted))
     return instances, meshes
 
 
@@ -260,6 +292,7 @@ def _all_members(instancer: Any) -> dict[Any, bool]:
     return members
 
 
-def _only_emits(obj: Any) -> bool:
+def only_emits(obj: Any) -> bool:
+    """Whether the render shows its particles or instances, and not the object itself."""
     emits = obj.instance_type in {"VERTS", "FACES"} or len(obj.particle_systems)
     return bool(emits and not obj.show_instancer_for_render)

@@ -1,4 +1,4 @@
-"""Blender's `BVHTree` as the backend of the ray queries in `spatial/`."""
+"""Blender's `BVHTree` for the queries in `spatial/`: nearest points, and rays without Embree."""
 
 from __future__ import annotations
 
@@ -25,11 +25,13 @@ class _BlenderTree:
         points, faces = list(_rows(vertices)), list(_rows(triangles))
         self._tree: Any = BVHTree.FromPolygons(points, faces, all_triangles=True)
 
-    def cast(self, starts: Array, directions: Array, lengths: Array) -> Array:
-        return _table(map(self._tree.ray_cast, _rows(starts), _rows(directions), lengths.tolist()))
+    def cast(self, starts: Array, directions: Array, lengths: Array) -> tuple[Array, Array]:
+        return _columns(
+            map(self._tree.ray_cast, _rows(starts), _rows(directions), lengths.tolist())
+        )
 
-    def nearest(self, points: Array, reach: float) -> Array:
-        return _table(self._tree.find_nearest(point, reach) for point in _rows(points))
+    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
+        return _columns(self._tree.find_nearest(point, reach) for point in _rows(points))
 
 
 def _rows(table: Array) -> Iterator[Any]:
@@ -37,6 +39,7 @@ def _rows(table: Array) -> Iterator[Any]:
     return zip(*table.T.tolist(), strict=True)
 
 
-def _table(answers: Iterable[Any]) -> Array:
-    """[answer, 2]: the distance and the triangle. Blender's None for a miss becomes NaN."""
-    return np.array(list(chain.from_iterable(map(itemgetter(3, 2), answers))), float).reshape(-1, 2)
+def _columns(answers: Iterable[Any]) -> tuple[Array, Array]:
+    """The distances and the triangles. Blender's None for a miss becomes NaN."""
+    both = np.array(list(chain.from_iterable(map(itemgetter(3, 2), answers))), float)
+    return both[::2], both[1::2]

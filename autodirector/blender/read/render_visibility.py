@@ -9,6 +9,8 @@ import bpy
 
 from ..fcurves import curves_of
 from ..overrides import Overrides
+from .animated import is_keyed, rig_of
+from .opacity import opacity_of, output_node
 
 SMOOTHING_MODIFIERS = {"SUBSURF", "MULTIRES"}  # slow, and they hardly change what blocks a view
 
@@ -21,6 +23,27 @@ def render_layer(scene: Any) -> Any:
     if layer.layer_collection is None:  # in 5.2, until a new scene is first evaluated
         layer.update()
     return layer
+
+
+def rendered_layers(scene: Any, view_layer: Any) -> list[Any]:
+    """The view layers that make up the picture, of which `view_layer` is one."""
+    others = [layer for layer in scene.view_layers if layer.use and layer != view_layer]
+    for layer in others:
+        if layer.layer_collection is None:
+            layer.update()
+    return [view_layer] if scene.render.use_single_layer else [view_layer, *others]
+
+
+def borrow_objects(overrides: Overrides, scene: Any, view_layer: Any, objects: set[Any]) -> None:
+    """Have a view layer evaluate those of the scene's objects that it excludes."""
+    missing = (objects & set(scene.objects)) - set(view_layer.objects)
+    if missing and not scene.library:
+        # Switching a collection's Exclude off and on would lose the settings of those inside it.
+        overrides.callback(view_layer.update)
+        for obj in missing:
+            scene.collection.objects.link(obj)
+            overrides.callback(scene.collection.objects.unlink, obj)
+        view_layer.update()
 
 
 def rendered_objects(layer: Any) -> set[bpy.types.Object]:
@@ -60,6 +83,14 @@ def with_instanced(objects: set[Any]) -> set[Any]:
     return found
 
 
+def particle_objects(settings: Any) -> list[Any]:
+    """The objects that a particle system's particles are copies of."""
+    if settings.render_type == "COLLECTION" and settings.instance_collection:
+        return list(settings.instance_collection.all_objects)
+    shown = settings.render_type == "OBJECT" and settings.instance_object
+    return [shown] if shown else []
+
+
 def _may_render(obj: Any) -> bool:
     return not obj.hide_render or bool(curves_on(obj, "hide_render"))
 
@@ -71,27 +102,32 @@ def curves_on(obj: Any, data_path: str) -> list[Any]:
 
 
 def blocks_view(obj: Any) -> bool:
-    """False for a light card that cameras do not see, and for a box of fog."""
+    """False for a light card that cameras do not see, a box of fog, and what is wholly clear.
+
+    A character is never taken for clear, since the FBX importer often leaves one at Alpha 0.
+    """
     materials = [slot.material for slot in obj.material_slots]
-    return bool(obj.visible_camera) and not (materials and all(map(_is_fog, materials)))
+    if not obj.visible_camera or (materials and all(map(_is_fog, materials))):
+        return False
+    return not is_transparent(obj) or _hangs_from_rig(obj)
+
+
+def _hangs_from_rig(obj: Any) -> bool:
+    above = obj.parent
+    return bool(rig_of(obj) or (above and (above.type == "ARMATURE" or _hangs_from_rig(above))))
 
 
 def is_transparent(obj: Any) -> bool:
-    """Whether every material has Alpha 0, as the FBX importer often leaves them."""
-    return bool(obj.material_slots) and all(_has_no_alpha(s.material) for s in obj.material_slots)
-
-
-def _has_no_alpha(material: Any) -> bool:
-    nodes = material.node_tree.nodes if material and material.node_tree else ()
-    alphas = (node.inputs["Alpha"] for node in nodes if node.type == "BSDF_PRINCIPLED")
-    return any(not alpha.is_linked and alpha.default_value == 0 for alpha in alphas)
+    """Whether every material is clear, and stays so."""
+    materials = [slot.material for slot in obj.material_slots]
+    if not materials or any(opacity_of(material, obj) > 0 for material in materials):
+        return False
+    fades = curves_on(obj, "color") or any(is_keyed(each.node_tree) for each in materials)
+    return not (fades or any(modifier.type == "NODES" for modifier in obj.modifiers))
 
 
 def _is_fog(material: Any) -> bool:
-    tree = material and material.node_tree
-    output = tree and tree.get_output_node("ALL")
-    output = output or (tree and (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE")))
-    if not output:
+    if not (output := output_node(material)):
         return False
     return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
 
@@ -136,6 +172,12 @@ def show_as_rendered(overrides: Overrides, view_layer: Any, objects: set[Any]) -
             if system.settings.render_type in {"OBJECT", "COLLECTION"}:
                 overrides.set(system.settings, "display_method", "RENDER")
                 overrides.set(system.settings, "display_percentage", 100)
+                if system.settings.child_type != "NONE":
+                    children = system.settings.rendered_child_count
+                    overrides.set(system.settings, "child_percent", children)
+        if obj.is_instancer or obj.particle_systems:
+            shown = obj.show_instancer_for_render or obj.show_instancer_for_viewport
+            overrides.set(obj, "show_instancer_for_viewport", shown)
 
 
 def _included_layers(layer: Any) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...model.marks import split_words
 from ...model.scene_model import Zone
-from .objects import may_move
+from .animated import may_move
 
 ZONE_WORDS = frozenset({"zone", "goal", "finish"})
 MIN_HALF_THICKNESS_M = 0.01

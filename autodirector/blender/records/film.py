@@ -26,6 +26,7 @@ from .baselines import Baseline, pack_baselines, unpack_baselines
 from .baselines_0_1_0 import guess_camera_baselines
 from .camera_edits import OBJECT_PART, camera_fingerprint, camera_parts, changed_values
 from .ownership import dependents
+from .stand_ins import TRACKER_KEY
 
 FILM_KEY = "autodirector_film"
 # Pins, stored after a camera's state. Direct keeps both, and redoing a range only LOCKED.
@@ -184,6 +185,7 @@ def _artist_edits(scene: Any, record: FilmRecord, camera: Any) -> dict[str, Any]
     made = _generated_name(record, camera)
     # Copying a scene numbers every camera, and leaves each one's original under its name.
     is_copy = made in bpy.data.objects or _all_numbered(record)
+    built_on_it = {user for user in built_on_it if TRACKER_KEY not in user}
     around = {
         "name": camera.name != made and not is_copy and camera.name,
         "collections": holders - {record.collection} and sorted(each.name for each in holders),

@@ -24,8 +24,10 @@ from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
 from ..timing import set_time
 from . import workbench
+from .lit import lit_preview_settings
 
 RENDER_SHARE = 0.8  # of the progress; labelling has the rest
+LIT_SAMPLES = 8
 PAGE_COLOUR, CARD_COLOUR = (17, 18, 21), (32, 34, 39)
 NAME_COLOUR, FACTS_COLOUR, CAPTION_COLOUR = (255, 196, 110), (150, 155, 165), (220, 222, 226)
 NAME_PX, TEXT_PX = 18, 16
@@ -40,11 +42,15 @@ Picture: TypeAlias = NDArray[np.floating[Any]]  # [row from the top, column, RGB
 
 
 def write_contact_sheet(
-    scene: bpy.types.Scene, path: Path, strip: bool = False, shots: Sequence[PlayedShot] = ()
+    scene: bpy.types.Scene,
+    path: Path,
+    strip: bool = False,
+    shots: Sequence[PlayedShot] = (),
+    lit: bool = False,
 ) -> Work[None]:
     """Write a PNG of each shot's middle frame, or with `strip` its first, middle and last.
 
-    Without `shots` it shows the timeline.
+    Without `shots` it shows the timeline. With `lit` it has the scene's own lights.
     """
     shots = shots or played_shots(scene)
     texts = [s.planned.caption if s.planned else "" for s in shots]
@@ -59,7 +65,11 @@ def write_contact_sheet(
 
     with atomic_outputs(None, path) as drafts, temp_folder() as scratch:
         lenses = {}
-        with workbench.preview_settings(scene, layout.picture, antialiasing="8"):
+        with (
+            lit_preview_settings(scene, layout.picture, LIT_SAMPLES)
+            if lit
+            else workbench.preview_settings(scene, layout.picture, antialiasing="8")
+        ):
             yield from fill_caches(scene, max(places))
             steps = times_to_step(scene, places)
             for done, (time, shown) in enumerate(steps):

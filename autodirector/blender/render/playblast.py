@@ -18,30 +18,36 @@ from ..overrides import Overrides
 from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
 from ..timing import set_time
+from .lit import lit_preview_settings
 from .movie import MIN_SIDE_PX, require_ffmpeg, set_up_movie
 from .workbench import looking_through, preview_settings, render_png, run_render, strip_scene
 
 MAX_SIDE_PX = 960
+LIT_SIDE_PX, LIT_SAMPLES = 480, 4
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size
 BURN_IN_COLOUR, BURN_IN_BACKGROUND = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.75)
 RENDER_SHARE = 0.95  # of the progress; encoding has the rest
 
 
-def movie_size(scene: bpy.types.Scene) -> tuple[int, int]:
+def movie_size(scene: bpy.types.Scene, limit: int = MAX_SIDE_PX) -> tuple[int, int]:
     """Width and height in square pixels: even, as H.264 needs, and no larger than the scene's."""
     aspect = picture_aspect(scene)
-    longest = min(MAX_SIDE_PX, max(scene.render.resolution_x, scene.render.resolution_y))
+    longest = min(limit, max(scene.render.resolution_x, scene.render.resolution_y))
     width, height = (longest, longest / aspect) if aspect >= 1 else (longest * aspect, longest)
     return max(MIN_SIDE_PX, 2 * round(width / 2)), max(MIN_SIDE_PX, 2 * round(height / 2))
 
 
 def write_playblast(
-    scene: bpy.types.Scene, path: Path, shots: Sequence[PlayedShot] = (), burn_ins: bool = True
+    scene: bpy.types.Scene,
+    path: Path,
+    shots: Sequence[PlayedShot] = (),
+    burn_ins: bool = True,
+    lit: bool = False,
 ) -> Work[None]:
     """Write an MP4 of the shots, or else of the timeline, at the scene's frame rate."""
     shots = shots or played_shots(scene)
     require_ffmpeg()
-    size = movie_size(scene)
+    size = movie_size(scene, LIT_SIDE_PX if lit else MAX_SIDE_PX)
     with atomic_outputs(None, path) as drafts, temp_folder() as scratch:
         # Stills first: an animation render can neither report progress nor be cancelled,
         # and would not run a simulation in story order.
@@ -52,8 +58,11 @@ def write_playblast(
                 stills.append(scratch / f"{len(stills):07}.png")
                 # As in the sequencer, nothing is shown from beyond the last frame.
                 wanted.setdefault(min(time, scene.frame_end), []).append((shot, stills[-1]))
-        # Anti-aliasing would double the time on a machine with no graphics card.
-        with preview_settings(scene, size, antialiasing="OFF"), Overrides() as overrides:
+        if lit:
+            settings = lit_preview_settings(scene, size, LIT_SAMPLES)
+        else:  # anti-aliasing would double the time on a machine with no graphics card
+            settings = preview_settings(scene, size, antialiasing="OFF")
+        with settings, Overrides() as overrides:
             if burn_ins:
                 _enable_burn_in(overrides, scene.render, max(size))
             yield from fill_caches(scene, max(wanted))

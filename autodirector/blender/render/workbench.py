@@ -20,6 +20,7 @@ from ..compat import disable_strip_caches, override_file_format, shader_tree, st
 from ..overrides import Overrides
 from ..silence_output import operator_errors, silence_output
 from ..temp_scene import temp_scene
+from ..write.stand_ins.trackers import tracking
 
 SKY_COLOUR = (0.28, 0.46, 0.75)
 EXPOSURE = 0.35  # as bright as a pale floor can be without burning out
@@ -63,6 +64,7 @@ def preview_settings(scene: Any, size: tuple[int, int], antialiasing: str) -> It
 def looking_through(scene: bpy.types.Scene, camera: Any) -> Iterator[None]:
     """Render through this camera within the block, if any, unbinding markers that overrule it."""
     with Overrides() as overrides:
+        overrides.enter_context(tracking(scene, camera))
         if camera and scene.camera != camera:
             for marker in scene.timeline_markers:
                 overrides.update(marker, camera=None)
@@ -122,12 +124,11 @@ def discard_render_result(overrides: Overrides) -> None:
         overrides.callback(lambda: bpy.data.batch_remove(results()))
 
 
-def use_plain_output(overrides: Overrides, scene: bpy.types.Scene) -> None:
-    """Render 8-bit PNG files with Workbench, with no post-processing or colour grading."""
+def use_png_output(overrides: Overrides, scene: bpy.types.Scene) -> None:
+    """Render whole 8-bit PNG files, with no post-processing."""
     render, output = scene.render, scene.render.image_settings
     overrides.update(
         render,
-        engine="BLENDER_WORKBENCH",
         resolution_percentage=100,
         pixel_aspect_x=1.0,
         pixel_aspect_y=1.0,
@@ -144,6 +145,12 @@ def use_plain_output(overrides: Overrides, scene: bpy.types.Scene) -> None:
     override_file_format(overrides, output, "PNG")
     output.color_mode, output.color_depth = "RGB", "8"
     overrides.update(output, compression=PNG_COMPRESSION, color_management="FOLLOW_SCENE")
+
+
+def use_plain_output(overrides: Overrides, scene: bpy.types.Scene) -> None:
+    """Render PNG files with Workbench, with no colour grading."""
+    overrides.update(scene.render, engine="BLENDER_WORKBENCH")
+    use_png_output(overrides, scene)
     view: Any = scene.view_settings
     overrides.update(view, exposure=0.0, gamma=1.0, use_curve_mapping=False)
     overrides.update(view, use_white_balance=False, look="None")

@@ -100,7 +100,7 @@ def build_story(
         names |= {obj: without_copy_number(obj.name) for obj in scenery.objects}
         ours = {block for block in bpy.data.user_map() if block.session_uid not in old_uids}
         ours -= set(bpy.data.scenes)
-        staged = write_story(scene, staged, names, ours, loaded.replaced, settings)
+        staged = write_story(scene, staged, motion.deeds, names, ours, loaded.replaced, settings)
     for obj in sorted(read_story_record(scene).objects, key=lambda obj: obj.name):
         # Its source held the name until the temporary scene was cleared.
         name = without_copy_number(obj.name)

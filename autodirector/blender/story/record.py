@@ -7,15 +7,17 @@ user's copy of one is theirs.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import bpy
 
 from ...formats.documents import check_header
-from ...formats.records import catch_damage, from_json
-from ...model.story import StagedStory
+from ...formats.records import catch_damage, from_json, require_valid
+from ...model.events import KINDS
+from ...model.marks import SCRIPTED
+from ...model.story import Deed, StagedStory
 from ..names import MAX_NAME_BYTES, shorten_name
 from ..overrides import Overrides
 from ..records import baselines
@@ -93,6 +95,7 @@ def read_story_record(scene: Any) -> StoryRecord:
 def write_story(
     scene: Any,
     staged: StagedStory,
+    deeds: Sequence[Deed],
     names: Mapping[Any, str],
     ours: set[Any],
     replaced: set[Any],
@@ -107,7 +110,7 @@ def write_story(
     other_names = {block: baselines.without_copy_number(block.name) for block in others}
     new = baselines.make_baselines({**names, **other_names})
     with changing_record(scene, KEY) as scenes:
-        before, old = read_story_record(scene), _baselines(scene)
+        before, old = read_story_record(scene), story_baselines(scene)
         edited = [p for p, (_, last) in before.changed.items() if scene.path_resolve(p) != last]
         unmerged, replaced = used - new.keys(), replaced - ours
         merged = merge_blocks(scenes, old, new, [*settings.values(), *names])
@@ -146,6 +149,7 @@ def write_story(
             "kind": KIND,
             "version": VERSION,
             "staged": json.dumps(asdict(staged), default=lambda span: [span.start, span.stop]),
+            "deeds": json.dumps([asdict(deed) for deed in deeds]),
             **baselines.baselines_to_record(named, (collection, *unmerged)),
             "originals": {str(number): each for number, each in enumerate(originals)},
             "changed": changed,
@@ -164,10 +168,23 @@ def remove_story(scene: Any) -> bool:
 
 def edited_in_story(scene: Any) -> list[str]:
     """The names of the staged datablocks that the user has edited."""
-    return baselines.edited_names(_baselines(scene))
+    return baselines.edited_names(story_baselines(scene))
 
 
-def _baselines(scene: Any) -> baselines.Baselines:
+def read_deeds(scene: Any) -> tuple[Deed, ...]:
+    """What the actors did as they were staged. Release 0.1.0 recorded none."""
+    if (stored := scene.get(KEY)) is None:
+        return ()
+    with catch_damage(source := _source(scene)):
+        check_header(stored, KIND, VERSION, source)
+        deeds: tuple[Deed, ...] = from_json(tuple[Deed, ...], json.loads(stored.get("deeds", "[]")))
+        for deed in deeds:
+            require_valid(deed.roles and deed.kind in (*KINDS, SCRIPTED))
+            require_valid(deed.start <= deed.peak <= deed.end and 0 <= deed.strength <= 1)
+        return deeds
+
+
+def story_baselines(scene: Any) -> baselines.Baselines:
     with catch_damage(_source(scene)):
         return baselines.baselines_from_record(scene[KEY]) if KEY in scene else {}
 

@@ -10,7 +10,8 @@ from ...core.progress import finish
 from ...maths.arrays import Array, transform
 from ..overrides import Overrides
 from ..read import render_visibility
-from ..read.objects import list_item_sources, may_move, read_geometry, rig_of
+from ..read.animated import may_move, rig_of
+from ..read.objects import list_item_sources, read_geometry
 
 
 def is_static(obj: Any) -> bool:

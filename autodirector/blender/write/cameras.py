@@ -17,6 +17,7 @@ from ...model.settings import Settings
 from ...model.shots import CameraPath, Shot
 from ..compat import use_legacy_noise
 from ..fcurves import curves_of, new_curve
+from ..read.camera_dependents import find_dependents, served_cameras
 from ..records import camera_edits, film
 from ..records.baselines import Baselines, make_baselines
 from ..records.camera_edits import GENERATED_KEY, NAME_SUFFIXES, OBJECT_PART, camera_parts
@@ -132,6 +133,9 @@ class CameraSwap:
         others = [other for other in bpy.data.scenes if other != scene]
         ours = [each for each in gone if not any(other in each.users_scene for other in others)]
         here = [each for each in ours if keep_edits and scene in each.users_scene]
+        carriers = find_dependents(scene, record, served_cameras(scene, record)).carriers
+        # A sky dome that goes with the camera is not part of the set, yet must not be clipped.
+        self.carried_clip_end = max((camera.data.clip_end for camera in carriers), default=0)
         self.replaced = {camera.name: camera for camera in ours}
         for camera in here:  # so that it can be given lens keys, which 0.1.0 did not allow for
             camera.data.animation_data_create()
@@ -166,6 +170,7 @@ class CameraSwap:
         numbered = (f"{before}{value:0{len(digits)}}{after}" for value in count(number))
         name = next(filter(self._is_free, chain([shot.camera], numbered)))
         camera = make_camera(name, shot.path, world, settings)
+        camera.data.clip_end = max(camera.data.clip_end, self.carried_clip_end)
         name = name if name in self.replaced else camera.name  # Blender shortens a long one
         cut = world.stretch.marker(shot.start) if marked else None
         self.made[name] = _NewCamera(camera, cut, pin)

@@ -19,6 +19,7 @@ from ..records.sidebar_choices import sidebar_state
 from .cameras import CameraSwap
 from .markers import add_event_markers, remove_event_markers
 from .sequencer.scene import remove_sequence, update_sequence
+from .stand_ins.links import release_dependents, serve_dependents
 
 EXTRA_CAMERA_STEP = 10  # between the numbers of coverage cameras, and of replay cameras
 
@@ -59,9 +60,10 @@ def write_edit(scene: Any, film: Film, world: SceneModel, settings: Settings) ->
 
 
 def store_edit(scene: Any, record: FilmRecord, film: Film) -> Film:
-    """Store the film, and bring the sequencer and the scene's camera up to date with it."""
+    """Store the film, and bring the sequencer, stand-ins and scene's camera up to date with it."""
     warnings = update_sequence(scene, film, record.cameras)
-    record.film = replace(film, warnings=(*film.warnings, *warnings))
+    unserved = (each for each in serve_dependents(scene, record, film) if each not in film.warnings)
+    record.film = replace(film, warnings=(*film.warnings, *warnings, *unserved))
     store_film_record(scene, record)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)  # the markers pick a camera
     return record.film
@@ -101,6 +103,7 @@ def set_marker_aside(scene: Any, record: FilmRecord, marker: Any) -> None:
 def clear_edit(scene: Any) -> int:
     """Remove the generated edit, and restore what was set aside. Returns how many cameras went."""
     remove_sequence(scene)
+    release_dependents(scene)
     if FILM_KEY not in scene:
         return 0
     record = read_film_record(scene)

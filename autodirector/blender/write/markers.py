@@ -49,7 +49,7 @@ def _event_markers(film: Film) -> set[tuple[int, str]]:
     return {
         (event.cue, shorten_name(OWN_MARKER_PREFIX + event.words))
         for event in film.events
-        if event.matters and event.source != "marked"
+        if event.matters and not event.by_hand
     }
 
 

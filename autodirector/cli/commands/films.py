@@ -181,7 +181,9 @@ def preview(options: Namespace) -> None:
         video, sheet, plan = map(drafts.get, paths)
         scene = open_input_scene(options)
         warn(driver_warnings(scene))
-        previewing = api.previewing(scene, video, sheet, options.strip, plan, options.burn_ins)
+        previewing = api.previewing(
+            scene, video, sheet, options.strip, plan, options.burn_ins, options.lit
+        )
         run_with_progress(previewing)
     print_written(*paths)
 

@@ -25,13 +25,12 @@ def repair_object_transforms(items: Sequence[SampledObject], frames: range) -> t
     for item in items:  # parents come first
         own = np.zeros(len(frames), bool) | _repair(item.poses, IDENTITY)
         own |= _repair(item.bones.poses, IDENTITY) if item.bones else False
-        own |= False if item.bounds is None else _repair(item.bounds, np.zeros(3))
         above = invalid[item.parent] if item.parent >= 0 else np.zeros(len(frames), bool)
         invalid.append(own | above)
         if (own & ~above).any() and not above[0]:
             warnings.append(f"{_warning(item.name, own, frames)} It counts as hidden there.")
         if own.all() or (item.skin is not None and invalid[-1][0]):
-            item.shapes, item.skin = [], None
+            item.shapes, item.skin, item.changing = [], None, None
         if invalid[-1].any():
             item.shown = ~invalid[-1] if item.shown is None else item.shown & ~invalid[-1]
     return tuple(warnings)

@@ -1,4 +1,4 @@
-"""Works out which actors the artist's markers, keyed properties and sounds are about."""
+"""Works out which actors the artist's markers, keyed properties, sounds and stories are about."""
 
 from __future__ import annotations
 
@@ -38,7 +38,9 @@ def assign_marks(
         if raw.place is not None:
             found = _speakers(found, actors, np.array(raw.place) / units_per_metre, raw.peak)
         if found:
-            marks.append(ActionMark(raw.kind, raw.start, raw.end, raw.peak, (found[0],), raw.words))
+            others = (owners[name] for name in raw.others if name in owners)
+            who, span = tuple(dict.fromkeys((found[0], *others))), (raw.start, raw.end, raw.peak)
+            marks.append(ActionMark(raw.kind, *span, who, raw.words, raw.action, raw.strength))
     longest = round(MAX_STATE_S * sample.fps)
     marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
     whole = (_with_partner(mark, actors) for mark in marks)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Array, flat, from_bearing, length, runs, unit
+from ...maths.arrays import Array, flat, from_bearing, length, runs, transform, unit
+from ...maths.boxes import to_box_space
 from ...maths.filters import derivative, smooth
 from ...model.actor import Actor
 from ...model.scene_model import SceneModel
@@ -80,8 +81,15 @@ class ActorMotion:
 
     @cached_property
     def velocity(self) -> Array:
-        """[frame, 3], in metres a second; zero while it is hidden."""
+        """[frame, 3], in metres a second over whatever carries it; zero while it is hidden."""
         result: Array = self.derivative(self.place) * self.actor.present[:, None]
+        if (carrier := self.actor.carrier) is not None:  # to be carried is not to walk
+            local = smooth(
+                to_box_space(carrier, self.actor.core),
+                SWAY_BLUR_S * self.world.rate,
+                keep_slope=True,
+            )
+            result = transform(carrier, self.derivative(local)) - carrier[..., 3]
         return result
 
     @cached_property
@@ -98,8 +106,9 @@ class ActorMotion:
     def journeys(self) -> list[range]:
         """The spans of frames in which it travels, and does not just shift on the spot."""
         spans = JOURNEY.spans(self.gait > MOVING_GAIT, self.world)
-        least = MIN_JOURNEY_SIZES * self.actor.size
-        return [s for s in spans if length(np.ptp(self.place[s.start : s.stop], axis=0)) > least]
+        least, carrier = MIN_JOURNEY_SIZES * self.actor.size, self.actor.carrier
+        track = self.place if carrier is None else to_box_space(carrier, self.place)
+        return [s for s in spans if length(np.ptp(track[s.start : s.stop], axis=0)) > least]
 
     @cached_property
     def moving(self) -> Array:

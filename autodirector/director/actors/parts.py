@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ...animation.rig.anatomy import RestBody
 from ...maths.arrays import Array, flat, length, transform, unit
 from ...maths.boxes import axis_scales, farthest_points, fit_box, stable_argmax
 from ...model.actor import BoxHull
-from ...model.geometry import MakeRayCaster, TriangleMesh
+from ...model.geometry import MakeRayCaster, TriangleMesh, has_clear_parts, opaque_parts
 from ...model.scene_sample import SampledObject
+from .changing_hull import POINT_HALF_M, ChangingPart, point_poses
 
 MAX_PIECES, HULL_POINTS = 18, 36  # boxes and surface points in a hull
 MESH_SAMPLES, PART_SAMPLES = 600, 4800  # vertices
@@ -37,7 +38,8 @@ class RigidPart:
     poses: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
     shapes: list[tuple[TriangleMesh, Array]] = field(default_factory=list)
-    stretches: bool = False
+    # Surface that tells its anatomy, but has no box because it changes shape.
+    loose_points: Array = field(default_factory=lambda: np.empty((0, 3)))
     see_through: bool = False  # cameras may look through it
 
 
@@ -50,19 +52,30 @@ class ActorParts:
         scale: float = 1,
         see_through: Collection[int] = (),
         known: int | None = None,
+        hollow: bool = False,
     ) -> None:
-        """`scale` turns scene units into metres. `see_through` lists items of glass.
+        """`scale` turns scene units into metres. `see_through` lists items marked as glass.
 
         With `known`, its shape is judged on that many frames, and no frame depends on a later one.
+        If `hollow`, even its small pieces are tested by their triangles.
         """
         self.live, self.past = known is not None, slice(known)
         self.parts: list[RigidPart] = []
+        self.changing: list[ChangingPart] = []
+        self.point_speeds: Array | None = None  # [frame, point] of its hull, in metres a frame
+        self._hollow_m = 0.0 if hollow else HOLLOW_M
         self.rows: Array | slice = slice(None)  # [frame]: the frame whose pose `poses` gives
         self._frames, self._to_metres = frames, np.diag((scale, scale, scale, 1.0))
         self._bones: dict[int, int] = {}  # where each rig's bones start among the parts
         own: dict[int, int] = {}
         for member in members:
             item = items[member]
+            glass = member in see_through or _is_clear(item)
+            if shape := item.changing:
+                shown = shape.exists if item.shown is None else shape.exists & item.shown
+                self.changing.append(
+                    ChangingPart(item.name, shape, item.poses, shown, scale, glass, known)
+                )
             if item.skin is not None and item.parent in self._bones:
                 self._add_skin(item, items[item.parent], self._bones[item.parent])
                 own[member] = own[item.parent]
@@ -77,8 +90,8 @@ class ActorParts:
                 self._bones[member] = len(self.parts)
                 self._add_bones(item, own[member])
             for part in self.parts[own[member] :]:
-                part.see_through = member in see_through
-        if not any(len(part.points) for part in self.parts):
+                part.see_through = glass
+        if not (self.changing or any(len(part.points) for part in self.parts)):
             self._add_sticks(items)
 
     def _add_item(self, item: SampledObject, parent: int) -> None:
@@ -90,12 +103,15 @@ class ActorParts:
             above = self.parts[parent]
             rest = above.rest @ np.linalg.pinv(above.poses()[first]) @ rest
         part = RigidPart(item.name, parent, rest, lambda: poses, shapes=item.shapes)
-        if item.shapes:
+        if shape := item.changing:
+            sizes = (np.diff(shape.bounds, axis=1).max(axis=(1, 2)) * shape.exists)[self.past]
+            frame = int((sizes > 0.5 * sizes.max()).argmax())
+            onto_part = np.linalg.pinv(poses[frame]) @ self._to_metres
+            part.loose_points = transform(onto_part, shape.points[frame])
+        elif item.shapes:
             samples = [transform(matrix, _sample_vertices(mesh)) for mesh, matrix in item.shapes]
             points = np.concatenate(samples)
             part.points = points[:: len(points) // PART_SAMPLES + 1]
-        if item.bounds is not None:
-            poses, part.stretches = poses @ _stretch(item.bounds.astype(float)), True
         self.parts.append(part)
 
     def _add_bones(self, rig: SampledObject, holder: int) -> None:
@@ -124,7 +140,10 @@ class ActorParts:
         for bone in np.unique(bones).tolist():
             part = self.parts[first + bone]
             local = transform(np.linalg.pinv(posed[bone]), points[bones == bone])
-            part.points = np.r_[part.points, local]
+            if item.changing:
+                part.loose_points = np.r_[part.loose_points, local]
+            else:
+                part.points = np.r_[part.points, local]
 
     def _add_sticks(self, items: list[SampledObject]) -> None:
         """A bare skeleton is given thin limbs, and a bare empty a small box."""
@@ -139,7 +158,7 @@ class ActorParts:
 
     def at_rest(self) -> RestBody:
         """The joints and surface in the rest pose, to find the anatomy from."""
-        skins = [transform(part.rest, part.points) for part in self.parts]
+        skins = [transform(p.rest, np.r_[p.points, p.loose_points]) for p in self.parts]
         owners = np.repeat(np.arange(len(skins)), [len(skin) for skin in skins])
         axes = self.parts[0].rest[:3, :3].T
         # Characters face -Y by convention, or +Z if their root still has a Y-up turn.
@@ -159,9 +178,23 @@ class ActorParts:
 
     def hull(self, make_caster: MakeRayCaster) -> tuple[BoxHull, Array, Array]:
         """The hull, and the low and high bounds [frame, 3], from more points than it keeps."""
-        poses, halves, surfaces, places = [], [], {}, []
+        hull, low, high = self._rigid_hull(make_caster)
+        return (
+            self._with_changing(hull, low, high, make_caster)
+            if self.changing
+            else (hull, low, high)
+        )
+
+    def _rigid_hull(self, make_caster: MakeRayCaster) -> tuple[BoxHull, Array, Array]:
+        poses, halves, surfaces, opaque, places = [], [], {}, {}, []
         low, high = np.full((self._frames, 3), np.inf), np.full((self._frames, 3), -np.inf)
-        kept = self._pieces()
+        if not (kept := self._pieces()):
+            none = np.empty((0, 3))
+            return (
+                BoxHull(np.empty((self._frames, 0, 3, 4)), none, {}, np.empty(0, int), none),
+                low,
+                high,
+            )
         clear = tuple(number for number, (part, _) in enumerate(kept) if part.see_through)
         for number, (part, points) in enumerate(kept):
             # Fitted at true scale, so that the box stays square under a stretched object.
@@ -175,14 +208,74 @@ class ActorParts:
             posed = np.c_[places[-1], np.ones(len(places[-1]))] @ poses[-1].reshape(-1, 4).T
             posed = posed.reshape(len(posed), -1, 3)
             low, high = np.minimum(low, posed.min(axis=0)), np.maximum(high, posed.max(axis=0))
-            if part.shapes and not part.stretches and 2 * np.median(half) > HOLLOW_M:
-                placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
+            placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
+            if placed and 2 * np.median(half) > self._hollow_m:
                 surfaces[number] = make_caster(placed)
+            if has_clear_parts(placed) and not part.see_through:
+                opaque[number] = make_caster(opaque_parts(placed))
         pieces = np.repeat(np.arange(len(places)), [len(each) for each in places])
         table, points = np.stack(poses, axis=1), np.concatenate(places)
         typical = stable_argmax(axis_scales(table[self.past, 0])[:, 0].round(2))
         chosen = farthest_points(transform(table[typical, pieces], points), HULL_POINTS)
-        hull = BoxHull(table, np.array(halves), surfaces, pieces[chosen], points[chosen], clear)
+        hull = BoxHull(
+            table, np.array(halves), surfaces, pieces[chosen], points[chosen], clear, opaque
+        )
+        return hull, low, high
+
+    def _with_changing(
+        self, rigid: BoxHull, low: Array, high: Array, make_caster: MakeRayCaster
+    ) -> tuple[BoxHull, Array, Array]:
+        """Add the parts that change shape. Each point on them rides a tiny piece of its own."""
+        poses, halves = list(rigid.poses.swapaxes(0, 1)), list(rigid.halves)
+        surfaces, clear = dict(rigid.surfaces), list(rigid.see_through)
+        opaque = dict(rigid.opaque_surfaces)
+        tracks = [rigid.points(slice(None))]
+        speeds: list[Array | None] = [None]
+        # A part that is not there lends its points to one that is.
+        host = np.argmax([part.shown for part in self.changing], axis=0)
+        each = [part.pieces(HULL_POINTS, self._hollow_m, make_caster) for part in self.changing]
+        spare = np.array([found.points[:, 0] for found in each])[host, np.arange(len(host))]
+        spare = tracks[0][:, 0] if poses else spare
+        alone = ~np.any([part.shown for part in self.changing], axis=0) & (not poses)
+        for part, found in zip(self.changing, each, strict=True):
+            counts = (part.shown | alone)[:, None]
+            low = np.where(counts, np.minimum(low, part.bounds[:, 0]), low)
+            high = np.where(counts, np.maximum(high, part.bounds[:, 1]), high)
+            surfaces |= {len(poses) + piece: caster for piece, caster in found.surfaces.items()}
+            opaque |= {len(poses) + piece: each for piece, each in found.opaque_surfaces.items()}
+            clear += range(len(poses), len(poses) + len(found.poses)) if part.see_through else ()
+            poses, halves = poses + found.poses, halves + found.halves
+            tracks.append(np.where(counts[..., None], found.points, spare[:, None]))
+            own = found.speeds if found.speeds is not None or counts.all() else _steps(found.points)
+            speeds.append(None if own is None else own * counts)
+        points = np.concatenate(tracks, axis=1)
+        chosen = np.arange(points.shape[1])
+        if len(chosen) > HULL_POINTS:
+            chosen = farthest_points(points[length(high - low)[self.past].argmax()], HULL_POINTS)
+        if any(table is not None for table in speeds):
+            tables = [_steps(t) if s is None else s for t, s in zip(tracks, speeds, strict=True)]
+            self.point_speeds = np.concatenate(tables, axis=1)[:, chosen]
+        pieces, places = [], []
+        for row in chosen.tolist():
+            if row < len(rigid.point_pieces):
+                pieces.append(rigid.point_pieces[row])
+                places.append(rigid.point_places[row])
+                continue
+            pieces.append(len(poses))
+            places.append(np.zeros(3))
+            clear.append(len(poses))
+            poses.append(point_poses(points[:, row]))
+            halves.append(np.full(3, POINT_HALF_M / 2))
+        table = np.stack(poses, axis=1).astype(np.float32)
+        hull = BoxHull(
+            table,
+            np.array(halves),
+            surfaces,
+            np.array(pieces),
+            np.array(places),
+            tuple(clear),
+            opaque,
+        )
         return hull, low, high
 
     def _pieces(self) -> list[tuple[RigidPart, Array]]:
@@ -192,6 +285,7 @@ class ActorParts:
         sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
         centres = np.array([cloud.mean(axis=0) for cloud in clouds])
         merged, clear = np.zeros(len(parts), bool), np.array([part.see_through for part in parts])
+        shapes = [list(part.shapes) for part in parts]
         for _ in range(len(parts) - MAX_PIECES):
             small = stable_argmax(np.where(merged, -np.inf, -sizes))
             merged[small] = True
@@ -199,11 +293,21 @@ class ActorParts:
             host = stable_argmax(np.where(merged, -np.inf, -gaps))
             clouds[host] = np.r_[clouds[host], clouds[small]]
             sizes[host] = length(np.ptp(clouds[host], axis=0))
+            if shapes[host] and shapes[small]:
+                onto_host = np.linalg.pinv(parts[host].rest) @ parts[small].rest
+                shapes[host] += [(mesh, onto_host @ matrix) for mesh, matrix in shapes[small]]
         return [
-            (part, transform(np.linalg.pinv(part.rest), cloud))
-            for part, cloud, gone in zip(parts, clouds, merged, strict=True)
+            (replace(part, shapes=own), transform(np.linalg.pinv(part.rest), cloud))
+            for part, own, cloud, gone in zip(parts, shapes, clouds, merged, strict=True)
             if not gone
         ]
+
+
+def _is_clear(item: SampledObject) -> bool:
+    """Whether it has faces, and its materials let cameras see through them all."""
+    snapshots = item.changing.snapshots if item.changing else ()
+    shapes = [*item.shapes, *(shape for each in snapshots for shape in each.shapes)]
+    return bool(shapes) and all(mesh.is_clear for mesh, _ in shapes)
 
 
 def _sample_vertices(mesh: TriangleMesh) -> Array:
@@ -213,10 +317,6 @@ def _sample_vertices(mesh: TriangleMesh) -> Array:
     return np.concatenate([vertices[:: len(vertices) // MESH_SAMPLES + 1], vertices[extremes]])
 
 
-def _stretch(bounds: Array) -> Array:
-    """[frame, 4, 4]: what takes the first frame's bounds to each frame's."""
-    sides = np.maximum(bounds[:, 1] - bounds[:, 0], 1e-4)
-    matrices = np.tile(np.eye(4), (len(bounds), 1, 1))
-    matrices[:, (0, 1, 2), (0, 1, 2)] = sides / sides[0]
-    matrices[:, :3, 3] = bounds[:, 0] - bounds[0, 0] * sides / sides[0]
-    return matrices
+def _steps(tracks: Array) -> Array:
+    """[frame, point]: how far each point has come since the frame before."""
+    return length(np.diff(tracks, axis=0, prepend=tracks[:1]))

@@ -11,21 +11,30 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, dot, length, min_max, transform
+from ...maths.point_clouds import even_rows
 from ...model.actor import Actor
-from ...model.geometry import MakeRayCaster, PlacedMesh, TriangleMesh
+from ...model.geometry import MakeRayCaster, PlacedMesh, TriangleMesh, has_clear_parts, opaque_parts
 from ...model.scene_model import SceneModel, Zone
-from ...model.scene_sample import SceneSample
+from ...model.scene_sample import SampledObject, SceneSample
 from ...model.settings import Settings
 from . import selection
+from .carriers import find_rides
+from .changing_actors import measure_cloud, with_usual_size
+from .colours import with_colours
+from .flat_faces import find_flat_face
 from .grouping import ObjectGroup, ObjectTree, naming_object
 from .mark_owners import assign_marks
 from .measurement import measure_actor
 from .motion import PERSON_M
 from .parts import ActorParts, to_4x4
+from .scatter import bulk_of
 
 # Sizes in metres that are taken as meant, and heights that a wrong unit alone accounts for.
 PLAUSIBLE_FIGURE_M, PLAUSIBLE_THING_M, USUAL_FIGURE_M = (0.7, 2.8), (0.03, 60), (1.2, 2.4)
 MAX_BOUNDS_SAMPLES = 2000  # pieces of the set that its extent is measured from
+FIXTURE_REACH_SIZES = 4.0  # how near a piece of the set is to an actor's range, to be a fixture
+MAX_FIXTURES, RANGE_SAMPLES = 500, 64
+GROUND_SIZES = 5  # a floor this many times as wide as an actor hides it when it is underneath
 SET_PROGRESS = 0.8  # where the actors end and the set begins
 
 
@@ -40,7 +49,7 @@ def build_scene_model(
     objects = ObjectTree(sample.items, len(sample.frames))
     settings = selection.with_required_actors(objects, settings, called)
     groups = selection.group_actors(objects, settings)
-    animated = any(objects.moves[member] for group in groups for member in group.members)
+    animated = any(_changes(objects, member) for group in groups for member in group.members)
     lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
     if not (crowded or animated or lone_frame or settings.subjects or settings.actors):
         raise UserError(
@@ -50,7 +59,7 @@ def build_scene_model(
     builder = SceneModelBuilder(sample, objects, groups, settings, make_caster)
     units_per_metre, warnings = sample.units_per_metre, list(sample.warnings)
     actors = yield from builder.measured(units_per_metre)
-    if (oversize := _oversize(actors)) != 1:
+    if (oversize := _oversize(_scale_witnesses(objects, groups, actors))) != 1:
         units_per_metre *= oversize
         actors = yield from builder.measured(units_per_metre)
         warnings.append(
@@ -86,26 +95,110 @@ class SceneModelBuilder:
 
     def measured(self, units_per_metre: float) -> Work[list[Actor]]:
         """An actor for each group."""
-        sample, items, actors = self.sample, self.sample.items, []
+        actors = []
         for number, group in enumerate(self.groups):
             yield Progress("Finding the actors", done := SET_PROGRESS * number / len(self.groups))
-            frames, scale = len(sample.frames), 1 / units_per_metre
-            body = ActorParts(items, group.members, frames, scale, self.see_through, self.known)
-            name = items[naming_object(self.objects, group)].name
-            shown = _shown(sample, group)
-            actor = measure_actor(name, body, shown, float(sample.fps), self.make_caster)
-            for surface in actor.hull.surfaces.values():
+            actors.append(actor := self._measure(group, units_per_metre))
+            for surface in (*actor.hull.surfaces.values(), *actor.hull.opaque_surfaces.values()):
                 yield from scale_progress(surface.prepare(), done, done)
-            actors.append(
-                replace(actor, parts=tuple(items[member].name for member in group.members))
-            )
         return actors
+
+    def _measure(self, group: ObjectGroup, units_per_metre: float, hollow: bool = False) -> Actor:
+        sample, objects = self.sample, self.objects
+        items, frames, fps = sample.items, len(sample.frames), float(sample.fps)
+        root, scale = items[group.root], 1 / units_per_metre
+        if root.changing and root.changing.grain:
+            items = [*items]
+            items[group.root] = root = self._without_stragglers(root, units_per_metre)
+        body = ActorParts(items, group.members, frames, scale, self.see_through, self.known, hollow)
+        name = items[naming_object(objects, group)].name
+        if root.is_spray and not any(root.parent in each.members for each in self.groups):
+            name = items[root.parent].name
+        shown = _shown([items[member] for member in group.members], frames)
+        if root.changing and root.changing.grain:
+            actor = measure_cloud(name, body, shown, root.changing.grain * scale, self.make_caster)
+        else:
+            actor = measure_actor(name, body, shown, fps, self.make_caster)
+            if (parked := self._parked(actor, units_per_metre)).any():
+                body.rows, shown = slice(None), shown & ~parked
+                actor = measure_actor(name, body, shown, fps, self.make_caster)
+            if root.changing or not objects.at_full_scale(group.root).all():
+                actor = with_usual_size(actor, body.past)
+        if body.point_speeds is not None:
+            actor = replace(actor, point_speeds=body.point_speeds * fps * actor.present[:, None])
+        parts = [items[member] for member in group.members]
+        looks = [part.look_changes for part in parts if part.look_changes is not None]
+        return replace(
+            with_colours(actor, items, group.members, scale),
+            parts=tuple(part.name for part in parts),
+            look_changes=np.max(looks, axis=0) * actor.present if looks else None,
+            flat_face=find_flat_face(actor, parts, body.rows, body.past, scale),
+        )
+
+    def _parked(self, actor: Actor, units_per_metre: float) -> Array:
+        """[frame]: where it waits under the ground, out of sight, with no set down there."""
+        low, high, past = (
+            actor.low * units_per_metre,
+            actor.high * units_per_metre,
+            slice(self.known),
+        )
+        never, top = np.zeros(len(low), bool), int(low[past, 2].argmax())
+        if high[past, 2].min() > low[top, 2]:
+            return never
+        floor = self.objects.floor_under((low[top] + high[top]) / 2)
+        if (
+            floor is None
+            or np.ptp(floor[:, :2], axis=0).min() < GROUND_SIZES * (high - low)[top].max()
+        ):
+            return never
+        covered = ((low > floor[0]) & (high < floor[1]))[:, :2].all(axis=1)
+        lowest = self.objects.still_boxes[:, 1, 2].min()  # the top of the lowest thing
+        parked: Array = covered & (high[:, 2] < min(floor[0, 2], lowest))
+        return parked
+
+    def _without_stragglers(self, item: SampledObject, units_per_metre: float) -> SampledObject:
+        shape = item.changing
+        assert shape
+        start = shape.bounds[shape.exists.argmax()]
+        sources = np.full(len(shape.exists), start[0, 2])
+        sources = np.minimum(sources, item.poses[:, 2, 3]) if item.is_spray else sources
+        floor = self.objects.floor_under(np.r_[start.mean(axis=0)[:2], start[1, 2]])
+        level = None if floor is None else float(floor[0, 2])
+        return replace(item, changing=bulk_of(shape, sources, level, units_per_metre))
+
+    def _with_carriers(self, cast: selection.Cast, units_per_metre: float) -> Work[selection.Cast]:
+        """Give riders their `carrier`. One with people inside becomes their set, and is hollow."""
+        objects, settings = self.objects, self.settings
+        groups, actors = [group for group, _ in cast], [actor for _, actor in cast]
+        possible = [
+            row
+            for row, group in enumerate(groups)
+            if any(objects.moves[member] for member in group.members)
+            and not objects.items[group.root].simulated
+        ]
+        rides = find_rides(actors, possible, float(self.sample.fps), self.known)
+        rooms = {
+            ride.carrier for row, ride in rides.items() if ride.is_inside and actors[row].weight
+        }
+        names = (*settings.subjects, *settings.weights)
+        wanted = selection.chosen_groups(objects, groups, names) if rooms else set()
+        for row in sorted(rooms):
+            hollow = self._measure(groups[row], units_per_metre, hollow=True)
+            hull = hollow.hull
+            weight = actors[row].weight if id(groups[row]) in wanted else 0
+            actors[row] = replace(actors[row], hull=hull, colours=hollow.colours, weight=weight)
+            for surface in (*hull.surfaces.values(), *hull.opaque_surfaces.values()):
+                yield from scale_progress(surface.prepare(), 0, 0)
+        for row, ride in rides.items():
+            actors[row] = replace(actors[row], carrier=ride.poses)
+        return list(zip(groups, actors, strict=True))
 
     def build_with_set(
         self, cast: selection.Cast, units_per_metre: float, last: SceneModel | None = None
     ) -> Work[SceneModel]:
         """The cast, with all else as the set. `last` has the same set, which is then reused."""
         sample = self.sample
+        cast = yield from self._with_carriers(cast, units_per_metre)
         actors = selection.with_timed_weights(self.objects, cast, self.settings, sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
@@ -119,10 +212,10 @@ class SceneModelBuilder:
         if last:
             opaque, solid = last.opaque, last.solid
         else:
-            opaque = self.make_caster(
-                [each for item, each in pieces if item not in self.see_through]
-            )
-            solid = self.make_caster(scenery) if self.see_through else opaque
+            unmarked = [each for item, each in pieces if item not in self.see_through]
+            opaque = self.make_caster(opaque_parts(unmarked))
+            has_glass = self.see_through or has_clear_parts(scenery)
+            solid = self.make_caster(scenery) if has_glass else opaque
         for surface in (opaque, solid):
             yield from surface.prepare()
         past = slice(self.known)
@@ -137,34 +230,67 @@ class SceneModelBuilder:
         marks = assign_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre)
         frames, fps, aspect = sample.frames, sample.fps, sample.aspect
         world = SceneModel(frames, fps, aspect, units_per_metre, actors, opaque, solid, reach)
-        return replace(world, fixtures=_fixtures(scenery, boxes, actors), marks=marks)
+        lighting = sample.lighting and sample.lighting.in_metres(units_per_metre)
+        fixtures = _fixtures(scenery, boxes, actors)
+        return replace(world, fixtures=fixtures, marks=marks, lighting=lighting)
 
 
 def _fixtures(
     scenery: list[PlacedMesh], boxes: dict[TriangleMesh, Array], actors: tuple[Actor, ...]
 ) -> tuple[Zone, ...]:
-    """The box round each piece of the set that a prop comes near."""
-    props = [actor for actor in actors if actor.is_prop]
-    if not (props and scenery):
+    """The box round each piece of the set near the range of an actor."""
+    things = [a for a in actors if a.weight > 0 or a.is_prop]
+    if not (things and scenery):
         return ()
-    low = np.min([prop.low.min(axis=0) for prop in props], axis=0)
-    high = np.max([prop.high.max(axis=0) for prop in props], axis=0)
+    low = np.min([a.low.min(axis=0) - FIXTURE_REACH_SIZES * a.size for a in things], axis=0)
+    high = np.max([a.high.max(axis=0) + FIXTURE_REACH_SIZES * a.size for a in things], axis=0)
     matrices = np.array([matrix[:3] for _, _, matrix in scenery])
     ends = np.array([boxes[mesh] for _, mesh, _ in scenery])
     middles, halves = transform(matrices, ends.mean(axis=1)), np.ptp(ends, axis=1) / 2
     reach = dot(np.abs(matrices[..., :3]), halves[:, None])
     near = ((middles + reach > low) & (middles - reach < high)).all(axis=1)
-    poses = np.concatenate([matrices[..., :3], middles[..., None]], axis=2)
-    return tuple(Zone(scenery[row][0], poses[row], halves[row]) for row in np.flatnonzero(near))
+    rows = np.flatnonzero(near)
+    if len(rows) > MAX_FIXTURES:  # those that the actors pass nearest
+        cores = np.concatenate([actor.core for actor in things])
+        cores = cores[even_rows(len(cores), RANGE_SAMPLES)]
+        gaps = np.full(len(rows), np.inf)
+        centres, extents = middles[rows], reach[rows]
+        for core in cores:
+            gaps = np.minimum(gaps, length(np.maximum(np.abs(centres - core) - extents, 0)))
+        rows = np.sort(rows[np.argsort(gaps, kind="stable")[:MAX_FIXTURES]])
+    poses = np.concatenate([matrices[rows, :, :3], middles[rows, :, None]], axis=2)
+    pairs = zip(rows, poses, strict=True)
+    return tuple(Zone(scenery[row][0], pose, halves[row]) for row, pose in pairs)
 
 
-def _shown(sample: SceneSample, group: ObjectGroup) -> Array:
-    """[frame]: whether any of the group's geometry renders."""
-    parts = [sample.items[member] for member in group.members if sample.items[member].shapes]
-    shown: Array = np.full(len(sample.frames), not parts)
+def _changes(objects: ObjectTree, index: int) -> bool:
+    """Whether an object moves, changes its shape or its look, or comes and goes."""
+    shown = objects.items[index].shown
+    appears = shown is not None and shown.any() and not shown.all()
+    return bool(objects.moves[index] or objects.changes_look[index] or appears)
+
+
+def _shown(members: list[SampledObject], frames: int) -> Array:
+    """[frame]: whether any of their geometry renders."""
+    parts = [member for member in members if member.has_geometry]
+    shown: Array = np.full(frames, not parts)
     for part in parts:
-        shown |= True if part.shown is None else part.shown
+        exists = part.changing.exists if part.changing else True
+        shown |= exists if part.shown is None else exists & part.shown
     return shown
+
+
+def _scale_witnesses(
+    objects: ObjectTree, groups: list[ObjectGroup], actors: list[Actor]
+) -> list[Actor]:
+    """Those to judge the scale by. A sea, a spray or a glowing wall may be of any vast size."""
+
+    def is_rigid(root: int) -> bool:
+        only_glows = objects.changes_look[root] and not objects.moves[root]
+        return not (only_glows or objects.items[root].changing)
+
+    pairs = zip(groups, actors, strict=True)
+    return [a for g, a in pairs if a.head or a.size < PLAUSIBLE_THING_M[1] or is_rigid(g.root)]
 
 
 def _oversize(actors: list[Actor]) -> float:

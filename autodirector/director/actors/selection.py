@@ -26,6 +26,10 @@ OBJECT_NAME_SETTINGS = (
 )
 # A backdrop is this many times the size of an actor who is over it for this share of the frames.
 BACKDROP_SIZE_RATIO, BACKDROP_SHARE = 5, 0.9
+# An expanse is this wide, and this many times the size of some other actor. It is there, with its
+# edges within that share of its width of their usual place, on this share of the frames.
+MIN_EXPANSE_M, EXPANSE_SIZE_RATIO, EXPANSE_DRIFT_SIZES, EXPANSE_SHARE = 6, 1.5, 0.15, 0.75
+MAX_GLOWING = 40  # still objects whose look changes. More, beside other action, are its lighting
 PARTS_IN_A_PERSON = range(6, 120)
 MIN_MOUNT_SIZES = 0.7  # of its rider's size, at least; the legs under a torso are narrower
 
@@ -99,13 +103,16 @@ def group_actors(objects: ObjectTree, settings: Settings) -> list[ObjectGroup]:
         faults = (f"'{name}' has nothing that renders, so it cannot be filmed." for name in unseen)
         raise UserError("\n".join(f"{fault} {advice}" for fault in faults))
     groups = find_moving_groups(objects, frozenset(forced | people)) if forced else found
-    # Scenery that comes and goes cannot be part of the still set, so each piece is an actor.
+    # Scenery that comes and goes, or changes its look, cannot be part of the still set.
     taken = {member for group in groups for member in group.members}
-    return groups + [
-        ObjectGroup(index, [index])
-        for index, item in enumerate(objects.items)
-        if index not in taken and item.shapes and item.shown is not None and not item.shown.all()
-    ]
+    rest = [i for i, item in enumerate(objects.items) if i not in taken and item.has_geometry]
+    glowing = [index for index in rest if objects.changes_look[index]]
+    if groups and len(glowing) > MAX_GLOWING:
+        glowing = []
+    fleeting = (
+        i for i in rest if (shown := objects.items[i].shown) is not None and not shown.all()
+    )
+    return groups + [ObjectGroup(index, [index]) for index in sorted({*glowing, *fleeting})]
 
 
 def assign_weights(
@@ -114,24 +121,64 @@ def assign_weights(
     """Give each actor its weight, and send still rigs that are not people back to the set."""
 
     def chosen(names: Iterable[str]) -> set[int]:
-        items = named_items(objects, names)
-        return {id(group) for index in items for group in _groups_of(objects, groups, index)}
+        return chosen_groups(objects, groups, names)
 
     subjects, ignored = chosen(settings.subjects), chosen(settings.ignore)
     wanted = subjects | chosen(settings.actors)
     weights = {key: w for name, w in settings.weights.items() for key in chosen([name])}
-    cast = []
-    for group, actor in zip(groups, actors, strict=True):
+    pairs = list(zip(groups, actors, strict=True))
+    moving = {id(g) for g in groups if any(objects.moves[member] for member in g.members)}
+    roles = {id(group): _role(objects, group, actor) for group, actor in pairs}
+    movers = [actor for group, actor in pairs if id(group) in moving and not roles[id(group)]]
+    largest = max((actor.size for actor in movers), default=np.inf)
+    doers = [actor for actor in actors if not actor.is_prop]
+    cast: Cast = []
+    reserves = []
+    for group, actor in pairs:
         key = id(group)
-        still = not any(objects.moves[member] for member in group.members)
-        scenery = key not in wanted and still and actor.head is None
+        glows = any(objects.changes_look[member] for member in group.members)
+        glows = glows and actor.size < BACKDROP_SIZE_RATIO * largest
+        scenery = key not in wanted and key not in moving and actor.head is None and not glows
         if scenery and actor.present.all():
             continue
         left_out = key in ignored or (bool(settings.subjects) and key not in subjects)
-        backdrop = scenery or (key not in wanted and _is_backdrop(actor, actors))
-        weight = 0 if left_out or backdrop else weights.get(key, 1)
+        in_place = bool(objects.items[group.root].changing) and _is_expanse(actor, movers)
+        backdrop = scenery or (key not in wanted and (in_place or _is_backdrop(actor, doers)))
+        serves = key not in wanted and bool(roles[key])
+        weight = 0 if left_out or backdrop or serves else weights.get(key, 1)
+        if not left_out and roles[key] != "helper" and (scenery or serves or in_place):
+            reserves.append((len(cast), weights.get(key, 1)))
         cast.append((group, replace(actor, weight=weight)))
+    if not (ignored or any(actor.weight > 0 for _, actor in cast)):  # they are all that happens
+        for row, weight in reserves:
+            cast[row] = cast[row][0], replace(cast[row][1], weight=weight)
     return cast
+
+
+def chosen_groups(objects: ObjectTree, groups: list[ObjectGroup], names: Iterable[str]) -> set[int]:
+    """The `id` of each group that the user means by these names."""
+    items = named_items(objects, names)
+    return {id(group) for index in items for group in _groups_of(objects, groups, index)}
+
+
+def _role(objects: ObjectTree, group: ObjectGroup, actor: Actor) -> str:
+    """What all its geometry is there for, if not to be seen. An original that travels is seen."""
+    roles = {objects.items[part].role for part in objects.with_geometry(group.members)}
+    role = roles.pop() if len(roles) == 1 else ""
+    return "" if role == "original" and np.ptp(actor.core, axis=0).max() > actor.size else role
+
+
+def _is_expanse(actor: Actor, movers: Iterable[Actor]) -> bool:
+    """Whether it is a sea, a field or a snowfall: wide, lasting, in place, and not alone."""
+    if actor.head or actor.present.mean() < EXPANSE_SHARE:
+        return False
+    plans = np.stack([actor.low, actor.high], axis=1)[actor.present, :, :2]
+    usual = np.median(plans, axis=0)
+    width = float(np.ptp(usual, axis=0).min())
+    steady = np.abs(plans - usual).max(axis=(1, 2)) < EXPANSE_DRIFT_SIZES * width
+    if width < MIN_EXPANSE_M or steady.mean() < EXPANSE_SHARE:
+        return False
+    return any(width > EXPANSE_SIZE_RATIO * other.size for other in movers)
 
 
 def with_timed_weights(
@@ -147,14 +194,13 @@ def with_timed_weights(
     return tuple(replace(actor, weight_factors=factors.get(id(group))) for group, actor in cast)
 
 
-def _is_backdrop(actor: Actor, everyone: Iterable[Actor]) -> bool:
+def _is_backdrop(actor: Actor, doers: Iterable[Actor]) -> bool:
     """Whether it is moving scenery, such as a turning sky or the ship that people stand on."""
     return actor.head is None and any(
         actor.size > BACKDROP_SIZE_RATIO * other.size
-        and not other.is_prop
         and ((other.core > actor.low) & (other.core < actor.high))[:, :2].all(1).mean()
         > BACKDROP_SHARE
-        for other in everyone
+        for other in doers
     )
 
 

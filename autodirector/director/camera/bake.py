@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths.arrays import Array, length
 from ...maths.filters import smooth, smoothstep
-from ...maths.keyframes import fit_keys
+from ...maths.keyframes import BezierKeys, fit_keys
 from ...maths.projection import half_view
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
@@ -15,6 +15,7 @@ from .aim import smooth_aim
 from .framing import Framing
 from .moves import CameraMounts
 from .poses import CameraPoses
+from .rails import ActionRail
 from .subject_tracks import SmoothedTrack
 
 SHAKE_HALF_FRAMES = 0.035  # when fully handheld
@@ -48,11 +49,36 @@ def bake_camera(
     aim = fit_keys(first, angles, AIM_ERROR * view.min(), handle)
 
     poses = CameraPoses.aimed(positions, aim.at(scene_frames), view)
-    depths = np.maximum(poses.screen(actor.eye[frames, None])[1], MIN_FOCUS_M)
-    pulled = smooth(depths, FOCUS_SMOOTH_S * world.rate, keep_slope=True)
-    focus = fit_keys(first, pulled, FOCUS_ERROR * float(depths.min()), handle)
+    focus = _pull_focus(poses, actor.eye[frames], first, world, handle)
     far = clip_end_m(world, focus.values.max())
     return CameraPath(location, aim, focus, lens_mm, fstop, shake, far)
+
+
+def bake_rail(
+    rail: ActionRail,
+    frames: Array,
+    centres: Array,
+    world: SceneModel,
+    fstop: float,
+    settings: Settings,
+) -> CameraPath:
+    """The keys of a camera on the action, which is at `centres` on these consecutive frames."""
+    view, handle = half_view(rail.lens_mm, settings.sensor_mm, world.aspect), settings.handle_frames
+    (positions, angles), first = rail.at(frames), world.frames[int(frames[0])]
+    error = LOCATION_ERROR * float(length(centres - positions).min()) * view.min()
+    location = fit_keys(first, positions, min(error, MAX_LOCATION_ERROR_M), handle)
+    aim = fit_keys(first, angles, AIM_ERROR * view.min(), handle)
+    focus = _pull_focus(CameraPoses.aimed(positions, angles, view), centres, first, world, handle)
+    shake, far = shake_radians(settings.handheld, view), clip_end_m(world, focus.values.max())
+    return CameraPath(location, aim, focus, rail.lens_mm, fstop, shake, far)
+
+
+def _pull_focus(
+    poses: CameraPoses, on: Array, first: int, world: SceneModel, handle: int
+) -> BezierKeys:
+    depths = np.maximum(poses.screen(on[:, None])[1], MIN_FOCUS_M)
+    pulled = smooth(depths, FOCUS_SMOOTH_S * world.rate, keep_slope=True)
+    return fit_keys(first, pulled, FOCUS_ERROR * float(depths.min()), handle)
 
 
 def shake_radians(handheld: float, half_views: Array) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...maths.arrays import UP, Array, dot, flat, from_bearing, length, min_max, ramp, unit
 from ...maths.projection import project, view_axes, yaw_and_pitch
+from ...model.actor import Actor
 from ...model.shots import SIZES, Setup
 from ..actors.motion import ActorMotion
 from .shot_sizes import FILL, HEADROOM, crops_body, drop_from_crown
@@ -24,6 +25,7 @@ PROP_RADIUS_SIZES, PROP_LEAD_S, PROP_SPEED_PERCENTILE = 0.6, 0.15, 80
 # What may not be cropped: this share of a head, or of the frame for a body with none.
 KEPT_HEAD, KEPT_FILL = {"extreme_close": 0.4, "close": 0.85}, 0.6
 EXTENT_POINTS, KEPT_POINTS, INSET = 20, 10, 0.85  # points of a hull, and their share of its radius
+LYING_EYE_SIZES, LYING_SPINE_SINE = (0.45, 0.25), (0.8, 0.5)  # over which a body comes to lie
 MIN_PITCH_COSINE, REFIT_FACTORS = 0.3, (0.7, 1.5)
 
 
@@ -66,6 +68,14 @@ def clamp_aim(ideal: Array, least: Array, most: Array) -> Array:
     return result
 
 
+def _down_the_body(actor: Actor, frames: Array) -> Array:
+    """[frame, 3]: straight down for one who stands or stoops, and toward the hips if lying."""
+    spine = unit(actor.core[frames] - actor.eye[frames])
+    low = ramp((actor.eye[frames, 2] - actor.low[frames, 2]) / actor.size, *LYING_EYE_SIZES)
+    lying = (low * ramp(-spine[:, 2], *LYING_SPINE_SINE))[:, None]
+    return unit(lying * spine - (1 - lying) * UP)
+
+
 class Framing:
     """The subjects of one setup on some frames, and the rules that compose them."""
 
@@ -96,7 +106,7 @@ class Framing:
         actor, frames, size = motion.actor, self.frames, self.setup.size
         if self.tight and actor.head and actor.traits.upright:
             head, radius = actor.head.centre[frames], actor.head.radius
-            bottom = head - UP * (drop_from_crown(actor, size) - radius)
+            bottom = head + _down_the_body(actor, frames) * (drop_from_crown(actor, size) - radius)
             head_only = size in ("close", "extreme_close")
             shoulders = radius if head_only else SHOULDER_SIZES * actor.size
             radii = np.array([(HEAD_WIDTH * radius, radius), (shoulders, 0)])
@@ -124,7 +134,9 @@ class Framing:
         # Wider shots also leave room for the head to come upright.
         lift = 0 if size in ("close", "extreme_close") else UPRIGHT_HEAD_SIZES * actor.size
         radii = np.array([(HEAD_WIDTH * radius, radius), (0, 0), (0, 0)])
-        return Ellipses(np.stack([head, base, base + UP * lift], axis=1), radii)
+        return Ellipses(
+            np.stack([head, base, base - _down_the_body(actor, frames) * lift], axis=1), radii
+        )
 
     def aim(self, positions: Array, half_view: Array) -> AimRange:
         """Where cameras at `positions` [..., frame, 3] should point, for headroom and lead room."""
@@ -178,7 +190,8 @@ class Framing:
         head, base = actor.head.centre[frames], actor.head.base[frames]
         if crops_body(actor, self.setup.size):
             side = from_bearing(actor.facing[frames] + np.pi / 2) * 1.1 * actor.head.radius
-            down = UP * (drop_from_crown(actor, self.setup.size) - 2 * actor.head.radius)
+            reach = drop_from_crown(actor, self.setup.size) - 2 * actor.head.radius
+            down = -_down_the_body(actor, frames) * reach
             rest = [head + side, head - side, base - 0.4 * down + side, base - 0.4 * down - side]
             return np.stack([head, base, *rest, base - 0.8 * down], axis=1)
         core = actor.core[frames]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ...maths.arrays import Array, bearing, flat, from_bearing, length
+from ...maths.arrays import Array, bearing, flat, from_bearing, length, transform
+from ...maths.boxes import to_box_space
 from .subject_tracks import SmoothedTrack
 
 # At the middle of the movement slider. Shares are of the distance to the pivot.
@@ -33,7 +34,7 @@ class CameraMounts:
 
     def positions(self, track: SmoothedTrack, frames: Array, clock: Array | None = None) -> Array:
         """[camera, frame, 3]. `clock` retimes the moves that do not depend on the subject."""
-        key = int(self.key_frames[0])
+        key, carrier = int(self.key_frames[0]), track.motion.actor.carrier
         travel = self.speeds[:, None] * ((frames if clock is None else clock) - key) / track.fps
         arms = self.origins - self.pivots
         places: Array = np.repeat(self.origins[:, None], len(frames), axis=1)
@@ -46,6 +47,10 @@ class CameraMounts:
             around = from_bearing(bearing(arms[rows, None]) + ORBIT_RADIANS_PER_S * travel[rows])
             level = flat(arms[rows, None])
             places[rows] += around * length(level)[..., None] - level
+        if carrier is not None:  # it rides in the lift or on the deck, with its subject
+            local = to_box_space(carrier[key], places)
+            local[self.moves == "track"] += track.own_glide[frames] - track.own_glide[key]
+            return transform(carrier[frames], local)
         if (rows := (self.moves == "track") & ~self.on_track).any():
             places[rows] += track.glide[frames] - track.glide[key]
         if (rows := (self.moves == "track") & self.on_track).any():

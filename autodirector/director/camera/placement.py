@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, bearing, flat, from_bearing, length
+from ...maths.arrays import UP, Array, bearing, flat, from_bearing, length, ramp
 from ...maths.projection import half_view
 from ...model.settings import Settings
 from ...model.shots import ANGLES, DIRECTIONS, STILL_MOVES
@@ -24,6 +24,7 @@ FACING_COSINE, TRAVELLING_SHARE = 0.5, 0.3  # the second is of the frames within
 LOW_MOVEMENT, HIGH_MOVEMENT = 0.3, 0.7  # beyond these, the slider overrides half of the moves
 WIDE_EYE_LEVEL, OBJECT_EYE_LEVEL = 0.8, 0.65  # of the height of the eyes, or of the top
 MIN_HEIGHT_M = 0.35
+LYING_STATURE, LYING_TILT_RADIANS = (0.45, 0.25), 0.6
 
 
 def nearest_lenses(wanted_mm: Array, settings: Settings) -> Array:
@@ -76,6 +77,8 @@ def sample_mounts(
         if np.cos(toward - actor.facing[frame]) > FACING_COSINE:
             bearings = toward + sides * swing
     tilt = np.radians(random.uniform(*ANGLES[setup.angle], count))
+    if framing.tight:  # a face on the ground is seen from above
+        tilt += LYING_TILT_RADIANS * ramp(subject.stature[frame], *LYING_STATURE)
     tilts_astray = strays & (random.random(count) < STRAY_TILT_SHARE)
     tilt = np.where(tilts_astray, random.uniform(*STRAY_TILT_RADIANS, count), tilt)
     pivot, eye = framing.anchor[row], _eye_level(framing, frame)

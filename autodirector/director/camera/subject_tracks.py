@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, dot, flat, length, unit
+from ...maths.arrays import UP, Array, dot, flat, length, transform, unit
+from ...maths.boxes import to_box_space
 from ...maths.filters import smooth
 from ..actors.motion import ActorMotion
 from ..actors.teleports import find_teleports
@@ -28,8 +29,15 @@ class SmoothedTrack:
 
     @cached_property
     def glide(self) -> Array:
-        """[frame, 3]: its core, low-pass filtered."""
-        core, sigma = self.motion.actor.core, GLIDE_S * self.fps
+        """[frame, 3]: `own_glide`, in the world."""
+        carrier = self.motion.actor.carrier
+        return self.own_glide if carrier is None else transform(carrier, self.own_glide)
+
+    @cached_property
+    def own_glide(self) -> Array:
+        """[frame, 3]: its core, low-pass filtered, in the space of its carrier if it has one."""
+        actor, sigma = self.motion.actor, GLIDE_S * self.fps
+        core = actor.core if actor.carrier is None else to_box_space(actor.carrier, actor.core)
         level = smooth(core[:, 2], sigma)  # no slope: half a stride's bob is not a trend
         return np.column_stack([smooth(core[:, :2], sigma, keep_slope=True), level])
 

@@ -14,16 +14,23 @@ from ...model.geometry import RayCaster
 from ...model.settings import Settings
 from ...model.shots import Setup
 from ...spatial.occlusion import OcclusionQuery
+from ..action.action_map import ActionMap
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import Situations
 from ..scoring.evaluator import CameraEvaluator, Obstacle, TermCosts
 from ..shots.candidates import ScreenState, ShotCandidate
 from .checked_shot import CheckedShot, ShotView
 from .continuity import judge_cut
+from .missed_action import missed_runs
+from .picture_faults import picture_faults
 
 FAULT_KINDS = {
     "hidden": "Hidden subject",
     "cropped": "Cropped subject",
+    "missed_action": "Missed action",
+    "dark_face": "Dark face",
+    "lost_outline": "Lost outline",
+    "set_edge": "Edge of the set",
     "geometry": "Camera in geometry",
     "jump_cut": "Jump cut",
     "crossed_line": "Crossed line",
@@ -31,6 +38,19 @@ FAULT_KINDS = {
     "orphan": "Orphan marker",
     "stale_crowd": "Crowd out of date",
     "stale_film": "Film out of date",
+    "stale_stand_in": "Stand-in out of date",
+}
+# What is wrong with the picture of a subject, and how to mend it by hand.
+PICTURE_WORDS = {
+    "dark_face": (
+        "The face of '{subject}' is in the dark in '{camera}'.",
+        "Go round to the lit side",
+    ),
+    "lost_outline": (
+        "'{subject}' melts into the background in '{camera}'.",
+        "Find another background",
+    ),
+    "set_edge": ("'{camera}' sees past the edge of the set.", "Turn the camera toward the set"),
 }
 FLASH_S = 0.7  # and the same share of a 'min_shot_s' that is under a second
 SAME_COLLISION_S = 0.5
@@ -47,7 +67,7 @@ class Fault:
     camera: str  # of an orphan, the marker's name; of a crowd, the group's
     words: str
     remedy: str
-    fix: str  # "reshoot", "merge", "remove_marker", "populate", or "" if there is none
+    fix: str  # "reshoot", "merge", "remove_marker", "populate", "refresh", or "" if none
     fix_frames: tuple[int, int]
 
     @property
@@ -82,10 +102,20 @@ def check_shots(
     timeline = [view for view in views if not view.shot.replay]
     cuts = [(a, b) for a, b in pairwise(timeline) if a.frames[-1] + 1 == b.frames[0]]
     situations = Situations(tree, np.array([after.frames[0] for _, after in cuts] or [0]))
-    evaluator = CameraEvaluator(situations, occlusion, settings)
+    evaluator, action = CameraEvaluator(situations, occlusion, settings), ActionMap(tree)
     for number, view in enumerate(views):
         yield Progress("Checking the shots", number / len(views))
-        faults += _shot_faults(view, evaluator)
+        faults += (own := list(_shot_faults(view, evaluator)))
+        maker = _FaultMaker(view.shot, view.world.rate, settings)
+        for rows, what in () if view.shot.replay else missed_runs(view, action):
+            words = f"'{view.shot.camera.name}' misses {what}."
+            missed = maker.fault("missed_action", rows, words, "Aim the camera at it")
+            if not any(each.start <= missed.end and missed.start <= each.end for each in own):
+                faults.append(missed)
+        for kind, rows in picture_faults(view, evaluator.look):
+            (words, by_hand), subject = PICTURE_WORDS[kind], view.world.actors[view.cast[0]].name
+            words = words.format(subject=subject, camera=view.shot.camera.name)
+            faults.append(maker.fault(kind, rows, words, by_hand))
     for cut, (before, after) in enumerate(cuts):
         faults += _cut_faults(before, after, situations, cut, settings)
     return faults
@@ -128,7 +158,7 @@ def _shot_faults(view: ShotView, evaluator: CameraEvaluator) -> Iterator[Fault]:
     maker, name = _FaultMaker(view.shot, view.world.rate, evaluator.settings), view.shot.camera.name
     cast = [view.sight_lines(index) for index in view.cast]
     costs, obstacle = evaluator.score_frames(view.frames, view.poses.positions, cast)
-    if not cast:
+    if not cast or view.shot.about_the_action:
         yield from maker.collides(costs, obstacle)
         return
     lines, actor, cropped = cast[0], cast[0].motion.actor, costs["cropped"] > 0

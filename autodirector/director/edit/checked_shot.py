@@ -28,10 +28,12 @@ class CheckedShot:
     camera: KeptCamera
     subjects: tuple[str, ...] = ()  # if it is known whom it is about
     about_the_set: bool = False
+    about_the_action: bool = False  # its subjects may come and go
     shared: bool = False  # any of its subjects will do, as in a plan's shot of several fragments
     shift: tuple[float, float] = (0, 0)  # of the lens, in widths of the picture's longer side
     clip_start: float = 0  # scene units
     replay: bool = False
+    silhouette: bool = False  # its face was meant to be dark
 
 
 class ShotView:

@@ -15,11 +15,15 @@ from ..shots.plan.takes import PlanTake
 
 # The costs of one cut. About 1 equals a second of poor picture.
 FORBIDDEN = 25.0  # a jump cut, or crossing the line between two who are face to face
-NEAR_JUMP = 1.2
+NEAR_JUMP, NEAR_JUMP_IN_ACTION = 1.2, 0.4  # to go straight in keeps the geography
 LOOSE_CROSSING = 1.5  # the line between two who are not face to face
 REVERSAL = 3.0  # the subject's screen direction flips
+OTHER_SIDE, OTHER_SIDE_DEG = 4.0, (35, 125)  # two shots of the action swap its left and right
+# A cut within the action has to show more than staying would; less so, from a following shot.
+INTERRUPTION, FOLLOWING_INTERRUPTION = 1.4, 0.6
 UNMATCHED_SETUP, UNMATCHED_LENS = 0.3, 0.3  # a reverse shot should mirror the one before
 SAME_SETUP, SAME_SIZE, SAME_MOVE, SAME_ANGLE, SAME_SUBJECT = 0.9, 0.5, 0.45, 0.4, 0.2  # variety
+SAME_ACTION_SIZE, SAME_ACTION_SIZE_LN = 1.2, (0.6, 0.2)  # its size is measured, and not named
 SIZE_LEAP, UNRELATED = 0.4, 0.5
 
 JUMP_DEG_EXACT, JUMP_RATIO_EXACT = 30, 1.4  # the 30-degree rule, by which faults are reported
@@ -38,6 +42,7 @@ class Continuity:
         self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
         self.sizes = np.log(np.maximum(extents, 1e-3))
         self.subjects = np.array([(*candidate.cast, -1)[0] for candidate in candidates])
+        self.seconds = np.array([(-1, *candidate.cast[:2])[-1] for candidate in candidates])
         setups = [candidate.setup for candidate in candidates]
         self.setups = np.unique([setup.name for setup in setups], return_inverse=True)[1]
         self.angles = np.unique([setup.angle for setup in setups], return_inverse=True)[1]
@@ -46,6 +51,9 @@ class Continuity:
         self.lenses = np.log([candidate.lens_mm for candidate in candidates])
         together = [len(c.cast) > 1 and c.setup.cast != "over_shoulder" for c in candidates]
         self.together = np.array(together)
+        follows = [bool(each.rail and each.rail.follows) for each in candidates]
+        self.interruptions = np.where(follows, FOLLOWING_INTERRUPTION, INTERRUPTION)
+        self.whole = np.array([candidate.rail is not None for candidate in candidates])
 
     def judge(
         self, cut: int, outs: Array, out_rows: Array, ins: Array, in_rows: Array
@@ -57,6 +65,8 @@ class Continuity:
         same = known & (a == b)
         related = known & (here.party[cut, a] == here.party[cut, b])
         related |= known & (here.across[cut, a] == b)
+        whole = self.whole[outs, None] & self.whole[None, ins]
+        related |= whole
         before, after = self.positions[out_rows, None], self.positions[None, in_rows]
 
         centre = here.centres[cut, a]
@@ -66,13 +76,30 @@ class Continuity:
         forwards = self.forwards[out_rows, None], self.forwards[None, in_rows]
         off_axis = -dot(unit(forwards[1]), unit(after - centre))
         shared = known & (off_axis > np.cos(np.arctan(SHARED_HALF_FRAMES / length(forwards[1]))))
+        shared |= whole
         scale_before = length(forwards[0]) / length(before - centre)
         scale_after = length(forwards[1]) / length(after - centre)
         resize = np.where(same, resize, np.abs(np.log(scale_before / scale_after)))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
+        if whole.any():  # either of a shot's two leads may be the one that the eye is on
+            second = here.centres[cut, self.seconds[outs, None]]
+            scales = (
+                length(forwards[0])
+                * length(after - second)
+                / (length(forwards[1]) * length(before - second))
+            )
+            alike = degrees_between(before - second, after - second) < JUMP_DEG
+            cost = np.maximum(
+                cost, FORBIDDEN * (whole & alike & (np.abs(np.log(scales)) < np.log(JUMP_RATIO)))
+            )
         jumps = (turn < JUMP_DEG_EXACT) & (resize < np.log(JUMP_RATIO_EXACT)) & same
         near_jump = ramp(turn, *NEAR_JUMP_DEG)
-        cost += NEAR_JUMP * (same | shared) * near_jump * ramp(resize, *NEAR_JUMP_LN)
+        cost += (
+            np.where(whole, NEAR_JUMP_IN_ACTION, NEAR_JUMP)
+            * (same | shared)
+            * near_jump
+            * ramp(resize, *NEAR_JUMP_LN)
+        )
         cost += FORBIDDEN * (outs[:, None] == ins[None])
 
         # The line runs between the two subjects, or from a lone subject to its partner.
@@ -90,6 +117,9 @@ class Continuity:
         loose = LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES)
         cost += crosses * np.where(engaged & (clearly > ON_THE_LINE), FORBIDDEN, loose)
 
+        swing = degrees_between(flat(forwards[0]), flat(forwards[1]))
+        cost += whole * (self.interruptions[outs, None] + OTHER_SIDE * ramp(swing, *OTHER_SIDE_DEG))
+
         drifts = self.drifts[out_rows, None], self.drifts[None, in_rows]
         reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), *REVERSAL_DRIFTS)
         cost += REVERSAL * related * (drifts[0] * drifts[1] < 0) * reverses
@@ -102,10 +132,13 @@ class Continuity:
         lens_change = np.abs(self.lenses[outs, None] - self.lenses[None, ins])
         unlike_lens = ramp(lens_change, 0, UNLIKE_LENS_LN)
         mismatch = UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens
-        cost += np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
+        cost += ~whole * np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
+        cost += SAME_ACTION_SIZE * whole * ramp(resize, *SAME_ACTION_SIZE_LN)
         same_move = self.moves[outs, None] == self.moves[None, ins]
-        cost += SAME_MOVE * same_move * (self.moves[outs, None] >= len(STILL_MOVES))
-        cost += SAME_ANGLE * ~engaged * (self.angles[outs, None] == self.angles[None, ins])
+        cost += SAME_MOVE * ~whole * same_move * (self.moves[outs, None] >= len(STILL_MOVES))
+        cost += (
+            SAME_ANGLE * ~(engaged | whole) * (self.angles[outs, None] == self.angles[None, ins])
+        )
         cost += SAME_SUBJECT * same + SIZE_LEAP * same * (steps > LEAP_SIZES) + UNRELATED * ~related
         return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)
 

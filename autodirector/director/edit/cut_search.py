@@ -13,9 +13,12 @@ from ...model.settings import Settings
 from ..events.event_tree import SPEECH_KINDS
 from ..events.idiom_facts import Situations
 from ..shots.candidates import ShotCandidate
+from ..shots.idioms import idiom_tempo
 from .continuity import Continuity
 
 RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
+# The share of that for a shot of the action: long and still, long and following, or short.
+MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.3, 1.0, 0.7
 BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a fixed shot
 OFF_BEAT = 20.0  # less than a jump cut
 UNMOTIVATED_CUT, CUE_S = 0.4, (0.5, 0.1)  # away from where someone starts to speak or move
@@ -55,6 +58,10 @@ def search_cuts(
     firsts, lasts = np.array([(candidate.first, candidate.last) for candidate in candidates]).T
     offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a cut point: a row
     fixed = np.array([candidate.fixed for candidate in candidates])
+    whole = np.array([candidate.rail is not None for candidate in candidates])
+    follows = np.array([bool(each.rail and each.rail.follows) for each in candidates])
+    shares = np.where(follows, FOLLOWING_RHYTHM, MASTER_RHYTHM)
+    patience = np.minimum(shares * idiom_tempo(settings) ** 2, 1)
     locked = np.zeros(len(seconds) - 1)
     for first, last in zip(firsts[fixed], lasts[fixed], strict=True):
         locked[first:last] = LOCKED_OUT
@@ -86,6 +93,9 @@ def search_cuts(
         # Each cut costs something, so a quickened rhythm has to be pressed harder.
         urgency = np.maximum(settings.typical_shot_s / usual, 1)
         rhythm = RHYTHM * urgency * np.log(lengths / usual) ** 2
+        rhythm *= np.where(
+            whole[outs, None], np.where(lengths > usual, patience[outs, None], INSERT_RHYTHM), 1
+        )
         too_long = lengths > settings.max_shot_s + 1e-6
         rhythm += BAD_LENGTH * ((lengths < settings.min_shot_s - 1e-6) | too_long)
         rows, out_rows = offsets[outs, None] + starts, offsets[outs] + cut

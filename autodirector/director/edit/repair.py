@@ -11,8 +11,9 @@ from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage
 from ..scoring.terms import HIDDEN_COST, TERMS
 from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch
-from ..shots.candidates import ShotCandidate, shoot
+from ..shots.candidates import ShotCandidate
 from ..shots.idioms import ShotOffer
+from ..shots.shooting import shoot
 from .cut_search import EditSegment, search_cuts
 
 MAX_ROUNDS, LEFT_EACH_ROUND = 14, 0.6  # the second is only for the progress bar
@@ -49,6 +50,9 @@ class EditRepair:
                 else:
                     yield Progress("Operating the cameras", done)
                     changed |= self._shoot(segment)
+                    # Cameras fitted to one stretch tend to fail alike, so do not try them all.
+                    if segment.candidate.rail and attempt >= MAX_ROUNDS // 2:
+                        faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
             edits.append([(segment, self._footage.get(segment)) for segment in segments])
             changed |= yield from self._add_last_resorts(faulty, done)
             if not changed:

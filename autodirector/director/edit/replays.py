@@ -166,7 +166,14 @@ def _instant_replays(
             company = situations.piles.get(others[0], others) if others else ()
             subjects = tuple(world.actors[a].name for a in dict.fromkeys((doer.index, *company)))
             note = f"Replay: {event.describe(situations.tree.names)}"
-            fragments, speed = (Fragment(subjects=subjects),), settings.replay_speed
+            whole = bool(
+                situations.facts["thing"][situations.frames.searchsorted(span.start), doer.index]
+            )
+            whole &= not situations.tree.play.on[event.peak]
+            fragments, speed = (
+                (Fragment(subjects=subjects, action=whole or None),),
+                settings.replay_speed,
+            )
             shot = PlannedShot(fragments, speed=speed, replay=True, note=note, where={"": note})
             timed_shots.append(TimedShot(shot, (span,)))
     return sorted(timed_shots, key=lambda timed: timed.frames.start)

@@ -46,7 +46,7 @@ def retake(
     situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)
     around = [kept_candidate(c, situations.cut_frames, tree, occlusion)[0] for c in neighbours]
     takes: list[PlanTake] = []
-    for variant in _variants(timed, number > 1 or unlike is not None):
+    for variant in _variants(timed, number > 1 or unlike is not None, shooter.is_action(timed)):
         bare = variant.shot is timed.shot
         found = yield from shooter.takes(variant, bare, quick=not (bare or variant.like))
         if variant.like and not bare:
@@ -63,7 +63,7 @@ def retake(
     return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts]
 
 
-def _variants(timed: TimedShot, varied: bool) -> list[TimedShot]:
+def _variants(timed: TimedShot, varied: bool, is_action: bool) -> list[TimedShot]:
     """Versions of a shot to try: from the most like its old framing, to its bare constraints."""
     first, *rest = timed.shot.fragments
 
@@ -74,8 +74,10 @@ def _variants(timed: TimedShot, varied: bool) -> list[TimedShot]:
 
     if like := timed.like:
         liked = {f.name: getattr(like, f.name) for f in fields(Fragment) if f.default is None}
+        if is_action:
+            return [variant(**liked | {"size": None, "over": None}), timed]
         return [variant(**liked), variant(size=like.size, over=like.over), timed]
-    any_size = varied and not (first.size or first.framings)
+    any_size = varied and not (first.size or first.framings or is_action)
     sizes = ("long", "medium", "medium_close") if any_size else ()
     return [timed, *(variant(size=size) for size in sizes)]
 

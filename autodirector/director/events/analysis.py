@@ -40,7 +40,9 @@ def _happening(event: Event, tree: EventTree) -> Happening:
     start, end, peak = first + event.start, first + event.end, first + event.peak
     names = tuple(tree.names[actor] for actor in event.actors)
     words, score = event.describe(tree.names), round(tree.score(event), 2)
-    told = Happening(event.kind, start, end, names, event.source, peak, words, score, event.meaning)
+    source = "marked" if event.source == "staged" else event.source
+    about = words, score, event.meaning
+    told = Happening(event.kind, start, end, names, source, peak, *about, action=event.action)
     if not (forecast := event.forecast):
         return told
     path = tuple(tuple(round(x * units, 3) for x in point) for point in forecast.path)

@@ -14,6 +14,7 @@ from ...maths.boxes import farthest_points
 from ...maths.filters import smooth
 from ...maths.random_streams import random_stream
 from ...model.actor import Actor, BoxHull, Head
+from ...model.events import Event
 from ...model.scene_model import SITTING_HEIGHT_SHARE, CrowdExtras, SceneModel
 from ...model.settings import Settings
 from ...model.shots import Shot
@@ -22,6 +23,7 @@ from ...model.tracks import ACTIONS
 from ...spatial.occlusion import CrowdOccluders, OcclusionQuery
 from ..actors.motion import measure_motions
 from .analysis import analyse_scene
+from .crowd_reactions import agent_responses, crowd_response
 from .event_tree import BUILD_UP_S, EventTree
 
 OPENING_S, CUTAWAY_S, LULL_STEP_S = 3.0, 2.0, 0.5
@@ -51,7 +53,7 @@ class Cutaway:
 
     frames: range
     mass: bool = False  # the crowd as a whole, and not one face
-    reacts: bool = False
+    reacts_to: Event | None = None
 
 
 def analyse_with_crowd(
@@ -106,9 +108,12 @@ def _with_proxies(
             proxies[key] = proxies.get(key) or mass_proxy(extras, near, middle, world.rate)
         else:
             tried = np.array(faces) if len(faces) >= MAX_FACES else near
+            if cutaway.reacts_to:
+                heeds = np.logical_or(*agent_responses(world, cutaway.reacts_to, middle))[tried]
+                tried = tried[heeds] if heeds.any() else tried
             key = False, _choose_face(world, cutaway.frames, tried, faces, random)
             proxies[key] = proxies.get(key) or agent_proxy(extras, key[1], world.rate)
-        roles[key][cutaway.frames] = REACTING if cutaway.reacts else SHOWN
+        roles[key][cutaway.frames] = REACTING if cutaway.reacts_to else SHOWN
     radii = extras.radii.copy()
     radii[[agent for mass, agent in proxies if not mass]] = 0  # their boxes block instead
     actors, extras = (*world.actors, *proxies.values()), replace(extras, radii=radii)
@@ -117,29 +122,30 @@ def _with_proxies(
 
 
 def _plan_cutaways(tree: EventTree, settings: Settings) -> list[Cutaway]:
-    """The mass to open on, a reaction to each big moment, and then faces in the deepest lulls."""
+    """The mass to open on, a reaction to each big moment that it heeds, then faces in lulls."""
     count, frames = tree.world.count, len(tree.world.frames)
     long, opening = (count(max(each, settings.min_shot_s)) for each in (CUTAWAY_S, OPENING_S))
     busy = np.zeros(frames, bool)
     for peak in (moment.event.peak for moment in tree.moments):
         busy[max(peak - count(BUILD_UP_S) + 1, 0) : peak + count(REACTS_AFTER_S)] = True
-    wishes = [
-        (moment.event.peak + count(REACTS_AFTER_S + wait), True)
+    wishes: list[tuple[int, Event | None]] = [
+        (moment.event.peak + count(REACTS_AFTER_S + wait), moment.event)
         for moment in sorted(tree.moments, key=lambda moment: -moment.score)
         if moment.score >= REACTION_SCORE
         for wait in REACTION_WAITS_S
     ]
     lulls = smooth(tree.interest.max(axis=1), long / 2)[long // 2 :: count(LULL_STEP_S)]
-    wishes += [(int(row) * count(LULL_STEP_S), False) for row in np.argsort(lulls, kind="stable")]
+    wishes += [(int(row) * count(LULL_STEP_S), None) for row in np.argsort(lulls, kind="stable")]
     cutaways: list[Cutaway] = []
     if opening <= CROWD_SHARE * frames and not busy[:opening].any():
         cutaways.append(Cutaway(range(opening), mass=True))
     busy[: 2 * opening] = True
-    for start, reacts in wishes:
-        budget = CROWD_SHARE * frames * (REACTIONS_EXTRA if reacts else 1)
+    for start, cause in wishes:
+        budget = CROWD_SHARE * frames * (REACTIONS_EXTRA if cause else 1)
         allowed = (len(cutaways) + 1) * long <= budget
-        if allowed and start + long <= frames and not busy[start : start + long].any():
-            cutaways.append(Cutaway(range(start, start + long), reacts=reacts))
+        free = allowed and start + long <= frames and not busy[start : start + long].any()
+        if free and (not cause or crowd_response(tree.world, cause, start + long // 2)):
+            cutaways.append(Cutaway(range(start, start + long), reacts_to=cause))
             busy[max(start - 2 * long, 0) : start + 3 * long] = True
     return cutaways
 

@@ -14,21 +14,33 @@ from ...model.events import LASTING_KINDS, Event, in_order
 from ...model.style import Style
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion, BodyMotion
-from .detectors import blows, collisions, interactions, jumps, locomotion, marks, props
+from .detectors import (
+    blows,
+    collisions,
+    interactions,
+    jumps,
+    locomotion,
+    marks,
+    props,
+    routines,
+    scripts,
+)
 from .detectors.context import DetectionContext
 from .event_tree import BallGame
 from .patterns import PROGRESS_LABEL, StateHistories, recognise_patterns
-from .prediction import ballistics, collision_courses
+from .prediction import ballistics, collision_courses, outcomes
 
 PATTERNS_PROGRESS = 0.85  # where the detectors end and the patterns begin
 # What the same actor may seem to do in the course of each kind.
 SUB_ACTIONS = {
     "jump": ("strike", "wave", "pick_up", "walk"),
     "land": ("strike", "pick_up", "collision"),
-    "fall": ("strike", "kick", "sit", "pick_up", "walk"),
+    "fall": ("strike", "kick", "sit", "pick_up"),
     "wave": ("strike",),
     "kick": ("strike",),
 }
+STAGGER_S = 0.8  # the steps of one who goes down, before the fall proper
+FOLLOW_THROUGH_S = 0.2  # a leg may reach full stretch this long after what it kicked has gone
 OVERHANG_S = 0.6  # how far a sub-action may stick out of the action that explains it
 
 
@@ -80,6 +92,16 @@ def without_recoils(context: DetectionContext) -> list[Event]:
     return [event for event in context.events if not is_recoil(event)]
 
 
+def without_cloud_moves(context: DetectionContext) -> list[Event]:
+    """The middle of a spray shifts as pieces come and go. It is not thrown, and hits nothing."""
+    clouds = {index for index, actor in enumerate(context.world.actors) if actor.grain}
+    return [
+        event
+        for event in context.events
+        if event.is_known or event.kind in ("appear", "vanish") or clouds.isdisjoint(event.actors)
+    ]
+
+
 def without_teleport_artefacts(context: DetectionContext) -> list[Event]:
     """A change of place, speed or pose across a teleport is nothing that the actor did."""
 
@@ -94,20 +116,28 @@ def without_teleport_artefacts(context: DetectionContext) -> list[Event]:
 def without_sub_actions(context: DetectionContext) -> list[Event]:
     """Drop what is only a part of a bigger action, or the same one seen without its object."""
     world, actions = context.world, dict[int, list[Event]]()
-    slack = world.count(OVERHANG_S)
+    slack, order = world.count(OVERHANG_S), {id(e): n for n, e in enumerate(context.events)}
     for event in context.of_kind(*SUB_ACTIONS, "pick_up"):
         actions.setdefault(event.actors[0], []).append(event)
 
     def is_part(event: Event, other: Event) -> bool:
         if event.kind == other.kind:
-            overlap = event.start <= other.end and other.start <= event.end
-            fuller = other.actors[1:] and (not event.actors[1:] or other.peak < event.peak)
+            lag = world.count(FOLLOW_THROUGH_S) * (not event.actors[1:])
+            overlap = event.start <= other.end + lag and other.start <= event.end
+            # A kick is seen from the leg and from the prop, often on the same frame.
+            earlier = (other.peak, order[id(other)]) < (event.peak, order[id(event)])
+            fuller = other.actors[1:] and (not event.actors[1:] or earlier)
             same = event.actors[1:] in ((), other.actors[1:])
             return bool(event.kind in ("kick", "pick_up") and overlap and fuller and same)
         if (event.kind, other.kind) == ("fall", "jump"):
             # As the frames end, a dive has not yet had time to roll to its feet.
             unproven = event.peak + world.count(locomotion.STAYS_DOWN_S) > len(world.frames)
             return unproven and other.start <= event.peak <= other.end + slack
+        if other.kind == "fall" and event.kind in ("start", "stop", "walk"):
+            first = other.start - world.count(STAGGER_S)
+            start, end = (event.start, event.end) if event.lasts else (event.peak, event.peak)
+            toppled = not world.actors[event.actors[0]].is_prop
+            return toppled and first <= start and end <= other.end + slack
         within = other.start <= event.peak <= other.end and not event.actors[1:]
         if event.kind in LASTING_KINDS:
             within = within and other.start - slack <= event.start <= event.end <= other.end + slack
@@ -138,13 +168,18 @@ DETECTORS: tuple[DetectorPass, ...] = (
     EachActor(interactions.detect_interactions),
     WholeScene(interactions.detect_gestures),
     WholeScene(collisions.detect_collisions),
+    Revise(without_cloud_moves),
     Revise(without_recoils),
     Revise(without_teleport_artefacts),
     Revise(without_sub_actions),
+    Revise(routines.without_loops),
     Revise(collisions.without_debris),
     EachActor(locomotion.detect_appearances),
+    WholeScene(collisions.detect_vanishing_hits),
     Revise(marks.with_marks),
+    Revise(scripts.without_unscripted),
     WholeScene(props.detect_flights),
+    WholeScene(props.detect_shots_fired),
     Revise(props.without_ball_touches),
     WholeScene(marks.detect_zone_entries),
     WholeScene(collision_courses.predict_actor_collisions),
@@ -152,9 +187,15 @@ DETECTORS: tuple[DetectorPass, ...] = (
     Revise(collisions.without_trivial_predictions),
     Revise(props.without_ball_touches),  # the predicted ones, this time
     WholeScene(collision_courses.detect_near_misses),
+    Revise(outcomes.without_refuted_predictions),
+    WholeScene(interactions.detect_passings),
+    Revise(routines.without_loops),  # of all that has been added since
+    Revise(without_cloud_moves),
+    Revise(routines.without_formation_rivalry),
+    Revise(scripts.without_unscripted),
 )
 # Those of what bodies do, and of marks: without flights, zones and predictions.
-ACTION_DETECTORS = DETECTORS[: DETECTORS.index(Revise(marks.with_marks)) + 1]
+ACTION_DETECTORS = DETECTORS[: DETECTORS.index(Revise(scripts.without_unscripted)) + 1]
 
 
 def run_detectors(
@@ -177,5 +218,6 @@ def detect_events(
     events = yield from scale_progress(detecting, 0, PATTERNS_PROGRESS)
     histories = StateHistories(motions, events, BallGame(motions, events).on)
     matching = recognise_patterns(histories, style.patterns)
-    events += yield from scale_progress(matching, PATTERNS_PROGRESS, 1)
-    return in_order(events)
+    patterns = yield from scale_progress(matching, PATTERNS_PROGRESS, 1)
+    script = scripts.Script(occlusion.world, events)
+    return in_order([*events, *filter(script.allows, patterns)])

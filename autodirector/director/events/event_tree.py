@@ -16,6 +16,8 @@ from ...maths.random_streams import random_stream
 from ...model.events import Event
 from ...model.style import Style
 from ..actors.motion import FAST_GAIT, ActorMotion
+from ..actors.salience import Salience, measure_salience
+from ..actors.subjects import find_subjects
 from .detectors.props import ball_holders
 
 KEY_MOMENT_SCORE, MIN_MARKED_SCORE = 1.5, 2.0  # what the artist troubled to mark is to be shown
@@ -83,7 +85,9 @@ class EventTree:
         self.motions, self.world, self.events, self.style = motions, motions[0].world, events, style
         self.names = [motion.actor.name for motion in motions]
         self.weights = {**style.interest, **{each.name: each.interest for each in style.patterns}}
-        self.play = BallGame(motions, events)
+        self.play, self.live = BallGame(motions, events), live
+        self.salience = Salience.even(self.world) if live else measure_salience(self.world)
+        self.subjects = find_subjects(self.world.actors)
         self.leaves: list[list[ScoredEvent]] = [[] for _ in motions]
         self.moments: list[ScoredEvent] = []
         for event in events:
@@ -101,6 +105,9 @@ class EventTree:
     def score(self, event: Event) -> float:
         """The style's interest in its kind, times its strength and its relevance to a game."""
         score = self.weights.get(event.kind, 0) * event.strength * self.play.relevance(event)
+        if event.source != "marked":  # what happens among loops is background too
+            frame = min(max(event.peak, 0), len(self.world.frames) - 1)
+            score *= float(self.salience.foreground[frame, list(event.actors)].max())
         marked_moment = event.source == "marked" and not event.lasts
         return max(score, MIN_MARKED_SCORE) if marked_moment else score
 
@@ -114,6 +121,7 @@ class EventTree:
         else:
             extremity_speed = np.minimum(motion.extremity_speed, MAX_LIVELINESS)
             interest = ACTOR_INTEREST + PACE_INTEREST * pace + LIVELY_INTEREST * extremity_speed
+        interest = interest * self.salience.foreground[:, motion.index]
         # States add up by kind; of patterns, and of passing events, the strongest counts.
         drawn = defaultdict[str, Array](lambda: np.zeros(len(frames)))
         for leaf in self.leaves[motion.index]:

@@ -9,7 +9,6 @@ import numpy as np
 from ...maths.arrays import Array, dot, flat, length
 from ...model.events import KINDS, Event
 from ..actors.motion import FAST_GAIT
-from ..actors.prop_piles import find_piles
 from .event_tree import SPEECH_KINDS, EventTree
 
 PAIRINGS = ("meet", "follow", "face", *SPEECH_KINDS)  # from the weakest bond to the strongest
@@ -49,7 +48,7 @@ class Situations:
         self.meaning = np.full(shape, "", object)
         self.length_factors = np.ones(shape)  # of shots, as the meaning has them
         self.arrival = np.full(shape, -1)  # the cut point at which it is predicted to land or hit
-        self.piles = find_piles(self.world)
+        self.piles = {part: s.outline for s in tree.subjects if s.outline for part in s.parts}
         self._read_pairs(tree.events)
         self._add_bystanders()
         self._read_patterns()
@@ -59,6 +58,7 @@ class Situations:
         self._read_ball_game()
         self._read_motion()
         self._read_crowd()
+        self._read_things()
 
     def _table(self, columns: list[Array]) -> Array:
         return np.stack([column[self.frames] for column in columns], axis=1)
@@ -214,6 +214,14 @@ class Situations:
                 gaps = length(extras.places[self.frames[cut], ::step] - self.places[cut, :, None])
                 near = gaps < CROWD_SIZES * np.array([actor.size for actor in actors])[:, None]
                 facts["in_crowd"][cut : cut + CROWD_STEP] = near.sum(axis=1) * step >= MIN_CROWD
+
+    def _read_things(self) -> None:
+        """`short_film` and `at_climax` depend on the whole film, so are set later."""
+        actors, things = self.world.actors, np.zeros(self.partner.shape, bool)
+        for subject in () if self.tree.live else self.tree.subjects:
+            lead = actors[subject.parts[0]]
+            things[:, subject.parts] = not lead.extra and (len(subject.parts) > 1 or not lead.head)
+        self.facts |= {"thing": things, "short_film": things & False, "at_climax": things & False}
 
     def group_cast(self, cut: int, actor: int) -> tuple[int, ...]:
         """The cast of a group shot: an actor and its pile, its party, or else those near it."""

@@ -19,12 +19,14 @@ from ...model.events import Event, Forecast
 from ...model.patterns import Pattern, PatternStep
 from ..actors.motion import FAST_GAIT, GRAVITY, MOVING_GAIT, PERSON_M, ActorMotion
 from .detectors.blows import BLOW_KINDS
+from .detectors.routines import keeps_station
 
 PROGRESS_LABEL = "Watching the action"
 TICK_S = 0.25
 PARTNER_SIZES, MAX_PARTNERS = 12.0, 12  # beyond this, two have nothing to do with each other
 PARTNER_KINDS = ("face", "follow", "strike", "kick", "talk")
 TALK_LINGERS_S, BLOW_LINGERS_S, COMPANY_LINGERS_S, BLOW_REACH_SIZES = 3.0, 1.8, 1, 1.2
+RUN_LINGERS_S = 1  # through a leap
 GAZE_BLUR_S, TURNING_BLUR_S = 0.1, 0.3
 # For each fuzzy state, the values at which it is 0 and 1.
 MOVING_RAMP, FAST_RAMP = (0.6 * MOVING_GAIT, 1.4 * MOVING_GAIT), (0.8 * FAST_GAIT, 1.1 * FAST_GAIT)
@@ -48,7 +50,8 @@ class StateHistories:
         last, step = len(self.world.frames) - 1, self.world.count(TICK_S)
         self.frames = np.arange(last % step, last + 1, step)  # the present is always a tick
         self.tick_s = step / self.world.rate
-        self.actors = [motion.index for motion in motions if not motion.actor.is_prop]
+        # Only what goes by itself can be said to be up to something.
+        self.actors = [m.index for m in motions if m.actor.traits.self_propelled]
         self.events: dict[tuple[str, int], list[Event]] = {}  # by kind, and each one involved
         for event in events:
             for actor in event.actors:
@@ -69,7 +72,10 @@ class StateHistories:
         return on
 
     def _ticks_of(self, event: Event, lingers_s: float = 0) -> slice:
-        end = int(event.end + lingers_s * self.world.rate)
+        lingers = lingers_s * self.world.rate
+        if event.kind == "gesture":  # a flick of the hand is no speech
+            lingers = min(lingers, event.end - event.start)
+        end = int(event.end + lingers)
         return slice(*self.frames.searchsorted((event.start, end + 1)))
 
     def _measure(self, motion: ActorMotion) -> States:
@@ -78,19 +84,23 @@ class StateHistories:
         turning = np.degrees(motion.blur(turning, TURNING_BLUR_S)[frames])
         stature = motion.stature[frames] if actor.traits.upright else np.ones(len(gait))
         moving = ramp(gait, *MOVING_RAMP)
+        # One who rides is not running, however fast the ride.
+        afoot = (
+            self._event_flags(("walk", "run"), RUN_LINGERS_S, motion.index) if actor.limbs else 1
+        )
         return {
             "present": actor.present[frames],
             "speed": gait * np.sqrt(GRAVITY * PERSON_M),
             "still": 1 - moving,
             "moving": moving,
-            "fast": ramp(gait, *FAST_RAMP),
+            "fast": ramp(gait, *FAST_RAMP) * afoot,
             "turning": ramp(turning, *TURNING_DEG_PER_S),
             "crouching": ramp(stature, *CROUCHING_STATURE) * ramp(stature, *DOWN_STATURE[::-1]),
             "down": ramp(stature, *DOWN_STATURE),
             "lively": ramp(motion.hand_speed[frames], *LIVELY_SIZES_PER_S),
             "alone": 1 - self._event_flags(("face", "follow"), COMPANY_LINGERS_S, motion.index),
             "playing": self.playing[frames],
-            "vehicle": np.full(len(gait), float(actor.traits.drives)),
+            "vehicle": np.full(len(gait), float(not actor.traits.walks)),
         }
 
     def pairs(self) -> list[tuple[int, int]]:
@@ -112,6 +122,12 @@ class StateHistories:
             ]
         return pairs
 
+    def _is_convoy(self, follow: Event) -> bool:
+        """Vehicles that keep their places travel together, and neither is after the other."""
+        follower, leader = (self.motions[actor] for actor in follow.actors)
+        frames = np.arange(follow.start, follow.end + 1)
+        return not follower.actor.head and keeps_station(follower, leader, frames)
+
     def toward(self, actor: int, other: int) -> States:
         """An actor's own states, and those that relate it to another."""
         a, b, frames = self.motions[actor], self.motions[other], self.frames
@@ -121,12 +137,13 @@ class StateHistories:
         closing = dot(unit(a.velocity[frames]), way)
         following, followed = np.zeros((2, len(frames)))
         for event in self.events.get(("follow", actor), ()):
-            if set(event.actors) == {actor, other}:
+            if set(event.actors) == {actor, other} and not self._is_convoy(event):
                 (following if event.actors[0] == actor else followed)[self._ticks_of(event)] = 1
         facing, faced = _facing(a, frames, way), _facing(b, frames, -way)
         blows = self._event_flags(BLOW_KINDS, BLOW_LINGERS_S, actor, other)
         for each, looks in ((actor, facing), (other, faced)):
-            swings = self._event_flags(BLOW_KINDS, BLOW_LINGERS_S, each)
+            # Dancers kick the air too.
+            swings = self._event_flags(("strike",), BLOW_LINGERS_S, each)
             blows = np.maximum(blows, swings * looks * (distance < BLOW_REACH_SIZES))
         talks = [self._event_flags(("gesture", "talk"), TALK_LINGERS_S, e) for e in (actor, other)]
         return own | {

@@ -10,9 +10,9 @@ from ...core.progress import Work
 from ...maths.arrays import Array, flat, length
 from ...model.geometry import MakeRayCaster
 from ...model.scene_model import SceneModel
-from ...model.scene_sample import SceneSample
+from ...model.scene_sample import SampledObject, SceneSample
 from ...model.settings import Settings
-from ..actors.grouping import ObjectGroup, ObjectTree, varies
+from ..actors.grouping import ObjectGroup, ObjectTree, changes_shape, varies
 from ..actors.mark_owners import assign_marks
 from ..actors.scene_builder import SceneModelBuilder
 from ..actors.selection import assign_weights, group_actors
@@ -57,7 +57,7 @@ class SceneMonitor:
         objects.moves = [moves or item.simulated for moves, item in pairs]
         groups = group_actors(objects, self.settings)
         if not groups:  # nothing yet, so watch whatever is rigged to move
-            objects.moves = [len(item.poses) > 1 or item.bounds is not None for _, item in pairs]
+            objects.moves = [_may_change(item) for _, item in pairs]
             groups = group_actors(objects, self.settings)
         return objects, groups
 
@@ -65,6 +65,12 @@ class SceneMonitor:
         assert self.world
         items, then = self.sample.items, self._known
         if any(varies(items[index].poses[:known]) for index in self._resting):
+            return True
+        shapes = (items[index].changing for index in self._resting)
+        if any(changes_shape(shape.until(known)) for shape in shapes if shape):
+            return True
+        looks = (item.look_changes for item in items if item.look_changes is not None)
+        if any(changes[then:known].any() and not changes[:then].any() for changes in looks):
             return True
         shown = (item.shown[then - 1 : known] for item in items if item.shown is not None)
         if any(varies(1.0 * flags) for flags in shown):
@@ -97,8 +103,14 @@ class SceneMonitor:
         world = yield from builder.build_with_set(cast, whole.units_per_metre, last)
         self.world = replace(world, extras=whole.extras, zones=whole.zones, keep_out=whole.keep_out)
         self._known, self._members = known, [group.members for group, _ in cast]
-        animated = (index for index, item in enumerate(self.sample.items) if len(item.poses) > 1)
+        items = enumerate(self.sample.items)
+        animated = (index for index, item in items if len(item.poses) > 1 or item.changing)
         self._resting = [index for index in animated if not objects.moves[index]]
+
+
+def _may_change(item: SampledObject) -> bool:
+    tables = (item.changing, item.look_changes, item.shown)
+    return len(item.poses) > 1 or any(table is not None for table in tables)
 
 
 def _span(places: Array) -> float:

@@ -39,6 +39,7 @@ def recent_past(world: SceneModel, now: int, seconds: float) -> SceneModel:
     actors = (without_teleports(actor.during(span), world) for actor in world.actors)
     cleaned = tuple(_cleaned(actor, world.rate) for actor in actors)
     extras = world.extras and replace(world.extras, places=world.extras.places[span])
+    world = replace(world, lighting=world.lighting and world.lighting.during(span))
     return replace(world, frames=world.frames[span], actors=cleaned, extras=extras, marks=marks)
 
 

@@ -72,7 +72,7 @@ def review_shot(
     angles = shot.path.aim.at(frames + world.frames.start)
     view = half_view(shot.lens_mm, settings.sensor_mm, world.aspect)
     poses = CameraPoses.aimed(positions, angles, view)
-    shot = replace(shot, move=_actual_move(shot.move, positions, angles, view))
+    shot = replace(shot, move=actual_move(shot.move, positions, angles, view))
     framed, lost = {motion.index: motion for motion in framing.framed}, np.full(len(frames), -1)
     if shot.subjects:
         middle = len(frames) // 2
@@ -99,25 +99,27 @@ def review_shot(
         else:
             missing = framed[lost[row]]
             blocker = SightLines(occlusion, missing, frames, poses).occluder(row)
-    jolts = _picture_acceleration(framing, poses) > MAX_FRAME_WIDTHS_PER_S2
+    jolts = (
+        picture_acceleration(poses, subject.actor.core[frames], world.rate)
+        > MAX_FRAME_WIDTHS_PER_S2
+    )
     name = missing.actor.name if shot.subjects else "the set"
     return Footage(shot, lost >= 0, collides, jolts, name, blocker)
 
 
-def _picture_acceleration(framing: Framing, poses: CameraPoses) -> Array:
+def picture_acceleration(poses: CameraPoses, subject: Array, fps: float) -> Array:
     """[frame]: in frame widths / s^2, on the horizon or at the subject, whichever is more."""
     positions, axes = poses.positions, poses.axes
     if len(positions) < 3:
         return np.zeros(len(positions))
-    turning, fps = np.diff(axes[:, 2], 2, axis=0), framing.subject.world.rate
-    distance = length(framing.subject.actor.core[framing.frames] - positions)[1:-1, None]
+    turning, distance = np.diff(axes[:, 2], 2, axis=0), length(subject - positions)[1:-1, None]
     at_subject = turning + np.diff(positions, 2, axis=0) / np.maximum(distance, MIN_DISTANCE_M)
     across = [length(np.einsum("fij,fj->fi", axes[1:-1, :2], e)) for e in (turning, at_subject)]
     result: Array = np.pad(np.maximum(*across), 1, "edge") * fps**2 / (2 * poses.half_views.max())
     return result
 
 
-def _actual_move(move: str, positions: Array, angles: Array, view: Array) -> str:
+def actual_move(move: str, positions: Array, angles: Array, view: Array) -> str:
     """The name of what the keys do, which may be less than the mount allowed."""
     if np.ptp(positions, axis=0).any():
         return move

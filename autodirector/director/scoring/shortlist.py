@@ -41,7 +41,7 @@ def estimate_costs(
     key: int,
     rules: ShortlistRules,
 ) -> Array:
-    """[camera]: from composition, room, and one ray to each actor on a few samples round `key`."""
+    """[camera]: from composition and a ray to each actor round `key`, and room and looks on it."""
     framing, occlusion, settings = views.framing, evaluator.occlusion, evaluator.settings
     actors = framing.framed[: MAX_SCORED_ACTORS if rules.blocked_actor_cost else 1]
     blocked = ~np.array([eyes_clear(occlusion, views, motion) for motion in actors])
@@ -55,6 +55,9 @@ def estimate_costs(
     room = occlusion.clearance(frames, positions.reshape(-1, 3), reach).reshape(len(mounts), -1)
     unusable = (room < min(settings.clearance_m, reach)).any(axis=1)
     unusable |= blocked[0, :, key] & (not rules.used_whole)
+    if len(usable := np.flatnonzero(~unusable)):  # only what another of them would mend
+        looks = evaluator.score_picture(views, np.array([key]), quick=True).total()[:, 0]
+        costs += np.clip(looks - looks[usable].min(), 0, rules.max_sample_cost)
     return np.where(unusable, costs + rules.unusable_cost, costs)
 
 

@@ -20,6 +20,7 @@ from ..actors.motion import ActorMotion
 from ..camera.framing import EXTENT_POINTS, Framing
 from ..camera.moves import CameraMounts
 from ..camera.placement import usual_lens
+from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import Situations
 from .camera_views import CameraViews
@@ -74,15 +75,29 @@ TERMS = {
     # Surroundings, from a grid of rays over the frame
     "foreground": Term(3.5, (0.04, UPWARD), "share of rays", "Scenery in front of the subject"),
     "near_foreground": Term(2.5, None, "share of rays", "Scenery right at the lens"),
-    "edge_of_set": Term(3.0, None, "share of rays", "The ground ends within the picture"),
+    "unframed": Term(0.12, None, "share of the two sides", "A doorway or a near thing gives depth"),
     "against_wall": Term(0.5, None, "share of rays", "No air behind the subject"),
     "empty_background": Term(0.5, (0.4, 0), "share of rays on scenery", "Nothing gives a place"),
     "flat_background": Term(0.3, (0.4, 0.05), "deviation of ln depth", "No depth to look into"),
-    "people_in_front": Term(1.5, (0, 0.3), "share of rays", "Others block the foreground"),
+    "people_in_front": Term(3.0, (0, 0.25), "share of rays", "Others block the foreground"),
     "shoulder_blocks": Term(3.0, (0.3, UPWARD), "share of rays", "It fills too much of the frame"),
     "other_heads": Term(0.8, None, "overlap", "A head is stacked on a subject's, or half in frame"),
     "crowd_unseen": Term(0.7, None, "share missing", "A wide shot should show the crowd"),
     "extra_alone": Term(1.6, None, "share missing", "An agent should have the crowd behind"),
+    # The picture, as it will render
+    "dark_face": Term(3.0, (0.56, 0.28), "lightness", "The side that is seen is in the dark"),
+    "flat_light": Term(0.15, (0.07, 0.01), "lightness between the cheeks", "It has no modelling"),
+    "no_silhouette": Term(3.0, (0.35, 0), "lightness behind over its own", "The setup wants one"),
+    "merges": Term(2.2, (0.25, 0.85), "share of the outline", "It is like what is behind it"),
+    "glare": Term(1.0, (0.3, 3), "times the light on the subject", "A lamp shines into the lens"),
+    "glowing_panel": Term(0.8, (0, 0.15), "share of rays", "A light is in the picture"),
+    "post_behind_head": Term(0.9, None, "flag", "It seems to grow out of the head"),
+    "edge_behind_head": Term(0.2, None, "flag", "Likewise, less"),
+    "divided": Term(1.5, None, "flag", "Something in front parts the two in the shot"),
+    "ground_ends": Term(2.6, (0, 0.1), "share of rays", "The ground ends within the picture"),
+    "missing_wall": Term(1.2, (0, 0.15), "share of rays", "Indoors, the picture runs off the set"),
+    "back_of_flat": Term(1.5, (0, 0.15), "share of rays", "A wall is seen from its wrong side"),
+    "off_the_set": Term(1.5, (0.12, 0.25), "share of rays", "Such edges fill a lit picture"),
     # Story
     "off_idiom": Term(1.1, None, "share of its weight lost", "The idiom wants another shot now"),
     "wrong_subject": Term(1.7, None, "share of interest lost", "Someone else matters more now"),
@@ -91,6 +106,38 @@ TERMS = {
     "moment_elsewhere": Term(7.0, None, "moment's score", "A key moment happens out of shot"),
     "past_teleport": Term(10.0, None, "flag", "The subject has teleported: cut there"),
     "continuity": Term(0.5, None, "cost of its cuts", "Where one shot is chosen by itself"),
+    # The action as a whole
+    "action_missed": Term(4.4, None, "share of the action", "It is out of the frame"),
+    "action_hidden": Term(5.0, None, "share of the action", "It is behind something"),
+    "action_lost": Term(6.0, (0.6, 1), "share of the action", "Next to none of it is seen"),
+    "action_small": Term(2.2, (0, 1.8), "ln of size", "Its subjects could be larger"),
+    "nothing_close": Term(1.8, (0, 1.5), "ln of size", "A close shot needs one lead to be large"),
+    "action_specks": Term(3.0, (-1.9, -3.3), "ln of frames spanned", "They cannot be made out"),
+    "action_tight": Term(2.0, (0.15, 1.2), "ln of size", "A traveller needs room round it"),
+    "action_looms": Term(1.5, (0.4, 0.9), "tangent of half its angle", "It is right at the lens"),
+    "off_centre": Term(0.8, (0.12, 0.9), "half frames", "The picture is lopsided"),
+    "context_missed": Term(1.5, None, "share missing", "What it acts on, or the ground under it"),
+    "context_hidden": Term(1.5, None, "share hidden", "It is behind something"),
+    "head_on": Term(0.7, (0.15, 1), "cosine squared", "Travel reads best from the side"),
+    "end_on": Term(1.0, (0.12, 0.8), "share of its width lost", "Long things read from the side"),
+    "foreshortened": Term(0.6, None, "share of its area lost", "Its shape reads better elsewhere"),
+    "unreadable": Term(6.0, (0, 100), "degrees off its face", "Lettering reads from the front"),
+    "edge_on": Term(5.0, (25, 85), "degrees off its face", "A drawing or a card is lost"),
+    "askew": Term(6.0, (0, 90), "degrees off upright", "Lettering reads level"),
+    "face_lost": Term(1.2, (85, 140), "degrees off facing", "A character is seen from behind"),
+    "too_level": Term(0.9, (14, -14), "degrees down", "From the ground, things hide each other"),
+    "overhead": Term(2.4, None, "power of radians down", "From above, height is lost"),
+    "wrong_angle": Term(1.5, (0, 30), "degrees", "Not the angle that the setup names"),
+    "unbuilt_side": Term(2.0, (25, 130), "degrees from the user's camera", "Not built to be seen"),
+    "from_the_back": Term(0.8, (15, 140), "degrees from the set's front", "Its open side"),
+    "over_a_wall": Term(1.4, None, "share of the action", "A room is filmed from inside"),
+    "off_side": Term(1.3, (12, 100), "degrees from the master", "One side keeps the geography"),
+    "unbacked": Term(0.25, None, "power of the share of rays", "Nothing is behind it"),
+    "placeless": Term(0.6, (0.45, 1), "share of ray pairs on one thing", "Travel needs landmarks"),
+    "restless": Term(0.38, (0.03, 0.4), "frames / s", "The camera takes the travel away"),
+    "rises_with_it": Term(0.7, (0.015, 0.2), "frames / s", "The camera takes a leap or fall away"),
+    "moving_camera": Term(0.14, None, "flag", "Stillness shows motion best"),
+    "not_asked": Term(3.0, None, "share of the action", "The idioms want shots of actors now"),
     # Written shots
     "unmet_constraint": Term(14.0, None, "count", "Worse than a crossed line, better than hidden"),
     "size_error": Term(0.25, (0.3, UPWARD), "tolerances", "Nearer to the written size is better"),
@@ -111,8 +158,10 @@ ROOMY_M, ROOMY_CLEARANCES = 0.45, 1.5  # the room that a camera would like: the 
 GRID = np.array(
     [(0.28 * x + 0.14 * y, y) for x, y in product(range(-3, 4), (-0.75, -0.25, 0.25, 0.75))]
 )
+# Rays at the left and the right, where a thing in front frames a wide shot more than it blocks it.
+SIDES, FRAMING_SHARE = np.array([GRID[:, 0] < -0.72, GRID[:, 0] > 0.72]), 0.3
 RAY_DISTANCES, RAY_SIZES = 8, 20  # a ray's length, in subject distances plus subject sizes
-SCENERY_SIZES, DOWNWARD_SINE = 0.12, -0.1  # a hit this far above the feet is not the ground
+SCENERY_SIZES = 0.12  # a hit this far above the feet is not the ground
 FOREGROUND, NEAR_FOREGROUND, IN_FRONT = (0.85, 0.35), (0.3, 0.1), 0.95  # of the subject's distance
 WALL_BEHIND_SIZES = (1.3, 0.3)
 HEAD_SIZES, STACKED_HEADS, LIKE_DEPTH_LN = 0.15, (1.6, 0.6), 0.45
@@ -181,27 +230,29 @@ def closeness(views: CameraViews, settings: Settings) -> Costs:
     yield cost("closeness", size, 0.5 - settings.closeness)
 
 
-def camera_motion(views: CameraViews) -> Costs:
-    """The speed and acceleration of the picture, by finite differences."""
-    framing = views.framing
-    if len(framing.frames) < 3:
+def camera_motion(
+    views: CameraPoses, angles: Array, anchor: Array, frames: Array, fps: float
+) -> Costs:
+    """The speed and acceleration of the picture at `anchor`, by finite differences."""
+    if len(frames) < 3:
         return
-    step = float(np.median(np.diff(framing.frames))) / framing.subject.world.rate or 1.0
+    step = float(np.median(np.diff(frames))) / fps or 1.0
     widths = 1 / (2 * views.half_views.max(axis=2))
-    yield cost("fast_pan", length(np.gradient(views.angles, axis=1)) / step * widths)
+    yield cost("fast_pan", length(np.gradient(angles, axis=1)) / step * widths)
     turning, travel = (
         np.pad(length(np.diff(each, 2, axis=1)), ((0, 0), (1, 1)), "edge") / step**2 * widths
-        for each in (views.angles, views.positions)
+        for each in (angles, views.positions)
     )
-    distance = np.maximum(length(framing.anchor - views.positions), MIN_DISTANCE_M)
-    even = np.pad(np.diff(framing.frames, 2), 1, "edge") == 0  # a short step would pass for a jerk
+    distance = np.maximum(length(anchor - views.positions), MIN_DISTANCE_M)
+    even = np.pad(np.diff(frames, 2), 1, "edge") == 0  # a short step would pass for a jerk
     yield cost("jerky", np.maximum(turning, TRAVEL_JERK * travel / distance), even)
 
 
-def clearance(views: CameraViews, occlusion: OcclusionQuery, clearance_m: float) -> Costs:
+def clearance(
+    positions: Array, frames: Array, occlusion: OcclusionQuery, clearance_m: float
+) -> Costs:
     """Cameras that touch the set or an actor, or pass through the set between samples."""
-    positions, reach = views.positions, max(ROOMY_M, ROOMY_CLEARANCES * clearance_m)
-    frames = np.tile(views.framing.frames, len(positions))
+    reach, frames = max(ROOMY_M, ROOMY_CLEARANCES * clearance_m), np.tile(frames, len(positions))
     room = occlusion.clearance(frames, positions.reshape(-1, 3), reach).reshape(positions.shape[:2])
     collides, moved = room < clearance_m, (positions[:, 1:] != positions[:, :-1]).any(axis=2)
     hits = occlusion.world.solid.cast(positions[:, :-1][moved], positions[:, 1:][moved]).distances
@@ -233,9 +284,19 @@ def surroundings(views: CameraViews, occlusion: OcclusionQuery, rows: Array) -> 
     hit, depths = np.isfinite(depths), np.minimum(depths, far)
     above = origins[..., 2] + rays[..., 2] * depths - actor.low[frames, 2, None]
     scenery, behind = hit & (above > SCENERY_SIZES * actor.size), (depths - nearest) / actor.size
-    yield cost("foreground", (scenery * ramp(depths / nearest, *FOREGROUND)).mean(axis=2))
+    in_front = scenery * ramp(depths / nearest, *FOREGROUND)
+    frames_it = (
+        (in_front > 0)
+        & (depths / nearest > NEAR_FOREGROUND[0])
+        & SIDES.any(axis=0)
+        & (not framing.tight)
+    )
+    yield cost("foreground", (in_front * np.where(frames_it, FRAMING_SHARE, 1)).mean(axis=2))
     yield cost("near_foreground", (scenery * ramp(depths / nearest, *NEAR_FOREGROUND)).mean(axis=2))
-    yield cost("edge_of_set", (~hit & (rays[..., 2] < DOWNWARD_SINE)).mean(axis=2))
+    if not framing.tight:
+        yield cost(
+            "unframed", 1 - np.mean([frames_it[..., side].any(axis=2) for side in SIDES], axis=0)
+        )
     yield cost("against_wall", (scenery * (behind > 0) * ramp(behind, *WALL_BEHIND_SIZES)).mean(2))
     yield cost("empty_background", scenery.mean(axis=2))
     some = scenery.any(axis=2)

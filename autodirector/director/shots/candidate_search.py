@@ -14,9 +14,9 @@ from ..camera.moves import CameraMounts
 from ..camera.placement import sample_mounts
 from ..camera.subject_tracks import ActorTracks
 from ..scoring.camera_views import CameraViews
-from ..scoring.evaluator import CameraEvaluator
+from ..scoring.evaluator import CameraEvaluator, per_step
 from ..scoring.shortlist import LAST_RESORT, OFFERED, estimate_costs, pick_varied
-from ..scoring.terms import HIDDEN_COST, cost
+from ..scoring.terms import cost
 from .candidates import ScreenState, ShotCandidate
 from .idioms import ShotOffer
 
@@ -124,15 +124,13 @@ class CandidateSearch:
     ) -> Iterator[ShotCandidate]:
         views, frames = self._views(framing, mounts, follow=True), framing.frames
         costs = self._evaluator.score_candidates(views, mounts, cuts, jitter, offer.weights[cuts])
-        steps = _per_step(total := costs.total())
-        elsewhere = steps - _per_step(total - costs.get("moment_elsewhere", 0))
+        steps = per_step(total := costs.total())
+        elsewhere = steps - per_step(total - costs.get("moment_elsewhere", 0))
         if offer.setup.cast != "set":  # this term is of a step, and spoils no other
             spans = self._tracks.teleports_before(offer.cast, np.r_[frames, mounts.key_frames[0]])
             past = cost("past_teleport", spans[:-1] != spans[-1])
             steps += costs.add([past])["past_teleport"][:-1]
-        names, table = tuple(costs), np.empty((len(mounts), len(costs), len(cuts)), np.float16)
-        for number, each in enumerate(costs.values()):
-            table[:, number] = each
+        names, table = tuple(costs), costs.table(len(mounts), len(cuts))
         screen = ScreenState.of(views, framing.subject, frames, views.subject_extent)
         for i in range(len(mounts)):
             own, first = ScreenState(*(each[i] for each in screen)), int(cuts[0])
@@ -140,9 +138,3 @@ class CandidateSearch:
             candidate.costs, candidate.elsewhere = steps[i], elsewhere[i]
             candidate.term_names, candidate.term_costs = names, table[i].copy()
             yield candidate
-
-
-def _per_step(costs: Array) -> Array:
-    """Costs at cut points as costs between them. A fault at either end spoils the whole step."""
-    worse = np.maximum(costs[:, :-1], costs[:, 1:])
-    return np.where(worse >= HIDDEN_COST, worse, (costs[:, :-1] + costs[:, 1:]) / 2)

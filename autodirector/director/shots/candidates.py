@@ -16,8 +16,10 @@ from ..camera.bake import bake_camera
 from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..camera.poses import CameraPoses
+from ..camera.rails import ActionRail
 from ..camera.shot_sizes import fstop_of, measured_size
-from ..camera.subject_tracks import ActorTracks, SmoothedTrack
+from ..camera.stepping import step_with
+from ..camera.subject_tracks import SmoothedTrack
 from ..events.event_tree import EventTree
 from ..scoring.evaluator import CameraEvaluator, as_scores
 from ..scoring.review import Footage, review_shot
@@ -70,6 +72,7 @@ class ShotCandidate:
     term_costs: Array = field(default_factory=NONE.copy)  # [term, sample], only to be shown
     kept: KeptCamera | None = None
     written: bool = False  # a take of a plan's shot
+    rail: ActionRail | None = None  # in place of a mount, in a shot of the action
 
     @property
     def last(self) -> int:
@@ -82,12 +85,12 @@ class ShotCandidate:
 
     @property
     def move(self) -> str:
-        return str(self.mount.moves[0]) if self.mount else "hold"
+        return str(self.mount.moves[0]) if self.mount else self.rail.move if self.rail else "hold"
 
     @property
     def lens_mm(self) -> float:
-        if self.kept:
-            return self.kept.lens_mm
+        if fitted := self.kept or self.rail:
+            return fitted.lens_mm
         assert self.mount is not None
         return float(self.mount.lenses_mm[0])
 
@@ -101,7 +104,8 @@ class ShotCandidate:
         setup, first, last = self.setup, world.frames[frames[0]], world.frames[frames[-1]]
         names = () if setup.cast == "set" else tuple(world.actors[a].name for a in self.cast)
         shot = Shot(first, last, names, setup.size, "", idiom=self.idiom, setup=setup.name)
-        return replace(shot, angle=setup.angle, move=self.move, lens_mm=self.lens_mm, path=path)
+        shot = replace(shot, angle=setup.angle, silhouette=setup.silhouette)
+        return replace(shot, move=self.move, lens_mm=self.lens_mm, path=path)
 
 
 def kept_candidate(
@@ -129,21 +133,6 @@ def kept_candidate(
     return candidate, replace(shot, move=move, lens_mm=camera.lens_mm, kept=True)
 
 
-def shoot(
-    evaluator: CameraEvaluator, tracks: ActorTracks, candidate: ShotCandidate, cuts: range
-) -> Footage:
-    """The footage of a candidate on the steps `cuts`, with its scores there."""
-    assert candidate.mount
-    situations, setup, cast = evaluator.situations, candidate.setup, candidate.cast
-    frames = np.arange(*situations.cut_frames[[cuts.start, cuts.stop]])
-    key, real = int(candidate.mount.key_frames[0]), Framing(tracks.motions, setup, cast, frames)
-    teleports = any(tracks.teleports[actor] for actor in cast)
-    held = Framing(tracks.held_motions(cast, key), setup, cast, frames) if teleports else real
-    footage = shoot_framing(evaluator, candidate, held, tracks.held(cast[0], key), real)
-    scores = candidate.scores(cuts.start, cuts.stop)
-    return replace(footage, shot=replace(footage.shot, scores=scores))
-
-
 def shoot_framing(
     evaluator: CameraEvaluator,
     candidate: ShotCandidate,
@@ -158,4 +147,6 @@ def shoot_framing(
     path = bake_camera(framing, candidate.mount, track, fstop_of(candidate.setup), settings)
     baked = candidate.as_shot(situations.world, frames, path)
     shot = explain_shot(baked, situations, framing, frames)
-    return review_shot(shot, real, evaluator.occlusion, settings, situations.tree.moments)
+    footage = review_shot(shot, real, evaluator.occlusion, settings, situations.tree.moments)
+    stepped = step_with(path, real.subject.actor, situations.world)
+    return replace(footage, shot=replace(footage.shot, path=stepped))

@@ -12,6 +12,8 @@ from ...core.progress import Progress, Work
 from ...maths.arrays import Array, runs
 from ...model.settings import Settings
 from ...model.shots import SIZES, Setup
+from ..action.action_map import ActionMap
+from ..action.brief import ActionBrief
 from ..events.idiom_facts import Situations
 from .camera_crew import PROGRESS_LABEL
 
@@ -32,22 +34,26 @@ class ShotOffer:
 
 
 def gather_offers(
-    situations: Situations, filmed: Array, settings: Settings
-) -> Work[list[ShotOffer]]:
-    """`filmed` [cut point, actor] says whom a camera is on."""
+    situations: Situations, filmed: Array, action_map: ActionMap, settings: Settings
+) -> Work[tuple[list[ShotOffer], ActionBrief]]:
+    """The shots of actors, and of the action. `filmed` [cut point, actor] is who has a camera."""
     cuts, actors = situations.interest.shape
     style = situations.tree.style
     runner = TreeRunner(style.tree, actors)
     steps = np.diff(situations.frames, append=situations.frames[-1]) / situations.world.rate
     asked = defaultdict[tuple[str, Setup, tuple[int, ...]], Array](lambda: np.zeros(cuts))
+    wishes = defaultdict[tuple[Setup, str], Array](lambda: np.zeros(cuts))
     active = defaultdict[str, Array](lambda: np.zeros((cuts, actors), bool))
     for cut, step in enumerate((steps * idiom_tempo(settings)).tolist()):
         yield Progress(PROGRESS_LABEL, cut / cuts)
         facts = {name: table[cut] for name, table in situations.facts.items()}
         for action in runner.step(facts, step / situations.length_factors[cut]):
             active[action.within][cut] |= action.agents
+            if (setup := style.setups[action.name]).cast == "action":
+                share = action_map.shares[situations.frames[cut], action.agents].sum()
+                wishes[setup, action.within][cut] += action.weight * share
+                continue
             for actor in np.flatnonzero(action.agents & filmed[cut]).tolist():
-                setup = style.setups[action.name]
                 if cast := cast_for(setup, situations, cut, actor):
                     key = (action.within, adapt_setup(setup, situations, cut, cast, settings), cast)
                     asked[key][cut] = action.weight
@@ -58,7 +64,7 @@ def gather_offers(
         for spell in runs(active[idiom][:, cast[0]]):
             weights[spell] = np.maximum(weights[spell], OUT_OF_TURN * weights[spell].max())
         offers.append(ShotOffer(setup, cast, wanted, weights, idiom))
-    return offers
+    return offers, ActionBrief.of(action_map, wishes, cuts, settings.closeness)
 
 
 def idiom_tempo(settings: Settings) -> float:
@@ -69,7 +75,7 @@ def idiom_tempo(settings: Settings) -> float:
 def cast_for(setup: Setup, situations: Situations, cut: int, actor: int) -> tuple[int, ...]:
     """The actors in a shot of this one, the subject first. Empty if a partner is lacking."""
     partner = int(situations.partner[cut, actor])
-    if setup.cast == "group":
+    if setup.cast in ("group", "action"):  # live, a group is the nearest thing to the action
         return situations.group_cast(cut, actor)
     if setup.cast in ("pair", "over_shoulder") and partner >= 0:
         return (actor, partner)

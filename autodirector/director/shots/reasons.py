@@ -8,14 +8,16 @@ import numpy as np
 
 from ...model.events import Event
 from ...model.shots import Shot
-from ..actors.motion import FAST_GAIT, ActorMotion
+from ..actors.motion import ActorMotion
 from ..camera.framing import Framing
+from ..events.crowd_reactions import crowd_response
+from ..events.detectors.support import is_mostly_supported
 from ..events.event_tree import SPEECH_KINDS, EventTree, ScoredEvent
 from ..events.idiom_facts import Situations
 
 MIN_MENTIONED_SCORE = 0.2
 REACTION_FACTOR, OTHER_SUBJECT_FACTOR = 6, 0.8  # on a listener's event, and on a second subject's
-DOWN_STATURE, BUSY_SIZES_PER_S = 0.4, 0.15
+DOWN_STATURE, BUSY_SIZES_PER_S, STILL_SIZES = 0.4, 0.15, 0.25
 MAX_OBJECTS, MAX_ACTIONS = 3, 4
 TAKEN, PASSED_OVER = "\N{BLACK RIGHT-POINTING POINTER}", "\N{MIDDLE DOT}"
 
@@ -58,7 +60,9 @@ def main_events(tree: EventTree, subjects: tuple[int, ...], start: int, stop: in
             if event.kind in SPEECH_KINDS and len(subjects) == 1 and event.actors[0] != subject:
                 score *= REACTION_FACTOR
             scores[event] = max(scores.get(event, 0), score * (OTHER_SUBJECT_FACTOR if rank else 1))
-    worth_mentioning = (event for event in scores if scores[event] > MIN_MENTIONED_SCORE)
+    # Nothing is said of what would happen after the last frame.
+    due = (e for e in scores if not (e.forecast and e.peak >= len(tree.world.frames)))
+    worth_mentioning = (event for event in due if scores[event] > MIN_MENTIONED_SCORE)
     ranked = sorted(worth_mentioning, key=lambda event: -scores[event])
     key = [leaf.event for leaf in tree.moments]
     return sorted([e for e in ranked if e in key][:2] or ranked[:1], key=lambda e: e.peak)
@@ -73,7 +77,9 @@ def reason(
     if motion.actor.extra:
         seen = [leaf.event for leaf in tree.moments if leaf.event.peak < stop]
         if seen and tree.reacting[start:stop, motion.index].any():
-            return f"The crowd reacts as {max(seen, key=lambda e: e.peak).describe(tree.names)}"
+            cause = max(seen, key=lambda event: event.peak)
+            if response := crowd_response(tree.world, cause, (start + stop) // 2):
+                return f"The crowd {response} as {cause.describe(tree.names)}"
         return "With the crowd" if motion.moving[start:stop].mean() > 0.5 else "A face in the crowd"
     name, doing = motion.actor.name, _activity_words(tree, motion, start, stop)
     if not shown:
@@ -92,15 +98,26 @@ def _activity_words(tree: EventTree, motion: ActorMotion, start: int, stop: int)
         return "is in play"
     if motion.actor.head and tree.play.interest[start:stop, motion.index].mean() > 1:
         return "has scored"
-    gait = float(np.median(motion.gait[start:stop]))
     if motion.moving[start:stop].mean() < 0.5:
         if motion.actor.traits.upright and np.median(motion.stature[start:stop]) < DOWN_STATURE:
             return "is down"
         lively = np.median(motion.extremity_speed[start:stop]) > BUSY_SIZES_PER_S
-        return "is busy" if lively else "is still"
-    if motion.actor.head:
-        return "runs" if gait > FAST_GAIT else "walks"
-    return "drives" if motion.actor.traits.drives else "is on the move"
+        if lively:
+            return "is busy" if motion.actor.head else "moves"
+        return "moves" if _stirs(motion, start, stop) else "is still"
+    for gait, words in (("run", "runs"), ("walk", "walks")):
+        own = (leaf.event for leaf in tree.leaves[motion.index] if leaf.event.kind == gait)
+        if 2 * sum(max(min(e.end + 1, stop) - max(e.start, start), 0) for e in own) > stop - start:
+            return words
+    drives = motion.actor.traits.drives and is_mostly_supported(motion, start, stop)
+    return "drives" if drives else "moves"
+
+
+def _stirs(motion: ActorMotion, start: int, stop: int) -> bool:
+    """Whether it is plainly not still, though it goes nowhere for most of the shot."""
+    actor = motion.actor
+    bounds = np.c_[actor.low[start:stop], actor.high[start:stop]]
+    return bool(np.ptp(bounds, axis=0).max() > STILL_SIZES * actor.size)
 
 
 def tree_as_text(

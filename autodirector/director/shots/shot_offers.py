@@ -15,6 +15,7 @@ from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
+from ..action.action_map import ActionMap
 from ..actors.teleports import find_teleports
 from ..camera.subject_tracks import ActorTracks
 from ..events.event_tree import EventTree
@@ -24,6 +25,7 @@ from .camera_crew import PROGRESS_LABEL, CameraCrew
 from .idioms import ShotOffer, gather_offers
 
 CUT_STEP_S = 0.25
+SHORT_FILM_S, SHORT_FILM_CAST = 15, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,21 @@ def prepare_production(
     tracks, crew = ActorTracks(tree.motions), CameraCrew(situations, settings)
     yield from scale_progress(crew.deploy(tree.style.director), 0, 0.3)
     situations.interest = situations.interest * crew.cross_cut_factors()
-    offers = yield from scale_progress(gather_offers(situations, crew.filmed(), settings), 0.3, 1)
-    return Production(CameraEvaluator(situations, occlusion, settings), tracks, crew, offers)
+    action = ActionMap(tree)
+    situations.facts["at_climax"] |= action.climax[situations.frames, None]
+    situations.facts["short_film"] |= _is_short(tree.world, tracks)
+    gathering = gather_offers(situations, crew.filmed(), action, settings)
+    offers, brief = yield from scale_progress(gathering, 0.3, 1)
+    evaluator = CameraEvaluator(situations, occlusion, settings, brief)
+    return Production(evaluator, tracks, crew, offers)
+
+
+def _is_short(world: SceneModel, tracks: ActorTracks) -> bool:
+    """Whether it is one unbroken clip of a few characters, with no time for portraits of each."""
+    brief = (world.film_frames or len(world.frames)) < world.count(SHORT_FILM_S)
+    cast = [index for index, actor in enumerate(world.actors) if actor.head and actor.weight]
+    spliced = any(tracks.teleports[index] for index in cast)
+    return brief and len(cast) <= SHORT_FILM_CAST and not (world.extras or spliced)
 
 
 def _cut_frames(

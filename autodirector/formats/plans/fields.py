@@ -76,6 +76,7 @@ SHOT_FIELDS: Mapping[str, Field] = {
 FRAGMENT_FIELDS: Mapping[str, Field] = {
     "duration": number(0.001, MAX_STORY_S),
     "subjects": Field("names", _read_subjects, schema.one_or_list(TEXT.json_schema)),
+    "action": FLAG,
     "size": choice(*SIZES),
     "over": TEXT,
     "anchor": TARGET,

@@ -9,7 +9,15 @@ from typing import Any, Literal
 
 from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_SHOTS
 from ...core.schema import UNPARSED, Field, KeyFault, KeyPath, ParsedTable, read_table
-from ...model.plan import INVALID_TIME, Fragment, Framed, Movement, Plan, PlannedShot
+from ...model.plan import (
+    INVALID_TIME,
+    OWN_FRAMING_KEYS,
+    Fragment,
+    Framed,
+    Movement,
+    Plan,
+    PlannedShot,
+)
 from ..common_fields import listed_tables
 from ..documents import Document, check_header
 from . import fields
@@ -30,6 +38,7 @@ _CONFLICTS = (
     ("end", "duration", "either gives its end"),
     ("framings", "subjects", "frame them together at one size, or each at its own"),
     ("framings", "size", "each framing has a size of its own"),
+    *(("action", key, "the action sets its own framing; delete one") for key in OWN_FRAMING_KEYS),
     *(("move", axis, "name the move, or spell it out") for axis in _MOVE_AXES),
     ("move", "fragment", "a shot in fragments spells its movements out"),
 )
@@ -70,7 +79,7 @@ class _PlanReader:
         """Parse a shot or a fragment, and check it for keys that conflict."""
         table = read_table(written, keys, path, self.faults)
         for one, other, why in _CONFLICTS:
-            if one in table.paths and other in table.paths:
+            if one in table.paths and other in table.paths and table.get(one) is not False:
                 self.fault(table.paths[other], f"'{one}' and '{other}' cannot go together: {why}.")
         return table
 
@@ -79,8 +88,8 @@ class _PlanReader:
         own, fragments = self.fragment(path, table), []
         for at, each in self.tables(table, "fragment", MAX_FRAGMENTS):
             part = self.read(each, _FRAGMENT_KEYS, at)
-            if "move" in part.paths:
-                self.fault(part.paths["move"], f"'move' cannot be here: {_CONFLICTS[-1][2]}.")
+            for whole in sorted({"move", "action"} & part.paths.keys()):
+                self.fault(part.paths[whole], f"'{whole}' cannot be here: {_CONFLICTS[-1][2]}.")
             fragments.append(self.fragment(at, part))
         if fragments:
             for key, at in table.paths.items():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.errors import raise_faults, suggestion
-from ...model.plan import Fragment, Plan, PlannedShot
+from ...model.plan import OWN_FRAMING_KEYS, Fragment, Plan, PlannedShot
 from ...model.shots import Film, Shot
 from .fields import FRAGMENT_FIELDS, MAX_CAMERA_NAME_BYTES
 from .writer import describe_shot, film_to_plan, rename_actors, shot_from_toml
@@ -23,7 +23,8 @@ def shot_request(shot: Shot, fps: float) -> PlannedShot:
     request = shot_from_toml(shot.written, seconds) if shot.written else PlannedShot()
     first, *rest = request.fragments
     if not first.cast and first.anchor is None:
-        first = replace(first, subjects=shot.subjects[:1] if shot.over else shot.subjects)
+        subjects = shot.subjects[:1] if shot.over else shot.subjects
+        first = replace(first, subjects=subjects, action=shot.action or None)
     # The camera may have been renamed to something longer than a plan allows.
     named = request.name and len(shot.camera.encode()) <= MAX_CAMERA_NAME_BYTES
     return PlannedShot((first, *rest), name=shot.camera if named else "", note=request.note)
@@ -37,6 +38,16 @@ def changed_request(
     first, *rest = request.fragments
     if values.keys() & {"subjects", "size"}:
         first = replace(first, subjects=first.cast, framings=())
+    on_actors = values.keys() & {"subjects", *OWN_FRAMING_KEYS} or values.get("move") in (
+        "crane",
+        "orbit",
+    )
+    if first.action and on_actors and not values.get("action"):
+        first = replace(
+            first, action=None, subjects=first.subjects[:1] if "size" in values else first.subjects
+        )
+    if values.get("action"):
+        first, rest = Fragment(subjects=first.cast, lens_mm=first.lens_mm), []
     if "subjects" in values:
         first = replace(first, over=None, direction_of=None, angle_on=None)
         request = replace(request, note="")  # it said why someone else was shown
@@ -45,8 +56,9 @@ def changed_request(
     freed: dict[str, Any] = {key: None for each in values for key in FREED_BY_CHANGE.get(each, ())}
     if rest or first.movements:
         freed["move"] = None
-    like = replace(describe_shot(shot).fragments[0], **freed)
-    return replace(request, fragments=(replace(first, **values), *rest)), like
+    first = replace(first, **values)
+    like = replace(describe_shot(shot).fragments[0], **freed, action=first.action)
+    return replace(request, fragments=(first, *rest)), like
 
 
 def _parse_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,6 +106,7 @@ def reframing_plan(
         (was,), name = shot.fragments, names.get((*(shot.frames or (0, 0)), shot.replay))
         alone = len(was.subjects) == 1
         fragment = Fragment(subjects=was.subjects, size=was.size if alone else None, over=was.over)
+        fragment = replace(fragment, action=was.action)
         short = f"{name.encode()[:MAX_STEM_BYTES].decode(errors='ignore')}_{tag}" if name else ""
         taken = any(each.name == short for each in shots)
         shots.append(replace(shot, fragments=(fragment,), name="" if taken else short))

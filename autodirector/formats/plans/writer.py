@@ -147,7 +147,8 @@ def describe_shot(shot: Shot) -> PlannedShot:
         return PlannedShot(note=shot.reason)
     fragment = Fragment(
         subjects=shot.subjects[:1] if shot.over else shot.subjects,
-        size=shot.size,
+        action=shot.action or None,
+        size=None if shot.action else shot.size,
         over=shot.over or None,
         direction=float(round(shot.direction_deg)),
         angle=float(max(min(round(shot.angle_deg), MAX_ANGLE_DEG), -MAX_ANGLE_DEG)),

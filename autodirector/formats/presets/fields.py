@@ -65,6 +65,7 @@ SETUP_FIELDS = _described(
     lens_mm=(or_unset(LENS_MM, AUTO), "In millimetres; at 0, what suits the size"),
     fstop=(or_unset(FSTOP, AUTO), "The aperture; at 0, what suits the size"),
     waits=(FLAG, "Set up where the subject is predicted to arrive"),
+    silhouette=(FLAG, "Show the subject dark, against a lighter background"),
 )
 MEANING_FIELDS = _described(
     vars(Meaning()),

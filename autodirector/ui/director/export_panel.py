@@ -24,6 +24,11 @@ FORMATS = [
 ]
 
 
+def lit_property() -> Any:
+    about = "Draw with the scene's own lights and materials, in Cycles. It is slower"
+    return bpy.props.BoolProperty(name="Scene Lights", description=about)
+
+
 class ExportOperator(SaveFileOperator, ModalOperator):
     """Base class of operators that ask for a file name. Subclasses implement `write`."""
 
@@ -65,9 +70,10 @@ class AUTODIRECTOR_OT_playblast(ExportOperator):
     burn_ins: bpy.props.BoolProperty(
         name="Burn-ins", description="Print the shot, frame and lens on the picture", default=True
     )
+    lit: lit_property()
 
     def write(self, scene: Any, path: Path) -> Work[None]:
-        return api.previewing(scene, video=path, burn_ins=self.burn_ins)
+        return api.previewing(scene, video=path, burn_ins=self.burn_ins, lit=self.lit)
 
 
 class AUTODIRECTOR_OT_contact_sheet(ExportOperator):
@@ -80,9 +86,10 @@ class AUTODIRECTOR_OT_contact_sheet(ExportOperator):
     strip: bpy.props.BoolProperty(
         name="Three Frames", description="Show the first, middle and last frame of each shot"
     )
+    lit: lit_property()
 
     def write(self, scene: Any, path: Path) -> Work[None]:
-        return api.previewing(scene, sheet=path, strip=self.strip)
+        return api.previewing(scene, sheet=path, strip=self.strip, lit=self.lit)
 
 
 class AUTODIRECTOR_OT_floor_plan(ExportOperator):

@@ -192,7 +192,7 @@ class AUTODIRECTOR_PT_preset_shots(PresetSubpanel):
 
     def draw(self, context: Any) -> None:
         column, owner = self.entry(context, "shot"), fields(context.scene)
-        for key in ("size", "cast", "angle", "lens_mm", "fstop", "waits"):
+        for key in ("size", "cast", "angle", "lens_mm", "fstop", "waits", "silhouette"):
             column.prop(owner, f"shot_{key}")
         _toggles(column, owner, "shot_directions", DIRECTIONS)
         _toggles(column, owner, "shot_moves", MOVES)

@@ -83,7 +83,7 @@ def test_subdivision_is_left_off_a_fine_cage_but_rounds_a_rough_one():
         getattr(bpy.ops.mesh, f"primitive_{make}_add")()
         obj = bpy.context.object
         obj.name = name
-        obj.modifiers.new("Hook", "HOOK")
+        obj.modifiers.new("Hook", "HOOK").object = travel(add("Handle"), (1, 0, 0))
         obj.modifiers.new("Smooth", "SUBSURF").levels = 3
     bpy.ops.mesh.primitive_cube_add()
     bpy.context.object.modifiers.new("Smooth", "SUBSURF").levels = 3

@@ -302,9 +302,13 @@ def test_an_actor_is_not_filmed_before_it_appears(by, alone):
     assert actor.present.tolist() == [frame > 60 for frame in range(1, 145)]
     film = api.direct(scene)
     assert not film.warnings
-    on_anna = [frame for frame in play(scene) if shot_at(film, frame).subjects[:1] == ("Anna",)]
+    on_anna = [frame for frame in play(scene) if "Anna" in shot_at(film, frame).subjects]
     assert on_anna
-    assert min(on_anna) > 60
+    # A shot of the action may wait on the spot, so that she is seen to appear.
+    assert all(
+        frame > 60 or not shot_at(film, frame).size.endswith("close_up") for frame in on_anna
+    )
+    assert all(shot.end > 60 for shot in film.shots if shot.subjects[:1] == ("Anna",))
     scene.frame_set(on_anna[-1])
     assert hides_head(scene, anna) is None
 

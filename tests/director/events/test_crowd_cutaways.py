@@ -8,7 +8,12 @@ from filming import on_screen
 from mathutils import Vector
 
 from autodirector import api
+from autodirector.api.director_input import read_director_input
 from autodirector.blender.crowd.agent_edit_layers import stored_tracks
+from autodirector.core.progress import finish
+from autodirector.director.events.crowd_cutaways import analyse_with_crowd
+from autodirector.director.shots.reasons import reason
+from autodirector.maths.arrays import runs
 
 
 def patch(name, x, y, half):
@@ -76,3 +81,17 @@ def test_a_flock_is_filmed_in_the_air():
         birds = np.array([on_screen(scene, Vector(place)) for place in tracks.places[frame - 1]])
         assert in_frame(birds).any()
         assert shot.agents or in_frame(birds).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("faces", "words"), [("Anna", ["The crowd watches as Anna falls"]), ("Stage", [])]
+)
+def test_a_crowd_that_does_nothing_is_not_said_to_react(faces, words):
+    scene = sets.fresh(14)
+    sets.person("Anna", [Stand(7), Fall()])
+    sets.box("Stage", (0, 30, 0.5), (4, 4, 1))
+    populate(scene, area=patch("Stand", 0, 9, 3), face=faces, behaviour="stand")
+    read = finish(read_director_input(scene, None, {}, "Test"))
+    tree, _ = finish(analyse_with_crowd(read.world, read.style, read.settings))
+    spans = [(a, span) for a, flags in enumerate(tree.reacting.T) for span in runs(flags)]
+    assert [reason(tree, (a,), [], span.start, span.stop) for a, span in spans] == words

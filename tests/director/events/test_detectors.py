@@ -9,6 +9,7 @@ from cues import Cheer, Fall, Run, Sit, Stand, Strike, Talk, Walk, Wave
 from pytest import approx
 from watching import Detected, animate, bend, leap, through, window
 
+from autodirector import api
 from autodirector.core.progress import finish
 from autodirector.director.actors.motion import measure_motions
 from autodirector.director.events.detection import DETECTORS, EachActor, run_detectors
@@ -268,3 +269,31 @@ def test_a_new_detector_needs_only_a_place_in_the_list():
     passes = (*DETECTORS, EachActor(detect_bows))
     events = finish(run_detectors(measure_motions(world), OcclusionQuery(world), passes))
     assert [event.kind for event in events].count("bow") == 1
+
+
+@pytest.mark.parametrize("leaves", [1.44, 1.46, 1.5, 1.54])
+def test_a_kick_that_is_seen_from_the_leg_and_from_the_prop_counts_once(leaves):
+    kick(alone())
+    ball = sets.box("Ball", (-0.1, -0.85, 0.8), (0.24,) * 3)
+    animate(ball, "location", through((leaves, -0.85), (leaves + 1, -9)), 1)
+    assert Detected().who("kick") == [("Anna", "Ball")]
+
+
+def test_dancers_who_swing_arms_and_legs_by_each_other_land_no_blows():
+    sets.fresh(8)
+    for name, y, lag in (("Anna", 0.45, 0), ("Ben", -0.45, 0.5)):
+        rig = sets.person(name, [Stand(8)], (0, y), (0, -y))
+
+        def swing(times, lag=lag):
+            return 85 * np.sin(np.pi * (times + lag)).clip(0) ** 6
+
+        bend(rig, "UpperArm.R", swing)
+        bend(rig, "UpperLeg.L", lambda times, swing=swing: swing(times + 1))
+    film = api.analyse()
+    assert not [e.words for e in film.events if e.kind in ("strike", "kick") and e.objects[1:]]
+    assert "fight" not in {event.kind for event in film.events}
+
+
+def test_the_steps_of_one_who_falls_are_no_walk():
+    alone(Stand(1), Fall())
+    assert Detected().kinds == {"fall"}

@@ -65,17 +65,17 @@ def test_a_landing_is_predicted_against_the_real_set(fps, gravity):
 
 
 @pytest.mark.parametrize("live", [False, True])
-def test_a_camera_waits_where_the_ball_will_land(live):
+def test_a_landing_is_shown_and_a_live_camera_waits_for_it(live):
     scene = sets.fresh(7)
     ball, flight = sets.thrown("Ball", (-20, 0, 0.3), (11, 0, 17), size=0.6)
     film, down = api.direct(scene, live=live), round(25 + 24 * flight)
     shot = next(shot for shot in film.shots if shot.start <= down <= shot.end)
-    assert shot.setup == "waiting"
+    assert shot.setup == "waiting" if live else not film.warnings
     assert shot.start < down - 8
     scene.frame_set(shot.start)
     stands = scene.camera.matrix_world.translation.copy()
     scene.frame_set(down)
-    assert (scene.camera.matrix_world.translation - stands).length < 1e-3
+    assert not live or (scene.camera.matrix_world.translation - stands).length < 1e-3
     x, y, depth = on_screen(scene, Vector(ball.location))
     assert 0 < x < 1 and 0 < y < 1 and 0 < depth < 25
 

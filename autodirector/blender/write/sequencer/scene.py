@@ -19,7 +19,9 @@ from ...compat import disable_strip_caches, strip_frames, strips_of
 from ...read.timeline import screened_shots
 from ...records.film import read_film_record
 from ...records.scene_settings import OUTPUT_FILES, edited_output_settings, follow_output_settings
+from ...records.stand_ins import STAND_INS_KEY
 from ...timing import frame_range
+from ..stand_ins.links import refresh_dependents
 from .channels import ChannelMover
 from .strip_record import (
     COSMETIC_PATHS,
@@ -189,8 +191,8 @@ def _follow_range(sequencer: Any, old: range, new: range) -> None:
 
 
 def refresh_sequence(scene: Any) -> tuple[str, ...]:
-    """Update the strips of a scene or its sequencer scene from the markers. Returns warnings."""
-    source = source_scene_of(scene)
+    """Update a story's strips and stand-ins from its markers, by either scene. Returns warnings."""
+    refresh_dependents(source := source_scene_of(scene))
     if not (sequencer := sequencer_scene_of(source)) or sequencer.library:
         return ()
     record = read_film_record(source)
@@ -203,5 +205,7 @@ def refresh_sequence(scene: Any) -> tuple[str, ...]:
 
 def refresh_sequences() -> tuple[str, ...]:
     """`refresh_sequence` for every scene in the file. Returns warnings."""
-    sources = [scene for scene in bpy.data.scenes if sequencer_scene_of(scene)]
+    sources = [
+        scene for scene in bpy.data.scenes if sequencer_scene_of(scene) or scene.get(STAND_INS_KEY)
+    ]
     return tuple(warning for scene in sources for warning in refresh_sequence(scene))

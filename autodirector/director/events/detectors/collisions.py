@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from ....maths.arrays import Array, dot, flat, length, ramp, unit
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
 from ....model.scene_model import SceneModel
-from ....spatial.occlusion import distance_between_actors
+from ....spatial.occlusion import distance_between_actors, distance_to_actor
 from ...actors.motion import ActorMotion, BodyMotion
 from .blows import landed_blows
 from .context import DetectionContext
@@ -20,6 +21,10 @@ JOLT_GAIT, LIMBED_JOLT_GAIT = 0.3, 0.3 * 1.6  # the least change of velocity tha
 # Two touch within this much of the smaller's size, plus this share of what they close in a frame.
 CONTACT_SIZES, CONTACT_STEP_SHARE = 0.05, 0.6
 CLOSING_GAIT, LIMBED_CLOSING_GAIT, FULL_STRENGTH_GAIT = 0.25, 0.45, 0.7
+SLIDE_SHARE, SLIDE_STEPS = 0.5, 13  # two that would keep this much of their gap only slide past
+SUDDEN_RATIO = 2  # of how fast they slow on touching, to how fast just before
+CHECKED_SHARE = 0.75  # of their closing speed, at most, is left afterwards
+VANISHES_WITHIN_S = 0.15  # of reaching what it hits
 SET_CRASH_GAIT, SET_AHEAD_SIZES = 0.5, 0.2  # it loses this speed, with the set this near its front
 # Knocks within this distance and time of a harder one are the same crash.
 SAME_CRASH_SIZES, SAME_CRASH_BEFORE_S, SAME_CRASH_AFTER_S, PROP_AFTERMATH_S = 8, 0.4, 0.7, 2.5
@@ -52,7 +57,8 @@ def detect_collisions(context: DetectionContext) -> list[Event]:
             apart = length(spheres.centres[frame] - spheres.centres[frame, a])
             near = (apart < spheres.radii[frame] + spheres.radii[frame, a]) & spheres.present[frame]
             others = [bodies[b] for b in np.flatnonzero(near).tolist() if b != a]
-            hits = [hit for other in others if (hit := _with_actor(body, other, frames, before))]
+            touches = (_with_actor(body, other, frames, before) for other in others)
+            hits = [hit for hit in touches if hit and _is_checked(hit[1], before, cores, window)]
             if not hits and (hit := _with_set(body, frame, before[frame, a], after[frame, a])):
                 hits = [hit]
             impacts += hits
@@ -84,10 +90,66 @@ def _with_actor(a: ActorMotion, b: ActorMotion, frames: Array, velocities: Array
     frame, force = int(frames[row]), float(closing[row] / large.natural_speed)
     if force < (LIMBED_CLOSING_GAIT if a.actor.limbs and b.actor.limbs else CLOSING_GAIT):
         return None
+    if _slide_past(a, b, frame, relative[row], float(gaps[row])):
+        return None
     speeds = length(velocities[frame])
     order = (a.index, b.index) if speeds[a.index] >= speeds[b.index] else (b.index, a.index)
     strength = float(ramp(force, 0, FULL_STRENGTH_GAIT))
     return force, Event("collision", frame, frame, frame, order, strength)
+
+
+def _slide_past(a: ActorMotion, b: ActorMotion, frame: int, relative: Array, gap: float) -> bool:
+    """Whether two rigid things would come no nearer by going on, as when they fall side by side."""
+    # A large piece is a hollow surface, which the steps would pass through unnoticed.
+    if gap <= 0 or any(each.actor.limbs or each.actor.hull.surfaces for each in (a, b)):
+        return False
+    steps = np.outer(np.linspace(0, 2 * VELOCITY_WINDOW_S, SLIDE_STEPS), relative)[:, None]
+    for one, other, sign in ((a.actor, b.actor, 1), (b.actor, a.actor, -1)):
+        points = (one.hull.points(np.array([frame])) + sign * steps).reshape(-1, 3)
+        if distance_to_actor(other, np.full(len(points), frame), points).min() < SLIDE_SHARE * gap:
+            return False
+    return True
+
+
+def _is_checked(hit: Event, velocities: Array, cores: Array, window: int) -> bool:
+    """Whether they suddenly close more slowly for it: not so if they brush, or were easing in."""
+    a, b = hit.actors
+    way = unit(cores[hit.peak, b] - cores[hit.peak, a])
+    frames = slice(hit.peak, hit.peak + 3 * window + 1)
+    closing = dot(velocities[frames, a] - velocities[frames, b], way)
+    earlier = velocities[max(hit.peak - window, 0)]
+    easing = dot(earlier[a] - earlier[b], way) - closing[0]
+    check = (closing - shift(closing, window)).max()
+    return bool(closing.min() < CHECKED_SHARE * closing.max() and check > SUDDEN_RATIO * easing)
+
+
+def detect_vanishing_hits(context: DetectionContext) -> Iterator[Event]:
+    """A shot that vanishes as it reaches its target has hit it, though neither is jolted."""
+    world, spheres = context.world, context.occlusion
+    window, known = world.count(VANISHES_WITHIN_S), context.of_kind("collision")
+    for gone in context.of_kind("vanish"):
+        shot, last = context.bodies[gone.actors[0]], gone.peak
+        first, core = last - window, shot.actor.core
+        if shot.actor.head or first < 0 or not shot.is_continuous(first, last):
+            continue
+        step, radii = core[last] - core[last - 1], spheres.radii[last]
+        apart = length(spheres.centres[last] - core[last])
+        near = (apart < radii + radii[shot.index] + length(step)) & spheres.present[last]
+        for target in (context.bodies[index] for index in np.flatnonzero(near).tolist()):
+            theirs = target.actor.core
+            if target.actor.size <= shot.actor.size or not target.is_continuous(first, last):
+                continue
+            closed = length(theirs[first] - core[first]) - length(theirs[last] - core[last])
+            relative = step - (theirs[last] - theirs[last - 1])
+            ahead = core[last] + np.outer((0, 0.5, 1), relative)
+            gap = distance_to_actor(target.actor, np.full(3, last), ahead).min()
+            fast = closed * world.rate / window > FULL_STRENGTH_GAIT * target.natural_speed
+            fast &= length(step) > length(relative) / 2  # or else it is run over, or collected
+            told = any(shot.index in e.actors and first <= e.end and e.start <= last for e in known)
+            if fast and gap < shot.actor.size and not told:
+                end = min(last + 2 * window, len(core) - 1)
+                yield Event("collision", first, end, last, (shot.index, target.index))
+                break
 
 
 def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> Impact | None:
@@ -98,7 +160,8 @@ def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> I
     end = start + way * (front + SET_AHEAD_SIZES * actor.size + length(before) / world.rate)
     if force < SET_CRASH_GAIT or not world.solid.cast(start[None], end[None]).blocked[0]:
         return None
-    return force, Event("collision", frame, frame, frame, (motion.index,), float(ramp(force, 0, 1)))
+    strength, name = float(ramp(force, 0, 1)), world.solid.owner(start, end) or ""
+    return force, Event("collision", frame, frame, frame, (motion.index,), strength, label=name)
 
 
 def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -> list[Event]:
@@ -132,6 +195,8 @@ def without_debris(context: DetectionContext) -> list[Event]:
     kept, falls = [], dict[int, list[Event]]()
     for event in context.events:
         frame = event.peak + (event.kind == "start") * context.world.count(START_LEAD_S)
+        if event.kind in ("jump", "land") and _is_flung_by_crash(event, context):
+            continue
         causes = crash_of[min(frame, len(crash_of) - 1), list(event.actors)]
         if causes.min() < 0 or event.kind not in ("collision", "fall", "start", "stop"):
             kept.append(event)
@@ -144,6 +209,18 @@ def without_debris(context: DetectionContext) -> list[Event]:
         return float(np.ptp(context.bodies[fall.actors[0]].place[fall.start : fall.end + 1, 2]))
 
     return kept + [max(group, key=drop) for group in falls.values()]
+
+
+def _is_flung_by_crash(event: Event, context: DetectionContext) -> bool:
+    """Whether this is the jump of a brick that a crash has thrown, or its landing."""
+    piece, count = context.motions[event.actors[0]], context.world.count
+    if piece.actor.head or piece.actor.traits.drives:
+        return False
+    jumps = (jump for jump in context.of_kind("jump") if jump.actors == event.actors)
+    start = next(
+        (jump.start for jump in jumps if jump.start <= event.peak <= jump.end), event.start
+    )
+    return follows_crash(piece, start, context, -count(SAME_CRASH_BEFORE_S), count(DEBRIS_SPREAD_S))
 
 
 def _find_debris(crashes: list[Event], context: DetectionContext) -> Array:
@@ -186,12 +263,12 @@ def follows_crash(
 
 
 def without_trivial_predictions(context: DetectionContext) -> list[Event]:
-    """Drop predictions of no strength, and those of where the pieces of a crash will fly."""
+    """Drop predictions of no strength, of scenery, and of where the pieces of a crash will fly."""
     aftermath = context.world.count(PROP_AFTERMATH_S)
 
     def is_trivial(event: Event, made: int) -> bool:
         flier = context.motions[event.actors[0]]
         scattered = flier.actor.is_prop and follows_crash(flier, made, context, 0, aftermath)
-        return scattered or not event.strength > 0
+        return scattered or not (event.strength > 0 and flier.actor.weight > 0)
 
     return [e for e in context.events if not (e.forecast and is_trivial(e, e.forecast.made))]

@@ -1,16 +1,18 @@
-"""Detects what actors do to each other: face, meet, follow, overtake, gesture and wave."""
+"""Detects what actors do to each other: face, meet, follow, overtake, go past, gesture, wave."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ....maths.arrays import Array, degrees_between, dot, flat, from_bearing, length, runs, unit
 from ....model.events import Event
 from ...actors.motion import SWAY_BLUR_S, BodyMotion, Debounce
-from .context import DetectionContext, event_over
+from .context import DetectionContext, event_around, event_over
 
 # `_SIZES` counts the mean size of the two.
 FACING, FACING_DEG, TALKING_SIZES, MIN_STATURE = Debounce(bridge_s=1.2, min_s=0.8), 62, 2.4, 0.45
@@ -22,10 +24,18 @@ MEETING_S = 0.4
 # A follower heads right for the leader, or goes the same way near where the leader lately was.
 FOLLOWING, FOLLOWING_SIZES, AIMED_COS, FLEEING_COS = Debounce(bridge_s=1.5, min_s=2), 8.0, 0.9, 0.3
 TRAIL_LAGS_S, TRAIL_COS, TRAIL_SIZES = np.arange(0, 5, 0.15), 0.7, 1.1
+RIDING_SIZES = 0.35  # of the leader's: one who is nearer than this rides it
+FOLLOWING_LAG_S = 2.5  # a fast vehicle follows from as far as it goes in this time
 ABREAST, ABREAST_COS, PASSING_SIZES, CLEAR_LEAD_SIZES = Debounce(0.3, min_s=1.5), 0.85, 2.0, 0.4
 OVERTAKE_S, RACING_GAIT, STROLL_PAST_STRENGTH = 1, 0.55, 0.4
+# Two with no heads go past each other: opposite ways, this near and this fast.
+ONCOMING_COS, GOING_PAST_SIZES, GOING_PAST_GAIT, GOING_PAST_S = -0.6, 5, 0.8, 0.5
+SAME_PASS_S = 1.5  # all that one goes past in this time are passed at once
 # The talker stands still, with hands this lively and this many times as lively as the listener's.
 GESTURING, MIN_EFFORT, EFFORT_RATIO, STANDING_GAIT = Debounce(0.9, min_s=0.7), 0.06, 1.3, 0.1
+# A dancer's hands are this far out from the chest, and no lower, for this share of the time.
+FLOURISH_SIZES, FLOURISH_LEVEL_SIZES, FLOURISH_SHARE, FLOURISH_BLUR_S = 0.27, -0.15, 0.25, 2.0
+AFTER_BLOW_S = 5
 RAISED_HAND_EFFORT = 0.6  # for each size that a hand is above where it hangs
 # A wave: a raised hand swings from side to side. Here `_SIZES` counts the waver's own size.
 RAISED, WAVING = Debounce(bridge_s=0.15, min_s=0.5), Debounce(bridge_s=0.5)
@@ -47,13 +57,16 @@ def detect_interactions(body: BodyMotion, context: DetectionContext) -> Iterator
 def _interactions(a: BodyMotion, b: BodyMotion) -> Iterator[Event]:
     size = (a.actor.size + b.actor.size) / 2
     gap = np.where(a.actor.present & b.actor.present, length(b.place - a.place) / size, np.inf)
-    if gap.min() > FOLLOWING_SIZES:
+    reach = FOLLOWING_SIZES
+    if a.actor.traits.drives and b.actor.traits.drives:
+        reach = max(reach, FOLLOWING_LAG_S * float(np.minimum(a.speed, b.speed).max()) / size)
+    if gap.min() > reach:
         return
     if a.actor.head and b.actor.head and gap.min() < TALKING_SIZES:
         yield from _faces_and_meetings(a, b, gap)
     if (a.moving & b.moving).any():
-        yield from _follows(a, b, gap)
-        yield from _follows(b, a, gap)
+        yield from _follows(a, b, gap < reach)
+        yield from _follows(b, a, gap < reach)
         if gap.min() < PASSING_SIZES:
             yield from _overtakes(a, b, gap, size)
 
@@ -89,10 +102,11 @@ def _faces_and_meetings(a: BodyMotion, b: BodyMotion, gap: Array) -> Iterator[Ev
             yield Event("meet", start, end, arrival, order)
 
 
-def _follows(follower: BodyMotion, leader: BodyMotion, gap: Array) -> Iterator[Event]:
+def _follows(follower: BodyMotion, leader: BodyMotion, near: Array) -> Iterator[Event]:
     world, toward = follower.world, unit(leader.place - follower.place)
     own, theirs = dot(toward, follower.heading), dot(toward, leader.heading)
-    chasing = follower.moving & leader.moving & (gap < FOLLOWING_SIZES) & (own + theirs > 0)
+    chasing = follower.moving & leader.moving & near & (own + theirs > 0)
+    chasing &= length(flat(leader.place - follower.place)) > RIDING_SIZES * leader.actor.size
     if not FOLLOWING.spans(chasing, world):
         return
     frames = np.flatnonzero(chasing & ~((own > AIMED_COS) & (theirs > FLEEING_COS)))
@@ -124,6 +138,35 @@ def _overtakes(a: BodyMotion, b: BodyMotion, gap: Array, size: float) -> Iterato
                 yield Event("overtake", start, end, peak, order, strength)
 
 
+def detect_passings(context: DetectionContext) -> list[Event]:
+    """`go_past`. A group is passed once, and in traffic each pass counts for little."""
+    world, found = context.world, list[tuple[float, Event]]()
+    movers = [b for b in context.bodies if not (b.actor.head or b.actor.is_prop) and b.moving.any()]
+    for a, b in combinations(movers, 2):
+        size = (a.actor.size + b.actor.size) / 2
+        gap = length(a.place - b.place) / size
+        frame = int(np.where(a.moving & b.moving, gap, np.inf).argmin())
+        closing = length(a.velocity[frame] - b.velocity[frame]) / max(
+            a.natural_speed, b.natural_speed
+        )
+        whole = 0 < frame < len(gap) - 1 and gap[frame] <= gap[frame - 1 : frame + 2].min()
+        oncoming = dot(a.heading[frame], b.heading[frame]) < ONCOMING_COS
+        if whole and oncoming and gap[frame] < GOING_PAST_SIZES and closing > GOING_PAST_GAIT:
+            event = event_around("go_past", a, frame, GOING_PAST_S)
+            found.append((float(gap[frame]), replace(event, actors=(a.index, b.index))))
+    counts = Counter(actor for _, event in found for actor in event.actors)
+    kept, others = list[Event](), context.of_kind("collision", "near_miss")
+    for _, event in sorted(found, key=lambda each: each[0]):
+        if not any(
+            set(other.actors) & set(event.actors)
+            and abs(other.peak - event.peak) < world.count(SAME_PASS_S)
+            for other in (*others, *kept)
+        ):  # the one that passes the most is named first
+            order = sorted(event.actors, key=lambda actor: -counts[actor])
+            kept.append(replace(event, actors=tuple(order)))
+    return [replace(event, strength=1 / len(kept)) for event in kept]
+
+
 def detect_gestures(context: DetectionContext) -> Iterator[Event]:
     """In a conversation, the one whose hands are clearly the busiest is taken to be talking."""
     faces = sorted(context.of_kind("face"), key=lambda face: face.start - face.end)
@@ -137,8 +180,22 @@ def detect_gestures(context: DetectionContext) -> Iterator[Event]:
                 rival[here] = np.maximum(rival[here], effort[other][here])
                 listener[here] = np.where(listener[here] < 0, other, listener[here])
         talking = (listener >= 0) & (own > MIN_EFFORT) & (own > EFFORT_RATIO * rival)
+        talking &= ~_is_past_talking(context.bodies[index], context)
         for span in GESTURING.spans(talking, context.world):
             yield event_over("gesture", span, (index, int(listener[span.start])))
+
+
+def _is_past_talking(body: BodyMotion, context: DetectionContext) -> Array:
+    """[frame]: whether its busy hands are a dancer's, flung wide or high, or a boxer's."""
+    busy = np.zeros(len(body.gait), bool)
+    if body.actor.limbs:
+        hands = body.hands
+        out = (length(hands[..., 1:]) > FLOURISH_SIZES) & (hands[..., 2] > FLOURISH_LEVEL_SIZES)
+        busy |= body.blur(1.0 * out.any(axis=1), FLOURISH_BLUR_S) > FLOURISH_SHARE
+    for blow in context.of_kind("strike"):
+        if body.index in blow.actors:
+            busy[blow.end : blow.end + body.world.count(AFTER_BLOW_S)] = True
+    return busy
 
 
 def _hand_effort(body: BodyMotion) -> Array:

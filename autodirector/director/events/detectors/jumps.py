@@ -1,7 +1,8 @@
 """Detects `jump` and `land`.
 
 A capture has no floor, and a deck moves, so flight is told from the track of the lowest point.
-The set only rules flight out, where it is right underfoot.
+The set rules flight out where it is right underfoot. With no legs to tell by, a jump has to begin
+or end on something, or every climb and dive of an aircraft would be one.
 """
 
 from __future__ import annotations
@@ -10,11 +11,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....maths.arrays import Array, ramp, runs
+from ....maths.arrays import Array, flat, length, ramp, runs
 from ....model.events import Event
 from ....model.scene_model import SceneModel
+from ....spatial.occlusion import distance_between_actors
 from ...actors.motion import GRAVITY, BodyMotion, Debounce
 from .context import DetectionContext
+from .support import is_supported
 
 # `_HEIGHTS` counts the body's own height, and so does the natural speed that `_GAIT` counts.
 MIN_HEIGHT_SIZES, FOOT_RAY_HEIGHTS = 0.1, 0.1
@@ -30,11 +33,14 @@ DROP_HEIGHTS, DROP_GAIT = 0.35, 0.4  # a landing with no jump before it
 MIN_CLEARANCE_HEIGHTS, MIN_RISE_HEIGHTS, FULL_JUMP_HEIGHTS, MIN_STRENGTH = 0.04, 0.03, 0.25, 0.3
 DIVE_ERECT, DIVE_HEIGHTS, DIVE_HIPS, TUCK_HEIGHTS, TUCK_RISE_HEIGHTS = 0.5, 0.08, 0.75, 0.22, 0.08
 LIFT_HEIGHTS, LIFT_HIPS, ASTRIDE_HIPS, ASTRIDE_LIFT_HEIGHTS = 0.06, 0.2, 0.5, 0.085
+# A prop hops by itself: this high and no further, after this long on the ground, with nothing near.
+HOP_HEIGHTS, MAX_HOP_SIZES, BEFORE_HOP_S, UNTOUCHED_SIZES = (0.5, 4), 8, 0.3, 0.5
+SET_DOWN_SHARE = 0.6  # what ends a descent at less of its top speed was lifted and set down
 
 
-def detect_jumps(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
+def detect_jumps(body: BodyMotion, context: DetectionContext) -> Iterator[Event]:
     actor = body.actor
-    if actor.is_prop:
+    if actor.is_prop and not _ever_rises(body):
         return
     tall = float(np.median(actor.high[:, 2] - actor.low[:, 2]))
     tall = actor.size if actor.traits.upright else max(tall, MIN_HEIGHT_SIZES * actor.size)
@@ -43,8 +49,45 @@ def detect_jumps(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
             flights = list(_airborne_spans(body, part, tall))
             for row, flight in enumerate(flights):
                 beside = flights[max(row - 1, 0) : row] + flights[row + 1 : row + 2]
-                if not any(_are_strides(body, flight, other, tall) for other in beside):
-                    yield from _jump_and_landing(body, flight, part, tall)
+                if any(_are_strides(body, flight, other, tall) for other in beside):
+                    continue
+                found = list(_jump_and_landing(body, flight, part, tall))
+                if found and (actor.limbs or _is_from_the_ground(body, found, tall, context)):
+                    yield from found
+
+
+def _ever_rises(prop: BodyMotion) -> bool:
+    climb = prop.sole - np.minimum.accumulate(prop.sole)
+    return bool(climb.max() > HOP_HEIGHTS[0] * MIN_HEIGHT_SIZES * prop.actor.size)
+
+
+def _is_from_the_ground(
+    body: BodyMotion, found: list[Event], tall: float, context: DetectionContext
+) -> bool:
+    """Whether the jump or landing of a thing with no limbs is one, and no swoop or bounce."""
+    first = found[0]
+    if not body.actor.is_prop:
+        ends = [event.start if event.kind == "jump" else event.peak for event in found]
+        return any(is_supported(body, frame) for frame in ends)
+    actor, before = body.actor, first.start - body.world.count(BEFORE_HOP_S)
+    if first.kind != "jump" or before < 0:
+        return False
+    height = float(body.sole[first.peak] - body.sole[first.start]) / tall
+    far = float(length(flat(actor.core[first.end] - actor.core[first.start]))) / actor.size
+    rested = np.ptp(body.sole[before : first.start + 1]) < REBOUND_HEIGHTS * tall
+    sinking = -np.diff(body.sole[first.peak : first.end + 1])
+    if len(sinking) and sinking[-2:].max() < SET_DOWN_SHARE * sinking.max():
+        return False
+    if not (rested and HOP_HEIGHTS[0] < height < HOP_HEIGHTS[1] and far < MAX_HOP_SIZES):
+        return False
+    frames, spheres = np.array([first.start, first.peak]), context.occlusion
+    reach = UNTOUCHED_SIZES * actor.size
+    apart = length(spheres.centres[first.start] - actor.core[first.start])
+    near = (apart < spheres.radii[first.start] + actor.size + reach) & spheres.present[first.start]
+    others = (body.world.actors[index] for index in np.flatnonzero(near) if index != body.index)
+    return is_supported(body, first.start) and all(
+        distance_between_actors(actor, other, frames).min() > reach for other in others
+    )
 
 
 def _ground_level(sole: Array, world: SceneModel) -> Array:

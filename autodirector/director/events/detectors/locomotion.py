@@ -10,9 +10,18 @@ import numpy as np
 from ....maths.arrays import Array, dot, length, ramp, runs
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
-from ...actors.motion import FAST_GAIT, MOVING_GAIT, SWAY_BLUR_S, BodyMotion, Debounce, mask_of
+from ...actors.motion import (
+    FAST_GAIT,
+    GRAVITY,
+    MOVING_GAIT,
+    SWAY_BLUR_S,
+    BodyMotion,
+    Debounce,
+    mask_of,
+)
 from ...actors.teleports import GLITCH_S
 from .context import DetectionContext, event_around, event_over
+from .support import is_mostly_supported, is_supported
 
 START_S = 0.3  # either side of a start or stop, which is also how far from the ends one must be
 # Breaking into a run is a start, if it has been going this long and was slower a second before.
@@ -24,6 +33,7 @@ MAX_FALL_S, STAYS_DOWN_S, SETTLE_S, DOWN = 1.5, 0.7, 0.25, Debounce(bridge_s=0.3
 DOWN_STATURE, UPRIGHT_STATURE, DOWN_ERECT, OVERTURNED_COS, LEVEL_COS = 0.42, 0.7, 0.6, 0.35, 0.85
 # A prop falls if it drops this fast, and was at rest this long before.
 DROP_GAIT, BEFORE_DROP_S, AT_REST_GAIT, DROP_STRENGTH = 0.3, 1.2, 0.1, 0.35
+MIN_DROP_GRAVITY = 0.15 * GRAVITY
 # People break into a run at a Froude number of a half. Near it, the bounce tells which it is.
 RUN_GAIT_BY_BOUNCE, BOUNCE_BLUR_S = ((-0.6, 0, 0.4), (0.72, 0.52, 0.33)), 0.4
 RUNNING, GAIT = Debounce(bridge_s=0.4, min_s=0.5), Debounce(bridge_s=0.3, min_s=0.5)
@@ -90,7 +100,9 @@ def detect_falls(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
         before = np.flatnonzero(standing[: span.start])
         if stays and len(before) and span.start - before[-1] <= world.count(MAX_FALL_S):
             end = min(span.start + world.count(SETTLE_S), len(down) - 1)
-            yield Event("fall", int(before[-1]), end, span.start, (body.index,))
+            # An aircraft that rolls or a swimmer who levels out has not fallen.
+            if actor.limbs or is_supported(body, min(end, span.stop - 1)):
+                yield Event("fall", int(before[-1]), end, span.start, (body.index,))
 
 
 def _drops(prop: BodyMotion) -> Iterator[Event]:
@@ -100,8 +112,16 @@ def _drops(prop: BodyMotion) -> Iterator[Event]:
         earlier, end = max(drop.start - prop.world.count(BEFORE_DROP_S), 0), drop.stop - 1
         thrown = height[earlier : drop.start + 1].max() - height[earlier] > size
         far = height[drop.start] - height[end] > size
-        if prop.gait[earlier] < AT_REST_GAIT and far and not thrown:
+        rested = prop.gait[earlier] < AT_REST_GAIT and prop.is_continuous(earlier, drop.start)
+        if rested and far and not thrown and _gathers_speed(prop, drop):
             yield Event("fall", drop.start, end, end, (prop.index,), DROP_STRENGTH)
+
+
+def _gathers_speed(prop: BodyMotion, drop: range) -> bool:
+    """Whether it sinks faster and faster. What is lowered keeps its pace, or eases to a stop."""
+    sinking = -np.diff(prop.actor.core[max(drop.start - 1, 0) : drop.stop + 1, 2]) * prop.world.rate
+    fallen = float(sinking[: sinking.argmax() + 1].sum()) / prop.world.rate
+    return bool(sinking.max() ** 2 > 2 * MIN_DROP_GRAVITY * fallen)
 
 
 def detect_walks_and_runs(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
@@ -128,8 +148,17 @@ def detect_walks_and_runs(body: BodyMotion, _: DetectionContext) -> Iterator[Eve
                 travel = gait[start:stop].sum() * body.natural_speed / world.rate
                 by_run = running[max(start - 1, 0)] or running[min(stop, len(gait) - 1)]
                 run_up = kind == "walk" and by_run and len(span) < world.count(MIN_WALK_BY_RUN_S)
-                if travel > MIN_TRAVEL_SIZES * actor.size and not run_up:
+                if travel <= MIN_TRAVEL_SIZES * actor.size or run_up:
+                    continue
+                if actor.limbs or _is_afoot(body, start, stop):
                     yield event_over(kind, range(start, stop), (body.index,))
+
+
+def _is_afoot(body: BodyMotion, start: int, stop: int) -> bool:
+    """A bird or a fish travels well above the ground. A scene may have no ground at all."""
+    middle = body.actor.core[(start + stop) // 2, None]
+    void = not np.isfinite(body.floor_below(middle, body.world.reach)[0])
+    return void or is_mostly_supported(body, start, stop)
 
 
 def _treading(body: BodyMotion) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from ....maths.arrays import Array, length, runs
 from ....maths.boxes import axis_scales, segment_hits_box, to_box_space
 from ....model.events import LASTING_KINDS, Event, in_order
-from ....model.marks import ActionMark, split_words
+from ....model.marks import SCRIPTED, ActionMark, split_words
 from ....model.scene_model import SceneModel, Zone
 from ...actors.motion import ActorMotion, Debounce, mask_of
 from .context import DetectionContext, event_around
@@ -28,7 +28,7 @@ MAX_SHOT_AT_GOAL_S = 5.0
 
 def unmarked(found: Iterable[Event], context: DetectionContext) -> list[Event]:
     """Newly detected events, without those that a marked event already stands for."""
-    marked = [e for e in context.events if e.source == "marked"] if context.world.marks else []
+    marked = [e for e in context.events if e.is_known] if context.world.marks else []
     near = context.world.count(SAME_EVENT_S)
 
     def is_marked(event: Event) -> bool:
@@ -44,13 +44,15 @@ def with_marks(context: DetectionContext) -> list[Event]:
     faces = [event for event in observed if event.kind == "face"]
     faces += [_as_event(world, mark) for mark in world.marks if mark.kind == "face"]
     marked, replaced = [], set[Event]()
-    for mark in world.marks:
+    for mark in _distinct_marks(world):
         event = _as_event(world, mark)
         detected = [other for other in observed if _is_same_event(world, event, other)]
         replaced.update(detected)
         if len(event.actors) == 1 and event.kind == "talk":
             event = replace(event, actors=(*event.actors, *_listener(world, event, faces)))
-        elif len(event.actors) == 1 and detected:  # the mark says who, and the motion to whom
+        elif (
+            len(event.actors) == 1 and detected and not mark.action
+        ):  # the mark says who, and the motion to whom
             event = replace(event, actors=max((each.actors for each in detected), key=len))
         marked.append(event)
     talks = [event for event in marked if event.kind == "talk"]
@@ -58,11 +60,34 @@ def with_marks(context: DetectionContext) -> list[Event]:
     return in_order([*(event for event in observed if event not in replaced), *_merged(marked)])
 
 
+def _distinct_marks(world: SceneModel) -> list[ActionMark]:
+    """Without the deeds that the artist has marked too, and the keys of a story's own lines."""
+    marks = [(mark, _as_event(world, mark)) for mark in world.marks if mark.kind != SCRIPTED]
+    staged = [event for mark, event in marks if mark.action]
+    lines = {
+        (e.actors[0], f) for e in staged if e.kind == "talk" for f in range(e.start, e.end + 1)
+    }
+    by_hand = [
+        (mark, event)
+        for mark, event in marks
+        if not (mark.action or (mark.kind == "talk" and (mark.actors[0], mark.start) in lines))
+    ]
+    moments = [event for _, event in by_hand if not event.lasts]
+    return [mark for mark, _ in by_hand] + [
+        mark
+        for mark, event in marks
+        if mark.action and not any(_is_same_event(world, each, event) for each in moments)
+    ]
+
+
 def _as_event(world: SceneModel, mark: ActionMark) -> Event:
     margin = 0 if mark.kind in LASTING_KINDS else world.count(MOMENT_S)
     start = max(min(mark.start, mark.peak - margin), 0)
     end = min(max(mark.end, mark.peak + margin), len(world.frames) - 1)
-    return Event(mark.kind, start, end, mark.peak, mark.actors, 1.0, "marked", mark.label)
+    source, span = "staged" if mark.action else "marked", (start, end, mark.peak)
+    return Event(
+        mark.kind, *span, mark.actors, mark.strength, source, mark.label, action=mark.action
+    )
 
 
 def _overlap(one: Event, other: Event) -> int:

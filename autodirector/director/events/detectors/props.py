@@ -20,6 +20,10 @@ MIN_GAIN_GAIT, MIN_GAIN_M_PER_S, FULL_GAIN_RATIO = 1.0, 3.5, 1.5
 LAUNCH_WINDOW_S, LAUNCHES_APART_S, LAUNCH_SLACK_FRAMES = 0.1, 0.35, 4
 PLAYED_SPEED_RATIO, FIRED_SPEED_RATIO = 0.45, 1.15  # out over in: anything slower is a bounce
 FLIES_ON_S, FLIES_ON_SHARE = 0.5, 0.2  # it keeps up this share of the least gain for this long
+# With nobody by it, it is flung up or along, gets this far and keeps this share of its speed.
+MIN_FLUNG_SINE, MIN_FLUNG_SIZES, COASTS_S, COASTING_SHARE = -0.5, 2, 0.3, 0.6
+POWERED_RATIO = 1.2  # what goes on gaining speed as it climbs is under its own power
+FIRED_FROM_SIZES = 1.5  # of the one who fires: a shot appears this near
 DEBRIS_BEFORE_S, DEBRIS_AFTER_S = 0.3, 2  # a launch this near a crash is its debris
 # Gaps to a player, in the player's sizes: to play the ball, to keep it, and to be its holder.
 REACH_SIZES, KEPT_SIZES, HOLDER_SIZES, FAR_SIZES = 0.6, 1.3 * 0.6, 1.2, 9
@@ -46,11 +50,61 @@ def detect_flights(context: DetectionContext) -> list[Event]:
         launches = [
             launch
             for launch in _launches(ball, players)
-            if launch.actors[1:] or not follows_crash(ball, launch.peak, context, *debris)
+            if launch.actors[1:]
+            or (
+                _is_flung(launch, context)
+                and not follows_crash(ball, launch.peak, context, *debris)
+            )
         ]
         found = [_as_pass(launch, launches, players, context) for launch in launches]
         context.flights += found + [end for each in found for end in _landing(ball, each, context)]
     return context.flights
+
+
+def _is_flung(launch: Event, context: DetectionContext) -> bool:
+    """Whether it flies on by itself: no door that swings, thing that pops into place, or hop."""
+    ball, world, frame = context.bodies[launch.actors[0]], context.world, launch.peak
+    track = ball.actor.core[frame : frame + world.count(FLIES_ON_S) + 1]
+    steps = np.diff(track[: world.count(COASTS_S) + 1], axis=0)
+    ends = (e for e in context.of_kind("collision") if ball.index in e.actors)
+    cut_short = len(track) <= world.count(FLIES_ON_S) or any(
+        0 < event.peak - frame < len(track) for event in ends
+    )
+    coasts = length(flat(steps[-1])) >= COASTING_SHARE * length(flat(steps)).max()
+    speeds = length(np.diff(track, axis=0))
+    climbing = np.diff(track[:, 2])[-1] > 0
+    powered = climbing and speeds[-1] > POWERED_RATIO * speeds[: len(steps) // 2 + 1].max()
+    far = length(track - track[0]).max() > MIN_FLUNG_SIZES * ball.actor.size
+    hops = any(
+        jump.actors[0] == ball.index and jump.start <= launch.end and launch.start <= jump.end
+        for jump in context.of_kind("jump")
+    )
+    return bool(
+        (cut_short or (coasts and far))
+        and unit(steps.sum(axis=0))[2] > MIN_FLUNG_SINE
+        and ball.is_continuous(launch.start, launch.end)
+        and not (hops or powered)
+    )
+
+
+def detect_shots_fired(context: DetectionContext) -> Iterator[Event]:
+    """`launch`: a small thing appears by an actor, and is already flying away from it."""
+    world, window = context.world, context.world.count(LAUNCH_WINDOW_S)
+    firers = [body for body in context.bodies if not body.actor.is_prop]
+    for event in context.of_kind("appear"):
+        shot, ends = context.bodies[event.actors[0]], [event.peak, event.peak + window]
+        if shot.actor.head or ends[1] >= len(world.frames) or not shot.is_continuous(*ends):
+            continue
+        least, found = max(MIN_GAIN_GAIT * shot.natural_speed, MIN_GAIN_M_PER_S), []
+        for firer in firers:
+            gaps, size = length(shot.actor.core[ends] - firer.actor.core[ends]), firer.actor.size
+            leaves = (gaps[1] - gaps[0]) * world.rate / window > least
+            leaves &= shot.speed[ends[1]] > firer.speed[ends[1]] and firer.actor.present[ends[0]]
+            if leaves and shot.actor.size < size and gaps[0] < FIRED_FROM_SIZES * size:
+                found.append((float(gaps[0]), firer.index))
+        if found:
+            launch = event_around("launch", shot, event.peak, LAUNCH_WINDOW_S)
+            yield replace(launch, actors=(shot.index, min(found)[1]))
 
 
 def without_ball_touches(context: DetectionContext) -> list[Event]:
@@ -65,7 +119,7 @@ def without_ball_touches(context: DetectionContext) -> list[Event]:
         return played or (frozenset(event.actors), event.peak) in launched
 
     events = context.events
-    return [e for e in events if e.kind != "collision" or e.source == "marked" or not is_touch(e)]
+    return [e for e in events if e.kind != "collision" or e.is_known or not is_touch(e)]
 
 
 def _launches(ball: ActorMotion, players: list[ActorMotion]) -> Iterator[Event]:
@@ -168,7 +222,12 @@ def detect_pick_ups(prop: BodyMotion, context: DetectionContext) -> Iterator[Eve
     if not (prop.actor.is_prop and (figures := context.bodies_with_limbs)):
         return
     world, speeds = prop.world, length(prop.derivative(prop.actor.core))
+    holder, since = None, 0
     for move in STIRRING.spans(speeds > STIRRING_M_PER_S, world):
+        if holder and _holds(holder, prop, np.arange(since, move.start + 1)):
+            since = move.start
+            continue
+        holder, since = None, move.start
         if move.start >= world.count(STIRRING.bridge_s):
             frames = np.array(move[: world.count(CARRIED_S)])
             if holder := next((b for b in figures if _carries(b, prop, frames)), None):
@@ -212,6 +271,13 @@ def _carries(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:
         and _touches(figure, prop, frames, hand).all()
         for hand in limbs.hands[frames].swapaxes(0, 1)
     )
+
+
+def _holds(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:
+    """Whether a hand stays at the prop, so that moving it again is not picking it up."""
+    assert figure.actor.limbs
+    hands = figure.actor.limbs.hands[frames].swapaxes(0, 1)
+    return any(_touches(figure, prop, frames, hand).all() for hand in hands)
 
 
 def _kicks(figure: BodyMotion, prop: BodyMotion, frames: Array) -> bool:

@@ -11,9 +11,10 @@ from ....maths.arrays import UP, Array, dot, flat, length, ramp, runs, unit
 from ....model.actor import Actor
 from ....model.events import Event, Forecast, Point
 from ....model.scene_model import SceneModel
-from ....spatial.occlusion import distance_to_actor
+from ....spatial.occlusion import OcclusionQuery, distance_to_actor
 from ...actors.motion import GRAVITY, ActorMotion
 from ..detectors.context import DetectionContext
+from ..detectors.support import is_amid, is_supported
 
 FIT_WINDOWS_S = (0.5, 0.32, 0.16)
 # Free flight has a gravity in this range. The other limits are shares of that gravity, or its drop.
@@ -25,6 +26,8 @@ HORIZON_S, MIN_WARNING_S, FULL_WARNING_S, PREDICT_EVERY_S, EVENT_S = 20.0, 0.2, 
 MAX_PROBABILITY, HOPELESS_SIZES, MIN_SIZE_M = 0.98, 2.0, 0.5
 SAME_TIME_S, SAME_PLACE_SIZES, SAME_PLACE_M = 0.08, 0.4, 0.3  # two predictions agree within these
 AIRBORNE_SIZES, LANDING_HIPS, LANDING_COS, OTHERS_VELOCITY_S = 0.08, 0.9, 0.7, 0.2
+FALLING_M_PER_S = 0.5
+TAKE_OFF_S = 0.5  # what moves by itself was on the ground this soon before it began to fall
 PATH_POINTS, RAYS_AT_A_TIME = 13, 48
 
 
@@ -87,7 +90,7 @@ def fit_actor_arc(actor: Actor, frame: int, world: SceneModel) -> BallisticArc |
     return min(filter(None, arcs), key=lambda arc: arc.error(1), default=None)
 
 
-def predict_landings(motion: ActorMotion, _: DetectionContext) -> Iterator[Event]:
+def predict_landings(motion: ActorMotion, context: DetectionContext) -> Iterator[Event]:
     """One prediction for each flight, made as early as can be, and more if it turns out wrong."""
     actor, world = motion.actor, motion.world
     if len(world.frames) < 4:
@@ -98,9 +101,10 @@ def predict_landings(motion: ActorMotion, _: DetectionContext) -> Iterator[Event
     for span in runs(sinks, shortest=shortest - 1):
         frames = range(span.start + shortest, span.stop + 2)
         # A body's hips drop that fast in every stride, so it has to have left the ground too.
-        if frames and _is_airborne(actor, frames[len(frames) // 2], world):
+        aloft = frames and _is_airborne(actor, frames[len(frames) // 2], world)
+        if aloft and not _is_flying(motion, span.start):
             for frame in frames[:: world.count(PREDICT_EVERY_S)]:
-                event = _predict_landing(motion, frame)
+                event = _predict_landing(motion, frame, context.occlusion)
                 if event and not (last and _agree(last, event, world, actor.size)):
                     yield (last := event)
 
@@ -110,6 +114,14 @@ def _is_airborne(actor: Actor, frame: int, world: SceneModel) -> bool:
     return not world.solid.cast(actor.core[frame, None], below[None]).blocked[0]
 
 
+def _is_flying(motion: ActorMotion, frame: int) -> bool:
+    """Whether it was in the air under its own power, so that its dive is no fall."""
+    if motion.actor.is_prop or motion.actor.limbs:
+        return False
+    frames = np.linspace(max(frame - motion.world.count(TAKE_OFF_S), 0), frame, 3).astype(int)
+    return not any(is_supported(motion, each) for each in frames.tolist())
+
+
 def _agree(one: Event, other: Event, world: SceneModel, size: float) -> bool:
     assert one.forecast and other.forecast
     apart = length(np.subtract(one.forecast.path[-1], other.forecast.path[-1]))
@@ -117,7 +129,7 @@ def _agree(one: Event, other: Event, world: SceneModel, size: float) -> bool:
     return same_place and abs(one.peak - other.peak) <= world.count(SAME_TIME_S)
 
 
-def _predict_landing(motion: ActorMotion, frame: int) -> Event | None:
+def _predict_landing(motion: ActorMotion, frame: int, spheres: OcclusionQuery) -> Event | None:
     """Where and when it comes down or hits something, from what is known on this frame."""
     actor, world = motion.actor, motion.world
     if not (arc := fit_actor_arc(actor, frame, world)):
@@ -128,7 +140,8 @@ def _predict_landing(motion: ActorMotion, frame: int) -> Event | None:
     step, point = min((_meets_set(world, track, s) for s in shapes), key=lambda meeting: meeting[0])
     if step < MIN_WARNING_S * world.rate:
         return None
-    hit_step, target = _meets_actor(motion, frame, track[: int(min(step, len(track))) + 2], outline)
+    flight = track[: int(min(step, len(track))) + 2]
+    hit_step, target = _meets_actor(motion, frame, flight, outline, spheres)
     step, target = (hit_step, target) if hit_step <= step else (step, None)
     if not MIN_WARNING_S * world.rate <= step < len(track):
         return None
@@ -171,19 +184,28 @@ def _meets_set(world: SceneModel, track: Array, outline: Array) -> tuple[float, 
 
 
 def _meets_actor(
-    motion: ActorMotion, frame: int, track: Array, outline: Array
+    motion: ActorMotion, frame: int, track: Array, outline: Array, spheres: OcclusionQuery
 ) -> tuple[float, int | None]:
-    """The frames until it hits another actor, and which, if all keep their present velocities."""
+    """The frames until it hits another actor, and which, if all keep on as they are going."""
     world, radius = motion.world, float(np.median(length(outline)))
     radius = min(radius, float(-outline[:, 2].min())) if motion.actor.is_prop else 0.5 * radius
     first, target, back = np.inf, None, max(frame - world.count(OTHERS_VELOCITY_S), 0)
-    for index, other in enumerate(world.actors):
-        if index == motion.index or not other.present[frame]:
+    centres = spheres.centres[frame]
+    strays = length(flat(centres - spheres.centres[back])) * len(track) / max(frame - back, 1)
+    off = length(centres - np.clip(centres, track.min(axis=0), track.max(axis=0)))
+    near = spheres.present[frame] & (off < 2 * spheres.radii[frame] + radius + strays)
+    for index in np.flatnonzero(near).tolist():
+        other = world.actors[index]
+        if index == motion.index:
             continue
-        drift = flat(other.core[frame] - other.core[back]) / max(frame - back, 1)
-        relative = track - np.arange(len(track))[:, None] * drift
+        drift = (other.core[frame] - other.core[back]) / max(frame - back, 1)
+        if other.is_prop and drift[2] * world.rate < -FALLING_M_PER_S:
+            continue  # where it will be depends on what it meets first
+        relative = track - np.arange(len(track))[:, None] * flat(drift)
         bound = length(other.high[frame] - other.low[frame]) + radius
         if (length(relative - other.core[frame]) > bound + length(track[1] - track[0])).all():
+            continue
+        if is_amid(motion.actor, other, frame):
             continue
         gaps = distance_to_actor(other, np.full(len(track), frame), relative) - radius
         if gaps[0] > 0.5 * radius and (gaps <= 0).any():

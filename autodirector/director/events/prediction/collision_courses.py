@@ -14,6 +14,7 @@ from ....model.events import Event, Forecast
 from ....spatial.occlusion import distance_between_actors
 from ...actors.motion import FAST_GAIT, GRAVITY, ActorMotion
 from ..detectors.context import DetectionContext
+from ..detectors.support import is_amid
 from .ballistics import MIN_WARNING_S, as_points
 
 HORIZON_S, PREDICT_EVERY_S, VELOCITY_WINDOW_S, REVISED_S, EVENT_S = 2.0, 0.125, 0.25, 0.25, 0.15
@@ -105,6 +106,8 @@ def _predict_pair(
 ) -> Event | None:
     """Their collision, if it is likely when each drifts sideways by a Gaussian error."""
     world, start = a.world, a.actor.core[frame]
+    if is_amid(a.actor, b.actor, frame) or is_amid(b.actor, a.actor, frame):
+        return None
     offset, closing = b.actor.core[frame] - start, flat(velocities[0] - velocities[1])
     own, theirs = _firm_outline(a.actor, frame), _firm_outline(b.actor, frame) + offset
     if own[:, 2].min() > theirs[:, 2].max() or own[:, 2].max() < theirs[:, 2].min():
@@ -150,6 +153,7 @@ def detect_near_misses(context: DetectionContext) -> list[Event]:
     """A predicted collision does not happen, though the two come close, and fast."""
     world, found, contacts = context.world, list[Event](), context.of_kind(*CONTACT_KINDS)
     misses, second, last = context.of_kind("near_miss"), world.count(1), len(world.frames) - 1
+    thrown = {launch.actors[0] for launch in context.of_kind("launch")}
     for event in context.events:
         if not (event.forecast and event.kind == "collision" and event.actors[1:]):
             continue
@@ -159,10 +163,14 @@ def detect_near_misses(context: DetectionContext) -> list[Event]:
         settled += [other for other in (*misses, *found) if set(event.actors) <= set(other.actors)]
         if event.peak >= last or any(made <= other.peak <= end for other in settled):
             continue
+        # Things that tumble about together are near each other all the time.
+        tumbling = a.actor.is_prop and b.actor.is_prop and a.index not in thrown
+        if tumbling or not (a.actor.present & b.actor.present)[made : end + 1].all():
+            continue
         frames, size = np.arange(made, end + 1), max(a.actor.size, b.actor.size)
         gap = distance_between_actors(a.actor, b.actor, frames).min()
         peak = int(frames[length(a.actor.core[frames] - b.actor.core[frames]).argmin()])
-        if peak < last and gap < NEAR_MISS_SIZES * size:
+        if peak < last and 0 < gap < NEAR_MISS_SIZES * size:
             track = np.array(event.forecast.path)
             velocity = (track[-1] - track[0]) * world.rate / (event.peak - made)
             closing = NEAR_MISS_SPEED_BOOST * float(length(velocity - b.velocity[made]))

@@ -25,7 +25,7 @@ FIT_MARGIN, ON_FLOOR_M = 0.04, 0.01  # the first is in half frames
 # The most that each constraint is relaxed, in its own units, in case the set forbids it.
 MAX_SLACK = {"size": 0.45, "direction": 1.3, "angle": 0.4, "heading": 1.0, "anchor": 1.2}
 MAX_SLACK |= {"height": 0.8}
-MIN_RELAXATION, RELAXED_SHARE, RELAXED_LENS_SHARE = 0.1, 0.6, 0.3
+MIN_RELAXATION, RELAXED_SHARE, RELAXED_LENS_SHARE, ONLY_SIZE_EVERY = 0.1, 0.6, 0.3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,10 @@ class PlacementSolver:
             mounts = replace(mounts, moves=np.full(count, fragment.move or "hold"))
         origins, lenses = mounts.origins.copy(), mounts.lenses_mm
         relaxation = np.linspace(MIN_RELAXATION, 1, count) * relaxed
+        # A size is a range, so some cameras only move in or out, and may still meet the plan.
+        only_size = np.arange(count) % ONLY_SIZE_EVERY == 0
         if fragment.lens_mm:
-            any_lens = random.random(count) < RELAXED_LENS_SHARE * relaxation
+            any_lens = (random.random(count) < RELAXED_LENS_SHARE * relaxation) & ~only_size
             lenses = np.where(any_lens, lenses, fragment.lens_mm)
         if (direction := fragment.direction) is not None:
             actor = self.constraints.actor_or_subject(fragment.direction_of).actor
@@ -74,7 +76,8 @@ class PlacementSolver:
         slack = {}
         for name in self._measure(mounts)[0]:
             drawn = MAX_SLACK.get(name.split()[0], 0) * relaxation * random.uniform(-1, 1, count)
-            slack[name] = drawn * (random.random(count) < RELAXED_SHARE)
+            gives = random.random(count) < RELAXED_SHARE
+            slack[name] = drawn * np.where(only_size, name.split()[0] == "size", gives)
         mounts = self.solve(mounts, slack)
         errors, _, sunk = self._measure(mounts)
         return SolvedMounts(mounts, errors, sunk > -ON_FLOOR_M)

@@ -11,7 +11,7 @@ from ....core.progress import Progress, Work
 from ....maths.arrays import Array
 from ....maths.projection import half_view
 from ....maths.random_streams import random_stream
-from ....model.plan import Point, TimedShot
+from ....model.plan import Fragment, Point, TimedShot
 from ....model.shots import SIZES, Shot
 from ...camera.poses import CameraPoses
 from ...scoring.camera_views import CameraViews
@@ -21,11 +21,13 @@ from ...scoring.shortlist import WRITTEN, estimate_costs, pick_varied
 from ...scoring.terms import Costs, cost
 from ..candidates import ScreenState, ShotCandidate
 from ..shot_offers import Production
+from .action_takes import cut_points_of, shoot_planned_action
 from .bake import PlanBaker
 from .constraints import TOLERANCES, PlanTargets, ShotConstraints, interpretations, is_scripted
 from .solver import PlacementSolver, SolvedMounts
 
 SAMPLED, SHORTLISTED, SOLVER_FRAMES, JITTER = 40, 6, 5, 0.3
+MOSTLY_ASKED = 0.5
 GOOD_COST, ENOUGH_GOOD_TAKES = 3, 2  # with fewer, the constraints are relaxed
 
 
@@ -66,6 +68,26 @@ class PlanShooter:
         self._offers, self._targets = production.offers, PlanTargets(self._tracks.motions, places)
         self.situations, self.settings = self._evaluator.situations, self._evaluator.settings
 
+    def is_action(self, timed: TimedShot) -> bool:
+        """Whether the plan asks for the action as a whole, or leaves all to idioms that do."""
+        first, *rest = timed.shot.fragments
+        if first.action is not None or rest:
+            return bool(first.action)
+        assert self._evaluator.brief
+        asked = self._evaluator.brief.asked[cut_points_of(timed, self.situations)].mean()
+        return first == Fragment(first.duration) and bool(asked > MOSTLY_ASKED)
+
+    def _action_takes(self, timed: TimedShot) -> Work[list[PlanTake]]:
+        takes = []
+        for candidate, footage in (
+            yield from shoot_planned_action(self._evaluator, self._targets, timed)
+        ):
+            takes.append(take := PlanTake(timed, footage, candidate))
+            means = candidate.term_costs.mean(axis=1, dtype=float)
+            take.charge(zip(candidate.term_names, means, strict=True))
+            take.charge((name, costs.mean()) for name, costs in footage.fault_terms())
+        return takes
+
     def takes(
         self, timed: TimedShot, may_relax: bool = True, quick: bool = False
     ) -> Work[list[PlanTake]]:
@@ -73,6 +95,8 @@ class PlanShooter:
 
         If `quick`, shoot half as many, of the likeliest interpretation only.
         """
+        if self.is_action(timed):
+            return (yield from self._action_takes(timed))
         takes: list[PlanTake] = []
         choices = interpretations(timed, self._targets, self.situations, self._offers)
         for relaxed in (False, True)[: 1 + may_relax]:
@@ -125,7 +149,9 @@ class PlanShooter:
     ) -> list[int]:
         framing, mounts, row = solver.framing, solved.mounts, solver.row
         views = CameraViews.of(framing, mounts, solver.track, self.settings.sensor_mm, follow=False)
-        off_plan = TermCosts().add(_error_costs(solved.errors)).total()
+        lenses = solver.constraints.fragment.lens_mm or mounts.lenses_mm
+        other_lens = cost("unmet_constraint", mounts.lenses_mm != lenses)
+        off_plan = TermCosts().add(_error_costs(solved.errors), [other_lens]).total()
         costs = estimate_costs(self._evaluator, views, mounts, row, WRITTEN) + jitter + off_plan
         positions = views.positions[:, row]
         varied = pick_varied(self.situations.tree, framing, row, costs, positions, count)

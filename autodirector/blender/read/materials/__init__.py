@@ -1,0 +1,1 @@
+"""Reads what materials reflect, emit and let through, without rendering them."""

@@ -1,0 +1,1 @@
+"""Makes what depends on an artist's camera serve whichever camera is filming."""

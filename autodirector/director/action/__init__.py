@@ -1,0 +1,1 @@
+"""The action as a whole: its subjects, how much each matters when, and the points that show it."""

@@ -1,0 +1,233 @@
+"""The action as weighted points through time: what a camera has to hold, and its surroundings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...maths.arrays import Array, flat, length, ramp, runs
+from ...maths.filters import smooth
+from ...model.actor import Actor
+from ..actors.motion import ActorMotion
+from ..events.event_tree import EventTree
+from .context import Surroundings, find_surroundings
+from .weights import ActionWeights
+
+GRID_S = 0.25  # what changes slowly is worked out this often
+MIN_SHARE = 0.01  # of the greatest, for an actor's points to be used
+MAX_POINTS, MIN_POINTS_EACH = 216, 2
+STILL_PART_SHARE = 0.6  # the base of an arm, against its tip
+MIN_COUNTED_WEIGHT = 0.3  # of the greatest, for a part to add to its subject's size
+SEEN_DEPTH = 0.45  # the share of a flat thing's depth that shows as height, from a little above
+CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
+# Speeds over which a subject comes to need room, and to be looked up at. A leap is blurred away.
+TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
+RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
+TITLE_MARGIN = 0.3  # lettering needs air round it
+UNSAMPLED = ("owners", "subjects", "members")
+
+
+@dataclass(frozen=True, eq=False)
+class ActionPoints:
+    """The action on some frames. Arrays are [sample, point, ...] unless they say otherwise."""
+
+    frames: Array  # [sample]
+    owners: Array  # [point]: actors
+    subjects: Array  # [point]
+    members: tuple[tuple[int, ...], ...]  # the actors of each subject
+    points: Array
+    velocities: Array  # in its actor's sizes a second
+    importance: Array  # up to 1 on each sample
+    masses: Array  # shares of the action, which sum to 1 on each sample
+    scales: Array  # metres: the size of the point's subject, as the eye takes it
+    grains: Array  # metres: between that and the size of the point's own piece
+    travels: Array  # from 0 to 1: how fast that subject is going, for its size
+    faces: Array  # [sample, point, 2, 3]: the normal and the top of a flat actor, or else zeros
+    climbs: Array  # [sample]: the share of the action that keeps rising
+    fronts: Array  # [sample, 3]: the way to look from the set's open side, or zeros if not asked
+    context: Array  # [sample, mark, 3]: what it acts on, is making for, or leaps from
+    context_masses: Array  # [sample, mark], up to 1 in all
+
+    def __getitem__(self, rows: Array) -> ActionPoints:
+        sampled = (each.name for each in fields(self) if each.name not in UNSAMPLED)
+        return replace(self, **{name: getattr(self, name)[rows] for name in sampled})
+
+    @cached_property
+    def ranked_subjects(self) -> list[int]:
+        """Those with any share of the action, from the greatest."""
+        totals = np.bincount(self.subjects, self.masses.sum(axis=0))
+        return [int(each) for each in np.argsort(-totals, kind="stable") if totals[each] > 0]
+
+    @cached_property
+    def centres(self) -> Array:
+        """[sample, 3]: the centre of mass."""
+        result: Array = np.einsum("sp,spx->sx", self.masses, self.points)
+        return result
+
+
+class ActionMap:
+    """`weights` and `shares` are [frame, actor]; shares sum to 1 on each frame."""
+
+    def __init__(self, tree: EventTree) -> None:
+        self.tree, self.world = tree, tree.world
+        self.members = tuple(subject.parts for subject in tree.subjects)
+        self.subject_of = np.zeros(len(self.world.actors), int)
+        for number, parts in enumerate(self.members):
+            self.subject_of[list(parts)] = number
+        self._grid = np.arange(0, len(self.world.frames), self.world.count(GRID_S))
+        found = ActionWeights(tree)
+        self.weights, self._importance = found.weights, found.importance
+        self._loops = [p[0] for p, loop in zip(self.members, found.loops, strict=True) if loop]
+        self.shares = self.weights / self.weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def climax(self) -> Array:
+        """[frame]: whether about as much is happening as ever does, if that varies."""
+        total = smooth(self.weights.sum(axis=1), CLIMAX_BLUR_S * self.world.rate)
+        high: Array = total > CLIMAX_SHARE * total.max()
+        return high & (not high.all())
+
+    @cached_property
+    def _measures(self) -> tuple[Array, Array, Array, Array]:
+        """The `scales`, `grains`, `travels` and climbs of each subject [grid frame, subject]."""
+        scales, grains, travels, climbs = np.stack([self._measure(p) for p in self.members], axis=2)
+        return scales, grains, travels, climbs
+
+    def _measure(self, parts: tuple[int, ...]) -> Array:
+        grid, motions = self._grid, [self.tree.motions[part] for part in parts]
+        posed = [(motion, self._posed_frames(motion.index, grid)) for motion in motions]
+        lows = np.array([motion.actor.low[frames] for motion, frames in posed])
+        highs = np.array([motion.actor.high[frames] for motion, frames in posed])
+        weights, pieces = self.weights[grid][:, parts].T, _outline_size(highs - lows)
+        weights = weights / weights.max(axis=0)
+        counted = (weights > MIN_COUNTED_WEIGHT)[..., None]
+        span = np.where(counted, highs, -np.inf).max(0) - np.where(counted, lows, np.inf).min(0)
+        # A cloud reads no larger than its pieces would side by side.
+        scales = np.minimum(np.sqrt((weights * pieces**2).sum(axis=0)), _outline_size(span))
+        standing = (motion.actor.size for motion in motions if motion.actor.traits.upright)
+        scales = np.maximum(scales, max(standing, default=1e-3))
+        shares = weights / weights.sum(axis=0)
+        grains = np.sqrt(scales * np.maximum((shares * pieces).sum(axis=0), 1e-3))
+        velocities = np.array([motion.velocity[frames] for motion, frames in posed])
+        course = smooth(np.einsum("pf,pfx->fx", shares, velocities), TRAVEL_BLUR_S / GRID_S)
+        travels = ramp(np.log(length(flat(course)) / scales + 1e-9), *np.log(TRAVEL_SIZES_PER_S))
+        return np.array([scales, grains, travels, ramp(course[:, 2] / scales, *CLIMB_SIZES_PER_S)])
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        scales, _, travels, _ = (each[:, self.subject_of] for each in self._measures)
+        return find_surroundings(
+            self.world, self._grid, self.shares[self._grid], scales, travels, self._loops
+        )
+
+    def _posed_frames(self, index: int, frames: Array) -> Array:
+        """The frames whose pose stands for an actor on these. Lines of text that fly together are
+        filmed where they come to rest, and enter and leave that picture."""
+        if index not in self._lettering:
+            return frames
+        resting = self.tree.salience.activity[:, index] < RESTING_ACTIVITY
+        resting &= self.world.actors[index].present
+        spells = runs(resting, shortest=self.world.count(MIN_REST_S))
+        # Of two, the one that is nearer the others: it may also wait in the wings.
+        others = [self.world.actors[other].core for other in self._lettering if other != index]
+        gaps = length(np.mean(others, axis=0) - self.world.actors[index].core)
+        home = min(spells, key=lambda spell: gaps[spell].min(), default=range(len(gaps)))
+        result: Array = frames.clip(
+            home[0] - (margin := self.world.count(SETTLING_S)), home[-1] + margin
+        )
+        return result
+
+    @cached_property
+    def _lettering(self) -> list[int]:
+        """The actors that are text, if there are several and they are most of the action."""
+        faces = enumerate(actor.flat_face for actor in self.world.actors)
+        texts = [index for index, face in faces if face and not face.two_sided]
+        return texts * (len(texts) > 1 and bool(self.shares[:, texts].sum(axis=1).mean() > 0.5))
+
+    def on(self, frames: Array, with_context: bool = True) -> ActionPoints:
+        """The points of the actors who matter on these frames."""
+        chosen, columns = _most_telling(self.shares[frames].max(axis=0)), defaultdict(list)
+        for index in chosen:
+            motion, posed = self.tree.motions[index], self._posed_frames(index, frames)
+            points, liveliness = _surface(motion.actor, posed, MAX_POINTS // len(chosen))
+            velocity = _point_velocities(motion, posed, points.shape[1]) / motion.actor.size
+            columns["points"].append(points)
+            columns["faces"].append(_face(motion.actor, posed).repeat(len(liveliness), axis=1))
+            columns["owners"].append(np.full((1, len(liveliness)), index))
+            columns["importance"].append(liveliness * self._importance[frames, index, None])
+            columns["masses"].append(
+                liveliness / liveliness.sum() * self.shares[frames, index, None]
+            )
+            columns["velocities"].append(np.broadcast_to(velocity, points.shape))
+        tables = {name: np.concatenate(parts, axis=1) for name, parts in columns.items()}
+        tables["importance"] /= tables["importance"].max(axis=1, keepdims=True)
+        tables["masses"] /= tables["masses"].sum(axis=1, keepdims=True)
+        owners, rows = tables.pop("owners")[0], self._grid.searchsorted(frames, "right") - 1
+        subjects = self.subject_of[owners]
+        for name, table in zip(
+            ("scales", "grains", "travels", "climbs"), self._measures, strict=True
+        ):
+            tables[name] = table[rows][:, subjects]
+        tables["climbs"] = (tables["climbs"] * tables["masses"]).sum(axis=1)
+        nothing = tables["points"][:, :0], tables["masses"][:, :0]
+        tables["context"], tables["context_masses"] = (
+            self._surroundings.on(rows) if with_context else nothing
+        )
+        tables["fronts"] = (
+            self._surroundings.fronts[rows] if with_context else np.zeros((len(rows), 3))
+        )
+        return ActionPoints(frames, owners, subjects, self.members, **tables)
+
+
+def _outline_size(sides: Array) -> Array:
+    """The height of a box [..., 3]; if it is long and low, the root of its outline's area."""
+    long, deep, tall = sides[..., :2].max(axis=-1), sides[..., :2].min(axis=-1), sides[..., 2]
+    result: Array = np.sqrt(np.maximum(long, tall) * np.maximum(tall, SEEN_DEPTH * deep))
+    return result
+
+
+def _most_telling(shares: Array) -> list[int]:
+    """The actors that ever have a share worth counting, thinned evenly if there are too many."""
+    counted, most = (
+        np.flatnonzero(shares >= MIN_SHARE * shares.max()),
+        MAX_POINTS // MIN_POINTS_EACH,
+    )
+    if len(counted) > most:  # systematic sampling, which keeps every large share
+        marks = (np.arange(most) + 0.5) / most * shares[counted].sum()
+        counted = np.unique(counted[np.cumsum(shares[counted]).searchsorted(marks)])
+    return [int(index) for index in counted]
+
+
+def _point_velocities(motion: ActorMotion, frames: Array, count: int) -> Array:
+    """[sample, point or 1, 3]. The tip of an arm swings though the arm as a whole goes nowhere."""
+    actor, step = motion.actor, motion.world.count(GRID_S / 2)
+    if actor.head or actor.point_speeds is not None or actor.carrier is not None:
+        whole: Array = motion.velocity[frames, None]
+        return whole
+    before, after = (
+        actor.hull.points((frames + lag).clip(0, len(actor.core) - 1)) for lag in (-step, step)
+    )
+    result: Array = (after - before)[:, :count] * (motion.world.rate / (2 * step))
+    return result
+
+
+def _face(actor: Actor, frames: Array) -> Array:
+    """[sample, 1, 2, 3]"""
+    if face := actor.flat_face:
+        result: Array = np.stack([face.normal[frames], face.up[frames]], axis=1)
+        return result[:, None]
+    return np.zeros((len(frames), 1, 2, 3))
+
+
+def _surface(actor: Actor, frames: Array, count: int) -> tuple[Array, Array]:
+    """Points [sample, point, 3] of an actor, and how much each moves, against the liveliest."""
+    points = actor.hull.points(frames)[:, :count]
+    if actor.flat_face and not actor.flat_face.two_sided:
+        points = points + TITLE_MARGIN * (points - actor.core[frames, None])
+    if actor.head or actor.point_speeds is not None:
+        return points, np.ones(points.shape[1])
+    ways = length(np.ptp(points, axis=0)) + 1e-3 * actor.size
+    return points, STILL_PART_SHARE + (1 - STILL_PART_SHARE) * ways / ways.max()

@@ -1,0 +1,167 @@
+"""How much each actor matters to the action on each frame: by what it does, causes and meets."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+import numpy as np
+
+from ...maths.arrays import Array, length, ramp
+from ...maths.filters import linger, smooth
+from ..actors.subjects import count_alike
+from ..events.event_tree import EventTree
+
+# A thing matters before it acts and after: seconds to fall by e, at first and then in a long tail.
+ANTICIPATION_S, AFTERMATH_S, TAIL_SHARE, TAILS_S = 1.0, 1.2, 0.12, (3.5, 6.0)
+RESULT_SHARE, RESULT_S = 0.5, 4.0  # what a subject did as a whole stays with each of its parts
+ONSET_SHARE, MIN_ONSET_S, NOVELTY_GAIN, NOVELTY_S = 0.3, 0.5, 0.8, 4.0
+OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
+IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
+EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
+HEADED_SHARE, HEADED_BLUR_S = 1.2, 0.25  # of its interest: a walker equals a thing in full action
+STRAGGLER_RADII, MIN_HERD, HERD_STEP_S = 2.2, 6, 0.25  # a piece this far from the rest counts half
+# Powers: of the number of its kind, of its parts in action, and of its size against the largest.
+KIND_EXPONENT, PARTS_EXPONENT, SIZE_EXPONENT, MIN_SIZE_FACTOR = 0.6, 0.1, 0.5, 0.5
+GOING_SOMEWHERE = (0.4, 2), (0.55, 1)  # its range in its sizes, and the share that it keeps
+SPRAY_SHARE = 0.35  # exhaust and dust are effects of something else
+AMONG_PEOPLE = (1.2, 3), (0.4, 1)  # a thing's size against theirs, and the share that it keeps
+# Lengths below are in the geometric mean of two subjects' sizes.
+LEADS, LEAD_SHARE = 4, 0.2  # the second is of the weight of the first of them
+MEETING_SIZES, MEETING_GROWTH, MEETING_GAIN, MEETING_S = 5.0, 2.0, 1.2, 0.6
+APART_SIZES, TURN_FACTOR, TURN_S, MIN_TURNS = (4, 9), 2.6, 3.0, 3  # too far to share a frame
+BACKGROUND = 0.3  # a subject that is never further in the foreground than this is a loop
+
+
+class ActionWeights:
+    """`weights` and `importance` are [frame, actor]. The weights of a subject's parts sum to its
+    own, whereas each part has the importance of the whole when it is the one that acts."""
+
+    def __init__(self, tree: EventTree) -> None:
+        self.tree, self.world = tree, tree.world
+        actors, self.groups = self.world.actors, [list(each.parts) for each in tree.subjects]
+        urgency = np.stack([self._urgency(index) for index in range(len(actors))], axis=1) + 1e-9
+        self.weights, self.importance = np.empty_like(urgency), np.empty_like(urgency)
+        self.sizes, places = np.zeros(len(self.groups)), []
+        for number, parts in enumerate(self.groups):
+            own, sizes = urgency[:, parts], np.array([actors[part].size for part in parts])
+            cores = np.stack([actors[part].core for part in parts], axis=1)
+            if len(parts) >= MIN_HERD:
+                result = linger(own.mean(axis=1), 1, RESULT_S * self.world.rate)[:, None]
+                own += RESULT_SHARE * result * np.stack([self._there(part) for part in parts], 1)
+                own *= self._herding(cores, sizes[0])
+            own *= self._size_factors(sizes, sizes[0])
+            most, total = own.max(axis=1, keepdims=True), own.sum(axis=1, keepdims=True)
+            self.importance[:, parts] = own
+            self.weights[:, parts] = own * (most / total) ** (1 - PARTS_EXPONENT)
+            places.append(np.einsum("fp,fpx->fx", own / total, cores))
+            spread = np.median(length(np.ptp(cores, axis=1)))
+            self.sizes[number] = min(length(sizes), sizes[0] + spread)
+        self.places = np.stack(places, axis=1)  # [frame, subject, 3]
+        foreground = tree.salience.foreground.max(axis=0)
+        self.loops = np.array([foreground[parts].max() <= BACKGROUND for parts in self.groups])
+        self._scale(self._standing())
+        self._scale(self._company())
+
+    def totals(self) -> Array:
+        """[frame, subject]"""
+        return np.stack([self.weights[:, parts].sum(axis=1) for parts in self.groups], axis=1)
+
+    def _scale(self, factors: Array) -> None:
+        for parts, column in zip(self.groups, factors.T, strict=True):
+            self.weights[:, parts] *= column[:, None]
+            self.importance[:, parts] *= column[:, None]
+
+    def _urgency(self, index: int) -> Array:
+        """[frame]: how much an actor is doing now, has just done, or is about to do."""
+        tree, actor, fps = self.tree, self.world.actors[index], self.world.rate
+        frames = np.arange(len(self.world.frames))
+        if actor.head or actor.extra:
+            interest = smooth(tree.interest[:, index], HEADED_BLUR_S * fps)
+            return (HEADED_SHARE * interest).astype(np.float32)
+        events = np.zeros(len(frames))
+        for leaf in tree.leaves[index]:
+            near = leaf.span(fps)
+            events[near] = np.maximum(events[near], leaf.over(frames[near], fps))
+        now = tree.salience.activity[:, index] * tree.salience.foreground[:, index] + IDLE
+        soon = linger(now, ANTICIPATION_S * fps, AFTERMATH_S * fps)
+        held = np.maximum(soon, TAIL_SHARE * linger(now, *np.multiply(TAILS_S, fps)))
+        held *= 1 + EVENT_GAIN * np.minimum(events, MAX_EVENT_SCORE)
+        since = (frames - (now > ONSET_SHARE * now.max()).argmax()) / fps
+        if since[0] < -MIN_ONSET_S:
+            # An effect takes over from its cause, and the film opens on all who will take part.
+            held *= 1 + NOVELTY_GAIN * ramp(since, -MIN_ONSET_S, 0) * np.exp(
+                -since.clip(0) / NOVELTY_S
+            )
+            held = np.maximum(held, OPENING_SHARE * now.max() * ramp(frames / fps, *OPENING_S))
+        held *= self._there(index)
+        result: Array = (held * actor.weight_at(frames)).astype(np.float32)
+        return result
+
+    def _there(self, index: int) -> Array:
+        """[frame]: 1 while it is in the render and on stage, and next to nothing otherwise."""
+        present = self.world.actors[index].present
+        result: Array = self.tree.salience.on_stage[:, index] * np.where(present, 1, ABSENT)
+        return result
+
+    def _herding(self, cores: Array, size: float) -> Array:
+        """A factor [frame, part] that discounts the pieces which fly off from the rest."""
+        step = self.world.count(HERD_STEP_S)
+        away = length(cores[::step] - np.median(cores[::step], axis=1, keepdims=True))
+        radius = np.median(away, axis=1, keepdims=True) + size / 2
+        kept: Array = 1 / (1 + (away / (STRAGGLER_RADII * radius)) ** 4)
+        return kept.repeat(step, axis=0)[: len(cores)]
+
+    @staticmethod
+    def _size_factors(sizes: Array, largest: float) -> Array:
+        result: Array = np.clip((sizes / largest) ** SIZE_EXPONENT, MIN_SIZE_FACTOR, 1)
+        return result
+
+    def _standing(self) -> Array:
+        """A factor [1, subject], low for what is small, stays put or is one of many. One that
+        breaks away from its idle or looping fellows, or faces a group of them, stands out."""
+        leads = [self.world.actors[parts[0]] for parts in self.groups]
+        peaks, kinds = self.totals().max(axis=0), count_alike(leads)[0]
+        fellows = np.minimum(np.bincount(kinds, peaks)[kinds] / peaks, np.bincount(kinds)[kinds])
+        sizes = np.sqrt(self.sizes * [lead.size for lead in leads])  # of the whole and of a piece
+        sprays = np.array([lead.grain > 0 for lead in leads])
+        claims = peaks * np.where(sprays, SPRAY_SHARE, 1)
+        factors = self._size_factors(sizes, sizes[claims >= claims.max() / 2].max())
+        counts = np.array([len(parts) for parts in self.groups])
+        has_loner = np.bincount(kinds, (counts == 1) & (peaks >= peaks.max() / 2))[kinds] > 0
+        factors /= (fellows * np.where(has_loner, counts, 1)) ** KIND_EXPONENT
+        factors *= np.interp(length(np.ptp(self.places, axis=0)) / self.sizes, *GOING_SOMEWHERE)
+        factors[sprays] *= SPRAY_SHARE
+        alive = np.array([bool(lead.head or lead.extra) for lead in leads])
+        if (alive & (peaks > IDLE)).any():
+            largest = self.sizes[alive].max()
+            factors *= np.interp(self.sizes / largest, *AMONG_PEOPLE)
+        return np.where(alive, 1, factors)[None]
+
+    def _company(self) -> Array:
+        """A factor [frame, subject]. Leads matter more as they meet, and take turns while apart."""
+        totals, fps = self.totals(), self.world.rate
+        means, factors = totals.mean(axis=0), np.ones(totals.shape)
+        order = np.argsort(-means, kind="stable")[:LEADS]
+        if self.loops[order[0]]:  # nothing happens but the working of the whole
+            return factors
+        leads = order[(means[order] >= LEAD_SHARE * means.max()) & ~self.loops[order]].tolist()
+        for pair in map(list, combinations(leads, 2)):
+            apart = self._apart(*pair)
+            nearest = int(apart.argmin())
+            if apart[nearest] < MEETING_SIZES and apart.max() > MEETING_GROWTH * apart[nearest] + 1:
+                seconds = (np.arange(len(apart)) - nearest) / fps
+                gain = 1 + MEETING_GAIN * np.exp(-0.5 * (seconds / MEETING_S) ** 2)
+                factors[:, pair] = np.maximum(factors[:, pair], gain[:, None])
+        if len(leads) > 1:
+            period = min(TURN_S * fps, len(totals) / MIN_TURNS)
+            swing = np.tanh(3 * np.sin(np.pi * (np.arange(len(totals)) + 0.5) / period))
+            turn = TURN_FACTOR ** (swing * ramp(self._apart(*leads[:2]), *APART_SIZES) / 2)
+            factors[:, leads[:2]] *= np.c_[turn, 1 / turn]
+        return factors
+
+    def _apart(self, one: int, other: int) -> Array:
+        """[frame]: the distance between two subjects, in the mean of their sizes."""
+        return length(
+            (self.places[:, one] - self.places[:, other])
+            / np.sqrt(self.sizes[one] * self.sizes[other])
+        )

@@ -1,0 +1,1 @@
+"""How the scene is lit, as a render would show it."""

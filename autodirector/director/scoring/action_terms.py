@@ -1,0 +1,245 @@
+"""The cost terms that measure how well a camera shows the action as a whole."""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+
+from ...maths.arrays import Array, degrees_between, flat, from_bearing, length, ramp, unit
+from ..camera.poses import CameraPoses
+from ..events.event_tree import EventTree, ScoredEvent
+from .action_views import ActionViews, in_picture
+from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
+
+# For a wide, a full and a close focus. Extents are shares of the frame's height.
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.5, 0.7, 0.9), (0.24, 0.38, 0.62)
+CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.3, 0.45), 1.4  # to crop a corner of it does little harm
+MISSED_FACTORS, HEAD_ON_FACTORS = (1.4, 1, 0.8), (1, 1, 0.5)
+TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
+LEAD_IMPORTANCE = 0.4
+SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
+TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
+# Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
+EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 20, 10, 35, 1.5
+LAYOUT_DEPTHS, LAYOUT_RAISES_DEG = (0.7, 2.0), 20  # its depth over its height; degrees further down
+MOVING_SIZES_PER_S = (0.1, 0.6)
+OWN_VIEW_DEG, OWN_VIEW_SHARE = 40, 0.3  # the user's camera counts if it looks this near, this often
+
+# Rays over the frame, out to its edges, slanted so that no two share a column.
+GRID = np.array(
+    [(0.28 * x + 0.12 * y, y) for x, y in product(range(-3, 4), (0.94, -0.94, 0.4, -0.35))]
+)
+BACKDROP_DISTANCES, IN_FRONT = 30, (0.8, 0.45)  # in distances to the action
+SCENERY_SCALES = 0.1  # a hit this far above the action's lowest point is not the ground
+WALL_RAYS, LETTERED = 3, (0.4, 1)  # with less than the first not text, only the text counts
+STUDIO_VOID = 3  # with no ground, what is not backed is no sky but a gap
+VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
+
+MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts
+MOMENT_CLEAR = (0.5, 0.95)  # the share of an actor that is in sight
+MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.6  # the rest of its cost is in the other terms
+
+
+def coverage(views: ActionViews) -> Costs:
+    """How much of the action and its context is in the frame, and how large. Casts no rays."""
+    inside, action, (screen, depths) = views.inside, views.action, views.projected
+    yield cost("action_missed", views.mean(1 - inside), views.by_focus(MISSED_FACTORS))
+    staying, going = (views.by_focus(e)[:, None] for e in (STAYING_EXTENTS, TRAVELLING_EXTENTS))
+    wanted = staying + action.travels * (going - staying)
+    # A heap at rest is taken in whole, but a formation on the move is read by its members.
+    sizes = action.scales * (action.grains / action.scales) ** (2 * action.travels)
+    shortfall = np.log(wanted / (sizes * views.magnification))
+    establishing = -views.focus * action.context_masses.sum(axis=1)
+    for name, costs in (
+        cost(
+            "action_small",
+            shortfall,
+            1 + (views.by_focus(TRAVELLER_SHORTFALLS)[:, None] - 1) * action.travels,
+        ),
+        cost("action_specks", np.log(action.grains * views.magnification)),
+        cost("action_tight", -shortfall, np.maximum(action.travels, establishing[:, None])),
+        cost("action_looms", action.scales / (2 * depths)),
+    ):
+        yield name, views.mean(inside * costs)
+    largest = (inside * (action.importance > LEAD_IMPORTANCE) * np.exp(-shortfall)).max(axis=2)
+    yield cost("nothing_close", -np.log(largest + 1e-9), np.maximum(views.focus, 0))
+    middle = [views.mean(inside * screen[..., axis]) for axis in range(2)]
+    yield cost("off_centre", np.hypot(*middle) / np.maximum(views.mean(inside), 1e-3))
+    if action.context_masses.any():
+        lost = action.context_masses * (1 - in_picture(views.poses.screen(action.context)[0]))
+        total = action.context_masses.sum(axis=1)
+        share = (lost.sum(axis=2) / np.maximum(total, 1e-9)) ** CONTEXT_EXPONENT
+        yield cost("context_missed", share * total, views.by_focus(CONTEXT_FACTORS))
+
+
+def legibility(views: ActionViews) -> Costs:
+    """Whether shapes, travel, faces and lettering are seen from where they read."""
+    action, poses = views.action, views.poses
+    rights, forwards = poses.axes[..., 0, :], poses.axes[..., 2, :]
+    upright = np.ones(len(action.frames))  # the share that has no side of its own to be read from
+    for owner in np.unique(action.owners).tolist():
+        actor, frames = views.world.actors[owner], action.frames
+        if face := actor.flat_face:
+            own = action.owners == owner
+            normal, top = action.faces[:, own.argmax()].swapaxes(0, 1)
+            share, off = views.mean(own), degrees_between(-forwards, normal)
+            if face.two_sided:  # a drawing or a card need only not be edge on
+                yield cost("edge_on", np.minimum(off, 180 - off), share)
+                continue
+            yield cost("unreadable", off, share)
+            up = np.einsum("csix,sx->csi", poses.axes[..., :2, :], top)
+            yield cost("askew", np.degrees(np.abs(np.arctan2(up[..., 0], up[..., 1]))), share)
+            upright = upright - share
+        elif actor.head:
+            toward = flat(poses.positions - actor.core[frames])
+            off = degrees_between(toward, from_bearing(actor.facing[frames]))
+            yield cost("face_lost", off, views.mean(action.owners == owner))
+    upright = ramp(upright, *LETTERED)
+    along = np.einsum("csx,spx->csp", forwards, unit(action.velocities)) ** 2
+    name, costs = cost("head_on", along, ramp(length(action.velocities), *MOVING_SIZES_PER_S))
+    yield name, views.mean(views.inside * costs) * upright * views.by_focus(HEAD_ON_FACTORS)
+    for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
+        own = action.subjects == subject
+        spread = _covariance(action.points[:, own], views.masses[:, own])
+        share = views.mean(views.inside * own * (1 - TRAVELLER_SHAPE * action.travels)) * upright
+        many = HERD_FORESHORTENING if len(action.members[subject]) > 2 else 1
+        yield cost("foreshortened", _area_lost(spread, forwards), many * share)
+        yield cost("end_on", _width_lost(spread, rights), share)
+    if action.context_masses.any():  # the action and what it uses lie across the screen
+        stage = (
+            np.hstack([action.points, action.context]),
+            np.c_[views.masses, action.context_masses],
+        )
+        lost = _width_lost(_covariance(*stage), rights)
+        yield cost("end_on", lost, CONTEXT_END_ON * action.context_masses.sum(axis=1))
+    down = -np.degrees(np.arcsin(np.clip(forwards[..., 2], -1, 1)))
+    down = down + CLIMB_LOWERS_DEG * action.climbs - LAYOUT_RAISES_DEG * _layout(views)
+    yield cost("too_level", down, upright)
+    excess = np.maximum(down + TRAVEL_LOWERS_DEG * views.mean(action.travels) - EASY_DOWN_DEG, 0)
+    yield cost("overhead", np.radians(excess) ** OVERHEAD_EXPONENT, upright)
+    yield from _built_side(views, upright)
+
+
+def _covariance(points: Array, masses: Array) -> Array:
+    """[sample, 3, 3], of points [sample, point, 3]."""
+    masses = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-12)
+    offsets = points - np.einsum("sp,spx->sx", masses, points)[:, None]
+    result: Array = np.swapaxes(offsets * masses[..., None], 1, 2) @ offsets
+    return result
+
+
+def _layout(views: ActionViews) -> Array:
+    """[sample], from 0 to 1: how far the action is laid out over the ground, as on a board."""
+    spread = _covariance(views.action.points, views.action.masses)
+    deep = np.sqrt(np.linalg.eigvalsh(spread[:, :2, :2])[:, 0].clip(0))
+    many = np.array([len(parts) > 2 for parts in views.action.members])[views.action.subjects]
+    flatness = ramp(deep / np.sqrt(spread[:, 2, 2] + 1e-12), *LAYOUT_DEPTHS)
+    result: Array = flatness * views.mean(many * (1 - views.action.travels))
+    return result
+
+
+def _area_lost(covariance: Array, forwards: Array) -> Array:
+    """[camera, sample]: the share lost of the largest area that the points can spread over."""
+    variances, axes = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, 1e-2 * variances[:, 2:] + 1e-12)
+    areas = variances[:, :1] / variances  # of the ellipsoid along each axis, squared, over the most
+    cosines = np.einsum("csx,sxi->csi", forwards, axes)
+    result: Array = 1 - np.sqrt((areas * cosines**2).sum(axis=2))
+    return result
+
+
+def _width_lost(covariance: Array, rights: Array) -> Array:
+    """[camera, sample]: the share lost of the greatest width that the points have on the level."""
+    widest = np.linalg.eigvalsh(covariance[:, :2, :2])[:, 1] + 1e-12
+    across = np.einsum("csx,sxy,csy->cs", rights, covariance, rights) + 1e-12
+    result: Array = 1 - np.sqrt(np.maximum(across / widest, 0))
+    return result
+
+
+def _built_side(views: ActionViews, upright: Array) -> Costs:
+    """The user's camera, if it looks at the action, or else the set, gives a side."""
+    action, forwards = views.action, flat(views.poses.axes[..., 2, :])
+    if view := views.world.own_view:
+        toward = action.centres - view.positions[action.frames]
+        looks = degrees_between(toward, view.forwards[action.frames]) < OWN_VIEW_DEG
+        if looks.mean() > OWN_VIEW_SHARE:
+            level = length(flat(unit(toward)))  # from overhead, it shows no side
+            yield cost("unbuilt_side", degrees_between(forwards, flat(toward)), level * upright)
+            return
+    yield cost("from_the_back", degrees_between(forwards, action.fronts), upright)
+
+
+def backdrop(views: ActionViews, step: int = 1) -> Costs:
+    """What else is in the frame, from every `step`th ray of the grid."""
+    poses, action, world, grid = views.poses, views.action, views.world, GRID[::step]
+    half_views = np.broadcast_to(poses.half_views, (*poses.positions.shape[:2], 2))[:, :, None]
+    local = np.pad(grid * half_views, ((0, 0), (0, 0), (0, 0), (0, 1)), constant_values=1)
+    rays, distances = unit(local @ poses.axes), views.distances[..., None]
+    starts = np.broadcast_to(poses.positions[:, :, None], rays.shape)
+    far = np.maximum(BACKDROP_DISTANCES * distances, world.reach)
+    hits = world.opaque.cast(starts.reshape(-1, 3), (starts + rays * far[..., None]).reshape(-1, 3))
+    depths, meshes = hits.distances.reshape(rays.shape[:3]), hits.meshes.reshape(rays.shape[:3])
+    hit, depths = np.isfinite(depths), np.minimum(depths, far)
+    floor = action.points[..., 2].min(axis=1) + SCENERY_SCALES * views.mean(action.scales)
+    above = starts[..., 2] + rays[..., 2] * depths > floor[:, None]
+    yield cost("foreground", (hit * above * ramp(depths / distances, *IN_FRONT)).mean(axis=2))
+    yield cost("over_a_wall", views.walled_shares(WALL_RAYS))
+    grounded = views.grounded
+    yield cost(
+        "unbacked",
+        (~hit).mean(axis=2) ** VOID_EXPONENT,
+        (1 if grounded else STUDIO_VOID) * (1 - action.climbs),
+    )
+    alike = (meshes[..., None] == meshes[..., None, :]).mean(axis=(2, 3))
+    yield cost("placeless", alike, views.mean(action.travels) * grounded)
+
+
+def restlessness(poses: CameraPoses, centres: Array, seconds: Array, climbs: Array) -> Costs:
+    """A camera that keeps up with travel, backs off from a burst or rises with a leap hides it."""
+    if len(seconds) < 2:
+        return
+    distances, steps = (
+        np.maximum(length(centres - poses.positions), MIN_DISTANCE_M),
+        np.diff(centres, axis=1),
+    )
+    heights, times = (
+        2 * poses.half_views[..., 1] * distances[:, 1:],
+        np.maximum(np.diff(seconds), 1e-3),
+    )
+    across = length(flat(steps)) / heights + np.abs(np.diff(np.log(distances), axis=1))
+    rates = np.pad(
+        np.array([across, np.abs(steps[..., 2]) / heights]) / times,
+        ((0, 0), (0, 0), (1, 0)),
+        "edge",
+    )
+    yield cost("restless", rates[0])
+    yield cost("rises_with_it", rates[1], 1 - climbs)
+
+
+def key_moments(views: ActionViews, tree: EventTree) -> Costs:
+    """Those in a key moment must be in the frame, large enough, and in sight."""
+    lost, scores = np.zeros(views.inside.shape[:2]), np.zeros(len(views.action.frames))
+    for moment, near in moments_by_sample(tree, views.action.frames):
+        part, held = views.at_samples(np.flatnonzero(near)), []
+        for actor in moment.event.actors[:2]:
+            if (own := part.action.owners == actor).any():
+                extents = views.world.actors[actor].size * part.magnification[..., own]
+                shown = part.inside[..., own] * ramp(extents, *MOMENT_EXTENTS)
+                held.append(shown.mean(axis=2) * ramp(part.clear_shares(actor), *MOMENT_CLEAR))
+        if held:  # without the one who acts, there is no moment
+            lost[:, near] = 1 - held[0] * np.mean(held, axis=0)
+            away_s = np.abs(part.action.frames - moment.event.peak) / tree.world.rate
+            scores[near] = moment.score * np.interp(away_s, *MOMENT_FADE)
+    yield cost("moment_unclear", MOMENT_SHARE * lost, scores)
+
+
+def moments_by_sample(tree: EventTree, frames: Array) -> list[tuple[ScoredEvent, Array]]:
+    """Key moments, each with flags [sample] for where it is the greatest that is happening."""
+    free, found = np.ones(len(frames), bool), []
+    for moment in sorted(tree.moments, key=lambda moment: -moment.score):
+        near = free & (np.abs(frames - moment.event.peak) <= MOMENT_REACH_S * tree.world.rate)
+        if near.any():
+            found.append((moment, near))
+            free = free & ~near
+    return found

@@ -1,0 +1,214 @@
+"""Finds cameras for the action as a whole: masters of long stretches, and closer shots."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.progress import Progress, Work
+from ...maths.arrays import Array, degrees_between, length, ramp
+from ...maths.random_streams import random_stream
+from ...model.shots import Setup
+from ..camera.poses import CameraPoses
+from ..camera.rails import ActionRail, RailChoices
+from ..scoring.action_terms import moments_by_sample
+from ..scoring.action_views import ActionViews
+from ..scoring.evaluator import CameraEvaluator, per_step, spread_rows
+from .candidates import ScreenState, ShotCandidate
+from .rail_sampler import Bearings, RailSampler
+
+
+class Effort(NamedTuple):
+    sampled: int
+    rounds: int  # of varying the best
+    varied: int  # in each round
+    kept: int
+
+
+PROGRESS_LABEL = "Trying cameras"
+MASTER = Setup("whole_action", "full", "action", "eye", ("any",), ("hold", "dolly", "pan", "track"))
+STRETCH_SHOTS = (0.55, 1.1, 2.2)  # in typical shots
+STRETCH_MARGIN = 1  # cut points added at each end
+ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
+LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
+# Where the action is asked for, likewise in a long film, and where a master is only the floor.
+FULL, LONG_FILM, FLOOR = Effort(180, 3, 64, 10), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
+SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
+ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 6, 2, 8, 0.45, 8
+SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 0.8, (40, 15), (0.6, 0.3), 0.05
+
+
+class ActionSearch:
+    def __init__(self, evaluator: CameraEvaluator) -> None:
+        assert evaluator.brief
+        self._evaluator, self._brief = evaluator, evaluator.brief
+        self._situations, self._settings = evaluator.situations, evaluator.settings
+        self._seconds = self._situations.frames / self._situations.world.rate
+        self._is_long = bool(self._seconds[-1] > LONG_FILM_S)
+        self._sides: dict[int, float] = {}
+
+    def is_asked(self, cuts: range) -> bool:
+        return bool(self._brief.asked[cuts].mean() > MIN_ASKED)
+
+    def stretches(self) -> Iterator[range]:
+        """Runs of cut points that are as long as a shot may be. Where the action is asked for,
+        they overlap, and there are shorter ones too, and one round each key moment."""
+        count, settings = len(self._seconds), self._settings
+        step = max(self._seconds[-1], 1e-3) / (count - 1)
+        lengths = (each * settings.typical_shot_s for each in STRETCH_SHOTS[self._is_long :])
+        found = set()
+        for rank, seconds in enumerate((settings.max_shot_s, *lengths)):
+            seconds = min(max(seconds, settings.min_shot_s), settings.max_shot_s)
+            steps = min(max(round(seconds / step), 1), count - 1)
+            firsts = spread_rows(count - steps, int(np.ceil(2 * (count - 1 - steps) / steps)) + 1)
+            for number, first in enumerate(firsts.tolist()):
+                stop = min(first + steps + STRETCH_MARGIN + 1, count)
+                cuts = range(max(first - STRETCH_MARGIN, 0), stop)
+                is_floor = not rank and (number % 2 == 0 or first == firsts[-1])
+                if cuts not in found and (is_floor or self.is_asked(cuts)):
+                    found.add(cuts)
+                    yield cuts
+        for moment in self._situations.tree.moments:
+            peak_s = moment.event.peak / self._situations.world.rate
+            first, last = self._seconds.searchsorted(np.add(ROUND_MOMENT_S, peak_s)).tolist()
+            cuts = range(max(first - STRETCH_MARGIN, 0), min(last + 1, count))
+            if len(cuts) > 1 and cuts not in found and self.is_asked(cuts):
+                found.add(cuts)
+                yield cuts
+
+    def find(self, cuts: range) -> Work[list[ShotCandidate]]:
+        """The best few cameras for a run of cut points, for the setup that is asked for there."""
+        setup, idiom = self._brief.setup_for(cuts) or (MASTER, "")
+        if not self.is_asked(cuts):
+            return (yield from self.find_for(cuts, setup, idiom, Bearings(), FLOOR))
+        bearings = Bearings(side=(yield from self._side(cuts)))
+        effort = LONG_FILM if self._is_long else FULL
+        return (yield from self.find_for(cuts, setup, idiom, bearings, effort))
+
+    def find_for(
+        self, cuts: range, setup: Setup, idiom: str, bearings: Bearings, effort: Effort = FULL
+    ) -> Work[list[ShotCandidate]]:
+        rows = np.array(cuts)
+        sampler, choices = yield from self._search(rows, setup, bearings, effort)
+        jitter = random_stream(self._settings.seed, "action jitter", cuts.start).random(
+            len(choices)
+        )
+        return list(self._candidates(sampler, choices, rows, idiom, JITTER * jitter))
+
+    def _side(self, cuts: range) -> Work[float]:
+        """The yaw of the best master of the part of the film that these cut points are in."""
+        parts = max(round(self._seconds[-1] / SIDE_S), 1)
+        part = min(parts * cuts[len(cuts) // 2] // len(self._seconds), parts - 1)
+        if part not in self._sides:
+            rows = np.array_split(np.arange(len(self._seconds)), parts)[part]
+            rows, effort = rows[spread_rows(len(rows), SIDE_SAMPLES)], FULL._replace(kept=1)
+            bearings = Bearings(side=self._sides.get(part - 1))
+            _, best = yield from self._search(rows, MASTER, bearings, effort)
+            self._sides[part] = float(best.yaws[0])
+        return self._sides[part]
+
+    def _search(
+        self, cuts: Array, setup: Setup, bearings: Bearings, effort: Effort
+    ) -> Work[tuple[RailSampler, RailChoices]]:
+        """Sample many cameras, vary the best for a few rounds, and keep some that are unlike."""
+        yield Progress(PROGRESS_LABEL, 0)
+        action = self._brief.action.on(self._situations.frames[cuts], with_context=effort != FLOOR)
+        sampler = RailSampler(self._situations.tree, action, setup, self._settings, bearings)
+        random = random_stream(self._settings.seed, "action", int(cuts[0]), len(cuts))
+        choices = sampler.with_room(sampler.draw(effort.sampled, random))
+        costs, views = self._estimate(sampler, choices, cuts)
+        for _ in range(effort.rounds):
+            yield Progress(PROGRESS_LABEL, 0)
+            parents = np.resize(_pick_varied(costs, views, PARENTS), effort.varied)
+            children = sampler.vary(choices[parents], random)
+            more_costs, more_views = self._estimate(sampler, children, cuts)
+            choices = choices.joined(children)
+            costs, views = np.r_[costs, more_costs], np.r_[views, more_views]
+        yield Progress(PROGRESS_LABEL, 0)
+        return sampler, choices[_pick_varied(costs, views, effort.kept)]
+
+    def _views(self, sampler: RailSampler, poses: CameraPoses, cuts: Array) -> ActionViews:
+        return ActionViews(
+            poses, sampler.action, self._brief.focus[cuts], self._evaluator.occlusion
+        )
+
+    def _estimate(
+        self, sampler: RailSampler, choices: RailChoices, cuts: Array
+    ) -> tuple[Array, Array]:
+        """Each camera's cost on a few samples, and its direction, as long as its magnification."""
+        (rails, poses), evaluator = sampler.fit(choices), self._evaluator
+        rows = np.unique(
+            ((np.arange(ESTIMATE_SAMPLES) + 0.5) / ESTIMATE_SAMPLES * len(cuts)).astype(int)
+        )
+        moments = moments_by_sample(self._situations.tree, sampler.action.frames)[:ESTIMATE_MOMENTS]
+        rows = np.union1d(
+            rows, [int(np.median(np.flatnonzero(near))) for _, near in moments]
+        ).astype(int)
+        picture = evaluator.score_action_picture(self._views(sampler, poses, cuts).at_samples(rows))
+        picture.add(
+            evaluator.rail_preferences(
+                choices, sampler.setup, sampler.usual_lens, sampler.bearings.side
+            )
+        )
+        motion = evaluator.score_rail_motion(rails, poses, sampler.action)
+        costs = np.minimum(picture.total(), MAX_SAMPLE_COST).mean(axis=1)
+        costs += np.minimum(motion.total(), MAX_SAMPLE_COST).mean(axis=1)
+        # Rays are cast for the hopeful ones, and for the rest only if they could still do better.
+        order, ray_costs = (
+            np.argsort(costs, kind="stable"),
+            np.full(len(choices), float(MAX_SAMPLE_COST)),
+        )
+        for batch in np.split(order, [max(round(HOPEFUL_SHARE * len(order)), PARENTS)]):
+            if len(batch := batch[costs[batch] < np.sort(costs + ray_costs)[:PARENTS].max()]):
+                some = CameraPoses(
+                    poses.positions[batch], poses.axes[batch], poses.half_views[batch]
+                )
+                found = evaluator.score_action_rays(
+                    self._views(sampler, some, cuts).at_samples(rows), sampler.setup, quick=True
+                )
+                ray_costs[batch] = np.minimum(found.total(), MAX_SAMPLE_COST).mean(axis=1)
+        widths = poses.half_views.max(axis=2) * length(rails.positions - rails.centres)
+        return costs + ray_costs, poses.axes[:, len(cuts) // 2, 2] / widths.mean(axis=1)[:, None]
+
+    def _candidates(
+        self, sampler: RailSampler, choices: RailChoices, cuts: Array, idiom: str, jitter: Array
+    ) -> Iterator[ShotCandidate]:
+        (rails, poses), evaluator, action = sampler.fit(choices), self._evaluator, sampler.action
+        views, setup = self._views(sampler, poses, cuts), sampler.setup
+        costs = evaluator.score_rails(views, rails, setup, cuts, jitter)
+        costs.add(
+            evaluator.rail_preferences(choices, setup, sampler.usual_lens, sampler.bearings.side)
+        )
+        steps, table = per_step(costs.total()), costs.table(len(choices), len(cuts))
+        shown = (views.masses * (views.inside + 1e-6)).sum(axis=1)
+        for row in range(len(choices)):
+            shares = np.bincount(action.owners, shown[row])
+            lead, *_ = cast = np.argsort(-shares, kind="stable")[
+                : min((shares > 0).sum(), 2)
+            ].tolist()
+            own = CameraPoses(poses.positions[row], poses.axes[row], poses.half_views[row])
+            screen = ScreenState.of(own, self._situations.tree.motions[lead], action.frames)
+            lens_mm, move = float(choices.lenses_mm[row]), str(choices.moves[row])
+            follows = move != "hold" and views.mean(action.travels).mean() > FOLLOWED_TRAVEL
+            poses_over_time = action.frames, rails.positions[row], rails.angles[row]
+            rail = ActionRail(*poses_over_time, lens_mm, move, bool(follows))
+            candidate = ShotCandidate(
+                setup, tuple(cast), None, idiom, int(cuts[0]), screen, steps[row]
+            )
+            yield replace(
+                candidate, term_names=tuple(costs), term_costs=table[row].copy(), rail=rail
+            )
+
+
+def _pick_varied(costs: Array, views: Array, count: int) -> list[int]:
+    """Greedily the cheapest, but unlike in direction or size, so that one can cut to another."""
+    costs, chosen = costs.copy(), list[int]()
+    while len(chosen) < min(count, len(costs)):
+        chosen.append(best := int(costs.argmin()))
+        costs[best] = np.inf
+        resized = ramp(np.abs(np.log(length(views) / length(views[best]))), *SIMILAR_LN)
+        costs += SIMILAR_COST * resized * ramp(degrees_between(views, views[best]), *SIMILAR_DEG)
+    return chosen

@@ -1,0 +1,23 @@
+"""The areas of triangles, and points spread over them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Array, cross
+
+PLASTIC_STEPS = np.array((0.7548776662466927, 0.5698402909980532))  # the R2 sequence
+
+
+def area_vectors(vertices: Array, triangles: Array) -> Array:
+    """[triangle, 3]: along each normal, by the winding, and as long as the triangle's area."""
+    first, second, third = (vertices.take(triangles[:, corner], axis=0) for corner in range(3))
+    return cross(second - first, third - first) / 2
+
+
+def spread_weights(count: int) -> Array:
+    """[point, corner]: barycentric weights that cover a triangle evenly, from its centre on."""
+    square = (1 / 3 + np.arange(count)[:, None] * PLASTIC_STEPS) % 1
+    folded = np.where(square.sum(axis=1, keepdims=True) > 1, 1 - square, square)
+    weights: Array = np.c_[1 - folded.sum(axis=1), folded].astype(np.float32)
+    return weights
