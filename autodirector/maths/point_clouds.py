@@ -12,7 +12,7 @@ GOLDEN = (5**0.5 - 1) / 2
 # Toward the corners of a box, with opposite ones in turn, and then toward its faces.
 _CORNERS = np.array([(x, y, 1) for x, y in product((1, -1), repeat=2)])
 OUTWARD = np.stack([np.r_[_CORNERS, np.eye(3)], -np.r_[_CORNERS, np.eye(3)]], axis=1).reshape(-1, 3)
-BLOCK_POINTS = 20_000  # compared at a time
+BLOCK_POINTS, BLOCK_PAIRS = 20_000, 250_000  # compared at a time
 
 
 def even_rows(count: int, wanted: int) -> Array:
@@ -43,6 +43,15 @@ def nearest_distances(points: Array, others: Array) -> Array:
         nearest = ((block**2).sum(axis=1) - 2 * (points - middle) @ block.T).argmin(axis=1)
         gaps = np.minimum(gaps, length(points - others[start + nearest]))
     return gaps
+
+
+def nearest_rows(points: Array, others: Array) -> Array:
+    """[point]: the index of the nearest of `others`, which are few."""
+    middle = others.mean(axis=0)
+    points, others = (points - middle).astype(np.float32), (others - middle).astype(np.float32)
+    halves = (others**2).sum(axis=1) / 2
+    blocks = np.array_split(points, len(points) * len(others) // BLOCK_PAIRS + 1)
+    return np.concatenate([(halves - block @ others.T).argmin(axis=1) for block in blocks])
 
 
 def connected_labels(count: int, edges: Array) -> Array:

@@ -24,6 +24,7 @@ class TriangleMesh:
     colours: Array | None = None  # None: plain grey
     glow: Array | None = None
     opaque_part: TriangleMesh | None = None  # if some of it is glass or is cut out: the rest
+    sources: Array | None = None  # of such a part, [triangle]: the one of the whole that it lies in
 
     @property
     def opaque(self) -> TriangleMesh:

@@ -31,6 +31,8 @@ class SampledSkin:
 
     vertices: Array  # [vertex, 3]
     bones: Array  # [vertex]: the bone that moves it most, or -1 if that is not known
+    mesh: TriangleMesh  # the whole of it
+    rows: Array  # [vertex]: its index in that
 
 
 @dataclass(frozen=True, eq=False)

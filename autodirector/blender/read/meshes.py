@@ -52,4 +52,4 @@ def read_skin(obj: Any, mesh: TriangleMesh, bone_names: tuple[str, ...]) -> Samp
     for index in sample.tolist():
         weights = [(g.weight, bone_of_group.get(g.group, -1)) for g in vertices[index].groups]
         bones.append(max((pair for pair in weights if pair[1] >= 0), default=(0, -1))[1])
-    return SampledSkin(mesh.vertices[sample], np.array(bones))
+    return SampledSkin(mesh.vertices[sample], np.array(bones), mesh, sample)

@@ -13,6 +13,7 @@ from ...model.actor import Actor
 from ...model.geometry import PLAIN_GREY, TriangleMesh
 from ...model.scene_sample import SampledObject
 from .parts import to_4x4
+from .skins import bones_near
 
 SURFACE_SAMPLES, MAX_SHAPES = 2000, 32  # of an actor, and of the instances in one of its objects
 # The middle of the face is this far down the front of the head, below the hair, and its reach.
@@ -83,13 +84,9 @@ def _surface_samples(
 
 def _posed(places: Array, item: SampledObject, rig: SampledObject, frame: int) -> Array:
     """Places on a skin on the first frame, carried to another by the bones."""
-    assert item.skin
     assert rig.bones
-    skin = transform(item.poses[0], item.skin.vertices)
-    nearest = ((skin**2).sum(axis=1) - 2 * places @ skin.T).argmin(axis=1)
     before, after = (
         to_4x4(rig.poses[min(each, len(rig.poses) - 1)]) @ to_4x4(rig.bones.poses[each])
         for each in (0, frame)
     )
-    bones = np.maximum(item.skin.bones[nearest], 0)
-    return transform((after @ np.linalg.pinv(before))[bones], places)
+    return transform((after @ np.linalg.pinv(before))[bones_near(item, places)], places)

@@ -196,7 +196,7 @@ def _takes_bends(facing: Array, velocity: Array, size: float) -> bool:
 def _has_wheels(body: ActorParts, turned: Array, ahead: Array) -> bool:
     """Whether parts of it spin on axles. `turned` [frame, 3, 3] is the body's own rotation."""
     axle, own, wheels = np.cross(ahead, UP), np.swapaxes(turned[body.past], 1, 2), 0
-    for number in (n for n, part in enumerate(body.parts) if len(part.points)):
+    for number in (n for n, part in enumerate(body.parts) if len(part.points) or part.glazed):
         axes = unit(np.swapaxes(own @ body.poses(number)[body.past, :3, :3], 1, 2))
         spins = np.cross(axes[:-1], axes[1:]).sum(axis=1) / 2  # [frame, 3]: axis times sine
         rolled = float(np.abs(spins @ axle).sum())

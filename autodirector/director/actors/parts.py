@@ -14,12 +14,19 @@ from ...model.actor import BoxHull
 from ...model.geometry import MakeRayCaster, TriangleMesh, has_clear_parts, opaque_parts
 from ...model.scene_sample import SampledObject
 from .changing_hull import POINT_HALF_M, ChangingPart, point_poses
+from .skins import NOTHING, glazed_pieces
 
 MAX_PIECES, HULL_POINTS = 18, 36  # boxes and surface points in a hull
 MESH_SAMPLES, PART_SAMPLES = 600, 4800  # vertices
 STICK_GIRTH_SIZES = 0.025
 HOLLOW_M = 1.5  # a rigid piece with two sides this long is tested by its triangles
 STICK = np.array([(x, y, z) for x in (-1, 1) for y in (0, 1) for z in (-1, 1)])
+BOX_CORNERS = STICK * (1, 2, 1) - (0, 1, 0)
+BOX_FACES = np.array(
+    [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+)
+BOX_TRIANGLES = np.r_[BOX_FACES[:, (0, 1, 2)], BOX_FACES[:, (0, 2, 3)]].astype(np.int32)
+Shapes = list[tuple[TriangleMesh, Array]]  # each with its [4, 4] in a part's space
 
 
 def to_4x4(poses: Array) -> Array:
@@ -37,10 +44,12 @@ class RigidPart:
     rest: Array  # [4, 4], in the world
     poses: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
-    shapes: list[tuple[TriangleMesh, Array]] = field(default_factory=list)
-    # Surface that tells its anatomy, but has no box because it changes shape.
+    shapes: Shapes = field(default_factory=list)
+    # Surface that tells its anatomy, but has no box here: it changes shape, or is `glazed`.
     loose_points: Array = field(default_factory=lambda: np.empty((0, 3)))
     see_through: bool = False  # cameras may look through it
+    # Of a bone: the pieces of skin on it that have glass in them, each a piece of the hull.
+    glazed: list[RigidPart] = field(default_factory=list)
 
 
 class ActorParts:
@@ -77,7 +86,7 @@ class ActorParts:
                     ChangingPart(item.name, shape, item.poses, shown, scale, glass, known)
                 )
             if item.skin is not None and item.parent in self._bones:
-                self._add_skin(item, items[item.parent], self._bones[item.parent])
+                self._add_skin(item, items[item.parent], self._bones[item.parent], glass)
                 own[member] = own[item.parent]
                 continue
             parent = own.get(item.parent, -1)
@@ -91,7 +100,7 @@ class ActorParts:
                 self._add_bones(item, own[member])
             for part in self.parts[own[member] :]:
                 part.see_through = glass
-        if not (self.changing or any(len(part.points) for part in self.parts)):
+        if not (self.changing or any(len(part.points) or part.glazed for part in self.parts)):
             self._add_sticks(items)
 
     def _add_item(self, item: SampledObject, parent: int) -> None:
@@ -126,7 +135,7 @@ class ActorParts:
             parent_part = first + parent if parent >= 0 else holder
             self.parts.append(RigidPart(name, parent_part, rest, poses_of(bone)))
 
-    def _add_skin(self, item: SampledObject, rig: SampledObject, first: int) -> None:
+    def _add_skin(self, item: SampledObject, rig: SampledObject, first: int, glass: bool) -> None:
         assert item.skin is not None
         assert rig.bones
         if abs(np.linalg.det(rig.poses[0, :, :3].astype(float))) < 1e-24:
@@ -137,10 +146,17 @@ class ActorParts:
         if (loose := bones < 0).any():
             middles = posed[:, :3, 3] + posed[:, :3, 1] * rig.bones.lengths[:, None] / 2
             bones[loose] = length(points[loose, None] - middles).argmin(axis=1)
+        glazed = {} if item.changing else glazed_pieces(item.skin, bones, glass)
+        for bone, piece in glazed.items():
+            part, onto_bone = self.parts[first + bone], np.linalg.pinv(posed[bone]) @ onto_rig
+            local = transform(onto_bone, _sample_vertices(piece))
+            own = RigidPart(item.name, first + bone, part.rest, part.poses, local)
+            own.shapes, own.see_through = [(piece, onto_bone)], piece.is_clear
+            part.glazed.append(own)
         for bone in np.unique(bones).tolist():
             part = self.parts[first + bone]
             local = transform(np.linalg.pinv(posed[bone]), points[bones == bone])
-            if item.changing:
+            if item.changing or bone in glazed:
                 part.loose_points = np.r_[part.loose_points, local]
             else:
                 part.points = np.r_[part.points, local]
@@ -280,7 +296,7 @@ class ActorParts:
 
     def _pieces(self) -> list[tuple[RigidPart, Array]]:
         """Parts and their points, with small ones such as fingers merged into the nearest."""
-        parts = [part for part in self.parts if len(part.points)]
+        parts = [each for part in self.parts for each in (part, *part.glazed) if len(each.points)]
         clouds = [transform(part.rest, part.points) for part in parts]
         sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
         centres = np.array([cloud.mean(axis=0) for cloud in clouds])
@@ -291,16 +307,34 @@ class ActorParts:
             merged[small] = True
             gaps = length(centres - centres[small]) + 1e6 * (clear != clear[small])
             host = stable_argmax(np.where(merged, -np.inf, -gaps))
+            if _has_glass(shapes[host] + shapes[small]) or clear[host] != clear[small]:
+                for row in (host, small):  # one box round both would fill the glass in
+                    shapes[row] = _as_seen(shapes[row], parts[row].rest, clouds[row], clear[row])
+                clear[host] &= clear[small]
             clouds[host] = np.r_[clouds[host], clouds[small]]
             sizes[host] = length(np.ptp(clouds[host], axis=0))
             if shapes[host] and shapes[small]:
                 onto_host = np.linalg.pinv(parts[host].rest) @ parts[small].rest
                 shapes[host] += [(mesh, onto_host @ matrix) for mesh, matrix in shapes[small]]
         return [
-            (replace(part, shapes=own), transform(np.linalg.pinv(part.rest), cloud))
-            for part, own, cloud, gone in zip(parts, shapes, clouds, merged, strict=True)
-            if not gone
+            (
+                replace(parts[row], shapes=shapes[row], see_through=bool(clear[row])),
+                transform(np.linalg.pinv(parts[row].rest), clouds[row]),
+            )
+            for row in np.flatnonzero(~merged)
         ]
+
+
+def _has_glass(shapes: Shapes) -> bool:
+    return any(mesh.opaque_part for mesh, _ in shapes)
+
+
+def _as_seen(shapes: Shapes, rest: Array, cloud: Array, is_clear: bool) -> Shapes:
+    """A part's triangles, or else those of the box round its `cloud`, which is in the world."""
+    if not shapes:
+        box, half = fit_box(cloud)
+        shapes = [(TriangleMesh(BOX_CORNERS * half, BOX_TRIANGLES), np.linalg.pinv(rest) @ box)]
+    return [(replace(m, opaque_part=NOTHING) if is_clear else m, matrix) for m, matrix in shapes]
 
 
 def _is_clear(item: SampledObject) -> bool:

@@ -194,4 +194,5 @@ def _opaque_part(mesh: TriangleMesh, blocking: list[OpaquePieces]) -> TriangleMe
         None if mesh.material_slots is None else mesh.material_slots[sources],
         kept(mesh.colours),
         kept(mesh.glow),
+        sources=sources,
     )
