@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Array, cross
+from .arrays import Array, cross, unit
 
 PLASTIC_STEPS = np.array((0.7548776662466927, 0.5698402909980532))  # the R2 sequence
 
@@ -13,6 +13,13 @@ def area_vectors(vertices: Array, triangles: Array) -> Array:
     """[triangle, 3]: along each normal, by the winding, and as long as the triangle's area."""
     first, second, third = (vertices.take(triangles[:, corner], axis=0) for corner in range(3))
     return cross(second - first, third - first) / 2
+
+
+def square_poses(centres: Array, normals: Array, areas: Array) -> Array:
+    """[square, 3, 4], whose X and Y are its half sides and whose Z is its normal."""
+    halves = np.sqrt(areas)[:, None] / 2
+    across = unit(cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])) * halves
+    return np.stack([across, cross(normals, across), normals, centres], axis=-1)
 
 
 def spread_weights(count: int) -> Array:

@@ -131,6 +131,7 @@ class Actor:
     carrier: Array | None = None  # [frame, 3, 4]: the level pose of the lift or deck that it rides
     colours: Array | None = None  # [point, 3]: what it reflects at each of the hull's points
     head_colour: Array | None = None  # [3]: likewise, of its face
+    colour_shifts: Array | None = None  # [frame, face and then points, 3]: what keys add to those
 
     @property
     def traits(self) -> ActorTraits:
@@ -155,6 +156,16 @@ class Actor:
         """[point, 3]: its surface points on one frame, relative to its core."""
         result: Array = self.hull.points(np.array([frame]))[0] - self.core[frame]
         return result
+
+    def colours_at(self, frames: Array) -> Array | None:
+        """[frame or 1, face and then points, 3]. With no face, its first point stands for one."""
+        if self.colours is None:
+            return None
+        face = self.colours[0] if self.head_colour is None else self.head_colour
+        colours: Array = np.vstack([face, self.colours])[None]
+        if self.colour_shifts is not None:
+            colours = np.clip(colours + self.colour_shifts[frames], 0, 1)
+        return colours
 
     def weight_at(self, frames: Array | int) -> Array:
         if self.weight_factors is None:
@@ -194,6 +205,7 @@ class Actor:
             point_speeds=cut(self.point_speeds),
             look_changes=cut(self.look_changes),
             carrier=cut(self.carrier),
+            colour_shifts=cut(self.colour_shifts),
             head=head and Head(at(head.centre), at(head.base), head.radius, head.gaze[rows]),
             limbs=limbs and Limbs(at(limbs.chest), at(limbs.hands), at(limbs.feet)),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -35,6 +35,12 @@ class TriangleMesh:
     def is_clear(self) -> bool:
         """Whether cameras see through all of it."""
         return self.opaque_part is not None and not len(self.opaque_part.triangles)
+
+    def has_material(self, names: Collection[str]) -> Array:
+        """[triangle or 1]: whether it has one of these."""
+        named = np.array([name in names for name in self.materials or ("",)])
+        slots = [0] if self.material_slots is None else self.material_slots
+        return named.take(slots, mode="clip")
 
 
 PlacedMesh = tuple[str, TriangleMesh, Array]  # an object's name, its mesh, and a [4, 4] matrix

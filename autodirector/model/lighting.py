@@ -12,7 +12,8 @@ import numpy as np
 
 from ..maths.arrays import Array
 
-LampKind = Literal["sun", "point", "spot", "area", "glow"]  # the last shines from both sides
+# The last two are patches of an emitting surface, which shine from both sides and from one.
+LampKind = Literal["sun", "point", "spot", "area", "glow", "face"]
 LUMINANCE = np.array((0.2126, 0.7152, 0.0722))  # of linear red, green and blue
 
 
@@ -20,6 +21,11 @@ def on_frames(table: Array, frames: Array) -> Array:
     """A table's rows for these frames."""
     result: Array = table[np.clip(frames, 0, len(table) - 1)]
     return result
+
+
+def collapsed(table: Array) -> Array:
+    """One row, if all are the same."""
+    return table[:1] if (table == table[0]).all() else table
 
 
 def _cut(table: Array, span: slice) -> Array:
@@ -68,12 +74,14 @@ class Lighting:
     sky: Sky
     gains: Array  # [frame]: the view's exposure, as a factor
     shadowless: frozenset[str] = frozenset()  # the objects that cast no shadow
+    glows: tuple[Lamp, ...] = ()  # in metres: the emitting surfaces that are not the still set's
 
     def during(self, span: slice) -> Lighting:
         """On these frames only."""
         lamps = tuple(lamp.during(span) for lamp in self.lamps)
+        glows = tuple(lamp.during(span) for lamp in self.glows)
         sky = replace(self.sky, states=_cut(self.sky.states, span))
-        return replace(self, lamps=lamps, sky=sky, gains=_cut(self.gains, span))
+        return replace(self, lamps=lamps, sky=sky, gains=_cut(self.gains, span), glows=glows)
 
     def in_metres(self, units_per_metre: float) -> Lighting:
         """From scene units, in which Blender's lamps fall off whatever the unit scale."""

@@ -63,6 +63,14 @@ class SampledShape:
         return SampledShape(*tables, speeds, snapshots, self.grain, self.has_faces)
 
 
+@dataclass(frozen=True, eq=False)
+class KeyedLook:
+    """A material's mean through time. Each is [frame, 3], or None if it does not change."""
+
+    colours: Array | None
+    glow: Array | None
+
+
 @dataclass(eq=False)
 class SampledObject:
     """One object, in scene units. A skinned mesh counts as a child of its rig."""
@@ -83,6 +91,11 @@ class SampledObject:
     role: Literal["", "helper", "original", "halos"] = ""
     flat_kind: Literal["", "text", "drawing"] = ""
     look_changes: Array | None = None  # [frame]: colour, glow or opacity, in full swings a second
+    keyed_looks: dict[str, KeyedLook] = field(default_factory=dict)  # by the material's name
+
+    @property
+    def has_keyed_glow(self) -> bool:
+        return any(look.glow is not None for look in self.keyed_looks.values())
 
     @property
     def has_geometry(self) -> bool:
@@ -102,6 +115,10 @@ class SampledObject:
             bones=bones,
             changing=self.changing and self.changing.until(stop),
             look_changes=cut(self.look_changes),
+            keyed_looks={
+                name: KeyedLook(cut(look.colours), cut(look.glow))
+                for name, look in self.keyed_looks.items()
+            },
         )
 
 

@@ -79,8 +79,8 @@ class SurfaceTable:
         areas: Array = np.einsum("nij,nj->ni", self._cofactors[placed], own)
         return areas
 
-    def emitters(self, count: int = EMITTER_SAMPLES) -> Emitters:
-        """`count` patches, or none if nothing glows.
+    def emitters(self, count: int = EMITTER_SAMPLES, left_out: Array | bool = False) -> Emitters:
+        """`count` patches, or none if nothing glows but what is `left_out` [placed mesh].
 
         Objects share them by the root of their power, so that a lit sky leaves some for a lamp.
         """
@@ -93,7 +93,7 @@ class SurfaceTable:
                 normals = _directions(areas)
                 moments[number] = power.sum() * (normals.T * power) @ normals
         squares = np.einsum("nij,nij->n", self._cofactors @ moments[self._mesh_of], self._cofactors)
-        shares = np.nan_to_num(np.maximum(squares, 0) ** 0.25, posinf=0)
+        shares = np.where(left_out, 0, np.nan_to_num(np.maximum(squares, 0) ** 0.25, posinf=0))
         if not shares.any():
             return Emitters(np.empty((0, 3)), np.empty(0), np.empty((0, 3)), np.empty((0, 3)))
         chosen = _evenly_by_weight(shares, count)

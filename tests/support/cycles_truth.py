@@ -55,9 +55,13 @@ def _grid(pixels):
     return np.meshgrid(*[(np.arange(pixels) + 0.5) / pixels * 2 - 1] * 2)
 
 
-def _hide(actor, hidden):
+def _hide(actor, hidden, glowing=()):
+    """What is `glowing` still gives its light."""
     for name in actor.parts:
-        bpy.data.objects[name].hide_render = hidden
+        if name in glowing:
+            bpy.data.objects[name].visible_camera = not hidden
+        else:
+            bpy.data.objects[name].hide_render = hidden
 
 
 def on_ball(scene, model, shading, index, frame, sides=SIDES):
@@ -89,11 +93,12 @@ def on_set(scene, model, shading, at, towards, frame=0, pixels=24):
     """Ours and Cycles' [pixel, 3], of the set with no actors. Places are in metres."""
     scene.frame_set(model.frames[frame])
     at, forward = np.array(at, float), np.subtract(towards, at)
+    glowing = {lamp.name for lamp in model.lighting.glows}
     for actor in model.actors:
-        _hide(actor, True)
+        _hide(actor, True, glowing)
     truth, turn = render(scene, at * model.units_per_metre, forward, pixels, lens=18, clip_end=1e6)
     for actor in model.actors:
-        _hide(actor, False)
+        _hide(actor, False, glowing)
     x, y = _grid(pixels)
     directions = unit(np.dstack([x, y, -np.ones_like(x)]).reshape(-1, 3) @ turn.T)
     starts = np.tile(at, (len(directions), 1))

@@ -13,7 +13,7 @@ import numpy as np
 from ...maths.arrays import Array, cross, length
 from ...maths.triangles import area_vectors
 from ...model.geometry import TriangleMesh
-from ...model.lighting import LUMINANCE, Lamp, Lighting
+from ...model.lighting import LUMINANCE, Lamp, Lighting, collapsed
 from ...model.scene_sample import SampledObject
 from ..compat import shader_tree
 from ..fcurves import curves_of
@@ -25,6 +25,7 @@ from .world import read_world
 STARTUP_LAMP_PLACE, STARTUP_LAMP_WATTS = (4.0762, 1.0055, 5.9039), 1000
 DIM_WORLD = 0.06  # no brighter than Blender's grey start-up world, which lights nothing
 FAINT_GLOW_M2 = 3.0  # luminance times area: less, such as a pilot light's, does not light a set
+LAMP_LUMINANCE = 2.0  # an actor that glows less is only drawn without shading, and is no lamp
 MAX_SCATTERED_LAMPS = 256  # of more, an even choice shines for them all
 SCATTERS = {"VERTS", "FACES"}  # the ways in which a mesh instances its children
 DOWN = np.array([[0.0, 0.0, -1.0]])
@@ -102,7 +103,7 @@ class LightReader:
             return None
         lamps = [lamp for lamp in map(_as_lamp, self._sources) if lamp.strengths.any()]
         sky, suns = read_world(self._scene, self._times)
-        glows = _set_glow(items) * self._scene.unit_settings.scale_length**2 > FAINT_GLOW_M2
+        glows = _total_glow(items) * self._scene.unit_settings.scale_length**2 > FAINT_GLOW_M2
         has_world = bool(suns) or (sky.light @ LUMINANCE).max() > DIM_WORLD
         if not (glows or has_world) and all(map(_is_startup_lamp, lamps)):
             return None
@@ -117,7 +118,7 @@ class LightReader:
             if curve.data_path == "view_settings.exposure" and not curve.mute:
                 stops = [curve.evaluate(time) for time in self._times]
         cycles = scene.render.engine == "CYCLES" and getattr(scene, "cycles", None)
-        return _collapsed(2 ** np.array(stops) * (cycles.film_exposure if cycles else 1))
+        return collapsed(2 ** np.array(stops) * (cycles.film_exposure if cycles else 1))
 
 
 def _lamps_among(
@@ -186,7 +187,7 @@ def _strength(light: Any, matrix: Array) -> Array:
 
 def _as_lamp(source: _LampSource) -> Lamp:
     light = source.obj.data
-    poses, strengths, cones = (_collapsed(np.array(t)) for t in zip(*source.rows, strict=True))
+    poses, strengths, cones = (collapsed(np.array(t)) for t in zip(*source.rows, strict=True))
     radius = light.shadow_soft_size if light.type in {"POINT", "SPOT"} else 0.0
     tables = poses, strengths, cones
     return Lamp(
@@ -194,25 +195,27 @@ def _as_lamp(source: _LampSource) -> Lamp:
     )
 
 
-def _collapsed(table: Array) -> Array:
-    return table[:1] if (table == table[0]).all() else table
-
-
-def _set_glow(items: Sequence[SampledObject]) -> float:
-    """Luminance times area, over all that cannot move."""
+def _total_glow(items: Sequence[SampledObject]) -> float:
+    """Luminance times area, with each surface at its brightest."""
 
     @cache
-    def of_mesh(mesh: TriangleMesh) -> float:
-        assert mesh.glow is not None
+    def of_mesh(mesh: TriangleMesh, peaks: tuple[tuple[str, float], ...], least: float) -> float:
+        luminance = np.zeros(1) if mesh.glow is None else mesh.glow @ LUMINANCE
+        for name, peak in peaks:
+            luminance = np.where(mesh.has_material([name]), peak, luminance)
         areas = length(area_vectors(mesh.vertices, mesh.triangles))
-        return float((areas * (mesh.glow @ LUMINANCE)).sum())
+        return float((areas * luminance * (luminance > least)).sum())
 
     total = 0.0
-    for item in items:
-        for mesh, matrix in item.shapes if len(item.poses) == 1 and not item.skin else ():
-            if mesh.glow is not None:
-                _, middle, longest = np.sort(length((item.poses[0] @ matrix)[:, :3].T))
-                total += of_mesh(mesh) * middle * longest
+    for item in (item for item in items if not item.is_spray):
+        keyed = ((name, look.glow) for name, look in item.keyed_looks.items())
+        peaks = tuple((n, float((glow @ LUMINANCE).max())) for n, glow in keyed if glow is not None)
+        least = LAMP_LUMINANCE if len(item.poses) > 1 or item.skin else 0.0
+        if shapes := [each for each in item.shapes if peaks or each[0].glow is not None]:
+            pose = item.poses[np.abs(np.linalg.det(item.poses[..., :3])).argmax()]
+            for mesh, matrix in shapes:
+                _, middle, longest = np.sort(length((pose @ matrix)[:, :3].T))
+                total += of_mesh(mesh, peaks, least) * middle * longest
     return total
 
 

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import Array
-from ...model.scene_sample import SampledLight
+from ...model.scene_sample import KeyedLook, SampledLight
 from ..fcurves import curves_of
 from .animated import animated_curves, is_keyed, may_move, nested_trees, rig_of
 from .objects import ItemSource
@@ -44,6 +44,7 @@ class LookReader:
         self._played: list[_Channel] = []
         self.watched: set[Any] = set()  # the objects that have to be evaluated
         self._looks: dict[ItemSource, list[_Channel]] = {}
+        self._keyed_looks: dict[tuple[Any, Any], KeyedLook] = {}  # by material, and tinting object
         keyed = {m.name: m for m in bpy.data.materials if any(map(is_keyed, _with_trees(m)))}
         # A skin is slow to evaluate, so another user of its material is watched if there is one.
         for source in sorted(sources, key=lambda source: bool(rig_of(source.obj))):
@@ -109,7 +110,7 @@ class LookReader:
             channel.values[index] = value[channel.index] if hasattr(value, "__len__") else value
 
     def finish(self, fps: float) -> list[SampledLight]:
-        """Give the items their `look_changes`, hide those that fade out, and list the lights."""
+        """Give the items their changes of look, hide those that fade out, and list the lights."""
         rates = {channel: _swings(channel.values) * fps for channel in self._channels.values()}
 
         def changes(channels: list[_Channel]) -> Array | None:
@@ -118,7 +119,7 @@ class LookReader:
 
         for source, channels in self._looks.items():
             item = source.item
-            item.look_changes = changes(channels)
+            item.look_changes, item.keyed_looks = changes(channels), dict(self._looks_of(source))
             # A character that is clear throughout is taken for a faulty import, and stays.
             if not (seen := self._is_seen(source)).all() and (seen.any() or not item.skin):
                 item.shown = seen if item.shown is None else item.shown & seen
@@ -130,6 +131,39 @@ class LookReader:
                 aimed = light.data.type in {"SPOT", "AREA", "SUN"}
                 lights.append(SampledLight(self._places[light], aimed, tuple(holders), changed))
         return lights
+
+    def _looks_of(self, source: ItemSource) -> Iterator[tuple[str, KeyedLook]]:
+        """Its materials that are keyed, or that show its own keyed colour."""
+        tints = self._through_time(source.obj, "color")
+        for name in sorted(_material_names(source)):
+            if not (material := bpy.data.materials.get(name)):
+                continue
+            is_tinted = source.painter.look(material).reads_object
+            if not (self._of_blocks.get(material) or (is_tinted and len(tints) > 1)):
+                continue
+            if (key := (material, is_tinted and source.obj)) not in self._keyed_looks:
+                keyed = {material: self._through_time(material, "diffuse_color")}
+                keyed |= {
+                    s: self._through_time(s, "default_value") for s in self._sockets(material)
+                }
+                self._keyed_looks[key] = source.painter.keyed_look(material, tints, keyed)
+            yield name, self._keyed_looks[key]
+
+    def _sockets(self, material: Any) -> Iterator[Any]:
+        """Those of its sockets that are animated."""
+        for channel in self._of_blocks.get(material, ()):
+            if channel.path.endswith(".default_value"):
+                block = channel.owner.node_tree if channel.embedded else channel.owner
+                yield block.path_resolve(channel.path.removesuffix(".default_value"))
+
+    def _through_time(self, struct: Any, name: str) -> Array:
+        """[frame or 1, component]: a property."""
+        block, path = struct.id_data, struct.path_from_id(name)
+        columns = [
+            channel.values if (channel := self._channels.get((block, path, index))) else [stored]
+            for index, stored in enumerate(np.ravel(getattr(struct, name)))
+        ]
+        return np.stack(np.broadcast_arrays(*columns), axis=1)
 
     def _is_seen(self, source: ItemSource) -> Array:
         """[frame]: whether any of its materials is not wholly clear."""

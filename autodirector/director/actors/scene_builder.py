@@ -22,6 +22,7 @@ from .carriers import find_rides
 from .changing_actors import measure_cloud, with_usual_size
 from .colours import with_colours
 from .flat_faces import find_flat_face
+from .glowing_objects import glow_lamps
 from .grouping import ObjectGroup, ObjectTree, naming_object
 from .mark_owners import assign_marks
 from .measurement import measure_actor
@@ -186,7 +187,13 @@ class SceneModelBuilder:
             hollow = self._measure(groups[row], units_per_metre, hollow=True)
             hull = hollow.hull
             weight = actors[row].weight if id(groups[row]) in wanted else 0
-            actors[row] = replace(actors[row], hull=hull, colours=hollow.colours, weight=weight)
+            actors[row] = replace(
+                actors[row],
+                hull=hull,
+                colours=hollow.colours,
+                colour_shifts=hollow.colour_shifts,
+                weight=weight,
+            )
             for surface in (*hull.surfaces.values(), *hull.opaque_surfaces.values()):
                 yield from scale_progress(surface.prepare(), 0, 0)
         for row, ride in rides.items():
@@ -231,6 +238,9 @@ class SceneModelBuilder:
         frames, fps, aspect = sample.frames, sample.fps, sample.aspect
         world = SceneModel(frames, fps, aspect, units_per_metre, actors, opaque, solid, reach)
         lighting = sample.lighting and sample.lighting.in_metres(units_per_metre)
+        if lighting:
+            glows = glow_lamps(sample.items, in_cast, actors, 1 / units_per_metre)
+            lighting = replace(lighting, glows=glows)
         fixtures = _fixtures(scenery, boxes, actors)
         return replace(world, fixtures=fixtures, marks=marks, lighting=lighting)
 

@@ -79,7 +79,8 @@ class ActorLight:
         rows, which = tests.pairs
         starts, towards, far = points[rows], directions[tests.pairs], distances[tests.pairs]
         clear = self._set.unshadowed(self._sources, which, starts, towards * far[:, None])
-        ends = starts + towards * np.clip(far - CARRIED_M, 0, self._occlusion.world.reach)[:, None]
+        short = far - CARRIED_M - self._sources.radii[which]
+        ends = starts + towards * np.clip(short, 0, self._occlusion.world.reach)[:, None]
         clear[clear] = ~self._occlusion.blocked_by_bodies(
             frames[rows[clear]], starts[clear], ends[clear], (self._index,)
         )

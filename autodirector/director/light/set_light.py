@@ -40,7 +40,8 @@ class SetLight:
     def __init__(self, world: SceneModel, lighting: Lighting) -> None:
         self._world, self._lighting = world, lighting
         self._direct, self._ambient = PlaceCache(), PlaceCache()
-        self._changing = LightSources([each for each in lighting.lamps if each.changes], MAX_SPLIT)
+        self.lamps = (*lighting.lamps, *lighting.glows)
+        self._changing = LightSources([each for each in self.lamps if each.changes], MAX_SPLIT)
         self._skies: dict[int, Array] = {}
         self.states = _light_states(lighting, world.count(STATE_S))
 
@@ -54,11 +55,14 @@ class SetLight:
 
     @cached_property
     def glowing(self) -> list[Lamp]:
-        return glowing_patches(self._surfaces)
+        """The set's emitting surfaces, less those that are among `lamps`."""
+        followed = {lamp.name for lamp in self._lighting.glows}
+        left_out = np.array([name in followed for name, _, _ in self._placed], bool)
+        return glowing_patches(self._surfaces, left_out)
 
     @cached_property
     def _still(self) -> LightSources:
-        lamps = [lamp for lamp in self._lighting.lamps if not lamp.changes]
+        lamps = [lamp for lamp in self.lamps if not lamp.changes]
         return LightSources([*lamps, *self.glowing], MAX_SPLIT)
 
     @cached_property
@@ -245,7 +249,7 @@ def _cosine_weights(normals: Array, count: int) -> Array:
 
 def _light_states(lighting: Lighting, step: int) -> Array:
     """[frame]: a number that stays the same for as long as bounced light may be reused."""
-    lamps: Sequence[Lamp] = [lamp for lamp in lighting.lamps if lamp.changes]
+    lamps = [lamp for lamp in (*lighting.lamps, *lighting.glows) if lamp.changes]
     tables = [table for lamp in lamps for table in (lamp.poses, lamp.strengths, lamp.cones)]
     frames = np.arange(max(map(len, (*tables, lighting.sky.states))))
     changed = np.zeros(len(frames), bool)

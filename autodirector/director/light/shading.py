@@ -33,7 +33,7 @@ class Shading:
 
     @cached_property
     def _sources(self) -> LightSources:
-        return LightSources([*self._lighting.lamps, *self._set.glowing], MAX_SPLIT)
+        return LightSources([*self._set.lamps, *self._set.glowing], MAX_SPLIT)
 
     @cached_property
     def _lamps(self) -> LightSources:

@@ -30,9 +30,9 @@ class LightSources:
         shares = np.array([1 / count for _, _, count in each])
         poses = _side_by_side([lamp.poses for lamp in owners])
         self.suns = kinds == "sun"
-        flat = np.isin(kinds, ("area", "glow"))
+        flat = np.isin(kinds, ("area", "glow", "face"))
         self._spots, self._areas = np.flatnonzero(kinds == "spot"), np.flatnonzero(kinds == "area")
-        self._glows = np.flatnonzero(kinds == "glow")
+        self._glows, self._faces = np.flatnonzero(kinds == "glow"), np.flatnonzero(kinds == "face")
         self._axes = -unit(poses[..., 2])
         self._places = np.einsum("fsij,sj->fsi", poses, np.array([at for _, at, _ in each]))
         self._places[:, self.suns] = -SUN_DISTANCE_M * self._axes[:, self.suns]
@@ -74,6 +74,8 @@ class LightSources:
             shares[:, areas] *= _in_spread(cosines, cones[:, areas, 0], subtended)
         if len(glows := self._glows):
             shares[:, glows] *= np.abs(dot(directions[:, glows], now(self._axes)[:, glows]))
+        if len(faces := self._faces):
+            shares[:, faces] *= np.maximum(-dot(directions[:, faces], now(self._axes)[:, faces]), 0)
         return directions, distances, shares[..., None] * now(self._strengths)
 
 

@@ -79,6 +79,12 @@ class Picture:
         """[camera, sample, 3]: from the actor to the camera."""
         return unit(self.poses.positions - self.actor.eye[self.frames])
 
+    @cached_property
+    def _colours(self) -> Array:
+        """[sample or 1, face and then points, 3]."""
+        colours = self.actor.colours_at(self.frames)
+        return np.tile(GREY, (1, 1 + OUTLINE_POINTS, 1)) if colours is None else colours
+
     def _cast(self, directions: Array) -> tuple[Array, RayHits]:
         """The rays' starts [ray, 3] and hits, for unit directions [camera, sample, ray, 3]."""
         starts = np.broadcast_to(self.poses.positions[:, :, None], directions.shape).reshape(-1, 3)
@@ -91,12 +97,10 @@ class Picture:
         """[..., sample, 3]: the lightness of the left, middle and right of it from these sides."""
         assert self.look.shading
         normals = from_bearing(bearings[..., None] + CHEEK_RADIANS * np.array((-1, 0, 1)))
-        colours = (
-            self.actor.head_colour,
-            None if self.actor.colours is None else self.actor.colours.mean(axis=0),
-        )
-        colour = next((each for each in colours if each is not None), GREY)
-        colour = colour * max(MIN_FACE_ALBEDO / max(float(colour @ LUMINANCE), 1e-3), 1) + 1e-3
+        has_face = self.actor.head_colour is not None
+        colour = self._colours[:, 0] if has_face else self._colours[:, 1:].mean(axis=1)
+        lift = np.maximum(MIN_FACE_ALBEDO / np.maximum(colour @ LUMINANCE, 1e-3), 1)
+        colour = (colour * lift[:, None] + 1e-3)[:, None]
         return lightness(colour * self.look.shading.on_actor(self.index, self.frames, normals))
 
     @cached_property
@@ -122,10 +126,7 @@ class Picture:
         actor, frames, shading = self.actor, self.frames, self.look.shading
         assert shading
         points = np.hstack([actor.eye[frames, None], actor.hull.points(frames)[:, :OUTLINE_POINTS]])
-        colours = np.tile(GREY, (points.shape[1], 1))
-        if actor.colours is not None:
-            colours[1:] = actor.colours[:OUTLINE_POINTS]
-            colours[0] = colours[1] if actor.head_colour is None else actor.head_colour
+        colours = self._colours[:, : points.shape[1]]
         rays = unit(points - self.poses.positions[:, :, None])
         starts, hits = self._cast(rays)
         on = np.broadcast_to(frames[:, None], rays.shape[:3]).ravel()

@@ -53,6 +53,17 @@ def glowing_panel():
     paint(panel, (0.3, 0.6, 1), glow=8)
 
 
+def carried_lantern():
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=0.1, location=(-3, -1, 2))
+    paint(travel(bpy.context.object, (3, -1, 2)), (1, 0.6, 0.3), glow=200)
+
+
+def panel_that_moves_and_comes_on():
+    panel = sheet("Panel", (-2, 0, 0.5), (-2, 2, 0.5), (-2, 2, 2.5), (-2, 0, 2.5))
+    strength = paint(travel(panel, (0, -2, 0)), (0.3, 0.6, 1)).inputs["Emission Strength"]
+    key(strength.id_data, strength.path_from_id("default_value"), {1: 0, 24: 12})
+
+
 def environment():
     colours = np.full((128, 256, 3), (0.1, 0.15, 0.3))
     colours[64:, :80], colours[90:92, 170:172] = (0.9, 0.4, 0.1), 3000
@@ -114,7 +125,7 @@ def centimetres():
 LIGHTS = (
     *(spot, area, narrow_area, sun_through_a_window, lamp_in_a_room, glowing_panel, environment),
     *(sky_with_its_sun, gradient_seen_but_grey_light, keyed_lamp_and_world, lamp_with_nodes),
-    *(instanced_lamps, centimetres),
+    *(instanced_lamps, centimetres, carried_lantern, panel_that_moves_and_comes_on),
 )
 
 

@@ -100,7 +100,7 @@ class NodeValues:
 
     def read_source(self, source: Any) -> Array:
         """The value of what `source` found in this tree."""
-        return self._output(source) if source.is_output else constant(source.default_value)
+        return self._output(source) if source.is_output else self._points.stored(source)
 
     def _inputs(self, node: Any) -> list[Array]:
         return [self.read(socket) for socket in node.inputs if socket.enabled]
@@ -212,7 +212,7 @@ class NodeValues:
 
     def _object_colour(self) -> Array:
         self._points.reads_object = True
-        return np.array(self._points.object_colour, np.float32)[None, None]
+        return np.array(self._points.object_colour, np.float32).reshape(-1, 1, 4)
 
     def _object_info(self, node: Any, output: Any) -> Array:
         if output.identifier == "Color":
@@ -299,8 +299,8 @@ def _of_inputs(compute: Callable[..., Array]) -> Callable[[NodeValues, Any, Any]
 
 # By a node's type: the value of one of its outputs, or None if that is not known.
 NODES: dict[str, Callable[[NodeValues, Any, Any], Array | None]] = {
-    "VALUE": lambda values, node, output: constant(output.default_value),
-    "RGB": lambda values, node, output: constant(output.default_value),
+    "VALUE": lambda values, node, output: values._points.stored(output),
+    "RGB": lambda values, node, output: values._points.stored(output),
     "LIGHT_PATH": lambda values, node, output: constant(output.identifier == "Is Camera Ray"),
     "FRESNEL": lambda values, node, output: constant(FRESNEL),
     "LAYER_WEIGHT": lambda values, node, out: constant(FACING if out.name == "Facing" else FRESNEL),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from ....maths.arrays import Array
 from ....maths.triangles import spread_weights
 from ....model.geometry import TriangleMesh
+from ....model.scene_sample import KeyedLook
 from ..animated import animated_curves
 from ..meshes import read_mesh
 from ..render_visibility import curves_on, is_transparent
@@ -21,6 +23,7 @@ from .shaders import Shade, shade_material
 from .shading_points import MeshAttributes, ShadingPoints
 
 MAX_SAMPLES, MESH_SAMPLES = 256, 50_000  # on a triangle, and on all that share a material
+KEYED_SAMPLES = 32  # of a keyed material, on each frame
 FINEST_PIECE_M = 0.04
 # Pieces of cut-outs that are shaded. One mesh may have a share of what the scene has left.
 SCENE_PIECES, MESH_SHARE = 1_000_000, 0.03
@@ -57,6 +60,13 @@ class Painter:
         is_clear = bool(shade.clear.mean() > CLEAR)
         reads = points.reads_mesh, points.reads_object
         return MaterialLook(shade, shade.colours(), shade.radiance(), is_clear, *reads)
+
+    def keyed_look(self, material: Any, tints: Array, keyed: Mapping[Any, Array]) -> KeyedLook:
+        """On an object of the colours `tints` [frame or 1, 4]. See `ShadingPoints.keyed`."""
+        points = ShadingPoints(KEYED_SAMPLES, tints, keyed=keyed)
+        shade = shade_material(material, points, self._thumbnails)
+        tables = shade.colours(), shade.radiance()
+        return KeyedLook(*(each if (each != each[0]).any() else None for each in tables))
 
     def paint(
         self,

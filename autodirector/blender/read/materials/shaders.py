@@ -55,7 +55,7 @@ def shade_material(material: Any, points: ShadingPoints, thumbnails: Thumbnails)
     if material is None:
         return Shade(constant(NO_MATERIAL_GREY))
     if not shader_tree(material):
-        return Shade(constant(material.diffuse_color))
+        return Shade(points.stored(material, "diffuse_color"))
     if not (output := output_node(material)):
         return UNKNOWN
     surface, volume = output.inputs["Surface"], output.inputs["Volume"]

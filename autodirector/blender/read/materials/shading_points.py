@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ....core.limits import MAX_COORDINATE
 from ....maths.arrays import Array, unit
-from ....maths.triangles import area_vectors
+from ....maths.triangles import PLASTIC_STEPS, area_vectors
 from ....model.geometry import TriangleMesh
 from ...rna import read_column
 from ..meshes import read_positions
@@ -51,15 +52,15 @@ class MeshAttributes:
             rows = self._of_triangles("polygon_index", 1).repeat(3, axis=1)
         else:
             return None
-        field, width, kind = ATTRIBUTE_COLUMNS[attribute.data_type]
+        name, width, kind = ATTRIBUTE_COLUMNS[attribute.data_type]
         values = np.zeros((len(attribute.data), 4), np.float32)
         values[:, 3] = 1
-        column = read_column(attribute.data, field, width, kind).reshape(-1, width)
+        column = read_column(attribute.data, name, width, kind).reshape(-1, width)
         values[:, : 3 if width == 1 else width] = column
         return values, rows
 
-    def _of_triangles(self, field: str, width: int) -> Array:
-        table = read_column(self.data.loop_triangles, field, width, np.int32).reshape(-1, width)
+    def _of_triangles(self, name: str, width: int) -> Array:
+        table = read_column(self.data.loop_triangles, name, width, np.int32).reshape(-1, width)
         result: Array = table[self._kept]
         return result
 
@@ -79,15 +80,24 @@ class ShadingPoints:
     """A few samples on each of some pieces of triangles. Values are [piece, sample, channel].
 
     With no `attributes` it is any mesh, and only notes whether a material asked for one.
+    With `keyed` values, its pieces are frames.
     """
 
     samples: int
-    object_colour: tuple[float, ...]
+    object_colour: tuple[float, ...] | Array  # or one for each piece
     attributes: MeshAttributes | None = None
     triangles: Array | None = None  # [piece]
     weights: Array | None = None  # [piece or 1, sample, corner]: barycentric, in its triangle
     reads_mesh: bool = False
     reads_object: bool = False
+    # By socket, or by a material that has no nodes: [piece, channel] in place of what is stored.
+    keyed: Mapping[Any, Array] = field(default_factory=dict)
+
+    def stored(self, struct: Any, name: str = "default_value") -> Array:
+        """A number, a vector, or a colour without its alpha."""
+        values = self.keyed.get(struct) if self.keyed else None
+        values = np.array(getattr(struct, name)).reshape(1, -1) if values is None else values
+        return values[:, None, :3].astype(np.float32)
 
     def attribute(self, name: str) -> Array | None:
         """With four channels, or None if the mesh lacks it."""
@@ -96,6 +106,9 @@ class ShadingPoints:
         return None if table is None else self._blend(*table)
 
     def uv(self, name: str = "") -> Array | None:
+        if self.keyed:  # there is no mesh, so the whole image counts
+            places = np.arange(1, self.samples + 1)[:, None] * PLASTIC_STEPS % 1
+            return np.pad(places, ((0, 0), (0, 1)))[None]
         layers = self.attributes.data.uv_layers if self.attributes else ()
         name = name or next((layer.name for layer in layers if layer.active_render), "")
         found = self.attribute(name)
