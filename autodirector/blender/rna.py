@@ -174,6 +174,11 @@ def read_column(points: Any, name: str, width: int, dtype: Any = np.float32) -> 
     return column
 
 
+def read_matrix(matrix: Any) -> Any:
+    """By way of tuples, which numpy converts four times as fast as it does a `Matrix`."""
+    return np.array([row[:] for row in matrix])
+
+
 def checksum(arrays: Iterable[Any]) -> ReadOnlyValue:
     return ReadOnlyValue(" ".join(f"{zlib.crc32(array):x}" for array in arrays))
 

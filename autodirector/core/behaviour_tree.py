@@ -71,23 +71,24 @@ class TreeRunner:
         self.memory = np.zeros(agents)
         self.running = np.zeros(agents, bool)
         self.finished = np.zeros((len(self.children), agents), bool)
+        self._failed, self._waiting = np.full(agents, FAILURE), np.full(agents, RUNNING)  # shared
         self.rule: Callable[[_Tick, Array], Array] = getattr(self, f"_{node.kind}")
 
     def step(self, facts: Mapping[str, Array], seconds: Array | float) -> list[RunningAction]:
         """Advance every agent, and return what they are doing. A finished tree starts again."""
         tick = _Tick(facts, seconds)
         self.tick(tick, np.ones(len(self.running), bool))
-        return [action for action in tick.actions if action.agents.any()]
+        return [action for action in tick.actions if np.count_nonzero(action.agents)]
 
     def tick(self, tick: _Tick, agents: Array) -> Array:
         """[agent]: the node's status. It is valid only where the mask `agents` is set."""
-        if not agents.any():
-            return np.full(len(agents), FAILURE)
+        if not np.count_nonzero(agents):  # on few agents, much quicker than `any`
+            return self._failed
         first_action = len(tick.actions)
         status = self.rule(tick, agents)
         self.running |= agents
         ended = agents & (status != RUNNING)
-        if ended.any():
+        if np.count_nonzero(ended):
             self.halt(ended)
             for action in tick.actions[first_action:]:
                 action.agents[ended] = False
@@ -95,7 +96,7 @@ class TreeRunner:
 
     def halt(self, agents: Array) -> None:
         agents = agents & self.running
-        if not agents.any():
+        if not np.count_nonzero(agents):
             return
         self.running &= ~agents
         self.finished[:, agents] = False
@@ -117,7 +118,7 @@ class TreeRunner:
         return np.where(self._conditions_hold(tick), RUNNING, FAILURE)
 
     def _wait(self, tick: _Tick, agents: Array) -> Array:
-        return np.full(len(agents), RUNNING)
+        return self._waiting
 
     def _action(self, tick: _Tick, agents: Array) -> Array:
         action = RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
@@ -129,29 +130,32 @@ class TreeRunner:
 
     def _selector(self, tick: _Tick, agents: Array) -> Array:
         """A reactive selector: each tick starts from the first child, which may interrupt."""
-        status = np.full(len(agents), FAILURE)
+        status, undecided = self._failed, agents
         for child in self.children:
-            undecided = agents & (status == FAILURE)
             child.halt(agents & ~undecided)
-            status = np.where(undecided, child.tick(tick, undecided), status)
+            if np.count_nonzero(undecided):
+                status = np.where(undecided, child.tick(tick, undecided), status)
+                undecided = agents & (status == FAILURE)
         return status
 
     def _sequence(self, tick: _Tick, agents: Array) -> Array:
         status = np.full(len(agents), SUCCESS)
         for index, child in enumerate(self.children):
-            here = agents & (self.memory == index)
-            status = np.where(here, child.tick(tick, here), status)
-            self.memory[here & (status == SUCCESS)] += 1
+            if np.count_nonzero(here := agents & (self.memory == index)):
+                status = np.where(here, child.tick(tick, here), status)
+                self.memory[here & (status == SUCCESS)] += 1
         return status
 
     def _parallel(self, tick: _Tick, agents: Array) -> Array:
         """Fails with any child, and succeeds when all but the asserts have."""
         alive = agents.copy()
         for child, finished in zip(self.children, self.finished, strict=True):
-            here = alive & ~finished
-            status = child.tick(tick, here)
-            finished |= here & (status == SUCCESS)
-            alive &= ~(here & (status == FAILURE))
+            if np.count_nonzero(here := alive & ~finished):
+                status = child.tick(tick, here)
+                finished |= here & (status == SUCCESS)
+                alive &= ~(here & (status == FAILURE))
+            if not np.count_nonzero(alive):
+                return self._failed
         tasks = [child.node.kind != "assert" for child in self.children]
         done = self.finished[tasks].all(axis=0) & any(tasks)
         return np.where(alive, np.where(done, SUCCESS, RUNNING), FAILURE)

@@ -35,7 +35,8 @@ def unit(vectors: Array) -> Array:
 
 def flat(vectors: Array) -> Array:
     """The horizontal part of each vector: Z becomes zero."""
-    result: Array = vectors * np.array((1.0, 1.0, 0.0))
+    result = np.array(vectors, float)
+    result[..., 2] = 0
     return result
 
 
@@ -55,7 +56,8 @@ def wrap_angle(radians: Array) -> Array:
 
 
 def degrees_between(a: Array, b: Array) -> Array:
-    result: Array = np.degrees(np.arccos(np.clip(dot(unit(a), unit(b)), -1, 1)))
+    cosines = dot(a, b) / np.maximum(length(a) * length(b), 1e-24)
+    result: Array = np.degrees(np.arccos(np.clip(cosines, -1, 1)))
     return result
 
 

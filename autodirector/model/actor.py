@@ -76,9 +76,10 @@ class BoxHull:
         piece = int(self.halves.prod(axis=1).argmax())
         return unit(np.swapaxes(self.poses[:, piece, :, :3], 1, 2))
 
-    def points(self, frames: Array | slice) -> Array:
-        """[frame, point, 3]: the sample of its surface, in the world."""
-        return transform(self.poses[frames][:, self.point_pieces], self.point_places)
+    def points(self, frames: Array | slice, count: int | None = None) -> Array:
+        """[frame, point, 3]: the sample of its surface, or the first `count`, in the world."""
+        poses = self.poses[frames].take(self.point_pieces[:count], axis=1)
+        return transform(poses, self.point_places[:count])
 
 
 @dataclass(frozen=True, eq=False)

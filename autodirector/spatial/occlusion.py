@@ -72,13 +72,13 @@ class OcclusionQuery:
         overlaps = ((least - reach < high) & (most + reach > low)).all(axis=1)
         if not (actors := [a for a in np.flatnonzero(overlaps).tolist() if a not in ignore]):
             return
-        cells, steps = (frames[:, None], actors), ends - starts
+        cells, steps = (frames * len(least))[:, None] + actors, ends - starts
         squares = np.maximum(dot(steps, steps), 1e-12)[:, None]
-        offsets = self.centres[cells] - starts[:, None]
+        offsets = self.centres.reshape(-1, 3).take(cells, axis=0) - starts[:, None]
         along = (offsets @ steps[..., None])[..., 0]
         share = ramp(along / squares, 0, 1)
         misses = dot(offsets, offsets) - share * (2 * along - share * squares)  # squared
-        close = (misses < (self.radii[cells] + reach) ** 2) & self.present[cells]
+        close = (misses < (self.radii.take(cells) + reach) ** 2) & self.present.take(cells)
         for column in np.flatnonzero(close.any(axis=0)).tolist():
             yield actors[column], np.flatnonzero(close[:, column])
 
@@ -120,8 +120,9 @@ class OcclusionQuery:
     ) -> Array:
         """[segment]: whether its end can be seen from its start."""
         clear = ~self.blocked_by_bodies(frames, starts, ends, ignore)
-        short = starts[clear] + SIGHT_LINE_SHARE * (ends[clear] - starts[clear])
-        clear[clear] = ~self.world.opaque.cast(starts[clear], short).blocked
+        starts, ends = starts.compress(clear, axis=0), ends.compress(clear, axis=0)
+        short = starts + SIGHT_LINE_SHARE * (ends - starts)
+        clear[clear] = ~self.world.opaque.cast(starts, short).blocked
         return clear
 
     def clearance(self, frames: Array, points: Array, reach: float) -> Array:

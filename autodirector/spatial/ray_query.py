@@ -15,7 +15,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from ..core.progress import Progress, Work, finish
-from ..maths.arrays import Array, length, unit
+from ..maths.arrays import Array, length
 from ..model.geometry import PlacedMesh, RayHits, TriangleMesh
 from .embree_tree import EmbreeTree, embree_device
 
@@ -57,10 +57,14 @@ class TrianglePatch(Generic[Tree]):
     def keep_nearer(
         self, distances: Array, sources: Array, rows: Array, found: tuple[Array, Array]
     ) -> None:
-        """Write a tree's answers for `rows` over the best so far, where they are nearer."""
+        """Write a tree's answers for `rows` over the best so far, where they are nearer.
+
+        `sources` is [mesh and triangle, row].
+        """
         nearer = np.flatnonzero(found[0] < distances[rows])
         rows, triangles = rows[nearer], found[1][nearer].astype(int)
-        distances[rows], sources[rows] = found[0][nearer], self.sources[triangles]
+        distances[rows] = found[0][nearer]
+        sources[0][rows], sources[1][rows] = self.sources.take(triangles, axis=0).T
 
 
 @dataclass(frozen=True)
@@ -92,15 +96,17 @@ class PatchRayCaster:
         return self._patches or PatchSet([], [])
 
     def cast(self, starts: Array, ends: Array) -> RayHits:
-        directions, lengths = unit(ends - starts), length(ends - starts)
+        lengths = length(steps := ends - starts)
+        directions = steps / np.maximum(lengths, 1e-12)[:, None]
         lengths = np.where(lengths < ANY_DISTANCE, lengths, -1)  # no tree is asked about a NaN
-        distances, sources = np.full(len(starts), np.inf), np.full((len(starts), 2), -1)
+        distances, sources = np.full(len(starts), np.inf), np.full((2, len(starts)), -1)
         for patch, entries in self._patches_crossed(starts, ends, directions):
             if len(rows := np.flatnonzero(entries <= lengths)):
-                found = patch.tree.cast(starts[rows], directions[rows], lengths[rows])
+                some = slice(None) if len(rows) == len(starts) else rows  # spares the copies
+                found = patch.tree.cast(starts[some], directions[some], lengths[some])
                 patch.keep_nearer(distances, sources, rows, found)
                 lengths = np.minimum(lengths, distances)
-        return RayHits(distances, sources[:, 0], sources[:, 1], self.placed)
+        return RayHits(distances, sources[0], sources[1], self.placed)
 
     def _patches_crossed(
         self, starts: Array, ends: Array, directions: Array
@@ -123,12 +129,13 @@ class PatchRayCaster:
 
     def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
         """`gaps`, and the index of the nearest placed mesh, or -1 if none is within reach."""
-        gaps, sources = np.full(len(points), float(reach)), np.full((len(points), 2), -1)
+        gaps, sources = np.full(len(points), float(reach)), np.full((2, len(points)), -1)
+        axes = points.T.copy()  # numpy is slow to reduce over a short inner axis
         for patch in self._prepared().for_points:
-            near = (points > patch.low - reach) & (points < patch.high + reach)
-            if len(rows := np.flatnonzero(near.all(axis=1))):
+            near = (axes > patch.low[:, None] - reach) & (axes < patch.high[:, None] + reach)
+            if len(rows := np.flatnonzero(near.all(axis=0))):
                 patch.keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach))
-        return gaps, sources[:, 0]
+        return gaps, sources[0]
 
     def gaps(self, points: Array, reach: float) -> Array:
         return self.nearest(points, reach)[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths.arrays import Array, cross, length, transform, unit
+from ..maths.arrays import Array, cross, length, transform
 from ..maths.triangles import area_vectors, spread_weights
 from ..model.geometry import PLAIN_GREY, PlacedMesh, RayHits
 
@@ -43,7 +43,9 @@ class _TriangleValues:
         self._rows = np.concatenate([np.empty((0, 3)), *filled], dtype=np.float32)
 
     def at(self, meshes: Array, triangles: Array) -> Array:
-        rows: Array = self._rows[self._firsts[meshes] + triangles * self._steps[meshes]]
+        rows: Array = self._rows.take(
+            self._firsts[meshes] + triangles * self._steps[meshes], axis=0
+        )
         return rows
 
 
@@ -54,7 +56,7 @@ class SurfaceTable:
         self._meshes = meshes = list(dict.fromkeys(mesh for _, mesh, _ in placed))
         numbers = {mesh: number for number, mesh in enumerate(meshes)}
         self._mesh_of = np.array([numbers[mesh] for _, mesh, _ in placed], int)
-        self._matrices = np.array([matrix[:3] for _, _, matrix in placed]).reshape(-1, 3, 4)
+        self._matrices = np.array([matrix[:3] for _, _, matrix in placed], float).reshape(-1, 3, 4)
         # The cofactor matrix carries area vectors. A mirrored object keeps its outside out.
         rows = self._matrices[..., :3]
         cofactors = cross(rows[:, (1, 2, 0)], rows[:, (2, 0, 1)])
@@ -76,7 +78,7 @@ class SurfaceTable:
 
     def _world_areas(self, placed: Array, triangles: Array) -> Array:
         own = self._areas.at(self._mesh_of[placed], triangles)
-        areas: Array = np.einsum("nij,nj->ni", self._cofactors[placed], own)
+        areas: Array = np.einsum("nij,nj->ni", self._cofactors.take(placed, axis=0), own)
         return areas
 
     def emitters(self, count: int = EMITTER_SAMPLES, left_out: Array | bool = False) -> Emitters:
@@ -114,8 +116,9 @@ class SurfaceTable:
 
 
 def _directions(areas: Array) -> Array:
-    """Unit vectors, however small the triangles."""
-    return unit(areas / np.maximum(np.abs(areas).max(axis=1, keepdims=True), 1e-30))
+    """Unit vectors, however small the triangles. `areas` are in double precision."""
+    result: Array = areas / np.maximum(length(areas), 1e-150)[:, None]
+    return result
 
 
 def _evenly_by_weight(weights: Array, count: int) -> Array:

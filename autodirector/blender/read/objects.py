@@ -15,6 +15,7 @@ from ...core.progress import Progress, Work
 from ...maths.arrays import Array
 from ...model.geometry import TriangleMesh
 from ...model.scene_sample import SampledBones, SampledObject
+from ..rna import read_matrix
 from . import render_visibility as visibility
 from .animated import ShapeChanges, may_move, rig_of, spray_systems
 from .grease_pencil import read_drawing
@@ -65,7 +66,7 @@ class ItemSource:
         return f"{self.instancer.path}/{self.obj.name}" if self.instancer else str(self.obj.name)
 
     def world(self, depsgraph: Any) -> Array:
-        matrix = np.array(self.obj.evaluated_get(depsgraph).matrix_world)
+        matrix: Array = read_matrix(self.obj.evaluated_get(depsgraph).matrix_world)
         if self.instancer is None:
             return matrix
         matrix[:3, 3] -= self.instancer.obj.instance_collection.instance_offset
@@ -215,7 +216,7 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
         if (original, key) not in meshes:
             obj = original.evaluated_get(view_layer.depsgraph)
             meshes[original, key] = painted.read(obj, obj.data, key)
-        mesh, matrix = meshes[original, key], np.array(placement)
+        mesh, matrix = meshes[original, key], read_matrix(placement)
         if not len(mesh.triangles):
             continue
         source, *rivals = sharing = copies.get((original, owner)) or copies[owner, owner]

@@ -132,7 +132,7 @@ class ActorMotion:
         """[frame]: the speed of its hands, or else its surface, about its core, in sizes/s."""
         actor = self.actor
         limbs = actor.limbs
-        points = limbs.hands if limbs else actor.hull.points(slice(None))[:, :LIVELINESS_POINTS]
+        points = limbs.hands if limbs else actor.hull.points(slice(None), LIVELINESS_POINTS)
         own = self.blur((points - actor.core[:, None]) / actor.size, NOISE_BLUR_S)
         speeds = length(derivative(own, self.world.rate)).max(axis=1)
         return self.blur(speeds, LIVELINESS_BLUR_S) * actor.present

@@ -60,7 +60,7 @@ def measure_salience(world: SceneModel) -> Salience:
 
 def _measure(actor: Actor, world: SceneModel, jumps: Array, away: Array) -> tuple[Array, Array]:
     """Its activity and how far it is in the foreground, each [frame]."""
-    points = actor.hull.points(slice(None))[:, :TRACKED_POINTS] / actor.size
+    points = actor.hull.points(slice(None), TRACKED_POINTS) / actor.size
     moves = np.diff(points, axis=0, prepend=points[:1])
     moves[jumps | away | ~actor.present | ~shift(actor.present, -1)] = 0
     points, steps = moves.cumsum(axis=0), length(moves).mean(axis=1)

@@ -118,7 +118,7 @@ class Framing:
                 people = [other.size for other in motion.world.actors if other.traits.upright]
                 reach = max(reach, PROP_RADIUS_SIZES * float(np.median(people or [0])))
             return Ellipses(actor.core[frames, None], np.full((1, 2), reach))
-        points = actor.hull.points(frames)[:, :EXTENT_POINTS]
+        points = actor.hull.points(frames, EXTENT_POINTS)
         return Ellipses(points, np.zeros((points.shape[1], 2)))
 
     def _essential(self, motion: ActorMotion) -> Ellipses:
@@ -127,7 +127,7 @@ class Framing:
         if not actor.head:
             shrink = min(INSET, KEPT_FILL / FILL[size])
             core = actor.core[frames, None]
-            points = core + shrink * (actor.hull.points(frames)[:, :KEPT_POINTS] - core)
+            points = core + shrink * (actor.hull.points(frames, KEPT_POINTS) - core)
             return Ellipses(points, np.zeros((points.shape[1], 2)))
         head, base = actor.head.centre[frames], actor.head.base[frames]
         radius = actor.head.radius * KEPT_HEAD.get(size, 1.0)

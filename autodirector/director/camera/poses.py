@@ -41,6 +41,6 @@ class CameraPoses:
 
     def extent(self, actor: Actor, frames: Array, hull_points: int | None = None) -> Array:
         """[..., frame]: the share of the frame's width or height that the posed body spans."""
-        low, high = min_max(self.screen(actor.hull.points(frames)[:, :hull_points])[0], -2)
+        low, high = min_max(self.screen(actor.hull.points(frames, hull_points))[0], -2)
         result: Array = (high - low).max(axis=-1) / 2
         return result

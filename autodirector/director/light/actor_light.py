@@ -16,6 +16,7 @@ KEY_S = 0.2  # light is worked out this often, and blended between
 BLOCK_KEYS = 48  # that are worked out together, when one of them is first asked for
 TABLE_SIDE = 17
 NORMALS = octahedral_directions(TABLE_SIDE).astype(np.float32)
+CORNER_STEPS = np.add.outer((0, len(NORMALS)), (0, 1, TABLE_SIDE, TABLE_SIDE + 1)).ravel()
 SHADOW_RAYS, AMBIENT_RAYS = 24, 128
 AMBIENT_CELL_SIZES = 0.6  # while it stays in a cell of up to this size, its surroundings are alike
 CARRIED_M = 0.3  # a body this near a lamp holds it, and its box is too coarse to cast a shadow
@@ -38,24 +39,20 @@ class ActorLight:
     def at(self, frames: Array, normals: Array) -> Array:
         """[..., frame, k, 3], for normals of that shape."""
         keys, rest = np.divmod(np.clip(frames, 0, self._last), self._step)
-        blocks = np.r_[keys.ravel(), keys.ravel() + 1] // BLOCK_KEYS
-        for block in np.unique(blocks[~self._known[blocks]]).tolist():
+        blocks = np.concatenate([keys.ravel(), keys.ravel() + 1]) // BLOCK_KEYS
+        for block in sorted(set(blocks[~self._known[blocks]].tolist())):
             self._fill(block)
         u, v = octahedral_places(normals.astype(np.float32), TABLE_SIDE)
         row, column = (np.minimum(each.astype(np.int32), TABLE_SIDE - 2) for each in (u, v))
-        u, v = ((u - row)[..., None].astype(np.float32), (v - column)[..., None].astype(np.float32))
+        u, v, later = u - row, v - column, (rest / self._step)[..., None]
         nodes = keys[..., None] * len(NORMALS) + row * TABLE_SIDE + column
-        table, later = self._tables.reshape(-1, 3), (rest / self._step).astype(np.float32)
-
-        def blend(first: Array, second: Array, share: Array) -> Array:
-            result: Array = first + (second - first) * share
-            return result
-
-        def along_row(offset: int) -> Array:
-            return blend(table.take(nodes + offset, 0), table.take(nodes + (offset + 1), 0), v)
-
-        now, then = (blend(along_row(o), along_row(o + TABLE_SIDE), u) for o in (0, len(NORMALS)))
-        return blend(now, then, later[..., None, None])
+        # The eight entries round each normal, in the order of `CORNER_STEPS`.
+        weights = np.empty((*nodes.shape, len(CORNER_STEPS)), np.float32)
+        for corner, weight in enumerate(((1 - u) * (1 - v), (1 - u) * v, u * (1 - v), u * v)):
+            weights[..., corner], weights[..., corner + 4] = weight * (1 - later), weight * later
+        entries = self._tables.reshape(-1, 3).take(nodes[..., None] + CORNER_STEPS, axis=0)
+        result: Array = (weights[..., None, :] @ entries)[..., 0, :]
+        return result
 
     def _fill(self, block: int) -> None:
         keys = np.arange(block * BLOCK_KEYS, min((block + 1) * BLOCK_KEYS, len(self._tables)))

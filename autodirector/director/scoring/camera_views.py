@@ -39,6 +39,11 @@ class CameraViews(CameraPoses):
         axes = view_axes(angles[..., 0], angles[..., 1])
         return CameraViews(positions, axes, half_views, framing, aim, angles)
 
+    def of_cameras(self, rows: Array) -> CameraViews:
+        aim = AimRange(*(each[rows] for each in vars(self.aim).values()))
+        tables = self.positions[rows], self.axes[rows], self.half_views[rows]
+        return CameraViews(*tables, self.framing, aim, self.angles[rows])
+
     def at_samples(self, rows: Array) -> CameraPoses:
         return CameraPoses(self.positions[:, rows], self.axes[:, rows], self.half_views)
 

@@ -125,7 +125,7 @@ class Picture:
         sample, point, 3]; and each point's share of those that are in the frame."""
         actor, frames, shading = self.actor, self.frames, self.look.shading
         assert shading
-        points = np.hstack([actor.eye[frames, None], actor.hull.points(frames)[:, :OUTLINE_POINTS]])
+        points = np.hstack([actor.eye[frames, None], actor.hull.points(frames, OUTLINE_POINTS)])
         colours = self._colours[:, : points.shape[1]]
         rays = unit(points - self.poses.positions[:, :, None])
         starts, hits = self._cast(rays)

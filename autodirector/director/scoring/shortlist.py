@@ -56,8 +56,11 @@ def estimate_costs(
     unusable = (room < min(settings.clearance_m, reach)).any(axis=1)
     unusable |= blocked[0, :, key] & (not rules.used_whole)
     if len(usable := np.flatnonzero(~unusable)):  # only what another of them would mend
-        looks = evaluator.score_picture(views, np.array([key]), quick=True).total()[:, 0]
-        costs += np.clip(looks - looks[usable].min(), 0, rules.max_sample_cost)
+        judged = usable if np.isinf(rules.unusable_cost) else np.arange(len(costs))
+        looks = evaluator.score_picture(
+            views.of_cameras(judged), np.array([key]), quick=True
+        ).total()[:, 0]
+        costs[judged] += np.clip(looks - looks[~unusable[judged]].min(), 0, rules.max_sample_cost)
     return np.where(unusable, costs + rules.unusable_cost, costs)
 
 

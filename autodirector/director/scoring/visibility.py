@@ -79,7 +79,7 @@ class SightLines:
     def points(self) -> Array:
         """[frame, point, 3]: its eyes, its neck if that is needed, and then its surface."""
         actor, frames = self.motion.actor, self.frames
-        core, surface = actor.core[frames, None], actor.hull.points(frames)[:, :SURFACE_POINTS]
+        core, surface = actor.core[frames, None], actor.hull.points(frames, SURFACE_POINTS)
         neck = [actor.head.base[frames, None]] if actor.head and self.strictness.needs_neck else []
         inset = core + SURFACE_INSET * (surface - core)
         return np.concatenate([actor.eye[frames, None], *neck, inset], axis=1)
