@@ -27,6 +27,7 @@ from ..timing import frame_range, time_stretch_of, unstretched
 from . import render_visibility as visibility
 from .animated import ShapeChanges, rig_of, spray_systems
 from .drivers import driver_warnings
+from .idle_curves import idle_curves
 from .lights import LightReader
 from .looks import LookReader
 from .marks import MarkReader
@@ -132,6 +133,8 @@ def sample_scene(
         moving = watched | {source.obj for source in animated} | _shape_objects(unread)
         if bare := fast_playback_scene(scene, moving, overrides):
             playing, layer = bare, bare.view_layers[0]
+            for curve in idle_curves(rigs & moving, len(frames)):
+                overrides.set(curve, "mute", True)
         else:
             playing, layer = scene, view_layer
             skins = {source.obj for source in sources if _is_skin_skippable(source, rigs)} - watched

@@ -5,8 +5,13 @@ import numpy as np
 import pytest
 from sets import add, box, conversation, fresh, key, travel, walker
 
+from autodirector.blender.assets.figure import add_figure
+from autodirector.blender.fcurves import curves_of
+from autodirector.blender.read.idle_curves import MIN_FRAMES
 from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
+
+HEAD_SCALE = 'pose.bones["Head"].scale'
 
 
 def read(scene):
@@ -63,6 +68,51 @@ def test_what_depends_on_its_scene_is_played_there(mover, request):
     items, visited = read(scene)
     assert len(visited) > 20
     assert items["Cart"].poses[:, 0, 3] == pytest.approx(np.arange(1, 25))
+
+
+def rig_keyed_at_rest():
+    """Its hips slide, and its head has keys that leave it at rest."""
+    fresh(MIN_FRAMES / 24)
+    rig = add_figure(bpy.context.scene, "Anna")
+    key(rig, 'pose.bones["Hips"].location', {1: 0, MIN_FRAMES: 1})
+    key(rig, HEAD_SCALE, {1: 1, MIN_FRAMES: 1})
+    return rig, next(each for each in curves_of(rig) if each.data_path == HEAD_SCALE)
+
+
+def push_down(rig, start, blend="REPLACE"):
+    animation = rig.animation_data
+    strip = animation.nla_tracks.new().strips.new("Take", start, animation.action)
+    strip.blend_type, strip.extrapolation, animation.action = blend, "NOTHING", None
+
+
+@pytest.mark.parametrize("catch", ["", "noise", "handle", "another strip", "added", "another rig"])
+def test_keys_that_hold_a_bone_at_rest_are_not_played_unless_they_matter(catch):
+    (rig, curve), scene = rig_keyed_at_rest(), bpy.context.scene
+    if catch == "noise":
+        noise = curve.modifiers.new("NOISE")
+        noise.use_restricted_range, noise.frame_end, noise.frame_start = True, 90, 50
+    elif catch == "handle":
+        first = curve.keyframe_points[0]
+        first.interpolation, first.handle_right_type, first.handle_right = "BEZIER", "FREE", (50, 3)
+    elif catch == "added":
+        push_down(rig, 50, "ADD")
+    elif catch:
+        action, lower = rig.animation_data.action, rig
+        rig.animation_data.action = None
+        if catch == "another rig":
+            lower = add_figure(scene, "Ben")
+            rig.animation_data.action = action
+        key(lower, HEAD_SCALE, {1: 1, MIN_FRAMES: 2})
+        push_down(lower, 1)
+        lower.animation_data.action = action
+    muted, work = set(), sample_scene(scene, bpy.context.view_layer)
+    sample, _ = finish(work, lambda _: muted.add(curve.mute))
+    assert any(muted) == (not catch) and not curve.mute
+    scene.frame_set(70)
+    for item in (item for item in sample.items if item.bones):
+        bones = scene.objects[item.name].pose.bones
+        expected = np.array([bones[name].matrix for name in item.bones.names])[:, :3]
+        assert item.bones.poses[69] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_cancelled_reading_leaves_no_scene_and_no_changed_modifier():
