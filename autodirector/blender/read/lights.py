@@ -22,7 +22,8 @@ from .animated import is_keyed, may_move, nested_trees
 from .light_nodes import LightRays
 from .world import read_world
 
-STARTUP_LAMP_PLACE, STARTUP_LAMP_WATTS = (4.0762, 1.0055, 5.9039), 1000
+STARTUP_LAMP_PLACE = (4.0762, 1.0055, 5.9039)
+STARTUP_LAMP_WATTS = (1000, 100)  # the second is what a file from before Blender 2.8 opens with
 DIM_WORLD = 0.06  # no brighter than Blender's grey start-up world, which lights nothing
 FAINT_GLOW_M2 = 3.0  # luminance times area: less, such as a pilot light's, does not light a set
 LAMP_LUMINANCE = 2.0  # an actor that glows less is only drawn without shading, and is no lamp
@@ -223,5 +224,5 @@ def _is_startup_lamp(lamp: Lamp) -> bool:
     return (
         lamp.kind == "point"
         and np.allclose(lamp.poses[..., 3], STARTUP_LAMP_PLACE, atol=1e-3)
-        and np.allclose(lamp.strengths, STARTUP_LAMP_WATTS / (4 * np.pi**2))
+        and any(np.allclose(lamp.strengths, each / (4 * np.pi**2)) for each in STARTUP_LAMP_WATTS)
     )

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array, flat, length, ramp, runs
-from ...maths.filters import smooth
+from ...maths.filters import dilate, smooth
 from ...model.actor import Actor
 from ..actors.motion import ActorMotion
 from ..events.event_tree import EventTree
@@ -25,8 +25,10 @@ SEEN_DEPTH = 0.45  # the share of a flat thing's depth that shows as height, fro
 CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
 # Speeds over which a subject comes to need room, and to be looked up at. A leap is blurred away.
 TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
+ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 3.0, (1.0, 3.5), 0.7  # a slow journey needs room too
+IMPACTS, IMPACT_REACH_S = ("land", "collision"), 0.2
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
-TITLE_MARGIN = 0.3  # lettering needs air round it
+TITLE_MARGIN = 0.45  # lettering needs air round it
 UNSAMPLED = ("owners", "subjects", "members")
 
 
@@ -50,6 +52,8 @@ class ActionPoints:
     fronts: Array  # [sample, 3]: the way to look from the set's open side, or zeros if not asked
     context: Array  # [sample, mark, 3]: what it acts on, is making for, or leaps from
     context_masses: Array  # [sample, mark], up to 1 in all
+    landmarks: Array  # [sample, landmark, 3]: scenery that tells where it is
+    landmark_masses: Array  # [sample, landmark], up to 1 in all
 
     def __getitem__(self, rows: Array) -> ActionPoints:
         sampled = (each.name for each in fields(self) if each.name not in UNSAMPLED)
@@ -114,6 +118,9 @@ class ActionMap:
         velocities = np.array([motion.velocity[frames] for motion, frames in posed])
         course = smooth(np.einsum("pf,pfx->fx", shares, velocities), TRAVEL_BLUR_S / GRID_S)
         travels = ramp(np.log(length(flat(course)) / scales + 1e-9), *np.log(TRAVEL_SIZES_PER_S))
+        way, reach = course.cumsum(axis=0) * GRID_S, round(ROAMING_S / GRID_S)
+        roams = length(dilate(way, reach) + dilate(-way, reach)) / scales
+        travels = np.maximum(travels, ROAMING_TRAVEL * ramp(roams, *ROAMING_SIZES))
         return np.array([scales, grains, travels, ramp(course[:, 2] / scales, *CLIMB_SIZES_PER_S)])
 
     @cached_property
@@ -147,12 +154,23 @@ class ActionMap:
         texts = [index for index, face in faces if face and not face.two_sided]
         return texts * (len(texts) > 1 and bool(self.shares[:, texts].sum(axis=1).mean() > 0.5))
 
+    def _hold_impacts(self, index: int, frames: Array, points: Array) -> None:
+        """Near an impact, put half of a thing's points where it hits. That falls between samples,
+        and is where a smoothed camera would overshoot."""
+        actor, reach = self.world.actors[index], self.world.count(IMPACT_REACH_S)
+        for event in (leaf.event for leaf in self.tree.leaves[index] if not actor.head):
+            if event.kind in IMPACTS and event.actors[0] == index and event.peak < len(actor.core):
+                there = actor.hull.points(np.array([event.peak]))[0, : points.shape[1]]
+                points[np.abs(frames - event.peak) <= reach, ::2] = there[::2]
+
     def on(self, frames: Array, with_context: bool = True) -> ActionPoints:
         """The points of the actors who matter on these frames."""
         chosen, columns = _most_telling(self.shares[frames].max(axis=0)), defaultdict(list)
         for index in chosen:
             motion, posed = self.tree.motions[index], self._posed_frames(index, frames)
             points, liveliness = _surface(motion.actor, posed, MAX_POINTS // len(chosen))
+            if len(self.members[self.subject_of[index]]) == 1:
+                self._hold_impacts(index, frames, points)
             velocity = _point_velocities(motion, posed, points.shape[1]) / motion.actor.size
             columns["points"].append(points)
             columns["faces"].append(_face(motion.actor, posed).repeat(len(liveliness), axis=1))
@@ -172,13 +190,15 @@ class ActionMap:
         ):
             tables[name] = table[rows][:, subjects]
         tables["climbs"] = (tables["climbs"] * tables["masses"]).sum(axis=1)
-        nothing = tables["points"][:, :0], tables["masses"][:, :0]
-        tables["context"], tables["context_masses"] = (
-            self._surroundings.on(rows) if with_context else nothing
-        )
-        tables["fronts"] = (
-            self._surroundings.fronts[rows] if with_context else np.zeros((len(rows), 3))
-        )
+        tables["context"] = tables["landmarks"] = tables["points"][:, :0]
+        tables["context_masses"] = tables["landmark_masses"] = tables["masses"][:, :0]
+        tables["fronts"] = np.zeros((len(rows), 3))
+        if with_context:
+            around = self._surroundings
+            tables["context"], tables["context_masses"] = around.on(rows)
+            tables["landmarks"] = np.tile(around.landmarks, (len(rows), 1, 1))
+            tables["landmark_masses"] = around.landmark_masses[rows]
+            tables["fronts"] = around.fronts[rows]
         return ActionPoints(frames, owners, subjects, self.members, **tables)
 
 

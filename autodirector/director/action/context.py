@@ -11,6 +11,7 @@ from ...maths.arrays import UP, Array, from_bearing, length, ramp, transform, un
 from ...maths.boxes import axis_scales, distance_to_box, to_box_space
 from ...maths.filters import dilate, linger, smooth
 from ...model.scene_model import SceneModel
+from .landmarks import find_landmarks
 
 # A *stage* is a length between a subject's size and the range that it covers in a few seconds.
 STAGE_S, STAGE_EXPONENT, MAX_STAGE_SIZES = 2.0, 0.5, 3.0
@@ -42,6 +43,8 @@ class Surroundings:
     fronts: Array  # [sample, 3]: the way to look, from the open side of the set
     marks: Array  # [sample, mark, 3]: the ground under each lead, where it is going, and loops
     mark_claims: Array  # [sample, mark]
+    landmarks: Array  # [landmark, 3]
+    landmark_masses: Array  # [sample, landmark]
 
     def on(self, rows: Array) -> tuple[Array, Array]:
         """Points [row, mark, 3] and their masses [row, mark], which sum to 1 at most."""
@@ -104,6 +107,7 @@ def find_surroundings(
         _fronts(world, centres, stage, rate),
         np.stack(marks, 1),
         np.stack(mark_claims, 1),
+        *find_landmarks(world, centres, stage),
     )
 
 

@@ -15,6 +15,7 @@ from ..events.event_tree import EventTree
 ANTICIPATION_S, AFTERMATH_S, TAIL_SHARE, TAILS_S = 1.0, 1.2, 0.12, (3.5, 6.0)
 RESULT_SHARE, RESULT_S = 0.5, 4.0  # what a subject did as a whole stays with each of its parts
 ONSET_SHARE, MIN_ONSET_S, NOVELTY_GAIN, NOVELTY_S = 0.3, 0.5, 0.8, 4.0
+SPENT_SHARE, SPENT_S = 0.35, (1.0, 3.0)  # what is left to a prop, so long after its last key moment
 OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
 IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
@@ -29,6 +30,8 @@ AMONG_PEOPLE = (1.2, 3), (0.4, 1)  # a thing's size against theirs, and the shar
 LEADS, LEAD_SHARE = 4, 0.2  # the second is of the weight of the first of them
 MEETING_SIZES, MEETING_GROWTH, MEETING_GAIN, MEETING_S = 5.0, 2.0, 1.2, 0.6
 APART_SIZES, TURN_FACTOR, TURN_S, MIN_TURNS = (4, 9), 2.6, 3.0, 3  # too far to share a frame
+# One that mattered, or will, keeps this share of that weight while it is near those who do now.
+CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.4, (4.0, 8.0), (7.0, 3.0)
 BACKGROUND = 0.3  # a subject that is never further in the foreground than this is a loop
 
 
@@ -61,6 +64,7 @@ class ActionWeights:
         self.loops = np.array([foreground[parts].max() <= BACKGROUND for parts in self.groups])
         self._scale(self._standing())
         self._scale(self._company())
+        self._scale(self._remembered())
 
     def totals(self) -> Array:
         """[frame, subject]"""
@@ -93,6 +97,10 @@ class ActionWeights:
                 -since.clip(0) / NOVELTY_S
             )
             held = np.maximum(held, OPENING_SHARE * now.max() * ramp(frames / fps, *OPENING_S))
+        peaks = [each.event.peak for each in tree.moments if index in each.event.actors]
+        later = any(each.event.peak > max(peaks, default=np.inf) for each in tree.moments)
+        if actor.is_prop and later and [index] in self.groups:
+            held *= np.interp((frames - max(peaks)) / fps, SPENT_S, (1, SPENT_SHARE))
         held *= self._there(index)
         result: Array = (held * actor.weight_at(frames)).astype(np.float32)
         return result
@@ -157,6 +165,21 @@ class ActionWeights:
             swing = np.tanh(3 * np.sin(np.pi * (np.arange(len(totals)) + 0.5) / period))
             turn = TURN_FACTOR ** (swing * ramp(self._apart(*leads[:2]), *APART_SIZES) / 2)
             factors[:, leads[:2]] *= np.c_[turn, 1 / turn]
+        return factors
+
+    def _remembered(self) -> Array:
+        """A factor [frame, subject] that keeps the rest of the cast in the picture: a target
+        before the blow, and what was knocked over after it."""
+        totals = self.totals()
+        cast = np.argsort(-totals.mean(axis=0), kind="stable")[:CAST]
+        cast, factors = cast[~self.loops[cast]].tolist(), np.ones(totals.shape)
+        leading = totals / totals.max(axis=1, keepdims=True)
+        for number in cast:
+            near = [leading[:, n] * ramp(self._apart(number, n), *CAST_SIZES) for n in cast]
+            there = np.max([self._there(part) for part in self.groups[number]], axis=0)
+            memory = linger(totals[:, number], *np.multiply(CAST_MEMORY_S, self.world.rate))
+            kept = CAST_SHARE * memory * there * np.max(near, axis=0)
+            factors[:, number] = np.maximum(kept / totals[:, number], 1)
         return factors
 
     def _apart(self, one: int, other: int) -> Array:

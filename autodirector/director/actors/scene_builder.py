@@ -33,7 +33,7 @@ from .scatter import bulk_of
 # Sizes in metres that are taken as meant, and heights that a wrong unit alone accounts for.
 PLAUSIBLE_FIGURE_M, PLAUSIBLE_THING_M, USUAL_FIGURE_M = (0.7, 2.8), (0.03, 60), (1.2, 2.4)
 MAX_BOUNDS_SAMPLES = 2000  # pieces of the set that its extent is measured from
-FIXTURE_REACH_SIZES = 4.0  # how near a piece of the set is to an actor's range, to be a fixture
+FIXTURE_REACH_SIZES = 12.0  # how near a piece of the set is to an actor's range, to be a fixture
 MAX_FIXTURES, RANGE_SAMPLES = 500, 64
 GROUND_SIZES = 5  # a floor this many times as wide as an actor hides it when it is underneath
 SET_PROGRESS = 0.8  # where the actors end and the set begins

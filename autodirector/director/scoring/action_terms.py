@@ -7,21 +7,25 @@ from itertools import product
 import numpy as np
 
 from ...maths.arrays import Array, degrees_between, flat, from_bearing, length, ramp, unit
+from ...spatial.surfaces import SurfaceTable
+from ..action.weights import MIN_HERD
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree, ScoredEvent
 from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.5, 0.7, 0.9), (0.24, 0.38, 0.62)
-CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.3, 0.45), 1.4  # to crop a corner of it does little harm
-MISSED_FACTORS, HEAD_ON_FACTORS = (1.4, 1, 0.8), (1, 1, 0.5)
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.38, 0.54)
+CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.8), 1.4  # to crop a corner of it does little harm
+MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.5)
+CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: out of the frame, and likewise still in it
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
 LEAD_IMPORTANCE = 0.4
+CHASE_LEEWAY = 0.75  # a camera that goes along with a traveller may lead or follow it
 SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
 TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
-EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 20, 10, 35, 1.5
+EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
 LAYOUT_DEPTHS, LAYOUT_RAISES_DEG = (0.7, 2.0), 20  # its depth over its height; degrees further down
 MOVING_SIZES_PER_S = (0.1, 0.6)
 OWN_VIEW_DEG, OWN_VIEW_SHARE = 40, 0.3  # the user's camera counts if it looks this near, this often
@@ -33,7 +37,11 @@ GRID = np.array(
 BACKDROP_DISTANCES, IN_FRONT = 30, (0.8, 0.45)  # in distances to the action
 SCENERY_SCALES = 0.1  # a hit this far above the action's lowest point is not the ground
 WALL_RAYS, LETTERED = 3, (0.4, 1)  # with less than the first not text, only the text counts
-STUDIO_VOID = 3  # with no ground, what is not backed is no sky but a gap
+STUDIO_VOID = 2.5  # with no ground, what is not backed is no sky but a gap
+WALL_NORMAL, BACKDROP_SHARES = (
+    0.3,
+    (0.1, 0.3),
+)  # a backdrop is upright, and fills so much of the frame
 VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
 
 MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts
@@ -50,7 +58,6 @@ def coverage(views: ActionViews) -> Costs:
     # A heap at rest is taken in whole, but a formation on the move is read by its members.
     sizes = action.scales * (action.grains / action.scales) ** (2 * action.travels)
     shortfall = np.log(wanted / (sizes * views.magnification))
-    establishing = -views.focus * action.context_masses.sum(axis=1)
     for name, costs in (
         cost(
             "action_small",
@@ -58,7 +65,7 @@ def coverage(views: ActionViews) -> Costs:
             1 + (views.by_focus(TRAVELLER_SHORTFALLS)[:, None] - 1) * action.travels,
         ),
         cost("action_specks", np.log(action.grains * views.magnification)),
-        cost("action_tight", -shortfall, np.maximum(action.travels, establishing[:, None])),
+        cost("action_tight", -shortfall),
         cost("action_looms", action.scales / (2 * depths)),
     ):
         yield name, views.mean(inside * costs)
@@ -71,6 +78,16 @@ def coverage(views: ActionViews) -> Costs:
         total = action.context_masses.sum(axis=1)
         share = (lost.sum(axis=2) / np.maximum(total, 1e-9)) ** CONTEXT_EXPONENT
         yield cost("context_missed", share * total, views.by_focus(CONTEXT_FACTORS))
+    if action.landmark_masses.any():
+        lost = action.landmark_masses * (1 - in_picture(views.poses.screen(action.landmarks)[0]))
+        yield cost("landmarks_missed", lost.sum(axis=2), views.by_focus(LANDMARK_FACTORS))
+    for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
+        own = action.subjects == subject
+        masses = action.masses[:, own]
+        held = (inside[..., own] * masses).sum(axis=2) / masses.sum(axis=1)
+        share = np.sqrt(views.mean(own) / min(len(action.members[subject]), MIN_HERD))
+        if not views.world.actors[action.members[subject][0]].grain:  # a cloud has no outline
+            yield cost("cut_off", ramp(np.minimum(held, 1 - held), *CUT_OFF_SHARES), share)
 
 
 def legibility(views: ActionViews) -> Costs:
@@ -94,10 +111,12 @@ def legibility(views: ActionViews) -> Costs:
         elif actor.head:
             toward = flat(poses.positions - actor.core[frames])
             off = degrees_between(toward, from_bearing(actor.facing[frames]))
-            yield cost("face_lost", off, views.mean(action.owners == owner))
+            yield cost("face_lost", off, views.mean(own := action.owners == owner))
+            yield cost("turned_away", off, views.mean(own * (1 - action.travels)))
     upright = ramp(upright, *LETTERED)
     along = np.einsum("csx,spx->csp", forwards, unit(action.velocities)) ** 2
     name, costs = cost("head_on", along, ramp(length(action.velocities), *MOVING_SIZES_PER_S))
+    costs = costs * (1 - CHASE_LEEWAY * views.tracking * action.travels)
     yield name, views.mean(views.inside * costs) * upright * views.by_focus(HEAD_ON_FACTORS)
     for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
         own = action.subjects == subject
@@ -131,11 +150,15 @@ def _covariance(points: Array, masses: Array) -> Array:
 
 def _layout(views: ActionViews) -> Array:
     """[sample], from 0 to 1: how far the action is laid out over the ground, as on a board."""
-    spread = _covariance(views.action.points, views.action.masses)
+    action = views.action
+    spread = _covariance(
+        np.hstack([action.points, action.context]), np.c_[action.masses, action.context_masses]
+    )
     deep = np.sqrt(np.linalg.eigvalsh(spread[:, :2, :2])[:, 0].clip(0))
-    many = np.array([len(parts) > 2 for parts in views.action.members])[views.action.subjects]
+    many = np.array([len(parts) > 2 for parts in action.members])[action.subjects]
     flatness = ramp(deep / np.sqrt(spread[:, 2, 2] + 1e-12), *LAYOUT_DEPTHS)
-    result: Array = flatness * views.mean(many * (1 - views.action.travels))
+    laid_out = np.maximum(many, action.context_masses.sum(axis=1, keepdims=True))
+    result: Array = flatness * views.mean(laid_out * (1 - action.travels))
     return result
 
 
@@ -170,7 +193,7 @@ def _built_side(views: ActionViews, upright: Array) -> Costs:
     yield cost("from_the_back", degrees_between(forwards, action.fronts), upright)
 
 
-def backdrop(views: ActionViews, step: int = 1) -> Costs:
+def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs:
     """What else is in the frame, from every `step`th ray of the grid."""
     poses, action, world, grid = views.poses, views.action, views.world, GRID[::step]
     half_views = np.broadcast_to(poses.half_views, (*poses.positions.shape[:2], 2))[:, :, None]
@@ -185,13 +208,18 @@ def backdrop(views: ActionViews, step: int = 1) -> Costs:
     above = starts[..., 2] + rays[..., 2] * depths > floor[:, None]
     yield cost("foreground", (hit * above * ramp(depths / distances, *IN_FRONT)).mean(axis=2))
     yield cost("over_a_wall", views.walled_shares(WALL_RAYS))
+    yield cost("under_the_ground", views.under_the_ground())
     grounded = views.grounded
-    yield cost(
-        "unbacked",
-        (~hit).mean(axis=2) ** VOID_EXPONENT,
-        (1 if grounded else STUDIO_VOID) * (1 - action.climbs),
-    )
-    alike = (meshes[..., None] == meshes[..., None, :]).mean(axis=(2, 3))
+    void = 1 + (STUDIO_VOID - 1) * views.mean(1 - action.travels) * (not grounded)
+    yield cost("unbacked", (~hit).mean(axis=2) ** VOID_EXPONENT, void * (1 - action.climbs))
+    same = meshes[..., None] == meshes[..., None, :]
+    normals = surfaces.at(hits).normals.reshape(rays.shape)
+    wall = above * (np.abs(normals[..., 2]) < WALL_NORMAL) * hit * (depths > distances)
+    walled = ramp((same * wall[..., None]).mean(axis=2).max(axis=2), *BACKDROP_SHARES)
+    yield cost("backdrop_ends", (~hit).mean(axis=2) ** VOID_EXPONENT, walled)
+    lowest = (grid[:, 1] == GRID[:, 1].min()) & (rays[..., 2] < 0)
+    yield cost("stage_front", (lowest & ~hit).sum(axis=2) / lowest.sum(axis=2).clip(1), grounded)
+    alike = same.mean(axis=(2, 3))
     yield cost("placeless", alike, views.mean(action.travels) * grounded)
 
 

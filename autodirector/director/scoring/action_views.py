@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,14 +14,14 @@ from ..action.action_map import ActionPoints
 from ..action.weights import MIN_HERD
 from ..camera.poses import CameraPoses
 
-FOCUSES, SHARPNESS = (-1, 0, 1), (0.8, 1.5, 2.3)  # wide, full and close
+FOCUSES, SHARPNESS = (-1, 0, 1), (0.8, 1.3, 1.9)  # wide, full and close
 EDGE = (1.0, 0.86)  # half frames, over which a point comes into the picture
 RAY_INSET = 0.8  # rays end this share of the way from an actor's core to its surface
 ACTOR_RAYS = 8
 HIDDEN_EXPONENT = 1.4  # a thing that is a little hidden loses little, as in any box or heap
 HELD_SIZES, MAX_HELD_SHARE = 0.7, 0.15  # of the actor, and of the ray
 HEAP_TOP, HEAP_LIFT = 75, 0.6  # a percentile of height, and the share of the way to it
-CONTEXT_RAY_SHARE = 0.8  # of the way, short of the piece's own near side
+CONTEXT_RAY_SHARE = 0.8  # of the way through the set, short of the piece's own near side
 GROUND_RADII, GROUNDED_SHARE, AROUND = 3, 0.8, np.r_[np.eye(3)[:2], -np.eye(3)[:2]]
 USUAL_ASPECT = 16 / 9
 
@@ -39,6 +39,7 @@ class ActionViews:
     action: ActionPoints
     focus: Array
     occlusion: OcclusionQuery
+    tracking: Array | bool = False  # [camera, 1, 1]: it goes along with the action
 
     @staticmethod
     def of_one(poses: CameraPoses, action: ActionPoints, occlusion: OcclusionQuery) -> ActionViews:
@@ -51,10 +52,15 @@ class ActionViews:
     def world(self) -> SceneModel:
         return self.occlusion.world
 
+    def of_cameras(self, rows: Array) -> ActionViews:
+        tracking = np.broadcast_to(self.tracking, (len(self.poses.positions), 1, 1))[rows]
+        poses = CameraPoses(*(each[rows] for each in vars(self.poses).values()))
+        return replace(self, poses=poses, tracking=tracking)
+
     def at_samples(self, rows: Array) -> ActionViews:
         positions, axes = self.poses.positions[:, rows], self.poses.axes[:, rows]
         poses = CameraPoses(positions, axes, self.poses.half_views)
-        return ActionViews(poses, self.action[rows], self.focus[rows], self.occlusion)
+        return replace(self, poses=poses, action=self.action[rows], focus=self.focus[rows])
 
     def by_focus(self, values: tuple[float, ...]) -> Array:
         """[sample]: a value, from those for a wide, a full and a close focus."""
@@ -111,6 +117,13 @@ class ActionViews:
         return bool(
             world.opaque.cast(around, around - UP * world.reach).blocked.mean() > GROUNDED_SHARE
         )
+
+    def under_the_ground(self) -> Array:
+        """[camera, sample]: whether it is lower than whatever is beneath the action."""
+        centres, world = self.action.centres, self.world
+        drops = world.opaque.cast(centres, centres - UP * world.reach).distances
+        result: Array = self.poses.positions[..., 2] < centres[:, 2] - drops
+        return result
 
     def hidden_shares(self, rays: int) -> Array:
         """[camera, sample]: the share of the action that is in the frame and behind something."""
@@ -188,9 +201,7 @@ class ActionViews:
         starts = np.repeat(self.poses.positions[:, :, None], rays, axis=2)
         frames = np.broadcast_to(action.frames[:, None], starts.shape[:3]).ravel()
         froms, ways = starts.reshape(-1, 3), (ends - starts).reshape(-1, 3)
-        blocked = self.occlusion.blocked_by_bodies(
-            frames, froms, froms + CONTEXT_RAY_SHARE * ways, ()
-        )
+        blocked = self.occlusion.blocked_by_bodies(frames, froms, froms + ways, ())
         blocked |= self.world.opaque.cast(froms, froms + CONTEXT_RAY_SHARE * ways).blocked
         result: Array = blocked.reshape(starts.shape[:3]).mean(axis=2) ** HIDDEN_EXPONENT * totals
         return result

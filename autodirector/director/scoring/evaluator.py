@@ -167,16 +167,14 @@ class CameraEvaluator:
                 np.tile(frames, len(positions)), positions.reshape(-1, 3), clearance_m
             )
             collides = cost("in_geometry", room.reshape(hidden.shape) < clearance_m)
-            return costs.add(
-                action_terms.backdrop(views, QUICK_GRID_STEP),
-                self._score_action_look(views, setup.silhouette),
-                [collides],
-            )
+            costs.add([collides])
+        else:
+            costs.add(terms.clearance(positions, frames, self.occlusion, self.settings.clearance_m))
         rows = spread_rows(len(frames), len(frames) // SURROUNDINGS_STEP + 2)
+        some, step = views.at_samples(rows), QUICK_GRID_STEP if quick else 1
         return costs.add(
-            _interpolated(action_terms.backdrop(some := views.at_samples(rows)), rows),
+            _interpolated(action_terms.backdrop(some, self.look.surfaces, step), rows),
             _interpolated(self._score_action_look(some, setup.silhouette), rows),
-            terms.clearance(positions, frames, self.occlusion, self.settings.clearance_m),
         )
 
     def score_rail_motion(
@@ -189,10 +187,10 @@ class CameraEvaluator:
         )
 
     def rail_preferences(
-        self, choices: RailChoices, setup: Setup, usual_mm: float, side: float | None
+        self, choices: RailChoices, setup: Setup, usual_mm: float, side: tuple[float, float] | None
     ) -> Costs:
         """Costs [camera, 1] of lenses, angles and moves that the user likes less, and of straying
-        from the yaw `side`."""
+        from the yaw and pitch `side`."""
         lenses, moves = choices.lenses_mm[:, None], choices.moves[:, None]
         yield cost("odd_lens", np.abs(np.log(lenses / usual_mm)))
         yield cost("wide_lens", lenses / self.settings.sensor_mm)
@@ -202,7 +200,8 @@ class CameraEvaluator:
             down, (least, most) = -np.degrees(choices.pitches[:, None]), ANGLES[setup.angle]
             yield cost("wrong_angle", np.maximum(least - down, down - most))
         if side is not None:
-            yield cost("off_side", np.degrees(np.abs(wrap_angle(choices.yaws[:, None] - side))))
+            off = np.hypot(wrap_angle(choices.yaws - side[0]), choices.pitches - side[1])
+            yield cost("off_side", np.degrees(off)[:, None])
 
     def score_rails(
         self, views: ActionViews, rails: Rails, setup: Setup, cuts: Array, jitter: Array

@@ -13,7 +13,7 @@ from ...maths.arrays import Array, degrees_between, length, ramp
 from ...maths.random_streams import random_stream
 from ...model.shots import Setup
 from ..camera.poses import CameraPoses
-from ..camera.rails import ActionRail, RailChoices
+from ..camera.rails import ActionRail, RailChoices, Rails
 from ..scoring.action_terms import moments_by_sample
 from ..scoring.action_views import ActionViews
 from ..scoring.evaluator import CameraEvaluator, per_step, spread_rows
@@ -35,9 +35,11 @@ STRETCH_MARGIN = 1  # cut points added at each end
 ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
 LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
 # Where the action is asked for, likewise in a long film, and where a master is only the floor.
-FULL, LONG_FILM, FLOOR = Effort(180, 3, 64, 10), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
+FULL, LONG_FILM, FLOOR = Effort(160, 5, 48, 10), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
+SIDE = Effort(360, 6, 64, 1)
+STEP_DECAY = 0.75  # each round varies the cameras less than the one before
 SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
-ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 6, 2, 8, 0.45, 8
+ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 8, 2, 8, 0.45, 8
 SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 0.8, (40, 15), (0.6, 0.3), 0.05
 
 
@@ -48,7 +50,7 @@ class ActionSearch:
         self._situations, self._settings = evaluator.situations, evaluator.settings
         self._seconds = self._situations.frames / self._situations.world.rate
         self._is_long = bool(self._seconds[-1] > LONG_FILM_S)
-        self._sides: dict[int, float] = {}
+        self._sides: dict[int, tuple[float, float]] = {}
 
     def is_asked(self, cuts: range) -> bool:
         return bool(self._brief.asked[cuts].mean() > MIN_ASKED)
@@ -98,16 +100,16 @@ class ActionSearch:
         )
         return list(self._candidates(sampler, choices, rows, idiom, JITTER * jitter))
 
-    def _side(self, cuts: range) -> Work[float]:
-        """The yaw of the best master of the part of the film that these cut points are in."""
+    def _side(self, cuts: range) -> Work[tuple[float, float]]:
+        """The yaw and pitch of the best master of this part of the film."""
         parts = max(round(self._seconds[-1] / SIDE_S), 1)
         part = min(parts * cuts[len(cuts) // 2] // len(self._seconds), parts - 1)
         if part not in self._sides:
             rows = np.array_split(np.arange(len(self._seconds)), parts)[part]
-            rows, effort = rows[spread_rows(len(rows), SIDE_SAMPLES)], FULL._replace(kept=1)
+            rows, effort = rows[spread_rows(len(rows), SIDE_SAMPLES)], SIDE
             bearings = Bearings(side=self._sides.get(part - 1))
             _, best = yield from self._search(rows, MASTER, bearings, effort)
-            self._sides[part] = float(best.yaws[0])
+            self._sides[part] = float(best.yaws[0]), float(best.pitches[0])
         return self._sides[part]
 
     def _search(
@@ -120,26 +122,29 @@ class ActionSearch:
         random = random_stream(self._settings.seed, "action", int(cuts[0]), len(cuts))
         choices = sampler.with_room(sampler.draw(effort.sampled, random))
         costs, views = self._estimate(sampler, choices, cuts)
-        for _ in range(effort.rounds):
+        for number in range(effort.rounds):
             yield Progress(PROGRESS_LABEL, 0)
             parents = np.resize(_pick_varied(costs, views, PARENTS), effort.varied)
-            children = sampler.vary(choices[parents], random)
+            children = sampler.vary(choices[parents], STEP_DECAY**number, random)
             more_costs, more_views = self._estimate(sampler, children, cuts)
             choices = choices.joined(children)
             costs, views = np.r_[costs, more_costs], np.r_[views, more_views]
         yield Progress(PROGRESS_LABEL, 0)
         return sampler, choices[_pick_varied(costs, views, effort.kept)]
 
-    def _views(self, sampler: RailSampler, poses: CameraPoses, cuts: Array) -> ActionViews:
-        return ActionViews(
-            poses, sampler.action, self._brief.focus[cuts], self._evaluator.occlusion
-        )
+    def _fit(
+        self, sampler: RailSampler, choices: RailChoices, cuts: Array
+    ) -> tuple[Rails, ActionViews]:
+        (rails, poses), focus = sampler.fit(choices), self._brief.focus[cuts]
+        tracking = (choices.moves == "track")[:, None, None]
+        return rails, ActionViews(poses, sampler.action, focus, self._evaluator.occlusion, tracking)
 
     def _estimate(
         self, sampler: RailSampler, choices: RailChoices, cuts: Array
     ) -> tuple[Array, Array]:
         """Each camera's cost on a few samples, and its direction, as long as its magnification."""
-        (rails, poses), evaluator = sampler.fit(choices), self._evaluator
+        (rails, views), evaluator = self._fit(sampler, choices, cuts), self._evaluator
+        poses = views.poses
         rows = np.unique(
             ((np.arange(ESTIMATE_SAMPLES) + 0.5) / ESTIMATE_SAMPLES * len(cuts)).astype(int)
         )
@@ -147,7 +152,7 @@ class ActionSearch:
         rows = np.union1d(
             rows, [int(np.median(np.flatnonzero(near))) for _, near in moments]
         ).astype(int)
-        picture = evaluator.score_action_picture(self._views(sampler, poses, cuts).at_samples(rows))
+        picture = evaluator.score_action_picture(sparse := views.at_samples(rows))
         picture.add(
             evaluator.rail_preferences(
                 choices, sampler.setup, sampler.usual_lens, sampler.bearings.side
@@ -163,11 +168,8 @@ class ActionSearch:
         )
         for batch in np.split(order, [max(round(HOPEFUL_SHARE * len(order)), PARENTS)]):
             if len(batch := batch[costs[batch] < np.sort(costs + ray_costs)[:PARENTS].max()]):
-                some = CameraPoses(
-                    poses.positions[batch], poses.axes[batch], poses.half_views[batch]
-                )
                 found = evaluator.score_action_rays(
-                    self._views(sampler, some, cuts).at_samples(rows), sampler.setup, quick=True
+                    sparse.of_cameras(batch), sampler.setup, quick=True
                 )
                 ray_costs[batch] = np.minimum(found.total(), MAX_SAMPLE_COST).mean(axis=1)
         widths = poses.half_views.max(axis=2) * length(rails.positions - rails.centres)
@@ -176,8 +178,8 @@ class ActionSearch:
     def _candidates(
         self, sampler: RailSampler, choices: RailChoices, cuts: Array, idiom: str, jitter: Array
     ) -> Iterator[ShotCandidate]:
-        (rails, poses), evaluator, action = sampler.fit(choices), self._evaluator, sampler.action
-        views, setup = self._views(sampler, poses, cuts), sampler.setup
+        (rails, views), evaluator = self._fit(sampler, choices, cuts), self._evaluator
+        poses, action, setup = views.poses, sampler.action, sampler.setup
         costs = evaluator.score_rails(views, rails, setup, cuts, jitter)
         costs.add(
             evaluator.rail_preferences(choices, setup, sampler.usual_lens, sampler.bearings.side)

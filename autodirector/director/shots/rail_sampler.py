@@ -19,11 +19,11 @@ from ..events.event_tree import EventTree
 
 LENS_MM, LENS_SPREAD = 38, 0.25  # the second is a natural logarithm
 DOWN_DEG, DOWN_SPREAD_DEG, CLIMB_DEG, PITCH_LIMITS = 16, 14, 35, np.radians((-89.5, 60))
-FILLS, DWELLS, CENTRINGS = (0.68, 0.94), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
+FILLS, DWELLS, CENTRINGS = (0.55, 0.92), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
 LAGS_S = (0.3, 0.45, 0.8, 1.4)
 # The spread of a varied camera about its parent: radians, radians, ln of lens, share of the frame.
-NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.2, 0.1, 0.15, 0.06), (0.35, 1.1), 0.2
-SIDE_SHARE, SIDE_SPREAD = 0.6, 0.45  # of cameras, put on the film's side; radians
+NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.25, 0.12, 0.18, 0.1), (0.35, 1.1), 0.2
+SIDE_SHARE, SIDE_SPREADS = 0.6, (0.35, 0.12)  # of cameras, put on the film's side; radians
 # Some cameras look from one lead to the other, on a longer lens, so that both are large.
 LINE_SIZES, LINE_SHARE, LINE_SPREAD, LINE_LENS = 3, 0.35, 0.15, 1.3
 READING_SHARE, READING_LEAN = 0.5, 0.02  # of cameras, put square to lettering; toward its foot
@@ -37,11 +37,11 @@ RAIL_MOVES = {"tilt": "pan", "crane": "dolly", "orbit": "dolly"}  # the nearest 
 
 @dataclass(frozen=True)
 class Bearings:
-    """Radians. A plan may fix the `yaw` and `pitch`; the `side` is the yaw of the film's master."""
+    """Radians. A plan may fix the `yaw` and `pitch`; `side` has those of the film's master."""
 
     yaw: float | None = None
     pitch: float | None = None
-    side: float | None = None
+    side: tuple[float, float] | None = None
 
 
 class RailSampler:
@@ -78,13 +78,12 @@ class RailSampler:
 
     def draw(self, count: int, random: np.random.Generator) -> RailChoices:
         yaws = 2 * np.pi * (np.arange(count) + random.random()) / count
-        if (side := self.bearings.side) is not None:
-            yaws = np.where(
-                random.random(count) < SIDE_SHARE, random.normal(side, SIDE_SPREAD, count), yaws
-            )
         usual = DOWN_DEG if self.setup.angle == "eye" else np.mean(ANGLES[self.setup.angle])
         down = random.normal(usual - CLIMB_DEG * self.action.climbs.mean(), DOWN_SPREAD_DEG, count)
         pitches = -np.radians(down)
+        if (side := self.bearings.side) is not None:
+            near = random.normal(side, SIDE_SPREADS, (count, 2)).T
+            yaws, pitches = np.where(random.random(count) < SIDE_SHARE, near, (yaws, pitches))
         lenses = self.usual_lens * np.exp(random.normal(0, LENS_SPREAD, count))
         steers = np.where(self._steers & (random.random(count) < STEERING_SHARE), WITH_COURSE, 0)
         if self._line is not None:
@@ -132,11 +131,13 @@ class RailSampler:
             return np.full(len(wanted), self.setup.lens_mm)
         return nearest_lenses(wanted, self.settings)
 
-    def vary(self, parents: RailChoices, random: np.random.Generator) -> RailChoices:
-        """Each nudged, and some with another move, target, dwell or centring. Now and then
-        one keeps its direction, which may be exact."""
+    def vary(self, parents: RailChoices, step: float, random: np.random.Generator) -> RailChoices:
+        """Each nudged by about `step` times `NUDGES`, and some with another move, target, dwell
+        or centring. Now and then one keeps its direction, which may be exact."""
         count, fresh = len(parents), self.draw(len(parents), random)
-        yaws, pitches, lenses, fills = random.normal(0, 1, (4, count)) * np.array(NUDGES)[:, None]
+        yaws, pitches, lenses, fills = (
+            random.normal(0, step, (4, count)) * np.array(NUDGES)[:, None]
+        )
         move, target, dwell, centring = random.random((4, count)) < REDRAWN_SHARE
         turns = random.random(count) > REDRAWN_SHARE
         return RailChoices(
