@@ -17,7 +17,8 @@ from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionMap
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import Situations
-from ..scoring.evaluator import CameraEvaluator, Obstacle, TermCosts
+from ..scoring.evaluator import CameraEvaluator, Obstacle
+from ..scoring.term_costs import TermCosts
 from ..shots.candidates import ScreenState, ShotCandidate
 from .checked_shot import CheckedShot, ShotView
 from .continuity import judge_cut

@@ -12,7 +12,7 @@ from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
-from ..scoring.evaluator import spread_rows
+from ..scoring.term_costs import spread_rows
 from ..scoring.visibility import LENIENT, SightLines
 
 # Guessing a subject. Each actor's claim is averaged over a few frames.

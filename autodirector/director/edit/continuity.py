@@ -81,17 +81,10 @@ class Continuity:
         scale_after = length(forwards[1]) / length(after - centre)
         resize = np.where(same, resize, np.abs(np.log(scale_before / scale_after)))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
-        if whole.any():  # either of a shot's two leads may be the one that the eye is on
-            second = here.centres[cut, self.seconds[outs, None]]
-            scales = (
-                length(forwards[0])
-                * length(after - second)
-                / (length(forwards[1]) * length(before - second))
-            )
-            alike = degrees_between(before - second, after - second) < JUMP_DEG
-            cost = np.maximum(
-                cost, FORBIDDEN * (whole & alike & (np.abs(np.log(scales)) < np.log(JUMP_RATIO)))
-            )
+        if whole.any():
+            rows, columns = self.whole[outs], self.whole[ins]
+            within = self._within_action(cut, outs[rows], out_rows[rows], in_rows[columns])
+            cost[np.ix_(rows, columns)] += within
         jumps = (turn < JUMP_DEG_EXACT) & (resize < np.log(JUMP_RATIO_EXACT)) & same
         near_jump = ramp(turn, *NEAR_JUMP_DEG)
         cost += (
@@ -117,9 +110,6 @@ class Continuity:
         loose = LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES)
         cost += crosses * np.where(engaged & (clearly > ON_THE_LINE), FORBIDDEN, loose)
 
-        swing = degrees_between(flat(forwards[0]), flat(forwards[1]))
-        cost += whole * (self.interruptions[outs, None] + OTHER_SIDE * ramp(swing, *OTHER_SIDE_DEG))
-
         drifts = self.drifts[out_rows, None], self.drifts[None, in_rows]
         reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), *REVERSAL_DRIFTS)
         cost += REVERSAL * related * (drifts[0] * drifts[1] < 0) * reverses
@@ -141,6 +131,20 @@ class Continuity:
         )
         cost += SAME_SUBJECT * same + SIZE_LEAP * same * (steps > LEAP_SIZES) + UNRELATED * ~related
         return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)
+
+    def _within_action(self, cut: int, outs: Array, out_rows: Array, in_rows: Array) -> Array:
+        """[out, in]: what a cut costs besides, if both are shots of the action as a whole."""
+        # The eye may be on the second lead, so the cut must not jump on that one either.
+        second = self.situations.centres[cut, self.seconds[outs, None]]
+        before = self.positions[out_rows, None] - second
+        after = self.positions[None, in_rows] - second
+        forwards = self.forwards[out_rows, None], self.forwards[None, in_rows]
+        scales = length(forwards[0]) * length(after) / (length(forwards[1]) * length(before))
+        jumps = degrees_between(before, after) < JUMP_DEG
+        jumps &= np.abs(np.log(scales)) < np.log(JUMP_RATIO)
+        swing = ramp(degrees_between(flat(forwards[0]), flat(forwards[1])), *OTHER_SIDE_DEG)
+        result: Array = FORBIDDEN * jumps + self.interruptions[outs, None] + OTHER_SIDE * swing
+        return result
 
 
 def judge_cut(

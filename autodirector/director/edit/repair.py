@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, runs
+from ...maths.filters import dilate
 from ..camera.subject_tracks import ActorTracks
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage
@@ -18,6 +19,7 @@ from .cut_search import EditSegment, search_cuts
 
 MAX_ROUNDS, LEFT_EACH_ROUND = 14, 0.6  # the second is only for the progress bar
 FAULT_COST = TERMS["jolt"].weight  # that of the least fault
+REPAIR_REACH = 32  # cut points either side of a fault, within which other cameras are tried again
 RESCUE_OFFSET, RESCUE_STEP, RESCUED_ACTORS = 3, 6, 2  # the first two are in cut points
 
 
@@ -39,9 +41,10 @@ class EditRepair:
             steps = best[each.first : each.last]
             np.minimum(steps, each.costs * (not each.fixed), out=steps)
         yield from self._add_last_resorts(best >= HIDDEN_COST, 0)
+        tried, troubled = self._candidates, np.zeros(len(best), bool)
         for attempt in range(MAX_ROUNDS):
             done, settings = 1 - LEFT_EACH_ROUND**attempt, self._evaluator.settings
-            search = search_cuts(self._candidates, self._situations, settings, range(len(best)))
+            search = search_cuts(tried, self._situations, settings, range(len(best)))
             segments = yield from scale_progress(search, done, done)
             changed, faulty = False, np.zeros(len(best), bool)
             for segment in (each for each in segments if not each.candidate.fixed):
@@ -49,7 +52,8 @@ class EditRepair:
                     faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
                 else:
                     yield Progress("Operating the cameras", done)
-                    changed |= self._shoot(segment)
+                    if self._shoot(segment):
+                        changed = troubled[segment.start : segment.stop] = True
                     # Cameras fitted to one stretch tend to fail alike, so do not try them all.
                     if segment.candidate.rail and attempt >= MAX_ROUNDS // 2:
                         faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
@@ -57,6 +61,9 @@ class EditRepair:
             changed |= yield from self._add_last_resorts(faulty, done)
             if not changed:
                 break
+            chosen = {segment.candidate for segment in segments}
+            near = dilate(troubled | self._rescued, REPAIR_REACH)
+            tried = [c for c in self._candidates if c in chosen or near[c.first : c.last].any()]
         return min(
             reversed(edits), key=lambda edit: sum(f.fault_costs().sum() for _, f in edit if f)
         )

@@ -12,7 +12,8 @@ from ..camera.moves import CameraMounts
 from ..events.event_tree import EventTree
 from . import terms
 from .camera_views import CameraViews
-from .evaluator import MAX_SCORED_ACTORS, CameraEvaluator, TermCosts
+from .evaluator import MAX_SCORED_ACTORS, CameraEvaluator
+from .term_costs import TermCosts
 from .terms import HIDDEN_COST, ROOMY_M
 from .visibility import eyes_clear
 
@@ -57,9 +58,8 @@ def estimate_costs(
     unusable |= blocked[0, :, key] & (not rules.used_whole)
     if len(usable := np.flatnonzero(~unusable)):  # only what another of them would mend
         judged = usable if np.isinf(rules.unusable_cost) else np.arange(len(costs))
-        looks = evaluator.score_picture(
-            views.of_cameras(judged), np.array([key]), quick=True
-        ).total()[:, 0]
+        picture = evaluator.score_picture(views.of_cameras(judged), np.array([key]), quick=True)
+        looks = np.broadcast_to(picture.capped_means(np.inf), len(judged))
         costs[judged] += np.clip(looks - looks[~unusable[judged]].min(), 0, rules.max_sample_cost)
     return np.where(unusable, costs + rules.unusable_cost, costs)
 

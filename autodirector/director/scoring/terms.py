@@ -257,12 +257,17 @@ def camera_motion(
 
 
 def clearance(
-    positions: Array, frames: Array, occlusion: OcclusionQuery, clearance_m: float
+    positions: Array,
+    frames: Array,
+    occlusion: OcclusionQuery,
+    clearance_m: float,
+    consecutive: bool = True,
 ) -> Costs:
-    """Cameras that touch the set or an actor, or pass through the set between samples."""
+    """Cameras that touch the set or an actor, or cross the set between `consecutive` samples."""
     reach, frames = max(ROOMY_M, ROOMY_CLEARANCES * clearance_m), np.tile(frames, len(positions))
     room = occlusion.clearance(frames, positions.reshape(-1, 3), reach).reshape(positions.shape[:2])
     collides, moved = room < clearance_m, (positions[:, 1:] != positions[:, :-1]).any(axis=2)
+    moved &= consecutive
     hits = occlusion.world.solid.cast(positions[:, :-1][moved], positions[:, 1:][moved]).distances
     collides[:, 1:][moved] |= np.isfinite(hits)
     yield cost("in_geometry", collides)

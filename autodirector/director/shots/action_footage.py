@@ -16,8 +16,9 @@ from ..camera.shot_sizes import fstop_of, measured_size
 from ..camera.stepping import step_with
 from ..scoring.action_views import ActionViews
 from ..scoring.camera_collisions import find_collisions
-from ..scoring.evaluator import CameraEvaluator, spread_rows
+from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import MAX_FRAME_WIDTHS_PER_S2, Footage, actual_move, picture_acceleration
+from ..scoring.term_costs import spread_rows
 from ..scoring.visibility import SightLines
 from .action_reasons import explain_action
 from .candidates import ShotCandidate

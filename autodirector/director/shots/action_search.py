@@ -16,7 +16,10 @@ from ..camera.poses import CameraPoses
 from ..camera.rails import ActionRail, RailChoices, Rails
 from ..scoring.action_terms import moments_by_sample
 from ..scoring.action_views import ActionViews
-from ..scoring.evaluator import CameraEvaluator, per_step, spread_rows
+from ..scoring.evaluator import CameraEvaluator
+from ..scoring.rail_scorer import RailScorer
+from ..scoring.term_costs import per_step, spread_rows
+from ..scoring.terms import cost
 from .candidates import ScreenState, ShotCandidate
 from .rail_sampler import Bearings, RailSampler
 
@@ -132,6 +135,9 @@ class ActionSearch:
         yield Progress(PROGRESS_LABEL, 0)
         return sampler, choices[_pick_varied(costs, views, effort.kept)]
 
+    def _scorer(self, sampler: RailSampler) -> RailScorer:
+        return RailScorer(self._evaluator, sampler.setup, sampler.usual_lens, sampler.bearings.side)
+
     def _fit(
         self, sampler: RailSampler, choices: RailChoices, cuts: Array
     ) -> tuple[Rails, ActionViews]:
@@ -143,7 +149,7 @@ class ActionSearch:
         self, sampler: RailSampler, choices: RailChoices, cuts: Array
     ) -> tuple[Array, Array]:
         """Each camera's cost on a few samples, and its direction, as long as its magnification."""
-        (rails, views), evaluator = self._fit(sampler, choices, cuts), self._evaluator
+        (rails, views), scorer = self._fit(sampler, choices, cuts), self._scorer(sampler)
         poses = views.poses
         rows = np.unique(
             ((np.arange(ESTIMATE_SAMPLES) + 0.5) / ESTIMATE_SAMPLES * len(cuts)).astype(int)
@@ -152,38 +158,26 @@ class ActionSearch:
         rows = np.union1d(
             rows, [int(np.median(np.flatnonzero(near))) for _, near in moments]
         ).astype(int)
-        picture = evaluator.score_action_picture(sparse := views.at_samples(rows))
-        picture.add(
-            evaluator.rail_preferences(
-                choices, sampler.setup, sampler.usual_lens, sampler.bearings.side
-            )
-        )
-        motion = evaluator.score_rail_motion(rails, poses, sampler.action)
-        costs = np.minimum(picture.total(), MAX_SAMPLE_COST).mean(axis=1)
-        costs += np.minimum(motion.total(), MAX_SAMPLE_COST).mean(axis=1)
+        sparse = views.at_samples(rows)
+        costs = scorer.framing(sparse, choices).capped_means(MAX_SAMPLE_COST)
+        costs += scorer.motion(views, rails).capped_means(MAX_SAMPLE_COST)
         # Rays are cast for the hopeful ones, and for the rest only if they could still do better.
-        order, ray_costs = (
-            np.argsort(costs, kind="stable"),
-            np.full(len(choices), float(MAX_SAMPLE_COST)),
-        )
+        order = np.argsort(costs, kind="stable")
+        ray_costs = np.full(len(choices), float(MAX_SAMPLE_COST))
         for batch in np.split(order, [max(round(HOPEFUL_SHARE * len(order)), PARENTS)]):
             if len(batch := batch[costs[batch] < np.sort(costs + ray_costs)[:PARENTS].max()]):
-                found = evaluator.score_action_rays(
-                    sparse.of_cameras(batch), sampler.setup, quick=True
-                )
-                ray_costs[batch] = np.minimum(found.total(), MAX_SAMPLE_COST).mean(axis=1)
+                found = scorer.sight(sparse.of_cameras(batch), quick=True)
+                ray_costs[batch] = found.capped_means(MAX_SAMPLE_COST)
         widths = poses.half_views.max(axis=2) * length(rails.positions - rails.centres)
         return costs + ray_costs, poses.axes[:, len(cuts) // 2, 2] / widths.mean(axis=1)[:, None]
 
     def _candidates(
         self, sampler: RailSampler, choices: RailChoices, cuts: Array, idiom: str, jitter: Array
     ) -> Iterator[ShotCandidate]:
-        (rails, views), evaluator = self._fit(sampler, choices, cuts), self._evaluator
+        (rails, views), scorer = self._fit(sampler, choices, cuts), self._scorer(sampler)
         poses, action, setup = views.poses, sampler.action, sampler.setup
-        costs = evaluator.score_rails(views, rails, setup, cuts, jitter)
-        costs.add(
-            evaluator.rail_preferences(choices, setup, sampler.usual_lens, sampler.bearings.side)
-        )
+        costs = scorer.in_full(views, rails, choices, self._brief.asked[cuts])
+        costs.add([cost("jitter", jitter[:, None])])
         steps, table = per_step(costs.total()), costs.table(len(choices), len(cuts))
         shown = (views.masses * (views.inside + 1e-6)).sum(axis=1)
         for row in range(len(choices)):

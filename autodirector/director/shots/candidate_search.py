@@ -14,8 +14,9 @@ from ..camera.moves import CameraMounts
 from ..camera.placement import sample_mounts
 from ..camera.subject_tracks import ActorTracks
 from ..scoring.camera_views import CameraViews
-from ..scoring.evaluator import CameraEvaluator, per_step
+from ..scoring.evaluator import CameraEvaluator
 from ..scoring.shortlist import LAST_RESORT, OFFERED, estimate_costs, pick_varied
+from ..scoring.term_costs import per_step
 from ..scoring.terms import cost
 from .candidates import ScreenState, ShotCandidate
 from .idioms import ShotOffer

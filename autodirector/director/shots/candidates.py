@@ -21,8 +21,9 @@ from ..camera.shot_sizes import fstop_of, measured_size
 from ..camera.stepping import step_with
 from ..camera.subject_tracks import SmoothedTrack
 from ..events.event_tree import EventTree
-from ..scoring.evaluator import CameraEvaluator, as_scores
+from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage, review_shot
+from ..scoring.term_costs import as_scores
 from ..scoring.visibility import SightLines
 from .reasons import explain_shot
 

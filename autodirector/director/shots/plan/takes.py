@@ -15,9 +15,9 @@ from ....model.plan import Fragment, Point, TimedShot
 from ....model.shots import SIZES, Shot
 from ...camera.poses import CameraPoses
 from ...scoring.camera_views import CameraViews
-from ...scoring.evaluator import TermCosts, as_scores
 from ...scoring.review import Footage
 from ...scoring.shortlist import WRITTEN, estimate_costs, pick_varied
+from ...scoring.term_costs import TermCosts, as_scores
 from ...scoring.terms import Costs, cost
 from ..candidates import ScreenState, ShotCandidate
 from ..shot_offers import Production
