@@ -25,10 +25,13 @@ SEEN_DEPTH = 0.45  # the share of a flat thing's depth that shows as height, fro
 CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
 # Speeds over which a subject comes to need room, and to be looked up at. A leap is blurred away.
 TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
-ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 3.0, (1.0, 3.5), 0.7  # a slow journey needs room too
+ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 4.0, (1.0, 3.0), 0.7  # a slow journey needs room too
 IMPACTS, IMPACT_REACH_S = ("land", "collision"), 0.2
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
 TITLE_MARGIN = 0.45  # lettering needs air round it
+CLOUD_CORE = 0.75  # a cloud's outermost pieces may leave the picture
+# A ball has nothing to look into, so it is taken for larger: by the spread of its points' radii.
+PLAIN_RADII, PLAIN_SCALES = (0.04, 0.12), (1.8, 1)
 UNSAMPLED = ("owners", "subjects", "members")
 
 
@@ -121,7 +124,15 @@ class ActionMap:
         way, reach = course.cumsum(axis=0) * GRID_S, round(ROAMING_S / GRID_S)
         roams = length(dilate(way, reach) + dilate(-way, reach)) / scales
         travels = np.maximum(travels, ROAMING_TRAVEL * ramp(roams, *ROAMING_SIZES))
-        return np.array([scales, grains, travels, ramp(course[:, 2] / scales, *CLIMB_SIZES_PER_S)])
+        seeming = _seeming_size(motions[0].actor) if len(parts) == 1 else 1
+        return np.array(
+            [
+                seeming * scales,
+                seeming * grains,
+                travels,
+                ramp(course[:, 2] / scales, *CLIMB_SIZES_PER_S),
+            ]
+        )
 
     @cached_property
     def _surroundings(self) -> Surroundings:
@@ -209,6 +220,14 @@ def _outline_size(sides: Array) -> Array:
     return result
 
 
+def _seeming_size(actor: Actor) -> float:
+    """A factor on its size: less than 1 for a cloud, and more for a ball."""
+    if actor.grain:
+        return CLOUD_CORE
+    radii = length(actor.outline(int(np.ptp(actor.high - actor.low, axis=1).argmin())))
+    return float(np.interp(radii.std() / (radii.mean() + 1e-12), PLAIN_RADII, PLAIN_SCALES))
+
+
 def _most_telling(shares: Array) -> list[int]:
     """The actors that ever have a share worth counting, thinned evenly if there are too many."""
     counted, most = (
@@ -247,6 +266,8 @@ def _surface(actor: Actor, frames: Array, count: int) -> tuple[Array, Array]:
     points = actor.hull.points(frames)[:, :count]
     if actor.flat_face and not actor.flat_face.two_sided:
         points = points + TITLE_MARGIN * (points - actor.core[frames, None])
+    if actor.grain:
+        points = points - (1 - CLOUD_CORE) * (points - actor.core[frames, None])
     if actor.head or actor.point_speeds is not None:
         return points, np.ones(points.shape[1])
     ways = length(np.ptp(points, axis=0)) + 1e-3 * actor.size

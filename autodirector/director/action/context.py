@@ -28,8 +28,8 @@ BESIDE_STAGES, LOOP_MASS, MAX_LOOPS = (3.0, 1.5), 0.25, 16
 AHEAD_S, AHEAD_SIZES, AHEAD_MASS = 1.0, 2.0, 0.3
 FRONT_BEARINGS, FRONT_STEP_S, FRONT_BLUR_STEPS = np.radians(range(0, 360, 15)), 1.0, 6
 FRONT_CLEAR_STAGES, FRONT_HEIGHT_STAGES = 1.0, 0.3  # rays start past the things that it uses
-# Between Blender's front view and its default camera, as strong as scenery 36 degrees wide.
-USUAL_FRONT = 0.1 * np.array((-0.25, 1.0, 0.0))
+# Blender's front view, a little toward its default camera, as strong as scenery 36 degrees wide.
+USUAL_FRONT = 0.1 * np.array((-0.12, 1.0, 0.0))
 CORNERS = 0.95 * np.array(list(product((-1, 1), repeat=3)))
 
 

@@ -24,6 +24,7 @@ STRAGGLER_RADII, MIN_HERD, HERD_STEP_S = 2.2, 6, 0.25  # a piece this far from t
 # Powers: of the number of its kind, of its parts in action, and of its size against the largest.
 KIND_EXPONENT, PARTS_EXPONENT, SIZE_EXPONENT, MIN_SIZE_FACTOR = 0.6, 0.1, 0.5, 0.5
 GOING_SOMEWHERE = (0.4, 2), (0.55, 1)  # its range in its sizes, and the share that it keeps
+DOOR_SIZES, DOOR_SHARE = 1.0, 0.3  # a large panel that goes no further opens for someone else
 SPRAY_SHARE = 0.35  # exhaust and dust are effects of something else
 AMONG_PEOPLE = (1.2, 3), (0.4, 1)  # a thing's size against theirs, and the share that it keeps
 # Lengths below are in the geometric mean of two subjects' sizes.
@@ -137,7 +138,10 @@ class ActionWeights:
         counts = np.array([len(parts) for parts in self.groups])
         has_loner = np.bincount(kinds, (counts == 1) & (peaks >= peaks.max() / 2))[kinds] > 0
         factors /= (fellows * np.where(has_loner, counts, 1)) ** KIND_EXPONENT
-        factors *= np.interp(length(np.ptp(self.places, axis=0)) / self.sizes, *GOING_SOMEWHERE)
+        ranges = length(np.ptp(self.places, axis=0)) / self.sizes
+        factors *= np.interp(ranges, *GOING_SOMEWHERE)
+        cards = np.array([bool(lead.flat_face and lead.flat_face.two_sided) for lead in leads])
+        factors[cards & (ranges < DOOR_SIZES) & (sizes >= sizes.max())] *= DOOR_SHARE
         factors[sprays] *= SPRAY_SHARE
         alive = np.array([bool(lead.head or lead.extra) for lead in leads])
         if (alive & (peaks > IDLE)).any():

@@ -16,12 +16,13 @@ from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
 STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.38, 0.54)
-CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.8), 1.4  # to crop a corner of it does little harm
+CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.2  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.5)
-CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: out of the frame, and likewise still in it
+CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
+CUT_OFF_REACH = (0.85, 1.12)  # half frames, of the outermost point of anything but a heap
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
-LEAD_IMPORTANCE = 0.4
-CHASE_LEEWAY = 0.75  # a camera that goes along with a traveller may lead or follow it
+LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
+CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
 SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
 TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
@@ -46,7 +47,7 @@ VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
 
 MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts
 MOMENT_CLEAR = (0.5, 0.95)  # the share of an actor that is in sight
-MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.6  # the rest of its cost is in the other terms
+MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.42  # the rest of its cost is in the other terms
 
 
 def coverage(views: ActionViews) -> Costs:
@@ -71,6 +72,8 @@ def coverage(views: ActionViews) -> Costs:
         yield name, views.mean(inside * costs)
     largest = (inside * (action.importance > LEAD_IMPORTANCE) * np.exp(-shortfall)).max(axis=2)
     yield cost("nothing_close", -np.log(largest + 1e-9), np.maximum(views.focus, 0))
+    spans = inside * (action.importance > LEAD_IMPORTANCE) * action.grains * views.magnification
+    yield cost("nothing_legible", -np.log(np.maximum(spans.max(axis=2), TINIEST_EXTENT)))
     middle = [views.mean(inside * screen[..., axis]) for axis in range(2)]
     yield cost("off_centre", np.hypot(*middle) / np.maximum(views.mean(inside), 1e-3))
     if action.context_masses.any():
@@ -82,12 +85,22 @@ def coverage(views: ActionViews) -> Costs:
         lost = action.landmark_masses * (1 - in_picture(views.poses.screen(action.landmarks)[0]))
         yield cost("landmarks_missed", lost.sum(axis=2), views.by_focus(LANDMARK_FACTORS))
     for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
-        own = action.subjects == subject
-        masses = action.masses[:, own]
-        held = (inside[..., own] * masses).sum(axis=2) / masses.sum(axis=1)
-        share = np.sqrt(views.mean(own) / min(len(action.members[subject]), MIN_HERD))
-        if not views.world.actors[action.members[subject][0]].grain:  # a cloud has no outline
-            yield cost("cut_off", ramp(np.minimum(held, 1 - held), *CUT_OFF_SHARES), share)
+        yield from _cut_off(views, subject)
+
+
+def _cut_off(views: ActionViews, subject: int) -> Costs:
+    """The frame's edge touches a subject, or goes through it. A cloud has no outline to cut."""
+    action = views.action
+    parts, own = action.members[subject], action.subjects == subject
+    if views.world.actors[parts[0]].grain:
+        return
+    masses = action.masses[:, own]
+    held = (views.inside[..., own] * masses).sum(axis=2) / masses.sum(axis=1)
+    if len(parts) >= MIN_HERD:
+        cut = ramp(1 - held, *CUT_OFF_SHARES) / np.sqrt(MIN_HERD)
+    else:
+        cut = ramp(np.abs(views.projected[0][:, :, own]).max(axis=(2, 3)), *CUT_OFF_REACH)
+    yield cost("cut_off", cut * ramp(held, *CUT_OFF_SHARES), np.sqrt(views.mean(own)))
 
 
 def legibility(views: ActionViews) -> Costs:
@@ -116,7 +129,8 @@ def legibility(views: ActionViews) -> Costs:
     upright = ramp(upright, *LETTERED)
     along = np.einsum("csx,spx->csp", forwards, unit(action.velocities)) ** 2
     name, costs = cost("head_on", along, ramp(length(action.velocities), *MOVING_SIZES_PER_S))
-    costs = costs * (1 - CHASE_LEEWAY * views.tracking * action.travels)
+    fast = ramp(length(action.velocities), *CHASE_SIZES_PER_S) * action.travels
+    costs = costs * (1 - CHASE_LEEWAY * views.tracking * fast)
     yield name, views.mean(views.inside * costs) * upright * views.by_focus(HEAD_ON_FACTORS)
     for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
         own = action.subjects == subject

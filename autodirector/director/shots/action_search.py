@@ -38,12 +38,12 @@ STRETCH_MARGIN = 1  # cut points added at each end
 ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
 LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
 # Where the action is asked for, likewise in a long film, and where a master is only the floor.
-FULL, LONG_FILM, FLOOR = Effort(160, 5, 48, 10), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
+FULL, LONG_FILM, FLOOR = Effort(160, 5, 48, 14), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
 SIDE = Effort(360, 6, 64, 1)
 STEP_DECAY = 0.75  # each round varies the cameras less than the one before
 SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
-ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 8, 2, 8, 0.45, 8
-SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 0.8, (40, 15), (0.6, 0.3), 0.05
+ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 8, 2, 8, 0.45, 14
+SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 1.0, (40, 15), (0.6, 0.3), 0.05
 
 
 class ActionSearch:
