@@ -29,7 +29,7 @@ ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 4.0, (1.0, 3.0), 0.7  # a slow journe
 IMPACTS, IMPACT_REACH_S = ("land", "collision"), 0.2
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
 TITLE_MARGIN = 0.45  # lettering needs air round it
-CLOUD_CORE = 0.75  # a cloud's outermost pieces may leave the picture
+CLOUD_CORE = 0.85  # a cloud's outermost pieces may leave the picture
 # A ball has nothing to look into, so it is taken for larger: by the spread of its points' radii.
 PLAIN_RADII, PLAIN_SCALES = (0.04, 0.12), (1.8, 1)
 UNSAMPLED = ("owners", "subjects", "members")

@@ -12,10 +12,8 @@ from ...maths.filters import smooth
 from ...model.shots import SIZES, Setup
 from .action_map import ActionMap
 
-FOCUS_BLUR_STEPS, CLOSENESS_FOCUS = (
-    0.7,
-    2.0,
-)  # the second is from one end of the slider to the other
+FOCUS_BLUR_STEPS = 0.7
+CLOSENESS_FOCUS = 2.0  # from one end of the slider to the other
 FOCUS_OF_SIZE = dict(zip(SIZES, (-1, -1, 0, 0.5, 1, 1, 1, 1), strict=True))
 
 
@@ -30,14 +28,12 @@ class ActionBrief:
     def of(
         action: ActionMap, wishes: Mapping[tuple[Setup, str], Array], cuts: int, closeness: float
     ) -> ActionBrief:
-        total = sum(wishes.values(), np.zeros(cuts))
-        focus = sum(
-            (FOCUS_OF_SIZE[setup.size] * each for (setup, _), each in wishes.items()),
-            np.zeros(cuts),
-        )
-        focus = smooth(focus / np.maximum(total, 1e-9), FOCUS_BLUR_STEPS) + CLOSENESS_FOCUS * (
-            closeness - 0.5
-        )
+        total, focus = np.zeros((2, cuts))
+        for (setup, _), each in wishes.items():
+            total += each
+            focus += FOCUS_OF_SIZE[setup.size] * each
+        focus = smooth(focus / np.maximum(total, 1e-9), FOCUS_BLUR_STEPS)
+        focus += CLOSENESS_FOCUS * (closeness - 0.5)
         return ActionBrief(action, wishes, np.minimum(total, 1), focus.clip(-1, 1))
 
     def setup_for(self, cuts: range) -> tuple[Setup, str] | None:

@@ -32,7 +32,7 @@ LEADS, LEAD_SHARE = 4, 0.2  # the second is of the weight of the first of them
 MEETING_SIZES, MEETING_GROWTH, MEETING_GAIN, MEETING_S = 5.0, 2.0, 1.2, 0.6
 APART_SIZES, TURN_FACTOR, TURN_S, MIN_TURNS = (4, 9), 2.6, 3.0, 3  # too far to share a frame
 # One that mattered, or will, keeps this share of that weight while it is near those who do now.
-CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.4, (4.0, 8.0), (7.0, 3.0)
+CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.55, (4.0, 8.0), (7.0, 3.0)
 BACKGROUND = 0.3  # a subject that is never further in the foreground than this is a loop
 
 

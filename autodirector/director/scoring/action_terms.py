@@ -16,10 +16,10 @@ from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
 STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.38, 0.54)
-CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.2  # a corner of it may be cropped
+CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.35  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.5)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
-CUT_OFF_REACH = (0.85, 1.12)  # half frames, of the outermost point of anything but a heap
+CUT_OFF_REACH = (0.9, 1.15)  # half frames, of the outermost point of anything but a heap
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
 LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
 CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
@@ -28,7 +28,7 @@ TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces al
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
 EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
 LAYOUT_DEPTHS, LAYOUT_RAISES_DEG = (0.7, 2.0), 20  # its depth over its height; degrees further down
-MOVING_SIZES_PER_S = (0.1, 0.6)
+MOVING_SIZES_PER_S = (0.03, 0.3)
 OWN_VIEW_DEG, OWN_VIEW_SHARE = 40, 0.3  # the user's camera counts if it looks this near, this often
 
 # Rays over the frame, out to its edges, slanted so that no two share a column.
@@ -47,7 +47,7 @@ VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
 
 MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts
 MOMENT_CLEAR = (0.5, 0.95)  # the share of an actor that is in sight
-MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.42  # the rest of its cost is in the other terms
+MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.5  # the rest of its cost is in the other terms
 
 
 def coverage(views: ActionViews) -> Costs:

@@ -28,6 +28,9 @@ from .visibility import MIN_PROBE_SHARE, SightLines, probe_visibility
 MAX_SCORED_ACTORS = 3
 HOPELESS_COST = 5  # above this a sample gets no visibility rays, and counts as hidden
 FINISHED_SAMPLES, MAX_PICTURE_COST = 4, 6  # for a written take, which is scored as a whole
+# Of a lost outline that no camera of a setup mends, so much is forgiven. Or a pale figure in a pale
+# room would get no close shots.
+UNMENDED_SHARE = 0.6
 MIN_ASKED = 0.05  # a smaller share of the action is not worth scoring shots of actors on
 
 Obstacle = Callable[[int], str]  # the name of what a camera is in, on a row of its frames
@@ -88,9 +91,12 @@ class CameraEvaluator:
                 views, self.brief.action.on(framing.frames), self.brief.focus[cuts], occlusion
             )
             costs.add((name, asked * each) for name, each in action_terms.coverage(whole))
+        picture = self.score_picture(views, rows)
+        if (merges := picture.get("merges")) is not None:
+            picture["merges"] = merges - UNMENDED_SHARE * merges.min(axis=0)
         return costs.add(
             interpolated(terms.surroundings(views, occlusion, rows), rows),
-            interpolated(self.score_picture(views, rows).items(), rows),
+            interpolated(picture.items(), rows),
             [cost("off_idiom", 1 - weights)],
             terms.attention(views, self.situations, cuts, shown),
             terms.key_moments(views, self.situations.tree, visible),

@@ -29,6 +29,7 @@ class Effort(NamedTuple):
     rounds: int  # of varying the best
     varied: int  # in each round
     kept: int
+    samples: int  # on which each camera is estimated
 
 
 PROGRESS_LABEL = "Trying cameras"
@@ -37,12 +38,17 @@ STRETCH_SHOTS = (0.55, 1.1, 2.2)  # in typical shots
 STRETCH_MARGIN = 1  # cut points added at each end
 ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
 LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
-# Where the action is asked for, likewise in a long film, and where a master is only the floor.
-FULL, LONG_FILM, FLOOR = Effort(160, 5, 48, 14), Effort(70, 1, 24, 5), Effort(16, 0, 0, 2)
-SIDE = Effort(360, 6, 64, 1)
-STEP_DECAY = 0.75  # each round varies the cameras less than the one before
+# Where the action is asked for: for most of the film in one, for less, and in a long film.
+THOROUGH, FULL, LONG_FILM = (
+    Effort(220, 7, 56, 20, 12),
+    Effort(120, 4, 44, 12, 6),
+    Effort(70, 1, 24, 5, 6),
+)
+FLOOR, SIDE = Effort(16, 0, 0, 2, 6), Effort(280, 4, 56, 1, 10)  # where it is not; to choose a side
+THOROUGH_SHARE = 0.6  # of the film
+STEP_DECAY = 0.8  # each round varies the cameras less than the one before
 SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
-ESTIMATE_SAMPLES, ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 8, 2, 8, 0.45, 14
+ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 2, 8, 0.45, 14
 SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 1.0, (40, 15), (0.6, 0.3), 0.05
 
 
@@ -90,7 +96,8 @@ class ActionSearch:
         if not self.is_asked(cuts):
             return (yield from self.find_for(cuts, setup, idiom, Bearings(), FLOOR))
         bearings = Bearings(side=(yield from self._side(cuts)))
-        effort = LONG_FILM if self._is_long else FULL
+        effort = THOROUGH if len(cuts) > THOROUGH_SHARE * len(self._seconds) else FULL
+        effort = LONG_FILM if self._is_long else effort
         return (yield from self.find_for(cuts, setup, idiom, bearings, effort))
 
     def find_for(
@@ -109,9 +116,9 @@ class ActionSearch:
         part = min(parts * cuts[len(cuts) // 2] // len(self._seconds), parts - 1)
         if part not in self._sides:
             rows = np.array_split(np.arange(len(self._seconds)), parts)[part]
-            rows, effort = rows[spread_rows(len(rows), SIDE_SAMPLES)], SIDE
+            rows = rows[spread_rows(len(rows), SIDE_SAMPLES)]
             bearings = Bearings(side=self._sides.get(part - 1))
-            _, best = yield from self._search(rows, MASTER, bearings, effort)
+            _, best = yield from self._search(rows, MASTER, bearings, SIDE)
             self._sides[part] = float(best.yaws[0]), float(best.pitches[0])
         return self._sides[part]
 
@@ -124,12 +131,12 @@ class ActionSearch:
         sampler = RailSampler(self._situations.tree, action, setup, self._settings, bearings)
         random = random_stream(self._settings.seed, "action", int(cuts[0]), len(cuts))
         choices = sampler.with_room(sampler.draw(effort.sampled, random))
-        costs, views = self._estimate(sampler, choices, cuts)
+        costs, views = self._estimate(sampler, choices, cuts, effort.samples)
         for number in range(effort.rounds):
             yield Progress(PROGRESS_LABEL, 0)
             parents = np.resize(_pick_varied(costs, views, PARENTS), effort.varied)
             children = sampler.vary(choices[parents], STEP_DECAY**number, random)
-            more_costs, more_views = self._estimate(sampler, children, cuts)
+            more_costs, more_views = self._estimate(sampler, children, cuts, effort.samples)
             choices = choices.joined(children)
             costs, views = np.r_[costs, more_costs], np.r_[views, more_views]
         yield Progress(PROGRESS_LABEL, 0)
@@ -146,18 +153,14 @@ class ActionSearch:
         return rails, ActionViews(poses, sampler.action, focus, self._evaluator.occlusion, tracking)
 
     def _estimate(
-        self, sampler: RailSampler, choices: RailChoices, cuts: Array
+        self, sampler: RailSampler, choices: RailChoices, cuts: Array, samples: int
     ) -> tuple[Array, Array]:
         """Each camera's cost on a few samples, and its direction, as long as its magnification."""
         (rails, views), scorer = self._fit(sampler, choices, cuts), self._scorer(sampler)
         poses = views.poses
-        rows = np.unique(
-            ((np.arange(ESTIMATE_SAMPLES) + 0.5) / ESTIMATE_SAMPLES * len(cuts)).astype(int)
-        )
         moments = moments_by_sample(self._situations.tree, sampler.action.frames)[:ESTIMATE_MOMENTS]
-        rows = np.union1d(
-            rows, [int(np.median(np.flatnonzero(near))) for _, near in moments]
-        ).astype(int)
+        peaks = [np.median(np.flatnonzero(near)) for _, near in moments]
+        rows = np.unique(np.r_[(np.arange(samples) + 0.5) / samples * len(cuts), peaks].astype(int))
         sparse = views.at_samples(rows)
         costs = scorer.framing(sparse, choices).capped_means(MAX_SAMPLE_COST)
         costs += scorer.motion(views, rails).capped_means(MAX_SAMPLE_COST)

@@ -20,8 +20,10 @@ def lighting(scene):
     return read(scene)[0].lighting
 
 
-def test_the_startup_scene_is_not_lit_until_its_lamp_is_touched():
+@pytest.mark.parametrize("watts", [1000, 100], ids=["today", "from 2.7"])
+def test_the_startup_scene_is_not_lit_until_its_lamp_is_touched(watts):
     bpy.ops.wm.read_homefile(use_factory_startup=True)
+    bpy.data.lights[0].energy = watts
     scene = bpy.context.scene
     travel(scene.objects["Cube"], (3, 0, 0))
     assert lighting(scene) is None

@@ -126,6 +126,42 @@ def test_a_room_with_no_roof_is_filmed_from_inside():
     assert np.abs(places(scene)[:, :2]).max() < 5
 
 
+def test_one_who_leaves_by_a_door_is_not_met_from_outside():
+    scene = sets.fresh(6)
+    for name, at, size in (
+        ("Back", (0, 6, 2), (12, 0.2, 4)),
+        *((f"Side {x}", (x, 0, 2), (0.2, 12, 4)) for x in (-6, 6)),
+        *((f"Front {x}", (x, -6, 2), (5, 0.2, 4)) for x in (-3.5, 3.5)),
+    ):
+        sets.box(name, at, size)
+    door = sets.box("Door", (0, -6, 1.75), (2, 0.08, 3.5))
+    sets.key(door, "location", {100: 0, 120: 1.6})
+    sets.key(sets.box("Guest", (0, 1, 0.4), (0.8,) * 3), "location", {20: 1, 144: -6}, 1)
+    api.direct(scene)
+    assert np.abs(places(scene)[:, :2]).max() < 6
+
+
+@pytest.mark.parametrize("x", [-1, 1])
+def test_the_only_landmark_is_in_the_picture(x):
+    scene = sets.fresh(4)
+    sets.key(sets.box("Sign", (0, 0, 0.5), (1, 1, 1)), "rotation_euler", {1: 0, 96: 2}, 2)
+    tower = sets.box("Tower", (7 * x, 7, 2.5), (1.5, 1.5, 5))
+    sets.box("Spare", (-5 * x, 5, 14), (5, 5, 5))
+    api.direct(scene)
+    tower.location.z = 1
+    assert share_seen(scene, tower) == 1
+
+
+def test_what_was_knocked_away_stays_in_the_picture():
+    scene = sets.fresh(7)
+    pusher = sets.box("Pusher", (0, 0, 0.5), (1.2, 1, 1))
+    sets.key(pusher, "location", {1: -3, 40: -1, 100: -1, 168: -2.5})
+    crate = sets.box("Crate", (0, 0, 0.45), (0.9,) * 3)
+    sets.key(crate, "location", {40: 0.05, 55: 2})
+    api.direct(scene)
+    assert share_seen(scene, crate, range(60, 169, 6)) == 1
+
+
 def test_a_boat_is_filmed_from_above_the_water():
     scene = sets.fresh(4)
     sea = scene.objects["Floor"].modifiers.new("Sea", "OCEAN")
