@@ -28,6 +28,7 @@ FACTS = {
     "gesturing": "It is the one talking",
     "following": "It follows its partner, or is followed",
     "leading": "It is the one who is followed",
+    "racing": "It follows or is followed, near enough to share a frame, and the gap changes",
     "moment": "It is part of a key moment, now or within a second or so",
     "has_partner": "It has a partner in any of these",
     "expected": "It is predicted to land or to hit something, soon",

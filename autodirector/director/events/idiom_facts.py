@@ -19,6 +19,7 @@ MIN_AWAITED_SCORE = 0.9
 BYSTANDER_SIZES, WATCHING_COSINE, STANDING_GAIT, STANDING_STATURE = 1.5, 0.3, 0.2, 0.45
 BUSY_SIZES_PER_S, BUSY_SMOOTH_S = 0.12, 0.7
 MAX_IN_GROUP, GROUP_SIZES, GROUP_INTEREST = 5, 4, 0.15
+RACING_SIZES, RACING_CHANGE_SIZES = 4.0, 0.4  # the usual gap at most, and its range at least
 MIN_CROWD, CROWD_SIZES = 6, 3  # this many agents within this many of an actor's sizes
 MAX_COUNTED_AGENTS, CROWD_STEP = 5000, 4  # they are counted on a sample, every few cut points
 
@@ -59,6 +60,7 @@ class Situations:
         self._read_motion()
         self._read_crowd()
         self._read_things()
+        self._read_races()
 
     def _table(self, columns: list[Array]) -> Array:
         return np.stack([column[self.frames] for column in columns], axis=1)
@@ -222,6 +224,18 @@ class Situations:
             lead = actors[subject.parts[0]]
             things[:, subject.parts] = not lead.extra and (len(subject.parts) > 1 or not lead.head)
         self.facts |= {"thing": things, "short_film": things & False, "at_climax": things & False}
+
+    def _read_races(self) -> None:
+        """Unlike the wagons of a train, or a hunter far behind its prey."""
+        racing = self.facts["following"].copy()
+        for index, actor in enumerate(self.world.actors):
+            if len(cuts := np.flatnonzero(racing[:, index])):
+                apart = self.places[cuts, index] - self.places[cuts, self.partner[cuts, index]]
+                gaps = length(apart) / actor.size
+                racing[:, index] &= (
+                    np.median(gaps) < RACING_SIZES and np.ptp(gaps) > RACING_CHANGE_SIZES
+                )
+        self.facts["racing"] = racing
 
     def group_cast(self, cut: int, actor: int) -> tuple[int, ...]:
         """The cast of a group shot: an actor and its pile, its party, or else those near it."""

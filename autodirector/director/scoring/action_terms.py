@@ -15,14 +15,15 @@ from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.38, 0.54)
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.42, 0.66)
 CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.35  # a corner of it may be cropped
-MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.5)
+MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
 CUT_OFF_REACH = (0.9, 1.15)  # half frames, of the outermost point of anything but a heap
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
 LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
 CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
+VEHICLE_FRONT = 0.5  # how much it matters to see it, against a face
 SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
 TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
@@ -121,10 +122,11 @@ def legibility(views: ActionViews) -> Costs:
             up = np.einsum("csix,sx->csi", poses.axes[..., :2, :], top)
             yield cost("askew", np.degrees(np.abs(np.arctan2(up[..., 0], up[..., 1]))), share)
             upright = upright - share
-        elif actor.head:
+        elif actor.head or actor.traits.drives:
             toward = flat(poses.positions - actor.core[frames])
             off = degrees_between(toward, from_bearing(actor.facing[frames]))
-            yield cost("face_lost", off, views.mean(own := action.owners == owner))
+            own = (action.owners == owner) * (1 if actor.head else VEHICLE_FRONT)
+            yield cost("face_lost", off, views.mean(own))
             yield cost("turned_away", off, views.mean(own * (1 - action.travels)))
     upright = ramp(upright, *LETTERED)
     along = np.einsum("csx,spx->csp", forwards, unit(action.velocities)) ** 2

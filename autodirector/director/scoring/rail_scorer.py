@@ -18,8 +18,8 @@ from .terms import LOOSE_MOMENT, Costs, cost
 
 ACTION_RAYS, QUICK_ACTION_RAYS, QUICK_GRID_STEP = 20, 8, 3
 CONTEXT_RAYS, QUICK_CONTEXT_RAYS = 8, 4
-THING_LOOK_SHARE = 0.25  # light and colour count for less on a thing than on a face
-HORIZON_SHARE = 0.4  # to lose the horizon, a camera would have to look down on the action
+FACE_LOOK, THING_LOOK = 1.5, 0.3  # factors on the costs of light, colour and the set's edge
+HORIZON_SHARE = 0.45  # to lose the horizon, a camera would have to look down on the action
 AMONG_PEOPLE = 0.5  # with more than this unasked, to lose them is the same fault as in any shot
 
 
@@ -89,7 +89,7 @@ class RailScorer:
             picture_terms.light(picture, self.setup.silhouette),
             picture_terms.distractions(picture, ()),
         )
-        return ((name, each * (1 if head else THING_LOOK_SHARE)) for name, each in found.items())
+        return ((name, each * (FACE_LOOK if head else THING_LOOK)) for name, each in found.items())
 
     def _preferences(self, choices: RailChoices) -> Costs:
         """Lenses, angles and moves that the user likes less, and straying from the film's side."""
