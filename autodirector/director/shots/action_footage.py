@@ -26,7 +26,8 @@ from .candidates import ShotCandidate
 REVIEW_RAYS, MAX_HIDDEN_SHARE, MAX_HIDDEN_TIME = 6, 0.9, 0.7  # of what is in frame, and of the shot
 NAMED_SUBJECTS, TRIED_ACTORS, MIN_NAMED_SHARE = 3, 8, 0.15  # of the greatest share that is shown
 NAMING_FRAMES, ALWAYS_SEEN, READABLE_EXTENTS = 240, 0.995, (0.03, 0.1)
-MAX_UNSEEN_IMPACT = 0.3  # of the frames round it
+AFTERMATH_S = 0.75  # the lead of a key impact stays in sight for this long
+MAX_UNSEEN_S = 0.1  # but for a piece that flies past it
 SEEN_EXPONENT = 8  # to be named first, staying in sight counts for more than its share
 DEEP_FSTOP = 8.0  # the action is spread in depth, so all of it is kept sharp
 
@@ -89,12 +90,14 @@ def _missed_impacts(
     for event in (leaf.event for leaf in (*own, *tree.moments) if leaf.event.kind in IMPACTS):
         motion = tree.motions[event.actors[0]]
         is_key = any(event is moment.event for moment in tree.moments)
-        near = np.abs(frames - event.peak) <= IMPACT_REACH_S * tree.world.rate
-        near &= motion.actor.present[frames]
+        since = (frames - event.peak) / tree.world.rate
+        stays = AFTERMATH_S if is_key and motion.index == lead else IMPACT_REACH_S
+        near = (since >= -IMPACT_REACH_S) & (since <= stays) & motion.actor.present[frames]
         if near.any() and len(action.members[action.subject_of[motion.index]]) == 1:
             lines = SightLines(evaluator.occlusion, motion, frames[near], poses[near])
             unseen = ~lines.visible() & is_key
-            missed[near] |= ~lines.in_frame[:, 0] | (unseen & (unseen.mean() > MAX_UNSEEN_IMPACT))
+            unseen &= unseen.sum() > tree.world.count(MAX_UNSEEN_S)
+            missed[near] |= ~lines.in_frame[:, 0] | unseen
     return missed
 
 
