@@ -26,7 +26,7 @@ CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
 # Speeds over which a subject comes to need room, and to be looked up at. A leap is blurred away.
 TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
 ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 4.0, (1.0, 3.0), 0.7  # a slow journey needs room too
-IMPACTS, IMPACT_REACH_S = ("land", "collision"), 0.2
+IMPACTS, IMPACT_REACH_S, AFTERMATH_S = ("land", "collision"), 0.2, 0.75
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
 TITLE_MARGIN = 0.45  # lettering needs air round it
 CLOUD_CORE = 0.85  # a cloud's outermost pieces may leave the picture

@@ -137,7 +137,8 @@ class ActionWeights:
         factors = self._size_factors(sizes, sizes[claims >= claims.max() / 2].max())
         counts = np.array([len(parts) for parts in self.groups])
         has_loner = np.bincount(kinds, (counts == 1) & (peaks >= peaks.max() / 2))[kinds] > 0
-        factors /= (fellows * np.where(has_loner, counts, 1)) ** KIND_EXPONENT
+        struck = np.array([lead.is_prop for lead in leads])  # a rack of balls is the event itself
+        factors /= (fellows * np.where(has_loner & ~struck, counts, 1)) ** KIND_EXPONENT
         ranges = length(np.ptp(self.places, axis=0)) / self.sizes
         factors *= np.interp(ranges, *GOING_SOMEWHERE)
         cards = np.array([bool(lead.flat_face and lead.flat_face.two_sided) for lead in leads])

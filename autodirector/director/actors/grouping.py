@@ -22,6 +22,7 @@ SKIN_POINTS, MAX_SHAPES = 16, 500  # that an object's rough bounds are taken fro
 MAX_DRIFT_SIZES, TOUCHING_SIZES, MAX_BODY_TO_MOVER_RATIO = 0.9, 0.08, 4
 # Attached: always this near a larger host, and either small on a rig, or steady over a long way.
 ATTACHED_GAP_SIZES, WORN_SIZES, HOST_TRAVEL_SIZES, ATTACHED_DRIFT_SIZES = 0.15, 0.6, 3, 0.4
+GROUND_THICKNESS = 0.02  # over its length
 MAX_JOINTED_PARTS, JOINT_SAMPLE_STEP = 200, 4
 WORN_CLOTH_SIZES = 1.5  # a cloak or a train may be larger than its wearer
 ALIKE_SIZES, ALIKE_DRIFT_SIZES = 0.8, 0.05  # two of a size are one only if they never part
@@ -281,9 +282,16 @@ def _is_one_body(objects: ObjectTree, members: list[int]) -> bool:
     if objects.moves[members[0]]:
         return True
     # Under a still root: a puppet on the spot, and not a door in a house or two puppets.
-    return size < MAX_BODY_TO_MOVER_RATIO * objects.size(movers) and _all_touch(
-        objects, parts, size, 0
-    )
+    span = objects.size(movers)
+    if size >= MAX_BODY_TO_MOVER_RATIO * span or _has_ground(objects, parts, span):
+        return False
+    return _all_touch(objects, parts, size, 0)
+
+
+def _has_ground(objects: ObjectTree, parts: list[int], span: float) -> bool:
+    """Whether one of them is still, level, flat and longer than `span`, as a street is."""
+    sides = (np.ptp(objects.corners(part)[0], axis=0) for part in parts if not objects.moves[part])
+    return any(each.max() > span and each[2] < GROUND_THICKNESS * each.max() for each in sides)
 
 
 def _all_touch(objects: ObjectTree, parts: list[int], size: float, sample: int) -> bool:

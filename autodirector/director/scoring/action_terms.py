@@ -8,6 +8,7 @@ import numpy as np
 
 from ...maths.arrays import Array, degrees_between, flat, from_bearing, length, ramp, unit
 from ...spatial.surfaces import SurfaceTable
+from ..action.action_map import AFTERMATH_S, IMPACT_REACH_S, IMPACTS
 from ..action.weights import MIN_HERD
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree, ScoredEvent
@@ -47,6 +48,7 @@ WALL_NORMAL, BACKDROP_SHARES = (
 VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
 
 MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts
+IMPACT_STEP_S = 0.08
 MOMENT_CLEAR = (0.5, 0.95)  # the share of an actor that is in sight
 MOMENT_EXTENTS, MOMENT_SHARE = (0.03, 0.13), 0.5  # the rest of its cost is in the other terms
 
@@ -276,6 +278,18 @@ def key_moments(views: ActionViews, tree: EventTree) -> Costs:
             away_s = np.abs(part.action.frames - moment.event.peak) / tree.world.rate
             scores[near] = moment.score * np.interp(away_s, *MOMENT_FADE)
     yield cost("moment_unclear", MOMENT_SHARE * lost, scores)
+
+
+def impacts(views: ActionViews, tree: EventTree) -> Costs:
+    """A lone thing stays in sight through a key impact, which is looked at between the samples."""
+    action, world = views.action, views.world
+    for event in (each.event for each in tree.moments if each.event.kind in IMPACTS):
+        first = max(event.peak - world.count(IMPACT_REACH_S), action.frames[0])
+        last = min(event.peak + world.count(AFTERMATH_S), action.frames[-1])
+        near, index = (action.frames >= first) & (action.frames <= last), event.actors[0]
+        if near.any() and (index,) in action.members:
+            frames = np.arange(first, last + 1, world.count(IMPACT_STEP_S))
+            yield cost("impact_unseen", views.unseen_shares(index, frames)[:, None], near)
 
 
 def moments_by_sample(tree: EventTree, frames: Array) -> list[tuple[ScoredEvent, Array]]:

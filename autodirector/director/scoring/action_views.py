@@ -177,6 +177,20 @@ class ActionViews:
         result: Array = clear.reshape(starts.shape[:3]).mean(axis=2)
         return result
 
+    def unseen_shares(self, index: int, frames: Array) -> Array:
+        """[camera]: the share of these frames on which something hides an actor's middle."""
+        actor, known = self.world.actors[index], self.action.frames
+        at = np.interp(frames, known, np.arange(len(known)))
+        before, after = (self.poses.positions[:, to(at).astype(int)] for to in (np.floor, np.ceil))
+        starts, ends = np.broadcast_arrays(
+            before + (at % 1)[:, None] * (after - before), actor.eye[frames]
+        )
+        clear = self.occlusion.line_of_sight(
+            np.tile(frames, len(starts)), starts.reshape(-1, 3), ends.reshape(-1, 3), (index,)
+        )
+        result: Array = (~clear.reshape(starts.shape[:2]) & actor.present[frames]).mean(axis=1)
+        return result
+
     def walled_shares(self, rays: int) -> Array:
         """[camera, sample]: the share of the action that has something taller than itself between
         it and the place under the camera."""

@@ -91,6 +91,7 @@ class CameraEvaluator:
                 views, self.brief.action.on(framing.frames), self.brief.focus[cuts], occlusion
             )
             costs.add((name, asked * each) for name, each in action_terms.coverage(whole))
+            costs.add([cost("piecemeal", asked)])
         picture = self.score_picture(views, rows)
         if (merges := picture.get("merges")) is not None:
             picture["merges"] = merges - UNMENDED_SHARE * merges.min(axis=0)

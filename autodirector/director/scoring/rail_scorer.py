@@ -57,6 +57,7 @@ class RailScorer:
             [cost("action_hidden", hidden), cost("context_hidden", behind)],
             [cost("action_lost", lost)],
             action_terms.key_moments(views, evaluator.situations.tree),
+            action_terms.impacts(views, evaluator.situations.tree),
             terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
             interpolated(action_terms.backdrop(some, evaluator.look.surfaces, step), rows),
             interpolated(self._look(some), rows),

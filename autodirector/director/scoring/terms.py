@@ -146,6 +146,10 @@ TERMS = {
     "restless": Term(0.2, (0.03, 0.4), "frames / s", "The camera takes the travel away"),
     "rises_with_it": Term(1.0, (0.015, 0.2), "frames / s", "The camera takes a leap or fall away"),
     "moving_camera": Term(0.05, None, "flag", "Stillness shows motion best"),
+    "impact_unseen": Term(
+        14.0, (0.05, 0.4), "share of its frames", "What hits is behind something"
+    ),
+    "piecemeal": Term(3.0, None, "share of the action", "The idioms want it filmed whole now"),
     "not_asked": Term(3.0, None, "share of the action", "The idioms want shots of actors now"),
     # Written shots
     "unmet_constraint": Term(14.0, None, "count", "Worse than a crossed line, better than hidden"),

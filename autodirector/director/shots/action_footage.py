@@ -9,7 +9,7 @@ import numpy as np
 
 from ...maths.arrays import Array, ramp, wrap_angle
 from ...maths.projection import half_view
-from ..action.action_map import IMPACT_REACH_S, IMPACTS
+from ..action.action_map import AFTERMATH_S, IMPACT_REACH_S, IMPACTS
 from ..camera.bake import bake_rail
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import fstop_of, measured_size
@@ -26,8 +26,7 @@ from .candidates import ShotCandidate
 REVIEW_RAYS, MAX_HIDDEN_SHARE, MAX_HIDDEN_TIME = 6, 0.9, 0.7  # of what is in frame, and of the shot
 NAMED_SUBJECTS, TRIED_ACTORS, MIN_NAMED_SHARE = 3, 8, 0.15  # of the greatest share that is shown
 NAMING_FRAMES, ALWAYS_SEEN, READABLE_EXTENTS = 240, 0.995, (0.03, 0.1)
-AFTERMATH_S = 0.75  # the lead of a key impact stays in sight for this long
-MAX_UNSEEN_S = 0.1  # but for a piece that flies past it
+MAX_UNSEEN_S = 0.1  # of a key impact, as when a piece flies past
 SEEN_EXPONENT = 8  # to be named first, staying in sight counts for more than its share
 DEEP_FSTOP = 8.0  # the action is spread in depth, so all of it is kept sharp
 

@@ -159,7 +159,7 @@ class ActionSearch:
         (rails, views), scorer = self._fit(sampler, choices, cuts), self._scorer(sampler)
         poses = views.poses
         moments = moments_by_sample(self._situations.tree, sampler.action.frames)[:ESTIMATE_MOMENTS]
-        peaks = [row for _, near in moments for row in np.flatnonzero(near)[-1::-2]]
+        peaks = [np.median(np.flatnonzero(near)) for _, near in moments]
         rows = np.unique(np.r_[(np.arange(samples) + 0.5) / samples * len(cuts), peaks].astype(int))
         sparse = views.at_samples(rows)
         costs = scorer.framing(sparse, choices).capped_means(MAX_SAMPLE_COST)

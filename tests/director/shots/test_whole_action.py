@@ -162,6 +162,22 @@ def test_what_was_knocked_away_stays_in_the_picture():
     assert share_seen(scene, crate, range(60, 169, 6)) == 1
 
 
+def test_a_rack_counts_as_much_as_the_one_of_its_kind_that_breaks_it():
+    scene, boxes = avalanche()
+    striker = sets.box("Striker", (0, 0, 0.24), (0.48,) * 3)
+    sets.key(striker, "location", {1: -4, 20: -1.3, 96: -5})
+    api.direct(scene)
+    assert np.mean([share_seen(scene, box, range(24, 97, 12)) for box in boxes]) > 0.9
+
+
+def test_cars_that_hang_from_one_empty_with_their_street_are_the_subjects():
+    scene, root = sets.fresh(4), sets.add("Street")
+    sets.box("Road", (0, 0, 0.05), (30, 10, 0.1), root)
+    for name, x, to in (("Van", -6, -2), ("Taxi", 6, 3)):
+        sets.key(sets.box(name, (x, 0, 0.85), (3, 1.6, 1.5), root), "location", {1: x, 96: to})
+    assert sorted(api.direct(scene).actors) == ["Taxi", "Van"]
+
+
 def test_a_boat_is_filmed_from_above_the_water():
     scene = sets.fresh(4)
     sea = scene.objects["Floor"].modifiers.new("Sea", "OCEAN")
