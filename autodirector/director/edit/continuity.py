@@ -20,7 +20,7 @@ LOOSE_CROSSING = 1.5  # the line between two who are not face to face
 REVERSAL = 3.0  # the subject's screen direction flips
 OTHER_SIDE, OTHER_SIDE_DEG = 9.0, (25, 115)  # two shots of the action swap its left and right
 # A cut within the action has to show more than staying would; less so, from a following shot.
-INTERRUPTION, FOLLOWING_INTERRUPTION = 2.2, 1.4
+INTERRUPTION, FOLLOWING_INTERRUPTION = 4.5, 2.6
 UNMATCHED_SETUP, UNMATCHED_LENS = 0.3, 0.3  # a reverse shot should mirror the one before
 SAME_SETUP, SAME_SIZE, SAME_MOVE, SAME_ANGLE, SAME_SUBJECT = 0.9, 0.5, 0.45, 0.4, 0.2  # variety
 SAME_ACTION_SIZE, SAME_ACTION_SIZE_LN = 1.2, (0.6, 0.2)  # its size is measured, and not named

@@ -16,8 +16,8 @@ from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.62, 0.76, 0.86), (0.25, 0.42, 0.66)
-CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.35  # a corner of it may be cropped
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.25, 0.42, 0.66)
+CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.15  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
 CUT_OFF_REACH = (0.9, 1.15)  # half frames, of the outermost point of anything but a heap
