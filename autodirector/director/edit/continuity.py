@@ -34,9 +34,12 @@ ON_THE_LINE, CROSSING_SINES, REVERSAL_DRIFTS = np.sin(np.radians(3)), (0.05, 0.3
 
 
 class Continuity:
-    """`outs` and `ins` index the candidates, and rows index their concatenated samples."""
+    """`outs` and `ins` index the candidates, and rows index their concatenated samples.
+    At a quicker `tempo`, it costs less to interrupt a shot of the action."""
 
-    def __init__(self, candidates: list[ShotCandidate], situations: Situations) -> None:
+    def __init__(
+        self, candidates: list[ShotCandidate], situations: Situations, tempo: float = 1
+    ) -> None:
         self.situations = situations
         tables = zip(*(candidate.screen for candidate in candidates), strict=True)
         self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
@@ -52,7 +55,7 @@ class Continuity:
         together = [len(c.cast) > 1 and c.setup.cast != "over_shoulder" for c in candidates]
         self.together = np.array(together)
         follows = [bool(each.rail and each.rail.follows) for each in candidates]
-        self.interruptions = np.where(follows, FOLLOWING_INTERRUPTION, INTERRUPTION)
+        self.interruptions = np.where(follows, FOLLOWING_INTERRUPTION, INTERRUPTION) / tempo
         self.whole = np.array([candidate.rail is not None for candidate in candidates])
 
     def judge(

@@ -69,7 +69,7 @@ def search_cuts(
     rates = (c.costs + locked[c.first : c.last] * (not c.fixed) for c in candidates)
     per_step = (row * steps[c.first : c.last] for row, c in zip(rates, candidates, strict=True))
     cumulative = np.concatenate([np.r_[0, np.cumsum(row)] for row in per_step])
-    continuity = Continuity(candidates, situations)
+    continuity = Continuity(candidates, situations, idiom_tempo(settings))
     typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
     longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
     shortest = max(int(settings.min_shot_s / steps.max()), 1)
