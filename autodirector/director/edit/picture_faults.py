@@ -14,9 +14,6 @@ from .checked_shot import ShotView
 STEP_S, MIN_FAULT_S, TURNS = 0.25, 1.0, 12
 # Each measure where it is a fault, and where it is clearly none.
 FACE_LIGHTNESS, MERGED_SHARE, EDGE_SHARE = (0.22, 0.4), (0.8, 0.35), (0.2, 0.0)
-THING_GROUND_SHARE = (
-    0.5  # behind a thing, the end of the ground passes for a horizon until it looms
-)
 MERGING_DISTANCES = (0.07, 0.04)  # in OKLab
 FACE_COSINE = 0.2  # of the angle from the front, within which there is a face to be seen
 
@@ -38,7 +35,8 @@ def picture_faults(view: ShotView, look: SceneLook) -> Iterator[tuple[str, range
     usable &= view.sight_lines(index)[rows].in_frame[:, 0]
     ahead = (arms * motion.forward[frames]).sum(axis=2) / np.linalg.norm(arms, axis=2)
     faces = (ahead > FACE_COSINE) & bool(actor.head) & (not view.shot.silhouette)
-    ground = picture.edges["ground"] * (1 if actor.head else THING_GROUND_SHARE)
+    # Behind a thing, the far end of the ground passes for a horizon, as it does when directing.
+    ground = picture.edges["ground" if actor.head else "near_ground"]
     edges = ground + picture.edges["walls"] + picture.edges["flats"]
     measures: dict[str, tuple[Array, tuple[float, float], Array]] = {
         "dark_face": (-picture.face_lightness, (-FACE_LIGHTNESS[0], -FACE_LIGHTNESS[1]), faces),

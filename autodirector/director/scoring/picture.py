@@ -26,6 +26,7 @@ BORDER = np.array(
     [(x, y) for x in (-0.97, -0.5, 0, 0.5, 0.97) for y in (-0.97, 0.97)]
     + [(x, y) for x in (-0.97, 0.97) for y in (-0.5, 0.3)]
 )
+LOWER_RAYS = len(HORIZON_COLUMNS) + np.flatnonzero(BORDER[:, 1] < 0)
 WALL_RAYS, WALL_SIZES, ENCLOSED_SHARE, ENCLOSURE_STEP_S = 12, 8, (0.4, 0.6), 1.0
 UPRIGHT_NORMAL, EMITTER_RADIANCE = 0.5, 2.0
 # Across the top of a head, in its radii; a post is this much nearer than what is on both sides.
@@ -168,8 +169,8 @@ class Picture:
 
     @cached_property
     def edges(self) -> dict[str, Array]:
-        """The shares of some rays that find where the ground ends, a missing wall or ceiling, the
-        back of a flat, and a glowing panel."""
+        """The shares of some rays that find where the ground ends, where it does so low in the
+        frame, a missing wall or ceiling, the back of a flat, and a glowing panel."""
         poses, look = self.poses, self.look
         half_views = np.broadcast_to(poses.half_views, (*poses.positions.shape[:2], 2))[:, :, None]
         pitch = np.arcsin(np.clip(poses.axes[..., 2, 2], -1, 1))[..., None]
@@ -197,6 +198,7 @@ class Picture:
         glows = (found.glow @ LUMINANCE > EMITTER_RADIANCE).reshape(void.shape)
         return {
             "ground": (void & below).mean(axis=2) * grounded,
+            "near_ground": (void & below)[..., LOWER_RAYS].mean(axis=2) * grounded,
             "walls": (void & ~below).mean(axis=2) * indoors,
             "flats": backs.mean(axis=2),
             "panels": glows.mean(axis=2),

@@ -119,6 +119,15 @@ def test_no_pillar_parts_a_two_shot_and_no_post_grows_from_a_head(tmp_path):
         assert min(abs(pillar.x - each) for each in heads) > 0.03
 
 
+@pytest.mark.parametrize(("y", "is_fault"), [(0, False), (-9.7, True)])
+def test_check_takes_the_ground_behind_a_thing_for_a_horizon_but_not_its_near_edge(y, is_fault):
+    scene = lit(0.4)
+    scene.objects["Floor"].scale = (0.25, 0.25, 1)
+    sets.key(sets.box("Crate", (0, y, 0.5), (1, 1, 1)), "rotation_euler", {1: 0, 72: 2}, 2)
+    aim("Mine", 1, (0, y - 5, 2.5), (0, y, 0.5))
+    assert ("set_edge" in {each.kind for each in api.check(scene).faults}) == is_fault
+
+
 def test_an_unlit_scene_has_no_costs_of_light_or_colour():
     terms = {name for shot in api.direct(sets.conversation(4)).shots for name in shot.scores}
     assert terms and not terms & {"dark_face", "flat_light", "merges", "glare"}
