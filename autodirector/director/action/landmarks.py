@@ -13,9 +13,7 @@ SEEN_RADIANS = (0.03, 0.4)  # its height, from a stage's length behind the actio
 MIN_THICKNESS = 0.03  # over its longest side; any less, and it is a wall, a floor or a lamp
 AROUND_STAGES = (5.0, 12.0)  # a box this long with the action inside is a sky or a landscape
 BESIDE = 1.1 * np.r_[np.eye(3)[:2], -np.eye(3)[:2]]  # where ground is looked for, in its half sides
-STANDING_HEIGHTS = (
-    2.0  # with no ground this far under its middle, it is a spare that was left there
-)
+STANDING_HEIGHTS = 2.0  # with no ground this far under its middle, it is a spare
 ALIKE_LN, KIND_EXPONENT = 0.3, 0.7  # one of a forest says less than the only tower
 
 

@@ -98,12 +98,22 @@ class ActionWeights:
                 -since.clip(0) / NOVELTY_S
             )
             held = np.maximum(held, OPENING_SHARE * now.max() * ramp(frames / fps, *OPENING_S))
-        peaks = [each.event.peak for each in tree.moments if index in each.event.actors]
-        later = any(each.event.peak > max(peaks, default=np.inf) for each in tree.moments)
-        if actor.is_prop and later and [index] in self.groups:
-            held *= np.interp((frames - max(peaks)) / fps, SPENT_S, (1, SPENT_SHARE))
+        if actor.is_prop and [index] in self.groups:
+            held *= self._spent(index)
         held *= self._there(index)
         result: Array = (held * actor.weight_at(frames)).astype(np.float32)
+        return result
+
+    def _spent(self, index: int) -> Array:
+        """A factor [frame] that falls after its last key moment, if others are still to come."""
+        events, frames = (
+            [each.event for each in self.tree.moments],
+            np.arange(len(self.world.frames)),
+        )
+        last = max((event.peak for event in events if index in event.actors), default=np.inf)
+        if not any(event.peak > last for event in events):
+            return np.ones(len(frames))
+        result: Array = np.interp((frames - last) / self.world.rate, SPENT_S, (1, SPENT_SHARE))
         return result
 
     def _there(self, index: int) -> Array:

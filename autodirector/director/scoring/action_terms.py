@@ -41,10 +41,8 @@ BACKDROP_DISTANCES, IN_FRONT = 30, (0.8, 0.45)  # in distances to the action
 SCENERY_SCALES = 0.1  # a hit this far above the action's lowest point is not the ground
 WALL_RAYS, LETTERED = 3, (0.4, 1)  # with less than the first not text, only the text counts
 STUDIO_VOID = 2.5  # with no ground, what is not backed is no sky but a gap
-WALL_NORMAL, BACKDROP_SHARES = (
-    0.3,
-    (0.1, 0.3),
-)  # a backdrop is upright, and fills so much of the frame
+# A backdrop is upright, and fills so much of the frame.
+WALL_NORMAL, BACKDROP_SHARES = 0.3, (0.1, 0.3)
 VOID_EXPONENT = 0.6  # the first corner of nothing does the most harm
 
 MOMENT_FADE = (0.2, MOMENT_REACH_S), (1, 0.2)  # seconds from its peak, and the share that counts

@@ -38,14 +38,10 @@ STRETCH_SHOTS = (0.55, 1.1, 2.2)  # in typical shots
 STRETCH_MARGIN = 1  # cut points added at each end
 ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
 LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
-# Where the action is asked for: for most of the film in one, for less, and in a long film.
-THOROUGH, FULL, LONG_FILM = (
-    Effort(220, 7, 56, 20, 12),
-    Effort(120, 4, 44, 12, 6),
-    Effort(70, 1, 24, 5, 6),
-)
-FLOOR, SIDE = Effort(16, 0, 0, 2, 6), Effort(280, 4, 56, 1, 10)  # where it is not; to choose a side
-THOROUGH_SHARE = 0.6  # of the film
+THOROUGH, THOROUGH_SHARE = Effort(220, 7, 56, 20, 12), 0.6  # for a stretch of this much of the film
+FULL, LONG_FILM = Effort(120, 4, 44, 12, 6), Effort(70, 1, 24, 5, 6)
+FLOOR = Effort(16, 0, 0, 2, 6)  # where the action is not asked for, and a master is only the floor
+SIDE = Effort(280, 4, 56, 1, 10)  # to choose the side
 STEP_DECAY = 0.8  # each round varies the cameras less than the one before
 SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
 ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 2, 8, 0.45, 14
