@@ -22,6 +22,8 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
 # Or each command that a test starts would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# These decide in numpy, whatever the Blender. The other layers' tests run them on both wheels.
+DECIDING_LAYERS = {"animation", "crowd", "director", "story"}
 WHEEL = "4.5" if sys.version_info < (3, 13) else "5.2"
 
 
@@ -42,7 +44,8 @@ def pytest_addoption(parser):
 def wheel_of(item):
     if item.get_closest_marker("once"):
         return "4.5"
-    return next((mark.args[0] for mark in item.iter_markers("wheel")), WHEEL)
+    decides = item.path.relative_to(Path(__file__).parent).parts[0] in DECIDING_LAYERS
+    return next((mark.args[0] for mark in item.iter_markers("wheel")), "4.5" if decides else WHEEL)
 
 
 def seconds_of(item):

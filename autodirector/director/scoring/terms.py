@@ -59,7 +59,7 @@ TERMS = {
     "wrong_lens": Term(3.0, None, "ln of focal length", "Not the lens that the setup names"),
     "wide_lens": Term(0.5, (0.55, 0.35), "sensor widths", "A very wide lens distorts"),
     "movement": Term(1.6, None, "slider below its middle", "The user's taste for moving cameras"),
-    "closeness": Term(1.4, None, "slider times ln of size", "The user's taste for close shots"),
+    "closeness": Term(1.9, None, "slider times ln of size", "The user's taste for close shots"),
     "jitter": Term(1.0, None, "cost", "Random, so that each seed gives another film"),
     # Motion and clearance
     "fast_pan": Term(1.5, (0.2, 1.2), "frame widths / s", "Fast pans strobe"),

@@ -248,7 +248,7 @@ def test_a_card_reads_from_both_sides_and_other_flat_things_from_none():
 def test_fixtures_are_the_set_near_any_actor():
     scene = sets.fresh(2)
     sets.walker()
-    for name, at in (("Bench", (1, -1, 0.5)), ("Gate", (20, 2.5, 1)), ("Barn", (20, 30, 1))):
+    for name, at in (("Bench", (1, -1, 0.5)), ("Gate", (28, 2.5, 1)), ("Barn", (20, 90, 1))):
         sets.box(name, at, (1, 1, 1))
     assert {zone.name for zone in scene_model_of(scene).fixtures} == {"Floor", "Bench"}
     sets.travel(sets.car("Car", (10, 0, 0)), (30, 0, 0))
