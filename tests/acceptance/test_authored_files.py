@@ -8,7 +8,8 @@ import sets
 from autodirector import api, cli
 from autodirector.formats.truncated_files import is_complete_mp4, is_complete_png
 
-pytestmark = pytest.mark.smoke
+# On 4.5, test_reference_actions.py directs the same files.
+pytestmark = [pytest.mark.smoke, pytest.mark.wheel("5.2")]
 FILMED = (
     *("bridge", "buggy", "chest", "cloak", "doorway", "jets"),
     *("lamp", "peek", "robotarm", "sawmill", "shatter", "titles", "tumble"),
