@@ -11,7 +11,7 @@ from ...maths.arrays import UP, Array, from_bearing, length, ramp, transform, un
 from ...maths.boxes import axis_scales, distance_to_box, to_box_space
 from ...maths.filters import dilate, linger, smooth
 from ...model.scene_model import SceneModel
-from .landmarks import find_landmarks
+from .landmarks import find_landmarks, fixture_boxes
 
 # A *stage* is a length between a subject's size and the range that it covers in a few seconds.
 STAGE_S, STAGE_EXPONENT, MAX_STAGE_SIZES = 2.0, 0.5, 3.0
@@ -125,10 +125,8 @@ def _fixture_claims(
     world: SceneModel, frames: Array, leads: Array, weights: Array, stages: Array
 ) -> tuple[Array, Array, Array]:
     """The boxes of pieces of the set, and how near the action is to each [sample, fixture]."""
-    poses = np.array([box.pose for box in world.fixtures]).reshape(-1, 3, 4)
-    halves = np.array([box.halves for box in world.fixtures]).reshape(-1, 3)
+    poses, halves, heights = fixture_boxes(world)
     longest = 2 * (halves * axis_scales(poses)).max(axis=1)
-    heights = 2 * (np.abs(poses[:, 2, :3]) * halves).sum(axis=1)
     ratios = longest / np.average(stages, weights=weights)
     fits = ramp(ratios, *TOO_LARGE_STAGES) * ramp(ratios, *TOO_SMALL_STAGES)
     fits *= (heights > SHEET_THICKNESS * longest) | (ratios < MAX_SHEET_STAGES)

@@ -17,13 +17,18 @@ STANDING_HEIGHTS = 2.0  # with no ground this far under its middle, it is a spar
 ALIKE_LN, KIND_EXPONENT = 0.3, 0.7  # one of a forest says less than the only tower
 
 
+def fixture_boxes(world: SceneModel) -> tuple[Array, Array, Array]:
+    """The fixtures' poses [fixture, 3, 4], half sides [fixture, 3] and heights in the world."""
+    poses = np.array([box.pose for box in world.fixtures]).reshape(-1, 3, 4)
+    halves = np.array([box.halves for box in world.fixtures]).reshape(-1, 3)
+    return poses, halves, 2 * (np.abs(poses[:, 2, :3]) * halves).sum(axis=1)
+
+
 def find_landmarks(world: SceneModel, centres: Array, stages: Array) -> tuple[Array, Array]:
     """Their middles [landmark, 3], and masses [sample, landmark] that sum to 1 at most, for an
     action that is at `centres` and has the size `stages`."""
-    poses = np.array([box.pose for box in world.fixtures]).reshape(-1, 3, 4)
-    halves = np.array([box.halves for box in world.fixtures]).reshape(-1, 3)
+    poses, halves, heights = fixture_boxes(world)
     sides = np.sort(2 * halves * axis_scales(poses), axis=1) + 1e-6
-    heights = 2 * (np.abs(poses[:, 2, :3]) * halves).sum(axis=1)
     away = length(poses[:, :, 3] - centres[:, None]) + stages[:, None]
     masses = ramp(heights / away, *SEEN_RADIANS) * (sides[:, 0] > MIN_THICKNESS * sides[:, 2])
     encloses = (distance_to_box(poses, halves, centres[:, None]) == 0).any(axis=0)
