@@ -27,6 +27,7 @@ ONLY_IN_BLENDER = {
     *("bpy", "mathutils", "bmesh", "bpy_extras", "addon_utils"),
     *("blf", "gpu", "gpu_extras", "imbuf", "_cycles"),
 }
+SHIPPED = {"numpy", "charset_normalizer"}  # with Blender, besides the standard library
 MANIFEST = tomllib.loads((PACKAGE.parent / "blender_manifest.toml").read_text())
 BUNDLED = {Path(wheel).name.split("-")[0] for wheel in MANIFEST["wheels"]}
 
@@ -64,7 +65,7 @@ def faults(path, source):
         elif target in BUNDLED:
             if not source.splitlines()[line - 1].startswith(" "):
                 yield f"{where}: import {target} where it is used; a bare checkout lacks it"
-        elif target != "numpy" and target not in sys.stdlib_module_names:
+        elif target not in SHIPPED and target not in sys.stdlib_module_names:
             yield f"{where}: Blender does not ship {target}"
 
 

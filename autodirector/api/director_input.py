@@ -24,6 +24,7 @@ from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
 from ..director.actors.scene_builder import build_scene_model
 from ..director.actors.selection import check_object_names
+from ..director.actors.speech.spoken_lines import with_lines_as_marks
 from ..director.events.analysis import analyse_scene, film_without_shots
 from ..formats.plans.writer import shot_to_toml
 from ..model.plan import TimedPlan
@@ -37,6 +38,7 @@ from .crowd_recipe import stored_recipe
 from .plans import PlanSource, timed_plan_for
 from .presets import chosen_preset, is_recorded
 from .scene_reading import read_scene
+from .speech import SceneSubtitles, SubtitleSource, read_subtitles, with_speech_choices
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class DirectorInput:
     world: SceneModel
     kept: list[KeptCamera]
     plan: TimedPlan | None
+    subtitles: SceneSubtitles
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ def read_director_input(
     plan: PlanSource | None = None,
     excerpt: Excerpt | None = None,
     filming: bool = True,
+    subtitles: SubtitleSource | None = None,
 ) -> Work[DirectorInput]:
     """Resolve the settings, sample the scene and build its model.
 
@@ -87,12 +91,13 @@ def read_director_input(
     timed_plan = None if plan is None else _with_scene_names(timed_plan_for(scene, plan), names)
     if timed_plan and chosen.live:
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
+    script = read_subtitles(scene, subtitles)
     try:
         check_object_names(chosen, names)
         watched = excerpt.watches if excerpt else cameras_to_keep(scene, chosen)
         only = excerpt.frames if excerpt else None
         read = yield from scale_progress(read_scene(scene, chosen, watched, only), 0, 0.85)
-        sample, kept = read.sample, read.watched
+        sample, kept = with_speech_choices(read.sample, scene, script), read.watched
         named = timed_plan.names() if timed_plan else ()
         required = [name for _, name, is_actor in named if is_actor]
         required += excerpt.actors if excerpt else ()  # though they may be at rest just now
@@ -107,7 +112,7 @@ def read_director_input(
     for_crowds = {group.get(key) for group in groups for key in ("area", "goal")}
     world = replace(
         world,
-        warnings=(*found.warnings, *missing, *world.warnings),
+        warnings=(*found.warnings, *missing, *script.warnings, *world.warnings),
         extras=extras,
         film_frames=scene.frame_end + 1 - scene.frame_start,
         own_view=own_view(read.own_cameras, world.units_per_metre),
@@ -117,7 +122,9 @@ def read_director_input(
         music=read_music(scene, chosen.music, world.frames) if chosen.music else None,
     )
     fitted = timed_plan and _fit_plan_to_world(timed_plan, world)
-    return DirectorInput(style, chosen, sample, world, kept, fitted)
+    return DirectorInput(
+        style, chosen, with_lines_as_marks(sample, world), world, kept, fitted, script
+    )
 
 
 def _fit_plan_to_world(timed_plan: TimedPlan, world: SceneModel) -> TimedPlan:
@@ -146,10 +153,14 @@ def _with_scene_names(timed_plan: TimedPlan, objects: set[str]) -> TimedPlan:
 
 
 def analyse(
-    scene: bpy.types.Scene | None = None, preset: PathName | None = None, **settings: Any
+    scene: bpy.types.Scene | None = None,
+    preset: PathName | None = None,
+    *,
+    subtitles: SubtitleSource | None = None,
+    **settings: Any,
 ) -> Film:
     """The actors, events and predictions, as a film with no shots. It changes nothing."""
-    return finish(analysing(scene, preset, settings))
+    return finish(analysing(scene, preset, settings, subtitles=subtitles))
 
 
 def analysing(
@@ -158,10 +169,13 @@ def analysing(
     settings: Mapping[str, Any] | None = None,
     *,
     source: str = "Settings",
+    subtitles: SubtitleSource | None = None,
 ) -> Work[Film]:
     """`analyse` in steps."""
     scene = scene or bpy.context.scene
-    reading = read_director_input(scene, preset, settings, source, filming=False)
+    reading = read_director_input(
+        scene, preset, settings, source, filming=False, subtitles=subtitles
+    )
     read = yield from scale_progress(reading, 0, 0.8)
     finding_events = analyse_scene(read.world, read.style, read.settings.seed)
     tree, _ = yield from scale_progress(finding_events, 0.8, 1)

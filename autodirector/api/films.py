@@ -37,6 +37,7 @@ from .arguments import PathName, editable_scene
 from .director_input import read_director_input
 from .plans import PlanSource
 from .shot_edits import name_shots_in, recorded_preset
+from .speech import SubtitleSource, remember_subtitles
 from .staleness import stale_crowds
 
 MAX_ASPECT = 10
@@ -46,15 +47,19 @@ def direct(
     scene: bpy.types.Scene | None = None,
     preset: PathName | None = None,
     plan: PlanSource | None = None,
+    *,
+    subtitles: SubtitleSource | None = None,
     **settings: Any,
 ) -> Film:
     """Film a scene, in place of the last edit. `preset` is a name or a file.
 
     The shots of `plan`, or else of the one chosen in the sidebar, are realised as written.
+    `subtitles`, an SRT or WebVTT file or Text, say who speaks. The scene remembers them, until
+    they are "none".
 
     Settings given here override those chosen in the sidebar, which override the preset's.
     """
-    return finish(directing(scene, preset, settings, plan=plan))
+    return finish(directing(scene, preset, settings, plan=plan, subtitles=subtitles))
 
 
 def directing(
@@ -64,6 +69,7 @@ def directing(
     plan: PlanSource | None = None,
     *,
     source: str = "Settings",
+    subtitles: SubtitleSource | None = None,
 ) -> Work[Film]:
     """`direct` in steps. Close it to cancel: nothing is written before the last step.
 
@@ -71,7 +77,7 @@ def directing(
     """
     scene = editable_scene(scene)
     plan = read_choices(scene).source_of("plan") if plan is None else plan
-    reading = read_director_input(scene, preset, settings, source, plan)
+    reading = read_director_input(scene, preset, settings, source, plan, subtitles=subtitles)
     read = yield from scale_progress(reading, 0, 0.3)
     style, chosen = read.style, read.settings
     if chosen.live:
@@ -83,7 +89,9 @@ def directing(
     stale = yield from scale_progress(stale_crowds(scene), 1, 1)
     warnings = (f"{fault.words} {fault.remedy}" for fault in stale)  # Direct makes no crowd again
     film = replace(film, warnings=(*film.warnings, *warnings))
-    return write_edit(scene, film, read.world, chosen)
+    film = write_edit(scene, film, read.world, chosen)
+    remember_subtitles(scene, read.subtitles)
+    return film
 
 
 def timeline(film: Film, scene: bpy.types.Scene | None = None) -> str:

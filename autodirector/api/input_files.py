@@ -49,8 +49,8 @@ def files_in_use() -> Iterator[Path]:
 def _chosen_files(scene: Any) -> Iterator[Path]:
     choices = read_choices(scene)
     yield from preset_files(choices.preset_source)
-    if isinstance(plan := choices.source_of("plan"), Path):
-        yield plan
+    sources = map(choices.source_of, ("plan", "subtitles"))
+    yield from (source for source in sources if isinstance(source, Path))
     if isinstance(story := choices.source_of("story"), Path):
         yield from story_files(story, story.parent)
     elif isinstance(story, bpy.types.Text):

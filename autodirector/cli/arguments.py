@@ -71,6 +71,9 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     _add_style(analyse)
     for sub in (direct, analyse):
         _add_file(sub, "--timeline", "T.svg", "a picture of what happens")
+    for sub in (direct, stage, analyse):
+        about = "or WebVTT, to say who speaks; else the scene's own, or none"
+        sub.add_argument("--subtitles", type=Path, metavar="S.srt", help=about)
 
     crowd = command("crowd", "Fill a scene with the groups of a recipe.")
     crowd.add_argument("--recipe", type=Path, required=True, metavar="R.toml", help="the groups")

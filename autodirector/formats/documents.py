@@ -90,8 +90,8 @@ def read_document(path: Path) -> Document:
     return parse_document(read_text_file(path), str(path))
 
 
-def read_text_file(path: Path) -> str:
-    """The text of a UTF-8 or UTF-16 file, within the size limit."""
+def read_file_bytes(path: Path) -> bytes:
+    """The content of a file, within the size limit."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -101,6 +101,12 @@ def read_text_file(path: Path) -> str:
         raise UserError(f"{str(path)!r} cannot be a file's name. Check the path.") from None
     if len(raw) > MAX_BYTES:
         raise _size_error(str(path))
+    return raw
+
+
+def read_text_file(path: Path) -> str:
+    """The text of a UTF-8 or UTF-16 file, within the size limit."""
+    raw = read_file_bytes(path)
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return raw.decode("utf-16" if wide else "utf-8-sig")

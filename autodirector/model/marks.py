@@ -49,6 +49,7 @@ class RawMark:
     others: tuple[str, ...] = ()  # the items that it is done to
     action: str = ""
     strength: float = 1.0
+    evidence: str = ""  # of a line that nobody marked: see `model.speech`
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class ActionMark:
     label: str = ""
     action: str = ""  # if it is a story's deed: the id of the action
     strength: float = 1.0
+    evidence: str = ""  # of a line that nobody marked: see `model.speech`
+    said: str = ""  # a line's words
+    open_ended: bool = False  # a marker's state, whose end is a guess
 
 
 def split_words(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from ..maths.arrays import Array
 from .geometry import TriangleMesh
 from .lighting import Lighting
 from .marks import RawMark
+from .speech import SpeechEvidence
 
 SHAPE_POINTS, MAX_SNAPSHOTS = 128, 24  # of a shape that changes
 
@@ -142,6 +143,7 @@ class SceneSample:
     warnings: tuple[str, ...]
     marks: tuple[RawMark, ...] = ()
     lighting: Lighting | None = None
+    speech: SpeechEvidence = field(default_factory=SpeechEvidence)  # over all of its frames
 
     def until(self, stop: int) -> SceneSample:
         items = [item.until(stop) for item in self.items]

@@ -137,13 +137,16 @@ class Happening:
     place: tuple[float, ...] | None = None
     path: tuple[tuple[float, ...], ...] = ()
     action: str = ""  # if a story staged it: the id of the action
+    # Of a line of speech: what it was found in, if nobody marked it; and its words, if known.
+    evidence: str = ""
+    said: str = ""
 
     @property
     def cue(self) -> int:
-        """The frame to go to: where it is predicted, where its pattern starts, or its peak."""
+        """The frame to go to: where it is predicted, a pattern's or a line's start, or its peak."""
         if self.foreseen is not None:
             return self.foreseen
-        return self.start if self.source == "recognised" else self.frame
+        return self.start if self.source == "recognised" or self.kind == "talk" else self.frame
 
     @property
     def matters(self) -> bool:
@@ -151,12 +154,12 @@ class Happening:
 
     @property
     def by_hand(self) -> bool:
-        """Whether the artist marked it, and not a story."""
-        return self.source == "marked" and not self.action
+        """Whether the artist marked it, and no story or sound tells of it."""
+        return self.source == "marked" and not (self.action or self.evidence)
 
     @property
     def worth_telling(self) -> bool:
-        return self.matters or self.interest >= NOTABLE_INTEREST
+        return self.matters or self.interest >= NOTABLE_INTEREST or bool(self.evidence)
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,10 @@ def _document(scene: Any, kind: str) -> Any:
 
 
 def choose_document(scene: Any, kind: str, source: Any) -> None:
-    """Set the scene's "story" or "plan" to a path or a Text block."""
+    """Set the scene's "story", "plan" or "subtitles" to a path or a Text block."""
     choices = read_choices(scene)
+    if kind == "subtitles" and source != choices.writings.get(kind):
+        choices.subtitles_copy = ""
     choices.writings[kind] = source
     write_choices(scene, choices)
 

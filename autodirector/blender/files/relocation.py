@@ -23,7 +23,7 @@ from ..records import sidebar_choices
 CROWD_PANEL = "autodirector_crowd_setup"
 # By the scene's property, the keys anywhere inside it that may hold a path.
 PATH_KEYS = {
-    sidebar_choices.KEY: ("preset", "story", "plan"),
+    sidebar_choices.KEY: ("preset", "story", "plan", "subtitles"),
     CROWD_PANEL: ("path", "behaviour_file"),
 }
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...maths.arrays import Array, runs
 from ...model.events import LASTING_KINDS
 from ...model.marks import OWN_MARKER_PREFIX, RawMark, event_kind_of_property
+from ...model.speech import SOUND
 from ...model.time_stretch import TimeStretch
 from ..fcurves import curves_of
 from ..rna import key_step
@@ -65,7 +66,9 @@ class MarkReader:
                 for line in spoken_lines(obj, frame_rate(scene), frames, stretch):
                     start, end = line.start - frames.start, line.stop - 1 - frames.start
                     peak, owners = (start + end) // 2, _owners(obj, obj.name)
-                    mark = RawMark(obj.data.sound.name, start, end, peak, "talk", owners)
+                    mark = RawMark(
+                        obj.data.sound.name, start, end, peak, "talk", owners, evidence=SOUND
+                    )
                     self._speech_marks.setdefault(peak, []).append((obj, mark))
 
     @property

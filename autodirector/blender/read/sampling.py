@@ -18,6 +18,7 @@ from ...director.actors.lit_objects import credit_lights
 from ...model.frame_rate import exact_rate
 from ...model.scene_sample import SceneSample
 from ...model.shots import KeptCamera
+from ...model.speech import SpeechEvidence
 from ...model.time_stretch import TimeStretch
 from ..overrides import Overrides
 from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
@@ -34,7 +35,9 @@ from .marks import MarkReader
 from .objects import ItemSource, list_item_sources, read_geometry
 from .render_detail import ModifierSwitches, use_render_detail
 from .roles import assign_roles
+from .shape_keys import ShapeKeyReader
 from .shape_recorder import ShapeRecorder, record_shapes
+from .sound import text_strip_cues, voice_strips
 from .timeline import picture_aspect
 
 PROJECTION_PX = 1000  # the picture height with which projections are asked for
@@ -62,7 +65,7 @@ def sample_scene(
     """Sample the scene's objects and the watched cameras, over its frame range or `only` these.
 
     With `animation_time`, `only` and the watches count animation frames, not scene frames. That is
-    for simulating, so the light is not read.
+    for simulating, so light and speech are not read.
     """
     frames, render = only or frame_range(scene), scene.render
     stretch = TimeStretch() if animation_time else time_stretch_of(scene)
@@ -84,6 +87,7 @@ def sample_scene(
     fps = exact_rate(render.fps, render.fps_base)
     times = [stretch.time(frame) for frame in frames]
     light = LightReader(scene, set() if animation_time else rendered, times)
+    keys = ShapeKeyReader([] if animation_time else sources, times)
     changing = [source for source in sources if source.may_change]
     shapes = [ShapeRecorder(source, len(frames), float(fps), len(changing)) for source in changing]
     with Overrides() as overrides:
@@ -131,14 +135,14 @@ def sample_scene(
         animated = [source for source in sources if source.is_animated]
         yield Progress("Reading the animation", 0)
         moving = watched | {source.obj for source in animated} | _shape_objects(unread)
-        if bare := fast_playback_scene(scene, moving, overrides):
+        if bare := fast_playback_scene(scene, moving | keys.probes(overrides), overrides):
             playing, layer = bare, bare.view_layers[0]
             for curve in idle_curves(rigs & moving, len(frames)):
                 overrides.set(curve, "mute", True)
         else:
             playing, layer = scene, view_layer
             skins = {source.obj for source in sources if _is_skin_skippable(source, rigs)} - watched
-            skins -= _shape_objects(unread)
+            skins -= _shape_objects(unread) | keys.watched
             for obj in skins.union(ignore):
                 _stop_evaluating(overrides, obj)
         for index, frame in enumerate(frames):
@@ -149,6 +153,7 @@ def sample_scene(
                 _record_object(source, index, depsgraph)
             record_shapes(unread, index, depsgraph)
             marks.record(index, depsgraph)
+            keys.record(index, depsgraph)
             looks.record(index, depsgraph)
             light.record(depsgraph)
             for watch, record in zip(watches, kept, strict=True):
@@ -170,7 +175,10 @@ def sample_scene(
         if source.item.skin is not None and visibility.is_transparent(source.obj)
     )
     lighting = None if animation_time else light.finish(items)
-    found = items, warnings, marks.marks(), lighting
+    strips = () if animation_time else (yield from voice_strips(scene, frames))
+    cues = () if animation_time else text_strip_cues(scene, frames)
+    speech = SpeechEvidence(keys.shape_keys(float(fps)), strips, cues, "", scene.frame_start)
+    found = items, warnings, marks.marks(), lighting, speech
     return SceneSample(frames, fps, aspect, units_per_metre, *found), kept
 
 

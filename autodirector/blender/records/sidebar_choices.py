@@ -41,13 +41,25 @@ class ObjectRole:
 
 
 @dataclass
+class SpeakerChoice:
+    """The line on these scene frames, which was found to be one object's, is another's or none."""
+
+    start: int
+    end: int
+    was: Any
+    now: Any
+
+
+@dataclass
 class Choices:
     preset: str = DEFAULT  # a name, or a path that may start with //
     values: dict[str, Any] = field(default_factory=dict)  # only what differs from the preset
     roles: dict[Any, ObjectRole] = field(default_factory=dict)  # by object
-    # The "story" and the "plan": each a Text block, or a path that may start with //
+    # The "story", "plan" and "subtitles": each a Text block, or a path that may start with //
     writings: dict[str, Any] = field(default_factory=dict)
     edits: dict[str, Any] = field(default_factory=dict)  # to the preset's other tables, unsaved
+    subtitles_copy: str = ""  # the text of their file, when it was last directed with
+    speakers: list[SpeakerChoice] = field(default_factory=list)  # in the order they were made
 
     def choose(self, preset: str) -> None:
         """Switch to a preset, and drop changed settings and unsaved edits."""
@@ -55,7 +67,7 @@ class Choices:
         self.values = {key: self.values[key] for key in self.values if key in NON_PRESET_SETTINGS}
 
     def source_of(self, kind: str) -> Any:
-        """The Text block or absolute path of the "story" or the "plan", if one is chosen."""
+        """The Text block or absolute path of the "story", "plan" or "subtitles", if chosen."""
         source = self.writings.get(kind) or None
         return absolute_path(source) if isinstance(source, str) else source
 
@@ -93,7 +105,13 @@ def read_choices(scene: Any) -> Choices:
         values = from_json(dict[str, Any], json.loads(stored["values"]))
         edits = from_json(dict[str, Any], json.loads(stored.get("edits", "{}")))
         preset = from_json(str, stored["preset"])
-        return Choices(preset, values, roles, dict(stored["writings"]), edits)
+        copy = from_json(str, stored.get("subtitles_copy", ""))
+        speakers = [
+            SpeakerChoice(int(row["start"]), int(row["end"]), row["was"], row.get("now") or None)
+            for row in stored.get("speakers", {}).values()
+            if row.get("was") and row.get("now") is not None  # or its object has been deleted
+        ]
+        return Choices(preset, values, roles, dict(stored["writings"]), edits, copy, speakers)
 
 
 def write_choices(scene: Any, choices: Choices) -> None:
@@ -105,6 +123,11 @@ def write_choices(scene: Any, choices: Choices) -> None:
         "values": json.dumps(choices.values),
         "edits": json.dumps(choices.edits),
         "writings": choices.writings,
+        "subtitles_copy": choices.subtitles_copy,
+        "speakers": {
+            str(number): vars(each) | {"now": each.now or ""}
+            for number, each in enumerate(choices.speakers)
+        },
         "roles": {
             str(number): {"object": obj, **vars(role), "spells": json.dumps(role.spells)}
             for number, (obj, role) in enumerate(roles)

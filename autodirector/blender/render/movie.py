@@ -12,8 +12,8 @@ from ...core.errors import UserError
 from ...core.temp_files import temp_folder
 from ..compat import override_file_format, strips_of, trim_strip
 from ..overrides import Overrides
+from ..read.sound_samples import mix_down
 from ..records.scene_settings import COLOUR, copy_settings
-from ..silence_output import operator_errors, silence_output
 from ..write.sequencer.scene import sequencer_scene_of
 from ..write.sequencer.strip_record import is_generated_strip
 from .frames import FileCallback, RenderableEdit, render_to
@@ -97,7 +97,7 @@ def _add_sound_strips(edit: RenderableEdit, strips: Any, scratch: Path) -> None:
     story, sequencer = edit.story, sequencer_scene_of(edit.story)
     # A mixdown of the sequencer scene leaves out the sound of its scene strips.
     if _has_sound(story):
-        mixed = _mix_down(story, scratch / "story.wav")
+        mixed = mix_down(story, str(scratch / "story.wav"), format="F32")
         pieces = [] if edit.is_timeline else list(zip(edit.shots, edit.spans, strict=True))
         if not pieces:
             strips.new_sound("Story", mixed, STORY_CHANNEL, story.frame_start)
@@ -111,13 +111,5 @@ def _add_sound_strips(edit: RenderableEdit, strips: Any, scratch: Path) -> None:
         with Overrides() as overrides:
             for strip in filter(is_generated_strip, strips_of(sequencer)):
                 overrides.update(strip, mute=True)
-            mixed = _mix_down(sequencer, scratch / "screen.wav")
+            mixed = mix_down(sequencer, str(scratch / "screen.wav"), format="F32")
             strips.new_sound("Edit", mixed, EDIT_CHANNEL, sequencer.frame_start)
-
-
-def _mix_down(scene: Any, path: Path) -> str:
-    """Mix the scene's strips and speakers into a WAV file. Returns its path."""
-    context = bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0])
-    with operator_errors("Blender cannot mix the sound"), context, silence_output():
-        bpy.ops.sound.mixdown(filepath=str(path), container="WAV", codec="PCM", format="F32")
-    return str(path)

@@ -43,6 +43,8 @@ def named_inputs(options: Namespace) -> Iterator[Path]:
     """The files on the command line that are read, and those that they lead to."""
     given, sources = vars(options), list[Path]()
     yield from with_gltf_parts(given[key] for key in ("scene", "plan") if given.get(key))
+    if isinstance(subtitles := given.get("subtitles"), Path):
+        yield subtitles
     if preset := given.get("preset"):
         yield from preset_files(preset)
     if story := given.get("story"):

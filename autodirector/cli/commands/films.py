@@ -105,7 +105,13 @@ def reframe(options: Namespace) -> None:
 def analyse(options: Namespace) -> None:
     with atomic_outputs(input_path(options), options.report, options.timeline) as drafts:
         scene = open_input_scene(options)
-        analysing = api.analysing(scene, options.preset, _settings(options), source=SETTINGS_SOURCE)
+        analysing = api.analysing(
+            scene,
+            options.preset,
+            _settings(options),
+            source=SETTINGS_SOURCE,
+            subtitles=options.subtitles,
+        )
         film = run_with_progress(analysing)
         if options.report:
             write_text(drafts[options.report], write_report(film))
@@ -114,7 +120,8 @@ def analyse(options: Namespace) -> None:
     print(f"Actors: {', '.join(film.actors)}")
     for event in sorted((e for e in film.events if e.worth_telling), key=lambda e: e.cue):
         chance = f" on {event.frame} ({event.probability:.0%})" if event.probability else ""
-        print(f"{event.cue:>7}  {event.source:<11}{event.words}{chance}")
+        said = f': "{event.said}"' * bool(event.said)
+        print(f"{event.cue:>7}  {event.source:<11}{event.words}{chance}{said}")
     warn(film.warnings)
     if options.report or options.timeline:
         print_written(options.report, options.timeline)
@@ -138,7 +145,10 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) -> Film:
     settings, plan = _settings(options), getattr(options, "plan", None)
-    directing = api.directing(scene, options.preset, settings, plan, source=SETTINGS_SOURCE)
+    subtitles = getattr(options, "subtitles", None)
+    directing = api.directing(
+        scene, options.preset, settings, plan, source=SETTINGS_SOURCE, subtitles=subtitles
+    )
     film = run_with_progress(directing)
     warn(save_scene(blend))
     if report:

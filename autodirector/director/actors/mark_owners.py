@@ -40,7 +40,8 @@ def assign_marks(
         if found:
             others = (owners[name] for name in raw.others if name in owners)
             who, span = tuple(dict.fromkeys((found[0], *others))), (raw.start, raw.end, raw.peak)
-            marks.append(ActionMark(raw.kind, *span, who, raw.words, raw.action, raw.strength))
+            mark = ActionMark(raw.kind, *span, who, raw.words, raw.action, raw.strength)
+            marks.append(replace(mark, evidence=raw.evidence))
     longest = round(MAX_STATE_S * sample.fps)
     marks += [_with_end(mark, markers, longest, len(sample.frames)) for mark in markers]
     whole = (_with_partner(mark, actors) for mark in marks)
@@ -107,7 +108,7 @@ def _with_end(mark: ActionMark, markers: list[ActionMark], longest: int, frames:
         and (other.actors[0] == mark.actors[0] or other.kind == mark.kind == "talk")
     ]
     end = min(mark.start + longest, frames, *stops) - 1
-    return replace(mark, end=end, peak=(mark.start + end) // 2)
+    return replace(mark, end=end, peak=(mark.start + end) // 2, open_ended=True)
 
 
 def _with_partner(mark: ActionMark, actors: list[Actor]) -> ActionMark | None:

@@ -29,6 +29,7 @@ from .measurement import measure_actor
 from .motion import PERSON_M
 from .parts import ActorParts, to_4x4
 from .scatter import bulk_of
+from .speech.spoken_lines import still_speakers, with_spoken_lines
 
 # Sizes in metres that are taken as meant, and heights that a wrong unit alone accounts for.
 PLAUSIBLE_FIGURE_M, PLAUSIBLE_THING_M, USUAL_FIGURE_M = (0.7, 2.8), (0.03, 60), (1.2, 2.4)
@@ -48,7 +49,7 @@ def build_scene_model(
 ) -> Work[SceneModel]:
     """Each of `called` is an actor or part of one, even if still. If `crowded`, none is needed."""
     objects = ObjectTree(sample.items, len(sample.frames))
-    settings = selection.with_required_actors(objects, settings, called)
+    settings = selection.with_required_actors(objects, settings, (*called, *still_speakers(sample)))
     groups = selection.group_actors(objects, settings)
     animated = any(_changes(objects, member) for group in groups for member in group.members)
     lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
@@ -75,7 +76,8 @@ def build_scene_model(
         )
     building = builder.build_with_set(cast, units_per_metre)
     world = yield from scale_progress(building, SET_PROGRESS, 1)
-    return replace(world, warnings=tuple(warnings))
+    world = replace(world, warnings=tuple(warnings))
+    return with_spoken_lines(world, sample, [group.members for group, _ in cast])
 
 
 @dataclass

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...core.progress import Work
 from ...model.events import Event
+from ...model.marks import ActionMark
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import Film, Happening
@@ -29,12 +30,15 @@ def film_without_shots(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
     world = tree.world
     names = tuple(actor.name for actor in world.actors if actor.weight > 0 and not actor.extra)
-    happenings = tuple(_happening(event, tree) for event in tree.events)
+    lines = {(mark.actors[0], mark.start): mark for mark in world.marks if mark.kind == "talk"}
+    happenings = tuple(_happening(event, tree, lines) for event in tree.events)
     film = Film(names, happenings, (), world.warnings, tree.style.name, settings.as_values())
     return replace(film, preset_record=tree.style.record)
 
 
-def _happening(event: Event, tree: EventTree) -> Happening:
+def _happening(
+    event: Event, tree: EventTree, lines: dict[tuple[int, int], ActionMark]
+) -> Happening:
     """An event as it is reported: in scene frames, scene units and object names."""
     first, units = tree.world.frames.start, tree.world.units_per_metre
     start, end, peak = first + event.start, first + event.end, first + event.peak
@@ -43,6 +47,8 @@ def _happening(event: Event, tree: EventTree) -> Happening:
     source = "marked" if event.source == "staged" else event.source
     about = words, score, event.meaning
     told = Happening(event.kind, start, end, names, source, peak, *about, action=event.action)
+    if event.kind == "talk" and (line := lines.get((event.actors[0], event.start))):
+        return replace(told, evidence=line.evidence, said=line.said)
     if not (forecast := event.forecast):
         return told
     path = tuple(tuple(round(x * units, 3) for x in point) for point in forecast.path)

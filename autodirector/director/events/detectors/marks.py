@@ -43,7 +43,7 @@ def with_marks(context: DetectionContext) -> list[Event]:
     world, observed = context.world, context.events
     faces = [event for event in observed if event.kind == "face"]
     faces += [_as_event(world, mark) for mark in world.marks if mark.kind == "face"]
-    marked, replaced = [], set[Event]()
+    marked, lines, replaced = list[Event](), list[Event](), set[Event]()
     for mark in _distinct_marks(world):
         event = _as_event(world, mark)
         detected = [other for other in observed if _is_same_event(world, event, other)]
@@ -54,10 +54,12 @@ def with_marks(context: DetectionContext) -> list[Event]:
             len(event.actors) == 1 and detected and not mark.action
         ):  # the mark says who, and the motion to whom
             event = replace(event, actors=max((each.actors for each in detected), key=len))
-        marked.append(event)
-    talks = [event for event in marked if event.kind == "talk"]
+        (lines if mark.evidence else marked).append(event)  # lines that are found are distinct
+    talks = lines + [event for event in marked if event.kind == "talk"]
     replaced.update(e for e in observed if e.kind == "gesture" and _is_scripted(e, talks, faces))
-    return in_order([*(event for event in observed if event not in replaced), *_merged(marked)])
+    return in_order(
+        [*(event for event in observed if event not in replaced), *_merged(marked), *lines]
+    )
 
 
 def _distinct_marks(world: SceneModel) -> list[ActionMark]:
@@ -85,9 +87,8 @@ def _as_event(world: SceneModel, mark: ActionMark) -> Event:
     start = max(min(mark.start, mark.peak - margin), 0)
     end = min(max(mark.end, mark.peak + margin), len(world.frames) - 1)
     source, span = "staged" if mark.action else "marked", (start, end, mark.peak)
-    return Event(
-        mark.kind, *span, mark.actors, mark.strength, source, mark.label, action=mark.action
-    )
+    label = mark.label if mark.action else mark.said or mark.label
+    return Event(mark.kind, *span, mark.actors, mark.strength, source, label, action=mark.action)
 
 
 def _overlap(one: Event, other: Event) -> int:
@@ -117,17 +118,16 @@ def _listener(world: SceneModel, talk: Event, faces: list[Event]) -> list[int]:
 
 
 def _is_scripted(gesture: Event, talks: list[Event], faces: list[Event]) -> bool:
-    """Whether a gesture falls in a conversation where anyone's lines are marked."""
-    talking = [f for f in faces if set(f.actors) & set(gesture.actors) and _overlap(f, gesture) > 0]
-    return any(
-        talk.actors[0] in span.actors and _overlap(talk, span) > 0
-        for span in (gesture, *talking)
-        for talk in talks
+    """Whether a gesture is by or to someone whose lines are known, or someone in their company."""
+    company = set(gesture.actors)
+    company.update(
+        *(f.actors for f in faces if company & set(f.actors) and _overlap(f, gesture) > 0)
     )
+    return any(talk.actors[0] in company for talk in talks)
 
 
 def _merged(events: list[Event]) -> Iterator[Event]:
-    """Without duplicates: a line may be marked twice over, by its sound and by a property."""
+    """Without duplicates: a line may be marked twice over, by a marker and by a property."""
     alike: dict[tuple[str, tuple[int, ...], str], list[Event]] = {}
     for event in events:
         words = event.label if event.kind == "mark" else ""

@@ -1,0 +1,1 @@
+"""Works out who speaks when: from lip sync, sound and subtitles, with the artist's marks on top."""
