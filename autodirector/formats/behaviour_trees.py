@@ -13,7 +13,7 @@ from ..core.limits import MAX_TREE_LEVELS, MAX_TREE_NODES
 from ..core.schema import read_number
 
 COMPOSITES = ("selector", "sequence", "parallel")
-CONDITION = re.compile(r"(not\s+)?(\w+)(?:\s*(==|!=|<=|>=|<|>)\s*(-?(?:\d*+\.)?\d++))?")
+CONDITION = re.compile(r"(not\s+)?(\w++(?:\.\w++)?)(?:\s*(==|!=|<=|>=|<|>)\s*(-?(?:\d*+\.)?\d++))?")
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 WAIT = BehaviourNode("wait")
 

@@ -48,6 +48,7 @@ PREDICTED_PHRASES = {
 AVERTED_PHRASE = "is heading for {}"  # a collision that was foreseen, and is known not to come
 # States. The rest happen at their peak.
 LASTING_KINDS = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
+SPEECH_KINDS = ("gesture", "talk")
 
 
 @dataclass(frozen=True)

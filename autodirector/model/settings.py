@@ -95,10 +95,10 @@ class Settings:
     seed: int = declare(1, SEED, "Another seed gives another cut of the same scene")
     handheld: float = declare(0.0, SHARE, "How much the camera wobbles")
     min_shot_s: float = declare(
-        1.0, number(0.2, 60), "No shot is shorter than this, in seconds", "Shortest Shot"
+        0.8, number(0.2, 60), "No shot is shorter than this, in seconds", "Shortest Shot"
     )
     max_shot_s: float = declare(
-        15.0, number(1, 120), "No shot is longer than this, in seconds", "Longest Shot"
+        30.0, number(1, 120), "No shot is longer than this, in seconds", "Longest Shot"
     )
     depth_of_field: bool = declare(
         True, FLAG, "Focus on the subject, and let the rest go soft", "Depth of Field"

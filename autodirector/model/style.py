@@ -10,7 +10,8 @@ from ..core.behaviour_tree import BehaviourNode
 from .patterns import Meaning, Pattern
 from .shots import Setup
 
-# What an idiom's conditions may ask about the actor that it is filming.
+# What an idiom's conditions may ask about the actor that it is filming. A new one has a dot in
+# its name, which no stored pattern or meaning can have.
 FACTS = {
     "time": "Seconds since the first frame",
     "time_left": "Seconds to the last frame",
@@ -42,6 +43,13 @@ FACTS = {
     "short_film": "The film is under 15 seconds, with up to 3 characters and no teleport. Not live",
     "at_climax": "About as much is happening as ever does",
     "piled": "It is one of a stack of props, or is hitting one",
+    "dialogue.on": "It is in a conversation whose lines are known, or gestured. Never when live",
+    "dialogue.wide": "That conversation opens, starts a new passage, or falls silent",
+    "dialogue.build": "How far that conversation has built, from 0 to 1",
+    "dialogue.entrance": "It is walking up to a conversation",
+    "dialogue.exit": "It is walking away from a conversation, or from a shock",
+    "dialogue.reaction": "It stands by, just after a shock such as a blow or a fall",
+    "moment.over": "A key moment between it and another was a few seconds ago, and all is still",
 }
 # What the director's tree may ask about an actor, and what it may then do with the cameras.
 DIRECTOR_FACTS = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
+
 import numpy as np
 
 from ...maths.arrays import UP, Array, bearing, flat, from_bearing, length, ramp
@@ -51,6 +53,7 @@ def sample_mounts(
     count: int,
     random: np.random.Generator,
     cramped: bool = False,
+    first_side: int = -1,
 ) -> CameraMounts:
     """`count` cameras, placed for the framing's frame at `row`. If `cramped`, all may stray."""
     setup, subject, frame = framing.setup, framing.subject, int(framing.frames[row])
@@ -61,7 +64,7 @@ def sample_mounts(
     wanted = usual_lens(framing, settings, moves)
     spread = random.normal(0, LENS_SPREAD, count) * (setup.lens_mm is None)
     wanted = wanted * np.exp(spread - strays * random.uniform(0, STRAY_WIDENING, count))
-    sides = np.where(np.arange(count) % 2, 1, -1)
+    sides = np.where(np.arange(count) % 2, -first_side, first_side)
     ranges = np.array([DIRECTIONS[name] for name in random.choice(setup.directions, count)])
     ranges[strays & (random.random(count) < STRAY_DIRECTION_SHARE)] = DIRECTIONS["any"]
     swing = np.radians(random.uniform(*ranges.T))
@@ -116,6 +119,22 @@ def sample_mounts(
     pivots = np.tile(pivot, (count, 1))
     origins = pivot + fitted_offsets(lenses)
     return CameraMounts(moves, origins, pivots, speeds, on_track, lenses, np.full(count, frame))
+
+
+def sample_mirrored_mounts(
+    framing: Framing,
+    row: int,
+    settings: Settings,
+    count: int,
+    random: np.random.Generator,
+    cramped: bool = False,
+) -> CameraMounts:
+    """As `sample_mounts`, but the second half is the first from the subject's other side."""
+    halves = [
+        sample_mounts(framing, row, settings, count // 2, draws, cramped, side)
+        for draws, side in ((deepcopy(random), -1), (random, 1))
+    ]
+    return CameraMounts(*map(np.concatenate, zip(*(vars(h).values() for h in halves), strict=True)))
 
 
 def _adjust_moves(

@@ -21,7 +21,8 @@ REVERSAL = 3.0  # the subject's screen direction flips
 OTHER_SIDE, OTHER_SIDE_DEG = 9.0, (25, 115)  # two shots of the action swap its left and right
 # A cut within the action has to show more than staying would; less so, from a following shot.
 INTERRUPTION, FOLLOWING_INTERRUPTION = 4.5, 2.6
-UNMATCHED_SETUP, UNMATCHED_LENS = 0.3, 0.3  # a reverse shot should mirror the one before
+# A reverse shot should mirror the one before, in its setup, its lens and its angle to the line.
+UNMATCHED_SETUP, UNMATCHED_LENS, UNMATCHED_ANGLE, UNLIKE_ANGLE_DEG = 0.3, 0.6, 0.5, (3, 25)
 SAME_SETUP, SAME_SIZE, SAME_MOVE, SAME_ANGLE, SAME_SUBJECT = 0.9, 0.5, 0.45, 0.4, 0.2  # variety
 SAME_ACTION_SIZE, SAME_ACTION_SIZE_LN = 1.2, (0.6, 0.2)  # its size is measured, and not named
 SIZE_LEAP, UNRELATED = 0.4, 0.5
@@ -29,7 +30,7 @@ SIZE_LEAP, UNRELATED = 0.4, 0.5
 JUMP_DEG_EXACT, JUMP_RATIO_EXACT = 30, 1.4  # the 30-degree rule, by which faults are reported
 JUMP_DEG, JUMP_RATIO = 34.0, 1.6  # with margins, since baking changes the aim a little
 NEAR_JUMP_DEG, NEAR_JUMP_LN = (55, 20), (1.0, 0.4)
-SHARED_HALF_FRAMES, LEAP_SIZES, UNLIKE_LENS_LN = 0.9, 4, 0.5
+SHARED_HALF_FRAMES, LEAP_SIZES, UNLIKE_LENS_LN = 0.9, 4, 0.3
 ON_THE_LINE, CROSSING_SINES, REVERSAL_DRIFTS = np.sin(np.radians(3)), (0.05, 0.3), (0.15, 0.45)
 
 
@@ -125,6 +126,9 @@ class Continuity:
         lens_change = np.abs(self.lenses[outs, None] - self.lenses[None, ins])
         unlike_lens = ramp(lens_change, 0, UNLIKE_LENS_LN)
         mismatch = UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens
+        off_line = degrees_between(line, flat(before - centre))
+        off_line -= degrees_between(-line, flat(after - here.centres[cut, b]))
+        mismatch += UNMATCHED_ANGLE * ramp(np.abs(off_line), *UNLIKE_ANGLE_DEG)
         cost += ~whole * np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
         cost += SAME_ACTION_SIZE * whole * ramp(resize, *SAME_ACTION_SIZE_LN)
         same_move = self.moves[outs, None] == self.moves[None, ins]

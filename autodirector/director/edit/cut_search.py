@@ -8,22 +8,25 @@ import numpy as np
 
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array, ramp
-from ...maths.filters import smooth
 from ...model.settings import Settings
-from ..events.event_tree import SPEECH_KINDS
+from ...model.shots import SIZES
 from ..events.idiom_facts import Situations
 from ..shots.candidates import ShotCandidate
 from ..shots.idioms import idiom_tempo
 from .continuity import Continuity
 
-RHYTHM = 2.2  # the cost of a shot e times longer or shorter than is typical
+RHYTHM = 3.0  # the cost of a shot e times longer or shorter than is typical
 # The share of that for a shot of the action: long and still, long and following, or short.
-MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.3, 1.0, 0.7
+MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.22, 0.73, 0.51
 BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a fixed shot
 OFF_BEAT = 20.0  # less than a jump cut
-UNMOTIVATED_CUT, CUE_S = 0.4, (0.5, 0.1)  # away from where someone starts to speak or move
-CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-1.1, -0.5), (0.7, 0.35)
-PACE_SHARE, PACE_SMOOTH_STEPS = 0.25, 4  # shots are this much shorter in action, longer in calm
+UNMOTIVATED_CUT, OPENS_CLOSE = 0.5, 4.0  # with no cue; and for a film that starts with no place
+CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-0.75, -0.35), (0.7, 0.35)
+# The power on length factors: for shots of actors, and for those of the action as a whole.
+CONTRASTS = (1, 0.45)
+LEAD_POWER = 6  # on interest, so that the actor who matters most sets the rhythm
+# A wide picture takes longer to read than a face does: a factor on the length, for each size.
+READING_TIMES = dict(zip(SIZES, (1.4, 1.4, 1.1, 0.9, 0.7, 0.55, 0.5, 0.5), strict=True))
 OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
 
 
@@ -70,8 +73,14 @@ def search_cuts(
     per_step = (row * steps[c.first : c.last] for row, c in zip(rates, candidates, strict=True))
     cumulative = np.concatenate([np.r_[0, np.cumsum(row)] for row in per_step])
     continuity = Continuity(candidates, situations, idiom_tempo(settings))
-    typical, cut_costs = _typical_lengths(situations, settings), _cut_costs(situations)
-    longest = int(np.searchsorted(seconds, settings.max_shot_s)) + 2 * int(fixed.sum()) + 2
+    elapsed = np.array([_shots_elapsed(situations, settings, each) for each in CONTRASTS])
+    cut_costs = _cut_costs(situations)
+    reading = np.where(whole, 1, [READING_TIMES[each.setup.size] for each in candidates])
+    spoken = np.r_[0, np.cumsum(_lead_is_in_focus(situations))]
+    within = np.searchsorted(seconds, seconds + settings.max_shot_s, "right") - np.arange(
+        len(seconds)
+    )
+    longest = min(int(within.max()), int((lasts - firsts).max()))
     shortest = max(int(settings.min_shot_s / steps.max()), 1)
     # The cheapest film up to a cut into each row, and up to a cut out of it.
     entering = np.full(len(cumulative), np.inf)
@@ -81,7 +90,10 @@ def search_cuts(
             yield Progress("Cutting", cut / len(seconds))
         ins = np.flatnonzero((firsts <= cut) & (cut < lasts) & (~fixed | (firsts == cut)))
         if cut == span.start:
-            entering[offsets[ins] + cut] = 0
+            close = np.array([SIZES.index(candidates[i].setup.size) for i in ins]) > SIZES.index(
+                "full"
+            )
+            entering[offsets[ins] + cut] = OPENS_CLOSE * (close & ~whole[ins] & (cut == 0))
             continue
         outs = np.flatnonzero((firsts < cut) & (cut <= lasts) & (~fixed | (lasts == cut)))
         if not len(outs):  # in the middle of a fixed shot
@@ -89,9 +101,14 @@ def search_cuts(
         starts = np.maximum(cut - np.arange(1, longest + 1), firsts[outs, None])
         starts[fixed[outs]] = firsts[outs[fixed[outs]], None]
         lengths = seconds[cut] - seconds[starts]
-        usual = typical[(starts + cut) // 2]
-        # Each cut costs something, so a quickened rhythm has to be pressed harder.
-        urgency = np.maximum(settings.typical_shot_s / usual, 1)
+        free = 1 - (spoken[cut] - spoken[starts]) / (cut - starts)  # the lines time a dialogue
+        clock = whole[outs, None].astype(int)
+        usual = (
+            lengths / (elapsed[clock, cut] - elapsed[clock, starts]) * reading[outs, None] ** free
+        )
+        # Cuts cost something, and so does a picture that is held, so extremes are pressed harder.
+        urgency = settings.typical_shot_s / usual
+        urgency = np.maximum(urgency, np.where(whole[outs, None], 1, urgency**-free))
         rhythm = RHYTHM * urgency * np.log(lengths / usual) ** 2
         rhythm *= np.where(
             whole[outs, None], np.where(lengths > usual, patience[outs, None], INSERT_RHYTHM), 1
@@ -124,13 +141,24 @@ def search_cuts(
     return segments[::-1]
 
 
-def _typical_lengths(situations: Situations, settings: Settings) -> Array:
-    """[cut point]: seconds, by the action's meaning, or else by its pace."""
-    lead = np.arange(len(situations.frames)), situations.interest.argmax(axis=1)
-    fast, moment, quiet = (situations.facts[fact][lead] for fact in ("fast", "moment", "quiet"))
-    meant = situations.length_factors[lead]
-    factors = np.where(meant != 1, meant, 1 - PACE_SHARE * (fast | moment) + PACE_SHARE * quiet)
-    result: Array = settings.typical_shot_s * smooth(factors, PACE_SMOOTH_STEPS)
+def _shots_elapsed(situations: Situations, settings: Settings, contrast: float) -> Array:
+    """[cut point]: time from the start, counted in shots of the length that the action asks for."""
+    weights = (situations.interest / np.maximum(situations.interest.max(), 1e-6)) ** LEAD_POWER
+    factors = np.average(np.log(situations.length_factors), axis=1, weights=weights + 1e-30)
+    usual = np.clip(
+        settings.typical_shot_s * np.exp(contrast * factors),
+        settings.min_shot_s,
+        settings.max_shot_s,
+    )
+    steps = np.diff(situations.cut_frames) / situations.world.rate
+    result: Array = np.r_[0, np.cumsum(steps / usual[:-1])]
+    return result
+
+
+def _lead_is_in_focus(situations: Situations) -> Array:
+    """[cut point]"""
+    leads = situations.interest.argmax(axis=1)
+    result: Array = situations.focus_seconds[np.arange(len(leads)), leads] > 0
     return result
 
 
@@ -138,18 +166,7 @@ def _cut_costs(situations: Situations) -> Array:
     """[cut point]: the cost of cutting there: low on a cue or a beat, high on a key moment."""
     tree, fps = situations.tree, situations.world.rate
     seconds = situations.frames / fps
-    most = situations.interest.max(axis=1, keepdims=True)
-    prominence = situations.interest / np.maximum(most, 1e-6)
-    motivated = np.zeros(len(seconds))
-    for actor, leaves in enumerate(tree.leaves):
-        for leaf in leaves:
-            event = leaf.event
-            if event.actors[0] == actor and event.kind in (*SPEECH_KINDS, "start", "turn"):
-                cue = (event.start if event.kind in SPEECH_KINDS else event.peak) / fps
-                near = slice(*seconds.searchsorted((cue - CUE_S[0], cue + CUE_S[0])))
-                worth = ramp(np.abs(seconds[near] - cue), *CUE_S) * prominence[near, actor]
-                motivated[near] = np.maximum(motivated[near], worth)
-    costs = UNMOTIVATED_CUT * (1 - motivated)
+    costs = UNMOTIVATED_CUT * (1 - situations.cues)
     for leaf in tree.moments:
         window = leaf.event.peak / fps + np.array((BEFORE_PEAK_S[0], AFTER_PEAK_S[0]))
         near = slice(*seconds.searchsorted(window))

@@ -14,6 +14,7 @@ from ...model.events import LASTING_KINDS, Event, in_order
 from ...model.style import Style
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion, BodyMotion
+from .conversations import with_listeners
 from .detectors import (
     blows,
     collisions,
@@ -177,6 +178,7 @@ DETECTORS: tuple[DetectorPass, ...] = (
     EachActor(locomotion.detect_appearances),
     WholeScene(collisions.detect_vanishing_hits),
     Revise(marks.with_marks),
+    Revise(with_listeners),
     Revise(scripts.without_unscripted),
     WholeScene(props.detect_flights),
     WholeScene(props.detect_shots_fired),

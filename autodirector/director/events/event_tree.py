@@ -22,7 +22,6 @@ from .detectors.props import ball_holders
 
 KEY_MOMENT_SCORE, MIN_MARKED_SCORE = 1.5, 2.0  # what the artist troubled to mark is to be shown
 BUILD_UP_S, AFTERMATH_S, FADE_S = 1.5, 1.2, 0.3  # states and predictions only fade in and out
-SPEECH_KINDS = ("gesture", "talk")
 # The share of an event's interest that goes to those it happens to.
 INVOLVED = {"face": 1.0, "follow": 1.3, "gesture": 0.1, "talk": 0.1, "meet": 0.9, "pass": 0.5}
 INVOLVED_OTHERWISE = 0.7

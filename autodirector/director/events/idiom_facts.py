@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
 from ...maths.arrays import Array, dot, flat, length
-from ...model.events import KINDS, Event
+from ...model.events import KINDS, SPEECH_KINDS, Event
 from ..actors.motion import FAST_GAIT
-from .event_tree import SPEECH_KINDS, EventTree
+from .dialogue_focus import BEFORE_MOMENT_S, Focus
+from .event_tree import EventTree
 
 PAIRINGS = ("meet", "follow", "face", *SPEECH_KINDS)  # from the weakest bond to the strongest
 FAR_APART_M, CONVERSATION_SIZES = 50, 1.2
 APPROACH_S, LINE_LINGERS_S, MAX_FLIGHT_S = 3.0, 2.0, 6.0
-MOMENT_BEFORE_S, MOMENT_AFTER_S = 1.3, 0.8
+MOMENT_BEFORE_S, MOMENT_AFTER_S, AFTERMATH_S, AFTERMATH_SCORE = 1.3, 0.8, 5.0, 3.0
+OUT_OF_FOCUS, MIN_FOCUS_INTEREST = 0.2, 1.0  # the first is a share of the interest in a party
 MIN_AWAITED_SCORE = 0.9
 BYSTANDER_SIZES, WATCHING_COSINE, STANDING_GAIT, STANDING_STATURE = 1.5, 0.3, 0.2, 0.45
 BUSY_SIZES_PER_S, BUSY_SMOOTH_S = 0.12, 0.7
@@ -32,7 +36,7 @@ def is_worth_waiting_for(event: Event, tree: EventTree) -> bool:
 class Situations:
     """Every table is [cut point, actor]. A party is the actors who talk or travel together."""
 
-    def __init__(self, tree: EventTree, cut_frames: Array) -> None:
+    def __init__(self, tree: EventTree, cut_frames: Array, plan: Sequence[Focus] = ()) -> None:
         self.tree, self.world = tree, tree.world
         self.cut_frames = cut_frames  # the frame after each cut point; the last may be past the end
         self.frames = np.minimum(cut_frames, len(self.world.frames) - 1)  # where each is sampled
@@ -49,10 +53,12 @@ class Situations:
         self.meaning = np.full(shape, "", object)
         self.length_factors = np.ones(shape)  # of shots, as the meaning has them
         self.arrival = np.full(shape, -1)  # the cut point at which it is predicted to land or hit
+        self.cues = np.zeros(shape[0])  # [cut point]: from 0 to 1, the reason to cut there
         self.piles = {part: s.outline for s in tree.subjects if s.outline for part in s.parts}
         self._read_pairs(tree.events)
         self._add_bystanders()
         self._read_patterns()
+        self._read_focus(plan)
         self._read_targets()
         self._read_forecasts()
         self._read_moments()
@@ -146,6 +152,38 @@ class Situations:
                     alone = self.partner[cells] < 0
                     self.partner[cells] = np.where(alone, event.actors[::-1], self.partner[cells])
 
+    def _read_focus(self, plan: Sequence[Focus]) -> None:
+        """Give each party's interest to the one in focus, and join those who talk."""
+        facts, shape = self.facts, self.partner.shape
+        for name in ("on", "wide", "entrance", "exit", "reaction"):
+            facts[f"dialogue.{name}"] = np.zeros(shape, bool)
+        facts["dialogue.build"], self.focus_seconds = np.zeros(shape), np.zeros(shape)
+        for focus in plan:
+            now, actor = self._during(focus.start, focus.stop - 1), focus.actor
+            cells = np.ix_(now, np.array(focus.party))
+            own = self.tree.interest[self.frames[now]][:, focus.party]
+            most = np.maximum(own.max(axis=1, keepdims=True), MIN_FOCUS_INTEREST)
+            shares = [
+                1 if each == actor or focus.why == "wide" else OUT_OF_FOCUS for each in focus.party
+            ]
+            self.interest[cells] = most * np.array(shares) * (own > 0)
+            if focus.why != "entrance":  # a way in may need more than one camera
+                self.focus_seconds[cells] = (focus.stop - focus.start) / self.world.rate
+            if focus.why in ("entrance", "exit", "reaction"):
+                facts[f"dialogue.{focus.why}"][now, actor] = True
+                continue
+            facts["dialogue.on"][cells], facts["dialogue.build"][cells] = True, focus.build
+            facts["dialogue.wide"][cells] = focus.why == "wide"
+            if focus.why == "wide":  # one camera holds it, so it is set for how they end up
+                facts["facing"][cells] = facts["facing"][cells][-1:]
+            self.meaning[cells] = ""  # set-ups stay as they are, so that they match
+            if focus.partner >= 0:
+                partners = [focus.partner if each == actor else actor for each in focus.party]
+                self.partner[cells] = self.across[cells] = partners
+                self.engaged[cells] = True
+            for each in focus.party:
+                self._join(now, actor, each)
+
     def _read_targets(self) -> None:
         """Make what a thrown prop will hit its partner, up to the hit."""
         events, flight = self.tree.events, self.world.count(MAX_FLIGHT_S)
@@ -176,11 +214,20 @@ class Situations:
         self.facts["piled"] = piled[:-1] | piled[self.partner]
 
     def _read_moments(self) -> None:
+        over = self.facts["moment.over"] = np.zeros(self.partner.shape, bool)
+        for event in (leaf.event for leaf in self.tree.moments if leaf.score >= AFTERMATH_SCORE):
+            now = self._during(event.end, event.end, 0, AFTERMATH_S)
+            pair = [self.tree.motions[actor] for actor in event.actors[:2]]
+            now = now[~np.any([each.moving[self.frames[now]] for each in pair], axis=0)]
+            for one, other in permutations(event.actors[:2], 2):
+                over[now, one], self.partner[now, one] = True, other
         for leaf in sorted(self.tree.moments, key=lambda leaf: leaf.score):
             event = leaf.event
             now = self._during(event.start, event.end, MOMENT_BEFORE_S, MOMENT_AFTER_S)
             if event.kind == "meet":  # the conversation's own idiom covers what follows
                 now = now[self.frames[now] <= event.end]
+            early = self.frames[now] < event.peak - self.world.count(BEFORE_MOMENT_S)
+            now = now[~(early & self.facts["dialogue.on"][now, event.actors[0]])]
             for actor, other in zip(event.actors[:2], event.actors[1::-1], strict=True):
                 self.facts["moment"][now, actor] = True
                 if other != actor:

@@ -25,7 +25,7 @@ from .term_costs import TermCosts, interpolated, sparse_rows, spread_rows
 from .terms import cost
 from .visibility import MIN_PROBE_SHARE, SightLines, probe_visibility
 
-MAX_SCORED_ACTORS = 3
+MAX_SCORED_ACTORS = 4
 HOPELESS_COST = 5  # above this a sample gets no visibility rays, and counts as hidden
 FINISHED_SAMPLES, MAX_PICTURE_COST = 4, 6  # for a written take, which is scored as a whole
 # Of a lost outline that no camera of a setup mends, so much is forgiven. Or a pale figure in a pale
@@ -100,6 +100,7 @@ class CameraEvaluator:
             interpolated(picture.items(), rows),
             [cost("off_idiom", 1 - weights)],
             terms.attention(views, self.situations, cuts, shown),
+            terms.dialogue(views, self.situations, cuts),
             terms.key_moments(views, self.situations.tree, visible),
             terms.closeness(views, settings),
         )

@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, length, ramp, unit
+from ...maths.arrays import UP, Array, degrees_between, flat, from_bearing, length, ramp, unit
 from ...model.settings import Settings
-from ...model.shots import DIRECTIONS, STILL_MOVES
+from ...model.shots import ANGLES, DIRECTIONS, STILL_MOVES
 from ...spatial.occlusion import OcclusionQuery
 from ..actors.motion import ActorMotion
 from ..camera.framing import EXTENT_POINTS, Framing
 from ..camera.moves import CameraMounts
-from ..camera.placement import usual_lens
+from ..camera.placement import LYING_STATURE, usual_lens
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
-from ..events.idiom_facts import Situations
+from ..events.idiom_facts import MAX_IN_GROUP, Situations
 from .camera_views import CameraViews
 from .visibility import MIN_PROBE_SHARE
 
@@ -44,6 +44,7 @@ TERMS = {
     "too_large": Term(9.0, (0.1, 3.1), "ln of size", "Larger than the setup asks"),
     "does_not_fit": Term(8.0, None, "flag", "No aim holds all the subjects in the frame"),
     "wrong_direction": Term(0.7, (0, 60), "degrees", "Outside the setup's directions"),
+    "off_angle": Term(1.4, (6, 26), "degrees", "Higher or lower than the setup's angle"),
     "from_behind": Term(0.5, (88, 105), "degrees off facing", "The face is lost"),
     "close_from_behind": Term(0.9, (88, 105), "degrees off facing", "A close shot is for the face"),
     "too_near": Term(1.5, (0.6, 0.3), "subject sizes away", "Perspective distorts the subject"),
@@ -51,6 +52,7 @@ TERMS = {
     "towering": Term(1.0, (0.4, 0.7), "tangent of half its angle", "The subject towers"),
     "speck": Term(4.0, (0.18, 0.085), "frames spanned", "The subject is too small to read"),
     "speck_in_vista": Term(4.0, (0.13, 0.085), "frames spanned", "Even for an extreme long shot"),
+    "stacked": Term(1.2, (0.3, 0.1), "sizes apart on screen", "One of a group is behind another"),
     "shoulder_misplaced": Term(1.2, (0.2, 0.5), "half frames", "It belongs near the frame's edge"),
     "shoulder_not_in_front": Term(1.2, None, "flag", "The shot does not look over it"),
     "shoulder_looms": Term(1.2, (0.6, 0.35), "of the subject's depth", "It dwarfs the subject"),
@@ -101,6 +103,15 @@ TERMS = {
     # Story
     "off_idiom": Term(1.1, None, "share of its weight lost", "The idiom wants another shot now"),
     "wrong_subject": Term(1.7, None, "share of interest lost", "Someone else matters more now"),
+    "eyes_lost": Term(
+        2.4, (36, 95), "degrees off its gaze", "A line or a reaction needs both eyes"
+    ),
+    "into_lens": Term(0.9, (17, 5), "degrees off its gaze", "It seems to talk to the audience"),
+    "wrong_eyeline": Term(
+        1.2, None, "flag", "It looks to one side, and its partner is on the other"
+    ),
+    "line_from_behind": Term(2.2, (85, 125), "degrees off facing", "Even a wide shows who talks"),
+    "unestablished": Term(3.5, None, "share left out", "It is time to show who is where"),
     "nobody_shown": Term(3.4, None, "flag", "Shows the set while someone matters"),
     "moment_unclear": Term(7.0, None, "moment's score", "A key moment is hidden, small or partial"),
     "moment_elsewhere": Term(7.0, None, "moment's score", "A key moment happens out of shot"),
@@ -162,6 +173,7 @@ TERMS = {
 HIDDEN_COST = TERMS["hidden"].weight
 
 TRIPOD_LEEWAY = 0.45  # ln of size: someone who passes a tripod is expected to grow and shrink
+LOOSE_ANGLE = 0.5  # how much the angle matters in a shot of the whole body
 HEADLESS_BACK = 0.3  # how much it matters that a thing with no face is seen from behind
 SHOULDER_SCREEN_X, MAX_SHOULDER_DEPTH = 0.72, 0.85  # the second is of the subject's depth
 CLOSENESS_EXTENTS = (0.25, 4)  # frames spanned, beyond which the slider has no more effect
@@ -184,6 +196,7 @@ TALKING_BACK, TALKING_BACK_DEG = 0.7, (85, 120)  # of a speaker's interest, lost
 MOMENT_REACH_S = 0.4  # either side of its peak
 # The shares of a moment that are lost if the shot is loose, or lacks the other actor.
 LOOSE_MOMENT, LOOSE_FILL, PARTNERLESS_MOMENT, TINY_EXTENT = 0.3, (0.75, 0.3), 0.25, (0.12, 0.09)
+DISTANT_MOMENT, DISTANT_EXTENT = 0.2, (0.4, 0.2)  # likewise, for a character who is far off
 
 Costs = Iterator[tuple[str, Array]]  # by term; each broadcasts to [camera, sample]
 
@@ -213,11 +226,21 @@ def composition(views: CameraViews) -> Costs:
             yield cost("wrong_direction", outside.min(axis=2))
         name = "close_from_behind" if framing.tight else "from_behind"
         yield cost(name, off, 1 if actor.head else HEADLESS_BACK)
+    if actor.traits.upright:
+        low, high = ANGLES[setup.angle]
+        rise = np.degrees(np.arcsin(unit(views.positions - actor.eye[frames])[..., 2]))
+        stands = framing.subject.stature[frames] > LYING_STATURE[0]
+        off = np.maximum(rise - high, (low - rise) * framing.tight)
+        yield cost("off_angle", off, stands * (1 if framing.tight else LOOSE_ANGLE))
     yield cost("too_near", length(actor.eye[frames] - views.positions) / actor.size)
     yield cost("steep", np.abs(views.angles[..., 1]))
     extent = views.subject_extent / min(1, actor.size)
     yield cost("towering", np.minimum(extent, 1) * views.half_views[..., 1])
     yield cost("speck_in_vista" if setup.size == "extreme_long" else "speck", extent)
+    if len(people := [each.actor for each in framing.framed if each.actor.head]) > 2:
+        screen, depths = views.screen(np.stack([each.eye[frames] for each in people], axis=1))
+        gaps = np.diff(np.sort(screen[..., 0], axis=-1), axis=-1).min(axis=-1)
+        yield cost("stacked", gaps * views.half_views[..., 0] * depths.min(axis=-1) / actor.size)
     if framing.over:
         eyes = np.stack([framing.over.actor.eye[frames], actor.eye[frames]], 1)
         screen, depths = views.screen(eyes)
@@ -381,6 +404,37 @@ def attention(
     yield cost("wrong_subject", 1 - value / np.maximum(interest.max(axis=1), 1e-6))
 
 
+def dialogue(views: CameraViews, situations: Situations, cuts: Array) -> Costs:
+    """A face that acts is seen from the front, and a wide holds all who take part."""
+    framing, facts = views.framing, situations.facts
+    subject = framing.subject
+    wide = facts["dialogue.wide"][cuts, subject.index]
+    on, reacts = (facts[f"dialogue.{name}"][cuts, subject.index] for name in ("on", "reaction"))
+    acts = (on & ~wide & ~facts["moment"][cuts, subject.index]) | reacts
+    if subject.actor.head and acts.any():
+        frames, partners = framing.frames, situations.partner[cuts, subject.index]
+        toward, gazes = (
+            flat(views.positions - subject.place[frames]),
+            from_bearing(subject.actor.gaze[frames]),
+        )
+        off = degrees_between(toward, gazes)
+        yield cost("eyes_lost", off, acts)
+        yield cost("into_lens", off, acts * (partners >= 0))
+        lines = situations.places[cuts, partners] - subject.place[frames]
+        sides = [np.cross(toward, each)[..., 2] > 0 for each in (gazes, lines)]
+        yield cost("wrong_eyeline", sides[0] != sides[1], acts * (partners >= 0))
+    if wide.any():
+        for each in framing.framed:
+            talks = wide & facts["gesturing"][cuts, each.index]
+            yield cost("line_from_behind", framing.degrees_off_facing(views.positions, each), talks)
+        others = np.minimum(facts["cast"][cuts, subject.index], MAX_IN_GROUP) - 1
+        yield cost(
+            "unestablished",
+            np.maximum(others - len(framing.framed) + 1, 0) / np.maximum(others, 1),
+            wide,
+        )
+
+
 def key_moments(views: CameraViews, tree: EventTree, visible: Mapping[int, Array]) -> Costs:
     """A key moment must be seen, at a good size, and with the actor that it happens to.
 
@@ -399,5 +453,6 @@ def key_moments(views: CameraViews, tree: EventTree, visible: Mapping[int, Array
             if others:
                 lost += PARTNERLESS_MOMENT * np.logical_not(visible.get(others[0], False))
             extent = views.extent(actor, frames, EXTENT_POINTS) / min(1, actor.size)
+            lost += DISTANT_MOMENT * ramp(extent, *DISTANT_EXTENT) * bool(actor.head)
             lost = np.where(visible[doer], np.maximum(lost, ramp(extent, *TINY_EXTENT)), 1)
             yield cost("moment_unclear", near * lost, moment.score)

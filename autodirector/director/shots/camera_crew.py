@@ -16,7 +16,8 @@ NEARBY_SIZES, TOGETHER_SIZES = 3.5, 5.0  # to join a camera and to leave it: hys
 OUTRANKING_RATIO = 1.3
 ALWAYS_FILMED = 3  # actors, by interest
 # Cameras within this share of the best take turns, at this factor on interest, for so many shots.
-RIVAL_SHARE, TURN_FACTOR, TURN_SHOTS = 0.65, 1.8, 1.5
+RIVAL_SHARE, TURN_FACTOR, TURN_SHOTS = 0.65, 1.8, 3.0
+STAYING_SHARE = 0.5  # of the best: below it, a camera loses its turn
 
 
 def camera_letter(unit: int) -> str:
@@ -125,17 +126,20 @@ class CameraCrew:
         """[cut point, actor]: a factor on interest, which makes the edit cross-cut."""
         factors = np.ones(self.units.shape)
         seconds = self.situations.frames / self.situations.world.rate
-        last_on, current, since = np.full(len(self.leads), -np.inf), -1, 0.0
+        last_on, current, shots = np.full(len(self.leads), -np.inf), -1, 0.0
         for cut, now in enumerate(seconds.tolist()):
             mine = self.units[cut] == self.cameras[:, None]
             worths = (mine * self.interest[cut]).max(axis=1)
             rivals = worths > RIVAL_SHARE * worths.max()
-            turn_is_over = now - since > TURN_SHOTS * self.settings.typical_shot_s
-            if current < 0 or not rivals[current] or turn_is_over:
+            lead = (mine[current] * self.interest[cut]).argmax()
+            shot_s = self.settings.typical_shot_s * self.situations.length_factors[cut, lead]
+            shots += (now - seconds[max(cut - 1, 0)]) / shot_s
+            fades = worths[current] <= STAYING_SHARE * worths.max()
+            if current < 0 or fades or shots > TURN_SHOTS:
                 waiting = np.where(rivals, np.minimum(now - last_on, 1e3) + worths, -1)
-                current, since = int(waiting.argmax()), now
+                current, shots = int(waiting.argmax()), 0.0
             last_on[current] = now
-            factors[cut, mine[current]] = TURN_FACTOR if rivals.sum() > 1 else 1
+            factors[cut, mine[current]] = TURN_FACTOR if rivals.sum() > rivals[current] else 1
         return factors
 
 

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.events import Event
+from ...model.events import SPEECH_KINDS, Event
 from ...model.shots import Shot
 from ..actors.motion import ActorMotion
 from ..camera.framing import Framing
 from ..events.crowd_reactions import crowd_response
 from ..events.detectors.support import is_mostly_supported
-from ..events.event_tree import SPEECH_KINDS, EventTree, ScoredEvent
+from ..events.event_tree import EventTree, ScoredEvent
 from ..events.idiom_facts import Situations
 
 MIN_MENTIONED_SCORE = 0.2
 REACTION_FACTOR, OTHER_SUBJECT_FACTOR = 6, 0.8  # on a listener's event, and on a second subject's
+IN_SHOT_FACTOR = 1.5  # on the speech of one who is in the shot, against that of one who is not
 DOWN_STATURE, BUSY_SIZES_PER_S, STILL_SIZES = 0.4, 0.15, 0.25
 MAX_OBJECTS, MAX_ACTIONS = 3, 4
 TAKEN, PASSED_OVER = "\N{BLACK RIGHT-POINTING POINTER}", "\N{MIDDLE DOT}"
@@ -35,10 +36,41 @@ def explain_shot(
     tree, framed = situations.tree, tuple(motion.index for motion in framing.framed)
     start, stop = frames.start, frames.stop
     events = main_events(tree, framed, start, stop) if events is None else events
-    words = reason(tree, framed, events, start, stop) + ", over the shoulder" * bool(framing.over)
+    words = reason(tree, framed, events, start, stop)
+    if not any(moment.event in events for moment in tree.moments):
+        words = _dialogue_reason(situations, framed, start, stop) or words
+    words += ", over the shoulder" * bool(framing.over)
     meaning = situations.meaning[np.abs(situations.frames - (start + stop) / 2).argmin(), framed[0]]
     text = tree_as_text(tree, framed, events, start, stop)
     return replace(shot, reason=words, meaning=str(meaning), tree=text)
+
+
+def _dialogue_reason(situations: Situations, framed: tuple[int, ...], start: int, stop: int) -> str:
+    """Who talks, listens or reacts. Empty, unless the middle of the shot is in a dialogue."""
+    tree, cut = situations.tree, int(np.abs(situations.frames - (start + stop) / 2).argmin())
+    name, party = tree.names[framed[0]], situations.party[cut]
+    if situations.facts["dialogue.reaction"][cut, framed[0]]:
+        shock = max((m.event for m in tree.moments if m.event.peak < stop), key=lambda e: e.peak)
+        told = (leaf.event for leaf in tree.leaves[framed[0]] if leaf.event.kind == "react")
+        said = any(event.start < stop and start <= event.end for event in told)
+        return "" if said else f"{name}, after {shock.describe(tree.names)}"
+    if not situations.facts["dialogue.on"][cut, framed[0]]:
+        return ""
+    spoken = dict[Event, float]()
+    for actor in np.flatnonzero(party == party[framed[0]]).tolist():
+        lines = (leaf.event for leaf in tree.leaves[actor] if leaf.event.kind in SPEECH_KINDS)
+        own = {e: min(e.end + 1, stop) - max(e.start, start) for e in lines if e.actors[0] == actor}
+        if (total := sum(max(frames, 0) for frames in own.values())) > 0:
+            spoken[max(own, key=lambda e: own[e])] = total * (
+                IN_SHOT_FACTOR if actor in framed else 1
+            )
+    if not spoken:
+        still = not situations.facts["moving"][cut, framed].any()
+        return "A silence" if len(framed) > 1 and still else ""
+    line = max(spoken, key=lambda event: spoken[event])
+    if line.actors[0] in framed:
+        return line.describe(tree.names)
+    return f"{name} listens to {tree.names[line.actors[0]]}"
 
 
 def _score_within(tree: EventTree, leaf: ScoredEvent, start: int, stop: int) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,11 +19,13 @@ from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionMap
 from ..actors.teleports import find_teleports
 from ..camera.subject_tracks import ActorTracks
+from ..events.dialogue_focus import plan_focus
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import Situations
+from ..events.rhythm import LENGTH_LIMITS, Cue, cut_cues, length_factors
 from ..scoring.evaluator import CameraEvaluator
 from .camera_crew import PROGRESS_LABEL, CameraCrew
-from .idioms import ShotOffer, gather_offers
+from .idioms import ShotOffer, gather_offers, idiom_tempo
 
 CUT_STEP_S = 0.25
 SHORT_FILM_S, SHORT_FILM_CAST = 15, 3
@@ -44,9 +47,12 @@ def prepare_production(
     written: Sequence[TimedShot] = (),
 ) -> Work[Production]:
     yield Progress(PROGRESS_LABEL, 0)
-    situations = Situations(tree, _cut_frames(tree.world, kept, written))
+    plan = plan_focus(tree, idiom_tempo(settings), settings.min_shot_s)
+    cues = cut_cues(tree, plan)
+    situations = Situations(tree, _cut_frames(tree.world, cues, kept, written), plan)
     tracks, crew = ActorTracks(tree.motions), CameraCrew(situations, settings)
     yield from scale_progress(crew.deploy(tree.style.director), 0, 0.3)
+    _set_rhythm(situations, cues, settings)
     situations.interest = situations.interest * crew.cross_cut_factors()
     action = ActionMap(tree)
     situations.facts["at_climax"] |= action.climax[situations.frames, None]
@@ -55,6 +61,20 @@ def prepare_production(
     offers, brief = yield from scale_progress(gathering, 0.3, 1)
     evaluator = CameraEvaluator(situations, occlusion, settings, brief)
     return Production(evaluator, tracks, crew, offers)
+
+
+def _set_rhythm(situations: Situations, cues: list[Cue], settings: Settings) -> None:
+    """Fill in how long shots should be, and how good a reason there is to cut on each point."""
+    facts, interest = situations.facts, situations.interest
+    factors = length_factors(situations.tree, situations.frames)
+    factors = np.clip(factors * situations.length_factors, *LENGTH_LIMITS)
+    focused = situations.focus_seconds / settings.typical_shot_s
+    situations.length_factors = np.where((focused > 0) & ~facts["moment"], focused, factors)
+    prominence = interest / np.maximum(interest.max(axis=1, keepdims=True), 1e-6)
+    for frame, actor, worth in cues:
+        cut = int(np.abs(situations.cut_frames - frame).argmin())
+        shown = prominence[max(cut - 1, 0) : cut + 1, actor].max()
+        situations.cues[cut] = max(situations.cues[cut], worth * shown)
 
 
 def _is_short(world: SceneModel, tracks: ActorTracks) -> bool:
@@ -66,16 +86,24 @@ def _is_short(world: SceneModel, tracks: ActorTracks) -> bool:
 
 
 def _cut_frames(
-    world: SceneModel, kept: Sequence[KeptCamera], written: Sequence[TimedShot]
+    world: SceneModel, cues: list[Cue], kept: Sequence[KeptCamera], written: Sequence[TimedShot]
 ) -> Array:
-    """[cut point]: the frames on which a shot may start, and the frame after the last."""
+    """[cut point]: the frames on which a shot may start, and the frame after the last. They
+    are the music's beats or else the best cues, and steps between those."""
     first, step = world.frames.start, world.count(CUT_STEP_S)
-    grid = list(range(0, len(world.frames), step))
-    if world.music:  # its beats, and even steps between them
-        grid = [0]
+    grid = [0]
+    if world.music:
         for start, stop in pairwise(sorted({0, *world.music.beats, len(world.frames)})):
             steps = max(round((stop - start) / step), 1)
             grid += np.linspace(start, stop, steps + 1)[:-1].round().astype(int).tolist()
+    else:
+        anchors = [0, len(world.frames)]
+        for cue in cues:
+            at = bisect(anchors, cue.frame)
+            if min(cue.frame - anchors[at - 1], anchors[at] - cue.frame) >= step:
+                anchors.insert(at, cue.frame)
+        for start, stop in pairwise(anchors):
+            grid += range(start, stop - step // 2 * (stop < len(world.frames)), step)
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
     ends += [end for timed in written for end in (timed.frames.start, timed.frames.stop)]
     ends += [frame for a in world.actors if a.weight for frame in find_teleports(a, world)]

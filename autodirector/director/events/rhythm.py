@@ -1,0 +1,94 @@
+"""The rhythm that the action asks for: where cuts have a cue, and how long shots should last."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...maths.arrays import Array, ramp
+from ...model.events import SPEECH_KINDS
+from ..actors.motion import ActorMotion
+from .dialogue_focus import BEFORE_MOMENT_S, Focus
+from .event_tree import EventTree
+
+MOVEMENT_KINDS = ("start", "turn", "sit", "stand", "pick_up", "wave", "react")
+INTO_MOVEMENT_S, MOVEMENT_CUE, AFTER_MOMENT_S = 0.15, 0.7, 0.75
+# Shot length, in natural logarithms of the typical length: at rest, and what each cause takes off.
+AT_REST, FOR_SPEED, FOR_LIVELINESS, FOR_CHANGE = 0.5, 0.5, 0.35, 0.85
+AT_CLIMAX, AFTER_CLIMAX = -1.2, 0.6
+SPEED_GAITS, LIVELY_SIZES_PER_S = (0.3, 0.9), (0.25, 0.9)
+# A change of speed or course counts against how much of that the film has, above a floor.
+CHANGE_BLUR_S, MIN_CHANGE_SPREAD, FULL_CHANGE_SPREADS = 3.0, 0.02, 1.3
+MIN_CLIMAX_SCORE, BUILD_UP_S, FALL_OFF_S = 2.5, (4.5, 2.0), (1.1, 0.6)
+PAUSE_S = (6.0, 3.0)  # over which the calm after a climax wears off
+LENGTH_LIMITS = (0.27, 3.0)
+
+
+class Cue(NamedTuple):
+    """A frame on which to cut, for an actor's sake. Its worth is from 0 to 1."""
+
+    frame: int
+    actor: int
+    worth: float
+
+
+def cut_cues(tree: EventTree, plan: Sequence[Focus]) -> list[Cue]:
+    """Where the dialogue changes focus, a movement has just begun, or a key moment is about to
+    come or just over. The best come first."""
+    count = tree.world.count
+    cues = [Cue(frame, focus.actor, 1) for focus in plan for frame in (focus.start, focus.stop)]
+    planned = {actor for focus in plan for actor in focus.party}
+    for event in tree.events:
+        if event.kind in MOVEMENT_KINDS:
+            frame = event.start + count(INTO_MOVEMENT_S)
+            cues.append(
+                Cue(
+                    max(frame, min(event.peak, frame + count(INTO_MOVEMENT_S))),
+                    event.actors[0],
+                    MOVEMENT_CUE,
+                )
+            )
+        elif event.kind in SPEECH_KINDS and event.actors[0] not in planned:
+            cues.append(Cue(event.start, event.actors[0], MOVEMENT_CUE))
+    for event in (moment.event for moment in tree.moments):
+        frames = event.peak - count(BEFORE_MOMENT_S), event.peak + count(AFTER_MOMENT_S)
+        cues += [Cue(frame, event.actors[0], MOVEMENT_CUE) for frame in frames]
+    inside = (cue for cue in cues if 0 < cue.frame < len(tree.world.frames))
+    return sorted(inside, key=lambda cue: -cue.worth)
+
+
+def length_factors(tree: EventTree, frames: Array) -> Array:
+    """[frame, actor]: how long a shot of it should last, over the typical length. Long where little
+    happens, short in speed and on the way to a climax, and long again after one."""
+    motions, rate = tree.motions, tree.world.rate
+    speed = np.stack([ramp(each.gait[frames], *SPEED_GAITS) for each in motions], axis=1)
+    lively = np.stack([each.extremity_speed[frames] for each in motions], axis=1)
+    change = np.stack([_change(each)[frames] for each in motions], axis=1)
+    moving = np.stack([each.moving[frames] for each in motions], axis=1)
+    weights = tree.interest[frames] ** 2 * moving + 1e-12
+    mean = np.average(change, weights=weights)
+    spread = max(np.sqrt(np.average((change - mean) ** 2, weights=weights)), MIN_CHANGE_SPREAD)
+    stir = FOR_SPEED * speed + FOR_LIVELINESS * ramp(lively, *LIVELY_SIZES_PER_S) * (1 - speed)
+    stir += FOR_CHANGE * moving * np.clip((change - mean) / (FULL_CHANGE_SPREADS * spread), -1, 1)
+    climax, pause = np.zeros((2, *stir.shape))
+    highest = max([MIN_CLIMAX_SCORE, *(moment.score for moment in tree.moments)])
+    for moment in tree.moments:
+        after = (frames[:, None] - moment.event.peak) / rate
+        height, actors = (moment.score / highest) ** 2, list(moment.event.actors)
+        near = np.minimum(ramp(-after, *BUILD_UP_S), ramp(after, *FALL_OFF_S))
+        climax[:, actors] = np.maximum(climax[:, actors], height * near)
+        calm = np.minimum(ramp(after, *FALL_OFF_S[::-1]), ramp(after, *PAUSE_S))
+        pause[:, actors] = np.maximum(pause[:, actors], height * calm)
+    lengths = AT_REST - stir
+    lengths += pause * (1 - speed) * np.maximum(AFTER_CLIMAX - lengths, 0)
+    lengths += climax * (AT_CLIMAX - lengths)
+    result: Array = np.clip(np.exp(lengths), *LENGTH_LIMITS)
+    return result
+
+
+def _change(motion: ActorMotion) -> Array:
+    """[frame]: how fast its velocity changes, in natural speeds a second."""
+    acceleration = np.linalg.norm(motion.derivative(motion.velocity), axis=1)
+    return motion.blur(acceleration / motion.natural_speed, CHANGE_BLUR_S)
