@@ -52,6 +52,7 @@ from .shot_edits import (
     step_take,
     stepping_take,
 )
+from .speech import correct_speaker
 from .staleness import finding_out_of_date, out_of_date, update, updating
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
 
@@ -93,6 +94,7 @@ __all__ = [
     "clear",
     "clear_crowd",
     "clear_story",
+    "correct_speaker",
     "cut_list",
     "direct",
     "directing",

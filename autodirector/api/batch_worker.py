@@ -93,7 +93,14 @@ class _TaskRunner:
 
     def direct(self, scene: Any) -> None:
         preset, settings, plan = (self.order[key] for key in ("preset", "settings", "plan"))
-        work = directing(scene, preset, settings, plan=plan and Path(plan), source="Batch")
+        work = directing(
+            scene,
+            preset,
+            settings,
+            plan=plan and Path(plan),
+            source="Batch",
+            subtitles=self.order["subtitles"],
+        )
         film = self.watch(work)
         self.save(FILM_FILE, write_report(film))
         self.add_to_answer(film.warnings, shots=len(film.shots) + len(film.replays))
@@ -146,5 +153,6 @@ class _TaskRunner:
             choices = read_choices(scene)
             if self.order["preset"] is None:
                 yield from (each.file for each in chosen_preset(scene, choices).saved if each.file)
-            if self.order["plan"] is None and isinstance(plan := choices.source_of("plan"), Path):
-                yield plan
+            for kind in ("plan", "subtitles"):
+                if self.order[kind] is None and isinstance(own := choices.source_of(kind), Path):
+                    yield own

@@ -31,6 +31,7 @@ from .arguments import PathName, editable_scene
 from .edit_input import read_edit, shots_on_screen
 from .input_files import check_outputs
 from .plans import serialise_plan, stored_plan
+from .speech import SubtitleSource, playblast_captions
 
 PLAN_ENDINGS = (".toml", ".json")
 EXPORT_ENDINGS = (*WRITERS, *PLAN_ENDINGS)
@@ -45,13 +46,16 @@ def preview(
     floor_plan: PathName | None = None,
     burn_ins: bool = True,
     lit: bool = False,
+    subtitles: bool | SubtitleSource = False,
 ) -> None:
     """Write any of an MP4 playblast, a PNG contact sheet and an SVG floor plan, of any edit.
 
     With `strip`, the sheet shows the first, middle and last frame of each shot. With `lit`, the
     sheet and the playblast are drawn in Cycles with the scene's own lights and materials.
+    The playblast has the scene's sound. `subtitles` prints those of a file on it, or if True the
+    scene's own, or else who speaks.
     """
-    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins, lit))
+    finish(previewing(scene, video, sheet, strip, floor_plan, burn_ins, lit, subtitles))
 
 
 def previewing(
@@ -62,6 +66,7 @@ def previewing(
     floor_plan: PathName | None = None,
     burn_ins: bool = True,
     lit: bool = False,
+    subtitles: bool | SubtitleSource = False,
 ) -> Work[None]:
     """`preview` in steps."""
     source = source_scene_of(scene or bpy.context.scene)
@@ -70,6 +75,7 @@ def previewing(
     check_frame_count(frame_range(source), source.name)
     refresh_sequence(source)
     shots = shots_on_screen(source)
+    captions = playblast_captions(source, subtitles) if subtitles and video else []
     with atomic_outputs(None, *paths) as drafts:
         plan, picture, movie = (path and drafts[path] for path in paths)
         jobs = []
@@ -78,7 +84,9 @@ def previewing(
         if picture:
             jobs.append((1, write_contact_sheet(source, picture, strip, shots, lit)))
         if movie:
-            jobs.append((PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins, lit)))
+            jobs.append(
+                (PLAYBLAST_SHARE, write_playblast(source, movie, shots, burn_ins, lit, captions))
+            )
         done, total = 0, sum(share for share, _ in jobs)
         for share, job in jobs:
             yield from scale_progress(job, done / total, (done + share) / total)

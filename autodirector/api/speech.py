@@ -10,6 +10,8 @@ import bpy
 
 from ..blender.records.film import read_film_record, store_film_record
 from ..blender.records.sidebar_choices import SpeakerChoice, read_choices, write_choices
+from ..blender.render.subtitles import Caption
+from ..blender.timing import frame_rate
 from ..core.errors import UserError, suggestion
 from ..core.names import NameMatcher
 from ..formats.subtitles import parse_subtitles, read_subtitle_text
@@ -19,6 +21,7 @@ from ..model.speech import CORRECTED, SpeakerCorrection, SubtitleCue
 from .arguments import PathName, editable_scene
 
 SubtitleSource = PathName | bpy.types.Text
+UNKNOWN_WORDS = "..."
 NO_SUBTITLES = "none"  # in place of a file: drop those that the scene remembers
 
 
@@ -60,6 +63,26 @@ def remember_subtitles(scene: Any, subtitles: SceneSubtitles) -> None:
     choices.subtitles_copy = subtitles.text
     if choices != before:
         write_choices(scene, choices)
+
+
+def playblast_captions(scene: Any, wanted: bool | SubtitleSource) -> list[Caption]:
+    """The text of these subtitles. For True it is the scene's own, or else its film's lines."""
+    subtitles = read_subtitles(scene, None if isinstance(wanted, bool) else wanted)
+    if subtitles.source or not isinstance(wanted, bool):
+        first, fps = scene.frame_start, frame_rate(scene)
+        return [
+            (range(first + round(cue.start_s * fps), first + round(cue.end_s * fps)), cue.written)
+            for cue in subtitles.cues
+        ]
+    film = read_film_record(scene).film
+    if not (lines := [event for event in (film.events if film else ()) if event.kind == "talk"]):
+        raise UserError(
+            f"Scene '{scene.name}' has no subtitles, and no lines were found when it was directed. "
+            "Give it an SRT or WebVTT file."
+        )
+    return [
+        (range(e.start, e.end + 1), f"{e.objects[0]}: {e.said or UNKNOWN_WORDS}") for e in lines
+    ]
 
 
 def with_speech_choices(sample: SceneSample, scene: Any, subtitles: SceneSubtitles) -> SceneSample:

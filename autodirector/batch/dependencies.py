@@ -117,6 +117,8 @@ def task_key(task: Task, crowd: str | None) -> str:
     if "direct" in task.steps:
         preset, plan = _merged_preset(task.preset), cached_digest(options.plan)
         facts["direct"] = preset, task.seed, options.settings, plan
+        if options.subtitles:
+            facts["subtitles"] = cached_digest(options.subtitles)
     if "preview" in task.steps:
         facts["previews"] = options.previews
     if "export" in task.steps:
@@ -125,9 +127,10 @@ def task_key(task: Task, crowd: str | None) -> str:
 
 
 def named_inputs(tasks: Sequence[Task]) -> list[Path]:
-    """The scenes, recipes, plans and preset files of these tasks, and what the recipes name."""
+    """The scenes, recipes, plans, subtitles and presets of these tasks, and what recipes name."""
     recipes = {task.scene.options.recipe for task in tasks}
     files = {path for task in tasks for path in (task.scene.file, task.scene.options.plan)}
+    files |= {task.scene.options.subtitles for task in tasks}
     files |= {path for recipe in recipes for path in (recipe, *recipe_sources(recipe))}
     presets = {Path(task.preset) for task in tasks if task.preset}
     files |= {path for path in presets if path.is_absolute()}

@@ -21,6 +21,7 @@ from .results import is_result
 from .tasks import BatchScene, folder_names
 
 SIDECAR_KINDS = {"recipe": "crowd", "plan": "plan"}  # by the key, the kind of file
+SUBTITLE_ENDINGS = (".srt", ".vtt")
 
 
 @dataclass
@@ -132,7 +133,9 @@ def _relative_name(file: Path, folder: Path) -> str:
 
 def _merged_options(found: _FoundScene, job: BatchJob, overrides: Mapping[str, Any]) -> JobOptions:
     sidecars = {key: _sidecar_file(found.file, kind) for key, kind in SIDECAR_KINDS.items()}
-    # A default recipe or plan is for the scenes that have none beside them; "none" is for all.
+    beside = (found.file.with_suffix(ending) for ending in SUBTITLE_ENDINGS)
+    sidecars["subtitles"] = next(filter(os.path.isfile, beside), None)
+    # A default file is for the scenes that have none beside them; "none" is for all.
     sidecars = {key: path for key, path in sidecars.items() if path and job.defaults.get(key, path)}
     options = JobOptions()
     for layer in (job.defaults, sidecars, *found.layers, overrides):

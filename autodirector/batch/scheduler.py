@@ -160,6 +160,7 @@ class Scheduler:
             "preset": task.preset,
             "settings": {**options.settings, **({} if task.seed is None else {"seed": task.seed})},
             "plan": options.plan,
+            "subtitles": options.subtitles,
             "previews": {kind: PREVIEWS[kind] for kind in options.previews},
             "exports": [EXPORTS[kind] for kind in options.exports],
         }

@@ -51,6 +51,11 @@ def strip_source_start(strip: Any) -> float:
     return float(strip.frame_start - strip.animation_offset_start)  # before 5.1
 
 
+def is_retimed(strip: Any) -> bool:
+    """Whether it has retiming keys. Blender 4.3 does not tell of a sound strip's."""
+    return len(getattr(strip, "retiming_keys", ())) > 0
+
+
 def shift_strip(strip: Any, frames: int) -> None:
     """Move the strip in time. Blender changes its channel if it lands on another strip."""
     name = "content_start" if hasattr(strip, "content_start") else "frame_start"  # before 5.1
@@ -87,11 +92,16 @@ def new_text_strip(strips: Any, channel: int) -> Any:
     """A text strip on frames 1 and 2, anchored at its top left corner."""
     span = {"length": 2} if bpy.app.version >= (5, 0, 0) else {"frame_end": 3}
     strip = strips.new_effect("Line", "TEXT", channel, frame_start=1, **span)
-    if hasattr(strip, "anchor_x"):  # 4.4 and later
-        strip.anchor_x, strip.anchor_y = "LEFT", "TOP"
-    else:
-        strip.align_x, strip.align_y = "LEFT", "TOP"
+    anchor_text(strip, "LEFT", "TOP")
     return strip
+
+
+def anchor_text(strip: Any, across: str, down: str) -> None:
+    """Put this point of a text strip's block at its location, and align its lines to match."""
+    if hasattr(strip, "anchor_x"):  # 4.4 and later
+        strip.anchor_x, strip.anchor_y, strip.alignment_x = across, down, across
+    else:
+        strip.align_x, strip.align_y = across, down
 
 
 def disable_strip_caches(scene: Any, *caches: str) -> None:

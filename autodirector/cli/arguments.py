@@ -105,6 +105,10 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     _add_file(preview, "--floor-plan", "F.svg", "cameras and actors from above")
     about = "a playblast with no text"
     preview.add_argument("--no-burn-ins", dest="burn_ins", action="store_false", help=about)
+    about = "print these on the playblast; with no file, the scene's own, or who speaks"
+    preview.add_argument(
+        "--subtitles", type=Path, nargs="?", const=True, metavar="S.srt", help=about
+    )
     about = "draw with the scene's own lights and materials, in Cycles"
     preview.add_argument("--lit", action="store_true", help=about)
 
@@ -196,6 +200,7 @@ def _add_batch(sub: argparse.ArgumentParser) -> None:
         add(flag, metavar="A,B", help=f"some of: {', '.join(choices)}")
     add("--recipe", metavar="R.toml", help="a crowd for every scene, or none")
     add("--plan", metavar="PLAN.toml", help="shots for every scene, or none")
+    add("--subtitles", metavar="S.srt", help="for every scene, or none; else those beside each")
     about = "for each crowd and each film, or none; 3600 if not given"
     add("--time-limit", dest="time_limit_s", metavar="SECONDS", help=about)
     add("--max-faults", metavar="N", help="a film with more check faults fails the run")

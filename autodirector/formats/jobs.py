@@ -41,6 +41,7 @@ class JobOptions:
     exports: tuple[str, ...] = ("otio", "csv")
     recipe: Path | None = None
     plan: Path | None = None
+    subtitles: Path | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     time_limit_s: float | None = 3600.0
     max_faults: int | None = None
@@ -103,6 +104,7 @@ OPTION_FIELDS = {
     "exports": _in_order(*EXPORTS),
     "recipe": or_unset(_PATH, NONE),
     "plan": or_unset(_PATH, NONE),
+    "subtitles": or_unset(_PATH, NONE),
     "settings": replace(UNPARSED, json_schema={"type": "object"}),
     "time_limit_s": or_unset(number(1, MAX_TIME_LIMIT_S), NONE),
     "max_faults": or_unset(replace(whole(0, 10**6), json_schema=_COUNT), NONE),
@@ -180,7 +182,7 @@ class _JobReader:
             if len(value) > MAX_PRESETS:
                 raise ValueError(f"has more than the limit of {MAX_PRESETS}.")
             return tuple(dict.fromkeys(self.preset(path, name) for name in value))
-        if key in ("recipe", "plan") and value:
+        if key in ("recipe", "plan", "subtitles") and value:
             exact = self.folder / value
             found = exact if os.path.isfile(exact) else find_file(value, self.folder)  # noqa: PTH113
             if not found and self.strict:

@@ -16,7 +16,7 @@ from .documents import read_file_bytes
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # with more to choose from, short files are misread
 MAX_NAME_WORDS = 4
-USUAL_LABEL_SHARE = 0.5  # where this many cues have a label, each is meant as a name
+USUAL_LABEL_SHARE = 0.5  # where this many cues have a label of one form, each is a name
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):([0-5]?\d)(?:[,.:](\d{1,6}))?"
 _TIMING = re.compile(rf"(?:\d+\s+)?{_TIME}\s*[-\u2013\u2014]{{1,3}} ?>\s*{_TIME}(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(
@@ -56,9 +56,16 @@ def parse_subtitles(text: str, source: str) -> tuple[SubtitleCue, ...]:
     """A cue for each turn of speech, in order of time. Noises and songs are left out."""
     blocks = sorted(_blocks(text, source), key=lambda block: block.start_s)
     cues = [cue for block in blocks for cue in _turns(block)]
-    if sum(cue.label[:1].isupper() for cue in cues) >= max(USUAL_LABEL_SHARE * len(cues), 2):
-        cues = [replace(c, labelled="name") if c.label.istitle() else c for c in cues]
-    return tuple(cues)
+    forms = [_label_form(cue) for cue in cues]
+    usual = {f for f in set(forms) if f and forms.count(f) >= max(USUAL_LABEL_SHARE * len(cues), 2)}
+    pairs = zip(cues, forms, strict=True)
+    return tuple(replace(cue, labelled="name") if form in usual else cue for cue, form in pairs)
+
+
+def _label_form(cue: SubtitleCue) -> str:
+    if not cue.label.istitle():
+        return ""
+    return "[Name]" if cue.written.startswith(("[", "(")) else "Name:"
 
 
 def strip_cues(text: str, start_s: float, end_s: float) -> list[SubtitleCue]:
@@ -156,7 +163,10 @@ def _with_label(piece: SubtitleCue) -> SubtitleCue:
     """Take off the front of the words what may be a name: NAME: or [Name]."""
     text = piece.words
     aside = _BRACKET_LABEL.match(text)
-    if (found := _COLON_LABEL.match(text, aside.end() if aside else 0)) and _may_be_name(found[1]):
+    found = _COLON_LABEL.match(text, aside.end() if aside else 0)
+    if aside and found and aside[1][0].isupper() and not found[1].isupper():
+        found = None  # "[Anna] Listen: no."
+    if found and _may_be_name(found[1]):
         is_sure = found[1].isupper()
     elif found := aside:
         is_sure = bool(aside[2])

@@ -8,6 +8,7 @@ from .director import (
     direct_panel,
     events_panel,
     export_panel,
+    lines_panel,
     shot_operators,
     shots_panel,
 )
@@ -16,8 +17,8 @@ from .story import story_panel
 
 CLASSES = (
     sidebar_properties.Sidebar,
-    *classes_in(shot_operators, direct_panel, shots_panel, events_panel, check_panel),
-    *classes_in(export_panel, story_panel),
+    *classes_in(shot_operators, direct_panel, shots_panel, events_panel, lines_panel),
+    *classes_in(check_panel, export_panel, story_panel),
 )
 
 

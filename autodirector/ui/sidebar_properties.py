@@ -108,8 +108,10 @@ def choose_document(scene: Any, kind: str, source: Any) -> None:
     write_choices(scene, choices)
 
 
-def _document_properties(kind: str) -> dict[str, Any]:
-    """A story or a plan is a file or a Text block, and choosing the one drops the other."""
+def _document_properties(kind: str, called: str = "") -> dict[str, Any]:
+    """Each document is a file or a Text block, and choosing the one drops the other."""
+
+    called = called or f"A {kind}"
 
     def file(self: Any) -> str:
         source = _document(self.id_data, kind)
@@ -117,14 +119,14 @@ def _document_properties(kind: str) -> dict[str, Any]:
 
     return {
         f"{kind}_file": file_property(
-            f"A {kind} in a file",
+            f"{called} in a file",
             options=PATH_OPTIONS,
             get=file,
             set=lambda self, path: choose_document(self.id_data, kind, path),
         ),
         f"{kind}_text": bpy.props.StringProperty(
             name="Text",
-            description=f"A {kind} in a Text block of this file",
+            description=f"{called} in a Text block of this file",
             options=set(),
             get=lambda self: getattr(_document(self.id_data, kind), "name", ""),
             set=lambda me, name: choose_document(me.id_data, kind, bpy.data.texts.get(name, "")),
@@ -150,6 +152,7 @@ class Sidebar(bpy.types.PropertyGroup):
         ),
         **_document_properties("story"),
         **_document_properties("plan"),
+        **_document_properties("subtitles", "SRT or WebVTT subtitles that name their speakers,"),
         "show_paths": bpy.props.BoolProperty(
             name="Predicted Paths",
             description="Draw in the viewport where things are predicted to go from this frame",

@@ -21,7 +21,7 @@ from ...model.marks import split_words
 from ...model.scene_model import Music
 from ...model.speech import MAX_PAUSE_S, MIN_LINE_S, SubtitleCue, VoiceStrip
 from ...model.time_stretch import TimeStretch
-from ..compat import strip_frames, strip_source_start, strips_in, strips_of
+from ..compat import is_retimed, strip_frames, strip_source_start, strips_in, strips_of
 from ..fcurves import curves_of
 from ..timing import frame_rate, time_stretch_of
 from .sound_samples import SAMPLE_HZ, decode_sound
@@ -76,7 +76,7 @@ def voice_strips(scene: Any, frames: range) -> Work[tuple[VoiceStrip, ...]]:
         seconds = (np.array(each.frames) - strip_source_start(strip)) / fps - strip.sound_offset
         heard = _speech_at(strip.sound, seconds, 1 / fps)
         is_unread = heard is None
-        if heard is None or (len(strip.retiming_keys) and heard.any()):
+        if heard is None or (is_retimed(strip) and heard.any()):
             heard = np.ones(len(each.frames), bool)  # where in it the words fall is not known
         heard &= _is_up(strip, faders, each.frames, stretch)
         rows = range(each.frames.start - frames.start, each.frames.stop - frames.start)

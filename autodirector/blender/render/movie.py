@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,6 @@ def assemble_movie(
     require_ffmpeg()
     frames, source = edit.frames, edit.scene
     with temp_folder() as scratch, Overrides() as overrides:
-        sounds = set(bpy.data.sounds)
-        overrides.callback(lambda: bpy.data.batch_remove(set(bpy.data.sounds) - sounds))
         scene: Any = overrides.enter_context(strip_scene())
         held = [still for still in stills for _ in range(frames.step)][: frames.stop - frames.start]
         strip = set_up_movie(scene, held, frames.start, source, "PERC_LOSSLESS")
@@ -40,14 +39,27 @@ def assemble_movie(
         if held[0].suffix in LINEAR_SUFFIXES:
             for group in COLOUR:
                 copy_settings(getattr(scene, group), getattr(source, group))
+        warnings = overrides.enter_context(scene_sound(scene, edit, scratch))
+        render_to(scene, path, scratch, before_publish, animation=True)
+    return warnings
+
+
+@contextmanager
+def scene_sound(movie: Any, edit: RenderableEdit, scratch: Path) -> Iterator[tuple[str, ...]]:
+    """Within the block, a scene from `set_up_movie` has the edit's sound. Gives any warnings."""
+    sounds = set(bpy.data.sounds)
+    try:
         heard = _has_sound(edit.story) or _has_sound(sequencer_scene_of(edit.story))
         if has_sound := heard and bpy.app.build_options.audaspace:
-            _add_sound_strips(edit, strips_of(scene), scratch)
-            scene.render.ffmpeg.audio_codec = "AAC"
-        scene.render.ffmpeg.audio_channels = source.render.ffmpeg.audio_channels
-        render_to(scene, path, scratch, before_publish, animation=True)
-    silent = "This Blender was built without sound, so the movie is silent."
-    return (silent,) if heard and not has_sound else ()
+            _add_sound_strips(edit, strips_of(movie), scratch)
+            movie.render.ffmpeg.audio_codec = "AAC"
+        movie.render.ffmpeg.audio_channels = edit.scene.render.ffmpeg.audio_channels
+        silent = "This Blender was built without sound, so the movie is silent."
+        yield (silent,) if heard and not has_sound else ()
+    finally:
+        for strip in [strip for strip in strips_of(movie) if strip.type == "SOUND"]:
+            strips_of(movie).remove(strip)
+        bpy.data.batch_remove(set(bpy.data.sounds) - sounds)
 
 
 def require_ffmpeg() -> None:

@@ -18,8 +18,10 @@ from ..overrides import Overrides
 from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
 from ..timing import set_time
+from .frames import RenderableEdit
 from .lit import lit_preview_settings
-from .movie import MIN_SIDE_PX, require_ffmpeg, set_up_movie
+from .movie import MIN_SIDE_PX, require_ffmpeg, scene_sound, set_up_movie
+from .subtitles import Caption, add_subtitles
 from .workbench import looking_through, preview_settings, render_png, run_render, strip_scene
 
 MAX_SIDE_PX = 960
@@ -43,8 +45,9 @@ def write_playblast(
     shots: Sequence[PlayedShot] = (),
     burn_ins: bool = True,
     lit: bool = False,
+    captions: Sequence[Caption] = (),
 ) -> Work[None]:
-    """Write an MP4 of the shots, or else of the timeline, at the scene's frame rate."""
+    """Write an MP4 of the shots, or else of the timeline, with the scene's frame rate and sound."""
     shots = shots or played_shots(scene)
     require_ffmpeg()
     size = movie_size(scene, LIT_SIDE_PX if lit else MAX_SIDE_PX)
@@ -77,10 +80,13 @@ def write_playblast(
         yield Progress("Encoding the playblast", RENDER_SHARE)
         movie = scratch / "movie.part"
         with strip_scene() as encoder:
-            set_up_movie(encoder, stills, 1, scene, "HIGH")
+            set_up_movie(encoder, stills, scene.frame_start, scene, "HIGH")
             encoder.render.resolution_x, encoder.render.resolution_y = size
             encoder.render.filepath, encoder.render.use_file_extension = str(movie), False
-            run_render(encoder, animation=True)
+            times = [min(time, scene.frame_end) for shot in shots for time in shot.times]
+            add_subtitles(encoder, captions, times)
+            with scene_sound(encoder, RenderableEdit(scene, shots), scratch):
+                run_render(encoder, animation=True)
         if not is_complete_mp4(movie):
             raise truncation_error(movie)
         try:

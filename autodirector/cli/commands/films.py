@@ -187,12 +187,21 @@ def preview(options: Namespace) -> None:
         raise UserError(
             "Nothing to make. Give --video V.mp4, --sheet S.png, --floor-plan F.svg, or several."
         )
+    if options.subtitles and not options.video:
+        raise UserError("--subtitles are printed on the playblast. Give --video V.mp4 too.")
     with atomic_outputs(input_path(options), *paths) as drafts:
         video, sheet, plan = map(drafts.get, paths)
         scene = open_input_scene(options)
         warn(driver_warnings(scene))
         previewing = api.previewing(
-            scene, video, sheet, options.strip, plan, options.burn_ins, options.lit
+            scene,
+            video,
+            sheet,
+            options.strip,
+            plan,
+            options.burn_ins,
+            options.lit,
+            options.subtitles or False,
         )
         run_with_progress(previewing)
     print_written(*paths)

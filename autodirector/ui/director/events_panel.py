@@ -14,7 +14,7 @@ from ...core.progress import Work
 from ...maths.arrays import Array, length
 from ..base_operators import ModalOperator, SaveFileOperator, browse
 from ..field_properties import file_property
-from ..sidebar_properties import sidebar
+from ..sidebar_properties import shown_choices, sidebar
 from ..viewport_lines import Lines
 from ..widgets import ClosedPanel, paragraph, progress_bar, rows_near_playhead
 from .direct_panel import stored_film_or_none
@@ -25,8 +25,9 @@ ICONS = {
     "predicted": "TRACKING_FORWARDS",
     "marked": "MARKER_HLT",
 }
-# By scene: the last analysis, and the stored film that it is newer than. It is never saved.
-_analyses: dict[int, tuple[api.Film, api.Film | None]] = {}
+# The last analysis, and the stored film that it is newer than. It is never saved. The key is the
+# scene with its corrections of speakers, so that undoing one brings back the list before it.
+_analyses: dict[tuple[int, str], tuple[api.Film, api.Film | None]] = {}
 PATH_COLOUR = (0.2, 0.75, 1.0)
 CROSS_SHARE = 0.03  # the arm of the cross at a path's end, as a share of its length
 MIN_ALPHA = 0.3
@@ -34,8 +35,16 @@ MIN_ALPHA = 0.3
 
 def shown_film(context: Any) -> api.Film | None:
     stored = stored_film_or_none(context)
-    analysis, older = _analyses.get(context.scene.session_uid, (stored, stored))
+    analysis, older = _analyses.get(_analysis_key(context.scene), (stored, stored))
     return analysis if older is stored or older == stored else stored
+
+
+def keep_analysis(scene: Any, film: api.Film) -> None:
+    _analyses[_analysis_key(scene)] = film, stored_film_or_none(bpy.context)
+
+
+def _analysis_key(scene: Any) -> tuple[int, str]:
+    return scene.session_uid, repr(shown_choices(scene).speakers)
 
 
 class AUTODIRECTOR_OT_analyse(ModalOperator):
@@ -47,7 +56,7 @@ class AUTODIRECTOR_OT_analyse(ModalOperator):
 
     def work(self, context: Any) -> Work[None]:
         film = yield from api.analysing(scene := context.scene)
-        _analyses[scene.session_uid] = film, stored_film_or_none(bpy.context)
+        keep_analysis(scene, film)
         self.report_result(film.warnings, f"Found {len(film.events)} events")
 
 
@@ -104,7 +113,8 @@ class AUTODIRECTOR_PT_events(ClosedPanel):
             row.operator("autodirector.analyse", icon="VIEWZOOM")
             row.operator("autodirector.save_timeline", text="", icon="EXPORT")
         if film := shown_film(context):
-            self._draw_list(context, [e for e in film.events if chosen.all_events or e.matters])
+            events = (e for e in film.events if e.kind != "talk")  # those are under Lines
+            self._draw_list(context, [e for e in events if chosen.all_events or e.matters])
         layout.use_property_split = False
         column = layout.column(align=True)
         for key in ("all_events", "show_paths", "event_markers"):

@@ -61,7 +61,7 @@ class ExportOperator(SaveFileOperator, ModalOperator):
 
 
 class AUTODIRECTOR_OT_playblast(ExportOperator):
-    """Save the edit as a quick MP4, with its replays and speeds"""
+    """Save the edit as a quick MP4, with its sound, replays and speeds"""
 
     bl_idname = "autodirector.playblast"
     bl_label = "Playblast"
@@ -70,10 +70,15 @@ class AUTODIRECTOR_OT_playblast(ExportOperator):
     burn_ins: bpy.props.BoolProperty(
         name="Burn-ins", description="Print the shot, frame and lens on the picture", default=True
     )
+    subtitles: bpy.props.BoolProperty(
+        name="Subtitles", description="Print the scene's subtitles, or else who speaks"
+    )
     lit: lit_property()
 
     def write(self, scene: Any, path: Path) -> Work[None]:
-        return api.previewing(scene, video=path, burn_ins=self.burn_ins, lit=self.lit)
+        return api.previewing(
+            scene, video=path, burn_ins=self.burn_ins, lit=self.lit, subtitles=self.subtitles
+        )
 
 
 class AUTODIRECTOR_OT_contact_sheet(ExportOperator):

@@ -26,7 +26,7 @@ UPPER_FACE_WORDS = frozenset(
     split_words("eye eyes eyelid lid lids blink wink squint brow brows eyebrow ear ears hair")
 )
 # Where a mouth is, in head radii from the middle of the head.
-MAX_HEIGHT, SURE_HEIGHT, MAX_BEHIND, MAX_ASIDE, MAX_REACH = -0.1, -0.4, 0.25, 0.6, 1.7
+MAX_HEIGHT, SURE_HEIGHT, MAX_BEHIND, MAX_ASIDE, MAX_REACH = -0.1, -0.4, 0.25, 0.6, 2.0
 SNOUT_HEIGHT, SNOUT_REACH = 0.1, 3.5
 MOUTH_HEIGHT = 0.4  # nothing this far above the busiest part of it belongs to it
 # The least that counts as opening it: a shape key's value, and a bone's travel in head radii.
@@ -34,13 +34,14 @@ MIN_KEY_SWING, MIN_TRAVEL, USUAL_TRAVEL = 0.08, 0.012, 0.1
 MAX_SYLLABLE_S = 0.6  # anything that is held for longer is an expression
 MAX_VOWEL_S = 1.2
 SYLLABLE_SHARE, ONSET_SHARE = 0.2, 0.07  # of the mouth's usual pulse
-MIN_PULSE_SHARE = 0.35  # of how far it moves about then: the top of a yawn or a breath is less
+MIN_PULSE_SHARE = 0.4  # of how far it moves about then: the top of a yawn or a breath is less
 MIN_SYLLABLES = 3  # in a mouth's longest line, unless others in the scene have lip sync
 MIN_SYLLABLES_PER_S, LONG_LINE_S = 1.5, 2.5
 # Chewing: this many pulses, alike to within this share, and slower than syllables.
 MIN_CHEWS, CHEW_SPREAD, MIN_CHEW_S = 5, 0.15, 0.47
 # A loop: it goes on for this share of a scene this long, and repeats with this correlation.
 LOOP_SHARE, MIN_LOOP_S, LOOP_LIKENESS, MIN_REPEATS = 0.9, 4.0, 0.9, 3
+CALM_PERCENTILE, MAX_SLIP_SHARE = 10, 0.1  # a calm jaw moves this much less against its head
 MAX_PROBES = 24
 
 
@@ -151,12 +152,19 @@ class _Face:
             if height is None:
                 continue
             track = self._track(index, self.head, probes)
-            if self.head not in self._line(index) and spine[1:]:
-                # Rigs may hang the face from anything. But a collar keeps to the neck or the chest.
-                others = (self._track(index, other, probes) for other in spine[1:4])
-                if any(each.std(axis=0).sum() < track.std(axis=0).sum() / 2 for each in others):
-                    continue
-            yield _Mover(_from_rest(track, self.fps), MIN_TRAVEL, height, height <= SURE_HEIGHT)
+            if _has_word(part.name, MOUTH_WORDS) or self._keeps_to_head(index, probes, track):
+                yield _Mover(_from_rest(track, self.fps), MIN_TRAVEL, height, height <= SURE_HEIGHT)
+
+    def _keeps_to_head(self, part: int, probes: Array, track: Array) -> bool:
+        """Whether it goes with the head when it is not at work, as a collar or an arm does not."""
+        spine = self._line(self.head)
+        if self.head in self._line(part):  # a creature's trunk or frill swings all the time
+            stir = _stir(track, self.fps)
+            return self.anatomy.upright or bool(stir.min() <= ONSET_SHARE * stir.max())
+        # Generated rigs hang the face from anything, and hold it to the head by constraints.
+        tracks = (track, *(self._track(part, other, probes) for other in spine[1:4]))
+        own, *others = (np.percentile(_stir(each, self.fps), CALM_PERCENTILE) for each in tracks)
+        return bool(others and own < MAX_SLIP_SHARE * min(others) - 1e-5)
 
     def _rest_of(self, item: SampledObject) -> Array:
         """[4, 4]: where an object is on the body at rest. A bone may have the same name."""
@@ -186,10 +194,15 @@ def _erode(values: Array, reach: int) -> Array:
     return -dilate(-values, reach)
 
 
+def _stir(track: Array, fps: float) -> Array:
+    """[frame]: how far it moves within the length of a syllable."""
+    reach = max(round(MAX_SYLLABLE_S * fps / 2), 1)
+    return length(dilate(track, reach) - _erode(track, reach))
+
+
 def _from_rest(track: Array, fps: float) -> Array:
     """[frame]: the distance from where it is when it is stillest."""
-    reach = max(round(MAX_SYLLABLE_S * fps / 2), 1)
-    stir = length(dilate(track, reach) - _erode(track, reach))
+    stir = _stir(track, fps)
     still = stir <= max(ONSET_SHARE * stir.max(), stir.min())
     if stir.min() > SYLLABLE_SHARE * stir.max():  # it never rests, so take one end of its swing
         along = track[:, track.var(axis=0).argmax()]
@@ -201,8 +214,8 @@ def _pulses(opening: Array, fps: float) -> Array:
     """[frame]: the part of the opening that comes and goes within a syllable (a top-hat filter)."""
     reach = max(round(MAX_SYLLABLE_S * fps / 2), 1)
     pulses = opening - dilate(_erode(opening, reach), reach)
-    stir = dilate(opening, 2 * reach) - _erode(opening, 2 * reach)
-    result: Array = pulses * (dilate(pulses, reach) >= MIN_PULSE_SHARE * stir)
+    stir = dilate(opening, 3 * reach) - _erode(opening, 3 * reach)
+    result: Array = pulses * (dilate(pulses, 3 * reach) >= MIN_PULSE_SHARE * stir)
     return result
 
 

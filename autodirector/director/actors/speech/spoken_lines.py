@@ -20,7 +20,7 @@ from ....model.speech import CORRECTED, LIP_SYNC, MAX_PAUSE_S, SUBTITLES, Speake
 from .lip_sync import read_lips
 from .speaker_names import SpeakerNames
 from .strip_lines import strip_lines
-from .subtitle_lines import subtitle_lines
+from .subtitle_lines import NOBODY, subtitle_lines
 
 SAME_LINE_SHARE = 0.4  # of a line, that a better source has the same speaker for
 RIVAL_LIKENESS = 0.6  # overlap over union, from which two sources differ on who says one line
@@ -59,11 +59,13 @@ def with_spoken_lines(
     by_hand, sounded = [m for m in talks if not m.evidence], [m for m in talks if m.evidence]
     lips = _lip_lines(sample, actors, members)
     names = _speaker_names(actors) if speech.cues or speech.strips else []
-    stated, _ = subtitle_lines(sample, actors, names, lambda start, end: None)
-    known = _speaking(world, [*by_hand, *lips, *sounded, *stated])
+    stated, _ = subtitle_lines(sample, actors, names, lambda start, end: NOBODY)  # by name
+    slack = world.count(MARKER_SLACK_S)
+    sure = [_over(m, m.start, min(m.end, m.start + slack)) if m.open_ended else m for m in by_hand]
+    known = _speaking(world, [*sure, *lips, *sounded, *stated])
     from_strips, warnings = strip_lines(speech.strips, actors, names, known)
     sounded += from_strips
-    measured = _speaking(world, [*by_hand, *lips, *sounded])
+    measured = _speaking(world, [*sure, *lips, *sounded])
     cues, faults = subtitle_lines(sample, actors, names, lambda a, b: _main_speaker(measured, a, b))
     sources = [_bridged(world, each) for each in (lips, sounded, cues)]
     lines = [_fitted(world, mark, sources) for mark in by_hand]

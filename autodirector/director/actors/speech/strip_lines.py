@@ -12,8 +12,8 @@ from ....model.marks import ActionMark
 from ....model.speech import SOUND, VoiceStrip
 from .speaker_names import SpeakerNames
 
-# A channel is someone's if this share of what is known on it is theirs, and it has this of theirs.
-MIN_OWN_SHARE, MIN_HELD_SHARE = 0.8, 0.7
+# A channel is someone's if it sounds for this share of their known speech, and this of the rest's.
+MIN_OWN_SHARE, MAX_OTHERS_SHARE = 0.6, 0.3
 MIN_KNOWN_FRAMES = 6
 MIN_GESTURE_LIKENESS, GESTURE_LEAD = 0.3, 0.25  # correlations of hands with a channel's speech
 
@@ -83,14 +83,13 @@ def _named_speaker(strip: VoiceStrip, names: Sequence[SpeakerNames]) -> int | No
 
 def _known_speaker(heard: Array, known: Array) -> int | None:
     """The one who, by other evidence, speaks when the channel does."""
-    shared = known[:, heard]
-    total = int(shared.any(axis=0).sum())
-    if total < MIN_KNOWN_FRAMES:
+    shared = known[:, heard].sum(axis=1)
+    if shared.max(initial=0) < MIN_KNOWN_FRAMES:
         return None
-    who = int(shared.sum(axis=1).argmax())
-    # Two people talk over each other now and then, but a speaker's own channel has all they say.
-    is_theirs = shared[who].sum() >= MIN_OWN_SHARE * total
-    return who if is_theirs and heard[known[who]].mean() >= MIN_HELD_SHARE else None
+    who = int(shared.argmax())
+    others = known.any(axis=0) & ~known[who]
+    is_mixed = others.any() and heard[others].mean() > MAX_OTHERS_SHARE
+    return who if heard[known[who]].mean() >= MIN_OWN_SHARE and not is_mixed else None
 
 
 def _gesturing_speaker(heard: Array, actors: Sequence[Actor], free: list[int]) -> int | None:
