@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -15,15 +16,15 @@ from ..model.speech import SubtitleCue
 from .documents import read_file_bytes
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # with more to choose from, short files are misread
-MAX_NAME_WORDS = 4
+MAX_NAME_WORDS, MAX_LINE_LETTERS, MAX_CUE_LINES = 4, 2000, 100
 USUAL_LABEL_SHARE = 0.5  # where this many cues have a label of one form, each is a name
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):([0-5]?\d)(?:[,.:](\d{1,6}))?"
 _TIMING = re.compile(rf"(?:\d+\s+)?{_TIME}\s*[-\u2013\u2014]{{1,3}} ?>\s*{_TIME}(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(
-    r"\d\S*:.{0,20}-->|-->\s*\d+:|\d+:\d\d:\d\d[,.]\d+(\s*\S*\s*[\d:,.]+)?$"
+    r"\d\S*:.{0,20}-->|-->\s*\d+:|\d+:\d\d:\d\d[,.]\d++(\s*+\S{0,20}\s*+[\d:,.]++)?$"
 )
 _OTHER_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>", re.IGNORECASE)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s++([^<>]++)>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}|[\u200b\u200e\u200f\u202a-\u202e]")
 _DASH = re.compile(r"(?:[-\u2010-\u2015](?!-)|>>+)\s*")
 _SECOND_DASH = re.compile(r"(?<=[.?!\u2026])\s+(?=[-\u2013\u2014]\s*\w)")
@@ -46,7 +47,7 @@ class _Block:
 
 def read_subtitle_text(path: Path) -> str:
     raw = read_file_bytes(path)
-    found = charset_normalizer.from_bytes(raw, threshold=1, cp_isolation=ENCODINGS).best()
+    found = charset_normalizer.from_bytes(raw, threshold=math.inf, cp_isolation=ENCODINGS).best()
     if found is None:
         raise UserError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(found)
@@ -81,6 +82,11 @@ def _blocks(text: str, source: str) -> list[_Block]:
     for row, (before, line, after) in enumerate(
         zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1
     ):
+        if len(line) > MAX_LINE_LETTERS or (blocks and len(blocks[-1].lines) > MAX_CUE_LINES):
+            raise UserError(
+                f"{source}:{row}: is too long for subtitles. The limit is {MAX_CUE_LINES} lines "
+                f"of {MAX_LINE_LETTERS} letters in a cue."
+            )
         if timing := _TIMING.fullmatch(line):
             blocks.append(_Block(_seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])))
             is_note = False

@@ -112,6 +112,16 @@ def test_a_correction_survives_renaming_saving_and_directing_again(pair, tmp_pat
     assert_lines(api.analyse(), SAID[:1])
 
 
+def test_a_line_of_a_character_in_an_instance_is_found_and_corrected():
+    scene = talkers.pair()
+    anna = scene.objects["Anna"]
+    talkers.shape_key(anna, "Key", talkers.MOUTH, talkers.syllables([(1, 3)]))
+    sets.instance("Shot Anna", sets.gather("Cast", [anna, *anna.children], in_scene=False))
+    (line,) = (event for event in api.analyse().events if event.kind == "talk")
+    api.correct_speaker(scene, line, "Ben")
+    assert_lines(api.analyse(), [("Ben", 1, 3)])
+
+
 def test_the_panel_corrects_a_line_and_undo_takes_that_back(pair, tmp_path):
     autodirector.register()
     try:

@@ -30,7 +30,7 @@ def film_without_shots(tree: EventTree, settings: Settings) -> Film:
     """The actors and events, with no shots yet."""
     world = tree.world
     names = tuple(actor.name for actor in world.actors if actor.weight > 0 and not actor.extra)
-    lines = {(mark.actors[0], mark.start): mark for mark in world.marks if mark.kind == "talk"}
+    lines = {(m.actors[0], m.start): m for m in world.marks if m.evidence or m.said}
     happenings = tuple(_happening(event, tree, lines) for event in tree.events)
     film = Film(names, happenings, (), world.warnings, tree.style.name, settings.as_values())
     return replace(film, preset_record=tree.style.record)

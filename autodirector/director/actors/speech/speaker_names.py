@@ -56,30 +56,40 @@ class SpeakerNames:
                     for run in runs:
                         ranks = self._meanings.setdefault(run, {})
                         ranks[row] = max(ranks.get(row, 0), rank)
+        self._numbered = {run[:-1] for run in self._meanings if run and run[-1].isdigit()}
         self._longest = max(map(len, self._meanings), default=0)
 
-    def find(self, written: str, whole: bool = False) -> int | None:
-        """The first who is named in it. An actor's own name counts before those of its parts.
+    def find_whole(self, written: str) -> int | None:
+        """The one whose own name it is, with no word more or less than matters."""
+        ranks = self._meanings.get(name_words(written), {})
+        rows = [row for row, rank in ranks.items() if rank == OWN_WHOLE]
+        return rows[0] if len(rows) == 1 else None
 
-        With `whole`, it must be all of the one's name.
-        """
+    def find(self, written: str, has_line_number: bool = False) -> int | None:
+        """The first who is named in it. An actor's own name counts before those of its parts."""
         words, found = name_words(written), []
-        if whole:
-            rows = [row for row, rank in self._meanings.get(words, {}).items() if rank == OWN_WHOLE]
-            return rows[0] if len(rows) == 1 else None
         for at in range(len(words)):
             # The longest name wins, so that "Actor.001" is not taken for "Actor".
             for stop in range(min(at + self._longest, len(words)), at, -1):
-                if ranks := self._meanings.get(words[at:stop]):
-                    best = max(ranks.values())
-                    rows = [row for row, rank in ranks.items() if rank == best]
-                    is_possessive = words[stop : stop + 1] == ("s",) and re.search(
-                        "['\u2019]", written
-                    )
-                    if len(rows) == 1 and not is_possessive:  # "Anna's mother" is not Anna
-                        found.append((best < OWN_WORD, at, rows[0]))
-                    break
+                if not (ranks := self._meanings.get(run := words[at:stop])):
+                    continue
+                best, after = max(ranks.values()), "".join(words[stop : stop + 1])
+                row, *rivals = (row for row, rank in ranks.items() if rank == best)
+                if has_line_number and self._is_line_number(run, row, written):
+                    continue
+                is_relative = after == "s" and re.search("['\u2019]", written)  # "Anna's mother"
+                is_another = not has_line_number and after.isdigit() and run in self._numbered
+                if not (rivals or is_relative or is_another):
+                    found.append((best < OWN_WORD, at, row))
+                break
         return min(found)[2] if found else None
+
+    def _is_line_number(self, run: tuple[str, ...], row: int, written: str) -> bool:
+        """Whether "Actor_01" is the first line of "Actor", though there is an "Actor.001" too."""
+        digits = re.findall(r"\d+", self._own[row])[-1:]
+        is_spelt = set(digits) <= set(re.findall(r"\d+", written))
+        has_namesake = OWN_WHOLE in self._meanings.get(run[:-1], {}).values()
+        return run[-1].isdigit() and has_namesake and not is_spelt
 
     def nearest(self, written: str) -> tuple[float, str]:
         """The name that is most like it, after how alike they are from 0 to 1."""

@@ -36,15 +36,14 @@ def still_speakers(sample: SceneSample) -> list[str]:
     rigs = {row: [item.name] for row, item in enumerate(items) if item.bones}
     tops = {row: [item.name] for row, item in enumerate(items) if item.parent < 0}
     rig_names, top_names = SpeakerNames(rigs), SpeakerNames(tops if speech.cues else {})
-    labels = {cue.label for cue in speech.cues if cue.label}
-    found = [rig_names.find(name) for strip in speech.strips for name in strip.names]
-    for label in labels:
+    found = [rig_names.find(n, has_line_number=True) for s in speech.strips for n in s.names]
+    for label, how in {(cue.label, cue.labelled) for cue in speech.cues if cue.label}:
         row = rig_names.find(label)
-        found.append(top_names.find(label, whole=True) if row is None else row)
+        found.append(top_names.find_whole(label) if row is None and how == "name" else row)
     keyed = {key.item for key in speech.shape_keys}
     for rig in {item.parent for item in items if item.name in keyed} & rigs.keys():
         members = [rig, *(row for row, item in enumerate(items) if item.parent == rig)]
-        if not np.ptp(items[rig].bones.poses, axis=0).any():  # type: ignore[union-attr]
+        if (bones := items[rig].bones) and not np.ptp(bones.poses, axis=0).any():
             keys = [k for k in speech.shape_keys if any(k.item == items[m].name for m in members)]
             found += [rig] * bool(read_lips(items, members, keys, len(sample.frames), fps).spoken)
     return [items[row].name for row in sorted({row for row in found if row is not None})]
@@ -136,9 +135,14 @@ def _main_speaker(speaking: Array, start: int, end: int) -> int | None:
     return int(counts.argmax()) if is_heard else None
 
 
-def _likeness(lines: Sequence[ActionMark], start: int, end: int) -> Array:
+def _spans(lines: Iterable[ActionMark]) -> Array:
+    """[start and end, line]."""
+    return np.array([(line.start, line.end) for line in lines]).reshape(-1, 2).T
+
+
+def _likeness(spans: Array, start: int, end: int) -> Array:
     """[line]: its overlap with these frames, over their union."""
-    starts, ends = np.array([(line.start, line.end) for line in lines]).reshape(-1, 2).T
+    starts, ends = spans
     shared = np.minimum(ends, end) + 1 - np.maximum(starts, start)
     result: Array = shared / (np.maximum(ends, end) + 1 - np.minimum(starts, start))
     return result
@@ -179,7 +183,9 @@ def _new_lines(
     speaking, own = _speaking(world, lines), _speaking(world, source)
     marked = _speaking(world, (line for line in lines if not line.evidence)).any(axis=0)
     # A line that this source has too, for the same speaker, is no rival to another of its lines.
-    rivals = [m for m in lines if own[m.actors[0], m.start : m.end + 1].mean() < SAME_LINE_SHARE]
+    rivals = _spans(
+        m for m in lines if own[m.actors[0], m.start : m.end + 1].mean() < SAME_LINE_SHARE
+    )
     new = []
     for line in source:
         span = slice(line.start, line.end + 1)
@@ -198,9 +204,10 @@ def _new_lines(
 
 def _with_words(lines: list[ActionMark], cues: list[ActionMark]) -> list[ActionMark]:
     """Each cue's words go to the line that it overlaps most: its speaker's own, if there is one."""
-    lines, speakers = [*lines], np.array([line.actors[0] for line in lines])
+    lines = sorted(lines, key=lambda line: not line.action)  # a story's line before its own keys
+    spans, speakers = _spans(lines), np.array([line.actors[0] for line in lines])
     for cue in cues if lines else ():
-        likeness = _likeness(lines, cue.start, cue.end)
+        likeness = _likeness(spans, cue.start, cue.end)
         best = int((likeness + (likeness > 0) * (speakers == cue.actors[0])).argmax())
         if likeness[best] > 0:
             lines[best] = replace(lines[best], said=f"{lines[best].said} {cue.said}".strip())
@@ -216,7 +223,7 @@ def _corrected(
     span = max(correction.start - first, 0), min(correction.end - first, last)
     if not own or span[0] > span[1] or (correction.now and correction.now not in rows):
         return lines
-    likeness = _likeness(own, *span)
+    likeness = _likeness(_spans(own), *span)
     if likeness.max() < CORRECTED_LIKENESS:
         return lines
     wrong = own[int(likeness.argmax())]

@@ -77,7 +77,7 @@ def strip_lines(
 
 
 def _named_speaker(strip: VoiceStrip, names: Sequence[SpeakerNames]) -> int | None:
-    found = (each.find(name) for each in names for name in strip.names)
+    found = (each.find(name, has_line_number=True) for each in names for name in strip.names)
     return next((who for who in found if who is not None), None)
 
 

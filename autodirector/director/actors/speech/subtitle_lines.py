@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from ....core.errors import MAX_LISTED
 from ....model.actor import Actor
@@ -24,7 +25,8 @@ def subtitle_lines(
 ) -> tuple[list[ActionMark], list[str]]:
     """A line for each cue within the frames, and warnings.
 
-    `names` are tried in order. `heard` gives who is otherwise known to speak on some frames.
+    `names` are those of people, and of things.
+    `heard` gives who is otherwise known to speak on some frames.
     """
     speech, fps = sample.speech, float(sample.fps)
     source, shift = speech.cue_source, speech.first_frame - sample.frames.start
@@ -84,22 +86,23 @@ def _named_cues(
     cues: Sequence[SubtitleCue], names: Sequence[SpeakerNames]
 ) -> tuple[list[tuple[SubtitleCue, int | None]], dict[str, list[int]]]:
     """Each cue with whom it names, and the lines of the file on which each unknown name is."""
-    labels = {cue.label for cue in cues} - {""}
-    known = {
-        label: next((row for each in names if (row := each.find(label)) is not None), None)
-        for label in labels
-    }
-    typos = {
-        label
-        for label in labels
-        if known[label] is None and max(each.nearest(label) for each in names)[0] >= TYPO_LIKENESS
-    }
+
+    @cache
+    def meaning(label: str, is_name: bool, is_in_file: bool) -> int | None:
+        people, things = names
+        if (
+            row := people.find(label)
+        ) is None and is_in_file:  # "[car honks]" is not the car's line
+            row = things.find(label) if is_name else things.find_whole(label)
+        if row is None and (is_name or people.nearest(label)[0] >= TYPO_LIKENESS):
+            return NOBODY
+        return row
+
     named, strangers = [], dict[str, list[int]]()
     for cue in cues:
-        who = known.get(cue.label)
-        if who is None and (cue.labelled == "name" or cue.label in typos):
+        who = meaning(cue.label, cue.labelled == "name", cue.line > 0) if cue.label else None
+        if who == NOBODY:
             strangers.setdefault(cue.label, []).append(cue.line)
-            who = NOBODY
         elif who is None and cue.label and not cue.line:
             continue  # a title
         elif who is None and cue.label and cue.written.startswith(cue.label):

@@ -30,6 +30,7 @@ PEOPLE = ["CH_Anna_rig", "CH_Zoë_rig", "Guard", "Guard.001", "MaryJane", "Armat
         ("Mary", "MaryJane"),
         ("cleo_01", "Armature"),
         ("Anna's mother", None),
+        ("Guard 2", None),
         ("hannah", None),
         ("ch_rig_body", None),
     ],
@@ -39,6 +40,12 @@ def test_a_name_is_found_as_people_write_it(written, who):
     people[PEOPLE.index("Armature")].append("Cleo_mesh")
     row = SpeakerNames(people).find(written)
     assert (None if row is None else PEOPLE[row]) == who
+
+
+def test_the_number_of_a_line_is_not_that_of_a_namesake():
+    names = SpeakerNames({0: ["Actor"], 1: ["Actor.001"]})
+    found = [names.find(each, True) for each in ("Actor_01", "Actor_02", "actor_001_01")]
+    assert found == [0, 0, 1]
 
 
 @pytest.mark.parametrize("kind", ["steps", "thuds", "tune", "wind", "engine"])
