@@ -49,7 +49,7 @@ RECORDS = (
         "choices",
         sidebar_choices.VERSION,
         sidebar_choices.KEY,
-        "The sidebar's preset, settings, roles, story, plan",
+        "The sidebar's preset, settings, roles, story, plan, subtitles, speakers",
     ),
     (
         preset_menu.STASH_KIND,
