@@ -49,6 +49,7 @@ FACTS = {
     "dialogue.entrance": "It is walking up to a conversation",
     "dialogue.exit": "It is walking away from a conversation, or from a shock",
     "dialogue.reaction": "It stands by, just after a shock such as a blow or a fall",
+    "action.tempo": "How quickly what it does asks to be cut: 1 is typical, and 2 twice as quick",
     "moment.over": "A key moment between it and another was a few seconds ago, and all is still",
 }
 # What the director's tree may ask about an actor, and what it may then do with the cameras.

@@ -15,9 +15,9 @@ from ..shots.candidates import ShotCandidate
 from ..shots.idioms import idiom_tempo
 from .continuity import Continuity
 
-RHYTHM = 3.0  # the cost of a shot e times longer or shorter than is typical
+RHYTHM = 3.6  # the cost of a shot e times longer or shorter than is typical
 # The share of that for a shot of the action: long and still, long and following, or short.
-MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.22, 0.73, 0.51
+MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.18, 0.61, 0.43
 BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a fixed shot
 OFF_BEAT = 20.0  # less than a jump cut
 UNMOTIVATED_CUT, OPENS_CLOSE = 0.5, 4.0  # with no cue; and for a film that starts with no place
@@ -26,7 +26,7 @@ CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-0.75, -0.35), (0.7, 0.35)
 CONTRASTS = (1, 0.45)
 LEAD_POWER = 6  # on interest, so that the actor who matters most sets the rhythm
 # A wide picture takes longer to read than a face does: a factor on the length, for each size.
-READING_TIMES = dict(zip(SIZES, (1.4, 1.4, 1.1, 0.9, 0.7, 0.55, 0.5, 0.5), strict=True))
+READING_TIMES = dict(zip(SIZES, (1.4, 1.35, 1.05, 0.9, 0.75, 0.6, 0.55, 0.5), strict=True))
 OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
 
 

@@ -58,6 +58,7 @@ class Situations:
         self._read_pairs(tree.events)
         self._add_bystanders()
         self._read_patterns()
+        self.facts["action.tempo"] = 1 / self.length_factors
         self._read_focus(plan)
         self._read_targets()
         self._read_forecasts()

@@ -7,23 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Array, ramp
+from ...maths.arrays import Array, length, ramp
 from ...model.events import SPEECH_KINDS
-from ..actors.motion import ActorMotion
 from .dialogue_focus import BEFORE_MOMENT_S, Focus
 from .event_tree import EventTree
 
 MOVEMENT_KINDS = ("start", "turn", "sit", "stand", "pick_up", "wave", "react")
 INTO_MOVEMENT_S, MOVEMENT_CUE, AFTER_MOMENT_S = 0.15, 0.7, 0.75
 # Shot length, in natural logarithms of the typical length: at rest, and what each cause takes off.
-AT_REST, FOR_SPEED, FOR_LIVELINESS, FOR_CHANGE = 0.5, 0.5, 0.35, 0.85
+AT_REST, FOR_SPEED, FOR_LIVELINESS, FOR_CHANGE = 0.5, 0.5, 0.5, 1.0
 AT_CLIMAX, AFTER_CLIMAX = -1.2, 0.6
 SPEED_GAITS, LIVELY_SIZES_PER_S = (0.3, 0.9), (0.25, 0.9)
-# A change of speed or course counts against how much of that the film has, above a floor.
-CHANGE_BLUR_S, MIN_CHANGE_SPREAD, FULL_CHANGE_SPREADS = 3.0, 0.02, 1.3
+# A change of speed or course counts against how much of that the film has, above a floor. It is
+# measured over a moment and over a sequence.
+CHANGE_BLURS_S, MIN_CHANGE_SPREAD, FULL_CHANGE_SPREADS, CHANGE_LIMITS = (
+    (3, 8),
+    0.015,
+    1.0,
+    (-0.7, 1.3),
+)
 MIN_CLIMAX_SCORE, BUILD_UP_S, FALL_OFF_S = 2.5, (4.5, 2.0), (1.1, 0.6)
 PAUSE_S = (6.0, 3.0)  # over which the calm after a climax wears off
-LENGTH_LIMITS = (0.27, 3.0)
+LENGTH_LIMITS = (0.25, 3.2)
 
 
 class Cue(NamedTuple):
@@ -65,13 +70,9 @@ def length_factors(tree: EventTree, frames: Array) -> Array:
     motions, rate = tree.motions, tree.world.rate
     speed = np.stack([ramp(each.gait[frames], *SPEED_GAITS) for each in motions], axis=1)
     lively = np.stack([each.extremity_speed[frames] for each in motions], axis=1)
-    change = np.stack([_change(each)[frames] for each in motions], axis=1)
-    moving = np.stack([each.moving[frames] for each in motions], axis=1)
-    weights = tree.interest[frames] ** 2 * moving + 1e-12
-    mean = np.average(change, weights=weights)
-    spread = max(np.sqrt(np.average((change - mean) ** 2, weights=weights)), MIN_CHANGE_SPREAD)
+    change = np.mean([_relative_change(tree, frames, each) for each in CHANGE_BLURS_S], axis=0)
     stir = FOR_SPEED * speed + FOR_LIVELINESS * ramp(lively, *LIVELY_SIZES_PER_S) * (1 - speed)
-    stir += FOR_CHANGE * moving * np.clip((change - mean) / (FULL_CHANGE_SPREADS * spread), -1, 1)
+    stir += FOR_CHANGE * np.clip(change / FULL_CHANGE_SPREADS, *CHANGE_LIMITS)
     climax, pause = np.zeros((2, *stir.shape))
     highest = max([MIN_CLIMAX_SCORE, *(moment.score for moment in tree.moments)])
     for moment in tree.moments:
@@ -88,7 +89,15 @@ def length_factors(tree: EventTree, frames: Array) -> Array:
     return result
 
 
-def _change(motion: ActorMotion) -> Array:
-    """[frame]: how fast its velocity changes, in natural speeds a second."""
-    acceleration = np.linalg.norm(motion.derivative(motion.velocity), axis=1)
-    return motion.blur(acceleration / motion.natural_speed, CHANGE_BLUR_S)
+def _relative_change(tree: EventTree, frames: Array, blur_s: float) -> Array:
+    """[frame, actor]: how much a traveller changes its speed or course, in standard deviations
+    from what is usual in this film."""
+    rates = (length(m.derivative(m.velocity)) / m.natural_speed for m in tree.motions)
+    blurred = (m.blur(rate, blur_s)[frames] for m, rate in zip(tree.motions, rates, strict=True))
+    change = np.stack(list(blurred), axis=1)
+    moving = np.stack([each.moving[frames] for each in tree.motions], axis=1)
+    weights = tree.interest[frames] ** 2 * moving + 1e-12
+    change -= np.average(change, weights=weights)
+    spread = np.sqrt(np.average(change**2, weights=weights))
+    result: Array = moving * change / max(spread, MIN_CHANGE_SPREAD)
+    return result

@@ -70,6 +70,7 @@ def _set_rhythm(situations: Situations, cues: list[Cue], settings: Settings) -> 
     factors = np.clip(factors * situations.length_factors, *LENGTH_LIMITS)
     focused = situations.focus_seconds / settings.typical_shot_s
     situations.length_factors = np.where((focused > 0) & ~facts["moment"], focused, factors)
+    facts["action.tempo"] = 1 / situations.length_factors
     prominence = interest / np.maximum(interest.max(axis=1, keepdims=True), 1e-6)
     for frame, actor, worth in cues:
         cut = int(np.abs(situations.cut_frames - frame).argmin())
