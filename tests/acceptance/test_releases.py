@@ -122,7 +122,8 @@ def test_the_plan_opens_whole_in_each_form(release):
 def test_the_job_opens_whole_and_its_records_keep_their_keys(release, tmp_path):
     job = jobs.load_job(read_document(release / "job.toml"), release, faults := [])
     written = read(release / "job.toml")
-    told = {key: written[key] for key in jobs.OPTION_FIELDS}
+    others = {"kind", "version", "description", "exclude", "scene"}
+    told = {key: written[key] for key in written.keys() - others}
     told |= {"presets": ["action", str(release / "preset.toml")], "seeds": [1, 2]}
     assert_holds(job.defaults, told | {key: release / told[key] for key in ("recipe", "plan")})
     (entry,) = job.entries

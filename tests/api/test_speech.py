@@ -59,6 +59,13 @@ def test_cues_with_no_name_go_on_or_take_turns(tmp_path):
     )
 
 
+def test_subtitles_go_on_where_the_lip_sync_is_not_done_yet(tmp_path):
+    anna = talkers.pair().objects["Anna"]
+    talkers.shape_key(anna, "Key", talkers.MOUTH, talkers.syllables([(1, 3.2)]))
+    path = subtitles(tmp_path, (1, 3, "ANNA: One."), (3, 6, "Two."))
+    assert_lines(api.analyse(subtitles=path), [("Anna", 1, 6)])
+
+
 def test_text_strips_are_subtitles_too(pair):
     pair.sequence_editor_create()
     for channel, text in enumerate(("ANNA: Hello.", "TODO: fix Ben", "The End"), 1):

@@ -186,12 +186,13 @@ def _new_lines(
     rivals = _spans(
         m for m in lines if own[m.actors[0], m.start : m.end + 1].mean() < SAME_LINE_SHARE
     )
-    new = []
+    middles, new = _speaking(world, (_over(m, m.peak, m.peak) for m in lines)), []
     for line in source:
         span = slice(line.start, line.end + 1)
         taken = speaking[line.actors[0], span]
         # A cue stays up for longer than it takes to say.
-        is_known = taken.mean() >= SAME_LINE_SHARE or (line.evidence == SUBTITLES and taken.any())
+        has_middle = line.evidence == SUBTITLES and middles[line.actors[0], span].any()
+        is_known = taken.mean() >= SAME_LINE_SHARE or has_middle
         if is_known or (_likeness(rivals, line.start, line.end) >= RIVAL_LIKENESS).any():
             continue
         if marked[span].mean() > 1 - SAME_LINE_SHARE:
