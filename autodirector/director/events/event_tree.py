@@ -21,6 +21,7 @@ from ..actors.subjects import find_subjects
 from .detectors.props import ball_holders
 
 KEY_MOMENT_SCORE, MIN_MARKED_SCORE = 1.5, 2.0  # what the artist troubled to mark is to be shown
+MIN_CLIMAX_SCORE = 2.5  # a film with no greater moment has no full climax
 BUILD_UP_S, AFTERMATH_S, FADE_S = 1.5, 1.2, 0.3  # states and predictions only fade in and out
 # The share of an event's interest that goes to those it happens to.
 INVOLVED = {"face": 1.0, "follow": 1.3, "gesture": 0.1, "talk": 0.1, "meet": 0.9, "pass": 0.5}
@@ -70,7 +71,7 @@ class ScoredEvent:
 
 
 class EventTree:
-    """Has `leaves` for each actor, the key `moments`, and `interest` [frame, actor]."""
+    """Has `leaves` for each actor, key `moments` and `climaxes`, and `interest` [frame, actor]."""
 
     def __init__(
         self,
@@ -98,6 +99,10 @@ class EventTree:
             happens = not event.lasts and (live or not event.forecast)
             if happens and score * min(weight, 1) >= KEY_MOMENT_SCORE:
                 self.moments.append(ScoredEvent(event, score * weight))
+        # Each is scored as a share of the highest.
+        exciting = [moment for moment in self.moments if moment.event.kind != "meet"]
+        highest = max([MIN_CLIMAX_SCORE, *(moment.score for moment in exciting)])
+        self.climaxes = [ScoredEvent(each.event, each.score / highest) for each in exciting]
         self.reacting = np.zeros((len(self.world.frames), len(motions)), bool)  # crowd proxies
         self.interest = np.stack([self._interest(motion, seed) for motion in motions], axis=1)
 

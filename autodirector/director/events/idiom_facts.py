@@ -17,7 +17,8 @@ from .event_tree import EventTree
 PAIRINGS = ("meet", "follow", "face", *SPEECH_KINDS)  # from the weakest bond to the strongest
 FAR_APART_M, CONVERSATION_SIZES = 50, 1.2
 APPROACH_S, LINE_LINGERS_S, MAX_FLIGHT_S = 3.0, 2.0, 6.0
-MOMENT_BEFORE_S, MOMENT_AFTER_S, AFTERMATH_S, AFTERMATH_SCORE = 1.3, 0.8, 5.0, 3.0
+MOMENT_BEFORE_S, MOMENT_AFTER_S = 1.3, 0.8
+AFTERMATH_S, AFTERMATH_SHARE, AFTERMATH_INTEREST = 5.0, 0.85, 1.2  # the share is of a full climax
 OUT_OF_FOCUS, MIN_FOCUS_INTEREST = 0.2, 1.0  # the first is a share of the interest in a party
 MIN_AWAITED_SCORE = 0.9
 BYSTANDER_SIZES, WATCHING_COSINE, STANDING_GAIT, STANDING_STATURE = 1.5, 0.3, 0.2, 0.45
@@ -62,6 +63,7 @@ class Situations:
         self._read_focus(plan)
         self._read_targets()
         self._read_forecasts()
+        self._read_aftermaths()
         self._read_moments()
         self._read_ball_game()
         self._read_motion()
@@ -214,14 +216,20 @@ class Situations:
         piled = np.isin(np.arange(len(self.world.actors) + 1), list(self.piles))
         self.facts["piled"] = piled[:-1] | piled[self.partner]
 
-    def _read_moments(self) -> None:
+    def _read_aftermaths(self) -> None:
+        """The camera stays for what a climax leaves behind, unless the actors talk on."""
         over = self.facts["moment.over"] = np.zeros(self.partner.shape, bool)
-        for event in (leaf.event for leaf in self.tree.moments if leaf.score >= AFTERMATH_SCORE):
-            now = self._during(event.end, event.end, 0, AFTERMATH_S)
+        for event in (leaf.event for leaf in self.tree.climaxes if leaf.score >= AFTERMATH_SHARE):
+            now, doer = self._during(event.end, event.end, 0, AFTERMATH_S), event.actors[0]
+            now = now[(self.focus_seconds[now, doer] == 0) & ~self.tree.play.on[self.frames[now]]]
+            own = self.interest[now, doer]
+            self.interest[now, doer] = np.maximum(own, AFTERMATH_INTEREST * (own > 0))
             pair = [self.tree.motions[actor] for actor in event.actors[:2]]
             now = now[~np.any([each.moving[self.frames[now]] for each in pair], axis=0)]
             for one, other in permutations(event.actors[:2], 2):
                 over[now, one], self.partner[now, one] = True, other
+
+    def _read_moments(self) -> None:
         for leaf in sorted(self.tree.moments, key=lambda leaf: leaf.score):
             event = leaf.event
             now = self._during(event.start, event.end, MOMENT_BEFORE_S, MOMENT_AFTER_S)

@@ -13,20 +13,16 @@ from .dialogue_focus import BEFORE_MOMENT_S, Focus
 from .event_tree import EventTree
 
 MOVEMENT_KINDS = ("start", "turn", "sit", "stand", "pick_up", "wave", "react")
-INTO_MOVEMENT_S, MOVEMENT_CUE, AFTER_MOMENT_S = 0.15, 0.7, 0.75
+INTO_MOVEMENT_S, MOVEMENT_CUE, AFTER_MOMENT_S = 0.3, 0.7, 0.75
 # Shot length, in natural logarithms of the typical length: at rest, and what each cause takes off.
 AT_REST, FOR_SPEED, FOR_LIVELINESS, FOR_CHANGE = 0.5, 0.5, 0.5, 1.0
 AT_CLIMAX, AFTER_CLIMAX = -1.2, 0.6
 SPEED_GAITS, LIVELY_SIZES_PER_S = (0.3, 0.9), (0.25, 0.9)
-# A change of speed or course counts against how much of that the film has, above a floor. It is
-# measured over a moment and over a sequence.
-CHANGE_BLURS_S, MIN_CHANGE_SPREAD, FULL_CHANGE_SPREADS, CHANGE_LIMITS = (
-    (3, 8),
-    0.015,
-    1.0,
-    (-0.7, 1.3),
-)
-MIN_CLIMAX_SCORE, BUILD_UP_S, FALL_OFF_S = 2.5, (4.5, 2.0), (1.1, 0.6)
+ROUTINE_LIVELINESS = 0.6  # so much of what an actor does all the time stirs nobody
+# A change of speed or course is measured over a moment and over a sequence, in standard deviations.
+# With little travel to go by, the deviation is taken to be larger: by this, over its seconds.
+CHANGE_BLURS_S, CHANGE_LIMITS, MIN_CHANGE_SPREAD, CHANGE_DOUBT_S = (3, 8), (-0.7, 1.3), 0.012, 1.0
+BUILD_UP_S, FALL_OFF_S = (4.5, 2.0), (1.1, 0.6)
 PAUSE_S = (6.0, 3.0)  # over which the calm after a climax wears off
 LENGTH_LIMITS = (0.25, 3.2)
 
@@ -47,14 +43,8 @@ def cut_cues(tree: EventTree, plan: Sequence[Focus]) -> list[Cue]:
     planned = {actor for focus in plan for actor in focus.party}
     for event in tree.events:
         if event.kind in MOVEMENT_KINDS:
-            frame = event.start + count(INTO_MOVEMENT_S)
-            cues.append(
-                Cue(
-                    max(frame, min(event.peak, frame + count(INTO_MOVEMENT_S))),
-                    event.actors[0],
-                    MOVEMENT_CUE,
-                )
-            )
+            frame = min(event.start + count(INTO_MOVEMENT_S), event.peak)
+            cues.append(Cue(frame, event.actors[0], MOVEMENT_CUE))
         elif event.kind in SPEECH_KINDS and event.actors[0] not in planned:
             cues.append(Cue(event.start, event.actors[0], MOVEMENT_CUE))
     for event in (moment.event for moment in tree.moments):
@@ -70,14 +60,14 @@ def length_factors(tree: EventTree, frames: Array) -> Array:
     motions, rate = tree.motions, tree.world.rate
     speed = np.stack([ramp(each.gait[frames], *SPEED_GAITS) for each in motions], axis=1)
     lively = np.stack([each.extremity_speed[frames] for each in motions], axis=1)
+    lively -= ROUTINE_LIVELINESS * np.median(lively, axis=0)
     change = np.mean([_relative_change(tree, frames, each) for each in CHANGE_BLURS_S], axis=0)
     stir = FOR_SPEED * speed + FOR_LIVELINESS * ramp(lively, *LIVELY_SIZES_PER_S) * (1 - speed)
-    stir += FOR_CHANGE * np.clip(change / FULL_CHANGE_SPREADS, *CHANGE_LIMITS)
+    stir += FOR_CHANGE * np.clip(change, *CHANGE_LIMITS)
     climax, pause = np.zeros((2, *stir.shape))
-    highest = max([MIN_CLIMAX_SCORE, *(moment.score for moment in tree.moments)])
-    for moment in tree.moments:
+    for moment in tree.climaxes:
         after = (frames[:, None] - moment.event.peak) / rate
-        height, actors = (moment.score / highest) ** 2, list(moment.event.actors)
+        height, actors = moment.score**2, list(moment.event.actors)
         near = np.minimum(ramp(-after, *BUILD_UP_S), ramp(after, *FALL_OFF_S))
         climax[:, actors] = np.maximum(climax[:, actors], height * near)
         calm = np.minimum(ramp(after, *FALL_OFF_S[::-1]), ramp(after, *PAUSE_S))
@@ -99,5 +89,6 @@ def _relative_change(tree: EventTree, frames: Array, blur_s: float) -> Array:
     weights = tree.interest[frames] ** 2 * moving + 1e-12
     change -= np.average(change, weights=weights)
     spread = np.sqrt(np.average(change**2, weights=weights))
-    result: Array = moving * change / max(spread, MIN_CHANGE_SPREAD)
+    doubt = CHANGE_DOUBT_S * tree.world.rate / max(moving.any(axis=1).mean() * frames[-1], 1)
+    result: Array = moving * change / max(spread, MIN_CHANGE_SPREAD + doubt)
     return result

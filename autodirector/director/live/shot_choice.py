@@ -61,7 +61,7 @@ def best_candidate(
     """`asked` are the shots that the subject's idiom has running, and `on_air` the one to leave."""
     situations, settings = evaluator.situations, evaluator.settings
     search = CandidateSearch(evaluator, ActorTracks(situations.tree.motions))
-    subject, always = choice.subject if choice else 0, np.ones(len(situations.frames))
+    subject, always = choice.subject if choice else 0, np.ones(len(situations.frames), bool)
 
     def find(offer: ShotOffer, last_resort: bool = False) -> list[ShotCandidate]:
         arrival = int(situations.arrival[0, offer.cast[0]])
@@ -79,7 +79,7 @@ def best_candidate(
     costs = _expected_costs(candidates, on_air, evaluator)
     if not candidates or costs.min() > LAST_RESORT_COST:
         for setup in LAST_RESORTS if choice else (EMPTY_SET,):
-            candidates += find(ShotOffer(setup, (subject,), always, 0 * always), last_resort=True)
+            candidates += find(ShotOffer(setup, (subject,), always, 0.0 * always), last_resort=True)
         costs = _expected_costs(candidates, on_air, evaluator)
     return candidates[int(costs.argmin())]
 

@@ -48,11 +48,8 @@ def with_marks(context: DetectionContext) -> list[Event]:
         event = _as_event(world, mark)
         detected = [other for other in observed if _is_same_event(world, event, other)]
         replaced.update(detected)
-        if len(event.actors) == 1 and event.kind == "talk":
-            event = replace(event, actors=(*event.actors, *_listener(world, event, faces)))
-        elif (
-            len(event.actors) == 1 and detected and not mark.action
-        ):  # the mark says who, and the motion to whom
+        if len(event.actors) == 1 and detected and not mark.action:
+            # The mark says who, and the motion to whom.
             event = replace(event, actors=max((each.actors for each in detected), key=len))
         (lines if mark.evidence else marked).append(event)  # lines that are found are distinct
     talks = lines + [event for event in marked if event.kind == "talk"]
@@ -104,17 +101,6 @@ def _is_same_event(world: SceneModel, marked: Event, other: Event) -> bool:
     if marked.kind in LASTING_KINDS:
         return _overlap(marked, other) > -near
     return abs(marked.peak - other.peak) <= near or marked.start <= other.peak <= marked.end
-
-
-def _listener(world: SceneModel, talk: Event, faces: list[Event]) -> list[int]:
-    """The one whom the speaker faces for most of the line, and of several the nearest."""
-    (speaker,), ranks = talk.actors, []
-    for face in faces:
-        if speaker in face.actors and (shared := _overlap(face, talk)) > 0:
-            other = sum(face.actors) - speaker
-            gap = world.actors[other].core[talk.peak] - world.actors[speaker].core[talk.peak]
-            ranks.append((-shared, float(np.linalg.norm(gap)), other))
-    return [other for _, _, other in sorted(ranks)[:1]]
 
 
 def _is_scripted(gesture: Event, talks: list[Event], faces: list[Event]) -> bool:
