@@ -23,6 +23,7 @@ OTHER_SIDE, OTHER_SIDE_DEG = 9.0, (25, 115)  # two shots of the action swap its 
 INTERRUPTION, FOLLOWING_INTERRUPTION = 4.5, 2.6
 # A reverse shot should mirror the one before, in its setup, its lens and its angle to the line.
 UNMATCHED_SETUP, UNMATCHED_LENS, UNMATCHED_ANGLE, UNLIKE_ANGLE_DEG = 0.3, 0.6, 0.5, (3, 25)
+UNMATCHED_TILT, UNLIKE_TILT_SINES = 0.3, (0.01, 0.12)
 SAME_SETUP, SAME_SIZE, SAME_MOVE, SAME_ANGLE, SAME_SUBJECT = 0.9, 0.5, 0.45, 0.4, 0.2  # variety
 SAME_ACTION_SIZE, SAME_ACTION_SIZE_LN = 1.2, (0.6, 0.2)  # its size is measured, and not named
 SIZE_LEAP, UNRELATED = 0.4, 0.5
@@ -129,6 +130,8 @@ class Continuity:
         off_line = degrees_between(line, flat(before - centre))
         off_line -= degrees_between(-line, flat(after - here.centres[cut, b]))
         mismatch += UNMATCHED_ANGLE * ramp(np.abs(off_line), *UNLIKE_ANGLE_DEG)
+        tilts = unit(forwards[0])[..., 2] - unit(forwards[1])[..., 2]
+        mismatch += UNMATCHED_TILT * ramp(np.abs(tilts), *UNLIKE_TILT_SINES)
         cost += ~whole * np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
         cost += SAME_ACTION_SIZE * whole * ramp(resize, *SAME_ACTION_SIZE_LN)
         same_move = self.moves[outs, None] == self.moves[None, ins]

@@ -15,7 +15,7 @@ from .detectors.context import DetectionContext
 
 SAME_TURN_S, SAME_CONVERSATION_S = 1.0, 12.0  # the longest silence within each
 EARSHOT_SIZES, COMPANY_SIZES = 5.0, 1.5  # to answer someone; and to be taken for a silent listener
-MIN_GESTURED_S = 4.0  # less than this is a handshake or a shrug
+MIN_SPOKEN_S, MIN_GESTURED_S = 1.5, 4.0  # less than these is a cry, or a handshake
 LOOKS_AT_DEG, SINGLED_OUT_DEG = 30, 20  # the second is the margin over anyone else
 
 
@@ -37,6 +37,7 @@ class Conversation:
     members: set[int] = field(default_factory=set)
     turns: list[Turn] = field(default_factory=list)
     end: int = 0
+    remote: bool = False  # each speaker is alone, as on the telephone
 
     @property
     def start(self) -> int:
@@ -45,7 +46,7 @@ class Conversation:
 
 def find_conversations(motions: list[ActorMotion], events: Sequence[Event]) -> list[Conversation]:
     """A turn joins a conversation whose members the speaker faces or addresses. One who faces
-    nobody joins the nearest in earshot."""
+    nobody joins the nearest in earshot, or if there is none, others who speak alone."""
     world, faces = motions[0].world, defaultdict[int, list[Event]](list)
     for event in (event for event in events if event.kind == "face"):
         for actor in event.actors:
@@ -60,8 +61,9 @@ def find_conversations(motions: list[ActorMotion], events: Sequence[Event]) -> l
         if not joined and len(company) == 1:
             near = _within(motions, turn, EARSHOT_SIZES)
             joined = [each for actor in near for each in current if actor in each.members]
+            joined += [c for c in current if c.remote and not near]
         if not joined:
-            joined = [Conversation()]
+            joined = [Conversation(remote=not _within(motions, turn, EARSHOT_SIZES))]
             found += joined
             current += joined
         joined[0].turns.append(turn)
@@ -73,8 +75,8 @@ def find_conversations(motions: list[ActorMotion], events: Sequence[Event]) -> l
     return [
         each
         for each in found
-        if each.members & speakers
-        or sum(turn.end - turn.start for turn in each.turns) >= world.count(MIN_GESTURED_S)
+        if sum(turn.end - turn.start for turn in each.turns)
+        >= world.count(MIN_SPOKEN_S if each.members & speakers else MIN_GESTURED_S)
     ]
 
 
@@ -113,7 +115,8 @@ def with_listeners(context: DetectionContext) -> list[Event]:
 
     def addressed(line: Event) -> Iterator[int]:
         for each in members[line.actors[0]]:
-            if each.start <= line.peak <= each.end and (others := each.members - {line.actors[0]}):
+            others = each.members - {line.actors[0]}
+            if each.start <= line.peak <= each.end and others and not each.remote:
                 yield from _singled_out(context.motions, line, sorted(others))
                 return
 

@@ -11,8 +11,8 @@ import numpy as np
 from ...maths.arrays import Array, dot, flat, length
 from ...model.events import KINDS, SPEECH_KINDS, Event
 from ..actors.motion import FAST_GAIT
-from .dialogue_focus import BEFORE_MOMENT_S, Focus
 from .event_tree import EventTree
+from .focus.spans import BEFORE_MOMENT_S, Focus
 
 PAIRINGS = ("meet", "follow", "face", *SPEECH_KINDS)  # from the weakest bond to the strongest
 FAR_APART_M, CONVERSATION_SIZES = 50, 1.2
@@ -163,28 +163,26 @@ class Situations:
         facts["dialogue.build"], self.focus_seconds = np.zeros(shape), np.zeros(shape)
         for focus in plan:
             now, actor = self._during(focus.start, focus.stop - 1), focus.actor
-            cells = np.ix_(now, np.array(focus.party))
-            own = self.tree.interest[self.frames[now]][:, focus.party]
-            most = np.maximum(own.max(axis=1, keepdims=True), MIN_FOCUS_INTEREST)
-            shares = [
-                1 if each == actor or focus.why == "wide" else OUT_OF_FOCUS for each in focus.party
-            ]
-            self.interest[cells] = most * np.array(shares) * (own > 0)
+            party, company = (np.ix_(now, np.array(e, int)) for e in (focus.party, focus.company))
+            own = self.tree.interest[self.frames[party[0]], party[1]]
+            shown = np.isin(focus.party, focus.company if focus.why == "wide" else actor)
+            most = own.max(axis=1, keepdims=True, initial=MIN_FOCUS_INTEREST)
+            self.interest[party] = most * np.where(shown, 1, OUT_OF_FOCUS) * (own > 0)
             if focus.why != "entrance":  # a way in may need more than one camera
-                self.focus_seconds[cells] = (focus.stop - focus.start) / self.world.rate
-            if focus.why in ("entrance", "exit", "reaction"):
+                self.focus_seconds[party] = (focus.stop - focus.start) / self.world.rate
+            if not focus.company:
                 facts[f"dialogue.{focus.why}"][now, actor] = True
                 continue
-            facts["dialogue.on"][cells], facts["dialogue.build"][cells] = True, focus.build
-            facts["dialogue.wide"][cells] = focus.why == "wide"
+            facts["dialogue.on"][company], facts["dialogue.build"][company] = True, focus.build
+            self.meaning[company] = ""  # set-ups stay as they are, so that they match
             if focus.why == "wide":  # one camera holds it, so it is set for how they end up
-                facts["facing"][cells] = facts["facing"][cells][-1:]
-            self.meaning[cells] = ""  # set-ups stay as they are, so that they match
+                facts["dialogue.wide"][company] = True
+                facts["facing"][company] = facts["facing"][company][-1:]
             if focus.partner >= 0:
-                partners = [focus.partner if each == actor else actor for each in focus.party]
-                self.partner[cells] = self.across[cells] = partners
-                self.engaged[cells] = True
-            for each in focus.party:
+                partners = [focus.partner if each == actor else actor for each in focus.company]
+                self.partner[company] = self.across[company] = partners
+                self.engaged[company] = True
+            for each in focus.company:
                 self._join(now, actor, each)
 
     def _read_targets(self) -> None:

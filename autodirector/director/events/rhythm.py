@@ -9,8 +9,8 @@ import numpy as np
 
 from ...maths.arrays import Array, length, ramp
 from ...model.events import SPEECH_KINDS
-from .dialogue_focus import BEFORE_MOMENT_S, Focus
 from .event_tree import EventTree
+from .focus.spans import BEFORE_MOMENT_S, Focus
 
 MOVEMENT_KINDS = ("start", "turn", "sit", "stand", "pick_up", "wave", "react")
 INTO_MOVEMENT_S, MOVEMENT_CUE, AFTER_MOMENT_S = 0.3, 0.7, 0.75

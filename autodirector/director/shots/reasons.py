@@ -49,11 +49,14 @@ def _dialogue_reason(situations: Situations, framed: tuple[int, ...], start: int
     """Who talks, listens or reacts. Empty, unless the middle of the shot is in a dialogue."""
     tree, cut = situations.tree, int(np.abs(situations.frames - (start + stop) / 2).argmin())
     name, party = tree.names[framed[0]], situations.party[cut]
-    if situations.facts["dialogue.reaction"][cut, framed[0]]:
-        shock = max((m.event for m in tree.moments if m.event.peak < stop), key=lambda e: e.peak)
+    over = situations.facts["moment.over"][cut, framed[0]] and len(framed) > 1
+    if over or situations.facts["dialogue.reaction"][cut, framed[0]]:
+        past = (m.event for m in tree.moments if m.event.peak <= situations.frames[cut])
+        shock = max(past, key=lambda event: event.peak)
         told = (leaf.event for leaf in tree.leaves[framed[0]] if leaf.event.kind == "react")
         said = any(event.start < stop and start <= event.end for event in told)
-        return "" if said else f"{name}, after {shock.describe(tree.names)}"
+        words = "After" if over else f"{name}, after"
+        return "" if said else f"{words} {shock.describe(tree.names)}"
     if not situations.facts["dialogue.on"][cut, framed[0]]:
         return ""
     spoken = dict[Event, float]()

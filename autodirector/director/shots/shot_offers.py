@@ -19,8 +19,8 @@ from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionMap
 from ..actors.teleports import find_teleports
 from ..camera.subject_tracks import ActorTracks
-from ..events.dialogue_focus import plan_focus
 from ..events.event_tree import EventTree
+from ..events.focus.plan import plan_focus
 from ..events.idiom_facts import Situations
 from ..events.rhythm import LENGTH_LIMITS, Cue, cut_cues, length_factors
 from ..scoring.evaluator import CameraEvaluator

@@ -1,16 +1,16 @@
-"""Decides whom a dialogue scene should be on at each moment, as an editor marks up a script."""
+"""Plans a conversation by its lines: wides, each speaker in turn, and listeners."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ...maths.arrays import length, ramp
-from ...model.events import Event
-from .conversations import Conversation, Turn, find_conversations
-from .event_tree import EventTree
+from ....maths.arrays import ramp
+from ....model.events import Event
+from ..conversations import Conversation, Turn
+from .spans import BEFORE_MOMENT_S, Focus, Pacing
 
 # Seconds are at the default pace.
 # A cut comes this far ahead of a line: a share of the pause, and a share of the turn before it.
@@ -18,7 +18,7 @@ LEAD_S, PAUSE_LEAD, TURN_LEAD = (0.2, 1.05), 0.65, 0.18
 SHORT_TURN_S = 1.2  # one that would have less of the screen gets no shot
 INTERJECTION_S, CONTAINED_S, ANSWERED_S = 0.85, 2.0, 0.8  # the second is within another's turn
 PATIENCE = (0.5, -0.7)  # natural logarithms, at the start of a passage and at its end
-MIN_HOLD_S, TAIL_S = 0.9, 1.0  # the second is after the last word
+TAIL_S, LAST_LINE_S = 1.0, 2.0  # after the last word; and the least on a line before a climax
 # In a long speech: the time on the speaker before a listener, on the listener, and left after.
 SPEAKER_S, LISTENER_S, RETURN_S = 3.2, (1.1, 3.0), 1.2
 SPEECH_PER_LISTENER_S, LISTENER_SHARE = 9.0, 0.18  # the count is rounded, so half of that has one
@@ -28,71 +28,33 @@ LULL_S, LULL_HOLD_S = 4.0, 1.0  # a longer silence is played wide, after a momen
 BEFORE_OPENING_S, OPENING_S, OPENING_SHARE, OPENING_SNAP_S = 2.5, 6.0, 0.15, 1.8
 PASSAGE_S = 50.0  # a longer conversation starts wide again about this often
 CLIMAX_SCORE, CLIMAX_S = 2.5, (9.0, 3.0)  # it has built fully by the second, before such a moment
-# Someone who comes or goes is shown this long, if they travel this far.
-PASSING_S, ARRIVING_S, JOURNEY_SIZES, PARTY_SIZES, LEAVES_WITHIN_S = 2.5, 7.0, 1.2, 2.5, 6.0
-# A moment of this score is a shock to those this near, who are shown between these times after it.
-SHOCK_SCORE, WITNESS_SIZES, REACTION_S, SHOCK_KINDS = (
-    3.0,
-    4.0,
-    (0.8, 2.4),
-    ("strike", "kick", "fall", "collision", "mark"),
-)
-SAME_SHOCK_S = 2.0
-BEFORE_MOMENT_S, LAST_LINE_S = 0.7, 2.0  # a cut to a key moment; and the least on a line before it
 
 
-@dataclass(frozen=True)
-class Focus:
-    """A stretch of frames that one shot should fill, and whom it should be about."""
+class LinePlanner(Pacing):
+    def plan(self, talk: Conversation) -> list[Focus]:
+        turns = self._floor_holders(talk)
+        plan = self._handovers(talk, turns)
+        for wide in self._wides(talk, turns, plan):
+            plan = self.laid_over(plan, wide)
+        for line in [focus for focus in plan if focus.why == "line" and focus.partner >= 0]:
+            for listener in self._listeners(line, talk):
+                plan = self.laid_over(plan, listener)
+        for look in list(self._last_looks(plan, talk)):
+            plan = self.laid_over(plan, look)
+        plan = [self._with_company(each, talk) for each in sorted(plan, key=lambda f: f.start)]
+        return self._with_build(plan, talk)
 
-    why: str  # "line", "listener", "wide", "entrance", "exit" or "reaction"
-    actor: int
-    start: int
-    stop: int
-    party: tuple[int, ...]  # all who are in the scene, from whom it takes the attention
-    partner: int = -1  # whom the actor talks or listens to
-    build: float = 0.0  # from 0 to 1: how far the scene has built
+    def _with_company(self, focus: Focus, talk: Conversation) -> Focus:
+        """Nobody is a partner from another place, as on the telephone."""
+        company = self.company(talk, focus.actor, (focus.start + focus.stop) // 2)
+        partner = focus.partner if focus.partner in company else (*company, -1)[1]
+        return replace(focus, company=company, partner=partner)
 
-
-def plan_focus(tree: EventTree, tempo: float, min_shot_s: float) -> list[Focus]:
-    """In order of their start within each party. A quicker `tempo` shows more of what is brief."""
-    planner = _FocusPlanner(tree, tempo, min_shot_s)
-    conversations = find_conversations(tree.motions, tree.events)
-    plan = [focus for each in conversations for focus in planner.conversation(each)]
-    reactions = list(planner.reactions())
-    cutaways = [focus for each in conversations for focus in planner.comings_and_goings(each)]
-    exits = [focus for each in reactions for focus in planner.exit_after(each)]
-    for cutaway in (*reactions, *cutaways, *exits):
-        plan = planner.with_cutaway(plan, cutaway)
-    return sorted(plan, key=lambda focus: focus.start)
-
-
-class _FocusPlanner:
-    def __init__(self, tree: EventTree, tempo: float, min_shot_s: float) -> None:
-        self.tree, self.world, self.tempo = tree, tree.world, tempo
-        self.min_hold = max(self.paced(MIN_HOLD_S), self.world.count(min_shot_s))
-
-    def patience(self, talk: Conversation, frame: int) -> float:
+    def _patience(self, talk: Conversation, frame: int) -> float:
         """A factor on how long shots are held, which falls as each passage goes on."""
         passages = max(round((talk.end - talk.start) / self.paced(PASSAGE_S)), 1)
         progress = float(ramp(frame, talk.start, talk.end + 1)) * passages
         return float(np.exp(np.interp(min(progress, passages - 1e-6) % 1, (0, 1), PATIENCE)))
-
-    def paced(self, seconds: float) -> int:
-        """Frames. Speech sets most of the pace, so the slider has only half of its effect."""
-        return self.world.count(seconds / np.sqrt(self.tempo))
-
-    def conversation(self, talk: Conversation) -> list[Focus]:
-        turns = self._floor_holders(talk)
-        plan = self._handovers(talk, turns)
-        for wide in self._wides(talk, turns, plan):
-            plan = self.with_cutaway(plan, wide)
-        for line in [focus for focus in plan if focus.why == "line" and focus.partner >= 0]:
-            for listener in self._listeners(line, talk):
-                plan = self.with_cutaway(plan, listener)
-        for look in list(self._last_looks(plan, talk)):
-            plan = self.with_cutaway(plan, look)
-        return self._with_build(sorted(plan, key=lambda focus: focus.start), talk)
 
     def _floor_holders(self, talk: Conversation) -> list[Turn]:
         """Without interjections: a word or two that another talks over, or answers at once."""
@@ -103,7 +65,7 @@ class _FocusPlanner:
             others, frames = speakers != turn.speaker, turn.end - turn.start
             within = others & (starts < turn.start) & (ends > turn.end)
             near = others & (starts < turn.end + slack) & (ends > turn.start)
-            patience = self.patience(talk, turn.start)
+            patience = self._patience(talk, turn.start)
             brief = frames < self.paced(INTERJECTION_S * patience)
             talked_over = within.any() and frames < self.paced(CONTAINED_S * patience)
             return bool(talked_over or (brief and (near & (ends - starts > frames)).any()))
@@ -127,7 +89,7 @@ class _FocusPlanner:
                 pause = max(turn.start - before.end, 0)
                 lead = PAUSE_LEAD * pause + TURN_LEAD * (before.end - before.start)
             start = max(turn.start - round(float(np.clip(lead, *leads))), 0)
-            hold = max(self.paced(SHORT_TURN_S * self.patience(talk, start)), self.min_hold)
+            hold = max(self.paced(SHORT_TURN_S * self._patience(talk, start)), self.min_hold)
             if plan and start - plan[-1].start < hold:
                 late = plan[-1].start + hold
                 if late <= turn.start:
@@ -143,7 +105,9 @@ class _FocusPlanner:
         # With nobody named, a line answers the last speaker, or is for the next.
         for number, focus in enumerate(plan):
             around = (*plan[max(number - 1, 0) : number], *plan[number + 1 : number + 2])
-            others = [focus.partner, *(each.actor for each in around), *party]
+            there = self.company(talk, focus.actor, (focus.start + focus.stop) // 2)
+            others = [focus.partner, *(each.actor for each in around), *there]
+            others.sort(key=lambda each: each not in there)
             partner = next((each for each in others if each not in (-1, focus.actor)), -1)
             plan[number] = replace(focus, partner=partner)
         return plan
@@ -153,8 +117,8 @@ class _FocusPlanner:
         count, first, party = self.world.count, turns[0], plan[0].party
 
         def wide(turn: Turn, start: int, stop: int) -> Focus:
-            partner = next((a for a in (turn.listener, *party) if a not in (-1, turn.speaker)), -1)
-            return Focus("wide", turn.speaker, max(start, 0), stop, party, partner)
+            stop = min(stop, len(self.world.frames))
+            return Focus("wide", turn.speaker, max(start, 0), stop, party, turn.listener)
 
         def opening(turn: Turn, start: int) -> Focus:
             """It ends on a change of speaker near its time, or else in a pause."""
@@ -163,6 +127,8 @@ class _FocusPlanner:
             )
             changes = [focus.start for focus in plan if focus.start > start + self.min_hold]
             pauses = [pause for each in turns for pause in each.pauses]
+            if talk.remote:  # no wide holds both
+                due = min([due, *changes])
             for frames, reach_s in ((changes, OPENING_SNAP_S), (pauses, SNAP_S)):
                 if near := [frame for frame in frames if abs(frame - due) < count(reach_s)]:
                     return wide(turn, start, min(near, key=lambda frame: abs(frame - due)))
@@ -198,14 +164,15 @@ class _FocusPlanner:
         pause."""
         during = [turn for turn in talk.turns if turn.end > line.start and turn.start < line.stop]
         spoken = min(max((t.end for t in during if t.speaker == line.actor), default=0), line.stop)
-        patience, free = self.patience(talk, (line.start + spoken) // 2), line.start
+        patience, free = self._patience(talk, (line.start + spoken) // 2), line.start
         count = round((spoken - line.start) / self.paced(SPEECH_PER_LISTENER_S * patience**0.5))
         hold = round(LISTENER_SHARE * (spoken - line.start) / max(count, 1))
         hold = max(min(hold, self.paced(LISTENER_S[1])), self.paced(LISTENER_S[0]), self.min_hold)
         lead, snap = self.world.count(LEAD_S[1]), self.world.count(SNAP_S)
         words = [(t.start - lead, t.speaker) for t in during if t.speaker != line.actor]
         pauses = [(p, line.partner) for t in during if t.speaker == line.actor for p in t.pauses]
-        others = [line.partner, *(a for a in line.party if a not in (line.actor, line.partner))]
+        there = self.company(talk, line.actor, (line.start + line.stop) // 2)
+        others = list(dict.fromkeys((line.partner, *there[1:])))
         for number in range(count):
             earliest = free + max(self.paced(RETURN_S if number else SPEAKER_S), self.min_hold)
             latest = spoken - hold - max(self.paced(RETURN_S), self.min_hold)
@@ -253,90 +220,3 @@ class _FocusPlanner:
             )
             built.append(replace(focus, build=float(build)))
         return built
-
-    def comings_and_goings(self, talk: Conversation) -> Iterator[Focus]:
-        """Those who walk up to a conversation, as it begins or later, and those who walk away."""
-        hold, motions = self.paced(PASSING_S), self.tree.motions
-        margin = self.world.count(LEAVES_WITHIN_S)
-        first, last = talk.start - margin, talk.end + margin
-        for actor in sorted(talk.members):
-            motion, party = motions[actor], tuple(sorted(talk.members))
-            others = [motions[each].place for each in party if each != actor]
-            gaps = np.min([length(motion.place - each) for each in others] or np.inf, axis=0)
-            for journey in motion.journeys if others else ():
-                before, after = gaps[[journey[0], journey[-1]]] / motion.actor.size
-                if after - before > JOURNEY_SIZES and talk.start < journey.start < last:
-                    if before < PARTY_SIZES:
-                        yield self._exit(actor, journey, party)
-                elif before - after > JOURNEY_SIZES and first < journey.stop < talk.end:
-                    stop, frames = journey.stop, hold
-                    if journey.stop < talk.start + hold:  # there is no line to miss
-                        stop, frames = min(stop, self._assembled(talk)), self.paced(ARRIVING_S)
-                    if stop - (start := max(journey.start, stop - frames)) >= self.min_hold:
-                        yield Focus("entrance", actor, start, stop, party)
-
-    def _exit(self, actor: int, journey: range, party: tuple[int, ...]) -> Focus:
-        stop = min(journey.stop, journey.start + self.paced(PASSING_S))
-        return Focus("exit", actor, journey.start, stop, party)
-
-    def reactions(self) -> Iterator[Focus]:
-        """After each shock, the one who reacts to it, or else the nearest who stands by."""
-        count, motions = self.world.count, self.tree.motions
-        shocks = sorted(
-            (m.event for m in self.tree.moments if m.score >= SHOCK_SCORE), key=lambda e: e.peak
-        )
-        shocks = [each for each in shocks if each.kind in SHOCK_KINDS]
-        peaks = np.array([moment.event.peak for moment in self.tree.moments])
-        for shock in shocks:
-            start, stop = (shock.peak + count(seconds) for seconds in REACTION_S)
-            run = [each for each in shocks if 0 <= shock.peak - each.peak < count(SAME_SHOCK_S)]
-            involved = {actor for each in run for actor in each.actors}
-            witness = self._witness(shock, involved)
-            if witness < 0 and shock.kind == "fall":  # the one who is left standing
-                witness = self._witness(
-                    shock, set(range(len(motions))) - involved | {*shock.actors}
-                )
-            if witness < 0 or ((peaks > shock.peak) & (peaks < stop)).any():
-                continue
-            for event in (leaf.event for leaf in self.tree.leaves[witness]):
-                if event.kind == "react" and 0 <= event.start - shock.peak < count(SAME_SHOCK_S):
-                    start, stop = max(start, event.start), max(stop, event.end)
-            if stop <= len(self.world.frames) and not motions[witness].moving[start]:
-                party = tuple(sorted({witness, *involved}))
-                yield Focus("reaction", witness, start, stop, party, build=1)
-
-    def _witness(self, shock: Event, involved: set[int]) -> int:
-        """Someone near who has a face and stands still, or -1."""
-        place, frame = self.tree.motions[shock.actors[0]].place[shock.peak], shock.peak
-        gaps = {
-            each.index: float(length(each.place[frame] - place)) / each.actor.size
-            for each in self.tree.motions
-            if each.actor.head and not (each.index in involved or each.actor.extra)
-            if self.tree.interest[frame, each.index] > 0 and not each.moving[frame]
-        }
-        near = [actor for actor, gap in gaps.items() if gap < WITNESS_SIZES]
-        return min(near, key=lambda actor: gaps[actor], default=-1)
-
-    def exit_after(self, reaction: Focus) -> Iterator[Focus]:
-        """A witness who then walks out."""
-        for journey in self.tree.motions[reaction.actor].journeys:
-            if 0 < journey.start - reaction.start < self.world.count(LEAVES_WITHIN_S):
-                yield self._exit(reaction.actor, journey, reaction.party)
-
-    def with_cutaway(self, plan: list[Focus], cutaway: Focus) -> list[Focus]:
-        """The plan with this laid over its own party. It takes up what is too short to keep."""
-        start, stop, kept = cutaway.start, cutaway.stop, list[Focus]()
-        for focus in plan:
-            apart = focus.stop <= cutaway.start or cutaway.stop <= focus.start
-            if apart or not set(focus.party) & set(cutaway.party):
-                kept.append(focus)
-                continue
-            if cutaway.start - focus.start >= self.min_hold:
-                kept.append(replace(focus, stop=cutaway.start))
-            else:
-                start = min(start, focus.start)
-            if focus.stop - cutaway.stop >= self.min_hold:
-                kept.append(replace(focus, start=cutaway.stop))
-            else:
-                stop = max(stop, focus.stop)
-        return [*kept, replace(cutaway, start=start, stop=stop)] if start < stop else plan
