@@ -121,6 +121,7 @@ class Actor:
     head: Head | None = None
     limbs: Limbs | None = None
     hip_height: float = 0.0  # standing; figures only
+    has_wheels: bool = False  # that are seen to turn
     parts: tuple[str, ...] = ()  # the names of its objects
     weight_factors: Array | None = None  # [frame]: if the artist has varied its weight
     extra: Literal["", "face", "mass"] = ""  # a proxy for one of a crowd's agents, or for many

@@ -46,6 +46,10 @@ PREDICTED_PHRASES = {
     "collision": ("is about to crash", "is about to hit {}"),
 }
 AVERTED_PHRASE = "is heading for {}"  # a collision that was foreseen, and is known not to come
+# Plainer words, as an observed event's label, where those of its kind would claim too much.
+STIRRING_PHRASE = "starts to move"  # the `start` of a thing that may only topple or swing
+DASH_PHRASE = "speeds up"  # the `start` of one who is already under way
+LOWERED_PHRASE = "comes down"  # a `fall` that eases to its end
 # States. The rest happen at their peak.
 LASTING_KINDS = frozenset({"face", "gesture", "follow", "walk", "run", "talk"})
 SPEECH_KINDS = ("gesture", "talk")
@@ -98,10 +102,9 @@ class Event:
             other = other or self.label
             phrase = PREDICTED_PHRASES[self.kind][bool(other)]
             return f"{first} {(AVERTED_PHRASE if self.forecast.averted else phrase).format(other)}"
-        if self.kind == "collision" and self.source == "observed" and self.label:
-            return f"{first} hits {self.label}"
-        if self.kind == "enter" and self.source == "observed":
-            return f"{first} enters {self.label}"
+        if self.source == "observed" and self.label:
+            verb = {"collision": "hits ", "enter": "enters "}.get(self.kind, "")
+            return f"{first} {verb}{self.label}"
         if self.kind == "pass" and others[1:]:
             return f"{other} passes {first} to {others[1]}"
         return f"{first} {PHRASES[self.kind][bool(others)].format(other)}"

@@ -22,6 +22,7 @@ STEERS_COS, BACKWARDS_COS, STEERING_SIZES_PER_S, MOVING_SIZES_PER_S = 0.7, -0.5,
 UPRIGHT_COS, UPRIGHT_SHARE = 0.8, 0.75  # it tilts less than this on that share of the frames
 # A pawn stands in for a person: slim but not flat, and travelling, or else stirring and this tall.
 PAWN_M, PAWN_SLIMNESS, PAWN_MIN_WIDTH_SIZES, PAWN_HEAD_RADII = (1.5, 2.1), 1.8, 0.1, 14
+MIN_PAWN_M = 0.7  # anything smaller is a bottle or a chess piece
 FALLING_M_PER_S2, THROWN_SHARE = 3, 0.4  # it is thrown if it falls for that share of its travel
 # A vehicle is longer than it is wide, or else large and keeps to the level: a ball climbs too.
 VEHICLE_LENGTH_RATIO, VEHICLE_M, VEHICLE_MAX_SLOPE = 1.2, 0.9, 0.15
@@ -138,8 +139,8 @@ def _as_rigid(
         upright
         and slim
         and stiff
-        and not soars
-        and (travels or (stirs and PAWN_M[0] < tall < PAWN_M[1]))
+        and not (soars or body.simulated)
+        and ((travels and tall > MIN_PAWN_M) or (stirs and PAWN_M[0] < tall < PAWN_M[1]))
     ):
         radius = tall / PAWN_HEAD_RADII
         centre = actor.core + turned[:, :, 2] * (tall / 2 - radius)
@@ -152,11 +153,10 @@ def _as_rigid(
     level = way[:, 2].sum() <= VEHICLE_MAX_SLOPE * length(way).sum()
     shaped = long > VEHICLE_LENGTH_RATIO * wide or (size > VEHICLE_M and level)
     roams = length(flat(reach)) > MIN_STEERED_SIZES * size  # and does not spin about a near axis
-    if steers and roams and _takes_bends(facing, velocity, size):
-        return replace(actor, kind="vehicle", size=size)
-    if upright and steers and _has_wheels(body, turned, ahead):
-        return replace(actor, kind="vehicle", size=size)
-    if upright and steers and shaped and not thrown:
+    wheeled = bool(upright and steers) and _has_wheels(body, turned, ahead)
+    if wheeled or (steers and roams and _takes_bends(facing, velocity, size)):
+        return replace(actor, kind="vehicle", size=size, has_wheels=wheeled)
+    if upright and steers and shaped and not (thrown or body.simulated):
         return replace(actor, kind="mover", size=size)
     frames = np.arange(len(facing))
     if body.live:  # the way that it last went

@@ -6,6 +6,7 @@ multiples of `Actor.size`, and those in `_GAIT` are multiples of `ActorMotion.na
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -166,8 +167,11 @@ def measure_motions(world: SceneModel) -> list[ActorMotion]:
 class BodyMotion(ActorMotion):
     """Adds measures of the limbs, for detectors. No filter here reaches across a teleport."""
 
-    def __init__(self, world: SceneModel, index: int) -> None:
+    def __init__(self, world: SceneModel, index: int, core: Array | None = None) -> None:
+        """`core` [frame, 3] is a point of it to measure by, in place of its own."""
         super().__init__(world, index)
+        if core is not None:
+            self.actor = replace(self.actor, core=core)
         edges = [0, *find_discontinuities(self.actor, world.rate), len(self.actor.core)]
         self.continuous_spans = [slice(*ends) for ends in pairwise(edges)]
 

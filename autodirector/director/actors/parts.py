@@ -69,6 +69,7 @@ class ActorParts:
         If `hollow`, even its small pieces are tested by their triangles.
         """
         self.live, self.past = known is not None, slice(known)
+        self.simulated = any(items[member].simulated for member in members)
         self.parts: list[RigidPart] = []
         self.changing: list[ChangingPart] = []
         self.point_speeds: Array | None = None  # [frame, point] of its hull, in metres a frame

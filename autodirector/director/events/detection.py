@@ -139,7 +139,9 @@ def without_sub_actions(context: DetectionContext) -> list[Event]:
             start, end = (event.start, event.end) if event.lasts else (event.peak, event.peak)
             toppled = not world.actors[event.actors[0]].is_prop
             return toppled and first <= start and end <= other.end + slack
-        within = other.start <= event.peak <= other.end and not event.actors[1:]
+        # An arm that flies out in a fall strikes nothing, whatever it meets.
+        aimless = not event.actors[1:] or (other.kind, event.kind) == ("fall", "strike")
+        within = other.start <= event.peak <= other.end and aimless
         if event.kind in LASTING_KINDS:
             within = within and other.start - slack <= event.start <= event.end <= other.end + slack
         return within and event.kind in SUB_ACTIONS.get(other.kind, ())

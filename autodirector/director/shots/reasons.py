@@ -144,7 +144,7 @@ def _activity_words(tree: EventTree, motion: ActorMotion, start: int, stop: int)
         own = (leaf.event for leaf in tree.leaves[motion.index] if leaf.event.kind == gait)
         if 2 * sum(max(min(e.end + 1, stop) - max(e.start, start), 0) for e in own) > stop - start:
             return words
-    drives = motion.actor.traits.drives and is_mostly_supported(motion, start, stop)
+    drives = motion.actor.has_wheels and is_mostly_supported(motion, start, stop)
     return "drives" if drives else "moves"
 
 

@@ -11,15 +11,15 @@ from ....maths.arrays import Array, dot, flat, length, ramp, unit
 from ....maths.filters import find_peaks, shift
 from ....model.events import Event
 from ....model.scene_model import SceneModel
-from ....spatial.occlusion import distance_between_actors, distance_to_actor
+from ....spatial.occlusion import distance_to_actor
 from ...actors.motion import ActorMotion, BodyMotion
 from .blows import landed_blows
 from .context import DetectionContext
+from .knocks import TOUCH_SIZES, brisk_speed, eases_in, gaps_between, is_knock
 
 VELOCITY_WINDOW_S = 0.12
 JOLT_GAIT, LIMBED_JOLT_GAIT = 0.3, 0.3 * 1.6  # the least change of velocity that can be a collision
-# Two touch within this much of the smaller's size, plus this share of what they close in a frame.
-CONTACT_SIZES, CONTACT_STEP_SHARE = 0.05, 0.6
+CONTACT_STEP_SHARE = 0.6  # of what two close in a frame: they may touch before the next
 CLOSING_GAIT, LIMBED_CLOSING_GAIT, FULL_STRENGTH_GAIT = 0.25, 0.45, 0.7
 SLIDE_SHARE, SLIDE_STEPS = 0.5, 13  # two that would keep this much of their gap only slide past
 SUDDEN_RATIO = 2  # of how fast they slow on touching, to how fast just before
@@ -47,7 +47,7 @@ def detect_collisions(context: DetectionContext) -> list[Event]:
     impacts: list[Impact] = []
     for body in bodies:
         a, actor = body.index, body.actor
-        jolts = length(after[:, a] - before[:, a]) / body.natural_speed
+        jolts = length(after[:, a] - before[:, a]) / brisk_speed(body)
         jolts[:window] = jolts[-window:] = 0
         jolts *= actor.present
         for span in body.continuous_spans[1:]:
@@ -76,26 +76,25 @@ def detect_collisions(context: DetectionContext) -> list[Event]:
 def _with_actor(a: ActorMotion, b: ActorMotion, frames: Array, velocities: Array) -> Impact | None:
     """The impact, if the two come to touch on these frames while closing."""
     small, large = sorted((a, b), key=lambda motion: motion.actor.size)
-    gaps = np.minimum(
-        distance_between_actors(small.actor, large.actor, frames, large.actor.size),
-        distance_between_actors(large.actor, small.actor, frames, large.actor.size),
-    )
+    gaps = gaps_between(a, b, frames)
     relative = velocities[frames, a.index] - velocities[frames, b.index]
     closing = dot(relative, unit(b.actor.core[frames] - a.actor.core[frames]))
     step = CONTACT_STEP_SHARE * np.abs(closing) / a.world.rate
-    touching = gaps < CONTACT_SIZES * small.actor.size + step
+    touching = gaps < TOUCH_SIZES * small.actor.size + step
     if not touching.any() or touching[0]:
         return None
     row = int(touching.argmax())
-    frame, force = int(frames[row]), float(closing[row] / large.natural_speed)
+    frame, force = int(frames[row]), float(closing[row] / brisk_speed(large))
     if force < (LIMBED_CLOSING_GAIT if a.actor.limbs and b.actor.limbs else CLOSING_GAIT):
         return None
     if _slide_past(a, b, frame, relative[row], float(gaps[row])):
         return None
     speeds = length(velocities[frame])
-    order = (a.index, b.index) if speeds[a.index] >= speeds[b.index] else (b.index, a.index)
+    mover, other = (a, b) if speeds[a.index] >= speeds[b.index] else (b, a)
+    if not is_knock(mover, other, frame):
+        return None
     strength = float(ramp(force, 0, FULL_STRENGTH_GAIT))
-    return force, Event("collision", frame, frame, frame, order, strength)
+    return force, Event("collision", frame, frame, frame, (mover.index, other.index), strength)
 
 
 def _slide_past(a: ActorMotion, b: ActorMotion, frame: int, relative: Array, gap: float) -> bool:
@@ -156,9 +155,14 @@ def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> I
     """The impact, if it is stopped short with the set right in front of it."""
     actor, world, way = motion.actor, motion.world, unit(flat(before))
     force = float(dot(before - after, way)) / motion.natural_speed
+    if force < SET_CRASH_GAIT or eases_in(motion, frame):
+        return None
     start, front = actor.core[frame], float((actor.outline(frame) @ way).max())
-    end = start + way * (front + SET_AHEAD_SIZES * actor.size + length(before) / world.rate)
-    if force < SET_CRASH_GAIT or not world.solid.cast(start[None], end[None]).blocked[0]:
+    # It has to get there: by the next frame, or on its way to a bounce between the two.
+    onward = max(float((actor.core[frame + 1] - start) @ way), 0)
+    unseen = onward + min(length(before), length(flat(after))) / world.rate
+    end = start + way * (front + SET_AHEAD_SIZES * actor.size + unseen)
+    if not world.solid.cast(start[None], end[None]).blocked[0]:
         return None
     strength, name = float(ramp(force, 0, 1)), world.solid.owner(start, end) or ""
     return force, Event("collision", frame, frame, frame, (motion.index,), strength, label=name)

@@ -44,6 +44,7 @@ WAVE_ERECT, WAVE_MARGIN_S = 0.6, 0.25
 CLAP_APART_SIZES, CLAP_HEIGHT_SIZES = 0.1, 0.25  # heights are above the chest
 # A boxer's guard sways too, but low and narrowly, or with a fist that goes out and back.
 GUARD_HEIGHT_SIZES, GUARD_SWAY_SIZES, JAB_RATIO = (-0.05, 0.15), 0.1, 1.2
+FLAILING_RATIO = 0.5  # two raised hands flail if they go this far to and fro, for their sway
 GREETING_DEG, GREETING_SIZES, UNAIMED_STRENGTH = 35, 30, 0.8
 
 
@@ -219,7 +220,7 @@ def detect_waves(body: BodyMotion, context: DetectionContext) -> Iterator[Event]
             # Three or more reversals in quick succession.
             for run in runs(np.diff(turns) <= world.count(MAX_SWING_S), shortest=2):
                 swings = slice(span.start + turns[run.start], span.start + turns[run.stop] + 1)
-                if _is_wave(hands[swings], side):
+                if _is_wave(hands[swings], side) and _moves_arm(body, swings, side):
                     waving[max(swings.start - margin, 0) : swings.stop + margin] = True
     for span in WAVING.spans(waving, world):
         wave = event_over("wave", span, (body.index,), UNAIMED_STRENGTH)
@@ -244,7 +245,7 @@ def _reversals(values: Array) -> list[int]:
 
 
 def _is_wave(hands: Array, side: int) -> bool:
-    """Whether the swings of `hands` [frame, side, 3] are sideways, and no clapping or boxing."""
+    """Whether the swings of `hands` [frame, side, 3] are sideways, and no claps, jabs or flails."""
     ahead, across, up = np.abs(np.diff(hands[:, side], axis=0)).sum(axis=0)
     height, sway = hands[:, side, 2].mean(), np.ptp(hands[:, side, 1])
     apart = length(hands[:, 0] - hands[:, 1]).min()
@@ -253,7 +254,18 @@ def _is_wave(hands: Array, side: int) -> bool:
     guards = raised.all() and sway < GUARD_SWAY_SIZES and height < GUARD_HEIGHT_SIZES[1]
     thrust = np.ptp(hands[:, raised, 0], axis=0).max(initial=0)
     jabs = thrust > max(JAB_RATIO * sway, GUARD_SWAY_SIZES)
-    return bool(across > MIN_SIDEWAYS_RATIO * max(ahead, up) and not (claps or guards or jabs))
+    flails = raised.all() and thrust > FLAILING_RATIO * sway
+    sideways = across > MIN_SIDEWAYS_RATIO * max(ahead, up)
+    return bool(sideways and not (claps or guards or jabs or flails))
+
+
+def _moves_arm(body: BodyMotion, swings: slice, side: int) -> bool:
+    """Whether the hand moves on the body, and is not only rocked with it, as in a waddle."""
+    actor = body.actor
+    assert actor.limbs
+    hand = actor.limbs.hands[swings, side]
+    reaches = [np.ptp(length(hand - track[swings])) for track in (actor.eye, actor.core)]
+    return bool(max(reaches) > MIN_SWING_SIZES / 2 * actor.size)
 
 
 def _greeted(body: BodyMotion, bodies: list[BodyMotion], frame: int) -> list[int]:

@@ -35,6 +35,8 @@ DIVE_ERECT, DIVE_HEIGHTS, DIVE_HIPS, TUCK_HEIGHTS, TUCK_RISE_HEIGHTS = 0.5, 0.08
 LIFT_HEIGHTS, LIFT_HIPS, ASTRIDE_HIPS, ASTRIDE_LIFT_HEIGHTS = 0.06, 0.2, 0.5, 0.085
 # A prop hops by itself: this high and no further, after this long on the ground, with nothing near.
 HOP_HEIGHTS, MAX_HOP_SIZES, BEFORE_HOP_S, UNTOUCHED_SIZES = (0.5, 4), 8, 0.3, 0.5
+# What hovers spends this share of its time within this share of its greatest height.
+HOVER_SHARE, HOVER_BAND_SHARE = 0.5, 0.03
 SET_DOWN_SHARE = 0.6  # what ends a descent at less of its top speed was lifted and set down
 
 
@@ -168,7 +170,10 @@ def _jump_and_landing(body: BodyMotion, flight: range, part: slice, tall: float)
         brisk = landed and min(climb.max(), -climb.min()) > CARTOON_GAIT
         if gravity > (CARTOON_GRAVITY_SHARE if brisk else MIN_GRAVITY_SHARE):
             strength = _jump_strength(body, start + top, sole - ground, core - ground, tall)
-    if strength:
+    if strength and not body.actor.limbs and _is_hoisted(sole, landed, tall):
+        strength = 0.0
+    # An aircraft that only comes down has not jumped, though it lands.
+    if strength and (body.actor.limbs or sole.max() - sole[0] > OFF_GROUND_HEIGHTS * tall):
         yield Event("jump", start, end, start + top, (body.index,), strength)
     drop = min(sole.max() - sole[-1], core[top] - core[-1]) / tall
     if drop > DROP_HEIGHTS and -climb[-2:].min() > DROP_GAIT:
@@ -176,6 +181,13 @@ def _jump_and_landing(body: BodyMotion, flight: range, part: slice, tall: float)
     if strength and landed:
         settled = min(end + world.count(SETTLE_S), part.stop - 1)
         yield Event("land", end - 1, settled, end, (body.index,), strength)
+
+
+def _is_hoisted(sole: Array, landed: bool, tall: float) -> bool:
+    """Whether it is held at the top, or never comes down from it. `sole` [frame] is its height."""
+    below = sole.max() - sole
+    hovers = np.mean(below < HOVER_BAND_SHARE * np.ptp(sole)) > HOVER_SHARE
+    return bool(landed and (hovers or below[-1] < OFF_GROUND_HEIGHTS * tall))
 
 
 def _jump_strength(body: BodyMotion, top: int, sole: Array, core: Array, tall: float) -> float:

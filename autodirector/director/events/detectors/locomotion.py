@@ -9,7 +9,7 @@ import numpy as np
 
 from ....maths.arrays import Array, dot, length, ramp, runs
 from ....maths.filters import find_peaks, shift
-from ....model.events import Event
+from ....model.events import DASH_PHRASE, LOWERED_PHRASE, STIRRING_PHRASE, Event
 from ...actors.motion import (
     FAST_GAIT,
     GRAVITY,
@@ -21,6 +21,7 @@ from ...actors.motion import (
 )
 from ...actors.teleports import GLITCH_S
 from .context import DetectionContext, event_around, event_over
+from .knocks import eases_to_rest
 from .support import is_mostly_supported, is_supported
 
 START_S = 0.3  # either side of a start or stop, which is also how far from the ends one must be
@@ -57,18 +58,31 @@ PLANTED_SOLE_SIZES, PLANTED_STRIDE_SIZES, PLANTED_GAIT = 0.06, 0.45, 0.25
 
 
 def detect_starts_and_stops(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
-    world = body.world
+    world, body = body.world, _as_a_whole(body)
+    words = "" if body.actor.traits.has_front else STIRRING_PHRASE
     edge, second = world.count(START_S), world.count(1)
     pulling_up = body.gait[-1] < min(STOPPED_GAIT, STOPPED_SHARE * body.gait[-second:].max())
     for journey in body.journeys:
         if journey.start > edge:
-            yield event_around("start", body, journey.start, START_S)
+            yield event_around("start", body, journey.start, START_S, label=words)
         if journey.stop < len(body.gait) - edge or pulling_up:
             yield event_around("stop", body, journey.stop - 1, START_S)
         gait = body.gait[journey.start : journey.stop]
         for dash in DASH.spans(gait > FAST_GAIT, world):
             if dash.start > DASH_AFTER_S * second and gait[dash.start - second] < BEFORE_DASH_GAIT:
-                yield event_around("start", body, journey.start + dash.start, START_S)
+                frame = journey.start + dash.start
+                yield event_around("start", body, frame, START_S, label=DASH_PHRASE)
+
+
+def _as_a_whole(body: BodyMotion) -> BodyMotion:
+    """The motion of its steadiest piece, if that travels. A turret or a beam shifts its middle."""
+    actor = body.actor
+    if actor.head or actor.point_speeds is not None or len(actor.hull.halves) < 2:
+        return body
+    tracks = actor.hull.poses[..., 3]
+    steadiest = int(length(np.diff(tracks, axis=0)).sum(axis=0).argmin())
+    whole = BodyMotion(body.world, body.index, tracks[:, steadiest].astype(float))
+    return whole if whole.journeys else body
 
 
 def detect_turns(body: BodyMotion, _: DetectionContext) -> Iterator[Event]:
@@ -113,14 +127,16 @@ def _drops(prop: BodyMotion) -> Iterator[Event]:
         thrown = height[earlier : drop.start + 1].max() - height[earlier] > size
         far = height[drop.start] - height[end] > size
         rested = prop.gait[earlier] < AT_REST_GAIT and prop.is_continuous(earlier, drop.start)
-        if rested and far and not thrown and _gathers_speed(prop, drop):
-            yield Event("fall", drop.start, end, end, (prop.index,), DROP_STRENGTH)
+        track = prop.actor.core[max(drop.start - 1, 0) : drop.stop + 1, 2]
+        sinking = -np.diff(track) * prop.world.rate
+        if rested and far and not thrown and _gathers_speed(sinking, prop.world.rate):
+            words = LOWERED_PHRASE if eases_to_rest(sinking) else ""
+            yield Event("fall", drop.start, end, end, (prop.index,), DROP_STRENGTH, label=words)
 
 
-def _gathers_speed(prop: BodyMotion, drop: range) -> bool:
-    """Whether it sinks faster and faster. What is lowered keeps its pace, or eases to a stop."""
-    sinking = -np.diff(prop.actor.core[max(drop.start - 1, 0) : drop.stop + 1, 2]) * prop.world.rate
-    fallen = float(sinking[: sinking.argmax() + 1].sum()) / prop.world.rate
+def _gathers_speed(sinking: Array, fps: float) -> bool:
+    """Whether it sinks faster and faster. What is lowered keeps its pace."""
+    fallen = float(sinking[: sinking.argmax() + 1].sum()) / fps
     return bool(sinking.max() ** 2 > 2 * MIN_DROP_GRAVITY * fallen)
 
 
@@ -139,7 +155,10 @@ def detect_walks_and_runs(body: BodyMotion, _: DetectionContext) -> Iterator[Eve
         upright = body.erect > AFOOT_ERECT
         going &= (body.hips > AFOOT_HIPS) & (upright | running)
         gait = np.where(gait > MOVING_GAIT, gait, body.leg_gait / LEG_GAIT_SHARE)
-        running = gait > np.interp(_bounce(body), *RUN_GAIT_BY_BOUNCE)
+        least = np.interp(_bounce(body), *RUN_GAIT_BY_BOUNCE)
+        # A cartoon's walk bounces too. At a walking speed, the legs have to be running as well.
+        brisk = (gait > FAST_GAIT) | (body.leg_gait / LEG_GAIT_SHARE > least)
+        running = (gait > least) & brisk
     running = RUNNING.mask(running & going, world)
     for kind, flags in (("run", running), ("walk", going & ~running & upright)):
         for part in body.continuous_spans:

@@ -14,6 +14,7 @@ from ....spatial.occlusion import distance_to_actor
 from ...actors.motion import ActorMotion, BodyMotion, Debounce
 from .collisions import follows_crash
 from .context import DetectionContext, event_around
+from .knocks import eases_both_ways
 
 # A launch gains at least both of these speeds, and has full strength at this many times as much.
 MIN_GAIN_GAIT, MIN_GAIN_M_PER_S, FULL_GAIN_RATIO = 1.0, 3.5, 1.5
@@ -75,6 +76,7 @@ def _is_flung(launch: Event, context: DetectionContext) -> bool:
     climbing = np.diff(track[:, 2])[-1] > 0
     powered = climbing and speeds[-1] > POWERED_RATIO * speeds[: len(steps) // 2 + 1].max()
     far = length(track - track[0]).max() > MIN_FLUNG_SIZES * ball.actor.size
+    slides = eases_both_ways(length(flat(np.diff(track, axis=0))))  # from one key to the next
     hops = any(
         jump.actors[0] == ball.index and jump.start <= launch.end and launch.start <= jump.end
         for jump in context.of_kind("jump")
@@ -83,7 +85,7 @@ def _is_flung(launch: Event, context: DetectionContext) -> bool:
         (cut_short or (coasts and far))
         and unit(steps.sum(axis=0))[2] > MIN_FLUNG_SINE
         and ball.is_continuous(launch.start, launch.end)
-        and not (hops or powered)
+        and not (hops or powered or slides)
     )
 
 

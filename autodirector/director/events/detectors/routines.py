@@ -17,6 +17,7 @@ MIN_REPEATS, REPEAT_SIZES, REPEAT_S = 3, 0.2, 0.25
 # A formation is this many of a size, who go the same way this near for this share of their travels.
 MIN_FORMATION, ALIKE_RATIO, SAME_WAY_COS, FORMATION_SIZES, TOGETHER_SHARE = 3, 1.3, 0.9, 5, 0.75
 STATION_SIZES = 0.3  # one that keeps station strays no further from its place by the other
+COUPLED_SIZES = 2  # one that keeps a steady distance within this is coupled to it
 RIVALRY_KINDS = ("follow", "overtake", "near_miss")
 
 
@@ -106,4 +107,8 @@ def keeps_station(follower: ActorMotion, leader: ActorMotion, frames: Array) -> 
     strays = min(
         np.percentile(length(each - np.median(each, axis=0)), 90) for each in (own, offsets)
     )
-    return bool(strays < STATION_SIZES * leader.actor.size)
+    # Round bends and over humps, a coupling keeps only the distance.
+    gaps = length(follower.actor.core - leader.actor.core)[frames] / leader.actor.size
+    least, most = np.percentile(gaps, (5, 95))
+    coupled = most < COUPLED_SIZES and most - least < STATION_SIZES
+    return bool(coupled or strays < STATION_SIZES * leader.actor.size)

@@ -26,6 +26,7 @@ LIMBED_WIDTH_SHARE = 0.6  # limbs give way
 STILL_DRIFT_SHARE, REACTION_CHANCE, MIN_PROBABILITY = 0.2, 0.4, 0.5
 DODGER_STRENGTH, HARMFUL_PROP_SIZES = 0.45, 0.4
 NEAR_MISS_SIZES, NEAR_MISS_SPEED_BOOST = 0.5, 1.3
+PULLED_UP_SIZES = 0.25  # of the smaller: one that has slowed down has missed only if it is so near
 CONTACT_KINDS = ("collision", "strike", "kick", "meet", "pick_up", "launch", "pass")
 # Into the set: the probability falls with the time ahead.
 WALL_HORIZON_S, WALL_MAX_SLOPE, WALL_PROBABILITY, WALL_PROBABILITY_LOSS = 1.5, 0.1, 0.9, 0.3
@@ -170,7 +171,10 @@ def detect_near_misses(context: DetectionContext) -> list[Event]:
         frames, size = np.arange(made, end + 1), max(a.actor.size, b.actor.size)
         gap = distance_between_actors(a.actor, b.actor, frames).min()
         peak = int(frames[length(a.actor.core[frames] - b.actor.core[frames]).argmin()])
-        if peak < last and 0 < gap < NEAR_MISS_SIZES * size:
+        passing = length(a.velocity[peak] - b.velocity[peak])
+        fast = passing > CLOSING_GAIT * max(a.natural_speed, b.natural_speed)
+        near = NEAR_MISS_SIZES * size if fast else PULLED_UP_SIZES * min(a.actor.size, b.actor.size)
+        if peak < last and 0 < gap < near:
             track = np.array(event.forecast.path)
             velocity = (track[-1] - track[0]) * world.rate / (event.peak - made)
             closing = NEAR_MISS_SPEED_BOOST * float(length(velocity - b.velocity[made]))
