@@ -46,6 +46,8 @@ PREDICTED_PHRASES = {
     "collision": ("is about to crash", "is about to hit {}"),
 }
 AVERTED_PHRASE = "is heading for {}"  # a collision that was foreseen, and is known not to come
+# Of an observed event whose label is a zone or a piece of the set.
+PLACE_PHRASES = {"collision": "hits {}", "near_miss": "just misses {}", "enter": "enters {}"}
 # Plainer words, as an observed event's label, where those of its kind would claim too much.
 STIRRING_PHRASE = "starts to move"  # the `start` of a thing that may only topple or swing
 DASH_PHRASE = "speeds up"  # the `start` of one who is already under way
@@ -103,8 +105,7 @@ class Event:
             phrase = PREDICTED_PHRASES[self.kind][bool(other)]
             return f"{first} {(AVERTED_PHRASE if self.forecast.averted else phrase).format(other)}"
         if self.source == "observed" and self.label:
-            verb = {"collision": "hits ", "enter": "enters "}.get(self.kind, "")
-            return f"{first} {verb}{self.label}"
+            return f"{first} {PLACE_PHRASES.get(self.kind, '{}').format(self.label)}"
         if self.kind == "pass" and others[1:]:
             return f"{other} passes {first} to {others[1]}"
         return f"{first} {PHRASES[self.kind][bool(others)].format(other)}"

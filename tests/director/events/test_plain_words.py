@@ -83,6 +83,7 @@ def test_a_ball_that_stops_short_of_a_wall_has_not_hit_it():
     sets.sheet("Wall", (2, -9, 0), (2, 9, 0), (2, 9, 3), (2, -9, 3))
     animate(sets.box("Ball", (0, 0, 0.15), (0.3,) * 3), "location", through((1, -6), (2, 1.65)))
     assert not Detected().all("collision")
+    assert words("near_miss") == ["Ball just misses Wall"]
 
 
 def test_a_part_that_grows_is_no_journey_and_no_collision():

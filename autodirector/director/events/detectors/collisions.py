@@ -152,27 +152,31 @@ def detect_vanishing_hits(context: DetectionContext) -> Iterator[Event]:
 
 
 def _with_set(motion: ActorMotion, frame: int, before: Array, after: Array) -> Impact | None:
-    """The impact, if it is stopped short with the set right in front of it."""
+    """The impact, if it is stopped with the set right in front of it; or else the near miss."""
     actor, world, way = motion.actor, motion.world, unit(flat(before))
     force = float(dot(before - after, way)) / motion.natural_speed
     if force < SET_CRASH_GAIT or eases_in(motion, frame):
         return None
     start, front = actor.core[frame], float((actor.outline(frame) @ way).max())
+    near = front + SET_AHEAD_SIZES * actor.size
+    end = start + way * (near + length(before) / world.rate)
+    (distance,) = world.solid.cast(start[None], end[None]).distances
+    if not np.isfinite(distance):
+        return None
     # It has to get there: by the next frame, or on its way to a bounce between the two.
     onward = max(float((actor.core[frame + 1] - start) @ way), 0)
     unseen = onward + min(length(before), length(flat(after))) / world.rate
-    end = start + way * (front + SET_AHEAD_SIZES * actor.size + unseen)
-    if not world.solid.cast(start[None], end[None]).blocked[0]:
-        return None
+    kind = "collision" if distance <= near + unseen else "near_miss"
     strength, name = float(ramp(force, 0, 1)), world.solid.owner(start, end) or ""
-    return force, Event("collision", frame, frame, frame, (motion.index,), strength, label=name)
+    return force, Event(kind, frame, frame, frame, (motion.index,), strength, label=name)
 
 
 def _one_for_each_crash(impacts: list[Impact], world: SceneModel, window: int) -> list[Event]:
     """Non-maximum suppression: keep the hardest impact of those close in place and time."""
     kept: list[Event] = []
     sizes = [actor.size for actor in world.actors if actor.weight > 0 and not actor.is_prop]
-    for _, event in sorted(impacts, key=lambda hit: (-round(hit[0], 1), hit[1].peak)):
+    ranked = sorted(impacts, key=lambda hit: (-round(hit[0], 1), hit[1].peak))
+    for _, event in sorted(ranked, key=lambda hit: hit[1].kind == "near_miss"):
         actor = world.actors[event.actors[0]]
         place, reach = actor.core[event.peak], SAME_CRASH_SIZES * actor.size
         after = world.count(PROP_AFTERMATH_S if actor.is_prop else SAME_CRASH_AFTER_S)
