@@ -8,12 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ...maths.arrays import Array, flat, length, ramp, runs
+from ...maths.arrays import Array, flat, length, ramp
 from ...maths.filters import dilate, smooth
 from ...model.actor import Actor
 from ..actors.motion import ActorMotion
 from ..events.event_tree import EventTree
 from .context import Surroundings, find_surroundings
+from .entrances import find_stays, shown_frames
+from .staging import Staging
 from .weights import ActionWeights
 
 GRID_S = 0.25  # what changes slowly is worked out this often
@@ -27,8 +29,8 @@ CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
 TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
 ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 4.0, (1.0, 3.0), 0.7  # a slow journey needs room too
 IMPACTS, IMPACT_REACH_S, AFTERMATH_S = ("land", "collision"), 0.2, 0.75
-RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
-TITLE_MARGIN = 0.45  # lettering needs air round it
+TITLE_MARGIN = 0.6  # lettering needs air round it
+TRAIL_SIZES, TRAIL_SHARE = (2.5, 0.8), 0.02  # a spray counts near the thing that it comes from
 CLOUD_CORE = 0.85  # a cloud's outermost pieces may leave the picture
 # A ball has nothing to look into, so it is taken for larger: by the spread of its points' radii.
 PLAIN_RADII, PLAIN_SCALES = (0.04, 0.12), (1.8, 1)
@@ -52,7 +54,7 @@ class ActionPoints:
     travels: Array  # from 0 to 1: how fast that subject is going, for its size
     faces: Array  # [sample, point, 2, 3]: the normal and the top of a flat actor, or else zeros
     climbs: Array  # [sample]: the share of the action that keeps rising
-    fronts: Array  # [sample, 3]: the way to look from the set's open side, or zeros if not asked
+    staging: Staging  # all zeros, if the context was not asked for
     context: Array  # [sample, mark, 3]: what it acts on, is making for, or leaps from
     context_masses: Array  # [sample, mark], up to 1 in all
     landmarks: Array  # [sample, landmark, 3]: scenery that tells where it is
@@ -89,13 +91,15 @@ class ActionMap:
         self.weights, self._importance = found.weights, found.importance
         self._loops = [p[0] for p, loop in zip(self.members, found.loops, strict=True) if loop]
         self.shares = self.weights / self.weights.sum(axis=1, keepdims=True)
+        self._stays, self._shown = find_stays(tree, self.shares), shown_frames(tree, self.shares)
 
     @cached_property
     def climax(self) -> Array:
         """[frame]: whether about as much is happening as ever does, if that varies."""
         total = smooth(self.weights.sum(axis=1), CLIMAX_BLUR_S * self.world.rate)
         high: Array = total > CLIMAX_SHARE * total.max()
-        return high & (not high.all())
+        result: Array = high & (not high.all()) & (self._shown == np.arange(len(high)))
+        return result
 
     @cached_property
     def _measures(self) -> tuple[Array, Array, Array, Array]:
@@ -142,28 +146,18 @@ class ActionMap:
         )
 
     def _posed_frames(self, index: int, frames: Array) -> Array:
-        """The frames whose pose stands for an actor on these. Lines of text that fly together are
-        filmed where they come to rest, and enter and leave that picture."""
-        if index not in self._lettering:
-            return frames
-        resting = self.tree.salience.activity[:, index] < RESTING_ACTIVITY
-        resting &= self.world.actors[index].present
-        spells = runs(resting, shortest=self.world.count(MIN_REST_S))
-        # Of two, the one that is nearer the others: it may also wait in the wings.
-        others = [self.world.actors[other].core for other in self._lettering if other != index]
-        gaps = length(np.mean(others, axis=0) - self.world.actors[index].core)
-        home = min(spells, key=lambda spell: gaps[spell].min(), default=range(len(gaps)))
-        result: Array = frames.clip(
-            home[0] - (margin := self.world.count(SETTLING_S)), home[-1] + margin
-        )
-        return result
+        """The frames whose pose stands for an actor on these: it is not followed on or off."""
+        stay = self._stays.get(index)
+        return frames.clip(stay[0], stay[-1]) if stay else frames
 
-    @cached_property
-    def _lettering(self) -> list[int]:
-        """The actors that are text, if there are several and they are most of the action."""
-        faces = enumerate(actor.flat_face for actor in self.world.actors)
-        texts = [index for index, face in faces if face and not face.two_sided]
-        return texts * (len(texts) > 1 and bool(self.shares[:, texts].sum(axis=1).mean() > 0.5))
+    def _near_source(self, frames: Array, points: Array, index: int) -> Array:
+        """A factor [sample, point], low for the far end of a trail that a greater lead leaves."""
+        lead = self.world.actors[source := int(self.shares[frames].sum(axis=0).argmax())]
+        if not self.world.actors[index].grain or lead.grain:
+            return np.ones(points.shape[:2])
+        near = ramp(length(points - lead.core[frames, None]) / lead.size, *TRAIL_SIZES)
+        leads = self.shares[frames, source] > self.shares[frames, index]
+        return np.where(leads[:, None], np.maximum(near, TRAIL_SHARE), 1)
 
     def _hold_impacts(self, index: int, frames: Array, points: Array) -> None:
         """Near an impact, put half of a thing's points where it hits. That falls between samples,
@@ -176,6 +170,7 @@ class ActionMap:
 
     def on(self, frames: Array, with_context: bool = True) -> ActionPoints:
         """The points of the actors who matter on these frames."""
+        asked, frames = frames, self._shown[frames]
         chosen, columns = _most_telling(self.shares[frames].max(axis=0)), defaultdict(list)
         for index in chosen:
             motion, posed = self.tree.motions[index], self._posed_frames(index, frames)
@@ -186,10 +181,9 @@ class ActionMap:
             columns["points"].append(points)
             columns["faces"].append(_face(motion.actor, posed).repeat(len(liveliness), axis=1))
             columns["owners"].append(np.full((1, len(liveliness)), index))
-            columns["importance"].append(liveliness * self._importance[frames, index, None])
-            columns["masses"].append(
-                liveliness / liveliness.sum() * self.shares[frames, index, None]
-            )
+            near = liveliness * self._near_source(frames, points, index)
+            columns["importance"].append(near * self._importance[frames, index, None])
+            columns["masses"].append(near / liveliness.sum() * self.shares[frames, index, None])
             columns["velocities"].append(np.broadcast_to(velocity, points.shape))
         tables = {name: np.concatenate(parts, axis=1) for name, parts in columns.items()}
         tables["importance"] /= tables["importance"].max(axis=1, keepdims=True)
@@ -203,14 +197,14 @@ class ActionMap:
         tables["climbs"] = (tables["climbs"] * tables["masses"]).sum(axis=1)
         tables["context"] = tables["landmarks"] = tables["points"][:, :0]
         tables["context_masses"] = tables["landmark_masses"] = tables["masses"][:, :0]
-        tables["fronts"] = np.zeros((len(rows), 3))
+        staging = Staging(np.zeros((len(rows), 3)), *np.zeros((4, len(rows))))
         if with_context:
             around = self._surroundings
             tables["context"], tables["context_masses"] = around.on(rows)
             tables["landmarks"] = np.tile(around.landmarks, (len(rows), 1, 1))
             tables["landmark_masses"] = around.landmark_masses[rows]
-            tables["fronts"] = around.fronts[rows]
-        return ActionPoints(frames, owners, subjects, self.members, **tables)
+            staging = around.staging[rows]
+        return ActionPoints(asked, owners, subjects, self.members, staging=staging, **tables)
 
 
 def _outline_size(sides: Array) -> Array:
@@ -228,15 +222,22 @@ def _seeming_size(actor: Actor) -> float:
     return float(np.interp(radii.std() / (radii.mean() + 1e-12), PLAIN_RADII, PLAIN_SCALES))
 
 
+def pick_by_mass(masses: Array, count: int) -> Array:
+    """[..., count]: indices into masses [..., point], by systematic sampling."""
+    sums = masses.cumsum(axis=-1)[..., None, :]
+    marks = (np.arange(count)[:, None] + 0.5) / count * sums[..., -1:]
+    result: Array = (sums[..., :-1] < marks).sum(axis=-1)
+    return result
+
+
 def _most_telling(shares: Array) -> list[int]:
     """The actors that ever have a share worth counting, thinned evenly if there are too many."""
     counted, most = (
         np.flatnonzero(shares >= MIN_SHARE * shares.max()),
         MAX_POINTS // MIN_POINTS_EACH,
     )
-    if len(counted) > most:  # systematic sampling, which keeps every large share
-        marks = (np.arange(most) + 0.5) / most * shares[counted].sum()
-        counted = np.unique(counted[np.cumsum(shares[counted]).searchsorted(marks)])
+    if len(counted) > most:  # every large share is kept
+        counted = np.unique(counted[pick_by_mass(shares[counted], most)])
     return [int(index) for index in counted]
 
 

@@ -7,29 +7,29 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, from_bearing, length, ramp, transform, unit
+from ...maths.arrays import UP, Array, length, ramp, transform, unit
 from ...maths.boxes import axis_scales, distance_to_box, to_box_space
-from ...maths.filters import dilate, linger, smooth
+from ...maths.filters import dilate, linger
 from ...model.scene_model import SceneModel
-from .landmarks import find_landmarks, fixture_boxes
+from .landmarks import count_of_kind, find_landmarks, fixture_boxes
+from .staging import Staging, find_staging
 
 # A *stage* is a length between a subject's size and the range that it covers in a few seconds.
 STAGE_S, STAGE_EXPONENT, MAX_STAGE_SIZES = 2.0, 0.5, 3.0
 NEAR_STAGES = (1.3, 0.25)  # from a piece of the set to the subject's surface
+TOUCHING_SIZES, PASSED_EXPONENT = (0.25, 0.08), 0.5
 LANDMARK_HEIGHTS = 1.5  # a tall piece is near from this many of its own heights further off
 TOO_LARGE_STAGES, TOO_SMALL_STAGES = (8.0, 3.5), (0.06, 0.25)
 IN_REACH_STAGES = (4.5, 2.0)  # further from where the action is now, it cannot share a frame
 SEEN_STAGES = 1.2  # of a long piece, only so much to either side of the action is wanted
 SHEET_THICKNESS, MAX_SHEET_STAGES = 0.02, 1.5  # a level piece as thin and wide is only the ground
+SLAB_THICKNESS = 0.08  # so is one as thick as this, if it is wide and nothing is under it
 BEFORE_S, AFTER_S = 4.0, 2.5  # for a piece's claim to fall by e, before it is reached and after
+ESTABLISHED_S, ESTABLISHED_SHARE = (1.5, 3.5), 0.55  # scenery that has been seen is remembered
 LEADS, PROBES, MAX_FIXTURES, SHOWN_FIXTURES = 12, 8, 200, 8
 GROUND_SIZES, AIRBORNE_SIZES, LEAP_S, GROUND_MASS = 5.0, (0.1, 0.4), 2.0, 0.8
 BESIDE_STAGES, LOOP_MASS, MAX_LOOPS = (3.0, 1.5), 0.25, 16
 AHEAD_S, AHEAD_SIZES, AHEAD_MASS = 1.0, 2.0, 0.3
-FRONT_BEARINGS, FRONT_STEP_S, FRONT_BLUR_STEPS = np.radians(range(0, 360, 15)), 1.0, 6
-FRONT_CLEAR_STAGES, FRONT_HEIGHT_STAGES = 1.0, 0.3  # rays start past the things that it uses
-# Blender's front view, a little toward its default camera, as strong as scenery 36 degrees wide.
-USUAL_FRONT = 0.1 * np.array((-0.12, 1.0, 0.0))
 CORNERS = 0.95 * np.array(list(product((-1, 1), repeat=3)))
 
 
@@ -40,7 +40,7 @@ class Surroundings:
     claims: Array  # [sample, fixture], up to 1
     centres: Array  # [sample, 3]: of the action
     stages: Array  # [sample]
-    fronts: Array  # [sample, 3]: the way to look, from the open side of the set
+    staging: Staging
     marks: Array  # [sample, mark, 3]: the ground under each lead, where it is going, and loops
     mark_claims: Array  # [sample, mark]
     landmarks: Array  # [landmark, 3]
@@ -48,22 +48,26 @@ class Surroundings:
 
     def on(self, rows: Array) -> tuple[Array, Array]:
         """Points [row, mark, 3] and their masses [row, mark], which sum to 1 at most."""
-        shown = np.argsort(-self.claims[rows].sum(axis=0), kind="stable")[:SHOWN_FIXTURES]
-        claims, poses, halves = (
-            self.claims[rows][:, shown] ** 2,
-            self.poses[shown],
-            self.halves[shown],
-        )
-        claims /= np.maximum(claims.sum(axis=1, keepdims=True), 1)
-        reach = np.minimum(SEEN_STAGES * self.stages[rows, None, None] / axis_scales(poses), halves)
-        middles = to_box_space(poses, self.centres[rows, None]).clip(reach - halves, halves - reach)
-        corners = transform(poses[:, None], middles[:, :, None] + CORNERS * reach[:, :, None])
+        stage = self.centres[rows], self.stages[rows]
+        corners, masses = _near_corners(self.poses, self.halves, self.claims[rows], *stage)
         used = self.mark_claims[rows].any(axis=0)
-        masses = np.c_[
-            claims.repeat(len(CORNERS), 1) / len(CORNERS), self.mark_claims[rows][:, used]
-        ]
+        masses = np.c_[masses, self.mark_claims[rows][:, used]]
         masses /= np.maximum(masses.sum(axis=1, keepdims=True), 1)
-        return np.hstack([corners.reshape(len(rows), -1, 3), self.marks[rows][:, used]]), masses
+        return np.hstack([corners, self.marks[rows][:, used]]), masses
+
+
+def _near_corners(
+    poses: Array, halves: Array, claims: Array, centres: Array, stages: Array
+) -> tuple[Array, Array]:
+    """Of the pieces with most claim, the corners [sample, corner, 3] of as much as is near the
+    action, and their masses [sample, corner], which sum to 1 at most."""
+    shown = np.argsort(-claims.sum(axis=0), kind="stable")[:SHOWN_FIXTURES]
+    claims, poses, halves = claims[:, shown] ** 2, poses[shown], halves[shown]
+    claims /= np.maximum(claims.sum(axis=1, keepdims=True), 1)
+    reach = np.minimum(SEEN_STAGES * stages[:, None, None] / axis_scales(poses), halves)
+    middles = to_box_space(poses, centres[:, None]).clip(reach - halves, halves - reach)
+    corners = transform(poses[:, None], middles[:, :, None] + CORNERS * reach[:, :, None])
+    return corners.reshape(len(centres), -1, 3), claims.repeat(len(CORNERS), 1) / len(CORNERS)
 
 
 def find_surroundings(
@@ -78,7 +82,7 @@ def find_surroundings(
     reach, sizes = round(STAGE_S * rate), scales[:, leads]
     ranges = length(dilate(cores, reach) + dilate(-cores, reach))
     stages = sizes * np.clip((ranges / sizes) ** STAGE_EXPONENT, 1, MAX_STAGE_SIZES)
-    poses, halves, claims = _fixture_claims(world, frames, leads, weights, stages)
+    poses, halves, claims, touched = _fixture_claims(world, frames, leads, weights, stages)
     marks, mark_claims = [], []
     for lead in leads:
         ground, airborne = _ground(world, frames, lead, rate)
@@ -86,6 +90,7 @@ def find_surroundings(
         mark_claims += [GROUND_MASS * airborne * shares[:, lead]]
         mark_claims += [AHEAD_MASS * travels[:, lead] * shares[:, lead]]
     held = linger(claims, BEFORE_S * rate, AFTER_S * rate)
+    held *= _novelty(held, rate) ** ((1 - touched) / 2)
     centres, stage = np.einsum("sl,slx->sx", weights, cores), (weights * stages).sum(axis=1)
     held *= ramp(
         distance_to_box(poses, halves, centres[:, None]) / stage[:, None], *IN_REACH_STAGES
@@ -98,43 +103,52 @@ def find_surroundings(
     for row in np.argsort([-near.sum() for near in nearness], kind="stable")[:MAX_LOOPS]:
         marks += [actors[row].low[frames], actors[row].high[frames]]
         mark_claims += [LOOP_MASS * nearness[row] * actors[row].present[frames]] * 2
+    probes = [world.actors[lead].hull.points(frames, PROBES) for lead in leads]
+    counts = [each.shape[1] for each in probes]
+    corners, used = _near_corners(poses, halves, held * touched, centres, stage)
+    layout = np.hstack([*probes, corners]), np.c_[(weights / counts).repeat(counts, 1), used]
+    landmarks, prominence = find_landmarks(world, centres, stage)
     return Surroundings(
         poses,
         halves,
         held,
         centres,
         stage,
-        _fronts(world, centres, stage, rate),
+        find_staging(world, layout, (landmarks, prominence), centres, stage, rate),
         np.stack(marks, 1),
         np.stack(mark_claims, 1),
-        *find_landmarks(world, centres, stage),
+        landmarks,
+        prominence * _novelty(prominence, rate),
     )
 
 
-def _fronts(world: SceneModel, centres: Array, stages: Array, rate: float) -> Array:
-    """[sample, 3]: toward where walls, a backdrop or scenery stand, or else as Blender looks."""
-    step, ways = max(round(FRONT_STEP_S * rate), 1), from_bearing(FRONT_BEARINGS)
-    middles, stages = centres[::step, None], stages[::step, None, None]
-    starts = middles + stages * (FRONT_CLEAR_STAGES * ways + FRONT_HEIGHT_STAGES * UP)
-    hits = world.opaque.cast(starts.reshape(-1, 3), (starts + world.reach * ways).reshape(-1, 3))
-    backed = smooth(hits.blocked.reshape(-1, len(ways)) @ ways / len(ways), FRONT_BLUR_STEPS)
-    return unit(backed + USUAL_FRONT).repeat(step, axis=0)[: len(centres)]
+def _novelty(claims: Array, rate: float) -> Array:
+    """A factor [sample, piece] that falls once a piece has been on show for a while."""
+    seconds = claims.cumsum(axis=0) / np.maximum(claims.max(axis=0), 1e-9) / rate
+    result: Array = np.interp(seconds, ESTABLISHED_S, (1, ESTABLISHED_SHARE))
+    return result
 
 
 def _fixture_claims(
     world: SceneModel, frames: Array, leads: Array, weights: Array, stages: Array
-) -> tuple[Array, Array, Array]:
-    """The boxes of pieces of the set, and how near the action is to each [sample, fixture]."""
+) -> tuple[Array, Array, Array, Array]:
+    """The boxes of pieces of the set, how near the action is to each [sample, fixture], and whether
+    it ever touches it [fixture], from 0 to 1."""
     poses, halves, heights = fixture_boxes(world)
     longest = 2 * (halves * axis_scales(poses)).max(axis=1)
-    ratios = longest / np.average(stages, weights=weights)
+    ratios = longest / (usual := np.average(stages, weights=weights))
     fits = ramp(ratios, *TOO_LARGE_STAGES) * ramp(ratios, *TOO_SMALL_STAGES)
     fits *= (heights > SHEET_THICKNESS * longest) | (ratios < MAX_SHEET_STAGES)
+    wide = np.median(2 * halves * axis_scales(poses), axis=1) > 2 * SEEN_STAGES * usual
+    bottoms = poses[:, 2, 3] - heights / 2
+    lowest = bottoms - heights <= bottoms.min(initial=np.inf)
+    fits *= ~(wide & lowest & (heights < SLAB_THICKNESS * longest))
     kept = np.flatnonzero(fits)
     track = world.actors[leads[0]].core[frames[:: len(frames) // PROBES + 1]]
     away = length(poses[kept, None, :, 3] - track).min(axis=1)
     kept = kept[np.argsort(away, kind="stable")[:MAX_FIXTURES]]
     poses, halves, claims = poses[kept], halves[kept], np.zeros((len(frames), len(kept)))
+    touched = np.zeros(len(kept))
     standing = np.sqrt(weights / weights.max(axis=1, keepdims=True))
     towers = LANDMARK_HEIGHTS * heights[kept] * (heights[kept] >= longest[kept])
     for column, lead in enumerate(leads if len(kept) else ()):
@@ -143,11 +157,16 @@ def _fixture_claims(
             axis=1
         )
         near = ramp(gaps / np.maximum(stage, towers), *NEAR_STAGES)
+        touched = np.maximum(
+            touched, ramp(gaps.min(axis=0) / min(actor.size, stage.mean()), *TOUCHING_SIZES)
+        )
         claims = np.maximum(claims, near * (standing[:, column] * actor.present[frames])[:, None])
     # A panel that is never touched is a lamp or a reflector more often than a part of the story.
     sides = halves * axis_scales(poses)
     panels = (sides.min(axis=1) < SHEET_THICKNESS * sides.max(axis=1)) & (claims.max(axis=0) < 1)
-    return poses, halves, claims * fits[kept] * ~panels
+    # One of a forest or a fence that it only passes is scenery.
+    passed = count_of_kind(sides) ** -(PASSED_EXPONENT * (1 - touched))
+    return poses, halves, claims * fits[kept] * ~panels * passed, touched
 
 
 def _ahead(world: SceneModel, frames: Array, index: int, scales: Array) -> Array:

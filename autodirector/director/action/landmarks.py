@@ -24,6 +24,13 @@ def fixture_boxes(world: SceneModel) -> tuple[Array, Array, Array]:
     return poses, halves, 2 * (np.abs(poses[:, 2, :3]) * halves).sum(axis=1)
 
 
+def count_of_kind(sides: Array) -> Array:
+    """[box]: how many of these boxes have about its `sides` [box, 3], in any order."""
+    logs = np.log(np.sort(sides, axis=1) + 1e-6)
+    result: Array = (np.abs(logs[:, None] - logs).max(axis=2, initial=0) < ALIKE_LN).sum(axis=1)
+    return result
+
+
 def find_landmarks(world: SceneModel, centres: Array, stages: Array) -> tuple[Array, Array]:
     """Their middles [landmark, 3], and masses [sample, landmark] that sum to 1 at most, for an
     action that is at `centres` and has the size `stages`."""
@@ -39,8 +46,7 @@ def find_landmarks(world: SceneModel, centres: Array, stages: Array) -> tuple[Ar
     under = beside - UP * STANDING_HEIGHTS * heights[:, None, None]
     grounded = world.solid.cast(beside.reshape(-1, 3), under.reshape(-1, 3)).blocked
     masses *= grounded.reshape(-1, len(BESIDE)).any(axis=1)
-    alike = np.abs(np.log(sides[:, None] / sides)).max(axis=2, initial=0) < ALIKE_LN
-    masses /= alike.sum(axis=1) ** KIND_EXPONENT
+    masses /= count_of_kind(sides) ** KIND_EXPONENT
     kept = np.argsort(-masses.max(axis=0), kind="stable")[:MAX_LANDMARKS]
     masses = masses[:, kept]
     return poses[kept, :, 3], masses / np.maximum(masses.sum(axis=1, keepdims=True), 1)

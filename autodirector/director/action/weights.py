@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -33,6 +33,11 @@ MEETING_SIZES, MEETING_GROWTH, MEETING_GAIN, MEETING_S = 5.0, 2.0, 1.2, 0.6
 APART_SIZES, TURN_FACTOR, TURN_S, MIN_TURNS = (4, 9), 2.6, 3.0, 3  # too far to share a frame
 # One that mattered, or will, keeps this share of that weight while it is near those who do now.
 CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.55, (4.0, 8.0), (7.0, 3.0)
+# One waits in the wings if it keeps within a share of the way that it later comes, and is so many
+# of the others' sizes from them. It then has this share of its weight.
+WAITING_WAY, WINGS_SIZES, WINGS_SHARE = (0.6, 0.25), (1.0, 2.2), 0.02
+HOST_WAY = 0.5  # the other goes less than this share of that way to meet it
+STIRRING_WAY, MIN_WAIT_S, ACTING = 0.1, 1.5, 0.25  # until it stirs, the other is this busy
 BACKGROUND = 0.3  # a subject that is never further in the foreground than this is a loop
 
 
@@ -66,6 +71,7 @@ class ActionWeights:
         self._scale(self._standing())
         self._scale(self._company())
         self._scale(self._remembered())
+        self._scale(self._in_the_wings())
 
     def totals(self) -> Array:
         """[frame, subject]"""
@@ -195,6 +201,30 @@ class ActionWeights:
             memory = linger(totals[:, number], *np.multiply(CAST_MEMORY_S, self.world.rate))
             kept = CAST_SHARE * memory * there * np.max(near, axis=0)
             factors[:, number] = np.maximum(kept / totals[:, number], 1)
+        return factors
+
+    def _in_the_wings(self) -> Array:
+        """A factor [frame, subject], low for one that waits far off while another acts, and then
+        comes to where that one is. It makes an entrance, whereas a target is shown beforehand."""
+        totals, salience = self.totals(), self.tree.salience
+        cast = np.argsort(-totals.mean(axis=0), kind="stable")[:LEADS]
+        cast, factors = cast[~self.loops[cast]].tolist(), np.ones(totals.shape)
+        for comer, host in permutations(cast, 2):
+            met, places = int(self._apart(comer, host).argmin()), self.places[:, [comer, host]]
+            gone = length(places[: met + 1, 0] - places[0, 0])
+            way, sizes = gone[-1], self.sizes[[comer, host]]
+            if way < sizes.max() or any(self.world.actors[p].head for p in self.groups[comer]):
+                continue
+            waits = ramp(np.maximum.accumulate(gone) / way, *WAITING_WAY)
+            doing = (salience.activity * salience.foreground)[: met + 1, self.groups[host]]
+            sets_out = int((gone > STIRRING_WAY * way).argmax())
+            if sets_out < self.world.count(MIN_WAIT_S) or doing[:sets_out].max(1).mean() < ACTING:
+                continue
+            gaps = length(places[: met + 1, 0] - places[: met + 1, 1]) - sizes.sum() / 2
+            far = ramp(gaps / sizes[1], *WINGS_SIZES)
+            comes = length(places[met, 1] - places[0, 1]) < HOST_WAY * way
+            off = waits * np.minimum(far, far[sets_out]) * comes * (gaps[-1] < gaps[sets_out] / 2)
+            factors[: met + 1, comer] = np.minimum(factors[: met + 1, comer], WINGS_SHARE**off)
         return factors
 
     def _apart(self, one: int, other: int) -> Array:

@@ -14,6 +14,7 @@ from .measurement import next_present_frames
 MIN_TEXT_SIZES = 0.5  # lettering this long makes a sign of its actor. A number plate does not
 # Thickness over the shorter side of the face, for any object and for a drawing.
 MAX_THICKNESS, MAX_DRAWING_THICKNESS = 0.15, 0.5
+MIN_JOINED, MAX_JOINED_THICKNESS = 3, 0.08  # of so many pieces, a puppet is thinner than a tool
 MAX_CARD_LENGTH = 5  # over its width. Any longer, and it is a plank
 # A card leans less than this, and keeps its top up, on that share of its frames.
 MAX_LEAN_SIN, TOP_UP_COS, STANDING_SHARE = 0.5, 0.7, 0.9
@@ -37,7 +38,7 @@ def find_flat_face(
     if actor.grain or any(part.simulated for part in parts):
         return None
     drawn = bool(solids) and all(part.flat_kind == "drawing" for part in solids)
-    card = None if actor.limbs and not drawn else _card_face(actor, seen, drawn)
+    card = None if actor.limbs and not drawn else _card_face(actor, seen, drawn, len(solids))
     return _text_face(longest, len(actor.present), rows) if card and longest else card
 
 
@@ -61,10 +62,11 @@ def _text_face(text: SampledObject, frames: int, rows: Array | slice) -> FlatFac
     return FlatFace(unit(normal)[held], up[held], two_sided=False)
 
 
-def _card_face(actor: Actor, seen: Array, drawn: bool) -> FlatFace | None:
+def _card_face(actor: Actor, seen: Array, drawn: bool, pieces: int) -> FlatFace | None:
     typical = actor.hull.points(seen[np.linspace(0, len(seen) - 1, 9).astype(int)])
     thick, short, long = np.median(np.ptp(typical @ _principal_axes(typical), axis=1), axis=0)
-    if thick >= (MAX_DRAWING_THICKNESS if drawn else MAX_THICKNESS) * short:
+    thickest = MAX_THICKNESS if pieces < MIN_JOINED else MAX_JOINED_THICKNESS
+    if thick >= (MAX_DRAWING_THICKNESS if drawn else thickest) * short:
         return None
     normal = _principal_axes(actor.hull.points(slice(None)))[..., 0]
     if not drawn:

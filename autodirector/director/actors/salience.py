@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...maths.arrays import UP, Array, length, ramp, runs
+from ...maths.arrays import UP, Array, length, min_max, ramp, runs
 from ...maths.filters import dilate, shift, smooth
 from ...model.actor import Actor
 from ...model.scene_model import SceneModel
 
-TRACKED_POINTS, ACTIVITY_BLUR_S = 6, 0.12
+TRACKED_POINTS, ACTIVITY_BLUR_S, OUTLINE_STEP_S = 6, 0.12, 0.2
 BUSY_PERCENTILE, BUSY_SHARE = 90, 0.5  # it is fully active at this share of its own high speed
 PEAK_SHARE, MIN_SIZES_PER_S = 0.3, 0.02  # and at no less than these, so that creeping is no action
 # A loop goes over the same ground: its path, within so many seconds, is many times its range.
 LOOP_WINDOWS_S, LOOP_STEP_S, LOOP_PATH_RANGES = (2.0, 6.0, 15.0), 1.0, (3.0, 7.0)
 BACKGROUND = 0.08  # what is left to a loop, or to a thing that only trembles
 REACH_SIZES = (0.02, 1.0)  # from trembling on the spot to going somewhere
+SPINNING_OUTLINE = (0.3, 0.1)  # a wheel in one place: how far its outline goes, against its points
 SPRAY_LOOPING = 0.6  # the outline of a spray jitters, whether or not it repeats itself
 APPEARING_S, REPEATED_NEWS = 0.4, (2, 6)
 # A jump is over in this time, at this many sizes a frame, from or to this share of that speed.
@@ -65,7 +66,9 @@ def _measure(actor: Actor, world: SceneModel, jumps: Array, away: Array) -> tupl
     moves[jumps | away | ~actor.present | ~shift(actor.present, -1)] = 0
     points, steps = moves.cumsum(axis=0), length(moves).mean(axis=1)
     reach = float(length(np.ptp(points, axis=0)).max())
-    looping = _looping(points, steps, world)
+    ends = min_max(actor.hull.points(slice(None, None, world.count(OUTLINE_STEP_S))), 1)
+    outline = np.ptp(ends, axis=1).max() / max(reach * actor.size, 1e-9)
+    looping = np.maximum(_looping(points, steps, world), ramp(outline, *SPINNING_OUTLINE))
     if actor.point_speeds is not None:  # a spray goes somewhere though its outline does not
         steps = actor.point_speeds.mean(axis=1) / (actor.size * world.rate) * actor.present
         reach, looping = max(reach, float(steps.sum())), SPRAY_LOOPING * looping

@@ -27,8 +27,10 @@ class RailChoices:
     steers: Array  # which row of turns a tracking camera makes
     targets: Array  # which of the sets of points it holds
     fills: Array  # the share of the frame that they span
+    lifts: Array  # half frames by which it puts them above the middle
     dwells: Array  # the share of the time for which a camera that does not track holds them all
     centrings: Array  # a held camera centres the whole range (0), or where they mostly are (1)
+    pursuits: Array  # the share of their way for which a moving camera keeps up with them
     lags_s: Array  # the sigma by which a pan or a track smooths what it follows
 
     def __getitem__(self, rows: Array | list[int]) -> RailChoices:
@@ -97,6 +99,8 @@ def fit_rails(
     lags = np.where(choices.moves == "dolly", STRAIGHT_S, choices.lags_s)
     for lag in np.unique(lags).tolist():
         centres[lags == lag] = trend_matrix(seconds, lag) @ centres[lags == lag]
+    middle = (centres.min(axis=1, keepdims=True) + centres.max(axis=1, keepdims=True)) / 2
+    centres = middle + choices.pursuits[:, None, None] * (centres - middle)
     if (rows := choices.moves == "hold").any():
         dwells = choices.dwells[rows]
         across = (_upper(sides[0, rows], dwells) - _upper(-sides[1, rows], dwells)) / 2
@@ -108,6 +112,8 @@ def fit_rails(
     clear = np.maximum(sides[0] - local[..., :2], local[..., :2] - sides[1]) / slopes
     needed = np.maximum(clear.max(axis=2) + local[..., 2], 1e-3)
     distances = _steady_distances(needed, choices, seconds)
+    lifts = (choices.lifts * half_views[:, 1])[:, None] * distances
+    centres = centres - axes[..., 1, :] * lifts[..., None]
     positions = centres - axes[..., 2, :] * distances[..., None]
     angles = np.stack([yaws, np.broadcast_to(choices.pitches[:, None], yaws.shape)], axis=2)
     if (rows := choices.moves == "pan").any():

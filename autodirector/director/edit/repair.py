@@ -54,9 +54,6 @@ class EditRepair:
                     yield Progress("Operating the cameras", done)
                     if self._shoot(segment):
                         changed = troubled[segment.start : segment.stop] = True
-                    # Cameras fitted to one stretch tend to fail alike, so do not try them all.
-                    if segment.candidate.rail and attempt >= MAX_ROUNDS // 2:
-                        faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
             edits.append([(segment, self._footage.get(segment)) for segment in segments])
             changed |= yield from self._add_last_resorts(faulty, done)
             if not changed:

@@ -20,7 +20,8 @@ STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.25, 0.42, 0.66)
 CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.15  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
-CUT_OFF_REACH = (0.9, 1.15)  # half frames, of the outermost point of anything but a heap
+SET_EDGE = (1.15, 0.9)  # half frames: the set may be trimmed
+CUT_OFF_REACH = (0.93, 1.15)  # half frames, of the outermost point of anything but a heap
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
 LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
 CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
@@ -29,13 +30,18 @@ SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
 TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
 EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
-LAYOUT_DEPTHS, LAYOUT_RAISES_DEG = (0.7, 2.0), 20  # its depth over its height; degrees further down
+LAYOUT_RAISES_DEG = 20  # further down, for what is spread over the ground
+UPRIGHT_LOWERS_DEG = 7  # what is tall and shallow hides nothing from a level camera
+SQUARE_FACTORS = (1, 1, 0.5)
+BEHIND_DEPTHS = (0.6, 0.9)  # of the distance to the action: any nearer, a landmark is in the way
+SHORT_JOURNEY_SIZES = (0.6, 1.5, 3.5, 6), (0, 1, 1, 0)  # one picture can hold it
 MOVING_SIZES_PER_S = (0.03, 0.3)
 OWN_VIEW_DEG, OWN_VIEW_SHARE = 40, 0.3  # the user's camera counts if it looks this near, this often
 
-# Rays over the frame, out to its edges, slanted so that no two share a column.
+# Rays over the frame, with its corners among every third. The inner rows are out of line.
+GRID_ROWS = (0, 0.99), (0.1, 0.4), (-0.1, -0.35), (0, -0.99)
 GRID = np.array(
-    [(0.28 * x + 0.12 * y, y) for x, y in product(range(-3, 4), (0.94, -0.94, 0.4, -0.35))]
+    [((0.99 - abs(a)) * x / 3 + a, y) for x, (a, y) in product(range(-3, 4), GRID_ROWS)]
 )
 BACKDROP_DISTANCES, IN_FRONT = 30, (0.8, 0.45)  # in distances to the action
 SCENERY_SCALES = 0.1  # a hit this far above the action's lowest point is not the ground
@@ -78,12 +84,16 @@ def coverage(views: ActionViews) -> Costs:
     middle = [views.mean(inside * screen[..., axis]) for axis in range(2)]
     yield cost("off_centre", np.hypot(*middle) / np.maximum(views.mean(inside), 1e-3))
     if action.context_masses.any():
-        lost = action.context_masses * (1 - in_picture(views.poses.screen(action.context)[0]))
+        lost = action.context_masses * (
+            1 - in_picture(views.poses.screen(action.context)[0], SET_EDGE)
+        )
         total = action.context_masses.sum(axis=1)
         share = (lost.sum(axis=2) / np.maximum(total, 1e-9)) ** CONTEXT_EXPONENT
         yield cost("context_missed", share * total, views.by_focus(CONTEXT_FACTORS))
     if action.landmark_masses.any():
-        lost = action.landmark_masses * (1 - in_picture(views.poses.screen(action.landmarks)[0]))
+        places, away = views.poses.screen(action.landmarks)
+        behind = ramp(away / views.mean(depths)[..., None], *BEHIND_DEPTHS)
+        lost = action.landmark_masses * (1 - in_picture(places, SET_EDGE) * behind)
         yield cost("landmarks_missed", lost.sum(axis=2), views.by_focus(LANDMARK_FACTORS))
     for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
         yield from _cut_off(views, subject)
@@ -149,7 +159,8 @@ def legibility(views: ActionViews) -> Costs:
         lost = _width_lost(_covariance(*stage), rights)
         yield cost("end_on", lost, CONTEXT_END_ON * action.context_masses.sum(axis=1))
     down = -np.degrees(np.arcsin(np.clip(forwards[..., 2], -1, 1)))
-    down = down + CLIMB_LOWERS_DEG * action.climbs - LAYOUT_RAISES_DEG * _layout(views)
+    down += CLIMB_LOWERS_DEG * action.climbs + UPRIGHT_LOWERS_DEG * action.staging.levels
+    down -= LAYOUT_RAISES_DEG * _layout(views)
     yield cost("too_level", down, upright)
     excess = np.maximum(down + TRAVEL_LOWERS_DEG * views.mean(action.travels) - EASY_DOWN_DEG, 0)
     yield cost("overhead", np.radians(excess) ** OVERHEAD_EXPONENT, upright)
@@ -167,14 +178,9 @@ def _covariance(points: Array, masses: Array) -> Array:
 def _layout(views: ActionViews) -> Array:
     """[sample], from 0 to 1: how far the action is laid out over the ground, as on a board."""
     action = views.action
-    spread = _covariance(
-        np.hstack([action.points, action.context]), np.c_[action.masses, action.context_masses]
-    )
-    deep = np.sqrt(np.linalg.eigvalsh(spread[:, :2, :2])[:, 0].clip(0))
     many = np.array([len(parts) > 2 for parts in action.members])[action.subjects]
-    flatness = ramp(deep / np.sqrt(spread[:, 2, 2] + 1e-12), *LAYOUT_DEPTHS)
     laid_out = np.maximum(many, action.context_masses.sum(axis=1, keepdims=True))
-    result: Array = flatness * views.mean(laid_out * (1 - action.travels))
+    result: Array = action.staging.layouts * views.mean(laid_out * (1 - action.travels))
     return result
 
 
@@ -206,7 +212,10 @@ def _built_side(views: ActionViews, upright: Array) -> Costs:
             level = length(flat(unit(toward)))  # from overhead, it shows no side
             yield cost("unbuilt_side", degrees_between(forwards, flat(toward)), level * upright)
             return
-    yield cost("from_the_back", degrees_between(forwards, action.fronts), upright)
+    off = degrees_between(forwards, action.staging.fronts)
+    yield cost("from_the_back", off, upright)
+    square = action.staging.squares * views.by_focus(SQUARE_FACTORS)
+    yield cost("off_square", np.minimum(off, 180 - off), upright * square)
 
 
 def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs:
@@ -232,6 +241,7 @@ def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs
     normals = surfaces.at(hits).normals.reshape(rays.shape)
     wall = above * (np.abs(normals[..., 2]) < WALL_NORMAL) * hit * (depths > distances)
     walled = ramp((same * wall[..., None]).mean(axis=2).max(axis=2), *BACKDROP_SHARES)
+    walled = np.maximum(walled, action.staging.indoors)
     yield cost("backdrop_ends", (~hit).mean(axis=2) ** VOID_EXPONENT, walled)
     lowest = (grid[:, 1] == GRID[:, 1].min()) & (rays[..., 2] < 0)
     yield cost("stage_front", (lowest & ~hit).sum(axis=2) / lowest.sum(axis=2).clip(1), grounded)
@@ -259,6 +269,18 @@ def restlessness(poses: CameraPoses, centres: Array, seconds: Array, climbs: Arr
     )
     yield cost("restless", rates[0])
     yield cost("rises_with_it", rates[1], 1 - climbs)
+
+
+def on_the_spot(views: ActionViews) -> Costs:
+    """A camera that keeps pace with a short journey makes it look like no journey."""
+    action = views.action
+    own = action.subjects == action.ranked_subjects[0]
+    places, size = action.points[:, own].mean(axis=1), action.scales[:, own].mean()
+    sizes = length(np.ptp(flat(places), axis=0)) / size
+    screen, depths = views.poses.screen(places[:, None])
+    crossed = np.ptp(screen[..., 0, 0], axis=1) * views.poses.half_views[:, 0, 0]
+    shown = crossed * depths[..., 0].mean(axis=1) / max(sizes * size, 1e-9)
+    yield cost("on_the_spot", shown[:, None], np.interp(sizes, *SHORT_JOURNEY_SIZES))
 
 
 def key_moments(views: ActionViews, tree: EventTree) -> Costs:

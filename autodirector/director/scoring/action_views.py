@@ -10,12 +10,13 @@ import numpy as np
 from ...maths.arrays import UP, Array, flat, length, ramp
 from ...model.scene_model import SceneModel
 from ...spatial.occlusion import OcclusionQuery
-from ..action.action_map import ActionPoints
+from ..action.action_map import ActionPoints, pick_by_mass
 from ..action.weights import MIN_HERD
 from ..camera.poses import CameraPoses
+from .term_costs import resampled
 
 FOCUSES, SHARPNESS = (-1, 0, 1), (0.8, 1.3, 1.9)  # wide, full and close
-EDGE = (1.0, 0.86)  # half frames, over which a point comes into the picture
+EDGE = (1.02, 0.9)  # half frames, over which a point comes into the picture
 RAY_INSET = 0.8  # rays end this share of the way from an actor's core to its surface
 ACTOR_RAYS = 8
 HIDDEN_EXPONENT = 1.4  # a thing that is a little hidden loses little, as in any box or heap
@@ -26,9 +27,9 @@ GROUND_RADII, GROUNDED_SHARE, AROUND = 3, 0.8, np.r_[np.eye(3)[:2], -np.eye(3)[:
 USUAL_ASPECT = 16 / 9
 
 
-def in_picture(screen: Array) -> Array:
+def in_picture(screen: Array, edge: tuple[float, float] = EDGE) -> Array:
     """From 0 to 1: how well inside the frame each screen position [..., 2] is."""
-    return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *EDGE)
+    return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *edge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +128,7 @@ class ActionViews:
 
     def hidden_shares(self, rays: int) -> Array:
         """[camera, sample]: the share of the action that is in the frame and behind something."""
-        action, picks = self.action, _by_mass(self.masses, rays)
+        action, picks = self.action, pick_by_mass(self.masses, rays)
         rows, owners = np.arange(len(picks))[:, None], action.owners[picks]
         inside, ends = self.inside[:, rows, picks], action.points[rows, picks]
         sizes = np.zeros(owners.shape)
@@ -180,11 +181,8 @@ class ActionViews:
     def unseen_shares(self, index: int, frames: Array) -> Array:
         """[camera]: the share of these frames on which something hides an actor's middle."""
         actor, known = self.world.actors[index], self.action.frames
-        at = np.interp(frames, known, np.arange(len(known)))
-        before, after = (self.poses.positions[:, to(at).astype(int)] for to in (np.floor, np.ceil))
-        starts, ends = np.broadcast_arrays(
-            before + (at % 1)[:, None] * (after - before), actor.eye[frames]
-        )
+        places = resampled(self.poses.positions, known, frames)
+        starts, ends = np.broadcast_arrays(places, actor.eye[frames])
         clear = self.occlusion.line_of_sight(
             np.tile(frames, len(starts)), starts.reshape(-1, 3), ends.reshape(-1, 3), (index,)
         )
@@ -196,7 +194,7 @@ class ActionViews:
         it and the place under the camera."""
         action, cells = (
             self.action,
-            (np.arange(len(self.masses))[:, None], _by_mass(self.masses, rays)),
+            (np.arange(len(self.masses))[:, None], pick_by_mass(self.masses, rays)),
         )
         starts = action.points[cells] + UP * action.scales[cells][..., None]
         ends = flat(self.poses.positions)[:, :, None] + UP * starts[..., 2:]
@@ -210,7 +208,7 @@ class ActionViews:
         action, totals = self.action, self.action.context_masses.sum(axis=1)
         if not totals.any():
             return np.zeros(self.poses.positions.shape[:2])
-        picks = _by_mass(action.context_masses, rays)
+        picks = pick_by_mass(action.context_masses, rays)
         ends = action.context[np.arange(len(picks))[:, None], picks]
         starts = np.repeat(self.poses.positions[:, :, None], rays, axis=2)
         frames = np.broadcast_to(action.frames[:, None], starts.shape[:3]).ravel()
@@ -219,11 +217,3 @@ class ActionViews:
         blocked |= self.world.opaque.cast(froms, froms + CONTEXT_RAY_SHARE * ways).blocked
         result: Array = blocked.reshape(starts.shape[:3]).mean(axis=2) ** HIDDEN_EXPONENT * totals
         return result
-
-
-def _by_mass(masses: Array, count: int) -> Array:
-    """[sample, count]: indices into masses [sample, point], by systematic sampling."""
-    sums = masses.cumsum(axis=1)[:, None]
-    marks = (np.arange(count)[:, None] + 0.5) / count * sums[..., -1:]
-    result: Array = (sums[..., :-1] < marks).sum(axis=2)
-    return result

@@ -13,11 +13,11 @@ from . import action_terms, picture_terms, terms
 from .action_views import ActionViews
 from .evaluator import CameraEvaluator
 from .picture import Picture
-from .term_costs import TermCosts, interpolated, sparse_rows
+from .term_costs import TermCosts, interpolated, sparse_rows, spread_rows
 from .terms import LOOSE_MOMENT, Costs, cost
 
 ACTION_RAYS, QUICK_ACTION_RAYS, QUICK_GRID_STEP = 20, 8, 3
-CONTEXT_RAYS, QUICK_CONTEXT_RAYS = 8, 4
+CONTEXT_RAYS, QUICK_CONTEXT_RAYS, QUICK_LOOKS = 8, 4, 3
 FACE_LOOK, THING_LOOK = 1.5, 0.3  # factors on the costs of light, colour and the set's edge
 HORIZON_SHARE = 0.45  # to lose the horizon, a camera would have to look down on the action
 AMONG_PEOPLE = 0.5  # with more than this unasked, to lose them is the same fault as in any shot
@@ -43,6 +43,7 @@ class RailScorer:
         return TermCosts().add(
             terms.camera_motion(poses, rails.angles, rails.centres, action.frames, fps),
             action_terms.restlessness(poses, rails.centres, action.frames / fps, action.climbs),
+            action_terms.on_the_spot(views),
         )
 
     def sight(self, views: ActionViews, quick: bool = False) -> TermCosts:
@@ -53,6 +54,7 @@ class RailScorer:
         lost = hidden + views.mean(1 - views.inside)
         clearance_m, rows = evaluator.settings.clearance_m, sparse_rows(len(frames))
         some, step = views.at_samples(rows), QUICK_GRID_STEP if quick else 1
+        looks = spread_rows(len(frames), QUICK_LOOKS) if quick else rows
         return TermCosts().add(
             [cost("action_hidden", hidden), cost("context_hidden", behind)],
             [cost("action_lost", lost)],
@@ -60,7 +62,7 @@ class RailScorer:
             action_terms.impacts(views, evaluator.situations.tree),
             terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
             interpolated(action_terms.backdrop(some, evaluator.look.surfaces, step), rows),
-            interpolated(self._look(some), rows),
+            interpolated(self._look(views.at_samples(looks)), looks),
         )
 
     def in_full(

@@ -60,9 +60,14 @@ def sparse_rows(count: int) -> Array:
     return spread_rows(count, count // SPARSE_STEP + 2)
 
 
+def resampled(values: Array, known: Array, wanted: Array) -> Array:
+    """Values [camera, sample, ...] at the times `known`, linearly interpolated to others."""
+    at = np.interp(wanted, known, np.arange(len(known)))
+    before, after = values[:, np.floor(at).astype(int)], values[:, np.ceil(at).astype(int)]
+    result: Array = before + (at % 1).reshape(-1, *[1] * (values.ndim - 2)) * (after - before)
+    return result
+
+
 def interpolated(costs: Iterable[tuple[str, Array]], rows: Array) -> Costs:
     """Costs [camera, row] on some rows, linearly interpolated to all."""
-    at = np.interp(np.arange(rows[-1] + 1), rows, np.arange(len(rows)))
-    before, after, share = np.floor(at).astype(int), np.ceil(at).astype(int), at % 1
-    for name, each in costs:
-        yield name, each[:, before] + share * (each[:, after] - each[:, before])
+    return ((name, resampled(each, rows, np.arange(rows[-1] + 1))) for name, each in costs)

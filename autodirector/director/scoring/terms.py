@@ -147,7 +147,10 @@ TERMS = {
     "overhead": Term(3.2, None, "power of radians down", "From above, height is lost"),
     "wrong_angle": Term(1.5, (0, 30), "degrees", "Not the angle that the setup names"),
     "unbuilt_side": Term(3.5, (25, 130), "degrees from the user's camera", "Not built to be seen"),
-    "from_the_back": Term(1.6, (4, 120), "degrees from the set's front", "Its open side"),
+    "from_the_back": Term(1.6, (14, 120), "degrees from the set's front", "Its open side"),
+    "off_square": Term(
+        1.5, (8, 48), "degrees off square", "What lies in a plane is seen square on"
+    ),
     "over_a_wall": Term(2.5, (0, 0.6), "share of the action", "A room is filmed from inside"),
     "off_side": Term(0.9, (8, 80), "degrees from the master", "One side keeps the geography"),
     "unbacked": Term(0.25, None, "power of the share of rays", "Nothing is behind it"),
@@ -155,6 +158,7 @@ TERMS = {
     "stage_front": Term(0.7, None, "share of the lowest rays", "The near edge of the floor shows"),
     "placeless": Term(0.6, (0.45, 1), "share of ray pairs on one thing", "Travel needs landmarks"),
     "restless": Term(0.35, (0.03, 0.4), "frames / s", "The camera takes the travel away"),
+    "on_the_spot": Term(0.6, (0.55, 0.1), "share of its way shown", "It seems to go nowhere"),
     "rises_with_it": Term(1.3, (0.015, 0.2), "frames / s", "The camera takes a leap or fall away"),
     "moving_camera": Term(0.2, None, "flag", "Stillness shows motion best"),
     "impact_unseen": Term(

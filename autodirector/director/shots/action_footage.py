@@ -26,7 +26,6 @@ from .candidates import ShotCandidate
 REVIEW_RAYS, MAX_HIDDEN_SHARE, MAX_HIDDEN_TIME = 6, 0.9, 0.7  # of what is in frame, and of the shot
 NAMED_SUBJECTS, TRIED_ACTORS, MIN_NAMED_SHARE = 3, 8, 0.15  # of the greatest share that is shown
 NAMING_FRAMES, ALWAYS_SEEN, READABLE_EXTENTS = 240, 0.995, (0.03, 0.1)
-MAX_UNSEEN_S = 0.1  # of a key impact, as when a piece flies past
 SEEN_EXPONENT = 8  # to be named first, staying in sight counts for more than its share
 DEEP_FSTOP = 8.0  # the action is spread in depth, so all of it is kept sharp
 
@@ -80,8 +79,8 @@ def shoot_action(evaluator: CameraEvaluator, candidate: ShotCandidate, frames: r
 def _missed_impacts(
     evaluator: CameraEvaluator, lead: int, frames: Array, poses: CameraPoses
 ) -> Array:
-    """[frame]: a lone thing hits something unseen, as the lead or in a key moment. A smoothed
-    camera overshoots just there, and between the samples on which it was scored."""
+    """[frame]: a lone thing hits something out of the frame, as the lead or in a key moment. A
+    smoothed camera overshoots just there, and between the samples on which it was scored."""
     assert evaluator.brief
     action, tree = evaluator.brief.action, evaluator.situations.tree
     missed = np.zeros(len(frames), bool)
@@ -92,11 +91,9 @@ def _missed_impacts(
         since = (frames - event.peak) / tree.world.rate
         stays = AFTERMATH_S if is_key and motion.index == lead else IMPACT_REACH_S
         near = (since >= -IMPACT_REACH_S) & (since <= stays) & motion.actor.present[frames]
-        if near.any() and len(action.members[action.subject_of[motion.index]]) == 1:
+        if near.any() and (motion.index,) in action.members:
             lines = SightLines(evaluator.occlusion, motion, frames[near], poses[near])
-            unseen = ~lines.visible() & is_key
-            unseen &= unseen.sum() > tree.world.count(MAX_UNSEEN_S)
-            missed[near] |= ~lines.in_frame[:, 0] | unseen
+            missed[near] |= ~lines.in_frame[:, 0]
     return missed
 
 

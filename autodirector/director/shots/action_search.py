@@ -43,6 +43,7 @@ FULL, LONG_FILM = Effort(120, 4, 44, 12, 6), Effort(70, 1, 24, 5, 6)
 FLOOR = Effort(16, 0, 0, 2, 6)  # where the action is not asked for, and a master is only the floor
 SIDE = Effort(280, 4, 56, 1, 10)  # to choose the side
 STEP_DECAY = 0.8  # each round varies the cameras less than the one before
+LAST_PARENTS = 2  # and fewer of them, so that the best is polished
 SIDE_S, SIDE_SAMPLES = 24, 40  # the film keeps to one side of the action for this long
 ESTIMATE_MOMENTS, PARENTS, HOPEFUL_SHARE, MAX_SAMPLE_COST = 2, 8, 0.45, 14
 SIMILAR_COST, SIMILAR_DEG, SIMILAR_LN, JITTER = 1.0, (40, 15), (0.6, 0.3), 0.05
@@ -130,7 +131,8 @@ class ActionSearch:
         costs, views = self._estimate(sampler, choices, cuts, effort.samples)
         for number in range(effort.rounds):
             yield Progress(PROGRESS_LABEL, 0)
-            parents = np.resize(_pick_varied(costs, views, PARENTS), effort.varied)
+            rivals = round(np.interp(number, (0, effort.rounds), (PARENTS, LAST_PARENTS)))
+            parents = np.resize(_pick_varied(costs, views, rivals), effort.varied)
             children = sampler.vary(choices[parents], STEP_DECAY**number, random)
             more_costs, more_views = self._estimate(sampler, children, cuts, effort.samples)
             choices = choices.joined(children)

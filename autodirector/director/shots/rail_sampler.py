@@ -17,13 +17,14 @@ from ..camera.poses import CameraPoses
 from ..camera.rails import RailChoices, Rails, fit_rails
 from ..events.event_tree import EventTree
 
-LENS_MM, LENS_SPREAD = 38, 0.25  # the second is a natural logarithm
+LENS_MM, LENS_SPREAD = 45, 0.25  # the second is a natural logarithm
 DOWN_DEG, DOWN_SPREAD_DEG, CLIMB_DEG, PITCH_LIMITS = 16, 14, 35, np.radians((-89.5, 60))
-FILLS, DWELLS, CENTRINGS = (0.55, 0.92), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
-LAGS_S = (0.3, 0.45, 0.8, 1.4)
-# The spread of a varied camera about its parent: radians, radians, ln of lens, share of the frame.
-NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.25, 0.12, 0.18, 0.1), (0.35, 1.1), 0.2
+FILLS, DWELLS, CENTRINGS = (0.55, 0.98), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
+LAGS_S, PURSUITS = (0.3, 0.45, 0.8, 1.4), (1, 1, 1, 0.8, 0.55)
+# The spread of a varied camera about its parent: radians, radians, ln of lens, fill and lift.
+NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.25, 0.12, 0.18, 0.1, 0.08), (0.35, 1.3), 0.2
 SIDE_SHARE, SIDE_SPREADS = 0.6, (0.35, 0.12)  # of cameras, put on the film's side; radians
+SQUARE_SHARE, SQUARE_SPREAD = 0.3, 0.15  # likewise, square to the plane that the action lies in
 # Some cameras look from one lead to the other, on a longer lens, so that both are large.
 LINE_SIZES, LINE_SHARE, LINE_SPREAD, LINE_LENS = 3, 0.35, 0.15, 1.3
 READING_SHARE, READING_LEAN = 0.5, 0.02  # of cameras, put square to lettering; toward its foot
@@ -31,6 +32,7 @@ MIN_STEER_RADIANS, STEER_S, STEER_SIZES_PER_S, STEERING_SHARE = 0.4, 0.8, 0.3, 0
 WITH_COURSE, WITH_LINE = 1, 2  # a track turns as the lead does, or as the line between two does
 # Sets of points to hold, by their importance: all with the context, the main action, the heart.
 WIDE, MAIN, HEART, CONTEXT_MASS, SOLO_SUBJECTS = 0.05, 0.25, 0.65, (0.1, 0.5), 3
+OPENING_SHARE, PUSHED_TO = 0.15, (2, 3)  # a camera may open on the first set, and go in on these
 ROOM_SHARE = 0.85  # of the way to a wall, where a camera goes that would have been behind it
 RAIL_MOVES = {"tilt": "pan", "crane": "dolly", "orbit": "dolly"}  # the nearest that a rail does
 
@@ -81,6 +83,10 @@ class RailSampler:
         usual = DOWN_DEG if self.setup.angle == "eye" else np.mean(ANGLES[self.setup.angle])
         down = random.normal(usual - CLIMB_DEG * self.action.climbs.mean(), DOWN_SPREAD_DEG, count)
         pitches = -np.radians(down)
+        middle = len(self._seconds) // 2
+        square = random.random(count) < SQUARE_SHARE * self.action.staging.squares[middle]
+        front = yaw_and_pitch(self.action.staging.fronts[middle])[0]
+        yaws = np.where(square, random.normal(front, SQUARE_SPREAD, count), yaws)
         if (side := self.bearings.side) is not None:
             near = random.normal(side, SIDE_SPREADS, (count, 2)).T
             yaws, pitches = np.where(random.random(count) < SIDE_SHARE, near, (yaws, pitches))
@@ -111,8 +117,10 @@ class RailSampler:
             steers * (drawn == "track"),
             random.integers(len(self._targets), size=count),
             random.uniform(*FILLS, count),
+            np.zeros(count),
             random.choice(DWELLS, count),
             random.choice(CENTRINGS, count),
+            random.choice(PURSUITS, count),
             random.choice(LAGS_S, count),
         )
 
@@ -135,8 +143,8 @@ class RailSampler:
         """Each nudged by about `step` times `NUDGES`, and some with another move, target, dwell
         or centring. Now and then one keeps its direction, which may be exact."""
         count, fresh = len(parents), self.draw(len(parents), random)
-        yaws, pitches, lenses, fills = (
-            random.normal(0, step, (4, count)) * np.array(NUDGES)[:, None]
+        yaws, pitches, lenses, fills, lifts = (
+            random.normal(0, step, (len(NUDGES), count)) * np.array(NUDGES)[:, None]
         )
         move, target, dwell, centring = random.random((4, count)) < REDRAWN_SHARE
         turns = random.random(count) > REDRAWN_SHARE
@@ -147,8 +155,10 @@ class RailSampler:
             np.where(move, fresh.steers, parents.steers),
             np.where(target, fresh.targets, parents.targets),
             np.clip(parents.fills + fills, *NUDGED_FILLS),
+            parents.lifts + lifts,
             np.where(dwell, fresh.dwells, parents.dwells),
             np.where(centring, fresh.centrings, parents.centrings),
+            np.where(dwell | move, fresh.pursuits, parents.pursuits),
             np.where(centring | move, fresh.lags_s, parents.lags_s),
         )
 
@@ -194,5 +204,7 @@ def _targets(action: ActionPoints) -> Array:
     for subject in action.ranked_subjects[:SOLO_SUBJECTS]:
         own = importance * (action.subjects == subject)
         sets.append((own > MAIN * own.max(axis=1, keepdims=True), none))
-    flags = (np.c_[points, marks] for points, marks in sets)
+    flags = [np.c_[points, marks] for points, marks in sets]
+    opening = np.arange(len(importance))[:, None] < OPENING_SHARE * len(importance)
+    flags += [np.where(opening, flags[0], flags[closer]) for closer in PUSHED_TO]
     return np.array(list({each.tobytes(): each for each in flags}.values()))
