@@ -35,6 +35,7 @@ UPRIGHT_LOWERS_DEG = 7  # what is tall and shallow hides nothing from a level ca
 SQUARE_FACTORS = (1, 1, 0.5)
 BEHIND_DEPTHS = (0.6, 0.9)  # of the distance to the action: any nearer, a landmark is in the way
 SHORT_JOURNEY_SIZES = (0.6, 1.5, 3.5, 6), (0, 1, 1, 0)  # one picture can hold it
+LONG_RATIOS = (1.1, 1.5)  # of its length to its next side
 MOVING_SIZES_PER_S = (0.03, 0.3)
 OWN_VIEW_DEG, OWN_VIEW_SHARE = 40, 0.3  # the user's camera counts if it looks this near, this often
 
@@ -151,6 +152,9 @@ def legibility(views: ActionViews) -> Costs:
         many = HERD_FORESHORTENING if len(action.members[subject]) > 2 else 1
         yield cost("foreshortened", _area_lost(spread, forwards), many * share)
         yield cost("end_on", _width_lost(spread, rights), share)
+        toward = action.points[:, own].mean(axis=1) - poses.positions
+        off, long = _off_its_length(spread, toward)
+        yield cost("only_its_end", off, long * upright * views.mean(views.inside * own))
     if action.context_masses.any():  # the action and what it uses lie across the screen
         stage = (
             np.hstack([action.points, action.context]),
@@ -200,6 +204,15 @@ def _width_lost(covariance: Array, rights: Array) -> Array:
     across = np.einsum("csx,sxy,csy->cs", rights, covariance, rights) + 1e-12
     result: Array = 1 - np.sqrt(np.maximum(across / widest, 0))
     return result
+
+
+def _off_its_length(covariance: Array, toward: Array) -> tuple[Array, Array]:
+    """Degrees [camera, sample] between the lines of sight and the points' longest axis, and
+    how far that stands out [sample], from 0 to 1."""
+    variances, axes = np.linalg.eigh(covariance)
+    off = degrees_between(toward, axes[..., 2])
+    ratios = np.sqrt(variances[:, 2].clip(0) / variances[:, 1].clip(1e-12))
+    return np.minimum(off, 180 - off), ramp(ratios, *LONG_RATIOS)
 
 
 def _built_side(views: ActionViews, upright: Array) -> Costs:

@@ -134,6 +134,7 @@ TERMS = {
     "context_hidden": Term(3.5, None, "share hidden", "It is behind something"),
     "head_on": Term(1.7, (0.03, 1), "cosine squared", "Travel reads best from the side"),
     "end_on": Term(2.0, (0.12, 0.8), "share of its width lost", "Long things read from the side"),
+    "only_its_end": Term(1.3, (35, 12), "degrees off its length", "One face shows no shape"),
     "foreshortened": Term(0.7, None, "share of its area lost", "Its shape reads better elsewhere"),
     "unreadable": Term(8.0, (0, 100), "degrees off its face", "Lettering reads from the front"),
     "edge_on": Term(5.0, (25, 85), "degrees off its face", "A drawing or a card is lost"),
