@@ -218,6 +218,8 @@ def _seeming_size(actor: Actor) -> float:
     """A factor on its size: less than 1 for a cloud, and more for a ball."""
     if actor.grain:
         return CLOUD_CORE
+    if len(actor.hull.halves) > 1:  # a ball with eyes is a face
+        return 1
     radii = length(actor.outline(int(np.ptp(actor.high - actor.low, axis=1).argmin())))
     return float(np.interp(radii.std() / (radii.mean() + 1e-12), PLAIN_RADII, PLAIN_SCALES))
 
