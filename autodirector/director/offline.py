@@ -29,7 +29,6 @@ from .shots.plan.takes import PlanShooter, PlanTake
 from .shots.shooting import shoot
 from .shots.shot_offers import Production, prepare_production
 
-MIN_GAP_SHARE = 0.7  # of 'min_shot_s': a shorter gap between written shots is closed
 OFF_DUTY_COST = 20  # per second, for filming an actor that this camera is not on
 
 
@@ -44,8 +43,7 @@ def direct_offline(
     tree, occlusion = yield from scale_progress(analyse_with_crowd(world, style, settings), 0, 0.03)
     warnings, first = list(plan.warnings), world.frames.start
     written, inserts = split_timeline_and_inserts(plan.timed_shots, kept, first, warnings)
-    min_gap = world.count(MIN_GAP_SHARE * settings.min_shot_s)
-    written = close_short_gaps(written, kept, world, min_gap)
+    written = close_short_gaps(written, kept, world, world.count(settings.shortest_piece_s))
     preparing = prepare_production(tree, occlusion, settings, kept, written)
     production = yield from scale_progress(preparing, 0.03, 0.05)
     situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)

@@ -41,6 +41,7 @@ PHRASES = {
     "mark": ("is marked", "is marked, with {}"),
 }
 KINDS = tuple(PHRASES)
+SHARED_KINDS = ("go_past", "react")  # a pattern may have these names too
 PREDICTED_PHRASES = {
     "land": ("is about to land", "is about to land on {}"),
     "collision": ("is about to crash", "is about to hit {}"),
@@ -82,6 +83,7 @@ class Event:
     meaning: str = ""  # of a recognised pattern
     forecast: Forecast | None = None
     action: str = ""  # if it is staged: the id of the story's action
+    is_pattern: bool = False  # then its kind is the pattern's name
 
     @property
     def lasts(self) -> bool:
@@ -98,7 +100,7 @@ class Event:
         other = others[0] if others else ""
         if self.kind == "mark" and self.label:
             return self.label
-        if self.kind not in PHRASES or (self.source == "staged" and self.label):
+        if self.is_pattern or (self.source == "staged" and self.label):
             return f"{first} {self.label.replace('{}', other or 'someone')}"
         if self.forecast:
             other = other or self.label

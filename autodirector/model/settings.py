@@ -16,6 +16,7 @@ from ..core.schema import FLAG, Field, KeyFault, choice, declare, is_text, numbe
 
 PRIME_LENSES_MM = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 SLOWEST_SHOT_S, FASTEST_SHOT_S = 9.0, 1.6  # the typical shot at a pace of 0, and of 1
+PIECE_SHARE, MIN_PIECE_S = 0.75, 0.75  # the first is of the shortest shot
 DEFAULT_TIMED_WEIGHT = 3
 MAX_SHOT_NAME_BYTES = 48  # Blender's names hold 63, and numbers are added
 WEIGHT_PREFIX = "weights."  # as in --set weights.Anna=2
@@ -190,6 +191,11 @@ class Settings:
         """The shot length that the pace asks for, interpolated on a log scale."""
         typical = SLOWEST_SHOT_S * math.pow(FASTEST_SHOT_S / SLOWEST_SHOT_S, self.pace)
         return min(max(typical, self.min_shot_s), self.max_shot_s)
+
+    @property
+    def shortest_piece_s(self) -> float:
+        """The least that may be left between written shots, or of a shot in the highlights."""
+        return min(max(PIECE_SHARE * self.min_shot_s, MIN_PIECE_S), self.min_shot_s)
 
     def as_values(self) -> dict[str, Any]:
         """The values by key, with lists for tuples, as JSON has them."""

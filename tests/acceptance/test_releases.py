@@ -255,3 +255,10 @@ def test_the_blend_plays_as_it_did_on_4_5_with_no_add_on(release, tmp_path):
         new, old = screens.read(tmp_path / picture.name), screens.read(picture)
         assert old.std() > 0.03
         assert (np.abs(new - old).max(axis=2) > 0.04).mean() < 0.005, picture.name
+
+
+@pytest.mark.parametrize("name", ["react", "go_past", "thing", "racing", "reaction", "at_climax"])
+def test_a_pattern_keeps_a_name_that_was_free_when_it_was_stored(name, tmp_path):
+    text = f'kind = "preset"\nversion = 1\n[pattern.{name}]\nsteps = [{{ state = "fast" }}]\n'
+    (tmp_path / "own.toml").write_text(text)
+    assert name in [each.name for each in reader.load_preset(tmp_path / "own.toml").patterns]

@@ -17,6 +17,7 @@ def shown_frames(tree: EventTree, shares: Array) -> Array:
     """[frame]: the frame whose action is to be framed, which is itself, unless the film ends on a
     visitor going away. The result is then the place that it left, as framed in the visit."""
     index, count = int(shares[-1].argmax()), len(shares)
+    frames = np.arange(count)
     actor = tree.world.actors[index]
     away = length(actor.core - np.median(actor.core, axis=0)) / actor.size
     visit = max(runs(away < 1), key=len, default=range(0))
@@ -24,8 +25,8 @@ def shown_frames(tree: EventTree, shares: Array) -> Array:
     gone = away[-1] > GONE_SIZES and count - visit.stop < LEAVING_SHARE * count
     over = all(moment.event.peak < visit.stop for moment in tree.moments)
     if stayed and gone and over and shares[-1, index] > ALONE_SHARE and not actor.head:
-        return np.r_[: visit.stop, np.full(count - visit.stop, visit[len(visit) // 2])]
-    return np.arange(count)
+        frames[visit.stop :] = visit[len(visit) // 2]
+    return frames
 
 
 def find_stays(tree: EventTree, shares: Array) -> dict[int, range]:

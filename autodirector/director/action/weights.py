@@ -185,6 +185,8 @@ class ActionWeights:
             period = min(TURN_S * fps, len(totals) / MIN_TURNS)
             swing = np.tanh(3 * np.sin(np.pi * (np.arange(len(totals)) + 0.5) / period))
             turn = TURN_FACTOR ** (swing * ramp(self._apart(*leads[:2]), *APART_SIZES) / 2)
+            given = (self.world.actors[self.groups[each][0]].weight_at for each in leads[:2])
+            turn **= np.equal(*(each(np.arange(len(turn))) for each in given))  # or the artist says
             factors[:, leads[:2]] *= np.c_[turn, 1 / turn]
         return factors
 

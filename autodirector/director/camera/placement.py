@@ -25,6 +25,7 @@ BEHIND_SHOULDER_SIZES, SHOULDER_SCREEN_X, MAX_TORIC_SINE = (0.6, 1.4), (0.55, 0.
 FACING_COSINE, TRAVELLING_SHARE = 0.5, 0.3  # the second is of the frames within a second
 LOW_MOVEMENT, HIGH_MOVEMENT = 0.3, 0.7  # beyond these, the slider overrides half of the moves
 WIDE_EYE_LEVEL, OBJECT_EYE_LEVEL = 0.8, 0.65  # of the height of the eyes, or of the top
+MIRRORED_TILT_SPREAD = 0.3  # reverse shots are from nearly one height
 MIN_HEIGHT_M = 0.35
 LYING_STATURE, LYING_TILT_RADIANS = (0.45, 0.25), 0.6
 
@@ -54,6 +55,7 @@ def sample_mounts(
     random: np.random.Generator,
     cramped: bool = False,
     first_side: int = -1,
+    tilt_spread: float = 1,
 ) -> CameraMounts:
     """`count` cameras, placed for the framing's frame at `row`. If `cramped`, all may stray."""
     setup, subject, frame = framing.setup, framing.subject, int(framing.frames[row])
@@ -79,7 +81,8 @@ def sample_mounts(
         toward = bearing(framing.framed[1].place[frame] - subject.place[frame])
         if np.cos(toward - actor.facing[frame]) > FACING_COSINE:
             bearings = toward + sides * swing
-    tilt = np.radians(random.uniform(*ANGLES[setup.angle], count))
+    level = np.mean(ANGLES[setup.angle])
+    tilt = np.radians(level + tilt_spread * (random.uniform(*ANGLES[setup.angle], count) - level))
     if framing.tight:  # a face on the ground is seen from above
         tilt += LYING_TILT_RADIANS * ramp(subject.stature[frame], *LYING_STATURE)
     tilts_astray = strays & (random.random(count) < STRAY_TILT_SHARE)
@@ -131,7 +134,9 @@ def sample_mirrored_mounts(
 ) -> CameraMounts:
     """As `sample_mounts`, but the second half is the first from the subject's other side."""
     halves = [
-        sample_mounts(framing, row, settings, count // 2, draws, cramped, side)
+        sample_mounts(
+            framing, row, settings, count // 2, draws, cramped, side, MIRRORED_TILT_SPREAD
+        )
         for draws, side in ((deepcopy(random), -1), (random, 1))
     ]
     return CameraMounts(*map(np.concatenate, zip(*(vars(h).values() for h in halves), strict=True)))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.progress import Progress, Work
-from ...maths.arrays import Array, ramp
+from ...maths.arrays import Array, degrees_between, ramp
 from ...model.settings import Settings
 from ...model.shots import SIZES
 from ..events.idiom_facts import Situations
@@ -27,6 +28,8 @@ CONTRASTS = (1, 0.45)
 LEAD_POWER = 6  # on interest, so that the actor who matters most sets the rhythm
 # A wide picture takes longer to read than a face does: a factor on the length, for each size.
 READING_TIMES = dict(zip(SIZES, (1.4, 1.35, 1.05, 0.9, 0.75, 0.6, 0.55, 0.5), strict=True))
+SAME_SET_UP_DEG, RETURN_COST = 12, 0.6  # the second is the most that a second of it may lose
+LAST_SHOT_SHARE = 0.7  # of a typical shot: the end of the film may cut a long hold down to this
 OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
 
 
@@ -106,6 +109,8 @@ def search_cuts(
         usual = (
             lengths / (elapsed[clock, cut] - elapsed[clock, starts]) * reading[outs, None] ** free
         )
+        left = np.maximum(seconds[-1] - seconds[starts], LAST_SHOT_SHARE * settings.typical_shot_s)
+        usual = np.minimum(usual, np.minimum(left, seconds[-1]))
         # Cuts cost something, and so does a picture that is held, so extremes are pressed harder.
         urgency = settings.typical_shot_s / usual
         urgency = np.maximum(urgency, np.where(whole[outs, None], 1, urgency**-free))
@@ -138,7 +143,29 @@ def search_cuts(
         start = int(began[offsets[candidate] + cut])
         segments.append(EditSegment(candidates[candidate], start, cut))
         candidate, cut = int(came_from[offsets[candidate] + start]), start
-    return segments[::-1]
+    return _returning_to_set_ups(segments[::-1])
+
+
+def _returning_to_set_ups(segments: list[EditSegment]) -> list[EditSegment]:
+    """Of nearly alike cameras for one set-up, only the most used. The search cannot see to that,
+    since it remembers no further back than the last shot."""
+    rivals = defaultdict[tuple[object, ...], Counter[ShotCandidate]](Counter)
+    for segment in segments:
+        if (each := segment.candidate).mount and not each.fixed:
+            rivals[each.setup.name, each.cast, each.first][each] += len(segment.steps)
+
+    def usual(segment: EditSegment) -> EditSegment:
+        own, row = segment.candidate, segment.start - segment.candidate.first
+        for other, _ in rivals[own.setup.name, own.cast, own.first].most_common():
+            if (other.last, other.move) != (own.last, own.move) or own.fixed:
+                continue
+            swapped = replace(segment, candidate=other)
+            turn = degrees_between(own.screen.forwards[row], other.screen.forwards[row])
+            if turn < SAME_SET_UP_DEG and (swapped.costs - segment.costs).max() < RETURN_COST:
+                return swapped
+        return segment
+
+    return [usual(segment) for segment in segments]
 
 
 def _shots_elapsed(situations: Situations, settings: Settings, contrast: float) -> Array:

@@ -27,7 +27,6 @@ UNSEEN_TAIL_FRAMES = 3  # of a replay, which need not have been shown before it
 LEAD_IN_S, LEAD_OUT_S = 1.3, 1.0  # that a highlight needs
 REPLAY_FACTOR = 0.8  # on a replay's interest, against the moment itself
 SMOOTH_S, MOMENT_BONUS, MOMENT_REACH_S = 0.3, 2, 0.7
-MIN_PIECE_SHARE = 0.75  # of 'min_shot_s'
 
 
 def add_screen_order(
@@ -167,7 +166,9 @@ def _instant_replays(
             subjects = tuple(world.actors[a].name for a in dict.fromkeys((doer.index, *company)))
             note = f"Replay: {event.describe(situations.tree.names)}"
             whole = bool(
-                situations.facts["thing"][situations.frames.searchsorted(span.start), doer.index]
+                situations.facts["subject.thing"][
+                    situations.frames.searchsorted(span.start), doer.index
+                ]
             )
             whole &= not situations.tree.play.on[event.peak]
             fragments, speed = (
@@ -228,7 +229,7 @@ def _choose_frames(
 ) -> Array:
     """[screen frame]: `wanted` frames, picked greedily round peaks, in pieces that do not flash."""
     used, tried = np.zeros(len(interest), bool), np.zeros(len(interest), bool)
-    seconds = MIN_PIECE_SHARE * settings.min_shot_s, LEAD_IN_S, LEAD_OUT_S
+    seconds = settings.shortest_piece_s, LEAD_IN_S, LEAD_OUT_S
     least, before, after = (max(round(each * fps), 1) for each in seconds)
     while not tried.all() and (left := wanted - int(used.sum())) > 0:
         peak = int(np.where(tried, -np.inf, interest).argmax())

@@ -45,6 +45,17 @@ class Conversation:
 
 
 def find_conversations(motions: list[ActorMotion], events: Sequence[Event]) -> list[Conversation]:
+    """The exchanges that are long enough to be filmed as dialogue."""
+    count, speakers = motions[0].world.count, {e.actors[0] for e in events if e.kind == "talk"}
+    return [
+        each
+        for each in _exchanges(motions, events)
+        if sum(turn.end + 1 - turn.start for turn in each.turns)
+        >= count(MIN_SPOKEN_S if each.members & speakers else MIN_GESTURED_S)
+    ]
+
+
+def _exchanges(motions: list[ActorMotion], events: Sequence[Event]) -> list[Conversation]:
     """A turn joins a conversation whose members the speaker faces or addresses. One who faces
     nobody joins the nearest in earshot, or if there is none, others who speak alone."""
     world, faces = motions[0].world, defaultdict[int, list[Event]](list)
@@ -71,13 +82,7 @@ def find_conversations(motions: list[ActorMotion], events: Sequence[Event]) -> l
         joined[0].end = max(joined[0].end, turn.end)
     for each in (each for each in found if len(each.members) == 1):
         each.members |= set(_within(motions, each.turns[0], COMPANY_SIZES))
-    speakers = {line.actors[0] for line in lines if line.kind == "talk"}
-    return [
-        each
-        for each in found
-        if sum(turn.end - turn.start for turn in each.turns)
-        >= world.count(MIN_SPOKEN_S if each.members & speakers else MIN_GESTURED_S)
-    ]
+    return found
 
 
 def _turns(lines: list[Event], max_pause: int) -> list[Turn]:
@@ -109,7 +114,7 @@ def _within(motions: list[ActorMotion], turn: Turn, sizes: float) -> list[int]:
 def with_listeners(context: DetectionContext) -> list[Event]:
     """Each line with the one whom it is said to, where that is plain."""
     members: dict[int, list[Conversation]] = defaultdict(list)
-    for conversation in find_conversations(context.motions, context.events):
+    for conversation in _exchanges(context.motions, context.events):
         for actor in conversation.members:
             members[actor].append(conversation)
 

@@ -8,8 +8,8 @@ from itertools import permutations
 
 import numpy as np
 
-from ...maths.arrays import Array, dot, flat, length
-from ...model.events import KINDS, SPEECH_KINDS, Event
+from ...maths.arrays import Array, dot, flat, length, runs
+from ...model.events import SPEECH_KINDS, Event
 from ..actors.motion import FAST_GAIT
 from .event_tree import EventTree
 from .focus.spans import BEFORE_MOMENT_S, Focus
@@ -144,7 +144,7 @@ class Situations:
         for name in (*style.meanings, *(pattern.name for pattern in style.patterns)):
             self.facts[name] = np.zeros(self.partner.shape, bool)
         for event in sorted(self.tree.events, key=self.tree.score):
-            if event.kind not in KINDS:
+            if event.is_pattern:
                 cells = np.ix_(self._during(event.start, event.end), np.array(event.actors))
                 self.facts[event.kind][cells] = True
                 if event.meaning:
@@ -220,6 +220,7 @@ class Situations:
         for event in (leaf.event for leaf in self.tree.climaxes if leaf.score >= AFTERMATH_SHARE):
             now, doer = self._during(event.end, event.end, 0, AFTERMATH_S), event.actors[0]
             now = now[(self.focus_seconds[now, doer] == 0) & ~self.tree.play.on[self.frames[now]]]
+            now = now[~self.tree.reacting[self.frames[now]].any(axis=1)]
             own = self.interest[now, doer]
             self.interest[now, doer] = np.maximum(own, AFTERMATH_INTEREST * (own > 0))
             pair = [self.tree.motions[actor] for actor in event.actors[:2]]
@@ -263,6 +264,9 @@ class Situations:
         for fact, part in (("extra", "face"), ("mass", "mass")):
             facts[fact] = np.tile([actor.extra == part for actor in actors], (len(self.frames), 1))
         facts["reacting"] = self.tree.reacting[self.frames]
+        for proxy in (index for index, actor in enumerate(actors) if actor.extra):
+            for run in runs(self.interest[:, proxy] > 0):  # each cutaway is one shot
+                self.focus_seconds[run, proxy] = np.ptp(self.frames[run]) / self.world.rate
         facts["in_crowd"] = np.zeros(self.partner.shape, bool)
         if extras := self.world.extras:
             step = max(len(extras.radii) // MAX_COUNTED_AGENTS, 1)
@@ -272,12 +276,16 @@ class Situations:
                 facts["in_crowd"][cut : cut + CROWD_STEP] = near.sum(axis=1) * step >= MIN_CROWD
 
     def _read_things(self) -> None:
-        """`short_film` and `at_climax` depend on the whole film, so are set later."""
+        """`film.short` and `action.climax` depend on the whole film, so are set later."""
         actors, things = self.world.actors, np.zeros(self.partner.shape, bool)
         for subject in () if self.tree.live else self.tree.subjects:
             lead = actors[subject.parts[0]]
             things[:, subject.parts] = not lead.extra and (len(subject.parts) > 1 or not lead.head)
-        self.facts |= {"thing": things, "short_film": things & False, "at_climax": things & False}
+        self.facts |= {
+            "subject.thing": things,
+            "film.short": things & False,
+            "action.climax": things & False,
+        }
 
     def _read_races(self) -> None:
         """Unlike the wagons of a train, or a hunter far behind its prey."""
@@ -289,7 +297,7 @@ class Situations:
                 racing[:, index] &= (
                     np.median(gaps) < RACING_SIZES and np.ptp(gaps) > RACING_CHANGE_SIZES
                 )
-        self.facts["racing"] = racing
+        self.facts["subject.racing"] = racing
 
     def group_cast(self, cut: int, actor: int) -> tuple[int, ...]:
         """The cast of a group shot: an actor and its pile, its party, or else those near it."""

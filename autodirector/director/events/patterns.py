@@ -234,7 +234,10 @@ def recognise_patterns(histories: StateHistories, patterns: Sequence[Pattern]) -
         matches.sort(key=lambda match: (match.ticks.start, -match.similarity.max(), match.actors))
         report = _predictions if pattern.expect else _distinct_matches
         told = report(histories, pattern, matches)
-        events += [replace(event, label=pattern.phrase, meaning=pattern.meaning) for event in told]
+        events += [
+            replace(event, label=pattern.phrase, meaning=pattern.meaning, is_pattern=True)
+            for event in told
+        ]
     return events
 
 

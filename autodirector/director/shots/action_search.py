@@ -131,7 +131,7 @@ class ActionSearch:
         costs, views = self._estimate(sampler, choices, cuts, effort.samples)
         for number in range(effort.rounds):
             yield Progress(PROGRESS_LABEL, 0)
-            rivals = round(np.interp(number, (0, effort.rounds), (PARENTS, LAST_PARENTS)))
+            rivals = round(PARENTS + (LAST_PARENTS - PARENTS) * number / effort.rounds)
             parents = np.resize(_pick_varied(costs, views, rivals), effort.varied)
             children = sampler.vary(choices[parents], STEP_DECAY**number, random)
             more_costs, more_views = self._estimate(sampler, children, cuts, effort.samples)

@@ -55,8 +55,8 @@ def prepare_production(
     _set_rhythm(situations, cues, settings)
     situations.interest = situations.interest * crew.cross_cut_factors()
     action = ActionMap(tree)
-    situations.facts["at_climax"] |= action.climax[situations.frames, None]
-    situations.facts["short_film"] |= _is_short(tree.world, tracks)
+    situations.facts["action.climax"] |= action.climax[situations.frames, None]
+    situations.facts["film.short"] |= _is_short(tree.world, tracks)
     gathering = gather_offers(situations, crew.filmed(), action, settings)
     offers, brief = yield from scale_progress(gathering, 0.3, 1)
     evaluator = CameraEvaluator(situations, occlusion, settings, brief)

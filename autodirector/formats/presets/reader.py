@@ -12,7 +12,7 @@ from ...core.behaviour_tree import BehaviourNode
 from ...core.errors import raise_faults
 from ...core.limits import MAX_PATTERNS, too_many_entries
 from ...core.schema import Field, KeyFault, KeyPath, choice, or_unset, prefixed, read_table
-from ...model.events import KINDS
+from ...model.events import KINDS, SHARED_KINDS
 from ...model.patterns import Meaning, Pattern
 from ...model.settings import Settings, read_settings, setting_conflicts
 from ...model.shots import Setup
@@ -108,7 +108,7 @@ def _read_patterns(
 
 def _check_name(name: str, table: str, faults: list[KeyFault]) -> bool:
     """Whether a pattern or a meaning may have this name, by which idioms test for it."""
-    if name in FACTS or name in KINDS or name == NONE:
+    if name in FACTS or (name in KINDS and name not in SHARED_KINDS) or name == NONE:
         cause = "an action or a fact has that name. Choose another."
     elif not re.fullmatch(r"\w+", name):
         cause = "a name is letters, digits and underscores."

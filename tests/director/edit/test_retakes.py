@@ -212,7 +212,7 @@ def test_a_retake_keeps_the_replays(edit):
 def saved_walk(tmp_path_factory):
     scene = sets.fresh(20)
     sets.person("Anna", [Walk([(40, 0)])], (-13, 0), (40, 0))
-    api.direct(scene, pace=0.7, movement=1)
+    api.direct(scene, pace=0.7, movement=1, max_shot_s=4)
     return sets.save(tmp_path_factory.mktemp("walk") / "walk.blend")
 
 

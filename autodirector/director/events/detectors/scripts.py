@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ....model.events import KINDS, Event
+from ....model.events import Event
 from ....model.marks import SCRIPTED
 from ....model.scene_model import SceneModel
 from .context import DetectionContext
@@ -63,7 +63,7 @@ class Script:
             return True
         if event.kind in MUTUAL_KINDS:
             return frozenset(event.actors) in self.related
-        if event.kind not in KINDS:  # a pattern, which needs two who have to do with each other
+        if event.is_pattern:  # it needs two who have to do with each other
             trailed = any(set(each.actors) == set(event.actors) for each in self.follows)
             return trailed or frozenset(event.actors) in self.related
         return event.kind not in ("collision", "near_miss")

@@ -26,6 +26,7 @@ TOLERANCES = {"size": 0.05, "direction": 0.035, "angle": 0.035, "heading": 0.035
 TOLERANCES |= {"height": 0.02, "over": 0.1, "fit": 0.01, "floor": 0.005}
 MAX_TOLERANCES = 1.5  # beyond this a constraint is reported as not met
 MAX_OFFERS = 3
+MIN_OFFER_SHARE = 0.4  # of the best offer, by weight and interest
 DEFAULT_DIRECTIONS, DEFAULT_MOVES = ("front", "three_quarter", "profile"), ("hold", "pan", "track")
 DEFAULT_SETUP = Setup("written", "full", directions=DEFAULT_DIRECTIONS, moves=DEFAULT_MOVES)
 
@@ -203,7 +204,9 @@ def interpretations(
         suitable = []
     elif named:
         suitable = [o for o in suitable if o.cast == named and o.setup.cast != "over_shoulder"]
-    suitable.sort(key=lambda offer: -offer.weights[during].mean() * interest[offer.cast[0]])
+    worths = [offer.weights[during].mean() * interest[offer.cast[0]] for offer in suitable]
+    ranked = np.argsort(np.negative(worths), kind="stable")
+    suitable = [suitable[i] for i in ranked if worths[i] >= MIN_OFFER_SHARE * max(worths)]
     choices = [(offer.setup, offer.cast) for offer in suitable[:MAX_OFFERS]]
     if named or not choices:
         choices.append((DEFAULT_SETUP, named or (int(interest.argmax()),)))
