@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ..blender.crowd.agents import populated_groups
+from ..blender.read.current_film import as_shot, current_actor_names
 from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.timeline import played_shots
 from ..blender.records.film import FilmRecord, has_solved_framing, read_film_record
-from ..blender.timing import frame_rate, time_stretch_of
+from ..blender.timing import frame_range, frame_rate, time_stretch_of
 from ..blender.write import markers
 from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..blender.write.stand_ins.trackers import misses_cuts
@@ -24,9 +25,13 @@ from ..director.edit.check import Fault, check_flash, check_set, check_shots
 from ..director.edit.checked_shot import CheckedShot
 from ..director.edit.fix_ranges import has_faulty_shot, widen_fix
 from ..director.events.analysis import analyse_scene
+from ..director.shots.plan.schedule import PlanClock, schedule_plan
+from ..formats.plans.shot_changes import shot_request
+from ..formats.plans.writer import rename_actors
 from ..formats.presets.library import DEFAULT
 from ..formats.presets.reader import load_preset
 from ..formats.report import REPORT_VERSION
+from ..model.plan import Plan, TimedShot
 from ..model.played_shot import PlayedShot
 from ..model.scene_sample import SceneSample
 from ..model.shots import KeptCamera
@@ -34,7 +39,7 @@ from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populate
 from .edit_input import read_edit, shots_on_screen
-from .shot_edits import reshoot
+from .shot_edits import change_shot, reshoot
 from .staleness import finding_out_of_date, unfilmed_frames
 
 
@@ -76,7 +81,10 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
     ]
     reading = read_edit(source, [shot for shot in shots if shot not in skipped])
     read = yield from scale_progress(reading, 0, 0.6)
-    checked, settings = [_checked_shot(record, *pair) for pair in read.cameras], read.settings
+    checked, settings = (
+        [_checked_shot(source, record, *pair) for pair in read.cameras],
+        read.settings,
+    )
     fps = float(read.sample.fps)
     for shot in timeline if len(timeline) > 1 else ():
         speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
@@ -104,6 +112,9 @@ def fix(scene: bpy.types.Scene | None, fault: Fault) -> None:
         raise UserError("The edit has changed since that fault was found. Check it again.")
     if fault.fix == "reshoot":
         reshoot(source, frames_to_redo(source, fault))
+        return
+    if fault.fix == "refit":
+        change_shot(source, fault.start)
         return
     if fault.fix == "populate":
         populate(source, stored_recipe(source), [fault.camera])
@@ -161,7 +172,9 @@ def _stale_stand_ins(scene: Any) -> Iterator[Fault]:
         )
 
 
-def _checked_shot(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> CheckedShot:
+def _checked_shot(
+    scene: Any, record: FilmRecord, shot: PlayedShot, camera: KeptCamera
+) -> CheckedShot:
     data = shot.camera.data
     # Whom an artist's shot is about was only ever a guess, and the camera may have moved since.
     guessed = shot.planned and shot.planned.kept and not has_solved_framing(record, shot.camera)
@@ -176,7 +189,23 @@ def _checked_shot(record: FilmRecord, shot: PlayedShot, camera: KeptCamera) -> C
         shift=(data.shift_x, data.shift_y),
         clip_start=data.clip_start,
         replay=shot.replay,
+        written=_noted_shot(scene, record, shot),
     )
+
+
+def _noted_shot(scene: Any, record: FilmRecord, played: PlayedShot) -> TimedShot | None:
+    """What was asked of a shot, on the frames that it has now; or None if that has no notes."""
+    if not (played.planned and played.planned.written):
+        return None
+    shot, fps = (
+        rename_actors(as_shot(played), current_actor_names(scene, record.film)),
+        frame_rate(scene),
+    )
+    request = replace(shot_request(shot, fps), frames=(shot.start, shot.end), replay=True)
+    if not any(each.has_notes for each in request.fragments):
+        return None
+    clock = PlanClock(frame_range(scene), fps, {}, time_stretch_of(scene))
+    return next(iter(schedule_plan(Plan((request,)), clock, [], [])), None)
 
 
 def _static_ray_caster(sample: SceneSample) -> BVHRayCaster:

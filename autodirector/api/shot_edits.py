@@ -14,9 +14,11 @@ from typing import Any
 
 import bpy
 
+from ..blender.read.camera_keys import read_camera_path
 from ..blender.read.current_film import (
     as_shot,
     current_actor_names,
+    plays_past_keys,
     read_current_film,
     timeline_shots,
 )
@@ -39,18 +41,20 @@ from ..core.errors import UserError
 from ..core.names import NameMatcher
 from ..core.progress import Work, finish, scale_progress
 from ..director.actors.selection import OBJECT_NAME_SETTINGS
+from ..director.edit.reaim import AIM_KEYS, reaim
 from ..director.edit.retakes import MAX_TAKES, framing_signature, retake
 from ..director.offline import direct_offline
 from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
 from ..formats.presets.library import RECORDED
 from ..maths.arrays import Array
-from ..model.plan import Fragment, Plan, PlannedShot
+from ..model.plan import Fragment, Plan, PlannedShot, TimedPlan
 from ..model.played_shot import PlayedShot
+from ..model.scene_model import SceneModel
 from ..model.settings import read_timed_weight
-from ..model.shots import Film, Shot
+from ..model.shots import CameraPath, Film, Shot
 from .arguments import editable_scene
-from .director_input import Excerpt, read_director_input
+from .director_input import DirectorInput, Excerpt, read_director_input
 
 CONTEXT_MARGIN_S = 1.5  # read to either side, for the context of the events
 # Settings that apply only to a whole film.
@@ -86,7 +90,17 @@ def changing_shot(
     scene = editable_scene(scene)
     shot = _shot_at(scene, frame)
     request, like = changed_request(shot, changes, frame_rate(scene))
-    return (yield from _retake_frames(scene, request, (shot.start, shot.end), like))
+    turned = shot if changes and changes.keys() <= AIM_KEYS else None
+    frames, moved = (shot.start, shot.end), "screen" in changes
+    return (yield from _retake_frames(scene, request, frames, like, turned=turned, moved=moved))
+
+
+def place_subject(scene: bpy.types.Scene | None, frame: int, x: float, y: float) -> Film:
+    """Put the eyes of a shot's subject at this place on screen, 0 to 1 from the bottom left.
+
+    The camera only turns, unless the rest of what was asked of the shot needs it to move.
+    """
+    return change_shot(scene, frame, screen=(x, y))
 
 
 def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
@@ -211,14 +225,18 @@ def _retake_frames(
     number: int = 1,
     first_take: str = "",
     seed: int | None = None,
+    turned: Shot | None = None,
+    moved: bool = False,
 ) -> Work[Film]:
     """Solve `request` as one shot on these frames, and splice it into the edit.
 
     It stays close to the framing `like`, or differs from the signature `unlike`. `number` and
     `first_take` are stored for stepping through takes. With a `seed`, it counts as redone and not
-    as locked.
+    as locked. The shot `turned` keeps its camera's place if it can, and its aim unless its subject
+    is `moved` on screen.
     """
-    excerpt, name = _excerpt_of(scene, *frames, []), _played_at(scene, frames[0]).camera.name
+    excerpt, played = _excerpt_of(scene, *frames, []), _played_at(scene, frames[0])
+    name = played.camera.name
     if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
         like = replace(like, over=None)
     plan, (preset, notes) = Plan((replace(request, frames=frames),)), _film_preset(scene)
@@ -235,12 +253,42 @@ def _retake_frames(
     (timed,), shift = read.plan.timed_shots, scene.frame_start - excerpt.frames.start
     spans = tuple(range(span.start + shift, span.stop + shift) for span in timed.spans)
     timed_plan = replace(read.plan, timed_shots=(replace(timed, spans=spans, like=like),))
+    found = None
+    if turned and (path := _solved_path(scene, played, read.world)):
+        found = _turn_camera(read, timed_plan, replace(turned, path=path), moved)
     work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
-    shot, warnings = yield from scale_progress(work, 0.6, 1)
+    shot, warnings = found or (yield from scale_progress(work, 0.6, 1))
     shot = replace(shot, take=number, first_take=first_take)
     pin = LOCKED if seed is None else REDONE
     notes += [name_shots_in(each, [name]) for each in warnings]
     return splice_shots(scene, [shot], read.world, read.settings, pin, notes)
+
+
+def _turn_camera(
+    read: DirectorInput, plan: TimedPlan, shot: Shot, moved: bool
+) -> tuple[Shot, list[str]] | None:
+    """`reaim`. If the subject's new place leaves no room for the others, it is framed alone."""
+    (timed,) = plan.timed_shots
+    first, found = timed.shot.fragments[0], reaim(read.world, read.settings, plan, shot, moved)
+    if found or not (moved and first.subjects[1:] and len(timed.spans) == 1):
+        return found
+    alone = replace(timed.shot, fragments=(replace(first, subjects=first.subjects[:1]),))
+    plan = replace(plan, timed_shots=(replace(timed, shot=alone, written=shot_to_toml(alone)),))
+    if found := reaim(read.world, read.settings, plan, shot, moved):
+        others = " and ".join(f"'{name}'" for name in first.subjects[1:])
+        found[1].append(
+            f"{shot.camera}: that leaves no room for {others}, so the shot is now of "
+            f"'{first.subjects[0]}' alone. To hold them all, choose them as its subject."
+        )
+    return found
+
+
+def _solved_path(scene: Any, played: PlayedShot, world: SceneModel) -> CameraPath | None:
+    """The shot's camera, if it is as the director solved it and is keyed on all its frames."""
+    record = read_film_record(scene)
+    if has_solved_framing(record, played.camera) and not plays_past_keys(played, record):
+        return read_camera_path(played.camera, world)
+    return None
 
 
 def _widen_to_cut_points(scene: Any, first: int, last: int) -> range:

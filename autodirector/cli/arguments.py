@@ -62,6 +62,22 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     )
     _add_out(redo)
 
+    change = command("change", "Solve one shot again with a note, and leave the others alone.")
+    about = "a key of a plan, as in size=close or screen=0.2,0.55; KEY= takes one back"
+    _add_pairs(change, "--set", "KEY=VALUE", about)
+    lock = command("lock", "Have `direct` keep a shot, or with --unlock let it replace it.")
+    lock.add_argument("--unlock", action="store_true", help="even if it has been edited")
+    merge = command("merge", "Run a shot on over the next one.")
+    for sub in (change, lock, merge):
+        which = sub.add_mutually_exclusive_group(required=True)
+        which.add_argument("--shot", metavar="NAME", help="its camera's name")
+        which.add_argument("--frame", type=int, metavar="N", help="or any frame in it")
+    split = command("split", "Cut to a new shot within an old one.")
+    split.add_argument("--frame", type=int, required=True, metavar="N", help="the new shot's first")
+    for sub in (change, lock, split, merge):
+        _add_out(sub)
+        sub.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
+
     reframe = command("reframe", "Compose an edit anew for another screen, in a linked scene.")
     reframe.add_argument("--aspect", default="9:16", metavar="W:H", help="9:16 if not given")
     _add_out(reframe)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .arrays import Array
 from .filters import derivative
+
+STEP = 1e-4  # frames, for finite differences
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,19 @@ class BezierKeys:
         slopes = (1 - t) * self.slopes[left] - t * self.slopes[left + 1]
         result: Array = self.values[left] + t * t * (3 - 2 * t) * rise + t * (1 - t) * span * slopes
         return result
+
+    def slopes_at(self, frames: Array) -> Array:
+        """[frame, channel]: the change per frame."""
+        before, after = (np.clip(frames + way * STEP, *self.frames[[0, -1]]) for way in (-1, 1))
+        result: Array = (self.at(after) - self.at(before)) / (after - before)[:, None]
+        return result
+
+    def mapped(self, change: Callable[[Array], Array], frames: Array | None = None) -> BezierKeys:
+        """Keys for a smooth function of its values [key, channel], on `frames` or on its own."""
+        frames = self.frames if frames is None else frames
+        values, steps = self.at(frames), STEP * self.slopes_at(frames)
+        slopes = (change(values + steps) - change(values - steps)) / (2 * STEP)
+        return BezierKeys(frames, change(values), slopes)
 
 
 def fit_keys(first_frame: int, values: Array, tolerance: float, handle: int) -> BezierKeys:

@@ -1,4 +1,5 @@
-"""Pinhole cameras with no roll. Yaw is the view's bearing, and pitch its angle above level."""
+"""Pinhole cameras. Yaw is the view's bearing, pitch its angle above level, and roll is clockwise
+as seen from behind."""
 
 from __future__ import annotations
 
@@ -21,12 +22,47 @@ def yaw_and_pitch(directions: Array) -> tuple[Array, Array]:
     return bearing(directions), np.arctan2(directions[..., 2], length(flat(directions)))
 
 
-def view_axes(yaw: Array, pitch: Array) -> Array:
+def view_axes(yaw: Array, pitch: Array, roll: Array | float | None = None) -> Array:
     """[..., 3, 3]: the rows are right, up and forward."""
     cy, sy, cp, sp = np.cos(yaw), np.sin(yaw), np.cos(pitch), np.sin(pitch)
     entries = [sy, -cy, np.zeros_like(cy), -sp * cy, -sp * sy, cp, cp * cy, cp * sy, sp]
     result: Array = np.stack(entries, axis=-1).reshape(*np.shape(yaw), 3, 3)
+    if roll is None:
+        return result
+    cr, sr = np.cos(roll)[..., None], np.sin(roll)[..., None]
+    right, up, forward = np.moveaxis(result, -2, 0)
+    return np.stack([cr * right - sr * up, sr * right + cr * up, forward], axis=-2)
+
+
+def roll_of(axes: Array) -> Array:
+    result: Array = np.arctan2(-axes[..., 0, 2], axes[..., 1, 2])
     return result
+
+
+def euler_of_angles(angles: Array) -> Array:
+    """[..., 3]: Blender's XYZ rotation, from yaw, pitch and a roll of under a quarter turn."""
+    yaw, pitch, roll = np.moveaxis(angles, -1, 0)
+    x = np.arctan2(np.cos(roll) * np.cos(pitch), -np.sin(pitch))
+    z = yaw - np.pi / 2 + np.arctan2(np.sin(roll) * np.sin(pitch), np.cos(roll))
+    return np.stack([x, np.arcsin(np.sin(roll) * np.cos(pitch)), z], axis=-1)
+
+
+def angles_of_euler(euler: Array) -> Array:
+    """The inverse of `euler_of_angles`."""
+    x, y, z = np.moveaxis(euler, -1, 0)
+    pitch, roll = -np.arcsin(np.cos(x) * np.cos(y)), np.arctan2(np.sin(y), np.sin(x) * np.cos(y))
+    yaw = z + np.pi / 2 - np.arctan2(np.sin(roll) * np.sin(pitch), np.cos(roll))
+    return np.stack([yaw, pitch, roll], axis=-1)
+
+
+def aim_to_place(directions: Array, tangents: Array, roll: float) -> Array:
+    """[..., 2]: the yaw and pitch that put each of `directions` at `tangents` off the axis."""
+    x, y = np.moveaxis(tangents, -1, 0)
+    x, y = np.cos(roll) * x + np.sin(roll) * y, np.cos(roll) * y - np.sin(roll) * x
+    yaw, elevation = yaw_and_pitch(directions)
+    sine = np.sin(elevation) * np.sqrt((1 + x * x + y * y) / (1 + y * y))
+    pitch = np.arcsin(np.clip(sine, -1, 1)) - np.arctan(y)
+    return np.stack([yaw + np.arctan2(x, np.cos(pitch) - y * np.sin(pitch)), pitch], axis=-1)
 
 
 def project(positions: Array, axes: Array, points: Array) -> tuple[Array, Array]:

@@ -15,7 +15,16 @@ Time = float | str  # seconds, or a moment such as "hit.contact - 0.5"
 Axis = Literal["dolly", "crane", "pan", "tilt", "focus"]
 NAMING_KEYS = ("over", "angle_on", "direction_of", "anchor", "focus")  # each may hold one name
 # A shot of the action cannot have these.
-OWN_FRAMING_KEYS = ("size", "framings", "over", "anchor", "height", "heading", *get_args(Axis))
+OWN_FRAMING_KEYS: tuple[str, ...] = (
+    "size",
+    "framings",
+    "over",
+    "screen",
+    "anchor",
+    "height",
+    "heading",
+)
+OWN_FRAMING_KEYS += get_args(Axis)
 # A word processor turns the minus in a time into a dash.
 DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
 INVALID_TIME = "?"  # stands for a time whose fault has been named already
@@ -32,6 +41,25 @@ BEARINGS_DEG = {
     "rear_quarter": (135.0, -135.0),
     "back": (180.0,),
 }
+SIDES = {"left": 1, "right": -1}  # the sign of a bearing
+# The kind of each move that has a direction, and its sign: 1 is in, up or to the camera's right.
+DIRECTED_MOVES = {
+    "push_in": ("dolly", 1),
+    "pull_out": ("dolly", -1),
+    "track_left": ("track", -1),
+    "track_right": ("track", 1),
+    "crane_up": ("crane", 1),
+    "crane_down": ("crane", -1),
+    "orbit_left": ("orbit", -1),
+    "orbit_right": ("orbit", 1),
+    "pan_left": ("pan", -1),
+    "pan_right": ("pan", 1),
+    "tilt_up": ("tilt", 1),
+    "tilt_down": ("tilt", -1),
+}
+ANGULAR_MOVES = ("orbit", "pan", "tilt")  # their amount is in degrees, and the others' in metres
+PACE_WORDS = ("slow", "steady", "fast")
+EASES = ("in_out", "in", "out", "linear")
 
 
 @dataclass(frozen=True)
@@ -74,6 +102,11 @@ class Fragment:
     # For messages: the place of each key, and of the fragment under "".
     where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     action: bool | None = None  # the action as a whole is framed, in place of its subjects
+    screen: tuple[float, float] | None = None  # the subject's eyes: 0 to 1 from the bottom left
+    roll: float | None = None  # clockwise, as seen from behind the camera
+    side: str | None = None  # of the subject; or with `over`, which shoulder
+    amount: float | str | None = None  # of a move that has a direction; or its pace
+    ease: str | None = None
 
     def place_of(self, key: str) -> str:
         return self.where.get(key) or self.where.get("", "Plan")
@@ -90,6 +123,17 @@ class Fragment:
     def is_locked_off(self) -> bool:
         """Whether it gives the camera's position and heading, and no actors."""
         return not self.cast and self.anchor is not None and self.heading is not None
+
+    @property
+    def has_notes(self) -> bool:
+        """Whether it asks for anything that is verified on the finished camera."""
+        placed = self.screen or self.side or self.over or self.roll is not None
+        return bool(placed) or self.move in DIRECTED_MOVES
+
+    @property
+    def move_kind(self) -> str | None:
+        """Its `move`, without the direction."""
+        return DIRECTED_MOVES[self.move][0] if self.move in DIRECTED_MOVES else self.move
 
     def movement(self, axis: Axis) -> Movement | None:
         return next((each for each in self.movements if each.axis == axis), None)

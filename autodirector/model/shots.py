@@ -58,7 +58,7 @@ class CameraPath:
     """A solved camera, in metres, keyed on scene frames."""
 
     location: BezierKeys  # x, y, z
-    aim: BezierKeys  # yaw, pitch
+    aim: BezierKeys  # yaw, pitch; and roll, if it is not level
     focus: BezierKeys  # distance
     lens_mm: float
     fstop: float
@@ -100,6 +100,8 @@ class Shot:
     scores: dict[str, float] = field(default_factory=dict, hash=False)
     action: bool = False  # it holds the action as a whole, of which its subjects are the main part
     silhouette: bool = False  # its subject was wanted dark
+    # Where its subject's eyes mostly are, from 0 to 1 from the bottom left.
+    screen: tuple[float, float] | None = None
 
     @property
     def caption(self) -> str:

@@ -11,7 +11,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...director.shots.plan.notes import with_screen_place
 from ...maths.keyframes import BezierKeys
+from ...maths.projection import euler_of_angles
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import CameraPath, Shot
@@ -30,6 +32,7 @@ from ..snapshot import assign
 MAX_CLIP_START_M = 0.1
 CLIP_CLEARANCE_FRACTION = 0.7  # how much of the clearance the near plane may reach
 NOISE_PHASE_PER_SEED = 7
+EULER_ERROR_RADIANS = 5e-4
 TRANSFORM_GROUP = "Object Transforms"
 COLLECTION = "AutoDirector"
 # A new take has to film what was solved, so the artist's changes to these go aside.
@@ -48,10 +51,15 @@ def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settin
         curve = new_curve(camera, "location", axis, TRANSFORM_GROUP)
         _write_keys(curve, path.location, axis, speed, scale=units)
     tilt, roll, pan = (new_curve(camera, "rotation_euler", n, TRANSFORM_GROUP) for n in range(3))
-    level = BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1)))
-    _write_keys(tilt, path.aim, 1, speed, offset=math.pi / 2)
-    _write_keys(roll, level, 0, speed)
-    _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
+    if path.aim.values[:, 2:].any():
+        turns = _rolled_keys(path.aim)
+        for axis, curve in enumerate((tilt, roll, pan)):
+            _write_keys(curve, turns, axis, speed)
+    else:
+        level = BezierKeys(path.aim.frames[[0, -1]], np.zeros((2, 1)), np.zeros((2, 1)))
+        _write_keys(tilt, path.aim, 1, speed, offset=math.pi / 2)
+        _write_keys(roll, level, 0, speed)
+        _write_keys(pan, path.aim, 0, speed, offset=-math.pi / 2)
     for number, curve in enumerate((tilt, pan) if path.shake else ()):
         noise: Any = curve.modifiers.new("NOISE")
         noise.scale = camera_edits.SHAKE_PERIOD_S * world.rate * speed
@@ -64,6 +72,15 @@ def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settin
     for block in filter(None, (camera.animation_data.action, data.animation_data.action, data)):
         block[GENERATED_KEY] = True
     return camera
+
+
+def _rolled_keys(aim: BezierKeys) -> BezierKeys:
+    """XYZ angles, with more keys where a tilt or a roll makes them change unevenly."""
+    frames = np.arange(aim.frames[0], aim.frames[-1] + 1)
+    exact, keys = euler_of_angles(aim.at(frames)), aim.mapped(euler_of_angles)
+    while (errors := np.abs(keys.at(frames) - exact).max(axis=1)).max() > EULER_ERROR_RADIANS:
+        keys = aim.mapped(euler_of_angles, np.union1d(keys.frames, frames[errors.argmax()]))
+    return keys
 
 
 def _make_camera_data(name: str, path: CameraPath, world: SceneModel, settings: Settings) -> Any:
@@ -174,7 +191,7 @@ class CameraSwap:
         name = name if name in self.replaced else camera.name  # Blender shortens a long one
         cut = world.stretch.marker(shot.start) if marked else None
         self.made[name] = _NewCamera(camera, cut, pin)
-        return replace(shot, camera=name, kept=bool(pin))
+        return replace(with_screen_place(shot, world, settings), camera=name, kept=bool(pin))
 
     def commit(self) -> list[str]:
         """Merge each new camera into the old one of its name. Warns of edits kept aside."""

@@ -4,3 +4,4 @@
 from .batches import batch, render, work
 from .crowds import crowd, join, transitions
 from .films import analyse, check, clear, demo, direct, export, preview, redo, reframe, stage
+from .shots import change, lock, merge, split

@@ -17,6 +17,7 @@ from ...core.atomic_write import protect_inputs
 from ...core.errors import UserError
 from ...core.progress import Progress, Work, finish
 from ...formats.dependencies import preset_files, recipe_files, story_files, with_gltf_parts
+from ...model.shots import Film
 
 T = TypeVar("T")
 
@@ -76,3 +77,11 @@ def warn(warnings: Iterable[str]) -> None:
 
 def print_written(*paths: Path | None) -> None:
     print("Wrote " + ", ".join(str(path) for path in paths if path))
+
+
+def print_shots(film: Film, *paths: Path | None) -> None:
+    for shot in (*film.shots, *film.replays):
+        frames = f"{shot.start}-{shot.end}"
+        print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
+    warn(film.warnings)
+    print_written(*paths)

@@ -26,6 +26,7 @@ from .common import (
     input_path,
     named_inputs,
     open_input_scene,
+    print_shots,
     print_written,
     run_with_progress,
     warn,
@@ -49,7 +50,7 @@ def demo(options: Namespace) -> None:
         refuse_foreign(drafts, made)  # one may have been saved meanwhile
         made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
         write_text(drafts[report], with_digests(write_report(film), report.name, made))
-    _print_shots(film, *paths)
+    print_shots(film, *paths)
 
 
 def direct(options: Namespace) -> None:
@@ -59,7 +60,7 @@ def direct(options: Namespace) -> None:
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
         if options.timeline:
             write_text(drafts[options.timeline], api.timeline(film, scene))
-    _print_shots(film, *paths)
+    print_shots(film, *paths)
 
 
 def stage(options: Namespace) -> None:
@@ -74,7 +75,7 @@ def stage(options: Namespace) -> None:
             raise UserError("\n".join((str(fault), *more))) from None
         protect_inputs(scene_files())  # those that the set and the characters brought
         film = _direct(scene, options, drafts[options.out], drafts.get(options.report))
-    _print_shots(film, options.out, options.report)
+    print_shots(film, options.out, options.report)
 
 
 def _empty_scene(options: Namespace) -> Any:
@@ -89,7 +90,7 @@ def redo(options: Namespace) -> None:
         scene = open_input_scene(options)
         film = run_with_progress(api.reshooting(scene, tuple(options.frames), keep_locked=True))
         warn(save_scene(drafts[options.out]))
-    _print_shots(film, options.out)
+    print_shots(film, options.out)
 
 
 def reframe(options: Namespace) -> None:
@@ -99,7 +100,7 @@ def reframe(options: Namespace) -> None:
     film = api.stored_film(version)
     assert film
     print(f"In the scene '{version.name}':")
-    _print_shots(film, options.out)
+    print_shots(film, options.out)
 
 
 def analyse(options: Namespace) -> None:
@@ -154,14 +155,6 @@ def _direct(scene: Any, options: Namespace, blend: Path, report: Path | None) ->
     if report:
         write_text(report, write_report(film))
     return film
-
-
-def _print_shots(film: Film, *paths: Path | None) -> None:
-    for shot in (*film.shots, *film.replays):
-        frames = f"{shot.start}-{shot.end}"
-        print(f"{shot.camera:<7}{frames:>12}{shot.lens_mm:>5.0f} mm  {shot.caption}")
-    warn(film.warnings)
-    print_written(*paths)
 
 
 def export(options: Namespace) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...maths.arrays import Array, length
@@ -49,7 +51,7 @@ def bake_camera(
     aim = fit_keys(first, angles, AIM_ERROR * view.min(), handle)
 
     poses = CameraPoses.aimed(positions, aim.at(scene_frames), view)
-    focus = _pull_focus(poses, actor.eye[frames], first, world, handle)
+    focus = pull_focus(poses, actor.eye[frames], first, world, handle)
     far = clip_end_m(world, focus.values.max())
     return CameraPath(location, aim, focus, lens_mm, fstop, shake, far)
 
@@ -68,12 +70,20 @@ def bake_rail(
     error = LOCATION_ERROR * float(length(centres - positions).min()) * view.min()
     location = fit_keys(first, positions, min(error, MAX_LOCATION_ERROR_M), handle)
     aim = fit_keys(first, angles, AIM_ERROR * view.min(), handle)
-    focus = _pull_focus(CameraPoses.aimed(positions, angles, view), centres, first, world, handle)
+    focus = pull_focus(CameraPoses.aimed(positions, angles, view), centres, first, world, handle)
     shake, far = shake_radians(settings.handheld, view), clip_end_m(world, focus.values.max())
     return CameraPath(location, aim, focus, rail.lens_mm, fstop, shake, far)
 
 
-def _pull_focus(
+def with_roll(path: CameraPath, roll_deg: float | None) -> CameraPath:
+    """The path, rolled by this much and no longer by what it was."""
+    keys, count = path.aim, len(path.aim.frames)
+    rolls = np.full((count, int(bool(roll_deg))), np.radians(roll_deg or 0))
+    values, slopes = np.c_[keys.values[:, :2], rolls], np.c_[keys.slopes[:, :2], 0 * rolls]
+    return replace(path, aim=BezierKeys(keys.frames, values, slopes))
+
+
+def pull_focus(
     poses: CameraPoses, on: Array, first: int, world: SceneModel, handle: int
 ) -> BezierKeys:
     depths = np.maximum(poses.screen(on[:, None])[1], MIN_FOCUS_M)

@@ -88,7 +88,7 @@ class Framing:
         self.framed = [self.subject] if self.over else [motions[actor] for actor in cast]
         self.tight = crops_body(self.subject.actor, setup.size)
         self.extent = Ellipses.joined([self._extent(motion) for motion in self.framed])
-        self.essential = Ellipses.joined([self._essential(motion) for motion in self.framed])
+        self.essential = Ellipses.joined(self.essentials())
         points = self.extent.centres
         self.anchor = (points.min(axis=1) + points.max(axis=1)) / 2
         if self.tight:
@@ -120,6 +120,10 @@ class Framing:
             return Ellipses(actor.core[frames, None], np.full((1, 2), reach))
         points = actor.hull.points(frames, EXTENT_POINTS)
         return Ellipses(points, np.zeros((points.shape[1], 2)))
+
+    def essentials(self) -> list[Ellipses]:
+        """What must stay inside the frame, of each framed actor."""
+        return [self._essential(motion) for motion in self.framed]
 
     def _essential(self, motion: ActorMotion) -> Ellipses:
         """The ellipses that must stay inside the frame."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths.arrays import Array, min_max
-from ...maths.projection import project, view_axes
+from ...maths.projection import half_view, project, view_axes
 from ...model.actor import Actor
-from ...model.shots import KeptCamera
+from ...model.shots import CameraPath, KeptCamera
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,15 @@ class CameraPoses:
 
     @staticmethod
     def aimed(positions: Array, angles: Array, half_views: Array) -> CameraPoses:
-        """From yaw and pitch [..., frame, 2]."""
-        return CameraPoses(positions, view_axes(angles[..., 0], angles[..., 1]), half_views)
+        """From yaw and pitch [..., frame, 2], or from those and roll."""
+        return CameraPoses(positions, view_axes(*np.moveaxis(angles, -1, 0)), half_views)
+
+    @staticmethod
+    def of_path(path: CameraPath, shown: Array, sensor_mm: float, aspect: float) -> CameraPoses:
+        """As its keys play on the scene frames `shown`."""
+        lenses = path.optics.at(shown)[:, 0] if path.optics else np.full(len(shown), path.lens_mm)
+        views = half_view(lenses, sensor_mm, aspect)
+        return CameraPoses.aimed(path.location.at(shown), path.aim.at(shown), views)
 
     @staticmethod
     def of_kept(camera: KeptCamera, units_per_metre: float) -> CameraPoses:

@@ -20,6 +20,8 @@ from ..events.idiom_facts import Situations
 from ..scoring.evaluator import CameraEvaluator, Obstacle
 from ..scoring.term_costs import TermCosts
 from ..shots.candidates import ScreenState, ShotCandidate
+from ..shots.plan.constraints import PlanTargets
+from ..shots.plan.notes import unmet_notes
 from .checked_shot import CheckedShot, ShotView
 from .continuity import judge_cut
 from .missed_action import missed_runs
@@ -32,6 +34,7 @@ FAULT_KINDS = {
     "dark_face": "Dark face",
     "lost_outline": "Lost outline",
     "set_edge": "Edge of the set",
+    "unmet_note": "Note not met",
     "geometry": "Camera in geometry",
     "jump_cut": "Jump cut",
     "crossed_line": "Crossed line",
@@ -68,7 +71,7 @@ class Fault:
     camera: str  # of an orphan, the marker's name; of a crowd, the group's
     words: str
     remedy: str
-    fix: str  # "reshoot", "merge", "remove_marker", "populate", "refresh", or "" if none
+    fix: str  # "reshoot", "refit", "merge", "remove_marker", "populate", "refresh", or ""
     fix_frames: tuple[int, int]
 
     @property
@@ -117,6 +120,7 @@ def check_shots(
             (words, by_hand), subject = PICTURE_WORDS[kind], view.world.actors[view.cast[0]].name
             words = words.format(subject=subject, camera=view.shot.camera.name)
             faults.append(maker.fault(kind, rows, words, by_hand))
+        faults += _note_faults(view)
     for cut, (before, after) in enumerate(cuts):
         faults += _cut_faults(before, after, situations, cut, settings)
     return faults
@@ -174,6 +178,17 @@ def _shot_faults(view: ShotView, evaluator: CameraEvaluator) -> Iterator[Fault]:
         what = "has the head cut off" if actor.head else "is mostly cut off"
         words = f"'{actor.name}' {'is out of the frame' if out.mean() > 0.5 else what} in '{name}'."
         yield maker.fault("cropped", run, words, "Aim the camera or widen its lens")
+
+
+def _note_faults(view: ShotView) -> Iterator[Fault]:
+    if not (timed := view.shot.written):
+        return
+    camera, targets = view.shot.camera, PlanTargets(view.tree.motions, {})
+    span, fix = (camera.frames[0], camera.frames[-1]), "" if view.shot.replay else "refit"
+    for note in unmet_notes(timed, targets, next(iter(view.shot.subjects), None), view.poses):
+        words = f"'{camera.name}' does not meet its note: {note.words}."
+        remedy = f"Solve the shot again, or change its '{note.key}'."
+        yield Fault("unmet_note", *span, camera.name, words, remedy, fix, span)
 
 
 def _cut_faults(

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.arrays import Array, dot, flat, from_bearing, ramp, unit
+from ...model.plan import TimedShot
 from ...model.shots import KeptCamera
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.poses import CameraPoses
@@ -34,6 +35,7 @@ class CheckedShot:
     clip_start: float = 0  # scene units
     replay: bool = False
     silhouette: bool = False  # its face was meant to be dark
+    written: TimedShot | None = None  # what was asked of it, if that has notes to verify
 
 
 class ShotView:

@@ -50,17 +50,22 @@ def retake(
         bare = variant.shot is timed.shot
         found = yield from shooter.takes(variant, bare, quick=not (bare or variant.like))
         if variant.like and not bare:
-            found = [take for take in found if not take.unmet]
+            found = [take for take in found if take.unmet.keys() <= take.at_edge]
         for take in found:
             take.timed = timed
             take.charge([cost("continuity", _continuity_cost(take.candidate, around, situations))])
         takes += found
-        if variant.like and found and min(take.cost for take in found) < FAULTLESS_COST:
+        if variant.like and found and min(map(_avoidable_cost, found)) < FAULTLESS_COST:
             break
     take = _nth_distinct(takes, number, unlike)
     edit = sorted((*around, take.candidate), key=lambda each: each.first)
     cuts = plan_cut_warnings(edit, {take.candidate: take}, situations)
     return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts]
+
+
+def _avoidable_cost(take: PlanTake) -> float:
+    """A place too near the edge for its subject is no reason to give up the old framing."""
+    return take.cost - float(cost("unmet_constraint", len(take.at_edge))[1])
 
 
 def _variants(timed: TimedShot, varied: bool, is_action: bool) -> list[TimedShot]:

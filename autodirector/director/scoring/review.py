@@ -123,5 +123,5 @@ def actual_move(move: str, positions: Array, angles: Array, view: Array) -> str:
     """The name of what the keys do, which may be less than the mount allowed."""
     if np.ptp(positions, axis=0).any():
         return move
-    pan, tilt = np.ptp(angles, axis=0).round(9) / view
+    pan, tilt = np.ptp(angles[:, :2], axis=0).round(9) / view
     return "hold" if pan + tilt == 0 else "pan" if pan >= tilt else "tilt"

@@ -8,7 +8,16 @@ from typing import Any
 from ...core import schema
 from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_POSITION_M, MAX_SHOTS, MAX_STORY_S
 from ...core.schema import FLAG, TEXT, Field, choice, either, is_number, number, table_schema
-from ...model.plan import BEARINGS_DEG, DASHES, TILTS_DEG, Axis
+from ...model.plan import (
+    BEARINGS_DEG,
+    DASHES,
+    DIRECTED_MOVES,
+    EASES,
+    PACE_WORDS,
+    SIDES,
+    TILTS_DEG,
+    Axis,
+)
 from ...model.settings import FRAME, FSTOP, LENS_MM
 from ...model.shots import MOVES, SIZES
 from ..common_fields import COORDINATE_M, TARGET, TIME, document_schema, header_fields
@@ -16,6 +25,8 @@ from ..common_fields import COORDINATE_M, TARGET, TIME, document_schema, header_
 VERSION = 1
 MAX_CAMERA_NAME_BYTES = 56  # leaves Blender room to number a copy
 MAX_ANGLE_DEG = 85  # up or down; straight up, a camera has no heading
+MAX_ROLL_DEG = 75  # at 90, Blender's XYZ angles lock
+MAX_AMOUNT, MAX_TILT_AMOUNT_DEG, MAX_TURN_AMOUNT_DEG = 10_000, 90, 720
 
 
 def _read_subjects(value: Any) -> tuple[str, ...]:
@@ -53,8 +64,8 @@ def _read_time_or_marker(value: Any) -> Any:
         raise
 
 
-def _is_degrees(value: Any) -> bool:
-    """A number may be in quotes, as no word for an angle has a digit."""
+def _is_numeral(value: Any) -> bool:
+    """A number may be in quotes, as no word for an angle or a pace has a digit."""
     return is_number(value) or (isinstance(value, str) and any(map(str.isdigit, value)))
 
 
@@ -82,14 +93,19 @@ FRAGMENT_FIELDS: Mapping[str, Field] = {
     "anchor": TARGET,
     "height": COORDINATE_M,
     "heading": _DEGREES,
-    "angle": either(_is_degrees, number(-MAX_ANGLE_DEG, MAX_ANGLE_DEG), choice(*TILTS_DEG)),
+    "angle": either(_is_numeral, number(-MAX_ANGLE_DEG, MAX_ANGLE_DEG), choice(*TILTS_DEG)),
     "angle_on": TEXT,
-    "direction": either(_is_degrees, _DEGREES, choice(*BEARINGS_DEG)),
+    "direction": either(_is_numeral, _DEGREES, choice(*BEARINGS_DEG)),
     "direction_of": TEXT,
     "lens_mm": LENS_MM,
     "fstop": FSTOP,
     "handheld": number(0, 1),
-    "move": choice(*MOVES),
+    "move": choice(*MOVES, *DIRECTED_MOVES),
+    "amount": either(_is_numeral, number(0.001, MAX_AMOUNT), choice(*PACE_WORDS)),
+    "ease": choice(*EASES),
+    "screen": schema.tuple_of(number(0, 1), 2, "a place across and up, as in [0.33, 0.6]"),
+    "roll": number(-MAX_ROLL_DEG, MAX_ROLL_DEG),
+    "side": choice(*SIDES),
 }
 FRAMING_FIELDS: Mapping[str, Field] = {"actor": TEXT, "size": choice(*SIZES)}
 FOCUS = either(is_number, number(0.01, MAX_POSITION_M), TARGET)

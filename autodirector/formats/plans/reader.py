@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 from ...core.limits import MAX_FRAGMENTS, MAX_FRAMED, MAX_SHOTS
 from ...core.schema import UNPARSED, Field, KeyFault, KeyPath, ParsedTable, read_table
 from ...model.plan import (
+    ANGULAR_MOVES,
+    DIRECTED_MOVES,
     INVALID_TIME,
     OWN_FRAMING_KEYS,
+    SIDES,
     Fragment,
     Framed,
     Movement,
@@ -29,7 +32,7 @@ _TIME_KEYS = ("frames", "start", "end")
 _DIRECTIVES: tuple[Literal["to", "with"], ...] = ("to", "with")
 _MOVE_AXES = ("dolly", "crane", "pan", "tilt")
 # What a shot can say once for all of its fragments.
-_INHERITED = ("lens_mm", "fstop", "handheld")
+_INHERITED = ("lens_mm", "fstop", "handheld", "roll")
 # Keys that cannot go together, and why.
 _CONFLICTS = (
     ("frames", "start", "say when it is in frames or in seconds"),
@@ -57,6 +60,27 @@ def load_plan(document: Document, faults: list[str]) -> Plan:
             faults.append(f"{shot.place_of('name')}: two shots are named '{shot.name}'.")
         named.add(shot.name)
     return plan
+
+
+def _senseless_notes(fragment: Fragment) -> Iterator[tuple[str, str]]:
+    """The key and the cause, for each note that the rest of the fragment makes meaningless."""
+    kind, _ = DIRECTED_MOVES.get(fragment.move or "", ("", 0))
+    needs = "needs a move that has a direction, such as push_in"
+    if fragment.amount is not None and not kind:
+        yield "amount", f"'amount' {needs}."
+    if fragment.ease and fragment.move and not kind:
+        yield "ease", f"'ease' {needs}."
+    most = fields.MAX_TILT_AMOUNT_DEG if kind == "tilt" else fields.MAX_TURN_AMOUNT_DEG
+    if kind in ANGULAR_MOVES and isinstance(fragment.amount, float) and fragment.amount > most:
+        yield "amount", f"'amount' must be {most} degrees at most, for {fragment.move}."
+    if kind and fragment.heading is not None:
+        yield "move", "a shot with a 'heading' spells its movements out, as in dolly.to."
+    for key in ("screen", "side"):
+        if getattr(fragment, key) and fragment.is_locked_off:
+            yield key, f"'{key}' needs a subject, and this camera is locked off."
+    opposed = fragment.direction in SIDES and fragment.side not in (None, fragment.direction)
+    if opposed and not fragment.over:
+        yield "side", f"'side' is {fragment.side}, but 'direction' is {fragment.direction}."
 
 
 class _PlanReader:
@@ -97,6 +121,8 @@ class _PlanReader:
                     self.fault(at, f"'{key}' belongs in one of this shot's fragments.")
             missing = [key for key in _INHERITED if getattr(fragments[0], key) is None]
             fragments[0] = replace(fragments[0], **{key: getattr(own, key) for key in missing})
+        elif own.ease and "move" not in table.paths and not own.movements and own.heading is None:
+            self.fault(table.paths["ease"], "'ease' needs a move to ease, such as push_in.")
         values = {key: value for key, value in table.items() if key in SHOT_FIELDS}
         # A time that could not be read is no reason to complain that there is none.
         if any(key in table.paths and key not in table for key in (*_TIME_KEYS, "duration")):
@@ -122,6 +148,9 @@ class _PlanReader:
         if fragment.over and (len(fragment.cast) != 1 or fragment.over in fragment.cast):
             cause = "a shot over a shoulder needs one subject, who is another."
             self.fault(table.paths["over"], cause)
+        if "move" in table or "move" not in table.paths:  # or its own fault says enough
+            for key, cause in _senseless_notes(fragment):
+                self.fault(table.paths[key], cause)
         return fragment
 
     def movements(self, table: ParsedTable) -> dict[str, Any]:

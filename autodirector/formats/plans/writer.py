@@ -17,6 +17,7 @@ from ..toml_text import as_value
 from .fields import MAX_ANGLE_DEG, SHOT_FIELDS, VERSION
 from .reader import load_plan
 
+NOTE_KEYS = ("screen", "roll", "side", "amount", "ease")  # which only a user chooses
 HEADER = {"kind": "plan", "version": VERSION}
 PREAMBLE = """\
 # A shot plan. Change what you like, and realise it with: autodirector direct IN --plan FILE
@@ -99,9 +100,10 @@ def _complete_shot(shot: Shot, fps: float) -> PlannedShot:
         return filmed
     written = shot_from_toml(shot.written, (shot.end + 1 - shot.start) / fps)
     first, *rest = written.fragments
-    if rest or not _stated_keys(first).keys() <= _stated_keys(filmed.fragments[0]).keys():
+    if rest or not _stated_keys(first).keys() <= {*_stated_keys(filmed.fragments[0]), *NOTE_KEYS}:
         return written
-    return replace(written, fragments=(replace(filmed.fragments[0], **_stated_keys(first)),))
+    (chosen,) = filmed.fragments
+    return replace(written, fragments=(replace(chosen, **_stated_keys(first)),))
 
 
 def _stated_keys(fragment: Fragment) -> dict[str, Any]:

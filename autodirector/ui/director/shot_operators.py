@@ -8,16 +8,20 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...blender.read.current_film import current_actor_names
+from ...blender.read.current_film import as_shot, current_actor_names
 from ...core.progress import Work
-from ...model.plan import TILTS_DEG
+from ...formats.plans.fields import MAX_AMOUNT, MAX_ROLL_DEG
+from ...formats.plans.shot_changes import SCREEN_NUDGES
+from ...model.plan import ANGULAR_MOVES, DIRECTED_MOVES, PACE_WORDS, SIDES, TILTS_DEG
 from ...model.shots import MOVES, SIZE_LABELS
 from ..base_operators import InstantOperator, ModalOperator, poll_with_reason
 from ..sidebar_properties import setting_of
 from .direct_panel import stored_film_or_none
-from .shots_panel import shot_at_playhead, timeline_edit
+from .shots_panel import EASE_LABELS, as_label, notes_of, shot_at_playhead, timeline_edit
 
 MAX_PAIRS_LISTED = 12
+USUAL_TRAVEL_M, USUAL_TURN_DEG = 0.5, 15  # where the dialog starts
+UNSET = "\n"  # takes a note back; no object can be mistaken for it
 SIZE_CHOICES = {size: label.capitalize() for size, label in SIZE_LABELS.items()}
 _items: dict[str, list[tuple[str, str, str]]] = {}  # Blender keeps no copy of a menu's text
 
@@ -36,7 +40,7 @@ class ShotOperator(ModalOperator):
 
 
 def _set_shot_operator(
-    key: str, plan_key: str, choices: Callable[[Any], dict[str, str]]
+    key: str, plan_key: str, choices: Callable[[Any], dict[str, str]], about: str = ""
 ) -> type[ShotOperator]:
     def items(self: Any, context: Any) -> list[tuple[str, str, str]]:
         fresh = [(value, label, "") for value, label in choices(context or bpy.context).items()]
@@ -46,13 +50,13 @@ def _set_shot_operator(
 
     def edit(self: Any, scene: Any, frame: int) -> Work[api.Film]:
         value = self.value.split("\n") if key == "subject" else self.value
-        return api.changing_shot(scene, frame, {plan_key: value})
+        return api.changing_shot(scene, frame, {plan_key: None if value == UNSET else value})
 
     value = bpy.props.EnumProperty(name=key.title(), description=f"The new {key}", items=items)
     members = {
         "bl_idname": f"autodirector.set_shot_{key}",
         "bl_label": f"Change {key.title()}",
-        "bl_description": f"Solve this shot again with another {key}",
+        "bl_description": about or f"Solve this shot again with another {key}",
         "__annotations__": {"value": value},
         "edit": edit,
     }
@@ -75,13 +79,123 @@ def _lenses(context: Any) -> dict[str, str]:
     return {f"{mm:g}": f"{mm:g} mm" for mm in setting_of(context.scene, "lenses_mm")}
 
 
+def _shoulders(context: Any) -> dict[str, str]:
+    film = stored_film_or_none(context)
+    names = current_actor_names(context.scene, film).values()
+    return {UNSET: "Nobody"} | {name: name for name in names}
+
+
+def _words(*words: str) -> Callable[[Any], dict[str, str]]:
+    return lambda _: {word: as_label(word) for word in words}
+
+
 CLASSES = (
     _set_shot_operator("subject", "subjects", _subjects),
     _set_shot_operator("size", "size", lambda _: SIZE_CHOICES),
-    _set_shot_operator("angle", "angle", lambda _: {word: word.capitalize() for word in TILTS_DEG}),
+    _set_shot_operator("angle", "angle", _words(*TILTS_DEG)),
     _set_shot_operator("lens", "lens_mm", _lenses),
-    _set_shot_operator("move", "move", lambda _: {word: word.capitalize() for word in MOVES}),
+    _set_shot_operator("move", "move", _words(*MOVES, *DIRECTED_MOVES)),
+    _set_shot_operator("pace", "amount", _words(*PACE_WORDS)),
+    _set_shot_operator("ease", "ease", lambda _: EASE_LABELS),
+    _set_shot_operator("shoulder", "over", _shoulders, "Look over this actor's shoulder"),
+    _set_shot_operator(
+        "side",
+        "side",
+        lambda context: _words(*SIDES)(context) | {UNSET: "Either"},
+        "Film from this side of the subject, or over this shoulder",
+    ),
+    _set_shot_operator(
+        "nudge", "screen", _words(*SCREEN_NUDGES), "Move the subject a step on screen"
+    ),
 )
+
+
+class ShotDialog(ShotOperator):
+    """Asks for numbers, starting from the shot's own. Subclasses supply `fill` and `changes`."""
+
+    def fill(self, shot: api.Shot, asked: api.Fragment) -> None:
+        raise NotImplementedError
+
+    def changes(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        played = shot_at_playhead(context)[1]
+        assert played
+        self.fill(shot := as_shot(played), notes_of(context.scene, shot))
+        return context.window_manager.invoke_props_dialog(self)
+
+    def edit(self, scene: Any, frame: int) -> Work[api.Film]:
+        return api.changing_shot(scene, frame, self.changes())
+
+
+class AUTODIRECTOR_OT_place_subject(ShotDialog):
+    """Put the subject's eyes at a place on screen"""
+
+    bl_idname = "autodirector.place_subject"
+    bl_label = "Place on Screen"
+
+    x: bpy.props.FloatProperty(
+        name="Across", description="From the left", min=0, max=1, default=0.5, subtype="FACTOR"
+    )
+    y: bpy.props.FloatProperty(
+        name="Up", description="From the bottom", min=0, max=1, default=0.6, subtype="FACTOR"
+    )
+    free: bpy.props.BoolProperty(
+        name="Leave to the Director", description="Take the note back", options={"SKIP_SAVE"}
+    )
+
+    def fill(self, shot: api.Shot, asked: api.Fragment) -> None:
+        self.x, self.y = asked.screen or shot.screen or (self.x, self.y)
+
+    def changes(self) -> dict[str, Any]:
+        return {"screen": None if self.free else (round(self.x, 3), round(self.y, 3))}
+
+
+class AUTODIRECTOR_OT_roll_shot(ShotDialog):
+    """Tilt the horizon"""
+
+    bl_idname = "autodirector.roll_shot"
+    bl_label = "Roll"
+
+    degrees: bpy.props.FloatProperty(
+        name="Degrees",
+        description="Clockwise, as seen from behind the camera",
+        min=-MAX_ROLL_DEG,
+        max=MAX_ROLL_DEG,
+        step=100,
+        precision=1,
+    )
+
+    def fill(self, shot: api.Shot, asked: api.Fragment) -> None:
+        self.degrees = asked.roll or 0
+
+    def changes(self) -> dict[str, Any]:
+        return {"roll": round(self.degrees, 2) or None}
+
+
+class AUTODIRECTOR_OT_measure_move(ShotDialog):
+    """Say how far the camera moves"""
+
+    bl_idname = "autodirector.measure_move"
+    bl_label = "Amount"
+
+    amount: bpy.props.FloatProperty(
+        name="Amount",
+        description="Metres; or degrees, for an orbit, a pan or a tilt",
+        min=0.001,
+        max=MAX_AMOUNT,
+        default=1,
+    )
+
+    def fill(self, shot: api.Shot, asked: api.Fragment) -> None:
+        usual = USUAL_TURN_DEG if asked.move_kind in ANGULAR_MOVES else USUAL_TRAVEL_M
+        self.amount = asked.amount if isinstance(asked.amount, float) else usual
+
+    def changes(self) -> dict[str, Any]:
+        return {"amount": round(self.amount, 3)}
 
 
 class AUTODIRECTOR_OT_refit_shot(ShotOperator):

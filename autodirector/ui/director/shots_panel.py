@@ -9,7 +9,11 @@ import bpy
 from ... import api
 from ...blender.read.current_film import as_shot, plays_past_keys, timeline_shots
 from ...blender.records.film import FilmRecord, pin_of, read_film_record
+from ...blender.timing import frame_rate
+from ...director.camera.directed_moves import DEFAULT_PACE
 from ...director.edit.retakes import MAX_TAKES
+from ...formats.plans.shot_changes import shot_request
+from ...model.plan import ANGULAR_MOVES, DIRECTED_MOVES
 from ...model.played_shot import PlayedShot
 from ...model.shots import SIZE_LABELS
 from ..widgets import (
@@ -24,8 +28,16 @@ from ..widgets import (
 HIGH_DEG, RAISED_DEG, LOW_DEG = 20, 8, -6  # of looking down, past which the panel says so
 RETAKE_OPERATORS = (
     *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
+    *(f"set_shot_{key}" for key in ("pace", "ease", "shoulder", "side", "nudge")),
     *("step_take", "split_shot", "merge_shots", "reshoot", "refit_shot"),
 )
+EASE_LABELS = {"in_out": "In and out", "in": "In", "out": "Out", "linear": "None"}
+NUDGE_ICONS = {
+    "further_left": "TRIA_LEFT",
+    "further_right": "TRIA_RIGHT",
+    "less_headroom": "TRIA_UP",
+    "more_headroom": "TRIA_DOWN",
+}
 # By why a shot is kept: its icon, and a note.
 PINS = {
     "": ("UNLOCKED", ""),
@@ -79,6 +91,54 @@ def angle_word(shot: api.Shot) -> str:
     return "low" if down < LOW_DEG else "eye"
 
 
+def as_label(word: str) -> str:
+    return word.replace("_", " ").capitalize()
+
+
+def notes_of(scene: Any, shot: api.Shot) -> api.Fragment:
+    """What has been asked of a shot. It never raises, since it is for drawing."""
+    try:
+        return shot_request(shot, frame_rate(scene)).fragments[0]
+    except api.UserError:
+        return api.Fragment()
+
+
+def _draw_framing(column: Any, shot: api.Shot, asked: api.Fragment) -> None:
+    """A row for each thing that can be asked of a shot."""
+
+    def row(label: str) -> Any:
+        split = column.split(factor=0.3, align=True)
+        split.label(text=label)
+        return split.row(align=True)
+
+    def menu(cell: Any, key: str, text: str) -> None:
+        cell.operator_menu_enum(f"autodirector.set_shot_{key}", "value", text=text, translate=False)
+
+    menu(row("Subject"), "subject", ", ".join(shot.subjects) or "None")
+    menu(row("Over"), "shoulder", shot.over or "Nobody")
+    menu(row("Side"), "side", as_label(asked.side or "either"))
+    menu(row("Size"), "size", SIZE_LABELS[shot.size].capitalize())
+    menu(row("Angle"), "angle", angle_word(shot).capitalize())
+    menu(row("Lens"), "lens", f"{shot.lens_mm:.4g} mm")
+    place = "{:.2f}, {:.2f}".format(*shot.screen) if shot.screen else "Place..."
+    places, nudges = row("Screen"), row("")
+    places.operator("autodirector.place_subject", text=place)
+    places.enabled = nudges.enabled = bool(shot.subjects)
+    for nudge, icon in NUDGE_ICONS.items():
+        nudges.column(align=True).operator(
+            "autodirector.set_shot_nudge", text=" ", icon=icon
+        ).value = nudge
+    row("Roll").operator("autodirector.roll_shot", text=f"{asked.roll or 0:g}\N{DEGREE SIGN}")
+    directed = asked.move in DIRECTED_MOVES
+    menu(row("Move"), "move", as_label(str(asked.move) if directed else shot.move))
+    if directed:
+        amount, cell = asked.amount or DEFAULT_PACE, row("Amount")
+        units = "\N{DEGREE SIGN}" if asked.move_kind in ANGULAR_MOVES else " m"
+        menu(cell, "pace", as_label(amount) if isinstance(amount, str) else f"{amount:g}{units}")
+        cell.operator("autodirector.measure_move", text="", icon="DRIVER_DISTANCE")
+        menu(row("Ease"), "ease", EASE_LABELS[asked.ease or "in_out"])
+
+
 class AUTODIRECTOR_PT_shots(SidebarPanel):
     bl_label = "Shots"
 
@@ -121,18 +181,7 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
             return
         if plays_past_keys(played, record):
             box.operator("autodirector.refit_shot", icon="ERROR")
-        column = box.column(align=True)
-        for key, label, text in (
-            ("subject", "Subject", ", ".join(shot.subjects) or "None"),
-            ("size", "Size", SIZE_LABELS[shot.size].capitalize()),
-            ("angle", "Angle", angle_word(shot).capitalize()),
-            ("lens", "Lens", f"{shot.lens_mm:.4g} mm"),
-            ("move", "Move", shot.move.capitalize()),
-        ):
-            split = column.split(factor=0.3, align=True)
-            split.label(text=label)
-            operator = f"autodirector.set_shot_{key}"
-            split.operator_menu_enum(operator, "value", text=text, translate=False)
+        _draw_framing(box.column(align=True), shot, notes_of(context.scene, shot))
         row = box.row(align=True)
         row.operator("autodirector.step_take", text="", icon="TRIA_LEFT").step = -1
         row.operator("autodirector.step_take", text=f"Take {shot.take} of {MAX_TAKES}").step = 1

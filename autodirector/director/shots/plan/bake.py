@@ -8,13 +8,17 @@ import numpy as np
 
 from ....maths.arrays import Array, length
 from ....maths.keyframes import BezierKeys, fit_keys
-from ....maths.projection import half_view
-from ....model.plan import TILTS_DEG, Fragment, TimedShot
+from ....maths.projection import half_view, yaw_and_pitch
+from ....model.plan import DIRECTED_MOVES, TILTS_DEG, Fragment, TimedShot
+from ....model.settings import Settings
 from ....model.shots import CameraPath
-from ...camera.bake import clip_end_m, shake_radians
+from ...camera.aim import smooth_aim
+from ...camera.bake import clip_end_m, shake_radians, with_roll
+from ...camera.directed_moves import DirectedMove, eased
 from ...camera.framing import Framing, clamp_aim
 from ...camera.poses import CameraPoses
 from ...camera.shot_sizes import fstop_of
+from ...camera.stepping import step_with
 from ...camera.subject_tracks import ActorTracks
 from ...scoring.evaluator import CameraEvaluator
 from ...scoring.review import Footage, review_shot
@@ -30,6 +34,40 @@ LOCATION_ERROR, AIM_ERROR, FOCUS_ERROR, OPTICS_ERROR = 0.005, 0.005, 0.01, 0.05
 MAX_LOCATION_ERROR_M, MIN_SUBJECT_DISTANCE_M = 0.02, 0.5
 
 LaterErrors = list[tuple[ShotConstraints, dict[str, float]]]  # of the fragments after the first
+
+
+def aim_as_noted(
+    path: CameraPath, timed: TimedShot, framing: Framing, move: str, settings: Settings
+) -> CameraPath:
+    """The path, aimed afresh for its shot's place on screen, its roll, and any pan or tilt."""
+    (fragment,), world = timed.shot.fragments, framing.subject.world
+    view = half_view(path.lens_mm, settings.sensor_mm, world.aspect)
+    shown = framing.frames + world.frames.start
+    positions, actor = path.location.at(shown), framing.subject.actor
+    aim, directed = (
+        framing.aim(positions, view),
+        DirectedMove.of(fragment, timed.frames, world.rate),
+    )
+    # The turn that the camera's own travel calls for is smooth already, and must not lag.
+    own = np.zeros(aim.ideal.shape)
+    if directed and actor.carrier is None:
+        toward = actor.eye[framing.frames].mean(axis=0) - positions
+        own = np.unwrap(np.stack(yaw_and_pitch(toward), axis=-1), axis=0)
+    rest = replace(aim, ideal=aim.ideal - own, least=aim.least - own, most=aim.most - own)
+    angles = own + smooth_aim(rest, view, move, world.rate, path.shake)
+    if fragment.screen:  # a camera that follows lags, and would leave its subject to one side
+        angles += np.median(aim.ideal - angles, axis=0)
+    if directed and directed.turns:
+        angles = directed.turned(angles, view)
+    keys = fit_keys(int(shown[0]), angles, AIM_ERROR * view.min(), settings.handle_frames)
+    return with_roll(replace(path, aim=keys), fragment.roll)
+
+
+def _with_notes_of(before: Fragment, fragment: Fragment, same_cast: bool) -> Fragment:
+    """A later fragment keeps the roll, and its subject's place, unless it gives its own."""
+    roll = before.roll if fragment.roll is None else fragment.roll
+    screen = fragment.screen or (before.screen if same_cast else None)
+    return replace(fragment, roll=roll, screen=screen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +87,8 @@ class PlanBaker:
         framing = constraints.framing(frames)
         track = self.tracks.whole[framing.subject.index]
         footage = shoot_framing(evaluator, self.candidate, framing, track, framing)
+        if fragment.screen or fragment.roll or fragment.move in DIRECTED_MOVES:
+            footage = self._aimed_as_noted(footage, framing)
         shot, path = footage.shot, footage.shot.path
         assert path
         if fragment.focus is not None or fragment.movements:
@@ -59,6 +99,16 @@ class PlanBaker:
             depths = player.focus(fragment, held, frames, places, angles)
             path = replace(path, focus=self._focus_keys(shot.start, depths))
         return replace(footage, shot=replace(shot, path=replace(path, soft=self._wants_blur()))), []
+
+    def _aimed_as_noted(self, footage: Footage, framing: Framing) -> Footage:
+        situations, settings = self.evaluator.situations, self.evaluator.settings
+        assert footage.shot.path
+        path = aim_as_noted(footage.shot.path, self.timed, framing, self.candidate.move, settings)
+        shot = replace(footage.shot, path=path, move=self.candidate.move)
+        moments, occlusion = situations.tree.moments, self.evaluator.occlusion
+        footage = review_shot(shot, framing, occlusion, settings, moments)
+        stepped = step_with(path, framing.subject.actor, situations.world)
+        return replace(footage, shot=replace(footage.shot, path=stepped))
 
     def bake_scripted(self, constraints: ShotConstraints) -> tuple[Footage, LaterErrors]:
         """Play the fragments in turn, each from where the last one left the camera."""
@@ -74,7 +124,8 @@ class PlanBaker:
             if number:
                 cast = cast_of(fragment, targets)
                 setup = replace(constraints.setup, cast="subject") if cast else constraints.setup
-                constraints = constraints_of(fragment, targets, setup, cast or before, span[-1])
+                noted = _with_notes_of(constraints.fragment, fragment, (cast or before) == before)
+                constraints = constraints_of(noted, targets, setup, cast or before, span[-1])
                 following, focus = following or bool(cast), None if cast else focus
                 goal = self._goal(constraints, state)
             framing = constraints.framing(frames)
@@ -95,7 +146,8 @@ class PlanBaker:
                 if motion:
                     setup = replace(constraints.setup, cast="subject")
                     key, cast = constraints.key, (motion.index,)
-                    constraints = ShotConstraints(Fragment(), targets, setup, cast, key)
+                    left = Fragment(roll=constraints.fragment.roll)
+                    constraints = ShotConstraints(left, targets, setup, cast, key)
             if pull := fragment.movement("focus"):
                 focus = pull.target
         return self._review(join_states(parts, world.rate), checks), errors
@@ -120,7 +172,7 @@ class PlanBaker:
     def _goal(self, constraints: ShotConstraints, state: CameraState) -> CameraState | None:
         """Where a later fragment's constraints put the camera by its end, if it has any."""
         fragment, key = constraints.fragment, np.array([constraints.key])
-        unaimed = (fragment.angle, fragment.direction) == (None, None)
+        unaimed = (fragment.angle, fragment.direction, fragment.side) == (None, None, None)
         if unaimed and not constraints.sizes and not constraints.pinned():
             return None
         assert self.candidate.mount
@@ -145,6 +197,18 @@ class PlanBaker:
         handle = self.evaluator.settings.handle_frames
         return fit_keys(first, depths[:, None], FOCUS_ERROR * float(depths.min()), handle)
 
+    def _rolls(self) -> Array:
+        """[frame, 1], in radians: each fragment eases to its own. [frame, 0] if it stays level."""
+        fragments, parts = self.timed.shot.fragments, []
+        before = fragments[0].roll or 0
+        for fragment, span in zip(fragments, self.timed.spans, strict=True):
+            after = before if fragment.roll is None else fragment.roll
+            progress = eased(np.arange(1, len(span) + 1) / len(span), fragment.ease)
+            parts.append(before + (after - before) * progress)
+            before = after
+        rolls: Array = np.radians(np.concatenate(parts))[:, None]
+        return rolls[:, : int(rolls.any())]
+
     def _keys(self, states: CameraState) -> CameraPath:
         world, settings = self.evaluator.situations.world, self.evaluator.settings
         span = self.timed.frames
@@ -157,7 +221,7 @@ class PlanBaker:
         zooms = np.ptp(optics, axis=0).max() > 1e-6
         return CameraPath(
             fit_keys(first, states.place, error, handle),
-            fit_keys(first, states.angles, AIM_ERROR * views.min(), handle),
+            fit_keys(first, np.c_[states.angles, self._rolls()], AIM_ERROR * views.min(), handle),
             self._focus_keys(first, states.optics[:, 2]),
             self.candidate.lens_mm,
             float(optics[0, 1]),
@@ -180,7 +244,8 @@ class PlanBaker:
         shot = replace(candidate.as_shot(world, span, self._keys(states)), subjects=(), move=move)
         opening = Framing(self.tracks.motions, candidate.setup, candidate.cast, frames)
         footage = review_shot(shot, opening, occlusion, settings)  # no subjects: only collisions
-        poses = CameraPoses.aimed(states.place, states.angles, self._view(states.optics[:, 0]))
+        angles = np.c_[states.angles, self._rolls()]
+        poses = CameraPoses.aimed(states.place, angles, self._view(states.optics[:, 0]))
         hidden = np.zeros(len(frames), bool)
         for framing, settled in checks:
             rows = framing.frames[min(settled, len(framing.frames) - 1) :] - span.start

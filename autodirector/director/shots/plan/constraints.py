@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....maths.arrays import Array, bearing, flat, length, wrap_angle
-from ....maths.projection import project
-from ....model.plan import BEARINGS_DEG, TILTS_DEG, Fragment, Point, Target, TimedShot
+from ....maths.projection import project, view_axes
+from ....model.plan import BEARINGS_DEG, SIDES, TILTS_DEG, Fragment, Point, Target, TimedShot
 from ....model.shots import SIZE_LABELS, Setup
 from ...actors.motion import ActorMotion
-from ...camera.framing import AimRange, Framing, clamp_aim
+from ...camera.framing import AimRange, Ellipses, Framing, clamp_aim
 from ...camera.poses import CameraPoses
+from ...camera.screen_place import PlacedFraming
 from ...camera.shot_sizes import nearest_size, share_in_frame, wanted_share
 from ...events.idiom_facts import Situations
 from ..idioms import ShotOffer
@@ -24,6 +25,9 @@ SHOULDER_WITHIN, MAX_SHOULDER_ERROR = (1.05, 1.2), 0.2  # half frames, and the l
 # The error that counts as one: of size as a logarithm, of angles in radians, of places in metres.
 TOLERANCES = {"size": 0.05, "direction": 0.035, "angle": 0.035, "heading": 0.035, "anchor": 0.02}
 TOLERANCES |= {"height": 0.02, "over": 0.1, "fit": 0.01, "floor": 0.005}
+TOLERANCES |= {"side": 0.035, "screen": 0.03, "amount": 0.1}  # radians, half frames, a logarithm
+NOTE_ERRORS = ("over", "side", "screen", "amount")  # `notes` judges these, on the finished camera
+CLEAR_SIDE_RADIANS = 0.06  # off the line, for a camera to be plainly on one side
 MAX_TOLERANCES = 1.5  # beyond this a constraint is reported as not met
 MAX_OFFERS = 3
 MIN_OFFER_SHARE = 0.4  # of the best offer, by weight and interest
@@ -31,10 +35,42 @@ DEFAULT_DIRECTIONS, DEFAULT_MOVES = ("front", "three_quarter", "profile"), ("hol
 DEFAULT_SETUP = Setup("written", "full", directions=DEFAULT_DIRECTIONS, moves=DEFAULT_MOVES)
 
 
-def bearings_of(direction: str | float) -> Array:
-    """Radians from where the actor faces: two if the plan leaves the side open."""
-    degrees = BEARINGS_DEG[direction] if isinstance(direction, str) else [direction]
-    result: Array = np.radians(degrees)
+def bearings_of(fragment: Fragment) -> Array:
+    """Its direction in radians from where the actor faces: two if it leaves the side open."""
+    direction = fragment.direction
+    assert direction is not None
+    turns: Array = np.radians(
+        BEARINGS_DEG[direction] if isinstance(direction, str) else [direction]
+    )
+    if fragment.side and not fragment.over:
+        turns = SIDES[fragment.side] * np.abs(wrap_angle(turns[:1]))
+    return turns
+
+
+def side_line(
+    fragment: Fragment, targets: PlanTargets, subject: ActorMotion, frame: int
+) -> tuple[Array, float]:
+    """A point on the line that has a left and a right, and its bearing: where the actor faces, or
+    from the shoulder to the subject."""
+    if fragment.over:
+        shoulder = targets.actors[fragment.over].actor.eye[frame]
+        return shoulder, float(bearing(subject.actor.eye[frame] - shoulder))
+    actor = (targets.actors[fragment.direction_of] if fragment.direction_of else subject).actor
+    return actor.core[frame], float(actor.facing[frame])
+
+
+def side_angle(
+    fragment: Fragment, targets: PlanTargets, subject: ActorMotion, places: Array, frame: int
+) -> Array:
+    """Radians by which cameras are off that line, on the side that was asked for."""
+    point, along = side_line(fragment, targets, subject, frame)
+    result: Array = SIDES[fragment.side or ""] * np.arcsin(np.sin(bearing(places - point) - along))
+    return result
+
+
+def shoulder_error(screen: Array) -> Array:
+    """How far out of the frame a head is, from its place [..., 2] in half frames."""
+    result: Array = np.log(np.maximum(np.abs(screen) / SHOULDER_WITHIN, 1)).sum(axis=-1)
     return result
 
 
@@ -65,6 +101,9 @@ class MultiSizeFraming(Framing):
         super().__init__(motions, self.parts[0].setup, self.parts[0].cast, frames)
         self.cast, self.framed = tuple(sizes), [motions[actor] for actor in sizes]
 
+    def essentials(self) -> list[Ellipses]:
+        return [part.essential for part in self.parts]
+
     def aim(self, positions: Array, half_view: Array) -> AimRange:
         lead, *others = aims = [part.aim(positions, half_view) for part in self.parts]
         turns = [0 * lead.ideal]
@@ -94,10 +133,13 @@ class ShotConstraints:
         return [(framed, self.fragment.size)] if self.fragment.size else []
 
     def framing(self, frames: Array) -> Framing:
+        screen, roll = self.fragment.screen, self.fragment.roll or 0
         if len(self.sizes) < 2:
-            return Framing(self.targets.motions, self.setup, self.cast, frames)
-        sizes = {actors[0]: size for actors, size in self.sizes}
-        return MultiSizeFraming(self.targets.motions, self.setup, sizes, frames)
+            level = Framing(self.targets.motions, self.setup, self.cast, frames)
+        else:
+            sizes = {actors[0]: size for actors, size in self.sizes}
+            level = MultiSizeFraming(self.targets.motions, self.setup, sizes, frames)
+        return PlacedFraming(level, screen, roll) if screen or roll else level
 
     def actor_or_subject(self, name: str | None) -> ActorMotion:
         return self.targets.actors[name] if name else self.targets.motions[self.cast[0]]
@@ -117,10 +159,10 @@ class ShotConstraints:
                 shares = share_in_frame(actor, framing.frames, poses)
                 ratios.append(np.median(shares, axis=1) / wanted_share(actor, size))
             errors[f"size {number}"] = np.log(np.clip(np.max(ratios, axis=0), 1e-3, 1e3))
-        if (direction := fragment.direction) is not None:
+        if fragment.direction is not None:
             actor = self.actor_or_subject(fragment.direction_of).actor
             actual = bearing(place - actor.core[key]) - actor.facing[key]
-            off = wrap_angle(actual[:, None] - bearings_of(direction))
+            off = wrap_angle(actual[:, None] - bearings_of(fragment))
             errors["direction"] = off[np.arange(len(off)), np.abs(off).argmin(axis=1)]
         if (angle := fragment.angle) is not None and not self.fragment.is_locked_off:
             motion = self.actor_or_subject(fragment.angle_on)
@@ -133,8 +175,19 @@ class ShotConstraints:
             errors["heading"] = wrap_angle(yaw - np.radians(fragment.heading - 90))
         if framing.over:
             shoulder = framing.over.actor.eye[key]
-            screen = project(place, poses.axes[:, row], shoulder[None])[0][:, 0] / views[:, 0]
-            errors["over"] = np.log(np.maximum(np.abs(screen) / SHOULDER_WITHIN, 1)).sum(axis=1)
+            axes = view_axes(
+                yaw, angles[:, row, 1], np.radians(fragment.roll) if fragment.roll else None
+            )
+            errors["over"] = shoulder_error(
+                project(place, axes, shoulder[None])[0][:, 0] / views[:, 0]
+            )
+        if fragment.side:
+            off_line = side_angle(fragment, self.targets, framing.subject, place, key)
+            errors["side"] = np.maximum(CLEAR_SIDE_RADIANS - off_line, 0)
+        if isinstance(framing, PlacedFraming) and framing.screen and len(framing.framed) > 1:
+            # Only what the others cost: no wider shot would put the subject itself at the edge.
+            off = framing.place_of_eyes(positions, angles, views)
+            errors["screen"] = length(off - framing.within_reach(positions, views)).mean(axis=1)
         for axis, value in self.pinned().items():
             errors["height" if axis == 2 else f"anchor {axis}"] = place[:, axis] - value
         return errors
@@ -173,10 +226,7 @@ class ShotConstraints:
                 if (got := nearest_size(actor, wanted_share(actor, size) * np.exp(error))) != size:
                     key = "framings" if self.fragment.framings else "size"
                     found[key] = self.size_message(int(number), got)
-            elif kind == "over":
-                if error > MAX_SHOULDER_ERROR:
-                    found[kind] = "the shoulder is out of the frame"
-            elif abs(error) > MAX_TOLERANCES * TOLERANCES[kind]:
+            elif kind not in NOTE_ERRORS and abs(error) > MAX_TOLERANCES * TOLERANCES[kind]:
                 amount = f"{abs(np.degrees(error)):.0f} degrees"
                 amount = f"{abs(error):.2f} m" if kind in ("anchor", "height") else amount
                 found[kind] = f"the {kind} is off by {amount}"
@@ -188,6 +238,12 @@ def is_scripted(timed: TimedShot) -> bool:
     first, *more = timed.shot.fragments
     moves = any(movement.axis != "focus" for movement in first.movements)
     return bool(more or moves or first.heading is not None)
+
+
+def key_frame(timed: TimedShot) -> int:
+    """The frame that the first fragment's direction and angle describe."""
+    span, anchored = timed.spans[0], timed.shot.fragments[0].anchor is not None
+    return span.start if is_scripted(timed) or anchored else span.start + len(span) // 2
 
 
 def interpretations(
@@ -210,8 +266,7 @@ def interpretations(
     choices = [(offer.setup, offer.cast) for offer in suitable[:MAX_OFFERS]]
     if named or not choices:
         choices.append((DEFAULT_SETUP, named or (int(interest.argmax()),)))
-    from_the_start = is_scripted(timed) or fragment.anchor is not None
-    key = span.start if from_the_start else span.start + len(span) // 2
+    key = key_frame(timed)
     found = [constraints_of(fragment, targets, *choice, key) for choice in dict.fromkeys(choices)]
     return found[:1] if found[0].fragment.is_locked_off else found
 
@@ -232,7 +287,7 @@ def constraints_of(
         size = size if fragment.size or fragment.framings else "medium_close"
     elif fragment.framings:
         kind = "subject"
-    moves = (fragment.move,) if fragment.move else setup.moves
+    moves = (fragment.move_kind,) if fragment.move_kind else setup.moves
     if fragment.anchor is not None and not fragment.move:
         moves = ("hold", "pan")
     angle = fragment.angle if fragment.angle in ("raised", "high", "low") else setup.angle

@@ -13,6 +13,7 @@ from ....model.plan import Fragment, Movement, Target
 from ....model.settings import Settings
 from ...camera.aim import smooth_aim
 from ...camera.bake import MIN_FOCUS_M
+from ...camera.directed_moves import eased
 from ...camera.framing import Framing
 from ...camera.subject_tracks import SmoothedTrack
 from .constraints import PlanTargets
@@ -54,7 +55,7 @@ class MovementPlayer:
     ) -> CameraState:
         """The states on `frames`, the first of which has `start`. The camera eases to `goal`
         where no movement says otherwise, follows `framing`, and keeps `focus` sharp."""
-        progress = smoothstep(np.linspace(0, 1, len(frames)))[:, None]
+        progress = eased(np.linspace(0, 1, len(frames)), fragment.ease)[:, None]
         settle_frames = max(min(self.world.count(SETTLE_S), len(frames) - 1), 1)
         settling = smoothstep(np.arange(len(frames)) / settle_frames)
         place = start.place + progress * ((goal or start).place - start.place)
@@ -74,6 +75,7 @@ class MovementPlayer:
             off = wrap_angle(start.angles - followed[0])
             # A camera that already has its subject well placed does not reframe for nothing.
             reframes = (np.abs(off) > REFRAME_HALF_FRAMES * views[-1]) | (goal is not None)
+            reframes |= fragment.screen is not None
             angles = start.angles + followed - followed[0] - off * reframes * settling[:, None]
         if fragment.heading is not None:
             turn = wrap_angle(np.radians(fragment.heading - 90) - start.angles[0])
@@ -101,7 +103,8 @@ class MovementPlayer:
         """[frame]: the focus distance, which is that of `held` unless the fragment pulls it."""
         depth = self._depths(held, frames, place, angles)
         if pull := fragment.movement("focus"):
-            pulled = smoothstep(np.linspace(0, 1, len(frames))) if pull.directive == "to" else 1
+            time = np.linspace(0, 1, len(frames))
+            pulled = eased(time, fragment.ease) if pull.directive == "to" else 1
             depth += pulled * (self._depths(pull.target, frames, place, angles) - depth)
         return depth
 

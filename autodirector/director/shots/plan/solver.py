@@ -10,11 +10,19 @@ import numpy as np
 from ....maths.arrays import Array, bearing, flat, from_bearing, length
 from ....maths.projection import half_view
 from ....model.settings import Settings
+from ...camera.directed_moves import DirectedMounts, DirectedMove
 from ...camera.framing import Framing, clamp_aim
 from ...camera.moves import CameraMounts
 from ...camera.placement import nearest_lenses, sample_mounts
 from ...camera.subject_tracks import SmoothedTrack
-from .constraints import MIN_HEIGHT_M, TOLERANCES, ShotConstraints, bearings_of
+from .constraints import (
+    MIN_HEIGHT_M,
+    TOLERANCES,
+    ShotConstraints,
+    bearings_of,
+    side_angle,
+    side_line,
+)
 
 ROUNDS, DIFFERENCE_STEP, MAX_STEP, MIN_STEP = 18, 1e-4, 0.5, 1e-3
 DAMPING_FACTORS = (0.3, 12)  # after a better step, and after a worse one
@@ -26,6 +34,7 @@ FIT_MARGIN, ON_FLOOR_M = 0.04, 0.01  # the first is in half frames
 MAX_SLACK = {"size": 0.45, "direction": 1.3, "angle": 0.4, "heading": 1.0, "anchor": 1.2}
 MAX_SLACK |= {"height": 0.8}
 MIN_RELAXATION, RELAXED_SHARE, RELAXED_LENS_SHARE, ONLY_SIZE_EVERY = 0.1, 0.6, 0.3, 4
+MIN_MOVE_SHARE = 0.12  # of a move that is cut short, in case the set has no room for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,7 @@ class PlacementSolver:
     track: SmoothedTrack
     settings: Settings
     scripted: bool  # the plan will move the camera, so its mount must hold still
+    move: DirectedMove | None = None
 
     def __post_init__(self) -> None:
         self.row = int(np.abs(self.framing.frames - self.constraints.key).argmin())
@@ -56,7 +66,7 @@ class PlacementSolver:
         fragment = self.constraints.fragment
         mounts = sample_mounts(self.framing, self.row, self.settings, count, random, relaxed)
         if fragment.move or self.scripted:
-            mounts = replace(mounts, moves=np.full(count, fragment.move or "hold"))
+            mounts = replace(mounts, moves=np.full(count, fragment.move_kind or "hold"))
         origins, lenses = mounts.origins.copy(), mounts.lenses_mm
         relaxation = np.linspace(MIN_RELAXATION, 1, count) * relaxed
         # A size is a range, so some cameras only move in or out, and may still meet the plan.
@@ -64,15 +74,25 @@ class PlacementSolver:
         if fragment.lens_mm:
             any_lens = (random.random(count) < RELAXED_LENS_SHARE * relaxation) & ~only_size
             lenses = np.where(any_lens, lenses, fragment.lens_mm)
-        if (direction := fragment.direction) is not None:
+        if fragment.side:  # those on the other side are mirrored
+            line = fragment, self.constraints.targets, self.framing.subject
+            point, along = side_line(*line, self.constraints.key)
+            wrong = side_angle(*line, origins, self.constraints.key) < 0
+            left = from_bearing(np.array(along + np.pi / 2))
+            origins[wrong] -= 2 * ((origins[wrong] - point) @ left)[:, None] * left
+        if fragment.direction is not None:
             actor = self.constraints.actor_or_subject(fragment.direction_of).actor
-            key, sides = self.constraints.key, np.resize(bearings_of(direction), count)
+            key, sides = self.constraints.key, np.resize(bearings_of(fragment), count)
             way, core = from_bearing(actor.facing[key] + sides), actor.core[key]
             reach = length(flat(origins - self.pivot)) + length(flat(self.pivot - core))
             origins[:, :2] = (core + way * reach[:, None])[:, :2]
         for axis, value in self.constraints.pinned().items():
             origins[:, axis] = value
         mounts = replace(mounts, origins=origins, lenses_mm=lenses)
+        if self.move:
+            shortened = relaxed & (random.random(count) < RELAXED_SHARE) & (not self.move.turns)
+            shares = np.where(shortened, MIN_MOVE_SHARE ** random.random(count), 1)
+            mounts = DirectedMounts.of(mounts, self.move, shares)
         slack = {}
         for name in self._measure(mounts)[0]:
             drawn = MAX_SLACK.get(name.split()[0], 0) * relaxation * random.uniform(-1, 1, count)
@@ -109,7 +129,10 @@ class PlacementSolver:
         overflow *= not self.constraints.fragment.is_locked_off
         if 2 in self.constraints.pinned():
             sunk = sunk * 0 - 1
-        return self.constraints.errors(self.framing, positions, angles, views), overflow, sunk
+        errors = self.constraints.errors(self.framing, positions, angles, views)
+        if isinstance(mounts, DirectedMounts):
+            errors["amount"] = np.log(mounts.shares())
+        return errors, overflow, sunk
 
     def _as_mounts(self, mounts: CameraMounts, parameters: Array) -> CameraMounts:
         reach, turn, rise, lens = parameters.T

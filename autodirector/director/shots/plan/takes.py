@@ -9,10 +9,10 @@ import numpy as np
 
 from ....core.progress import Progress, Work
 from ....maths.arrays import Array
-from ....maths.projection import half_view
 from ....maths.random_streams import random_stream
 from ....model.plan import Fragment, Point, TimedShot
-from ....model.shots import SIZES, Shot
+from ....model.shots import SIZES, CameraPath, Shot
+from ...camera.directed_moves import DirectedMove
 from ...camera.poses import CameraPoses
 from ...scoring.camera_views import CameraViews
 from ...scoring.review import Footage
@@ -24,10 +24,12 @@ from ..shot_offers import Production
 from .action_takes import cut_points_of, shoot_planned_action
 from .bake import PlanBaker
 from .constraints import TOLERANCES, PlanTargets, ShotConstraints, interpretations, is_scripted
+from .notes import unmet_notes
 from .solver import PlacementSolver, SolvedMounts
 
 SAMPLED, SHORTLISTED, SOLVER_FRAMES, JITTER = 40, 6, 5, 0.3
 MOSTLY_ASKED = 0.5
+EDGE_CAUSE = "the edge of the frame would cut it off"
 GOOD_COST, ENOUGH_GOOD_TAKES = 3, 2  # with fewer, the constraints are relaxed
 
 
@@ -41,6 +43,7 @@ class PlanTake:
     costs: TermCosts = field(default_factory=TermCosts)  # one number for each term
     unmet: dict[str, str] = field(default_factory=dict)  # messages, by their place in the plan
     cause: str = ""  # of those
+    at_edge: set[str] = field(default_factory=set)  # the places of those with `EDGE_CAUSE` instead
     teleports: list[str] = field(default_factory=list)  # a warning for each
 
     @property
@@ -57,7 +60,10 @@ class PlanTake:
         self.candidate.costs[:] = self.costs.add(costs).total()
 
     def warnings(self) -> list[str]:
-        unmet = [f"{place}: {words}, as {self.cause}." for place, words in self.unmet.items()]
+        unmet = [
+            f"{place}: {words}, as {EDGE_CAUSE if place in self.at_edge else self.cause}."
+            for place, words in self.unmet.items()
+        ]
         faults = (*self.teleports, *self.footage.warnings())
         return [*unmet, *(f"{self.timed.shot.place_of('')}: {fault}" for fault in faults)]
 
@@ -75,7 +81,7 @@ class PlanShooter:
             return bool(first.action)
         assert self._evaluator.brief
         asked = self._evaluator.brief.asked[cut_points_of(timed, self.situations)].mean()
-        return first == Fragment(first.duration) and bool(asked > MOSTLY_ASKED)
+        return first == Fragment(first.duration, roll=first.roll) and bool(asked > MOSTLY_ASKED)
 
     def _action_takes(self, timed: TimedShot) -> Work[list[PlanTake]]:
         takes = []
@@ -86,7 +92,27 @@ class PlanShooter:
             means = candidate.term_costs.mean(axis=1, dtype=float)
             take.charge(zip(candidate.term_names, means, strict=True))
             take.charge((name, costs.mean()) for name, costs in footage.fault_terms())
-        return takes
+            self.charge_notes(take)
+        return _with_causes(takes)
+
+    def charge_notes(self, take: PlanTake) -> None:
+        """Add the notes that its finished camera does not meet."""
+        timed, shot = take.timed, take.footage.shot
+        if not any(each.has_notes for each in timed.shot.fragments):
+            return
+        assert shot.path
+        poses = self._poses(shot.path, np.array(timed.frames))
+        for note in unmet_notes(timed, self._targets, next(iter(shot.subjects), None), poses):
+            take.unmet[place := note.fragment.place_of(note.key)] = note.words
+            take.charge([cost("unmet_constraint", 1)])
+            if note.key == "screen" and len(note.fragment.cast) < 2:
+                take.at_edge.add(place)
+
+    def _poses(self, path: CameraPath, frames: Array) -> CameraPoses:
+        world = self.situations.world
+        return CameraPoses.of_path(
+            path, frames + world.frames.start, self.settings.sensor_mm, world.aspect
+        )
 
     def takes(
         self, timed: TimedShot, may_relax: bool = True, quick: bool = False
@@ -105,12 +131,8 @@ class PlanShooter:
                 takes += self._shoot(timed, constraints, relaxed, SHORTLISTED // (1 + quick))
             if sum(not take.unmet and take.cost < GOOD_COST for take in takes) >= ENOUGH_GOOD_TAKES:
                 break
-        blockers = (take.footage.blocker for take in takes if not take.unmet)
-        causes = (f"'{blocker}' is in the way" for blocker in blockers if blocker)
-        cause = next(causes, "no camera meets all that the shot asks")
         scene_frames = self.situations.world.frames
-        for take in takes:
-            take.cause = take.cause or cause
+        for take in _with_causes(takes):
             take.teleports = [
                 f"'{name}' teleports on frame {scene_frames[frame]}, within the shot. Cut there."
                 for name in take.footage.shot.subjects
@@ -128,7 +150,8 @@ class PlanShooter:
         name = constraints.setup.name
         random = random_stream(settings.seed, "written", span.start, name, relaxed)
         track = self._tracks.whole[constraints.cast[0]]
-        solver = PlacementSolver(constraints, framing, track, settings, scripted)
+        move = DirectedMove.of(constraints.fragment, span, self.situations.world.rate)
+        solver = PlacementSolver(constraints, framing, track, settings, scripted, move)
         solved = solver.sample_and_solve(SAMPLED * (1 + relaxed), random, relaxed)
         jitter = random.uniform(0, JITTER, len(solved.mounts))
         for row in self._shortlist(solver, solved, jitter, count):
@@ -141,6 +164,7 @@ class PlanShooter:
             first = {name: float(errors[row]) for name, errors in solved.errors.items()}
             for each, errors in ((constraints, first), *later):
                 _charge_unmet(take, each, errors, measured=not scripted)
+            self.charge_notes(take)
             take.cause = "the floor is in the way" if solved.floored[row] and not relaxed else ""
             yield take
 
@@ -166,11 +190,8 @@ class PlanShooter:
         first, last = np.searchsorted(cut_frames, (span.start, span.stop)).tolist()
         frames = np.clip(cut_frames[first : max(last, first + 1) + 1], span.start, span.stop - 1)
         shown, framing = frames + world.frames.start, constraints.framing(frames)
-        lenses = path.optics.at(shown)[:, 0] if path.optics else np.full(len(frames), path.lens_mm)
-        half_views = half_view(lenses, self.settings.sensor_mm, world.aspect)
-        angles = path.aim.at(shown)
-        poses = CameraPoses.aimed(path.location.at(shown), angles, half_views)
-        positions, opening_view = poses.positions[None], half_views[None, :1]
+        poses, angles = self._poses(path, frames), path.aim.at(shown)[:, :2]
+        positions, opening_view = poses.positions[None], poses.half_views[None, :1]
         aim = framing.aim(positions, opening_view)
         views = CameraViews(positions, poses.axes[None], opening_view, framing, aim, angles[None])
         screen = ScreenState.of(poses, framing.subject, frames, views.subject_extent[0])
@@ -186,6 +207,16 @@ class PlanShooter:
             if moment.event.peak in span and moment.event.actors[0] not in constraints.cast
         )
         return take
+
+
+def _with_causes(takes: list[PlanTake]) -> list[PlanTake]:
+    """Blame what spoils the takes that do meet the plan."""
+    blockers = (take.footage.blocker for take in takes if not take.unmet)
+    causes = (f"'{blocker}' is in the way" for blocker in blockers if blocker)
+    cause = next(causes, "no camera meets all that the shot asks")
+    for take in takes:
+        take.cause = take.cause or cause
+    return takes
 
 
 def _charge_unmet(
