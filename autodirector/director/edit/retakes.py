@@ -81,9 +81,10 @@ def _variants(timed: TimedShot, varied: bool, is_action: bool) -> list[TimedShot
         liked = {f.name: getattr(like, f.name) for f in fields(Fragment) if f.default is None}
         if is_action:
             return [variant(**liked | {"size": None, "over": None}), timed]
-        return [variant(**liked), variant(size=like.size, over=like.over), timed]
-    any_size = varied and not (first.size or first.framings or is_action)
-    sizes = ("long", "medium", "medium_close") if any_size else ()
+        any_size = [variant(over=like.over)] if like.over and like.size and not first.size else []
+        return [variant(**liked), variant(size=like.size, over=like.over), *any_size, timed]
+    unsized = varied and not (first.size or first.framings or is_action)
+    sizes = ("long", "medium", "medium_close") if unsized else ()
     return [timed, *(variant(size=size) for size in sizes)]
 
 
