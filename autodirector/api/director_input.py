@@ -27,7 +27,7 @@ from ..director.actors.selection import check_object_names
 from ..director.actors.speech.spoken_lines import with_lines_as_marks
 from ..director.events.analysis import analyse_scene, film_without_shots
 from ..formats.plans.writer import shot_to_toml
-from ..model.plan import TimedPlan
+from ..model.plan import Fragment, PlannedShot, TimedPlan, TimedShot
 from ..model.scene_model import SceneModel
 from ..model.scene_sample import SceneSample
 from ..model.settings import Settings, match_object_names, resolve_settings
@@ -35,7 +35,7 @@ from ..model.shots import Film, KeptCamera
 from ..model.style import Style
 from .arguments import PathName
 from .crowd_recipe import stored_recipe
-from .plans import PlanSource, timed_plan_for
+from .plans import PlanSource, timed_plan_for, with_event_times
 from .presets import chosen_preset, is_recorded
 from .scene_reading import read_scene
 from .speech import SceneSubtitles, SubtitleSource, read_subtitles, with_speech_choices
@@ -88,7 +88,9 @@ def read_director_input(
         (source, match_object_names(settings or {}, spelled)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
-    timed_plan = None if plan is None else _with_scene_names(timed_plan_for(scene, plan), names)
+    timed_plan = (
+        None if plan is None else _with_scene_names(timed_plan_for(scene, plan, style), names)
+    )
     if timed_plan and chosen.live:
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     script = read_subtitles(scene, subtitles)
@@ -121,6 +123,9 @@ def read_director_input(
         keep_out=read_boxes(scene, chosen.keep_out, world.units_per_metre),
         music=read_music(scene, chosen.music, world.frames) if chosen.music else None,
     )
+    if timed_plan and timed_plan.waiting:
+        timing = with_event_times(scene, timed_plan, world, style, chosen)
+        timed_plan = yield from scale_progress(timing, 1, 1)
     fitted = timed_plan and _fit_plan_to_world(timed_plan, world)
     return DirectorInput(
         style, chosen, with_lines_as_marks(sample, world), world, kept, fitted, script
@@ -140,16 +145,34 @@ def _fit_plan_to_world(timed_plan: TimedPlan, world: SceneModel) -> TimedPlan:
     )
     units = world.units_per_metre
     places = {name: tuple(x / units for x in point) for name, point in timed_plan.places.items()}
+    if timed_plan.is_cut_list:
+        shots = tuple(_things_as_action(timed, world) for timed in timed_plan.timed_shots)
+        timed_plan = replace(timed_plan, timed_shots=shots)
     return replace(timed_plan, places=places)
+
+
+def _things_as_action(timed: TimedShot, world: SceneModel) -> TimedShot:
+    """A cut list names a few parts of a machine or a pile, where the shot is of the whole."""
+    (listed,) = timed.shot.fragments
+    faces = {actor.name for actor in world.actors if actor.head}
+    if len(listed.subjects) < 2 or faces.intersection(listed.subjects):
+        return timed
+    shot = replace(timed.shot, fragments=(Fragment(subjects=listed.subjects, action=True),))
+    return replace(timed, shot=shot, written=shot_to_toml(shot))
 
 
 def _with_scene_names(timed_plan: TimedPlan, objects: set[str]) -> TimedPlan:
     """The plan with each name spelled as the scene has it."""
     find, timed_shots = NameMatcher({*objects, *timed_plan.places}).find, []
+
+    def spelled(shot: PlannedShot) -> PlannedShot:
+        return replace(shot, fragments=tuple(each.renamed(find) for each in shot.fragments))
+
     for timed in timed_plan.timed_shots:
-        shot = replace(timed.shot, fragments=tuple(f.renamed(find) for f in timed.shot.fragments))
+        shot = spelled(timed.shot)
         timed_shots.append(replace(timed, shot=shot, written=shot_to_toml(shot)))
-    return replace(timed_plan, timed_shots=tuple(timed_shots))
+    waiting = tuple(map(spelled, timed_plan.waiting))
+    return replace(timed_plan, timed_shots=tuple(timed_shots), waiting=waiting)
 
 
 def analyse(

@@ -48,7 +48,7 @@ def parser(opened: bool = False) -> argparse.ArgumentParser:
     stage.add_argument("--report", type=Path, metavar="R.json", help="actors, events and shots")
     _add_style(stage)
     for sub in (direct, stage):
-        about = "shots to realise; or JSON, or FireBolt XML"
+        about = "shots to realise; or JSON, FireBolt XML, or the cuts of an .edl, .otio or .csv"
         sub.add_argument("--plan", type=Path, metavar="PLAN.toml", help=about)
 
     export = command("export", "Write an edit for another program, or as a shot plan.")

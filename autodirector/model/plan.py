@@ -208,9 +208,12 @@ class TimedPlan:
     timed_shots: tuple[TimedShot, ...] = ()
     places: Mapping[str, Point] = field(default_factory=dict)  # of the names that are no actor's
     warnings: tuple[str, ...] = ()
+    waiting: tuple[PlannedShot, ...] = ()  # all its shots, untimed, if their times name events
+    is_cut_list: bool = False
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
         """As `Fragment.names`, with the file and line in place of the key."""
-        for fragment in (each for timed in self.timed_shots for each in timed.shot.fragments):
+        shots = (*(timed.shot for timed in self.timed_shots), *self.waiting)
+        for fragment in (each for shot in shots for each in shot.fragments):
             for key, name, must_be_actor in fragment.names():
                 yield fragment.place_of(key), name, must_be_actor

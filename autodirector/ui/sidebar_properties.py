@@ -151,7 +151,7 @@ class Sidebar(bpy.types.PropertyGroup):
             set=lambda self, path: choose_preset(self.id_data, path),
         ),
         **_document_properties("story"),
-        **_document_properties("plan"),
+        **_document_properties("plan", "A plan, or an EDL, OTIO or CSV cut list,"),
         **_document_properties("subtitles", "SRT or WebVTT subtitles that name their speakers,"),
         "show_paths": bpy.props.BoolProperty(
             name="Predicted Paths",

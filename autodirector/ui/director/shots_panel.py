@@ -115,11 +115,19 @@ def _draw_framing(column: Any, shot: api.Shot, asked: api.Fragment) -> None:
         cell.operator_menu_enum(f"autodirector.set_shot_{key}", "value", text=text, translate=False)
 
     menu(row("Subject"), "subject", ", ".join(shot.subjects) or "None")
-    menu(row("Over"), "shoulder", shot.over or "Nobody")
-    menu(row("Side"), "side", as_label(asked.side or "either"))
     menu(row("Size"), "size", SIZE_LABELS[shot.size].capitalize())
     menu(row("Angle"), "angle", angle_word(shot).capitalize())
     menu(row("Lens"), "lens", f"{shot.lens_mm:.4g} mm")
+    directed = asked.move in DIRECTED_MOVES
+    menu(row("Move"), "move", as_label(str(asked.move) if directed else shot.move))
+    if directed:
+        amount, cell = asked.amount or DEFAULT_PACE, row("Amount")
+        units = "\N{DEGREE SIGN}" if asked.move_kind in ANGULAR_MOVES else " m"
+        menu(cell, "pace", as_label(amount) if isinstance(amount, str) else f"{amount:g}{units}")
+        cell.operator("autodirector.measure_move", text="", icon="DRIVER_DISTANCE")
+        menu(row("Ease"), "ease", EASE_LABELS[asked.ease or "in_out"])
+    menu(row("Over"), "shoulder", shot.over or "Nobody")
+    menu(row("Side"), "side", as_label(asked.side or "either"))
     place = "{:.2f}, {:.2f}".format(*shot.screen) if shot.screen else "Place..."
     places, nudges = row("Screen"), row("")
     places.operator("autodirector.place_subject", text=place)
@@ -129,14 +137,6 @@ def _draw_framing(column: Any, shot: api.Shot, asked: api.Fragment) -> None:
             "autodirector.set_shot_nudge", text=" ", icon=icon
         ).value = nudge
     row("Roll").operator("autodirector.roll_shot", text=f"{asked.roll or 0:g}\N{DEGREE SIGN}")
-    directed = asked.move in DIRECTED_MOVES
-    menu(row("Move"), "move", as_label(str(asked.move) if directed else shot.move))
-    if directed:
-        amount, cell = asked.amount or DEFAULT_PACE, row("Amount")
-        units = "\N{DEGREE SIGN}" if asked.move_kind in ANGULAR_MOVES else " m"
-        menu(cell, "pace", as_label(amount) if isinstance(amount, str) else f"{amount:g}{units}")
-        cell.operator("autodirector.measure_move", text="", icon="DRIVER_DISTANCE")
-        menu(row("Ease"), "ease", EASE_LABELS[asked.ease or "in_out"])
 
 
 class AUTODIRECTOR_PT_shots(SidebarPanel):

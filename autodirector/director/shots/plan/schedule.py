@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, compress, pairwise
 
@@ -14,40 +15,64 @@ from ....model.scene_model import SceneModel
 from ....model.shots import KeptCamera
 from ....model.story_verbs import read_moment
 from ....model.time_stretch import TimeStretch
+from .event_times import EventsUnknown, EventTimes
 
 _OFFSET = re.compile(r"(.+?) ?([-+\u2013\u2014\u2212]\s*(?:\d++\.?\d*+|\.\d++))\s*", re.DOTALL)
 Span = tuple[float, float]  # a start and a stop, as fractional indices into the frames
 
 
 class PlanClock:
-    """Converts a plan's times to indices into `frames`. `moments` are scene frames."""
+    """Converts a plan's times to indices into `frames`. `moments` are scene frames, and their
+    names come before those of `events`."""
 
     def __init__(
-        self, frames: range, fps: float, moments: Mapping[str, int], stretch: TimeStretch
+        self,
+        frames: range,
+        fps: float,
+        moments: Mapping[str, int],
+        stretch: TimeStretch,
+        events: EventTimes | None = None,
     ) -> None:
         self.frames, self.fps, self.moments, self._stretch = frames, fps, moments, stretch
-        self._names = NameMatcher(moments)
+        self._names, self._events = NameMatcher(moments), events
+        self.awaits_events = False  # a time was asked for that only they can tell
 
     def at(self, time: Time) -> float:
-        """Raises ValueError with the cause."""
+        """Raises ValueError with the cause, or `EventsUnknown`."""
         name, seconds = self._named(time)
-        if name and name not in self.moments:
-            hint = suggestion(name, self.moments) or "Stage a story, or add a marker of that name."
-            cause = f"names '{name}', which is no moment of the story and no marker. {hint}"
-            raise ValueError(cause)
-        return (self.moments[name] - self.frames.start if name else 0) + seconds * self.fps
+        frame = self.moments.get(name) if name else self.frames.start
+        if frame is None and self._events:
+            frame = self._events.frame(name)
+        if frame is None:
+            raise ValueError(
+                f"names '{name}', which is no moment of the story, no marker and no event. "
+                f"{self._hint(name)}"
+            )
+        return frame - self.frames.start + seconds * self.fps
+
+    def _hint(self, name: str) -> str:
+        known = [*self.moments, *(self._events.words() if self._events else ())]
+        if (nearest := suggestion(name, known)).endswith("?"):
+            return nearest
+        forms = "An event is named as in fall, Ben.fall, line.2 or 'some words of a line'."
+        return f"{suggestion(name, self.moments)} {forms}".strip()
 
     def _named(self, time: Time) -> tuple[str, float]:
-        """A moment's name, if any, and the seconds after it. A marker's name may be any text."""
-        if isinstance(time, str):
-            if time in self._names:
-                return self._names.find(time), 0
-            if (found := _OFFSET.fullmatch(time)) and found[1] in self._names:
-                offset = read_moment(f"moment {found[2].translate(DASHES)}")
-                return self._names.find(found[1]), offset.seconds
-            time = to_nfc(time).translate(DASHES)
-        moment = read_moment(time)
-        return self._names.find(".".join(filter(None, (moment.name, moment.index)))), moment.seconds
+        """A name, if any, and the seconds after it. A marker's name may be any text."""
+        if not isinstance(time, str):
+            return "", time
+        if time in self._names:
+            return self._names.find(time), 0
+        found = _OFFSET.fullmatch(time)
+        if not (found and found[1] in self._names):
+            with suppress(ValueError):
+                moment = read_moment(to_nfc(time).translate(DASHES))
+                name = ".".join(filter(None, (moment.name, moment.index)))
+                return self._names.find(name), moment.seconds
+        if not found:
+            return time, 0
+        offset = read_moment(f"moment {found[2].translate(DASHES)}")
+        return self._names.find(found[1]), offset.seconds
 
     def next_cut(self, index: int) -> int:
         """The first index from this one on which a shot can start."""
@@ -79,7 +104,7 @@ def schedule_plan(
 def _span(
     shot: PlannedShot, cursor: float | None, clock: PlanClock, faults: list[str]
 ) -> Span | None:
-    """None after a fault."""
+    """None after a fault, or until the events are known."""
     if shot.frames:
         return shot.frames[0] - clock.frames.start, shot.frames[1] + 1 - clock.frames.start
     if shot.end == INVALID_TIME:
@@ -89,6 +114,8 @@ def _span(
     for key, time in said.items():
         try:
             times[key] = clock.at(time)
+        except EventsUnknown:
+            clock.awaits_events = True
         except ValueError as fault:
             faults.append(f"{shot.place_of(key)}: '{key}' {fault}")
     durations = [fragment.duration for fragment in shot.fragments]

@@ -1,0 +1,1 @@
+"""Reads an editor's cut list, as an EDL, OpenTimelineIO or CSV, into the shots of a plan."""
