@@ -26,6 +26,7 @@ MIN_COUNTED_WEIGHT = 0.3  # of the greatest, for a part to add to its subject's 
 SEEN_DEPTH = 0.45  # the share of a flat thing's depth that shows as height, from a little above
 CLIMAX_SHARE, CLIMAX_BLUR_S = 0.8, 0.4
 # Speeds over which a subject comes to need room, and to be looked up at. A leap is blurred away.
+MAX_CLIMAX_TIME = 0.45  # of the film: any more is only steady going
 TRAVEL_SIZES_PER_S, CLIMB_SIZES_PER_S, TRAVEL_BLUR_S = (0.25, 3.0), (0.5, 1.5), 1.0
 ROAMING_S, ROAMING_SIZES, ROAMING_TRAVEL = 4.0, (1.0, 3.0), 0.7  # a slow journey needs room too
 IMPACTS, IMPACT_REACH_S, AFTERMATH_S = ("land", "collision"), 0.2, 0.75
@@ -95,10 +96,12 @@ class ActionMap:
 
     @cached_property
     def climax(self) -> Array:
-        """[frame]: whether about as much is happening as ever does, if that varies."""
+        """[frame]: whether about as much is happening as ever does, if that is seldom."""
         total = smooth(self.weights.sum(axis=1), CLIMAX_BLUR_S * self.world.rate)
         high: Array = total > CLIMAX_SHARE * total.max()
-        result: Array = high & (not high.all()) & (self._shown == np.arange(len(high)))
+        result: Array = (
+            high & (high.mean() < MAX_CLIMAX_TIME) & (self._shown == np.arange(len(high)))
+        )
         return result
 
     @cached_property
@@ -197,7 +200,7 @@ class ActionMap:
         tables["climbs"] = (tables["climbs"] * tables["masses"]).sum(axis=1)
         tables["context"] = tables["landmarks"] = tables["points"][:, :0]
         tables["context_masses"] = tables["landmark_masses"] = tables["masses"][:, :0]
-        staging = Staging(np.zeros((len(rows), 3)), *np.zeros((4, len(rows))))
+        staging = Staging(np.zeros((len(rows), 3)), *np.zeros((2, len(rows))))
         if with_context:
             around = self._surroundings
             tables["context"], tables["context_masses"] = around.on(rows)

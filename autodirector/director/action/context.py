@@ -25,8 +25,8 @@ SEEN_STAGES = 1.2  # of a long piece, only so much to either side of the action 
 SHEET_THICKNESS, MAX_SHEET_STAGES = 0.02, 1.5  # a level piece as thin and wide is only the ground
 SLAB_THICKNESS = 0.08  # so is one as thick as this, if it is wide and nothing is under it
 BEFORE_S, AFTER_S = 4.0, 2.5  # for a piece's claim to fall by e, before it is reached and after
-ESTABLISHED_S, ESTABLISHED_SHARE = (1.5, 3.5), 0.55  # scenery that has been seen is remembered
 LEADS, PROBES, MAX_FIXTURES, SHOWN_FIXTURES = 12, 8, 200, 8
+MAX_OTHERS = 40
 GROUND_SIZES, AIRBORNE_SIZES, LEAP_S, GROUND_MASS = 5.0, (0.1, 0.4), 2.0, 0.8
 BESIDE_STAGES, LOOP_MASS, MAX_LOOPS = (3.0, 1.5), 0.25, 16
 AHEAD_S, AHEAD_SIZES, AHEAD_MASS = 1.0, 2.0, 0.3
@@ -90,7 +90,6 @@ def find_surroundings(
         mark_claims += [GROUND_MASS * airborne * shares[:, lead]]
         mark_claims += [AHEAD_MASS * travels[:, lead] * shares[:, lead]]
     held = linger(claims, BEFORE_S * rate, AFTER_S * rate)
-    held *= _novelty(held, rate) ** ((1 - touched) / 2)
     centres, stage = np.einsum("sl,slx->sx", weights, cores), (weights * stages).sum(axis=1)
     held *= ramp(
         distance_to_box(poses, halves, centres[:, None]) / stage[:, None], *IN_REACH_STAGES
@@ -106,7 +105,14 @@ def find_surroundings(
     probes = [world.actors[lead].hull.points(frames, PROBES) for lead in leads]
     counts = [each.shape[1] for each in probes]
     corners, used = _near_corners(poses, halves, held * touched, centres, stage)
-    layout = np.hstack([*probes, corners]), np.c_[(weights / counts).repeat(counts, 1), used]
+    # The leads of a field of pieces may all be in one corner of it.
+    rest = np.setdiff1d(np.flatnonzero(shares.any(axis=0)), leads)
+    rest = rest[:: len(rest) // MAX_OTHERS + 1]
+    probes += [world.actors[other].core[frames, None] for other in rest]
+    left = 1 - shares[:, leads].sum(axis=1, keepdims=True)
+    others = left * shares[:, rest] / (shares[:, rest].sum(axis=1, keepdims=True) + 1e-12)
+    masses = np.c_[(shares[:, leads] / counts).repeat(counts, 1), others, used]
+    layout = np.hstack([*probes, corners]), masses
     landmarks, prominence = find_landmarks(world, centres, stage)
     return Surroundings(
         poses,
@@ -118,15 +124,8 @@ def find_surroundings(
         np.stack(marks, 1),
         np.stack(mark_claims, 1),
         landmarks,
-        prominence * _novelty(prominence, rate),
+        prominence,
     )
-
-
-def _novelty(claims: Array, rate: float) -> Array:
-    """A factor [sample, piece] that falls once a piece has been on show for a while."""
-    seconds = claims.cumsum(axis=0) / np.maximum(claims.max(axis=0), 1e-9) / rate
-    result: Array = np.interp(seconds, ESTABLISHED_S, (1, ESTABLISHED_SHARE))
-    return result
 
 
 def _fixture_claims(

@@ -21,6 +21,11 @@ IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one th
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
 HEADED_SHARE, HEADED_BLUR_S = 1.2, 0.25  # of its interest: a walker equals a thing in full action
 STRAGGLER_RADII, MIN_HERD, HERD_STEP_S = 2.2, 6, 0.25  # a piece this far from the rest counts half
+GATHERING_RADII, GATHERED = (
+    2.0,
+    0.8,
+)  # likewise from where they mostly are; and what counts as there
+STIRRED_SHARE, AWAITING_SHARE = 0.2, 0.6  # until the first share move, the rest keep the second
 # Powers: of the number of its kind, of its parts in action, and of its size against the largest.
 KIND_EXPONENT, PARTS_EXPONENT, SIZE_EXPONENT, MIN_SIZE_FACTOR = 0.6, 0.1, 0.5, 0.5
 GOING_SOMEWHERE = (0.4, 2), (0.55, 1)  # its range in its sizes, and the share that it keeps
@@ -57,7 +62,7 @@ class ActionWeights:
             if len(parts) >= MIN_HERD:
                 result = linger(own.mean(axis=1), 1, RESULT_S * self.world.rate)[:, None]
                 own += RESULT_SHARE * result * np.stack([self._there(part) for part in parts], 1)
-                own *= self._herding(cores, sizes[0])
+                own *= self._herding(parts, cores)
             own *= self._size_factors(sizes, sizes[0])
             most, total = own.max(axis=1, keepdims=True), own.sum(axis=1, keepdims=True)
             self.importance[:, parts] = own
@@ -128,12 +133,25 @@ class ActionWeights:
         result: Array = self.tree.salience.on_stage[:, index] * np.where(present, 1, ABSENT)
         return result
 
-    def _herding(self, cores: Array, size: float) -> Array:
-        """A factor [frame, part] that discounts the pieces which fly off from the rest."""
-        step = self.world.count(HERD_STEP_S)
-        away = length(cores[::step] - np.median(cores[::step], axis=1, keepdims=True))
-        radius = np.median(away, axis=1, keepdims=True) + size / 2
-        kept: Array = 1 / (1 + (away / (STRAGGLER_RADII * radius)) ** 4)
+    def _herding(self, parts: list[int], cores: Array) -> Array:
+        """A factor [frame, part] that discounts the pieces which fly off from the rest, or have
+        far to come to where they gather. One that moves before the rest do is their cause."""
+        step, size = self.world.count(HERD_STEP_S), self.world.actors[parts[0]].size
+        places, busy = cores[::step], self.tree.salience.activity[::step, parts] > ACTING
+
+        def nearness(radii: float, axis: int | tuple[int, int]) -> Array:
+            away = length(places - np.median(places, axis=axis, keepdims=True))
+            radius = np.median(away, axis=axis, keepdims=True) + size / 2
+            result: Array = 1 / (1 + (away / (radii * radius)) ** 4)
+            return result
+
+        kept, near = nearness(STRAGGLER_RADII, 1), nearness(GATHERING_RADII, (0, 1))
+        stirred = np.maximum.accumulate(busy.mean(axis=1) > STIRRED_SHARE)
+        if not busy[-1].mean() > STIRRED_SHARE or near[-1].mean() > GATHERED:
+            arriving = np.maximum(near, np.maximum.accumulate(near) > GATHERED)
+            kept = np.where(arriving < kept, arriving / arriving.max(axis=1, keepdims=True), kept)
+        if (causes := busy[~stirred].any(axis=0)).any() and stirred.any():
+            kept[~stirred] = np.where(causes, 1, AWAITING_SHARE * kept[~stirred])
         return kept.repeat(step, axis=0)[: len(cores)]
 
     @staticmethod

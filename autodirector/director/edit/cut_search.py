@@ -23,8 +23,9 @@ BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a 
 OFF_BEAT = 20.0  # less than a jump cut
 UNMOTIVATED_CUT, OPENS_CLOSE = 0.5, 4.0  # with no cue; and for a film that starts with no place
 CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-0.75, -0.35), (0.7, 0.35)
-# The power on length factors: for shots of actors, and for those of the action as a whole.
-CONTRASTS = (1, 0.45)
+# Powers on the length factors that are under 1 and over: for shots of actors, and for those of the
+# action as a whole, which are patient anyway.
+CONTRASTS = (1, 1), (0.45, 0)
 LEAD_POWER = 6  # on interest, so that the actor who matters most sets the rhythm
 # A wide picture takes longer to read than a face does: a factor on the length, for each size.
 READING_TIMES = dict(zip(SIZES, (1.4, 1.35, 1.05, 0.9, 0.75, 0.6, 0.55, 0.5), strict=True))
@@ -168,12 +169,14 @@ def _returning_to_set_ups(segments: list[EditSegment]) -> list[EditSegment]:
     return [usual(segment) for segment in segments]
 
 
-def _shots_elapsed(situations: Situations, settings: Settings, contrast: float) -> Array:
+def _shots_elapsed(
+    situations: Situations, settings: Settings, powers: tuple[float, float]
+) -> Array:
     """[cut point]: time from the start, counted in shots of the length that the action asks for."""
     weights = (situations.interest / np.maximum(situations.interest.max(), 1e-6)) ** LEAD_POWER
     factors = np.average(np.log(situations.length_factors), axis=1, weights=weights + 1e-30)
     usual = np.clip(
-        settings.typical_shot_s * np.exp(contrast * factors),
+        settings.typical_shot_s * np.exp(np.where(factors < 0, *powers) * factors),
         settings.min_shot_s,
         settings.max_shot_s,
     )

@@ -111,7 +111,8 @@ class EventTree:
         score = self.weights.get(event.kind, 0) * event.strength * self.play.relevance(event)
         if event.source != "marked":  # what happens among loops is background too
             frame = min(max(event.peak, 0), len(self.world.frames) - 1)
-            score *= float(self.salience.foreground[frame, list(event.actors)].max())
+            among = self.salience.foreground[frame, list(event.actors)]
+            score *= float(among.min() if event.kind == "near_miss" else among.max())
         marked_moment = event.source == "marked" and not event.lasts
         return max(score, MIN_MARKED_SCORE) if marked_moment else score
 

@@ -16,12 +16,11 @@ from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.25, 0.42, 0.66)
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.25, 0.42, 0.52)
 CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.15  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
-SET_EDGE = (1.15, 0.9)  # half frames: the set may be trimmed
-CUT_OFF_REACH = (0.93, 1.15)  # half frames, of the outermost point of anything but a heap
+CUT_OFF_REACH = (0.9, 1.15)  # half frames, of the outermost point of anything but a heap
 TRAVELLER_SHORTFALLS = (0.7, 0.75, 1.3)  # how much its size matters, against seeing where it goes
 LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
 CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
@@ -31,7 +30,6 @@ TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces al
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
 EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
 LAYOUT_RAISES_DEG = 20  # further down, for what is spread over the ground
-UPRIGHT_LOWERS_DEG = 7  # what is tall and shallow hides nothing from a level camera
 SQUARE_FACTORS = (1, 1, 0.5)
 BEHIND_DEPTHS = (0.6, 0.9)  # of the distance to the action: any nearer, a landmark is in the way
 SHORT_JOURNEY_SIZES = (0.6, 1.5, 3.5, 6), (0, 1, 1, 0)  # one picture can hold it
@@ -85,16 +83,14 @@ def coverage(views: ActionViews) -> Costs:
     middle = [views.mean(inside * screen[..., axis]) for axis in range(2)]
     yield cost("off_centre", np.hypot(*middle) / np.maximum(views.mean(inside), 1e-3))
     if action.context_masses.any():
-        lost = action.context_masses * (
-            1 - in_picture(views.poses.screen(action.context)[0], SET_EDGE)
-        )
+        lost = action.context_masses * (1 - in_picture(views.poses.screen(action.context)[0]))
         total = action.context_masses.sum(axis=1)
         share = (lost.sum(axis=2) / np.maximum(total, 1e-9)) ** CONTEXT_EXPONENT
         yield cost("context_missed", share * total, views.by_focus(CONTEXT_FACTORS))
     if action.landmark_masses.any():
         places, away = views.poses.screen(action.landmarks)
         behind = ramp(away / views.mean(depths)[..., None], *BEHIND_DEPTHS)
-        lost = action.landmark_masses * (1 - in_picture(places, SET_EDGE) * behind)
+        lost = action.landmark_masses * (1 - in_picture(places) * behind)
         yield cost("landmarks_missed", lost.sum(axis=2), views.by_focus(LANDMARK_FACTORS))
     for subject in action.ranked_subjects[:SHAPED_SUBJECTS]:
         yield from _cut_off(views, subject)
@@ -163,7 +159,7 @@ def legibility(views: ActionViews) -> Costs:
         lost = _width_lost(_covariance(*stage), rights)
         yield cost("end_on", lost, CONTEXT_END_ON * action.context_masses.sum(axis=1))
     down = -np.degrees(np.arcsin(np.clip(forwards[..., 2], -1, 1)))
-    down += CLIMB_LOWERS_DEG * action.climbs + UPRIGHT_LOWERS_DEG * action.staging.levels
+    down += CLIMB_LOWERS_DEG * action.climbs
     down -= LAYOUT_RAISES_DEG * _layout(views)
     yield cost("too_level", down, upright)
     excess = np.maximum(down + TRAVEL_LOWERS_DEG * views.mean(action.travels) - EASY_DOWN_DEG, 0)
@@ -254,7 +250,6 @@ def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs
     normals = surfaces.at(hits).normals.reshape(rays.shape)
     wall = above * (np.abs(normals[..., 2]) < WALL_NORMAL) * hit * (depths > distances)
     walled = ramp((same * wall[..., None]).mean(axis=2).max(axis=2), *BACKDROP_SHARES)
-    walled = np.maximum(walled, action.staging.indoors)
     yield cost("backdrop_ends", (~hit).mean(axis=2) ** VOID_EXPONENT, walled)
     lowest = (grid[:, 1] == GRID[:, 1].min()) & (rays[..., 2] < 0)
     yield cost("stage_front", (lowest & ~hit).sum(axis=2) / lowest.sum(axis=2).clip(1), grounded)

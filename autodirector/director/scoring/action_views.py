@@ -16,7 +16,7 @@ from ..camera.poses import CameraPoses
 from .term_costs import resampled
 
 FOCUSES, SHARPNESS = (-1, 0, 1), (0.8, 1.3, 1.9)  # wide, full and close
-EDGE = (1.02, 0.9)  # half frames, over which a point comes into the picture
+EDGE = (1.0, 0.86)  # half frames, over which a point comes into the picture
 RAY_INSET = 0.8  # rays end this share of the way from an actor's core to its surface
 ACTOR_RAYS = 8
 HIDDEN_EXPONENT = 1.4  # a thing that is a little hidden loses little, as in any box or heap
@@ -27,9 +27,9 @@ GROUND_RADII, GROUNDED_SHARE, AROUND = 3, 0.8, np.r_[np.eye(3)[:2], -np.eye(3)[:
 USUAL_ASPECT = 16 / 9
 
 
-def in_picture(screen: Array, edge: tuple[float, float] = EDGE) -> Array:
+def in_picture(screen: Array) -> Array:
     """From 0 to 1: how well inside the frame each screen position [..., 2] is."""
-    return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *edge)
+    return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *EDGE)
 
 
 @dataclass(frozen=True, eq=False)

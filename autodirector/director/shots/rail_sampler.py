@@ -17,12 +17,12 @@ from ..camera.poses import CameraPoses
 from ..camera.rails import RailChoices, Rails, fit_rails
 from ..events.event_tree import EventTree
 
-LENS_MM, LENS_SPREAD = 45, 0.25  # the second is a natural logarithm
+LENS_MM, LENS_SPREAD = 40, 0.25  # the second is a natural logarithm
 DOWN_DEG, DOWN_SPREAD_DEG, CLIMB_DEG, PITCH_LIMITS = 16, 14, 35, np.radians((-89.5, 60))
-FILLS, DWELLS, CENTRINGS = (0.55, 0.98), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
+FILLS, DWELLS, CENTRINGS = (0.55, 0.92), (1, 1, 1, 0.9, 0.75, 0.6), (0, 0, 0.5, 1)
 LAGS_S, PURSUITS = (0.3, 0.45, 0.8, 1.4), (1, 1, 1, 0.8, 0.55)
 # The spread of a varied camera about its parent: radians, radians, ln of lens, fill and lift.
-NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.25, 0.12, 0.18, 0.1, 0.08), (0.35, 1.3), 0.2
+NUDGES, NUDGED_FILLS, REDRAWN_SHARE = (0.25, 0.12, 0.18, 0.1, 0.08), (0.35, 1.1), 0.2
 SIDE_SHARE, SIDE_SPREADS = 0.6, (0.35, 0.12)  # of cameras, put on the film's side; radians
 SQUARE_SHARE, SQUARE_SPREAD = 0.3, 0.15  # likewise, square to the plane that the action lies in
 # Some cameras look from one lead to the other, on a longer lens, so that both are large.
