@@ -66,10 +66,9 @@ def reaim(
     errors = constraints.errors(framing, *camera)
     unmet = constraints.unmet({name: float(error[0]) for name, error in errors.items()})
     unmet.pop("size", None)  # turning does not change it
-    notes = {note.key: note.words for note in unmet_notes(timed, targets, None, poses)}
+    notes = list(unmet_notes(timed, targets, None, poses))
     # No other camera would get a lone subject any nearer to the edge.
-    at_edge = notes.pop("screen", "") if len(framing.framed) == 1 else ""
-    if unmet or notes:
+    if unmet or not all(note.is_at_edge for note in notes):
         return None
     over_too = replace(timed, shot=replace(timed.shot, fragments=(asked,)))
     if any(note.key == "over" for note in unmet_notes(over_too, targets, None, poses)):
@@ -81,7 +80,7 @@ def reaim(
     path = step_with(
         _refocused(path, poses, framing, fragment.focus, settings), framing.subject.actor, world
     )
-    warnings = [f"{at_edge}, as {EDGE_CAUSE}."] * bool(at_edge) + [*footage.warnings()]
+    warnings = [f"{note.words}, as {EDGE_CAUSE}." for note in notes] + [*footage.warnings()]
     return replace(footage.shot, path=path), [f"{timed.shot.place_of('')}: {w}" for w in warnings]
 
 

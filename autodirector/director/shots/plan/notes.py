@@ -12,7 +12,7 @@ from ....maths.arrays import UP, Array, bearing, dot, flat, length, transform, u
 from ....maths.boxes import to_box_space
 from ....maths.projection import roll_of, yaw_and_pitch
 from ....model.actor import Actor
-from ....model.plan import EASES, Fragment, TimedShot
+from ....model.plan import DIRECTED_MOVES, EASES, Fragment, TimedShot
 from ....model.scene_model import SceneModel
 from ....model.settings import Settings
 from ....model.shots import Shot
@@ -40,6 +40,12 @@ class UnmetNote(NamedTuple):
     fragment: Fragment
     key: str
     words: str  # what the camera does, and what was asked
+
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the frame's edge must be the cause, as the camera may follow its one subject."""
+        sweeps = self.fragment.move in DIRECTED_MOVES and self.fragment.move_kind in ("pan", "tilt")
+        return self.key == "screen" and len(self.fragment.cast) < 2 and not sweeps
 
 
 def unmet_notes(

@@ -105,7 +105,7 @@ class PlanShooter:
         for note in unmet_notes(timed, self._targets, next(iter(shot.subjects), None), poses):
             take.unmet[place := note.fragment.place_of(note.key)] = note.words
             take.charge([cost("unmet_constraint", 1)])
-            if note.key == "screen" and len(note.fragment.cast) < 2:
+            if note.is_at_edge:
                 take.at_edge.add(place)
 
     def _poses(self, path: CameraPath, frames: Array) -> CameraPoses:
