@@ -122,7 +122,11 @@ def _nudged(place: tuple[float, float] | None, words: str) -> tuple[float, ...]:
         steps = [SCREEN_NUDGES[read_choice(w, (*SCREEN_NUDGES,))] for w in read_list(words)]
     except ValueError as fault:
         raise ValueError(f"{fault} Or give a place, as in 0.33,0.6.") from None
-    moved = zip(place or (0.5, 0.5), *steps, strict=True)
+    if not place:
+        raise ValueError(
+            "cannot be stepped, as this shot has no place on record. Give it one first."
+        )
+    moved = zip(place, *steps, strict=True)
     return tuple(round(min(max(sum(each), 0), 1), 3) for each in moved)
 
 

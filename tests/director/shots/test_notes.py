@@ -355,3 +355,18 @@ def test_the_command_line_changes_splits_merges_and_locks(saved_edit, tmp_path, 
     assert "no shot on frame 9000" in run("merge", "--frame", 9000)
     assert "Did you mean 'roll'" in run("change", "--frame", 1, "--set", "rol=3")
     assert "give a place" in run("change", "--frame", 1, "--set", "screen=up a bit")
+
+
+def test_a_camera_keeps_its_path_in_other_units_and_in_stretched_time():
+    scene = sets.fresh(2)
+    sets.person("Anna", [Walk([(2, 0)])])
+    scene.render.frame_map_new, scene.unit_settings.scale_length = 200, 0.9
+    (shot,) = realise({"subjects": "Anna", "size": "full", "move": "orbit_left", "roll": 20}).shots
+
+    def track():
+        return each_frame(scene, shot, lambda: scene.camera.matrix_world)
+
+    before = track()
+    api.change_shot(scene, 1, roll=-5)
+    assert np.allclose(track()[:, :3, 2:], before[:, :3, 2:], atol=2e-3)  # its view and its place
+    assert roll(30) == pytest.approx(-5, abs=0.1)
