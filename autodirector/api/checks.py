@@ -21,7 +21,7 @@ from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..blender.write.stand_ins.trackers import misses_cuts
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
-from ..director.edit.check import Fault, check_flash, check_set, check_shots
+from ..director.edit.check import Fault, check_flash, check_one_take, check_set, check_shots
 from ..director.edit.checked_shot import CheckedShot
 from ..director.edit.fix_ranges import has_faulty_shot, widen_fix
 from ..director.events.analysis import analyse_scene
@@ -39,6 +39,7 @@ from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populate
 from .edit_input import read_edit, shots_on_screen
+from .notes import hide_as_filmed
 from .shot_edits import change_shot, reshoot
 from .staleness import finding_out_of_date, unfilmed_frames
 
@@ -90,9 +91,12 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
         speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
         frames = range(shot.start, shot.end + 1)
         faults += check_flash(shot.camera.name, frames, 1 / fps / speed, settings)
+    faults += check_one_take(timeline) if settings.one_take else ()
     if read.world:
         style = load_preset(DEFAULT)
-        finding_events = analyse_scene(read.world, style, settings.seed)
+        finding_events = analyse_scene(
+            hide_as_filmed(source, read.world, settings, warnings), style, settings.seed
+        )
         tree, occlusion = yield from scale_progress(finding_events, 0.6, 0.7)
         faults += yield from scale_progress(check_shots(checked, tree, occlusion, settings), 0.7, 1)
     else:
@@ -189,6 +193,7 @@ def _checked_shot(
         shift=(data.shift_x, data.shift_y),
         clip_start=data.clip_start,
         replay=shot.replay,
+        passages=planned.passages if planned else (),
         written=_noted_shot(scene, record, shot),
     )
 

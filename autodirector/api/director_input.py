@@ -35,6 +35,7 @@ from ..model.shots import Film, KeptCamera
 from ..model.style import Style
 from .arguments import PathName
 from .crowd_recipe import stored_recipe
+from .notes import current_notes, hidden_names, hide_as_filmed, hide_for_directing, plan_notes
 from .plans import PlanSource, timed_plan_for, with_event_times
 from .presets import chosen_preset, is_recorded
 from .scene_reading import read_scene
@@ -50,6 +51,7 @@ class DirectorInput:
     kept: list[KeptCamera]
     plan: TimedPlan | None
     subtitles: SceneSubtitles
+    unplaced: list[str]  # of an excerpt: why a `hide` note could not be heeded
 
 
 @dataclass(frozen=True)
@@ -82,15 +84,15 @@ def read_director_input(
         choices = replace(choices, values={})
     names = known_names(scene.objects)
     spelled = NameMatcher(names)
+    timed_plan = None if plan is None else _with_scene_names(timed_plan_for(scene, plan, style), names)
+    notes = current_notes(scene, names) if excerpt else plan_notes(scene, timed_plan, names)
     chosen = resolve_settings(
         (style.source, match_object_names(style.settings, spelled)),
         (f"Scene '{scene.name}'", match_object_names(choices.as_settings(scene), spelled)),
+        ("Notes", notes),
         (source, match_object_names(settings or {}, spelled)),
     )
     missing = tuple(f"The linked file '{path}' is missing." for path in missing_libraries())
-    timed_plan = (
-        None if plan is None else _with_scene_names(timed_plan_for(scene, plan, style), names)
-    )
     if timed_plan and chosen.live:
         raise UserError("A plan needs the whole timeline, which a live director lacks. Drop one.")
     script = read_subtitles(scene, subtitles)
@@ -102,6 +104,7 @@ def read_director_input(
         sample, kept = with_speech_choices(read.sample, scene, script), read.watched
         named = timed_plan.names() if timed_plan else ()
         required = [name for _, name, is_actor in named if is_actor]
+        required += hidden_names(chosen)
         required += excerpt.actors if excerpt else ()  # though they may be at rest just now
         yield Progress("Finding the actors", 0.85)
         extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
@@ -126,9 +129,15 @@ def read_director_input(
     if timed_plan and timed_plan.waiting:
         timing = with_event_times(scene, timed_plan, world, style, chosen)
         timed_plan = yield from scale_progress(timing, 1, 1)
+    unplaced: list[str] = []
+    if excerpt:
+        world = hide_as_filmed(scene, world, chosen, unplaced)
+        world = replace(world, warnings=(*world.warnings, *unplaced))
+    else:
+        world = yield from scale_progress(hide_for_directing(world, style, chosen), 1, 1)
     fitted = timed_plan and _fit_plan_to_world(timed_plan, world)
     return DirectorInput(
-        style, chosen, with_lines_as_marks(sample, world), world, kept, fitted, script
+        style, chosen, with_lines_as_marks(sample, world), world, kept, fitted, script, unplaced
     )
 
 

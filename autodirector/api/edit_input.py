@@ -22,6 +22,7 @@ from ..model.scene_model import SceneModel
 from ..model.scene_sample import SceneSample
 from ..model.settings import SETTING_FIELDS, Settings, resolve_settings
 from ..model.shots import KeptCamera
+from .notes import current_notes, hidden_names
 from .scene_reading import read_scene
 
 
@@ -49,6 +50,7 @@ def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
     sample, cameras = read.sample, read.watched
     # A plan may have filmed something that never moves.
     required = {name for shot in shots if shot.planned for name in shot.planned.subjects} & names
+    required |= {*hidden_names(settings)}
     world: SceneModel | None
     try:
         building = build_scene_model(sample, settings, BVHRayCaster, sorted(required))
@@ -71,4 +73,5 @@ def _current_settings(scene: Any, names: set[str]) -> Settings:
         values[key] = [name for name in listed if name in names]
     weights = {**values.get("weights", {}), **chosen.get("weights", {})}
     values["weights"] = {name: weight for name, weight in weights.items() if name in names}
+    values |= current_notes(scene, names)
     return resolve_settings((f"Scene '{scene.name}'", (values if film else chosen | values)))

@@ -32,9 +32,11 @@ from ..director.live.incremental_scene import SceneMonitor
 from ..director.offline import direct_offline
 from ..formats.plans.shot_changes import reframing_plan
 from ..formats.svg.timeline import draw_timeline
+from ..model.plan import FilmNotes
 from ..model.shots import Film
 from .arguments import PathName, editable_scene
 from .director_input import read_director_input
+from .notes import current_notes, remember_notes
 from .plans import PlanSource
 from .shot_edits import name_shots_in, recorded_preset
 from .speech import SubtitleSource, remember_subtitles
@@ -89,6 +91,7 @@ def directing(
     stale = yield from scale_progress(stale_crowds(scene), 1, 1)
     warnings = (f"{fault.words} {fault.remedy}" for fault in stale)  # Direct makes no crowd again
     film = replace(film, warnings=(*film.warnings, *warnings))
+    remember_notes(scene, settings or {}, chosen)
     film = write_edit(scene, film, read.world, chosen)
     remember_subtitles(scene, read.subtitles)
     return film
@@ -137,6 +140,7 @@ def reframing(scene: bpy.types.Scene | None = None, aspect: str = "9:16") -> Wor
         preset, notes = recorded_preset(scene, film)
         present, objects = current_actor_names(scene, film), known_names(scene.objects)
         plan = reframing_plan(film, present, objects, frame_rate(scene), tag, tall=width < height)
+        plan = replace(plan, notes=FilmNotes(current_notes(scene, objects)))
         names = [s.name or "Frames {}-{}".format(*s.frames or (0, 0)) for s in plan.shots]
         try:
             reframed = yield from directing(version, preset, settings, plan=plan)

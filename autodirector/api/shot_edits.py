@@ -42,7 +42,13 @@ from ..core.names import NameMatcher
 from ..core.progress import Work, finish, scale_progress
 from ..director.actors.selection import OBJECT_NAME_SETTINGS
 from ..director.edit.reaim import AIM_KEYS, reaim
-from ..director.edit.retakes import MAX_TAKES, framing_signature, retake
+from ..director.edit.retakes import (
+    MAX_TAKES,
+    framing_signature,
+    leaves_all_open,
+    retake,
+    retake_travelling,
+)
 from ..director.offline import direct_offline
 from ..formats.plans.shot_changes import changed_request, shot_request
 from ..formats.plans.writer import describe_shot, rename_actors, shot_from_toml, shot_to_toml
@@ -257,10 +263,12 @@ def _retake_frames(
     if turned and (path := _solved_path(scene, played, read.world)):
         found = _turn_camera(read, timed_plan, replace(turned, path=path), moved)
     work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
+    if played.planned and played.planned.passages and leaves_all_open(request):
+        work = retake_travelling(read.world, read.style, read.settings, timed_plan, number)
     shot, warnings = found or (yield from scale_progress(work, 0.6, 1))
     shot = replace(shot, take=number, first_take=first_take)
     pin = LOCKED if seed is None else REDONE
-    notes += [name_shots_in(each, [name]) for each in warnings]
+    notes += [name_shots_in(each, [name]) for each in (*read.unplaced, *warnings)]
     return splice_shots(scene, [shot], read.world, read.settings, pin, notes)
 
 

@@ -20,6 +20,9 @@ from .edit.repair import EditRepair
 from .edit.replays import add_screen_order
 from .events.analysis import film_without_shots
 from .events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
+from .hiding.breaches import hiding_warnings
+from .one_take.footage import Take, fill_with_takes, shoot_take
+from .scoring.review import Footage
 from .shots.action_search import ActionSearch
 from .shots.camera_crew import CameraCrew, camera_letter
 from .shots.candidate_search import CandidateSearch
@@ -30,6 +33,8 @@ from .shots.shooting import shoot
 from .shots.shot_offers import Production, prepare_production
 
 OFF_DUTY_COST = 20  # per second, for filming an actor that this camera is not on
+
+Edit = list[tuple[EditSegment, Footage | None]]
 
 
 def direct_offline(
@@ -56,10 +61,17 @@ def direct_offline(
         found = yield from scale_progress(shooter.takes(timed), done, done)
         takes |= {each.candidate: each for each in found}
     candidates = [*kept_shots, *takes]
+    travelling: dict[ShotCandidate, Take] = {}
+    if settings.one_take:
+        filling = fill_with_takes(production.evaluator, candidates, warnings)
+        travelling = yield from scale_progress(filling, 0.05 + share, 0.75)
+        candidates, share = [*candidates, *travelling], 0.7
     finding = _find_candidates(production, candidates)
     candidates += yield from scale_progress(finding, 0.05 + share, 0.75)
     repair = EditRepair(production.evaluator, production.tracks, candidates)
     edit = yield from scale_progress(repair.best_edit(), 0.75, 0.9)
+
+    edit = yield from scale_progress(_travel_past_hidden(production, edit, travelling), 0.9, 0.9)
 
     shots, coverage, segments = list[Shot](), list[Shot](), [segment for segment, _ in edit]
     for segment, footage in edit:
@@ -70,6 +82,9 @@ def direct_offline(
         elif take := takes.get(segment.candidate):
             shots.append(take.shot)
             warnings += take.warnings()
+        elif whole := travelling.get(segment.candidate):
+            shots.append(whole.shot)
+            warnings += whole.warnings
         else:
             shots.append(kept_shots[segment.candidate])
     warnings += plan_cut_warnings([each.candidate for each in segments], takes, situations)
@@ -91,7 +106,27 @@ def direct_offline(
     placed = {id(timed.shot): timed for timed in (*written, *inserts)}
     listed = [placed[id(timed.shot)] for timed in plan.timed_shots if id(timed.shot) in placed]
     ordering = add_screen_order(film, shooter, listed, inserts)
-    return (yield from scale_progress(ordering, 0.95, 1))
+    film = yield from scale_progress(ordering, 0.95, 1)
+    unmet = hiding_warnings(occlusion, settings, film.shots, kept, film.replays)
+    return replace(film, warnings=(*film.warnings, *unmet))
+
+
+def _travel_past_hidden(
+    production: Production, edit: Edit, travelling: dict[ShotCandidate, Take]
+) -> Work[Edit]:
+    """Where every camera that was tried shows a hidden actor, plan a take, which can look away
+    or stay behind the set. Those that do better are added to `travelling`."""
+    evaluator, mended = production.evaluator, list(edit)
+    exposed = np.array([footage.exposes.sum() if footage else 0 for _, footage in edit])
+    for run in reversed(runs(exposed > 0)):
+        first, last = edit[run[0]][0].start, edit[run[-1]][0].stop
+        take = yield from shoot_take(
+            evaluator, range(*evaluator.situations.cut_frames[[first, last]])
+        )
+        if take.exposed < exposed[run].sum():
+            travelling[take.candidate] = take
+            mended[run.start : run.stop] = [(EditSegment(take.candidate, first, last), None)]
+    return mended
 
 
 def _find_candidates(

@@ -19,6 +19,8 @@ FILM_RECORD_VERSION = 1
 
 def _as_row(value: Shot | Happening) -> dict[str, Any]:
     record = {each.name: getattr(value, each.name) for each in fields(value) if each.compare}
+    if passages := record.pop("passages", ()):
+        record["passages"] = [vars(each) for each in passages]
     if isinstance(value, Happening):  # most have no meaning, and are no prediction
         for each in fields(value):
             if each.default in (None, "", ()) and getattr(value, each.name) == each.default:

@@ -27,6 +27,7 @@ OWN_FRAMING_KEYS: tuple[str, ...] = (
 OWN_FRAMING_KEYS += get_args(Axis)
 # A word processor turns the minus in a time into a dash.
 DASHES = str.maketrans("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "---")
+NOTE_SETTINGS = ("one_take", "hide")  # a plan may give these, above its shots
 INVALID_TIME = "?"  # stands for a time whose fault has been named already
 
 # How far the camera looks down. `eye` is no tilt but a height: that of the subject's eyes.
@@ -181,10 +182,19 @@ class PlannedShot:
 
 
 @dataclass(frozen=True)
+class FilmNotes:
+    """Those of NOTE_SETTINGS that a plan gives, and for messages the place of each."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    where: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Plan:
     """Its shots are in screen order."""
 
     shots: Sequence[PlannedShot] = ()
+    notes: FilmNotes = field(default_factory=FilmNotes)
 
 
 @dataclass(frozen=True)
@@ -210,6 +220,7 @@ class TimedPlan:
     warnings: tuple[str, ...] = ()
     waiting: tuple[PlannedShot, ...] = ()  # all its shots, untimed, if their times name events
     is_cut_list: bool = False
+    notes: FilmNotes = field(default_factory=FilmNotes)
 
     def names(self) -> Iterator[tuple[str, str, bool]]:
         """As `Fragment.names`, with the file and line in place of the key."""

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+import numpy as np
+
 from ..maths.arrays import Array
 from .actor import Actor
 from .geometry import RayCaster
+from .hiding import Hiding
 from .lighting import Lighting
 from .marks import ActionMark
 from .time_stretch import TimeStretch
@@ -76,6 +79,7 @@ class SceneModel:
     own_view: OwnView | None = None
     stretch: TimeStretch = field(default_factory=TimeStretch)
     lighting: Lighting | None = None  # None if the scene is not lit yet
+    hiding: tuple[Hiding, ...] = ()  # who must not be seen when
 
     @property
     def rate(self) -> float:
@@ -85,6 +89,13 @@ class SceneModel:
     def count(self, seconds: float) -> int:
         """That long in frames, and at least one."""
         return max(1, round(seconds * self.rate))
+
+    def hidden(self, actor: Actor, frames: Array) -> Array:
+        """[frame]: whether a note keeps the actor out of the picture."""
+        shown, flags = frames + self.frames.start, np.zeros(np.shape(frames), bool)
+        for span in (each.frames for each in self.hiding if each.actor == actor.name):
+            flags |= (shown >= span.start) & (shown < span.stop)
+        return flags
 
     def next_cut(self, frame: int) -> int:
         """The first frame from this one on which a shot can start, or else the end."""

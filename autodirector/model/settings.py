@@ -13,6 +13,7 @@ from ..core.errors import UserError, suggestion
 from ..core.limits import LAST_FRAME, MAX_SEED
 from ..core.names import NameMatcher
 from ..core.schema import FLAG, Field, KeyFault, choice, declare, is_text, number, read_list, whole
+from .hiding import read_hide_note
 
 PRIME_LENSES_MM = (14, 16, 18, 21, 25, 27, 32, 35, 40, 50, 65, 75, 100, 135)
 SLOWEST_SHOT_S, FASTEST_SHOT_S = 9.0, 1.6  # the typical shot at a pace of 0, and of 1
@@ -28,7 +29,7 @@ LENS_MM = replace(number(4, 2000), label="Lens")
 FSTOP = replace(number(0.5, 64), label="F-Stop")
 _WEIGHT = number(0, 100)
 _TIMED_WEIGHT = re.compile(r"(.+)@\s*(-?\d{1,7})\s*-\s*(-?\d{1,7})\s*(?:\*([^@]+))?", re.DOTALL)
-_TIMED_WEIGHT_END = re.compile(r"(@\s*-?\d+\s*-\s*-?\d+\s*(?:\*[^,@]*)?),[,\s]*")
+_TIMED_WEIGHT_END = re.compile(r"(@\s*-?\d+\s*-\s*-?\w+(?:[ -]\w+)?\s*(?:\*[^,@]*)?),[,\s]*")
 
 
 def read_timed_weight(text: Any) -> tuple[str, int, int, float]:
@@ -50,6 +51,10 @@ def _split_timed_weights(value: Any) -> list[Any]:
 
 def _read_timed_weights(value: Any) -> tuple[str, ...]:
     return tuple(entry for entry in _split_timed_weights(value) if read_timed_weight(entry))
+
+
+def _read_hide_notes(value: Any) -> tuple[str, ...]:
+    return tuple(str(read_hide_note(entry)) for entry in _split_timed_weights(value))
 
 
 def _read_any_text(value: Any) -> Any:
@@ -79,6 +84,7 @@ def _read_weights(value: Any) -> dict[str, float]:
 _ANY_TEXT = Field("text", _read_any_text, {"type": "string"})
 _NAMES = Field("names", _read_names, schema.one_or_list(_ANY_TEXT.json_schema))
 _TIMED_WEIGHTS = Field("spells", _read_timed_weights, _NAMES.json_schema)
+_HIDE_NOTES = Field("spells", _read_hide_notes, _NAMES.json_schema)
 _LENS_LIST = schema.one_or_list(LENS_MM.json_schema)
 _LENSES = Field("numbers", _read_lenses, _LENS_LIST, LENS_MM.low, LENS_MM.high)
 _WEIGHTS = Field("weights", _read_weights, {"type": "object"}, _WEIGHT.low, _WEIGHT.high)
@@ -132,6 +138,9 @@ class Settings:
         "Keep the shots of your own camera markers, or set them aside until Clear",
         "Your Markers",
     )
+    one_take: bool = declare(
+        False, FLAG, "Film it all in one travelling shot, from subject to subject", "One Take"
+    )
     live: bool = declare(
         False, FLAG, "Film as a broadcast does, knowing only the past and the predictions"
     )
@@ -182,6 +191,9 @@ class Settings:
         _TIMED_WEIGHTS,
         "Who matters when: Anna@100-200 counts her 3 times, and *0.5 after it half",
     )
+    hide: tuple[str, ...] = declare(
+        (), _HIDE_NOTES, "Who is kept out of the picture when: Ben@1-170, or Ben@1-speaks"
+    )
     weights: Mapping[str, float] = declare(
         {}, _WEIGHTS, "How much each named actor matters; the rest count 1"
     )
@@ -213,8 +225,8 @@ def match_object_names(layer: Mapping[str, Any], names: NameMatcher) -> dict[str
         return names.find(written) if isinstance(written, str) else written
 
     def timed_weight(written: Any) -> Any:
-        found = _TIMED_WEIGHT.fullmatch(written) if isinstance(written, str) else None
-        return name(found[1]) + written[found.end(1) :] if found else written
+        actor, at, when = written.rpartition("@") if isinstance(written, str) else ("", "", "")
+        return name(actor) + at + when if actor else written
 
     values = {}
     for key, value in layer.items():
@@ -257,6 +269,8 @@ def setting_conflicts(settings: Settings) -> Iterator[str]:
             f"'min_shot_s' ({settings.min_shot_s:g}) is above 'max_shot_s' "
             f"({settings.max_shot_s:g}). Lower the one or raise the other."
         )
+    if settings.one_take and settings.live:
+        yield "'one_take' plans ahead, which a 'live' director cannot. Turn one of them off."
     if "#" not in settings.shot_names or len(settings.shot_names.encode()) > MAX_SHOT_NAME_BYTES:
         yield (
             "'shot_names' must have a # for the number, as in sh###, and "

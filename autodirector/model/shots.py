@@ -69,6 +69,16 @@ class CameraPath:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """The scene frames on which a travelling shot follows one subject, or "" for nobody."""
+
+    start: int
+    end: int  # included
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Shot:
     """A stretch of the film through one camera, in scene frames with both ends included."""
 
@@ -102,6 +112,7 @@ class Shot:
     silhouette: bool = False  # its subject was wanted dark
     # Where its subject's eyes mostly are, from 0 to 1 from the bottom left.
     screen: tuple[float, float] | None = None
+    passages: tuple[Passage, ...] = ()  # of a shot that was planned as one take
 
     @property
     def caption(self) -> str:

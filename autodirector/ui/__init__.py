@@ -9,6 +9,7 @@ from .director import (
     events_panel,
     export_panel,
     lines_panel,
+    hiding,
     shot_operators,
     shots_panel,
 )
@@ -17,7 +18,7 @@ from .story import story_panel
 
 CLASSES = (
     sidebar_properties.Sidebar,
-    *classes_in(shot_operators, direct_panel, shots_panel, events_panel, lines_panel),
+    *classes_in(shot_operators, direct_panel, hiding, shots_panel, events_panel, lines_panel),
     *classes_in(check_panel, export_panel, story_panel),
 )
 

@@ -20,7 +20,7 @@ KEY = "autodirector_choices"
 VERSION = 1
 # Choosing another preset leaves these as they are.
 NON_PRESET_SETTINGS = {"seed", "live", "own_markers", "event_markers", "keep_coverage"}
-NON_PRESET_SETTINGS |= {"replays", "highlights_s", "music"}
+NON_PRESET_SETTINGS |= {"replays", "highlights_s", "music", "one_take", "hide"}
 # Each role, and the setting that lists the objects which have it.
 ROLE_SETTINGS = {
     "actor": "actors",
@@ -38,6 +38,7 @@ class ObjectRole:
     role: str = "auto"
     weight: float = 1.0
     spells: tuple[tuple[int, int, float], ...] = ()  # first and last frames, and weight then
+    hidden: tuple[tuple[int, str], ...] = ()  # the first frame, and the last or an event's kind
 
 
 @dataclass
@@ -88,6 +89,11 @@ class Choices:
             for first, last, weight in role.spells:
                 spell = f"{obj.name}@{first}-{last}*{weight:g}"
                 settings["matters"] = [*read_list(settings.get("matters", ())), spell]
+            for first, until in role.hidden:
+                settings["hide"] = [
+                    *read_list(settings.get("hide", ())),
+                    f"{obj.name}@{first}-{until}",
+                ]
         return settings
 
 
@@ -101,6 +107,7 @@ def read_choices(scene: Any) -> Choices:
         for row in (row for row in stored["roles"].values() if row.get("object")):
             role, weight, spells = row["role"], row["weight"], json.loads(row["spells"])
             fields = {"role": role, "weight": weight, "spells": spells}
+            fields["hidden"] = json.loads(row.get("hidden", "[]"))
             roles[row["object"]] = from_json(ObjectRole, fields)
         values = from_json(dict[str, Any], json.loads(stored["values"]))
         edits = from_json(dict[str, Any], json.loads(stored.get("edits", "{}")))
@@ -129,7 +136,12 @@ def write_choices(scene: Any, choices: Choices) -> None:
             for number, each in enumerate(choices.speakers)
         },
         "roles": {
-            str(number): {"object": obj, **vars(role), "spells": json.dumps(role.spells)}
+            str(number): {
+                "object": obj,
+                **vars(role),
+                "spells": json.dumps(role.spells),
+                "hidden": json.dumps(role.hidden),
+            }
             for number, (obj, role) in enumerate(roles)
         },
     }

@@ -11,6 +11,7 @@ from ...animation.rig.anatomy import LIMB_ROLES, read_anatomy
 from ...core.errors import UserError, suggestion
 from ...maths.arrays import Array
 from ...model.actor import Actor
+from ...model.hiding import read_hide_note
 from ...model.settings import Settings, read_timed_weight
 from .grouping import ObjectGroup, ObjectTree, find_moving_groups
 from .parts import ActorParts
@@ -40,6 +41,7 @@ def check_object_names(settings: Settings, known: Collection[str]) -> None:
     """Raise a `UserError` if a setting names an object that is not in the scene."""
     named = {key: getattr(settings, key) for key in OBJECT_NAME_SETTINGS}
     named["matters"] = [read_timed_weight(entry)[0] for entry in settings.matters]
+    named["hide"] = [read_hide_note(entry).name for entry in settings.hide]
     faults = [
         f"'{key}' names '{name}', which is not in the scene. {suggestion(name, known)}"
         for key, names in named.items()

@@ -11,12 +11,14 @@ import numpy as np
 from ...core.progress import Progress, Work
 from ...maths.arrays import degrees_between, length, runs
 from ...model.geometry import RayCaster
+from ...model.played_shot import PlayedShot
 from ...model.settings import Settings
 from ...model.shots import Setup
 from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionMap
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import Situations
+from ..hiding.breaches import early_showings, late_reveals
 from ..scoring.evaluator import CameraEvaluator, Obstacle
 from ..scoring.term_costs import TermCosts
 from ..shots.candidates import ScreenState, ShotCandidate
@@ -31,6 +33,9 @@ FAULT_KINDS = {
     "hidden": "Hidden subject",
     "cropped": "Cropped subject",
     "missed_action": "Missed action",
+    "shown_too_soon": "Shown too soon",
+    "not_revealed": "Not revealed",
+    "cut_in_take": "Cut in the take",
     "dark_face": "Dark face",
     "lost_outline": "Lost outline",
     "set_edge": "Edge of the set",
@@ -87,6 +92,16 @@ def check_flash(camera: str, frames: range, seconds: float, settings: Settings) 
         yield Fault("flash", *span, camera, words, "Merge it into its neighbour.", "merge", span)
 
 
+def check_one_take(timeline: Sequence[PlayedShot]) -> Iterator[Fault]:
+    """A fault for each cut, except to or from a shot that was written or changed on purpose."""
+    for before, after in pairwise(timeline):
+        if not any(each.planned and each.planned.written for each in (before, after)):
+            name, span = after.camera.name, (after.start, after.start)
+            words = f"The film is to be one take, but cuts from '{before.camera.name}' to '{name}'."
+            remedy = "Unlock both shots and direct again, or turn One Take off."
+            yield Fault("cut_in_take", *span, name, words, remedy, "", span)
+
+
 def check_set(
     shots: Sequence[CheckedShot], solid: RayCaster, units: float, fps: float, settings: Settings
 ) -> list[Fault]:
@@ -116,10 +131,22 @@ def check_shots(
             missed = maker.fault("missed_action", rows, words, "Aim the camera at it")
             if not any(each.start <= missed.end and missed.start <= each.end for each in own):
                 faults.append(missed)
-        for kind, rows in picture_faults(view, evaluator.look):
-            (words, by_hand), subject = PICTURE_WORDS[kind], view.world.actors[view.cast[0]].name
-            words = words.format(subject=subject, camera=view.shot.camera.name)
-            faults.append(maker.fault(kind, rows, words, by_hand))
+        for part in view.passages() if view.shot.passages else (view,):
+            shift = int(part.frames[0] - view.frames[0])
+            for kind, rows in picture_faults(part, evaluator.look):
+                (words, by_hand), subject = (
+                    PICTURE_WORDS[kind],
+                    view.world.actors[part.cast[0]].name,
+                )
+                words = words.format(subject=subject, camera=view.shot.camera.name)
+                faults.append(maker.fault(kind, _shifted(rows, shift), words, by_hand))
+        for name, rows in early_showings(occlusion, (view.frames, view.poses)):
+            words = f"'{name}' is to be hidden, but '{view.shot.camera.name}' shows it."
+            faults.append(maker.fault("shown_too_soon", rows, words, "Turn the camera away"))
+    for name, number, rows in late_reveals(occlusion, [(v.frames, v.poses) for v in timeline]):
+        maker = _FaultMaker(timeline[number].shot, tree.world.rate, settings)
+        words = f"'{name}' is no longer hidden, but '{maker.shot.camera.name}' does not reveal it."
+        faults.append(maker.fault("not_revealed", rows, words, "Aim the camera at it"))
         faults += _note_faults(view)
     for cut, (before, after) in enumerate(cuts):
         faults += _cut_faults(before, after, situations, cut, settings)
@@ -142,7 +169,8 @@ class _FaultMaker:
             remedy = f"{by_hand}, or direct again with another seed."
             return Fault(kind, *span, camera.name, words, remedy, "", span)
         first, last = frames[0], frames[-1]
-        if len(frames) > settings.max_shot_s * self.fps:  # most of a long shot is worth keeping
+        # Most of a long shot is worth keeping, but to shoot a part of a take again would cut it.
+        if len(frames) > settings.max_shot_s * self.fps and not self.shot.passages:
             room = round(max(settings.min_shot_s, 1) * self.fps)
             first = span[0] - room if rows[0] >= 2 * room else first
             last = span[1] + room if len(frames) - rows.stop >= 2 * room else last
@@ -155,6 +183,10 @@ class _FaultMaker:
             yield self.fault("geometry", run, words, "Move the camera clear")
 
 
+def _shifted(rows: range, by: int) -> range:
+    return range(rows.start + by, rows.stop + by)
+
+
 def _quoted(name: str) -> str:
     return name if name in ("the set", "the crowd") else f"'{name}'"
 
@@ -163,8 +195,12 @@ def _shot_faults(view: ShotView, evaluator: CameraEvaluator) -> Iterator[Fault]:
     maker, name = _FaultMaker(view.shot, view.world.rate, evaluator.settings), view.shot.camera.name
     cast = [view.sight_lines(index) for index in view.cast]
     costs, obstacle = evaluator.score_frames(view.frames, view.poses.positions, cast)
-    if not cast or view.shot.about_the_action:
+    if not cast or view.shot.about_the_action or view.shot.passages:
         yield from maker.collides(costs, obstacle)
+        for part in view.passages():
+            for each in (e for e in _shot_faults(part, evaluator) if e.kind != "geometry"):
+                rows = _shifted(range(each.start, each.end + 1), -view.shot.camera.frames.start)
+                yield maker.fault(each.kind, rows, each.words, "Move the camera's keys")
         return
     lines, actor, cropped = cast[0], cast[0].motion.actor, costs["cropped"] > 0
     for run, _, occluder in lines.hidden_runs(costs["hidden"] > 0, costs["in_geometry"] > 0):

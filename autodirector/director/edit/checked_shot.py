@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...maths.arrays import Array, dot, flat, from_bearing, ramp, unit
 from ...model.plan import TimedShot
-from ...model.shots import KeptCamera
+from ...model.shots import KeptCamera, Passage
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
@@ -35,6 +36,7 @@ class CheckedShot:
     clip_start: float = 0  # scene units
     replay: bool = False
     silhouette: bool = False  # its face was meant to be dark
+    passages: tuple[Passage, ...] = ()  # whom it follows when, if it was planned as one take
     written: TimedShot | None = None  # what was asked of it, if that has notes to verify
 
 
@@ -53,6 +55,25 @@ class ShotView:
         """The lenient visibility test, of one actor."""
         motion, near_m = self.tree.motions[index], self.shot.clip_start / self.world.units_per_metre
         return SightLines(self.occlusion, motion, self.frames, self.poses, LENIENT, near_m)
+
+    def passages(self) -> Iterator[ShotView]:
+        """Each part of a take that follows someone, as a shot of its own."""
+        camera, figures = self.shot.camera, {a.name for a in self.world.actors if a.traits.upright}
+        for each in (each for each in self.shot.passages if each.subject):
+            first = camera.frames.start
+            rows = slice(max(each.start - first, 0), max(each.end + 1 - first, 0))
+            if frames := camera.frames[rows]:
+                part = replace(
+                    camera,
+                    frames=frames,
+                    poses=camera.poses[rows],
+                    half_views=camera.half_views[rows],
+                )
+                shot = replace(
+                    self.shot, camera=part, subjects=(each.subject,), passages=(), shared=False
+                )
+                shot = replace(shot, about_the_action=each.subject not in figures)
+                yield ShotView(shot, self.tree, self.occlusion)
 
     @cached_property
     def known(self) -> list[int]:

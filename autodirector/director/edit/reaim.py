@@ -17,6 +17,7 @@ from ..camera.bake import pull_focus, with_roll
 from ..camera.framing import Framing
 from ..camera.poses import CameraPoses
 from ..camera.stepping import step_with
+from ..hiding.breaches import hiding_warnings
 from ..scoring.review import review_shot
 from ..shots.plan.bake import aim_as_noted
 from ..shots.plan.constraints import (
@@ -48,7 +49,8 @@ def reaim(
         return None
     shot = replace(old, written=timed.written, take=1, first_take="")
     if fragment.action or not fragment.cast:
-        return replace(shot, path=with_roll(path, fragment.roll)), []
+        shot = replace(shot, path=with_roll(path, fragment.roll))
+        return shot, [*hiding_warnings(OcclusionQuery(world), settings, [shot])]
     targets = PlanTargets(measure_motions(world), plan.places)
     cast = cast_of(fragment, targets)
     over = fragment.over or (old.over if old.over in targets.actors and len(cast) == 1 else None)
@@ -77,6 +79,8 @@ def reaim(
     subjects = tuple(world.actors[index].name for index in constraints.cast)
     shot = replace(shot, path=path, subjects=subjects, action=False)
     footage = review_shot(shot, framing, OcclusionQuery(world), settings)
+    if footage.exposes.any():
+        return None
     path = step_with(
         _refocused(path, poses, framing, fragment.focus, settings), framing.subject.actor, world
     )

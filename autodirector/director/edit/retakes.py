@@ -9,17 +9,20 @@ import numpy as np
 
 from ...core.progress import Work
 from ...maths.arrays import Array, ramp
-from ...model.plan import Fragment, TimedPlan, TimedShot
+from ...model.plan import Fragment, PlannedShot, TimedPlan, TimedShot
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import SIZES, KeptCamera, Shot
 from ...model.style import Style
+from ..camera.bake import with_roll
 from ..events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
 from ..events.idiom_facts import Situations
+from ..hiding.breaches import hiding_warnings
+from ..one_take.footage import Take, shoot_take
 from ..scoring.terms import cost
 from ..shots.candidates import ShotCandidate, kept_candidate
 from ..shots.plan.takes import PlanShooter, PlanTake
-from ..shots.shot_offers import prepare_production
+from ..shots.shot_offers import Production, prepare_production
 from .continuity import judge_cut, plan_cut_warnings
 
 MAX_TAKES = 8
@@ -58,9 +61,39 @@ def retake(
         if variant.like and found and min(map(_avoidable_cost, found)) < FAULTLESS_COST:
             break
     take = _nth_distinct(takes, number, unlike)
+    if take.footage.exposes.any() and leaves_all_open(timed.shot):
+        moving = yield from shoot_take(production.evaluator, timed.frames, number)
+        if moving.exposed < take.footage.exposes.sum():
+            return _travelled(moving, timed, production)
     edit = sorted((*around, take.candidate), key=lambda each: each.first)
     cuts = plan_cut_warnings(edit, {take.candidate: take}, situations)
-    return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts]
+    unmet = hiding_warnings(occlusion, settings, [take.shot])
+    return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts, *unmet]
+
+
+def leaves_all_open(request: PlannedShot) -> bool:
+    """Whether it asks for nothing but perhaps a roll."""
+    return tuple(request.fragments) == (Fragment(roll=request.fragments[0].roll),)
+
+
+def retake_travelling(
+    world: SceneModel, style: Style, settings: Settings, plan: TimedPlan, number: int
+) -> Work[tuple[Shot, list[str]]]:
+    """As `retake`, for a shot that was planned as one take and is to stay one."""
+    (timed,) = plan.timed_shots
+    tree, occlusion = yield from analyse_with_crowd(world, style, settings)
+    production = yield from prepare_production(tree, occlusion, settings, (), [timed])
+    take = yield from shoot_take(production.evaluator, timed.frames, number)
+    return _travelled(take, timed, production)
+
+
+def _travelled(take: Take, timed: TimedShot, production: Production) -> tuple[Shot, list[str]]:
+    evaluator, roll = production.evaluator, timed.shot.fragments[0].roll
+    assert take.shot.path
+    path, written = with_roll(take.shot.path, roll), timed.written if roll else ""
+    shot = without_crowd_proxies(replace(take.shot, path=path), evaluator.occlusion.world)
+    unmet = hiding_warnings(evaluator.occlusion, evaluator.settings, [shot])
+    return replace(shot, written=written), [*take.warnings, *unmet]
 
 
 def _avoidable_cost(take: PlanTake) -> float:

@@ -13,6 +13,7 @@ from ...model.shots import Film, KeptCamera
 from ...model.style import Style
 from ..edit.replays import add_screen_order
 from ..events.analysis import analyse_scene, film_without_shots
+from ..hiding.breaches import hiding_warnings
 from ..scoring.review import review_shot
 from ..shots.candidates import kept_candidate
 from ..shots.plan.takes import PlanShooter
@@ -50,4 +51,5 @@ def direct_live(
         production = yield from scale_progress(prepare_production(tree, occlusion, settings), 1, 1)
         ordering = add_screen_order(film, PlanShooter(production, {}), planned=(), inserts=())
         film = yield from scale_progress(ordering, 1, 1)
-    return film
+    unmet = hiding_warnings(occlusion, settings, film.shots, kept, film.replays)
+    return replace(film, warnings=(*film.warnings, *unmet))

@@ -16,6 +16,7 @@ from ..actors.grouping import ObjectGroup, ObjectTree, changes_shape, varies
 from ..actors.mark_owners import assign_marks
 from ..actors.scene_builder import SceneModelBuilder
 from ..actors.selection import assign_weights, group_actors
+from ..hiding.spans import with_hiding
 
 MAX_GROWTH = 2  # an actor whose bounds grow by more than this factor is measured again
 
@@ -101,6 +102,7 @@ class SceneMonitor:
         in_cast = {member for group, _ in cast for member in group.members}
         last = self.world if in_cast == set().union(*self._members) else None
         world = yield from builder.build_with_set(cast, whole.units_per_metre, last)
+        world = with_hiding(world, whole.hiding)
         self.world = replace(world, extras=whole.extras, zones=whole.zones, keep_out=whole.keep_out)
         self._known, self._members = known, [group.members for group, _ in cast]
         items = enumerate(self.sample.items)

@@ -23,6 +23,9 @@ from ..events.detection import detect_events
 from ..events.event_tree import KEY_MOMENT_SCORE, EventTree
 from ..events.idiom_facts import Situations, is_worth_waiting_for
 from ..events.prediction.ballistics import fit_actor_arc
+from ..hiding.attention import REVEAL_S, heed_hiding
+from ..hiding.exposure import exposure, missed_reveals
+from ..hiding.spans import reveals
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.visibility import SightLines
 from ..shots.idioms import idiom_tempo
@@ -152,10 +155,15 @@ class LiveSwitcher:
         through = occlusion.world.solid.cast(operator.body.value[None], places[1:]).blocked[0]
         if cramped.any() or through:
             return "collides"
-        if operator.candidate.setup.cast == "set":
-            return "lost" * any(a.weight and a.present[-1] for a in occlusion.world.actors)
         angles = operator.head.value + soon * operator.head.speed
         poses = CameraPoses.aimed(places, angles, operator.view)
+        if exposure(occlusion, poses, framing.frames).any():
+            return "lost"
+        if missed_reveals(occlusion, poses, frames, (0, KEY_S)).max() == 1:
+            return "lost"
+        if operator.candidate.setup.cast == "set":
+            filmed = (a for a in occlusion.world.actors if not occlusion.world.hidden(a, frames)[0])
+            return "lost" * any(a.weight and a.present[-1] for a in filmed)
         if not SightLines(occlusion, framing.subject, frames, poses).visible().all():
             return "lost"
         actor = framing.subject.actor
@@ -176,11 +184,15 @@ class LiveSwitcher:
         tree = EventTree(measure_motions(future), events, self.style, settings.seed, live=True)
         cut_frames = np.arange(present, len(future.frames), self.count(CUT_STEP_S))
         situations = Situations(tree, cut_frames)
+        heed_hiding(situations)
         situations.facts["time"] = situations.facts["time"] + (now - present) / world.rate
         situations.facts["time_left"] = 0 * situations.facts["time"] + UNKNOWN_S
         cuts = may_cut and (must_cut or self._is_over(tree, now, present))
         random = random_stream(settings.seed, "walk", now)
         choice = shot_choice.walk_event_tree(tree, present, self.weighted, random) if cuts else None
+        for actor, frame in reveals(future) if cuts else ():
+            if 0 <= present + self.count(KEY_S) - frame <= self.count(REVEAL_S / 2):
+                choice = TreeChoice(actor)
         self.undecided = bool(choice and may_wait and is_taking_off(past, choice.subject, events))
         cuts = cuts and not self.undecided
         if choice:

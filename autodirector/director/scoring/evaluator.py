@@ -76,6 +76,7 @@ class CameraEvaluator:
                 views, views.angles, framing.anchor, framing.frames, occlusion.world.rate
             ),
             terms.clearance(views.positions, framing.frames, occlusion, settings.clearance_m),
+            terms.hiding(views, framing.frames, occlusion),
         )
         shown = [] if framing.setup.cast == "set" else framing.framed[:MAX_SCORED_ACTORS]
         visible: dict[int, Array] = {}
@@ -114,6 +115,7 @@ class CameraEvaluator:
         )
         cap = MAX_PICTURE_COST / np.maximum(picture.total(), MAX_PICTURE_COST)
         costs = TermCosts({name: cap * each for name, each in picture.items()})
+        costs.add(footage.spoiling_terms())
         costs.add(footage.fault_terms(), [cost("any_fault", float(footage.fault_costs().any()))])
         return TermCosts({name: each.mean() for name, each in costs.items()})
 

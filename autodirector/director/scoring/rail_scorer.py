@@ -61,6 +61,7 @@ class RailScorer:
             action_terms.key_moments(views, evaluator.situations.tree),
             action_terms.impacts(views, evaluator.situations.tree),
             terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
+            terms.hiding(views.poses, frames, views.occlusion),
             interpolated(action_terms.backdrop(some, evaluator.look.surfaces, step), rows),
             interpolated(self._look(views.at_samples(looks)), looks),
         )

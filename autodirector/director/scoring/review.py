@@ -17,11 +17,13 @@ from ..camera.framing import Framing
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import measured_size
 from ..events.event_tree import ScoredEvent
+from ..hiding.exposure import exposure
 from .camera_collisions import find_collisions
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 from .visibility import SightLines
 
 MAX_FRAME_WIDTHS_PER_S2 = 1.35
+GLIMPSE_SHARE = 0.4
 MIN_HIDDEN_FRAMES = 3  # for a warning: a leg that passes in front of a ball is no fault
 
 
@@ -35,11 +37,17 @@ class Footage:
     jolts: Array
     missing: str  # the actor whom a fault hides
     blocker: str  # the object in the way, if any
+    exposes: Array  # it shows an actor that a note hides
 
     def fault_terms(self) -> Costs:
         yield cost("in_geometry", self.collides)
         yield cost("hidden", self.hidden)
         yield cost("jolt", self.jolts)
+        yield cost("shown_too_soon", self.exposes)
+
+    def spoiling_terms(self) -> Costs:
+        """For a shot that is used whole: one glimpse of a hidden actor spoils it."""
+        yield cost("shown_too_soon", float(self.exposes.any()), GLIMPSE_SHARE)
 
     def fault_costs(self) -> Array:
         """[frame]"""
@@ -66,10 +74,11 @@ def review_shot(
     moments: Sequence[ScoredEvent] = (),
 ) -> Footage:
     """Play the keys over the framing's frames. Others in it must be visible at their `moments`."""
-    assert shot.path
+    path = shot.path
+    assert path
     world, frames, subject = occlusion.world, framing.frames, framing.subject
-    positions = shot.path.location.at(frames + world.frames.start)
-    angles = shot.path.aim.at(frames + world.frames.start)
+    positions = path.location.at(frames + world.frames.start)
+    angles = path.aim.at(frames + world.frames.start)
     view = half_view(shot.lens_mm, settings.sensor_mm, world.aspect)
     poses = CameraPoses.aimed(positions, angles, view)
     shot = replace(shot, move=actual_move(shot.move, positions, angles, view))
@@ -103,8 +112,12 @@ def review_shot(
         picture_acceleration(poses, subject.actor.core[frames], world.rate)
         > MAX_FRAME_WIDTHS_PER_S2
     )
+    played = CameraPoses.of_path(
+        path, frames + world.frames.start, settings.sensor_mm, world.aspect
+    )
+    exposes = exposure(occlusion, played, frames) > 0
     name = missing.actor.name if shot.subjects else "the set"
-    return Footage(shot, lost >= 0, collides, jolts, name, blocker)
+    return Footage(shot, lost >= 0, collides, jolts, name, blocker, exposes)
 
 
 def picture_acceleration(poses: CameraPoses, subject: Array, fps: float) -> Array:

@@ -28,11 +28,12 @@ class ShortlistRules:
     blocked_actor_cost: float  # beyond it, for each framed actor's eyes
     unusable_cost: float
     used_whole: bool  # it must have room on every sample, and not only a view on the key one
+    showing_share: float = 0.1  # of the cost of showing an actor that is to be hidden
 
 
 OFFERED = ShortlistRules(3.5, 3, 0, np.inf, used_whole=False)
 LAST_RESORT = replace(OFFERED, unusable_cost=20)
-WRITTEN = ShortlistRules(5, 0, HIDDEN_COST / 2, HIDDEN_COST, used_whole=True)
+WRITTEN = ShortlistRules(5, 0, HIDDEN_COST / 2, HIDDEN_COST, used_whole=True, showing_share=1)
 
 
 def estimate_costs(
@@ -50,6 +51,8 @@ def estimate_costs(
     costs = np.minimum(samples, rules.max_sample_cost).mean(axis=1)
     costs += rules.blocked_actor_cost * blocked.mean(axis=2).sum(axis=0)
     costs += TermCosts(terms.lens_and_move(framing, mounts, settings)).total()[:, 0]
+    for _, each in terms.hiding(views, framing.frames, occlusion, reveal=False):
+        costs += each.mean(axis=1) * rules.showing_share
     rows = slice(None) if rules.used_whole else slice(key, key + 1)
     reach = settings.clearance_m if rules.used_whole else ROOMY_M
     frames, positions = np.tile(framing.frames[rows], len(mounts)), views.positions[:, rows]

@@ -23,6 +23,7 @@ from ..camera.placement import LYING_STATURE, usual_lens
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
 from ..events.idiom_facts import MAX_IN_GROUP, Situations
+from ..hiding.exposure import exposure, missed_reveals
 from .camera_views import CameraViews
 from .visibility import MIN_PROBE_SHARE
 
@@ -72,6 +73,8 @@ TERMS = {
     # Visibility
     "hidden": Term(60.0, None, "flag", "The subject is not seen: worse than any bad cut"),
     "cropped": Term(60.0, None, "flag", "The subject's head is cut off, or it is out of the frame"),
+    "shown_too_soon": Term(100.0, None, "flag", "A note keeps that actor out of the picture"),
+    "not_revealed": Term(10.0, None, "share lost", "One who was hidden is to be shown now"),
     "partly_hidden": Term(2.0, None, "share of probes", "Something covers part of the subject"),
     "others_hidden": Term(1.8, None, "share of probes", "Others in the shot are covered"),
     # Surroundings, from a grid of rays over the frame
@@ -167,6 +170,22 @@ TERMS = {
     ),
     "piecemeal": Term(3.0, None, "share of the action", "The idioms want it filmed whole now"),
     "not_asked": Term(3.0, None, "share of the action", "The idioms want shots of actors now"),
+    # A travelling shot. A reach is the distance that gives the wanted size.
+    "hanging_back": Term(5.5, (0.1, UPWARD), "ln of reaches", "It goes with its subject"),
+    "off_level": Term(5.0, (0.04, UPWARD), "subject sizes", "It is carried at about eye level"),
+    "face_turned": Term(2.2, (45, 150), "degrees off facing", "Leading shows more than following"),
+    "back_to_us": Term(6.0, (75, 180), "degrees off facing", "It comes round for a speaker"),
+    "company_lost": Term(6.0, None, "share lost", "Whom the subject is with stays in the frame"),
+    "no_footing": Term(3.0, (0.2, 0.35), "subject sizes up", "The operator cannot walk on a table"),
+    "brushing": Term(4.0, None, "share of the margin, squared", "The operator needs room"),
+    "lurch": Term(2.5, None, "reaches / s^2, squared", "The rig has weight"),
+    "swing": Term(3.0, None, "frame widths / s^2, squared", "Pans ease in and out"),
+    "whip": Term(25.0, (1.1, UPWARD), "frame widths / s^2", "The picture jerks"),
+    "hurried": Term(1.2, None, "reaches / s, squared", "It walks, unless its subject runs"),
+    "bobbing": Term(20.0, None, "reaches / s, squared", "It keeps its height"),
+    "parked": Term(1.0, None, "share of its pace, squared", "It keeps travelling"),
+    "off_route": Term(1.5, None, "reaches, squared", "The route was chosen for its light too"),
+    "off_aim": Term(5.0, None, "half frames, squared", "Headroom and lead room"),
     # Written shots
     "unmet_constraint": Term(14.0, None, "count", "Worse than a crossed line, better than hidden"),
     "size_error": Term(0.25, (0.3, UPWARD), "tolerances", "Nearer to the written size is better"),
@@ -198,6 +217,7 @@ HEAD_SIZES, STACKED_HEADS, LIKE_DEPTH_LN = 0.15, (1.6, 0.6), 0.45
 EDGE_HEAD, EDGE_HEAD_HALF_FRAMES = 0.75, (0.05, 0.2)  # the first is against a stacked head
 NEAREST_AGENTS, ENOUGH_AGENTS, AGENT_HEAD_HEIGHT = 80, 10, 0.8
 TALKING_BACK, TALKING_BACK_DEG = 0.7, (85, 120)  # of a speaker's interest, lost from behind
+REVEAL_S = (0.05, 1.0)  # after its span. The first sample is also the end of the shot before
 MOMENT_REACH_S = 0.4  # either side of its peak
 # The shares of a moment that are lost if the shot is loose, or lacks the other actor.
 LOOSE_MOMENT, LOOSE_FILL, PARTNERLESS_MOMENT, TINY_EXTENT = 0.3, (0.75, 0.3), 0.25, (0.12, 0.09)
@@ -314,6 +334,16 @@ def visibility(framing: Framing, motion: ActorMotion, clear_share: Array) -> Cos
         yield cost("partly_hidden", 1 - clear_share)
     else:
         yield cost("others_hidden", (1 - clear_share) / min(len(framing.framed) - 1, 2))
+
+
+def hiding(
+    poses: CameraPoses, frames: Array, occlusion: OcclusionQuery, reveal: bool = True
+) -> Costs:
+    """Showing an actor while a note hides it, and not showing it just after."""
+    if occlusion.world.hiding:
+        yield cost("shown_too_soon", exposure(occlusion, poses, frames) > 0)
+        if reveal:
+            yield cost("not_revealed", missed_reveals(occlusion, poses, frames, REVEAL_S))
 
 
 def surroundings(views: CameraViews, occlusion: OcclusionQuery, rows: Array) -> Costs:

@@ -14,6 +14,7 @@ from ..camera.bake import bake_rail
 from ..camera.poses import CameraPoses
 from ..camera.shot_sizes import fstop_of, measured_size
 from ..camera.stepping import step_with
+from ..hiding.exposure import exposure
 from ..scoring.action_views import ActionViews
 from ..scoring.camera_collisions import find_collisions
 from ..scoring.evaluator import CameraEvaluator
@@ -73,7 +74,8 @@ def shoot_action(evaluator: CameraEvaluator, candidate: ShotCandidate, frames: r
         row = int(np.flatnonzero(bad)[bad.sum() // 2])
         place = rows[row], positions[row], positions[row], lead.index
         blocker = occlusion.blocker(*place) if collides[row] else sight.occluder(row)
-    return Footage(shot, hidden, collides, jolts, lead.actor.name, blocker)
+    exposes = exposure(occlusion, poses, rows) > 0
+    return Footage(shot, hidden, collides, jolts, lead.actor.name, blocker, exposes)
 
 
 def _missed_impacts(

@@ -23,6 +23,7 @@ from ..events.event_tree import EventTree
 from ..events.focus.plan import plan_focus
 from ..events.idiom_facts import Situations
 from ..events.rhythm import LENGTH_LIMITS, Cue, cut_cues, length_factors
+from ..hiding.attention import heed_hiding
 from ..scoring.evaluator import CameraEvaluator
 from .camera_crew import PROGRESS_LABEL, CameraCrew
 from .idioms import ShotOffer, gather_offers, idiom_tempo
@@ -50,6 +51,7 @@ def prepare_production(
     plan = plan_focus(tree, idiom_tempo(settings), settings.min_shot_s)
     cues = cut_cues(tree, plan)
     situations = Situations(tree, _cut_frames(tree.world, cues, kept, written), plan)
+    heed_hiding(situations)
     tracks, crew = ActorTracks(tree.motions), CameraCrew(situations, settings)
     yield from scale_progress(crew.deploy(tree.style.director), 0, 0.3)
     _set_rhythm(situations, cues, settings)
@@ -107,6 +109,10 @@ def _cut_frames(
             grid += range(start, stop - step // 2 * (stop < len(world.frames)), step)
     ends = [end - first for each in kept for end in (each.frames.start, each.frames.stop)]
     ends += [end for timed in written for end in (timed.frames.start, timed.frames.stop)]
+    spans = (each.frames for each in world.hiding)
+    ends += [
+        end - first for span in spans for end in (span.start, span.stop) if end in world.frames
+    ]
     ends += [frame for a in world.actors if a.weight for frame in find_teleports(a, world)]
     result: Array = np.unique([*map(world.next_cut, (*grid, len(world.frames), *ends))])
     return result

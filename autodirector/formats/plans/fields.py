@@ -13,12 +13,13 @@ from ...model.plan import (
     DASHES,
     DIRECTED_MOVES,
     EASES,
+    NOTE_SETTINGS,
     PACE_WORDS,
     SIDES,
     TILTS_DEG,
     Axis,
 )
-from ...model.settings import FRAME, FSTOP, LENS_MM
+from ...model.settings import FRAME, FSTOP, LENS_MM, SETTING_FIELDS
 from ...model.shots import MOVES, SIZES
 from ..common_fields import COORDINATE_M, TARGET, TIME, document_schema, header_fields
 
@@ -74,7 +75,7 @@ _FRAME_PAIR = schema.tuple_of(FRAME, 2, "the first and last frame, as in [1, 96]
 _TIME_OR_MARKER = Field("time", _read_time_or_marker, TIME.json_schema)
 _DEGREES = number(-720, 720)
 
-HEADER_FIELDS = header_fields(VERSION, "plan")
+HEADER_FIELDS = header_fields(VERSION, "plan") | {key: SETTING_FIELDS[key] for key in NOTE_SETTINGS}
 SHOT_FIELDS: Mapping[str, Field] = {
     "name": Field("text", _read_camera_name, _OPTIONAL_TEXT),
     "note": Field("text", _read_optional_text, _OPTIONAL_TEXT),

@@ -13,8 +13,10 @@ from ...model.plan import (
     ANGULAR_MOVES,
     DIRECTED_MOVES,
     INVALID_TIME,
+    NOTE_SETTINGS,
     OWN_FRAMING_KEYS,
     SIDES,
+    FilmNotes,
     Fragment,
     Framed,
     Movement,
@@ -52,7 +54,9 @@ def load_plan(document: Document, faults: list[str]) -> Plan:
     check_header(document.tables, "plan", fields.VERSION, document.source)
     reader = _PlanReader(document)
     top = read_table(document.tables, HEADER_FIELDS | {"shot": UNPARSED}, (), reader.faults)
-    plan = Plan(tuple(reader.shot(*each) for each in reader.tables(top, "shot", MAX_SHOTS)))
+    shots = tuple(reader.shot(*each) for each in reader.tables(top, "shot", MAX_SHOTS))
+    notes = {key: top[key] for key in NOTE_SETTINGS if key in top}
+    plan = Plan(shots, FilmNotes(notes, {key: document.where(*top.paths[key]) for key in notes}))
     faults += document.locate(reader.faults)
     named: set[str] = set()
     for shot in plan.shots:

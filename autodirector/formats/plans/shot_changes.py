@@ -44,7 +44,7 @@ def shot_request(shot: Shot, fps: float) -> PlannedShot:
     seconds = (shot.end + 1 - shot.start) / fps
     request = shot_from_toml(shot.written, seconds) if shot.written else PlannedShot()
     first, *rest = request.fragments
-    if not first.cast and first.anchor is None:
+    if not first.cast and first.anchor is None and not shot.passages:
         subjects = shot.subjects[:1] if shot.over else shot.subjects
         first = replace(first, subjects=subjects, action=shot.action or None)
     # The camera may have been renamed to something longer than a plan allows.

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from ...model.plan import Fragment, Plan, PlannedShot
+from ...model.plan import NOTE_SETTINGS, FilmNotes, Fragment, Plan, PlannedShot
 from ...model.shots import Film, Shot
 from ..documents import Document
 from ..records import catch_damage
@@ -27,7 +27,7 @@ PREAMBLE = """\
 
 
 def plan_to_tables(plan: Plan) -> dict[str, Any]:
-    return HEADER | {"shot": [_shot_table(shot) for shot in plan.shots]}
+    return HEADER | dict(plan.notes.values) | {"shot": [_shot_table(shot) for shot in plan.shots]}
 
 
 def _shot_table(shot: PlannedShot) -> dict[str, Any]:
@@ -53,7 +53,8 @@ def plan_to_json(plan: Plan) -> str:
 
 
 def plan_to_toml(plan: Plan) -> str:
-    return "\n".join((PREAMBLE + _toml_lines(HEADER), *map(shot_to_toml, plan.shots)))
+    top = _toml_lines(HEADER | dict(plan.notes.values))
+    return "\n".join((PREAMBLE + top, *map(shot_to_toml, plan.shots)))
 
 
 def shot_to_toml(shot: PlannedShot) -> str:
@@ -83,6 +84,8 @@ def film_to_plan(film: Film, fps: float) -> Plan:
     shots, names = [], set()
     for number in order:
         shot, is_replay = everything[number], number >= len(film.shots)
+        if shot.passages and film.settings.get("one_take"):  # the note stands for it
+            continue
         if not shot.kept and (shot.written or not (is_replay and has_highlights)):
             planned = _complete_shot(shot, fps)
             name = "" if planned.name in names else planned.name  # its camera may play twice
@@ -90,7 +93,8 @@ def film_to_plan(film: Film, fps: float) -> Plan:
             frames, speed = (shot.start, shot.end), speeds.get(number, planned.speed)
             timing: dict[str, Any] = {"start": None, "end": None, "frames": frames, "speed": speed}
             shots.append(replace(planned, **timing, replay=is_replay, name=name))
-    return Plan(tuple(shots))
+    notes = {key: film.settings[key] for key in NOTE_SETTINGS if film.settings.get(key)}
+    return Plan(tuple(shots), FilmNotes(notes))
 
 
 def _complete_shot(shot: Shot, fps: float) -> PlannedShot:
@@ -125,6 +129,9 @@ def rename_actors(shot: Shot, names: Mapping[str, str]) -> Shot:
         shot,
         subjects=tuple(changed.get(name, name) for name in shot.subjects),
         over=changed.get(shot.over, shot.over),
+        passages=tuple(
+            replace(p, subject=changed.get(p.subject, p.subject)) for p in shot.passages
+        ),
         written=rewritten(shot.written),
         first_take=rewritten(shot.first_take),
     )

@@ -22,6 +22,7 @@ from ..base_operators import InstantOperator, ModalOperator, RemoveOperator, go_
 from ..preset_menu import OWN_FILE, stashed_changes
 from ..sidebar_properties import ROLES, choose_document, shown_choices, sidebar
 from ..widgets import ClosedPanel, SidebarPanel, draw_document_picker, paragraph, progress_bar
+from .hiding import draw_hidden
 
 
 class AUTODIRECTOR_OT_direct(ModalOperator):
@@ -194,6 +195,7 @@ class AUTODIRECTOR_PT_style(ClosedPanel):
         for key in ("pace", "closeness", "movement", "handheld"):
             column.prop(chosen, key)
         layout.prop(chosen, "seed")
+        layout.prop(chosen, "one_take")
 
 
 class AUTODIRECTOR_PT_cast(ClosedPanel):
@@ -207,6 +209,7 @@ class AUTODIRECTOR_PT_cast(ClosedPanel):
             layout.prop(chosen, "role")
             layout.prop(chosen, "weight")
             layout.operator("autodirector.add_spell", icon="ADD")
+            layout.operator("autodirector.hide_actor", icon="HIDE_ON")
         else:
             paragraph(layout, context, "Select an object to set its role and weight.")
         if roles := shown_choices(context.scene).roles:
@@ -223,6 +226,7 @@ class AUTODIRECTOR_PT_cast(ClosedPanel):
                         "autodirector.remove_spell", text="", icon="X", emboss=False
                     )
                     drop.name, drop.number = obj.name, number
+                draw_hidden(column, obj.name, role)
         if film := stored_film_or_none(context):
             paragraph(layout, context, f"Found: {textwrap.shorten(', '.join(film.actors), 300)}")
 

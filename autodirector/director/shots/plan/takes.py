@@ -92,6 +92,7 @@ class PlanShooter:
             means = candidate.term_costs.mean(axis=1, dtype=float)
             take.charge(zip(candidate.term_names, means, strict=True))
             take.charge((name, costs.mean()) for name, costs in footage.fault_terms())
+            take.charge(footage.spoiling_terms())
             self.charge_notes(take)
         return _with_causes(takes)
 

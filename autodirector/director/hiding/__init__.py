@@ -1,0 +1,1 @@
+"""Keeps an actor out of the picture on some frames, and reveals it after them."""
