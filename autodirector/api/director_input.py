@@ -84,7 +84,9 @@ def read_director_input(
         choices = replace(choices, values={})
     names = known_names(scene.objects)
     spelled = NameMatcher(names)
-    timed_plan = None if plan is None else _with_scene_names(timed_plan_for(scene, plan, style), names)
+    timed_plan = (
+        None if plan is None else _with_scene_names(timed_plan_for(scene, plan, style), names)
+    )
     notes = current_notes(scene, names) if excerpt else plan_notes(scene, timed_plan, names)
     chosen = resolve_settings(
         (style.source, match_object_names(style.settings, spelled)),

@@ -8,8 +8,8 @@ from .director import (
     direct_panel,
     events_panel,
     export_panel,
-    lines_panel,
     hiding,
+    lines_panel,
     shot_operators,
     shots_panel,
 )

@@ -12,8 +12,6 @@ from ...core.schema import title
 from ...model.events import KINDS
 from ...model.hiding import SPEAKS, read_hide_note
 from ..base_operators import InstantOperator
-from ..sidebar_properties import shown_choices, sidebar
-from ..widgets import ClosedPanel, paragraph
 
 UNTIL = [
     ("frame", "A Frame", "Up to and including the last frame"),
