@@ -131,23 +131,9 @@ def check_shots(
             missed = maker.fault("missed_action", rows, words, "Aim the camera at it")
             if not any(each.start <= missed.end and missed.start <= each.end for each in own):
                 faults.append(missed)
-        for part in view.passages() if view.shot.passages else (view,):
-            shift = int(part.frames[0] - view.frames[0])
-            for kind, rows in picture_faults(part, evaluator.look):
-                (words, by_hand), subject = (
-                    PICTURE_WORDS[kind],
-                    view.world.actors[part.cast[0]].name,
-                )
-                words = words.format(subject=subject, camera=view.shot.camera.name)
-                faults.append(maker.fault(kind, _shifted(rows, shift), words, by_hand))
-        for name, rows in early_showings(occlusion, (view.frames, view.poses)):
-            words = f"'{name}' is to be hidden, but '{view.shot.camera.name}' shows it."
-            faults.append(maker.fault("shown_too_soon", rows, words, "Turn the camera away"))
-    for name, number, rows in late_reveals(occlusion, [(v.frames, v.poses) for v in timeline]):
-        maker = _FaultMaker(timeline[number].shot, tree.world.rate, settings)
-        words = f"'{name}' is no longer hidden, but '{maker.shot.camera.name}' does not reveal it."
-        faults.append(maker.fault("not_revealed", rows, words, "Aim the camera at it"))
+        faults += _picture_faults(view, evaluator, maker)
         faults += _note_faults(view)
+    faults += _hiding_faults(views, occlusion, settings)
     for cut, (before, after) in enumerate(cuts):
         faults += _cut_faults(before, after, situations, cut, settings)
     return faults
@@ -214,6 +200,32 @@ def _shot_faults(view: ShotView, evaluator: CameraEvaluator) -> Iterator[Fault]:
         what = "has the head cut off" if actor.head else "is mostly cut off"
         words = f"'{actor.name}' {'is out of the frame' if out.mean() > 0.5 else what} in '{name}'."
         yield maker.fault("cropped", run, words, "Aim the camera or widen its lens")
+
+
+def _picture_faults(
+    view: ShotView, evaluator: CameraEvaluator, maker: _FaultMaker
+) -> Iterator[Fault]:
+    for part in view.passages() if view.shot.passages else (view,):
+        for kind, rows in picture_faults(part, evaluator.look):
+            words, by_hand = PICTURE_WORDS[kind]
+            subject, shift = view.world.actors[part.cast[0]].name, part.frames[0] - view.frames[0]
+            words = words.format(subject=subject, camera=view.shot.camera.name)
+            yield maker.fault(kind, _shifted(rows, int(shift)), words, by_hand)
+
+
+def _hiding_faults(
+    views: Sequence[ShotView], occlusion: OcclusionQuery, settings: Settings
+) -> Iterator[Fault]:
+    fps, timeline = occlusion.world.rate, [view for view in views if not view.shot.replay]
+    for view in views:
+        for name, rows in early_showings(occlusion, (view.frames, view.poses)):
+            words = f"'{name}' is to be hidden, but '{view.shot.camera.name}' shows it."
+            maker = _FaultMaker(view.shot, fps, settings)
+            yield maker.fault("shown_too_soon", rows, words, "Turn the camera away")
+    for name, number, rows in late_reveals(occlusion, [(v.frames, v.poses) for v in timeline]):
+        maker = _FaultMaker(timeline[number].shot, fps, settings)
+        words = f"'{name}' is no longer hidden, but '{maker.shot.camera.name}' does not reveal it."
+        yield maker.fault("not_revealed", rows, words, "Aim the camera at it")
 
 
 def _note_faults(view: ShotView) -> Iterator[Fault]:

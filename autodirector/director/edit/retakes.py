@@ -61,13 +61,13 @@ def retake(
         if variant.like and found and min(map(_avoidable_cost, found)) < FAULTLESS_COST:
             break
     take = _nth_distinct(takes, number, unlike)
-    if take.footage.exposes.any() and leaves_all_open(timed.shot):
+    unmet = [*hiding_warnings(occlusion, settings, [take.shot])]
+    if unmet and leaves_all_open(timed.shot):  # a move can hide and then reveal
         moving = yield from shoot_take(production.evaluator, timed.frames, number)
-        if moving.exposed < take.footage.exposes.sum():
+        if len([*hiding_warnings(occlusion, settings, [moving.shot])]) < len(unmet):
             return _travelled(moving, timed, production)
     edit = sorted((*around, take.candidate), key=lambda each: each.first)
     cuts = plan_cut_warnings(edit, {take.candidate: take}, situations)
-    unmet = hiding_warnings(occlusion, settings, [take.shot])
     return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts, *unmet]
 
 

@@ -76,7 +76,7 @@ def test_it_stands_when_solved_again_until_it_is_withdrawn(edit):
     assert_hidden_then_revealed(edit, 1)
     api.direct(edit, hide="")
     assert frames_showing(edit, "Ben", 1, LAST)
-    assert api.direct(edit).settings["hide"] == []
+    assert faults(edit) == []
 
 
 def test_a_take_reveals_him_by_a_move(pair):
@@ -112,6 +112,10 @@ def test_the_panel_s_note_is_checked_fixed_and_follows_a_new_name(pair):
     assert (first.kind, first.start) == ("shown_too_soon", shown[0])
     api.fix(pair, first)
     assert frames_showing(pair, "Ben", first.start, first.end) == []
+    for _ in range(2):
+        for fault in faults(pair)[:1]:
+            api.fix(pair, fault)
+    assert faults(pair) == []
     pair.objects["Ben"].name = "Benedict"
     assert api.direct(pair).settings["hide"] == [f"Benedict@1-{LAST}"]
     assert frames_showing(pair, "Benedict", 1, LAST) == []

@@ -83,7 +83,7 @@ def test_check_follows_each_passage(rooms):
 
 
 def test_a_thing_is_travelled_with_and_the_note_stands_until_it_is_withdrawn():
-    scene = rolling()
+    scene = rolling(2)
     api.direct(scene, one_take=True)
     places = track(scene)
     assert np.linalg.norm(places[-1] - places[0]) > 1
@@ -93,7 +93,7 @@ def test_a_thing_is_travelled_with_and_the_note_stands_until_it_is_withdrawn():
     assert kinds(scene) == []
     assert api.direct(scene).shots[0].passages and np.allclose(track(scene), places)
     assert not api.direct(scene, one_take=False).shots[0].passages
-    assert not api.direct(scene).shots[0].passages
+    assert not api.analyse(scene).settings["one_take"]
 
 
 def test_another_take_and_a_roll_leave_it_a_take():
