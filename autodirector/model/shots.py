@@ -70,7 +70,7 @@ class CameraPath:
 
 @dataclass(frozen=True)
 class Passage:
-    """The scene frames on which a travelling shot follows one subject, or "" for nobody."""
+    """The scene frames on which a travelling shot follows one actor, or else ""."""
 
     start: int
     end: int  # included

@@ -228,10 +228,11 @@ class _Operator:
             return Passage(shown[frames[0]], shown[frames[-1]], "", "The set")
         events = main_events(tree, (stint.lead,), frames.start, frames.stop)
         words = reason(tree, (stint.lead,), events, frames.start, frames.stop)
-        return Passage(shown[frames[0]], shown[frames[-1]], tree.names[stint.lead], words)
+        name = "" if self._world.actors[stint.lead].extra else tree.names[stint.lead]
+        return Passage(shown[frames[0]], shown[frames[-1]], name, words)
 
     def _reason(self, passages: tuple[Passage, ...]) -> str:
-        told = list(dict.fromkeys(each.reason for each in passages if each.subject))
+        told = list(dict.fromkeys(each.reason for each in passages))
         return f"In one take: {'; '.join(told[:MAX_TOLD])}" + "; and more" * (len(told) > MAX_TOLD)
 
     def _scores(self) -> dict[str, float]:
