@@ -33,6 +33,7 @@ LONG_STAGES = (2.2, 1.3)  # the deviation along the plane: from the side, so lon
 # The wall at its end, less this share of that behind it: a corner is built to be looked into.
 WALLED_END, BEHIND_SHARE = (0.17, 0.07), 0.4
 OBLIQUE_RADIANS = np.radians(14)  # left toward the open side: exactly square on, a solid looks flat
+INDOOR_SHARES = (0.75, 0.92)  # of the rays, that meet a wall
 LAID_OUT_DEPTHS = (0.7, 2.0)  # over its height
 
 
@@ -41,6 +42,7 @@ class Staging:
     fronts: Array  # [sample, 3]: the way to look, from the open side of the set
     squares: Array  # [sample], from 0 to 1: how far it is laid out across that view, as on a stage
     layouts: Array  # [sample], from 0 to 1: how far it is spread over the ground, as on a board
+    indoors: Array  # [sample], from 0 to 1: it has walls all round
 
     def __getitem__(self, rows: Array) -> Staging:
         return Staging(*(each[rows] for each in vars(self).values()))
@@ -58,7 +60,7 @@ def find_staging(
     at `rate` a second. `landmarks` has their places [landmark, 3] and masses [sample, landmark]."""
     blur = BLUR_S * rate
     normals, deep, long, _ = _dimensions(_swept_covariance(*layout, blur))
-    backed, walled = _backing(world, centres, stages, rate)
+    backed, walled, enclosed = _backing(world, centres, stages, rate)
     toward = flat(landmarks[0] - centres[:, None])
     pulls = landmarks[1] * ramp(length(toward) / stages[:, None], *LANDMARK_STAGES)
     backed += LANDMARK_PULL * smooth(np.einsum("sl,slx->sx", pulls, unit(toward)), blur)
@@ -71,7 +73,8 @@ def find_staging(
     turns -= turns.clip(-OBLIQUE_RADIANS, OBLIQUE_RADIANS)
     fronts = from_bearing(bearing(fronts) + squares * turns)
     _, deep_now, _, tall_now = _dimensions(_swept_covariance(*layout, 0))
-    return Staging(fronts, squares, ramp(deep_now / tall_now, *LAID_OUT_DEPTHS))
+    layouts = ramp(deep_now / tall_now, *LAID_OUT_DEPTHS)
+    return Staging(fronts, squares, layouts, ramp(enclosed, *INDOOR_SHARES))
 
 
 def _dimensions(covariance: Array) -> tuple[Array, Array, Array, Array]:
@@ -92,9 +95,11 @@ def _swept_covariance(points: Array, masses: Array, sigma: float) -> Array:
     return result
 
 
-def _backing(world: SceneModel, centres: Array, stages: Array, rate: float) -> tuple[Array, Array]:
+def _backing(
+    world: SceneModel, centres: Array, stages: Array, rate: float
+) -> tuple[Array, Array, Array]:
     """The way [sample, 3] to look squarely at what stands round the action, which is longer for
-    more of it; and the same for walls and backdrops alone."""
+    more of it; the same for walls and backdrops alone; and the share [sample] that those take."""
     step = max(round(STEP_S * rate), 1)
     ways = from_bearing(BEARINGS + np.array([[0], [FACE_RADIANS]]))
     middles, stages = centres[::step, None, None], stages[::step, None, None, None]
@@ -105,8 +110,8 @@ def _backing(world: SceneModel, centres: Array, stages: Array, rate: float) -> t
     wall = ((first[..., None] == first[:, None]).sum(axis=2) >= WALL_RAYS) & (first >= 0)
     into = unit(cross(ends[:, 1] - ends[:, 0], UP))
     into = np.where((wall & (first == meshes[:, 1]))[..., None], into, ways[0])
-    backed, walled = (
+    backed, walled, enclosed = (
         smooth(each.mean(axis=1), BLUR_S / STEP_S).repeat(step, axis=0)[: len(centres)]
-        for each in (into * (first >= 0)[..., None], into * wall[..., None])
+        for each in (into * (first >= 0)[..., None], into * wall[..., None], wall)
     )
-    return backed, walled
+    return backed, walled, enclosed

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths.arrays import Array, length, ramp
 from ...maths.filters import linger, smooth
-from ..actors.subjects import count_alike
+from ..actors.subjects import MIN_HERD, count_alike
 from ..events.event_tree import EventTree
 
 # A thing matters before it acts and after: seconds to fall by e, at first and then in a long tail.
@@ -20,7 +20,7 @@ OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
 IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
 HEADED_SHARE, HEADED_BLUR_S = 1.2, 0.25  # of its interest: a walker equals a thing in full action
-STRAGGLER_RADII, MIN_HERD, HERD_STEP_S = 2.2, 6, 0.25  # a piece this far from the rest counts half
+STRAGGLER_RADII, HERD_STEP_S = 2.2, 0.25  # a piece this far from the rest counts half
 GATHERING_RADII, GATHERED = (
     2.0,
     0.8,
@@ -36,6 +36,7 @@ AMONG_PEOPLE = (1.2, 3), (0.4, 1)  # a thing's size against theirs, and the shar
 LEADS, LEAD_SHARE = 4, 0.2  # the second is of the weight of the first of them
 MEETING_SIZES, MEETING_GROWTH, MEETING_GAIN, MEETING_S = 5.0, 2.0, 1.2, 0.6
 APART_SIZES, TURN_FACTOR, TURN_S, MIN_TURNS = (4, 9), 2.6, 3.0, 3  # too far to share a frame
+CHASE_SHARE, CHASE_FADE_S, CHASE_SIZES = 0.7, 1.0, (12.0, 7.0)  # the first is of the greater weight
 # One that mattered, or will, keeps this share of that weight while it is near those who do now.
 CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.55, (4.0, 8.0), (7.0, 3.0)
 # One waits in the wings if it keeps within a share of the way that it later comes, and is so many
@@ -75,6 +76,7 @@ class ActionWeights:
         self.loops = np.array([foreground[parts].max() <= BACKGROUND for parts in self.groups])
         self._scale(self._standing())
         self._scale(self._company())
+        self._scale(self._chased())
         self._scale(self._remembered())
         self._scale(self._in_the_wings())
 
@@ -206,6 +208,20 @@ class ActionWeights:
             given = (self.world.actors[self.groups[each][0]].weight_at for each in leads[:2])
             turn **= np.equal(*(each(np.arange(len(turn))) for each in given))  # or the artist says
             factors[:, leads[:2]] *= np.c_[turn, 1 / turn]
+        return factors
+
+    def _chased(self) -> Array:
+        """A factor [frame, subject] that keeps both sides of a chase, however small one is."""
+        totals, fps = self.totals(), self.world.rate
+        subject_of = {part: number for number, parts in enumerate(self.groups) for part in parts}
+        factors, frames = np.ones(totals.shape), np.arange(len(totals))
+        for event in self.tree.events:
+            pair = list({subject_of[actor] for actor in event.actors})
+            if event.kind == "follow" and len(pair) == 2 and not self.loops[pair].any():
+                outside_s = np.maximum(event.start - frames, frames - event.end) / fps
+                near = ramp(outside_s, CHASE_FADE_S, 0) * ramp(self._apart(*pair), *CHASE_SIZES)
+                least = CHASE_SHARE * (near * totals[:, pair].max(axis=1))[:, None]
+                factors[:, pair] = np.maximum(factors[:, pair], least / totals[:, pair])
         return factors
 
     def _remembered(self) -> Array:

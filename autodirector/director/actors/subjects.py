@@ -21,6 +21,7 @@ FORMATION_SLIP_SHARE = 0.15  # or by this share of the way that they go
 PEELING_FRAMES = 3  # of the samples, on which one may be off by itself
 GEARED_SHARE = 0.15  # one goes round another, at a distance that changes by less than this
 OUTLINE_PIECES = 4
+MIN_HERD = 6  # so many parts are seen as a mass, and not one by one
 
 
 @dataclass(frozen=True, eq=False)

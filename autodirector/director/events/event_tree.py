@@ -17,7 +17,7 @@ from ...model.events import Event
 from ...model.style import Style
 from ..actors.motion import FAST_GAIT, ActorMotion
 from ..actors.salience import Salience, measure_salience
-from ..actors.subjects import find_subjects
+from ..actors.subjects import MIN_HERD, find_subjects
 from .detectors.props import ball_holders
 
 KEY_MOMENT_SCORE, MIN_MARKED_SCORE = 1.5, 2.0  # what the artist troubled to mark is to be shown
@@ -43,6 +43,8 @@ DRIBBLE_HEIGHT_SIZES, DRIBBLE_SIZES, DRIBBLE_GAIT = 0.25, 1.2, 0.7 * FAST_GAIT
 # What is left of the score of an incidental event, such as a race, near the ball and away from it.
 ON_BALL_SIZES, ON_BALL_RELEVANCE, OFF_BALL_RELEVANCE = 1.5, 0.6, 0.25
 INCIDENTAL = frozenset({"overtake", "near_miss", "follow", "start", "stop", "turn"})
+
+JOSTLING_KINDS = ("collision", "land", "near_miss")
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,27 @@ class EventTree:
             happens = not event.lasts and (live or not event.forecast)
             if happens and score * min(weight, 1) >= KEY_MOMENT_SCORE:
                 self.moments.append(ScoredEvent(event, score * weight))
+        self.moments = self._without_jostling(self.moments)
         # Each is scored as a share of the highest.
         exciting = [moment for moment in self.moments if moment.event.kind != "meet"]
         highest = max([MIN_CLIMAX_SCORE, *(moment.score for moment in exciting)])
         self.climaxes = [ScoredEvent(each.event, each.score / highest) for each in exciting]
         self.reacting = np.zeros((len(self.world.frames), len(motions)), bool)  # crowd proxies
         self.interest = np.stack([self._interest(motion, seed) for motion in motions], axis=1)
+
+    def _without_jostling(self, moments: list[ScoredEvent]) -> list[ScoredEvent]:
+        """Of the knocks within a heap, only the first is a moment. The rest are its noise."""
+        heaps = (each.parts for each in self.subjects if len(each.parts) >= MIN_HERD)
+        heap_of = {part: parts[0] for parts in heaps for part in parts}
+        kept, knocked = [], set[int | None]()
+        for moment in sorted(moments, key=lambda moment: moment.event.peak):
+            event, own = moment.event, {heap_of.get(actor) for actor in moment.event.actors}
+            jostles = event.kind in JOSTLING_KINDS and len(own) == 1 and None not in own
+            if event.is_known or not (jostles and own <= knocked):
+                kept.append(event)
+            knocked |= own if jostles else set()
+        chosen = set(map(id, kept))
+        return [moment for moment in moments if id(moment.event) in chosen]
 
     def score(self, event: Event) -> float:
         """The style's interest in its kind, times its strength and its relevance to a game."""

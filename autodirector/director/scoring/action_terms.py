@@ -9,14 +9,14 @@ import numpy as np
 from ...maths.arrays import Array, degrees_between, flat, from_bearing, length, ramp, unit
 from ...spatial.surfaces import SurfaceTable
 from ..action.action_map import AFTERMATH_S, IMPACT_REACH_S, IMPACTS
-from ..action.weights import MIN_HERD
+from ..actors.subjects import MIN_HERD
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree, ScoredEvent
 from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.25, 0.42, 0.52)
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.3, 0.42, 0.52)
 CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.15  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it
@@ -250,6 +250,7 @@ def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs
     normals = surfaces.at(hits).normals.reshape(rays.shape)
     wall = above * (np.abs(normals[..., 2]) < WALL_NORMAL) * hit * (depths > distances)
     walled = ramp((same * wall[..., None]).mean(axis=2).max(axis=2), *BACKDROP_SHARES)
+    walled = np.maximum(walled, action.staging.indoors)
     yield cost("backdrop_ends", (~hit).mean(axis=2) ** VOID_EXPONENT, walled)
     lowest = (grid[:, 1] == GRID[:, 1].min()) & (rays[..., 2] < 0)
     yield cost("stage_front", (lowest & ~hit).sum(axis=2) / lowest.sum(axis=2).clip(1), grounded)

@@ -11,7 +11,7 @@ from ...maths.arrays import UP, Array, flat, length, ramp
 from ...model.scene_model import SceneModel
 from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionPoints, pick_by_mass
-from ..action.weights import MIN_HERD
+from ..actors.subjects import MIN_HERD
 from ..camera.poses import CameraPoses
 from .term_costs import resampled
 

@@ -20,6 +20,7 @@ ACTION_RAYS, QUICK_ACTION_RAYS, QUICK_GRID_STEP = 20, 8, 3
 CONTEXT_RAYS, QUICK_CONTEXT_RAYS, QUICK_LOOKS = 8, 4, 3
 FACE_LOOK, THING_LOOK = 1.5, 0.3  # factors on the costs of light, colour and the set's edge
 HORIZON_SHARE = 0.45  # to lose the horizon, a camera would have to look down on the action
+VEHICLE_LOST = 1.5  # so much more: a ball may drop into a box, but a vehicle has no such excuse
 AMONG_PEOPLE = 0.5  # with more than this unasked, to lose them is the same fault as in any shot
 
 
@@ -52,12 +53,13 @@ class RailScorer:
         hidden = views.hidden_shares(QUICK_ACTION_RAYS if quick else ACTION_RAYS)
         behind = views.hidden_context(QUICK_CONTEXT_RAYS if quick else CONTEXT_RAYS)
         lost = hidden + views.mean(1 - views.inside)
+        drives = [views.world.actors[owner].traits.drives for owner in views.action.owners]
         clearance_m, rows = evaluator.settings.clearance_m, sparse_rows(len(frames))
         some, step = views.at_samples(rows), QUICK_GRID_STEP if quick else 1
         looks = spread_rows(len(frames), QUICK_LOOKS) if quick else rows
         return TermCosts().add(
             [cost("action_hidden", hidden), cost("context_hidden", behind)],
-            [cost("action_lost", lost)],
+            [cost("action_lost", lost, 1 + VEHICLE_LOST * views.mean(np.array(drives)))],
             action_terms.key_moments(views, evaluator.situations.tree),
             action_terms.impacts(views, evaluator.situations.tree),
             terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
