@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import crowd, handlers, presets, sidebar_properties, viewport_lines
+from . import crowd, handlers, pages, presets, sidebar_properties, viewport_lines
 from .director import (
     check_panel,
     direct_panel,
@@ -24,6 +24,7 @@ CLASSES = (
 
 
 def register() -> None:
+    pages.register()
     register_classes(CLASSES, sidebar_properties.NAME, sidebar_properties.Sidebar)
     crowd.register()
     register_classes(presets.CLASSES, presets.properties.NAME, presets.properties.PresetFields)
@@ -37,3 +38,4 @@ def unregister() -> None:
     unregister_classes(presets.CLASSES, presets.properties.NAME)
     crowd.unregister()
     unregister_classes(CLASSES, sidebar_properties.NAME)
+    pages.unregister()

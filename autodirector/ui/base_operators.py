@@ -186,8 +186,14 @@ class RemoveOperator(InstantOperator):
 def go_to_frame(context: Any, frame: int) -> None:
     """Move the playhead, and look through the scene's camera."""
     context.scene.frame_set(frame)
-    if context.space_data and context.space_data.type == "VIEW_3D":
-        context.space_data.region_3d.view_perspective = "CAMERA"
+    look_through_film(context)
+
+
+def look_through_film(context: Any) -> None:
+    """Put the viewport whose button was pressed into the view of the scene's camera."""
+    if (space := context.space_data) and space.type == "VIEW_3D":
+        space.use_local_camera = False  # which would not follow the cuts
+        space.region_3d.view_perspective = "CAMERA"
 
 
 def file_filter(patterns: str) -> Any:

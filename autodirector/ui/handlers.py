@@ -1,4 +1,4 @@
-"""Application handlers: they refresh the sequencer scene, and remap our paths on Save As."""
+"""Application handlers: they refresh the sequencer scene, remap paths and hold the playhead."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from ..blender.write.stand_ins.trackers import misses_cuts
 from ..core.atomic_write import DRAFT_ENDING
 from ..core.errors import UserError
 from .base_operators import ModalOperator
+from .playhead import remember_playhead, restore_playhead
 
 POLL_INTERVAL_S = 0.5
 REPORT_PREFIX = "AutoDirector: "
@@ -84,6 +85,10 @@ HANDLERS = (
     ("save_post", _restore_paths),
     ("save_post_fail", _restore_paths),
     ("render_init", _refresh_before_render),
+    ("undo_pre", remember_playhead),
+    ("redo_pre", remember_playhead),
+    ("undo_post", restore_playhead),
+    ("redo_post", restore_playhead),
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from .base_operators import ModalOperator
+from .pages import draw_switch, shown_page
 from .sidebar_properties import sidebar
 
 ROWS_LISTED = 9
@@ -21,11 +22,23 @@ class SidebarPanel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "AutoDirector"
+    page = "FILM"  # a subpanel is on its parent's
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(getattr(cls, "bl_parent_id", "")) or shown_page(context) == cls.page
 
     def form(self) -> Any:
         layout: Any = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
         return layout
+
+
+class FirstPanel(SidebarPanel):
+    """The top of a page. A panel with no header, for the switch alone, would put the tab first."""
+
+    def draw_header_preset(self, context: Any) -> None:
+        draw_switch(self.layout, context)
 
 
 class ClosedPanel(SidebarPanel):

@@ -69,6 +69,19 @@ def open_tab():
     yield from pause()
 
 
+def unregister_panels(keep):
+    """Leave only the panels that pass `keep`, so that clicks land on them."""
+
+    def depth(panel):
+        parent = getattr(panel, "bl_parent_id", "")
+        return 1 + depth(getattr(bpy.types, parent)) if parent else 0
+
+    names = (name for name in dir(bpy.types) if name.startswith("AUTODIRECTOR_PT"))
+    for panel in sorted((getattr(bpy.types, name) for name in names), key=depth, reverse=True):
+        if not keep(panel):
+            bpy.utils.unregister_class(panel)
+
+
 def click(right, down):
     """At a place in the sidebar, in pixels from its top left corner."""
     place = {"x": sidebar().x + right, "y": sidebar().y + sidebar().height - down}

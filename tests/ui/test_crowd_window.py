@@ -12,7 +12,7 @@ SESSION = """
     from {extension} import api, ui
     from {extension}.blender.crowd.agent_edit_layers import agent_location
 
-    HEADER, ADD_GROUP, POPULATE, NEW_SEED = (60, 14), (110, 45), (130, 263), (70, 288)
+    CROWD_PAGE, ADD_GROUP, POPULATE, NEW_SEED = (170, 14), (110, 45), (130, 263), (70, 288)
 
     def groups():
         return window().scene.autodirector_crowd_setup.groups
@@ -31,13 +31,6 @@ SESSION = """
         yield from until(lambda: busy() or state() != before, 50)
         yield from until(lambda: not busy())
         yield from pause()
-
-    def remove_other_panels():
-        # So that the buttons stay where they are, whatever else the tab gains.
-        for name in dir(bpy.types):
-            panel = getattr(bpy.types, name)
-            if name.startswith("AUTODIRECTOR_PT") and panel not in ui.crowd.CLASSES:
-                bpy.utils.unregister_class(panel)
 
     def open_every_panel(drawn):
         # A script cannot open a panel, so copies that start open take their place.
@@ -60,10 +53,9 @@ SESSION = """
         window().scene.frame_end = 48
         bpy.ops.mesh.primitive_plane_add(size=12)
         bpy.ops.ed.undo_push(message="Ground")
-        remove_other_panels()
         yield from open_tab()
         yield from pause(8)
-        yield from click(*HEADER)
+        yield from click(*CROWD_PAGE)
         yield from pause(8)
         yield from click(*ADD_GROUP)
         yield from until(groups, 50)

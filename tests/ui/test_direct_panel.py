@@ -174,5 +174,17 @@ def test_the_first_screen_is_a_preset_and_a_button():
         for panel in panels
         if getattr(panel, "bl_parent_id", "") in ("", "AUTODIRECTOR_PT_direct")
     ]
-    opened = {p.bl_label for p in tops if "DEFAULT_CLOSED" not in getattr(p, "bl_options", ())}
-    assert opened == {"Direct", "Shots"}  # and there are no shots at first
+    shown = {}
+    for page in ("STORY", "CROWD", "FILM"):
+        bpy.context.window_manager.autodirector_page = page
+        own = [p for p in tops if hasattr(p, "page") and not hasattr(p, "bl_parent_id")]
+        shown[page] = {panel.bl_label for panel in own if panel.poll(bpy.context)}
+    assert shown == {
+        "FILM": {"Direct", "Events", "Check", "Preview and Export"},  # there are no shots at first
+        "CROWD": {"Crowd", "Join Clips"},
+        "STORY": {"Story"},
+    }
+    film = [panel for panel in tops if getattr(panel, "page", "") == "FILM"]
+    opened = {p.bl_label for p in film if "DEFAULT_CLOSED" not in getattr(p, "bl_options", ())}
+    assert opened == {"Direct", "Shots"}
+    assert len(film) == 6

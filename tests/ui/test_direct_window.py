@@ -18,7 +18,7 @@ SESSION = """
     from window_steps import *
     from {extension} import api
 
-    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (50, 343), (160, 522)
+    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (50, 213), (160, 392)
 
     def cuts():
         markers = window().scene.timeline_markers
@@ -52,6 +52,7 @@ SESSION = """
         yield from until(cuts)
         yield from pause()
         seen["directed"] = cuts()
+        seen["looking"] = viewport().spaces.active.region_3d.view_perspective
         yield from click(*THIRD_SHOT)
         viewport().spaces.active.show_object_viewport_mesh = True
         yield from screenshot({folder!r}, "directed")
@@ -59,7 +60,7 @@ SESSION = """
         seen["jumped"] = window().scene.frame_current, window().scene.camera.name
         # A script cannot open a panel, so a copy that starts open is added.
         closed = bpy.types.AUTODIRECTOR_PT_score
-        score = type("AUTODIRECTOR_PT_open", (closed,), dict(bl_options=set()))
+        score = type("AUTODIRECTOR_PT_open", (closed,), dict(bl_options=set(), bl_parent_id=""))
         bpy.utils.register_class(score)
         score.append(lambda *_: seen.update(scores=list(api.shots(window().scene)[2].scores)))
         sidebar().tag_redraw()
@@ -81,8 +82,10 @@ SESSION = """
         seen["sizes"] = sizes
         yield from press("Z", ctrl=True)
         seen["undone"] = cuts(), sorted(bpy.data.objects.keys())
+        seen["playhead"] = [window().scene.frame_current]
         yield from press("Z", ctrl=True, shift=True)
         seen["redone"] = cuts()
+        seen["playhead"] += [window().scene.frame_current, window().scene.camera.name]
         yield from click(*CLEAR)
         yield from pause()
         seen["cleared"] = cuts(), sorted(bpy.data.objects.keys())
@@ -119,6 +122,15 @@ def test_the_button_gives_the_same_cuts_as_the_command(session):
 
 def test_the_shot_list_jumps_to_a_shot(session):
     assert session["jumped"] == session["directed"][2]
+
+
+def test_direct_looks_through_the_film(session):
+    assert session["looking"] == "CAMERA"
+
+
+def test_undo_and_redo_leave_the_playhead_alone(session):
+    frame, camera = session["jumped"]
+    assert session["playhead"] == [frame, frame, camera]
 
 
 def test_the_score_panel_draws_a_shots_terms(session):

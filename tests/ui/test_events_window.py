@@ -15,7 +15,7 @@ SESSION = """
     from mathutils import Euler
     from window_steps import *
 
-    EVENTS, ANALYSE, SECOND_EVENT = (60, 270), (100, 302), (35, 350)
+    EVENTS, ANALYSE, SECOND_EVENT = (60, 140), (100, 172), (35, 220)
 
     def session():
         view = viewport().spaces.active.region_3d

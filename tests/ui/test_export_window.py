@@ -32,11 +32,7 @@ SESSION = """
         return next(((w, a) for w, a in areas if a.type == "FILE_BROWSER"), None)
 
     def session():
-        # Alone in the tab, so that the clicks land whatever is above them.
-        panels = [getattr(bpy.types, n) for n in dir(bpy.types) if n.startswith("AUTODIRECTOR_PT")]
-        for panel in sorted(panels, key=lambda panel: not getattr(panel, "bl_parent_id", "")):
-            if panel.bl_label not in ("Check", "Preview and Export"):
-                bpy.utils.unregister_class(panel)
+        unregister_panels(lambda panel: panel.bl_label in ("Check", "Preview and Export"))
         viewport().spaces.active.shading.type = "WIREFRAME"  # quick to draw in software
         viewport().spaces.active.overlay.show_overlays = False
         yield from open_tab()

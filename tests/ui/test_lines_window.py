@@ -12,7 +12,7 @@ SESSION = """
     import bpy
     from window_steps import *
 
-    EVENTS, ANALYSE = (60, 270), (100, 302)
+    EVENTS, ANALYSE = (60, 140), (100, 172)
     panel = importlib.import_module({extension!r} + ".ui.director.events_panel")
 
     def speakers():

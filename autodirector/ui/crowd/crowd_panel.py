@@ -10,7 +10,7 @@ from ...crowd.estimate import estimate
 from ...model.brain import GROUP_ACTS, NEEDS
 from ...model.recipe import BUDGET_FIELDS, GROUP_FIELDS, AgentGroup
 from ...procedural.figure.duets import DUETS
-from ..widgets import ClosedPanel, paragraph, progress_bar
+from ..widgets import ClosedPanel, FirstPanel, paragraph, progress_bar
 from . import clip_lists, panel_sync, property_helpers, recipe_tables
 from .agent_edits import CHANGES
 from .group_operators import first_missing_input
@@ -72,8 +72,9 @@ class AUTODIRECTOR_UL_groups(ListView):
         note.label(text=state if item.name in panel_sync.populated_tables(item.id_data) else "new")
 
 
-class AUTODIRECTOR_PT_crowd(ClosedPanel):
+class AUTODIRECTOR_PT_crowd(FirstPanel):
     bl_label = "Crowd"
+    page = "CROWD"
 
     def draw(self, context: Any) -> None:
         layout, crowd, group = self.form(), setup(context.scene), active_group(context)

@@ -74,6 +74,7 @@ class AUTODIRECTOR_OT_join(ModalOperator):
 
 class AUTODIRECTOR_PT_join(ClosedPanel):
     bl_label = "Join Clips"
+    page = "CROWD"
 
     def draw(self, context: Any) -> None:
         layout, rig, join = self.form(), active_rig(context), active_join(context)

@@ -18,10 +18,16 @@ from ...blender.records.ownership import versions_of
 from ...blender.records.sidebar_choices import ObjectRole, read_choices, write_choices
 from ...blender.write.sequencer.scene import removal_warnings, sequencer_scene_of
 from ...core.progress import Work
-from ..base_operators import InstantOperator, ModalOperator, RemoveOperator, go_to_frame
+from ..base_operators import (
+    InstantOperator,
+    ModalOperator,
+    RemoveOperator,
+    go_to_frame,
+    look_through_film,
+)
 from ..preset_menu import OWN_FILE, stashed_changes
 from ..sidebar_properties import ROLES, choose_document, shown_choices, sidebar
-from ..widgets import ClosedPanel, SidebarPanel, draw_document_picker, paragraph, progress_bar
+from ..widgets import ClosedPanel, FirstPanel, draw_document_picker, paragraph, progress_bar
 from .hiding import draw_hidden
 
 
@@ -33,6 +39,7 @@ class AUTODIRECTOR_OT_direct(ModalOperator):
 
     def work(self, context: Any) -> Work[None]:
         film = yield from api.directing(context.scene)
+        look_through_film(context)
         self.report_result(film.warnings, f"Directed {len(film.shots)} shots")
 
 
@@ -165,7 +172,7 @@ def draw_update(layout: Any, context: Any) -> None:
             layout.operator("autodirector.update", text=text, icon="FILE_REFRESH")
 
 
-class AUTODIRECTOR_PT_direct(SidebarPanel):
+class AUTODIRECTOR_PT_direct(FirstPanel):
     bl_label = "Direct"
 
     def draw(self, context: Any) -> None:
@@ -185,9 +192,23 @@ class AUTODIRECTOR_PT_direct(SidebarPanel):
         draw_update(layout, context)
 
 
+class AUTODIRECTOR_PT_direction(ClosedPanel):
+    bl_label = "Direction"
+    bl_parent_id = "AUTODIRECTOR_PT_direct"
+
+    def draw_header_preset(self, context: Any) -> None:
+        """Name what changes the whole film, since its own heading is out of sight."""
+        chosen, plan = sidebar(context.scene), shown_choices(context.scene).source_of("plan")
+        modes = {"Plan": plan, "Live": chosen.live, "One take": chosen.one_take}
+        self.form().label(text=", ".join(name for name, on in modes.items() if on) + " ")
+
+    def draw(self, context: Any) -> None:
+        """It holds only subpanels."""
+
+
 class AUTODIRECTOR_PT_style(ClosedPanel):
     bl_label = "Style"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -200,7 +221,7 @@ class AUTODIRECTOR_PT_style(ClosedPanel):
 
 class AUTODIRECTOR_PT_cast(ClosedPanel):
     bl_label = "Cast"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -233,7 +254,7 @@ class AUTODIRECTOR_PT_cast(ClosedPanel):
 
 class AUTODIRECTOR_PT_cameras(ClosedPanel):
     bl_label = "Cameras and Cuts"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)
@@ -257,7 +278,7 @@ class AUTODIRECTOR_PT_cameras(ClosedPanel):
 
 class AUTODIRECTOR_PT_live(ClosedPanel):
     bl_label = "Live"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw_header(self, context: Any) -> None:
         layout: Any = self.layout
@@ -278,7 +299,7 @@ def stored_film_or_none(context: Any) -> api.Film | None:
 
 class AUTODIRECTOR_PT_plan(ClosedPanel):
     bl_label = "Shot Plan"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw_header_preset(self, context: Any) -> None:
         if shown_choices(context.scene).source_of("plan"):
@@ -292,7 +313,7 @@ class AUTODIRECTOR_PT_plan(ClosedPanel):
 
 class AUTODIRECTOR_PT_replays(ClosedPanel):
     bl_label = "Replays and Highlights"
-    bl_parent_id = "AUTODIRECTOR_PT_direct"
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw(self, context: Any) -> None:
         layout, chosen = self.form(), sidebar(context.scene)

@@ -144,7 +144,7 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(timeline_edit(context)[1])
+        return super().poll(context) and bool(timeline_edit(context)[1])
 
     @classmethod
     def unregister(cls) -> None:
@@ -197,9 +197,17 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         paragraph(box, context, f"{shot.start}-{shot.end}: {shot.reason}. {PINS[pin][1]}")
 
 
+class AUTODIRECTOR_PT_reasons(ClosedPanel):
+    bl_label = "Why This Shot"
+    bl_parent_id = "AUTODIRECTOR_PT_shots"
+
+    def draw(self, context: Any) -> None:
+        """It holds only subpanels."""
+
+
 class AUTODIRECTOR_PT_why(ClosedPanel):
     bl_label = "Event Tree"
-    bl_parent_id = "AUTODIRECTOR_PT_shots"
+    bl_parent_id = "AUTODIRECTOR_PT_reasons"
 
     def draw(self, context: Any) -> None:
         _, played = shot_at_playhead(context)
@@ -212,7 +220,7 @@ class AUTODIRECTOR_PT_why(ClosedPanel):
 
 class AUTODIRECTOR_PT_score(ClosedPanel):
     bl_label = "Score"
-    bl_parent_id = "AUTODIRECTOR_PT_shots"
+    bl_parent_id = "AUTODIRECTOR_PT_reasons"
 
     def draw(self, context: Any) -> None:
         layout, (_, played) = self.form(), shot_at_playhead(context)

@@ -106,7 +106,7 @@ class AUTODIRECTOR_OT_remove_step(InstantOperator):
 
 class AUTODIRECTOR_PT_preset(ClosedPanel):
     bl_label = "Preset Editor"
-    bl_order = 30
+    bl_parent_id = "AUTODIRECTOR_PT_direction"
 
     def draw_header_preset(self, context: Any) -> None:
         if edited_preset(context.scene).fault:

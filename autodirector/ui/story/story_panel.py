@@ -10,7 +10,7 @@ from ...blender.story.record import edited_in_story
 from ...core.progress import Work
 from ..base_operators import ModalOperator, RemoveOperator
 from ..sidebar_properties import shown_choices
-from ..widgets import ClosedPanel, draw_document_picker, paragraph, progress_bar
+from ..widgets import FirstPanel, draw_document_picker, paragraph, progress_bar
 
 
 def _staged(context: Any) -> api.StagedStory | None:
@@ -34,7 +34,7 @@ class AUTODIRECTOR_OT_stage(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         story = read_choices(context.scene).source_of("story")
         staged = yield from api.staging_story(context.scene, story)
-        success = f"Staged {len(staged.actions)} actions. Now press Direct"
+        success = f"Staged {len(staged.actions)} actions. Now press Direct, under Film"
         self.report_result(staged.warnings, success)
 
 
@@ -55,9 +55,9 @@ class AUTODIRECTOR_OT_clear_story(RemoveOperator):
         api.clear_story(context.scene)
 
 
-class AUTODIRECTOR_PT_story(ClosedPanel):
+class AUTODIRECTOR_PT_story(FirstPanel):
     bl_label = "Story"
-    bl_order = 10
+    page = "STORY"
 
     def draw(self, context: Any) -> None:
         layout = self.form()
