@@ -168,6 +168,7 @@ def test_every_button_and_property_has_a_tooltip():
 
 
 def test_the_first_screen_is_a_preset_and_a_button():
+    bpy.ops.wm.read_homefile(use_empty=True)
     panels = registered(bpy.types.Panel)
     tops = [
         panel
