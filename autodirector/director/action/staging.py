@@ -33,7 +33,7 @@ LONG_STAGES = (2.2, 1.3)  # the deviation along the plane: from the side, so lon
 # The wall at its end, less this share of that behind it: a corner is built to be looked into.
 WALLED_END, BEHIND_SHARE = (0.17, 0.07), 0.4
 OBLIQUE_RADIANS = np.radians(14)  # left toward the open side: exactly square on, a solid looks flat
-INDOOR_SHARES = (0.75, 0.92)  # of the rays, that meet a wall
+INDOOR_SHARES = (0.55, 0.78)  # of the rays, that meet a wall
 LAID_OUT_DEPTHS = (0.7, 2.0)  # over its height
 
 

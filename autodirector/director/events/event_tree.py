@@ -43,7 +43,6 @@ DRIBBLE_HEIGHT_SIZES, DRIBBLE_SIZES, DRIBBLE_GAIT = 0.25, 1.2, 0.7 * FAST_GAIT
 # What is left of the score of an incidental event, such as a race, near the ball and away from it.
 ON_BALL_SIZES, ON_BALL_RELEVANCE, OFF_BALL_RELEVANCE = 1.5, 0.6, 0.25
 INCIDENTAL = frozenset({"overtake", "near_miss", "follow", "start", "stop", "turn"})
-
 JOSTLING_KINDS = ("collision", "land", "near_miss")
 
 

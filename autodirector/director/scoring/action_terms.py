@@ -222,7 +222,7 @@ def _built_side(views: ActionViews, upright: Array) -> Costs:
             yield cost("unbuilt_side", degrees_between(forwards, flat(toward)), level * upright)
             return
     off = degrees_between(forwards, action.staging.fronts)
-    yield cost("from_the_back", off, upright)
+    yield cost("from_the_back", off, upright * (1 - action.staging.indoors))  # a room has no back
     square = action.staging.squares * views.by_focus(SQUARE_FACTORS)
     yield cost("off_square", np.minimum(off, 180 - off), upright * square)
 
@@ -250,7 +250,7 @@ def backdrop(views: ActionViews, surfaces: SurfaceTable, step: int = 1) -> Costs
     normals = surfaces.at(hits).normals.reshape(rays.shape)
     wall = above * (np.abs(normals[..., 2]) < WALL_NORMAL) * hit * (depths > distances)
     walled = ramp((same * wall[..., None]).mean(axis=2).max(axis=2), *BACKDROP_SHARES)
-    walled = np.maximum(walled, action.staging.indoors)
+    yield cost("left_the_room", (~hit).mean(axis=2), action.staging.indoors)
     yield cost("backdrop_ends", (~hit).mean(axis=2) ** VOID_EXPONENT, walled)
     lowest = (grid[:, 1] == GRID[:, 1].min()) & (rays[..., 2] < 0)
     yield cost("stage_front", (lowest & ~hit).sum(axis=2) / lowest.sum(axis=2).clip(1), grounded)

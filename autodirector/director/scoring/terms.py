@@ -156,6 +156,7 @@ TERMS = {
         1.5, (8, 48), "degrees off square", "What lies in a plane is seen square on"
     ),
     "over_a_wall": Term(2.5, (0, 0.6), "share of the action", "A room is filmed from inside"),
+    "left_the_room": Term(14.0, (0.12, 0.35), "share of rays", "Indoors, there is void all round"),
     "off_side": Term(0.9, (8, 80), "degrees from the master", "One side keeps the geography"),
     "unbacked": Term(0.25, None, "power of the share of rays", "Nothing is behind it"),
     "backdrop_ends": Term(2.4, None, "power of the share of rays", "The picture runs off it"),

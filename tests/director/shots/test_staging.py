@@ -14,6 +14,7 @@ from autodirector.api.director_input import read_director_input
 from autodirector.core.progress import finish
 from autodirector.director.action.action_map import ActionMap
 from autodirector.director.events.analysis import analyse_scene
+from autodirector.director.events.event_tree import KEY_MOMENT_SCORE
 
 pytestmark = pytest.mark.wheel("5.2")
 
@@ -123,3 +124,48 @@ def test_a_short_journey_crosses_the_picture():
         scene.frame_set(frame)
         xs.append(on_screen(scene, walker.matrix_world.translation).x)
     assert abs(xs[1] - xs[0]) > 0.25
+
+
+def point_share(action, name, frame):
+    """Against the greatest of any actor."""
+    return share_of(action, name, frame) / action.shares[frame].max()
+
+
+def test_the_piece_that_sets_a_heap_off_is_not_a_straggler():
+    scene = sets.fresh(4)
+    for number in range(9):
+        x, y = 0.45 * (number // 3), 0.45 * (number % 3 - 1)
+        piece = sets.box(f"Piece {number}", (x, y, 0.2), (0.4,) * 3)
+        sets.key(piece, "location", {50: x, 80: 2 * x + 0.3})
+        sets.key(piece, "location", {50: y, 80: 3 * y}, 1)
+    sets.key(sets.box("Striker", (-6, 0, 0.2), (0.4,) * 3), "location", {10: -6, 50: -0.4})
+    action = action_of(scene)
+    assert len(action.members) == 1 and point_share(action, "Striker", 20) == 1
+
+
+def test_of_a_shower_the_first_knock_is_the_moment_and_the_queue_is_left_out():
+    scene = sets.fresh(5)
+    sets.walls("Bin", sets.square(0.6), 2)
+    for solid in [each for each in scene.objects if each.type == "MESH"]:
+        with bpy.context.temp_override(object=solid, active_object=solid):
+            bpy.ops.rigidbody.object_add(type="PASSIVE")
+        solid.rigid_body.collision_shape = "MESH"
+    for number in range(12):
+        at = 0.05 * (number % 3), 0.05 * (number % 2), 2 + 3 * number
+        piece = sets.box(f"Piece {number}", at, (0.4,) * 3)
+        with bpy.context.temp_override(object=piece, active_object=piece):
+            bpy.ops.rigidbody.object_add()
+    action = action_of(scene)
+    tree = action.tree
+    knocks = [e for e in tree.events if e.kind in ("land", "collision") and not e.forecast]
+    assert sum(tree.score(event) >= KEY_MOMENT_SCORE for event in knocks) > 2
+    assert sum(each.event in knocks for each in tree.moments) == 1
+    assert point_share(action, "Piece 11", 30) < 0.05
+
+
+def test_a_small_quarry_counts_nearly_as_much_as_its_hunter():
+    scene = sets.fresh(6)
+    for name, lead, size in (("Hunter", 0, (4, 1.2, 1.2)), ("Quarry", 6, (0.9, 0.3, 0.3))):
+        body = sets.box(name, (0, 0, 2), size)
+        sets.move(body, lambda t, lead=lead: (lead + 5 * t + lead * math.sin(t) / 4, 0, 2))
+    assert point_share(action_of(scene), "Quarry", 72) > 0.6
