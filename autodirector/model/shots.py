@@ -34,6 +34,7 @@ DIRECTIONS = {
 STILL_MOVES = ("hold", "pan", "tilt")
 MOVES = (*STILL_MOVES, "dolly", "track", "crane", "orbit")
 CASTS = ("subject", "pair", "over_shoulder", "group", "set", "action")
+HANDOVER_S = 0.5  # for this long before and after a passage ends, a pan may be on nobody
 IMPORTANT_INTEREST, NOTABLE_INTEREST = 1, 0.3
 
 

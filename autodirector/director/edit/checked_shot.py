@@ -10,7 +10,7 @@ import numpy as np
 
 from ...maths.arrays import Array, dot, flat, from_bearing, ramp, unit
 from ...model.plan import TimedShot
-from ...model.shots import KeptCamera, Passage
+from ...model.shots import HANDOVER_S, KeptCamera, Passage
 from ...spatial.occlusion import OcclusionQuery
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree
@@ -57,11 +57,13 @@ class ShotView:
         return SightLines(self.occlusion, motion, self.frames, self.poses, LENIENT, near_m)
 
     def passages(self) -> Iterator[ShotView]:
-        """Each part of a take that follows someone, as a shot of its own."""
+        """Each part of a take that follows someone, less its handovers, as a shot."""
         camera, figures = self.shot.camera, {a.name for a in self.world.actors if a.traits.upright}
         for each in (each for each in self.shot.passages if each.subject):
-            first = camera.frames.start
-            rows = slice(max(each.start - first, 0), max(each.end + 1 - first, 0))
+            first, pan = camera.frames.start, self.world.count(HANDOVER_S)
+            start = each.start + pan * (each is not self.shot.passages[0])
+            stop = each.end + 1 - pan * (each is not self.shot.passages[-1])
+            rows = slice(max(start - first, 0), max(stop - first, 0))
             if frames := camera.frames[rows]:
                 part = replace(
                     camera,

@@ -14,7 +14,7 @@ from ...maths.filters import derivative, smooth
 from ...maths.keyframes import BezierKeys, fit_keys
 from ...maths.projection import half_view
 from ...maths.random_streams import random_stream
-from ...model.shots import CameraPath, Passage, Setup, Shot
+from ...model.shots import HANDOVER_S, CameraPath, Passage, Setup, Shot
 from ..camera.bake import FOCUS_ERROR, MIN_FOCUS_M, clip_end_m, shake_radians
 from ..camera.poses import CameraPoses
 from ..camera.rails import ActionRail
@@ -255,7 +255,14 @@ class _Operator:
             name = self._occlusion.blocker(int(frames[run.start]), place, place, NOBODY)
             found.append((np.array(run), f"the take finds no way clear of '{name}'"))
         for stint in (each for each in self._stints if each.is_figure):
-            lines = self._lines(stint.lead, poses, rows := self._rows(stint))
+            rows, pan = self._rows(stint), world.count(HANDOVER_S)
+            first, last = (
+                rows[0] + pan * (rows[0] > 0),
+                rows[-1] - pan * (rows[-1] < len(frames) - 1),
+            )
+            if last < first:
+                continue
+            lines = self._lines(stint.lead, poses, rows := np.arange(first, last + 1))
             for run in lines.lost_runs(~lines.visible() & lines.motion.actor.present[lines.frames]):
                 cause = self._cause(lines, run[len(run) // 2])
                 found.append(

@@ -15,6 +15,7 @@ from ...maths.arrays import Array, bearing, length, unit, wrap_angle
 from ...maths.filters import smooth
 from ...maths.projection import view_axes, yaw_and_pitch
 from ..scoring.term_costs import TermCosts
+from ..scoring.terms import cost
 from .scorer import TakeScorer
 
 PROGRESS_LABEL = "Planning the take"
@@ -27,6 +28,7 @@ OPENING_REACHES, OPENING_DEG = (0.4, 3.0), (-20, 35)
 # Random changes of velocity in a step, in reaches a second. Fewer of them are up or down.
 NUDGES, LEVEL = np.array((0.04, 0.08, 0.12, 0.18, 0.26, 0.4)), np.array((1, 1, 0.35))
 TRAIL_S, TRAIL_PULL = 1.2, 0.4  # one move makes for where the subject was, as through a door
+AHEAD_S, CATCHING_REACHES_PER_S = 1.0, 1.0
 JITTER = 0.25  # a cost by bearing, so that each seed gives another take
 
 
@@ -93,7 +95,7 @@ def _moved(
     along = (attention.anchors[row] - attention.anchors[before]) / seconds
     kept_up = old + scorer.drift[row] - scorer.drift[before]
     trail = attention.anchors[max(row - round(TRAIL_S * fps), 0)] - cameras.positions
-    chasing = unit(trail) * np.maximum(length(along), TRAIL_PULL * attention.reaches[row])
+    chasing = unit(trail) * np.maximum(length(along), TRAIL_PULL * length(trail))[:, None]
     noise = random.normal(size=(len(NUDGES), *old.shape)) * LEVEL * attention.reaches[row]
     moves = [old, kept_up, 0 * old, old / 2, (old + along) / 2, (old + chasing) / 2]
     velocities = np.concatenate([*moves, *((old + kept_up) / 2 + NUDGES[:, None, None] * noise)])
@@ -114,6 +116,19 @@ def _moved(
     return _Cameras(positions, velocities, angles, pans, costs, parents)
 
 
+def _catching_up(scorer: TakeScorer, cameras: _Cameras, row: int) -> Array:
+    """[camera]: an estimate of what it will yet cost to be behind. Without it, those that have
+    saved themselves the walk would crowd out those that are on their way."""
+    attention, fps = scorer.attention, scorer.world.rate
+    later = min(row + round(AHEAD_S * fps), len(attention.frames) - 1)
+    gaps = length(
+        cameras.positions + cameras.velocities * (later - row) / fps - attention.anchors[later]
+    )
+    behind = np.maximum(gaps / attention.reaches[later], 1)
+    seconds = np.minimum((behind - 1) / CATCHING_REACHES_PER_S, (len(attention.frames) - row) / fps)
+    return cost("hanging_back", np.log(behind), seconds)[1]
+
+
 def _best_of_each_cell(scorer: TakeScorer, cameras: _Cameras, row: int) -> Array:
     """The rows of the cheapest camera in each cell. The beam is shared evenly among bearings."""
     offsets = (cameras.positions - scorer.attention.anchors[row]) / scorer.attention.reaches[row]
@@ -121,9 +136,10 @@ def _best_of_each_cell(scorer: TakeScorer, cameras: _Cameras, row: int) -> Array
     rings = DISTANCE_EDGES.searchsorted(np.log(length(offsets) + 1e-9))
     levels = ELEVATION_EDGES.searchsorted(yaw_and_pitch(offsets)[1])
     cells = (sectors * (len(DISTANCE_EDGES) + 1) + rings) * (len(ELEVATION_EDGES) + 1) + levels
-    order = np.argsort(cameras.costs, kind="stable")
+    costs = cameras.costs + _catching_up(scorer, cameras, row)
+    order = np.argsort(costs, kind="stable")
     best = order[np.unique(cells[order], return_index=True)[1]]
-    best = best[np.lexsort((cameras.costs[best], sectors[best]))]
+    best = best[np.lexsort((costs[best], sectors[best]))]
     ranks = np.arange(len(best)) - sectors[best].searchsorted(sectors[best])
     result: Array = best[np.argsort(ranks, kind="stable")[:BEAM]]
     return result
