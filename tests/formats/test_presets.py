@@ -157,7 +157,7 @@ def test_every_fault_is_named_at_once(tmp_path):
         (HEADER + 'based_on = "acton"', "'action'"),
         (HEADER + "shot = 3", "must be a table"),
         (HEADER + "[settings]\npace = 1\nPace = 0", ":5: 'pace' is given twice"),
-        (HEADER + "[settings]\nmin_shot_s = 30", ":4: 'min_shot_s' (30) is above"),
+        (HEADER + "[settings]\nmin_shot_s = 40", ":4: 'min_shot_s' (40) is above"),
         (HEADER + "[settings]\npace = 0,5", "with a point"),
         (HEADER + "[settings]\nlive = True", "lower case"),
         (HEADER + "[shot.héros]", "accents or spaces in quotes"),
@@ -186,7 +186,7 @@ def test_later_layers_win_and_text_is_read():
 
 @pytest.mark.parametrize(
     "values",
-    [{"pace": "nan"}, {"pace": True}, {"seed": 1.5}, {"lenses_mm": []}, {"min_shot_s": 30}],
+    [{"pace": "nan"}, {"pace": True}, {"seed": 1.5}, {"lenses_mm": []}, {"min_shot_s": 40}],
 )
 def test_a_bad_value_names_its_key(values):
     with pytest.raises(UserError, match=next(iter(values))):

@@ -16,6 +16,7 @@ ANTICIPATION_S, AFTERMATH_S, TAIL_SHARE, TAILS_S = 1.0, 1.2, 0.12, (3.5, 6.0)
 RESULT_SHARE, RESULT_S = 0.5, 4.0  # what a subject did as a whole stays with each of its parts
 ONSET_SHARE, MIN_ONSET_S, NOVELTY_GAIN, NOVELTY_S = 0.3, 0.5, 0.8, 4.0
 SPENT_SHARE, SPENT_S = 0.35, (1.0, 3.0)  # what is left to a prop, so long after its last key moment
+SCATTERED_S = (-0.2, 0.5)
 OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
 IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
@@ -118,15 +119,18 @@ class ActionWeights:
         return result
 
     def _spent(self, index: int) -> Array:
-        """A factor [frame] that falls after its last key moment, if others are still to come."""
-        events, frames = (
-            [each.event for each in self.tree.moments],
-            np.arange(len(self.world.frames)),
-        )
-        last = max((event.peak for event in events if index in event.actors), default=np.inf)
-        if not any(event.peak > last for event in events):
-            return np.ones(len(frames))
-        result: Array = np.interp((frames - last) / self.world.rate, SPENT_S, (1, SPENT_SHARE))
+        """A factor [frame] that falls after its last key moment, if others are still to come, and
+        at once if it has scattered a heap."""
+        events, frames = [e.event for e in self.tree.moments], np.arange(len(self.world.frames))
+        own = [event for event in events if index in event.actors]
+        heaps = {part for parts in self.groups if len(parts) >= MIN_HERD for part in parts}
+        if hits := [event.peak for event in own if heaps & set(event.actors)]:
+            last, fade_s = min(hits), SCATTERED_S
+        else:
+            last, fade_s = max((event.peak for event in own), default=len(frames)), SPENT_S
+            if not any(event.peak > last for event in events):
+                return np.ones(len(frames))
+        result: Array = np.interp((frames - last) / self.world.rate, fade_s, (1, SPENT_SHARE))
         return result
 
     def _there(self, index: int) -> Array:
