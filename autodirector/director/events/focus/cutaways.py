@@ -16,6 +16,7 @@ PASSING_S, ARRIVING_S = 2.5, 7.0
 JOURNEY_SIZES, LEAVES_WITHIN_S = 1.2, 6.0  # the least way to count; and how near the talk in time
 SHOCK_KINDS, SHOCK_SCORE, SAME_SHOCK_S = ("strike", "kick", "fall", "collision", "mark"), 3.0, 2.0
 WITNESS_SIZES, REACTION_S = 4.0, (0.8, 2.4)  # one so near is shown between these times after it
+RESULT_S = 1.5  # with less time left than this, the two together are the better end
 
 
 class CutawayPlanner(Pacing):
@@ -58,7 +59,8 @@ class CutawayPlanner(Pacing):
             run = [each for each in shocks if 0 <= shock.peak - each.peak < count(SAME_SHOCK_S)]
             involved = {actor for each in run for actor in each.actors}
             witness = self._witness(shock, involved)
-            if witness < 0 and shock.kind == "fall":  # the one who is left standing
+            room = stop + self.paced(RESULT_S) <= len(self.world.frames)
+            if witness < 0 and shock.kind == "fall" and room:  # the one who is left standing
                 witness = self._witness(
                     shock, set(range(len(motions))) - involved | {*shock.actors}
                 )
