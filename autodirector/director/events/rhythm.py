@@ -24,7 +24,7 @@ ROUTINE_LIVELINESS = 0.6  # so much of what an actor does all the time stirs nob
 CHANGE_BLURS_S, CHANGE_LIMITS, MIN_CHANGE_SPREAD, CHANGE_DOUBT_S = (3, 8), (-0.7, 1.3), 0.012, 1.0
 BUILD_UP_S, FALL_OFF_S = (4.5, 2.0), (1.1, 0.6)
 PAUSE_S = (6.0, 3.0)  # over which the calm after a climax wears off
-LENGTH_LIMITS = (0.25, 3.2)
+CONTRAST, LENGTH_LIMITS = 1.2, (0.25, 3.2)  # the first is a factor on all of those logarithms
 
 
 class Cue(NamedTuple):
@@ -75,7 +75,7 @@ def length_factors(tree: EventTree, frames: Array) -> Array:
     lengths = AT_REST - stir
     lengths += pause * (1 - speed) * np.maximum(AFTER_CLIMAX - lengths, 0)
     lengths += climax * (AT_CLIMAX - lengths)
-    result: Array = np.clip(np.exp(lengths), *LENGTH_LIMITS)
+    result: Array = np.clip(np.exp(CONTRAST * lengths), *LENGTH_LIMITS)
     return result
 
 
