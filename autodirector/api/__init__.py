@@ -32,6 +32,7 @@ from .crowds import (
     populate,
     populating,
 )
+from .cuts import move_cut, moving_cut
 from .director_input import analyse, analysing
 from .exports import cut_list, export, preview, previewing, sequence
 from .films import clear, direct, directing, reframe, reframing, stored_film, timeline
@@ -116,6 +117,8 @@ __all__ = [
     "lock_shot",
     "merge_shots",
     "merging_shots",
+    "move_cut",
+    "moving_cut",
     "out_of_date",
     "place_subject",
     "plan_text",

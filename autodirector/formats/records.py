@@ -59,7 +59,8 @@ def _converter(kind: Any) -> Callable[[Any], Any]:
         return lambda value: {key: from_json(parts[1], each) for key, each in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
-        own = {each.name: _converter(hints[each.name]) for each in fields(kind) if each.compare}
+        stored = (each.name for each in fields(kind) if each.compare or "stored" in each.metadata)
+        own = {name: _converter(hints[name]) for name in stored}
         return lambda value: kind(**{key: own[key](each) for key, each in value.items()})
     return lambda value: _check_type(kind, value)
 

@@ -69,7 +69,8 @@ def write_crowd_report(crowd: Crowd) -> str:
 
 def write_film_record(film: Film, fingerprints: Mapping[str, str]) -> str:
     """The film's record. `fingerprints` has each camera's fingerprint as written, by its id."""
-    more = {"fingerprints": fingerprints, "preset_record": film.preset_record}
+    shots = [_as_row(shot) | {"eye_track": shot.eye_track} for shot in film.shots]
+    more = {"shots": shots, "fingerprints": fingerprints, "preset_record": film.preset_record}
     return json.dumps({"kind": "film", "version": FILM_RECORD_VERSION} | _film_tables(film) | more)
 
 

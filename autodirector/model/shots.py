@@ -114,6 +114,10 @@ class Shot:
     # Where its subject's eyes mostly are, from 0 to 1 from the bottom left.
     screen: tuple[float, float] | None = None
     passages: tuple[Passage, ...] = ()  # of a shot that was planned as one take
+    # Where its subject's eyes are in the scene: animation time, x, y and z. No report has it.
+    eye_track: tuple[tuple[float, float, float, float], ...] = field(
+        default=(), compare=False, repr=False, metadata={"stored": True}
+    )
 
     @property
     def caption(self) -> str:

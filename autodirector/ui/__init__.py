@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import crowd, handlers, pages, presets, sidebar_properties, viewport_lines
+from . import crowd, handlers, overlays, pages, presets, sidebar_properties, viewport_lines
 from .director import (
     check_panel,
     direct_panel,
@@ -29,11 +29,13 @@ def register() -> None:
     crowd.register()
     register_classes(presets.CLASSES, presets.properties.NAME, presets.properties.PresetFields)
     handlers.register()
+    overlays.register()
     viewport_lines.show(events_panel.predicted_paths)
 
 
 def unregister() -> None:
     viewport_lines.hide(events_panel.predicted_paths)
+    overlays.unregister()
     handlers.unregister()
     unregister_classes(presets.CLASSES, presets.properties.NAME)
     crowd.unregister()

@@ -72,11 +72,18 @@ def as_shot(played: PlayedShot) -> Shot:
 
 def plays_past_keys(played: PlayedShot, record: FilmRecord) -> bool:
     """Whether a cut has been dragged past the keys of a camera that the director made."""
-    animation = played.camera.animation_data
-    if not (played.planned and has_solved_framing(record, played.camera) and animation.action):
+    if not (played.planned and has_solved_framing(record, played.camera)):
         return False
-    first, last = (round(time / record.stretch.speed) for time in animation.action.frame_range)
-    return bool(played.start < first or played.end > last)
+    keys = keyed_frames(played.camera, record)
+    return bool(keys) and not (played.start in keys and played.end in keys)
+
+
+def keyed_frames(camera: Any, record: FilmRecord) -> range:
+    """The scene frames from the camera's first key to its last. Empty if it has none."""
+    if not (camera.animation_data and (action := camera.animation_data.action)):
+        return range(0)
+    first, last = (round(time / record.stretch.speed) for time in action.frame_range)
+    return range(first, last + 1)
 
 
 def read_current_film(scene: Any, record: FilmRecord) -> Film:

@@ -28,6 +28,7 @@ from ..records.keep_aside import keep_aside, kept_aside_warnings
 from ..records.merge import merge_blocks
 from ..records.ownership import unparent
 from ..snapshot import assign
+from .guides import chosen_guides, set_guides
 
 MAX_CLIP_START_M = 0.1
 CLIP_CLEARANCE_FRACTION = 0.7  # how much of the clearance the near plane may reach
@@ -188,6 +189,7 @@ class CameraSwap:
         name = next(filter(self._is_free, chain([shot.camera], numbered)))
         camera = make_camera(name, shot.path, world, settings)
         camera.data.clip_end = max(camera.data.clip_end, self.carried_clip_end)
+        set_guides(camera, chosen_guides(self.scene))
         name = name if name in self.replaced else camera.name  # Blender shortens a long one
         cut = world.stretch.marker(shot.start) if marked else None
         self.made[name] = _NewCamera(camera, cut, pin)

@@ -85,6 +85,12 @@ def left_after_splice(played: Sequence[PlayedShot], new: Sequence[Shot]) -> list
     return left
 
 
+def cut_positions(first: PlayedShot, second: PlayedShot, stretch: TimeStretch) -> list[int]:
+    """The frames to which the cut between two shots can move, leaving each at least one."""
+    frames = range(first.start + 1, second.end + 1)
+    return [frame for frame in frames if stretch.previous_cut(frame) == frame]
+
+
 def previous_shot_number(shot: Shot, shots: Sequence[Shot], pattern: str) -> int:
     """The number in the name of the last earlier shot that fits the pattern, or else 0."""
     prefix = re.escape(re.split("#+(?!.*#)", pattern, maxsplit=1)[0])

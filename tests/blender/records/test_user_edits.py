@@ -97,8 +97,8 @@ def add_note(scene, camera):
 
 
 def show_thirds(scene, camera):
-    camera.data.show_composition_thirds = True
-    return lambda camera: camera.data.show_composition_thirds
+    camera.data.show_composition_center = True
+    return lambda camera: camera.data.show_composition_center
 
 
 def move_to_collection(scene, camera):

@@ -33,6 +33,7 @@ AMOUNT_TOLERANCE, SLACK_M, SLACK_DEG = 0.12, 0.01, 0.5  # a share of the amount,
 LEAST_OF_A_PACE = 0.4  # a pace is a feeling, and this much of it will do
 EASE_TOLERANCE, MIN_EASED_FRAMES = 0.07, 8  # the first is of the whole move
 ON_COURSE_COSINE = 0.6  # a push is toward the subject, who need not be in the middle
+EYE_TRACK_STEP = 3  # frames
 EASE_WORDS = {"in_out": "eases in and out", "in": "eases in", "out": "eases out"}
 
 
@@ -78,14 +79,19 @@ def screen_place(actor: Actor, frames: Array, poses: CameraPoses) -> Array:
 
 
 def with_screen_place(shot: Shot, world: SceneModel, settings: Settings) -> Shot:
-    """The shot, with where its path shows its subject."""
+    """The shot, with where its subject is, and where its path shows it."""
     subject = next((each for each in world.actors if (each.name,) == shot.subjects[:1]), None)
     if not (subject and shot.path):
-        return replace(shot, screen=None)
+        return replace(shot, screen=None, eye_track=())
     shown = np.arange(shot.start, shot.end + 1)
     poses = CameraPoses.of_path(shot.path, shown, settings.sensor_mm, world.aspect)
     x, y = screen_place(subject, shown - world.frames.start, poses).clip(0, 1).round(2).tolist()
-    return replace(shot, screen=(x, y))
+    first = max(shot.start - settings.handle_frames, world.frames[0])
+    last = min(shot.end + settings.handle_frames, world.frames[-1])
+    frames = np.r_[first:last:EYE_TRACK_STEP, last]
+    eyes = subject.eye[frames - world.frames.start] * world.units_per_metre
+    track = np.c_[frames * world.stretch.speed, eyes].round(4).tolist()
+    return replace(shot, screen=(x, y), eye_track=tuple(map(tuple, track)))
 
 
 @dataclass(frozen=True, eq=False)
