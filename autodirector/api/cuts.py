@@ -7,7 +7,13 @@ from typing import Any
 
 import bpy
 
-from ..blender.read.current_film import as_shot, keyed_frames, read_current_film, timeline_shots
+from ..blender.read.current_film import (
+    as_shot,
+    keyed_frames,
+    plays_past_keys,
+    read_current_film,
+    timeline_shots,
+)
 from ..blender.records.film import LOCKED, has_solved_framing, pin_camera, pin_of, read_film_record
 from ..blender.timing import frame_rate, time_stretch_of
 from ..blender.write.edit import store_edit
@@ -41,8 +47,8 @@ def moving_cut(scene: bpy.types.Scene | None, frame: int, to: int) -> Work[Film]
     first, second = played[number - 1 : number + 1]
     if not (cuts := cut_positions(first, second, stretch))[0] <= to <= cuts[-1]:
         raise UserError(
-            f"The cut to '{second.camera.name}' can go on frames {cuts[0]}-{cuts[-1]}, not on {to}. "
-            "To be rid of a shot, merge it."
+            f"The cut to '{second.camera.name}' can go on frames {cuts[0]}-{cuts[-1]}, "
+            f"not on {to}. To be rid of a shot, merge it."
         )
     if (to := stretch.previous_cut(to)) == frame:
         return read_current_film(scene, record)
@@ -54,9 +60,10 @@ def moving_cut(scene: bpy.types.Scene | None, frame: int, to: int) -> Work[Film]
     borrowed = (was, second.camera), (marker.frame, second.camera)
     try:
         _require_edit(scene, [*played[: number - 1], *moved, *played[number + 1 :]], frame, to)
-        pairs = zip((first, second), moved, strict=True)
-        unfit = [new for old, new in pairs if _needs_fitting(scene, old, new)]
-        warnings = [*(yield from changing_shot(scene, unfit[0].start, {})).warnings] if unfit else []
+        unfit = [each for each in moved if _needs_fitting(scene, each)]
+        warnings = (
+            [*(yield from changing_shot(scene, unfit[0].start, {})).warnings] if unfit else []
+        )
     except BaseException:  # cancelling too
         marker.frame = was
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
@@ -94,13 +101,11 @@ def _require_edit(scene: Any, wanted: list[PlayedShot], frame: int, to: int) -> 
         )
 
 
-def _needs_fitting(scene: Any, old: PlayedShot, new: PlayedShot) -> bool:
+def _needs_fitting(scene: Any, played: PlayedShot) -> bool:
     record = read_film_record(scene)
-    if not (new.planned and has_solved_framing(record, new.camera)):
+    if not (played.planned and has_solved_framing(record, played.camera)):
         return False
-    # Motion blur needs a key beyond each end.
-    keys = keyed_frames(new.camera, record)
-    if keys and (old.start > new.start <= keys[0] or old.end < new.end >= keys[-1]):
+    if plays_past_keys(played, record, spare=1):  # motion blur needs a key beyond each end
         return True
-    first, *rest = shot_request(as_shot(old), frame_rate(scene)).fragments
+    first, *rest = shot_request(as_shot(played), frame_rate(scene)).fragments
     return bool(rest or first.movements or first.move in DIRECTED_MOVES)

@@ -41,7 +41,7 @@ from ..core.errors import UserError
 from ..core.names import NameMatcher
 from ..core.progress import Work, finish, scale_progress
 from ..director.actors.selection import OBJECT_NAME_SETTINGS
-from ..director.edit.reaim import AIM_KEYS, reaim
+from ..director.edit.reaim import AIM_KEYS, reaim, refit_in_place
 from ..director.edit.retakes import (
     MAX_TAKES,
     framing_signature,
@@ -96,8 +96,10 @@ def changing_shot(
     scene = editable_scene(scene)
     shot = _shot_at(scene, frame)
     request, like = changed_request(shot, changes, frame_rate(scene))
-    turned = shot if changes and changes.keys() <= AIM_KEYS else None
+    turned = shot if changes.keys() <= AIM_KEYS else None
     frames, moved = (shot.start, shot.end), "screen" in changes
+    if not changes:
+        return (yield from _retake_frames(scene, request, frames, like, fitted=shot))
     return (yield from _retake_frames(scene, request, frames, like, turned=turned, moved=moved))
 
 
@@ -233,13 +235,14 @@ def _retake_frames(
     seed: int | None = None,
     turned: Shot | None = None,
     moved: bool = False,
+    fitted: Shot | None = None,
 ) -> Work[Film]:
     """Solve `request` as one shot on these frames, and splice it into the edit.
 
     It stays close to the framing `like`, or differs from the signature `unlike`. `number` and
     `first_take` are stored for stepping through takes. With a `seed`, it counts as redone and not
     as locked. The shot `turned` keeps its camera's place if it can, and its aim unless its subject
-    is `moved` on screen.
+    is `moved` on screen. So does the shot `fitted`, if it has outgrown its keys.
     """
     excerpt, played = _excerpt_of(scene, *frames, []), _played_at(scene, frames[0])
     name = played.camera.name
@@ -262,6 +265,9 @@ def _retake_frames(
     found = None
     if turned and (path := _solved_path(scene, played, read.world)):
         found = _turn_camera(read, timed_plan, replace(turned, path=path), moved)
+    outgrown = fitted and plays_past_keys(played, read_film_record(scene), spare=1)
+    if fitted and outgrown and (path := read_camera_path(played.camera, read.world)):
+        found = refit_in_place(read.world, read.settings, timed_plan, replace(fitted, path=path))
     work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
     if played.planned and played.planned.passages and leaves_all_open(request):
         work = retake_travelling(read.world, read.style, read.settings, timed_plan, number)

@@ -90,6 +90,26 @@ def click(right, down):
         yield
 
 
+def drag(start, end, cancel=False, midway=(), **modifiers):
+    """Between two places in the window. `midway` are steps to play before letting go."""
+
+    def send(kind, value, place):
+        window().event_simulate(kind, value, x=round(place[0]), y=round(place[1]), **modifiers)
+
+    for event in (("MOUSEMOVE", "NOTHING"), ("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS")):
+        send(*event, start)
+        yield
+    for share in (0.5, 1):
+        send("MOUSEMOVE", "NOTHING", [a + share * (b - a) for a, b in zip(start, end, strict=True)])
+        yield
+    yield from midway
+    for event in [("ESC", "PRESS"), ("ESC", "RELEASE")] * cancel + [("LEFTMOUSE", "RELEASE")]:
+        send(*event, end)
+        yield
+    yield from until(lambda: not window().modal_operators)
+    yield from pause(2)
+
+
 def press(key, **modifiers):
     place = {"x": viewport().x + 200, "y": viewport().y + 200}
     window().event_simulate("MOUSEMOVE", "NOTHING", **place)

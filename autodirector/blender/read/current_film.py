@@ -70,12 +70,15 @@ def as_shot(played: PlayedShot) -> Shot:
     return replace(shot, lens_mm=lens_mm(played.camera) or shot.lens_mm)
 
 
-def plays_past_keys(played: PlayedShot, record: FilmRecord) -> bool:
-    """Whether a cut has been dragged past the keys of a camera that the director made."""
+def plays_past_keys(played: PlayedShot, record: FilmRecord, spare: int = 0) -> bool:
+    """Whether a cut has been dragged past the keys of a camera that the director made.
+
+    With `spare`, the keys must run that many frames beyond each end.
+    """
     if not (played.planned and has_solved_framing(record, played.camera)):
         return False
     keys = keyed_frames(played.camera, record)
-    return bool(keys) and not (played.start in keys and played.end in keys)
+    return bool(keys) and not (played.start - spare in keys and played.end + spare in keys)
 
 
 def keyed_frames(camera: Any, record: FilmRecord) -> range:

@@ -37,7 +37,7 @@ def set_guides(camera: Any, shown: Collection[str]) -> None:
 
 
 def show_guide(scene: Any, guide: str, shown: bool) -> None:
-    """Switch a guide on or off. Each camera's baseline follows, so that it is not taken for work."""
+    """Switch a guide on or off. Each camera's baseline follows, so that it is no edit."""
     record, path = read_film_record(scene), GUIDES[guide]
     others = chosen_guides(scene) - {guide}
     scene[GUIDES_KEY] = " ".join(sorted(others | {guide} if shown else others))

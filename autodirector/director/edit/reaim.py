@@ -1,4 +1,4 @@
-"""Carries out a note on the aim of a shot, and leaves its camera where it stands."""
+"""Gives a shot a new aim or new frames, and leaves its camera where it stands."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...maths.arrays import Array
-from ...model.plan import TimedPlan
+from ...maths.keyframes import BezierKeys
+from ...model.plan import DIRECTED_MOVES, TimedPlan
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import CameraPath, Shot
@@ -32,6 +33,7 @@ from ..shots.plan.notes import unmet_notes
 from ..shots.plan.takes import EDGE_CAUSE
 
 AIM_KEYS = {"screen", "roll"}
+STILL_M, STILL_RADIANS = 1e-4, 1e-4
 KEPT_AIM_SHARE = 0.9  # of the frames, on which a rolled camera must still hold every head
 
 
@@ -86,6 +88,29 @@ def reaim(
     )
     warnings = [f"{note.words}, as {EDGE_CAUSE}." for note in notes] + [*footage.warnings()]
     return replace(footage.shot, path=path), [f"{timed.shot.place_of('')}: {w}" for w in warnings]
+
+
+def refit_in_place(
+    world: SceneModel, settings: Settings, plan: TimedPlan, old: Shot
+) -> tuple[Shot, list[str]] | None:
+    """`old`, keyed for the plan's frames from where it stands. None if that will not do."""
+    (timed,), path = plan.timed_shots, old.path
+    first, *rest = timed.shot.fragments
+    assert path
+    free = first.cast and not (first.action or first.move in DIRECTED_MOVES) and first.focus is None
+    if not free or np.ptp(path.location.values, axis=0).max() > STILL_M:
+        return None
+    ends = np.array([old.start - settings.handle_frames, old.end + settings.handle_frames])
+
+    def held(keys: BezierKeys) -> BezierKeys:
+        return BezierKeys(ends, keys.values[[0, 0]], 0 * keys.slopes[[0, 0]])
+
+    if pans := bool(np.ptp(path.aim.values, axis=0).max() > STILL_RADIANS):
+        placed = replace(first, screen=first.screen or old.screen)  # which is no new note
+        timed = replace(timed, shot=replace(timed.shot, fragments=(placed, *rest)))
+    shot = replace(old, path=replace(path, location=held(path.location), aim=held(path.aim)))
+    found = reaim(world, settings, replace(plan, timed_shots=(timed,)), shot, pans)
+    return found if found and not found[1] else None
 
 
 def _holds(framing: Framing, poses: CameraPoses, angles: Array) -> bool:

@@ -1,4 +1,4 @@
-"""What is drawn over Blender's editors and dragged there: the subject's handle, and the shot track."""
+"""What is dragged in Blender's own editors: the subject's handle, and the shot track."""
 
 from __future__ import annotations
 

@@ -26,6 +26,10 @@ def boxes(edges: Iterable[Sequence[float]], colour: Colour) -> None:
     _fill("TRIS", [(box[x], box[y]) for box in edges for x, y in corners], colour)
 
 
+def pointer(x: float, bottom: float, size: float, colour: Colour) -> None:
+    _fill("TRIS", [(x - size, bottom), (x + size, bottom), (x, bottom + 2 * size)], colour)
+
+
 def ring(centre: Sequence[float], radius: float, width: float, colour: Colour) -> None:
     turns = np.exp(1j * np.linspace(0, 2 * np.pi, RING_SEGMENTS + 1))
     points = complex(*centre) + np.outer(turns, (radius - width / 2, radius + width / 2)).ravel()

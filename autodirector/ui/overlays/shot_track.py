@@ -20,9 +20,9 @@ from ..director.shots_panel import shown_pin, timeline_edit
 from . import drawing
 from .switches import switches
 
-# At a UI scale of 1. The first two are Blender's own lanes, along the top and the bottom.
-SCRUB_PX, MARKERS_PX = 23, 42
-HEIGHT_PX, MARGIN_PX, GRIP_PX, GRAB_PX = 18, 6, 2, 5
+# At a UI scale of 1. The first three are what Blender has along the top and the bottom.
+NUMBERS_PX, MARKERS_PX, SCROLL_BAR_PX = 20, 42, 10
+HEIGHT_PX, LEAST_HEIGHT_PX, MARGIN_PX, GRIP_PX, GRAB_PX, NOTE_PX = 18, 10, 6, 2, 5, 4
 PADLOCK_PX = 8
 PADLOCK = ((0, -5, 8, 1), (1, 1, 2.5, 4), (5.5, 1, 7, 4), (2, 4, 6, 5.5))  # from its left middle
 FIRST_HUE, HUE_STEP, SATURATION, VALUE = 0.58, 0.382, 0.55, 0.62  # the step keeps hues apart
@@ -69,12 +69,14 @@ def find_track(context: Any) -> Track | None:
         return None
     scale = drawing.ui_scale()
     # It sits on the markers' lane, and sinks into it if the timeline is too low for both.
-    lane = MARKERS_PX * context.space_data.show_markers
-    top = min(round((lane + HEIGHT_PX) * scale), region.height - round(SCRUB_PX * scale))
+    has_lane = context.space_data.show_markers
+    floor = MARKERS_PX if has_lane else SCROLL_BAR_PX
+    top = round(min((floor + HEIGHT_PX) * scale, region.height - NUMBERS_PX * scale))
+    bottom = round(max(top - HEIGHT_PX * scale, SCROLL_BAR_PX * scale))
     left, right = (region.view2d.region_to_view(x, 0)[0] for x in (0, region.width))
-    if top <= 0 or right <= left:
+    if top - bottom < LEAST_HEIGHT_PX * scale or right <= left:
         return None
-    frame_px, bottom = region.width / (right - left), top - round(HEIGHT_PX * scale)
+    frame_px = region.width / (right - left)
     return Track(record, shots, time_stretch_of(scene), left, frame_px, bottom, top)
 
 
@@ -100,6 +102,17 @@ def _draw() -> None:
         held = shot.start in dragged
         bottom, top = (0, context.region.height) if held else (track.bottom, track.top)
         drawing.boxes([(x - grip / 2, bottom, x + grip / 2, top)], LIT if held else GRIP)
+    if context.space_data.show_markers and track.bottom < MARKERS_PX * drawing.ui_scale() - 1:
+        _draw_covered_markers(context.scene, track)
+
+
+def _draw_covered_markers(scene: Any, track: Track) -> None:
+    """Those that are no cuts, which the track would hide."""
+    for marker in (marker for marker in scene.timeline_markers if not marker.camera):
+        x = (marker.frame - track.first_time) * track.frame_px
+        drawing.pointer(
+            x, track.bottom, NOTE_PX * drawing.ui_scale(), LIT if marker.select else GRIP
+        )
 
 
 def _draw_shot(context: Any, track: Track, shot: PlayedShot) -> None:
@@ -115,7 +128,9 @@ def _draw_shot(context: Any, track: Track, shot: PlayedShot) -> None:
     x, y = max(left, 0) + MARGIN_PX * scale, (track.bottom + track.top) / 2
     right = min(right, context.region.width) - GRIP_PX * scale
     if x + PADLOCK_PX * scale <= right and shown_pin(context.scene, track.record, shot.camera):
-        parts = [(x + a * scale, y + b * scale, x + c * scale, y + d * scale) for a, b, c, d in PADLOCK]
+        parts = [
+            (x + a * scale, y + b * scale, x + c * scale, y + d * scale) for a, b, c, d in PADLOCK
+        ]
         drawing.boxes(parts, TEXT)
         x += (PADLOCK_PX + MARGIN_PX / 2) * scale
     name = shot.camera.name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 import numpy as np
@@ -62,11 +62,10 @@ def find_handle(context: Any) -> Handle | None:
     if shot.eye_track:
         times, *axes = np.array(shot.eye_track).T
         time = time_stretch_of(scene).time(scene.frame_current + scene.frame_subframe)
-        eyes = Vector([np.interp(time, times, axis) for axis in axes])
-        x, y, depth = world_to_camera_view(scene, camera, eyes)
-        if depth <= 0:
+        eyes = Vector([float(np.interp(time, times, axis)) for axis in axes])
+        if (seen := world_to_camera_view(scene, camera, eyes)).z <= 0:
             return None
-        place = np.array((x, y))
+        place = np.array((seen.x, seen.y))
     stray = (place - usual) * has_solved_framing(record, camera)
     pixels = np.array(corners)
     return Handle(shot.subjects[0], place, stray, pixels.min(axis=0), np.ptp(pixels, axis=0))

@@ -37,7 +37,7 @@ class Switches(bpy.types.PropertyGroup):
     __annotations__ = {
         "subject_handle": bpy.props.BoolProperty(
             name="Subject Handle",
-            description="In the camera view, ring the subject, so that it can be dragged to a place",
+            description="In the camera view, show a ring by which to drag the subject to a place",
             default=True,
             options=set(),
         ),
