@@ -13,6 +13,7 @@ from ...core.errors import UserError
 from ...core.schema import title
 
 NAME = "autodirector_overlays"
+VIEW_MENUS = ("TIME_MT_view", "DOPESHEET_MT_view")  # not every Blender has the first
 
 
 def switches(scene: Any) -> Any:
@@ -70,13 +71,20 @@ class AUTODIRECTOR_PT_overlays(bpy.types.Panel):
 
 
 def _draw_in_menu(menu: Any, context: Any) -> None:
-    menu.layout.separator()
-    menu.layout.prop(switches(context.scene), "shot_track")
+    if context.area.ui_type == "TIMELINE":
+        menu.layout.separator()
+        menu.layout.prop(switches(context.scene), "shot_track")
+
+
+def _view_menus() -> list[Any]:
+    return [getattr(bpy.types, name) for name in VIEW_MENUS if hasattr(bpy.types, name)]
 
 
 def add_to_menu() -> None:
-    bpy.types.TIME_MT_view.append(_draw_in_menu)
+    for menu in _view_menus():
+        menu.append(_draw_in_menu)
 
 
 def remove_from_menu() -> None:
-    bpy.types.TIME_MT_view.remove(_draw_in_menu)
+    for menu in _view_menus():
+        menu.remove(_draw_in_menu)
