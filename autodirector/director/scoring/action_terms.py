@@ -29,7 +29,7 @@ SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
 TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
 EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
-LAYOUT_RAISES_DEG = 20  # further down, for what is spread over the ground
+LAYOUT_RAISES_DEG = 28  # further down, for what is spread over the ground
 SQUARE_FACTORS = (1, 1, 0.5)
 BEHIND_DEPTHS = (0.6, 0.9)  # of the distance to the action: any nearer, a landmark is in the way
 SHORT_JOURNEY_SIZES = (0.6, 1.5, 3.5, 6), (0, 1, 1, 0)  # one picture can hold it

@@ -146,7 +146,7 @@ TERMS = {
     "turned_away": Term(
         0.6, (20, 90), "degrees off facing", "One who stays put plays to the front"
     ),
-    "too_level": Term(1.1, (12, -14), "degrees down", "From the ground, things hide each other"),
+    "too_level": Term(2.0, (12, -35), "degrees down", "From the ground, things hide each other"),
     "under_the_ground": Term(5.0, None, "flag", "The floor is seen from beneath"),
     "overhead": Term(3.2, None, "power of radians down", "From above, height is lost"),
     "wrong_angle": Term(1.5, (0, 30), "degrees", "Not the angle that the setup names"),
