@@ -16,6 +16,7 @@ PARTS: dict[str, Benchmark] = {
     "subdivided": directing.subdivided,
     "scaling": scaling.tenfold,
     "window": window.stalls,
+    "takes": window.takes,
     "hundreds": crowds.hundreds,
     "crowds": crowds.ten_thousand,
     "steering": crowds.steering,

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 from typing import Any
 
 from .measuring import CHECKOUT, Measurement, call_in_subprocess, reference_scene
 
-MAX_S = 0.5
+MAX_S, MAX_SWITCH_S = 0.5, 0.2
 
 
 def stalls(folder: Path) -> Iterator[Measurement]:
@@ -20,6 +21,25 @@ def stalls(folder: Path) -> Iterator[Measurement]:
         ).answer.items():
             what = f"window: {job} {scene}".strip()
             yield Measurement(f"{what}, over {MAX_S} s", seconds, MAX_S, "s", 1)
+
+
+def takes(folder: Path) -> Iterator[Measurement]:
+    for scene in ("dialogue", "epic"):
+        seconds = call_in_subprocess(_switching, reference_scene(scene)).answer
+        yield Measurement(
+            f"switch take {scene}, over {MAX_SWITCH_S} s", seconds, MAX_SWITCH_S, "s", 1
+        )
+
+
+def _switching(file: str) -> float:
+    """The median time to put a take from the grid in its shot's place."""
+    api, times = _opened(file), []
+    found = api.find_takes(None, api.direct().shots[3].start)
+    for number in range(len(found.shots), 0, -1):
+        start = perf_counter()
+        api.choose_take(None, found, number)
+        times.append(perf_counter() - start)
+    return median(times)
 
 
 def _stall(work: Any) -> float:
@@ -48,7 +68,7 @@ def _filming(file: str, folder: str) -> dict[str, float]:
     api = _opened(file)
     return {
         "direct": _stall(api.directing()),
-        "next take": _stall(api.stepping_take(None, api.shots()[3].start)),
+        "takes": _stall(api.finding_takes(None, api.shots()[3].start)),
         "check": _stall(api.checking()),
     }
 

@@ -57,6 +57,7 @@ from .shot_edits import (
 from .speech import correct_speaker
 from .staleness import finding_out_of_date, out_of_date, update, updating
 from .stories import clear_story, read_story, stage_story, staging_story, stored_story
+from .takes import Takes, choose_take, find_takes, finding_takes
 
 __all__ = [
     "ClipSet",
@@ -80,6 +81,7 @@ __all__ = [
     "StagedStory",
     "Story",
     "Summary",
+    "Takes",
     "Transition",
     "UserError",
     "add_preset",
@@ -93,6 +95,7 @@ __all__ = [
     "changing_shot",
     "check",
     "checking",
+    "choose_take",
     "clear",
     "clear_crowd",
     "clear_story",
@@ -107,7 +110,9 @@ __all__ = [
     "export_crowd",
     "farm_batch",
     "farm_render",
+    "find_takes",
     "finding_out_of_date",
+    "finding_takes",
     "fix",
     "gather_batch",
     "join",

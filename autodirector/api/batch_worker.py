@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import json
+import shutil
 import time
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,11 +22,13 @@ from ..blender.files.dependencies import scene_files
 from ..blender.files.open_save import open_scene, save_scene
 from ..blender.read.drivers import driver_warnings
 from ..blender.records.sidebar_choices import read_choices
+from ..blender.render.thumbnails import draw_thumbnails
 from ..blender.write.sequencer.scene import source_scene_of
 from ..core.errors import UserError
 from ..core.progress import Progress, Work, finish
 from ..formats.dependencies import with_gltf_parts
 from ..formats.report import write_crowd_report, write_report
+from ..model.view import View
 from .checks import checking
 from .crowds import populating
 from .exports import export, previewing
@@ -119,6 +122,17 @@ class _TaskRunner:
         self.report_progress(Progress("Exporting", 0))
         for name in self.order["exports"]:
             export(scene, self.folder / name)
+
+    def thumbnails(self, _: Any) -> None:
+        """The sidebar's only step. Its file holds the scene, and any others that it points to."""
+        scene = bpy.data.scenes[self.order["scene_name"]]
+        if window := bpy.context.window:
+            window.scene = scene
+        for copy, bake in self.order["bakes"]:
+            Path(copy).parent.mkdir(exist_ok=True)
+            shutil.copyfile(bake, copy)
+        views = list(map(View.from_dict, self.order["views"]))
+        self.watch(draw_thumbnails(scene, views, self.folder))
 
     def save(self, name: str, report: str) -> None:
         self.report_progress(Progress("Saving", 1))

@@ -76,7 +76,7 @@ def shots(scene: bpy.types.Scene | None = None) -> tuple[Shot, ...]:
 def lock_shot(scene: bpy.types.Scene | None, frame: int, locked: bool = True) -> None:
     """Have `direct` keep a shot; or replace it, even if it has been edited."""
     scene = editable_scene(scene)
-    record, played = read_film_record(scene), _played_at(scene, frame)
+    record, played = read_film_record(scene), played_at(scene, frame)
     pin_camera(scene, record, played.camera, LOCKED * locked)
     store_edit(scene, record, read_current_film(scene, record))
 
@@ -94,7 +94,7 @@ def changing_shot(
 ) -> Work[Film]:
     """`change_shot` in steps."""
     scene = editable_scene(scene)
-    shot = _shot_at(scene, frame)
+    shot = shot_at(scene, frame)
     request, like = changed_request(shot, changes, frame_rate(scene))
     turned = shot if changes.keys() <= AIM_KEYS else None
     frames, moved = (shot.start, shot.end), "screen" in changes
@@ -119,7 +119,7 @@ def step_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Film:
 def stepping_take(scene: bpy.types.Scene | None, frame: int, step: int = 1) -> Work[Film]:
     """`step_take` in steps."""
     scene = editable_scene(scene)
-    shot = _shot_at(scene, frame)
+    shot = shot_at(scene, frame)
     number = (shot.take - 1 + step) % MAX_TAKES + 1
     original = shot.first_take or shot_to_toml(replace(describe_shot(shot), frames=(0, 0)))
     (like,), frames = shot_from_toml(original).fragments, (shot.start, shot.end)
@@ -141,7 +141,7 @@ def split_shot(scene: bpy.types.Scene | None, frame: int) -> Film:
 def splitting_shot(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     """`split_shot` in steps."""
     scene = editable_scene(scene)
-    if (shot := _shot_at(scene, frame)).start == frame:
+    if (shot := shot_at(scene, frame)).start == frame:
         raise UserError(f"There is a cut on frame {frame} already. Go to a frame within the shot.")
     stretch = time_stretch_of(scene)
     cuts = stretch.previous_cut(frame), stretch.next_cut(frame)
@@ -162,11 +162,11 @@ def merge_shots(scene: bpy.types.Scene | None, frame: int) -> Film:
 def merging_shots(scene: bpy.types.Scene | None, frame: int) -> Work[Film]:
     """`merge_shots` in steps."""
     scene = editable_scene(scene)
-    if (first := _played_at(scene, frame)).end == scene.frame_end:
+    if (first := played_at(scene, frame)).end == scene.frame_end:
         raise UserError(f"'{first.camera.name}' is the last shot. Merge the one before it.")
-    second = _played_at(scene, first.end + 1)
+    second = played_at(scene, first.end + 1)
     if has_solved_framing(read_film_record(scene), first.camera):
-        request, like = changed_request(_shot_at(scene, frame), {}, frame_rate(scene))
+        request, like = changed_request(shot_at(scene, frame), {}, frame_rate(scene))
         return (yield from _retake_frames(scene, request, (first.start, second.end), like))
     return extend_shot(scene, first, second)
 
@@ -218,10 +218,10 @@ def reshooting(
     return splice_shots(scene, new, read.world, read.settings, REDONE, [*notes, *film.warnings])
 
 
-def _shot_at(scene: Any, frame: int) -> Shot:
+def shot_at(scene: Any, frame: int) -> Shot:
     """The shot on this frame, with its actors under their current names."""
     names = current_actor_names(scene, read_film_record(scene).film)
-    return rename_actors(as_shot(_played_at(scene, frame)), names)
+    return rename_actors(as_shot(played_at(scene, frame)), names)
 
 
 def _retake_frames(
@@ -244,8 +244,33 @@ def _retake_frames(
     as locked. The shot `turned` keeps its camera's place if it can, and its aim unless its subject
     is `moved` on screen. So does the shot `fitted`, if it has outgrown its keys.
     """
-    excerpt, played = _excerpt_of(scene, *frames, []), _played_at(scene, frames[0])
-    name = played.camera.name
+    read, timed_plan, notes = yield from read_for_retake(scene, request, frames, like, seed)
+    played = played_at(scene, frames[0])
+    found = None
+    if turned and (path := solved_path(scene, played, read.world)):
+        found = _turn_camera(read, timed_plan, replace(turned, path=path), moved)
+    outgrown = fitted and plays_past_keys(played, read_film_record(scene), spare=1)
+    if fitted and outgrown and (path := read_camera_path(played.camera, read.world)):
+        found = refit_in_place(read.world, read.settings, timed_plan, replace(fitted, path=path))
+    work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
+    if played.planned and played.planned.passages and leaves_all_open(request):
+        work = retake_travelling(read.world, read.style, read.settings, timed_plan, number)
+    shot, warnings = found or (yield from scale_progress(work, 0.6, 1))
+    shot = replace(shot, take=number, first_take=first_take)
+    pin = LOCKED if seed is None else REDONE
+    notes += [name_shots_in(each, [played.camera.name]) for each in warnings]
+    return splice_shots(scene, [shot], read.world, read.settings, pin, notes)
+
+
+def read_for_retake(
+    scene: Any,
+    request: PlannedShot,
+    frames: tuple[int, int],
+    like: Fragment | None = None,
+    seed: int | None = None,
+) -> Work[tuple[DirectorInput, TimedPlan, list[str]]]:
+    """The scene round these frames, `request` as a plan of one shot there, and warnings."""
+    excerpt, name = _excerpt_of(scene, *frames, []), played_at(scene, frames[0]).camera.name
     if like and like.over not in (None, *excerpt.actors):  # renamed or removed since
         like = replace(like, over=None)
     plan, (preset, notes) = Plan((replace(request, frames=frames),)), _film_preset(scene)
@@ -262,20 +287,7 @@ def _retake_frames(
     (timed,), shift = read.plan.timed_shots, scene.frame_start - excerpt.frames.start
     spans = tuple(range(span.start + shift, span.stop + shift) for span in timed.spans)
     timed_plan = replace(read.plan, timed_shots=(replace(timed, spans=spans, like=like),))
-    found = None
-    if turned and (path := _solved_path(scene, played, read.world)):
-        found = _turn_camera(read, timed_plan, replace(turned, path=path), moved)
-    outgrown = fitted and plays_past_keys(played, read_film_record(scene), spare=1)
-    if fitted and outgrown and (path := read_camera_path(played.camera, read.world)):
-        found = refit_in_place(read.world, read.settings, timed_plan, replace(fitted, path=path))
-    work = retake(read.world, read.style, read.settings, read.kept, timed_plan, number, unlike)
-    if played.planned and played.planned.passages and leaves_all_open(request):
-        work = retake_travelling(read.world, read.style, read.settings, timed_plan, number)
-    shot, warnings = found or (yield from scale_progress(work, 0.6, 1))
-    shot = replace(shot, take=number, first_take=first_take)
-    pin = LOCKED if seed is None else REDONE
-    notes += [name_shots_in(each, [name]) for each in (*read.unplaced, *warnings)]
-    return splice_shots(scene, [shot], read.world, read.settings, pin, notes)
+    return read, timed_plan, [*notes, *(name_shots_in(each, [name]) for each in read.unplaced)]
 
 
 def _turn_camera(
@@ -297,7 +309,7 @@ def _turn_camera(
     return found
 
 
-def _solved_path(scene: Any, played: PlayedShot, world: SceneModel) -> CameraPath | None:
+def solved_path(scene: Any, played: PlayedShot, world: SceneModel) -> CameraPath | None:
     """The shot's camera, if it is as the director solved it and is keyed on all its frames."""
     record = read_film_record(scene)
     if has_solved_framing(record, played.camera) and not plays_past_keys(played, record):
@@ -351,7 +363,7 @@ def recorded_preset(scene: Any, film: Film) -> tuple[str | None, list[str]]:
     return RECORDED if film.preset_record else None, []
 
 
-def _played_at(scene: Any, frame: int) -> PlayedShot:
+def played_at(scene: Any, frame: int) -> PlayedShot:
     for each in timeline_shots(scene, read_film_record(scene)):
         if each.start <= frame <= each.end:
             return each

@@ -54,7 +54,7 @@ IGNORED_BY_TYPE = {
 }
 POINT_TYPES = {"Keyframe", "ShapeKeyPoint", "ShapeKeyBezierPoint", "ShapeKeyCurvePoint"}
 POINT_TYPES |= {"BezierSplinePoint", "SplinePoint", "LatticePoint", "FCurveSample"}
-RULES = WalkRules(IGNORED, IGNORED_BY_TYPE, lambda items: items[0].bl_rna.identifier in POINT_TYPES)
+RULES = WalkRules(IGNORED, IGNORED_BY_TYPE, lambda items: type(items[0]).__name__ in POINT_TYPES)
 TOPOLOGY = (".edge_verts", ".corner_vert")  # the other hidden attributes are selections
 WEIGHT_PROBES = 64  # vertices that are asked whether a mesh has weights, which are slow to read
 ANIMATED = "<animated>"
@@ -75,7 +75,7 @@ def snapshot(root: Any, skip: Collection[str] = (), mask: bool = True) -> Snapsh
             found |= {prefix + name: value for name, value in _socket_values(struct)}
         elif isinstance(struct, ID):
             found |= {prefix + name: value for name, value in _bulk_values(struct)}
-            animated += [(prefix, curve) for curve in _playing_curves(struct)]
+            animated += [(prefix, curve) for curve in playing_curves(struct)]
         if isinstance(struct, Action):
             for curve in action_curves(struct):
                 path = f"curves{key_step(f'{curve.data_path} {curve.array_index}')}"
@@ -153,7 +153,8 @@ def _bulk_values(block: Any) -> Iterator[tuple[str, Any]]:
             yield "weights", checksum([np.array(weights, np.float32)])
 
 
-def _playing_curves(block: Any) -> list[Any]:
+def playing_curves(block: Any) -> list[Any]:
+    """Its drivers, and the curves of its action and NLA strips."""
     if not (animation := getattr(block, "animation_data", None)):
         return []
     strips = (strip for track in animation.nla_tracks for strip in track.strips)

@@ -10,8 +10,10 @@ from .director import (
     export_panel,
     hiding,
     lines_panel,
+    pictures,
     shot_operators,
     shots_panel,
+    take_grid,
 )
 from .registration import classes_in, register_classes, unregister_classes
 from .story import story_panel
@@ -19,7 +21,7 @@ from .story import story_panel
 CLASSES = (
     sidebar_properties.Sidebar,
     *classes_in(shot_operators, direct_panel, hiding, shots_panel, events_panel, lines_panel),
-    *classes_in(check_panel, export_panel, story_panel),
+    *classes_in(take_grid, check_panel, export_panel, story_panel),
 )
 
 
@@ -30,12 +32,14 @@ def register() -> None:
     register_classes(presets.CLASSES, presets.properties.NAME, presets.properties.PresetFields)
     handlers.register()
     overlays.register()
+    pictures.register()
     viewport_lines.show(events_panel.predicted_paths)
 
 
 def unregister() -> None:
     viewport_lines.hide(events_panel.predicted_paths)
     overlays.unregister()
+    pictures.unregister()
     handlers.unregister()
     unregister_classes(presets.CLASSES, presets.properties.NAME)
     crowd.unregister()

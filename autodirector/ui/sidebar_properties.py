@@ -159,6 +159,12 @@ class Sidebar(bpy.types.PropertyGroup):
             default=True,
             options=set(),
         ),
+        "show_pictures": bpy.props.BoolProperty(
+            name="Pictures",
+            description="Show each shot's middle frame. A second Blender draws them, from a copy",
+            default=True,
+            options=set(),
+        ),
         "all_events": bpy.props.BoolProperty(
             name="Minor Events",
             description="List starts, stops, turns and the like too",

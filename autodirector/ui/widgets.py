@@ -65,11 +65,13 @@ def progress_bar(layout: Any, *operators: str) -> bool:
     return True
 
 
-def rows_near_playhead(context: Any, frames: list[int]) -> tuple[int, range]:
+def rows_near_playhead(
+    context: Any, frames: list[int], rows: int = ROWS_LISTED
+) -> tuple[int, range]:
     """Of rows that start on these frames: the one that is playing, and those to show round it."""
     current = max(sum(frame <= context.scene.frame_current for frame in frames) - 1, 0)
-    first = max(0, min(current - ROWS_LISTED // 2, len(frames) - ROWS_LISTED))
-    return current, range(len(frames))[first : first + ROWS_LISTED]
+    first = max(0, min(current - rows // 2, len(frames) - rows))
+    return current, range(len(frames))[first : first + rows]
 
 
 def draw_document_picker(layout: Any, context: Any, kind: str) -> None:

@@ -29,6 +29,7 @@ def play(steps):
 
     # Drawing is in software, so none is spent on meshes, anti-aliasing or the other editors.
     viewport().spaces.active.show_object_viewport_mesh = False
+    window().scene.autodirector.show_pictures = False
     bpy.context.preferences.system.viewport_aa = "OFF"
     for area in window().screen.areas:
         if area.type != "VIEW_3D":

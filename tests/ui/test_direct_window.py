@@ -17,8 +17,10 @@ SESSION = """
     import bpy
     from window_steps import *
     from {extension} import api
+    from {extension}.ui.director import pictures
 
-    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (50, 213), (160, 392)
+    DIRECT, CLEAR, THIRD_SHOT, SIZE = (80, 76), (215, 76), (40, 213), (160, 441)
+    PICTURES, TAKES, FOURTH_TAKE = (213, 141), (130, 511), (190, 320)
 
     def cuts():
         markers = window().scene.timeline_markers
@@ -36,6 +38,47 @@ SESSION = """
         yield from pause()
         window().event_simulate("F", "PRESS", x=sidebar().x + SIZE[0], y=sidebar().y + 300)
         yield from until(busy, 50)
+
+    def picture():
+        shot = pictures.played_shots(window().scene)[2]
+        icon, is_current = pictures.shot_picture(window().scene, shot)
+        return is_current and icon
+
+    def take():
+        scene = window().scene
+        place = scene.camera.matrix_world.translation.to_tuple(3)
+        return api.shots(scene)[2].take, scene.frame_current, place
+
+    def choose_by_eye(seen):
+        scene = window().scene
+        scene.frame_end = api.shots(scene)[5].end  # fewer pictures to draw
+        bpy.ops.ed.undo_push(message="Shorter")
+        yield from click(*PICTURES)
+        yield from until(picture, 900)
+        yield from screenshot({folder!r}, "listed")
+        seen["pictures"] = [picture()]
+        yield from click(*TAKES)
+        yield from until(lambda: pictures.open_grid(scene))
+        grid = pictures.open_grid(scene)
+        yield from until(lambda: pictures.take_picture(grid, 4), 900)
+        scene.frame_set(scene.frame_current + 5)
+        yield from screenshot({folder!r}, "takes")
+        seen["takes"] = [take()]
+        yield from click(*FOURTH_TAKE)
+        yield from pause()
+        seen["takes"].append(take())
+        seen["pictures"].append(picture())
+        yield from press("Z", ctrl=True)
+        yield from until(lambda: grid.number == 1, 100)
+        yield from until(lambda: picture() != seen["pictures"][1], 100)
+        seen["takes"].append(take())
+        seen["pictures"].append(picture())
+        seen["images"] = bpy.data.images.keys()
+        window().scene.objects["Anna"].delta_location.x += 1
+        yield from until(lambda: grid.number is None, 100)
+        yield from until(lambda: not picture(), 100)
+        yield from screenshot({folder!r}, "outdated")
+        window().scene.autodirector.show_pictures = False
 
     def session():
         seen = dict(objects=sorted(bpy.data.objects.keys()))
@@ -86,6 +129,7 @@ SESSION = """
         yield from press("Z", ctrl=True, shift=True)
         seen["redone"] = cuts()
         seen["playhead"] += [window().scene.frame_current, window().scene.camera.name]
+        yield from choose_by_eye(seen)
         yield from click(*CLEAR)
         yield from pause()
         seen["cleared"] = cuts(), sorted(bpy.data.objects.keys())
@@ -147,6 +191,19 @@ def test_a_shot_is_changed_cancelled_undone_and_redone(session):
     assert was == cancelled == undone != changed == redone
     assert changed[:2] == ["full", True]
     assert session["view"] == "CAMERA"
+
+
+def test_a_take_is_picked_from_the_grid_and_undone_in_one_step(session):
+    was, picked, undone = session["takes"]
+    assert (was[0], picked[:2]) == (1, [4, was[1]])
+    assert picked[2] != was[2]
+    assert undone == was
+
+
+def test_a_shots_picture_follows_it_and_is_not_in_the_file(session):
+    was, picked, undone = session["pictures"]
+    assert was and picked and was == undone != picked
+    assert session["images"] == []
 
 
 def test_clear_removes_the_edit(session):

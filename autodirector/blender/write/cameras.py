@@ -17,6 +17,7 @@ from ...maths.projection import euler_of_angles
 from ...model.scene_model import SceneModel
 from ...model.settings import Settings
 from ...model.shots import CameraPath, Shot
+from ...model.view import LooseCamera
 from ..compat import use_legacy_noise
 from ..fcurves import curves_of, new_curve
 from ..read.camera_dependents import find_dependents, served_cameras
@@ -75,6 +76,27 @@ def make_camera(name: str, path: CameraPath, world: SceneModel, settings: Settin
     return camera
 
 
+def loose_camera(
+    path: CameraPath, frame: int, world: SceneModel, settings: Settings
+) -> LooseCamera:
+    """What `make_camera` would show on one frame, but for its shake."""
+    frames, units = np.array([frame]), world.units_per_metre
+    yaw_pitch_roll = np.append(path.aim.at(frames)[0], 0)[:3]  # a level path has no roll
+    location, euler = path.location.at(frames)[0] * units, euler_of_angles(yaw_pitch_roll[None])[0]
+    lens_mm = float(path.optics.at(frames)[0, 0] if path.optics else path.lens_mm)
+    clip = _clip_range(path, units, settings)
+    return LooseCamera(
+        tuple(location.tolist()), tuple(euler.tolist()), lens_mm, settings.sensor_mm, clip
+    )
+
+
+def _clip_range(path: CameraPath, units: float, settings: Settings) -> tuple[float, float]:
+    """The near plane's corners stay within the clearance, however wide the lens."""
+    corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
+    near_m = min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner)
+    return float(near_m * units), float(path.far * units)
+
+
 def _rolled_keys(aim: BezierKeys) -> BezierKeys:
     """XYZ angles, with more keys where a tilt or a roll makes them change unevenly."""
     frames = np.arange(aim.frames[0], aim.frames[-1] + 1)
@@ -91,10 +113,7 @@ def _make_camera_data(name: str, path: CameraPath, world: SceneModel, settings: 
     data.lens, data.sensor_width = path.lens_mm, settings.sensor_mm
     data.display_size = camera_edits.GIZMO_MM / path.lens_mm * units
     data.passepartout_alpha = camera_edits.PASSEPARTOUT_ALPHA
-    # The near plane's corners stay within the clearance, however wide the lens.
-    corner = math.hypot(1, settings.sensor_mm / 2 / path.lens_mm * math.sqrt(2))
-    near_m = min(MAX_CLIP_START_M, CLIP_CLEARANCE_FRACTION * settings.clearance_m / corner)
-    data.clip_start, data.clip_end = near_m * units, path.far * units
+    data.clip_start, data.clip_end = _clip_range(path, units, settings)
     data.dof.use_dof = settings.depth_of_field or path.soft
     data.dof.aperture_fstop = path.fstop / units  # renderers take the aperture to be in scene units
     data.dof.focus_distance = float(path.focus.values[0, 0]) * units

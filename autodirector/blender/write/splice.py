@@ -33,7 +33,10 @@ def splice_shots(
     record = read_film_record(scene)
     before, played = read_current_film(scene, record), timeline_shots(scene, record)
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
-    pins = {each.camera: pin_of(scene, record, each.camera) for each in played}
+    pins = {  # finding edits is slow, and `before` has the shots with none
+        each.camera: pin_of(scene, record, each.camera) if shot.kept else ""
+        for each, shot in zip(played, before.shots, strict=True)
+    }
     remaining = left_after_splice(played, new)
     cuts = {(marker.camera, marker.frame) for marker in scene.timeline_markers}
     _move_markers(scene, record, new, remaining)

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from ...core.progress import Work
+from ...core.progress import Progress, Work, scale_progress
 from ...maths.arrays import Array, ramp
 from ...model.plan import Fragment, PlannedShot, TimedPlan, TimedShot
 from ...model.scene_model import SceneModel
@@ -25,7 +25,8 @@ from ..shots.plan.takes import PlanShooter, PlanTake
 from ..shots.shot_offers import Production, prepare_production
 from .continuity import judge_cut, plan_cut_warnings
 
-MAX_TAKES = 8
+MAX_TAKES, MAX_TRAVELLING_TAKES = 8, 4  # each of the second is a search of its own
+SAME_DEG = 6  # takes that are closer than this look the same
 FAULTLESS_COST = 6.0  # below this, no fault shows
 SIMILAR_COST, SIMILAR_DEG, DEG_PER_SIZE = 6.0, (40, 10), 15  # for a take like an earlier one
 
@@ -43,13 +44,62 @@ def retake(
 
     It differs from each take before it, and from the `framing_signature` `unlike`.
     """
+    (timed,), varied = plan.timed_shots, number > 1 or unlike is not None
+    production, around, takes = yield from _shoot(world, style, settings, neighbours, plan, varied)
+    take, occlusion = _nth_distinct(takes, number, unlike), production.evaluator.occlusion
+    unmet = [*hiding_warnings(occlusion, settings, [take.shot])]
+    if unmet and leaves_all_open(timed.shot):  # a move can hide and then reveal
+        moving = yield from shoot_take(production.evaluator, timed.frames, number)
+        if len([*hiding_warnings(occlusion, settings, [moving.shot])]) < len(unmet):
+            return _travelled(moving, timed, production)
+    return _finished(take, around, production, unmet)
+
+
+def other_takes(
+    world: SceneModel,
+    style: Style,
+    settings: Settings,
+    neighbours: Sequence[KeptCamera],
+    plan: TimedPlan,
+    unlike: Array,
+    count: int,
+) -> Work[list[tuple[Shot, list[str]]]]:
+    """Up to `count` takes from one search, the best first, with their warnings.
+
+    No two look the same, and none looks like the `framing_signature` `unlike`.
+    """
+    production, around, takes = yield from _shoot(world, style, settings, neighbours, plan, True)
+    costs = np.array([take.cost for take in takes])
+    signatures = np.array([framing_signature(take.footage.shot) for take in takes])
+    found: list[tuple[Shot, list[str]]] = []
+    while len(found) < count:
+        apart = _degrees_apart(signatures, unlike)
+        costs += np.where(apart < SAME_DEG, np.inf, SIMILAR_COST * ramp(apart, *SIMILAR_DEG))
+        if found and np.isinf(costs.min()):
+            break
+        yield Progress("Comparing the takes", len(found) / count)
+        take, unlike = takes[best := int(costs.argmin())], signatures[best]
+        unmet = [*hiding_warnings(production.evaluator.occlusion, settings, [take.shot])]
+        found.append(_finished(take, around, production, unmet))
+    return found
+
+
+def _shoot(
+    world: SceneModel,
+    style: Style,
+    settings: Settings,
+    neighbours: Sequence[KeptCamera],
+    plan: TimedPlan,
+    varied: bool,
+) -> Work[tuple[Production, list[ShotCandidate], list[PlanTake]]]:
+    """The neighbours as candidates, and every take of the plan's one shot between them."""
     (timed,) = plan.timed_shots
     tree, occlusion = yield from analyse_with_crowd(world, style, settings)
     production = yield from prepare_production(tree, occlusion, settings, neighbours, [timed])
     situations, shooter = production.evaluator.situations, PlanShooter(production, plan.places)
     around = [kept_candidate(c, situations.cut_frames, tree, occlusion)[0] for c in neighbours]
     takes: list[PlanTake] = []
-    for variant in _variants(timed, number > 1 or unlike is not None, shooter.is_action(timed)):
+    for variant in _variants(timed, varied, shooter.is_action(timed)):
         bare = variant.shot is timed.shot
         found = yield from shooter.takes(variant, bare, quick=not (bare or variant.like))
         if variant.like and not bare:
@@ -60,15 +110,17 @@ def retake(
         takes += found
         if variant.like and found and min(map(_avoidable_cost, found)) < FAULTLESS_COST:
             break
-    take = _nth_distinct(takes, number, unlike)
-    unmet = [*hiding_warnings(occlusion, settings, [take.shot])]
-    if unmet and leaves_all_open(timed.shot):  # a move can hide and then reveal
-        moving = yield from shoot_take(production.evaluator, timed.frames, number)
-        if len([*hiding_warnings(occlusion, settings, [moving.shot])]) < len(unmet):
-            return _travelled(moving, timed, production)
+    return production, around, takes
+
+
+def _finished(
+    take: PlanTake, around: Sequence[ShotCandidate], production: Production, unmet: list[str]
+) -> tuple[Shot, list[str]]:
+    evaluator = production.evaluator
     edit = sorted((*around, take.candidate), key=lambda each: each.first)
-    cuts = plan_cut_warnings(edit, {take.candidate: take}, situations)
-    return without_crowd_proxies(take.shot, tree.world), [*take.warnings(), *cuts, *unmet]
+    cuts = plan_cut_warnings(edit, {take.candidate: take}, evaluator.situations)
+    shot = without_crowd_proxies(take.shot, evaluator.occlusion.world)
+    return shot, [*take.warnings(), *cuts, *unmet]
 
 
 def leaves_all_open(request: PlannedShot) -> bool:
@@ -80,11 +132,22 @@ def retake_travelling(
     world: SceneModel, style: Style, settings: Settings, plan: TimedPlan, number: int
 ) -> Work[tuple[Shot, list[str]]]:
     """As `retake`, for a shot that was planned as one take and is to stay one."""
+    return (yield from travelling_takes(world, style, settings, plan, [number]))[0]
+
+
+def travelling_takes(
+    world: SceneModel, style: Style, settings: Settings, plan: TimedPlan, numbers: Sequence[int]
+) -> Work[list[tuple[Shot, list[str]]]]:
+    """A continuous path for each of these numbers, with its warnings."""
     (timed,) = plan.timed_shots
     tree, occlusion = yield from analyse_with_crowd(world, style, settings)
     production = yield from prepare_production(tree, occlusion, settings, (), [timed])
-    take = yield from shoot_take(production.evaluator, timed.frames, number)
-    return _travelled(take, timed, production)
+    found = []
+    for done, number in enumerate(numbers):
+        shooting = shoot_take(production.evaluator, timed.frames, number)
+        take = yield from scale_progress(shooting, done / len(numbers), (done + 1) / len(numbers))
+        found.append(_travelled(take, timed, production))
+    return found
 
 
 def _travelled(take: Take, timed: TimedShot, production: Production) -> tuple[Shot, list[str]]:
@@ -138,15 +201,20 @@ def framing_signature(shot: Shot) -> Array:
     return np.array([shot.direction_deg, shot.angle_deg, SIZES.index(shot.size)])
 
 
+def _degrees_apart(signatures: Array, other: Array) -> Array:
+    """[take]: how differently each frames its subject, with a step in size as a turn."""
+    tilted = np.abs(signatures[:, 1] - other[1])
+    turned = np.abs((signatures[:, 0] - other[0] + 180) % 360 - 180) + tilted
+    apart: Array = turned + DEG_PER_SIZE * np.abs(signatures[:, 2] - other[2])
+    return apart
+
+
 def _nth_distinct(takes: list[PlanTake], number: int, unlike: Array | None) -> PlanTake:
     costs = np.array([take.cost for take in takes])
     signatures = np.array([framing_signature(take.footage.shot) for take in takes])
     best = 0
     for _ in range(max(number - (unlike is not None), 1)):
         if unlike is not None:
-            tilted = np.abs(signatures[:, 1] - unlike[1])
-            turned = np.abs((signatures[:, 0] - unlike[0] + 180) % 360 - 180) + tilted
-            resized = DEG_PER_SIZE * np.abs(signatures[:, 2] - unlike[2])
-            costs += SIMILAR_COST * ramp(turned + resized, *SIMILAR_DEG)
+            costs += SIMILAR_COST * ramp(_degrees_apart(signatures, unlike), *SIMILAR_DEG)
         unlike = signatures[best := int(costs.argmin())]
     return takes[best]

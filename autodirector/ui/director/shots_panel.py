@@ -8,15 +8,18 @@ import bpy
 
 from ... import api
 from ...blender.read.current_film import as_shot, plays_past_keys, timeline_shots
+from ...blender.read.timeline import picture_aspect
 from ...blender.records.film import FilmRecord, pin_of, read_film_record
 from ...blender.timing import frame_rate
 from ...director.camera.directed_moves import DEFAULT_PACE
-from ...director.edit.retakes import MAX_TAKES
 from ...formats.plans.shot_changes import shot_request
 from ...model.plan import ANGULAR_MOVES, DIRECTED_MOVES
 from ...model.played_shot import PlayedShot
 from ...model.shots import SIZE_LABELS
+from ..picture_buttons import PictureBox, fixed_column, gap, panel_units
+from ..sidebar_properties import sidebar
 from ..widgets import (
+    ROWS_LISTED,
     TEXT_SCALE_Y,
     ClosedPanel,
     SidebarPanel,
@@ -24,7 +27,11 @@ from ..widgets import (
     progress_bar,
     rows_near_playhead,
 )
+from . import pictures
+from .take_grid import draw_grid, grid_at_playhead
 
+PICTURES_LISTED, PICTURE_SHARE = 5, 0.42  # the second is of the panel's width
+MIN_ROW_UNITS, MAX_PICTURE_UNITS = 2.8, 4  # heights, in buttons
 HIGH_DEG, RAISED_DEG, LOW_DEG = 20, 8, -6  # of looking down, past which the panel says so
 RETAKE_OPERATORS = (
     *(f"set_shot_{key}" for key in ("subject", "size", "angle", "lens", "move")),
@@ -139,6 +146,61 @@ def _draw_framing(column: Any, shot: api.Shot, asked: api.Fragment) -> None:
     row("Roll").operator("autodirector.roll_shot", text=f"{asked.roll or 0:g}\N{DEGREE SIGN}")
 
 
+def _draw_pictures(layout: Any, context: Any, shots: list[PlayedShot]) -> list[Any]:
+    """The shots' pictures, one above another. Returns the cell beside each."""
+    aspect, width = picture_aspect(context.scene), panel_units(context)
+    box = PictureBox(min(PICTURE_SHARE * width, MAX_PICTURE_UNITS * max(aspect, 1)), aspect)
+    split, pitch = layout.split(factor=box.side / width), max(box.height, MIN_ROW_UNITS)
+    left, right = split.column(align=True), split.column(align=True)
+    gap(right, box.margin)
+    for shot in shots:
+        place = fixed_column(left, pitch)
+        icon, place.active = pictures.shot_picture(context.scene, shot)
+        box.hang(place, icon)
+        gap(place, box.margin)
+        box.button(place, icon, "autodirector.go_to_shot").frame = shot.start
+    return [fixed_column(right, pitch) for _ in shots]
+
+
+def _draw_row(
+    lines: Any, scene: Any, record: FilmRecord, played: PlayedShot, playing: bool, pictured: bool
+) -> None:
+    """A shot's name, length, subject and padlock; and beside a picture, its size."""
+    shot, top = as_shot(played), lines.row(align=True)
+    split = top.split(factor=0.55 if pictured else 0.35, align=True)
+    go = split.operator(
+        "autodirector.go_to_shot", text=shot.camera, depress=playing, translate=False
+    )
+    go.frame = played.start
+    seconds = f" {played.length / frame_rate(scene):.1f} s"
+    subject = ", ".join(shot.subjects) or ("The crowd" if shot.agents else "The set")
+    subject = subject if played.planned else "Your camera"
+    split.label(text=seconds if pictured else f"{seconds}  {subject}", translate=False)
+    pin = shown_pin(scene, record, played.camera)
+    lock = top.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
+    lock.frame, lock.locked = played.start, not pin
+    if pictured:
+        words = lines.column(align=True)
+        words.scale_y = TEXT_SCALE_Y
+        words.label(text=subject, translate=False)
+        words.label(text=SIZE_LABELS[shot.size].capitalize() if played.planned else "")
+
+
+def _draw_paging(layout: Any, played: list[PlayedShot], listed: range) -> None:
+    """Which shots are listed, between buttons that go to the next ones out of sight."""
+    row = layout.row(align=True)
+
+    def button(number: int, icon: str) -> None:
+        cell = row.row(align=True)
+        cell.enabled = 0 <= number < len(played)
+        go = cell.operator("autodirector.go_to_shot", text="", icon=icon)
+        go.frame = played[number % len(played)].start
+
+    button(listed.start - 1, "TRIA_UP")
+    button(listed.stop, "TRIA_DOWN")
+    row.label(text=f"  Shots {listed.start + 1}-{listed.stop} of {len(played)}")
+
+
 class AUTODIRECTOR_PT_shots(SidebarPanel):
     bl_label = "Shots"
 
@@ -151,25 +213,31 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         if _forget_pins in bpy.app.handlers.depsgraph_update_post:
             bpy.app.handlers.depsgraph_update_post.remove(_forget_pins)
 
+    def draw_header_preset(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(sidebar(context.scene), "show_pictures", text="", icon="IMAGE_DATA")
+        layout.separator(factor=0.5)
+
     def draw(self, context: Any) -> None:
         layout, (record, played) = self.form(), timeline_edit(context)
-        playing, listed = rows_near_playhead(context, [each.start for each in played])
+        pictured, grid = sidebar(context.scene).show_pictures, grid_at_playhead(context)
+        rows = 1 if grid else PICTURES_LISTED if pictured else ROWS_LISTED
+        playing, listed = rows_near_playhead(context, [each.start for each in played], rows)
         column = layout.column(align=True)
-        for number in listed:
-            each, row = played[number], column.row(align=True)
-            split, shot = row.split(factor=0.42, align=True), as_shot(each)
-            button = split.operator(
-                "autodirector.go_to_shot",
-                text=shot.camera,
-                depress=number == playing,
-                translate=False,
-            )
-            button.frame = each.start
-            size = SIZE_LABELS[shot.size].capitalize() if each.planned else "Your camera"
-            split.label(text=f" {size}")
-            pin = shown_pin(context.scene, record, each.camera)
-            lock = row.operator("autodirector.lock_shot", text="", icon=PINS[pin][0], emboss=False)
-            lock.frame, lock.locked = each.start, not pin
+        shots, cells = [played[number] for number in listed], [column] * len(listed)
+        if pictured := pictured and not grid:
+            cells = _draw_pictures(column, context, shots)
+        for shot, place in zip(shots, cells, strict=True):
+            _draw_row(place, context.scene, record, shot, shot is played[playing], pictured)
+        if len(listed) < len(played) and not grid:
+            _draw_paging(column, played, listed)
+        if pictures.fault():
+            paragraph(layout, context, f"No pictures: {pictures.fault()}", "ERROR")
+        if not progress_bar(layout, "autodirector.find_takes"):
+            if grid:
+                draw_grid(layout, context, grid)
+            else:
+                layout.operator("autodirector.find_takes", icon="IMGDISPLAY")
         self._draw_details(context, record, played[playing])
         for warning in record.film.warnings if record.film else ():
             paragraph(layout, context, warning, "ERROR")
@@ -182,10 +250,6 @@ class AUTODIRECTOR_PT_shots(SidebarPanel):
         if plays_past_keys(played, record):
             box.operator("autodirector.refit_shot", icon="ERROR")
         _draw_framing(box.column(align=True), shot, notes_of(context.scene, shot))
-        row = box.row(align=True)
-        row.operator("autodirector.step_take", text="", icon="TRIA_LEFT").step = -1
-        row.operator("autodirector.step_take", text=f"Take {shot.take} of {MAX_TAKES}").step = 1
-        row.operator("autodirector.step_take", text="", icon="TRIA_RIGHT").step = 1
         column = box.column(align=True)
         row = column.row(align=True)
         row.operator("autodirector.split_shot")
