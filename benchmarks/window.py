@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 from .measuring import CHECKOUT, Measurement, call_in_subprocess, reference_scene
 
@@ -32,12 +32,18 @@ def takes(folder: Path) -> Iterator[Measurement]:
 
 
 def _switching(file: str) -> float:
-    """The median time to put a take from the grid in its shot's place."""
-    api, times = _opened(file), []
-    found = api.find_takes(None, api.direct().shots[3].start)
-    for number in range(len(found.shots), 0, -1):
+    """The median time of a click on a take in the grid."""
+    import bpy
+
+    import autodirector
+
+    api, times, operators = _opened(file), [], cast(Any, bpy.ops).autodirector
+    autodirector.register()
+    cast(Any, bpy.context.scene).frame_set(api.direct().shots[3].start)
+    operators.find_takes()
+    for number in (2, 1) * 4:
         start = perf_counter()
-        api.choose_take(None, found, number)
+        operators.choose_take(number=number)
         times.append(perf_counter() - start)
     return median(times)
 

@@ -91,15 +91,21 @@ def choose_take(scene: bpy.types.Scene | None, takes: Takes, number: int) -> Fil
     It is refused if the scene, the settings, the shot or its neighbours have been edited since.
     """
     scene = editable_scene(scene)
+    return switch_take(scene, takes, number, finish(digesting_scene(scene)))
+
+
+def switch_take(scene: Any, takes: Takes, number: int, scene_digest: str) -> Film:
+    """`choose_take`, for a caller that has watched the scene since it took its digest."""
     if not isinstance(number, int) or not 1 <= number <= len(takes.shots):
         raise UserError(f"There is no take {number!r}. Choose from 1 to {len(takes.shots)}.")
-    if take_in_place(scene, takes, finish(digesting_scene(scene))) is None:
+    if take_in_place(scene, takes, scene_digest) is None:
         raise UserError(
             f"The scene or the shot on frames {takes.start}-{takes.end} has changed since these "
             "takes were solved. Find its takes again."
         )
     shot, warnings = takes.shots[number - 1], takes.warnings[number - 1]
-    film = splice_shots(scene, [shot], takes._world, takes._settings, LOCKED, warnings)
+    frames = range(takes.start, takes.end + 1)
+    film = splice_shots(scene, [shot], takes._world, takes._settings, LOCKED, warnings, frames)
     takes._numbers[_edit_state(scene, takes.start, takes.end)[1]] = number
     return film
 

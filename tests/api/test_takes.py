@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import sets
 
+import autodirector
 from autodirector import api
 from autodirector.api.takes import take_views
 from autodirector.api.thumbnails import ThumbnailJob
@@ -97,6 +98,24 @@ def test_outdated_takes_are_refused_until_the_edit_is_taken_back(solved):
     api.change_shot(scene, 1, roll=10)
     with pytest.raises(api.UserError, match="has changed since these takes"):
         api.choose_take(scene, takes, 3)
+
+
+def test_the_grids_button_hears_of_an_edit_between_two_clicks(saved):
+    scene, operators = sets.reopen(saved), bpy.ops.autodirector
+    autodirector.register()
+    try:
+        operators.find_takes()
+        for frame in (None, 5):
+            assert operators.choose_take(number=2) == {"FINISHED"}
+            scene.objects["Crate"].location.x += 1
+            if frame:
+                scene.frame_set(frame)
+            with pytest.raises(RuntimeError, match="has changed since these takes"):
+                operators.choose_take(number=3)
+            scene.objects["Crate"].location.x -= 1
+        assert api.shots(scene)[0].take == 2
+    finally:
+        autodirector.unregister()
 
 
 def test_a_worker_draws_thumbnails_and_the_scene_is_left_alone(solved):

@@ -89,11 +89,17 @@ def keyed_frames(camera: Any, record: FilmRecord) -> range:
     return range(first, last + 1)
 
 
-def read_current_film(scene: Any, record: FilmRecord) -> Film:
-    """The stored film with its shots and its screen edit as the markers have them now."""
+def read_current_film(scene: Any, record: FilmRecord, only: range | None = None) -> Film:
+    """The stored film with its shots and its screen edit as the markers have them now.
+
+    Finding edits is slow. With `only`, shots that start on other frames are `kept` as stored.
+    """
     film, played = record.film or Film((), (), (), ()), timeline_shots(scene, record)
     shots = tuple(
-        replace(as_shot(each), kept=bool(pin_of(scene, record, each.camera))) for each in played
+        replace(as_shot(each), kept=bool(pin_of(scene, record, each.camera)))
+        if only is None or each.start in only
+        else as_shot(each)
+        for each in played
     )
     screened = screened_shots(scene, film, record.cameras) if film.screen and played else []
     return replace(film, shots=shots, screen=as_screenings(screened, shots, film.replays))

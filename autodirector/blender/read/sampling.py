@@ -40,6 +40,7 @@ from .shape_recorder import ShapeRecorder, record_shapes
 from .sound import text_strip_cues, voice_strips
 from .timeline import picture_aspect
 
+ONLY_WATCHES = "autodirector_only_watches"  # set on a frame handler of ours that moves nothing
 PROJECTION_PX = 1000  # the picture height with which projections are asked for
 TIMING_SETTINGS = ("fps", "fps_base", "frame_map_old", "frame_map_new")
 SIMULATED_TYPES = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
@@ -262,7 +263,8 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
     copy each animated value back to the original data as it does in the scene that is on screen.
     """
     handlers = bpy.app.handlers
-    if handlers.frame_change_pre or handlers.frame_change_post:
+    called = (*handlers.frame_change_pre, *handlers.frame_change_post)
+    if any(not getattr(each, ONLY_WATCHES, False) for each in called):
         return None
     with ExitStack() as attempt:
         bare = attempt.enter_context(temp_scene(objects))

@@ -28,15 +28,18 @@ def splice_shots(
     settings: Settings,
     pin: str,
     warnings: Sequence[str],
+    only: range | None = None,
 ) -> Film:
-    """Put the new shots in place of whatever plays on their frames, and give each the pin."""
+    """Put the new shots in place of whatever plays on their frames, and give each the pin.
+
+    If no cut moves, `only` may give their frames, to save looking for edits in the other shots.
+    """
     record = read_film_record(scene)
-    before, played = read_current_film(scene, record), timeline_shots(scene, record)
+    before, played = read_current_film(scene, record, only), timeline_shots(scene, record)
     screened = screened_shots(scene, record.film, record.cameras) if before.screen else []
-    pins = {  # finding edits is slow, and `before` has the shots with none
-        each.camera: pin_of(scene, record, each.camera) if shot.kept else ""
-        for each, shot in zip(played, before.shots, strict=True)
-    }
+    kept = {each.camera for each, shot in zip(played, before.shots, strict=True) if shot.kept}
+    pins = {each.camera: "" for each in played}
+    pins |= {camera: pin_of(scene, record, camera) for camera in kept}
     remaining = left_after_splice(played, new)
     cuts = {(marker.camera, marker.frame) for marker in scene.timeline_markers}
     _move_markers(scene, record, new, remaining)

@@ -16,14 +16,18 @@ import bpy.utils.previews
 import numpy as np
 from numpy.typing import NDArray
 
-from ...api.takes import Takes, take_in_place
+from ...api.shot_edits import played_at
+from ...api.takes import Takes, switch_take, take_in_place
 from ...api.thumbnails import ThumbnailJob
 from ...blender.read.digests import camera_digest, digesting_scene
+from ...blender.read.render_visibility import render_layer
+from ...blender.read.sampling import ONLY_WATCHES
 from ...blender.read.timeline import marker_cameras, played_shots
 from ...blender.records.sidebar_choices import sidebar_state
 from ...core.errors import UserError
-from ...core.progress import Progress, Work
+from ...core.progress import Progress, Work, finish
 from ...model.played_shot import PlayedShot
+from ...model.shots import Film
 from ...model.view import View
 from ..base_operators import ModalOperator
 from ..pages import shown_page
@@ -47,6 +51,7 @@ class Grid:
     views: list[View]  # of each take
     number: int | None  # as `take_in_place` gives it
     digest: str = ""  # of the scene, once that has been read
+    is_checked: bool = False  # Blender has evaluated nothing since then
 
 
 @dataclass
@@ -92,9 +97,20 @@ def show_grid(grid: Grid | None) -> None:
     _state.grid, _state.due = grid, 0
 
 
-def adopt_take(grid: Grid, shot: PlayedShot, number: int) -> None:
+def choose_take(scene: Any, grid: Grid, number: int) -> Film:
+    """Put a take in its shot's place. The scene is read again only if it may have changed."""
+    render_layer(scene).update()  # so that the handlers hear of an edit that is waiting
+    digest = grid.digest if grid.is_checked else finish(digesting_scene(scene))
+    film = switch_take(scene, grid.takes, number, digest)
+    render_layer(scene).update()
+    grid.number, grid.digest, grid.is_checked = number, digest, True
+    _adopt_picture(grid, played_at(scene, grid.takes.start), number)
+    return film
+
+
+def _adopt_picture(grid: Grid, shot: PlayedShot, number: int) -> None:
     """The shot has become this take, whose picture need not be drawn again."""
-    grid.number, key = number, _shot_key(grid.digest, shot)
+    key = _shot_key(grid.digest, shot)
     if drawn := _preview(_take_key(grid, number)):
         packed = np.empty(len(drawn.image_pixels), np.int32)
         drawn.image_pixels.foreach_get(packed)
@@ -139,7 +155,7 @@ def _reading(scene: Any) -> Work[None]:
     if grid := open_grid(scene):
         grid.number = take_in_place(scene, grid.takes, digest)
     if grid and grid.number is not None:
-        grid.digest = digest
+        grid.digest, grid.is_checked = digest, True
         views = {(digest, view): view for view in grid.views}
     shots, wanted = played_shots(scene) if sidebar(scene).show_pictures else [], {}
     for shot in sorted(shots, key=lambda each: abs(each.middle - scene.frame_current)):
@@ -260,6 +276,17 @@ def _poll() -> float:
 
 def _note_change(*_: Any) -> None:
     _state.reading, _state.due = None, monotonic() + SETTLE_S
+    if _state.grid:
+        _state.grid.is_checked = False
+
+
+def _note_new_frame(*_: Any) -> None:
+    """An edit that is evaluated along with a new frame calls no other handler."""
+    if _state.grid:
+        _note_change()
+
+
+setattr(_note_new_frame, ONLY_WATCHES, True)
 
 
 def _forget(*_: Any) -> None:
@@ -271,6 +298,7 @@ def _forget(*_: Any) -> None:
 
 HANDLERS = (
     ("depsgraph_update_post", _note_change),
+    ("frame_change_post", _note_new_frame),
     ("undo_pre", _note_change),
     ("redo_pre", _note_change),
     ("load_pre", _forget),

@@ -7,7 +7,6 @@ from typing import Any
 import bpy
 
 from ... import api
-from ...api.shot_edits import played_at
 from ...api.takes import take_views
 from ...blender.read.timeline import picture_aspect
 from ...core.progress import Work
@@ -71,9 +70,8 @@ class AUTODIRECTOR_OT_choose_take(InstantOperator):
     def act(self, context: Any) -> None:
         grid = pictures.open_grid(scene := context.scene)
         assert grid
-        for warning in api.choose_take(scene, grid.takes, self.number).warnings:
+        for warning in pictures.choose_take(scene, grid, self.number).warnings:
             self.report({"WARNING"}, warning)
-        pictures.adopt_take(grid, played_at(scene, grid.takes.start), self.number)
 
 
 class AUTODIRECTOR_OT_close_takes(bpy.types.Operator):
