@@ -45,6 +45,7 @@ def _switching(file: str) -> float:
         start = perf_counter()
         operators.choose_take(number=number)
         times.append(perf_counter() - start)
+    autodirector.unregister()
     return median(times)
 
 
