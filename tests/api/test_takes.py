@@ -24,7 +24,8 @@ def saved(tmp_path_factory):
     crate = scene.objects["Crate"]
     crate.data.materials.append(None)
     paint = bpy.data.materials.new("Pulse")
-    paint.use_nodes = True
+    if paint.node_tree is None:  # before Blender 5
+        paint.use_nodes = True
     crate.data.materials.append(paint)
     rough = paint.node_tree.nodes["Principled BSDF"].inputs["Roughness"]
     rough.driver_add("default_value").driver.expression = "frame / 100"  # which is no edit
