@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...maths.arrays import Array, length, runs
+from ...maths.arrays import UP, Array, length, runs
+from ..actors.subjects import MIN_HERD
 from ..events.event_tree import EventTree
 
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
 # A visitor comes, and keeps within its size of one place for this share of the film. It then goes
 # so many sizes off, in the last share of the film, and has this share of the action to itself.
 VISIT_SHARE, GONE_SIZES, LEAVING_SHARE, ALONE_SHARE = 0.35, 10.0, 0.3, 0.9
+# It hangs for this long with nothing so many sizes under it, falls further than so many, and so
+# steeply. It enters at the last of these heights.
+MIN_HANG_S, HANGING_SIZES, DROP_SIZES, DROP_SLOPE, ENTRY_SIZES = 0.25, 1.5, 3.5, 3.0, 1.2
+DROP_SIZES_PER_S = 12  # a slower descent is there to be watched
 
 
 def shown_frames(tree: EventTree, shares: Array) -> Array:
@@ -31,12 +36,33 @@ def shown_frames(tree: EventTree, shares: Array) -> Array:
 
 def find_stays(tree: EventTree, shares: Array) -> dict[int, range]:
     """The frames between the entrance and the exit of each line of text, if several are most of
-    the action. `shares` of that are [frame, actor]."""
+    the action, and of each thing that is dropped in. `shares` of the action are [frame, actor]."""
     faces = enumerate(actor.flat_face for actor in tree.world.actors)
     texts = [index for index, face in faces if face and not face.two_sided]
     if len(texts) > 1 and shares[:, texts].sum(axis=1).mean() > 0.5:
         return {index: _line_at_rest(tree, index, texts) for index in texts}
-    return {}
+    in_heaps = {p for each in tree.subjects if len(each.parts) >= MIN_HERD for p in each.parts}
+    props = (each for each in tree.motions if each.actor.is_prop and each.index not in in_heaps)
+    entrances = {each.index: _dropped_in(tree, each.index) for each in props}
+    return {index: range(frame, len(shares)) for index, frame in entrances.items() if frame}
+
+
+def _dropped_in(tree: EventTree, index: int) -> int:
+    """The frame on which a thing that hangs high up, and then comes straight down to stay, is
+    nearly there. Or else 0."""
+    actor, world = tree.world.actors[index], tree.world
+    way = (actor.core - actor.core[-1]) / actor.size
+    leaves, enters = (
+        int((length(way - way[0]) < 1).argmin()),
+        int((way[:, 2] < ENTRY_SIZES).argmax()),
+    )
+    quick = way[0, 2] * world.rate > DROP_SIZES_PER_S * (enters - leaves)
+    steep = way[0, 2] > max(DROP_SIZES, DROP_SLOPE * length(way[0, :2]))
+    if actor.grain or not (steep and quick and leaves > world.count(MIN_HANG_S)):
+        return 0
+    below = actor.core[:1] - UP * actor.size * HANGING_SIZES
+    stands = world.solid.cast(actor.core[:1], below).blocked[0]
+    return 0 if stands else enters
 
 
 def _line_at_rest(tree: EventTree, index: int, texts: list[int]) -> range:

@@ -45,6 +45,8 @@ CAST, CAST_SHARE, CAST_MEMORY_S, CAST_SIZES = 6, 0.55, (4.0, 8.0), (7.0, 3.0)
 WAITING_WAY, WINGS_SIZES, WINGS_SHARE = (0.6, 0.25), (1.0, 2.2), 0.02
 HOST_WAY = 0.5  # the other goes less than this share of that way to meet it
 STIRRING_WAY, MIN_WAIT_S, ACTING = 0.1, 1.5, 0.25  # until it stirs, the other is this busy
+THROWN_SHARE, THROWN_FADE_S, MAX_FLIGHT_S = 0.9, 1.0, 4.0
+MAX_LOOPS_SHARE = 0.25  # of the weight of all else
 BACKGROUND = 0.3  # a subject that is never further in the foreground than this is a loop
 
 
@@ -80,6 +82,8 @@ class ActionWeights:
         self._scale(self._chased())
         self._scale(self._remembered())
         self._scale(self._in_the_wings())
+        self._scale(self._thrown())
+        self._scale(self._kept_behind())
 
     def totals(self) -> Array:
         """[frame, subject]"""
@@ -266,6 +270,31 @@ class ActionWeights:
             off = waits * np.minimum(far, far[sets_out]) * comes * (gaps[-1] < gaps[sets_out] / 2)
             factors[: met + 1, comer] = np.minimum(factors[: met + 1, comer], WINGS_SHARE**off)
         return factors
+
+    def _thrown(self) -> Array:
+        """A factor [frame, subject] that makes a thing the equal of any, from the key moment of its
+        launch to that of its hit, however small it is."""
+        totals, fps = self.totals(), self.world.rate
+        factors, frames = np.ones(totals.shape), np.arange(len(totals))
+        events = sorted((moment.event for moment in self.tree.moments), key=lambda e: e.peak)
+        for launch in (e for e in events if e.kind == "launch" and [e.actors[0]] in self.groups):
+            own = (e for e in events if e.actors[0] == launch.actors[0] and e.peak > launch.peak)
+            if (hit := next(own, None)) and hit.peak - launch.peak < MAX_FLIGHT_S * fps:
+                outside_s = np.maximum(launch.peak - frames, frames - hit.peak) / fps
+                number, there = self.groups.index([hit.actors[0]]), self._there(hit.actors[0])
+                least = (
+                    THROWN_SHARE * ramp(outside_s, THROWN_FADE_S, 0) * there * totals.max(axis=1)
+                )
+                factors[:, number] = np.maximum(factors[:, number], least / totals[:, number])
+        return factors
+
+    def _kept_behind(self) -> Array:
+        """A factor [frame, subject] that stops many loops from adding up to more than the rest."""
+        totals = self.totals()
+        if self.loops[totals.mean(axis=0).argmax()]:  # nothing happens but the working of the whole
+            return np.ones((1, len(self.groups)))
+        behind, before = (totals[:, each].sum(axis=1) + 1e-12 for each in (self.loops, ~self.loops))
+        return np.where(self.loops, np.minimum(MAX_LOOPS_SHARE * before / behind, 1)[:, None], 1)
 
     def _apart(self, one: int, other: int) -> Array:
         """[frame]: the distance between two subjects, in the mean of their sizes."""

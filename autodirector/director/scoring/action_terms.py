@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import Array, degrees_between, flat, from_bearing, length, ramp, unit
+from ...maths.arrays import Array, bearing, degrees_between, flat, from_bearing, length, ramp, unit
 from ...spatial.surfaces import SurfaceTable
 from ..action.action_map import AFTERMATH_S, IMPACT_REACH_S, IMPACTS
 from ..actors.subjects import MIN_HERD
@@ -223,6 +223,10 @@ def _built_side(views: ActionViews, upright: Array) -> Costs:
             return
     off = degrees_between(forwards, action.staging.fronts)
     yield cost("from_the_back", off, upright * (1 - action.staging.indoors))  # a room has no back
+    solid = np.array([not views.world.actors[owner].head for owner in action.owners])
+    stays = views.mean(solid * (1 - action.travels)) * (1 - action.staging.squares)
+    axial = np.degrees(bearing(forwards)) % 90  # things are modelled square to the axes
+    yield cost("face_on", np.minimum(axial, 90 - axial), upright * stays)
     square = action.staging.squares * views.by_focus(SQUARE_FACTORS)
     yield cost("off_square", np.minimum(off, 180 - off), upright * square)
 

@@ -155,6 +155,7 @@ TERMS = {
     "off_square": Term(
         1.5, (8, 48), "degrees off square", "What lies in a plane is seen square on"
     ),
+    "face_on": Term(0.45, (26, 6), "degrees off an axis", "A solid reads from its corner"),
     "over_a_wall": Term(2.5, (0, 0.6), "share of the action", "A room is filmed from inside"),
     "left_the_room": Term(14.0, (0.12, 0.35), "share of rays", "Indoors, there is void all round"),
     "off_side": Term(0.9, (8, 80), "degrees from the master", "One side keeps the geography"),

@@ -169,3 +169,18 @@ def test_a_small_quarry_counts_nearly_as_much_as_its_hunter():
         body = sets.box(name, (0, 0, 2), size)
         sets.move(body, lambda t, lead=lead: (lead + 5 * t + lead * math.sin(t) / 4, 0, 2))
     assert point_share(action_of(scene), "Quarry", 72) > 0.6
+
+
+def test_a_thing_that_hangs_out_of_sight_and_is_dropped_in_is_framed_where_it_lands():
+    scene = sets.fresh(4)
+    sets.key(sets.box("Safe", (0, 0, 0), (1, 1, 1)), "location", {40: 15, 55: 0.5}, 2)
+    assert action_of(scene).on(np.array([10])).points[..., 2].max() < 3
+
+
+def test_many_loops_do_not_outweigh_one_traveller():
+    scene = sets.fresh(6)
+    sets.travel(sets.box("Ship", (-10, 0, 1), (1, 1, 1)), (10, 0, 1))
+    for number in range(15):
+        rock = sets.box(f"Rock {number}", (0, 0, 0), (1 + 0.25 * number, 1, 1 + number % 3))
+        sets.move(rock, lambda t, n=number: (9 * n - 60, 20, 4 + math.sin((7 + n / 3) * t)))
+    assert share_of(action_of(scene), "Ship", 72) > 0.75
