@@ -58,12 +58,12 @@ def moving_cut(scene: bpy.types.Scene | None, frame: int, to: int) -> Work[Film]
     marker = next(m for m in scene.timeline_markers if (stretch.frame(m.frame), m.camera) == cut)
     was, marker.frame = marker.frame, stretch.marker(to)
     borrowed = (was, second.camera), (marker.frame, second.camera)
+    warnings: list[str] = []
     try:
         _require_edit(scene, [*played[: number - 1], *moved, *played[number + 1 :]], frame, to)
         unfit = [each for each in moved if _needs_fitting(scene, each)]
-        warnings = (
-            [*(yield from changing_shot(scene, unfit[0].start, {})).warnings] if unfit else []
-        )
+        for each in unfit[:1]:
+            warnings += (yield from changing_shot(scene, each.start, {})).warnings
     except BaseException:  # cancelling too
         marker.frame = was
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...blender.records.film import FilmRecord
 from ...blender.timing import time_stretch_of
@@ -116,26 +117,30 @@ def _draw_covered_markers(scene: Any, track: Track) -> None:
 
 
 def _draw_shot(context: Any, track: Track, shot: PlayedShot) -> None:
-    scale, actors = drawing.ui_scale(), track.record.film.actors if track.record.film else ()
+    """One bar; or for a travelling shot, one for each passage."""
+    actors = track.record.film.actors if track.record.film else ()
     subjects = shot.planned.subjects if shot.planned else ()
-    passages = shot.planned.passages if shot.planned else ()
-    left, right = track.x_of(shot.start), track.x_of(shot.end + 1)
-    stretches = [(left, subjects[0] if subjects else "")]
-    stretches += [(max(track.x_of(each.start), left), each.subject) for each in passages]
-    for x, subject in stretches:  # each paints over the rest of the one before
-        box = min(x, right), track.bottom, right, track.top
-        drawing.boxes([box], subject_colour(subject, actors))
-    x, y = max(left, 0) + MARGIN_PX * scale, (track.bottom + track.top) / 2
-    right = min(right, context.region.width) - GRIP_PX * scale
-    if x + PADLOCK_PX * scale <= right and shown_pin(context.scene, track.record, shot.camera):
-        parts = [
-            (x + a * scale, y + b * scale, x + c * scale, y + d * scale) for a, b, c, d in PADLOCK
-        ]
-        drawing.boxes(parts, TEXT)
+    starts = {shot.start: subjects}
+    for passage in shot.planned.passages if shot.planned else ():
+        if passage.start <= shot.end:
+            starts[max(passage.start, shot.start)] = (passage.subject,)
+    for (start, shown), stop in zip(starts.items(), [*starts, shot.end + 1][1:], strict=True):
+        left, right, lead = track.x_of(start), track.x_of(stop), "".join(shown[:1])
+        drawing.boxes([(left, track.bottom, right, track.top)], subject_colour(lead, actors))
+        opens = start == shot.start
+        name = shot.camera.name if opens else ""
+        texts = [f"{name}  {', '.join(shown)}".strip(), f"{name}  {lead}".strip(), name]
+        locked = opens and bool(shown_pin(context.scene, track.record, shot.camera))
+        _draw_caption(track, max(left, 0), min(right, context.region.width), texts, locked)
+
+
+def _draw_caption(track: Track, left: float, right: float, texts: list[str], locked: bool) -> None:
+    scale = drawing.ui_scale()
+    x, y, right = left + MARGIN_PX * scale, (track.bottom + track.top) / 2, right - GRIP_PX * scale
+    if locked and x + PADLOCK_PX * scale <= right:
+        drawing.boxes((np.array(PADLOCK) * scale + (x, y, x, y)).tolist(), TEXT)
         x += (PADLOCK_PX + MARGIN_PX / 2) * scale
-    name = shot.camera.name
-    texts = [f"{name}  {', '.join(subjects)}", f"{name}  {''.join(subjects[:1])}", name]
-    drawing.label(map(str.strip, texts), x, y, right - x, TEXT)
+    drawing.label(texts, x, y, right - x, TEXT)
 
 
 def show() -> None:
