@@ -40,7 +40,8 @@ class AUTODIRECTOR_OT_direct(ModalOperator):
     def work(self, context: Any) -> Work[None]:
         film = yield from api.directing(context.scene)
         look_through_film(context)
-        self.report_result(film.warnings, f"Directed {len(film.shots)} shots")
+        count = len(film.shots)
+        self.report_result(film.warnings, f"Directed {count} shot{'s' * (count != 1)}")
 
 
 class AUTODIRECTOR_OT_clear(RemoveOperator):

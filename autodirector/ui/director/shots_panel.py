@@ -16,6 +16,7 @@ from ...formats.plans.shot_changes import shot_request
 from ...model.plan import ANGULAR_MOVES, DIRECTED_MOVES
 from ...model.played_shot import PlayedShot
 from ...model.shots import SIZE_LABELS
+from ..dragging import DragOperator
 from ..picture_buttons import PictureBox, fixed_column, gap, panel_units
 from ..sidebar_properties import sidebar
 from ..widgets import (
@@ -82,7 +83,8 @@ def shown_pin(scene: Any, record: FilmRecord, camera: Any) -> str:
 
 
 def _forget_pins(*_: Any) -> None:
-    _pins.clear()
+    if not DragOperator.active:
+        _pins.clear()
 
 
 def shot_at_playhead(context: Any) -> tuple[FilmRecord, PlayedShot | None]:

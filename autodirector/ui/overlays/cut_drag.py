@@ -10,8 +10,8 @@ from ... import api
 from ...core.progress import Work
 from ...director.edit.timeline import cut_positions
 from ..base_operators import ModalOperator
+from ..dragging import DragOperator
 from . import shot_track
-from .dragging import DragOperator
 
 # The track may lie in the markers' lane, which has a keymap of its own.
 KEYMAPS = {"Dopesheet": "DOPESHEET_EDITOR", "Markers": "EMPTY"}

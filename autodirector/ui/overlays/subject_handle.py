@@ -19,8 +19,8 @@ from ...maths.arrays import Array
 from ..base_operators import ModalOperator
 from ..director.shot_operators import ShotOperator
 from ..director.shots_panel import shot_at_playhead
+from ..dragging import DragOperator
 from . import drawing
-from .dragging import DragOperator
 from .switches import switches
 
 RADIUS_PX, LINE_PX, GRAB_PX, NAME_ROOM_PX = 13, 2, 17, 200

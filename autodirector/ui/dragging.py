@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import bpy
 
-from ..base_operators import poll_with_reason
+from .base_operators import poll_with_reason
 
 
 class DragOperator(bpy.types.Operator):
@@ -14,6 +14,7 @@ class DragOperator(bpy.types.Operator):
 
     bl_options = {"INTERNAL", "BLOCKING"}  # noqa: RUF012
     HINT = "Esc cancels."
+    active: ClassVar[bool] = False  # while it is, what the scene shows is only a preview
 
     def grab(self, context: Any, event: Any) -> bool:
         """Take hold of what is under the mouse. If there is nothing, the click is Blender's."""
@@ -39,7 +40,7 @@ class DragOperator(bpy.types.Operator):
         if bpy.app.background or not self.grab(context, event):
             return {"PASS_THROUGH"}
         self._pressed, self._dragged = (event.mouse_x, event.mouse_y), False
-        self._area = context.area
+        self._area, DragOperator.active = context.area, True
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -63,6 +64,7 @@ class DragOperator(bpy.types.Operator):
 
     def cancel(self, context: Any) -> None:
         """Also called by Blender when the window closes or another file is opened."""
+        DragOperator.active = False
         self.restore()
         self._area.header_text_set(None)
         self._area.tag_redraw()
