@@ -15,7 +15,7 @@ VISIT_SHARE, GONE_SIZES, LEAVING_SHARE, ALONE_SHARE = 0.35, 10.0, 0.3, 0.9
 # It hangs for this long with nothing so many sizes under it, falls further than so many, and so
 # steeply. It enters at the last of these heights.
 MIN_HANG_S, HANGING_SIZES, DROP_SIZES, DROP_SLOPE, ENTRY_SIZES = 0.25, 1.5, 3.5, 3.0, 1.2
-DROP_SIZES_PER_S = 12  # a slower descent is there to be watched
+DROP_SIZES_PER_S = 8  # a slower descent is there to be watched
 
 
 def shown_frames(tree: EventTree, shares: Array) -> Array:
