@@ -179,6 +179,6 @@ def plan_cut_warnings(
             way = "into" if take.candidate is after else "out of"
             words = f"{take.timed.shot.place_of('')}: the cut {way} this shot"
             if crosses:
-                yield f"{words} crosses the 180-degree line, as the plan leaves no other way."
+                yield f"{words} crosses the 180-degree line, as what is asked leaves no other way."
             if jumps:
                 yield f"{words} jumps: the two are too alike in size and direction."

@@ -223,7 +223,8 @@ def _built_side(views: ActionViews, upright: Array) -> Costs:
             return
     off = degrees_between(forwards, action.staging.fronts)
     yield cost("from_the_back", off, upright * (1 - action.staging.indoors))  # a room has no back
-    solid = np.array([not views.world.actors[owner].head for owner in action.owners])
+    actors = (views.world.actors[owner] for owner in action.owners)
+    solid = np.array([not (actor.head or actor.grain) for actor in actors])
     stays = views.mean(solid * (1 - action.travels)) * (1 - action.staging.squares)
     axial = np.degrees(bearing(forwards)) % 90  # things are modelled square to the axes
     yield cost("face_on", np.minimum(axial, 90 - axial), upright * stays)
