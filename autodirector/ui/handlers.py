@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -92,15 +93,24 @@ HANDLERS = (
 )
 
 
-def register() -> None:
-    for event, handler in HANDLERS:
+def add_handlers(handlers: Sequence[tuple[str, Any]], timer: Callable[[], float | None]) -> None:
+    """Each handler is after its event's name. The timer runs only in a window."""
+    for event, handler in handlers:
         getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
     if not bpy.app.background:
-        bpy.app.timers.register(_refresh_while_shown, persistent=True)
+        bpy.app.timers.register(timer, persistent=True)
+
+
+def remove_handlers(handlers: Sequence[tuple[str, Any]], timer: Callable[[], float | None]) -> None:
+    if bpy.app.timers.is_registered(timer):
+        bpy.app.timers.unregister(timer)
+    for event, handler in handlers:
+        getattr(bpy.app.handlers, event).remove(handler)
+
+
+def register() -> None:
+    add_handlers(HANDLERS, _refresh_while_shown)
 
 
 def unregister() -> None:
-    if bpy.app.timers.is_registered(_refresh_while_shown):
-        bpy.app.timers.unregister(_refresh_while_shown)
-    for event, handler in HANDLERS:
-        getattr(bpy.app.handlers, event).remove(handler)
+    remove_handlers(HANDLERS, _refresh_while_shown)

@@ -124,9 +124,9 @@ def test_a_group_that_travels_is_refused_without_a_gait(clips):
 def test_the_director_sees_past_a_crowd_and_does_not_cast_it():
     scene = sets.conversation(6)
     unaware = api.direct(scene)
-    # A packed knot of people stands where the lowest of those cameras was.
+    # A packed knot of people stands in front of the lowest of those cameras.
     views = [scene.camera.matrix_world.translation.copy() for _ in play(scene, 12)]
-    area = zone("Knot", 1.2, min(views, key=lambda view: view.z)[:2])
+    area = zone("Knot", 1.2, (0.7 * min(views, key=lambda view: view.z))[:2])
     api.populate(scene, recipe({"count": 30, "area": area, "level": "instanced", "heroes": 2}))
     crowd = {obj.name for obj in crowd_objects(scene)}
 

@@ -15,6 +15,7 @@ VISIT_SHARE, GONE_SIZES, LEAVING_SHARE, ALONE_SHARE = 0.35, 10.0, 0.3, 0.9
 # It hangs for this long with nothing so many sizes under it, falls further than so many, and so
 # steeply. It enters at the last of these heights.
 MIN_HANG_S, HANGING_SIZES, DROP_SIZES, DROP_SLOPE, ENTRY_SIZES = 0.25, 1.5, 3.5, 3.0, 1.2
+STILL_SIZES = 0.1
 DROP_SIZES_PER_S = 8  # a slower descent is there to be watched
 
 
@@ -41,6 +42,8 @@ def find_stays(tree: EventTree, shares: Array) -> dict[int, range]:
     texts = [index for index, face in faces if face and not face.two_sided]
     if len(texts) > 1 and shares[:, texts].sum(axis=1).mean() > 0.5:
         return {index: _line_at_rest(tree, index, texts) for index in texts}
+    if len(tree.motions) == 1:  # its fall is all that there is to see
+        return {}
     in_heaps = {p for each in tree.subjects if len(each.parts) >= MIN_HERD for p in each.parts}
     props = (each for each in tree.motions if each.actor.is_prop and each.index not in in_heaps)
     entrances = {each.index: _dropped_in(tree, each.index) for each in props}
@@ -53,7 +56,7 @@ def _dropped_in(tree: EventTree, index: int) -> int:
     actor, world = tree.world.actors[index], tree.world
     way = (actor.core - actor.core[-1]) / actor.size
     leaves, enters = (
-        int((length(way - way[0]) < 1).argmin()),
+        int((length(way - way[0]) < STILL_SIZES).argmin()),
         int((way[:, 2] < ENTRY_SIZES).argmax()),
     )
     quick = way[0, 2] * world.rate > DROP_SIZES_PER_S * (enters - leaves)

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...maths.arrays import Array, rotate_z, runs
+from ...maths.arrays import Array, length, rotate_z, runs
 from ..camera.poses import CameraPoses
+from ..scoring.action_views import has_ground_all_round
 from ..scoring.picture import Picture, SceneLook
+from ..scoring.picture_terms import MERGING_DISTANCES
 from .checked_shot import ShotView
 
 STEP_S, MIN_FAULT_S, TURNS = 0.25, 1.0, 12
 # Each measure where it is a fault, and where it is clearly none.
 FACE_LIGHTNESS, MERGED_SHARE, EDGE_SHARE = (0.22, 0.4), (0.8, 0.35), (0.2, 0.0)
-MERGING_DISTANCES = (0.07, 0.04)  # in OKLab
 FACE_COSINE = 0.2  # of the angle from the front, within which there is a face to be seen
 
 
@@ -38,9 +39,11 @@ def picture_faults(view: ShotView, look: SceneLook) -> Iterator[tuple[str, range
     # Behind a thing, the far end of the ground passes for a horizon, as it does when directing.
     ground = picture.edges["ground" if actor.head else "near_ground"]
     edges = ground + picture.edges["walls"] + picture.edges["flats"]
+    edges = edges * (bool(actor.head) or _is_on_wide_ground(view, frames))
+    # Each has the cameras that count. One that loses the face mends no outline.
     measures: dict[str, tuple[Array, tuple[float, float], Array]] = {
         "dark_face": (-picture.face_lightness, (-FACE_LIGHTNESS[0], -FACE_LIGHTNESS[1]), faces),
-        "lost_outline": (picture.merged_share(MERGING_DISTANCES), MERGED_SHARE, usable),
+        "lost_outline": (picture.merged_share(MERGING_DISTANCES), MERGED_SHARE, faces | ~faces[0]),
         "set_edge": (edges, EDGE_SHARE, usable),
     }
     for kind, (measure, (bad, good), counts) in measures.items():
@@ -48,3 +51,12 @@ def picture_faults(view: ShotView, look: SceneLook) -> Iterator[tuple[str, range
         faulty = (measure[0] >= bad) & counts[0] & usable[0] & mendable
         for run in runs(faulty, 1, min(round(MIN_FAULT_S / STEP_S), len(rows))):
             yield kind, range(rows[run.start], min(run.stop * step, len(view.frames)))
+
+
+def _is_on_wide_ground(view: ShotView, frames: Array) -> bool:
+    """Of the lead's whole subject."""
+    parts = next(each.parts for each in view.tree.subjects if view.cast[0] in each.parts)
+    points = np.hstack([view.world.actors[part].hull.points(frames) for part in parts])
+    centres = points.mean(axis=1)
+    spreads = np.sqrt((length(points - centres[:, None]) ** 2).mean(axis=1))
+    return has_ground_all_round(view.world, centres, spreads)

@@ -16,7 +16,7 @@ from .action_views import ActionViews, in_picture
 from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
-STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.3, 0.42, 0.52)
+STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.3, 0.44, 0.55)
 CONTEXT_FACTORS, CONTEXT_EXPONENT = (1.9, 1.4, 0.9), 1.15  # a corner of it may be cropped
 MISSED_FACTORS, HEAD_ON_FACTORS, LANDMARK_FACTORS = (1.4, 1, 1), (1, 1, 0.7), (1.3, 1, 0.35)
 CUT_OFF_SHARES = (0.01, 0.15)  # of a subject: still in the frame; of a heap, also out of it

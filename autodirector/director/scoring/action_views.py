@@ -32,6 +32,13 @@ def in_picture(screen: Array) -> Array:
     return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *EDGE)
 
 
+def has_ground_all_round(world: SceneModel, centres: Array, spreads: Array) -> bool:
+    """Ground that is hardly larger than the action is bound to end, and is seen as a table is."""
+    around = (centres[:, None] + AROUND * GROUND_RADII * spreads[:, None, None]).reshape(-1, 3)
+    blocked = world.opaque.cast(around, around - UP * world.reach).blocked
+    return bool(blocked.mean() > GROUNDED_SHARE)
+
+
 @dataclass(frozen=True, eq=False)
 class ActionViews:
     """Cameras [camera, sample] on the action. `focus` [sample] runs from -1 (wide) to 1 (close)."""
@@ -110,14 +117,9 @@ class ActionViews:
 
     @cached_property
     def grounded(self) -> bool:
-        """Whether there is ground all round. If it is hardly larger than the action, it is bound
-        to end, and is seen as a table is."""
-        centres, world = self.action.centres[:, None], self.world
-        radii = GROUND_RADII * np.sqrt(self.mean(length(self.action.points - centres) ** 2))
-        around = (centres + AROUND * radii[:, None, None]).reshape(-1, 3)
-        return bool(
-            world.opaque.cast(around, around - UP * world.reach).blocked.mean() > GROUNDED_SHARE
-        )
+        centres = self.action.centres
+        spreads = np.sqrt(self.mean(length(self.action.points - centres[:, None]) ** 2))
+        return has_ground_all_round(self.world, centres, spreads)
 
     def under_the_ground(self) -> Array:
         """[camera, sample]: whether it is lower than whatever is beneath the action."""

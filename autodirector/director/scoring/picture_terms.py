@@ -10,7 +10,8 @@ from ...model.actor import Actor
 from .picture import Picture
 from .terms import Costs, cost
 
-ALIKE_DISTANCES = (0.15, 0.06)  # in OKLab: over which two colours come to merge
+# In OKLab: over which two colours come to be alike, and to be hard to tell apart.
+ALIKE_DISTANCES, MERGING_DISTANCES = (0.15, 0.06), (0.07, 0.04)
 FACELESS_SHARE = 0.5  # how much the light matters on a thing with no face
 
 
@@ -27,6 +28,8 @@ def light(picture: Picture, silhouette: bool) -> Costs:
     yield name, np.maximum(dark - cost(name, picture.best_face_lightness, share)[1], 0)
     yield cost("flat_light", np.abs(picture.cheeks[..., 0] - picture.cheeks[..., 2]), share)
     yield cost("merges", picture.merged_share(ALIKE_DISTANCES))
+    if picture.actor.head:
+        yield cost("outline_lost", picture.merged_share(MERGING_DISTANCES))
 
 
 def edge_of_set(picture: Picture, ground_share: float = 1) -> Costs:

@@ -93,6 +93,7 @@ TERMS = {
     "dark_face": Term(3.0, (0.56, 0.28), "lightness", "The side that is seen is in the dark"),
     "flat_light": Term(0.15, (0.07, 0.01), "lightness between the cheeks", "It has no modelling"),
     "no_silhouette": Term(3.0, (0.35, 0), "lightness behind over its own", "The setup wants one"),
+    "outline_lost": Term(0.8, (0.65, 0.9), "share of the outline", "It melts into the background"),
     "merges": Term(2.2, (0.25, 0.85), "share of the outline", "It is like what is behind it"),
     "glare": Term(1.0, (0.3, 3), "times the light on the subject", "A lamp shines into the lens"),
     "glowing_panel": Term(0.8, (0, 0.15), "share of rays", "A light is in the picture"),

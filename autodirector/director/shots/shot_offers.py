@@ -71,7 +71,9 @@ def _set_rhythm(situations: Situations, cues: list[Cue], settings: Settings) -> 
     factors = length_factors(situations.tree, situations.frames)
     factors = np.clip(factors * situations.length_factors, *LENGTH_LIMITS)
     focused = situations.focus_seconds / settings.typical_shot_s
-    situations.length_factors = np.where((focused > 0) & ~facts["moment"], focused, factors)
+    factors = np.where((focused > 0) & ~facts["moment"], focused, factors)
+    # A quick pace has less patience with long holds too.
+    situations.length_factors = np.minimum(factors, factors ** (1 / max(idiom_tempo(settings), 1)))
     facts["action.tempo"] = 1 / situations.length_factors
     prominence = interest / np.maximum(interest.max(axis=1, keepdims=True), 1e-6)
     for frame, actor, worth in cues:

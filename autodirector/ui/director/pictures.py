@@ -30,6 +30,7 @@ from ...model.played_shot import PlayedShot
 from ...model.shots import Film
 from ...model.view import View
 from ..base_operators import ModalOperator
+from ..handlers import add_handlers, remove_handlers
 from ..pages import shown_page
 from ..sidebar_properties import sidebar
 from ..widgets import SidebarPanel
@@ -306,15 +307,9 @@ HANDLERS = (
 
 
 def register() -> None:
-    for event, handler in HANDLERS:
-        getattr(bpy.app.handlers, event).append(bpy.app.handlers.persistent(handler))
-    if not bpy.app.background:
-        bpy.app.timers.register(_poll, persistent=True)
+    add_handlers(HANDLERS, _poll)
 
 
 def unregister() -> None:
-    if bpy.app.timers.is_registered(_poll):
-        bpy.app.timers.unregister(_poll)
-    for event, handler in HANDLERS:
-        getattr(bpy.app.handlers, event).remove(handler)
+    remove_handlers(HANDLERS, _poll)
     _forget()

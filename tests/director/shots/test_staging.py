@@ -173,6 +173,7 @@ def test_a_small_quarry_counts_nearly_as_much_as_its_hunter():
 
 def test_a_thing_that_hangs_out_of_sight_and_is_dropped_in_is_framed_where_it_lands():
     scene = sets.fresh(4)
+    sets.travel(sets.box("Cart", (-3, 2, 0.5), (1, 1, 1)), (3, 2, 0.5))
     sets.key(sets.box("Safe", (0, 0, 0), (1, 1, 1)), "location", {40: 15, 55: 0.5}, 2)
     assert action_of(scene).on(np.array([10])).points[..., 2].max() < 3
 
