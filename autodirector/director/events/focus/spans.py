@@ -11,6 +11,7 @@ from ..conversations import EARSHOT_SIZES, Conversation
 from ..event_tree import EventTree
 
 MIN_HOLD_S, WIDE_HOLDS = 0.9, 2  # a wide takes this many times as long to read
+TEMPO_POWERS = (0.5, 0.85)  # for a pace slower than the default, and for a quicker one
 BEFORE_MOMENT_S = 0.7  # where to cut to a key moment
 COMPANY_SIZES = 3.0  # members of a conversation who are further off have yet to come, or have gone
 
@@ -37,8 +38,8 @@ class Pacing:
         self.min_hold = max(self.paced(MIN_HOLD_S), self.world.count(min_shot_s))
 
     def paced(self, seconds: float) -> int:
-        """Frames. Speech sets most of the pace, so the slider has only half of its effect."""
-        return self.world.count(seconds / np.sqrt(self.tempo))
+        """Frames. Speech sets most of the pace, so the slider has only part of its effect."""
+        return self.world.count(seconds / self.tempo ** TEMPO_POWERS[self.tempo > 1])
 
     def company(self, talk: Conversation, actor: int, frame: int) -> tuple[int, ...]:
         """The members who are with this one, the nearest first: so itself."""
