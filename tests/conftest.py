@@ -44,6 +44,9 @@ def pytest_addoption(parser):
 def wheel_of(item):
     if item.get_closest_marker("once"):
         return "4.5"
+    marks = {mark.name for mark in item.iter_markers()}
+    if marks >= {"divided", "parametrize"} and not marks & {"smoke", "wheel"}:
+        return ("4.5", "5.2")[sum(item.callspec.indices.values()) % 2]
     decides = item.path.relative_to(Path(__file__).parent).parts[0] in DECIDING_LAYERS
     return next((mark.args[0] for mark in item.iter_markers("wheel")), "4.5" if decides else WHEEL)
 

@@ -9,7 +9,8 @@ from autodirector import api, cli
 from autodirector.formats.truncated_files import is_complete_mp4, is_complete_png
 
 # On 4.5, test_reference_actions.py directs the same files.
-pytestmark = [pytest.mark.smoke, pytest.mark.wheel("5.2")]
+pytestmark = pytest.mark.wheel("5.2")
+ON_EVERY_WHEEL = ("cloak", "lamp", "shatter", "titles")  # cloth, a rig, a modifier and text
 FILMED = (
     *("bridge", "buggy", "chest", "cloak", "doorway", "jets"),
     *("lamp", "peek", "robotarm", "sawmill", "shatter", "titles", "tumble"),
@@ -24,7 +25,9 @@ def run(*words):
     return cli.run([str(word) for word in words])
 
 
-@pytest.mark.parametrize("name", FILMED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.smoke] * (n in ON_EVERY_WHEEL)) for n in FILMED]
+)
 def test_it_is_directed_and_previewed(name, tmp_path):
     film, sheet, video = (tmp_path / each for each in ("film.blend", "sheet.png", "film.mp4"))
     assert run("direct", authored(name), "--out", film, "--preset", "action") == 0
@@ -38,6 +41,7 @@ def test_it_is_directed_and_previewed(name, tmp_path):
     assert is_complete_png(sheet) and is_complete_mp4(video)
 
 
+@pytest.mark.smoke
 def test_one_in_a_movie_format_that_blender_dropped_is_rendered(tmp_path):
     scene = sets.reopen(authored("titles"))
     scene.frame_end, scene.render.resolution_percentage = scene.frame_start + 1, 10
@@ -52,6 +56,7 @@ def test_a_batch_takes_one(tmp_path):
     assert is_complete_png(tmp_path / "robotarm/action-seed1/sheet.png")
 
 
+@pytest.mark.smoke
 def test_one_with_no_actor_is_refused_cleanly(tmp_path, capfd):
     sets.reopen(authored("shatter")).objects["Suzanne"].modifiers.clear()
     still = sets.save(tmp_path / "still.blend")

@@ -10,6 +10,8 @@ from properties import THOROUGH
 
 from autodirector import cli
 
+pytestmark = pytest.mark.divided
+
 READING = ("direct", "live", "analyse", "check", "floor plan", "crowd", "stage", "redo", "reframe")
 WRITING = ("sheet", "otio", "csv", "toml", "sequence", "clear")
 TOGETHER = [

@@ -77,6 +77,7 @@ def test_a_git_url_installs_what_the_wheel_does(installed, tmp_path):
         assert files == installed[1]  # the wheel has any changes that are not committed
 
 
+@pytest.mark.wheel("5.2")
 def test_the_installed_command_runs_the_demo(installed, tmp_path):
     programs, out = installed[0], tmp_path / "my demo"
     # With no graphics card, a playblast of the whole film takes minutes.

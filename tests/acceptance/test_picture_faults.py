@@ -24,6 +24,8 @@ from measuring import (
 from autodirector import api
 from autodirector.blender.fcurves import curves_of
 
+pytestmark = pytest.mark.divided
+
 PICTURES = {
     "wide": (1920, 1080, 1),
     "tall": (1080, 1920, 1),

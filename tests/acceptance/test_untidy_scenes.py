@@ -25,6 +25,7 @@ from autodirector import api
 from autodirector.ui.sidebar_properties import sidebar
 
 
+@pytest.mark.once
 def test_the_judge_passes_the_awkward_scene(tmp_path):
     scene, film, report = reference.scene("awkward"), tmp_path / "a.blend", tmp_path / "a.json"
     reference.command("direct", scene, "--out", film, "--report", report)

@@ -17,6 +17,8 @@ from autodirector.blender.read.current_film import plays_past_keys, timeline_sho
 from autodirector.blender.records.film import FILM_KEY, read_film_record
 from autodirector.blender.timing import time_stretch_of
 
+pytestmark = pytest.mark.divided
+
 SHORT = {"min_shot_s": 0.8, "max_shot_s": 2}
 RATIOS = [(100, 50), (100, 200), (100, 33), (24, 30), (100, 700)]
 

@@ -18,6 +18,8 @@ from autodirector.blender.fcurves import curves_of
 from autodirector.crowd.animation.joint_packing import pack_poses
 from autodirector.model.crowd_poses import SharedPoses
 
+pytestmark = pytest.mark.divided
+
 MILLIMETRE = 1e-3
 
 

@@ -25,7 +25,7 @@ from autodirector.blender.records.film import (
 )
 from autodirector.blender.story import record as story_record
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.divided]
 ROUNDS = range(3 * int(os.environ.get("AUTODIRECTOR_THOROUGH", "1")))
 QUICK = {"pace": 1, "max_shot_s": 2, "handheld": 0.5}
 KEPT = "AutoDirector Kept"

@@ -12,6 +12,8 @@ from autodirector import api
 from autodirector.blender.fcurves import curves_of
 from autodirector.blender.records.film import FILM_KEY
 
+pytestmark = pytest.mark.divided
+
 BLOCKS = ("objects", "cameras", "actions", "collections", "meshes", "armatures", "scenes")
 EVALUATED = {"matrix_world", "matrix_local", "dimensions"}  # stale on a hidden object, never input
 SHORT_SHOTS = {"pace": 1, "max_shot_s": 2}

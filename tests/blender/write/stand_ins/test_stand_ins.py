@@ -457,6 +457,8 @@ def test_the_oldest_blender_makes_them_and_plays_them_without_the_add_on(tmp_pat
     """)
     playing = """
 import bpy
+
+pytestmark = pytest.mark.divided
 scene, named = bpy.context.scene, bpy.data.objects
 for frame in range(1, 49):
     scene.frame_set(frame)
