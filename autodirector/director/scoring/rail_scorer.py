@@ -45,6 +45,7 @@ class RailScorer:
             terms.camera_motion(poses, rails.angles, rails.centres, action.frames, fps),
             action_terms.restlessness(poses, rails.centres, action.frames / fps, action.climbs),
             action_terms.on_the_spot(views),
+            terms.hiding(poses, action.frames, views.occlusion),  # one sample would spoil it
         )
 
     def sight(self, views: ActionViews, quick: bool = False) -> TermCosts:
@@ -63,7 +64,6 @@ class RailScorer:
             action_terms.key_moments(views, evaluator.situations.tree),
             action_terms.impacts(views, evaluator.situations.tree),
             terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
-            terms.hiding(views.poses, frames, views.occlusion),
             interpolated(action_terms.backdrop(some, evaluator.look.surfaces, step), rows),
             interpolated(self._look(views.at_samples(looks)), looks),
         )
