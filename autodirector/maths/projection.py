@@ -35,7 +35,10 @@ def view_axes(yaw: Array, pitch: Array, roll: Array | float | None = None) -> Ar
 
 
 def roll_of(axes: Array) -> Array:
-    result: Array = np.arctan2(-axes[..., 0, 2], axes[..., 1, 2])
+    """Radians. The axes may be sheared along the view, as by a shifted lens."""
+    forward = axes[..., 2:, :]
+    rises = axes[..., :2, 2] - (axes[..., :2, :] * forward).sum(axis=-1) * forward[..., 2]
+    result: Array = np.arctan2(-rises[..., 0], rises[..., 1])
     return result
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths.arrays import Array, length, rotate_z, runs
 from ..camera.poses import CameraPoses
-from ..scoring.action_views import has_ground_all_round
+from ..scoring.action_views import ground_share
 from ..scoring.picture import Picture, SceneLook
 from ..scoring.picture_terms import MERGING_DISTANCES
 from .checked_shot import ShotView
@@ -16,6 +16,7 @@ from .checked_shot import ShotView
 STEP_S, MIN_FAULT_S, TURNS = 0.25, 1.0, 12
 # Each measure where it is a fault, and where it is clearly none.
 FACE_LIGHTNESS, MERGED_SHARE, EDGE_SHARE = (0.22, 0.4), (0.8, 0.35), (0.2, 0.0)
+WIDE_GROUND_SHARE = 0.45  # of the way round a thing
 FACE_COSINE = 0.2  # of the angle from the front, within which there is a face to be seen
 
 
@@ -59,4 +60,4 @@ def _is_on_wide_ground(view: ShotView, frames: Array) -> bool:
     points = np.hstack([view.world.actors[part].hull.points(frames) for part in parts])
     centres = points.mean(axis=1)
     spreads = np.sqrt((length(points - centres[:, None]) ** 2).mean(axis=1))
-    return has_ground_all_round(view.world, centres, spreads)
+    return ground_share(view.world, centres, spreads) > WIDE_GROUND_SHARE

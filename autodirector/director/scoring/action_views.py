@@ -32,11 +32,12 @@ def in_picture(screen: Array) -> Array:
     return ramp(np.maximum(np.abs(screen[..., 0]), np.abs(screen[..., 1])), *EDGE)
 
 
-def has_ground_all_round(world: SceneModel, centres: Array, spreads: Array) -> bool:
-    """Ground that is hardly larger than the action is bound to end, and is seen as a table is."""
+def ground_share(world: SceneModel, centres: Array, spreads: Array) -> float:
+    """How much of the way round the action there is ground. If that is hardly larger than the
+    action, it is bound to end, and is seen as a table is."""
     around = (centres[:, None] + AROUND * GROUND_RADII * spreads[:, None, None]).reshape(-1, 3)
     blocked = world.opaque.cast(around, around - UP * world.reach).blocked
-    return bool(blocked.mean() > GROUNDED_SHARE)
+    return float(blocked.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,7 @@ class ActionViews:
     def grounded(self) -> bool:
         centres = self.action.centres
         spreads = np.sqrt(self.mean(length(self.action.points - centres[:, None]) ** 2))
-        return has_ground_all_round(self.world, centres, spreads)
+        return ground_share(self.world, centres, spreads) > GROUNDED_SHARE
 
     def under_the_ground(self) -> Array:
         """[camera, sample]: whether it is lower than whatever is beneath the action."""
