@@ -38,6 +38,8 @@ from autodirector.blender.write.stand_ins.links import serve_dependents
 from autodirector.core.errors import UserError
 from autodirector.ui import handlers
 
+pytestmark = pytest.mark.divided
+
 
 def marker_on(scene, frame):
     return next(marker for marker in scene.timeline_markers if marker.frame == frame)
@@ -457,8 +459,6 @@ def test_the_oldest_blender_makes_them_and_plays_them_without_the_add_on(tmp_pat
     """)
     playing = """
 import bpy
-
-pytestmark = pytest.mark.divided
 scene, named = bpy.context.scene, bpy.data.objects
 for frame in range(1, 49):
     scene.frame_set(frame)
