@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import UP, Array, length, runs
-from ..actors.subjects import MIN_HERD
 from ..events.event_tree import EventTree
 
 RESTING_ACTIVITY, MIN_REST_S, SETTLING_S = 0.25, 0.5, 0.45
@@ -15,7 +14,7 @@ VISIT_SHARE, GONE_SIZES, LEAVING_SHARE, ALONE_SHARE = 0.35, 10.0, 0.3, 0.9
 # It hangs for this long with nothing so many sizes under it, falls further than so many, and so
 # steeply. It enters at the last of these heights.
 MIN_HANG_S, HANGING_SIZES, DROP_SIZES, DROP_SLOPE, ENTRY_SIZES = 0.25, 1.5, 3.5, 3.0, 1.2
-STILL_SIZES = 0.1
+STILL_SIZES = 0.1  # it has left its place once it is this far from it
 DROP_SIZES_PER_S = 8  # a slower descent is there to be watched
 
 
@@ -44,8 +43,7 @@ def find_stays(tree: EventTree, shares: Array) -> dict[int, range]:
         return {index: _line_at_rest(tree, index, texts) for index in texts}
     if len(tree.motions) == 1:  # its fall is all that there is to see
         return {}
-    in_heaps = {p for each in tree.subjects if len(each.parts) >= MIN_HERD for p in each.parts}
-    props = (each for each in tree.motions if each.actor.is_prop and each.index not in in_heaps)
+    props = (each for each in tree.motions if each.actor.is_prop and each.index not in tree.heap_of)
     entrances = {each.index: _dropped_in(tree, each.index) for each in props}
     return {index: range(frame, len(shares)) for index, frame in entrances.items() if frame}
 

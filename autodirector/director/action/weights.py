@@ -16,16 +16,14 @@ ANTICIPATION_S, AFTERMATH_S, TAIL_SHARE, TAILS_S = 1.0, 1.2, 0.12, (3.5, 6.0)
 RESULT_SHARE, RESULT_S = 0.5, 4.0  # what a subject did as a whole stays with each of its parts
 ONSET_SHARE, MIN_ONSET_S, NOVELTY_GAIN, NOVELTY_S = 0.3, 0.5, 0.8, 4.0
 SPENT_SHARE, SPENT_S = 0.35, (1.0, 3.0)  # what is left to a prop, so long after its last key moment
-SCATTERED_S = (-0.2, 0.5)
+SCATTERED_S = (-0.2, 0.5)  # the same, from its hit on a heap
 OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
 IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
 HEADED_SHARE, HEADED_BLUR_S = 1.2, 0.25  # of its interest: a walker equals a thing in full action
 STRAGGLER_RADII, HERD_STEP_S = 2.2, 0.25  # a piece this far from the rest counts half
-GATHERING_RADII, GATHERED = (
-    2.0,
-    0.8,
-)  # likewise from where they mostly are; and what counts as there
+# Likewise from where they mostly are; and the nearness that counts as there.
+GATHERING_RADII, GATHERED = 2.0, 0.8
 STIRRED_SHARE, AWAITING_SHARE = 0.2, 0.6  # until the first share move, the rest keep the second
 # Powers: of the number of its kind, of its parts in action, and of its size against the largest.
 KIND_EXPONENT, PARTS_EXPONENT, SIZE_EXPONENT, MIN_SIZE_FACTOR = 0.6, 0.1, 0.5, 0.5
@@ -127,8 +125,7 @@ class ActionWeights:
         at once if it has scattered a heap."""
         events, frames = [e.event for e in self.tree.moments], np.arange(len(self.world.frames))
         own = [event for event in events if index in event.actors]
-        heaps = {part for parts in self.groups if len(parts) >= MIN_HERD for part in parts}
-        if hits := [event.peak for event in own if heaps & set(event.actors)]:
+        if hits := [event.peak for event in own if self.tree.heap_of.keys() & event.actors]:
             last, fade_s = min(hits), SCATTERED_S
         else:
             last, fade_s = max((event.peak for event in own), default=len(frames)), SPENT_S

@@ -89,6 +89,8 @@ class EventTree:
         self.play, self.live = BallGame(motions, events), live
         self.salience = Salience.even(self.world) if live else measure_salience(self.world)
         self.subjects = find_subjects(self.world.actors)
+        heaps = (each.parts for each in self.subjects if len(each.parts) >= MIN_HERD)
+        self.heap_of = {part: parts[0] for parts in heaps for part in parts}  # by its largest part
         self.leaves: list[list[ScoredEvent]] = [[] for _ in motions]
         self.moments: list[ScoredEvent] = []
         for event in events:
@@ -110,11 +112,9 @@ class EventTree:
 
     def _without_jostling(self, moments: list[ScoredEvent]) -> list[ScoredEvent]:
         """Of the knocks within a heap, only the first is a moment. The rest are its noise."""
-        heaps = (each.parts for each in self.subjects if len(each.parts) >= MIN_HERD)
-        heap_of = {part: parts[0] for parts in heaps for part in parts}
         kept, knocked = [], set[int | None]()
         for moment in sorted(moments, key=lambda moment: moment.event.peak):
-            event, own = moment.event, {heap_of.get(actor) for actor in moment.event.actors}
+            event, own = moment.event, {self.heap_of.get(actor) for actor in moment.event.actors}
             jostles = event.kind in JOSTLING_KINDS and len(own) == 1 and None not in own
             if event.is_known or not (jostles and own <= knocked):
                 kept.append(event)
