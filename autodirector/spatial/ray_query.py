@@ -86,6 +86,9 @@ class PatchRayCaster:
         self.placed, self._build_tree = placed, build_tree
         self._patches: PatchSet | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_patches": None}  # another process builds its own trees
+
     def prepare(self) -> Work[None]:
         if self._patches is None:
             self._patches = yield from _build_patches(self.placed, self._build_tree)
