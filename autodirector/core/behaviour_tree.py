@@ -32,7 +32,6 @@ class BehaviourNode:
     name: str = ""  # of an action or a named tree
 
 
-FAILURE, RUNNING, SUCCESS = 0, 1, 2
 COMPARISONS: dict[str, Callable[[Array, float], Array]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -53,125 +52,141 @@ class RunningAction:
     agents: Array  # [agent], bool
 
 
+Agents = int  # a set, with a bit for each agent: on a few, far quicker than an array
+Status = tuple[Agents, Agents]  # those that are running, and those that succeeded. The rest failed
+
+
+def _bits(flags: Array) -> Agents:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _flags(agents: Agents, count: int) -> Array:
+    packed = np.frombuffer(agents.to_bytes(-(-count // 8), "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(bool)
+
+
 @dataclass
 class _Tick:
     facts: Mapping[str, Array]
     seconds: Array | float
-    actions: list[RunningAction] = field(default_factory=list)
+    actions: list[tuple[TreeRunner, Agents]] = field(default_factory=list)
+    tested: dict[Condition, Agents] = field(default_factory=dict)
 
 
 class TreeRunner:
-    """The state of one node and its subtree, with a slot for each agent."""
+    """The state of one node and its subtree, for each agent."""
 
     def __init__(self, node: BehaviourNode, agents: int, within: str = "") -> None:
-        self.node = node
+        self.node, self._count = node, agents
         self.within = node.name if node.kind == "named" else within
-        self.children = [TreeRunner(child, agents, self.within) for child in node.children]
-        # A sequence's step, a timer's seconds or a counter's runs.
-        self.memory = np.zeros(agents)
-        self.running = np.zeros(agents, bool)
-        self.finished = np.zeros((len(self.children), agents), bool)
-        self._failed, self._waiting = np.full(agents, FAILURE), np.full(agents, RUNNING)  # shared
-        self.rule: Callable[[_Tick, Array], Array] = getattr(self, f"_{node.kind}")
+        self._children = [TreeRunner(child, agents, self.within) for child in node.children]
+        self._running, self._finished = 0, [0] * len(self._children)
+        self._memory = np.zeros(agents)  # a timer's seconds or a counter's runs
+        self._rule: Callable[[_Tick, Agents], Status] = getattr(self, f"_{node.kind}")
 
     def step(self, facts: Mapping[str, Array], seconds: Array | float) -> list[RunningAction]:
         """Advance every agent, and return what they are doing. A finished tree starts again."""
-        tick = _Tick(facts, seconds)
-        self.tick(tick, np.ones(len(self.running), bool))
-        return [action for action in tick.actions if np.count_nonzero(action.agents)]
-
-    def tick(self, tick: _Tick, agents: Array) -> Array:
-        """[agent]: the node's status. It is valid only where the mask `agents` is set."""
-        if not np.count_nonzero(agents):  # on few agents, much quicker than `any`
-            return self._failed
-        first_action = len(tick.actions)
-        status = self.rule(tick, agents)
-        self.running |= agents
-        ended = agents & (status != RUNNING)
-        if np.count_nonzero(ended):
-            self.halt(ended)
-            for action in tick.actions[first_action:]:
-                action.agents[ended] = False
-        return status
+        self._tick(tick := _Tick(facts, seconds), (1 << self._count) - 1)
+        return [
+            RunningAction(leaf.node.name, leaf.node.amount, leaf.within, _flags(who, self._count))
+            for leaf, who in tick.actions
+            if who
+        ]
 
     def halt(self, agents: Array) -> None:
-        agents = agents & self.running
-        if not np.count_nonzero(agents):
-            return
-        self.running &= ~agents
-        self.finished[:, agents] = False
-        if self.node.kind != "counter":  # a counter counts over the whole film
-            self.memory[agents] = 0
-        for child in self.children:
-            child.halt(agents)
+        """Start the tree afresh for the agents that are flagged."""
+        self._halt(_bits(agents))
 
-    def _conditions_hold(self, tick: _Tick) -> Array:
-        holds = np.ones(len(self.running), bool)
+    def _tick(self, tick: _Tick, agents: Agents) -> Status:
+        if not agents:
+            return 0, 0
+        first = len(tick.actions)
+        running, succeeded = self._rule(tick, agents)
+        self._running |= agents
+        if ended := agents & ~running:
+            self._halt(ended)
+            tick.actions[first:] = [(leaf, who & ~ended) for leaf, who in tick.actions[first:]]
+        return running, succeeded
+
+    def _halt(self, agents: Agents) -> None:
+        if agents := agents & self._running:
+            self._running &= ~agents
+            if self.node.kind == "timer":  # a counter counts over the whole film
+                self._memory[_flags(agents, self._count)] = 0
+            for index, child in enumerate(self._children):
+                self._finished[index] &= ~agents
+                child._halt(agents)
+
+    def _passing_checks(self, tick: _Tick, agents: Agents) -> Agents:
         for check in self.node.checks:
-            holds &= COMPARISONS[check.comparison](tick.facts[check.fact], check.value)
-        return holds
+            if (holds := tick.tested.get(check)) is None:
+                found = COMPARISONS[check.comparison](tick.facts[check.fact], check.value)
+                # A fact may be one value for all.
+                holds = _bits(found) if np.size(found) == self._count else -bool(found)
+                tick.tested[check] = holds
+            if not (agents := agents & holds):
+                break
+        return agents
 
-    def _condition(self, tick: _Tick, agents: Array) -> Array:
-        return np.where(self._conditions_hold(tick), SUCCESS, FAILURE)
+    def _condition(self, tick: _Tick, agents: Agents) -> Status:
+        return 0, self._passing_checks(tick, agents)
 
-    def _assert(self, tick: _Tick, agents: Array) -> Array:
-        return np.where(self._conditions_hold(tick), RUNNING, FAILURE)
+    def _assert(self, tick: _Tick, agents: Agents) -> Status:
+        return self._passing_checks(tick, agents), 0
 
-    def _wait(self, tick: _Tick, agents: Array) -> Array:
-        return self._waiting
+    def _wait(self, tick: _Tick, agents: Agents) -> Status:
+        return agents, 0
 
-    def _action(self, tick: _Tick, agents: Array) -> Array:
-        action = RunningAction(self.node.name, self.node.amount, self.within, agents.copy())
-        tick.actions.append(action)
-        return self._wait(tick, agents)
+    def _action(self, tick: _Tick, agents: Agents) -> Status:
+        tick.actions.append((self, agents))
+        return agents, 0
 
-    def _named(self, tick: _Tick, agents: Array) -> Array:
-        return self.children[0].tick(tick, agents)
+    def _named(self, tick: _Tick, agents: Agents) -> Status:
+        return self._children[0]._tick(tick, agents)
 
-    def _selector(self, tick: _Tick, agents: Array) -> Array:
+    def _selector(self, tick: _Tick, agents: Agents) -> Status:
         """A reactive selector: each tick starts from the first child, which may interrupt."""
-        status, undecided = self._failed, agents
-        for child in self.children:
-            child.halt(agents & ~undecided)
-            if np.count_nonzero(undecided):
-                status = np.where(undecided, child.tick(tick, undecided), status)
-                undecided = agents & (status == FAILURE)
-        return status
+        running = succeeded = 0
+        for child in self._children:
+            child._halt(decided := running | succeeded)
+            runs, succeeds = child._tick(tick, agents & ~decided)
+            running, succeeded = running | runs, succeeded | succeeds
+        return running, succeeded
 
-    def _sequence(self, tick: _Tick, agents: Array) -> Array:
-        status = np.full(len(agents), SUCCESS)
-        for index, child in enumerate(self.children):
-            if np.count_nonzero(here := agents & (self.memory == index)):
-                status = np.where(here, child.tick(tick, here), status)
-                self.memory[here & (status == SUCCESS)] += 1
-        return status
+    def _sequence(self, tick: _Tick, agents: Agents) -> Status:
+        running = 0
+        for index, child in enumerate(self._children):
+            runs, succeeds = child._tick(tick, agents & ~self._finished[index])
+            self._finished[index] |= succeeds
+            running, agents = running | runs, agents & self._finished[index]
+        return running, agents
 
-    def _parallel(self, tick: _Tick, agents: Array) -> Array:
+    def _parallel(self, tick: _Tick, agents: Agents) -> Status:
         """Fails with any child, and succeeds when all but the asserts have."""
-        alive = agents.copy()
-        for child, finished in zip(self.children, self.finished, strict=True):
-            if np.count_nonzero(here := alive & ~finished):
-                status = child.tick(tick, here)
-                finished |= here & (status == SUCCESS)
-                alive &= ~(here & (status == FAILURE))
-            if not np.count_nonzero(alive):
-                return self._failed
-        tasks = [child.node.kind != "assert" for child in self.children]
-        done = self.finished[tasks].all(axis=0) & any(tasks)
-        return np.where(alive, np.where(done, SUCCESS, RUNNING), FAILURE)
+        done = None
+        for index, child in enumerate(self._children):
+            runs, succeeds = child._tick(tick, agents & ~self._finished[index])
+            self._finished[index] |= succeeds
+            if not (agents := agents & (runs | self._finished[index])):
+                break
+            if child.node.kind != "assert":
+                done = self._finished[index] & (agents if done is None else done)
+        succeeded = agents & (done or 0)
+        return agents & ~succeeded, succeeded
 
-    def _loop(self, tick: _Tick, agents: Array) -> Array:
-        status = self.children[0].tick(tick, agents)
-        again = agents & (status == SUCCESS)  # at once, so that no tick goes without an action
-        status = np.where(again, self.children[0].tick(tick, again), status)
-        return np.where(status == FAILURE, FAILURE, RUNNING)
+    def _loop(self, tick: _Tick, agents: Agents) -> Status:
+        running, again = self._children[0]._tick(tick, agents)
+        # At once, so that no tick goes without an action.
+        runs, succeeds = self._children[0]._tick(tick, again)
+        return running | runs | succeeds, 0
 
-    def _timer(self, tick: _Tick, agents: Array) -> Array:
-        in_time = agents & (self.memory < self.node.amount - 1e-9)
-        self.memory += in_time * tick.seconds
-        return np.where(in_time, self.children[0].tick(tick, in_time), SUCCESS)
+    def _timer(self, tick: _Tick, agents: Agents) -> Status:
+        in_time = agents & _bits(self._memory < self.node.amount - 1e-9)
+        self._memory += _flags(in_time, self._count) * tick.seconds
+        running, succeeded = self._children[0]._tick(tick, in_time)
+        return running, succeeded | (agents & ~in_time)
 
-    def _counter(self, tick: _Tick, agents: Array) -> Array:
-        allowed = agents & (self.running | (self.memory < self.node.amount))
-        self.memory[allowed & ~self.running] += 1
-        return np.where(allowed, self.children[0].tick(tick, allowed), FAILURE)
+    def _counter(self, tick: _Tick, agents: Agents) -> Status:
+        allowed = agents & (self._running | _bits(self._memory < self.node.amount))
+        self._memory += _flags(allowed & ~self._running, self._count)
+        return self._children[0]._tick(tick, allowed)
