@@ -15,22 +15,13 @@ from ..events.idiom_facts import Situations
 from ..shots.candidates import ShotCandidate
 from ..shots.idioms import idiom_tempo
 from .continuity import Continuity
+from .shot_lengths import BAD_LENGTH, ShotLengths
 
-RHYTHM = 3.6  # the cost of a shot e times longer or shorter than is typical
-# The share of that for a shot of the action: long and still, long and following, or short.
-MASTER_RHYTHM, FOLLOWING_RHYTHM, INSERT_RHYTHM = 0.18, 0.61, 0.43
-BAD_LENGTH, LOCKED_OUT = 400.0, 1e5  # outside the user's limits; in place of a fixed shot
+LOCKED_OUT = 1e5  # in place of a fixed shot
 OFF_BEAT = 20.0  # less than a jump cut
 UNMOTIVATED_CUT, OPENS_CLOSE = 0.5, 4.0  # with no cue; and for a film that starts with no place
 CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-0.75, -0.35), (0.7, 0.35)
-# Powers on the length factors that are under 1 and over: for shots of actors, and for those of the
-# action as a whole, which are patient anyway.
-CONTRASTS = (1, 1), (0.45, 0)
-LEAD_POWER = 6  # on interest, so that the actor who matters most sets the rhythm
-# A wide picture takes longer to read than a face does: a factor on the length, for each size.
-READING_TIMES = dict(zip(SIZES, (1.4, 1.35, 1.05, 0.9, 0.75, 0.6, 0.55, 0.5), strict=True))
 SAME_SET_UP_DEG, RETURN_COST = 12, 0.6  # the second is the most that a second of it may lose
-LAST_SHOT_SHARE = 0.7  # of a typical shot: the end of the film may cut a long hold down to this
 OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
 
 
@@ -66,9 +57,6 @@ def search_cuts(
     offsets = np.r_[0, np.cumsum(lasts - firsts + 1)[:-1]] - firsts  # plus a cut point: a row
     fixed = np.array([candidate.fixed for candidate in candidates])
     whole = np.array([candidate.rail is not None for candidate in candidates])
-    follows = np.array([bool(each.rail and each.rail.follows) for each in candidates])
-    shares = np.where(follows, FOLLOWING_RHYTHM, MASTER_RHYTHM)
-    patience = np.minimum(shares * idiom_tempo(settings) ** 2, 1)
     locked = np.zeros(len(seconds) - 1)
     for first, last in zip(firsts[fixed], lasts[fixed], strict=True):
         locked[first:last] = LOCKED_OUT
@@ -77,10 +65,7 @@ def search_cuts(
     per_step = (row * steps[c.first : c.last] for row, c in zip(rates, candidates, strict=True))
     cumulative = np.concatenate([np.r_[0, np.cumsum(row)] for row in per_step])
     continuity = Continuity(candidates, situations, idiom_tempo(settings))
-    elapsed = np.array([_shots_elapsed(situations, settings, each) for each in CONTRASTS])
-    cut_costs = _cut_costs(situations)
-    reading = np.where(whole, 1, [READING_TIMES[each.setup.size] for each in candidates])
-    spoken = np.r_[0, np.cumsum(_lead_is_in_focus(situations))]
+    rhythm, cut_costs = ShotLengths(candidates, situations, settings), _cut_costs(situations)
     within = np.searchsorted(seconds, seconds + settings.max_shot_s, "right") - np.arange(
         len(seconds)
     )
@@ -104,25 +89,8 @@ def search_cuts(
             continue
         starts = np.maximum(cut - np.arange(1, longest + 1), firsts[outs, None])
         starts[fixed[outs]] = firsts[outs[fixed[outs]], None]
-        lengths = seconds[cut] - seconds[starts]
-        free = 1 - (spoken[cut] - spoken[starts]) / (cut - starts)  # the lines time a dialogue
-        clock = whole[outs, None].astype(int)
-        usual = (
-            lengths / (elapsed[clock, cut] - elapsed[clock, starts]) * reading[outs, None] ** free
-        )
-        left = np.maximum(seconds[-1] - seconds[starts], LAST_SHOT_SHARE * settings.typical_shot_s)
-        usual = np.minimum(usual, np.minimum(left, seconds[-1]))
-        # Cuts cost something, and so does a picture that is held, so extremes are pressed harder.
-        urgency = settings.typical_shot_s / usual
-        urgency = np.maximum(urgency, np.where(whole[outs, None], 1, urgency**-free))
-        rhythm = RHYTHM * urgency * np.log(lengths / usual) ** 2
-        rhythm *= np.where(
-            whole[outs, None], np.where(lengths > usual, patience[outs, None], INSERT_RHYTHM), 1
-        )
-        too_long = lengths > settings.max_shot_s + 1e-6
-        rhythm += BAD_LENGTH * ((lengths < settings.min_shot_s - 1e-6) | too_long)
         rows, out_rows = offsets[outs, None] + starts, offsets[outs] + cut
-        totals = entering[rows] - cumulative[rows] + rhythm * ~fixed[outs, None]
+        totals = entering[rows] - cumulative[rows] + rhythm.costs(outs, starts, cut)
         best = np.arange(len(outs)), totals.argmin(axis=1)
         began[out_rows], leaving = starts[best], totals[best] + cumulative[out_rows]
         if cut == span.stop:
@@ -167,29 +135,6 @@ def _returning_to_set_ups(segments: list[EditSegment]) -> list[EditSegment]:
         return segment
 
     return [usual(segment) for segment in segments]
-
-
-def _shots_elapsed(
-    situations: Situations, settings: Settings, powers: tuple[float, float]
-) -> Array:
-    """[cut point]: time from the start, counted in shots of the length that the action asks for."""
-    weights = (situations.interest / np.maximum(situations.interest.max(), 1e-6)) ** LEAD_POWER
-    factors = np.average(np.log(situations.length_factors), axis=1, weights=weights + 1e-30)
-    usual = np.clip(
-        settings.typical_shot_s * np.exp(np.where(factors < 0, *powers) * factors),
-        settings.min_shot_s,
-        settings.max_shot_s,
-    )
-    steps = np.diff(situations.cut_frames) / situations.world.rate
-    result: Array = np.r_[0, np.cumsum(steps / usual[:-1])]
-    return result
-
-
-def _lead_is_in_focus(situations: Situations) -> Array:
-    """[cut point]"""
-    leads = situations.interest.argmax(axis=1)
-    result: Array = situations.focus_seconds[np.arange(len(leads)), leads] > 0
-    return result
 
 
 def _cut_costs(situations: Situations) -> Array:

@@ -16,7 +16,7 @@ from ..camera.bake import MIN_FOCUS_M, clip_end_m, shake_radians
 from ..camera.framing import AimRange, Framing
 from ..camera.shot_sizes import fstop_of
 from ..camera.subject_tracks import SmoothedTrack
-from ..scoring.terms import MIN_DISTANCE_M
+from ..scoring.view_terms import MIN_DISTANCE_M
 from ..shots.candidates import ShotCandidate
 
 AHEAD_S = 0.5  # how far an operator anticipates

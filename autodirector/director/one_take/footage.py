@@ -23,8 +23,8 @@ from ..camera.stepping import step_with
 from ..hiding.exposure import exposure
 from ..scoring.camera_collisions import find_collisions
 from ..scoring.evaluator import CameraEvaluator
+from ..scoring.story_terms import MOMENT_REACH_S
 from ..scoring.term_costs import as_scores
-from ..scoring.terms import MOMENT_REACH_S
 from ..scoring.visibility import LENIENT, SightLines
 from ..shots.candidates import ScreenState, ShotCandidate
 from ..shots.reasons import main_events, reason, tree_as_text

@@ -16,17 +16,10 @@ from ..scoring import action_terms, picture_terms
 from ..scoring.action_views import ActionViews
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.picture import Picture
+from ..scoring.story_terms import DISTANT_MOMENT, MOMENT_REACH_S, PARTNERLESS_MOMENT
 from ..scoring.term_costs import TermCosts
-from ..scoring.terms import (
-    DISTANT_MOMENT,
-    FOREGROUND,
-    GRID,
-    MOMENT_REACH_S,
-    PARTNERLESS_MOMENT,
-    SCENERY_SIZES,
-    Costs,
-    cost,
-)
+from ..scoring.terms import Costs, cost
+from ..scoring.view_terms import FOREGROUND, GRID, SCENERY_SIZES
 from .attention import Attention, Stint
 from .leads import NOBODY
 

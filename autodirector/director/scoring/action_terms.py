@@ -13,7 +13,9 @@ from ..actors.subjects import MIN_HERD
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree, ScoredEvent
 from .action_views import ActionViews, in_picture
-from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
+from .story_terms import MOMENT_REACH_S
+from .terms import Costs, cost
+from .view_terms import MIN_DISTANCE_M
 
 # For a wide, a full and a close focus. Extents are shares of the frame's height.
 STAYING_EXTENTS, TRAVELLING_EXTENTS = (0.6, 0.7, 0.78), (0.3, 0.44, 0.55)

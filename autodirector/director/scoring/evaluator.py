@@ -15,7 +15,7 @@ from ...spatial.occlusion import OcclusionQuery
 from ..action.brief import ActionBrief
 from ..camera.moves import CameraMounts
 from ..events.idiom_facts import Situations
-from . import action_terms, picture_terms, terms
+from . import action_terms, picture_terms, story_terms, view_terms
 from .action_views import ActionViews
 from .camera_collisions import find_collisions, is_inside, touched_actor, touched_object
 from .camera_views import CameraViews
@@ -69,14 +69,14 @@ class CameraEvaluator:
         """
         framing, occlusion, settings = views.framing, self.occlusion, self.settings
         costs = TermCosts().add(
-            terms.composition(views),
-            terms.lens_and_move(framing, mounts, settings),
+            view_terms.composition(views),
+            view_terms.lens_and_move(framing, mounts, settings),
             [cost("jitter", jitter[:, None])],
-            terms.camera_motion(
+            view_terms.camera_motion(
                 views, views.angles, framing.anchor, framing.frames, occlusion.world.rate
             ),
-            terms.clearance(views.positions, framing.frames, occlusion, settings.clearance_m),
-            terms.hiding(views, framing.frames, occlusion),
+            view_terms.clearance(views.positions, framing.frames, occlusion, settings.clearance_m),
+            view_terms.hiding(views, framing.frames, occlusion),
         )
         shown = [] if framing.setup.cast == "set" else framing.framed[:MAX_SCORED_ACTORS]
         visible: dict[int, Array] = {}
@@ -85,7 +85,7 @@ class CameraEvaluator:
                 hopeful = costs.total() < HOPELESS_COST
             clear_share = probe_visibility(occlusion, views, motion, hopeful)
             visible[motion.index] = clear_share >= MIN_PROBE_SHARE
-            costs.add(terms.visibility(framing, motion, clear_share))
+            costs.add(view_terms.visibility(framing, motion, clear_share))
         rows = sparse_rows(len(cuts))
         if self.brief and (asked := self.brief.asked[cuts]).max() > MIN_ASKED:
             whole = ActionViews(
@@ -97,21 +97,22 @@ class CameraEvaluator:
         if (merges := picture.get("merges")) is not None:
             picture["merges"] = merges - UNMENDED_SHARE * merges.min(axis=0)
         return costs.add(
-            interpolated(terms.surroundings(views, occlusion, rows), rows),
+            interpolated(view_terms.surroundings(views, occlusion, rows), rows),
             interpolated(picture.items(), rows),
             [cost("off_idiom", 1 - weights)],
-            terms.attention(views, self.situations, cuts, shown),
-            terms.dialogue(views, self.situations, cuts),
-            terms.key_moments(views, self.situations.tree, visible),
-            terms.closeness(views, settings),
+            story_terms.attention(views, self.situations, cuts, shown),
+            story_terms.dialogue(views, self.situations, cuts),
+            story_terms.key_moments(views, self.situations.tree, visible),
+            view_terms.closeness(views, settings),
         )
 
     def score_finished(self, views: CameraViews, samples: int, footage: Footage) -> TermCosts:
         """One cost per term for a baked camera: its first `samples`, and its faults."""
         rows = spread_rows(samples, FINISHED_SAMPLES)
-        picture = TermCosts({name: each[:, rows] for name, each in terms.composition(views)})
+        picture = TermCosts({name: each[:, rows] for name, each in view_terms.composition(views)})
         picture.add(
-            terms.surroundings(views, self.occlusion, rows), self.score_picture(views, rows).items()
+            view_terms.surroundings(views, self.occlusion, rows),
+            self.score_picture(views, rows).items(),
         )
         cap = MAX_PICTURE_COST / np.maximum(picture.total(), MAX_PICTURE_COST)
         costs = TermCosts({name: cap * each for name, each in picture.items()})

@@ -9,12 +9,13 @@ import numpy as np
 from ...maths.arrays import Array, wrap_angle
 from ...model.shots import ANGLES, STILL_MOVES, Setup
 from ..camera.rails import RailChoices, Rails
-from . import action_terms, picture_terms, terms
+from . import action_terms, picture_terms, view_terms
 from .action_views import ActionViews
 from .evaluator import CameraEvaluator
 from .picture import Picture
+from .story_terms import LOOSE_MOMENT
 from .term_costs import TermCosts, interpolated, sparse_rows, spread_rows
-from .terms import LOOSE_MOMENT, Costs, cost
+from .terms import Costs, cost
 
 ACTION_RAYS, QUICK_ACTION_RAYS, QUICK_GRID_STEP = 20, 8, 3
 CONTEXT_RAYS, QUICK_CONTEXT_RAYS, QUICK_LOOKS = 8, 4, 3
@@ -42,10 +43,10 @@ class RailScorer:
     def motion(self, views: ActionViews, rails: Rails) -> TermCosts:
         poses, action, fps = views.poses, views.action, views.world.rate
         return TermCosts().add(
-            terms.camera_motion(poses, rails.angles, rails.centres, action.frames, fps),
+            view_terms.camera_motion(poses, rails.angles, rails.centres, action.frames, fps),
             action_terms.restlessness(poses, rails.centres, action.frames / fps, action.climbs),
             action_terms.on_the_spot(views),
-            terms.hiding(poses, action.frames, views.occlusion),  # one sample would spoil it
+            view_terms.hiding(poses, action.frames, views.occlusion),  # one sample would spoil it
         )
 
     def sight(self, views: ActionViews, quick: bool = False) -> TermCosts:
@@ -63,7 +64,9 @@ class RailScorer:
             [cost("action_lost", lost, 1 + VEHICLE_LOST * views.mean(np.array(drives)))],
             action_terms.key_moments(views, evaluator.situations.tree),
             action_terms.impacts(views, evaluator.situations.tree),
-            terms.clearance(views.poses.positions, frames, views.occlusion, clearance_m, not quick),
+            view_terms.clearance(
+                views.poses.positions, frames, views.occlusion, clearance_m, not quick
+            ),
             interpolated(action_terms.backdrop(some, evaluator.look.surfaces, step), rows),
             interpolated(self._look(views.at_samples(looks)), looks),
         )

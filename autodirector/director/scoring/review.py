@@ -19,7 +19,9 @@ from ..camera.shot_sizes import measured_size
 from ..events.event_tree import ScoredEvent
 from ..hiding.exposure import exposure
 from .camera_collisions import find_collisions
-from .terms import MIN_DISTANCE_M, MOMENT_REACH_S, Costs, cost
+from .story_terms import MOMENT_REACH_S
+from .terms import Costs, cost
+from .view_terms import MIN_DISTANCE_M
 from .visibility import SightLines
 
 MAX_FRAME_WIDTHS_PER_S2 = 1.35

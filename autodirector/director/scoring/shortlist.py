@@ -10,11 +10,12 @@ from ...maths.arrays import Array, degrees_between, dot, ramp
 from ..camera.framing import Framing
 from ..camera.moves import CameraMounts
 from ..events.event_tree import EventTree
-from . import terms
+from . import view_terms
 from .camera_views import CameraViews
 from .evaluator import MAX_SCORED_ACTORS, CameraEvaluator
 from .term_costs import TermCosts
-from .terms import HIDDEN_COST, ROOMY_M
+from .terms import HIDDEN_COST
+from .view_terms import ROOMY_M
 from .visibility import eyes_clear
 
 # Added to the rest each time that a camera is picked: for a like direction, and the same side.
@@ -47,11 +48,13 @@ def estimate_costs(
     framing, occlusion, settings = views.framing, evaluator.occlusion, evaluator.settings
     actors = framing.framed[: MAX_SCORED_ACTORS if rules.blocked_actor_cost else 1]
     blocked = ~np.array([eyes_clear(occlusion, views, motion) for motion in actors])
-    samples = TermCosts(terms.composition(views)).total() + rules.blocked_sample_cost * blocked[0]
+    samples = (
+        TermCosts(view_terms.composition(views)).total() + rules.blocked_sample_cost * blocked[0]
+    )
     costs = np.minimum(samples, rules.max_sample_cost).mean(axis=1)
     costs += rules.blocked_actor_cost * blocked.mean(axis=2).sum(axis=0)
-    costs += TermCosts(terms.lens_and_move(framing, mounts, settings)).total()[:, 0]
-    for _, each in terms.hiding(views, framing.frames, occlusion, reveal=False):
+    costs += TermCosts(view_terms.lens_and_move(framing, mounts, settings)).total()[:, 0]
+    for _, each in view_terms.hiding(views, framing.frames, occlusion, reveal=False):
         costs += each.mean(axis=1) * rules.showing_share
     rows = slice(None) if rules.used_whole else slice(key, key + 1)
     reach = settings.clearance_m if rules.used_whole else ROOMY_M

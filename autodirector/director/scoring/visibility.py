@@ -41,16 +41,14 @@ def probe_visibility(
     It is 0 where the head is hidden, and where `wanted` is false: no rays are cast there.
     """
     frames, probes = views.framing.frames, views.framing.probes(motion)
-    shares, wanted = np.zeros(wanted.shape), wanted & motion.actor.present[frames]
-    for column in range(probes.shape[1]):
-        cameras, samples = np.nonzero(wanted)
-        starts, ends = views.positions[cameras, samples], probes[samples, column]
-        clear = occlusion.line_of_sight(frames[samples], starts, ends, (motion.index,))
-        shares[cameras, samples] += clear / probes.shape[1]
-        if column < 2:
-            wanted[cameras, samples] = clear
-    result: Array = shares * wanted
-    return result
+    cameras, samples = cells = np.nonzero(wanted & motion.actor.present[frames])
+    count, shares = probes.shape[1], np.zeros(wanted.shape)
+    starts, ends = views.positions[cameras, samples].repeat(count, axis=0), probes[samples]
+    clear = occlusion.line_of_sight(
+        frames[samples].repeat(count), starts, ends.reshape(-1, 3), (motion.index,)
+    ).reshape(-1, count)
+    shares[cells] = clear.mean(axis=1) * (clear[:, 0] & clear[:, 1])
+    return shares
 
 
 def eyes_clear(occlusion: OcclusionQuery, views: CameraViews, motion: ActorMotion) -> Array:

@@ -18,8 +18,9 @@ from ..camera.subject_tracks import ActorTracks
 from ..scoring.camera_views import CameraViews
 from ..scoring.evaluator import CameraEvaluator
 from ..scoring.shortlist import LAST_RESORT, OFFERED, estimate_costs, pick_varied
+from ..scoring.story_terms import dialogue
 from ..scoring.term_costs import TermCosts, per_step
-from ..scoring.terms import cost, dialogue
+from ..scoring.terms import cost
 from .candidates import ScreenState, ShotCandidate
 from .idioms import ShotOffer
 
