@@ -17,6 +17,7 @@ import bpy
 from .. import __version__
 from ..batch.dependencies import signatures
 from ..batch.results import CROWD_FILE, FILM_FILE, input_conflict
+from ..batch.shared_tasks import serve
 from ..batch.workers import ANSWER_FILE, ORDER_FILE, PROGRESS_FILE
 from ..blender.files.dependencies import scene_files
 from ..blender.files.open_save import open_scene, save_scene
@@ -46,6 +47,9 @@ def run_task(scratch: Path) -> None:
     faulthandler.enable()  # so that the log of a crash says where it was
     order = json.loads((scratch / ORDER_FILE).read_text(encoding="utf-8"))
     print(f"AutoDirector {__version__} on Blender {bpy.app.version_string}: {order['name']}")
+    if "calls" in order:
+        serve(order)
+        return
     runner = _TaskRunner(order, scratch / PROGRESS_FILE)
     try:
         runner.run()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import bpy
 
+from ..batch.shared_tasks import SharedTasks
 from ..blender.read.current_film import current_actor_names, read_current_film
 from ..blender.read.objects import known_names
 from ..blender.read.ray_caster import BVHRayCaster
@@ -84,10 +86,11 @@ def directing(
     style, chosen = read.style, read.settings
     if chosen.live:
         monitor = SceneMonitor(read.sample, read.world, chosen, BVHRayCaster)
-        work = direct_live(monitor, style, chosen, read.kept)
+        film = yield from scale_progress(direct_live(monitor, style, chosen, read.kept), 0.3, 1)
     else:
-        work = direct_offline(read.world, style, chosen, read.kept, read.plan)
-    film = yield from scale_progress(work, 0.3, 1)
+        with closing(SharedTasks(str(bpy.app.binary_path))) as runner:
+            work = direct_offline(read.world, style, chosen, read.kept, read.plan, runner)
+            film = yield from scale_progress(work, 0.3, 1)
     stale = yield from scale_progress(stale_crowds(scene), 1, 1)
     warnings = (f"{fault.words} {fault.remedy}" for fault in stale)  # Direct makes no crowd again
     film = replace(film, warnings=(*film.warnings, *warnings))

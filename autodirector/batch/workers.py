@@ -28,8 +28,10 @@ PROGRESS_FILE, EXIT_FILE = "progress.txt", "exit.txt"
 KILL_TIMEOUT_S = 30  # a process that waits on a drive may outlast a kill
 EXIT_POLL_S = 0.02
 DEFAULT_MAX_WORKERS = 4
+CORES_VARIABLE = "AUTODIRECTOR_CORES"
 THREAD_LIMITS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    CORES_VARIABLE,
     "LP_NUM_THREADS",  # Mesa's, which draws previews where there is no graphics card
 )
 
@@ -44,7 +46,11 @@ def launch_command(blender: str | None, threads: int = 0) -> list[str]:
 
 def cores() -> int:
     allowed = getattr(os, "sched_getaffinity", None)  # a farm's engine may grant only some
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
+    count = len(allowed(0)) if allowed else os.cpu_count() or 1
+    limit = os.environ.get(CORES_VARIABLE, "").strip() or str(count)
+    if not limit.isdecimal() or not int(limit):
+        raise UserError(f"{CORES_VARIABLE} must be a whole number from 1 up, not '{limit}'.")
+    return min(count, int(limit))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.progress import Progress, Work, scale_progress
+from ..core.progress import Work, scale_progress
+from ..core.tasks import TaskRunner
 from ..maths.arrays import runs
 from ..model.plan import TimedPlan
 from ..model.scene_model import SceneModel
@@ -23,10 +24,9 @@ from .events.crowd_cutaways import analyse_with_crowd, without_crowd_proxies
 from .hiding.breaches import hiding_warnings
 from .one_take.footage import Take, fill_with_takes, shoot_take
 from .scoring.review import Footage
-from .shots.action_search import ActionSearch
 from .shots.camera_crew import CameraCrew, camera_letter
-from .shots.candidate_search import CandidateSearch
 from .shots.candidates import ShotCandidate, kept_candidate
+from .shots.film_search import FilmSearch, warm_up
 from .shots.plan.schedule import close_short_gaps, split_timeline_and_inserts
 from .shots.plan.takes import PlanShooter, PlanTake
 from .shots.shooting import shoot
@@ -43,8 +43,11 @@ def direct_offline(
     settings: Settings,
     kept: Sequence[KeptCamera] = (),
     plan: TimedPlan | None = None,
+    runner: TaskRunner | None = None,
 ) -> Work[Film]:
-    plan = plan or TimedPlan()
+    plan, runner = plan or TimedPlan(), runner or TaskRunner()
+    if not (settings.one_take or plan.whole_cut):
+        warm_up(runner, world)
     tree, occlusion = yield from scale_progress(analyse_with_crowd(world, style, settings), 0, 0.03)
     warnings, first = list(plan.warnings), world.frames.start
     written, inserts = split_timeline_and_inserts(plan.timed_shots, kept, first, warnings)
@@ -66,8 +69,8 @@ def direct_offline(
         filling = fill_with_takes(production.evaluator, candidates, warnings)
         travelling = yield from scale_progress(filling, 0.05 + share, 0.75)
         candidates, share = [*candidates, *travelling], 0.7
-    finding = _find_candidates(production, candidates)
-    candidates += yield from scale_progress(finding, 0.05 + share, 0.75)
+    search = FilmSearch(production)
+    candidates += yield from scale_progress(search.find(candidates, runner), 0.05 + share, 0.75)
     repair = EditRepair(production.evaluator, production.tracks, candidates)
     edit = yield from scale_progress(repair.best_edit(), 0.75, 0.9)
 
@@ -93,6 +96,8 @@ def direct_offline(
             "Kept shots cover every frame, so nothing was directed. "
             "To film over your own markers, set 'own_markers' to set_aside."
         )
+    if settings.keep_coverage:
+        candidates += yield from scale_progress(search.find_skipped(runner), 0.9, 0.9)
     for unit in range(settings.cameras * settings.keep_coverage):
         covering = shoot_coverage(production, unit, candidates, segments)
         coverage += yield from scale_progress(covering, 0.9, 0.95)
@@ -127,28 +132,6 @@ def _travel_past_hidden(
             travelling[take.candidate] = take
             mended[run.start : run.stop] = [(EditSegment(take.candidate, first, last), None)]
     return mended
-
-
-def _find_candidates(
-    production: Production, fixed: list[ShotCandidate]
-) -> Work[list[ShotCandidate]]:
-    """Cameras for every offer and every stretch of the action, except inside the `fixed` shots."""
-    search, found = CandidateSearch(production.evaluator, production.tracks), []
-    free, jobs = np.ones(len(production.evaluator.situations.frames), bool), []
-    for each in fixed:
-        free[each.first + (each.first > 0) : each.last + (each.last == len(free) - 1)] = False
-    for offer in production.offers:
-        yield Progress("Trying cameras", 0)
-        jobs += [(offer, key) for key in search.keys(offer) if free[key]]
-    action = ActionSearch(production.evaluator)
-    stretches = [cuts for cuts in action.stretches() if free[cuts].any()]
-    for number, job in enumerate(jobs):
-        yield Progress("Trying cameras", number / (len(jobs) + len(stretches)))
-        found += search.find(*job)
-    for number, cuts in enumerate(stretches, len(jobs)):
-        done = number / (len(jobs) + len(stretches))
-        found += yield from scale_progress(action.find(cuts), done, done)
-    return found
 
 
 def unit_of(crew: CameraCrew, segment: EditSegment) -> int:

@@ -95,6 +95,9 @@ class ActorTracks:
         self.teleports = [find_teleports(motion.actor, motion.world) for motion in motions]
         self._cached_hold = lru_cache(maxsize=32)(self._hold)
 
+    def __reduce__(self) -> tuple[type[ActorTracks], tuple[list[ActorMotion]]]:
+        return ActorTracks, (self.motions,)  # a cache cannot be pickled
+
     def teleports_before(self, cast: tuple[int, ...], frames: Array) -> Array:
         """[frame]: how many times the cast has teleported by each frame."""
         teleports = sorted(frame for actor in cast for frame in self.teleports[actor])

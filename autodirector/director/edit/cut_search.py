@@ -12,6 +12,7 @@ from ...maths.arrays import Array, degrees_between, ramp
 from ...model.settings import Settings
 from ...model.shots import SIZES
 from ..events.idiom_facts import Situations
+from ..shots.candidate_search import LONG_FILM_S
 from ..shots.candidates import ShotCandidate
 from ..shots.idioms import idiom_tempo
 from .continuity import Continuity
@@ -22,7 +23,8 @@ OFF_BEAT = 20.0  # less than a jump cut
 UNMOTIVATED_CUT, OPENS_CLOSE = 0.5, 4.0  # with no cue; and for a film that starts with no place
 CUT_ON_MOMENT, BEFORE_PEAK_S, AFTER_PEAK_S = 1.2, (-0.75, -0.35), (0.7, 0.35)
 SAME_SET_UP_DEG, RETURN_COST = 12, 0.6  # the second is the most that a second of it may lose
-OUT_BEAM, IN_BEAM = 48, 320  # the best candidates to cut from and to, at each cut point
+# The best candidates to cut from and to, at each cut point.
+BEAMS, LONG_FILM_BEAMS = (48, 320), (20, 64)
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,16 @@ class EditSegment:
 
 
 def search_cuts(
-    candidates: list[ShotCandidate], situations: Situations, settings: Settings, span: range
+    candidates: list[ShotCandidate],
+    situations: Situations,
+    settings: Settings,
+    span: range,
+    allowed: Array | None = None,
 ) -> Work[list[EditSegment]]:
     """The cheapest edit of the steps in `span`, each of which some candidate must cover.
 
     Its cost sums the candidates' pictures, each shot's length against the typical length, the
-    continuity of each cut, and where each cut falls.
+    continuity of each cut, and where each cut falls, which is on an `allowed` [cut point].
     """
     seconds = situations.cut_frames / situations.world.rate
     firsts, lasts = np.array([(candidate.first, candidate.last) for candidate in candidates]).T
@@ -70,6 +76,7 @@ def search_cuts(
         len(seconds)
     )
     longest = min(int(within.max()), int((lasts - firsts).max()))
+    out_beam, in_beam = BEAMS if seconds[-1] < LONG_FILM_S else LONG_FILM_BEAMS
     shortest = max(int(settings.min_shot_s / steps.max()), 1)
     # The cheapest film up to a cut into each row, and up to a cut out of it.
     entering = np.full(len(cumulative), np.inf)
@@ -77,6 +84,8 @@ def search_cuts(
     for cut in range(span.start, span.stop + 1):
         if cut % 8 == 0:
             yield Progress("Cutting", cut / len(seconds))
+        if allowed is not None and not allowed[cut]:
+            continue
         ins = np.flatnonzero((firsts <= cut) & (cut < lasts) & (~fixed | (firsts == cut)))
         if cut == span.start:
             close = np.array([SIZES.index(candidates[i].setup.size) for i in ins]) > SIZES.index(
@@ -95,13 +104,13 @@ def search_cuts(
         began[out_rows], leaving = starts[best], totals[best] + cumulative[out_rows]
         if cut == span.stop:
             break
-        beam = np.argsort(leaving, kind="stable")[:OUT_BEAM]
-        if len(ins) > IN_BEAM:
+        beam = np.argsort(leaving, kind="stable")[:out_beam]
+        if len(ins) > in_beam:
             ahead = np.minimum(lasts[ins], cut + shortest)
             opening = cumulative[offsets[ins] + ahead] - cumulative[offsets[ins] + cut]
             too_short = ahead < min(cut + shortest, span.stop)
             ranks = opening / (seconds[ahead] - seconds[cut]) + BAD_LENGTH * too_short
-            ins = np.sort(ins[np.argsort(ranks - LOCKED_OUT * fixed[ins], kind="stable")[:IN_BEAM]])
+            ins = np.sort(ins[np.argsort(ranks - LOCKED_OUT * fixed[ins], kind="stable")[:in_beam]])
         in_rows = offsets[ins] + cut
         judged = continuity.judge(cut, outs[beam], out_rows[beam], ins, in_rows)
         cuts = leaving[beam, None] + judged[0]

@@ -12,7 +12,7 @@ from ..scoring.evaluator import CameraEvaluator
 from ..scoring.review import Footage
 from ..scoring.terms import HIDDEN_COST, TERMS
 from ..shots.candidate_search import EMPTY_SET, LAST_RESORTS, CandidateSearch
-from ..shots.candidates import ShotCandidate
+from ..shots.candidates import ShotCandidate, lower_to_costs
 from ..shots.idioms import ShotOffer
 from ..shots.shooting import shoot
 from .cut_search import EditSegment, search_cuts
@@ -37,14 +37,12 @@ class EditRepair:
     def best_edit(self) -> Work[list[tuple[EditSegment, Footage | None]]]:
         """The edit with the least faults. A fixed shot has no footage."""
         best, edits = np.full(len(self._rescued), np.inf), []
-        for each in self._candidates:
-            steps = best[each.first : each.last]
-            np.minimum(steps, each.costs * (not each.fixed), out=steps)
+        lower_to_costs(best, self._candidates)
         yield from self._add_last_resorts(best >= HIDDEN_COST, 0)
-        tried, troubled = self._candidates, np.zeros(len(best), bool)
+        tried, troubled, allowed = self._candidates, np.zeros(len(best), bool), None
         for attempt in range(MAX_ROUNDS):
             done, settings = 1 - LEFT_EACH_ROUND**attempt, self._evaluator.settings
-            search = search_cuts(tried, self._situations, settings, range(len(best)))
+            search = search_cuts(tried, self._situations, settings, range(len(best)), allowed)
             segments = yield from scale_progress(search, done, done)
             changed, faulty = False, np.zeros(len(best), bool)
             for segment in (each for each in segments if not each.candidate.fixed):
@@ -61,6 +59,9 @@ class EditRepair:
             chosen = {segment.candidate for segment in segments}
             near = dilate(troubled | self._rescued, REPAIR_REACH)
             tried = [c for c in self._candidates if c in chosen or near[c.first : c.last].any()]
+            # Far from any fault the cuts stay, so only these need trying.
+            allowed = dilate(np.r_[near, False], REPAIR_REACH)
+            allowed[[0, *(segment.stop for segment in segments)]] = True
         return min(
             reversed(edits), key=lambda edit: sum(f.fault_costs().sum() for _, f in edit if f)
         )

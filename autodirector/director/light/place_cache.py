@@ -20,6 +20,9 @@ class PlaceCache:
         self._keys = np.zeros(1 << SLOT_BITS, np.int64)
         self._colours = np.zeros((1 << SLOT_BITS, 3), np.float32)
 
+    def clear(self) -> None:
+        self._keys.fill(0)
+
     def get(self, keys: Array, compute: Callable[[Array], Array]) -> Array:
         """[key, 3]. `compute` is given one row for each key that is not known."""
         slots = (keys >> (64 - SLOT_BITS)) & ((1 << SLOT_BITS) - 1)

@@ -79,6 +79,10 @@ class SetLight:
         cells = patch_keys(places, 0 * places, np.full(len(places), COMPACT_CELL_M))
         return len(np.unique(cells)) <= COMPACT_CELLS
 
+    def forget(self) -> None:
+        self._direct.clear()
+        self._ambient.clear()
+
     def seen(self, frames: Array, starts: Array, directions: Array, hits: RayHits) -> Array:
         """[ray, 3]: the set where each ray hit it, and else the world."""
         sky, shown = self._lighting.sky, np.empty((len(starts), 3))

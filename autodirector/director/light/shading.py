@@ -39,6 +39,12 @@ class Shading:
     def _lamps(self) -> LightSources:
         return LightSources(self._lighting.lamps)
 
+    def forget(self) -> None:
+        """Nearby rays share the light that the first of them found. After this, what is asked
+        does not depend on what was asked before."""
+        self._actors.clear()
+        self._set.forget()
+
     def on_actor(self, index: int, frames: Array, normals: Array) -> Array:
         """What a white diffuse surface shows at an actor's head, for normals [..., frame, k, 3]."""
         if index not in self._actors:

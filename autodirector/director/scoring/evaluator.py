@@ -11,6 +11,7 @@ import numpy as np
 from ...maths.arrays import Array
 from ...model.geometry import RayCaster
 from ...model.settings import Settings
+from ...model.shots import Setup
 from ...spatial.occlusion import OcclusionQuery
 from ..action.brief import ActionBrief
 from ..camera.moves import CameraMounts
@@ -105,6 +106,13 @@ class CameraEvaluator:
             story_terms.key_moments(views, self.situations.tree, visible),
             view_terms.closeness(views, settings),
         )
+
+    def least_costs(self, setup: Setup, cast: tuple[int, ...], weights: Array) -> Array:
+        """[cut point]: the part of `score_candidates` that is known before any camera is placed."""
+        count = {"set": 0, "over_shoulder": 1}.get(setup.cast, MAX_SCORED_ACTORS)
+        costs = TermCosts([cost("off_idiom", 1 - weights)])
+        costs.add([cost("piecemeal", self.brief.asked)] if self.brief else [])
+        return costs.total() + story_terms.least_costs(self.situations, cast[:count])
 
     def score_finished(self, views: CameraViews, samples: int, footage: Footage) -> TermCosts:
         """One cost per term for a baked camera: its first `samples`, and its faults."""

@@ -105,9 +105,15 @@ class Picture:
         return lightness(colour * self.look.shading.on_actor(self.index, self.frames, normals))
 
     @cached_property
+    def _faces(self) -> Array:
+        """`_face` from some sides all round, and then from each camera."""
+        sides = np.linspace(0, 2 * np.pi, SIDES_TRIED, endpoint=False)[:, None] + 0 * self.frames
+        return self._face(np.concatenate([sides, bearing(self._toward)]))
+
+    @property
     def cheeks(self) -> Array:
         """[camera, sample, 3]: the lightness of the left, middle and right of what is seen."""
-        return self._face(bearing(self._toward))
+        return self._faces[SIDES_TRIED:]
 
     @cached_property
     def face_lightness(self) -> Array:
@@ -116,8 +122,7 @@ class Picture:
     @cached_property
     def best_face_lightness(self) -> Array:
         """[sample]: from whichever side is best lit."""
-        sides = np.linspace(0, 2 * np.pi, SIDES_TRIED, endpoint=False)[:, None] + 0 * self.frames
-        result: Array = _readable_lightness(self._face(sides)).max(axis=0)
+        result: Array = _readable_lightness(self._faces[:SIDES_TRIED]).max(axis=0)
         return result
 
     @cached_property

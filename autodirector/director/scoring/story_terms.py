@@ -34,9 +34,29 @@ def attention(
         talking = situations.facts["gesturing"][sampled, motion.index]
         back = ramp(framing.degrees_off_facing(views.positions, motion), *TALKING_BACK_DEG)
         values.append(interest[:, motion.index] * (1 - TALKING_BACK * talking * back))
+    yield _wrong_subject(values, interest)
+
+
+def _wrong_subject(values: list[Array], interest: Array) -> tuple[str, Array]:
     # Half for the cast as a whole, and a quarter each for the best of them and for the subject.
     value = np.mean(values, axis=0) / 2 + np.max(values, axis=0) / 4 + values[0] / 4
-    yield cost("wrong_subject", 1 - value / np.maximum(interest.max(axis=1), 1e-6))
+    return cost("wrong_subject", 1 - value / np.maximum(interest.max(axis=1), 1e-6))
+
+
+def least_costs(situations: Situations, shown: Sequence[int]) -> Array:
+    """[cut point]: what a shot of these actors costs in the story, wherever its camera is."""
+    interest, fps = situations.interest, situations.world.rate
+    if shown:
+        costs = _wrong_subject([interest[:, actor] for actor in shown], interest)[1]
+    else:
+        costs = cost("nobody_shown", interest.max(axis=1) > 0)[1]
+    for moment in situations.tree.moments:
+        if moment.event.actors[0] not in shown:
+            near = moment.event.peak + fps * MOMENT_REACH_S * np.array((-1, 1))
+            costs[slice(*situations.frames.searchsorted(near))] += cost(
+                "moment_elsewhere", moment.score
+            )[1]
+    return costs
 
 
 def dialogue(views: CameraViews, situations: Situations, cuts: Array) -> Costs:

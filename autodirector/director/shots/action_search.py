@@ -97,6 +97,11 @@ class ActionSearch:
         effort = LONG_FILM if self._is_long else effort
         return (yield from self.find_for(cuts, setup, idiom, bearings, effort))
 
+    def choose_sides(self, stretches: list[range]) -> Work[None]:
+        """Each side leans on the one before, so these must be known to `find` in any order."""
+        for cuts in filter(self.is_asked, stretches):
+            yield from self._side(cuts)
+
     def find_for(
         self, cuts: range, setup: Setup, idiom: str, bearings: Bearings, effort: Effort = FULL
     ) -> Work[list[ShotCandidate]]:

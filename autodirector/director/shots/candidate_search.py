@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,15 @@ LAST_RESORTS = (
 EMPTY_SET = Setup("any_set", "extreme_long", "set", directions=("any",))
 
 
+class Window(NamedTuple):
+    """The cut points on which the cameras of one key are scored."""
+
+    cuts: Array
+    away_s: Array  # from the key, or from where its station is wanted
+    at_station: bool
+    bias: float  # the setup's random cost there
+
+
 class CandidateSearch:
     """A key is the cut point for which cameras are placed."""
 
@@ -57,8 +66,9 @@ class CandidateSearch:
         self._evaluator, self._tracks = evaluator, tracks
         self._situations, self._settings = evaluator.situations, evaluator.settings
         self._seconds = self._situations.frames / self._situations.world.rate
-        self._stations = cache(self._stations_of)
-        self._counts = COUNTS if self._seconds[-1] < LONG_FILM_S else LONG_FILM_COUNTS
+        self._stations: dict[int, Array] = {}
+        self.is_long = bool(self._seconds[-1] >= LONG_FILM_S)
+        self._counts = LONG_FILM_COUNTS if self.is_long else COUNTS
 
     def keys(self, offer: ShotOffer) -> list[int]:
         """Where an offer needs new cameras: whenever its subject has moved on, or turned away."""
@@ -95,6 +105,8 @@ class CandidateSearch:
 
     def _stations_of(self, actor: int) -> Array:
         """[cut point]: a count that goes up each time that it has moved on, or turned away."""
+        if actor in self._stations:
+            return self._stations[actor]
         motion, frames = self._tracks.motions[actor], self._situations.frames
         places = motion.blur(motion.actor.eye, SWAY_BLUR_S)[frames] / motion.actor.size
         facings, since, moves = motion.actor.facing[frames], 0, np.zeros(len(frames), int)
@@ -104,50 +116,54 @@ class CandidateSearch:
                 or abs(wrap_angle(facings[cut] - facings[since])) > STATION_RADIANS
             ):
                 since, moves[cut] = cut, 1
-        return np.cumsum(moves)
+        return self._stations.setdefault(actor, np.cumsum(moves))
 
     def _station(self, offer: ShotOffer, cut: int) -> Array:
         """The cut points round this one over which a dialogue can return to one tripod, if any."""
         talking = self._situations.facts["dialogue.on"][:, offer.cast[0]]
         if not (talking[cut] and set(offer.setup.moves) <= set(STILL_MOVES)):
             return np.zeros(0, int)
-        stations = sum(map(self._stations, offer.cast), self._seconds // MAX_STATION_S)
+        stations = sum(map(self._stations_of, offer.cast), self._seconds // MAX_STATION_S)
         return np.flatnonzero((stations == stations[cut]) & talking & self._still(offer.cast))
 
     def _still(self, cast: tuple[int, ...]) -> Array:
         moving: Array = self._situations.facts["moving"][:, cast].any(axis=1)
         return ~moving
 
-    def find(self, offer: ShotOffer, key: int, last_resort: bool = False) -> list[ShotCandidate]:
-        """As a `last_resort`, stray from the setup, and keep some even if all are blocked."""
-        situations, settings, setup = self._situations, self._settings, offer.setup
-        (sampled, _, kept), away_s = self._counts, np.abs(self._seconds - self._seconds[key])
+    def window(self, offer: ShotOffer, key: int, last_resort: bool = False) -> Window:
+        settings, away_s = self._settings, np.abs(self._seconds - self._seconds[key])
         station = np.zeros(0, int) if last_resort else self._station(offer, key)
         if len(used := station[offer.wanted[station]]):
             outside_s = np.maximum(
                 self._seconds[used[0]] - self._seconds, self._seconds - self._seconds[used[-1]]
             )
-            away_s, sampled = np.maximum(outside_s, 0), STATION_SAMPLES
+            away_s = np.maximum(outside_s, 0)
         reach_s = MIN_REACH_S if len(used) else self._reach_s(offer, key)
         first, last = np.flatnonzero(away_s <= max(reach_s, settings.min_shot_s))[[0, -1]]
         cuts = np.arange(min(first, max(key - 1, 0)), min(max(last, key + 1) + 1, len(away_s)))
+        period = int(self._seconds[key] / (SETUP_JITTER_SHOTS * settings.typical_shot_s))
+        liking = random_stream(settings.seed, "liking", offer.setup.name, period)
+        bias = 0.0 if len(used) else liking.uniform(0, SETUP_JITTER)
+        return Window(cuts, away_s[cuts], bool(len(used)), bias)
+
+    def find(self, offer: ShotOffer, key: int, last_resort: bool = False) -> list[ShotCandidate]:
+        """As a `last_resort`, stray from the setup, and keep some even if all are blocked."""
+        situations, settings, setup = self._situations, self._settings, offer.setup
+        cuts, away_s, at_station, bias = self.window(offer, key, last_resort)
+        sampled, kept = STATION_SAMPLES if at_station else self._counts[0], self._counts[2]
         motions = self._tracks.held_motions(offer.cast, int(situations.frames[key]))
         framing = Framing(motions, setup, offer.cast, situations.frames[cuts])
         row = key - int(cuts[0])
         # The same draw all through the film, so that a still scene returns to its setups.
         # In a dialogue it is the same for all too, so that their shots match.
-        names = [situations.world.actors[actor].name for actor in offer.cast if not len(used)]
+        names = [situations.world.actors[actor].name for actor in offer.cast if not at_station]
         random = random_stream(settings.seed, setup.name, names, key if last_resort else "")
-        period = int(self._seconds[key] / (SETUP_JITTER_SHOTS * settings.typical_shot_s))
-        bias = random_stream(settings.seed, "liking", setup.name, period).uniform(
-            0, SETUP_JITTER
-        ) * (not len(used))
         found: list[ShotCandidate] = []
         for cramped in (True,) if last_resort else (False, True):
-            sampler = sample_mirrored_mounts if len(used) else sample_mounts
+            sampler = sample_mirrored_mounts if at_station else sample_mounts
             mounts = sampler(framing, row, settings, sampled, random, cramped)
             jitter = bias + random.uniform(0, CAMERA_JITTER, len(mounts))
-            if len(used):
+            if at_station:
                 jitter = np.tile(jitter[: len(mounts) // 2], 2)
             best, good = self._shortlist(framing, row, mounts, jitter, last_resort)
             if best:
@@ -156,7 +172,7 @@ class CandidateSearch:
                 break
         if not found:
             return []
-        near = away_s[cuts[:-1]] <= settings.typical_shot_s / 2
+        near = away_s[:-1] <= settings.typical_shot_s / 2
         near[min(row, len(near) - 1)] = True
         costs = np.array([np.minimum(each.costs[near], MAX_RANKING_COST).mean() for each in found])
         positions = np.array([each.screen.positions[row] for each in found])

@@ -109,6 +109,13 @@ class ShotCandidate:
         return replace(shot, move=self.move, lens_mm=self.lens_mm, path=path)
 
 
+def lower_to_costs(best: Array, candidates: list[ShotCandidate]) -> None:
+    """Lower `best` [step] to the cost of each candidate on its steps. A fixed one costs nothing."""
+    for each in candidates:
+        steps = best[each.first : each.last]
+        np.minimum(steps, each.costs * (not each.fixed), out=steps)
+
+
 def kept_candidate(
     camera: KeptCamera, cut_frames: Array, tree: EventTree, occlusion: OcclusionQuery
 ) -> tuple[ShotCandidate, Shot]:

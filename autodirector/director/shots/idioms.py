@@ -64,7 +64,7 @@ def gather_offers(
         for spell in runs(active[idiom][:, cast[0]]):
             weights[spell] = np.maximum(weights[spell], OUT_OF_TURN * weights[spell].max())
         offers.append(ShotOffer(setup, cast, wanted, weights, idiom))
-    return offers, ActionBrief.of(action_map, wishes, cuts, settings.closeness)
+    return offers, ActionBrief.of(action_map, dict(wishes), cuts, settings.closeness)
 
 
 def idiom_tempo(settings: Settings) -> float:
