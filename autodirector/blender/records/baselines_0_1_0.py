@@ -31,6 +31,7 @@ GENERATED_OBJECT_PATHS = re.compile(
 )
 OUR_PROPERTY = '["autodirector_'
 GENERATED_MODIFIERS = ("Armature", "Crowd")
+TABLE_NAMES = re.compile(r".* (at rest|joints|poses|proxy|shown|tracks|library)(\.\d+)?")
 FLOAT_TOLERANCE = 1e-3  # relative
 MIN_DISPLAY_SIZE = 0.01  # Blender clamps a camera's to this
 KEY_TOLERANCE = 1e-4  # by which the same keys may differ between two machines
@@ -64,8 +65,12 @@ def may_be_edited(block: Any, now: Mapping[str, str]) -> bool:
         return not _is_table(block)
     blank = _blank_values()[OBJECT_PART]
     changed = {path for path in blank.keys() & now.keys() if now[path] != blank[path]}
-    return any(not GENERATED_OBJECT_PATHS.fullmatch(path) for path in changed) or any(
-        modifier.name not in GENERATED_MODIFIERS for modifier in block.modifiers
+    return (
+        any(not GENERATED_OBJECT_PATHS.fullmatch(path) for path in changed)
+        or any(
+            each.name not in GENERATED_MODIFIERS or not each.show_render for each in block.modifiers
+        )
+        or (bool(block.modifiers) and not block.matrix_basis.is_identity)  # it made those unmoved
     )
 
 
@@ -76,8 +81,9 @@ def release_tables(tree: Any, generated: Collection[Any]) -> None:
 
 
 def _is_table(block: Any) -> bool:
-    """Whether it is a crowd's mesh of loose points, which holds only simulated numbers."""
-    return isinstance(block, bpy.types.Mesh) and not block.edges
+    """Whether it is a crowd's mesh of simulated numbers, which no object in the scene shows."""
+    loose = isinstance(block, bpy.types.Mesh) and not block.edges
+    return loose and bool(TABLE_NAMES.fullmatch(block.name))
 
 
 def _same_keys(first: Any, second: Any) -> bool:

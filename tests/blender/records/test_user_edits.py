@@ -454,3 +454,20 @@ def test_edits_to_a_crowd_of_0_1_0_outlive_the_parts_that_are_no_longer_made(rel
         sum(m.users > 0 and m.diffuse_color[:] == (1, 0, 1, 1) for m in bpy.data.materials),
         sum(not obj.visible_shadow for obj in bpy.data.objects if obj.users_collection),
     )
+
+
+def test_a_moved_part_and_moved_points_of_a_crowd_of_0_1_0_are_kept(released):
+    parts = [released.objects[f"Fans Figure {number} mass"] for number in range(1, 6)]
+    meshes = [part.data for part in parts if part.data.vertices]
+    for part in parts:
+        part.location.x = 7
+    for mesh in meshes:
+        mesh.vertices[0].co.z = 77
+    counts = len(parts), len(meshes)
+    fans = api.stored_recipe(released)["group"][0] | {"count": 1, "edits": [], "seed": 9}
+    api.populate(released, {"kind": "crowd", "version": 1, "group": [fans]})
+    assert counts == (
+        sum(obj.location.x == 7 for obj in bpy.data.objects if obj.users_collection),
+        sum(m.vertices[0].co.z == 77 for m in bpy.data.meshes if m.users and m.vertices),
+    )
+    assert not [mesh.name for mesh in bpy.data.meshes if "poses (kept)" in mesh.name]
