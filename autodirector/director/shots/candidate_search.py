@@ -79,7 +79,7 @@ class CandidateSearch:
         spans, keys = self._tracks.teleports_before(offer.cast, situations.frames), []
         left = offer.wanted.copy()
         for cut in np.flatnonzero(left).tolist():
-            if left[cut] and len(station := self._station(offer, cut)):
+            if left[cut] and left[station := self._station(offer, cut)].any():
                 wanted = station[offer.wanted[station]]
                 keys.append(int(wanted[len(wanted) // 2]))
                 left[station] = False
