@@ -31,7 +31,7 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
             options = parser(opened).parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
-    if opened and options.command in RESUMABLE_COMMANDS:  # Blender would keep Ctrl-C to itself
+    if opened and options.command != "work":  # Blender would keep Ctrl-C to itself
         signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         from . import commands  # loading Blender takes a second, which --help can do without
@@ -41,10 +41,10 @@ def run(arguments: Sequence[str], opened: bool = False) -> int:
         for line in str(fault).splitlines():
             print(f"autodirector: error: {line}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         resumes = options.command in RESUMABLE_COMMANDS
         left = "run it again to go on from here" if resumes else "nothing was written"
-        print(f"autodirector: interrupted; {left}.", file=sys.stderr)
+        print(f"autodirector: interrupted; {str(stop) or left}.", file=sys.stderr)
         return INTERRUPTED
     except Exception:
         traceback.print_exc()

@@ -69,18 +69,20 @@ def lay_out_sheet(shots: int, aspect: float, *, strip: bool, captioned: bool) ->
     return min(layouts, key=cost)
 
 
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
+def encode_png(pixels: NDArray[np.uint8], level: int = zlib.Z_DEFAULT_COMPRESSION) -> bytes:
     """Encode pixels [row, column, RGB]. A Blender image would need five times the memory."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
         return struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data))
 
     height, width, _ = pixels.shape
-    rows = np.diff(pixels, axis=1, prepend=np.uint8(0)).reshape(height, -1)
-    filtered = np.insert(rows, 0, 1, axis=1)  # filter 1: each pixel less the one to its left
+    rows = pixels.reshape(height, -1)
+    filtered = np.ones((height, 1 + 3 * width), np.uint8)  # 1: each pixel less the one to its left
+    filtered[:, 1:4] = rows[:, :3]
+    np.subtract(rows[:, 3:], rows[:, :-3], out=filtered[:, 4:])
     return (
         b"\x89PNG\r\n\x1a\n"
         + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
-        + chunk(b"IDAT", zlib.compress(filtered.tobytes()))
+        + chunk(b"IDAT", zlib.compress(filtered.data, level))
         + chunk(b"IEND", b"")
     )

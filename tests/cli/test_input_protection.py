@@ -238,6 +238,30 @@ def test_the_demo_replaces_only_its_own_unchanged_files(quick_demo, tmp_path, na
     assert name in line and "did not make it" in line
 
 
+@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt, 130), (UserError, 2), (None, 2)])
+def test_the_demo_keeps_its_film_when_the_video_fails(quick_demo, tmp_path, capsys, fault, code):
+    previewing, early = api.previewing, {"film.blend", "report.json", "sheet.png"}
+
+    def failing(scene, video, sheet=None):
+        if video:
+            assert early <= {path.name for path in tmp_path.iterdir()}
+            assert "Wrote" in capsys.readouterr().out
+            if fault:
+                raise fault
+            (tmp_path / "film.mp4").write_text("saved meanwhile")
+        return previewing(scene, video, sheet)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "previewing", failing)
+        assert quick_demo() == code
+    assert "nothing was written" not in capsys.readouterr().err
+    if not fault:
+        assert (tmp_path / "film.mp4").read_text() == "saved meanwhile"
+        (tmp_path / "film.mp4").unlink()
+    assert set(contents(tmp_path)) == early
+    assert quick_demo() == 0 and set(contents(tmp_path)) == set(films.DEMO_FILES)
+
+
 @pytest.fixture
 def held(monkeypatch):
     """By a file's name, how many more times replacing it fails, as it does on Windows."""

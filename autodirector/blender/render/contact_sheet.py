@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,16 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.atomic_write import atomic_outputs, write_bytes
-from ...core.progress import Progress, Work
+from ...core.progress import Progress, Work, scale_progress
 from ...core.temp_files import temp_folder
 from ...formats.contact_sheet import LINE_PX, PADDING_PX, SheetLayout, encode_png, lay_out_sheet
 from ...model.played_shot import PlayedShot
 from ..compat import new_text_strip
-from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
-from ..timing import set_time
 from . import workbench
 from .lit import lit_preview_settings
+from .still import Still
+from .stills import write_stills
 
 RENDER_SHARE = 0.8  # of the progress; labelling has the rest
 LIT_SAMPLES = 8
@@ -56,32 +57,32 @@ def write_contact_sheet(
     texts = [s.planned.caption if s.planned else "" for s in shots]
     layout = lay_out_sheet(len(shots), picture_aspect(scene), strip=strip, captioned=any(texts))
     sheet = np.full((*layout.size(len(shots))[::-1], 3), PAGE_COLOUR, np.uint8)
-    places: dict[float, list[tuple[int, int]]] = {}
+    places = []
     for index, shot in enumerate(shots):
         _paste(sheet, layout.corner(index), np.full((*layout.tile[::-1], 3), CARD_COLOUR) / 255)
         frames = (shot.start, shot.middle, shot.end) if strip else [shot.middle]
-        for slot, frame in enumerate(frames):
-            places.setdefault(frame, []).append((index, slot))
+        places += [(frame, index, slot) for slot, frame in enumerate(frames)]
+    lenses = {}
+
+    def note_lens(frame: int, index: int, camera: Any) -> str:
+        if frame == shots[index].middle:
+            lenses[index] = lens_mm(camera)
+        return ""
 
     with atomic_outputs(None, path) as drafts, temp_folder() as scratch:
-        lenses = {}
+        stills = [
+            Still(frame, shots[i].camera, scratch / f"{i}-{slot}.png", partial(note_lens, frame, i))
+            for frame, i, slot in places
+        ]
         with (
             lit_preview_settings(scene, layout.picture, LIT_SAMPLES)
             if lit
             else workbench.preview_settings(scene, layout.picture, antialiasing="8")
         ):
-            yield from fill_caches(scene, max(places))
-            steps = times_to_step(scene, places)
-            for done, (time, shown) in enumerate(steps):
-                yield Progress("Drawing the contact sheet", RENDER_SHARE * done / len(steps))
-                set_time(scene, time)
-                for index, slot in places[time] if shown else ():
-                    shot = shots[index]
-                    if time == shot.middle:
-                        lenses[index] = lens_mm(shot.camera)
-                    with workbench.looking_through(scene, shot.camera):
-                        picture = workbench.render_pixels(scene, scratch)
-                    _paste(sheet, layout.picture_corner(index, slot), picture)
+            drawing = write_stills(scene, stills, "Drawing the contact sheet")
+            yield from scale_progress(drawing, 0, RENDER_SHARE)
+        for still, (_, index, slot) in zip(stills, places, strict=True):
+            _paste(sheet, layout.picture_corner(index, slot), workbench.take_pixels(still.path))
         with text_renderer(scratch) as renderer:
             for index, shot in enumerate(shots):
                 labelled = (1 - RENDER_SHARE) * index / len(shots)

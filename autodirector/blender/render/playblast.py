@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,14 @@ from ...core.temp_files import temp_folder
 from ...formats.truncated_files import is_complete_mp4
 from ...model.played_shot import PlayedShot
 from ..overrides import Overrides
-from ..physics import fill_caches, times_to_step
 from ..read.timeline import lens_mm, picture_aspect, played_shots
-from ..timing import set_time
 from .frames import RenderableEdit
 from .lit import lit_preview_settings
 from .movie import MIN_SIDE_PX, require_ffmpeg, scene_sound, set_up_movie
+from .still import Still
+from .stills import write_stills
 from .subtitles import Caption, add_subtitles
-from .workbench import looking_through, preview_settings, render_png, run_render, strip_scene
+from .workbench import preview_settings, run_render, strip_scene
 
 MAX_SIDE_PX = 960
 LIT_SIDE_PX, LIT_SAMPLES = 480, 4
@@ -75,18 +76,18 @@ def render_stills(
     burn_ins: bool,
     lit: bool,
 ) -> Work[list[list[Path]]]:
-    """Render each shot at its times. Returns the files of each.
-
-    An animation render could neither report progress nor be cancelled, and would not run a
-    simulation in story order.
-    """
-    stills, size = list[list[Path]](), playblast_size(scene, lit)
-    wanted: dict[float, list[tuple[PlayedShot, Path]]] = {}
-    for number, (shot, times) in enumerate(views):
-        stills.append([folder / f"{number:05}-{step:07}.png" for step in range(len(times))])
-        for time, still in zip(times, stills[-1], strict=True):
+    """Render each shot at its times. Returns the files of each."""
+    stills = [
+        [
             # As in the sequencer, nothing is shown from beyond the last frame.
-            wanted.setdefault(min(time, scene.frame_end), []).append((shot, still))
+            _still(
+                shot, min(time, scene.frame_end), folder / f"{number:05}-{step:07}.png", burn_ins
+            )
+            for step, time in enumerate(times)
+        ]
+        for number, (shot, times) in enumerate(views)
+    ]
+    size = playblast_size(scene, lit)
     if lit:
         settings = lit_preview_settings(scene, size, LIT_SAMPLES)
     else:  # anti-aliasing would double the time on a machine with no graphics card
@@ -94,16 +95,14 @@ def render_stills(
     with settings, Overrides() as overrides:
         if burn_ins:
             _enable_burn_in(overrides, scene.render, max(size))
-        yield from fill_caches(scene, max(wanted))
-        steps = times_to_step(scene, wanted)
-        for done, (time, shown) in enumerate(steps):
-            yield Progress("Rendering the playblast", done / len(steps))
-            set_time(scene, time)
-            for shot, still in wanted[time] if shown else ():
-                with looking_through(scene, shot.camera), Overrides() as note:
-                    note.update(scene.render, stamp_note_text=f" {burn_in(shot, time)} ")
-                    render_png(scene, still)
-    return stills
+        yield from write_stills(scene, [*chain(*stills)], "Rendering the playblast")
+    return [[still.path for still in each] for each in stills]
+
+
+def _still(shot: PlayedShot, time: float, path: Path, burnt_in: bool) -> Still:
+    return Still(
+        time, shot.camera, path, lambda camera: f" {burn_in(shot, time, camera)} " * burnt_in
+    )
 
 
 @contextmanager
@@ -124,14 +123,16 @@ def encoding(
 
     with strip_scene() as encoder:
         set_up_movie(encoder, stills, scene.frame_start, scene, "HIGH")
+        codec: Any = encoder.render.ffmpeg
+        codec.ffmpeg_preset = "REALTIME"  # half the time, for a larger file
         encoder.render.resolution_x, encoder.render.resolution_y = size
         encoder.render.filepath, encoder.render.use_file_extension = str(movie), False
         yield encoder, encode
 
 
-def burn_in(shot: PlayedShot, time: float) -> str:
-    """The text to stamp on a frame: shot, frame and lens. The scene must be at that time."""
-    lens = lens_mm(shot.camera)
+def burn_in(shot: PlayedShot, time: float, camera: Any = None) -> str:
+    """The shot, frame and lens to stamp. The scene, or else `camera`, must be at that time."""
+    lens = lens_mm(camera or shot.camera)
     frame = f"{time:.0f}" if shot.speed % 1 == 0 else f"{time:.1f}"
     name = " ".join(shot.camera.name.split())
     parts = (name, frame, f"{lens:.0f} mm" if lens else "", shot.timing.upper())

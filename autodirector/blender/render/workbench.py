@@ -92,6 +92,11 @@ def render_pixels(scene: bpy.types.Scene, folder: Path) -> NDArray[np.float32]:
     """Render the current frame to [row from the top, column, RGB], as shown on screen."""
     path = folder / "still.png"
     render_png(scene, path)
+    return take_pixels(path)
+
+
+def take_pixels(path: Path) -> NDArray[np.float32]:
+    """Read a picture to [row from the top, column, RGB], and delete its file."""
     image: Any = bpy.data.images.load(str(path))
     try:
         width, height = image.size

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import shutil
-import sys
-import time
 from argparse import Namespace
 from itertools import count
 from pathlib import Path
@@ -18,12 +15,11 @@ from ...api.renders import assemble_into, render_into, render_warnings, renderab
 from ...batch.summary import pluralise
 from ...batch.tasks import SUMMARY
 from ...core.errors import UserError
-from ...core.progress import Progress, finish
 from ...formats.jobs import OPTION_FIELDS
-from .common import input_path, open_input_scene, print_written, run_with_progress, warn
+from ..progress import run_with_progress, show_status
+from .common import input_path, open_input_scene, print_written, warn
 
 FAILED = 1
-LOG_EVERY_S = 60  # between lines of progress, where there is no terminal
 
 
 def batch(options: Namespace) -> int:
@@ -55,29 +51,14 @@ def batch(options: Namespace) -> int:
 
 
 def _run_batch(options: Namespace, given: dict[str, Any]) -> api.Summary:
-    numbers, logged = count(1), time.monotonic()
-
-    def status(text: str) -> None:
-        if sys.stderr.isatty():
-            width = shutil.get_terminal_size().columns - 1
-            print(f"\r{text[:width]:<{width}}\r", end="", file=sys.stderr, flush=True)
+    numbers = count(1)
 
     def each(task: api.Outcome, total: int) -> None:
-        status("")
+        show_status("")
         print(f"[{next(numbers):>{len(str(total))}}/{total}] {_task_line(task)}", flush=True)
 
-    def show(step: Progress) -> None:
-        nonlocal logged
-        status(text := f"{step.done:4.0%} {step.doing}")
-        if not sys.stderr.isatty() and time.monotonic() - logged > LOG_EVERY_S:
-            print(text, file=sys.stderr, flush=True)
-            logged = time.monotonic()
-
     how = {key: getattr(options, key) for key in ("workers", "blender", "again", "task")}
-    try:
-        return finish(api.batching(options.source, options.out, each=each, **how, **given), show)
-    finally:
-        status("")
+    return run_with_progress(api.batching(options.source, options.out, each=each, **how, **given))
 
 
 def _task_line(task: api.Outcome) -> str:

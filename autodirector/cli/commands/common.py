@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import bpy
 
@@ -15,11 +15,8 @@ from ...blender.files.open_save import open_scene
 from ...blender.read.drivers import is_trusted
 from ...core.atomic_write import protect_inputs
 from ...core.errors import UserError
-from ...core.progress import Progress, Work, finish
 from ...formats.dependencies import preset_files, recipe_files, story_files, with_gltf_parts
 from ...model.shots import Film
-
-T = TypeVar("T")
 
 
 def input_path(options: Namespace) -> Path:
@@ -56,27 +53,13 @@ def named_inputs(options: Namespace) -> Iterator[Path]:
     yield from expand_sources(sources)
 
 
-def run_with_progress(work: Work[T]) -> T:
-    """Run the work, with a progress line if stderr is a terminal."""
-    if not sys.stderr.isatty():
-        return finish(work)
-
-    def show(step: Progress) -> None:
-        print(f"\r{step.done:4.0%} {step.doing:<40}", end="", file=sys.stderr, flush=True)
-
-    try:
-        return finish(work, show)
-    finally:
-        print("\r" + " " * 46 + "\r", end="", file=sys.stderr)
-
-
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         print(f"autodirector: warning: {warning}", file=sys.stderr)
 
 
 def print_written(*paths: Path | None) -> None:
-    print("Wrote " + ", ".join(str(path) for path in paths if path))
+    print("Wrote " + ", ".join(str(path) for path in paths if path), flush=True)
 
 
 def print_shots(film: Film, *paths: Path | None) -> None:

@@ -16,7 +16,8 @@ from ...core.errors import UserError
 from ...crowd.export_size import check_export_size
 from ...formats.report import write_crowd_report
 from ...formats.tracks_csv import write_tracks
-from .common import input_path, open_input_scene, print_written, run_with_progress, warn
+from ..progress import run_with_progress
+from .common import input_path, open_input_scene, print_written, warn
 
 
 def crowd(options: Namespace) -> None:

@@ -21,13 +21,13 @@ from ...core.file_digests import digests_in, file_digest, refuse_foreign, with_d
 from ...formats.report import write_report
 from ...model.shots import Film
 from ..demo_scene import build_demo, plan_townsfolk
+from ..progress import announce, run_with_progress
 from .common import (
     input_path,
     named_inputs,
     open_input_scene,
     print_shots,
     print_written,
-    run_with_progress,
     warn,
 )
 
@@ -38,18 +38,40 @@ FAULTS_FOUND = 1
 
 def demo(options: Namespace) -> None:
     blend, report, video, sheet = (options.out / name for name in DEMO_FILES)
-    paths = blend, report, None if options.no_video else video, sheet
-    with atomic_outputs(None, *paths) as drafts:
-        refuse_foreign(drafts, made := digests_in(report))
-        scene = _empty_scene(options)
-        build_demo(scene)
-        run_with_progress(api.populating(scene, plan_townsfolk(scene)))
-        film = _direct(scene, options, drafts[blend], None)
-        run_with_progress(api.previewing(scene, drafts.get(video), drafts[sheet]))
-        refuse_foreign(drafts, made)  # one may have been saved meanwhile
-        made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
-        write_text(drafts[report], with_digests(write_report(film), report.name, made))
-    print_shots(film, *paths)
+    # The video is drafted first, so that a place where it cannot go is refused before any work.
+    late = () if options.no_video else (video, report)
+    with atomic_outputs(None, *late) as late_drafts:
+        with atomic_outputs(None, blend, report, sheet) as drafts:
+            refuse_foreign(drafts | late_drafts, made := digests_in(report))
+            scene = _empty_scene(options)
+            announce("Staging a story in a town square")
+            build_demo(scene)
+            announce("Adding a crowd")
+            run_with_progress(api.populating(scene, plan_townsfolk(scene)))
+            announce("Directing")
+            film = _direct(scene, options, drafts[blend], None)
+            run_with_progress(api.previewing(scene, None, drafts[sheet]))
+            _report_demo(film, report, drafts, made)
+        print_shots(film, blend, report, sheet)
+        if not late:
+            return
+        announce(f"You can open those now. Making {video}, which Ctrl-C skips")
+        try:
+            run_with_progress(api.previewing(scene, late_drafts[video]))
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("the video was not written, but the other files were") from None
+        _report_demo(film, report, late_drafts, made)
+    print_written(video)
+
+
+def _report_demo(
+    film: Film, report: Path, drafts: dict[Path, Path], made: dict[str, str | None]
+) -> None:
+    """Draft the report, by which the next run knows these files for its own. Updates `made`."""
+    refuse_foreign(drafts, made)  # one may have been saved meanwhile
+    made |= {path.name: file_digest(draft) for path, draft in drafts.items()}
+    write_text(drafts[report], with_digests(write_report(film), report.name, made))
+    made[report.name] = file_digest(drafts[report])
 
 
 def direct(options: Namespace) -> None:

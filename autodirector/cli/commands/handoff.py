@@ -11,7 +11,8 @@ from ...blender.files.open_save import save_scene
 from ...blender.read.drivers import driver_warnings
 from ...core.atomic_write import atomic_outputs
 from ...core.errors import UserError
-from .common import input_path, open_input_scene, print_written, run_with_progress, warn
+from ..progress import run_with_progress
+from .common import input_path, open_input_scene, print_written, warn
 
 
 def export(options: Namespace) -> None:

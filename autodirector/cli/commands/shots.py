@@ -15,7 +15,8 @@ from ...core.errors import UserError, suggestion
 from ...core.names import NameMatcher
 from ...core.schema import canonical_key, read_list
 from ...formats.report import write_report
-from .common import input_path, open_input_scene, print_shots, run_with_progress, warn
+from ..progress import run_with_progress
+from .common import input_path, open_input_scene, print_shots, warn
 
 POINT_KEYS = ("screen", "anchor")  # their numbers have commas between them
 
