@@ -17,14 +17,18 @@ LOG_GAP_SHARE, MIN_LOG_GAP_S, MAX_LOG_GAP_S = 0.2, 5.0, 60.0
 def run_with_progress(work: Work[T]) -> T:
     """Run the work to its end. Work that is soon over leaves nothing in a log."""
     began = logged = monotonic()
+    verbs: set[str] = set()  # the first words of the stages that have been logged
 
     def show(step: Progress) -> None:
         nonlocal logged
         show_status(text := f"{step.done:4.0%} {step.doing}")
         gap = min(max(LOG_GAP_SHARE * (logged - began), MIN_LOG_GAP_S), MAX_LOG_GAP_S)
-        if not sys.stderr.isatty() and (now := monotonic()) - logged >= gap:
+        # A new stage may be one long step, such as encoding, so it does not wait for its turn.
+        is_new = (verb := step.doing.partition(" ")[0]).isalpha() and verb not in verbs
+        if not sys.stderr.isatty() and (monotonic() - logged >= gap or (verbs and is_new)):
             announce(text)
-            logged = now
+            verbs.add(verb)
+            logged = monotonic()
 
     try:
         return finish(work, show)

@@ -12,6 +12,7 @@ def run_for(seconds, monkeypatch):
     def work():
         for clock[0] in range(seconds):
             yield Progress("Working", clock[0] / seconds)
+        yield Progress("Encoding", 1)
         return "done"
 
     assert progress.run_with_progress(work()) == "done"
@@ -21,7 +22,7 @@ def test_a_log_gets_a_few_plain_lines_and_none_for_quick_work(monkeypatch, capsy
     run_for(4, monkeypatch)
     assert capsys.readouterr() == ("", "")
     run_for(20, monkeypatch)
-    assert capsys.readouterr() == ("", " 25% Working\n 50% Working\n 75% Working\n")
+    assert capsys.readouterr() == ("", " 25% Working\n 50% Working\n 75% Working\n100% Encoding\n")
     run_for(3600, monkeypatch)
     assert 60 <= len(capsys.readouterr().err.splitlines()) < 80
 

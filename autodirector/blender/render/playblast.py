@@ -30,7 +30,7 @@ MAX_SIDE_PX = 960
 LIT_SIDE_PX, LIT_SAMPLES = 480, 4
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size
 BURN_IN_COLOUR, BURN_IN_BACKGROUND = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.75)
-RENDER_SHARE = 0.95  # of the progress; encoding has the rest
+RENDER_SHARE = 0.85  # of the progress; encoding has the rest
 
 
 def movie_size(scene: bpy.types.Scene, limit: int = MAX_SIDE_PX) -> tuple[int, int]:
