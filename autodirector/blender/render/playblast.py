@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ...core.atomic_write import atomic_outputs, truncation_error, write_error
+from ...core.errors import UserError
 from ...core.progress import Progress, Work, scale_progress
 from ...core.temp_files import temp_folder
 from ...formats.truncated_files import is_complete_mp4
@@ -30,6 +31,7 @@ MAX_SIDE_PX = 960
 LIT_SIDE_PX, LIT_SAMPLES = 480, 4
 BURN_IN_PX, MIN_BURN_IN_PX = 18, 8  # the first in a movie of the largest size
 BURN_IN_COLOUR, BURN_IN_BACKGROUND = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 0.75)
+FULL_DISK_BYTES = 65_536
 RENDER_SHARE = 0.85  # of the progress; encoding has the rest
 
 
@@ -113,7 +115,12 @@ def encoding(
     movie = stills[0].with_name("movie.part")  # Blender reads # and { } in an output's path
 
     def encode() -> None:
-        run_render(encoder, animation=True)
+        try:
+            run_render(encoder, animation=True)
+        except UserError:  # with no room for the file's header, Blender blames the codec
+            if shutil.disk_usage(movie.parent).free < FULL_DISK_BYTES:
+                raise truncation_error(movie) from None
+            raise
         if not is_complete_mp4(movie):
             raise truncation_error(movie)
         try:

@@ -28,7 +28,7 @@ from .still import Still
 from .workbench import looking_through, render_png, run_render
 
 # How long one render may go on with no progress shown. A window also has to stay responsive.
-BACKGROUND_STEP_S, WINDOW_STEP_S = 4.0, 0.25
+BACKGROUND_STEP_S, WINDOW_STEP_S = 4.0, 0.2
 
 
 def write_stills(scene: Any, stills: Sequence[Still], doing: str) -> Work[None]:
