@@ -7,13 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import crowds, directing, scaling, transitions, window
+from . import crowds, demo, directing, scaling, transitions, window
 from .measuring import Benchmark
 
 PARTS: dict[str, Benchmark] = {
     "epic": directing.epic,
     "redo": directing.redo,
     "subdivided": directing.subdivided,
+    "demo": demo.whole,
     "scaling": scaling.tenfold,
     "window": window.stalls,
     "takes": window.takes,
