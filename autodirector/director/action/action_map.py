@@ -12,7 +12,7 @@ from ...maths.arrays import Array, flat, length, ramp
 from ...maths.filters import dilate, smooth
 from ...model.actor import Actor
 from ..actors.motion import ActorMotion
-from ..actors.subjects import MIN_HERD
+from ..actors.subjects import MIN_HEAP
 from ..events.event_tree import EventTree
 from .context import Surroundings, find_surroundings
 from .entrances import find_stays, shown_frames
@@ -130,7 +130,7 @@ class ActionMap:
         course = smooth(np.einsum("pf,pfx->fx", shares, velocities), TRAVEL_BLUR_S / GRID_S)
         travels = ramp(np.log(length(flat(course)) / scales + 1e-9), *np.log(TRAVEL_SIZES_PER_S))
         way, reach = course.cumsum(axis=0) * GRID_S, round(ROAMING_S / GRID_S)
-        way = flat(way) if len(parts) >= MIN_HERD else way  # a heap that pours goes nowhere
+        way = flat(way) if len(parts) >= MIN_HEAP else way  # a heap that pours goes nowhere
         roams = length(dilate(way, reach) + dilate(-way, reach)) / scales
         travels = np.maximum(travels, ROAMING_TRAVEL * ramp(roams, *ROAMING_SIZES))
         seeming = _seeming_size(motions[0].actor) if len(parts) == 1 else 1

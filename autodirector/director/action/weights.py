@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths.arrays import Array, length, ramp
 from ...maths.filters import linger, smooth
-from ..actors.subjects import MIN_HERD, count_alike
+from ..actors.subjects import MIN_HEAP, count_alike
 from ..events.event_tree import EventTree
 
 # A thing matters before it acts and after: seconds to fall by e, at first and then in a long tail.
@@ -21,7 +21,7 @@ OPENING_SHARE, OPENING_S = 0.25, (3.0, 1.5)
 IDLE, ABSENT = 0.01, 0.01  # what is left to one that never stirs, and to one that is not there
 EVENT_GAIN, MAX_EVENT_SCORE = 0.3, 3.5  # an event adds this share for each unit of its score
 HEADED_SHARE, HEADED_BLUR_S = 1.2, 0.25  # of its interest: a walker equals a thing in full action
-STRAGGLER_RADII, HERD_STEP_S = 2.2, 0.25  # a piece this far from the rest counts half
+STRAGGLER_RADII, HEAP_STEP_S = 2.2, 0.25  # a piece this far from the rest counts half
 # Likewise from where they mostly are; and the nearness that counts as there.
 GATHERING_RADII, GATHERED = 2.0, 0.8
 STIRRED_SHARE, AWAITING_SHARE = 0.2, 0.6  # until the first share move, the rest keep the second
@@ -61,10 +61,10 @@ class ActionWeights:
         for number, parts in enumerate(self.groups):
             own, sizes = urgency[:, parts], np.array([actors[part].size for part in parts])
             cores = np.stack([actors[part].core for part in parts], axis=1)
-            if len(parts) >= MIN_HERD:
+            if len(parts) >= MIN_HEAP:
                 result = linger(own.mean(axis=1), 1, RESULT_S * self.world.rate)[:, None]
                 own += RESULT_SHARE * result * np.stack([self._there(part) for part in parts], 1)
-                own *= self._herding(parts, cores)
+                own *= self._without_stragglers(parts, cores)
             own *= self._size_factors(sizes, sizes[0])
             most, total = own.max(axis=1, keepdims=True), own.sum(axis=1, keepdims=True)
             self.importance[:, parts] = own
@@ -140,10 +140,10 @@ class ActionWeights:
         result: Array = self.tree.salience.on_stage[:, index] * np.where(present, 1, ABSENT)
         return result
 
-    def _herding(self, parts: list[int], cores: Array) -> Array:
+    def _without_stragglers(self, parts: list[int], cores: Array) -> Array:
         """A factor [frame, part] that discounts the pieces which fly off from the rest, or have
         far to come to where they gather. One that moves before the rest do is their cause."""
-        step, size = self.world.count(HERD_STEP_S), self.world.actors[parts[0]].size
+        step, size = self.world.count(HEAP_STEP_S), self.world.actors[parts[0]].size
         places, busy = cores[::step], self.tree.salience.activity[::step, parts] > ACTING
 
         def nearness(radii: float, axis: int | tuple[int, int]) -> Array:

@@ -21,7 +21,7 @@ FORMATION_SLIP_SHARE = 0.15  # or by this share of the way that they go
 PEELING_FRAMES = 3  # of the samples, on which one may be off by itself
 GEARED_SHARE = 0.15  # one goes round another, at a distance that changes by less than this
 OUTLINE_PIECES = 4
-MIN_HERD = 6  # so many parts are seen as a mass, and not one by one
+MIN_HEAP = 6  # a subject of so many parts is a heap: it is seen as a mass, and not one by one
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def _links(things: list[Actor]) -> tuple[Array, Array, Array]:
             near = length(np.maximum(apart, 0)) < reach
             near &= present[rows, None, end] & present[:, end] & props[rows, None] & props
             stacked[rows] |= near & (end == 0)
-            # What lands in a heap with others is still the ball that hit them.
+            # What lands in a pile with others is still the ball that hit them.
             piled[rows] |= (
                 near & (large < PILE_SIZE_RATIO * small) & (end == 0 or kinds[rows, None] == kinds)
             )

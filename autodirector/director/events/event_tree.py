@@ -17,7 +17,7 @@ from ...model.events import Event
 from ...model.style import Style
 from ..actors.motion import FAST_GAIT, ActorMotion
 from ..actors.salience import Salience, measure_salience
-from ..actors.subjects import MIN_HERD, find_subjects
+from ..actors.subjects import MIN_HEAP, find_subjects
 from .detectors.props import ball_holders
 
 KEY_MOMENT_SCORE, MIN_MARKED_SCORE = 1.5, 2.0  # what the artist troubled to mark is to be shown
@@ -89,7 +89,7 @@ class EventTree:
         self.play, self.live = BallGame(motions, events), live
         self.salience = Salience.even(self.world) if live else measure_salience(self.world)
         self.subjects = find_subjects(self.world.actors)
-        heaps = (each.parts for each in self.subjects if len(each.parts) >= MIN_HERD)
+        heaps = (each.parts for each in self.subjects if len(each.parts) >= MIN_HEAP)
         self.heap_of = {part: parts[0] for parts in heaps for part in parts}  # by its largest part
         self.leaves: list[list[ScoredEvent]] = [[] for _ in motions]
         self.moments: list[ScoredEvent] = []

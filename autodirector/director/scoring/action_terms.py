@@ -9,7 +9,7 @@ import numpy as np
 from ...maths.arrays import Array, bearing, degrees_between, flat, from_bearing, length, ramp, unit
 from ...spatial.surfaces import SurfaceTable
 from ..action.action_map import AFTERMATH_S, IMPACT_REACH_S, IMPACTS
-from ..actors.subjects import MIN_HERD
+from ..actors.subjects import MIN_HEAP
 from ..camera.poses import CameraPoses
 from ..events.event_tree import EventTree, ScoredEvent
 from .action_views import ActionViews, in_picture
@@ -28,7 +28,7 @@ LEAD_IMPORTANCE, TINIEST_EXTENT = 0.4, 0.01
 CHASE_LEEWAY, CHASE_SIZES_PER_S = 0.75, (1.5, 4)  # a camera may lead or follow what is so fast
 VEHICLE_FRONT = 0.5  # how much it matters to see it, against a face
 SHAPED_SUBJECTS, CONTEXT_END_ON = 3, 0.9
-TRAVELLER_SHAPE, HERD_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
+TRAVELLER_SHAPE, HEAP_FORESHORTENING = 0.5, 2  # less for a traveller; pieces also hide each other
 # Degrees down that cost nothing, and how many fewer if it travels; degrees up allowed if it climbs.
 EASY_DOWN_DEG, TRAVEL_LOWERS_DEG, CLIMB_LOWERS_DEG, OVERHEAD_EXPONENT = 15, 6, 35, 1.3
 LAYOUT_RAISES_DEG = 28  # further down, for what is spread over the ground
@@ -106,8 +106,8 @@ def _cut_off(views: ActionViews, subject: int) -> Costs:
         return
     masses = action.masses[:, own]
     held = (views.inside[..., own] * masses).sum(axis=2) / masses.sum(axis=1)
-    if len(parts) >= MIN_HERD:
-        cut = ramp(1 - held, *CUT_OFF_SHARES) / np.sqrt(MIN_HERD)
+    if len(parts) >= MIN_HEAP:
+        cut = ramp(1 - held, *CUT_OFF_SHARES) / np.sqrt(MIN_HEAP)
     else:
         cut = ramp(np.abs(views.projected[0][:, :, own]).max(axis=(2, 3)), *CUT_OFF_REACH)
     yield cost("cut_off", cut * ramp(held, *CUT_OFF_SHARES), np.sqrt(views.mean(own)))
@@ -147,7 +147,7 @@ def legibility(views: ActionViews) -> Costs:
         own = action.subjects == subject
         spread = _covariance(action.points[:, own], views.masses[:, own])
         share = views.mean(views.inside * own * (1 - TRAVELLER_SHAPE * action.travels)) * upright
-        many = HERD_FORESHORTENING if len(action.members[subject]) > 2 else 1
+        many = HEAP_FORESHORTENING if len(action.members[subject]) > 2 else 1
         yield cost("foreshortened", _area_lost(spread, forwards), many * share)
         yield cost("end_on", _width_lost(spread, rights), share)
         toward = action.points[:, own].mean(axis=1) - poses.positions

@@ -11,7 +11,7 @@ from ...maths.arrays import UP, Array, flat, length, ramp
 from ...model.scene_model import SceneModel
 from ...spatial.occlusion import OcclusionQuery
 from ..action.action_map import ActionPoints, pick_by_mass
-from ..actors.subjects import MIN_HERD
+from ..actors.subjects import MIN_HEAP
 from ..camera.poses import CameraPoses
 from .term_costs import resampled
 
@@ -143,7 +143,7 @@ class ActionViews:
             sizes[own] = actor.size
         hidden, subjects = np.zeros(inside.shape[:2]), action.subjects[picks]
         for subject in np.unique(subjects).tolist():
-            if len(action.members[subject]) >= MIN_HERD:  # of a heap, only the top can be seen
+            if len(action.members[subject]) >= MIN_HEAP:  # of a heap, only the top can be seen
                 tops = np.percentile(
                     action.points[:, action.subjects == subject, 2], HEAP_TOP, axis=1
                 )
@@ -174,7 +174,7 @@ class ActionViews:
         starts, ends = np.broadcast_arrays(self.poses.positions[:, :, None], ends)
         on = np.broadcast_to(frames[:, None], starts.shape[:3]).ravel()
         parts = self.action.members[self.action.subjects[(self.action.owners == index).argmax()]]
-        ignored = parts if len(parts) >= MIN_HERD else (index,)
+        ignored = parts if len(parts) >= MIN_HEAP else (index,)
         clear = self.occlusion.line_of_sight(
             on, starts.reshape(-1, 3), ends.reshape(-1, 3), ignored
         )
