@@ -217,14 +217,14 @@ class ActionWeights:
 
     def _chased(self) -> Array:
         """A factor [frame, subject] that keeps both sides of a chase, however small one is."""
-        totals, fps = self.totals(), self.world.rate
+        totals = self.totals()
         subject_of = {part: number for number, parts in enumerate(self.groups) for part in parts}
-        factors, frames = np.ones(totals.shape), np.arange(len(totals))
+        factors = np.ones(totals.shape)
         for event in self.tree.events:
             pair = list({subject_of[actor] for actor in event.actors})
             if event.kind == "follow" and len(pair) == 2 and not self.loops[pair].any():
-                outside_s = np.maximum(event.start - frames, frames - event.end) / fps
-                near = ramp(outside_s, CHASE_FADE_S, 0) * ramp(self._apart(*pair), *CHASE_SIZES)
+                during = self._during(event.start, event.end, CHASE_FADE_S)
+                near = during * ramp(self._apart(*pair), *CHASE_SIZES)
                 least = CHASE_SHARE * (near * totals[:, pair].max(axis=1))[:, None]
                 factors[:, pair] = np.maximum(factors[:, pair], least / totals[:, pair])
         return factors
@@ -272,16 +272,14 @@ class ActionWeights:
         """A factor [frame, subject] that makes a thing the equal of any, from the key moment of its
         launch to that of its hit, however small it is."""
         totals, fps = self.totals(), self.world.rate
-        factors, frames = np.ones(totals.shape), np.arange(len(totals))
+        factors = np.ones(totals.shape)
         events = sorted((moment.event for moment in self.tree.moments), key=lambda e: e.peak)
         for launch in (e for e in events if e.kind == "launch" and [e.actors[0]] in self.groups):
             own = (e for e in events if e.actors[0] == launch.actors[0] and e.peak > launch.peak)
             if (hit := next(own, None)) and hit.peak - launch.peak < MAX_FLIGHT_S * fps:
-                outside_s = np.maximum(launch.peak - frames, frames - hit.peak) / fps
+                during = self._during(launch.peak, hit.peak, THROWN_FADE_S)
                 number, there = self.groups.index([hit.actors[0]]), self._there(hit.actors[0])
-                least = (
-                    THROWN_SHARE * ramp(outside_s, THROWN_FADE_S, 0) * there * totals.max(axis=1)
-                )
+                least = THROWN_SHARE * during * there * totals.max(axis=1)
                 factors[:, number] = np.maximum(factors[:, number], least / totals[:, number])
         return factors
 
@@ -292,6 +290,11 @@ class ActionWeights:
             return np.ones((1, len(self.groups)))
         behind, before = (totals[:, each].sum(axis=1) + 1e-12 for each in (self.loops, ~self.loops))
         return np.where(self.loops, np.minimum(MAX_LOOPS_SHARE * before / behind, 1)[:, None], 1)
+
+    def _during(self, first: int, last: int, fade_s: float) -> Array:
+        """[frame]: 1 from one frame to another, fading to 0 before and after."""
+        frames = np.arange(len(self.world.frames))
+        return ramp(np.maximum(first - frames, frames - last) / self.world.rate, fade_s, 0)
 
     def _apart(self, one: int, other: int) -> Array:
         """[frame]: the distance between two subjects, in the mean of their sizes."""
