@@ -135,6 +135,10 @@ class Actor:
     colours: Array | None = None  # [point, 3]: what it reflects at each of the hull's points
     head_colour: Array | None = None  # [3]: likewise, of its face
     colour_shifts: Array | None = None  # [frame, face and then points, 3]: what keys add to those
+    # Of very many loose pieces only some are actors: the delegates. One filler holds the others.
+    stands_for: float = 1.0  # how many pieces, itself included
+    heap: int = -1  # a number that the delegates of one heap share
+    is_filler: bool = False
 
     @property
     def traits(self) -> ActorTraits:

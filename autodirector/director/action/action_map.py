@@ -117,9 +117,11 @@ class ActionMap:
         lows = np.array([motion.actor.low[frames] for motion, frames in posed])
         highs = np.array([motion.actor.high[frames] for motion, frames in posed])
         weights, pieces = self.weights[grid][:, parts].T, _outline_size(highs - lows)
-        weights = weights / weights.max(axis=0)
+        counts = np.array([[motion.actor.stands_for] for motion in motions], np.float32)
+        weights = (weights / counts) / (weights / counts).max(axis=0)
         counted = (weights > MIN_COUNTED_WEIGHT)[..., None]
         span = np.where(counted, highs, -np.inf).max(0) - np.where(counted, lows, np.inf).min(0)
+        weights = weights * counts
         # A cloud reads no larger than its pieces would side by side.
         scales = np.minimum(np.sqrt((weights * pieces**2).sum(axis=0)), _outline_size(span))
         standing = (motion.actor.size for motion in motions if motion.actor.traits.upright)

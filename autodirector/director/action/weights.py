@@ -61,17 +61,19 @@ class ActionWeights:
         for number, parts in enumerate(self.groups):
             own, sizes = urgency[:, parts], np.array([actors[part].size for part in parts])
             cores = np.stack([actors[part].core for part in parts], axis=1)
+            counts = np.array([actors[part].stands_for for part in parts], np.float32)
             if len(parts) >= MIN_HEAP:
                 result = linger(own.mean(axis=1), 1, RESULT_S * self.world.rate)[:, None]
                 own += RESULT_SHARE * result * np.stack([self._there(part) for part in parts], 1)
                 own *= self._without_stragglers(parts, cores)
             own *= self._size_factors(sizes, sizes[0])
-            most, total = own.max(axis=1, keepdims=True), own.sum(axis=1, keepdims=True)
-            self.importance[:, parts] = own
+            self.importance[:, parts], most = own, own.max(axis=1, keepdims=True)
+            own *= counts
+            total = own.sum(axis=1, keepdims=True)
             self.weights[:, parts] = own * (most / total) ** (1 - PARTS_EXPONENT)
             places.append(np.einsum("fp,fpx->fx", own / total, cores))
             spread = np.median(length(np.ptp(cores, axis=1)))
-            self.sizes[number] = min(length(sizes), sizes[0] + spread)
+            self.sizes[number] = min(length(sizes * np.sqrt(counts)), sizes[0] + spread)
         self.places = np.stack(places, axis=1)  # [frame, subject, 3]
         foreground = tree.salience.foreground.max(axis=0)
         self.loops = np.array([foreground[parts].max() <= BACKGROUND for parts in self.groups])

@@ -36,6 +36,10 @@ class ObjectGroup:
 
     root: int
     members: list[int]  # the root first, parents before children
+    # Among very many loose pieces: see `Actor`.
+    stands_for: float = 1.0
+    heap: int = -1
+    is_filler: bool = False
 
 
 def varies(table: Array | None) -> bool:
@@ -68,6 +72,7 @@ class ObjectTree:
         ]
         self.sample_frames = np.linspace(0, frames - 1, min(frames, SAMPLE_FRAMES)).astype(int)
         self._corners: dict[int, Array] = {}
+        self._bounds: dict[tuple[int, ...], Array] = {}
 
     def below(self, index: int, stop: frozenset[int] = frozenset()) -> list[int]:
         """An item and its descendants, without those at and under `stop`."""
@@ -140,8 +145,22 @@ class ObjectTree:
         items = self.items
         parts = [m for m in members if items[m].bones or items[m].has_geometry]
         parts = [m for m in parts if not (items[m].skin and items[m].parent in parts)]
-        points = np.concatenate([self.corners(part) for part in parts], axis=1)
-        return np.stack([points.min(axis=1), points.max(axis=1)], axis=1)
+        if (key := tuple(parts)) not in self._bounds:
+            points = np.concatenate([self.corners(part) for part in parts], axis=1)
+            points = points.swapaxes(0, 1).copy()  # numpy is slow to reduce over an inner axis
+            self._bounds[key] = np.stack([points.min(axis=0), points.max(axis=0)], axis=1)
+        return self._bounds[key]
+
+    def own_boxes(self, members: list[int]) -> Array:
+        """[item, 2, 3]: the bounds of each of these rigid items, in its own space."""
+        fullest = np.diff([self.bounds([m]) for m in members], axis=2).sum(axis=(2, 3)).argmax(1)
+        pairs = list(zip(members, fullest.tolist(), strict=True))
+        undone = np.linalg.pinv(to_4x4(np.array([self.poses(m)[row] for m, row in pairs])))
+        corners = [self.corners(member)[row] for member, row in pairs]
+        counts = np.array([len(each) for each in corners])
+        local = transform(undone.repeat(counts, axis=0), np.concatenate(corners))
+        firsts = counts.cumsum() - counts
+        return np.stack([np.minimum.reduceat(local, firsts), np.maximum.reduceat(local, firsts)], 1)
 
     def size(self, members: list[int]) -> float:
         """The longest side of their bounds, on the frame where that is least at full scale."""
@@ -323,12 +342,16 @@ def _join_attached(
     hosts: dict[int, int] = {}
     cloths = np.array([bool(objects.items[group.root].changing) for group in groups])
     order = np.argsort(-sizes / np.where(cloths, WORN_CLOTH_SIZES, 1), kind="stable").tolist()
-    ranked, last = np.array(order), bounds[order, -1]
+    ranked, reaches = np.array(order), ATTACHED_GAP_SIZES * sizes[order]
+    lows, highs = bounds[order, -1].transpose(1, 2, 0).copy()  # each [axis, rank]
+    far_lows, far_highs = lows - reaches, highs + reaches
     for rank, guest in enumerate(order):
         # One frame rules out most, which matters among thousands of bricks.
-        larger = ranked[:rank]
-        larger = larger[_gaps(last[:rank], last[rank]) < ATTACHED_GAP_SIZES * sizes[larger]]
-        if groups[guest].root in forced or objects.items[groups[guest].root].bones:
+        near = (far_lows[:, :rank] <= highs[:, rank, None]) & (
+            far_highs[:, :rank] >= lows[:, rank, None]
+        )
+        larger, root = ranked[:rank][near.all(axis=0)], groups[guest].root
+        if not len(larger) or root in forced or objects.items[root].bones:
             continue
         gaps = _gaps(bounds[larger], bounds[guest]).max(axis=1)
         for host in larger[gaps < ATTACHED_GAP_SIZES * sizes[larger]].tolist():

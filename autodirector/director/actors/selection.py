@@ -138,6 +138,9 @@ def assign_weights(
     reserves = []
     for group, actor in pairs:
         key = id(group)
+        if group.is_filler:
+            cast.append((group, actor))
+            continue
         glows = any(objects.changes_look[member] for member in group.members)
         glows = glows and actor.size < BACKDROP_SIZE_RATIO * largest
         scenery = key not in wanted and key not in moving and actor.head is None and not glows

@@ -110,7 +110,10 @@ def _links(things: list[Actor]) -> tuple[Array, Array, Array]:
         geared = np.ptp(gaps, axis=2) < GEARED_SHARE * gaps[..., 0]
         geared &= length(np.ptp(middles[rows, None] - middles, axis=2)) > gaps[..., 0]
         together[rows] = ((steady & close) | geared) & (present[rows, None] == present).all(axis=2)
-    return piled, stacked, together
+    # Delegates lie far apart, but the pieces between them were seen to be a heap.
+    heaps = np.array([actor.heap for actor in things])
+    heaped = (heaps[:, None] == heaps) & (heaps >= 0)
+    return piled, stacked | (heaped & props[:, None] & props), together | heaped
 
 
 def _components(links: Array) -> list[list[int]]:

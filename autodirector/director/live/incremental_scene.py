@@ -12,6 +12,7 @@ from ...model.geometry import MakeRayCaster
 from ...model.scene_model import SceneModel
 from ...model.scene_sample import SampledObject, SceneSample
 from ...model.settings import Settings
+from ..actors.delegates import with_delegates
 from ..actors.grouping import ObjectGroup, ObjectTree, changes_shape, varies
 from ..actors.mark_owners import assign_marks
 from ..actors.scene_builder import SceneModelBuilder
@@ -38,6 +39,7 @@ class SceneMonitor:
         self._known = 0  # how many frames had been seen when `world` was last built
         self._members: list[list[int]] = []
         self._resting: list[int] = []
+        self._roots: list[int] = []  # of its actors, but for a filler
 
     def world_at(self, now: int) -> Work[SceneModel]:
         """The scene model as of frame `now`, rebuilt if the new frames may change its actors."""
@@ -60,7 +62,9 @@ class SceneMonitor:
         if not groups:  # nothing yet, so watch whatever is rigged to move
             objects.moves = [_may_change(item) for _, item in pairs]
             groups = group_actors(objects, self.settings)
-        return objects, groups
+        kept = self._roots  # so that shots keep their subjects
+        marks, fps = [m for m in self.sample.marks if m.start < known], float(self.sample.fps)
+        return objects, with_delegates(objects, groups, self.settings, marks, fps, kept)
 
     def _has_changed(self, known: int) -> bool:
         assert self.world
@@ -105,6 +109,7 @@ class SceneMonitor:
         world = with_hiding(world, whole.hiding)
         self.world = replace(world, extras=whole.extras, zones=whole.zones, keep_out=whole.keep_out)
         self._known, self._members = known, [group.members for group, _ in cast]
+        self._roots = [group.root for group, _ in cast if not group.is_filler]
         items = enumerate(self.sample.items)
         animated = (index for index, item in items if len(item.poses) > 1 or item.changing)
         self._resting = [index for index in animated if not objects.moves[index]]

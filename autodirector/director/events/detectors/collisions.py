@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def detect_collisions(context: DetectionContext) -> list[Event]:
     before = (cores - shift(cores, -window)) * world.rate / window  # [frame, actor, 3]
     after = shift(before, window)
     impacts: list[Impact] = []
-    for body in bodies:
+    acting = np.array([not body.actor.is_filler for body in bodies])
+    for body in compress(bodies, acting):
         a, actor = body.index, body.actor
         jolts = length(after[:, a] - before[:, a]) / brisk_speed(body)
         jolts[:window] = jolts[-window:] = 0
@@ -56,7 +58,7 @@ def detect_collisions(context: DetectionContext) -> list[Event]:
             frames = np.arange(max(frame - 2 * window, 0), min(frame + window + 1, len(jolts)))
             apart = length(spheres.centres[frame] - spheres.centres[frame, a])
             near = (apart < spheres.radii[frame] + spheres.radii[frame, a]) & spheres.present[frame]
-            others = [bodies[b] for b in np.flatnonzero(near).tolist() if b != a]
+            others = [bodies[b] for b in np.flatnonzero(near & acting).tolist() if b != a]
             touches = (_with_actor(body, other, frames, before) for other in others)
             hits = [hit for hit in touches if hit and _is_checked(hit[1], before, cores, window)]
             if not hits and (hit := _with_set(body, frame, before[frame, a], after[frame, a])):

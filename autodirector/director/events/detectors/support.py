@@ -6,6 +6,7 @@ import numpy as np
 
 from ....maths.arrays import UP
 from ....model.actor import Actor
+from ....spatial.occlusion import distance_to_actor
 from ...actors.motion import ActorMotion
 
 CLEARANCE_SIZES = 0.25  # it rests on what is this near under it
@@ -24,7 +25,10 @@ def is_supported(motion: ActorMotion, frame: int) -> bool:
         low, high = other.low[frame], other.high[frame]
         over = (low < core).all() and (core[:2] < high[:2]).all()
         if other is not actor and other.present[frame] and over and sole - high[2] < near:
-            return True
+            # A filler's bounds are mostly air.
+            foot = np.array([frame]), np.array([(*core[:2], sole)])
+            if not other.is_filler or distance_to_actor(other, *foot, near)[0] < near:
+                return True
     span, soles = world.count(LEVEL_S), actor.low[:, 2]
     sides = soles[max(frame - span, 0) : frame + 1], soles[frame : frame + span + 1]
     level = any(len(side) > span and np.ptp(side) < LEVEL_SIZES * actor.size for side in sides)

@@ -196,7 +196,7 @@ def _meets_actor(
     near = spheres.present[frame] & (off < 2 * spheres.radii[frame] + radius + strays)
     for index in np.flatnonzero(near).tolist():
         other = world.actors[index]
-        if index == motion.index:
+        if index == motion.index or other.is_filler:
             continue
         drift = (other.core[frame] - other.core[back]) / max(frame - back, 1)
         if other.is_prop and drift[2] * world.rate < -FALLING_M_PER_S:
