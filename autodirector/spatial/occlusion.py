@@ -55,6 +55,7 @@ class OcclusionQuery:
         self.centres = np.stack([(a.low + a.high) / 2 for a in actors], axis=1)
         self.radii = np.stack([length(a.high - a.low) / 2 for a in actors], axis=1) + margins
         self.present = np.stack([a.present & (a.extra != "mass") for a in actors], axis=1)
+        self._fillers = [index for index, actor in enumerate(actors) if actor.is_filler]
         # The box that it stays in over each block of frames: [block, actor, 3].
         firsts, radii = np.arange(0, len(self.centres), ACTOR_BLOCK_FRAMES), self.radii[..., None]
         self._lows = np.minimum.reduceat(self.centres - radii, firsts)
@@ -66,6 +67,8 @@ class OcclusionQuery:
         """Broad phase: each actor that may be within reach of some segments, and their rows."""
         if not len(frames):
             return
+        if self._fillers and any(self.world.actors[a].heap >= 0 for a in ignore):
+            ignore = {*ignore, *self._fillers}  # a delegate is not hidden by what it stands for
         span = slice(frames.min() // ACTOR_BLOCK_FRAMES, frames.max() // ACTOR_BLOCK_FRAMES + 1)
         least, most = self._lows[span].min(axis=0), self._highs[span].max(axis=0)
         low, high = min_max(np.concatenate([starts, ends]), 0)
@@ -102,9 +105,10 @@ class OcclusionQuery:
             poses = hull.poses[frames[rows], pieces]
             first, last = to_box_space(poses, np.stack([starts[rows], ends[rows]]))
             crossed = segment_hits_box(first, last, hull.halves[pieces])
-            for piece, surface in (hull.surfaces | hull.opaque_surfaces).items():
+            surfaces = hull.surfaces | hull.opaque_surfaces
+            for piece in surfaces.keys() & set(pieces[crossed].tolist()) if surfaces else ():
                 near = crossed & (pieces == piece)
-                crossed[near] = surface.cast(first[near], last[near]).blocked
+                crossed[near] = surfaces[piece].cast(first[near], last[near]).blocked
             found[rows[crossed]] = actor
         return found
 
