@@ -33,6 +33,7 @@ from .lights import LightReader
 from .looks import LookReader
 from .marks import MarkReader
 from .objects import ItemSource, list_item_sources, read_geometry
+from .poses import PoseReader
 from .render_detail import ModifierSwitches, use_render_detail
 from .roles import assign_roles
 from .shape_keys import ShapeKeyReader
@@ -146,11 +147,14 @@ def sample_scene(
             skins -= _shape_objects(unread) | keys.watched
             for obj in skins.union(ignore):
                 _stop_evaluating(overrides, obj)
+        poses = PoseReader(animated, layer.depsgraph)
+        posing = [each for each in animated if each.item.bones or each.item.shown is not None]
         for index, frame in enumerate(frames):
             yield Progress("Reading the animation", index / len(frames))
             go_to(playing, frame)
             depsgraph = layer.depsgraph
-            for source in animated:
+            poses.record(index, depsgraph)
+            for source in posing:
                 _record_object(source, index, depsgraph)
             record_shapes(unread, index, depsgraph)
             marks.record(index, depsgraph)
@@ -231,8 +235,6 @@ def _is_skin_skippable(source: ItemSource, rigs: set[Any]) -> bool:
 
 def _record_object(source: ItemSource, index: int, depsgraph: Any) -> None:
     item, obj = source.item, source.obj.evaluated_get(depsgraph)
-    if source.moves:
-        item.poses[index] = source.world(depsgraph)[:3]
     if item.shown is not None:
         item.shown[index] = not obj.hide_render
     if item.bones is not None:
@@ -262,6 +264,8 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
     They play faster there: nothing else is evaluated, there is one view layer, and Blender does not
     copy each animated value back to the original data as it does in the scene that is on screen.
     """
+    if any(obj.rigid_body for obj in objects):  # known without linking thousands of them
+        return None
     handlers = bpy.app.handlers
     called = (*handlers.frame_change_pre, *handlers.frame_change_post)
     if any(not getattr(each, ONLY_WATCHES, False) for each in called):
