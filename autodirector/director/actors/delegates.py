@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from ...maths.arrays import Array, flat, length, transform
+from ...maths.arrays import Array, flat, length, min_max, transform
 from ...maths.point_clouds import GOLDEN, connected_labels, even_rows
 from ...model.marks import RawMark, split_words
 from ...model.settings import Settings, read_timed_weight
@@ -26,8 +26,9 @@ MAX_PIECES = 128  # up to this many, each is an actor
 MIN_DELEGATES, MAX_DELEGATES, DELEGATES_PER_S, WAVE_PERCENTILES = 32, 96, 5, (5, 95)
 MAX_HEAPS = 8  # that are each sure of enough delegates to be a heap still
 MIN_FELLOWS, MAX_LONERS = 8, 12  # a piece with fewer of its kind is one of a kind
-FIRST_MOVERS, FAR_MOVERS, STRUCK_EACH, MAX_STRUCK = 2, 1, 2, 12
+FIRST_MOVERS, FAR_MOVERS, HITS_EACH, MAX_HITS = 2, 1, 2, 8
 STIRRED_SIZES, STRUCK_SIZES = 0.1, 1.5  # it has moved; and what moved it was this near its middle
+FLYING_SIZES_PER_S = 3
 HEAP_CELL_SIZES, HEAP_OCTAVES = 2, 2  # neighbours in a heap: their grid, and how unlike in size
 COMPARED_FRAMES = 4
 NEIGHBOUR_CELLS = np.array(list(product((-1, 0, 1), repeat=3)))
@@ -51,19 +52,26 @@ def with_delegates(
         return groups
     loose = {group.root for group in pieces}
     others = [group for group in groups if group.root not in loose]
-    field = _Pieces(objects, pieces)
-    wanted = {*kept, *named_items(objects, _names(objects, settings, marks))}
-    named = np.flatnonzero([not wanted.isdisjoint(group.members) for group in pieces])
-    if len(named) > 2 * MAX_PIECES:  # a whole wall was selected
-        named = named[even_rows(len(named), MIN_DELEGATES)]
+    field = _Pieces(objects, pieces, fps)
+
+    def holding(items: Iterable[int]) -> Array:
+        wanted = set(items)
+        return np.flatnonzero([not wanted.isdisjoint(group.members) for group in pieces])
+
+    singled = holding(named_items(objects, _singled_out(objects, settings, marks)))
+    required = holding((*kept, *named_items(objects, settings.actors)))
+    if len(singled) > MAX_PIECES:  # a whole wall was selected, so they are sampled in their turn
+        required = np.r_[required, singled[even_rows(len(singled), MIN_DELEGATES)]]
+        singled = singled[:0]
     loners = field.loners()
     heaps = field.heaps(np.setdiff1d(np.arange(len(pieces)), loners))
     counts = np.zeros(len(pieces))
-    counts[np.r_[loners, named, field.telling(loners, others)]] = 1
-    clusters = field.clusters(heaps, loners, fps)
-    for number, rows in enumerate(clusters):
-        if not len(chosen := np.intersect1d(rows, named)):
-            chosen = rows[[int((number + 1) * GOLDEN % 1 * len(rows))]]
+    counts[np.r_[loners, singled, required, field.telling(loners, others)]] = 1
+    for number, cluster in enumerate(field.clusters(heaps, loners), 1):
+        if not len(rows := np.setdiff1d(cluster, singled)):  # those stand only for themselves
+            continue
+        if not len(chosen := np.intersect1d(rows, required)):
+            chosen = rows[[int(number * GOLDEN % 1 * len(rows))]]
         counts[chosen] = 1
         counts[chosen] += np.count_nonzero(counts[rows] == 0) / len(chosen)
     chosen_groups = [
@@ -82,9 +90,9 @@ def _is_piece(objects: ObjectTree, group: ObjectGroup) -> bool:
     return plain and 0 < sum(item.has_geometry for item in items) < PARTS_IN_A_PERSON.start
 
 
-def _names(objects: ObjectTree, settings: Settings, marks: Iterable[RawMark]) -> set[str]:
-    """The objects that the user has singled out."""
-    names = {*settings.subjects, *settings.actors, *settings.weights}
+def _singled_out(objects: ObjectTree, settings: Settings, marks: Iterable[RawMark]) -> set[str]:
+    """The names of the objects that the user wants filmed, has weighted or has marked."""
+    names = {*settings.subjects, *settings.weights}
     names |= {read_timed_weight(entry)[0] for entry in settings.matters}
     markers = []
     for mark in marks:
@@ -100,8 +108,8 @@ def _names(objects: ObjectTree, settings: Settings, marks: Iterable[RawMark]) ->
 class _Pieces:
     """The pieces as tables, in scene units. Methods take and return rows of them."""
 
-    def __init__(self, objects: ObjectTree, groups: list[ObjectGroup]) -> None:
-        self.objects = objects
+    def __init__(self, objects: ObjectTree, groups: list[ObjectGroup], fps: float) -> None:
+        self.objects, self.fps = objects, fps
         parts = [objects.with_geometry(group.members) for group in groups]
         self.leads = [objects.items[own[0]] for own in parts]
         self.tracks = np.empty((len(groups), objects.frames, 3), np.float32)  # of their middles
@@ -109,13 +117,17 @@ class _Pieces:
         full = sides >= FULL_SCALE * sides.max(axis=1, keepdims=True)
         self.sizes = np.maximum(np.where(full, sides, np.inf).min(axis=1), 1e-9)
         self.onsets = np.empty(len(groups), int)
+        self._flying = np.zeros(self.tracks.shape[:2], bool)  # [piece, frame]
         middles = objects.own_boxes([own[0] for own in parts]).mean(axis=1)
         for row, lead in enumerate(self.leads):
             self.tracks[row] = track = transform(lead.poses, middles[row])
             stirred = length(track - track[0]) > STIRRED_SIZES * self.sizes[row]
+            steps = length(np.diff(self.tracks[row], axis=0))
+            self._flying[row, 1:] = steps * fps > FLYING_SIZES_PER_S * self.sizes[row]
             if lead.shown is not None:
                 stirred = stirred | (lead.shown != lead.shown[0])
             self.onsets[row] = stirred.argmax()  # 0 if it never goes anywhere
+        self._ranges = np.array(min_max(self.tracks, 1))  # [low or high, piece, 3]
         self.octaves = np.floor(np.log2(self.sizes / np.median(self.sizes)) + 0.5).astype(int)
 
     def loners(self) -> Array:
@@ -130,21 +142,36 @@ class _Pieces:
 
     def telling(self, loners: Array, others: list[ObjectGroup]) -> Array:
         """Those that an even sample would miss: the first to move, the one that goes furthest,
-        and those that something else sets moving, without which its hit would not be seen."""
+        and those that hit something else or are hit by it."""
         stirring = np.setdiff1d(np.flatnonzero(self.onsets), loners)
         stirring = stirring[np.argsort(self.onsets[stirring], kind="stable")]
         ways = length(flat(self.tracks[stirring, -1] - self.tracks[stirring, 0]))
         first, far = stirring[:FIRST_MOVERS], stirring[np.argsort(-ways)[:FAR_MOVERS]]
         causes = [self._track_of(group) for group in others]
-        causes += [(self.tracks[row], self.sizes[row]) for row in np.r_[loners, first]]
+        causes += [(self.tracks[row], self.sizes[row]) for row in loners]
+        striking = [row for cause in causes for row in self._striking(stirring, *cause)]
+        causes += [(self.tracks[row], self.sizes[row]) for row in first]
         resting = np.setdiff1d(stirring[self.onsets[stirring] > 1], first)
-        frames, struck = self.onsets[resting], list[int]()
-        for track, size in causes:
-            gaps = length(self.tracks[resting, frames - 1] - track[frames]) - size / 2
-            order = np.lexsort((gaps, frames))
-            near = order[gaps[order] < STRUCK_SIZES * self.sizes[resting[order]]]
-            struck += resting[near[:STRUCK_EACH]].tolist()
-        return np.array([*first, *far, *struck[:MAX_STRUCK]], int)
+        struck = [row for cause in causes for row in self._struck(resting, *cause)]
+        return np.array([*first, *far, *struck[:MAX_HITS], *striking[:MAX_HITS]], int)
+
+    def _struck(self, rows: Array, track: Array, size: float) -> Array:
+        """The first of them to stir just as a thing on this track [frame, 3] is beside them."""
+        frames = self.onsets[rows]
+        gaps = length(self.tracks[rows, frames - 1] - track[frames]) - size / 2
+        order = np.lexsort((gaps, frames))
+        near: Array = rows[order][gaps[order] < STRUCK_SIZES * self.sizes[rows[order]]]
+        return near[:HITS_EACH]
+
+    def _striking(self, rows: Array, track: Array, size: float) -> Array:
+        """Those that fly nearest to the middle of a thing on this track, and within its reach."""
+        low, high = self._ranges[:, rows]
+        rows = rows[((low < track.max(0) + size) & (high > track.min(0) - size)).all(axis=1)]
+        gaps = length(self.tracks[rows] - track)
+        gaps = np.where(self._flying[rows], gaps, np.inf).min(axis=1)
+        order = np.argsort(gaps, kind="stable")[:HITS_EACH]
+        near: Array = rows[order][gaps[order] < (size + self.sizes[rows[order]]) / 2]
+        return near
 
     def _track_of(self, group: ObjectGroup) -> tuple[Array, float]:
         """The rough middle [frame, 3] and the size of an actor that is no piece."""
@@ -166,10 +193,10 @@ class _Pieces:
         labels = connected_labels(len(self.sizes), np.concatenate(links))
         return np.where(np.bincount(labels)[labels] >= MIN_HEAP, labels, -1)
 
-    def clusters(self, heaps: Array, loners: Array, fps: float) -> list[Array]:
+    def clusters(self, heaps: Array, loners: Array) -> list[Array]:
         """All but the loners, in lots that keep near each other. Each lot has one delegate."""
         onsets = self.onsets[self.onsets > 0]
-        wave_s = np.ptp(np.percentile(onsets, WAVE_PERCENTILES)) / fps if len(onsets) else 0
+        wave_s = np.ptp(np.percentile(onsets, WAVE_PERCENTILES)) / self.fps if len(onsets) else 0
         total = np.clip(DELEGATES_PER_S * wave_s, MIN_DELEGATES, MAX_DELEGATES)
         rows = np.setdiff1d(np.arange(len(heaps)), loners)
         largest = [heap for heap, _ in Counter(heaps[heaps >= 0].tolist()).most_common(MAX_HEAPS)]

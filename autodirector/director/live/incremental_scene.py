@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,13 +40,15 @@ class SceneMonitor:
         self._known = 0  # how many frames had been seen when `world` was last built
         self._members: list[list[int]] = []
         self._resting: list[int] = []
-        self._roots: list[int] = []  # of its actors, but for a filler
 
-    def world_at(self, now: int) -> Work[SceneModel]:
-        """The scene model as of frame `now`, rebuilt if the new frames may change its actors."""
+    def world_at(self, now: int, filmed: Collection[str] = ()) -> Work[SceneModel]:
+        """The scene model as of frame `now`, rebuilt if the new frames may change its actors.
+
+        Delegates are chosen afresh, but those named in `filmed` stay.
+        """
         known = min(max(now + 1, 2), len(self.sample.frames))  # it takes two to see what moves
         if self.world is None or known >= 2 * self._known or self._has_changed(known):
-            yield from self._rebuild(known)
+            yield from self._rebuild(known, filmed)
         assert self.world
         if self.sample.marks:  # whom a line is said to is judged on the part heard so far
             cast = list(zip(self._members, self.world.actors, strict=True))
@@ -53,7 +56,9 @@ class SceneMonitor:
             self.world = replace(self.world, marks=marks)
         return self.world
 
-    def _group_objects(self, known: int) -> tuple[ObjectTree, list[ObjectGroup]]:
+    def _group_objects(
+        self, known: int, filmed: Collection[str]
+    ) -> tuple[ObjectTree, list[ObjectGroup]]:
         """The objects and their groups, by what moves in the first `known` frames."""
         objects = ObjectTree(self.sample.until(known).items, known)
         pairs = list(zip(objects.moves, self.sample.items, strict=True))
@@ -62,7 +67,8 @@ class SceneMonitor:
         if not groups:  # nothing yet, so watch whatever is rigged to move
             objects.moves = [_may_change(item) for _, item in pairs]
             groups = group_actors(objects, self.settings)
-        kept = self._roots  # so that shots keep their subjects
+        cast = zip(self._members, self.world.actors if self.world else (), strict=True)
+        kept = [members[0] for members, actor in cast if actor.name in filmed]
         marks, fps = [m for m in self.sample.marks if m.start < known], float(self.sample.fps)
         return objects, with_delegates(objects, groups, self.settings, marks, fps, kept)
 
@@ -90,8 +96,8 @@ class SceneMonitor:
                 return True  # it may be a vehicle after all
         return False
 
-    def _rebuild(self, known: int) -> Work[None]:
-        objects, groups = self._group_objects(known)
+    def _rebuild(self, known: int, filmed: Collection[str]) -> Work[None]:
+        objects, groups = self._group_objects(known, filmed)
         # Far enough for the shot in progress, until the next rebuild.
         sample = self.sample.until(2 * known + self.whole.count(self.settings.live_reset_s) + 1)
         settings, whole = self.settings, self.whole
@@ -109,7 +115,6 @@ class SceneMonitor:
         world = with_hiding(world, whole.hiding)
         self.world = replace(world, extras=whole.extras, zones=whole.zones, keep_out=whole.keep_out)
         self._known, self._members = known, [group.members for group, _ in cast]
-        self._roots = [group.root for group, _ in cast if not group.is_filler]
         items = enumerate(self.sample.items)
         animated = (index for index, item in items if len(item.poses) > 1 or item.changing)
         self._resting = [index for index in animated if not objects.moves[index]]

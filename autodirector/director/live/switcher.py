@@ -97,9 +97,9 @@ class LiveSwitcher:
         on_air, settings, can_cut = self.on_air, self.settings, self._can_cut(now)
         is_due = self.undecided or now - self.reassessed >= self.count(settings.live_reset_s)
         resets = not on_air or (is_due and can_cut)
-        world = self.monitor.world
+        world, filmed = self.monitor.world, on_air.operator.cast if on_air else ()
         if resets or not world:
-            world = yield from self.monitor.world_at(now)
+            world = yield from self.monitor.world_at(now, filmed)
         occlusion, framing = self._predict_framing(world, now, step)
         trouble = self._trouble(occlusion, framing) if on_air else "lost"
         may_cut = not on_air or trouble == "collides" or framing is None
@@ -113,7 +113,7 @@ class LiveSwitcher:
                 trouble = ""
         overdue = on_air and now + step - on_air.start > self.count(settings.max_shot_s)
         if resets or (may_cut and (trouble or overdue or self._is_in_flight(world, now))):
-            world = yield from self.monitor.world_at(now)
+            world = yield from self.monitor.world_at(now, filmed)
             may_wait = bool(framing) and trouble != "collides" and not overdue
             yield from self._reassess(world, now, may_cut, bool(trouble or overdue), may_wait)
             occlusion, framing = self._predict_framing(world, now, step)

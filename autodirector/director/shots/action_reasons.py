@@ -26,7 +26,8 @@ def explain_action(shot: Shot, action: ActionMap, shares: Array, frames: range) 
     shown = tuple(np.flatnonzero(shares > MIN_TOLD_SHARE * shares.max()).tolist())
     events = main_events(tree, (*leads, *shown), frames.start, frames.stop)
     key = [e for e in events if e.lasts or e.is_known or any(e is m.event for m in tree.moments)]
-    counts = (round(sum(tree.world.actors[part].stands_for for part in parts)) for parts in told)
+    actors = tree.world.actors
+    counts = (round(sum(actors[p].stands_for for p in parts)) if parts[1:] else 1 for parts in told)
     names = [_name(tree.names[lead], count) for lead, count in zip(leads, counts, strict=True)]
     if key:
         words = ", then ".join(dict.fromkeys(event.describe(tree.names) for event in key))
