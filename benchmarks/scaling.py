@@ -16,7 +16,7 @@ def tenfold(folder: Path) -> Iterator[Measurement]:
 
     def measure(sizes: dict[str, int]) -> list[float]:
         call_in_subprocess(build, file, sizes)
-        answer: list[float] = call_in_subprocess(_direct, file).answer
+        answer: list[float] = call_in_subprocess(direct_cost, file).answer
         return answer
 
     base = measure(BASE)
@@ -35,8 +35,8 @@ def build(file: str, sizes: dict[str, int]) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=file)
 
 
-def _direct(file: str) -> tuple[float, float]:
-    """Without what an empty Blender takes, which would flatter the ratio too."""
+def direct_cost(file: str) -> tuple[float, float]:
+    """Seconds and GB, without what an empty Blender takes, which would flatter the ratio too."""
     import bpy
 
     from autodirector import api

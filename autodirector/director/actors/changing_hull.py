@@ -75,7 +75,7 @@ class ChangingPart:
                 self._add_snapshot(found, snapshot, poses, during, make_caster)
         elif shape.has_faces:
             poses = _scaled(boxes, halves / largest)
-            found.poses.append(_collapsed(poses, self.shown, found.points[:, 0]))
+            found.poses.append(collapsed(poses, self.shown, found.points[:, 0]))
             found.halves.append(largest)
         return found
 
@@ -144,7 +144,7 @@ class ChangingPart:
         found.surfaces[len(found.poses)] = make_caster(placed)
         if has_clear_parts(placed):
             found.opaque_surfaces[len(found.poses)] = make_caster(opaque_parts(placed))
-        found.poses.append(_collapsed(centred, during, found.points[:, 0]))
+        found.poses.append(collapsed(centred, during, found.points[:, 0]))
         found.halves.append((high - low) / 2 + POINT_HALF_M)
 
 
@@ -159,7 +159,7 @@ def _scaled(poses: Array, scales: Array) -> Array:
     return np.concatenate([poses[..., :3] * scales[:, None], poses[..., 3:]], axis=2)
 
 
-def _collapsed(poses: Array, during: Array, places: Array) -> Array:
+def collapsed(poses: Array, during: Array, places: Array) -> Array:
     """The poses, shrunk to a speck at `places` [frame, 3] on the frames not `during`."""
     axes = unit(poses[..., :3].swapaxes(1, 2)).swapaxes(1, 2)
     specks = np.concatenate([COLLAPSED * axes, places[..., None]], axis=2)

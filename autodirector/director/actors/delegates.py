@@ -18,7 +18,7 @@ from ...maths.point_clouds import GOLDEN, connected_labels, even_rows
 from ...model.marks import RawMark, split_words
 from ...model.settings import Settings, read_timed_weight
 from .grouping import FULL_SCALE, ObjectGroup, ObjectTree
-from .selection import PARTS_IN_A_PERSON, named_items
+from .selection import is_person, named_items
 from .subjects import MIN_HEAP
 
 MAX_PIECES = 128  # up to this many, each is an actor
@@ -47,8 +47,9 @@ def with_delegates(
 
     What the settings or the marks name stays an actor, as do the items `kept`.
     """
-    pieces = [group for group in groups if _is_piece(objects, group)]
-    if len(pieces) <= MAX_PIECES:
+    if len(groups) <= MAX_PIECES:
+        return groups
+    if len(pieces := [group for group in groups if _is_piece(objects, group)]) <= MAX_PIECES:
         return groups
     loose = {group.root for group in pieces}
     others = [group for group in groups if group.root not in loose]
@@ -84,10 +85,13 @@ def with_delegates(
 
 
 def _is_piece(objects: ObjectTree, group: ObjectGroup) -> bool:
-    """Whether it is rigid, is there to be seen, and has too few parts to be a person."""
+    """Whether it is rigid, is there to be seen, and is no person of rigid parts."""
     items = [objects.items[member] for member in group.members]
     plain = not any(item.bones or item.skin or item.changing or item.role for item in items)
-    return plain and 0 < sum(item.has_geometry for item in items) < PARTS_IN_A_PERSON.start
+    if not (plain and objects.with_geometry(group.members)):
+        return False
+    members = set(group.members)  # what is only attached is left out, as bricks that fall as one
+    return not is_person(objects, [each for each in objects.below(group.root) if each in members])
 
 
 def _singled_out(objects: ObjectTree, settings: Settings, marks: Iterable[RawMark]) -> set[str]:

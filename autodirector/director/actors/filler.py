@@ -11,7 +11,7 @@ from ...maths.point_clouds import even_rows
 from ...model.actor import Actor, BoxHull
 from ...model.geometry import MakeRayCaster, TriangleMesh
 from ...model.scene_sample import SampledObject, SceneSample
-from .changing_hull import COLLAPSED, POINT_HALF_M, point_poses
+from .changing_hull import POINT_HALF_M, collapsed, point_poses
 from .grouping import CORNERS, ObjectTree
 from .parts import BOX_TRIANGLES
 
@@ -57,8 +57,8 @@ def measure_filler(
         if glass.any():
             blocking = boxes[~glass[there]]
             opaque[len(poses)] = make_caster([(name, _box_mesh(blocking), np.eye(4))])
-        poses.append(point_poses(middle + drift - drift[time]))
-        poses[-1][shown_as != number, :, :3] *= COLLAPSED
+        carried = point_poses(middle + drift - drift[time])
+        poses.append(collapsed(carried, shown_as == number, tracks[0]))
         halves.append((high - low) / 2 + POINT_HALF_M)
     points = np.arange(len(poses), len(poses) + OUTLINE_POINTS)
     poses += [point_poses(tracks[row]) for row in even_rows(len(tracks), OUTLINE_POINTS)]

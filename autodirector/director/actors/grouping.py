@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from ...animation.rig.anatomy import read_anatomy
+from ...core.progress import Progress, Work
 from ...maths.arrays import Array, dot, length, min_max, transform, unit
 from ...maths.boxes import axis_scales, farthest_points, to_box_space
 from ...model.scene_sample import SampledObject, SampledShape
@@ -27,6 +28,7 @@ MAX_JOINTED_PARTS, JOINT_SAMPLE_STEP = 200, 4
 WORN_CLOTH_SIZES = 1.5  # a cloak or a train may be larger than its wearer
 ALIKE_SIZES, ALIKE_DRIFT_SIZES = 0.8, 0.05  # two of a size are one only if they never part
 MAX_SLIP_SHARE = 0.25  # of its own travel, in the space of the bone that carries it
+ITEMS_PER_PROGRESS = 250
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
@@ -150,6 +152,14 @@ class ObjectTree:
             points = points.swapaxes(0, 1).copy()  # numpy is slow to reduce over an inner axis
             self._bounds[key] = np.stack([points.min(axis=0), points.max(axis=0)], axis=1)
         return self._bounds[key]
+
+    def prepare(self) -> Work[None]:
+        """Find the bounds of the moving meshes in steps. Otherwise grouping does so all at once."""
+        meshes = (i for i, item in enumerate(self.items) if item.shapes and not item.skin)
+        for number, index in enumerate((index for index in meshes if self.moves[index]), 1):
+            self.bounds([index])
+            if not number % ITEMS_PER_PROGRESS:
+                yield Progress("Finding the actors", 0)
 
     def own_boxes(self, members: list[int]) -> Array:
         """[item, 2, 3]: the bounds of each of these rigid items, in its own space."""

@@ -209,6 +209,14 @@ def _is_backdrop(actor: Actor, doers: Iterable[Actor]) -> bool:
     )
 
 
+def is_person(objects: ObjectTree, body: list[int]) -> bool:
+    """Whether these rigid items make an upright figure with all its limbs."""
+    if len(objects.with_geometry(body)) not in PARTS_IN_A_PERSON:
+        return False
+    anatomy = read_anatomy(ActorParts(objects.items, body, objects.frames).at_rest())
+    return bool(anatomy and anatomy.upright and all(role in anatomy.parts for role in LIMB_ROLES))
+
+
 def find_passengers(objects: ObjectTree, group: ObjectGroup) -> list[int]:
     """The root of each person of rigid parts who was grouped with a carrier, or with another."""
     if any(objects.items[member].bones for member in group.members):
@@ -218,11 +226,9 @@ def find_passengers(objects: ObjectTree, group: ObjectGroup) -> list[int]:
     for member in group.members:
         body = [each for each in objects.below(member) if each in members]
         count = len(objects.with_geometry(body))
-        if member not in taken and count in PARTS_IN_A_PERSON and count < len(parts):
-            anatomy = read_anatomy(ActorParts(objects.items, body, objects.frames).at_rest())
-            if anatomy and anatomy.upright and all(role in anatomy.parts for role in LIMB_ROLES):
-                people.append(member)
-                taken.update(body)
+        if member not in taken and count < len(parts) and is_person(objects, body):
+            people.append(member)
+            taken.update(body)
     if len(people) != 1:
         return people
     mount = np.diff(objects.bounds(sorted(parts - taken)), axis=1)[:, 0, :2].max(axis=1).min()

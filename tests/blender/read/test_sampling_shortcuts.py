@@ -8,6 +8,7 @@ from sets import add, box, conversation, fresh, key, travel, walker
 from autodirector.blender.assets.figure import add_figure
 from autodirector.blender.fcurves import curves_of
 from autodirector.blender.read.idle_curves import MIN_FRAMES
+from autodirector.blender.read.poses import MIN_OBJECTS
 from autodirector.blender.read.sampling import sample_scene
 from autodirector.core.progress import finish
 
@@ -150,3 +151,18 @@ def test_each_triangle_has_its_material():
     crate.data.polygons[5].material_index = 1
     mesh, _ = read(scene)[0]["Crate"].shapes[0]
     assert (mesh.materials, mesh.material_slots.tolist()) == (("Wood", "Glass"), [0] * 10 + [1] * 2)
+
+
+def test_many_objects_are_read_at_once_as_they_play_though_some_come_and_go():
+    scene = fresh(0.5)
+    crates = [travel(box(f"Crate{n}", (n, 0, 0), (1, 1, 1)), (0, n, 2)) for n in range(MIN_OBJECTS)]
+    for crate in crates[::5]:
+        key(crate, "hide_render", {1: 0, 4: 0, 5: 1, 8: 1, 9: 0})
+        key(crate, "hide_viewport", {1: 0, 4: 0, 5: 1, 8: 1, 9: 0})
+    crates[1].rotation_euler = (0.3, 0.2, 0.1)
+    items, _ = read(scene)
+    for crate in crates:
+        item = items[crate.name]
+        shown = slice(None) if item.shown is None else item.shown
+        assert np.allclose(item.poses[shown, :, 3], played(scene, crate)[shown], atol=1e-5)
+    assert np.allclose(items["Crate1"].poses[-1], np.array(crates[1].matrix_world)[:3])
