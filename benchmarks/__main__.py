@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import crowds, demo, directing, scaling, transitions, window
+from . import crowds, debris, demo, directing, scaling, transitions, window
 from .measuring import Benchmark
 
 PARTS: dict[str, Benchmark] = {
@@ -16,6 +16,7 @@ PARTS: dict[str, Benchmark] = {
     "subdivided": directing.subdivided,
     "demo": demo.whole,
     "scaling": scaling.tenfold,
+    "rubble": debris.rubble,
     "window": window.stalls,
     "takes": window.takes,
     "battle": crowds.battle,

@@ -89,7 +89,9 @@ def read_site(
     units, warnings = sample.units_per_metre, list(sample.warnings)
     try:
         # Finding the actors needs a ray caster, but a crowd never uses it.
-        building = build_scene_model(sample, Settings(), lambda _: BVHRayCaster([]))
+        building = build_scene_model(
+            sample, Settings(), lambda _: BVHRayCaster([]), every_piece=True
+        )
         world = yield from scale_progress(building, 0.85, 1)
         actors, units, warnings = world.actors, world.units_per_metre, list(world.warnings)
     except UserError:  # nothing is animated, which is no fault here

@@ -21,6 +21,8 @@ from . import selection
 from .carriers import find_rides
 from .changing_actors import measure_cloud, with_usual_size
 from .colours import with_colours
+from .delegates import with_delegates
+from .filler import measure_filler
 from .flat_faces import find_flat_face
 from .glowing_objects import glow_lamps
 from .grouping import ObjectGroup, ObjectTree, naming_object
@@ -46,11 +48,19 @@ def build_scene_model(
     make_caster: MakeRayCaster,
     called: Collection[str] = (),
     crowded: bool = False,
+    every_piece: bool = False,
 ) -> Work[SceneModel]:
-    """Each of `called` is an actor or part of one, even if still. If `crowded`, none is needed."""
+    """Each of `called` is an actor or part of one, even if still. If `crowded`, none is needed.
+
+    Of very many loose pieces only delegates are actors, unless `every_piece` is asked for.
+    """
     objects = ObjectTree(sample.items, len(sample.frames))
+    yield from objects.prepare()
     settings = selection.with_required_actors(objects, settings, (*called, *still_speakers(sample)))
     groups = selection.group_actors(objects, settings)
+    if not every_piece:
+        yield Progress("Finding the actors", 0)
+        groups = with_delegates(objects, groups, settings, sample.marks, float(sample.fps))
     animated = any(_changes(objects, member) for group in groups for member in group.members)
     lone_frame = objects.frames == 1 and groups  # where nothing can be seen to move
     if not (crowded or animated or lone_frame or settings.subjects or settings.actors):
@@ -110,6 +120,9 @@ class SceneModelBuilder:
         sample, objects = self.sample, self.objects
         items, frames, fps = sample.items, len(sample.frames), float(sample.fps)
         root, scale = items[group.root], 1 / units_per_metre
+        if group.is_filler:
+            how = scale, self.see_through, self.make_caster, self.known is not None
+            return measure_filler(sample, objects, group.members, *how)
         if root.changing and root.changing.grain:
             items = [*items]
             items[group.root] = root = self._without_stragglers(root, units_per_metre)
@@ -134,6 +147,8 @@ class SceneModelBuilder:
         return replace(
             with_colours(actor, items, group.members, scale),
             parts=tuple(part.name for part in parts),
+            stands_for=group.stands_for,
+            heap=group.heap,
             look_changes=np.max(looks, axis=0) * actor.present if looks else None,
             flat_face=find_flat_face(actor, parts, body.rows, body.past, scale),
         )
