@@ -21,6 +21,7 @@ from ..blender.write.sequencer.scene import refresh_sequence, source_scene_of
 from ..blender.write.stand_ins.trackers import misses_cuts
 from ..core.errors import UserError
 from ..core.progress import Work, finish, scale_progress
+from ..director.actors.parts import to_4x4
 from ..director.edit.check import Fault, check_flash, check_one_take, check_set, check_shots
 from ..director.edit.checked_shot import CheckedShot
 from ..director.edit.fix_ranges import has_faulty_shot, widen_fix
@@ -31,6 +32,7 @@ from ..formats.plans.writer import rename_actors
 from ..formats.presets.library import DEFAULT
 from ..formats.presets.reader import load_preset
 from ..formats.report import REPORT_VERSION
+from ..model.geometry import PlacedTable, ShapeTable
 from ..model.plan import Plan, TimedShot
 from ..model.played_shot import PlayedShot
 from ..model.scene_sample import SceneSample
@@ -214,11 +216,10 @@ def _noted_shot(scene: Any, record: FilmRecord, played: PlayedShot) -> TimedShot
 
 
 def _static_ray_caster(sample: SceneSample) -> BVHRayCaster:
-    return BVHRayCaster(
-        [
-            (item.name, mesh, item.poses[0] @ matrix / sample.units_per_metre)
-            for item in sample.items
-            if np.isfinite(item.poses[0]).all()
-            for mesh, matrix in item.shapes
-        ]
-    )
+    to_metres = np.diag((*[1 / sample.units_per_metre] * 3, 1.0))
+    objects = [
+        (item.name, ShapeTable.of(item.shapes).moved(to_metres @ to_4x4(item.poses[0])))
+        for item in sample.items
+        if np.isfinite(item.poses[0]).all()
+    ]
+    return BVHRayCaster(PlacedTable.named(objects))

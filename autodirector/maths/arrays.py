@@ -23,6 +23,14 @@ def cross(a: Array, b: Array) -> Array:
     return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
 
 
+def cofactors(linear: Array) -> Array:
+    """Of matrices [..., 3, 3]: each one's inverse, transposed and times its determinant."""
+    result = np.empty(linear.shape)
+    for row in range(3):
+        result[..., row, :] = cross(linear[..., row - 2, :], linear[..., row - 1, :])
+    return result
+
+
 def length(vectors: Array) -> Array:
     return np.sqrt(dot(vectors, vectors))
 
@@ -92,6 +100,15 @@ def runs(flags: Array, bridge: int = 0, shortest: int = 1) -> list[range]:
             start = found.pop().start
         found.append(range(start, stop))
     return [run for run in found if len(run) >= shortest]
+
+
+def rows_by_value(values: Array) -> list[tuple[int, Array]]:
+    """Each of some whole numbers, from the least, with the rows that have it."""
+    if len(values) < 2:
+        return [(int(value), np.zeros(1, int)) for value in values]
+    order = np.argsort(values, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
+    return [(int(values[rows[0]]), rows) for rows in groups]
 
 
 def rotate_z(vectors: Array, yaw: Array) -> Array:

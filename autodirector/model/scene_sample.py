@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
 
 from ..maths.arrays import Array
-from .geometry import TriangleMesh
+from .geometry import Shape, TriangleMesh
 from .lighting import Lighting
 from .marks import RawMark
 from .speech import SpeechEvidence
@@ -41,7 +42,7 @@ class ShapeSnapshot:
     """All the triangles of a changing shape on one frame."""
 
     frame: int
-    shapes: list[tuple[TriangleMesh, Array]]  # each with its [4, 4] in the world
+    shapes: Sequence[Shape]  # each with its [4, 4] in the world
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ class SampledObject:
     name: str
     parent: int  # an index into the scene's items, or -1
     poses: Array  # [frame, 3, 4] in the world; one row if it cannot move
-    shapes: list[tuple[TriangleMesh, Array]] = field(default_factory=list)  # with a local [4, 4]
+    shapes: Sequence[Shape] = ()  # each with its [4, 4] in its own space
     shown: Array | None = None  # [frame], if its visibility is animated
     bones: SampledBones | None = None
     skin: SampledSkin | None = None

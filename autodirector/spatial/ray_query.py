@@ -1,144 +1,95 @@
-"""Ray and nearest-point queries on meshes, split at the median into patches with a BVH each.
+"""Ray and nearest-point queries on placed meshes.
 
-Rays go through Embree where it is installed, which takes several patches in one tree.
+Triangles are put in trees where they stand, which is quickest to ask. Meshes that have too many
+copies for that go in a `CopyIndex`, and only the copies round the action get such a tree as well.
 """
 
 from __future__ import annotations
 
-import hashlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..core.progress import Progress, Work, finish
-from ..maths.arrays import Array, length
-from ..model.geometry import PlacedMesh, RayHits, TriangleMesh
-from .embree_tree import EmbreeTree, embree_device
+from ..maths.arrays import Array, cofactors, dot, length
+from ..model.geometry import PlacedMesh, PlacedTable, RayHits, ShapeTable
+from .box_tree import PROGRESS_LABEL, box_crossings, inverse_steps
+from .copy_index import COPIES_PER_STEP, CopyIndex, build_copy_index
+from .patches import BuildTree, Nearest, PatchSet, build_patches, kept_patches
 
-TRIANGLE_BUDGET = 3_000_000  # above this, repeated meshes are simplified
-MIN_REPEATS_TO_SIMPLIFY = 9
-SIMPLIFY_CELLS = (64, 32, 16, 8, 4, 2)  # along a mesh's longest side, tried in turn
-PATCH_TRIANGLES = 100_000  # building a tree cannot be paused, so each must be quick
-EMBREE_TRIANGLES = 600_000  # likewise
-LAZY_TRIANGLES = 20_000  # with Embree, a smaller patch gets its own tree once a point comes near
+# Triangles in copies, beyond each mesh's first. Up to the one figure no index is needed. With an
+# index, the meshes that add least stay out of it, up to the other.
+PLAIN_TRIANGLES, UNINDEXED_TRIANGLES = 600_000, 100_000
+# Triangles of the copies round the action. A longer film casts more rays, so it repays more.
+NEAR_TRIANGLES_PER_FRAME, MAX_NEAR_TRIANGLES = 1500, 2_000_000
+FLATTEST = 1e-5  # a copy that is squashed further has no useful inverse
 ANY_DISTANCE = 1e18  # its square still fits in single precision
-PROGRESS_LABEL = "Reading the set"
-
-
-class TriangleTree(Protocol):
-    """A backend. Each query gives each row's distance, not finite for a miss, and its triangle."""
-
-    def cast(self, starts: Array, directions: Array, lengths: Array) -> tuple[Array, Array]: ...
-
-    def nearest(self, points: Array, reach: float) -> tuple[Array, Array]: ...
-
-
-BuildTree = Callable[[Array, Array], TriangleTree]  # from vertices and triangles
-Tree = TypeVar("Tree", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class TrianglePatch(Generic[Tree]):
-    """Some triangles that lie near each other, with their bounding box."""
+class _Clearing:
+    """A box round the action, and all the indexed copies that reach into it."""
 
-    build: Callable[[], Tree]
-    sources: Array  # [triangle, 2]: the index of its placed mesh, and its index in that mesh
-    low: Array
-    high: Array
+    middle: Array  # [3, 1]
+    halves: Array  # [3, 1]
+    patches: PatchSet
 
-    @cached_property
-    def tree(self) -> Tree:
-        return self.build()
-
-    def keep_nearer(
-        self, distances: Array, sources: Array, rows: Array, found: tuple[Array, Array]
-    ) -> None:
-        """Write a tree's answers for `rows` over the best so far, where they are nearer.
-
-        `sources` is [mesh and triangle, row].
-        """
-        nearer = np.flatnonzero(found[0] < distances[rows])
-        rows, triangles = rows[nearer], found[1][nearer].astype(int)
-        distances[rows] = found[0][nearer]
-        sources[0][rows], sources[1][rows] = self.sources.take(triangles, axis=0).T
+    def cast(self, best: Nearest, starts: Array, directions: Array, lengths: Array) -> Array:
+        """Improve on `best`. Returns how much of each ray that has settled."""
+        offsets = self.middle - starts.T.copy()
+        _, exits = box_crossings(offsets, self.halves, inverse_steps(directions.T.copy()))
+        inside = (np.abs(offsets) < self.halves).all(axis=0)
+        self.patches.cast(starts, directions, np.where(inside, lengths, -1), best)
+        return np.where(inside, exits, 0)
 
 
-@dataclass(frozen=True)
-class PatchSet:
-    """The same triangles, divided for each kind of query."""
-
-    for_rays: list[TrianglePatch[TriangleTree | EmbreeTree]]
-    for_points: list[TrianglePatch[TriangleTree]]
-
-
-# The last large set is kept, since each retake of a shot reads the same set again.
-_last_patches: dict[tuple[bytes, Any], PatchSet] = {}
+@dataclass(frozen=True, eq=False)
+class _Trees:
+    plain: PatchSet
+    index: CopyIndex | None = None
+    clearing: _Clearing | None = None
 
 
 class PatchRayCaster:
     """A `RayCaster` whose trees come from `build_tree`."""
 
     def __init__(self, placed: Sequence[PlacedMesh], build_tree: BuildTree) -> None:
-        self.placed, self._build_tree = placed, build_tree
-        self._patches: PatchSet | None = None
+        self.placed, self._build_tree = PlacedTable.of(placed), build_tree
+        self._trees: _Trees | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_patches": None}  # another process builds its own trees
+        return vars(self) | {"_trees": None}  # another process builds its own
 
     def prepare(self) -> Work[None]:
-        if self._patches is None:
-            self._patches = yield from _build_patches(self.placed, self._build_tree)
+        if self._trees is None:
+            self._trees = yield from _build_trees(self.placed, self._build_tree)
 
-    def _prepared(self) -> PatchSet:
-        if self._patches is None:
-            finish(self.prepare())
-        return self._patches or PatchSet([], [])
+    def _prepared(self) -> _Trees:
+        if self._trees is None:
+            self._trees = finish(_build_trees(self.placed, self._build_tree))
+        return self._trees
 
     def cast(self, starts: Array, ends: Array) -> RayHits:
-        lengths = length(steps := ends - starts)
+        lengths, trees = length(steps := ends - starts), self._prepared()
         directions = steps / np.maximum(lengths, 1e-12)[:, None]
         lengths = np.where(lengths < ANY_DISTANCE, lengths, -1)  # no tree is asked about a NaN
-        distances, sources = np.full(len(starts), np.inf), np.full((2, len(starts)), -1)
-        for patch, entries in self._patches_crossed(starts, ends, directions):
-            if len(rows := np.flatnonzero(entries <= lengths)):
-                some = slice(None) if len(rows) == len(starts) else rows  # spares the copies
-                found = patch.tree.cast(starts[some], directions[some], lengths[some])
-                patch.keep_nearer(distances, sources, rows, found)
-                lengths = np.minimum(lengths, distances)
-        return RayHits(distances, sources[0], sources[1], self.placed)
-
-    def _patches_crossed(
-        self, starts: Array, ends: Array, directions: Array
-    ) -> list[tuple[TrianglePatch[TriangleTree | EmbreeTree], Array]]:
-        """Patches, nearest first, each with how far along each ray its box begins (slab test)."""
-        patches = self._prepared().for_rays
-        if len(patches) < 2 or not len(starts):
-            return [(patch, np.zeros(len(starts))) for patch in patches]
-        origins, both = starts.T.copy(), np.concatenate([starts, ends]).T.copy()
-        low, high = np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)
-        inverse = 1 / np.where(np.abs(directions) < 1e-12, 1e-12, directions).T.copy()
-        crossed = []
-        for patch in patches:
-            if ((patch.low <= high) & (patch.high >= low)).all():
-                one, other = ((end[:, None] - origins) * inverse for end in (patch.low, patch.high))
-                entries = np.maximum(np.minimum(one, other).max(axis=0), 0)
-                inside = entries <= np.maximum(one, other).min(axis=0)
-                crossed.append((patch, np.where(inside, entries, np.inf)))
-        return sorted(crossed, key=lambda each: np.minimum(each[1], 1e4).sum())
+        best = trees.plain.cast(starts, directions, lengths)
+        if trees.index:
+            lengths, settled = np.where(lengths > 0, lengths, -1), np.zeros(len(starts))
+            if trees.clearing:
+                settled = trees.clearing.cast(best, starts, directions, lengths)
+            trees.index.cast(best, starts, directions, settled, lengths)
+        return RayHits(best.distances, best.meshes, best.triangles, self.placed)
 
     def nearest(self, points: Array, reach: float) -> tuple[Array, Array]:
         """`gaps`, and the index of the nearest placed mesh, or -1 if none is within reach."""
-        gaps, sources = np.full(len(points), float(reach)), np.full((2, len(points)), -1)
-        axes = points.T.copy()  # numpy is slow to reduce over a short inner axis
-        for patch in self._prepared().for_points:
-            near = (axes > patch.low[:, None] - reach) & (axes < patch.high[:, None] + reach)
-            if len(rows := np.flatnonzero(near.all(axis=0))):
-                patch.keep_nearer(gaps, sources, rows, patch.tree.nearest(points[rows], reach))
-        return gaps, sources[0]
+        trees = self._prepared()
+        best = trees.plain.nearest(points, reach)
+        if trees.index:
+            trees.index.nearest(best, points)
+        return best.distances, best.meshes
 
     def gaps(self, points: Array, reach: float) -> Array:
         return self.nearest(points, reach)[0]
@@ -150,114 +101,56 @@ class PatchRayCaster:
         return self.placed[mesh][0] if mesh >= 0 else None
 
 
-def _build_patches(placed: Sequence[PlacedMesh], build: BuildTree) -> Work[PatchSet]:
-    device = embree_device()
-    if (key := ((yield from _fingerprint(placed)), device)) in _last_patches:
-        return _last_patches[key]
-    vertices, triangles, sources = yield from _join_meshes(placed)
-    patches, done = PatchSet([], []), 0
-    for region in _split(vertices, triangles, np.arange(len(triangles)), EMBREE_TRIANGLES):
-        embree, first = None if device is None else EmbreeTree(device), len(patches.for_points)
-        yield Progress(PROGRESS_LABEL, done / len(triangles))
-        for rows in _split(vertices, triangles, region, PATCH_TRIANGLES):
-            yield Progress(PROGRESS_LABEL, done / len(triangles))
-            used, corners = np.unique(triangles[rows], return_inverse=True)
-            mesh = vertices[used], corners.reshape(-1, 3).astype(np.int32)
-            slack = 1e-4 + 1e-6 * np.abs(mesh[0]).max()  # trees work in single precision
-            box = mesh[0].min(0) - slack, mesh[0].max(0) + slack
-            patches.for_points.append(TrianglePatch(partial(build, *mesh), sources[rows], *box))
-            if embree:
-                embree.add(*mesh)
-        parts = patches.for_points[first:]
-        for part in parts:
-            yield Progress(PROGRESS_LABEL, done / len(triangles))
-            done += len(part.sources)
-            if not embree or len(part.sources) > LAZY_TRIANGLES:
-                _ = part.tree
-        yield Progress(PROGRESS_LABEL, done / len(triangles))
-        patches.for_rays.extend([_as_one_patch(embree, parts)] if embree else parts)
-    if len(patches.for_points) > 1:
-        _last_patches.clear()
-        _last_patches[key] = patches
-    return patches
+def _build_trees(placed: PlacedTable, build: BuildTree) -> Work[_Trees]:
+    shapes = placed.shapes
+    plain, indexed = yield from _divide(shapes)
+    patches = yield from kept_patches(shapes, plain, build)
+    if not len(indexed):
+        return _Trees(patches)
+    index = yield from build_copy_index(shapes, indexed, build)
+    return _Trees(patches, index, (yield from _build_clearing(placed, indexed, build)))
 
 
-def _split(vertices: Array, triangles: Array, rows: Array, most: int) -> Iterator[Array]:
-    """Those rows of `triangles` in parts of about one size, cut across their longest side."""
-    waiting = [rows] if len(rows) else []
-    while waiting:
-        if len(rows := waiting.pop()) <= most:
-            yield rows
-            continue
-        axis = np.ptp(vertices[triangles[rows[:: len(rows) // 5000], 0]], axis=0).argmax()
-        count = -(-len(rows) // most)
-        share = len(rows) * (count // 2) // count
-        order = np.argpartition(vertices[triangles[rows, 0], axis], share)
-        waiting += rows[order[:share]], rows[order[share:]]
-
-
-def _as_one_patch(
-    tree: EmbreeTree, parts: Sequence[TrianglePatch[TriangleTree]]
-) -> TrianglePatch[EmbreeTree]:
-    tree.build()
-    low, high = np.min([p.low for p in parts], axis=0), np.max([p.high for p in parts], axis=0)
-    return TrianglePatch(lambda: tree, np.concatenate([p.sources for p in parts]), low, high)
-
-
-def _fingerprint(placed: Sequence[PlacedMesh]) -> Work[bytes]:
-    whole, meshes = hashlib.sha1(usedforsecurity=False), dict[TriangleMesh, bytes]()
-    for _, mesh, matrix in placed:
-        if mesh not in meshes:
-            yield Progress(PROGRESS_LABEL, 0)
-            shape = mesh.vertices.tobytes() + mesh.triangles.tobytes()
-            meshes[mesh] = hashlib.sha1(shape, usedforsecurity=False).digest()
-        whole.update(meshes[mesh] + matrix.tobytes())
-    return whole.digest()
-
-
-def _join_meshes(placed: Sequence[PlacedMesh]) -> Work[tuple[Array, Array, Array]]:
-    """Vertices in the world, triangles, and each triangle's source, as in `TrianglePatch`."""
-    meshes = yield from _fit_budget(Counter(mesh for _, mesh, _ in placed))
-    vertices, triangles = [np.zeros((0, 3), np.float32)], [np.zeros((0, 3), np.int32)]
-    counts, originals, first = np.zeros(len(placed), int), [np.zeros(0, np.int32)], 0
-    for number, (_, original, matrix) in enumerate(placed):
+def _divide(shapes: ShapeTable) -> Work[tuple[Array, Array]]:
+    """The rows to put in trees where they stand, and those to index."""
+    extra = (np.bincount(shapes.kinds, minlength=len(shapes.meshes)) - 1) * shapes.triangle_counts
+    if extra.sum() <= PLAIN_TRIANGLES:
+        return np.arange(len(shapes)), np.zeros(0, int)
+    order, heavy = np.argsort(extra, kind="stable"), np.zeros(len(extra), bool)
+    heavy[order] = np.cumsum(extra[order]) > UNINDEXED_TRIANGLES
+    indexed, shown = heavy[shapes.kinds], np.ones(len(shapes), bool)
+    for first in range(0, len(shapes), COPIES_PER_STEP):
         yield Progress(PROGRESS_LABEL, 0)
-        mesh, kept = meshes[original]
-        points = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
-        if np.abs(points).max(initial=0) < 1e30:  # and so not NaN, which would hide the others
-            vertices.append(points.astype(np.float32))
-            triangles.append(mesh.triangles + first)
-            originals.append(kept)
-            counts[number], first = len(kept), first + len(points)
-    owners = np.repeat(np.arange(len(placed), dtype=np.int32), counts)
-    sources = np.stack([owners, np.concatenate(originals)], axis=1)
-    return np.concatenate(vertices), np.concatenate(triangles), sources
+        some = slice(first, first + COPIES_PER_STEP)
+        linear = shapes.matrices[some, :3, :3]
+        crossed = cofactors(linear)
+        spans = np.sqrt(np.einsum("nij,nij->n", crossed, crossed))
+        sizes = np.sqrt(np.einsum("nij,nij->n", linear, linear))
+        # Scaling a copy to nothing is a way to hide it.
+        shown[some] = (spans > 0) & (sizes + length(shapes.matrices[some, :3, 3]) < ANY_DISTANCE)
+        indexed[some] &= np.abs(dot(crossed[:, 0], linear[:, 0])) > FLATTEST * spans * sizes
+    return np.flatnonzero(shown & ~indexed), np.flatnonzero(shown & indexed)
 
 
-def _fit_budget(
-    uses: Counter[TriangleMesh],
-) -> Work[dict[TriangleMesh, tuple[TriangleMesh, Array]]]:
-    """The mesh to use for each, and which of the original triangles its own stand for.
-
-    A forest of instances would not fit in memory, so its repeated meshes are simplified.
-    """
-    meshes = {mesh: (mesh, np.arange(len(mesh.triangles), dtype=np.int32)) for mesh in uses}
-    for cells in SIMPLIFY_CELLS:
-        loads = {mesh: len(meshes[mesh][1]) * count for mesh, count in uses.items()}
-        if sum(loads.values()) <= TRIANGLE_BUDGET:
-            break
-        for mesh, load in loads.items():
-            if uses[mesh] >= MIN_REPEATS_TO_SIMPLIFY and load > TRIANGLE_BUDGET / 100:
-                yield Progress(PROGRESS_LABEL, 0)
-                meshes[mesh] = _simplify(mesh, cells)
-    return meshes
-
-
-def _simplify(mesh: TriangleMesh, cells: int) -> tuple[TriangleMesh, Array]:
-    """Vertex clustering: weld the vertices that share a grid cell. Also the triangles kept."""
-    cell = max(float(np.ptp(mesh.vertices, axis=0).max()), 1e-9) / cells
-    in_cells = np.round(mesh.vertices / cell)
-    _, used, welded = np.unique(in_cells, axis=0, return_index=True, return_inverse=True)
-    triangles, kept = np.unique(np.sort(welded.ravel()[mesh.triangles]), axis=0, return_index=True)
-    whole = (np.diff(triangles, axis=1) > 0).all(axis=1)
-    return TriangleMesh(mesh.vertices[used], triangles[whole]), kept[whole].astype(np.int32)
+def _build_clearing(placed: PlacedTable, rows: Array, build: BuildTree) -> Work[_Clearing | None]:
+    """The action's box, grown until the copies among `rows` that reach it use up the budget."""
+    if placed.action is None:
+        return None
+    yield Progress(PROGRESS_LABEL, 0)
+    shapes, (low, high) = placed.shapes, placed.action.box
+    middle, halves = (low + high)[:, None] / 2, (high - low)[:, None] / 2
+    middles, reach = shapes.bounds
+    gaps = np.maximum.reduce(
+        [np.abs(middles[rows, n] - middle[n]) - reach[rows, n] - halves[n] for n in range(3)]
+    )
+    budget = min(NEAR_TRIANGLES_PER_FRAME * placed.action.frames, MAX_NEAR_TRIANGLES)
+    counts = shapes.triangle_counts[shapes.kinds[rows]]
+    most = min(budget // counts.min(), len(rows) - 1)
+    order = np.argpartition(gaps, most)[: most + 1]
+    order = order[np.argsort(gaps[order], kind="stable")]
+    fitting = np.searchsorted(np.cumsum(counts[order]), budget, side="right")
+    margin = ANY_DISTANCE if fitting == len(rows) else gaps[order[fitting]]
+    if margin <= -halves[:2].min():
+        return None
+    patches = yield from build_patches(shapes, rows[order[:fitting]], build, for_points=False)
+    return _Clearing(middle, np.maximum(halves + margin, 0), patches)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..maths.arrays import Array, cross, length, transform
+from ..maths.arrays import Array, cofactors, dot, length, transform
 from ..maths.triangles import area_vectors, spread_weights
-from ..model.geometry import PLAIN_GREY, PlacedMesh, RayHits
+from ..model.geometry import PLAIN_GREY, PlacedMesh, PlacedTable, RayHits
 
 EMITTER_SAMPLES = 64
+MAX_KEPT_MAPS = 250_000  # of more placed meshes, normals are worked out for each hit
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +55,9 @@ class SurfaceTable:
     """Holds each mesh once, however many times it is placed."""
 
     def __init__(self, placed: Sequence[PlacedMesh]) -> None:
-        self._meshes = meshes = list(dict.fromkeys(mesh for _, mesh, _ in placed))
-        numbers = {mesh: number for number, mesh in enumerate(meshes)}
-        self._mesh_of = np.array([numbers[mesh] for _, mesh, _ in placed], int)
-        self._matrices = np.array([matrix[:3] for _, _, matrix in placed], float).reshape(-1, 3, 4)
-        # The cofactor matrix carries area vectors. A mirrored object keeps its outside out.
-        rows = self._matrices[..., :3]
-        cofactors = cross(rows[:, (1, 2, 0)], rows[:, (2, 0, 1)])
-        mirrored = (cofactors[:, 0] * rows[:, 0]).sum(axis=1) < 0
-        self._cofactors = np.where(mirrored[:, None, None], -cofactors, cofactors)
+        shapes = PlacedTable.of(placed).shapes
+        self._meshes = meshes = shapes.meshes
+        self._mesh_of, self._matrices = shapes.kinds, shapes.matrices
         self._colours = _TriangleValues([mesh.colours for mesh in meshes], PLAIN_GREY)
         self._glow = _TriangleValues([mesh.glow for mesh in meshes], 0)
         self._areas = _TriangleValues([area_vectors(m.vertices, m.triangles) for m in meshes], 0)
@@ -78,8 +74,18 @@ class SurfaceTable:
 
     def _world_areas(self, placed: Array, triangles: Array) -> Array:
         own = self._areas.at(self._mesh_of[placed], triangles)
-        areas: Array = np.einsum("nij,nj->ni", self._cofactors.take(placed, axis=0), own)
+        areas: Array = np.einsum("nij,nj->ni", self._area_maps(placed), own)
         return areas
+
+    def _area_maps(self, placed: Array) -> Array:
+        """[placed, 3, 3]: what carries its area vectors."""
+        if len(self._matrices) <= MAX_KEPT_MAPS:
+            return self._all_area_maps.take(placed, axis=0)
+        return _area_maps(self._matrices.take(placed, axis=0))
+
+    @cached_property
+    def _all_area_maps(self) -> Array:
+        return _area_maps(self._matrices)
 
     def emitters(self, count: int = EMITTER_SAMPLES, left_out: Array | bool = False) -> Emitters:
         """`count` patches, or none if nothing glows but what is `left_out` [placed mesh].
@@ -94,7 +100,9 @@ class SurfaceTable:
                 powers[number] = power = length(areas) * mesh.glow.mean(axis=1)
                 normals = _directions(areas)
                 moments[number] = power.sum() * (normals.T * power) @ normals
-        squares = np.einsum("nij,nij->n", self._cofactors @ moments[self._mesh_of], self._cofactors)
+        lit = np.flatnonzero(moments.any(axis=(1, 2))[self._mesh_of])
+        maps, squares = self._area_maps(lit), np.zeros(len(self._mesh_of))
+        squares[lit] = np.einsum("nij,nij->n", maps @ moments[self._mesh_of[lit]], maps)
         shares = np.where(left_out, 0, np.nan_to_num(np.maximum(squares, 0) ** 0.25, posinf=0))
         if not shares.any():
             return Emitters(np.empty((0, 3)), np.empty(0), np.empty((0, 3)), np.empty((0, 3)))
@@ -113,6 +121,13 @@ class SurfaceTable:
         areas = self._world_areas(chosen, triangles)
         radiance = self._glow.at(self._mesh_of[chosen], triangles)
         return Emitters(positions, length(areas) * stands_for, _directions(areas), radiance)
+
+
+def _area_maps(matrices: Array) -> Array:
+    """The cofactor matrix carries area vectors. A mirrored object keeps its outside out."""
+    maps = cofactors(matrices[:, :3, :3])
+    maps[dot(maps[:, 0], matrices[:, 0, :3]) < 0] *= -1
+    return maps
 
 
 def _directions(areas: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A ray says which object, triangle and material it hit, however the set is split or simplified."""
+"""A ray says which object, triangle and material it hit, however the set is split."""
 
 import bpy
 import numpy as np
@@ -8,7 +8,7 @@ from casts import scene_model_of
 
 from autodirector.blender.read.ray_caster import BVHRayCaster
 from autodirector.model.geometry import TriangleMesh
-from autodirector.spatial import ray_query
+from autodirector.spatial import patches
 
 
 def test_a_hit_names_its_object_and_material():
@@ -28,9 +28,9 @@ def test_a_hit_names_its_object_and_material():
 
 @pytest.mark.parametrize("embree", [True, False])
 def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch, embree):
-    monkeypatch.setattr(ray_query, "_last_patches", {})
+    monkeypatch.setattr(patches, "_last_patches", {})
     if not embree:
-        monkeypatch.setattr(ray_query, "embree_device", lambda: None)
+        monkeypatch.setattr(patches, "embree_device", lambda: None)
     random = np.random.default_rng(1)
     placed = []
     for number in range(12):
@@ -49,22 +49,10 @@ def test_a_set_in_patches_answers_as_one_tree_does(monkeypatch, embree):
 
     hits, gaps, owners = answers()
     assert 0.2 < hits.blocked.mean() < 0.9 and 0.2 < (gaps < 0.6).mean() < 0.9
-    monkeypatch.setattr(ray_query, "PATCH_TRIANGLES", 5000)
-    monkeypatch.setattr(ray_query, "EMBREE_TRIANGLES", 12_000)
+    monkeypatch.setattr(patches, "PATCH_TRIANGLES", 5000)
+    monkeypatch.setattr(patches, "EMBREE_TRIANGLES", 12_000)
     in_patches = answers()
     assert in_patches[0].distances == pytest.approx(hits.distances)
     assert in_patches[0].triangles.tolist() == hits.triangles.tolist()
     assert in_patches[1] == pytest.approx(gaps)
     assert in_patches[2] == owners
-
-
-def test_a_simplified_mesh_reports_an_original_triangle_near_the_hit(monkeypatch):
-    monkeypatch.setattr(ray_query, "TRIANGLE_BUDGET", 6000)
-    vertices = np.array([(x, y, 0.0) for x in range(41) for y in range(41)])
-    cells = [41 * x + y for x in range(40) for y in range(40)]
-    triangles = np.array([(at, at + side, at + 42) for at in cells for side in (1, 41)])
-    mesh = TriangleMesh(vertices, triangles)
-    starts = np.random.default_rng(1).uniform((3, 3, 1), (37, 37, 2), (50, 3))
-    hits = BVHRayCaster([("Tile", mesh, np.eye(4))] * 9).cast(starts, starts - (0, 0, 3))
-    off = np.abs(vertices[triangles[hits.triangles]].mean(axis=1) - starts)[:, :2]
-    assert hits.blocked.all() and 1 < off.max() < 3

@@ -11,17 +11,19 @@ import numpy as np
 
 from ...core.limits import MAX_COORDINATE
 from ...maths.arrays import Array, length
-from ...model.geometry import TriangleMesh
+from ...model.geometry import ShapeTable, TriangleMesh
 from ..rna import read_column
 from . import render_visibility as visibility
 from .animated import spray_systems
 from .grease_pencil import read_drawing
+from .instances import instances_by_kind
 from .materials.painter import PaintedMeshes
 from .meshes import read_positions
 from .objects import ItemSource, only_emits
 
 NO_TRIANGLES = np.empty((0, 3), np.int32)
 POINTS_FOR_COPIES, MIN_POINTS_PER_COPY = 20_000, 8  # of a mesh that is instanced many times
+VAST_COPIES, POINTS_PER_VAST_COPY = 25_000, 2
 DEAD, UNBORN, ALIVE = 1, 2, 3  # a particle's `alive_state`, by number
 DEFAULT_POINT_RADIUS = 0.01
 
@@ -30,7 +32,7 @@ DEFAULT_POINT_RADIUS = 0.01
 class FrameGeometry:
     """Meshes, each with the world matrices of its copies. Triangles are read only on request."""
 
-    copies: dict[TriangleMesh, list[Any]] = field(default_factory=dict)
+    copies: dict[TriangleMesh, Array] = field(default_factory=dict)  # [copy, 4, 4]
     loose_size: float = 0.0  # of one particle or point, if it has any
     loose_count: int = 0
     speeds: Array | None = None  # [point], in units a second, where Blender knows them
@@ -40,8 +42,9 @@ class FrameGeometry:
         """[point, 3], in the world: its vertices, or a few from each of many copies."""
         clouds = [np.empty((0, 3), np.float32)]
         for mesh, placements in self.copies.items():
-            matrices, points = np.array(placements, np.float32), mesh.vertices
-            most = max(POINTS_FOR_COPIES // len(matrices), MIN_POINTS_PER_COPY)
+            matrices, points = placements.astype(np.float32, "C"), mesh.vertices
+            fewest = MIN_POINTS_PER_COPY if len(matrices) < VAST_COPIES else POINTS_PER_VAST_COPY
+            most = max(POINTS_FOR_COPIES // len(matrices), fewest)
             if len(matrices) > 1 and len(points) > most:
                 points = points[np.linspace(0, len(points) - 1, most).astype(int)]
             placed = points @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
@@ -53,10 +56,12 @@ class FrameGeometry:
             cloud, self.speeds = cloud[valid], None
         return cloud
 
-    def shapes(self) -> list[tuple[TriangleMesh, Array]]:
+    def shapes(self) -> ShapeTable:
         """Each copy that has triangles, with its world matrix."""
         solid = ((mesh, each) for mesh, each in self.copies.items() if len(mesh.triangles))
-        return [(mesh, matrix) for mesh, each in solid for matrix in np.array(each, float)]
+        return ShapeTable.joined(
+            [ShapeTable.copies(m, each.astype(float, "C")) for m, each in solid]
+        )
 
 
 def needs_walk(source: ItemSource) -> bool:
@@ -84,7 +89,7 @@ def read_frame(
             continue
         direct = not only_emits(source.obj) and (obj.type == "MESH" or not needs_walk(source))
         if direct and (mesh := _read_object(geometry, obj, painted[source], depsgraph)):
-            geometry.copies[mesh] = [source.world(depsgraph)]
+            geometry.copies[mesh] = source.world(depsgraph)[None]
     if walkers:
         _add_instances(found, walkers, painted, depsgraph)
     return found
@@ -96,31 +101,35 @@ def _add_instances(
     painted: Mapping[ItemSource, PaintedMeshes | None],
     depsgraph: Any,
 ) -> None:
-    owners, walked = {owner for _, owner in walkers}, 0
+    owners = {owner for _, owner in walkers}
     meshes: dict[tuple[ItemSource, int], TriangleMesh | None] = {}
     blocking = cache(visibility.blocks_view)
-    for instance in depsgraph.object_instances:
-        walked += 1
+
+    def describe(instance: Any) -> tuple[FrameGeometry, TriangleMesh] | None:
         obj, is_instance = instance.object, instance.is_instance
         if (owner := (instance.parent if is_instance else obj).original) not in owners:
-            continue
+            return None
         original = obj.original
         source = walkers.get((original, owner)) or walkers.get((owner, owner))
         if source is None or obj.data is None or not blocking(original):
-            continue
+            return None
         if is_instance:
             system = instance.particle_system
             own = obj.type == "MESH" and source.obj.type == "MESH" and source.instancer
             own = own and obj.data == source.obj.evaluated_get(depsgraph).data
             if own or (system and system.settings.type != "HAIR"):
-                continue
+                return None
         elif obj.type not in {"GREASEPENCIL", "POINTCLOUD", "CURVES"}:
-            continue  # a mesh has been read, and text and the like come again as instances
+            return None  # a mesh has been read, and text and the like come again as instances
         geometry, key = found[source], (source, obj.data.as_pointer())
         if key not in meshes:
             meshes[key] = _read_object(geometry, obj, painted[source], depsgraph)
-        if mesh := meshes[key]:
-            geometry.copies.setdefault(mesh, []).append(instance.matrix_world.copy())
+        return (geometry, mesh) if (mesh := meshes[key]) else None
+
+    kinds, walked = instances_by_kind(depsgraph, describe)
+    for (geometry, mesh), matrices in kinds:
+        earlier = geometry.copies.get(mesh)
+        geometry.copies[mesh] = matrices if earlier is None else np.r_[earlier, matrices]
     for source in walkers.values():
         found[source].walked = walked
 
@@ -170,9 +179,8 @@ def _add_particles(geometry: FrameGeometry, obj: Any, source: ItemSource, depsgr
     if places and len(points := np.concatenate(places)):
         # Particles are in the world already, unless their emitter is itself instanced.
         matrix = source.world(depsgraph) @ np.linalg.pinv(np.array(obj.matrix_world))
-        geometry.copies[TriangleMesh(points, NO_TRIANGLES)] = [
-            matrix if source.instancer else np.eye(4)
-        ]
+        placement = matrix if source.instancer else np.eye(4)
+        geometry.copies[TriangleMesh(points, NO_TRIANGLES)] = placement[None]
         geometry.speeds, geometry.loose_count = np.concatenate(speeds), len(points)
         geometry.loose_size = float(np.median(np.concatenate(sizes)))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...maths.arrays import Array, cross, length
 from ...maths.triangles import area_vectors
-from ...model.geometry import TriangleMesh
+from ...model.geometry import ShapeTable, TriangleMesh
 from ...model.lighting import LUMINANCE, Lamp, Lighting, collapsed
 from ...model.scene_sample import SampledObject
 from ..compat import shader_tree
@@ -212,11 +212,12 @@ def _total_glow(items: Sequence[SampledObject]) -> float:
         keyed = ((name, look.glow) for name, look in item.keyed_looks.items())
         peaks = tuple((n, float((glow @ LUMINANCE).max())) for n, glow in keyed if glow is not None)
         least = LAMP_LUMINANCE if len(item.poses) > 1 or item.skin else 0.0
-        if shapes := [each for each in item.shapes if peaks or each[0].glow is not None]:
+        shapes = ShapeTable.of(item.shapes)
+        if peaks or any(mesh.glow is not None for mesh in shapes.meshes):
             pose = item.poses[np.abs(np.linalg.det(item.poses[..., :3])).argmax()]
-            for mesh, matrix in shapes:
-                _, middle, longest = np.sort(length((pose @ matrix)[:, :3].T))
-                total += of_mesh(mesh, peaks, least) * middle * longest
+            for mesh, rows in shapes.by_mesh():
+                sides = np.sort(length((pose @ shapes.matrices[rows])[..., :3].swapaxes(1, 2)))
+                total += of_mesh(mesh, peaks, least) * float(sides[:, 1] @ sides[:, 2])
     return total
 
 

@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ...maths.arrays import Array
+from ...model.geometry import ShapeTable
 from ...model.scene_sample import KeyedLook, SampledLight
 from ..fcurves import curves_of
 from .animated import animated_curves, is_keyed, may_move, nested_trees, rig_of
@@ -186,7 +187,7 @@ def _with_trees(block: Any) -> Iterator[Any]:
 def _material_names(source: ItemSource) -> set[str]:
     """Those of its own slots and of all that it instances. An empty slot is ""."""
     slots = () if source.item.is_spray else source.obj.material_slots
-    meshes = {mesh for mesh, _ in source.item.shapes}
+    meshes = ShapeTable.of(source.item.shapes).meshes
     own = {slot.material.name if slot.material else "" for slot in slots}
     return own.union(*(mesh.materials for mesh in meshes))
 

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ...core.limits import within_coordinate_limit
+from ...core.limits import MAX_COORDINATE, within_coordinate_limit
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array
-from ...model.geometry import TriangleMesh
+from ...model.geometry import ShapeTable, TriangleMesh
 from ...model.scene_sample import SampledBones, SampledObject
 from ..rna import read_matrix
 from . import render_visibility as visibility
 from .animated import ShapeChanges, may_move, rig_of, spray_systems
 from .grease_pencil import read_drawing
+from .instances import instances_by_kind
 from .materials.painter import PaintedMeshes, Painter
 from .meshes import read_skin
 
@@ -34,10 +35,10 @@ TYPES_WITH_SHAPE = {
     "POINTCLOUD",
     "SURFACE",
 }
-INSTANCES_PER_PROGRESS = 500
+KINDS_PER_PROGRESS, COPIES_PER_PROGRESS = 500, 100_000
 MATRIX_TOLERANCE = 1e-5  # relative: within it, a mesh is the object itself and not an instance
-# The object, its owner, a key for its mesh, its world matrix, and whether it is a particle.
-MeshInstance = tuple[Any, Any, int, Any, bool]
+# The object, its owner, a key for its mesh, and whether it is a particle.
+MeshKind = tuple[Any, Any, int, bool]
 
 
 @dataclass(eq=False)
@@ -208,67 +209,85 @@ def read_geometry(sources: list[ItemSource], rendered: set[Any], view_layer: Any
     if not owners:
         return
     painted = PaintedMeshes(sources[0].painter, view_layer.depsgraph)
-    instances, meshes = _visible_meshes(owners, view_layer.depsgraph, painted)
-    inverses: dict[ItemSource, Array] = {}
-    for number, (original, owner, key, placement, emitted) in enumerate(instances):
-        if (original, key) not in meshes or number % INSTANCES_PER_PROGRESS == 0:
-            yield Progress("Reading the shapes", number / len(instances))
+    kinds, meshes = _visible_meshes(owners, view_layer.depsgraph, painted)
+    valid = {source: world for source, world in worlds.items() if within_coordinate_limit(world)}
+    inverses = dict(
+        zip(valid, np.linalg.pinv(np.reshape([*valid.values()], (-1, 4, 4))), strict=True)
+    )
+    tables: dict[ItemSource, list[ShapeTable]] = {source: [] for source in sources}
+    for number, ((original, owner, key, emitted), matrices) in enumerate(kinds):
+        step = Progress("Reading the shapes", number / len(kinds))
+        if (original, key) not in meshes or number % KINDS_PER_PROGRESS == 0:
+            yield step
         if (original, key) not in meshes:
             obj = original.evaluated_get(view_layer.depsgraph)
             meshes[original, key] = painted.read(obj, obj.data, key)
-        mesh, matrix = meshes[original, key], read_matrix(placement)
-        if not len(mesh.triangles):
+        if not len((mesh := meshes[original, key]).triangles):
             continue
-        source, *rivals = sharing = copies.get((original, owner)) or copies[owner, owner]
-        if emitted and owner in sprays:
-            source = sprays[owner]
-        elif rivals:  # nested instances of one object, which only their places tell apart
-            ranks = [(np.abs(worlds[s] - matrix).max(), len(s.item.shapes)) for s in sharing]
-            source = sharing[ranks.index(min(ranks))]
-        world = worlds[source]
-        # An invalid matrix cannot be inverted. `repair_object_transforms` replaces it later.
-        itself = not within_coordinate_limit(world) or bool(
-            (np.abs(matrix - world) <= MATRIX_TOLERANCE * (1 + np.abs(world))).all()
-        )
-        if not (itself or within_coordinate_limit(matrix)):
-            continue
-        if not itself and source not in inverses:
-            inverses[source] = np.linalg.pinv(world)
-        source.item.shapes.append((mesh, np.eye(4) if itself else inverses[source] @ matrix))
-        bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
-        if (
-            itself
-            and bones
-            and original == source.obj
-            and rig_of(original)
-            and not source.item.skin
-        ):
-            obj = original.evaluated_get(view_layer.depsgraph)
-            source.item.skin = read_skin(obj, mesh, bones.names)
+        sharing = copies.get((original, owner)) or copies[owner, owner]
+        sharing = [sprays[owner]] if emitted and owner in sprays else sharing
+        for source, own in _shared_out(matrices, sharing, worlds, tables):
+            if len(own) > KINDS_PER_PROGRESS:
+                yield step
+            local, has_itself = _in_own_space(own, worlds[source], inverses.get(source))
+            tables[source].append(ShapeTable.copies(mesh, local))
+            bones = sources[source.item.parent].item.bones if source.item.parent >= 0 else None
+            is_skin = has_itself and original == source.obj and not source.item.skin
+            if is_skin and bones and rig_of(original):
+                obj = original.evaluated_get(view_layer.depsgraph)
+                source.item.skin = read_skin(obj, mesh, bones.names)
+    for source, found in tables.items():
+        source.item.shapes = ShapeTable.joined(found) if found else ()
+
+
+def _shared_out(
+    matrices: Array,
+    sharing: list[ItemSource],
+    worlds: dict[ItemSource, Array],
+    tables: dict[ItemSource, list[ShapeTable]],
+) -> Iterator[tuple[ItemSource, Array]]:
+    """Sources with their instances. Nested instances of one object differ only in their places."""
+    for first in range(0, len(matrices), COPIES_PER_PROGRESS if len(sharing) == 1 else 1):
+        if len(sharing) == 1:
+            yield sharing[0], matrices[first : first + COPIES_PER_PROGRESS]
+        else:
+            ranks = [(np.abs(worlds[s] - matrices[first]).max(), len(tables[s])) for s in sharing]
+            yield sharing[ranks.index(min(ranks))], matrices[first : first + 1]
+
+
+def _in_own_space(matrices: Array, world: Array, inverse: Array | None) -> tuple[Array, bool]:
+    """The valid matrices, relative to their object's; and whether one is the object itself."""
+    if inverse is None:  # it is invalid, and `repair_object_transforms` replaces it later
+        return np.eye(4)[None].repeat(len(matrices), axis=0), True
+    itself = (np.abs(matrices - world) <= MATRIX_TOLERANCE * (1 + np.abs(world))).all(axis=(1, 2))
+    if not within_coordinate_limit(matrices):
+        valid = (np.abs(matrices) < MAX_COORDINATE).all(axis=(1, 2))
+        matrices, itself = matrices[valid], itself[valid]
+    local = inverse @ matrices.astype(float, "C")
+    local[itself] = np.eye(4)
+    return local, bool(itself.any())
 
 
 def _visible_meshes(
     owners: set[Any], depsgraph: Any, painted: PaintedMeshes
-) -> tuple[list[MeshInstance], dict[tuple[Any, int], TriangleMesh]]:
-    """The mesh instances that block a view, and those meshes that exist only during this walk.
-
-    The walk of the depsgraph cannot be paused, so it does as little as it can.
-    """
-    members = {obj: _all_members(obj) for obj in owners if obj.instance_type == "COLLECTION"}
-    instances: list[MeshInstance] = []
+) -> tuple[list[tuple[MeshKind, Array]], dict[tuple[Any, int], TriangleMesh]]:
+    """The meshes that block a view, with their matrices; and those that exist only in this walk."""
+    instancers = {o.instance_collection: o for o in owners if o.instance_type == "COLLECTION"}
+    members = {collection: _all_members(obj) for collection, obj in instancers.items()}
     meshes: dict[tuple[Any, int], TriangleMesh] = {}
-    emitters = {obj for obj in owners if obj.particle_systems}
     blocking = cache(visibility.blocks_view)
-    for instance in depsgraph.object_instances:
+
+    def describe(instance: Any) -> MeshKind | None:
         obj, is_instance = instance.object, instance.is_instance
         original = obj.original
         owner = instance.parent.original if is_instance else original
         if obj.type not in {"MESH", "GREASEPENCIL"} or owner not in owners:
-            continue
-        if owner in members and members[owner].get(original) is False:
-            continue
+            return None
+        holds = owner.instance_type == "COLLECTION"
+        if holds and members[owner.instance_collection].get(original) is False:
+            return None
         if (not is_instance and only_emits(owner)) or not blocking(original):
-            continue
+            return None
         # Asking for the data is what makes Blender subdivide it, so that waits if it can.
         waits = not is_instance and len(original.modifiers)
         key = (original if waits else obj.data).as_pointer()
@@ -277,10 +296,10 @@ def _visible_meshes(
                 meshes[original, key] = read_drawing(obj, depsgraph)
             elif is_instance:
                 meshes[original, key] = painted.read(obj, obj.data, key)
-        system = instance.particle_system if owner in emitters else None
-        emitted = bool(system and system.settings.type != "HAIR")
-        instances.append((original, owner, key, instance.matrix_world.copy(), emitted))
-    return instances, meshes
+        system = instance.particle_system if owner.particle_systems else None
+        return original, owner, key, bool(system and system.settings.type != "HAIR")
+
+    return instances_by_kind(depsgraph, describe)[0], meshes
 
 
 def _all_members(instancer: Any) -> dict[Any, bool]:

@@ -98,7 +98,7 @@ class ShapeRecorder:
         self._loose = max(self._loose, (geometry.loose_count, abs(geometry.loose_size)))
         if snapshot and (shapes := geometry.shapes()):
             self._snapshots.append(ShapeSnapshot(index, shapes))
-            self._triangles.append(sum(len(mesh.triangles) for mesh, _ in shapes))
+            self._triangles.append(int(shapes.triangle_counts[shapes.kinds].sum()))
             self._snapshot_points.append(len(cloud))
 
     def _differs(self, cloud: Array, world: Array) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...maths.arrays import Array, transform
+from ...model.geometry import ShapeTable
 from ...model.scene_sample import SampledObject
 from .parts import to_4x4
 
@@ -39,7 +40,8 @@ def add_turned_copies(items: Sequence[SampledObject], turning: Mapping[str, int 
         for item in members:
             world = to_4x4(item.poses[0])
             local = np.linalg.pinv(world) @ turns @ world
-            item.shapes += [(mesh, turn @ matrix) for mesh, matrix in item.shapes for turn in local]
+            shapes = ShapeTable.of(item.shapes)
+            item.shapes = ShapeTable.joined([shapes, *map(shapes.moved, local)])
 
 
 def _is_flat(members: Sequence[SampledObject]) -> bool:

@@ -9,7 +9,14 @@ import numpy as np
 from ...maths.arrays import Array, length, min_max, transform, unit
 from ...maths.boxes import farthest_points
 from ...maths.point_clouds import best_rotations
-from ...model.geometry import MakeRayCaster, RayCaster, has_clear_parts, opaque_parts
+from ...model.geometry import (
+    MakeRayCaster,
+    PlacedTable,
+    RayCaster,
+    ShapeTable,
+    has_clear_parts,
+    opaque_parts,
+)
 from ...model.scene_sample import SampledShape, ShapeSnapshot
 
 COLLAPSED = 1e-6  # the scale of a snapshot outside its time. At 0 it would contain every point
@@ -67,7 +74,8 @@ class ChangingPart:
         halves = np.maximum((high - low) / 2, POINT_HALF_M)
         boxes = np.concatenate([turns, middles[..., None]], axis=2)
         largest = halves[self._seen].max(axis=0)
-        has_windows = any(mesh.opaque_part for each in shape.snapshots for mesh, _ in each.shapes)
+        tables = (ShapeTable.of(each.shapes) for each in shape.snapshots)
+        has_windows = any(mesh.opaque_part for table in tables for mesh in table.meshes)
         if has_windows or (shape.snapshots and 2 * np.median(largest) > hollow_m):
             padded = halves + STRETCH_PAD_SIZES * largest.max()
             for snapshot, during in zip(shape.snapshots, self._windows(), strict=True):
@@ -131,16 +139,12 @@ class ChangingPart:
             return
         onto_box = np.linalg.inv(np.r_[poses[snapshot.frame], [(0, 0, 0, 1)]])
         onto_box = onto_box @ np.diag((*[self.scale] * 3, 1.0))
-        matrices = onto_box @ np.array([matrix for _, matrix in snapshot.shapes])
-        meshes = [mesh for mesh, _ in snapshot.shapes]
-        ends = {mesh: np.array(min_max(mesh.vertices, 0)) for mesh in set(meshes)}
-        boxes = np.array([ends[mesh] for mesh in meshes])
-        centres = transform(matrices, boxes.mean(axis=1))
-        reach = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), np.ptp(boxes, axis=1) / 2)
+        shapes = ShapeTable.of(snapshot.shapes).moved(onto_box)
+        centres, reach = shapes.bounds
         low, high = (centres - reach).min(axis=0), (centres + reach).max(axis=0)
-        matrices[:, :3, 3] -= (middle := (low + high) / 2)
+        shapes.matrices[:, :3, 3] -= (middle := (low + high) / 2)
         centred = np.concatenate([poses[..., :3], transform(poses, middle)[..., None]], axis=2)
-        placed = [(self.name, *each) for each in zip(meshes, matrices, strict=True)]
+        placed = PlacedTable.named([(self.name, shapes)])
         found.surfaces[len(found.poses)] = make_caster(placed)
         if has_clear_parts(placed):
             found.opaque_surfaces[len(found.poses)] = make_caster(opaque_parts(placed))

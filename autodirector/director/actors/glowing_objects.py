@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ...maths.arrays import Array, cross, dot, length
 from ...maths.triangles import area_vectors, square_poses
 from ...model.actor import Actor
-from ...model.geometry import PlacedMesh, TriangleMesh
+from ...model.geometry import PlacedTable, ShapeTable, TriangleMesh
 from ...model.lighting import LUMINANCE, Lamp, LampKind, collapsed, on_frames
 from ...model.scene_sample import SampledObject
 from ...spatial.surfaces import Emitters, SurfaceTable
@@ -35,7 +35,7 @@ class _Surface:
 
     item: SampledObject
     frame: int
-    placed: list[PlacedMesh]
+    placed: PlacedTable
     gains: Array  # [frame or 1, 3]: on the glow of its meshes
 
     @cached_property
@@ -87,14 +87,14 @@ def _surfaces_of(item: SampledObject, scale: float) -> Iterator[_Surface]:
         sizes = _diagonals(item)
         largest = max(snapshots, key=lambda each: sizes[each.frame])
         frame, shapes = largest.frame, largest.shapes
-    if not keyed and all(mesh.glow is None for mesh, _ in shapes):
+    shapes = ShapeTable.of(shapes)
+    if not keyed and all(mesh.glow is None for mesh in shapes.meshes):
         return
     if not item.changing:  # it may grow from nothing
         frame = int(np.abs(np.linalg.det(item.poses[..., :3])).argmax())
         world = to_4x4(item.poses[frame])
     world = np.diag((scale, scale, scale, 1.0)) @ world
 
-    @cache
     def glowing(mesh: TriangleMesh, name: str | None) -> TriangleMesh:
         if name is not None:
             return replace(mesh, glow=mesh.has_material([name])[:, None] * np.ones(3))
@@ -104,9 +104,9 @@ def _surfaces_of(item: SampledObject, scale: float) -> Iterator[_Surface]:
     shown = 1 if item.shown is None else item.shown[:, None]
     shown = shown * item.changing.exists[:, None] if item.changing else shown
     for name, gains in ((None, np.ones((1, 3))), *keyed.items()):
-        placed = [(item.name, glowing(mesh, name), world @ matrix) for mesh, matrix in shapes]
+        placed = shapes.with_meshes(partial(glowing, name=name)).moved(world)
         if placed:
-            yield _Surface(item, frame, placed, gains * shown)
+            yield _Surface(item, frame, PlacedTable.named([(item.name, placed)]), gains * shown)
 
 
 def _diagonals(item: SampledObject) -> Array:
@@ -176,10 +176,10 @@ def _carried(
     ]
 
 
-def _outward_sign(placed: Sequence[PlacedMesh]) -> int:
+def _outward_sign(placed: PlacedTable) -> int:
     """1 if the meshes that glow are closed, -1 if they are also inside out, and else 0."""
     signs = set()
-    for mesh in {mesh for _, mesh, _ in placed if mesh.glow is not None and mesh.glow.any()}:
+    for mesh in (m for m in placed.shapes.meshes if m.glow is not None and m.glow.any()):
         vertices = mesh.vertices - mesh.vertices.mean(axis=0, dtype=float)
         areas = area_vectors(vertices, mesh.triangles)
         is_closed = length(areas.sum(axis=0)) < CLOSED_SHARE * length(areas).sum()

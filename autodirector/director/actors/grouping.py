@@ -12,6 +12,7 @@ from ...animation.rig.anatomy import read_anatomy
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array, dot, length, min_max, transform, unit
 from ...maths.boxes import axis_scales, farthest_points, to_box_space
+from ...model.geometry import ShapeTable
 from ...model.scene_sample import SampledObject, SampledShape
 from .parts import ActorParts, to_4x4
 
@@ -108,10 +109,10 @@ class ObjectTree:
                 self._corners[index] = transform(self.poses(index_of_rig)[:, None], local)
                 return self._corners[index]
             else:
-                meshes = {mesh for mesh, _ in item.shapes}
-                ends = {m: np.array(min_max(m.vertices, 0))[CORNERS, (0, 1, 2)] for m in meshes}
-                shapes = item.shapes[:: len(item.shapes) // MAX_SHAPES + 1]
-                local = np.concatenate([transform(matrix, ends[mesh]) for mesh, matrix in shapes])
+                shapes = ShapeTable.of(item.shapes)
+                some = slice(None, None, len(shapes) // MAX_SHAPES + 1)
+                ends = shapes.mesh_ends[shapes.kinds[some]][:, CORNERS, (0, 1, 2)]
+                local = transform(shapes.matrices[some, None], ends).reshape(-1, 3)
             self._corners[index] = transform(self.poses(index)[:, None], local)
         return self._corners[index]
 

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from ...animation.rig.anatomy import RestBody
 from ...maths.arrays import Array, flat, length, transform, unit
 from ...maths.boxes import axis_scales, farthest_points, fit_box, stable_argmax
+from ...maths.point_clouds import even_rows
 from ...model.actor import BoxHull
-from ...model.geometry import MakeRayCaster, TriangleMesh, has_clear_parts, opaque_parts
+from ...model.geometry import (
+    MakeRayCaster,
+    PlacedTable,
+    Shape,
+    ShapeTable,
+    TriangleMesh,
+    has_clear_parts,
+    opaque_parts,
+)
 from ...model.scene_sample import SampledObject
 from .changing_hull import POINT_HALF_M, ChangingPart, point_poses
 from .skins import NOTHING, glazed_pieces
 
 MAX_PIECES, HULL_POINTS = 18, 36  # boxes and surface points in a hull
 MESH_SAMPLES, PART_SAMPLES = 600, 4800  # vertices
+MAX_SAMPLED_SHAPES, LARGEST_SHAPES = 1000, 16  # of one object's instances
 STICK_GIRTH_SIZES = 0.025
 HOLLOW_M = 1.5  # a rigid piece with two sides this long is tested by its triangles
 STICK = np.array([(x, y, z) for x in (-1, 1) for y in (0, 1) for z in (-1, 1)])
@@ -26,7 +37,6 @@ BOX_FACES = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 )
 BOX_TRIANGLES = np.r_[BOX_FACES[:, (0, 1, 2)], BOX_FACES[:, (0, 2, 3)]].astype(np.int32)
-Shapes = list[tuple[TriangleMesh, Array]]  # each with its [4, 4] in a part's space
 
 
 def to_4x4(poses: Array) -> Array:
@@ -44,7 +54,7 @@ class RigidPart:
     rest: Array  # [4, 4], in the world
     poses: Callable[[], Array]  # [frame, 4, 4]; worked out on demand, as most parts are merged
     points: Array = field(default_factory=lambda: np.empty((0, 3)))  # in its own space
-    shapes: Shapes = field(default_factory=list)
+    shapes: Sequence[Shape] = ()  # in its own space too
     # Surface that tells its anatomy, but has no box here: it changes shape, or is `glazed`.
     loose_points: Array = field(default_factory=lambda: np.empty((0, 3)))
     see_through: bool = False  # cameras may look through it
@@ -119,8 +129,7 @@ class ActorParts:
             onto_part = np.linalg.pinv(poses[frame]) @ self._to_metres
             part.loose_points = transform(onto_part, shape.points[frame])
         elif item.shapes:
-            samples = [transform(matrix, _sample_vertices(mesh)) for mesh, matrix in item.shapes]
-            points = np.concatenate(samples)
+            points = _sample_points(ShapeTable.of(item.shapes))
             part.points = points[:: len(points) // PART_SAMPLES + 1]
         self.parts.append(part)
 
@@ -225,7 +234,7 @@ class ActorParts:
             posed = np.c_[places[-1], np.ones(len(places[-1]))] @ poses[-1].reshape(-1, 4).T
             posed = posed.reshape(len(posed), -1, 3)
             low, high = np.minimum(low, posed.min(axis=0)), np.maximum(high, posed.max(axis=0))
-            placed = [(part.name, mesh, onto_box @ matrix) for mesh, matrix in part.shapes]
+            placed = PlacedTable.named([(part.name, ShapeTable.of(part.shapes).moved(onto_box))])
             if placed and 2 * np.median(half) > self._hollow_m:
                 surfaces[number] = make_caster(placed)
             if has_clear_parts(placed) and not part.see_through:
@@ -302,13 +311,13 @@ class ActorParts:
         sizes = np.array([length(np.ptp(cloud, axis=0)) for cloud in clouds])
         centres = np.array([cloud.mean(axis=0) for cloud in clouds])
         merged, clear = np.zeros(len(parts), bool), np.array([part.see_through for part in parts])
-        shapes = [list(part.shapes) for part in parts]
+        shapes = [ShapeTable.of(part.shapes) for part in parts]
         for _ in range(len(parts) - MAX_PIECES):
             small = stable_argmax(np.where(merged, -np.inf, -sizes))
             merged[small] = True
             gaps = length(centres - centres[small]) + 1e6 * (clear != clear[small])
             host = stable_argmax(np.where(merged, -np.inf, -gaps))
-            if _has_glass(shapes[host] + shapes[small]) or clear[host] != clear[small]:
+            if _has_glass(shapes[host], shapes[small]) or clear[host] != clear[small]:
                 for row in (host, small):  # one box round both would fill the glass in
                     shapes[row] = _as_seen(shapes[row], parts[row].rest, clouds[row], clear[row])
                 clear[host] &= clear[small]
@@ -316,7 +325,7 @@ class ActorParts:
             sizes[host] = length(np.ptp(clouds[host], axis=0))
             if shapes[host] and shapes[small]:
                 onto_host = np.linalg.pinv(parts[host].rest) @ parts[small].rest
-                shapes[host] += [(mesh, onto_host @ matrix) for mesh, matrix in shapes[small]]
+                shapes[host] = ShapeTable.joined([shapes[host], shapes[small].moved(onto_host)])
         return [
             (
                 replace(parts[row], shapes=shapes[row], see_through=bool(clear[row])),
@@ -326,23 +335,36 @@ class ActorParts:
         ]
 
 
-def _has_glass(shapes: Shapes) -> bool:
-    return any(mesh.opaque_part for mesh, _ in shapes)
+def _has_glass(*tables: ShapeTable) -> bool:
+    return any(mesh.opaque_part for table in tables for mesh in table.meshes)
 
 
-def _as_seen(shapes: Shapes, rest: Array, cloud: Array, is_clear: bool) -> Shapes:
+def _as_seen(shapes: ShapeTable, rest: Array, cloud: Array, is_clear: bool) -> ShapeTable:
     """A part's triangles, or else those of the box round its `cloud`, which is in the world."""
     if not shapes:
         box, half = fit_box(cloud)
-        shapes = [(TriangleMesh(BOX_CORNERS * half, BOX_TRIANGLES), np.linalg.pinv(rest) @ box)]
-    return [(replace(m, opaque_part=NOTHING) if is_clear else m, matrix) for m, matrix in shapes]
+        mesh = TriangleMesh(BOX_CORNERS * half, BOX_TRIANGLES)
+        shapes = ShapeTable.of([(mesh, np.linalg.pinv(rest) @ box)])
+    return shapes.with_meshes(partial(replace, opaque_part=NOTHING)) if is_clear else shapes
 
 
 def _is_clear(item: SampledObject) -> bool:
     """Whether it has faces, and its materials let cameras see through them all."""
     snapshots = item.changing.snapshots if item.changing else ()
-    shapes = [*item.shapes, *(shape for each in snapshots for shape in each.shapes)]
-    return bool(shapes) and all(mesh.is_clear for mesh, _ in shapes)
+    tables = map(ShapeTable.of, (item.shapes, *(each.shapes for each in snapshots)))
+    meshes = [mesh for table in tables for mesh in table.meshes]
+    return bool(meshes) and all(mesh.is_clear for mesh in meshes)
+
+
+def _sample_points(shapes: ShapeTable) -> Array:
+    """[point, 3], from each shape; or if there are many, from some and from the outermost."""
+    if len(shapes) > MAX_SAMPLED_SHAPES:
+        middles, halves = shapes.bounds
+        outermost = np.r_[(middles - halves).argmin(axis=0), (middles + halves).argmax(axis=0)]
+        largest = np.argpartition(-length(halves), LARGEST_SHAPES)[:LARGEST_SHAPES]
+        rows = np.r_[outermost, largest, even_rows(len(shapes), MAX_SAMPLED_SHAPES)]
+        shapes = shapes[np.unique(rows)]
+    return np.concatenate([transform(matrix, _sample_vertices(mesh)) for mesh, matrix in shapes])
 
 
 def _sample_vertices(mesh: TriangleMesh) -> Array:

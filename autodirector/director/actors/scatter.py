@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ import numpy as np
 from ...maths.arrays import Array, length, min_max, runs
 from ...maths.boxes import axis_scales
 from ...maths.point_clouds import OUTWARD, best_rotations, connected_labels, extreme_rows
-from ...model.geometry import TriangleMesh
+from ...model.geometry import Shape, ShapeTable, TriangleMesh
 from ...model.scene_sample import SampledShape
 
 MIN_PIECES, MAX_GRAIN_SIZES = 12, 0.2
@@ -22,17 +21,15 @@ STRAGGLER_RADII = 2.5  # a piece is a straggler this many median distances from 
 MAX_FALL_M = 6  # with no floor, pieces are lost this far below their source, or the cloud's width
 
 
-def count_pieces(shapes: Sequence[tuple[TriangleMesh, Array]]) -> tuple[int, float]:
+def count_pieces(shapes: Sequence[Shape]) -> tuple[int, float]:
     """How many unconnected pieces there are, and their median size by area.
 
     An instance is one piece. Going by area keeps a pool with a few splashes from being a spray.
     """
-    copies, sizes = defaultdict(list), []
-    for mesh, matrix in shapes:
-        copies[mesh].append(matrix[:3])
-    for mesh, matrices in copies.items():
-        scales = axis_scales(np.array(matrices)).max(axis=1)
-        own = _island_sizes(mesh) if len(matrices) == 1 else np.ptp(mesh.vertices, axis=0).max()
+    table, sizes = ShapeTable.of(shapes), []
+    for mesh, rows in table.by_mesh():
+        scales = axis_scales(table.matrices[rows, :3]).max(axis=1)
+        own = _island_sizes(mesh) if len(rows) == 1 else np.ptp(mesh.vertices, axis=0).max()
         sizes.append(own * scales)
     every = np.sort(np.concatenate(sizes))
     areas = np.cumsum(every**2)

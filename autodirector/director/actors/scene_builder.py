@@ -10,10 +10,17 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.progress import Progress, Work, scale_progress
-from ...maths.arrays import Array, dot, length, min_max, transform
+from ...maths.arrays import Array, length, min_max, transform
 from ...maths.point_clouds import even_rows
 from ...model.actor import Actor
-from ...model.geometry import MakeRayCaster, PlacedMesh, TriangleMesh, has_clear_parts, opaque_parts
+from ...model.geometry import (
+    ActionRange,
+    MakeRayCaster,
+    PlacedTable,
+    ShapeTable,
+    has_clear_parts,
+    opaque_parts,
+)
 from ...model.scene_model import SceneModel, Zone
 from ...model.scene_sample import SampledObject, SceneSample
 from ...model.settings import Settings
@@ -226,31 +233,30 @@ class SceneModelBuilder:
         actors = selection.with_timed_weights(self.objects, cast, self.settings, sample.frames)
         in_cast = {member for group, _ in cast for member in group.members}
         to_metres = np.diag((*[1 / units_per_metre] * 3, 1.0))
-        pieces = [
-            (index, (item.name, mesh, to_metres @ to_4x4(item.poses[0]) @ matrix))
-            for index, item in enumerate(sample.items)
-            if index not in in_cast
-            for mesh, matrix in item.shapes
-        ]
-        scenery = [placed for _, placed in pieces]
+        past = slice(self.known)
+        corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
+        rest = {n: item for n, item in enumerate(sample.items) if n not in in_cast and item.shapes}
+        pieces = []
+        for item in rest.values():
+            yield Progress("Reading the set", 0)
+            shapes = ShapeTable.of(item.shapes).moved(to_metres @ to_4x4(item.poses[0]))
+            pieces.append((item.name, shapes))
+        scenery = replace(PlacedTable.named(pieces), action=_action_range(actors, past))
+        del pieces
         if last:
             opaque, solid = last.opaque, last.solid
         else:
-            unmarked = [each for item, each in pieces if item not in self.see_through]
-            opaque = self.make_caster(opaque_parts(unmarked))
+            marked = np.array([index in self.see_through for index in rest], bool)
+            opaque = self.make_caster(opaque_parts(scenery.only(~marked[scenery.owners])))
             has_glass = self.see_through or has_clear_parts(scenery)
             solid = self.make_caster(scenery) if has_glass else opaque
         for surface in (opaque, solid):
             yield from surface.prepare()
-        past = slice(self.known)
-        boxes = {}
-        for mesh in dict.fromkeys(mesh for _, mesh, _ in scenery):
-            yield Progress("Reading the set", 1)
-            boxes[mesh] = np.array(min_max(mesh.vertices, 0))
-        corners = [end for a in actors for end in (a.low[past].min(0), a.high[past].max(0))]
-        for _, mesh, matrix in scenery[:: len(scenery) // MAX_BOUNDS_SAMPLES + 1]:
-            corners += list(transform(matrix, boxes[mesh]))
+        shapes, some = scenery.shapes, slice(None, None, len(scenery) // MAX_BOUNDS_SAMPLES + 1)
+        ends = transform(shapes.matrices[some, None], shapes.mesh_ends[shapes.kinds[some]])
+        corners += list(ends.reshape(-1, 3))
         reach = float(length(np.ptp(corners or [np.zeros(3)], axis=0)))
+        yield Progress("Reading the set", 1)
         marks = assign_marks(sample, [(g.members, actor) for g, actor in cast], units_per_metre)
         frames, fps, aspect = sample.frames, sample.fps, sample.aspect
         world = SceneModel(frames, fps, aspect, units_per_metre, actors, opaque, solid, reach)
@@ -258,23 +264,26 @@ class SceneModelBuilder:
         if lighting:
             glows = glow_lamps(sample.items, in_cast, actors, 1 / units_per_metre)
             lighting = replace(lighting, glows=glows)
-        fixtures = _fixtures(scenery, boxes, actors)
+        fixtures = _fixtures(scenery, actors)
         return replace(world, fixtures=fixtures, marks=marks, lighting=lighting)
 
 
-def _fixtures(
-    scenery: list[PlacedMesh], boxes: dict[TriangleMesh, Array], actors: tuple[Actor, ...]
-) -> tuple[Zone, ...]:
+def _action_range(actors: tuple[Actor, ...], past: slice) -> ActionRange | None:
+    paths = [actor.core[past][actor.present[past]] for actor in actors if actor.weight > 0]
+    if not any(map(len, paths)):
+        return None
+    return ActionRange(np.array(min_max(np.concatenate(paths), 0)), len(actors[0].core))
+
+
+def _fixtures(scenery: PlacedTable, actors: tuple[Actor, ...]) -> tuple[Zone, ...]:
     """The box round each piece of the set near the range of an actor."""
     things = [a for a in actors if a.weight > 0 or a.is_prop]
     if not (things and scenery):
         return ()
     low = np.min([a.low.min(axis=0) - FIXTURE_REACH_SIZES * a.size for a in things], axis=0)
     high = np.max([a.high.max(axis=0) + FIXTURE_REACH_SIZES * a.size for a in things], axis=0)
-    matrices = np.array([matrix[:3] for _, _, matrix in scenery])
-    ends = np.array([boxes[mesh] for _, mesh, _ in scenery])
-    middles, halves = transform(matrices, ends.mean(axis=1)), np.ptp(ends, axis=1) / 2
-    reach = dot(np.abs(matrices[..., :3]), halves[:, None])
+    shapes = scenery.shapes
+    middles, reach = shapes.bounds
     near = ((middles + reach > low) & (middles - reach < high)).all(axis=1)
     rows = np.flatnonzero(near)
     if len(rows) > MAX_FIXTURES:  # those that the actors pass nearest
@@ -285,9 +294,9 @@ def _fixtures(
         for core in cores:
             gaps = np.minimum(gaps, length(np.maximum(np.abs(centres - core) - extents, 0)))
         rows = np.sort(rows[np.argsort(gaps, kind="stable")[:MAX_FIXTURES]])
-    poses = np.concatenate([matrices[rows, :, :3], middles[rows, :, None]], axis=2)
-    pairs = zip(rows, poses, strict=True)
-    return tuple(Zone(scenery[row][0], pose, halves[row]) for row, pose in pairs)
+    poses = np.concatenate([shapes.matrices[rows, :3, :3], middles[rows, :, None]], axis=2)
+    halves = np.ptp(shapes.mesh_ends[shapes.kinds[rows]], axis=1) / 2
+    return tuple(map(Zone, (scenery[row][0] for row in rows), poses, halves))
 
 
 def _changes(objects: ObjectTree, index: int) -> bool:

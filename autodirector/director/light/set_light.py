@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ...maths.arrays import Array, dot
 from ...maths.sphere import even_directions, map_cells, map_directions, map_solid_angles
-from ...model.geometry import PlacedMesh, RayHits
+from ...model.geometry import RayHits
 from ...model.lighting import LUMINANCE, Lamp, Lighting, on_frames
 from ...model.scene_model import SceneModel
 from ...spatial.surfaces import SurfaceTable
@@ -46,19 +45,14 @@ class SetLight:
         self.states = _light_states(lighting, world.count(STATE_S))
 
     @cached_property
-    def _placed(self) -> Sequence[PlacedMesh]:
-        return self._world.opaque.cast(np.zeros((0, 3)), np.zeros((0, 3))).placed
-
-    @cached_property
     def _surfaces(self) -> SurfaceTable:
-        return SurfaceTable(self._placed)
+        return SurfaceTable(self._world.opaque.placed)
 
     @cached_property
     def glowing(self) -> list[Lamp]:
         """The set's emitting surfaces, less those that are among `lamps`."""
         followed = {lamp.name for lamp in self._lighting.glows}
-        left_out = np.array([name in followed for name, _, _ in self._placed], bool)
-        return glowing_patches(self._surfaces, left_out)
+        return glowing_patches(self._surfaces, self._world.opaque.placed.has_name(followed))
 
     @cached_property
     def _still(self) -> LightSources:
@@ -68,8 +62,7 @@ class SetLight:
     @cached_property
     def _shadowless(self) -> Array:
         """[placed mesh], and a last False for a miss."""
-        names = self._lighting.shadowless
-        return np.array([*(name in names for name, _, _ in self._placed), False])
+        return np.append(self._world.opaque.placed.has_name(self._lighting.shadowless), False)
 
     @cached_property
     def _is_compact(self) -> bool:
