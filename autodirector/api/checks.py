@@ -89,8 +89,9 @@ def checking(scene: bpy.types.Scene | None = None) -> Work[Findings]:
         read.settings,
     )
     fps = float(read.sample.fps)
+    slowest = {s.camera: s.speed for s in sorted(screened, key=lambda s: -s.speed)}
     for shot in timeline if len(timeline) > 1 else ():
-        speed = min((s.speed for s in screened if s.camera == shot.camera), default=1)
+        speed = slowest.get(shot.camera, 1)
         frames = range(shot.start, shot.end + 1)
         faults += check_flash(shot.camera.name, frames, 1 / fps / speed, settings)
     faults += check_one_take(timeline) if settings.one_take else ()

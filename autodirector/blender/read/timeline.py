@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from ...core.errors import UserError
 from ...director.edit.timeline import in_screen_order, shots_from_markers
 from ...model.played_shot import PlayedShot
-from ...model.shots import Film, Shot
+from ...model.shots import Film
 from ..names import name_stem
 from ..timing import frame_range, time_stretch_of
 
@@ -35,7 +36,20 @@ def played_shots(scene: Any, film: Film | None = None) -> list[PlayedShot]:
     shots = shots_from_markers(cameras, frame_range(scene), time_stretch_of(scene))
     if not film:
         return shots
-    return [replace(shot, planned=_planned_shot(scene, shot, film)) for shot in shots]
+    planned, marked = defaultdict(list), defaultdict(list)
+    for each in film.shots:
+        planned[each.camera].append(each)
+    for marker in scene.timeline_markers:
+        marked[marker.camera].append(marker.name)
+
+    def with_plan(shot: PlayedShot) -> PlayedShot:
+        # The marker keeps the name of a camera that has been renamed.
+        names = [shot.camera.name] if planned[shot.camera.name] else marked[shot.camera]
+        plans = (each for name in dict.fromkeys(names) for each in planned[name])
+        nearest = min(plans, key=lambda p: (abs(p.start - shot.start), p.start), default=None)
+        return replace(shot, planned=nearest)
+
+    return [with_plan(shot) for shot in shots]
 
 
 def screened_shots(scene: Any, film: Film | None, cameras: Iterable[Any] = ()) -> list[PlayedShot]:
@@ -49,15 +63,6 @@ def screened_shots(scene: Any, film: Film | None, cameras: Iterable[Any] = ()) -
 def lens_mm(camera: Any) -> float | None:
     """The focal length on the current frame. None if it is orthographic, or not a camera."""
     return camera.data.lens if camera.type == "CAMERA" and camera.data.type != "ORTHO" else None
-
-
-def _planned_shot(scene: Any, played: PlayedShot, film: Film) -> Shot | None:
-    # The marker keeps the name of a camera that has been renamed.
-    marked = {marker.name for marker in scene.timeline_markers if marker.camera == played.camera}
-    for names in ({played.camera.name}, marked):
-        if shots := [shot for shot in film.shots if shot.camera in names]:
-            return min(shots, key=lambda shot: abs(shot.start - played.start))
-    return None
 
 
 def replay_cameras(scene: Any, film: Film, cameras: Iterable[Any]) -> dict[str, Any]:
