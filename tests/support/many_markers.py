@@ -8,7 +8,8 @@ from mathutils import Vector
 from autodirector.blender.fcurves import curves_of
 
 
-def marked_scene(markers, frames, cameras):
+def marked_scene(markers, frames, cameras, moving=False):
+    """Cameras that are `moving` have keys, and every other one tracks Anna."""
     scene = sets.conversation(4)
     scene.frame_end = frames
     for obj in scene.objects:
@@ -20,6 +21,10 @@ def marked_scene(markers, frames, cameras):
         place = Vector((away * np.cos(turn), away * np.sin(turn), 1.6))
         made.append(sets.add(f"Camera {number}", bpy.data.cameras.new("Camera"), place))
         made[-1].rotation_euler = (place - Vector((0, 0, 1.2))).to_track_quat("Z", "Y").to_euler()
+        if moving:
+            sets.key(made[-1], "location", {1: place.z, frames: place.z + 1}, 2)
+        if moving and number % 2:
+            made[-1].constraints.new("TRACK_TO").target = scene.objects["Anna"]
     for number in range(markers):
         marker = scene.timeline_markers.new(f"Shot {number}", frame=1 + number * frames // markers)
         marker.camera = made[number % cameras]

@@ -28,6 +28,7 @@ from ..timing import frame_range, time_stretch_of, unstretched
 from . import render_visibility as visibility
 from .animated import ShapeChanges, rig_of, spray_systems
 from .drivers import driver_warnings
+from .evaluated_blocks import evaluated_blocks
 from .idle_curves import idle_curves
 from .lights import LightReader
 from .looks import LookReader
@@ -43,6 +44,7 @@ from .timeline import picture_aspect
 
 ONLY_WATCHES = "autodirector_only_watches"  # set on a frame handler of ours that moves nothing
 PROJECTION_PX = 1000  # the picture height with which projections are asked for
+MANY_CAMERAS, CAMERAS_PER_BATCH = 32, 16  # more than many are played apart from the scene
 TIMING_SETTINGS = ("fps", "fps_base", "frame_map_old", "frame_map_new")
 SIMULATED_TYPES = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
 
@@ -136,6 +138,11 @@ def sample_scene(
         watched |= looks.watched
         animated = [source for source in sources if source.is_animated]
         yield Progress("Reading the animation", 0)
+        due = yield from _read_cameras_apart(scene, watches, kept, aspect, go_to)
+        watched -= (
+            {watch.camera for watch in watches} - marks.watched - light.watched - looks.watched
+        )
+        watched |= {camera for each in due.values() for camera, _ in each}
         moving = watched | {source.obj for source in animated} | _shape_objects(unread)
         if bare := fast_playback_scene(scene, moving | keys.probes(overrides), overrides):
             playing, layer = bare, bare.view_layers[0]
@@ -143,6 +150,7 @@ def sample_scene(
                 overrides.set(curve, "mute", True)
         else:
             playing, layer = scene, view_layer
+            _rest_cameras(overrides, scene, layer, watched.union(objects))
             skins = {source.obj for source in sources if _is_skin_skippable(source, rigs)} - watched
             skins -= _shape_objects(unread) | keys.watched
             for obj in skins.union(ignore):
@@ -161,9 +169,8 @@ def sample_scene(
             keys.record(index, depsgraph)
             looks.record(index, depsgraph)
             light.record(depsgraph)
-            for watch, record in zip(watches, kept, strict=True):
-                if frame in watch.frames:
-                    _record_camera(watch.camera, record, frame, aspect, depsgraph)
+            for camera, record in due.get(frame, ()):
+                _record_camera(camera, record, frame, aspect, depsgraph)
     for recorder in shapes:
         recorder.source.item.changing = recorder.finish()
     units_per_metre = 1 / scene.unit_settings.scale_length
@@ -205,6 +212,57 @@ def _read_heavy_shapes(
                 go_to(bare, frame)
                 record_shapes(heavy, index, bare.view_layers[0].depsgraph)
     return rest
+
+
+def _read_cameras_apart(
+    scene: Any,
+    watches: Sequence[WatchedCamera],
+    records: Sequence[KeptCamera],
+    aspect: float,
+    go_to: Callable[[Any, int], None],
+) -> Work[dict[int, list[tuple[Any, KeptCamera]]]]:
+    """If there are many cameras, play a few at a time, since each one slows every frame.
+
+    Returns those that are left to record on each frame, as they are few or need their scene.
+    """
+    cameras = list(dict.fromkeys(w.camera for w in sorted(watches, key=lambda w: w.frames.start)))
+    batch_of = {camera: number // CAMERAS_PER_BATCH for number, camera in enumerate(cameras)}
+    batches: dict[int, dict[int, list[tuple[Any, KeptCamera]]]] = {}
+    for watch, record in zip(watches, records, strict=True):
+        due = batches.setdefault(batch_of[watch.camera], {})
+        for frame in watch.frames:
+            due.setdefault(frame, []).append((watch.camera, record))
+    left: dict[int, list[tuple[Any, KeptCamera]]] = {}
+    for due in batches.values():
+        with ExitStack() as cleanup:
+            some = {camera for each in due.values() for camera, _ in each}
+            bare = len(cameras) > MANY_CAMERAS and fast_playback_scene(scene, some, cleanup)
+            for frame in sorted(due):
+                if not bare:
+                    left.setdefault(frame, []).extend(due[frame])
+                    continue
+                yield Progress("Reading the cameras", 0)
+                go_to(bare, frame)
+                for camera, record in due[frame]:
+                    _record_camera(camera, record, frame, aspect, bare.view_layers[0].depsgraph)
+    return left
+
+
+def _rest_cameras(overrides: Overrides, scene: Any, layer: Any, needed: set[Any]) -> None:
+    """Take a long edit's cameras off their markers, for which Blender evaluates them all on every
+    frame. Not if anything might notice which camera is the scene's.
+    """
+    markers = [m for m in scene.timeline_markers if m.camera and m.camera.type == "CAMERA"]
+    cameras = {marker.camera for marker in markers} - needed
+    if len(cameras) <= MANY_CAMERAS or has_frame_handlers():
+        return
+    if any(map(_may_read_camera, evaluated_blocks(layer))):
+        return
+    for marker in markers:
+        overrides.set(marker, "camera", None)
+    for camera in cameras:
+        if not (camera.rigid_body or (camera.field and camera.field.type != "NONE")):
+            overrides.set(camera, "hide_viewport", True)
 
 
 def _shape_objects(recorders: Sequence[ShapeRecorder]) -> set[Any]:
@@ -266,9 +324,7 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
     """
     if any(obj.rigid_body for obj in objects):  # known without linking thousands of them
         return None
-    handlers = bpy.app.handlers
-    called = (*handlers.frame_change_pre, *handlers.frame_change_post)
-    if any(not getattr(each, ONLY_WATCHES, False) for each in called):
+    if has_frame_handlers():
         return None
     with ExitStack() as attempt:
         bare = attempt.enter_context(temp_scene(objects))
@@ -278,12 +334,17 @@ def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> An
         bare.frame_current = scene.frame_current
         layer = bare.view_layers[0]
         layer.update()
-        # The graph also holds all that they depend on.
-        used = {block.original for block in layer.depsgraph.ids} - {bare}
-        if any(map(_needs_its_scene, used)):
+        if any(map(_needs_its_scene, evaluated_blocks(layer) - {bare})):
             return None
         cleanup.push(attempt.pop_all())
     return bare
+
+
+def has_frame_handlers() -> bool:
+    """Whether some script runs on each frame, which may move anything."""
+    handlers = bpy.app.handlers
+    called = (*handlers.frame_change_pre, *handlers.frame_change_post)
+    return any(not getattr(each, ONLY_WATCHES, False) for each in called)
 
 
 def _needs_its_scene(block: Any) -> bool:
@@ -292,8 +353,10 @@ def _needs_its_scene(block: Any) -> bool:
     modifiers: Any = block.modifiers if isinstance(block, bpy.types.Object) else ()
     if any(m.type in SIMULATED_TYPES or (m.type == "NODES" and len(m.bakes)) for m in modifiers):
         return True
-    if modifiers and spray_systems(block):
-        return True
+    return bool(modifiers and spray_systems(block)) or _may_read_camera(block)
+
+
+def _may_read_camera(block: Any) -> bool:
     if isinstance(block, bpy.types.GeometryNodeTree) and any(
         node.bl_idname == "GeometryNodeInputActiveCamera" for node in block.nodes
     ):
