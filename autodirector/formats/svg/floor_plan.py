@@ -11,6 +11,7 @@ import numpy as np
 
 from ...maths.arrays import Array, bearing, from_bearing, length, transform
 from ...model.actor import Actor
+from ...model.geometry import ShapeTable
 from ...model.scene_model import SceneModel
 from ...model.scene_sample import SceneSample
 from ...model.shots import KeptCamera
@@ -118,8 +119,12 @@ class _FloorPlanDrawing:
         for item in self.sample.items:
             if item.name in self.cast or not np.isfinite(item.poses[0]).all():
                 continue
-            for mesh, matrix in item.shapes:
-                vertices = transform(item.poses[0] @ matrix, mesh.vertices) / self.units
+            shapes = ShapeTable.of(item.shapes).moved(item.poses[0])
+            middles, halves = (table / self.units for table in shapes.bounds)
+            offsets = np.abs(self.at(middles) - np.divide(self.size, 2))
+            on_page = (offsets <= halves[:, :2] * self.scale + np.divide(self.size, 2)).all(axis=1)
+            for mesh, matrix in shapes[on_page]:
+                vertices = transform(matrix, mesh.vertices) / self.units
                 for found, height in zip(cuts, self.heights, strict=True):
                     if (vertices[:, 2] > height).any() and (vertices[:, 2] <= height).any():
                         ends = self.at(cross_section(vertices[mesh.triangles], height))
