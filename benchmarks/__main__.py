@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import crowds, debris, demo, directing, scaling, transitions, window
+from . import crowds, debris, demo, directing, instances, markers, scaling, transitions, window
 from .measuring import Benchmark
 
 PARTS: dict[str, Benchmark] = {
@@ -15,6 +15,8 @@ PARTS: dict[str, Benchmark] = {
     "redo": directing.redo,
     "subdivided": directing.subdivided,
     "demo": demo.whole,
+    "forest": instances.forest,
+    "markers": markers.tenfold,
     "scaling": scaling.tenfold,
     "rubble": debris.rubble,
     "window": window.stalls,
