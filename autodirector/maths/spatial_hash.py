@@ -8,7 +8,13 @@ from __future__ import annotations
 import numpy as np
 
 from .arrays import Array
-from .raster import Lattice, expand_ranges
+from .raster import Lattice
+
+
+def gather(values: Array, rows: Array) -> Array:
+    """`values[rows]` in half the time, for rows that are known to be in range."""
+    result: Array = values.take(rows, axis=0, mode="wrap")
+    return result
 
 
 def pairs_within(points: Array, others: Array, reach: float) -> tuple[Array, Array]:
@@ -20,15 +26,18 @@ def pairs_within(points: Array, others: Array, reach: float) -> tuple[Array, Arr
     cell = max(reach, float(np.sqrt(np.prod(high - low) / (16 * len(others) + 1024))))
     lattice = Lattice.over(low, high, cell)
     cells = lattice.cells(others)
-    order = np.argsort(cells, kind="stable")
+    # The smallest type, since numpy sorts 16 bits by radix.
+    order = np.argsort(cells.astype(np.min_scalar_type(len(lattice))), kind="stable")
     starts = np.r_[0, np.cumsum(np.bincount(cells, minlength=len(lattice)))]
     # Three cells in a row are one stretch of the sorted points.
     middles = lattice.cells(points)[:, None] + lattice.columns * np.arange(-1, 2)
     first, last = (starts.take(middles.ravel() + shift, mode="clip") for shift in (-1, 2))
-    stretch, member = expand_ranges(first, last - first)
-    point = stretch // 3
-    near = np.flatnonzero(np.abs(others[order][member] - points[point]) < reach)
-    return point[near], order[member[near]]
+    counts, ends = last - first, np.cumsum(last - first)
+    member = np.repeat(last - ends, counts)
+    member += np.arange(len(member))
+    point = np.repeat(np.arange(len(points)), counts[::3] + counts[1::3] + counts[2::3])
+    near = np.flatnonzero(np.abs(gather(others[order], member) - gather(points, point)) < reach)
+    return gather(point, near), gather(order, gather(member, near))
 
 
 def sum_by_owner(owners: Array, values: Array, count: int) -> Array:
@@ -47,6 +56,14 @@ def min_by_owner(owners: Array, values: Array, count: int, otherwise: float) -> 
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
         found[owners[firsts]] = np.minimum(np.minimum.reduceat(values, firsts), otherwise)
     return found
+
+
+def heading_2d(radians: Array) -> Array:
+    """Unit vectors at these angles: `exp(1j * radians)`, several times as fast."""
+    vectors = np.empty(radians.shape, np.complex64)
+    radians = radians.astype(np.float32, copy=False)
+    vectors.real, vectors.imag = np.cos(radians), np.sin(radians)
+    return vectors
 
 
 def unit_2d(vectors: Array) -> Array:

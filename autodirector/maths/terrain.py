@@ -30,6 +30,20 @@ class Terrain:
         self._owners = owners[np.argsort(cells, kind="stable")]
         self._counts = np.bincount(cells, minlength=len(self._lattice))
         self._starts = np.cumsum(self._counts) - self._counts
+        self._levels = self._level_cells()
+
+    def _level_cells(self) -> Array:
+        """[cell]: its height if it lies wholly on one level triangle, and else NaN."""
+        levels = np.full(len(self._lattice), np.nan)
+        cells = np.flatnonzero(self._counts == 1)
+        owners = self._owners[self._starts[cells]]
+        level = ~self._planes[:, 7:].any(axis=1)[owners]
+        cells, planes = cells[level], self._planes[owners[level]]
+        centres, inside = self._lattice.centres(cells), np.ones(len(cells), bool)
+        for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j):
+            inside &= raster.plane_heights(planes, centres + corner * self._lattice.cell)[1]
+        levels[cells[inside]] = planes[inside, 6]
+        return levels
 
     def under(self, points: Array) -> Array:
         """The height at points [..., 3] of the top surface within a step up, else the lowest.
@@ -45,10 +59,16 @@ class Terrain:
     def _under(self, points: Array) -> Array:
         flat = raster.to_complex(points)
         cells = self._lattice.cells(flat)
+        found = self._levels.take(cells)
+        rest = np.flatnonzero(np.isnan(found))
+        found[rest] = self._search(flat[rest], cells[rest], points[rest, 2])
+        return found
+
+    def _search(self, flat: Array, cells: Array, heights: Array) -> Array:
         point, entry = raster.expand_ranges(self._starts[cells], self._counts[cells])
         z, over = raster.plane_heights(self._planes.take(self._owners[entry], axis=0), flat[point])
         point, z = point[over], z[over]
-        found = points[:, 2].copy()
+        found = heights.copy()
         if len(point):
             firsts = np.flatnonzero(np.diff(point, prepend=-1))
             top = np.maximum.reduceat(np.where(z <= found[point] + STEP_UP_M, z, -np.inf), firsts)

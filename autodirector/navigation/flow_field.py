@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths.arrays import Array, ramp
 from ..maths.raster import nearest_on_edges, plane_heights, to_complex, triangle_planes
-from ..maths.spatial_hash import unit_2d
+from ..maths.spatial_hash import gather, unit_2d
 from ..model.site import SitePlace
 from .grid import NavGrid
 
@@ -25,31 +25,41 @@ class FlowField:
     directions: Array  # [node]: the direction to go in
 
 
-def travel_costs(grid: NavGrid, sources: Array, costs: Array, limit: float = UNREACHABLE) -> Array:
-    """[node]: cost to the nearest source. Solves the eikonal equation by banded fast marching."""
+def travel_costs(
+    grid: NavGrid, sources: Array, costs: Array, limit: float = UNREACHABLE, enough: float = np.inf
+) -> Array:
+    """[node]: cost to the nearest source. Solves the eikonal equation by banded fast marching.
+
+    It stops at a cost of `limit`, or once that of the nearest `enough` nodes is known.
+    """
     found = np.full(grid.nowhere + 1, UNREACHABLE)
     found[sources] = 0
     steps = np.minimum(costs * grid.cell, UNREACHABLE)
-    slots = np.zeros(len(found), np.intp)
-
-    def deduplicated(nodes: Array) -> Array:
-        order = np.arange(len(nodes))
-        slots[nodes] = order
-        result: Array = nodes[slots[nodes] == order]
-        return result
-
-    active = sources
-    while len(active) and (nearest := found[active].min()) < limit:
-        due = found[active] <= nearest + 2 * grid.cell
-        nodes = deduplicated(grid.links.take(active[due], axis=0).ravel().astype(np.intp))
-        east, west, north, south = found.take(grid.links.take(nodes, axis=0)).T
-        across, along, step = np.minimum(east, west), np.minimum(north, south), steps[nodes]
+    slots = np.empty(len(found), np.intp)
+    active, reached = sources, len(sources)
+    while len(active) and (nearest := (front := gather(found, active)).min()) < limit:
+        if reached >= enough and np.count_nonzero(found < nearest) >= enough:
+            break
+        due = front <= nearest + 2 * grid.cell
+        nodes = _deduplicated(gather(grid.links, active.compress(due)).ravel(), slots)
+        east, west, north, south = gather(found, gather(grid.links, nodes)).T
+        across, along = np.minimum(east, west), np.minimum(north, south)
+        step, before = gather(steps, nodes), gather(found, nodes)
         gap = np.minimum(np.abs(across - along), step)
         estimates = np.minimum(across, along) + (gap + np.sqrt(2 * step**2 - gap**2)) / 2
-        better = (estimates < found[nodes] - 0.01 * grid.cell) & (estimates < UNREACHABLE / 2)
-        found[nodes[better]] = estimates[better]
-        active = deduplicated(np.concatenate([active[~due], nodes[better]]))
+        better = (estimates < before - 0.01 * grid.cell) & (estimates < UNREACHABLE / 2)
+        nodes = nodes.compress(better)
+        found[nodes] = estimates.compress(better)
+        reached += np.count_nonzero(better & (before == UNREACHABLE))
+        active = _deduplicated(np.concatenate([active.compress(~due), nodes]), slots)
     return found
+
+
+def _deduplicated(nodes: Array, slots: Array) -> Array:
+    """Each of `nodes` once, with no sort. `slots` [node] is scratch space."""
+    order = np.arange(len(nodes))
+    slots[nodes] = order
+    return nodes.compress(gather(slots, nodes) == order)
 
 
 def passable(grid: NavGrid, radius: float) -> Array:
@@ -64,7 +74,7 @@ def flow_field_to(
     by_wall = WALL_COST * ramp(grid.clearance, WALL_MARGIN_M, radius)
     costs = passable(grid, radius) + by_wall + extra_cost
     found = travel_costs(grid, sources, costs)
-    east, west, north, south = np.maximum(found[:, None] - found[grid.links], 0).T
+    east, west, north, south = np.maximum(found[:, None] - gather(found, grid.links), 0).T
     directions = np.where(east > west, east, -west) + 1j * np.where(north > south, north, -south)
     directions = np.where(found < UNREACHABLE, unit_2d(directions), grid.from_wall)
     return FlowField(found.astype(np.float32), directions.astype(np.complex64))
@@ -119,15 +129,22 @@ def grow_region(grid: NavGrid, nodes: Array, area: float, radius: float) -> Arra
     wanted = int(area / grid.cell**2) + 1
     if len(nodes) >= wanted or not len(nodes):
         return nodes
-    found = travel_costs(grid, nodes, passable(grid, radius), limit=area)
-    nearest = np.argsort(found, kind="stable")[:wanted]
-    result: Array = nearest[found[nearest] < UNREACHABLE]
-    return result
+    found = travel_costs(grid, nodes, passable(grid, radius), limit=area, enough=wanted)
+    reached = np.flatnonzero(found < UNREACHABLE)
+    return reached.take(np.argsort(found[reached], kind="stable")[:wanted])
 
 
 def reachable(grid: NavGrid, sources: Array, radius: float) -> Array:
     """[node]: whether a body of this radius can get there from any source."""
-    return travel_costs(grid, sources, passable(grid, radius)) < UNREACHABLE
+    fits = passable(grid, radius) == 1
+    reached, slots = np.zeros(len(fits), bool), np.empty(len(fits), np.intp)
+    front = sources
+    while len(front):
+        reached[front] = True
+        beside = gather(grid.links, front).ravel()
+        front = _deduplicated(beside.compress(fits[beside] & ~reached[beside]), slots)
+        front = front.compress(reached[gather(grid.links, front)].any(axis=1))  # a link back
+    return reached
 
 
 def outside_solids(grid: NavGrid, nodes: Array, radius: float) -> Array:

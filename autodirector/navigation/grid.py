@@ -9,7 +9,7 @@ import numpy as np
 from ..maths import raster
 from ..maths.arrays import Array, transform
 from ..maths.raster import Lattice, plane_heights, triangle_planes
-from ..maths.spatial_hash import unit_2d
+from ..maths.spatial_hash import gather, unit_2d
 from ..model.site import DensityPaint, Obstacle
 
 MAX_STEP_M = 0.3  # the highest stair
@@ -69,17 +69,17 @@ class NavGrid:
 
     def _links(self) -> Array:
         """[node, side]: the neighbour within one step's height, or `nowhere`."""
-        links = np.full((self.nowhere + 1, 4), self.nowhere, np.int32)
+        links = np.full((self.nowhere + 1, 4), self.nowhere, np.intp)
         for side, shift in enumerate((1, -1, self.lattice.columns, -self.lattice.columns)):
             links[:-1, side] = self._storey_at(self._cells + shift, self.z[:-1], self._climb + 1e-3)
         return links
 
     def _storey_at(self, cells: Array, z: Array, reach: float) -> Array:
-        nodes = self._table[0].take(cells)
+        nodes = self._table[0].take(cells).astype(np.intp)
         for storey in self._table[1:]:
             other = storey.take(cells)
             nodes = np.where(np.abs(self.z[other] - z) < np.abs(self.z[nodes] - z), other, nodes)
-        return np.where(np.abs(self.z[nodes] - z) <= reach, nodes, self.nowhere).astype(np.intp)
+        return np.where(np.abs(gather(self.z, nodes) - z) <= reach, nodes, self.nowhere)
 
     def nodes(self, points: Array, z: Array, reach: float = 1.0) -> Array:
         """The node at each point that is nearest in height, if one is within `reach`."""

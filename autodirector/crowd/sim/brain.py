@@ -14,7 +14,7 @@ from ...core.behaviour_tree import TreeRunner
 from ...maths.arrays import Array, ramp
 from ...maths.random_streams import random_stream
 from ...maths.raster import to_complex
-from ...maths.spatial_hash import unit_2d
+from ...maths.spatial_hash import heading_2d, unit_2d
 from ...model.site import Site, SitePlace
 from ...model.tracks import ACTIONS, AWAY
 from ...navigation.flow_field import UNREACHABLE, FlowField
@@ -304,7 +304,7 @@ class GroupBrain:
         if self._leaves:
             gone = self._metres_to_way_out() < THRESHOLD_M
             tasks[gone], bodies.away[gone], bodies.velocity[gone] = NONE, 1, 0
-        directions, paces = np.exp(1j * bodies.heading), self._speeds * (tasks != NONE)
+        directions, paces = heading_2d(bodies.heading), self._speeds * (tasks != NONE)
         for task, target in self._targets.items():
             agents = np.flatnonzero((tasks == task) & (spots.task == NONE))
             onward = target.route.directions[self.nodes[agents]] * self._meander(seconds, agents)
@@ -376,9 +376,10 @@ class GroupBrain:
     def _meander(self, seconds: float, agents: Array) -> Array:
         """[agent]: a slow sinusoidal turn, as a unit complex factor, fading out near walls."""
         sway = self._traits.sway[agents]
-        drift = np.sin(seconds * (0.25 + 0.3 * sway) + 40 * sway) + 0.5 * self._traits.bias[agents]
+        phases = (seconds * (0.25 + 0.3 * sway) + 40 * sway).astype(np.float32)
+        drift = np.sin(phases) + 0.5 * self._traits.bias[agents]
         openness = ramp(self.bodies.wall_gap[agents], NEAR_WALL_M, OPEN_GROUND_M)
-        return np.asarray(np.exp(1j * MEANDER_RAD * drift * openness))
+        return heading_2d(MEANDER_RAD * drift * openness)
 
     def _follow_path(self, directions: Array) -> None:
         bodies, path, to_path = self.bodies, self.goals.path, self.goals.to_path

@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array, ramp
-from ...maths.spatial_hash import min_by_owner, sum_by_owner, unit_2d
+from ...maths.spatial_hash import gather, heading_2d, min_by_owner, sum_by_owner, unit_2d
+from .contacts import SQUEEZE_S, Contacts
 from .state import FORECAST_S, TICK_S, Bodies, NeighbourPairs, dot_2d
 
 REFERENCE_RADIUS_M = 0.21  # the lengths below are tuned for a body of this collision radius
@@ -36,19 +37,15 @@ FOLLOWING_COSINE = 0.4  # between two directions, for one agent to be following 
 DENSITIES = (0.0, 0.4, 1.0, 1.5, 2.0, 2.8, 3.6)
 SPEED_SHARES = (4.0, 1.2, 0.9, 0.75, 0.54, 0.36, 0.05)
 DENSITY_RADIUS_M = 2.0  # of the half disc ahead in which people are counted
+CROWDING_SMOOTH_S = 0.2
 FREE_WALK_M_PER_S, SHUFFLE_M_PER_S, BRAKING_M_PER_S2 = 1.34, 0.35, 1.2
 MIN_PACE_SHARE = 0.6  # that swerving alone can slow an agent to
 BY_WALL_M_PER_S, OPEN_SPEED_GAIN = 1.9, 1.5  # so that nobody sprints at a door
-# Contact.
-CONTACT_S, UNSTICK_M_PER_S = 0.35, 0.15  # the least time to close a gap; the speed to end overlap
-PLANNING_TIGHTNESS, SOLVER_ROUNDS = 1.15, 4
-AGENT_FIRMNESS = 0.3  # the weight of a contact with an agent; an obstacle's is 1
-URGENCY_LEAD_M_PER_S = 0.15  # one who dodges this much harder has right of way
+PLANNING_TIGHTNESS = 1.15  # of the core radii, when contacts limit the chosen velocity
 # Deadlocks.
 # An agent is stuck if it wants over this speed, and contacts leave it under this share of that
 # speed, or of 0.34 m/s if that is less.
 STUCK_M_PER_S, STUCK_SHARE = 0.25, 0.8
-SQUEEZE_SHARE, SQUEEZE_S = 0.15, (1, 4)  # how much the core shrinks, over this time stuck
 PATIENCE_S, BLOCKING_REACH_M = 3.5, 0.3  # stuck this long, it pushes those who are this near
 PUSH_PASSED_ON, MIN_PUSH, PUSH_MEMORY_S = 0.75, 0.25, 0.6  # a push fades from agent to agent
 EXCUSE_ME_S = 0.1  # the patience to pass one who stands in a queue
@@ -71,24 +68,25 @@ AGENT_RANGE_M = 1.6  # a dodge also avoids other agents within this distance
 def _collision_swerve(bodies: Bodies, pairs: NeighbourPairs) -> Array:
     """[body]: a sideways velocity that clears predicted collisions, by time to collision."""
     intent = np.where(bodies.pace > 0, (bodies.velocity + bodies.direction * bodies.pace) / 2, 0)
-    closing = intent.take(pairs.i) - bodies.velocity.take(pairs.j)
+    closing = pairs.own(intent) - pairs.other(bodies.velocity)
     offsets, radii = pairs.offsets, bodies.comfort
     if bodies.huddle.any():  # a party is one disc, so that nobody is caught between two of it
-        offsets = offsets + bodies.huddle.take(pairs.j) - bodies.huddle.take(pairs.i)
+        offsets = offsets + pairs.other(bodies.huddle) - pairs.own(bodies.huddle)
         offsets, radii = offsets * (np.abs(offsets) > MATES_M), radii + np.abs(bodies.huddle)
     local, speed = offsets * closing.conj(), np.abs(closing)
     widest = 2 * radii.max(initial=0) + PASSING_GAP_M  # broad phase
     approaching = (local.real > 0) & (speed > MIN_CLOSING_M_PER_S)
     rows = np.flatnonzero(approaching & (np.abs(local.imag) < widest * speed))
-    local, speed = local.take(rows) * (1 / speed.take(rows)), speed.take(rows)
-    reach = radii[pairs.i.take(rows)] + radii[pairs.j.take(rows)] + PASSING_GAP_M
-    due = (np.abs(local.imag) < reach) & (local.real < reach + speed * HORIZON_S)
-    rows, local, reach, speed = rows[due], local[due], reach[due], speed[due]
-    i, j = pairs.i[rows], pairs.j[rows]
+    i, j, local, speed = (gather(each, rows) for each in (pairs.i, pairs.j, local, speed))
+    local, reach = local * (1 / speed), gather(radii, i) + gather(radii, j) + PASSING_GAP_M
+    due = np.flatnonzero((np.abs(local.imag) < reach) & (local.real < reach + speed * HORIZON_S))
+    rows, i, j, local, reach, speed = (
+        gather(each, due) for each in (rows, i, j, local, reach, speed)
+    )
     time = np.maximum(local.real - np.sqrt(reach**2 - local.imag**2), 0) / speed
     imminence = ramp(time, HORIZON_S, HORIZON_S / 2)
     need = (reach - np.abs(local.imag)) / (time + MIN_SWERVE_S) * imminence
-    sideways = np.where(local.imag > -KEEP_RIGHT_M, -1j, 1j) * closing[rows] * (need / speed)
+    sideways = -1j * closing[rows] * np.copysign(need / speed, local.imag + KEEP_RIGHT_M)
     # In a queue there is nothing to gain by overtaking.
     walking = bodies.pace[j] > 0
     alike = ramp(dot_2d(bodies.direction[i], bodies.direction[j]), *QUEUE_COSINES) * walking
@@ -99,10 +97,9 @@ def _collision_swerve(bodies: Bodies, pairs: NeighbourPairs) -> Array:
 
 def _separation(bodies: Bodies, close: NeighbourPairs) -> Array:
     """[body]: social-force repulsion from near neighbours and walls, as a velocity."""
-    i, j = close.i, close.j
-    spare = close.gaps - bodies.comfort[i] - bodies.comfort[j]
+    spare = close.gaps - close.own(bodies.comfort) - close.other(bodies.comfort)
     towards = close.offsets * (1 / close.gaps)
-    in_view = 0.6 + 0.4 * dot_2d(towards, bodies.direction[i])
+    in_view = 0.6 + 0.4 * dot_2d(towards, close.own(bodies.direction))
     push = SEPARATION_M_PER_S * np.maximum(1 - spare / PERSONAL_M, 0) ** 2 * in_view
     wall_depth = np.maximum(1 - (bodies.wall_gap - bodies.core) / WALL_RANGE_M, 0)
     from_walls = WALL_PUSH_M_PER_S * wall_depth**2
@@ -110,33 +107,32 @@ def _separation(bodies: Bodies, close: NeighbourPairs) -> Array:
     return result
 
 
-def _density_and_lane_drift(bodies: Bodies, pairs: NeighbourPairs) -> tuple[Array, Array]:
-    """[body]: people to the square metre ahead, and a velocity towards the emptier side.
+def look_round(bodies: Bodies, pairs: NeighbourPairs) -> None:
+    """Set each agent's `density` and `drift`. They change slowly, so this need not be every tick.
 
     Oncoming agents repel more strongly, which sorts two streams into lanes.
     """
-    i, count = pairs.i, len(bodies)
-    back = bodies.direction.conj().take(i)
-    scale = (REFERENCE_RADIUS_M / bodies.core).take(i)  # so that the lengths suit any size of body
-    local, span = pairs.offsets * back * scale, pairs.gaps * scale
-    ahead = np.maximum(local.real / span, 0)
+    back, count = pairs.own(bodies.direction.conj()), len(bodies)
+    scale = pairs.own(REFERENCE_RADIUS_M / bodies.core)  # so that the lengths suit any size of body
+    local, span = pairs.offsets * back, pairs.gaps * scale
+    ahead, across = np.maximum(local.real * scale / span, 0), local.imag * scale
     # Over a uniform crowd, this kernel sums to its density.
     kernel = ahead * np.maximum(1 - (span / DENSITY_RADIUS_M) ** 2, 0)
-    crowding = pairs.total(kernel, count) * (2 / DENSITY_RADIUS_M**2)
-    against = np.maximum(-((bodies.direction * (bodies.pace > 0)).take(pairs.j) * back).real, 0)
-    in_lane = np.maximum(1 - np.abs(local.imag) / LANE_RANGE_M, 0)
-    side = np.clip(local.imag + KEEP_RIGHT_M, -0.5, 0.5) * in_lane
+    bodies.density[:] = pairs.total(kernel, count) * (2 / DENSITY_RADIUS_M**2)
+    against = np.maximum(-(pairs.other(bodies.direction * (bodies.pace > 0)) * back).real, 0)
+    in_lane = np.maximum(1 - np.abs(across) / LANE_RANGE_M, 0)
+    side = np.clip(across + KEEP_RIGHT_M, -0.5, 0.5) * in_lane
     near = ahead * np.maximum(1 - span / SIGHT_M, 0)
     drift = pairs.total(side * (near * (SPREAD_WEIGHT + ONCOMING_WEIGHT * against)), count)
-    return crowding, -1j * bodies.direction * np.clip(drift, -MAX_DRIFT_M_PER_S, MAX_DRIFT_M_PER_S)
+    bodies.drift[:] = np.clip(drift, -MAX_DRIFT_M_PER_S, MAX_DRIFT_M_PER_S)
 
 
 def _speed_limit(bodies: Bodies, close: NeighbourPairs, directions: Array) -> Array:
     """[body]: the top speed allowed by headway, by the density ahead, and by walls."""
-    local = close.offsets * directions.conj().take(close.i)
-    width = bodies.core.take(close.i) + bodies.core.take(close.j)
+    local = close.offsets * close.own(directions.conj())
+    width = close.own(bodies.core) + close.other(bodies.core)
     in_lane = (local.real > 0) & (np.abs(local.imag) < LANE_WIDTHS[1] * width)
-    close, local, width = close.where(in_lane), local[in_lane], width[in_lane]
+    close, local, width = close.where(in_lane), local.compress(in_lane), width.compress(in_lane)
     i, j = close.i, close.j
     aside = ramp(np.abs(local.imag) / width, *LANE_WIDTHS)
     lead = np.maximum(dot_2d(bodies.velocity[j], directions[i]), 0)
@@ -156,74 +152,41 @@ def _speed_limit(bodies: Bodies, close: NeighbourPairs, directions: Array) -> Ar
     return np.asarray(np.minimum(by_headway, np.minimum(in_crowd, by_wall)))
 
 
-def without_contact(
-    bodies: Bodies, touching: NeighbourPairs, velocity: Array, tightness: float
-) -> Array:
-    """Project velocities so that no gap closes too fast, by Jacobi iteration.
-
-    `tightness` scales the core radii, which also shrink for agents that have long been stuck.
-    """
-    i, j = touching.i, touching.j
-    core = bodies.core * (tightness - SQUEEZE_SHARE * ramp(bodies.stuck_s, *SQUEEZE_S))
-    towards = touching.offsets * (1 / touching.gaps)
-    spare = touching.gaps - core[i] - core[j]
-    allowed = np.maximum(spare / CONTACT_S, -UNSTICK_M_PER_S - touching.is_obstacle)
-    to_wall = np.maximum((bodies.wall_gap - core) / CONTACT_S, -UNSTICK_M_PER_S)
-    velocity = velocity.astype(np.complex64)
-    theirs = dot_2d(bodies.velocity[j], towards)
-    # Each limits its own approach, and backs off only for an obstacle or an agent who dodges one.
-    allowed[~touching.is_obstacle & (theirs < 0)] *= 0.5
-    pressing = touching.is_obstacle | (bodies.urgency[j] > bodies.urgency[i] + URGENCY_LEAD_M_PER_S)
-    allowed += np.where(pressing, theirs, np.maximum(theirs, 0))
-    # Most are in no danger, and one who is changes only its own velocity.
-    at_risk = -dot_2d(velocity, bodies.from_wall) > to_wall
-    at_risk[i[dot_2d(velocity.take(i), towards) > allowed]] = True
-    agents, rows = np.flatnonzero(at_risk), np.flatnonzero(at_risk.take(i))
-    i, towards, allowed = np.searchsorted(agents, i[rows]), towards[rows], allowed[rows]
-    own, away, to_wall = velocity[agents], bodies.from_wall[agents], to_wall[agents]
-    firmness = np.where(touching.is_obstacle[rows], 1, AGENT_FIRMNESS)
-    for _ in range(SOLVER_ROUNDS):
-        excess = np.maximum(dot_2d(own[i], towards) - allowed, 0)
-        weights = (excess > 0) * firmness
-        shares = np.maximum(sum_by_owner(i, weights, len(own)), AGENT_FIRMNESS)
-        own -= sum_by_owner(i, towards * (excess * weights), len(own)) / shares
-        own += away * np.maximum(-dot_2d(own, away) - to_wall, 0)
-    velocity[agents] = own
-    return velocity
-
-
 def choose_velocity(
     bodies: Bodies, pairs: NeighbourPairs, forecast: Array, settle: bool = False
-) -> tuple[Array, NeighbourPairs]:
-    """[body]: the velocity after all avoidance rules; and the pairs that could touch.
+) -> tuple[Array, Contacts]:
+    """[body]: the velocity after all avoidance rules; and the contacts that limited it.
 
     With `settle`, nothing is smoothed over time and turning is free, as on the first frame.
     """
     rate = 1 if settle else TICK_S / SWERVE_SMOOTH_S
-    crowding, drift = _density_and_lane_drift(bodies, pairs)
-    bodies.crowding += rate * (crowding - bodies.crowding)
+    bodies.crowding += (1 if settle else TICK_S / CROWDING_SMOOTH_S) * (
+        bodies.density - bodies.crowding
+    )
+    drift = -1j * bodies.direction * bodies.drift
     reach = bodies.core + 0.3 + HEADWAY_S * np.maximum(bodies.pace, 1)
-    close = pairs.where(pairs.gaps < reach.take(pairs.i) + bodies.core.take(pairs.j))
+    close = pairs.where(pairs.gaps < pairs.own(reach) + pairs.other(bodies.core))
     swerve = _collision_swerve(bodies, pairs) + drift + _separation(bodies, close)
     bodies.swerve += rate * (swerve * (1 - bodies.settling) - bodies.swerve)
     wanted = bodies.pace + bodies.swerve * bodies.direction.conj()  # with its way along +X
     angle = np.arctan2(wanted.imag, np.maximum(wanted.real, 0.5 * bodies.pace + 0.1))
-    directions = bodies.direction * np.exp(1j * np.clip(angle, -MAX_SWERVE_RAD, MAX_SWERVE_RAD))
+    directions = bodies.direction * heading_2d(np.clip(angle, -MAX_SWERVE_RAD, MAX_SWERVE_RAD))
     speed = np.clip(np.abs(wanted), MIN_PACE_SHARE * bodies.pace, bodies.pace)
     speed = np.minimum(speed, _speed_limit(bodies, close, directions))
     if not settle:  # it turns before it speeds up, and walks roughly forward
-        turn = np.angle(directions * np.exp(-1j * bodies.heading))
+        turn = np.angle(directions * heading_2d(-bodies.heading))
         speed = np.minimum(speed, SHUFFLE_M_PER_S + speed * ramp(np.abs(turn), *STRIDE_TURNS_RAD))
         sidestep = np.clip(turn, -MAX_SIDESTEP_RAD, MAX_SIDESTEP_RAD)
-        directions = np.exp(1j * (bodies.heading + sidestep))
-    touching = close.where(close.gaps < bodies.core[close.i] + bodies.core[close.j] + 1)
+        directions = heading_2d(bodies.heading + sidestep)
+    touching = close.where(close.gaps < close.own(bodies.core) + close.other(bodies.core) + 1)
     velocity = _give_way(bodies, touching, (directions * speed).astype(np.complex64))
     velocity = _dodge_obstacles(bodies, pairs, velocity, forecast)
-    possible = without_contact(bodies, touching, velocity, PLANNING_TIGHTNESS)
+    contacts = Contacts(bodies, touching)
+    possible = contacts.limit(velocity, PLANNING_TIGHTNESS)
     stuck = np.abs(velocity) > STUCK_M_PER_S
     stuck &= np.abs(possible) < STUCK_SHARE * np.minimum(np.abs(velocity), 0.34)
     bodies.stuck_s[:] = np.clip(bodies.stuck_s + np.where(stuck, TICK_S, -TICK_S), 0, SQUEEZE_S[1])
-    return possible, touching
+    return possible, contacts
 
 
 def _give_way(bodies: Bodies, touching: NeighbourPairs, wanted: Array) -> Array:

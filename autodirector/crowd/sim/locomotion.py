@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ...maths.arrays import Array, ramp, wrap_angle
-from ...maths.spatial_hash import unit_2d
+from ...maths.spatial_hash import heading_2d, unit_2d
 from .animal_steering import steer_animals
-from .collision_avoidance import choose_velocity, without_contact
+from .collision_avoidance import choose_velocity
 from .state import TICK_S, Bodies, NeighbourPairs, dot_2d
 
 ACCELERATION_M_PER_S2, URGENT_M_PER_S2 = 1.8, 3.5
@@ -39,7 +39,8 @@ def start_moving(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None
     own.velocity[(np.abs(own.velocity) < START_M_PER_S * _slowness(own)) | (own.pace == 0)] = 0
     own.velocity[own.top_speed == 0] = 0
     forwards = (own.length > 0) & (own.velocity != 0)
-    own.heading[:] = np.angle(np.where(forwards, own.velocity, _facing(own)))
+    facing = wrap_angle(own.heading + _wanted_turn(own))
+    own.heading[:] = np.where(forwards, np.angle(own.velocity), facing)
     own.stood_s[:] = (own.velocity == 0) * TICK_S
     own.walked_s[:] = MIN_WALK_S
 
@@ -47,7 +48,7 @@ def start_moving(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None
 def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
     """Advance velocities and headings by one tick, for all agents at once."""
     agents = len(bodies) - len(forecast)
-    chosen, touching = choose_velocity(bodies, pairs, forecast)
+    chosen, contacts = choose_velocity(bodies, pairs, forecast)
     speed, wanted = np.abs(bodies.velocity), np.abs(chosen) / _slowness(bodies)
     standing = bodies.stood_s > 0
     threshold = START_M_PER_S - IMPATIENCE_M_PER_S * ramp(bodies.waiting_s, *IMPATIENCE_S)
@@ -64,7 +65,7 @@ def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
     limit = limit + (URGENT_M_PER_S2 - ACCELERATION_M_PER_S2) * hurry
     velocity = bodies.velocity + unit_2d(change) * np.minimum(np.abs(change), limit) * TICK_S
     halted = ~going & (np.abs(velocity) < 1e-3)
-    velocity = np.where(halted, 0, without_contact(bodies, touching, velocity, CONTACT_TIGHTNESS))
+    velocity = np.where(halted, 0, contacts.limit(velocity, CONTACT_TIGHTNESS))
     animals = np.flatnonzero(bodies.length[:agents])
     if len(animals):
         forwards, bodies.turning[:] = steer_animals(bodies, pairs, chosen, going)
@@ -72,7 +73,7 @@ def step(bodies: Bodies, pairs: NeighbourPairs, forecast: Array) -> None:
 
     own = bodies.part(slice(agents))
     own.velocity[:] = velocity[:agents]
-    turn = wrap_angle(np.angle(_facing(own)) - own.heading)
+    turn = _wanted_turn(own)
     min_turn = np.where(standing, np.where(rested, LOOK_AGAIN_RAD, np.inf), TURNED_RAD)[:agents]
     still = halted[:agents] & ((np.abs(turn) < min_turn) | (own.look == 0))
     rates = np.clip(turn / TURN_S, -TURN_RAD_PER_S, TURN_RAD_PER_S)
@@ -92,12 +93,11 @@ def _slowness(bodies: Bodies) -> Array:
     return np.where(slow, bodies.pace / SLOW_PACE_M_PER_S, np.float32(1))
 
 
-def _facing(bodies: Bodies) -> Array:
-    """[agent]: its direction of travel at speed, blended to its wanted look when slow."""
-    ahead = np.exp(1j * bodies.heading)
+def _wanted_turn(bodies: Bodies) -> Array:
+    """[agent]: radians to its direction of travel at speed, blended to its look when slow."""
+    ahead = heading_2d(bodies.heading)
     onward = np.where(bodies.pace > 0, bodies.direction, ahead)
     rest = np.where(bodies.look != 0, bodies.look, onward)
     stride = ramp(np.abs(bodies.velocity), *STRIDE_M_PER_S)
     travel = np.angle(np.where(stride > 0, bodies.velocity, ahead) * ahead.conj())
-    turn = stride * travel + (1 - stride) * np.angle(rest * ahead.conj())
-    return np.asarray(ahead * np.exp(1j * turn))
+    return np.asarray(stride * travel + (1 - stride) * np.angle(rest * ahead.conj()))

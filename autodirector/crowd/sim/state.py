@@ -9,6 +9,7 @@ import numpy as np
 
 from ...maths.arrays import Array
 from ...maths.random_streams import random_stream
+from ...maths.spatial_hash import gather
 from ..spawn.groups import SpawnedGroup, random_factors
 from ..spawn.scatter import collision_radii
 
@@ -46,9 +47,12 @@ class Bodies:
     wall_gap: Array  # metres to the nearest wall
     wall_gap_ahead: Array  # the least of it over the next second, for a runner
     from_wall: Array  # the direction away from it
+    # What it saw when it last looked round.
+    density: Array  # people to the square metre ahead
+    drift: Array  # m/s to its right, towards the emptier side
     # What steering remembers.
     swerve: Array  # the velocity that it adds to avoid others
-    crowding: Array  # people to the square metre ahead
+    crowding: Array  # the density, smoothed over time
     waiting_s: Array  # how long it has been held up
     stuck_s: Array  # the same, but by contact and not by queueing
     urgency: Array  # m/s: its recent change of velocity to dodge an obstacle
@@ -68,7 +72,7 @@ class Bodies:
 
     def part(self, rows: slice) -> Bodies:
         """A view of some rows. Write into its arrays, and never rebind them."""
-        return Bodies(*(getattr(self, each.name)[rows] for each in fields(self)))
+        return Bodies(*(column[rows] for column in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +87,17 @@ class NeighbourPairs:
 
     @cached_property
     def _firsts(self) -> Array:
-        return np.flatnonzero(np.r_[True, self.i[1:] != self.i[:-1]][: len(self.i)])
+        changes = np.ones(len(self.i), bool)
+        np.not_equal(self.i[1:], self.i[:-1], out=changes[1:])
+        return np.flatnonzero(changes)
+
+    def own(self, values: Array) -> Array:
+        """[pair]: the agent's value, from `values` [body]."""
+        return gather(values, self.i)
+
+    def other(self, values: Array) -> Array:
+        """[pair]: the value of the body that it sees."""
+        return gather(values, self.j)
 
     def total(self, values: Array, count: int) -> Array:
         """[body]: the sum of `values` over each agent's pairs."""
@@ -95,7 +109,7 @@ class NeighbourPairs:
     def where(self, chosen: Array) -> NeighbourPairs:
         rows = np.flatnonzero(chosen)
         columns = (self.i, self.j, self.offsets, self.gaps, self.is_obstacle)
-        return NeighbourPairs(*(column.take(rows) for column in columns))
+        return NeighbourPairs(*(gather(column, rows) for column in columns))
 
 
 def init_agents(bodies: Bodies, spawned: SpawnedGroup) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.progress import Progress, Work
 from ...maths.arrays import Array
-from ...maths.spatial_hash import pairs_within
+from ...maths.spatial_hash import gather, pairs_within
 from ...model.site import Site
 from ...model.tracks import AWAY, SEAT_CM, Tracks, in_centimetres
 from ...navigation.grid import MAX_CLEARANCE_M, NavGrid
@@ -17,14 +17,14 @@ from ..spawn.groups import SpawnedGroup
 from ..spawn.scatter import STOREY_M, Discs
 from . import locomotion
 from .brain import GroupBrain, SharedPlaces
-from .collision_avoidance import HORIZON_S, REFERENCE_RADIUS_M, SIGHT_M
+from .collision_avoidance import HORIZON_S, REFERENCE_RADIUS_M, SIGHT_M, look_round
 from .moving_obstacles import MovingObstacles
 from .state import TICK_S, Bodies, NeighbourPairs
 from .streams import carry_on_beyond_doors
 from .track_smoothing import SPLINE_TICKS, project_on_ground, ticks_to_frames
 
 RUNNING_M_PER_S = 1.9
-THINK_TICKS = 3  # between ticks of the brains, and between neighbour searches
+THINK_TICKS = 3  # between ticks of the brains, and between looks at the crowd around
 RUNNER_LOOK_S = 0.8
 TURNED_AWAY_SHARE = 0.1  # of a stream, before a warning
 MAX_SIGHT_M = 30.0
@@ -101,7 +101,7 @@ class _Simulation:
             for each, rows in zip(spawns, self.rows, strict=True)
         ]
         self._forecast: Array = np.empty((0, 0))
-        self._near = (np.empty(0, np.intp), np.empty(0, np.intp))
+        self._pairs = self._measured(np.empty(0, np.intp), np.empty(0, np.intp))
 
     def prepare(self, tick: int) -> None:
         """Move the obstacles, run the brains, and find neighbours."""
@@ -130,14 +130,17 @@ class _Simulation:
         for brain, agents in entered.items():
             _enter_in_stride(brain.bodies, agents)
         if thinking:
-            self._near = find_neighbours(bodies, self._obstacles)
+            self._pairs = self._measured(*find_neighbours(bodies, self._obstacles))
+            look_round(bodies, self._pairs)
+        else:
+            self._pairs = self._measured(self._pairs.i, self._pairs.j)
         if tick == 0:
-            locomotion.start_moving(bodies, self._pairs(), self._forecast)
+            locomotion.start_moving(bodies, self._pairs, self._forecast)
 
     def advance(self, tick: int) -> None:
         """Integrate one tick, and stop any agent who would enter a wall."""
         if tick:  # the first tick is straight, so that it can be carried on backward
-            locomotion.step(self.bodies, self._pairs(), self._forecast)
+            locomotion.step(self.bodies, self._pairs, self._forecast)
         for brain in self.group_brains:
             grid, part = brain.goals.grid, brain.bodies
             ends = part.place + part.velocity * TICK_S
@@ -151,9 +154,8 @@ class _Simulation:
                 brain.seating.lead((tick + 1) * TICK_S)
             part.z[:] = grid.z[brain.nodes]
 
-    def _pairs(self) -> NeighbourPairs:
-        i, j = self._near
-        offsets = self.bodies.place.take(j) - self.bodies.place.take(i)
+    def _measured(self, i: Array, j: Array) -> NeighbourPairs:
+        offsets = gather(self.bodies.place, j) - gather(self.bodies.place, i)
         return NeighbourPairs(i, j, offsets, np.maximum(np.abs(offsets), 1e-4), j >= self.agents)
 
 
@@ -204,9 +206,9 @@ def find_neighbours(bodies: Bodies, obstacles: MovingObstacles) -> tuple[Array, 
     active = np.flatnonzero(alert & here)
     for seen, span in ((others, far_sight), (np.flatnonzero(here), sight)):
         i, j = pairs_within(places[active], bodies.place[seen], span)
-        i, j = active[i], seen[j]
-        kept = (i != j) & (np.abs(bodies.z[i] - bodies.z[j]) < STOREY_M)
+        i, j = gather(active, i), gather(seen, j)
+        kept = (i != j) & (np.abs(gather(bodies.z, i) - gather(bodies.z, j)) < STOREY_M)
         found.append((i[kept], j[kept]))
     i, j = (np.concatenate(column) for column in zip(*found, strict=True))
     order = np.argsort(i, kind="stable")
-    return i[order], j[order]
+    return gather(i, order), gather(j, order)

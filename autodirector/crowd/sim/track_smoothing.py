@@ -18,15 +18,15 @@ def ticks_to_frames(ticks: Array, frames: int, fps: float) -> Array:
     before = np.arange(1 - SPLINE_TICKS, 0)[:, None].astype(np.float32)
     lead_in = ticks[0] + before * (ticks[1] - ticks[0])
     ticks = np.concatenate([lead_in, ticks])
+    firsts, shares = np.divmod(np.arange(frames) / fps / TICK_S, 1)
+    spans = np.abs(np.arange(1 - SPLINE_TICKS, SPLINE_TICKS + 1) - shares[:, None])
+    terms = (k * np.maximum(n - spans, 0) ** 5 for n, k in ((3, 1), (2, -6), (1, 15)))
+    weights = np.asarray(sum(terms) / 120, np.float32)
     found = np.empty((frames, ticks.shape[1]), ticks.dtype)
-    for frame in range(frames):
-        first, share = divmod(frame / fps / TICK_S, 1)
-        window = ticks[int(first) : int(first) + 2 * SPLINE_TICKS]
-        spans = np.abs(np.arange(1 - SPLINE_TICKS, SPLINE_TICKS + 1) - share)
-        terms = (k * np.maximum(n - spans, 0) ** 5 for n, k in ((3, 1), (2, -6), (1, 15)))
-        weights = sum(terms) / 120
+    for frame, first in enumerate(firsts.astype(int).tolist()):
+        window = ticks[first : first + 2 * SPLINE_TICKS]
         # As offsets from one tick, since weights do not sum to exactly 1.
-        offsets = (window - window[SPLINE_TICKS]) * np.asarray(weights, np.float32)[:, None]
+        offsets = (window - window[SPLINE_TICKS]) * weights[frame, :, None]
         found[frame] = window[SPLINE_TICKS] + offsets.sum(axis=0)
     return found
 
@@ -37,7 +37,7 @@ def project_on_ground(places: Array, rough: Array, floor: GroundHeight) -> Array
     moved = np.ones(places.shape, bool)
     moved[1:] = places[1:] != places[:-1]
     z = points[..., 2]
-    z[moved] = floor.under(points[moved])
+    z[moved] = floor.under(points.reshape(-1, 3).compress(moved.ravel(), axis=0))
     for frame in range(1, len(z)):
         z[frame] = np.where(moved[frame], z[frame], z[frame - 1])
     if len(z) > 3:
