@@ -12,9 +12,13 @@ IDENTITY = np.array((1.0, 0.0, 0.0, 0.0))
 
 def multiply(a: Array, b: Array) -> Array:
     """The rotation `b` and then `a`."""
-    w = a[..., 0] * b[..., 0] - dot(a[..., 1:], b[..., 1:])
-    xyz = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
-    return _join(w, xyz)
+    (aw, ax, ay, az), (bw, bx, by, bz) = _components(a, b)
+    return _assembled(
+        aw * bw - dot(a[..., 1:], b[..., 1:]),
+        aw * bx + bw * ax + (ay * bz - az * by),
+        aw * by + bw * ay + (az * bx - ax * bz),
+        aw * bz + bw * az + (ax * by - ay * bx),
+    )
 
 
 def inverse(rotations: Array) -> Array:
@@ -28,9 +32,13 @@ def relative(parent: Array, child: Array) -> Array:
 
 
 def rotate(rotations: Array, vectors: Array) -> Array:
-    twice = 2 * cross(rotations[..., 1:], vectors)
-    result: Array = vectors + rotations[..., :1] * twice + cross(rotations[..., 1:], twice)
-    return result
+    (w, x, y, z), (vx, vy, vz) = _components(rotations, vectors)
+    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    return _assembled(
+        vx + w * tx + (y * tz - z * ty),
+        vy + w * ty + (z * tx - x * tz),
+        vz + w * tz + (x * ty - y * tx),
+    )
 
 
 def slerp(a: Array, b: Array, share: ArrayLike) -> Array:
@@ -97,6 +105,19 @@ def continuous(rotations: Array) -> Array:
     """The same rotations [frame, ..., 4], signed so that interpolation goes the short way."""
     flips = np.where(dot(rotations[1:], rotations[:-1]) < 0, -1.0, 1.0)
     return np.concatenate([rotations[:1], rotations[1:] * np.cumprod(flips, axis=0)[..., None]])
+
+
+def _components(a: Array, b: Array) -> list[Array]:
+    """Each with its last axis first, in one type. numpy is slow along an axis of three or four."""
+    kind = np.promote_types(a.dtype, b.dtype)
+    return [each.transpose(-1, *range(each.ndim - 1)).astype(kind, order="C") for each in (a, b)]
+
+
+def _assembled(*components: Array) -> Array:
+    result = np.empty((*components[0].shape, len(components)), components[0].dtype)
+    for number, component in enumerate(components):
+        result[..., number] = component
+    return result
 
 
 def _join(w: Array, xyz: Array) -> Array:
