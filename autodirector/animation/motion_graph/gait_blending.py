@@ -121,12 +121,15 @@ def blend_to_match(members: Sequence[Stride], speed: float, turn: float) -> Stri
     nearest += [row for row, m in enumerate(members) if m.label == IDLE and row not in nearest]
     for count in (1, 2, 3):
         for rows in map(list, combinations(nearest, count)):
-            system = np.r_[misses[rows].T, np.full((1, count), SUM_TO_ONE)]
+            own = misses[rows]
+            system = np.full((3, count), SUM_TO_ONE, float)
+            system[:2] = own.T
             weights = np.linalg.lstsq(system, np.array((0, 0, SUM_TO_ONE)), rcond=None)[0]
-            error = length(weights @ misses[rows] * (1, 0.5))
-            cost = float(weights @ dot(misses[rows], misses[rows]) + MEMBER_COST * count + error)
-            fits = weights.min() > MIN_WEIGHT and error < MAX_ERROR
-            if fits and (best is None or cost < best[0]):
+            if not weights.min() > MIN_WEIGHT:
+                continue
+            error = length(weights @ own * (1, 0.5))
+            cost = float(weights @ dot(own, own) + MEMBER_COST * count + error)
+            if error < MAX_ERROR and (best is None or cost < best[0]):
                 best = cost, rows, weights
     return blend_strides([members[row] for row in best[1]], best[2]) if best else None
 

@@ -45,6 +45,7 @@ class ClipSources:
         self._files: dict[Path, LoadedFile] = {}
         self._origins: dict[Any, LoadedFile] = {}
         self._rigs: dict[Any, RawRig] = {}
+        self._actions: dict[Any, dict[str, Any]] = {}
         self._bodies: dict[tuple[Any, ...], RigBody] = {}
         self._clips: dict[tuple[Any, ...], LazyClip] = {}
         self._motions: dict[tuple[Any, Any], RawMotion] = {}  # of animals, which are read twice
@@ -110,6 +111,11 @@ class ClipSources:
 
     def actions_of(self, armature: Any) -> dict[str, Any]:
         """The actions that fit it: from its file, or else those that no other rig plays."""
+        if armature not in self._actions:
+            self._actions[armature] = self._fitting_actions(armature)
+        return self._actions[armature]
+
+    def _fitting_actions(self, armature: Any) -> dict[str, Any]:
         if armature in self._origins:
             found = self._origins[armature].actions
         else:

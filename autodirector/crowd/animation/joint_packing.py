@@ -96,6 +96,8 @@ def pack_poses(skeleton: Skeleton, positions: Array, turns: Array, skinned: Arra
 
 def _if_constant(values: Array) -> Array | None:
     rows = values.reshape(-1, values.shape[-1])
+    if np.abs(rows[-1] - rows[0]).max() >= CONSTANT_TOLERANCE:  # which settles most, quickly
+        return None
     return rows[0].astype(float) if np.abs(rows - rows[0]).max() < CONSTANT_TOLERANCE else None
 
 
