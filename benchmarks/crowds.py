@@ -64,7 +64,7 @@ def hundreds(folder: Path) -> Iterator[Measurement]:
 
 def steering(folder: Path) -> Iterator[Measurement]:
     yield Measurement(
-        "steering 10,000, over orca", call_in_subprocess(_steer).answer, _orca(), "s", 1
+        "steering 10,000, over orca", call_in_subprocess(_steer).answer, _orca(), "s", 0.5
     )
 
 

@@ -85,7 +85,7 @@ def cast_mounted(
 
 
 def _check_riding(group: AgentGroup, brain: Brain, riders: Sequence[Character]) -> None:
-    clashes = {"seats": group.seats, "takes": group.takes, "enemy": group.enemy}
+    clashes = {"seats": group.seats, "takes": group.takes}
     if key := next((key for key, value in clashes.items() if value), None):
         raise UserError(f"riders stay on their 'mount', so they cannot have '{key}'. Remove one.")
     if brain.aloft:

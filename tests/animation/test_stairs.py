@@ -7,15 +7,10 @@ import pytest
 from motions import take
 from yards import box, sheet
 
-from autodirector.animation.foot_lock import (
-    SWING_CLEARANCE,
-    TOE_LENGTH,
-    PoseBatch,
-    lock_clip,
-    lock_feet,
-    paced_to_stairs,
-)
+from autodirector.animation.foot_lock import SWING_CLEARANCE, PoseBatch, lock_clip, lock_feet
+from autodirector.animation.foot_planting import TOE_LENGTH
 from autodirector.animation.kinematics import sole_points, world_pose
+from autodirector.animation.stair_pacing import paced_to_stairs
 from autodirector.crowd.sim.track_smoothing import follow_ground
 from autodirector.maths.arrays import runs
 from autodirector.maths.raster import to_complex

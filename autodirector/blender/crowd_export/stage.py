@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -25,9 +24,9 @@ from ...maths.arrays import Array
 from ...model.skinned_agents import RestBones, SkinnedAgent, SkinnedMesh
 from ..assets.figure import editing_bones
 from ..crowd.datablocks import NewBlocks, read_array, set_attribute
+from ..exporters import exporter, exporting
 from ..fcurves import new_curve, set_linear_keys
 from ..names import shorten_name
-from ..overrides import Overrides
 from ..silence_output import operator_errors, silence_output
 from ..timing import frame_range
 from .materials import PAINT, PlainMaterials
@@ -113,22 +112,14 @@ class ExportStage:
 
     def export(self, operator: str, add_on: str, file: Path, **options: Any) -> None:
         """Run one of Blender's exporters on the stage."""
-        group, name = operator.split(".")
-        operators, context, layer = getattr(bpy.ops, group), bpy.context, self.scene.view_layers[0]
-        if add_on and name not in dir(operators):
-            import_module("addon_utils").enable(add_on, default_set=False)
+        run = exporter(operator, add_on)
         with (
-            Overrides() as overrides,
             silence_output(errors=True),
             redirect_stdout(StringIO()),
             operator_errors(f"Cannot write '{file}'", "Check that the disk has room."),
+            exporting(self.scene),
         ):
-            if context.window:  # the glTF exporter leaves it on the scene that it wrote
-                overrides.preserve(context.window, "view_layer")
-                overrides.preserve(context.window, "scene")
-            layer.update()
-            with context.temp_override(scene=self.scene, view_layer=layer, active_object=None):
-                getattr(operators, name)(filepath=str(file), **options)
+            run(filepath=str(file), **options)
 
     def _new_armature(self, skin: SkinnedMesh) -> tuple[Any, RestBones]:
         """With its bones in metres, as Blender has rounded them."""

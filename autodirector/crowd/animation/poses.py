@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...animation.foot_lock import SWING_CLEARANCE, PoseBatch, lock_feet, paced_to_stairs
+from ...animation.foot_lock import SWING_CLEARANCE, PoseBatch, lock_feet
 from ...animation.head_turn import with_head_turned
 from ...animation.kinematics import forward_kinematics
 from ...animation.motion_graph.graph import MotionGraph
 from ...animation.motion_graph.library import Playback
+from ...animation.stair_pacing import paced_to_stairs
 from ...core.progress import Progress, Work, scale_progress
 from ...maths import quaternions
 from ...maths.arrays import Array, dot

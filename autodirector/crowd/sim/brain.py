@@ -5,7 +5,6 @@ A task is an act that leads somewhere.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,8 +16,7 @@ from ...maths.raster import to_complex
 from ...maths.spatial_hash import heading_2d, unit_2d
 from ...model.site import Site, SitePlace
 from ...model.tracks import ACTIONS, AWAY
-from ...navigation.flow_field import UNREACHABLE, FlowField
-from ...navigation.path_following import HALF_WIDTH_M
+from ...navigation.flow_field import UNREACHABLE
 from ..cues import CueScheduler
 from ..spawn.groups import SpawnedGroup
 from ..spawn.scatter import Discs
@@ -26,11 +24,13 @@ from ..spawn.streams import leaves
 from .errands import Errand
 from .flocks import Herd
 from .parties import Parties
+from .personalities import FACING_ERROR_RAD, Personalities
 from .queues import Order, Queue
 from .seating import Claims, Seating
-from .spots import GIVE_UP_S, NONE, Spots
-from .state import Bodies, braking_speed, dot_2d, init_agents
+from .spots import NONE, Spots
+from .state import Bodies, braking_speed, init_agents
 from .streams import Stream
+from .wayfinding import Passers, PathWalkers
 
 TASKS = (
     *("", "go_to_goal", "wander", "flee", "follow_path", "herd"),
@@ -41,8 +41,6 @@ CUED = len(TASKS)  # the task of the first cue
 SIT = ACTIONS.index("sit")
 ARRIVED_M = 0.3
 MEANDER_RAD = 0.12
-FIRST_MOOD_S, MOOD_S = 5, (2, 7)  # how long a mood lasts
-FACING_ERROR_RAD = 0.2
 IN_REGION_M = 1.0  # within this of its goal region, an agent looks for a spot
 DEPTH_SHARES = {WANDER: None, FLEE: 0.6}  # those who flee stop sooner
 CUE_DEPTH_SHARE = 0.3
@@ -50,10 +48,7 @@ SLOW_SEARCH_S, SEARCH_PACE_SHARE = 0.6, 0.6  # one who finds no spot slows down
 STOP_SHORT_M, LOOK_EARLY_M, OWN_WAY_M = 0.22, 0.7, 1.5  # from its spot
 TURNING_M_PER_S, CUED_TURNS_RAD = 0.6, (1.1, 0.4)  # a cued agent's speed until it has turned
 NEAR_WALL_M, OPEN_GROUND_M = 0.6, 1.4
-JOIN_PATH_WIDTHS, PASS_POINT_M = 2.5, 0.9  # how near it comes to join a path, and to pass a point
 THRESHOLD_M, DOORWAY_M = 0.15, 4.0  # from a way out: where one is gone; and where none stops
-SHORT_CUT_COSINE, SHORT_CUT_M = 0.55, 4.0  # it heads for its own exit if the route agrees
-SHORT_CUT_ROOM_M = 1.0
 SLOPE_SPAN_M, SLOPES, SLOPE_PACES = 0.6, (0.2, 0.5), (1.0, 0.5)  # stairs halve the pace
 
 
@@ -63,25 +58,6 @@ class SharedPlaces:
 
     queues: dict[str, Order] = field(default_factory=dict)
     seats: Claims = field(default_factory=set)
-
-
-class Personalities:
-    """Each agent's random traits, from 0 to 1, and its changing mood. A party is of one mind."""
-
-    def __init__(self, spawned: SpawnedGroup) -> None:
-        group, self._leaders = spawned.group, spawned.companies.leaders
-        traits = random_stream(group.seed, group.name, "traits").random((len(self._leaders), 6))
-        traits = traits[self._leaders].T
-        self.temper, self.mood, self._mood_ends = traits[0], traits[1], FIRST_MOOD_S * traits[2]
-        self.bias, self.sway = 2 * traits[3] - 1, traits[4]  # the bias is to a side, from -1 to 1
-        self.heading = 2 * np.pi * traits[5]
-        self._random = random_stream(group.seed, group.name, "moods")
-
-    def update_moods(self, seconds: float) -> None:
-        changed = self._mood_ends < seconds
-        self.mood[changed] = self._random.random(changed.sum())
-        self._mood_ends[changed] = seconds + self._random.uniform(*MOOD_S, changed.sum())
-        self.mood[:] = self.mood[self._leaders]
 
 
 class GroupBrain:
@@ -104,8 +80,9 @@ class GroupBrain:
         self._actions = np.zeros(count, np.uint8)
         self._tasks, self._speeds = np.zeros(count, int), np.zeros(count, np.float32)
         self._spots, self._entered_s = Spots(spawned, bodies, self.nodes), np.zeros(count)
-        self._rows = goals.path.nearest(bodies.place) if goals.path else np.zeros(count, int)
-        self._joined = np.zeros(count, bool)
+        self._walkers = self._passers = None
+        if goals.path and goals.to_path:
+            self._walkers = PathWalkers(goals.path, goals.to_path, bodies, self.nodes)
         self._cues = CueScheduler(site, group, count)
         self._cued, self._cued_look = np.zeros(count, bool), np.zeros(count, np.complex64)
         names = [*TASKS, *(f"cue {n}" for n in range(len(self._cues.firings)))]
@@ -114,10 +91,12 @@ class GroupBrain:
         self._herd = Herd(
             goals.grid.centres[goals.start], count, herd_random, bool(bodies.length.any())
         )
-        self._herding, self._short_cut = np.zeros((2, count), bool)
+        self._herding = np.zeros(count, bool)
         self._hilly = np.ptp(goals.grid.z[:-1]) > SLOPES[0] * SLOPE_SPAN_M
         bodies.heading[:] = np.where(facing == 0, self._traits.heading, np.angle(facing))
         self.stream = Stream(spawned, bodies) if spawned.stream else None
+        if goals.gates and self.stream:
+            self._passers = Passers(goals.grid, goals.gates, self.stream, bodies, self.nodes)
         self._parties = (
             Parties(group, spawned.companies, bodies) if group.parties and count else None
         )
@@ -147,7 +126,9 @@ class GroupBrain:
         self.nodes[agents] = self.goals.grid.nodes(bodies.place[agents], bodies.z[agents])
         self._runner.halt(np.bincount(agents, minlength=len(bodies)) > 0)
         self._spots.forget(agents)
-        self._entered_s[agents], self._joined[agents] = seconds, False
+        self._entered_s[agents] = seconds
+        if self._walkers:
+            self._walkers.joined[agents] = False
         for errand in self._errands.values():
             errand.done_s[agents] = np.inf
         if self._parties:
@@ -162,16 +143,9 @@ class GroupBrain:
         for task in {GOAL, MOVE_ON} & set(self._targets):
             agents = np.flatnonzero(self._tasks == task)
             left[agents] = self._targets[task].route.distances[self.nodes[agents]]
-        for route, agents in self._passers():
+        for route, agents in self._passers.routes(self._tasks == PASS) if self._passers else ():
             left[agents] = route.distances[self.nodes[agents]]
         return left
-
-    def _passers(self) -> Iterator[tuple[FlowField, Array]]:
-        """The route to each side of the ground, with those who are passing through to it."""
-        if (gates := self.goals.gates) and self.stream:
-            sides = np.where(self._tasks == PASS, gates.sides[self.stream.trips], -1)
-            for side, route in gates.routes.items():
-                yield route, np.flatnonzero(sides == side)
 
     def reserved_spots(self) -> Discs:
         return self._spots.reserved(self._tasks == NONE)
@@ -209,7 +183,8 @@ class GroupBrain:
         another = (tasks != NONE) & (tasks != self._spots.task)
         self._spots.forget(another | (self._spots.arrived & (tasks == WANDER)))
         self._tasks, self._speeds = tasks, speeds
-        self._look_for_short_cuts()
+        if self._passers:
+            self._passers.look_for_short_cuts(tasks == PASS)
 
     def _slope_paces(self) -> Array:
         """[agent]: the share of its pace that the stairs or the slope under it leave."""
@@ -220,23 +195,6 @@ class GroupBrain:
         ends = [grid.nodes(bodies.place + way * stride, bodies.z) for way in (1, -1)]
         rise = np.subtract(*(np.where(end == grid.nowhere, bodies.z, grid.z[end]) for end in ends))
         return np.interp(np.abs(rise) / (2 * SLOPE_SPAN_M), SLOPES, SLOPE_PACES).astype(np.float32)
-
-    def _to_own_exit(self, agents: Array) -> Array:
-        assert self.goals.gates and self.stream
-        exits = self.goals.grid.centres[self.goals.gates.exits[self.stream.trips[agents]]]
-        return unit_2d(exits - self.bodies.place[agents])
-
-    def _look_for_short_cuts(self) -> None:
-        """Routes run square to the edges, so each passer makes for its own point if it can."""
-        bodies, grid = self.bodies, self.goals.grid
-        for route, agents in self._passers():
-            ways, left = self._to_own_exit(agents), route.distances[self.nodes[agents]]
-            ends = bodies.place[agents] + ways * np.clip(
-                left - 2 * SHORT_CUT_ROOM_M, 0, SHORT_CUT_M
-            )
-            seen = grid.walk(bodies.place[agents], bodies.z[agents], ends, SHORT_CUT_ROOM_M)
-            agrees = dot_2d(ways, route.directions[self.nodes[agents]]) > SHORT_CUT_COSINE
-            self._short_cut[agents] = agrees & (seen < grid.nowhere)
 
     def _apply_cues(self, seconds: float, tasks: Array, speeds: Array) -> None:
         bodies, cue_tasks = self.bodies, (task for task in self._targets if task >= CUED)
@@ -249,7 +207,7 @@ class GroupBrain:
         self._cued_look = orders.looks
 
     def _facts(self, seconds: float) -> dict[str, Array]:
-        bodies, path, spots = self.bodies, self.goals.path, self._spots
+        bodies, spots = self.bodies, self._spots
         goal = self.goals.targets.get("go_to_goal")
         ones = np.ones(len(bodies))
         to_threat = UNREACHABLE * ones
@@ -270,7 +228,7 @@ class GroupBrain:
             "arrived": spots.arrived & (spots.task == GOAL),
             "strolled": spots.arrived & (spots.task == WANDER),
             "safe": spots.arrived & (spots.task == FLEE),
-            "path_done": path.done(self._rows) & self._joined if path else 0 * ones,
+            "path_done": self._walkers.done() if self._walkers else 0 * ones,
             "threat_distance": to_threat,
             "chatting": self._parties.chatting if self._parties else 0 * ones,
             "served": since[QUEUE] < UNREACHABLE,
@@ -310,12 +268,10 @@ class GroupBrain:
             onward = target.route.directions[self.nodes[agents]] * self._meander(seconds, agents)
             directions[agents] = np.where(onward == 0, directions[agents], onward)
             paces[agents[spots.searched_s[agents] > SLOW_SEARCH_S]] *= SEARCH_PACE_SHARE
-        for route, agents in self._passers():
-            routed = route.directions[self.nodes[agents]]
-            directions[agents] = np.where(
-                self._short_cut[agents], self._to_own_exit(agents), routed
-            )
-        self._follow_path(directions)
+        if self._passers:
+            self._passers.steer(tasks == PASS, directions)
+        if self._walkers:
+            self._walkers.steer(np.flatnonzero(tasks == FOLLOW), self._traits.bias, directions)
         self._steer_herd(seconds, directions, paces)
         near_spot = self._steer_to_spots(directions, paces)
         if self._parties:
@@ -380,21 +336,3 @@ class GroupBrain:
         drift = np.sin(phases) + 0.5 * self._traits.bias[agents]
         openness = ramp(self.bodies.wall_gap[agents], NEAR_WALL_M, OPEN_GROUND_M)
         return heading_2d(MEANDER_RAD * drift * openness)
-
-    def _follow_path(self, directions: Array) -> None:
-        bodies, path, to_path = self.bodies, self.goals.path, self.goals.to_path
-        if not (path and to_path and len(agents := np.flatnonzero(self._tasks == FOLLOW))):
-            return
-        near = to_path.distances[self.nodes[agents]] < JOIN_PATH_WIDTHS * HALF_WIDTH_M
-        near &= ((bodies.waiting_s < GIVE_UP_S) | (bodies.wall_gap > bodies.comfort))[agents]
-        near |= to_path.distances[self.nodes[agents]] < bodies.comfort[agents]
-        if len(joining := agents[near & ~self._joined[agents]]):
-            self._rows[joining] = path.nearest(bodies.place[joining])
-        self._joined[agents] = near
-        directions[agents[~near]] = to_path.directions[self.nodes[agents[~near]]]
-        agents = agents[near]
-        rows = self._rows[agents] = path.advance(self._rows[agents], bodies.place[agents])
-        aims = path.lane_targets(rows, self._traits.bias[agents], bodies.comfort[agents])
-        directions[agents] = unit_2d(aims - bodies.place[agents])
-        # On the inside of a corner the nearest point of the curve stops moving on.
-        self._rows[agents] += np.abs(aims - bodies.place[agents]) < PASS_POINT_M

@@ -17,8 +17,8 @@ from ...navigation.flow_field import UNREACHABLE
 from ..cues import CueScheduler
 from ..spawn.groups import SpawnedGroup
 from .animal_steering import pivot_rates
-from .brain import FACING_ERROR_RAD, Personalities
 from .locomotion import LOOK_AGAIN_RAD, TURN_RAD_PER_S, TURN_S, TURNED_RAD
+from .personalities import FACING_ERROR_RAD, Personalities
 
 THINK_S = 0.25
 MAX_SEAT_TURN_RAD = np.radians(40)  # as far as one can turn in a seat

@@ -18,12 +18,12 @@ from ....core.temp_files import temp_folder
 from ....maths import quaternions
 from ....maths.arrays import Array
 from ....model.baked_cameras import BakedCamera, CameraSet
+from ...exporters import exporter
 from ...fbx_elements import ADD_ON, child, encoded, fbx_library
 from .still_cameras import (
     CUT_LEAD,
     SAME_NEAR_M,
     changes_projection,
-    exporter,
     loss_warnings,
     still_cameras,
 )
@@ -38,7 +38,7 @@ NAME_END = b"\0\1"  # before an object's class
 def write(cameras: CameraSet, path: Path) -> tuple[str, ...]:
     """Returns warnings of what the format cannot carry."""
     with temp_folder() as scratch, still_cameras(cameras, CM) as copies:
-        exporter("fbx", ADD_ON)(
+        exporter("export_scene.fbx", ADD_ON)(
             filepath=str(still := scratch / "still.fbx"),
             global_scale=1 / CM,
             apply_unit_scale=False,

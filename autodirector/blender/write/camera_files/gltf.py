@@ -15,10 +15,10 @@ from ....core.temp_files import temp_folder
 from ....maths import quaternions
 from ....maths.arrays import Array
 from ....model.baked_cameras import BakedCamera, CameraSet
+from ...exporters import exporter
 from .still_cameras import (
     CUT_LEAD,
     changes_projection,
-    exporter,
     loss_warnings,
     still_cameras,
 )
@@ -32,7 +32,7 @@ JSON_SIZE_AT, JSON_AT = 12, 20  # bytes into a .glb
 def write(cameras: CameraSet, path: Path) -> tuple[str, ...]:
     """Returns warnings of what the format cannot carry."""
     with temp_folder() as scratch, still_cameras(cameras, 1) as copies:
-        exporter("gltf", "io_scene_gltf2")(
+        exporter("export_scene.gltf", "io_scene_gltf2")(
             filepath=str(still := scratch / "still.glb"),
             export_format="GLB",
             use_active_scene=True,

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import bpy
 
 from ....model.baked_cameras import BakedCamera, CameraSet
 from ....model.frame_rate import NTSC
+from ...exporters import exporting
 from ...names import short_list
 from ...overrides import Overrides
 from ...silence_output import operator_errors, silence_output
@@ -24,13 +24,6 @@ NAME = ".AutoDirector camera"  # the real names are taken
 # A cut comes this much of a frame early, so that no rounding shows the old shot on its frame.
 CUT_LEAD = 7e-4
 SAME_NEAR_M = 0.1
-
-
-def exporter(name: str, add_on: str) -> Any:
-    """One of Blender's export operators, whose add-on may have been switched off."""
-    if name not in dir(bpy.ops.export_scene):
-        import_module("addon_utils").enable(add_on, default_set=False)
-    return getattr(bpy.ops.export_scene, name)
 
 
 @contextmanager
@@ -45,14 +38,8 @@ def still_cameras(cameras: CameraSet, units_per_metre: float) -> Iterator[dict[s
             scene.collection.objects.link(copy := bpy.data.objects.new(NAME, data))
             _set_camera(copy, camera, cameras.aspect, units_per_metre)
             copies[copy.name] = camera
-        scene.view_layers[0].update()
-        context: Any = bpy.context
-        if window := context.window:  # the glTF exporter shows the scene that it writes
-            overrides.preserve(window, "view_layer")
-            overrides.preserve(window, "scene")
-        shown = {"scene": scene, "view_layer": scene.view_layers[0], "active_object": None}
         errors = operator_errors("Cannot write the cameras", "Check that the disk has room.")
-        with context.temp_override(**shown), errors, silence_output():
+        with exporting(scene), errors, silence_output():
             yield copies
 
 
