@@ -58,7 +58,7 @@ class ClipLibrary:
         first, span = self.firsts[clips], self.spans[clips]
         times = indices - first + frames
         times = np.where(self.loops[clips], times % np.maximum(span, 1), times)
-        result: Array = first + np.clip(times, 0, span)
+        result: Array = first + np.minimum(np.maximum(times, 0), span)  # `clip` is slow on a few
         return result
 
     def room(self, frames: Array) -> Array:

@@ -71,7 +71,7 @@ def find_animal(rig: RawRig, tree: BoneTree, up: Array, ahead: Array | None) -> 
         return None
     soles = {top: _sole(skin[np.isin(owners, bones)]) for top, bones in feet.items()}
     if ahead is None:
-        ahead = axes[1] * _head_end(rig, body, joints, skin, owners, np.array([*soles.values()]))
+        ahead = axes[1] * _head_end(rig, body, joints, skin, np.array([*soles.values()]))
     way = -1 if ahead @ axes[1] > 0 else 1
     files = (
         sorted((top for top in feet if sides[top] == side), key=lambda top: -way * soles[top][1])
@@ -165,9 +165,7 @@ def _sole(foot: Array) -> Array:
     return np.append((under.min(axis=0) + under.max(axis=0))[:2] / 2, foot[:, 2].min())
 
 
-def _head_end(
-    rig: RawRig, body: BoneTree, joints: Array, skin: Array, owners: Array, soles: Array
-) -> float:
+def _head_end(rig: RawRig, body: BoneTree, joints: Array, skin: Array, soles: Array) -> float:
     """Above 0 if the head is towards +Y: by a bone's name, or as the higher, wider, busier end."""
     middle = soles[:, 1].mean()
     for word, sign in (("head", 1), ("tail", -1)):

@@ -72,6 +72,7 @@ class MotionMatcher:
         self.frame_costs = label_costs + SIDEWAYS_COST * sideways**2
         self.frame_costs += BLENDED_COST * ~library.original
         self.exits, self.usable = graph.exits(), graph.core()
+        self.following = library.later(frames, 1)
         clips = library.clip_of
         self.last_exit = np.where(library.loops[clips], np.inf, graph.last_exits()[clips])
         # A clip that is about to end will need another transition soon.
@@ -136,9 +137,9 @@ class MotionMatcher:
             over = (fade >= 0) & (faded >= 2 * halves[fade])
             since, fade = np.where(over, into, now), np.where(over, -1, fade)
             now, into = library.later(since, step), library.later(into, step)
-            beyond, passed = step - (1 - since % 1), library.later(np.floor(since), 1)
+            beyond, at = step - (1 - since % 1), since.astype(int)
             for extra in range(2):
-                at = library.later(passed, extra).astype(int)
+                at = self.following[at]
                 rows = np.flatnonzero((fade < 0) & (beyond >= extra) & (self.exits[at, 0] >= 0))
                 if not len(rows):
                     continue

@@ -63,7 +63,7 @@ def hands_named(name: str) -> int:
 def sort_clips(names: Iterable[str], arms: Arms, labels: Mapping[str, str]) -> dict[str, list[str]]:
     """The names that suit each kind of move, best first. A user's label overrides a name."""
     found: dict[str, list[str]] = {kind: [] for kind in _STEMS}
-    for name in sorted(names, key=lambda name: _rank(name, arms)):
+    for name in sorted(names, key=_rank):
         kind = _BY_LABEL.get(labels[name]) if name in labels else _kind_named(name, arms)
         if kind:
             found[kind].append(name)
@@ -91,6 +91,6 @@ def _kind_named(name: str, arms: Arms) -> str | None:
     return next(iter(kinds), None)
 
 
-def _rank(name: str, arms: Arms) -> tuple[bool, int, str]:
+def _rank(name: str) -> tuple[bool, int, str]:
     """Those made for fighting come first, and then the plainest."""
     return not is_fighting_stance(name), len(name_words(name)), name

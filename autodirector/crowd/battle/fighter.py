@@ -133,7 +133,7 @@ def measure_fighter(
             return replace(_fall(body, _on_the_spot(skeleton, clip)), fronts=exposed)
         if kind == "hit":
             path = rotate_z(flat(clip.root - clip.root[0]), np.array(-_start_yaw(clip)))
-            moved = _following(skeleton, _on_the_spot(skeleton, clip), path)
+            moved = _following(_on_the_spot(skeleton, clip), path)
             return replace(moved, fronts=exposed)
         clip = _on_the_spot(skeleton, clip)
         if kind == "block":
@@ -172,7 +172,7 @@ def _on_the_spot(skeleton: Skeleton, clip: Clip, turn: float = 0.0) -> Clip:
     return replace(with_new_root(skeleton, clip, root, yaw), root=0 * root, yaw=0 * yaw)
 
 
-def _following(skeleton: Skeleton, clip: Clip, path: Array) -> Move:
+def _following(clip: Clip, path: Array) -> Move:
     """A move in which the track takes over `path` [frame, 3] from the pose."""
     return Move(replace(clip, hips=clip.hips - path), travel=1j * to_complex(path))
 
@@ -205,7 +205,7 @@ def _fall(body: Skin, clip: Clip) -> Move:
     landed = int((tops <= tops[-1] + LANDED_SHARE * np.ptp(tops)).argmax())
     offsets = 1j * to_complex(points[-1] - middles[-1])
     lie = complex(offsets[np.abs(offsets).argmax()])
-    return replace(_following(body.skeleton, loose, path - path[0]), landed=landed, lie=lie)
+    return replace(_following(loose, path - path[0]), landed=landed, lie=lie)
 
 
 def _fronts(skin: Skin, clip: Clip, frame: int) -> Array:
