@@ -12,6 +12,7 @@ from .measuring import Benchmark
 
 PARTS: dict[str, Benchmark] = {
     "epic": directing.epic,
+    "again": directing.again,
     "redo": directing.redo,
     "subdivided": directing.subdivided,
     "demo": demo.whole,

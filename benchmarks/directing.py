@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 
 from .measuring import Measurement, call_in_subprocess, cpu_time, reference_scene, run, yardstick
 
@@ -20,6 +21,12 @@ def epic(folder: Path) -> Iterator[Measurement]:
     yield Measurement("epic: peak memory, over 2 GB", whole.peak_gb, 2, "GB", 1)
 
 
+def again(folder: Path) -> Iterator[Measurement]:
+    scene = reference_scene("epic")
+    step, second = yardstick("step", scene).answer, call_in_subprocess(_again, scene).answer
+    yield Measurement("epic: direct again, over speed.py step", second, step, "s", 0.4)
+
+
 def redo(folder: Path) -> Iterator[Measurement]:
     whole, *shots = call_in_subprocess(_redo, reference_scene("epic")).answer
     yield Measurement("epic: redo a shot, over direct (median)", median(shots), whole, "s", 0.05)
@@ -30,6 +37,18 @@ def subdivided(folder: Path) -> Iterator[Measurement]:
     scene = reference_scene("epic")
     plain, heavy = (call_in_subprocess(_read, scene, levels).answer for levels in (0, HEAVY_LEVELS))
     yield Measurement("subdivided: analyse, over plain characters", heavy, plain, "s", 1.5)
+
+
+def _again(file: str) -> float:
+    import bpy
+
+    from autodirector import api
+
+    bpy.ops.wm.open_mainfile(filepath=file)
+    api.direct()
+    start = perf_counter()
+    api.direct(seed=2)
+    return perf_counter() - start
 
 
 def _redo(file: str) -> list[float]:

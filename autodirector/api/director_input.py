@@ -13,7 +13,6 @@ from ..blender.files.dependencies import missing_libraries
 from ..blender.read.current_film import cameras_to_keep
 from ..blender.read.objects import known_names
 from ..blender.read.own_cameras import own_view
-from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.sampling import WatchedCamera
 from ..blender.read.sound import read_music
 from ..blender.read.zones import read_boxes, read_zones
@@ -22,7 +21,6 @@ from ..blender.timing import time_stretch_of
 from ..core.errors import UserError, raise_faults, suggestion
 from ..core.names import NameMatcher
 from ..core.progress import Progress, Work, finish, scale_progress
-from ..director.actors.scene_builder import build_scene_model
 from ..director.actors.selection import check_object_names
 from ..director.actors.speech.spoken_lines import with_lines_as_marks
 from ..director.events.analysis import analyse_scene, film_without_shots
@@ -35,10 +33,11 @@ from ..model.shots import Film, KeptCamera
 from ..model.style import Style
 from .arguments import PathName
 from .crowd_recipe import stored_recipe
+from .kept_readings import kept_world
 from .notes import current_notes, hidden_names, hide_as_filmed, hide_for_directing, plan_notes
 from .plans import PlanSource, timed_plan_for, with_event_times
 from .presets import chosen_preset, is_recorded
-from .scene_reading import read_scene
+from .scene_reading import model_of, read_scene
 from .speech import SceneSubtitles, SubtitleSource, read_subtitles, with_speech_choices
 
 
@@ -111,8 +110,8 @@ def read_director_input(
         yield Progress("Finding the actors", 0.85)
         extras = yield from scale_progress(read_crowd_agents(scene, sample.frames), 0.85, 0.85)
         crowded = filming and bool(extras) and chosen.film_crowd and not chosen.live
-        building = build_scene_model(sample, chosen, BVHRayCaster, required, crowded)
-        world = yield from scale_progress(building, 0.85, 1)
+        building = model_of(replace(read, sample=sample), chosen, required, crowded)
+        world = built = yield from scale_progress(building, 0.85, 1)
     except UserError as fault:
         raise UserError("\n".join((str(fault), *missing))) from None
     groups = stored_recipe(scene)["group"]
@@ -137,6 +136,7 @@ def read_director_input(
         world = replace(world, warnings=(*world.warnings, *unplaced))
     else:
         world = yield from scale_progress(hide_for_directing(world, style, chosen), 1, 1)
+        world = yield from kept_world(read.key, built, world)
     fitted = timed_plan and _fit_plan_to_world(timed_plan, world)
     return DirectorInput(
         style, chosen, with_lines_as_marks(sample, world), world, kept, fitted, script, unplaced

@@ -9,21 +9,19 @@ from typing import Any
 from ..blender.crowd.agents import read_crowd_agents
 from ..blender.read.objects import known_names
 from ..blender.read.own_cameras import own_view
-from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.sampling import WatchedCamera
 from ..blender.read.timeline import screened_shots
 from ..blender.records.film import read_film_record
 from ..blender.records.sidebar_choices import read_choices
 from ..core.errors import UserError
 from ..core.progress import Work, scale_progress
-from ..director.actors.scene_builder import build_scene_model
 from ..model.played_shot import PlayedShot
 from ..model.scene_model import SceneModel
 from ..model.scene_sample import SceneSample
 from ..model.settings import SETTING_FIELDS, Settings, resolve_settings
 from ..model.shots import KeptCamera
 from .notes import current_notes, hidden_names
-from .scene_reading import read_scene
+from .scene_reading import model_of, read_scene
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def read_edit(scene: Any, shots: Sequence[PlayedShot]) -> Work[EditInput]:
     required |= {*hidden_names(settings)}
     world: SceneModel | None
     try:
-        building = build_scene_model(sample, settings, BVHRayCaster, sorted(required))
+        building = model_of(read, settings, sorted(required), purpose="checking")
         actors = yield from scale_progress(building, 0.85, 1)
         extras = yield from scale_progress(read_crowd_agents(scene, actors.frames), 1, 1)
         view = own_view(read.own_cameras, actors.units_per_metre)

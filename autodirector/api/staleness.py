@@ -7,17 +7,22 @@ from typing import Any
 import bpy
 
 from ..blender.crowd.agents import populated_groups
-from ..blender.crowd.staleness import changed_settings, stale_groups
+from ..blender.crowd.staleness import changed_settings, source_files, stale_groups
+from ..blender.crowd.store import crowd_objects, entry_of, unedited_tracks
+from ..blender.overrides import Overrides
+from ..blender.read.scene_state import can_fingerprint
+from ..blender.read.still_cameras import hold_dependents_still
 from ..blender.read.timeline import played_shots
 from ..blender.records.film import read_film_record
 from ..blender.timing import frame_range, frame_rate
 from ..blender.write.sequencer.scene import source_scene_of
-from ..core.progress import Work, finish, scale_progress
+from ..core.progress import Progress, Work, finish, scale_progress
 from ..director.edit.check import Fault
 from ..director.edit.fix_ranges import stale_crowd_fault, unfilmed_faults
 from .arguments import editable_scene
 from .crowd_recipe import stored_recipe
 from .crowds import populating
+from .kept_readings import file_stamps, kept_or_done, key_with, scene_key
 from .shot_edits import reshooting
 
 
@@ -74,5 +79,17 @@ def unfilmed_frames(scene: Any) -> list[Fault]:
 
 
 def stale_crowds(scene: Any) -> Work[list[Fault]]:
-    causes = yield from stale_groups(scene)
+    """The faults of the scene's crowds. They are kept while it and they stay as they are."""
+    if not (names := list(populated_groups(scene))):
+        return []
+    key = None
+    if can_fingerprint():
+        with Overrides() as overrides:
+            ignore = crowd_objects(scene) | hold_dependents_still(overrides, scene).carried
+            key = yield from scene_key(overrides, scene, ignore, set(), names)
+        for name in names:
+            yield Progress("Reading the crowd", 0)
+            stored = entry_of(scene, name).to_dict(), unedited_tracks(scene, name)
+            key = key_with(key, (stored, file_stamps(source_files(scene, name))))
+    causes = yield from kept_or_done("crowd faults", key, stale_groups(scene))
     return [stale_crowd_fault(name, found, frame_range(scene)) for name, found in causes.items()]

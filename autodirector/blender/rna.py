@@ -47,6 +47,7 @@ class WalkRules:
     # Also read add-ons' properties that are unset, pointers into other data-blocks, and the parts
     # of bulk items that are not numbers.
     exhaustive: bool = False
+    read_only: bool = False  # also read the values that cannot be assigned
     _cache: dict[type, list[RnaProperty]] = field(default_factory=dict)
 
     def properties(self, struct: Any) -> list[RnaProperty]:
@@ -61,7 +62,9 @@ class WalkRules:
                 if (self.exhaustive or not prop.is_runtime)
                 and not (prop.identifier in ignored or self.ignored.fullmatch(prop.identifier))
                 and not getattr(prop, "is_deprecated", False)  # 5.0 on: old names for other values
-                and (prop.type in ("POINTER", "COLLECTION") or not prop.is_readonly)
+                and (
+                    self.read_only or prop.type in ("POINTER", "COLLECTION") or not prop.is_readonly
+                )
             ]
         return found
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..maths.arrays import Array, length
 from .actor import Actor
+from .events import Event
 from .geometry import RayCaster
 from .hiding import Hiding
 from .lighting import Lighting
@@ -102,6 +103,8 @@ class SceneModel:
     stretch: TimeStretch = field(default_factory=TimeStretch)
     lighting: Lighting | None = None  # None if the scene is not lit yet
     hiding: tuple[Hiding, ...] = ()  # who must not be seen when
+    # What the detectors found in it, once they have run. `replace` leaves this behind.
+    detected: list[Event] = field(default_factory=list, init=False, repr=False)
 
     @property
     def rate(self) -> float:

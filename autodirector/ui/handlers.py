@@ -10,6 +10,7 @@ from typing import Any
 
 import bpy
 
+from ..api.kept_readings import forget_readings
 from ..blender.files.relocation import Relocation, remap_stored_paths
 from ..blender.paths import absolute_path
 from ..blender.write.sequencer.scene import refresh_sequence, refresh_sequences, source_scene_of
@@ -114,3 +115,4 @@ def register() -> None:
 
 def unregister() -> None:
     remove_handlers(HANDLERS, _refresh_while_shown)
+    forget_readings()

@@ -7,6 +7,7 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from math import isclose
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,11 @@ def stale_groups(scene: Any, names: Collection[str] | None = None) -> Work[dict[
             else:
                 causes[name] += staleness.collisions(probes)
     return {name: found for name, found in causes.items() if found}
+
+
+def source_files(scene: Any, name: str) -> list[Path]:
+    """The characters, clips and brains that the group was made from."""
+    return [*map(Path, inputs.files)] if (inputs := _inputs(scene, name)) else []
 
 
 def _inputs(scene: Any, name: str) -> staleness.GroupInputs | None:

@@ -218,8 +218,10 @@ def detect_events(
     motions: list[ActorMotion], occlusion: OcclusionQuery, style: Style
 ) -> Work[list[Event]]:
     """All that is observed, marked and predicted, and the style's patterns, by start frame."""
-    detecting = run_detectors(motions, occlusion, DETECTORS)
-    events = yield from scale_progress(detecting, 0, PATTERNS_PROGRESS)
+    if not (detected := occlusion.world.detected):
+        detecting = run_detectors(motions, occlusion, DETECTORS)
+        detected += yield from scale_progress(detecting, 0, PATTERNS_PROGRESS)
+    events = list(detected)
     histories = StateHistories(motions, events, BallGame(motions, events).on)
     matching = recognise_patterns(histories, style.patterns)
     patterns = yield from scale_progress(matching, PATTERNS_PROGRESS, 1)

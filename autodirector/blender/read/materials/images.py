@@ -21,12 +21,14 @@ _kept: dict[tuple[Any, ...], Array | None] = {}
 
 def thumbnail(image: Any) -> Array | None:
     """[row, column, 4], in linear light; or None if the image is missing."""
-    if (key := _stored_identity(image)) is None:
+    if (key := stored_identity(image)) is None:
         return _read(image)
     if key not in _kept:
         if len(_kept) >= KEPT_THUMBNAILS:
             del _kept[next(iter(_kept))]
-        _kept[key] = _read(image)
+        # If its file has changed, Blender holds the old pixels until the image is reloaded.
+        has_changed = not image.packed_file and any(old[:-2] == key[:-2] for old in _kept)
+        _kept[key] = _read_anew(image) if has_changed else _read(image)
     return _kept[key]
 
 
@@ -46,7 +48,7 @@ def look_up(pixels: Array, places: Array, extension: str) -> Array:
     return found
 
 
-def _stored_identity(image: Any) -> tuple[Any, ...] | None:
+def stored_identity(image: Any) -> tuple[Any, ...] | None:
     """What decides its pixels, if they are those of a file."""
     if image.source != "FILE" or image.is_dirty:
         return None
@@ -59,6 +61,14 @@ def _stored_identity(image: Any) -> tuple[Any, ...] | None:
     except (OSError, ValueError):
         return None
     return (*settings, path, status.st_size, status.st_mtime_ns)
+
+
+def _read_anew(image: Any) -> Array | None:
+    copy = image.copy()
+    try:
+        return _read(copy)
+    finally:
+        bpy.data.images.remove(copy)
 
 
 def _read(image: Any) -> Array | None:
