@@ -10,10 +10,10 @@ import bpy
 
 from ..blender.crowd.agents import read_crowd_agents
 from ..blender.files.dependencies import missing_libraries
+from ..blender.read.camera_recording import WatchedCamera
 from ..blender.read.current_film import cameras_to_keep
 from ..blender.read.objects import known_names
 from ..blender.read.own_cameras import own_view
-from ..blender.read.sampling import WatchedCamera
 from ..blender.read.sound import read_music
 from ..blender.read.zones import read_boxes, read_zones
 from ..blender.records.sidebar_choices import read_choices

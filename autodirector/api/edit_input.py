@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..blender.crowd.agents import read_crowd_agents
+from ..blender.read.camera_recording import WatchedCamera
 from ..blender.read.objects import known_names
 from ..blender.read.own_cameras import own_view
-from ..blender.read.sampling import WatchedCamera
 from ..blender.read.timeline import screened_shots
 from ..blender.records.film import read_film_record
 from ..blender.records.sidebar_choices import read_choices

@@ -9,11 +9,11 @@ from typing import Any
 
 from ..blender.crowd.store import crowd_objects
 from ..blender.overrides import Overrides
-from ..blender.read.free_cameras import is_free_camera, record_free_cameras
+from ..blender.read.camera_recording import WatchedCamera, is_free_camera, record_free_cameras
 from ..blender.read.own_cameras import own_shots, own_view_watches
 from ..blender.read.ray_caster import BVHRayCaster
 from ..blender.read.render_visibility import render_layer
-from ..blender.read.sampling import WatchedCamera, sample_scene
+from ..blender.read.sampling import sample_scene
 from ..blender.read.scene_state import can_fingerprint
 from ..blender.read.still_cameras import hold_dependents_still, turning_objects
 from ..blender.records.film import read_film_record

@@ -15,6 +15,7 @@ from typing import Any
 import bpy
 
 from ..blender.read.camera_keys import read_camera_path
+from ..blender.read.camera_recording import WatchedCamera
 from ..blender.read.current_film import (
     as_shot,
     current_actor_names,
@@ -23,7 +24,6 @@ from ..blender.read.current_film import (
     timeline_shots,
 )
 from ..blender.read.objects import known_names
-from ..blender.read.sampling import WatchedCamera
 from ..blender.records.camera_edits import camera_fingerprint
 from ..blender.records.film import (
     LOCKED,

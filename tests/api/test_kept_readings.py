@@ -11,7 +11,7 @@ import autodirector
 from autodirector import api
 from autodirector.api import kept_readings, scene_reading, staleness
 from autodirector.api.director_input import read_director_input
-from autodirector.blender.read.sampling import WatchedCamera
+from autodirector.blender.read.camera_recording import WatchedCamera
 from autodirector.core.progress import finish
 from autodirector.model.settings import SETTING_FIELDS, Settings
 

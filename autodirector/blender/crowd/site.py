@@ -31,10 +31,11 @@ from ...model.site import ActorCylinder, DensityPaint, Obstacle, Site, SiteCamer
 from ...navigation.soft_things import SetObject, Shape, solid_shapes
 from ..overrides import Overrides
 from ..read.animated import may_move
+from ..read.camera_recording import WatchedCamera
 from ..read.meshes import read_mesh
 from ..read.ray_caster import BVHRayCaster
 from ..read.render_visibility import preserve_scene_state, render_layer, show_as_rendered
-from ..read.sampling import WatchedCamera, sample_scene
+from ..read.sampling import sample_scene
 from ..read.still_cameras import hold_dependents_still
 from ..read.timeline import played_shots
 from ..timing import animation_range, time_stretch_of, unstretched

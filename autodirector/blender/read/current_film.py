@@ -15,8 +15,8 @@ from ...model.shots import Film, Shot
 from ..names import name_stem
 from ..records.film import FilmRecord, edited_cameras, has_solved_framing, pin_of, read_film_record
 from ..timing import frame_range, time_stretch_of
+from .camera_recording import WatchedCamera
 from .objects import known_names
-from .sampling import WatchedCamera
 from .timeline import lens_mm, marker_cameras, played_shots, screened_shots
 
 OWN_CAMERA_REASON = "Your own camera marker"

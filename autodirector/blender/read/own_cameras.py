@@ -15,7 +15,7 @@ from ..records.camera_edits import GENERATED_KEY
 from ..records.film import FilmRecord
 from ..records.keep_aside import KEPT_KEY
 from ..timing import frame_range, time_stretch_of
-from .sampling import WatchedCamera
+from .camera_recording import WatchedCamera
 
 
 def own_shots(scene: Any, record: FilmRecord) -> list[PlayedShot]:

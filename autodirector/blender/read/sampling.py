@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence, Set
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
-
-import bpy
-import numpy as np
 
 from ...core.limits import check_frame_count
 from ...core.progress import Progress, Work, scale_progress
@@ -23,12 +19,12 @@ from ...model.time_stretch import TimeStretch
 from ..overrides import Overrides
 from ..physics import frames_to_simulate, physics_warnings, reset_rigid_cache
 from ..rna import read_column
-from ..temp_scene import temp_scene
 from ..timing import frame_range, time_stretch_of, unstretched
 from . import render_visibility as visibility
-from .animated import ShapeChanges, rig_of, spray_systems
+from .animated import ShapeChanges, rig_of
+from .bare_scenes import fast_playback_scene
+from .camera_recording import WatchedCamera, blank_record, record_apart, record_camera, rest_cameras
 from .drivers import driver_warnings
-from .evaluated_blocks import evaluated_blocks
 from .idle_curves import idle_curves
 from .lights import LightReader
 from .looks import LookReader
@@ -41,21 +37,6 @@ from .shape_keys import ShapeKeyReader
 from .shape_recorder import ShapeRecorder, record_shapes
 from .sound import text_strip_cues, voice_strips
 from .timeline import picture_aspect
-
-ONLY_WATCHES = "autodirector_only_watches"  # set on a frame handler of ours that moves nothing
-PROJECTION_PX = 1000  # the picture height with which projections are asked for
-MANY_CAMERAS, CAMERAS_PER_BATCH = 32, 16  # more than many are played apart from the scene
-TIMING_SETTINGS = ("fps", "fps_base", "frame_map_old", "frame_map_new")
-SIMULATED_TYPES = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "EXPLODE", "PARTICLE_INSTANCE"}
-
-
-@dataclass(frozen=True)
-class WatchedCamera:
-    """A camera to record while the scene plays."""
-
-    camera: Any
-    frames: range
-    why: str
 
 
 def sample_scene(
@@ -84,7 +65,7 @@ def sample_scene(
     rigs = {obj for obj in in_layers if obj.type == "ARMATURE"}
     sources = list_item_sources(rendered | rigs, len(frames))
     objects = list(dict.fromkeys(source.obj for source in sources))
-    kept = [_blank_record(watch) for watch in watches]
+    kept = [blank_record(watch) for watch in watches]
     marks = MarkReader(
         scene, in_layers, [s for s in sources if not s.item.is_spray], frames, stretch
     )
@@ -138,7 +119,7 @@ def sample_scene(
         watched |= looks.watched
         animated = [source for source in sources if source.is_animated]
         yield Progress("Reading the animation", 0)
-        due = yield from _read_cameras_apart(scene, watches, kept, aspect, go_to)
+        due = yield from scale_progress(record_apart(scene, watches, kept, go_to), 0, 0)
         watched -= (
             {watch.camera for watch in watches} - marks.watched - light.watched - looks.watched
         )
@@ -150,7 +131,7 @@ def sample_scene(
                 overrides.set(curve, "mute", True)
         else:
             playing, layer = scene, view_layer
-            _rest_cameras(overrides, scene, layer, watched.union(objects))
+            rest_cameras(overrides, scene, layer, watched.union(objects))
             skins = {source.obj for source in sources if _is_skin_skippable(source, rigs)} - watched
             skins -= _shape_objects(unread) | keys.watched
             for obj in skins.union(ignore):
@@ -170,7 +151,7 @@ def sample_scene(
             looks.record(index, depsgraph)
             light.record(depsgraph)
             for camera, record in due.get(frame, ()):
-                _record_camera(camera, record, frame, aspect, depsgraph)
+                record_camera(camera, record, frame, aspect, depsgraph)
     for recorder in shapes:
         recorder.source.item.changing = recorder.finish()
     units_per_metre = 1 / scene.unit_settings.scale_length
@@ -214,57 +195,6 @@ def _read_heavy_shapes(
     return rest
 
 
-def _read_cameras_apart(
-    scene: Any,
-    watches: Sequence[WatchedCamera],
-    records: Sequence[KeptCamera],
-    aspect: float,
-    go_to: Callable[[Any, int], None],
-) -> Work[dict[int, list[tuple[Any, KeptCamera]]]]:
-    """If there are many cameras, play a few at a time, since each one slows every frame.
-
-    Returns those that are left to record on each frame, as they are few or need their scene.
-    """
-    cameras = list(dict.fromkeys(w.camera for w in sorted(watches, key=lambda w: w.frames.start)))
-    batch_of = {camera: number // CAMERAS_PER_BATCH for number, camera in enumerate(cameras)}
-    batches: dict[int, dict[int, list[tuple[Any, KeptCamera]]]] = {}
-    for watch, record in zip(watches, records, strict=True):
-        due = batches.setdefault(batch_of[watch.camera], {})
-        for frame in watch.frames:
-            due.setdefault(frame, []).append((watch.camera, record))
-    left: dict[int, list[tuple[Any, KeptCamera]]] = {}
-    for due in batches.values():
-        with ExitStack() as cleanup:
-            some = {camera for each in due.values() for camera, _ in each}
-            bare = len(cameras) > MANY_CAMERAS and fast_playback_scene(scene, some, cleanup)
-            for frame in sorted(due):
-                if not bare:
-                    left.setdefault(frame, []).extend(due[frame])
-                    continue
-                yield Progress("Reading the cameras", 0)
-                go_to(bare, frame)
-                for camera, record in due[frame]:
-                    _record_camera(camera, record, frame, aspect, bare.view_layers[0].depsgraph)
-    return left
-
-
-def _rest_cameras(overrides: Overrides, scene: Any, layer: Any, needed: set[Any]) -> None:
-    """Take a long edit's cameras off their markers, for which Blender evaluates them all on every
-    frame. Not if anything might notice which camera is the scene's.
-    """
-    markers = [m for m in scene.timeline_markers if m.camera and m.camera.type == "CAMERA"]
-    cameras = {marker.camera for marker in markers} - needed
-    if len(cameras) <= MANY_CAMERAS or has_frame_handlers():
-        return
-    if any(map(_may_read_camera, evaluated_blocks(layer))):
-        return
-    for marker in markers:
-        overrides.set(marker, "camera", None)
-    for camera in cameras:
-        if not (camera.rigid_body or (camera.field and camera.field.type != "NONE")):
-            overrides.set(camera, "hide_viewport", True)
-
-
 def _shape_objects(recorders: Sequence[ShapeRecorder]) -> set[Any]:
     """The objects that must be evaluated for these shapes to be read."""
     changes, objects = ShapeChanges(), set[Any]()
@@ -298,77 +228,3 @@ def _record_object(source: ItemSource, index: int, depsgraph: Any) -> None:
     if item.bones is not None:
         columns = read_column(obj.pose.bones, "matrix", 16).reshape(-1, 4, 4)
         item.bones.poses[index] = columns[source.bone_rows, :, :3].swapaxes(1, 2)
-
-
-def _blank_record(watch: WatchedCamera) -> KeptCamera:
-    count, camera = len(watch.frames), watch.camera
-    poses, half_views = np.zeros((count, 3, 4)), np.ones((count, 2))
-    return KeptCamera(camera.name, watch.frames, poses, half_views, camera.data.lens, watch.why)
-
-
-def _record_camera(
-    camera: Any, record: KeptCamera, frame: int, aspect: float, depsgraph: Any
-) -> None:
-    camera, row = camera.evaluated_get(depsgraph), frame - record.frames.start
-    record.poses[row] = np.array(camera.matrix_world.normalized())[:3]
-    width = round(PROJECTION_PX * aspect)
-    projection = camera.calc_matrix_camera(depsgraph, x=width, y=PROJECTION_PX)
-    record.half_views[row] = 1 / projection[0][0], 1 / projection[1][1]
-
-
-def fast_playback_scene(scene: Any, objects: set[Any], cleanup: ExitStack) -> Any | None:
-    """A bare scene, until `cleanup` closes, or None if the objects might move otherwise in it.
-
-    They play faster there: nothing else is evaluated, there is one view layer, and Blender does not
-    copy each animated value back to the original data as it does in the scene that is on screen.
-    """
-    if any(obj.rigid_body for obj in objects):  # known without linking thousands of them
-        return None
-    if has_frame_handlers():
-        return None
-    with ExitStack() as attempt:
-        bare = attempt.enter_context(temp_scene(objects))
-        for name in (*TIMING_SETTINGS, "use_simplify", "simplify_subdivision"):
-            if (value := getattr(scene.render, name)) != getattr(bare.render, name):
-                setattr(bare.render, name, value)  # Simplify tags every object in the file
-        bare.frame_current = scene.frame_current
-        layer = bare.view_layers[0]
-        layer.update()
-        if any(map(_needs_its_scene, evaluated_blocks(layer) - {bare})):
-            return None
-        cleanup.push(attempt.pop_all())
-    return bare
-
-
-def has_frame_handlers() -> bool:
-    """Whether some script runs on each frame, which may move anything."""
-    handlers = bpy.app.handlers
-    called = (*handlers.frame_change_pre, *handlers.frame_change_post)
-    return any(not getattr(each, ONLY_WATCHES, False) for each in called)
-
-
-def _needs_its_scene(block: Any) -> bool:
-    if isinstance(block, bpy.types.Scene) or getattr(block, "rigid_body", None):
-        return True
-    modifiers: Any = block.modifiers if isinstance(block, bpy.types.Object) else ()
-    if any(m.type in SIMULATED_TYPES or (m.type == "NODES" and len(m.bakes)) for m in modifiers):
-        return True
-    return bool(modifiers and spray_systems(block)) or _may_read_camera(block)
-
-
-def _may_read_camera(block: Any) -> bool:
-    if isinstance(block, bpy.types.GeometryNodeTree) and any(
-        node.bl_idname == "GeometryNodeInputActiveCamera" for node in block.nodes
-    ):
-        return True
-    animation = getattr(block, "animation_data", None)
-    return animation is not None and any(_may_read_scene(c.driver) for c in animation.drivers)
-
-
-def _may_read_scene(driver: Any) -> bool:
-    """Python can read anything, and a context variable reads whichever scene is playing."""
-    scripted = driver.type == "SCRIPTED" and not driver.is_simple_expression
-    return scripted or any(
-        variable.type == "CONTEXT_PROP" or any(t.id_type == "SCENE" for t in variable.targets)
-        for variable in driver.variables
-    )

@@ -12,15 +12,15 @@ from ...core.progress import Progress, Work
 from ..overrides import Overrides
 from ..rna import checksum, read_column
 from ..timing import frame_range
+from .bare_scenes import has_frame_handlers
+from .camera_recording import is_free_camera
 from .fingerprints import CannotTell, fingerprint_blocks
-from .free_cameras import is_free_camera
 from .hidden_state import (
     has_unsettled_simulations,
     modifiers_with_hidden_data,
     simulating_modifiers,
 )
 from .render_visibility import preserve_scene_state, render_layer
-from .sampling import has_frame_handlers
 
 BlockDigests = dict[tuple[str, str], bytes]  # by type and name
 WITNESS_FRAMES = 4  # besides the first, on which the results of bakes and bindings are compared

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 from ...api.shot_edits import played_at
 from ...api.takes import Takes, switch_take, take_in_place
 from ...api.thumbnails import ThumbnailJob
+from ...blender.read.bare_scenes import ONLY_WATCHES
 from ...blender.read.digests import camera_digest, digesting_scene
 from ...blender.read.render_visibility import render_layer
-from ...blender.read.sampling import ONLY_WATCHES
 from ...blender.read.timeline import marker_cameras, played_shots
 from ...blender.records.sidebar_choices import sidebar_state
 from ...core.errors import UserError

@@ -6,7 +6,7 @@ import sets
 from changing import Nodes
 from many_markers import marked_scene
 
-from autodirector.blender.read import sampling
+from autodirector.blender.read import camera_recording, sampling
 from autodirector.blender.read.timeline import played_shots
 from autodirector.core.progress import finish
 
@@ -15,7 +15,7 @@ MARKERS, FRAMES, CAMERAS = 16, 32, 12
 
 def reading(scene):
     watches = [
-        sampling.WatchedCamera(shot.camera, range(shot.start, shot.end + 1), "")
+        camera_recording.WatchedCamera(shot.camera, range(shot.start, shot.end + 1), "")
         for shot in played_shots(scene)
     ]
     return sampling.sample_scene(scene, scene.view_layers[0], watches)
@@ -45,23 +45,24 @@ def test_few_cameras_are_evaluated_on_each_frame(monkeypatch, physics):
     scene = marked_scene(MARKERS, FRAMES, CAMERAS, moving=True)
     with_physics(scene) if physics else scene.frame_set(5)
     before, together = state(scene), tables(finish(reading(scene)))
-    counts, record = [], sampling._record_camera
+    counts, record = [], camera_recording.record_camera
 
     def counting(*given):
         counts.append(sum(isinstance(block, bpy.types.Camera) for block in given[-1].ids))
         record(*given)
 
-    monkeypatch.setattr(sampling, "CAMERAS_PER_BATCH", 3)
-    monkeypatch.setattr(sampling, "MANY_CAMERAS", 3)
-    monkeypatch.setattr(sampling, "_record_camera", counting)
+    monkeypatch.setattr(camera_recording, "CAMERAS_PER_BATCH", 3)
+    monkeypatch.setattr(camera_recording, "MANY_CAMERAS", 3)
+    monkeypatch.setattr(camera_recording, "record_camera", counting)
+    monkeypatch.setattr(sampling, "record_camera", counting)
     assert tables(finish(reading(scene))) == together
     assert len(counts) == FRAMES and max(counts) <= 4 and state(scene) == before
 
 
 @pytest.mark.parametrize("noticed", [False, True])
 def test_markers_rest_only_if_nothing_notices_and_come_back_on_cancelling(monkeypatch, noticed):
-    monkeypatch.setattr(sampling, "CAMERAS_PER_BATCH", 3)
-    monkeypatch.setattr(sampling, "MANY_CAMERAS", 3)
+    monkeypatch.setattr(camera_recording, "CAMERAS_PER_BATCH", 3)
+    monkeypatch.setattr(camera_recording, "MANY_CAMERAS", 3)
     scene = with_physics(marked_scene(MARKERS, FRAMES, CAMERAS, moving=True))
     if noticed:
         nodes = Nodes(sets.box("Sign", (3, 3, 1), (1, 1, 1)))
