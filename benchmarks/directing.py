@@ -17,7 +17,7 @@ def epic(folder: Path) -> Iterator[Measurement]:
     scene = reference_scene("epic")
     step = yardstick("step", scene).answer
     whole = run("-m", "autodirector", "direct", scene, "--out", folder / "epic.blend")
-    yield Measurement("epic: direct, over speed.py step", whole.clock_s, step, "s", 2)
+    yield Measurement("epic: direct, over speed.py step", whole.clock_s, step, "s", 1)
     yield Measurement("epic: peak memory, over 2 GB", whole.peak_gb, 2, "GB", 1)
 
 

@@ -45,6 +45,8 @@ class Continuity:
         self.situations = situations
         tables = zip(*(candidate.screen for candidate in candidates), strict=True)
         self.positions, self.forwards, extents, self.drifts = map(np.concatenate, tables)
+        self.aims, self.zooms = unit(self.forwards), length(self.forwards)
+        self.edge_cosines = np.cos(np.arctan(SHARED_HALF_FRAMES / self.zooms))
         self.sizes = np.log(np.maximum(extents, 1e-3))
         self.subjects = np.array([(*candidate.cast, -1)[0] for candidate in candidates])
         self.seconds = np.array([(-1, *candidate.cast[:2])[-1] for candidate in candidates])
@@ -72,19 +74,18 @@ class Continuity:
         related |= known & (here.across[cut, a] == b)
         whole = self.whole[outs, None] & self.whole[None, ins]
         related |= whole
-        before, after = self.positions[out_rows, None], self.positions[None, in_rows]
 
+        # From the outgoing subject to each camera.
         centre = here.centres[cut, a]
-        turn = degrees_between(before - centre, after - centre)
-        resize = np.abs(self.sizes[out_rows, None] - self.sizes[None, in_rows])
+        before, after = self.positions[out_rows, None] - centre, self.positions[in_rows] - centre
+        far_before, far_after = np.maximum(length(before), 1e-12), np.maximum(length(after), 1e-12)
+        turn = np.degrees(np.arccos(np.clip(dot(before, after) / (far_before * far_after), -1, 1)))
+        resize = np.abs(self.sizes[out_rows, None] - self.sizes[in_rows])
         # A cut to another subject jumps too, if the last one is still there and looks the same.
-        forwards = self.forwards[out_rows, None], self.forwards[None, in_rows]
-        off_axis = -dot(unit(forwards[1]), unit(after - centre))
-        shared = known & (off_axis > np.cos(np.arctan(SHARED_HALF_FRAMES / length(forwards[1]))))
-        shared |= whole
-        scale_before = length(forwards[0]) / length(before - centre)
-        scale_after = length(forwards[1]) / length(after - centre)
-        resize = np.where(same, resize, np.abs(np.log(scale_before / scale_after)))
+        off_axis = -dot(self.aims[in_rows], after) / far_after
+        shared = (known & (off_axis > self.edge_cosines[in_rows])) | whole
+        scales = self.zooms[out_rows, None] / far_before * (far_after / self.zooms[in_rows])
+        resize = np.where(same, resize, np.abs(np.log(scales)))
         cost = FORBIDDEN * ((turn < JUMP_DEG) & (resize < np.log(JUMP_RATIO)) & (same | shared))
         if whole.any():
             rows, columns = self.whole[outs], self.whole[ins]
@@ -102,18 +103,19 @@ class Continuity:
 
         # The line runs between the two subjects, or from a lone subject to its partner.
         other = np.where(same, here.across[cut, a], b)
-        line = unit(flat(here.centres[cut, other] - centre))
-        middle = (here.centres[cut, other] + centre) / 2
-        sides = []
-        for camera in (before, after):
-            out = flat(camera - middle)
-            leftward = line[..., 0] * out[..., 1] - line[..., 1] * out[..., 0]
-            sides.append(leftward / np.maximum(length(out), 1e-9))
-        crosses = related & (other >= 0) & (sides[0] * sides[1] < 0)
-        clearly = np.minimum(np.abs(sides[0]), np.abs(sides[1]))
-        engaged = here.engaged[cut, a] | here.engaged[cut, b]
-        loose = LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES)
-        cost += crosses * np.where(engaged & (clearly > ON_THE_LINE), FORBIDDEN, loose)
+        engaged, crossed = here.engaged[cut, a] | here.engaged[cut, b], related & (other >= 0)
+        if crossed.any():
+            to_other = flat(here.centres[cut, other] - centre)
+            line, sides = unit(to_other), []
+            for camera in (before, after):
+                out = flat(camera - to_other / 2)
+                leftward = line[..., 0] * out[..., 1] - line[..., 1] * out[..., 0]
+                sides.append(leftward / np.maximum(length(out), 1e-9))
+            crosses = crossed & (sides[0] * sides[1] < 0)
+            clearly = np.minimum(np.abs(sides[0]), np.abs(sides[1]))
+            crossed = crosses & engaged & (clearly > ON_THE_LINE)
+            loose = LOOSE_CROSSING * ramp(clearly, *CROSSING_SINES)
+            cost += crosses * np.where(crossed, FORBIDDEN, loose)
 
         drifts = self.drifts[out_rows, None], self.drifts[None, in_rows]
         reverses = ramp(np.minimum(np.abs(drifts[0]), np.abs(drifts[1])), *REVERSAL_DRIFTS)
@@ -124,23 +126,26 @@ class Continuity:
         steps = np.abs(self.ranks[outs, None] - self.ranks[None, ins])
         group = self.together[outs, None] | self.together[None, ins]
         reverse = related & engaged & ~same & ~group
-        lens_change = np.abs(self.lenses[outs, None] - self.lenses[None, ins])
-        unlike_lens = ramp(lens_change, 0, UNLIKE_LENS_LN)
-        mismatch = UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens
-        off_line = degrees_between(line, flat(before - centre))
-        off_line -= degrees_between(-line, flat(after - here.centres[cut, b]))
-        mismatch += UNMATCHED_ANGLE * ramp(np.abs(off_line), *UNLIKE_ANGLE_DEG)
-        tilts = unit(forwards[0])[..., 2] - unit(forwards[1])[..., 2]
-        mismatch += UNMATCHED_TILT * ramp(np.abs(tilts), *UNLIKE_TILT_SINES)
-        cost += ~whole * np.where(reverse, mismatch, SAME_SETUP * alike + SAME_SIZE * (steps == 0))
-        cost += SAME_ACTION_SIZE * whole * ramp(resize, *SAME_ACTION_SIZE_LN)
+        variety = SAME_SETUP * alike + SAME_SIZE * (steps == 0)
+        if reverse.any():
+            lens_change = np.abs(self.lenses[outs, None] - self.lenses[None, ins])
+            unlike_lens = ramp(lens_change, 0, UNLIKE_LENS_LN)
+            mismatch = UNMATCHED_SETUP * ~alike + UNMATCHED_LENS * unlike_lens
+            to_other = flat(here.centres[cut, b] - centre)
+            off_line = degrees_between(to_other, flat(before))
+            off_line -= degrees_between(-to_other, flat(after) - to_other)
+            mismatch += UNMATCHED_ANGLE * ramp(np.abs(off_line), *UNLIKE_ANGLE_DEG)
+            tilts = self.aims[out_rows, 2, None] - self.aims[in_rows, 2]
+            mismatch += UNMATCHED_TILT * ramp(np.abs(tilts), *UNLIKE_TILT_SINES)
+            variety = np.where(reverse, mismatch, variety)
+        cost += np.where(whole, SAME_ACTION_SIZE * ramp(resize, *SAME_ACTION_SIZE_LN), variety)
         same_move = self.moves[outs, None] == self.moves[None, ins]
         cost += SAME_MOVE * ~whole * same_move * (self.moves[outs, None] >= len(STILL_MOVES))
         cost += (
             SAME_ANGLE * ~(engaged | whole) * (self.angles[outs, None] == self.angles[None, ins])
         )
         cost += SAME_SUBJECT * same + SIZE_LEAP * same * (steps > LEAP_SIZES) + UNRELATED * ~related
-        return cost, jumps, crosses & engaged & (clearly > ON_THE_LINE)
+        return cost, jumps, crossed
 
     def _within_action(self, cut: int, outs: Array, out_rows: Array, in_rows: Array) -> Array:
         """[out, in]: what a cut costs besides, if both are shots of the action as a whole."""

@@ -20,7 +20,7 @@ from .shot_offers import Production
 
 # In a long film, a search is made if for a while its least cost is this near the lowest, or among
 # the lowest few. The rest are made only where they could beat what was found by a margin.
-LIKELY_COST, LIKELY_SEARCHES, WHILE_S, MARGIN = 0.45, 8, 2.0, 0.8
+LIKELY_COST, LIKELY_SEARCHES, WHILE_S, MARGIN = 0.25, 6, 2.0, 0.8
 # Work is counted in searches for an offer. A smaller job is over before another process is ready.
 STRETCH_WORK, MIN_PARTED_WORK = 5, 160
 # Each part works out its own light, so the first are large. The last are small, to end together.
