@@ -32,6 +32,7 @@ from ..core.progress import Work, finish, scale_progress
 from ..director.live.driver import direct_live
 from ..director.live.incremental_scene import SceneMonitor
 from ..director.offline import direct_offline
+from ..director.shots.film_search import WARM_UP_S
 from ..formats.plans.shot_changes import reframing_plan
 from ..formats.svg.timeline import draw_timeline
 from ..model.plan import FilmNotes
@@ -81,16 +82,18 @@ def directing(
     """
     scene = editable_scene(scene)
     plan = read_choices(scene).source_of("plan") if plan is None else plan
-    reading = read_director_input(scene, preset, settings, source, plan, subtitles=subtitles)
-    read = yield from scale_progress(reading, 0, 0.3)
-    style, chosen = read.style, read.settings
-    if chosen.live:
-        monitor = SceneMonitor(read.sample, read.world, chosen, BVHRayCaster)
-        film = yield from scale_progress(direct_live(monitor, style, chosen, read.kept), 0.3, 1)
-    else:
-        with closing(SharedTasks(str(bpy.app.binary_path))) as runner:
+    with closing(SharedTasks(str(bpy.app.binary_path))) as runner:
+        if len(frame_range(scene)) >= WARM_UP_S * frame_rate(scene):
+            runner.start()
+        reading = read_director_input(scene, preset, settings, source, plan, subtitles=subtitles)
+        read = yield from scale_progress(reading, 0, 0.3)
+        style, chosen = read.style, read.settings
+        if chosen.live:
+            monitor = SceneMonitor(read.sample, read.world, chosen, BVHRayCaster)
+            work = direct_live(monitor, style, chosen, read.kept)
+        else:
             work = direct_offline(read.world, style, chosen, read.kept, read.plan, runner)
-            film = yield from scale_progress(work, 0.3, 1)
+        film = yield from scale_progress(work, 0.3, 1)
     stale = yield from scale_progress(stale_crowds(scene), 1, 1)
     warnings = (f"{fault.words} {fault.remedy}" for fault in stale)  # Direct makes no crowd again
     film = replace(film, warnings=(*film.warnings, *warnings))

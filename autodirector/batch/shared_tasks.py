@@ -25,7 +25,7 @@ from ..spatial.embree_tree import embree_device
 from .workers import WorkerPool, cores, launch_command, start_worker
 
 CALLS_FILE = "calls"
-MAX_WORKERS, POLL_S = 3, 0.01
+MAX_WORKERS, POLL_S = 3, 0.02
 # The most memory for all workers. Each takes a Blender's, and some for each byte that is sent.
 MEMORY_BYTES, BLENDER_BYTES, BYTES_PER_BYTE = 1.2e9, 0.3e9, 4
 UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError)
@@ -63,18 +63,23 @@ class SharedTasks(TaskRunner):
 
     def __init__(self, blender: str | None) -> None:
         self._pool = WorkerPool(launch_command(blender, 1), min(cores() - 1, MAX_WORKERS), 1)
-        self._cleanup, self._calls, self._alone = ExitStack(), 0, self._pool.workers < 1
+        self._cleanup, self._alone = ExitStack(), self._pool.workers < 1
+        self._calls = self._workers = 0
+
+    def start(self) -> None:
+        """Start a worker now, since tasks are likely to follow."""
+        self._send(None)
 
     def close(self) -> None:
         self._cleanup.close()
 
     def warm_up(self, function: Callable[[S], object], state: S) -> None:
-        self._send(function, state, None)
+        self._send((function, state, None))
 
     def map(
         self, function: Callable[[S, T], Work[R]], state: S, tasks: Sequence[T]
     ) -> Work[list[R]]:
-        self._send(function, state, tasks)
+        self._send((function, state, tasks))
         if self._alone:
             return (yield from super().map(function, state, tasks))
         files = [self._folder / f"{self._calls}-{number}" for number in range(len(tasks))]
@@ -94,34 +99,33 @@ class SharedTasks(TaskRunner):
                         results[number] = _Unpickler(io.BytesIO(file.read_bytes())).load()
         return [results[number] for number in range(len(tasks))]
 
-    def _send(self, *call: object) -> None:
+    def _send(self, call: tuple[Any, ...] | None) -> None:
         """One pickler writes every call, so what an earlier one held is not sent again."""
         if self._alone:
             return
         try:
-            if not self._calls:
+            if not self._workers:
                 self._folder = self._cleanup.enter_context(temp_folder())
                 self._file = _LimitedFile(io.FileIO(self._folder / CALLS_FILE, "w"))
                 self._cleanup.callback(self._file.raw.close)  # unflushed, as the disk may be full
                 self._pickler = pickle.Pickler(self._file, pickle.HIGHEST_PROTOCOL)
-            self._pickler.dump(call)
-            self._file.flush()
-            self._calls += 1
-            (self._folder / f"{self._calls}.sent").touch()
-            if self._calls == 1:
-                self._start_workers()
+                self._start_worker()
+            if call:
+                self._pickler.dump(call)
+                self._file.flush()
+                self._calls += 1
+                (self._folder / f"{self._calls}.sent").touch()
+                while self._workers < min(self._pool.workers, _workers_that_fit(self._file.tell())):
+                    self._start_worker()
         except (OSError, UserError, *UNPICKLABLE):
             self._alone = True
             self.close()
 
-    def _start_workers(self) -> None:
-        order = {"name": "shared tasks", "calls": self._folder, "path": sys.path}
-        for _ in range(min(self._pool.workers, _workers_that_fit(self._file.tell()))):
-            self._cleanup.enter_context(
-                start_worker(
-                    self._pool, order | {"embree": bool(embree_device())}, self._folder, None
-                )
-            )
+    def _start_worker(self) -> None:
+        order: dict[str, Any] = {"name": "shared tasks", "calls": self._folder, "path": sys.path}
+        order["embree"] = bool(embree_device())
+        self._cleanup.enter_context(start_worker(self._pool, order, self._folder, None))
+        self._workers += 1
 
 
 def serve(order: Mapping[str, Any]) -> None:

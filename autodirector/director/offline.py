@@ -71,7 +71,8 @@ def direct_offline(
         candidates, share = [*candidates, *travelling], 0.7
     search = FilmSearch(production)
     candidates += yield from scale_progress(search.find(candidates, runner), 0.05 + share, 0.75)
-    repair = EditRepair(production.evaluator, production.tracks, candidates)
+    runner = runner if search.is_parted else TaskRunner()  # the rest is too little to share alone
+    repair = EditRepair(production.evaluator, production.tracks, candidates, runner)
     edit = yield from scale_progress(repair.best_edit(), 0.75, 0.9)
 
     edit = yield from scale_progress(_travel_past_hidden(production, edit, travelling), 0.9, 0.9)

@@ -94,7 +94,7 @@ def build_scene_model(
     building = builder.build_with_set(cast, units_per_metre)
     world = yield from scale_progress(building, SET_PROGRESS, 1)
     world = replace(world, warnings=tuple(warnings))
-    return with_spoken_lines(world, sample, [group.members for group, _ in cast])
+    return (yield from with_spoken_lines(world, sample, [group.members for group, _ in cast]))
 
 
 @dataclass

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...core.progress import Progress, Work, scale_progress
+from ...core.tasks import TaskRunner
 from ...maths.arrays import Array, runs
 from ...maths.filters import dilate
 from ..camera.subject_tracks import ActorTracks
@@ -28,8 +29,13 @@ class EditRepair:
     fault is charged to its candidate. Where all are faulty, last-resort cameras are added."""
 
     def __init__(
-        self, evaluator: CameraEvaluator, tracks: ActorTracks, candidates: list[ShotCandidate]
+        self,
+        evaluator: CameraEvaluator,
+        tracks: ActorTracks,
+        candidates: list[ShotCandidate],
+        runner: TaskRunner,
     ) -> None:
+        self._runner = runner
         self._evaluator, self._tracks, self._candidates = evaluator, tracks, candidates
         self._situations, self._footage = evaluator.situations, dict[EditSegment, Footage]()
         self._rescued = np.zeros(len(self._situations.frames) - 1, bool)  # [step]
@@ -45,13 +51,15 @@ class EditRepair:
             search = search_cuts(tried, self._situations, settings, range(len(best)), allowed)
             segments = yield from scale_progress(search, done, done)
             changed, faulty = False, np.zeros(len(best), bool)
-            for segment in (each for each in segments if not each.candidate.fixed):
+            movable = [each for each in segments if not each.candidate.fixed]
+            new = [each for each in movable if each not in self._footage]
+            shooting = self._runner.map(_shoot, (self._evaluator, self._tracks), new)
+            shot = dict(zip(new, (yield from scale_progress(shooting, done, done)), strict=True))
+            for segment in movable:
                 if segment in self._footage:  # chosen again, faults and all
                     faulty[segment.start : segment.stop] = segment.costs >= FAULT_COST
-                else:
-                    yield Progress("Operating the cameras", done)
-                    if self._shoot(segment):
-                        changed = troubled[segment.start : segment.stop] = True
+                elif self._charge_faults(segment, shot[segment]):
+                    changed = troubled[segment.start : segment.stop] = True
             edits.append([(segment, self._footage.get(segment)) for segment in segments])
             changed |= yield from self._add_last_resorts(faulty, done)
             if not changed:
@@ -66,9 +74,8 @@ class EditRepair:
             reversed(edits), key=lambda edit: sum(f.fault_costs().sum() for _, f in edit if f)
         )
 
-    def _shoot(self, segment: EditSegment) -> bool:
-        """Returns whether it has faults, which are then charged to its candidate."""
-        footage = shoot(self._evaluator, self._tracks, segment.candidate, segment.steps)
+    def _charge_faults(self, segment: EditSegment, footage: Footage) -> bool:
+        """Keep the footage, and charge any faults to its candidate. Returns whether it has some."""
         self._footage[segment] = footage
         starts = self._situations.cut_frames[segment.start : segment.stop]
         faults = np.maximum.reduceat(footage.fault_costs(), starts - starts[0])
@@ -91,3 +98,8 @@ class EditRepair:
                     offer = ShotOffer(setup, (actor,), faulty, np.zeros(len(situations.frames)))
                     self._candidates += search.find(offer, key, last_resort=True)
         return bool(fresh.any())
+
+
+def _shoot(crew: tuple[CameraEvaluator, ActorTracks], segment: EditSegment) -> Work[Footage]:
+    yield Progress("Operating the cameras", 0)
+    return shoot(*crew, segment.candidate, segment.steps)

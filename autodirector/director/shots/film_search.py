@@ -68,6 +68,7 @@ class FilmSearch:
             round(self._count * situations.world.count(WHILE_S) / len(situations.world.frames)), 1
         )
         self._skipped: list[OfferSearch] = []
+        self.is_parted = False
 
     def find(self, fixed: list[ShotCandidate], runner: TaskRunner) -> Work[list[ShotCandidate]]:
         """Cameras for the offers and the stretches of the action, except inside `fixed` shots."""
@@ -93,6 +94,7 @@ class FilmSearch:
         if len(parts) == 1:
             results = [(yield from self._search(parts[0]))]
         else:
+            self.is_parted = True
             yield from scale_progress(self._action.choose_sides(stretches), 0, 0)
             results = yield from runner.map(FilmSearch._search_afresh, self, parts)
             self._forget()

@@ -106,6 +106,7 @@ class _Face:
     ) -> None:
         self.body, self.anatomy, self.fps = body, anatomy, fps
         self.members, self.items = items, {item.name: item for item in items.values()}
+        self._to_rest: dict[int, Array] = {}  # [frame, 4, 4], by part
         rigs = (item.bones for item in items.values() if item.bones)
         self.lengths = {n: size for r in rigs for n, size in zip(r.names, r.lengths, strict=True)}
         self.head, self.radius = anatomy.parts["head"], max(anatomy.head_radius, 1e-9)
@@ -184,7 +185,9 @@ class _Face:
 
     def _track(self, part: int, seen_from: int, probes: Array) -> Array:
         """[frame, 3], in head radii: the probe that moves most, were the other part at rest."""
-        held = self.body.parts[seen_from].rest @ np.linalg.pinv(self.body.poses(seen_from))
+        if (held := self._to_rest.get(seen_from)) is None:
+            unposed = np.linalg.pinv(self.body.poses(seen_from))
+            held = self._to_rest[seen_from] = self.body.parts[seen_from].rest @ unposed
         tracks = transform((held @ self.body.poses(part))[:, None], probes) / self.radius
         result: Array = tracks[:, tracks.var(axis=0).sum(axis=1).argmax()]
         return result

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ....core.progress import Progress, Work
 from ....maths.arrays import Array, runs
 from ....model.actor import Actor
 from ....model.marks import ActionMark, RawMark
@@ -51,12 +52,12 @@ def still_speakers(sample: SceneSample) -> list[str]:
 
 def with_spoken_lines(
     world: SceneModel, sample: SceneSample, members: Sequence[Sequence[int]]
-) -> SceneModel:
+) -> Work[SceneModel]:
     """The world with a mark for each line, and warnings. `members` are each actor's items."""
     actors, speech = world.actors, sample.speech
     talks = [mark for mark in world.marks if mark.kind == "talk"]
     by_hand, sounded = [m for m in talks if not m.evidence], [m for m in talks if m.evidence]
-    lips = _lip_lines(sample, actors, members)
+    lips = yield from _lip_lines(sample, actors, members)
     names = _speaker_names(actors) if speech.cues or speech.strips else []
     stated, _ = subtitle_lines(sample, actors, names, lambda start, end: NOBODY)  # by name
     slack = world.count(MARKER_SLACK_S)
@@ -101,11 +102,12 @@ def _speaker_names(actors: Sequence[Actor]) -> list[SpeakerNames]:
 
 def _lip_lines(
     sample: SceneSample, actors: Sequence[Actor], members: Sequence[Sequence[int]]
-) -> list[ActionMark]:
+) -> Work[list[ActionMark]]:
     mouths, frames, fps = {}, len(sample.frames), float(sample.fps)
     for row, (actor, own) in enumerate(zip(actors, members, strict=True)):
         keys = [key for key in sample.speech.shape_keys if key.item in actor.parts]
         if keys or actor.head:
+            yield Progress("Finding who speaks", 1)
             mouths[row] = read_lips(sample.items, own, keys, frames, fps)
     has_lip_sync = any(mouth.is_fluent for mouth in mouths.values())
     return [
