@@ -188,8 +188,9 @@ class _Face:
         if (held := self._to_rest.get(seen_from)) is None:
             unposed = np.linalg.pinv(self.body.poses(seen_from))
             held = self._to_rest[seen_from] = self.body.parts[seen_from].rest @ unposed
-        tracks = transform((held @ self.body.poses(part))[:, None], probes) / self.radius
-        result: Array = tracks[:, tracks.var(axis=0).sum(axis=1).argmax()]
+        moves, points = (held @ self.body.poses(part))[:, :3], np.c_[probes, np.ones(len(probes))]
+        tracks = (moves.reshape(-1, 4) @ points.T).reshape(len(moves), 3, -1) / self.radius
+        result: Array = tracks[..., tracks.var(axis=0).sum(axis=0).argmax()]
         return result
 
 
