@@ -100,6 +100,7 @@ def reference_scene(name: str, builder: str = "scenes.py") -> Path:
 
 
 def cpu_time(work: Callable[[], object]) -> float:
+    os.environ["AUTODIRECTOR_CORES"] = "1"  # a worker's share would not be counted
     start = time.process_time()
     work()
     return time.process_time() - start
