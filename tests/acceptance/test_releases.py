@@ -31,11 +31,19 @@ from autodirector.formats.documents import read_document
 from autodirector.formats.presets import reader
 from autodirector.formats.report import write_report
 
+pytestmark = pytest.mark.divided
+
 
 @pytest.fixture(params=sorted(surface.RELEASES.iterdir()), ids=lambda folder: folder.name)
 def release(request, tmp_path):
     """A copy, since its files must never change."""
     return Path(shutil.copytree(request.param, tmp_path / "release"))
+
+
+@pytest.fixture(params=sorted(surface.RELEASES.glob("*/life")), ids=lambda path: path.parent.name)
+def life(request, tmp_path):
+    """A copy of the second .blend's folder, which releases have from 0.2.0 on."""
+    return Path(shutil.copytree(request.param, tmp_path / "life"))
 
 
 @pytest.fixture
@@ -71,7 +79,7 @@ def test_every_format_has_a_fixture(release, film):
 
 
 def test_no_fixture_holds_a_path_of_the_machine_that_made_it(release):
-    for path in release.iterdir():
+    for path in release.rglob("*.*"):
         with (zstandard.open if path.suffix == ".blend" else open)(path, "rb") as file:
             found = re.findall(rb"(?:tests.releases|/(?:home|root|tmp|Users))/[ -~]*", file.read())
         assert not found, path.name
@@ -240,21 +248,60 @@ def test_a_version_follows_a_story_and_a_crowd_that_are_made_again(release, film
     assert {obj.name for obj in bpy.data.objects} == {"Floor", "Terrace", "West", "East", "Pane"}
 
 
-def test_the_blend_plays_as_it_did_on_4_5_with_no_add_on(release, tmp_path):
+def assert_plays_as_it_did(release, tmp_path, instanced, scenes):
     player = CHECKOUT / "tests" / "support" / "playback.py"
     subprocess.run([sys.executable, player, release / "film.blend", tmp_path], check=True)
     now, was = (read(folder / "played.json") for folder in (tmp_path, release))
     assert now.keys() == was.keys()
     assert {key.split()[-2] for key in was} >= {"camera", "bones"}
-    assert any(", instances Fans" in key for key in was)
+    assert any(f", instances {instanced}" in key for key in was)
     for key in was:
         assert now[key] == pytest.approx(was[key], abs=1e-3), key
     pictures = list(release.glob("*.png"))
-    assert len(pictures) == 4  # both shapes of screen, by their markers and in the sequencer
+    assert len(pictures) == scenes
     for picture in pictures:
         new, old = screens.read(tmp_path / picture.name), screens.read(picture)
         assert old.std() > 0.03
         assert (np.abs(new - old).max(axis=2) > 0.04).mean() < 0.005, picture.name
+
+
+def test_the_blend_plays_as_it_did_on_4_5_with_no_add_on(release, tmp_path):
+    # Both shapes of screen, by their markers and in the sequencer.
+    assert_plays_as_it_did(release, tmp_path, "Fans", scenes=4)
+
+
+def test_streams_battles_riders_and_decks_play_as_they_did(life, tmp_path):
+    assert_plays_as_it_did(life, tmp_path, "Stream", scenes=1)
+
+
+def test_their_documents_open_whole(life):
+    recipe = recipes.read_recipe(life / "recipe.toml")
+    assert_holds(recipes.recipe_to_tables(recipe), read(life / "recipe.toml"))
+    plan, (noted, _) = api.read_plan(life / "plan.toml"), read(life / "plan.toml")["shot"]
+    assert_holds(vars(plan.shots[0].fragments[0]) | vars(plan.shots[0]), noted)
+    assert plan.shots[1].fragments[0].action and list(plan.notes.values["hide"]) == ["Ball@1-24"]
+    job = jobs.load_job(read_document(life / "job.toml"), life, faults := [])
+    assert not faults and job.defaults["subtitles"] == life / "lines.srt"
+
+
+def test_lines_notes_and_stand_ins_outlast_directing_again(life):
+    with surface.add_on():
+        film, written = sets.reopen(life / "film.blend"), read(life / "recipe.toml")["group"]
+        assert_holds(json.loads(write_report(api.stored_film(film))), read(life / "report.json"))
+        assert_holds(api.stored_recipe(film)["group"], written)
+        assert [each.name for each in film.autodirector_crowd_setup.groups] == [
+            each["name"] for each in written
+        ]
+        again = api.direct(film, seed=8)
+    lines = [(each.objects[0], each.said) for each in again.events if each.said]
+    assert lines == [("Ben", "Hello there."), ("Anna", "Take that!")]  # the second was corrected
+    assert "Ben@1-12" in again.settings["hide"] and (25, 60) in [
+        (s.start, s.end) for s in again.shots
+    ]
+    assert not [each for each in again.warnings if "out of date" in each or "(kept)" in each]
+    assert film.objects["Card"].constraints[0].target.name != "Mine"
+    api.clear(film)
+    assert film.objects["Card"].constraints[0].target.name == "Mine"
 
 
 @pytest.mark.parametrize("name", ["react", "go_past", "thing", "racing", "reaction", "at_climax"])
