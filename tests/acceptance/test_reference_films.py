@@ -14,11 +14,10 @@ from autodirector import cli
 
 pytestmark = pytest.mark.slow(seconds=200)
 
-# Each scene is judged with one seed on each wheel.
 FILMS = [
     pytest.param(name, seed, marks=pytest.mark.wheel(wheel))
-    for turn, name in enumerate(("dialogue", "alley", "chase", "gym", "stunt", "match"))
-    for seed, wheel in ((1, "4.5"), (2 + turn % 2, "5.2"))
+    for name in ("dialogue", "alley", "chase", "gym", "stunt", "match")
+    for seed, wheel in ((1, "4.5"), (2, "5.2"), (3, "5.2"))
 ]
 
 
