@@ -100,6 +100,6 @@ class EditRepair:
         return bool(fresh.any())
 
 
-def _shoot(crew: tuple[CameraEvaluator, ActorTracks], segment: EditSegment) -> Work[Footage]:
+def _shoot(state: tuple[CameraEvaluator, ActorTracks], segment: EditSegment) -> Work[Footage]:
     yield Progress("Operating the cameras", 0)
-    return shoot(*crew, segment.candidate, segment.steps)
+    return shoot(*state, segment.candidate, segment.steps)

@@ -20,6 +20,7 @@ from ..scoring.evaluator import CameraEvaluator
 from ..scoring.rail_scorer import RailScorer
 from ..scoring.term_costs import per_step, spread_rows
 from ..scoring.terms import cost
+from .candidate_search import LONG_FILM_S
 from .candidates import ScreenState, ShotCandidate
 from .rail_sampler import Bearings, RailSampler
 
@@ -37,7 +38,7 @@ MASTER = Setup("whole_action", "full", "action", "eye", ("any",), ("hold", "doll
 STRETCH_SHOTS = (0.55, 1.1, 2.2)  # in typical shots
 STRETCH_MARGIN = 1  # cut points added at each end
 ROUND_MOMENT_S = (-0.6, 1.6)  # a camera may wait for a key moment, and stay for what comes of it
-LONG_FILM_S, MIN_ASKED, FOLLOWED_TRAVEL = 90, 0.2, 0.4
+MIN_ASKED, FOLLOWED_TRAVEL = 0.2, 0.4
 THOROUGH, THOROUGH_SHARE = Effort(220, 7, 56, 20, 12), 0.6  # for a stretch of this much of the film
 FULL, LONG_FILM = Effort(120, 4, 44, 12, 6), Effort(70, 1, 24, 5, 6)
 FLOOR = Effort(16, 0, 0, 2, 6)  # where the action is not asked for, and a master is only the floor
