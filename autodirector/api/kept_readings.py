@@ -6,6 +6,7 @@ may change one. They are dropped when another file is loaded.
 
 from __future__ import annotations
 
+import atexit
 import hashlib
 import pickle
 from collections.abc import Iterable, Set
@@ -97,6 +98,7 @@ def forget_results() -> None:
     _results.clear()
 
 
+@atexit.register  # with the handler still in place, the bpy module hangs on its way out
 def forget_readings() -> None:
     """Free all that is kept, and leave no handler behind."""
     _forget()
